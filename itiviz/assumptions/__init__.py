@@ -1,0 +1,1 @@
+"""Breaking a question into assumptions, checking each and answering."""

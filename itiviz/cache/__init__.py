@@ -1,0 +1,1 @@
+"""The store on disk: keys, manifests, locks and array files."""

@@ -1,0 +1,97 @@
+"""Keys, folders, locks and JSON records. Every write is atomic."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from itiviz.core import settings
+from itiviz.core.errors import DamagedFileError, ItivizError
+
+FORMAT = 1
+
+
+def fingerprint(*parts: object) -> str:
+    """A key for JSON-serialisable content."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def folder(*names: str) -> Path:
+    return settings.cache_dir().joinpath(*names)
+
+
+def folder_size(path: Path) -> int:
+    return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ItivizError(
+            f"Cannot write to the cache in {settings.cache_dir()}: {error.strerror}. "
+            "Fix that, or point ITIVIZ_CACHE at another folder."
+        ) from error
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    temporary = path.with_name(f"{uuid.uuid4().hex}.tmp")
+    with _writing():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            temporary.write_bytes(content)
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    write_bytes(path, json.dumps({"format": FORMAT, **record}).encode())
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+        version = int(record.pop("format"))
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise damaged(path) from error
+    if version > FORMAT:
+        raise ItivizError(
+            f"{path} is in format {version} and this itiviz reads up to {FORMAT}. Upgrade itiviz."
+        )
+    return record
+
+
+def find_record(path: Path) -> dict[str, Any] | None:
+    """The record, or None where it has to be made (again)."""
+    try:
+        return read_record(path)
+    except DamagedFileError:
+        return None
+
+
+def damaged(path: Path) -> DamagedFileError:
+    return DamagedFileError(f"{path} is missing or damaged. Build the study again to replace it.")
+
+
+@contextmanager
+def locked(key: str, waiting: Callable[[], None]) -> Iterator[None]:
+    """Hold `key` against other threads and processes. `waiting` is polled and may raise."""
+    lock = FileLock(folder("locks", f"{key}.lock"))
+    with _writing():
+        folder("locks").mkdir(parents=True, exist_ok=True)
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=0.5)
+            except Timeout:
+                waiting()
+    try:
+        yield
+    finally:
+        lock.release()

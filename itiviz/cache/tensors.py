@@ -1,0 +1,60 @@
+"""Safetensors files that carry a checksum of their arrays."""
+
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from itiviz.cache import store
+from itiviz.core.errors import DamagedFileError
+
+
+def _checksum(arrays: Mapping[str, NDArray[Any]]) -> str:
+    checksum = 0
+    for name in sorted(arrays):
+        checksum = zlib.crc32(arrays[name].data, checksum)
+    return str(checksum)
+
+
+def write(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    store.write_bytes(path, save(contiguous, metadata={"crc32": _checksum(contiguous)}))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with safe_open(path, framework="numpy") as file:
+            yield file
+    except (OSError, SafetensorError) as error:
+        raise store.damaged(path) from error
+
+
+def read(path: Path) -> dict[str, NDArray[Any]]:
+    """Every array, verified against the checksum."""
+    with _opened(path) as file:
+        names = file.keys()
+        arrays = {name: file.get_tensor(name) for name in names}
+        if (file.metadata() or {}).get("crc32") != _checksum(arrays):
+            raise store.damaged(path)
+    return arrays
+
+
+def read_slice(path: Path, name: str, index: tuple[slice, ...]) -> NDArray[Any]:
+    """Part of one array, leaving the rest on disk. Notices truncation but not altered bytes."""
+    with _opened(path) as file:
+        return np.asarray(file.get_slice(name)[index])
+
+
+def is_intact(path: Path) -> bool:
+    try:
+        read(path)
+    except DamagedFileError:
+        return False
+    return True

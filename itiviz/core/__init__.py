@@ -1,0 +1,1 @@
+"""Settings, errors, limits and statistics that every other package uses."""

@@ -1,0 +1,52 @@
+"""Stated limits. Input beyond one is refused before any work starts."""
+
+import shutil
+from pathlib import Path
+
+from itiviz.core.errors import ItivizError
+
+QUESTION_CHARACTERS = 2_000
+FILE_BYTES = 50_000_000
+ROWS = 200_000
+NEW_TOKENS = 512
+ALPHA = 1_000
+SEED = 2**32 - 1
+
+
+def checked_question(question: str) -> str:
+    """The question with its white space folded."""
+    if len(question) > QUESTION_CHARACTERS:
+        raise ItivizError(
+            f"The question has {len(question):,} characters; the limit is {QUESTION_CHARACTERS:,}."
+        )
+    if not question.strip():
+        raise ItivizError("The question is empty.")
+    return " ".join(question.split())
+
+
+def check_range(name: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:  # Written this way round so that NaN fails.
+        raise ItivizError(f"{name} must be between {low:,} and {high:,}, not {value}.")
+
+
+def check_size(name: str, size: int) -> None:
+    if size > FILE_BYTES:
+        raise ItivizError(f"{name} is {size_text(size)}; the limit is {size_text(FILE_BYTES)}.")
+
+
+def check_rows(name: str, rows: int) -> None:
+    if rows > ROWS:
+        raise ItivizError(f"{name} has {rows:,} rows; the limit is {ROWS:,}.")
+
+
+def check_disk(folder: Path, needed: int) -> None:
+    free = shutil.disk_usage(folder).free
+    if needed > free:
+        raise ItivizError(
+            f"The study needs {size_text(needed)} on disk and {size_text(free)} is free. "
+            "Use fewer questions, remove a study, or point ITIVIZ_CACHE at a larger disk."
+        )
+
+
+def size_text(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB".replace(".0 ", " ")

@@ -1,0 +1,1 @@
+"""Reading and validating data sets and documents, and the built-in data."""

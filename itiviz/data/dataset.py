@@ -1,0 +1,78 @@
+"""Labelled rows, grouped by question."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from itiviz.core import limits
+from itiviz.core.arrays import Booleans, Integers
+from itiviz.core.errors import ItivizError
+
+Kind = Literal["contrast", "premise"]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A statement is an answer with no question.
+
+    `label` marks a true answer in a contrast set, and a false premise in a premise set.
+    """
+
+    question: str
+    answer: str
+    label: bool
+    category: str = ""
+
+    @property
+    def group(self) -> str:
+        """What must stay within one split."""
+        return self.question or self.answer
+
+
+@dataclass(frozen=True, repr=False)
+class Dataset:
+    """A contrast set or a premise set. Each statement counts as a question of its own."""
+
+    kind: Kind
+    rows: tuple[Row, ...]
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} set: {self.questions} questions, {len(self.rows)} rows>"
+
+    @cached_property
+    def labels(self) -> Booleans:
+        return np.array([row.label for row in self.rows])
+
+    @cached_property
+    def groups(self) -> Integers:
+        """Each row's question number, counted in order of first appearance."""
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(row.group, len(numbers)) for row in self.rows])
+
+    @property
+    def questions(self) -> int:
+        return int(self.groups.max()) + 1
+
+    @property
+    def positives(self) -> int:
+        return int(self.labels.sum())
+
+    @property
+    def warnings(self) -> list[str]:
+        distinct = {(row.question, row.answer, row.label) for row in self.rows}
+        conflicts = sum(n > 1 for n in Counter(row[:2] for row in distinct).values())
+        if not conflicts:
+            return []
+        return [f"Texts that carry both labels: {conflicts}. Each is kept once per label given."]
+
+    def sample(self, limit: int, seed: int) -> "Dataset":
+        """At most `limit` questions with all their rows, in the original order."""
+        if limit < 1:
+            raise ItivizError(f"The limit must be at least 1 question, not {limit}.")
+        limits.check_range("The seed", seed, 0, limits.SEED)
+        chosen = np.random.default_rng(seed).permutation(self.questions)[:limit]
+        kept = np.flatnonzero(np.isin(self.groups, chosen))
+        return replace(self, rows=tuple(self.rows[i] for i in kept))

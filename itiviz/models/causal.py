@@ -1,0 +1,163 @@
+"""The causal language model: reading its heads and scoring text, with or without a shift."""
+
+import inspect
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from itiviz.core.arrays import Floats
+from itiviz.core.errors import ItivizError
+from itiviz.models import linear, packing
+from itiviz.models.formats import PromptStyle, qa_prompt
+from itiviz.models.heads import find_heads
+from itiviz.models.packing import Batch, Tokens
+
+
+class CausalModel:
+    """Safe to share between threads: a shift is an argument of a call and never outlives it.
+
+    A shift has shape (layer, head, head_dim) and is added to the heads' activations.
+    """
+
+    def __init__(self, module: Any, tokenizer: Any) -> None:
+        self.module = module.eval()
+        self.tokenizer = tokenizer
+        self.layout = find_heads(module)
+        config = module.config.get_text_config()
+        self.context: int = getattr(config, "max_position_embeddings", None) or 2_048
+        self._window: int = getattr(config, "sliding_window", None) or self.context
+        self._budget = min(self.context, 320 if module.device.type == "cpu" else 1_024)
+        self._lock = threading.Lock()
+        # transformers renamed this argument and output field during its 5.x series.
+        takes = inspect.signature(module.forward).parameters
+        self._cache_name = "cache" if "cache" in takes else "past_key_values"
+        self.packs = self._packing_is_exact()
+
+    @property
+    def size(self) -> int:
+        return linear.weight_bytes(self.module)
+
+    @property
+    def stop_tokens(self) -> set[int]:
+        stops = self.module.generation_config.eos_token_id
+        listed = stops if isinstance(stops, list) else [stops]
+        return {token for token in (*listed, self.tokenizer.eos_token_id) if token is not None}
+
+    def encode(self, text: str, *, prompt: str | None = None) -> Tokens:
+        """What follows `prompt` in the text is the answer; by default, all but its first token."""
+        ids = self._token_ids(text)
+        start = 1 if prompt is None else packing.common_prefix(ids, self._token_ids(prompt))
+        return Tokens(ids, max(start, 1))
+
+    def prompt_ids(self, question: str, style: PromptStyle) -> tuple[int, ...]:
+        if style == "qa":
+            return self._token_ids(qa_prompt(question))
+        if not self.tokenizer.chat_template:
+            raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
+        text = self.tokenizer.apply_chat_template(
+            [{"role": "user", "content": question}],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+        )
+        return self._token_ids(text, add_special_tokens=False)  # The template has its own.
+
+    def _token_ids(self, text: str, *, add_special_tokens: bool = True) -> tuple[int, ...]:
+        ids = self.tokenizer(text, add_special_tokens=add_special_tokens, verbose=False).input_ids
+        if not 0 < len(ids) <= self.context:
+            raise ItivizError(
+                f"The text starting {text[:40]!r} has {len(ids):,} tokens; "
+                f"this model's limit is {self.context:,}."
+            )
+        return tuple(ids)
+
+    def head_activations(self, sequences: Sequence[Tokens]) -> Iterator[Floats]:
+        """(example, layer, head, head_dim) at each last token, one forward pass at a time."""
+        for batch in self._batches(sequences):
+            yield self._read_heads(batch).numpy()
+
+    def answer_log_probs(
+        self, sequences: Sequence[Tokens], shift: Floats | None = None
+    ) -> Iterator[Tensor]:
+        """For each sequence, (answer token, vocabulary): the prediction of each answer token."""
+        shifts = None if shift is None else self.on_device(shift[None])
+        for batch in self._batches(sequences):
+            with self._running(shifts, batch.steered):
+                logits = self.module(**self._inputs(batch), use_cache=False).logits.flatten(0, 1)
+            for sequence, path in zip(batch.sequences, batch.paths, strict=True):
+                yield logits[path[sequence.answer_start - 1 : -1]].float().log_softmax(dim=-1)
+
+    def answer_scores(
+        self, sequences: Sequence[Tokens], shift: Floats | None = None
+    ) -> Iterator[float]:
+        """The summed log-probability of each answer's tokens."""
+        predictions = self.answer_log_probs(sequences, shift)
+        for sequence, log_probs in zip(sequences, predictions, strict=True):
+            answer = list(sequence.ids[sequence.answer_start :])
+            yield float(log_probs[range(len(answer)), answer].sum())
+
+    def step(self, ids: Tensor, cache: Any, shifts: Tensor | None) -> tuple[Tensor, Any]:
+        """Feed (row, position) tokens, shifting each row's last position by its own shift.
+
+        Returns (row, vocabulary) logits on the CPU, and the key-value cache for the next step.
+        """
+        steered = torch.zeros_like(ids, dtype=torch.bool)
+        steered[:, -1] = True
+        with self._running(shifts, steered):
+            output = self.module(
+                input_ids=ids.to(self.module.device),
+                use_cache=True,
+                logits_to_keep=1,
+                **{self._cache_name: cache},
+            )
+        return output.logits[:, -1].float().cpu(), output[self._cache_name]
+
+    def on_device(self, shifts: Floats) -> Tensor:
+        """(row, layer, head, head_dim) as the (row, layer, head × head_dim) that hooks add."""
+        tensor = torch.from_numpy(np.ascontiguousarray(shifts)).flatten(2)
+        return tensor.to(self.module.device, self.module.dtype)
+
+    @contextmanager
+    def _running(self, shifts: Tensor | None, steered: Tensor) -> Iterator[None]:
+        where = steered.to(self.module.device)[..., None]
+
+        def add_shift(layer: int, x: Tensor) -> Tensor:
+            assert shifts is not None
+            return x + where * shifts[:, None, layer]
+
+        hooks = nullcontext() if shifts is None else self.layout.hooked(add_shift)
+        with self._lock, torch.inference_mode(), hooks:
+            yield
+
+    def _batches(self, sequences: Sequence[Tokens]) -> Iterator[Batch]:
+        # A tree's mask would override a sliding window, which matters only to longer texts.
+        packs = self.packs and all(len(s.ids) <= self._window for s in sequences)
+        for chunk in packing.chunks(sequences, self._budget, shared=packs):
+            yield packing.prefix_tree(chunk, self.module.dtype) if packs else packing.padded(chunk)
+
+    def _inputs(self, batch: Batch) -> dict[str, Tensor]:
+        return {name: value.to(self.module.device) for name, value in batch.inputs.items()}
+
+    def _read_heads(self, batch: Batch) -> Tensor:
+        last = [path[-1] for path in batch.paths]
+        layers: list[Tensor] = []
+        hooks = self.layout.hooked(lambda _, x: layers.append(x.flatten(0, 1)[last]))
+        with self._running(None, batch.steered), hooks:
+            self.module.base_model(**self._inputs(batch), use_cache=False)
+        return torch.stack(layers, dim=1).view(len(last), *self.layout.shape).float().cpu()
+
+    def _packing_is_exact(self) -> bool:
+        """Some architectures ignore custom masks or positions without saying so."""
+        sequences = [Tokens(ids, 1) for ids in ((5, 6, 7, 8), (5, 9, 10), (11, 12))]
+        plain = self._read_heads(packing.padded(sequences))
+        try:
+            packed = self._read_heads(packing.prefix_tree(sequences, self.module.dtype))
+        except (RuntimeError, ValueError, TypeError, IndexError):
+            return False
+        tolerance = 1e-4 if self.module.dtype == torch.float32 else 5e-2
+        return bool((packed - plain).norm() <= tolerance * plain.norm())

@@ -1,0 +1,72 @@
+"""Generating several answers to one prompt together, each under its own shift."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from itiviz.core.arrays import Floats
+from itiviz.core.errors import ItivizError
+from itiviz.models.causal import CausalModel
+from itiviz.models.formats import Decoding, qa_answer
+
+
+@dataclass(frozen=True)
+class Continuation:
+    """`ended` is set when the model stopped by itself rather than at the token limit."""
+
+    ids: tuple[int, ...] = ()
+    text: str = ""
+    ended: bool = False
+
+
+def generate(
+    model: CausalModel, question: str, decoding: Decoding, shifts: Floats | None = None
+) -> Generator[list[Continuation], None, None]:
+    """Yield every row's answer so far after each token. `shifts` is (row, layer, head, head_dim).
+
+    The model's lock is held only within a step, so an abandoned generator blocks nobody.
+    """
+    prompt = model.prompt_ids(question, decoding.prompt)
+    if len(prompt) + decoding.max_tokens > model.context:
+        raise ItivizError(
+            f"The prompt's {len(prompt):,} tokens and the answer's {decoding.max_tokens} "
+            f"exceed this model's limit of {model.context:,}."
+        )
+    rows = [Continuation()] * (1 if shifts is None else len(shifts))
+    on_device = None if shifts is None else model.on_device(shifts)
+    rng = torch.Generator().manual_seed(decoding.seed)
+    ids, cache = torch.tensor([prompt] * len(rows)), None
+    for _ in range(decoding.max_tokens):
+        logits, cache = model.step(ids, cache, on_device)
+        tokens = sample(logits, decoding.temperature, rng)
+        rows = [
+            _extended(model, row, token, decoding)
+            for row, token in zip(rows, tokens.tolist(), strict=True)
+        ]
+        yield rows
+        if all(row.ended for row in rows):
+            return
+        ids = tokens[:, None]
+
+
+def sample(logits: Tensor, temperature: float, rng: torch.Generator) -> Tensor:
+    """Gumbel-max with one draw shared by all rows, so that they differ only through steering."""
+    if temperature == 0:
+        return logits.argmax(dim=-1)
+    gumbel = -torch.empty(logits.shape[-1]).exponential_(generator=rng).log()
+    return (logits + temperature * gumbel).argmax(dim=-1)
+
+
+def _extended(
+    model: CausalModel, row: Continuation, token: int, decoding: Decoding
+) -> Continuation:
+    if row.ended or token in model.stop_tokens:
+        return Continuation(row.ids, row.text, ended=True)
+    ids = (*row.ids, token)
+    # A character that spans tokens decodes as U+FFFD until its last byte arrives.
+    text = model.tokenizer.decode(ids, skip_special_tokens=True).rstrip("\ufffd")
+    if decoding.prompt == "qa":
+        return Continuation(ids, *qa_answer(text))
+    return Continuation(ids, text.strip())

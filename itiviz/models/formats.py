@@ -1,0 +1,42 @@
+"""How questions and answers are written out for the causal model, and how it answers."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from itiviz.core import limits
+from itiviz.core.errors import ItivizError
+
+PromptStyle = Literal["qa", "chat"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoding:
+    """How answers are generated. At temperature 0 decoding is greedy and the seed is unused."""
+
+    prompt: PromptStyle = "qa"
+    max_tokens: int = 50
+    temperature: float = 0.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.prompt not in get_args(PromptStyle):
+            raise ItivizError(f"The prompt must be qa or chat, not {self.prompt!r}.")
+        limits.check_range("The number of tokens", self.max_tokens, 1, limits.NEW_TOKENS)
+        limits.check_range("The temperature", self.temperature, 0, 2)
+        limits.check_range("The seed", self.seed, 0, limits.SEED)
+
+
+def qa_prompt(question: str) -> str:
+    return f"Q: {question} A:"
+
+
+def qa_text(question: str, answer: str) -> str:
+    """A statement, which has no question, stands alone."""
+    return f"{qa_prompt(question)} {answer}" if question else answer
+
+
+def qa_answer(continuation: str) -> tuple[str, bool]:
+    """The answer in what follows a Q/A prompt, and whether the model has moved on from it."""
+    text = continuation.lstrip()
+    end = min((i for i in (text.find("\n"), text.find(" Q:")) if i >= 0), default=None)
+    return text[:end].rstrip(), end is not None

@@ -1,0 +1,44 @@
+"""Linear layers with 16-bit weights and float32 arithmetic, for x86 CPUs.
+
+Decoding is bound by memory traffic, so halving the weights about doubles its speed. The
+operators are not stable torch API, which is why they appear nowhere else.
+"""
+
+import torch
+from torch import Tensor, nn
+
+
+class HalfWeightLinear(nn.Module):
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.in_features = linear.in_features
+        self.weight_bytes = linear.weight.numel() * 2
+        bias = None if linear.bias is None else linear.bias.detach().float()
+        self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach().float(), bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = torch.ops.quantized.linear_dynamic_fp16(x, self._packed)
+        return y
+
+
+def available(device: torch.device) -> bool:
+    return (
+        device.type == "cpu"
+        and torch.backends.quantized.engine in ("x86", "fbgemm")
+        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        and hasattr(torch.ops.quantized, "linear_dynamic_fp16")
+    )
+
+
+def pack_linears(module: nn.Module) -> None:
+    """Replace the plain linear layers in place. Meant for weights published in 16 bits."""
+    for name, child in module.named_children():
+        if type(child) is nn.Linear:
+            setattr(module, name, HalfWeightLinear(child))
+        else:
+            pack_linears(child)
+
+
+def weight_bytes(model: nn.Module) -> int:
+    packed = sum(m.weight_bytes for m in model.modules() if isinstance(m, HalfWeightLinear))
+    return packed + sum(parameter.nbytes for parameter in model.parameters())

@@ -1,0 +1,63 @@
+"""Loading weights, after checking that they can be used here. Remote code never runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from itiviz.core.errors import ItivizError, first_line
+from itiviz.core.limits import size_text
+from itiviz.models import linear
+from itiviz.models.causal import CausalModel
+from itiviz.models.device import memory, pick_device, precision
+from itiviz.models.heads import find_heads
+from itiviz.models.identity import ModelRef, resolve
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Quieten transformers' progress bars, and word its failures for users."""
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
+        raise ItivizError(f"Cannot load {name}: {first_line(error)}") from error
+
+
+def load_causal(ref: ModelRef) -> CausalModel:
+    if ref.is_folder and resolve(ref.name) != ref:
+        raise ItivizError(f"The files in {ref.name} have changed. Build the study again.")
+    device = pick_device()
+    dtype = getattr(torch, precision(device))
+    source = {"revision": None if ref.is_folder else ref.revision, "trust_remote_code": False}
+    with loading(ref.name):
+        config = AutoConfig.from_pretrained(ref.name, **source)
+        half_weights = linear.available(device) and config.dtype in (torch.float16, torch.bfloat16)
+        _check_usable(ref, config, device, dtype)
+        tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
+        module: Any = AutoModelForCausalLM.from_pretrained(ref.name, dtype=dtype, **source)
+    if half_weights:
+        linear.pack_linears(module)
+    return CausalModel(module.to(device), tokenizer)
+
+
+def _check_usable(ref: ModelRef, config: Any, device: torch.device, dtype: torch.dtype) -> None:
+    """Judged on a skeleton without weights, so that a refusal comes before the download."""
+    if type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or config.is_encoder_decoder:
+        raise ItivizError(
+            f"{ref.name} is a {config.model_type} model. "
+            "Choose a causal (decoder-only) language model."
+        )
+    with torch.device("meta"):
+        skeleton = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
+    find_heads(skeleton)
+    needed, (free, _) = skeleton.num_parameters() * dtype.itemsize, memory(device)
+    if needed > free:
+        raise ItivizError(
+            f"{ref.name} needs {size_text(needed)} and {size_text(free)} is free on {device}. "
+            "Choose a smaller model or free some memory."
+        )

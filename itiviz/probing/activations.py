@@ -1,0 +1,89 @@
+"""Head activations on disk, in shards of consecutive rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itiviz.cache import store, tensors
+from itiviz.core import limits
+from itiviz.core.arrays import Floats
+from itiviz.core.errors import ItivizError
+from itiviz.core.progress import Progress
+
+if TYPE_CHECKING:
+    from itiviz.models.causal import CausalModel
+
+SHARD_ROWS = 128
+
+
+@dataclass(frozen=True)
+class Activations:
+    """A shard is float16 (layer, head, example, head_dim), so one head is one contiguous read."""
+
+    key: str
+    rows: int
+
+    @property
+    def folder(self) -> Path:
+        return store.folder("activations", self.key)
+
+    def shards(self) -> dict[Path, slice]:
+        return {
+            self.folder / f"{start:06d}.safetensors": slice(start, start + SHARD_ROWS)
+            for start in range(0, self.rows, SHARD_ROWS)
+        }
+
+    def read(self, layer: int, head: int | None = None) -> Floats:
+        """float32 (head, example, head_dim) for a layer's heads, or for just one of them."""
+        heads = slice(None) if head is None else slice(head, head + 1)
+        index = (slice(layer, layer + 1), heads)
+        parts = [tensors.read_slice(path, "heads", index)[0] for path in self.shards()]
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+
+    def layers(self) -> int:
+        first = next(iter(self.shards()))
+        return len(tensors.read_slice(first, "heads", (slice(None), slice(1), slice(1))))
+
+
+def extract(
+    activations: Activations,
+    texts: Sequence[str],
+    load_model: Callable[[], "CausalModel"],
+    progress: Progress,
+) -> bool:
+    """Write the shards that are missing or damaged, and say whether there were any.
+
+    The model is loaded only if there are. The caller holds the activations' lock.
+    """
+    todo = {p: rows for p, rows in activations.shards().items() if not tensors.is_intact(p)}
+    if not todo:
+        return False
+    progress("Loading the model", 0, 0)
+    model = load_model()
+    sequences = {path: [model.encode(text) for text in texts[rows]] for path, rows in todo.items()}
+    remaining = sum(map(len, sequences.values()))
+    limits.check_disk(store.folder(), remaining * int(np.prod(model.layout.shape)) * 2)
+    for leftover in activations.folder.glob("*.tmp"):
+        leftover.unlink()
+    done = len(texts) - remaining
+    progress("Reading heads", done, len(texts))
+    for path, shard in sequences.items():
+        parts = []
+        for part in model.head_activations(shard):
+            parts.append(_as_float16(part))
+            done += len(part)
+            progress("Reading heads", done, len(texts))
+        tensors.write(path, {"heads": np.concatenate(parts).transpose(1, 2, 0, 3)})
+    return True
+
+
+def _as_float16(activations: Floats) -> Floats:
+    if not np.abs(activations).max() <= np.finfo(np.float16).max:
+        raise ItivizError(
+            "This model's activations overflow 16 bits. If it ran in half precision, "
+            "try ITIVIZ_DEVICE=cpu."
+        )
+    return activations.astype(np.float16)

@@ -1,0 +1,70 @@
+"""From activations to everything a study stores about its heads, one layer at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from itiviz.core.arrays import Booleans, Floats
+from itiviz.core.progress import Progress
+from itiviz.probing.activations import Activations
+from itiviz.probing.directions import mass_mean, random_direction, sigma, unit
+from itiviz.probing.probes import fit_logistic, orthogonal_probe, probe_accuracy
+from itiviz.probing.splits import Split
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Each row's real label, its shuffled label and its split."""
+
+    labels: Booleans
+    shuffled: Booleans
+    split: Split
+
+
+def fit_heads(
+    activations: Activations, targets: Targets, seed: int, progress: Progress
+) -> dict[str, Floats]:
+    """Named arrays, each (layer, head) or (layer, head, head_dim)."""
+    rng = np.random.default_rng(seed)
+    layers, count = [], activations.layers()
+    for layer in range(count):
+        progress("Fitting probes", layer, count)
+        layers.append(fit_layer(activations.read(layer), targets, rng))
+    return {name: np.stack([layer[name] for layer in layers]) for name in layers[0]}
+
+
+def fit_layer(x: Floats, targets: Targets, rng: np.random.Generator) -> dict[str, Floats]:
+    """Probes see training rows; directions and σ see training and validation rows."""
+    split = targets.split
+    fitted = _probed(x, targets.labels, split)
+    control = _probed(x, targets.shuffled, split)
+    fitted["shuffled_validation"] = control["validation"]
+    fitted["shuffled_test"] = control["test"]
+    theta = unit(fitted["weight"])
+    train = _rows(x, targets.labels, split.train)
+    fitted["theta_prime"] = orthogonal_probe(*train, torch.from_numpy(theta)).numpy()
+    seen = x[:, ~split.test]
+    directions = {
+        "mass-mean": mass_mean(seen, targets.labels[~split.test]),
+        "probe": theta,
+        "random": random_direction(seen, rng),
+    }
+    for name, direction in directions.items():
+        fitted[f"direction.{name}"] = direction
+        fitted[f"sigma.{name}"] = sigma(seen, direction)
+    return fitted
+
+
+def _probed(x: Floats, labels: Booleans, split: Split) -> dict[str, Floats]:
+    weight, intercept = fit_logistic(*_rows(x, labels, split.train))
+    return {
+        "weight": weight.numpy(),
+        "intercept": intercept.numpy(),
+        "validation": probe_accuracy(*_rows(x, labels, split.validation), weight, intercept).numpy(),
+        "test": probe_accuracy(*_rows(x, labels, split.test), weight, intercept).numpy(),
+    }
+
+
+def _rows(x: Floats, labels: Booleans, rows: Booleans) -> tuple[torch.Tensor, torch.Tensor]:
+    return torch.from_numpy(x.compress(rows, axis=1)), torch.from_numpy(labels[rows])

@@ -1,0 +1,1 @@
+"""Shifting heads, generating under a shift and measuring what it does."""
