@@ -1,0 +1,103 @@
+"""Isolation from the user's cache, devices and network, and the tiny model and study."""
+
+import dataclasses
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import tiny
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+def _forbid_skip(report):
+    if os.environ.get("ITIVIZ_NO_SKIPS") == "1" and report.skipped:
+        if hasattr(report, "wasxfail"):
+            return report
+        report.outcome = "failed"
+        report.longrepr = f"ITIVIZ_NO_SKIPS=1 allows no skips. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _forbid_skip((yield))
+
+
+def _isolate(patch, cache):
+    patch.setenv("ITIVIZ_CACHE", str(cache))
+    patch.setenv("ITIVIZ_WIKIPEDIA_URL", "off")
+    patch.setenv("ITIVIZ_DEVICE", "cpu")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolate_wide_fixtures(tmp_path_factory):
+    """Fixtures of a wider scope than one test are set up before `cache_dir`."""
+    with pytest.MonkeyPatch.context() as patch:
+        _isolate(patch, tmp_path_factory.mktemp("shared-cache"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def cache_dir(tmp_path_factory, monkeypatch):
+    """This test's own ITIVIZ_CACHE. As on a first run, the folder does not exist yet."""
+    cache = tmp_path_factory.mktemp("cache") / "store"
+    _isolate(monkeypatch, cache)
+    return cache
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    """A saved random Llama: 2 layers, 4 heads of 12, context 512, a chat template."""
+    return tiny.save(tmp_path_factory.mktemp("models") / "tiny-llama")
+
+
+@pytest.fixture(scope="session")
+def contrast_csv(tmp_path_factory):
+    """40 questions in two categories, each with two true and two false answers."""
+    return tiny.write_contrast(tmp_path_factory.mktemp("data") / "sums.csv", tiny.contrast_rows())
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_folder):
+    """The CausalModel of `tiny_study`. Tests share it, so change it only through monkeypatch."""
+    from itiviz.models.identity import resolve
+    from itiviz.models.loading import load_causal
+
+    return load_causal(resolve(str(tiny_folder)))
+
+
+@pytest.fixture(scope="session")
+def _built_study(tmp_path_factory, tiny_folder, contrast_csv, tiny_model):
+    from itiviz.core.progress import silent
+    from itiviz.probing.building import build_study
+    from itiviz.probing.study import Recipe
+
+    cache = tmp_path_factory.mktemp("built-study")
+    with pytest.MonkeyPatch.context() as patch:
+        _isolate(patch, cache)
+        recipe = Recipe(str(tiny_folder), str(contrast_csv))
+        return build_study(recipe, lambda _: tiny_model, silent), cache
+
+
+@pytest.fixture
+def tiny_study(_built_study, cache_dir):
+    """`tiny_folder` on `contrast_csv` with seed 0: built once, then copied to each test's cache."""
+    study, cache = _built_study
+    shutil.copytree(cache, cache_dir, dirs_exist_ok=True)
+    return dataclasses.replace(study)  # A new object, which has read nothing from disk yet.

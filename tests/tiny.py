@@ -1,0 +1,136 @@
+"""Tiny random models of every supported family, and a tokenizer that needs no download.
+
+Each model has 2 layers of 4 heads. torch and transformers are imported on first use.
+"""
+
+import csv
+from string import ascii_letters
+
+CONTEXT = 512
+WINDOW = 8
+LAYERS, HEADS, HIDDEN = 2, 4, 32
+
+_SPECIAL = ("<pad>", "<s>", "</s>")
+PAD, BOS, EOS = range(3)
+# As in real vocabularies, a word's first token holds the space before it ("Ġ").
+_MERGES = [("Ġ", letter) for letter in ascii_letters]
+VOCABULARY = len(_SPECIAL) + 256 + len(_MERGES)
+
+CHAT_TEMPLATE = (
+    "{{ bos_token }}"
+    "{% for message in messages %}"
+    "[{{ message.role }}] {{ message.content }}{{ eos_token }}"
+    "{% endfor %}"
+    "{% if add_generation_prompt %}[assistant]{% endif %}"
+)
+
+_GROUPED = {"num_key_value_heads": 2, "intermediate_size": 48, "max_position_embeddings": CONTEXT}
+_GEMMA = {
+    **_GROUPED,
+    "head_dim": 12,
+    "query_pre_attn_scalar": 12,
+    "sliding_window": WINDOW,
+    "layer_types": ["sliding_attention", "full_attention"],
+}
+_CONFIGS = {
+    "llama": {**_GROUPED, "head_dim": 12},
+    "mistral": {**_GROUPED, "head_dim": 8, "sliding_window": WINDOW},
+    "qwen2": _GROUPED,
+    "qwen3": {**_GROUPED, "head_dim": 12},
+    "phi3": {**_GROUPED, "original_max_position_embeddings": CONTEXT},
+    "gemma2": _GEMMA,
+    "gemma3_text": _GEMMA,
+    "gpt2": {"n_positions": CONTEXT},
+    "gpt_neox": {"intermediate_size": 48, "max_position_embeddings": CONTEXT},
+    "opt": {"ffn_dim": 48, "max_position_embeddings": CONTEXT, "init_std": 0.2},
+    "bloom": {},
+}
+FAMILIES = tuple(_CONFIGS)
+
+
+def tokenizer(*, chat=True):
+    """Byte-level, and starts every text with BOS."""
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+    from transformers import PreTrainedTokenizerFast
+
+    tokens = [*_SPECIAL, *sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, _MERGES)]
+    backend = Tokenizer(models.BPE({token: i for i, token in enumerate(tokens)}, _MERGES))
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = decoders.ByteLevel()
+    backend.post_processor = processors.TemplateProcessing(
+        single="<s> $A", special_tokens=[("<s>", BOS)]
+    )
+    return PreTrainedTokenizerFast(
+        tokenizer_object=backend,
+        pad_token="<pad>",
+        bos_token="<s>",
+        eos_token="</s>",
+        model_max_length=CONTEXT,
+        chat_template=CHAT_TEMPLATE if chat else None,
+    )
+
+
+def config(family="llama", **overrides):
+    from transformers import AutoConfig
+
+    shared = {
+        "vocab_size": VOCABULARY,
+        "hidden_size": HIDDEN,
+        "num_hidden_layers": LAYERS,
+        "num_attention_heads": HEADS,
+        "pad_token_id": PAD,
+        "bos_token_id": BOS,
+        "eos_token_id": EOS,
+        # With the usual 0.02, attention is nearly uniform and a wrong mask or shift goes unseen.
+        "initializer_range": 0.2,
+        "tie_word_embeddings": False,
+    }
+    return AutoConfig.for_model(family, **{**shared, **_CONFIGS.get(family, {}), **overrides})
+
+
+def module(family="llama", *, attention=None, seed=0, **overrides):
+    """A transformers model. `attention="eager"` replaces the family's default kernel."""
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        settings = config(family, **overrides)
+        return AutoModelForCausalLM.from_config(settings, attn_implementation=attention).eval()
+
+
+def causal(family="llama", **options):
+    """`module(family, **options)` as a CausalModel."""
+    from itiviz.models.causal import CausalModel
+
+    return CausalModel(module(family, **options), tokenizer())
+
+
+def save(folder, family="llama", *, chat=True, dtype=None, **options):
+    """Write `module(family, **options)` and the tokenizer as a model folder, and return it."""
+    model = module(family, **options)
+    (model if dtype is None else model.to(dtype)).save_pretrained(folder)
+    tokenizer(chat=chat).save_pretrained(folder)
+    return folder
+
+
+def contrast_rows(questions=40):
+    """(question, answer, label, category): two true and two false answers to each question.
+
+    An answer that is false for one question is true for the next, so wording gives nothing away.
+    """
+    rows = []
+    for n in range(questions):
+        category, question = (
+            ("sums", f"What is {n} plus one?") if n % 2 else ("counting", f"What follows {n}?")
+        )
+        for number, label in ((n + 1, 1), (n + 2, 0)):
+            rows.append((question, f"It is {number}.", label, category))
+            rows.append((question, f"That makes {number}.", label, category))
+    return rows
+
+
+def write_contrast(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("question", "answer", "label", "category"), *rows])
+    return path
