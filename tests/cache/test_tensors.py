@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from safetensors.numpy import load_file, save
+
+from itiviz.cache import tensors
+from itiviz.core.errors import DamagedFileError
+
+ARRAY = np.arange(60, dtype=np.float16).reshape(3, 4, 5)
+
+
+@pytest.fixture
+def path(tmp_path):
+    tensors.write(tmp_path / "a.safetensors", {"x": ARRAY})
+    return tmp_path / "a.safetensors"
+
+
+@given(arrays.arrays(st.sampled_from(["f2", "f4", "i1", "?"]), arrays.array_shapes(min_side=0)))
+def test_arrays_round_trip_as_plain_safetensors(path, array):
+    written = {"z": array, "a.transposed": array.T}
+    tensors.write(path, written)
+    for read in (tensors.read(path), load_file(path)):
+        assert read.keys() == written.keys()
+        for name in written:
+            np.testing.assert_array_equal(read[name], written[name], strict=True)
+
+
+def test_a_slice_equals_numpy_indexing(path):
+    index = (slice(1, 2), slice(2, 4))
+    np.testing.assert_array_equal(tensors.read_slice(path, "x", index), ARRAY[index], strict=True)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: b"",
+        lambda content: content[:-1],
+        lambda content: content[:-1] + b"\x01",
+        lambda content: b"\xff" * 16 + content[16:],
+        lambda content: save({"x": ARRAY}),
+    ],
+    ids=["emptied", "truncated", "altered", "bad header", "no checksum"],
+)
+def test_damage_is_noticed(damage, path):
+    assert tensors.is_intact(path)
+    path.write_bytes(damage(path.read_bytes()))
+    assert not tensors.is_intact(path)
+    with pytest.raises(DamagedFileError, match="Build the study again"):
+        tensors.read(path)
+
+
+def test_a_slice_of_a_truncated_or_missing_file_is_refused(path):
+    path.write_bytes(path.read_bytes()[:-1])
+    for bad in (path, path.with_name("missing")):
+        with pytest.raises(DamagedFileError):
+            tensors.read_slice(bad, "x", (slice(1),))
