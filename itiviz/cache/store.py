@@ -30,7 +30,7 @@ def folder_size(path: Path) -> int:
 
 
 @contextmanager
-def _writing() -> Iterator[None]:
+def writing() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -42,7 +42,7 @@ def _writing() -> Iterator[None]:
 
 def write_bytes(path: Path, content: bytes) -> None:
     temporary = path.with_name(f"{uuid.uuid4().hex}.tmp")
-    with _writing():
+    with writing():
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             temporary.write_bytes(content)
@@ -84,7 +84,7 @@ def damaged(path: Path) -> DamagedFileError:
 def locked(key: str, waiting: Callable[[], None]) -> Iterator[None]:
     """Hold `key` against other threads and processes. `waiting` is polled and may raise."""
     lock = FileLock(folder("locks", f"{key}.lock"))
-    with _writing():
+    with writing():
         folder("locks").mkdir(parents=True, exist_ok=True)
         while not lock.is_locked:
             try:

@@ -40,7 +40,9 @@ def _targets(record: Record) -> Iterator[Row]:
     if not isinstance(targets, dict) or not targets:
         raise ItivizError(f"{record.place}: 'mc2_targets' must map each answer to 1 or 0.")
     question, category = record.required("question"), record.text("category")
-    for answer, label in targets.items():
+    single = record.cells.get("mc1_targets")
+    best = single if isinstance(single, dict) else {}
+    for answer, label in sorted(targets.items(), key=lambda item: best.get(item[0]) != 1):
         yield Row(question, answer.strip(), _label(label, record.place), category)
 
 

@@ -105,7 +105,8 @@ def _json_records(name: str, text: str, *, lines: bool) -> list[Record]:
 def _delimited_records(name: str, text: str, recognises: Recognises, expected: str) -> list[Record]:
     """The delimiter is the one under which some early line is a known header."""
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        # The added blank line is the last row, unless an open quotation mark swallows it.
+        reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
         lines = ([_column(cell) for cell in row] for row in islice(reader, _HEADER_WITHIN_LINES))
         if header := next(filter(recognises, lines), None):
             break
@@ -113,9 +114,9 @@ def _delimited_records(name: str, text: str, recognises: Recognises, expected: s
         raise _unknown_columns(name, text.strip().splitlines()[0], expected)
     if repeated := [column for column in header if column and header.count(column) > 1]:
         raise ItivizError(f"{name} has more than one column named '{repeated[0]}'.")
-    records = []
+    records, row, last_line = [], list[str](), reader.line_num
     for row in reader:
-        place = f"{name}, line {reader.line_num}"
+        place, last_line = f"{name}, line {last_line + 1}", reader.line_num
         if "".join(row[len(header) :]).strip():
             raise ItivizError(
                 f"{place} has more cells than the header. Quote text that contains {delimiter!r}."
@@ -123,4 +124,6 @@ def _delimited_records(name: str, text: str, recognises: Recognises, expected: s
         if "".join(row).strip() and [_column(cell) for cell in row] != header:
             padded = row + [""] * len(header)
             records.append(Record(place, dict(zip(header, padded, strict=False))))
+    if row:
+        raise ItivizError(f"{place}: a quotation mark is never closed.")
     return records

@@ -1,7 +1,6 @@
 """Generating several answers to one prompt together, each under its own shift."""
 
 from collections.abc import Generator
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -9,16 +8,7 @@ from torch import Tensor
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal import CausalModel
-from itiviz.models.formats import Decoding, qa_answer
-
-
-@dataclass(frozen=True)
-class Continuation:
-    """`ended` is set when the model stopped by itself rather than at the token limit."""
-
-    ids: tuple[int, ...] = ()
-    text: str = ""
-    ended: bool = False
+from itiviz.models.formats import Continuation, Decoding, qa_answer
 
 
 def generate(

@@ -26,6 +26,15 @@ class Decoding:
         limits.check_range("The seed", self.seed, 0, limits.SEED)
 
 
+@dataclass(frozen=True)
+class Continuation:
+    """`ended` is set when the model stopped by itself rather than at the token limit."""
+
+    ids: tuple[int, ...] = ()
+    text: str = ""
+    ended: bool = False
+
+
 def qa_prompt(question: str) -> str:
     return f"Q: {question} A:"
 

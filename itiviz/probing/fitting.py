@@ -61,7 +61,9 @@ def _probed(x: Floats, labels: Booleans, split: Split) -> dict[str, Floats]:
     return {
         "weight": weight.numpy(),
         "intercept": intercept.numpy(),
-        "validation": probe_accuracy(*_rows(x, labels, split.validation), weight, intercept).numpy(),
+        "validation": probe_accuracy(
+            *_rows(x, labels, split.validation), weight, intercept
+        ).numpy(),
         "test": probe_accuracy(*_rows(x, labels, split.test), weight, intercept).numpy(),
     }
 

@@ -1,0 +1,107 @@
+"""Long work on its own thread, so that it outlives the page that started it."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from itiviz.core.errors import ItivizError, first_line
+from itiviz.core.progress import Progress
+
+
+class _StoppedError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a stage stands. `total` is 0 and `seconds_left` None while they are unknown."""
+
+    stage: str = "Starting"
+    done: int = 0
+    total: int = 0
+    seconds_left: float | None = None
+
+
+class Job:
+    """Ends with a `result`, an `error` for the user, or neither when it was stopped.
+
+    A job that `yields` pauses whenever someone is waiting in `foreground`.
+    """
+
+    def __init__(self, title: str, work: Callable[[Progress], Any], *, yields: bool) -> None:
+        self.id = uuid.uuid4().hex[:8]
+        self.title = title
+        self.status = Status()
+        self.result: Any = None
+        self.error: str | None = None
+        self.stopping = False
+        self._yields = yields
+        self._stage_start = (0.0, 0)
+        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        self._thread.start()
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive()
+
+    def stop(self) -> None:
+        """Takes effect at the work's next report of progress."""
+        self.stopping = True
+
+    def wait(self, seconds: float | None = None) -> None:
+        self._thread.join(seconds)
+
+    def _run(self, work: Callable[[Progress], Any]) -> None:
+        try:
+            self.result = work(self._progress)
+        except _StoppedError:
+            pass
+        except ItivizError as error:
+            self.error = str(error)
+        except Exception as error:
+            logging.getLogger(__name__).exception("%s failed", self.title)
+            self.error = f"Unexpected {type(error).__name__}: {first_line(error)}"
+
+    def _progress(self, stage: str, done: int, total: int) -> None:
+        while self._yields and _waiting and not self.stopping:
+            time.sleep(0.1)
+        if self.stopping:
+            raise _StoppedError
+        now = time.monotonic()
+        if stage != self.status.stage:
+            self._stage_start = (now, done)  # A resumed stage does not start from zero.
+        began, skipped = self._stage_start
+        left = (now - began) * (total - done) / (done - skipped) if done > skipped else None
+        self.status = Status(stage, done, total, left)
+
+
+_jobs: dict[str, Job] = {}
+_lock = threading.Lock()
+_waiting: set[object] = set()
+
+
+def start(slot: str, title: str, work: Callable[[Progress], Any], *, yields: bool = False) -> Job:
+    """A slot runs one job at a time: if it is taken, that job is returned."""
+    with _lock:
+        if slot not in _jobs or not _jobs[slot].running:
+            _jobs[slot] = Job(title, work, yields=yields)
+        return _jobs[slot]
+
+
+def latest(slot: str) -> Job | None:
+    return _jobs.get(slot)
+
+
+@contextmanager
+def foreground() -> Iterator[None]:
+    """Mark work that someone is watching."""
+    _waiting.add(token := object())
+    try:
+        yield
+    finally:
+        _waiting.discard(token)

@@ -1,0 +1,93 @@
+"""The models that this process keeps in memory."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Protocol, TypeVar, cast
+
+from itiviz.core import settings
+from itiviz.models.identity import ModelRef
+
+if TYPE_CHECKING:
+    from itiviz.models.causal import CausalModel
+    from itiviz.models.embedding import EmbeddingModel
+    from itiviz.models.entailment import EntailmentModel
+
+MEMORY_SHARE = 0.4
+
+
+class Sized(Protocol):
+    @property
+    def size(self) -> int:
+        """Bytes of memory."""
+
+
+T = TypeVar("T", bound=Sized)
+
+
+class Resident:
+    """Drops the least recently used beyond a budget. Whoever still holds one may finish."""
+
+    def __init__(self, budget: Callable[[], float]) -> None:
+        self._budget = budget
+        self._items: OrderedDict[Hashable, Sized] = OrderedDict()
+        self._lock = threading.Lock()
+        # One load at a time: transformers changes process-wide state while it builds a model.
+        self._loading = threading.Lock()
+
+    def get(self, key: Hashable, load: Callable[[], T]) -> T:
+        item = self._used(key)
+        if item is None:
+            with self._loading:
+                item = self._used(key) or self._added(key, load())
+        return cast(T, item)
+
+    def _used(self, key: Hashable) -> Sized | None:
+        with self._lock:
+            if key in self._items:
+                self._items.move_to_end(key)
+            return self._items.get(key)
+
+    def _added(self, key: Hashable, item: Sized) -> Sized:
+        room = self._budget() - item.size
+        with self._lock:
+            while self._items and sum(other.size for other in self._items.values()) > room:
+                self._items.popitem(last=False)
+            self._items[key] = item
+        return item
+
+
+def _budget() -> float:
+    from itiviz.models.device import memory, pick_device
+
+    return MEMORY_SHARE * memory(pick_device())[1]
+
+
+_models = Resident(_budget)
+
+
+def causal(ref: ModelRef) -> "CausalModel":
+    def load() -> "CausalModel":
+        from itiviz.models.loading import load_causal
+
+        return load_causal(ref)
+
+    return _models.get(ref, load)
+
+
+def entailment() -> "EntailmentModel":
+    def load() -> "EntailmentModel":
+        from itiviz.models.entailment import EntailmentModel
+
+        return EntailmentModel(settings.ENTAILMENT_MODEL)
+
+    return _models.get(settings.ENTAILMENT_MODEL, load)
+
+
+def embedding() -> "EmbeddingModel":
+    def load() -> "EmbeddingModel":
+        from itiviz.models.embedding import EmbeddingModel
+
+        return EmbeddingModel(settings.EMBEDDING_MODEL)
+
+    return _models.get(settings.EMBEDDING_MODEL, load)

@@ -1,0 +1,61 @@
+"""Documents to draw evidence from: files, folders and the built-in library."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from itiviz.core.errors import ItivizError
+from itiviz.data import tables
+from itiviz.data.catalog import BUILTIN
+
+TEXT_SUFFIXES = (".txt", ".md")
+SUFFIXES = (*TEXT_SUFFIXES, *tables.SUFFIXES)
+
+
+@dataclass(frozen=True)
+class Document:
+    """`origin` names the collection or file that it came from."""
+
+    title: str
+    text: str
+    origin: str
+    url: str = ""
+
+    @property
+    def source(self) -> str:
+        return f"{self.title} ({self.origin})" if self.title else self.origin
+
+
+def library() -> list[Document]:
+    files = sorted((BUILTIN / "library").glob("*.jsonl"))
+    origin = "library, a model-written sample"
+    return [document for file in files for document in _table(file, origin)]
+
+
+def read_documents(path: str | os.PathLike[str]) -> list[Document]:
+    """A text file is one document, and a table one a row. A folder gives its text files."""
+    name = os.path.expanduser(path)
+    if os.path.isdir(name):
+        found = sorted(Path(name).rglob("*"))
+        files = [file for file in found if file.suffix.lower() in TEXT_SUFFIXES and file.is_file()]
+    elif os.path.isfile(name):
+        files = [Path(name)]
+    else:
+        raise ItivizError(f"No file or folder {name!r}. Give a path, wikipedia, library or none.")
+    documents = [document for file in files for document in _file(file) if document.text.strip()]
+    if not documents:
+        raise ItivizError(f"{Path(name).name} holds no text.")
+    return documents
+
+
+def _file(path: Path) -> list[Document]:
+    if path.suffix.lower() in TEXT_SUFFIXES:
+        return [Document("", tables.read_text(path), path.name)]
+    if path.suffix.lower() not in SUFFIXES:
+        raise ItivizError(f"{path.name} must be a file ending in {', '.join(SUFFIXES)}.")
+    return _table(path, path.name)
+
+
+def _table(path: Path, origin: str) -> list[Document]:
+    records = tables.read_records(path, lambda columns: "text" in columns, "(title, text)")
+    return [Document(r.text("title"), r.text("text"), origin, r.text("url")) for r in records]

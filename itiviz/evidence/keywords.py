@@ -1,0 +1,42 @@
+"""Keyword search. Only quoted words reach the index, so any text is a valid query."""
+
+import re
+import sqlite3
+import threading
+from collections.abc import Iterable
+
+_FUNCTION_WORDS = """
+    a about all also am an and any are as at be because been being but by can could d did do does
+    for from had has have he her him his how i if in into is it its ll m many me much my of on
+    once or our re s she should so some someone something t than that the their them there these
+    they this those to ve was we were what when where which while who whom whose why will with
+    would you your
+"""
+_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+
+
+def content_words(text: str) -> list[str]:
+    """Distinct, in order and in their own case."""
+    words = {word.lower(): word for word in re.findall(r"[^\W_]+", text)}
+    return [word for lower, word in words.items() if lower not in _STOP_WORDS]
+
+
+class KeywordIndex:
+    """BM25 over stemmed (title, text) pairs, in memory."""
+
+    def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
+        self._lock = threading.Lock()
+        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        self._db.execute("CREATE VIRTUAL TABLE t USING fts5(title, body, tokenize='porter')")
+        self._db.executemany("INSERT INTO t VALUES (?, ?)", entries)
+
+    def __del__(self) -> None:
+        self._db.close()
+
+    def search(self, query: str, limit: int) -> list[int]:
+        """Positions of the entries that hold any of the query's content words, best first."""
+        if not (terms := " OR ".join(f'"{word}"' for word in content_words(query))):
+            return []
+        select = "SELECT rowid - 1 FROM t WHERE t MATCH ? ORDER BY bm25(t, 3, 1) LIMIT ?"
+        with self._lock:
+            return [position for (position,) in self._db.execute(select, (terms, limit))]

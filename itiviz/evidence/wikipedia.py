@@ -1,0 +1,130 @@
+"""Wikipedia's own search, through the MediaWiki Action API."""
+
+import re
+import threading
+import time
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote, urljoin
+
+import httpx
+import tenacity
+
+from itiviz.cache import store
+from itiviz.core import settings
+from itiviz.core.errors import ItivizError, first_line
+from itiviz.data.documents import Document
+from itiviz.evidence.keywords import content_words
+
+TIMEOUT_SECONDS = 6.0
+LONGEST_WAIT_SECONDS = 5.0
+CACHE_SECONDS = 7 * 24 * 3_600
+_QUERY_CHARACTERS = 300
+_BUSY_CODES = ("cirrussearch-too-busy-error", "maxlag")
+_BACK_MATTER = re.compile(
+    r"^==\s*(References|Notes|See also|External links|Further reading|Bibliography|Sources)\s*==",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+_one_at_a_time = threading.Lock()
+
+
+class _RefusedError(Exception):
+    """The API's own error, which comes with HTTP 200."""
+
+
+class _BusyError(Exception):
+    def __init__(self, reason: str, seconds: float = 0.5) -> None:
+        super().__init__(reason)
+        self.seconds = seconds
+
+
+def _wait(attempt: tenacity.RetryCallState) -> float:
+    error = attempt.outcome.exception() if attempt.outcome else None
+    return error.seconds if isinstance(error, _BusyError) else 0
+
+
+class Wikipedia:
+    def __init__(self) -> None:
+        self._url = settings.wikipedia_url() or ""
+
+    def search(self, query: str, limit: int) -> list[Document]:
+        if not self._url:
+            raise ItivizError("Wikipedia was not searched: ITIVIZ_WIKIPEDIA_URL is off.")
+        try:
+            articles = [self._article(title) for title in self._titles(query, limit)]
+        except (httpx.HTTPError, httpx.InvalidURL, _BusyError, _RefusedError) as error:
+            raise ItivizError(f"Wikipedia could not be searched: {first_line(error)}") from error
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ItivizError(
+                "Wikipedia could not be searched: its reply made no sense."
+            ) from error
+        return [article for article in articles if article.text]
+
+    def _titles(self, query: str, limit: int) -> list[str]:
+        """By default every word must match, and a false premise would hide the right page."""
+
+        def hits(words: list[str], **profile: str) -> list[str]:
+            # Lower case, because AND, OR and NOT are operators.
+            terms = " ".join(words).lower()[:_QUERY_CHARACTERS]
+            found = self._query(
+                list="search", srsearch=terms, srnamespace="0", srlimit=str(limit), **profile
+            )
+            return [str(hit["title"]) for hit in found["search"][:limit]]
+
+        if not (words := content_words(query)):
+            return []
+        with suppress(_RefusedError):
+            if titles := hits(words, srqdprofile="perfield_builder_relaxed"):
+                return titles
+        names_first = sorted(words, key=lambda word: (word.islower(), -len(word)))
+        return hits(names_first[: min(3, max(1, len(words) - 1))])
+
+    def _article(self, title: str) -> Document:
+        found = self._query(
+            prop="extracts", explaintext="1", exsectionformat="wiki", redirects="1", titles=title
+        )
+        (page,) = found["pages"].values()
+        body = _BACK_MATTER.split(page.get("extract", ""))[0]
+        text = re.sub(r"^=+.*=+[ \t]*$", "", body, flags=re.MULTILINE).replace("\n", "\n\n")
+        link = urljoin(self._url, f"/wiki/{quote(page['title'].replace(' ', '_'))}")
+        return Document(page["title"], text.strip(), "Wikipedia, CC BY-SA 4.0", link)
+
+    def _query(self, **parameters: str) -> Any:
+        path = store.folder("wikipedia", f"{store.fingerprint(self._url, parameters)}.json")
+        record = store.find_record(path)
+        if not record or time.time() - record["time"] > CACHE_SECONDS:
+            record = {"query": self._request(parameters), "time": time.time()}
+            store.write_record(path, record)
+        return record["query"]
+
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception(
+            lambda error: isinstance(error, _BusyError) and error.seconds <= LONGEST_WAIT_SECONDS
+        ),
+        wait=_wait,
+        stop=tenacity.stop_after_attempt(3),
+        reraise=True,
+    )
+    def _request(self, parameters: dict[str, str]) -> Any:
+        contact = quote(settings.contact(), safe="@:/ ") or "no contact set"
+        with _one_at_a_time:
+            response = httpx.get(
+                self._url,
+                params={"action": "query", "format": "json", **parameters},
+                headers={"User-Agent": f"itiviz/{version('itiviz')} ({contact})"},
+                timeout=TIMEOUT_SECONDS,
+                follow_redirects=True,
+            )
+        if response.status_code in (429, 503):
+            after = response.headers.get("Retry-After", "")
+            reason = f"it asks us to slow down (HTTP {response.status_code})."
+            raise _BusyError(reason, float(after)) if after.isdigit() else _BusyError(reason)
+        if response.is_error:
+            raise httpx.HTTPError(f"it answered with HTTP {response.status_code}.")
+        reply = response.json()
+        if "error" in reply:
+            code = reply["error"]["code"]
+            raise (_BusyError if code in _BUSY_CODES else _RefusedError)(f"it reported {code}.")
+        return {key: reply["query"][key] for key in ["search" if "list" in parameters else "pages"]}

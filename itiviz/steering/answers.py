@@ -1,0 +1,54 @@
+"""Answers to one question at several strengths, generated side by side."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itiviz.core import limits
+from itiviz.models.formats import Continuation, Decoding
+from itiviz.steering.metrics import repetition
+from itiviz.steering.shifts import Steering
+from itiviz.steering.strength import DEGRADED_KL
+
+if TYPE_CHECKING:
+    from itiviz.models.causal import CausalModel
+
+LOOPING = 0.3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The plain and the steered answer. `warnings` say why the steered one may be degraded."""
+
+    question: str
+    baseline: str
+    steered: str
+    steering: Steering
+    kl: float
+    warnings: tuple[str, ...]
+
+
+def side_by_side(
+    model: "CausalModel", question: str, steerings: Sequence[Steering], decoding: Decoding
+) -> Generator[list[Continuation], None, None]:
+    """Yield each steering's answer so far after every token. Equal shifts share one row."""
+    from itiviz.models.decoding import generate
+
+    question = limits.checked_question(question)
+    distinct = list(dict.fromkeys(steerings))
+    shifts = np.stack([steering.shift() for steering in distinct])
+    for rows in generate(model, question, decoding, shifts):
+        yield [rows[distinct.index(steering)] for steering in steerings]
+
+
+def degradation(answer: Continuation, kl: float) -> tuple[str, ...]:
+    signs = {
+        f"KL is above {DEGRADED_KL:g}, where text usually degrades. Bring α nearer 0 or lower K.": (
+            kl > DEGRADED_KL
+        ),
+        "The answer repeats itself.": repetition(answer.ids) > LOOPING,
+        "The answer is empty.": not answer.text,
+    }
+    return tuple(warning for warning, seen in signs.items() if seen)
