@@ -31,7 +31,7 @@ class CausalModel:
         config = module.config.get_text_config()
         self.context: int = getattr(config, "max_position_embeddings", None) or 2_048
         self._window: int = getattr(config, "sliding_window", None) or self.context
-        self._budget = min(self.context, 320 if module.device.type == "cpu" else 1_024)
+        self._budget = min(self.context, 512 if module.device.type == "cpu" else 1_024)
         self._lock = threading.Lock()
         # transformers renamed this argument and output field during its 5.x series.
         takes = inspect.signature(module.forward).parameters

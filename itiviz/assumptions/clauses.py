@@ -1,0 +1,124 @@
+"""Taking a question apart into what it asks and what it states along the way."""
+
+import re
+from dataclasses import dataclass, field
+
+from itiviz.assumptions import words as w
+from itiviz.assumptions.words import Words, plain
+from itiviz.evidence.sentences import split_sentences
+
+_CONTRACTIONS = {
+    r"\bcan'?t\b|\bcannot\b": "can not",
+    r"\bwon't\b": "will not",
+    r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should)n'?t\b": r"\1 not",
+    r"\b(what|who|where|when|why|how|there|it|that)'s\b": r"\1 is",
+}
+_GIVEN = r"if|since|given(?: that)?|because|now that|considering(?: that)?|seeing as|as|although"
+_LEADING = re.compile(rf"(?:{_GIVEN}|even though) (.+)", re.IGNORECASE)
+_TRAILING = re.compile(
+    r",? (if|since|given that|because|even though|although|but|whereas|while|when|after|before) "
+)
+_APPOSITION = re.compile(r", ((?:the|an?|which|who) [^,]+)(?:,|$)")
+_NEXT_QUESTION = re.compile(r",? (?:and|but|or|so) (?=(?:why|how|when|where|who|what|which) )")
+
+
+@dataclass
+class Clauses:
+    """`stated` holds clauses in statement order, each as its candidate wordings."""
+
+    asked: list[Words] = field(default_factory=list)
+    stated: list[list[Words]] = field(default_factory=list)
+
+
+def asks(words: Words) -> bool:
+    first, second = (*map(plain, words[:2]), "", "")[:2]
+    return first in w.WH | w.AUXILIARIES or (first in w.PREPOSITIONS and second in w.WH)
+
+
+def split_clauses(question: str) -> Clauses:
+    text = question.replace("’", "'")
+    for pattern, expansion in _CONTRACTIONS.items():
+        text = re.sub(pattern, expansion, text, flags=re.IGNORECASE)
+    clauses = Clauses()
+    for sentence in split_sentences(text):
+        main = _without_lead(sentence.rstrip("?!. "), clauses)
+        for part in _NEXT_QUESTION.split(main):
+            if asks(part.split()):
+                part = _without_trailing(_without_appositions(part, clauses), clauses)
+                first, *rest = part.split()
+                clauses.asked.append([first.lower(), *rest])
+            elif sentence.endswith((".", "?")):
+                _state(part, clauses)
+            elif part.split():
+                clauses.asked.append(part.split())
+    return clauses
+
+
+def _is_claim(clause: str) -> bool:
+    """A clause about the speaker cannot be checked, nor one that leans on a pronoun."""
+    words = clause.split()
+    return (
+        len(words) > 1
+        and plain(words[0]) not in w.PRONOUNS | w.PREPOSITIONS
+        and "VBG" not in w.verb_forms(words[0])
+        and not w.PERSONAL & set(map(plain, words))
+        and any(map(w.is_finite, words[1:]))
+    )
+
+
+def _state(clause: str, clauses: Clauses) -> None:
+    if _is_claim(clause):
+        clauses.stated.append([clause.split()])
+
+
+def _is_supposed(conjunction: str, main: str) -> bool:
+    """ "If" only supposes where the rest asks what would follow."""
+    return conjunction.lower() == "if" and bool(re.search(r"\b(would|could|will|happens)\b", main))
+
+
+def _without_lead(sentence: str, clauses: Clauses) -> str:
+    if asks(sentence.split()):
+        return sentence
+    for comma in re.finditer(r"[,:;] (?:then |so )?| (?=(?:why|how) )", sentence):
+        lead, main = sentence[: comma.start()], sentence[comma.end() :]
+        if asks(main.split()):
+            if given := _LEADING.fullmatch(lead):
+                if not _is_supposed(lead.split()[0], main):
+                    _state(given[1], clauses)
+            elif lead.partition(" ")[0].lower() in w.PREPOSITIONS:
+                return f"{main} {lead[0].lower()}{lead[1:]}"
+            else:
+                _state(lead, clauses)
+            return main
+    return sentence
+
+
+def _without_appositions(question: str, clauses: Clauses) -> str:
+    """ "Why did Ana, the mayor, resign" states that Ana is the mayor."""
+    while match := _APPOSITION.search(question):
+        before, aside = question[: match.start()].split(), match[1].split()
+        start = len(before)
+        while start > 1 and w.is_nominal(before[start - 1]):
+            if start < len(before) and before[start].istitle() and before[start - 1].islower():
+                break
+            start -= 1
+        if start == len(before):
+            break
+        name = before[start - (plain(before[start - 1]) == "the") :]
+        if aside[0] in ("which", "who"):
+            clauses.stated.append([[*name, *aside[1:]]])
+        else:
+            clauses.stated.append([[*name, be, *aside] for be in ("is", "was", "are", "were")])
+        question = question[: match.start()] + question[match.end() :]
+    return question
+
+
+def _without_trailing(question: str, clauses: Clauses) -> str:
+    for match in _TRAILING.finditer(question):
+        main, clause = question[: match.start()], question[match.end() :]
+        if _is_supposed(match[1], main):
+            return main
+        if _is_claim(clause):
+            _state(clause, clauses)
+            return main
+    return question

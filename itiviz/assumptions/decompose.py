@@ -1,0 +1,60 @@
+"""A question's atomic assumptions.
+
+Small models answer a question when asked for its assumptions, which erases the false one. So
+rules rearrange the question's own words, and the model only ranks their wordings.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itiviz.assumptions import prompts
+from itiviz.assumptions import words as w
+from itiviz.assumptions.clauses import split_clauses
+from itiviz.assumptions.statements import wordings
+from itiviz.assumptions.triggers import restated, triggered
+from itiviz.assumptions.words import Words
+
+if TYPE_CHECKING:
+    from itiviz.models.causal import CausalModel
+
+MAX_ASSUMPTIONS = 6
+_MAX_WORDINGS = 32
+
+Fluency = Callable[[Sequence[str]], Sequence[float]]
+"""Scores wordings of one statement; higher is more natural."""
+
+
+def likelihood(model: "CausalModel") -> Fluency:
+    def score(texts: Sequence[str]) -> list[float]:
+        lead = prompts.FLUENCY_LEAD
+        return list(model.answer_scores([model.encode(f"{lead} {t}", prompt=lead) for t in texts]))
+
+    return score
+
+
+def decompose(question: str, fluency: Fluency) -> list[str]:
+    """Distinct statements. There are none for a plain yes/no question or a bare phrase."""
+    found = (text for text in _assumptions(question, fluency) if not text.startswith("I "))
+    return list(dict.fromkeys(islice(found, MAX_ASSUMPTIONS)))
+
+
+def _assumptions(question: str, fluency: Fluency) -> Iterator[str]:
+    def best(candidates: Sequence[Words]) -> Words:
+        distinct = {w.sentence(words): words for words in candidates[:_MAX_WORDINGS]}
+        scores = fluency(list(distinct)) if len(distinct) > 1 else [0]
+        return list(distinct.values())[np.argmax(scores)]
+
+    clauses = split_clauses(question)
+    statements = [best(candidates) for candidates in clauses.stated]
+    unturned = []
+    for clause in clauses.asked:
+        if candidates := wordings(clause):
+            statements.append(restated(best(candidates)))
+        else:
+            unturned.append(clause)
+    yield from map(w.sentence, statements)
+    for clause in (*statements, *unturned):
+        yield from (w.sentence(best(candidates)) for candidates in triggered(clause))

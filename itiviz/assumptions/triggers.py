@@ -1,0 +1,107 @@
+"""Smaller assumptions that single words and phrases bring with them."""
+
+from collections.abc import Iterator
+
+from itiviz.assumptions import words as w
+from itiviz.assumptions.words import Words, plain
+
+_ENDINGS = frozenset(("stop", "quit", "cease"))
+_FACTIVES = frozenset(("discover", "prove", "realise", "realize", "know", "learn", "notice"))
+_ARTICLES = frozenset(("the", "a", "an"))
+_PLACES = frozenset(("in", "on", "at"))
+
+
+def triggered(clause: Words) -> Iterator[list[Words]]:
+    """Each assumption as its candidate wordings."""
+    for i, word in enumerate(clause):
+        before, after = clause[:i], clause[i + 1 :]
+        verb = w.lemma(word, "VERB")
+        if not after:
+            return
+        if verb in _FACTIVES and after[0] == "that" and len(after) > 2:
+            yield [after[1:]]
+        elif word.endswith(("'s", "s'")) and (owned := _noun_phrase(after)):
+            owner = [*_noun_phrase_ending(before), word.removesuffix("'s").removesuffix("'")]
+            yield from _having(owner, owned)
+        elif word in ("its", "their") and (owned := _noun_phrase(after)):
+            if owner := _subject(before):
+                yield from _having(owner, owned)
+        elif word == "the" and (thing := _noun_phrase(after)):
+            yield from _described(thing, after[len(thing) :])
+
+
+def restated(statement: Words) -> Words:
+    """What had to be so beforehand: to stop doing a thing, one must once have done it."""
+    for i, word in enumerate(statement[1:-1], 1):
+        rest = statement[i + 1 :]
+        if w.lemma(word, "VERB") in _ENDINGS and "VBG" in w.verb_forms(rest[0]):
+            subject = [word for word in statement[:i] if plain(word) not in w.AUXILIARIES]
+            return [*subject, "once", w.inflect(rest[0], "VBD"), *rest[1:]]
+        if word in ("last", "first") and "VBD" in w.verb_forms(rest[0]):
+            if plain(statement[i - 1]) not in w.DETERMINERS:
+                return [*statement[:i], *rest]
+    return statement
+
+
+def _having(owner: Words, owned: Words) -> Iterator[list[Words]]:
+    """A name after a possessive is a title, as in "Halley's Comet", and nothing is owned."""
+    if owned[-1].islower():
+        forms = (owned, w.indefinite(owned))
+        yield [[*owner, have, *form] for have in ("has", "have", "had") for form in forms]
+
+
+def _described(thing: Words, rest: Words) -> Iterator[list[Words]]:
+    """ "The moon that orbits Mars" and "the salt in the sea" both have to exist."""
+    if len(rest) < 2:
+        return
+    if rest[0] == "that" and w.is_finite(rest[1]):
+        if not w.AUXILIARIES & set(rest[2:]):
+            yield [[*w.indefinite(thing), *rest[1:]]]
+    article = rest[1:2] if rest[1] in _ARTICLES else []
+    if not (place := _noun_phrase(rest[1 + len(article) :])) or not thing[-1].islower():
+        return
+    if rest[0] == "of" and thing[0] in w.NUMBERS:
+        yield from _having([*article, *place], thing)
+    elif rest[0] in _PLACES and not thing[0].endswith("est"):
+        forms, where = (thing, w.indefinite(thing)), [rest[0], *article, *place]
+        yield [["there", be, *form, *where] for be in ("is", "are", "was") for form in forms]
+
+
+def _noun_phrase(words: Words) -> Words:
+    """The bare noun phrase that the words start with. A plural or a comma ends it."""
+    end = 0
+    for word in words:
+        inflected = end and w.verb_forms(word) & {"VBD", "VBG", "VBZ"} and not w.is_plural(word)
+        if not w.is_nominal(word) or inflected:
+            break
+        end += 1
+        if w.is_plural(word) or word.endswith((",", "'s")):
+            break
+    phrase = [word.rstrip(",") for word in words[:end]]
+    while phrase and w.lemma(phrase[-1], "ADJ") and len(phrase) > 1:
+        phrase.pop()
+    return [] if phrase and phrase[-1].endswith("'s") else phrase
+
+
+def _noun_phrase_ending(words: Words) -> Words:
+    start = len(words)
+    while start and w.is_nominal(words[start - 1]):
+        start -= 1
+    if not start or plain(words[start - 1]) not in _ARTICLES:
+        start = max((i for i, word in enumerate(words, 1) if word.islower()), default=0)
+    return words[start - (start > 0 and plain(words[start - 1]) in _ARTICLES) :]
+
+
+def _subject(words: Words) -> Words:
+    """What precedes the first verb, if it is a plain noun phrase."""
+    for i, word in enumerate(words[:-1]):
+        if plain(word) in _ARTICLES:
+            continue
+        if not w.is_nominal(word):
+            break
+        following = words[i + 1]
+        tensed = following in w.AUXILIARIES or w.verb_forms(following) & {"VBZ", "VBD"}
+        verb_follows = i + 2 < len(words) and w.is_finite(words[i + 2]) and w.is_plural(following)
+        if w.is_finite(following) and (w.is_plural(word) or (tensed and not verb_follows)):
+            return words[: i + 1]
+    return []
