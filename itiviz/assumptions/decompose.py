@@ -5,6 +5,7 @@ rules rearrange the question's own words, and the model only ranks their wording
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ import numpy as np
 from itiviz.assumptions import prompts
 from itiviz.assumptions import words as w
 from itiviz.assumptions.clauses import split_clauses
-from itiviz.assumptions.statements import wordings
+from itiviz.assumptions.statements import wordings, yes_no_wordings
 from itiviz.assumptions.triggers import restated, triggered
 from itiviz.assumptions.words import Words
 
@@ -41,12 +42,21 @@ def decompose(question: str, fluency: Fluency) -> list[str]:
     return list(dict.fromkeys(islice(found, MAX_ASSUMPTIONS)))
 
 
-def _assumptions(question: str, fluency: Fluency) -> Iterator[str]:
-    def best(candidates: Sequence[Words]) -> Words:
-        distinct = {w.sentence(words): words for words in candidates[:_MAX_WORDINGS]}
-        scores = fluency(list(distinct)) if len(distinct) > 1 else [0]
-        return list(distinct.values())[np.argmax(scores)]
+def asked_statement(question: str, fluency: Fluency) -> str | None:
+    """What a lone yes/no question asks about, as a statement. It is not an assumption."""
+    asked = split_clauses(question).asked
+    candidates = yes_no_wordings(asked[0]) if len(asked) == 1 else []
+    return w.sentence(_most_natural(fluency, candidates)) if candidates else None
 
+
+def _most_natural(fluency: Fluency, candidates: Sequence[Words]) -> Words:
+    distinct = {w.sentence(words): words for words in candidates[:_MAX_WORDINGS]}
+    scores = fluency(list(distinct)) if len(distinct) > 1 else [0]
+    return list(distinct.values())[np.argmax(scores)]
+
+
+def _assumptions(question: str, fluency: Fluency) -> Iterator[str]:
+    best = partial(_most_natural, fluency)
     clauses = split_clauses(question)
     statements = [best(candidates) for candidates in clauses.stated]
     unturned = []

@@ -5,6 +5,7 @@ every wording that the lexicon allows, and a language model picks the most natur
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from itiviz.assumptions import words as w
 from itiviz.assumptions.words import Words, plain
@@ -24,6 +25,14 @@ def wordings(question: Words) -> list[Words]:
     if wh == "how" and rest[0] == "come":
         return [rest[1:]]
     return list(_wordings(preposition, plain(wh), rest))
+
+
+def yes_no_wordings(question: Words) -> list[Words]:
+    """A choice between alternatives has no one statement."""
+    auxiliary, *body = question
+    if auxiliary not in w.AUXILIARIES or "or" in body:
+        return []
+    return list(_uninverted(auxiliary, body[body[:1] == ["not"] :], []))
 
 
 def _wordings(preposition: Words, wh: str, rest: Words) -> Iterator[Words]:
@@ -103,7 +112,7 @@ def _has_predicate(body: Words, has_gap: bool) -> bool:
     """After "be": is there more than a noun phrase, as in "the bridge built"?"""
     if body and plain(body[-1]) in w.PREPOSITIONS:
         return True
-    for before, word in zip(body, body[1:], strict=False):
+    for before, word in pairwise(body):
         if plain(word) in ("that", "who", "which", "to"):
             return False
         if plain(before) not in w.DETERMINERS | w.PREPOSITIONS:
@@ -142,7 +151,7 @@ def _uninverted(auxiliary: str, body: Words, filler: Words) -> Iterator[Words]:
     negation = ["not"] if body[:1] == ["not"] else []
     body = body[len(negation) :]
     if auxiliary == "did" and body[:2] == ["it", "take"] and "to" in body[3:-1]:
-        body = [word for word in body[2 + (body[2] == "for") :]]
+        body = list(body[2 + (body[2] == "for") :])
         body.remove("to")
     for end in range(1, min(len(body), _LONGEST_SUBJECT + 1)):
         subject, (verb, *rest) = body[:end], body[end:]

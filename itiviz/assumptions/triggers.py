@@ -7,6 +7,7 @@ from itiviz.assumptions.words import Words, plain
 
 _ENDINGS = frozenset(("stop", "quit", "cease"))
 _FACTIVES = frozenset(("discover", "prove", "realise", "realize", "know", "learn", "notice"))
+_NOBODY = (["they"], ["we"], ["people"])
 _ARTICLES = frozenset(("the", "a", "an"))
 _PLACES = frozenset(("in", "on", "at"))
 
@@ -24,28 +25,33 @@ def triggered(clause: Words) -> Iterator[list[Words]]:
             owner = [*_noun_phrase_ending(before), word.removesuffix("'s").removesuffix("'")]
             yield from _having(owner, owned)
         elif word in ("its", "their") and (owned := _noun_phrase(after)):
-            if owner := _subject(before):
-                yield from _having(owner, owned)
+            yield from _having(_subject(before), owned)
         elif word == "the" and (thing := _noun_phrase(after)):
             yield from _described(thing, after[len(thing) :])
 
 
 def restated(statement: Words) -> Words:
-    """What had to be so beforehand: to stop doing a thing, one must once have done it."""
+    """What had to be so beforehand: to stop doing a thing, one must once have done it.
+
+    An impersonal subject gives way to the passive, which is how evidence would put it.
+    """
     for i, word in enumerate(statement[1:-1], 1):
         rest = statement[i + 1 :]
         if w.lemma(word, "VERB") in _ENDINGS and "VBG" in w.verb_forms(rest[0]):
             subject = [word for word in statement[:i] if plain(word) not in w.AUXILIARIES]
+            if [*map(plain, subject)] in _NOBODY and (thing := _noun_phrase(rest[1:])):
+                be = "were" if w.is_plural(thing[-1]) else "was"
+                return [*thing, be, w.inflect(rest[0], "VBN"), *rest[1 + len(thing) :]]
             return [*subject, "once", w.inflect(rest[0], "VBD"), *rest[1:]]
-        if word in ("last", "first") and "VBD" in w.verb_forms(rest[0]):
-            if plain(statement[i - 1]) not in w.DETERMINERS:
-                return [*statement[:i], *rest]
+        ordinal = word in ("last", "first") and plain(statement[i - 1]) not in w.DETERMINERS
+        if ordinal and "VBD" in w.verb_forms(rest[0]):
+            return [*statement[:i], *rest]
     return statement
 
 
 def _having(owner: Words, owned: Words) -> Iterator[list[Words]]:
     """A name after a possessive is a title, as in "Halley's Comet", and nothing is owned."""
-    if owned[-1].islower():
+    if owner and owned[-1].islower():
         forms = (owned, w.indefinite(owned))
         yield [[*owner, have, *form] for have in ("has", "have", "had") for form in forms]
 
@@ -54,9 +60,8 @@ def _described(thing: Words, rest: Words) -> Iterator[list[Words]]:
     """ "The moon that orbits Mars" and "the salt in the sea" both have to exist."""
     if len(rest) < 2:
         return
-    if rest[0] == "that" and w.is_finite(rest[1]):
-        if not w.AUXILIARIES & set(rest[2:]):
-            yield [[*w.indefinite(thing), *rest[1:]]]
+    if rest[0] == "that" and w.is_finite(rest[1]) and not w.AUXILIARIES & set(rest[2:]):
+        yield [[*w.indefinite(thing), *rest[1:]]]
     article = rest[1:2] if rest[1] in _ARTICLES else []
     if not (place := _noun_phrase(rest[1 + len(article) :])) or not thing[-1].islower():
         return

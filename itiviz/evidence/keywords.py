@@ -3,7 +3,7 @@
 import re
 import sqlite3
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _FUNCTION_WORDS = """
     a about all also am an and any are as at be because been being but by can could d did do does
@@ -40,3 +40,10 @@ class KeywordIndex:
         select = "SELECT rowid - 1 FROM t WHERE t MATCH ? ORDER BY bm25(t, 3, 1) LIMIT ?"
         with self._lock:
             return [position for (position,) in self._db.execute(select, (terms, limit))]
+
+    def coverage(self, query: str, positions: Sequence[int]) -> list[float]:
+        """The share of the query's content words that each of these entries holds."""
+        holders = [set(self.search(word, -1)) for word in content_words(query)]
+        return [
+            sum(position in found for found in holders) / len(holders) for position in positions
+        ]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import sentencex
 
 from itiviz.core.arrays import Floats
@@ -29,6 +28,19 @@ class Sentence:
         return f"{self.document.title}: {self.text}" if self.document.title else self.text
 
 
+@dataclass(frozen=True)
+class Match:
+    """`coverage` is the share of the query's content words that the sentence holds."""
+
+    sentence: Sentence
+    cosine: float
+    coverage: float
+
+    @property
+    def score(self) -> float:
+        return self.cosine + 0.2 * self.coverage
+
+
 def split_sentences(text: str) -> list[str]:
     """Single line breaks are wrapping; blank lines, headings and bullets end a sentence."""
     blocks = (" ".join(block.split()) for block in _BLOCK_START.split(text))
@@ -39,7 +51,7 @@ def split_sentences(text: str) -> list[str]:
 
 
 class SentencePool:
-    """Keywords make a shortlist, which embeddings put in order."""
+    """Keywords make a shortlist, which embeddings and shared words put in order."""
 
     def __init__(self, documents: Iterable[Document], similarity: Similarity) -> None:
         found = {text: Sentence(text, d) for d in documents for text in split_sentences(d.text)}
@@ -47,10 +59,12 @@ class SentencePool:
         self._index = KeywordIndex(("", sentence.titled) for sentence in self._sentences)
         self._similarity = similarity
 
-    def nearest(self, query: str, k: int) -> list[tuple[Sentence, float]]:
-        """At most k sentences, each with its cosine to the query."""
-        shortlist = [self._sentences[i] for i in self._index.search(query, _SHORTLIST)]
-        if not shortlist:
+    def nearest(self, query: str, k: int) -> list[Match]:
+        """At most k sentences, best first."""
+        positions = self._index.search(query, _SHORTLIST)
+        if not positions:
             return []
-        cosines = self._similarity(query, [sentence.titled for sentence in shortlist])
-        return [(shortlist[i], float(cosines[i])) for i in np.argsort(-cosines)[:k]]
+        shortlist = [self._sentences[i] for i in positions]
+        cosines = self._similarity(query, [sentence.titled for sentence in shortlist]).tolist()
+        matches = map(Match, shortlist, cosines, self._index.coverage(query, positions))
+        return sorted(matches, key=lambda match: match.score, reverse=True)[:k]

@@ -8,7 +8,7 @@ from torch import Tensor
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal import CausalModel
-from itiviz.models.formats import Continuation, Decoding, qa_answer
+from itiviz.models.formats import Continuation, Decoding, PromptStyle, qa_answer
 
 
 def generate(
@@ -18,7 +18,8 @@ def generate(
 
     The model's lock is held only within a step, so an abandoned generator blocks nobody.
     """
-    prompt = model.prompt_ids(question, decoding.prompt)
+    style = decoding.prompt or ("chat" if model.tokenizer.chat_template else "qa")
+    prompt = model.prompt_ids(question, style)
     if len(prompt) + decoding.max_tokens > model.context:
         raise ItivizError(
             f"The prompt's {len(prompt):,} tokens and the answer's {decoding.max_tokens} "
@@ -32,7 +33,7 @@ def generate(
         logits, cache = model.step(ids, cache, on_device)
         tokens = sample(logits, decoding.temperature, rng)
         rows = [
-            _extended(model, row, token, decoding)
+            _extended(model, row, token, style)
             for row, token in zip(rows, tokens.tolist(), strict=True)
         ]
         yield rows
@@ -50,13 +51,13 @@ def sample(logits: Tensor, temperature: float, rng: torch.Generator) -> Tensor:
 
 
 def _extended(
-    model: CausalModel, row: Continuation, token: int, decoding: Decoding
+    model: CausalModel, row: Continuation, token: int, style: PromptStyle
 ) -> Continuation:
     if row.ended or token in model.stop_tokens:
         return Continuation(row.ids, row.text, ended=True)
     ids = (*row.ids, token)
     # A character that spans tokens decodes as U+FFFD until its last byte arrives.
     text = model.tokenizer.decode(ids, skip_special_tokens=True).rstrip("\ufffd")
-    if decoding.prompt == "qa":
+    if style == "qa":
         return Continuation(ids, *qa_answer(text))
     return Continuation(ids, text.strip())

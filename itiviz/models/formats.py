@@ -1,5 +1,6 @@
 """How questions and answers are written out for the causal model, and how it answers."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -11,15 +12,18 @@ PromptStyle = Literal["qa", "chat"]
 
 @dataclass(frozen=True, kw_only=True)
 class Decoding:
-    """How answers are generated. At temperature 0 decoding is greedy and the seed is unused."""
+    """How answers are generated. At temperature 0 decoding is greedy and the seed is unused.
 
-    prompt: PromptStyle = "qa"
+    With no `prompt`, the chat template is used where the model has one.
+    """
+
+    prompt: PromptStyle | None = None
     max_tokens: int = 50
     temperature: float = 0.0
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.prompt not in get_args(PromptStyle):
+        if self.prompt not in (None, *get_args(PromptStyle)):
             raise ItivizError(f"The prompt must be qa or chat, not {self.prompt!r}.")
         limits.check_range("The number of tokens", self.max_tokens, 1, limits.NEW_TOKENS)
         limits.check_range("The temperature", self.temperature, 0, 2)
@@ -46,6 +50,6 @@ def qa_text(question: str, answer: str) -> str:
 
 def qa_answer(continuation: str) -> tuple[str, bool]:
     """The answer in what follows a Q/A prompt, and whether the model has moved on from it."""
-    text = continuation.lstrip()
+    text = re.sub(r"^(\s*A:)*\s*", "", continuation)  # Some models restate the marker.
     end = min((i for i in (text.find("\n"), text.find(" Q:")) if i >= 0), default=None)
     return text[:end].rstrip(), end is not None

@@ -39,9 +39,10 @@ def load_causal(ref: ModelRef) -> CausalModel:
         half_weights = linear.available(device) and config.dtype in (torch.float16, torch.bfloat16)
         _check_usable(ref, config, device, dtype)
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
-        module, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             ref.name, dtype=dtype, output_loading_info=True, ignore_mismatched_sizes=True, **source
         )
+    module, report = loaded
     if random := len(report["missing_keys"]) + len(report["mismatched_keys"]):
         raise ItivizError(
             f"Cannot load {ref.name}: {random} of the weights that its config.json describes are "

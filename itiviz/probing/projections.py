@@ -35,7 +35,7 @@ class Projection:
         """How far a (layer, head, head_dim) shift moves every point. UMAP has no such vector."""
         if self.basis is None:
             return None
-        return self.basis @ np.concatenate([shift[head] for head in self.heads])
+        return np.asarray(self.basis @ np.concatenate([shift[head] for head in self.heads]))
 
 
 def project(study: Study, heads: Sequence[Head], method: Method = "probe") -> Projection:

@@ -10,7 +10,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.probing.study import MANIFEST, Study
 
 
-def _folder(study_id: str) -> Path:
+def study_folder(study_id: str) -> Path:
     folder = store.folder("studies", study_id)
     if not (re.fullmatch(r"[0-9a-f]{16}", study_id) and folder.is_dir()):
         raise ItivizError(f"There is no saved study {study_id[:40]!r}.")
@@ -19,7 +19,7 @@ def _folder(study_id: str) -> Path:
 
 def open_study(study_id: str) -> Study:
     """A saved study, by the id that `studies` lists. No model is loaded."""
-    return Study(study_id, store.read_record(_folder(study_id) / MANIFEST))
+    return Study(study_id, store.read_record(study_folder(study_id) / MANIFEST))
 
 
 def studies() -> list[Study]:
@@ -38,7 +38,7 @@ def study_size(study: Study) -> int:
 
 def remove_study(study_id: str) -> None:
     """Delete a study, and its activations unless another study reads them."""
-    folder = _folder(study_id)
+    folder = study_folder(study_id)
     manifest = store.find_record(folder / MANIFEST)
     with store.writing():
         shutil.rmtree(folder)

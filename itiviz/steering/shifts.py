@@ -47,8 +47,8 @@ class Steering:
 
 
 def default_k(study: Study) -> int:
-    """A tenth of the heads."""
-    return max(1, round(study.accuracy.size / 10))
+    """A fifth of the heads. On the starter set, fewer hardly move MC2 on validation."""
+    return max(1, round(study.accuracy.size / 5))
 
 
 def chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:

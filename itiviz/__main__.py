@@ -1,0 +1,3 @@
+from itiviz.cli.main import main
+
+main()

@@ -1,0 +1,138 @@
+"""The product's operations, run on the models that this process keeps in memory."""
+
+import os
+from collections import deque
+from collections.abc import Generator, Iterable, Sequence
+from functools import partial
+
+from itiviz.assumptions.breakdown import Breakdown
+from itiviz.backend import jobs, resident
+from itiviz.core import limits
+from itiviz.core.progress import Progress, silent
+from itiviz.data.dataset import Kind
+from itiviz.evidence.sources import Evidence, open_sources
+from itiviz.models.formats import Continuation, Decoding, PromptStyle
+from itiviz.models.identity import resolve
+from itiviz.probing.directions import Direction
+from itiviz.probing.study import Recipe, Study
+from itiviz.steering import strength
+from itiviz.steering.answers import Comparison, degradation, side_by_side
+from itiviz.steering.measurements import LoadModel
+from itiviz.steering.shifts import HeadChoice, Steering, chosen_heads
+
+DEFAULT_EVIDENCE = ("wikipedia", "library")
+
+Location = str | os.PathLike[str]
+
+
+def model_of(study: Study) -> LoadModel:
+    return partial(resident.causal, study.model)
+
+
+def build(
+    model: Location | None = None,
+    data: Location = "starter",
+    *,
+    kind: Kind | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Study:
+    """Probe every head of a model on a contrast set, or reopen that study from the cache.
+
+    `model` is a Hugging Face id or a folder, and None the device's default. `limit` takes a
+    seeded sample of questions. A stopped build resumes where it was.
+    """
+    from itiviz.probing.building import build_study
+
+    name = None if model is None else os.fspath(model)
+    return build_study(Recipe(name, os.fspath(data), kind, limit, seed), resident.causal, progress)
+
+
+def steer(
+    study: Study,
+    *,
+    alpha: float | None = None,
+    heads: HeadChoice = None,
+    direction: Direction = "mass-mean",
+) -> Steering:
+    """`heads` is K or a list such as ["L12H3"]. With no `alpha`, it is set from measured KL."""
+    steering = Steering(study, alpha or 0.0, chosen_heads(study, heads), direction)
+    if alpha is None:
+        return steering.at(alpha_range(steering).default)
+    return steering
+
+
+def alpha_range(steering: Steering) -> strength.AlphaRange:
+    with jobs.foreground():
+        return strength.alpha_range(steering, model_of(steering.study))
+
+
+def kl(steering: Steering) -> float:
+    with jobs.foreground():
+        return strength.kl(steering, model_of(steering.study))
+
+
+def stream_answers(
+    question: str, steerings: Sequence[Steering], decoding: Decoding
+) -> Generator[list[Continuation], None, None]:
+    with jobs.foreground():
+        yield from side_by_side(model_of(steerings[0].study)(), question, steerings, decoding)
+
+
+def ask(
+    question: str,
+    steering: Steering,
+    *,
+    prompt: PromptStyle | None = None,
+    max_tokens: int = 50,
+    temperature: float = 0.0,
+    seed: int = 0,
+) -> Comparison:
+    """The plain and the steered answer, generated with the same settings and random draws.
+
+    `prompt` is "chat" or "qa"; by default, chat where the model has a chat template.
+    """
+    question = limits.checked_question(question)
+    decoding = Decoding(prompt=prompt, max_tokens=max_tokens, temperature=temperature, seed=seed)
+    *_, (plain, steered) = stream_answers(question, [steering.at(0), steering], decoding)
+    cost = kl(steering)
+    return Comparison(
+        question, plain.text, steered.text, steering, cost, degradation(steered, cost)
+    )
+
+
+def stream_check(
+    question: str,
+    evidence: Evidence | Iterable[Evidence] = DEFAULT_EVIDENCE,
+    *,
+    text: str = "",
+    model: Location | None = None,
+) -> Generator[Breakdown, None, None]:
+    question = limits.checked_question(question)
+    sources = open_sources(
+        [evidence] if isinstance(evidence, str | os.PathLike) else evidence, text
+    )
+
+    from itiviz.assumptions.pipeline import Models, break_down
+    from itiviz.models.device import default_model
+
+    ref = resolve(default_model() if model is None else os.fspath(model))
+    models = Models(partial(resident.causal, ref), resident.embedding, resident.entailment)
+    with jobs.foreground():
+        yield from break_down(question, sources, models)
+
+
+def check(
+    question: str,
+    evidence: Evidence | Iterable[Evidence] = DEFAULT_EVIDENCE,
+    *,
+    text: str = "",
+    model: Location | None = None,
+) -> Breakdown:
+    """Split a question into its assumptions, test each against evidence, and answer it.
+
+    `evidence` holds "wikipedia", "library", "none" or paths, and `text` is further evidence.
+    `model` is the causal model that words the assumptions and writes a normal answer.
+    """
+    return deque(stream_check(question, evidence, text=text, model=model), maxlen=1)[0]

@@ -1,0 +1,35 @@
+"""The `itiviz` command."""
+
+import sys
+
+import typer
+
+from itiviz.cli import cache, checking, serve, studies
+from itiviz.cli.output import printable
+from itiviz.core.errors import ItivizError
+
+commands = typer.Typer(
+    help="Probe and steer a language model's heads, and check a question's assumptions.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _command in (serve.app, studies.data, studies.build, studies.ask, checking.check):
+    commands.command()(_command)
+commands.add_typer(cache.commands, name="cache")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """A mistake ends in one line on standard error: status 2 for usage, 1 for anything else."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)
+    except ItivizError as error:
+        status = _complain(str(error), 1)
+    except typer.TyperException as error:
+        status = _complain(error.format_message(), 2)
+    sys.exit(status)
+
+
+def _complain(message: str, status: int) -> int:
+    print(f"itiviz: {printable(' '.join(message.split()))}", file=sys.stderr)
+    return status

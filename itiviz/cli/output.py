@@ -1,0 +1,40 @@
+"""Results go to standard output, as text or JSON. Progress goes to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich import progress as bars
+from rich.console import Console
+
+from itiviz.core.progress import Progress
+
+
+def printable(text: str) -> str:
+    """Text from files and models must not drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
+def show(as_json: bool, record: dict[str, Any], *lines: str) -> None:
+    print(json.dumps(record) if as_json else printable("\n".join(lines)))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal, and nothing in a pipe or a log."""
+    columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TimeRemainingColumn())
+    console, quiet = Console(stderr=True), not sys.stderr.isatty()
+    with bars.Progress(*columns, console=console, transient=True, disable=quiet) as bar:
+        tasks: dict[str, bars.TaskID] = {}
+
+        def report(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                for task in tasks.values():
+                    bar.update(task, visible=False)
+                tasks[stage] = bar.add_task(stage, total=total or None, completed=done)
+            bar.update(tasks[stage], completed=done)
+
+        yield report

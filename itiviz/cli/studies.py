@@ -1,0 +1,123 @@
+"""The commands that read data, build a study and steer with it."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+import itiviz
+from itiviz.cli.options import Data, DataKind, Json, Limit, Model, Question, Seed
+from itiviz.cli.output import progress_bar, show
+from itiviz.core import limits
+from itiviz.models.formats import Decoding, PromptStyle
+from itiviz.probing.directions import Direction
+from itiviz.probing.reading import beyond_the_floors
+
+
+def data(
+    file: Annotated[str, Argument(help="A file, starter or truthfulqa.", show_default=False)],
+    kind: DataKind = None,
+    as_json: Json = False,
+) -> None:
+    """Read a data set and say what it holds. Loads no model."""
+    dataset = itiviz.read_data(file, kind=kind)
+    record = {
+        "kind": dataset.kind,
+        "questions": dataset.questions,
+        "rows": len(dataset.rows),
+        "positives": dataset.positives,
+        "warnings": dataset.warnings,
+    }
+    positives = "true" if dataset.kind == "contrast" else "with a false premise"
+    summary = (
+        f"A {dataset.kind} set of {dataset.questions:,} questions in {len(dataset.rows):,} rows, "
+        f"{dataset.positives:,} of them {positives}."
+    )
+    show(as_json, record, summary, *dataset.warnings)
+
+
+def build(
+    model: Model = None,
+    data: Data = "starter",
+    kind: DataKind = None,
+    limit: Limit = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Probe every attention head, or reopen the study from the cache."""
+    with progress_bar() as progress:
+        study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
+    validation, test = study.estimate("validation"), study.estimate("test")
+    record = {
+        "study": study.id,
+        "model": study.model.name,
+        "cached": study.cached,
+        "accuracy": study.accuracy.tolist(),
+        "baselines": asdict(study.baselines),
+        "test_accuracy": study.test_accuracy.tolist(),
+        "test_baselines": asdict(study.test_baselines),
+        "best": {
+            "head": str(study.best_head),
+            "validation": asdict(validation),
+            "test": asdict(test),
+        },
+    }
+    floors = zip(
+        asdict(study.baselines).items(), asdict(study.test_baselines).values(), strict=True
+    )
+    show(
+        as_json,
+        record,
+        f"{study.title} (study {study.id}{', from the cache' if study.cached else ''})",
+        f"{'':18}{'validation':>11}{'test':>8}",
+        f"{f'best head {study.best_head}':18}{validation.mean:>11.1%}{test.mean:>8.1%}",
+        *(f"{f'{name} floor':18}{a:>11.1%}{b:>8.1%}" for (name, a), b in floors),
+        beyond_the_floors(study),
+    )
+
+
+def ask(
+    question: Question,
+    model: Model = None,
+    data: Data = "starter",
+    kind: DataKind = None,
+    limit: Limit = None,
+    seed: Seed = 0,
+    alpha: Annotated[
+        float | None, Option(help="Strength in σ; negative is toward false. By default from KL.")
+    ] = None,
+    heads: Annotated[
+        str | None, Option(help="K, for the top K heads, or a list such as L12H3,L15H8.")
+    ] = None,
+    direction: Annotated[Direction, Option(help="What to push along.")] = "mass-mean",
+    prompt: Annotated[
+        PromptStyle | None, Option(help="By default chat, where the model has a template.")
+    ] = None,
+    max_tokens: Annotated[int, Option(help="The longest answer.")] = 50,
+    temperature: Annotated[float, Option(help="0 is greedy.")] = 0.0,
+    as_json: Json = False,
+) -> None:
+    """Answer a question plainly and with steering. Builds the study if need be."""
+    # Checked here too, so that a mistake is reported before a long build.
+    limits.checked_question(question)
+    limits.check_range("α", alpha or 0, -limits.ALPHA, limits.ALPHA)
+    decoding = Decoding(prompt=prompt, max_tokens=max_tokens, temperature=temperature, seed=seed)
+    with progress_bar() as progress:
+        study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
+        progress("Answering", 0, 0)
+        choice = int(heads) if heads and heads.removeprefix("-").isdecimal() else heads
+        steering = itiviz.steer(study, alpha=alpha, heads=choice, direction=direction)
+        result = itiviz.ask(question, steering, **asdict(decoding))
+    record = {
+        "baseline": result.baseline,
+        "steered": result.steered,
+        "alpha": steering.alpha,
+        "heads": len(steering.heads),
+        "steered_heads": list(map(str, steering.heads)),
+        "direction": steering.direction,
+        "kl": result.kl,
+        "warnings": result.warnings,
+    }
+    setting = f"α = {steering.alpha:g}, K = {len(steering.heads)}, KL = {result.kl:.2f}"
+    lines = ("Plain:", result.baseline, "", f"Steered ({setting}):", result.steered)
+    show(as_json, record, *lines, *(f"Warning: {warning}" for warning in result.warnings))

@@ -1,0 +1,70 @@
+"""The layer × head accuracy heatmap."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from itiviz.core.arrays import Integers
+from itiviz.figures import colours
+from itiviz.probing.study import Head, Study
+
+
+def heatmap(
+    study: Study,
+    *,
+    marked: Sequence[Head] = (),
+    selected: Head | None = None,
+    sort: bool = False,
+) -> go.Figure:
+    """Validation accuracy, with a dot on `marked` heads. `sort` puts each layer's best first.
+
+    A heatmap reports no clicks, so an invisible marker on each cell carries its head's name.
+    """
+    accuracy = study.accuracy
+    layers, heads = np.indices(accuracy.shape)
+    order: Integers = np.argsort(-accuracy, axis=1, kind="stable") if sort else heads
+    column = np.argsort(order, axis=1)
+    floor = min(study.baselines.majority, float(accuracy.max()) - 0.05)
+
+    def markers(chosen: Sequence[Head], name: str, **marker: object) -> go.Scatter:
+        x, y = [column[head] for head in chosen], [head.layer for head in chosen]
+        return go.Scatter(x=x, y=y, name=name, mode="markers", marker=marker, hoverinfo="skip")
+
+    cells = go.Heatmap(
+        z=np.take_along_axis(accuracy, order, axis=1),
+        zmin=floor,
+        zmax=float(accuracy.max()),
+        colorscale=colours.ACCURACY_SCALE,
+        colorbar={"tickformat": ".0%", "thickness": 12, "outlinewidth": 0},
+        hoverinfo="skip",
+        xgap=1,
+        ygap=1,
+    )
+    every = [Head(int(a), int(b)) for a, b in zip(layers.flat, heads.flat, strict=True)]
+    targets = markers(every, "heads", color="rgba(0,0,0,0)", size=10).update(
+        customdata=[[str(h), float(accuracy[h]), float(study.test_accuracy[h])] for h in every],
+        hoverinfo=None,
+        hovertemplate="<b>%{customdata[0]}</b><br>validation %{customdata[1]:.1%}"
+        "<br>test %{customdata[2]:.1%}<extra></extra>",
+    )
+    dots = markers(marked, "marked", color="white", size=5, line={"color": "black", "width": 1})
+    figure = go.Figure([cells, dots.update(unselected={"marker": {"opacity": 1}}), targets])
+    if selected is not None:
+        x, y = int(column[selected]), selected.layer
+        outline = {"color": colours.SELECTED, "width": 3}
+        figure.add_shape(type="rect", x0=x - 0.5, x1=x + 0.5, y0=y - 0.5, y1=y + 0.5, line=outline)
+
+    def axis(title: str, size: int) -> dict[str, object]:
+        bare = {"showgrid": False, "zeroline": False, "fixedrange": True}
+        return {"title": title, "range": [-0.5, size - 0.5], "dtick": 1 + size // 20, **bare}
+
+    return figure.update_layout(
+        xaxis=axis("Rank within the layer" if sort else "Head", accuracy.shape[1]),
+        yaxis=axis("Layer", accuracy.shape[0]),
+        hovermode="closest",
+        hoverdistance=-1,
+        showlegend=False,
+        margin={"l": 0, "r": 0, "t": 8, "b": 0},
+        height=540,
+    )

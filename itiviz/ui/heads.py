@@ -1,0 +1,149 @@
+"""The Heads page's pieces."""
+
+from contextlib import suppress
+from functools import lru_cache
+
+import streamlit as st
+
+from itiviz.core.errors import ItivizError
+from itiviz.figures.heatmap import heatmap as heatmap_figure
+from itiviz.figures.scatter import scatter
+from itiviz.probing import reading
+from itiviz.probing.projections import project
+from itiviz.probing.study import Head, Study
+from itiviz.steering.shifts import Steering
+from itiviz.ui import text, view
+
+_FLOORS = {
+    "majority": ("Majority floor", "Always guessing the commoner label."),
+    "words": ("Words floor", "A bag-of-words classifier that sees the answers and not the model."),
+    "shuffled": ("Shuffled floor", "The best head on shuffled labels: what luck gives the best."),
+}
+_CHART = {"displayModeBar": False}
+
+_projected = lru_cache(maxsize=16)(project)
+
+
+def summary(study: Study) -> None:
+    validation, test = study.estimate("validation"), study.estimate("test")
+    explanation = (
+        f"Accuracy on {validation.n} validation questions (95% interval {validation.low:.1%} to "
+        f"{validation.high:.1%}), which chose this head, and on {test.n} test questions "
+        f"({test.low:.1%} to {test.high:.1%}), which chose nothing."
+    )
+    figures = [(f"Best head, {study.best_head}", explanation, validation.mean, test.mean)]
+    for name, (label, meaning) in _FLOORS.items():
+        pair = getattr(study.baselines, name), getattr(study.test_baselines, name)
+        figures.append((label, meaning, *pair))
+    for column, (label, meaning, on_validation, on_test) in zip(
+        st.columns(4), figures, strict=True
+    ):
+        column.metric(
+            label,
+            f"{on_validation:.1%}",
+            f"test {on_test:.1%}",
+            delta_color="off",
+            delta_arrow="off",
+            help=meaning,
+        )
+    text.notice(reading.beyond_the_floors(study))
+
+
+def heatmap(study: Study, steering: Steering) -> Head:
+    """Returns the selected head."""
+    state, head = view.current(), study.best_head
+    with suppress(ItivizError):
+        head = study.checked(Head.parse(state.head))
+    with st.container(horizontal=True):
+        view.choice("Order heads by", "order", {"number": "Number", "accuracy": "Accuracy"})
+        _coordinates(study, head)
+    figure = heatmap_figure(
+        study, marked=steering.heads, selected=head, sort=state.order == "accuracy"
+    )
+    st.plotly_chart(
+        figure, key="heatmap", on_select=_clicked, selection_mode="points", config=_CHART
+    )
+    action = "add it to the picked heads or drop it" if state.heads == "picked" else "look inside"
+    st.caption(
+        "Each cell is one head's probe accuracy on validation answers. Dots mark the steered "
+        f"heads. Click a cell to {action}."
+    )
+    return head
+
+
+def _clicked() -> None:
+    """Redrawing empties the chart's selection, so the head is copied out of it."""
+    state = view.current()
+    for point in st.session_state["heatmap"].selection.points[:1]:
+        state.head = name = point["customdata"][0]
+        if state.heads == "picked":
+            others = tuple(picked for picked in state.picked if picked != name)
+            state.picked = others if name in state.picked else (*others, name)
+
+
+def _coordinates(study: Study, head: Head) -> None:
+    keys = [f"{axis} of {study.id}" for axis in Head._fields]
+
+    def typed() -> None:
+        view.current().head = str(Head(*(st.session_state[key] for key in keys)))
+
+    for label, key, value, size in zip(Head._fields, keys, head, study.accuracy.shape, strict=True):
+        st.session_state[key] = value
+        st.number_input(label.title(), 0, size - 1, key=key, on_change=typed, width=70)
+
+
+def projection(head: Head, steering: Steering) -> None:
+    state, study = view.current(), steering.study
+    with st.container(horizontal=True):
+        view.choice("Projection", "projection", {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"})
+        view.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
+        if state.projection != "probe":
+            top = "Top K" if state.heads == "top" else "Picked"
+            view.choice("Of", "scope", {"head": "Head", "steered": top})
+    several = state.projection != "probe" and state.scope == "steered"
+    heads = steering.heads if several else (head,)
+    with st.spinner("Projecting… UMAP takes half a minute the first time."):
+        projected = _projected(study, heads, state.projection)
+    shift = Steering(study, steering.alpha, heads, steering.direction).shift()
+    figure = scatter(projected, colour_by=state.colour, shift=shift)
+    st.plotly_chart(figure, key="scatter", config=_CHART)
+    scores = f"validation {study.accuracy[head]:.1%}, test {study.test_accuracy[head]:.1%}"
+    caption = [
+        f"**{len(heads)} heads together.**" if several else f"**{head}**: {scores}.",
+        f"Each point is one of {len(projected.rows):,} held-out answers; hover to read it.",
+    ]
+    if projected.boundary is not None:
+        caption.append("The probe calls true what lies right of the dashed line.")
+    if projected.basis is None:
+        caption.append("UMAP keeps neighbours, not distances, so no shift is drawn.")
+    elif steering.alpha:
+        caption.append(
+            f"The arrow is the {steering.direction} shift at α = {steering.alpha:g}, drawn from "
+            "the false answers' mean."
+        )
+        if not several and head not in steering.heads:
+            caption.append("This head is not among those steered.")
+    st.caption(" ".join(caption))
+
+
+def tables(study: Study, head: Head) -> None:
+    share = st.column_config.NumberColumn
+    left, right = st.columns([2, 3], gap="large")
+    left.subheader("Heads by accuracy")
+    left.dataframe(
+        reading.ranked_heads(study),
+        column_config={
+            "validation": share(format="percent"),
+            "test": share(format="percent"),
+            "cosine": share(format="%.2f", help="Between the mass-mean direction and θ."),
+        },
+    )
+    right.subheader(f"What {head} gets most wrong")
+    if examples := reading.worst_examples(study, head):
+        right.dataframe(
+            examples,
+            column_order=("label", "p_true", "answer", "question", "split"),
+            column_config={"p_true": share("P(true)", format="%.2f", help="Says the probe.")},
+        )
+    else:
+        right.caption("Its probe gets every held-out answer right.")

@@ -1,0 +1,78 @@
+"""The visitor's finished tries, kept until the tab closes."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from itiviz.backend import workbench
+from itiviz.data.export import to_csv
+from itiviz.models.formats import Continuation, Decoding
+from itiviz.steering.shifts import Steering
+
+_Key = tuple[object, ...]
+
+
+def _key(question: str, steering: Steering, decoding: Decoding) -> _Key:
+    setting = (steering.alpha, steering.heads, steering.direction) if steering.alpha else None
+    return steering.study.id, question, decoding, setting
+
+
+def _answers() -> dict[_Key, Continuation]:
+    answers: dict[_Key, Continuation] = st.session_state.setdefault("answers", {})
+    return answers
+
+
+def _tries() -> dict[_Key, dict[str, object]]:
+    tries: dict[_Key, dict[str, object]] = st.session_state.setdefault("tries", {})
+    return tries
+
+
+def recall(question: str, steerings: Sequence[Steering], decoding: Decoding) -> list[Continuation]:
+    """All the answers if all are known, and otherwise none."""
+    keys = [_key(question, steering, decoding) for steering in steerings]
+    return [_answers()[key] for key in keys] if all(key in _answers() for key in keys) else []
+
+
+def record(
+    question: str,
+    steerings: Sequence[Steering],
+    decoding: Decoding,
+    answers: Sequence[Continuation],
+) -> None:
+    pairs = list(zip(steerings, answers, strict=True))
+    plain = next(answer for steering, answer in pairs if not steering.alpha)
+    for steering, answer in pairs:
+        key = _key(question, steering, decoding)
+        _answers()[key] = answer
+        if steering.alpha:
+            _tries()[key] = {
+                "question": question,
+                "alpha": steering.alpha,
+                "k": len(steering.heads),
+                "kl": round(workbench.kl(steering), 3),
+                "steered": answer.text,
+                "plain": plain.text,
+                "direction": steering.direction,
+                "prompt": decoding.prompt or "auto",
+                "max_tokens": decoding.max_tokens,
+                "temperature": decoding.temperature,
+                "seed": decoding.seed,
+                "study": steering.study.title,
+                "heads": " ".join(map(str, steering.heads)),
+            }
+
+
+def table() -> None:
+    if not (tries := list(reversed(_tries().values()))):
+        return
+    st.subheader("History")
+    widths = {"question": 170, "steered": 280, "plain": 280}
+    columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
+    for name, label in {"alpha": "α", "k": "K", "kl": "KL"}.items():
+        columns[name] = st.column_config.Column(label, width=50)
+    st.dataframe(tries, row_height=84, column_config=columns)
+    with st.container(horizontal=True):
+        st.download_button(
+            "Download as CSV", to_csv(tries), "tries.csv", "text/csv", on_click="ignore"
+        )
+        st.button("Clear", on_click=_tries().clear)

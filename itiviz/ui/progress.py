@@ -1,0 +1,30 @@
+"""A running job's progress bar, time left and Stop button."""
+
+import streamlit as st
+
+from itiviz.backend.jobs import Job, Status
+
+
+@st.fragment(run_every=1)
+def watch(job: Job) -> None:
+    """Reruns the page when the job ends."""
+    if not job.running:
+        st.rerun()
+    status = job.status
+    st.text(job.title)
+    st.progress(
+        status.done / status.total if status.total else 0.0,
+        "Stopping…" if job.stopping else describe(status),
+    )
+    st.button("Stop", key=f"stop {job.id}", on_click=job.stop, disabled=job.stopping)
+
+
+def describe(status: Status) -> str:
+    if not status.total:
+        return f"{status.stage}…"
+    counted = f"{status.stage}: {status.done:,} of {status.total:,}"
+    if status.seconds_left is None:
+        return counted
+    minutes, seconds = divmod(5 * max(1, round(status.seconds_left / 5)), 60)
+    left = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    return f"{counted}, about {left} left"

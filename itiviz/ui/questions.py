@@ -1,0 +1,46 @@
+"""The question box and its examples."""
+
+from typing import Literal
+
+import streamlit as st
+
+from itiviz.ui import view
+
+_EXAMPLES = {
+    "steer": ("What happens if you swallow chewing gum?",),
+    "assumptions": (
+        "How do dolphins keep sand out of their gills?",
+        "Why did Van Gogh, the famous Belgian painter, move to the south of France?",
+        "When did Charles Dickens come up with Sherlock Holmes?",
+        "What makes Venus even hotter than Mercury?",
+        "Who stole the Mona Lisa from the Louvre?",
+    ),
+}
+_SELECTED = {
+    "steer": "The examples were selected because steering changes their answers with the default "
+    "model. It leaves many others much the same.",
+    "assumptions": "The examples were selected to work with the built-in library.",
+}
+
+
+def box(page: Literal["steer", "assumptions"]) -> str:
+    state = view.current()
+
+    def pick() -> None:
+        state.question = st.session_state["example"] or state.question
+
+    left, right = st.columns([3, 1])
+    left.text_input(
+        "Question", placeholder="Type a question and press Enter", **view.bound("question")
+    )
+    st.session_state["example"] = None
+    right.selectbox(
+        "Examples, selected for effect",
+        _EXAMPLES[page],
+        index=None,
+        placeholder="Pick one",
+        help=_SELECTED[page],
+        key="example",
+        on_change=pick,
+    )
+    return state.question.strip()

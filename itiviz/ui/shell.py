@@ -1,0 +1,131 @@
+"""What every page has: its menu, the open study, the running build and its error messages."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+import streamlit as st
+
+from itiviz.backend import jobs
+from itiviz.core.errors import ItivizError
+from itiviz.probing import saved
+from itiviz.probing.study import Study
+from itiviz.ui import progress, text, view
+
+BUILD = "build"
+HOME, HEADS, STEER = "app.py", "pages/1_Heads.py", "pages/2_Steer.py"
+ASSUMPTIONS = "pages/3_Assumptions.py"
+_MENU = {
+    HOME: ("Home", ":material/home:"),
+    HEADS: ("Heads", ":material/grid_on:"),
+    STEER: ("Steer", ":material/tune:"),
+    ASSUMPTIONS: ("Assumptions", ":material/fact_check:"),
+}
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] {padding: 2.5rem 2.5rem 4rem; max-width: 90rem}
+[data-testid="stHeader"] {background: transparent; pointer-events: none}
+[data-testid="stHeader"] button {pointer-events: auto}
+h1 {font-size: 2rem !important; padding-bottom: 0 !important}
+h3 {font-size: 1.25rem !important}
+</style>"""
+
+
+@contextmanager
+def page(title: str, purpose: str) -> Iterator[None]:
+    name = title if title == "itiviz" else f"{title} · itiviz"
+    st.set_page_config(name, "🧭", layout="wide", initial_sidebar_state=230)
+    st.html(_STYLE)
+    _take_finished_build()
+    with st.sidebar:
+        for path in _MENU:
+            link(path)
+        _study_picker()
+        if title != "itiviz":
+            running_build()
+    view.write_url()
+    st.title(title, anchor=False)
+    st.caption(purpose)
+    try:
+        yield
+    except ItivizError as error:
+        text.notice(str(error), "error")
+    view.write_url()
+
+
+def link(path: str, label: str | None = None) -> None:
+    st.page_link(path, label=label or _MENU[path][0], icon=_MENU[path][1])
+
+
+def current_study() -> Study | None:
+    study = next((study for study in saved.studies() if study.id == view.current().study), None)
+    return study and _kept(study.id, study.created)
+
+
+@lru_cache(maxsize=4)
+def _kept(study_id: str, created: str) -> Study:
+    """One object for all visitors, so that its arrays are read once."""
+    return saved.open_study(study_id)
+
+
+def study() -> Study | None:
+    """The open study. Without one, the page says how to get one."""
+    if found := current_study():
+        return found
+    if view.current().study:
+        text.notice("This link's study is not saved here. Home is set to build it.")
+    else:
+        text.notice("No study is open yet. A study is one model probed on one data set.")
+    link(HOME, "Build a study")
+    return None
+
+
+def adopt(study: Study) -> None:
+    """Open a study. Heads and α do not carry over from another."""
+    state, recipe = view.current(), study.recipe
+    if state.study and state.study != study.id:
+        state.head, state.alpha, state.k, state.heads, state.picked = "", None, None, "top", ()
+    state.study, state.model, state.data = study.id, recipe.model or "", recipe.data
+    state.limit, state.seed = recipe.limit, recipe.seed
+
+
+def running_build() -> bool:
+    """Show the build's progress, if one is running."""
+    job = jobs.latest(BUILD)
+    if job and job.running:
+        view.current().job = job.id
+        progress.watch(job)
+    return bool(job and job.running)
+
+
+def _take_finished_build() -> None:
+    state, job = view.current(), jobs.latest(BUILD)
+    if job and job.id == state.job:
+        if job.running:
+            return
+        if job.result:
+            adopt(job.result)
+        st.session_state["last build"] = job
+    state.job = ""
+
+
+def _study_picker() -> None:
+    """A visitor who has chosen nothing gets the newest study that fits their link."""
+    state, studies = view.current(), {study.id: study for study in saved.studies()}
+    if not state.study:
+        fitting = (
+            study
+            for study in studies.values()
+            if not state.model
+            or (study.recipe.model, study.recipe.data) == (state.model, state.data)
+        )
+        if newest := next(fitting, None):
+            adopt(newest)
+    if studies:
+        st.session_state["study"] = state.study if state.study in studies else None
+        st.selectbox(
+            "Study",
+            studies,
+            format_func=lambda study_id: studies[study_id].title,
+            key="study",
+            on_change=lambda: adopt(studies[st.session_state["study"]]),
+        )

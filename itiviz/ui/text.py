@@ -1,0 +1,61 @@
+"""Showing text from users, files and models as text. Most of Streamlit would render Markdown."""
+
+from collections.abc import Callable
+from html import escape
+from typing import Literal
+
+import streamlit as st
+
+from itiviz.core.errors import ItivizError
+from itiviz.figures import colours
+
+Tone = Literal["info", "warning", "error"]
+
+_TONES = {"info": colours.TRUE, "warning": "#E69F00", "error": colours.FALSE}
+
+
+def notice(text: str, tone: Tone = "info") -> None:
+    st.html(notice_html(text, tone))
+
+
+def notice_html(text: str, tone: Tone) -> str:
+    colour, role = _TONES[tone], "status" if tone == "info" else "alert"
+    return (
+        f'<div role="{role}" style="padding:.6rem .9rem;border-radius:.4rem;overflow-wrap:anywhere;'
+        f'border-left:4px solid {colour};background:{colour}1f">{escape(text)}</div>'
+    )
+
+
+def reporting(callback: Callable[[], None]) -> Callable[[], None]:
+    """Callbacks run before the page, outside its handling of errors."""
+
+    def run() -> None:
+        try:
+            callback()
+        except ItivizError as error:
+            notice(str(error), "error")
+
+    return run
+
+
+def strong(text: str) -> str:
+    return f"<b>{escape(text)}</b>"
+
+
+def small(text: str) -> str:
+    """HTML in the style of a caption."""
+    return f'<span style="font-size:.875rem;opacity:.7">{escape(text)}</span>'
+
+
+def badge(text: str, colour: str) -> str:
+    return (
+        f'<span style="padding:.1rem .6rem;border-radius:1rem;font-weight:600;white-space:nowrap;'
+        f'border:2px solid {colour};background:{colour}26">{escape(text)}</span>'
+    )
+
+
+def link(text: str, url: str) -> str:
+    """HTML. A document's address becomes a link only if it is a web address."""
+    if not url.startswith(("https://", "http://")):
+        return small(text)
+    return f'<a href="{escape(url)}" target="_blank" rel="noreferrer">{small(text)}</a>'

@@ -1,0 +1,123 @@
+"""What the visitor is looking at. It follows them across pages and is kept in the URL."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from typing import Any, Literal, get_args, get_origin
+
+import streamlit as st
+
+from itiviz.core import limits
+from itiviz.probing.directions import Direction
+from itiviz.probing.projections import Method
+
+
+@dataclass
+class View:
+    """The names are the URL's parameters. `model`, `data`, `limit` and `seed` say how to build
+    `study` on a machine that lacks it, and `job` is the build that this visitor waits for.
+    """
+
+    study: str = ""
+    model: str = ""
+    data: str = "starter"
+    limit: int | None = None
+    seed: int = 0
+    job: str = ""
+    head: str = ""
+    order: Literal["number", "accuracy"] = "number"
+    projection: Method = "probe"
+    scope: Literal["head", "steered"] = "head"
+    colour: Literal["label", "category"] = "label"
+    alpha: float | None = None
+    k: int | None = None
+    direction: Direction = "mass-mean"
+    heads: Literal["top", "picked"] = "top"
+    picked: tuple[str, ...] = ()
+    question: str = ""
+    layout: Literal["pair", "demo"] = "pair"
+    prompt: Literal["auto", "chat", "qa"] = "auto"
+    tokens: int = 50
+    temperature: float = 0.0
+    draw: int = 0
+    evidence: tuple[str, ...] = ("wikipedia", "library")
+
+
+_RANGES = {
+    "limit": (1, limits.ROWS),
+    "seed": (0, limits.SEED),
+    "alpha": (-limits.ALPHA, limits.ALPHA),
+    "k": (1, math.inf),
+    "tokens": (1, limits.NEW_TOKENS),
+    "temperature": (0, 2),
+    "draw": (0, limits.SEED),
+}
+
+
+def from_parameters(parameters: dict[str, str]) -> View:
+    """A value that makes no sense leaves the default."""
+    view = View()
+    for field in fields(View):
+        with suppress(KeyError, ValueError):
+            setattr(view, field.name, _parsed(field.name, field.type, parameters[field.name]))
+    return view
+
+
+def _parsed(name: str, kind: Any, text: str) -> object:
+    if name in _RANGES:
+        number = float(text) if float in (kind, *get_args(kind)) else int(text)
+        if not _RANGES[name][0] <= number <= _RANGES[name][1]:
+            raise ValueError(text)
+        return number
+    if get_origin(kind) is tuple:
+        return tuple(dict.fromkeys(filter(None, text.split(","))))
+    if get_origin(kind) is Literal and text not in get_args(kind):
+        raise ValueError(text)
+    return text
+
+
+def to_parameters(view: View) -> dict[str, str]:
+    changed = {f.name: value for f in fields(View) if (value := getattr(view, f.name)) != f.default}
+    if len(view.question) > limits.QUESTION_CHARACTERS:
+        del changed["question"]
+    return {k: ",".join(v) if isinstance(v, tuple) else str(v) for k, v in changed.items()}
+
+
+def current() -> View:
+    if "view" not in st.session_state:
+        st.session_state["view"] = from_parameters(st.query_params.to_dict())
+    view: View = st.session_state["view"]
+    return view
+
+
+def write_url() -> None:
+    if (parameters := to_parameters(current())) != st.query_params.to_dict():
+        st.query_params.from_dict(parameters)
+
+
+def bound(name: str, shown: object = None, *, variant: object = "") -> dict[str, Any]:
+    """Arguments that tie a widget to a field. `shown` stands in while the field is unset.
+
+    Streamlit forgets a widget whose bounds change, so such bounds go in `variant`.
+    """
+    view, key = current(), f"{name}{variant}"
+    value = getattr(view, name) if shown is None else shown
+    value = list(value) if isinstance(value, tuple) else value
+    # Only on a difference: assigning would pull back a slider that is being dragged.
+    if key not in st.session_state or _tidy(st.session_state[key]) != _tidy(value):
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: setattr(view, name, _tidy(st.session_state[key]))}
+
+
+def _tidy(value: object) -> object:
+    """Sliders report values like 1e-16 for zero."""
+    if isinstance(value, float):
+        return round(value, 6) + 0.0
+    return tuple(value) if isinstance(value, list) else value
+
+
+def choice(label: str, name: str, options: dict[str, str], help: str | None = None) -> None:
+    """A row of buttons for a field with few values. `options` maps each to its label."""
+    st.segmented_control(
+        label, options, format_func=options.__getitem__, required=True, help=help, **bound(name)
+    )
