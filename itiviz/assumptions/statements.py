@@ -54,6 +54,8 @@ def _wordings(preposition: Words, wh: str, rest: Words) -> Iterator[Words]:
             yield from turned or ([[*filler, verb, *body]] if filler else [])
         return
     for i in verbs[:1] if wh == "who" or _is_bare_what(wh, rest) else verbs:
+        if any(b in w.DETERMINERS and a not in w.PREPOSITIONS for a, b in pairwise(rest[:i])):
+            return  # The wh-phrase has run on into the verb's object.
         if (filler := _filler(wh, rest[:i])) and (i or wh != "which"):
             yield from list(_effect(wh, rest[i:])) or [[*filler, *rest[i:]]]
 

@@ -51,7 +51,7 @@ def restated(statement: Words) -> Words:
 
 def _having(owner: Words, owned: Words) -> Iterator[list[Words]]:
     """A name after a possessive is a title, as in "Halley's Comet", and nothing is owned."""
-    if owner and owned[-1].islower():
+    if owner and owned[-1].islower() and owned[0] != "own":
         forms = (owned, w.indefinite(owned))
         yield [[*owner, have, *form] for have in ("has", "have", "had") for form in forms]
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from itiviz.core.arrays import Integers
 from itiviz.figures import colours
 from itiviz.probing.study import Head, Study
 
@@ -23,7 +22,7 @@ def heatmap(
     """
     accuracy = study.accuracy
     layers, heads = np.indices(accuracy.shape)
-    order: Integers = np.argsort(-accuracy, axis=1, kind="stable") if sort else heads
+    order = np.argsort(-accuracy if sort else heads, axis=1, kind="stable")
     column = np.argsort(order, axis=1)
     floor = min(study.baselines.majority, float(accuracy.max()) - 0.05)
 

@@ -4,6 +4,9 @@ Decoding is bound by memory traffic, so halving the weights about doubles its sp
 operators are not stable torch API, which is why they appear nowhere else.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -32,11 +35,13 @@ def available(device: torch.device) -> bool:
 
 def pack_linears(module: nn.Module) -> None:
     """Replace the plain linear layers in place. Meant for weights published in 16 bits."""
-    for name, child in module.named_children():
-        if type(child) is nn.Linear:
-            setattr(module, name, HalfWeightLinear(child))
-        else:
-            pack_linears(child)
+    names = [name for name, child in module.named_modules() if type(child) is nn.Linear]
+
+    def pack(name: str) -> None:
+        module.set_submodule(name, HalfWeightLinear(cast(nn.Linear, module.get_submodule(name))))
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # Packing uses one core a layer.
+        list(pool.map(pack, names))
 
 
 def weight_bytes(model: nn.Module) -> int:
