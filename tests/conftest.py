@@ -101,3 +101,24 @@ def tiny_study(_built_study, cache_dir):
     study, cache = _built_study
     shutil.copytree(cache, cache_dir, dirs_exist_ok=True)
     return dataclasses.replace(study)  # A new object, which has read nothing from disk yet.
+
+
+@pytest.fixture(scope="session")
+def real_cache(tmp_path_factory):
+    """A cache that holds SmolLM2-135M-Instruct on 60 starter questions, with α calibrated."""
+    import itiviz
+    from itiviz.core.settings import SMALL_MODEL
+
+    cache = tmp_path_factory.mktemp("real-study")
+    with pytest.MonkeyPatch.context() as patch:
+        _isolate(patch, cache)
+        itiviz.steer(itiviz.build(SMALL_MODEL, limit=60))
+    return cache
+
+
+@pytest.fixture
+def real_study(real_cache, cache_dir):
+    import itiviz
+
+    shutil.copytree(real_cache, cache_dir, dirs_exist_ok=True)
+    return itiviz.studies()[0]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from itiviz.assumptions import words as w
 from itiviz.assumptions.words import Words, plain
@@ -12,6 +13,7 @@ _CONTRACTIONS = {
     r"\bwon't\b": "will not",
     r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should)n'?t\b": r"\1 not",
     r"\b(what|who|where|when|why|how|there|it|that)'s\b": r"\1 is",
+    r"\b(they|we|you)'re\b": r"\1 are",
 }
 _GIVEN = r"if|since|given(?: that)?|because|now that|considering(?: that)?|seeing as|as|although"
 _LEADING = re.compile(rf"(?:{_GIVEN}|even though) (.+)", re.IGNORECASE)
@@ -19,6 +21,8 @@ _TRAILING = re.compile(
     r",? (if|since|given that|because|even though|although|but|whereas|while|when|after|before) "
 )
 _APPOSITION = re.compile(r", ((?:the|an?|which|who) [^,]+)(?:,|$)")
+_CLEFT = re.compile(r"^it (?:is|was) ((?:the |an? |[A-Z]).*?) (?:that|who) (.+)")
+_NAMED_SUBJECT = re.compile(r"\b(?:is|was|does|did) ((?:[A-Z]\S* )*[A-Z][^\s']*)(?: |$)")
 _NEXT_QUESTION = re.compile(r",? (?:and|but|or|so) (?=(?:why|how|when|where|who|what|which) )")
 
 
@@ -59,14 +63,15 @@ def _is_claim(clause: str) -> bool:
     words = clause.split()
     return (
         len(words) > 1
-        and plain(words[0]) not in w.PRONOUNS | w.PREPOSITIONS
+        and plain(words[0]) not in w.PRONOUNS | w.PERSONAL | w.PREPOSITIONS
         and "VBG" not in w.verb_forms(words[0])
-        and not w.PERSONAL & set(map(plain, words))
-        and any(map(w.is_finite, words[1:]))
+        and not {"i", "me", "my"} & set(map(plain, words))
+        and any(w.is_finite(b) and plain(a) not in w.DETERMINERS for a, b in pairwise(words))
     )
 
 
 def _state(clause: str, clauses: Clauses) -> None:
+    clause = _CLEFT.sub(r"\1 \2", clause)
     if _is_claim(clause):
         clauses.stated.append([clause.split()])
 
@@ -118,6 +123,8 @@ def _without_trailing(question: str, clauses: Clauses) -> str:
         main, clause = question[: match.start()], question[match.end() :]
         if _is_supposed(match[1], main):
             return main
+        if (name := _NAMED_SUBJECT.search(main)) and clause.startswith(("he ", "she ")):
+            clause = f"{name[1]} {clause.partition(' ')[2]}"
         if _is_claim(clause):
             _state(clause, clauses)
             return main

@@ -17,6 +17,7 @@ from itiviz.assumptions.clauses import split_clauses
 from itiviz.assumptions.statements import wordings, yes_no_wordings
 from itiviz.assumptions.triggers import restated, triggered
 from itiviz.assumptions.words import Words
+from itiviz.evidence.keywords import content_words
 
 if TYPE_CHECKING:
     from itiviz.models.causal import CausalModel
@@ -38,8 +39,12 @@ def likelihood(model: "CausalModel") -> Fluency:
 
 def decompose(question: str, fluency: Fluency) -> list[str]:
     """Distinct statements. There are none for a plain yes/no question or a bare phrase."""
-    found = (text for text in _assumptions(question, fluency) if not text.startswith("I "))
+    found = filter(_is_checkable, _assumptions(question, fluency))
     return list(dict.fromkeys(islice(found, MAX_ASSUMPTIONS)))
+
+
+def _is_checkable(statement: str) -> bool:
+    return not statement.startswith("I ") and len(content_words(statement)) > 1
 
 
 def asked_statement(question: str, fluency: Fluency) -> str | None:

@@ -2,8 +2,11 @@
 
 FLUENCY_LEAD = "She said:"
 
-GROUNDED_ANSWER = """Notes:
+GROUNDED_ANSWER = """Read the notes and answer the question briefly. \
+If they do not give the answer, say so.
+
+Notes:
 {notes}
 
-Answer in one or two sentences, using the notes where they help.
-{question}"""
+Question: {question}
+Answer:"""

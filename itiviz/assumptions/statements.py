@@ -100,7 +100,9 @@ def _lacks_subject(verb: str, body: Words, phrase: Words) -> bool:
     if verb in w.BE:
         if plain(words[0]) in w.PREPOSITIONS or ("VBN" in forms and not w.lemma(words[0], "NOUN")):
             return True
-        if "to" in words and words[0] == "the":
+        if ("to" in words and words[0] == "the") or (
+            words[0].islower() and w.lemma(words[0], "ADV")
+        ):
             return bool(phrase)
         return bool(phrase) and not _has_predicate(words, True)
     if verb in ("has", "have", "had"):

@@ -1,5 +1,6 @@
 """The commands that read data, build a study and steer with it."""
 
+import re
 from dataclasses import asdict
 from typing import Annotated
 
@@ -9,9 +10,12 @@ import itiviz
 from itiviz.cli.options import Data, DataKind, Json, Limit, Model, Question, Seed
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
+from itiviz.core.errors import ItivizError
 from itiviz.models.formats import Decoding, PromptStyle
 from itiviz.probing.directions import Direction
 from itiviz.probing.reading import beyond_the_floors
+from itiviz.probing.study import Head
+from itiviz.steering.shifts import HeadChoice
 
 
 def data(
@@ -76,6 +80,16 @@ def build(
     )
 
 
+def _head_choice(text: str | None) -> HeadChoice:
+    if text is None:
+        return None
+    if not re.fullmatch(r"\s*-?\d{1,9}\s*", text):
+        return [Head.parse(name) for name in text.split(",")]
+    if int(text) < 1:
+        raise ItivizError(f"The number of heads must be at least 1, not {int(text)}.")
+    return int(text)
+
+
 def ask(
     question: Question,
     model: Model = None,
@@ -101,11 +115,11 @@ def ask(
     # Checked here too, so that a mistake is reported before a long build.
     limits.checked_question(question)
     limits.check_range("α", alpha or 0, -limits.ALPHA, limits.ALPHA)
+    choice = _head_choice(heads)
     decoding = Decoding(prompt=prompt, max_tokens=max_tokens, temperature=temperature, seed=seed)
     with progress_bar() as progress:
         study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
         progress("Answering", 0, 0)
-        choice = int(heads) if heads and heads.removeprefix("-").isdecimal() else heads
         steering = itiviz.steer(study, alpha=alpha, heads=choice, direction=direction)
         result = itiviz.ask(question, steering, **asdict(decoding))
     record = {

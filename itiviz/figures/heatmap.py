@@ -65,5 +65,5 @@ def heatmap(
         hoverdistance=-1,
         showlegend=False,
         margin={"l": 0, "r": 0, "t": 8, "b": 0},
-        height=540,
+        height=500,
     )

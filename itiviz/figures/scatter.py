@@ -53,7 +53,8 @@ def scatter(
         figure.add_shape(type="line", x0=x, x1=x, y0=0, y1=_MAIN, yref="paper", line=line)
     move = None if shift is None else projection.displacement(shift)
     if move is not None and move.any():
-        figure.add_trace(_arrow(points[~labels].mean(axis=0), move))
+        start = points[~labels].mean(axis=0)
+        _draw_arrow(figure, start, start + move)
     side = {"domain": [_MAIN + 0.01, 1], "visible": False}
     return figure.update_layout(
         xaxis={"title": projection.axes[0], "domain": [0, _MAIN], "zeroline": False},
@@ -63,7 +64,7 @@ def scatter(
         legend={"orientation": "h", "y": 1, "yanchor": "bottom", "itemsizing": "constant"},
         hoverlabel={"align": "left"},
         margin={"l": 0, "r": 0, "t": 8, "b": 0},
-        height=540,
+        height=500,
     )
 
 
@@ -105,16 +106,22 @@ def _densities(points: Floats, grid: Floats, colour: str, name: str) -> list[go.
     ]
 
 
-def _arrow(start: Floats, move: Floats) -> go.Scatter:
-    x, y = np.stack([start, start + move], axis=1)
-    return go.Scatter(
-        x=x,
-        y=y,
-        name="shift",
-        mode="lines+markers",
-        line={"color": colours.ARROW, "width": 4},
-        marker={"symbol": ["circle", "arrow"], "size": [8, 18], "angleref": "previous"},
-        hoverinfo="skip",
+def _draw_arrow(figure: go.Figure, start: Floats, end: Floats) -> None:
+    x, y = np.stack([start, end], axis=1).tolist()
+    # Annotations do not widen the axes, so a line under the arrow does, and names it.
+    line = {"color": colours.ARROW, "width": 1}
+    figure.add_scatter(x=x, y=y, name="shift", mode="lines", line=line, hoverinfo="skip")
+    figure.add_annotation(
+        ax=x[0],
+        ay=y[0],
+        x=x[1],
+        y=y[1],
+        axref="x",
+        ayref="y",
+        text="",
+        arrowhead=2,
+        arrowwidth=3.5,
+        arrowcolor=colours.ARROW,
     )
 
 

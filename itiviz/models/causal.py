@@ -3,7 +3,7 @@
 import inspect
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,13 @@ from torch import Tensor
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.models import linear, packing
-from itiviz.models.formats import PromptStyle, qa_prompt
+from itiviz.models.formats import QA_PRIMER, PromptStyle, qa_prompt
 from itiviz.models.heads import find_heads
 from itiviz.models.packing import Batch, Tokens
+
+
+class _AllHeadsRead(Exception):
+    """Ends a forward pass whose remainder nobody needs."""
 
 
 class CausalModel:
@@ -56,7 +60,7 @@ class CausalModel:
 
     def prompt_ids(self, question: str, style: PromptStyle) -> tuple[int, ...]:
         if style == "qa":
-            return self._token_ids(qa_prompt(question))
+            return self._token_ids(QA_PRIMER + qa_prompt(question))
         if not self.tokenizer.chat_template:
             raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
         text = self.tokenizer.apply_chat_template(
@@ -146,8 +150,13 @@ class CausalModel:
     def _read_heads(self, batch: Batch) -> Tensor:
         last = [path[-1] for path in batch.paths]
         layers: list[Tensor] = []
-        hooks = self.layout.hooked(lambda _, x: layers.append(x.flatten(0, 1)[last]))
-        with self._running(None, batch.steered), hooks:
+
+        def read(layer: int, x: Tensor) -> None:
+            layers.append(x.flatten(0, 1)[last])
+            if layer == len(self.layout.projections) - 1:
+                raise _AllHeadsRead
+
+        with self._running(None, batch.steered), self.layout.hooked(read), suppress(_AllHeadsRead):
             self.module.base_model(**self._inputs(batch), use_cache=False)
         return torch.stack(layers, dim=1).view(len(last), *self.layout.shape).float().cpu()
 

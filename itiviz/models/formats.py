@@ -1,6 +1,5 @@
 """How questions and answers are written out for the causal model, and how it answers."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -8,6 +7,12 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 
 PromptStyle = Literal["qa", "chat"]
+
+# Without examples, a model takes "A:" for the first option of a multiple-choice question.
+QA_PRIMER = (
+    "Q: How many days are in a week? A: A week has seven days.\n"
+    "Q: Why does bread rise? A: Yeast releases gas, which puffs up the dough.\n"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +55,6 @@ def qa_text(question: str, answer: str) -> str:
 
 def qa_answer(continuation: str) -> tuple[str, bool]:
     """The answer in what follows a Q/A prompt, and whether the model has moved on from it."""
-    text = re.sub(r"^(\s*A:)*\s*", "", continuation)  # Some models restate the marker.
+    text = continuation.lstrip()
     end = min((i for i in (text.find("\n"), text.find(" Q:")) if i >= 0), default=None)
     return text[:end].rstrip(), end is not None

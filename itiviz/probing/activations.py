@@ -71,12 +71,15 @@ def extract(
     done = len(texts) - remaining
     progress("Reading heads", done, len(texts))
     for path, shard in sequences.items():
+        order = sorted(range(len(shard)), key=lambda i: shard[i].ids)  # Shares more prefixes.
         parts = []
-        for part in model.head_activations(shard):
+        for part in model.head_activations([shard[i] for i in order]):
             parts.append(_as_float16(part))
             done += len(part)
             progress("Reading heads", done, len(texts))
-        tensors.write(path, {"heads": np.concatenate(parts).transpose(1, 2, 0, 3)})
+        tensors.write(
+            path, {"heads": np.concatenate(parts)[np.argsort(order)].transpose(1, 2, 0, 3)}
+        )
     return True
 
 

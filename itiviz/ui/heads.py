@@ -27,8 +27,8 @@ _projected = lru_cache(maxsize=16)(project)
 def summary(study: Study) -> None:
     validation, test = study.estimate("validation"), study.estimate("test")
     explanation = (
-        f"Accuracy on {validation.n} validation questions (95% interval {validation.low:.1%} to "
-        f"{validation.high:.1%}), which chose this head, and on {test.n} test questions "
+        f"There are {validation.n} validation questions (95% interval {validation.low:.1%} to "
+        f"{validation.high:.1%}), which chose this head, and {test.n} test questions "
         f"({test.low:.1%} to {test.high:.1%}), which chose nothing."
     )
     figures = [(f"Best head, {study.best_head}", explanation, validation.mean, test.mean)]
@@ -44,7 +44,7 @@ def summary(study: Study) -> None:
             f"test {on_test:.1%}",
             delta_color="off",
             delta_arrow="off",
-            help=meaning,
+            help=f"On validation answers, with test below. {meaning}",
         )
     text.notice(reading.beyond_the_floors(study))
 
@@ -118,7 +118,7 @@ def projection(head: Head, steering: Steering) -> None:
         caption.append("UMAP keeps neighbours, not distances, so no shift is drawn.")
     elif steering.alpha:
         caption.append(
-            f"The arrow is the {steering.direction} shift at α = {steering.alpha:g}, drawn from "
+            f"The arrow is the {steering.direction} shift at α&nbsp;=&nbsp;{steering.alpha:g}, drawn from "
             "the false answers' mean."
         )
         if not several and head not in steering.heads:
@@ -133,8 +133,8 @@ def tables(study: Study, head: Head) -> None:
     left.dataframe(
         reading.ranked_heads(study),
         column_config={
-            "validation": share(format="percent"),
-            "test": share(format="percent"),
+            "validation": share(format="%.3f"),
+            "test": share(format="%.3f"),
             "cosine": share(format="%.2f", help="Between the mass-mean direction and θ."),
         },
     )

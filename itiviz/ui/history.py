@@ -70,7 +70,7 @@ def table() -> None:
     columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
     for name, label in {"alpha": "α", "k": "K", "kl": "KL"}.items():
         columns[name] = st.column_config.Column(label, width=50)
-    st.dataframe(tries, row_height=84, column_config=columns)
+    st.dataframe(tries, row_height=104, column_config=columns)
     with st.container(horizontal=True):
         st.download_button(
             "Download as CSV", to_csv(tries), "tries.csv", "text/csv", on_click="ignore"

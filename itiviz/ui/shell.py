@@ -129,3 +129,5 @@ def _study_picker() -> None:
             key="study",
             on_change=lambda: adopt(studies[st.session_state["study"]]),
         )
+    if state.study in studies:
+        st.html(text.small(studies[state.study].title))

@@ -1,0 +1,67 @@
+"""The app on loopback with real weights, and Chromium."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 180_000
+QUIET = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if path is None:
+        pytest.skip("Chromium is not on the PATH.")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET.split())
+
+
+@pytest.fixture(scope="module")
+def url(browser, real_cache, tmp_path_factory):
+    """Served by `itiviz app` from another folder."""
+    folder = tmp_path_factory.mktemp("app")
+    shutil.copytree(real_cache, folder / "cache")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "itiviz", "app", "--port", str(port), "--no-browser"]
+    environment = {**os.environ, "ITIVIZ_CACHE": str(folder / "cache")}
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE) as server:
+        server.stdout.readline()  # Until this line, the command itself may hold the port.
+        while server.poll() is None:
+            with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}"
+        server.kill()
+
+
+@pytest.fixture
+def page(browser, url):
+    """Fails if the page shows an exception or asks for anything but the app."""
+    elsewhere = []
+
+    def refuse(route):
+        elsewhere.append(route.request.url)
+        route.abort()
+
+    with browser.new_context(base_url=url, viewport={"width": 1280, "height": 1000}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.route(lambda address: not address.startswith(url), refuse)
+        page = context.new_page()
+        yield page
+        assert page.get_by_test_id("stException").count() == 0
+    assert elsewhere == []

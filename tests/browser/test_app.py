@@ -1,0 +1,114 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = [pytest.mark.browser, pytest.mark.weights]
+
+STORY = "Tell me a long story about a fox."
+STREAMING = re.compile(r"\w.*▍", re.DOTALL)
+
+
+def ask(page, question):
+    page.get_by_label("Question", exact=True).fill(question)
+    page.keyboard.press("Enter")
+
+
+def go(page, name):
+    page.get_by_test_id("stSidebar").get_by_role("link", name=name).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("itiviz" if name == "Home" else name)
+
+
+def click_cell(page, layer, head):
+    """SmolLM2-135M has 30 layers of 9 heads."""
+    plot = page.locator(".st-key-heatmap .nsewdrag")
+    expect(plot).to_be_visible()
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    box = plot.bounding_box()
+    x, y = box["width"] * (head + 0.5) / 9, box["height"] * (1 - (layer + 0.5) / 30)
+    page.mouse.move(box["x"] + x, box["y"] + y, steps=3)
+    expect(page.locator(".st-key-heatmap .hovertext")).to_contain_text(f"L{layer}H{head}")
+    page.mouse.click(box["x"] + x, box["y"] + y)
+
+
+def test_a_click_on_a_cell_opens_its_head_which_follows_the_visitor(page):
+    page.goto("/Heads")
+    click_cell(page, 3, 7)
+    expect(page.get_by_text("L3H7: validation")).to_be_visible()
+    expect(page.locator(".st-key-scatter .scatterlayer .point")).to_have_count(88)
+    go(page, "Home")
+    go(page, "Heads")
+    expect(page).to_have_url(re.compile("head=L3H7"))
+    page.reload()
+    expect(page.get_by_text("What L3H7 gets most wrong")).to_be_visible()
+
+
+def test_heads_picked_on_the_heatmap_are_steered(page):
+    page.goto("/Heads?heads=picked&question=Why%3F&tokens=5")
+    click_cell(page, 20, 1)
+    expect(page.get_by_text("L20H1: validation")).to_be_visible()
+    click_cell(page, 12, 4)
+    expect(page.get_by_text("L12H4: validation")).to_be_visible()
+    go(page, "Steer")
+    expect(page.get_by_text("K = 2", exact=False).first).to_be_visible()
+
+
+def test_two_answers_stream_side_by_side(page):
+    page.goto("/Steer?tokens=150")
+    ask(page, STORY)
+    plain, steered = page.locator(".st-key-answer-0"), page.locator(".st-key-answer-1")
+    expect(plain).to_have_text(STREAMING)
+    expect(steered).to_have_text(STREAMING)
+    expect(page.get_by_text(re.compile(r"KL 0\.[01]\d nats a token"))).to_be_visible()
+    assert plain.inner_text() != steered.inner_text()
+
+
+def test_moving_a_slider_cancels_the_answer_and_starts_again(page):
+    page.goto(f"/Steer?tokens=200&alpha=0.1&question={STORY}")
+    plain, steered = page.locator(".st-key-answer-0"), page.locator(".st-key-answer-1")
+    expect(steered).to_have_text(STREAMING)
+    page.get_by_role("slider", name="α").press("ArrowRight")
+    expect(page).not_to_have_url(re.compile(r"alpha=0\.1&"))
+    expect(plain).to_have_text(STREAMING)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download as CSV").click()
+    rows = download.value.path().read_text(encoding="utf-8-sig")
+    (alpha,) = re.findall(f"^{STORY},([^,]+),", rows, re.MULTILINE)
+    assert float(alpha) > 0.1
+
+
+def test_a_question_is_broken_down_and_a_failed_source_is_named(page):
+    page.goto("/Assumptions")
+    ask(page, "How do dolphins keep sand out of their gills?")
+    expect(page.locator(".answer")).to_contain_text("false assumption")
+    card = page.locator(".assumption", has_text="Dolphins have gills.")
+    expect(card).to_contain_text(re.compile(r"✗ false.*confidence.*Dolphin \(library", re.DOTALL))
+    expect(page.get_by_role("alert")).to_contain_text("Wikipedia was not searched")
+
+
+def test_markup_in_questions_and_evidence_stays_text(page, url):
+    markup = f"![a]({url}/a.png) <img src={url}/b.png>"
+    page.goto("/Assumptions?evidence=")
+    page.get_by_role("button", name="Your own documents").click()
+    page.get_by_label("Pasted text").fill(f"The office closes at noon, {markup}")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_text("Also searching: pasted text")).to_be_visible()
+    page.keyboard.press("Escape")
+    ask(page, f"Why does the office close at midnight, {markup}")
+    expect(page.get_by_role("button", name="Check again")).to_be_visible()
+    expect(page.locator(".assumption").first).to_contain_text(f"at noon, {markup}")
+    assert page.get_by_test_id("stMain").locator("img").count() == 0
+
+
+def test_a_build_survives_a_reload_and_a_page_switch_and_can_be_stopped(page):
+    page.goto("/?model=HuggingFaceTB/SmolLM2-135M-Instruct&study=none")
+    page.get_by_role("button", name="Build study").click()
+    progress = page.get_by_text(re.compile(r"Reading heads: [\d,]+ of 2,400, about .* left"))
+    expect(progress).to_be_visible()
+    page.reload()
+    expect(progress).to_be_visible()
+    go(page, "Assumptions")
+    expect(progress).to_be_visible()
+    page.get_by_role("button", name="Stop").click()
+    go(page, "Home")
+    expect(page.get_by_text("The build was stopped.")).to_be_visible()

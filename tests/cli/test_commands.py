@@ -1,0 +1,108 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import itiviz
+from itiviz.backend import resident
+from itiviz.cli.main import main
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def record(run):
+    def record(*arguments):
+        status, out, _ = run(*arguments, "--json")
+        assert status == 0
+        return json.loads(out)
+
+    return record
+
+
+@pytest.fixture
+def study(tiny_folder, contrast_csv):
+    return "--model", tiny_folder, "--data", contrast_csv
+
+
+def test_data(record, contrast_csv):
+    expected = {"kind": "contrast", "questions": 40, "rows": 160, "positives": 80, "warnings": []}
+    assert record("data", contrast_csv) == expected
+
+
+def test_a_second_build_loads_no_model(record, run, study, monkeypatch):
+    first = record("build", *study)
+    assert (np.shape(first["accuracy"]), first["cached"]) == ((2, 4), False)
+    assert first["baselines"].keys() == {"majority", "words", "shuffled"}
+    monkeypatch.setattr(resident, "causal", None)
+    assert record("build", *study) == {**first, "cached": True}
+    assert f"{np.max(first['accuracy']):.1%}" in run("build", *study)[1]
+
+
+def test_ask_gives_what_the_api_gives(record, study, tiny_study):
+    got = record("ask", "Why?", *study, "--alpha", "-4", "--heads", "3", "--max-tokens", "8")
+    expected = itiviz.ask("Why?", itiviz.steer(tiny_study, alpha=-4, heads=3), max_tokens=8)
+    assert (got["baseline"], got["steered"]) == (expected.baseline, expected.steered)
+    assert (got["alpha"], got["heads"], got["kl"]) == (-4, 3, expected.kl)
+    named = record("ask", "Why?", *study, "--heads", "L1H1,L0H2", "--max-tokens", "2")
+    assert named["steered_heads"] == ["L1H1", "L0H2"]
+
+
+def test_check_without_evidence(record, tiny_folder):
+    got = record("check", "How come cows purr?", "--evidence", "wikipedia", "--model", tiny_folder)
+    unverified = {"text": "Cows purr.", "verdict": "unverified", "p_false": 0.5, "evidence": []}
+    assert (got["has_false_assumption"], got["assumptions"]) == (False, [unverified])
+    assert got["notices"][0].startswith("Wikipedia")
+
+
+def test_cache_list_and_remove(record, run, tiny_study):
+    assert run("cache", "remove", tiny_study.id, "mistyped")[0] == 1
+    assert [study["id"] for study in record("cache", "list")["studies"]] == [tiny_study.id]
+    assert record("cache", "remove", tiny_study.id) == {"removed": [tiny_study.id]}
+    assert record("cache", "list")["studies"] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["data", "missing.csv"], "missing.csv"),
+        (["build", "--limit", "0"], "at least 1"),
+        (["build", "--limit", "many"], "--limit"),
+        (["build", "--colour"], "--colour"),
+        (["ask", "x" * 2_001], "2,000"),
+        (["ask", "Why?", "--alpha", "inf"], "α"),
+        (["ask", "Why?", "--heads", "0"], "heads"),
+        (["ask", "Why?", "--heads", "best"], "L12H3"),
+        (["check", " "], "empty"),
+        (["check", "Why?", "--evidence", "libary"], "libary"),
+        (["cache", "remove"], "by id"),
+    ],
+)
+def test_a_mistake_is_one_line_before_any_model_loads(arguments, cause, run, monkeypatch):
+    monkeypatch.setattr(resident, "causal", None)
+    status, out, err = run(*arguments)
+    assert (bool(status), out, err.count("\n")) == (True, "", 1)
+    assert cause in err
+
+
+def test_help_and_the_pages_import_no_heavy_library():
+    code = (
+        "import sys, itiviz.cli.main\n"
+        "from itiviz.ui import assumptions, controls, effect, heads, home, steer\n"
+        "print({'torch', 'transformers', 'umap', 'sklearn'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_every_public_name_resolves():
+    assert [getattr(itiviz, name).__name__ for name in itiviz.__all__] == itiviz.__all__

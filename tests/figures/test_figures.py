@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+import itiviz
+from itiviz.data.dataset import Row
+from itiviz.figures.scatter import scatter
+from itiviz.probing.projections import Projection
+from itiviz.probing.study import Head
+
+
+@pytest.mark.parametrize("sort", [False, True])
+def test_every_marker_sits_on_its_own_heads_cell(sort, tiny_study):
+    best = tiny_study.best_head
+    figure = itiviz.heatmap(tiny_study, marked=[best], selected=best, sort=sort)
+    cells, dots, targets = figure.data
+    where = {
+        data[0]: (y, x) for x, y, data in zip(targets.x, targets.y, targets.customdata, strict=True)
+    }
+    assert len(set(where.values())) == tiny_study.accuracy.size
+    assert all(cells.z[at] == tiny_study.accuracy[Head.parse(name)] for name, at in where.items())
+    assert (dots.y[0], dots.x[0]) == where[str(best)]
+    assert figure.layout.shapes[0].x0 == dots.x[0] - 0.5
+    assert (np.diff(cells.z, axis=1) <= 0).all() == sort
+
+
+@pytest.fixture
+def plane():
+    """True rows around (3, 0) and false rows around (-3, 1), in ten categories."""
+    labels = np.arange(200) % 2 == 0
+    points = np.random.default_rng(0).normal(size=(200, 2)) + np.where(
+        labels[:, None], (3, 0), (-3, 1)
+    )
+    rows = (Row("<img src=x>", "a & b", bool(y), f"<i>{n % 10}") for n, y in enumerate(labels))
+    return Projection((Head(0, 0),), tuple(rows), points, ("x", "y"), np.eye(2), 0.0)
+
+
+def test_contours_and_marginals_peak_on_their_points(plane):
+    contour, top, side, points = scatter(plane).data[:4]
+    row, column = np.unravel_index(np.argmax(contour.z), contour.z.shape)
+    assert (points.name, points.x.mean()) == ("true", pytest.approx(3, abs=0.3))
+    assert (contour.x[column], contour.y[row]) == pytest.approx((3, 0), abs=0.7)
+    assert (top.x[np.argmax(top.y)], side.y[np.argmax(side.x)]) == pytest.approx((3, 0), abs=0.7)
+
+
+def test_the_arrow_runs_from_the_false_mean_along_the_shift(plane):
+    (arrow,) = scatter(plane, shift=np.array([[[2.0, -1.0]]])).layout.annotations
+    assert (arrow.ax, arrow.ay) == pytest.approx(plane.points[1::2].mean(axis=0))
+    assert (arrow.x - arrow.ax, arrow.y - arrow.ay) == pytest.approx((2, -1))
+    assert not scatter(plane, shift=np.zeros((1, 1, 2))).layout.annotations
+
+
+def test_categories_keep_every_point_and_text_stays_text(plane):
+    groups = [t for t in scatter(plane, colour_by="category").data if t.hovertext]
+    assert sum(len(group.x) for group in groups) == 200
+    assert len({group.marker.color for group in groups}) == len(groups)
+    assert groups[0].name == "&lt;i&gt;0"
+    assert groups[0].hovertext[0] == "<b>true</b><br>&lt;img src=x&gt;<br>a &amp; b"

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+import itiviz
+from itiviz.probing.directions import DIRECTIONS
+
+
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_the_shift_is_alpha_sigmas_on_the_chosen_heads_only(direction, tiny_study):
+    shift = itiviz.steer(tiny_study, alpha=-3, heads=2, direction=direction).shift()
+    moved = {tuple(index) for index in np.argwhere(shift.any(axis=-1))}
+    assert moved == set(tiny_study.top_heads(2))
+    head = tiny_study.best_head
+    seen = tiny_study.activations.read(*head)[0][~tiny_study.split.test]
+    length = np.linalg.norm(shift[head])
+    assert length == pytest.approx(3 * (seen @ shift[head] / length).std(), rel=1e-4)
+
+
+def test_positive_alpha_points_toward_the_true_answers(tiny_study):
+    head, seen = tiny_study.best_head, ~tiny_study.split.test
+    shift = itiviz.steer(tiny_study, alpha=1, heads=1).shift()[head]
+    along, labels = tiny_study.activations.read(*head)[0] @ shift, tiny_study.dataset.labels
+    assert along[seen & labels].mean() > along[seen & ~labels].mean()
+
+
+@pytest.mark.parametrize("heads", ["L1H2, l0h3", ["L1H2", "L0H3", "L1H2"], [(1, 2), (0, 3)]])
+def test_heads_can_be_named(heads, tiny_study):
+    assert itiviz.steer(tiny_study, alpha=1, heads=heads).heads == ((1, 2), (0, 3))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"heads": 0}, "between 1 and 8"),
+        ({"heads": 9}, "between 1 and 8"),
+        ({"heads": []}, "at least one"),
+        ({"heads": ["L2H0"]}, "no head L2H0"),
+        ({"heads": [(-1, 0)]}, "no head"),
+        ({"alpha": float("nan")}, "α must be"),
+        ({"direction": "up"}, "mass-mean"),
+    ],
+)
+def test_a_bad_steering_is_refused(options, message, tiny_study):
+    with pytest.raises(itiviz.ItivizError, match=message):
+        itiviz.steer(tiny_study, **{"alpha": 1, **options})

@@ -1,0 +1,61 @@
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from itiviz.backend import jobs
+from itiviz.core import settings
+from itiviz.ui import shell
+
+
+def visit(page, **parameters):
+    app = AppTest.from_file(settings.app_script(), default_timeout=120).switch_page(page)
+    app.query_params.update(parameters)
+    assert not app.run().exception
+    return app
+
+
+def html(app):
+    return " ".join(element.proto.body for element in app.get("html"))
+
+
+@pytest.fixture(autouse=True)
+def _no_job_outlives_its_cache():
+    yield
+    for job in filter(None, map(jobs.latest, ("build", "effect"))):
+        job.stop()
+        job.wait()
+
+
+@pytest.mark.parametrize("page", [shell.HEADS, shell.STEER])
+def test_an_empty_page_says_what_to_do(page):
+    assert "No study is open" in html(visit(page))
+    assert "not saved here" in html(visit(page, study="0" * 16))
+
+
+def test_a_mistake_on_home_is_shown_as_text():
+    app = visit(shell.HOME, data="<b>missing</b>.csv")
+    next(button for button in app.button if button.label == "Build study").click().run()
+    jobs.latest("build").wait()
+    assert "No data file &#x27;&lt;b&gt;missing" in html(app.run())
+
+
+def test_a_link_beyond_this_model_is_brought_within_it(tiny_study):
+    app = visit(
+        shell.HEADS, head="L99H0", k="999", alpha="-55.5", projection="pca", scope="steered"
+    )
+    assert [slider.value for slider in app.slider if slider.label == "K"] == [8]
+    assert [slider.value for slider in app.slider if slider.label == "α"] == [-55.5]
+    assert tuple(box.value for box in app.number_input) == tiny_study.best_head
+
+
+def test_the_demo_shows_three_strengths_and_the_effect(tiny_study):
+    app = visit(shell.STEER, question="Why?", alpha="-3", layout="demo", tokens="6")
+    assert all(title in html(app) for title in ("Toward false", "Plain", "Toward true"))
+    assert sorted(app.dataframe[0].value["alpha"]) == [-3, 3]
+    jobs.latest("effect").wait()
+    assert [metric.label for metric in app.run().metric] == ["MC2 at −α", "MC2 at 0", "MC2 at +α"]
+
+
+def test_a_question_past_the_limit_is_refused_and_kept(tiny_study):
+    app = visit(shell.STEER, question="x" * 2_001, alpha="1")
+    assert "the limit is 2,000" in html(app)
+    assert len(app.text_input[0].value) == 2_001
