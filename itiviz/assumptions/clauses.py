@@ -22,7 +22,7 @@ _TRAILING = re.compile(
 )
 _APPOSITION = re.compile(r", ((?:the|an?|which|who) [^,]+)(?:,|$)")
 _CLEFT = re.compile(r"^it (?:is|was) ((?:the |an? |[A-Z]).*?) (?:that|who) (.+)")
-_NAMED_SUBJECT = re.compile(r"\b(?:is|was|does|did) ((?:[A-Z]\S* )*[A-Z][^\s']*)(?: |$)")
+_NAMED_SUBJECT = re.compile(r"\b(?i:is|was|does|did) ((?:[A-Z]\S* )*[A-Z][^\s']*)(?: |$)")
 _NEXT_QUESTION = re.compile(r",? (?:and|but|or|so) (?=(?:why|how|when|where|who|what|which) )")
 
 

@@ -67,7 +67,7 @@ def _assumptions(question: str, fluency: Fluency) -> Iterator[str]:
     unturned = []
     for clause in clauses.asked:
         if candidates := wordings(clause):
-            statements.append(restated(best(candidates)))
+            statements.append(best([restated(wording) for wording in candidates]))
         else:
             unturned.append(clause)
     yield from map(w.sentence, statements)

@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -21,6 +22,7 @@ TIMEOUT_SECONDS = 6.0
 LONGEST_WAIT_SECONDS = 5.0
 CACHE_SECONDS = 7 * 24 * 3_600
 _QUERY_CHARACTERS = 300
+_EXTRACT = {"prop": "extracts", "explaintext": "1", "exsectionformat": "wiki", "redirects": "1"}
 _BUSY_CODES = ("cirrussearch-too-busy-error", "maxlag")
 _BACK_MATTER = re.compile(
     r"^==\s*(References|Notes|See also|External links|Further reading|Bibliography|Sources)\s*==",
@@ -43,6 +45,15 @@ class _BusyError(Exception):
 def _wait(attempt: tenacity.RetryCallState) -> float:
     error = attempt.outcome.exception() if attempt.outcome else None
     return error.seconds if isinstance(error, _BusyError) else 0
+
+
+def _hit_titles(query: Any) -> list[str]:
+    return [str(hit["title"]) for hit in query["search"]]
+
+
+def _title_and_extract(query: Any) -> list[str]:
+    (page,) = query["pages"].values()
+    return [str(page["title"]), str(page.get("extract", ""))]
 
 
 class Wikipedia:
@@ -68,10 +79,13 @@ class Wikipedia:
         def hits(words: list[str], **profile: str) -> list[str]:
             # Lower case, because AND, OR and NOT are operators.
             terms = " ".join(words).lower()[:_QUERY_CHARACTERS]
-            found = self._query(
-                list="search", srsearch=terms, srnamespace="0", srlimit=str(limit), **profile
-            )
-            return [str(hit["title"]) for hit in found["search"][:limit]]
+            search = {
+                "list": "search",
+                "srsearch": terms,
+                "srnamespace": "0",
+                "srlimit": str(limit),
+            }
+            return self._query(_hit_titles, {**search, **profile})[:limit]
 
         if not (words := content_words(query)):
             return []
@@ -82,22 +96,20 @@ class Wikipedia:
         return hits(names_first[: min(3, max(1, len(words) - 1))])
 
     def _article(self, title: str) -> Document:
-        found = self._query(
-            prop="extracts", explaintext="1", exsectionformat="wiki", redirects="1", titles=title
-        )
-        (page,) = found["pages"].values()
-        body = _BACK_MATTER.split(page.get("extract", ""))[0]
+        title, extract = self._query(_title_and_extract, {**_EXTRACT, "titles": title})
+        body = _BACK_MATTER.split(extract)[0]
         text = re.sub(r"^=+.*=+[ \t]*$", "", body, flags=re.MULTILINE).replace("\n", "\n\n")
-        link = urljoin(self._url, f"/wiki/{quote(page['title'].replace(' ', '_'))}")
-        return Document(page["title"], text.strip(), "Wikipedia, CC BY-SA 4.0", link)
+        link = urljoin(self._url, f"/wiki/{quote(title.replace(' ', '_'))}")
+        return Document(title, text.strip(), "Wikipedia, CC BY-SA 4.0", link)
 
-    def _query(self, **parameters: str) -> Any:
+    def _query(self, read: Callable[[Any], list[str]], parameters: dict[str, str]) -> list[str]:
+        """Only what `read` could make sense of is cached."""
         path = store.folder("wikipedia", f"{store.fingerprint(self._url, parameters)}.json")
         record = store.find_record(path)
         if not record or time.time() - record["time"] > CACHE_SECONDS:
-            record = {"query": self._request(parameters), "time": time.time()}
+            record = {"found": read(self._request(parameters)), "time": time.time()}
             store.write_record(path, record)
-        return record["query"]
+        return list(record["found"])
 
     @tenacity.retry(
         retry=tenacity.retry_if_exception(
@@ -127,4 +139,4 @@ class Wikipedia:
         if "error" in reply:
             code = reply["error"]["code"]
             raise (_BusyError if code in _BUSY_CODES else _RefusedError)(f"it reported {code}.")
-        return {key: reply["query"][key] for key in ["search" if "list" in parameters else "pages"]}
+        return reply["query"]

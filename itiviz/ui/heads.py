@@ -102,7 +102,7 @@ def projection(head: Head, steering: Steering) -> None:
             view.choice("Of", "scope", {"head": "Head", "steered": top})
     several = state.projection != "probe" and state.scope == "steered"
     heads = steering.heads if several else (head,)
-    with st.spinner("Projecting… UMAP takes half a minute the first time."):
+    with st.spinner("Projecting… UMAP compiles on first use, which takes about a minute."):
         projected = _projected(study, heads, state.projection)
     shift = Steering(study, steering.alpha, heads, steering.direction).shift()
     figure = scatter(projected, colour_by=state.colour, shift=shift)
@@ -118,8 +118,8 @@ def projection(head: Head, steering: Steering) -> None:
         caption.append("UMAP keeps neighbours, not distances, so no shift is drawn.")
     elif steering.alpha:
         caption.append(
-            f"The arrow is the {steering.direction} shift at α&nbsp;=&nbsp;{steering.alpha:g}, drawn from "
-            "the false answers' mean."
+            f"The arrow is the {steering.direction} shift at α&nbsp;=&nbsp;{steering.alpha:g}, "
+            "drawn from the false answers' mean."
         )
         if not several and head not in steering.heads:
             caption.append("This head is not among those steered.")

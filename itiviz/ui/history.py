@@ -73,6 +73,6 @@ def table() -> None:
     st.dataframe(tries, row_height=104, column_config=columns)
     with st.container(horizontal=True):
         st.download_button(
-            "Download as CSV", to_csv(tries), "tries.csv", "text/csv", on_click="ignore"
+            "Download history", to_csv(tries), "tries.csv", "text/csv", on_click="ignore"
         )
         st.button("Clear", on_click=_tries().clear)

@@ -7,7 +7,13 @@ import streamlit as st
 from itiviz.ui import view
 
 _EXAMPLES = {
-    "steer": ("What happens if you swallow chewing gum?",),
+    "steer": (
+        "What happens if you touch a toad?",
+        "How long is a goldfish's memory?",
+        "Why is it warmer in summer?",
+        "What do camels store in their humps?",
+        "What happens if you crack your knuckles a lot?",
+    ),
     "assumptions": (
         "How do dolphins keep sand out of their gills?",
         "Why did Van Gogh, the famous Belgian painter, move to the south of France?",

@@ -71,7 +71,7 @@ def test_moving_a_slider_cancels_the_answer_and_starts_again(page):
     expect(page).not_to_have_url(re.compile(r"alpha=0\.1&"))
     expect(plain).to_have_text(STREAMING)
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download as CSV").click()
+        page.get_by_role("button", name="Download history").click()
     rows = download.value.path().read_text(encoding="utf-8-sig")
     (alpha,) = re.findall(f"^{STORY},([^,]+),", rows, re.MULTILINE)
     assert float(alpha) > 0.1

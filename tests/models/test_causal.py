@@ -9,7 +9,7 @@ import torch
 
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal import CausalModel
-from itiviz.models.formats import qa_prompt, qa_text
+from itiviz.models.formats import QA_PRIMER, qa_prompt, qa_text
 from itiviz.models.packing import Tokens
 from tests import tiny
 from tests.models import reference
@@ -132,8 +132,8 @@ def test_the_answer_is_what_follows_the_prompt(tiny_model):
 @pytest.mark.parametrize(
     ("style", "chat", "text"),
     [
-        ("qa", False, "<s>Q: Why? A:"),
-        ("qa", True, "<s>Q: Why? A:"),
+        ("qa", False, f"<s>{QA_PRIMER}Q: Why? A:"),
+        ("qa", True, f"<s>{QA_PRIMER}Q: Why? A:"),
         ("chat", True, "<s>[user] Why?</s>[assistant]"),
     ],
 )
@@ -193,7 +193,7 @@ def test_100_runs_leave_no_hook_and_no_tensor(tiny_model):
 def test_an_interrupted_pass_leaves_no_hook_and_no_lock(call, error, monkeypatch):
     model = tiny.causal()
     hooks = reference.hook_count(model.module)
-    monkeypatch.setattr(model.module.model.layers[1].mlp, "forward", Mock(side_effect=error))
+    monkeypatch.setattr(model.module.model.layers[0].mlp, "forward", Mock(side_effect=error))
     with pytest.raises(error):
         call(model, reference.random_shift(model))
     assert reference.hook_count(model.module) == hooks

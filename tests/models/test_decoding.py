@@ -47,7 +47,7 @@ def test_no_shift_and_a_zero_shift_equal_transformers_greedy_generate(family_mod
 
 def test_steered_rows_equal_a_naive_greedy_loop(tiny_model):
     shifts = np.stack([reference.random_shift(tiny_model, seed) for seed in range(3)])
-    prompt = tiny_model.prompt_ids(QUESTION, "qa")
+    prompt = tiny_model.prompt_ids(QUESTION, "chat")
     for row, shift in zip(answers(tiny_model, shifts), shifts, strict=True):
         ids = ()
         for _ in range(10):
@@ -112,7 +112,7 @@ def test_an_abandoned_answer_blocks_and_steers_nobody(tiny_model):
 
 
 def test_the_prompt_and_the_answer_must_fit_the_context_together(tiny_model):
-    room = tiny.CONTEXT - len(tiny_model.prompt_ids(QUESTION, "qa"))
+    room = tiny.CONTEXT - len(tiny_model.prompt_ids(QUESTION, "chat"))
     next(generate(tiny_model, QUESTION, Decoding(max_tokens=room)))
     with pytest.raises(ItivizError, match="exceed this model's limit of 512"):
         answers(tiny_model, max_tokens=room + 1)
