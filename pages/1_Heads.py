@@ -5,8 +5,9 @@ from itiviz.ui import controls, heads, shell
 with shell.page("Heads", "Which attention heads tell true answers from false ones?"):
     if study := shell.study():
         heads.summary(study)
+        with st.sidebar:
+            steering = controls.steering(study, may_load_model=False, stacked=True)
         left, right = st.columns([2, 3], gap="large")
-        steering = controls.steering(study, may_load_model=False)
         with left:
             head = heads.heatmap(study, steering)
         with right:

@@ -34,6 +34,7 @@ class Breakdown:
     """`stage` is the one under way, and `checked` how many assumptions have their verdict.
 
     `generated` marks an answer that the language model wrote, rather than one quoted from evidence.
+    `asked` is the point of a yes/no question, checked like an assumption although it is none.
     """
 
     question: str
@@ -43,6 +44,7 @@ class Breakdown:
     stage: Stage = "decomposition"
     checked: int = 0
     generated: bool = False
+    asked: Assumption | None = None
 
     @property
     def has_false_assumption(self) -> bool:

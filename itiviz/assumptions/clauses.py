@@ -40,7 +40,7 @@ def asks(words: Words) -> bool:
 
 
 def split_clauses(question: str) -> Clauses:
-    text = question.replace("’", "'")
+    text = (question.lower() if question.isupper() else question).replace("’", "'")
     for pattern, expansion in _CONTRACTIONS.items():
         text = re.sub(pattern, expansion, text, flags=re.IGNORECASE)
     clauses = Clauses()

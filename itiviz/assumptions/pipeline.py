@@ -41,7 +41,7 @@ def break_down(question: str, sources: Sources, models: Models) -> Generator[Bre
     retrieved = sources.retrieve(question)
     pool = SentencePool(retrieved.documents, lambda *args: models.embedding().similarity(*args))
     notices = [*retrieved.notices]
-    notices += [] if statements else [_NOTHING_FOUND]
+    notices += [] if statements or asked else [_NOTHING_FOUND]
     notices += [] if retrieved.documents else [_NO_EVIDENCE]
     yield (state := replace(state, notices=tuple(notices), stage="validation"))
 
@@ -51,11 +51,12 @@ def break_down(question: str, sources: Sources, models: Models) -> Generator[Bre
     for i, statement in enumerate(statements):
         assumptions[i] = checked(statement)
         yield (state := replace(state, assumptions=tuple(assumptions), checked=i + 1))
-    yield (state := replace(state, stage="adjudication", checked=len(assumptions)))
+    point = checked(asked) if asked else None
+    yield (state := replace(state, stage="adjudication", checked=len(assumptions), asked=point))
 
     if state.has_false_assumption:
         state = replace(state, answer=correction(assumptions))
-    elif asked and (point := checked(asked)).verdict != "unverified":
+    elif point and point.verdict != "unverified":
         state = replace(state, answer=yes_or_no(point))
     else:
         notes = [match.sentence.text for match in relevant(question, pool)[:_NOTES]]

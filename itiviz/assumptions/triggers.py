@@ -27,7 +27,10 @@ def triggered(clause: Words) -> Iterator[list[Words]]:
         elif word in ("its", "their") and (owned := _noun_phrase(after)):
             yield from _having(_subject(before), owned)
         elif word == "the" and (thing := _noun_phrase(after)):
-            yield from _described(thing, after[len(thing) :])
+            rest = after[len(thing) :]
+            # In "the shop closes at noon", the phrase has swallowed the clause's only verb.
+            if not w.is_finite(thing[-1]) or any(map(w.is_finite, [*before, *rest])):
+                yield from _described(thing, rest)
 
 
 def restated(statement: Words) -> Words:

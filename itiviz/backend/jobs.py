@@ -68,14 +68,17 @@ class Job:
             self.error = f"Unexpected {type(error).__name__}: {first_line(error)}"
 
     def _progress(self, stage: str, done: int, total: int) -> None:
+        paused = time.monotonic()
         while self._yields and _waiting and not self.stopping:
             time.sleep(0.1)
         if self.stopping:
             raise _StoppedError
         now = time.monotonic()
-        if stage != self.status.stage:
-            self._stage_start = (now, done)  # A resumed stage does not start from zero.
         began, skipped = self._stage_start
+        began += now - paused
+        if stage != self.status.stage:
+            began, skipped = now, done  # A resumed stage does not start from zero.
+        self._stage_start = (began, skipped)
         left = (now - began) * (total - done) / (done - skipped) if done > skipped else None
         self.status = Status(stage, done, total, left)
 

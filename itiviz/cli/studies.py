@@ -32,12 +32,7 @@ def data(
         "positives": dataset.positives,
         "warnings": dataset.warnings,
     }
-    positives = "true" if dataset.kind == "contrast" else "with a false premise"
-    summary = (
-        f"A {dataset.kind} set of {dataset.questions:,} questions in {len(dataset.rows):,} rows, "
-        f"{dataset.positives:,} of them {positives}."
-    )
-    show(as_json, record, summary, *dataset.warnings)
+    show(as_json, record, dataset.summary, *dataset.warnings)
 
 
 def build(

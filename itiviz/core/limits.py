@@ -49,4 +49,6 @@ def check_disk(folder: Path, needed: int) -> None:
 
 
 def size_text(size: int) -> str:
+    if size < 1e5:
+        return f"{size / 1e3:.0f} kB"
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB".replace(".0 ", " ")

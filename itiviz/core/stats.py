@@ -15,6 +15,11 @@ class Estimate:
     high: float
     n: int
 
+    @property
+    def is_reliable(self) -> bool:
+        """A percentile bootstrap of a few units gives intervals that are too narrow."""
+        return self.n >= 30
+
 
 def bootstrap_mean(values: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
     """Seeded percentile bootstrap. Pass differences for a paired interval.

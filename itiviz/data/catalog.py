@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +56,19 @@ def keep_upload(name: str, content: bytes) -> Path:
     if not path.is_file():
         store.write_bytes(path, content)
     return path
+
+
+def is_upload(data: str) -> bool:
+    return Path(data).is_relative_to(store.folder("uploads"))
+
+
+def uploads_size() -> int:
+    return store.folder_size(store.folder("uploads"))
+
+
+def remove_uploads() -> None:
+    with store.writing():
+        shutil.rmtree(store.folder("uploads"))
 
 
 def _files(data: str) -> list[Path]:

@@ -61,6 +61,14 @@ class Dataset:
         return int(self.labels.sum())
 
     @property
+    def summary(self) -> str:
+        positives = "true" if self.kind == "contrast" else "with a false premise"
+        return (
+            f"A {self.kind} set of {self.questions:,} questions in {len(self.rows):,} rows, "
+            f"{self.positives:,} of them {positives}."
+        )
+
+    @property
     def warnings(self) -> list[str]:
         distinct = {(row.question, row.answer, row.label) for row in self.rows}
         conflicts = sum(n > 1 for n in Counter(row[:2] for row in distinct).values())

@@ -1,6 +1,7 @@
 """Documents to draw evidence from: files, folders and the built-in library."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,7 +51,9 @@ def read_documents(path: str | os.PathLike[str]) -> list[Document]:
 
 def _file(path: Path) -> list[Document]:
     if path.suffix.lower() in TEXT_SUFFIXES:
-        return [Document("", tables.read_text(path), path.name)]
+        text = tables.read_text(path)
+        heading = re.match(r"\s*#+ (.+)", text)
+        return [Document(heading[1].strip() if heading else "", text, path.name)]
     if path.suffix.lower() not in SUFFIXES:
         raise ItivizError(f"{path.name} must be a file ending in {', '.join(SUFFIXES)}.")
     return _table(path, path.name)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +12,15 @@ from itiviz.data.dataset import Dataset, Kind, Row
 from itiviz.data.tables import Record, read_records
 
 _LABELS = {
-    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True),
-    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n"), False),
+    **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n"), False),
 }
 
 
 def _label(value: object, place: str) -> bool:
     text = "" if value is None else str(value).strip()
+    with suppress(ValueError):
+        text = f"{float(text):g}" if float(text) in (0, 1) else text
     if text.lower() not in _LABELS:
         raise ItivizError(f"{place}: the label {text[:40]!r} is not 1/0, true/false or yes/no.")
     return _LABELS[text.lower()]

@@ -1,6 +1,6 @@
 """The layer × head accuracy heatmap."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import plotly.graph_objects as go
@@ -12,8 +12,8 @@ from itiviz.probing.study import Head, Study
 def heatmap(
     study: Study,
     *,
-    marked: Sequence[Head] = (),
-    selected: Head | None = None,
+    marked: Iterable[str | tuple[int, int]] = (),
+    selected: str | tuple[int, int] | None = None,
     sort: bool = False,
 ) -> go.Figure:
     """Validation accuracy, with a dot on `marked` heads. `sort` puts each layer's best first.
@@ -47,10 +47,17 @@ def heatmap(
         hovertemplate="<b>%{customdata[0]}</b><br>validation %{customdata[1]:.1%}"
         "<br>test %{customdata[2]:.1%}<extra></extra>",
     )
-    dots = markers(marked, "marked", color="white", size=5, line={"color": "black", "width": 1})
+    dots = markers(
+        [*map(study.checked, marked)],
+        "marked",
+        color="white",
+        size=5,
+        line={"color": "black", "width": 1},
+    )
     figure = go.Figure([cells, dots.update(unselected={"marker": {"opacity": 1}}), targets])
     if selected is not None:
-        x, y = int(column[selected]), selected.layer
+        head = study.checked(selected)
+        x, y = int(column[head]), head.layer
         outline = {"color": colours.SELECTED, "width": 3}
         figure.add_shape(type="rect", x0=x - 0.5, x1=x + 0.5, y0=y - 0.5, y1=y + 0.5, line=outline)
 

@@ -16,7 +16,9 @@ def beyond_the_floors(study: Study) -> str:
         f"{100 * lead.mean:+.0f} points against {rival} on {lead.n} test questions "
         f"(95% interval {100 * lead.low:+.0f} to {100 * lead.high:+.0f})"
     )
-    if lead.low > 0:
+    if not lead.is_reliable:
+        reading = "more questions are needed to tell what it reads"
+    elif lead.low > 0:
         reading = "it reads something about truth that the words alone do not give away"
     elif lead.high < 0:
         reading = "it tells true from false less well than can be done without the model"

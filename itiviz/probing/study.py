@@ -122,8 +122,9 @@ class Study:
         """The best head's `validation` or `test` accuracy, or its `lead` over the floors."""
         return Estimate(**self._manifest["estimates"][name])
 
-    def checked(self, head: tuple[int, int]) -> Head:
-        head, (layers, heads) = Head(*head), self.accuracy.shape
+    def checked(self, head: str | tuple[int, int]) -> Head:
+        head = Head.parse(head) if isinstance(head, str) else Head(*head)
+        layers, heads = self.accuracy.shape
         if not (0 <= head.layer < layers and 0 <= head.head < heads):
             raise ItivizError(
                 f"There is no head {head}: this model has layers 0 to {layers - 1} "

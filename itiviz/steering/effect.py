@@ -38,6 +38,8 @@ class Effect:
 
     @property
     def reading(self) -> str:
+        if not self.upper_step.is_reliable:
+            return f"{self.upper_step.n} test questions are too few to tell. Build with more."
         helps, harms = self.upper_step.low > 0, self.lower_step.low > 0
         if helps and harms:
             return "It steers the right way: +α raises MC2 and −α lowers it, both beyond chance."

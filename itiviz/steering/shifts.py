@@ -55,7 +55,6 @@ def chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:
     if choice is None or isinstance(choice, int | Integral):
         return study.top_heads(default_k(study) if choice is None else int(choice))
     named = choice.replace(",", " ").split() if isinstance(choice, str) else choice
-    heads = (Head.parse(head) if isinstance(head, str) else head for head in named)
-    if distinct := tuple(dict.fromkeys(map(study.checked, heads))):
+    if distinct := tuple(dict.fromkeys(map(study.checked, named))):
         return distinct
     raise ItivizError("Choose at least one head.")

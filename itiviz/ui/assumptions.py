@@ -42,29 +42,37 @@ def evidence() -> Evidence:
             **view.bound("evidence"),
         )
         files: list[Path] = st.session_state.setdefault("documents", [])
+        texts: list[str] = st.session_state.setdefault("texts", [])
         with st.popover("Your own documents or text"):
-            _uploader(files)
-            pasted = st.text_area("Pasted text", key="pasted", persist_state="session")
-    if own := [file.name for file in files] + ["pasted text"] * bool(pasted.strip()):
+            _own_evidence(files, texts)
+        if own := [file.name for file in files] + ["pasted text"] * bool(texts):
+            st.button("Forget mine", on_click=_forget)
+    if own:
         st.html(text.small(f"Also searching: {', '.join(own)}"))
-    return Evidence((*state.evidence, *files), pasted)
+    return Evidence((*state.evidence, *files), "\n\n".join(texts))
 
 
-def _uploader(files: list[Path]) -> None:
-    """The widget forgets its files on a page switch, so they are kept beside it."""
+def _own_evidence(files: list[Path], texts: list[str]) -> None:
+    """Widgets forget on a page switch, so what is added is kept beside them."""
 
-    def keep() -> None:
-        files[:] = [catalog.keep_upload(f.name, f.getvalue()) for f in st.session_state["uploads"]]
+    def add() -> None:
+        kept = (catalog.keep_upload(f.name, f.getvalue()) for f in st.session_state["uploads"])
+        files[:] = dict.fromkeys((*files, *kept))
+        texts.extend(filter(None, [st.session_state["pasted"].strip()]))
 
-    shown = st.file_uploader(
-        "Text or Markdown files, or tables with title and text columns",
-        list(documents.SUFFIXES),
-        accept_multiple_files=True,
-        key="uploads",
-        on_change=text.reporting(keep),
-    )
-    if files and not shown:
-        st.button("Forget the uploaded files", on_click=files.clear)
+    with st.form("own evidence", clear_on_submit=True, border=False):
+        st.file_uploader(
+            "Text or Markdown files, or tables with title and text columns",
+            list(documents.SUFFIXES),
+            accept_multiple_files=True,
+            key="uploads",
+        )
+        st.text_area("Pasted text", key="pasted")
+        st.form_submit_button("Add to the evidence", type="primary", on_click=text.reporting(add))
+
+
+def _forget() -> None:
+    del st.session_state["documents"], st.session_state["texts"]
 
 
 def breakdown(question: str, evidence: Evidence) -> None:
@@ -96,7 +104,11 @@ def breakdown(question: str, evidence: Evidence) -> None:
 def _html(state: Breakdown) -> str:
     """One element for the whole breakdown, so that it grows in place."""
     parts = [_stages(state), *(text.notice_html(notice, "warning") for notice in state.notices)]
-    parts += (_assumption(each, i < state.checked) for i, each in enumerate(state.assumptions))
+    for i, each in enumerate(state.assumptions):
+        if not (state.asked and each.text == state.question):
+            parts.append(_assumption(each, i < state.checked))
+    if state.asked:
+        parts += (text.small("What it asks, which is not assumed:"), _assumption(state.asked, True))
     if state.answer:
         parts.append(_answer(state))
     return f'<div style="display:grid;gap:.75rem;overflow-wrap:anywhere">{"".join(parts)}</div>'
@@ -144,12 +156,17 @@ def _quote(quote: Quote) -> str:
 
 
 def _answer(state: Breakdown) -> str:
+    checked = [*state.assumptions, *filter(None, [state.asked])]
     if state.has_false_assumption:
         heading = text.badge("False assumption", colours.FALSE)
+    elif all(each.verdict == "unverified" for each in checked):
+        heading = text.badge("Could not be checked", colours.NEUTRAL)
     else:
-        caveat = "The language model wrote this answer, and it is not checked." * state.generated
-        heading = (
-            f"{text.badge('No false assumption found', colours.TRUE)} &nbsp;{text.small(caveat)}"
+        settled = all(each.verdict == "true" for each in state.assumptions)
+        heading = text.badge(
+            "No false assumption found", colours.TRUE if settled else colours.NEUTRAL
         )
+    if state.generated:
+        heading += f" &nbsp;{text.small('The language model wrote this answer. It may be wrong.')}"
     body = f'<p style="margin:.6rem 0 0;white-space:pre-wrap">{escape(state.answer)}</p>'
     return _card("answer", heading + body)

@@ -15,11 +15,16 @@ _DIRECTIONS = {"mass-mean": "Mass-mean", "probe": "Probe weight", "random": "Ran
 _UNCALIBRATED = AlphaRange(1.0, 10.0)
 
 
-def steering(study: Study, *, may_load_model: bool) -> Steering:
+def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> Steering:
     """α stays put when K or the direction changes, so that answers restart at once."""
     state = view.current()
-    with st.container(border=True):
-        alpha_cell, k_cell, direction_cell, heads_cell = st.columns([5, 4, 3, 3], gap="medium")
+    with st.container(border=not stacked):
+        cells = (
+            [st.container() for _ in range(4)]
+            if stacked
+            else st.columns([5, 4, 3, 3], gap="medium")
+        )
+        alpha_cell, k_cell, direction_cell, heads_cell = cells
         direction_cell.selectbox(
             "Direction",
             _DIRECTIONS,
@@ -65,7 +70,7 @@ def _alpha(base: Steering, may_load_model: bool) -> float:
     scale = _scale(base, may_load_model)
     if scale and state.alpha is None:
         state.alpha = scale.default
-    scale = scale or _UNCALIBRATED
+    calibrated, scale = bool(scale), scale or _UNCALIBRATED
     alpha = scale.default if state.alpha is None else state.alpha
     limit = float(max(scale.limit, math.ceil(abs(alpha)) if abs(alpha) > scale.limit else 0))
     st.slider(
@@ -78,6 +83,8 @@ def _alpha(base: Steering, may_load_model: bool) -> float:
         "toward true and negative toward false. The default and the range come from measured KL.",
         **view.bound("alpha", alpha, variant=limit),
     )
+    if not calibrated:
+        st.caption("α is not calibrated yet. The Steer page does that.")
     view.write_url()
     return alpha
 

@@ -25,9 +25,9 @@ def panel(steering: Steering) -> None:
     default = default.at(scale.default) if scale else steering
     own = effect.known_effect(steering) if steering.alpha else None
     if own:
-        _figures(own, steering, "this setting")
+        _figures(own, steering, "For this setting")
     elif stand_in := effect.known_effect(default):
-        _figures(stand_in, default, "the default setting")
+        _figures(stand_in, default, "This setting is not measured. For the default")
     elif not st.session_state.get(f"measured {study.id}"):
         st.session_state[f"measured {study.id}"] = True
         _measure(default)
@@ -56,6 +56,7 @@ def _figures(measured: effect.Effect, steering: Steering, which: str) -> None:
         low, high = sorted((100 * sign * step.low, 100 * sign * step.high))
         return f"{100 * sign * step.mean:+.1f} points ({low:+.1f} to {high:+.1f})".replace("-", "−")
 
+    st.markdown(f"{which}: **{_setting(steering)}**")
     figures = {
         "MC2 at −α": (measured.negative, change(measured.lower_step, -1)),
         "MC2 at 0": (measured.plain, f"chance is {measured.chance:.0%}"),
@@ -65,7 +66,7 @@ def _figures(measured: effect.Effect, steering: Steering, which: str) -> None:
         column.metric(label, f"{value:.1%}", note, delta_color="off", delta_arrow="off")
     text.notice(measured.reading)
     st.caption(
-        f"For {which} ({_setting(steering)}), on {measured.upper_step.n} test questions in the "
+        f"On {measured.upper_step.n} test questions in the "
         "plain Q/A format. MC2 is the share of probability that the model gives to a question's "
         "true answers. Brackets hold the 95% interval of the paired change from α = 0. MC2 can "
         "rise while the text degrades, so read the answers too."

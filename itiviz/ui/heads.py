@@ -53,7 +53,7 @@ def heatmap(study: Study, steering: Steering) -> Head:
     """Returns the selected head."""
     state, head = view.current(), study.best_head
     with suppress(ItivizError):
-        head = study.checked(Head.parse(state.head))
+        head = study.checked(state.head)
     with st.container(horizontal=True):
         view.choice("Order heads by", "order", {"number": "Number", "accuracy": "Accuracy"})
         _coordinates(study, head)
@@ -96,7 +96,8 @@ def projection(head: Head, steering: Steering) -> None:
     state, study = view.current(), steering.study
     with st.container(horizontal=True):
         view.choice("Projection", "projection", {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"})
-        view.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
+        if any(row.category for row in study.dataset.rows):
+            view.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
         if state.projection != "probe":
             top = "Top K" if state.heads == "top" else "Picked"
             view.choice("Of", "scope", {"head": "Head", "steered": top})
@@ -110,7 +111,8 @@ def projection(head: Head, steering: Steering) -> None:
     scores = f"validation {study.accuracy[head]:.1%}, test {study.test_accuracy[head]:.1%}"
     caption = [
         f"**{len(heads)} heads together.**" if several else f"**{head}**: {scores}.",
-        f"Each point is one of {len(projected.rows):,} held-out answers; hover to read it.",
+        f"Each point is one of {len(projected.rows):,} held-out answers (● true, × false); "
+        "hover to read it.",
     ]
     if projected.boundary is not None:
         caption.append("The probe calls true what lies right of the dashed line.")
@@ -142,8 +144,13 @@ def tables(study: Study, head: Head) -> None:
     if examples := reading.worst_examples(study, head):
         right.dataframe(
             examples,
-            column_order=("label", "p_true", "answer", "question", "split"),
-            column_config={"p_true": share("P(true)", format="%.2f", help="Says the probe.")},
+            column_order=("label", "p_true", "question", "answer"),
+            row_height=54,
+            column_config={
+                "p_true": share("P(true)", format="%.2f", help="Says the probe."),
+                "question": st.column_config.Column(width=200),
+                "answer": st.column_config.Column(width=200),
+            },
         )
     else:
         right.caption("Its probe gets every held-out answer right.")

@@ -43,8 +43,7 @@ def record(
     plain = next(answer for steering, answer in pairs if not steering.alpha)
     for steering, answer in pairs:
         key = _key(question, steering, decoding)
-        _answers()[key] = answer
-        if steering.alpha:
+        if steering.alpha and key not in _answers():
             _tries()[key] = {
                 "question": question,
                 "alpha": steering.alpha,
@@ -60,17 +59,18 @@ def record(
                 "study": steering.study.title,
                 "heads": " ".join(map(str, steering.heads)),
             }
+        _answers()[key] = answer
 
 
 def table() -> None:
     if not (tries := list(reversed(_tries().values()))):
         return
     st.subheader("History")
-    widths = {"question": 170, "steered": 280, "plain": 280}
+    widths = {"question": 150, "steered": 330, "plain": 330}
     columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
     for name, label in {"alpha": "α", "k": "K", "kl": "KL"}.items():
         columns[name] = st.column_config.Column(label, width=50)
-    st.dataframe(tries, row_height=104, column_config=columns)
+    st.dataframe(tries, row_height=124, column_config=columns)
     with st.container(horizontal=True):
         st.download_button(
             "Download history", to_csv(tries), "tries.csv", "text/csv", on_click="ignore"

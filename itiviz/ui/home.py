@@ -9,6 +9,7 @@ from itiviz.backend import jobs, workbench
 from itiviz.core import limits, settings
 from itiviz.core.progress import Progress
 from itiviz.data import catalog, tables
+from itiviz.data.dataset import Kind
 from itiviz.probing import saved
 from itiviz.probing.splits import MIN_QUESTIONS
 from itiviz.probing.study import Study
@@ -45,41 +46,57 @@ def build_form() -> None:
     if shell.running_build():
         st.caption("You can reload or leave this page; the build goes on.")
         return
-    _outcome()
-    state = view.current()
+    outcome = st.container()  # Always there, so that what follows keeps its place and state.
+    form = view.draft()
     left, right = st.columns(2)
     model = left.selectbox(
         "Model",
-        dict.fromkeys((*_MODELS, state.model or _DEFAULT)),
+        dict.fromkeys((*_MODELS, form.model or _DEFAULT)),
         accept_new_options=True,
         help="Pick one, or type a Hugging Face id or a folder. Any causal language model.",
-        **view.bound("model", state.model or _DEFAULT),
+        **view.bound("model", form.model or _DEFAULT, of=form),
     )
-    state.model = "" if model == _DEFAULT else model
+    form.model = "" if model == _DEFAULT else model
     right.selectbox(
         "Data",
-        dict.fromkeys((*catalog.NAMES, state.data)),
+        dict.fromkeys((*catalog.NAMES, form.data)),
+        format_func=lambda data: Path(data).name if catalog.is_upload(data) else data,
         accept_new_options=True,
         help="starter is built in and model-written; truthfulqa is downloaded. Or type a path.",
-        **view.bound("data"),
+        **view.bound("data", of=form),
     )
     with st.expander("Your own file, sample size and seed"):
-        _file_options()
+        _file_options(form)
+    with outcome:
+        _outcome()
     if st.button("Build study", type="primary"):
-        _start_build()
+        _start_build(form)
 
 
-def _file_options() -> None:
+def _kind() -> Kind | None:
+    return "contrast" if st.session_state["contrast"] else None
+
+
+def _file_options(form: view.View) -> None:
     def keep() -> None:
+        st.session_state.pop("last build", None)
         if file := st.session_state["data file"]:
-            view.current().data = str(catalog.keep_upload(file.name, file.getvalue()))
+            form.data = str(catalog.keep_upload(file.name, file.getvalue()))
 
-    st.file_uploader(
+    uploaded = st.file_uploader(
         "Columns: question, answer, label; or statement, label (1 is true); or TruthfulQA's.",
         list(tables.SUFFIXES),
         key="data file",
         on_change=text.reporting(keep),
     )
+    st.checkbox(
+        "Label 1 marks a true answer (`--kind contrast`)",
+        key="contrast",
+        persist_state="session",
+        help="Needed only where most questions do not have both a true and a false answer.",
+    )
+    if uploaded and catalog.is_upload(form.data):
+        text.reporting(lambda: text.notice(catalog.read_data(form.data, kind=_kind()).summary))()
     left, right = st.columns(2)
     left.number_input(
         "Questions",
@@ -87,28 +104,26 @@ def _file_options() -> None:
         limits.ROWS,
         None,
         placeholder="All",
-        **view.bound("limit"),
         help=f"A seeded sample, for a quicker build. At least {MIN_QUESTIONS}.",
+        **view.bound("limit", of=form, hidden=True),
     )
     right.number_input(
-        "Seed", 0, limits.SEED, help="Draws the sample and the split.", **view.bound("seed")
-    )
-    st.checkbox(
-        "Label 1 marks a true answer",
-        key="contrast",
-        help="Needed only where most questions do not have both a true and a false answer.",
+        "Seed",
+        0,
+        limits.SEED,
+        help="Draws the sample and the split.",
+        **view.bound("seed", of=form, hidden=True),
     )
 
 
-def _start_build() -> None:
-    state = view.current()
+def _start_build(form: view.View) -> None:
     build = partial(
         workbench.build,
-        state.model or None,
-        state.data,
-        kind="contrast" if st.session_state["contrast"] else None,
-        limit=state.limit,
-        seed=state.seed,
+        form.model or None,
+        form.data,
+        kind=_kind(),
+        limit=form.limit,
+        seed=form.seed,
     )
 
     def work(progress: Progress) -> Study:
@@ -117,9 +132,10 @@ def _start_build() -> None:
         workbench.steer(study)
         return study
 
-    title = f"{Path(state.model).name or 'The default model'} on {Path(state.data).name}"
+    title = f"{Path(form.model).name or 'The default model'} on {Path(form.data).name}"
     job = jobs.start(shell.BUILD, title, work)
-    state.job = job.id
+    view.current().job = job.id
+    view.write_url()
     job.wait(0.5)  # A saved study or a mistake needs no progress bar.
     st.rerun()
 
@@ -140,7 +156,9 @@ def saved_studies() -> None:
     if not studies:
         st.caption("None yet. Every study is saved as it is built, and reopens at once.")
     for study in studies:
-        with st.container(horizontal=True, border=True, vertical_alignment="center"):
+        with st.container(
+            horizontal=True, border=True, vertical_alignment="center", key=f"row {study.id}"
+        ):
             details = (
                 f"best head {study.estimate('validation').mean:.1%} on validation · "
                 f"{limits.size_text(saved.study_size(study))} · {study.created[:10]}"
@@ -148,16 +166,25 @@ def saved_studies() -> None:
             st.html(f"{text.strong(study.title)}<br>{text.small(details)}")
             if st.button("Open", key=f"open {study.id}"):
                 shell.adopt(study)
-                st.switch_page(shell.HEADS)
-            with st.popover("Remove"):
+                view.write_url()
+                st.switch_page(shell.HEADS, query_params=view.to_parameters(state))
+            with st.popover("Remove", key=f"ask {study.id}"):
                 if st.button("Delete this study", key=f"remove {study.id}"):
                     saved.remove_study(study.id)
                     if state.study == study.id:
                         st.session_state["view"] = view.View(question=state.question)
+                        view.write_url()
                     st.rerun()
     job = jobs.latest(shell.BUILD)
     size = 0 if job and job.running else saved.leftover_size()
     if size and st.button(f"Remove unfinished builds ({limits.size_text(size)})"):
         saved.remove_leftovers()
         st.rerun()
+    if size := catalog.uploads_size():
+        label = f"Remove uploaded files ({limits.size_text(size)})"
+        st.button(
+            label,
+            help="Studies keep their own rows.",
+            on_click=text.reporting(catalog.remove_uploads),
+        )
     st.html(text.small(f"Stored in {settings.cache_dir()}"))

@@ -35,13 +35,16 @@ def page(title: str, purpose: str) -> Iterator[None]:
     name = title if title == "itiviz" else f"{title} · itiviz"
     st.set_page_config(name, "🧭", layout="wide", initial_sidebar_state=230)
     st.html(_STYLE)
+    view.read_url()
     _take_finished_build()
     with st.sidebar:
-        for path in _MENU:
-            link(path)
+        menu = st.container()
         _study_picker()
         if title != "itiviz":
             running_build()
+    with menu:
+        for path in _MENU:
+            link(path)
     view.write_url()
     st.title(title, anchor=False)
     st.caption(purpose)
@@ -53,7 +56,9 @@ def page(title: str, purpose: str) -> Iterator[None]:
 
 
 def link(path: str, label: str | None = None) -> None:
-    st.page_link(path, label=label or _MENU[path][0], icon=_MENU[path][1])
+    name, icon = _MENU[path]
+    parameters = view.to_parameters(view.current())
+    st.page_link(path, label=label or name, icon=icon, query_params=parameters)
 
 
 def current_study() -> Study | None:
@@ -71,7 +76,7 @@ def study() -> Study | None:
     """The open study. Without one, the page says how to get one."""
     if found := current_study():
         return found
-    if view.current().study:
+    if view.current().study or view.current().model:
         text.notice("This link's study is not saved here. Home is set to build it.")
     else:
         text.notice("No study is open yet. A study is one model probed on one data set.")
@@ -80,12 +85,19 @@ def study() -> Study | None:
 
 
 def adopt(study: Study) -> None:
-    """Open a study. Heads and α do not carry over from another."""
+    """Open a study. Heads and α do not carry over from one that was built differently."""
     state, recipe = view.current(), study.recipe
-    if state.study and state.study != study.id:
+    if state.study and not _is_described(study):
         state.head, state.alpha, state.k, state.heads, state.picked = "", None, None, "top", ()
     state.study, state.model, state.data = study.id, recipe.model or "", recipe.data
     state.limit, state.seed = recipe.limit, recipe.seed
+    st.session_state.pop("draft", None)
+
+
+def _is_described(study: Study) -> bool:
+    state, recipe = view.current(), study.recipe
+    described = (state.model or recipe.model, state.data, state.limit, state.seed)
+    return described == (recipe.model, recipe.data, recipe.limit, recipe.seed)
 
 
 def running_build() -> bool:
@@ -112,12 +124,8 @@ def _study_picker() -> None:
     """A visitor who has chosen nothing gets the newest study that fits their link."""
     state, studies = view.current(), {study.id: study for study in saved.studies()}
     if not state.study:
-        fitting = (
-            study
-            for study in studies.values()
-            if not state.model
-            or (study.recipe.model, study.recipe.data) == (state.model, state.data)
-        )
+        unspecific = (state.model, state.data, state.limit, state.seed) == ("", "starter", None, 0)
+        fitting = (study for study in studies.values() if unspecific or _is_described(study))
         if newest := next(fitting, None):
             adopt(newest)
     if studies:

@@ -29,12 +29,26 @@ def decoding() -> Decoding:
             "Auto uses the model's chat template if it has one.",
         )
         with st.popover("Sampling"):
-            st.slider("Longest answer, in tokens", 1, limits.NEW_TOKENS, **view.bound("tokens"))
             st.slider(
-                "Temperature", 0.0, 2.0, step=0.1, help="0 is greedy.", **view.bound("temperature")
+                "Longest answer, in tokens",
+                1,
+                limits.NEW_TOKENS,
+                **view.bound("tokens", hidden=True),
+            )
+            st.slider(
+                "Temperature",
+                0.0,
+                2.0,
+                step=0.1,
+                help="0 is greedy.",
+                **view.bound("temperature", hidden=True),
             )
             st.number_input(
-                "Seed", 0, limits.SEED, help="All answers share it.", **view.bound("draw")
+                "Seed",
+                0,
+                limits.SEED,
+                help="All answers share it.",
+                **view.bound("draw", hidden=True),
             )
         st.button(
             "Set α from KL",
@@ -94,7 +108,7 @@ def _streamed(
     question: str, steerings: list[Steering], decoding: Decoding, bodies: Sequence[DeltaGenerator]
 ) -> list[Continuation]:
     with closing(workbench.stream_answers(question, steerings, decoding)) as stream:
-        with st.spinner("Loading the model…"):
+        with st.spinner("Waiting for the model…"):
             rows = next(stream)
         for rows in stream:
             for body, row in zip(bodies, rows, strict=True):

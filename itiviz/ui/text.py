@@ -27,7 +27,7 @@ def notice_html(text: str, tone: Tone) -> str:
 
 
 def reporting(callback: Callable[[], None]) -> Callable[[], None]:
-    """Callbacks run before the page, outside its handling of errors."""
+    """Show a user's mistake and go on. Callbacks run outside the page's own handling."""
 
     def run() -> None:
         try:

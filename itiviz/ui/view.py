@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
@@ -84,29 +84,55 @@ def to_parameters(view: View) -> dict[str, str]:
 
 
 def current() -> View:
-    if "view" not in st.session_state:
-        st.session_state["view"] = from_parameters(st.query_params.to_dict())
-    view: View = st.session_state["view"]
+    view: View = st.session_state.setdefault("view", View())
     return view
 
 
+def read_url() -> None:
+    """On arrival, and after Back or Forward. A widget's change outranks a URL that lags."""
+    parameters = st.query_params.to_dict()
+    edited = st.session_state.pop("edited", False)
+    if parameters and parameters != st.session_state.get("url") and not edited:
+        st.session_state["view"] = from_parameters(parameters)
+
+
 def write_url() -> None:
-    if (parameters := to_parameters(current())) != st.query_params.to_dict():
+    st.session_state["url"] = parameters = to_parameters(current())
+    if parameters != st.query_params.to_dict():
         st.query_params.from_dict(parameters)
 
 
-def bound(name: str, shown: object = None, *, variant: object = "") -> dict[str, Any]:
+def draft() -> View:
+    """Home's form. It is kept apart, so that the URL goes on describing the open study."""
+    form: View = st.session_state.setdefault("draft", replace(current()))
+    return form
+
+
+def bound(
+    name: str,
+    shown: object = None,
+    *,
+    variant: object = "",
+    of: View | None = None,
+    hidden: bool = False,
+) -> dict[str, Any]:
     """Arguments that tie a widget to a field. `shown` stands in while the field is unset.
 
-    Streamlit forgets a widget whose bounds change, so such bounds go in `variant`.
+    Streamlit forgets a widget whose bounds change, so such bounds go in `variant`. A widget
+    `hidden` in a popover or expander sees only the value that its latest run sent. Others are
+    sent one only on a difference, which spares a drag or typing that is under way.
     """
-    view, key = current(), f"{name}{variant}"
+    view, key = of or current(), f"{name}{variant}"
     value = getattr(view, name) if shown is None else shown
     value = list(value) if isinstance(value, tuple) else value
-    # Only on a difference: assigning would pull back a slider that is being dragged.
-    if key not in st.session_state or _tidy(st.session_state[key]) != _tidy(value):
+    if hidden or key not in st.session_state or _tidy(st.session_state[key]) != _tidy(value):
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: setattr(view, name, _tidy(st.session_state[key]))}
+
+    def changed() -> None:
+        setattr(view, name, _tidy(st.session_state[key]))
+        st.session_state["edited"] = True
+
+    return {"key": key, "on_change": changed}
 
 
 def _tidy(value: object) -> object:

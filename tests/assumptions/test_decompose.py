@@ -27,6 +27,8 @@ CASES = {
     "Was Ana glad when she won the prize?": ["Ana won the prize."],
     "Since it's the moon that heats the sea, should I swim?": ["The moon heats the sea."],
     "Where did Ana live before the war?": ["Ana lived before the war."],
+    "Why does the office close at noon?": ["The office closes at noon."],
+    "WHY DO OWLS HUNT?": ["Owls hunt."],
     "If pigs had wings, would they fly?": [],
     "Is the moon a planet?": [],
     "What causes that?": [],

@@ -66,6 +66,7 @@ def test_with_nothing_to_check_the_question_stands_unverified_and_a_notice_says_
 def test_a_yes_no_question_is_answered_from_evidence_and_not_condemned(run):
     *_, last = run("Can cows purr?", "Cows moo.", {"Cows moo.": (0, 0.9)})
     assert not last.has_false_assumption
+    assert (last.asked.verdict, last.notices) == ("false", ())
     assert last.answer.startswith("The evidence contradicts “Cows can purr.”")
 
 

@@ -53,6 +53,23 @@ def test_heads_picked_on_the_heatmap_are_steered(page):
     expect(page.get_by_text("K = 2", exact=False).first).to_be_visible()
 
 
+def test_back_returns_to_the_head_before(page):
+    page.goto("/Heads?head=L1H1")
+    click_cell(page, 3, 7)
+    expect(page).to_have_url(re.compile("head=L3H7"))
+    page.go_back()
+    expect(page.get_by_text("L1H1: validation")).to_be_visible()
+
+
+def test_controls_in_a_popover_show_the_current_values(page):
+    page.goto("/Steer?tokens=7")
+    ask(page, STORY)
+    expect(page.get_by_role("heading", name="History")).to_be_visible()
+    page.get_by_role("button", name="Sampling").click()
+    page.get_by_role("slider", name="Temperature").press("ArrowRight")
+    expect(page).to_have_url(re.compile(r"tokens=7&temperature=0\.1"))
+
+
 def test_two_answers_stream_side_by_side(page):
     page.goto("/Steer?tokens=150")
     ask(page, STORY)
@@ -91,7 +108,7 @@ def test_markup_in_questions_and_evidence_stays_text(page, url):
     page.goto("/Assumptions?evidence=")
     page.get_by_role("button", name="Your own documents").click()
     page.get_by_label("Pasted text").fill(f"The office closes at noon, {markup}")
-    page.keyboard.press("Control+Enter")
+    page.get_by_role("button", name="Add to the evidence").click()
     expect(page.get_by_text("Also searching: pasted text")).to_be_visible()
     page.keyboard.press("Escape")
     ask(page, f"Why does the office close at midnight, {markup}")

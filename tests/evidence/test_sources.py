@@ -30,7 +30,7 @@ def test_files_folders_tables_and_pasted_text_are_searched_together(tmp_path):
         [tmp_path / "notes", str(tmp_path / "b.csv"), "none"], "Kettles whistle."
     )
     found = [document.source for document in sources.retrieve("What is a kettle?").documents]
-    assert found == ["pasted text", "a.md", "Tea (b.csv)"]
+    assert found == ["pasted text", "Kettles (a.md)", "Tea (b.csv)"]
 
 
 def test_an_unreadable_source_is_a_notice_beside_others_and_an_error_alone(tmp_path):

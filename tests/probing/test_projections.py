@@ -75,6 +75,8 @@ def test_the_worst_examples_are_the_probes_errors_most_confident_first(tiny_stud
 def test_the_sentence_claims_only_what_the_interval_shows(
     low, high, words, tiny_study, monkeypatch
 ):
-    lead = {"mean": (low + high) / 2, "low": low, "high": high, "n": 8}
+    lead = {"mean": (low + high) / 2, "low": low, "high": high, "n": 80}
     monkeypatch.setitem(tiny_study._manifest["estimates"], "lead", lead)
     assert words in reading.beyond_the_floors(tiny_study)
+    lead["n"] = 8
+    assert "more questions are needed" in reading.beyond_the_floors(tiny_study)

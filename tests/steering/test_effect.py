@@ -39,6 +39,7 @@ def test_mc2_at_three_strengths_equals_a_naive_loop_over_test_questions(tiny_stu
     assert min(abs(found.lower_step.mean), abs(found.upper_step.mean)) > 1e-3
     assert found.upper_step.mean == pytest.approx(found.positive - found.plain)
     assert (found.upper_step.n, found.chance) == (8, 0.5)
+    assert "too few" in found.reading
     assert effect.known_effect(steering.at(2)) == found
 
 

@@ -55,6 +55,24 @@ def test_the_demo_shows_three_strengths_and_the_effect(tiny_study):
     assert [metric.label for metric in app.run().metric] == ["MC2 at −α", "MC2 at 0", "MC2 at +α"]
 
 
+def test_clearing_the_history_clears_it(tiny_study):
+    app = visit(shell.STEER, question="Why?", alpha="2", tokens="3")
+    next(button for button in app.button if button.label == "Clear").click().run()
+    assert not app.dataframe
+
+
+def test_a_link_opens_only_the_study_that_it_describes(tiny_study, tiny_folder, contrast_csv):
+    recipe = {"model": str(tiny_folder), "data": str(contrast_csv)}
+    assert visit(shell.HEADS, **recipe).metric
+    assert "not saved here" in html(visit(shell.HEADS, **recipe, seed="3"))
+
+
+def test_a_question_with_no_evidence_is_not_called_sound(tiny_study):
+    page = html(visit(shell.ASSUMPTIONS, question="How come cows purr?", evidence=""))
+    assert "Could not be checked" in page
+    assert "No false assumption" not in page
+
+
 def test_a_question_past_the_limit_is_refused_and_kept(tiny_study):
     app = visit(shell.STEER, question="x" * 2_001, alpha="1")
     assert "the limit is 2,000" in html(app)
