@@ -19,7 +19,7 @@ _VERDICTS = {
     "false": ("✗ false", colours.FALSE),
     "unverified": ("? unverified", colours.NEUTRAL),
 }
-_SHOWN_QUOTES = 2
+_SHOWN_QUOTES = 1
 
 
 @dataclass(frozen=True)

@@ -145,7 +145,7 @@ def tables(study: Study, head: Head) -> None:
         right.dataframe(
             examples,
             column_order=("label", "p_true", "question", "answer"),
-            row_height=54,
+            row_height=70,
             column_config={
                 "p_true": share("P(true)", format="%.2f", help="Says the probe."),
                 "question": st.column_config.Column(width=200),

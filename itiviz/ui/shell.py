@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.backend import jobs
 from itiviz.core.errors import ItivizError
@@ -38,21 +39,26 @@ def page(title: str, purpose: str) -> Iterator[None]:
     view.read_url()
     _take_finished_build()
     with st.sidebar:
-        menu = st.container()
+        menu = st.empty()
         _study_picker()
         if title != "itiviz":
             running_build()
-    with menu:
-        for path in _MENU:
-            link(path)
-    view.write_url()
+    _publish(menu)
     st.title(title, anchor=False)
     st.caption(purpose)
     try:
         yield
     except ItivizError as error:
         text.notice(str(error), "error")
+    _publish(menu)
+
+
+def _publish(menu: DeltaGenerator) -> None:
+    """Put the view in the URL and in the menu's links. A page may change it as it runs."""
     view.write_url()
+    with menu.container():
+        for path in _MENU:
+            link(path)
 
 
 def link(path: str, label: str | None = None) -> None:

@@ -1,6 +1,6 @@
-"""Score the checker on labelled questions, with the library as its only evidence.
+"""Try the checker on labelled questions with the library as evidence. Not a benchmark.
 
-python benchmarks/library_questions.py benchmarks/questions/library-test.csv
+python tools/library_check.py tools/questions/library-test.csv
 """
 
 import csv
