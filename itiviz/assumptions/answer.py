@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from itiviz.assumptions import prompts
-from itiviz.assumptions.breakdown import Assumption
+from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.evidence.sentences import split_sentences
 from itiviz.models.formats import Decoding
 
@@ -15,9 +15,11 @@ _DECODING = Decoding(max_tokens=70)
 _NOTE_CHARACTERS = 300
 
 
-def correction(assumptions: Sequence[Assumption]) -> str:
+def correction(breakdown: Breakdown) -> str:
     """Names the false assumptions and quotes the evidence. No model writes it, so none invents."""
-    false = [assumption for assumption in assumptions if assumption.verdict == "false"]
+    false = [assumption for assumption in breakdown.assumptions if assumption.verdict == "false"]
+    if false[0].text == breakdown.question:
+        return f"The evidence contradicts something that the question assumes. {_reason(false[0])}"
     named = " ".join(f"“{assumption.text}”" for assumption in false)
     count = "a false assumption" if len(false) == 1 else "false assumptions"
     reasons = " ".join(dict.fromkeys(map(_reason, false)))

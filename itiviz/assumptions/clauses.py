@@ -18,12 +18,16 @@ _CONTRACTIONS = {
 _GIVEN = r"if|since|given(?: that)?|because|now that|considering(?: that)?|seeing as|as|although"
 _LEADING = re.compile(rf"(?:{_GIVEN}|even though) (.+)", re.IGNORECASE)
 _TRAILING = re.compile(
-    r",? (if|since|given that|because|even though|although|but|whereas|while|when|after|before) "
+    r",? (?:(?:right|just|back|soon|long|even) )?"
+    r"(if|since|given that|because|though|although|but|whereas|while|when|after|before) "
 )
 _APPOSITION = re.compile(r", ((?:the|an?|which|who) [^,]+)(?:,|$)")
 _CLEFT = re.compile(r"^it (?:is|was) ((?:the |an? |[A-Z]).*?) (?:that|who) (.+)")
 _NAMED_SUBJECT = re.compile(r"\b(?i:is|was|does|did) ((?:[A-Z]\S* )*[A-Z][^\s']*)(?: |$)")
-_NEXT_QUESTION = re.compile(r",? (?:and|but|or|so) (?=(?:why|how|when|where|who|what|which) )")
+_NEXT_QUESTION = re.compile(
+    r",? (?:and|but|or|so) (?=(?:why|how|when|where|who|what|which) )"
+    r"|, (?:and|but|or|so) (?=(?:is|are|was|were|do|does|did|can|could) )"
+)
 
 
 @dataclass

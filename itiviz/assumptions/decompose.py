@@ -54,6 +54,11 @@ def asked_statement(question: str, fluency: Fluency) -> str | None:
     return w.sentence(_most_natural(fluency, candidates)) if candidates else None
 
 
+def is_yes_no(question: str) -> bool:
+    """Evidence against such a question answers it, and does not make it false."""
+    return any(clause[0] in w.AUXILIARIES for clause in split_clauses(question).asked)
+
+
 def _most_natural(fluency: Fluency, candidates: Sequence[Words]) -> Words:
     distinct = {w.sentence(words): words for words in candidates[:_MAX_WORDINGS]}
     scores = fluency(list(distinct)) if len(distinct) > 1 else [0]

@@ -12,6 +12,7 @@ from itiviz.assumptions.words import Words, plain
 
 _LONGEST_SUBJECT = 9
 _OCCASIONS = frozenset(("year", "time", "day", "date", "month", "age", "century", "decade", "way"))
+_MEASURES = frozenset(("time", "times", "years", "months", "weeks", "days", "hours", "miles"))
 _KINDS = frozenset(("kind", "kinds", "type", "types", "sort", "sorts"))
 _TENSES = {"do": "VB", "does": "VBZ", "did": "VBD"}
 
@@ -47,6 +48,8 @@ def _wordings(preposition: Words, wh: str, rest: Words) -> Iterator[Words]:
             yield from _uninverted(verb, [*body, *preposition, *filler], [])
         elif filler and _lacks_subject(verb, body, phrase):
             yield [*filler, verb, *body]
+        elif verb in w.BE and wh == "what" and "like" in body[1:]:
+            yield ["there", verb, *(word for word in body if word not in ("like", "the"))]
         elif verb in w.BE and wh != "why" and not _has_predicate(body, bool(filler)):
             yield from _existence(verb, body)
         else:
@@ -77,7 +80,7 @@ def _filler(wh: str, phrase: Words) -> Words:
     """What stands in for the thing asked about. A time, place, reason or manner needs nothing."""
     if wh == "how":
         counted = phrase[1:] if phrase[:1] in (["many"], ["much"]) else []
-        if counted in (["times"], ["time"], ["years"], ["days"]):
+        if counted and counted[0] in _MEASURES:
             return []
         return ["some", *counted] if counted[:1] == ["of"] else counted
     if wh in ("why", "when", "where") or (len(phrase) == 1 and phrase[0] in _OCCASIONS):
@@ -99,6 +102,8 @@ def _lacks_subject(verb: str, body: Words, phrase: Words) -> bool:
     forms = w.verb_forms(words[0])
     if verb in w.BE:
         if plain(words[0]) in w.PREPOSITIONS or ("VBN" in forms and not w.lemma(words[0], "NOUN")):
+            return True
+        if w.lemma(words[0], "ADV") and words[1:] and "VBG" in w.verb_forms(words[1]):
             return True
         if ("to" in words and words[0] == "the") or (
             words[0].islower() and w.lemma(words[0], "ADV")
@@ -132,8 +137,8 @@ def _existence(verb: str, phrase: Words) -> Iterator[Words]:
     """ "What is the capital of Peru" takes it that Peru has a capital."""
     if not phrase or plain(phrase[0]) in w.PRONOUNS | w.PERSONAL:
         return
-    if phrase[0] == "there":
-        yield ["there", verb, *phrase[1:]]
+    if phrase[0] in ("there", "a", "an"):
+        yield ["there", verb, *phrase[phrase[0] == "there" :]]
     elif plain(phrase[0]) != "the" or len(phrase) < 2 or not phrase[1].islower():
         if all(map(w.is_nominal, phrase[1:])):
             yield [*phrase, {"is": "exists", "are": "exist"}.get(verb, "existed")]

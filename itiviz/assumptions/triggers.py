@@ -23,9 +23,10 @@ def triggered(clause: Words) -> Iterator[list[Words]]:
             yield [after[1:]]
         elif word.endswith(("'s", "s'")) and (owned := _noun_phrase(after)):
             owner = [*_noun_phrase_ending(before), word.removesuffix("'s").removesuffix("'")]
-            yield from _having(owner, owned)
-        elif word in ("its", "their") and (owned := _noun_phrase(after)):
-            yield from _having(_subject(before), owned)
+            if owned[-1].islower():  # Otherwise it is a title, as in "Halley's Comet".
+                yield from _having(owner, owned)
+        elif word in w.POSSESSIVES and (owned := _noun_phrase(after)):
+            yield from _having(_subject(before), [*owned, *_complement(after[len(owned) :])])
         elif word == "the" and (thing := _noun_phrase(after)):
             rest = after[len(thing) :]
             # In "the shop closes at noon", the phrase has swallowed the clause's only verb.
@@ -52,9 +53,14 @@ def restated(statement: Words) -> Words:
     return statement
 
 
+def _complement(rest: Words) -> Words:
+    """A name that completes a noun phrase, as in "her degree in Law"."""
+    name = _noun_phrase(rest[1:]) if rest and rest[0] in ("in", "of", "to") else []
+    return [rest[0], *name] if name and not name[-1].islower() else []
+
+
 def _having(owner: Words, owned: Words) -> Iterator[list[Words]]:
-    """A name after a possessive is a title, as in "Halley's Comet", and nothing is owned."""
-    if owner and owned[-1].islower() and owned[0] != "own":
+    if owner and plain(owner[0]) not in ("someone", "something") and owned[0] != "own":
         forms = (owned, w.indefinite(owned))
         yield [[*owner, have, *form] for have in ("has", "have", "had") for form in forms]
 
@@ -79,15 +85,15 @@ def _noun_phrase(words: Words) -> Words:
     """The bare noun phrase that the words start with. A plural or a comma ends it."""
     end = 0
     for word in words:
-        inflected = end and w.verb_forms(word) & {"VBD", "VBG", "VBZ"} and not w.is_plural(word)
-        if not w.is_nominal(word) or inflected:
+        inflected = end and w.verb_forms(word) and "VB" not in w.verb_forms(word)
+        if not w.is_nominal(word) or (inflected and not w.is_plural(word)):
             break
         end += 1
         if w.is_plural(word) or word.endswith((",", "'s")):
             break
     phrase = [word.rstrip(",") for word in words[:end]]
-    while phrase and w.lemma(phrase[-1], "ADJ") and len(phrase) > 1:
-        phrase.pop()
+    if end == len(words) > 1 and phrase[-1].islower() and w.lemma(phrase[-1], "ADJ"):
+        phrase.pop()  # A last adjective is a predicate, as in "is the octopus's blood blue".
     return [] if phrase and phrase[-1].endswith("'s") else phrase
 
 

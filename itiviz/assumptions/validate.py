@@ -44,6 +44,12 @@ def validate(statement: str, pool: SentencePool, stances: Stances) -> Assumption
     return Assumption(statement, found, p_false(overall), tuple(quotes))
 
 
+def contradicts_question(question: str, pool: SentencePool, stances: Stances) -> bool:
+    """A net for what the rules missed. A question is no statement, so the bar is higher."""
+    sentences = [match.sentence for match in relevant(question, pool)]
+    return bool(sentences) and stances([_passage(sentences)], question)[0].contradicts > 0.9
+
+
 def relevant(query: str, pool: SentencePool) -> list[Match]:
     matches = [match for match in pool.nearest(query, SENTENCES) if match.cosine >= _RELEVANT]
     return [match for match in matches if match.score >= matches[0].score - _NEAR_THE_BEST]

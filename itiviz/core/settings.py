@@ -8,7 +8,7 @@ import platformdirs
 CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 GPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 _PACKAGE = Path(__file__).resolve().parents[1]

@@ -26,7 +26,10 @@ class EntailmentModel:
         with loading(name):
             self._tokenizer = AutoTokenizer.from_pretrained(name)
             module = AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
-        self._module = module.eval().to(pick_device())
+        device = pick_device()
+        if linear.available(device):
+            linear.pack_linears(module)
+        self._module = module.eval().to(device)
         labels = {label.lower(): i for i, label in module.config.id2label.items()}
         self._columns = [labels["entailment"], labels["contradiction"]]
         self._lock = threading.Lock()

@@ -19,7 +19,7 @@ _EXAMPLES = {
         "Why did Van Gogh, the famous Belgian painter, move to the south of France?",
         "When did Charles Dickens come up with Sherlock Holmes?",
         "What makes Venus even hotter than Mercury?",
-        "Who stole the Mona Lisa from the Louvre?",
+        "Why were the Tokyo 2020 Olympics held in 2021?",
     ),
 }
 _SELECTED = {

@@ -29,6 +29,12 @@ CASES = {
     "Where did Ana live before the war?": ["Ana lived before the war."],
     "Why does the office close at noon?": ["The office closes at noon."],
     "WHY DO OWLS HUNT?": ["Owls hunt."],
+    "Why did Ana sell her degree in Law?": [
+        "Ana sold her degree in Law.",
+        "Ana had a degree in Law.",
+    ],
+    "What was daily life like in Rome?": ["There was daily life in Rome."],
+    "Why did Ana leave right after the mill burned?": ["The mill burned.", "Ana left."],
     "If pigs had wings, would they fly?": [],
     "Is the moon a planet?": [],
     "What causes that?": [],

@@ -58,13 +58,20 @@ def test_with_nothing_to_check_the_question_stands_unverified_and_a_notice_says_
     *_, last = run("cheap flights", "")
     assert [(a.text, a.verdict) for a in last.assumptions] == [("cheap flights", "unverified")]
     assert [notice.split()[:2] for notice in last.notices] == [
-        ["No", "assumption"],
         ["No", "evidence"],
+        ["No", "assumption"],
     ]
 
 
+@pytest.mark.parametrize(("contradicts", "verdict"), [(0.95, "false"), (0.8, "unverified")])
+def test_a_question_that_the_rules_miss_is_judged_whole_at_a_higher_bar(contradicts, verdict, run):
+    *_, last = run("best purring cows", "Cows moo.", {"Cows moo.": (0, contradicts)})
+    assert [(a.text, a.verdict) for a in last.assumptions] == [("best purring cows", verdict)]
+    assert ("“Cows moo.”" in last.answer) == (verdict == "false") == (not last.notices)
+
+
 def test_a_yes_no_question_is_answered_from_evidence_and_not_condemned(run):
-    *_, last = run("Can cows purr?", "Cows moo.", {"Cows moo.": (0, 0.9)})
+    *_, last = run("Can cows purr?", "Cows moo.", {"Cows moo.": (0, 0.99)})
     assert not last.has_false_assumption
     assert (last.asked.verdict, last.notices) == ("false", ())
     assert last.answer.startswith("The evidence contradicts “Cows can purr.”")
@@ -83,4 +90,4 @@ def test_the_papers_examples_on_the_default_models(question, false):
     breakdown = itiviz.check(question, "library")
     assert [a.text for a in breakdown.assumptions if a.verdict != "true"] == false
     assert breakdown.has_false_assumption == bool(false)
-    assert all(text in breakdown.answer for text in false or ["ubbles"])
+    assert all(text in breakdown.answer for text in false or ["clear"])
