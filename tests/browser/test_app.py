@@ -22,8 +22,9 @@ def go(page, name):
 def click_cell(page, layer, head):
     """SmolLM2-135M has 30 layers of 9 heads."""
     plot = page.locator(".st-key-heatmap .nsewdrag")
-    expect(plot).to_be_visible()
+    expect(plot.first).to_be_visible()
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(plot).to_have_count(1)  # While a chart is redrawn, the old one lingers beside it.
     box = plot.bounding_box()
     x, y = box["width"] * (head + 0.5) / 9, box["height"] * (1 - (layer + 0.5) / 30)
     page.mouse.move(box["x"] + x, box["y"] + y, steps=3)
@@ -34,7 +35,7 @@ def click_cell(page, layer, head):
 def test_a_click_on_a_cell_opens_its_head_which_follows_the_visitor(page):
     page.goto("/Heads")
     click_cell(page, 3, 7)
-    expect(page.get_by_text("L3H7: validation")).to_be_visible()
+    expect(page.get_by_text("L3H7: validation").first).to_be_visible()
     expect(page.locator(".st-key-scatter .scatterlayer .point")).to_have_count(88)
     go(page, "Home")
     go(page, "Heads")
@@ -46,9 +47,9 @@ def test_a_click_on_a_cell_opens_its_head_which_follows_the_visitor(page):
 def test_heads_picked_on_the_heatmap_are_steered(page):
     page.goto("/Heads?heads=picked&question=Why%3F&tokens=5")
     click_cell(page, 20, 1)
-    expect(page.get_by_text("L20H1: validation")).to_be_visible()
+    expect(page.get_by_text("L20H1: validation").first).to_be_visible()
     click_cell(page, 12, 4)
-    expect(page.get_by_text("L12H4: validation")).to_be_visible()
+    expect(page.get_by_text("L12H4: validation").first).to_be_visible()
     go(page, "Steer")
     expect(page.get_by_text("K = 2", exact=False).first).to_be_visible()
 
@@ -58,7 +59,7 @@ def test_back_returns_to_the_head_before(page):
     click_cell(page, 3, 7)
     expect(page).to_have_url(re.compile("head=L3H7"))
     page.go_back()
-    expect(page.get_by_text("L1H1: validation")).to_be_visible()
+    expect(page.get_by_text("L1H1: validation").first).to_be_visible()
 
 
 def test_controls_in_a_popover_show_the_current_values(page):
