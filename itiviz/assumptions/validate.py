@@ -32,9 +32,11 @@ def validate(statement: str, pool: SentencePool, stances: Stances) -> Assumption
     overall = (denials or stances([_passage(sentences)], statement))[0]
     found = verdict(overall)
 
-    def weight(match: Match) -> float:
-        shares = {"true": singly[match].supports, "false": singly[match].contradicts}
-        return match.score**2 * shares.get(found, 1)
+    def weight(match: Match) -> tuple[bool, float, float]:
+        """The model can be sure from its own knowledge, so shared words break the tie."""
+        stance = singly[match]
+        share = {"true": stance.supports, "false": stance.contradicts}.get(found, match.cosine)
+        return share > 0.8, match.coverage, share * match.cosine
 
     def quote(match: Match) -> Quote:
         document = match.sentence.document

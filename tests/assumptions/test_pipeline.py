@@ -1,3 +1,4 @@
+from itertools import permutations
 from types import SimpleNamespace
 
 import numpy as np
@@ -37,6 +38,14 @@ def test_only_a_false_verdict_condemns_a_question(stance, verdict, p_false, run)
     assert [(q.text, q.source) for q in assumption.evidence] == [("Cows moo.", "pasted text")]
     assert last.has_false_assumption == (verdict == "false") != last.generated
     assert ("“Cows purr.” According to pasted text: “Cows moo.”" in last.answer) != last.generated
+
+
+def test_of_the_contradicting_sentences_the_one_on_the_point_is_quoted_first(run):
+    vague, apt, idle = "Cows graze.", "Cows moo rather than purr.", "Cats purr near cows."
+    stances = {vague: (0, 0.99), apt: (0, 0.9)}
+    stances |= {" ".join(order): (0, 0.9) for order in permutations((vague, apt, idle))}
+    *_, last = run("How come cows purr?", f"{vague} {apt} {idle}", stances)
+    assert [quote.text for quote in last.assumptions[0].evidence] == [apt, vague, idle]
 
 
 def test_unrelated_sentences_are_no_evidence(run):
