@@ -128,5 +128,7 @@ def test_a_build_survives_a_reload_and_a_page_switch_and_can_be_stopped(page):
     go(page, "Assumptions")
     expect(progress).to_be_visible()
     page.get_by_role("button", name="Stop").click()
+    # Leaving the page at once could discard the click before the server has handled it.
+    expect(page.get_by_role("button", name="Stop")).to_have_count(0)
     go(page, "Home")
     expect(page.get_by_text("The build was stopped.")).to_be_visible()
