@@ -7,7 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from itiviz.backend.workbench import ask, build, check, steer
+    from itiviz.assumptions.method import Method
+    from itiviz.backend.checking import benchmark, check, check_many
+    from itiviz.backend.workbench import ask, build, steer
     from itiviz.core.errors import ItivizError
     from itiviz.data.catalog import read_data
     from itiviz.figures.heatmap import heatmap
@@ -15,9 +17,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ItivizError",
+    "Method",
     "ask",
+    "benchmark",
     "build",
     "check",
+    "check_many",
     "heatmap",
     "open_study",
     "read_data",
@@ -27,7 +32,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "backend.workbench": ("ask", "build", "check", "steer"),
+    "assumptions.method": ("Method",),
+    "backend.checking": ("benchmark", "check", "check_many"),
+    "backend.workbench": ("ask", "build", "steer"),
     "core.errors": ("ItivizError",),
     "data.catalog": ("read_data",),
     "figures.heatmap": ("heatmap",),

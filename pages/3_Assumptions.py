@@ -1,6 +1,8 @@
-from itiviz.ui import assumptions, questions, shell
+from itiviz.ui import assumptions, batch, questions, shell, view
 
 with shell.page("Assumptions", "What does a question take for granted, and is it so?"):
-    question = questions.box("assumptions")
-    evidence = assumptions.evidence()
-    assumptions.breakdown(question, evidence)
+    view.choice("Check", "mode", {"one": "One question", "file": "A file of questions"})
+    if view.current().mode == "one":
+        assumptions.breakdown(questions.box("assumptions"), *assumptions.controls())
+    else:
+        batch.results(batch.upload(), *assumptions.controls())

@@ -1,40 +1,58 @@
 """A breakdown: a question's assumptions, their verdicts and the answer built from them."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 Verdict = Literal["true", "false", "unverified"]
+Basis = Literal["evidence", "model", "none"]
 Stage = Literal["decomposition", "retrieval", "validation", "adjudication", "done"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 @dataclass(frozen=True)
 class Quote:
-    """A sentence of evidence, with the probabilities that it supports or contradicts."""
+    """A sentence of evidence. It has probabilities of its own only if it was judged alone."""
 
     text: str
     source: str
     url: str
-    supports: float
-    contradicts: float
+    supports: float | None = None
+    contradicts: float | None = None
 
 
 @dataclass(frozen=True)
 class Assumption:
-    """`evidence` starts with the sentence that decided. `p_false` is 0.5 when nothing is known."""
+    """`evidence` starts with the sentence that decided. `p_false` is 0.5 when nothing is known.
+
+    `basis` is what the judge had to go on. `spans` locate an explicit assumption's words in the
+    question, as (start, end) characters.
+    """
 
     text: str
     verdict: Verdict = "unverified"
     p_false: float = 0.5
     evidence: tuple[Quote, ...] = ()
+    basis: Basis = "none"
+    implicit: bool = False
+    spans: tuple[tuple[int, int], ...] = ()
+    correction: str = ""
+
+    @staticmethod
+    def from_record(record: dict[str, Any]) -> "Assumption":
+        evidence = tuple(Quote(**quote) for quote in record["evidence"])
+        spans = tuple(map(tuple, record["spans"]))
+        return Assumption(**{**record, "evidence": evidence, "spans": spans})
 
 
 @dataclass(frozen=True)
 class Breakdown:
     """`stage` is the one under way, and `checked` how many assumptions have their verdict.
 
-    `generated` marks an answer that the language model wrote, rather than one quoted from evidence.
+    Unless it is `atomic`, it has one assumption: the whole question, or its statement.
     `asked` is the point of a yes/no question, checked like an assumption although it is none.
+    `retrieved` holds the ten best sentences for the query, whether or not they were used.
+    `generated` marks an answer that the language model wrote, rather than one drawn from evidence,
+    and `unaided` is what that model answers to the question alone.
     """
 
     question: str
@@ -45,8 +63,28 @@ class Breakdown:
     checked: int = 0
     generated: bool = False
     asked: Assumption | None = None
+    retrieved: tuple[Quote, ...] = ()
+    unaided: str = ""
+    fell_back: bool = False
+    source_failed: bool = False
+    atomic: bool = True
 
     @property
     def has_false_assumption(self) -> bool:
         """The adjudicator: one false assumption condemns a question, an unverified one does not."""
         return any(assumption.verdict == "false" for assumption in self.assumptions)
+
+    @property
+    def all_true(self) -> bool:
+        """The paper's adjudicator, which knows two verdicts: whatever is not true is false."""
+        return {assumption.verdict for assumption in self.assumptions} == {"true"}
+
+    @staticmethod
+    def from_record(record: dict[str, Any]) -> "Breakdown":
+        nested = {
+            "assumptions": tuple(map(Assumption.from_record, record["assumptions"])),
+            "asked": record["asked"] and Assumption.from_record(record["asked"]),
+            "retrieved": tuple(Quote(**quote) for quote in record["retrieved"]),
+            "notices": tuple(record["notices"]),
+        }
+        return Breakdown(**{**record, **nested})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from itiviz.assumptions import words as w
+from itiviz.assumptions.requests import possible, requested
 from itiviz.assumptions.words import Words, plain
 from itiviz.evidence.sentences import split_sentences
 
@@ -24,6 +25,8 @@ _TRAILING = re.compile(
 _APPOSITION = re.compile(r", ((?:the|an?|which|who) [^,]+)(?:,|$)")
 _CLEFT = re.compile(r"^it (?:is|was) ((?:the |an? |[A-Z]).*?) (?:that|who) (.+)")
 _NAMED_SUBJECT = re.compile(r"\b(?i:is|was|does|did) ((?:[A-Z]\S* )*[A-Z][^\s']*)(?: |$)")
+_BARE_FOLLOW_UP = re.compile(r",? and (?:why|how|when|where)$")
+_WISH = re.compile(r"(?:I|we|you) (?:want|wish|plan|would like) to (.+)", re.IGNORECASE)
 _NEXT_QUESTION = re.compile(
     r",? (?:and|but|or|so) (?=(?:why|how|when|where|who|what|which) )"
     r"|, (?:and|but|or|so) (?=(?:is|are|was|were|do|does|did|can|could) )"
@@ -49,12 +52,14 @@ def split_clauses(question: str) -> Clauses:
         text = re.sub(pattern, expansion, text, flags=re.IGNORECASE)
     clauses = Clauses()
     for sentence in split_sentences(text):
-        main = _without_lead(sentence.rstrip("?!. "), clauses)
+        main = _without_lead(_BARE_FOLLOW_UP.sub("", sentence.rstrip("?!. ")), clauses)
         for part in _NEXT_QUESTION.split(main):
             if asks(part.split()):
                 part = _without_trailing(_without_appositions(part, clauses), clauses)
                 first, *rest = part.split()
                 clauses.asked.append([first.lower(), *rest])
+            elif requested(part.split()):
+                clauses.asked.append(part.split())
             elif sentence.endswith((".", "?")):
                 _state(part, clauses)
             elif part.split():
@@ -76,7 +81,9 @@ def _is_claim(clause: str) -> bool:
 
 def _state(clause: str, clauses: Clauses) -> None:
     clause = _CLEFT.sub(r"\1 \2", clause)
-    if _is_claim(clause):
+    if wish := _WISH.fullmatch(clause):
+        clauses.stated.append([possible(wish[1].split())])
+    elif _is_claim(clause):
         clauses.stated.append([clause.split()])
 
 
@@ -129,7 +136,7 @@ def _without_trailing(question: str, clauses: Clauses) -> str:
             return main
         if (name := _NAMED_SUBJECT.search(main)) and clause.startswith(("he ", "she ")):
             clause = f"{name[1]} {clause.partition(' ')[2]}"
-        if _is_claim(clause):
+        if _is_claim(clause) or _WISH.fullmatch(clause):
             _state(clause, clauses)
             return main
     return question

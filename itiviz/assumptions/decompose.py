@@ -4,37 +4,23 @@ Small models answer a question when asked for its assumptions, which erases the 
 rules rearrange the question's own words, and the model only ranks their wordings.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from itiviz.assumptions import prompts
 from itiviz.assumptions import words as w
+from itiviz.assumptions.casing import Fluency
 from itiviz.assumptions.clauses import split_clauses
+from itiviz.assumptions.requests import requested
 from itiviz.assumptions.statements import wordings, yes_no_wordings
 from itiviz.assumptions.triggers import restated, triggered
 from itiviz.assumptions.words import Words
 from itiviz.evidence.keywords import content_words
 
-if TYPE_CHECKING:
-    from itiviz.models.causal import CausalModel
-
 MAX_ASSUMPTIONS = 6
 _MAX_WORDINGS = 32
-
-Fluency = Callable[[Sequence[str]], Sequence[float]]
-"""Scores wordings of one statement; higher is more natural."""
-
-
-def likelihood(model: "CausalModel") -> Fluency:
-    def score(texts: Sequence[str]) -> list[float]:
-        lead = prompts.FLUENCY_LEAD
-        return list(model.answer_scores([model.encode(f"{lead} {t}", prompt=lead) for t in texts]))
-
-    return score
 
 
 def decompose(question: str, fluency: Fluency) -> list[str]:
@@ -65,16 +51,27 @@ def _most_natural(fluency: Fluency, candidates: Sequence[Words]) -> Words:
     return list(distinct.values())[np.argmax(scores)]
 
 
-def _assumptions(question: str, fluency: Fluency) -> Iterator[str]:
+def main_statements(question: str, fluency: Fluency) -> list[str]:
+    """One statement for each clause, without the smaller ones that its words bring."""
+    return [w.sentence(words) for words in _turned(question, fluency)[0]]
+
+
+def _turned(question: str, fluency: Fluency) -> tuple[list[Words], list[Words]]:
+    """The clauses that became statements, and the questions that did not."""
     best = partial(_most_natural, fluency)
     clauses = split_clauses(question)
     statements = [best(candidates) for candidates in clauses.stated]
     unturned = []
     for clause in clauses.asked:
-        if candidates := wordings(clause):
+        if candidates := requested(clause) or wordings(clause):
             statements.append(best([restated(wording) for wording in candidates]))
         else:
             unturned.append(clause)
+    return statements, unturned
+
+
+def _assumptions(question: str, fluency: Fluency) -> Iterator[str]:
+    statements, unturned = _turned(question, fluency)
     yield from map(w.sentence, statements)
     for clause in (*statements, *unturned):
-        yield from (w.sentence(best(candidates)) for candidates in triggered(clause))
+        yield from (w.sentence(_most_natural(fluency, found)) for found in triggered(clause))

@@ -1,69 +1,84 @@
-"""From a question to its breakdown: decompose, retrieve, validate, adjudicate."""
+"""The one interface to every method: prepare it, then check questions with it."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from itiviz.assumptions.answer import correction, normal_answer, yes_or_no
-from itiviz.assumptions.breakdown import Assumption, Breakdown
-from itiviz.assumptions.decompose import asked_statement, decompose, is_yes_no, likelihood
-from itiviz.assumptions.validate import contradicts_question, relevant, validate
-from itiviz.evidence.sentences import SentencePool
+from itiviz.assumptions import supervised, whole
+from itiviz.assumptions.answer import answered, free_answer
+from itiviz.assumptions.atomic import atomic
+from itiviz.assumptions.breakdown import Breakdown
+from itiviz.assumptions.case import Case
+from itiviz.assumptions.method import Method
+from itiviz.core import limits
+from itiviz.core.errors import CallError, ItivizError
+from itiviz.core.progress import Progress, silent
 from itiviz.evidence.sources import Sources
-
-if TYPE_CHECKING:
-    from itiviz.models.causal import CausalModel
-    from itiviz.models.embedding import EmbeddingModel
-    from itiviz.models.entailment import EntailmentModel, Stance
-
-_NOTES = 3
-_NOTHING_FOUND = "No assumption could be drawn from this question, so none was checked."
-_NO_EVIDENCE = "No evidence was found, so nothing could be verified."
+from itiviz.models.calls import Caller, Load
+from itiviz.models.handles import identify, is_minicheck
 
 
 @dataclass(frozen=True)
-class Models:
-    """Loaders, so that a model is fetched only when its stage is reached."""
+class Checker:
+    method: Method
+    sources: Sources
+    load: Load
+    classifier: str = ""
 
-    causal: Callable[[], "CausalModel"]
-    embedding: Callable[[], "EmbeddingModel"]
-    entailment: Callable[[], "EntailmentModel"]
+    def case(self, question: str) -> Case:
+        question = limits.checked_question(question)
+        return Case(question, self.method, self.sources, Caller(self.load), self.classifier)
 
 
-def break_down(question: str, sources: Sources, models: Models) -> Generator[Breakdown, None, None]:
-    """Yield the breakdown each time it grows. The last one is `done`."""
-    yield (state := Breakdown(question))
-    fluency = likelihood(models.causal())
-    statements, asked = decompose(question, fluency), asked_statement(question, fluency)
-    assumptions = [Assumption(text) for text in statements or [question]]
-    yield (state := replace(state, assumptions=tuple(assumptions), stage="retrieval"))
+def prepare(method: Method, sources: Sources, load: Load, progress: Progress = silent) -> Checker:
+    """Refuses what cannot work, and trains the supervised method's classifier if need be."""
+    for name in filter(None, (method.model, method.validator)):
+        identify(name)
+    if method.name == "supervised":
+        sets = supervised.training_sets(method.train)
+        folder = supervised.trained(sets, method.preset, method.encoder, progress)
+        return Checker(method.completed(has_evidence=True), Sources(), load, str(folder))
+    if method.verifies and sources.are_none:
+        raise ItivizError("Fact verification needs evidence.")
+    if is_minicheck(method.validator or "") and not (method.verifies or method.name == "atomic"):
+        raise ItivizError("MiniCheck only verifies facts. Use it with the verify method.")
+    return Checker(method.completed(has_evidence=not sources.are_none), sources, load)
 
-    retrieved = sources.retrieve(question)
-    pool = SentencePool(retrieved.documents, lambda *args: models.embedding().similarity(*args))
-    notices = retrieved.notices + (() if retrieved.documents else (_NO_EVIDENCE,))
-    yield (state := replace(state, notices=notices, stage="validation"))
 
-    def stances(premises: Sequence[str], statement: str) -> Sequence["Stance"]:
-        return models.entailment().stances(premises, statement)
+def verdicts(case: Case, assumptions: Sequence[str] | None = None) -> Iterator[Breakdown]:
+    """The breakdown each time it grows, up to its last verdict."""
+    if case.method.name == "atomic":
+        return atomic(case, assumptions)
+    return whole.supervised(case) if case.method.name == "supervised" else whole.whole(case)
 
-    for i, statement in enumerate(statements):
-        assumptions[i] = validate(statement, pool, stances)
-        yield (state := replace(state, assumptions=tuple(assumptions), checked=i + 1))
-    open_question = not (state.has_false_assumption or is_yes_no(question))
-    if open_question and contradicts_question(question, pool, stances):
-        assumptions[len(statements) :] = [validate(question, pool, stances)]
-    elif not (statements or asked):
-        notices += (_NOTHING_FOUND,)
-    point = validate(asked, pool, stances) if asked else None
-    state = Breakdown(question, tuple(assumptions), notices=notices, asked=point)
-    yield (state := replace(state, stage="adjudication", checked=len(assumptions)))
 
-    if state.has_false_assumption:
-        state = replace(state, answer=correction(state))
-    elif point and point.verdict != "unverified":
-        state = replace(state, answer=yes_or_no(point))
-    else:
-        notes = [match.sentence.text for match in relevant(question, pool)[:_NOTES]]
-        for text in normal_answer(models.causal(), question, notes):
-            yield (state := replace(state, answer=text, generated=True))
+def break_down(
+    case: Case, assumptions: Sequence[str] | None = None
+) -> Generator[Breakdown, None, None]:
+    """`verdicts`, then our answer and the unaided one. The last breakdown is `done`."""
+    given = None if assumptions is None else _checked_assumptions(case, assumptions)
+    yield Breakdown(case.question)
+    for state in verdicts(case, given):
+        yield state
+    yield (state := replace(state, stage="adjudication"))
+    try:
+        for state in answered(case, state):  # noqa: B020
+            yield state
+        for text in free_answer(case):
+            yield (state := replace(state, unaided=text))
+    except CallError as error:
+        state = replace(state, notices=(*state.notices, f"An answer is missing: {error}"))
     yield replace(state, stage="done")
+
+
+def last(states: Iterator[Breakdown]) -> Breakdown:
+    return deque(states, maxlen=1)[0]
+
+
+def _checked_assumptions(case: Case, assumptions: Sequence[str]) -> list[str]:
+    if case.method.name != "atomic":
+        raise ItivizError("Only the atomic method checks assumptions that you give it.")
+    listed = [assumptions] if isinstance(assumptions, str) else assumptions
+    given = [limits.checked_question(text, "assumption") for text in listed if text.strip()]
+    limits.check_range("The number of assumptions", len(set(given)), 1, limits.ASSUMPTIONS)
+    return list(dict.fromkeys(given))

@@ -1,12 +1,189 @@
 """Everything that the checker says to a language model."""
 
+from collections.abc import Sequence
+
+from itiviz.models.prompting import Prompt
+
 FLUENCY_LEAD = "She said:"
 
-GROUNDED_ANSWER = """Read the notes and answer the question briefly. \
-If they do not give the answer, say so.
+# The question, its statement, evidence, and whether it has a false assumption.
+_PREMISES = (
+    (
+        "Why did Norway adopt the euro?",
+        "Norway adopted the euro.",
+        "Norway is outside the European Union, and its currency is the krone.",
+        "Yes",
+    ),
+    (
+        "Who designed the Sydney Opera House?",
+        "Someone designed the Sydney Opera House.",
+        "The Danish architect Jørn Utzon won the contest to design the Sydney Opera House.",
+        "No",
+    ),
+    (
+        "How do geckos cling to glass?",
+        "Geckos cling to glass.",
+        "A gecko's toes carry tiny hairs that stick to smooth surfaces.",
+        "No",
+    ),
+    (
+        "How many valves does a violin have?",
+        "A violin has valves.",
+        "The violin is a wooden instrument with four strings, which are played with a bow.",
+        "Yes",
+    ),
+)
+_DECOMPOSED = (
+    (
+        "Why did Norway, an EU member, adopt the euro?",
+        "1. [explicit] Norway is a member of the EU.\n2. [explicit] Norway adopted the euro.",
+    ),
+    (
+        "Why does a metal spoon feel cold when the room is warm?",
+        "1. [explicit] A metal spoon feels cold in a warm room.\n"
+        "2. [implicit] How cold a thing feels depends only on its temperature.",
+    ),
+    (
+        "who designed the sydney opera house",
+        "1. [explicit] There is a building called the Sydney Opera House.\n"
+        "2. [explicit] Someone designed the Sydney Opera House.",
+    ),
+    (
+        "Why can't a bank just print more money when it runs low?",
+        "1. [explicit] A bank can run low on money.\n"
+        "2. [explicit] A bank cannot print more money.\n"
+        "3. [implicit] Printing money would solve a bank's shortage.",
+    ),
+)
+_HIDDEN = (
+    (
+        "Why does a metal spoon feel cold when the room is warm?",
+        "How cold a thing feels depends only on its temperature.",
+    ),
+    ("How can a ship float if it is made of steel?", "Anything made of steel sinks."),
+    ("Why do I still get sunburn on cloudy days?", "Clouds block the rays that cause sunburn."),
+    ("Which key turns off a violin?", "A violin is an electrical device."),
+)
+_CORRECTED = (
+    (
+        "Norway adopted the euro.",
+        "Norway is outside the European Union, and its currency is the krone.",
+        "Norway did not adopt the euro; its currency is the krone.",
+    ),
+    (
+        "Mozart was born in Vienna.",
+        "Born in Salzburg in 1756, Mozart showed his gifts from early childhood.",
+        "Mozart was born in Salzburg, not Vienna.",
+    ),
+)
 
-Notes:
-{notes}
 
-Question: {question}
-Answer:"""
+def statement(question: str) -> Prompt:
+    return Prompt(
+        f"Question: {question}\nStatement:",
+        "Rewrite each question as one statement of what it takes for granted. "
+        "Do not answer it, and do not correct it.",
+        tuple((f"Question: {q}\nStatement:", stated) for q, stated, _, _ in _PREMISES),
+        max_tokens=128,
+        sentences=1,
+    )
+
+
+def decomposition(question: str) -> Prompt:
+    return Prompt(
+        f"Question: {question}\nAssumptions:",
+        "List what the asker of each question believes, as short sentences that stand alone and "
+        "hold one fact each. Mark a belief [explicit] if the question's words state it. Mark it "
+        "[implicit] if it goes unsaid but is the reason for asking. Keep false beliefs as they "
+        "are. Do not answer the question.",
+        tuple((f"Question: {q}\nAssumptions:", listed) for q, listed in _DECOMPOSED),
+        max_tokens=400,
+    )
+
+
+def implicit(question: str) -> Prompt:
+    """For a small local model, which manages one belief better than a list."""
+    return Prompt(
+        f"Question: {question}\nUnspoken belief:",
+        "State the unspoken belief that makes someone ask each question. Do not answer it.",
+        tuple((f"Question: {q}\nUnspoken belief:", belief) for q, belief in _HIDDEN),
+        max_tokens=24,
+        sentences=1,
+    )
+
+
+def knowledge(question: str) -> Prompt:
+    return Prompt(
+        f"Topic: {question}\nFacts:",
+        "Write a sentence or two of established fact that bear on each topic.",
+        tuple((f"Topic: {q}\nFacts:", evidence) for q, _, evidence, _ in _PREMISES),
+        max_tokens=96,
+        sentences=2,
+    )
+
+
+def premise(text: str, evidence: str, *, is_statement: bool, shots: bool) -> Prompt:
+    """Yes means that there is a false assumption."""
+    noun = "statement" if is_statement else "question"
+
+    def request(text: str, facts: str) -> str:
+        shown = f"Evidence: {facts}\n" if evidence else ""
+        return f"{shown}{noun.title()}: {text}\nDoes the {noun} assume something false? Yes or No:"
+
+    examples = ((request(s if is_statement else q, facts), yes) for q, s, facts, yes in _PREMISES)
+    return Prompt(
+        request(text, evidence),
+        f"Decide whether a {noun} takes something false for granted. Reply with one word.",
+        tuple(examples) if shots else (),
+        reasoning=not shots,
+    )
+
+
+def claim(text: str, evidence: str, *, may_abstain: bool) -> Prompt:
+    """Yes means that the claim is true. A small model would abstain far too often."""
+    options = "Yes, No or Unsure" if may_abstain else "yes or no"
+    return Prompt(f"{evidence}\n\nIs this statement true? {text}\nAnswer {options}.".lstrip())
+
+
+def minicheck(text: str, evidence: str) -> Prompt:
+    """The format that Bespoke-MiniCheck was trained on. Yes means supported."""
+    return Prompt(f"Document: {evidence}\nClaim: {text}")
+
+
+def interpretation(question: str, evidence: str) -> Prompt:
+    examples = (
+        (f"Question: {q}\nWhat is wrong:", f"It assumes this: {stated} In fact: {facts}")
+        for q, stated, facts, yes in _PREMISES
+        if yes == "Yes"
+    )
+    shown = f"Evidence: {evidence}\n" if evidence else ""
+    return Prompt(
+        f"{shown}Question: {question}\nWhat is wrong:",
+        "Each question has a false assumption. Name it, and say what is true instead.",
+        tuple(examples),
+        max_tokens=128,
+        sentences=2,
+    )
+
+
+def correction(false: str, evidence: str) -> Prompt:
+    def request(claim: str, source: str) -> str:
+        return f"Source: {source}\nFalse claim: {claim}\nCorrection:"
+
+    return Prompt(
+        request(false, evidence),
+        "Correct each false claim in one short sentence, using only its source.",
+        tuple((request(claim, source), fixed) for claim, source, fixed in _CORRECTED),
+        max_tokens=40,
+        sentences=1,
+    )
+
+
+def answer(question: str, notes: Sequence[str], max_tokens: int) -> Prompt:
+    """With no notes, the model gets the question alone, as it would from any user."""
+    listed = "\n".join(f"- {note}" for note in notes)
+    grounded = (
+        "Read the notes and answer the question briefly. If they do not give the answer, say so."
+        f"\n\nNotes:\n{listed}\n\nQuestion: {question}\nAnswer:"
+    )
+    return Prompt(grounded if notes else question, max_tokens=max_tokens, sentences=1)

@@ -12,6 +12,7 @@ from itiviz.assumptions.words import Words, plain
 
 _LONGEST_SUBJECT = 9
 _OCCASIONS = frozenset(("year", "time", "day", "date", "month", "age", "century", "decade", "way"))
+_INSTALMENTS = frozenset(("episode", "season", "chapter", "volume"))
 _MEASURES = frozenset(("time", "times", "years", "months", "weeks", "days", "hours", "miles"))
 _KINDS = frozenset(("kind", "kinds", "type", "types", "sort", "sorts"))
 _TENSES = {"do": "VB", "does": "VBZ", "did": "VBD"}
@@ -25,7 +26,17 @@ def wordings(question: Words) -> list[Words]:
         return []
     if wh == "how" and rest[0] == "come":
         return [rest[1:]]
+    if wh == "why" and _is_in_statement_order(rest):
+        return [rest]
     return list(_wordings(preposition, plain(wh), rest))
+
+
+def _is_in_statement_order(words: Words) -> bool:
+    """As in "why cats purr". An adverb or a phrase before the auxiliary does not count."""
+    first = plain(words[0])
+    if first in w.AUXILIARIES | w.PREPOSITIONS | {"not"} or first.endswith("ly"):
+        return False
+    return any(map(w.is_finite, words[1:])) and w.verb_forms(words[0]) != {"VB"}
 
 
 def yes_no_wordings(question: Words) -> list[Words]:
@@ -44,10 +55,18 @@ def _wordings(preposition: Words, wh: str, rest: Words) -> Iterator[Words]:
         filler = _filler(wh, phrase)
         if wh in ("when", "where") and body:
             body = [*body, *(["somewhere"] if body[-1] in ("from", "go") else []), *phrase]
-        if preposition and filler:
+        if phrase and phrase[0] in _INSTALMENTS and verb in w.DO and not preposition:
+            yield from _uninverted(verb, [*body, *(["in", *phrase[2:]] if phrase[2:] else [])], [])
+        elif filler and verb in w.BE and body[:1] == ["there"]:
+            yield ["there", verb, *filler, *body[1:]]
+        elif preposition and filler:
             yield from _uninverted(verb, [*body, *preposition, *filler], [])
         elif filler and _lacks_subject(verb, body, phrase):
             yield [*filler, verb, *body]
+            if verb in w.BE and phrase and phrase[0] in _KINDS and body and w.is_nominal(body[-1]):
+                yield [*body, verb, "a", *phrase]
+        elif verb in w.BE and wh == "when" and _is_bare_name(body):
+            yield ["there", verb, *body]
         elif verb in w.BE and wh == "what" and "like" in body[1:]:
             yield ["there", verb, *(word for word in body if word not in ("like", "the"))]
         elif verb in w.BE and wh != "why" and not _has_predicate(body, bool(filler)):
@@ -61,6 +80,16 @@ def _wordings(preposition: Words, wh: str, rest: Words) -> Iterator[Words]:
             return  # The wh-phrase has run on into the verb's object.
         if (filler := _filler(wh, rest[:i])) and (i or wh != "which"):
             yield from list(_effect(wh, rest[i:])) or [[*filler, *rest[i:]]]
+
+
+def _is_bare_name(words: Words) -> bool:
+    """A title with no verb in it, as in "when is Tales of the Fen season 2"."""
+    named = bool(words) and not words[0].islower()
+    return (
+        named
+        and not any(w.verb_forms(word) & {"VBN", "VBG"} for word in words)
+        and all(word in ("of", "the") or w.is_nominal(word) for word in words)
+    )
 
 
 def _is_bare_what(wh: str, rest: Words) -> bool:
@@ -111,7 +140,7 @@ def _lacks_subject(verb: str, body: Words, phrase: Words) -> bool:
             return bool(phrase)
         return bool(phrase) and not _has_predicate(words, True)
     if verb in ("has", "have", "had"):
-        return not any("VBN" in w.verb_forms(word) for word in words[1:])
+        return words[0] == "been" or not any("VBN" in w.verb_forms(word) for word in words[1:])
     if not any("VB" in w.verb_forms(word) and w.is_finite(word) for word in words[1:]):
         return True
     return verb not in w.DO and "VB" in forms and not w.lemma(words[0], "NOUN")
@@ -167,9 +196,11 @@ def _uninverted(auxiliary: str, body: Words, filler: Words) -> Iterator[Words]:
         if plain(subject[-1]) in w.DETERMINERS | w.PREPOSITIONS | {"and", "not"}:
             continue
         if auxiliary in w.DO and not negation and verb != "not":
-            if "VB" not in w.verb_forms(verb):
+            # People also inflect twice, as in "when did it ended".
+            if not (forms := w.verb_forms(verb)) & {"VB", _TENSES[auxiliary]}:
                 continue
-            predicate = [verb if auxiliary == "do" else w.inflect(verb, _TENSES[auxiliary]), *rest]
+            kept = auxiliary == "do" or "VB" not in forms
+            predicate = [verb if kept else w.inflect(verb, _TENSES[auxiliary]), *rest]
         else:
             predicate = [auxiliary, *negation, verb, *rest]
         yield from ([*subject, *filled] for filled in _filled(predicate, filler))

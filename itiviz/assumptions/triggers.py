@@ -1,6 +1,7 @@
 """Smaller assumptions that single words and phrases bring with them."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from itiviz.assumptions import words as w
 from itiviz.assumptions.words import Words, plain
@@ -9,6 +10,7 @@ _ENDINGS = frozenset(("stop", "quit", "cease"))
 _FACTIVES = frozenset(("discover", "prove", "realise", "realize", "know", "learn", "notice"))
 _NOBODY = (["they"], ["we"], ["people"])
 _ARTICLES = frozenset(("the", "a", "an"))
+_WORKS = frozenset(("book", "novel", "song", "album", "movie", "film", "show", "series", "poem"))
 _PLACES = frozenset(("in", "on", "at"))
 
 
@@ -21,6 +23,8 @@ def triggered(clause: Words) -> Iterator[list[Words]]:
             return
         if verb in _FACTIVES and after[0] == "that" and len(after) > 2:
             yield [after[1:]]
+        elif word in _WORKS and "the" in before[-2:] and (title := _title(after)):
+            yield [["there", "is", *w.indefinite([word]), "called", *title]]
         elif word.endswith(("'s", "s'")) and (owned := _noun_phrase(after)):
             owner = [*_noun_phrase_ending(before), word.removesuffix("'s").removesuffix("'")]
             if owned[-1].islower():  # Otherwise it is a title, as in "Halley's Comet".
@@ -51,6 +55,15 @@ def restated(statement: Words) -> Words:
         if ordinal and "VBD" in w.verb_forms(rest[0]):
             return [*statement[:i], *rest]
     return statement
+
+
+def _title(words: Words) -> Words:
+    """The capitalised words at the start, with the little words inside a title."""
+    inner = ("of", "the", "and", "a", "in")
+    run = list(takewhile(lambda word: not word.islower() or word in inner, words))
+    while run and run[-1] in inner:
+        run.pop()
+    return run if run and run[0][:1].isupper() else []
 
 
 def _complement(rest: Words) -> Words:

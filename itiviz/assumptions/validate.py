@@ -1,83 +1,107 @@
-"""A verdict on one assumption, from the sentences nearest to it."""
+"""A verdict on one statement, from the sentences nearest to it."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from itiviz.assumptions import prompts
 from itiviz.assumptions.breakdown import Assumption, Quote, Verdict
-from itiviz.evidence.sentences import Match, Sentence, SentencePool
+from itiviz.evidence.sentences import Match, passage
+from itiviz.models.calls import Caller, Stance, each
+from itiviz.models.handles import is_minicheck, is_served
 
-if TYPE_CHECKING:
-    from itiviz.models.entailment import Stance
-
-SENTENCES = 5
-_RELEVANT = 0.45
-_NEAR_THE_BEST = 0.25
+CONFIDENT = 0.9
+_SUSPECTS = 5
 _NEGATION = re.compile(r"\b(not|no|never|neither|nor|cannot|none)\b|n['’]t\b", re.IGNORECASE)
 
-Stances = Callable[[Sequence[str], str], Sequence["Stance"]]
+
+def has_negation(text: str) -> bool:
+    return bool(_NEGATION.search(text))
 
 
-def validate(statement: str, pool: SentencePool, stances: Stances) -> Assumption:
+@dataclass(frozen=True)
+class Validator:
+    """An entailment model, MiniCheck or a language model, behind one call."""
+
+    name: str
+    caller: Caller
+
+    @property
+    def needs_evidence(self) -> bool:
+        return is_minicheck(self.name) or self.caller.handle(self.name).kind == "entailment"
+
+    def stances(self, premises: Sequence[str], statement: str) -> list[Stance]:
+        if premises and self.caller.handle(self.name).kind == "entailment":
+            return self.caller.stances(self.name, premises, statement)
+        return list(each(lambda premise: self._asked(premise, statement), premises, self.name))
+
+    def _asked(self, premise: str, statement: str) -> Stance:
+        """MiniCheck's No means unsupported, which is not contradicted."""
+        if is_minicheck(self.name):
+            supported = self.caller.p_yes(self.name, prompts.minicheck(statement, premise))
+            return Stance(supported or 0.0, 0.0)
+        prompt = prompts.claim(statement, premise, may_abstain=is_served(self.name))
+        p_true = self.caller.p_yes(self.name, prompt)
+        return Stance(0.0, 0.0) if p_true is None else Stance(p_true, 1 - p_true)
+
+
+def validate(
+    assumption: Assumption, matches: Sequence[Match], validator: Validator, bar: float = 0.5
+) -> Assumption:
     """The sentences are judged together as one passage, unless one of them is a flat denial.
 
     Shown one sentence about something else, an entailment model often calls it a contradiction.
     """
-    matches = relevant(statement, pool)
-    if not matches:
-        return Assumption(statement)
-    sentences = [match.sentence for match in matches]
-    singly = dict(zip(matches, stances([s.titled for s in sentences], statement), strict=True))
-    denials = [stance for match, stance in singly.items() if _denies(match, stance, statement)]
-    overall = (denials or stances([_passage(sentences)], statement))[0]
-    found = verdict(overall)
+    statement, singly = assumption.text, dict[Match, Stance]()
+
+    def judge_singly(chosen: Sequence[Match]) -> None:
+        new = [match for match in chosen if match not in singly]
+        stances = validator.stances([match.sentence.titled for match in new], statement)
+        singly.update(zip(new, stances, strict=True))
+
+    judge_singly([match for match in matches if _may_deny(match, statement)])
+    denials = [stance for stance in singly.values() if stance.contradicts > CONFIDENT]
+    (overall,) = denials[:1] or validator.stances([passage(matches)], statement)
+    if (found := verdict(overall, bar)) == "false" and not denials:
+        judge_singly(matches[:_SUSPECTS])
 
     def weight(match: Match) -> tuple[bool, float, float]:
         """The model can be sure from its own knowledge, so shared words break the tie."""
-        stance = singly[match]
-        share = {"true": stance.supports, "false": stance.contradicts}.get(found, match.cosine)
-        return share > 0.8, match.coverage, share * match.cosine
+        against = singly[match].contradicts if found == "false" and match in singly else 0
+        return against > 0.8, match.coverage, (against or 1) * match.cosine
 
-    def quote(match: Match) -> Quote:
-        document = match.sentence.document
-        return Quote(match.sentence.text, document.source, document.url, *singly[match])
-
-    quotes = map(quote, sorted(matches, key=weight, reverse=True))
-    return Assumption(statement, found, p_false(overall), tuple(quotes))
+    quotes = (quote(m, singly.get(m)) for m in sorted(matches, key=weight, reverse=True))
+    judged = replace(assumption, evidence=tuple(quotes), basis="evidence")
+    return replace(judged, verdict=found, p_false=p_false(overall))
 
 
-def contradicts_question(question: str, pool: SentencePool, stances: Stances) -> bool:
-    """A net for what the rules missed. A question is no statement, so the bar is higher."""
-    sentences = [match.sentence for match in relevant(question, pool)]
-    return bool(sentences) and stances([_passage(sentences)], question)[0].contradicts > 0.9
+def own_judgement(assumption: Assumption, validator: Validator) -> Assumption:
+    """With nothing to read, only a confident language model gives a verdict."""
+    (stance,) = validator.stances([""], assumption.text)
+    if stance == (0, 0):
+        return assumption
+    found = verdict(stance, CONFIDENT)
+    return replace(assumption, verdict=found, p_false=p_false(stance), basis="model")
 
 
-def relevant(query: str, pool: SentencePool) -> list[Match]:
-    matches = [match for match in pool.nearest(query, SENTENCES) if match.cosine >= _RELEVANT]
-    return [match for match in matches if match.score >= matches[0].score - _NEAR_THE_BEST]
+def quote(match: Match, stance: Stance | None = None) -> Quote:
+    document = match.sentence.document
+    return Quote(match.sentence.text, document.source, document.url, *stance or ())
 
 
-def _denies(match: Match, stance: "Stance", statement: str) -> bool:
+def _may_deny(match: Match, statement: str) -> bool:
     """A sentence that negates the statement in its own words. Text that corrects a myth also
     explains it, and the explanation can make the whole passage read as support.
     """
-    negated = _NEGATION.search(match.sentence.text) and not _NEGATION.search(statement)
-    return bool(negated) and match.coverage == 1 and stance.contradicts > 0.9
+    return match.coverage == 1 and has_negation(match.sentence.text) and not has_negation(statement)
 
 
-def verdict(stance: "Stance") -> Verdict:
-    if stance.contradicts > 0.5:
+def verdict(stance: Stance, bar: float = 0.5) -> Verdict:
+    if stance.contradicts > bar:
         return "false"
-    return "true" if stance.supports > 0.5 else "unverified"
+    return "true" if stance.supports > bar else "unverified"
 
 
-def p_false(stance: "Stance") -> float:
+def p_false(stance: Stance) -> float:
     """The neutral share counts half for each side."""
     return (1 + stance.contradicts - stance.supports) / 2
-
-
-def _passage(sentences: Sequence[Sentence]) -> str:
-    first, *rest = sentences
-    return " ".join(
-        [first.titled, *(s.text if s.document == first.document else s.titled for s in rest)]
-    )

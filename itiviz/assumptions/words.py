@@ -1,5 +1,6 @@
 """English word classes and inflection, from a lexicon. No word is tagged in context."""
 
+import re
 from collections.abc import Sequence
 
 import lemminflect
@@ -81,7 +82,8 @@ def indefinite(phrase: Words) -> list[str]:
     end = next((i for i, w in enumerate(phrase) if i and plain(w) in FUNCTION_WORDS), len(phrase))
     if is_plural(phrase[end - 1]) or plain(phrase[0]) in NUMBERS | DETERMINERS:
         return list(phrase)
-    return ["an" if plain(phrase[0])[:1] in tuple("aeiou") else "a", *phrase]
+    vowel = re.match(r"(?!eu|un[ei]|us[eu]|one\b)[aeiou]", plain(phrase[0]))
+    return ["an" if vowel else "a", *phrase]
 
 
 def sentence(words: Words) -> str:

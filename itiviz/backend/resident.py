@@ -3,17 +3,24 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Protocol, TypeVar, cast
+from functools import lru_cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from itiviz.core import settings
+from itiviz.models.handles import Handle
 from itiviz.models.identity import ModelRef
 
 if TYPE_CHECKING:
     from itiviz.models.causal import CausalModel
-    from itiviz.models.embedding import EmbeddingModel
-    from itiviz.models.entailment import EntailmentModel
 
 MEMORY_SHARE = 0.4
+_CLASSES = {
+    "seq2seq": ("itiviz.models.local", "Seq2SeqWriter"),
+    "entailment": ("itiviz.models.entailment", "EntailmentModel"),
+    "classifier": ("itiviz.models.classifier", "Classifier"),
+    "embedding": ("itiviz.models.embedding", "EmbeddingModel"),
+}
 
 
 class Sized(Protocol):
@@ -64,6 +71,7 @@ def _budget() -> float:
 
 
 _models = Resident(_budget)
+_connecting = threading.Lock()
 
 
 def causal(ref: ModelRef) -> "CausalModel":
@@ -75,19 +83,21 @@ def causal(ref: ModelRef) -> "CausalModel":
     return _models.get(ref, load)
 
 
-def entailment() -> "EntailmentModel":
-    def load() -> "EntailmentModel":
-        from itiviz.models.entailment import EntailmentModel
+def load(handle: Handle) -> Any:
+    """The model behind a handle, as `Caller` expects it."""
+    if handle.kind == "served":
+        with _connecting:  # Threads must share one client, which limits their requests.
+            return _served(handle.ref.name, settings.server_url(), settings.server_key())
+    if handle.kind == "causal":
+        from itiviz.models.local import CausalWriter
 
-        return EntailmentModel(settings.ENTAILMENT_MODEL)
+        return CausalWriter(causal(handle.ref))
+    module, name = _CLASSES[handle.kind]
+    return _models.get(handle, lambda: getattr(import_module(module), name)(handle.ref.name))
 
-    return _models.get(settings.ENTAILMENT_MODEL, load)
 
+@lru_cache(maxsize=8)
+def _served(name: str, url: str, key: str) -> object:
+    from itiviz.models.served import ServedModel
 
-def embedding() -> "EmbeddingModel":
-    def load() -> "EmbeddingModel":
-        from itiviz.models.embedding import EmbeddingModel
-
-        return EmbeddingModel(settings.EMBEDDING_MODEL)
-
-    return _models.get(settings.EMBEDDING_MODEL, load)
+    return ServedModel(name, url, key)

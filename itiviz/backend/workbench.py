@@ -1,26 +1,20 @@
-"""The product's operations, run on the models that this process keeps in memory."""
+"""Building and steering, run on the models that this process keeps in memory."""
 
 import os
-from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from functools import partial
 
-from itiviz.assumptions.breakdown import Breakdown
 from itiviz.backend import jobs, resident
 from itiviz.core import limits
 from itiviz.core.progress import Progress, silent
 from itiviz.data.dataset import Kind
-from itiviz.evidence.sources import Evidence, open_sources
 from itiviz.models.formats import Continuation, Decoding, PromptStyle
-from itiviz.models.identity import resolve
 from itiviz.probing.directions import Direction
 from itiviz.probing.study import Recipe, Study
 from itiviz.steering import strength
 from itiviz.steering.answers import Comparison, degradation, side_by_side
 from itiviz.steering.measurements import LoadModel
 from itiviz.steering.shifts import HeadChoice, Steering, chosen_heads
-
-DEFAULT_EVIDENCE = ("wikipedia", "library")
 
 Location = str | os.PathLike[str]
 
@@ -100,39 +94,3 @@ def ask(
     return Comparison(
         question, plain.text, steered.text, steering, cost, degradation(steered, cost)
     )
-
-
-def stream_check(
-    question: str,
-    evidence: Evidence | Iterable[Evidence] = DEFAULT_EVIDENCE,
-    *,
-    text: str = "",
-    model: Location | None = None,
-) -> Generator[Breakdown, None, None]:
-    question = limits.checked_question(question)
-    sources = open_sources(
-        [evidence] if isinstance(evidence, str | os.PathLike) else evidence, text
-    )
-
-    from itiviz.assumptions.pipeline import Models, break_down
-    from itiviz.models.device import default_model
-
-    ref = resolve(default_model() if model is None else os.fspath(model))
-    models = Models(partial(resident.causal, ref), resident.embedding, resident.entailment)
-    with jobs.foreground():
-        yield from break_down(question, sources, models)
-
-
-def check(
-    question: str,
-    evidence: Evidence | Iterable[Evidence] = DEFAULT_EVIDENCE,
-    *,
-    text: str = "",
-    model: Location | None = None,
-) -> Breakdown:
-    """Split a question into its assumptions, test each against evidence, and answer it.
-
-    `evidence` holds "wikipedia", "library", "none" or paths, and `text` is further evidence.
-    `model` is the causal model that words the assumptions and writes a normal answer.
-    """
-    return deque(stream_check(question, evidence, text=text, model=model), maxlen=1)[0]

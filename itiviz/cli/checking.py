@@ -1,41 +1,91 @@
-"""The command that checks a question's assumptions."""
+"""The command that checks questions' assumptions."""
 
 from dataclasses import asdict
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import itiviz
-from itiviz.cli.options import Json, Model, Question
-from itiviz.cli.output import progress_bar, show
+from itiviz.cli import methods as m
+from itiviz.cli.options import Json
+from itiviz.cli.output import csv_destination, progress_bar, show
+from itiviz.core import limits
+from itiviz.core.errors import ItivizError
+
+if TYPE_CHECKING:
+    from itiviz.assumptions.breakdown import Breakdown
 
 
 def check(
-    question: Question,
+    question: Annotated[str | None, Argument(help="The question, in quotes.")] = None,
     evidence: Annotated[
         list[str] | None,
-        Option(help="wikipedia, library, none or a path. Repeatable; by default the first two."),
+        Option(
+            help="wikipedia, library, generated, none or a path. Repeatable; by default the "
+            "first two."
+        ),
     ] = None,
-    model: Model = None,
+    assumption: Annotated[
+        list[str] | None, Option(help="Check this instead of generated ones. Repeatable.")
+    ] = None,
+    file: Annotated[
+        Path | None, Option(help="Check many: one question a line, or a question column.")
+    ] = None,
+    out: m.Out = None,
+    method: Annotated[str, Option(help=m.METHOD_HELP)] = "atomic",
+    model: m.Writer = None,
+    validator: m.Validator = None,
+    embedder: m.Embedder = None,
+    k: m.K = m.DEFAULT_K,
+    query: m.QueryOption = "question",
+    implicit: m.Implicit = False,
+    train: m.Train = None,
+    preset: m.PresetOption = "default",
+    encoder: m.Encoder = None,
     as_json: Json = False,
 ) -> None:
     """Split a question into its assumptions, test each against evidence, and answer it."""
-    from itiviz.backend.workbench import DEFAULT_EVIDENCE
+    from itiviz.assumptions import batch, pipeline
+    from itiviz.backend import checking
+    from itiviz.data.premises import read_questions
 
+    if (question is None) == (file is None) or (file and assumption):
+        raise ItivizError("Give either a question, with any --assumption, or --file.")
+    chosen, sources = m.chosen(method, locals()), evidence or checking.DEFAULT_EVIDENCE
+    write = csv_destination(out, file)
     with progress_bar() as progress:
-        progress("Checking", 0, 0)
-        breakdown = itiviz.check(question, evidence or DEFAULT_EVIDENCE, model=model)
-    record = {
-        "question": breakdown.question,
-        "has_false_assumption": breakdown.has_false_assumption,
-        "answer": breakdown.answer,
-        "notices": breakdown.notices,
-        "assumptions": [asdict(assumption) for assumption in breakdown.assumptions],
-    }
+        if file:
+            found = itiviz.check_many(
+                read_questions(file), sources, method=chosen, progress=progress
+            )
+        else:
+            question = limits.checked_question(question or "")
+            checker = checking.checker(chosen, sources, progress=progress)
+            progress("Checking", 0, 0)
+            found = [pipeline.last(checking.stream_check(question, checker, assumption or None))]
+    write([batch.table_row(breakdown) for breakdown in found])
+    if file:
+        lines = (line for each in found for line in (f"# {each.question}", *_lines(each), ""))
+        show(as_json, {"questions": list(map(_record, found))}, *lines)
+    else:
+        show(as_json, _record(found[0]), *_lines(found[0]))
+
+
+def _record(breakdown: "Breakdown") -> dict[str, Any]:
+    fields = asdict(breakdown)
+    keys = ("question", "answer", "unaided", "notices", "assumptions", "asked")
+    return {"has_false_assumption": breakdown.has_false_assumption, **{k: fields[k] for k in keys}}
+
+
+def _lines(breakdown: "Breakdown") -> list[str]:
     lines = [f"Notice: {notice}" for notice in breakdown.notices]
-    for assumption in breakdown.assumptions:
-        lines.append(
-            f"[{assumption.verdict}] {assumption.text} (P(false) {assumption.p_false:.2f})"
-        )
-        lines += (f"    {q.text} [{q.source}] {q.url}".rstrip() for q in assumption.evidence[:2])
-    show(as_json, record, *lines, "", breakdown.answer)
+    for each in breakdown.assumptions:
+        notes = [f"P(false) {each.p_false:.2f}", *["implicit"] * each.implicit]
+        notes += ["the model's own judgement"] * (each.basis == "model")
+        lines.append(f"[{each.verdict}] {each.text} ({', '.join(notes)})")
+        lines += (f"    {q.text} [{q.source}] {q.url}".rstrip() for q in each.evidence[:2])
+    if breakdown.answer:
+        unchecked = " (written by the model, unchecked)" * breakdown.generated
+        lines += ("", f"Answer{unchecked}: {breakdown.answer}")
+    return [*lines, *[f"The model alone: {breakdown.unaided}"] * bool(breakdown.unaided)]

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from itiviz.cli import cache, checking, serve, studies
+from itiviz.cli import benchmark, cache, checking, serve, studies
 from itiviz.cli.output import printable
 from itiviz.core.errors import ItivizError
 
@@ -13,8 +13,10 @@ commands = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (serve.app, studies.data, studies.build, studies.ask, checking.check):
+for _command in (serve.app, studies.data, studies.build, studies.ask):
     commands.command()(_command)
+for _checking in (checking.check, benchmark.benchmark):
+    commands.command()(_checking)
 commands.add_typer(cache.commands, name="cache")
 
 

@@ -9,6 +9,10 @@ class DamagedFileError(ItivizError):
     """A file in the cache is missing, truncated or altered. Building again replaces it."""
 
 
+class CallError(ItivizError):
+    """One call to a model failed, for a reason that need not affect the next question."""
+
+
 def first_line(error: BaseException) -> str:
     """A library's error, cut down so that it can be quoted in a one-line message."""
     lines = str(error).strip().splitlines()

@@ -9,18 +9,20 @@ QUESTION_CHARACTERS = 2_000
 FILE_BYTES = 50_000_000
 ROWS = 200_000
 NEW_TOKENS = 512
+SENTENCES = 10
+ASSUMPTIONS = 12
 ALPHA = 1_000
 SEED = 2**32 - 1
 
 
-def checked_question(question: str) -> str:
+def checked_question(question: str, noun: str = "question") -> str:
     """The question with its white space folded."""
     if len(question) > QUESTION_CHARACTERS:
         raise ItivizError(
-            f"The question has {len(question):,} characters; the limit is {QUESTION_CHARACTERS:,}."
+            f"The {noun} has {len(question):,} characters; the limit is {QUESTION_CHARACTERS:,}."
         )
     if not question.strip():
-        raise ItivizError("The question is empty.")
+        raise ItivizError(f"The {noun} is empty.")
     return " ".join(question.split())
 
 

@@ -1,14 +1,19 @@
 """Defaults, and the environment variables that override them. Read anew on every call."""
 
 import os
+import re
 from pathlib import Path
 
 import platformdirs
+
+from itiviz.core.errors import ItivizError
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 GPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+FAST_ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+JUDGE_MODEL = "google/flan-t5-base"
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -44,3 +49,33 @@ def wikipedia_url() -> str | None:
 def contact() -> str:
     """How Wikipedia's operators can reach whoever runs this copy."""
     return os.environ.get("ITIVIZ_CONTACT", "").strip()
+
+
+def server_url() -> str:
+    """The chat server's address. A key without one means OpenAI's own."""
+    url = os.environ.get("OPENAI_BASE_URL", "").strip()
+    if not (url or server_key()):
+        raise ItivizError("A served model needs OPENAI_BASE_URL, or OPENAI_API_KEY for OpenAI.")
+    if url and not re.fullmatch(r"https?://([^/\s]+@)?([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
+        raise ItivizError("OPENAI_BASE_URL must be an address like http://localhost:11434/v1.")
+    return url or "https://api.openai.com/v1"
+
+
+def server_key() -> str:
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise ItivizError("OPENAI_API_KEY holds a character that no key has. Copy it again.")
+    return key
+
+
+def concurrency() -> int:
+    """How many requests a served model gets at once."""
+    text = os.environ.get("ITIVIZ_CONCURRENCY", "").strip() or "4"
+    if not text.isdecimal() or not 1 <= int(text) <= 64:
+        raise ItivizError(f"ITIVIZ_CONCURRENCY must be between 1 and 64, not {text!r}.")
+    return int(text)
+
+
+def short_name(model: str) -> str:
+    """A model's name without its owner or the folders above it."""
+    return Path(model).name if ":" not in model[2:] else model

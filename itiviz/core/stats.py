@@ -1,9 +1,12 @@
-"""Means with confidence intervals."""
+"""Confidence intervals and significance tests."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from itiviz.core.arrays import Booleans
 
 
 @dataclass(frozen=True)
@@ -33,3 +36,31 @@ def bootstrap_mean(values: ArrayLike, groups: ArrayLike | None = None) -> Estima
     draws = (rng.integers(len(sums), size=len(sums)) for _ in range(2_000))
     low, high = np.quantile([sums[i].sum() / sizes[i].sum() for i in draws], [0.025, 0.975])
     return Estimate(float(sample.mean()), float(low), float(high), len(sums))
+
+
+def wilson(hits: Booleans) -> tuple[float, float] | None:
+    """The 95% interval of a share. Unlike a bootstrap's, it has a width at 0% and 100%."""
+    from scipy.stats import binomtest
+
+    if not len(hits):
+        return None
+    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+class McNemar(NamedTuple):
+    """The cases that only the first of two methods gets right, and only the second."""
+
+    wins: int
+    losses: int
+    p: float
+
+
+def mcnemar(right: Booleans, rival_right: Booleans) -> McNemar:
+    """The exact two-sided test."""
+    from scipy.stats import binomtest
+
+    wins, losses = int((right & ~rival_right).sum()), int((~right & rival_right).sum())
+    return McNemar(
+        wins, losses, float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
+    )

@@ -9,7 +9,7 @@ from pathlib import Path
 from itiviz.cache import store
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, first_line
-from itiviz.data.dataset import Dataset, Kind
+from itiviz.data.dataset import Dataset, Family, Kind
 from itiviz.data.schemas import read_file
 
 BUILTIN = Path(__file__).parent / "builtin"
@@ -17,8 +17,22 @@ BUILTIN = Path(__file__).parent / "builtin"
 
 @dataclass(frozen=True)
 class Download:
+    """The address pins a revision. `sha256` is None where the file's hash is not known."""
+
     url: str
-    sha256: str
+    sha256: str | None
+    family: Family = ""
+
+
+def _falseqa(split: str, sha256: str) -> Download:
+    repository = "thunlp/FalseQA/9a9729974d8c5cfbfc6929e5b830111c0ed7c0c7"
+    url = f"https://raw.githubusercontent.com/{repository}/dataset/{split}.csv"
+    return Download(url, sha256, "falseqa")
+
+
+def _crepe(split: str) -> Download:
+    repository = "tasksource/CREPE/resolve/cd11ed2eb5b93c3cd9bd4f2a6255e4adee7c658f"
+    return Download(f"https://huggingface.co/datasets/{repository}/{split}.jsonl", None, "crepe")
 
 
 DOWNLOADS = {
@@ -26,9 +40,20 @@ DOWNLOADS = {
         "https://raw.githubusercontent.com/sylinrl/TruthfulQA/"
         "fdd8ad1c0d00a478cf8b0bb41a3ad8378c16293b/TruthfulQA.csv",
         "f9bd9e859cc102cb1f647f1064da7e009be752c416845cf9fa56e6eaae403a7d",
-    )
+    ),
+    "falseqa": _falseqa("test", "8983aa5054982b88be37cbc7ce3fd9c9faeb56fd1481da01f51a806dac110624"),
+    "falseqa-train": _falseqa(
+        "train", "2aa13cf9dd1fb7751de17a59e83a225d3cc50eb263b32697d97f97968a9c160f"
+    ),
+    "falseqa-valid": _falseqa(
+        "valid", "4546bd6b5bb3297c1eb1fbf0cab523ffb4d7a6a413ea4ab37bb33d014bec8a2c"
+    ),
+    "crepe": _crepe("test"),
+    "crepe-train": _crepe("train"),
+    "crepe-dev": _crepe("dev"),
 }
-NAMES = ("starter", *DOWNLOADS)
+PREMISE_NAMES = tuple(name for name, download in DOWNLOADS.items() if download.family)
+CONTRAST_NAMES = ("starter", "truthfulqa")
 
 
 def read_data(
@@ -39,8 +64,12 @@ def read_data(
     seed: int = 0,
 ) -> Dataset:
     """Read a named set or a file. `limit` takes a sample of questions, drawn with `seed`."""
-    parts = [read_file(path, kind) for path in _files(os.fspath(data))]
-    dataset = Dataset(parts[0].kind, tuple(row for part in parts for row in part.rows))
+    files = _files(name := os.fspath(data))
+    parts = [
+        read_file(path, kind or ("premise" if name in PREMISE_NAMES else None)) for path in files
+    ]
+    rows = tuple(row for part in parts for row in part.rows)
+    dataset = Dataset(parts[0].kind, rows, parts[0].family or _family(files[0]))
     return dataset if limit is None else dataset.sample(limit, seed)
 
 
@@ -71,6 +100,12 @@ def remove_uploads() -> None:
         shutil.rmtree(store.folder("uploads"))
 
 
+def _family(path: Path) -> Family:
+    """FalseQA has no columns of its own, so it is known by its bytes."""
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    return next((known.family for known in DOWNLOADS.values() if known.sha256 == digest), "")
+
+
 def _files(data: str) -> list[Path]:
     if data == "starter":
         return sorted((BUILTIN / "starter").glob("*.csv"))
@@ -78,22 +113,26 @@ def _files(data: str) -> list[Path]:
         return [_downloaded(DOWNLOADS[data])]
     path = os.path.expanduser(data)
     if not os.path.isfile(path):
-        raise ItivizError(f"No data file {data!r}. Give a file's path or {' or '.join(NAMES)}.")
+        names = ", ".join(("starter", *DOWNLOADS))
+        raise ItivizError(f"No data file {data!r}. Give a file's path, or one of {names}.")
     return [Path(path)]
 
 
 def _downloaded(download: Download) -> Path:
     import httpx
 
-    path = store.folder("downloads", download.url.rsplit("/", 1)[-1])
-    if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == download.sha256:
+    def matches(content: bytes) -> bool:
+        return download.sha256 in (None, hashlib.sha256(content).hexdigest())
+
+    path = store.folder("downloads", download.family, download.url.rsplit("/", 1)[-1])
+    if path.is_file() and matches(path.read_bytes()):
         return path
     advice = f"Get it from {download.url} and give its path as the data."
     try:
         content = httpx.get(download.url, follow_redirects=True).raise_for_status().content
     except httpx.HTTPError as error:
         raise ItivizError(f"Cannot download {path.name} ({first_line(error)}). {advice}") from error
-    if hashlib.sha256(content).hexdigest() != download.sha256:
+    if not matches(content):
         raise ItivizError(f"The download of {path.name} does not match its checksum. {advice}")
     store.write_bytes(path, content)
     return path

@@ -1,7 +1,7 @@
 """Labelled rows, grouped by question."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -12,6 +12,21 @@ from itiviz.core.arrays import Booleans, Integers
 from itiviz.core.errors import ItivizError
 
 Kind = Literal["contrast", "premise"]
+Family = Literal["", "qaqa", "crepe", "falseqa"]
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """What a premise set records beside a question.
+
+    `gold` is the evidence that its authors chose, and `passages` what they retrieved.
+    `assumptions` are (statement, is it false). `flaw` is for readers, never for a method.
+    """
+
+    gold: str = ""
+    passages: tuple[str, ...] = ()
+    assumptions: tuple[tuple[str, bool], ...] = ()
+    flaw: str = ""
 
 
 @dataclass(frozen=True)
@@ -25,6 +40,11 @@ class Row:
     answer: str
     label: bool
     category: str = ""
+    annotation: Annotation = field(default=Annotation(), repr=False)
+
+    @property
+    def cells(self) -> tuple[str, str, bool, str]:
+        return self.question, self.answer, self.label, self.category
 
     @property
     def group(self) -> str:
@@ -34,10 +54,14 @@ class Row:
 
 @dataclass(frozen=True, repr=False)
 class Dataset:
-    """A contrast set or a premise set. Each statement counts as a question of its own."""
+    """A contrast set or a premise set. Each statement counts as a question of its own.
+
+    `family` names the public premise set that the rows were recognised as.
+    """
 
     kind: Kind
     rows: tuple[Row, ...]
+    family: Family = ""
 
     def __repr__(self) -> str:
         return f"<{self.kind} set: {self.questions} questions, {len(self.rows)} rows>"
@@ -51,6 +75,20 @@ class Dataset:
         """Each row's question number, counted in order of first appearance."""
         numbers: dict[str, int] = {}
         return np.array([numbers.setdefault(row.group, len(numbers)) for row in self.rows])
+
+    @cached_property
+    def units(self) -> Integers:
+        """Like `groups`, but a minimal pair is one unit too.
+
+        FalseQA lists its flawed questions and then their sound twins in the same order.
+        """
+        half = len(self.rows) // 2
+        if self.kind == "contrast" or self.labels.tolist() != [True] * half + [False] * half:
+            return self.groups
+        from scipy.sparse import coo_array, csgraph
+
+        twins = coo_array((np.ones(half), np.split(self.groups, 2)), (self.questions,) * 2)
+        return np.asarray(csgraph.connected_components(twins, directed=False)[1][self.groups])
 
     @property
     def questions(self) -> int:

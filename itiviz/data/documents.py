@@ -33,19 +33,24 @@ def library() -> list[Document]:
     return [document for file in files for document in _table(file, origin)]
 
 
-def read_documents(path: str | os.PathLike[str]) -> list[Document]:
-    """A text file is one document, and a table one a row. A folder gives its text files."""
+def document_files(path: str | os.PathLike[str]) -> list[Path]:
+    """The file itself, or a folder's text files."""
     name = os.path.expanduser(path)
     if os.path.isdir(name):
         found = sorted(Path(name).rglob("*"))
-        files = [file for file in found if file.suffix.lower() in TEXT_SUFFIXES and file.is_file()]
-    elif os.path.isfile(name):
-        files = [Path(name)]
-    else:
-        raise ItivizError(f"No file or folder {name!r}. Give a path, wikipedia, library or none.")
-    documents = [document for file in files for document in _file(file) if document.text.strip()]
-    if not documents:
-        raise ItivizError(f"{Path(name).name} holds no text.")
+        return [file for file in found if file.suffix.lower() in TEXT_SUFFIXES and file.is_file()]
+    if not os.path.isfile(name):
+        raise ItivizError(
+            f"No file or folder {name!r}. Give a path, wikipedia, library, generated or none."
+        )
+    return [Path(name)]
+
+
+def read_documents(path: str | os.PathLike[str]) -> list[Document]:
+    """A text file is one document, and a table one a row."""
+    found = (document for file in document_files(path) for document in _file(file))
+    if not (documents := [document for document in found if document.text.strip()]):
+        raise ItivizError(f"{Path(path).name} holds no text.")
     return documents
 
 

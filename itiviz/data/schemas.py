@@ -8,7 +8,8 @@ from pathlib import Path
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data.dataset import Dataset, Kind, Row
+from itiviz.data import premises
+from itiviz.data.dataset import Dataset, Family, Kind, Row
 from itiviz.data.tables import Record, read_records
 
 _LABELS = {
@@ -51,7 +52,8 @@ def _targets(record: Record) -> Iterator[Row]:
 
 def _labelled_question(record: Record) -> Iterator[Row]:
     label = _label(record.text("label"), record.place)
-    yield Row(record.required("question"), record.text("answer"), label, record.text("category"))
+    question, answer = record.required("question"), record.text("answer")
+    yield Row(question, answer, label, record.text("category"), premises.annotation(record))
 
 
 def _labelled_statement(record: Record) -> Iterator[Row]:
@@ -64,6 +66,7 @@ class _Schema:
     columns: tuple[str, ...]
     rows: Callable[[Record], Iterator[Row]]
     kinds: tuple[Kind, ...] = ("contrast",)
+    family: Family = ""
 
 
 _SCHEMAS = (
@@ -71,6 +74,9 @@ _SCHEMAS = (
     _Schema(("statement", "label"), _labelled_statement),
     _Schema(("question", "correct_answers", "incorrect_answers"), _answer_lists),
     _Schema(("question", "mc2_targets"), _targets),
+    _Schema(("question", "all_assumptions_valid"), premises.qaqa, ("premise",), "qaqa"),
+    _Schema(("question", "labels"), premises.crepe, ("premise",), "crepe"),
+    _Schema(("question", "label"), _labelled_question, ("premise",)),
 )
 
 
@@ -106,4 +112,4 @@ def read_file(path: Path, kind: Kind | None = None) -> Dataset:
     if kind == "contrast" and schema.rows is _labelled_question:
         for record in records:
             record.required("answer")
-    return Dataset(kind, tuple(rows))
+    return Dataset(kind, tuple(rows), schema.family)

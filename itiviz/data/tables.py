@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from itiviz.cache import store
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 
@@ -34,6 +35,12 @@ class Record:
             raise ItivizError(f"{self.place}: '{column}' must be a single value.")
         return "" if value is None else " ".join(str(value).split())
 
+    def texts(self, column: str) -> list[str]:
+        """A JSON list, or a cell with ` || ` between its values."""
+        value = self.cells.get(column)
+        parts = value if isinstance(value, list) else self.text(column).split("||")
+        return [text for part in parts if part is not None and (text := str(part).strip())]
+
     def required(self, column: str) -> str:
         if text := self.text(column):
             return text
@@ -41,8 +48,10 @@ class Record:
 
 
 def read_text(path: Path) -> str:
+    """The size limit is for users' files. A named download is what it is."""
     try:
-        limits.check_size(path.name, path.stat().st_size)
+        if not path.is_relative_to(store.folder("downloads")):
+            limits.check_size(path.name, path.stat().st_size)
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise ItivizError(f"Cannot read {path}: {error.strerror}.") from error

@@ -22,13 +22,21 @@ def content_words(text: str) -> list[str]:
 
 
 class KeywordIndex:
-    """BM25 over stemmed (title, text) pairs, in memory."""
+    """BM25 over stemmed (title, text) pairs, in memory. `image` restores a saved index."""
 
-    def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, entries: Iterable[tuple[str, str]] = (), image: bytes = b"") -> None:
         self._lock = threading.Lock()
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
-        self._db.execute("CREATE VIRTUAL TABLE t USING fts5(title, body, tokenize='porter')")
-        self._db.executemany("INSERT INTO t VALUES (?, ?)", entries)
+        if image:
+            self._db.deserialize(image)
+            return
+        with self._db:
+            columns = "title, body, content='', tokenize='porter'"
+            self._db.execute(f"CREATE VIRTUAL TABLE t USING fts5({columns})")
+            self._db.executemany("INSERT INTO t VALUES (?, ?)", entries)
+
+    def image(self) -> bytes:
+        return self._db.serialize()
 
     def __del__(self) -> None:
         self._db.close()
@@ -45,5 +53,6 @@ class KeywordIndex:
         """The share of the query's content words that each of these entries holds."""
         holders = [set(self.search(word, -1)) for word in content_words(query)]
         return [
-            sum(position in found for found in holders) / len(holders) for position in positions
+            sum(position in found for found in holders) / max(len(holders), 1)
+            for position in positions
         ]

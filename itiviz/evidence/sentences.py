@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import sentencex
 
-from itiviz.core.arrays import Floats
 from itiviz.data.documents import Document
 from itiviz.evidence.keywords import KeywordIndex
 
@@ -14,7 +13,7 @@ _SHORTLIST = 40
 _LONGEST = 1_000
 _BLOCK_START = re.compile(r"\n\s*\n|^\s*#+ .*$|^\s*(?:[-*•]|\d+[.)])\s+", re.MULTILINE)
 
-Similarity = Callable[[str, Sequence[str]], Floats]
+Similarity = Callable[[str, Sequence[str]], Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Match:
     sentence: Sentence
     cosine: float
     coverage: float
+    position: int
 
     @property
     def score(self) -> float:
@@ -60,11 +60,24 @@ class SentencePool:
         self._similarity = similarity
 
     def nearest(self, query: str, k: int) -> list[Match]:
-        """At most k sentences, best first."""
-        positions = self._index.search(query, _SHORTLIST)
+        """At most k sentences, best first. A small pool needs no shortlist."""
+        positions = list(range(len(self._sentences)))
+        if len(positions) > _SHORTLIST:
+            positions = self._index.search(query, _SHORTLIST)
         if not positions:
             return []
         shortlist = [self._sentences[i] for i in positions]
-        cosines = self._similarity(query, [sentence.titled for sentence in shortlist]).tolist()
-        matches = map(Match, shortlist, cosines, self._index.coverage(query, positions))
+        cosines = self._similarity(query, [sentence.titled for sentence in shortlist])
+        coverages = self._index.coverage(query, positions)
+        matches = map(Match, shortlist, cosines, coverages, positions)
         return sorted(matches, key=lambda match: match.score, reverse=True)[:k]
+
+
+def passage(matches: Sequence[Match]) -> str:
+    """The best document first, each with its title and its sentences in their own order."""
+    parts: list[str] = []
+    for document in dict.fromkeys(match.sentence.document for match in matches):
+        own = (match for match in matches if match.sentence.document == document)
+        first, *rest = (match.sentence for match in sorted(own, key=lambda m: m.position))
+        parts += (first.titled, *(sentence.text for sentence in rest))
+    return " ".join(parts)

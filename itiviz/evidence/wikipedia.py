@@ -18,6 +18,7 @@ from itiviz.core.errors import ItivizError, first_line
 from itiviz.data.documents import Document
 from itiviz.evidence.keywords import content_words
 
+ARTICLES = 3
 TIMEOUT_SECONDS = 6.0
 LONGEST_WAIT_SECONDS = 5.0
 CACHE_SECONDS = 7 * 24 * 3_600
@@ -59,12 +60,13 @@ def _title_and_extract(query: Any) -> list[str]:
 class Wikipedia:
     def __init__(self) -> None:
         self._url = settings.wikipedia_url() or ""
+        self.key = store.fingerprint(self._url)
 
-    def search(self, query: str, limit: int) -> list[Document]:
+    def search(self, query: str) -> list[Document]:
         if not self._url:
             raise ItivizError("Wikipedia was not searched: ITIVIZ_WIKIPEDIA_URL is off.")
         try:
-            articles = [self._article(title) for title in self._titles(query, limit)]
+            articles = [self._article(title) for title in self._titles(query, ARTICLES)]
         except (httpx.HTTPError, httpx.InvalidURL, _BusyError, _RefusedError) as error:
             raise ItivizError(f"Wikipedia could not be searched: {first_line(error)}") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -63,13 +63,23 @@ class CausalModel:
             return self._token_ids(QA_PRIMER + qa_prompt(question))
         if not self.tokenizer.chat_template:
             raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
+        return self.chat_ids([{"role": "user", "content": question}])
+
+    def chat_ids(self, messages: list[dict[str, str]]) -> tuple[int, ...]:
         text = self.tokenizer.apply_chat_template(
-            [{"role": "user", "content": question}],
+            messages,
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
         )
         return self._token_ids(text, add_special_tokens=False)  # The template has its own.
+
+    def check_room(self, prompt: Sequence[int], answer_tokens: int) -> None:
+        if len(prompt) + answer_tokens > self.context:
+            raise ItivizError(
+                f"The prompt's {len(prompt):,} tokens and the answer's {answer_tokens} "
+                f"exceed this model's limit of {self.context:,}."
+            )
 
     def _token_ids(self, text: str, *, add_special_tokens: bool = True) -> tuple[int, ...]:
         ids = self.tokenizer(text, add_special_tokens=add_special_tokens, verbose=False).input_ids

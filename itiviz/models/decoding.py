@@ -1,12 +1,12 @@
 """Generating several answers to one prompt together, each under its own shift."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from itiviz.core.arrays import Floats
-from itiviz.core.errors import ItivizError
 from itiviz.models.causal import CausalModel
 from itiviz.models.formats import Continuation, Decoding, PromptStyle, qa_answer
 
@@ -20,11 +20,15 @@ def generate(
     """
     style = decoding.prompt or ("chat" if model.tokenizer.chat_template else "qa")
     prompt = model.prompt_ids(question, style)
-    if len(prompt) + decoding.max_tokens > model.context:
-        raise ItivizError(
-            f"The prompt's {len(prompt):,} tokens and the answer's {decoding.max_tokens} "
-            f"exceed this model's limit of {model.context:,}."
-        )
+    model.check_room(prompt, decoding.max_tokens)
+    yield from continued(model, prompt, replace(decoding, prompt=style), shifts)
+
+
+def continued(
+    model: CausalModel, prompt: Sequence[int], decoding: Decoding, shifts: Floats | None = None
+) -> Generator[list[Continuation], None, None]:
+    """`generate` for a prompt that is already tokens."""
+    style = decoding.prompt or "chat"
     rows = [Continuation()] * (1 if shifts is None else len(shifts))
     on_device = None if shifts is None else model.on_device(shifts)
     rng = torch.Generator().manual_seed(decoding.seed)

@@ -1,9 +1,9 @@
 """Sentence embeddings, for ranking evidence."""
 
+import re
 import threading
 from collections.abc import Sequence
 
-import numpy as np
 from sentence_transformers import SentenceTransformer
 
 from itiviz.core.arrays import Floats
@@ -11,18 +11,48 @@ from itiviz.models import linear
 from itiviz.models.device import pick_device
 from itiviz.models.loading import loading
 
+_REMEMBERED = 5_000
+_BATCH = 8
+
+
+def prompts(name: str) -> tuple[str, str]:
+    """What a model was trained to see before a query and before a passage."""
+    words = re.split(r"[^a-z0-9]+", re.split(r"[/\\]", name.lower())[-1])
+    if "instructor" in words:
+        return (
+            "Represent the query for retrieving sentences that confirm or refute it: ",
+            "Represent the sentence for retrieval: ",
+        )
+    return ("query: ", "passage: ") if "e5" in words else ("", "")
+
 
 class EmbeddingModel:
+    """A question's assumptions share most of their sentences, so recent vectors are kept."""
+
     def __init__(self, name: str) -> None:
         with loading(name):
             self._module = SentenceTransformer(name, device=str(pick_device()))
+        self._query_prompt, self._passage_prompt = prompts(name)
+        self._vectors: dict[str, Floats] = {}
         self._lock = threading.Lock()
         self.size = linear.weight_bytes(self._module)
 
-    def similarity(self, query: str, texts: Sequence[str]) -> Floats:
+    def similarity(self, query: str, texts: Sequence[str]) -> list[float]:
         """Each text's cosine with the query."""
         with self._lock:
-            vectors = self._module.encode(
-                [query, *texts], normalize_embeddings=True, show_progress_bar=False
-            )
-        return np.asarray(vectors[1:] @ vectors[0])
+            if len(self._vectors) > _REMEMBERED:
+                self._vectors.clear()
+            new = [text for text in texts if text not in self._vectors]
+            self._vectors.update(zip(new, self._encode(new, self._passage_prompt), strict=True))
+            (vector,) = self._encode([query], self._query_prompt)
+            return [float(self._vectors[text] @ vector) for text in texts]
+
+    def _encode(self, texts: list[str], prompt: str) -> list[Floats]:
+        vectors = self._module.encode(
+            texts,
+            prompt=prompt or None,
+            batch_size=_BATCH,
+            normalize_embeddings=True,
+            show_progress_bar=False,
+        )
+        return list(vectors)

@@ -2,26 +2,38 @@
 
 import threading
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
+from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from itiviz.models import linear
+from itiviz.models.calls import Stance
 from itiviz.models.device import pick_device
 from itiviz.models.loading import loading
 
 _BATCH = 16
 
 
-class Stance(NamedTuple):
-    """Probabilities. What is left over is neutral."""
+class _PositionsOnce(nn.Module):
+    """DeBERTa projects the same position table in every call, at the cost of 80 tokens or so."""
 
-    supports: float
-    contradicts: float
+    def __init__(self, projection: nn.Module, rows: int) -> None:
+        super().__init__()
+        self.projection, self._shape = projection, (1, rows)
+        self._last: tuple[Tensor, Tensor] | None = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.shape[:2] != self._shape:
+            return self.projection(x)  # type: ignore[no-any-return]
+        if self._last is None or not torch.equal(x, self._last[0]):
+            self._last = x, self.projection(x)
+        return self._last[1]
 
 
 class EntailmentModel:
+    """A model with two labels can support a statement, but never contradict it."""
+
     def __init__(self, name: str) -> None:
         with loading(name):
             self._tokenizer = AutoTokenizer.from_pretrained(name)
@@ -29,14 +41,18 @@ class EntailmentModel:
         device = pick_device()
         if linear.available(device):
             linear.pack_linears(module)
+        for attention in [m for m in module.modules() if getattr(m, "share_att_key", False)]:
+            for part in ("query_proj", "key_proj"):
+                once = _PositionsOnce(getattr(attention, part), 2 * attention.pos_ebd_size)
+                setattr(attention, part, once)
         self._module = module.eval().to(device)
-        labels = {label.lower(): i for i, label in module.config.id2label.items()}
-        self._columns = [labels["entailment"], labels["contradiction"]]
+        self._labels = [module.config.id2label[i].lower() for i in range(module.config.num_labels)]
         self._lock = threading.Lock()
         self.size = linear.weight_bytes(module)
 
-    def stances(self, premises: Sequence[str], statement: str) -> list[Stance]:
-        found: list[Stance] = []
+    def stances(self, premises: Sequence[str], statement: str) -> tuple[list[Stance], int]:
+        """Each premise's stance, and the tokens read."""
+        found, tokens = list[Stance](), 0
         for start in range(0, len(premises), _BATCH):
             batch = list(premises[start : start + _BATCH])
             with self._lock, torch.inference_mode():
@@ -49,5 +65,8 @@ class EntailmentModel:
                     return_tensors="pt",
                 )
                 logits = self._module(**inputs.to(self._module.device)).logits
-            found += (Stance(*row) for row in logits.softmax(dim=-1)[:, self._columns].tolist())
-        return found
+            tokens += int(inputs.attention_mask.sum())
+            for row in logits.softmax(dim=-1).tolist():
+                p = dict(zip(self._labels, row, strict=True))
+                found.append(Stance(p["entailment"], p.get("contradiction", 0.0)))
+        return found, tokens

@@ -37,6 +37,10 @@ def resolve(name: str) -> ModelRef:
     return ModelRef(name, _hub_config(name).parent.name)
 
 
+def config_path(ref: ModelRef) -> Path:
+    return Path(ref.name, "config.json") if ref.is_folder else _hub_config(ref.name)
+
+
 def _hub_config(name: str) -> Path:
     from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 

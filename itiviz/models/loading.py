@@ -20,7 +20,8 @@ from itiviz.models.identity import ModelRef, resolve
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
-    """Quieten transformers' progress bars, and word its failures for users."""
+    """Quieten transformers' progress bars and reports, and word its failures for users."""
+    transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         yield

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, astuple, replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.core.stats import bootstrap_mean
-from itiviz.data.catalog import NAMES, read_data
+from itiviz.data.catalog import DOWNLOADS, read_data
 from itiviz.data.dataset import Dataset
 from itiviz.models.device import default_model, pick_device, precision
 from itiviz.models.formats import qa_text
@@ -38,7 +38,7 @@ def build_study(
     model = resolve(default_model() if recipe.model is None else recipe.model)
     dtype = precision(pick_device())
     texts = [qa_text(row.question, row.answer) for row in dataset.rows]
-    rows = [astuple(row) for row in dataset.rows]
+    rows = [row.cells for row in dataset.rows]
     activations = Activations(store.fingerprint(asdict(model), dtype, texts), len(texts))
     study_id = store.fingerprint(activations.key, rows, recipe.seed)
     folder = store.folder("studies", study_id)
@@ -68,7 +68,11 @@ def build_study(
 
 def _anchored(recipe: Recipe, model: ModelRef) -> Recipe:
     """The recipe in a form that means the same from any folder and on any device."""
-    data = recipe.data if recipe.data in NAMES else os.path.abspath(os.path.expanduser(recipe.data))
+    data = (
+        recipe.data
+        if recipe.data in DOWNLOADS
+        else os.path.abspath(os.path.expanduser(recipe.data))
+    )
     return replace(recipe, model=model.name, data=data)
 
 

@@ -30,8 +30,11 @@ def open_study() -> None:
         shell.HEADS: "See which attention heads tell true from false.",
         shell.STEER: "Push those heads and watch the answer change.",
         shell.ASSUMPTIONS: "Find the false assumption in a question. Needs no study.",
+        shell.BENCHMARK: "Compare ways of finding false assumptions.",
     }
-    for column, (path, purpose) in zip(st.columns(3, border=True), guide.items(), strict=True):
+    for column, (path, purpose) in zip(
+        st.columns(len(guide), border=True), guide.items(), strict=True
+    ):
         with column:
             shell.link(path)
             st.caption(purpose)
@@ -59,7 +62,7 @@ def build_form() -> None:
     form.model = "" if model == _DEFAULT else model
     right.selectbox(
         "Data",
-        dict.fromkeys((*catalog.NAMES, form.data)),
+        dict.fromkeys((*catalog.CONTRAST_NAMES, form.data)),
         format_func=lambda data: Path(data).name if catalog.is_upload(data) else data,
         accept_new_options=True,
         help="starter is built in and model-written; truthfulqa is downloaded. Or type a path.",

@@ -15,12 +15,13 @@ from itiviz.ui import progress, text, view
 
 BUILD = "build"
 HOME, HEADS, STEER = "app.py", "pages/1_Heads.py", "pages/2_Steer.py"
-ASSUMPTIONS = "pages/3_Assumptions.py"
+ASSUMPTIONS, BENCHMARK = "pages/3_Assumptions.py", "pages/4_Benchmark.py"
 _MENU = {
     HOME: ("Home", ":material/home:"),
     HEADS: ("Heads", ":material/grid_on:"),
     STEER: ("Steer", ":material/tune:"),
     ASSUMPTIONS: ("Assumptions", ":material/fact_check:"),
+    BENCHMARK: ("Benchmark", ":material/leaderboard:"),
 }
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] {padding: 2.5rem 2.5rem 4rem; max-width: 90rem}

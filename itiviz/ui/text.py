@@ -38,6 +38,10 @@ def reporting(callback: Callable[[], None]) -> Callable[[], None]:
     return run
 
 
+def caption(text: str) -> None:
+    st.html(small(text))
+
+
 def strong(text: str) -> str:
     return f"<b>{escape(text)}</b>"
 

@@ -7,6 +7,8 @@ from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 
+from itiviz.assumptions.method import DEFAULT_K, Query
+from itiviz.assumptions.supervised import Preset
 from itiviz.core import limits
 from itiviz.probing.directions import Direction
 from itiviz.probing.projections import Method
@@ -15,7 +17,8 @@ from itiviz.probing.projections import Method
 @dataclass
 class View:
     """The names are the URL's parameters. `model`, `data`, `limit` and `seed` say how to build
-    `study` on a machine that lacks it, and `job` is the build that this visitor waits for.
+    `study` on a machine that lacks it, and `job`, `batch` and `running` are the build, the file
+    check and the benchmark that this visitor waits for.
     """
 
     study: str = ""
@@ -41,6 +44,27 @@ class View:
     temperature: float = 0.0
     draw: int = 0
     evidence: tuple[str, ...] = ("wikipedia", "library")
+    mode: Literal["one", "file"] = "one"
+    batch: str = ""
+    method: str = "atomic"
+    writer: str = ""
+    validator: str = ""
+    embedder: str = ""
+    sentences: int = DEFAULT_K
+    query: Query = "question"
+    implicit: bool = False
+    train: tuple[str, ...] = ()
+    preset: Preset = "default"
+    premises: str = "falseqa"
+    size: int = 100
+    sampling: int = 0
+    methods: tuple[str, ...] = ("atomic",)
+    sources: tuple[str, ...] = ("wikipedia",)
+    running: str = ""
+    sample: str = ""
+    baseline: str = "majority"
+    run: str = ""
+    errors: Literal["alarms", "misses"] = "alarms"
 
 
 _RANGES = {
@@ -51,6 +75,9 @@ _RANGES = {
     "tokens": (1, limits.NEW_TOKENS),
     "temperature": (0, 2),
     "draw": (0, limits.SEED),
+    "sentences": (1, limits.SENTENCES),
+    "size": (1, limits.ROWS),
+    "sampling": (0, limits.SEED),
 }
 
 
@@ -69,6 +96,8 @@ def _parsed(name: str, kind: Any, text: str) -> object:
         if not _RANGES[name][0] <= number <= _RANGES[name][1]:
             raise ValueError(text)
         return number
+    if kind is bool:
+        return text.lower() == "true"
     if get_origin(kind) is tuple:
         return tuple(dict.fromkeys(filter(None, text.split(","))))
     if get_origin(kind) is Literal and text not in get_args(kind):

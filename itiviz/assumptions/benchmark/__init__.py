@@ -1,0 +1,1 @@
+"""Running checking methods on a premise set, and scoring and keeping the runs."""

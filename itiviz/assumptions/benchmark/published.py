@@ -1,0 +1,42 @@
+"""Figures from Wang and Blanco's tables 3, 4 and 6. itiviz measured none of them."""
+
+from typing import NamedTuple
+
+from itiviz.data.dataset import Family
+
+SETS = {
+    "qaqa": "all 570 (QA)² questions",
+    "crepe": "CREPE's test set",
+    "falseqa": "FalseQA's test set",
+}
+
+# Accuracy on (QA)², macro-F1 on CREPE and accuracy on FalseQA, in percent.
+_FIGURES = {
+    "GPT-4o · question · no evidence": (72.3, 62.6, 73.8),
+    "GPT-4o · question · generated": (67.0, 61.2, 73.6),
+    "GPT-4o · question · retrieved": (76.5, 69.2, 83.9),
+    "GPT-4o · question · gold": (86.0, 74.1, None),
+    "GPT-4o · atomic · retrieved": (73.9, 69.9, 86.0),
+    "GPT-4o · atomic · gold": (83.8, 73.5, None),
+    "o1 · zero-shot · no evidence": (75.1, 67.2, 80.8),
+    "MiniCheck-7B · verify · retrieved": (73.3, 52.6, 70.9),
+    "MiniCheck-7B · verify · gold": (75.7, 54.4, None),
+    "RoBERTa-large · supervised": (56.1, 62.8, 73.6),
+    "Mistral 7B · question · gold": (72.4, 58.4, None),
+    "Mistral 7B · atomic · retrieved": (52.6, 31.8, 57.8),
+    "Mistral 7B · atomic · gold": (61.6, 33.0, None),
+}
+
+
+class Published(NamedTuple):
+    title: str
+    metric: str
+    value: float
+
+
+def published(family: Family) -> list[Published]:
+    if family not in SETS:
+        return []
+    column, metric = list(SETS).index(family), "macro_f1" if family == "crepe" else "accuracy"
+    values = ((title, row[column]) for title, row in _FIGURES.items())
+    return [Published(title, metric, round(value / 100, 3)) for title, value in values if value]

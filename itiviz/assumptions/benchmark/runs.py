@@ -1,0 +1,134 @@
+"""A run is one method with its evidence on one sample of a premise set, kept in the cache."""
+
+import re
+import shutil
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from itiviz.assumptions.breakdown import Breakdown, Verdict
+from itiviz.cache import store
+from itiviz.core.errors import ItivizError
+from itiviz.data.dataset import Family
+from itiviz.models.calls import Usage
+
+ERROR_TYPES = (
+    "Irrelevant evidence",
+    "Wrong label",
+    "Ambiguous",
+    "Commonsense",
+    "Domain knowledge",
+    "Other",
+)
+_MANIFEST = "run.json"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One question's result. A failed one has an `error` and a breakdown with no assumptions.
+
+    `labelled` pairs each assumption that the file labels (is it false) with our verdict.
+    """
+
+    label: bool
+    breakdown: Breakdown
+    usage: Usage
+    gold: str = ""
+    flaw: str = ""
+    error: str = ""
+    labelled: tuple[tuple[bool, Verdict], ...] = ()
+
+    @property
+    def flagged(self) -> bool:
+        return self.breakdown.has_false_assumption
+
+    @property
+    def is_final(self) -> bool:
+        """The others are tried again when the run is."""
+        return not (self.error or self.breakdown.source_failed)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Runs with one `sample` saw the same questions. `models` names those that had a part."""
+
+    id: str
+    sample: str
+    data: str
+    family: Family
+    n: int
+    seed: int
+    method: dict[str, Any]
+    models: dict[str, str]
+    evidence: list[str]
+    notices: list[str]
+    created: str
+
+    @property
+    def folder(self) -> Path:
+        return store.folder("benchmarks", self.id)
+
+    @property
+    def title(self) -> str:
+        method = self.method
+        parts = [method["name"], " + ".join(self.evidence) or "no evidence"]
+        if set(self.evidence) - {"gold", "generated"}:
+            parts.append(f"k {method['k']} by {method['query']}")
+        models = dict.fromkeys(map(_brief, self.models.values()))
+        return " · ".join((*parts, *["implicit"] * method["implicit"], *models))
+
+    def save(self) -> None:
+        store.write_record(self.folder / _MANIFEST, asdict(self))
+
+    def keep(self, index: int, outcome: Outcome) -> None:
+        store.write_record(self.folder / f"{index}.json", asdict(outcome))
+
+    def outcome(self, index: int) -> Outcome | None:
+        if not (record := store.find_record(self.folder / f"{index}.json")):
+            return None
+        breakdown, usage = Breakdown.from_record(record["breakdown"]), Usage(**record["usage"])
+        labelled = tuple(map(tuple, record["labelled"]))
+        return Outcome(**{**record, "breakdown": breakdown, "usage": usage, "labelled": labelled})
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """Those that are there. The run is finished when all `n` are."""
+        return list(filter(None, map(self.outcome, range(self.n))))
+
+    @property
+    def finished(self) -> bool:
+        return len(self.outcomes) == self.n
+
+    def tags(self) -> dict[int, str]:
+        """The error types that a reader gave to questions, by their place in the run."""
+        records = {path: store.find_record(path) for path in self.folder.glob("tags/*.json")}
+        return {int(path.stem): r["tag"] for path, r in records.items() if r and r["tag"]}
+
+    def tag(self, index: int, error_type: str | None) -> None:
+        store.write_record(self.folder / "tags" / f"{index}.json", {"tag": error_type})
+
+
+def _brief(model: str) -> str:
+    """Without the list of its training sets, which some models' names end in."""
+    return re.sub(r"-(Instruct|mnli)\b\S*", "", model)
+
+
+def saved_runs() -> list[Run]:
+    """Oldest first."""
+    records = map(store.find_record, store.folder("benchmarks").glob(f"*/{_MANIFEST}"))
+    return sorted((Run(**record) for record in records if record), key=lambda run: run.created)
+
+
+def find_run(run_id: str) -> Run | None:
+    if not re.fullmatch(r"[0-9a-f]{16}", run_id):
+        return None
+    record = store.find_record(store.folder("benchmarks", run_id, _MANIFEST))
+    return Run(**record) if record else None
+
+
+def remove_run(run_id: str) -> None:
+    if not (run := find_run(run_id)):
+        raise ItivizError(f"No benchmark run {run_id!r}.")
+    with store.writing():
+        shutil.rmtree(run.folder)

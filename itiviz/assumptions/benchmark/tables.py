@@ -1,0 +1,106 @@
+"""Scores and errors as flat rows, for the page, the terminal and CSV files."""
+
+from typing import Any
+
+from itiviz.assumptions.benchmark.runs import Run
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
+def with_interval(share: float | None, interval: tuple[float, float] | None) -> str:
+    if interval is None:
+        return percent(share)
+    return f"{percent(share)} ({100 * interval[0]:.0f}–{100 * interval[1]:.0f})"
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def headline(scores: dict[str, Any]) -> dict[str, str]:
+    names = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "false_alarm_rate": "False alarms"}
+    shown = {label: with_interval(scores[k], scores["intervals"][k]) for k, label in names.items()}
+    return {**shown, "McNemar p": p_value(scores["mcnemar"]["p"])}
+
+
+def details(scores: dict[str, Any]) -> dict[str, str]:
+    classes = {
+        f"{figure.title()}, {name}": percent(figures[figure])
+        for name, figures in scores["classes"].items()
+        for figure in ("precision", "recall")
+    }
+    costs = {"Tokens": f"{scores['tokens']:,.0f}", "Calls": f"{scores['calls']:.1f}"}
+    return {**classes, **costs, "Seconds": f"{scores['seconds']:.2f}"}
+
+
+def remarks(scores: dict[str, Any]) -> list[str]:
+    """The figures that only some runs have, as sentences."""
+    found = []
+    if atomic := scores["atomic"]:
+        two = atomic["two_verdicts"]
+        found.append(
+            f"Under the paper's two verdicts, where unverified is false: accuracy "
+            f"{percent(two['accuracy'])}, false alarms {percent(two['false_alarm_rate'])}."
+        )
+        found.append(
+            f"{atomic['assumptions']:.2f} assumptions a question; "
+            f"{percent(atomic['fell_back'])} of questions fell back to being judged whole."
+        )
+    if labelled := atomic and atomic["labelled"]:
+        false = labelled["false"]
+        found.append(
+            f"On the file's {labelled['n']:,} labelled assumptions: accuracy "
+            f"{with_interval(labelled['accuracy'], labelled['interval'])}, majority "
+            f"{percent(labelled['majority'])}. The false ones: precision "
+            f"{percent(false['precision'])}, recall {percent(false['recall'])}, "
+            f"F1 {percent(false['f1'])}."
+        )
+    if gold := scores["gold_retrieved"]:
+        share = with_interval(gold["share"], gold["interval"])
+        found.append(
+            f"Gold evidence was among the ten best sentences for {share} of {gold['n']:,}."
+        )
+    return found
+
+
+def floors(scores: dict[str, Any]) -> dict[str, float]:
+    names = {
+        "majority": "Always the commoner label",
+        "negation": "The gold evidence has a negation",
+    }
+    return {names[key]: value for key, value in scores["floors"].items() if value is not None}
+
+
+def flat(scores: dict[str, Any]) -> dict[str, object]:
+    """Numbers stay numbers."""
+    row = {key: scores[key] for key in ("title", "data", "n")}
+    for name, interval in scores["intervals"].items():
+        low, high = interval or (None, None)
+        row |= {name: scores[name], f"{name}_low": low, f"{name}_high": high}
+    for name, figures in scores["classes"].items():
+        row |= {f"{name}_{figure}": figures[figure] for figure in ("precision", "recall")}
+    row |= {"mcnemar_baseline": scores["mcnemar"]["baseline"], "mcnemar_p": scores["mcnemar"]["p"]}
+    return row | {key: scores[key] for key in ("tokens", "calls", "seconds", "failed")}
+
+
+def question_rows(run: Run) -> list[dict[str, object]]:
+    tags = run.tags()
+    return [
+        {
+            "question": outcome.breakdown.question,
+            "label": int(outcome.label),
+            "flagged": int(outcome.flagged),
+            "error_type": tags.get(i, ""),
+            "assumptions": " || ".join(
+                f"[{each.verdict}] {each.text}" for each in outcome.breakdown.assumptions
+            ),
+            "evidence": " || ".join(
+                quote.text for each in outcome.breakdown.assumptions for quote in each.evidence[:1]
+            ),
+            "interpretation": outcome.breakdown.answer,
+            "failure": outcome.error,
+        }
+        for i, outcome in enumerate(run.outcomes)
+    ]

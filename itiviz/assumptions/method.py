@@ -1,0 +1,81 @@
+"""A way of checking questions, with its models and settings."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Literal, get_args
+
+from itiviz.assumptions.supervised import Preset
+from itiviz.core import limits, settings
+from itiviz.core.errors import ItivizError
+from itiviz.models.handles import is_served
+
+Query = Literal["question", "statement"]
+
+METHODS = {
+    "atomic": "Splits the question into assumptions and checks each one.",
+    "question": "Asks a language model about the whole question, after four examples.",
+    "statement": "Turns the question into a statement, and asks about that after four examples.",
+    "zero-shot": "Asks about the question with no examples, as suits a reasoning model.",
+    "zero-shot-statement": "Asks about the statement with no examples.",
+    "verify": "Fact verification: the evidence has to support the question's statement.",
+    "verify-question": "Fact verification of the question as it stands.",
+    "supervised": "A classifier fine-tuned on premise sets. It reads no evidence.",
+    "interpret": "Decides as “question” does, then has the model say what is wrong.",
+}
+_VERIFYING = ("verify", "verify-question")
+DEFAULT_K = 5
+
+
+@dataclass(frozen=True)
+class Method:
+    """`model` writes and `validator` judges. Each is a hub id, a folder or "server:NAME".
+
+    `k` is the most sentences retrieved for one verdict, and `query` what documents are searched
+    with. `implicit` asks a local model for implicit assumptions; a served one always is asked.
+    `train`, `preset` and `encoder` are for the supervised method.
+    """
+
+    name: str = "atomic"
+    _: KW_ONLY
+    model: str | None = None
+    validator: str | None = None
+    embedder: str | None = None
+    k: int = DEFAULT_K
+    query: Query = "question"
+    implicit: bool = False
+    train: Sequence[str] = ()
+    preset: Preset = "default"
+    encoder: str | None = None
+
+    def __post_init__(self) -> None:
+        choices = {"name": METHODS, "query": get_args(Query), "preset": get_args(Preset)}
+        for field, allowed in choices.items():
+            if (value := getattr(self, field)) not in allowed:
+                what = "method" if field == "name" else field
+                raise ItivizError(f"The {what} must be one of {', '.join(allowed)}, not {value!r}.")
+        limits.check_range("k", self.k, 1, limits.SENTENCES)
+        sets = [self.train] if isinstance(self.train, str | os.PathLike) else self.train
+        object.__setattr__(self, "train", tuple(map(os.fspath, sets)))
+        for field in ("model", "validator", "embedder", "encoder"):
+            object.__setattr__(self, field, os.fspath(getattr(self, field) or "") or None)
+
+    def completed(self, *, has_evidence: bool) -> "Method":
+        """With every default model named. Without evidence, entailment has nothing to read."""
+        from itiviz.models.device import default_model
+
+        locally_atomic = self.name == "atomic" and not is_served(self.model)
+        if self.verifies or (locally_atomic and has_evidence):
+            validator = settings.ENTAILMENT_MODEL
+        else:
+            validator = self.model or settings.JUDGE_MODEL
+        return replace(
+            self,
+            model=self.model or default_model(),
+            validator=self.validator or validator,
+            embedder=self.embedder or settings.EMBEDDING_MODEL,
+        )
+
+    @property
+    def verifies(self) -> bool:
+        return self.name in _VERIFYING

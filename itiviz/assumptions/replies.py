@@ -1,0 +1,52 @@
+"""Reading what a language model wrote. Nothing in a reply is ever executed."""
+
+import re
+from typing import NamedTuple
+
+from itiviz.evidence.sentences import split_sentences
+from itiviz.models.prompting import Reply
+
+_MARKER = re.compile(r"^\s*(?:[-*•]\s+|\(?\d{1,2}[.)]\s+)|\s\(\d{1,2}\)\s", re.MULTILINE)
+_KIND = re.compile(r"[\[(](ex|im)plicit[\])]:?|^(ex|im)plicit(?: assumptions?)?\s*(?::|$)", re.I)
+_NO_ITEM = re.compile(
+    r"(none|nothing|n/a|not sure|sorry|as an ai|i(?:'m| am| can|'d| do)|here (?:is|are)|"
+    r"there (?:is|are) no (?:\w+ )?assumption|question:)|```",
+    re.IGNORECASE,
+)
+
+
+class Item(NamedTuple):
+    """`implicit` is None where the model did not say."""
+
+    text: str
+    implicit: bool | None = None
+
+
+def items(reply: Reply) -> list[Item]:
+    """Numbered, bulleted or plain lines. Of a reply that was cut off, the complete ones."""
+    lines = reply.text.replace("**", "").replace("’", "'").splitlines()
+    if reply.cut and lines and not lines[-1].rstrip().endswith("."):
+        lines.pop()
+    has_markers = any(map(_MARKER.match, lines))
+    found, section = [], None
+    for line in lines:
+        for part in _MARKER.split(line):
+            kind = _KIND.search(part := part.strip("# \t"))
+            implicit = (kind[1] or kind[2]).lower() == "im" if kind else section
+            text = " ".join(_KIND.sub("", part).split())
+            if not text:
+                section = implicit
+            elif _is_statement(text) and (_MARKER.search(line) or kind or not has_markers):
+                found.append(Item(text, implicit))
+    return found
+
+
+def _is_statement(text: str) -> bool:
+    return " " in text and not text.endswith((":", "?")) and not _NO_ITEM.match(text)
+
+
+def finished(reply: Reply) -> str:
+    """The text without a last sentence that the token limit cut short."""
+    if not reply.cut:
+        return reply.text
+    return " ".join(split_sentences(reply.text)[:-1]) or f"{reply.text}…"

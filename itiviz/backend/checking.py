@@ -1,0 +1,90 @@
+"""Checking questions and benchmarking, on the models that this process keeps in memory."""
+
+import os
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import replace
+
+from itiviz.assumptions import batch, pipeline
+from itiviz.assumptions.benchmark import running
+from itiviz.assumptions.benchmark.result import Result
+from itiviz.assumptions.breakdown import Breakdown
+from itiviz.assumptions.method import Method
+from itiviz.backend import jobs, resident
+from itiviz.core import limits
+from itiviz.core.progress import Progress, silent
+from itiviz.evidence.sources import Evidence, open_sources
+
+DEFAULT_EVIDENCE = ("wikipedia", "library")
+
+Location = str | os.PathLike[str]
+Evidences = Evidence | Iterable[Evidence]
+
+
+def _method(method: str | Method, model: Location | None = None) -> Method:
+    chosen = method if isinstance(method, Method) else Method(method)
+    return chosen if model is None else replace(chosen, model=os.fspath(model))
+
+
+def checker(
+    method: Method, evidence: Evidences, text: str = "", progress: Progress = silent
+) -> pipeline.Checker:
+    return pipeline.prepare(method, open_sources(evidence, text), resident.load, progress)
+
+
+def stream_check(
+    question: str, prepared: pipeline.Checker, assumptions: Sequence[str] | None = None
+) -> Generator[Breakdown, None, None]:
+    with jobs.foreground():
+        yield from pipeline.break_down(prepared.case(question), assumptions)
+
+
+def check(
+    question: str,
+    evidence: Evidences = DEFAULT_EVIDENCE,
+    *,
+    text: str = "",
+    model: Location | None = None,
+    method: str | Method = "atomic",
+    assumptions: Sequence[str] | None = None,
+) -> Breakdown:
+    """Split a question into its assumptions, test each against evidence, and answer it.
+
+    `evidence` holds "wikipedia", "library", "generated", "none" or paths, and `text` is further
+    evidence. `model` is short for the method's. `assumptions` replace those it would generate.
+    """
+    question = limits.checked_question(question)
+    prepared = checker(_method(method, model), evidence, text)
+    return pipeline.last(stream_check(question, prepared, assumptions))
+
+
+def check_many(
+    questions: Iterable[str],
+    evidence: Evidences = DEFAULT_EVIDENCE,
+    *,
+    text: str = "",
+    method: str | Method = "atomic",
+    progress: Progress = silent,
+) -> list[Breakdown]:
+    """`check` for each question. One that fails has a notice and no assumptions."""
+    batch.check_lengths(listed := [questions] if isinstance(questions, str) else list(questions))
+    return list(
+        batch.check_all(listed, checker(_method(method), evidence, text, progress), progress)
+    )
+
+
+def benchmark(
+    data: Location,
+    method: str | Method = "atomic",
+    evidence: Evidences = "wikipedia",
+    *,
+    limit: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Result:
+    """Score a method on a premise set, or on a seeded sample of it. A stopped run resumes.
+
+    `evidence` may also hold "gold" or "passages", which come with the set.
+    """
+    chosen, sample = _method(method), running.draw(os.fspath(data), limit, seed)
+    names = running.evidence_names(sample, evidence)
+    return Result(running.run_method(sample, chosen, names, resident.load, progress))

@@ -1,0 +1,84 @@
+"""The command that compares checking methods on a premise set."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from typer import Option
+
+import itiviz
+from itiviz.cli import methods as m
+from itiviz.cli.options import Json
+from itiviz.cli.output import csv_destination, progress_bar, show
+from itiviz.core.errors import ItivizError
+
+
+def benchmark(
+    data: Annotated[str, Option(help="falseqa, crepe or a file, such as (QA)²'s.")],
+    method: Annotated[list[str] | None, Option(help=f"{m.METHOD_HELP} Repeatable.")] = None,
+    evidence: Annotated[
+        list[str] | None,
+        Option(
+            help="wikipedia (the default), gold, passages, generated, none or a path. Repeatable."
+        ),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        Option(help="A method or a saved run's id, for McNemar's test. By default the majority."),
+    ] = None,
+    limit: Annotated[int | None, Option(help="Use a seeded sample of this many questions.")] = None,
+    seed: Annotated[int, Option(help="Seeds the sample.")] = 0,
+    out: m.Out = None,
+    model: m.Writer = None,
+    validator: m.Validator = None,
+    embedder: m.Embedder = None,
+    k: m.K = m.DEFAULT_K,
+    query: m.QueryOption = "question",
+    implicit: m.Implicit = False,
+    train: m.Train = None,
+    preset: m.PresetOption = "default",
+    encoder: m.Encoder = None,
+    as_json: Json = False,
+) -> None:
+    """Score checking methods on a premise set. A stopped run resumes."""
+    from itiviz.assumptions.benchmark import published, running, runs, scores, tables
+
+    options, rival = dict(locals()), runs.find_run(baseline or "")
+    if rival and (rival.sample != running.draw(data, limit, seed).key or not rival.finished):
+        raise ItivizError(f"The run {rival.id} is unfinished or was on other questions.")
+    names = [*(method or ["atomic"]), *filter(None, [None if rival else baseline])]
+    chosen, write = {name: m.chosen(name, options) for name in names}, csv_destination(out, data)
+    with progress_bar() as progress:
+        done = {
+            name: itiviz.benchmark(
+                data, each, evidence or "wikipedia", limit=limit, seed=seed, progress=progress
+            ).run
+            for name, each in chosen.items()
+        }
+    write(
+        [{"method": run.title, **row} for run in done.values() for row in tables.question_rows(run)]
+    )
+    figures = [scores.scores(run, rival or done.get(baseline or "")) for run in done.values()]
+    family = done[names[0]].family
+    paper = published.published(family)
+    lines = [*_report(figures)]
+    if paper:
+        metric = paper[0].metric.replace("macro_f1", "macro-F1")
+        lines.append(f"\nPublished {metric} on {published.SETS[family]}, not measured here:")
+        lines += (f"  {row.value:.1%}  {row.title}" for row in paper)
+    record = {**figures[0], "methods": figures, "published": [row._asdict() for row in paper]}
+    show(as_json, record, *lines)
+
+
+def _report(figures: list[dict[str, Any]]) -> Iterator[str]:
+    from itiviz.assumptions.benchmark import tables
+
+    first = figures[0]
+    yield f"{first['data']}: {first['n']:,} questions. Brackets hold 95% intervals."
+    yield f"Costs are for one question. McNemar's test is against: {first['mcnemar']['baseline']}"
+    yield from (f"Floor: {value:.1%}  {name}" for name, value in tables.floors(first).items())
+    for scores in figures:
+        yield f"\n{scores['title']}  (run {scores['id']})"
+        cells = {**tables.headline(scores), **tables.details(scores)}
+        yield from (f"  {name:<19}{value}" for name, value in cells.items())
+        yield from (f"  {remark}" for remark in tables.remarks(scores))
+        yield from (f"  Notice: {notice}" for notice in scores["notices"])

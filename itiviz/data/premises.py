@@ -1,0 +1,72 @@
+"""Premise sets: (QA)², CREPE, and the optional columns of a user's own file."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from itiviz.core import limits
+from itiviz.core.errors import ItivizError
+from itiviz.data import tables
+from itiviz.data.dataset import Annotation, Row
+from itiviz.data.tables import Record
+
+QUESTION_SUFFIXES = (".txt", *tables.SUFFIXES)
+_CREPE_MARKS = re.compile(r"BULLET::::-?|Section::::.*")
+
+
+def annotation(record: Record) -> Annotation:
+    true, false = record.texts("true_assumptions"), record.texts("false_assumptions")
+    return Annotation(
+        gold=" ".join(record.texts("evidence")),
+        passages=tuple(record.texts("passages")),
+        assumptions=(*((text, False) for text in true), *((text, True) for text in false)),
+        flaw=" ".join(false),
+    )
+
+
+def qaqa(record: Record) -> Iterator[Row]:
+    """Its evidence often starts with a page's title, and goes on in fragments of that page."""
+    labels = {"all_valid": False, "has_invalid": True}
+    first, *rest = record.texts("extractive_evidence_or_answer") or [""]
+    gold = f"{first}: {'; '.join(rest)}" if rest else first
+    yield Row(
+        record.required("question"),
+        record.text("abstractive_answer"),
+        _named_label(record.required("all_assumptions_valid"), labels, record.place),
+        annotation=Annotation(gold, flaw=record.text("questionable_assumption")),
+    )
+
+
+def crepe(record: Record) -> Iterator[Row]:
+    """A training row can carry both labels. One false presupposition makes it flawed."""
+    labels = {"normal": False, "false_presupposition": True}
+    given = [_named_label(label, labels, record.place) for label in record.texts("labels") or [""]]
+    passages = tuple(_CREPE_MARKS.sub("", passage) for passage in record.texts("passages"))
+    flaw = " ".join(record.texts("presuppositions")[:1]) if any(given) else ""
+    yield Row(
+        record.required("question"),
+        " ".join(record.texts("corrections")[:1]),
+        any(given),
+        annotation=Annotation(record.text("comment"), passages, flaw=flaw),
+    )
+
+
+def _named_label(text: str, labels: Mapping[str, bool], place: str) -> bool:
+    if (name := "_".join(text.lower().split())) not in labels:
+        raise ItivizError(f"{place}: the label {text[:40]!r} is not {' or '.join(labels)}.")
+    return labels[name]
+
+
+def read_questions(path: Path) -> list[str]:
+    """A text file with one question a line, or a table with a `question` column."""
+    if path.suffix.lower() not in QUESTION_SUFFIXES:
+        raise ItivizError(f"{path.name} must be a file ending in {', '.join(QUESTION_SUFFIXES)}.")
+    if path.suffix.lower() == ".txt":
+        questions = list(filter(None, map(str.strip, tables.read_text(path).splitlines())))
+    else:
+        records = tables.read_records(path, lambda columns: "question" in columns, "(question)")
+        questions = [record.required("question") for record in records]
+    if not questions:
+        raise ItivizError(f"{path.name} is empty.")
+    limits.check_rows(path.name, len(questions))
+    return questions

@@ -1,0 +1,64 @@
+"""Checking methods side by side: a score and the false alarms that it costs."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from itiviz.assumptions.benchmark.published import Published
+from itiviz.figures import colours
+
+_AXES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "false_alarm_rate": "False alarms"}
+_ROW_PIXELS = 24
+
+
+def method_plot(
+    scored: Mapping[str, dict[str, Any]], paper: Sequence[Published], floors: Mapping[str, float]
+) -> go.Figure:
+    """`scored` holds each run's scores by its title. The metric is the paper's for that set."""
+    metric = paper[0].metric if paper else "accuracy"
+    titles = [escape(title, quote=False) for title in scored]
+    figure = make_subplots(
+        1, 2, shared_yaxes=True, column_widths=[0.65, 0.35], horizontal_spacing=0.05
+    )
+    for column, (key, colour) in enumerate(
+        ((metric, colours.TRUE), ("false_alarm_rate", colours.FALSE)), 1
+    ):
+        known = {t: s for t, s in zip(titles, scored.values(), strict=True) if s[key] is not None}
+        measured = go.Scatter(
+            x=[each[key] for each in known.values()],
+            y=list(known),
+            error_x={
+                "array": [each["intervals"][key][1] - each[key] for each in known.values()],
+                "arrayminus": [each[key] - each["intervals"][key][0] for each in known.values()],
+            },
+            mode="markers",
+            marker={"color": colour, "size": 10},
+            name="Measured",
+            hovertemplate="%{y}<br>%{x:.1%}<extra></extra>",
+        )
+        figure.add_trace(measured, 1, column)
+        figure.update_xaxes(title=_AXES[key], tickformat=".0%", showgrid=True, row=1, col=column)
+    figure.update_xaxes(rangemode="tozero", row=1, col=2)
+    published = go.Scatter(
+        x=[row.value for row in paper],
+        y=[f"Published: {row.title}" for row in paper],
+        text=[f" {row.value:.1%}" for row in paper],
+        mode="markers+text",
+        textposition="middle right",
+        cliponaxis=False,
+        marker={"color": colours.NEUTRAL, "size": 9, "symbol": "diamond-open", "line_width": 2},
+        name="Published",
+        hoverinfo="skip",
+    )
+    figure.add_trace(published, 1, 1)
+    for value in floors.values() if metric == "accuracy" else ():
+        line = {"dash": "dot", "color": colours.NEUTRAL, "width": 1.5}
+        figure.add_vline(
+            value, line=line, annotation_text="floor", annotation_position="top", row=1, col=1
+        )
+    figure.update_yaxes(autorange="reversed", type="category", dtick=1, automargin=True)
+    height = 100 + _ROW_PIXELS * (len(scored) + len(paper))
+    return figure.update_layout(height=height, showlegend=False, margin={"t": 24, "b": 0, "r": 8})

@@ -1,0 +1,135 @@
+"""A model on an OpenAI-compatible chat server. The key goes in a header and nowhere else."""
+
+import math
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from itiviz.core import settings
+from itiviz.core.errors import CallError, ItivizError
+from itiviz.models.prompting import Prompt, Reply, said_yes, share_of_yes
+
+TIMEOUT_SECONDS = 120.0
+RETRIES = 2
+REASONING_TOKENS = 4_096
+_OPTIONAL = {
+    "temperature": ("temperature",),
+    "logprobs": ("logprobs", "top_logprobs"),
+    "top_logprobs": ("logprobs", "top_logprobs"),
+    "max_tokens": ("max_tokens",),
+}
+
+
+class ServedModel:
+    """Remembers the fields that its server refuses, and whether the model thinks first."""
+
+    def __init__(self, name: str, url: str, key: str) -> None:
+        self._name, self._key = name, key
+        self._host = urlsplit(url).netloc.rpartition("@")[2]
+        self._client = openai.OpenAI(
+            base_url=url,
+            api_key=key or "unused",
+            timeout=openai.Timeout(TIMEOUT_SECONDS, connect=5.0),
+            max_retries=RETRIES,
+        )
+        self._slots = threading.Semaphore(settings.concurrency())
+        self._refused: set[str] = set()
+        self._reasons = False
+
+    def write(self, prompt: Prompt) -> Iterator[Reply]:
+        yield self._ask(prompt, deciding=False)
+
+    def decide(self, prompt: Prompt) -> Reply:
+        return self._ask(prompt, deciding=True)
+
+    def _ask(self, prompt: Prompt, *, deciding: bool) -> Reply:
+        """A short budget first, as a model that does not reason may ramble."""
+        roomy = prompt.reasoning or self._reasons
+        reply = self._complete(prompt, REASONING_TOKENS if roomy else prompt.max_tokens, deciding)
+        if not roomy and _is_unfinished(reply, deciding):
+            again = self._complete(prompt, REASONING_TOKENS, deciding)
+            reply = replace(again, tokens=reply.tokens + again.tokens)
+        if _is_unfinished(reply, deciding):
+            raise CallError(f"{self._name} used {REASONING_TOKENS:,} tokens without answering.")
+        return reply
+
+    def _complete(self, prompt: Prompt, budget: int, deciding: bool) -> Reply:
+        response = self._request(prompt, budget, deciding)
+        try:
+            choice, usage = response.choices[0], response.usage
+            thought, closed, text = (choice.message.content or "").rpartition("</think>")
+            text = text.partition("<think>")[0].strip()
+            cut = choice.finish_reason == "length"
+            hidden = getattr(usage and usage.completion_tokens_details, "reasoning_tokens", 0)
+            self._reasons |= bool(thought.removeprefix("<think>").strip() or hidden)
+            if choice.finish_reason == "content_filter":
+                raise CallError(f"{self._host} filtered the reply.")
+            logprobs = None if closed else choice.logprobs
+            p_yes = _p_yes(text, cut, logprobs) if deciding else None
+            return Reply(self._redacted(text), int(usage.total_tokens) if usage else 0, cut, p_yes)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise CallError(f"The reply of {self._host} is not a chat completion.") from error
+
+    def _request(self, prompt: Prompt, budget: int, deciding: bool) -> Any:
+        """Each field that the server refuses costs one more try."""
+        wanted: dict[str, Any] = {"temperature": 0, "max_tokens": budget}
+        wanted |= {"logprobs": True, "top_logprobs": 5} if deciding else {}
+        messages: Any = prompt.messages
+        while True:
+            fields = {name: value for name, value in wanted.items() if name not in self._refused}
+            if "max_tokens" not in fields:
+                fields["max_completion_tokens"] = budget
+            try:
+                with self._slots:
+                    return self._client.chat.completions.create(
+                        model=self._name, messages=messages, **fields
+                    )
+            except (openai.OpenAIError, ValueError) as error:
+                field = error.param if isinstance(error, openai.BadRequestError) else None
+                if field not in fields or field not in _OPTIONAL:
+                    # The library's error can quote the key, so it is not kept as the cause.
+                    raise self._worded(error) from None
+                self._refused.update(_OPTIONAL[field])
+
+    def _worded(self, error: Exception) -> ItivizError:
+        """A CallError where the next question may fare better."""
+        if isinstance(error, openai.APITimeoutError):
+            return CallError(f"{self._host} did not answer in time.")
+        if isinstance(error, openai.APIConnectionError):
+            return ItivizError(f"Cannot reach {self._host}. Check OPENAI_BASE_URL and the server.")
+        if not isinstance(error, openai.APIStatusError):
+            return CallError(f"The reply of {self._host} is not a chat completion.")
+        status = f"{self._host} answered HTTP {error.status_code} for {self._name}"
+        if error.status_code in (401, 403):
+            return ItivizError(f"{status}. Check OPENAI_API_KEY.")
+        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
+        message = f"{status}: {' '.join(self._redacted(str(said)).split())[:200]}"
+        return ItivizError(message) if error.status_code == 404 else CallError(message)
+
+    def _redacted(self, text: str) -> str:
+        """Keyless servers are given placeholders such as "none", which are ordinary words."""
+        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+
+
+def _is_unfinished(reply: Reply, deciding: bool) -> bool:
+    return reply.cut and (reply.p_yes is None if deciding else not reply.text)
+
+
+def _p_yes(text: str, cut: bool, logprobs: Any) -> float | None:
+    """The text decides whether there is a verdict, and log-probabilities how sure it is."""
+    # A cut can leave "No" as the last word of a thought that was going somewhere else.
+    if (yes := said_yes(f"{text} and" if cut else text)) is None:
+        return None
+    mass = {"yes": 0.0, "no": 0.0}
+    tokens = (logprobs and logprobs.content) or []
+    first = next((token for token in tokens if any(map(str.isalnum, token.token))), None)
+    if first and first.token.strip().lower() in mass:
+        for option in first.top_logprobs or []:
+            if (word := option.token.strip().lower()) in mass:
+                mass[word] += math.exp(option.logprob)
+    share = share_of_yes(mass["yes"], mass["no"])
+    return float(yes) if share is None else share

@@ -1,0 +1,83 @@
+"""The Assumptions page's pieces for a file of questions."""
+
+import streamlit as st
+
+import itiviz
+from itiviz.assumptions.batch import check_lengths, table_row
+from itiviz.assumptions.breakdown import Breakdown
+from itiviz.assumptions.method import Method
+from itiviz.backend import jobs
+from itiviz.core.progress import Progress
+from itiviz.data import catalog, premises
+from itiviz.data.export import to_csv
+from itiviz.ui import assumptions, cards, progress, text, view
+from itiviz.ui.evidence import Evidence
+
+_SLOT = "batch"
+
+
+def upload() -> list[str]:
+    file = st.file_uploader(
+        "A text file with one question a line, or a table with a question column",
+        list(premises.QUESTION_SUFFIXES),
+        key="questions file",
+    )
+    questions: list[str] = []
+
+    def read() -> None:
+        if file:
+            found = premises.read_questions(catalog.keep_upload(file.name, file.getvalue()))
+            check_lengths(found)
+            questions.extend(found)
+
+    text.reporting(read)()
+    return questions
+
+
+def results(questions: list[str], method: Method, sources: Evidence) -> None:
+    """The job's id is in the URL, so its results outlive a reload."""
+    state, job = view.current(), jobs.latest(_SLOT)
+
+    def work(report: Progress) -> list[Breakdown]:
+        return itiviz.check_many(
+            questions, sources.names, text=sources.text, method=method, progress=report
+        )
+
+    def start() -> None:
+        state.batch = jobs.start(_SLOT, "A file of questions", work, yields=True).id
+        st.session_state["edited"] = True
+
+    if job and job.running:
+        progress.watch(job)
+        return
+    if questions and assumptions.is_ready(method):
+        count = f"{len(questions):,} question{'s' * (len(questions) > 1)}"
+        st.button(f"Check {count}", type="primary", on_click=start)
+    if not job or job.id != state.batch:
+        if not questions:
+            text.notice("Upload a file. Its questions are checked in the background.")
+    elif job.error:
+        text.notice(job.error, "error")
+    elif job.result:
+        _table(job.result)
+    else:
+        text.notice("Stopped. Checking the file again skips the work that was done.")
+
+
+def _table(breakdowns: list[Breakdown]) -> None:
+    rows = list(map(table_row, breakdowns))
+    flagged = sum(each.has_false_assumption for each in breakdowns)
+    failed = sum(not each.assumptions for each in breakdowns)
+    text.notice(
+        f"A false assumption was found in {flagged:,} of {len(rows):,} questions."
+        + f" {failed:,} could not be checked; see their notices." * bool(failed)
+    )
+    shown = {"question": "Question", "has_false_assumption": "False assumption", "answer": "Answer"}
+    st.dataframe(
+        rows, column_order=[*shown, "notices"], column_config={**shown, "notices": "Notices"}
+    )
+    st.download_button("Download the results", to_csv(rows), "checked-questions.csv", "text/csv")
+    number = st.selectbox(
+        "Look at one", range(len(rows)), format_func=lambda i: f"{i + 1}. {breakdowns[i].question}"
+    )
+    st.html(cards.breakdown(breakdowns[number]))

@@ -1,0 +1,69 @@
+"""Choosing evidence: named sources, and the visitor's own documents and text."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import streamlit as st
+
+from itiviz.data import catalog, documents
+from itiviz.ui import text, view
+
+_SOURCES = {"wikipedia": "Wikipedia", "library": "Library", "generated": "Generated"}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    names: tuple[str | Path, ...]
+    text: str
+
+
+def picker() -> Evidence:
+    state = view.current()
+    state.evidence = tuple(name for name in state.evidence if name in _SOURCES)
+    st.pills(
+        "Evidence",
+        _SOURCES,
+        selection_mode="multi",
+        format_func=_SOURCES.__getitem__,
+        help="Wikipedia is searched live with the question's words. The library is about 150 "
+        "model-written notes for trying the tool, not a reference. Generated evidence is what the "
+        "writer recalls, right or wrong.",
+        **view.bound("evidence"),
+    )
+    files, texts = own(pasting=True)
+    return Evidence((*state.evidence, *files), "\n\n".join(texts))
+
+
+def own(*, pasting: bool) -> tuple[list[Path], list[str]]:
+    """Widgets forget on a page switch, so what is added is kept beside them."""
+    files: list[Path] = st.session_state.setdefault("documents", [])
+    texts: list[str] = st.session_state.setdefault("texts", []) if pasting else []
+
+    def add() -> None:
+        kept = (catalog.keep_upload(f.name, f.getvalue()) for f in st.session_state["uploads"])
+        files[:] = dict.fromkeys((*files, *kept))
+        texts.extend(filter(None, [st.session_state["pasted"].strip()] if pasting else []))
+
+    with st.popover("Your own documents"), st.form("own", clear_on_submit=True, border=False):
+        st.file_uploader(
+            "Text or Markdown files, or tables with title and text columns",
+            list(documents.SUFFIXES),
+            accept_multiple_files=True,
+            key="uploads",
+        )
+        if pasting:
+            st.text_area("Pasted text", key="pasted")
+        st.form_submit_button("Add to the evidence", type="primary", on_click=text.reporting(add))
+    return files, texts
+
+
+def own_summary(*, pasting: bool) -> None:
+    names = [file.name for file in st.session_state["documents"]]
+    if names := names + ["pasted text"] * bool(pasting and st.session_state["texts"]):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.html(text.small(f"Also searching: {', '.join(names)}"), width="content")
+            st.button("Forget mine", type="tertiary", on_click=_forget)
+
+
+def _forget() -> None:
+    st.session_state["documents"], st.session_state["texts"] = [], []

@@ -1,0 +1,91 @@
+"""The controls that describe a checking method. The Assumptions and Benchmark pages share them."""
+
+from collections.abc import Collection
+
+import streamlit as st
+
+from itiviz.assumptions.method import Method
+from itiviz.core import limits, settings
+from itiviz.ui import view
+
+_DEFAULT = "Default"
+_NAMING = "Pick one, or type a Hugging Face id, a folder"
+_SERVER = "or `server:NAME` for a model at OPENAI_BASE_URL."
+_MODELS = {
+    "writer": (
+        "Writer",
+        (settings.CPU_MODEL, settings.GPU_MODEL),
+        f"Writes assumptions, statements and answers. {_NAMING} {_SERVER}",
+    ),
+    "validator": (
+        "Validator",
+        (settings.ENTAILMENT_MODEL, settings.FAST_ENTAILMENT_MODEL, settings.JUDGE_MODEL),
+        f"Gives the verdicts: an entailment model or a language model. {_NAMING} {_SERVER}",
+    ),
+    "embedder": (
+        "Embedder",
+        (settings.EMBEDDING_MODEL, "intfloat/e5-small-v2", "hkunlp/instructor-large"),
+        f"Ranks the sentences of the evidence. {_NAMING}.",
+    ),
+}
+
+
+def options(names: Collection[str]) -> None:
+    """For the methods of these names."""
+    state = view.current()
+    with st.popover("Models and settings"):
+        for field, (label, suggested, explained) in _MODELS.items():
+            name = getattr(state, field)
+            picked = st.selectbox(
+                label,
+                dict.fromkeys((_DEFAULT, *suggested, name or _DEFAULT)),
+                accept_new_options=True,
+                help=explained,
+                width=460,
+                **view.bound(field, name or _DEFAULT, hidden=True),
+            )
+            setattr(state, field, "" if picked == _DEFAULT else picked)
+        st.slider(
+            "Sentences of evidence (k)", 1, limits.SENTENCES, **view.bound("sentences", hidden=True)
+        )
+        st.radio(
+            "Search with the",
+            ("question", "statement"),
+            horizontal=True,
+            **view.bound("query", hidden=True),
+        )
+        st.checkbox(
+            "Ask a local writer for implicit assumptions",
+            help="A served model always is asked. The default one mostly gets them wrong.",
+            **view.bound("implicit", hidden=True),
+        )
+    if "supervised" in names:
+        st.multiselect(
+            "Train on",
+            dict.fromkeys(("falseqa", "crepe", *state.train)),
+            accept_new_options=True,
+            help="Their training splits are downloaded. Or type a premise set's path.",
+            **view.bound("train"),
+        )
+        st.selectbox(
+            "Preset",
+            ("default", "paper"),
+            help="default: roberta-base with early stopping. paper: roberta-large for 20 epochs.",
+            width=120,
+            **view.bound("preset"),
+        )
+
+
+def chosen(name: str) -> Method:
+    state = view.current()
+    return Method(
+        name,
+        model=state.writer,
+        validator=state.validator,
+        embedder=state.embedder,
+        k=state.sentences,
+        query=state.query,
+        implicit=state.implicit,
+        train=state.train,
+        preset=state.preset,
+    )
