@@ -3,11 +3,12 @@
 import dataclasses
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import tiny
+from tests import chat, tiny
 
 settings.register_profile(
     "quick",
@@ -43,6 +44,8 @@ def _isolate(patch, cache):
     patch.setenv("ITIVIZ_CACHE", str(cache))
     patch.setenv("ITIVIZ_WIKIPEDIA_URL", "off")
     patch.setenv("ITIVIZ_DEVICE", "cpu")
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "ITIVIZ_CONCURRENCY"):
+        patch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -122,3 +125,45 @@ def real_study(real_cache, cache_dir):
 
     shutil.copytree(real_cache, cache_dir, dirs_exist_ok=True)
     return itiviz.studies()[0]
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A scripted chat server, which every `server:` model of this test reaches."""
+    from itiviz.backend import resident
+
+    resident._served.cache_clear()  # A port can come round again.
+    with chat.serving(monkeypatch) as running:
+        yield running
+
+
+@pytest.fixture
+def scripted(monkeypatch, tiny_folder):
+    """Stand-ins for the default entailment and embedding models, and a tiny default writer.
+
+    `stances` maps a premise to (supports, contradicts); any other is neutral.
+    """
+    from itiviz.backend import resident
+    from itiviz.core import settings as defaults
+    from itiviz.models import handles
+    from itiviz.models.identity import ModelRef
+
+    script = SimpleNamespace(stances={}, cosine=0.8, read=[])
+    kinds = {defaults.ENTAILMENT_MODEL: "entailment", defaults.EMBEDDING_MODEL: "embedding"}
+
+    def stances(premises, statement):
+        script.read += premises
+        return [script.stances.get(premise, (0, 0)) for premise in premises], 7
+
+    def identify(name, kind=None):
+        known = name in kinds and handles.Handle(kinds[name], ModelRef(name, "scripted"))
+        return known or real_identify(name, kind)
+
+    model = SimpleNamespace(stances=stances, similarity=lambda _, t: [script.cosine] * len(t))
+    real_load, real_identify = resident.load, handles.identify
+    monkeypatch.setattr(resident, "load", lambda h: model if h.ref.name in kinds else real_load(h))
+    monkeypatch.setattr("itiviz.models.calls.identify", identify)
+    monkeypatch.setattr("itiviz.assumptions.benchmark.running.identify", identify)
+    monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))
+    monkeypatch.setattr(defaults, "JUDGE_MODEL", str(tiny_folder))
+    return script

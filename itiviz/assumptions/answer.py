@@ -1,6 +1,7 @@
 """The answer to a checked question, and the one that the model gives unaided."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from itiviz.assumptions import prompts, replies
@@ -8,6 +9,7 @@ from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.marks import roots
 from itiviz.assumptions.validate import has_negation
+from itiviz.core.errors import CallError
 from itiviz.evidence.sentences import passage
 from itiviz.models.handles import is_served
 from itiviz.models.prompting import Prompt
@@ -59,13 +61,13 @@ def _corrected(case: Case, assumption: Assumption) -> Assumption:
     if assumption.verdict != "false" or not assumption.evidence:
         return assumption
     quote = assumption.evidence[0]
-    if assumption.text != case.question:
-        reply = case.caller.written(
-            case.generator.model, prompts.correction(assumption.text, quote.text)
-        )
-        for text, _ in replies.items(reply)[:1]:
-            if not reply.cut and _is_faithful(case, text, assumption):
-                return replace(assumption, correction=text)
+    prompt = prompts.correction(assumption.text, quote.text)
+    with suppress(CallError):
+        if assumption.text != case.question:
+            reply = case.caller.written(case.generator.model, prompt)
+            for text, _ in replies.items(reply)[:1]:
+                if not reply.cut and _is_faithful(case, text, assumption):
+                    return replace(assumption, correction=text)
     return replace(assumption, correction=quote.text)
 
 

@@ -17,7 +17,7 @@ _CONTRACTIONS = {
     r"\b(they|we|you)'re\b": r"\1 are",
 }
 _GIVEN = r"if|since|given(?: that)?|because|now that|considering(?: that)?|seeing as|as|although"
-_LEADING = re.compile(rf"(?:{_GIVEN}|even though) (.+)", re.IGNORECASE)
+_LEADING = re.compile(rf"(?:{_GIVEN}|even though|when) (.+)", re.IGNORECASE)
 _TRAILING = re.compile(
     r",? (?:(?:right|just|back|soon|long|even) )?"
     r"(if|since|given that|because|though|although|but|whereas|while|when|after|before) "
@@ -27,6 +27,10 @@ _CLEFT = re.compile(r"^it (?:is|was) ((?:the |an? |[A-Z]).*?) (?:that|who) (.+)"
 _NAMED_SUBJECT = re.compile(r"\b(?i:is|was|does|did) ((?:[A-Z]\S* )*[A-Z][^\s']*)(?: |$)")
 _BARE_FOLLOW_UP = re.compile(r",? and (?:why|how|when|where)$")
 _WISH = re.compile(r"(?:I|we|you) (?:want|wish|plan|would like) to (.+)", re.IGNORECASE)
+_CHOICE = re.compile(
+    r"(.*?\b(?:which|what|who) [^?,]+?) ?[?,] ?((?:[^?,. ]+ ){1,5}or(?: [^?,. ]+){1,5}) ?[?.]?",
+    re.IGNORECASE,
+)
 _NEXT_QUESTION = re.compile(
     r",? (?:and|but|or|so) (?=(?:why|how|when|where|who|what|which) )"
     r"|, (?:and|but|or|so) (?=(?:is|are|was|were|do|does|did|can|could) )"
@@ -35,10 +39,14 @@ _NEXT_QUESTION = re.compile(
 
 @dataclass
 class Clauses:
-    """`stated` holds clauses in statement order, each as its candidate wordings."""
+    """`stated` holds clauses in statement order, each as its candidate wordings.
+
+    `choice` is the alternatives that a question offers as its answer, as in "tea or coffee".
+    """
 
     asked: list[Words] = field(default_factory=list)
     stated: list[list[Words]] = field(default_factory=list)
+    choice: Words = ()
 
 
 def asks(words: Words) -> bool:
@@ -51,6 +59,9 @@ def split_clauses(question: str) -> Clauses:
     for pattern, expansion in _CONTRACTIONS.items():
         text = re.sub(pattern, expansion, text, flags=re.IGNORECASE)
     clauses = Clauses()
+    if (offer := _CHOICE.fullmatch(text)) and not asks(offer[2].split()):
+        first, *rest = offer[2].split()
+        text, clauses.choice = f"{offer[1]}?", [w.uncapitalised(first), *rest]
     for sentence in split_sentences(text):
         main = _without_lead(_BARE_FOLLOW_UP.sub("", sentence.rstrip("?!. ")), clauses)
         for part in _NEXT_QUESTION.split(main):
@@ -89,11 +100,15 @@ def _state(clause: str, clauses: Clauses) -> None:
 
 def _is_supposed(conjunction: str, main: str) -> bool:
     """ "If" only supposes where the rest asks what would follow."""
-    return conjunction.lower() == "if" and bool(re.search(r"\b(would|could|will|happens)\b", main))
+    return conjunction.lower() in ("if", "when") and bool(
+        re.search(r"\b(would|could|will|happens)\b", main)
+    )
 
 
 def _without_lead(sentence: str, clauses: Clauses) -> str:
-    if asks(sentence.split()):
+    opening = [plain(word) for word in sentence.split()[:2]]
+    sets_the_scene = opening[:1] == ["when"] and opening[-1] not in w.AUXILIARIES | w.PREPOSITIONS
+    if asks(sentence.split()) and not (sets_the_scene and "," in sentence):
         return sentence
     for comma in re.finditer(r"[,:;] (?:then |so )?| (?=(?:why|how) )", sentence):
         lead, main = sentence[: comma.start()], sentence[comma.end() :]

@@ -63,7 +63,7 @@ def _turned(question: str, fluency: Fluency) -> tuple[list[Words], list[Words]]:
     statements = [best(candidates) for candidates in clauses.stated]
     unturned = []
     for clause in clauses.asked:
-        if candidates := requested(clause) or wordings(clause):
+        if candidates := requested(clause) or wordings(clause, clauses.choice):
             statements.append(best([restated(wording) for wording in candidates]))
         else:
             unturned.append(clause)

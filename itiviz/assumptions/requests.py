@@ -19,7 +19,7 @@ def requested(clause: Words) -> list[Words]:
     if first in ("how", "where", "when") and second == "to" and third:
         return [possible(words[2:])]
     if first in ("how", "where") and second in ("do", "can", "should") and third in _ANYONE:
-        return [possible(words[3:])] if words[3:] else []
+        return [possible(words[3:])] if words[4:] else []
     thing = words[1 + (second in ("me", "us")) :]
     if first not in _COMMANDS or len(thing) < 3:
         return []

@@ -13,12 +13,13 @@ from itiviz.assumptions.words import Words, plain
 _LONGEST_SUBJECT = 9
 _OCCASIONS = frozenset(("year", "time", "day", "date", "month", "age", "century", "decade", "way"))
 _INSTALMENTS = frozenset(("episode", "season", "chapter", "volume"))
+_QUALITIES = frozenset(("colour", "color", "shape", "size", "flavour", "flavor", "nationality"))
 _MEASURES = frozenset(("time", "times", "years", "months", "weeks", "days", "hours", "miles"))
 _KINDS = frozenset(("kind", "kinds", "type", "types", "sort", "sorts"))
 _TENSES = {"do": "VB", "does": "VBZ", "did": "VBD"}
 
 
-def wordings(question: Words) -> list[Words]:
+def wordings(question: Words, choice: Words = ()) -> list[Words]:
     """Candidates for one statement. A yes/no question has none: its point is asked, not assumed."""
     preposition = [question[0]] if question[0] in w.PREPOSITIONS else []
     wh, *rest = question[len(preposition) :] or [""]
@@ -26,9 +27,9 @@ def wordings(question: Words) -> list[Words]:
         return []
     if wh == "how" and rest[0] == "come":
         return [rest[1:]]
-    if wh == "why" and _is_in_statement_order(rest):
+    if wh in ("why", "when", "where") and _is_in_statement_order(rest):
         return [rest]
-    return list(_wordings(preposition, plain(wh), rest))
+    return list(_wordings(preposition, plain(wh), rest, ["either", *choice] if choice else []))
 
 
 def _is_in_statement_order(words: Words) -> bool:
@@ -47,16 +48,19 @@ def yes_no_wordings(question: Words) -> list[Words]:
     return list(_uninverted(auxiliary, body[body[:1] == ["not"] :], []))
 
 
-def _wordings(preposition: Words, wh: str, rest: Words) -> Iterator[Words]:
+def _wordings(preposition: Words, wh: str, rest: Words, choice: Words) -> Iterator[Words]:
     verbs = [i for i, word in enumerate(rest) if w.is_finite(word)]
     auxiliary = next((i for i in verbs if plain(rest[i]) in w.AUXILIARIES), None)
     if auxiliary is not None and _is_wh_phrase(wh, rest[:auxiliary]):
         phrase, verb, body = rest[:auxiliary], plain(rest[auxiliary]), rest[auxiliary + 1 :]
-        filler = _filler(wh, phrase)
+        filler = choice or _filler(wh, phrase)
         if wh in ("when", "where") and body:
             body = [*body, *(["somewhere"] if body[-1] in ("from", "go") else []), *phrase]
         if phrase and phrase[0] in _INSTALMENTS and verb in w.DO and not preposition:
             yield from _uninverted(verb, [*body, *(["in", *phrase[2:]] if phrase[2:] else [])], [])
+        elif verb in w.BE and len(phrase) == 1 and phrase[0] in _QUALITIES:
+            have = {"is": "has", "are": "have"}.get(verb, "had")
+            yield [*body, verb, *choice] if choice else [*body, have, *filler]
         elif filler and verb in w.BE and body[:1] == ["there"]:
             yield ["there", verb, *filler, *body[1:]]
         elif preposition and filler:
@@ -75,10 +79,12 @@ def _wordings(preposition: Words, wh: str, rest: Words) -> Iterator[Words]:
             turned = list(_uninverted(verb, body, filler))
             yield from turned or ([[*filler, verb, *body]] if filler else [])
         return
-    for i in verbs[:1] if wh == "who" or _is_bare_what(wh, rest) else verbs:
+    if choice and wh == "which":
+        verbs = [i for i in verbs if i] or verbs
+    for i in verbs[:1] if choice or wh == "who" or _is_bare_what(wh, rest) else verbs:
         if any(b in w.DETERMINERS and a not in w.PREPOSITIONS for a, b in pairwise(rest[:i])):
             return  # The wh-phrase has run on into the verb's object.
-        if (filler := _filler(wh, rest[:i])) and (i or wh != "which"):
+        if (filler := choice or _filler(wh, rest[:i])) and (i or choice or wh != "which"):
             yield from list(_effect(wh, rest[i:])) or [[*filler, *rest[i:]]]
 
 
@@ -114,7 +120,7 @@ def _filler(wh: str, phrase: Words) -> Words:
         return ["some", *counted] if counted[:1] == ["of"] else counted
     if wh in ("why", "when", "where") or (len(phrase) == 1 and phrase[0] in _OCCASIONS):
         return []
-    if not phrase:
+    if phrase in ([], ["one"]):
         return ["something" if wh in ("what", "which") else "someone"]
     if phrase[0] in _KINDS and len(phrase) > 2:
         return phrase[2:]
@@ -143,7 +149,8 @@ def _lacks_subject(verb: str, body: Words, phrase: Words) -> bool:
         return words[0] == "been" or not any("VBN" in w.verb_forms(word) for word in words[1:])
     if not any("VB" in w.verb_forms(word) and w.is_finite(word) for word in words[1:]):
         return True
-    return verb not in w.DO and "VB" in forms and not w.lemma(words[0], "NOUN")
+    only_a_verb = not w.lemma(words[0], "NOUN") or words[1] in ("and", "or")
+    return verb not in w.DO and "VB" in forms and only_a_verb
 
 
 def _has_predicate(body: Words, has_gap: bool) -> bool:
@@ -166,6 +173,8 @@ def _existence(verb: str, phrase: Words) -> Iterator[Words]:
     """ "What is the capital of Peru" takes it that Peru has a capital."""
     if not phrase or plain(phrase[0]) in w.PRONOUNS | w.PERSONAL:
         return
+    if len(phrase) > 1 and plain(phrase[1]) in _INSTALMENTS:
+        phrase = [phrase[0], plain(phrase[1]), *phrase[2:]]
     if phrase[0] in ("there", "a", "an"):
         yield ["there", verb, *phrase[phrase[0] == "there" :]]
     elif plain(phrase[0]) != "the" or len(phrase) < 2 or not phrase[1].islower():

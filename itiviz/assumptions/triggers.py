@@ -34,7 +34,10 @@ def triggered(clause: Words) -> Iterator[list[Words]]:
         elif word == "the" and (thing := _noun_phrase(after)):
             rest = after[len(thing) :]
             # In "the shop closes at noon", the phrase has swallowed the clause's only verb.
-            if not w.is_finite(thing[-1]) or any(map(w.is_finite, [*before, *rest])):
+            verbs = [
+                other for other in (*before, *rest) if w.is_finite(other) and other not in w.DO
+            ]
+            if clause[0] != "there" and (verbs or not any(map(w.is_finite, thing[1:] or thing))):
                 yield from _described(thing, rest)
 
 
@@ -61,6 +64,8 @@ def _title(words: Words) -> Words:
     """The capitalised words at the start, with the little words inside a title."""
     inner = ("of", "the", "and", "a", "in")
     run = list(takewhile(lambda word: not word.islower() or word in inner, words))
+    if run[-1:] == ["of"]:  # The title goes on, and nothing shows where it ends.
+        return []
     while run and run[-1] in inner:
         run.pop()
     return run if run and run[0][:1].isupper() else []
@@ -89,7 +94,7 @@ def _described(thing: Words, rest: Words) -> Iterator[list[Words]]:
         return
     if rest[0] == "of" and thing[0] in w.NUMBERS:
         yield from _having([*article, *place], thing)
-    elif rest[0] in _PLACES and not thing[0].endswith("est"):
+    elif rest[0] in _PLACES and not thing[0].endswith("est") and article not in (["a"], ["an"]):
         forms, where = (thing, w.indefinite(thing)), [rest[0], *article, *place]
         yield [["there", be, *form, *where] for be in ("is", "are", "was") for form in forms]
 

@@ -86,6 +86,12 @@ def indefinite(phrase: Words) -> list[str]:
     return ["an" if vowel else "a", *phrase]
 
 
+def uncapitalised(word: str) -> str:
+    """A word that opened a sentence. One that the lexicon lacks is taken for a name."""
+    known = plain(word) in FUNCTION_WORDS or lemminflect.getAllLemmas(plain(word))
+    return word.lower() if known else word
+
+
 def sentence(words: Words) -> str:
     text = " ".join(words).strip(" ,;:.").replace("can not", "cannot")
     return f"{text[:1].upper()}{text[1:]}."

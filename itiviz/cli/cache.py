@@ -1,4 +1,4 @@
-"""The commands that manage saved studies."""
+"""The commands that manage what is saved."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import itiviz
+from itiviz.assumptions.benchmark import runs
+from itiviz.cache import extras
 from itiviz.cli.options import Json
 from itiviz.cli.output import show
 from itiviz.core import settings
@@ -13,14 +15,14 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.limits import size_text
 from itiviz.probing import saved
 
-commands = Typer(help="List and remove saved studies.")
+commands = Typer(help="List and remove saved studies, benchmark runs and cached work.")
 
 
 @commands.command("list")
 def list_studies(as_json: Json = False) -> None:
-    """List the saved studies, newest first."""
+    """List the saved studies, newest first, and the benchmark runs."""
     sizes = {study: saved.study_size(study) for study in itiviz.studies()}
-    unfinished = saved.leftover_size()
+    unfinished, saved_runs, extra = saved.leftover_size(), runs.saved_runs(), extras.sizes()
     record = {
         "folder": str(settings.cache_dir()),
         "studies": [
@@ -28,10 +30,16 @@ def list_studies(as_json: Json = False) -> None:
             for study, size in sizes.items()
         ],
         "unfinished_bytes": unfinished,
+        "runs": [{"id": r.id, "title": r.title, "data": r.data, "n": r.n} for r in saved_runs],
+        "extra_bytes": extra,
     }
     lines = [f"{study.id}  {size_text(size):>9}  {study.title}" for study, size in sizes.items()]
     lines += [f"Unfinished builds hold {size_text(unfinished)}."] if unfinished else []
-    show(as_json, record, f"Studies in {settings.cache_dir()}:", *lines or ["None yet."])
+    lines = [f"Studies in {settings.cache_dir()}:", *(lines or ["None yet."])]
+    lines += ["Benchmark runs:"] * bool(saved_runs)
+    lines += (f"{run.id}  {run.data}, {run.n:,} questions: {run.title}" for run in saved_runs)
+    lines += (f"{extras.EXTRAS[k].capitalize()}: {size_text(n)}." for k, n in extra.items() if n)
+    show(as_json, record, *lines)
 
 
 @commands.command()
@@ -40,18 +48,25 @@ def remove(
     unfinished: Annotated[
         bool, Option("--unfinished", help="Remove what stopped builds left to resume from.")
     ] = False,
+    calls: Annotated[bool, Option("--calls", help="Remove cached model calls.")] = False,
+    collections: Annotated[bool, Option("--collections", help="Remove document indexes.")] = False,
+    classifiers: Annotated[bool, Option("--classifiers", help="Remove trained ones.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Remove studies, with the activations that no other study reads."""
-    if not ids and not unfinished:
-        raise ItivizError("Name the studies to remove by id, or give --unfinished.")
-    distinct = list(dict.fromkeys(ids or []))
-    for study_id in distinct:
-        saved.study_folder(study_id)  # A mistyped id removes nothing.
-    for study_id in distinct:
-        itiviz.remove_study(study_id)
-    lines = [f"Removed {study_id}." for study_id in distinct]
+    """Remove benchmark runs, or studies with the activations that no other study reads."""
+    flags = {"calls": calls, "collections": collections, "classifiers": classifiers}
+    if not (ids or unfinished or any(flags.values())):
+        raise ItivizError("Name what to remove by id, or give an option such as --unfinished.")
+    is_run = {name: bool(runs.find_run(name)) for name in ids or []}
+    for name in (name for name, run in is_run.items() if not run):
+        saved.study_folder(name)  # A mistyped id removes nothing.
+    for name, run in is_run.items():
+        (runs.remove_run if run else saved.remove_study)(name)
+    lines = [f"Removed {name}." for name in is_run]
     if unfinished:
         saved.remove_leftovers()
         lines.append("Removed unfinished builds.")
-    show(as_json, {"removed": distinct}, *lines)
+    for name in (name for name, wanted in flags.items() if wanted):
+        extras.remove(name)
+        lines.append(f"Removed {extras.EXTRAS[name]}.")
+    show(as_json, {"removed": list(is_run)}, *lines)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 YES, NO = ("Yes", "yes", " Yes", " yes"), ("No", "no", " No", " no")
 _OPENING = re.compile(
-    r"\W*(?:(?:final )?answer(?: is)?\W+)?(yes|no)(?=\s*$|\s*[^\w\s]|\s*\n)", re.I
+    r"\W*(?:(?:final )?answer(?: is)?\W+)?(yes|no)(?![-/]\w)(?=\s*$|\s*[^\w\s]|\s*\n)", re.I
 )
 _CLOSING = re.compile(r"(?:^|\banswer(?: is)?|[.!:]\s)\W*(yes|no)\W*\Z", re.I | re.MULTILINE)
 

@@ -68,11 +68,8 @@ def build_study(
 
 def _anchored(recipe: Recipe, model: ModelRef) -> Recipe:
     """The recipe in a form that means the same from any folder and on any device."""
-    data = (
-        recipe.data
-        if recipe.data in DOWNLOADS
-        else os.path.abspath(os.path.expanduser(recipe.data))
-    )
+    named = recipe.data in ("starter", *DOWNLOADS)
+    data = recipe.data if named else os.path.abspath(os.path.expanduser(recipe.data))
     return replace(recipe, model=model.name, data=data)
 
 

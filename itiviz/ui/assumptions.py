@@ -58,7 +58,7 @@ def breakdown(question: str, method: Method, sources: Evidence) -> None:
                     area.html(cards.breakdown(last, writer))
         except ItivizError as error:
             area.html(text.notice_html(str(error), "error"))
-            _actions(question, edited or [], atomic=bool(edited))
+            _actions(question, edited or [], atomic=edited is not None)
             return
         st.session_state["breakdown"] = (request, last, writer)
     area.html(cards.breakdown(last, writer))
@@ -76,6 +76,9 @@ def _actions(question: str, assumptions: list[str], *, atomic: bool) -> None:
     def keep() -> None:
         edits[question] = list(filter(None, map(str.strip, st.session_state[key].splitlines())))
 
+    def undo() -> None:
+        edits.pop(question, None)
+
     with st.container(horizontal=True):
         if atomic:
             with st.popover("Edit the assumptions"), st.form("editing", border=False):
@@ -84,7 +87,7 @@ def _actions(question: str, assumptions: list[str], *, atomic: bool) -> None:
                 st.form_submit_button("Check these", type="primary", on_click=keep)
         st.button("Check again", on_click=st.session_state.pop, args=("breakdown", None))
         if atomic and question in edits:
-            st.button("Undo my edits", on_click=edits.pop, args=(question, None))
+            st.button("Undo my edits", on_click=undo)
 
 
 def is_ready(method: Method) -> bool:
@@ -104,5 +107,7 @@ def is_ready(method: Method) -> bool:
         text.notice(job.error, "error")
     text.notice("This classifier is not trained yet. FalseQA takes about 15 minutes on 2 cores.")
     work = partial(checking.checker, method, "none", "")
-    st.button("Train it", type="primary", on_click=jobs.start, args=(_TRAINING, "Training", work))
+    if st.button("Train it", type="primary"):
+        jobs.start(_TRAINING, "Training the classifier", work)
+        st.rerun()
     return False

@@ -98,7 +98,7 @@ def _methods(state: view.View) -> list[Path]:
 
 
 def _start(state: view.View, files: list[Path]) -> None:
-    chosen, sources = list(map(methods.chosen, state.methods)), [*state.sources, *files]
+    chosen, sources = list(map(methods.chosen, state.methods)), [*state.sources, *map(str, files)]
     data, limit, seed = state.premises, state.size, state.sampling
 
     def work(report: Progress) -> str:

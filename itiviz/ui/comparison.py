@@ -78,7 +78,8 @@ def figures(finished: dict[str, Run]) -> None:
     _table(scored, tables.headline)
     listed = " ".join(f"{name}: {value:.1%}." for name, value in floors.items())
     st.caption(
-        f"Brackets hold 95% intervals. A false alarm flags a sound question. Accuracy floors: {listed}"
+        "Brackets hold 95% intervals. A false alarm flags a sound question. "
+        f"Accuracy floors: {listed}"
     )
     paper = published.published(first.family)
     st.plotly_chart(method_plot(scored, paper, floors), config={"displayModeBar": False})
@@ -89,8 +90,8 @@ def figures(finished: dict[str, Run]) -> None:
         )
     _table(scored, tables.details)
     st.caption(
-        "Flawed questions have a false assumption. Tokens, calls and seconds are for one question's "
-        "verdict; a cached call counts as it first did."
+        "Flawed questions have a false assumption. Tokens, calls and seconds are for one "
+        "question's verdict; a cached call counts as it first did."
     )
     remarks = [(t, " ".join(said)) for t, each in scored.items() if (said := tables.remarks(each))]
     if remarks:

@@ -6,6 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from itiviz.backend import jobs, workbench
+from itiviz.cache import extras
 from itiviz.core import limits, settings
 from itiviz.core.progress import Progress
 from itiviz.data import catalog, tables
@@ -190,4 +191,9 @@ def saved_studies() -> None:
             help="Studies keep their own rows.",
             on_click=text.reporting(catalog.remove_uploads),
         )
+    for name, size in extras.sizes().items():
+        if size:
+            label = f"Remove {extras.EXTRAS[name]} ({limits.size_text(size)})"
+            remove = text.reporting(partial(extras.remove, name))
+            st.button(label, help="They are made again when needed.", on_click=remove)
     st.html(text.small(f"Stored in {settings.cache_dir()}"))

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from itiviz.assumptions.casing import truecased
 from itiviz.assumptions.decompose import MAX_ASSUMPTIONS, asked_statement, decompose
 
 CASES = {
@@ -35,6 +36,29 @@ CASES = {
     ],
     "What was daily life like in Rome?": ["There was daily life in Rome."],
     "Why did Ana leave right after the mill burned?": ["The mill burned.", "Ana left."],
+    "When did the war ended?": ["The war ended."],
+    "How many lakes are there in Peru?": ["There are lakes in Peru."],
+    "How many ships have been sunk?": ["Ships have been sunk."],
+    "What kind of tree is larch?": ["Larch is a kind of tree."],
+    "Which birds can fly and swim?": ["Birds can fly and swim."],
+    "What colour is a zebra's horn?": ["A zebra's horn has a colour.", "A zebra has a horn."],
+    "Which one has gills? Cats or dogs?": ["Either cats or dogs has gills."],
+    "Which insect feeds on rocks, ants or bees?": ["Either ants or bees feeds on rocks."],
+    "What episode does Ana leave?": ["Ana leaves."],
+    "When is Tales of Rome season 2?": ["There is Tales of Rome season 2."],
+    "Who built the mill and when?": ["Someone built the mill."],
+    "Why the moon shines at noon?": ["The moon shines at noon."],
+    "When the river freezes, why do fish survive?": ["The river freezes.", "Fish survive."],
+    "Who wrote the book Salt and Iron?": [
+        "Someone wrote the book Salt and Iron.",
+        "There is a book called Salt and Iron.",
+    ],
+    "What is the European anthem?": ["The European anthem exists."],
+    "Name a bird that barks.": ["There is a bird that barks."],
+    "How to tame a crow?": ["It is possible to tame a crow."],
+    "How do I tame a crow?": ["It is possible to tame a crow."],
+    "If I want to ride a snail, what should I buy?": ["It is possible to ride a snail."],
+    "Does the shop open doors on Sunday?": [],
     "If pigs had wings, would they fly?": [],
     "Is the moon a planet?": [],
     "What causes that?": [],
@@ -56,9 +80,20 @@ def test_a_yes_no_question_has_a_point_that_is_not_assumed():
     assert asked_statement("Why is the moon a planet?", oracle) is None
 
 
+def test_only_a_question_without_capitals_is_given_them():
+    target = "Why did the US buy Alaska from russia"
+
+    def oracle(texts):
+        return [sum(map(str.__eq__, text.split(), target.split())) for text in texts]
+
+    assert truecased(target.lower(), oracle) == target
+    assert truecased("why did the us buy Alaska", oracle) == "why did the us buy Alaska"
+
+
 WORDS = (
     "why how many what which who where in of the a is did can not do it take to makes if but and "
-    "when stop last that their there first come , ? . 's Ana's , cats using used 7 é 月 ("
+    "when stop last that their there first come , ? . 's Ana's , cats using used 7 é 月 ( "
+    "name list me I want or one episode book colour kind season Ana"
 )
 
 
@@ -68,6 +103,6 @@ def test_any_text_gives_a_few_distinct_statements(question):
     def fluency(texts):
         return [len(text) % 3 for text in texts]
 
-    found = decompose(question, fluency)
+    found = decompose(truecased(question, fluency), fluency)
     assert len(set(found)) == len(found) <= MAX_ASSUMPTIONS
     assert all(text.endswith(".") for text in [*found, asked_statement(question, fluency) or "."])

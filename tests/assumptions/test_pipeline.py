@@ -1,27 +1,19 @@
-from itertools import permutations
-from types import SimpleNamespace
-
-import numpy as np
 import pytest
 
 import itiviz
+from itiviz import ItivizError, Method
 from itiviz.assumptions.breakdown import STAGES
-from itiviz.assumptions.pipeline import Models, break_down
-from itiviz.evidence.sources import open_sources
-from itiviz.models.entailment import Stance
+from itiviz.backend import checking
 
 
 @pytest.fixture
-def run(tiny_model):
-    """Runs the pipeline with scripted stances by premise. Any other premise is neutral."""
+def run(scripted):
+    """Every state of the default method, with scripted stances by premise."""
 
-    def run(question, text, stances=None, cosine=0.8):
-        embedding = SimpleNamespace(similarity=lambda _, texts: np.full(len(texts), cosine))
-        entailment = SimpleNamespace(
-            stances=lambda premises, _: [Stance(*(stances or {}).get(p, (0, 0))) for p in premises]
-        )
-        models = Models(lambda: tiny_model, lambda: embedding, lambda: entailment)
-        return list(break_down(question, open_sources([], text), models))
+    def run(question, text, stances=None, cosine=0.8, assumptions=None):
+        scripted.stances, scripted.cosine = stances or {}, cosine
+        checker = checking.checker(Method(), "wikipedia" if not text else [], text)
+        return list(checking.stream_check(question, checker, assumptions))
 
     return run
 
@@ -43,9 +35,10 @@ def test_only_a_false_verdict_condemns_a_question(stance, verdict, p_false, run)
 def test_of_the_contradicting_sentences_the_one_on_the_point_is_quoted_first(run):
     vague, apt, idle = "Cows graze.", "Cows moo rather than purr.", "Cats purr near cows."
     stances = {vague: (0, 0.99), apt: (0, 0.9)}
-    stances |= {" ".join(order): (0, 0.9) for order in permutations((vague, apt, idle))}
+    stances[f"{vague} {apt} {idle}"] = (0, 0.9)
     *_, last = run("How come cows purr?", f"{vague} {apt} {idle}", stances)
     assert [quote.text for quote in last.assumptions[0].evidence] == [apt, vague, idle]
+    assert last.assumptions[0].correction == apt
 
 
 def test_unrelated_sentences_are_no_evidence(run):
@@ -58,7 +51,7 @@ def test_unrelated_sentences_are_no_evidence(run):
 )
 def test_one_sentence_overrules_the_passage_only_as_a_flat_denial(sentence, verdict, run):
     myth = "Some say so of cows."
-    stances = {sentence: (0, 0.95), f"{sentence} {myth}": (0.9, 0), f"{myth} {sentence}": (0.9, 0)}
+    stances = {sentence: (0, 0.95), f"{myth} {sentence}": (0.9, 0)}
     *_, last = run("How come cows purr?", f"{myth} {sentence}", stances)
     assert last.assumptions[0].verdict == verdict
 
@@ -66,17 +59,15 @@ def test_one_sentence_overrules_the_passage_only_as_a_flat_denial(sentence, verd
 def test_with_nothing_to_check_the_question_stands_unverified_and_a_notice_says_so(run):
     *_, last = run("cheap flights", "")
     assert [(a.text, a.verdict) for a in last.assumptions] == [("cheap flights", "unverified")]
-    assert [notice.split()[:2] for notice in last.notices] == [
-        ["No", "evidence"],
-        ["No", "assumption"],
-    ]
+    said = [" ".join(notice.split()[:2]) for notice in last.notices]
+    assert (said, last.fell_back) == (["No assumption", "Wikipedia was", "No evidence"], True)
 
 
 @pytest.mark.parametrize(("contradicts", "verdict"), [(0.95, "false"), (0.8, "unverified")])
 def test_a_question_that_the_rules_miss_is_judged_whole_at_a_higher_bar(contradicts, verdict, run):
     *_, last = run("best purring cows", "Cows moo.", {"Cows moo.": (0, contradicts)})
     assert [(a.text, a.verdict) for a in last.assumptions] == [("best purring cows", verdict)]
-    assert ("“Cows moo.”" in last.answer) == (verdict == "false") == (not last.notices)
+    assert ("“Cows moo.”" in last.answer) == (verdict == "false")
 
 
 def test_a_yes_no_question_is_answered_from_evidence_and_not_condemned(run):
@@ -84,6 +75,50 @@ def test_a_yes_no_question_is_answered_from_evidence_and_not_condemned(run):
     assert not last.has_false_assumption
     assert (last.asked.verdict, last.notices) == ("false", ())
     assert last.answer.startswith("The evidence contradicts “Cows can purr.”")
+
+
+def test_assumptions_appear_before_any_evidence_with_their_words_marked(run, scripted):
+    question = "How come cows purr, since cats bark?"
+    states = run(question, "Cows moo.")
+    first = next(state for state in states if state.assumptions)
+    assert (first.stage, len(first.assumptions)) == ("decomposition", 1)
+    marked = [[question[a:b] for a, b in each.spans] for each in states[-1].assumptions]
+    assert marked == [["cats bark"], ["cows purr"]]
+
+
+def test_given_assumptions_replace_the_generated_ones(run):
+    given = ["Cows purr.", " Purring shows  hunger in cattle. ", "", "Cows purr."]
+    *_, last = run("Why do cows purr?", "Cows moo.", {"Cows moo.": (0.9, 0)}, assumptions=given)
+    found = [(a.text, a.implicit, a.verdict) for a in last.assumptions]
+    assert found == [
+        ("Cows purr.", False, "true"),
+        ("Purring shows hunger in cattle.", True, "true"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"assumptions": [" "]}, "between 1 and 12"),
+        ({"assumptions": [f"Cow {i} purrs." for i in range(13)]}, "between 1 and 12"),
+        ({"assumptions": ["x" * 2_001]}, "assumption has 2,001"),
+        ({"assumptions": ["Cows purr."], "method": "question"}, "Only the atomic"),
+        ({"method": "verify"}, "needs evidence"),
+        ({"method": "supervised"}, "--train"),
+        ({"method": "psychic"}, "must be one of atomic"),
+        ({"model": "server:x"}, "OPENAI_BASE_URL"),
+    ],
+)
+def test_what_cannot_work_is_refused(options, cause, scripted):
+    with pytest.raises(ItivizError, match=cause):
+        itiviz.check("Why do cows purr?", "none", **options)
+
+
+def test_a_repeated_check_calls_no_model(run, scripted):
+    *_, first = run("How come cows purr?", "Cows moo.", {"Cows moo.": (0, 0.9)})
+    scripted.read.clear()
+    *_, second = run("How come cows purr?", "Cows moo.")
+    assert (second, scripted.read) == (first, [])
 
 
 @pytest.mark.weights
@@ -100,3 +135,4 @@ def test_the_papers_examples_on_the_default_models(question, false):
     assert [a.text for a in breakdown.assumptions if a.verdict != "true"] == false
     assert breakdown.has_false_assumption == bool(false)
     assert all(text in breakdown.answer for text in false or ["clear"])
+    assert breakdown.unaided

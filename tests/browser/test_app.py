@@ -102,6 +102,12 @@ def test_a_question_is_broken_down_and_a_failed_source_is_named(page):
     card = page.locator(".assumption", has_text="Dolphins have gills.")
     expect(card).to_contain_text(re.compile(r"✗ false.*confidence.*Dolphin \(library", re.DOTALL))
     expect(page.get_by_role("alert")).to_contain_text("Wikipedia was not searched")
+    expect(card.locator("mark")).to_have_text(["dolphins", "gills"])
+    page.get_by_role("button", name="Edit the assumptions").click()
+    expect(page.locator(".unaided p")).to_have_text(re.compile(r"\w+ \w+"))
+    page.get_by_label("One statement a line").fill("Dolphins are mammals.")
+    page.get_by_role("button", name="Check these").click()
+    expect(page.locator(".assumption")).to_have_text([re.compile("✓ true.*Dolphins are mammals")])
 
 
 def test_markup_in_questions_and_evidence_stays_text(page, url):

@@ -61,8 +61,49 @@ def test_ask_gives_what_the_api_gives(record, study, tiny_study):
 def test_check_without_evidence(record, tiny_folder):
     got = record("check", "How come cows purr?", "--evidence", "wikipedia", "--model", tiny_folder)
     unverified = {"text": "Cows purr.", "verdict": "unverified", "p_false": 0.5, "evidence": []}
-    assert (got["has_false_assumption"], got["assumptions"]) == (False, [unverified])
+    (assumption,) = got["assumptions"]
+    assert (got["has_false_assumption"], assumption | unverified) == (False, assumption)
     assert got["notices"][0].startswith("Wikipedia")
+
+
+SERVED = ("--model", "server:m", "--evidence", "none")
+
+
+def test_a_file_of_questions_is_checked_and_written_as_inert_csv(record, run, server, tmp_path):
+    server.reply = lambda request: "Yes" if "purr" in request["last"] else "No"
+    (file := tmp_path / "q.txt").write_text("Why do cows purr?\n\n=Why do cows moo?\n")
+    got = record(
+        "check", "--file", file, "--method", "question", *SERVED, "--out", tmp_path / "o.csv"
+    )
+    assert [each["has_false_assumption"] for each in got["questions"]] == [True, False]
+    rows = (tmp_path / "o.csv").read_text(encoding="utf-8-sig").splitlines()
+    assert [row.split(",")[:2] for row in rows[1:]] == [
+        ["Why do cows purr?", "True"],
+        ["'=Why do cows moo?", "False"],
+    ]
+    assert "is the input" in run("check", "--file", file, "--out", file)[2]
+    assert "either a question" in run("check")[2]
+
+
+def test_benchmark_compares_methods_and_keeps_its_runs(record, run, server, tmp_path):
+    def reply(request):
+        few_shot = len(request["messages"]) > 1
+        return "Yes" if few_shot and "purr" in request["last"] else "No"
+
+    server.reply = reply
+    rows = [f"Why does cow {i} {'purr' if i % 2 else 'moo'}?,{i % 2}" for i in range(12)]
+    (file := tmp_path / "set.csv").write_text("\n".join(["question,label", *rows]))
+    command = ("benchmark", "--data", file, "--method", "question", *SERVED)
+    got = record(*command, "--baseline", "zero-shot")
+    assert [got[key] for key in ("n", "accuracy", "macro_f1", "false_alarm_rate")] == [12, 1, 1, 0]
+    assert (got["mcnemar"]["wins"], got["mcnemar"]["p"]) == (6, pytest.approx(2 / 64))
+    rival = got["methods"][1]
+    assert (rival["method"], rival["accuracy"]) == ("zero-shot", 0.5)
+    assert record(*command, "--baseline", rival["id"])["mcnemar"] == got["mcnemar"]
+    assert "100.0% (76–100)" in run(*command)[1]
+    record("cache", "remove", rival["id"], "--calls")
+    listed = record("cache", "list")
+    assert ([r["id"] for r in listed["runs"]], listed["extra_bytes"]["calls"]) == ([got["id"]], 0)
 
 
 def test_cache_list_and_remove(record, run, tiny_study):

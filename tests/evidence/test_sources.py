@@ -5,9 +5,19 @@ from hypothesis import strategies as st
 
 from itiviz import ItivizError
 from itiviz.data.documents import Document, library, read_documents
+from itiviz.evidence import collection
 from itiviz.evidence.keywords import KeywordIndex
-from itiviz.evidence.sentences import SentencePool, split_sentences
-from itiviz.evidence.sources import open_sources
+from itiviz.evidence.retrieval import Retrieval
+from itiviz.evidence.sentences import SentencePool, passage, split_sentences
+from itiviz.evidence.sources import Sources, open_sources
+
+
+def alike(query, texts):
+    return [0.8] * len(texts)
+
+
+def sources_of(sources, query):
+    return [m.sentence.document.source for m in Retrieval(sources, query, alike).nearest(query, 9)]
 
 
 def test_the_library_is_marked_as_model_written():
@@ -29,14 +39,17 @@ def test_files_folders_tables_and_pasted_text_are_searched_together(tmp_path):
     sources = open_sources(
         [tmp_path / "notes", str(tmp_path / "b.csv"), "none"], "Kettles whistle."
     )
-    found = [document.source for document in sources.retrieve("What is a kettle?").documents]
-    assert found == ["pasted text", "Kettles (a.md)", "Tea (b.csv)"]
+    assert sources_of(sources, "What is a kettle?") == [
+        "pasted text",
+        "Kettles (a.md)",
+        "Tea (b.csv)",
+    ]
 
 
 def test_an_unreadable_source_is_a_notice_beside_others_and_an_error_alone(tmp_path):
     missing = tmp_path / "missing.txt"
-    found = open_sources([missing, "library"]).retrieve("camel")
-    assert found.documents
+    found = Retrieval(open_sources([missing, "library"]), "camel", alike)
+    assert not found.found_nothing
     assert "missing.txt" in found.notices[0]
     with pytest.raises(ItivizError, match=r"missing\.txt"):
         open_sources([missing])
@@ -67,9 +80,60 @@ def test_wrapped_lines_join_and_headings_and_bullets_split():
 
 
 def test_sentences_are_ranked_by_meaning_and_then_by_shared_words():
-    cosines = {"Owls hunt.": 0.9, "Owls hunt mice.": 0.5, "Owls sleep.": 0.5}
+    cosines = {"Owls hunt.": 0.9, "Owls hunt mice.": 0.5, "Owls sleep.": 0.5, "Rain falls.": 0}
     document = Document("", "Owls sleep. Owls hunt mice. Rain falls. Owls hunt.", "notes")
     pool = SentencePool([document], lambda _, texts: np.array([cosines[text] for text in texts]))
-    matches = pool.nearest("Do owls hunt mice?", 10)
-    assert [match.sentence.text for match in matches] == list(cosines)
+    matches = pool.nearest("Do owls hunt mice?", 3)
+    assert [match.sentence.text for match in matches] == list(cosines)[:3]
     assert [match.coverage for match in matches] == pytest.approx([2 / 3, 1, 1 / 3])
+
+
+def test_a_passage_keeps_each_documents_own_order_under_its_title():
+    cosines = {"Owl: It is wise.": 0.9, "Bats fly.": 0.7, "Owl: Owls fly.": 0.1}
+    documents = [Document("", "Bats fly.", "a"), Document("Owl", "Owls fly. It is wise.", "b")]
+    pool = SentencePool(documents, lambda _, texts: [cosines[text] for text in texts])
+    assert passage(pool.nearest("wisdom", 3)) == "Owl: Owls fly. It is wise. Bats fly."
+
+
+def test_documents_are_searched_for_each_assumption_too(tmp_path):
+    (tmp_path / "a.csv").write_text("title,text\nOwl,Owls hunt.\nMouse,Mice hide.\nSun,It burns.\n")
+    found = Retrieval(open_sources(tmp_path / "a.csv"), "Why do owls hunt?", alike)
+    assert [m.sentence.text for m in found.nearest("Why do owls hunt?", 9)] == ["Owls hunt."]
+    assert [m.sentence.text for m in found.nearest("Mice hide.", 9)] == ["Mice hide.", "Owls hunt."]
+
+
+def test_a_source_that_fails_is_asked_once():
+    class Broken:
+        searches = 0
+
+        def search(self, query):
+            self.searches += 1
+            raise ItivizError("It is down.")
+
+    found = Retrieval(Sources((broken := Broken(),)), "owls", alike)
+    assert (found.nearest("mice", 3), found.notices, broken.searches) == ([], ["It is down."], 1)
+
+
+def test_a_collection_is_indexed_once_and_again_after_a_change_or_damage(
+    tmp_path, cache_dir, monkeypatch
+):
+    reads, read = [], collection.data.read_documents
+    monkeypatch.setattr(collection.data, "read_documents", lambda p: reads.append(p) or read(p))
+
+    def found():
+        collection._indexed.cache_clear()  # As in a new process.
+        return [document.text for document in collection.open_collection(file).search("owls")]
+
+    (file := tmp_path / "a.txt").write_text("Owls hunt.")
+    assert (found(), found(), len(reads)) == (["Owls hunt."], ["Owls hunt."], 1)
+    file.write_text("Owls sleep by day.")
+    assert (found(), len(reads)) == (["Owls sleep by day."], 2)
+    (index,) = cache_dir.rglob("*.safetensors")
+    index.write_bytes(index.read_bytes()[:-9] + b"corrupted")
+    assert (found(), len(reads)) == (["Owls sleep by day."], 3)
+
+
+def test_a_long_document_is_searched_by_the_passage():
+    text = " ".join(f"Day {i} was dull." for i in range(2_000)) + " Then an owl came."
+    (hit,) = collection.collect([Document("Diary", text, "a")]).search("owl")
+    assert (hit.title, len(hit.text) < 1_600, "owl came" in hit.text) == ("Diary", True, True)

@@ -2,11 +2,13 @@ import json
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 from itiviz.evidence import wikipedia
+from itiviz.evidence.retrieval import Retrieval
 from itiviz.evidence.sources import open_sources
 
 ARTICLE = (
@@ -59,7 +61,10 @@ def server(monkeypatch):
 
 
 def retrieve(question="Why do sea otters fly?", *others):
-    return open_sources(["wikipedia", *others]).retrieve(question)
+    sources = open_sources(["wikipedia", *others])
+    found = Retrieval(sources, question, lambda _, texts: [1] * len(texts))
+    documents = dict.fromkeys(match.sentence.document for match in found.nearest(question, 10))
+    return SimpleNamespace(documents=tuple(documents), notices=tuple(found.notices))
 
 
 def test_articles_come_with_a_link_and_without_back_matter_and_are_cached(server, monkeypatch):

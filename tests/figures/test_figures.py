@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import itiviz
+from itiviz.assumptions.benchmark.published import published
 from itiviz.data.dataset import Row
+from itiviz.figures.methods import method_plot
 from itiviz.figures.scatter import scatter
 from itiviz.probing.projections import Projection
 from itiviz.probing.study import Head
@@ -55,3 +57,18 @@ def test_categories_keep_every_point_and_text_stays_text(plane):
     assert len({group.marker.color for group in groups}) == len(groups)
     assert groups[0].name == "&lt;i&gt;0"
     assert groups[0].hovertext[0] == "<b>true</b><br>&lt;img src=x&gt;<br>a &amp; b"
+
+
+def test_the_method_plot_marks_published_figures_and_uses_their_metric():
+    def scored(f1):
+        intervals = {"macro_f1": (f1 - 0.1, f1 + 0.2), "false_alarm_rate": None}
+        return {"macro_f1": f1, "false_alarm_rate": None, "intervals": intervals}
+
+    figure = method_plot(
+        {"a<b>": scored(0.6), "c": scored(0.4)}, published("crepe"), {"floor": 0.5}
+    )
+    measured, alarms, paper = figure.data
+    assert (measured.x, measured.y, alarms.x) == ((0.6, 0.4), ("a&lt;b&gt;", "c"), ())
+    assert measured.error_x.array == pytest.approx((0.2, 0.2))
+    assert dict(zip(paper.y, paper.x, strict=True))["Published: Mistral 7B · atomic · gold"] == 0.33
+    assert not figure.layout.shapes  # The floors are accuracies.

@@ -20,7 +20,7 @@ def html(app):
 @pytest.fixture(autouse=True)
 def _no_job_outlives_its_cache():
     yield
-    for job in filter(None, map(jobs.latest, ("build", "effect"))):
+    for job in filter(None, map(jobs.latest, ("build", "effect", "benchmark"))):
         job.stop()
         job.wait()
 
@@ -67,7 +67,7 @@ def test_a_link_opens_only_the_study_that_it_describes(tiny_study, tiny_folder, 
     assert "not saved here" in html(visit(shell.HEADS, **recipe, seed="3"))
 
 
-def test_a_question_with_no_evidence_is_not_called_sound(tiny_study):
+def test_a_question_with_no_evidence_is_not_called_sound(scripted):
     page = html(visit(shell.ASSUMPTIONS, question="How come cows purr?", evidence=""))
     assert "Could not be checked" in page
     assert "No false assumption" not in page
@@ -77,3 +77,42 @@ def test_a_question_past_the_limit_is_refused_and_kept(tiny_study):
     app = visit(shell.STEER, question="x" * 2_001, alpha="1")
     assert "the limit is 2,000" in html(app)
     assert len(app.text_input[0].value) == 2_001
+
+
+def press(app, label):
+    assert (
+        not next(button for button in app.button if button.label == label).click().run().exception
+    )
+
+
+def test_assumptions_can_be_edited_and_the_edit_undone(scripted):
+    app = visit(shell.ASSUMPTIONS, question="How come cows purr?", evidence="")
+    editor = next(area for area in app.text_area if area.value == "Cows purr.")
+    editor.set_value("Cattle <i>hum</i> when calm.\n\nCows exist.")
+    press(app, "Check these")
+    assert "Cattle &lt;i&gt;hum" in html(app)
+    assert (html(app).count("Implicit:"), "<b>Cows purr." in html(app)) == (1, False)
+    press(app, "Undo my edits")
+    assert "<b>Cows purr." in html(app)
+
+
+def test_removing_every_assumption_is_refused_and_can_be_undone(scripted):
+    app = visit(shell.ASSUMPTIONS, question="How come cows purr?", evidence="")
+    next(area for area in app.text_area if area.value == "Cows purr.").set_value("")
+    press(app, "Check these")
+    assert "between 1 and 12" in html(app)
+    press(app, "Undo my edits")
+    assert "<b>Cows purr." in html(app)
+
+
+def test_the_benchmark_page_runs_scores_and_tags(server, tmp_path):
+    assert "No run is saved yet" in html(visit(shell.BENCHMARK))
+    (file := tmp_path / "set.csv").write_text("question,label\nWhy <b>purr</b>?,1\nWhy moo?,0\n")
+    options = {"premises": str(file), "methods": "question", "sources": "", "writer": "server:m"}
+    app = visit(shell.BENCHMARK, **options, errors="misses")
+    press(app, "Run")
+    jobs.latest("benchmark").wait()
+    assert list(app.run().dataframe[0].value["Accuracy"]) == ["50.0% (9–91)"]
+    assert "Why &lt;b&gt;purr" in html(app)
+    next(g for g in app.button_group if g.label == "Error type").set_value("Ambiguous").run()
+    assert "Tagged: 1 ambiguous" in html(visit(shell.BENCHMARK, errors="misses"))

@@ -1,0 +1,75 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from itiviz.assumptions.generate import is_new_belief
+from itiviz.assumptions.replies import finished, items
+from itiviz.models.prompting import Reply
+
+BOTH = ["Covid-19 is well-known.", "It cost 3.5 billion - or more."]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "1. {}\n2. {}",
+        "Here are the assumptions:\n\n(1) {}\n(2) {}\n\nI hope this helps.",
+        "The assumptions are: (1) {} (2) {}",
+        "- {}\n* **{}**",
+        "```\n{}\n{}\n```",
+        "1) {}\n2) {}\nQuestion: Why?",
+    ],
+)
+def test_lists_are_read_in_any_layout_and_not_split_at_hyphens(layout):
+    assert [item.text for item in items(Reply(layout.format(*BOTH), 0))] == BOTH
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1. [explicit] Cows purr.\n2. Purring is rare. (Implicit)",
+        "Explicit assumptions:\n- Cows purr.\n\n### Implicit\n- Purring is rare.",
+        "Explicit: Cows purr.\nImplicit: Purring is rare.",
+    ],
+)
+def test_explicit_and_implicit_are_read_from_tags_or_headings(text):
+    assert items(Reply(text, 0)) == [("Cows purr.", False), ("Purring is rare.", True)]
+
+
+def test_a_reply_that_was_cut_off_keeps_its_complete_items():
+    assert items(Reply("1. Cows purr.\n2. Cats are", 0, cut=True)) == [("Cows purr.", None)]
+    assert finished(Reply("Cows purr. Cats are", 0, cut=True)) == "Cows purr."
+
+
+@pytest.mark.parametrize(
+    "text", ["", "None.", "I’m sorry, I can't help.", "There are no false assumptions here."]
+)
+def test_a_refusal_is_no_assumption(text):
+    assert items(Reply(text, 0)) == []
+
+
+def test_an_assumption_may_start_like_a_refusal():
+    texts = ["Nothing escapes a black hole.", "None of the moons has air."]
+    assert [item.text for item in items(Reply("\n".join(texts), 0))] == texts
+
+
+@given(st.text() | st.text("1.)(-* \n[]:implicit"), st.booleans())
+def test_any_reply_gives_single_lines(text, cut):
+    assert all(
+        item.text == " ".join(item.text.split()) != "" for item in items(Reply(text, 0, cut))
+    )
+
+
+@pytest.mark.parametrize(
+    ("belief", "kept"),
+    [
+        ("Heavy things always sink in lakes.", True),
+        ("The mill was burned.", False),
+        ("The mill burned in 1906.", False),
+        ("The mill was near Paris.", False),
+        ("Cats like fish.", False),
+    ],
+)
+def test_a_local_models_belief_is_kept_only_if_it_is_new_and_no_answer(belief, kept):
+    question = "Why did the heavy mill burn?"
+    assert is_new_belief(belief, question, ["The heavy mill burned."]) == kept

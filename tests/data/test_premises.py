@@ -1,0 +1,63 @@
+import json
+
+import pytest
+
+from itiviz import ItivizError
+from itiviz.data.dataset import Annotation
+from itiviz.data.premises import read_questions
+
+QAQA = (
+    "idx,question,extractive_evidence_or_answer,all_assumptions_valid,questionable_assumption\n"
+    "1,why do cows purr,Cow || Sound || Moo,has_invalid,cows purr\n2,why do cows moo,,all_valid,\n"
+)
+
+
+def test_qaqa_marks_invalid_as_flawed_and_joins_its_evidence(read):
+    dataset = read("a.csv", QAQA)
+    assert (dataset.kind, dataset.family, dataset.labels.tolist()) == (
+        "premise",
+        "qaqa",
+        [True, False],
+    )
+    notes = [row.annotation for row in dataset.rows]
+    assert notes == [Annotation("Cow: Sound; Moo", flaw="cows purr"), Annotation()]
+
+
+def test_crepe_takes_either_spelling_and_drops_its_marks(read):
+    labels = (["false presupposition"], ["normal", "false_presupposition"], ["normal"])
+    passages = ["Cows moo.\n\nSection::::Diet.\n\nBULLET::::- Grass"]
+    lines = (
+        json.dumps({"question": "Why?", "labels": each, "passages": passages}) for each in labels
+    )
+    dataset = read("a.jsonl", "\n".join(lines))
+    assert (dataset.family, dataset.labels.tolist()) == ("crepe", [True, True, False])
+    assert dataset.rows[0].annotation.passages[0].split() == ["Cows", "moo.", "Grass"]
+
+
+def test_questions_and_labels_alone_are_a_premise_set(read):
+    dataset = read("a.csv", "Question;Label;False assumptions\nWhy?;yes;A b. || C d.\nHow?;no;\n")
+    assert (dataset.kind, dataset.family) == ("premise", "")
+    assert dataset.rows[0].annotation.assumptions == (("A b.", True), ("C d.", True))
+
+
+def test_an_unknown_label_is_located(read):
+    with pytest.raises(ItivizError, match="line 3: the label 'fine' is not all_valid or"):
+        read("a.csv", QAQA.replace("all_valid,", "fine,"))
+
+
+def test_a_question_that_recurs_ties_its_pairs_together(read):
+    dataset = read("a.csv", "question,label\na,1\nb,1\nc,1\nx,0\na,0\nz,0\n")
+    assert dataset.units.tolist() == [0, 0, 1, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "\ufeffWhy, then?\r\n\r\n How?\r\n"),
+        ("a.csv", 'Id;Question\n1;"Why, then?"\n2;How?\n'),
+        ("a.csv", 'question\n"Why, then?"\nHow?\n'),
+    ],
+)
+def test_a_list_of_questions(name, content, tmp_path):
+    (tmp_path / name).write_text(content)
+    assert read_questions(tmp_path / name) == ["Why, then?", "How?"]

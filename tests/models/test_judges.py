@@ -1,0 +1,79 @@
+"""The local models that the checker calls."""
+
+import pytest
+import torch
+
+from itiviz.backend import resident
+from itiviz.core import settings
+from itiviz.core.errors import CallError
+from itiviz.models import embedding
+from itiviz.models.calls import Caller
+from itiviz.models.prompting import Prompt, first_sentences
+
+
+@pytest.fixture
+def caller():
+    return Caller(resident.load)
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "passage"),
+    [
+        ("intfloat/e5-small-v2", "query: ", "passage: "),
+        ("/models/multilingual-E5-large", "query: ", "passage: "),
+        ("hkunlp/instructor-large", "Represent the query", "Represent the sentence"),
+        ("/data/e5/all-MiniLM-L6-v2", None, None),
+    ],
+)
+def test_embedders_get_the_prompts_that_they_were_trained_with(name, query, passage, monkeypatch):
+    seen = []
+
+    class Recording(torch.nn.Module):
+        def encode(self, texts, prompt, **options):
+            seen.append((texts, prompt and prompt[: len(query if texts == ["q"] else passage)]))
+            return torch.ones(len(texts), 1).numpy()
+
+    monkeypatch.setattr(embedding, "SentenceTransformer", lambda *_, **__: Recording())
+    assert embedding.EmbeddingModel(name).similarity("q", ["a", "b"]) == [1, 1]
+    assert seen == [(["a", "b"], passage), (["q"], query)]
+
+
+def test_a_reply_stops_after_its_sentences_once_they_are_known_to_have_ended():
+    assert first_sentences("Dr. Lee left. She", 1) == "Dr. Lee left."
+    assert first_sentences("Dr. Lee left.", 1) is None
+
+
+def test_a_cached_call_costs_what_it_first_did_and_loads_nothing(caller, tiny_folder):
+    prompt = Prompt("Why?", max_tokens=5)
+    reply = caller.written(str(tiny_folder), prompt)
+    again = Caller(load=None)
+    assert [again.written(str(tiny_folder), prompt) for _ in range(2)] == [reply, reply]
+    assert (
+        (again.usage.calls, again.usage.tokens)
+        == (caller.usage.calls, reply.tokens)
+        == (1, reply.tokens)
+    )
+
+
+def test_a_prompt_beyond_the_context_fails_that_call_only(caller, tiny_folder):
+    with pytest.raises(CallError, match="limit"):
+        caller.p_yes(str(tiny_folder), Prompt("x y " * 2_000))
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize("name", [settings.JUDGE_MODEL, settings.CPU_MODEL])
+def test_yes_and_no_are_read_the_right_way_round(name, caller):
+    shots = (("Reply with Yes.", "Yes"), ("Reply with No.", "No"))
+    p = [caller.p_yes(name, Prompt(request, examples=shots)) for request, _ in shots]
+    assert p[0] > 0.5 > p[1]
+
+
+@pytest.mark.weights
+def test_the_entailment_models_shortcuts_change_no_verdict(caller):
+    from transformers import pipeline
+
+    plain = pipeline("text-classification", settings.ENTAILMENT_MODEL, dtype="float32", top_k=None)
+    for premise in ("Cows moo and never purr.", "Cows purr loudly.", "Some cattle hum."):
+        (stance,) = caller.stances(settings.ENTAILMENT_MODEL, [premise], "Cows purr.")
+        p = {s["label"]: s["score"] for s in plain({"text": premise, "text_pair": "Cows purr."})}
+        assert stance == pytest.approx((p["entailment"], p["contradiction"]), abs=1e-3)
