@@ -80,7 +80,7 @@ def _is_faithful(case: Case, correction: str, false: Assumption) -> bool:
     names = roots(" ".join(word for word in correction.split() if not word.islower()))
     if not says_more or not names <= roots(f"{source} {false.text} No"):
         return False
-    return case.validator.stances([source], correction)[0].supports > 0.8
+    return case.validator.stances([source], correction)[0].supports > 0.95
 
 
 def naming_the_false(state: Breakdown) -> str:

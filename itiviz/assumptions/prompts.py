@@ -180,10 +180,11 @@ def correction(false: str, evidence: str) -> Prompt:
 
 
 def answer(question: str, notes: Sequence[str], max_tokens: int) -> Prompt:
-    """With no notes, the model gets the question alone, as it would from any user."""
+    """With no notes, the question stands alone. Without the cue, a small model often refuses."""
     listed = "\n".join(f"- {note}" for note in notes)
-    grounded = (
+    lead = (
         "Read the notes and answer the question briefly. If they do not give the answer, say so."
-        f"\n\nNotes:\n{listed}\n\nQuestion: {question}\nAnswer:"
+        f"\n\nNotes:\n{listed}\n\n"
     )
-    return Prompt(grounded if notes else question, max_tokens=max_tokens, sentences=1)
+    request = f"{lead if notes else ''}Question: {question}\nAnswer:"
+    return Prompt(request, max_tokens=max_tokens, sentences=1)

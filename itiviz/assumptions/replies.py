@@ -9,8 +9,8 @@ from itiviz.models.prompting import Reply
 _MARKER = re.compile(r"^\s*(?:[-*•]\s+|\(?\d{1,2}[.)]\s+)|\s\(\d{1,2}\)\s", re.MULTILINE)
 _KIND = re.compile(r"[\[(](ex|im)plicit[\])]:?|^(ex|im)plicit(?: assumptions?)?\s*(?::|$)", re.I)
 _NO_ITEM = re.compile(
-    r"(none|nothing|there (?:is|are) no)\b.*\bassum|not sure|sorry|as an ai|i(?:'m| am| can|'d| do)|"
-    r"here (?:is|are)|question:|```",
+    r"(none|nothing|there (?:is|are) no)\b.*\bassum|not sure|sorry|as an ai|"
+    r"i(?:'m| am| can|'d| do)|here (?:is|are)|question:|```",
     re.IGNORECASE,
 )
 

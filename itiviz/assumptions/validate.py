@@ -51,6 +51,7 @@ def validate(
     """The sentences are judged together as one passage, unless one of them is a flat denial.
 
     Shown one sentence about something else, an entailment model often calls it a contradiction.
+    A false verdict also needs a sentence that contradicts by itself, to show to the reader.
     """
     statement, singly = assumption.text, dict[Match, Stance]()
 
@@ -64,11 +65,14 @@ def validate(
     (overall,) = denials[:1] or validator.stances([passage(matches)], statement)
     if (found := verdict(overall, bar)) == "false" and not denials:
         judge_singly(matches[:_SUSPECTS])
+        strongest = max(singly.values(), key=lambda stance: stance.contradicts)
+        if strongest.contradicts <= 0.5:
+            found, overall = "unverified", Stance(0.0, strongest.contradicts)
 
-    def weight(match: Match) -> tuple[bool, float, float]:
+    def weight(match: Match) -> tuple[bool, bool, float, float]:
         """The model can be sure from its own knowledge, so shared words break the tie."""
         against = singly[match].contradicts if found == "false" and match in singly else 0
-        return against > 0.8, match.coverage, (against or 1) * match.cosine
+        return against > 0.8, against > 0.5, match.coverage, (against or 1) * match.cosine
 
     quotes = (quote(m, singly.get(m)) for m in sorted(matches, key=weight, reverse=True))
     judged = replace(assumption, evidence=tuple(quotes), basis="evidence")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from pathlib import Path
 
 from itiviz.core import limits
@@ -27,8 +28,11 @@ def annotation(record: Record) -> Annotation:
 def qaqa(record: Record) -> Iterator[Row]:
     """Its evidence often starts with a page's title, and goes on in fragments of that page."""
     labels = {"all_valid": False, "has_invalid": True}
-    first, *rest = record.texts("extractive_evidence_or_answer") or [""]
-    gold = f"{first}: {'; '.join(rest)}" if rest else first
+    parts = record.texts("extractive_evidence_or_answer")
+    joints = (
+        " " if part[-1] in ".?!" else "; " if i else ": " for i, part in enumerate(parts[:-1])
+    )
+    gold = "".join(part + joint for part, joint in zip_longest(parts, joints, fillvalue=""))
     yield Row(
         record.required("question"),
         record.text("abstractive_answer"),

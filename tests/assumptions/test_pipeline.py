@@ -41,6 +41,13 @@ def test_of_the_contradicting_sentences_the_one_on_the_point_is_quoted_first(run
     assert last.assumptions[0].correction == apt
 
 
+def test_a_contradiction_that_no_sentence_bears_out_is_unverified(run):
+    *_, last = run(
+        "How come cows purr?", "Cows moo. Cows graze.", {"Cows moo. Cows graze.": (0, 1)}
+    )
+    assert (last.assumptions[0].verdict, last.assumptions[0].p_false) == ("unverified", 0.5)
+
+
 def test_unrelated_sentences_are_no_evidence(run):
     *_, last = run("How come cows purr?", "Cows moo.", {"Cows moo.": (0, 1)}, cosine=0.2)
     assert (last.assumptions[0].verdict, last.assumptions[0].evidence) == ("unverified", ())
