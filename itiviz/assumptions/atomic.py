@@ -8,6 +8,7 @@ from itiviz.assumptions.case import Case
 from itiviz.assumptions.decompose import is_yes_no
 from itiviz.assumptions.marks import marked
 from itiviz.assumptions.validate import CONFIDENT
+from itiviz.core.errors import CallError
 from itiviz.models.calls import each
 from itiviz.models.handles import is_minicheck
 
@@ -23,18 +24,33 @@ def atomic(case: Case, given: Sequence[str] | None = None) -> Iterator[Breakdown
     for found in generated if given is None else (marked(text, question) for text in given):
         yield (state := replace(state, assumptions=(*state.assumptions, found)))
     asked = case.generator.asked if given is None else None
-    if not state.assumptions:
-        bare = question if case.generator.uses_rules else case.generator.statement
+    statements = list(state.assumptions)
+    if not statements:
+        if not (asked or case.generator.uses_rules or case.generator.statement == question):
+            statements = [Assumption(case.generator.statement)]
         notices = (*state.notices, *[_NOTHING_FOUND] * (not asked))
-        state = Breakdown(question, (Assumption(bare),), notices=notices, fell_back=True)
+        bare = tuple(statements or [Assumption(question)])
+        state = Breakdown(question, bare, notices=notices, fell_back=True)
     yield (state := replace(state, stage="retrieval"))
     yield (state := replace(case.searched(state), stage="validation"))
 
-    assumptions = list(state.assumptions)
-    statements = [each for each in assumptions if each.text != question or given is not None]
-    for i, judged in enumerate(each(case.judged, statements, case.validator.name)):
-        assumptions[i] = judged
+    assumptions, failures = list(state.assumptions), list[CallError]()
+
+    def judged(assumption: Assumption) -> Assumption:
+        try:
+            return case.judged(assumption)
+        except CallError as error:
+            failures.append(error)
+            return assumption
+
+    for i, done in enumerate(each(judged, statements, case.validator.name)):
+        assumptions[i] = done
         yield (state := replace(state, assumptions=tuple(assumptions), checked=i + 1))
+    if failures and len(failures) == len(statements):
+        raise failures[0]
+    if failures:
+        notice = f"An assumption could not be checked: {failures[0]}"
+        state = replace(state, notices=(*state.notices, notice), incomplete=True)
     if given is None and _needs_net(case, state, statements):
         whole = case.judged(Assumption(question), bar=CONFIDENT)
         if whole.verdict == "false" or not statements:

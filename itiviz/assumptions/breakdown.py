@@ -52,7 +52,8 @@ class Breakdown:
     `asked` is the point of a yes/no question, checked like an assumption although it is none.
     `retrieved` holds the ten best sentences for the query, whether or not they were used.
     `generated` marks an answer that the language model wrote, rather than one drawn from evidence,
-    and `unaided` is what that model answers to the question alone.
+    and `unaided` is what that model answers to the question alone. It is `incomplete` when a
+    source or a call failed on the way.
     """
 
     question: str
@@ -66,7 +67,7 @@ class Breakdown:
     retrieved: tuple[Quote, ...] = ()
     unaided: str = ""
     fell_back: bool = False
-    source_failed: bool = False
+    incomplete: bool = False
     atomic: bool = True
 
     @property

@@ -58,7 +58,7 @@ class Case:
             state,
             retrieved=tuple(map(quote, found)),
             notices=tuple(dict.fromkeys(notices)),
-            source_failed=bool(failures),
+            incomplete=state.incomplete or bool(failures),
         )
 
     def judged(self, assumption: Assumption, bar: float = 0.5) -> Assumption:

@@ -11,7 +11,7 @@ from functools import cached_property
 from itiviz.assumptions import prompts, replies
 from itiviz.assumptions.breakdown import Assumption
 from itiviz.assumptions.casing import truecased
-from itiviz.assumptions.decompose import asked_statement, decompose, main_statements
+from itiviz.assumptions.decompose import asked_statement, decompose, is_yes_no, main_statements
 from itiviz.assumptions.marks import marked, roots
 from itiviz.core import limits
 from itiviz.models.calls import Caller
@@ -37,7 +37,10 @@ class Generator:
     @cached_property
     def asked(self) -> str | None:
         """The point of a yes/no question."""
-        return asked_statement(self._cased, self._fluency) if self.uses_rules else None
+        if self.uses_rules:
+            return asked_statement(self._cased, self._fluency)
+        stated = is_yes_no(self.question) and self.statement != self.question
+        return self.statement if stated else None
 
     @cached_property
     def statement(self) -> str:
@@ -54,6 +57,7 @@ class Generator:
         if not self.uses_rules:
             reply = self.caller.written(self.model, prompts.decomposition(self.question))
             listed = list(dict(replies.items(reply)).items())[: limits.ASSUMPTIONS]
+            listed = [(text, kind) for text, kind in listed if text != self.asked]
             yield from (marked(text, self.question, kind) for text, kind in listed)
             return
         found = decompose(self._cased, self._fluency)

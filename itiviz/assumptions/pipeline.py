@@ -40,8 +40,9 @@ def prepare(method: Method, sources: Sources, load: Load, progress: Progress = s
         return Checker(method.completed(has_evidence=True), Sources(), load, str(folder))
     if method.verifies and sources.are_none:
         raise ItivizError("Fact verification needs evidence.")
-    if is_minicheck(method.validator or "") and not (method.verifies or method.name == "atomic"):
-        raise ItivizError("MiniCheck only verifies facts. Use it with the verify method.")
+    fits = method.verifies or method.name == "atomic"
+    if is_minicheck(method.model or "") or (is_minicheck(method.validator or "") and not fits):
+        raise ItivizError("MiniCheck only verifies facts. Make it the verify method's validator.")
     return Checker(method.completed(has_evidence=not sources.are_none), sources, load)
 
 

@@ -44,9 +44,9 @@ _DECOMPOSED = (
         "2. [implicit] How cold a thing feels depends only on its temperature.",
     ),
     (
-        "who designed the sydney opera house",
+        "is the architect of the sydney opera house still alive",
         "1. [explicit] There is a building called the Sydney Opera House.\n"
-        "2. [explicit] Someone designed the Sydney Opera House.",
+        "2. [explicit] The Sydney Opera House had an architect.",
     ),
     (
         "Why can't a bank just print more money when it runs low?",

@@ -7,10 +7,12 @@ from itiviz.evidence.sentences import split_sentences
 from itiviz.models.prompting import Reply
 
 _MARKER = re.compile(r"^\s*(?:[-*•]\s+|\(?\d{1,2}[.)]\s+)|\s\(\d{1,2}\)\s", re.MULTILINE)
-_KIND = re.compile(r"[\[(](ex|im)plicit[\])]:?|^(ex|im)plicit(?: assumptions?)?\s*(?::|$)", re.I)
+_KIND = re.compile(
+    r"[\[(](ex|im)plicit(?: \w+)?[\])]:?|^\W*(ex|im)plicit(?: \w+)?\W*?(?:[:–—-]|$)", re.IGNORECASE
+)
 _NO_ITEM = re.compile(
-    r"(none|nothing|there (?:is|are) no)\b.*\bassum|not sure|sorry|as an ai|"
-    r"i(?:'m| am| can|'d| do)|here (?:is|are)|question:|```",
+    r"\bassumptions?\b|\b(?:I|I'm|I am) (?:sorry|apologi|unable|not sure|can(?:not|'t) (?:help|a))"
+    r"|^(?:not sure|sorry|as an ai|here (?:is|are)|question:|note:|```)",
     re.IGNORECASE,
 )
 
@@ -38,11 +40,12 @@ def items(reply: Reply) -> list[Item]:
                 section = implicit
             elif _is_statement(text) and (_MARKER.search(line) or kind or not has_markers):
                 found.append(Item(text, implicit))
-    return found
+    # Beside items that have their kind, the others are commentary.
+    return [item for item in found if item.implicit is not None] or found
 
 
 def _is_statement(text: str) -> bool:
-    return " " in text and not text.endswith((":", "?")) and not _NO_ITEM.match(text)
+    return " " in text and not text.endswith((":", "?")) and not _NO_ITEM.search(text)
 
 
 def finished(reply: Reply) -> str:

@@ -30,7 +30,9 @@ def triggered(clause: Words) -> Iterator[list[Words]]:
             if owned[-1].islower():  # Otherwise it is a title, as in "Halley's Comet".
                 yield from _having(owner, owned)
         elif word in w.POSSESSIVES and (owned := _noun_phrase(after)):
-            yield from _having(_subject(before), [*owned, *_complement(after[len(owned) :])])
+            subject = _subject(before)
+            if word != "their" or any(map(w.is_plural, map(plain, subject[-1:]))):
+                yield from _having(subject, [*owned, *_complement(after[len(owned) :])])
         elif word == "the" and (thing := _noun_phrase(after)):
             rest = after[len(thing) :]
             # In "the shop closes at noon", the phrase has swallowed the clause's only verb.

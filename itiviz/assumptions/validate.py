@@ -35,14 +35,20 @@ class Validator:
             return self.caller.stances(self.name, premises, statement)
         return list(each(lambda premise: self._asked(premise, statement), premises, self.name))
 
+    def supported(self, premise: str, statement: str) -> float | None:
+        """None where a language model said neither yes nor no."""
+        if self.caller.handle(self.name).kind == "entailment":
+            return self.stances([premise], statement)[0].supports
+        if is_minicheck(self.name):
+            return self.caller.p_yes(self.name, prompts.minicheck(statement, premise))
+        prompt = prompts.claim(statement, premise, may_abstain=is_served(self.name))
+        return self.caller.p_yes(self.name, prompt)
+
     def _asked(self, premise: str, statement: str) -> Stance:
         """MiniCheck's No means unsupported, which is not contradicted."""
-        if is_minicheck(self.name):
-            supported = self.caller.p_yes(self.name, prompts.minicheck(statement, premise))
-            return Stance(supported or 0.0, 0.0)
-        prompt = prompts.claim(statement, premise, may_abstain=is_served(self.name))
-        p_true = self.caller.p_yes(self.name, prompt)
-        return Stance(0.0, 0.0) if p_true is None else Stance(p_true, 1 - p_true)
+        if (p_true := self.supported(premise, statement)) is None:
+            return Stance(0.0, 0.0)
+        return Stance(p_true, 0.0 if is_minicheck(self.name) else 1 - p_true)
 
 
 def validate(

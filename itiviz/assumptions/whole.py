@@ -26,8 +26,11 @@ def whole(case: Case) -> Iterator[Breakdown]:
     evidence = passage(matches)
     judged = Assumption(text, evidence=tuple(map(quote, matches)))
     if method.verifies:
-        supports = case.validator.stances([evidence], text)[0].supports if matches else 0.0
-        judged = _decided(replace(judged, basis="evidence" if matches else "none"), 1 - supports)
+        # Nothing found is no support, unless that is because a source failed.
+        nothing = None if state.incomplete else 0.0
+        supports = case.validator.supported(evidence, text) if matches else nothing
+        judged = replace(judged, basis="evidence" if matches else "none")
+        judged = _decided(judged, None if supports is None else 1 - supports)
     else:
         shots = not method.name.startswith("zero-shot")
         prompt = prompts.premise(text, evidence, is_statement=on_statement, shots=shots)

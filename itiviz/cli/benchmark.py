@@ -42,11 +42,13 @@ def benchmark(
     """Score checking methods on a premise set. A stopped run resumes."""
     from itiviz.assumptions.benchmark import published, running, runs, scores, tables
 
+    baseline = None if baseline == "majority" else baseline
     options, rival = dict(locals()), runs.find_run(baseline or "")
     if rival and (rival.sample != running.draw(data, limit, seed).key or not rival.finished):
         raise ItivizError(f"The run {rival.id} is unfinished or was on other questions.")
     names = [*(method or ["atomic"]), *filter(None, [None if rival else baseline])]
-    chosen, write = {name: m.chosen(name, options) for name in names}, csv_destination(out, data)
+    chosen = {name: m.chosen(name, options) for name in names}
+    write = csv_destination(out, data, *evidence or (), *train or ())
     with progress_bar() as progress:
         done = {
             name: itiviz.benchmark(

@@ -53,7 +53,7 @@ def check(
     if (question is None) == (file is None) or (file and assumption):
         raise ItivizError("Give either a question, with any --assumption, or --file.")
     chosen, sources = m.chosen(method, locals()), evidence or checking.DEFAULT_EVIDENCE
-    write = csv_destination(out, file)
+    write = csv_destination(out, file, *sources, *chosen.train)
     with progress_bar() as progress:
         if file:
             found = itiviz.check_many(

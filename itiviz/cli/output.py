@@ -45,13 +45,13 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def csv_destination(
-    path: Path | None, source: str | Path | None
+    path: Path | None, *inputs: str | Path | None
 ) -> Callable[[Sequence[Mapping[str, object]]], None]:
     """Writes rows to `path`, if there is one. A bad path is refused before the work starts."""
     if path and (path.is_dir() or not os.access(path.parent, os.W_OK | os.X_OK)):
         raise ItivizError(f"Cannot write {path}: give a file in a folder that exists.")
-    if path and source and path.resolve() == Path(source).resolve():
-        raise ItivizError(f"{path} is the input. Write the results to another file.")
+    if path and path.resolve() in (Path(name).expanduser().resolve() for name in inputs if name):
+        raise ItivizError(f"{path} is an input. Write the results to another file.")
 
     def write(rows: Sequence[Mapping[str, object]]) -> None:
         try:

@@ -1,5 +1,6 @@
 """Stated limits. Input beyond one is refused before any work starts."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -23,6 +24,8 @@ def checked_question(question: str, noun: str = "question") -> str:
         )
     if not question.strip():
         raise ItivizError(f"The {noun} is empty.")
+    if re.search("[\ud800-\udfff]", question):
+        raise ItivizError(f"The {noun} is not UTF-8 text.")
     return " ".join(question.split())
 
 

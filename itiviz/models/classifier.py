@@ -10,7 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from itiviz.models import linear
 from itiviz.models.device import pick_device
-from itiviz.models.loading import loading
+from itiviz.models.loading import check_pads, loading
 
 _TOKENS = 256
 
@@ -21,6 +21,7 @@ class Classifier:
     def __init__(self, name: str) -> None:
         with loading(name):
             self._tokenizer = AutoTokenizer.from_pretrained(name)
+            check_pads(name, self._tokenizer)
             module = AutoModelForSequenceClassification.from_pretrained(
                 name, num_labels=2, dtype=torch.float32, ignore_mismatched_sizes=True
             )

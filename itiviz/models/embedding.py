@@ -9,7 +9,7 @@ from sentence_transformers import SentenceTransformer
 from itiviz.core.arrays import Floats
 from itiviz.models import linear
 from itiviz.models.device import pick_device
-from itiviz.models.loading import loading
+from itiviz.models.loading import check_pads, loading
 
 _REMEMBERED = 5_000
 _BATCH = 8
@@ -32,6 +32,7 @@ class EmbeddingModel:
     def __init__(self, name: str) -> None:
         with loading(name):
             self._module = SentenceTransformer(name, device=str(pick_device()))
+        check_pads(name, getattr(self._module, "tokenizer", None))
         self._query_prompt, self._passage_prompt = prompts(name)
         self._vectors: dict[str, Floats] = {}
         self._lock = threading.Lock()

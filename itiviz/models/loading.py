@@ -29,6 +29,11 @@ def loading(name: str) -> Iterator[None]:
         raise ItivizError(f"Cannot load {name}: {first_line(error)}") from error
 
 
+def check_pads(name: str, tokenizer: Any) -> None:
+    if getattr(tokenizer, "pad_token", "") is None:
+        raise ItivizError(f"{name} has no padding token. Choose an encoder, such as a BERT.")
+
+
 def load_causal(ref: ModelRef) -> CausalModel:
     if ref.is_folder and resolve(ref.name) != ref:
         raise ItivizError(f"The files in {ref.name} have changed. Build the study again.")

@@ -6,10 +6,17 @@ from dataclasses import dataclass
 from typing import Protocol
 
 YES, NO = ("Yes", "yes", " Yes", " yes"), ("No", "no", " No", " no")
-_OPENING = re.compile(
-    r"\W*(?:(?:final )?answer(?: is)?\W+)?(yes|no)(?![-/]\w)(?=\s*$|\s*[^\w\s]|\s*\n)", re.I
+_WORD = r"(yes|no)\b(?![-/]\w|,? (?:or|no or)\b)"
+_ALONE = r"(?=\s*$|\s*[^\w\s]| (?:it|the|this|that|there|because|false)\b)"
+# The stated answer, else the opening word, else the closing one.
+_VERDICTS = tuple(
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE | re.DOTALL)
+    for pattern in (
+        rf"\A.*(?:\banswer(?: is)?|\\boxed(?:{{\\text)?)\W+{_WORD}{_ALONE}",
+        rf"\A\W*{_WORD}{_ALONE}",
+        rf"(?:^|[.!?:]\s)\W*{_WORD}\W*\Z",
+    )
 )
-_CLOSING = re.compile(r"(?:^|\banswer(?: is)?|[.!:]\s)\W*(yes|no)\W*\Z", re.I | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ class Language(Protocol):
 
 def said_yes(text: str) -> bool | None:
     """None for anything but a plain yes or no: "Not sure" and "No idea" are not "No"."""
-    found = _OPENING.match(text) or _CLOSING.search(text)
+    found = next(filter(None, (pattern.search(text) for pattern in _VERDICTS)), None)
     return found[1].lower() == "yes" if found else None
 
 

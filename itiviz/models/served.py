@@ -1,6 +1,7 @@
 """A model on an OpenAI-compatible chat server. The key goes in a header and nowhere else."""
 
 import math
+import re
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,6 +17,9 @@ from itiviz.models.prompting import Prompt, Reply, said_yes, share_of_yes
 TIMEOUT_SECONDS = 120.0
 RETRIES = 2
 REASONING_TOKENS = 4_096
+_SMALL_CONTEXT_TOKENS = 1_024
+_TOO_MANY = re.compile(r"context|too large|at most|exceed", re.IGNORECASE)
+_THOUGHT_FIELDS = ("reasoning", "reasoning_content")
 _OPTIONAL = {
     "temperature": ("temperature",),
     "logprobs": ("logprobs", "top_logprobs"),
@@ -38,7 +42,8 @@ class ServedModel:
         )
         self._slots = threading.Semaphore(settings.concurrency())
         self._refused: set[str] = set()
-        self._reasons = False
+        self._reasons: bool | None = None
+        self._has_worked = False
 
     def write(self, prompt: Prompt) -> Iterator[Reply]:
         yield self._ask(prompt, deciding=False)
@@ -47,14 +52,23 @@ class ServedModel:
         return self._ask(prompt, deciding=True)
 
     def _ask(self, prompt: Prompt, *, deciding: bool) -> Reply:
-        """A short budget first, as a model that does not reason may ramble."""
+        """A short budget first, as a model that does not reason may ramble.
+
+        Reasoning can come with no opening tag. So until a whole reply has shown whether this
+        model reasons, a cut one may be a thought and is not believed.
+        """
+
+        def is_unfinished(reply: Reply) -> bool:
+            empty = reply.p_yes is None if deciding else not reply.text
+            return reply.cut and (empty or self._reasons is None)
+
         roomy = prompt.reasoning or self._reasons
         reply = self._complete(prompt, REASONING_TOKENS if roomy else prompt.max_tokens, deciding)
-        if not roomy and _is_unfinished(reply, deciding):
+        if not roomy and is_unfinished(reply):
             again = self._complete(prompt, REASONING_TOKENS, deciding)
             reply = replace(again, tokens=reply.tokens + again.tokens)
-        if _is_unfinished(reply, deciding):
-            raise CallError(f"{self._name} used {REASONING_TOKENS:,} tokens without answering.")
+        if is_unfinished(reply):
+            raise CallError(f"{self._name} used up its tokens without answering.")
         return reply
 
     def _complete(self, prompt: Prompt, budget: int, deciding: bool) -> Reply:
@@ -65,7 +79,13 @@ class ServedModel:
             text = text.partition("<think>")[0].strip()
             cut = choice.finish_reason == "length"
             hidden = getattr(usage and usage.completion_tokens_details, "reasoning_tokens", 0)
-            self._reasons |= bool(thought.removeprefix("<think>").strip() or hidden)
+            hidden = hidden or any(getattr(choice.message, key, None) for key in _THOUGHT_FIELDS)
+            if hidden or thought.removeprefix("<think>").strip():
+                self._reasons = True
+            elif not cut:
+                self._reasons = bool(self._reasons)
+            elif self._reasons and not closed:
+                text = ""
             if choice.finish_reason == "content_filter":
                 raise CallError(f"{self._host} filtered the reply.")
             logprobs = None if closed else choice.logprobs
@@ -85,12 +105,19 @@ class ServedModel:
                 fields["max_completion_tokens"] = budget
             try:
                 with self._slots:
-                    return self._client.chat.completions.create(
+                    response = self._client.chat.completions.create(
                         model=self._name, messages=messages, **fields
                     )
+                self._has_worked = True
+                return response
             except (openai.OpenAIError, ValueError) as error:
                 field = error.param if isinstance(error, openai.BadRequestError) else None
-                if field not in fields or field not in _OPTIONAL:
+                too_many = isinstance(error, openai.BadRequestError) and _TOO_MANY.search(
+                    str(error)
+                )
+                if too_many and budget > _SMALL_CONTEXT_TOKENS:
+                    return self._request(prompt, _SMALL_CONTEXT_TOKENS, deciding)
+                if too_many or field not in fields or field not in _OPTIONAL:
                     # The library's error can quote the key, so it is not kept as the cause.
                     raise self._worded(error) from None
                 self._refused.update(_OPTIONAL[field])
@@ -104,7 +131,7 @@ class ServedModel:
         if not isinstance(error, openai.APIStatusError):
             return CallError(f"The reply of {self._host} is not a chat completion.")
         status = f"{self._host} answered HTTP {error.status_code} for {self._name}"
-        if error.status_code in (401, 403):
+        if error.status_code == 401 or (error.status_code == 403 and not self._has_worked):
             return ItivizError(f"{status}. Check OPENAI_API_KEY.")
         said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
         message = f"{status}: {' '.join(self._redacted(str(said)).split())[:200]}"
@@ -113,10 +140,6 @@ class ServedModel:
     def _redacted(self, text: str) -> str:
         """Keyless servers are given placeholders such as "none", which are ordinary words."""
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
-
-
-def _is_unfinished(reply: Reply, deciding: bool) -> bool:
-    return reply.cut and (reply.p_yes is None if deciding else not reply.text)
 
 
 def _p_yes(text: str, cut: bool, logprobs: Any) -> float | None:

@@ -80,6 +80,12 @@ def test_a_failed_question_is_recorded_and_tried_again(ten, server):
     assert (itiviz.benchmark(ten, ASKING, "none").accuracy, len(server.requests)) == (0.7, 11)
 
 
+def test_a_failed_interpretation_keeps_its_verdict(ten, server):
+    working = server.reply
+    server.reply = lambda r: refusal(400) if "What is wrong" in r["last"] else working(r)
+    assert itiviz.benchmark(ten, Method("interpret", model="server:m"), "none").accuracy == 0.7
+
+
 def test_a_run_in_which_nothing_worked_has_no_score(ten, server):
     server.reply = lambda _: refusal(400, "Too long.")
     with pytest.raises(ItivizError, match=r"Every question failed.*Too long"):

@@ -59,6 +59,7 @@ CASES = {
     "How do I tame a crow?": ["It is possible to tame a crow."],
     "If I want to ride a snail, what should I buy?": ["It is possible to ride a snail."],
     "Does the shop open doors on Sunday?": [],
+    "Which dye gives jeans their colour?": ["A dye gives jeans their colour."],
     "If pigs had wings, would they fly?": [],
     "Is the moon a planet?": [],
     "What causes that?": [],

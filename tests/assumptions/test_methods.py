@@ -137,6 +137,40 @@ def test_without_evidence_only_a_confident_model_condemns_and_is_named(p_no, ver
     assert ("model's own judgement" in result.answer) == (verdict == "false")
 
 
+def test_an_assumption_that_repeats_the_input_is_still_checked(server):
+    listed = "1. Cows purr.\n2. Cows exist."
+    replies = {"Assumptions:": listed, "true? Cows purr.": "No"}
+    server.reply = lambda r: next((v for k, v in replies.items() if k in r["last"]), "Yes")
+    result = itiviz.check("Cows purr.", "none", model="server:m")
+    assert [a.verdict for a in result.assumptions] == ["false", "true"]
+
+
+def test_the_point_of_a_yes_no_question_is_no_assumption_for_a_served_model(server):
+    server.reply = lambda request: "No" if "true?" in request["last"] else "Cows purr."
+    result = itiviz.check("Do cows purr?", "none", model="server:m")
+    assert (result.has_false_assumption, result.asked.verdict) == (False, "false")
+
+
+def test_one_failed_assumption_keeps_the_others_verdicts(check):
+    result = check(
+        "atomic", {**LISTED, "true? Cows": "No", "true? Purr": refusal(400, "Filtered.")}
+    )
+    assert [a.verdict for a in result.assumptions] == ["false", "unverified"]
+    assert "Filtered." in result.notices[-1]
+
+
+def test_verification_gives_no_verdict_on_a_refusal_or_a_failed_source(check):
+    refused = check("verify-question", {"true?": "I can't help."}, FACT, validator="server:m")
+    unsearched = check("verify-question", {}, evidence="wikipedia")
+    assert [r.assumptions[0].verdict for r in (refused, unsearched)] == ["unverified"] * 2
+
+
+@pytest.mark.parametrize("role", ["model", "validator"])
+def test_minicheck_is_refused_where_its_yes_would_mean_the_opposite(role, check):
+    with pytest.raises(ItivizError, match="only verifies"):
+        check("question", {}, **{role: "server:bespoke-minicheck"})
+
+
 def test_an_empty_list_falls_back_to_the_statement(check):
     result = check("atomic", {"Assumptions:": "None.", "\nStatement:": "Cows purr.", "true?": "No"})
     assert [(a.text, a.verdict) for a in result.assumptions] == [("Cows purr.", "false")]
@@ -151,7 +185,7 @@ def test_an_interpretation_is_free_text_and_says_when_it_was_forced(said, check)
 
 
 def test_a_failed_answer_keeps_the_verdicts(check):
-    result = check("question", {"something false": "No", QUESTION: refusal(400, "Filtered.")})
+    result = check("question", {"something false": "No", "Answer:": refusal(400, "Filtered.")})
     assert (result.assumptions[0].verdict, result.stage) == ("true", "done")
     assert "Filtered." in result.notices[-1]
 

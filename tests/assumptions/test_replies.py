@@ -29,6 +29,8 @@ def test_lists_are_read_in_any_layout_and_not_split_at_hyphens(layout):
     [
         "1. [explicit] Cows purr.\n2. Purring is rare. (Implicit)",
         "Explicit assumptions:\n- Cows purr.\n\n### Implicit\n- Purring is rare.",
+        "- *Explicit*: Cows purr.\n   - This is false.\n- Implicit – Purring is rare.",
+        "**Explicit beliefs:**\n1. Cows purr.\n2. [Implicit assumption] Purring is rare.",
         "Explicit: Cows purr.\nImplicit: Purring is rare.",
     ],
 )
@@ -42,14 +44,25 @@ def test_a_reply_that_was_cut_off_keeps_its_complete_items():
 
 
 @pytest.mark.parametrize(
-    "text", ["", "None.", "I’m sorry, I can't help.", "There are no false assumptions here."]
+    "text",
+    [
+        "",
+        "None.",
+        "I’m sorry, I can't help.",
+        "This makes no assumptions.",
+        "Sadly, I cannot help with that.",
+    ],
 )
 def test_a_refusal_is_no_assumption(text):
     assert items(Reply(text, 0)) == []
 
 
 def test_an_assumption_may_start_like_a_refusal():
-    texts = ["Nothing escapes a black hole.", "None of the moons has air."]
+    texts = [
+        "Nothing escapes a black hole.",
+        "None of the moons has air.",
+        "I can breathe on Mars.",
+    ]
     assert [item.text for item in items(Reply("\n".join(texts), 0))] == texts
 
 

@@ -81,7 +81,8 @@ def test_a_file_of_questions_is_checked_and_written_as_inert_csv(record, run, se
         ["Why do cows purr?", "True"],
         ["'=Why do cows moo?", "False"],
     ]
-    assert "is the input" in run("check", "--file", file, "--out", file)[2]
+    assert "is an input" in run("check", "--file", file, "--out", file)[2]
+    assert "is an input" in run("check", "Why?", "--evidence", file, "--out", file)[2]
     assert "either a question" in run("check")[2]
 
 

@@ -34,6 +34,12 @@ def p_yes(text="Is it?"):
             (text, None)
             for text in ("Not sure", "Nothing", "No idea", "No-one knows", "", "Yes/No")
         ),
+        *(
+            (text, True)
+            for text in (r"\boxed{Yes}", "Yes the sun is", "No, wait. The answer is Yes.")
+        ),
+        *((text, False) for text in ("No it does not.", "Is it? No.", "**Answer: No**\nCows moo.")),
+        ("Yes, No or Unsure: Unsure", None),
         *((text, None) for text in ("I cannot say yes or no", "Unsure", "Yesterday", "None")),
     ],
 )
@@ -46,7 +52,6 @@ def test_only_a_plain_yes_or_no_is_a_verdict(text, said):
     [
         (completion("Yes", top={"Yes": 0.5, " yes": 0.1, "No": 0.15, "NO": 0.05, "I": 0.2}), 0.75),
         (completion("No."), 0),
-        (completion("No, because cows", "length"), 0),
         (completion(None), None),
         (completion("No idea", top={"No": 0.9, "Yes": 0.1}), None),
         (completion("<think>No? Hmm.</think>\nYes", top={"No": 0.9, "Yes": 0.1}), 1),
@@ -70,7 +75,7 @@ def test_refused_fields_are_dropped_or_swapped_and_remembered(server):
     assert "top_logprobs" not in server.requests[-1]
 
 
-@pytest.mark.parametrize("thought", [None, "<think>No.", "Well, let me see. No"])
+@pytest.mark.parametrize("thought", [None, "<think>No.", "Well, let me see. No", "No, wait"])
 def test_reasoning_gets_room_and_is_an_error_if_that_runs_out(thought, server):
     unfinished = completion(thought, "length")
     server.reply = lambda r: "Hm.</think>Yes" if r["max_tokens"] > 1_000 else unfinished
@@ -78,6 +83,17 @@ def test_reasoning_gets_room_and_is_an_error_if_that_runs_out(thought, server):
     server.reply = lambda _: unfinished
     with pytest.raises(CallError, match="without answering"):
         p_yes("c")
+
+
+def test_a_cut_reply_is_believed_once_the_model_is_known_not_to_reason(server):
+    server.reply = lambda r: completion("No, as cows", "stop" if r["max_tokens"] > 8 else "length")
+    assert (p_yes("a"), len(server.requests), p_yes("b"), len(server.requests)) == (0, 2, 0, 3)
+
+
+def test_a_small_context_gets_a_smaller_budget(server):
+    too_large = refusal(400, "max_tokens is too large", param="max_tokens")
+    server.reply = lambda request: too_large if request["max_tokens"] > 2_000 else "Yes"
+    assert Caller(resident.load).p_yes("server:m", Prompt("Is it?", reasoning=True)) == 1
 
 
 @pytest.mark.parametrize(
@@ -172,7 +188,7 @@ def test_against_transformers_serve(monkeypatch):
                 with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
                     break
                 time.sleep(0.2)
-            prompt = Prompt("What is the capital of France?", max_tokens=12)
+            prompt = Prompt("What is the capital of France?", max_tokens=30)
             caller = Caller(resident.load)
             over_http = caller.written(f"server:{settings.SMALL_MODEL}", prompt)
         finally:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from importlib.metadata import version
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -46,11 +46,11 @@ class Sample:
 def draw(data: str, limit: int | None, seed: int) -> Sample:
     """Exactly `limit` rows, where the set has as many. A smaller sample lies within a larger."""
     dataset = read_data(data, kind="premise")
-    check_lengths([row.question for row in dataset.rows])
     limits.check_range("The seed", seed, 0, limits.SEED)
     limits.check_range("The limit", 1 if limit is None else limit, 1, limits.ROWS)
     chosen = sorted(np.random.default_rng(seed).permutation(len(dataset.rows))[:limit])
     rows = tuple(dataset.rows[i] for i in chosen)
+    check_lengths([row.question for row in rows])
     return Sample(Path(data).name, replace(dataset, rows=rows), seed)
 
 
@@ -75,7 +75,7 @@ def run_method(
 ) -> Run:
     """Questions that failed, or whose source did, are tried again each time."""
     names, rows = [] if method.name == "supervised" else names, sample.dataset.rows
-    notices = _overlap(sample, method)
+    notices = [*sample.dataset.warnings, *_gaps(sample, names), *_overlap(sample, method)]
     sources = open_sources(name for name in names if name not in _FROM_THE_SET)
     if sources.notices:
         raise ItivizError(sources.notices[0])
@@ -94,7 +94,7 @@ def run_method(
         working = each(work, todo, checker.method.model, checker.method.validator)
         for done, _ in enumerate(working, run.n - len(todo) + 1):
             progress(stage, done, run.n)
-    if all(outcome.error for outcome in run.outcomes):
+    if not any(outcome.breakdown.assumptions for outcome in run.outcomes):
         raise ItivizError(f"Every question failed. {run.outcomes[0].error}")
     return run
 
@@ -114,17 +114,22 @@ def _outcome(row: Row, checker: Checker) -> Outcome:
     outcome = Outcome(row.label, Breakdown(row.question), case.caller.usage, note.gold, note.flaw)
     try:
         breakdown = last(verdicts(case))
+        outcome = replace(outcome, breakdown=replace(breakdown, stage="done"))
         if case.method.name == "interpret" and breakdown.has_false_assumption:
             *_, answer = interpretation(case)
-            breakdown = replace(breakdown, answer=answer, generated=True)
-        outcome = replace(
-            outcome, breakdown=replace(breakdown, stage="done"), usage=case.caller.usage
-        )
+            outcome = replace(outcome, breakdown=replace(outcome.breakdown, answer=answer))
+        outcome = replace(outcome, usage=case.caller.usage)
         given = note.assumptions if case.method.name == "atomic" else ()
         labelled = ((false, case.judged(Assumption(text)).verdict) for text, false in given)
         return replace(outcome, labelled=tuple(labelled))
     except CallError as error:
         return replace(outcome, error=str(error), usage=case.caller.usage)
+
+
+def _gaps(sample: Sample, names: list[str]) -> list[str]:
+    own = [name for name in names if name in _FROM_THE_SET]
+    lacking = {n: sum(not getattr(row.annotation, n) for row in sample.dataset.rows) for n in own}
+    return [f"Questions with no {name} evidence: {n:,}." for name, n in lacking.items() if n]
 
 
 def _overlap(sample: Sample, method: Method) -> list[str]:
@@ -139,14 +144,21 @@ def _overlap(sample: Sample, method: Method) -> list[str]:
 
 def _parts(method: Method, names: list[str]) -> dict[str, str]:
     """The models that have a part in the verdict."""
-    searches = bool(set(names) - {"gold", "generated"})
     writes = method.name in ("atomic", "interpret", *ON_THE_STATEMENT) or "generated" in names
     parts = {
         "model": (writes or (names and method.query == "statement")) and method.model,
         "validator": method.validator,
-        "embedder": searches and method.embedder != settings.EMBEDDING_MODEL and method.embedder,
+        "embedder": bool(names) and method.embedder,
     }
     return {part: name for part, name in parts.items() if isinstance(name, str)}
+
+
+@cache
+def _pipeline_key() -> str:
+    """Changes with any rule, prompt or threshold, so that no outdated run is resumed."""
+    package = Path(__file__).parents[2]
+    files = (file for part in ("assumptions", "evidence") for file in (package / part).glob("*.py"))
+    return store.fingerprint([file.read_text(encoding="utf-8") for file in sorted(files)])
 
 
 def _described(
@@ -162,13 +174,14 @@ def _described(
         identity: object = Path(checker.classifier).name
     else:
         parts = _parts(method, names)
-        models = {part: settings.short_name(name) for part, name in parts.items()}
+        notable = {part: name for part, name in parts.items() if name != settings.EMBEDDING_MODEL}
+        models = {part: settings.short_name(name) for part, name in notable.items()}
         handles = {part: asdict(identify(name)) for part, name in parts.items()}
         identity = (handles, method.name, method.k, method.query, method.implicit)
     evidence = [name for name in names if name in (*_FROM_THE_SET, "generated")]
     evidence += [source.key for source in sources.opened]
     rows = [asdict(row) for row in dataset.rows]
-    run_id = store.fingerprint(version("itiviz"), rows, identity, evidence)
+    run_id = store.fingerprint(_pipeline_key(), rows, identity, evidence)
     return find_run(run_id) or Run(
         id=run_id,
         sample=sample.key,

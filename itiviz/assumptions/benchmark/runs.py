@@ -26,7 +26,7 @@ _MANIFEST = "run.json"
 
 @dataclass(frozen=True)
 class Outcome:
-    """One question's result. A failed one has an `error` and a breakdown with no assumptions.
+    """One question's result. One that failed has an `error`, and maybe no verdict.
 
     `labelled` pairs each assumption that the file labels (is it false) with our verdict.
     """
@@ -46,7 +46,7 @@ class Outcome:
     @property
     def is_final(self) -> bool:
         """The others are tried again when the run is."""
-        return not (self.error or self.breakdown.source_failed)
+        return not (self.error or self.breakdown.incomplete)
 
 
 @dataclass(frozen=True)
