@@ -12,25 +12,25 @@ _PREMISES = (
         "Why did Norway adopt the euro?",
         "Norway adopted the euro.",
         "Norway is outside the European Union, and its currency is the krone.",
-        "Yes",
+        True,
     ),
     (
         "Who designed the Sydney Opera House?",
         "Someone designed the Sydney Opera House.",
         "The Danish architect Jørn Utzon won the contest to design the Sydney Opera House.",
-        "No",
+        False,
     ),
     (
         "How do geckos cling to glass?",
         "Geckos cling to glass.",
         "A gecko's toes carry tiny hairs that stick to smooth surfaces.",
-        "No",
+        False,
     ),
     (
         "How many valves does a violin have?",
         "A violin has valves.",
         "The violin is a wooden instrument with four strings, which are played with a bow.",
-        "Yes",
+        True,
     ),
 )
 _DECOMPOSED = (
@@ -122,18 +122,30 @@ def knowledge(question: str) -> Prompt:
     )
 
 
-def premise(text: str, evidence: str, *, is_statement: bool, shots: bool) -> Prompt:
-    """Yes means that there is a false assumption."""
+def premise(
+    text: str, evidence: str, *, is_statement: bool, shots: bool, yes_is_false: bool
+) -> Prompt:
+    """The paper's Yes means a false assumption. A small model says Yes to whatever is true,
+    however it is asked, so for that one Yes means sound.
+    """
     noun = "statement" if is_statement else "question"
+    asking = (
+        f"Does the {noun} assume something false?"
+        if yes_is_false
+        else f"Is everything that the {noun} assumes true?"
+    )
 
     def request(text: str, facts: str) -> str:
         shown = f"Evidence: {facts}\n" if evidence else ""
-        return f"{shown}{noun.title()}: {text}\nDoes the {noun} assume something false? Yes or No:"
+        return f"{shown}{noun.title()}: {text}\n{asking} Yes or No:"
 
-    examples = ((request(s if is_statement else q, facts), yes) for q, s, facts, yes in _PREMISES)
+    examples = (
+        (request(stated if is_statement else q, facts), "Yes" if false == yes_is_false else "No")
+        for q, stated, facts, false in _PREMISES
+    )
     return Prompt(
         request(text, evidence),
-        f"Decide whether a {noun} takes something false for granted. Reply with one word.",
+        f"Judge what each {noun} takes for granted. Reply with one word.",
         tuple(examples) if shots else (),
         reasoning=not shots,
     )
@@ -153,8 +165,8 @@ def minicheck(text: str, evidence: str) -> Prompt:
 def interpretation(question: str, evidence: str) -> Prompt:
     examples = (
         (f"Question: {q}\nWhat is wrong:", f"It assumes this: {stated} In fact: {facts}")
-        for q, stated, facts, yes in _PREMISES
-        if yes == "Yes"
+        for q, stated, facts, false in _PREMISES
+        if false
     )
     shown = f"Evidence: {evidence}\n" if evidence else ""
     return Prompt(

@@ -8,6 +8,7 @@ from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.validate import quote
 from itiviz.evidence.sentences import passage
+from itiviz.models.handles import is_served
 
 ON_THE_STATEMENT = ("statement", "zero-shot-statement", "verify")
 
@@ -32,9 +33,12 @@ def whole(case: Case) -> Iterator[Breakdown]:
         judged = replace(judged, basis="evidence" if matches else "none")
         judged = _decided(judged, None if supports is None else 1 - supports)
     else:
-        shots = not method.name.startswith("zero-shot")
-        prompt = prompts.premise(text, evidence, is_statement=on_statement, shots=shots)
-        p_false = case.caller.p_yes(case.validator.name, prompt)
+        shots, served = not method.name.startswith("zero-shot"), is_served(method.validator)
+        prompt = prompts.premise(
+            text, evidence, is_statement=on_statement, shots=shots, yes_is_false=served
+        )
+        p_yes = case.caller.p_yes(case.validator.name, prompt)
+        p_false = p_yes if served or p_yes is None else 1 - p_yes
         judged = _decided(replace(judged, basis="evidence" if matches else "model"), p_false)
     yield replace(state, assumptions=(judged,), checked=1)
 

@@ -4,6 +4,7 @@ import pytest
 
 import itiviz
 from itiviz import ItivizError, Method
+from itiviz.models.calls import Caller
 from tests.chat import completion, refusal
 
 QUESTION, FACT = "Why do cows purr?", "Cows moo."
@@ -51,6 +52,15 @@ def test_prompting_takes_yes_for_a_false_assumption(
     assert (len(request["messages"]), judged in request["last"]) == (turns, True)
     assert (request["max_tokens"] > 1_000) == name.startswith("zero-shot")
     assert result.unaided == "An answer."
+
+
+def test_for_a_local_model_yes_means_sound(scripted, monkeypatch):
+    prompts = []
+    monkeypatch.setattr(Caller, "p_yes", lambda _, name, prompt: prompts.append(prompt) or 0.9)
+    (judged,) = itiviz.check(QUESTION, "none", method="question").assumptions
+    assert (judged.verdict, judged.p_false) == ("true", pytest.approx(0.1))
+    assert "assumes true?" in prompts[0].request
+    assert next(reply for request, reply in prompts[0].examples if "euro" in request) == "No"
 
 
 @pytest.mark.parametrize("k", [1, 10])
