@@ -32,6 +32,7 @@ def controls() -> tuple[Method, Evidence]:
         )
         methods.options([state.method])
     evidence.own_summary(pasting=True)
+    methods.summary()
     return methods.chosen(state.method), sources
 
 

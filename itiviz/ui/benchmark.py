@@ -94,6 +94,7 @@ def _methods(state: view.View) -> list[Path]:
         files, _ = evidence.own(pasting=False)
         methods.options(state.methods)
     evidence.own_summary(pasting=False)
+    methods.summary()
     return files
 
 

@@ -35,7 +35,8 @@ def saved() -> dict[str, Run]:
         )
         return {}
     st.subheader("Results")
-    state.sample = state.sample if state.sample in samples else every[-1].sample
+    if state.sample not in samples:
+        state.sample = next((run for run in reversed(every) if run.finished), every[-1]).sample
     own = [run for run in every if run.sample == state.sample]
     finished = {f"{i}. {run.title}": run for i, run in enumerate((r for r in own if r.finished), 1)}
     titles = {_MAJORITY: "Always the commoner label"} | {r.id: t for t, r in finished.items()}
@@ -79,7 +80,7 @@ def figures(finished: dict[str, Run]) -> None:
     listed = " ".join(f"{name}: {value:.1%}." for name, value in floors.items())
     st.caption(
         "Brackets hold 95% intervals. A false alarm flags a sound question. "
-        f"Accuracy floors: {listed}"
+        f"Accuracy floors. {listed}"
     )
     paper = published.published(first.family)
     st.plotly_chart(method_plot(scored, paper, floors), config={"displayModeBar": False})
@@ -107,4 +108,4 @@ def _table(
     scored: dict[str, dict[str, Any]], cells: Callable[[dict[str, Any]], dict[str, str]]
 ) -> None:
     rows = [{"Method": title, **cells(each)} for title, each in scored.items()]
-    st.dataframe(rows, height="content", column_config={"Method": {"pinned": True}})
+    st.html(text.table(rows))

@@ -6,7 +6,7 @@ import streamlit as st
 
 from itiviz.assumptions.method import Method
 from itiviz.core import limits, settings
-from itiviz.ui import view
+from itiviz.ui import text, view
 
 _DEFAULT = "Default"
 _NAMING = "Pick one, or type a Hugging Face id, a folder"
@@ -15,12 +15,13 @@ _MODELS = {
     "writer": (
         "Writer",
         (settings.CPU_MODEL, settings.GPU_MODEL),
-        f"Writes assumptions, statements and answers. {_NAMING} {_SERVER}",
+        f"Writes assumptions, statements and answers; by default SmolLM2. {_NAMING} {_SERVER}",
     ),
     "validator": (
         "Validator",
         (settings.ENTAILMENT_MODEL, settings.FAST_ENTAILMENT_MODEL, settings.JUDGE_MODEL),
-        f"Gives the verdicts: an entailment model or a language model. {_NAMING} {_SERVER}",
+        "Gives the verdicts; by default DeBERTa-v3-large where evidence is verified, and "
+        f"Flan-T5-base where a model is prompted. {_NAMING} {_SERVER}",
     ),
     "embedder": (
         "Embedder",
@@ -74,6 +75,16 @@ def options(names: Collection[str]) -> None:
             width=120,
             **view.bound("preset"),
         )
+
+
+def summary() -> None:
+    """What the closed popover would hide."""
+    state, default = view.current(), view.View()
+    fields = (*_MODELS, "sentences", "query", "implicit")
+    changed = [name for name in fields if getattr(state, name) != getattr(default, name)]
+    if changed:
+        said = (f"{name}: {getattr(state, name)}".replace(": True", ": on") for name in changed)
+        text.caption(f"Settings. {' · '.join(said)}")
 
 
 def chosen(name: str) -> Method:

@@ -112,7 +112,7 @@ def test_the_benchmark_page_runs_scores_and_tags(server, tmp_path):
     app = visit(shell.BENCHMARK, **options, errors="misses")
     press(app, "Run")
     jobs.latest("benchmark").wait()
-    assert list(app.run().dataframe[0].value["Accuracy"]) == ["50.0% (9–91)"]
+    assert "50.0% (9–91)" in html(app.run())
     assert "Why &lt;b&gt;purr" in html(app)
     next(g for g in app.button_group if g.label == "Error type").set_value("Ambiguous").run()
     assert "Tagged: 1 ambiguous" in html(visit(shell.BENCHMARK, errors="misses"))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from itiviz.assumptions.breakdown import Breakdown, Verdict
+from itiviz.assumptions.method import DEFAULT_K
 from itiviz.cache import store
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Family
@@ -74,7 +75,8 @@ class Run:
         method = self.method
         parts = [method["name"], " + ".join(self.evidence) or "no evidence"]
         if set(self.evidence) - {"gold", "generated"}:
-            parts.append(f"k {method['k']} by {method['query']}")
+            parts += [f"k {method['k']}"] * (method["k"] != DEFAULT_K)
+            parts += ["by statement"] * (method["query"] == "statement")
         models = dict.fromkeys(map(_brief, self.models.values()))
         return " · ".join((*parts, *["implicit"] * method["implicit"], *models))
 
