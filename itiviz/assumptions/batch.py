@@ -40,7 +40,8 @@ def table_row(breakdown: Breakdown) -> dict[str, object]:
     """Cells with several values hold them between ` || `, as premise files do."""
 
     def texts(verdict: str) -> str:
-        return " || ".join(a.text for a in breakdown.assumptions if a.verdict == verdict)
+        own = (a for a in breakdown.assumptions if a.text != breakdown.question)
+        return " || ".join(a.text for a in own if a.verdict == verdict)
 
     quotes = [q for a in breakdown.assumptions if a.verdict == "false" for q in a.evidence[:1]]
     return {

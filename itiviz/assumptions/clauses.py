@@ -124,12 +124,20 @@ def _without_lead(sentence: str, clauses: Clauses) -> str:
     return sentence
 
 
+def _joins_a_name(words: Words, i: int) -> bool:
+    """The "of" in "Bay of Naples"."""
+    return words[i] == "of" and 1 < i < len(words) - 1 and words[i - 1].istitle()
+
+
 def _without_appositions(question: str, clauses: Clauses) -> str:
     """ "Why did Ana, the mayor, resign" states that Ana is the mayor."""
     while match := _APPOSITION.search(question):
         before, aside = question[: match.start()].split(), match[1].split()
         start = len(before)
-        while start > 1 and w.is_nominal(before[start - 1]):
+        while start > 1 and (w.is_nominal(before[start - 1]) or _joins_a_name(before, start - 1)):
+            if _joins_a_name(before, start - 1):
+                start -= 2
+                continue
             if start < len(before) and before[start].istitle() and before[start - 1].islower():
                 break
             start -= 1
@@ -137,7 +145,9 @@ def _without_appositions(question: str, clauses: Clauses) -> str:
             break
         name = before[start - (plain(before[start - 1]) == "the") :]
         if aside[0] in ("which", "who"):
-            clauses.stated.append([[*name, *aside[1:]]])
+            # The name is the clause's subject, or its object as in "which Ana built".
+            is_subject = len(aside) < 3 or (aside[1].islower() and aside[1] not in w.DETERMINERS)
+            clauses.stated.append([[*name, *aside[1:]] if is_subject else [*aside[1:], *name]])
         else:
             clauses.stated.append([[*name, be, *aside] for be in ("is", "was", "are", "were")])
         question = question[: match.start()] + question[match.end() :]

@@ -63,8 +63,10 @@ def _planned(sets: Sequence[Dataset], preset: Preset, encoder: str | None) -> tu
     return schedule, store.folder("classifiers", key)
 
 
-def is_trained(sets: Sequence[Dataset], preset: Preset, encoder: str | None) -> bool:
-    return bool(store.find_record(_planned(sets, preset, encoder)[1] / _RECORD))
+def held_out_accuracy(sets: Sequence[Dataset], preset: Preset, encoder: str | None) -> float | None:
+    """That of the saved epoch, or None if the classifier is not trained yet."""
+    record = store.find_record(_planned(sets, preset, encoder)[1] / _RECORD)
+    return max(record["held_out"]) if record else None
 
 
 def trained(

@@ -57,7 +57,7 @@ def validate(
     """The sentences are judged together as one passage, unless one of them is a flat denial.
 
     Shown one sentence about something else, an entailment model often calls it a contradiction.
-    A false verdict also needs a sentence that contradicts by itself, to show to the reader.
+    A false verdict also needs a sentence to show: one that contradicts by itself, or negates.
     """
     statement, singly = assumption.text, dict[Match, Stance]()
 
@@ -66,19 +66,26 @@ def validate(
         stances = validator.stances([match.sentence.titled for match in new], statement)
         singly.update(zip(new, stances, strict=True))
 
-    judge_singly([match for match in matches if _may_deny(match, statement)])
+    def negates(match: Match) -> bool:
+        return has_negation(match.sentence.text) and not has_negation(statement)
+
+    # Text that corrects a myth also explains it, which can make the passage read as support.
+    judge_singly([match for match in matches if match.coverage == 1 and negates(match)])
     denials = [stance for stance in singly.values() if stance.contradicts > CONFIDENT]
     (overall,) = denials[:1] or validator.stances([passage(matches)], statement)
     if (found := verdict(overall, bar)) == "false" and not denials:
         judge_singly(matches[:_SUSPECTS])
         strongest = max(singly.values(), key=lambda stance: stance.contradicts)
-        if strongest.contradicts <= 0.5:
+        if strongest.contradicts <= 0.5 and not any(map(negates, singly)):
             found, overall = "unverified", Stance(0.0, strongest.contradicts)
 
-    def weight(match: Match) -> tuple[bool, bool, float, float]:
+    def weight(match: Match) -> tuple[int, float, float]:
         """The model can be sure from its own knowledge, so shared words break the tie."""
-        against = singly[match].contradicts if found == "false" and match in singly else 0
-        return against > 0.8, against > 0.5, match.coverage, (against or 1) * match.cosine
+        if found != "false" or match not in singly:
+            return 0, match.coverage, match.cosine
+        against = singly[match].contradicts
+        strength = 3 if against > 0.8 else 2 if against > 0.5 else int(negates(match))
+        return strength, match.coverage, against * match.cosine
 
     quotes = (quote(m, singly.get(m)) for m in sorted(matches, key=weight, reverse=True))
     judged = replace(assumption, evidence=tuple(quotes), basis="evidence")
@@ -97,13 +104,6 @@ def own_judgement(assumption: Assumption, validator: Validator) -> Assumption:
 def quote(match: Match, stance: Stance | None = None) -> Quote:
     document = match.sentence.document
     return Quote(match.sentence.text, document.source, document.url, *stance or ())
-
-
-def _may_deny(match: Match, statement: str) -> bool:
-    """A sentence that negates the statement in its own words. Text that corrects a myth also
-    explains it, and the explanation can make the whole passage read as support.
-    """
-    return match.coverage == 1 and has_negation(match.sentence.text) and not has_negation(statement)
 
 
 def verdict(stance: Stance, bar: float = 0.5) -> Verdict:

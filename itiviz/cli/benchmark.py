@@ -77,7 +77,7 @@ def _report(figures: list[dict[str, Any]]) -> Iterator[str]:
     first = figures[0]
     yield f"{first['data']}: {first['n']:,} questions. Brackets hold 95% intervals."
     yield f"Costs are for one question. McNemar's test is against: {first['mcnemar']['baseline']}"
-    yield from (f"Floor: {value:.1%}  {name}" for name, value in tables.floors(first).items())
+    yield from (f"{tables.FLOORS[k]} scores {v:.1%}." for k, v in tables.floors(first).items())
     for scores in figures:
         yield f"\n{scores['title']}  (run {scores['id']})"
         cells = {**tables.headline(scores), **tables.details(scores)}

@@ -36,6 +36,7 @@ def method_plot(
             },
             mode="markers",
             marker={"color": colour, "size": 10},
+            cliponaxis=False,
             name="Measured",
             hovertemplate="%{y}<br>%{x:.1%}<extra></extra>",
         )
@@ -54,10 +55,10 @@ def method_plot(
         hoverinfo="skip",
     )
     figure.add_trace(published, 1, 1)
-    for value in floors.values() if metric == "accuracy" else ():
+    for name, value in floors.items() if metric == "accuracy" else ():
         line = {"dash": "dot", "color": colours.NEUTRAL, "width": 1.5}
         figure.add_vline(
-            value, line=line, annotation_text="floor", annotation_position="top", row=1, col=1
+            value, line=line, annotation_text=name, annotation_position="top", row=1, col=1
         )
     figure.update_yaxes(autorange="reversed", type="category", dtick=1, automargin=True)
     height = 100 + _ROW_PIXELS * (len(scored) + len(paper))

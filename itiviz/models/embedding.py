@@ -13,6 +13,7 @@ from itiviz.models.loading import check_pads, loading
 
 _REMEMBERED = 5_000
 _BATCH = 8
+_PROMPTED_FLOOR = 0.7
 
 
 def prompts(name: str) -> tuple[str, str]:
@@ -39,14 +40,18 @@ class EmbeddingModel:
         self.size = linear.weight_bytes(self._module)
 
     def similarity(self, query: str, texts: Sequence[str]) -> list[float]:
-        """Each text's cosine with the query."""
+        """Each text's cosine with the query.
+
+        The models that take prompts put even unrelated texts near 0.7, so theirs are stretched.
+        """
+        floor = _PROMPTED_FLOOR if self._query_prompt else 0.0
         with self._lock:
             if len(self._vectors) > _REMEMBERED:
                 self._vectors.clear()
             new = [text for text in texts if text not in self._vectors]
             self._vectors.update(zip(new, self._encode(new, self._passage_prompt), strict=True))
             (vector,) = self._encode([query], self._query_prompt)
-            return [float(self._vectors[text] @ vector) for text in texts]
+            return [(float(self._vectors[text] @ vector) - floor) / (1 - floor) for text in texts]
 
     def _encode(self, texts: list[str], prompt: str) -> list[Floats]:
         vectors = self._module.encode(

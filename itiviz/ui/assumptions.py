@@ -15,6 +15,7 @@ from itiviz.ui import cards, evidence, methods, progress, text, view
 from itiviz.ui.evidence import Evidence
 
 _TRAINING = "training"
+_ROWS_A_MINUTE = 130
 _TRUST = (
     "Verdicts come from a model reading the quoted sentences, and it makes mistakes: read the "
     "evidence. Unverified means that the evidence did not settle it. A local writer finds only "
@@ -30,7 +31,8 @@ def controls() -> tuple[Method, Evidence]:
         st.selectbox(
             "Method", METHODS, help=METHODS[state.method], width=200, **view.bound("method")
         )
-        methods.options([state.method])
+        methods.options()
+    methods.training([state.method])
     evidence.own_summary(pasting=True)
     methods.summary()
     return methods.chosen(state.method), sources
@@ -42,11 +44,13 @@ def breakdown(question: str, method: Method, sources: Evidence) -> None:
     if not question:
         text.notice(
             "Type a question or pick an example. It is split into what it takes for granted, and "
-            "each part is checked against the evidence. The first run downloads the models."
+            "each part is checked against the evidence. The first check downloads and loads "
+            "the models, and later ones take seconds."
         )
         return
     atomic, area = method.name == "atomic", st.empty()
-    edited = st.session_state.setdefault("edits", {}).get(question) if atomic else None
+    edits = st.session_state.setdefault("edits", {})
+    edited = edits.get(question) if atomic else None
     request = (question, method, sources, edited)
     last_request, last, writer = st.session_state.get("breakdown", (None, None, ""))
     if request != last_request:
@@ -82,7 +86,9 @@ def _actions(question: str, assumptions: list[str], *, atomic: bool) -> None:
 
     with st.container(horizontal=True):
         if atomic:
-            with st.popover("Edit the assumptions"), st.form("editing", border=False):
+            # A new key makes a new popover, so that it closes once the edit is in.
+            editor = st.popover("Edit the assumptions", key=f"editor {key} {question in edits}")
+            with editor, st.form("editing", border=False):
                 label = "One statement a line. Change, add or remove any."
                 st.text_area(label, "\n".join(assumptions), height=180, width=560, key=key)
                 st.form_submit_button("Check these", type="primary", on_click=keep)
@@ -102,11 +108,18 @@ def is_ready(method: Method) -> bool:
     if not method.train:
         text.notice("Choose the premise sets to train on.")
         return False
-    if supervised.is_trained(supervised.training_sets(method.train), method.preset, method.encoder):
+    sets = supervised.training_sets(method.train)
+    if (accuracy := supervised.held_out_accuracy(sets, method.preset, method.encoder)) is not None:
+        st.caption(
+            f"Its best epoch was right on {accuracy:.0%} of the tenth held out from training."
+        )
         return True
-    if job and job.error:
-        text.notice(job.error, "error")
-    text.notice("This classifier is not trained yet. FalseQA takes about 15 minutes on 2 cores.")
+    if job and not job.result:
+        text.notice(job.error or "The last training was stopped.", "error" if job.error else "info")
+    minutes = max(1, round(sum(len(each.rows) for each in sets) / _ROWS_A_MINUTE))
+    text.notice(
+        f"This classifier is not trained yet. By default that takes about {minutes} min on 2 cores."
+    )
     work = partial(checking.checker, method, "none", "")
     if st.button("Train it", type="primary"):
         jobs.start(_TRAINING, "Training the classifier", work)

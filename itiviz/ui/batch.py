@@ -72,10 +72,16 @@ def _table(breakdowns: list[Breakdown]) -> None:
         f"A false assumption was found in {flagged:,} of {len(rows):,} questions."
         + f" {failed:,} could not be checked; see their notices." * bool(failed)
     )
-    shown = {"question": "Question", "has_false_assumption": "False assumption", "answer": "Answer"}
-    st.dataframe(
-        rows, column_order=[*shown, "notices"], column_config={**shown, "notices": "Notices"}
-    )
+    verdicts = {True: "✗ false assumption", False: "none found", None: "failed"}
+    shown = [
+        {
+            "Question": each.question,
+            "Result": verdicts[each.has_false_assumption if each.assumptions else None],
+            "Answer": each.answer,
+        }
+        for each in breakdowns
+    ]
+    st.dataframe(shown, row_height=56)
     st.download_button("Download the results", to_csv(rows), "checked-questions.csv", "text/csv")
     number = st.selectbox(
         "Look at one", range(len(rows)), format_func=lambda i: f"{i + 1}. {breakdowns[i].question}"

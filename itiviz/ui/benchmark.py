@@ -92,7 +92,8 @@ def _methods(state: view.View) -> list[Path]:
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         files, _ = evidence.own(pasting=False)
-        methods.options(state.methods)
+        methods.options()
+    methods.training(state.methods)
     evidence.own_summary(pasting=False)
     methods.summary()
     return files

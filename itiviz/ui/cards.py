@@ -55,6 +55,8 @@ def _paragraph(words: str) -> str:
 
 
 def _stages(state: Breakdown) -> str:
+    if state.stage == "done" and not state.atomic:
+        return ""
     now = STAGES.index(state.stage)
     steps = (
         text.badge(f"{name.title()}…", colours.ARROW)
@@ -62,7 +64,10 @@ def _stages(state: Breakdown) -> str:
         else text.small(f"{'✓ ' * (i < now)}{name.title()}")
         for i, name in enumerate(STAGES[:-1])
     )
-    return f'<div role="status" style="line-height:2">{" &nbsp;→&nbsp; ".join(steps)}</div>'
+    line = " &nbsp;→&nbsp; ".join(steps)
+    if not state.checked and state.stage != "done":
+        line += f" &nbsp; {text.small('A model is loaded on its first use, which takes a while.')}"
+    return f'<div role="status" style="line-height:2">{line}</div>'
 
 
 def _assumption(assumption: Assumption, question: str, checked: bool, atomic: bool) -> str:
@@ -85,12 +90,12 @@ def _confidence(assumption: Assumption) -> str:
     sure = {"true": 1 - assumption.p_false, "false": assumption.p_false}.get(assumption.verdict)
     if assumption.basis == "none":
         return "no evidence bears on it"
+    reading = "unsure" if sure is None else f"confidence {min(sure, 0.99):.0%}"
+    if assumption.p_false in (0, 1):
+        reading = "no probability was given"
     if assumption.basis == "model":
-        reading = "unsure" if sure is None else f"confidence {min(sure, 0.99):.0%}"
         return f"the model's own judgement, without evidence: {reading}"
-    return (
-        "the evidence does not settle it" if sure is None else f"confidence {min(sure, 0.99):.0%}"
-    )
+    return "the evidence does not settle it" if sure is None else reading
 
 
 def _origin(assumption: Assumption, question: str, colour: str) -> str:
@@ -111,7 +116,7 @@ def _origin(assumption: Assumption, question: str, colour: str) -> str:
 def _quote(quote: Quote) -> str:
     style = f"margin:.6rem 0;padding-left:.8rem;border-left:3px solid {colours.NEUTRAL}77"
     source = text.link(quote.source, quote.url)
-    if quote.contradicts is not None:
+    if (quote.contradicts or 0) > 0.5:
         source += f" {text.small(f'· contradicts it: {quote.contradicts:.0%}')}"
     return f'<div style="{style}">{escape(quote.text)}<br>{source}</div>'
 
@@ -121,7 +126,8 @@ def _answer(state: Breakdown) -> str:
     if state.has_false_assumption:
         verdict = text.badge("False assumption", colours.FALSE)
     elif all(each.verdict == "unverified" for each in checked):
-        verdict = text.badge("Could not be checked", colours.NEUTRAL)
+        unread = not any(each.evidence for each in checked)
+        verdict = text.badge("Could not be checked" if unread else "Not settled", colours.NEUTRAL)
     else:
         colour = colours.TRUE if state.all_true else colours.NEUTRAL
         verdict = text.badge("No false assumption found", colour)

@@ -39,7 +39,7 @@ def saved() -> dict[str, Run]:
         state.sample = next((run for run in reversed(every) if run.finished), every[-1]).sample
     own = [run for run in every if run.sample == state.sample]
     finished = {f"{i}. {run.title}": run for i, run in enumerate((r for r in own if r.finished), 1)}
-    titles = {_MAJORITY: "Always the commoner label"} | {r.id: t for t, r in finished.items()}
+    titles = {_MAJORITY: "The majority label"} | {r.id: t for t, r in finished.items()}
     state.baseline = state.baseline if state.baseline in titles else _MAJORITY
     with st.container(horizontal=True, vertical_alignment="bottom"):
         named = {key: f"{r.data}, {r.n:,} questions, seed {r.seed}" for key, r in samples.items()}
@@ -54,16 +54,22 @@ def saved() -> dict[str, Run]:
         _removal({run.id: titles.get(run.id, f"Unfinished: {run.title}") for run in own})
     for run in own:
         if not run.finished:
-            text.caption(f"Unfinished, {len(run.outcomes):,} of {run.n:,} done: {run.title}")
+            text.caption(f"Unfinished: {run.title}")
     return finished
 
 
 def _removal(titles: dict[str, str]) -> None:
     with st.popover("Remove a run"):
-        run_id = st.selectbox("Run to remove", titles, format_func=titles.__getitem__, width=460)
-        st.button(
-            "Delete it and its tags", on_click=text.reporting(lambda: runs.remove_run(run_id))
+        run_id = st.selectbox(
+            "Run to remove",
+            titles,
+            index=None,
+            format_func=titles.__getitem__,
+            width=460,
+            key=f"remove {' '.join(titles)}",
         )
+        remove = text.reporting(lambda: runs.remove_run(run_id or ""))
+        st.button("Delete it and its tags", on_click=remove, disabled=not run_id)
 
 
 def figures(finished: dict[str, Run]) -> None:
@@ -77,11 +83,10 @@ def figures(finished: dict[str, Run]) -> None:
         for notice in each["notices"]:
             text.notice(f"{title}. {notice}", "warning")
     _table(scored, tables.headline)
-    listed = " ".join(f"{name}: {value:.1%}." for name, value in floors.items())
-    st.caption(
-        "Brackets hold 95% intervals. A false alarm flags a sound question. "
-        f"Accuracy floors. {listed}"
+    listed = " ".join(
+        f"{tables.FLOORS[name]} scores {value:.1%}." for name, value in floors.items()
     )
+    st.caption(f"Brackets hold 95% intervals. A false alarm flags a sound question. {listed}")
     paper = published.published(first.family)
     st.plotly_chart(method_plot(scored, paper, floors), config={"displayModeBar": False})
     if paper:

@@ -31,8 +31,7 @@ _MODELS = {
 }
 
 
-def options(names: Collection[str]) -> None:
-    """For the methods of these names."""
+def options() -> None:
     state = view.current()
     with st.popover("Models and settings"):
         for field, (label, suggested, explained) in _MODELS.items():
@@ -60,21 +59,26 @@ def options(names: Collection[str]) -> None:
             help="A served model always is asked. The default one mostly gets them wrong.",
             **view.bound("implicit", hidden=True),
         )
-    if "supervised" in names:
-        st.multiselect(
-            "Train on",
-            dict.fromkeys(("falseqa", "crepe", *state.train)),
-            accept_new_options=True,
-            help="Their training splits are downloaded. Or type a premise set's path.",
-            **view.bound("train"),
-        )
-        st.selectbox(
-            "Preset",
-            ("default", "paper"),
-            help="default: roberta-base with early stopping. paper: roberta-large for 20 epochs.",
-            width=120,
-            **view.bound("preset"),
-        )
+
+
+def training(names: Collection[str]) -> None:
+    """Shown if one of the methods of these names is the supervised one."""
+    if "supervised" not in names:
+        return
+    left, right = st.columns([4, 1])
+    left.multiselect(
+        "Train on",
+        dict.fromkeys(("falseqa", "crepe", *view.current().train)),
+        accept_new_options=True,
+        help="Their training splits are downloaded. Or type a premise set's path.",
+        **view.bound("train"),
+    )
+    right.selectbox(
+        "Preset",
+        ("default", "paper"),
+        help="default: roberta-base with early stopping. paper: roberta-large for 20 epochs.",
+        **view.bound("preset"),
+    )
 
 
 def summary() -> None:

@@ -60,6 +60,14 @@ CASES = {
     "If I want to ride a snail, what should I buy?": ["It is possible to ride a snail."],
     "Does the shop open doors on Sunday?": [],
     "Which dye gives jeans their colour?": ["A dye gives jeans their colour."],
+    "Why is the Great Bay of Naples, which Ana dug, so deep?": [
+        "Ana dug the Great Bay of Naples.",
+        "The Great Bay of Naples is so deep.",
+    ],
+    "Why is the Isle of Wight, which lies in Spain, so warm?": [
+        "The Isle of Wight lies in Spain.",
+        "The Isle of Wight is so warm.",
+    ],
     "If pigs had wings, would they fly?": [],
     "Is the moon a planet?": [],
     "What causes that?": [],

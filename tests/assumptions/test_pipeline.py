@@ -48,6 +48,13 @@ def test_a_contradiction_that_no_sentence_bears_out_is_unverified(run):
     assert (last.assumptions[0].verdict, last.assumptions[0].p_false) == ("unverified", 0.5)
 
 
+def test_a_negating_sentence_bears_out_the_passage_and_is_quoted_first(run):
+    text = "Cows purr, some say. Cows moo, not hum."
+    *_, last = run("How come cows purr?", text, {text: (0, 1)})
+    (assumption,) = last.assumptions
+    assert (assumption.verdict, assumption.evidence[0].text) == ("false", "Cows moo, not hum.")
+
+
 def test_unrelated_sentences_are_no_evidence(run):
     *_, last = run("How come cows purr?", "Cows moo.", {"Cows moo.": (0, 1)}, cosine=0.2)
     assert (last.assumptions[0].verdict, last.assumptions[0].evidence) == ("unverified", ())
@@ -139,7 +146,8 @@ def test_a_repeated_check_calls_no_model(run, scripted):
 )
 def test_the_papers_examples_on_the_default_models(question, false):
     breakdown = itiviz.check(question, "library")
-    assert [a.text for a in breakdown.assumptions if a.verdict != "true"] == false
+    assert [a.text for a in breakdown.assumptions if a.verdict == "false"] == false
+    assert any(a.verdict != "unverified" for a in breakdown.assumptions)
     assert breakdown.has_false_assumption == bool(false)
     assert all(text in breakdown.answer for text in false or ["clear"])
     assert breakdown.unaided

@@ -108,6 +108,8 @@ def test_a_question_is_broken_down_and_a_failed_source_is_named(page):
     page.get_by_label("One statement a line").fill("Dolphins are mammals.")
     page.get_by_role("button", name="Check these").click()
     expect(page.locator(".assumption")).to_have_text([re.compile("✓ true.*Dolphins are mammals")])
+    expect(page.get_by_role("button", name="Undo my edits")).to_be_visible()
+    expect(page.get_by_role("button", name="Check these")).to_be_hidden()
 
 
 def test_markup_in_questions_and_evidence_stays_text(page, url):

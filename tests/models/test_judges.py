@@ -3,12 +3,15 @@
 import pytest
 import torch
 
+from itiviz.assumptions.prompts import claim
 from itiviz.backend import resident
 from itiviz.core import settings
 from itiviz.core.errors import CallError
 from itiviz.models import embedding
 from itiviz.models.calls import Caller
 from itiviz.models.prompting import Prompt, first_sentences
+
+CLAIMS = ("Ana's car is red.", "Ana's car is blue.")
 
 
 @pytest.fixture
@@ -61,11 +64,18 @@ def test_a_prompt_beyond_the_context_fails_that_call_only(caller, tiny_folder):
 
 
 @pytest.mark.weights
-@pytest.mark.parametrize("name", [settings.JUDGE_MODEL, settings.CPU_MODEL])
-def test_yes_and_no_are_read_the_right_way_round(name, caller):
-    shots = (("Reply with Yes.", "Yes"), ("Reply with No.", "No"))
-    p = [caller.p_yes(name, Prompt(request, examples=shots)) for request, _ in shots]
-    assert p[0] > 0.5 > p[1]
+def test_the_judge_says_yes_to_what_its_evidence_states(caller):
+    asking = (claim(text, "Ana's car is red.", may_abstain=False) for text in CLAIMS)
+    red, blue = (caller.p_yes(settings.JUDGE_MODEL, prompt) for prompt in asking)
+    assert red > 0.5 > blue
+
+
+@pytest.mark.weights
+def test_a_causal_models_yes_is_what_it_would_write(caller):
+    for word in ("Yes", "No"):
+        prompt = Prompt("Is it?", examples=(("Is it?", word),) * 3, max_tokens=1)
+        assert caller.written(settings.SMALL_MODEL, prompt).text == word
+        assert (caller.p_yes(settings.SMALL_MODEL, prompt) > 0.5) == (word == "Yes")
 
 
 @pytest.mark.weights

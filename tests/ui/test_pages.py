@@ -1,6 +1,7 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from itiviz.assumptions.method import METHODS
 from itiviz.backend import jobs
 from itiviz.core import settings
 from itiviz.ui import shell
@@ -116,3 +117,10 @@ def test_the_benchmark_page_runs_scores_and_tags(server, tmp_path):
     assert "Why &lt;b&gt;purr" in html(app)
     next(g for g in app.button_group if g.label == "Error type").set_value("Ambiguous").run()
     assert "Tagged: 1 ambiguous" in html(visit(shell.BENCHMARK, errors="misses"))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_link_to_any_method_opens(method, scripted):
+    app = visit(shell.ASSUMPTIONS, question="Why do cows purr?", evidence="library", method=method)
+    expected = "Choose the premise sets" if method == "supervised" else "Check again"
+    assert expected in html(app) + " ".join(button.label for button in app.button)

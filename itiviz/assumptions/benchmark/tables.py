@@ -15,14 +15,17 @@ def with_interval(share: float | None, interval: tuple[float, float] | None) -> 
     return f"{percent(share)} ({100 * interval[0]:.0f}–{100 * interval[1]:.0f})"
 
 
-def p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+def against_baseline(test: dict[str, Any]) -> str:
+    if not test["wins"] + test["losses"]:
+        return "same verdicts"
+    p = "< 0.001" if test["p"] < 0.001 else f"= {test['p']:.3f}"
+    return f"wins {test['wins']}, loses {test['losses']}, p {p}"
 
 
 def headline(scores: dict[str, Any]) -> dict[str, str]:
     names = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "false_alarm_rate": "False alarms"}
     shown = {label: with_interval(scores[k], scores["intervals"][k]) for k, label in names.items()}
-    return {**shown, "McNemar p": p_value(scores["mcnemar"]["p"])}
+    return {**shown, "McNemar": against_baseline(scores["mcnemar"])}
 
 
 def details(scores: dict[str, Any]) -> dict[str, str]:
@@ -65,12 +68,11 @@ def remarks(scores: dict[str, Any]) -> list[str]:
     return found
 
 
+FLOORS = {"majority": "The majority label", "negation": "Flagging gold evidence with a negation"}
+
+
 def floors(scores: dict[str, Any]) -> dict[str, float]:
-    names = {
-        "majority": "Always the commoner label",
-        "negation": "The gold evidence has a negation",
-    }
-    return {names[key]: value for key, value in scores["floors"].items() if value is not None}
+    return {key: value for key, value in scores["floors"].items() if value is not None}
 
 
 def flat(scores: dict[str, Any]) -> dict[str, object]:
@@ -97,7 +99,7 @@ def question_rows(run: Run) -> list[dict[str, object]]:
                 f"[{each.verdict}] {each.text}" for each in outcome.breakdown.assumptions
             ),
             "evidence": " || ".join(
-                quote.text for each in outcome.breakdown.assumptions for quote in each.evidence[:1]
+                quote.text for each in outcome.breakdown.assumptions for quote in each.evidence
             ),
             "interpretation": outcome.breakdown.answer,
             "failure": outcome.error,
