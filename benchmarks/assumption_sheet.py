@@ -1,0 +1,42 @@
+"""The default's assumptions for a seeded sample, as JSON Lines for a reader to label.
+
+python benchmarks/assumption_sheet.py 100 test.csv
+python benchmarks/assumption_sheet.py 50 questions.txt presuppositions.txt
+
+The second form reads line-aligned files, and adds the writer's implicit assumption.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from itiviz.assumptions.benchmark.running import draw
+from itiviz.assumptions.generate import Generator
+from itiviz.backend import resident
+from itiviz.core import settings
+from itiviz.models.calls import Caller
+
+
+def sample(limit, files):
+    """(question, its annotated false assumption)."""
+    if len(files) == 1:
+        return [(r.question, r.annotation.flaw) for r in draw(files[0], limit, 0).dataset.rows]
+    pairs = list(
+        zip(*(Path(f).read_text(encoding="utf-8").splitlines() for f in files), strict=True)
+    )
+    return [pairs[i] for i in np.random.default_rng(0).permutation(len(pairs))[:limit]]
+
+
+def main(limit, *files):
+    for question, flaw in sample(int(limit), files):
+        generator = Generator(question, settings.CPU_MODEL, Caller(resident.load))
+        by_rules = [each.text for each in generator.assumptions(implicit=False)]
+        every = [each.text for each in generator.assumptions(implicit=len(files) > 1)]
+        row = {"question": question, "annotated": flaw, "assumptions": by_rules}
+        print(json.dumps({**row, "implicit": every[len(by_rules) :]}), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
