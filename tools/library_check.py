@@ -5,7 +5,6 @@ python tools/library_check.py tools/questions/library-test.csv
 
 import csv
 import sys
-import time
 from pathlib import Path
 
 from scipy.stats import binomtest
@@ -20,8 +19,7 @@ def share(name, hits):
 
 def main(path):
     rows = list(csv.DictReader(Path(path).read_text(encoding="utf-8").splitlines()))
-    itiviz.check(rows[0]["question"], "library")  # Loads the models.
-    results, start = [], time.perf_counter()
+    results = []
     for row in rows:
         breakdown = itiviz.check(row["question"], "library")
         flawed, flagged = row["label"] == "1", breakdown.has_false_assumption
@@ -34,7 +32,6 @@ def main(path):
     share("False assumptions caught", [flagged for flawed, flagged in results if flawed])
     share("False alarms", [flagged for flawed, flagged in results if not flawed])
     share("Right by never flagging", [not flawed for flawed, _ in results])
-    print(f"Seconds a question: {(time.perf_counter() - start) / len(rows):.1f}")
 
 
 if __name__ == "__main__":

@@ -64,14 +64,14 @@ class Method:
         """With every default model named. Without evidence, entailment has nothing to read."""
         from itiviz.models.device import default_model
 
-        locally_atomic = self.name == "atomic" and not is_served(self.model)
-        if self.verifies or (locally_atomic and has_evidence):
+        model, atomic = self.model or default_model(), self.name == "atomic"
+        if self.verifies or (atomic and has_evidence and not is_served(model)):
             validator = settings.ENTAILMENT_MODEL
         else:
-            validator = self.model or settings.JUDGE_MODEL
+            validator = model if atomic or self.model else settings.JUDGE_MODEL
         return replace(
             self,
-            model=self.model or default_model(),
+            model=model,
             validator=self.validator or validator,
             embedder=self.embedder or settings.EMBEDDING_MODEL,
         )

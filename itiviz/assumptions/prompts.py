@@ -153,6 +153,10 @@ def premise(
 
 def claim(text: str, evidence: str, *, may_abstain: bool) -> Prompt:
     """Yes means that the claim is true. A small model would abstain far too often."""
+    if not (evidence or may_abstain):  # Asked as below with nothing to read, Flan-T5 says no.
+        return Prompt(
+            f"Is it true that {text[:1].lower()}{text[1:].rstrip('.')}? Answer yes or no."
+        )
     options = "Yes, No or Unsure" if may_abstain else "yes or no"
     return Prompt(f"{evidence}\n\nIs this statement true? {text}\nAnswer {options}.".lstrip())
 

@@ -81,7 +81,9 @@ def _table(breakdowns: list[Breakdown]) -> None:
         }
         for each in breakdowns
     ]
-    st.dataframe(shown, row_height=56)
+    widths = {"Question": 280, "Result": 150, "Answer": 500}
+    columns = {name: st.column_config.TextColumn(width=width) for name, width in widths.items()}
+    st.dataframe(shown, row_height=72, column_config=columns)
     st.download_button("Download the results", to_csv(rows), "checked-questions.csv", "text/csv")
     number = st.selectbox(
         "Look at one", range(len(rows)), format_func=lambda i: f"{i + 1}. {breakdowns[i].question}"

@@ -42,7 +42,7 @@ def saved() -> dict[str, Run]:
     titles = {_MAJORITY: "The majority label"} | {r.id: t for t, r in finished.items()}
     state.baseline = state.baseline if state.baseline in titles else _MAJORITY
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        named = {key: f"{r.data}, {r.n:,} questions, seed {r.seed}" for key, r in samples.items()}
+        named = {key: _sample_title(i, run) for i, (key, run) in enumerate(samples.items(), 1)}
         st.selectbox("Sample", named, format_func=named.__getitem__, **view.bound("sample"))
         st.selectbox(
             "Baseline for McNemar's test",
@@ -56,6 +56,12 @@ def saved() -> dict[str, Run]:
         if not run.finished:
             text.caption(f"Unfinished: {run.title}")
     return finished
+
+
+def _sample_title(number: int, run: Run) -> str:
+    """Numbered, because many sets have a test.csv."""
+    family = f" of {published.NAMES[run.family]}" if run.family else ""
+    return f"{number}. {run.data}{family}, {run.n:,} questions, seed {run.seed}"
 
 
 def _removal(titles: dict[str, str]) -> None:

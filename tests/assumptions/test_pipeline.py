@@ -4,6 +4,7 @@ import itiviz
 from itiviz import ItivizError, Method
 from itiviz.assumptions.breakdown import STAGES
 from itiviz.backend import checking
+from itiviz.core import settings
 
 
 @pytest.fixture
@@ -151,3 +152,13 @@ def test_the_papers_examples_on_the_default_models(question, false):
     assert breakdown.has_false_assumption == bool(false)
     assert all(text in breakdown.answer for text in false or ["clear"])
     assert breakdown.unaided
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize("validator", [None, settings.JUDGE_MODEL])
+def test_with_nothing_to_read_a_small_model_condemns_no_sound_question(validator):
+    sound = ["Ford started making trucks.", "The Beatles got married.", "Dogs howl at night."]
+    method = Method(validator=validator)
+    breakdown = itiviz.check("Why?", "none", method=method, assumptions=sound)
+    assert not breakdown.has_false_assumption
+    assert {each.basis for each in breakdown.assumptions} <= {"model", "none"}

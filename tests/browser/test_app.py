@@ -126,6 +126,27 @@ def test_markup_in_questions_and_evidence_stays_text(page, url):
     assert page.get_by_test_id("stMain").locator("img").count() == 0
 
 
+def test_an_uploaded_set_is_benchmarked_and_a_tag_outlives_a_reload(page, tmp_path):
+    (file := tmp_path / "set.csv").write_text(
+        "question,label,evidence\n"
+        "Why is Ana's car blue?,1,Ana's car is red and not blue.\n"
+        "Why is Bo's car green?,0,Bo's car is green.\n"
+        "Why is Cy's car white?,1,Cy's car is white.\n"
+    )
+    page.goto("/Benchmark?sources=gold&errors=misses")
+    page.get_by_role("button", name="Your own file").click()
+    page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_text("A premise set of 3 questions")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.get_by_role("row", name="atomic · gold").first).to_contain_text("66.7%")
+    expect(page.locator(".assumption").first).to_contain_text("Cy's car is white.")
+    page.get_by_text("Wrong label", exact=True).click()
+    expect(page.get_by_text("Tagged: 1 wrong label")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Tagged: 1 wrong label")).to_be_visible()
+
+
 def test_a_build_survives_a_reload_and_a_page_switch_and_can_be_stopped(page):
     page.goto("/?model=HuggingFaceTB/SmolLM2-135M-Instruct&study=none")
     page.get_by_role("button", name="Build study").click()

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from itiviz.data.dataset import Family
 
+NAMES = {"qaqa": "(QA)²", "crepe": "CREPE", "falseqa": "FalseQA"}
 SETS = {
     "qaqa": "all 570 (QA)² questions",
     "crepe": "CREPE's test set",
