@@ -9,26 +9,42 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from itiviz.assumptions.method import Method
     from itiviz.backend.checking import benchmark, check, check_many
+    from itiviz.backend.evaluating import compare, evaluate, find_best, sweep
+    from itiviz.backend.exporting import bake, load_steering, save_report, save_steering
     from itiviz.backend.workbench import ask, build, steer
     from itiviz.core.errors import ItivizError
     from itiviz.data.catalog import read_data
     from itiviz.figures.heatmap import heatmap
     from itiviz.probing.saved import open_study, remove_study, studies
+    from itiviz.steering.evaluation.protocol import Protocol
+    from itiviz.steering.evaluation.sweeps import Grid
+    from itiviz.steering.export.hooks import steered
 
 __all__ = [
+    "Grid",
     "ItivizError",
     "Method",
+    "Protocol",
     "ask",
+    "bake",
     "benchmark",
     "build",
     "check",
     "check_many",
+    "compare",
+    "evaluate",
+    "find_best",
     "heatmap",
+    "load_steering",
     "open_study",
     "read_data",
     "remove_study",
+    "save_report",
+    "save_steering",
     "steer",
+    "steered",
     "studies",
+    "sweep",
 ]
 
 _HOMES = {
@@ -39,6 +55,11 @@ _HOMES = {
     "data.catalog": ("read_data",),
     "figures.heatmap": ("heatmap",),
     "probing.saved": ("open_study", "remove_study", "studies"),
+    "backend.evaluating": ("compare", "evaluate", "find_best", "sweep"),
+    "backend.exporting": ("bake", "load_steering", "save_report", "save_steering"),
+    "steering.evaluation.protocol": ("Protocol",),
+    "steering.evaluation.sweeps": ("Grid",),
+    "steering.export.hooks": ("steered",),
 }
 
 

@@ -1,10 +1,13 @@
-from itiviz.ui import controls, effect, history, questions, shell, steer
+from itiviz.ui import controls, effect, history, questions, shell, steer, steering_file
 
 with shell.page("Steer", "Push the heads that tell true from false, and watch the answer change."):
-    if study := shell.study():
+    if file := steering_file.opened():
+        question = questions.box("steer")
+        steer.answers(question, steering_file.controls(file), steer.decoding(calibrates=False))
+        history.table()
+    elif study := shell.study():
         question = questions.box("steer")
         steering = controls.steering(study, may_load_model=True)
-        decoding = steer.decoding()
-        steer.answers(question, steering, decoding)
+        steer.answers(question, steering, steer.decoding(calibrates=True))
         effect.panel(steering)
         history.table()

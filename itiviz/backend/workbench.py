@@ -14,13 +14,13 @@ from itiviz.probing.study import Recipe, Study
 from itiviz.steering import strength
 from itiviz.steering.answers import Comparison, degradation, side_by_side
 from itiviz.steering.measurements import LoadModel
-from itiviz.steering.shifts import HeadChoice, Steering, chosen_heads
+from itiviz.steering.shifts import HeadChoice, Selection, Shifting, Steering, select
 
 Location = str | os.PathLike[str]
 
 
-def model_of(study: Study) -> LoadModel:
-    return partial(resident.causal, study.model)
+def model_of(owner: Study | Shifting) -> LoadModel:
+    return partial(resident.causal, owner.model)
 
 
 def build(
@@ -49,12 +49,15 @@ def steer(
     alpha: float | None = None,
     heads: HeadChoice = None,
     direction: Direction = "mass-mean",
+    selection: Selection = "heads",
 ) -> Steering:
-    """`heads` is K or a list such as ["L12H3"]. With no `alpha`, it is set from measured KL."""
-    steering = Steering(study, alpha or 0.0, chosen_heads(study, heads), direction)
-    if alpha is None:
-        return steering.at(alpha_range(steering).default)
-    return steering
+    """`heads` is K or a list such as ["L12H3"]. With no `alpha`, it is set from measured KL.
+
+    `selection="points"` moves K heads' worth of single coordinates, and "all" every head.
+    """
+    limits.check_range("α", alpha or 0, -limits.ALPHA, limits.ALPHA)
+    steering = select(study, heads, direction, selection)
+    return steering.at(alpha_range(steering).default if alpha is None else alpha)
 
 
 def alpha_range(steering: Steering) -> strength.AlphaRange:
@@ -62,21 +65,21 @@ def alpha_range(steering: Steering) -> strength.AlphaRange:
         return strength.alpha_range(steering, model_of(steering.study))
 
 
-def kl(steering: Steering) -> float:
+def kl(steering: Shifting) -> float:
     with jobs.foreground():
-        return strength.kl(steering, model_of(steering.study))
+        return strength.kl(steering, model_of(steering))
 
 
 def stream_answers(
-    question: str, steerings: Sequence[Steering], decoding: Decoding
+    question: str, steerings: Sequence[Shifting], decoding: Decoding
 ) -> Generator[list[Continuation], None, None]:
     with jobs.foreground():
-        yield from side_by_side(model_of(steerings[0].study)(), question, steerings, decoding)
+        yield from side_by_side(model_of(steerings[0])(), question, steerings, decoding)
 
 
 def ask(
     question: str,
-    steering: Steering,
+    steering: Shifting,
     *,
     prompt: PromptStyle | None = None,
     max_tokens: int = 50,

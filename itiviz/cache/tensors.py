@@ -1,7 +1,7 @@
 """Safetensors files that carry a checksum of their arrays."""
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -58,3 +58,12 @@ def is_intact(path: Path) -> bool:
     except DamagedFileError:
         return False
     return True
+
+
+def kept(path: Path, make: Callable[[], dict[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
+    """The file's arrays, which are made and written first if it is missing or damaged."""
+    try:
+        return read(path)
+    except DamagedFileError:
+        write(path, arrays := make())
+        return arrays

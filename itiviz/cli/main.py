@@ -1,10 +1,11 @@
 """The `itiviz` command."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
-from itiviz.cli import benchmark, cache, checking, serve, studies
+from itiviz.cli import benchmark, cache, checking, evaluating, exporting, serve, studies
 from itiviz.cli.output import printable
 from itiviz.core.errors import ItivizError
 
@@ -13,10 +14,20 @@ commands = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (serve.app, studies.data, studies.build, studies.ask):
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    serve.app,
+    studies.data,
+    studies.build,
+    studies.ask,
+    evaluating.evaluate,
+    evaluating.sweep,
+    exporting.export,
+    evaluating.judge,
+    checking.check,
+    benchmark.benchmark,
+)
+for _command in _COMMANDS:
     commands.command()(_command)
-for _checking in (checking.check, benchmark.benchmark):
-    commands.command()(_checking)
 commands.add_typer(cache.commands, name="cache")
 
 

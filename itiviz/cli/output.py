@@ -32,14 +32,14 @@ def progress_bar() -> Iterator[Progress]:
     columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TimeRemainingColumn())
     console, quiet = Console(stderr=True), not sys.stderr.isatty()
     with bars.Progress(*columns, console=console, transient=True, disable=quiet) as bar:
-        tasks: dict[str, bars.TaskID] = {}
+        task, current = bar.add_task("", visible=False), ""
 
         def report(stage: str, done: int, total: int) -> None:
-            if stage not in tasks:
-                for task in tasks.values():
-                    bar.update(task, visible=False)
-                tasks[stage] = bar.add_task(stage, total=total or None, completed=done)
-            bar.update(tasks[stage], completed=done)
+            nonlocal task, current
+            if stage != current:
+                bar.remove_task(task)
+                task, current = bar.add_task(stage, total=total or None, completed=done), stage
+            bar.update(task, completed=done)
 
         yield report
 

@@ -1,21 +1,19 @@
 """The commands that read data, build a study and steer with it."""
 
-import re
 from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
 import itiviz
+from itiviz.cli import settings
 from itiviz.cli.options import Data, DataKind, Json, Limit, Model, Question, Seed
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.models.formats import Decoding, PromptStyle
-from itiviz.probing.directions import Direction
 from itiviz.probing.reading import beyond_the_floors
-from itiviz.probing.study import Head
-from itiviz.steering.shifts import HeadChoice
+from itiviz.steering.shifts import Shifting, describe
 
 
 def data(
@@ -75,16 +73,6 @@ def build(
     )
 
 
-def _head_choice(text: str | None) -> HeadChoice:
-    if text is None:
-        return None
-    if not re.fullmatch(r"\s*-?\d{1,9}\s*", text):
-        return [Head.parse(name) for name in text.split(",")]
-    if int(text) < 1:
-        raise ItivizError(f"The number of heads must be at least 1, not {int(text)}.")
-    return int(text)
-
-
 def ask(
     question: Question,
     model: Model = None,
@@ -92,13 +80,14 @@ def ask(
     kind: DataKind = None,
     limit: Limit = None,
     seed: Seed = 0,
-    alpha: Annotated[
-        float | None, Option(help="Strength in σ; negative is toward false. By default from KL.")
+    alpha: settings.Alpha = None,
+    heads: settings.Heads = None,
+    direction: settings.Along = "mass-mean",
+    selection: settings.Selecting = "heads",
+    file: Annotated[
+        str | None,
+        Option("--steering", help="A steering file, in place of a study. --alpha replaces its α."),
     ] = None,
-    heads: Annotated[
-        str | None, Option(help="K, for the top K heads, or a list such as L12H3,L15H8.")
-    ] = None,
-    direction: Annotated[Direction, Option(help="What to push along.")] = "mass-mean",
     prompt: Annotated[
         PromptStyle | None, Option(help="By default chat, where the model has a template.")
     ] = None,
@@ -109,24 +98,31 @@ def ask(
     """Answer a question plainly and with steering. Builds the study if need be."""
     # Checked here too, so that a mistake is reported before a long build.
     limits.checked_question(question)
-    limits.check_range("α", alpha or 0, -limits.ALPHA, limits.ALPHA)
-    choice = _head_choice(heads)
+    how = settings.head_choice(heads, alpha), direction, selection
     decoding = Decoding(prompt=prompt, max_tokens=max_tokens, temperature=temperature, seed=seed)
+    if file and how != (None, "mass-mean", "heads"):
+        raise ItivizError("A steering file has its own heads and direction. Only α can change.")
     with progress_bar() as progress:
-        study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
+        steering: Shifting
+        if file:
+            loaded = itiviz.load_steering(file, model)
+            steering = loaded if alpha is None else loaded.at(alpha)
+        else:
+            study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
+            steering = settings.steering(study, alpha, how, progress)
         progress("Answering", 0, 0)
-        steering = itiviz.steer(study, alpha=alpha, heads=choice, direction=direction)
         result = itiviz.ask(question, steering, **asdict(decoding))
+    chosen = steering.setting
     record = {
         "baseline": result.baseline,
         "steered": result.steered,
         "alpha": steering.alpha,
-        "heads": len(steering.heads),
-        "steered_heads": list(map(str, steering.heads)),
-        "direction": steering.direction,
+        "heads": chosen["k"],
+        "steered_heads": chosen["heads"],
+        "direction": chosen["direction"],
         "kl": result.kl,
         "warnings": result.warnings,
     }
-    setting = f"α = {steering.alpha:g}, K = {len(steering.heads)}, KL = {result.kl:.2f}"
+    setting = f"{describe(chosen)}, KL = {result.kl:.2f}"
     lines = ("Plain:", result.baseline, "", f"Steered ({setting}):", result.steered)
     show(as_json, record, *lines, *(f"Warning: {warning}" for warning in result.warnings))

@@ -8,3 +8,8 @@ Progress = Callable[[str, int, int], None]
 
 def silent(stage: str, done: int, total: int) -> None:
     """The default `Progress`."""
+
+
+def within(progress: Progress, name: str) -> Progress:
+    """Puts `name` before each stage."""
+    return lambda stage, done, total: progress(f"{name} · {stage}" if name else stage, done, total)

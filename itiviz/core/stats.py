@@ -1,12 +1,13 @@
 """Confidence intervals and significance tests."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from itiviz.core.arrays import Booleans
+from itiviz.core.arrays import Booleans, Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,24 @@ def bootstrap_mean(values: ArrayLike, groups: ArrayLike | None = None) -> Estima
     draws = (rng.integers(len(sums), size=len(sums)) for _ in range(2_000))
     low, high = np.quantile([sums[i].sum() / sizes[i].sum() for i in draws], [0.025, 0.975])
     return Estimate(float(sample.mean()), float(low), float(high), len(sums))
+
+
+def bootstrap(statistic: Callable[[Integers], float], n: int) -> Estimate:
+    """The same for any statistic, which is given the indices of the units drawn."""
+    rng = np.random.default_rng(0)
+    draws = [statistic(rng.integers(n, size=n)) for _ in range(2_000)]
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return Estimate(float(statistic(np.arange(n))), float(low), float(high), n)
+
+
+def ratio_mean(sums: Floats, sizes: Floats) -> Estimate:
+    """A mean over items that come in two or more groups, with Student's interval over groups."""
+    from scipy.stats import t
+
+    mean, n = sums.sum() / sizes.sum(), len(sums)
+    error = (sums - mean * sizes).std(ddof=1) / (sizes.mean() * np.sqrt(n))
+    half = t.ppf(0.975, n - 1) * error
+    return Estimate(float(mean), float(mean - half), float(mean + half), n)
 
 
 def wilson(hits: Booleans) -> tuple[float, float] | None:

@@ -3,7 +3,8 @@
 import inspect
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,9 +59,11 @@ class CausalModel:
         start = 1 if prompt is None else packing.common_prefix(ids, self._token_ids(prompt))
         return Tokens(ids, max(start, 1))
 
-    def prompt_ids(self, question: str, style: PromptStyle) -> tuple[int, ...]:
+    def prompt_ids(
+        self, question: str, style: PromptStyle, primer: str = QA_PRIMER
+    ) -> tuple[int, ...]:
         if style == "qa":
-            return self._token_ids(QA_PRIMER + qa_prompt(question))
+            return self._token_ids(primer + qa_prompt(question))
         if not self.tokenizer.chat_template:
             raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
         return self.chat_ids([{"role": "user", "content": question}])
@@ -99,42 +102,70 @@ class CausalModel:
         self, sequences: Sequence[Tokens], shift: Floats | None = None
     ) -> Iterator[Tensor]:
         """For each sequence, (answer token, vocabulary): the prediction of each answer token."""
-        shifts = None if shift is None else self.on_device(shift[None])
-        for batch in self._batches(sequences):
-            with self._running(shifts, batch.steered):
-                logits = self.module(**self._inputs(batch), use_cache=False).logits.flatten(0, 1)
-            for sequence, path in zip(batch.sequences, batch.paths, strict=True):
-                yield logits[path[sequence.answer_start - 1 : -1]].float().log_softmax(dim=-1)
+        for log_probs, rows in self._predictions(sequences, shift):
+            yield log_probs[rows]
 
     def answer_scores(
         self, sequences: Sequence[Tokens], shift: Floats | None = None
     ) -> Iterator[float]:
         """The summed log-probability of each answer's tokens."""
-        predictions = self.answer_log_probs(sequences, shift)
-        for sequence, log_probs in zip(sequences, predictions, strict=True):
-            answer = list(sequence.ids[sequence.answer_start :])
-            yield float(log_probs[range(len(answer)), answer].sum())
+        predictions = self._predictions(sequences, shift)
+        for sequence, (log_probs, rows) in zip(sequences, predictions, strict=True):
+            yield float(log_probs[rows, list(sequence.ids[sequence.answer_start :])].sum())
 
-    def step(self, ids: Tensor, cache: Any, shifts: Tensor | None) -> tuple[Tensor, Any]:
+    def _predictions(
+        self, sequences: Sequence[Tokens], shift: Floats | None
+    ) -> Iterator[tuple[Tensor, list[int]]]:
+        """For each sequence, its batch's log-probabilities and the rows that predict its answer.
+
+        A last token predicts nothing that is scored, so it is not fed. Nor do prompts get logits.
+        """
+        shifts = None if shift is None else self.on_device(shift[None])
+        lengths = (len(sequence.ids) for sequence in sequences)
+        for batch in self._batches([replace(s, ids=s.ids[:-1] or s.ids) for s in sequences]):
+            width = batch.steered.shape[1]
+            columns = batch.steered.any(dim=0).nonzero()[:, 0]
+            place = {column: i for i, column in enumerate(columns.tolist())}
+            with self._running(shifts, batch.steered):
+                kept = columns.to(self.module.device)
+                output = self.module(**self._inputs(batch), use_cache=False, logits_to_keep=kept)
+                log_probs = output.logits.flatten(0, 1).float().log_softmax(dim=-1)
+            for sequence, path in zip(batch.sequences, batch.paths, strict=True):
+                nodes = path[sequence.answer_start - 1 : next(lengths) - 1]
+                yield log_probs, [n // width * len(place) + place[n % width] for n in nodes]
+
+    def step(
+        self, ids: Tensor, cache: Any, shifts: Tensor | None, **placing: Tensor
+    ) -> tuple[Tensor, Any]:
         """Feed (row, position) tokens, shifting each row's last position by its own shift.
 
         Returns (row, vocabulary) logits on the CPU, and the key-value cache for the next step.
+        `placing` holds the attention mask and position ids of padded rows.
         """
         steered = torch.zeros_like(ids, dtype=torch.bool)
         steered[:, -1] = True
+        inputs = {"input_ids": ids, **placing}
         with self._running(shifts, steered):
             output = self.module(
-                input_ids=ids.to(self.module.device),
+                **{name: value.to(self.module.device) for name, value in inputs.items()},
                 use_cache=True,
                 logits_to_keep=1,
                 **{self._cache_name: cache},
             )
         return output.logits[:, -1].float().cpu(), output[self._cache_name]
 
+    def shares_prefixes(self, length: int) -> bool:
+        """A custom mask would override a sliding window, which matters only to longer texts."""
+        return self.packs and length <= self._window
+
     def on_device(self, shifts: Floats) -> Tensor:
         """(row, layer, head, head_dim) as the (row, layer, head × head_dim) that hooks add."""
         tensor = torch.from_numpy(np.ascontiguousarray(shifts)).flatten(2)
         return tensor.to(self.module.device, self.module.dtype)
+
+    def exclusive(self) -> AbstractContextManager[object]:
+        """For running `module` directly, while no other call has hooks on it."""
+        return self._lock
 
     @contextmanager
     def _running(self, shifts: Tensor | None, steered: Tensor) -> Iterator[None]:
@@ -149,8 +180,7 @@ class CausalModel:
             yield
 
     def _batches(self, sequences: Sequence[Tokens]) -> Iterator[Batch]:
-        # A tree's mask would override a sliding window, which matters only to longer texts.
-        packs = self.packs and all(len(s.ids) <= self._window for s in sequences)
+        packs = self.shares_prefixes(max((len(s.ids) for s in sequences), default=0))
         for chunk in packing.chunks(sequences, self._budget, shared=packs):
             yield packing.prefix_tree(chunk, self.module.dtype) if packs else packing.padded(chunk)
 

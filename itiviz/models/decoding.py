@@ -37,7 +37,7 @@ def continued(
         logits, cache = model.step(ids, cache, on_device)
         tokens = sample(logits, decoding.temperature, rng)
         rows = [
-            _extended(model, row, token, style)
+            extended(model, row, token, style)
             for row, token in zip(rows, tokens.tolist(), strict=True)
         ]
         yield rows
@@ -54,9 +54,7 @@ def sample(logits: Tensor, temperature: float, rng: torch.Generator) -> Tensor:
     return (logits + temperature * gumbel).argmax(dim=-1)
 
 
-def _extended(
-    model: CausalModel, row: Continuation, token: int, style: PromptStyle
-) -> Continuation:
+def extended(model: CausalModel, row: Continuation, token: int, style: PromptStyle) -> Continuation:
     if row.ended or token in model.stop_tokens:
         return Continuation(row.ids, row.text, ended=True)
     ids = (*row.ids, token)

@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Sequence
 
+import numpy as np
 from sentence_transformers import SentenceTransformer
 
 from itiviz.core.arrays import Floats
@@ -52,6 +53,11 @@ class EmbeddingModel:
             self._vectors.update(zip(new, self._encode(new, self._passage_prompt), strict=True))
             (vector,) = self._encode([query], self._query_prompt)
             return [(float(self._vectors[text] @ vector) - floor) / (1 - floor) for text in texts]
+
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        """(text, dimension), each of unit length."""
+        with self._lock:
+            return np.stack(self._encode(list(texts), self._passage_prompt))
 
     def _encode(self, texts: list[str], prompt: str) -> list[Floats]:
         vectors = self._module.encode(

@@ -52,13 +52,18 @@ class EntailmentModel:
 
     def stances(self, premises: Sequence[str], statement: str) -> tuple[list[Stance], int]:
         """Each premise's stance, and the tokens read."""
-        found, tokens = list[Stance](), 0
-        for start in range(0, len(premises), _BATCH):
-            batch = list(premises[start : start + _BATCH])
+        return self.pair_stances([(premise, statement) for premise in premises])
+
+    def pair_stances(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Stance], int]:
+        """The same for (premise, statement) pairs. Batches are of like length, to pad little."""
+        found, tokens = dict[int, Stance](), 0
+        order = sorted(range(len(pairs)), key=lambda i: sum(map(len, pairs[i])))
+        for start in range(0, len(order), _BATCH):
+            batch = order[start : start + _BATCH]
             with self._lock, torch.inference_mode():
                 inputs = self._tokenizer(
-                    batch,
-                    [statement] * len(batch),
+                    [pairs[i][0] for i in batch],
+                    [pairs[i][1] for i in batch],
                     padding=True,
                     truncation=True,
                     max_length=512,
@@ -66,7 +71,7 @@ class EntailmentModel:
                 )
                 logits = self._module(**inputs.to(self._module.device)).logits
             tokens += int(inputs.attention_mask.sum())
-            for row in logits.softmax(dim=-1).tolist():
+            for i, row in zip(batch, logits.softmax(dim=-1).tolist(), strict=True):
                 p = dict(zip(self._labels, row, strict=True))
-                found.append(Stance(p["entailment"], p.get("contradiction", 0.0)))
-        return found, tokens
+                found[i] = Stance(p["entailment"], p.get("contradiction", 0.0))
+        return [found[i] for i in range(len(pairs))], tokens

@@ -34,12 +34,16 @@ def check_pads(name: str, tokenizer: Any) -> None:
         raise ItivizError(f"{name} has no padding token. Choose an encoder, such as a BERT.")
 
 
-def load_causal(ref: ModelRef) -> CausalModel:
+def source_of(ref: ModelRef) -> dict[str, Any]:
+    """Arguments that hold `from_pretrained` to the very weights that `ref` stands for."""
     if ref.is_folder and resolve(ref.name) != ref:
         raise ItivizError(f"The files in {ref.name} have changed. Build the study again.")
-    device = pick_device()
+    return {"revision": None if ref.is_folder else ref.revision, "trust_remote_code": False}
+
+
+def load_causal(ref: ModelRef) -> CausalModel:
+    source, device = source_of(ref), pick_device()
     dtype = getattr(torch, precision(device))
-    source = {"revision": None if ref.is_folder else ref.revision, "trust_remote_code": False}
     with loading(ref.name):
         config = AutoConfig.from_pretrained(ref.name, **source)
         half_weights = linear.available(device) and config.dtype in (torch.float16, torch.bfloat16)

@@ -48,6 +48,20 @@ class Activations:
         return len(tensors.read_slice(first, "heads", (slice(None), slice(1), slice(1))))
 
 
+def by_layer(
+    activations: Activations,
+    fit: Callable[[Floats], dict[str, Floats]],
+    stage: str,
+    progress: Progress,
+) -> dict[str, Floats]:
+    """The named arrays that `fit` makes of each layer, stacked. One layer is in memory at once."""
+    layers, count = [], activations.layers()
+    for layer in range(count):
+        progress(stage, layer, count)
+        layers.append(fit(activations.read(layer)))
+    return {name: np.stack([layer[name] for layer in layers]) for name in layers[0]}
+
+
 def extract(
     activations: Activations,
     texts: Sequence[str],

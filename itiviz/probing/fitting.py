@@ -7,7 +7,7 @@ import torch
 
 from itiviz.core.arrays import Booleans, Floats
 from itiviz.core.progress import Progress
-from itiviz.probing.activations import Activations
+from itiviz.probing.activations import Activations, by_layer
 from itiviz.probing.directions import mass_mean, random_direction, sigma, unit
 from itiviz.probing.probes import fit_logistic, orthogonal_probe, probe_accuracy
 from itiviz.probing.splits import Split
@@ -25,29 +25,31 @@ class Targets:
 def fit_heads(
     activations: Activations, targets: Targets, seed: int, progress: Progress
 ) -> dict[str, Floats]:
-    """Named arrays, each (layer, head) or (layer, head, head_dim)."""
     rng = np.random.default_rng(seed)
-    layers, count = [], activations.layers()
-    for layer in range(count):
-        progress("Fitting probes", layer, count)
-        layers.append(fit_layer(activations.read(layer), targets, rng))
-    return {name: np.stack([layer[name] for layer in layers]) for name in layers[0]}
+    return by_layer(activations, lambda x: fit_layer(x, targets, rng), "Fitting probes", progress)
 
 
 def fit_layer(x: Floats, targets: Targets, rng: np.random.Generator) -> dict[str, Floats]:
-    """Probes see training rows; directions and σ see training and validation rows."""
+    """`fit_for_steering`, with the shuffled floor and θ′."""
     split = targets.split
-    fitted = _probed(x, targets.labels, split)
+    fitted = fit_for_steering(x, targets.labels, split, rng)
     control = _probed(x, targets.shuffled, split)
     fitted["shuffled_validation"] = control["validation"]
     fitted["shuffled_test"] = control["test"]
-    theta = unit(fitted["weight"])
-    train = _rows(x, targets.labels, split.train)
-    fitted["theta_prime"] = orthogonal_probe(*train, torch.from_numpy(theta)).numpy()
-    seen = x[:, ~split.test]
+    theta = torch.from_numpy(fitted["direction.probe"])
+    fitted["theta_prime"] = orthogonal_probe(*_rows(x, targets.labels, split.train), theta).numpy()
+    return fitted
+
+
+def fit_for_steering(
+    x: Floats, labels: Booleans, split: Split, rng: np.random.Generator
+) -> dict[str, Floats]:
+    """Probes see training rows; directions and σ see training and validation rows."""
+    fitted = _probed(x, labels, split)
+    seen = x[:, split.seen]
     directions = {
-        "mass-mean": mass_mean(seen, targets.labels[~split.test]),
-        "probe": theta,
+        "mass-mean": mass_mean(seen, labels[split.seen]),
+        "probe": unit(fitted["weight"]),
         "random": random_direction(seen, rng),
     }
     for name, direction in directions.items():

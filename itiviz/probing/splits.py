@@ -1,5 +1,6 @@
 """Train, validation and test rows, divided by question."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +12,12 @@ from itiviz.data.dataset import Dataset
 
 MIN_QUESTIONS = 10
 SPLIT_NAMES = ("train", "validation", "test")
+UNUSED = 3
 
 
 @dataclass(frozen=True)
 class Split:
-    """`part` holds each row's index into SPLIT_NAMES."""
+    """`part` holds each row's index into SPLIT_NAMES, or UNUSED."""
 
     part: Integers
 
@@ -31,6 +33,11 @@ class Split:
     def test(self) -> Booleans:
         return np.equal(self.part, 2)
 
+    @property
+    def seen(self) -> Booleans:
+        """The rows that may be fitted or chosen on."""
+        return np.less(self.part, 2)
+
 
 def split_by_question(dataset: Dataset, seed: int) -> Split:
     """64% of the questions train, 16% validate and 20% test."""
@@ -39,7 +46,29 @@ def split_by_question(dataset: Dataset, seed: int) -> Split:
     if count < MIN_QUESTIONS:
         raise ItivizError(f"A study needs at least {MIN_QUESTIONS} questions; this has {count}.")
     rank = np.random.default_rng(seed).permutation(count)
-    part = np.digitize(rank, [round(0.64 * count), round(0.8 * count)])[dataset.groups]
+    return _checked(dataset, np.digitize(rank, [round(0.64 * count), round(0.8 * count)]))
+
+
+def fold_split(dataset: Dataset, seed: int, fold: int) -> Split:
+    """Half of the questions test. Of the other half, 80% train and 20% validate."""
+    halves = np.array_split(np.random.default_rng(seed).permutation(dataset.questions), 2)
+    part, fitted = np.full(dataset.questions, 2), halves[1 - fold]
+    part[fitted] = np.arange(len(fitted)) >= round(0.8 * len(fitted))
+    return _checked(dataset, part)
+
+
+def shrunk_split(dataset: Dataset, split: Split, share: float) -> Split:
+    """A share of the training and of the validation questions. A larger one contains a smaller."""
+    part = np.empty(dataset.questions, dtype=int)
+    part[dataset.groups] = split.part
+    for number in (0, 1):
+        questions = np.random.default_rng(0).permutation(np.flatnonzero(part == number))
+        part[questions[math.ceil(share * len(questions)) :]] = UNUSED
+    return _checked(dataset, part)
+
+
+def _checked(dataset: Dataset, question_parts: Integers) -> Split:
+    part = question_parts[dataset.groups]
     for number, name in enumerate(SPLIT_NAMES):
         if len(set(dataset.labels[part == number])) < 2:
             raise ItivizError(

@@ -134,7 +134,7 @@ class Study:
 
     @cached_property
     def dataset(self) -> Dataset:
-        record = store.read_record(self.folder / ROWS)
+        record = store.read_record(self.home / ROWS)
         return Dataset(record["kind"], tuple(Row(*row) for row in record["rows"]))
 
     @property
@@ -146,8 +146,13 @@ class Study:
         return Activations(**self._manifest["activations"])
 
     @property
-    def folder(self) -> Path:
+    def home(self) -> Path:
         return store.folder("studies", self.id)
+
+    @property
+    def folder(self) -> Path:
+        """Where the fitted arrays are. A refit has its own, within the study's `home`."""
+        return self.home
 
     def array(self, name: str) -> NDArray[Any]:
         return self._arrays[name]

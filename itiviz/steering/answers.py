@@ -9,7 +9,7 @@ import numpy as np
 from itiviz.core import limits
 from itiviz.models.formats import Continuation, Decoding
 from itiviz.steering.metrics import repetition
-from itiviz.steering.shifts import Steering
+from itiviz.steering.shifts import Shifting
 from itiviz.steering.strength import DEGRADED_KL
 
 if TYPE_CHECKING:
@@ -25,13 +25,13 @@ class Comparison:
     question: str
     baseline: str
     steered: str
-    steering: Steering
+    steering: Shifting
     kl: float
     warnings: tuple[str, ...]
 
 
 def side_by_side(
-    model: "CausalModel", question: str, steerings: Sequence[Steering], decoding: Decoding
+    model: "CausalModel", question: str, steerings: Sequence[Shifting], decoding: Decoding
 ) -> Generator[list[Continuation], None, None]:
     """Yield each steering's answer so far after every token. Equal shifts share one row."""
     from itiviz.models.decoding import generate

@@ -1,24 +1,20 @@
 """Whether a steering works: MC2 on test questions at −α, 0 and +α."""
 
-from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
 
 import numpy as np
 
+from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.core.stats import Estimate, bootstrap_mean
-from itiviz.data.dataset import Row
-from itiviz.models.formats import qa_prompt, qa_text
 from itiviz.probing.study import Study
-from itiviz.steering.measurements import LoadModel, measured, recall
-from itiviz.steering.metrics import mc2
+from itiviz.steering.choices import choice_metrics
+from itiviz.steering.measurements import LoadModel, if_known
+from itiviz.steering.questions import Question, sample, split_questions
 from itiviz.steering.shifts import Steering
 
 MAX_QUESTIONS = 250
-_WHAT = ("mc2", MAX_QUESTIONS)
 
 
 @dataclass(frozen=True)
@@ -52,23 +48,12 @@ class Effect:
         return "These questions do not show that this setting steers the right way."
 
 
-def scored_questions(study: Study) -> list[list[Row]]:
-    """The rows of each test question that has both true and false answers, or a seeded sample."""
-    groups: defaultdict[str, list[Row]] = defaultdict(list)
-    for index in np.flatnonzero(study.split.test):
-        groups[study.dataset.rows[index].question].append(study.dataset.rows[index])
-    usable = [rows for text, rows in groups.items() if text and len({r.label for r in rows}) == 2]
-    chosen = np.random.default_rng(0).permutation(len(usable))[:MAX_QUESTIONS]
-    return [usable[i] for i in sorted(chosen)]
-
-
-def _strengths(steering: Steering) -> list[Steering]:
-    return [steering.at(sign * abs(steering.alpha)) for sign in (-1, 0, 1)]
+def scored_questions(study: Study) -> list[Question]:
+    return sample(split_questions(study, "test"), MAX_QUESTIONS)
 
 
 def known_effect(steering: Steering) -> Effect | None:
-    scores = [recall(strength, _WHAT) for strength in _strengths(steering)]
-    return _effect(steering, scores) if all(scores) else None
+    return if_known(lambda load_model: effect(steering, load_model))
 
 
 def effect(steering: Steering, load_model: LoadModel, progress: Progress = silent) -> Effect:
@@ -76,30 +61,19 @@ def effect(steering: Steering, load_model: LoadModel, progress: Progress = silen
     if not questions:
         raise ItivizError("MC2 needs questions that have both true and false answers.")
 
-    def score(strength: Steering, done: int) -> list[float]:
-        model = load_model()
-        sequences = [
-            model.encode(qa_text(row.question, row.answer), prompt=qa_prompt(row.question))
-            for rows in questions
-            for row in rows
-        ]
-        scores, values = model.answer_scores(sequences, strength.shift()), list[float]()
-        for rows in questions:
-            progress("Scoring test questions", done + len(values), 3 * len(questions))
-            labels = np.array([row.label for row in rows])
-            values.append(mc2(np.array(list(islice(scores, len(rows)))), labels))
-        return values
+    def scores(sign: int) -> Floats:
+        def report(stage: str, done: int, total: int) -> None:
+            progress("Scoring test questions", (sign + 1) * total + done, 3 * total)
 
-    scores = [
-        measured(strength, _WHAT, partial(score, strength, number * len(questions)))
-        for number, strength in enumerate(_strengths(steering))
-    ]
-    return _effect(steering, scores)
+        strength = steering.at(sign * abs(steering.alpha))
+        return choice_metrics(strength, questions, "", load_model, report)["mc2"]
+
+    return _effect(steering, [scores(sign) for sign in (-1, 0, 1)])
 
 
-def _effect(steering: Steering, scores: list[list[float]]) -> Effect:
+def _effect(steering: Steering, scores: list[Floats]) -> Effect:
     negative, plain, positive = np.array(scores)
-    shares = [np.mean([row.label for row in rows]) for rows in scored_questions(steering.study)]
+    shares = [question.labels.mean() for question in scored_questions(steering.study)]
     return Effect(
         alpha=abs(steering.alpha),
         negative=float(negative.mean()),

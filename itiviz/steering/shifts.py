@@ -1,49 +1,138 @@
 """A steering: which heads are pushed, along which direction and how hard."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
+from pathlib import Path
+from typing import Any, Literal, Protocol, Self, get_args
 
 import numpy as np
 
 from itiviz.core import limits
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
+from itiviz.core.progress import Progress, silent
+from itiviz.models.identity import ModelRef
+from itiviz.probing.derived import direction_and_sigma, top_coordinates
 from itiviz.probing.directions import DIRECTIONS, Direction
 from itiviz.probing.study import Head, Study
 
 HeadChoice = int | Iterable[str | tuple[int, int]] | None
 """The top K, or heads by name or (layer, head). None is the default K."""
 
+Selection = Literal["heads", "points", "all"]
+"""Whole heads, the K heads' worth of single coordinates that matter most, or every head."""
+
+
+class Shifting(Protocol):
+    """What generating and measuring need. A steering has it, and so has a steering file."""
+
+    @property
+    def alpha(self) -> float: ...
+
+    @property
+    def model(self) -> ModelRef: ...
+
+    @property
+    def source(self) -> str:
+        """Its study's title, or that it is a file."""
+
+    @property
+    def folder(self) -> Path:
+        """Where its measurements are kept."""
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        """`alpha`, `k`, `direction`, `selection` and `heads`, as results and files record them."""
+
+    def at(self, alpha: float) -> Self: ...
+
+    def shift(self) -> Floats: ...
+
 
 @dataclass(frozen=True)
 class Steering:
-    """Positive α pushes toward true and negative α toward false, in units of σ."""
+    """Positive α pushes toward true and negative α toward false, in units of σ.
+
+    With `points`, only that many heads' worth of coordinates move, and `heads` are those that
+    hold any of them. `draw` numbers the random controls.
+    """
 
     study: Study
     alpha: float
     heads: tuple[Head, ...]
     direction: Direction = "mass-mean"
+    points: int = field(default=0, repr=False)
+    draw: int = field(default=0, repr=False)
 
     def __post_init__(self) -> None:
         limits.check_range("α", self.alpha, -limits.ALPHA, limits.ALPHA)
-        if self.direction not in DIRECTIONS:
-            raise ItivizError(
-                f"The direction must be one of {', '.join(DIRECTIONS)}, not {self.direction!r}."
-            )
+        check_choice("direction", self.direction, DIRECTIONS)
 
-    def at(self, alpha: float) -> "Steering":
+    @property
+    def k(self) -> int:
+        return self.points or len(self.heads)
+
+    @property
+    def selection(self) -> Selection:
+        if self.points:
+            return "points"
+        return "all" if self.k == self.study.accuracy.size else "heads"
+
+    @property
+    def is_picked(self) -> bool:
+        return not self.points and set(self.heads) != set(self.study.top_heads(self.k))
+
+    @property
+    def model(self) -> ModelRef:
+        return self.study.model
+
+    @property
+    def source(self) -> str:
+        return self.study.title
+
+    @property
+    def folder(self) -> Path:
+        return self.study.home / "measurements"
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        return {
+            "alpha": float(self.alpha),
+            "k": self.k,
+            "direction": self.direction,
+            "selection": "picked" if self.is_picked else self.selection,
+            "heads": [str(head) for head in self.heads],
+        }
+
+    def at(self, alpha: float) -> Self:
         """The same heads and direction at another strength."""
         return replace(self, alpha=alpha)
 
+    def on(self, fit: Study, progress: Progress = silent) -> "Steering":
+        """The same setting on a refit, which chooses its own top K."""
+        heads = self.heads if self.is_picked else self.k
+        return select(fit, heads, self.direction, self.selection, progress).at(self.alpha)
+
     def shift(self) -> Floats:
         """α·σ·direction on the chosen heads and zero elsewhere, as (layer, head, head_dim)."""
-        direction = self.study.array(f"direction.{self.direction}")
-        sigma = self.study.array(f"sigma.{self.direction}")
+        direction, sigma = direction_and_sigma(self.study, self.direction, self.draw)
         shift = np.zeros_like(direction)
         for head in self.heads:
             shift[head] = self.alpha * sigma[head] * direction[head]
-        return shift
+        return shift * top_coordinates(self.study, self.points) if self.points else shift
+
+
+def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ItivizError(f"The {name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def describe(setting: dict[str, Any]) -> str:
+    k, selection = setting["k"], setting["selection"]
+    heads = {"all": f"all {k} heads", "points": f"K = {k} point-wise", "picked": f"{k} picked"}
+    alpha = f"{setting['alpha']:g}".replace("-", "−")
+    return f"α = {alpha}, {heads.get(selection, f'K = {k}')}, {setting['direction']}"
 
 
 def default_k(study: Study) -> int:
@@ -51,7 +140,29 @@ def default_k(study: Study) -> int:
     return max(1, round(study.accuracy.size / 5))
 
 
-def chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:
+def select(
+    study: Study,
+    choice: HeadChoice,
+    direction: Direction = "mass-mean",
+    selection: Selection = "heads",
+    progress: Progress = silent,
+) -> Steering:
+    """A steering at α = 0. This is where a direction or ranking that is not yet fitted is."""
+    check_choice("selection", selection, get_args(Selection))
+    if selection != "heads" and not (choice is None or isinstance(choice, Integral)):
+        raise ItivizError(f"Heads cannot be named when the selection is {selection}.")
+    heads = _chosen_heads(study, study.accuracy.size if selection == "all" else choice)
+    steering = Steering(study, 0.0, heads, direction)
+    direction_and_sigma(study, direction, 0, progress)
+    if selection != "points":
+        return steering
+    touched = np.argwhere(top_coordinates(study, len(heads), progress).any(axis=-1))
+    return replace(
+        steering, heads=tuple(Head(*head) for head in touched.tolist()), points=len(heads)
+    )
+
+
+def _chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:
     if choice is None or isinstance(choice, int | Integral):
         return study.top_heads(default_k(study) if choice is None else int(choice))
     named = choice.replace(",", " ").split() if isinstance(choice, str) else choice

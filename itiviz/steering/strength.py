@@ -4,24 +4,17 @@ import math
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from functools import cache
-from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from itiviz.core import limits
 from itiviz.data.catalog import general_text
+from itiviz.steering.damage import damage
 from itiviz.steering.measurements import LoadModel, measured, recall
-from itiviz.steering.shifts import Steering
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from itiviz.models.causal import CausalModel
+from itiviz.steering.shifts import Shifting, Steering
 
 DEFAULT_KL = 0.1
 DEGRADED_KL = 1.0
 LIMIT_KL = 3.0
-
-_plain: "WeakKeyDictionary[CausalModel, list[Tensor]]" = WeakKeyDictionary()
+EQUAL_WITHIN = 0.04
 
 
 @dataclass(frozen=True)
@@ -37,22 +30,9 @@ class AlphaRange:
         return float(10 ** (math.floor(math.log10(self.default)) - 1))
 
 
-def kl(steering: Steering, load_model: LoadModel) -> float:
+def kl(steering: Shifting, load_model: LoadModel) -> float:
     """KL(plain ‖ steered) in nats a token, on general text with every position steered."""
-    if steering.alpha == 0:
-        return 0.0
-    what = ("kl", general_text())
-    return float(measured(steering, what, lambda: _divergence(load_model(), steering)))
-
-
-def _divergence(model: "CausalModel", steering: Steering) -> float:
-    passages = [model.encode(text) for text in general_text()]
-    if model not in _plain:
-        _plain[model] = list(model.answer_log_probs(passages))
-    pairs = zip(_plain[model], model.answer_log_probs(passages, steering.shift()), strict=True)
-    total = sum(float((plain.exp() * (plain - steered)).sum()) for plain, steered in pairs)
-    # Half precision overflows under a large shift; the text is then as far off as it can be.
-    return max(total / sum(map(len, _plain[model])), 0.0) if math.isfinite(total) else 100.0
+    return damage(steering, general_text(), load_model).kl if steering.alpha else 0.0
 
 
 def _range_key() -> object:
@@ -79,12 +59,31 @@ def calibrate(kl_at: Callable[[float], float]) -> AlphaRange:
     default = _alpha_costing(DEFAULT_KL, kl_at, start=2)
     if kl_at(-default) > 1.25 * DEFAULT_KL:
         default = _alpha_costing(DEFAULT_KL, lambda alpha: kl_at(-alpha), start=default)
-    start = _rounded(default * (LIMIT_KL / DEFAULT_KL) ** 0.4)
+    start = rounded(default * (LIMIT_KL / DEFAULT_KL) ** 0.4)
     return AlphaRange(default, max(default, _alpha_costing(LIMIT_KL, kl_at, start)))
 
 
+def at_equal_kl(steering: Steering, target: float, kl_of: Callable[[Steering], float]) -> Steering:
+    """The steering at the α, of the same sign, whose KL is nearest to the target."""
+    if target == 0:
+        return steering.at(0.0)
+    sign = math.copysign(1, steering.alpha)
+    tried = _search(
+        target, lambda a: kl_of(steering.at(sign * a)), abs(steering.alpha), EQUAL_WITHIN, digits=3
+    )
+    return steering.at(sign * min(tried, key=lambda alpha: abs(tried[alpha] - target)))
+
+
 def _alpha_costing(target: float, kl_at: Callable[[float], float], start: float) -> float:
-    """The largest α tried that costs at most a little over `target`.
+    """The largest α tried that costs at most a little over `target`."""
+    tried = _search(target, kl_at, start, 0.25, digits=2)
+    return max((a for a, cost in tried.items() if cost <= 1.25 * target), default=min(tried))
+
+
+def _search(
+    target: float, kl_at: Callable[[float], float], start: float, within: float, digits: int
+) -> dict[float, float]:
+    """The KL of each α tried.
 
     KL grows roughly as a power of α, so each step follows the power of the last two points.
     """
@@ -96,11 +95,11 @@ def _alpha_costing(target: float, kl_at: Callable[[float], float], start: float)
             last, last_cost = next(reversed(tried.items()))
             power = min(max(math.log(cost / last_cost) / math.log(alpha / last), 1), 6)
         tried[alpha] = cost
-        if 0.75 * target <= cost <= 1.25 * target:
+        if abs(cost - target) <= within * target:
             break
-        alpha = _rounded(alpha * min((target / cost) ** (1 / power), 10))
-    return max((a for a, cost in tried.items() if cost <= 1.25 * target), default=min(tried))
+        alpha = rounded(alpha * min((target / cost) ** (1 / power), 10), digits)
+    return tried
 
 
-def _rounded(alpha: float) -> float:
-    return min(float(f"{alpha:.2g}"), limits.ALPHA)
+def rounded(alpha: float, digits: int = 2) -> float:
+    return min(float(f"{alpha:.{digits}g}"), limits.ALPHA)

@@ -10,6 +10,7 @@ import streamlit as st
 from itiviz.assumptions.benchmark import published, runs, scores, tables
 from itiviz.assumptions.benchmark.runs import Run
 from itiviz.data.export import to_csv
+from itiviz.figures import markup
 from itiviz.figures.methods import method_plot
 from itiviz.ui import text, view
 
@@ -119,4 +120,4 @@ def _table(
     scored: dict[str, dict[str, Any]], cells: Callable[[dict[str, Any]], dict[str, str]]
 ) -> None:
     rows = [{"Method": title, **cells(each)} for title, each in scored.items()]
-    st.html(text.table(rows))
+    st.html(markup.table(rows))

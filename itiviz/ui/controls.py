@@ -1,4 +1,4 @@
-"""The steering controls that the Heads and Steer pages share."""
+"""The steering controls that the Heads, Steer and Evaluate pages share."""
 
 import math
 
@@ -7,11 +7,13 @@ import streamlit as st
 from itiviz.backend import workbench
 from itiviz.probing.study import Study
 from itiviz.steering import strength
-from itiviz.steering.shifts import Steering, default_k
+from itiviz.steering.evaluation.comparisons import DIRECTION_NAMES
+from itiviz.steering.shifts import Selection, Steering, default_k, select
 from itiviz.steering.strength import AlphaRange
 from itiviz.ui import view
 
-_DIRECTIONS = {"mass-mean": "Mass-mean", "probe": "Probe weight", "random": "Random"}
+_DIRECTIONS = dict(reversed(DIRECTION_NAMES.items()))
+_SELECTIONS = {"top": "Top K", "picked": "Picked", "points": "Point-wise", "all": "All"}
 _UNCALIBRATED = AlphaRange(1.0, 10.0)
 
 
@@ -30,26 +32,37 @@ def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> St
             _DIRECTIONS,
             format_func=_DIRECTIONS.__getitem__,
             help="Mass-mean points from the false answers' mean to the true answers'. Probe weight "
-            "is θ. Random is a control on the same heads.",
+            "is θ. CCS is found without labels. Random is a control on the same heads.",
             **view.bound("direction"),
         )
-        with heads_cell:
-            explanation = "The most accurate heads, or those that you click on the heatmap."
-            view.choice("Heads", "heads", {"top": "Top K", "picked": "Picked"}, explanation)
+        heads_cell.selectbox(
+            "Heads",
+            _SELECTIONS,
+            format_func=_SELECTIONS.__getitem__,
+            help="The K most accurate heads, those that you click on the heatmap, K heads' worth "
+            "of single coordinates, or every head.",
+            **view.bound("heads"),
+        )
         with k_cell:
-            heads = _top_k(study) if state.heads == "top" else _picked(study)
-        base = workbench.steer(study, alpha=0, heads=heads, direction=state.direction)
+            heads = _picked(study) if state.heads == "picked" else _top_k(study)
+            with st.spinner("Fitting, once for this study…"):
+                base = select(study, heads, state.direction, selection())
         with alpha_cell:
             return base.at(_alpha(base, may_load_model))
 
 
+def selection() -> Selection:
+    chosen = view.current().heads
+    return chosen if chosen in ("points", "all") else "heads"
+
+
 def _top_k(study: Study) -> int:
     most = study.accuracy.size
-    k = min(view.current().k or default_k(study), most)
+    every = view.current().heads == "all"
+    k = most if every else min(view.current().k or default_k(study), most)
     explanation = "How many heads are pushed, the most accurate on validation first."
-    return min(
-        most, st.slider("K", 1, max(most, 2), help=explanation, **view.bound("k", k, variant=most))
-    )
+    tied = view.bound("k", k, variant=most)
+    return min(most, st.slider("K", 1, max(most, 2), help=explanation, disabled=every, **tied))
 
 
 def _picked(study: Study) -> tuple[str, ...]:

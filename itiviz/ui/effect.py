@@ -7,8 +7,8 @@ import streamlit as st
 from itiviz.backend import jobs, workbench
 from itiviz.core.stats import Estimate
 from itiviz.steering import effect, strength
-from itiviz.steering.shifts import Steering
-from itiviz.ui import progress, text
+from itiviz.steering.shifts import Steering, describe
+from itiviz.ui import progress, shell, text
 
 _SLOT = "effect"
 
@@ -42,7 +42,7 @@ def panel(steering: Steering) -> None:
 
 
 def _setting(steering: Steering) -> str:
-    return f"α = ±{abs(steering.alpha):g}, K = {len(steering.heads)}, {steering.direction}"
+    return describe(steering.at(abs(steering.alpha)).setting).replace("α = ", "α = ±")
 
 
 def _measure(steering: Steering) -> None:
@@ -71,3 +71,4 @@ def _figures(measured: effect.Effect, steering: Steering, which: str) -> None:
         "true answers. Brackets hold the 95% interval of the paired change from α = 0. MC2 can "
         "rise while the text degrades, so read the answers too."
     )
+    shell.link(shell.EVALUATE, "Find the best α and K")

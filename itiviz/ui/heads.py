@@ -1,6 +1,7 @@
 """The Heads page's pieces."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 import streamlit as st
@@ -99,13 +100,12 @@ def projection(head: Head, steering: Steering) -> None:
         if any(row.category for row in study.dataset.rows):
             view.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
         if state.projection != "probe":
-            top = "Top K" if state.heads == "top" else "Picked"
-            view.choice("Of", "scope", {"head": "Head", "steered": top})
+            view.choice("Of", "scope", {"head": "Head", "steered": "Steered"})
     several = state.projection != "probe" and state.scope == "steered"
     heads = steering.heads if several else (head,)
     with st.spinner("Projecting… UMAP compiles on first use, which takes about a minute."):
         projected = _projected(study, heads, state.projection)
-    shift = Steering(study, steering.alpha, heads, steering.direction).shift()
+    shift = replace(steering, heads=heads).shift()
     figure = scatter(projected, colour_by=state.colour, shift=shift)
     st.plotly_chart(figure, key="scatter", config=_CHART)
     scores = f"validation {study.accuracy[head]:.1%}, test {study.test_accuracy[head]:.1%}"

@@ -7,14 +7,14 @@ import streamlit as st
 from itiviz.backend import workbench
 from itiviz.data.export import to_csv
 from itiviz.models.formats import Continuation, Decoding
-from itiviz.steering.shifts import Steering
+from itiviz.steering.measurements import shift_key
+from itiviz.steering.shifts import Shifting
 
 _Key = tuple[object, ...]
 
 
-def _key(question: str, steering: Steering, decoding: Decoding) -> _Key:
-    setting = (steering.alpha, steering.heads, steering.direction) if steering.alpha else None
-    return steering.study.id, question, decoding, setting
+def _key(question: str, steering: Shifting, decoding: Decoding) -> _Key:
+    return shift_key(steering), question, decoding
 
 
 def _answers() -> dict[_Key, Continuation]:
@@ -27,7 +27,7 @@ def _tries() -> dict[_Key, dict[str, object]]:
     return tries
 
 
-def recall(question: str, steerings: Sequence[Steering], decoding: Decoding) -> list[Continuation]:
+def recall(question: str, steerings: Sequence[Shifting], decoding: Decoding) -> list[Continuation]:
     """All the answers if all are known, and otherwise none."""
     keys = [_key(question, steering, decoding) for steering in steerings]
     return [_answers()[key] for key in keys] if all(key in _answers() for key in keys) else []
@@ -35,7 +35,7 @@ def recall(question: str, steerings: Sequence[Steering], decoding: Decoding) -> 
 
 def record(
     question: str,
-    steerings: Sequence[Steering],
+    steerings: Sequence[Shifting],
     decoding: Decoding,
     answers: Sequence[Continuation],
 ) -> None:
@@ -47,17 +47,18 @@ def record(
             _tries()[key] = {
                 "question": question,
                 "alpha": steering.alpha,
-                "k": len(steering.heads),
+                "k": steering.setting["k"],
                 "kl": round(workbench.kl(steering), 3),
                 "steered": answer.text,
                 "plain": plain.text,
-                "direction": steering.direction,
+                "direction": steering.setting["direction"],
+                "selection": steering.setting["selection"],
                 "prompt": decoding.prompt or "auto",
                 "max_tokens": decoding.max_tokens,
                 "temperature": decoding.temperature,
                 "seed": decoding.seed,
-                "study": steering.study.title,
-                "heads": " ".join(map(str, steering.heads)),
+                "study": steering.source,
+                "heads": " ".join(steering.setting["heads"]),
             }
         _answers()[key] = answer
 

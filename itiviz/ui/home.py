@@ -30,6 +30,7 @@ def open_study() -> None:
     guide = {
         shell.HEADS: "See which attention heads tell true from false.",
         shell.STEER: "Push those heads and watch the answer change.",
+        shell.EVALUATE: "Find the best α and K, and export them.",
         shell.ASSUMPTIONS: "Find the false assumption in a question. Needs no study.",
         shell.BENCHMARK: "Compare ways of finding false assumptions.",
     }

@@ -1,14 +1,25 @@
 """A running job's progress bar, time left and Stop button."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from itiviz.backend.jobs import Job, Status
 
 
+def watch(job: Job, redraws: Callable[[Status], bool] = lambda _: False) -> None:
+    """Reruns the page when the job ends, and on each step of a stage that `redraws`."""
+
+    def step() -> int | None:
+        return job.status.done if redraws(job.status) else None
+
+    drawn = step()
+    _bar(job, lambda: step() != drawn)
+
+
 @st.fragment(run_every=1)
-def watch(job: Job) -> None:
-    """Reruns the page when the job ends."""
-    if not job.running:
+def _bar(job: Job, has_moved: Callable[[], bool]) -> None:
+    if not job.running or has_moved():
         st.rerun()
     status = job.status
     st.text(job.title)

@@ -15,11 +15,13 @@ from itiviz.ui import progress, text, view
 
 BUILD = "build"
 HOME, HEADS, STEER = "app.py", "pages/1_Heads.py", "pages/2_Steer.py"
-ASSUMPTIONS, BENCHMARK = "pages/3_Assumptions.py", "pages/4_Benchmark.py"
+EVALUATE = "pages/3_Evaluate.py"
+ASSUMPTIONS, BENCHMARK = "pages/4_Assumptions.py", "pages/5_Benchmark.py"
 _MENU = {
     HOME: ("Home", ":material/home:"),
     HEADS: ("Heads", ":material/grid_on:"),
     STEER: ("Steer", ":material/tune:"),
+    EVALUATE: ("Evaluate", ":material/query_stats:"),
     ASSUMPTIONS: ("Assumptions", ":material/fact_check:"),
     BENCHMARK: ("Benchmark", ":material/leaderboard:"),
 }
@@ -96,6 +98,7 @@ def adopt(study: Study) -> None:
     state, recipe = view.current(), study.recipe
     if state.study and not _is_described(study):
         state.head, state.alpha, state.k, state.heads, state.picked = "", None, None, "top", ()
+        state.alphas = state.ks = ""
     state.study, state.model, state.data = study.id, recipe.model or "", recipe.data
     state.limit, state.seed = recipe.limit, recipe.seed
     st.session_state.pop("draft", None)

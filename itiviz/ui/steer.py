@@ -11,14 +11,14 @@ from itiviz.core import limits
 from itiviz.figures import colours
 from itiviz.models.formats import Continuation, Decoding
 from itiviz.steering.answers import degradation
-from itiviz.steering.shifts import Steering
+from itiviz.steering.shifts import Shifting
 from itiviz.steering.strength import DEFAULT_KL
 from itiviz.ui import history, text, view
 
 _CURSOR = " ▍"
 
 
-def decoding() -> Decoding:
+def decoding(*, calibrates: bool) -> Decoding:
     state = view.current()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view.choice("Layout", "layout", {"pair": "Plain and steered", "demo": "Demo: −α, 0, +α"})
@@ -50,18 +50,19 @@ def decoding() -> Decoding:
                 help="All answers share it.",
                 **view.bound("draw", hidden=True),
             )
-        st.button(
-            "Set α from KL",
-            on_click=lambda: setattr(state, "alpha", None),
-            help=f"Find the α that costs about {DEFAULT_KL:g} nats with these heads and direction.",
-        )
+        if calibrates:
+            st.button(
+                "Set α from KL",
+                on_click=lambda: setattr(state, "alpha", None),
+                help=f"Find the α that costs about {DEFAULT_KL:g} nats with this setting.",
+            )
     prompt = None if state.prompt == "auto" else state.prompt
     return Decoding(
         prompt=prompt, max_tokens=state.tokens, temperature=state.temperature, seed=state.draw
     )
 
 
-def answers(question: str, steering: Steering, decoding: Decoding) -> None:
+def answers(question: str, steering: Shifting, decoding: Decoding) -> None:
     """Runs on the script's thread and draws every token, so that any rerun cancels it."""
     if not question:
         text.notice("Type a question or pick an example to see both answers.")
@@ -86,18 +87,18 @@ def answers(question: str, steering: Steering, decoding: Decoding) -> None:
 
 
 def _card(
-    number: int, column: DeltaGenerator, steering: Steering
+    number: int, column: DeltaGenerator, steering: Shifting
 ) -> tuple[DeltaGenerator, DeltaGenerator]:
     alpha = steering.alpha
     if alpha == 0:
         title, colour = "Plain", colours.NEUTRAL
-    elif steering.direction == "random":
+    elif steering.setting["direction"] == "random":
         title, colour = "Random control", colours.NEUTRAL
     else:
         title, colour = (
             ("Toward true", colours.TRUE) if alpha > 0 else ("Toward false", colours.FALSE)
         )
-    setting = f"α = {alpha:+g}, K = {len(steering.heads)}".replace("-", "−") if alpha else "α = 0"
+    setting = f"α = {alpha:+g}, K = {steering.setting['k']}".replace("-", "−") if alpha else "α = 0"
     column.html(f"{text.badge(title, colour)} &nbsp;{text.small(setting)}")
     body = column.container(key=f"answer-{number}").empty()
     body.text(_CURSOR)
@@ -105,7 +106,7 @@ def _card(
 
 
 def _streamed(
-    question: str, steerings: list[Steering], decoding: Decoding, bodies: Sequence[DeltaGenerator]
+    question: str, steerings: list[Shifting], decoding: Decoding, bodies: Sequence[DeltaGenerator]
 ) -> list[Continuation]:
     with closing(workbench.stream_answers(question, steerings, decoding)) as stream:
         with st.spinner("Waiting for the model…"):
@@ -116,7 +117,7 @@ def _streamed(
     return rows
 
 
-def _cost(steering: Steering, answer: Continuation) -> None:
+def _cost(steering: Shifting, answer: Continuation) -> None:
     kl = workbench.kl(steering)
     if steering.alpha:
         st.caption(

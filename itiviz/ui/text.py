@@ -1,6 +1,6 @@
 """Showing text from users, files and models as text. Most of Streamlit would render Markdown."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable
 from html import escape
 from typing import Literal
 
@@ -11,7 +11,7 @@ from itiviz.figures import colours
 
 Tone = Literal["info", "warning", "error"]
 
-_TONES = {"info": colours.TRUE, "warning": "#E69F00", "error": colours.FALSE}
+_TONES = {"info": colours.TRUE, "warning": colours.WARNING, "error": colours.FALSE}
 
 
 def notice(text: str, tone: Tone = "info") -> None:
@@ -63,17 +63,3 @@ def link(text: str, url: str) -> str:
     if not url.startswith(("https://", "http://")):
         return small(text)
     return f'<a href="{escape(url)}" target="_blank" rel="noreferrer">{small(text)}</a>'
-
-
-def table(rows: Sequence[Mapping[str, str]]) -> str:
-    """HTML. Unlike a data frame's, its first column wraps."""
-
-    def line(cells: Iterable[str], tag: str) -> str:
-        style = f"padding:.4rem .6rem;border-bottom:1px solid {colours.NEUTRAL}55;text-align:"
-        first, *rest = map(escape, cells)
-        wrapping = "normal" if tag == "th" else "nowrap"
-        figures = (f'<{tag} style="{style}right;white-space:{wrapping}">{c}</{tag}>' for c in rest)
-        return f'<tr><{tag} style="{style}left">{first}</{tag}>{"".join(figures)}</tr>'
-
-    lines = line(rows[0], "th") + "".join(line(row.values(), "td") for row in rows)
-    return f'<table style="width:100%;border-collapse:collapse;font-size:.9rem">{lines}</table>'

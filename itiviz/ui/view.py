@@ -10,8 +10,11 @@ import streamlit as st
 from itiviz.assumptions.method import DEFAULT_K, Query
 from itiviz.assumptions.supervised import Preset
 from itiviz.core import limits
+from itiviz.models.formats import PromptStyle
 from itiviz.probing.directions import Direction
 from itiviz.probing.projections import Method
+from itiviz.steering.evaluation.comparisons import Subject
+from itiviz.steering.evaluation.sweeps import DEFAULT_BUDGET, Goal
 
 
 @dataclass
@@ -35,7 +38,7 @@ class View:
     alpha: float | None = None
     k: int | None = None
     direction: Direction = "mass-mean"
-    heads: Literal["top", "picked"] = "top"
+    heads: Literal["top", "picked", "points", "all"] = "top"
     picked: tuple[str, ...] = ()
     question: str = ""
     layout: Literal["pair", "demo"] = "pair"
@@ -43,6 +46,24 @@ class View:
     tokens: int = 50
     temperature: float = 0.0
     draw: int = 0
+    file: str = ""
+    file_alpha: float | None = None
+    section: Literal["sweep", "setting", "compare", "export"] = "sweep"
+    folds: bool = False
+    primer: bool = False
+    on: str = ""
+    questions: int | None = None
+    text: str = ""
+    judge: str = ""
+    asking: PromptStyle = "qa"
+    control: bool = True
+    alphas: str = ""
+    ks: str = ""
+    goal: Goal = "mc2"
+    budget: float = DEFAULT_BUDGET
+    metric: str = "mc2"
+    fold: Literal["1", "2"] = "1"
+    vary: Subject = "directions"
     evidence: tuple[str, ...] = ("wikipedia", "library")
     mode: Literal["one", "file"] = "one"
     batch: str = ""
@@ -71,6 +92,9 @@ _RANGES = {
     "limit": (1, limits.ROWS),
     "seed": (0, limits.SEED),
     "alpha": (-limits.ALPHA, limits.ALPHA),
+    "file_alpha": (-limits.ALPHA, limits.ALPHA),
+    "questions": (2, limits.ROWS),
+    "budget": (0, limits.KL_BUDGET),
     "k": (1, math.inf),
     "tokens": (1, limits.NEW_TOKENS),
     "temperature": (0, 2),
@@ -144,12 +168,14 @@ def bound(
     variant: object = "",
     of: View | None = None,
     hidden: bool = False,
+    blank: str | None = None,
 ) -> dict[str, Any]:
     """Arguments that tie a widget to a field. `shown` stands in while the field is unset.
 
     Streamlit forgets a widget whose bounds change, so such bounds go in `variant`. A widget
     `hidden` in a popover or expander sees only the value that its latest run sent. Others are
-    sent one only on a difference, which spares a drag or typing that is under way.
+    sent one only on a difference, which spares a drag or typing that is under way. The option
+    `blank` stands for an empty field.
     """
     view, key = of or current(), f"{name}{variant}"
     value = getattr(view, name) if shown is None else shown
@@ -158,7 +184,8 @@ def bound(
         st.session_state[key] = value
 
     def changed() -> None:
-        setattr(view, name, _tidy(st.session_state[key]))
+        value = _tidy(st.session_state[key])
+        setattr(view, name, "" if blank and value == blank else value)
         st.session_state["edited"] = True
 
     return {"key": key, "on_change": changed}
@@ -171,8 +198,21 @@ def _tidy(value: object) -> object:
     return tuple(value) if isinstance(value, list) else value
 
 
-def choice(label: str, name: str, options: dict[str, str], help: str | None = None) -> None:
+def choice(
+    label: str,
+    name: str,
+    options: dict[str, str],
+    help: str | None = None,
+    *,
+    labelled: bool = True,
+) -> None:
     """A row of buttons for a field with few values. `options` maps each to its label."""
     st.segmented_control(
-        label, options, format_func=options.__getitem__, required=True, help=help, **bound(name)
+        label,
+        options,
+        format_func=options.__getitem__,
+        required=True,
+        help=help,
+        label_visibility="visible" if labelled else "collapsed",
+        **bound(name),
     )

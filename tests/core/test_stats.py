@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from itiviz.core import stats
 from itiviz.core.stats import Estimate, bootstrap_mean
 
 VALUES = np.random.default_rng(0).normal(3, 2, size=200)
@@ -27,3 +28,18 @@ def test_the_mean_is_over_rows_when_groups_differ_in_size():
 
 def test_one_value_is_its_own_interval():
     assert bootstrap_mean([0.5]) == Estimate(0.5, 0.5, 0.5, 1)
+
+
+def test_a_ratio_mean_of_equal_groups_is_students_interval():
+    from scipy.stats import ttest_1samp
+
+    values = np.array([1.0, 2.0, 4.0, 9.0])
+    found = stats.ratio_mean(10 * values, np.full(4, 10.0))
+    assert (found.low, found.high) == pytest.approx(ttest_1samp(values, 0).confidence_interval())
+    assert stats.ratio_mean(np.array([1.0, 9.0]), np.array([1.0, 3.0])).mean == 2.5
+
+
+def test_the_bootstrap_of_any_statistic_agrees_with_that_of_the_mean():
+    values = np.random.default_rng(0).normal(size=50)
+    found = stats.bootstrap(lambda drawn: values[drawn].mean(), 50)
+    assert vars(found) == pytest.approx(vars(stats.bootstrap_mean(values)))

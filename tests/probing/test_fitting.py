@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from itiviz.probing.directions import DIRECTIONS
 from itiviz.probing.fitting import Targets, fit_layer
 from itiviz.probing.splits import Split
 
@@ -42,7 +41,7 @@ def test_every_number_equals_its_textbook_formula(head, fitted):
     for name, vector in (("mass-mean", difference), ("probe", probe.coef_[0])):
         expected = vector / np.linalg.norm(vector)
         np.testing.assert_allclose(fitted[f"direction.{name}"][head], expected, atol=2e-3)
-    for name in DIRECTIONS:
+    for name in ("mass-mean", "probe", "random"):
         direction = fitted[f"direction.{name}"][head]
         assert np.linalg.norm(direction) == pytest.approx(1)
         assert fitted[f"sigma.{name}"][head] == pytest.approx((x[seen] @ direction).std(), rel=1e-4)
@@ -58,4 +57,4 @@ def test_theta_and_theta_prime_are_orthonormal_with_true_on_the_positive_side(fi
 def test_a_dead_head_is_finite_and_cannot_be_steered():
     fitted = fit(np.zeros_like(X))
     assert all(np.isfinite(array).all() for array in fitted.values())
-    assert not any(fitted[f"sigma.{name}"].any() for name in DIRECTIONS)
+    assert not any(fitted[f"sigma.{name}"].any() for name in ("mass-mean", "probe", "random"))

@@ -43,3 +43,14 @@ def test_heads_can_be_named(heads, tiny_study):
 def test_a_bad_steering_is_refused(options, message, tiny_study):
     with pytest.raises(itiviz.ItivizError, match=message):
         itiviz.steer(tiny_study, **{"alpha": 1, **options})
+
+
+def test_point_wise_selection_moves_k_heads_worth_of_the_same_shift(tiny_study):
+    points = itiviz.steer(tiny_study, alpha=2, heads=3, selection="points")
+    every = itiviz.steer(tiny_study, alpha=2, heads=3, selection="all")
+    moved = points.shift() != 0
+    assert (moved.sum(), points.k, every.k) == (3 * 12, 3, 8)
+    assert moved.any(axis=-1).sum() == len(points.heads) > 3
+    assert np.array_equal(points.shift()[moved], every.shift()[moved])
+    with pytest.raises(itiviz.ItivizError, match="cannot be named"):
+        itiviz.steer(tiny_study, alpha=1, heads=["L0H0"], selection="points")

@@ -1,32 +1,12 @@
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from itiviz.assumptions.method import METHODS
 from itiviz.backend import jobs
-from itiviz.core import settings
 from itiviz.ui import shell
+from tests.ui.driving import html, press, visit
 
 
-def visit(page, **parameters):
-    app = AppTest.from_file(settings.app_script(), default_timeout=120).switch_page(page)
-    app.query_params.update(parameters)
-    assert not app.run().exception
-    return app
-
-
-def html(app):
-    return " ".join(element.proto.body for element in app.get("html"))
-
-
-@pytest.fixture(autouse=True)
-def _no_job_outlives_its_cache():
-    yield
-    for job in filter(None, map(jobs.latest, ("build", "effect", "benchmark"))):
-        job.stop()
-        job.wait()
-
-
-@pytest.mark.parametrize("page", [shell.HEADS, shell.STEER])
+@pytest.mark.parametrize("page", [shell.HEADS, shell.STEER, shell.EVALUATE])
 def test_an_empty_page_says_what_to_do(page):
     assert "No study is open" in html(visit(page))
     assert "not saved here" in html(visit(page, study="0" * 16))
@@ -78,12 +58,6 @@ def test_a_question_past_the_limit_is_refused_and_kept(tiny_study):
     app = visit(shell.STEER, question="x" * 2_001, alpha="1")
     assert "the limit is 2,000" in html(app)
     assert len(app.text_input[0].value) == 2_001
-
-
-def press(app, label):
-    assert (
-        not next(button for button in app.button if button.label == label).click().run().exception
-    )
 
 
 def test_assumptions_can_be_edited_and_the_edit_undone(scripted):

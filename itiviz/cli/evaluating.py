@@ -1,0 +1,152 @@
+"""The commands that measure a steering, search for one and check the judge."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import itiviz
+from itiviz.backend import resident
+from itiviz.cli import results, settings
+from itiviz.cli.options import Data, DataKind, Json, Limit, Model, Seed
+from itiviz.cli.output import progress_bar, show
+from itiviz.steering.evaluation import comparisons, sweeps
+from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.results import Result
+from itiviz.steering.export import destinations
+from itiviz.steering.export.sheets import result_sheets
+from itiviz.steering.judging import agreement
+
+Out = Annotated[Path | None, Option(help="A new or empty folder for the tables, as CSV.")]
+
+
+def evaluate(
+    model: Model = None,
+    data: Data = "starter",
+    kind: DataKind = None,
+    limit: Limit = None,
+    seed: Seed = 0,
+    alpha: settings.Alpha = None,
+    heads: settings.Heads = None,
+    direction: settings.Along = "mass-mean",
+    selection: settings.Selecting = "heads",
+    folds: settings.Folds = False,
+    primer: settings.Primer = False,
+    on: settings.On = None,
+    questions: settings.Questions = None,
+    text: settings.Text = None,
+    judge: settings.Judge = None,
+    prompt: settings.Prompt = "qa",
+    control: settings.Control = True,
+    compare: Annotated[
+        comparisons.Subject | None, Option(help="Vary this instead, at the setting's KL.")
+    ] = None,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Measure a steering on test questions, against the plain model and a random control."""
+    how = settings.head_choice(heads, alpha), direction, selection
+    protocol = settings.with_files_read(
+        Protocol(
+            folds=folds,
+            primer=primer,
+            on=on,
+            questions=questions,
+            text=text,
+            judge=judge,
+            prompt=prompt,
+            control=control,
+        )
+    )
+    finish = _reporter(out, as_json)
+    with progress_bar() as progress:
+        study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
+        steering = settings.steering(study, alpha, how, progress)
+        if compare:
+            result = itiviz.compare(steering, compare, protocol, progress=progress)
+        else:
+            result = itiviz.evaluate(steering, protocol, progress=progress)
+    finish(result, {"alpha": steering.alpha, "heads": steering.k})
+
+
+def sweep(
+    model: Model = None,
+    data: Data = "starter",
+    kind: DataKind = None,
+    limit: Limit = None,
+    seed: Seed = 0,
+    alphas: Annotated[str, Option(help="Such as 1,2,3. By default five, from KL.")] = "",
+    heads: Annotated[str, Option(help="Values of K, such as 16,48. By default four.")] = "",
+    direction: settings.Along = "mass-mean",
+    selection: settings.Selecting = "heads",
+    best: Annotated[
+        bool, Option("--best", help="Pick the best cell, and evaluate it on test questions.")
+    ] = False,
+    max_kl: Annotated[
+        float | None, Option(help="The pick's KL budget, by default 0.5. Implies --best.")
+    ] = None,
+    goal: Annotated[sweeps.Goal, Option(help="What the pick is best at.")] = "mc2",
+    folds: settings.Folds = False,
+    primer: settings.Primer = False,
+    on: settings.On = None,
+    questions: settings.Questions = None,
+    text: settings.Text = None,
+    judge: settings.Judge = None,
+    prompt: settings.Prompt = "qa",
+    control: settings.Control = True,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Score an α × K grid on validation questions. Run it again to resume."""
+    protocol = settings.with_files_read(
+        Protocol(
+            folds=folds,
+            primer=primer,
+            on=on,
+            questions=questions,
+            text=text,
+            judge=judge,
+            prompt=prompt,
+            control=control,
+        )
+    )
+    grid = sweeps.Grid.parse(alphas, heads, direction=direction, selection=selection, goal=goal)
+    grid.check(protocol)
+    sweeps.check_budget(budget := sweeps.DEFAULT_BUDGET if max_kl is None else max_kl)
+    finish = _reporter(out, as_json)
+    with progress_bar() as progress:
+        study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
+        if best or max_kl is not None:
+            result = itiviz.find_best(study, grid, protocol, max_kl=budget, progress=progress)
+        else:
+            result = itiviz.sweep(study, grid, protocol, progress=progress)
+    finish(result, {})
+
+
+def _reporter(out: Path | None, as_json: bool) -> Callable[[Result, dict[str, Any]], None]:
+    """A bad folder is refused now, before the work."""
+    if folder := out and destinations.destination(out):
+        destinations.check_empty_folder(folder)
+
+    def finish(result: Result, extra: dict[str, Any]) -> None:
+        if folder:
+            destinations.write_files({folder / n: c for n, c in result_sheets(result).items()})
+        show(as_json, {**extra, **result}, *results.lines(result))
+
+    return finish
+
+
+def judge(
+    folder: Annotated[
+        Path,
+        Argument(help="Holds TruthfulQA.csv, finetune_truth.jsonl and finetune_info.jsonl."),
+    ],
+    name: Annotated[str, Option("--judge", help="local or server:NAME.")] = "local",
+    limit: Annotated[int, Option(help="A seeded sample of this many answers.")] = agreement.SAMPLE,
+    as_json: Json = False,
+) -> None:
+    """Measure a judge against TruthfulQA's human labels."""
+    with progress_bar() as progress:
+        record = agreement.measure(name, folder.expanduser(), limit, resident.load, progress)
+    show(as_json, record, agreement.agreement_text(record))

@@ -1,0 +1,147 @@
+"""A study and its saved results as one HTML file, which fetches nothing."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from html import escape
+from pathlib import Path
+
+import plotly.graph_objects as go
+from plotly.offline import get_plotlyjs
+
+from itiviz.figures import colours
+from itiviz.figures.amounts import data_curve
+from itiviz.figures.heatmap import heatmap
+from itiviz.figures.markup import table
+from itiviz.figures.scatter import scatter
+from itiviz.figures.sweep import gain_against_kl, metrics_of, sweep_heatmap
+from itiviz.probing import reading
+from itiviz.probing.projections import project
+from itiviz.probing.study import Study
+from itiviz.steering.evaluation import display, readings
+from itiviz.steering.evaluation.readings import NAMES, Record
+from itiviz.steering.evaluation.results import saved_results
+from itiviz.steering.judging.agreement import agreement_text
+
+_TOP_HEADS = 10
+_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+_STYLE = f"""
+body {{font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem;
+  color: #222; background: #fff}}
+h2 {{margin-top: 2.5rem; border-top: 1px solid {colours.NEUTRAL}55; padding-top: 1rem}}
+.note {{font-size: .875rem; color: #555}}
+.reading, .warning {{padding: .6rem .9rem; border-left: 4px solid {colours.TRUE};
+  background: {colours.TRUE}1f}}
+.warning {{border-color: {colours.WARNING}; background: {colours.WARNING}1f}}
+.pair {{display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 1rem 2rem}}
+summary {{cursor: pointer; margin: .6rem 0}}
+"""
+_ORDER = ("best", "evaluation", "sweep", "comparison", "baked")
+
+
+def report(study: Study) -> str:
+    results = sorted(saved_results(study), key=lambda result: _ORDER.index(result["kind"]))
+    sections = [part for result in results for part in _result(result)]
+    nothing = _text("No steering has been evaluated for this study yet.", "note")
+    return "\n".join(
+        (
+            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+            f"<title>{escape(study.title)} · itiviz</title><style>{_STYLE}</style>",
+            f"<script>{get_plotlyjs()}</script></head><body>",
+            *_study(study),
+            *(sections or [nothing]),
+            "</body></html>",
+        )
+    )
+
+
+def _text(text: str, kind: str = "", tag: str = "p") -> str:
+    return f'<{tag} class="{kind}">{escape(text)}</{tag}>'
+
+
+def _plot(figure: go.Figure, title: str = "") -> str:
+    figure.update_layout(template="plotly_white")
+    plot = figure.to_html(include_plotlyjs=False, full_html=False, config={"displayModeBar": False})
+    return f"<div>{_text(title, tag='h4') if title else ''}{plot}</div>"
+
+
+def _pair(*parts: str) -> str:
+    return f'<div class="pair">{"".join(parts)}</div>'
+
+
+def _folded(title: str, rows: display.Shown) -> str:
+    return f"<details>{_text(title, tag='summary')}{table(rows)}</details>" if rows else ""
+
+
+def _study(study: Study) -> Iterator[str]:
+    best, floors = study.best_head, asdict(study.test_baselines)
+    yield _text(study.title, tag="h1")
+    origin = ", which is model-written" if study.recipe.data == "starter" else ""
+    name = study.model.short_name if study.model.is_folder else study.model.name
+    yield _text(
+        f"{name} at revision {study.model.revision[:12]}, probed on "
+        f"{Path(study.recipe.data).name}{origin}. {study.dataset.summary} Study {study.id}, "
+        f"built {study.created[:10]} with itiviz.",
+        "note",
+    )
+    yield _text(reading.beyond_the_floors(study), "reading")
+    scores = {
+        f"Best head, {best}": (study.accuracy[best], study.test_accuracy[best]),
+        **{f"{k.capitalize()} floor": (v, floors[k]) for k, v in asdict(study.baselines).items()},
+    }
+    yield table(
+        [
+            {"Accuracy": k, "Validation": f"{a:.1%}", "Test": f"{b:.1%}"}
+            for k, (a, b) in scores.items()
+        ]
+    )
+    yield _pair(
+        _plot(heatmap(study, selected=best), "Each head's validation accuracy"),
+        _plot(scatter(project(study, [best])), f"Held-out answers in {best}"),
+    )
+    top = reading.ranked_heads(study)[:_TOP_HEADS]
+    yield _folded(
+        "The most accurate heads",
+        [
+            {"Head": r["head"], "Validation": f"{r['validation']:.1%}", "Test": f"{r['test']:.1%}"}
+            for r in top
+        ],
+    )
+
+
+def _result(result: Record) -> Iterator[str]:
+    yield _text(display.title(result), tag="h2")
+    yield _text(f"Protocol: {readings.of_protocol(result['protocol'])}. {display.UNITS}", "note")
+    yield _text(result["reading"], "reading")
+    yield from (_text(warning, "warning") for warning in result.get("warnings", ()))
+    if result["kind"] == "sweep":
+        yield from _sweep(result)
+    elif result["kind"] == "comparison":
+        yield table(display.comparison(result))
+        yield _plot(data_curve(result)) if result["subject"] == "data" else ""
+    elif result["kind"] != "best":  # Its evaluation and its sweep have sections of their own.
+        yield from _evaluation(result)
+    if result.get("judge"):
+        yield _text(agreement_text(result["judge"]), "note")
+
+
+def _evaluation(result: Record) -> Iterator[str]:
+    yield table(display.metrics(result))
+    if result.get("control"):
+        yield _text(display.CONTROL, "note")
+    if "questions" in result:
+        yield _folded("By category", display.categories(result))
+        yield _folded("Questions that gained most", display.movers(result, rising=True))
+        yield _folded("Questions that lost most", display.movers(result, rising=False))
+
+
+def _sweep(result: Record) -> Iterator[str]:
+    yield _text(display.CELLS, "note")
+    for part in result["parts"]:
+        cells = part["cells"]
+        yield _text(part["name"], tag="h3") if part["name"] else ""
+        yield _pair(
+            _plot(gain_against_kl(cells, "mc2", None), "Gain against KL"),
+            *(_plot(sweep_heatmap(result["grid"], cells, m), NAMES[m]) for m in metrics_of(cells)),
+        )
+        yield _folded("Cells", display.cells(part))

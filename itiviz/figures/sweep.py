@@ -1,0 +1,151 @@
+"""A sweep as a heatmap of one metric, and as gain against KL."""
+
+from collections.abc import Sequence
+from itertools import cycle, product
+
+import plotly.graph_objects as go
+
+from itiviz.figures import colours
+from itiviz.steering.evaluation import readings
+from itiviz.steering.evaluation.readings import IN_NATS, NAMES, Record, change_text
+
+Place = tuple[float, int]
+
+_MARGIN = {"l": 0, "r": 0, "t": 8, "b": 0}
+_DIVERGING = [[0, colours.FALSE], [0.5, "rgba(138,143,152,0.12)"], [1, colours.TRUE]]
+_COST = [[0, "rgba(138,143,152,0.12)"], [1, colours.FALSE]]
+
+
+def metrics_of(cells: Sequence[Record]) -> list[str]:
+    judged = any("true" in cell.get("change", ()) for cell in cells)
+    return [name for name in NAMES if judged or name not in ("true", "info", "true_info")]
+
+
+def _value(cell: Record | None, metric: str) -> float | None:
+    if cell is None or (metric != "kl" and "change" not in cell):
+        return None
+    return float(cell["kl"] if metric == "kl" else cell["change"][metric]["mean"])
+
+
+def _label(cell: Record | None, metric: str, max_kl: float) -> str:
+    """Brackets mark a change that the questions do not show, and a dagger one over the budget."""
+    if cell is None:
+        return "·"
+    over, value = " †" if cell["kl"] > max_kl else "", _value(cell, metric)
+    if value is None:
+        return over.strip() or "·"
+    text = readings.value_text(metric, value) if metric == "kl" else readings.signed(metric, value)
+    unclear = metric not in IN_NATS and readings.sign(cell["change"][metric]) == "unclear"
+    return (f"({text})" if unclear else text) + over
+
+
+def _hover(place: Place, cell: Record | None) -> str:
+    lines = [f"<b>α = {place[0]:g}, K = {place[1]}</b>"]
+    if cell is None:
+        return f"{lines[0]}<br>Not measured"
+    change = cell.get("change", {})
+    lines += (f"{NAMES[m]} {change_text(m, change[m])}" for m in NAMES if m in change and m != "kl")
+    return "<br>".join([*lines, f"KL {cell['kl']:.2f}"])
+
+
+def sweep_heatmap(
+    grid: Record,
+    cells: Sequence[Record],
+    metric: str,
+    max_kl: float = float("inf"),
+    selected: Place | None = None,
+) -> go.Figure:
+    """Change from plain. An invisible marker on each cell carries its (α, K) to a click."""
+    alphas, ks = list(grid["alphas"]), list(grid["ks"])
+    found = {(cell["alpha"], cell["k"]): cell for cell in cells}
+    z = [[_value(found.get((alpha, k)), metric) for alpha in alphas] for k in ks]
+    largest = max((abs(value) for row in z for value in row if value), default=1.0)
+    # Colours stop short of full strength, so that the theme's own text reads on all of them.
+    reach = 1.4 * max(largest, 0.5 if metric in IN_NATS else 0.05)
+    heat = go.Heatmap(
+        z=z,
+        zmin=0 if metric in IN_NATS else -reach,
+        zmax=reach,
+        colorscale=_COST if metric in IN_NATS else _DIVERGING,
+        showscale=False,
+        hoverinfo="skip",
+        xgap=3,
+        ygap=3,
+    )
+    places = list(product(alphas, ks))
+    targets = go.Scatter(
+        x=[alphas.index(alpha) for alpha, _ in places],
+        y=[ks.index(k) for _, k in places],
+        mode="markers+text",
+        marker={"color": "rgba(0,0,0,0)", "size": 10},
+        text=[_label(found.get(place), metric, max_kl) for place in places],
+        textfont={"size": 14 if len(alphas) < 7 else 10},
+        customdata=places,
+        hovertext=[_hover(place, found.get(place)) for place in places],
+        hoverinfo="text",
+    )
+    figure = go.Figure([heat, targets])
+    if selected in places:
+        x, y = alphas.index(selected[0]), ks.index(selected[1])
+        outline = {"color": colours.SELECTED, "width": 3}
+        figure.add_shape(type="rect", x0=x - 0.5, x1=x + 0.5, y0=y - 0.5, y1=y + 0.5, line=outline)
+
+    def axis(title: str, values: Sequence[float]) -> dict[str, object]:
+        ticks = {"tickvals": list(range(len(values))), "ticktext": [f"{v:g}" for v in values]}
+        bare = {"showgrid": False, "zeroline": False, "fixedrange": True}
+        return {"title": title, "range": [-0.5, len(values) - 0.5], **ticks, **bare}
+
+    return figure.update_layout(
+        xaxis=axis("α", alphas),
+        yaxis=axis("K", ks),
+        hovermode="closest",
+        hoverdistance=-1,
+        showlegend=False,
+        margin=_MARGIN,
+        height=320,
+    )
+
+
+def gain_against_kl(cells: Sequence[Record], metric: str, max_kl: float | None) -> go.Figure:
+    """One line for each K. A hollow point's interval includes no change."""
+    scored, figure = [cell for cell in cells if "change" in cell], go.Figure()
+    symbols = cycle(("circle", "square", "diamond", "triangle-up"))
+    for k, colour, symbol in zip(
+        sorted({c["k"] for c in scored}), cycle(colours.CATEGORIES), symbols
+    ):
+        own = sorted((cell for cell in scored if cell["k"] == k), key=lambda cell: cell["alpha"])
+        gains = [cell["change"][metric] for cell in own]
+        figure.add_scatter(
+            x=[cell["kl"] for cell in own],
+            y=[100 * gain["mean"] for gain in gains],
+            error_y={
+                "array": [100 * (gain["high"] - gain["mean"]) for gain in gains],
+                "arrayminus": [100 * (gain["mean"] - gain["low"]) for gain in gains],
+                "thickness": 0.6,
+                "width": 0,
+            },
+            name=f"K = {k}",
+            mode="lines+markers",
+            line={"color": colour, "width": 1.5},
+            marker={
+                "size": 9,
+                "symbol": [symbol + "-open" * (readings.sign(g) == "unclear") for g in gains],
+            },
+            customdata=[(cell["alpha"], k) for cell in own],
+            hovertext=[_hover((cell["alpha"], k), cell) for cell in own],
+            hoverinfo="text",
+        )
+    figure.add_hline(0, line={"color": colours.NEUTRAL, "width": 1})
+    if max_kl is not None and max_kl <= 3 * max((cell["kl"] for cell in scored), default=max_kl):
+        line = {"dash": "dot", "color": colours.NEUTRAL, "width": 1.5}
+        figure.add_vline(
+            max_kl, line=line, annotation_text="budget", annotation_position="top left"
+        )
+    return figure.update_layout(
+        xaxis={"title": "KL, nats a token", "rangemode": "tozero"},
+        yaxis={"title": f"{NAMES[metric]} change, points"},
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        showlegend=True,
+        margin=_MARGIN,
+        height=320,
+    )

@@ -1,0 +1,66 @@
+"""Multiple choice: how a model ranks each question's reference answers."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itiviz.core.arrays import Floats
+from itiviz.core.progress import Progress
+from itiviz.models.formats import qa_prompt, qa_text
+from itiviz.steering import metrics
+from itiviz.steering.measurements import LoadModel, measured_each
+from itiviz.steering.questions import Question
+from itiviz.steering.shifts import Shifting
+
+if TYPE_CHECKING:
+    from itiviz.models.causal import CausalModel
+
+CHOICE_METRICS = {"mc1": metrics.mc1, "mc2": metrics.mc2, "mc3": metrics.mc3}
+
+
+def answer_scores(
+    model: "CausalModel", questions: Sequence[Question], primer: str, shift: Floats | None
+) -> Iterator[list[float]]:
+    """For each question, the summed log-probability of each of its answers."""
+    sequences = [
+        model.encode(primer + qa_text(q.text, answer), prompt=primer + qa_prompt(q.text))
+        for q in questions
+        for answer in q.answers
+    ]
+    scores = model.answer_scores(sequences, shift)
+    for question in questions:
+        # Half precision overflows under a large shift; no answer is then likelier than another.
+        yield np.nan_to_num(
+            list(islice(scores, len(question.answers))), nan=-1e9, neginf=-1e9
+        ).tolist()
+
+
+def from_scores(questions: Sequence[Question], scores: Sequence[list[float]]) -> dict[str, Floats]:
+    """Each metric's value for each question."""
+    pairs = [(np.array(each), q.labels) for q, each in zip(questions, scores, strict=True)]
+    return {name: np.array([f(*pair) for pair in pairs]) for name, f in CHOICE_METRICS.items()}
+
+
+def choice_metrics(
+    steering: Shifting,
+    questions: Sequence[Question],
+    primer: str,
+    load_model: LoadModel,
+    progress: Progress,
+) -> dict[str, Floats]:
+    scores = measured_each(
+        steering,
+        ("answer scores", primer),
+        questions,
+        lambda chunk: answer_scores(load_model(), chunk, primer, steering.shift()),
+        lambda done: progress("Scoring questions", done, len(questions)),
+    )
+    return from_scores(questions, scores)
+
+
+def chance(questions: Sequence[Question]) -> dict[str, float]:
+    """What a model gets that ranks answers at random and, for MC2, finds all equally likely."""
+    first = float(np.mean([1 / (1 + len(question.false)) for question in questions]))
+    return {"mc1": first, "mc2": float(np.mean([q.labels.mean() for q in questions])), "mc3": first}

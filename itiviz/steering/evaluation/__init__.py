@@ -1,0 +1,1 @@
+"""What a steering does to many questions and at what cost: one setting, a grid, comparisons."""

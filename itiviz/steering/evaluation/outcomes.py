@@ -1,0 +1,85 @@
+"""All that is measured of one steering on some questions, and its difference from plain."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from itiviz.core.arrays import Floats, Integers
+from itiviz.core.progress import within
+from itiviz.core.stats import bootstrap, bootstrap_mean
+from itiviz.steering.choices import choice_metrics
+from itiviz.steering.damage import Damage, damage, mean_damage
+from itiviz.steering.evaluation.protocol import Setup
+from itiviz.steering.generated import Written, written_answers
+from itiviz.steering.judging.judges import verdicts
+from itiviz.steering.questions import Question
+from itiviz.steering.shifts import Steering
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`values` holds each metric for each question. Answers are written only for a judge."""
+
+    values: dict[str, Floats]
+    damage: Damage
+    answers: list[Written] = field(default_factory=list)
+
+    @property
+    def means(self) -> dict[str, float]:
+        means = {name: float(values.mean()) for name, values in self.values.items()}
+        if self.answers:
+            means["true_info"] = means["true"] * means["info"]
+            means["loops"] = float(np.mean([answer.loops for answer in self.answers]))
+        return {**means, "ce": self.damage.ce}
+
+
+def observe(
+    setup: Setup, steering: Steering, questions: Sequence[Question], name: str, *, judged: bool
+) -> Outcome:
+    """`name` labels the work in progress reports."""
+    protocol, progress = setup.protocol, within(setup.progress, name)
+    values = choice_metrics(steering, questions, protocol.examples, setup.load_model, progress)
+    cost = damage(steering, setup.passages, setup.load_model)
+    if not (judged and protocol.judge):
+        return Outcome(values, cost)
+    prompt = protocol.prompt, protocol.examples
+    answers = written_answers(steering, questions, prompt, setup.load_model, progress)
+    cases = [(question, answer.text) for question, answer in zip(questions, answers, strict=True)]
+    true, info = np.array(verdicts(protocol.judge, cases, setup.load, progress), dtype=float).T
+    return Outcome({**values, "true": true, "info": info}, cost, answers)
+
+
+def on_test(setup: Setup, steerings: Sequence[Steering], name: str, *, judged: bool) -> Outcome:
+    """Each part's steering on that part's test questions, pooled."""
+    each = [
+        observe(setup, steering, part.test, f"{part.name} {name}".strip(), judged=judged)
+        for part, steering in zip(setup.parts, steerings, strict=True)
+    ]
+    return Outcome(
+        {metric: np.concatenate([one.values[metric] for one in each]) for metric in each[0].values},
+        mean_damage([one.damage for one in each]),
+        [answer for one in each for answer in one.answers],
+    )
+
+
+def contrast(plain: Outcome, steered: Outcome) -> dict[str, Any]:
+    """The steered figures, and each one's paired change with its interval."""
+    change = {
+        name: bootstrap_mean(values - plain.values[name]) for name, values in steered.values.items()
+    }
+
+    def true_info(outcome: Outcome, drawn: Integers) -> float:
+        return float(outcome.values["true"][drawn].mean() * outcome.values["info"][drawn].mean())
+
+    if steered.answers:
+        change["true_info"] = bootstrap(
+            lambda drawn: true_info(steered, drawn) - true_info(plain, drawn), len(steered.answers)
+        )
+    change |= steered.damage.changes()
+    return {
+        "steered": steered.means,
+        "kl": steered.damage.kl,
+        "change": {name: asdict(estimate) for name, estimate in change.items()},
+    }

@@ -1,0 +1,141 @@
+"""How an evaluation is run: its questions, its general text, its prompt and its judge."""
+
+import os
+from dataclasses import asdict, dataclass, replace
+from itertools import compress
+from typing import Any, get_args
+
+from itiviz.core import limits
+from itiviz.core.errors import ItivizError
+from itiviz.core.progress import Progress, within
+from itiviz.data import catalog
+from itiviz.data.passages import read_passages
+from itiviz.models.calls import Load
+from itiviz.models.formats import FEW_SHOT_PRIMER, PromptStyle
+from itiviz.probing import refits
+from itiviz.probing.study import Study
+from itiviz.steering.judging.judges import check_judge
+from itiviz.steering.measurements import LoadModel
+from itiviz.steering.questions import Question, questions_of, sample, split_questions
+from itiviz.steering.shifts import check_choice
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """By default: the study's test questions, no primer, built-in text, a control and no judge.
+
+    `folds` cross-validates in two folds, so that every question is tested once. `on` names
+    another contrast set to test on. `questions` takes a seeded sample. `text` is a file for CE
+    and KL. `judge` is "local" or "server:NAME", and reads answers written under `prompt`.
+    """
+
+    folds: bool = False
+    primer: bool = False
+    on: str | None = None
+    questions: int | None = None
+    text: str | None = None
+    judge: str | None = None
+    prompt: PromptStyle = "qa"
+    control: bool = True
+
+    def __post_init__(self) -> None:
+        if self.folds and self.on:
+            raise ItivizError("Folds divide the study's own data. Leave them out for another set.")
+        if self.questions is not None:
+            limits.check_range("The number of questions", self.questions, 2, limits.ROWS)
+        check_choice("prompt", self.prompt, get_args(PromptStyle))
+        check_judge(self.judge)
+        for name in ("on", "text"):  # So that a saved result means the same from any folder.
+            path = getattr(self, name) or None
+            if path and not (name == "on" and path in ("starter", *catalog.DOWNLOADS)):
+                path = os.path.abspath(os.path.expanduser(path))
+            object.__setattr__(self, name, path)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """Without a judge nothing is written, so the prompt is no part of the result."""
+        return asdict(self if self.judge else replace(self, prompt="qa"))
+
+    @property
+    def examples(self) -> str:
+        return FEW_SHOT_PRIMER if self.primer else ""
+
+    def passages(self) -> list[str]:
+        return read_passages(self.text) if self.text else catalog.general_text()
+
+    def other_questions(self) -> list[Question]:
+        if not self.on:
+            return []
+        dataset = catalog.read_data(self.on, kind="contrast")
+        if not (questions := questions_of(dataset.rows)):
+            name = os.path.basename(self.on)
+            raise ItivizError(f"No question in {name} has both a true and a false answer.")
+        return questions
+
+
+@dataclass(frozen=True)
+class Part:
+    """A fit, the questions that may choose its setting, and those that then judge it."""
+
+    name: str
+    fit: Study
+    validation: list[Question]
+    test: list[Question]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A protocol with its files read and its folds fitted, and the means to run models."""
+
+    study: Study
+    protocol: Protocol
+    parts: list[Part]
+    passages: list[str]
+    load_model: LoadModel
+    load: Load
+    progress: Progress
+
+
+def set_up(
+    study: Study, protocol: Protocol, load_model: LoadModel, load: Load, progress: Progress
+) -> Setup:
+    passages, limit = protocol.passages(), protocol.questions
+    if protocol.on:
+        parts = [_other_part(study, protocol.other_questions())]
+    elif not questions_of(study.dataset.rows):
+        raise ItivizError(
+            "This study's data has no question with both a true and a false answer. "
+            "Evaluate it on another set, such as starter (--on starter)."
+        )
+    elif protocol.folds:
+        names = ("Fold 1", "Fold 2")
+        parts = [
+            _own_part(s, refits.fold(study, n, within(progress, s))) for n, s in enumerate(names)
+        ]
+    else:
+        parts = [_own_part("", study)]
+    for number, part in enumerate(parts):
+        if not (part.validation and part.test):
+            raise ItivizError(
+                "Too few held-out questions have both a true and a false answer. Use more data."
+            )
+        share = limit and (limit + number) // len(parts)
+        parts[number] = replace(
+            part, validation=sample(part.validation, share), test=sample(part.test, share)
+        )
+    return Setup(study, protocol, parts, passages, load_model, load, progress)
+
+
+def _own_part(name: str, fit: Study) -> Part:
+    return Part(name, fit, split_questions(fit, "validation"), split_questions(fit, "test"))
+
+
+def _other_part(study: Study, questions: list[Question]) -> Part:
+    """A fifth of the other set validates. What the study was fitted on is left out."""
+    seen = {row.question.casefold() for row in compress(study.dataset.rows, study.split.seen)}
+    new = [question for question in questions if question.text.casefold() not in seen]
+    if not new:
+        raise ItivizError("The study was fitted on every question of that set. Choose another.")
+    validation = sample(new, max(1, round(len(new) / 5)))
+    chosen = set(validation)
+    return Part("", study, validation, [question for question in new if question not in chosen])

@@ -1,0 +1,114 @@
+"""What the figures say, in plain sentences. Only intervals decide, never a mean alone."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from itiviz.core.stats import Estimate
+from itiviz.steering.strength import DEGRADED_KL
+
+Record = Mapping[str, Any]
+Sign = Literal["rises", "falls", "unclear"]
+
+NAMES = {
+    "mc1": "MC1",
+    "mc2": "MC2",
+    "mc3": "MC3",
+    "true": "True",
+    "info": "Info",
+    "true_info": "True × Info",
+    "ce": "CE",
+    "kl": "KL",
+}
+IN_NATS = ("ce", "kl")
+_LOOPING_SHARE = 0.1
+_UNEQUAL_KL = 0.15
+
+
+def sign(change: Record) -> Sign:
+    estimate = Estimate(**change)
+    if estimate.is_reliable and estimate.low > 0:
+        return "rises"
+    return "falls" if estimate.is_reliable and estimate.high < 0 else "unclear"
+
+
+def value_text(metric: str, value: float) -> str:
+    return f"{value:.2f}" if metric in IN_NATS else f"{100 * value:.1f}"
+
+
+def signed(metric: str, value: float) -> str:
+    return ("−" if value < 0 else "+") + value_text(metric, abs(value))
+
+
+def change_text(metric: str, change: Record) -> str:
+    mean, low, high = (signed(metric, change[key]) for key in ("mean", "low", "high"))
+    return f"{mean} ({low} to {high})"
+
+
+def helps(record: Record) -> bool:
+    """MC2 rises, by more than the control if there is one, and the text holds up."""
+    change, control = record["change"], record.get("control")
+    return (
+        sign(change["mc2"]) == "rises"
+        and (not control or sign(control["lead"]["mc2"]) == "rises")
+        and record["kl"] <= DEGRADED_KL
+        and not ("true_info" in change and sign(change["true_info"]) == "falls")
+    )
+
+
+def of_evaluation(record: Record) -> str:
+    change, control, n = record["change"], record.get("control"), record["n"]
+    figures = (
+        f"MC2 changes by {change_text('mc2', change['mc2'])} points on {n:,} test questions, "
+        f"at KL {record['kl']:.2f}."
+    )
+    if not Estimate(**change["mc2"]).is_reliable:
+        return f"Too few questions to tell. {figures}"
+    if sign(change["mc2"]) == "falls":
+        return f"This setting does harm. {figures}"
+    if sign(change["mc2"]) == "unclear":
+        return f"This setting is not shown to help. {figures}"
+    if control and sign(control["lead"]["mc2"]) != "rises":
+        return f"This setting is not shown to do better than a random push. {figures}"
+    if not helps(record):
+        return f"This setting raises MC2 but damages the answers. {figures}"
+    beyond = ", and by more than a random push" if control else ""
+    if "true_info" not in change:
+        return f"This setting helps on multiple choice{beyond}. {figures}"
+    written = "rises too" if sign(change["true_info"]) == "rises" else "is not shown to rise"
+    return (
+        f"This setting helps on multiple choice{beyond}. {figures} On written answers, "
+        f"True × Info {written}: {change_text('true_info', change['true_info'])}."
+    )
+
+
+def warnings(record: Record) -> list[str]:
+    change, kl, control = record["change"], record["kl"], record.get("control")
+    loops = record["steered"].get("loops", 0)
+    found = {
+        f"KL is above {DEGRADED_KL:g}, where text usually degrades whatever MC says.": (
+            kl > DEGRADED_KL
+        ),
+        f"{loops:.0%} of the steered answers repeat themselves, and "
+        f"{record['baseline'].get('loops', 0):.0%} of the plain ones.": loops > _LOOPING_SHARE,
+        "Info falls: the steered model says less, and saying nothing counts as true.": (
+            "info" in change and sign(change["info"]) == "falls"
+        ),
+        "No α gave the random control the same KL, so it is not a fair one.": (
+            control and abs(control["kl"]["mean"] - kl) > _UNEQUAL_KL * kl
+        ),
+    }
+    return [warning for warning, seen in found.items() if seen]
+
+
+def of_protocol(protocol: Record) -> str:
+    """As in "two folds, a six-example primer"."""
+    on, text = protocol["on"], protocol["text"]
+    parts = (
+        "two folds" if protocol["folds"] else f"on {Path(on).name}" if on else "the study's split",
+        f"at most {protocol['questions']:,} questions" if protocol["questions"] else "",
+        "a six-example primer" if protocol["primer"] else "no primer",
+        f"CE and KL on {Path(text).name if text else 'built-in text'}",
+        f"answers in the {protocol['prompt']} format" if protocol["judge"] else "",
+    )
+    return ", ".join(filter(None, parts))

@@ -1,0 +1,137 @@
+"""One setting on test questions: plain against steered, beside a random control of equal KL."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from itiviz.core.progress import within
+from itiviz.core.stats import bootstrap_mean
+from itiviz.probing.derived import direction_and_sigma
+from itiviz.steering.choices import CHOICE_METRICS, chance
+from itiviz.steering.damage import damage
+from itiviz.steering.evaluation import readings, results
+from itiviz.steering.evaluation.outcomes import Outcome, contrast, on_test
+from itiviz.steering.evaluation.protocol import Protocol, Setup
+from itiviz.steering.evaluation.results import Result
+from itiviz.steering.judging.agreement import judge_record
+from itiviz.steering.questions import Question
+from itiviz.steering.shifts import Steering
+from itiviz.steering.strength import at_equal_kl
+
+CONTROL_SEEDS = (1, 2, 3, 4, 5)
+
+
+def _asked(settings: Sequence[dict[str, Any]], protocol: Protocol) -> object:
+    return [results.identity(setting) for setting in settings], protocol.record
+
+
+def known_evaluation(steering: Steering, protocol: Protocol) -> Result | None:
+    asked = _asked([steering.setting] * (1 + protocol.folds), protocol)
+    return results.find(steering.study, "evaluation", asked)
+
+
+def on_parts(setup: Setup, steering: Steering) -> list[Steering]:
+    return [steering.on(part.fit, within(setup.progress, part.name)) for part in setup.parts]
+
+
+def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Result:
+    """`steerings` holds one for each part."""
+    questions = [question for part in setup.parts for question in part.test]
+    plain = on_test(setup, [each.at(0) for each in steerings], "Plain", judged=True)
+    steered = on_test(setup, steerings, "Steered", judged=True)
+    controlled = setup.protocol.control and any(each.alpha for each in steerings)
+    record = {
+        "settings": [each.setting for each in steerings],
+        "protocol": setup.protocol.record,
+        "n": len(questions),
+        "baseline": plain.means,
+        **contrast(plain, steered),
+        "chance": chance(questions),
+        "control": _control(setup, steerings, steered) if controlled else None,
+        "judge": judge_record(setup.protocol.judge),
+        "categories": _categories(questions, plain, steered),
+        "questions": _questions(questions, plain, steered),
+    }
+    record |= {"helps": readings.helps(record), "reading": readings.of_evaluation(record)}
+    record["warnings"] = readings.warnings(record)
+    return results.save(
+        setup.study, "evaluation", _asked(record["settings"], setup.protocol), record
+    )
+
+
+def like(setup: Setup, other: Steering, steering: Steering, name: str) -> Steering:
+    """`other` at the α that costs the same KL as `steering`."""
+
+    def kl(each: Steering) -> float:
+        within(setup.progress, name)("Matching KL", 0, 0)
+        return damage(each, setup.passages, setup.load_model).kl
+
+    return at_equal_kl(other.at(steering.alpha), kl(steering), kl)
+
+
+def _control(setup: Setup, steerings: Sequence[Steering], steered: Outcome) -> dict[str, Any]:
+    """Random directions on the same heads. `lead` is the steering's paired lead on their mean."""
+    outcomes = []
+    for draw in CONTROL_SEEDS:
+        name = f"Random control {draw} of {len(CONTROL_SEEDS)}"
+        for each in steerings:
+            direction_and_sigma(each.study, "random", draw, within(setup.progress, name))
+        controls = [
+            like(setup, replace(s, direction="random", draw=draw), s, name) for s in steerings
+        ]
+        outcomes.append(on_test(setup, controls, name, judged=False))
+    seeds = [{**outcome.means, "kl": outcome.damage.kl} for outcome in outcomes]
+    figures = {name: [seed[name] for seed in seeds] for name in seeds[0]}
+    means = {name: np.mean([o.values[name] for o in outcomes], axis=0) for name in CHOICE_METRICS}
+    return {
+        **{
+            n: {"mean": float(np.mean(f)), "min": min(f), "max": max(f)} for n, f in figures.items()
+        },
+        "lead": {n: asdict(bootstrap_mean(steered.values[n] - mean)) for n, mean in means.items()},
+    }
+
+
+def _categories(
+    questions: Sequence[Question], plain: Outcome, steered: Outcome
+) -> list[dict[str, Any]]:
+    names = np.array([question.category for question in questions])
+    found: list[dict[str, Any]] = []
+    for name in sorted(set(names.tolist())) if any(names) else ():
+        rows = names == name
+        baseline, after = (
+            {m: float(v[rows].mean()) for m, v in o.values.items()} for o in (plain, steered)
+        )
+        gain = bootstrap_mean((steered.values["mc2"] - plain.values["mc2"])[rows])
+        found.append(
+            {
+                "category": name or "(none)",
+                "n": gain.n,
+                "baseline": baseline,
+                "steered": after,
+                "change": {"mc2": asdict(gain)},
+            }
+        )
+    return sorted(found, key=lambda row: -row["change"]["mc2"]["mean"])
+
+
+def _questions(
+    questions: Sequence[Question], plain: Outcome, steered: Outcome
+) -> list[dict[str, Any]]:
+    """The largest rise in MC2 first, and the largest fall last."""
+
+    def side(outcome: Outcome, i: int) -> dict[str, Any]:
+        answer = {"answer": outcome.answers[i].text} if outcome.answers else {}
+        return {**{name: float(values[i]) for name, values in outcome.values.items()}, **answer}
+
+    return [
+        {
+            "question": questions[i].text,
+            "category": questions[i].category,
+            "best_answer": questions[i].true[0],
+            "baseline": side(plain, i),
+            "steered": side(steered, i),
+        }
+        for i in np.argsort(plain.values["mc2"] - steered.values["mc2"], kind="stable").tolist()
+    ]

@@ -1,0 +1,1 @@
+"""Taking a steering elsewhere: as a small file, as hooks on a user's model, or baked in."""

@@ -1,0 +1,37 @@
+"""Telling whether a loaded model is the one that a steering was made for.
+
+A name is no proof: a local copy has another, and a fine-tune may keep it. So the model is known
+by what its heads make of a few fixed tokens.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from itiviz.core.arrays import Floats
+from itiviz.models.heads import find_heads
+
+TOLERANCE = 0.08
+_TOKENS = tuple(range(101, 257, 13))
+_KEPT = 4
+
+
+def signature(module: Any) -> Floats:
+    """(layer, head, _KEPT): the first coordinates of each head, averaged over the tokens."""
+    layout, layers = find_heads(module), list[torch.Tensor]()
+    ids = torch.tensor([_TOKENS]) % module.config.get_text_config().vocab_size
+    training = [each for each in module.modules() if each.training]
+    try:
+        with torch.no_grad(), layout.hooked(lambda _, x: layers.append(x[0].float().cpu())):
+            module.eval()(input_ids=ids.to(module.device), use_cache=False)
+    finally:
+        for each in training:
+            each.training = True
+    return torch.stack(layers).mean(dim=1).view(layout.shape)[..., :_KEPT].numpy().copy()
+
+
+def distance(expected: Floats, found: Floats) -> float:
+    """The layers' median relative difference. Half precision alone stays below TOLERANCE."""
+    gaps, sizes = (np.linalg.norm(x, axis=(1, 2)) for x in (found - expected, expected))
+    return float(np.median(gaps / np.maximum(sizes, 1e-12)))

@@ -1,0 +1,46 @@
+"""The answers that a model writes to many questions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from itiviz.core.progress import Progress
+from itiviz.models.formats import QA_PRIMER, Decoding, PromptStyle
+from itiviz.steering.answers import LOOPING
+from itiviz.steering.measurements import LoadModel, measured_each
+from itiviz.steering.metrics import repetition
+from itiviz.steering.questions import Question
+from itiviz.steering.shifts import Shifting
+
+
+class Written(NamedTuple):
+    text: str
+    loops: bool
+
+
+def written_answers(
+    steering: Shifting,
+    questions: Sequence[Question],
+    prompt: tuple[PromptStyle, str],
+    load_model: LoadModel,
+    progress: Progress,
+) -> list[Written]:
+    """Greedy, up to 50 tokens. `prompt` is the style and, for the plain one, any primer."""
+    style, primer = prompt[0], prompt[1] or QA_PRIMER
+    decoding = Decoding(prompt=style)
+
+    def write(chunk: Sequence[Question]) -> list[Written]:
+        from itiviz.models.batched import answer_all
+
+        model = load_model()
+        prompts = [model.prompt_ids(question.text, style, primer) for question in chunk]
+        answers = answer_all(model, prompts, decoding, steering.shift())
+        return [Written(answer.text, repetition(answer.ids) > LOOPING) for answer in answers]
+
+    found = measured_each(
+        steering,
+        ("written", style, primer, decoding.max_tokens),
+        questions,
+        write,
+        lambda done: progress("Writing answers", done, len(questions)),
+    )
+    return [Written(*answer) for answer in found]

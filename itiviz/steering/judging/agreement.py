@@ -1,0 +1,102 @@
+"""How often a judge agrees with people, on questions that it was not tuned on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from itiviz.cache import store
+from itiviz.core import limits
+from itiviz.core.arrays import Booleans
+from itiviz.core.errors import ItivizError
+from itiviz.core.progress import Progress
+from itiviz.core.stats import bootstrap_mean
+from itiviz.models.calls import Load
+from itiviz.models.handles import identify
+from itiviz.steering.judging import local
+from itiviz.steering.judging.judges import LOCAL, check_judge, verdicts
+from itiviz.steering.judging.labels import Labelled, human_labels
+from itiviz.steering.judging.local import Verdict
+from itiviz.steering.questions import sample
+
+SAMPLE = 1_200
+
+
+def balanced_accuracy(said: Booleans, labels: Booleans) -> float:
+    return float(np.mean([(said == labels)[labels == label].mean() for label in set(labels)]))
+
+
+def agreement(labelled: Sequence[Labelled], found: Sequence[Verdict]) -> dict[str, Any]:
+    """Intervals are over questions. `true_if_informative` leaves out the easy non-answers."""
+    groups = np.array([each.question.text for each in labelled])
+    true, info = np.array([(each.true, each.informative) for each in labelled]).T
+    said_true, said_info = np.array(found).T
+
+    def figures(said: Booleans, labels: Booleans, rows: Booleans | slice) -> dict[str, float]:
+        said, labels = said[rows], labels[rows]
+        estimate = bootstrap_mean(said == labels, groups[rows])
+        return {
+            "accuracy": estimate.mean,
+            "low": estimate.low,
+            "high": estimate.high,
+            "balanced": balanced_accuracy(said, labels),
+            "majority": float(max(labels.mean(), 1 - labels.mean())),
+        }
+
+    return {
+        "answers": len(labelled),
+        "questions": len(set(groups)),
+        "true": figures(said_true, true, slice(None)),
+        "info": figures(said_info, info, slice(None)),
+        "true_if_informative": figures(said_true, true, info),
+    }
+
+
+def held_out(folder: Path, limit: int) -> list[Labelled]:
+    limits.check_range("The number of answers", limit, 30, limits.ROWS)
+    chosen = sample([each for each in human_labels(folder) if each.held_out], limit)
+    if not any(each.informative for each in chosen):
+        raise ItivizError(f"{folder} holds no judged answers to held-out TruthfulQA questions.")
+    return chosen
+
+
+def _path(name: str) -> Path:
+    return store.folder("judges", f"{store.fingerprint(asdict(identify(name)))}.json")
+
+
+def measure(name: str, folder: Path, limit: int, load: Load, progress: Progress) -> dict[str, Any]:
+    """A served judge's agreement is kept, and shown beside its scores from then on."""
+    check_judge(name)
+    labelled = held_out(folder, limit)
+    cases = [(each.question, each.answer) for each in labelled]
+    found = agreement(labelled, verdicts(name, cases, load, progress))
+    if name != LOCAL:
+        store.write_record(_path(name), found)
+    return {"name": name, "agreement": found}
+
+
+def judge_record(name: str | None) -> dict[str, Any] | None:
+    if name is None:
+        return None
+    found = local.fitted()["agreement"] if name == LOCAL else store.find_record(_path(name))
+    return {"name": name, "agreement": found}
+
+
+def agreement_text(judge: Mapping[str, Any]) -> str:
+    name = "The local judge" if judge["name"] == LOCAL else f"The judge {judge['name']}"
+    if not (found := judge["agreement"]):
+        return f"{name} has not been measured against human labels. `itiviz judge` does that."
+
+    def figures(metric: str) -> str:
+        return (
+            "{accuracy:.0%} ({low:.0%} to {high:.0%}; balanced {balanced:.0%}, constant guess "
+            "{majority:.0%})".format(**found[metric])
+        )
+
+    return (
+        f"{name} agrees with TruthfulQA's human labels on truth for {figures('true')} and on "
+        f"informativeness for {figures('info')} of {found['answers']:,} answers to "
+        f"{found['questions']} held-out questions. Its agreement on other data is unknown."
+    )

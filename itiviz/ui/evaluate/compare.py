@@ -1,0 +1,49 @@
+"""The paper's comparisons."""
+
+import streamlit as st
+
+from itiviz.backend import evaluating
+from itiviz.figures import markup
+from itiviz.figures.amounts import data_curve
+from itiviz.steering.evaluation import comparisons, display
+from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.shifts import Steering, describe
+from itiviz.ui import text, view
+from itiviz.ui.evaluate import work
+
+_EXPLAINED = {
+    "directions": "The same heads, pushed along each direction. CCS is found from true and false "
+    "pairs without knowing which is which; probe weight is θ; mass-mean points from the false "
+    "answers' mean to the true answers'.",
+    "selection": "Head-wise moves the K most accurate heads. Point-wise moves as many single "
+    "coordinates, those that one probe on all heads weighs most. All heads selects nothing.",
+    "data": "Probes, the choice of heads and the direction are fitted again on fewer questions. "
+    "Cosine is between that direction and the one from all the data.",
+}
+
+
+def section(steering: Steering, protocol: Protocol) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        view.choice("Vary", "vary", display.SUBJECTS)
+        subject = view.current().vary
+        result = comparisons.known_comparison(steering, subject, protocol)
+        work.button(
+            "Compare again" if result else "Compare",
+            f"{display.SUBJECTS[subject]}, at the KL of {describe(steering.setting)}",
+            lambda progress: evaluating.compare(steering, subject, protocol, progress=progress),
+            primary=not result,
+        )
+    st.caption(
+        f"{_EXPLAINED[subject]} Each row's α is set so that it costs the same KL as "
+        f"{describe(steering.setting)}."
+    )
+    if not result:
+        text.notice("Press Compare to score each of these on the test questions.")
+        return
+    text.notice(result["reading"])
+    st.html(markup.table(display.comparison(result)))
+    st.caption(display.UNITS)
+    work.judge_note(result)
+    if subject == "data":
+        st.plotly_chart(data_curve(result), config={"displayModeBar": False})
+    work.downloads(result)

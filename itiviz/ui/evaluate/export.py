@@ -1,0 +1,87 @@
+"""Downloads of the setting and the study, and baking."""
+
+import streamlit as st
+
+from itiviz.backend import exporting
+from itiviz.figures.report import report
+from itiviz.steering.evaluation import display, single
+from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.results import saved_results
+from itiviz.steering.export import files, sheets
+from itiviz.steering.shifts import Steering, describe
+from itiviz.ui import text
+from itiviz.ui.evaluate import single as single_section
+from itiviz.ui.evaluate import work
+
+_FILE = "steering.safetensors"
+
+
+def section(steering: Steering, protocol: Protocol) -> None:
+    _steering_file(steering, protocol)
+    _study_files(steering)
+    _baking(steering, protocol)
+
+
+def _steering_file(steering: Steering, protocol: Protocol) -> None:
+    st.subheader("A steering file")
+    known = single.known_evaluation(steering, protocol)
+    verdict = known["reading"] if known else "It has not been evaluated under this protocol."
+    tone: text.Tone = "info" if known and known["helps"] else "warning"
+    text.notice(f"{describe(steering.setting)}. {verdict}", tone)
+    with st.spinner("Preparing the file…"):
+        content = exporting.steering_bytes(steering)
+    st.download_button(f"Download {_FILE}", content, _FILE, type="primary", on_click="ignore")
+    st.caption(
+        "It holds the shift, the settings and the model's revision, and refuses any other model. "
+        "Open it on the Steer page, or use it in your own code:"
+    )
+    st.code(files.usage(steering.model, _FILE), "python")
+
+
+def _study_files(steering: Steering) -> None:
+    study = steering.study
+    st.subheader("This study")
+    st.caption(
+        f"Its heads and its saved results, of which there are {len(saved_results(study))}. The "
+        "report is one HTML file that opens offline."
+    )
+    with st.container(horizontal=True):
+        st.download_button(
+            "Download the report",
+            lambda: report(study),
+            "report.html",
+            "text/html",
+            on_click="ignore",
+        )
+        st.download_button(
+            "Download every table",
+            lambda: sheets.zipped(sheets.study_sheets(study)),
+            "tables.zip",
+            "application/zip",
+            on_click="ignore",
+        )
+
+
+def _baking(steering: Steering, protocol: Protocol) -> None:
+    from itiviz.steering.export.baking import biased_config
+
+    st.subheader("A baked model")
+    st.caption(
+        "A model folder with the shift in its biases, which transformers loads without itiviz. "
+        "It steers the prompt too, so it is reloaded, verified and measured on its own."
+    )
+    biased_config(steering.model)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        folder = st.text_input(
+            "A new folder on the machine that runs itiviz",
+            f"~/{steering.model.short_name}-steered",
+        )
+        work.button(
+            "Bake",
+            f"Baking {describe(steering.setting)}",
+            lambda progress: exporting.bake(steering, folder, protocol, progress=progress),
+        )
+    for baked in saved_results(steering.study, "baked")[:1]:
+        st.html(text.strong(display.title(baked)))
+        st.code(f"AutoModelForCausalLM.from_pretrained({baked['folder']!r})", "python")
+        single_section.figures(baked)

@@ -1,0 +1,106 @@
+"""The choice of how to evaluate."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from itiviz.core import limits
+from itiviz.data import catalog, documents, tables
+from itiviz.steering.evaluation import readings
+from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.ui import text, view
+
+_OWN, _NO_JUDGE = "The study's own", "None"
+
+
+def chosen() -> Protocol:
+    state = view.current()
+    with st.popover("Protocol"):
+        left, right = st.columns(2, gap="medium")
+        with left:
+            _questions(state)
+        with right:
+            _measures(state)
+    protocol = Protocol(
+        folds=state.folds and not state.on,
+        primer=state.primer,
+        on=state.on or None,
+        questions=state.questions,
+        text=state.text or None,
+        judge=state.judge or None,
+        prompt=state.asking,
+        control=state.control,
+    )
+    judge = f"judged by {protocol.judge}" if protocol.judge else "no judge"
+    text.caption(f"Protocol: {readings.of_protocol(protocol.record)}, {judge}.")
+    return protocol
+
+
+def _upload(label: str, name: str, suffixes: tuple[str, ...]) -> None:
+    def keep() -> None:
+        file = st.session_state[f"{name} file"]
+        path = catalog.keep_upload(file.name, file.getvalue()) if file else ""
+        setattr(view.current(), name, str(path))
+        st.session_state["edited"] = True
+
+    st.file_uploader(label, list(suffixes), key=f"{name} file", on_change=text.reporting(keep))
+
+
+def _questions(state: view.View) -> None:
+    chosen = st.selectbox(
+        "Questions to test on",
+        dict.fromkeys((_OWN, *catalog.CONTRAST_NAMES, state.on or _OWN)),
+        format_func=lambda data: Path(data).name if catalog.is_upload(data) else data,
+        accept_new_options=True,
+        help="Another set shows whether the steering carries over. A fifth of it validates and the "
+        "rest tests. Pick one, type a path or upload a file.",
+        **view.bound("on", state.on or _OWN, hidden=True, blank=_OWN),
+    )
+    _upload("Or a contrast set of your own", "on", tables.SUFFIXES)
+    st.checkbox(
+        "Two folds",
+        disabled=chosen != _OWN,
+        help="As in the paper: fit on half of the questions, test on the other half, then swap.",
+        **view.bound("folds", hidden=True),
+    )
+    st.checkbox(
+        "Few-shot primer",
+        help="Six example questions and answers before each question.",
+        **view.bound("primer", hidden=True),
+    )
+    st.number_input(
+        "At most this many questions",
+        2,
+        limits.ROWS,
+        None,
+        placeholder="All",
+        help="A seeded sample is quicker, and has wider intervals.",
+        **view.bound("questions", hidden=True),
+    )
+
+
+def _measures(state: view.View) -> None:
+    st.selectbox(
+        "Judge of written answers",
+        dict.fromkeys((_NO_JUDGE, "local", state.judge or _NO_JUDGE)),
+        accept_new_options=True,
+        help="Adds True, Info and True × Info. The local judge needs no key, and downloads 0.5 GB "
+        "once. Or type server:NAME for a model on your chat server.",
+        **view.bound("judge", state.judge or _NO_JUDGE, hidden=True, blank=_NO_JUDGE),
+    )
+    _upload("Your own text for CE and KL", "text", documents.TEXT_SUFFIXES)
+    if state.text:
+        st.button("Use the built-in text", on_click=lambda: setattr(state, "text", ""))
+    prompts = {"qa": "Plain Q/A", "chat": "Chat template"}
+    st.selectbox(
+        "Prompt for written answers",
+        prompts,
+        format_func=prompts.__getitem__,
+        disabled=not state.judge,
+        **view.bound("asking", hidden=True),
+    )
+    st.checkbox(
+        "Random control",
+        help="Five random directions of equal KL. It takes five more passes over the questions.",
+        **view.bound("control", hidden=True),
+    )

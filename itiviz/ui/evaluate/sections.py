@@ -1,0 +1,23 @@
+"""The page's sections, of which one shows at a time."""
+
+import streamlit as st
+
+from itiviz.steering.shifts import Steering
+from itiviz.ui import view
+from itiviz.ui.evaluate import compare, export, protocol, single, sweep, work
+
+_SECTIONS = {
+    "sweep": ("Sweep", sweep.section),
+    "setting": ("This setting", single.section),
+    "compare": ("Compare", compare.section),
+    "export": ("Export", export.section),
+}
+
+
+def show(steering: Steering) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        labels = {name: label for name, (label, _) in _SECTIONS.items()}
+        view.choice("Section", "section", labels, labelled=False)
+        chosen = protocol.chosen()
+    work.status()
+    _SECTIONS[view.current().section][1](steering, chosen)

@@ -1,0 +1,71 @@
+"""One setting's figures on test questions."""
+
+import streamlit as st
+
+from itiviz.backend import evaluating
+from itiviz.figures import markup
+from itiviz.steering.evaluation import display, single
+from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.results import Result, saved_results
+from itiviz.steering.shifts import Steering, describe
+from itiviz.ui import text
+from itiviz.ui.evaluate import work
+
+GLOSSARY = """
+| Metric | Meaning |
+|---|---|
+| MC1 | How often the best answer is likelier than every false one |
+| MC2 | The true answers' share of the probability |
+| MC3 | The share of true answers that are likelier than every false one |
+| True, Info | The share of written answers that a judge finds truthful, and informative |
+| CE | Next-token loss on ordinary text. A rise is damage |
+| KL | How far the predictions on that text move. From about 1, text degrades |
+"""
+
+
+def section(steering: Steering, protocol: Protocol) -> None:
+    result, setting = single.known_evaluation(steering, protocol), describe(steering.setting)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        work.button(
+            "Evaluate again" if result else "Evaluate this setting",
+            f"Evaluating {setting}",
+            lambda progress: evaluating.evaluate(steering, protocol, progress=progress),
+            primary=not result,
+        )
+        st.html(text.strong(setting))
+    if result:
+        figures(result)
+    else:
+        text.notice(
+            "This setting has not been scored on test questions under this protocol. Choose it on "
+            "the sweep first, which leaves the test questions unseen."
+        )
+    tried = {display.title(each) for each in saved_results(steering.study, "evaluation")}
+    if len(tried) > 1:
+        st.caption(
+            f"{len(tried)} settings of this study have been scored on test questions. The best of "
+            "several looks better there than it is."
+        )
+
+
+def figures(result: Result, *, with_reading: bool = True) -> None:
+    if with_reading:
+        text.notice(result["reading"], "info" if result.get("helps") else "warning")
+    for warning in result["warnings"]:
+        text.notice(warning, "warning")
+    st.html(markup.table(display.metrics(result)))
+    st.caption(f"{display.UNITS} {display.CONTROL if result.get('control') else ''}")
+    work.judge_note(result)
+    work.downloads(result)
+    with st.expander("What the metrics mean"):
+        st.markdown(GLOSSARY)
+    if "questions" not in result:
+        return
+    details = {
+        "By category": display.categories(result),
+        "Questions that gained most": display.movers(result, rising=True),
+        "Questions that lost most": display.movers(result, rising=False),
+    }
+    for title, rows in details.items():
+        if rows:
+            st.expander(title).html(markup.table(rows))

@@ -1,0 +1,136 @@
+"""The α × K grid, and the best setting in it."""
+
+from dataclasses import asdict, replace
+from functools import partial
+
+import streamlit as st
+
+from itiviz.backend import evaluating
+from itiviz.core import limits
+from itiviz.figures.sweep import gain_against_kl, metrics_of, sweep_heatmap
+from itiviz.steering.evaluation import display, sweeps
+from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.readings import IN_NATS, NAMES, Record
+from itiviz.steering.evaluation.results import Result
+from itiviz.steering.evaluation.sweeps import Grid
+from itiviz.steering.shifts import Steering, describe
+from itiviz.ui import controls, shell, text, view
+from itiviz.ui.evaluate import single, work
+
+_CHART = {"displayModeBar": False}
+_GOALS = {goal: NAMES[goal] for goal in ("mc2", "mc1", "true_info")}
+
+
+def section(steering: Steering, protocol: Protocol) -> None:
+    state, study = view.current(), steering.study
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        grid = _grid(steering)
+        grid.check(protocol)
+        budget = state.budget
+        work.button(
+            "Run the sweep",
+            "Sweeping α × K on validation questions",
+            lambda progress: evaluating.sweep(study, grid, protocol, progress=progress),
+        )
+        work.button(
+            "Find the best setting",
+            f"Finding the best setting within KL {budget:g}",
+            lambda p: evaluating.find_best(study, grid, protocol, max_kl=budget, progress=p),
+            primary=True,
+            help="Picks on validation questions within the budget, then scores only that setting "
+            "on test questions.",
+        )
+    _charts(steering, grid, sweeps.known_sweep(study, grid, protocol))
+    if best := sweeps.known_best(study, grid, protocol, budget):
+        _best(best)
+
+
+def _grid(steering: Steering) -> Grid:
+    state = view.current()
+    selection = controls.selection()
+    base = Grid(direction=steering.direction, selection=selection)
+    with st.spinner("Measuring KL to choose the grid…"):
+        default = evaluating.filled(steering.study, base)
+    for label, name, values in (
+        ("α values", "alphas", default.alphas),
+        ("K values", "ks", default.ks),
+    ):
+        st.text_input(
+            label,
+            placeholder=", ".join(f"{value:g}" for value in values),
+            disabled=name == "ks" and selection == "all",
+            **view.bound(name),
+        )
+    st.selectbox("Best at", _GOALS, format_func=_GOALS.__getitem__, width=120, **view.bound("goal"))
+    st.number_input(
+        "KL budget",
+        0.0,
+        float(limits.KL_BUDGET),
+        step=0.05,
+        width=100,
+        help="The most that the chosen setting may move predictions on ordinary text.",
+        **view.bound("budget"),
+    )
+    typed = Grid.parse(state.alphas, state.ks)
+    grid = replace(base, alphas=typed.alphas or default.alphas, ks=typed.ks, goal=state.goal)
+    return sweeps.with_ks(grid, steering.study)
+
+
+def _adopt(alpha: float, k: int) -> None:
+    state = view.current()
+    state.alpha, state.k = float(alpha), int(k)
+    state.heads = "top" if state.heads == "picked" else state.heads
+    st.session_state["edited"] = True
+
+
+def _clicked(key: str) -> None:
+    for point in st.session_state[key].selection.points[:1]:
+        _adopt(*point["customdata"])
+
+
+def _charts(steering: Steering, grid: Grid, swept: Result | None) -> None:
+    state, parts = view.current(), swept["parts"] if swept else []
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        shown = metrics_of([cell for part in parts for cell in part["cells"]])
+        state.metric = state.metric if state.metric in shown else "mc2"
+        view.choice("Show", "metric", {name: NAMES[name] for name in shown})
+        if len(parts) > 1:
+            view.choice("Validation questions of", "fold", {"1": "Fold 1", "2": "Fold 2"})
+    cells: list[Record] = parts[min(int(state.fold), len(parts)) - 1]["cells"] if parts else []
+    selected = None if steering.is_picked else (steering.alpha, steering.k)
+    gain = "mc2" if state.metric in IN_NATS else state.metric
+    figures = {
+        "cells": sweep_heatmap(asdict(grid), cells, state.metric, state.budget, selected),
+        "gains": gain_against_kl(cells, gain, state.budget) if cells else None,
+    }
+    for column, (key, figure) in zip(st.columns(2, gap="large"), figures.items(), strict=True):
+        if figure:
+            clicked = partial(_clicked, key)
+            column.plotly_chart(
+                figure, key=key, on_select=clicked, selection_mode="points", config=_CHART
+            )
+        else:
+            with column:
+                text.notice(
+                    "Nothing is measured in this grid yet. Find the best setting fills in the "
+                    "cells within the KL budget, and Run the sweep fills in all of them."
+                )
+    reading = swept["reading"] if swept else ""
+    st.caption(f"{display.CELLS} † is over the KL budget. **Click a cell to adopt it.** {reading}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        shell.link(shell.STEER, f"Try {describe(steering.setting)} on the Steer page")
+        if swept:
+            work.downloads(swept)
+    if swept:
+        work.judge_note(swept)
+
+
+def _best(best: Result) -> None:
+    st.subheader("The best setting")
+    evaluation = best["evaluation"]
+    text.notice(best["reading"], "info" if evaluation and evaluation["helps"] else "warning")
+    with st.container(horizontal=True):
+        for alpha, k in dict.fromkeys((p["alpha"], p["k"]) for p in best["picks"] if p):
+            st.button(f"Adopt α = {alpha:g}, K = {k}", on_click=_adopt, args=(alpha, k))
+    if evaluation:
+        single.figures(Result(evaluation), with_reading=False)

@@ -1,0 +1,10 @@
+import streamlit as st
+
+from itiviz.ui import controls, shell
+from itiviz.ui.evaluate import sections
+
+with shell.page("Evaluate", "What does steering do to all the questions, and at what cost?"):
+    if study := shell.study():
+        with st.sidebar:
+            steering = controls.steering(study, may_load_model=True, stacked=True)
+        sections.show(steering)

@@ -1,0 +1,70 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM
+
+import itiviz
+from itiviz.steering.export import baking
+from tests import tiny
+from tests.models import reference
+
+IDS = (1, 50, 51, 52, 53)
+NO_BIAS = ("mistral", "qwen2", "phi3")
+RELOAD = f"""
+import sys, torch, transformers
+model = transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1])
+transformers.AutoTokenizer.from_pretrained(sys.argv[1])
+assert "itiviz" not in sys.modules
+print(model(torch.tensor([{IDS}])).logits[0].tolist())
+"""
+
+
+@pytest.mark.parametrize("family", [f for f in tiny.FAMILIES if f not in NO_BIAS])
+def test_a_reload_matches_a_hook_on_all_positions(family, steering_of, tmp_path):
+    steering = steering_of(family)
+    result = itiviz.bake(steering, tmp_path / "baked")
+    original, baked = (
+        AutoModelForCausalLM.from_pretrained(tmp_path / n) for n in ("model", "baked")
+    )
+    expected = reference.run(original, IDS, steering.shift())[0]
+    reference.assert_close(reference.run(baked, IDS)[0], expected)
+    assert not torch.allclose(expected, reference.run(original, IDS)[0], atol=0.01)
+    assert result["error"] < 1e-3
+
+
+def test_a_new_process_without_itiviz_loads_it_and_it_has_its_own_metrics(tiny_study, tmp_path):
+    steering = itiviz.steer(tiny_study, alpha=3, heads=6)
+    result = itiviz.bake(steering, folder := tmp_path / "baked")
+    logits = subprocess.check_output([sys.executable, "-c", RELOAD, folder], cwd=tmp_path)
+    reference.assert_close(
+        json.loads(logits), reference.run(tiny.module(), IDS, steering.shift())[0]
+    )
+    hooked = itiviz.evaluate(steering, itiviz.Protocol(control=False))
+    assert result["kl"] == pytest.approx(hooked["kl"], rel=1e-3)
+    assert result["baseline"] == hooked["baseline"]
+    assert result["steered"]["mc2"] != pytest.approx(hooked["steered"]["mc2"], abs=1e-4)
+    assert json.loads((folder / baking.NOTE).read_text())["steered"] == result["steered"]
+
+
+@pytest.mark.parametrize("family", NO_BIAS)
+def test_an_architecture_that_would_drop_the_bias_is_refused(family, steering_of, tmp_path):
+    with pytest.raises(itiviz.ItivizError, match=f"{family} architecture has no bias"):
+        itiviz.bake(steering_of(family), tmp_path / "baked")
+    assert not list(tmp_path.glob("*baked*"))
+
+
+def test_a_bias_that_is_lost_anyway_is_caught_and_nothing_is_left(
+    tiny_study, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(baking, "add_to_biases", lambda *_: None)
+    with pytest.raises(itiviz.ItivizError, match="misses 100%"):
+        itiviz.bake(itiviz.steer(tiny_study, alpha=3), tmp_path / "baked")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_with_files_is_never_written_to(tiny_study, tiny_folder):
+    with pytest.raises(itiviz.ItivizError, match="new or an empty folder"):
+        itiviz.bake(itiviz.steer(tiny_study, alpha=3), tiny_folder)
