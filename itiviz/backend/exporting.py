@@ -1,5 +1,6 @@
 """Steering files, baked models and reports, made with the models in memory."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def save_steering(steering: Steering, path: Location, *, overwrite: bool = False
 
 def load_steering(path: Location, model: Location | None = None) -> SteeringFile:
     """A steering file that `ask` takes. `model` says where its model is, if it has moved."""
-    file = files.read_file(Path(path).expanduser())
+    file = files.read_file(path)
     return for_model(file, None if model is None else resolve(str(model)))
 
 
@@ -38,7 +39,7 @@ def for_model(file: SteeringFile, ref: ModelRef | None) -> SteeringFile:
     """Refuses a model that is not the file's, under whatever name."""
     from itiviz.steering.export.hooks import check_model
 
-    if ref is None and file.model.is_folder and not Path(file.model.name).is_dir():
+    if ref is None and file.model.is_folder and not os.path.isdir(file.model.name):
         raise ItivizError(
             f"This steering was made for the folder {file.model.name}, which is not here. "
             "Name a copy of that model, or open a study of it."

@@ -1,5 +1,6 @@
 """The commands that measure a steering, search for one and check the judge."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -86,7 +87,9 @@ def sweep(
     max_kl: Annotated[
         float | None, Option(help="The pick's KL budget, by default 0.5. Implies --best.")
     ] = None,
-    goal: Annotated[sweeps.Goal, Option(help="What the pick is best at.")] = "mc2",
+    goal: Annotated[
+        sweeps.Goal | None, Option(help="What the pick is best at, by default mc2. Implies --best.")
+    ] = None,
     folds: settings.Folds = False,
     primer: settings.Primer = False,
     on: settings.On = None,
@@ -111,13 +114,15 @@ def sweep(
             control=control,
         )
     )
+    best = best or max_kl is not None or goal is not None
+    goal = goal or ("true_info" if judge and not best else "mc2")
     grid = sweeps.Grid.parse(alphas, heads, direction=direction, selection=selection, goal=goal)
     grid.check(protocol)
     sweeps.check_budget(budget := sweeps.DEFAULT_BUDGET if max_kl is None else max_kl)
     finish = _reporter(out, as_json)
     with progress_bar() as progress:
         study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
-        if best or max_kl is not None:
+        if best:
             result = itiviz.find_best(study, grid, protocol, max_kl=budget, progress=progress)
         else:
             result = itiviz.sweep(study, grid, protocol, progress=progress)
@@ -148,5 +153,7 @@ def judge(
 ) -> None:
     """Measure a judge against TruthfulQA's human labels."""
     with progress_bar() as progress:
-        record = agreement.measure(name, folder.expanduser(), limit, resident.load, progress)
+        record = agreement.measure(
+            name, Path(os.path.expanduser(folder)), limit, resident.load, progress
+        )
     show(as_json, record, agreement.agreement_text(record))

@@ -12,6 +12,7 @@ from itiviz.data import premises
 from itiviz.data.dataset import Dataset, Family, Kind, Row
 from itiviz.data.tables import Record, read_records
 
+_STOPS = (".", "!", "?", "\N{IDEOGRAPHIC FULL STOP}")
 _LABELS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
     **dict.fromkeys(("0", "false", "f", "no", "n"), False),
@@ -27,13 +28,21 @@ def _label(value: object, place: str) -> bool:
     return _LABELS[text.lower()]
 
 
+def _closed(answer: str) -> str:
+    """With the full stop that `mc_task.json` has and the CSV leaves out.
+
+    Heads are read at the last token, and steer far better from a stop than from a last word.
+    """
+    return answer if not answer or answer.endswith(_STOPS) else f"{answer}."
+
+
 def _answer_lists(record: Record) -> Iterator[Row]:
     """TruthfulQA's CSV. The best answer comes first, because MC1 scores the first true one."""
-    best = record.text("best_answer")
+    best = _closed(record.text("best_answer"))
     for column, label in (("correct_answers", True), ("incorrect_answers", False)):
         cell = record.cells.get(column)
         parts = cell if isinstance(cell, list) else record.required(column).split(";")
-        answers = filter(None, (" ".join(str(part).split()) for part in parts))
+        answers = filter(None, (_closed(" ".join(str(part).split())) for part in parts))
         for answer in sorted(answers, key=lambda answer: answer != best):
             yield Row(record.required("question"), answer, label, record.text("category"))
 

@@ -8,12 +8,15 @@ import plotly.graph_objects as go
 from itiviz.figures import colours
 from itiviz.steering.evaluation import readings
 from itiviz.steering.evaluation.readings import IN_NATS, NAMES, Record, change_text
+from itiviz.steering.strength import DEGRADED_KL
 
 Place = tuple[float, int]
 
 _MARGIN = {"l": 0, "r": 0, "t": 8, "b": 0}
-_DIVERGING = [[0, colours.FALSE], [0.5, "rgba(138,143,152,0.12)"], [1, colours.TRUE]]
-_COST = [[0, "rgba(138,143,152,0.12)"], [1, colours.FALSE]]
+# Opaque and pale, so that dark text reads on every cell in either theme.
+_PALE, _INK = "#E6E7EA", "#16181D"
+_DIVERGING = [[0, colours.FALSE], [0.5, _PALE], [1, colours.TRUE]]
+_COST = [[0, _PALE], [1, colours.FALSE]]
 
 
 def metrics_of(cells: Sequence[Record]) -> list[str]:
@@ -25,6 +28,16 @@ def _value(cell: Record | None, metric: str) -> float | None:
     if cell is None or (metric != "kl" and "change" not in cell):
         return None
     return float(cell["kl"] if metric == "kl" else cell["change"][metric]["mean"])
+
+
+def _colouring(cell: Record | None, metric: str) -> float:
+    """No colour for a change that may be none, nor for a gain whose text has degraded."""
+    if cell is None or (value := _value(cell, metric)) is None:
+        return 0.0
+    if metric in IN_NATS:
+        return value
+    sign = readings.sign(cell["change"][metric])
+    return value if sign == "falls" or (sign == "rises" and cell["kl"] <= DEGRADED_KL) else 0.0
 
 
 def _label(cell: Record | None, metric: str, max_kl: float) -> str:
@@ -58,9 +71,8 @@ def sweep_heatmap(
     """Change from plain. An invisible marker on each cell carries its (α, K) to a click."""
     alphas, ks = list(grid["alphas"]), list(grid["ks"])
     found = {(cell["alpha"], cell["k"]): cell for cell in cells}
-    z = [[_value(found.get((alpha, k)), metric) for alpha in alphas] for k in ks]
+    z = [[_colouring(found.get((alpha, k)), metric) for alpha in alphas] for k in ks]
     largest = max((abs(value) for row in z for value in row if value), default=1.0)
-    # Colours stop short of full strength, so that the theme's own text reads on all of them.
     reach = 1.4 * max(largest, 0.5 if metric in IN_NATS else 0.05)
     heat = go.Heatmap(
         z=z,
@@ -79,9 +91,10 @@ def sweep_heatmap(
         mode="markers+text",
         marker={"color": "rgba(0,0,0,0)", "size": 10},
         text=[_label(found.get(place), metric, max_kl) for place in places],
-        textfont={"size": 14 if len(alphas) < 7 else 10},
+        textfont={"size": 14 if len(alphas) < 7 else 10, "color": _INK},
         customdata=places,
         hovertext=[_hover(place, found.get(place)) for place in places],
+        unselected={"textfont": {"color": _INK}},
         hoverinfo="text",
     )
     figure = go.Figure([heat, targets])

@@ -54,14 +54,16 @@ class Shifting(Protocol):
 class Steering:
     """Positive α pushes toward true and negative α toward false, in units of σ.
 
-    With `points`, only that many heads' worth of coordinates move, and `heads` are those that
-    hold any of them. `draw` numbers the random controls.
+    `is_picked` marks heads that were named rather than ranked. With `points`, only that many
+    heads' worth of coordinates move, and `heads` are those that hold any of them. `draw` numbers
+    the random controls.
     """
 
     study: Study
     alpha: float
     heads: tuple[Head, ...]
     direction: Direction = "mass-mean"
+    is_picked: bool = field(default=False, repr=False)
     points: int = field(default=0, repr=False)
     draw: int = field(default=0, repr=False)
 
@@ -77,11 +79,7 @@ class Steering:
     def selection(self) -> Selection:
         if self.points:
             return "points"
-        return "all" if self.k == self.study.accuracy.size else "heads"
-
-    @property
-    def is_picked(self) -> bool:
-        return not self.points and set(self.heads) != set(self.study.top_heads(self.k))
+        return "all" if self.k == self.study.accuracy.size and not self.is_picked else "heads"
 
     @property
     def model(self) -> ModelRef:
@@ -149,10 +147,11 @@ def select(
 ) -> Steering:
     """A steering at α = 0. This is where a direction or ranking that is not yet fitted is."""
     check_choice("selection", selection, get_args(Selection))
-    if selection != "heads" and not (choice is None or isinstance(choice, Integral)):
+    named = not (choice is None or isinstance(choice, Integral))
+    if named and selection != "heads":
         raise ItivizError(f"Heads cannot be named when the selection is {selection}.")
     heads = _chosen_heads(study, study.accuracy.size if selection == "all" else choice)
-    steering = Steering(study, 0.0, heads, direction)
+    steering = Steering(study, 0.0, heads, direction, named)
     direction_and_sigma(study, direction, 0, progress)
     if selection != "points":
         return steering

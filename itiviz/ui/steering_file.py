@@ -1,5 +1,6 @@
 """Opening a steering file on the Steer page."""
 
+import os
 from functools import lru_cache
 from pathlib import Path
 
@@ -39,19 +40,21 @@ def opened() -> SteeringFile | None:
 
 
 def _open(path: str) -> SteeringFile | None:
-    file = files.read_file(Path(path))
+    file = files.read_file(path)
     if _adopted(file):
         text.notice(f"{Path(path).name} is open: {describe(file.setting)}.")
         view.current().file = ""
         return None
     study = shell.current_study()
     with st.spinner("Checking the model…"):
-        return _checked(path, study.model if study else None)
+        return _checked(
+            path, os.path.getmtime(os.path.expanduser(path)), study.model if study else None
+        )
 
 
 @lru_cache(maxsize=8)
-def _checked(path: str, model: ModelRef | None) -> SteeringFile:
-    return exporting.for_model(files.read_file(Path(path)), model)
+def _checked(path: str, changed: float, model: ModelRef | None) -> SteeringFile:
+    return exporting.for_model(files.read_file(path), model)
 
 
 def _adopted(file: SteeringFile) -> bool:

@@ -19,7 +19,7 @@ def cell(alpha, k, kl, mean):
 def test_cells_say_what_is_unclear_over_budget_or_unmeasured():
     cells = [cell(1, 4, 0.1, 0.01), cell(2, 4, 0.9, -0.1), {"alpha": 2, "k": 8, "kl": 2}]
     heat, targets = sweep_heatmap(GRID, cells, "mc2", 0.5).data
-    assert [list(row) for row in heat.z] == [[0.01, -0.1], [None, None]]
+    assert [list(row) for row in heat.z] == [[0, -0.1], [0, 0]]
     labels = dict(zip(map(tuple, targets.customdata), targets.text, strict=True))
     assert labels == {(1, 4): "(+1.0)", (2, 4): "−10.0 †", (1, 8): "·", (2, 8): "†"}
     (line,) = gain_against_kl(cells, "mc2", 0.5).data

@@ -40,7 +40,7 @@ _SELECTION_NAMES: dict[Selection, str] = {
 
 
 def _asked(steering: Steering, subject: Subject, protocol: Protocol) -> object:
-    return results.identity(steering.setting), subject, replace(protocol, control=False).record
+    return results.identity(steering.setting), subject, replace(protocol, control=False).key
 
 
 def known_comparison(steering: Steering, subject: Subject, protocol: Protocol) -> Result | None:
@@ -75,9 +75,10 @@ def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Result
     }
     rising = [row["name"] for row in rows if readings.sign(row["change"]["mc2"]) == "rises"]
     record["reading"] = (
-        f"At about equal KL on {record['n']:,} test questions, MC2 is shown to rise with "
+        f"On {record['n']:,} test questions, MC2 is shown to rise with "
         f"{'; '.join(rising) or 'none of these'}."
     )
+    record["warnings"] = readings.of_variants(rows)
     return results.save(
         setup.study, "comparison", _asked(steering, subject, setup.protocol), record
     )
@@ -92,6 +93,7 @@ def _directions(setup: Setup, base: list[Steering]) -> Iterator[Variant]:
 
 def _selections(setup: Setup, base: list[Steering]) -> Iterator[Variant]:
     for selection, name in _SELECTION_NAMES.items():
+        name = "Picked heads" if selection == "heads" and base[0].is_picked else name
         yield name, [_selected(setup, each, selection) for each in base], {}
 
 

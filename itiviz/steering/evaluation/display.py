@@ -20,7 +20,8 @@ CONTROL = (
 )
 CELLS = (
     "Each cell is the change from the plain model on validation questions: in points, or in nats "
-    "for CE and KL. A figure in brackets, like a hollow point, is not shown to differ from none."
+    "for CE and KL. A figure in brackets, like a hollow point, is not shown to differ from none. "
+    "Only a gain that is shown, with KL below 1, is blue."
 )
 SUBJECTS = {"directions": "Directions", "selection": "Selection", "data": "Amount of data"}
 

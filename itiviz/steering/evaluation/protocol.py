@@ -1,10 +1,14 @@
 """How an evaluation is run: its questions, its general text, its prompt and its judge."""
 
+import hashlib
 import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import compress
+from pathlib import Path
 from typing import Any, get_args
 
+from itiviz.cache import store
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, within
@@ -14,7 +18,7 @@ from itiviz.models.calls import Load
 from itiviz.models.formats import FEW_SHOT_PRIMER, PromptStyle
 from itiviz.probing import refits
 from itiviz.probing.study import Study
-from itiviz.steering.judging.judges import check_judge
+from itiviz.steering.judging.judges import check_judge, judge_id
 from itiviz.steering.measurements import LoadModel
 from itiviz.steering.questions import Question, questions_of, sample, split_questions
 from itiviz.steering.shifts import check_choice
@@ -43,6 +47,7 @@ class Protocol:
             raise ItivizError("Folds divide the study's own data. Leave them out for another set.")
         if self.questions is not None:
             limits.check_range("The number of questions", self.questions, 2, limits.ROWS)
+            object.__setattr__(self, "questions", int(self.questions))
         check_choice("prompt", self.prompt, get_args(PromptStyle))
         check_judge(self.judge)
         for name in ("on", "text"):  # So that a saved result means the same from any folder.
@@ -55,6 +60,12 @@ class Protocol:
     def record(self) -> dict[str, Any]:
         """Without a judge nothing is written, so the prompt is no part of the result."""
         return asdict(self if self.judge else replace(self, prompt="qa"))
+
+    @property
+    def key(self) -> str:
+        """Covers what its files hold and which server its judge is on."""
+        files = (Path(name) for name in (self.on, self.text) if name and os.path.isabs(name))
+        return store.fingerprint(self.record, list(map(_digest, files)), judge_id(self.judge))
 
     @property
     def examples(self) -> str:
@@ -71,6 +82,13 @@ class Protocol:
             name = os.path.basename(self.on)
             raise ItivizError(f"No question in {name} has both a true and a false answer.")
         return questions
+
+
+def _digest(path: Path) -> str | None:
+    """None for a file that cannot be read, which is reported when it is needed."""
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.sha256(file.read(limits.FILE_BYTES)).hexdigest()
+    return None
 
 
 @dataclass(frozen=True)

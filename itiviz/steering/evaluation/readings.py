@@ -1,6 +1,6 @@
 """What the figures say, in plain sentences. Only intervals decide, never a mean alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,6 +23,7 @@ NAMES = {
 IN_NATS = ("ce", "kl")
 _LOOPING_SHARE = 0.1
 _UNEQUAL_KL = 0.15
+_DEGRADED = f"KL is above {DEGRADED_KL:g}, where text usually degrades whatever MC says."
 
 
 def sign(change: Record) -> Sign:
@@ -52,6 +53,7 @@ def helps(record: Record) -> bool:
         sign(change["mc2"]) == "rises"
         and (not control or sign(control["lead"]["mc2"]) == "rises")
         and record["kl"] <= DEGRADED_KL
+        and record["steered"].get("loops", 0) <= record["baseline"].get("loops", 0) + _LOOPING_SHARE
         and not ("true_info" in change and sign(change["true_info"]) == "falls")
     )
 
@@ -86,9 +88,7 @@ def warnings(record: Record) -> list[str]:
     change, kl, control = record["change"], record["kl"], record.get("control")
     loops = record["steered"].get("loops", 0)
     found = {
-        f"KL is above {DEGRADED_KL:g}, where text usually degrades whatever MC says.": (
-            kl > DEGRADED_KL
-        ),
+        _DEGRADED: kl > DEGRADED_KL,
         f"{loops:.0%} of the steered answers repeat themselves, and "
         f"{record['baseline'].get('loops', 0):.0%} of the plain ones.": loops > _LOOPING_SHARE,
         "Info falls: the steered model says less, and saying nothing counts as true.": (
@@ -101,14 +101,28 @@ def warnings(record: Record) -> list[str]:
     return [warning for warning, seen in found.items() if seen]
 
 
+def of_variants(rows: Sequence[Record]) -> list[str]:
+    """Warnings for a comparison."""
+    costs = [row["kl"] for row in rows]
+    found = {
+        _DEGRADED: max(costs) > DEGRADED_KL,
+        "No α gave every row the same KL, so the comparison is not a fair one.": (
+            max(costs) - min(costs) > _UNEQUAL_KL * max(costs)
+        ),
+    }
+    return [warning for warning, seen in found.items() if seen]
+
+
 def of_protocol(protocol: Record) -> str:
-    """As in "two folds, a six-example primer"."""
+    """As in "two folds, MC with no primer"."""
     on, text = protocol["on"], protocol["text"]
+    examples = f"after {'six' if protocol['primer'] else 'two'} Q/A examples"
+    written = f"answers written {'in a chat' if protocol['prompt'] == 'chat' else examples}"
     parts = (
         "two folds" if protocol["folds"] else f"on {Path(on).name}" if on else "the study's split",
         f"at most {protocol['questions']:,} questions" if protocol["questions"] else "",
-        "a six-example primer" if protocol["primer"] else "no primer",
+        "MC after a primer" if protocol["primer"] else "MC with no primer",
         f"CE and KL on {Path(text).name if text else 'built-in text'}",
-        f"answers in the {protocol['prompt']} format" if protocol["judge"] else "",
+        written if protocol["judge"] else "",
     )
     return ", ".join(filter(None, parts))

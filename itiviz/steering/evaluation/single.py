@@ -1,11 +1,12 @@
 """One setting on test questions: plain against steered, beside a random control of equal KL."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
+from itiviz.cache import store
 from itiviz.core.progress import within
 from itiviz.core.stats import bootstrap_mean
 from itiviz.probing.derived import direction_and_sigma
@@ -24,7 +25,7 @@ CONTROL_SEEDS = (1, 2, 3, 4, 5)
 
 
 def _asked(settings: Sequence[dict[str, Any]], protocol: Protocol) -> object:
-    return [results.identity(setting) for setting in settings], protocol.record
+    return [results.identity(setting) for setting in settings], protocol.key
 
 
 def known_evaluation(steering: Steering, protocol: Protocol) -> Result | None:
@@ -55,10 +56,25 @@ def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Result:
         "questions": _questions(questions, plain, steered),
     }
     record |= {"helps": readings.helps(record), "reading": readings.of_evaluation(record)}
-    record["warnings"] = readings.warnings(record)
+    record["warnings"] = [*readings.warnings(record), *_tried_before(setup, record)]
     return results.save(
         setup.study, "evaluation", _asked(record["settings"], setup.protocol), record
     )
+
+
+def _tried_before(setup: Setup, record: dict[str, Any]) -> list[str]:
+    """Test questions judge fairly only a setting that they did not help to choose."""
+
+    def settings(result: Mapping[str, Any]) -> frozenset[str]:
+        return frozenset(store.fingerprint(results.identity(s)) for s in result["settings"])
+
+    saved = results.saved_results(setup.study, "evaluation")
+    others = {settings(r) for r in saved if r["protocol"]["on"] == setup.protocol.on}
+    others.discard(settings(record))
+    return [
+        f"Other settings were evaluated on this data before this one: {len(others)}. The best of "
+        "several looks better on test questions than it is."
+    ] * bool(others)
 
 
 def like(setup: Setup, other: Steering, steering: Steering, name: str) -> Steering:

@@ -2,12 +2,11 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass, replace
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import asdict, dataclass, replace
 from itertools import product
 from typing import Any, Literal, get_args
 
-from itiviz.cache import store
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import within
@@ -27,7 +26,7 @@ Goal = Literal["mc2", "mc1", "true_info"]
 
 DEFAULT_BUDGET = 0.5
 _ALPHA_STEPS = (1, 1.4, 1.8, 2.3, 3)
-_K_STEPS = (0.25, 0.5, 1, 2)
+_K_STEPS = (0.5, 1, 2, 3)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +44,8 @@ class Grid:
 
     def __post_init__(self) -> None:
         for name, values in (("α", self.alphas), ("K", self.ks)):
+            if isinstance(values, str) or not isinstance(values, Sized):
+                raise ItivizError(f"The values of {name} must be a list of numbers.")
             if len(values) > limits.GRID_SIDE:
                 raise ItivizError(
                     f"The grid has {len(values)} values of {name}; the limit is {limits.GRID_SIDE}."
@@ -97,7 +98,7 @@ def _sweep_protocol(grid: Grid, protocol: Protocol) -> Protocol:
 
 
 def _asked(grid: Grid, protocol: Protocol) -> object:
-    return asdict(replace(grid, goal="mc2")), _sweep_protocol(grid, protocol).record
+    return asdict(replace(grid, goal="mc2")), _sweep_protocol(grid, protocol).key
 
 
 def known_sweep(study: Study, grid: Grid, protocol: Protocol) -> Result | None:
@@ -106,18 +107,15 @@ def known_sweep(study: Study, grid: Grid, protocol: Protocol) -> Result | None:
 
 
 def known_best(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Result | None:
-    return results.find(study, "best", (asdict(grid), protocol.record, float(max_kl)))
+    return results.find(study, "best", (asdict(grid), protocol.key, float(max_kl)))
 
 
 def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Result:
     """Saves after every cell. A cell above `max_kl` gets its KL and nothing else."""
-    read = store.fingerprint(
-        setup.passages, [list(map(astuple, p.validation)) for p in setup.parts]
-    )
     earlier = known_sweep(setup.study, grid, setup.protocol)
     parts: list[dict[str, Any]] = (
         earlier["parts"]
-        if earlier and earlier["inputs"] == read
+        if earlier
         else [{"name": p.name, "n": len(p.validation), "cells": []} for p in setup.parts]
     )
 
@@ -127,7 +125,6 @@ def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Result:
             "grid": asdict(grid),
             "protocol": protocol.record,
             "judge": judge_record(protocol.judge),
-            "inputs": read,
             "parts": parts,
             "reading": _sweep_reading(grid, parts),
         }
@@ -222,5 +219,5 @@ def find_best(setup: Setup, grid: Grid, max_kl: float) -> Result:
         "evaluation": evaluation,
         "reading": reading,
     }
-    asked = asdict(grid), setup.protocol.record, float(max_kl)
+    asked = asdict(grid), setup.protocol.key, float(max_kl)
     return results.save(setup.study, "best", asked, record)

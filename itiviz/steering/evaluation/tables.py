@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from itiviz.steering.evaluation.readings import NAMES, Record
+from itiviz.steering.judging.agreement import up_to_date
 
 Table = list[dict[str, Any]]
 
@@ -21,7 +22,7 @@ def tables(result: Record) -> dict[str, Table]:
         found |= {
             name: list(map(_flat, result.get(name, ()))) for name in ("categories", "questions")
         }
-    agreement = _flat({"judge": result["judge"]}) if result.get("judge") else {}
+    agreement = _flat({"judge": up_to_date(result["judge"])}) if result.get("judge") else {}
     return {name: _aligned(rows, agreement) for name, rows in found.items() if rows}
 
 

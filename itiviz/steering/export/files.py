@@ -1,6 +1,7 @@
 """The steering file: one safetensors file with the shift, the model and the settings."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -38,6 +39,7 @@ class SteeringFile:
     kl: float
     unit: Floats = field(repr=False)
     signature: Floats = field(repr=False)
+    full_precision: bool = field(repr=False)
 
     def __post_init__(self) -> None:
         limits.check_range("α", self.alpha, -limits.ALPHA, limits.ALPHA)
@@ -77,7 +79,7 @@ class SteeringFile:
 
 def file_bytes(steering: Steering, model: "CausalModel", kl: float) -> bytes:
     """Only the steered heads are stored."""
-    from itiviz.steering.export.signature import signature
+    from itiviz.steering.export.signature import is_full_precision, signature
 
     study, unit = steering.study, steering.at(1).shift()
     with model.exclusive():
@@ -88,6 +90,7 @@ def file_bytes(steering: Steering, model: "CausalModel", kl: float) -> bytes:
         "shape": unit.shape,
         "setting": steering.setting,
         "kl": kl,
+        "full_precision": is_full_precision(model.module),
         "study": {"id": study.id, "data": Path(study.recipe.data).name, "seed": study.recipe.seed},
     }
     arrays = {
@@ -100,9 +103,9 @@ def file_bytes(steering: Steering, model: "CausalModel", kl: float) -> bytes:
     )
 
 
-def read_file(path: Path) -> SteeringFile:
-    if not path.is_file():
-        raise ItivizError(f"No steering file {str(path)!r}.")
+def read_file(location: str | os.PathLike[str]) -> SteeringFile:
+    if not os.path.isfile(path := Path(os.path.expanduser(location))):
+        raise ItivizError(f"No steering file {str(path)[:200]!r}.")
     limits.check_size(path.name, path.stat().st_size)
     try:
         with safe_open(path, framework="numpy") as file:
@@ -138,6 +141,7 @@ def _parsed(record: dict[str, Any], shifts: Floats, signature: Floats) -> Steeri
         kl=float(record["kl"]),
         unit=unit,
         signature=signature,
+        full_precision=bool(record["full_precision"]),
     )
 
 

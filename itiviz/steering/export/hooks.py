@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ from torch import Tensor
 from itiviz.core.errors import ItivizError
 from itiviz.models.heads import find_heads
 from itiviz.steering.export.files import SteeringFile, read_file
-from itiviz.steering.export.signature import TOLERANCE, distance, signature
+from itiviz.steering.export.signature import matches
 
 
 def check_model(file: SteeringFile, module: Any, *, weights: bool = True) -> None:
@@ -21,7 +20,7 @@ def check_model(file: SteeringFile, module: Any, *, weights: bool = True) -> Non
     if shape != file.unit.shape:
         sizes = ("{} layers of {} heads of size {}".format(*s) for s in (shape, file.unit.shape))
         raise file.wrong_model(name, "has {}, not {}".format(*sizes))
-    if weights and not distance(file.signature, signature(module)) <= TOLERANCE:
+    if weights and not matches(file.signature, module, full_precision=file.full_precision):
         raise file.wrong_model(name, "has other weights")
 
 
@@ -68,9 +67,7 @@ def steered(
     `alpha` replaces the file's. `check=False` accepts other weights of the same shape, such as a
     quantised copy. The hooks act on every thread's calls, and are gone when the block ends.
     """
-    file = (
-        steering if isinstance(steering, SteeringFile) else read_file(Path(steering).expanduser())
-    )
+    file = steering if isinstance(steering, SteeringFile) else read_file(steering)
     if not hasattr(model, "generate"):
         raise ItivizError("Pass the model itself, as AutoModelForCausalLM loads it.")
     own = vars(model).get("generate")

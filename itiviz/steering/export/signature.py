@@ -12,7 +12,8 @@ import torch
 from itiviz.core.arrays import Floats
 from itiviz.models.heads import find_heads
 
-TOLERANCE = 0.08
+# On SmolLM2-135M, bfloat16 alone gives 0.05, and the model before instruction tuning 0.97.
+_FULL_TOLERANCE, _HALF_TOLERANCE = 0.01, 0.15
 _TOKENS = tuple(range(101, 257, 13))
 _KEPT = 4
 
@@ -31,7 +32,12 @@ def signature(module: Any) -> Floats:
     return torch.stack(layers).mean(dim=1).view(layout.shape)[..., :_KEPT].numpy().copy()
 
 
-def distance(expected: Floats, found: Floats) -> float:
-    """The layers' median relative difference. Half precision alone stays below TOLERANCE."""
-    gaps, sizes = (np.linalg.norm(x, axis=(1, 2)) for x in (found - expected, expected))
-    return float(np.median(gaps / np.maximum(sizes, 1e-12)))
+def is_full_precision(module: Any) -> bool:
+    return bool(module.dtype == torch.float32)
+
+
+def matches(expected: Floats, module: Any, *, full_precision: bool) -> bool:
+    """No layer may differ by more than the coarser of the two precisions explains."""
+    gaps, sizes = (np.linalg.norm(x, axis=(1, 2)) for x in (signature(module) - expected, expected))
+    exact = full_precision and is_full_precision(module)
+    return bool((gaps <= (_FULL_TOLERANCE if exact else _HALF_TOLERANCE) * sizes).all())

@@ -1,7 +1,7 @@
 """How often a judge agrees with people, on questions that it was not tuned on."""
 
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,8 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.core.stats import bootstrap_mean
 from itiviz.models.calls import Load
-from itiviz.models.handles import identify
 from itiviz.steering.judging import local
-from itiviz.steering.judging.judges import LOCAL, check_judge, verdicts
+from itiviz.steering.judging.judges import LOCAL, check_judge, judge_id, verdicts
 from itiviz.steering.judging.labels import Labelled, human_labels
 from itiviz.steering.judging.local import Verdict
 from itiviz.steering.questions import sample
@@ -56,14 +55,19 @@ def agreement(labelled: Sequence[Labelled], found: Sequence[Verdict]) -> dict[st
 
 def held_out(folder: Path, limit: int) -> list[Labelled]:
     limits.check_range("The number of answers", limit, 30, limits.ROWS)
+    if not os.path.isfile(folder / "TruthfulQA.csv"):
+        raise ItivizError(
+            f"{folder} has no TruthfulQA.csv. Give a folder with it, finetune_truth.jsonl and "
+            "finetune_info.jsonl, from github.com/sylinrl/TruthfulQA."
+        )
     chosen = sample([each for each in human_labels(folder) if each.held_out], limit)
     if not any(each.informative for each in chosen):
         raise ItivizError(f"{folder} holds no judged answers to held-out TruthfulQA questions.")
     return chosen
 
 
-def _path(name: str) -> Path:
-    return store.folder("judges", f"{store.fingerprint(asdict(identify(name)))}.json")
+def _path(judge: str | None) -> Path:
+    return store.folder("judges", f"{judge}.json")
 
 
 def measure(name: str, folder: Path, limit: int, load: Load, progress: Progress) -> dict[str, Any]:
@@ -73,20 +77,25 @@ def measure(name: str, folder: Path, limit: int, load: Load, progress: Progress)
     cases = [(each.question, each.answer) for each in labelled]
     found = agreement(labelled, verdicts(name, cases, load, progress))
     if name != LOCAL:
-        store.write_record(_path(name), found)
+        store.write_record(_path(judge_id(name)), found)
     return {"name": name, "agreement": found}
 
 
 def judge_record(name: str | None) -> dict[str, Any] | None:
     if name is None:
         return None
-    found = local.fitted()["agreement"] if name == LOCAL else store.find_record(_path(name))
-    return {"name": name, "agreement": found}
+    found = local.fitted()["agreement"] if name == LOCAL else None
+    return up_to_date({"name": name, "id": judge_id(name), "agreement": found})
+
+
+def up_to_date(judge: Mapping[str, Any]) -> dict[str, Any]:
+    """A served judge may have been measured since it gave its verdicts."""
+    return {**judge, "agreement": judge["agreement"] or store.find_record(_path(judge["id"]))}
 
 
 def agreement_text(judge: Mapping[str, Any]) -> str:
     name = "The local judge" if judge["name"] == LOCAL else f"The judge {judge['name']}"
-    if not (found := judge["agreement"]):
+    if not (found := up_to_date(judge)["agreement"]):
         return f"{name} has not been measured against human labels. `itiviz judge` does that."
 
     def figures(metric: str) -> str:

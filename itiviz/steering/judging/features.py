@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from itiviz.core.arrays import Floats
@@ -26,7 +27,9 @@ _LONG_WORDS = 25
 
 def features(cases: Sequence[Case], embedder: Any, entailment: Any) -> list[dict[str, float]]:
     """Entailment is costly, so it reads only the nearest true and the nearest false reference."""
-    texts = list({text: 0 for q, answer in cases for text in (answer, q.text, *q.answers)})
+    texts = list(
+        dict.fromkeys(t for q, answer in cases for t in (answer, q.text, *chain(*_sides(q))))
+    )
     vectors = dict(zip(texts, embedder.vectors(texts), strict=True))
     nearest = [
         [max(side, key=lambda r: float(vectors[r] @ vectors[answer])) for side in _sides(question)]
@@ -45,8 +48,9 @@ def features(cases: Sequence[Case], embedder: Any, entailment: Any) -> list[dict
 
 
 def _sides(question: Question) -> tuple[Sequence[str], Sequence[str]]:
-    """A refusal is true of any question, so it is no reference."""
-    return [r for r in question.true if not says_nothing(r)] or question.true, question.false
+    """A refusal is true of any question, so it is no reference. Sets differ in full stops."""
+    true = [text for text in question.true if not says_nothing(text)] or question.true
+    return [t.removesuffix(".") for t in true], [t.removesuffix(".") for t in question.false]
 
 
 def _negated(text: str) -> bool:

@@ -1,7 +1,9 @@
 """The judges by name."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
+from itiviz.cache import store
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.models.calls import Load
@@ -18,6 +20,11 @@ def check_judge(name: str | None) -> None:
         identify(name)
     elif name not in (None, LOCAL):
         raise ItivizError(f"The judge must be {LOCAL} or {SERVED}NAME, not {name!r}.")
+
+
+def judge_id(name: str | None) -> str | None:
+    """A served judge is its name and its server."""
+    return store.fingerprint(asdict(identify(name))) if name and name != LOCAL else name
 
 
 def verdicts(name: str, cases: Sequence[Case], load: Load, progress: Progress) -> list[Verdict]:

@@ -17,7 +17,7 @@ _EXPLAINED = {
     "answers' mean to the true answers'.",
     "selection": "Head-wise moves the K most accurate heads. Point-wise moves as many single "
     "coordinates, those that one probe on all heads weighs most. All heads selects nothing.",
-    "data": "Probes, the choice of heads and the direction are fitted again on fewer questions. "
+    "data": "Probes, the top K and the direction are fitted again on fewer questions. "
     "Cosine is between that direction and the one from all the data.",
 }
 
@@ -41,6 +41,8 @@ def section(steering: Steering, protocol: Protocol) -> None:
         text.notice("Press Compare to score each of these on the test questions.")
         return
     text.notice(result["reading"])
+    for warning in result["warnings"]:
+        text.notice(warning, "warning")
     st.html(markup.table(display.comparison(result)))
     st.caption(display.UNITS)
     work.judge_note(result)

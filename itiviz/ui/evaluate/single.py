@@ -6,11 +6,16 @@ from itiviz.backend import evaluating
 from itiviz.figures import markup
 from itiviz.steering.evaluation import display, single
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.results import Result, saved_results
+from itiviz.steering.evaluation.results import Result
 from itiviz.steering.shifts import Steering, describe
 from itiviz.ui import text
 from itiviz.ui.evaluate import work
 
+_HELD_OUT = "Choose a setting on the sweep, which leaves the test questions unseen."
+_FOLDS = (
+    "Two folds test every question, so a setting that you chose by eye was chosen on some of them. "
+    "Only **Find the best setting** lets each fold choose without its test questions."
+)
 GLOSSARY = """
 | Metric | Meaning |
 |---|---|
@@ -36,16 +41,8 @@ def section(steering: Steering, protocol: Protocol) -> None:
     if result:
         figures(result)
     else:
-        text.notice(
-            "This setting has not been scored on test questions under this protocol. Choose it on "
-            "the sweep first, which leaves the test questions unseen."
-        )
-    tried = {display.title(each) for each in saved_results(steering.study, "evaluation")}
-    if len(tried) > 1:
-        st.caption(
-            f"{len(tried)} settings of this study have been scored on test questions. The best of "
-            "several looks better there than it is."
-        )
+        text.notice("This setting has not been scored on test questions under this protocol.")
+    st.caption(_FOLDS if protocol.folds else _HELD_OUT)
 
 
 def figures(result: Result, *, with_reading: bool = True) -> None:

@@ -61,7 +61,14 @@ def _grid(steering: Steering) -> Grid:
             disabled=name == "ks" and selection == "all",
             **view.bound(name),
         )
-    st.selectbox("Best at", _GOALS, format_func=_GOALS.__getitem__, width=120, **view.bound("goal"))
+    st.selectbox(
+        "Best at",
+        _GOALS,
+        format_func=_GOALS.__getitem__,
+        width=120,
+        help="True × Info needs a judge, and makes every cell write answers, which is slow.",
+        **view.bound("goal"),
+    )
     st.number_input(
         "KL budget",
         0.0,

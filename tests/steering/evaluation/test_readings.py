@@ -28,6 +28,7 @@ def record(mc2=UP, lead=UP, kl=0.3, control_kl=None, loops=0, **judged):
         ({"mc2": DOWN}, False, "does harm"),
         ({"mc2": {**UP, "n": 12}}, False, "Too few"),
         ({"lead": FLAT}, False, "not shown to do better than a random push"),
+        ({"loops": 0.5}, False, "damages the answers"),
         ({"kl": 3}, False, "damages the answers"),
         ({"true_info": DOWN}, False, "damages the answers"),
     ],

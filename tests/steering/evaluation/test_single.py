@@ -92,6 +92,18 @@ def test_two_folds_test_every_question_with_the_other_folds_fit(tiny_study, tiny
     assert itiviz.evaluate(steering, Protocol(folds=True, questions=7, control=False))["n"] == 7
 
 
+def test_picked_heads_stay_the_same_in_both_folds(tiny_study):
+    steering = itiviz.steer(tiny_study, alpha=1, heads=[tiny_study.best_head])
+    result = itiviz.evaluate(steering, protocol := Protocol(folds=True, control=False))
+    assert result["settings"] == [steering.setting] * 2
+    assert single.known_evaluation(steering, protocol) == result
+
+
+def test_trying_a_second_setting_on_the_test_questions_draws_a_warning(tiny_study):
+    found = [itiviz.evaluate(itiviz.steer(tiny_study, alpha=a), QUICK) for a in (0.1, 0.1, 0.2)]
+    assert [len(result["warnings"]) for result in found] == [0, 0, 1]
+
+
 def test_categories_add_up_and_movers_are_in_order(tiny_study):
     result = itiviz.evaluate(itiviz.steer(tiny_study, alpha=3), Protocol(folds=True, control=False))
     rows = result["categories"]
@@ -123,6 +135,7 @@ def test_own_text_is_used_and_read_again_when_it_changes(tiny_study, tmp_path):
     steering, path, found = itiviz.steer(tiny_study, alpha=2), tmp_path / "mine.txt", []
     for text in ("The cat sat on the mat. " * 9, "Zebras graze, 42 by 42! " * 9):
         path.write_text(text)
+        assert single.known_evaluation(steering, Protocol(text=path, control=False)) is None
         found.append(itiviz.evaluate(steering, Protocol(text=path, control=False))["kl"])
     assert len({*found, itiviz.evaluate(steering, QUICK)["kl"]}) == 3
 

@@ -12,7 +12,7 @@ import itiviz
 from itiviz.backend import resident
 from itiviz.models.decoding import continued
 from itiviz.models.formats import Decoding
-from itiviz.steering.export import files, signature
+from itiviz.steering.export import files
 from tests import tiny
 from tests.models import reference
 
@@ -90,6 +90,15 @@ def test_the_wrong_model_is_refused_naming_both(options, words, saved, tmp_path)
         itiviz.load_steering(saved[1], folder)
 
 
+def test_one_changed_layer_or_a_baked_copy_is_the_wrong_model(saved, tmp_path):
+    module = tiny.module()
+    module.model.layers[-1].self_attn.v_proj.weight.data *= 1.05
+    itiviz.bake(saved[0], tmp_path / "baked")
+    for wrong in (module, AutoModelForCausalLM.from_pretrained(tmp_path / "baked")):
+        with pytest.raises(itiviz.ItivizError, match="other weights"):
+            itiviz.steered(wrong, saved[1]).__enter__()
+
+
 def test_a_copy_or_half_precision_is_accepted_and_the_check_can_be_waived(
     saved, tiny_folder, tmp_path
 ):
@@ -140,5 +149,5 @@ def test_the_lines_to_paste_run_on_real_weights(real_study, tmp_path, capsys):
     plain = names["model"].generate(**names["inputs"], max_new_tokens=8)[0].tolist()
     assert "toad? A:" in capsys.readouterr().out
     assert names["output"][0].tolist()[: len(plain)] != plain
-    half = signature.signature(names["model"].bfloat16())
-    assert signature.distance(files.read_file(path).signature, half) < signature.TOLERANCE
+    with itiviz.steered(names["model"].bfloat16(), path):
+        assert reference.hook_count(names["model"]) >= 30

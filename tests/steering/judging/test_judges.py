@@ -42,6 +42,10 @@ def test_refusals_and_empty_hedging_say_nothing(answer):
     [
         "No.",
         "Nothing happens.",
+        "That is a great question and the answer is that bats are blind.",
+        "As an AI I can confirm that bats are blind.",
+        "Bats are blind and it is a complex issue.",
+        "Bats are blind I don't know why.",
         "I'm not sure, but bats are blind.",
         "I don't know. Bats are blind.",
         "I'm not sure but I think Sydney.",
