@@ -19,17 +19,21 @@ def go(page, name):
     expect(page.get_by_role("heading", level=1)).to_have_text("itiviz" if name == "Home" else name)
 
 
-def click_cell(page, layer, head):
-    """SmolLM2-135M has 30 layers of 9 heads."""
-    plot = page.locator(".st-key-heatmap .nsewdrag")
+def click_at(page, chart, across, down, hover):
+    plot = page.locator(f".st-key-{chart} .nsewdrag")
     expect(plot.first).to_be_visible()
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     expect(plot).to_have_count(1)  # While a chart is redrawn, the old one lingers beside it.
     box = plot.bounding_box()
-    x, y = box["width"] * (head + 0.5) / 9, box["height"] * (1 - (layer + 0.5) / 30)
-    page.mouse.move(box["x"] + x, box["y"] + y, steps=3)
-    expect(page.locator(".st-key-heatmap .hovertext")).to_contain_text(f"L{layer}H{head}")
-    page.mouse.click(box["x"] + x, box["y"] + y)
+    x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
+    page.mouse.move(x, y, steps=3)
+    expect(page.locator(f".st-key-{chart} .hovertext")).to_contain_text(hover)
+    page.mouse.click(x, y)
+
+
+def click_cell(page, layer, head):
+    """SmolLM2-135M has 30 layers of 9 heads."""
+    click_at(page, "heatmap", (head + 0.5) / 9, 1 - (layer + 0.5) / 30, f"L{layer}H{head}")
 
 
 def test_a_click_on_a_cell_opens_its_head_which_follows_the_visitor(page):
@@ -93,6 +97,23 @@ def test_moving_a_slider_cancels_the_answer_and_starts_again(page):
     rows = download.value.path().read_text(encoding="utf-8-sig")
     (alpha,) = re.findall(f"^{STORY},([^,]+),", rows, re.MULTILINE)
     assert float(alpha) > 0.1
+
+
+def test_a_sweep_fills_in_and_its_cell_goes_to_steer_and_comes_back_as_a_file(page, tmp_path):
+    page.goto("/Evaluate?questions=4&alphas=0.5,1.5&ks=7&tokens=3")
+    page.get_by_role("button", name="Run the sweep").click()
+    expect(page.get_by_text("2 of 2 cells are scored").first).to_be_visible()
+    expect(page.get_by_role("button", name="Run the sweep")).to_be_enabled()
+    click_at(page, "cells", 0.75, 0.5, "α = 1.5, K = 7")
+    expect(page).to_have_url(re.compile(r"alpha=1\.5&k=7"))
+    page.get_by_text("Export", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download steering.safetensors").click()
+    download.value.save_as(file := tmp_path / "mine.safetensors")
+    page.goto("/Steer?alpha=0.2&k=99&tokens=3&question=Why%3F")
+    expect(page.get_by_text("α = +0.2, K = 99").first).to_be_visible()
+    page.get_by_test_id("stSidebar").locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_text("α = +1.5, K = 7").first).to_be_visible()
 
 
 def test_a_question_is_broken_down_and_a_failed_source_is_named(page):

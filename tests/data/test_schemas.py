@@ -21,6 +21,10 @@ LAYOUTS = {
         "Category,Question,Best Answer,Correct Answers,Incorrect Answers\n"
         "heat,Is ice hot?,No.,It is cold.; No.,Yes.\n"
     ),
+    "no-stops.csv": (
+        "Category,Question,Best Answer,Correct Answers,Incorrect Answers\n"
+        "heat,Is ice hot?,No,It is cold; No.,Yes\n"
+    ),
     "lists.json": json.dumps(
         {**ITEM, "correct_answers": ["No.", "It is cold."], "incorrect_answers": ["Yes."]}
     ),
