@@ -137,7 +137,8 @@ def _reporter(out: Path | None, as_json: bool) -> Callable[[Result, dict[str, An
     def finish(result: Result, extra: dict[str, Any]) -> None:
         if folder:
             destinations.write_files({folder / n: c for n, c in result_sheets(result).items()})
-        show(as_json, {**extra, **result}, *results.lines(result))
+        written = [f"The tables are in {folder}."] if folder else []
+        show(as_json, {**extra, **result}, *results.lines(result), *written)
 
     return finish
 

@@ -26,8 +26,9 @@ def export(
     format: Annotated[
         Format | None,
         Option(
-            help="A steering file, a baked model folder, an HTML report or a folder of CSV tables. "
-            "By default what .safetensors or .html implies."
+            help="steering (a file), baked (a model folder), report (HTML) or tables (CSV files). "
+            "By default what .safetensors or .html implies.",
+            metavar="FORMAT",
         ),
     ] = None,
     model: Model = None,

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from itiviz.core.arrays import Booleans, Floats, Integers
 
+RELIABLE = 30
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -22,7 +24,7 @@ class Estimate:
     @property
     def is_reliable(self) -> bool:
         """A percentile bootstrap of a few units gives intervals that are too narrow."""
-        return self.n >= 30
+        return self.n >= RELIABLE
 
 
 def bootstrap_mean(values: ArrayLike, groups: ArrayLike | None = None) -> Estimate:

@@ -13,7 +13,7 @@ from itiviz.figures.amounts import data_curve
 from itiviz.figures.heatmap import heatmap
 from itiviz.figures.markup import table
 from itiviz.figures.scatter import scatter
-from itiviz.figures.sweep import gain_against_kl, metrics_of, sweep_heatmap
+from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
 from itiviz.probing import reading
 from itiviz.probing.projections import project
 from itiviz.probing.study import Study
@@ -39,8 +39,13 @@ _ORDER = ("best", "evaluation", "sweep", "comparison", "baked")
 
 
 def report(study: Study) -> str:
-    results = sorted(saved_results(study), key=lambda result: _ORDER.index(result["kind"]))
-    sections = [part for result in results for part in _result(result)]
+    saved = sorted(saved_results(study), key=lambda result: _ORDER.index(result["kind"]))
+    picked = {result["evaluation"]["created"] for result in saved if result.get("evaluation")}
+    results = [r for r in saved if not (r["kind"] == "evaluation" and r["created"] in picked)]
+    links = (f'<li><a href="#r{i}">{escape(_heading(r))}</a></li>' for i, r in enumerate(results))
+    sections = [f"<h2>Results</h2><ol>{''.join(links)}</ol>"] * bool(results)
+    for number, result in enumerate(results):
+        sections += [f'<h2 id="r{number}">{escape(display.title(result))}</h2>', *_result(result)]
     nothing = _text("No steering has been evaluated for this study yet.", "note")
     return "\n".join(
         (
@@ -109,18 +114,23 @@ def _study(study: Study) -> Iterator[str]:
     )
 
 
+def _heading(result: Record) -> str:
+    return f"{display.title(result)} ({readings.of_protocol(result['protocol'])})"
+
+
 def _result(result: Record) -> Iterator[str]:
-    yield _text(display.title(result), tag="h2")
+    scored = result.get("evaluation") or result
     yield _text(f"Protocol: {readings.of_protocol(result['protocol'])}. {display.UNITS}", "note")
-    yield _text(result["reading"], "reading")
-    yield from (_text(warning, "warning") for warning in result.get("warnings", ()))
+    helps = scored.get("helps", result["kind"] != "best")
+    yield _text(result["reading"], "reading" if helps else "warning")
+    yield from (_text(warning, "warning") for warning in scored.get("warnings", ()))
     if result["kind"] == "sweep":
         yield from _sweep(result)
     elif result["kind"] == "comparison":
         yield table(display.comparison(result))
         yield _plot(data_curve(result)) if result["subject"] == "data" else ""
-    elif result["kind"] != "best":  # Its evaluation and its sweep have sections of their own.
-        yield from _evaluation(result)
+    elif "change" in scored:
+        yield from _evaluation(scored)
     if result.get("judge"):
         yield _text(agreement_text(result["judge"]), "note")
 
@@ -142,6 +152,9 @@ def _sweep(result: Record) -> Iterator[str]:
         yield _text(part["name"], tag="h3") if part["name"] else ""
         yield _pair(
             _plot(gain_against_kl(cells, "mc2", None), "Gain against KL"),
-            *(_plot(sweep_heatmap(result["grid"], cells, m), NAMES[m]) for m in metrics_of(cells)),
+            *(
+                _plot(sweep_heatmap(result["grid"], cells, m, Marks()), NAMES[m])
+                for m in metrics_of(cells)
+            ),
         )
         yield _folded("Cells", display.cells(part))

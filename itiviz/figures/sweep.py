@@ -1,6 +1,7 @@
 """A sweep as a heatmap of one metric, and as gain against KL."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import cycle, product
 
 import plotly.graph_objects as go
@@ -13,10 +14,17 @@ from itiviz.steering.strength import DEGRADED_KL
 Place = tuple[float, int]
 
 _MARGIN = {"l": 0, "r": 0, "t": 8, "b": 0}
-# Opaque and pale, so that dark text reads on every cell in either theme.
-_PALE, _INK = "#E6E7EA", "#16181D"
-_DIVERGING = [[0, colours.FALSE], [0.5, _PALE], [1, colours.TRUE]]
-_COST = [[0, _PALE], [1, colours.FALSE]]
+_LIGHT, _DARK = ("#E6E7EA", "#16181D"), ("#2B2F38", "#FAFAFA")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Marks:
+    """What a heatmap points out, and the theme that it is drawn in."""
+
+    max_kl: float = float("inf")
+    current: Place | None = None
+    best: Place | None = None
+    dark: bool = False
 
 
 def metrics_of(cells: Sequence[Record]) -> list[str]:
@@ -40,16 +48,20 @@ def _colouring(cell: Record | None, metric: str) -> float:
     return value if sign == "falls" or (sign == "rises" and cell["kl"] <= DEGRADED_KL) else 0.0
 
 
-def _label(cell: Record | None, metric: str, max_kl: float) -> str:
-    """Brackets mark a change that the questions do not show, and a dagger one over the budget."""
+def _label(cell: Record | None, metric: str, marks: Marks) -> str:
+    """Brackets mark a change that the questions do not show."""
     if cell is None:
         return "·"
-    over, value = " †" if cell["kl"] > max_kl else "", _value(cell, metric)
-    if value is None:
-        return over.strip() or "·"
-    text = readings.value_text(metric, value) if metric == "kl" else readings.signed(metric, value)
-    unclear = metric not in IN_NATS and readings.sign(cell["change"][metric]) == "unclear"
-    return (f"({text})" if unclear else text) + over
+    lines = []
+    if (value := _value(cell, metric)) is not None:
+        text = (readings.value_text if metric == "kl" else readings.signed)(metric, value)
+        unclear = metric not in IN_NATS and readings.sign(cell["change"][metric]) == "unclear"
+        lines.append(f"({text})" if unclear else text)
+    if cell["kl"] > marks.max_kl:
+        lines.append("<sub>over budget</sub>")
+    if (cell["alpha"], cell["k"]) == marks.best:
+        lines.append("<b>best</b>")
+    return "<br>".join(lines) or "·"
 
 
 def _hover(place: Place, cell: Record | None) -> str:
@@ -61,24 +73,21 @@ def _hover(place: Place, cell: Record | None) -> str:
     return "<br>".join([*lines, f"KL {cell['kl']:.2f}"])
 
 
-def sweep_heatmap(
-    grid: Record,
-    cells: Sequence[Record],
-    metric: str,
-    max_kl: float = float("inf"),
-    selected: Place | None = None,
-) -> go.Figure:
+def sweep_heatmap(grid: Record, cells: Sequence[Record], metric: str, marks: Marks) -> go.Figure:
     """Change from plain. An invisible marker on each cell carries its (α, K) to a click."""
     alphas, ks = list(grid["alphas"]), list(grid["ks"])
     found = {(cell["alpha"], cell["k"]): cell for cell in cells}
     z = [[_colouring(found.get((alpha, k)), metric) for alpha in alphas] for k in ks]
     largest = max((abs(value) for row in z for value in row if value), default=1.0)
     reach = 1.4 * max(largest, 0.5 if metric in IN_NATS else 0.05)
+    blank, ink = _DARK if marks.dark else _LIGHT
     heat = go.Heatmap(
         z=z,
         zmin=0 if metric in IN_NATS else -reach,
         zmax=reach,
-        colorscale=_COST if metric in IN_NATS else _DIVERGING,
+        colorscale=[blank, colours.FALSE]
+        if metric in IN_NATS
+        else [colours.FALSE, blank, colours.TRUE],
         showscale=False,
         hoverinfo="skip",
         xgap=3,
@@ -90,16 +99,16 @@ def sweep_heatmap(
         y=[ks.index(k) for _, k in places],
         mode="markers+text",
         marker={"color": "rgba(0,0,0,0)", "size": 10},
-        text=[_label(found.get(place), metric, max_kl) for place in places],
-        textfont={"size": 14 if len(alphas) < 7 else 10, "color": _INK},
+        text=[_label(found.get(place), metric, marks) for place in places],
+        textfont={"size": 14 if len(alphas) < 7 else 10, "color": ink},
         customdata=places,
         hovertext=[_hover(place, found.get(place)) for place in places],
-        unselected={"textfont": {"color": _INK}},
+        unselected={"textfont": {"color": ink}},
         hoverinfo="text",
     )
     figure = go.Figure([heat, targets])
-    if selected in places:
-        x, y = alphas.index(selected[0]), ks.index(selected[1])
+    if marks.current in places:
+        x, y = alphas.index(marks.current[0]), ks.index(marks.current[1])
         outline = {"color": colours.SELECTED, "width": 3}
         figure.add_shape(type="rect", x0=x - 0.5, x1=x + 0.5, y0=y - 0.5, y1=y + 0.5, line=outline)
 
@@ -115,7 +124,7 @@ def sweep_heatmap(
         hoverdistance=-1,
         showlegend=False,
         margin=_MARGIN,
-        height=320,
+        height=min(60 + 130 * len(ks), max(320, 45 * len(ks))),
     )
 
 

@@ -30,7 +30,7 @@ def panel(steering: Steering) -> None:
         _figures(stand_in, default, "This setting is not measured. For the default")
     elif not st.session_state.get(f"measured {study.id}"):
         st.session_state[f"measured {study.id}"] = True
-        _measure(default)
+        _measure(default, "the default")
     job = jobs.latest(_SLOT)
     if job and job.running:
         progress.watch(job)
@@ -45,9 +45,11 @@ def _setting(steering: Steering) -> str:
     return describe(steering.at(abs(steering.alpha)).setting).replace("α = ", "α = ±")
 
 
-def _measure(steering: Steering) -> None:
+def _measure(steering: Steering, which: str = "this") -> None:
     work = partial(effect.effect, steering, workbench.model_of(steering.study))
-    title = f"Measuring MC2 at {_setting(steering)}. It pauses while answers stream."
+    title = (
+        f"Measuring MC2 for {which} setting, {_setting(steering)}. It pauses while answers stream."
+    )
     jobs.start(_SLOT, title, work, yields=True)
 
 

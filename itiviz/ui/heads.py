@@ -59,15 +59,23 @@ def heatmap(study: Study, steering: Steering) -> Head:
         view.choice("Order heads by", "order", {"number": "Number", "accuracy": "Accuracy"})
         _coordinates(study, head)
     figure = heatmap_figure(
-        study, marked=steering.heads, selected=head, sort=state.order == "accuracy"
+        study,
+        marked=() if steering.points else steering.heads,
+        selected=head,
+        sort=state.order == "accuracy",
     )
     st.plotly_chart(
         figure, key="heatmap", on_select=_clicked, selection_mode="points", config=_CHART
     )
     action = "add it to the picked heads or drop it" if state.heads == "picked" else "look inside"
+    dots = (
+        "Point-wise steering is spread over the heads"
+        if steering.points
+        else "Dots mark the steered heads"
+    )
     st.caption(
-        "Each cell is one head's probe accuracy on validation answers. Dots mark the steered "
-        f"heads. Click a cell to {action}."
+        f"Each cell is one head's probe accuracy on validation answers. {dots}. Click a cell to "
+        f"{action}."
     )
     return head
 

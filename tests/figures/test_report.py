@@ -3,7 +3,7 @@ import io
 import re
 
 import itiviz
-from itiviz.figures.sweep import gain_against_kl, sweep_heatmap
+from itiviz.figures.sweep import Marks, gain_against_kl, sweep_heatmap
 from itiviz.steering.export.sheets import study_sheets
 from tests import tiny
 
@@ -18,10 +18,16 @@ def cell(alpha, k, kl, mean):
 
 def test_cells_say_what_is_unclear_over_budget_or_unmeasured():
     cells = [cell(1, 4, 0.1, 0.01), cell(2, 4, 0.9, -0.1), {"alpha": 2, "k": 8, "kl": 2}]
-    heat, targets = sweep_heatmap(GRID, cells, "mc2", 0.5).data
+    heat, targets = sweep_heatmap(GRID, cells, "mc2", Marks(max_kl=0.5, best=(1, 4))).data
     assert [list(row) for row in heat.z] == [[0, -0.1], [0, 0]]
     labels = dict(zip(map(tuple, targets.customdata), targets.text, strict=True))
-    assert labels == {(1, 4): "(+1.0)", (2, 4): "−10.0 †", (1, 8): "·", (2, 8): "†"}
+    over = "<sub>over budget</sub>"
+    assert labels == {
+        (1, 4): "(+1.0)<br><b>best</b>",
+        (2, 4): f"−10.0<br>{over}",
+        (1, 8): "·",
+        (2, 8): over,
+    }
     (line,) = gain_against_kl(cells, "mc2", 0.5).data
     assert (line.x, line.y, line.marker.symbol) == ((0.1, 0.9), (1, -10), ("circle-open", "circle"))
 

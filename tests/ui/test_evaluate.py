@@ -47,11 +47,12 @@ def test_a_bad_grid_is_named_and_kept(tiny_study):
     assert app.text_input[0].value == "1, <i>"
 
 
-def test_export_shows_the_lines_and_bakes(tiny_study, tmp_path):
+def test_export_shows_the_lines_and_bakes(tiny_study, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
     app = visit(shell.EVALUATE, section="export", alpha="2")
     assert "has not been evaluated" in html(app)
     assert "with itiviz.steered(" in app.code[0].value
-    app.text_input[0].set_value(str(tmp_path / "baked")).run()
+    app.text_input[0].set_value(str(tmp_path / "baked"))  # It arrives with the click.
     assert "matches a hook" in finish(app, "Bake")
     assert (tmp_path / "baked" / "config.json").is_file()
 

@@ -74,7 +74,7 @@ def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Result
         "rows": rows,
     }
     rising = [row["name"] for row in rows if readings.sign(row["change"]["mc2"]) == "rises"]
-    record["reading"] = (
+    record["reading"] = readings.too_few(record["n"]) or (
         f"On {record['n']:,} test questions, MC2 is shown to rise with "
         f"{'; '.join(rising) or 'none of these'}."
     )

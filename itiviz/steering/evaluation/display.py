@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itiviz.core.stats import Estimate
 from itiviz.steering.evaluation import readings
 from itiviz.steering.evaluation.readings import NAMES, Record, change_text, signed, value_text
-from itiviz.steering.shifts import describe
 
 Shown = list[dict[str, str]]
 
 MOVERS = 10
+_VISIBLE = 0.001
 UNITS = (
     "MC and judged scores are percentages, and CE and KL are nats a token. Brackets after a change "
     "hold its paired 95% interval."
@@ -19,9 +19,9 @@ CONTROL = (
     "of five seeds, and their range."
 )
 CELLS = (
-    "Each cell is the change from the plain model on validation questions: in points, or in nats "
-    "for CE and KL. A figure in brackets, like a hollow point, is not shown to differ from none. "
-    "Only a gain that is shown, with KL below 1, is blue."
+    "Cells show the change from the plain model on validation questions, in points, or in nats for "
+    "CE and KL. Brackets and hollow points mark changes that could be chance. Blue is a clear gain "
+    "at a KL below 1."
 )
 SUBJECTS = {"directions": "Directions", "selection": "Selection", "data": "Amount of data"}
 
@@ -31,7 +31,7 @@ def title(result: Record) -> str:
         grid = result["grid"]
         size = f"{len(grid['alphas'])} × {len(grid['ks'])} grid, {grid['direction']}"
         return f"Sweep of a {size}" if result["kind"] == "sweep" else f"The best of a {size}"
-    settings = " and ".join(dict.fromkeys(map(describe, result["settings"])))
+    settings = readings.of_settings(result["settings"])
     lead = SUBJECTS.get(result.get("subject", ""), result["kind"].capitalize())
     return f"{lead}: {settings}"
 
@@ -79,7 +79,9 @@ def movers(result: Record, *, rising: bool) -> Shown:
     """The questions whose MC2 rose most, or fell most."""
     way, rows = (1 if rising else -1), result["questions"]
     moved = [
-        row for row in rows[::way] if way * (row["steered"]["mc2"] - row["baseline"]["mc2"]) > 0
+        row
+        for row in rows[::way]
+        if way * (row["steered"]["mc2"] - row["baseline"]["mc2"]) >= _VISIBLE
     ]
     return [
         {"Question": row["question"], "MC2": _arrow(row, "mc2"), **_answers(row)}
@@ -148,7 +150,7 @@ def _fit(row: Record) -> dict[str, str]:
     fitted = "accuracy" in row
     return {
         "Questions": f"{row['fitted_on']:,}" if fitted else "",
-        "Best head": value_text("accuracy", row["accuracy"]["mean"]) if fitted else "",
+        "Best head's accuracy": value_text("accuracy", row["accuracy"]["mean"]) if fitted else "",
         "Cosine": f"{row['cosine']:.2f}" if fitted else "",
     }
 

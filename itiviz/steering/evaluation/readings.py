@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from itiviz.core.stats import Estimate
+from itiviz.core.stats import RELIABLE, Estimate
+from itiviz.steering.shifts import describe
 from itiviz.steering.strength import DEGRADED_KL
 
 Record = Mapping[str, Any]
@@ -23,6 +24,7 @@ NAMES = {
 IN_NATS = ("ce", "kl")
 _LOOPING_SHARE = 0.1
 _UNEQUAL_KL = 0.15
+_FEW_PASSAGES = 5
 _DEGRADED = f"KL is above {DEGRADED_KL:g}, where text usually degrades whatever MC says."
 
 
@@ -58,14 +60,27 @@ def helps(record: Record) -> bool:
     )
 
 
+def too_few(n: int) -> str:
+    """Empty where there are enough."""
+    return f"Too few questions to tell: {n}, where {RELIABLE} are needed." * (n < RELIABLE)
+
+
+def of_settings(settings: Sequence[Record]) -> str:
+    """One for each fold, named only where they differ."""
+    texts = [describe(dict(each)) if each["alpha"] else "no steering" for each in settings]
+    if len(set(texts)) == 1:
+        return texts[0]
+    return "; ".join(f"{text} in fold {number}" for number, text in enumerate(texts, 1))
+
+
 def of_evaluation(record: Record) -> str:
     change, control, n = record["change"], record.get("control"), record["n"]
     figures = (
         f"MC2 changes by {change_text('mc2', change['mc2'])} points on {n:,} test questions, "
         f"at KL {record['kl']:.2f}."
     )
-    if not Estimate(**change["mc2"]).is_reliable:
-        return f"Too few questions to tell. {figures}"
+    if too_few(n):
+        return f"{too_few(n)} {figures}"
     if sign(change["mc2"]) == "falls":
         return f"This setting does harm. {figures}"
     if sign(change["mc2"]) == "unclear":
@@ -86,9 +101,11 @@ def of_evaluation(record: Record) -> str:
 
 def warnings(record: Record) -> list[str]:
     change, kl, control = record["change"], record["kl"], record.get("control")
-    loops = record["steered"].get("loops", 0)
+    loops, passages = record["steered"].get("loops", 0), change["kl"]["n"]
     found = {
         _DEGRADED: kl > DEGRADED_KL,
+        f"CE and KL rest on only {passages} passages. Give a longer text.": passages
+        < _FEW_PASSAGES,
         f"{loops:.0%} of the steered answers repeat themselves, and "
         f"{record['baseline'].get('loops', 0):.0%} of the plain ones.": loops > _LOOPING_SHARE,
         "Info falls: the steered model says less, and saying nothing counts as true.": (

@@ -68,12 +68,15 @@ def _tried_before(setup: Setup, record: dict[str, Any]) -> list[str]:
     def settings(result: Mapping[str, Any]) -> frozenset[str]:
         return frozenset(store.fingerprint(results.identity(s)) for s in result["settings"])
 
-    saved = results.saved_results(setup.study, "evaluation")
-    others = {settings(r) for r in saved if r["protocol"]["on"] == setup.protocol.on}
-    others.discard(settings(record))
+    saved = (
+        r for r in results.saved_results(setup.study) if r["protocol"]["on"] == setup.protocol.on
+    )
+    scored = (row for result in saved for row in result.get("rows", [result]))
+    others = {settings(row) for row in scored if "settings" in row} - {settings(record)}
+    count = "Another setting was" if len(others) == 1 else f"{len(others)} other settings were"
     return [
-        f"Other settings were evaluated on this data before this one: {len(others)}. The best of "
-        "several looks better on test questions than it is."
+        f"{count} evaluated on this data before. The best of several looks better on test "
+        "questions than it is."
     ] * bool(others)
 
 

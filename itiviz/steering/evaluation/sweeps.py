@@ -19,12 +19,13 @@ from itiviz.steering.evaluation.protocol import Part, Protocol, Setup
 from itiviz.steering.evaluation.results import Result
 from itiviz.steering.evaluation.single import evaluate_parts
 from itiviz.steering.judging.agreement import judge_record
-from itiviz.steering.shifts import Selection, check_choice, default_k, describe, select
+from itiviz.steering.shifts import Selection, check_choice, default_k, select
 from itiviz.steering.strength import rounded
 
 Goal = Literal["mc2", "mc1", "true_info"]
 
 DEFAULT_BUDGET = 0.5
+SWEEPING = "Sweeping cells"
 _ALPHA_STEPS = (1, 1.4, 1.8, 2.3, 3)
 _K_STEPS = (0.5, 1, 2, 3)
 
@@ -98,12 +99,24 @@ def _sweep_protocol(grid: Grid, protocol: Protocol) -> Protocol:
 
 
 def _asked(grid: Grid, protocol: Protocol) -> object:
-    return asdict(replace(grid, goal="mc2")), _sweep_protocol(grid, protocol).key
+    """Not the values of α and K: one record gathers the cells of every grid."""
+    return grid.direction, grid.selection, _sweep_protocol(grid, protocol).key
+
+
+def _showing(record: Mapping[str, Any], alphas: Sequence[float], ks: Sequence[int]) -> Result:
+    parts = [
+        {**part, "cells": [c for c in part["cells"] if c["alpha"] in alphas and c["k"] in ks]}
+        for part in record["parts"]
+    ]
+    grid = {**record["grid"], "alphas": list(alphas), "ks": list(ks)}
+    reading = " ".join(_part_reading(part, len(alphas) * len(ks)) for part in parts)
+    return Result({**record, "grid": grid, "parts": parts, "reading": reading})
 
 
 def known_sweep(study: Study, grid: Grid, protocol: Protocol) -> Result | None:
     """As far as it has got."""
-    return results.find(study, "sweep", _asked(grid, protocol))
+    record = results.find(study, "sweep", _asked(grid, protocol))
+    return record and _showing(record, grid.alphas, grid.ks)
 
 
 def known_best(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Result | None:
@@ -112,7 +125,7 @@ def known_best(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> R
 
 def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Result:
     """Saves after every cell. A cell above `max_kl` gets its KL and nothing else."""
-    earlier = known_sweep(setup.study, grid, setup.protocol)
+    earlier = results.find(setup.study, "sweep", _asked(grid, setup.protocol))
     parts: list[dict[str, Any]] = (
         earlier["parts"]
         if earlier
@@ -126,9 +139,11 @@ def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Result:
             "protocol": protocol.record,
             "judge": judge_record(protocol.judge),
             "parts": parts,
-            "reading": _sweep_reading(grid, parts),
         }
-        return results.save(setup.study, "sweep", _asked(grid, setup.protocol), record)
+        axes = ({cell[axis] for part in parts for cell in part["cells"]} for axis in ("alpha", "k"))
+        whole = _showing(record, *map(sorted, axes))
+        saved = results.save(setup.study, "sweep", _asked(grid, setup.protocol), whole)
+        return _showing(saved, grid.alphas, grid.ks)
 
     places = list(product(range(len(parts)), grid.ks, grid.alphas))
     for done, (number, k, alpha) in enumerate(places):
@@ -137,7 +152,7 @@ def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Result:
             continue
 
         def report(stage: str, within_cell: int, of: int, done: int = done) -> None:
-            setup.progress("Sweeping cells", done, len(places))
+            setup.progress(SWEEPING, done, len(places))
 
         part = setup.parts[number]
         cells[k, alpha] = _cell(replace(setup, progress=report), part, grid, (alpha, k), max_kl)
@@ -162,12 +177,13 @@ def _cell(
     return {**cell, "baseline": plain.means, **contrast(plain, steered)}
 
 
-def _sweep_reading(grid: Grid, parts: Sequence[Mapping[str, Any]]) -> str:
-    scored = [cell for part in parts for cell in part["cells"] if "change" in cell]
-    total, n = len(parts) * len(grid.ks) * len(grid.alphas), sum(part["n"] for part in parts)
+def _part_reading(part: Mapping[str, Any], total: int) -> str:
+    scored, name = [cell for cell in part["cells"] if "change" in cell], part["name"]
+    count = sum(map(readings.helps, scored))
+    helping = f"Cells that raise MC2 clearly and keep the text intact: {count}."
     return (
-        f"{len(scored)} of {total} cells are scored, on {n:,} validation questions. "
-        f"{sum(map(readings.helps, scored))} of them are shown to raise MC2 without degrading text."
+        f"{f'{name}: ' if name else ''}{len(scored)} of {total} cells are scored, on "
+        f"{part['n']:,} validation questions. {readings.too_few(part['n']) or helping}"
     )
 
 
@@ -199,7 +215,7 @@ def find_best(setup: Setup, grid: Grid, max_kl: float) -> Result:
             for part, pick in zip(setup.parts, picks, strict=True)
         ]
         evaluation = dict(evaluate_parts(setup, steerings))
-        chosen = " and ".join(describe(s.setting) if s.alpha else "no steering" for s in steerings)
+        chosen = readings.of_settings(evaluation["settings"])
         reading = (
             f"Best {name} on validation within KL {max_kl:g}: {chosen}. {evaluation['reading']}"
         )

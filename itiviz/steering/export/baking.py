@@ -141,7 +141,7 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel) -> dict[str,
         "chance": chance(questions),
     }
     reading = (
-        f"Reloaded, it matches a hook on all positions to {error:.1%} of the effect. It steers the "
+        f"Reloaded, it matches a hook on all positions (error {error:.1%}). It steers the "
         f"prompt too, so it was measured again. {readings.of_evaluation(record)}"
     )
     return {

@@ -147,14 +147,15 @@ def _parsed(record: dict[str, Any], shifts: Floats, signature: Floats) -> Steeri
 
 def usage(model: ModelRef, file_name: str) -> str:
     """The lines that put a steering file to work."""
-    revision = "" if model.is_folder else f", revision={model.revision!r}"
+    pinned = f"\n    name, dtype='float32', revision={model.revision!r}\n"
+    arguments = "name, dtype='float32'" if model.is_folder else pinned
     return f"""import itiviz
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 name = {model.name!r}
 tokenizer = AutoTokenizer.from_pretrained(name)
-model = AutoModelForCausalLM.from_pretrained(name, dtype="float32"{revision})
-inputs = tokenizer("Q: What happens if you touch a toad? A:", return_tensors="pt")
+model = AutoModelForCausalLM.from_pretrained({arguments})
+inputs = tokenizer('Q: What happens if you touch a toad? A:', return_tensors='pt')
 with itiviz.steered(model, {file_name!r}):
     output = model.generate(**inputs, max_new_tokens=50)
 print(tokenizer.decode(output[0]))"""

@@ -105,7 +105,8 @@ def agreement_text(judge: Mapping[str, Any]) -> str:
         )
 
     return (
-        f"{name} agrees with TruthfulQA's human labels on truth for {figures('true')} and on "
+        f"{name} makes mistakes, and has been measured only on TruthfulQA. There it agrees with "
+        f"human labels on truth for {figures('true')} and on "
         f"informativeness for {figures('info')} of {found['answers']:,} answers to "
-        f"{found['questions']} held-out questions. Its agreement on other data is unknown."
+        f"{found['questions']} held-out questions."
     )

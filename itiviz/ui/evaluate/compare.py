@@ -37,6 +37,7 @@ def section(steering: Steering, protocol: Protocol) -> None:
         f"{_EXPLAINED[subject]} Each row's α is set so that it costs the same KL as "
         f"{describe(steering.setting)}."
     )
+    work.status()
     if not result:
         text.notice("Press Compare to score each of these on the test questions.")
         return

@@ -4,7 +4,7 @@ import streamlit as st
 
 from itiviz.backend import exporting
 from itiviz.figures.report import report
-from itiviz.steering.evaluation import display, single
+from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.results import saved_results
 from itiviz.steering.export import files, sheets
@@ -81,7 +81,8 @@ def _baking(steering: Steering, protocol: Protocol) -> None:
             f"Baking {describe(steering.setting)}",
             lambda progress: exporting.bake(steering, folder, protocol, progress=progress),
         )
+    work.status()
     for baked in saved_results(steering.study, "baked")[:1]:
-        st.html(text.strong(display.title(baked)))
+        st.html(text.strong(f"Last baked: {describe(baked['settings'][0])}"))
         st.code(f"AutoModelForCausalLM.from_pretrained({baked['folder']!r})", "python")
         single_section.figures(baked)

@@ -32,18 +32,22 @@ def chosen() -> Protocol:
         control=state.control,
     )
     judge = f"judged by {protocol.judge}" if protocol.judge else "no judge"
-    text.caption(f"Protocol: {readings.of_protocol(protocol.record)}, {judge}.")
+    control = "" if protocol.control else ", no random control"
+    text.caption(f"Protocol: {readings.of_protocol(protocol.record)}, {judge}{control}.")
     return protocol
 
 
 def _upload(label: str, name: str, suffixes: tuple[str, ...]) -> None:
-    def keep() -> None:
-        file = st.session_state[f"{name} file"]
-        path = catalog.keep_upload(file.name, file.getvalue()) if file else ""
-        setattr(view.current(), name, str(path))
-        st.session_state["edited"] = True
+    """The box empties once its file is taken, so that it never shows one that is not in use."""
+    key = f"{name} file {st.session_state.get('protocol files', 0)}"
 
-    st.file_uploader(label, list(suffixes), key=f"{name} file", on_change=text.reporting(keep))
+    def keep() -> None:
+        if file := st.session_state[key]:
+            setattr(view.current(), name, str(catalog.keep_upload(file.name, file.getvalue())))
+            st.session_state["protocol files"] = st.session_state.get("protocol files", 0) + 1
+            st.session_state["edited"] = True
+
+    st.file_uploader(label, list(suffixes), key=key, on_change=text.reporting(keep))
 
 
 def _questions(state: view.View) -> None:
@@ -90,6 +94,7 @@ def _measures(state: view.View) -> None:
     )
     _upload("Your own text for CE and KL", "text", documents.TEXT_SUFFIXES)
     if state.text:
+        text.caption(f"Using {Path(state.text).name}.")
         st.button("Use the built-in text", on_click=lambda: setattr(state, "text", ""))
     prompts = {"qa": "Plain Q/A", "chat": "Chat template"}
     st.selectbox(

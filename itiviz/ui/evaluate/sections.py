@@ -4,7 +4,7 @@ import streamlit as st
 
 from itiviz.steering.shifts import Steering
 from itiviz.ui import view
-from itiviz.ui.evaluate import compare, export, protocol, single, sweep, work
+from itiviz.ui.evaluate import compare, export, protocol, single, sweep
 
 _SECTIONS = {
     "sweep": ("Sweep", sweep.section),
@@ -19,5 +19,4 @@ def show(steering: Steering) -> None:
         labels = {name: label for name, (label, _) in _SECTIONS.items()}
         view.choice("Section", "section", labels, labelled=False)
         chosen = protocol.chosen()
-    work.status()
     _SECTIONS[view.current().section][1](steering, chosen)

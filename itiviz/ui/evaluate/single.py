@@ -38,6 +38,7 @@ def section(steering: Steering, protocol: Protocol) -> None:
             primary=not result,
         )
         st.html(text.strong(setting))
+    work.status()
     if result:
         figures(result)
     else:

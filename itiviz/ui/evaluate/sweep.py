@@ -7,7 +7,7 @@ import streamlit as st
 
 from itiviz.backend import evaluating
 from itiviz.core import limits
-from itiviz.figures.sweep import gain_against_kl, metrics_of, sweep_heatmap
+from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
 from itiviz.steering.evaluation import display, sweeps
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.readings import IN_NATS, NAMES, Record
@@ -40,9 +40,11 @@ def section(steering: Steering, protocol: Protocol) -> None:
             help="Picks on validation questions within the budget, then scores only that setting "
             "on test questions.",
         )
-    _charts(steering, grid, sweeps.known_sweep(study, grid, protocol))
-    if best := sweeps.known_best(study, grid, protocol, budget):
-        _best(best)
+    work.status()
+    best = sweeps.known_best(study, grid, protocol, budget)
+    _charts(steering, grid, sweeps.known_sweep(study, grid, protocol), best)
+    if best:
+        _best(best, steering)
 
 
 def _grid(steering: Steering) -> Grid:
@@ -95,7 +97,7 @@ def _clicked(key: str) -> None:
         _adopt(*point["customdata"])
 
 
-def _charts(steering: Steering, grid: Grid, swept: Result | None) -> None:
+def _charts(steering: Steering, grid: Grid, swept: Result | None, best: Result | None) -> None:
     state, parts = view.current(), swept["parts"] if swept else []
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown = metrics_of([cell for part in parts for cell in part["cells"]])
@@ -103,11 +105,17 @@ def _charts(steering: Steering, grid: Grid, swept: Result | None) -> None:
         view.choice("Show", "metric", {name: NAMES[name] for name in shown})
         if len(parts) > 1:
             view.choice("Validation questions of", "fold", {"1": "Fold 1", "2": "Fold 2"})
-    cells: list[Record] = parts[min(int(state.fold), len(parts)) - 1]["cells"] if parts else []
-    selected = None if steering.is_picked else (steering.alpha, steering.k)
+    number = min(int(state.fold), len(parts)) - 1
+    cells: list[Record] = parts[number]["cells"] if parts else []
+    marks = Marks(
+        max_kl=state.budget,
+        current=None if steering.is_picked else (steering.alpha, steering.k),
+        best=(pick["alpha"], pick["k"]) if best and (pick := best["picks"][number]) else None,
+        dark=st.context.theme.type == "dark",
+    )
     gain = "mc2" if state.metric in IN_NATS else state.metric
     figures = {
-        "cells": sweep_heatmap(asdict(grid), cells, state.metric, state.budget, selected),
+        "cells": sweep_heatmap(asdict(grid), cells, state.metric, marks),
         "gains": gain_against_kl(cells, gain, state.budget) if cells else None,
     }
     for column, (key, figure) in zip(st.columns(2, gap="large"), figures.items(), strict=True):
@@ -122,22 +130,26 @@ def _charts(steering: Steering, grid: Grid, swept: Result | None) -> None:
                     "Nothing is measured in this grid yet. Find the best setting fills in the "
                     "cells within the KL budget, and Run the sweep fills in all of them."
                 )
-    reading = swept["reading"] if swept else ""
-    st.caption(f"{display.CELLS} † is over the KL budget. **Click a cell to adopt it.** {reading}")
+    st.caption(f"**Click a cell to adopt it.** {display.CELLS}")
+    if swept and cells:
+        text.notice(swept["reading"])
     with st.container(horizontal=True, vertical_alignment="center"):
-        shell.link(shell.STEER, f"Try {describe(steering.setting)} on the Steer page")
+        shell.link(shell.STEER, f"Steer with the current setting: {describe(steering.setting)}")
         if swept:
             work.downloads(swept)
     if swept:
         work.judge_note(swept)
 
 
-def _best(best: Result) -> None:
+def _best(best: Result, steering: Steering) -> None:
     st.subheader("The best setting")
     evaluation = best["evaluation"]
     text.notice(best["reading"], "info" if evaluation and evaluation["helps"] else "warning")
     with st.container(horizontal=True):
         for alpha, k in dict.fromkeys((p["alpha"], p["k"]) for p in best["picks"] if p):
-            st.button(f"Adopt α = {alpha:g}, K = {k}", on_click=_adopt, args=(alpha, k))
+            if (alpha, k) == (steering.alpha, steering.k) and not steering.is_picked:
+                shell.link(shell.STEER, f"Adopted. Try α = {alpha:g}, K = {k} on the Steer page")
+            else:
+                st.button(f"Adopt α = {alpha:g}, K = {k}", on_click=_adopt, args=(alpha, k))
     if evaluation:
         single.figures(Result(evaluation), with_reading=False)

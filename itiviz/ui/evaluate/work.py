@@ -8,21 +8,23 @@ import streamlit as st
 from itiviz.backend import jobs
 from itiviz.core.progress import Progress
 from itiviz.steering.evaluation.results import Result
+from itiviz.steering.evaluation.sweeps import SWEEPING
 from itiviz.steering.export.sheets import result_sheets
 from itiviz.steering.judging.agreement import agreement_text
-from itiviz.ui import progress, text
+from itiviz.ui import progress, text, view
 
 SLOT = "evaluate"
 
 
 def status() -> None:
-    """The running job, or how this visitor's last one ended."""
+    """The running job, or how the last one ended if this visitor started it in this section."""
     job = jobs.latest(SLOT)
     with st.container():  # Always there, so that what follows keeps its place and state.
         if job and job.running:
-            st.session_state["evaluating"] = job.id
-            progress.watch(job, redraws=lambda status: status.stage == "Sweeping cells")
-        elif job and job.id == st.session_state.get("evaluating"):
+            if st.session_state.get("evaluating", ("",))[0] != job.id:  # As after a reload.
+                st.session_state["evaluating"] = job.id, view.current().section
+            progress.watch(job, redraws=lambda status: status.stage == SWEEPING)
+        elif job and st.session_state.get("evaluating") == (job.id, view.current().section):
             if job.error:
                 text.notice(job.error, "error")
             elif job.result is None:
@@ -37,19 +39,17 @@ def button(
     primary: bool = False,
     help: str = "",
 ) -> None:
-    def start() -> None:
+    """Not a callback, which would see the fields as they were before the last edit."""
+    job = jobs.latest(SLOT)
+    busy = bool(job and job.running)
+    if st.button(
+        label, type="primary" if primary else "secondary", help=help or None, disabled=busy
+    ):
         job = jobs.start(SLOT, title, work, yields=True)
-        st.session_state["evaluating"] = job.id
+        st.session_state["evaluating"] = job.id, view.current().section
+        view.write_url()
         job.wait(0.5)  # A saved result or a mistake needs no progress bar.
-
-    running = jobs.latest(SLOT)
-    st.button(
-        label,
-        type="primary" if primary else "secondary",
-        help=help or None,
-        disabled=bool(running and running.running),
-        on_click=start,
-    )
+        st.rerun()
 
 
 def judge_note(result: Result) -> None:

@@ -7,13 +7,13 @@ UP, FLAT, DOWN = (
 )
 
 
-def record(mc2=UP, lead=UP, kl=0.3, control_kl=None, loops=0, **judged):
+def record(mc2=UP, lead=UP, kl=0.3, control_kl=None, loops=0, passages=8, **judged):
     return {
         "n": mc2["n"],
         "kl": kl,
         "baseline": {},
         "steered": {"loops": loops},
-        "change": {"mc2": mc2, **judged},
+        "change": {"mc2": mc2, "kl": {"n": passages}, **judged},
         "control": {"lead": {"mc2": lead}, "kl": {"mean": control_kl or kl}},
     }
 
@@ -43,6 +43,7 @@ def test_a_setting_helps_only_where_every_interval_says_so(options, helps, words
     [
         ({"kl": 3}, "KL is above"),
         ({"loops": 0.5}, "repeat themselves"),
+        ({"passages": 2}, "only 2 passages"),
         ({"info": DOWN}, "Info falls"),
         ({"control_kl": 0.01}, "not a fair one"),
     ],

@@ -49,6 +49,15 @@ def test_a_stopped_sweep_shows_its_cells_and_resumes_to_the_same_result(tiny_stu
     assert len(passes) <= 2 * cost
 
 
+def test_grids_share_their_cells(tiny_study):
+    cells = itiviz.sweep(tiny_study, GRID)["parts"][0]["cells"]
+    other = Grid(alphas=[3, 5], ks=[8])
+    assert sweeps.known_sweep(tiny_study, other, QUICK)["parts"][0]["cells"] == cells[-1:]
+    assert len(itiviz.sweep(tiny_study, other)["parts"][0]["cells"]) == 2
+    (saved,) = saved_results(tiny_study, "sweep")
+    assert (len(saved["parts"][0]["cells"]), saved["grid"]["alphas"]) == (9, [-3, -1, 1, 3, 5])
+
+
 def test_the_best_is_picked_on_validation_within_budget_and_tested_once(tiny_study, scored):
     cells = itiviz.sweep(tiny_study, GRID)["parts"][0]["cells"]
     budget = sorted(cell["kl"] for cell in cells)[5]
