@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from itiviz.data.catalog import read_data
     from itiviz.figures.heatmap import heatmap
     from itiviz.probing.saved import open_study, remove_study, studies
+    from itiviz.steering.evaluation.grid import Grid
     from itiviz.steering.evaluation.protocol import Protocol
-    from itiviz.steering.evaluation.sweeps import Grid
     from itiviz.steering.export.hooks import steered
 
 __all__ = [
@@ -58,7 +58,7 @@ _HOMES = {
     "backend.evaluating": ("compare", "evaluate", "find_best", "sweep"),
     "backend.exporting": ("bake", "load_steering", "save_report", "save_steering"),
     "steering.evaluation.protocol": ("Protocol",),
-    "steering.evaluation.sweeps": ("Grid",),
+    "steering.evaluation.grid": ("Grid",),
     "steering.export.hooks": ("steered",),
 }
 

@@ -8,10 +8,15 @@ from itiviz.core.progress import Progress, silent
 from itiviz.probing.study import Study
 from itiviz.steering import strength
 from itiviz.steering.evaluation import comparisons, single, sweeps
+from itiviz.steering.evaluation.best import (
+    DEFAULT_BUDGET,
+    check_budget,
+    pick_and_test,
+)
 from itiviz.steering.evaluation.comparisons import Subject
+from itiviz.steering.evaluation.grid import Grid, default_alphas, with_ks
 from itiviz.steering.evaluation.protocol import Protocol, Setup, set_up
 from itiviz.steering.evaluation.results import Result
-from itiviz.steering.evaluation.sweeps import Grid
 from itiviz.steering.shifts import Steering, select
 
 
@@ -51,12 +56,12 @@ def compare(
 
 def filled(study: Study, grid: Grid | None, progress: Progress = silent) -> Grid:
     """The grid with its default α and K values spelled out."""
-    grid = sweeps.with_ks(grid or Grid(), study)
+    grid = with_ks(grid or Grid(), study)
     if grid.alphas:
         return grid
     default = select(study, None, grid.direction, grid.selection, progress)
     scale = strength.alpha_range(default, workbench.model_of(study))
-    return replace(grid, alphas=sweeps.default_alphas(scale.default))
+    return replace(grid, alphas=default_alphas(scale.default))
 
 
 def sweep(
@@ -76,10 +81,10 @@ def find_best(
     grid: Grid | None = None,
     protocol: Protocol | None = None,
     *,
-    max_kl: float = sweeps.DEFAULT_BUDGET,
+    max_kl: float = DEFAULT_BUDGET,
     progress: Progress = silent,
 ) -> Result:
     """Pick the grid's best cell within `max_kl` on validation, and evaluate only that on test."""
     (grid or Grid()).check(protocol or Protocol())
-    sweeps.check_budget(max_kl)
-    return sweeps.find_best(setup(study, protocol, progress), filled(study, grid, progress), max_kl)
+    check_budget(max_kl)
+    return pick_and_test(setup(study, protocol, progress), filled(study, grid, progress), max_kl)

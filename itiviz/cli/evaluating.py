@@ -12,7 +12,12 @@ from itiviz.backend import resident
 from itiviz.cli import results, settings
 from itiviz.cli.options import Data, DataKind, Json, Limit, Model, Seed
 from itiviz.cli.output import progress_bar, show
-from itiviz.steering.evaluation import comparisons, sweeps
+from itiviz.steering.evaluation import comparisons
+from itiviz.steering.evaluation.best import (
+    DEFAULT_BUDGET,
+    check_budget,
+)
+from itiviz.steering.evaluation.grid import Goal, Grid
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.results import Result
 from itiviz.steering.export import destinations
@@ -88,7 +93,7 @@ def sweep(
         float | None, Option(help="The pick's KL budget, by default 0.5. Implies --best.")
     ] = None,
     goal: Annotated[
-        sweeps.Goal | None, Option(help="What the pick is best at, by default mc2. Implies --best.")
+        Goal | None, Option(help="What the pick is best at, by default mc2. Implies --best.")
     ] = None,
     folds: settings.Folds = False,
     primer: settings.Primer = False,
@@ -116,9 +121,9 @@ def sweep(
     )
     best = best or max_kl is not None or goal is not None
     goal = goal or ("true_info" if judge and not best else "mc2")
-    grid = sweeps.Grid.parse(alphas, heads, direction=direction, selection=selection, goal=goal)
+    grid = Grid.parse(alphas, heads, direction=direction, selection=selection, goal=goal)
     grid.check(protocol)
-    sweeps.check_budget(budget := sweeps.DEFAULT_BUDGET if max_kl is None else max_kl)
+    check_budget(budget := DEFAULT_BUDGET if max_kl is None else max_kl)
     finish = _reporter(out, as_json)
     with progress_bar() as progress:
         study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)

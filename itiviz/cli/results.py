@@ -21,6 +21,9 @@ def lines(result: Record) -> Iterator[str]:
         yield from _table(display.comparison(result))
     yield f"\n{result['reading']}"
     yield from (f"Warning: {warning}" for warning in scored.get("warnings", ()))
+    if result.get("evaluation") and len(result["picks"]) == 1:
+        options = "--alpha {alpha:g} --heads {k} --direction {direction} --selection {selection}"
+        yield "For `ask` and `export`: " + options.format(**scored["settings"][0])
     yield display.UNITS + f" {display.CONTROL}" * bool(scored.get("control"))
     if result.get("judge"):
         yield agreement_text(result["judge"])

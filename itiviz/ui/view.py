@@ -13,8 +13,11 @@ from itiviz.core import limits
 from itiviz.models.formats import PromptStyle
 from itiviz.probing.directions import Direction
 from itiviz.probing.projections import Method
+from itiviz.steering.evaluation.best import (
+    DEFAULT_BUDGET,
+)
 from itiviz.steering.evaluation.comparisons import Subject
-from itiviz.steering.evaluation.sweeps import DEFAULT_BUDGET, Goal
+from itiviz.steering.evaluation.grid import Goal
 
 
 @dataclass

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import itiviz
@@ -31,6 +33,14 @@ def test_sweep_and_its_best(record, run, study, tiny_study):
     assert (len(best["picks"]), best["evaluation"]["n"]) == (2, 40)
     text = run("sweep", *study, *grid, "--max-kl", "50", "--folds", "--no-control")[1]
     assert all(part in text for part in ("Fold 2", "On 40 test questions", best["reading"]))
+
+
+def test_the_options_printed_for_the_best_reproduce_it(record, run, study, tiny_study):
+    sweep = "sweep", *study, "--alphas", "-2,2", "--heads", "3", "--goal", "mc2", "--max-kl", "50"
+    options = re.search("`export`: (.*)", run(*sweep)[1])[1].split()
+    assert (
+        record("evaluate", *study, *options)["steered"] == record(*sweep)["evaluation"]["steered"]
+    )
 
 
 def test_each_export_and_asking_with_the_file(record, study, tiny_study, tmp_path):

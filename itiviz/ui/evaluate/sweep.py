@@ -9,10 +9,13 @@ from itiviz.backend import evaluating
 from itiviz.core import limits
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
 from itiviz.steering.evaluation import display, sweeps
+from itiviz.steering.evaluation.best import (
+    known_best,
+)
+from itiviz.steering.evaluation.grid import Grid, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.readings import IN_NATS, NAMES, Record
 from itiviz.steering.evaluation.results import Result
-from itiviz.steering.evaluation.sweeps import Grid
 from itiviz.steering.shifts import Steering, describe
 from itiviz.ui import controls, shell, text, view
 from itiviz.ui.evaluate import single, work
@@ -41,7 +44,7 @@ def section(steering: Steering, protocol: Protocol) -> None:
             "on test questions.",
         )
     work.status()
-    best = sweeps.known_best(study, grid, protocol, budget)
+    best = known_best(study, grid, protocol, budget)
     _charts(steering, grid, sweeps.known_sweep(study, grid, protocol), best)
     if best:
         _best(best, steering)
@@ -82,7 +85,7 @@ def _grid(steering: Steering) -> Grid:
     )
     typed = Grid.parse(state.alphas, state.ks)
     grid = replace(base, alphas=typed.alphas or default.alphas, ks=typed.ks, goal=state.goal)
-    return sweeps.with_ks(grid, steering.study)
+    return with_ks(grid, steering.study)
 
 
 def _adopt(alpha: float, k: int) -> None:

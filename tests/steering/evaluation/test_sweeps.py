@@ -5,6 +5,7 @@ import pytest
 import itiviz
 from itiviz import Grid, Protocol
 from itiviz.steering.evaluation import outcomes, sweeps
+from itiviz.steering.evaluation.best import best_cell
 from itiviz.steering.evaluation.results import saved_results
 from itiviz.steering.questions import split_questions
 
@@ -112,7 +113,7 @@ def test_true_times_info_can_be_the_goal(tiny_study, server):
     gains = [
         {"kl": 0, "change": {"true_info": {"mean": g}, "mc2": {"mean": 1 - g}}} for g in (0.1, 0.2)
     ]
-    assert [sweeps.best_cell(gains, goal, 1) for goal in ("mc2", "true_info")] == gains
+    assert [best_cell(gains, goal, 1) for goal in ("mc2", "true_info")] == gains
 
 
 @pytest.mark.parametrize(
