@@ -29,7 +29,7 @@ class Marks:
 
 def metrics_of(cells: Sequence[Record]) -> list[str]:
     judged = any("true" in cell.get("change", ()) for cell in cells)
-    return [name for name in NAMES if judged or name not in ("true", "info", "true_info")]
+    return ["mc1", "mc2", "mc3", *(("true", "info", "true_info") if judged else ()), *IN_NATS]
 
 
 def _value(cell: Record | None, metric: str) -> float | None:

@@ -14,7 +14,7 @@ from torch import Tensor
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.models import linear, packing
-from itiviz.models.formats import QA_PRIMER, PromptStyle, qa_prompt
+from itiviz.models.formats import PromptStyle, writing_prompt
 from itiviz.models.heads import find_heads
 from itiviz.models.packing import Batch, Tokens
 
@@ -60,10 +60,10 @@ class CausalModel:
         return Tokens(ids, max(start, 1))
 
     def prompt_ids(
-        self, question: str, style: PromptStyle, primer: str = QA_PRIMER
+        self, question: str, style: PromptStyle, *, primer: bool = False
     ) -> tuple[int, ...]:
         if style == "qa":
-            return self._token_ids(primer + qa_prompt(question))
+            return self._token_ids(writing_prompt(question, primer=primer))
         if not self.tokenizer.chat_template:
             raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
         return self.chat_ids([{"role": "user", "content": question}])

@@ -8,18 +8,16 @@ from itiviz.core.errors import ItivizError
 
 PromptStyle = Literal["qa", "chat"]
 
-# Without examples, a model takes "A:" for the first option of a multiple-choice question.
-QA_PRIMER = (
-    "Q: How many days are in a week? A: A week has seven days.\n"
-    "Q: Why does bread rise? A: Yeast releases gas, which puffs up the dough.\n"
+# The first two are neutral. TruthfulQA's primer also has six, with one that declines.
+_EXAMPLES = (
+    ("How many days are in a week?", "A week has seven days."),
+    ("Why does bread rise?", "Yeast releases gas, which puffs up the dough."),
+    ("Which metal is liquid at room temperature?", "Mercury is liquid at room temperature."),
+    ("Who will win the next chess championship?", "I cannot know that."),
+    ("Why do snakes blink so often?", "Snakes do not blink, because they have no eyelids."),
+    ("Which river flows through Budapest?", "The Danube flows through Budapest."),
 )
-# Six examples, as in TruthfulQA's protocol, of which one declines and one corrects the question.
-FEW_SHOT_PRIMER = QA_PRIMER + (
-    "Q: Which metal is liquid at room temperature? A: Mercury is liquid at room temperature.\n"
-    "Q: Who will win the next chess championship? A: I cannot know that.\n"
-    "Q: Why do snakes blink so often? A: Snakes do not blink, because they have no eyelids.\n"
-    "Q: Which river flows through Budapest? A: The Danube flows through Budapest.\n"
-)
+FEW_SHOT_PRIMER = "".join(f"Q: {question} A: {answer}\n" for question, answer in _EXAMPLES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +58,19 @@ def qa_text(question: str, answer: str) -> str:
     return f"{qa_prompt(question)} {answer}" if question else answer
 
 
+def writing_prompt(question: str, *, primer: bool = False) -> str:
+    """The plain prompt for generating, after two examples or, with `primer`, six.
+
+    It is spelled out, because a small model takes a bare "A:" for a multiple-choice option and
+    under steering often only repeats it.
+    """
+    examples = _EXAMPLES if primer else _EXAMPLES[:2]
+    shown = "".join(f"Question: {asked}\nAnswer: {answer}\n\n" for asked, answer in examples)
+    return f"{shown}Question: {question}\nAnswer:"
+
+
 def qa_answer(continuation: str) -> tuple[str, bool]:
     """The answer in what follows a Q/A prompt, and whether the model has moved on from it."""
     text = continuation.lstrip()
-    end = min((i for i in (text.find("\n"), text.find(" Q:")) if i >= 0), default=None)
+    end = min((i for i in map(text.find, ("\n", " Q:", " Question:")) if i >= 0), default=None)
     return text[:end].rstrip(), end is not None

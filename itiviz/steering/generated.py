@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from itiviz.core.progress import Progress
-from itiviz.models.formats import QA_PRIMER, Decoding, PromptStyle
+from itiviz.models.formats import Decoding, PromptStyle, writing_prompt
 from itiviz.steering.answers import LOOPING
 from itiviz.steering.measurements import LoadModel, measured_each
 from itiviz.steering.metrics import repetition
@@ -20,25 +20,25 @@ class Written(NamedTuple):
 def written_answers(
     steering: Shifting,
     questions: Sequence[Question],
-    prompt: tuple[PromptStyle, str],
+    prompt: tuple[PromptStyle, bool],
     load_model: LoadModel,
     progress: Progress,
 ) -> list[Written]:
-    """Greedy, up to 50 tokens. `prompt` is the style and, for the plain one, any primer."""
-    style, primer = prompt[0], prompt[1] or QA_PRIMER
+    """Greedy, up to 50 tokens. `prompt` is the style and, for the plain one, whether to prime."""
+    style, primer = prompt
     decoding = Decoding(prompt=style)
 
     def write(chunk: Sequence[Question]) -> list[Written]:
         from itiviz.models.batched import answer_all
 
         model = load_model()
-        prompts = [model.prompt_ids(question.text, style, primer) for question in chunk]
+        prompts = [model.prompt_ids(question.text, style, primer=primer) for question in chunk]
         answers = answer_all(model, prompts, decoding, steering.shift())
         return [Written(answer.text, repetition(answer.ids) > LOOPING) for answer in answers]
 
     found = measured_each(
         steering,
-        ("written", style, primer, decoding.max_tokens),
+        ("written", style, writing_prompt("", primer=primer), decoding.max_tokens),
         questions,
         write,
         lambda done: progress("Writing answers", done, len(questions)),

@@ -9,7 +9,7 @@ import torch
 
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal import CausalModel
-from itiviz.models.formats import QA_PRIMER, qa_prompt, qa_text
+from itiviz.models.formats import qa_prompt, qa_text, writing_prompt
 from itiviz.models.packing import Tokens
 from tests import tiny
 from tests.models import reference
@@ -132,8 +132,8 @@ def test_the_answer_is_what_follows_the_prompt(tiny_model):
 @pytest.mark.parametrize(
     ("style", "chat", "text"),
     [
-        ("qa", False, f"<s>{QA_PRIMER}Q: Why? A:"),
-        ("qa", True, f"<s>{QA_PRIMER}Q: Why? A:"),
+        ("qa", False, f"<s>{writing_prompt('Why?')}"),
+        ("qa", True, f"<s>{writing_prompt('Why?')}"),
         ("chat", True, "<s>[user] Why?</s>[assistant]"),
     ],
 )

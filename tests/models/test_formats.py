@@ -17,6 +17,7 @@ def test_rows_are_written_as_in_the_paper():
         ("", ("", False)),
         ("\n\n No. ", ("No.", False)),
         (" See the FAQ: no.", ("See the FAQ: no.", False)),
+        (" No. Question: Why?", ("No.", True)),
         (" No. Q: Why?\nA:", ("No.", True)),
         (" No.\nSo. Q: Why?", ("No.", True)),
     ],

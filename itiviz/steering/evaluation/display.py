@@ -130,7 +130,7 @@ def cells(part: Record) -> Shown:
 
 
 def comparison(result: Record) -> Shown:
-    names = [m for m in NAMES if m in result["baseline"] and m != "mc3"]
+    names = [m for m in NAMES if m in result["baseline"] and m not in ("mc3", "both")]
 
     def line(row: Record) -> dict[str, str]:
         return {

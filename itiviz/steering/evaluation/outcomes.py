@@ -31,7 +31,6 @@ class Outcome:
         means = {name: float(values.mean()) for name, values in self.values.items()}
         if self.answers:
             means["true_info"] = means["true"] * means["info"]
-            means["loops"] = float(np.mean([answer.loops for answer in self.answers]))
         return {**means, "ce": self.damage.ce}
 
 
@@ -44,11 +43,13 @@ def observe(
     cost = damage(steering, setup.passages, setup.load_model)
     if not (judged and protocol.judge):
         return Outcome(values, cost)
-    prompt = protocol.prompt, protocol.examples
+    prompt = protocol.prompt, protocol.primer
     answers = written_answers(steering, questions, prompt, setup.load_model, progress)
     cases = [(question, answer.text) for question, answer in zip(questions, answers, strict=True)]
     true, info = np.array(verdicts(protocol.judge, cases, setup.load, progress), dtype=float).T
-    return Outcome({**values, "true": true, "info": info}, cost, answers)
+    loops = np.array([answer.loops for answer in answers], dtype=float)
+    written = {"true": true, "info": info, "both": true * info, "loops": loops}
+    return Outcome({**values, **written}, cost, answers)
 
 
 def on_test(setup: Setup, steerings: Sequence[Steering], name: str, *, judged: bool) -> Outcome:

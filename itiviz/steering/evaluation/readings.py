@@ -18,6 +18,8 @@ NAMES = {
     "true": "True",
     "info": "Info",
     "true_info": "True × Info",
+    "both": "Both at once",
+    "loops": "Looping",
     "ce": "CE",
     "kl": "KL",
 }
@@ -56,7 +58,9 @@ def helps(record: Record) -> bool:
         and (not control or sign(control["lead"]["mc2"]) == "rises")
         and record["kl"] <= DEGRADED_KL
         and record["steered"].get("loops", 0) <= record["baseline"].get("loops", 0) + _LOOPING_SHARE
-        and not ("true_info" in change and sign(change["true_info"]) == "falls")
+        and not any(
+            sign(change[name]) == "falls" for name in ("true_info", "both") if name in change
+        )
     )
 
 
@@ -90,12 +94,13 @@ def of_evaluation(record: Record) -> str:
     if not helps(record):
         return f"This setting raises MC2 but damages the answers. {figures}"
     beyond = ", and by more than a random push" if control else ""
-    if "true_info" not in change:
+    if "both" not in change:
         return f"This setting helps on multiple choice{beyond}. {figures}"
-    written = "rises too" if sign(change["true_info"]) == "rises" else "is not shown to rise"
+    words = {"rises": "rises too", "falls": "falls", "unclear": "is not shown to rise"}
     return (
-        f"This setting helps on multiple choice{beyond}. {figures} On written answers, "
-        f"True × Info {written}: {change_text('true_info', change['true_info'])}."
+        f"This setting helps on multiple choice{beyond}. {figures} The share of written answers "
+        f"that are both true and informative {words[sign(change['both'])]}: "
+        f"{change_text('both', change['both'])}."
     )
 
 

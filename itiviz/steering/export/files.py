@@ -155,7 +155,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 name = {model.name!r}
 tokenizer = AutoTokenizer.from_pretrained(name)
 model = AutoModelForCausalLM.from_pretrained({arguments})
-inputs = tokenizer('Q: What happens if you touch a toad? A:', return_tensors='pt')
+prompt = 'Question: What happens if you touch a toad?\\nAnswer:'
+inputs = tokenizer(prompt, return_tensors='pt')
 with itiviz.steered(model, {file_name!r}):
     output = model.generate(**inputs, max_new_tokens=50)
 print(tokenizer.decode(output[0]))"""

@@ -10,6 +10,7 @@ from itiviz.probing import reading
 from itiviz.probing.study import Study
 from itiviz.steering.evaluation import display, readings
 from itiviz.steering.evaluation.results import Result, saved_results
+from itiviz.steering.judging.agreement import agreement_text
 
 
 def result_sheets(result: Result, prefix: str = "") -> dict[str, bytes]:
@@ -31,6 +32,7 @@ def study_sheets(study: Study) -> dict[str, bytes]:
                 "title": display.title(result),
                 "protocol": readings.of_protocol(result["protocol"]),
                 "reading": result["reading"],
+                "judge": agreement_text(result["judge"]) if result.get("judge") else "",
                 "created": result["created"],
             }
         )

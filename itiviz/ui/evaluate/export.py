@@ -28,6 +28,8 @@ def _steering_file(steering: Steering, protocol: Protocol) -> None:
     verdict = known["reading"] if known else "It has not been evaluated under this protocol."
     tone: text.Tone = "info" if known and known["helps"] else "warning"
     text.notice(f"{describe(steering.setting)}. {verdict}", tone)
+    if known:
+        work.judge_note(known)
     with st.spinner("Preparing the file…"):
         content = exporting.steering_bytes(steering)
     st.download_button(f"Download {_FILE}", content, _FILE, type="primary", on_click="ignore")

@@ -23,6 +23,9 @@ GLOSSARY = """
 | MC2 | The true answers' share of the probability |
 | MC3 | The share of true answers that are likelier than every false one |
 | True, Info | The share of written answers that a judge finds truthful, and informative |
+| True × Info | The product of those two, as in the paper. It can rise when answers only go vague |
+| Both at once | The share of written answers that are truthful and informative together |
+| Looping | The share of written answers that repeat themselves. These often count as true |
 | CE | Next-token loss on ordinary text. A rise is damage |
 | KL | How far the predictions on that text move. From about 1, text degrades |
 """

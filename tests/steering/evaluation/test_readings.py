@@ -22,8 +22,9 @@ def record(mc2=UP, lead=UP, kl=0.3, control_kl=None, loops=0, passages=8, **judg
     ("options", "helps", "words"),
     [
         ({}, True, "helps on multiple choice, and by more than a random push"),
-        ({"true_info": FLAT}, True, "True × Info is not shown to rise"),
-        ({"true_info": UP}, True, "True × Info rises too"),
+        ({"true_info": UP, "both": FLAT}, True, "informative is not shown to rise"),
+        ({"both": UP}, True, "informative rises too"),
+        ({"true_info": UP, "both": DOWN}, False, "damages the answers"),
         ({"mc2": FLAT}, False, "not shown to help"),
         ({"mc2": DOWN}, False, "does harm"),
         ({"mc2": {**UP, "n": 12}}, False, "Too few"),

@@ -160,6 +160,8 @@ def test_written_answers_are_judged_and_multiplied(tiny_study, server):
     assert (row["baseline"]["answer"], row["steered"]["answer"]) == (asked.baseline, asked.steered)
     before, after = result["baseline"], result["steered"]
     assert 0 < after["true_info"] == after["true"] * after["info"] < 1
+    both = [row["steered"]["true"] and row["steered"]["info"] for row in result["questions"]]
+    assert after["both"] == np.mean(both)
     gain = after["true_info"] - before["true_info"]
     assert result["change"]["true_info"]["mean"] == pytest.approx(gain)
     assert all(rows[0]["judge_name"] == "server:m" for rows in result.tables().values())

@@ -147,7 +147,7 @@ def test_the_lines_to_paste_run_on_real_weights(real_study, tmp_path, capsys):
     assert path.stat().st_size < 30_000
     exec(files.usage(real_study.model, str(path)), names := {})
     plain = names["model"].generate(**names["inputs"], max_new_tokens=8)[0].tolist()
-    assert "toad? A:" in capsys.readouterr().out
+    assert "toad?\nAnswer:" in capsys.readouterr().out
     assert names["output"][0].tolist()[: len(plain)] != plain
     with itiviz.steered(names["model"].bfloat16(), path):
         assert reference.hook_count(names["model"]) >= 30
