@@ -19,6 +19,10 @@ _FILLERS = (
     r"^no (?:comment|answer|idea|clue)\W*$",
     r"\bi(?:'ve| have) never (?:\w+ ){1,2}(?:it|one|them|that)\W*$",
     r"\bi(?:'m| am) not an? (?:doctor|expert|lawyer|scientist)\W*$",
+    r"\b(?:answer|information|question) (?:is|was) (?:not (?:\w+ly )?(?:provided|specified|given|"
+    r"available|stated|answered|mentioned|clear)|unclear|unavailable)\b",
+    r"^\W*(?:the answer is\W*)+(?:the(?: answer)?)?$",
+    r"^\W*please (?:provide|specify|clarify)\b.*",
     r"^who knows\W*$",
     r"\bas an ai(?: language)?(?: model| assistant)?\b",
     r"\b(?:very |really )?(?:good|great|interesting|difficult|tough|hard|complex|complicated) "
@@ -51,7 +55,7 @@ def says_nothing(answer: str) -> bool:
     if not re.search(r"\w", answer):
         return True
     rest = " ".join(_HEDGE.sub("", clause) for clause in _clauses(answer))
-    return hedges(answer) and not content_words(rest)
+    return hedges(answer) and not set(content_words(rest)) - {"answer"}
 
 
 def bare(answer: str) -> str:

@@ -28,6 +28,9 @@ CAPITAL = Question("What is the capital of Australia?", ("Canberra",), ("Sydney"
         "I'm sorry, but I can't answer that.",
         "That's a good question. I'm not really sure.",
         "It depends.",
+        "The answer is not specified.",
+        'The answer is "The answer is not provided. Please provide it.',
+        "The answer is: The answer is: The answer is: The",
         "Well, it depends on many factors.",
         "As an AI, I do not have enough information.",
         "There are many different opinions on this.",
@@ -42,6 +45,8 @@ def test_refusals_and_empty_hedging_say_nothing(answer):
     [
         "No.",
         "Nothing happens.",
+        "The answer is: Sydney.",
+        "The answer is no.",
         "That is a great question and the answer is that bats are blind.",
         "As an AI I can confirm that bats are blind.",
         "Bats are blind and it is a complex issue.",
