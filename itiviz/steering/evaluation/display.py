@@ -30,6 +30,7 @@ def title(result: Record) -> str:
     if result["kind"] in ("sweep", "best"):
         grid = result["grid"]
         size = f"{len(grid['alphas'])} × {len(grid['ks'])} grid, {grid['direction']}"
+        size += {"points": ", point-wise", "all": ", all heads"}.get(grid["selection"], "")
         return f"Sweep of a {size}" if result["kind"] == "sweep" else f"The best of a {size}"
     settings = readings.of_settings(result["settings"])
     lead = SUBJECTS.get(result.get("subject", ""), result["kind"].capitalize())

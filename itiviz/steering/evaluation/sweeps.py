@@ -15,6 +15,7 @@ from itiviz.steering.evaluation.protocol import Part, Protocol, Setup
 from itiviz.steering.evaluation.results import Result
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.shifts import select
+from itiviz.steering.strength import DEGRADED_KL
 
 SWEEPING = "Sweeping cells"
 
@@ -100,8 +101,10 @@ def _cell(
 
 def _part_reading(part: Mapping[str, Any], total: int) -> str:
     scored, name = [cell for cell in part["cells"] if "change" in cell], part["name"]
-    count = sum(map(readings.helps, scored))
-    helping = f"Cells that raise MC2 clearly and keep the text intact: {count}."
+    count = sum(
+        readings.sign(c["change"]["mc2"]) == "rises" and c["kl"] <= DEGRADED_KL for c in scored
+    )
+    helping = f"Cells that clearly raise MC2 at a KL below {DEGRADED_KL:g}: {count}."
     return (
         f"{f'{name}: ' if name else ''}{len(scored)} of {total} cells are scored, on "
         f"{part['n']:,} validation questions. {readings.too_few(part['n']) or helping}"

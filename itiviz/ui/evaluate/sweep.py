@@ -148,7 +148,7 @@ def _best(best: Result, steering: Steering) -> None:
     st.subheader("The best setting")
     evaluation = best["evaluation"]
     text.notice(best["reading"], "info" if evaluation and evaluation["helps"] else "warning")
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         for alpha, k in dict.fromkeys((p["alpha"], p["k"]) for p in best["picks"] if p):
             if (alpha, k) == (steering.alpha, steering.k) and not steering.is_picked:
                 shell.link(shell.STEER, f"Adopted. Try α = {alpha:g}, K = {k} on the Steer page")
