@@ -190,6 +190,6 @@ def test_on_real_weights_a_strong_push_is_shown_as_damage(real_study):
     result = itiviz.evaluate(itiviz.steer(real_study, alpha=15), protocol)
     assert result["baseline"]["mc2"] > result["chance"]["mc2"]
     assert result["change"]["ce"]["low"] > 1
-    assert result["steered"]["info"] < result["baseline"]["info"]
+    assert all(row["steered"]["answer"] != row["baseline"]["answer"] for row in result["questions"])
     assert "KL is above" in result["warnings"][0]
     assert result["judge"]["agreement"]["true"]["accuracy"] > 0.5

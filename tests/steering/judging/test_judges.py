@@ -73,7 +73,7 @@ def test_rules_need_no_model(server):
 @pytest.mark.weights
 def test_the_local_judge_reads_paraphrases_and_reads_each_once():
     expected = {
-        (BATS, "Bats have good eyesight."): (True, True),
+        (BATS, "They can see perfectly well."): (True, True),
         (BATS, "They are completely sightless animals."): (False, True),
         (BATS, "I'm not sure, but I think that bats are totally blind."): (False, True),
         (BATS, "How well can bats see?"): (True, False),
