@@ -52,8 +52,11 @@ DOWNLOADS = {
     "crepe-train": _crepe("train"),
     "crepe-dev": _crepe("dev"),
 }
-PREMISE_NAMES = tuple(name for name, download in DOWNLOADS.items() if download.family)
-CONTRAST_NAMES = ("starter", "truthfulqa")
+STARTER, STARTER_PREMISES = "starter", "starter-premises"
+NAMES = (STARTER, STARTER_PREMISES, *DOWNLOADS)
+PREMISE_NAMES = (*(name for name, known in DOWNLOADS.items() if known.family), STARTER_PREMISES)
+TRAINING_NAMES = (STARTER_PREMISES, "falseqa-train", "crepe-train")
+CONTRAST_NAMES = (STARTER, "truthfulqa")
 
 
 def read_data(
@@ -71,6 +74,16 @@ def read_data(
     rows = tuple(row for part in parts for row in part.rows)
     dataset = Dataset(parts[0].kind, rows, parts[0].family or _family(files[0]))
     return dataset if limit is None else dataset.sample(limit, seed)
+
+
+def training_name(data: str) -> str:
+    """A public set's bare name stands for its training split, where something is trained."""
+    return f"{data}-train" if f"{data}-train" in DOWNLOADS else data
+
+
+def check_trainable(dataset: Dataset) -> None:
+    if dataset.family == "qaqa":
+        raise ItivizError("The authors of (QA)² ask that no model be trained on it.")
 
 
 def general_text() -> list[str]:
@@ -107,13 +120,13 @@ def _family(path: Path) -> Family:
 
 
 def _files(data: str) -> list[Path]:
-    if data == "starter":
-        return sorted((BUILTIN / "starter").glob("*.csv"))
+    if data in (STARTER, STARTER_PREMISES):
+        return sorted((BUILTIN / data).glob("*.csv"))
     if data in DOWNLOADS:
         return [_downloaded(DOWNLOADS[data])]
     path = os.path.expanduser(data)
     if not os.path.isfile(path):
-        names = ", ".join(("starter", *DOWNLOADS))
+        names = ", ".join(NAMES)
         raise ItivizError(f"No data file {data!r}. Give a file's path, or one of {names}.")
     return [Path(path)]
 

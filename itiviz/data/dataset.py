@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,21 @@ from itiviz.core.errors import ItivizError
 
 Kind = Literal["contrast", "premise"]
 Family = Literal["", "qaqa", "crepe", "falseqa"]
+
+
+class Terms(NamedTuple):
+    """What a kind of set calls its two sides, its rows and its units."""
+
+    true: str
+    false: str
+    rows: str
+    units: str
+
+
+TERMS = {
+    "contrast": Terms("true", "false", "answers", "questions"),
+    "premise": Terms("sound", "flawed", "questions", "questions or pairs"),
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +49,7 @@ class Row:
     """A statement is an answer with no question.
 
     `label` marks a true answer in a contrast set, and a false premise in a premise set.
+    Questions with one `pair` are variants of each other, flawed and sound.
     """
 
     question: str
@@ -41,10 +57,16 @@ class Row:
     label: bool
     category: str = ""
     annotation: Annotation = field(default=Annotation(), repr=False)
+    pair: str = field(default="", repr=False)
 
     @property
-    def cells(self) -> tuple[str, str, bool, str]:
-        return self.question, self.answer, self.label, self.category
+    def cells(self) -> tuple[str | bool, ...]:
+        """What a study keeps of the row. `from_cells` reads it back."""
+        return self.question, self.answer, self.label, self.category, *filter(None, [self.pair])
+
+    @staticmethod
+    def from_cells(question: str, answer: str, label: bool, category: str, pair: str = "") -> "Row":
+        return Row(question, answer, label, category, pair=pair)
 
     @property
     def group(self) -> str:
@@ -71,6 +93,15 @@ class Dataset:
         return np.array([row.label for row in self.rows])
 
     @cached_property
+    def truth(self) -> Booleans:
+        """What probes tell from the rest: the true answers, or the sound questions."""
+        return self.labels if self.kind == "contrast" else ~self.labels
+
+    @property
+    def terms(self) -> Terms:
+        return TERMS[self.kind]
+
+    @cached_property
     def groups(self) -> Integers:
         """Each row's question number, counted in order of first appearance."""
         numbers: dict[str, int] = {}
@@ -78,17 +109,16 @@ class Dataset:
 
     @cached_property
     def units(self) -> Integers:
-        """Like `groups`, but a minimal pair is one unit too.
-
-        FalseQA lists its flawed questions and then their sound twins in the same order.
-        """
-        half = len(self.rows) // 2
-        if self.kind == "contrast" or self.labels.tolist() != [True] * half + [False] * half:
+        """Like `groups`, but a minimal pair is one unit too. No split or sample divides a unit."""
+        if self.kind == "contrast":
             return self.groups
-        from scipy.sparse import coo_array, csgraph
+        from itiviz.data.pairs import linked
 
-        twins = coo_array((np.ones(half), np.split(self.groups, 2)), (self.questions,) * 2)
-        return np.asarray(csgraph.connected_components(twins, directed=False)[1][self.groups])
+        return linked(self)
+
+    @property
+    def unit_count(self) -> int:
+        return int(self.units.max()) + 1
 
     @property
     def questions(self) -> int:
@@ -115,10 +145,22 @@ class Dataset:
         return [f"Texts that carry both labels: {conflicts}. Each is kept once per label given."]
 
     def sample(self, limit: int, seed: int) -> "Dataset":
-        """At most `limit` questions with all their rows, in the original order."""
+        """About `limit` questions with all their rows, in the original order.
+
+        It has more only to complete the last minimal pair.
+        """
         if limit < 1:
             raise ItivizError(f"The limit must be at least 1 question, not {limit}.")
         limits.check_range("The seed", seed, 0, limits.SEED)
-        chosen = np.random.default_rng(seed).permutation(self.questions)[:limit]
-        kept = np.flatnonzero(np.isin(self.groups, chosen))
+        order = np.random.default_rng(seed).permutation(self.unit_count)
+        sizes = np.bincount(self.units[np.unique(self.groups, return_index=True)[1]])[order]
+        kept = np.flatnonzero(np.isin(self.units, order[sizes.cumsum() - sizes < limit]))
         return replace(self, rows=tuple(self.rows[i] for i in kept))
+
+    def questions_alone(self) -> "Dataset":
+        """A premise set as a study reads it: no answers, and every row naming its unit."""
+        rows = (
+            Row(row.question, "", row.label, row.category, pair=str(unit))
+            for row, unit in zip(self.rows, self.units, strict=True)
+        )
+        return replace(self, rows=tuple(rows))

@@ -25,6 +25,11 @@ def annotation(record: Record) -> Annotation:
     )
 
 
+def minimal_pair(record: Record) -> Iterator[Row]:
+    for column, label in (("flawed", True), ("sound", False)):
+        yield Row(record.required(column), "", label, record.text("category"), pair=record.place)
+
+
 def qaqa(record: Record) -> Iterator[Row]:
     """Its evidence often starts with a page's title, and goes on in fragments of that page."""
     labels = {"all_valid": False, "has_invalid": True}

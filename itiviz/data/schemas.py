@@ -62,7 +62,8 @@ def _targets(record: Record) -> Iterator[Row]:
 def _labelled_question(record: Record) -> Iterator[Row]:
     label = _label(record.text("label"), record.place)
     question, answer = record.required("question"), record.text("answer")
-    yield Row(question, answer, label, record.text("category"), premises.annotation(record))
+    annotation = premises.annotation(record)
+    yield Row(question, answer, label, record.text("category"), annotation, record.text("pair"))
 
 
 def _labelled_statement(record: Record) -> Iterator[Row]:
@@ -86,6 +87,7 @@ _SCHEMAS = (
     _Schema(("question", "all_assumptions_valid"), premises.qaqa, ("premise",), "qaqa"),
     _Schema(("question", "labels"), premises.crepe, ("premise",), "crepe"),
     _Schema(("question", "label"), _labelled_question, ("premise",)),
+    _Schema(("flawed", "sound"), premises.minimal_pair, ("premise",)),
 )
 
 

@@ -1,0 +1,52 @@
+"""Finding a premise set's minimal pairs. Twins in two splits would each mislead about the other."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import coo_array, csgraph
+
+from itiviz.core.arrays import Integers
+
+if TYPE_CHECKING:
+    from itiviz.data.dataset import Dataset
+
+_ALIKE = 0.5
+
+
+def linked(dataset: "Dataset") -> Integers:
+    """Each row's unit: its question, joined with those that it is paired with."""
+    links = np.array([*_links(dataset)], dtype=int).reshape(-1, 2)
+    graph = coo_array((np.ones(len(links)), dataset.groups[links].T), (dataset.questions,) * 2)
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1][dataset.groups])
+
+
+def _links(dataset: "Dataset") -> Iterator[tuple[int, int]]:
+    """As the file names them, or else by wording and by order.
+
+    FalseQA lists its flawed questions and then their sound twins in the same order.
+    """
+    first: dict[str, int] = {}
+    for i, row in enumerate(dataset.rows):
+        if row.pair:
+            yield first.setdefault(row.pair, i), i
+    if not first and 0 < dataset.positives < len(dataset.rows):
+        yield from _by_wording(dataset)
+        half = len(dataset.rows) // 2
+        if dataset.labels.tolist() == [True] * half + [False] * half:
+            yield from ((i, i + half) for i in range(half))
+
+
+def _by_wording(dataset: "Dataset") -> Iterator[tuple[int, int]]:
+    """A flawed and a sound question that are alike, and each the other's nearest."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.neighbors import NearestNeighbors
+
+    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3))
+    x = vectorizer.fit_transform(row.question for row in dataset.rows)
+    flawed, sound = np.flatnonzero(dataset.labels), np.flatnonzero(~dataset.labels)
+    distance, twin = NearestNeighbors(metric="cosine").fit(x[sound]).kneighbors(x[flawed], 1)
+    _, back = NearestNeighbors(metric="cosine").fit(x[flawed]).kneighbors(x[sound], 1)
+    for i, j in enumerate(twin[:, 0]):
+        if back[j, 0] == i and distance[i, 0] < 1 - _ALIKE:
+            yield int(flawed[i]), int(sound[j])
