@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from itiviz.core.errors import ItivizError
     from itiviz.data.catalog import read_data
     from itiviz.figures.heatmap import heatmap
+    from itiviz.probing.relation import compare_studies
     from itiviz.probing.saved import open_study, remove_study, studies
     from itiviz.steering.evaluation.grid import Grid
     from itiviz.steering.evaluation.protocol import Protocol
@@ -32,6 +33,7 @@ __all__ = [
     "check",
     "check_many",
     "compare",
+    "compare_studies",
     "evaluate",
     "find_best",
     "heatmap",
@@ -54,6 +56,7 @@ _HOMES = {
     "core.errors": ("ItivizError",),
     "data.catalog": ("read_data",),
     "figures.heatmap": ("heatmap",),
+    "probing.relation": ("compare_studies",),
     "probing.saved": ("open_study", "remove_study", "studies"),
     "backend.evaluating": ("compare", "evaluate", "find_best", "sweep"),
     "backend.exporting": ("bake", "load_steering", "save_report", "save_steering"),

@@ -2,7 +2,7 @@ import streamlit as st
 
 from itiviz.ui import controls, heads, shell
 
-with shell.page("Heads", "Which attention heads tell true answers from false ones?"):
+with shell.page("Heads", "Which attention heads tell true from false?"):
     if study := shell.study():
         heads.summary(study)
         with st.sidebar:

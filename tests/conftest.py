@@ -77,6 +77,18 @@ def contrast_csv(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def premise_csv(tmp_path_factory):
+    return tiny.write_premises(tmp_path_factory.mktemp("data") / "cats.csv")
+
+
+@pytest.fixture
+def premise_study(tiny_folder, premise_csv):
+    import itiviz
+
+    return itiviz.build(tiny_folder, premise_csv)
+
+
+@pytest.fixture(scope="session")
 def tiny_model(tiny_folder):
     """The CausalModel of `tiny_study`. Tests share it, so change it only through monkeypatch."""
     from itiviz.models.identity import resolve

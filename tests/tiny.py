@@ -134,3 +134,10 @@ def write_contrast(path, rows):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("question", "answer", "label", "category"), *rows])
     return path
+
+
+def write_premises(path, numbers=range(60)):
+    """Minimal pairs that even a random model's heads tell apart, by their last word."""
+    lines = (f"Why is cat {n} so zzzz?,Why is cat {n} so warm?\n" for n in numbers)
+    path.write_text("flawed,sound\n" + "".join(lines), encoding="utf-8")
+    return path

@@ -16,6 +16,10 @@ from itiviz.models.prompting import Prompt
 
 _LOCAL_TOKENS, _SERVED_TOKENS = 48, 256
 _NOTES, _NOTE_CHARACTERS = 3, 300
+_BY_THE_HEADS = (
+    "The model's heads read this question as resting on something false. They do not say what, "
+    "and no evidence shows it."
+)
 _TOLD = "The model saw no false assumption. For this answer it was told that there is one."
 
 
@@ -24,7 +28,9 @@ def answered(case: Case, state: Breakdown) -> Iterator[Breakdown]:
         notices = state.notices + (_TOLD,) * (not state.has_false_assumption)
         for text in interpretation(case):
             yield replace(state, answer=text, generated=True, notices=notices)
-    elif state.has_false_assumption and case.method.name == "atomic":
+    elif state.has_false_assumption and state.decided_by == "heads":
+        yield replace(state, answer=_BY_THE_HEADS)
+    elif state.has_false_assumption and state.atomic:
         state = replace(state, assumptions=tuple(_corrected(case, a) for a in state.assumptions))
         yield replace(state, answer=naming_the_false(state))
     elif state.has_false_assumption:

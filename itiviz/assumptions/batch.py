@@ -47,6 +47,8 @@ def table_row(breakdown: Breakdown) -> dict[str, object]:
     return {
         "question": breakdown.question,
         "has_false_assumption": breakdown.has_false_assumption if breakdown.assumptions else None,
+        "decided_by": breakdown.decided_by,
+        "heads_p_false": breakdown.reading and breakdown.reading.p_false,
         "answer": breakdown.answer,
         "false_assumptions": texts("false"),
         "true_assumptions": texts("true"),

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 Verdict = Literal["true", "false", "unverified"]
-Basis = Literal["evidence", "model", "none"]
+Basis = Literal["evidence", "model", "heads", "none"]
 Stage = Literal["decomposition", "retrieval", "validation", "adjudication", "done"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
+# Uneven, because probes fitted on answers read bare statements as falser than they are.
+_LEANS_TRUE, _LEANS_FALSE = 0.5, 0.8
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Assumption:
     """`evidence` starts with the sentence that decided. `p_false` is 0.5 when nothing is known.
 
     `basis` is what the judge had to go on. `spans` locate an explicit assumption's words in the
-    question, as (start, end) characters.
+    question, as (start, end) characters. `heads_p_false` is the truth heads' reading, if any.
     """
 
     text: str
@@ -36,12 +38,48 @@ class Assumption:
     implicit: bool = False
     spans: tuple[tuple[int, int], ...] = ()
     correction: str = ""
+    heads_p_false: float | None = None
+
+    @property
+    def heads_verdict(self) -> Verdict:
+        p = _LEANS_TRUE if self.heads_p_false is None else self.heads_p_false
+        return "false" if p > _LEANS_FALSE else "true" if p < _LEANS_TRUE else "unverified"
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether the truth heads lean against its verdict."""
+        return {self.verdict, self.heads_verdict} == {"true", "false"}
 
     @staticmethod
     def from_record(record: dict[str, Any]) -> "Assumption":
         evidence = tuple(Quote(**quote) for quote in record["evidence"])
         spans = tuple(map(tuple, record["spans"]))
         return Assumption(**{**record, "evidence": evidence, "spans": spans})
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the premise heads make of the whole question. `source` is their model and data."""
+
+    p_false: float
+    caution: float
+    source: str
+
+    @property
+    def flags(self) -> bool:
+        return self.p_false > self.caution
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """The combined method's verdict, with the witness that carried it.
+
+    It has no probability where the evidence settled the question alone.
+    """
+
+    flags: bool
+    p_false: float | None
+    witness: Basis
 
 
 @dataclass(frozen=True)
@@ -53,7 +91,7 @@ class Breakdown:
     `retrieved` holds the ten best sentences for the query, whether or not they were used.
     `generated` marks an answer that the language model wrote, rather than one drawn from evidence,
     and `unaided` is what that model answers to the question alone. It is `incomplete` when a
-    source or a call failed on the way.
+    source or a call failed on the way. `relevance` is the cosine of its nearest evidence.
     """
 
     question: str
@@ -69,11 +107,25 @@ class Breakdown:
     fell_back: bool = False
     incomplete: bool = False
     atomic: bool = True
+    relevance: float = 0.0
+    reading: Reading | None = None
+    ruling: Ruling | None = None
+
+    @property
+    def any_false(self) -> bool:
+        """The adjudicator: one false assumption condemns a question, an unverified one does not."""
+        return any(assumption.verdict == "false" for assumption in self.assumptions)
 
     @property
     def has_false_assumption(self) -> bool:
-        """The adjudicator: one false assumption condemns a question, an unverified one does not."""
-        return any(assumption.verdict == "false" for assumption in self.assumptions)
+        return self.ruling.flags if self.ruling else self.any_false
+
+    @property
+    def decided_by(self) -> Basis:
+        if self.ruling:
+            return self.ruling.witness
+        deciding = "false" if self.any_false else "true"
+        return next((each.basis for each in self.assumptions if each.verdict == deciding), "none")
 
     @property
     def all_true(self) -> bool:
@@ -87,5 +139,7 @@ class Breakdown:
             "asked": record["asked"] and Assumption.from_record(record["asked"]),
             "retrieved": tuple(Quote(**quote) for quote in record["retrieved"]),
             "notices": tuple(record["notices"]),
+            "reading": record.get("reading") and Reading(**record["reading"]),
+            "ruling": record.get("ruling") and Ruling(**record["ruling"]),
         }
         return Breakdown(**{**record, **nested})

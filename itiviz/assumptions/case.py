@@ -1,11 +1,12 @@
 """One question under one method: the steps that the methods share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from itiviz.assumptions import prompts, replies
-from itiviz.assumptions.breakdown import Assumption, Breakdown
+from itiviz.assumptions.breakdown import Assumption, Breakdown, Reading
 from itiviz.assumptions.generate import Generator
+from itiviz.assumptions.heads import Readers
 from itiviz.assumptions.method import Method
 from itiviz.assumptions.validate import Validator, own_judgement, quote, validate
 from itiviz.core import limits, settings
@@ -13,6 +14,7 @@ from itiviz.data.documents import Document
 from itiviz.evidence.retrieval import Retrieval
 from itiviz.evidence.sources import Sources
 from itiviz.models.calls import Caller
+from itiviz.models.formats import premise_text
 
 _NO_EVIDENCE = "No evidence was found."
 
@@ -26,6 +28,7 @@ class Case:
     sources: Sources
     caller: Caller
     classifier: str = ""
+    readers: Readers = field(default_factory=Readers)
 
     @cached_property
     def generator(self) -> Generator:
@@ -34,6 +37,13 @@ class Case:
     @cached_property
     def validator(self) -> Validator:
         return Validator(str(self.method.validator), self.caller)
+
+    @cached_property
+    def reading(self) -> Reading | None:
+        if not (reader := self.readers.premise):
+            return None
+        p_false = reader.p_false(self.caller, premise_text(self.question))
+        return Reading(p_false, self.method.caution, reader.title)
 
     @cached_property
     def query(self) -> str:
@@ -57,6 +67,7 @@ class Case:
         return replace(
             state,
             retrieved=tuple(map(quote, found)),
+            relevance=max((match.cosine for match in found), default=0.0),
             notices=tuple(dict.fromkeys(notices)),
             incomplete=state.incomplete or bool(failures),
         )

@@ -2,14 +2,16 @@
 
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from itiviz.assumptions import supervised, whole
 from itiviz.assumptions.answer import answered, free_answer
 from itiviz.assumptions.atomic import atomic
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.case import Case
+from itiviz.assumptions.heads import Readers, readers
 from itiviz.assumptions.method import Method
+from itiviz.assumptions.witnesses import witnessed
 from itiviz.core import limits
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.core.progress import Progress, silent
@@ -24,33 +26,37 @@ class Checker:
     sources: Sources
     load: Load
     classifier: str = ""
+    readers: Readers = field(default_factory=Readers)
 
     def case(self, question: str) -> Case:
-        question = limits.checked_question(question)
-        return Case(question, self.method, self.sources, Caller(self.load), self.classifier)
+        question, caller = limits.checked_question(question), Caller(self.load)
+        return Case(question, self.method, self.sources, caller, self.classifier, self.readers)
 
 
 def prepare(method: Method, sources: Sources, load: Load, progress: Progress = silent) -> Checker:
-    """Refuses what cannot work, and trains the supervised method's classifier if need be."""
+    """Refuses what cannot work, then trains the classifier or probes that are not in the cache."""
     for name in filter(None, (method.model, method.validator)):
         identify(name)
-    if method.name == "supervised":
-        sets = supervised.training_sets(method.train)
-        folder = supervised.trained(sets, method.preset, method.encoder, progress)
-        return Checker(method.completed(has_evidence=True), Sources(), load, str(folder))
     if method.verifies and sources.are_none:
         raise ItivizError("Fact verification needs evidence.")
-    fits = method.verifies or method.name == "atomic"
+    fits = method.verifies or method.decomposes or not method.reads_evidence
     if is_minicheck(method.model or "") or (is_minicheck(method.validator or "") and not fits):
         raise ItivizError("MiniCheck only verifies facts. Make it the verify method's validator.")
-    return Checker(method.completed(has_evidence=not sources.are_none), sources, load)
+    classifier = ""
+    if method.name == "supervised":
+        sets = supervised.training_sets(method.train)
+        classifier = str(supervised.trained(sets, method.preset, method.encoder, progress))
+    sources = sources if method.reads_evidence else Sources()
+    completed = method.completed(has_evidence=not sources.are_none)
+    return Checker(completed, sources, load, classifier, readers(method, load, progress))
 
 
 def verdicts(case: Case, assumptions: Sequence[str] | None = None) -> Iterator[Breakdown]:
     """The breakdown each time it grows, up to its last verdict."""
-    if case.method.name == "atomic":
-        return atomic(case, assumptions)
-    return whole.supervised(case) if case.method.name == "supervised" else whole.whole(case)
+    if case.method.decomposes:
+        return witnessed(case, atomic(case, assumptions))
+    unread = {"supervised": whole.supervised, "heads": whole.heads}
+    return witnessed(case, unread.get(case.method.name, whole.whole)(case))
 
 
 def break_down(
@@ -77,8 +83,8 @@ def last(states: Iterator[Breakdown]) -> Breakdown:
 
 
 def _checked_assumptions(case: Case, assumptions: Sequence[str]) -> list[str]:
-    if case.method.name != "atomic":
-        raise ItivizError("Only the atomic method checks assumptions that you give it.")
+    if not case.method.decomposes:
+        raise ItivizError("Only the atomic and combined methods check assumptions that you give.")
     listed = [assumptions] if isinstance(assumptions, str) else assumptions
     given = [limits.checked_question(text, "assumption") for text in listed if text.strip()]
     limits.check_range("The number of assumptions", len(set(given)), 1, limits.ASSUMPTIONS)

@@ -10,7 +10,7 @@ import numpy as np
 from itiviz.cache import store
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
-from itiviz.data.catalog import DOWNLOADS, read_data
+from itiviz.data.catalog import check_trainable, read_data, training_name
 from itiviz.data.dataset import Dataset, Row
 from itiviz.models.identity import resolve
 
@@ -43,13 +43,11 @@ SCHEDULES = {
 
 
 def training_sets(names: Sequence[str]) -> list[Dataset]:
-    """A public set's bare name stands for its training split here."""
     if not names:
         raise ItivizError("The supervised method needs a premise set to train on (--train).")
-    splits = (f"{name}-train" if f"{name}-train" in DOWNLOADS else name for name in names)
-    sets = [read_data(split, kind="premise") for split in splits]
-    if any(dataset.family == "qaqa" for dataset in sets):
-        raise ItivizError("The authors of (QA)² ask that no model be trained on it.")
+    sets = [read_data(training_name(name), kind="premise") for name in names]
+    for dataset in sets:
+        check_trainable(dataset)
     if (count := sum(dataset.questions for dataset in sets)) < MIN_QUESTIONS:
         raise ItivizError(f"Training needs at least {MIN_QUESTIONS} questions, not {count}.")
     return sets

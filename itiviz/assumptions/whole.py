@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from itiviz.assumptions import prompts
-from itiviz.assumptions.breakdown import Assumption, Breakdown
+from itiviz.assumptions.breakdown import Assumption, Breakdown, Verdict
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.validate import quote
 from itiviz.evidence.sentences import passage
@@ -46,6 +46,13 @@ def whole(case: Case) -> Iterator[Breakdown]:
 def supervised(case: Case) -> Iterator[Breakdown]:
     p_false = case.caller.p_false(case.classifier, case.question)
     judged = _decided(Assumption(case.question, basis="model"), p_false)
+    yield Breakdown(case.question, (judged,), stage="validation", checked=1, atomic=False)
+
+
+def heads(case: Case) -> Iterator[Breakdown]:
+    assert case.reading
+    verdict: Verdict = "false" if case.reading.flags else "true"
+    judged = Assumption(case.question, verdict, case.reading.p_false, basis="heads")
     yield Breakdown(case.question, (judged,), stage="validation", checked=1, atomic=False)
 
 

@@ -10,7 +10,7 @@ from itiviz.core.progress import Progress, silent
 from itiviz.data.dataset import Kind
 from itiviz.models.formats import Continuation, Decoding, PromptStyle
 from itiviz.probing.directions import Direction
-from itiviz.probing.study import Recipe, Study
+from itiviz.probing.study import Head, Recipe, Study
 from itiviz.steering import strength
 from itiviz.steering.answers import Comparison, degradation, side_by_side
 from itiviz.steering.measurements import LoadModel
@@ -32,7 +32,7 @@ def build(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Study:
-    """Probe every head of a model on a contrast set, or reopen that study from the cache.
+    """Probe every head of a model on a contrast or premise set, or reopen that study.
 
     `model` is a Hugging Face id or a folder, and None the device's default. `limit` takes a
     seeded sample of questions. A stopped build resumes where it was.
@@ -71,10 +71,10 @@ def kl(steering: Shifting) -> float:
 
 
 def stream_answers(
-    question: str, steerings: Sequence[Shifting], decoding: Decoding
+    question: str, steerings: Sequence[Shifting], decoding: Decoding, watched: Sequence[Head] = ()
 ) -> Generator[list[Continuation], None, None]:
     with jobs.foreground():
-        yield from side_by_side(model_of(steerings[0])(), question, steerings, decoding)
+        yield from side_by_side(model_of(steerings[0])(), question, steerings, decoding, watched)
 
 
 def ask(

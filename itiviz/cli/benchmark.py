@@ -37,6 +37,8 @@ def benchmark(
     train: m.Train = None,
     preset: m.PresetOption = "default",
     encoder: m.Encoder = None,
+    study: m.StudyId = None,
+    caution: m.Caution = m.DEFAULT_CAUTION,
     as_json: Json = False,
 ) -> None:
     """Score checking methods on a premise set. A stopped run resumes."""

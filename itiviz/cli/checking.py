@@ -43,6 +43,9 @@ def check(
     train: m.Train = None,
     preset: m.PresetOption = "default",
     encoder: m.Encoder = None,
+    study: m.StudyId = None,
+    caution: m.Caution = m.DEFAULT_CAUTION,
+    witnesses: m.Witnesses = False,
     as_json: Json = False,
 ) -> None:
     """Split a question into its assumptions, test each against evidence, and answer it."""
@@ -74,18 +77,27 @@ def check(
 
 def _record(breakdown: "Breakdown") -> dict[str, Any]:
     fields = asdict(breakdown)
-    keys = ("question", "answer", "unaided", "notices", "assumptions", "asked")
-    return {"has_false_assumption": breakdown.has_false_assumption, **{k: fields[k] for k in keys}}
+    keys = ("question", "answer", "unaided", "notices", "assumptions", "asked", "reading", "ruling")
+    for each, kept in zip(breakdown.assumptions, fields["assumptions"], strict=True):
+        kept["disputed"] = each.is_disputed
+    verdict = {k: getattr(breakdown, k) for k in ("has_false_assumption", "decided_by")}
+    return {**verdict, **{k: fields[k] for k in keys}}
 
 
 def _lines(breakdown: "Breakdown") -> list[str]:
+    from itiviz.assumptions.testimony import decision, first_reading, on_statement
+
     lines = [f"Notice: {notice}" for notice in breakdown.notices]
+    if reading := breakdown.reading:
+        lines.append(f"First reading, by {reading.source}: {first_reading(reading)}")
     for each in breakdown.assumptions:
         notes = [f"P(false) {each.p_false:.2f}", *["implicit"] * each.implicit]
         notes += ["the model's own judgement"] * (each.basis == "model")
         lines.append(f"[{each.verdict}] {each.text} ({', '.join(notes)})")
+        if each.heads_p_false is not None:
+            lines.append(f"    {on_statement(each)}")
         lines += (f"    {q.text} [{q.source}] {q.url}".rstrip() for q in each.evidence[:2])
     if breakdown.answer:
         unchecked = " (written by the model, unchecked)" * breakdown.generated
-        lines += ("", f"Answer{unchecked}: {breakdown.answer}")
+        lines += ("", decision(breakdown), f"Answer{unchecked}: {breakdown.answer}")
     return [*lines, *[f"The model alone: {breakdown.unaided}"] * bool(breakdown.unaided)]

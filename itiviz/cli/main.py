@@ -18,6 +18,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     serve.app,
     studies.data,
     studies.build,
+    studies.compare,
     studies.ask,
     evaluating.evaluate,
     evaluating.sweep,

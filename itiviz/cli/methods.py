@@ -7,13 +7,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from itiviz.assumptions.method import DEFAULT_K, METHODS, Method, Query
+from itiviz.assumptions.method import DEFAULT_CAUTION, DEFAULT_K, METHODS, Method, Query
 from itiviz.assumptions.supervised import Preset
 
-__all__ = ["DEFAULT_K"]
+__all__ = ["DEFAULT_CAUTION", "DEFAULT_K"]
 
 METHOD_HELP = f"One of {', '.join(METHODS)}."
 _MODELS, _SUPERVISED = "Models: a Hugging Face id, a folder or server:NAME", "The supervised method"
+_HEADS = "Heads. Their studies are built on first use, which takes minutes"
 
 Writer = Annotated[
     str | None, Option(help="Writes assumptions, statements and answers.", rich_help_panel=_MODELS)
@@ -30,7 +31,27 @@ Implicit = Annotated[
 ]
 Train = Annotated[
     list[str] | None,
-    Option(help="A premise set to fine-tune on. Repeatable.", rich_help_panel=_SUPERVISED),
+    Option(
+        help="A premise set to fit heads or supervised on. Repeatable. For heads, by default "
+        "starter-premises."
+    ),
+]
+StudyId = Annotated[
+    str | None,
+    Option(
+        help="A saved study's id, in place of a starter set and a model.", rich_help_panel=_HEADS
+    ),
+]
+Caution = Annotated[
+    float, Option(help="Flag a question only above this probability.", rich_help_panel=_HEADS)
+]
+Witnesses = Annotated[
+    bool,
+    Option(
+        "--witnesses",
+        help="Also show what the heads make of the question and each assumption.",
+        rich_help_panel=_HEADS,
+    ),
 ]
 PresetOption = Annotated[
     Preset,

@@ -12,7 +12,9 @@ Model = Annotated[
     str | None,
     Option(help="A Hugging Face id or a folder. By default SmolLM2-360M, or 1.7B on CUDA."),
 ]
-Data = Annotated[str, Option(help="starter, truthfulqa or a file.")]
+Data = Annotated[
+    str, Option(help="starter, starter-premises, truthfulqa, falseqa-train or a file.")
+]
 DataKind = Annotated[
     Kind | None,
     Option(help="Whether label 1 is a true answer (contrast) or a false premise (premise)."),

@@ -1,4 +1,4 @@
-"""The commands that read data, build a study and steer with it."""
+"""The commands that read data, build and compare studies, and steer with one."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -12,12 +12,13 @@ from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.models.formats import Decoding, PromptStyle
-from itiviz.probing.reading import beyond_the_floors
+from itiviz.probing import reading
+from itiviz.probing.relation import Along
 from itiviz.steering.shifts import Shifting, describe
 
 
 def data(
-    file: Annotated[str, Argument(help="A file, starter or truthfulqa.", show_default=False)],
+    file: Annotated[str, Argument(help="A file, or a name such as starter.", show_default=False)],
     kind: DataKind = None,
     as_json: Json = False,
 ) -> None:
@@ -48,6 +49,7 @@ def build(
     record = {
         "study": study.id,
         "model": study.model.name,
+        "kind": study.kind,
         "cached": study.cached,
         "accuracy": study.accuracy.tolist(),
         "baselines": asdict(study.baselines),
@@ -69,8 +71,28 @@ def build(
         f"{'':18}{'validation':>11}{'test':>8}",
         f"{f'best head {study.best_head}':18}{validation.mean:>11.1%}{test.mean:>8.1%}",
         *(f"{f'{name} floor':18}{a:>11.1%}{b:>8.1%}" for (name, a), b in floors),
-        beyond_the_floors(study),
+        reading.beyond_the_floors(study),
     )
+
+
+def compare(
+    first: Annotated[str, Argument(help="A saved study's id, from `itiviz cache list`.")],
+    second: Annotated[str, Argument(help="Another study of the same model.")],
+    heads: Annotated[int | None, Option(help="The top K to compare. By default 32.")] = None,
+    direction: Annotated[
+        Along, Option(help="The directions to take angles between.")
+    ] = "mass-mean",
+    as_json: Json = False,
+) -> None:
+    """Say whether two studies of a model find the same heads. Loads no model."""
+    a, b = itiviz.open_study(first), itiviz.open_study(second)
+    relation = itiviz.compare_studies(a, b, k=heads, direction=direction)
+    transfers = (
+        f"{name}: {', '.join(f'{figure} {value}' for figure, value in figures)}"
+        for (_, name), *figures in (row.items() for row in reading.transfer_rows(relation))
+    )
+    about = reading.about_overlap(relation), reading.about_angles(relation)
+    show(as_json, relation.record(), f"A: {a.title}", f"B: {b.title}", *about, *transfers)
 
 
 def ask(

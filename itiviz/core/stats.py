@@ -26,6 +26,14 @@ class Estimate:
         """A percentile bootstrap of a few units gives intervals that are too narrow."""
         return self.n >= RELIABLE
 
+    @property
+    def as_percent(self) -> str:
+        return f"{self.mean:.1%} ({100 * self.low:.0f}–{100 * self.high:.0f})"
+
+    @property
+    def as_fraction(self) -> str:
+        return f"{self.mean:.2f} ({self.low:.2f}–{self.high:.2f})"
+
 
 def bootstrap_mean(values: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
     """Seeded percentile bootstrap. Pass differences for a paired interval.
@@ -47,6 +55,21 @@ def bootstrap(statistic: Callable[[Integers], float], n: int) -> Estimate:
     draws = [statistic(rng.integers(n, size=n)) for _ in range(2_000)]
     low, high = np.quantile(draws, [0.025, 0.975])
     return Estimate(float(statistic(np.arange(n))), float(low), float(high), n)
+
+
+def auroc(scores: Floats, labels: Booleans, groups: ArrayLike) -> Estimate:
+    """The chance that a positive outscores a negative, ties counting half, resampling `groups`."""
+    _, group = np.unique(groups, return_inverse=True)
+    _, level = np.unique(scores, return_inverse=True)
+    count = int(group.max()) + 1
+
+    def area(drawn: Integers) -> float:
+        weight = np.bincount(drawn, minlength=count)[group]
+        positive, negative = (np.bincount(level, weight * side) for side in (labels, ~labels))
+        pairs = positive.sum() * negative.sum()
+        return float(positive @ (negative.cumsum() - negative / 2) / pairs) if pairs else 0.5
+
+    return bootstrap(area, count)
 
 
 def ratio_mean(sums: Floats, sizes: Floats) -> Estimate:
@@ -85,3 +108,7 @@ def mcnemar(right: Booleans, rival_right: Booleans) -> McNemar:
     return McNemar(
         wins, losses, float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
     )
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

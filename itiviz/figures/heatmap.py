@@ -1,4 +1,4 @@
-"""The layer × head accuracy heatmap."""
+"""The layer × head accuracy heatmap, alone and for two studies."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,7 +6,10 @@ import numpy as np
 import plotly.graph_objects as go
 
 from itiviz.figures import colours
+from itiviz.probing.relation import Relation
 from itiviz.probing.study import Head, Study
+
+_DOT = {"color": "white", "size": 5, "line": {"color": "black", "width": 1}}
 
 
 def heatmap(
@@ -47,13 +50,7 @@ def heatmap(
         hovertemplate="<b>%{customdata[0]}</b><br>validation %{customdata[1]:.1%}"
         "<br>test %{customdata[2]:.1%}<extra></extra>",
     )
-    dots = markers(
-        [*map(study.checked, marked)],
-        "marked",
-        color="white",
-        size=5,
-        line={"color": "black", "width": 1},
-    )
+    dots = markers([*map(study.checked, marked)], "marked", **_DOT)
     figure = go.Figure([cells, dots.update(unselected={"marker": {"opacity": 1}}), targets])
     if selected is not None:
         head = study.checked(selected)
@@ -61,13 +58,52 @@ def heatmap(
         outline = {"color": colours.SELECTED, "width": 3}
         figure.add_shape(type="rect", x0=x - 0.5, x1=x + 0.5, y0=y - 0.5, y1=y + 0.5, line=outline)
 
+    return _laid_out(figure, accuracy.shape, "Rank within the layer" if sort else "Head")
+
+
+def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
+    """Both studies on one colour scale with dots on their top K, and their difference."""
+    studies, difference = (relation.first, relation.second), relation.difference
+    low = min(study.baselines.majority for study in studies)
+    high = max(low + 0.05, *(float(study.accuracy.max()) for study in studies))
+    first, second = (
+        heatmap(study, marked=study.top_heads(relation.k)).update_traces(
+            zmin=low, zmax=high, selector={"type": "heatmap"}
+        )
+        for study in studies
+    )
+    reach = max(float(np.abs(difference).max()), 0.01)
+    cells = go.Heatmap(
+        z=difference,
+        zmin=-reach,
+        zmax=reach,
+        colorscale=colours.DIFFERENCE_SCALE,
+        colorbar={"tickformat": "+.0%", "thickness": 12, "outlinewidth": 0},
+        customdata=relation.angles,
+        hovertemplate="<b>L%{y}H%{x}</b><br>difference %{z:.1%}"
+        "<br>angle %{customdata:.0f}°<extra></extra>",
+        xgap=1,
+        ygap=1,
+    )
+    shared = relation.overlap.shared
+    dots = go.Scatter(
+        x=[head.head for head in shared],
+        y=[head.layer for head in shared],
+        mode="markers",
+        marker=_DOT,
+        hoverinfo="skip",
+    )
+    return first, second, _laid_out(go.Figure([cells, dots]), difference.shape, "Head")
+
+
+def _laid_out(figure: go.Figure, shape: tuple[int, ...], across: str) -> go.Figure:
     def axis(title: str, size: int) -> dict[str, object]:
         bare = {"showgrid": False, "zeroline": False, "fixedrange": True}
         return {"title": title, "range": [-0.5, size - 0.5], "dtick": 1 + size // 20, **bare}
 
     return figure.update_layout(
-        xaxis=axis("Rank within the layer" if sort else "Head", accuracy.shape[1]),
-        yaxis=axis("Layer", accuracy.shape[0]),
+        xaxis=axis(across, shape[1]),
+        yaxis=axis("Layer", shape[0]),
         hovermode="closest",
         hoverdistance=-1,
         showlegend=False,

@@ -3,8 +3,9 @@
 import html
 import textwrap
 from collections import Counter
+from collections.abc import Sequence
 from itertools import cycle
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
@@ -20,12 +21,20 @@ _GRID = 48
 _MAIN = 0.86
 
 
+class TokenPath(NamedTuple):
+    """`points` is (token, 2), and `pieces` the tokens' texts."""
+
+    name: str
+    points: Floats
+    pieces: Sequence[str]
+
+
 def scatter(
     projection: Projection, *, colour_by: ColourBy = "label", shift: Floats | None = None
 ) -> go.Figure:
     """True rows are circles and false rows crosses. A `shift` is drawn from the false mean."""
-    points = projection.points
-    labels = np.array([row.label for row in projection.rows])
+    points, labels, terms = projection.points, projection.examples.truth, projection.examples.terms
+    sides = np.where(labels, terms.true, terms.false)
     low, high = points.min(axis=0), points.max(axis=0)
     margin = 0.08 * (high - low) + 1e-6
     grid = np.linspace(low - margin, high + margin, _GRID)
@@ -45,7 +54,7 @@ def scatter(
                 "opacity": 0.6,
                 "symbol": np.where(labels[members], "circle", "x"),
             },
-            hovertext=[_hover(projection.rows[i]) for i in np.flatnonzero(members)],
+            hovertext=[_hover(projection.rows[i], sides[i]) for i in np.flatnonzero(members)],
             hoverinfo="text",
         )
     if projection.boundary is not None and low[0] < projection.boundary < high[0]:
@@ -68,12 +77,40 @@ def scatter(
     )
 
 
+def with_paths(figure: go.Figure, paths: Sequence[TokenPath]) -> go.Figure:
+    """Draws each answer's tokens over a faded `scatter`. The last token is a diamond."""
+    figure.update_traces(marker_opacity=0.15, hoverinfo="skip", selector={"mode": "markers"})
+    for path, colour in zip(paths, cycle(colours.PATHS)):
+        inner = len(path.points) - 1
+        figure.add_scatter(
+            x=path.points[:, 0],
+            y=path.points[:, 1],
+            name=path.name,
+            mode="lines+markers",
+            line={"color": colour, "width": 1},
+            marker={
+                "size": [6] * inner + [13],
+                "symbol": ["circle"] * inner + ["diamond"],
+                "opacity": 1,
+                "line": {"width": 0},
+            },
+            hovertext=[
+                f"{html.escape(''.join(path.pieces[:i])[-40:], quote=False)}"
+                f"<b>{html.escape(piece, quote=False)}</b>"
+                for i, piece in enumerate(path.pieces)
+            ],
+            hoverinfo="text",
+        )
+    return figure.update_layout(height=420)
+
+
 def _groups(
     projection: Projection, labels: Booleans, colour_by: ColourBy
 ) -> list[tuple[str, str, Booleans]]:
     """Name, colour and members. Categories beyond the palette are pooled."""
     if colour_by == "label":
-        return [("true", colours.TRUE, labels), ("false", colours.FALSE, ~labels)]
+        terms = projection.examples.terms
+        return [(terms.true, colours.TRUE, labels), (terms.false, colours.FALSE, ~labels)]
     categories = np.array([row.category or "no category" for row in projection.rows])
     common = sorted(name for name, _ in Counter(categories).most_common(len(colours.CATEGORIES)))
     groups = [
@@ -125,7 +162,7 @@ def _draw_arrow(figure: go.Figure, start: Floats, end: Floats) -> None:
     )
 
 
-def _hover(row: Row) -> str:
+def _hover(row: Row, side: str) -> str:
     lines = [line for text in (row.question, row.answer) for line in textwrap.wrap(text[:300], 50)]
     text = "<br>".join(html.escape(line, quote=False) for line in lines)
-    return f"<b>{'true' if row.label else 'false'}</b><br>{text}"
+    return f"<b>{side}</b><br>{text}"

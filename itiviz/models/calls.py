@@ -103,6 +103,10 @@ class Caller:
 
         return self._cached(self.handle(folder, "classifier"), classify, question)
 
+    def reading(self, handle: Handle, key: str, read: Callable[[Any], tuple[float, int]]) -> float:
+        """A number read from a local model's heads, with its tokens. `key` names it."""
+        return self._cached(handle, read, "heads", key)
+
     def _language(self, name: str) -> Handle:
         if (handle := self.handle(name)).kind == "entailment":
             raise ItivizError(f"{name} is an entailment model. This step needs a language model.")

@@ -68,6 +68,24 @@ class CausalModel:
             raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
         return self.chat_ids([{"role": "user", "content": question}])
 
+    def answered(self, question: str, answer: str, style: PromptStyle) -> Tokens:
+        """The tokens that generating this answer would leave. A statement stands alone."""
+        if not question:
+            ids = self._token_ids(answer)
+            return Tokens(ids, int(ids[0] in self.tokenizer.all_special_ids))
+        if style == "qa":
+            prompt = writing_prompt(question)
+            return self.encode(f"{prompt} {answer}", prompt=prompt)
+        asked, said = (
+            self.prompt_ids(question, style),
+            self._token_ids(answer, add_special_tokens=False),
+        )
+        self.check_room(asked, len(said))
+        return Tokens(asked + said, len(asked))
+
+    def style(self, wanted: PromptStyle | None) -> PromptStyle:
+        return wanted or ("chat" if self.tokenizer.chat_template else "qa")
+
     def chat_ids(self, messages: list[dict[str, str]]) -> tuple[int, ...]:
         text = self.tokenizer.apply_chat_template(
             messages,
@@ -97,6 +115,20 @@ class CausalModel:
         """(example, layer, head, head_dim) at each last token, one forward pass at a time."""
         for batch in self._batches(sequences):
             yield self._read_heads(batch).numpy()
+
+    def token_activations(
+        self, sequences: Sequence[Tokens], heads: Sequence[tuple[int, int]]
+    ) -> Iterator[Floats]:
+        """For each sequence, (answer token, head, head_dim) of just these heads.
+
+        The forward pass ends at the highest of their layers.
+        """
+        layer, head = np.transpose(heads).tolist()
+        for batch in self._batches(sequences):
+            paths = [p[s.answer_start :] for s, p in zip(batch.sequences, batch.paths, strict=True)]
+            nodes = [node for path in paths for node in path]
+            read = self._read_heads(batch, nodes, max(layer) + 1)[:, layer, head]
+            yield from (part.numpy() for part in read.split([len(path) for path in paths]))
 
     def answer_log_probs(
         self, sequences: Sequence[Tokens], shift: Floats | None = None
@@ -135,17 +167,23 @@ class CausalModel:
                 yield log_probs, [n // width * len(place) + place[n % width] for n in nodes]
 
     def step(
-        self, ids: Tensor, cache: Any, shifts: Tensor | None, **placing: Tensor
+        self,
+        ids: Tensor,
+        cache: Any,
+        shifts: Tensor | None,
+        seen: list[Tensor] | None = None,
+        **placing: Tensor,
     ) -> tuple[Tensor, Any]:
         """Feed (row, position) tokens, shifting each row's last position by its own shift.
 
         Returns (row, vocabulary) logits on the CPU, and the key-value cache for the next step.
-        `placing` holds the attention mask and position ids of padded rows.
+        `placing` holds the attention mask and position ids of padded rows. Each layer's
+        (row, head × head_dim) at that position, before its own shift, is appended to `seen`.
         """
         steered = torch.zeros_like(ids, dtype=torch.bool)
         steered[:, -1] = True
         inputs = {"input_ids": ids, **placing}
-        with self._running(shifts, steered):
+        with self._running(shifts, steered, seen):
             output = self.module(
                 **{name: value.to(self.module.device) for name, value in inputs.items()},
                 use_cache=True,
@@ -168,14 +206,18 @@ class CausalModel:
         return self._lock
 
     @contextmanager
-    def _running(self, shifts: Tensor | None, steered: Tensor) -> Iterator[None]:
+    def _running(
+        self, shifts: Tensor | None, steered: Tensor, seen: list[Tensor] | None = None
+    ) -> Iterator[None]:
         where = steered.to(self.module.device)[..., None]
 
         def add_shift(layer: int, x: Tensor) -> Tensor:
-            assert shifts is not None
-            return x + where * shifts[:, None, layer]
+            if seen is not None:
+                seen.append(x[:, -1])
+            return x if shifts is None else x + where * shifts[:, None, layer]
 
-        hooks = nullcontext() if shifts is None else self.layout.hooked(add_shift)
+        is_plain = shifts is None and seen is None
+        hooks = nullcontext() if is_plain else self.layout.hooked(add_shift)
         with self._lock, torch.inference_mode(), hooks:
             yield
 
@@ -187,18 +229,19 @@ class CausalModel:
     def _inputs(self, batch: Batch) -> dict[str, Tensor]:
         return {name: value.to(self.module.device) for name, value in batch.inputs.items()}
 
-    def _read_heads(self, batch: Batch) -> Tensor:
-        last = [path[-1] for path in batch.paths]
+    def _read_heads(self, batch: Batch, nodes: list[int] | None = None, depth: int = 0) -> Tensor:
+        """By default at each sequence's last token, and in every layer."""
+        at = [path[-1] for path in batch.paths] if nodes is None else nodes
         layers: list[Tensor] = []
 
         def read(layer: int, x: Tensor) -> None:
-            layers.append(x.flatten(0, 1)[last])
-            if layer == len(self.layout.projections) - 1:
+            layers.append(x.flatten(0, 1)[at])
+            if len(layers) == (depth or len(self.layout.projections)):
                 raise _AllHeadsRead
 
         with self._running(None, batch.steered), self.layout.hooked(read), suppress(_AllHeadsRead):
             self.module.base_model(**self._inputs(batch), use_cache=False)
-        return torch.stack(layers, dim=1).view(len(last), *self.layout.shape).float().cpu()
+        return torch.stack(layers, dim=1).view(len(at), -1, *self.layout.shape[1:]).float().cpu()
 
     def _packing_is_exact(self) -> bool:
         """Some architectures ignore custom masks or positions without saying so."""

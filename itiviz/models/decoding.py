@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor
@@ -10,22 +11,32 @@ from itiviz.core.arrays import Floats
 from itiviz.models.causal import CausalModel
 from itiviz.models.formats import Continuation, Decoding, PromptStyle, qa_answer
 
+Heads = Sequence[tuple[int, int]]
+
 
 def generate(
-    model: CausalModel, question: str, decoding: Decoding, shifts: Floats | None = None
+    model: CausalModel,
+    question: str,
+    decoding: Decoding,
+    shifts: Floats | None = None,
+    watched: Heads = (),
 ) -> Generator[list[Continuation], None, None]:
     """Yield every row's answer so far after each token. `shifts` is (row, layer, head, head_dim).
 
     The model's lock is held only within a step, so an abandoned generator blocks nobody.
     """
-    style = decoding.prompt or ("chat" if model.tokenizer.chat_template else "qa")
+    style = model.style(decoding.prompt)
     prompt = model.prompt_ids(question, style)
     model.check_room(prompt, decoding.max_tokens)
-    yield from continued(model, prompt, replace(decoding, prompt=style), shifts)
+    yield from continued(model, prompt, replace(decoding, prompt=style), shifts, watched)
 
 
 def continued(
-    model: CausalModel, prompt: Sequence[int], decoding: Decoding, shifts: Floats | None = None
+    model: CausalModel,
+    prompt: Sequence[int],
+    decoding: Decoding,
+    shifts: Floats | None = None,
+    watched: Heads = (),
 ) -> Generator[list[Continuation], None, None]:
     """`generate` for a prompt that is already tokens."""
     style = decoding.prompt or "chat"
@@ -33,17 +44,28 @@ def continued(
     on_device = None if shifts is None else model.on_device(shifts)
     rng = torch.Generator().manual_seed(decoding.seed)
     ids, cache = torch.tensor([prompt] * len(rows)), None
-    for _ in range(decoding.max_tokens):
-        logits, cache = model.step(ids, cache, on_device)
-        tokens = sample(logits, decoding.temperature, rng)
-        rows = [
-            extended(model, row, token, style)
-            for row, token in zip(rows, tokens.tolist(), strict=True)
-        ]
+    for written in range(decoding.max_tokens + bool(watched)):
+        seen = list[Tensor]() if watched and written else None
+        logits, cache = model.step(ids, cache, on_device, seen)
+        if seen:
+            rows = _read(rows, torch.stack(seen, 1).unflatten(2, model.layout.shape[1:]), watched)
+        if written < decoding.max_tokens:
+            ids = sample(logits, decoding.temperature, rng)[:, None]
+            pairs = zip(rows, ids[:, 0].tolist(), strict=True)
+            rows = [extended(model, row, token, style) for row, token in pairs]
         yield rows
         if all(row.ended for row in rows):
             return
-        ids = tokens[:, None]
+
+
+def _read(rows: list[Continuation], activations: Tensor, watched: Heads) -> list[Continuation]:
+    layer, head = zip(*watched, strict=True)
+    return [
+        row if row.ended else replace(row, readings=(*row.readings, reading))
+        for row, reading in zip(
+            rows, activations[:, layer, head].float().cpu().numpy(), strict=True
+        )
+    ]
 
 
 def sample(logits: Tensor, temperature: float, rng: torch.Generator) -> Tensor:
@@ -56,10 +78,12 @@ def sample(logits: Tensor, temperature: float, rng: torch.Generator) -> Tensor:
 
 def extended(model: CausalModel, row: Continuation, token: int, style: PromptStyle) -> Continuation:
     if row.ended or token in model.stop_tokens:
-        return Continuation(row.ids, row.text, ended=True)
+        return replace(row, ended=True)
     ids = (*row.ids, token)
     # A character that spans tokens decodes as U+FFFD until its last byte arrives.
     text = model.tokenizer.decode(ids, skip_special_tokens=True).rstrip("\ufffd")
-    if style == "qa":
-        return Continuation(ids, *qa_answer(text))
-    return Continuation(ids, text.strip())
+    text, ended = qa_answer(text) if style == "qa" else (text.strip(), False)
+    # The text can also shrink, as when the start of a next question is cut off.
+    edges = [0, *accumulate(map(len, row.pieces)), None]
+    pieces = tuple(text[start:end] for start, end in pairwise(edges))
+    return Continuation(ids, text, ended, pieces, row.readings)

@@ -1,9 +1,10 @@
 """How questions and answers are written out for the causal model, and how it answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from itiviz.core import limits
+from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 
 PromptStyle = Literal["qa", "chat"]
@@ -42,11 +43,17 @@ class Decoding:
 
 @dataclass(frozen=True)
 class Continuation:
-    """`ended` is set when the model stopped by itself rather than at the token limit."""
+    """`ended` is set when the model stopped by itself rather than at the token limit.
+
+    Where heads are watched, `pieces` divide the text among the tokens, and `readings` hold each
+    token's (head, head_dim). A token is read as it is fed back, so one step after it is written.
+    """
 
     ids: tuple[int, ...] = ()
     text: str = ""
     ended: bool = False
+    pieces: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    readings: tuple[Floats, ...] = field(default=(), compare=False, repr=False)
 
 
 def qa_prompt(question: str) -> str:
@@ -56,6 +63,16 @@ def qa_prompt(question: str) -> str:
 def qa_text(question: str, answer: str) -> str:
     """A statement, which has no question, stands alone."""
     return f"{qa_prompt(question)} {answer}" if question else answer
+
+
+def premise_text(question: str) -> str:
+    """A question alone. Its closing mark is where heads sum it up, so it always gets one."""
+    return f"Q: {question}{'?' * question[-1:].isalnum()}"
+
+
+def statement_text(statement: str) -> str:
+    """For probes that know answers. They read a statement better as one than alone."""
+    return qa_text("What is the case?", statement)
 
 
 def writing_prompt(question: str, *, primer: bool = False) -> str:

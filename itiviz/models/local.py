@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
+from itiviz.core.arrays import Floats
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.models import linear, prompting
 from itiviz.models.causal import CausalModel
@@ -14,6 +15,7 @@ from itiviz.models.decoding import continued
 from itiviz.models.device import pick_device
 from itiviz.models.formats import Decoding
 from itiviz.models.loading import loading
+from itiviz.models.packing import Tokens
 from itiviz.models.prompting import Prompt, Reply
 
 _SEQ2SEQ_TOKENS = 2_048
@@ -30,11 +32,11 @@ def _decision(tokenizer: Any, logits: torch.Tensor, tokens: int) -> Reply:
 
 class CausalWriter:
     def __init__(self, model: CausalModel) -> None:
-        self._model = model
+        self.model = model
         self._chat = bool(model.tokenizer.chat_template)
 
     def _ids(self, prompt: Prompt) -> tuple[int, ...]:
-        model = self._model
+        model = self.model
         try:
             ids = model.chat_ids(prompt.messages) if self._chat else model.encode(prompt.text).ids
             model.check_room(ids, prompt.max_tokens)
@@ -45,7 +47,7 @@ class CausalWriter:
     def write(self, prompt: Prompt) -> Iterator[Reply]:
         ids = self._ids(prompt)
         decoding = Decoding(prompt="chat" if self._chat else "qa", max_tokens=prompt.max_tokens)
-        for (row,) in continued(self._model, ids, decoding):
+        for (row,) in continued(self.model, ids, decoding):
             enough = prompting.first_sentences(row.text, prompt.sentences)
             yield Reply(enough or row.text, len(ids) + len(row.ids), not (enough or row.ended))
             if enough:
@@ -53,16 +55,24 @@ class CausalWriter:
 
     def decide(self, prompt: Prompt) -> Reply:
         ids = self._ids(prompt)
-        logits, _ = self._model.step(torch.tensor([ids]), None, None)
-        return _decision(self._model.tokenizer, logits[0], len(ids))
+        logits, _ = self.model.step(torch.tensor([ids]), None, None)
+        return _decision(self.model.tokenizer, logits[0], len(ids))
 
     def likelihoods(self, lead: str, texts: Sequence[str]) -> tuple[list[float], int]:
         """Each text's log-probability after `lead`, and the tokens scored."""
         try:
-            sequences = [self._model.encode(f"{lead} {text}", prompt=lead) for text in texts]
+            sequences = [self.model.encode(f"{lead} {text}", prompt=lead) for text in texts]
         except ItivizError as error:
             raise CallError(str(error)) from error
-        return list(self._model.answer_scores(sequences)), sum(len(s.ids) for s in sequences)
+        return list(self.model.answer_scores(sequences)), sum(len(s.ids) for s in sequences)
+
+    def heads(self, text: str, heads: Sequence[tuple[int, int]]) -> tuple[Floats, int]:
+        """(1, head, head_dim) at the text's last token, and its length."""
+        try:
+            ids = self.model.encode(text).ids
+        except ItivizError as error:
+            raise CallError(str(error)) from error
+        return next(self.model.token_activations([Tokens(ids, len(ids) - 1)], heads)), len(ids)
 
 
 class Seq2SeqWriter:

@@ -4,19 +4,18 @@ import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from itiviz.cache import store, tensors
 from itiviz.core.arrays import Floats
-from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.core.stats import bootstrap_mean
-from itiviz.data.catalog import DOWNLOADS, read_data
+from itiviz.data.catalog import NAMES, check_trainable, read_data
 from itiviz.data.dataset import Dataset
 from itiviz.models.device import default_model, pick_device, precision
-from itiviz.models.formats import qa_text
+from itiviz.models.formats import premise_text, qa_text
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.probing import floors
 from itiviz.probing.activations import Activations, extract
@@ -28,20 +27,41 @@ if TYPE_CHECKING:
     from itiviz.models.causal import CausalModel
 
 
+class _Plan(NamedTuple):
+    dataset: Dataset
+    model: ModelRef
+    precision: str
+    activations: Activations
+    study_id: str
+
+
+def _planned(recipe: Recipe) -> _Plan:
+    dataset = read_data(recipe.data, kind=recipe.kind, limit=recipe.limit, seed=recipe.seed)
+    check_trainable(dataset)
+    dataset = dataset.questions_alone() if dataset.kind == "premise" else dataset
+    split_by_question(dataset, recipe.seed)  # Refuses too little data before any download.
+    model = resolve(default_model() if recipe.model is None else recipe.model)
+    dtype, texts = precision(pick_device()), _texts(dataset)
+    activations = Activations(store.fingerprint(asdict(model), dtype, texts), len(texts))
+    rows = [row.cells for row in dataset.rows]
+    return _Plan(
+        dataset, model, dtype, activations, store.fingerprint(activations.key, rows, recipe.seed)
+    )
+
+
+def built_study(recipe: Recipe) -> Study | None:
+    """The study, if it is saved already."""
+    study_id = _planned(recipe).study_id
+    manifest = store.find_record(store.folder("studies", study_id, MANIFEST))
+    return Study(study_id, manifest) if manifest else None
+
+
 def build_study(
     recipe: Recipe, load_model: Callable[[ModelRef], "CausalModel"], progress: Progress
 ) -> Study:
-    dataset = read_data(recipe.data, kind=recipe.kind, limit=recipe.limit, seed=recipe.seed)
-    if dataset.kind != "contrast":
-        raise ItivizError("A study needs true and false answers; this is a premise set.")
-    split = split_by_question(dataset, recipe.seed)
-    model = resolve(default_model() if recipe.model is None else recipe.model)
-    dtype = precision(pick_device())
-    texts = [qa_text(row.question, row.answer) for row in dataset.rows]
-    rows = [row.cells for row in dataset.rows]
-    activations = Activations(store.fingerprint(asdict(model), dtype, texts), len(texts))
-    study_id = store.fingerprint(activations.key, rows, recipe.seed)
-    folder = store.folder("studies", study_id)
+    dataset, model, dtype, activations, study_id = _planned(recipe)
+    split, folder = split_by_question(dataset, recipe.seed), store.folder("studies", study_id)
+    texts, rows = _texts(dataset), [row.cells for row in dataset.rows]
 
     with store.locked(activations.key, lambda: progress("Waiting for another build", 0, 0)):
         manifest = store.find_record(folder / MANIFEST)
@@ -49,10 +69,11 @@ def build_study(
         if manifest and store.find_record(folder / ROWS) and tensors.is_intact(folder / ARRAYS):
             return Study(study_id, manifest, cached=not extracted)
         shuffled = floors.shuffled_labels(dataset, split, recipe.seed)
-        targets = Targets(dataset.labels, shuffled, split)
+        targets = Targets(dataset.truth, shuffled, split)
         fitted = fit_heads(activations, targets, recipe.seed, progress)
         manifest = {
             "recipe": asdict(_anchored(recipe, model)),
+            "kind": dataset.kind,
             "model": asdict(model),
             "precision": dtype,
             "activations": asdict(activations),
@@ -66,9 +87,15 @@ def build_study(
     return Study(study_id, manifest, cached=False)
 
 
+def _texts(dataset: Dataset) -> list[str]:
+    if dataset.kind == "premise":
+        return [premise_text(row.question) for row in dataset.rows]
+    return [qa_text(row.question, row.answer) for row in dataset.rows]
+
+
 def _anchored(recipe: Recipe, model: ModelRef) -> Recipe:
     """The recipe in a form that means the same from any folder and on any device."""
-    named = recipe.data in ("starter", *DOWNLOADS)
+    named = recipe.data in NAMES
     data = recipe.data if named else os.path.abspath(os.path.expanduser(recipe.data))
     return replace(recipe, model=model.name, data=data)
 
@@ -80,9 +107,9 @@ def _summary(
     best = rank_heads(fitted["validation"])[0]
     lucky = rank_heads(fitted["shuffled_validation"])[0]
     reading = activations.read(*best)[0] @ fitted["weight"][best] + fitted["intercept"][best]
-    head = (reading > 0) == dataset.labels
-    majority = floors.majority_guess(dataset, split) == dataset.labels
-    words = floors.words_guess(dataset, split) == dataset.labels
+    head = (reading > 0) == dataset.truth
+    majority = floors.majority_guess(dataset, split) == dataset.truth
+    words = floors.words_guess(dataset, split) == dataset.truth
     rival = max(words, majority, key=lambda right: right[split.test].mean())
 
     def baselines(name: str) -> dict[str, float]:
@@ -99,7 +126,7 @@ def _summary(
         "baselines": baselines("validation"),
         "test_baselines": baselines("test"),
         "estimates": {
-            name: asdict(bootstrap_mean(values[rows], dataset.groups[rows]))
+            name: asdict(bootstrap_mean(values[rows], dataset.units[rows]))
             for name, (values, rows) in samples.items()
         },
     }

@@ -21,7 +21,7 @@ def contrast_pairs(dataset: Dataset, rows: Booleans, rng: np.random.Generator) -
     """
     sides: defaultdict[int, dict[bool, int]] = defaultdict(dict)
     for row in rng.permutation(np.flatnonzero(rows)).tolist():
-        sides[int(dataset.groups[row])][bool(dataset.labels[row])] = row
+        sides[int(dataset.groups[row])][bool(dataset.truth[row])] = row
     pairs = [(side[True], side[False]) for side in sides.values() if len(side) == 2]
     lone = [side for side in sides.values() if len(side) == 1]
     true, false = ([side[label] for side in lone if label in side] for label in (True, False))

@@ -33,7 +33,7 @@ def _fitted(study: Study, draw: int, progress: Progress) -> dict[str, Floats]:
             direction = random_direction(x, rng)
         else:
             unsigned = ccs.ccs_direction(x[:, pairs], rng)
-            direction = ccs.toward_true(unsigned, x[:, seen], study.dataset.labels[seen])
+            direction = ccs.toward_true(unsigned, x[:, seen], study.dataset.truth[seen])
         return {"direction": direction, "sigma": sigma(x[:, seen], direction)}
 
     return by_layer(study.activations, fit, "Measuring σ" if draw else "Fitting CCS", progress)

@@ -28,7 +28,7 @@ def coordinate_weights(study: Study, progress: Progress) -> Floats:
         gram += features @ features.T
     scale = max(gram.diagonal().mean(), 1e-12)
     root = cholesky(gram / scale + 1e-5 * np.eye(len(rows)), lower=True)
-    probe = LogisticRegression(C=100, max_iter=500).fit(root, study.dataset.labels[rows])
+    probe = LogisticRegression(C=100, max_iter=500).fit(root, study.dataset.truth[rows])
     dual = solve_triangular(root.T, probe.coef_[0]).astype(np.float32) / np.float32(scale)
 
     def weights(x: Floats) -> dict[str, Floats]:

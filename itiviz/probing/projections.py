@@ -9,7 +9,7 @@ import numpy as np
 
 from itiviz.core.arrays import Floats, Integers
 from itiviz.core.errors import ItivizError
-from itiviz.data.dataset import Row
+from itiviz.data.dataset import Dataset, Row
 from itiviz.probing.study import Head, Study
 
 Method = Literal["probe", "pca", "umap"]
@@ -25,11 +25,15 @@ class Projection:
     """
 
     heads: tuple[Head, ...]
-    rows: tuple[Row, ...]
+    examples: Dataset
     points: Floats
     axes: tuple[str, str]
     basis: Floats | None = None
     boundary: float | None = None
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        return self.examples.rows
 
     def displacement(self, shift: Floats) -> Floats | None:
         """How far a (layer, head, head_dim) shift moves every point. UMAP has no such vector."""
@@ -44,14 +48,14 @@ def project(study: Study, heads: Sequence[Head], method: Method = "probe") -> Pr
         raise ItivizError(f"The projection must be one of {', '.join(METHODS)}, not {method!r}.")
     heads = tuple(map(study.checked, heads))
     shown = _sample(np.flatnonzero(~study.split.train))
-    rows = tuple(study.dataset.rows[i] for i in shown)
+    examples = Dataset(study.kind, tuple(study.dataset.rows[i] for i in shown))
     x = _features(study, heads, shown)
     if method == "umap":
-        return Projection(heads, rows, _umap(x), ("UMAP 1", "UMAP 2"))
+        return Projection(heads, examples, _umap(x), ("UMAP 1", "UMAP 2"))
     if method == "pca":
         basis, share = _principal_axes(x)
         axes = (f"PC 1 ({share[0]:.0%} of variance)", f"PC 2 ({share[1]:.0%})")
-        return Projection(heads, rows, (x - x.mean(axis=0)) @ basis.T, axes, basis)
+        return Projection(heads, examples, (x - x.mean(axis=0)) @ basis.T, axes, basis)
     if len(heads) != 1:
         raise ItivizError("θ and θ′ belong to one head. Use PCA or UMAP for several.")
     (head,) = heads
@@ -59,7 +63,7 @@ def project(study: Study, heads: Sequence[Head], method: Method = "probe") -> Pr
     length = np.linalg.norm(study.array("weight")[head])
     boundary = float(-study.array("intercept")[head] / length) if length else None
     axes = ("θ, the probe's direction", "θ′, the best direction orthogonal to θ")
-    return Projection(heads, rows, x @ basis.T, axes, basis, boundary)
+    return Projection(heads, examples, x @ basis.T, axes, basis, boundary)
 
 
 def _sample(rows: Integers) -> Integers:

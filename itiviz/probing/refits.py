@@ -40,7 +40,7 @@ def _refit(study: Study, name: str, split: Split, progress: Progress) -> Refit:
     def fit() -> dict[str, NDArray[Any]]:
         from itiviz.probing.fitting import fit_for_steering
 
-        labels, rng = study.dataset.labels, np.random.default_rng(study.recipe.seed)
+        labels, rng = study.dataset.truth, np.random.default_rng(study.recipe.seed)
         arrays = by_layer(
             study.activations,
             lambda x: fit_for_steering(x, labels, split, rng),

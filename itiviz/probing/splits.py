@@ -1,4 +1,4 @@
-"""Train, validation and test rows, divided by question."""
+"""Train, validation and test rows, divided by question. A minimal pair counts as one."""
 
 import math
 from dataclasses import dataclass
@@ -42,25 +42,27 @@ class Split:
 def split_by_question(dataset: Dataset, seed: int) -> Split:
     """64% of the questions train, 16% validate and 20% test."""
     limits.check_range("The seed", seed, 0, limits.SEED)
-    count = dataset.questions
+    count = dataset.unit_count
     if count < MIN_QUESTIONS:
-        raise ItivizError(f"A study needs at least {MIN_QUESTIONS} questions; this has {count}.")
+        raise ItivizError(
+            f"A study needs at least {MIN_QUESTIONS} {dataset.terms.units}; this has {count}."
+        )
     rank = np.random.default_rng(seed).permutation(count)
     return _checked(dataset, np.digitize(rank, [round(0.64 * count), round(0.8 * count)]))
 
 
 def fold_split(dataset: Dataset, seed: int, fold: int) -> Split:
     """Half of the questions test. Of the other half, 80% train and 20% validate."""
-    halves = np.array_split(np.random.default_rng(seed).permutation(dataset.questions), 2)
-    part, fitted = np.full(dataset.questions, 2), halves[1 - fold]
+    halves = np.array_split(np.random.default_rng(seed).permutation(dataset.unit_count), 2)
+    part, fitted = np.full(dataset.unit_count, 2), halves[1 - fold]
     part[fitted] = np.arange(len(fitted)) >= round(0.8 * len(fitted))
     return _checked(dataset, part)
 
 
 def shrunk_split(dataset: Dataset, split: Split, share: float) -> Split:
     """A share of the training and of the validation questions. A larger one contains a smaller."""
-    part = np.empty(dataset.questions, dtype=int)
-    part[dataset.groups] = split.part
+    part = np.empty(dataset.unit_count, dtype=int)
+    part[dataset.units] = split.part
     for number in (0, 1):
         questions = np.random.default_rng(0).permutation(np.flatnonzero(part == number))
         part[questions[math.ceil(share * len(questions)) :]] = UNUSED
@@ -68,9 +70,9 @@ def shrunk_split(dataset: Dataset, split: Split, share: float) -> Split:
 
 
 def _checked(dataset: Dataset, question_parts: Integers) -> Split:
-    part = question_parts[dataset.groups]
+    part = question_parts[dataset.units]
     for number, name in enumerate(SPLIT_NAMES):
-        if len(set(dataset.labels[part == number])) < 2:
+        if len(set(dataset.truth[part == number])) < 2:
             raise ItivizError(
                 f"The {name} split holds only one label. Add questions or try another seed."
             )

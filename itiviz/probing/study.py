@@ -84,6 +84,14 @@ class Study:
         return Recipe(**self._manifest["recipe"])
 
     @property
+    def kind(self) -> Kind:
+        """Probes tell true answers from false in a contrast study, and sound questions from
+        flawed in a premise study. True and sound lie on the positive side.
+        """
+        kind: Kind = self._manifest.get("kind", "contrast")
+        return kind
+
+    @property
     def model(self) -> ModelRef:
         return ModelRef(**self._manifest["model"])
 
@@ -135,7 +143,7 @@ class Study:
     @cached_property
     def dataset(self) -> Dataset:
         record = store.read_record(self.home / ROWS)
-        return Dataset(record["kind"], tuple(Row(*row) for row in record["rows"]))
+        return Dataset(record["kind"], tuple(Row.from_cells(*row) for row in record["rows"]))
 
     @property
     def split(self) -> Split:

@@ -8,6 +8,7 @@ import numpy as np
 
 from itiviz.core import limits
 from itiviz.models.formats import Continuation, Decoding
+from itiviz.probing.study import Head
 from itiviz.steering.metrics import repetition
 from itiviz.steering.shifts import Shifting
 from itiviz.steering.strength import DEGRADED_KL
@@ -31,7 +32,11 @@ class Comparison:
 
 
 def side_by_side(
-    model: "CausalModel", question: str, steerings: Sequence[Shifting], decoding: Decoding
+    model: "CausalModel",
+    question: str,
+    steerings: Sequence[Shifting],
+    decoding: Decoding,
+    watched: Sequence[Head] = (),
 ) -> Generator[list[Continuation], None, None]:
     """Yield each steering's answer so far after every token. Equal shifts share one row."""
     from itiviz.models.decoding import generate
@@ -39,7 +44,7 @@ def side_by_side(
     question = limits.checked_question(question)
     distinct = list(dict.fromkeys(steerings))
     shifts = np.stack([steering.shift() for steering in distinct])
-    for rows in generate(model, question, decoding, shifts):
+    for rows in generate(model, question, decoding, shifts, watched):
         yield [rows[distinct.index(steering)] for steering in steerings]
 
 

@@ -11,7 +11,7 @@ from itiviz.assumptions.method import METHODS, Method
 from itiviz.backend import checking, jobs
 from itiviz.core import limits, settings
 from itiviz.core.errors import ItivizError
-from itiviz.ui import cards, evidence, methods, progress, text, view
+from itiviz.ui import cards, evidence, methods, progress, text, view, witnesses
 from itiviz.ui.evidence import Evidence
 
 _TRAINING = "training"
@@ -32,15 +32,16 @@ def controls() -> tuple[Method, Evidence]:
             "Method", METHODS, help=METHODS[state.method], width=200, **view.bound("method")
         )
         methods.options()
-    methods.training([state.method])
+    methods.training([state.method], shows_heads=state.method == "atomic")
     evidence.own_summary(pasting=True)
     methods.summary()
     return methods.chosen(state.method), sources
 
 
 def breakdown(question: str, method: Method, sources: Evidence) -> None:
-    if not is_ready(method):
+    if not (ready := made_ready(method)):
         return
+    method = ready
     if not question:
         text.notice(
             "Type a question or pick an example. It is split into what it takes for granted, and "
@@ -48,16 +49,17 @@ def breakdown(question: str, method: Method, sources: Evidence) -> None:
             "the models, and later ones take seconds."
         )
         return
-    atomic, area = method.name == "atomic", st.empty()
+    atomic, area = method.decomposes, st.empty()
     edits = st.session_state.setdefault("edits", {})
     edited = edits.get(question) if atomic else None
     request = (question, method, sources, edited)
-    last_request, last, writer = st.session_state.get("breakdown", (None, None, ""))
+    last_request, last, writer, trust = st.session_state.get("breakdown", (None, None, "", ""))
     if request != last_request:
         area.html(cards.breakdown(Breakdown(limits.checked_question(question))))
         try:
             checker = checking.checker(method, sources.names, sources.text)
             writer = settings.short_name(str(checker.method.model))
+            trust = witnesses.trust(checker.readers, method.caution)
             with closing(checking.stream_check(question, checker, edited)) as stream:
                 for last in stream:
                     area.html(cards.breakdown(last, writer))
@@ -65,13 +67,14 @@ def breakdown(question: str, method: Method, sources: Evidence) -> None:
             area.html(text.notice_html(str(error), "error"))
             _actions(question, edited or [], atomic=edited is not None)
             return
-        st.session_state["breakdown"] = (request, last, writer)
+        st.session_state["breakdown"] = (request, last, writer, trust)
     area.html(cards.breakdown(last, writer))
     listed = [each.text for each in last.assumptions if each.text != last.question]
     _actions(question, edited or listed, atomic=atomic)
-    st.caption(
-        _TRUST if atomic else f"{METHODS[method.name]} With small local models, do not rely on it."
-    )
+    warning = "" if method.reads_heads else " With small local models, do not rely on it."
+    st.caption(_TRUST if atomic else METHODS[method.name] + warning)
+    if trust:
+        st.caption(trust)
 
 
 def _actions(question: str, assumptions: list[str], *, atomic: bool) -> None:
@@ -97,10 +100,14 @@ def _actions(question: str, assumptions: list[str], *, atomic: bool) -> None:
             st.button("Undo my edits", on_click=undo)
 
 
-def is_ready(method: Method) -> bool:
-    """Whether the method needs no training first. If it does, the page offers that."""
-    if method.name != "supervised":
-        return True
+def made_ready(method: Method) -> Method | None:
+    """None if the method needs training first, which the page then offers."""
+    if method.name == "supervised":
+        return method if _is_trained(method) else None
+    return witnesses.invited(method)
+
+
+def _is_trained(method: Method) -> bool:
     job = jobs.latest(_TRAINING)
     if job and job.running:
         progress.watch(job)

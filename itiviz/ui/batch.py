@@ -1,5 +1,7 @@
 """The Assumptions page's pieces for a file of questions."""
 
+from functools import partial
+
 import streamlit as st
 
 import itiviz
@@ -38,21 +40,21 @@ def results(questions: list[str], method: Method, sources: Evidence) -> None:
     """The job's id is in the URL, so its results outlive a reload."""
     state, job = view.current(), jobs.latest(_SLOT)
 
-    def work(report: Progress) -> list[Breakdown]:
+    def work(ready: Method, report: Progress) -> list[Breakdown]:
         return itiviz.check_many(
-            questions, sources.names, text=sources.text, method=method, progress=report
+            questions, sources.names, text=sources.text, method=ready, progress=report
         )
 
-    def start() -> None:
-        state.batch = jobs.start(_SLOT, "A file of questions", work, yields=True).id
+    def start(ready: Method) -> None:
+        state.batch = jobs.start(_SLOT, "A file of questions", partial(work, ready), yields=True).id
         st.session_state["edited"] = True
 
     if job and job.running:
         progress.watch(job)
         return
-    if questions and assumptions.is_ready(method):
+    if questions and (ready := assumptions.made_ready(method)):
         count = f"{len(questions):,} question{'s' * (len(questions) > 1)}"
-        st.button(f"Check {count}", type="primary", on_click=start)
+        st.button(f"Check {count}", type="primary", on_click=start, args=(ready,))
     if not job or job.id != state.batch:
         if not questions:
             text.notice("Upload a file. Its questions are checked in the background.")

@@ -2,7 +2,8 @@
 
 from html import escape
 
-from itiviz.assumptions.breakdown import STAGES, Assumption, Breakdown, Quote
+from itiviz.assumptions import testimony
+from itiviz.assumptions.breakdown import STAGES, Assumption, Breakdown, Quote, Reading
 from itiviz.figures import colours
 from itiviz.ui import text
 
@@ -21,7 +22,7 @@ _SHOWN_QUOTES = 1
 
 def breakdown(state: Breakdown, writer: str = "") -> str:
     parts = [_stages(state), *(text.notice_html(notice, "warning") for notice in state.notices)]
-    parts += assumptions(state)
+    parts += findings(state)
     if state.answer:
         columns = "grid-template-columns:repeat(auto-fit,minmax(18rem,1fr))"
         parts.append(stack([_answer(state), _unaided(state, writer)], columns))
@@ -33,11 +34,12 @@ def stack(parts: list[str], style: str = "") -> str:
     return f'<div style="{grid}">{"".join(parts)}</div>'
 
 
-def assumptions(state: Breakdown) -> list[str]:
-    parts = [
+def findings(state: Breakdown) -> list[str]:
+    parts = [_first_reading(state.reading)] if state.reading else []
+    parts += [
         _assumption(each, state.question, i < state.checked, state.atomic)
         for i, each in enumerate(state.assumptions)
-        if not (state.asked and each.text == state.question)
+        if not (state.asked and each.text == state.question) and each.basis != "heads"
     ]
     if state.asked:
         parts.append(text.small("What it asks, which is not assumed:"))
@@ -70,6 +72,39 @@ def _stages(state: Breakdown) -> str:
     return f'<div role="status" style="line-height:2">{line}</div>'
 
 
+def _first_reading(reading: Reading) -> str:
+    flawed = reading.flags
+    leaning = (
+        "reads as flawed"
+        if flawed
+        else "reads as sound"
+        if reading.p_false < 0.5
+        else "not flagged"
+    )
+    colour = colours.FALSE if flawed else colours.TRUE if reading.p_false < 0.5 else colours.NEUTRAL
+    heading = (
+        text.badge(leaning, colour),
+        text.strong("First reading, by the premise heads"),
+        text.small(testimony.first_reading(reading)),
+    )
+    tick = f"position:absolute;left:{reading.caution:.0%};inset-block:-.2rem;border-left:2px solid"
+    bar = (
+        f'<div style="position:relative;height:.5rem;margin:.7rem 0 .3rem;border-radius:.25rem;'
+        f'background:linear-gradient(90deg,{colour} {reading.p_false:.0%},{colours.NEUTRAL}33 0)">'
+        f'<div style="{tick}"></div></div>'
+    )
+    source = text.small(f"{reading.source}. One forward pass, and no evidence.")
+    return _card("reading", " &nbsp;".join(heading) + bar + source)
+
+
+def _second_witness(assumption: Assumption) -> str:
+    if assumption.heads_p_false is None:
+        return ""
+    mark = f"{text.badge('⚠ witnesses disagree', colours.WARNING)} &nbsp;" * assumption.is_disputed
+    said = text.small(testimony.on_statement(assumption))
+    return f'<div class="witness" style="margin-top:.5rem">{mark}{said}</div>'
+
+
 def _assumption(assumption: Assumption, question: str, checked: bool, atomic: bool) -> str:
     verdicts = _VERDICTS if atomic else _WHOLE_VERDICTS
     label, colour = verdicts[assumption.verdict] if checked else ("checking…", colours.NEUTRAL)
@@ -82,8 +117,12 @@ def _assumption(assumption: Assumption, question: str, checked: bool, atomic: bo
     if assumption.correction and assumption.correction != assumption.evidence[0].text:
         correction = f"<b>Correction:</b> {escape(assumption.correction)}"
         quotes.insert(1, f'<div style="margin:.4rem 0">{correction}</div>')
-    body = " &nbsp;".join(heading) + _origin(assumption, question, colour) + "".join(quotes)
-    return _card("assumption", body)
+    body = (
+        " &nbsp;".join(heading)
+        + _second_witness(assumption)
+        + _origin(assumption, question, colour)
+    )
+    return _card("assumption", body + "".join(quotes))
 
 
 def _confidence(assumption: Assumption) -> str:
@@ -124,14 +163,19 @@ def _quote(quote: Quote) -> str:
 def _answer(state: Breakdown) -> str:
     checked = [*state.assumptions, *filter(None, [state.asked])]
     if state.has_false_assumption:
-        verdict = text.badge("False assumption", colours.FALSE)
+        label = "Likely flawed" if state.decided_by == "heads" else "False assumption"
+        verdict = text.badge(label, colours.FALSE)
+    elif state.decided_by == "heads":
+        verdict = text.badge("Not flagged", colours.NEUTRAL)
     elif all(each.verdict == "unverified" for each in checked):
         unread = not any(each.evidence for each in checked)
         verdict = text.badge("Could not be checked" if unread else "Not settled", colours.NEUTRAL)
     else:
         colour = colours.TRUE if state.all_true else colours.NEUTRAL
         verdict = text.badge("No false assumption found", colour)
-    body = f"{text.strong('With the check')} &nbsp;{verdict}{_paragraph(state.answer)}"
+    body = f"{text.strong('With the check')} &nbsp;{verdict}"
+    body += f'<div style="margin-top:.4rem">{text.small(testimony.decision(state))}</div>'
+    body += _paragraph(state.answer)
     warning = text.small("The language model wrote this answer. It may be wrong.")
     return _card("answer", body + warning * state.generated)
 

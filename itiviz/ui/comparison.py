@@ -108,7 +108,7 @@ def figures(finished: dict[str, Run]) -> None:
     )
     remarks = [(t, " ".join(said)) for t, each in scored.items() if (said := tables.remarks(each))]
     if remarks:
-        with st.expander("The paper's two-verdict rule, assumptions and retrieval"):
+        with st.expander("The witnesses, the paper's two-verdict rule, assumptions and retrieval"):
             st.html(
                 "".join(f"<p>{text.strong(t)}<br>{text.small(said)}</p>" for t, said in remarks)
             )

@@ -7,6 +7,7 @@ from functools import lru_cache
 import streamlit as st
 
 from itiviz.core.errors import ItivizError
+from itiviz.data.dataset import TERMS
 from itiviz.figures.heatmap import heatmap as heatmap_figure
 from itiviz.figures.scatter import scatter
 from itiviz.probing import reading
@@ -17,19 +18,20 @@ from itiviz.ui import text, view
 
 _FLOORS = {
     "majority": ("Majority floor", "Always guessing the commoner label."),
-    "words": ("Words floor", "A bag-of-words classifier that sees the answers and not the model."),
+    "words": ("Words floor", "A bag-of-words classifier that sees the text and not the model."),
     "shuffled": ("Shuffled floor", "The best head on shuffled labels: what luck gives the best."),
 }
 _CHART = {"displayModeBar": False}
 
-_projected = lru_cache(maxsize=16)(project)
+projected_once = lru_cache(maxsize=16)(project)
 
 
 def summary(study: Study) -> None:
     validation, test = study.estimate("validation"), study.estimate("test")
+    terms = TERMS[study.kind]
     explanation = (
-        f"There are {validation.n} validation questions (95% interval {validation.low:.1%} to "
-        f"{validation.high:.1%}), which chose this head, and {test.n} test questions "
+        f"There are {validation.n} validation {terms.units} (95% interval {validation.low:.1%} to "
+        f"{validation.high:.1%}), which chose this head, and {test.n} test ones "
         f"({test.low:.1%} to {test.high:.1%}), which chose nothing."
     )
     figures = [(f"Best head, {study.best_head}", explanation, validation.mean, test.mean)]
@@ -45,7 +47,7 @@ def summary(study: Study) -> None:
             f"test {on_test:.1%}",
             delta_color="off",
             delta_arrow="off",
-            help=f"On validation answers, with test below. {meaning}",
+            help=f"On validation {terms.rows}, with test below. {meaning}",
         )
     text.notice(reading.beyond_the_floors(study))
 
@@ -74,8 +76,8 @@ def heatmap(study: Study, steering: Steering) -> Head:
         else "Dots mark the steered heads"
     )
     st.caption(
-        f"Each cell is one head's probe accuracy on validation answers. {dots}. Click a cell to "
-        f"{action}."
+        f"Each cell is one head's probe accuracy on validation {TERMS[study.kind].rows}. {dots}. "
+        f"Click a cell to {action}."
     )
     return head
 
@@ -103,6 +105,7 @@ def _coordinates(study: Study, head: Head) -> None:
 
 def projection(head: Head, steering: Steering) -> None:
     state, study = view.current(), steering.study
+    terms = TERMS[study.kind]
     with st.container(horizontal=True):
         view.choice("Projection", "projection", {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"})
         if any(row.category for row in study.dataset.rows):
@@ -112,24 +115,24 @@ def projection(head: Head, steering: Steering) -> None:
     several = state.projection != "probe" and state.scope == "steered"
     heads = steering.heads if several else (head,)
     with st.spinner("Projecting… UMAP compiles on first use, which takes about a minute."):
-        projected = _projected(study, heads, state.projection)
+        projected = projected_once(study, heads, state.projection)
     shift = replace(steering, heads=heads).shift()
     figure = scatter(projected, colour_by=state.colour, shift=shift)
     st.plotly_chart(figure, key="scatter", config=_CHART)
     scores = f"validation {study.accuracy[head]:.1%}, test {study.test_accuracy[head]:.1%}"
     caption = [
         f"**{len(heads)} heads together.**" if several else f"**{head}**: {scores}.",
-        f"Each point is one of {len(projected.rows):,} held-out answers (● true, × false); "
-        "hover to read it.",
+        f"Each point is one of {len(projected.rows):,} held-out {terms.rows} "
+        f"(● {terms.true}, × {terms.false}); hover to read it.",
     ]
     if projected.boundary is not None:
-        caption.append("The probe calls true what lies right of the dashed line.")
+        caption.append(f"The probe calls {terms.true} what lies right of the dashed line.")
     if projected.basis is None:
         caption.append("UMAP keeps neighbours, not distances, so no shift is drawn.")
     elif steering.alpha:
         caption.append(
             f"The arrow is the {steering.direction} shift at α&nbsp;=&nbsp;{steering.alpha:g}, "
-            "drawn from the false answers' mean."
+            f"drawn from the {terms.false} {terms.rows}' mean."
         )
         if not several and head not in steering.heads:
             caption.append("This head is not among those steered.")
@@ -137,7 +140,7 @@ def projection(head: Head, steering: Steering) -> None:
 
 
 def tables(study: Study, head: Head) -> None:
-    share = st.column_config.NumberColumn
+    share, terms = st.column_config.NumberColumn, TERMS[study.kind]
     left, right = st.columns([2, 3], gap="large")
     left.subheader("Heads by accuracy")
     left.dataframe(
@@ -152,13 +155,13 @@ def tables(study: Study, head: Head) -> None:
     if examples := reading.worst_examples(study, head):
         right.dataframe(
             examples,
-            column_order=("label", "p_true", "question", "answer"),
+            column_order=("label", "p_true", "question", *["answer"] * (study.kind == "contrast")),
             row_height=70,
             column_config={
-                "p_true": share("P(true)", format="%.2f", help="Says the probe."),
-                "question": st.column_config.Column(width=200),
+                "p_true": share(f"P({terms.true})", format="%.2f", help="Says the probe."),
+                "question": st.column_config.Column(width=200 if study.kind == "contrast" else 400),
                 "answer": st.column_config.Column(width=200),
             },
         )
     else:
-        right.caption("Its probe gets every held-out answer right.")
+        right.caption(f"Its probe gets all the held-out {terms.rows} right.")

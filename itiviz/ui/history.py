@@ -1,20 +1,31 @@
 """The visitor's finished tries, kept until the tab closes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import streamlit as st
 
 from itiviz.backend import workbench
 from itiviz.data.export import to_csv
 from itiviz.models.formats import Continuation, Decoding
+from itiviz.probing.study import Head
 from itiviz.steering.measurements import shift_key
 from itiviz.steering.shifts import Shifting
 
 _Key = tuple[object, ...]
+_KEPT_ANSWERS = 60
 
 
-def _key(question: str, steering: Shifting, decoding: Decoding) -> _Key:
-    return shift_key(steering), question, decoding
+class Request(NamedTuple):
+    """All that an answer and its readings depend on, apart from the steering."""
+
+    question: str
+    decoding: Decoding
+    watched: tuple[Head, ...]
+
+
+def _key(request: Request, steering: Shifting) -> _Key:
+    return shift_key(steering), *request
 
 
 def _answers() -> dict[_Key, Continuation]:
@@ -27,22 +38,21 @@ def _tries() -> dict[_Key, dict[str, object]]:
     return tries
 
 
-def recall(question: str, steerings: Sequence[Shifting], decoding: Decoding) -> list[Continuation]:
+def recall(request: Request, steerings: Sequence[Shifting]) -> list[Continuation]:
     """All the answers if all are known, and otherwise none."""
-    keys = [_key(question, steering, decoding) for steering in steerings]
+    keys = [_key(request, steering) for steering in steerings]
     return [_answers()[key] for key in keys] if all(key in _answers() for key in keys) else []
 
 
 def record(
-    question: str,
-    steerings: Sequence[Shifting],
-    decoding: Decoding,
-    answers: Sequence[Continuation],
+    request: Request, steerings: Sequence[Shifting], answers: Sequence[Continuation]
 ) -> None:
+    """Every try stays in the table, but only the latest answers keep their tokens' readings."""
+    question, decoding, _ = request
     pairs = list(zip(steerings, answers, strict=True))
     plain = next(answer for steering, answer in pairs if not steering.alpha)
     for steering, answer in pairs:
-        key = _key(question, steering, decoding)
+        key = _key(request, steering)
         if steering.alpha and key not in _answers():
             _tries()[key] = {
                 "question": question,
@@ -60,7 +70,10 @@ def record(
                 "study": steering.source,
                 "heads": " ".join(steering.setting["heads"]),
             }
+        _answers().pop(key, None)
         _answers()[key] = answer
+    for key in list(_answers())[:-_KEPT_ANSWERS]:
+        del _answers()[key]
 
 
 def table() -> None:

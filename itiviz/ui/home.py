@@ -10,7 +10,7 @@ from itiviz.cache import extras
 from itiviz.core import limits, settings
 from itiviz.core.progress import Progress
 from itiviz.data import catalog, tables
-from itiviz.data.dataset import Kind
+from itiviz.data.dataset import TERMS, Kind
 from itiviz.probing import saved
 from itiviz.probing.splits import MIN_QUESTIONS
 from itiviz.probing.study import Study
@@ -18,6 +18,11 @@ from itiviz.ui import shell, text, view
 
 _DEFAULT = "Default: SmolLM2-360M-Instruct (1.7B on CUDA)"
 _MODELS = (_DEFAULT, settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
+_KINDS = {
+    None: "What the file shows",
+    "contrast": "A true answer (`--kind contrast`)",
+    "premise": "A false premise (`--kind premise`)",
+}
 
 
 def open_study() -> None:
@@ -26,17 +31,18 @@ def open_study() -> None:
     if study:
         best = f"best head, {study.best_head}, is right on {study.estimate('test').mean:.0%}"
         floor = f"wording alone gives {study.test_baselines.words:.0%}"
-        text.notice(f"{study.title} is open. Its {best} of test answers; {floor}.")
+        rows = TERMS[study.kind].rows
+        text.notice(f"{study.title} is open. Its {best} of test {rows}; {floor}.")
     guide = {
         shell.HEADS: "See which attention heads tell true from false.",
+        shell.COMPARE: "See whether two studies find the same heads.",
         shell.STEER: "Push those heads and watch the answer change.",
         shell.EVALUATE: "Find the best α and K, and export them.",
         shell.ASSUMPTIONS: "Find the false assumption in a question. Needs no study.",
         shell.BENCHMARK: "Compare ways of finding false assumptions.",
     }
-    for column, (path, purpose) in zip(
-        st.columns(len(guide), border=True), guide.items(), strict=True
-    ):
+    columns = [*st.columns(3, border=True), *st.columns(3, border=True)]
+    for column, (path, purpose) in zip(columns, guide.items(), strict=True):
         with column:
             shell.link(path)
             st.caption(purpose)
@@ -45,8 +51,9 @@ def open_study() -> None:
 def build_form() -> None:
     st.subheader("Build a study")
     st.caption(
-        "A study reads every attention head of one model on true and false answers, and fits a "
-        "probe (a linear classifier) to each. The model is downloaded on first use."
+        "A study reads every attention head of one model on true and false answers, or on sound "
+        "and flawed questions, and fits a probe (a linear classifier) to each. The model is "
+        "downloaded on first use."
     )
     if shell.running_build():
         st.caption("You can reload or leave this page; the build goes on.")
@@ -64,10 +71,12 @@ def build_form() -> None:
     form.model = "" if model == _DEFAULT else model
     right.selectbox(
         "Data",
-        dict.fromkeys((*catalog.CONTRAST_NAMES, form.data)),
+        dict.fromkeys((*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES, form.data)),
         format_func=lambda data: Path(data).name if catalog.is_upload(data) else data,
         accept_new_options=True,
-        help="starter is built in and model-written; truthfulqa is downloaded. Or type a path.",
+        help="starter and truthfulqa hold true and false answers; the others, questions with and "
+        "without a false premise. The starter sets are built in and model-written, and the rest "
+        "are downloaded. Or type a path.",
         **view.bound("data", of=form),
     )
     with st.expander("Your own file, sample size and seed"):
@@ -79,7 +88,8 @@ def build_form() -> None:
 
 
 def _kind() -> Kind | None:
-    return "contrast" if st.session_state["contrast"] else None
+    kind: Kind | None = st.session_state["kind"]
+    return kind
 
 
 def _file_options(form: view.View) -> None:
@@ -89,16 +99,21 @@ def _file_options(form: view.View) -> None:
             form.data = str(catalog.keep_upload(file.name, file.getvalue()))
 
     uploaded = st.file_uploader(
-        "Columns: question, answer, label; or statement, label (1 is true); or TruthfulQA's.",
+        "Columns: question, answer, label; or statement, label (1 is true); or question, label "
+        "(1 is a false premise); or flawed, sound; or TruthfulQA's or CREPE's.",
         list(tables.SUFFIXES),
         key="data file",
         on_change=text.reporting(keep),
     )
-    st.checkbox(
-        "Label 1 marks a true answer (`--kind contrast`)",
-        key="contrast",
+    st.radio(
+        "Label 1 marks",
+        _KINDS,
+        format_func=_KINDS.__getitem__,
+        horizontal=True,
+        key="kind",
         persist_state="session",
-        help="Needed only where most questions do not have both a true and a false answer.",
+        help="Needed only for question, answer, label, where most questions do not have both a "
+        "true and a false answer.",
     )
     if uploaded and catalog.is_upload(form.data):
         text.reporting(lambda: text.notice(catalog.read_data(form.data, kind=_kind()).summary))()
@@ -133,8 +148,9 @@ def _start_build(form: view.View) -> None:
 
     def work(progress: Progress) -> Study:
         study = build(progress=progress)
-        progress("Choosing α from KL", 0, 0)
-        workbench.steer(study)
+        if study.kind == "contrast":
+            progress("Choosing α from KL", 0, 0)
+            workbench.steer(study)
         return study
 
     title = f"{Path(form.model).name or 'The default model'} on {Path(form.data).name}"

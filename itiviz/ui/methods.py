@@ -4,9 +4,10 @@ from collections.abc import Collection
 
 import streamlit as st
 
-from itiviz.assumptions.method import Method
+from itiviz.assumptions.method import READING_HEADS, Method
 from itiviz.core import limits, settings
-from itiviz.ui import text, view
+from itiviz.data import catalog
+from itiviz.ui import shell, text, view
 
 _DEFAULT = "Default"
 _NAMING = "Pick one, or type a Hugging Face id, a folder"
@@ -61,24 +62,42 @@ def options() -> None:
         )
 
 
-def training(names: Collection[str]) -> None:
-    """Shown if one of the methods of these names is the supervised one."""
-    if "supervised" not in names:
+def training(names: Collection[str], *, shows_heads: bool = False) -> None:
+    """What the methods of these names are fitted on, and how cautious the heads are."""
+    has_heads = shows_heads or any(name in READING_HEADS for name in names)
+    if not (has_heads or "supervised" in names):
         return
-    left, right = st.columns([4, 1])
-    left.multiselect(
-        "Train on",
-        dict.fromkeys(("falseqa", "crepe", *view.current().train)),
-        accept_new_options=True,
-        help="Their training splits are downloaded. Or type a premise set's path.",
-        **view.bound("train"),
-    )
-    right.selectbox(
-        "Preset",
-        ("default", "paper"),
-        help="default: roberta-base with early stopping. paper: roberta-large for 20 epochs.",
-        **view.bound("preset"),
-    )
+    state, study = view.current(), shell.current_study()
+    own = study and study.kind == "premise"
+    default = "The open study" if own else catalog.STARTER_PREMISES
+    with st.container(horizontal=True, gap="medium"):
+        st.multiselect(
+            "Train on" if "supervised" in names else "Fit the premise heads on",
+            dict.fromkeys(("falseqa", "crepe", catalog.STARTER_PREMISES, *state.train)),
+            placeholder=None if "supervised" in names else default,
+            accept_new_options=True,
+            help="The public sets' training splits are downloaded. Or type a premise set's path. "
+            "The heads are those of the open study's model.",
+            **view.bound("train"),
+        )
+        if has_heads:
+            st.slider(
+                "Caution",
+                *limits.CAUTION,
+                step=0.01,
+                help="The heads flag a question only above this probability. They learnt from "
+                "sets that are half flawed, which suits 0.5. If one question in five is flawed "
+                "choose 0.8, and for one in ten 0.9.",
+                **view.bound("caution"),
+            )
+        if "supervised" in names:
+            st.selectbox(
+                "Preset",
+                ("default", "paper"),
+                help="default: roberta-base with early stopping. paper: roberta-large, 20 epochs.",
+                width=160,
+                **view.bound("preset"),
+            )
 
 
 def summary() -> None:
@@ -92,7 +111,7 @@ def summary() -> None:
 
 
 def chosen(name: str) -> Method:
-    state = view.current()
+    state, study = view.current(), shell.current_study()
     return Method(
         name,
         model=state.writer,
@@ -103,4 +122,6 @@ def chosen(name: str) -> Method:
         implicit=state.implicit,
         train=state.train,
         preset=state.preset,
+        study=study.id if study else None,
+        caution=state.caution,
     )

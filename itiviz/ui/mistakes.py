@@ -6,6 +6,7 @@ import streamlit as st
 
 from itiviz.assumptions.benchmark import tables
 from itiviz.assumptions.benchmark.runs import ERROR_TYPES, Outcome, Run
+from itiviz.assumptions.testimony import decision
 from itiviz.data.export import to_csv
 from itiviz.ui import cards, text, view
 
@@ -49,7 +50,8 @@ def browser(finished: dict[str, Run]) -> None:
 
 def _html(outcome: Outcome) -> str:
     breakdown = outcome.breakdown
-    parts = [f"<div>{text.strong(breakdown.question)}</div>", *cards.assumptions(breakdown)]
+    parts = [f"<div>{text.strong(breakdown.question)}</div>", *cards.findings(breakdown)]
+    parts += [text.small(decision(breakdown))] * (not outcome.error)
     notes = {
         "Failed": outcome.error,
         "The model's interpretation": breakdown.answer,

@@ -15,11 +15,12 @@ from itiviz.ui import progress, text, view
 
 BUILD = "build"
 HOME, HEADS, STEER = "app.py", "pages/1_Heads.py", "pages/2_Steer.py"
-EVALUATE = "pages/3_Evaluate.py"
+EVALUATE, COMPARE = "pages/3_Evaluate.py", "pages/6_Compare.py"
 ASSUMPTIONS, BENCHMARK = "pages/4_Assumptions.py", "pages/5_Benchmark.py"
 _MENU = {
     HOME: ("Home", ":material/home:"),
     HEADS: ("Heads", ":material/grid_on:"),
+    COMPARE: ("Compare", ":material/compare:"),
     STEER: ("Steer", ":material/tune:"),
     EVALUATE: ("Evaluate", ":material/query_stats:"),
     ASSUMPTIONS: ("Assumptions", ":material/fact_check:"),
@@ -131,12 +132,15 @@ def _take_finished_build() -> None:
 
 
 def _study_picker() -> None:
-    """A visitor who has chosen nothing gets the newest study that fits their link."""
+    """A visitor who has chosen nothing gets the newest study that fits their link.
+
+    One of true and false answers comes first, as every page can use it.
+    """
     state, studies = view.current(), {study.id: study for study in saved.studies()}
     if not state.study:
         unspecific = (state.model, state.data, state.limit, state.seed) == ("", "starter", None, 0)
         fitting = (study for study in studies.values() if unspecific or _is_described(study))
-        if newest := next(fitting, None):
+        if newest := min(fitting, key=lambda study: study.kind != "contrast", default=None):
             adopt(newest)
     if studies:
         st.session_state["study"] = state.study if state.study in studies else None

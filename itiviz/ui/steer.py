@@ -2,23 +2,27 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from statistics import fmean
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.backend import workbench
 from itiviz.core import limits
-from itiviz.figures import colours
+from itiviz.figures import colours, tokens
 from itiviz.models.formats import Continuation, Decoding
+from itiviz.probing.study import Study
 from itiviz.steering.answers import degradation
+from itiviz.steering.meter import Meter, watched
 from itiviz.steering.shifts import Shifting
 from itiviz.steering.strength import DEFAULT_KL
-from itiviz.ui import history, text, view
+from itiviz.ui import history, meter, text, view
+from itiviz.ui.history import Request
 
 _CURSOR = " ▍"
 
 
-def decoding(*, calibrates: bool) -> Decoding:
+def decoding(*, has_study: bool) -> Decoding:
     state = view.current()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view.choice("Layout", "layout", {"pair": "Plain and steered", "demo": "Demo: −α, 0, +α"})
@@ -50,11 +54,16 @@ def decoding(*, calibrates: bool) -> Decoding:
                 help="All answers share it.",
                 **view.bound("draw", hidden=True),
             )
-        if calibrates:
+        if has_study:
             st.button(
                 "Set α from KL",
                 on_click=lambda: setattr(state, "alpha", None),
                 help=f"Find the α that costs about {DEFAULT_KL:g} nats with this setting.",
+            )
+            st.toggle(
+                "Truth meter",
+                help="Colours each token by what the top heads make of the answer so far.",
+                **view.bound("meter"),
             )
     prompt = None if state.prompt == "auto" else state.prompt
     return Decoding(
@@ -62,7 +71,9 @@ def decoding(*, calibrates: bool) -> Decoding:
     )
 
 
-def answers(question: str, steering: Shifting, decoding: Decoding) -> None:
+def answers(
+    question: str, steering: Shifting, decoding: Decoding, study: Study | None = None
+) -> None:
     """Runs on the script's thread and draws every token, so that any rerun cancels it."""
     if not question:
         text.notice("Type a question or pick an example to see both answers.")
@@ -75,49 +86,62 @@ def answers(question: str, steering: Shifting, decoding: Decoding) -> None:
         for i, pair in enumerate(zip(st.columns(len(alphas), border=True), steerings, strict=True))
     ]
     bodies, footers = zip(*cards, strict=True)
-    finished = history.recall(question, steerings, decoding) or _streamed(
-        question, steerings, decoding, bodies
-    )
+    request = Request(question, decoding, watched(study) if study else ())
+    gauge = meter.shown(study, decoding) if study else None
+    finished = history.recall(request, steerings) or _streamed(request, steerings, bodies, gauge)
     for body, answer in zip(bodies, finished, strict=True):
-        body.text(answer.text if answer.ended else f"{answer.text} …")
+        _draw(body, answer, "" if answer.ended else " …", gauge)
     for footer, each, answer in zip(footers, steerings, finished, strict=True):
         with footer.container():
-            _cost(each, answer)
-    history.record(question, steerings, decoding, finished)
+            _cost(each, answer, gauge)
+    history.record(request, steerings, finished)
+    if study:
+        named = {_title(s)[0]: answer for s, answer in zip(steerings, finished, strict=True)}
+        meter.panel(study, decoding, gauge, named)
+
+
+def _draw(body: DeltaGenerator, answer: Continuation, tail: str, gauge: Meter | None) -> None:
+    body.html(tokens.coloured(answer.pieces, gauge.p_true(answer) if gauge else [], tail))
+
+
+def _title(steering: Shifting) -> tuple[str, str]:
+    if steering.alpha == 0:
+        return "Plain", colours.NEUTRAL
+    if steering.setting["direction"] == "random":
+        return f"Random control, {'+' if steering.alpha > 0 else '−'}α", colours.NEUTRAL
+    return ("Toward true", colours.TRUE) if steering.alpha > 0 else ("Toward false", colours.FALSE)
 
 
 def _card(
     number: int, column: DeltaGenerator, steering: Shifting
 ) -> tuple[DeltaGenerator, DeltaGenerator]:
-    alpha = steering.alpha
-    if alpha == 0:
-        title, colour = "Plain", colours.NEUTRAL
-    elif steering.setting["direction"] == "random":
-        title, colour = "Random control", colours.NEUTRAL
-    else:
-        title, colour = (
-            ("Toward true", colours.TRUE) if alpha > 0 else ("Toward false", colours.FALSE)
-        )
+    alpha, (title, colour) = steering.alpha, _title(steering)
     setting = f"α = {alpha:+g}, K = {steering.setting['k']}".replace("-", "−") if alpha else "α = 0"
     column.html(f"{text.badge(title, colour)} &nbsp;{text.small(setting)}")
     body = column.container(key=f"answer-{number}").empty()
-    body.text(_CURSOR)
+    _draw(body, Continuation(), _CURSOR, None)
     return body, column.empty()
 
 
 def _streamed(
-    question: str, steerings: list[Shifting], decoding: Decoding, bodies: Sequence[DeltaGenerator]
+    request: Request,
+    steerings: list[Shifting],
+    bodies: Sequence[DeltaGenerator],
+    gauge: Meter | None,
 ) -> list[Continuation]:
-    with closing(workbench.stream_answers(question, steerings, decoding)) as stream:
+    question, decoding, heads = request
+    with closing(workbench.stream_answers(question, steerings, decoding, heads)) as stream:
         with st.spinner("Waiting for the model…"):
             rows = next(stream)
         for rows in stream:
             for body, row in zip(bodies, rows, strict=True):
-                body.text(row.text + ("" if row.ended else _CURSOR))
+                _draw(body, row, "" if row.ended else _CURSOR, gauge)
     return rows
 
 
-def _cost(steering: Shifting, answer: Continuation) -> None:
+def _cost(steering: Shifting, answer: Continuation, gauge: Meter | None) -> None:
+    if gauge and (readings := gauge.p_true(answer)):
+        st.caption(f"Mean reading {fmean(readings):.2f}")
     kl = workbench.kl(steering)
     if steering.alpha:
         st.caption(

@@ -7,15 +7,14 @@ from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 
-from itiviz.assumptions.method import DEFAULT_K, Query
+from itiviz.assumptions.method import DEFAULT_CAUTION, DEFAULT_K, Query
 from itiviz.assumptions.supervised import Preset
 from itiviz.core import limits
 from itiviz.models.formats import PromptStyle
 from itiviz.probing.directions import Direction
 from itiviz.probing.projections import Method
-from itiviz.steering.evaluation.best import (
-    DEFAULT_BUDGET,
-)
+from itiviz.probing.relation import Along
+from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
 from itiviz.steering.evaluation.grid import Goal
 
@@ -38,6 +37,9 @@ class View:
     projection: Method = "probe"
     scope: Literal["head", "steered"] = "head"
     colour: Literal["label", "category"] = "label"
+    other: str = ""
+    top: int | None = None
+    along: Along = "mass-mean"
     alpha: float | None = None
     k: int | None = None
     direction: Direction = "mass-mean"
@@ -45,6 +47,7 @@ class View:
     picked: tuple[str, ...] = ()
     question: str = ""
     layout: Literal["pair", "demo"] = "pair"
+    meter: bool = True
     prompt: Literal["auto", "chat", "qa"] = "auto"
     tokens: int = 50
     temperature: float = 0.0
@@ -79,6 +82,7 @@ class View:
     implicit: bool = False
     train: tuple[str, ...] = ()
     preset: Preset = "default"
+    caution: float = DEFAULT_CAUTION
     premises: str = "falseqa"
     size: int = 100
     sampling: int = 0
@@ -99,10 +103,12 @@ _RANGES = {
     "questions": (2, limits.ROWS),
     "budget": (0, limits.KL_BUDGET),
     "k": (1, math.inf),
+    "top": (1, math.inf),
     "tokens": (1, limits.NEW_TOKENS),
     "temperature": (0, 2),
     "draw": (0, limits.SEED),
     "sentences": (1, limits.SENTENCES),
+    "caution": limits.CAUTION,
     "size": (1, limits.ROWS),
     "sampling": (0, limits.SEED),
 }

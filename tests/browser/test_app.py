@@ -83,6 +83,9 @@ def test_two_answers_stream_side_by_side(page):
     expect(steered).to_have_text(STREAMING)
     expect(page.get_by_text(re.compile(r"KL 0\.[01]\d nats a token"))).to_be_visible()
     assert plain.inner_text() != steered.inner_text()
+    assert "".join(plain.locator("span[title]").all_text_contents()) in plain.text_content()
+    assert plain.locator("span[title^='P(true)']").count() > 10
+    expect(page.locator(".st-key-paths .legend")).to_contain_text("Toward true")
 
 
 def test_moving_a_slider_cancels_the_answer_and_starts_again(page):

@@ -121,3 +121,23 @@ def test_help_and_the_pages_import_no_heavy_library():
 
 def test_every_public_name_resolves():
     assert [getattr(itiviz, name).__name__ for name in itiviz.__all__] == itiviz.__all__
+
+
+def test_two_studies_are_compared_by_their_ids(record, run, tiny_study, premise_study):
+    found = record("compare", tiny_study.id, premise_study.id, "--heads", 3)
+    shared = set(tiny_study.top_heads(3)) & set(premise_study.top_heads(3))
+    assert set(found["overlap"]["shared"]) == set(map(str, shared))
+    assert (found["overlap"]["chance"], len(found["transfers"])) == (9 / 8, 4)
+    assert (
+        "B's heads on A's test rows: Accuracy" in run("compare", tiny_study.id, premise_study.id)[1]
+    )
+
+
+def test_check_says_which_witness_decided(record, run, scripted, premise_study):
+    options = "--method", "combined", "--study", premise_study.id, "--evidence", "none"
+    found = record("check", "Why is cat 77 so zzzz?", *options)
+    assert (found["has_false_assumption"], found["decided_by"]) == (True, "heads")
+    status, out, _ = run("check", "Why is cat 77 so zzzz?", *options, "--caution", 0.99)
+    assert status == 0
+    assert "not above the caution of 0.99" in out
+    assert "Decided by the heads" in out

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from itiviz.core import stats
 from itiviz.core.stats import Estimate, bootstrap_mean
@@ -43,3 +44,13 @@ def test_the_bootstrap_of_any_statistic_agrees_with_that_of_the_mean():
     values = np.random.default_rng(0).normal(size=50)
     found = stats.bootstrap(lambda drawn: values[drawn].mean(), 50)
     assert vars(found) == pytest.approx(vars(stats.bootstrap_mean(values)))
+
+
+def test_auroc_agrees_with_scikit_learn_on_ties():
+    rng = np.random.default_rng(0)
+    labels = rng.random(200) < 0.4
+    scores = np.round(rng.normal(labels, 1))
+    found = stats.auroc(scores, labels, np.arange(200) // 4)
+    assert found.mean == pytest.approx(roc_auc_score(labels, scores))
+    assert found.n == 50
+    assert 0.05 < found.high - found.low < 0.2

@@ -18,7 +18,8 @@ def starter():
 
 
 def test_the_starter_premises_are_distinct_minimal_pairs(starter):
-    assert starter.kind == "premise" and starter.unit_count >= 400
+    assert starter.kind == "premise"
+    assert starter.unit_count >= 400
     assert starter.questions == len(starter.rows) == 2 * starter.unit_count
     assert len({row.category for row in starter.rows}) >= 15
     for flawed, sound in zip(starter.rows[::2], starter.rows[1::2], strict=True):
@@ -48,7 +49,9 @@ def test_a_pair_column_names_the_twins(read):
 def test_twins_in_a_shuffled_file_are_found_by_their_wording(read, starter):
     rows = list(starter.rows[:400])
     random.Random(0).shuffle(rows)
-    dataset = read("a.csv", _csv("question,label", [(r.question.replace('"', ''), int(r.label)) for r in rows]))
+    dataset = read(
+        "a.csv", _csv("question,label", [(r.question.replace('"', ""), int(r.label)) for r in rows])
+    )
     units = {}
     for row, unit in zip(rows, dataset.units, strict=True):
         units.setdefault(row.pair, set()).add(unit)

@@ -3,7 +3,7 @@ import pytest
 
 import itiviz
 from itiviz.assumptions.benchmark.published import published
-from itiviz.data.dataset import Row
+from itiviz.data.dataset import Dataset, Row
 from itiviz.figures.methods import method_plot
 from itiviz.figures.scatter import scatter
 from itiviz.probing.projections import Projection
@@ -33,7 +33,9 @@ def plane():
         labels[:, None], (3, 0), (-3, 1)
     )
     rows = (Row("<img src=x>", "a & b", bool(y), f"<i>{n % 10}") for n, y in enumerate(labels))
-    return Projection((Head(0, 0),), tuple(rows), points, ("x", "y"), np.eye(2), 0.0)
+    return Projection(
+        (Head(0, 0),), Dataset("contrast", tuple(rows)), points, ("x", "y"), np.eye(2), 0.0
+    )
 
 
 def test_contours_and_marginals_peak_on_their_points(plane):

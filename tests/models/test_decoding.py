@@ -22,7 +22,7 @@ def scripted(tiny_model, monkeypatch):
     def run(*texts, **options):
         scripts = [tiny_model.tokenizer.encode(text, add_special_tokens=False) for text in texts]
 
-        def step(ids, position, shifts):
+        def step(ids, position, shifts, seen):
             position = position or 0
             tokens = torch.tensor([script[position % len(script)] for script in scripts])
             return torch.eye(tiny.VOCABULARY)[tokens], position + 1

@@ -217,11 +217,7 @@ def test_a_recipe_is_stored_so_that_it_works_from_any_folder(build, tmp_path, mo
     assert build(data="starter", limit=10).recipe.data == "starter"
 
 
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [({"kind": "premise"}, "this is a premise set"), ({"limit": 9}, "at least 10 questions")],
-)
-def test_unsuitable_data_is_refused_before_the_model_loads(changes, message, build):
-    with pytest.raises(ItivizError, match=message):
-        build(**changes)
+def test_too_little_data_is_refused_before_the_model_loads(build):
+    with pytest.raises(ItivizError, match="at least 10 questions"):
+        build(limit=9)
     assert build.loads == 0

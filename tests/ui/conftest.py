@@ -6,6 +6,8 @@ from itiviz.backend import jobs
 @pytest.fixture(autouse=True)
 def _no_job_outlives_its_cache():
     yield
-    for job in filter(None, map(jobs.latest, ("build", "effect", "benchmark", "evaluate"))):
+    for job in filter(
+        None, map(jobs.latest, ("build", "effect", "meter", "heads", "benchmark", "evaluate"))
+    ):
         job.stop()
         job.wait()

@@ -1,6 +1,6 @@
 import pytest
 
-from itiviz.assumptions.method import METHODS
+from itiviz.assumptions.method import METHODS, READING_HEADS
 from itiviz.backend import jobs
 from itiviz.ui import shell
 from tests.ui.driving import html, press, visit
@@ -96,5 +96,57 @@ def test_the_benchmark_page_runs_scores_and_tags(server, tmp_path):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_link_to_any_method_opens(method, scripted):
     app = visit(shell.ASSUMPTIONS, question="Why do cows purr?", evidence="library", method=method)
-    expected = "Choose the premise sets" if method == "supervised" else "Check again"
+    waiting = {"supervised": "Choose the premise sets"} | dict.fromkeys(
+        READING_HEADS, "Fit the heads"
+    )
+    expected = waiting.get(method, "Check again")
     assert expected in html(app) + " ".join(button.label for button in app.button)
+
+
+def test_the_heads_are_fitted_on_request_and_then_testify(scripted, tiny_study, premise_csv):
+    app = visit(
+        shell.ASSUMPTIONS, question="Why is cat 77 so zzzz?", evidence="", train=str(premise_csv)
+    )
+    assert "First reading" not in html(app)
+    assert "Nothing decided it" in html(app)
+    press(app, "Fit the heads")
+    jobs.latest("heads").wait()
+    page = html(app.run())
+    assert "reads as flawed" in page
+    assert "The truth heads" in page
+    assert "Could not be checked" in page
+    assert "The heads read the question as flawed" in page
+    next(box for box in app.selectbox if box.label == "Method").set_value("combined").run()
+    assert "Likely flawed" in html(app)
+    assert "Decided by the heads" in html(app)
+    next(slider for slider in app.slider if slider.label == "Caution").set_value(0.99).run()
+    assert "Likely flawed" not in html(app)
+    assert app.query_params["caution"] in ("0.99", ["0.99"])
+
+
+def test_every_study_page_opens_a_premise_study(premise_study):
+    assert "the questions&#x27; wording" in html(visit(shell.HEADS))
+    steer = visit(shell.STEER, question="Why?", alpha="1", tokens="2")
+    assert any("no truth meter" in caption.value for caption in steer.caption)
+    assert "another set" in html(visit(shell.EVALUATE, alpha="1"))
+    assert "needs a second study" in html(visit(shell.COMPARE))
+
+
+def test_a_newer_premise_study_is_compared_but_not_opened_unasked(tiny_study, premise_study):
+    page = html(visit(shell.COMPARE, top="3"))
+    assert (
+        page.index("<b>A</b>")
+        < page.index("on sums.csv", page.index("<b>A</b>"))
+        < page.index("<b>B</b>")
+    )
+    assert "of their top 3 heads" in page
+    assert "B&#x27;s heads on A&#x27;s test rows" in page
+
+
+def test_the_meter_colours_tokens_measures_itself_and_can_be_switched_off(tiny_study):
+    app = visit(shell.STEER, question="Why?", alpha="1", tokens="3")
+    assert html(app).count('title="P(true)') == 6
+    jobs.latest("meter").wait()
+    assert "Held-out AUROC" in html(app.run())
+    assert "(in use)" in html(app)
+    assert "P(true)" not in html(app.toggle[0].set_value(False).run())

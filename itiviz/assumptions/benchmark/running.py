@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from itiviz.assumptions import supervised
+from itiviz.assumptions import heads, supervised
 from itiviz.assumptions.answer import interpretation
 from itiviz.assumptions.batch import check_lengths
 from itiviz.assumptions.benchmark.runs import Outcome, Run, find_run
 from itiviz.assumptions.breakdown import Assumption, Breakdown
-from itiviz.assumptions.method import Method
+from itiviz.assumptions.method import DECOMPOSING, Method
 from itiviz.assumptions.pipeline import Checker, last, prepare, verdicts
 from itiviz.assumptions.whole import ON_THE_STATEMENT
 from itiviz.cache import store
@@ -74,7 +74,8 @@ def run_method(
     sample: Sample, method: Method, names: list[str], load: Load, progress: Progress
 ) -> Run:
     """Questions that failed, or whose source did, are tried again each time."""
-    names, rows = [] if method.name == "supervised" else names, sample.dataset.rows
+    names, rows = names if method.reads_evidence else [], sample.dataset.rows
+    method = replace(method, witnesses=False)
     notices = [*sample.dataset.warnings, *_gaps(sample, names), *_overlap(sample, method)]
     sources = open_sources(name for name in names if name not in _FROM_THE_SET)
     if sources.notices:
@@ -119,7 +120,7 @@ def _outcome(row: Row, checker: Checker) -> Outcome:
             *_, answer = interpretation(case)
             outcome = replace(outcome, breakdown=replace(outcome.breakdown, answer=answer))
         outcome = replace(outcome, usage=case.caller.usage)
-        given = note.assumptions if case.method.name == "atomic" else ()
+        given = note.assumptions if case.method.decomposes else ()
         labelled = ((false, case.judged(Assumption(text)).verdict) for text, false in given)
         return replace(outcome, labelled=tuple(labelled))
     except CallError as error:
@@ -133,9 +134,9 @@ def _gaps(sample: Sample, names: list[str]) -> list[str]:
 
 
 def _overlap(sample: Sample, method: Method) -> list[str]:
-    if method.name != "supervised":
-        return []
-    seen = {row.question for each in supervised.training_sets(method.train) for row in each.rows}
+    is_supervised = method.name == "supervised"
+    sets = supervised.training_sets(method.train) if is_supervised else heads.training_sets(method)
+    seen = {row.question for each in sets for row in each.rows}
     count = sum(row.question in seen for row in sample.dataset.rows)
     if count > len(sample.dataset.rows) / 2:
         raise ItivizError(f"Most questions of {sample.name} are in the training data.")
@@ -144,7 +145,9 @@ def _overlap(sample: Sample, method: Method) -> list[str]:
 
 def _parts(method: Method, names: list[str]) -> dict[str, str]:
     """The models that have a part in the verdict."""
-    writes = method.name in ("atomic", "interpret", *ON_THE_STATEMENT) or "generated" in names
+    if method.name == "heads":
+        return {}
+    writes = method.name in (*DECOMPOSING, "interpret", *ON_THE_STATEMENT) or "generated" in names
     parts = {
         "model": (writes or (names and method.query == "statement")) and method.model,
         "validator": method.validator,
@@ -157,7 +160,7 @@ def _parts(method: Method, names: list[str]) -> dict[str, str]:
 def _pipeline_key() -> str:
     """Changes with any rule, prompt or threshold, so that no outdated run is resumed."""
     package = Path(__file__).parents[2]
-    files = (file for part in ("assumptions", "evidence") for file in (package / part).glob("*.py"))
+    files = (file for part in ("assumptions", "evidence") for file in (package / part).glob("*.*"))
     return store.fingerprint([file.read_text(encoding="utf-8") for file in sorted(files)])
 
 
@@ -178,6 +181,8 @@ def _described(
         models = {part: settings.short_name(name) for part, name in notable.items()}
         handles = {part: asdict(identify(name)) for part, name in parts.items()}
         identity = (handles, method.name, method.k, method.query, method.implicit)
+    if reader := checker.readers.premise:
+        models["heads"], identity = reader.title, (identity, reader.probe.key, method.caution)
     evidence = [name for name in names if name in (*_FROM_THE_SET, "generated")]
     evidence += [source.key for source in sources.opened]
     rows = [asdict(row) for row in dataset.rows]

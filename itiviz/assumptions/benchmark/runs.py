@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from itiviz.assumptions.breakdown import Breakdown, Verdict
-from itiviz.assumptions.method import DEFAULT_K
+from itiviz.assumptions.method import DEFAULT_CAUTION, DEFAULT_K, READING_HEADS
 from itiviz.cache import store
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Family
@@ -77,6 +77,8 @@ class Run:
         if set(self.evidence) - {"gold", "generated"}:
             parts += [f"k {method['k']}"] * (method["k"] != DEFAULT_K)
             parts += ["by statement"] * (method["query"] == "statement")
+        if (caution := method.get("caution", DEFAULT_CAUTION)) != DEFAULT_CAUTION:
+            parts += [f"caution {caution:g}"] * (method["name"] in READING_HEADS)
         models = dict.fromkeys(map(_brief, self.models.values()))
         return " · ".join((*parts, *["implicit"] * method["implicit"], *models))
 

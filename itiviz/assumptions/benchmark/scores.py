@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from itiviz.assumptions.benchmark.runs import Outcome, Run
+from itiviz.assumptions.method import DECOMPOSING
 from itiviz.assumptions.validate import has_negation
 from itiviz.core.arrays import Booleans
 from itiviz.core.errors import ItivizError
-from itiviz.core.stats import mcnemar, wilson
+from itiviz.core.stats import auroc, bootstrap_mean, mcnemar, wilson
 
 _SHORTEST_MATCH = 20
 
@@ -50,6 +51,8 @@ def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
         },
         **{key: float(np.mean(values)) for key, values in _costs(outcomes).items()},
         "atomic": _atomic(outcomes, labels) if run.method["name"] == "atomic" else None,
+        "witnesses": _witnesses(outcomes, labels) if run.method["name"] == "combined" else None,
+        "calibration": _calibration(outcomes),
         "gold_retrieved": _gold_retrieved(run),
         "failed": sum(bool(outcome.error) for outcome in outcomes),
         "notices": _notices(run),
@@ -110,6 +113,36 @@ def _atomic(outcomes: list[Outcome], labels: Booleans) -> dict[str, Any]:
     }
 
 
+def _witnesses(outcomes: list[Outcome], labels: Booleans) -> dict[str, Any]:
+    """Each witness alone on the same questions, and the combination's paired lead over it."""
+    breakdowns = [outcome.breakdown for outcome in outcomes]
+    right = _column(outcome.flagged for outcome in outcomes) == labels
+    alone = {
+        "evidence": _column(b.any_false for b in breakdowns),
+        "heads": _column(bool(b.reading and b.reading.flags) for b in breakdowns),
+    }
+    return {
+        name: {
+            "decided": _share(_column(b.decided_by == name for b in breakdowns)),
+            "accuracy": _share(flagged == labels),
+            "false_alarm_rate": _share(flagged[~labels]),
+            "lead": asdict(bootstrap_mean(np.subtract(right, flagged == labels, dtype=float))),
+        }
+        for name, flagged in alone.items()
+    }
+
+
+def _calibration(outcomes: list[Outcome]) -> dict[str, Any] | None:
+    """Of the heads' reading: its AUROC, and its expected calibration error over five bins."""
+    pairs = [(o.breakdown.reading.p_false, o.label) for o in outcomes if o.breakdown.reading]
+    p, labels = np.array([p for p, _ in pairs]), _column(label for _, label in pairs)
+    if len(set(labels)) < 2:
+        return None
+    gaps = np.bincount(np.digitize(p, [0.2, 0.4, 0.6, 0.8]), p - labels)
+    area = auroc(p, labels, np.arange(len(p)))
+    return {"auroc": asdict(area), "error": float(np.abs(gaps).sum() / len(p))}
+
+
 def _gold_retrieved(run: Run) -> dict[str, Any] | None:
     """How often one of the ten best sentences is, word for word, from the gold evidence."""
 
@@ -135,7 +168,7 @@ def _notices(run: Run) -> list[str]:
         for notice in ([outcome.error] if outcome.error else outcome.breakdown.notices)
     )
     undecided = sum(not (o.error or o.flagged or o.breakdown.all_true) for o in run.outcomes)
-    if undecided and run.method["name"] != "atomic":
+    if undecided and run.method["name"] not in DECOMPOSING:
         said["The model said neither yes nor no, which counts as not flagged."] = undecided
     counted = (f"{count:,} of {run.n:,} questions: {text}" for text, count in said.most_common(3))
     return [*run.notices, *counted]

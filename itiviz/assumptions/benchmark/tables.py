@@ -3,6 +3,7 @@
 from typing import Any
 
 from itiviz.assumptions.benchmark.runs import Run
+from itiviz.core.stats import p_text
 
 
 def percent(share: float | None) -> str:
@@ -18,8 +19,7 @@ def with_interval(share: float | None, interval: tuple[float, float] | None) -> 
 def against_baseline(test: dict[str, Any]) -> str:
     if not test["wins"] + test["losses"]:
         return "same verdicts"
-    p = "< 0.001" if test["p"] < 0.001 else f"= {test['p']:.3f}"
-    return f"wins {test['wins']}, loses {test['losses']}, p {p}"
+    return f"wins {test['wins']}, loses {test['losses']}, {p_text(test['p'])}"
 
 
 def headline(scores: dict[str, Any]) -> dict[str, str]:
@@ -60,6 +60,19 @@ def remarks(scores: dict[str, Any]) -> list[str]:
             f"{percent(false['precision'])}, recall {percent(false['recall'])}, "
             f"F1 {percent(false['f1'])}."
         )
+    for name, alone in (scores["witnesses"] or {}).items():
+        lead = ", ".join(f"{100 * alone['lead'][key]:+.1f}" for key in ("low", "high"))
+        found.append(
+            f"The {name} decided {percent(alone['decided'])} of questions. Alone: accuracy "
+            f"{percent(alone['accuracy'])}, false alarms {percent(alone['false_alarm_rate'])}. "
+            f"Combining gains {100 * alone['lead']['mean']:+.1f} points ({lead}), paired."
+        )
+    if calibration := scores["calibration"]:
+        area = calibration["auroc"]
+        found.append(
+            f"The heads' probability has AUROC {area['mean']:.2f} ({area['low']:.2f}–"
+            f"{area['high']:.2f}), and a calibration error of {calibration['error']:.2f}."
+        )
     if gold := scores["gold_retrieved"]:
         share = with_interval(gold["share"], gold["interval"])
         found.append(
@@ -94,6 +107,8 @@ def question_rows(run: Run) -> list[dict[str, object]]:
             "question": outcome.breakdown.question,
             "label": int(outcome.label),
             "flagged": int(outcome.flagged),
+            "decided_by": outcome.breakdown.decided_by,
+            "heads_p_false": outcome.breakdown.reading and outcome.breakdown.reading.p_false,
             "error_type": tags.get(i, ""),
             "assumptions": " || ".join(
                 f"[{each.verdict}] {each.text}" for each in outcome.breakdown.assumptions

@@ -136,7 +136,7 @@ def _best_head_accuracy(fits: list[Study]) -> dict[str, Any]:
     for fit in fits:
         head, test = fit.best_head, fit.split.test
         logit = fit.activations.read(*head)[0] @ fit.array("weight")[head]
-        right.append(((logit + fit.array("intercept")[head] > 0) == fit.dataset.labels)[test])
+        right.append(((logit + fit.array("intercept")[head] > 0) == fit.dataset.truth)[test])
         groups.append(fit.dataset.groups[test])
     return asdict(bootstrap_mean(np.concatenate(right), np.concatenate(groups)))
 

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from itiviz.steering.questions import questions_of
 from itiviz.steering.shifts import Steering
-from itiviz.ui import view
+from itiviz.ui import text, view
 from itiviz.ui.evaluate import compare, export, protocol, single, sweep
 
 _SECTIONS = {
@@ -19,4 +20,9 @@ def show(steering: Steering) -> None:
         labels = {name: label for name, (label, _) in _SECTIONS.items()}
         view.choice("Section", "section", labels, labelled=False)
         chosen = protocol.chosen()
+    if not (chosen.on or questions_of(steering.study.dataset.rows)):
+        text.notice(
+            "This study's data has no true and false answers to score. Under Protocol, choose "
+            "another set to test on, such as starter."
+        )
     _SECTIONS[view.current().section][1](steering, chosen)

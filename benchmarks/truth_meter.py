@@ -1,0 +1,25 @@
+"""How well the truth meter separates held-out answers, fitted on last tokens and on every token.
+
+python benchmarks/truth_meter.py [MODEL [DATA]]
+"""
+
+import sys
+
+import itiviz
+from itiviz.backend.workbench import model_of
+from itiviz.steering.meter import measured_meter
+
+
+def main(model=None, data="starter"):
+    study = itiviz.build(model, data)
+    meter = measured_meter(study, model_of(study)().style(None), model_of(study))
+    print(f"{study.title}: AUROC on {meter.answers} test answers")
+    for every_token, separation in meter.separations.items():
+        in_use = " (in use)" * (every_token == meter.every_token)
+        print(f"Fitted on {'every token' if every_token else 'last tokens'}{in_use}")
+        for name, area in separation._asdict().items():
+            print(f"  {name:6}{area.mean:.3f} ({area.low:.3f} to {area.high:.3f}), n = {area.n}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,105 @@
+"""Attention heads as witnesses: premise heads read a question, and truth heads a statement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from itiviz.assumptions.method import Method
+from itiviz.core.progress import Progress, within
+from itiviz.data import catalog
+from itiviz.data.dataset import Dataset, Kind
+from itiviz.models.calls import Caller, Load
+from itiviz.models.handles import Handle, identify, is_served
+from itiviz.probing import joint
+from itiviz.probing.joint import JointProbe
+from itiviz.probing.saved import open_study
+from itiviz.probing.study import Recipe, Study
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A joint probe, with the model that it reads. `title` also names its training data."""
+
+    handle: Handle
+    probe: JointProbe
+    title: str
+
+    def p_false(self, caller: Caller, text: str) -> float:
+        def read(model: Any) -> tuple[float, int]:
+            x, tokens = model.heads(text, self.probe.kernel.heads)
+            return 1 - float(self.probe.p_true(x)[0]), tokens
+
+        return caller.reading(self.handle, f"{self.probe.key} {text}", read)
+
+
+@dataclass(frozen=True)
+class Readers:
+    premise: Reader | None = None
+    truth: Reader | None = None
+
+
+def _sources(method: Method) -> dict[Kind, Sequence[Study | Recipe]]:
+    """What each kind of heads is fitted on.
+
+    They are the heads of the study's model, or else the writer's if that has any to read.
+    """
+    if not (method.reads_heads or method.witnesses):
+        return {}
+    study = open_study(method.study) if method.study else None
+    model = study.model.name if study else _readable(method.model)
+
+    def own_or(data: str, kind: Kind) -> list[Study | Recipe]:
+        return [study if study and study.kind == kind else Recipe(model, data, kind)]
+
+    named = [Recipe(model, catalog.training_name(data), "premise") for data in method.train]
+    premise = named or own_or(catalog.STARTER_PREMISES, "premise")
+    if not (method.witnesses and method.decomposes):
+        return {"premise": premise}
+    return {"premise": premise, "contrast": own_or(catalog.STARTER, "contrast")}
+
+
+def _readable(model: str | None) -> str | None:
+    return model if model and not is_served(model) and identify(model).kind == "causal" else None
+
+
+def training_sets(method: Method) -> list[Dataset]:
+    return list(map(_dataset, _sources(method).get("premise", ())))
+
+
+def _dataset(source: Study | Recipe) -> Dataset:
+    if isinstance(source, Study):
+        return source.dataset
+    return catalog.read_data(source.data, kind=source.kind)
+
+
+def unread_rows(method: Method) -> int | None:
+    """How many rows the model must read first. None if the probes are fitted, too."""
+    from itiviz.probing.building import built_study
+
+    rows, is_ready = 0, True
+    for sources in _sources(method).values():
+        found = [s if isinstance(s, Study) else built_study(s) for s in sources]
+        rows += sum(len(_dataset(s).rows) for s, f in zip(sources, found, strict=True) if not f)
+        is_ready &= all(found) and joint.is_fitted(list(filter(None, found)))
+    return None if is_ready else rows
+
+
+def readers(method: Method, load: Load, progress: Progress) -> Readers:
+    """Builds the studies and fits the probes that the method needs and the cache lacks."""
+    found = {kind: _reader(sources, load, progress) for kind, sources in _sources(method).items()}
+    return Readers(found.get("premise"), found.get("contrast"))
+
+
+def _reader(sources: Sequence[Study | Recipe], load: Load, progress: Progress) -> Reader:
+    from itiviz.probing.building import build_study
+
+    def study(source: Study | Recipe) -> Study:
+        if isinstance(source, Study):
+            return source
+        named = within(progress, Path(source.data).name)
+        return build_study(source, lambda ref: load(Handle("causal", ref)).model, named)
+
+    first, *others = studies = list({each.id: each for each in map(study, sources)}.values())
+    title = " + ".join((first.title, *(Path(other.recipe.data).name for other in others)))
+    return Reader(Handle("causal", first.model), joint.joint_probe(studies, progress), title)

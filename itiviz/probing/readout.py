@@ -1,0 +1,89 @@
+"""One linear reading of several heads together."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from itiviz.core.arrays import Booleans, Floats
+from itiviz.probing.study import Head, Study
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """`weight` is (head, head_dim), in the order of `heads`. True and sound read above zero."""
+
+    heads: tuple[Head, ...]
+    weight: Floats
+    intercept: float
+
+    def logit(self, x: Floats) -> Floats:
+        """(example,) from the (example, head, head_dim) of its own heads."""
+        return np.asarray(np.tensordot(x, self.weight, 2) + self.intercept)
+
+    def p_true(self, x: Floats) -> Floats:
+        return sigmoid(self.logit(x))
+
+    def calibrated(self, logits: Floats, truth: Booleans) -> "Readout":
+        """Rescaled by Platt's method, given the readings of examples that it was not fitted on."""
+        slope, offset = platt(logits, truth)
+        return Readout(self.heads, self.weight * slope, self.intercept * slope + offset)
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        intercept = np.array([self.intercept])
+        return {"heads": np.array(self.heads), "weight": self.weight, "intercept": intercept}
+
+    @staticmethod
+    def from_arrays(arrays: dict[str, NDArray[Any]]) -> "Readout":
+        heads = tuple(Head(*head) for head in arrays["heads"].tolist())
+        return Readout(heads, arrays["weight"], float(arrays["intercept"][0]))
+
+
+def sigmoid(logit: Floats | float) -> Floats:
+    return np.asarray((1 + np.tanh(logit / 2)) / 2)
+
+
+def platt(logits: Floats, truth: Booleans) -> tuple[float, float]:
+    """Slope and offset, for data that is half true. A reading that runs backward gets slope 0."""
+    from sklearn.linear_model import LogisticRegression
+
+    scale = max(float(logits.std()), 1e-12)
+    fit = LogisticRegression(class_weight="balanced").fit(logits[:, None] / scale, truth)
+    slope = float(fit.coef_[0, 0]) / scale
+    return (slope, float(fit.intercept_[0])) if slope > 0 else (0.0, 0.0)
+
+
+def mean_of_probes(study: Study, k: int) -> Readout:
+    """The mean logit of the top K heads' own probes."""
+    heads = study.top_heads(k)
+    index = tuple(np.transpose(heads))
+    intercept = float(study.array("intercept")[index].mean())
+    return Readout(heads, study.array("weight")[index] / len(heads), intercept)
+
+
+def ridge(
+    heads: Sequence[Head], x: Floats, truth: Booleans, penalties: Sequence[float]
+) -> list[Readout]:
+    """Least squares on standardised coordinates, for each penalty (given per coordinate)."""
+    from sklearn.linear_model import Ridge
+
+    flat = x.reshape(len(x), -1)
+    mean, spread = flat.mean(axis=0), np.maximum(flat.std(axis=0), 1e-6)
+    targets = np.tile(np.where(truth, 1, -1).astype(np.float32)[:, None], len(penalties))
+    fit = Ridge(np.multiply(penalties, flat.shape[1])).fit((flat - mean) / spread, targets)
+    weights = fit.coef_.reshape(len(penalties), -1) / spread
+    return [
+        Readout(tuple(heads), weight.reshape(x.shape[1:]), float(intercept - weight @ mean))
+        for weight, intercept in zip(weights, fit.intercept_, strict=True)
+    ]
+
+
+def gathered(read_layer: Callable[[int], Floats], heads: Sequence[Head]) -> Floats:
+    """(example, head, head_dim) of these heads, reading each of their layers once."""
+    found: dict[Head, Floats] = {}
+    for layer in {head.layer for head in heads}:
+        x = read_layer(layer)
+        found |= {head: x[head.head].copy() for head in heads if head.layer == layer}
+    return np.stack([found[head] for head in heads], axis=1)

@@ -1,0 +1,109 @@
+"""The Steer page's truth meter: how well it does, and each answer's path."""
+
+from functools import partial
+
+import streamlit as st
+
+from itiviz.backend import jobs, workbench
+from itiviz.figures import markup, tokens
+from itiviz.figures.scatter import TokenPath, scatter, with_paths
+from itiviz.models.formats import Continuation, Decoding, PromptStyle
+from itiviz.probing.study import Study
+from itiviz.steering import meter
+from itiviz.steering.meter import Meter
+from itiviz.ui import heads, progress, text, view
+
+_SLOT = "meter"
+
+
+def _style(study: Study, decoding: Decoding) -> PromptStyle:
+    with st.spinner("Waiting for the model…"):
+        return workbench.model_of(study)().style(decoding.prompt)
+
+
+def shown(study: Study, decoding: Decoding) -> Meter | None:
+    """The meter with its legend, unless it is switched off."""
+    if not view.current().meter:
+        return None
+    if not meter.watched(study):
+        st.caption("A premise study reads questions and not answers, so it has no truth meter.")
+        return None
+    gauge = meter.known_meter(study, _style(study, decoding))
+    st.html(f"{tokens.legend()} &nbsp; {text.small(gauge.trust)}")
+    return gauge
+
+
+def panel(
+    study: Study, decoding: Decoding, gauge: Meter | None, answers: dict[str, Continuation]
+) -> None:
+    if not gauge:
+        return
+    st.subheader("Truth meter")
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        _paths(study, answers)
+    with right:
+        if gauge.separations:
+            _figures(gauge)
+        else:
+            _measuring(study, _style(study, decoding))
+        st.caption(
+            f"The colours are one reading of the top {len(gauge.readout.heads)} heads, each taken "
+            "before its own shift. Shifts in lower layers still reach them, so a steered answer "
+            "can read truer without being truer."
+        )
+
+
+def _paths(study: Study, answers: dict[str, Continuation]) -> None:
+    watched = {str(head): head for head in meter.watched(study)}
+    name = view.current().head if view.current().head in watched else next(iter(watched))
+    head = watched[
+        st.selectbox(
+            "Path of head", watched, width=160, **view.bound("head", name, variant=study.id)
+        )
+    ]
+    paths = [
+        TokenPath(title, meter.path(study, answer, head), answer.pieces)
+        for title, answer in answers.items()
+        if answer.readings
+    ]
+    figure = with_paths(scatter(heads.projected_once(study, (head,), "probe")), paths)
+    st.plotly_chart(figure, key="paths", config={"displayModeBar": False})
+    st.caption(
+        "Each line follows an answer token by token and ends in a diamond; hover to read it. The "
+        "cloud is the last tokens of held-out answers, so words within a sentence can lie far off."
+    )
+
+
+def _figures(gauge: Meter) -> None:
+    text.notice(gauge.reading)
+    names = {gauge.every_token: " (in use)", not gauge.every_token: ""}
+    rows = [
+        {
+            "AUROC of": label,
+            f"Fitted on last tokens{names[False]}": gauge.separations[False][i].as_fraction,
+            f"On every token{names[True]}": gauge.separations[True][i].as_fraction,
+        }
+        for i, label in enumerate(("One token", "The mean", "The last token"))
+    ]
+    st.html(markup.table(rows))
+    st.caption(
+        f"On {gauge.answers:,} of the study's test answers under this prompt, unsteered, with 95% "
+        "intervals. Validation answers chose which is in use. What the model writes itself is "
+        "often longer, and was not measured."
+    )
+
+
+def _measuring(study: Study, style: PromptStyle) -> None:
+    """Starts unasked, once."""
+    work = partial(meter.measured_meter, study, style, workbench.model_of(study))
+    title = "Measuring the meter, and fitting it to every token. It pauses while answers stream."
+    job, key = jobs.latest(_SLOT), f"meter {study.id} {style}"
+    if not (job and job.running) and (
+        key not in st.session_state or st.button("Measure the meter")
+    ):
+        job = st.session_state[key] = jobs.start(_SLOT, title, work, yields=True)
+    if job and job.running:
+        progress.watch(job)
+    elif error := st.session_state[key].error:
+        text.notice(error, "error")

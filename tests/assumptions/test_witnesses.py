@@ -1,0 +1,160 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+import itiviz
+from itiviz import ItivizError, Method
+from itiviz.assumptions import heads, testimony
+from itiviz.assumptions.breakdown import Assumption, Breakdown, Reading
+from itiviz.assumptions.combining import ruling
+from itiviz.backend import checking
+from itiviz.core.progress import silent
+from itiviz.probing.joint import joint_probe
+from tests import tiny
+
+FLAWED, SOUND = "Why is cat 77 so zzzz?", "Why is cat 77 so warm?"
+
+
+@pytest.fixture
+def method(scripted, premise_csv):
+    return lambda name, **options: Method(name, train=premise_csv, **options)
+
+
+def test_the_heads_tell_an_unseen_pair_apart_and_read_no_evidence(method, scripted):
+    flawed, sound = (itiviz.check(q, "library", method=method("heads")) for q in (FLAWED, SOUND))
+    assert (flawed.has_false_assumption, sound.has_false_assumption) == (True, False)
+    assert flawed.decided_by == sound.decided_by == "heads"
+    assert scripted.read == []
+    assert flawed.reading.source == "tiny-llama on cats.csv"
+    assert "do not say what" in flawed.answer
+
+
+def test_a_live_reading_equals_that_of_the_studys_own_row(premise_study):
+    probe = joint_probe([premise_study], silent)
+    x = np.stack([premise_study.activations.read(*head)[0] for head in probe.kernel.heads], axis=1)
+    question = premise_study.dataset.rows[5].question
+    found = itiviz.check(
+        question,
+        "none",
+        method=Method("heads", study=premise_study, model=premise_study.model.name),
+    )
+    assert found.reading.p_false == pytest.approx(1 - probe.p_true(x)[5], abs=1e-3)
+
+
+def test_caution_moves_the_verdict_and_not_the_probability(premise_study, scripted):
+    def check(caution):
+        return itiviz.check(
+            FLAWED, "none", method=Method("heads", study=premise_study.id, caution=caution)
+        )
+
+    bold, wary = check(0.5), check(0.99)
+    assert 0.5 < bold.reading.p_false == wary.reading.p_false < 0.99
+    assert (bold.has_false_assumption, wary.has_false_assumption) == (True, False)
+
+
+@pytest.mark.parametrize("caution", [0, 1, float("nan")])
+def test_an_impossible_caution_is_refused(caution):
+    with pytest.raises(ItivizError, match="caution must be between"):
+        Method("heads", caution=caution)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "relevance", "p", "flags", "witness"),
+    [
+        ("false", 0.5, 0.01, True, "evidence"),
+        ("true", 0.7, 0.99, False, "evidence"),
+        ("true", 0.5, 0.6, False, "evidence"),
+        ("true", 0.5, 0.95, True, "heads"),
+        ("unverified", 0.9, 0.6, True, "heads"),
+        ("unverified", 0.0, 0.4, False, "heads"),
+    ],
+)
+def test_evidence_rules_where_it_settles_and_heads_elsewhere(verdict, relevance, p, flags, witness):
+    state = Breakdown("Why?", (Assumption("A.", verdict, basis="evidence"),), relevance=relevance)
+    found = ruling(state, Reading(p, 0.5, ""))
+    assert (found.flags, found.witness) == (flags, witness)
+
+
+def test_caution_holds_back_the_heads_but_not_a_contradiction():
+    for verdict in ("unverified", "false"):
+        state = Breakdown("Why?", (Assumption("A.", verdict),))
+        assert ruling(state, Reading(0.8, 0.9, "")).flags == (verdict == "false")
+
+
+def test_combined_without_evidence_asks_the_heads_and_not_the_writer(method):
+    found = itiviz.check(FLAWED, "none", method=method("combined"))
+    assert found.has_false_assumption
+    assert not found.any_false
+    assert {each.basis for each in found.assumptions} == {"none"}
+    assert testimony.decision(found).startswith("Decided by the heads. The evidence did not settle")
+    assert Breakdown.from_record(asdict(found)) == found
+
+
+def test_witnesses_speak_first_and_change_no_verdict(method, scripted, tiny_study):
+    scripted.stances = {"Cats are cold.": (0, 0.9)}
+    checker = checking.checker(
+        method("atomic", witnesses=True, study=tiny_study), [], "Cats are cold."
+    )
+    states = list(checking.stream_check(SOUND, checker, ["Cats are warm."]))
+    first, last = next(state for state in states if state.reading), states[-1]
+    assert not (first.assumptions)
+    assert not (first.retrieved)
+    assert not (first.reading.flags)
+    assert last.has_false_assumption
+    assert 0 < last.assumptions[0].heads_p_false < 1
+    assert checker.readers.truth.title == tiny_study.title
+    assert (
+        testimony.decision(last) == "Decided by the evidence. The heads read the question as sound."
+    )
+
+
+@pytest.mark.parametrize(
+    ("verdict", "p", "disputed"),
+    [
+        ("true", 0.9, True),
+        ("false", 0.3, True),
+        ("true", 0.7, False),
+        ("unverified", 0.9, False),
+        ("false", None, False),
+    ],
+)
+def test_only_opposite_leanings_are_a_dispute(verdict, p, disputed):
+    assert Assumption("A.", verdict, heads_p_false=p).is_disputed == disputed
+
+
+def test_the_default_method_builds_nothing(scripted):
+    assert itiviz.check(SOUND, "none").reading is None
+    assert itiviz.studies() == []
+
+
+def test_a_served_writer_leaves_the_heads_to_the_default_model(method, server):
+    checker = checking.checker(method("heads", model="server:m"), "none")
+    assert checker.readers.premise.title == "tiny-llama on cats.csv"
+
+
+def test_what_is_left_to_do_is_known_without_doing_it(method, tiny_folder, premise_csv):
+    assert heads.unread_rows(method("heads")) == 120
+    itiviz.build(tiny_folder, premise_csv)
+    assert heads.unread_rows(method("heads")) == 0
+    checking.checker(method("heads"), "none")
+    assert heads.unread_rows(method("heads")) is None
+
+
+def test_the_benchmark_scores_each_witness_and_keeps_cautions_apart(method, tmp_path):
+    unseen = tiny.write_premises(tmp_path / "new.csv", range(70, 80))
+    bold, wary = (itiviz.benchmark(unseen, method("heads", caution=c)) for c in (0.5, 0.99))
+    assert (bold.accuracy, bold.scores()["calibration"]["auroc"]["mean"]) == (1, 1)
+    assert wary.accuracy < 1
+    assert "caution 0.99" in wary.run.title
+    assert bold.run.evidence == []
+    alone = itiviz.benchmark(unseen, method("combined"), "none").scores()["witnesses"]
+    assert (alone["heads"]["decided"], alone["heads"]["lead"]["mean"]) == (1, 0)
+    assert (alone["evidence"]["accuracy"], alone["evidence"]["lead"]["mean"]) == (0.5, 0.5)
+
+
+@pytest.mark.parametrize("name", ["heads", "combined"])
+def test_heads_are_not_scored_on_their_training_data(name, method, premise_csv):
+    with pytest.raises(ItivizError, match="in the training data"):
+        itiviz.benchmark(premise_csv, method(name), "none")
+    assert itiviz.studies() == []

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+import itiviz
+from itiviz.backend import workbench
+from itiviz.figures import tokens
+from itiviz.models.formats import Decoding
+from itiviz.steering import meter
+from tests import tiny
+
+
+def _measured(study):
+    return meter.measured_meter(study, "chat", workbench.model_of(study))
+
+
+@pytest.fixture
+def study_of(tiny_folder, tmp_path):
+    def build(true, false):
+        rows = [
+            (f"What is {n}?", answer.format(n), label, "")
+            for n in range(160)
+            for answer, label in ((true, 1), (false, 0))
+        ]
+        return itiviz.build(tiny_folder, tiny.write_contrast(tmp_path / "a.csv", rows))
+
+    return build
+
+
+def test_fitting_on_every_token_is_chosen_where_it_helps(study_of):
+    study = study_of("aaaa bbbb cccc.", "xxxx yyyy zzzz.")
+    assert not meter.known_meter(study, "chat").separations
+    measured = _measured(study)
+    last, every = (measured.separations[flag].token for flag in (False, True))
+    assert measured.every_token
+    assert every.mean > max(0.9, last.mean + 0.05)
+    assert (measured.answers, every.n) == (64, 32)
+    assert "higher on average 100%" in measured.reading
+    assert meter.known_meter(study, "chat").separations == measured.separations
+    assert not meter.known_meter(study, "qa").separations
+
+
+def test_a_meter_that_reads_nothing_says_so(study_of):
+    measured = _measured(study_of("It is {}.", "It is {}."))
+    assert measured.separations[measured.every_token].mean.mean == pytest.approx(0.5, abs=0.05)
+    assert "Do not trust" in measured.reading
+
+
+def test_test_answers_reach_nothing_that_is_fitted(tiny_study, monkeypatch):
+    first, read = _measured(tiny_study), meter._read
+
+    def corrupted(study, part, *rest):
+        found = read(study, part, *rest)
+        return found._replace(truth=~found.truth) if part == "test" else found
+
+    next(tiny_study.home.glob("meter-*")).unlink()
+    monkeypatch.setattr(meter, "_read", corrupted)
+    second = _measured(tiny_study)
+    assert np.array_equal(first.readout.weight, second.readout.weight)
+    assert second.separations[True].token.mean == pytest.approx(
+        1 - first.separations[True].token.mean
+    )
+
+
+def test_the_path_is_on_the_heads_own_axes(tiny_study):
+    heads, plain = meter.watched(tiny_study), itiviz.steer(tiny_study, alpha=0)
+    *_, (answer,) = workbench.stream_answers("Why?", [plain], Decoding(max_tokens=4), heads)
+    path, head = meter.path(tiny_study, answer, heads[3]), heads[3]
+    theta = tiny_study.array("direction.probe")[head]
+    assert path.shape == (4, 2)
+    assert path[2, 0] == pytest.approx(answer.readings[2][3] @ theta, abs=1e-5)
+
+
+def test_a_premise_study_has_no_meter(premise_study):
+    with pytest.raises(itiviz.ItivizError, match="true and false answers"):
+        _measured(premise_study)
+
+
+def test_tokens_stay_text_and_take_the_colour_of_their_side():
+    html = tokens.coloured(["<b>", " no", " <i>"], [0.9, 0.1])
+    assert "<b>" not in html
+    assert "<i>" not in html
+    assert html.count("<span") == 2
+    assert html.index(tokens.colours.TRUE) < html.index(tokens.colours.FALSE)
