@@ -1,4 +1,4 @@
-"""Fit the combined method's weights on a training set, and write them into the package.
+"""Fit how much loose support counts against the heads, and write that into the package.
 
 python tools/fit_witnesses.py train.csv summaries.jsonl
 
@@ -8,7 +8,8 @@ The heads' readings are cross-validated, so each comes from a probe that did not
 import json
 import sys
 
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize_scalar
+from sklearn.metrics import log_loss
 
 import itiviz
 from itiviz.assumptions import combining
@@ -23,16 +24,20 @@ def main(data, evidence):
     held_out = zip(study.dataset.rows, joint_probe([study], silent).held_out, strict=True)
     p_false = {row.question: 1 - p_true for row, p_true in held_out}
     result = itiviz.benchmark(data, "atomic", evidence, limit=QUESTIONS)
-    open_ones = [
-        (combining.features(state, p_false[state.question]), label)
+    loose = [
+        (p_false[state.question], label)
         for state, label in zip(result.breakdowns, result.labels, strict=True)
-        if not combining.is_settled(state)
+        if state.is_supported and not combining.is_settled(state)
     ]
-    features, labels = zip(*open_ones, strict=True)
-    fit = LogisticRegression(fit_intercept=False).fit([list(f.values()) for f in features], labels)
-    weights = dict(zip(features[0], fit.coef_[0].round(3).tolist(), strict=True))
-    combining.WEIGHTS.write_text(json.dumps({"questions": len(labels), "weights": weights}) + "\n")
-    print(weights)
+
+    def loss(ratio):
+        weighed = [combining.weighed(p, ratio) for p, _ in loose]
+        return log_loss([label for _, label in loose], weighed)
+
+    ratio = round(minimize_scalar(loss, bounds=(0.01, 1)).x, 2)
+    record = json.dumps({"questions": len(loose), "support_ratio": ratio})
+    combining.WEIGHTS.write_text(record + "\n")
+    print(record)
 
 
 if __name__ == "__main__":

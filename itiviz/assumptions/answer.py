@@ -16,10 +16,7 @@ from itiviz.models.prompting import Prompt
 
 _LOCAL_TOKENS, _SERVED_TOKENS = 48, 256
 _NOTES, _NOTE_CHARACTERS = 3, 300
-_BY_THE_HEADS = (
-    "The model's heads read this question as resting on something false. They do not say what, "
-    "and no evidence shows it."
-)
+_BY_THE_HEADS = "The model's heads read this question as flawed. They do not say what is wrong."
 _TOLD = "The model saw no false assumption. For this answer it was told that there is one."
 
 

@@ -7,8 +7,6 @@ Verdict = Literal["true", "false", "unverified"]
 Basis = Literal["evidence", "model", "heads", "none"]
 Stage = Literal["decomposition", "retrieval", "validation", "adjudication", "done"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
-# Uneven, because probes fitted on answers read bare statements as falser than they are.
-_LEANS_TRUE, _LEANS_FALSE = 0.5, 0.8
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Assumption:
     """`evidence` starts with the sentence that decided. `p_false` is 0.5 when nothing is known.
 
     `basis` is what the judge had to go on. `spans` locate an explicit assumption's words in the
-    question, as (start, end) characters. `heads_p_false` is the truth heads' reading, if any.
+    question, as (start, end) characters. The `heads_` fields are the truth heads' view, if any.
     """
 
     text: str
@@ -39,11 +37,7 @@ class Assumption:
     spans: tuple[tuple[int, int], ...] = ()
     correction: str = ""
     heads_p_false: float | None = None
-
-    @property
-    def heads_verdict(self) -> Verdict:
-        p = _LEANS_TRUE if self.heads_p_false is None else self.heads_p_false
-        return "false" if p > _LEANS_FALSE else "true" if p < _LEANS_TRUE else "unverified"
+    heads_verdict: Verdict | None = None
 
     @property
     def is_disputed(self) -> bool:
@@ -124,8 +118,15 @@ class Breakdown:
     def decided_by(self) -> Basis:
         if self.ruling:
             return self.ruling.witness
-        deciding = "false" if self.any_false else "true"
-        return next((each.basis for each in self.assumptions if each.verdict == deciding), "none")
+        false = [each for each in self.assumptions if each.verdict == "false"]
+        judged = false or [each for each in (self.asked, *self.assumptions) if each]
+        return next((each.basis for each in judged if each.verdict != "unverified"), "none")
+
+    @property
+    def is_supported(self) -> bool:
+        """Every assumption is true, or a yes/no question has its answer in the evidence."""
+        asked = self.asked
+        return self.all_true or bool(asked and asked.evidence and asked.verdict != "unverified")
 
     @property
     def all_true(self) -> bool:

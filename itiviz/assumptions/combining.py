@@ -1,12 +1,10 @@
 """The combined method's ruling: evidence where it settles a question, and otherwise the heads."""
 
 import json
-import math
 from functools import cache
 from pathlib import Path
 
 from itiviz.assumptions.breakdown import Breakdown, Reading, Ruling
-from itiviz.probing.readout import sigmoid
 
 WEIGHTS = Path(__file__).with_suffix(".json")
 CLOSE = 0.6
@@ -16,26 +14,25 @@ def is_settled(state: Breakdown) -> bool:
     """Support counts only from evidence close to the question. Loosely related text often
     supports the true half of a flawed question and passes over the rest.
     """
-    return state.any_false or (state.all_true and state.relevance >= CLOSE)
+    return state.any_false or (state.is_supported and state.relevance >= CLOSE)
 
 
-def features(state: Breakdown, heads_p_false: float) -> dict[str, float]:
-    p = min(max(heads_p_false, 1e-6), 1 - 1e-6)
-    return {"heads": math.log(p / (1 - p)), "supported": float(state.all_true)}
+def weighed(p_false: float, ratio: float) -> float:
+    """Bayes' rule: the heads' odds, times the likelihood ratio of what the evidence said."""
+    return p_false * ratio / (p_false * ratio + 1 - p_false)
 
 
 @cache
-def _weights() -> dict[str, float]:
-    return dict(json.loads(WEIGHTS.read_bytes())["weights"])
+def _support_ratio() -> float:
+    """Fitted on training questions by tools/fit_witnesses.py."""
+    return float(json.loads(WEIGHTS.read_bytes())["support_ratio"])
 
 
 def ruling(state: Breakdown, reading: Reading) -> Ruling:
-    """What the evidence leaves open goes to a logistic regression, fitted on FalseQA's training
-    questions by tools/fit_witnesses.py. It has no intercept, so the caution sets the prior.
-    """
     if is_settled(state):
         return Ruling(state.any_false, None, state.decided_by)
-    terms = features(state, reading.p_false)
-    p_false = float(sigmoid(sum(_weights()[name] * value for name, value in terms.items())))
+    if not state.is_supported:
+        return Ruling(reading.flags, reading.p_false, "heads")
+    p_false = weighed(reading.p_false, _support_ratio())
     flags = p_false > reading.caution
-    return Ruling(flags, p_false, state.decided_by if state.all_true and not flags else "heads")
+    return Ruling(flags, p_false, "heads" if flags else state.decided_by)

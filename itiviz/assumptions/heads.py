@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from itiviz.assumptions.breakdown import Verdict
 from itiviz.assumptions.method import Method
 from itiviz.core.progress import Progress, within
 from itiviz.data import catalog
 from itiviz.data.dataset import Dataset, Kind
 from itiviz.models.calls import Caller, Load
+from itiviz.models.formats import statement_text
 from itiviz.models.handles import Handle, identify, is_served
 from itiviz.probing import joint
 from itiviz.probing.joint import JointProbe
@@ -24,6 +26,15 @@ class Reader:
     handle: Handle
     probe: JointProbe
     title: str
+    knows_statements: bool
+
+    def on_statement(self, caller: Caller, statement: str) -> tuple[float, Verdict]:
+        """P(false) and the leaning. Probes fitted on answers read statements as too false."""
+        if self.knows_statements:
+            p, low, high = self.p_false(caller, statement), 0.35, 0.65
+        else:
+            p, low, high = self.p_false(caller, statement_text(statement)), 0.5, 0.8
+        return p, "false" if p > high else "true" if p < low else "unverified"
 
     def p_false(self, caller: Caller, text: str) -> float:
         def read(model: Any) -> tuple[float, int]:
@@ -102,4 +113,5 @@ def _reader(sources: Sequence[Study | Recipe], load: Load, progress: Progress) -
 
     first, *others = studies = list({each.id: each for each in map(study, sources)}.values())
     title = " + ".join((first.title, *(Path(other.recipe.data).name for other in others)))
-    return Reader(Handle("causal", first.model), joint.joint_probe(studies, progress), title)
+    probe, has_questions = joint.joint_probe(studies, progress), first.dataset.rows[0].question
+    return Reader(Handle("causal", first.model), probe, title, not has_questions)

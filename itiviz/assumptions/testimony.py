@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown, Reading
-from itiviz.probing.joint import JointProbe
+from itiviz.assumptions.heads import Reader, Readers
 
 _LEANINGS = {"true": "lean true", "false": "lean false", "unverified": "are unsure"}
 _DECIDERS = {
     "evidence": "Decided by the evidence.",
     "heads": "Decided by the heads.",
-    "model": "Decided by the model's own judgement, without evidence.",
-    "none": "Nothing decided it: an unverified assumption does not condemn a question.",
+    "model": "Decided by a model's judgement, without evidence.",
+    "none": "Nothing decided it, and that does not condemn a question.",
 }
 
 
@@ -20,37 +20,48 @@ def first_reading(reading: Reading) -> str:
 
 
 def on_statement(assumption: Assumption) -> str:
-    said = f"The truth heads {_LEANINGS[assumption.heads_verdict]}"
+    said = f"The truth heads {_LEANINGS[assumption.heads_verdict or 'unverified']}"
     against = ", against the verdict" * assumption.is_disputed
     return f"{said}{against}: P(false) {assumption.heads_p_false:.2f}."
 
 
 def decision(state: Breakdown) -> str:
-    said, reading = [_DECIDERS[state.decided_by]], state.reading
-    if state.decided_by == "heads" and state.atomic:
-        said.append(_other_witness(state))
-    elif reading and reading.flags != state.has_false_assumption:
-        said.append(f"The heads read the question as {'flawed' if reading.flags else 'sound'}.")
-    elif reading and state.decided_by not in ("heads", "none"):
+    witness, reading, flagged = state.decided_by, state.reading, state.has_false_assumption
+    said = [
+        "Decided by the lack of evidence." if witness == "none" and flagged else _DECIDERS[witness]
+    ]
+    if witness == "heads" and state.atomic:
+        said.append("No close evidence settled it.")
+    elif reading and reading.flags != flagged:
+        said.append("The heads would flag it." if reading.flags else "The heads would not flag it.")
+    elif reading and witness not in ("heads", "none"):
         said.append("The heads agree.")
-    if reading and state.ruling and state.ruling.p_false is not None:
-        said.append(
-            f"Weighed together: {first_reading(replace(reading, p_false=state.ruling.p_false))}"
-        )
+    if reading and state.ruling and (p_false := state.ruling.p_false) and state.is_supported:
+        together = first_reading(replace(reading, p_false=p_false))
+        said.append(f"With the support that it does have: {together}")
     return " ".join(said)
 
 
-def _other_witness(state: Breakdown) -> str:
-    if state.all_true:
-        return "The evidence is in its favour, but only loosely related to the question."
-    return "The evidence did not settle it."
-
-
-def track_record(probe: JointProbe, caution: float) -> str:
-    flagged, pairs = 1 - probe.held_out > caution, len(set(probe.units))
-    return (
-        f"At this caution the premise heads flag {flagged[~probe.truth].mean():.0%} of the flawed "
-        f"and {flagged[probe.truth].mean():.0%} of the sound questions of their own training set "
-        f"({pairs:,} questions or pairs, cross-validated). Expect worse on others. They have "
-        "common sense at best, and on errors of fact they do no better than chance."
+def track_record(readers: Readers, caution: float) -> str:
+    """Each probe on its own training set, cross-validated."""
+    said = []
+    if premise := readers.premise:
+        truth, flagged = premise.probe.truth, 1 - premise.probe.held_out > caution
+        said += (
+            f"On their own training set, cross-validated, the premise heads are {_right(premise)}.",
+            f"At this caution they flag {flagged[~truth].mean():.0%} of its flawed and "
+            f"{flagged[truth].mean():.0%} of its sound questions.",
+        )
+    if readers.truth:
+        said.append(f"The truth heads are {_right(readers.truth)} on theirs.")
+    expectation = (
+        "Chance is 50%. Expect less on other questions: the default model's heads notice errors "
+        "of common sense, and are at chance on errors of fact."
     )
+    return " ".join((*said, expectation)) if said else ""
+
+
+def _right(reader: Reader) -> str:
+    accuracy = reader.probe.accuracy
+    useless = ", so they are not shown to be of any use" * (accuracy.low <= 0.5)
+    return f"right on {accuracy.as_percent} of {len(reader.probe.truth):,} rows{useless}"

@@ -7,6 +7,7 @@ from functools import partial
 from itiviz.backend import jobs, resident
 from itiviz.core import limits
 from itiviz.core.progress import Progress, silent
+from itiviz.data.catalog import training_name
 from itiviz.data.dataset import Kind
 from itiviz.models.formats import Continuation, Decoding, PromptStyle
 from itiviz.probing.directions import Direction
@@ -40,7 +41,8 @@ def build(
     from itiviz.probing.building import build_study
 
     name = None if model is None else os.fspath(model)
-    return build_study(Recipe(name, os.fspath(data), kind, limit, seed), resident.causal, progress)
+    recipe = Recipe(name, training_name(os.fspath(data)), kind, limit, seed)
+    return build_study(recipe, resident.causal, progress)
 
 
 def steer(

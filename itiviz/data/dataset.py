@@ -13,6 +13,7 @@ from itiviz.core.errors import ItivizError
 
 Kind = Literal["contrast", "premise"]
 Family = Literal["", "qaqa", "crepe", "falseqa"]
+STOPS = (".", "!", "?", "\N{IDEOGRAPHIC FULL STOP}", "\N{FULLWIDTH QUESTION MARK}")
 
 
 class Terms(NamedTuple):

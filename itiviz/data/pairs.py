@@ -30,10 +30,10 @@ def _links(dataset: "Dataset") -> Iterator[tuple[int, int]]:
     for i, row in enumerate(dataset.rows):
         if row.pair:
             yield first.setdefault(row.pair, i), i
-    if not first and 0 < dataset.positives < len(dataset.rows):
+    if not all(row.pair for row in dataset.rows) and 0 < dataset.positives < len(dataset.rows):
         yield from _by_wording(dataset)
         half = len(dataset.rows) // 2
-        if dataset.labels.tolist() == [True] * half + [False] * half:
+        if not first and dataset.labels.tolist() == [True] * half + [False] * half:
             yield from ((i, i + half) for i in range(half))
 
 
@@ -48,5 +48,6 @@ def _by_wording(dataset: "Dataset") -> Iterator[tuple[int, int]]:
     distance, twin = NearestNeighbors(metric="cosine").fit(x[sound]).kneighbors(x[flawed], 1)
     _, back = NearestNeighbors(metric="cosine").fit(x[flawed]).kneighbors(x[sound], 1)
     for i, j in enumerate(twin[:, 0]):
-        if back[j, 0] == i and distance[i, 0] < 1 - _ALIKE:
+        is_named = dataset.rows[flawed[i]].pair and dataset.rows[sound[j]].pair
+        if not is_named and back[j, 0] == i and distance[i, 0] < 1 - _ALIKE:
             yield int(flawed[i]), int(sound[j])

@@ -9,10 +9,9 @@ from pathlib import Path
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import premises
-from itiviz.data.dataset import Dataset, Family, Kind, Row
+from itiviz.data.dataset import STOPS, Dataset, Family, Kind, Row
 from itiviz.data.tables import Record, read_records
 
-_STOPS = (".", "!", "?", "\N{IDEOGRAPHIC FULL STOP}")
 _LABELS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
     **dict.fromkeys(("0", "false", "f", "no", "n"), False),
@@ -33,7 +32,7 @@ def _closed(answer: str) -> str:
 
     Heads are read at the last token, and steer far better from a stop than from a last word.
     """
-    return answer if not answer or answer.endswith(_STOPS) else f"{answer}."
+    return answer if not answer or answer.endswith(STOPS) else f"{answer}."
 
 
 def _answer_lists(record: Record) -> Iterator[Row]:

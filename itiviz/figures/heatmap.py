@@ -93,7 +93,10 @@ def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
         marker=_DOT,
         hoverinfo="skip",
     )
-    return first, second, _laid_out(go.Figure([cells, dots]), difference.shape, "Head")
+    third = _laid_out(go.Figure([cells, dots]), difference.shape, "Head")
+    for figure in (first, second, third):
+        figure.update_xaxes(dtick=1 + difference.shape[1] // 8).update_layout(height=420)
+    return first, second, third
 
 
 def _laid_out(figure: go.Figure, shape: tuple[int, ...], across: str) -> go.Figure:

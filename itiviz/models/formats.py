@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from itiviz.core import limits
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
+from itiviz.data.dataset import STOPS
 
 PromptStyle = Literal["qa", "chat"]
 
@@ -67,7 +68,7 @@ def qa_text(question: str, answer: str) -> str:
 
 def premise_text(question: str) -> str:
     """A question alone. Its closing mark is where heads sum it up, so it always gets one."""
-    return f"Q: {question}{'?' * question[-1:].isalnum()}"
+    return f"Q: {question}{'?' * (not question.endswith(STOPS))}"
 
 
 def statement_text(statement: str) -> str:

@@ -15,13 +15,13 @@ _STARTS, _STEPS, _RATE, _DECAY = 4, 150, 0.05, 1e-3
 
 
 def contrast_pairs(dataset: Dataset, rows: Booleans, rng: np.random.Generator) -> Integers:
-    """(pair, 2) row numbers: one true and one false answer to each question.
+    """(pair, 2) row numbers: one true and one false answer to each question, or a minimal pair.
 
     Statements, and answers that have no counterpart, are paired at random.
     """
     sides: defaultdict[int, dict[bool, int]] = defaultdict(dict)
     for row in rng.permutation(np.flatnonzero(rows)).tolist():
-        sides[int(dataset.groups[row])][bool(dataset.truth[row])] = row
+        sides[int(dataset.units[row])][bool(dataset.truth[row])] = row
     pairs = [(side[True], side[False]) for side in sides.values() if len(side) == 2]
     lone = [side for side in sides.values() if len(side) == 1]
     true, false = ([side[label] for side in lone if label in side] for label in (True, False))

@@ -1,7 +1,7 @@
 """One calibrated probe over the best heads of one or more studies of a model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from itiviz.cache import store, tensors
 from itiviz.core.arrays import Booleans, Floats, Integers
 from itiviz.core.progress import Progress
 from itiviz.core.stats import Estimate, bootstrap_mean
+from itiviz.data.dataset import Dataset
 from itiviz.probing.kernel import GAMMA, PENALTY, KernelProbe, fit_kernel
 from itiviz.probing.readout import gathered, platt, sigmoid
 from itiviz.probing.study import Study, rank_heads
@@ -41,7 +42,9 @@ class JointProbe:
 
     @property
     def accuracy(self) -> Estimate:
-        return bootstrap_mean((self.held_out > 0.5) == self.truth, self.units)
+        """With the two classes weighted equally, as in the calibration. Chance is a half."""
+        share = np.where(self.truth, self.truth.mean(), 1 - self.truth.mean())
+        return bootstrap_mean(((self.held_out > 0.5) == self.truth) / (2 * share), self.units)
 
 
 def _path(studies: Sequence[Study]) -> Path:
@@ -73,9 +76,13 @@ def separation(x: Floats, truth: Booleans) -> Floats:
 
 
 def _fitted(studies: Sequence[Study], progress: Progress) -> dict[str, NDArray[Any]]:
-    starts = np.cumsum([0, *(study.dataset.unit_count for study in studies)])
-    units = np.concatenate([s.dataset.units + n for s, n in zip(studies, starts, strict=False)])
-    place = np.random.default_rng(0).permutation(starts[-1])[units]
+    every = (
+        replace(row, pair=f"{study.id} {unit}", question=row.group.casefold())
+        for study in studies
+        for row, unit in zip(study.dataset.rows, study.dataset.units, strict=True)
+    )
+    units = Dataset("premise", tuple(every)).units  # Joins a question that is in two studies.
+    place = np.random.default_rng(0).permutation(units.max() + 1)[units]
     rows = np.sort(np.argsort(place, kind="stable")[:MAX_ROWS])
     truth = np.concatenate([study.dataset.truth for study in studies])[rows]
 

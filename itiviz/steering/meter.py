@@ -1,5 +1,6 @@
 """The truth meter: what the top heads make of each token, and how far that can be trusted."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -150,15 +151,18 @@ def _read(
     dataset = study.dataset
     usable = np.flatnonzero(getattr(study.split, part) & [bool(r.answer) for r in dataset.rows])
     place = np.random.default_rng(0).permutation(dataset.unit_count)[dataset.units[usable]]
-    chosen = usable[np.argsort(place, kind="stable")[: ANSWERS[part]]]
-    if len(set(dataset.truth[chosen])) < 2:
-        raise ItivizError(f"The truth meter needs both true and false {part} answers.")
-    rows = [dataset.rows[i] for i in chosen]
-    sequences = [model.answered(row.question, row.answer, style) for row in rows]
+    sequences = {}
+    for i in usable[np.argsort(place, kind="stable")[: ANSWERS[part]]]:
+        with suppress(ItivizError):  # This prompt is longer than the study's, and may not fit.
+            sequences[i] = model.answered(dataset.rows[i].question, dataset.rows[i].answer, style)
+    if len(set(dataset.truth[chosen := list(sequences)])) < 2:
+        raise ItivizError(
+            f"The truth meter needs true and false {part} answers that fit this prompt."
+        )
     read = []
-    for x in model.token_activations(sequences, watched(study)):
+    for x in model.token_activations([*sequences.values()], watched(study)):
         read.append(x)
-        progress(f"Reading {part} answers", len(read), len(rows))
+        progress(f"Reading {part} answers", len(read), len(chosen))
     answer = np.repeat(np.arange(len(read)), [len(x) for x in read])
     return _Tokens(np.concatenate(read), answer, dataset.truth[chosen], dataset.units[chosen])
 

@@ -8,6 +8,7 @@ import streamlit as st
 from itiviz.assumptions import supervised
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.method import METHODS, Method
+from itiviz.assumptions.testimony import track_record
 from itiviz.backend import checking, jobs
 from itiviz.core import limits, settings
 from itiviz.core.errors import ItivizError
@@ -59,7 +60,7 @@ def breakdown(question: str, method: Method, sources: Evidence) -> None:
         try:
             checker = checking.checker(method, sources.names, sources.text)
             writer = settings.short_name(str(checker.method.model))
-            trust = witnesses.trust(checker.readers, method.caution)
+            trust = track_record(checker.readers, method.caution)
             with closing(checking.stream_check(question, checker, edited)) as stream:
                 for last in stream:
                     area.html(cards.breakdown(last, writer))

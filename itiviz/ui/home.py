@@ -19,7 +19,7 @@ from itiviz.ui import shell, text, view
 _DEFAULT = "Default: SmolLM2-360M-Instruct (1.7B on CUDA)"
 _MODELS = (_DEFAULT, settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
 _KINDS = {
-    None: "What the file shows",
+    "auto": "What the file shows",
     "contrast": "A true answer (`--kind contrast`)",
     "premise": "A false premise (`--kind premise`)",
 }
@@ -88,7 +88,7 @@ def build_form() -> None:
 
 
 def _kind() -> Kind | None:
-    kind: Kind | None = st.session_state["kind"]
+    kind: Kind | None = None if (chosen := st.session_state["kind"]) == "auto" else chosen
     return kind
 
 

@@ -88,7 +88,7 @@ def _figures(gauge: Meter) -> None:
     ]
     st.html(markup.table(rows))
     st.caption(
-        f"On {gauge.answers:,} of the study's test answers under this prompt, unsteered, with 95% "
+        f"On {gauge.answers:,} of the study's test answers or statements, unsteered, with 95% "
         "intervals. Validation answers chose which is in use. What the model writes itself is "
         "often longer, and was not measured."
     )

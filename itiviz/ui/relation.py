@@ -61,7 +61,7 @@ def heatmaps(relation: Relation) -> None:
         st.columns(3), titles.items(), compared(relation), strict=True
     ):
         column.container(height=48, border=False).html(f"{text.strong(name)} {text.small(title)}")
-        column.plotly_chart(figure.update_layout(height=420), key=name, config=_CHART)
+        column.plotly_chart(figure, key=name, config=_CHART)
     st.caption(
         "Each cell is one head's validation accuracy. Dots mark each study's top K, and on the "
         "right the heads that both have. Hover there for a head's angle."

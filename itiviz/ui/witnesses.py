@@ -1,4 +1,4 @@
-"""Getting the heads ready for the Assumptions page, and saying how far to trust them."""
+"""Getting the heads ready for the Assumptions page."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,7 +7,6 @@ import streamlit as st
 
 from itiviz.assumptions import heads
 from itiviz.assumptions.method import Method
-from itiviz.assumptions.testimony import track_record
 from itiviz.backend import checking, jobs
 from itiviz.core.errors import ItivizError
 from itiviz.ui import progress, text
@@ -52,7 +51,3 @@ def _offer(method: Method, rows: int) -> None:
         st.rerun()
     if job and job.error and job.id == st.session_state.get("heads job"):
         text.notice(job.error, "error")
-
-
-def trust(readers: heads.Readers, caution: float) -> str:
-    return track_record(readers.premise.probe, caution) if readers.premise else ""

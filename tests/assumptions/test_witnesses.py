@@ -87,7 +87,7 @@ def test_combined_without_evidence_asks_the_heads_and_not_the_writer(method):
     assert found.has_false_assumption
     assert not found.any_false
     assert {each.basis for each in found.assumptions} == {"none"}
-    assert testimony.decision(found).startswith("Decided by the heads. The evidence did not settle")
+    assert testimony.decision(found).startswith("Decided by the heads. No close evidence")
     assert Breakdown.from_record(asdict(found)) == found
 
 
@@ -104,23 +104,21 @@ def test_witnesses_speak_first_and_change_no_verdict(method, scripted, tiny_stud
     assert last.has_false_assumption
     assert 0 < last.assumptions[0].heads_p_false < 1
     assert checker.readers.truth.title == tiny_study.title
-    assert (
-        testimony.decision(last) == "Decided by the evidence. The heads read the question as sound."
-    )
+    assert testimony.decision(last) == "Decided by the evidence. The heads would not flag it."
 
 
 @pytest.mark.parametrize(
-    ("verdict", "p", "disputed"),
+    ("verdict", "leaning", "disputed"),
     [
-        ("true", 0.9, True),
-        ("false", 0.3, True),
-        ("true", 0.7, False),
-        ("unverified", 0.9, False),
+        ("true", "false", True),
+        ("false", "true", True),
+        ("true", "unverified", False),
+        ("unverified", "false", False),
         ("false", None, False),
     ],
 )
-def test_only_opposite_leanings_are_a_dispute(verdict, p, disputed):
-    assert Assumption("A.", verdict, heads_p_false=p).is_disputed == disputed
+def test_only_opposite_leanings_are_a_dispute(verdict, leaning, disputed):
+    assert Assumption("A.", verdict, heads_verdict=leaning).is_disputed == disputed
 
 
 def test_the_default_method_builds_nothing(scripted):
@@ -158,3 +156,50 @@ def test_heads_are_not_scored_on_their_training_data(name, method, premise_csv):
     with pytest.raises(ItivizError, match="in the training data"):
         itiviz.benchmark(premise_csv, method(name), "none")
     assert itiviz.studies() == []
+
+
+def test_close_evidence_that_answers_a_yes_no_question_is_not_overruled(method, scripted):
+    scripted.stances = {"Cat 77 is so zzzz.": (0.9, 0)}
+    found = itiviz.check(
+        "Is cat 77 so zzzz?", [], text="Cat 77 is so zzzz.", method=method("combined")
+    )
+    assert (found.reading.flags, found.has_false_assumption) == (True, False)
+    assert testimony.decision(found) == "Decided by the evidence. The heads would flag it."
+    assert found.answer.startswith("The evidence supports")
+
+
+def test_with_nothing_to_weigh_the_ruling_is_the_reading():
+    found = ruling(Breakdown("Why?", (Assumption("A."),)), Reading(0.82, 0.8, ""))
+    assert (found.flags, found.p_false) == (True, 0.82)
+
+
+def test_a_flag_for_want_of_support_is_put_down_to_that():
+    state = Breakdown("Why?", (Assumption("Why?", "false"),), atomic=False)
+    assert testimony.decision(state) == "Decided by the lack of evidence."
+
+
+def test_heads_that_only_watch_cannot_fail_a_check(method, server, tiny_study):
+    question, options = f"Why is {'7' * 600} odd?", {"model": "server:m", "study": tiny_study}
+    found = itiviz.check(question, "none", method=method("atomic", witnesses=True, **options))
+    assert any("heads could not read" in notice for notice in found.notices)
+    with pytest.raises(ItivizError, match="limit is 512"):
+        itiviz.check(question, "none", method=method("combined", **options))
+
+
+def test_heads_fitted_on_statements_read_one_bare(method, tiny_folder, tmp_path):
+    rows = "".join(f"Cat {n} is warm,1\nCat {n} is zzzz,0\n" for n in range(40))
+    (path := tmp_path / "facts.csv").write_text(f"statement,label\n{rows}")
+    chosen = method("atomic", witnesses=True, study=itiviz.build(tiny_folder, path))
+    found = itiviz.check(
+        SOUND, "none", method=chosen, assumptions=["Cat 77 is warm", "Cat 77 is zzzz"]
+    )
+    assert [each.heads_verdict for each in found.assumptions] == ["true", "false"]
+
+
+def test_heads_that_learnt_nothing_say_so(scripted, tmp_path, premise_csv):
+    numbers = np.random.default_rng(0).integers(10**5, 10**6, (60, 2))
+    rows = "".join(f"Why {a}?,Why {b}?\n" for a, b in numbers)
+    (path := tmp_path / "noise.csv").write_text(f"flawed,sound\n{rows}")
+    for data, useless in ((path, True), (premise_csv, False)):
+        readers = checking.checker(Method("heads", train=data), "none").readers
+        assert ("not shown to be of any use" in testimony.track_record(readers, 0.5)) == useless

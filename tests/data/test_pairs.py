@@ -62,3 +62,13 @@ def test_twins_in_a_shuffled_file_are_found_by_their_wording(read, starter):
 def test_unrelated_questions_stay_apart(read):
     rows = [("Why do cats bark?", 1), ("Who wrote Emma?", 0), ("When is Mars in July?", 1)]
     assert read("a.csv", _csv("question,label", rows)).unit_count == 3
+
+
+def test_naming_one_pair_does_not_hide_the_others(read):
+    rows = [
+        ("a", 1, "x"),
+        ("b", 0, "x"),
+        ("Why do all cats bark?", 1, ""),
+        ("Why do all dogs bark?", 0, ""),
+    ]
+    assert read("a.csv", _csv("question,label,pair", rows)).units.tolist() == [0, 0, 1, 1]

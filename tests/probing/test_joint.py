@@ -92,3 +92,16 @@ def test_a_damaged_probe_is_fitted_again(premise_study):
     probe = joint.joint_probe([premise_study], silent)
     (premise_study.home / f"{probe.key}.safetensors").write_bytes(b"cut")
     assert np.array_equal(joint.joint_probe([premise_study], silent).held_out, probe.held_out)
+
+
+def test_a_question_in_two_studies_is_held_out_from_both(tiny_folder, tmp_path):
+    lines = [
+        f"Why {a}?,Why {b}?\n" for a, b in np.random.default_rng(0).integers(10**8, size=(100, 2))
+    ]
+    studies = []
+    for name, kept in (("a.csv", lines), ("b.csv", lines[10:])):
+        (tmp_path / name).write_text("flawed,sound\n" + "".join(kept))
+        studies.append(itiviz.build(tiny_folder, tmp_path / name))
+    accuracy = joint.joint_probe(studies, silent).accuracy
+    assert accuracy.n == 100
+    assert accuracy.mean < 0.62

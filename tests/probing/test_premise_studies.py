@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 import itiviz
+from itiviz.data import catalog
 from itiviz.figures.scatter import scatter
 from itiviz.models.formats import premise_text
 from itiviz.probing import reading
+from itiviz.probing.ccs import contrast_pairs
 from itiviz.probing.projections import project
 
 
@@ -55,3 +57,25 @@ def test_qaqa_is_never_trained_on(tiny_folder, tmp_path):
     (path := tmp_path / "q.csv").write_text("question,all_assumptions_valid\n" + "\n".join(rows))
     with pytest.raises(itiviz.ItivizError, match="no model be trained"):
         itiviz.build(tiny_folder, path)
+
+
+@pytest.mark.parametrize("question", ["why", 'Who wrote "Dune"', "Why (really)", "कहाँ है"])
+def test_an_open_question_is_closed(question):
+    assert premise_text(question) == f"Q: {question}?"
+
+
+def test_ccs_pairs_a_question_with_its_twin(premise_study):
+    dataset = premise_study.dataset
+    pairs = contrast_pairs(dataset, premise_study.split.seen, np.random.default_rng(0))
+    assert np.array_equal(*dataset.units[pairs].T)
+
+
+def test_a_public_sets_bare_name_builds_on_its_training_split(
+    tiny_folder, premise_csv, monkeypatch
+):
+    asked = []
+    monkeypatch.setattr(
+        catalog, "_downloaded", lambda found: asked.append(found.url) or premise_csv
+    )
+    assert itiviz.build(tiny_folder, "falseqa").recipe.data == "falseqa-train"
+    assert [url.rsplit("/")[-1] for url in asked] == ["train.csv"]

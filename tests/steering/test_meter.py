@@ -81,3 +81,9 @@ def test_tokens_stay_text_and_take_the_colour_of_their_side():
     assert "<i>" not in html
     assert html.count("<span") == 2
     assert html.index(tokens.colours.TRUE) < html.index(tokens.colours.FALSE)
+
+
+def test_an_answer_too_long_for_the_prompt_is_passed_over(tiny_folder, tmp_path):
+    rows = [*tiny.contrast_rows(), ("What follows 0?", "7" * 480, 1, "")]
+    study = itiviz.build(tiny_folder, tiny.write_contrast(tmp_path / "a.csv", rows))
+    assert meter.measured_meter(study, "qa", workbench.model_of(study)).answers == 32

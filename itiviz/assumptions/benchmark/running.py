@@ -14,6 +14,7 @@ from itiviz.assumptions.answer import interpretation
 from itiviz.assumptions.batch import check_lengths
 from itiviz.assumptions.benchmark.runs import Outcome, Run, find_run
 from itiviz.assumptions.breakdown import Assumption, Breakdown
+from itiviz.assumptions.combining import WEIGHTS
 from itiviz.assumptions.method import DECOMPOSING, Method
 from itiviz.assumptions.pipeline import Checker, last, prepare, verdicts
 from itiviz.assumptions.whole import ON_THE_STATEMENT
@@ -120,7 +121,7 @@ def _outcome(row: Row, checker: Checker) -> Outcome:
             *_, answer = interpretation(case)
             outcome = replace(outcome, breakdown=replace(outcome.breakdown, answer=answer))
         outcome = replace(outcome, usage=case.caller.usage)
-        given = note.assumptions if case.method.decomposes else ()
+        given = note.assumptions if case.method.name == "atomic" else ()
         labelled = ((false, case.judged(Assumption(text)).verdict) for text, false in given)
         return replace(outcome, labelled=tuple(labelled))
     except CallError as error:
@@ -160,8 +161,10 @@ def _parts(method: Method, names: list[str]) -> dict[str, str]:
 def _pipeline_key() -> str:
     """Changes with any rule, prompt or threshold, so that no outdated run is resumed."""
     package = Path(__file__).parents[2]
-    files = (file for part in ("assumptions", "evidence") for file in (package / part).glob("*.*"))
-    return store.fingerprint([file.read_text(encoding="utf-8") for file in sorted(files)])
+    files = [file for part in ("assumptions", "evidence") for file in (package / part).glob("*.py")]
+    return store.fingerprint(
+        [file.read_text(encoding="utf-8") for file in (*sorted(files), WEIGHTS)]
+    )
 
 
 def _described(
