@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test test-gpu lint install
 
 run: .venv/.app
 	$(BIN)/itiviz app
 
 test: install
 	$(BIN)/pytest
+
+test-gpu: install
+	$(BIN)/pytest -m gpu
 
 lint: install
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import shutil
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
@@ -40,11 +41,19 @@ def pytest_make_collect_report():
     return _forbid_skip((yield))
 
 
+def pytest_collection_modifyitems(config, items):
+    """Without CUDA the GPU tests are left out, since CI lets no test skip."""
+    needing = [item for item in items if item.get_closest_marker("gpu")]
+    if needing and not import_module("torch").cuda.is_available():
+        config.hook.pytest_deselected(items=needing)
+        items[:] = [item for item in items if item not in needing]
+
+
 def _isolate(patch, cache):
     patch.setenv("ITIVIZ_CACHE", str(cache))
     patch.setenv("ITIVIZ_WIKIPEDIA_URL", "off")
     patch.setenv("ITIVIZ_DEVICE", "cpu")
-    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "ITIVIZ_CONCURRENCY"):
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "ITIVIZ_CONCURRENCY", "ITIVIZ_MAX_MEMORY"):
         patch.delenv(name, raising=False)
 
 

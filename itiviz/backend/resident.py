@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast
 
 from itiviz.core import settings
 from itiviz.models.handles import Handle
@@ -49,6 +49,14 @@ class Resident:
                 item = self._used(key) or self._added(key, load())
         return cast(T, item)
 
+    def sizes(self) -> dict[Hashable, int]:
+        with self._lock:
+            return {key: item.size for key, item in self._items.items()}
+
+    def drop(self, key: Hashable) -> None:
+        with self._lock:
+            self._items.pop(key, None)
+
     def _used(self, key: Hashable) -> Sized | None:
         with self._lock:
             if key in self._items:
@@ -81,6 +89,34 @@ def causal(ref: ModelRef) -> "CausalModel":
         return load_causal(ref)
 
     return _models.get(ref, load)
+
+
+class Loaded(NamedTuple):
+    key: Hashable
+    name: str
+    size: int
+
+
+def loaded() -> list[Loaded]:
+    """The most recently used first."""
+    return [
+        Loaded(key, cast(ModelRef, getattr(key, "ref", key)).short_name, size)
+        for key, size in reversed(_models.sizes().items())
+    ]
+
+
+def unload(key: Hashable) -> None:
+    """Work that is using the model finishes first, and the next use loads it again."""
+    from itiviz.models.device import release
+
+    _models.drop(key)
+    release()
+
+
+def device() -> str:
+    from itiviz.models.device import describe
+
+    return describe()
 
 
 def load(handle: Handle) -> Any:

@@ -100,3 +100,18 @@ def locked(key: str, waiting: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def if_free(key: str, work: Callable[[], object]) -> bool:
+    """Do the work under `key`, unless someone holds that. Says whether it did."""
+    lock = FileLock(folder("locks", f"{key}.lock"))
+    with writing(), suppress(Timeout):
+        folder("locks").mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    if not lock.is_locked:
+        return False
+    try:
+        work()
+    finally:
+        lock.release()
+    return True

@@ -1,6 +1,7 @@
 """The commands that manage what is saved."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -15,7 +16,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.limits import size_text
 from itiviz.probing import saved
 
-commands = Typer(help="List and remove saved studies, benchmark runs and cached work.")
+commands = Typer(help="List, copy and remove saved studies, benchmark runs and cached work.")
 
 
 @commands.command("list")
@@ -40,6 +41,18 @@ def list_studies(as_json: Json = False) -> None:
     lines += (f"{run.id}  {run.data}, {run.n:,} questions: {run.title}" for run in saved_runs)
     lines += (f"{extras.EXTRAS[k].capitalize()}: {size_text(n)}." for k, n in extra.items() if n)
     show(as_json, record, *lines)
+
+
+@commands.command()
+def copy(
+    study: Annotated[str, Argument(help="A study's id, from `itiviz cache list`.")],
+    folder: Annotated[Path, Argument(help="Another cache, or a new folder that becomes one.")],
+    as_json: Json = False,
+) -> None:
+    """Copy a study with its activations and results, to explore it on another machine."""
+    saved.copy_study(study, folder := folder.expanduser())
+    advice = "Point ITIVIZ_CACHE at that folder, or copy from it in the same way."
+    show(as_json, {"study": study, "folder": str(folder)}, f"Copied to {folder}. {advice}")
 
 
 @commands.command()

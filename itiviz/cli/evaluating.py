@@ -12,6 +12,7 @@ from itiviz.backend import resident
 from itiviz.cli import results, settings
 from itiviz.cli.options import Data, DataKind, Json, Limit, Model, Seed
 from itiviz.cli.output import progress_bar, show
+from itiviz.core.settings import rank
 from itiviz.steering.evaluation import comparisons
 from itiviz.steering.evaluation.best import (
     DEFAULT_BUDGET,
@@ -136,7 +137,7 @@ def sweep(
 
 def _reporter(out: Path | None, as_json: bool) -> Callable[[Result, dict[str, Any]], None]:
     """A bad folder is refused now, before the work."""
-    if folder := out and destinations.destination(out):
+    if folder := out and not rank() and destinations.destination(out):
         destinations.check_empty_folder(folder)
 
     def finish(result: Result, extra: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from rich import progress as bars
 from rich.console import Console
 
+from itiviz.core import settings
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.data.export import to_csv
@@ -23,14 +24,16 @@ def printable(text: str) -> str:
 
 
 def show(as_json: bool, record: dict[str, Any], *lines: str) -> None:
-    print(json.dumps(record) if as_json else printable("\n".join(lines)))
+    """Under torchrun, only the first process speaks."""
+    if not settings.rank():
+        print(json.dumps(record) if as_json else printable("\n".join(lines)))
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A bar on a terminal, and nothing in a pipe or a log."""
     columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TimeRemainingColumn())
-    console, quiet = Console(stderr=True), not sys.stderr.isatty()
+    console, quiet = Console(stderr=True), bool(settings.rank()) or not sys.stderr.isatty()
     with bars.Progress(*columns, console=console, transient=True, disable=quiet) as bar:
         task, current = bar.add_task("", visible=False), ""
 

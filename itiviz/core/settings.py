@@ -40,6 +40,21 @@ def device_name() -> str | None:
     return os.environ.get("ITIVIZ_DEVICE", "").strip().lower() or None
 
 
+def memory_limits() -> dict[int | str, str]:
+    """What a model may take of each CUDA card and of `cpu`, as accelerate spells it."""
+    text = os.environ.get("ITIVIZ_MAX_MEMORY", "").replace(" ", "")
+    found = [re.fullmatch(r"(\d+|cpu)=(\d+(?:\.\d+)?[KMG]i?B)", p) for p in text.split(",") if p]
+    if not all(found):
+        raise ItivizError(f"ITIVIZ_MAX_MEMORY must be like 0=20GB,1=20GB,cpu=60GB, not {text!r}.")
+    return {m[1] if m[1] == "cpu" else int(m[1]): m[2] for m in found if m}
+
+
+def rank(variable: str = "RANK") -> int:
+    """This process's number under torchrun, and otherwise 0. LOCAL_RANK counts within a node."""
+    number = os.environ.get(variable, "") if "TORCHELASTIC_RUN_ID" in os.environ else ""
+    return int(number) if number.isdecimal() else 0
+
+
 def wikipedia_url() -> str | None:
     """The MediaWiki API endpoint, or None when it is switched off."""
     url = os.environ.get("ITIVIZ_WIKIPEDIA_URL", "").strip() or "https://en.wikipedia.org/w/api.php"

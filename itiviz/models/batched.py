@@ -53,7 +53,7 @@ def _together(
         if not going:
             break
         if len(going) < len(live):
-            cache.batch_select_indices(torch.tensor(going, device=model.module.device))
+            cache.batch_select_indices(torch.tensor(going, device=model.device))
         live, ids = [live[row] for row in going], tokens[going, None]
         mask = torch.nn.functional.pad(mask[going], (0, 1), value=1)
     return answers

@@ -2,10 +2,10 @@
 
 import inspect
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -14,9 +14,12 @@ from torch import Tensor
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.models import linear, packing
+from itiviz.models.device import batch_tokens, input_device
 from itiviz.models.formats import PromptStyle, writing_prompt
 from itiviz.models.heads import find_heads
 from itiviz.models.packing import Batch, Tokens
+
+T = TypeVar("T")
 
 
 class _AllHeadsRead(Exception):
@@ -36,7 +39,8 @@ class CausalModel:
         config = module.config.get_text_config()
         self.context: int = getattr(config, "max_position_embeddings", None) or 2_048
         self._window: int = getattr(config, "sliding_window", None) or self.context
-        self._budget = min(self.context, 512 if module.device.type == "cpu" else 1_024)
+        self.device = input_device(module)
+        self._budget = min(self.context, batch_tokens(self.device, config))
         self._lock = threading.Lock()
         # transformers renamed this argument and output field during its 5.x series.
         takes = inspect.signature(module.forward).parameters
@@ -113,8 +117,8 @@ class CausalModel:
 
     def head_activations(self, sequences: Sequence[Tokens]) -> Iterator[Floats]:
         """(example, layer, head, head_dim) at each last token, one forward pass at a time."""
-        for batch in self._batches(sequences):
-            yield self._read_heads(batch).numpy()
+        for _, read in self._in_batches(sequences, self._read_heads):
+            yield read.numpy()
 
     def token_activations(
         self, sequences: Sequence[Tokens], heads: Sequence[tuple[int, int]]
@@ -124,11 +128,15 @@ class CausalModel:
         The forward pass ends at the highest of their layers.
         """
         layer, head = np.transpose(heads).tolist()
-        for batch in self._batches(sequences):
+
+        def forward(batch: Batch) -> Sequence[Tensor]:
             paths = [p[s.answer_start :] for s, p in zip(batch.sequences, batch.paths, strict=True)]
             nodes = [node for path in paths for node in path]
             read = self._read_heads(batch, nodes, max(layer) + 1)[:, layer, head]
-            yield from (part.numpy() for part in read.split([len(path) for path in paths]))
+            return read.split([len(path) for path in paths])
+
+        for _, parts in self._in_batches(sequences, forward):
+            yield from (part.numpy() for part in parts)
 
     def answer_log_probs(
         self, sequences: Sequence[Tokens], shift: Floats | None = None
@@ -154,14 +162,18 @@ class CausalModel:
         """
         shifts = None if shift is None else self.on_device(shift[None])
         lengths = (len(sequence.ids) for sequence in sequences)
-        for batch in self._batches([replace(s, ids=s.ids[:-1] or s.ids) for s in sequences]):
-            width = batch.steered.shape[1]
+
+        def forward(batch: Batch) -> tuple[Tensor, Tensor]:
             columns = batch.steered.any(dim=0).nonzero()[:, 0]
-            place = {column: i for i, column in enumerate(columns.tolist())}
             with self._running(shifts, batch.steered):
-                kept = columns.to(self.module.device)
+                kept = columns.to(self.device)
                 output = self.module(**self._inputs(batch), use_cache=False, logits_to_keep=kept)
-                log_probs = output.logits.flatten(0, 1).float().log_softmax(dim=-1)
+                return columns, output.logits.flatten(0, 1).float().log_softmax(dim=-1)
+
+        fed = [replace(s, ids=s.ids[:-1] or s.ids) for s in sequences]
+        for batch, (columns, log_probs) in self._in_batches(fed, forward):
+            width = batch.steered.shape[1]
+            place = {column: i for i, column in enumerate(columns.tolist())}
             for sequence, path in zip(batch.sequences, batch.paths, strict=True):
                 nodes = path[sequence.answer_start - 1 : next(lengths) - 1]
                 yield log_probs, [n // width * len(place) + place[n % width] for n in nodes]
@@ -185,7 +197,7 @@ class CausalModel:
         inputs = {"input_ids": ids, **placing}
         with self._running(shifts, steered, seen):
             output = self.module(
-                **{name: value.to(self.module.device) for name, value in inputs.items()},
+                **{name: value.to(self.device) for name, value in inputs.items()},
                 use_cache=True,
                 logits_to_keep=1,
                 **{self._cache_name: cache},
@@ -199,7 +211,7 @@ class CausalModel:
     def on_device(self, shifts: Floats) -> Tensor:
         """(row, layer, head, head_dim) as the (row, layer, head × head_dim) that hooks add."""
         tensor = torch.from_numpy(np.ascontiguousarray(shifts)).flatten(2)
-        return tensor.to(self.module.device, self.module.dtype)
+        return tensor.to(self.device, self.module.dtype)
 
     def exclusive(self) -> AbstractContextManager[object]:
         """For running `module` directly, while no other call has hooks on it."""
@@ -209,25 +221,45 @@ class CausalModel:
     def _running(
         self, shifts: Tensor | None, steered: Tensor, seen: list[Tensor] | None = None
     ) -> Iterator[None]:
-        where = steered.to(self.module.device)[..., None]
+        where = steered.to(self.device)[..., None]
 
         def add_shift(layer: int, x: Tensor) -> Tensor:
             if seen is not None:
-                seen.append(x[:, -1])
-            return x if shifts is None else x + where * shifts[:, None, layer]
+                seen.append(x[:, -1].to(self.device))
+            return x if shifts is None else x + (where * shifts[:, None, layer]).to(x.device)
 
         is_plain = shifts is None and seen is None
         hooks = nullcontext() if is_plain else self.layout.hooked(add_shift)
         with self._lock, torch.inference_mode(), hooks:
             yield
 
-    def _batches(self, sequences: Sequence[Tokens]) -> Iterator[Batch]:
+    def _in_batches(
+        self, sequences: Sequence[Tokens], forward: Callable[[Batch], T]
+    ) -> Iterator[tuple[Batch, T]]:
+        """After running out of memory, it goes on with batches of half the size, for good."""
         packs = self.shares_prefixes(max((len(s.ids) for s in sequences), default=0))
-        for chunk in packing.chunks(sequences, self._budget, shared=packs):
-            yield packing.prefix_tree(chunk, self.module.dtype) if packs else packing.padded(chunk)
+        done = 0
+        while done < len(sequences):
+            rest = (sequences[i] for i in range(done, len(sequences)))
+            chunk = next(packing.chunks(rest, self._budget, shared=packs))
+            batch = (
+                packing.prefix_tree(chunk, self.module.dtype) if packs else packing.padded(chunk)
+            )
+            try:
+                result = forward(batch)
+            except torch.OutOfMemoryError as error:
+                if len(chunk) == 1:
+                    raise ItivizError(
+                        f"{self.device} ran out of memory on one text of {len(chunk[0].ids):,} "
+                        "tokens. Free some, or leave room with ITIVIZ_MAX_MEMORY."
+                    ) from error
+                self._budget = min(self._budget, batch.steered.numel()) // 2
+                continue
+            done += len(chunk)
+            yield batch, result
 
     def _inputs(self, batch: Batch) -> dict[str, Tensor]:
-        return {name: value.to(self.module.device) for name, value in batch.inputs.items()}
+        return {name: value.to(self.device) for name, value in batch.inputs.items()}
 
     def _read_heads(self, batch: Batch, nodes: list[int] | None = None, depth: int = 0) -> Tensor:
         """By default at each sequence's last token, and in every layer."""
@@ -235,7 +267,7 @@ class CausalModel:
         layers: list[Tensor] = []
 
         def read(layer: int, x: Tensor) -> None:
-            layers.append(x.flatten(0, 1)[at])
+            layers.append(x.flatten(0, 1)[at].to(self.device))
             if len(layers) == (depth or len(self.layout.projections)):
                 raise _AllHeadsRead
 

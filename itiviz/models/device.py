@@ -1,17 +1,22 @@
 """Where models run, and in which precision."""
 
+import gc
+from typing import Any
+
 import psutil
 import torch
 
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
+from itiviz.core.limits import size_text
 
 
 def pick_device() -> torch.device:
     name = settings.device_name()
+    if name in (None, "cuda") and torch.cuda.is_available():
+        local = settings.rank("LOCAL_RANK")
+        return torch.device("cuda", local % torch.cuda.device_count() if local else None)
     if name is None:
-        if torch.cuda.is_available():
-            return torch.device("cuda")
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     if name.partition(":")[0] not in ("cpu", "cuda", "mps"):
         raise ItivizError(f"ITIVIZ_DEVICE must be cpu, cuda, cuda:N or mps, not {name!r}.")
@@ -39,3 +44,37 @@ def memory(device: torch.device) -> tuple[int, int]:
         return torch.cuda.mem_get_info(device)
     system = psutil.virtual_memory()
     return system.available, system.total
+
+
+def input_device(module: Any) -> torch.device:
+    """Offloaded weights are on no device, and accelerate brings them to the main one."""
+    device: torch.device = module.device
+    return pick_device() if device.type == "meta" else device
+
+
+def fitting_device() -> torch.device:
+    """For probes. MPS lacks some of the solvers."""
+    return device if (device := pick_device()).type == "cuda" else torch.device("cpu")
+
+
+def batch_tokens(device: torch.device, config: Any) -> int:
+    """Tokens for one forward pass. Packed attention is quadratic, so more is not always faster."""
+    if device.type == "cpu":
+        return 512
+    bytes_a_token = 10 * config.vocab_size + 100 * config.hidden_size
+    return int(min(max(memory(device)[0] / 2 / bytes_a_token, 128), 2_048))
+
+
+def describe() -> str:
+    device = pick_device()
+    names = {"cpu": f"The CPU, {torch.get_num_threads()} threads", "mps": "Apple's GPU"}
+    name = names.get(device.type) or torch.cuda.get_device_name(device)
+    free, total = map(size_text, memory(device))
+    return f"{name}, in {precision(device)}. {free} of {total} is free."
+
+
+def release() -> None:
+    """Hands the memory of dropped models back to the system."""
+    gc.collect()
+    if (kind := pick_device().type) != "cpu":
+        getattr(torch, kind).empty_cache()

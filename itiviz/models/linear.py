@@ -46,4 +46,4 @@ def pack_linears(module: nn.Module) -> None:
 
 def weight_bytes(model: nn.Module) -> int:
     packed = sum(m.weight_bytes for m in model.modules() if isinstance(m, HalfWeightLinear))
-    return packed + sum(parameter.nbytes for parameter in model.parameters())
+    return packed + sum(weight.nbytes for weight in model.parameters() if not weight.is_meta)

@@ -9,6 +9,8 @@ import transformers
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+from itiviz.cache import store
+from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
 from itiviz.models import linear
@@ -47,10 +49,15 @@ def load_causal(ref: ModelRef) -> CausalModel:
     with loading(ref.name):
         config = AutoConfig.from_pretrained(ref.name, **source)
         half_weights = linear.available(device) and config.dtype in (torch.float16, torch.bfloat16)
-        _check_usable(ref, config, device, dtype)
+        placement = _placement(ref, _parameters(ref, config) * dtype.itemsize, device)
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
         loaded: Any = AutoModelForCausalLM.from_pretrained(
-            ref.name, dtype=dtype, output_loading_info=True, ignore_mismatched_sizes=True, **source
+            ref.name,
+            dtype=dtype,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            **source,
+            **placement,
         )
     module, report = loaded
     if random := len(report["missing_keys"]) + len(report["mismatched_keys"]):
@@ -58,12 +65,12 @@ def load_causal(ref: ModelRef) -> CausalModel:
             f"Cannot load {ref.name}: {random} of the weights that its config.json describes are "
             "missing or of another size."
         )
-    if half_weights:
+    if half_weights and not placement:
         linear.pack_linears(module)
-    return CausalModel(module.to(device), tokenizer)
+    return CausalModel(module, tokenizer)
 
 
-def _check_usable(ref: ModelRef, config: Any, device: torch.device, dtype: torch.dtype) -> None:
+def _parameters(ref: ModelRef, config: Any) -> int:
     """Judged on a skeleton without weights, so that a refusal comes before the download."""
     if type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or config.is_encoder_decoder:
         raise ItivizError(
@@ -73,9 +80,24 @@ def _check_usable(ref: ModelRef, config: Any, device: torch.device, dtype: torch
     with torch.device("meta"):
         skeleton = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
     find_heads(skeleton)
-    needed, (free, _) = skeleton.num_parameters() * dtype.itemsize, memory(device)
-    if needed > free:
-        raise ItivizError(
-            f"{ref.name} needs {size_text(needed)} and {size_text(free)} is free on {device}. "
-            "Choose a smaller model or free some memory."
-        )
+    return int(skeleton.num_parameters())
+
+
+def _placement(ref: ModelRef, needed: int, device: torch.device) -> dict[str, Any]:
+    """Arguments for `from_pretrained`. What one card cannot hold spreads over all, then the CPU.
+
+    Weights go to disk only under ITIVIZ_MAX_MEMORY, as each pass then reads them back.
+    """
+    if limits := settings.memory_limits():
+        folder = store.folder("offload", store.fingerprint(ref.name, ref.revision))
+        return {"device_map": "auto", "max_memory": limits, "offload_folder": str(folder)}
+    if needed <= (free := memory(device)[0]):
+        return {} if device.type == "cpu" else {"device_map": device}
+    if device.type == "cuda" and settings.device_name() in (None, "cuda"):
+        places = ("cpu", *(f"cuda:{n}" for n in range(torch.cuda.device_count())))
+        if needed <= (free := sum(memory(torch.device(place))[0] for place in places)):
+            return {"device_map": "auto"}
+    raise ItivizError(
+        f"{ref.name} needs {size_text(needed)} and {size_text(free)} is free on {device}. Choose a "
+        "smaller model, free some memory, or set ITIVIZ_MAX_MEMORY to run it slowly from disk."
+    )

@@ -1,6 +1,6 @@
 """Many token sequences in one forward pass: as a prefix tree, or as a padded batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -67,7 +67,7 @@ def padded(sequences: Sequence[Tokens]) -> Batch:
     )
 
 
-def chunks(sequences: Sequence[Tokens], budget: int, *, shared: bool) -> Iterator[list[Tokens]]:
+def chunks(sequences: Iterable[Tokens], budget: int, *, shared: bool) -> Iterator[list[Tokens]]:
     """Consecutive sequences of at most `budget` tokens together; a longer one goes alone.
 
     With `shared`, a prefix in common with the sequence before is counted once.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from itiviz.cache import store, tensors
+from itiviz.cache.sharing import share
 from itiviz.core import limits
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
@@ -70,31 +71,42 @@ def extract(
 ) -> bool:
     """Write the shards that are missing or damaged, and say whether there were any.
 
-    The model is loaded only if there are. The caller holds the activations' lock.
+    The model is loaded only if there are. Processes that call this together divide the shards.
     """
     todo = {p: rows for p, rows in activations.shards().items() if not tensors.is_intact(p)}
     if not todo:
         return False
     progress("Loading the model", 0, 0)
     model = load_model()
-    sequences = {path: [model.encode(text) for text in texts[rows]] for path, rows in todo.items()}
-    remaining = sum(map(len, sequences.values()))
+    # Only counted here, to refuse a text that is too long: keeping the tokens would cost memory.
+    remaining = sum(bool(model.encode(text)) for rows in todo.values() for text in texts[rows])
     limits.check_disk(store.folder(), remaining * int(np.prod(model.layout.shape)) * 2)
-    for leftover in activations.folder.glob("*.tmp"):
-        leftover.unlink()
     done = len(texts) - remaining
-    progress("Reading heads", done, len(texts))
-    for path, shard in sequences.items():
-        order = sorted(range(len(shard)), key=lambda i: shard[i].ids)  # Shares more prefixes.
-        parts = []
-        for part in model.head_activations([shard[i] for i in order]):
-            parts.append(_as_float16(part))
-            done += len(part)
-            progress("Reading heads", done, len(texts))
-        tensors.write(
-            path, {"heads": np.concatenate(parts)[np.argsort(order)].transpose(1, 2, 0, 3)}
-        )
+
+    def advance(rows: int = 0) -> None:
+        nonlocal done
+        progress("Reading heads", done := done + rows, len(texts))
+
+    def write(path: Path) -> None:
+        if tensors.is_intact(path):
+            advance(len(texts[todo[path]]))
+        else:
+            tensors.write(path, {"heads": _shard(model, texts[todo[path]], advance)})
+
+    advance()
+    share({f"{activations.key}-{path.stem}": path for path in todo}, write, advance)
+    for leftover in activations.folder.glob("*.tmp"):  # Every shard is whole, so nobody is writing.
+        leftover.unlink(missing_ok=True)
     return True
+
+
+def _shard(model: "CausalModel", texts: Sequence[str], advance: Callable[[int], None]) -> Floats:
+    sequences, parts = [model.encode(text) for text in texts], []
+    order = sorted(range(len(texts)), key=lambda i: sequences[i].ids)  # Shares more prefixes.
+    for part in model.head_activations([sequences[i] for i in order]):
+        parts.append(_as_float16(part))
+        advance(len(part))
+    return np.concatenate(parts)[np.argsort(order)].transpose(1, 2, 0, 3)
 
 
 def _as_float16(activations: Floats) -> Floats:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from itiviz.cache import store, tensors
+from itiviz.core import settings
 from itiviz.core.arrays import Floats
 from itiviz.core.progress import Progress
 from itiviz.core.stats import bootstrap_mean
@@ -63,6 +64,8 @@ def build_study(
     split, folder = split_by_question(dataset, recipe.seed), store.folder("studies", study_id)
     texts, rows = _texts(dataset), [row.cells for row in dataset.rows]
 
+    if settings.rank():  # The first process holds the lock below, and the others lend a hand.
+        extract(activations, texts, lambda: load_model(model), progress)
     with store.locked(activations.key, lambda: progress("Waiting for another build", 0, 0)):
         manifest = store.find_record(folder / MANIFEST)
         extracted = extract(activations, texts, lambda: load_model(model), progress)

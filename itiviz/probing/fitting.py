@@ -7,6 +7,7 @@ import torch
 
 from itiviz.core.arrays import Booleans, Floats
 from itiviz.core.progress import Progress
+from itiviz.models.device import fitting_device
 from itiviz.probing.activations import Activations, by_layer
 from itiviz.probing.directions import mass_mean, random_direction, sigma, unit
 from itiviz.probing.probes import fit_logistic, orthogonal_probe, probe_accuracy
@@ -36,8 +37,9 @@ def fit_layer(x: Floats, targets: Targets, rng: np.random.Generator) -> dict[str
     control = _probed(x, targets.shuffled, split)
     fitted["shuffled_validation"] = control["validation"]
     fitted["shuffled_test"] = control["test"]
-    theta = torch.from_numpy(fitted["direction.probe"])
-    fitted["theta_prime"] = orthogonal_probe(*_rows(x, targets.labels, split.train), theta).numpy()
+    train = _rows(x, targets.labels, split.train)
+    theta = torch.from_numpy(fitted["direction.probe"]).to(train[0].device)
+    fitted["theta_prime"] = orthogonal_probe(*train, theta).cpu().numpy()
     return fitted
 
 
@@ -60,15 +62,12 @@ def fit_for_steering(
 
 def _probed(x: Floats, labels: Booleans, split: Split) -> dict[str, Floats]:
     weight, intercept = fit_logistic(*_rows(x, labels, split.train))
-    return {
-        "weight": weight.numpy(),
-        "intercept": intercept.numpy(),
-        "validation": probe_accuracy(
-            *_rows(x, labels, split.validation), weight, intercept
-        ).numpy(),
-        "test": probe_accuracy(*_rows(x, labels, split.test), weight, intercept).numpy(),
-    }
+    fitted = {"weight": weight, "intercept": intercept}
+    for name in ("validation", "test"):
+        fitted[name] = probe_accuracy(*_rows(x, labels, getattr(split, name)), weight, intercept)
+    return {name: array.cpu().numpy() for name, array in fitted.items()}
 
 
 def _rows(x: Floats, labels: Booleans, rows: Booleans) -> tuple[torch.Tensor, torch.Tensor]:
-    return torch.from_numpy(x.compress(rows, axis=1)), torch.from_numpy(labels[rows])
+    device, chosen = fitting_device(), x.compress(rows, axis=1)
+    return torch.from_numpy(chosen).to(device), torch.from_numpy(labels[rows]).to(device)

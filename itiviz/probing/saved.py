@@ -1,12 +1,13 @@
-"""The studies in the cache: listing, opening and removing them."""
+"""The studies in the cache: listing, opening, copying and removing them."""
 
 import re
 import shutil
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from itiviz.cache import store
-from itiviz.core.errors import ItivizError
+from itiviz.core.errors import ItivizError, first_line
 from itiviz.probing.study import MANIFEST, Study
 
 
@@ -66,15 +67,22 @@ def remove_leftovers() -> None:
         _remove_idle(folder)
 
 
-class _InUseError(Exception):
-    pass
-
-
 def _remove_idle(activations: Path) -> None:
     """A running build holds the lock, and keeps its activations."""
+    with store.writing():
+        store.if_free(activations.name, partial(shutil.rmtree, activations))
 
-    def give_up() -> None:
-        raise _InUseError
 
-    with suppress(_InUseError), store.locked(activations.name, give_up), store.writing():
-        shutil.rmtree(activations)
+def copy_study(study_id: str, cache: Path) -> None:
+    """Into another cache's folder, with its activations and results. The manifest goes last."""
+    study, own = open_study(study_id), store.folder()
+    if cache.resolve() == own.resolve():
+        raise ItivizError(f"{cache} is this cache. Name another folder.")
+    skipped = shutil.ignore_patterns("*.tmp", MANIFEST)
+    try:
+        for folder in (study.activations.folder, study.home):
+            copy = cache / folder.relative_to(own)
+            shutil.copytree(folder, copy, ignore=skipped, dirs_exist_ok=True)
+        shutil.copy(study.home / MANIFEST, copy)
+    except OSError as error:
+        raise ItivizError(f"Cannot copy the study to {cache}: {first_line(error)}") from error

@@ -6,21 +6,24 @@ from functools import lru_cache
 
 import streamlit as st
 
+from itiviz.backend import jobs
+from itiviz.cache import store
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import TERMS
 from itiviz.figures.heatmap import heatmap as heatmap_figure
 from itiviz.figures.scatter import scatter
 from itiviz.probing import reading
-from itiviz.probing.projections import project
+from itiviz.probing.projections import Method, Projection, project
 from itiviz.probing.study import Head, Study
 from itiviz.steering.shifts import Steering
-from itiviz.ui import text, view
+from itiviz.ui import progress, text, view
 
 _FLOORS = {
     "majority": ("Majority floor", "Always guessing the commoner label."),
     "words": ("Words floor", "A bag-of-words classifier that sees the text and not the model."),
     "shuffled": ("Shuffled floor", "The best head on shuffled labels: what luck gives the best."),
 }
+_UMAP = "umap"
 _CHART = {"displayModeBar": False}
 
 projected_once = lru_cache(maxsize=16)(project)
@@ -114,8 +117,8 @@ def projection(head: Head, steering: Steering) -> None:
             view.choice("Of", "scope", {"head": "Head", "steered": "Steered"})
     several = state.projection != "probe" and state.scope == "steered"
     heads = steering.heads if several else (head,)
-    with st.spinner("Projecting… UMAP compiles on first use, which takes about a minute."):
-        projected = projected_once(study, heads, state.projection)
+    if not (projected := _projected(study, heads, state.projection)):
+        return
     shift = replace(steering, heads=heads).shift()
     figure = scatter(projected, colour_by=state.colour, shift=shift)
     st.plotly_chart(figure, key="scatter", config=_CHART)
@@ -137,6 +140,23 @@ def projection(head: Head, steering: Steering) -> None:
         if not several and head not in steering.heads:
             caption.append("This head is not among those steered.")
     st.caption(" ".join(caption))
+
+
+def _projected(study: Study, heads: tuple[Head, ...], method: Method) -> Projection | None:
+    """UMAP is slow and cannot be interrupted, so it runs as a job while the page goes on."""
+    if method != "umap":
+        return projected_once(study, heads, method)
+    title = f"UMAP of {store.fingerprint(study.id, heads)}"
+    if not (job := jobs.latest(_UMAP)) or job.title != title:
+        job = jobs.start(_UMAP, title, lambda _: projected_once(study, heads, method))
+    job.wait(0.3)
+    if job.running or job.title != title:
+        progress.awaited(job, "Running UMAP. It compiles on first use, which takes about a minute.")
+        return None
+    if job.error:
+        raise ItivizError(job.error)
+    projection: Projection = job.result
+    return projection
 
 
 def tables(study: Study, head: Head) -> None:

@@ -30,6 +30,14 @@ def _bar(job: Job, has_moved: Callable[[], bool]) -> None:
     st.button("Stop", key=f"stop {job.id}", on_click=job.stop, disabled=job.stopping)
 
 
+@st.fragment(run_every=1)
+def awaited(job: Job, message: str) -> None:
+    """For a job that reports nothing and cannot be stopped."""
+    if not job.running:
+        st.rerun()
+    st.status(message)
+
+
 def describe(status: Status) -> str:
     if not status.total:
         return f"{status.stage}…"

@@ -7,7 +7,8 @@ from itiviz.backend import jobs
 def _no_job_outlives_its_cache():
     yield
     for job in filter(
-        None, map(jobs.latest, ("build", "effect", "meter", "heads", "benchmark", "evaluate"))
+        None,
+        map(jobs.latest, ("build", "effect", "meter", "umap", "heads", "benchmark", "evaluate")),
     ):
         job.stop()
         job.wait()

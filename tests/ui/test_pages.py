@@ -1,7 +1,9 @@
+import threading
+
 import pytest
 
 from itiviz.assumptions.method import METHODS, READING_HEADS
-from itiviz.backend import jobs
+from itiviz.backend import jobs, resident
 from itiviz.ui import shell
 from tests.ui.driving import html, press, visit
 
@@ -150,3 +152,21 @@ def test_the_meter_colours_tokens_measures_itself_and_can_be_switched_off(tiny_s
     assert "Held-out AUROC" in html(app.run())
     assert "(in use)" in html(app)
     assert "P(true)" not in html(app.toggle[0].set_value(False).run())
+
+
+def test_home_names_the_device_and_unloads_a_model(tiny_study):
+    resident.causal(tiny_study.model)
+    app = visit(shell.HOME)
+    assert "The CPU" in html(app)
+    press(app, "Unload")
+    assert tiny_study.model not in [model.key for model in resident.loaded()]
+
+
+def test_the_heads_page_goes_on_while_umap_runs(tiny_study, monkeypatch):
+    go = threading.Event()
+    monkeypatch.setattr("itiviz.probing.projections._umap", lambda x: go.wait(60) and x[:, :2])
+    app = visit(shell.HEADS, projection="umap")
+    assert (len(app.get("plotly_chart")), len(app.dataframe)) == (1, 2)
+    go.set()
+    jobs.latest("umap").wait()
+    assert len(app.run().get("plotly_chart")) == 2

@@ -6,6 +6,8 @@ from dataclasses import asdict, replace
 from itertools import product
 from typing import Any
 
+from itiviz.cache import store
+from itiviz.cache.sharing import share
 from itiviz.probing.study import Study
 from itiviz.steering.damage import damage
 from itiviz.steering.evaluation import readings, results
@@ -46,41 +48,58 @@ def known_sweep(study: Study, grid: Grid, protocol: Protocol) -> Result | None:
 
 
 def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Result:
-    """Saves after every cell. A cell above `max_kl` gets its KL and nothing else."""
-    earlier = results.find(setup.study, "sweep", _asked(grid, setup.protocol))
-    parts: list[dict[str, Any]] = (
-        earlier["parts"]
-        if earlier
-        else [{"name": p.name, "n": len(p.validation), "cells": []} for p in setup.parts]
-    )
+    """Saves after every cell. A cell above `max_kl` gets its KL and nothing else.
 
-    def save() -> Result:
-        protocol = _sweep_protocol(grid, setup.protocol)
-        record = {
-            "grid": asdict(grid),
-            "protocol": protocol.record,
-            "judge": judge_record(protocol.judge),
-            "parts": parts,
-        }
-        axes = ({cell[axis] for part in parts for cell in part["cells"]} for axis in ("alpha", "k"))
-        whole = _showing(record, *map(sorted, axes))
-        saved = results.save(setup.study, "sweep", _asked(grid, setup.protocol), whole)
-        return _showing(saved, grid.alphas, grid.ks)
+    Processes that run one sweep together divide its cells.
+    """
+    places = list(product(range(len(setup.parts)), grid.ks, grid.alphas))
+    key, done = store.fingerprint(setup.study.id, _asked(grid, setup.protocol)), 0
 
-    places = list(product(range(len(parts)), grid.ks, grid.alphas))
-    for done, (number, k, alpha) in enumerate(places):
-        cells = {(cell["k"], cell["alpha"]): cell for cell in parts[number]["cells"]}
-        if (cell := cells.get((k, alpha))) and ("change" in cell or cell["kl"] > max_kl):
-            continue
+    def report(stage: str = "", within_cell: int = 0, of: int = 0) -> None:
+        setup.progress(SWEEPING, done, len(places))
 
-        def report(stage: str, within_cell: int, of: int, done: int = done) -> None:
-            setup.progress(SWEEPING, done, len(places))
+    def work(place: tuple[int, int, float]) -> None:
+        nonlocal done
+        number, k, alpha = place
+        cell = _by_place(_saved_parts(setup, grid)[number]["cells"]).get((k, alpha))
+        if not (cell and ("change" in cell or cell["kl"] > max_kl)):
+            reporting = replace(setup, progress=report)
+            cell = _cell(reporting, setup.parts[number], grid, (alpha, k), max_kl)
+            with store.locked(key, report):
+                _save(setup, grid, {number: [cell]})
+        done += 1
 
-        part = setup.parts[number]
-        cells[k, alpha] = _cell(replace(setup, progress=report), part, grid, (alpha, k), max_kl)
+    share({store.fingerprint(key, place): place for place in places}, work, report)
+    with store.locked(key, report):
+        return _save(setup, grid, {})
+
+
+def _by_place(cells: Sequence[dict[str, Any]]) -> dict[tuple[int, float], dict[str, Any]]:
+    return {(cell["k"], cell["alpha"]): cell for cell in cells}
+
+
+def _saved_parts(setup: Setup, grid: Grid) -> list[dict[str, Any]]:
+    if earlier := results.find(setup.study, "sweep", _asked(grid, setup.protocol)):
+        return list(earlier["parts"])
+    return [{"name": part.name, "n": len(part.validation), "cells": []} for part in setup.parts]
+
+
+def _save(setup: Setup, grid: Grid, new: Mapping[int, list[dict[str, Any]]]) -> Result:
+    """Adds each part's new cells to the record as it is on disk now."""
+    parts, protocol = _saved_parts(setup, grid), _sweep_protocol(grid, setup.protocol)
+    for number, added in new.items():
+        cells = _by_place([*parts[number]["cells"], *added])
         parts[number]["cells"] = [cells[place] for place in sorted(cells)]
-        save()
-    return save()
+    record = {
+        "grid": asdict(grid),
+        "protocol": protocol.record,
+        "judge": judge_record(protocol.judge),
+        "parts": parts,
+    }
+    axes = ({cell[axis] for part in parts for cell in part["cells"]} for axis in ("alpha", "k"))
+    whole = _showing(record, *map(sorted, axes))
+    saved = results.save(setup.study, "sweep", _asked(grid, setup.protocol), whole)
+    return _showing(saved, grid.alphas, grid.ks)
 
 
 def _cell(

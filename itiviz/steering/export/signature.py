@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from itiviz.core.arrays import Floats
+from itiviz.models.device import input_device
 from itiviz.models.heads import find_heads
 
 # On SmolLM2-135M, bfloat16 alone gives 0.05, and the model before instruction tuning 0.97.
@@ -25,7 +26,7 @@ def signature(module: Any) -> Floats:
     training = [each for each in module.modules() if each.training]
     try:
         with torch.no_grad(), layout.hooked(lambda _, x: layers.append(x[0].float().cpu())):
-            module.eval()(input_ids=ids.to(module.device), use_cache=False)
+            module.eval()(input_ids=ids.to(input_device(module)), use_cache=False)
     finally:
         for each in training:
             each.training = True
