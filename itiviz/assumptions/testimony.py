@@ -44,7 +44,7 @@ def decision(state: Breakdown) -> str:
 
 def track_record(readers: Readers, caution: float) -> str:
     """Each probe on its own training set, cross-validated."""
-    said = []
+    said: list[str] = []
     if premise := readers.premise:
         truth, flagged = premise.probe.truth, 1 - premise.probe.held_out > caution
         said += (

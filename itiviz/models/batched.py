@@ -33,7 +33,7 @@ def _together(
     prefix = reduce(lambda a, b: a[: common_prefix(a, b)], (prompt[:-1] for prompt in prompts))
     cache, width = None, max(map(len, prompts))
     if prefix:
-        _, cache = model.step(torch.tensor([prefix]), None, None)
+        cache = model.prefilled(prefix)
         cache.batch_repeat_interleave(len(prompts))
     ids = torch.tensor([p[-1:] * (width - len(p)) + p[len(prefix) :] for p in prompts])
     mask = torch.ones(len(prompts), width, dtype=torch.long)

@@ -18,6 +18,7 @@ from itiviz.models.device import batch_tokens, input_device
 from itiviz.models.formats import PromptStyle, writing_prompt
 from itiviz.models.heads import find_heads
 from itiviz.models.packing import Batch, Tokens
+from itiviz.models.prompt_cache import PromptCache
 
 T = TypeVar("T")
 
@@ -42,6 +43,8 @@ class CausalModel:
         self.device = input_device(module)
         self._budget = min(self.context, batch_tokens(self.device, config))
         self._lock = threading.Lock()
+        # In half precision, reading a prompt in two parts rounds differently enough to show.
+        self.prompts = PromptCache(self._window, in_parts=module.dtype == torch.float32)
         # transformers renamed this argument and output field during its 5.x series.
         takes = inspect.signature(module.forward).parameters
         self._cache_name = "cache" if "cache" in takes else "past_key_values"
@@ -133,7 +136,7 @@ class CausalModel:
             paths = [p[s.answer_start :] for s, p in zip(batch.sequences, batch.paths, strict=True)]
             nodes = [node for path in paths for node in path]
             read = self._read_heads(batch, nodes, max(layer) + 1)[:, layer, head]
-            return read.split([len(path) for path in paths])
+            return tuple(read.split([len(path) for path in paths]))
 
         for _, parts in self._in_batches(sequences, forward):
             yield from (part.numpy() for part in parts)
@@ -203,6 +206,12 @@ class CausalModel:
                 **{self._cache_name: cache},
             )
         return output.logits[:, -1].float().cpu(), output[self._cache_name]
+
+    def prefilled(self, prompt: tuple[int, ...]) -> Any:
+        """A key-value cache of the prompt, unsteered."""
+        return self.prompts.filled(
+            prompt, lambda ids, cache: self.step(torch.tensor([ids]), cache, None)[1]
+        )
 
     def shares_prefixes(self, length: int) -> bool:
         """A custom mask would override a sliding window, which matters only to longer texts."""

@@ -43,7 +43,10 @@ def continued(
     rows = [Continuation()] * (1 if shifts is None else len(shifts))
     on_device = None if shifts is None else model.on_device(shifts)
     rng = torch.Generator().manual_seed(decoding.seed)
-    ids, cache = torch.tensor([prompt] * len(rows)), None
+    # Steering starts on the last prompt token, so what comes before it serves every row and α.
+    ids, cache = torch.tensor([prompt[-1:]] * len(rows)), model.prefilled(tuple(prompt[:-1]))
+    if cache is not None:
+        cache.batch_repeat_interleave(len(rows))
     for written in range(decoding.max_tokens + bool(watched)):
         seen = list[Tensor]() if watched and written else None
         logits, cache = model.step(ids, cache, on_device, seen)

@@ -15,7 +15,7 @@ def pick_device() -> torch.device:
     name = settings.device_name()
     if name in (None, "cuda") and torch.cuda.is_available():
         local = settings.rank("LOCAL_RANK")
-        return torch.device("cuda", local % torch.cuda.device_count() if local else None)
+        return torch.device(f"cuda:{local % torch.cuda.device_count()}" if local else "cuda")
     if name is None:
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     if name.partition(":")[0] not in ("cpu", "cuda", "mps"):

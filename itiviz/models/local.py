@@ -55,7 +55,7 @@ class CausalWriter:
 
     def decide(self, prompt: Prompt) -> Reply:
         ids = self._ids(prompt)
-        logits, _ = self.model.step(torch.tensor([ids]), None, None)
+        logits, _ = self.model.step(torch.tensor([ids[-1:]]), self.model.prefilled(ids[:-1]), None)
         return _decision(self.model.tokenizer, logits[0], len(ids))
 
     def likelihoods(self, lead: str, texts: Sequence[str]) -> tuple[list[float], int]:

@@ -91,7 +91,7 @@ def extract(
         if tensors.is_intact(path):
             advance(len(texts[todo[path]]))
         else:
-            tensors.write(path, {"heads": _shard(model, texts[todo[path]], advance)})
+            tensors.write(path, {"heads": read_shard(model, texts[todo[path]], advance)})
 
     advance()
     share({f"{activations.key}-{path.stem}": path for path in todo}, write, advance)
@@ -100,7 +100,9 @@ def extract(
     return True
 
 
-def _shard(model: "CausalModel", texts: Sequence[str], advance: Callable[[int], None]) -> Floats:
+def read_shard(
+    model: "CausalModel", texts: Sequence[str], advance: Callable[[int], None]
+) -> Floats:
     sequences, parts = [model.encode(text) for text in texts], []
     order = sorted(range(len(texts)), key=lambda i: sequences[i].ids)  # Shares more prefixes.
     for part in model.head_activations([sequences[i] for i in order]):

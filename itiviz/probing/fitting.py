@@ -34,7 +34,7 @@ def fit_layer(x: Floats, targets: Targets, rng: np.random.Generator) -> dict[str
     """`fit_for_steering`, with the shuffled floor and θ′."""
     split = targets.split
     fitted = fit_for_steering(x, targets.labels, split, rng)
-    control = _probed(x, targets.shuffled, split)
+    control = probed(x, targets.shuffled, split)
     fitted["shuffled_validation"] = control["validation"]
     fitted["shuffled_test"] = control["test"]
     train = _rows(x, targets.labels, split.train)
@@ -47,7 +47,7 @@ def fit_for_steering(
     x: Floats, labels: Booleans, split: Split, rng: np.random.Generator
 ) -> dict[str, Floats]:
     """Probes see training rows; directions and σ see training and validation rows."""
-    fitted = _probed(x, labels, split)
+    fitted = probed(x, labels, split)
     seen = x[:, split.seen]
     directions = {
         "mass-mean": mass_mean(seen, labels[split.seen]),
@@ -60,7 +60,7 @@ def fit_for_steering(
     return fitted
 
 
-def _probed(x: Floats, labels: Booleans, split: Split) -> dict[str, Floats]:
+def probed(x: Floats, labels: Booleans, split: Split) -> dict[str, Floats]:
     weight, intercept = fit_logistic(*_rows(x, labels, split.train))
     fitted = {"weight": weight, "intercept": intercept}
     for name in ("validation", "test"):

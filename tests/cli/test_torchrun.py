@@ -22,7 +22,7 @@ from itiviz.cli.main import main
 from itiviz.probing import activations
 from itiviz.steering.evaluation import sweeps
 
-module, name = (activations, "_shard") if sys.argv[1] == "build" else (sweeps, "_cell")
+module, name = (activations, "read_shard") if sys.argv[1] == "build" else (sweeps, "_cell")
 real, calls = getattr(module, name), []
 setattr(module, name, lambda *a: os.kill(os.getpid(), 9) if calls else calls.append(1) or real(*a))
 main()

@@ -28,6 +28,7 @@ def scripted(tiny_model, monkeypatch):
             return torch.eye(tiny.VOCABULARY)[tokens], position + 1
 
         monkeypatch.setattr(tiny_model, "step", step)
+        monkeypatch.setattr(tiny_model, "prefilled", lambda _: None)
         shifts = np.zeros((len(texts), *tiny_model.layout.shape))
         return list(generate(tiny_model, QUESTION, Decoding(**options), shifts))
 
@@ -116,3 +117,24 @@ def test_the_prompt_and_the_answer_must_fit_the_context_together(tiny_model):
     next(generate(tiny_model, QUESTION, Decoding(max_tokens=room)))
     with pytest.raises(ItivizError, match="exceed this model's limit of 512"):
         answers(tiny_model, max_tokens=room + 1)
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_kept_prompts_change_no_prediction_and_save_their_tokens(family):
+    model, fed = tiny.causal(family), []
+    prompts = [
+        (5, 6, 7, 8),
+        (5, 6, 7, 8),
+        (5, 6, 9),
+        (5, 6),
+        (5, 6, 7, 8, *range(20, 32)),
+        (5, 6, 7, 8, 20),
+    ]
+    expected = [model.step(torch.tensor([(*prompt, 40)]), None, None)[0] for prompt in prompts]
+    model.module.get_input_embeddings().register_forward_pre_hook(
+        lambda _, x: fed.append(x[0].numel())
+    )
+    for prompt, logits in zip(prompts, expected, strict=True):
+        found, _ = model.step(torch.tensor([[40]]), model.prefilled(prompt), None)
+        np.testing.assert_allclose(found, logits, atol=1e-4)
+    assert fed[:7] == [4, 1, 1, 1, 1, 1, 12]
