@@ -33,9 +33,13 @@ def decision(state: Breakdown) -> str:
     if witness == "heads" and state.atomic:
         said.append("No close evidence settled it.")
     elif reading and reading.flags != flagged:
-        said.append("The heads would flag it." if reading.flags else "The heads would not flag it.")
+        said.append(
+            "The premise heads would flag it."
+            if reading.flags
+            else "The premise heads would not flag it."
+        )
     elif reading and witness not in ("heads", "none"):
-        said.append("The heads agree.")
+        said.append("The premise heads agree.")
     if reading and state.ruling and (p_false := state.ruling.p_false) and state.is_supported:
         together = first_reading(replace(reading, p_false=p_false))
         said.append(f"With the support that it does have: {together}")

@@ -25,6 +25,7 @@ class TokenPath(NamedTuple):
     """`points` is (token, 2), and `pieces` the tokens' texts."""
 
     name: str
+    colour: str
     points: Floats
     pieces: Sequence[str]
 
@@ -80,14 +81,14 @@ def scatter(
 def with_paths(figure: go.Figure, paths: Sequence[TokenPath]) -> go.Figure:
     """Draws each answer's tokens over a faded `scatter`. The last token is a diamond."""
     figure.update_traces(marker_opacity=0.15, hoverinfo="skip", selector={"mode": "markers"})
-    for path, colour in zip(paths, cycle(colours.PATHS)):
+    for path in paths:
         inner = len(path.points) - 1
         figure.add_scatter(
             x=path.points[:, 0],
             y=path.points[:, 1],
             name=path.name,
             mode="lines+markers",
-            line={"color": colour, "width": 1},
+            line={"color": path.colour, "width": 1},
             marker={
                 "size": [6] * inner + [13],
                 "symbol": ["circle"] * inner + ["diamond"],

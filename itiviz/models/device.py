@@ -67,7 +67,7 @@ def batch_tokens(device: torch.device, config: Any) -> int:
 
 def describe() -> str:
     device = pick_device()
-    names = {"cpu": f"The CPU, {torch.get_num_threads()} threads", "mps": "Apple's GPU"}
+    names = {"cpu": "The CPU", "mps": "Apple's GPU"}
     name = names.get(device.type) or torch.cuda.get_device_name(device)
     free, total = map(size_text, memory(device))
     return f"{name}, in {precision(device)}. {free} of {total} is free."

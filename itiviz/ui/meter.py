@@ -1,11 +1,12 @@
 """The Steer page's truth meter: how well it does, and each answer's path."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
 from itiviz.backend import jobs, workbench
-from itiviz.figures import markup, tokens
+from itiviz.figures import colours, markup, tokens
 from itiviz.figures.scatter import TokenPath, scatter, with_paths
 from itiviz.models.formats import Continuation, Decoding, PromptStyle
 from itiviz.probing.study import Study
@@ -14,6 +15,10 @@ from itiviz.steering.meter import Meter
 from itiviz.ui import heads, progress, text, view
 
 _SLOT = "meter"
+_INFLATED = "Steering moves the reading whether or not the answer improves."
+
+Named = tuple[str, int, Continuation]
+"""An answer, with its title and the sign of its α."""
 
 
 def _style(study: Study, decoding: Decoding) -> PromptStyle:
@@ -29,13 +34,11 @@ def shown(study: Study, decoding: Decoding) -> Meter | None:
         st.caption("A premise study reads questions and not answers, so it has no truth meter.")
         return None
     gauge = meter.known_meter(study, _style(study, decoding))
-    st.html(f"{tokens.legend()} &nbsp; {text.small(gauge.trust)}")
+    st.html(f"{tokens.legend()} &nbsp; {text.small(f'{gauge.trust} {_INFLATED}')}")
     return gauge
 
 
-def panel(
-    study: Study, decoding: Decoding, gauge: Meter | None, answers: dict[str, Continuation]
-) -> None:
+def panel(study: Study, decoding: Decoding, gauge: Meter | None, answers: Sequence[Named]) -> None:
     if not gauge:
         return
     st.subheader("Truth meter")
@@ -54,7 +57,7 @@ def panel(
         )
 
 
-def _paths(study: Study, answers: dict[str, Continuation]) -> None:
+def _paths(study: Study, answers: Sequence[Named]) -> None:
     watched = {str(head): head for head in meter.watched(study)}
     name = view.current().head if view.current().head in watched else next(iter(watched))
     head = watched[
@@ -63,8 +66,8 @@ def _paths(study: Study, answers: dict[str, Continuation]) -> None:
         )
     ]
     paths = [
-        TokenPath(title, meter.path(study, answer, head), answer.pieces)
-        for title, answer in answers.items()
+        TokenPath(title, colours.PATHS[sign], meter.path(study, answer, head), answer.pieces)
+        for title, sign, answer in answers
         if answer.readings
     ]
     figure = with_paths(scatter(heads.projected_once(study, (head,), "probe")), paths)

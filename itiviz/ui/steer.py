@@ -96,7 +96,8 @@ def answers(
             _cost(each, answer, gauge)
     history.record(request, steerings, finished)
     if study:
-        named = {_title(s)[0]: answer for s, answer in zip(steerings, finished, strict=True)}
+        pairs = zip(steerings, finished, strict=True)
+        named = [(_title(s)[0], (s.alpha > 0) - (s.alpha < 0), answer) for s, answer in pairs]
         meter.panel(study, decoding, gauge, named)
 
 

@@ -104,7 +104,9 @@ def test_witnesses_speak_first_and_change_no_verdict(method, scripted, tiny_stud
     assert last.has_false_assumption
     assert 0 < last.assumptions[0].heads_p_false < 1
     assert checker.readers.truth.title == tiny_study.title
-    assert testimony.decision(last) == "Decided by the evidence. The heads would not flag it."
+    assert (
+        testimony.decision(last) == "Decided by the evidence. The premise heads would not flag it."
+    )
 
 
 @pytest.mark.parametrize(
@@ -164,7 +166,7 @@ def test_close_evidence_that_answers_a_yes_no_question_is_not_overruled(method, 
         "Is cat 77 so zzzz?", [], text="Cat 77 is so zzzz.", method=method("combined")
     )
     assert (found.reading.flags, found.has_false_assumption) == (True, False)
-    assert testimony.decision(found) == "Decided by the evidence. The heads would flag it."
+    assert testimony.decision(found) == "Decided by the evidence. The premise heads would flag it."
     assert found.answer.startswith("The evidence supports")
 
 

@@ -117,7 +117,7 @@ def test_the_heads_are_fitted_on_request_and_then_testify(scripted, tiny_study, 
     assert "reads as flawed" in page
     assert "The truth heads" in page
     assert "Could not be checked" in page
-    assert "The heads would flag it" in page
+    assert "The premise heads would flag it" in page
     next(box for box in app.selectbox if box.label == "Method").set_value("combined").run()
     assert "Likely flawed" in html(app)
     assert "Decided by the heads" in html(app)
