@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-gpu lint install
+.PHONY: run test test-gpu bench lint install
 
 run: .venv/.app
 	$(BIN)/itiviz app
@@ -11,6 +11,9 @@ test: install
 
 test-gpu: install
 	$(BIN)/pytest -m gpu
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -27,4 +30,8 @@ install: .venv/.dev
 
 .venv/.dev: .venv/.app
 	$(BIN)/pip install -e ".[dev]"
+	touch $@
+
+.venv/.bench: .venv/.app
+	$(BIN)/pip install -e ".[bench]"
 	touch $@

@@ -1,0 +1,1 @@
+"""Each job beside its peers, in one run. See `python -m benchmarks.speed --help`."""

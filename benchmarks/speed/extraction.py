@@ -1,0 +1,109 @@
+"""Reading every head at the last token of each row."""
+
+from contextlib import ExitStack
+
+import numpy as np
+import torch
+
+import itiviz
+from benchmarks.speed.shared import peak_flops, plain_model, projections, race
+from itiviz.backend import resident
+from itiviz.core.settings import SMALL_MODEL
+from itiviz.models.formats import qa_text
+from itiviz.models.identity import resolve
+from itiviz.probing.activations import read_shard
+
+ROWS, BATCH = 128, 16
+
+
+def hooked(module, ids, run):
+    """(row, layer, position, head × head_dim)"""
+    seen = []
+    with ExitStack() as stack, torch.inference_mode():
+        for each in projections(module):
+            stack.enter_context(each.register_forward_pre_hook(lambda _, x: seen.append(x[0])))
+        run(ids, use_cache=False)
+    return torch.stack(seen, 1)
+
+
+def with_nnsight(module):
+    import nnsight
+
+    wrapped = nnsight.NNsight(module.model)
+
+    def read(ids):
+        seen = []
+        with torch.no_grad(), wrapped.trace(ids, use_cache=False):
+            for layer in wrapped.layers:
+                seen.append(layer.self_attn.o_proj.input)
+        return torch.stack(seen, 1)
+
+    return read
+
+
+def with_pyvene(module):
+    import pyvene
+
+    names = [f"layers[{n}].self_attn.o_proj.input" for n in range(len(projections(module)))]
+    collect = [{"component": name, "intervention": pyvene.CollectIntervention()} for name in names]
+    wrapped = pyvene.IntervenableModel(collect, model=module.model)
+
+    def read(ids):
+        with torch.no_grad():
+            (_, seen), _ = wrapped({"input_ids": ids}, use_cache=False)
+        return torch.stack([x.view(*ids.shape, -1) for x in seen], 1)
+
+    return read
+
+
+def in_batches(read, texts, tokenizer, device, size=BATCH):
+    """Sorted by length and padded on the right, where a causal model needs no mask."""
+    sequences = tokenizer(texts).input_ids
+    order, found = np.argsort([len(ids) for ids in sequences]), {}
+    for start in range(0, len(order), size):
+        rows = order[start : start + size]
+        width = len(sequences[rows[-1]])
+        ids = [sequences[i] + [0] * (width - len(sequences[i])) for i in rows]
+        for i, x in zip(rows, read(torch.tensor(ids, device=device)), strict=True):
+            found[i] = x[:, len(sequences[i]) - 1].float().cpu().numpy()
+    return np.stack([found[i] for i in range(len(texts))])
+
+
+def run(data):
+    rows = itiviz.read_data(data, kind="contrast", limit=ROWS).rows[:ROWS]
+    texts = [qa_text(row.question, row.answer) for row in rows]
+    model, module = resident.causal(resolve(SMALL_MODEL)), plain_model(SMALL_MODEL)
+
+    def peer(read, size=BATCH):
+        return lambda: in_batches(read, texts, model.tokenizer, module.device, size)
+
+    peers = {
+        "batched hooks": peer(lambda ids: hooked(module, ids, module.model)),
+        "nnsight": peer(with_nnsight(plain_model(SMALL_MODEL))),
+        "pyvene": peer(with_pyvene(plain_model(SMALL_MODEL))),
+    }
+    seconds, read = race(
+        {
+            "itiviz": lambda: read_shard(model, texts, lambda _: None),
+            "one-pair loop": peer(lambda ids: hooked(module, ids, module), 1),
+            **peers,
+        }
+    )
+    ours = read.pop("itiviz").transpose(2, 0, 1, 3).astype(np.float32)
+    for name, theirs in read.items():
+        error = np.linalg.norm(ours.ravel() - theirs.ravel()) / np.linalg.norm(theirs)
+        assert error < (1e-3 if module.dtype == torch.float32 else 0.1), (name, error)
+    tokens = {
+        ids[:n]
+        for text in texts
+        for ids in [model.encode(text).ids]
+        for n in range(1, len(ids) + 1)
+    }
+    *layers, last = module.model.layers
+    used = (*layers, last.self_attn.q_proj, last.self_attn.k_proj, last.self_attn.v_proj)
+    flops = 2 * len(tokens) * sum(weight.numel() for part in used for weight in part.parameters())
+    return {
+        "extract_vs_loop": seconds["one-pair loop"] / seconds["itiviz"],
+        "extract_vs_peer": min(seconds[name] for name in peers) / seconds["itiviz"],
+        "extract_share_of_matmul": flops / seconds["itiviz"] / peak_flops(),
+    }

@@ -1,0 +1,36 @@
+"""Fitting and scoring one probe for each head."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+import itiviz
+from benchmarks.speed.shared import race
+from itiviz.core.settings import SMALL_MODEL
+from itiviz.probing.fitting import probed
+
+QUESTIONS = 300
+
+
+def run(data):
+    study = itiviz.build(SMALL_MODEL, data, kind="contrast", limit=QUESTIONS)
+    layers = [study.activations.read(layer) for layer in range(len(study.accuracy))]
+    truth, split = study.dataset.truth, study.split
+
+    def one(x):
+        fit = LogisticRegression(max_iter=1_000).fit(x[split.train], truth[split.train])
+        validation, _ = (fit.score(x[rows], truth[rows]) for rows in (split.validation, split.test))
+        return validation
+
+    seconds, accuracy = race(
+        {
+            "itiviz": lambda: [probed(x, truth, split)["validation"] for x in layers],
+            "scikit-learn": lambda: [list(map(one, x)) for x in layers],
+        },
+        rounds=3,
+    )
+    gaps = 100 * np.abs(np.subtract(*accuracy.values()))
+    return {
+        "probes_vs_sklearn": seconds["scikit-learn"] / seconds["itiviz"],
+        "probes_mean_gap_points": float(gaps.mean()),
+        "probes_largest_gap_points": float(gaps.max()),
+    }

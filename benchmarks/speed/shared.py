@@ -1,0 +1,54 @@
+"""Timing, the peers' plain model, and what this machine can do at best."""
+
+import time
+
+import torch
+from transformers import AutoModelForCausalLM
+
+from itiviz.models.device import pick_device, precision
+from itiviz.models.loading import loading
+
+
+def race(runners, rounds=2):
+    """Each runner's best seconds and its result. They take turns, as machines are noisy."""
+    seconds, results = dict.fromkeys(runners, float("inf")), {}
+    for _ in range(rounds):
+        for name, run in runners.items():
+            start = _now()
+            results[name] = run()
+            seconds[name] = min(seconds[name], _now() - start)
+    for name, taken in seconds.items():
+        print(f"  {name:24}{taken:8.3f} s", flush=True)
+    return seconds, results
+
+
+def _now():
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def plain_model(name, dtype=None):
+    """As transformers loads it, in the precision that is fastest on this device."""
+    device = pick_device()
+    with loading(name):
+        module = AutoModelForCausalLM.from_pretrained(name, dtype=dtype or precision(device))
+    return module.to(device).eval().requires_grad_(False)
+
+
+def projections(module):
+    return [layer.self_attn.o_proj for layer in module.model.layers]
+
+
+def _random(*shape):
+    return torch.rand(shape, device=pick_device(), dtype=getattr(torch, precision(pick_device())))
+
+
+def peak_flops():
+    x = _random(2_048, 2_048)
+    return 2 * len(x) ** 3 / race({"a large product": lambda: x @ x}, 8)[0]["a large product"]
+
+
+def peak_bandwidth():
+    x = _random(250_000_000)
+    return x.nbytes / race({"reading memory": x.sum}, 8)[0]["reading memory"]
