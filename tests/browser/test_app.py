@@ -180,8 +180,9 @@ def test_a_build_survives_a_reload_and_a_page_switch_and_can_be_stopped(page):
     expect(progress).to_be_visible()
     go(page, "Assumptions")
     expect(progress).to_be_visible()
-    page.get_by_role("button", name="Stop").click()
+    stop = page.get_by_test_id("stSidebar").get_by_role("button", name="Stop")  # Not Streamlit's.
+    stop.click()
     # Leaving the page at once could discard the click before the server has handled it.
-    expect(page.get_by_role("button", name="Stop")).to_have_count(0)
+    expect(stop).to_have_count(0)
     go(page, "Home")
     expect(page.get_by_text("The build was stopped.")).to_be_visible()
