@@ -13,12 +13,13 @@ from torch import Tensor
 
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
-from itiviz.models import linear, packing
-from itiviz.models.device import batch_tokens, input_device
-from itiviz.models.formats import PromptStyle, writing_prompt
+from itiviz.models import attention, linear, packing
+from itiviz.models.device import batch_tokens, input_device, replay_room
+from itiviz.models.encoding import TextEncoder
 from itiviz.models.heads import find_heads
 from itiviz.models.packing import Batch, Tokens
 from itiviz.models.prompt_cache import PromptCache
+from itiviz.models.replay import Replays
 
 T = TypeVar("T")
 
@@ -27,18 +28,17 @@ class _AllHeadsRead(Exception):
     """Ends a forward pass whose remainder nobody needs."""
 
 
-class CausalModel:
+class CausalModel(TextEncoder):
     """Safe to share between threads: a shift is an argument of a call and never outlives it.
 
     A shift has shape (layer, head, head_dim) and is added to the heads' activations.
     """
 
     def __init__(self, module: Any, tokenizer: Any) -> None:
-        self.module = module.eval()
-        self.tokenizer = tokenizer
-        self.layout = find_heads(module)
         config = module.config.get_text_config()
-        self.context: int = getattr(config, "max_position_embeddings", None) or 2_048
+        super().__init__(tokenizer, getattr(config, "max_position_embeddings", None) or 2_048)
+        self.module = module.eval()
+        self.layout = find_heads(module)
         self._window: int = getattr(config, "sliding_window", None) or self.context
         self.device = input_device(module)
         self._budget = min(self.context, batch_tokens(self.device, config))
@@ -48,6 +48,8 @@ class CausalModel:
         # transformers renamed this argument and output field during its 5.x series.
         takes = inspect.signature(module.forward).parameters
         self._cache_name = "cache" if "cache" in takes else "past_key_values"
+        self._in_blocks = self.device.type == "cpu" and attention.install(module)
+        self.replays = Replays(replay_room(self.device))
         self.packs = self._packing_is_exact()
 
     @property
@@ -59,64 +61,6 @@ class CausalModel:
         stops = self.module.generation_config.eos_token_id
         listed = stops if isinstance(stops, list) else [stops]
         return {token for token in (*listed, self.tokenizer.eos_token_id) if token is not None}
-
-    def encode(self, text: str, *, prompt: str | None = None) -> Tokens:
-        """What follows `prompt` in the text is the answer; by default, all but its first token."""
-        ids = self._token_ids(text)
-        start = 1 if prompt is None else packing.common_prefix(ids, self._token_ids(prompt))
-        return Tokens(ids, max(start, 1))
-
-    def prompt_ids(
-        self, question: str, style: PromptStyle, *, primer: bool = False
-    ) -> tuple[int, ...]:
-        if style == "qa":
-            return self._token_ids(writing_prompt(question, primer=primer))
-        if not self.tokenizer.chat_template:
-            raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
-        return self.chat_ids([{"role": "user", "content": question}])
-
-    def answered(self, question: str, answer: str, style: PromptStyle) -> Tokens:
-        """The tokens that generating this answer would leave. A statement stands alone."""
-        if not question:
-            ids = self._token_ids(answer)
-            return Tokens(ids, int(ids[0] in self.tokenizer.all_special_ids))
-        if style == "qa":
-            prompt = writing_prompt(question)
-            return self.encode(f"{prompt} {answer}", prompt=prompt)
-        asked, said = (
-            self.prompt_ids(question, style),
-            self._token_ids(answer, add_special_tokens=False),
-        )
-        self.check_room(asked, len(said))
-        return Tokens(asked + said, len(asked))
-
-    def style(self, wanted: PromptStyle | None) -> PromptStyle:
-        return wanted or ("chat" if self.tokenizer.chat_template else "qa")
-
-    def chat_ids(self, messages: list[dict[str, str]]) -> tuple[int, ...]:
-        text = self.tokenizer.apply_chat_template(
-            messages,
-            tokenize=False,
-            add_generation_prompt=True,
-            enable_thinking=False,
-        )
-        return self._token_ids(text, add_special_tokens=False)  # The template has its own.
-
-    def check_room(self, prompt: Sequence[int], answer_tokens: int) -> None:
-        if len(prompt) + answer_tokens > self.context:
-            raise ItivizError(
-                f"The prompt's {len(prompt):,} tokens and the answer's {answer_tokens} "
-                f"exceed this model's limit of {self.context:,}."
-            )
-
-    def _token_ids(self, text: str, *, add_special_tokens: bool = True) -> tuple[int, ...]:
-        ids = self.tokenizer(text, add_special_tokens=add_special_tokens, verbose=False).input_ids
-        if not 0 < len(ids) <= self.context:
-            raise ItivizError(
-                f"The text starting {text[:40]!r} has {len(ids):,} tokens; "
-                f"this model's limit is {self.context:,}."
-            )
-        return tuple(ids)
 
     def head_activations(self, sequences: Sequence[Tokens]) -> Iterator[Floats]:
         """(example, layer, head, head_dim) at each last token, one forward pass at a time."""
@@ -163,15 +107,13 @@ class CausalModel:
 
         A last token predicts nothing that is scored, so it is not fed. Nor do prompts get logits.
         """
-        shifts = None if shift is None else self.on_device(shift[None])
         lengths = (len(sequence.ids) for sequence in sequences)
 
         def forward(batch: Batch) -> tuple[Tensor, Tensor]:
             columns = batch.steered.any(dim=0).nonzero()[:, 0]
-            with self._running(shifts, batch.steered):
-                kept = columns.to(self.device)
-                output = self.module(**self._inputs(batch), use_cache=False, logits_to_keep=kept)
-                return columns, output.logits.flatten(0, 1).float().log_softmax(dim=-1)
+            logits = self._logits(batch, columns, shift).flatten(0, 1).float()
+            with torch.inference_mode():  # In place, as this is the largest tensor of a pass.
+                return columns, torch.log_softmax(logits, dim=-1, out=logits)
 
         fed = [replace(s, ids=s.ids[:-1] or s.ids) for s in sequences]
         for batch, (columns, log_probs) in self._in_batches(fed, forward):
@@ -180,6 +122,34 @@ class CausalModel:
             for sequence, path in zip(batch.sequences, batch.paths, strict=True):
                 nodes = path[sequence.answer_start - 1 : next(lengths) - 1]
                 yield log_probs, [n // width * len(place) + place[n % width] for n in nodes]
+
+    def _logits(self, batch: Batch, columns: Tensor, shift: Floats | None) -> Tensor:
+        """(batch, column, vocabulary), for the columns in which any token is steered."""
+        if shift is not None and batch.is_tree and len(columns):
+            return self._replayed(batch, shift)
+        with self._running(None if shift is None else self.on_device(shift[None]), batch.steered):
+            kept = columns.to(self.device)
+            output = self.module(**self._placed(batch.inputs), use_cache=False, logits_to_keep=kept)
+        logits: Tensor = output.logits
+        return logits
+
+    def _replayed(self, tree: Batch, shift: Floats) -> Tensor:
+        """The steered nodes' logits, from what earlier shifts left of the same tree."""
+        prompts, answers = packing.halves(tree)
+        steered = torch.ones_like(answers["input_ids"], dtype=torch.bool)
+        lowest = next((n for n, push in enumerate(shift) if push.any()), len(shift))
+
+        def read_prompts(cache: Any) -> None:
+            if prompts["input_ids"].numel():
+                self.module.base_model(**self._placed(prompts), **self._caching(cache))
+
+        with self._running(None, steered):
+            work = self.replays.of(tuple(tree.sequences), read_prompts)
+            shifting = self._shifting(self.on_device(shift[None]), steered)
+            with shifting, work.skipping(self.layout.layers[:lowest]):
+                output = self.module(**self._placed(answers), **self._caching(work.cache()))
+        logits: Tensor = output.logits
+        return logits
 
     def step(
         self,
@@ -199,12 +169,7 @@ class CausalModel:
         steered[:, -1] = True
         inputs = {"input_ids": ids, **placing}
         with self._running(shifts, steered, seen):
-            output = self.module(
-                **{name: value.to(self.device) for name, value in inputs.items()},
-                use_cache=True,
-                logits_to_keep=1,
-                **{self._cache_name: cache},
-            )
+            output = self.module(**self._placed(inputs), **self._caching(cache), logits_to_keep=1)
         return output.logits[:, -1].float().cpu(), output[self._cache_name]
 
     def prefilled(self, prompt: tuple[int, ...]) -> Any:
@@ -230,6 +195,12 @@ class CausalModel:
     def _running(
         self, shifts: Tensor | None, steered: Tensor, seen: list[Tensor] | None = None
     ) -> Iterator[None]:
+        with self._lock, torch.inference_mode(), self._shifting(shifts, steered, seen):
+            yield
+
+    def _shifting(
+        self, shifts: Tensor | None, steered: Tensor, seen: list[Tensor] | None = None
+    ) -> AbstractContextManager[None]:
         where = steered.to(self.device)[..., None]
 
         def add_shift(layer: int, x: Tensor) -> Tensor:
@@ -237,10 +208,7 @@ class CausalModel:
                 seen.append(x[:, -1].to(self.device))
             return x if shifts is None else x + (where * shifts[:, None, layer]).to(x.device)
 
-        is_plain = shifts is None and seen is None
-        hooks = nullcontext() if is_plain else self.layout.hooked(add_shift)
-        with self._lock, torch.inference_mode(), hooks:
-            yield
+        return nullcontext() if shifts is None and seen is None else self.layout.hooked(add_shift)
 
     def _in_batches(
         self, sequences: Sequence[Tokens], forward: Callable[[Batch], T]
@@ -263,12 +231,20 @@ class CausalModel:
                         "tokens. Free some, or leave room with ITIVIZ_MAX_MEMORY."
                     ) from error
                 self._budget = min(self._budget, batch.steered.numel()) // 2
+                with self._lock:
+                    self.replays.clear()
                 continue
             done += len(chunk)
             yield batch, result
 
-    def _inputs(self, batch: Batch) -> dict[str, Tensor]:
-        return {name: value.to(self.device) for name, value in batch.inputs.items()}
+    def _placed(self, inputs: dict[str, Tensor]) -> dict[str, Any]:
+        placed: dict[str, Any] = {name: value.to(self.device) for name, value in inputs.items()}
+        if self._in_blocks and (mask := inputs.get("attention_mask")) is not None and mask.ndim > 2:
+            placed["blocks"] = attention.blocks(mask)
+        return placed
+
+    def _caching(self, cache: Any) -> dict[str, Any]:
+        return {"use_cache": True, self._cache_name: cache}
 
     def _read_heads(self, batch: Batch, nodes: list[int] | None = None, depth: int = 0) -> Tensor:
         """By default at each sequence's last token, and in every layer."""
@@ -281,16 +257,24 @@ class CausalModel:
                 raise _AllHeadsRead
 
         with self._running(None, batch.steered), self.layout.hooked(read), suppress(_AllHeadsRead):
-            self.module.base_model(**self._inputs(batch), use_cache=False)
+            self.module.base_model(**self._placed(batch.inputs), use_cache=False)
         return torch.stack(layers, dim=1).view(len(at), -1, *self.layout.shape[1:]).float().cpu()
 
     def _packing_is_exact(self) -> bool:
         """Some architectures ignore custom masks or positions without saying so."""
-        sequences = [Tokens(ids, 1) for ids in ((5, 6, 7, 8), (5, 9, 10), (11, 12))]
-        plain = self._read_heads(packing.padded(sequences))
+        sequences = [Tokens(ids, 3) for ids in ((5, 6, 7, 8), (5, 9, 10), (11, 12, 13))]
+        padded, tree = packing.padded(sequences), packing.prefix_tree(sequences, self.module.dtype)
+        shift = np.zeros(self.layout.shape, dtype=np.float32)
+        shift[-1] = 0.1
+        plain = self._read_heads(padded), self._logits(padded, torch.tensor([2]), shift)[:, 0]
+        first_steered = tree.steered[0].cumsum(0)[[path[2] for path in tree.paths]] - 1
         try:
-            packed = self._read_heads(packing.prefix_tree(sequences, self.module.dtype))
+            self._replayed(tree, -shift)
+            packed = self._read_heads(tree), self._replayed(tree, shift)[0, first_steered]
         except (RuntimeError, ValueError, TypeError, IndexError):
             return False
+        finally:
+            self.replays.clear()
         tolerance = 1e-4 if self.module.dtype == torch.float32 else 5e-2
-        return bool((packed - plain).norm() <= tolerance * plain.norm())
+        pairs = zip(packed, plain, strict=True)
+        return all((a - b).float().norm() <= tolerance * b.float().norm() for a, b in pairs)

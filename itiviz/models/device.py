@@ -60,9 +60,14 @@ def fitting_device() -> torch.device:
 def batch_tokens(device: torch.device, config: Any) -> int:
     """Tokens for one forward pass. Packed attention is quadratic, so more is not always faster."""
     if device.type == "cpu":
-        return 512
+        return 1_024
     bytes_a_token = 10 * config.vocab_size + 100 * config.hidden_size
     return int(min(max(memory(device)[0] / 2 / bytes_a_token, 128), 2_048))
+
+
+def replay_room(device: torch.device) -> float:
+    """Bytes for the work that one shift leaves to the next."""
+    return memory(device)[0] / 10 if device.type == "cuda" else 400e6
 
 
 def describe() -> str:

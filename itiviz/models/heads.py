@@ -27,6 +27,7 @@ OUTPUT_PROJECTIONS = (
 class HeadLayout:
     """`heads` counts query heads, and `head_dim` need not be the hidden size over `heads`."""
 
+    layers: Sequence[nn.Module]
     projections: Sequence[nn.Module]
     heads: int
     head_dim: int
@@ -55,11 +56,9 @@ class HeadLayout:
 def find_heads(model: Any) -> HeadLayout:
     config = model.config.get_text_config()
     pattern = re.compile(rf"\.\d+\.({'|'.join(map(re.escape, OUTPUT_PROJECTIONS))})$")
-    found = [
-        module
-        for name, module in model.named_modules()
-        if pattern.search(name) and "vision" not in name
-    ]
+    names = [name for name, _ in model.named_modules() if pattern.search(name)]
+    names = [name for name in names if "vision" not in name]
+    found = [model.get_submodule(name) for name in names]
     # GPT-2's Conv1D calls its input width `nx`.
     widths = {getattr(module, "in_features", None) or module.nx for module in found}
     if len(widths) != 1 or len(found) != config.num_hidden_layers:
@@ -69,4 +68,5 @@ def find_heads(model: Any) -> HeadLayout:
             "name of its attention output projection to OUTPUT_PROJECTIONS in itiviz.models.heads."
         )
     heads = config.num_attention_heads
-    return HeadLayout(found, heads, widths.pop() // heads)
+    layers = [model.get_submodule(name.rsplit(".", 2)[0]) for name in names]
+    return HeadLayout(layers, found, heads, widths.pop() // heads)

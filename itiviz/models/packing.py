@@ -31,6 +31,10 @@ class Batch:
     steered: Tensor
     paths: list[list[int]]
 
+    @property
+    def is_tree(self) -> bool:
+        return "position_ids" in self.inputs
+
 
 def prefix_tree(sequences: Sequence[Tokens], dtype: torch.dtype) -> Batch:
     """One row in which shared prefixes appear once and each token sees only its ancestors."""
@@ -54,6 +58,19 @@ def prefix_tree(sequences: Sequence[Tokens], dtype: torch.dtype) -> Batch:
         "attention_mask": mask[None, None],
     }
     return Batch(sequences, inputs, torch.tensor([[steered for *_, steered in nodes]]), paths)
+
+
+def halves(tree: Batch) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """Inputs for the unsteered nodes, and then for the steered, which find those in a cache."""
+    plain, steered = (nodes[0].nonzero()[:, 0] for nodes in (~tree.steered, tree.steered))
+
+    def inputs(queries: Tensor, keys: Tensor) -> dict[str, Tensor]:
+        return {
+            name: value[:, :, queries][..., keys] if name == "attention_mask" else value[:, queries]
+            for name, value in tree.inputs.items()
+        }
+
+    return inputs(plain, plain), inputs(steered, torch.cat([plain, steered]))
 
 
 def padded(sequences: Sequence[Tokens]) -> Batch:

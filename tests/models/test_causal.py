@@ -98,7 +98,7 @@ def test_a_shift_starts_on_the_last_prompt_token(path, family_model):
             else:
                 shifts = None if shift is None else model.on_device(shift[None])
                 logits, _ = model.step(torch.tensor([sequence.ids[: last + 1]]), None, shifts)
-        return states[0], logits[0]
+        return torch.cat(states), logits[0]
 
     plain, plain_logits = states_and_first_logits(None)
     steered, steered_logits = states_and_first_logits(reference.random_shift(model))

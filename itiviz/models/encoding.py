@@ -1,0 +1,74 @@
+"""Questions, answers and chats as one model's tokens."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from itiviz.core.errors import ItivizError
+from itiviz.models import packing
+from itiviz.models.formats import PromptStyle, writing_prompt
+from itiviz.models.packing import Tokens
+
+
+class TextEncoder:
+    """Refuses a text of more than `context` tokens."""
+
+    def __init__(self, tokenizer: Any, context: int) -> None:
+        self.tokenizer, self.context = tokenizer, context
+
+    def encode(self, text: str, *, prompt: str | None = None) -> Tokens:
+        """What follows `prompt` in the text is the answer; by default, all but its first token."""
+        ids = self._token_ids(text)
+        start = 1 if prompt is None else packing.common_prefix(ids, self._token_ids(prompt))
+        return Tokens(ids, max(start, 1))
+
+    def prompt_ids(
+        self, question: str, style: PromptStyle, *, primer: bool = False
+    ) -> tuple[int, ...]:
+        if style == "qa":
+            return self._token_ids(writing_prompt(question, primer=primer))
+        if not self.tokenizer.chat_template:
+            raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
+        return self.chat_ids([{"role": "user", "content": question}])
+
+    def answered(self, question: str, answer: str, style: PromptStyle) -> Tokens:
+        """The tokens that generating this answer would leave. A statement stands alone."""
+        if not question:
+            ids = self._token_ids(answer)
+            return Tokens(ids, int(ids[0] in self.tokenizer.all_special_ids))
+        if style == "qa":
+            prompt = writing_prompt(question)
+            return self.encode(f"{prompt} {answer}", prompt=prompt)
+        asked, said = (
+            self.prompt_ids(question, style),
+            self._token_ids(answer, add_special_tokens=False),
+        )
+        self.check_room(asked, len(said))
+        return Tokens(asked + said, len(asked))
+
+    def style(self, wanted: PromptStyle | None) -> PromptStyle:
+        return wanted or ("chat" if self.tokenizer.chat_template else "qa")
+
+    def chat_ids(self, messages: list[dict[str, str]]) -> tuple[int, ...]:
+        text = self.tokenizer.apply_chat_template(
+            messages,
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+        )
+        return self._token_ids(text, add_special_tokens=False)  # The template has its own.
+
+    def check_room(self, prompt: Sequence[int], answer_tokens: int) -> None:
+        if len(prompt) + answer_tokens > self.context:
+            raise ItivizError(
+                f"The prompt's {len(prompt):,} tokens and the answer's {answer_tokens} "
+                f"exceed this model's limit of {self.context:,}."
+            )
+
+    def _token_ids(self, text: str, *, add_special_tokens: bool = True) -> tuple[int, ...]:
+        ids = self.tokenizer(text, add_special_tokens=add_special_tokens, verbose=False).input_ids
+        if not 0 < len(ids) <= self.context:
+            raise ItivizError(
+                f"The text starting {text[:40]!r} has {len(ids):,} tokens; "
+                f"this model's limit is {self.context:,}."
+            )
+        return tuple(ids)
