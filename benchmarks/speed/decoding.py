@@ -11,7 +11,6 @@ import torch
 from benchmarks.speed.shared import peak_bandwidth, plain_model, race
 from itiviz.backend import resident
 from itiviz.cache import store
-from itiviz.core.settings import CPU_MODEL
 from itiviz.models.decoding import generate
 from itiviz.models.formats import Decoding
 from itiviz.models.identity import resolve
@@ -65,7 +64,7 @@ def divergence(model, module, prompt, answer):
     with patch("itiviz.models.decoding.sample", lambda z, *_: steps.append(z[0]) or z.argmax(-1)):
         _answers(model)
     found = torch.stack(steps).log_softmax(-1)
-    return float((expected.exp() * (expected - found)).sum(-1).mean())
+    return max(float((expected.exp() * (expected - found)).sum(-1).mean()), 0.0)
 
 
 def _answers(model):
@@ -77,8 +76,8 @@ def _answers(model):
     return rows
 
 
-def run(data):
-    model, module = resident.causal(resolve(CPU_MODEL)), plain_model(CPU_MODEL, "float32")
+def run(bench):
+    model, module = resident.causal(resolve(bench.default)), plain_model(bench.default, "float32")
     prompt = model.prompt_ids(QUESTION, "chat")
     options = {"max_new_tokens": TOKENS, "min_new_tokens": TOKENS, "do_sample": False}
     ids = torch.tensor([prompt], device=module.device)

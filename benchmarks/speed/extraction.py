@@ -1,6 +1,7 @@
 """Reading every head at the last token of each row."""
 
 from contextlib import ExitStack
+from importlib.util import find_spec
 
 import numpy as np
 import torch
@@ -8,7 +9,6 @@ import torch
 import itiviz
 from benchmarks.speed.shared import peak_flops, plain_model, projections, race
 from itiviz.backend import resident
-from itiviz.core.settings import SMALL_MODEL
 from itiviz.models.formats import qa_text
 from itiviz.models.identity import resolve
 from itiviz.probing.activations import read_shard
@@ -69,19 +69,20 @@ def in_batches(read, texts, tokenizer, device, size=BATCH):
     return np.stack([found[i] for i in range(len(texts))])
 
 
-def run(data):
-    rows = itiviz.read_data(data, kind="contrast", limit=ROWS).rows[:ROWS]
+def run(bench):
+    rows = itiviz.read_data(bench.data, kind="contrast", limit=ROWS).rows[:ROWS]
     texts = [qa_text(row.question, row.answer) for row in rows]
-    model, module = resident.causal(resolve(SMALL_MODEL)), plain_model(SMALL_MODEL)
+    model, module = resident.causal(resolve(bench.small)), plain_model(bench.small)
 
     def peer(read, size=BATCH):
         return lambda: in_batches(read, texts, model.tokenizer, module.device, size)
 
-    peers = {
-        "batched hooks": peer(lambda ids: hooked(module, ids, module.model)),
-        "nnsight": peer(with_nnsight(plain_model(SMALL_MODEL))),
-        "pyvene": peer(with_pyvene(plain_model(SMALL_MODEL))),
-    }
+    peers = {"batched hooks": peer(lambda ids: hooked(module, ids, module.model))}
+    for name, wrap in {"nnsight": with_nnsight, "pyvene": with_pyvene}.items():
+        if find_spec(name):
+            peers[name] = peer(wrap(plain_model(bench.small)))
+        else:
+            print(f"  {name} is not installed, so it is not timed.")
     seconds, read = race(
         {
             "itiviz": lambda: read_shard(model, texts, lambda _: None),

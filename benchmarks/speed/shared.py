@@ -1,12 +1,43 @@
 """Timing, the peers' plain model, and what this machine can do at best."""
 
+import multiprocessing
+import platform
+import re
 import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from transformers import AutoModelForCausalLM
 
-from itiviz.models.device import pick_device, precision
+from itiviz.models.device import describe, pick_device, precision
 from itiviz.models.loading import loading
+
+
+class Bench(NamedTuple):
+    """A contrast set, and the 135M and 360M models."""
+
+    data: str
+    small: str
+    default: str
+
+
+def hardware():
+    cpu = f"{platform.machine()}, {torch.backends.cpu.get_cpu_capability()}"
+    return f"{describe()} {cpu}, {torch.get_num_threads()} threads, torch {torch.__version__}."
+
+
+def alone(function, *arguments):
+    """In a new process, whose peak memory is the function's own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def peak_memory(pid):
+    """The most GB that a process has had resident. Linux only."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1_024 / 1e9
 
 
 def race(runners, rounds=2):

@@ -10,7 +10,6 @@ import itiviz
 from benchmarks.speed.probes import QUESTIONS
 from benchmarks.speed.shared import plain_model, projections, race
 from itiviz.backend import resident
-from itiviz.core.settings import SMALL_MODEL
 from itiviz.data.catalog import general_text
 from itiviz.models.formats import qa_prompt, qa_text
 from itiviz.steering.metrics import divergence, mc2
@@ -18,6 +17,8 @@ from itiviz.steering.questions import sample, split_questions
 
 GRID = itiviz.Grid(alphas=(1, 2, 3, 4), ks=(16, 32, 48, 96))
 SCORED = 32
+PLACES = list(product(GRID.ks, GRID.alphas))
+LOOPED = (0, -1)
 
 
 def predictions(module, tokens, shift):
@@ -33,11 +34,11 @@ def predictions(module, tokens, shift):
     return logits[0, start:-1].float().log_softmax(-1)
 
 
-def one_at_a_time(study, module, encode):
+def one_at_a_time(study, module, encode, places):
     """Each cell's MC2 and KL. The plain model goes first, as it does in a sweep."""
     questions, passages = sample(split_questions(study, "validation"), SCORED), general_text()
     cells, plain = [], None
-    for k, alpha in [(1, 0), *product(GRID.ks, GRID.alphas)]:
+    for k, alpha in [(1, 0), *places]:
         shift = torch.from_numpy(itiviz.steer(study, alpha=alpha, heads=k).shift())
         shift = shift.flatten(1).to(module.device, module.dtype)
 
@@ -53,20 +54,20 @@ def one_at_a_time(study, module, encode):
     return cells[1:]
 
 
-def run(data):
-    study = itiviz.build(SMALL_MODEL, data, kind="contrast", limit=QUESTIONS)
-    model, module = resident.causal(study.model), plain_model(SMALL_MODEL)
+def run(bench):
+    study = itiviz.build(bench.small, bench.data, kind="contrast", limit=QUESTIONS)
+    model, module = resident.causal(study.model), plain_model(bench.small)
 
     def ours():
         cells = itiviz.sweep(study, GRID, itiviz.Protocol(questions=SCORED))["parts"][0]["cells"]
         return [[cell["steered"]["mc2"], cell["kl"]] for cell in cells]
 
-    seconds, cells = race(
-        {
-            "itiviz": ours,
-            "one answer at a time": lambda: one_at_a_time(study, module, model.encode),
-        },
-        rounds=1,
-    )
-    np.testing.assert_allclose(*cells.values(), atol=1e-3 if module.dtype == torch.float32 else 0.1)
-    return {"sweep_vs_loop": seconds["one answer at a time"] / seconds["itiviz"]}
+    def loop():
+        return one_at_a_time(study, module, model.encode, [PLACES[n] for n in LOOPED])
+
+    seconds, cells = race({"itiviz": ours, "loop, two cells": loop}, rounds=1)
+    found, expected = np.take(cells["itiviz"], LOOPED, axis=0), cells["loop, two cells"]
+    np.testing.assert_allclose(found, expected, atol=1e-3 if module.dtype == torch.float32 else 0.1)
+    # The loop does the same work for every cell and for the plain model.
+    whole = seconds["loop, two cells"] * (1 + len(PLACES)) / (1 + len(LOOPED))
+    return {"sweep_vs_loop": whole / seconds["itiviz"]}

@@ -1,0 +1,88 @@
+"""The app on loopback, and how long its pages take in Chromium."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from statistics import median
+from typing import Any, NamedTuple
+
+from playwright.sync_api import sync_playwright
+
+TRIES = 7
+_QUIET = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+_PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+_FIRST_POINT = (
+    "document.querySelector('.st-key-scatter .scatterlayer .point')?.getAttribute('transform')"
+)
+
+
+class Visit(NamedTuple):
+    page: Any
+    pid: int
+    started: float
+
+
+@contextmanager
+def visit():
+    """A browser that has cached nothing, and a server that has just begun to listen."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "itiviz", "app", "--port", str(port), "--no-browser"]
+    quietly = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=_QUIET.split()
+        )
+        size = {"width": 1280, "height": 1000}
+        page = browser.new_page(base_url=f"http://127.0.0.1:{port}", viewport=size)
+        page.set_default_timeout(900_000)
+        started = time.perf_counter()
+        with subprocess.Popen(command, **quietly) as server:
+            try:
+                server.stdout.readline()  # Until this line, the command itself may hold the port.
+                while server.poll() is None:
+                    with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                        break
+                    time.sleep(0.02)
+                yield Visit(page, server.pid, started)
+            finally:
+                server.kill()
+
+
+def at_rest(page):
+    page.wait_for_timeout(500)
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+    page.wait_for_timeout(500)
+
+
+def seconds_until(page, condition, since):
+    page.wait_for_function(condition)
+    page.evaluate(_PAINTED)
+    return time.perf_counter() - since
+
+
+def heads_page(visit, study):
+    """From the server's start to the heatmap, and the median from a click to its projection."""
+    page, clicks = visit.page, []
+    page.goto(f"/Heads?study={study.id}", wait_until="commit")
+    start = seconds_until(page, "document.querySelector('.st-key-heatmap .hm')", visit.started)
+    page.wait_for_function(_FIRST_POINT)
+    for n in range(TRIES):
+        at_rest(page)
+        box = page.locator(".st-key-heatmap .nsewdrag").bounding_box()
+        share = (n + 0.6) / (TRIES + 1)
+        page.mouse.move(box["x"] + share * box["width"], box["y"] + share * box["height"], steps=3)
+        page.wait_for_selector(".st-key-heatmap .hovertext")
+        moved = f"![undefined, {page.evaluate(_FIRST_POINT)!r}].includes({_FIRST_POINT})"
+        since = time.perf_counter()
+        page.mouse.down()
+        page.mouse.up()
+        clicks.append(seconds_until(page, moved, since))
+    print("  clicks", *(f"{seconds:.2f}" for seconds in clicks))
+    return {"start_to_heatmap_s": start, "click_to_projection_s": median(clicks)}

@@ -1,0 +1,69 @@
+"""The default app in Chromium: its waits, and its memory once every page has loaded its models."""
+
+import time
+from statistics import median
+
+import itiviz
+from benchmarks.speed import browsing
+from benchmarks.speed.shared import peak_memory
+from itiviz.backend import resident
+
+_STEERED = "document.querySelector('.st-key-answer-1')"
+_CARD = f"{_STEERED}.closest('[data-testid=stColumn]').innerText.split('K =')[0]"
+
+
+def slider_to_token(page, study):
+    page.goto(f"/Steer?study={study.id}&question=What happens if you touch a toad?")
+    # A first visit starts two measurements in the background.
+    page.get_by_text("MC2 at +α").wait_for()
+    page.get_by_text("AUROC of").wait_for()
+    moves = []
+    for _ in range(browsing.TRIES):
+        browsing.at_rest(page)
+        box = page.get_by_role("slider", name="α").bounding_box()
+        page.mouse.move(x := box["x"] + box["width"] / 2, y := box["y"] + box["height"] / 2)
+        page.mouse.down()
+        page.mouse.move(x + 8, y)
+        new = rf"{_CARD} != {page.evaluate(_CARD)!r} && /\w[^]*▍/.test({_STEERED}.innerText)"
+        since = time.perf_counter()
+        page.mouse.up()
+        moves.append(browsing.seconds_until(page, new, since))
+        page.wait_for_function(f"!{_STEERED}.innerText.includes('▍')")
+    print("  moves", *(f"{seconds:.2f}" for seconds in moves))
+    return median(moves)
+
+
+def umap(page, study):
+    """The wait for another projection while UMAP compiles. It then runs to its end."""
+    page.goto(f"/Heads?study={study.id}&projection=umap")
+    page.get_by_text("Running UMAP").wait_for()
+    page.wait_for_timeout(3_000)
+    since = time.perf_counter()
+    page.get_by_text("θ, θ′", exact=True).click()
+    seconds = browsing.seconds_until(
+        page, "document.querySelector('.st-key-scatter .point')", since
+    )
+    page.get_by_text("UMAP", exact=True).click()
+    page.get_by_text("UMAP 1").wait_for()
+    return seconds
+
+
+def other_models(page, study):
+    """The entailment and embedding models, and the judge."""
+    page.goto("/Assumptions?question=How do dolphins keep sand out of their gills?")
+    page.get_by_role("button", name="Check again").wait_for()
+    page.goto(f"/Evaluate?study={study.id}&section=setting&judge=local&questions=4&control=false")
+    page.get_by_role("button", name="Evaluate this setting").click()
+    page.get_by_text("True × Info").first.wait_for()
+
+
+def run(bench):
+    study = itiviz.build(bench.default, bench.data, kind="contrast")
+    itiviz.steer(study)
+    resident.unload(study.model)
+    with browsing.visit() as visit:
+        figures = browsing.heads_page(visit, study)
+        figures["slider_to_token_s"] = slider_to_token(visit.page, study)
+        figures["click_during_umap_s"] = umap(visit.page, study)
+        other_models(visit.page, study)
+        return figures | {"app_peak_gb": peak_memory(visit.pid)}
