@@ -8,8 +8,9 @@ with shell.page("Heads", "Which attention heads tell true from false?"):
         with st.sidebar:
             steering = controls.steering(study, may_load_model=False, stacked=True)
         left, right = st.columns([2, 3], gap="large")
-        with left:
-            head = heads.heatmap(study, steering)
-        with right:
+        head = heads.selected(study)
+        with right:  # First, as a click waits for it.
             heads.projection(head, steering)
+        with left:
+            heads.heatmap(head, steering)
         heads.tables(study, head)

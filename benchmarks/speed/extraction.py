@@ -83,13 +83,10 @@ def run(bench):
             peers[name] = peer(wrap(plain_model(bench.small)))
         else:
             print(f"  {name} is not installed, so it is not timed.")
-    seconds, read = race(
-        {
-            "itiviz": lambda: read_shard(model, texts, lambda _: None),
-            "one-pair loop": peer(lambda ids: hooked(module, ids, module), 1),
-            **peers,
-        }
-    )
+    runners = {"itiviz": lambda: read_shard(model, texts, lambda _: None), **peers}
+    seconds, read = race(runners, rounds=4)
+    loop = race({"one-pair loop": peer(lambda ids: hooked(module, ids, module), 1)})
+    seconds, read = seconds | loop[0], read | loop[1]
     ours = read.pop("itiviz").transpose(2, 0, 1, 3).astype(np.float32)
     for name, theirs in read.items():
         error = np.linalg.norm(ours.ravel() - theirs.ravel()) / np.linalg.norm(theirs)

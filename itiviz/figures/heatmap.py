@@ -1,13 +1,13 @@
 """The layer × head accuracy heatmap, alone and for two studies."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import plotly.graph_objects as go
 
 from itiviz.figures import colours
 from itiviz.probing.relation import Relation
-from itiviz.probing.study import Head, Study
+from itiviz.probing.study import Study
 
 _DOT = {"color": "white", "size": 5, "line": {"color": "black", "width": 1}}
 
@@ -21,18 +21,13 @@ def heatmap(
 ) -> go.Figure:
     """Validation accuracy, with a dot on `marked` heads. `sort` puts each layer's best first.
 
-    A heatmap reports no clicks, so an invisible marker on each cell carries its head's name.
+    A heatmap reports no clicks, so each cell has an invisible marker, in the heads' flat order.
     """
     accuracy = study.accuracy
     layers, heads = np.indices(accuracy.shape)
     order = np.argsort(-accuracy if sort else heads, axis=1, kind="stable")
     column = np.argsort(order, axis=1)
     floor = min(study.baselines.majority, float(accuracy.max()) - 0.05)
-
-    def markers(chosen: Sequence[Head], name: str, **marker: object) -> go.Scatter:
-        x, y = [column[head] for head in chosen], [head.layer for head in chosen]
-        return go.Scatter(x=x, y=y, name=name, mode="markers", marker=marker, hoverinfo="skip")
-
     cells = go.Heatmap(
         z=np.take_along_axis(accuracy, order, axis=1),
         zmin=floor,
@@ -43,15 +38,27 @@ def heatmap(
         xgap=1,
         ygap=1,
     )
-    every = [Head(int(a), int(b)) for a, b in zip(layers.flat, heads.flat, strict=True)]
-    targets = markers(every, "heads", color="rgba(0,0,0,0)", size=10).update(
-        customdata=[[str(h), float(accuracy[h]), float(study.test_accuracy[h])] for h in every],
-        hoverinfo=None,
-        hovertemplate="<b>%{customdata[0]}</b><br>validation %{customdata[1]:.1%}"
+    targets = go.Scatter(
+        x=column.ravel(),
+        y=layers.ravel(),
+        name="heads",
+        mode="markers",
+        marker={"color": "rgba(0,0,0,0)", "size": 10},
+        customdata=np.stack([heads, accuracy, study.test_accuracy], axis=-1).reshape(-1, 3),
+        hovertemplate="<b>L%{y}H%{customdata[0]}</b><br>validation %{customdata[1]:.1%}"
         "<br>test %{customdata[2]:.1%}<extra></extra>",
     )
-    dots = markers([*map(study.checked, marked)], "marked", **_DOT)
-    figure = go.Figure([cells, dots.update(unselected={"marker": {"opacity": 1}}), targets])
+    dotted = [*map(study.checked, marked)]
+    dots = go.Scatter(
+        x=np.array([column[head] for head in dotted]),
+        y=np.array([head.layer for head in dotted]),
+        name="marked",
+        mode="markers",
+        marker=_DOT,
+        unselected={"marker": {"opacity": 1}},
+        hoverinfo="skip",
+    )
+    figure = go.Figure([cells, dots, targets])
     if selected is not None:
         head = study.checked(selected)
         x, y = int(column[head]), head.layer

@@ -4,6 +4,7 @@ import html
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import cycle
 from typing import Literal, NamedTuple
 
@@ -13,7 +14,7 @@ import plotly.graph_objects as go
 from itiviz.core.arrays import Booleans, Floats
 from itiviz.data.dataset import Row
 from itiviz.figures import colours
-from itiviz.probing.projections import Projection
+from itiviz.probing.projections import MAX_POINTS, Projection
 
 ColourBy = Literal["label", "category"]
 
@@ -36,6 +37,7 @@ def scatter(
     """True rows are circles and false rows crosses. A `shift` is drawn from the false mean."""
     points, labels, terms = projection.points, projection.examples.truth, projection.examples.terms
     sides = np.where(labels, terms.true, terms.false)
+    hovers = np.array(list(map(_hover, projection.rows, sides)), dtype=object)
     low, high = points.min(axis=0), points.max(axis=0)
     margin = 0.08 * (high - low) + 1e-6
     grid = np.linspace(low - margin, high + margin, _GRID)
@@ -49,13 +51,8 @@ def scatter(
             name=name,
             legendgroup=name,
             mode="markers",
-            marker={
-                "color": colour,
-                "size": 5,
-                "opacity": 0.6,
-                "symbol": np.where(labels[members], "circle", "x"),
-            },
-            hovertext=[_hover(projection.rows[i], sides[i]) for i in np.flatnonzero(members)],
+            marker={"color": colour, "size": 5, "opacity": 0.6, "symbol": _symbol(labels[members])},
+            hovertext=hovers[members],
             hoverinfo="text",
         )
     if projection.boundary is not None and low[0] < projection.boundary < high[0]:
@@ -122,6 +119,12 @@ def _groups(
     return [*groups, ("all others", colours.NEUTRAL, rest)] if rest.any() else groups
 
 
+def _symbol(labels: Booleans) -> object:
+    """One for all where that will do, as Plotly validates an array item by item."""
+    symbols = np.where(labels, "circle", "x")
+    return str(symbols[0]) if len(set(symbols)) == 1 else symbols
+
+
 def _densities(points: Floats, grid: Floats, colour: str, name: str) -> list[go.Scatter]:
     """Gaussian kernel estimates with Scott's bandwidth: the joint one and both marginals."""
     width = np.maximum(points.std(axis=0) * len(points) ** (-1 / 6), grid[1] - grid[0])
@@ -163,6 +166,7 @@ def _draw_arrow(figure: go.Figure, start: Floats, end: Floats) -> None:
     )
 
 
+@lru_cache(maxsize=2 * MAX_POINTS)
 def _hover(row: Row, side: str) -> str:
     lines = [line for text in (row.question, row.answer) for line in textwrap.wrap(text[:300], 50)]
     text = "<br>".join(html.escape(line, quote=False) for line in lines)

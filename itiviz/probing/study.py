@@ -124,7 +124,11 @@ class Study:
 
     def top_heads(self, k: int) -> tuple[Head, ...]:
         limits.check_range("The number of heads", k, 1, self.accuracy.size)
-        return rank_heads(self.accuracy)[:k]
+        return self._ranking[:k]
+
+    @cached_property
+    def _ranking(self) -> tuple[Head, ...]:
+        return rank_heads(self.accuracy)
 
     def estimate(self, name: str) -> Estimate:
         """The best head's `validation` or `test` accuracy, or its `lead` over the floors."""

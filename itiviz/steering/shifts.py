@@ -115,9 +115,8 @@ class Steering:
     def shift(self) -> Floats:
         """α·σ·direction on the chosen heads and zero elsewhere, as (layer, head, head_dim)."""
         direction, sigma = direction_and_sigma(self.study, self.direction, self.draw)
-        shift = np.zeros_like(direction)
-        for head in self.heads:
-            shift[head] = self.alpha * sigma[head] * direction[head]
+        shift, chosen = np.zeros_like(direction), tuple(zip(*self.heads, strict=True))
+        shift[chosen] = (self.alpha * sigma[chosen])[:, None] * direction[chosen]
         return shift * top_coordinates(self.study, self.points) if self.points else shift
 
 

@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
+import pandas as pd
 import streamlit as st
 
 from itiviz.backend import jobs
@@ -55,11 +56,14 @@ def summary(study: Study) -> None:
     text.notice(reading.beyond_the_floors(study))
 
 
-def heatmap(study: Study, steering: Steering) -> Head:
-    """Returns the selected head."""
-    state, head = view.current(), study.best_head
+def selected(study: Study) -> Head:
     with suppress(ItivizError):
-        head = study.checked(state.head)
+        return study.checked(view.current().head)
+    return study.best_head
+
+
+def heatmap(head: Head, steering: Steering) -> None:
+    state, study = view.current(), steering.study
     with st.container(horizontal=True):
         view.choice("Order heads by", "order", {"number": "Number", "accuracy": "Accuracy"})
         _coordinates(study, head)
@@ -69,8 +73,9 @@ def heatmap(study: Study, steering: Steering) -> Head:
         selected=head,
         sort=state.order == "accuracy",
     )
+    clicked = partial(_clicked, study)
     st.plotly_chart(
-        figure, key="heatmap", on_select=_clicked, selection_mode="points", config=_CHART
+        figure, key="heatmap", on_select=clicked, selection_mode="points", config=_CHART
     )
     action = "add it to the picked heads or drop it" if state.heads == "picked" else "look inside"
     dots = (
@@ -82,14 +87,13 @@ def heatmap(study: Study, steering: Steering) -> Head:
         f"Each cell is one head's probe accuracy on validation {TERMS[study.kind].rows}. {dots}. "
         f"Click a cell to {action}."
     )
-    return head
 
 
-def _clicked() -> None:
+def _clicked(study: Study) -> None:
     """Redrawing empties the chart's selection, so the head is copied out of it."""
     state = view.current()
     for point in st.session_state["heatmap"].selection.points[:1]:
-        state.head = name = point["customdata"][0]
+        state.head = name = str(Head(*divmod(point["point_index"], study.accuracy.shape[1])))
         if state.heads == "picked":
             others = tuple(picked for picked in state.picked if picked != name)
             state.picked = others if name in state.picked else (*others, name)
@@ -159,12 +163,17 @@ def _projected(study: Study, heads: tuple[Head, ...], method: Method) -> Project
     return projection
 
 
+@lru_cache(maxsize=4)
+def _ranked(study: Study) -> pd.DataFrame:
+    return pd.DataFrame(reading.ranked_heads(study))
+
+
 def tables(study: Study, head: Head) -> None:
     share, terms = st.column_config.NumberColumn, TERMS[study.kind]
     left, right = st.columns([2, 3], gap="large")
     left.subheader("Heads by accuracy")
     left.dataframe(
-        reading.ranked_heads(study),
+        _ranked(study),
         column_config={
             "validation": share(format="%.3f"),
             "test": share(format="%.3f"),

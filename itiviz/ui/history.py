@@ -38,10 +38,10 @@ def _tries() -> dict[_Key, dict[str, object]]:
     return tries
 
 
-def recall(request: Request, steerings: Sequence[Shifting]) -> list[Continuation]:
-    """All the answers if all are known, and otherwise none."""
-    keys = [_key(request, steering) for steering in steerings]
-    return [_answers()[key] for key in keys] if all(key in _answers() for key in keys) else []
+def recall(request: Request, steerings: Sequence[Shifting]) -> dict[Shifting, Continuation]:
+    """The answers that are known, as the plain one is when only α or K has moved."""
+    known = {steering: _answers().get(_key(request, steering)) for steering in steerings}
+    return {steering: answer for steering, answer in known.items() if answer}
 
 
 def record(

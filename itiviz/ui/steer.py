@@ -1,7 +1,8 @@
 """The Steer page's answers, streamed side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
+from itertools import chain
 from statistics import fmean
 
 import streamlit as st
@@ -88,9 +89,7 @@ def answers(
     bodies, footers = zip(*cards, strict=True)
     request = Request(question, decoding, watched(study) if study else ())
     gauge = meter.shown(study, decoding) if study else None
-    finished = history.recall(request, steerings) or _streamed(request, steerings, bodies, gauge)
-    for body, answer in zip(bodies, finished, strict=True):
-        _draw(body, answer, "" if answer.ended else " …", gauge)
+    finished = _streamed(request, steerings, bodies, gauge)
     for footer, each, answer in zip(footers, steerings, finished, strict=True):
         with footer.container():
             _cost(each, answer, gauge)
@@ -130,14 +129,23 @@ def _streamed(
     bodies: Sequence[DeltaGenerator],
     gauge: Meter | None,
 ) -> list[Continuation]:
-    question, decoding, heads = request
-    with closing(workbench.stream_answers(question, steerings, decoding, heads)) as stream:
-        with st.spinner("Waiting for the model…"):
-            rows = next(stream)
-        for rows in stream:
-            for body, row in zip(bodies, rows, strict=True):
-                _draw(body, row, "" if row.ended else _CURSOR, gauge)
-    return rows
+    (question, decoding, heads), rows = request, history.recall(request, steerings)
+
+    def draw(changed: Collection[Shifting], tail: str) -> None:
+        for body, steering in zip(bodies, steerings, strict=True):
+            if steering in changed:
+                _draw(body, rows[steering], "" if rows[steering].ended else tail, gauge)
+
+    draw(rows, " …")
+    if new := [steering for steering in steerings if steering not in rows]:
+        with closing(workbench.stream_answers(question, new, decoding, heads)) as stream:
+            with st.spinner("Waiting for the model…"):
+                first = next(stream)
+            for step in chain([first], stream):
+                rows.update(zip(new, step, strict=True))
+                draw(new, _CURSOR)
+        draw(new, " …")
+    return [rows[steering] for steering in steerings]
 
 
 def _cost(steering: Shifting, answer: Continuation, gauge: Meter | None) -> None:

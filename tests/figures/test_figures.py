@@ -16,7 +16,8 @@ def test_every_marker_sits_on_its_own_heads_cell(sort, tiny_study):
     figure = itiviz.heatmap(tiny_study, marked=[best], selected=best, sort=sort)
     cells, dots, targets = figure.data
     where = {
-        data[0]: (y, x) for x, y, data in zip(targets.x, targets.y, targets.customdata, strict=True)
+        f"L{y}H{data[0]:g}": (y, x)
+        for x, y, data in zip(targets.x, targets.y, targets.customdata, strict=True)
     }
     assert len(set(where.values())) == tiny_study.accuracy.size
     assert all(cells.z[at] == tiny_study.accuracy[Head.parse(name)] for name, at in where.items())

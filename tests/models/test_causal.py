@@ -96,11 +96,11 @@ def test_a_shift_starts_on_the_last_prompt_token(path, family_model):
             if path == "scoring":
                 [logits] = model.answer_log_probs([sequence], shift)
             else:
-                shifts = None if shift is None else model.on_device(shift[None])
+                shifts = model.on_device(shift[None])
                 logits, _ = model.step(torch.tensor([sequence.ids[: last + 1]]), None, shifts)
         return torch.cat(states), logits[0]
 
-    plain, plain_logits = states_and_first_logits(None)
+    plain, plain_logits = states_and_first_logits(np.zeros(model.layout.shape, dtype=np.float32))
     steered, steered_logits = states_and_first_logits(reference.random_shift(model))
     moved = (plain != steered).any(dim=-1).tolist()
     assert moved == [position >= last for position in range(len(moved))]
