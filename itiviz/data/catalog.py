@@ -2,17 +2,19 @@
 
 import hashlib
 import os
-import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from itiviz.cache import store
-from itiviz.core import limits
 from itiviz.core.errors import ItivizError, first_line
+from itiviz.data import files, uploads
 from itiviz.data.dataset import Dataset, Family, Kind
-from itiviz.data.schemas import read_file
+from itiviz.data.schemas import COLUMNS, read_file
+from itiviz.data.tables import column_name
 
 BUILTIN = Path(__file__).parent / "builtin"
+DOCUMENT_COLUMNS = ("text", "title", "url")
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,17 @@ def read_data(
     kind: Kind | None = None,
     limit: int | None = None,
     seed: int = 0,
+    columns: Mapping[str, str] | None = None,
 ) -> Dataset:
-    """Read a named set or a file. `limit` takes a sample of questions, drawn with `seed`."""
-    files = _files(name := os.fspath(data))
-    parts = [
-        read_file(path, kind or ("premise" if name in PREMISE_NAMES else None)) for path in files
-    ]
+    """Read a named set or a file. `limit` takes a sample of questions, drawn with `seed`.
+
+    `columns` names the file's own columns, as in {"question": "Prompt"}.
+    """
+    paths = _files(name := mapped(data, columns))
+    kind = kind or ("premise" if name in PREMISE_NAMES else None)
+    parts = [read_file(path, kind) for path in paths]
     rows = tuple(row for part in parts for row in part.rows)
-    dataset = Dataset(parts[0].kind, rows, parts[0].family or _family(files[0]))
+    dataset = Dataset(parts[0].kind, rows, parts[0].family or _family(paths[0]))
     return dataset if limit is None else dataset.sample(limit, seed)
 
 
@@ -91,26 +96,19 @@ def general_text() -> list[str]:
     return (BUILTIN / "general.txt").read_text(encoding="utf-8").splitlines()
 
 
-def keep_upload(name: str, content: bytes) -> Path:
-    """Store an uploaded file under its content's hash, so that it can be read by path."""
-    limits.check_size(name, len(content))
-    path = store.folder("uploads", hashlib.sha256(content).hexdigest()[:16], Path(name).name)
-    if not path.is_file():
-        store.write_bytes(path, content)
-    return path
-
-
-def is_upload(data: str) -> bool:
-    return Path(data).is_relative_to(store.folder("uploads"))
-
-
-def uploads_size() -> int:
-    return store.folder_size(store.folder("uploads"))
-
-
-def remove_uploads() -> None:
-    with store.writing():
-        shutil.rmtree(store.folder("uploads"))
+def mapped(data: str | os.PathLike[str], columns: Mapping[str, str] | None) -> str:
+    """The path of a copy of the file that reads with these column names: ours to the file's."""
+    if not columns:
+        return os.fspath(data)
+    ours, known = {column_name(k): v for k, v in columns.items()}, (*COLUMNS, *DOCUMENT_COLUMNS)
+    if unknown := [name for name in ours if name not in known]:
+        raise ItivizError(f"{unknown[0]!r} is not one of itiviz's columns: {', '.join(known)}.")
+    if len(set(map(column_name, ours.values()))) < len(ours):
+        raise ItivizError("One column of the file is given two meanings.")
+    if data in NAMES:
+        raise ItivizError(f"Only a file's columns can be mapped, and {data} is a named set.")
+    (path,) = _files(os.fspath(data))
+    return str(uploads.keep(path.name, files.read_bytes(path), ours))
 
 
 def _family(path: Path) -> Family:

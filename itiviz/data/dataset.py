@@ -12,7 +12,7 @@ from itiviz.core.arrays import Booleans, Integers
 from itiviz.core.errors import ItivizError
 
 Kind = Literal["contrast", "premise"]
-Family = Literal["", "qaqa", "crepe", "falseqa"]
+Family = Literal["", "qaqa", "crepe", "falseqa", "behaviour"]
 STOPS = (".", "!", "?", "\N{IDEOGRAPHIC FULL STOP}", "\N{FULLWIDTH QUESTION MARK}")
 
 
@@ -79,7 +79,7 @@ class Row:
 class Dataset:
     """A contrast set or a premise set. Each statement counts as a question of its own.
 
-    `family` names the public premise set that the rows were recognised as.
+    `family` names the public premise set or two-choice layout that the rows were recognised as.
     """
 
     kind: Kind
@@ -132,6 +132,8 @@ class Dataset:
     @property
     def summary(self) -> str:
         positives = "true" if self.kind == "contrast" else "with a false premise"
+        if self.family == "behaviour":
+            positives = "matching the behaviour, which itiviz then calls true"
         return (
             f"A {self.kind} set of {self.questions:,} questions in {len(self.rows):,} rows, "
             f"{self.positives:,} of them {positives}."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from itiviz.core.errors import ItivizError
-from itiviz.data import tables
+from itiviz.data import files, tables
 from itiviz.data.catalog import BUILTIN
 
 TEXT_SUFFIXES = (".txt", ".md")
@@ -28,9 +28,9 @@ class Document:
 
 
 def library() -> list[Document]:
-    files = sorted((BUILTIN / "library").glob("*.jsonl"))
+    paths = sorted((BUILTIN / "library").glob("*.jsonl"))
     origin = "library, a model-written sample"
-    return [document for file in files for document in _table(file, origin)]
+    return [document for file in paths for document in _table(file, origin)]
 
 
 def document_files(path: str | os.PathLike[str]) -> list[Path]:
@@ -56,7 +56,7 @@ def read_documents(path: str | os.PathLike[str]) -> list[Document]:
 
 def _file(path: Path) -> list[Document]:
     if path.suffix.lower() in TEXT_SUFFIXES:
-        text = tables.read_text(path)
+        text = files.read_text(path)
         heading = re.match(r"\s*#+ (.+)", text)
         return [Document(heading[1].strip() if heading else "", text, path.name)]
     if path.suffix.lower() not in SUFFIXES:

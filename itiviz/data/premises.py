@@ -7,7 +7,7 @@ from pathlib import Path
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data import tables
+from itiviz.data import files, tables
 from itiviz.data.dataset import Annotation, Row
 from itiviz.data.tables import Record
 
@@ -71,7 +71,7 @@ def read_questions(path: Path) -> list[str]:
     if path.suffix.lower() not in QUESTION_SUFFIXES:
         raise ItivizError(f"{path.name} must be a file ending in {', '.join(QUESTION_SUFFIXES)}.")
     if path.suffix.lower() == ".txt":
-        questions = list(filter(None, map(str.strip, tables.read_text(path).splitlines())))
+        questions = list(filter(None, map(str.strip, files.read_text(path).splitlines())))
     else:
         records = tables.read_records(path, lambda columns: "question" in columns, "(question)")
         questions = [record.required("question") for record in records]

@@ -1,25 +1,31 @@
 """Files in, records with normalised column names out."""
 
-import csv
-import io
-import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
-from itiviz.cache import store
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
+from itiviz.data import files, uploads
+from itiviz.data.files import Grid, Line
 
-SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
+SUFFIXES = (*files.DELIMITED, *files.WORKBOOKS, *files.OBJECTS)
 _HEADER_WITHIN_LINES = 30
-
-csv.field_size_limit(limits.FILE_BYTES)
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum):?[\d\s.,%]*", re.IGNORECASE)
 
 Recognises = Callable[[Collection[str]], bool]
+
+
+class ColumnsError(ItivizError):
+    """The file's columns are not known ones. `found` holds their names, for mapping."""
+
+    def __init__(self, message: str, found: Iterable[str]) -> None:
+        super().__init__(message)
+        self.found = tuple(found)
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Record:
         value = self.cells.get(column)
         if isinstance(value, (list, dict)):
             raise ItivizError(f"{self.place}: '{column}' must be a single value.")
-        return "" if value is None else " ".join(str(value).split())
+        return tidy(value)
 
     def texts(self, column: str) -> list[str]:
         """A JSON list, or a cell with ` || ` between its values."""
@@ -47,92 +53,133 @@ class Record:
         raise ItivizError(f"{self.place}: '{column}' is empty.")
 
 
-def read_text(path: Path) -> str:
-    """The size limit is for users' files. A named download is what it is."""
-    try:
-        if not path.is_relative_to(store.folder("downloads")):
-            limits.check_size(path.name, path.stat().st_size)
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise ItivizError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise ItivizError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from error
+def tidy(value: object) -> str:
+    """A cell as text, with its white space folded. NaN is how pandas writes a blank."""
+    text = "" if value is None or value != value else " ".join(str(value).split())
+    return text.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
+
+
+def column_name(name: object) -> str:
+    """`Correct Answers`, `correctAnswers` and `correct-answers:` are all `correct_answers`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", tidy(name))
+    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+@dataclass(frozen=True)
+class _Header:
+    """What a file's header must be. `mapping` goes from our column names to the file's."""
+
+    file: str
+    recognises: Recognises
+    expected: str
+    mapping: dict[str, str]
+
+    def names(self, cells: Iterable[object]) -> list[str]:
+        """A column whose name is mapped to another column loses its own."""
+        ours = {column_name(theirs): name for name, theirs in self.mapping.items()}
+        return [ours.get(n, "" if n in self.mapping else n) for n in map(column_name, cells)]
+
+    def fits(self, cells: Iterable[object]) -> bool:
+        return self.recognises(names := self.names(cells)) and set(self.mapping) <= set(names)
+
+    def refusal(self, cells: Iterable[object]) -> ColumnsError:
+        found = list(filter(None, map(tidy, cells)))
+        absent = [c for name, c in self.mapping.items() if name not in self.names(found)]
+        cause = f"has no column {absent[0]!r}" if absent else f"needs the columns {self.expected}"
+        return ColumnsError(f"{self.file} {cause}. It has: {', '.join(found)[:120]}", found)
 
 
 def read_records(path: Path, recognises: Recognises, expected: str) -> list[Record]:
     """`recognises` tells the header from the lines above it; `expected` describes it to users."""
-    suffix = path.suffix.lower()
-    if suffix not in SUFFIXES:
+    if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise ItivizError(f"{path.name} must be a file ending in {', '.join(SUFFIXES)}.")
-    text = read_text(path)
-    if not text.strip():
-        raise ItivizError(f"{path.name} is empty.")
-    if suffix in (".json", ".jsonl"):
-        records = _json_records(path.name, text, lines=suffix == ".jsonl")
-    else:
-        records = _delimited_records(path.name, text, recognises, expected)
+    header = _Header(path.name, recognises, expected, uploads.mapping_of(path))
+    records = (_of_objects if suffix in files.OBJECTS else _of_grids)(path, header)
     if not records:
         raise ItivizError(f"{path.name} has no rows.")
-    if not recognises(records[0].cells):
-        raise _unknown_columns(path.name, ", ".join(records[0].cells), expected)
-    limits.check_rows(path.name, len(records))
     return records
 
 
-def _column(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+def _is_blank(cells: Iterable[object]) -> bool:
+    return not any(map(tidy, cells))
 
 
-def _unknown_columns(name: str, found: str, expected: str) -> ItivizError:
-    return ItivizError(f"{name} needs the columns {expected}. It has: {found[:120]}")
-
-
-def _json_records(name: str, text: str, *, lines: bool) -> list[Record]:
-    def parse(content: str, first_line: int) -> Any:
-        try:
-            return json.loads(content)
-        except json.JSONDecodeError as error:
-            line = first_line + error.lineno - 1
-            raise ItivizError(f"{name}, line {line}: not valid JSON ({error.msg}).") from error
-
-    if lines:
-        numbered = enumerate(text.split("\n"), 1)
-        items = {f"line {n}": parse(line, n) for n, line in numbered if line.strip()}
-    else:
-        whole = parse(text, 1)
-        listed = whole if isinstance(whole, list) else [whole]
-        items = {f"item {n}": item for n, item in enumerate(listed, 1)}
-    for place, item in items.items():
-        if not isinstance(item, dict):
-            raise ItivizError(f"{name}, {place}: expected a JSON object.")
+def _of_objects(path: Path, header: _Header) -> list[Record]:
+    items = {at: item for at, item in files.objects(path).items() if not _is_blank(item.values())}
+    if items and not header.fits(first := next(iter(items.values()))):
+        raise header.refusal(first)
+    names = {keys: header.names(keys) for keys in set(map(tuple, items.values()))}
     return [
-        Record(f"{name}, {place}", {_column(key): value for key, value in item.items()})
+        Record(f"{path.name}, {place}", dict(zip(names[tuple(item)], item.values(), strict=True)))
         for place, item in items.items()
     ]
 
 
-def _delimited_records(name: str, text: str, recognises: Recognises, expected: str) -> list[Record]:
-    """The delimiter is the one under which some early line is a known header."""
-    for delimiter in ",;\t|":
-        # The added blank line is the last row, unless an open quotation mark swallows it.
-        reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
-        lines = ([_column(cell) for cell in row] for row in islice(reader, _HEADER_WITHIN_LINES))
-        if header := next(filter(recognises, lines), None):
+def _of_grids(path: Path, header: _Header) -> list[Record]:
+    """The sheet or delimiter is the one under which some early line is a known header."""
+    others, sheets = list[list[Any]](), dict[str, list[Record]]()
+    for grid in files.grids(path):
+        if titles := _titles(grid, header, others):
+            sheets[grid.sheet] = _below(grid, titles, header)
+        if sheets and grid.delimiter:
             break
-    else:
-        raise _unknown_columns(name, text.strip().splitlines()[0], expected)
-    if repeated := [column for column in header if column and header.count(column) > 1]:
-        raise ItivizError(f"{name} has more than one column named '{repeated[0]}'.")
-    records, row, last_line = [], list[str](), reader.line_num
-    for row in reader:
-        place, last_line = f"{name}, line {last_line + 1}", reader.line_num
-        if "".join(row[len(header) :]).strip():
+    if not sheets:
+        raise header.refusal(max(others, key=_likeness_to_header, default=[]))
+    if len(filled := [name for name, records in sheets.items() if records]) > 1:
+        raise ItivizError(
+            f"{path.name} has data on the sheets {filled[0]!r} and {filled[1]!r}. "
+            "Hide or remove all but one."
+        )
+    return sheets[filled[0]] if filled else []
+
+
+def _titles(grid: Grid, header: _Header, others: list[list[Any]]) -> list[Any] | None:
+    """Reads up to the header. The lines above it are added to `others`."""
+    with suppress(ItivizError):  # The wrong delimiter can leave a quotation mark open.
+        for _, cells in islice(grid.lines, _HEADER_WITHIN_LINES):
+            if header.fits(cells):
+                return cells
+            others.append(cells)
+    return None
+
+
+def _likeness_to_header(cells: list[Any]) -> int:
+    names = list(filter(None, map(tidy, cells)))
+    return len(names) if all(len(name) <= 40 for name in names) else 0
+
+
+def _below(grid: Grid, titles: list[Any], header: _Header) -> list[Record]:
+    names, where = header.names(titles), "line" if grid.delimiter else "row"
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise ItivizError(f"{header.file} has more than one column named '{repeated[0]}'.")
+    filled = (line for line in grid.lines if not _is_blank(line[1]))
+    lines = list(islice(filled, limits.ROWS + _HEADER_WITHIN_LINES))
+    if next(filled, None):
+        raise ItivizError(f"{header.file} has too many rows; the limit is {limits.ROWS:,}.")
+    records, first = [], column_name(titles[0])
+    for number, cells in lines[: _end_of_data(lines, names, header)]:
+        place = f"{header.file}, {where} {number}"
+        if not _is_blank(cells[len(names) :]):
             raise ItivizError(
-                f"{place} has more cells than the header. Quote text that contains {delimiter!r}."
+                f"{place} has more cells than the header. "
+                f"Quote text that contains {grid.delimiter!r}."
             )
-        if "".join(row).strip() and [_column(cell) for cell in row] != header:
-            padded = row + [""] * len(header)
-            records.append(Record(place, dict(zip(header, padded, strict=False))))
-    if row:
-        raise ItivizError(f"{place}: a quotation mark is never closed.")
+        if column_name(cells[0]) != first or header.names(cells) != names:
+            records.append(Record(place, dict(zip(names, cells + [""] * len(names), strict=False))))
+    limits.check_rows(header.file, len(records))
     return records
+
+
+def _end_of_data(lines: list[Line], names: list[str], header: _Header) -> int:
+    """Below the data there may be a row of totals, and after a gap, notes of one cell."""
+
+    def is_note(cells: list[Any]) -> bool:
+        return _is_blank(cells[1:]) and not header.recognises(names[:1])
+
+    end = len(lines)
+    while end and is_note(lines[end - 1][1]):
+        end -= 1
+    numbers = [number for number, _ in lines[max(end - 1, 0) :]]
+    if not any(b - a > 1 for a, b in islice(pairwise(numbers), 1)):
+        end = len(lines)
+    return end - bool(end > 1 and _TOTAL.fullmatch(" ".join(map(tidy, lines[end - 1][1])).strip()))

@@ -10,7 +10,7 @@ from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.method import Method
 from itiviz.backend import jobs
 from itiviz.core.progress import Progress
-from itiviz.data import catalog, premises
+from itiviz.data import premises, uploads
 from itiviz.data.export import to_csv
 from itiviz.ui import assumptions, cards, progress, text, view
 from itiviz.ui.evidence import Evidence
@@ -28,7 +28,7 @@ def upload() -> list[str]:
 
     def read() -> None:
         if file:
-            found = premises.read_questions(catalog.keep_upload(file.name, file.getvalue()))
+            found = premises.read_questions(uploads.keep(file.name, file.getvalue()))
             check_lengths(found)
             questions.extend(found)
 

@@ -9,7 +9,7 @@ from itiviz.assumptions.method import METHODS
 from itiviz.backend import jobs
 from itiviz.core import limits
 from itiviz.core.progress import Progress
-from itiviz.data import catalog, tables
+from itiviz.data import catalog, tables, uploads
 from itiviz.ui import evidence, methods, progress, text, view
 
 _SLOT = "benchmark"
@@ -40,14 +40,14 @@ def form() -> None:
 def _data(state: view.View) -> None:
     def keep() -> None:
         if file := st.session_state["premise file"]:
-            state.premises = str(catalog.keep_upload(file.name, file.getvalue()))
+            state.premises = str(uploads.keep(file.name, file.getvalue()))
             st.session_state["edited"] = True
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
             "Premise set",
             dict.fromkeys((*catalog.PREMISE_NAMES, state.premises)),
-            format_func=lambda data: Path(data).name if catalog.is_upload(data) else data,
+            format_func=uploads.short_name,
             accept_new_options=True,
             help="Questions labelled as having a false assumption or not. The named sets are "
             "downloaded. Or type a path. (QA)² is at github.com/najoungkim/QAQA.",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from itiviz.data import catalog, documents
+from itiviz.data import documents, uploads
 from itiviz.ui import text, view
 
 _SOURCES = {"wikipedia": "Wikipedia", "library": "Library", "generated": "Generated"}
@@ -40,7 +40,7 @@ def own(*, pasting: bool) -> tuple[list[Path], list[str]]:
     texts: list[str] = st.session_state.setdefault("texts", []) if pasting else []
 
     def add() -> None:
-        kept = (catalog.keep_upload(f.name, f.getvalue()) for f in st.session_state["uploads"])
+        kept = (uploads.keep(f.name, f.getvalue()) for f in st.session_state["uploads"])
         files[:] = dict.fromkeys((*files, *kept))
         texts.extend(filter(None, [st.session_state["pasted"].strip()] if pasting else []))
 

@@ -9,7 +9,7 @@ from itiviz.backend import jobs, workbench
 from itiviz.cache import extras
 from itiviz.core import limits, settings
 from itiviz.core.progress import Progress
-from itiviz.data import catalog, tables
+from itiviz.data import catalog, tables, uploads
 from itiviz.data.dataset import TERMS, Kind
 from itiviz.probing import saved
 from itiviz.probing.splits import MIN_QUESTIONS
@@ -72,7 +72,7 @@ def build_form() -> None:
     right.selectbox(
         "Data",
         dict.fromkeys((*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES, form.data)),
-        format_func=lambda data: Path(data).name if catalog.is_upload(data) else data,
+        format_func=uploads.short_name,
         accept_new_options=True,
         help="starter and truthfulqa hold true and false answers; the others, questions with and "
         "without a false premise. The starter sets are built in and model-written, and the rest "
@@ -96,7 +96,7 @@ def _file_options(form: view.View) -> None:
     def keep() -> None:
         st.session_state.pop("last build", None)
         if file := st.session_state["data file"]:
-            form.data = str(catalog.keep_upload(file.name, file.getvalue()))
+            form.data = str(uploads.keep(file.name, file.getvalue()))
 
     uploaded = st.file_uploader(
         "Columns: question, answer, label; or statement, label (1 is true); or question, label "
@@ -115,7 +115,7 @@ def _file_options(form: view.View) -> None:
         help="Needed only for question, answer, label, where most questions do not have both a "
         "true and a false answer.",
     )
-    if uploaded and catalog.is_upload(form.data):
+    if uploaded and uploads.is_upload(form.data):
         text.reporting(lambda: text.notice(catalog.read_data(form.data, kind=_kind()).summary))()
     left, right = st.columns(2)
     left.number_input(
@@ -201,12 +201,12 @@ def saved_studies() -> None:
     if size and st.button(f"Remove unfinished builds ({limits.size_text(size)})"):
         saved.remove_leftovers()
         st.rerun()
-    if size := catalog.uploads_size():
+    if size := uploads.size():
         label = f"Remove uploaded files ({limits.size_text(size)})"
         st.button(
             label,
             help="Studies keep their own rows.",
-            on_click=text.reporting(catalog.remove_uploads),
+            on_click=text.reporting(uploads.remove_all),
         )
     for name, size in extras.sizes().items():
         if size:

@@ -9,7 +9,7 @@ import streamlit as st
 from itiviz.backend import exporting
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data import catalog
+from itiviz.data import uploads
 from itiviz.models.identity import ModelRef
 from itiviz.probing import saved
 from itiviz.steering.export import files
@@ -24,7 +24,7 @@ def opened() -> SteeringFile | None:
     if upload := st.sidebar.file_uploader("Open a steering file", ["safetensors"], key=key):
         st.session_state["files opened"] = st.session_state.get("files opened", 0) + 1
         state.file, state.file_alpha = (
-            str(catalog.keep_upload(upload.name, upload.getvalue())),
+            str(uploads.keep(upload.name, upload.getvalue())),
             None,
         )
         view.write_url()

@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from itiviz.core import limits
-from itiviz.data import catalog, documents, tables
+from itiviz.data import catalog, documents, tables, uploads
 from itiviz.steering.evaluation import readings
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.ui import text, view
@@ -43,7 +43,7 @@ def _upload(label: str, name: str, suffixes: tuple[str, ...]) -> None:
 
     def keep() -> None:
         if file := st.session_state[key]:
-            setattr(view.current(), name, str(catalog.keep_upload(file.name, file.getvalue())))
+            setattr(view.current(), name, str(uploads.keep(file.name, file.getvalue())))
             st.session_state["protocol files"] = st.session_state.get("protocol files", 0) + 1
             st.session_state["edited"] = True
 
@@ -54,7 +54,7 @@ def _questions(state: view.View) -> None:
     chosen = st.selectbox(
         "Questions to test on",
         dict.fromkeys((_OWN, *catalog.CONTRAST_NAMES, state.on or _OWN)),
-        format_func=lambda data: Path(data).name if catalog.is_upload(data) else data,
+        format_func=uploads.short_name,
         accept_new_options=True,
         help="Another set shows whether the steering carries over. A fifth of it validates and the "
         "rest tests. Pick one, type a path or upload a file.",

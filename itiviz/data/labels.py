@@ -1,0 +1,19 @@
+"""The ways that people and spreadsheets write a label."""
+
+import re
+
+from itiviz.core.errors import ItivizError
+from itiviz.data.tables import tidy
+
+# A spreadsheet saves TRUE and FALSE in its own language.
+_TRUE = "1 true t yes y wahr vrai verdadero verdadeiro vero waar истина"
+_FALSE = "0 false f no n falsch faux falso onwaar ложь"
+_LABELS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+
+
+def label_of(value: object, place: str) -> bool:
+    text = tidy(value)
+    number = re.fullmatch(r"['+]?(\d+)(?:[.,]0{1,2}|\.0+)?", text[:40])
+    if (spelled := str(int(number[1])) if number else text.lower()) not in _LABELS:
+        raise ItivizError(f"{place}: the label {text[:40]!r} is not 1/0, true/false or yes/no.")
+    return _LABELS[spelled]

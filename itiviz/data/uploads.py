@@ -1,0 +1,45 @@
+"""Uploaded and mapped files. Each is kept under its content's hash, so a path stands for it."""
+
+import hashlib
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from itiviz.cache import store
+from itiviz.core import limits
+
+_MAPPING = "columns.mapping"
+
+
+def keep(name: str, content: bytes, columns: Mapping[str, str] | None = None) -> Path:
+    """`columns` goes from our column names to the file's, and holds whenever the copy is read."""
+    limits.check_size(name, len(content))
+    key = store.fingerprint(hashlib.sha256(content).hexdigest(), dict(columns or {}))
+    path = store.folder("uploads", key, Path(name).name)
+    if columns:
+        store.write_record(path.with_name(_MAPPING), {"columns": dict(columns)})
+    if not path.is_file():
+        store.write_bytes(path, content)
+    return path
+
+
+def mapping_of(path: Path) -> dict[str, str]:
+    beside = path.with_name(_MAPPING)
+    return dict(store.read_record(beside)["columns"]) if beside.is_file() else {}
+
+
+def is_upload(data: str) -> bool:
+    return Path(data).is_relative_to(store.folder("uploads"))
+
+
+def short_name(data: str) -> str:
+    return Path(data).name if is_upload(data) else data
+
+
+def size() -> int:
+    return store.folder_size(store.folder("uploads"))
+
+
+def remove_all() -> None:
+    with store.writing():
+        shutil.rmtree(store.folder("uploads"))
