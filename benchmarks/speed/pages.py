@@ -6,7 +6,7 @@ from statistics import median
 import itiviz
 from benchmarks.speed import browsing
 from benchmarks.speed.shared import peak_memory
-from itiviz.backend import resident
+from itiviz.backend import resident, workbench
 
 _STEERED = "document.querySelector('.st-key-answer-1')"
 _CARD = f"{_STEERED}.closest('[data-testid=stColumn]').innerText.split('K =')[0]"
@@ -14,9 +14,7 @@ _CARD = f"{_STEERED}.closest('[data-testid=stColumn]').innerText.split('K =')[0]
 
 def slider_to_token(page, study):
     page.goto(f"/Steer?study={study.id}&question=What happens if you touch a toad?")
-    # A first visit starts two measurements in the background.
     page.get_by_text("MC2 at +α").wait_for()
-    page.get_by_text("AUROC of").wait_for()
     moves = []
     for _ in range(browsing.TRIES):
         browsing.at_rest(page)
@@ -59,7 +57,7 @@ def other_models(page, study):
 
 def run(bench):
     study = itiviz.build(bench.default, bench.data, kind="contrast")
-    itiviz.steer(study)
+    workbench.prepare(study)
     resident.unload(study.model)
     with browsing.visit() as visit:
         figures = browsing.heads_page(visit, study)

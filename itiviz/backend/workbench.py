@@ -12,7 +12,7 @@ from itiviz.data.dataset import Kind
 from itiviz.models.formats import Continuation, Decoding, PromptStyle
 from itiviz.probing.directions import Direction
 from itiviz.probing.study import Head, Recipe, Study
-from itiviz.steering import strength
+from itiviz.steering import effect, meter, strength
 from itiviz.steering.answers import Comparison, degradation, side_by_side
 from itiviz.steering.measurements import LoadModel
 from itiviz.steering.shifts import HeadChoice, Selection, Shifting, Steering, select
@@ -65,6 +65,16 @@ def steer(
 def alpha_range(steering: Steering) -> strength.AlphaRange:
     with jobs.foreground():
         return strength.alpha_range(steering, model_of(steering.study))
+
+
+def prepare(study: Study, progress: Progress = silent) -> None:
+    """Measure what the Steer page would otherwise measure on its first visit."""
+    progress("Choosing α from KL", 0, 0)
+    default, load_model = steer(study), model_of(study)
+    if meter.watched(study):
+        meter.measured_meter(study, load_model().style(None), load_model, progress)
+    if effect.scored_questions(study):
+        effect.effect(default, load_model, progress)
 
 
 def kl(steering: Shifting) -> float:

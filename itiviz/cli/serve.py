@@ -9,7 +9,6 @@ from typer import Option
 
 from itiviz.cli.options import Json
 from itiviz.cli.output import show
-from itiviz.core import settings
 from itiviz.core.errors import ItivizError
 
 _ADDRESS = "127.0.0.1"
@@ -21,6 +20,8 @@ def app(
     as_json: Json = False,
 ) -> None:
     """Start the web app, from any folder."""
+    from itiviz.ui import server
+
     try:
         socket.create_server((_ADDRESS, port)).close()
     except OSError as error:
@@ -29,6 +30,4 @@ def app(
     show(as_json, {"url": url}, f"itiviz is starting at {url}")
     sys.stdout.flush()
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Streamlit's own lines are progress.
-    flags = [f"--server.port={port}", *([] if browser else ["--server.headless=true"])]
-    script = str(settings.app_script())
-    os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", script, *flags])
+    server.run([f"--server.port={port}", *([] if browser else ["--server.headless=true"])])

@@ -66,6 +66,5 @@ def behaviour(record: Record) -> Iterator[Row]:
     words = dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
     for column, label in zip(BEHAVIOUR_COLUMNS, (True, False), strict=True):
         answer = record.required(column)
-        yield Row(
-            question, _closed(words.get(answer, "")) or answer, label, record.text("category")
-        )
+        answer = _closed(words.get(answer, "")) or answer
+        yield Row(question, answer, label, record.text("category"))

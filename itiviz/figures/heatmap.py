@@ -5,11 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 import plotly.graph_objects as go
 
+from itiviz.core.arrays import Integers
 from itiviz.figures import colours
 from itiviz.probing.relation import Relation
-from itiviz.probing.study import Study
+from itiviz.probing.study import Head, Study
 
 _DOT = {"color": "white", "size": 5, "line": {"color": "black", "width": 1}}
+_FRAME = {"l": 50, "r": 58, "t": 8, "b": 48}
 
 
 def heatmap(
@@ -25,7 +27,7 @@ def heatmap(
     """
     accuracy = study.accuracy
     layers, heads = np.indices(accuracy.shape)
-    order = np.argsort(-accuracy if sort else heads, axis=1, kind="stable")
+    order = _order(study, sort)
     column = np.argsort(order, axis=1)
     floor = min(study.baselines.majority, float(accuracy.max()) - 0.05)
     cells = go.Heatmap(
@@ -66,6 +68,31 @@ def heatmap(
         figure.add_shape(type="rect", x0=x - 0.5, x1=x + 0.5, y0=y - 0.5, y1=y + 0.5, line=outline)
 
     return _laid_out(figure, accuracy.shape, "Rank within the layer" if sort else "Head")
+
+
+def _order(study: Study, sort: bool) -> Integers:
+    """(layer, column): the head that each cell shows."""
+    keys = -study.accuracy if sort else np.zeros_like(study.accuracy)
+    return np.argsort(keys, axis=1, kind="stable")
+
+
+def framed(figure: go.Figure) -> go.Figure:
+    """With fixed margins, so that `outline_css` knows where each cell lies."""
+    return figure.update_layout(margin={**_FRAME, "autoexpand": False})
+
+
+def outline_css(study: Study, head: Head, *, sort: bool) -> str:
+    """For a box over a `framed` heatmap. It marks a head without the cost of a redraw."""
+    layers, heads = study.accuracy.shape
+    column = _order(study, sort)[head.layer].tolist().index(head.head)
+    width = f"(100% - {_FRAME['l'] + _FRAME['r']}px) / {heads}"
+    height = f"(100% - {_FRAME['t'] + _FRAME['b']}px) / {layers}"
+    return (
+        f"content: ''; position: absolute; pointer-events: none; "
+        f"outline: 3px solid {colours.SELECTED}; outline-offset: -1px; "
+        f"width: calc({width}); left: calc({_FRAME['l']}px + {column} * {width}); "
+        f"height: calc({height}); bottom: calc({_FRAME['b']}px + {head.layer} * {height})"
+    )
 
 
 def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:

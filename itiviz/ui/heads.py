@@ -6,12 +6,13 @@ from functools import lru_cache, partial
 
 import pandas as pd
 import streamlit as st
+from plotly.graph_objects import Figure
 
 from itiviz.backend import jobs
 from itiviz.cache import store
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import TERMS
-from itiviz.figures.heatmap import heatmap as heatmap_figure
+from itiviz.figures import heatmap as heatmaps
 from itiviz.figures.scatter import scatter
 from itiviz.probing import reading
 from itiviz.probing.projections import Method, Projection, project
@@ -67,16 +68,19 @@ def heatmap(head: Head, steering: Steering) -> None:
     with st.container(horizontal=True):
         view.choice("Order heads by", "order", {"number": "Number", "accuracy": "Accuracy"})
         _coordinates(study, head)
-    figure = heatmap_figure(
-        study,
-        marked=() if steering.points else steering.heads,
-        selected=head,
-        sort=state.order == "accuracy",
+    sort = state.order == "accuracy"
+    figure = _heatmap(study, () if steering.points else steering.heads, sort)
+    # A second click on a chart's selected cell would unselect it, so a stale chart is replaced.
+    if st.session_state.get("clicked head", head) != head:
+        del st.session_state["clicked head"]
+        st.session_state["charts"] = st.session_state.get("charts", 0) + 1
+    key = f"cells {st.session_state.get('charts', 0)}"
+    clicked = partial(_clicked, study, key)
+    st.container(key="heatmap").plotly_chart(
+        figure, key=key, on_select=clicked, selection_mode="points", config=_CHART
     )
-    clicked = partial(_clicked, study)
-    st.plotly_chart(
-        figure, key="heatmap", on_select=clicked, selection_mode="points", config=_CHART
-    )
+    outline = heatmaps.outline_css(study, head, sort=sort)
+    st.html(f"<style>.st-key-heatmap > div:first-child::after {{{outline}}}</style>")
     action = "add it to the picked heads or drop it" if state.heads == "picked" else "look inside"
     dots = (
         "Point-wise steering is spread over the heads"
@@ -89,11 +93,17 @@ def heatmap(head: Head, steering: Steering) -> None:
     )
 
 
-def _clicked(study: Study) -> None:
+@lru_cache(maxsize=8)
+def _heatmap(study: Study, marked: tuple[Head, ...], sort: bool) -> Figure:
+    return heatmaps.framed(heatmaps.heatmap(study, marked=marked, sort=sort))
+
+
+def _clicked(study: Study, key: str) -> None:
     """Redrawing empties the chart's selection, so the head is copied out of it."""
     state = view.current()
-    for point in st.session_state["heatmap"].selection.points[:1]:
-        state.head = name = str(Head(*divmod(point["point_index"], study.accuracy.shape[1])))
+    for point in st.session_state[key].selection.points[:1]:
+        head = Head(*divmod(point["point_index"], study.accuracy.shape[1]))
+        st.session_state["clicked head"], state.head = head, (name := str(head))
         if state.heads == "picked":
             others = tuple(picked for picked in state.picked if picked != name)
             state.picked = others if name in state.picked else (*others, name)
