@@ -3,7 +3,7 @@
 import hashlib
 import json
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,17 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from itiviz.core import settings
-from itiviz.core.errors import DamagedFileError, ItivizError
+from itiviz.core.errors import DamagedFileError, ItivizError, first_line
 
 FORMAT = 1
+
+
+class UnwritableError(ItivizError):
+    """The cache is full or read-only. What only saves time can go on without it."""
+
+
+class NewerFormatError(ItivizError):
+    """A record is from a later itiviz, so it is neither read nor replaced."""
 
 
 def fingerprint(*parts: object) -> str:
@@ -39,21 +47,31 @@ def writing() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise ItivizError(
-            f"Cannot write to the cache in {settings.cache_dir()}: {error.strerror}. "
-            "Fix that, or point ITIVIZ_CACHE at another folder."
-        ) from error
+        raise unwritable(error.strerror or first_line(error)) from error
+
+
+def unwritable(cause: str) -> UnwritableError:
+    return UnwritableError(
+        f"Cannot write to the cache in {settings.cache_dir()}: {cause}. "
+        "Fix that, or point ITIVIZ_CACHE at another folder."
+    )
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """The old content stays until the new is whole."""
+    temporary = path.with_name(f"{uuid.uuid4().hex}.tmp")
+    try:
+        temporary.write_bytes(content)
+        temporary.replace(path)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    temporary = path.with_name(f"{uuid.uuid4().hex}.tmp")
     with writing():
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            temporary.write_bytes(content)
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
+        replace_file(path, content)
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:
@@ -67,7 +85,7 @@ def read_record(path: Path) -> dict[str, Any]:
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise damaged(path) from error
     if version > FORMAT:
-        raise ItivizError(
+        raise NewerFormatError(
             f"{path} is in format {version} and this itiviz reads up to {FORMAT}. Upgrade itiviz."
         )
     return record
@@ -79,6 +97,14 @@ def find_record(path: Path) -> dict[str, Any] | None:
         return read_record(path)
     except DamagedFileError:
         return None
+
+
+def readable_records(paths: Iterable[Path]) -> Iterator[dict[str, Any]]:
+    """For listings, in which a damaged or newer record must not hide the others."""
+    for path in paths:
+        with suppress(NewerFormatError):
+            if record := find_record(path):
+                yield record
 
 
 def damaged(path: Path) -> DamagedFileError:

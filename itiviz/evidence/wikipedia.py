@@ -17,6 +17,7 @@ from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.data.documents import Document
 from itiviz.evidence.keywords import content_words
+from itiviz.models.calls import encodable, in_time
 
 ARTICLES = 3
 TIMEOUT_SECONDS = 6.0
@@ -69,7 +70,9 @@ class Wikipedia:
             articles = [self._article(title) for title in self._titles(query, ARTICLES)]
         except (httpx.HTTPError, httpx.InvalidURL, _BusyError, _RefusedError) as error:
             raise ItivizError(f"Wikipedia could not be searched: {first_line(error)}") from error
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except TimeoutError as error:
+            raise ItivizError("Wikipedia could not be searched: it timed out.") from error
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ItivizError(
                 "Wikipedia could not be searched: its reply made no sense."
             ) from error
@@ -109,8 +112,10 @@ class Wikipedia:
         path = store.folder("wikipedia", f"{store.fingerprint(self._url, parameters)}.json")
         record = store.find_record(path)
         if not record or time.time() - record["time"] > CACHE_SECONDS:
-            record = {"found": read(self._request(parameters)), "time": time.time()}
-            store.write_record(path, record)
+            found = [encodable(text) for text in read(self._request(parameters))]
+            record = {"found": found, "time": time.time()}
+            with suppress(store.UnwritableError):
+                store.write_record(path, record)
         return list(record["found"])
 
     @tenacity.retry(
@@ -122,15 +127,7 @@ class Wikipedia:
         reraise=True,
     )
     def _request(self, parameters: dict[str, str]) -> Any:
-        contact = quote(settings.contact(), safe="@:/ ") or "no contact set"
-        with _one_at_a_time:
-            response = httpx.get(
-                self._url,
-                params={"action": "query", "format": "json", **parameters},
-                headers={"User-Agent": f"itiviz/{version('itiviz')} ({contact})"},
-                timeout=TIMEOUT_SECONDS,
-                follow_redirects=True,
-            )
+        response = self._get({"action": "query", "format": "json", **parameters})
         if response.status_code in (429, 503):
             after = response.headers.get("Retry-After", "")
             reason = f"it asks us to slow down (HTTP {response.status_code})."
@@ -142,3 +139,11 @@ class Wikipedia:
             code = reply["error"]["code"]
             raise (_BusyError if code in _BUSY_CODES else _RefusedError)(f"it reported {code}.")
         return reply["query"]
+
+    def _get(self, parameters: dict[str, str]) -> httpx.Response:
+        """Closing the client ends a reply that is still arriving."""
+        contact = quote(settings.contact(), safe="@:/ ") or "no contact set"
+        agent = {"User-Agent": f"itiviz/{version('itiviz')} ({contact})"}
+        client = httpx.Client(headers=agent, timeout=TIMEOUT_SECONDS, follow_redirects=True)
+        with _one_at_a_time, client:
+            return in_time(lambda: client.get(self._url, params=parameters), TIMEOUT_SECONDS)

@@ -3,7 +3,8 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -138,7 +139,8 @@ class Caller:
 
     def _keep(self, path: Path, value: object, tokens: int | None, start: float) -> None:
         seconds = time.perf_counter() - start
-        store.write_record(path, {"value": value, "tokens": tokens, "seconds": seconds})
+        with suppress(store.UnwritableError):
+            store.write_record(path, {"value": value, "tokens": tokens, "seconds": seconds})
         self._counted.add(path)
         self._count(tokens, 0)
 
@@ -164,3 +166,25 @@ def each(work: Callable[[T], R], items: Sequence[T], *models: str | None) -> Ite
         yield from pool.map(work, items)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_time(request: Callable[[], R], seconds: float) -> R:
+    """Raises TimeoutError after `seconds` in all. The caller then closes the request's client.
+
+    An HTTP client's own timeout is for each read, so a server that trickles bytes never meets it.
+    """
+    outcome = Future[R]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(request())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result(seconds)
+
+
+def encodable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which no tokenizer, index or terminal takes."""
+    return text.encode(errors="replace").decode()

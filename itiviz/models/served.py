@@ -4,7 +4,9 @@ import math
 import re
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,10 +14,12 @@ import openai
 
 from itiviz.core import settings
 from itiviz.core.errors import CallError, ItivizError
+from itiviz.models.calls import encodable, in_time
 from itiviz.models.prompting import Prompt, Reply, said_yes, share_of_yes
 
 TIMEOUT_SECONDS = 120.0
 RETRIES = 2
+UNANSWERED_IN_A_ROW = 8
 REASONING_TOKENS = 4_096
 _SMALL_CONTEXT_TOKENS = 1_024
 _TOO_MANY = re.compile(r"context|too large|at most|exceed", re.IGNORECASE)
@@ -34,13 +38,16 @@ class ServedModel:
     def __init__(self, name: str, url: str, key: str) -> None:
         self._name, self._key = name, key
         self._host = urlsplit(url).netloc.rpartition("@")[2]
-        self._client = openai.OpenAI(
+        self._connect = partial(
+            openai.OpenAI,
             base_url=url,
             api_key=key or "unused",
             timeout=openai.Timeout(TIMEOUT_SECONDS, connect=5.0),
             max_retries=RETRIES,
         )
         self._slots = threading.Semaphore(settings.concurrency())
+        self._idle: list[openai.OpenAI] = []
+        self._unanswered = 0
         self._refused: set[str] = set()
         self._reasons: bool | None = None
         self._has_worked = False
@@ -91,7 +98,7 @@ class ServedModel:
             logprobs = None if closed else choice.logprobs
             p_yes = _p_yes(text, cut, logprobs) if deciding else None
             return Reply(self._redacted(text), int(usage.total_tokens) if usage else 0, cut, p_yes)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
             raise CallError(f"The reply of {self._host} is not a chat completion.") from error
 
     def _request(self, prompt: Prompt, budget: int, deciding: bool) -> Any:
@@ -104,13 +111,8 @@ class ServedModel:
             if "max_tokens" not in fields:
                 fields["max_completion_tokens"] = budget
             try:
-                with self._slots:
-                    response = self._client.chat.completions.create(
-                        model=self._name, messages=messages, **fields
-                    )
-                self._has_worked = True
-                return response
-            except (openai.OpenAIError, ValueError) as error:
+                return self._sent(model=self._name, messages=messages, **fields)
+            except (openai.OpenAIError, ValueError, RecursionError, TimeoutError) as error:
                 field = error.param if isinstance(error, openai.BadRequestError) else None
                 too_many = isinstance(error, openai.BadRequestError) and _TOO_MANY.search(
                     str(error)
@@ -122,10 +124,45 @@ class ServedModel:
                     raise self._worded(error) from None
                 self._refused.update(_OPTIONAL[field])
 
+    def _sent(self, **fields: Any) -> Any:
+        """One deadline covers every try, the waits between them and the whole reply."""
+        with self._client() as client:
+            create = partial(client.chat.completions.create, **fields)
+            response = in_time(create, (RETRIES + 1) * TIMEOUT_SECONDS)
+        self._has_worked, self._unanswered = True, 0
+        return response
+
+    @contextmanager
+    def _client(self) -> Iterator[openai.OpenAI]:
+        """A request has a client to itself, so that closing an overdue one ends no other."""
+        with self._slots:
+            try:
+                client = self._idle.pop()
+            except IndexError:
+                client = self._connect()
+            try:
+                yield client
+            except TimeoutError:
+                client.close()
+                raise
+            finally:
+                if not client.is_closed():
+                    self._idle.append(client)
+
+    def _overdue(self) -> ItivizError:
+        """A server that has stopped answering ends the run, rather than delay every question."""
+        self._unanswered += 1
+        if self._unanswered < UNANSWERED_IN_A_ROW:
+            return CallError(f"{self._host} did not answer in time.")
+        return ItivizError(
+            f"{self._host} left {self._unanswered} requests in a row unanswered. "
+            "Check the server, or lower ITIVIZ_CONCURRENCY."
+        )
+
     def _worded(self, error: Exception) -> ItivizError:
         """A CallError where the next question may fare better."""
-        if isinstance(error, openai.APITimeoutError):
-            return CallError(f"{self._host} did not answer in time.")
+        if isinstance(error, openai.APITimeoutError | TimeoutError):
+            return self._overdue()
         if isinstance(error, openai.APIConnectionError):
             return ItivizError(f"Cannot reach {self._host}. Check OPENAI_BASE_URL and the server.")
         if not isinstance(error, openai.APIStatusError):
@@ -139,7 +176,7 @@ class ServedModel:
 
     def _redacted(self, text: str) -> str:
         """Keyless servers are given placeholders such as "none", which are ordinary words."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        return encodable(text.replace(self._key, "[key]") if len(self._key) >= 8 else text)
 
 
 def _p_yes(text: str, cut: bool, logprobs: Any) -> float | None:
@@ -153,6 +190,6 @@ def _p_yes(text: str, cut: bool, logprobs: Any) -> float | None:
     if first and first.token.strip().lower() in mass:
         for option in first.top_logprobs or []:
             if (word := option.token.strip().lower()) in mass:
-                mass[word] += math.exp(option.logprob)
+                mass[word] += math.exp(min(option.logprob, 0))
     share = share_of_yes(mass["yes"], mass["no"])
     return float(yes) if share is None else share
