@@ -1,7 +1,9 @@
 """Which weights a model's name stands for, found without loading them."""
 
+import errno
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from itiviz.cache import store
 from itiviz.core.errors import ItivizError, first_line
 
 _SAMPLES, _SAMPLE_BYTES = 256, 16_384
+_WEIGHTS = (".safetensors", ".bin")
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 
 
 @dataclass(frozen=True)
@@ -49,20 +53,69 @@ def _hub_config(name: str) -> Path:
         return Path(cached if isinstance(cached, str) else hf_hub_download(name, "config.json"))
     except errors.HFValidationError as error:
         raise ItivizError(f"{name!r} is neither a folder nor a Hugging Face model id.") from error
-    except errors.GatedRepoError as error:
+    except errors.RemoteEntryNotFoundError as error:
         raise ItivizError(
+            f"{name} has no config.json. Choose a model in transformers' format, "
+            "not a GGUF file or an adapter."
+        ) from error
+    except Exception as error:  # The hub lets its HTTP library's own errors through.
+        raise hub_failure(name, error) or _unreachable(name, error) from error
+
+
+def check_reachable(name: str) -> None:
+    """For a model whose config is here and whose weights are not.
+
+    With no network, transformers would try each file for minutes, and then call it missing.
+    """
+    from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+
+    config = None if os.path.isdir(name) else try_to_load_from_cache(name, "config.json")
+    if not isinstance(config, str):
+        return
+    if not any(path.suffix in _WEIGHTS for path in Path(config).parents[1].rglob("*")):
+        try:
+            with suppress(errors.HfHubHTTPError):
+                get_hf_file_metadata(hf_hub_url(name, "config.json"))
+        except Exception as error:
+            raise _unreachable(name, error) from error
+
+
+def hub_failure(name: str, error: BaseException | None) -> ItivizError | None:
+    """What to do about a failed download, which transformers may have wrapped in its own error."""
+    from huggingface_hub import errors
+
+    if error is None:
+        return None
+    if isinstance(error, errors.GatedRepoError):
+        return ItivizError(
             f"{name} is gated. Accept its terms on huggingface.co, then run `hf auth login`."
-        ) from error
-    except (OSError, errors.EntryNotFoundError) as error:
-        raise ItivizError(
-            f"Cannot get the model {name}. Check the id and the connection, or give a folder. "
-            f"({first_line(error)})"
-        ) from error
+        )
+    if isinstance(error, errors.RepositoryNotFoundError):
+        return ItivizError(
+            f"There is no folder or Hugging Face model {name}. Check the id, "
+            "and for a private model run `hf auth login`."
+        )
+    if isinstance(error, OSError) and error.errno in _UNWRITABLE:
+        return ItivizError(
+            f"Cannot read or store the files of {name}: {error.strerror}. "
+            "Fix that, or for a download point HF_HOME at another folder."
+        )
+    is_transport = type(error).__module__.startswith("httpx")
+    if is_transport or isinstance(error, errors.LocalEntryNotFoundError):
+        return _unreachable(name, error)
+    return hub_failure(name, error.__cause__)
+
+
+def _unreachable(name: str, error: BaseException) -> ItivizError:
+    return ItivizError(
+        f"Cannot download {name}. Check the connection and HF_HUB_OFFLINE, or give a folder. "
+        f"({first_line(error.__cause__ or error)})"
+    )
 
 
 def _folder_fingerprint(folder: Path) -> str:
     """Small files are hashed whole and large ones at evenly spaced offsets, to stay instant."""
-    suffixes = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja"}
+    suffixes = {*_WEIGHTS, ".json", ".model", ".txt", ".jinja"}
     parts = []
     for path in sorted(path for path in folder.iterdir() if path.suffix in suffixes):
         size, digest = path.stat().st_size, hashlib.sha256()

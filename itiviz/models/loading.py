@@ -1,8 +1,8 @@
 """Loading weights, after checking that they can be used here. Remote code never runs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -16,8 +16,11 @@ from itiviz.core.limits import size_text
 from itiviz.models import linear
 from itiviz.models.causal import CausalModel
 from itiviz.models.device import memory, pick_device, precision
+from itiviz.models.encoding import TextEncoder
 from itiviz.models.heads import find_heads
-from itiviz.models.identity import ModelRef, resolve
+from itiviz.models.identity import ModelRef, check_reachable, hub_failure, resolve
+
+_SPECIAL_TOKENS = 8
 
 
 @contextmanager
@@ -26,9 +29,16 @@ def loading(name: str) -> Iterator[None]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
+        check_reachable(name)
         yield
-    except (OSError, ValueError, ImportError, SafetensorError) as error:
-        raise ItivizError(f"Cannot load {name}: {first_line(error)}") from error
+    except ItivizError:
+        raise
+    except Exception as error:
+        if failure := hub_failure(name, error):
+            raise failure from error
+        if isinstance(error, OSError | ValueError | ImportError | SafetensorError):
+            raise ItivizError(f"Cannot load {name}: {first_line(error)}") from error
+        raise
 
 
 def check_pads(name: str, tokenizer: Any) -> None:
@@ -41,6 +51,34 @@ def source_of(ref: ModelRef) -> dict[str, Any]:
     if ref.is_folder and resolve(ref.name) != ref:
         raise ItivizError(f"The files in {ref.name} have changed. Build the study again.")
     return {"revision": None if ref.is_folder else ref.revision, "trust_remote_code": False}
+
+
+class Outline(NamedTuple):
+    """What a configuration tells of a model. `width` is head × head_dim."""
+
+    layers: int
+    width: int
+    context: int
+
+
+def outline(ref: ModelRef) -> Outline | None:
+    """None where the configuration does not tell, which is left for loading to explain."""
+    with suppress(ItivizError, AttributeError, TypeError), loading(ref.name):
+        config = AutoConfig.from_pretrained(ref.name, **source_of(ref)).get_text_config()
+        head_dim = getattr(config, "head_dim", None)
+        width = config.num_attention_heads * head_dim if head_dim else config.hidden_size
+        context = getattr(config, "max_position_embeddings", None) or 2_048
+        return Outline(int(config.num_hidden_layers), int(width), int(context))
+    return None
+
+
+def check_context(ref: ModelRef, context: int, texts: Sequence[str]) -> None:
+    """Without the weights. A token spells a byte or more, so short texts need no counting."""
+    if long := [text for text in texts if len(text.encode()) + _SPECIAL_TOKENS > context]:
+        with loading(ref.name):
+            tokenizer = AutoTokenizer.from_pretrained(ref.name, **source_of(ref))
+        for text in long:
+            TextEncoder(tokenizer, context).encode(text)
 
 
 def load_causal(ref: ModelRef) -> CausalModel:
@@ -88,12 +126,15 @@ def _placement(ref: ModelRef, needed: int, device: torch.device) -> dict[str, An
 
     Weights go to disk only under ITIVIZ_MAX_MEMORY, as each pass then reads them back.
     """
+    shares_node = settings.rank("LOCAL_WORLD_SIZE") > 1  # Then the other cards are taken.
     if limits := settings.memory_limits():
+        if shares_node:
+            limits = {k: v for k, v in limits.items() if k in ("cpu", device.index or 0)}
         folder = store.folder("offload", store.fingerprint(ref.name, ref.revision))
         return {"device_map": "auto", "max_memory": limits, "offload_folder": str(folder)}
     if needed <= (free := memory(device)[0]):
         return {} if device.type == "cpu" else {"device_map": device}
-    if device.type == "cuda" and settings.device_name() in (None, "cuda"):
+    if device.type == "cuda" and settings.device_name() in (None, "cuda") and not shares_node:
         places = ("cpu", *(f"cuda:{n}" for n in range(torch.cuda.device_count())))
         if needed <= (free := sum(memory(torch.device(place))[0] for place in places)):
             return {"device_map": "auto"}
