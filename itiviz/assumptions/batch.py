@@ -11,6 +11,7 @@ from itiviz.models.calls import each
 
 
 def check_lengths(questions: Sequence[str]) -> None:
+    limits.check_rows("The list of questions", len(questions))
     for number, question in enumerate(questions, 1):
         try:
             limits.checked_question(question)

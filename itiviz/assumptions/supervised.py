@@ -1,14 +1,15 @@
 """Fine-tuning the supervised baseline on premise sets. The result is kept in the cache."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from itiviz.cache import store
-from itiviz.core.errors import ItivizError
+from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.progress import Progress
 from itiviz.data.catalog import check_trainable, read_data, training_name
 from itiviz.data.dataset import Dataset, Row
@@ -63,7 +64,7 @@ def _planned(sets: Sequence[Dataset], preset: Preset, encoder: str | None) -> tu
 
 def held_out_accuracy(sets: Sequence[Dataset], preset: Preset, encoder: str | None) -> float | None:
     """That of the saved epoch, or None if the classifier is not trained yet."""
-    record = store.find_record(_planned(sets, preset, encoder)[1] / _RECORD)
+    record = _finished(_planned(sets, preset, encoder)[1])
     return max(record["held_out"]) if record else None
 
 
@@ -72,11 +73,32 @@ def trained(
 ) -> Path:
     """The classifier's folder. Training is seeded; if it is stopped, it starts again."""
     schedule, folder = _planned(sets, preset, encoder)
+    if _finished(folder):  # Needs no lock, so the cache may be read-only.
+        return folder
     with store.locked(folder.name, lambda: progress("Waiting for another training run", 0, 0)):
-        if not store.find_record(folder / _RECORD):
+        if not _finished(folder):
+            shutil.rmtree(folder, ignore_errors=True)
             accuracies = _fine_tune(schedule, *held_out_split(sets), folder, progress)
-            store.write_record(folder / _RECORD, {**asdict(schedule), "held_out": accuracies})
+            sizes = {path.name: path.stat().st_size for path in folder.iterdir()}
+            record = {**asdict(schedule), "held_out": accuracies, "sizes": sizes}
+            store.write_record(folder / _RECORD, record)
     return folder
+
+
+def _finished(folder: Path) -> dict[str, Any] | None:
+    """The training's record, unless a file that it left is missing or cut short."""
+    record = store.find_record(folder / _RECORD)
+    files = {folder / name: size for name, size in (record or {}).get("sizes", {}).items()}
+    is_whole = all(path.is_file() and path.stat().st_size == size for path, size in files.items())
+    return record if is_whole else None
+
+
+def _save(classifier: "Classifier", folder: Path) -> None:
+    try:
+        classifier.save(folder)
+    except Exception as error:  # safetensors and tokenizers raise no OSError on a full disk.
+        shutil.rmtree(folder, ignore_errors=True)
+        raise store.unwritable(first_line(error)) from error
 
 
 def held_out_split(sets: Sequence[Dataset]) -> tuple[list[Row], list[Row]]:
@@ -118,8 +140,7 @@ def _fine_tune(
         accuracies.append(float(np.mean(right)))
         since_best = len(accuracies) - 1 - int(np.argmax(accuracies))
         if since_best == 0:
-            with store.writing():
-                classifier.save(folder)
+            _save(classifier, folder)
         if since_best >= schedule.patience:
             break
     return accuracies

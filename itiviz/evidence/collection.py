@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import astuple, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -70,10 +71,15 @@ def _indexed(path: str, saved: Path) -> Collection:
         return Collection([Document(*row) for row in json.loads(parts["passages"])], parts["index"])
     except DamagedFileError:
         collection = collect(data.read_documents(path))
+    with suppress(store.UnwritableError):
+        _save(collection, saved)
+    return collection
+
+
+def _save(collection: Collection, saved: Path) -> None:
     passages = json.dumps([astuple(each) for each in collection.passages]).encode()
     parts = {"passages": passages, "index": collection.index.image()}
     with store.writing():
         for outdated in saved.parent.glob("*.safetensors"):
             outdated.unlink(missing_ok=True)
     tensors.write(saved, {name: np.frombuffer(part, np.uint8) for name, part in parts.items()})
-    return collection

@@ -44,6 +44,9 @@ class Activations:
         parts = [tensors.read_slice(path, "heads", index)[0] for path in self.shards()]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
+    def are_intact(self) -> bool:
+        return all(map(tensors.is_intact, self.shards()))
+
     def layers(self) -> int:
         first = next(iter(self.shards()))
         return len(tensors.read_slice(first, "heads", (slice(None), slice(1), slice(1))))
@@ -63,6 +66,12 @@ def by_layer(
     return {name: np.stack([layer[name] for layer in layers]) for name in layers[0]}
 
 
+def check_disk(needed: int) -> None:
+    with store.writing():
+        store.folder().mkdir(parents=True, exist_ok=True)
+    limits.check_disk(store.folder(), needed)
+
+
 def extract(
     activations: Activations,
     texts: Sequence[str],
@@ -80,7 +89,7 @@ def extract(
     model = load_model()
     # Only counted here, to refuse a text that is too long: keeping the tokens would cost memory.
     remaining = sum(bool(model.encode(text)) for rows in todo.values() for text in texts[rows])
-    limits.check_disk(store.folder(), remaining * int(np.prod(model.layout.shape)) * 2)
+    check_disk(remaining * int(np.prod(model.layout.shape)) * 2)
     done = len(texts) - remaining
 
     def advance(rows: int = 0) -> None:

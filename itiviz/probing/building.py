@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -64,12 +65,20 @@ def build_study(
     split, folder = split_by_question(dataset, recipe.seed), store.folder("studies", study_id)
     texts, rows = _texts(dataset), [row.cells for row in dataset.rows]
 
+    def load() -> "CausalModel":
+        from itiviz.probing.room import check_room
+
+        check_room(model, activations, texts)
+        return load_model(model)
+
+    if (manifest := _finished(folder)) and activations.are_intact():
+        return Study(study_id, manifest)  # Needs no lock, so the cache may be read-only.
     if settings.rank():  # The first process holds the lock below, and the others lend a hand.
-        extract(activations, texts, lambda: load_model(model), progress)
+        extract(activations, texts, load, progress)
     with store.locked(activations.key, lambda: progress("Waiting for another build", 0, 0)):
-        manifest = store.find_record(folder / MANIFEST)
-        extracted = extract(activations, texts, lambda: load_model(model), progress)
-        if manifest and store.find_record(folder / ROWS) and tensors.is_intact(folder / ARRAYS):
+        manifest = _finished(folder)
+        extracted = extract(activations, texts, load, progress)
+        if manifest:
             return Study(study_id, manifest, cached=not extracted)
         shuffled = floors.shuffled_labels(dataset, split, recipe.seed)
         targets = Targets(dataset.truth, shuffled, split)
@@ -88,6 +97,13 @@ def build_study(
         store.write_record(folder / ROWS, {"kind": dataset.kind, "rows": rows})
         store.write_record(folder / MANIFEST, manifest)  # Last: it marks the study complete.
     return Study(study_id, manifest, cached=False)
+
+
+def _finished(folder: Path) -> dict[str, Any] | None:
+    """The manifest, if the study's own files are all whole."""
+    manifest = store.find_record(folder / MANIFEST)
+    is_whole = manifest and store.find_record(folder / ROWS) and tensors.is_intact(folder / ARRAYS)
+    return manifest if is_whole else None
 
 
 def _texts(dataset: Dataset) -> list[str]:

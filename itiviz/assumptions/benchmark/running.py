@@ -89,8 +89,10 @@ def run_method(
         run.keep(index, _outcome(row, replace(checker, sources=_sources_for(row, names, sources))))
 
     stage = f"Running {method.name}"
+    if not run.unsettled() and find_run(run.id):  # Needs no lock, so the cache may be read-only.
+        return run
     with store.locked(run.id, lambda: progress("Waiting for the same run elsewhere", 0, 0)):
-        todo = [i for i in range(run.n) if not ((kept := run.outcome(i)) and kept.is_final)]
+        todo = run.unsettled()
         progress(stage, run.n - len(todo), run.n)
         run.save()
         working = each(work, todo, checker.method.model, checker.method.validator)

@@ -95,6 +95,10 @@ class Run:
         labelled = tuple(map(tuple, record["labelled"]))
         return Outcome(**{**record, "breakdown": breakdown, "usage": usage, "labelled": labelled})
 
+    def unsettled(self) -> list[int]:
+        """The places of the questions that have no final outcome."""
+        return [i for i in range(self.n) if not ((kept := self.outcome(i)) and kept.is_final)]
+
     @cached_property
     def outcomes(self) -> list[Outcome]:
         """Those that are there. The run is finished when all `n` are."""
@@ -120,8 +124,8 @@ def _brief(model: str) -> str:
 
 def saved_runs() -> list[Run]:
     """Oldest first."""
-    records = map(store.find_record, store.folder("benchmarks").glob(f"*/{_MANIFEST}"))
-    return sorted((Run(**record) for record in records if record), key=lambda run: run.created)
+    records = store.readable_records(store.folder("benchmarks").glob(f"*/{_MANIFEST}"))
+    return sorted((Run(**record) for record in records), key=lambda run: run.created)
 
 
 def find_run(run_id: str) -> Run | None:

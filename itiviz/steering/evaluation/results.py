@@ -60,5 +60,5 @@ def find(study: Study, kind: Kind, asked: object) -> Result | None:
 
 def saved_results(study: Study, kind: Kind | None = None) -> list[Result]:
     """Newest first."""
-    records = map(store.find_record, (study.home / "results").glob(f"{kind or '*'}-*.json"))
-    return sorted(map(Result, filter(None, records)), key=lambda r: r["created"], reverse=True)
+    records = store.readable_records((study.home / "results").glob(f"{kind or '*'}-*.json"))
+    return sorted(map(Result, records), key=lambda r: r["created"], reverse=True)

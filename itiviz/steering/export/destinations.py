@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from itiviz.cache import store
 from itiviz.core.errors import ItivizError
 
 
@@ -36,6 +37,14 @@ def write_files(files: Mapping[Path, bytes]) -> None:
     for path, content in files.items():
         try:
             path.parent.mkdir(exist_ok=True)
-            path.write_bytes(content)
+            _write(path, content)
         except OSError as error:
             raise ItivizError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _write(path: Path, content: bytes) -> None:
+    """A file is replaced whole or not at all. A pipe or a device is written to."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)
+    else:
+        store.replace_file(Path(os.path.realpath(path)), content)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, astuple
 from functools import cache
 from pathlib import Path
@@ -74,6 +75,7 @@ def cached_features(cases: Sequence[Case], load: Load) -> Iterator[dict[str, flo
         known = {case: store.find_record(path(case)) for case in batch}
         if new := [case for case, row in known.items() if not row]:
             for case, row in zip(new, features.features(new, *map(load, handles)), strict=True):
-                store.write_record(path(case), row)
+                with suppress(store.UnwritableError):
+                    store.write_record(path(case), row)
                 known[case] = row
         yield from (dict(known[case] or {}) for case in batch)
