@@ -1,0 +1,121 @@
+"""Small jobs to break, a loopback server, and a guard that keeps every test on this machine."""
+
+import dataclasses
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import itiviz
+from itiviz.assumptions import supervised
+from itiviz.core.progress import silent
+from itiviz.data import catalog
+from itiviz.steering import damage, strength
+from tests import tiny
+
+
+@pytest.fixture(autouse=True)
+def _loopback_only(monkeypatch):
+    real = socket.getaddrinfo
+
+    def look_up(host, *rest, **options):
+        if host != "127.0.0.1":
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return real(host, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture(autouse=True)
+def _little_general_text(monkeypatch):
+    """KL is measured many times here, and its value matters to no test."""
+    for module in (catalog, damage, strength):
+        monkeypatch.setattr(module, "general_text", lambda: ["Rain falls.", "Owls hunt."])
+    monkeypatch.setattr(damage, "_plain", {})  # A model's predictions of the real text.
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.rfile.read(int(self.headers["Content-Length"] or 0))
+        self.server.paths.append(self.path)
+        try:
+            self.server.behave(self)
+        except ConnectionError:
+            self.server.hung_up.set()
+
+    do_POST = do_HEAD = do_GET
+
+    def answer(self, status, body=b"", headers=()):
+        self.send_response(status)
+        length = {"Content-Type": "application/json", "Content-Length": str(len(body))}
+        for header in {**length, **dict(headers)}.items():
+            self.send_header(*header)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def remote():
+    """Set `behave` to a function of the request's Handler. `over` is set when the test ends."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.paths, server.over, server.hung_up = [], threading.Event(), threading.Event()
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.over.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def refusing_url():
+    """A port that the test holds and does not listen on."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+def sweep():
+    """Two cells, on two questions."""
+    grid = itiviz.Grid(alphas=[1, 2], ks=[2])
+    return lambda study: itiviz.sweep(study, grid, itiviz.Protocol(questions=2))
+
+
+@pytest.fixture
+def questions(tmp_path):
+    (path := tmp_path / "three.csv").write_text("question,label\nWhy a?,1\nWhy b?,0\nWhy c?,0\n")
+    return path
+
+
+@pytest.fixture
+def run_benchmark(server, questions, monkeypatch):
+    """Three questions, one at a time. The server is wrong about the second."""
+    monkeypatch.setenv("ITIVIZ_CONCURRENCY", "1")
+    server.reply = lambda request: "No" if "Why c?" in request["last"] else "Yes"
+    method = itiviz.Method("zero-shot", model="server:m")
+    return lambda **options: itiviz.benchmark(questions, method, "none", **options)
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    from transformers import AutoModel
+
+    folder = tmp_path_factory.mktemp("encoder")
+    AutoModel.from_config(tiny.config("bert", intermediate_size=32)).save_pretrained(folder)
+    tiny.tokenizer().save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def train(encoder, tmp_path, monkeypatch):
+    """Gives the folder of a classifier trained for one epoch."""
+    brief = dataclasses.replace(supervised.SCHEDULES["default"], epochs=1)
+    monkeypatch.setitem(supervised.SCHEDULES, "default", brief)
+    sets = supervised.training_sets([str(tiny.write_premises(tmp_path / "train.csv", range(10)))])
+    return lambda: supervised.trained(sets, "default", encoder, silent)
