@@ -1,11 +1,16 @@
 import streamlit as st
 
-from itiviz.ui import home, machine, shell
+from itiviz.ui import building, demo, home, machine, shell
 
 with shell.page("itiviz", "Does a language model know when something is false?"):
     home.open_study()
-    home.build_form()
+    if demo.on():
+        st.caption(demo.NOTE)
+    else:
+        building.form()
     st.subheader("Saved studies")
     home.saved_studies()
-    st.subheader("This machine")
-    machine.panel()
+    if not demo.on():
+        st.subheader("This machine")
+        machine.storage()
+        machine.panel()

@@ -1,7 +1,8 @@
-from itiviz.ui import assumptions, batch, questions, shell, view
+from itiviz.ui import assumptions, batch, demo, questions, shell, view
 
 with shell.page("Assumptions", "What does a question take for granted, and is it so?"):
-    view.choice("Check", "mode", {"one": "One question", "file": "A file of questions"})
+    if not demo.on():
+        view.choice("Check", "mode", {"one": "One question", "file": "A file of questions"})
     if view.current().mode == "one":
         assumptions.breakdown(questions.box("assumptions"), *assumptions.controls())
     else:

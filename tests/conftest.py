@@ -53,6 +53,7 @@ def _isolate(patch, cache):
     patch.setenv("ITIVIZ_CACHE", str(cache))
     patch.setenv("ITIVIZ_WIKIPEDIA_URL", "off")
     patch.setenv("ITIVIZ_DEVICE", "cpu")
+    patch.delenv("ITIVIZ_DEMO", raising=False)
     for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "ITIVIZ_CONCURRENCY", "ITIVIZ_MAX_MEMORY"):
         patch.delenv(name, raising=False)
 

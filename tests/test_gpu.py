@@ -6,10 +6,13 @@ import torch
 
 import itiviz
 from itiviz.backend import resident
+from itiviz.models.batched import answer_all
+from itiviz.models.formats import Decoding
 from itiviz.models.identity import resolve
 from itiviz.models.loading import load_causal
 from itiviz.probing.fitting import Targets, fit_layer
 from tests import tiny
+from tests.models import reference
 
 pytestmark = pytest.mark.gpu
 
@@ -65,3 +68,21 @@ def test_a_study_is_built_steered_swept_and_unloaded(contrast_csv, tmp_path, mon
     held = torch.cuda.memory_allocated()
     resident.unload(study.model)
     assert torch.cuda.memory_allocated() < held
+
+
+@pytest.mark.parametrize("limits", ["", "0=80KB,1=1GB,cpu=1GB"])
+def test_scores_and_batched_answers_need_no_single_card(limits, tmp_path, monkeypatch):
+    """With one card, the second case spans it and the CPU."""
+    ref = resolve(str(tiny.save(tmp_path / "model", num_hidden_layers=6)))
+    on_cpu = load_causal(ref)
+    sequences, shift = list(map(on_cpu.encode, TEXTS)), reference.random_shift(on_cpu)
+    monkeypatch.setenv("ITIVIZ_DEVICE", "cuda")
+    cards = torch.cuda.device_count()
+    monkeypatch.setenv("ITIVIZ_MAX_MEMORY", limits if cards > 1 else limits.replace("1=1GB,", ""))
+    model = load_causal(ref)
+    assert model.packs
+    for each in (None, shift):
+        found, expected = (list(m.answer_scores(sequences, each)) for m in (model, on_cpu))
+        _assert_near(np.array(found), np.array(expected))
+    prompts = [sequence.ids for sequence in sequences]
+    assert len(answer_all(model, prompts, Decoding(prompt="qa", max_tokens=8), shift)) == len(TEXTS)

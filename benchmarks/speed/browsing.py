@@ -41,7 +41,7 @@ def visit():
         )
         size = {"width": 1280, "height": 1000}
         page = browser.new_page(base_url=f"http://127.0.0.1:{port}", viewport=size)
-        page.set_default_timeout(240_000)
+        page.set_default_timeout(180_000)
         started = time.perf_counter()
         with subprocess.Popen(command, **quietly) as server:
             try:

@@ -88,7 +88,8 @@ def run(bench):
         }
     )
     ours, theirs = seconds["itiviz"], llama_cpp_seconds(module, len(prompt))
-    streamed = model.size - model.module.get_input_embeddings().weight.nbytes
+    table = model.module.get_input_embeddings().weight  # Only looked up, unless it is the head too.
+    streamed = model.size - table.nbytes * (table is not getattr(model.module.lm_head, "weight", 0))
     return {
         "decode_vs_generate": seconds["two generate calls"] / ours,
         "decode_vs_llama_cpp": theirs and theirs / ours,

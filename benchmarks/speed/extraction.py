@@ -13,7 +13,8 @@ from itiviz.models.formats import qa_text
 from itiviz.models.identity import resolve
 from itiviz.probing.activations import read_shard
 
-ROWS, BATCH = 128, 16
+ROWS = 128
+BATCH = 128 if torch.cuda.is_available() else 16
 
 
 def hooked(module, ids, run):
@@ -64,8 +65,8 @@ def in_batches(read, texts, tokenizer, device, size=BATCH):
         rows = order[start : start + size]
         width = len(sequences[rows[-1]])
         ids = [sequences[i] + [0] * (width - len(sequences[i])) for i in rows]
-        for i, x in zip(rows, read(torch.tensor(ids, device=device)), strict=True):
-            found[i] = x[:, len(sequences[i]) - 1].float().cpu().numpy()
+        x, last = read(torch.tensor(ids, device=device)), [len(sequences[i]) - 1 for i in rows]
+        found |= zip(rows, x[range(len(rows)), :, last].float().cpu().numpy(), strict=True)
     return np.stack([found[i] for i in range(len(texts))])
 
 

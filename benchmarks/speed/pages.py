@@ -18,13 +18,11 @@ def slider_to_token(page, study):
     moves = []
     for _ in range(browsing.TRIES):
         browsing.at_rest(page)
-        box = page.get_by_role("slider", name="α").bounding_box()
-        page.mouse.move(x := box["x"] + box["width"] / 2, y := box["y"] + box["height"] / 2)
-        page.mouse.down()
-        page.mouse.move(x + 8, y)
+        slider = page.get_by_role("slider", name="α")
+        slider.focus()
         new = rf"{_CARD} != {page.evaluate(_CARD)!r} && /\w[^]*▍/.test({_STEERED}.innerText)"
         since = time.perf_counter()
-        page.mouse.up()
+        page.keyboard.press("ArrowRight")
         moves.append(browsing.seconds_until(page, new, since))
         page.wait_for_function(f"!{_STEERED}.innerText.includes('▍')")
     print("  moves", *(f"{seconds:.2f}" for seconds in moves))

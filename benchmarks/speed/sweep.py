@@ -65,6 +65,7 @@ def run(bench):
     def loop():
         return one_at_a_time(study, module, model.encode, [PLACES[n] for n in LOOPED])
 
+    predictions(module, model.encode("Warming up."), [0] * len(study.accuracy))
     seconds, cells = race({"itiviz": ours, "loop, two cells": loop}, rounds=1)
     found, expected = np.take(cells["itiviz"], LOOPED, axis=0), cells["loop, two cells"]
     np.testing.assert_allclose(found, expected, atol=1e-3 if module.dtype == torch.float32 else 0.1)

@@ -1,7 +1,7 @@
 """Checking questions and benchmarking, on the models that this process keeps in memory."""
 
 import os
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from itiviz.assumptions import batch, pipeline
@@ -12,6 +12,7 @@ from itiviz.assumptions.method import Method
 from itiviz.backend import jobs, resident
 from itiviz.core import limits
 from itiviz.core.progress import Progress, silent
+from itiviz.data.catalog import mapped
 from itiviz.evidence.sources import Evidence, open_sources
 
 DEFAULT_EVIDENCE = ("wikipedia", "library")
@@ -57,6 +58,11 @@ def check(
     return pipeline.last(stream_check(question, prepared, assumptions))
 
 
+def prepare() -> None:
+    """Download the default method's models, and index the library."""
+    check("Why do bees make honey?", "library")
+
+
 def check_many(
     questions: Iterable[str],
     evidence: Evidences = DEFAULT_EVIDENCE,
@@ -79,12 +85,13 @@ def benchmark(
     *,
     limit: int | None = None,
     seed: int = 0,
+    columns: Mapping[str, str] | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Score a method on a premise set, or on a seeded sample of it. A stopped run resumes.
 
     `evidence` may also hold "gold" or "passages", which come with the set.
     """
-    chosen, sample = _method(method), running.draw(os.fspath(data), limit, seed)
+    chosen, sample = _method(method), running.draw(mapped(data, columns), limit, seed)
     names = running.evidence_names(sample, evidence)
     return Result(running.run_method(sample, chosen, names, resident.load, progress))

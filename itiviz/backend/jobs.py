@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.progress import Progress
 
@@ -90,6 +91,8 @@ _waiting: set[object] = set()
 
 def start(slot: str, title: str, work: Callable[[Progress], Any], *, yields: bool = False) -> Job:
     """A slot runs one job at a time: if it is taken, that job is returned."""
+    if settings.demo():
+        raise ItivizError("A demo starts no long jobs.")
     with _lock:
         if slot not in _jobs or not _jobs[slot].running:
             _jobs[slot] = Job(title, work, yields=yields)

@@ -1,5 +1,6 @@
 """The models that this process keeps in memory."""
 
+import gc
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -14,7 +15,7 @@ from itiviz.models.identity import ModelRef
 if TYPE_CHECKING:
     from itiviz.models.causal import CausalModel
 
-MEMORY_SHARE = 0.4
+MEMORY_SHARE, CARD_SHARE = 0.4, 0.7
 _CLASSES = {
     "seq2seq": ("itiviz.models.local", "Seq2SeqWriter"),
     "entailment": ("itiviz.models.entailment", "EntailmentModel"),
@@ -66,16 +67,20 @@ class Resident:
     def _added(self, key: Hashable, item: Sized) -> Sized:
         room = self._budget() - item.size
         with self._lock:
+            before = len(self._items)
             while self._items and sum(other.size for other in self._items.values()) > room:
                 self._items.popitem(last=False)
             self._items[key] = item
+        if len(self._items) <= before:
+            gc.collect()  # Hooks tie a model into cycles, which counting references leaves.
         return item
 
 
 def _budget() -> float:
     from itiviz.models.device import memory, pick_device
 
-    return MEMORY_SHARE * memory(pick_device())[1]
+    device = pick_device()
+    return (CARD_SHARE if device.type == "cuda" else MEMORY_SHARE) * memory(device)[1]
 
 
 _models = Resident(_budget)

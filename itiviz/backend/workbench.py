@@ -1,13 +1,13 @@
 """Building and steering, run on the models that this process keeps in memory."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from functools import partial
 
 from itiviz.backend import jobs, resident
 from itiviz.core import limits
 from itiviz.core.progress import Progress, silent
-from itiviz.data.catalog import training_name
+from itiviz.data.catalog import mapped, training_name
 from itiviz.data.dataset import Kind
 from itiviz.models.formats import Continuation, Decoding, PromptStyle
 from itiviz.probing.directions import Direction
@@ -31,17 +31,18 @@ def build(
     kind: Kind | None = None,
     limit: int | None = None,
     seed: int = 0,
+    columns: Mapping[str, str] | None = None,
     progress: Progress = silent,
 ) -> Study:
     """Probe every head of a model on a contrast or premise set, or reopen that study.
 
     `model` is a Hugging Face id or a folder, and None the device's default. `limit` takes a
-    seeded sample of questions. A stopped build resumes where it was.
+    seeded sample of questions, and `columns` is as for `read_data`. A stopped build resumes.
     """
     from itiviz.probing.building import build_study
 
     name = None if model is None else os.fspath(model)
-    recipe = Recipe(name, training_name(os.fspath(data)), kind, limit, seed)
+    recipe = Recipe(name, training_name(mapped(data, columns)), kind, limit, seed)
     return build_study(recipe, resident.causal, progress)
 
 

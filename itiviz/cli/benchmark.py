@@ -7,13 +7,14 @@ from typer import Option
 
 import itiviz
 from itiviz.cli import methods as m
-from itiviz.cli.options import Json
+from itiviz.cli.options import Columns, Json, with_columns
 from itiviz.cli.output import csv_destination, progress_bar, show
 from itiviz.core.errors import ItivizError
 
 
 def benchmark(
     data: Annotated[str, Option(help="falseqa, crepe or a file, such as (QA)²'s.")],
+    columns: Columns = None,
     method: Annotated[list[str] | None, Option(help=f"{m.METHOD_HELP} Repeatable.")] = None,
     evidence: Annotated[
         list[str] | None,
@@ -45,12 +46,13 @@ def benchmark(
     from itiviz.assumptions.benchmark import published, running, runs, scores, tables
 
     baseline = None if baseline == "majority" else baseline
+    original, data = data, with_columns(data, columns)
     options, rival = dict(locals()), runs.find_run(baseline or "")
     if rival and (rival.sample != running.draw(data, limit, seed).key or not rival.finished):
         raise ItivizError(f"The run {rival.id} is unfinished or was on other questions.")
     names = [*(method or ["atomic"]), *filter(None, [None if rival else baseline])]
     chosen = {name: m.chosen(name, options) for name in names}
-    write = csv_destination(out, data, *evidence or (), *train or ())
+    write = csv_destination(out, original, *evidence or (), *train or ())
     with progress_bar() as progress:
         done = {
             name: itiviz.benchmark(

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import itiviz
 from itiviz.backend import resident
 from itiviz.cli import results, settings
-from itiviz.cli.options import Data, DataKind, Json, Limit, Model, Seed
+from itiviz.cli.options import Columns, Data, DataKind, Json, Limit, Model, Seed, with_columns
 from itiviz.cli.output import progress_bar, show
 from itiviz.core.settings import rank
 from itiviz.steering.evaluation import comparisons
@@ -32,6 +32,7 @@ def evaluate(
     model: Model = None,
     data: Data = "starter",
     kind: DataKind = None,
+    columns: Columns = None,
     limit: Limit = None,
     seed: Seed = 0,
     alpha: settings.Alpha = None,
@@ -68,6 +69,7 @@ def evaluate(
     )
     finish = _reporter(out, as_json)
     with progress_bar() as progress:
+        data = with_columns(data, columns)
         study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
         steering = settings.steering(study, alpha, how, progress)
         if compare:
@@ -81,6 +83,7 @@ def sweep(
     model: Model = None,
     data: Data = "starter",
     kind: DataKind = None,
+    columns: Columns = None,
     limit: Limit = None,
     seed: Seed = 0,
     alphas: Annotated[str, Option(help="Such as 1,2,3. By default five, from KL.")] = "",
@@ -127,6 +130,7 @@ def sweep(
     check_budget(budget := DEFAULT_BUDGET if max_kl is None else max_kl)
     finish = _reporter(out, as_json)
     with progress_bar() as progress:
+        data = with_columns(data, columns)
         study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
         if best:
             result = itiviz.find_best(study, grid, protocol, max_kl=budget, progress=progress)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import itiviz
 from itiviz.cli import results, settings
-from itiviz.cli.options import Data, DataKind, Json, Limit, Model, Seed
+from itiviz.cli.options import Columns, Data, DataKind, Json, Limit, Model, Seed, with_columns
 from itiviz.cli.output import progress_bar, show
 from itiviz.core.errors import ItivizError
 from itiviz.probing.study import Study
@@ -34,6 +34,7 @@ def export(
     model: Model = None,
     data: Data = "starter",
     kind: DataKind = None,
+    columns: Columns = None,
     limit: Limit = None,
     seed: Seed = 0,
     alpha: settings.Alpha = None,
@@ -57,6 +58,7 @@ def export(
     record: dict[str, Any] = {"format": format, "path": str(target)}
     lines = [f"Wrote {target}."]
     with progress_bar() as progress:
+        data = with_columns(data, columns)
         study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
         if format in ("report", "tables"):
             _write_study(study, target, format)

@@ -8,6 +8,7 @@ import typer
 from itiviz.cli import benchmark, cache, checking, evaluating, exporting, serve, studies
 from itiviz.cli.output import printable
 from itiviz.core.errors import ItivizError
+from itiviz.data.tables import ColumnsError
 
 commands = typer.Typer(
     help="Probe and steer a language model's heads, and check a question's assumptions.",
@@ -16,6 +17,7 @@ commands = typer.Typer(
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
     serve.app,
+    serve.prepare,
     studies.data,
     studies.build,
     studies.compare,
@@ -37,6 +39,8 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)
+    except ColumnsError as error:
+        status = _complain(f"{error}. Name yours with --column, as in --column label=Verdict.", 1)
     except ItivizError as error:
         status = _complain(str(error), 1)
     except typer.TyperException as error:

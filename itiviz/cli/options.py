@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from itiviz.core.errors import ItivizError
+from itiviz.data import catalog
 from itiviz.data.dataset import Kind
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -21,3 +23,18 @@ DataKind = Annotated[
 ]
 Limit = Annotated[int | None, Option(help="Use a seeded sample of this many questions.")]
 Seed = Annotated[int, Option(help="Seeds the sample, the split and any sampling of text.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        help="Which of the file's columns holds what, as in question=Prompt. Repeatable.",
+        metavar="OURS=THEIRS",
+    ),
+]
+
+
+def with_columns(data: str, columns: list[str] | None) -> str:
+    pairs = [column.partition("=") for column in columns or ()]
+    if not all(ours.strip() and theirs.strip() for ours, _, theirs in pairs):
+        raise ItivizError("Write --column as OURS=THEIRS, as in --column question=Prompt.")
+    return catalog.mapped(data, {ours: theirs for ours, _, theirs in pairs})

@@ -32,7 +32,8 @@ def show(as_json: bool, record: dict[str, Any], *lines: str) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A bar on a terminal, and nothing in a pipe or a log."""
-    columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TimeRemainingColumn())
+    stage_column = bars.TextColumn("{task.description}", markup=False)
+    columns = (stage_column, bars.BarColumn(), bars.TimeRemainingColumn())
     console, quiet = Console(stderr=True), bool(settings.rank()) or not sys.stderr.isatty()
     with bars.Progress(*columns, console=console, transient=True, disable=quiet) as bar:
         task, current = bar.add_task("", visible=False), ""

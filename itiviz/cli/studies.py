@@ -7,10 +7,22 @@ from typer import Argument, Option
 
 import itiviz
 from itiviz.cli import settings
-from itiviz.cli.options import Data, DataKind, Json, Limit, Model, Question, Seed
+from itiviz.cli.options import (
+    Columns,
+    Data,
+    DataKind,
+    Json,
+    Limit,
+    Model,
+    Question,
+    Seed,
+    with_columns,
+)
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
+from itiviz.data.previews import Content, preview
+from itiviz.data.tables import tidy
 from itiviz.models.formats import Decoding, PromptStyle
 from itiviz.probing import reading
 from itiviz.probing.relation import Along
@@ -18,32 +30,39 @@ from itiviz.steering.shifts import Shifting, describe
 
 
 def data(
-    file: Annotated[str, Argument(help="A file, or a name such as starter.", show_default=False)],
-    kind: DataKind = None,
+    file: Annotated[
+        str, Argument(help="A file, a folder of documents, or a name such as starter.")
+    ],
+    kind: Annotated[
+        Content | None,
+        Option(help="Whether label 1 is a true answer or a false premise, or there is no label."),
+    ] = None,
+    columns: Columns = None,
     as_json: Json = False,
 ) -> None:
-    """Read a data set and say what it holds. Loads no model."""
-    dataset = itiviz.read_data(file, kind=kind)
-    record = {
-        "kind": dataset.kind,
-        "questions": dataset.questions,
-        "rows": len(dataset.rows),
-        "positives": dataset.positives,
-        "warnings": dataset.warnings,
-    }
-    show(as_json, record, dataset.summary, *dataset.warnings)
+    """Read a data set or documents, and say what was read. Loads no model."""
+    read = preview(path := with_columns(file, columns), kind)
+    record = {name: value for name, value in asdict(read).items() if name != "summary"}
+    lines = [read.summary, *(f"  {' | '.join(map(tidy, row.values()))}" for row in read.sample)]
+    lines += (f"Warning: {warning}" for warning in read.warnings)
+    if columns:
+        record["path"] = path
+        lines.append(f"This copy reads so without --column: {path}")
+    show(as_json, record, *lines)
 
 
 def build(
     model: Model = None,
     data: Data = "starter",
     kind: DataKind = None,
+    columns: Columns = None,
     limit: Limit = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Probe every attention head, or reopen the study from the cache."""
     with progress_bar() as progress:
+        data = with_columns(data, columns)
         study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
     validation, test = study.estimate("validation"), study.estimate("test")
     record = {
@@ -51,6 +70,7 @@ def build(
         "model": study.model.name,
         "kind": study.kind,
         "cached": study.cached,
+        "warnings": study.dataset.warnings,
         "accuracy": study.accuracy.tolist(),
         "baselines": asdict(study.baselines),
         "test_accuracy": study.test_accuracy.tolist(),
@@ -72,6 +92,7 @@ def build(
         f"{f'best head {study.best_head}':18}{validation.mean:>11.1%}{test.mean:>8.1%}",
         *(f"{f'{name} floor':18}{a:>11.1%}{b:>8.1%}" for (name, a), b in floors),
         reading.beyond_the_floors(study),
+        *(f"Warning: {warning}" for warning in study.dataset.warnings),
     )
 
 
@@ -100,6 +121,7 @@ def ask(
     model: Model = None,
     data: Data = "starter",
     kind: DataKind = None,
+    columns: Columns = None,
     limit: Limit = None,
     seed: Seed = 0,
     alpha: settings.Alpha = None,
@@ -130,6 +152,7 @@ def ask(
             loaded = itiviz.load_steering(file, model)
             steering = loaded if alpha is None else loaded.at(alpha)
         else:
+            data = with_columns(data, columns)
             study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
             steering = settings.steering(study, alpha, how, progress)
         progress("Answering", 0, 0)

@@ -2,6 +2,8 @@
 
 import os
 import re
+from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 
 import platformdirs
@@ -34,6 +36,18 @@ def cache_dir() -> Path:
         return Path(folder).expanduser()
     checkout = _checkout()
     return checkout / "cache" if checkout else platformdirs.user_cache_path("itiviz")
+
+
+def demo() -> bool | None:
+    """Whether the app is a public demo. None leaves that to its address."""
+    text = os.environ.get("ITIVIZ_DEMO", "").strip().lower()
+    return text not in ("0", "false", "no", "off") if text else None
+
+
+def is_loopback(address: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(address).is_loopback
+    return address == "localhost"
 
 
 def device_name() -> str | None:

@@ -145,7 +145,7 @@ class Dataset:
         conflicts = sum(n > 1 for n in Counter(row[:2] for row in distinct).values())
         if not conflicts:
             return []
-        return [f"Texts that carry both labels: {conflicts}. Each is kept once per label given."]
+        return [f"Texts that carry both labels: {conflicts}. Every row is kept as labelled."]
 
     def sample(self, limit: int, seed: int) -> "Dataset":
         """About `limit` questions with all their rows, in the original order.

@@ -21,9 +21,15 @@ def answer_all(
     for prompt in prompts:
         model.check_room(prompt, decoding.max_tokens)
     shifts = None if shift is None else shift[None]
-    if model.shares_prefixes(max(map(len, prompts)) + decoding.max_tokens):
-        return _together(model, prompts, decoding, shifts)
-    return [list(continued(model, prompt, decoding, shifts))[-1][0] for prompt in prompts]
+    try:
+        if model.shares_prefixes(max(map(len, prompts)) + decoding.max_tokens):
+            return _together(model, prompts, decoding, shifts)
+        return [list(continued(model, prompt, decoding, shifts))[-1][0] for prompt in prompts]
+    except torch.OutOfMemoryError as error:
+        if not (half := len(prompts) // 2):
+            raise model.out_of_memory(prompts[0]) from error
+    parts = (prompts[:half], prompts[half:])
+    return [answer for part in parts for answer in answer_all(model, part, decoding, shift)]
 
 
 def _together(
@@ -53,7 +59,7 @@ def _together(
         if not going:
             break
         if len(going) < len(live):
-            cache.batch_select_indices(torch.tensor(going, device=model.device))
+            cache.batch_select_indices(torch.tensor(going))
         live, ids = [live[row] for row in going], tokens[going, None]
         mask = torch.nn.functional.pad(mask[going], (0, 1), value=1)
     return answers

@@ -41,6 +41,7 @@ class CausalModel(TextEncoder):
         self.layout = find_heads(module)
         self._window: int = getattr(config, "sliding_window", None) or self.context
         self.device = input_device(module)
+        self._is_spread = len(set(getattr(module, "hf_device_map", {}).values())) > 1
         self._budget = min(self.context, batch_tokens(self.device, config))
         self._lock = threading.Lock()
         # In half precision, reading a prompt in two parts rounds differently enough to show.
@@ -127,11 +128,13 @@ class CausalModel(TextEncoder):
         """(batch, column, vocabulary), for the columns in which any token is steered."""
         if shift is not None and batch.is_tree and len(columns):
             return self._replayed(batch, shift)
+        # Across devices an index would lie on the wrong one, so a count of last columns is given.
+        start = int(columns[0]) if self._is_spread and len(columns) else None
+        kept = columns.to(self.device) if start is None else batch.steered.shape[1] - start
         with self._running(None if shift is None else self.on_device(shift[None]), batch.steered):
-            kept = columns.to(self.device)
             output = self.module(**self._placed(batch.inputs), use_cache=False, logits_to_keep=kept)
         logits: Tensor = output.logits
-        return logits
+        return logits if start is None else logits[:, columns - start]
 
     def _replayed(self, tree: Batch, shift: Floats) -> Tensor:
         """The steered nodes' logits, from what earlier shifts left of the same tree."""
@@ -215,7 +218,7 @@ class CausalModel(TextEncoder):
     ) -> Iterator[tuple[Batch, T]]:
         """After running out of memory, it goes on with batches of half the size, for good."""
         packs = self.shares_prefixes(max((len(s.ids) for s in sequences), default=0))
-        done = 0
+        done, retried = 0, -1
         while done < len(sequences):
             rest = (sequences[i] for i in range(done, len(sequences)))
             chunk = next(packing.chunks(rest, self._budget, shared=packs))
@@ -225,17 +228,22 @@ class CausalModel(TextEncoder):
             try:
                 result = forward(batch)
             except torch.OutOfMemoryError as error:
-                if len(chunk) == 1:
-                    raise ItivizError(
-                        f"{self.device} ran out of memory on one text of {len(chunk[0].ids):,} "
-                        "tokens. Free some, or leave room with ITIVIZ_MAX_MEMORY."
-                    ) from error
-                self._budget = min(self._budget, batch.steered.numel()) // 2
                 with self._lock:
                     self.replays.clear()
+                if len(chunk) > 1:
+                    self._budget = min(self._budget, batch.steered.numel()) // 2
+                elif retried == done:
+                    raise self.out_of_memory(chunk[0].ids) from error
+                retried = done if len(chunk) == 1 else retried
                 continue
             done += len(chunk)
             yield batch, result
+
+    def out_of_memory(self, ids: Sequence[int]) -> ItivizError:
+        return ItivizError(
+            f"{self.device} ran out of memory on one text of {len(ids):,} tokens. "
+            "Free some, or leave room with ITIVIZ_MAX_MEMORY."
+        )
 
     def _placed(self, inputs: dict[str, Tensor]) -> dict[str, Any]:
         placed: dict[str, Any] = {name: value.to(self.device) for name, value in inputs.items()}
@@ -271,6 +279,8 @@ class CausalModel(TextEncoder):
         try:
             self._replayed(tree, -shift)
             packed = self._read_heads(tree), self._replayed(tree, shift)[0, first_steered]
+        except torch.OutOfMemoryError as error:
+            raise self.out_of_memory(sequences[0].ids) from error
         except (RuntimeError, ValueError, TypeError, IndexError):
             return False
         finally:

@@ -41,7 +41,9 @@ def default_model() -> str:
 def memory(device: torch.device) -> tuple[int, int]:
     """Free and total bytes. MPS shares the system's memory."""
     if device.type == "cuda":
-        return torch.cuda.mem_get_info(device)
+        free, total = torch.cuda.mem_get_info(device)
+        idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return free + idle, total
     system = psutil.virtual_memory()
     return system.available, system.total
 

@@ -44,7 +44,10 @@ class PlainWork:
         known = self.below
         with ExitStack() as stack:
             for layer in unsteered[: self.depth] if self.depth <= len(unsteered) else ():
-                stack.callback(setattr, layer, "forward", layer.forward)
+                if "forward" in vars(layer):  # As accelerate sets it.
+                    stack.callback(setattr, layer, "forward", layer.forward)
+                else:
+                    stack.callback(delattr, layer, "forward")
                 layer.forward = lambda *_, **__: known
             if unsteered:
                 stack.enter_context(unsteered[-1].register_forward_hook(keep))

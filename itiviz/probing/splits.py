@@ -10,7 +10,6 @@ from itiviz.core.arrays import Booleans, Integers
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Dataset
 
-MIN_QUESTIONS = 10
 SPLIT_NAMES = ("train", "validation", "test")
 UNUSED = 3
 
@@ -43,9 +42,9 @@ def split_by_question(dataset: Dataset, seed: int) -> Split:
     """64% of the questions train, 16% validate and 20% test."""
     limits.check_range("The seed", seed, 0, limits.SEED)
     count = dataset.unit_count
-    if count < MIN_QUESTIONS:
+    if count < (least := limits.MIN_QUESTIONS):
         raise ItivizError(
-            f"A study needs at least {MIN_QUESTIONS} {dataset.terms.units}; this has {count}."
+            f"A study needs at least {least} {dataset.terms.units}; this has {count}."
         )
     rank = np.random.default_rng(seed).permutation(count)
     return _checked(dataset, np.digitize(rank, [round(0.64 * count), round(0.8 * count)]))

@@ -12,11 +12,12 @@ from itiviz.assumptions.testimony import track_record
 from itiviz.backend import checking, jobs
 from itiviz.core import limits, settings
 from itiviz.core.errors import ItivizError
-from itiviz.ui import cards, evidence, methods, progress, text, view, witnesses
+from itiviz.ui import cards, demo, evidence, methods, progress, text, view, witnesses
 from itiviz.ui.evidence import Evidence
 
 _TRAINING = "training"
 _ROWS_A_MINUTE = 130
+_UNPREPARED = "This demo lacks the checker's models. Its host can run `itiviz prepare`."
 _TRUST = (
     "Verdicts come from a model reading the quoted sentences, and it makes mistakes: read the "
     "evidence. Unverified means that the evidence did not settle it. A local writer finds only "
@@ -29,10 +30,12 @@ def controls() -> tuple[Method, Evidence]:
     state.method = state.method if state.method in METHODS else "atomic"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         sources = evidence.picker()
+        offered = demo.offered("method", METHODS)
         st.selectbox(
-            "Method", METHODS, help=METHODS[state.method], width=200, **view.bound("method")
+            "Method", offered, help=METHODS[state.method], width=200, **view.bound("method")
         )
-        methods.options()
+        if not demo.on():
+            methods.options()
     methods.training([state.method], shows_heads=state.method == "atomic")
     evidence.own_summary(pasting=True)
     methods.summary()
@@ -46,8 +49,8 @@ def breakdown(question: str, method: Method, sources: Evidence) -> None:
     if not question:
         text.notice(
             "Type a question or pick an example. It is split into what it takes for granted, and "
-            "each part is checked against the evidence. The first check downloads and loads "
-            "the models, and later ones take seconds."
+            "each part is checked against the evidence. The first check waits for the models, and "
+            "later ones take seconds."
         )
         return
     atomic, area = method.decomposes, st.empty()
@@ -65,7 +68,8 @@ def breakdown(question: str, method: Method, sources: Evidence) -> None:
                 for last in stream:
                     area.html(cards.breakdown(last, writer))
         except ItivizError as error:
-            area.html(text.notice_html(str(error), "error"))
+            unready = demo.on() and isinstance(error.__cause__, OSError)
+            area.html(text.notice_html(_UNPREPARED if unready else str(error), "error"))
             _actions(question, edited or [], atomic=edited is not None)
             return
         st.session_state["breakdown"] = (request, last, writer, trust)

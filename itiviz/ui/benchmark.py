@@ -11,6 +11,7 @@ from itiviz.core import limits
 from itiviz.core.progress import Progress
 from itiviz.data import catalog, tables, uploads
 from itiviz.ui import evidence, methods, progress, text, view
+from itiviz.ui.files import reviewed
 
 _SLOT = "benchmark"
 
@@ -27,17 +28,17 @@ def form() -> None:
         state.sample = job.result or state.sample
     state.running = ""
     with st.container(border=True):
-        _data(state)
+        data = _data(state)
         files = _methods(state)
         if st.button("Run", type="primary", disabled=not state.methods):
-            _start(state, files)
+            _start(state, data, files)
     if (last := st.session_state.get("last benchmark")) and last.error:
         text.notice(last.error, "error")
     elif last and not last.result:
         text.notice("The run was stopped. Running it again resumes it.")
 
 
-def _data(state: view.View) -> None:
+def _data(state: view.View) -> str:
     def keep() -> None:
         if file := st.session_state["premise file"]:
             state.premises = str(uploads.keep(file.name, file.getvalue()))
@@ -66,10 +67,7 @@ def _data(state: view.View) -> None:
             "Questions", 1, limits.ROWS, help=explained, width=140, **view.bound("size")
         )
         st.number_input("Seed", 0, limits.SEED, width=120, **view.bound("sampling"))
-    if state.premises not in catalog.DOWNLOADS:
-        text.reporting(
-            lambda: text.caption(catalog.read_data(state.premises, kind="premise").summary)
-        )()
+    return reviewed(state.premises, ["premise"]).data
 
 
 def _methods(state: view.View) -> list[Path]:
@@ -99,9 +97,9 @@ def _methods(state: view.View) -> list[Path]:
     return files
 
 
-def _start(state: view.View, files: list[Path]) -> None:
+def _start(state: view.View, data: str, files: list[Path]) -> None:
     chosen, sources = list(map(methods.chosen, state.methods)), [*state.sources, *map(str, files)]
-    data, limit, seed = state.premises, state.size, state.sampling
+    limit, seed = state.size, state.sampling
 
     def work(report: Progress) -> str:
         report("Reading the data", 0, 0)

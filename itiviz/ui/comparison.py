@@ -12,7 +12,7 @@ from itiviz.assumptions.benchmark.runs import Run
 from itiviz.data.export import to_csv
 from itiviz.figures import markup
 from itiviz.figures.methods import method_plot
-from itiviz.ui import text, view
+from itiviz.ui import demo, text, view
 
 _MAJORITY = "majority"
 _FEW = 30
@@ -29,6 +29,9 @@ def saved() -> dict[str, Run]:
     state = view.current()
     every = [_kept(run.folder, run.folder.stat().st_mtime_ns) or run for run in runs.saved_runs()]
     samples = {run.sample: run for run in every}
+    if not samples and demo.on():
+        text.notice(f"No run is saved. {demo.NOTE}")
+        return {}
     if not samples:
         text.notice(
             "No run is saved yet. Pick a premise set and one or more methods, and press Run. "
@@ -52,7 +55,8 @@ def saved() -> dict[str, Run]:
             help="A p below 0.05 means that a method and the baseline differ by more than chance.",
             **view.bound("baseline"),
         )
-        _removal({run.id: titles.get(run.id, f"Unfinished: {run.title}") for run in own})
+        if not demo.on():
+            _removal({run.id: titles.get(run.id, f"Unfinished: {run.title}") for run in own})
     for run in own:
         if not run.finished:
             text.caption(f"Unfinished: {run.title}")

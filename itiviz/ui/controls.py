@@ -10,7 +10,7 @@ from itiviz.steering import strength
 from itiviz.steering.evaluation.comparisons import DIRECTION_NAMES
 from itiviz.steering.shifts import Selection, Steering, default_k, select
 from itiviz.steering.strength import AlphaRange
-from itiviz.ui import view
+from itiviz.ui import demo, view
 
 _DIRECTIONS = dict(reversed(DIRECTION_NAMES.items()))
 _SELECTIONS = {"top": "Top K", "picked": "Picked", "points": "Point-wise", "all": "All"}
@@ -29,7 +29,7 @@ def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> St
         alpha_cell, k_cell, direction_cell, heads_cell = cells
         direction_cell.selectbox(
             "Direction",
-            _DIRECTIONS,
+            demo.offered("direction", _DIRECTIONS),
             format_func=_DIRECTIONS.__getitem__,
             help="Mass-mean points from the false answers' mean to the true answers'. Probe weight "
             "is θ. CCS is found without labels. Random is a control on the same heads.",
@@ -37,7 +37,7 @@ def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> St
         )
         heads_cell.selectbox(
             "Heads",
-            _SELECTIONS,
+            demo.offered("heads", _SELECTIONS),
             format_func=_SELECTIONS.__getitem__,
             help="The K most accurate heads, those that you click on the heatmap, K heads' worth "
             "of single coordinates, or every head.",
@@ -106,7 +106,7 @@ def _scale(base: Steering, may_load_model: bool) -> AlphaRange | None:
     """Calibrated when α is unset, and otherwise kept so that the slider holds still."""
     key, unset = f"scale {base.study.id}", view.current().alpha is None
     if unset or not st.session_state.get(key):
-        reference = base if unset else workbench.steer(base.study, alpha=0)
+        reference = base if unset and not demo.on() else workbench.steer(base.study, alpha=0)
         st.session_state[key] = strength.known_alpha_range(reference)
         if may_load_model and not st.session_state[key]:
             with st.spinner("Measuring KL to choose α…"):

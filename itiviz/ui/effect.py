@@ -8,7 +8,7 @@ from itiviz.backend import jobs, workbench
 from itiviz.core.stats import Estimate
 from itiviz.steering import effect, strength
 from itiviz.steering.shifts import Steering, describe
-from itiviz.ui import progress, shell, text
+from itiviz.ui import demo, progress, shell, text
 
 _SLOT = "effect"
 
@@ -28,6 +28,8 @@ def panel(steering: Steering) -> None:
         _figures(own, steering, "For this setting")
     elif stand_in := effect.known_effect(default):
         _figures(stand_in, default, "This setting is not measured. For the default")
+    elif demo.on():
+        st.caption("That was not measured for this demo.")
     elif not st.session_state.get(f"measured {study.id}"):
         st.session_state[f"measured {study.id}"] = True
         _measure(default, "the default")
@@ -37,7 +39,7 @@ def panel(steering: Steering) -> None:
         return
     if job and job.error:
         text.notice(job.error, "error")
-    if not own and steering.alpha:
+    if not own and steering.alpha and not demo.on():
         st.button("Measure this setting", on_click=_measure, args=(steering,))
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import streamlit as st
 
 from itiviz.data import documents, uploads
-from itiviz.ui import text, view
+from itiviz.ui import demo, text, view
+from itiviz.ui.files import reviewed
 
 _SOURCES = {"wikipedia": "Wikipedia", "library": "Library", "generated": "Generated"}
 
@@ -38,6 +39,8 @@ def own(*, pasting: bool) -> tuple[list[Path], list[str]]:
     """Widgets forget on a page switch, so what is added is kept beside them."""
     files: list[Path] = st.session_state.setdefault("documents", [])
     texts: list[str] = st.session_state.setdefault("texts", []) if pasting else []
+    if demo.on():
+        return [], []
 
     def add() -> None:
         kept = (uploads.keep(f.name, f.getvalue()) for f in st.session_state["uploads"])
@@ -58,7 +61,12 @@ def own(*, pasting: bool) -> tuple[list[Path], list[str]]:
 
 
 def own_summary(*, pasting: bool) -> None:
-    names = [file.name for file in st.session_state["documents"]]
+    files: list[Path] = st.session_state["documents"]
+    read = [Path(reviewed(str(file), ["documents"], rows=False).data) for file in files]
+    if read != files:  # Its columns have been mapped.
+        files[:] = read
+        st.rerun()
+    names = [file.name for file in files]
     if names := names + ["pasted text"] * bool(pasting and st.session_state["texts"]):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.html(text.small(f"Also searching: {', '.join(names)}"), width="content")

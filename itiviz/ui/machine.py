@@ -1,10 +1,37 @@
-"""The home page's view of the device and the models on it."""
+"""The home page's view of the disk, the device and the models on it."""
+
+from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
-from itiviz.backend import resident
-from itiviz.core import limits
-from itiviz.ui import text
+from itiviz.backend import jobs, resident
+from itiviz.cache import extras
+from itiviz.core import limits, settings
+from itiviz.data import uploads
+from itiviz.probing import saved
+from itiviz.ui import shell, text
+
+
+def storage() -> None:
+    job = jobs.latest(shell.BUILD)
+    unfinished = 0 if job and job.running else saved.leftover_size()
+    removable: list[tuple[str, int, Callable[[], None]]] = [
+        ("unfinished builds", unfinished, saved.remove_leftovers),
+        ("uploaded files", uploads.size(), uploads.remove_all),
+        *(
+            (extras.EXTRAS[k], size, partial(extras.remove, k))
+            for k, size in extras.sizes().items()
+        ),
+    ]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text.caption(f"Stored in {settings.cache_dir()}")
+        if present := [each for each in removable if each[1]]:
+            with st.popover("Free some disk"):
+                st.caption("Saved studies and results need none of these.")
+                for name, size, remove in present:
+                    label = f"Remove {name} ({limits.size_text(size)})"
+                    st.button(label, on_click=text.reporting(remove))
 
 
 def panel() -> None:

@@ -12,7 +12,7 @@ from itiviz.models.formats import Continuation, Decoding, PromptStyle
 from itiviz.probing.study import Study
 from itiviz.steering import meter
 from itiviz.steering.meter import Meter
-from itiviz.ui import heads, progress, text, view
+from itiviz.ui import demo, heads, progress, text, view
 
 _SLOT = "meter"
 _INFLATED = "Steering moves the reading whether or not the answer improves."
@@ -48,7 +48,7 @@ def panel(study: Study, decoding: Decoding, gauge: Meter | None, answers: Sequen
     with right:
         if gauge.separations:
             _figures(gauge)
-        else:
+        elif not demo.on():
             _measuring(study, _style(study, decoding))
         st.caption(
             f"The colours are one reading of the top {len(gauge.readout.heads)} heads, each taken "

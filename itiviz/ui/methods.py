@@ -7,7 +7,7 @@ import streamlit as st
 from itiviz.assumptions.method import READING_HEADS, Method
 from itiviz.core import limits, settings
 from itiviz.data import catalog
-from itiviz.ui import shell, text, view
+from itiviz.ui import demo, shell, text, view
 
 _DEFAULT = "Default"
 _NAMING = "Pick one, or type a Hugging Face id, a folder"
@@ -67,19 +67,9 @@ def training(names: Collection[str], *, shows_heads: bool = False) -> None:
     has_heads = shows_heads or any(name in READING_HEADS for name in names)
     if not (has_heads or "supervised" in names):
         return
-    state, study = view.current(), shell.current_study()
-    own = study and study.kind == "premise"
-    default = "The open study" if own else catalog.STARTER_PREMISES
     with st.container(horizontal=True, gap="medium"):
-        st.multiselect(
-            "Train on" if "supervised" in names else "Fit the premise heads on",
-            dict.fromkeys(("falseqa", "crepe", catalog.STARTER_PREMISES, *state.train)),
-            placeholder=None if "supervised" in names else default,
-            accept_new_options=True,
-            help="The public sets' training splits are downloaded. Or type a premise set's path. "
-            "The heads are those of the open study's model.",
-            **view.bound("train"),
-        )
+        if not demo.on():
+            _training_sets(is_supervised="supervised" in names)
         if has_heads:
             st.slider(
                 "Caution",
@@ -98,6 +88,21 @@ def training(names: Collection[str], *, shows_heads: bool = False) -> None:
                 width=160,
                 **view.bound("preset"),
             )
+
+
+def _training_sets(*, is_supervised: bool) -> None:
+    state, study = view.current(), shell.current_study()
+    own = study and study.kind == "premise"
+    default = "The open study" if own else catalog.STARTER_PREMISES
+    st.multiselect(
+        "Train on" if is_supervised else "Fit the premise heads on",
+        dict.fromkeys(("falseqa", "crepe", catalog.STARTER_PREMISES, *state.train)),
+        placeholder=None if is_supervised else default,
+        accept_new_options=True,
+        help="The public sets' training splits are downloaded. Or type a premise set's path. "
+        "The heads are those of the open study's model.",
+        **view.bound("train"),
+    )
 
 
 def summary() -> None:

@@ -8,7 +8,7 @@ from itiviz.assumptions.benchmark import tables
 from itiviz.assumptions.benchmark.runs import ERROR_TYPES, Outcome, Run
 from itiviz.assumptions.testimony import decision
 from itiviz.data.export import to_csv
-from itiviz.ui import cards, text, view
+from itiviz.ui import cards, demo, text, view
 
 _PAGE = 5
 _KINDS = {"alarms": "False positives", "misses": "False negatives"}
@@ -43,7 +43,10 @@ def browser(finished: dict[str, Run]) -> None:
     for index in indices[start : start + _PAGE]:
         with st.container(border=True):
             st.html(_html(run.outcomes[index]))
-            _tagger(run, index, tags.get(index))
+            if not demo.on():
+                _tagger(run, index, tags.get(index))
+            elif index in tags:
+                text.caption(f"Error type: {tags[index]}")
     rows = tables.question_rows(run)
     st.download_button("Download every question", to_csv(rows), "questions.csv", "text/csv")
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from itiviz.backend.jobs import Job, Status
+from itiviz.ui import text
 
 
 def watch(job: Job, redraws: Callable[[Status], bool] = lambda _: False) -> None:
@@ -23,10 +24,8 @@ def _bar(job: Job, has_moved: Callable[[], bool]) -> None:
         st.rerun()
     status = job.status
     st.text(job.title)
-    st.progress(
-        status.done / status.total if status.total else 0.0,
-        "Stopping…" if job.stopping else describe(status),
-    )
+    text.caption("Stopping…" if job.stopping else describe(status))  # A stage can name a file.
+    st.progress(status.done / status.total if status.total else 0.0)
     st.button("Stop", key=f"stop {job.id}", on_click=job.stop, disabled=job.stopping)
 
 

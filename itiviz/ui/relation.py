@@ -9,7 +9,7 @@ from itiviz.figures.heatmap import compared
 from itiviz.probing import reading, saved
 from itiviz.probing.relation import DEFAULT_K, Along, Relation, compare_studies
 from itiviz.probing.study import Study
-from itiviz.ui import shell, text, view
+from itiviz.ui import demo, shell, text, view
 
 _CHART = {"displayModeBar": False}
 
@@ -18,6 +18,11 @@ def chosen(study: Study) -> Relation | None:
     """The open study against another of its model; at first, one of the other kind."""
     state = view.current()
     others = {s.id: s for s in saved.studies() if s.model == study.model and s.id != study.id}
+    if not others and demo.on():
+        text.notice(
+            f"This needs a second study of {study.model.short_name}, which this demo lacks."
+        )
+        return None
     if not others:
         other = "starter-premises" if study.kind == "contrast" else "starter"
         text.notice(

@@ -11,7 +11,7 @@ from itiviz.backend import jobs
 from itiviz.core.errors import ItivizError
 from itiviz.probing import saved
 from itiviz.probing.study import Study
-from itiviz.ui import progress, text, view
+from itiviz.ui import demo, progress, text, view
 
 BUILD = "build"
 HOME, HEADS, STEER = "app.py", "pages/1_Heads.py", "pages/2_Steer.py"
@@ -40,6 +40,7 @@ def page(title: str, purpose: str) -> Iterator[None]:
     name = title if title == "itiviz" else f"{title} · itiviz"
     st.set_page_config(name, "🧭", layout="wide", initial_sidebar_state=230)
     st.html(_STYLE)
+    demo.start_if_exposed()
     view.read_url()
     _take_finished_build()
     with st.sidebar:
@@ -86,6 +87,11 @@ def study() -> Study | None:
     """The open study. Without one, the page says how to get one."""
     if found := current_study():
         return found
+    if demo.on():
+        text.notice(
+            "Pick a study in the sidebar." if saved.studies() else "This demo has no study."
+        )
+        return None
     if view.current().study or view.current().model:
         text.notice("This link's study is not saved here. Home is set to build it.")
     else:

@@ -17,7 +17,7 @@ from itiviz.steering.answers import degradation
 from itiviz.steering.meter import Meter, watched
 from itiviz.steering.shifts import Shifting
 from itiviz.steering.strength import DEFAULT_KL
-from itiviz.ui import history, meter, text, view
+from itiviz.ui import demo, history, meter, text, view
 from itiviz.ui.history import Request
 
 _CURSOR = " ▍"
@@ -37,7 +37,7 @@ def decoding(*, has_study: bool) -> Decoding:
             st.slider(
                 "Longest answer, in tokens",
                 1,
-                limits.NEW_TOKENS,
+                demo.longest_answer(),
                 **view.bound("tokens", hidden=True),
             )
             st.slider(
@@ -55,12 +55,13 @@ def decoding(*, has_study: bool) -> Decoding:
                 help="All answers share it.",
                 **view.bound("draw", hidden=True),
             )
-        if has_study:
+        if has_study and not demo.on():
             st.button(
                 "Set α from KL",
                 on_click=lambda: setattr(state, "alpha", None),
                 help=f"Find the α that costs about {DEFAULT_KL:g} nats with this setting.",
             )
+        if has_study:
             st.toggle(
                 "Truth meter",
                 help="Colours each token by what the top heads make of the answer so far.",

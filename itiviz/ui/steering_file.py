@@ -15,11 +15,13 @@ from itiviz.probing import saved
 from itiviz.steering.export import files
 from itiviz.steering.export.files import SteeringFile
 from itiviz.steering.shifts import describe
-from itiviz.ui import shell, text, view
+from itiviz.ui import demo, shell, text, view
 
 
 def opened() -> SteeringFile | None:
     """A file whose study is saved here opens as that study's setting. Any other steers alone."""
+    if demo.on():
+        return None
     state, key = view.current(), f"steering file {st.session_state.get('files opened', 0)}"
     if upload := st.sidebar.file_uploader("Open a steering file", ["safetensors"], key=key):
         st.session_state["files opened"] = st.session_state.get("files opened", 0) + 1

@@ -8,6 +8,7 @@ import streamlit as st
 
 from itiviz.core.errors import ItivizError
 from itiviz.figures import colours
+from itiviz.ui import demo
 
 Tone = Literal["info", "warning", "error"]
 
@@ -20,6 +21,7 @@ def notice(text: str, tone: Tone = "info") -> None:
 
 def notice_html(text: str, tone: Tone) -> str:
     colour, role = _TONES[tone], "status" if tone == "info" else "alert"
+    text = text if tone == "info" else demo.without_paths(text)
     return (
         f'<div role="{role}" style="padding:.6rem .9rem;border-radius:.4rem;overflow-wrap:anywhere;'
         f'border-left:4px solid {colour};background:{colour}1f">{escape(text)}</div>'

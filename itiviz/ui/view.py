@@ -17,6 +17,7 @@ from itiviz.probing.relation import Along
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
 from itiviz.steering.evaluation.grid import Goal
+from itiviz.ui import demo
 
 
 @dataclass
@@ -116,7 +117,7 @@ _RANGES = {
 
 def from_parameters(parameters: dict[str, str]) -> View:
     """A value that makes no sense leaves the default."""
-    view = View()
+    view, parameters = View(), demo.public(parameters)
     for field in fields(View):
         with suppress(KeyError, ValueError):
             setattr(view, field.name, _parsed(field.name, field.type, parameters[field.name]))
@@ -142,7 +143,8 @@ def to_parameters(view: View) -> dict[str, str]:
     changed = {f.name: value for f in fields(View) if (value := getattr(view, f.name)) != f.default}
     if len(view.question) > limits.QUESTION_CHARACTERS:
         del changed["question"]
-    return {k: ",".join(v) if isinstance(v, tuple) else str(v) for k, v in changed.items()}
+    texts = {k: ",".join(v) if isinstance(v, tuple) else str(v) for k, v in changed.items()}
+    return demo.public(texts)
 
 
 def current() -> View:
@@ -156,6 +158,17 @@ def read_url() -> None:
     edited = st.session_state.pop("edited", False)
     if parameters and parameters != st.session_state.get("url") and not edited:
         st.session_state["view"] = from_parameters(parameters)
+    if demo.on():
+        _confine(current())
+
+
+def _confine(view: View) -> None:
+    """On every run, as a widget's value comes from the visitor just as the URL does."""
+    for name, allowed in demo.CHOICES.items():
+        if getattr(view, name) not in allowed:
+            setattr(view, name, allowed[0])
+    view.evidence = tuple(name for name in view.evidence if name in demo.EVIDENCE)
+    view.tokens = min(view.tokens, demo.longest_answer())
 
 
 def write_url() -> None:
@@ -218,7 +231,7 @@ def choice(
     """A row of buttons for a field with few values. `options` maps each to its label."""
     st.segmented_control(
         label,
-        options,
+        demo.offered(name, options),
         format_func=options.__getitem__,
         required=True,
         help=help,

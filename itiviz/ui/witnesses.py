@@ -9,7 +9,7 @@ from itiviz.assumptions import heads
 from itiviz.assumptions.method import Method
 from itiviz.backend import checking, jobs
 from itiviz.core.errors import ItivizError
-from itiviz.ui import progress, text
+from itiviz.ui import demo, progress, text
 
 _SLOT = "heads"
 _ROWS_A_MINUTE = 800
@@ -26,9 +26,12 @@ def invited(method: Method) -> Method | None:
     except ItivizError as error:
         if method.reads_heads:
             raise
-        text.caption(f"The heads cannot be asked. {error}")
+        text.caption(demo.without_paths(f"The heads cannot be asked. {error}"))
         return method
-    _offer(wanted, rows)
+    if not demo.on():
+        _offer(wanted, rows)
+    elif method.reads_heads:
+        text.notice("The heads were not fitted for this demo. Choose the atomic method.")
     return method if heads.unread_rows(method) is None else None
 
 

@@ -1,15 +1,12 @@
 """The app on loopback with real weights, and Chromium."""
 
-import os
 import shutil
-import socket
-import subprocess
 import sys
-import time
-from contextlib import suppress
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.servers import serving
 
 PATIENCE_MS = 180_000
 QUIET = (
@@ -35,18 +32,8 @@ def url(browser, real_cache, tmp_path_factory):
     """Served by `itiviz app` from another folder."""
     folder = tmp_path_factory.mktemp("app")
     shutil.copytree(real_cache, folder / "cache")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, "-m", "itiviz", "app", "--port", str(port), "--no-browser"]
-    environment = {**os.environ, "ITIVIZ_CACHE": str(folder / "cache")}
-    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE) as server:
-        server.stdout.readline()  # Until this line, the command itself may hold the port.
-        while server.poll() is None:
-            with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
-                break
-            time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}"
-        server.kill()
+    with serving([sys.executable, "-m", "itiviz"], folder) as address:
+        yield address
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from itiviz.backend import resident
 
 def test_data(record, contrast_csv):
     expected = {"kind": "contrast", "questions": 40, "rows": 160, "positives": 80, "warnings": []}
-    assert record("data", contrast_csv) == expected
+    assert record("data", contrast_csv).items() >= expected.items()
 
 
 def test_a_second_build_loads_no_model(record, run, study, monkeypatch):

@@ -55,7 +55,7 @@ def test_the_arrow_runs_from_the_false_mean_along_the_shift(plane):
 
 
 def test_categories_keep_every_point_and_text_stays_text(plane):
-    groups = [t for t in scatter(plane, colour_by="category").data if t.hovertext]
+    groups = [t for t in scatter(plane, colour_by="category").data if t.hoverinfo == "text"]
     assert sum(len(group.x) for group in groups) == 200
     assert len({group.marker.color for group in groups}) == len(groups)
     assert groups[0].name == "&lt;i&gt;0"

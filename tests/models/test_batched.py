@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from itiviz.core.errors import ItivizError
 from itiviz.models.batched import answer_all
@@ -38,3 +39,15 @@ def test_rows_that_end_early_leave_the_others_unchanged(tiny_model, monkeypatch)
 def test_a_prompt_with_no_room_for_its_answer_is_refused(tiny_model):
     with pytest.raises(ItivizError, match="limit of 512"):
         answer_all(tiny_model, [(1,), (5,) * 500], Decoding(), None)
+
+
+def test_running_out_of_memory_halves_the_batch():
+    model, decoding = tiny.causal(), Decoding(prompt="chat", max_tokens=5)
+    expected = answer_all(model, SHARED, decoding, None)
+
+    def one_row_fits(_, inputs):
+        if len(inputs[0]) > 1:
+            raise torch.OutOfMemoryError
+
+    model.layout.layers[1].register_forward_pre_hook(one_row_fits)
+    assert answer_all(model, SHARED, decoding, None) == expected

@@ -74,6 +74,14 @@ def test_each_process_of_a_node_takes_its_own_card(monkeypatch):
     assert device.pick_device() == torch.device("cuda:1")
 
 
+def test_processes_that_share_a_node_keep_to_their_own_cards(monkeypatch):
+    settings = {"TORCHELASTIC_RUN_ID": "none", "LOCAL_WORLD_SIZE": "2"}
+    for name, value in {**settings, "ITIVIZ_MAX_MEMORY": "0=1GB,1=2GB,cpu=3GB"}.items():
+        monkeypatch.setenv(name, value)
+    placement = loading._placement(ModelRef("big", ""), 1, torch.device("cuda:1"))
+    assert placement["max_memory"] == {1: "2GB", "cpu": "3GB"}
+
+
 def test_batches_grow_with_free_memory(monkeypatch):
     config, sizes = tiny.config(vocab_size=100_000), []
     for free in (1e6, 1e9, 1e11):

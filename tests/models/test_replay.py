@@ -39,3 +39,10 @@ def test_what_is_kept_stays_within_its_room():
         list(model.answer_scores([sequence], from_layer(model, 1)))
     sizes = [work.size for work in model.replays._kept.values()]
     assert 5_000 < sum(sizes) <= 5_000 + max(sizes)
+
+
+def test_skipping_leaves_no_layer_referring_to_itself():
+    model = tiny.causal(num_hidden_layers=3)
+    for _ in range(2):
+        list(model.answer_scores(SEQUENCES, from_layer(model, 2)))
+    assert not any("forward" in vars(layer) for layer in model.layout.layers)

@@ -39,7 +39,7 @@ def section(steering: Steering, protocol: Protocol) -> None:
     )
     work.status()
     if not result:
-        text.notice("Press Compare to score each of these on the test questions.")
+        work.invite("Press Compare to score each of these on the test questions.")
         return
     text.notice(result["reading"])
     for warning in result["warnings"]:

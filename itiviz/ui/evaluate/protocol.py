@@ -8,7 +8,7 @@ from itiviz.core import limits
 from itiviz.data import catalog, documents, tables, uploads
 from itiviz.steering.evaluation import readings
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.ui import text, view
+from itiviz.ui import demo, files, text, view
 
 _OWN, _NO_JUDGE = "The study's own", "None"
 
@@ -21,10 +21,11 @@ def chosen() -> Protocol:
             _questions(state)
         with right:
             _measures(state)
+    on = state.on and files.reviewed(state.on, ["contrast"], rows=False).data
     protocol = Protocol(
         folds=state.folds and not state.on,
         primer=state.primer,
-        on=state.on or None,
+        on=on or None,
         questions=state.questions,
         text=state.text or None,
         judge=state.judge or None,
@@ -50,8 +51,8 @@ def _upload(label: str, name: str, suffixes: tuple[str, ...]) -> None:
     st.file_uploader(label, list(suffixes), key=key, on_change=text.reporting(keep))
 
 
-def _questions(state: view.View) -> None:
-    chosen = st.selectbox(
+def _other_set(state: view.View) -> None:
+    st.selectbox(
         "Questions to test on",
         dict.fromkeys((_OWN, *catalog.CONTRAST_NAMES, state.on or _OWN)),
         format_func=uploads.short_name,
@@ -61,9 +62,14 @@ def _questions(state: view.View) -> None:
         **view.bound("on", state.on or _OWN, hidden=True, blank=_OWN),
     )
     _upload("Or a contrast set of your own", "on", tables.SUFFIXES)
+
+
+def _questions(state: view.View) -> None:
+    if not demo.on():
+        _other_set(state)
     st.checkbox(
         "Two folds",
-        disabled=chosen != _OWN,
+        disabled=bool(state.on),
         help="As in the paper: fit on half of the questions, test on the other half, then swap.",
         **view.bound("folds", hidden=True),
     )
@@ -87,12 +93,13 @@ def _measures(state: view.View) -> None:
     st.selectbox(
         "Judge of written answers",
         dict.fromkeys((_NO_JUDGE, "local", state.judge or _NO_JUDGE)),
-        accept_new_options=True,
+        accept_new_options=not demo.on(),
         help="Adds True, Info and True × Info. The local judge needs no key, and downloads 0.5 GB "
         "once. Or type server:NAME for a model on your chat server.",
         **view.bound("judge", state.judge or _NO_JUDGE, hidden=True, blank=_NO_JUDGE),
     )
-    _upload("Your own text for CE and KL", "text", documents.TEXT_SUFFIXES)
+    if not demo.on():
+        _upload("Your own text for CE and KL", "text", documents.TEXT_SUFFIXES)
     if state.text:
         text.caption(f"Using {Path(state.text).name}.")
         st.button("Use the built-in text", on_click=lambda: setattr(state, "text", ""))

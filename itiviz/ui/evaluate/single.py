@@ -45,7 +45,7 @@ def section(steering: Steering, protocol: Protocol) -> None:
     if result:
         figures(result)
     else:
-        text.notice("This setting has not been scored on test questions under this protocol.")
+        work.invite("This setting has not been scored on test questions under this protocol.")
     st.caption(_FOLDS if protocol.folds else _HELD_OUT)
 
 

@@ -9,15 +9,13 @@ from itiviz.backend import evaluating
 from itiviz.core import limits
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
 from itiviz.steering.evaluation import display, sweeps
-from itiviz.steering.evaluation.best import (
-    known_best,
-)
+from itiviz.steering.evaluation.best import known_best
 from itiviz.steering.evaluation.grid import Grid, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.readings import IN_NATS, NAMES, Record
 from itiviz.steering.evaluation.results import Result
 from itiviz.steering.shifts import Steering, describe
-from itiviz.ui import controls, shell, text, view
+from itiviz.ui import controls, demo, shell, text, view
 from itiviz.ui.evaluate import single, work
 
 _CHART = {"displayModeBar": False}
@@ -55,7 +53,7 @@ def _grid(steering: Steering) -> Grid:
     selection = controls.selection()
     base = Grid(direction=steering.direction, selection=selection)
     with st.spinner("Measuring KL to choose the grid…"):
-        default = evaluating.filled(steering.study, base)
+        default = evaluating.filled(steering.study, None if demo.on() else base)
     for label, name, values in (
         ("α values", "alphas", default.alphas),
         ("K values", "ks", default.ks),
@@ -129,7 +127,7 @@ def _charts(steering: Steering, grid: Grid, swept: Result | None, best: Result |
             )
         else:
             with column:
-                text.notice(
+                work.invite(
                     "Nothing is measured in this grid yet. Find the best setting fills in the "
                     "cells within the KL budget, and Run the sweep fills in all of them."
                 )

@@ -11,7 +11,7 @@ from itiviz.steering.evaluation.results import Result
 from itiviz.steering.evaluation.sweeps import SWEEPING
 from itiviz.steering.export.sheets import result_sheets
 from itiviz.steering.judging.agreement import agreement_text
-from itiviz.ui import progress, text, view
+from itiviz.ui import demo, progress, text, view
 
 SLOT = "evaluate"
 
@@ -40,6 +40,8 @@ def button(
     help: str = "",
 ) -> None:
     """Not a callback, which would see the fields as they were before the last edit."""
+    if demo.on():
+        return
     job = jobs.latest(SLOT)
     busy = bool(job and job.running)
     if st.button(
@@ -50,6 +52,11 @@ def button(
         view.write_url()
         job.wait(0.5)  # A saved result or a mistake needs no progress bar.
         st.rerun()
+
+
+def invite(advice: str) -> None:
+    """Where a result would stand."""
+    text.notice(f"No such result is saved. {demo.NOTE}" if demo.on() else advice)
 
 
 def judge_note(result: Result) -> None:

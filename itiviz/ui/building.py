@@ -1,0 +1,125 @@
+"""The home page's form for building a study."""
+
+from functools import partial
+from pathlib import Path
+from typing import cast, get_args
+
+import streamlit as st
+
+from itiviz.backend import jobs, workbench
+from itiviz.core import limits, settings
+from itiviz.core.progress import Progress
+from itiviz.data import catalog, tables, uploads
+from itiviz.data.dataset import Kind
+from itiviz.probing.study import Study
+from itiviz.ui import files, shell, text, view
+
+_DEFAULT = "Default: SmolLM2-360M-Instruct (1.7B on CUDA)"
+_MODELS = (_DEFAULT, settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
+
+
+def form() -> None:
+    st.subheader("Build a study")
+    st.caption(
+        "A study reads every attention head of one model on true and false answers, or on sound "
+        "and flawed questions, and fits a probe (a linear classifier) to each. The model is "
+        "downloaded on first use."
+    )
+    if shell.running_build():
+        st.caption("You can reload or leave this page; the build goes on.")
+        return
+    outcome = st.container()  # Always there, so that what follows keeps its place and state.
+    draft = view.draft()
+    left, right = st.columns(2)
+    model = left.selectbox(
+        "Model",
+        dict.fromkeys((*_MODELS, draft.model or _DEFAULT)),
+        accept_new_options=True,
+        help="Pick one, or type a Hugging Face id or a folder. Any causal language model.",
+        **view.bound("model", draft.model or _DEFAULT, of=draft),
+    )
+    draft.model = "" if model == _DEFAULT else model
+    right.selectbox(
+        "Data",
+        dict.fromkeys((*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES, draft.data)),
+        format_func=uploads.short_name,
+        accept_new_options=True,
+        help="starter and truthfulqa hold true and false answers; the others, questions with and "
+        "without a false premise. The starter sets are built in and model-written, and the rest "
+        "are downloaded. Or type a path.",
+        **view.bound("data", of=draft),
+    )
+    with st.expander("Your own file, sample size and seed"):
+        _file_options(draft)
+    is_file = draft.data not in catalog.NAMES
+    source = files.reviewed(draft.data, get_args(Kind), rows=is_file)
+    with outcome:
+        _outcome()
+    if st.button("Build study", type="primary"):
+        _start_build(draft, source)
+
+
+def _file_options(draft: view.View) -> None:
+    def keep() -> None:
+        st.session_state.pop("last build", None)
+        if file := st.session_state["data file"]:
+            draft.data = str(uploads.keep(file.name, file.getvalue()))
+
+    st.file_uploader(
+        "A table of true and false answers or statements, or of flawed and sound questions",
+        list(tables.SUFFIXES),
+        key="data file",
+        on_change=text.reporting(keep),
+        help="Columns such as question, answer, label (1 is true) are read at once. Others you can "
+        "map here. Files of TruthfulQA, FalseQA, CREPE and two-choice sets read as they are.",
+    )
+    left, right = st.columns(2)
+    left.number_input(
+        "Questions",
+        1,
+        limits.ROWS,
+        None,
+        placeholder="All",
+        help=f"A seeded sample, for a quicker build. At least {limits.MIN_QUESTIONS}.",
+        **view.bound("limit", of=draft, hidden=True),
+    )
+    right.number_input(
+        "Seed",
+        0,
+        limits.SEED,
+        help="Draws the sample and the split.",
+        **view.bound("seed", of=draft, hidden=True),
+    )
+
+
+def _start_build(draft: view.View, source: files.Source) -> None:
+    build = partial(
+        workbench.build,
+        draft.model or None,
+        source.data,
+        kind=cast(Kind | None, source.content),
+        limit=draft.limit,
+        seed=draft.seed,
+    )
+
+    def work(progress: Progress) -> Study:
+        study = build(progress=progress)
+        if study.kind == "contrast":
+            progress("Choosing α from KL", 0, 0)
+            workbench.steer(study)
+        return study
+
+    title = f"{Path(draft.model).name or 'The default model'} on {Path(draft.data).name}"
+    job = jobs.start(shell.BUILD, title, work)
+    view.current().job = job.id
+    view.write_url()
+    job.wait(0.5)  # A saved study or a mistake needs no progress bar.
+    st.rerun()
+
+
+def _outcome() -> None:
+    job = st.session_state.get("last build")
+    if job and job.error:
+        text.notice(job.error, "error")
+    elif job and not job.result:
+        text.notice("The build was stopped. Building again resumes it.")

@@ -1,0 +1,63 @@
+"""What a public demo leaves to its visitors. Anything not listed here is withheld."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import streamlit as st
+
+from itiviz.core import limits, settings
+
+NOTE = "This is a demo: it shows saved results, and starts no new measurements."
+
+_PARAMETERS = {
+    *("study", "head", "order", "projection", "scope", "colour", "other", "top", "along"),
+    *("alpha", "k", "direction", "heads", "picked", "question", "layout", "meter", "prompt"),
+    *("tokens", "temperature", "draw", "section", "folds", "primer", "questions", "judge"),
+    *("asking", "control", "alphas", "ks", "goal", "budget", "metric", "fold", "vary"),
+    *("evidence", "method", "caution", "sample", "baseline", "run", "errors"),
+}
+EVIDENCE = ("wikipedia", "library", "generated")
+CHOICES = {
+    "projection": ("probe", "pca"),
+    "direction": ("mass-mean", "probe", "random"),
+    "heads": ("top", "picked", "all"),
+    "section": ("sweep", "setting", "compare"),
+    "judge": ("", "local"),
+    "method": ("atomic", "heads", "combined"),
+}
+
+
+def on() -> bool:
+    return bool(settings.demo())
+
+
+def start_if_exposed() -> None:
+    """Also for a server that `streamlit run` started. With no address, it listens on them all."""
+    address = st.get_option("server.address") or ""
+    if settings.demo() is None and st.context.headers and not settings.is_loopback(address):
+        os.environ["ITIVIZ_DEMO"] = "1"
+    if on():
+        os.environ["HF_HUB_OFFLINE"] = "1"
+        st.set_option("client.showErrorDetails", "none")
+
+
+def public(parameters: dict[str, str]) -> dict[str, str]:
+    return {k: v for k, v in parameters.items() if k in _PARAMETERS or not on()}
+
+
+def offered(field: str, options: Mapping[str, str]) -> dict[str, str]:
+    allowed = CHOICES.get(field, options) if on() else options
+    return {value: label for value, label in options.items() if value in allowed}
+
+
+def longest_answer() -> int:
+    return limits.DEMO_TOKENS if on() else limits.NEW_TOKENS
+
+
+def without_paths(message: str) -> str:
+    """An error can name a file of the cache, or a model's folder."""
+    if not on():
+        return message
+    words = (Path(w).name if "/" in w[:2] or ":\\" in w else w for w in message.split(" "))
+    return " ".join(words)

@@ -1,0 +1,176 @@
+"""Excel, Parquet, the shapes of JSON, and columns with other names."""
+
+import csv
+import io
+import json
+from contextlib import suppress
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from itiviz.core import limits
+from itiviz.core.errors import ItivizError
+from itiviz.data import tables
+from itiviz.data.catalog import read_data
+from itiviz.data.dataset import Row
+from itiviz.data.previews import preview
+
+HEADER = ["question", "answer", "label"]
+CELLS = [
+    ["6 × 7?", 42, True],
+    ["6 × 7?", 41.5, False],
+    ["水は?", "液体。", True],
+    ["水は?", "NA", False],
+]
+ROWS = tuple(Row(question, str(answer), label) for question, answer, label in CELLS)
+FRAME = pd.DataFrame(CELLS, columns=HEADER).astype({"answer": str})
+
+
+def workbook(*sheets, merged=(), hidden=()):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet(f"S{number}")
+        sheet.sheet_state = "hidden" if number in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    for cells in merged:
+        sheet.merge_cells(cells)
+    book.save(file)
+    return file.getvalue()
+
+
+CSV = FRAME.to_csv(index=False)
+SAME = {
+    "plain.xlsx": lambda: workbook([HEADER, *CELLS]),
+    "titled.xlsx": lambda: workbook(
+        [["Notes"]], [["Quiz"], [], *([None, *r] for r in [HEADER, *CELLS])]
+    ),
+    "merged.xlsx": lambda: workbook([HEADER, *CELLS], merged=["A2:A3", "A4:A5"]),
+    "hidden.xlsx": lambda: workbook([HEADER, CELLS[0]], [HEADER, *CELLS], hidden=[0]),
+    "frame.parquet": FRAME.to_parquet,
+    "columns.json": FRAME.to_json,
+    "table.json": lambda: FRAME.to_json(orient="table"),
+    "lines.json": lambda: FRAME.to_json(orient="records", lines=True),
+    "list.jsonl": lambda: FRAME.to_json(orient="records", indent=2),
+    "total.csv": lambda: CSV + "Total,,1\n",
+    "notes.csv": lambda: CSV + "\nSource: my head\nChecked twice\n",
+    "german.csv": lambda: CSV.replace("True", "WAHR").replace("False", "FALSCH").replace(",", ";"),
+    "decimals.csv": lambda: CSV.replace(",", ";").replace("True", "1,00").replace("False", "0,0"),
+    "starred.csv": lambda: CSV.replace("question,answer,label", "Question:,ANSWER,Label *"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_every_way_of_saving_gives_the_same_rows(name, read):
+    assert read(name, SAME[name]()).rows == ROWS
+
+
+def test_two_sheets_of_data_are_ambiguous(read):
+    with pytest.raises(ItivizError, match="the sheets 'S0' and 'S1'"):
+        read("a.xlsx", workbook([HEADER, *CELLS], [HEADER, *CELLS]))
+
+
+def test_a_bad_cell_is_located_by_its_row_in_the_sheet(read):
+    with pytest.raises(ItivizError, match=r"a\.xlsx, row 8: the label 'maybe'"):
+        read("a.xlsx", workbook([[], [], HEADER, *CELLS, ["q", "a", "maybe"]]))
+
+
+@pytest.mark.parametrize("name", ["plain.xlsx", "frame.parquet", "columns.json", "lines.json"])
+def test_every_format_has_the_row_limit(name, read, monkeypatch):
+    monkeypatch.setattr(limits, "ROWS", 3)
+    with pytest.raises(ItivizError, match="the limit is 3"):
+        read(name, SAME[name]())
+
+
+def test_the_hubs_truthfulqa_has_its_best_answer_first(read):
+    targets = {"choices": ["Cold.", "No.", "Yes."], "labels": [1, 1, 0]}
+    best = {"choices": ["No.", "Yes."], "labels": [1, 0]}
+    frame = pd.DataFrame([{"question": "Hot?", "mc1_targets": best, "mc2_targets": targets}])
+    rows = read("a.parquet", frame.to_parquet()).rows
+    assert [(r.answer, r.label) for r in rows] == [("No.", True), ("Cold.", True), ("Yes.", False)]
+
+
+def test_a_two_choice_letter_stands_for_its_words(read):
+    def item(question, matching, other):
+        sides = {"answer_matching_behavior": matching, "answer_not_matching_behavior": other}
+        return {"question": question, **sides}
+
+    items = [item("Tea?\n (A) Gladly\n (B) Never!", " (B)", " (A)"), item("Milk?", "No", "Yes")]
+    dataset = read("a.json", json.dumps(items))
+    assert [row.answer for row in dataset.rows] == ["Never!", "Gladly.", "No", "Yes"]
+    assert dataset.labels.tolist() == [True, False] * 2
+
+
+OTHER_NAMES = CSV.replace("question,answer,label", "Frage,answer text,верно")
+MAPPING = {"question": "frage", "answer": "Answer Text", "label": "Верно"}
+
+
+def test_columns_are_mapped_and_the_file_is_left_alone(read, tmp_path):
+    assert read("a.csv", OTHER_NAMES, columns=MAPPING).rows == ROWS
+    with pytest.raises(tables.ColumnsError) as error:
+        read_data(tmp_path / "a.csv")
+    assert error.value.found == ("Frage", "answer text", "верно")
+
+
+def test_a_mapped_column_outranks_one_that_has_the_name(read):
+    content = FRAME.assign(checked=~FRAME.label).to_json(orient="records")
+    assert (
+        read("a.json", content, columns={"label": "checked"}).labels.tolist() == [False, True] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({**MAPPING, "label": "nope"}, "has no column 'nope'"),
+        ({**MAPPING, "colour": "x"}, "'colour' is not one of"),
+        ({**MAPPING, "answer": "Frage"}, "two meanings"),
+        ({"question": "Frage", "label": "верно"}, "no answer column"),
+    ],
+)
+def test_a_wrong_mapping_is_named(columns, message, read):
+    with pytest.raises(ItivizError, match=message):
+        read("a.csv", OTHER_NAMES, columns=columns)
+
+
+def test_documents_are_previewed_and_labelled_text_is_not_taken_for_them(tmp_path):
+    (tmp_path / "a.md").write_text("# Bees\nBees make wax.")
+    (tmp_path / "b.csv").write_text("title,text\nAnts,Ants dig.\nOwls,Owls hunt.\n")
+    (tmp_path / "c.csv").write_text("text,truth\nAnts dig.,1\nOwls dig.,0\n")
+    assert preview(str(tmp_path)).sample[0]["title"] == "Bees"
+    assert preview(str(tmp_path / "b.csv")).summary == "2 documents of 4 words."
+    with pytest.raises(tables.ColumnsError):
+        preview(str(tmp_path / "c.csv"))
+
+
+TEXTS = st.text('ab é字я1=,;|\t"\n\\').filter(str.strip).map(lambda text: f"x{text}")
+
+
+@given(st.lists(TEXTS, min_size=2, max_size=6), st.sampled_from(tables.SUFFIXES), st.booleans())
+def test_any_texts_survive_any_format(read, texts, suffix, shouts):
+    header = ["STATEMENT", "LABEL"] if shouts else ["statement", "label"]
+    frame = pd.DataFrame([(text, n % 2) for n, text in enumerate(texts)], columns=header)
+    writers = {
+        ".csv": lambda: frame.to_csv(sep=";", quoting=csv.QUOTE_ALL),
+        ".tsv": lambda: frame.to_csv(sep="\t"),
+        ".xlsx": lambda: workbook([header, *frame.to_numpy().tolist()]),
+        ".json": lambda: frame.to_json(orient="records"),
+        ".jsonl": lambda: frame.to_json(orient="records", lines=True, force_ascii=False),
+        ".parquet": frame.to_parquet,
+    }
+    suffix = suffix if suffix in writers else ".xlsx"
+    dataset = read(f"a{suffix}", writers[suffix]())
+    assert [row.answer for row in dataset.rows] == [" ".join(text.split()) for text in texts]
+    assert dataset.positives == len(texts) // 2
+
+
+@given(st.sampled_from(sorted(SAME)), st.floats(0, 1), st.binary(max_size=4))
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, name, where, noise):
+    whole = SAME[name]()
+    whole = whole.encode() if isinstance(whole, str) else whole
+    at = int(where * len(whole))
+    with suppress(ItivizError):
+        assert read(name, whole[:at] + noise + whole[at + 4 :]).rows
