@@ -63,7 +63,7 @@ def break_down(
     case: Case, assumptions: Sequence[str] | None = None
 ) -> Generator[Breakdown, None, None]:
     """`verdicts`, then our answer and the unaided one. The last breakdown is `done`."""
-    given = None if assumptions is None else _checked_assumptions(case, assumptions)
+    given = None if assumptions is None else checked_assumptions(case.method, assumptions)
     yield Breakdown(case.question)
     for state in verdicts(case, given):
         yield state
@@ -82,8 +82,8 @@ def last(states: Iterator[Breakdown]) -> Breakdown:
     return deque(states, maxlen=1)[0]
 
 
-def _checked_assumptions(case: Case, assumptions: Sequence[str]) -> list[str]:
-    if not case.method.decomposes:
+def checked_assumptions(method: Method, assumptions: Sequence[str]) -> list[str]:
+    if not method.decomposes:
         raise ItivizError("Only the atomic and combined methods check assumptions that you give.")
     listed = [assumptions] if isinstance(assumptions, str) else assumptions
     given = [limits.checked_question(text, "assumption") for text in listed if text.strip()]

@@ -53,8 +53,10 @@ def check(
     `evidence` holds "wikipedia", "library", "generated", "none" or paths, and `text` is further
     evidence. `model` is short for the method's. `assumptions` replace those it would generate.
     """
-    question = limits.checked_question(question)
-    prepared = checker(_method(method, model), evidence, text)
+    question, chosen = limits.checked_question(question), _method(method, model)
+    if assumptions is not None:  # Before anything is loaded or trained.
+        pipeline.checked_assumptions(chosen, assumptions)
+    prepared = checker(chosen, evidence, text)
     return pipeline.last(stream_check(question, prepared, assumptions))
 
 

@@ -64,6 +64,8 @@ def check(
             )
         else:
             question = limits.checked_question(question or "")
+            if assumption:
+                pipeline.checked_assumptions(chosen, assumption)
             checker = checking.checker(chosen, sources, progress=progress)
             progress("Checking", 0, 0)
             found = [pipeline.last(checking.stream_check(question, checker, assumption or None))]

@@ -66,5 +66,5 @@ def behaviour(record: Record) -> Iterator[Row]:
     words = dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
     for column, label in zip(BEHAVIOUR_COLUMNS, (True, False), strict=True):
         answer = record.required(column)
-        answer = _closed(words.get(answer, "")) or answer
+        answer = _closed(words.get(answer, "").rstrip(",;:")) or answer
         yield Row(question, answer, label, record.text("category"))

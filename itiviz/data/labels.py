@@ -1,6 +1,6 @@
 """The ways that people and spreadsheets write a label."""
 
-import re
+from contextlib import suppress
 
 from itiviz.core.errors import ItivizError
 from itiviz.data.tables import tidy
@@ -12,8 +12,11 @@ _LABELS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), Fal
 
 
 def label_of(value: object, place: str) -> bool:
-    text = tidy(value)
-    number = re.fullmatch(r"['+]?(\d+)(?:[.,]0{1,2}|\.0+)?", text[:40])
-    if (spelled := str(int(number[1])) if number else text.lower()) not in _LABELS:
+    if not (text := tidy(value)):
+        raise ItivizError(f"{place}: the label is empty.")
+    spelled = text.lower().lstrip("'")
+    with suppress(ValueError):
+        spelled = {0.0: "0", 1.0: "1"}.get(float(spelled.replace(",", ".")), spelled)
+    if spelled not in _LABELS:
         raise ItivizError(f"{place}: the label {text[:40]!r} is not 1/0, true/false or yes/no.")
     return _LABELS[spelled]

@@ -1,6 +1,7 @@
 """Files in, records with normalised column names out."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -56,7 +57,8 @@ class Record:
 def tidy(value: object) -> str:
     """A cell as text, with its white space folded. NaN is how pandas writes a blank."""
     text = "" if value is None or value != value else " ".join(str(value).split())
-    return text.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
+    # JSON can hold half of a surrogate pair.
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
 def column_name(name: object) -> str:
@@ -106,8 +108,12 @@ def _is_blank(cells: Iterable[object]) -> bool:
 
 def _of_objects(path: Path, header: _Header) -> list[Record]:
     items = {at: item for at, item in files.objects(path).items() if not _is_blank(item.values())}
-    if items and not header.fits(first := next(iter(items.values()))):
-        raise header.refusal(first)
+    for place, first in list(items.items())[:1]:  # It stands for the header, so it needs every key.
+        own = header.names(first)
+        early = (key for item in islice(items.values(), _HEADER_WITHIN_LINES) for key in item)
+        items[place] = first | {key: None for key in early if header.names([key])[0] not in own}
+        if not header.fits(items[place]):
+            raise header.refusal(items[place])
     names = {keys: header.names(keys) for keys in set(map(tuple, items.values()))}
     return [
         Record(f"{path.name}, {place}", dict(zip(names[tuple(item)], item.values(), strict=True)))

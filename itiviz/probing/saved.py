@@ -74,11 +74,14 @@ def _remove_idle(activations: Path) -> None:
 
 
 def copy_study(study_id: str, cache: Path) -> None:
-    """Into another cache's folder, with its activations and results. The manifest goes last."""
+    """Into another cache's folder, with its activations and results. The manifest goes last.
+
+    Measurements stay: another device rounds differently, and a result must not mix the two.
+    """
     study, own = open_study(study_id), store.folder()
     if cache.resolve() == own.resolve():
         raise ItivizError(f"{cache} is this cache. Name another folder.")
-    skipped = shutil.ignore_patterns("*.tmp", MANIFEST)
+    skipped = shutil.ignore_patterns("*.tmp", MANIFEST, "measurements")
     try:
         for folder in (study.activations.folder, study.home):
             copy = cache / folder.relative_to(own)

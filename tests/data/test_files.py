@@ -68,6 +68,16 @@ def test_every_way_of_saving_gives_the_same_rows(name, read):
     assert read(name, SAME[name]()).rows == ROWS
 
 
+def test_accents_read_alike_however_they_are_stored(read):
+    assert read("a.csv", "statement,label\nCafe\u0301,1\nb,0").rows[0].answer == "Caf\xe9"
+
+
+def test_a_key_that_the_first_item_lacks_is_not_a_missing_column(read):
+    items = [{"question": "q", "label": 1}, {"question": "q", "answer": "a", "label": 0}]
+    with pytest.raises(ItivizError, match="item 1: 'answer' is empty"):
+        read("a.json", json.dumps(items))
+
+
 def test_two_sheets_of_data_are_ambiguous(read):
     with pytest.raises(ItivizError, match="the sheets 'S0' and 'S1'"):
         read("a.xlsx", workbook([HEADER, *CELLS], [HEADER, *CELLS]))

@@ -55,7 +55,7 @@ def test_blank_targets_are_kept(read):
 
 
 @pytest.mark.parametrize(
-    "labels", [(1, 0), (1.0, 0.0), (True, False), (" TRUE", "False"), ("yes", "no"), ("T", "F")]
+    "labels", [(1, 0), (1.0, 0.0), ("1E+00", "0,0"), (True, False), (" TRUE", "False"), ("yes", "no"), ("T", "F")]
 )
 def test_labels_have_many_spellings(labels, read):
     items = [{"statement": f"Claim {i}", "label": label} for i, label in enumerate(labels)]
@@ -81,7 +81,7 @@ def test_the_kind_is_guessed_only_when_most_questions_have_both_labels(read):
     [
         ("a.csv", STATEMENTS + "c,maybe", None, "line 4: the label 'maybe' is not 1/0"),
         ("a.csv", STATEMENTS + "c,2", None, "line 4: the label '2'"),
-        ("a.csv", STATEMENTS + "c", None, "line 4: the label ''"),
+        ("a.csv", STATEMENTS + "c", None, "line 4: the label is empty"),
         ("a.csv", STATEMENTS + " ,1", None, "line 4: 'statement' is empty"),
         ("a.csv", "statement,label\na,1\nb,1", None, "same label; both are needed"),
         ("a.csv", STATEMENTS, "premise", "is a contrast set, not a premise set"),
