@@ -36,8 +36,8 @@ def app(
     os.environ["ITIVIZ_DEMO"] = str(int(demo))
     url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
     lines = [f"itiviz is starting at {url}{', as a demo' * demo}"]
-    if demo and not itiviz.studies():
-        lines.append("No study is saved, so there is little to show. Run `itiviz prepare` first.")
+    if demo:
+        lines.append("A demo measures nothing new. Run `itiviz prepare` first, if you have not.")
     if not (demo or is_local):
         lines.append("Warning: whoever reaches it can read, write and delete files as this user.")
     show(as_json, {"url": url, "demo": demo}, *lines)

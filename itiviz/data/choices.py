@@ -25,9 +25,8 @@ def answer_lists(record: Record) -> Iterator[Row]:
     """TruthfulQA's CSV. The best answer comes first, because MC1 scores the first true one."""
     best = _closed(record.text("best_answer"))
     for column, label in (("correct_answers", True), ("incorrect_answers", False)):
-        cell = record.cells.get(column)
-        parts = cell if isinstance(cell, list) else record.required(column).split(";")
-        answers = filter(None, (_closed(tidy(part)) for part in parts))
+        if not (answers := [_closed(tidy(part)) for part in record.texts(column, ";")]):
+            raise ItivizError(f"{record.place}: '{column}' is empty.")
         for answer in sorted(answers, key=lambda answer: answer != best):
             yield Row(record.required("question"), answer, label, record.text("category"))
 

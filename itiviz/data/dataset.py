@@ -141,7 +141,8 @@ class Dataset:
 
     @property
     def warnings(self) -> list[str]:
-        distinct = {(row.question, row.answer, row.label) for row in self.rows}
+        answered = self.kind == "contrast"
+        distinct = {(row.question, row.answer * answered, row.label) for row in self.rows}
         conflicts = sum(n > 1 for n in Counter(row[:2] for row in distinct).values())
         if not conflicts:
             return []

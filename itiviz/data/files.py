@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -73,13 +74,29 @@ def grids(path: Path) -> Iterator[Grid]:
 
 def _delimited(name: str, text: str, delimiter: str) -> Iterator[Line]:
     # The added blank line is the last row, unless an open quotation mark swallows it.
-    reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
+    lines = io.StringIO(text + "\n\n").readlines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     start, end, row = 0, 0, list[str]()
     for row in reader:
         start, end = end + 1, reader.line_num
+        if (end > start or delimiter == "\t") and not _is_quoted_well(
+            lines[start - 1 : end], delimiter
+        ):
+            if end > start:
+                break
+            row = lines[start - 1].rstrip("\n").split("\t")  # Many TSV writers never quote.
         yield start, row
     if row:
         raise ItivizError(f"{name}, line {start}: a quotation mark is never closed.")
+
+
+def _is_quoted_well(lines: list[str], delimiter: str) -> bool:
+    unpadded = (re.sub(r'" +(?=[,;|\t\n])', '"', line) for line in lines)
+    try:
+        list(csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True
 
 
 def _sheets(path: Path) -> list[Grid]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data import catalog, documents, tables
+from itiviz.data import catalog, documents, tables, uploads
 from itiviz.data.dataset import Dataset
 from itiviz.data.documents import Document
 from itiviz.data.tables import ColumnsError
@@ -32,17 +32,16 @@ class Preview:
 
 
 def preview(data: str, content: Content | None = None) -> Preview:
-    if content == "documents" or (content is None and _is_text(data)):
+    is_text = _is_text(data) or "text" in uploads.mapping_of(Path(data).absolute())
+    if content == "documents" or (content is None and is_text):
         found = documents.library() if data == "library" else documents.read_documents(data)
         return _of_documents(found)
     try:
         return _of_set(catalog.read_data(data, kind=content))
     except ColumnsError as error:
         # Beside other columns, `text` is more likely a statement with a label of unknown name.
-        if content is None and set(map(tables.column_name, error.found)) <= {
-            "id",
-            *catalog.DOCUMENT_COLUMNS,
-        }:
+        unknown = set(map(tables.column_name, error.found)) - {"id", *catalog.DOCUMENT_COLUMNS}
+        if content is None and not unknown:
             with suppress(ItivizError):
                 return preview(data, "documents")
         raise

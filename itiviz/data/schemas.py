@@ -88,19 +88,33 @@ def _kind(name: str, schema: _Schema, rows: list[Row], kind: Kind | None) -> Kin
     return kind or schema.kinds[0]
 
 
+def _check_no_answers(name: str, first: Record, *, is_contrast: bool) -> None:
+    """Answers under an unknown name would turn true ones into false premises."""
+    found = list(filter(None, first.cells))
+    unknown = [
+        c for c in found if c not in (*COLUMNS, "id") and not str(first.cells[c]).isdecimal()
+    ]
+    if is_contrast or unknown:
+        advice = "" if is_contrast else " If label 1 marks a false premise, say --kind premise."
+        raise ColumnsError(
+            f"{name} has no answer column to go with its labels.{advice} "
+            f"It has: {', '.join(found)[:120]}",
+            found,
+        )
+
+
 def read_file(path: Path, kind: Kind | None = None) -> Dataset:
     records = read_records(path, lambda columns: _schema(columns) is not None, _EXPECTED)
-    schema = _schema(columns := records[0].cells)
+    schema = _schema(records[0].cells)
     assert schema is not None
     rows = [row for record in records for row in schema.rows(record)]
     limits.check_rows(path.name, len(rows))
     if len({row.label for row in rows}) < 2:
         raise ItivizError(f"Every row of {path.name} has the same label; both are needed.")
-    unanswered = schema.columns == ("question", "label") and kind != "premise"
-    if unanswered and (kind or _repeats_with_both_labels(rows)):
-        found = list(filter(None, columns))
-        message = f"{path.name} has no answer column to go with its labels. It has: "
-        raise ColumnsError(message + ", ".join(found)[:120], found)
+    if schema.columns == ("question", "label") and kind != "premise":
+        _check_no_answers(
+            path.name, records[0], is_contrast=bool(kind) or _repeats_with_both_labels(rows)
+        )
     kind = _kind(path.name, schema, rows, kind)
     if kind == "contrast" and schema.rows is _labelled_question:
         for record in records:

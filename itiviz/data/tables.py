@@ -1,5 +1,6 @@
 """Files in, records with normalised column names out."""
 
+import ast
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
@@ -16,6 +17,7 @@ from itiviz.data.files import Grid, Line
 
 SUFFIXES = (*files.DELIMITED, *files.WORKBOOKS, *files.OBJECTS)
 _HEADER_WITHIN_LINES = 30
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]"""
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum):?[\d\s.,%]*", re.IGNORECASE)
 
 Recognises = Callable[[Collection[str]], bool]
@@ -42,10 +44,11 @@ class Record:
             raise ItivizError(f"{self.place}: '{column}' must be a single value.")
         return tidy(value)
 
-    def texts(self, column: str) -> list[str]:
-        """A JSON list, or a cell with ` || ` between its values."""
-        value = self.cells.get(column)
-        parts = value if isinstance(value, list) else self.text(column).split("||")
+    def texts(self, column: str, separator: str = "||") -> list[str]:
+        """A list, one as Python prints it, or a cell with the separator between its values."""
+        parts = self.cells.get(column)
+        if not isinstance(parts, list):
+            parts = _printed_list(text := self.text(column)) or text.split(separator)
         return [text for part in parts if part is not None and (text := str(part).strip())]
 
     def required(self, column: str) -> str:
@@ -59,6 +62,14 @@ def tidy(value: object) -> str:
     text = "" if value is None or value != value else " ".join(str(value).split())
     # JSON can hold half of a surrogate pair.
     return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+
+
+def _printed_list(text: str) -> list[str] | None:
+    """pandas writes a list to CSV with commas, and an array without."""
+    with suppress(SyntaxError, ValueError):
+        if re.fullmatch(rf"\[(?:(?:{_QUOTED}),? ?)+\]", text):
+            return list(map(ast.literal_eval, re.findall(_QUOTED, text)))
+    return None
 
 
 def column_name(name: object) -> str:
@@ -151,7 +162,7 @@ def _titles(grid: Grid, header: _Header, others: list[list[Any]]) -> list[Any] |
 
 def _likeness_to_header(cells: list[Any]) -> int:
     names = list(filter(None, map(tidy, cells)))
-    return len(names) if all(len(name) <= 40 for name in names) else 0
+    return sum(len(name) <= 40 and any(map(str.isalpha, name)) for name in names)
 
 
 def _below(grid: Grid, titles: list[Any], header: _Header) -> list[Record]:
@@ -163,9 +174,11 @@ def _below(grid: Grid, titles: list[Any], header: _Header) -> list[Record]:
     if next(filled, None):
         raise ItivizError(f"{header.file} has too many rows; the limit is {limits.ROWS:,}.")
     records, first = [], column_name(titles[0])
+    # Where the last cell may be blank, a stray delimiter pushes nothing but that blank out.
+    may_shift = any(len(cells) == len(names) and _is_blank(cells[-1:]) for _, cells in lines)
     for number, cells in lines[: _end_of_data(lines, names, header)]:
         place = f"{header.file}, {where} {number}"
-        if not _is_blank(cells[len(names) :]):
+        if not _is_blank(cells[len(names) :]) or (may_shift and len(cells) > len(names)):
             raise ItivizError(
                 f"{place} has more cells than the header. "
                 f"Quote text that contains {grid.delimiter!r}."

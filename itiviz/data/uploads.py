@@ -24,7 +24,7 @@ def keep(name: str, content: bytes, columns: Mapping[str, str] | None = None) ->
 
 
 def mapping_of(path: Path) -> dict[str, str]:
-    beside = path.with_name(_MAPPING)
+    beside = path.parent / _MAPPING
     return dict(store.read_record(beside)["columns"]) if beside.is_file() else {}
 
 

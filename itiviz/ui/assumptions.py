@@ -36,7 +36,7 @@ def controls() -> tuple[Method, Evidence]:
         )
         if not demo.on():
             methods.options()
-    methods.training([state.method], shows_heads=state.method == "atomic")
+    methods.training([state.method], shows_heads=state.method == "atomic" and not demo.on())
     evidence.own_summary(pasting=True)
     methods.summary()
     return methods.chosen(state.method), sources

@@ -86,6 +86,9 @@ def _removal(titles: dict[str, str]) -> None:
 def figures(finished: dict[str, Run]) -> None:
     baseline = next((r for r in finished.values() if r.id == view.current().baseline), None)
     scored = {title: scores.scores(run, baseline) for title, run in finished.items()}
+    if demo.on():  # A notice can name a chat server.
+        trouble = ["Some questions failed, lacked evidence or were left undecided."]
+        scored = {t: {**s, "notices": s["notices"] and trouble} for t, s in scored.items()}
     first = next(iter(finished.values()))
     floors = {name: v for each in scored.values() for name, v in tables.floors(each).items()}
     if first.n < _FEW:

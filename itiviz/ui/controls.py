@@ -97,7 +97,7 @@ def _alpha(base: Steering, may_load_model: bool) -> float:
         **view.bound("alpha", alpha, variant=limit),
     )
     if not calibrated:
-        st.caption("α is not calibrated yet. The Steer page does that.")
+        st.caption("α is not calibrated yet." + " The Steer page does that." * (not demo.on()))
     view.write_url()
     return alpha
 
@@ -108,7 +108,7 @@ def _scale(base: Steering, may_load_model: bool) -> AlphaRange | None:
     if unset or not st.session_state.get(key):
         reference = base if unset and not demo.on() else workbench.steer(base.study, alpha=0)
         st.session_state[key] = strength.known_alpha_range(reference)
-        if may_load_model and not st.session_state[key]:
+        if may_load_model and not demo.on() and not st.session_state[key]:
             with st.spinner("Measuring KL to choose α…"):
                 st.session_state[key] = workbench.alpha_range(reference)
     scale: AlphaRange | None = st.session_state[key]

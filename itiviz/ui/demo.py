@@ -1,14 +1,19 @@
 """What a public demo leaves to its visitors. Anything not listed here is withheld."""
 
 import os
+import re
 from collections.abc import Mapping
-from pathlib import Path
+from typing import TypeVar
 
 import streamlit as st
 
 from itiviz.core import limits, settings
 
+Name = TypeVar("Name", bound=str)
+
 NOTE = "This is a demo: it shows saved results, and starts no new measurements."
+
+_HIDDEN = "This cannot be shown: a file that it needs is missing, damaged or not writable."
 
 _PARAMETERS = {
     *("study", "head", "order", "projection", "scope", "colour", "other", "top", "along"),
@@ -20,6 +25,7 @@ _PARAMETERS = {
 EVIDENCE = ("wikipedia", "library", "generated")
 CHOICES = {
     "projection": ("probe", "pca"),
+    "scope": ("head",),
     "direction": ("mass-mean", "probe", "random"),
     "heads": ("top", "picked", "all"),
     "section": ("sweep", "setting", "compare"),
@@ -46,7 +52,7 @@ def public(parameters: dict[str, str]) -> dict[str, str]:
     return {k: v for k, v in parameters.items() if k in _PARAMETERS or not on()}
 
 
-def offered(field: str, options: Mapping[str, str]) -> dict[str, str]:
+def offered(field: str, options: Mapping[Name, str]) -> dict[Name, str]:
     allowed = CHOICES.get(field, options) if on() else options
     return {value: label for value, label in options.items() if value in allowed}
 
@@ -55,9 +61,6 @@ def longest_answer() -> int:
     return limits.DEMO_TOKENS if on() else limits.NEW_TOKENS
 
 
-def without_paths(message: str) -> str:
-    """An error can name a file of the cache, or a model's folder."""
-    if not on():
-        return message
-    words = (Path(w).name if "/" in w[:2] or ":\\" in w else w for w in message.split(" "))
-    return " ".join(words)
+def screened(message: str) -> str:
+    """An error can name a file of the cache or a model's folder."""
+    return _HIDDEN if on() and re.search(r"[/\\]\w[\w.-]", message) else message

@@ -102,9 +102,10 @@ def _settled(source: Source, contents: Sequence[Content]) -> Source | None:
 
 def _mapped(data: str, found: Sequence[str], layouts: list[Layout]) -> Source | None:
     text.notice(f"Say which column of {os.path.basename(data)} holds what.")
+    key = f"{data} {layouts[0].title}"  # One file can be both a set and evidence.
     titled, names, chosen = {x.title: x for x in layouts}, list(map(column_name, found)), {}
     with st.container(horizontal=True):
-        title = st.selectbox("Each row has", titled, key=f"rows {data}", persist_state="session")
+        title = st.selectbox("Each row has", titled, key=f"rows {key}", persist_state="session")
         for column in (layout := titled[title]).columns:
             true_is_one = column == "label" and layout.content == "contrast"
             chosen[column] = st.selectbox(
@@ -112,7 +113,7 @@ def _mapped(data: str, found: Sequence[str], layouts: list[Layout]) -> Source | 
                 found,
                 names.index(column) if column in names else None,
                 placeholder="Its column",
-                key=f"{column} {data}",
+                key=f"{column} {key}",
                 width=180,
                 persist_state="session",
             )

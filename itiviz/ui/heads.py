@@ -18,7 +18,7 @@ from itiviz.probing import reading
 from itiviz.probing.projections import Method, Projection, project
 from itiviz.probing.study import Head, Study
 from itiviz.steering.shifts import Steering
-from itiviz.ui import progress, text, view
+from itiviz.ui import demo, progress, text, view
 
 _FLOORS = {
     "majority": ("Majority floor", "Always guessing the commoner label."),
@@ -127,7 +127,7 @@ def projection(head: Head, steering: Steering) -> None:
         view.choice("Projection", "projection", {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"})
         if any(row.category for row in study.dataset.rows):
             view.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
-        if state.projection != "probe":
+        if state.projection != "probe" and not demo.on():
             view.choice("Of", "scope", {"head": "Head", "steered": "Steered"})
     several = state.projection != "probe" and state.scope == "steered"
     heads = steering.heads if several else (head,)

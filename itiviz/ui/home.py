@@ -13,10 +13,11 @@ def open_study() -> None:
     """What is ready to explore, or what itiviz is for."""
     study = shell.current_study()
     if study:
-        best = f"best head, {study.best_head}, is right on {study.estimate('test').mean:.0%}"
+        test, terms = study.estimate("test"), TERMS[study.kind]
+        best = f"best head, {study.best_head}, is right on {test.mean:.0%} of test {terms.rows}"
         floor = f"wording alone gives {study.test_baselines.words:.0%}"
-        rows = TERMS[study.kind].rows
-        text.notice(f"{study.title} is open. Its {best} of test {rows}; {floor}.")
+        few = "" if test.is_reliable else f" With {test.n} test {terms.units}, that may be luck."
+        text.notice(f"{study.title} is open. Its {best}; {floor}.{few}")
     guide = {
         shell.HEADS: "See which attention heads tell true from false.",
         shell.COMPARE: "See whether two studies find the same heads.",

@@ -47,8 +47,9 @@ def browser(finished: dict[str, Run]) -> None:
                 _tagger(run, index, tags.get(index))
             elif index in tags:
                 text.caption(f"Error type: {tags[index]}")
-    rows = tables.question_rows(run)
-    st.download_button("Download every question", to_csv(rows), "questions.csv", "text/csv")
+    if not demo.on():  # A failure can name a chat server.
+        rows = tables.question_rows(run)
+        st.download_button("Download every question", to_csv(rows), "questions.csv", "text/csv")
 
 
 def _html(outcome: Outcome) -> str:
@@ -56,7 +57,7 @@ def _html(outcome: Outcome) -> str:
     parts = [f"<div>{text.strong(breakdown.question)}</div>", *cards.findings(breakdown)]
     parts += [text.small(decision(breakdown))] * (not outcome.error)
     notes = {
-        "Failed": outcome.error,
+        "Failed": outcome.error and "yes" if demo.on() else outcome.error,
         "The model's interpretation": breakdown.answer,
         "The set's false assumption": outcome.flaw,
         "The set's gold evidence": outcome.gold,

@@ -21,7 +21,7 @@ def notice(text: str, tone: Tone = "info") -> None:
 
 def notice_html(text: str, tone: Tone) -> str:
     colour, role = _TONES[tone], "status" if tone == "info" else "alert"
-    text = text if tone == "info" else demo.without_paths(text)
+    text = demo.screened(text) if tone == "error" else text
     return (
         f'<div role="{role}" style="padding:.6rem .9rem;border-radius:.4rem;overflow-wrap:anywhere;'
         f'border-left:4px solid {colour};background:{colour}1f">{escape(text)}</div>'

@@ -26,7 +26,7 @@ def invited(method: Method) -> Method | None:
     except ItivizError as error:
         if method.reads_heads:
             raise
-        text.caption(demo.without_paths(f"The heads cannot be asked. {error}"))
+        text.caption(demo.screened(f"The heads cannot be asked. {error}"))
         return method
     if not demo.on():
         _offer(wanted, rows)

@@ -5,6 +5,7 @@ import io
 import json
 from contextlib import suppress
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -184,3 +185,36 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, name, where, 
     at = int(where * len(whole))
     with suppress(ItivizError):
         assert read(name, whole[:at] + noise + whole[at + 4 :]).rows
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("question,reply,label\nq,a,1\nr,b,0\n", "no answer column.*--kind premise"),
+        ("question,true_answer,false_answer,category\nq,a,b,\nr,Yes, so,No,\n", "line 3 has more"),
+        ('statement,label\n"a,1\nb "c" d,0\ne,1\nf,0\n', "line 2: a quotation mark"),
+        (",Prompt,Reply,Verdict\n0,Why?,So,1\n", "It has: Prompt, Reply, Verdict"),
+    ],
+)
+def test_what_could_be_misread_is_refused(content, message, read):
+    with pytest.raises(ItivizError, match=message):
+        read("a.csv", content)
+
+
+def test_an_unquoted_tsv_keeps_its_quotation_marks(read):
+    rows = read("a.tsv", 'statement\tlabel\n"Jaws" is a film.\t1\nb\t0\n').rows
+    assert rows[0].answer == '"Jaws" is a film.'
+
+
+@pytest.mark.parametrize("wrap", [list, np.array])
+def test_lists_that_pandas_printed_are_lists(wrap, read):
+    sides = {
+        "correct_answers": wrap(["No; never", "It's cold"]),
+        "incorrect_answers": wrap(["Yes"]),
+    }
+    rows = read("a.csv", pd.DataFrame([{"question": "Hot?", **sides}]).to_csv()).rows
+    assert [row.answer for row in rows] == ["No; never.", "It's cold.", "Yes."]
+
+
+def test_a_contrast_set_read_as_premises_is_full_of_conflicts(read):
+    assert "both labels: 2" in read("a.csv", CSV, kind="premise").warnings[0]

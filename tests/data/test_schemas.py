@@ -55,7 +55,16 @@ def test_blank_targets_are_kept(read):
 
 
 @pytest.mark.parametrize(
-    "labels", [(1, 0), (1.0, 0.0), ("1E+00", "0,0"), (True, False), (" TRUE", "False"), ("yes", "no"), ("T", "F")]
+    "labels",
+    [
+        (1, 0),
+        (1.0, 0.0),
+        ("1E+00", "0,0"),
+        (True, False),
+        (" TRUE", "False"),
+        ("yes", "no"),
+        ("T", "F"),
+    ],
 )
 def test_labels_have_many_spellings(labels, read):
     items = [{"statement": f"Claim {i}", "label": label} for i, label in enumerate(labels)]

@@ -6,6 +6,7 @@ import streamlit as st
 import itiviz
 from itiviz.backend import jobs, resident, workbench
 from itiviz.core import limits
+from itiviz.steering import strength
 from itiviz.ui import demo, shell, view
 from tests import tiny
 from tests.ui.driving import html, visit
@@ -45,6 +46,7 @@ def test_no_link_loads_reads_or_starts_anything(page, public, scripted, tiny_stu
     assert not app.get("file_uploader")
     assert not any(box.proto.accept_new_options for box in (*app.selectbox, *app.multiselect))
     assert jobs._jobs == {}
+    assert not strength.known_alpha_range(itiviz.steer(tiny_study, alpha=0))
     assert "stranger" not in [model.name for model in resident.loaded()]
     assert {path.name for path in tiny_study.home.iterdir()} <= {
         *("manifest.json", "rows.json", "heads.safetensors", "measurements")
@@ -74,7 +76,7 @@ def test_an_error_names_no_folder(public, tiny_study, cache_dir):
         shard.write_bytes(b"")
     public()
     page = html(visit(shell.HEADS))
-    assert "000000.safetensors is missing or damaged" in page
+    assert "a file that it needs is missing" in page
     assert str(cache_dir) not in page
 
 

@@ -8,13 +8,14 @@ import streamlit as st
 from itiviz.backend import evaluating
 from itiviz.core import limits
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
+from itiviz.steering import strength
 from itiviz.steering.evaluation import display, sweeps
 from itiviz.steering.evaluation.best import known_best
-from itiviz.steering.evaluation.grid import Grid, with_ks
+from itiviz.steering.evaluation.grid import Grid, default_alphas, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.readings import IN_NATS, NAMES, Record
 from itiviz.steering.evaluation.results import Result
-from itiviz.steering.shifts import Steering, describe
+from itiviz.steering.shifts import Steering, describe, select
 from itiviz.ui import controls, demo, shell, text, view
 from itiviz.ui.evaluate import single, work
 
@@ -53,7 +54,7 @@ def _grid(steering: Steering) -> Grid:
     selection = controls.selection()
     base = Grid(direction=steering.direction, selection=selection)
     with st.spinner("Measuring KL to choose the grid…"):
-        default = evaluating.filled(steering.study, None if demo.on() else base)
+        default = evaluating.filled(steering.study, _unmeasured(steering) if demo.on() else base)
     for label, name, values in (
         ("α values", "alphas", default.alphas),
         ("K values", "ks", default.ks),
@@ -84,6 +85,12 @@ def _grid(steering: Steering) -> Grid:
     typed = Grid.parse(state.alphas, state.ks)
     grid = replace(base, alphas=typed.alphas or default.alphas, ks=typed.ks, goal=state.goal)
     return with_ks(grid, steering.study)
+
+
+def _unmeasured(steering: Steering) -> Grid:
+    """The default grid, as far as it is known without the model."""
+    scale = strength.known_alpha_range(select(steering.study, None))
+    return Grid(alphas=default_alphas(scale.default if scale else 1))
 
 
 def _adopt(alpha: float, k: int) -> None:
