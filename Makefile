@@ -7,7 +7,7 @@ run: .venv/.app
 	$(BIN)/itiviz app
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 test-gpu: install
 	$(BIN)/pytest -m gpu
@@ -25,13 +25,13 @@ install: .venv/.dev
 
 .venv/.app: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -r requirements.txt
+	$(BIN)/pip install --no-compile -r requirements.txt
 	touch $@
 
 .venv/.dev: .venv/.app
-	$(BIN)/pip install -e ".[dev]"
+	$(BIN)/pip install --no-compile -e ".[dev]"
 	touch $@
 
 .venv/.bench: .venv/.app
-	$(BIN)/pip install -e ".[bench]"
+	$(BIN)/pip install --no-compile -e ".[bench]"
 	touch $@
