@@ -25,13 +25,13 @@ install: .venv/.dev
 
 .venv/.app: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --no-compile -r requirements.txt
+	$(BIN)/pip install $(PIP_FLAGS) -r requirements.txt
 	touch $@
 
 .venv/.dev: .venv/.app
-	$(BIN)/pip install --no-compile -e ".[dev]"
+	$(BIN)/pip install $(PIP_FLAGS) -e ".[dev]"
 	touch $@
 
 .venv/.bench: .venv/.app
-	$(BIN)/pip install --no-compile -e ".[bench]"
+	$(BIN)/pip install $(PIP_FLAGS) -e ".[bench]"
 	touch $@

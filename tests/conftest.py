@@ -11,6 +11,8 @@ from hypothesis import HealthCheck, settings
 
 from tests import chat, tiny
 
+os.environ.setdefault("NUMBA_DISABLE_JIT", "1")  # Compiling UMAP takes far longer than a small run.
+
 settings.register_profile(
     "quick",
     derandomize=True,

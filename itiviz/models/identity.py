@@ -69,7 +69,9 @@ def check_reachable(name: str) -> None:
     """
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
-    config = None if os.path.isdir(name) else try_to_load_from_cache(name, "config.json")
+    config = None
+    with suppress(errors.HFValidationError):  # A path, then.
+        config = None if os.path.isdir(name) else try_to_load_from_cache(name, "config.json")
     if not isinstance(config, str):
         return
     if not any(path.suffix in _WEIGHTS for path in Path(config).parents[1].rglob("*")):

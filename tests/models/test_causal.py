@@ -90,6 +90,7 @@ def test_a_shift_starts_on_the_last_prompt_token(path, family_model):
 
     def states_and_first_logits(shift):
         states = []
+        model.replays.clear()
         with model.module.get_decoder().register_forward_hook(
             lambda *io: states.append(io[2][0][0])
         ):

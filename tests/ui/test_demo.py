@@ -6,6 +6,7 @@ import streamlit as st
 import itiviz
 from itiviz.backend import jobs, resident, workbench
 from itiviz.core import limits
+from itiviz.models.identity import resolve
 from itiviz.steering import strength
 from itiviz.ui import demo, shell, view
 from tests import tiny
@@ -47,7 +48,7 @@ def test_no_link_loads_reads_or_starts_anything(page, public, scripted, tiny_stu
     assert not any(box.proto.accept_new_options for box in (*app.selectbox, *app.multiselect))
     assert jobs._jobs == {}
     assert not strength.known_alpha_range(itiviz.steer(tiny_study, alpha=0))
-    assert "stranger" not in [model.name for model in resident.loaded()]
+    assert resolve(str(stranger)) not in [model.key for model in resident.loaded()]
     assert {path.name for path in tiny_study.home.iterdir()} <= {
         *("manifest.json", "rows.json", "heads.safetensors", "measurements")
     }
