@@ -1,5 +1,7 @@
 """Fitting and scoring one probe for each head."""
 
+import warnings
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
@@ -28,7 +30,8 @@ def run(bench):
         rounds=3,
     )
     # At its default tolerance scikit-learn stops short of the optimum, which moves a few rows.
-    exact = [[one(x, solver="newton-cholesky", tol=1e-8) for x in heads] for heads in layers]
+    with warnings.catch_warnings(action="ignore"):
+        exact = [[one(x, solver="newton-cholesky", tol=1e-8) for x in heads] for heads in layers]
     gaps = 100 * np.abs(np.subtract(*accuracy.values()))
     return {
         "probes_vs_sklearn": seconds["scikit-learn"] / seconds["itiviz"],
