@@ -1,5 +1,6 @@
 """Attention over a prefix tree that skips what the mask hides, which is nearly everything."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -38,6 +39,29 @@ def install(module: Any) -> bool:
     return True
 
 
+def in_blocks(
+    attend: Callable[[Tensor, Tensor, Tensor, Tensor | None], Tensor],
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    blocks: list[Block] | None,
+) -> Tensor:
+    """In: (batch, head, position, head_dim). Out: (batch, position, head, head_dim)."""
+    if blocks is None:
+        return attend(query, key, value, mask)
+    parts = [
+        attend(
+            query[:, :, block.queries],
+            key.index_select(2, block.keys),
+            value.index_select(2, block.keys),
+            block.mask,
+        )
+        for block in blocks
+    ]
+    return torch.cat(parts, dim=1)
+
+
 def _attend(
     layer: Any,
     query: Tensor,
@@ -46,20 +70,8 @@ def _attend(
     mask: Tensor | None,
     blocks: list[Block] | None = None,
     **options: Any,
-) -> Any:
-    """In: (batch, head, position, head_dim). Out: (batch, position, head, head_dim)."""
-    plain = AttentionInterface()[_PLAIN]
-    if blocks is None:
-        return plain(layer, query, key, value, mask, **options)
-    parts = [
-        plain(
-            layer,
-            query[:, :, block.queries],
-            key.index_select(2, block.keys),
-            value.index_select(2, block.keys),
-            block.mask,
-            **options,
-        )[0]
-        for block in blocks
-    ]
-    return torch.cat(parts, dim=1), None
+) -> tuple[Tensor, None]:
+    def plain(*tensors: Tensor | None) -> Any:
+        return AttentionInterface()[_PLAIN](layer, *tensors, **options)[0]
+
+    return in_blocks(plain, query, key, value, mask, blocks), None

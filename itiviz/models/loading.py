@@ -13,7 +13,7 @@ from itiviz.cache import store
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
-from itiviz.models import linear
+from itiviz.models import lean, linear
 from itiviz.models.causal import CausalModel
 from itiviz.models.device import memory, pick_device, precision
 from itiviz.models.encoding import TextEncoder
@@ -104,6 +104,7 @@ def load_causal(ref: ModelRef) -> CausalModel:
             "missing or of another size."
         )
     if half_weights and not placement:
+        lean.install(module)
         linear.pack_linears(module)
     return CausalModel(module, tokenizer)
 
