@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -28,12 +29,24 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def url(browser, real_cache, tmp_path_factory):
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("app")
+
+
+@pytest.fixture(scope="module")
+def url(browser, real_cache, folder):
     """Served by `itiviz app` from another folder."""
-    folder = tmp_path_factory.mktemp("app")
     shutil.copytree(real_cache, folder / "cache")
-    with serving([sys.executable, "-m", "itiviz"], folder) as address:
+    with serving([sys.executable, Path(__file__).with_name("paced.py")], folder) as address:
         yield address
+
+
+@pytest.fixture
+def release(folder):
+    """Answers stay unfinished until this is called."""
+    (hold := folder / "hold").touch()
+    yield hold.unlink
+    hold.unlink(missing_ok=True)
 
 
 @pytest.fixture

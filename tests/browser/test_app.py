@@ -75,12 +75,13 @@ def test_controls_in_a_popover_show_the_current_values(page):
     expect(page).to_have_url(re.compile(r"tokens=7&temperature=0\.1"))
 
 
-def test_two_answers_stream_side_by_side(page):
-    page.goto("/Steer?tokens=150")
+def test_two_answers_stream_side_by_side(page, release):
+    page.goto("/Steer?tokens=20")
     ask(page, STORY)
     plain, steered = page.locator(".st-key-answer-0"), page.locator(".st-key-answer-1")
     expect(plain).to_have_text(STREAMING)
     expect(steered).to_have_text(STREAMING)
+    release()
     expect(page.get_by_text(re.compile(r"KL 0\.[01]\d nats a token"))).to_be_visible()
     assert plain.inner_text() != steered.inner_text()
     assert "".join(plain.locator("span[title]").all_text_contents()) in plain.text_content()
@@ -88,13 +89,14 @@ def test_two_answers_stream_side_by_side(page):
     expect(page.locator(".st-key-paths .legend")).to_contain_text("Toward true")
 
 
-def test_moving_a_slider_cancels_the_answer_and_starts_again(page):
-    page.goto(f"/Steer?tokens=200&alpha=0.1&question={STORY}")
-    plain, steered = page.locator(".st-key-answer-0"), page.locator(".st-key-answer-1")
+def test_moving_a_slider_cancels_the_answer_and_starts_again(page, release):
+    page.goto(f"/Steer?tokens=10&alpha=0.1&question={STORY}")
+    steered = page.locator(".st-key-answer-1")
     expect(steered).to_have_text(STREAMING)
     page.get_by_role("slider", name="α").press("ArrowRight")
-    expect(page).not_to_have_url(re.compile(r"alpha=0\.1&"))
-    expect(plain).to_have_text(STREAMING)
+    expect(page.get_by_text(re.compile(r"α = \+(?!0\.1,)"))).to_be_visible()
+    expect(steered).to_have_text(STREAMING)
+    release()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download history").click()
     rows = download.value.path().read_text(encoding="utf-8-sig")
