@@ -102,7 +102,8 @@ def _is_quoted_well(lines: list[str], delimiter: str) -> bool:
 def _sheets(path: Path) -> list[Grid]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    with _reading(path, CalamineError), CalamineWorkbook.from_path(path) as book:
+    content = io.BytesIO(read_bytes(path))  # Given a path, calamine would go by its suffix.
+    with _reading(path, CalamineError), CalamineWorkbook.from_filelike(content) as book:
         shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
         return [Grid(_sheet_lines(book.get_sheet_by_name(name)), name) for name in shown]
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -67,6 +68,22 @@ SAME = {
 @pytest.mark.parametrize("name", SAME)
 def test_every_way_of_saving_gives_the_same_rows(name, read):
     assert read(name, SAME[name]()).rows == ROWS
+
+
+# CELLS as xlwt wrote them: after a hidden sheet, below a title, with the questions' cells merged.
+LEGACY = Path(__file__).with_name("legacy.xls").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.xlsx"])
+def test_both_excel_formats_are_read_under_either_suffix(name, read):
+    assert read(name, LEGACY).rows == ROWS
+    assert read(name, SAME["plain.xlsx"]()).rows == ROWS
+
+
+@pytest.mark.parametrize("content", [LEGACY[:2_000], b"", CSV], ids=["cut", "empty", "text"])
+def test_what_is_no_legacy_workbook_is_refused(content, read):
+    with pytest.raises(ItivizError, match=r"a\.xls is not a readable \.xls file"):
+        read("a.xls", content)
 
 
 def test_accents_read_alike_however_they_are_stored(read):
