@@ -1,7 +1,5 @@
 """The cache's folders that only save time. Removing one loses no study and no result."""
 
-import shutil
-
 from itiviz.cache import store
 
 EXTRAS = {
@@ -16,6 +14,4 @@ def sizes() -> dict[str, int]:
 
 
 def remove(name: str) -> None:
-    with store.writing():
-        if store.folder(name).exists():
-            shutil.rmtree(store.folder(name))
+    store.remove_folder(name)

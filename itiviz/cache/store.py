@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -48,6 +49,12 @@ def writing() -> Iterator[None]:
         yield
     except OSError as error:
         raise unwritable(error.strerror or first_line(error)) from error
+
+
+def remove_folder(name: str) -> None:
+    with writing():
+        if folder(name).exists():
+            shutil.rmtree(folder(name))
 
 
 def unwritable(cause: str) -> UnwritableError:

@@ -55,12 +55,11 @@ def read_documents(path: str | os.PathLike[str]) -> list[Document]:
 
 
 def _file(path: Path) -> list[Document]:
+    files.check_suffix(path, SUFFIXES)
     if path.suffix.lower() in TEXT_SUFFIXES:
         text = files.read_text(path)
         heading = re.match(r"\s*#+ (.+)", text)
         return [Document(heading[1].strip() if heading else "", text, path.name)]
-    if path.suffix.lower() not in SUFFIXES:
-        raise ItivizError(f"{path.name} must be a file ending in {', '.join(SUFFIXES)}.")
     return _table(path, path.name)
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -49,6 +49,11 @@ def _reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
         raise ItivizError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from error
 
 
+def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise ItivizError(f"{path.name} must be a file ending in {', '.join(suffixes)}.")
+
+
 def read_bytes(path: Path) -> bytes:
     with _reading(path):
         return path.read_bytes()
@@ -73,18 +78,18 @@ def grids(path: Path) -> Iterator[Grid]:
 
 
 def _delimited(name: str, text: str, delimiter: str) -> Iterator[Line]:
+    """Left alone, `csv` lets a stray quotation mark swallow the rows below it."""
     # The added blank line is the last row, unless an open quotation mark swallows it.
     lines = io.StringIO(text + "\n\n").readlines()
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     start, end, row = 0, 0, list[str]()
     for row in reader:
         start, end = end + 1, reader.line_num
-        if (end > start or delimiter == "\t") and not _is_quoted_well(
-            lines[start - 1 : end], delimiter
-        ):
-            if end > start:
-                break
-            row = lines[start - 1].rstrip("\n").split("\t")  # Many TSV writers never quote.
+        source = lines[start - 1 : end]
+        if len(source) > 1 and not _is_quoted_well(source, delimiter):
+            break
+        if delimiter == "\t" and not _is_quoted_well(source, delimiter):
+            row = source[0].rstrip("\n").split("\t")  # Many TSV writers never quote.
         yield start, row
     if row:
         raise ItivizError(f"{name}, line {start}: a quotation mark is never closed.")

@@ -68,8 +68,7 @@ def _named_label(text: str, labels: Mapping[str, bool], place: str) -> bool:
 
 def read_questions(path: Path) -> list[str]:
     """A text file with one question a line, or a table with a `question` column."""
-    if path.suffix.lower() not in QUESTION_SUFFIXES:
-        raise ItivizError(f"{path.name} must be a file ending in {', '.join(QUESTION_SUFFIXES)}.")
+    files.check_suffix(path, QUESTION_SUFFIXES)
     if path.suffix.lower() == ".txt":
         questions = list(filter(None, map(str.strip, files.read_text(path).splitlines())))
     else:

@@ -89,18 +89,17 @@ def _kind(name: str, schema: _Schema, rows: list[Row], kind: Kind | None) -> Kin
 
 
 def _check_no_answers(name: str, first: Record, *, is_contrast: bool) -> None:
-    """Answers under an unknown name would turn true ones into false premises."""
+    """Answers under an unknown name would turn true ones into false premises.
+
+    A column that starts with a whole number is taken for row numbers.
+    """
     found = list(filter(None, first.cells))
     unknown = [
         c for c in found if c not in (*COLUMNS, "id") and not str(first.cells[c]).isdecimal()
     ]
     if is_contrast or unknown:
         advice = "" if is_contrast else " If label 1 marks a false premise, say --kind premise."
-        raise ColumnsError(
-            f"{name} has no answer column to go with its labels.{advice} "
-            f"It has: {', '.join(found)[:120]}",
-            found,
-        )
+        raise ColumnsError(f"{name} has no answer column to go with its labels.{advice}", found)
 
 
 def read_file(path: Path, kind: Kind | None = None) -> Dataset:

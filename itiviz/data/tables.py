@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +26,9 @@ Recognises = Callable[[Collection[str]], bool]
 class ColumnsError(ItivizError):
     """The file's columns are not known ones. `found` holds their names, for mapping."""
 
-    def __init__(self, message: str, found: Iterable[str]) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, found: Iterable[str]) -> None:
         self.found = tuple(found)
+        super().__init__(f"{cause} It has: {', '.join(self.found)[:120]}")
 
 
 @dataclass(frozen=True)
@@ -99,16 +99,15 @@ class _Header:
         found = list(filter(None, map(tidy, cells)))
         absent = [c for name, c in self.mapping.items() if name not in self.names(found)]
         cause = f"has no column {absent[0]!r}" if absent else f"needs the columns {self.expected}"
-        return ColumnsError(f"{self.file} {cause}. It has: {', '.join(found)[:120]}", found)
+        return ColumnsError(f"{self.file} {cause}.", found)
 
 
 def read_records(path: Path, recognises: Recognises, expected: str) -> list[Record]:
     """`recognises` tells the header from the lines above it; `expected` describes it to users."""
-    if (suffix := path.suffix.lower()) not in SUFFIXES:
-        raise ItivizError(f"{path.name} must be a file ending in {', '.join(SUFFIXES)}.")
+    files.check_suffix(path, SUFFIXES)
     header = _Header(path.name, recognises, expected, uploads.mapping_of(path))
-    records = (_of_objects if suffix in files.OBJECTS else _of_grids)(path, header)
-    if not records:
+    read = _of_objects if path.suffix.lower() in files.OBJECTS else _of_grids
+    if not (records := read(path, header)):
         raise ItivizError(f"{path.name} has no rows.")
     return records
 
@@ -119,12 +118,15 @@ def _is_blank(cells: Iterable[object]) -> bool:
 
 def _of_objects(path: Path, header: _Header) -> list[Record]:
     items = {at: item for at, item in files.objects(path).items() if not _is_blank(item.values())}
-    for place, first in list(items.items())[:1]:  # It stands for the header, so it needs every key.
-        own = header.names(first)
-        early = (key for item in islice(items.values(), _HEADER_WITHIN_LINES) for key in item)
-        items[place] = first | {key: None for key in early if header.names([key])[0] not in own}
-        if not header.fits(items[place]):
-            raise header.refusal(items[place])
+    if not items:
+        return []
+    # The first record stands for the header, so it is given the keys that only its followers have.
+    place, first = next(iter(items.items()))
+    own = header.names(first)
+    early = (key for item in islice(items.values(), _HEADER_WITHIN_LINES) for key in item)
+    items[place] = first | {key: None for key in early if header.names([key])[0] not in own}
+    if not header.fits(items[place]):
+        raise header.refusal(items[place])
     names = {keys: header.names(keys) for keys in set(map(tuple, items.values()))}
     return [
         Record(f"{path.name}, {place}", dict(zip(names[tuple(item)], item.values(), strict=True)))
@@ -166,6 +168,7 @@ def _likeness_to_header(cells: list[Any]) -> int:
 
 
 def _below(grid: Grid, titles: list[Any], header: _Header) -> list[Record]:
+    """The records in the rest of the grid, whose header line was `titles`."""
     names, where = header.names(titles), "line" if grid.delimiter else "row"
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise ItivizError(f"{header.file} has more than one column named '{repeated[0]}'.")
@@ -173,32 +176,34 @@ def _below(grid: Grid, titles: list[Any], header: _Header) -> list[Record]:
     lines = list(islice(filled, limits.ROWS + _HEADER_WITHIN_LINES))
     if next(filled, None):
         raise ItivizError(f"{header.file} has too many rows; the limit is {limits.ROWS:,}.")
-    records, first = [], column_name(titles[0])
     # Where the last cell may be blank, a stray delimiter pushes nothing but that blank out.
     may_shift = any(len(cells) == len(names) and _is_blank(cells[-1:]) for _, cells in lines)
-    for number, cells in lines[: _end_of_data(lines, names, header)]:
+    if not header.recognises(names[:1]):  # Otherwise a line of one cell is a whole record.
+        lines = _without_notes(lines)
+    records, first_title = [], column_name(titles[0])
+    for number, cells in _without_total(lines):
         place = f"{header.file}, {where} {number}"
         if not _is_blank(cells[len(names) :]) or (may_shift and len(cells) > len(names)):
             raise ItivizError(
                 f"{place} has more cells than the header. "
                 f"Quote text that contains {grid.delimiter!r}."
             )
-        if column_name(cells[0]) != first or header.names(cells) != names:
+        repeats_header = column_name(cells[0]) == first_title and header.names(cells) == names
+        if not repeats_header:
             records.append(Record(place, dict(zip(names, cells + [""] * len(names), strict=False))))
     limits.check_rows(header.file, len(records))
     return records
 
 
-def _end_of_data(lines: list[Line], names: list[str], header: _Header) -> int:
-    """Below the data there may be a row of totals, and after a gap, notes of one cell."""
-
-    def is_note(cells: list[Any]) -> bool:
-        return _is_blank(cells[1:]) and not header.recognises(names[:1])
-
+def _without_notes(lines: list[Line]) -> list[Line]:
+    """Notes are last lines of one cell, with a blank line between them and the data."""
     end = len(lines)
-    while end and is_note(lines[end - 1][1]):
+    while end and _is_blank(lines[end - 1][1][1:]):
         end -= 1
-    numbers = [number for number, _ in lines[max(end - 1, 0) :]]
-    if not any(b - a > 1 for a, b in islice(pairwise(numbers), 1)):
-        end = len(lines)
-    return end - bool(end > 1 and _TOTAL.fullmatch(" ".join(map(tidy, lines[end - 1][1])).strip()))
+    has_notes = 0 < end < len(lines) and lines[end][0] - lines[end - 1][0] > 1
+    return lines[:end] if has_notes else lines
+
+
+def _without_total(lines: list[Line]) -> list[Line]:
+    has_total = len(lines) > 1 and _TOTAL.fullmatch(" ".join(map(tidy, lines[-1][1])).strip())
+    return lines[:-1] if has_total else lines
