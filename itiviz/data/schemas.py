@@ -8,7 +8,7 @@ from pathlib import Path
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import choices, premises
-from itiviz.data.dataset import Dataset, Family, Kind, Row
+from itiviz.data.dataset import TERMS, Dataset, Family, Kind, Row
 from itiviz.data.labels import label_of
 from itiviz.data.tables import ColumnsError, Record, read_records
 
@@ -103,6 +103,8 @@ def _check_no_answers(name: str, first: Record, *, is_contrast: bool) -> None:
 
 
 def read_file(path: Path, kind: Kind | None = None) -> Dataset:
+    if kind and kind not in TERMS:
+        raise ItivizError(f"The kind must be {' or '.join(TERMS)}, not {kind!r}.")
     records = read_records(path, lambda columns: _schema(columns) is not None, _EXPECTED)
     schema = _schema(records[0].cells)
     assert schema is not None

@@ -1,7 +1,6 @@
 """Uploaded and mapped files. Each is kept under its content's hash, so a path stands for it."""
 
 import hashlib
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -41,5 +40,4 @@ def size() -> int:
 
 
 def remove_all() -> None:
-    with store.writing():
-        shutil.rmtree(store.folder("uploads"))
+    store.remove_folder("uploads")

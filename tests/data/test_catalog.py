@@ -8,7 +8,7 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import catalog
 from itiviz.data.catalog import read_data
-from itiviz.data.uploads import keep
+from itiviz.data.uploads import keep, remove_all
 
 CONTENT = b"statement,label\nFire is hot.,1\nSand is wet.,0\n"
 
@@ -87,3 +87,10 @@ def test_an_upload_over_the_limit_is_not_stored(cache_dir):
     with pytest.raises(ItivizError, match="the limit is 50 MB"):
         keep("big.csv", bytes(limits.FILE_BYTES + 1))
     assert not cache_dir.exists()
+
+
+def test_uploads_that_another_tab_has_removed_are_no_error():
+    path = keep("mine.csv", CONTENT)
+    remove_all()
+    remove_all()
+    assert not path.exists()
