@@ -48,8 +48,11 @@ class Record:
         """A list, one as Python prints it, or a cell with the separator between its values."""
         parts = self.cells.get(column)
         if not isinstance(parts, list):
-            parts = _printed_list(text := self.text(column)) or text.split(separator)
-        return [text for part in parts if part is not None and (text := str(part).strip())]
+            printed = _printed_list(cell := self.text(column))
+            parts = cell.split(separator) if printed is None else printed
+        if any(isinstance(part, (list, dict)) for part in parts):
+            raise ItivizError(f"{self.place}: '{column}' must be a list of texts.")
+        return [text for part in parts if (text := _as_text(part).strip())]
 
     def required(self, column: str) -> str:
         if text := self.text(column):
@@ -58,16 +61,22 @@ class Record:
 
 
 def tidy(value: object) -> str:
-    """A cell as text, with its white space folded. NaN is how pandas writes a blank."""
-    text = "" if value is None or value != value else " ".join(str(value).split())
-    # JSON can hold half of a surrogate pair.
-    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+    """A cell as text, with its white space folded."""
+    return unicodedata.normalize("NFC", " ".join(_as_text(value).split()))
+
+
+def _as_text(value: object) -> str:
+    if value is None or value != value:  # NaN is how pandas writes a blank.
+        return ""
+    if isinstance(value, bytes):  # Some Parquet writers do not mark their strings as text.
+        return value.decode(errors="replace")
+    return str(value).encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
 
 
 def _printed_list(text: str) -> list[str] | None:
     """pandas writes a list to CSV with commas, and an array without."""
     with suppress(SyntaxError, ValueError):
-        if re.fullmatch(rf"\[(?:(?:{_QUOTED}),? ?)+\]", text):
+        if re.fullmatch(rf"\[(?:(?:{_QUOTED}),? ?)*\]", text):
             return list(map(ast.literal_eval, re.findall(_QUOTED, text)))
     return None
 

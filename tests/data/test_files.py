@@ -53,6 +53,7 @@ SAME = {
     "merged.xlsx": lambda: workbook([HEADER, *CELLS], merged=["A2:A3", "A4:A5"]),
     "hidden.xlsx": lambda: workbook([HEADER, CELLS[0]], [HEADER, *CELLS], hidden=[0]),
     "frame.parquet": FRAME.to_parquet,
+    "binary.parquet": lambda: FRAME.assign(answer=FRAME.answer.map(str.encode)).to_parquet(),
     "columns.json": FRAME.to_json,
     "table.json": lambda: FRAME.to_json(orient="table"),
     "lines.json": lambda: FRAME.to_json(orient="records", lines=True),

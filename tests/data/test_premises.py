@@ -40,6 +40,23 @@ def test_questions_and_labels_alone_are_a_premise_set(read):
     assert dataset.rows[0].annotation.assumptions == (("A b.", True), ("C d.", True))
 
 
+def test_an_empty_list_that_pandas_printed_holds_nothing(read):
+    content = "question,label,false_assumptions,evidence\nq,1,['A b.'],[]\nr,0,[],[]\n"
+    flawed, sound = (row.annotation for row in read("a.csv", content).rows)
+    assert flawed == Annotation(assumptions=(("A b.", True),), flaw="A b.")
+    assert sound == Annotation()
+
+
+def test_a_list_holds_only_texts(read):
+    def passages(*values):
+        items = [{"question": "q", "label": 1, "passages": values}, {"question": "r", "label": 0}]
+        return read("a.json", json.dumps(items)).rows[0].annotation.passages
+
+    assert passages(float("nan"), None, "Cut \ud83d", 7) == ("Cut ?", "7")
+    with pytest.raises(ItivizError, match="item 1: 'passages' must be a list of texts"):
+        passages({"title": "Cow", "text": "Cows moo."})
+
+
 def test_an_unknown_label_is_located(read):
     with pytest.raises(ItivizError, match="line 3: the label 'fine' is not all_valid or"):
         read("a.csv", QAQA.replace("all_valid,", "fine,"))
