@@ -168,7 +168,9 @@ def _items(whole: Any) -> list[Any]:
     listed = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(listed) == 1 and "question" not in whole:
         return listed[0]
-    if values and all(isinstance(v, list | dict) and len(v) == len(values[0]) for v in values):
-        columns = [v.values() if isinstance(v, dict) else v for v in values]
-        return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
-    return [whole]
+    if not values or any(not isinstance(v, list | dict) for v in values):
+        return [whole]
+    columns = [v if isinstance(v, dict) else dict(enumerate(v)) for v in values]
+    if any(column.keys() != columns[0].keys() for column in columns):
+        return [whole]
+    return [dict(zip(whole, (c[row] for c in columns), strict=True)) for row in columns[0]]

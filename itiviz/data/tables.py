@@ -104,6 +104,13 @@ class _Header:
     def fits(self, cells: Iterable[object]) -> bool:
         return self.recognises(names := self.names(cells)) and set(self.mapping) <= set(names)
 
+    def check_unambiguous(self, keys: Iterable[object]) -> None:
+        """Keys that are not needed may come to one name, as `id` and `_id` do."""
+        names = self.names(keys)
+        for name in names:
+            if names.count(name) > 1 and not self.recognises(set(names) - {name}):
+                raise ItivizError(f"{self.file} has more than one column named '{name}'.")
+
     def refusal(self, cells: Iterable[object]) -> ColumnsError:
         found = list(filter(None, map(tidy, cells)))
         absent = [c for name, c in self.mapping.items() if name not in self.names(found)]
@@ -136,6 +143,7 @@ def _of_objects(path: Path, header: _Header) -> list[Record]:
     items[place] = first | {key: None for key in early if header.names([key])[0] not in own}
     if not header.fits(items[place]):
         raise header.refusal(items[place])
+    header.check_unambiguous(items[place])
     names = {keys: header.names(keys) for keys in set(map(tuple, items.values()))}
     return [
         Record(f"{path.name}, {place}", dict(zip(names[tuple(item)], item.values(), strict=True)))

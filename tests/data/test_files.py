@@ -97,6 +97,21 @@ def test_a_key_that_the_first_item_lacks_is_not_a_missing_column(read):
         read("a.json", json.dumps(items))
 
 
+def test_json_columns_are_joined_by_their_row_keys(read):
+    columns = {"statement": {"0": "Hot.", "1": "Wet."}, "label": {"1": 0, "0": 1}}
+    assert read("a.json", json.dumps(columns)).rows == (
+        Row("", "Hot.", True),
+        Row("", "Wet.", False),
+    )
+
+
+def test_two_keys_of_one_name_are_refused_only_if_it_is_needed(read):
+    frame = FRAME.assign(id=1, _id=2)
+    assert read("a.json", frame.to_json(orient="records")).rows == ROWS
+    with pytest.raises(ItivizError, match="more than one column named 'label'"):
+        read("a.json", frame.assign(_label=~FRAME.label).to_json(orient="records"))
+
+
 def test_two_sheets_of_data_are_ambiguous(read):
     with pytest.raises(ItivizError, match="the sheets 'S0' and 'S1'"):
         read("a.xlsx", workbook([HEADER, *CELLS], [HEADER, *CELLS]))
