@@ -16,7 +16,6 @@ from itiviz.core.errors import ItivizError, first_line
 
 DELIMITED, WORKBOOKS = (".csv", ".tsv"), (".xlsx", ".xls")
 OBJECTS = (".json", ".jsonl", ".parquet")
-_DELIMITERS = ",;\t|"
 
 csv.field_size_limit(limits.FILE_BYTES)
 
@@ -71,10 +70,12 @@ def _filled_text(path: Path) -> str:
 
 
 def grids(path: Path) -> Iterator[Grid]:
+    """Each visible sheet, or the text under each delimiter, the likeliest first."""
     if path.suffix.lower() in WORKBOOKS:
         return iter(_sheets(path))
     lines = partial(_delimited, path.name, _filled_text(path))
-    return (Grid(lines(delimiter), delimiter=delimiter) for delimiter in _DELIMITERS)
+    delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    return (Grid(lines(delimiter), delimiter=delimiter) for delimiter in delimiters)
 
 
 def _delimited(name: str, text: str, delimiter: str) -> Iterator[Line]:

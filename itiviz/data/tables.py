@@ -3,6 +3,7 @@
 import ast
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -153,14 +154,18 @@ def _of_objects(path: Path, header: _Header) -> list[Record]:
 
 def _of_grids(path: Path, header: _Header) -> list[Record]:
     """The sheet or delimiter is the one under which some early line is a known header."""
-    others, sheets = list[list[Any]](), dict[str, list[Record]]()
+    sheets, unrecognised = dict[str, list[Record]](), []
     for grid in files.grids(path):
-        if titles := _titles(grid, header, others):
-            sheets[grid.sheet] = _below(grid, titles, header)
-        if sheets and grid.delimiter:
-            break
+        top = _up_to_header(grid, header)
+        if top and header.fits(top[-1]):
+            sheets[grid.sheet] = _below(grid, top[-1], header)
+            if grid.delimiter:
+                break
+        else:
+            unrecognised.append(top)
     if not sheets:
-        raise header.refusal(max(others, key=_likeness_to_header, default=[]))
+        top = max(unrecognised, key=_likeness_to_table, default=[])
+        raise header.refusal(max(top, key=_likeness_to_header, default=[]))
     if len(filled := [name for name, records in sheets.items() if records]) > 1:
         raise ItivizError(
             f"{path.name} has data on the sheets {filled[0]!r} and {filled[1]!r}. "
@@ -169,14 +174,21 @@ def _of_grids(path: Path, header: _Header) -> list[Record]:
     return sheets[filled[0]] if filled else []
 
 
-def _titles(grid: Grid, header: _Header, others: list[list[Any]]) -> list[Any] | None:
-    """Reads up to the header. The lines above it are added to `others`."""
+def _up_to_header(grid: Grid, header: _Header) -> list[list[Any]]:
+    """Reads the grid's first lines, and stops after one that fits."""
+    top = []
     with suppress(ItivizError):  # The wrong delimiter can leave a quotation mark open.
         for _, cells in islice(grid.lines, _HEADER_WITHIN_LINES):
+            top.append(cells)
             if header.fits(cells):
-                return cells
-            others.append(cells)
-    return None
+                break
+    return top
+
+
+def _likeness_to_table(lines: list[list[Any]]) -> int:
+    """How many lines are equally wide. Commas within the texts would cut them unevenly."""
+    widths = Counter(len(cells) for cells in lines if not _is_blank(cells))
+    return next((count for width, count in widths.most_common(1) if width > 1), 0)
 
 
 def _likeness_to_header(cells: list[Any]) -> int:

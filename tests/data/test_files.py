@@ -227,6 +227,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, name, where, 
         ("question,true_answer,false_answer,category\nq,a,b,\nr,Yes, so,No,\n", "line 3 has more"),
         ('statement,label\n"a,1\nb "c" d,0\ne,1\nf,0\n', "line 2: a quotation mark"),
         (",Prompt,Reply,Verdict\n0,Why?,So,1\n", "It has: Prompt, Reply, Verdict"),
+        ("Satz;Wahr\nRot, gelb, blau.;1\nGrau.;0\n", "It has: Satz, Wahr$"),
     ],
 )
 def test_what_could_be_misread_is_refused(content, message, read):

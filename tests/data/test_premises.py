@@ -71,6 +71,7 @@ def test_a_question_that_recurs_ties_its_pairs_together(read):
     ("name", "content"),
     [
         ("a.txt", "\ufeffWhy, then?\r\n\r\n How?\r\n"),
+        ("a.tsv", "question\nWhy, then?\nHow?\n"),
         ("a.csv", 'Id;Question\n1;"Why, then?"\n2;How?\n'),
         ("a.csv", 'question\n"Why, then?"\nHow?\n'),
     ],
