@@ -34,11 +34,19 @@ def library() -> list[Document]:
 
 
 def document_files(path: str | os.PathLike[str]) -> list[Path]:
-    """The file itself, or a folder's text files."""
+    """The file itself, or a folder's text files.
+
+    Hidden ones are left out: macOS's binary `._` twins, an editor's checkpoints, a trash folder.
+    """
     name = os.path.expanduser(path)
     if os.path.isdir(name):
-        found = sorted(Path(name).rglob("*"))
-        return [file for file in found if file.suffix.lower() in TEXT_SUFFIXES and file.is_file()]
+        return [
+            file
+            for file in sorted(Path(name).rglob("*"))
+            if file.suffix.lower() in TEXT_SUFFIXES
+            and not any(part.startswith(".") for part in file.relative_to(name).parts)
+            and file.is_file()
+        ]
     if not os.path.isfile(name):
         raise ItivizError(
             f"No file or folder {name!r}. Give a path, wikipedia, library, generated or none."
@@ -50,7 +58,7 @@ def read_documents(path: str | os.PathLike[str]) -> list[Document]:
     """A text file is one document, and a table one a row."""
     found = (document for file in document_files(path) for document in _file(file))
     if not (documents := [document for document in found if document.text.strip()]):
-        raise ItivizError(f"{Path(path).name} holds no text.")
+        raise ItivizError(f"{Path(path).name or path} holds no text.")
     return documents
 
 

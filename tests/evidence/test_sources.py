@@ -46,6 +46,14 @@ def test_files_folders_tables_and_pasted_text_are_searched_together(tmp_path):
     ]
 
 
+def test_hidden_files_in_a_folder_are_no_evidence(tmp_path):
+    (folder := tmp_path / ".notes").joinpath(".trash").mkdir(parents=True)
+    (folder / "a.md").write_text("Owls hunt.")
+    (folder / "._a.md").write_bytes(b"\x00\x05\x16\x07\xb0")
+    (folder / ".trash" / "a.md").write_text("Owls graze.")
+    assert [document.text for document in read_documents(folder)] == ["Owls hunt."]
+
+
 def test_an_unreadable_source_is_a_notice_beside_others_and_an_error_alone(tmp_path):
     missing = tmp_path / "missing.txt"
     found = Retrieval(open_sources([missing, "library"]), "camel", alike)
