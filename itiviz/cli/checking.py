@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import itiviz
 from itiviz.cli import methods as m
-from itiviz.cli.options import Json
+from itiviz.cli.options import Columns, Json, with_columns
 from itiviz.cli.output import csv_destination, progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
@@ -32,6 +32,7 @@ def check(
     file: Annotated[
         Path | None, Option(help="Check many: one question a line, or a question column.")
     ] = None,
+    columns: Columns = None,
     out: m.Out = None,
     method: Annotated[str, Option(help=m.METHOD_HELP)] = "atomic",
     model: m.Writer = None,
@@ -55,13 +56,14 @@ def check(
 
     if (question is None) == (file is None) or (file and assumption):
         raise ItivizError("Give either a question, with any --assumption, or --file.")
+    if columns and not file:
+        raise ItivizError("--column names the question column of a --file.")
     chosen, sources = m.chosen(method, locals()), evidence or checking.DEFAULT_EVIDENCE
     write = csv_destination(out, file, *sources, *chosen.train)
     with progress_bar() as progress:
         if file:
-            found = itiviz.check_many(
-                read_questions(file), sources, method=chosen, progress=progress
-            )
+            questions = read_questions(Path(with_columns(str(file), columns)))
+            found = itiviz.check_many(questions, sources, method=chosen, progress=progress)
         else:
             question = limits.checked_question(question or "")
             if assumption:

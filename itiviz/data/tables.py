@@ -4,7 +4,7 @@ import ast
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -95,7 +95,7 @@ class _Header:
     file: str
     recognises: Recognises
     expected: str
-    mapping: dict[str, str]
+    mapping: Mapping[str, str]
 
     def names(self, cells: Iterable[object]) -> list[str]:
         """A column whose name is mapped to another column loses its own."""
@@ -119,10 +119,15 @@ class _Header:
         return ColumnsError(f"{self.file} {cause}.", found)
 
 
-def read_records(path: Path, recognises: Recognises, expected: str) -> list[Record]:
-    """`recognises` tells the header from the lines above it; `expected` describes it to users."""
+def read_records(
+    path: Path, recognises: Recognises, expected: str, columns: Mapping[str, str] | None = None
+) -> list[Record]:
+    """`recognises` tells the header from the lines above it; `expected` describes it to users.
+
+    `columns` goes from our column names to the file's. By default a mapped copy's own hold.
+    """
     files.check_suffix(path, SUFFIXES)
-    header = _Header(path.name, recognises, expected, uploads.mapping_of(path))
+    header = _Header(path.name, recognises, expected, columns or uploads.mapping_of(path))
     read = _of_objects if path.suffix.lower() in files.OBJECTS else _of_grids
     if not (records := read(path, header)):
         raise ItivizError(f"{path.name} has no rows.")

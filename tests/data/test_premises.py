@@ -3,8 +3,10 @@ import json
 import pytest
 
 from itiviz import ItivizError
+from itiviz.cli.main import main
 from itiviz.data.dataset import Annotation
 from itiviz.data.premises import read_questions
+from itiviz.data.tables import ColumnsError
 
 QAQA = (
     "idx,question,extractive_evidence_or_answer,all_assumptions_valid,questionable_assumption\n"
@@ -79,3 +81,48 @@ def test_a_question_that_recurs_ties_its_pairs_together(read):
 def test_a_list_of_questions(name, content, tmp_path):
     (tmp_path / name).write_text(content)
     assert read_questions(tmp_path / name) == ["Why, then?", "How?"]
+
+
+def test_only_a_line_end_ends_a_question(tmp_path):
+    (tmp_path / "a.txt").write_text("Why\u2028then?\rHow?", encoding="utf-8")
+    assert read_questions(tmp_path / "a.txt") == ["Why\u2028then?", "How?"]
+
+
+PROMPTS = "Nr;Prompt\n1;Why, oh, why?\n2;How?\n"
+
+
+def test_the_question_column_can_be_named(tmp_path):
+    (path := tmp_path / "a.csv").write_text(PROMPTS)
+    with pytest.raises(ColumnsError) as error:
+        read_questions(path)
+    assert error.value.found == ("Nr", "Prompt")
+    assert read_questions(path, {"question": "prompt"}) == ["Why, oh, why?", "How?"]
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "message"),
+    [
+        ("a.csv", {"question": "Query"}, "has no column 'Query'. It has: Nr, Prompt"),
+        ("a.csv", {"label": "Nr"}, "only 'question' can be mapped, not 'label'"),
+        ("a.txt", {"question": "Prompt"}, "so it has no columns"),
+    ],
+)
+def test_a_wrong_question_column_is_named(name, columns, message, tmp_path):
+    (tmp_path / name).write_text(PROMPTS)
+    with pytest.raises(ItivizError, match=message):
+        read_questions(tmp_path / name, columns)
+
+
+def test_check_takes_the_question_column_of_a_file(server, tmp_path, capsys):
+    def check(*arguments):
+        served = ["--method", "question", "--model", "server:m", "--evidence", "none", "--json"]
+        with pytest.raises(SystemExit):
+            main(["check", *map(str, arguments), "--column", "question=Prompt", *served])
+        return capsys.readouterr()
+
+    server.reply = lambda _: "No"
+    (path := tmp_path / "a.csv").write_text(PROMPTS)
+    checked = json.loads(check("--file", path).out)["questions"]
+    assert [each["question"] for each in checked] == ["Why, oh, why?", "How?"]
+    assert "is an input" in check("--file", path, "--out", path).err
+    assert "of a --file" in check("Why?").err
