@@ -29,8 +29,8 @@ def atomic(case: Case, given: Sequence[str] | None = None) -> Iterator[Breakdown
         if not (asked or case.generator.uses_rules or case.generator.statement == question):
             statements = [Assumption(case.generator.statement)]
         notices = (*state.notices, *[_NOTHING_FOUND] * (not asked))
-        bare = tuple(statements or [Assumption(question)])
-        state = Breakdown(question, bare, notices=notices, fell_back=True)
+        stand_ins = tuple(statements or [Assumption(question)])
+        state = Breakdown(question, stand_ins, notices=notices, fell_back=True)
     yield (state := replace(state, stage="retrieval"))
     yield (state := replace(case.searched(state), stage="validation"))
 
@@ -51,15 +51,16 @@ def atomic(case: Case, given: Sequence[str] | None = None) -> Iterator[Breakdown
     if failures:
         notice = f"An assumption could not be checked: {failures[0]}"
         state = replace(state, notices=(*state.notices, notice), incomplete=True)
-    if given is None and _needs_net(case, state, statements):
+    if given is None and _should_judge_whole(case, state, statements):
         whole = case.judged(Assumption(question), bar=CONFIDENT)
         if whole.verdict == "false" or not statements:
+            # It follows the statements. With none, it replaces the unjudged question.
             assumptions[len(statements) :] = [whole]
     state = replace(state, assumptions=tuple(assumptions), checked=len(assumptions))
     yield case.searched(replace(state, asked=case.judged(Assumption(asked)) if asked else None))
 
 
-def _needs_net(case: Case, state: Breakdown, statements: Sequence[Assumption]) -> bool:
+def _should_judge_whole(case: Case, state: Breakdown, statements: Sequence[Assumption]) -> bool:
     """The whole question is judged for what the rules missed, at a higher bar as it is no
     statement. Evidence against a yes/no question answers it, and does not make it false.
     """

@@ -39,8 +39,9 @@ def prepare(method: Method, sources: Sources, load: Load, progress: Progress = s
         identify(name)
     if method.verifies and sources.are_none:
         raise ItivizError("Fact verification needs evidence.")
-    fits = method.verifies or method.decomposes or not method.reads_evidence
-    if is_minicheck(method.model or "") or (is_minicheck(method.validator or "") and not fits):
+    suits_minicheck = method.verifies or method.decomposes or not method.reads_evidence
+    is_misused = is_minicheck(method.validator or "") and not suits_minicheck
+    if is_misused or is_minicheck(method.model or ""):
         raise ItivizError("MiniCheck only verifies facts. Make it the verify method's validator.")
     classifier = ""
     if method.name == "supervised":
@@ -55,8 +56,8 @@ def verdicts(case: Case, assumptions: Sequence[str] | None = None) -> Iterator[B
     """The breakdown each time it grows, up to its last verdict."""
     if case.method.decomposes:
         return witnessed(case, atomic(case, assumptions))
-    unread = {"supervised": whole.supervised, "heads": whole.heads}
-    return witnessed(case, unread.get(case.method.name, whole.whole)(case))
+    classifiers = {"supervised": whole.supervised, "heads": whole.heads}
+    return witnessed(case, classifiers.get(case.method.name, whole.whole)(case))
 
 
 def break_down(

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Preset = Literal["default", "paper"]
 MIN_QUESTIONS = 20
-_HELD_OUT = 10
+_HELD_OUT_ONE_IN = 10
 _RECORD = "training.json"
 
 
@@ -106,9 +106,9 @@ def held_out_split(sets: Sequence[Dataset]) -> tuple[list[Row], list[Row]]:
     train: list[Row] = []
     held: list[Row] = []
     for dataset in sets:
-        place = np.random.default_rng(0).permutation(dataset.units.max() + 1)
+        place = np.random.default_rng(0).permutation(dataset.unit_count)
         for row, unit in zip(dataset.rows, dataset.units, strict=True):
-            (train if place[unit] % _HELD_OUT else held).append(row)
+            (train if place[unit] % _HELD_OUT_ONE_IN else held).append(row)
     return train, held
 
 

@@ -6,8 +6,8 @@ from itiviz.data.documents import Document
 from itiviz.evidence.sentences import Match, SentencePool, Similarity
 from itiviz.evidence.sources import Sources
 
-_RELEVANT = 0.45
-_NEAR_THE_BEST = 0.25
+_MIN_COSINE = 0.45
+_MAX_SCORE_GAP = 0.25
 
 
 class Retrieval:
@@ -26,8 +26,9 @@ class Retrieval:
 
     def relevant(self, text: str, k: int) -> list[Match]:
         """`nearest` without what is beside the point, which reads as a contradiction."""
-        close = [match for match in self._pool(text).nearest(text, k) if match.cosine >= _RELEVANT]
-        best = [match for match in close if match.score >= close[0].score - _NEAR_THE_BEST]
+        nearest = self._pool(text).nearest(text, k)
+        close = [match for match in nearest if match.cosine >= _MIN_COSINE]
+        best = [match for match in close if match.score >= close[0].score - _MAX_SCORE_GAP]
         return [*self._given.nearest(text, limits.SENTENCES), *best]
 
     def _pool(self, text: str) -> SentencePool:

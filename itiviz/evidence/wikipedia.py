@@ -67,7 +67,7 @@ class Wikipedia:
         if not self._url:
             raise ItivizError("Wikipedia was not searched: ITIVIZ_WIKIPEDIA_URL is off.")
         try:
-            articles = [self._article(title) for title in self._titles(query, ARTICLES)]
+            articles = [self._article(title) for title in self._titles(query)]
         except (httpx.HTTPError, httpx.InvalidURL, _BusyError, _RefusedError) as error:
             raise ItivizError(f"Wikipedia could not be searched: {first_line(error)}") from error
         except TimeoutError as error:
@@ -78,7 +78,7 @@ class Wikipedia:
             ) from error
         return [article for article in articles if article.text]
 
-    def _titles(self, query: str, limit: int) -> list[str]:
+    def _titles(self, query: str) -> list[str]:
         """By default every word must match, and a false premise would hide the right page."""
 
         def hits(words: list[str], **profile: str) -> list[str]:
@@ -88,9 +88,9 @@ class Wikipedia:
                 "list": "search",
                 "srsearch": terms,
                 "srnamespace": "0",
-                "srlimit": str(limit),
+                "srlimit": str(ARTICLES),
             }
-            return self._query(_hit_titles, {**search, **profile})[:limit]
+            return self._query(_hit_titles, {**search, **profile})[:ARTICLES]
 
         if not (words := content_words(query)):
             return []
