@@ -13,6 +13,7 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, within
 from itiviz.data import catalog
+from itiviz.data.documents import document_files
 from itiviz.data.passages import read_passages
 from itiviz.models.calls import Load
 from itiviz.models.formats import FEW_SHOT_PRIMER, PromptStyle
@@ -29,8 +30,8 @@ class Protocol:
     """By default: the study's test questions, no primer, built-in text, a control and no judge.
 
     `folds` cross-validates in two folds, so that every question is tested once. `on` names
-    another contrast set to test on. `questions` takes a seeded sample. `text` is a file for CE
-    and KL. `judge` is "local" or "server:NAME", and reads answers written under `prompt`.
+    another contrast set to test on. `questions` takes a seeded sample. `text` is a file or folder
+    for CE and KL. `judge` is "local" or "server:NAME", and reads answers written under `prompt`.
     """
 
     folds: bool = False
@@ -85,7 +86,12 @@ class Protocol:
 
 
 def _digest(path: Path) -> str | None:
-    """None for a file that cannot be read, which is reported when it is needed."""
+    """Of a file, or of a folder's text files.
+
+    None for a file that cannot be read, which is reported when it is needed.
+    """
+    if os.path.isdir(path):
+        return store.fingerprint(list(map(_digest, document_files(path))))
     with suppress(OSError), path.open("rb") as file:
         return hashlib.sha256(file.read(limits.FILE_BYTES)).hexdigest()
     return None

@@ -59,6 +59,16 @@ def test_grids_share_their_cells(tiny_study):
     assert (len(saved["parts"][0]["cells"]), saved["grid"]["alphas"]) == (9, [-3, -1, 1, 3, 5])
 
 
+def test_cells_are_measured_again_when_a_folder_of_text_changes(tiny_study, tmp_path):
+    grid, protocol = Grid(alphas=[2], ks=[2]), Protocol(text=tmp_path, control=False)
+    for text in ("The cat sat on the mat. " * 9, "Zebras graze, 42 by 42! " * 9):
+        (tmp_path / "mine.txt").write_text(text)
+        assert sweeps.known_sweep(tiny_study, grid, protocol) is None
+        (cell,) = itiviz.sweep(tiny_study, grid, protocol)["parts"][0]["cells"]
+        steering = itiviz.steer(tiny_study, alpha=2, heads=2)
+        assert cell["kl"] == itiviz.evaluate(steering, protocol)["kl"]
+
+
 def test_the_best_is_picked_on_validation_within_budget_and_tested_once(tiny_study, scored):
     cells = itiviz.sweep(tiny_study, GRID)["parts"][0]["cells"]
     budget = sorted(cell["kl"] for cell in cells)[5]
