@@ -46,6 +46,11 @@ class Protocol:
     def __post_init__(self) -> None:
         if self.folds and self.on:
             raise ItivizError("Folds divide the study's own data. Leave them out for another set.")
+        if self.on in catalog.PREMISE_NAMES:
+            raise ItivizError(
+                f"{self.on} is a premise set. Evaluate on a contrast set, such as "
+                f"{' or '.join(catalog.CONTRAST_NAMES)}."
+            )
         if self.questions is not None:
             limits.check_range("The number of questions", self.questions, 2, limits.ROWS)
             object.__setattr__(self, "questions", int(self.questions))
@@ -53,7 +58,7 @@ class Protocol:
         check_judge(self.judge)
         for name in ("on", "text"):  # So that a saved result means the same from any folder.
             path = getattr(self, name) or None
-            if path and not (name == "on" and path in ("starter", *catalog.DOWNLOADS)):
+            if path and not (name == "on" and path in catalog.CONTRAST_NAMES):
                 path = os.path.abspath(os.path.expanduser(path))
             object.__setattr__(self, name, path)
 

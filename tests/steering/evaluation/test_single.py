@@ -177,6 +177,8 @@ def test_written_answers_are_judged_and_multiplied(tiny_study, server):
         ({"prompt": "raw"}, "qa, chat"),
         ({"text": "missing.txt"}, "No text file"),
         ({"on": "missing.csv"}, "No data file"),
+        ({"on": "starter-premises"}, "is a premise set"),
+        ({"on": "falseqa"}, "is a premise set"),
     ],
 )
 def test_a_bad_protocol_is_refused(options, message, tiny_study):
