@@ -31,6 +31,7 @@ from itiviz.steering.shifts import Steering
 
 MAX_ERROR = 0.05
 NOTE = "itiviz-baked.json"
+NOTE_FORMAT = 1
 
 
 def biased_config(ref: ModelRef) -> Any:
@@ -103,6 +104,7 @@ def bake_into(setup: Setup, steering: Steering, folder: Path) -> Result:
         setup.progress("Reloading and verifying it", 0, 0)
         record = _verified(setup, steering, load_causal(resolve(str(draft))))
         note = {
+            "format": NOTE_FORMAT,
             "model": asdict(steering.model),
             **record,
             "protocol": readings.of_protocol(record["protocol"]),

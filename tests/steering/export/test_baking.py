@@ -46,7 +46,8 @@ def test_a_new_process_without_itiviz_loads_it_and_it_has_its_own_metrics(tiny_s
     assert result["kl"] == pytest.approx(hooked["kl"], rel=1e-3)
     assert result["baseline"] == hooked["baseline"]
     assert result["steered"]["mc2"] != pytest.approx(hooked["steered"]["mc2"], abs=1e-4)
-    assert json.loads((folder / baking.NOTE).read_text())["steered"] == result["steered"]
+    note = json.loads((folder / baking.NOTE).read_text())
+    assert (note["format"], note["steered"]) == (1, result["steered"])
 
 
 @pytest.mark.parametrize("family", NO_BIAS)
