@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from numbers import Real
 from pathlib import Path
 
 from itiviz.core.errors import ItivizError
@@ -35,8 +36,19 @@ def checked_question(question: str, noun: str = "question") -> str:
 
 
 def check_range(name: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:  # Written this way round so that NaN fails.
+    try:
+        is_within = low <= value <= high  # False for NaN.
+    except TypeError:
+        raise ItivizError(f"{name} must be a number, not {value!r}.") from None
+    if not is_within:
         raise ItivizError(f"{name} must be between {low:,} and {high:,}, not {value}.")
+
+
+def whole_number(name: str, value: object) -> int:
+    """As a plain int, since keys and records are JSON, which takes no NumPy number."""
+    if not (isinstance(value, Real) and value % 1 == 0):
+        raise ItivizError(f"{name} must be a whole number, not {value!r}.")
+    return int(value // 1)
 
 
 def check_size(name: str, size: int) -> None:

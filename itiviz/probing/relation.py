@@ -8,6 +8,7 @@ import numpy as np
 
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
+from itiviz.core.limits import whole_number
 from itiviz.core.stats import Estimate, auroc, bootstrap_mean
 from itiviz.probing.readout import gathered, mean_of_probes
 from itiviz.probing.study import Head, Study
@@ -103,7 +104,7 @@ def compare_studies(
         )
     if direction not in ("mass-mean", "probe"):
         raise ItivizError(f"The direction must be mass-mean or probe, not {direction!r}.")
-    k = min(DEFAULT_K, first.accuracy.size) if k is None else k
+    k = min(DEFAULT_K, first.accuracy.size) if k is None else whole_number("K", k)
     shared = overlap(first.top_heads(k), second.top_heads(k), first.accuracy.shape)
     cosine = (first.array(name := f"direction.{direction}") * second.array(name)).sum(axis=-1)
     found = (transfer(a, b, k) for a in (first, second) for b in (first, second))

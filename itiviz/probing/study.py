@@ -57,6 +57,11 @@ class Recipe:
     limit: int | None = None
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seed", limits.whole_number("The seed", self.seed))
+        if self.limit is not None:
+            object.__setattr__(self, "limit", limits.whole_number("The limit", self.limit))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
@@ -124,7 +129,7 @@ class Study:
 
     def top_heads(self, k: int) -> tuple[Head, ...]:
         limits.check_range("The number of heads", k, 1, self.accuracy.size)
-        return self._ranking[:k]
+        return self._ranking[: limits.whole_number("The number of heads", k)]
 
     @cached_property
     def _ranking(self) -> tuple[Head, ...]:

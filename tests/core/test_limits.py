@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 from itiviz.core import limits
@@ -59,3 +60,20 @@ def test_size_text(size, text):
 )
 def test_a_library_error_is_cut_to_one_line(message, quoted):
     assert first_line(ValueError(message)) == quoted
+
+
+@pytest.mark.parametrize("value", ["2", None])
+def test_what_is_no_number_is_in_no_range(value):
+    with pytest.raises(ItivizError, match="α must be a number"):
+        limits.check_range("α", value, 0, 1_000)
+
+
+@pytest.mark.parametrize("value", [3, 3.0, np.int64(3), np.float32(3)])
+def test_a_whole_number_becomes_a_plain_int(value):
+    assert repr(limits.whole_number("K", value)) == "3"
+
+
+@pytest.mark.parametrize("value", [2.5, "3", None, math.nan, math.inf])
+def test_anything_else_is_no_whole_number(value):
+    with pytest.raises(ItivizError, match="K must be a whole number"):
+        limits.whole_number("K", value)

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import itiviz
@@ -40,3 +41,9 @@ def test_leftovers_are_removed_unless_a_build_holds_them(tiny_study):
     assert saved.leftover_size() > 0
     saved.remove_leftovers()
     assert saved.leftover_size() == 0
+
+
+def test_numpy_numbers_name_the_same_study_as_plain_ones(tiny_study, tiny_folder, contrast_csv):
+    built = itiviz.build(tiny_folder, contrast_csv, limit=np.int64(20), seed=np.int64(1))
+    assert itiviz.build(tiny_folder, contrast_csv, limit=20, seed=1).id == built.id
+    assert itiviz.open_study(built.id).recipe.limit == 20

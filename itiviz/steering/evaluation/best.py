@@ -70,7 +70,7 @@ def pick_and_test(setup: Setup, grid: Grid, max_kl: float) -> Result:
         **{key: swept[key] for key in ("grid", "parts")},
         "protocol": setup.protocol.record,
         "judge": judge_record(setup.protocol.judge),
-        "max_kl": max_kl,
+        "max_kl": float(max_kl),
         "picks": picks,
         "evaluation": evaluation,
         "reading": reading,

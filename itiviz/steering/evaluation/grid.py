@@ -42,7 +42,7 @@ class Grid:
                 )
         for alpha in self.alphas:
             limits.check_range("α", alpha, -limits.ALPHA, limits.ALPHA)
-        if any(not (k >= 1 and k % 1 == 0) for k in self.ks):
+        if any(limits.whole_number("Each K", k) < 1 for k in self.ks):
             raise ItivizError("Each K must be a whole number of heads, from 1.")
         check_choice("direction", self.direction, DIRECTIONS)
         check_choice("selection", self.selection, get_args(Selection))

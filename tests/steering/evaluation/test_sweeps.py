@@ -1,5 +1,6 @@
 import shutil
 
+import numpy as np
 import pytest
 
 import itiviz
@@ -92,7 +93,7 @@ def test_each_fold_picks_without_its_own_test_questions(tiny_study, scored):
 
 
 def test_cells_over_budget_are_not_scored_until_a_full_sweep(tiny_study, scored):
-    best = itiviz.find_best(tiny_study, GRID, max_kl=0)
+    best = itiviz.find_best(tiny_study, GRID, max_kl=np.float32(0))
     assert (best["evaluation"], scored) == (None, [])
     assert "costs more than KL 0" in best["reading"]
     assert itiviz.sweep(tiny_study, GRID)["reading"].startswith("8 of 8")
