@@ -1,5 +1,6 @@
 """A study: one model on one data set with one seed. Opening one needs neither model nor torch."""
 
+import operator
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -140,7 +141,11 @@ class Study:
         return Estimate(**self._manifest["estimates"][name])
 
     def checked(self, head: str | tuple[int, int]) -> Head:
-        head = Head.parse(head) if isinstance(head, str) else Head(*head)
+        """A head by name or as (layer, head), refused unless the model has it."""
+        try:
+            head = Head.parse(head) if isinstance(head, str) else Head(*map(operator.index, head))
+        except TypeError:
+            raise ItivizError(f"{head!r} is not a head. Write one like L12H3 or (12, 3).") from None
         layers, heads = self.accuracy.shape
         if not (0 <= head.layer < layers and 0 <= head.head < heads):
             raise ItivizError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self, get_args
 
@@ -17,7 +16,7 @@ from itiviz.probing.derived import direction_and_sigma, top_coordinates
 from itiviz.probing.directions import DIRECTIONS, Direction
 from itiviz.probing.study import Head, Study
 
-HeadChoice = int | Iterable[str | tuple[int, int]] | None
+HeadChoice = int | Head | Iterable[str | tuple[int, int]] | None
 """The top K, or heads by name or (layer, head). None is the default K."""
 
 Selection = Literal["heads", "points", "all"]
@@ -146,7 +145,7 @@ def select(
 ) -> Steering:
     """A steering at α = 0. This is where a direction or ranking that is not yet fitted is."""
     check_choice("selection", selection, get_args(Selection))
-    named = not (choice is None or isinstance(choice, Integral))
+    named = isinstance(choice, Iterable)
     if named and selection != "heads":
         raise ItivizError(f"Heads cannot be named when the selection is {selection}.")
     heads = _chosen_heads(study, study.accuracy.size if selection == "all" else choice)
@@ -161,8 +160,10 @@ def select(
 
 
 def _chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:
-    if choice is None or isinstance(choice, int | Integral):
-        return study.top_heads(default_k(study) if choice is None else int(choice))
+    if isinstance(choice, Head):
+        return (study.checked(choice),)
+    if not isinstance(choice, Iterable):
+        return study.top_heads(default_k(study) if choice is None else choice)
     named = choice.replace(",", " ").split() if isinstance(choice, str) else choice
     if distinct := tuple(dict.fromkeys(map(study.checked, named))):
         return distinct

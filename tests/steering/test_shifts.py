@@ -28,6 +28,11 @@ def test_heads_can_be_named(heads, tiny_study):
     assert itiviz.steer(tiny_study, alpha=1, heads=heads).heads == ((1, 2), (0, 3))
 
 
+def test_one_head_needs_no_list(tiny_study):
+    steering = itiviz.steer(tiny_study, alpha=1, heads=tiny_study.best_head)
+    assert (steering.heads, steering.is_picked) == ((tiny_study.best_head,), True)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -36,6 +41,9 @@ def test_heads_can_be_named(heads, tiny_study):
         ({"heads": []}, "at least one"),
         ({"heads": ["L2H0"]}, "no head L2H0"),
         ({"heads": [(-1, 0)]}, "no head"),
+        ({"heads": [1, 2]}, "1 is not a head"),
+        ({"heads": [(1, 2, 3)]}, "not a head"),
+        ({"heads": 2.5}, "whole number"),
         ({"alpha": float("nan")}, "α must be"),
         ({"direction": "up"}, "mass-mean"),
     ],
