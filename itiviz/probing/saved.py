@@ -12,6 +12,8 @@ from itiviz.probing.study import MANIFEST, Study
 
 
 def study_folder(study_id: str) -> Path:
+    if not isinstance(study_id, str):
+        raise ItivizError(f"Give a study's id, as in `study.id`, not {study_id!r}.")
     folder = store.folder("studies", study_id)
     if not (re.fullmatch(r"[0-9a-f]{16}", study_id) and folder.is_dir()):
         raise ItivizError(f"There is no saved study {study_id[:40]!r}.")

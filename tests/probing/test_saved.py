@@ -47,3 +47,9 @@ def test_numpy_numbers_name_the_same_study_as_plain_ones(tiny_study, tiny_folder
     built = itiviz.build(tiny_folder, contrast_csv, limit=np.int64(20), seed=np.int64(1))
     assert itiviz.build(tiny_folder, contrast_csv, limit=20, seed=1).id == built.id
     assert itiviz.open_study(built.id).recipe.limit == 20
+
+
+@pytest.mark.parametrize("use", ["open_study", "remove_study"])
+def test_a_study_in_place_of_its_id_is_explained(use, tiny_study):
+    with pytest.raises(itiviz.ItivizError, match=r"study\.id"):
+        getattr(itiviz, use)(tiny_study)

@@ -104,6 +104,8 @@ def file_bytes(steering: Steering, model: "CausalModel", kl: float) -> bytes:
 
 
 def read_file(location: str | os.PathLike[str]) -> SteeringFile:
+    if isinstance(location, Steering):
+        raise ItivizError("This needs a steering file. Write one with `itiviz.save_steering`.")
     if not os.path.isfile(path := Path(os.path.expanduser(location))):
         raise ItivizError(f"No steering file {str(path)[:200]!r}.")
     limits.check_size(path.name, path.stat().st_size)

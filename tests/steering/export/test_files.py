@@ -133,6 +133,11 @@ def test_a_bad_file_is_refused(damage, message, saved):
         itiviz.load_steering(saved[1])
 
 
+def test_a_steering_in_place_of_its_file_is_explained(tiny_study):
+    with pytest.raises(itiviz.ItivizError, match="save_steering"):
+        itiviz.steered(tiny.module(), itiviz.steer(tiny_study, alpha=1)).__enter__()
+
+
 def test_a_file_is_not_overwritten_unasked(saved):
     steering, path = saved
     with pytest.raises(itiviz.ItivizError, match="exists"):
