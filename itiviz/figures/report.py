@@ -8,6 +8,7 @@ from pathlib import Path
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
+from itiviz.data.catalog import STARTER, STARTER_PREMISES
 from itiviz.figures import colours
 from itiviz.figures.amounts import data_curve
 from itiviz.figures.heatmap import heatmap
@@ -81,7 +82,7 @@ def _folded(title: str, rows: display.Shown) -> str:
 def _study(study: Study) -> Iterator[str]:
     best, floors = study.best_head, asdict(study.test_baselines)
     yield _text(study.title, tag="h1")
-    origin = ", which is model-written" if study.recipe.data == "starter" else ""
+    origin = ", which is model-written" if study.recipe.data in (STARTER, STARTER_PREMISES) else ""
     name = study.model.short_name if study.model.is_folder else study.model.name
     yield _text(
         f"{name} at revision {study.model.revision[:12]}, probed on "
@@ -102,7 +103,7 @@ def _study(study: Study) -> Iterator[str]:
     )
     yield _pair(
         _plot(heatmap(study, selected=best), "Each head's validation accuracy"),
-        _plot(scatter(project(study, [best])), f"Held-out answers in {best}"),
+        _plot(scatter(project(study, [best])), f"Held-out {study.dataset.terms.rows} in {best}"),
     )
     top = reading.ranked_heads(study)[:_TOP_HEADS]
     yield _folded(

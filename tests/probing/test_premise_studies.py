@@ -79,3 +79,10 @@ def test_a_public_sets_bare_name_builds_on_its_training_split(
     )
     assert itiviz.build(tiny_folder, "falseqa").recipe.data == "falseqa-train"
     assert [url.rsplit("/")[-1] for url in asked] == ["train.csv"]
+
+
+def test_the_report_speaks_of_questions_and_says_who_wrote_them(tiny_folder, tmp_path):
+    study = itiviz.build(tiny_folder, "starter-premises", limit=40)
+    page = itiviz.save_report(study, tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "starter-premises, which is model-written" in page
+    assert "Held-out questions" in page
