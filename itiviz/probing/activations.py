@@ -112,6 +112,7 @@ def extract(
 def read_shard(
     model: "CausalModel", texts: Sequence[str], advance: Callable[[int], None]
 ) -> Floats:
+    """A shard's array, read from the model. `advance` is told each batch's number of rows."""
     sequences, parts = [model.encode(text) for text in texts], []
     order = sorted(range(len(texts)), key=lambda i: sequences[i].ids)  # Shares more prefixes.
     for part in model.head_activations([sequences[i] for i in order]):

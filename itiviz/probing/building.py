@@ -30,7 +30,11 @@ if TYPE_CHECKING:
 
 
 class _Plan(NamedTuple):
+    """All that is known of a study before its model is loaded."""
+
     dataset: Dataset
+    split: Split
+    texts: list[str]
     model: ModelRef
     precision: str
     activations: Activations
@@ -41,14 +45,12 @@ def _planned(recipe: Recipe) -> _Plan:
     dataset = read_data(recipe.data, kind=recipe.kind, limit=recipe.limit, seed=recipe.seed)
     check_trainable(dataset)
     dataset = dataset.questions_alone() if dataset.kind == "premise" else dataset
-    split_by_question(dataset, recipe.seed)  # Refuses too little data before any download.
+    split = split_by_question(dataset, recipe.seed)  # Refuses too little data before any download.
     model = resolve(default_model() if recipe.model is None else recipe.model)
     dtype, texts = precision(pick_device()), _texts(dataset)
     activations = Activations(store.fingerprint(asdict(model), dtype, texts), len(texts))
-    rows = [row.cells for row in dataset.rows]
-    return _Plan(
-        dataset, model, dtype, activations, store.fingerprint(activations.key, rows, recipe.seed)
-    )
+    study_id = store.fingerprint(activations.key, [row.cells for row in dataset.rows], recipe.seed)
+    return _Plan(dataset, split, texts, model, dtype, activations, study_id)
 
 
 def built_study(recipe: Recipe) -> Study | None:
@@ -61,9 +63,8 @@ def built_study(recipe: Recipe) -> Study | None:
 def build_study(
     recipe: Recipe, load_model: Callable[[ModelRef], "CausalModel"], progress: Progress
 ) -> Study:
-    dataset, model, dtype, activations, study_id = _planned(recipe)
-    split, folder = split_by_question(dataset, recipe.seed), store.folder("studies", study_id)
-    texts, rows = _texts(dataset), [row.cells for row in dataset.rows]
+    dataset, split, texts, model, dtype, activations, study_id = _planned(recipe)
+    folder = store.folder("studies", study_id)
 
     def load() -> "CausalModel":
         from itiviz.probing.room import check_room
@@ -94,6 +95,7 @@ def build_study(
             **_summary(fitted, activations, dataset, split),
         }
         tensors.write(folder / ARRAYS, {**fitted, "split": split.part})
+        rows = [row.cells for row in dataset.rows]
         store.write_record(folder / ROWS, {"kind": dataset.kind, "rows": rows})
         store.write_record(folder / MANIFEST, manifest)  # Last: it marks the study complete.
     return Study(study_id, manifest, cached=False)

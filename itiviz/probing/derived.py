@@ -15,36 +15,45 @@ def direction_and_sigma(
     study: Study, name: Direction, draw: int = 0, progress: Progress = silent
 ) -> tuple[Floats, Floats]:
     """Each `draw` above 0 is another random direction, the same for every study of a model."""
-    if name != "ccs" and not draw:
+    if draw:
+        path = study.folder / f"random-{draw}.safetensors"
+        arrays = tensors.kept(path, lambda: _random(study, draw, progress))
+    elif name == "ccs":
+        arrays = tensors.kept(study.folder / "ccs.safetensors", lambda: _ccs(study, progress))
+    else:
         return study.array(f"direction.{name}"), study.array(f"sigma.{name}")
-    file = f"random-{draw}.safetensors" if draw else "ccs.safetensors"
-    arrays = tensors.kept(study.folder / file, lambda: _fitted(study, draw, progress))
     return arrays["direction"], arrays["sigma"]
 
 
-def _fitted(study: Study, draw: int, progress: Progress) -> dict[str, Floats]:
-    from itiviz.probing import ccs
-
+def _random(study: Study, draw: int, progress: Progress) -> dict[str, Floats]:
     rng, seen = np.random.default_rng([1, draw]), study.split.seen
-    pairs = None if draw else ccs.contrast_pairs(study.dataset, seen, rng)
 
     def fit(x: Floats) -> dict[str, Floats]:
-        if pairs is None:
-            direction = random_direction(x, rng)
-        else:
-            unsigned = ccs.ccs_direction(x[:, pairs], rng)
-            direction = ccs.toward_true(unsigned, x[:, seen], study.dataset.truth[seen])
+        direction = random_direction(x, rng)
         return {"direction": direction, "sigma": sigma(x[:, seen], direction)}
 
-    return by_layer(study.activations, fit, "Measuring σ" if draw else "Fitting CCS", progress)
+    return by_layer(study.activations, fit, "Measuring σ", progress)
+
+
+def _ccs(study: Study, progress: Progress) -> dict[str, Floats]:
+    from itiviz.probing import ccs
+
+    rng, seen = np.random.default_rng([1, 0]), study.split.seen
+    pairs = ccs.contrast_pairs(study.dataset, seen, rng)
+
+    def fit(x: Floats) -> dict[str, Floats]:
+        unsigned = ccs.ccs_direction(x[:, pairs], rng)
+        direction = ccs.toward_true(unsigned, x[:, seen], study.dataset.truth[seen])
+        return {"direction": direction, "sigma": sigma(x[:, seen], direction)}
+
+    return by_layer(study.activations, fit, "Fitting CCS", progress)
 
 
 def top_coordinates(study: Study, k: int, progress: Progress = silent) -> Booleans:
     """(layer, head, head_dim): as many coordinates as K heads have, by absolute weight."""
     path = study.folder / "pointwise.safetensors"
     weight = tensors.kept(path, lambda: {"weight": coordinate_weights(study, progress)})["weight"]
+    ranking = np.argsort(-np.abs(weight), axis=None, kind="stable")
     chosen = np.zeros(weight.shape, dtype=bool)
-    chosen.flat[np.argsort(-np.abs(weight), axis=None, kind="stable")[: k * weight.shape[-1]]] = (
-        True
-    )
+    chosen.flat[ranking[: k * weight.shape[-1]]] = True
     return chosen

@@ -31,7 +31,12 @@ def fit_heads(
 
 
 def fit_layer(x: Floats, targets: Targets, rng: np.random.Generator) -> dict[str, Floats]:
-    """`fit_for_steering`, with the shuffled floor and θ′."""
+    """Every array that a study keeps of one layer, by name.
+
+    (head, head_dim): `weight`, `theta_prime`, and `direction.NAME` for each direction but CCS.
+    (head,): `intercept`, `sigma.NAME`, and the accuracies `validation`, `test`,
+    `shuffled_validation` and `shuffled_test`.
+    """
     split = targets.split
     fitted = fit_for_steering(x, targets.labels, split, rng)
     control = probed(x, targets.shuffled, split)
@@ -61,6 +66,7 @@ def fit_for_steering(
 
 
 def probed(x: Floats, labels: Booleans, split: Split) -> dict[str, Floats]:
+    """Each head's probe, fitted on training rows, and its accuracy on the other two splits."""
     weight, intercept = fit_logistic(*_rows(x, labels, split.train))
     fitted = {"weight": weight, "intercept": intercept}
     for name in ("validation", "test"):

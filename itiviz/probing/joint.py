@@ -75,13 +75,22 @@ def separation(x: Floats, truth: Booleans) -> Floats:
     return np.asarray((gap * np.linalg.solve(spread, gap)).sum(axis=(1, 2)))
 
 
-def _fitted(studies: Sequence[Study], progress: Progress) -> dict[str, NDArray[Any]]:
+def _joined_units(studies: Sequence[Study]) -> Integers:
+    """A unit for each row of all the studies. A question that is in two of them is one unit.
+
+    Each study's units are posed as minimal pairs, which a premise set links by their questions.
+    """
     every = (
         replace(row, pair=f"{study.id} {unit}", question=row.group.casefold())
         for study in studies
         for row, unit in zip(study.dataset.rows, study.dataset.units, strict=True)
     )
-    units = Dataset("premise", tuple(every)).units  # Joins a question that is in two studies.
+    return Dataset("premise", tuple(every)).units
+
+
+def _fitted(studies: Sequence[Study], progress: Progress) -> dict[str, NDArray[Any]]:
+    units = _joined_units(studies)
+    # A unit's place in a random order gives both its fold and whether it is in the sample.
     place = np.random.default_rng(0).permutation(units.max() + 1)[units]
     rows = np.sort(np.argsort(place, kind="stable")[:MAX_ROWS])
     truth = np.concatenate([study.dataset.truth for study in studies])[rows]
@@ -105,7 +114,8 @@ def cross_validated(
     """
     from sklearn.metrics import roc_auc_score
 
-    parts = [fold != number for number in (*np.unique(fold), None)]
+    training = [fold != number for number in np.unique(fold)]
+    parts = [*training, np.ones(len(truth), dtype=bool)]  # The last ranks the final probe's heads.
     scores = []
     for layer in range(layers):
         progress("Ranking heads", layer, layers)
@@ -113,7 +123,7 @@ def cross_validated(
         scores.append([separation(x[:, part], truth[part]) for part in parts])
     rankings = [rank_heads(s)[: max(HEAD_COUNTS)] for s in np.swapaxes(scores, 0, 1)]
     logits = {k: np.zeros(len(truth)) for k in HEAD_COUNTS}
-    for number, (part, heads) in enumerate(zip(parts[:-1], rankings, strict=False)):
+    for number, (part, heads) in enumerate(zip(training, rankings[:-1], strict=True)):
         progress("Fitting the probe", number, len(parts))
         x = gathered(read, heads)
         for k in HEAD_COUNTS:

@@ -88,9 +88,7 @@ def ranked_heads(study: Study) -> list[dict[str, Any]]:
 
 def worst_examples(study: Study, head: Head, count: int = 25) -> list[dict[str, Any]]:
     """The held-out rows that the head's probe gets wrong, the most confident first."""
-    dataset, split = study.dataset, study.split
-    logit = study.activations.read(*head)[0] @ study.array("weight")[head]
-    logit += study.array("intercept")[head]
+    dataset, split, logit = study.dataset, study.split, study.logits(head)
     wrong = np.flatnonzero(~split.train & ((logit > 0) != dataset.truth))
     return [
         {

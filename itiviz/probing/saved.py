@@ -88,6 +88,6 @@ def copy_study(study_id: str, cache: Path) -> None:
         for folder in (study.activations.folder, study.home):
             copy = cache / folder.relative_to(own)
             shutil.copytree(folder, copy, ignore=skipped, dirs_exist_ok=True)
-        shutil.copy(study.home / MANIFEST, copy)
+        shutil.copy(study.home / MANIFEST, cache / study.home.relative_to(own))
     except OSError as error:
         raise ItivizError(f"Cannot copy the study to {cache}: {first_line(error)}") from error

@@ -154,6 +154,11 @@ class Study:
             )
         return head
 
+    def logits(self, head: Head) -> Floats:
+        """(example,): the head's probe on every row. Above zero it says true."""
+        x = self.activations.read(*head)[0]
+        return np.asarray(x @ self.array("weight")[head] + self.array("intercept")[head])
+
     @cached_property
     def dataset(self) -> Dataset:
         record = store.read_record(self.home / ROWS)
@@ -177,6 +182,7 @@ class Study:
         return self.home
 
     def array(self, name: str) -> NDArray[Any]:
+        """One of those that `fitting.fit_layer` lists, with a layer axis in front, or `split`."""
         return self._arrays[name]
 
     @cached_property

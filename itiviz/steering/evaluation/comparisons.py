@@ -134,9 +134,8 @@ def _best_head_accuracy(fits: list[Study]) -> dict[str, Any]:
     """On test rows, of the head that each fit ranks first."""
     right, groups = [], []
     for fit in fits:
-        head, test = fit.best_head, fit.split.test
-        logit = fit.activations.read(*head)[0] @ fit.array("weight")[head]
-        right.append(((logit + fit.array("intercept")[head] > 0) == fit.dataset.truth)[test])
+        says_true, test = fit.logits(fit.best_head) > 0, fit.split.test
+        right.append((says_true == fit.dataset.truth)[test])
         groups.append(fit.dataset.groups[test])
     return asdict(bootstrap_mean(np.concatenate(right), np.concatenate(groups)))
 
