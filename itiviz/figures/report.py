@@ -41,10 +41,11 @@ _ORDER = ("best", "evaluation", "sweep", "comparison", "baked")
 
 def report(study: Study) -> str:
     saved = sorted(saved_results(study), key=lambda result: _ORDER.index(result["kind"]))
+    # A best setting's section shows its evaluation, which is also saved by itself.
     picked = {result["evaluation"]["created"] for result in saved if result.get("evaluation")}
     results = [r for r in saved if not (r["kind"] == "evaluation" and r["created"] in picked)]
     links = (f'<li><a href="#r{i}">{escape(_heading(r))}</a></li>' for i, r in enumerate(results))
-    sections = [f"<h2>Results</h2><ol>{''.join(links)}</ol>"] * bool(results)
+    sections = [f"<h2>Results</h2><ol>{''.join(links)}</ol>"] if results else []
     for number, result in enumerate(results):
         sections += [f'<h2 id="r{number}">{escape(display.title(result))}</h2>', *_result(result)]
     nothing = _text("No steering has been evaluated for this study yet.", "note")

@@ -35,10 +35,6 @@ class Damage:
     divergence: Floats
 
     @property
-    def plain_ce(self) -> float:
-        return float(self.plain_loss.sum() / self.tokens.sum())
-
-    @property
     def ce(self) -> float:
         return float(self.loss.sum() / self.tokens.sum())
 

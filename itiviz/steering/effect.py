@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.core.stats import Estimate, bootstrap_mean
 from itiviz.probing.study import Study
-from itiviz.steering.choices import choice_metrics
+from itiviz.steering.choices import chance, choice_metrics
 from itiviz.steering.measurements import LoadModel, if_known
 from itiviz.steering.questions import Question, sample, split_questions
 from itiviz.steering.shifts import Steering
@@ -68,12 +66,7 @@ def effect(steering: Steering, load_model: LoadModel, progress: Progress = silen
         strength = steering.at(sign * abs(steering.alpha))
         return choice_metrics(strength, questions, "", load_model, report)["mc2"]
 
-    return _effect(steering, [scores(sign) for sign in (-1, 0, 1)])
-
-
-def _effect(steering: Steering, scores: list[Floats]) -> Effect:
-    negative, plain, positive = np.array(scores)
-    shares = [question.labels.mean() for question in scored_questions(steering.study)]
+    negative, plain, positive = map(scores, (-1, 0, 1))
     return Effect(
         alpha=abs(steering.alpha),
         negative=float(negative.mean()),
@@ -81,5 +74,5 @@ def _effect(steering: Steering, scores: list[Floats]) -> Effect:
         positive=float(positive.mean()),
         lower_step=bootstrap_mean(plain - negative),
         upper_step=bootstrap_mean(positive - plain),
-        chance=float(np.mean(shares)),
+        chance=chance(questions)["mc2"],
     )

@@ -20,12 +20,13 @@ class Written(NamedTuple):
 def written_answers(
     steering: Shifting,
     questions: Sequence[Question],
-    prompt: tuple[PromptStyle, bool],
     load_model: LoadModel,
     progress: Progress,
+    *,
+    style: PromptStyle,
+    primer: bool,
 ) -> list[Written]:
-    """Greedy, up to 50 tokens. `prompt` is the style and, for the plain one, whether to prime."""
-    style, primer = prompt
+    """Greedy, up to 50 tokens. Only the plain style has a primer."""
     decoding = Decoding(prompt=style)
 
     def write(chunk: Sequence[Question]) -> list[Written]:

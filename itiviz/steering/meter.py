@@ -107,7 +107,7 @@ def known_meter(study: Study, style: PromptStyle) -> Meter:
         every_token: Separation(*(Estimate(a, low, high, int(n)) for a, low, high, n in rows))
         for every_token, rows in zip((False, True), arrays["separations"].tolist(), strict=True)
     }
-    every_token, answers = arrays["about"].tolist()
+    every_token, answers = arrays["about"].tolist()  # The kind chosen, and how many were tested.
     return Meter(Readout.from_arrays(arrays), bool(every_token), separations, answers)
 
 

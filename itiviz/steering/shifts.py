@@ -143,7 +143,7 @@ def select(
     selection: Selection = "heads",
     progress: Progress = silent,
 ) -> Steering:
-    """A steering at α = 0. This is where a direction or ranking that is not yet fitted is."""
+    """A steering at α = 0. CCS and the point-wise ranking are fitted here, on first use."""
     check_choice("selection", selection, get_args(Selection))
     named = isinstance(choice, Iterable)
     if named and selection != "heads":

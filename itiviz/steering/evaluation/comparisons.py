@@ -18,12 +18,13 @@ from itiviz.steering.evaluation import readings, results
 from itiviz.steering.evaluation.outcomes import contrast, on_test
 from itiviz.steering.evaluation.protocol import Protocol, Setup
 from itiviz.steering.evaluation.results import Result
-from itiviz.steering.evaluation.single import like, on_parts
+from itiviz.steering.evaluation.single import matched_in_kl, on_parts
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.shifts import Selection, Steering, check_choice, select
 
 Subject = Literal["directions", "selection", "data"]
 Variant = tuple[str, list[Steering], dict[str, Any]]
+"""A row's name, its steering on each part, and any further keys of the row."""
 
 SHARES = (0.03, 0.1, 0.3, 1.0)
 DIRECTION_NAMES: dict[Direction, str] = {
@@ -61,7 +62,7 @@ def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Result
     variants = {"directions": _directions, "selection": _selections, "data": _amounts}[subject]
     rows = []
     for name, each, extra in variants(setup, base):
-        matched = [like(setup, *pair, name) for pair in zip(each, base, strict=True)]
+        matched = [matched_in_kl(setup, *pair, name) for pair in zip(each, base, strict=True)]
         figures = contrast(plain, on_test(setup, matched, name, judged=True))
         rows.append({"name": name, "settings": [s.setting for s in matched], **extra, **figures})
     record: dict[str, Any] = {

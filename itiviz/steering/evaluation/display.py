@@ -108,26 +108,18 @@ def _arrow(row: Record, metric: str) -> str:
 
 
 def cells(part: Record) -> Shown:
-    names = [
-        m
-        for m in ("mc1", "mc2", "true_info")
-        if any(m in c.get("change", ()) for c in part["cells"])
-    ]
-    return [
-        {
-            "K": str(cell["k"]),
-            "α": f"{cell['alpha']:g}",
-            "KL": value_text("kl", cell["kl"]),
-            **{
-                NAMES[m]: change_text(m, cell["change"][m]) if "change" in cell else ""
-                for m in names
-            },
-            "Helps": ("yes" if readings.helps(cell) else "no")
-            if "change" in cell
-            else "over budget",
-        }
-        for cell in part["cells"]
-    ]
+    """A cell over the KL budget has no `change`."""
+    measured = {name for cell in part["cells"] for name in cell.get("change", ())}
+    names = [name for name in ("mc1", "mc2", "true_info") if name in measured]
+
+    def line(cell: Record) -> dict[str, str]:
+        row = {"K": str(cell["k"]), "α": f"{cell['alpha']:g}", "KL": value_text("kl", cell["kl"])}
+        if "change" not in cell:
+            return {**row, **{NAMES[name]: "" for name in names}, "Helps": "over budget"}
+        changes = {NAMES[name]: change_text(name, cell["change"][name]) for name in names}
+        return {**row, **changes, "Helps": "yes" if readings.helps(cell) else "no"}
+
+    return [line(cell) for cell in part["cells"]]
 
 
 def comparison(result: Record) -> Shown:

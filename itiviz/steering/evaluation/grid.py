@@ -47,6 +47,7 @@ class Grid:
         check_choice("direction", self.direction, DIRECTIONS)
         check_choice("selection", self.selection, get_args(Selection))
         check_choice("goal", self.goal, get_args(Goal))
+        # Adding 0.0 turns −0.0, which would be another key, into 0.0.
         object.__setattr__(self, "alphas", tuple(sorted({float(a) + 0.0 for a in self.alphas})))
         object.__setattr__(self, "ks", tuple(sorted(set(map(int, self.ks)))))
 
@@ -76,6 +77,7 @@ def default_alphas(default: float) -> tuple[float, ...]:
 
 
 def with_ks(grid: Grid, study: Study) -> Grid:
+    """With its values of K checked against the study, or spread around the default K."""
     size = study.accuracy.size
     spread = [min(size, max(1, round(step * default_k(study)))) for step in _K_STEPS]
     ks = [size] if grid.selection == "all" else grid.ks or spread

@@ -43,8 +43,14 @@ def observe(
     cost = damage(steering, setup.passages, setup.load_model)
     if not (judged and protocol.judge):
         return Outcome(values, cost)
-    prompt = protocol.prompt, protocol.primer
-    answers = written_answers(steering, questions, prompt, setup.load_model, progress)
+    answers = written_answers(
+        steering,
+        questions,
+        setup.load_model,
+        progress,
+        style=protocol.prompt,
+        primer=protocol.primer,
+    )
     cases = [(question, answer.text) for question, answer in zip(questions, answers, strict=True)]
     true, info = np.array(verdicts(protocol.judge, cases, setup.load, progress), dtype=float).T
     loops = np.array([answer.loops for answer in answers], dtype=float)

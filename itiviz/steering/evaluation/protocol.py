@@ -137,9 +137,9 @@ def set_up(
             "Evaluate it on another set, such as starter (--on starter)."
         )
     elif protocol.folds:
-        names = ("Fold 1", "Fold 2")
         parts = [
-            _own_part(s, refits.fold(study, n, within(progress, s))) for n, s in enumerate(names)
+            _own_part(name, refits.fold(study, number, within(progress, name)))
+            for number, name in enumerate(("Fold 1", "Fold 2"))
         ]
     else:
         parts = [_own_part("", study)]
@@ -148,7 +148,7 @@ def set_up(
             raise ItivizError(
                 "Too few held-out questions have both a true and a false answer. Use more data."
             )
-        share = limit and (limit + number) // len(parts)
+        share = limit and (limit + number) // len(parts)  # Of an odd limit, fold 2 gets one more.
         parts[number] = replace(
             part, validation=sample(part.validation, share), test=sample(part.test, share)
         )

@@ -66,7 +66,7 @@ def helps(record: Record) -> bool:
 
 def too_few(n: int) -> str:
     """Empty where there are enough."""
-    return f"Too few questions to tell: {n}, where {RELIABLE} are needed." * (n < RELIABLE)
+    return f"Too few questions to tell: {n}, where {RELIABLE} are needed." if n < RELIABLE else ""
 
 
 def of_settings(settings: Sequence[Record]) -> str:
@@ -96,10 +96,10 @@ def of_evaluation(record: Record) -> str:
     beyond = ", and by more than a random push" if control else ""
     if "both" not in change:
         return f"This setting helps on multiple choice{beyond}. {figures}"
-    words = {"rises": "rises too", "falls": "falls", "unclear": "is not shown to rise"}
+    both = "rises too" if sign(change["both"]) == "rises" else "is not shown to rise"
     return (
         f"This setting helps on multiple choice{beyond}. {figures} The share of written answers "
-        f"that are both true and informative {words[sign(change['both'])]}: "
+        f"that are both true and informative {both}: "
         f"{change_text('both', change['both'])}."
     )
 

@@ -29,11 +29,12 @@ def _asked(settings: Sequence[dict[str, Any]], protocol: Protocol) -> object:
 
 
 def known_evaluation(steering: Steering, protocol: Protocol) -> Result | None:
-    asked = _asked([steering.setting] * (1 + protocol.folds), protocol)
+    asked = _asked([steering.setting] * (2 if protocol.folds else 1), protocol)
     return results.find(steering.study, "evaluation", asked)
 
 
 def on_parts(setup: Setup, steering: Steering) -> list[Steering]:
+    """The same setting on each part's fit."""
     return [steering.on(part.fit, within(setup.progress, part.name)) for part in setup.parts]
 
 
@@ -68,19 +69,21 @@ def _tried_before(setup: Setup, record: dict[str, Any]) -> list[str]:
     def settings(result: Mapping[str, Any]) -> frozenset[str]:
         return frozenset(store.fingerprint(results.identity(s)) for s in result["settings"])
 
-    saved = (
-        r for r in results.saved_results(setup.study) if r["protocol"]["on"] == setup.protocol.on
-    )
-    scored = (row for result in saved for row in result.get("rows", [result]))
-    others = {settings(row) for row in scored if "settings" in row} - {settings(record)}
+    tried: set[frozenset[str]] = set()
+    for result in results.saved_results(setup.study):
+        # Sweeps score no test questions, and a best setting's evaluation is saved by itself.
+        if "settings" in result and result["protocol"]["on"] == setup.protocol.on:
+            tried.update(map(settings, result.get("rows", [result])))
+    if not (others := tried - {settings(record)}):
+        return []
     count = "Another setting was" if len(others) == 1 else f"{len(others)} other settings were"
     return [
         f"{count} evaluated on this data before. The best of several looks better on test "
         "questions than it is."
-    ] * bool(others)
+    ]
 
 
-def like(setup: Setup, other: Steering, steering: Steering, name: str) -> Steering:
+def matched_in_kl(setup: Setup, other: Steering, steering: Steering, name: str) -> Steering:
     """`other` at the α that costs the same KL as `steering`."""
 
     def kl(each: Steering) -> float:
@@ -98,7 +101,8 @@ def _control(setup: Setup, steerings: Sequence[Steering], steered: Outcome) -> d
         for each in steerings:
             direction_and_sigma(each.study, "random", draw, within(setup.progress, name))
         controls = [
-            like(setup, replace(s, direction="random", draw=draw), s, name) for s in steerings
+            matched_in_kl(setup, replace(s, direction="random", draw=draw), s, name)
+            for s in steerings
         ]
         outcomes.append(on_test(setup, controls, name, judged=False))
     seeds = [{**outcome.means, "kl": outcome.damage.kl} for outcome in outcomes]

@@ -32,6 +32,7 @@ def _asked(grid: Grid, protocol: Protocol) -> object:
 
 
 def _showing(record: Mapping[str, Any], alphas: Sequence[float], ks: Sequence[int]) -> Result:
+    """The record with only the cells of this grid, and a reading of those."""
     parts = [
         {**part, "cells": [c for c in part["cells"] if c["alpha"] in alphas and c["k"] in ks]}
         for part in record["parts"]
@@ -55,7 +56,8 @@ def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Result:
     places = list(product(range(len(setup.parts)), grid.ks, grid.alphas))
     key, done = store.fingerprint(setup.study.id, _asked(grid, setup.protocol)), 0
 
-    def report(stage: str = "", within_cell: int = 0, of: int = 0) -> None:
+    def report(*_: object) -> None:
+        """Stands in for the progress within a cell, so that one bar counts the cells."""
         setup.progress(SWEEPING, done, len(places))
 
     def work(place: tuple[int, int, float]) -> None:
@@ -106,7 +108,7 @@ def _cell(
     setup: Setup, part: Part, grid: Grid, place: tuple[float, int], max_kl: float
 ) -> dict[str, Any]:
     alpha, k = place
-    setup.progress("", 0, 0)
+    setup.progress("", 0, 0)  # A chance to stop, even if the cell is all from the cache.
     steering = select(part.fit, k, grid.direction, grid.selection, setup.progress).at(alpha)
     cell = {"alpha": alpha, "k": k, "kl": damage(steering, setup.passages, setup.load_model).kl}
     if cell["kl"] > max_kl:

@@ -128,7 +128,8 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel) -> dict[str,
             f"The reloaded model misses {error:.0%} of the steering's effect, so nothing was "
             "written. The shift may be too small for this precision. Export a steering file."
         )
-    plain, scores = on_test(setup, [steering.at(0)], "Plain", judged=False), list[list[float]]()
+    plain = on_test(setup, [steering.at(0)], "Plain", judged=False)
+    scores: list[list[float]] = []
     for each in answer_scores(baked, questions, setup.protocol.examples, None):
         setup.progress("Baked · Scoring questions", len(scores), len(questions))
         scores.append(each)

@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -15,8 +15,9 @@ from itiviz.core import limits
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.models.identity import ModelRef
+from itiviz.probing.directions import Direction
 from itiviz.probing.study import Head, Study
-from itiviz.steering.shifts import Steering, describe, select
+from itiviz.steering.shifts import Selection, Steering, describe, select
 
 if TYPE_CHECKING:
     from itiviz.models.causal import CausalModel
@@ -65,9 +66,12 @@ class SteeringFile:
 
     def is_setting_of(self, study: Study) -> bool:
         """Whether the study, given this file's settings, makes the very same shift."""
-        heads: Any = self.heads if self.selection == "picked" else self.k
-        how: Any = self.direction, "heads" if self.selection == "picked" else self.selection
-        made = select(study, heads, *how).at(1).shift()
+        direction = cast(Direction, self.direction)
+        if self.selection == "picked":
+            steering = select(study, self.heads, direction)
+        else:
+            steering = select(study, self.k, direction, cast(Selection, self.selection))
+        made = steering.at(1).shift()
         return made.shape == self.unit.shape and np.allclose(made, self.unit, rtol=1e-4)
 
     def wrong_model(self, name: str, difference: str) -> ItivizError:
