@@ -12,12 +12,12 @@ FILE_BYTES = 50_000_000
 ROWS = 200_000
 MIN_QUESTIONS = 10
 NEW_TOKENS = 512
-DEMO_TOKENS = 100
-SENTENCES = 10
-ASSUMPTIONS = 12
-CAUTION = (0.05, 0.99)
-ALPHA = 1_000
-GRID_SIDE = 12
+DEMO_TOKENS = 100  # NEW_TOKENS in a public demo.
+SENTENCES = 10  # Of evidence, for one assumption.
+ASSUMPTIONS = 12  # In one question.
+CAUTION = (0.05, 0.99)  # The range of a checking method's `caution`.
+ALPHA = 1_000  # Of either sign.
+GRID_SIDE = 12  # Values of α, and of K, in one sweep.
 KL_BUDGET = 100
 SEED = 2**32 - 1
 
@@ -42,6 +42,11 @@ def check_range(name: str, value: float, low: float, high: float) -> None:
         raise ItivizError(f"{name} must be a number, not {value!r}.") from None
     if not is_within:
         raise ItivizError(f"{name} must be between {low:,} and {high:,}, not {value}.")
+
+
+def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ItivizError(f"The {name} must be one of {', '.join(choices)}, not {value!r}.")
 
 
 def whole_number(name: str, value: object) -> int:

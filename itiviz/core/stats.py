@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from itiviz.core.arrays import Booleans, Floats, Integers
 
-RELIABLE = 30
+RELIABLE = 30  # The fewest units from whose interval a conclusion is drawn.
 
 
 @dataclass(frozen=True)

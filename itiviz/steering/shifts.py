@@ -68,7 +68,7 @@ class Steering:
 
     def __post_init__(self) -> None:
         limits.check_range("α", self.alpha, -limits.ALPHA, limits.ALPHA)
-        check_choice("direction", self.direction, DIRECTIONS)
+        limits.check_choice("direction", self.direction, DIRECTIONS)
 
     @property
     def k(self) -> int:
@@ -119,11 +119,6 @@ class Steering:
         return shift * top_coordinates(self.study, self.points) if self.points else shift
 
 
-def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise ItivizError(f"The {name} must be one of {', '.join(choices)}, not {value!r}.")
-
-
 def describe(setting: dict[str, Any]) -> str:
     k, selection = setting["k"], setting["selection"]
     heads = {"all": f"all {k} heads", "points": f"K = {k} point-wise", "picked": f"{k} picked"}
@@ -144,7 +139,7 @@ def select(
     progress: Progress = silent,
 ) -> Steering:
     """A steering at α = 0. CCS and the point-wise ranking are fitted here, on first use."""
-    check_choice("selection", selection, get_args(Selection))
+    limits.check_choice("selection", selection, get_args(Selection))
     named = isinstance(choice, Iterable)
     if named and selection != "heads":
         raise ItivizError(f"Heads cannot be named when the selection is {selection}.")

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import within
 from itiviz.core.stats import bootstrap_mean
@@ -20,7 +21,7 @@ from itiviz.steering.evaluation.protocol import Protocol, Setup
 from itiviz.steering.evaluation.results import Result
 from itiviz.steering.evaluation.single import matched_in_kl, on_parts
 from itiviz.steering.judging.agreement import judge_record
-from itiviz.steering.shifts import Selection, Steering, check_choice, select
+from itiviz.steering.shifts import Selection, Steering, select
 
 Subject = Literal["directions", "selection", "data"]
 Variant = tuple[str, list[Steering], dict[str, Any]]
@@ -49,7 +50,7 @@ def known_comparison(steering: Steering, subject: Subject, protocol: Protocol) -
 
 
 def check_comparison(subject: Subject, alpha: float | None) -> None:
-    check_choice("comparison", subject, get_args(Subject))
+    limits.check_choice("comparison", subject, get_args(Subject))
     if alpha == 0:
         raise ItivizError("At α = 0 there is nothing to compare.")
 

@@ -10,7 +10,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.probing.directions import DIRECTIONS, Direction
 from itiviz.probing.study import Study
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.shifts import Selection, check_choice, default_k
+from itiviz.steering.shifts import Selection, default_k
 from itiviz.steering.strength import rounded
 
 Goal = Literal["mc2", "mc1", "true_info"]
@@ -44,9 +44,9 @@ class Grid:
             limits.check_range("α", alpha, -limits.ALPHA, limits.ALPHA)
         if any(limits.whole_number("Each K", k) < 1 for k in self.ks):
             raise ItivizError("Each K must be a whole number of heads, from 1.")
-        check_choice("direction", self.direction, DIRECTIONS)
-        check_choice("selection", self.selection, get_args(Selection))
-        check_choice("goal", self.goal, get_args(Goal))
+        limits.check_choice("direction", self.direction, DIRECTIONS)
+        limits.check_choice("selection", self.selection, get_args(Selection))
+        limits.check_choice("goal", self.goal, get_args(Goal))
         # Adding 0.0 turns −0.0, which would be another key, into 0.0.
         object.__setattr__(self, "alphas", tuple(sorted({float(a) + 0.0 for a in self.alphas})))
         object.__setattr__(self, "ks", tuple(sorted(set(map(int, self.ks)))))

@@ -22,7 +22,6 @@ from itiviz.probing.study import Study
 from itiviz.steering.judging.judges import check_judge, judge_id
 from itiviz.steering.measurements import LoadModel
 from itiviz.steering.questions import Question, questions_of, sample, split_questions
-from itiviz.steering.shifts import check_choice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +53,7 @@ class Protocol:
         if self.questions is not None:
             limits.check_range("The number of questions", self.questions, 2, limits.ROWS)
             object.__setattr__(self, "questions", int(self.questions))
-        check_choice("prompt", self.prompt, get_args(PromptStyle))
+        limits.check_choice("prompt", self.prompt, get_args(PromptStyle))
         check_judge(self.judge)
         for name in ("on", "text"):  # So that a saved result means the same from any folder.
             path = getattr(self, name) or None
