@@ -4,6 +4,7 @@ import re
 import shutil
 from numbers import Real
 from pathlib import Path
+from typing import cast
 
 from itiviz.core.errors import ItivizError
 
@@ -53,7 +54,7 @@ def whole_number(name: str, value: object) -> int:
     """As a plain int, since keys and records are JSON, which takes no NumPy number."""
     if not (isinstance(value, Real) and value % 1 == 0):
         raise ItivizError(f"{name} must be a whole number, not {value!r}.")
-    return int(value // 1)
+    return int(cast(float, value))
 
 
 def check_size(name: str, size: int) -> None:
