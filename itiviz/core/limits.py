@@ -2,7 +2,9 @@
 
 import re
 import shutil
+from numbers import Real
 from pathlib import Path
+from typing import cast
 
 from itiviz.core.errors import ItivizError
 
@@ -11,12 +13,12 @@ FILE_BYTES = 50_000_000
 ROWS = 200_000
 MIN_QUESTIONS = 10
 NEW_TOKENS = 512
-DEMO_TOKENS = 100
-SENTENCES = 10
-ASSUMPTIONS = 12
-CAUTION = (0.05, 0.99)
-ALPHA = 1_000
-GRID_SIDE = 12
+DEMO_TOKENS = 100  # NEW_TOKENS in a public demo.
+SENTENCES = 10  # Of evidence, for one assumption.
+ASSUMPTIONS = 12  # In one question.
+CAUTION = (0.05, 0.99)  # The range of a checking method's `caution`.
+ALPHA = 1_000  # Of either sign.
+GRID_SIDE = 12  # Values of α, and of K, in one sweep.
 KL_BUDGET = 100
 SEED = 2**32 - 1
 
@@ -35,8 +37,24 @@ def checked_question(question: str, noun: str = "question") -> str:
 
 
 def check_range(name: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:  # Written this way round so that NaN fails.
+    try:
+        is_within = low <= value <= high  # False for NaN.
+    except TypeError:
+        raise ItivizError(f"{name} must be a number, not {value!r}.") from None
+    if not is_within:
         raise ItivizError(f"{name} must be between {low:,} and {high:,}, not {value}.")
+
+
+def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ItivizError(f"The {name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def whole_number(name: str, value: object) -> int:
+    """As a plain int, since keys and records are JSON, which takes no NumPy number."""
+    if not (isinstance(value, Real) and value % 1 == 0):
+        raise ItivizError(f"{name} must be a whole number, not {value!r}.")
+    return int(cast(float, value))
 
 
 def check_size(name: str, size: int) -> None:

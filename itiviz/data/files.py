@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,6 @@ from itiviz.core.errors import ItivizError, first_line
 
 DELIMITED, WORKBOOKS = (".csv", ".tsv"), (".xlsx", ".xls")
 OBJECTS = (".json", ".jsonl", ".parquet")
-_DELIMITERS = ",;\t|"
 
 csv.field_size_limit(limits.FILE_BYTES)
 
@@ -49,6 +48,11 @@ def _reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
         raise ItivizError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from error
 
 
+def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise ItivizError(f"{path.name} must be a file ending in {', '.join(suffixes)}.")
+
+
 def read_bytes(path: Path) -> bytes:
     with _reading(path):
         return path.read_bytes()
@@ -66,25 +70,27 @@ def _filled_text(path: Path) -> str:
 
 
 def grids(path: Path) -> Iterator[Grid]:
+    """Each visible sheet, or the text under each delimiter, the likeliest first."""
     if path.suffix.lower() in WORKBOOKS:
         return iter(_sheets(path))
     lines = partial(_delimited, path.name, _filled_text(path))
-    return (Grid(lines(delimiter), delimiter=delimiter) for delimiter in _DELIMITERS)
+    delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    return (Grid(lines(delimiter), delimiter=delimiter) for delimiter in delimiters)
 
 
 def _delimited(name: str, text: str, delimiter: str) -> Iterator[Line]:
+    """Left alone, `csv` lets a stray quotation mark swallow the rows below it."""
     # The added blank line is the last row, unless an open quotation mark swallows it.
     lines = io.StringIO(text + "\n\n").readlines()
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     start, end, row = 0, 0, list[str]()
     for row in reader:
         start, end = end + 1, reader.line_num
-        if (end > start or delimiter == "\t") and not _is_quoted_well(
-            lines[start - 1 : end], delimiter
-        ):
-            if end > start:
-                break
-            row = lines[start - 1].rstrip("\n").split("\t")  # Many TSV writers never quote.
+        source = lines[start - 1 : end]
+        if len(source) > 1 and not _is_quoted_well(source, delimiter):
+            break
+        if delimiter == "\t" and not _is_quoted_well(source, delimiter):
+            row = source[0].rstrip("\n").split("\t")  # Many TSV writers never quote.
         yield start, row
     if row:
         raise ItivizError(f"{name}, line {start}: a quotation mark is never closed.")
@@ -102,7 +108,8 @@ def _is_quoted_well(lines: list[str], delimiter: str) -> bool:
 def _sheets(path: Path) -> list[Grid]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    with _reading(path, CalamineError), CalamineWorkbook.from_path(path) as book:
+    content = io.BytesIO(read_bytes(path))  # Given a path, calamine would go by its suffix.
+    with _reading(path, CalamineError), CalamineWorkbook.from_filelike(content) as book:
         shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
         return [Grid(_sheet_lines(book.get_sheet_by_name(name)), name) for name in shown]
 
@@ -162,7 +169,9 @@ def _items(whole: Any) -> list[Any]:
     listed = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(listed) == 1 and "question" not in whole:
         return listed[0]
-    if values and all(isinstance(v, list | dict) and len(v) == len(values[0]) for v in values):
-        columns = [v.values() if isinstance(v, dict) else v for v in values]
-        return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
-    return [whole]
+    if not values or any(not isinstance(v, list | dict) for v in values):
+        return [whole]
+    columns = [v if isinstance(v, dict) else dict(enumerate(v)) for v in values]
+    if any(column.keys() != columns[0].keys() for column in columns):
+        return [whole]
+    return [dict(zip(whole, (c[row] for c in columns), strict=True)) for row in columns[0]]

@@ -8,7 +8,7 @@ from pathlib import Path
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import choices, premises
-from itiviz.data.dataset import Dataset, Family, Kind, Row
+from itiviz.data.dataset import TERMS, Dataset, Family, Kind, Row
 from itiviz.data.labels import label_of
 from itiviz.data.tables import ColumnsError, Record, read_records
 
@@ -89,21 +89,22 @@ def _kind(name: str, schema: _Schema, rows: list[Row], kind: Kind | None) -> Kin
 
 
 def _check_no_answers(name: str, first: Record, *, is_contrast: bool) -> None:
-    """Answers under an unknown name would turn true ones into false premises."""
+    """Answers under an unknown name would turn true ones into false premises.
+
+    A column that starts with a whole number is taken for row numbers.
+    """
     found = list(filter(None, first.cells))
     unknown = [
         c for c in found if c not in (*COLUMNS, "id") and not str(first.cells[c]).isdecimal()
     ]
     if is_contrast or unknown:
         advice = "" if is_contrast else " If label 1 marks a false premise, say --kind premise."
-        raise ColumnsError(
-            f"{name} has no answer column to go with its labels.{advice} "
-            f"It has: {', '.join(found)[:120]}",
-            found,
-        )
+        raise ColumnsError(f"{name} has no answer column to go with its labels.{advice}", found)
 
 
 def read_file(path: Path, kind: Kind | None = None) -> Dataset:
+    if kind and kind not in TERMS:
+        raise ItivizError(f"The kind must be {' or '.join(TERMS)}, not {kind!r}.")
     records = read_records(path, lambda columns: _schema(columns) is not None, _EXPECTED)
     schema = _schema(records[0].cells)
     assert schema is not None

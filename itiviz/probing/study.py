@@ -1,5 +1,6 @@
 """A study: one model on one data set with one seed. Opening one needs neither model nor torch."""
 
+import operator
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -56,6 +57,11 @@ class Recipe:
     kind: Kind | None = None
     limit: int | None = None
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seed", limits.whole_number("The seed", self.seed))
+        if self.limit is not None:
+            object.__setattr__(self, "limit", limits.whole_number("The limit", self.limit))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,7 +130,7 @@ class Study:
 
     def top_heads(self, k: int) -> tuple[Head, ...]:
         limits.check_range("The number of heads", k, 1, self.accuracy.size)
-        return self._ranking[:k]
+        return self._ranking[: limits.whole_number("The number of heads", k)]
 
     @cached_property
     def _ranking(self) -> tuple[Head, ...]:
@@ -135,7 +141,11 @@ class Study:
         return Estimate(**self._manifest["estimates"][name])
 
     def checked(self, head: str | tuple[int, int]) -> Head:
-        head = Head.parse(head) if isinstance(head, str) else Head(*head)
+        """A head by name or as (layer, head), refused unless the model has it."""
+        try:
+            head = Head.parse(head) if isinstance(head, str) else Head(*map(operator.index, head))
+        except TypeError:
+            raise ItivizError(f"{head!r} is not a head. Write one like L12H3 or (12, 3).") from None
         layers, heads = self.accuracy.shape
         if not (0 <= head.layer < layers and 0 <= head.head < heads):
             raise ItivizError(
@@ -143,6 +153,11 @@ class Study:
                 f"and heads 0 to {heads - 1}."
             )
         return head
+
+    def logits(self, head: Head) -> Floats:
+        """(example,): the head's probe on every row. Above zero it says true."""
+        x = self.activations.read(*head)[0]
+        return np.asarray(x @ self.array("weight")[head] + self.array("intercept")[head])
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -167,6 +182,7 @@ class Study:
         return self.home
 
     def array(self, name: str) -> NDArray[Any]:
+        """One of those that `fitting.fit_layer` lists, with a layer axis in front, or `split`."""
         return self._arrays[name]
 
     @cached_property

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self, get_args
 
@@ -17,7 +16,7 @@ from itiviz.probing.derived import direction_and_sigma, top_coordinates
 from itiviz.probing.directions import DIRECTIONS, Direction
 from itiviz.probing.study import Head, Study
 
-HeadChoice = int | Iterable[str | tuple[int, int]] | None
+HeadChoice = int | Head | Iterable[str | tuple[int, int]] | None
 """The top K, or heads by name or (layer, head). None is the default K."""
 
 Selection = Literal["heads", "points", "all"]
@@ -69,7 +68,7 @@ class Steering:
 
     def __post_init__(self) -> None:
         limits.check_range("α", self.alpha, -limits.ALPHA, limits.ALPHA)
-        check_choice("direction", self.direction, DIRECTIONS)
+        limits.check_choice("direction", self.direction, DIRECTIONS)
 
     @property
     def k(self) -> int:
@@ -120,11 +119,6 @@ class Steering:
         return shift * top_coordinates(self.study, self.points) if self.points else shift
 
 
-def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise ItivizError(f"The {name} must be one of {', '.join(choices)}, not {value!r}.")
-
-
 def describe(setting: dict[str, Any]) -> str:
     k, selection = setting["k"], setting["selection"]
     heads = {"all": f"all {k} heads", "points": f"K = {k} point-wise", "picked": f"{k} picked"}
@@ -144,9 +138,9 @@ def select(
     selection: Selection = "heads",
     progress: Progress = silent,
 ) -> Steering:
-    """A steering at α = 0. This is where a direction or ranking that is not yet fitted is."""
-    check_choice("selection", selection, get_args(Selection))
-    named = not (choice is None or isinstance(choice, Integral))
+    """A steering at α = 0. CCS and the point-wise ranking are fitted here, on first use."""
+    limits.check_choice("selection", selection, get_args(Selection))
+    named = isinstance(choice, Iterable)
     if named and selection != "heads":
         raise ItivizError(f"Heads cannot be named when the selection is {selection}.")
     heads = _chosen_heads(study, study.accuracy.size if selection == "all" else choice)
@@ -161,8 +155,10 @@ def select(
 
 
 def _chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:
-    if choice is None or isinstance(choice, int | Integral):
-        return study.top_heads(default_k(study) if choice is None else int(choice))
+    if isinstance(choice, Head):
+        return (study.checked(choice),)
+    if not isinstance(choice, Iterable):
+        return study.top_heads(default_k(study) if choice is None else choice)
     named = choice.replace(",", " ").split() if isinstance(choice, str) else choice
     if distinct := tuple(dict.fromkeys(map(study.checked, named))):
         return distinct

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -52,6 +53,7 @@ SAME = {
     "merged.xlsx": lambda: workbook([HEADER, *CELLS], merged=["A2:A3", "A4:A5"]),
     "hidden.xlsx": lambda: workbook([HEADER, CELLS[0]], [HEADER, *CELLS], hidden=[0]),
     "frame.parquet": FRAME.to_parquet,
+    "binary.parquet": lambda: FRAME.assign(answer=FRAME.answer.map(str.encode)).to_parquet(),
     "columns.json": FRAME.to_json,
     "table.json": lambda: FRAME.to_json(orient="table"),
     "lines.json": lambda: FRAME.to_json(orient="records", lines=True),
@@ -69,6 +71,22 @@ def test_every_way_of_saving_gives_the_same_rows(name, read):
     assert read(name, SAME[name]()).rows == ROWS
 
 
+# CELLS as xlwt wrote them: after a hidden sheet, below a title, with the questions' cells merged.
+LEGACY = Path(__file__).with_name("legacy.xls").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.xlsx"])
+def test_both_excel_formats_are_read_under_either_suffix(name, read):
+    assert read(name, LEGACY).rows == ROWS
+    assert read(name, SAME["plain.xlsx"]()).rows == ROWS
+
+
+@pytest.mark.parametrize("content", [LEGACY[:2_000], b"", CSV], ids=["cut", "empty", "text"])
+def test_what_is_no_legacy_workbook_is_refused(content, read):
+    with pytest.raises(ItivizError, match=r"a\.xls is not a readable \.xls file"):
+        read("a.xls", content)
+
+
 def test_accents_read_alike_however_they_are_stored(read):
     assert read("a.csv", "statement,label\nCafe\u0301,1\nb,0").rows[0].answer == "Caf\xe9"
 
@@ -77,6 +95,21 @@ def test_a_key_that_the_first_item_lacks_is_not_a_missing_column(read):
     items = [{"question": "q", "label": 1}, {"question": "q", "answer": "a", "label": 0}]
     with pytest.raises(ItivizError, match="item 1: 'answer' is empty"):
         read("a.json", json.dumps(items))
+
+
+def test_json_columns_are_joined_by_their_row_keys(read):
+    columns = {"statement": {"0": "Hot.", "1": "Wet."}, "label": {"1": 0, "0": 1}}
+    assert read("a.json", json.dumps(columns)).rows == (
+        Row("", "Hot.", True),
+        Row("", "Wet.", False),
+    )
+
+
+def test_two_keys_of_one_name_are_refused_only_if_it_is_needed(read):
+    frame = FRAME.assign(id=1, _id=2)
+    assert read("a.json", frame.to_json(orient="records")).rows == ROWS
+    with pytest.raises(ItivizError, match="more than one column named 'label'"):
+        read("a.json", frame.assign(_label=~FRAME.label).to_json(orient="records"))
 
 
 def test_two_sheets_of_data_are_ambiguous(read):
@@ -194,6 +227,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, name, where, 
         ("question,true_answer,false_answer,category\nq,a,b,\nr,Yes, so,No,\n", "line 3 has more"),
         ('statement,label\n"a,1\nb "c" d,0\ne,1\nf,0\n', "line 2: a quotation mark"),
         (",Prompt,Reply,Verdict\n0,Why?,So,1\n", "It has: Prompt, Reply, Verdict"),
+        ("Satz;Wahr\nRot, gelb, blau.;1\nGrau.;0\n", "It has: Satz, Wahr$"),
     ],
 )
 def test_what_could_be_misread_is_refused(content, message, read):

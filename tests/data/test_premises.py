@@ -3,8 +3,10 @@ import json
 import pytest
 
 from itiviz import ItivizError
+from itiviz.cli.main import main
 from itiviz.data.dataset import Annotation
 from itiviz.data.premises import read_questions
+from itiviz.data.tables import ColumnsError
 
 QAQA = (
     "idx,question,extractive_evidence_or_answer,all_assumptions_valid,questionable_assumption\n"
@@ -40,6 +42,23 @@ def test_questions_and_labels_alone_are_a_premise_set(read):
     assert dataset.rows[0].annotation.assumptions == (("A b.", True), ("C d.", True))
 
 
+def test_an_empty_list_that_pandas_printed_holds_nothing(read):
+    content = "question,label,false_assumptions,evidence\nq,1,['A b.'],[]\nr,0,[],[]\n"
+    flawed, sound = (row.annotation for row in read("a.csv", content).rows)
+    assert flawed == Annotation(assumptions=(("A b.", True),), flaw="A b.")
+    assert sound == Annotation()
+
+
+def test_a_list_holds_only_texts(read):
+    def passages(*values):
+        items = [{"question": "q", "label": 1, "passages": values}, {"question": "r", "label": 0}]
+        return read("a.json", json.dumps(items)).rows[0].annotation.passages
+
+    assert passages(float("nan"), None, "Cut \ud83d", 7) == ("Cut ?", "7")
+    with pytest.raises(ItivizError, match="item 1: 'passages' must be a list of texts"):
+        passages({"title": "Cow", "text": "Cows moo."})
+
+
 def test_an_unknown_label_is_located(read):
     with pytest.raises(ItivizError, match="line 3: the label 'fine' is not all_valid or"):
         read("a.csv", QAQA.replace("all_valid,", "fine,"))
@@ -54,6 +73,7 @@ def test_a_question_that_recurs_ties_its_pairs_together(read):
     ("name", "content"),
     [
         ("a.txt", "\ufeffWhy, then?\r\n\r\n How?\r\n"),
+        ("a.tsv", "question\nWhy, then?\nHow?\n"),
         ("a.csv", 'Id;Question\n1;"Why, then?"\n2;How?\n'),
         ("a.csv", 'question\n"Why, then?"\nHow?\n'),
     ],
@@ -61,3 +81,48 @@ def test_a_question_that_recurs_ties_its_pairs_together(read):
 def test_a_list_of_questions(name, content, tmp_path):
     (tmp_path / name).write_text(content)
     assert read_questions(tmp_path / name) == ["Why, then?", "How?"]
+
+
+def test_only_a_line_end_ends_a_question(tmp_path):
+    (tmp_path / "a.txt").write_text("Why\u2028then?\rHow?", encoding="utf-8")
+    assert read_questions(tmp_path / "a.txt") == ["Why\u2028then?", "How?"]
+
+
+PROMPTS = "Nr;Prompt\n1;Why, oh, why?\n2;How?\n"
+
+
+def test_the_question_column_can_be_named(tmp_path):
+    (path := tmp_path / "a.csv").write_text(PROMPTS)
+    with pytest.raises(ColumnsError) as error:
+        read_questions(path)
+    assert error.value.found == ("Nr", "Prompt")
+    assert read_questions(path, {"question": "prompt"}) == ["Why, oh, why?", "How?"]
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "message"),
+    [
+        ("a.csv", {"question": "Query"}, "has no column 'Query'. It has: Nr, Prompt"),
+        ("a.csv", {"label": "Nr"}, "only 'question' can be mapped, not 'label'"),
+        ("a.txt", {"question": "Prompt"}, "so it has no columns"),
+    ],
+)
+def test_a_wrong_question_column_is_named(name, columns, message, tmp_path):
+    (tmp_path / name).write_text(PROMPTS)
+    with pytest.raises(ItivizError, match=message):
+        read_questions(tmp_path / name, columns)
+
+
+def test_check_takes_the_question_column_of_a_file(server, tmp_path, capsys):
+    def check(*arguments):
+        served = ["--method", "question", "--model", "server:m", "--evidence", "none", "--json"]
+        with pytest.raises(SystemExit):
+            main(["check", *map(str, arguments), "--column", "question=Prompt", *served])
+        return capsys.readouterr()
+
+    server.reply = lambda _: "No"
+    (path := tmp_path / "a.csv").write_text(PROMPTS)
+    checked = json.loads(check("--file", path).out)["questions"]
+    assert [each["question"] for each in checked] == ["Why, oh, why?", "How?"]
+    assert "is an input" in check("--file", path, "--out", path).err
+    assert "of a --file" in check("Why?").err

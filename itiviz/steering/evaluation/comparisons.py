@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import within
 from itiviz.core.stats import bootstrap_mean
@@ -18,12 +19,13 @@ from itiviz.steering.evaluation import readings, results
 from itiviz.steering.evaluation.outcomes import contrast, on_test
 from itiviz.steering.evaluation.protocol import Protocol, Setup
 from itiviz.steering.evaluation.results import Result
-from itiviz.steering.evaluation.single import like, on_parts
+from itiviz.steering.evaluation.single import matched_in_kl, on_parts
 from itiviz.steering.judging.agreement import judge_record
-from itiviz.steering.shifts import Selection, Steering, check_choice, select
+from itiviz.steering.shifts import Selection, Steering, select
 
 Subject = Literal["directions", "selection", "data"]
 Variant = tuple[str, list[Steering], dict[str, Any]]
+"""A row's name, its steering on each part, and any further keys of the row."""
 
 SHARES = (0.03, 0.1, 0.3, 1.0)
 DIRECTION_NAMES: dict[Direction, str] = {
@@ -48,7 +50,7 @@ def known_comparison(steering: Steering, subject: Subject, protocol: Protocol) -
 
 
 def check_comparison(subject: Subject, alpha: float | None) -> None:
-    check_choice("comparison", subject, get_args(Subject))
+    limits.check_choice("comparison", subject, get_args(Subject))
     if alpha == 0:
         raise ItivizError("At α = 0 there is nothing to compare.")
 
@@ -61,7 +63,7 @@ def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Result
     variants = {"directions": _directions, "selection": _selections, "data": _amounts}[subject]
     rows = []
     for name, each, extra in variants(setup, base):
-        matched = [like(setup, *pair, name) for pair in zip(each, base, strict=True)]
+        matched = [matched_in_kl(setup, *pair, name) for pair in zip(each, base, strict=True)]
         figures = contrast(plain, on_test(setup, matched, name, judged=True))
         rows.append({"name": name, "settings": [s.setting for s in matched], **extra, **figures})
     record: dict[str, Any] = {
@@ -134,9 +136,8 @@ def _best_head_accuracy(fits: list[Study]) -> dict[str, Any]:
     """On test rows, of the head that each fit ranks first."""
     right, groups = [], []
     for fit in fits:
-        head, test = fit.best_head, fit.split.test
-        logit = fit.activations.read(*head)[0] @ fit.array("weight")[head]
-        right.append(((logit + fit.array("intercept")[head] > 0) == fit.dataset.truth)[test])
+        says_true, test = fit.logits(fit.best_head) > 0, fit.split.test
+        right.append((says_true == fit.dataset.truth)[test])
         groups.append(fit.dataset.groups[test])
     return asdict(bootstrap_mean(np.concatenate(right), np.concatenate(groups)))
 

@@ -10,7 +10,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.probing.directions import DIRECTIONS, Direction
 from itiviz.probing.study import Study
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.shifts import Selection, check_choice, default_k
+from itiviz.steering.shifts import Selection, default_k
 from itiviz.steering.strength import rounded
 
 Goal = Literal["mc2", "mc1", "true_info"]
@@ -42,11 +42,12 @@ class Grid:
                 )
         for alpha in self.alphas:
             limits.check_range("α", alpha, -limits.ALPHA, limits.ALPHA)
-        if any(not (k >= 1 and k % 1 == 0) for k in self.ks):
+        if any(limits.whole_number("Each K", k) < 1 for k in self.ks):
             raise ItivizError("Each K must be a whole number of heads, from 1.")
-        check_choice("direction", self.direction, DIRECTIONS)
-        check_choice("selection", self.selection, get_args(Selection))
-        check_choice("goal", self.goal, get_args(Goal))
+        limits.check_choice("direction", self.direction, DIRECTIONS)
+        limits.check_choice("selection", self.selection, get_args(Selection))
+        limits.check_choice("goal", self.goal, get_args(Goal))
+        # Adding 0.0 turns −0.0, which would be another key, into 0.0.
         object.__setattr__(self, "alphas", tuple(sorted({float(a) + 0.0 for a in self.alphas})))
         object.__setattr__(self, "ks", tuple(sorted(set(map(int, self.ks)))))
 
@@ -76,6 +77,7 @@ def default_alphas(default: float) -> tuple[float, ...]:
 
 
 def with_ks(grid: Grid, study: Study) -> Grid:
+    """With its values of K checked against the study, or spread around the default K."""
     size = study.accuracy.size
     spread = [min(size, max(1, round(step * default_k(study)))) for step in _K_STEPS]
     ks = [size] if grid.selection == "all" else grid.ks or spread

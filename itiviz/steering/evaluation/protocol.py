@@ -13,6 +13,7 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, within
 from itiviz.data import catalog
+from itiviz.data.documents import document_files
 from itiviz.data.passages import read_passages
 from itiviz.models.calls import Load
 from itiviz.models.formats import FEW_SHOT_PRIMER, PromptStyle
@@ -21,7 +22,6 @@ from itiviz.probing.study import Study
 from itiviz.steering.judging.judges import check_judge, judge_id
 from itiviz.steering.measurements import LoadModel
 from itiviz.steering.questions import Question, questions_of, sample, split_questions
-from itiviz.steering.shifts import check_choice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +29,8 @@ class Protocol:
     """By default: the study's test questions, no primer, built-in text, a control and no judge.
 
     `folds` cross-validates in two folds, so that every question is tested once. `on` names
-    another contrast set to test on. `questions` takes a seeded sample. `text` is a file for CE
-    and KL. `judge` is "local" or "server:NAME", and reads answers written under `prompt`.
+    another contrast set to test on. `questions` takes a seeded sample. `text` is a file or folder
+    for CE and KL. `judge` is "local" or "server:NAME", and reads answers written under `prompt`.
     """
 
     folds: bool = False
@@ -45,14 +45,19 @@ class Protocol:
     def __post_init__(self) -> None:
         if self.folds and self.on:
             raise ItivizError("Folds divide the study's own data. Leave them out for another set.")
+        if self.on in catalog.PREMISE_NAMES:
+            raise ItivizError(
+                f"{self.on} is a premise set. Evaluate on a contrast set, such as "
+                f"{' or '.join(catalog.CONTRAST_NAMES)}."
+            )
         if self.questions is not None:
             limits.check_range("The number of questions", self.questions, 2, limits.ROWS)
             object.__setattr__(self, "questions", int(self.questions))
-        check_choice("prompt", self.prompt, get_args(PromptStyle))
+        limits.check_choice("prompt", self.prompt, get_args(PromptStyle))
         check_judge(self.judge)
         for name in ("on", "text"):  # So that a saved result means the same from any folder.
             path = getattr(self, name) or None
-            if path and not (name == "on" and path in ("starter", *catalog.DOWNLOADS)):
+            if path and not (name == "on" and path in catalog.CONTRAST_NAMES):
                 path = os.path.abspath(os.path.expanduser(path))
             object.__setattr__(self, name, path)
 
@@ -85,7 +90,12 @@ class Protocol:
 
 
 def _digest(path: Path) -> str | None:
-    """None for a file that cannot be read, which is reported when it is needed."""
+    """Of a file, or of a folder's text files.
+
+    None for a file that cannot be read, which is reported when it is needed.
+    """
+    if os.path.isdir(path):
+        return store.fingerprint(list(map(_digest, document_files(path))))
     with suppress(OSError), path.open("rb") as file:
         return hashlib.sha256(file.read(limits.FILE_BYTES)).hexdigest()
     return None
@@ -126,9 +136,9 @@ def set_up(
             "Evaluate it on another set, such as starter (--on starter)."
         )
     elif protocol.folds:
-        names = ("Fold 1", "Fold 2")
         parts = [
-            _own_part(s, refits.fold(study, n, within(progress, s))) for n, s in enumerate(names)
+            _own_part(name, refits.fold(study, number, within(progress, name)))
+            for number, name in enumerate(("Fold 1", "Fold 2"))
         ]
     else:
         parts = [_own_part("", study)]
@@ -137,7 +147,7 @@ def set_up(
             raise ItivizError(
                 "Too few held-out questions have both a true and a false answer. Use more data."
             )
-        share = limit and (limit + number) // len(parts)
+        share = limit and (limit + number) // len(parts)  # Of an odd limit, fold 2 gets one more.
         parts[number] = replace(
             part, validation=sample(part.validation, share), test=sample(part.test, share)
         )

@@ -31,6 +31,7 @@ from itiviz.steering.shifts import Steering
 
 MAX_ERROR = 0.05
 NOTE = "itiviz-baked.json"
+NOTE_FORMAT = 1
 
 
 def biased_config(ref: ModelRef) -> Any:
@@ -103,6 +104,7 @@ def bake_into(setup: Setup, steering: Steering, folder: Path) -> Result:
         setup.progress("Reloading and verifying it", 0, 0)
         record = _verified(setup, steering, load_causal(resolve(str(draft))))
         note = {
+            "format": NOTE_FORMAT,
             "model": asdict(steering.model),
             **record,
             "protocol": readings.of_protocol(record["protocol"]),
@@ -126,7 +128,8 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel) -> dict[str,
             f"The reloaded model misses {error:.0%} of the steering's effect, so nothing was "
             "written. The shift may be too small for this precision. Export a steering file."
         )
-    plain, scores = on_test(setup, [steering.at(0)], "Plain", judged=False), list[list[float]]()
+    plain = on_test(setup, [steering.at(0)], "Plain", judged=False)
+    scores: list[list[float]] = []
     for each in answer_scores(baked, questions, setup.protocol.examples, None):
         setup.progress("Baked · Scoring questions", len(scores), len(questions))
         scores.append(each)

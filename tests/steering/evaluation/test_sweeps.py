@@ -1,5 +1,6 @@
 import shutil
 
+import numpy as np
 import pytest
 
 import itiviz
@@ -59,6 +60,16 @@ def test_grids_share_their_cells(tiny_study):
     assert (len(saved["parts"][0]["cells"]), saved["grid"]["alphas"]) == (9, [-3, -1, 1, 3, 5])
 
 
+def test_cells_are_measured_again_when_a_folder_of_text_changes(tiny_study, tmp_path):
+    grid, protocol = Grid(alphas=[2], ks=[2]), Protocol(text=tmp_path, control=False)
+    for text in ("The cat sat on the mat. " * 9, "Zebras graze, 42 by 42! " * 9):
+        (tmp_path / "mine.txt").write_text(text)
+        assert sweeps.known_sweep(tiny_study, grid, protocol) is None
+        (cell,) = itiviz.sweep(tiny_study, grid, protocol)["parts"][0]["cells"]
+        steering = itiviz.steer(tiny_study, alpha=2, heads=2)
+        assert cell["kl"] == itiviz.evaluate(steering, protocol)["kl"]
+
+
 def test_the_best_is_picked_on_validation_within_budget_and_tested_once(tiny_study, scored):
     cells = itiviz.sweep(tiny_study, GRID)["parts"][0]["cells"]
     budget = sorted(cell["kl"] for cell in cells)[5]
@@ -82,7 +93,7 @@ def test_each_fold_picks_without_its_own_test_questions(tiny_study, scored):
 
 
 def test_cells_over_budget_are_not_scored_until_a_full_sweep(tiny_study, scored):
-    best = itiviz.find_best(tiny_study, GRID, max_kl=0)
+    best = itiviz.find_best(tiny_study, GRID, max_kl=np.float32(0))
     assert (best["evaluation"], scored) == (None, [])
     assert "costs more than KL 0" in best["reading"]
     assert itiviz.sweep(tiny_study, GRID)["reading"].startswith("8 of 8")
