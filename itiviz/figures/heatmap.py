@@ -78,6 +78,7 @@ def _order(study: Study, sort: bool) -> Integers:
 
 def framed(figure: go.Figure) -> go.Figure:
     """With fixed margins, so that `outline_css` knows where each cell lies."""
+    figure.update_xaxes(automargin=False).update_yaxes(automargin=False)
     return figure.update_layout(margin={**_FRAME, "autoexpand": False})
 
 

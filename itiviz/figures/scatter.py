@@ -20,6 +20,8 @@ ColourBy = Literal["label", "category"]
 
 _GRID = 48
 _MAIN = 0.86
+# Plotly draws every point again to fit its margins, which only a legend of categories needs.
+_FRAME = {"l": 64, "r": 0, "t": 30, "b": 48, "autoexpand": False}
 
 
 class TokenPath(NamedTuple):
@@ -62,15 +64,16 @@ def scatter(
     if move is not None and move.any():
         start = points[~labels].mean(axis=0)
         _draw_arrow(figure, start, start + move)
+    main = {"domain": [0, _MAIN], "zeroline": False, "automargin": colour_by != "label"}
     side = {"domain": [_MAIN + 0.01, 1], "visible": False}
     return figure.update_layout(
-        xaxis={"title": projection.axes[0], "domain": [0, _MAIN], "zeroline": False},
-        yaxis={"title": projection.axes[1], "domain": [0, _MAIN], "zeroline": False},
+        xaxis={"title": projection.axes[0], **main},
+        yaxis={"title": projection.axes[1], **main},
         xaxis2=side,
         yaxis2=side,
         legend={"orientation": "h", "y": 1, "yanchor": "bottom", "itemsizing": "constant"},
         hoverlabel={"align": "left"},
-        margin={"l": 0, "r": 0, "t": 8, "b": 0},
+        margin=_FRAME if colour_by == "label" else {"l": 0, "r": 0, "t": 8, "b": 0},
         height=500,
     )
 

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 
-import pandas as pd
 import streamlit as st
 from plotly.graph_objects import Figure
 
@@ -174,7 +173,9 @@ def _projected(study: Study, heads: tuple[Head, ...], method: Method) -> Project
 
 
 @lru_cache(maxsize=4)
-def _ranked(study: Study) -> pd.DataFrame:
+def _ranked(study: Study) -> object:
+    import pandas as pd  # Late, so that the charts do not wait for it.
+
     return pd.DataFrame(reading.ranked_heads(study))
 
 
