@@ -16,6 +16,7 @@ from itiviz.ui import files, shell, text, view
 
 _DEFAULT = "Default: SmolLM2-360M-Instruct (1.7B on CUDA)"
 _MODELS = (_DEFAULT, settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
+_DATA = dict.fromkeys((*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES))
 
 
 def form() -> None:
@@ -31,23 +32,20 @@ def form() -> None:
     outcome = st.container()  # Always there, so that what follows keeps its place and state.
     draft = view.draft()
     left, right = st.columns(2)
-    model = left.selectbox(
+    left.selectbox(
         "Model",
-        dict.fromkeys((*_MODELS, draft.model or _DEFAULT)),
         accept_new_options=True,
         help="Pick one, or type a Hugging Face id or a folder. Any causal language model.",
-        **view.bound("model", draft.model or _DEFAULT, of=draft),
+        **view.tucked("model", _MODELS, blank=_DEFAULT, of=draft),
     )
-    draft.model = "" if model == _DEFAULT else model
     right.selectbox(
         "Data",
-        dict.fromkeys((*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES, draft.data)),
         format_func=uploads.short_name,
         accept_new_options=True,
         help="starter and truthfulqa hold true and false answers; the others, questions with and "
         "without a false premise. The starter sets are built in and model-written, and the rest "
         "are downloaded. Or type a path.",
-        **view.bound("data", of=draft),
+        **view.tucked("data", _DATA, of=draft),
     )
     with st.expander("Your own file, sample size and seed"):
         _file_options(draft)
@@ -78,17 +76,16 @@ def _file_options(draft: view.View) -> None:
         "Questions",
         1,
         limits.ROWS,
-        None,
         placeholder="All",
         help=f"A seeded sample, for a quicker build. At least {limits.MIN_QUESTIONS}.",
-        **view.bound("limit", of=draft, hidden=True),
+        **view.tucked("limit", of=draft),
     )
     right.number_input(
         "Seed",
         0,
         limits.SEED,
         help="Draws the sample and the split.",
-        **view.bound("seed", of=draft, hidden=True),
+        **view.tucked("seed", of=draft),
     )
 
 

@@ -33,32 +33,25 @@ _MODELS = {
 
 
 def options() -> None:
-    state = view.current()
     with st.popover("Models and settings"):
         for field, (label, suggested, explained) in _MODELS.items():
-            name = getattr(state, field)
-            picked = st.selectbox(
+            st.selectbox(
                 label,
-                dict.fromkeys((_DEFAULT, *suggested, name or _DEFAULT)),
                 accept_new_options=True,
                 help=explained,
                 width=460,
-                **view.bound(field, name or _DEFAULT, hidden=True),
+                **view.tucked(field, (_DEFAULT, *suggested), blank=_DEFAULT),
             )
-            setattr(state, field, "" if picked == _DEFAULT else picked)
-        st.slider(
-            "Sentences of evidence (k)", 1, limits.SENTENCES, **view.bound("sentences", hidden=True)
-        )
+        st.slider("Sentences of evidence (k)", 1, limits.SENTENCES, **view.tucked("sentences"))
         st.radio(
             "Search with the",
-            ("question", "statement"),
             horizontal=True,
-            **view.bound("query", hidden=True),
+            **view.tucked("query", ("question", "statement")),
         )
         st.checkbox(
             "Ask a local writer for implicit assumptions",
             help="A served model always is asked. The default one mostly gets them wrong.",
-            **view.bound("implicit", hidden=True),
+            **view.tucked("implicit"),
         )
 
 

@@ -38,7 +38,7 @@ def decoding(*, has_study: bool) -> Decoding:
                 "Longest answer, in tokens",
                 1,
                 demo.longest_answer(),
-                **view.bound("tokens", hidden=True),
+                **view.tucked("tokens"),
             )
             st.slider(
                 "Temperature",
@@ -46,14 +46,14 @@ def decoding(*, has_study: bool) -> Decoding:
                 2.0,
                 step=0.1,
                 help="0 is greedy.",
-                **view.bound("temperature", hidden=True),
+                **view.tucked("temperature"),
             )
             st.number_input(
                 "Seed",
                 0,
                 limits.SEED,
                 help="All answers share it.",
-                **view.bound("draw", hidden=True),
+                **view.tucked("draw"),
             )
         if has_study and not demo.on():
             st.button(

@@ -1,9 +1,12 @@
 """What the visitor is looking at. It follows them across pages and is kept in the URL."""
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, Literal, get_args, get_origin
+from uuid import uuid4
 
 import streamlit as st
 
@@ -183,34 +186,44 @@ def draft() -> View:
     return form
 
 
-def bound(
-    name: str,
-    shown: object = None,
-    *,
-    variant: object = "",
-    of: View | None = None,
-    hidden: bool = False,
-    blank: str | None = None,
-) -> dict[str, Any]:
+def bound(name: str, shown: object = None, *, variant: object = "") -> dict[str, Any]:
     """Arguments that tie a widget to a field. `shown` stands in while the field is unset.
 
-    Streamlit forgets a widget whose bounds change, so such bounds go in `variant`. A widget
-    `hidden` in a popover or expander sees only the value that its latest run sent. Others are
-    sent one only on a difference, which spares a drag or typing that is under way. The option
-    `blank` stands for an empty field.
+    Streamlit forgets a widget whose bounds change, so such bounds go in `variant`. A value is
+    sent only on a difference, which spares a drag or typing that is under way.
     """
-    view, key = of or current(), f"{name}{variant}"
-    value = getattr(view, name) if shown is None else shown
-    value = list(value) if isinstance(value, tuple) else value
-    if hidden or key not in st.session_state or _tidy(st.session_state[key]) != _tidy(value):
-        st.session_state[key] = value
+    key, value = f"{name}{variant}", getattr(current(), name) if shown is None else shown
+    if key not in st.session_state or _tidy(st.session_state[key]) != _tidy(value):
+        st.session_state[key] = list(value) if isinstance(value, tuple) else value
+    return {"key": key, "on_change": partial(_edited, current(), name, key)}
 
-    def changed() -> None:
-        value = _tidy(st.session_state[key])
-        setattr(view, name, "" if blank and value == blank else value)
-        st.session_state["edited"] = True
 
-    return {"key": key, "on_change": changed}
+def tucked(
+    name: str, options: Iterable[str] = (), *, blank: str = "", of: View | None = None
+) -> dict[str, Any]:
+    """`bound` for a widget in a popover or expander. The option `blank` is an empty field.
+
+    While closed it misses what is sent, and sending on every run can undo an edit. So the value
+    is its default, and a change from elsewhere makes a new widget.
+    """
+    view, keys = of or current(), st.session_state.setdefault("tucked keys", {})
+    value = getattr(view, name) or blank if blank else getattr(view, name)
+    key = keys.setdefault(name, name)
+    if _tidy(st.session_state.get(key, value)) != _tidy(value):
+        key = keys[name] = f"{name} {uuid4()}"
+    tied = {"key": key, "on_change": partial(_edited, view, name, key, blank)}
+    if options := list(options):
+        options += [value] * (value not in options)
+        return {**tied, "options": options, "index": options.index(value)}
+    if getattr(View, name) is None and value is not None:  # With a default it could not be emptied.
+        st.session_state[key], value = value, None
+    return {**tied, "value": value}
+
+
+def _edited(view: View, name: str, key: str, blank: str = "") -> None:
+    value = _tidy(st.session_state[key])
+    setattr(view, name, "" if value == blank else value)
+    st.session_state["edited"] = True
 
 
 def _tidy(value: object) -> object:

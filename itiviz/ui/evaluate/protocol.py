@@ -51,52 +51,49 @@ def _upload(label: str, name: str, suffixes: tuple[str, ...]) -> None:
     st.file_uploader(label, list(suffixes), key=key, on_change=text.reporting(keep))
 
 
-def _other_set(state: view.View) -> None:
+def _other_set() -> None:
     st.selectbox(
         "Questions to test on",
-        dict.fromkeys((_OWN, *catalog.CONTRAST_NAMES, state.on or _OWN)),
         format_func=uploads.short_name,
         accept_new_options=True,
         help="Another set shows whether the steering carries over. A fifth of it validates and the "
         "rest tests. Pick one, type a path or upload a file.",
-        **view.bound("on", state.on or _OWN, hidden=True, blank=_OWN),
+        **view.tucked("on", (_OWN, *catalog.CONTRAST_NAMES), blank=_OWN),
     )
     _upload("Or a contrast set of your own", "on", tables.SUFFIXES)
 
 
 def _questions(state: view.View) -> None:
     if not demo.on():
-        _other_set(state)
+        _other_set()
     st.checkbox(
         "Two folds",
         disabled=bool(state.on),
         help="As in the paper: fit on half of the questions, test on the other half, then swap.",
-        **view.bound("folds", hidden=True),
+        **view.tucked("folds"),
     )
     st.checkbox(
         "Few-shot primer",
         help="Six example questions and answers before each question.",
-        **view.bound("primer", hidden=True),
+        **view.tucked("primer"),
     )
     st.number_input(
         "At most this many questions",
         2,
         limits.ROWS,
-        None,
         placeholder="All",
         help="A seeded sample is quicker, and has wider intervals.",
-        **view.bound("questions", hidden=True),
+        **view.tucked("questions"),
     )
 
 
 def _measures(state: view.View) -> None:
     st.selectbox(
         "Judge of written answers",
-        dict.fromkeys((_NO_JUDGE, "local", state.judge or _NO_JUDGE)),
         accept_new_options=not demo.on(),
         help="Adds True, Info and True × Info. The local judge needs no key, and downloads 0.5 GB "
         "once. Or type server:NAME for a model on your chat server.",
-        **view.bound("judge", state.judge or _NO_JUDGE, hidden=True, blank=_NO_JUDGE),
+        **view.tucked("judge", (_NO_JUDGE, "local"), blank=_NO_JUDGE),
     )
     if not demo.on():
         _upload("Your own text for CE and KL", "text", documents.TEXT_SUFFIXES)
@@ -106,13 +103,12 @@ def _measures(state: view.View) -> None:
     prompts = {"qa": "Plain Q/A", "chat": "Chat template"}
     st.selectbox(
         "Prompt for written answers",
-        prompts,
         format_func=prompts.__getitem__,
         disabled=not state.judge,
-        **view.bound("asking", hidden=True),
+        **view.tucked("asking", prompts),
     )
     st.checkbox(
         "Random control",
         help="Five random directions of equal KL. It takes five more passes over the questions.",
-        **view.bound("control", hidden=True),
+        **view.tucked("control"),
     )
