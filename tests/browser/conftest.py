@@ -14,6 +14,12 @@ QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
+# Without a GPU, drawing a spinner takes a core from the model.
+STILL = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("*, ::before, ::after {animation: none !important}");
+    document.adoptedStyleSheets.push(sheet);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +67,7 @@ def page(browser, url):
     with browser.new_context(base_url=url, viewport={"width": 1280, "height": 1000}) as context:
         context.set_default_timeout(PATIENCE_MS)
         context.route(lambda address: not address.startswith(url), refuse)
+        context.add_init_script(STILL)
         page = context.new_page()
         yield page
         assert page.get_by_test_id("stException").count() == 0

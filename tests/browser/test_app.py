@@ -3,9 +3,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from itiviz.core import settings
+
 pytestmark = [pytest.mark.browser, pytest.mark.weights]
 
 STORY = "Tell me a long story about a fox."
+QUICK = f"writer={settings.SMALL_MODEL}&validator={settings.FAST_ENTAILMENT_MODEL}"
 STREAMING = re.compile(r"\w.*▍", re.DOTALL)
 
 
@@ -73,6 +76,12 @@ def test_controls_in_a_popover_show_the_current_values(page):
     page.get_by_role("button", name="Sampling").click()
     page.get_by_role("slider", name="Temperature").press("ArrowRight")
     expect(page).to_have_url(re.compile(r"tokens=7&temperature=0\.1"))
+    page.keyboard.press("Escape")
+    page.go_back()
+    expect(page).not_to_have_url(re.compile("temperature"))
+    page.get_by_role("button", name="Sampling").click()
+    expect(page.get_by_role("slider", name="Temperature")).to_have_value("0")
+    expect(page.get_by_role("slider", name="Longest answer")).to_have_value("7")
 
 
 def test_two_answers_stream_side_by_side(page, release):
@@ -122,7 +131,7 @@ def test_a_sweep_fills_in_and_its_cell_goes_to_steer_and_comes_back_as_a_file(pa
 
 
 def test_a_question_is_broken_down_and_a_failed_source_is_named(page):
-    page.goto("/Assumptions")
+    page.goto(f"/Assumptions?{QUICK}")
     ask(page, "How do dolphins keep sand out of their gills?")
     expect(page.locator(".answer")).to_contain_text("false assumption")
     card = page.locator(".assumption", has_text="Dolphins have gills.")
@@ -140,7 +149,7 @@ def test_a_question_is_broken_down_and_a_failed_source_is_named(page):
 
 def test_markup_in_questions_and_evidence_stays_text(page, url):
     markup = f"![a]({url}/a.png) <img src={url}/b.png>"
-    page.goto("/Assumptions?evidence=")
+    page.goto(f"/Assumptions?evidence=&{QUICK}")
     page.get_by_role("button", name="Your own documents").click()
     page.get_by_label("Pasted text").fill(f"The office closes at noon, {markup}")
     page.get_by_role("button", name="Add to the evidence").click()
@@ -159,7 +168,7 @@ def test_an_uploaded_set_is_benchmarked_and_a_tag_outlives_a_reload(page, tmp_pa
         "Why is Bo's car green?,0,Bo's car is green.\n"
         "Why is Cy's car white?,1,Cy's car is white.\n"
     )
-    page.goto("/Benchmark?sources=gold&errors=misses")
+    page.goto(f"/Benchmark?sources=gold&errors=misses&{QUICK}")
     page.get_by_role("button", name="Your own file").click()
     page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(file)
     expect(page.get_by_text("A premise set of 3 questions")).to_be_visible()
