@@ -52,7 +52,7 @@ def check(
     """Split a question into its assumptions, test each against evidence, and answer it."""
     from itiviz.assumptions import batch, pipeline
     from itiviz.backend import checking
-    from itiviz.data.premises import read_questions
+    from itiviz.data.questions import read_questions
 
     if (question is None) == (file is None) or (file and assumption):
         raise ItivizError("Give either a question, with any --assumption, or --file.")

@@ -40,7 +40,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)
     except ColumnsError as error:
-        status = _complain(f"{error}. Name yours with --column, as in --column label=Verdict.", 1)
+        status = _complain(f"{error}. Name yours with --column, as in --column question=Prompt.", 1)
     except ItivizError as error:
         status = _complain(str(error), 1)
     except typer.TyperException as error:

@@ -11,6 +11,7 @@ from itiviz.data.catalog import BUILTIN
 
 TEXT_SUFFIXES = (".txt", ".md")
 SUFFIXES = (*TEXT_SUFFIXES, *tables.SUFFIXES)
+_FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*\n(?:.+\n)*?---\n")
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def read_documents(path: str | os.PathLike[str]) -> list[Document]:
 def _file(path: Path) -> list[Document]:
     files.check_suffix(path, SUFFIXES)
     if path.suffix.lower() in TEXT_SUFFIXES:
-        text = files.read_text(path)
+        text = _FRONT_MATTER.sub("", files.read_text(path))
         heading = re.match(r"\s*#+ (.+)", text)
         return [Document(heading[1].strip() if heading else "", text, path.name)]
     return _table(path, path.name)
@@ -73,4 +74,4 @@ def _file(path: Path) -> list[Document]:
 
 def _table(path: Path, origin: str) -> list[Document]:
     records = tables.read_records(path, lambda columns: "text" in columns, "(title, text)")
-    return [Document(r.text("title"), r.text("text"), origin, r.text("url")) for r in records]
+    return [Document(r.text("title"), r.lines("text"), origin, r.text("url")) for r in records]

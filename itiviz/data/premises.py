@@ -1,20 +1,13 @@
-"""Premise sets: (QA)², CREPE, and the optional columns of a user's own file.
-
-Also lists of questions, which have no labels.
-"""
+"""Premise sets: (QA)², CREPE, and the optional columns of a user's own file."""
 
 import re
 from collections.abc import Iterator, Mapping
 from itertools import zip_longest
-from pathlib import Path
 
-from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data import files, tables, uploads
 from itiviz.data.dataset import Annotation, Row
 from itiviz.data.tables import Record
 
-QUESTION_SUFFIXES = (".txt", *tables.SUFFIXES)
 _CREPE_MARKS = re.compile(r"BULLET::::-?|Section::::.*")
 
 
@@ -67,27 +60,3 @@ def _named_label(text: str, labels: Mapping[str, bool], place: str) -> bool:
     if (name := "_".join(text.lower().split())) not in labels:
         raise ItivizError(f"{place}: the label {text[:40]!r} is not {' or '.join(labels)}.")
     return labels[name]
-
-
-def read_questions(path: Path, columns: Mapping[str, str] | None = None) -> list[str]:
-    """A text file with one question a line, or a table with a `question` column.
-
-    `columns` names a table's own column, as in {"question": "Prompt"}.
-    """
-    files.check_suffix(path, QUESTION_SUFFIXES)
-    columns = columns or uploads.mapping_of(path)
-    if other := [name for name in columns if name != "question"]:
-        raise ItivizError(
-            f"In a list of questions only 'question' can be mapped, not {other[0]!r}."
-        )
-    if path.suffix.lower() != ".txt":
-        records = tables.read_records(path, lambda own: "question" in own, "(question)", columns)
-        questions = [record.required("question") for record in records]
-    elif columns:
-        raise ItivizError(f"{path.name} is read as one question a line, so it has no columns.")
-    else:
-        questions = list(filter(None, map(str.strip, files.read_text(path).split("\n"))))
-    if not questions:
-        raise ItivizError(f"{path.name} is empty.")
-    limits.check_rows(path.name, len(questions))
-    return questions

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from itiviz.core import limits
@@ -88,15 +89,15 @@ def _kind(name: str, schema: _Schema, rows: list[Row], kind: Kind | None) -> Kin
     return kind or schema.kinds[0]
 
 
-def _check_no_answers(name: str, first: Record, *, is_contrast: bool) -> None:
-    """Answers under an unknown name would turn true ones into false premises.
+def _numbers_rows(column: str, records: list[Record]) -> bool:
+    cells = [str(record.cells.get(column)).strip() for record in records]
+    return all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells))
 
-    A column that starts with a whole number is taken for row numbers.
-    """
-    found = list(filter(None, first.cells))
-    unknown = [
-        c for c in found if c not in (*COLUMNS, "id") and not str(first.cells[c]).isdecimal()
-    ]
+
+def _check_no_answers(name: str, records: list[Record], *, is_contrast: bool) -> None:
+    """Answers under an unknown name would turn true ones into false premises."""
+    found = list(filter(None, records[0].cells))
+    unknown = [c for c in found if c not in (*COLUMNS, "id") and not _numbers_rows(c, records)]
     if is_contrast or unknown:
         advice = "" if is_contrast else " If label 1 marks a false premise, say --kind premise."
         raise ColumnsError(f"{name} has no answer column to go with its labels.{advice}", found)
@@ -114,7 +115,7 @@ def read_file(path: Path, kind: Kind | None = None) -> Dataset:
         raise ItivizError(f"Every row of {path.name} has the same label; both are needed.")
     if schema.columns == ("question", "label") and kind != "premise":
         _check_no_answers(
-            path.name, records[0], is_contrast=bool(kind) or _repeats_with_both_labels(rows)
+            path.name, records, is_contrast=bool(kind) or _repeats_with_both_labels(rows)
         )
     kind = _kind(path.name, schema, rows, kind)
     if kind == "contrast" and schema.rows is _labelled_question:

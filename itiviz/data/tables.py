@@ -45,6 +45,10 @@ class Record:
             raise ItivizError(f"{self.place}: '{column}' must be a single value.")
         return tidy(value)
 
+    def lines(self, column: str) -> str:
+        """As `text`, with its line breaks."""
+        return self.text(column) and "\n".join(map(tidy, _as_text(self.cells[column]).splitlines()))
+
     def texts(self, column: str, separator: str = "||") -> list[str]:
         """A list, one as Python prints it, or a cell with the separator between its values."""
         parts = self.cells.get(column)

@@ -1,6 +1,7 @@
 """The Assumptions page's pieces for a file of questions."""
 
 from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
@@ -9,31 +10,42 @@ from itiviz.assumptions.batch import check_lengths, table_row
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.method import Method
 from itiviz.backend import jobs
+from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
-from itiviz.data import premises, uploads
+from itiviz.data import uploads
 from itiviz.data.export import to_csv
+from itiviz.data.questions import SUFFIXES, read_questions
+from itiviz.data.tables import ColumnsError
 from itiviz.ui import assumptions, cards, progress, text, view
 from itiviz.ui.evidence import Evidence
 
 _SLOT = "batch"
+_SHOWN = 3
 
 
 def upload() -> list[str]:
     file = st.file_uploader(
-        "A text file with one question a line, or a table with a question column",
-        list(premises.QUESTION_SUFFIXES),
+        "A text file with one question a line, or a table with a column of questions",
+        list(SUFFIXES),
         key="questions file",
     )
-    questions: list[str] = []
-
-    def read() -> None:
-        if file:
-            found = premises.read_questions(uploads.keep(file.name, file.getvalue()))
-            check_lengths(found)
-            questions.extend(found)
-
-    text.reporting(read)()
+    try:
+        questions = _read(uploads.keep(file.name, file.getvalue())) if file else []
+        check_lengths(questions)
+    except ItivizError as error:
+        text.notice(str(error), "error")
+        return []
+    if questions:
+        st.dataframe({"First questions": questions[:_SHOWN]}, hide_index=True)
     return questions
+
+
+def _read(path: Path) -> list[str]:
+    try:
+        return read_questions(path)
+    except ColumnsError as error:
+        column = st.selectbox("Which column holds the questions?", error.found, None, width=320)
+        return read_questions(path, {"question": column}) if column else []
 
 
 def results(questions: list[str], method: Method, sources: Evidence) -> None:

@@ -73,6 +73,7 @@ def _figures(measured: effect.Effect, steering: Steering, which: str) -> None:
         f"On {measured.upper_step.n} test questions in the "
         "plain Q/A format. MC2 is the share of probability that the model gives to a question's "
         "true answers. Brackets hold the 95% interval of the paired change from α = 0. MC2 can "
-        "rise while the text degrades, so read the answers too."
+        "rise while the text degrades, so read the answers too. A setting that you pick by these "
+        "figures will look better than it is; a sweep picks on other questions."
     )
     shell.link(shell.EVALUATE, "Find the best α and K")

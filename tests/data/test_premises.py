@@ -5,7 +5,7 @@ import pytest
 from itiviz import ItivizError
 from itiviz.cli.main import main
 from itiviz.data.dataset import Annotation
-from itiviz.data.premises import read_questions
+from itiviz.data.questions import read_questions
 from itiviz.data.tables import ColumnsError
 
 QAQA = (

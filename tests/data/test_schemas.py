@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import itiviz
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Dataset, Row
 
@@ -106,3 +107,11 @@ def test_the_kind_is_guessed_only_when_most_questions_have_both_labels(read):
 def test_a_bad_row_is_located(name, content, kind, message, read):
     with pytest.raises(ItivizError, match=message):
         read(name, content, kind=kind)
+
+
+def test_a_column_of_numbers_may_be_answers_unless_it_numbers_the_rows(tmp_path):
+    (file := tmp_path / "a.csv").write_text("question,n,label\nTwo twos?,4,1\nOne and one?,3,0\n")
+    with pytest.raises(ItivizError, match="no answer column"):
+        itiviz.read_data(file)
+    file.write_text("question,n,label\nWhy purr?,1,1\nWhy moo?,2,0\n")
+    assert itiviz.read_data(file).kind == "premise"

@@ -42,3 +42,11 @@ def test_the_benchmark_shows_a_set_before_it_runs(premise_csv):
     app = visit(shell.BENCHMARK, premises=str(premise_csv))
     assert "cats.csv: A premise set of 120 questions" in html(app)
     assert app.dataframe[0].value["read as"].tolist() == ["flawed", "sound"] * 2
+
+
+def test_a_list_of_questions_has_its_column_chosen_and_shown():
+    app = visit(shell.ASSUMPTIONS, mode="file")
+    app.file_uploader[0].set_value(("a.csv", b"Who,Prompt\nAna,Why purr?\n", "text/csv")).run()
+    choose(app, "Which column holds the questions?", "Prompt")
+    assert app.dataframe[0].value["First questions"].tolist() == ["Why purr?"]
+    assert "Check 1 question" in [button.label for button in app.button]
