@@ -49,7 +49,7 @@ def url(browser, real_cache, folder):
 
 @pytest.fixture
 def release(folder):
-    """Answers stay unfinished until this is called."""
+    """Answers and builds stay unfinished until this is called."""
     (hold := folder / "hold").touch()
     yield hold.unlink
     hold.unlink(missing_ok=True)

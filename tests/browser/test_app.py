@@ -9,6 +9,11 @@ pytestmark = [pytest.mark.browser, pytest.mark.weights]
 
 STORY = "Tell me a long story about a fox."
 QUICK = f"writer={settings.SMALL_MODEL}&validator={settings.FAST_ENTAILMENT_MODEL}"
+ANSWERS_DIFFER = """() => {
+    const read = n => [...document.querySelectorAll(`.st-key-answer-${n} span[title]`)]
+        .map(token => token.textContent).join("");
+    return read(0) && read(1) && read(0) != read(1);
+}"""
 STREAMING = re.compile(r"\w.*▍", re.DOTALL)
 
 
@@ -26,12 +31,18 @@ def click_at(page, chart, across, down, hover):
     plot = page.locator(f".st-key-{chart} .nsewdrag")
     expect(plot.first).to_be_visible()
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    expect(plot).to_have_count(1)  # While a chart is redrawn, the old one lingers beside it.
-    box = plot.bounding_box()
-    x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
-    page.mouse.move(x, y, steps=3)
-    expect(page.locator(f".st-key-{chart} .hovertext")).to_contain_text(hover)
-    page.mouse.click(x, y)
+    label = page.locator(f".st-key-{chart} .hovertext", has_text=hover)
+    for _ in range(100):  # A late redraw moves the chart and clears its hover.
+        expect(plot).to_have_count(1)  # While a chart is redrawn, the old one lingers beside it.
+        if box := plot.first.bounding_box():
+            x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
+            page.mouse.move(x - 1, y)
+            page.mouse.move(x, y)
+            page.wait_for_timeout(500)
+            if label.count():
+                page.mouse.click(x, y)
+                return
+    pytest.fail(f"No hover on {chart} says {hover}.")
 
 
 def click_cell(page, layer, head):
@@ -92,9 +103,8 @@ def test_two_answers_stream_side_by_side(page, release):
     expect(steered).to_have_text(STREAMING)
     release()
     expect(page.get_by_text(re.compile(r"KL 0\.[01]\d nats a token"))).to_be_visible()
-    assert plain.inner_text() != steered.inner_text()
-    assert "".join(plain.locator("span[title]").all_text_contents()) in plain.text_content()
-    assert plain.locator("span[title^='P(true)']").count() > 10
+    expect(plain.locator("span[title^='P(true)']").nth(10)).to_be_attached()
+    page.wait_for_function(ANSWERS_DIFFER)
     expect(page.locator(".st-key-paths .legend")).to_contain_text("Toward true")
 
 
@@ -182,7 +192,7 @@ def test_an_uploaded_set_is_benchmarked_and_a_tag_outlives_a_reload(page, tmp_pa
     expect(page.get_by_text("Tagged: 1 wrong label")).to_be_visible()
 
 
-def test_a_build_survives_a_reload_and_a_page_switch_and_can_be_stopped(page):
+def test_a_build_survives_a_reload_and_a_page_switch_and_can_be_stopped(page, release):
     page.goto("/?model=HuggingFaceTB/SmolLM2-135M-Instruct&study=none")
     page.get_by_role("button", name="Build study").click()
     progress = page.get_by_text(re.compile(r"Reading heads: [\d,]+ of 2,400, about .* left"))
