@@ -1,5 +1,6 @@
 """The commands that manage what is saved."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -50,7 +51,7 @@ def copy(
     as_json: Json = False,
 ) -> None:
     """Copy a study with its activations and results, to explore it on another machine."""
-    saved.copy_study(study, folder := folder.expanduser())
+    saved.copy_study(study, folder := Path(os.path.expanduser(folder)))
     advice = "Point ITIVIZ_CACHE at that folder, or copy from it in the same way."
     show(as_json, {"study": study, "folder": str(folder)}, f"Copied to {folder}. {advice}")
 

@@ -10,6 +10,11 @@ from itiviz.cli.output import printable
 from itiviz.core.errors import ItivizError
 from itiviz.data.tables import ColumnsError
 
+_MAPPING = (
+    "Name yours with --column, as in --column question=Prompt. For --evidence, --on or --train, "
+    "give the path that `itiviz data FILE --column …` prints."
+)
+
 commands = typer.Typer(
     help="Probe and steer a language model's heads, and check a question's assumptions.",
     add_completion=False,
@@ -40,7 +45,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)
     except ColumnsError as error:
-        status = _complain(f"{error}. Name yours with --column, as in --column question=Prompt.", 1)
+        status = _complain(f"{error}. {_MAPPING}", 1)
     except ItivizError as error:
         status = _complain(str(error), 1)
     except typer.TyperException as error:

@@ -52,9 +52,10 @@ def csv_destination(
     path: Path | None, *inputs: str | Path | None
 ) -> Callable[[Sequence[Mapping[str, object]]], None]:
     """Writes rows to `path`, if there is one. A bad path is refused before the work starts."""
-    if path and (path.is_dir() or not os.access(path.parent, os.W_OK | os.X_OK)):
+    if path and (os.path.isdir(path) or not os.access(path.parent, os.W_OK | os.X_OK)):
         raise ItivizError(f"Cannot write {path}: give a file in a folder that exists.")
-    if path and path.resolve() in (Path(name).expanduser().resolve() for name in inputs if name):
+    read = (os.path.realpath(os.path.expanduser(name)) for name in inputs if name)
+    if path and os.path.realpath(path) in read:
         raise ItivizError(f"{path} is an input. Write the results to another file.")
 
     def write(rows: Sequence[Mapping[str, object]]) -> None:

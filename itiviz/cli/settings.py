@@ -55,9 +55,7 @@ Questions = Annotated[
 ]
 Text = Annotated[
     str | None,
-    Option(
-        help="A text file for CE and KL, in place of the built-in text.", rich_help_panel=_PROTOCOL
-    ),
+    Option(help="Your own file or folder of text for CE and KL.", rich_help_panel=_PROTOCOL),
 ]
 Judge = Annotated[
     str | None,

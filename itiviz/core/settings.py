@@ -33,7 +33,7 @@ def app_script() -> Path:
 
 def cache_dir() -> Path:
     if folder := os.environ.get("ITIVIZ_CACHE"):
-        return Path(folder).expanduser()
+        return Path(os.path.expanduser(folder))
     checkout = _checkout()
     return checkout / "cache" if checkout else platformdirs.user_cache_path("itiviz")
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from statistics import multimode
 from typing import Any
 
 from itiviz.core import limits
@@ -174,7 +175,7 @@ def _of_grids(path: Path, header: _Header) -> list[Record]:
             unrecognised.append(top)
     if not sheets:
         top = max(unrecognised, key=_likeness_to_table, default=[])
-        raise header.refusal(max(top, key=_likeness_to_header, default=[]))
+        raise header.refusal(_likely_header(top))
     if len(filled := [name for name, records in sheets.items() if records]) > 1:
         raise ItivizError(
             f"{path.name} has data on the sheets {filled[0]!r} and {filled[1]!r}. "
@@ -200,9 +201,14 @@ def _likeness_to_table(lines: list[list[Any]]) -> int:
     return next((count for width, count in widths.most_common(1) if width > 1), 0)
 
 
-def _likeness_to_header(cells: list[Any]) -> int:
-    names = list(filter(None, map(tidy, cells)))
-    return sum(len(name) <= 40 and any(map(str.isalpha, name)) for name in names)
+def _likely_header(lines: list[list[Any]]) -> list[Any]:
+    """The first that is as full as most lines are, which a title is not. Taking a later one would
+    drop the rows above it. pandas leaves the first name blank.
+    """
+    filled = [sum(map(bool, map(tidy, cells))) for cells in lines]
+    usual = max(multimode(filter(None, filled)), default=1)
+    pairs = zip(lines, filled, strict=True)
+    return next((cells for cells, n in pairs if n and n + _is_blank(cells[:1]) >= usual), [])
 
 
 def _below(grid: Grid, titles: list[Any], header: _Header) -> list[Record]:

@@ -1,6 +1,7 @@
 """Uploaded and mapped files. Each is kept under its content's hash, so a path stands for it."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def keep(name: str, content: bytes, columns: Mapping[str, str] | None = None) ->
 
 def mapping_of(path: Path) -> dict[str, str]:
     beside = path.parent / _MAPPING
-    return dict(store.read_record(beside)["columns"]) if beside.is_file() else {}
+    return dict(store.read_record(beside)["columns"]) if os.path.isfile(beside) else {}
 
 
 def is_upload(data: str) -> bool:

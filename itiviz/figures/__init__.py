@@ -1,1 +1,3 @@
 """Data in, Plotly figure out."""
+
+NO_TOOLBAR = {"displayModeBar": False}

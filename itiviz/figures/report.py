@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from itiviz.data.catalog import STARTER, STARTER_PREMISES
-from itiviz.figures import colours
+from itiviz.figures import NO_TOOLBAR, colours
 from itiviz.figures.amounts import data_curve
 from itiviz.figures.heatmap import heatmap
 from itiviz.figures.markup import table
@@ -68,7 +68,7 @@ def _text(text: str, kind: str = "", tag: str = "p") -> str:
 
 def _plot(figure: go.Figure, title: str = "") -> str:
     figure.update_layout(template="plotly_white")
-    plot = figure.to_html(include_plotlyjs=False, full_html=False, config={"displayModeBar": False})
+    plot = figure.to_html(include_plotlyjs=False, full_html=False, config=NO_TOOLBAR)
     return f"<div>{_text(title, tag='h4') if title else ''}{plot}</div>"
 
 

@@ -40,6 +40,8 @@ class Decoding:
         limits.check_range("The number of tokens", self.max_tokens, 1, limits.NEW_TOKENS)
         limits.check_range("The temperature", self.temperature, 0, 2)
         limits.check_range("The seed", self.seed, 0, limits.SEED)
+        for key, name in {"max_tokens": "The number of tokens", "seed": "The seed"}.items():
+            object.__setattr__(self, key, limits.whole_number(name, getattr(self, key)))
 
 
 @dataclass(frozen=True)

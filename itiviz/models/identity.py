@@ -35,7 +35,7 @@ def resolve(name: str) -> ModelRef:
     """A hub model already on this machine keeps its commit, so this works offline."""
     folder = Path(os.path.expanduser(name))
     if name and os.path.isdir(folder):
-        if not (folder / "config.json").is_file():
+        if not os.path.isfile(folder / "config.json"):
             raise ItivizError(f"{name} is not a model folder: it has no config.json.")
         return ModelRef(str(folder.resolve()), f"files:{_folder_fingerprint(folder)}")
     return ModelRef(name, _hub_config(name).parent.name)

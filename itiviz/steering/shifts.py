@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self, get_args
 
@@ -155,8 +156,8 @@ def select(
 
 
 def _chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:
-    if isinstance(choice, Head):
-        return (study.checked(choice),)
+    if isinstance(choice, tuple) and len(choice) == 2 and isinstance(choice[0], Integral):
+        return (study.checked(Head(*choice)),)
     if not isinstance(choice, Iterable):
         return study.top_heads(default_k(study) if choice is None else choice)
     named = choice.replace(",", " ").split() if isinstance(choice, str) else choice

@@ -44,7 +44,10 @@ def _read(path: Path) -> list[str]:
     try:
         return read_questions(path)
     except ColumnsError as error:
+        if not error.found:
+            raise
         column = st.selectbox("Which column holds the questions?", error.found, None, width=320)
+        st.caption("These are the names in its header. Save a list without one as a .txt file.")
         return read_questions(path, {"question": column}) if column else []
 
 

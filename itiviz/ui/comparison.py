@@ -9,13 +9,13 @@ import streamlit as st
 
 from itiviz.assumptions.benchmark import published, runs, scores, tables
 from itiviz.assumptions.benchmark.runs import Run
+from itiviz.core.stats import RELIABLE
 from itiviz.data.export import to_csv
-from itiviz.figures import markup
+from itiviz.figures import NO_TOOLBAR, markup
 from itiviz.figures.methods import method_plot
 from itiviz.ui import demo, text, view
 
 _MAJORITY = "majority"
-_FEW = 30
 
 
 @lru_cache(maxsize=64)
@@ -91,7 +91,7 @@ def figures(finished: dict[str, Run]) -> None:
         scored = {t: {**s, "notices": s["notices"] and trouble} for t, s in scored.items()}
     first = next(iter(finished.values()))
     floors = {name: v for each in scored.values() for name, v in tables.floors(each).items()}
-    if first.n < _FEW:
+    if first.n < RELIABLE:
         text.notice(f"{first.n} questions are too few to tell methods apart.", "warning")
     for title, each in scored.items():
         for notice in each["notices"]:
@@ -102,7 +102,7 @@ def figures(finished: dict[str, Run]) -> None:
     )
     st.caption(f"Brackets hold 95% intervals. A false alarm flags a sound question. {listed}")
     paper = published.published(first.family)
-    st.plotly_chart(method_plot(scored, paper, floors), config={"displayModeBar": False})
+    st.plotly_chart(method_plot(scored, paper, floors), config=NO_TOOLBAR)
     if paper:
         st.caption(
             "Hollow diamonds are published by Wang and Blanco, not measured here. They are for "

@@ -11,6 +11,7 @@ from itiviz.backend import jobs
 from itiviz.cache import store
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import TERMS
+from itiviz.figures import NO_TOOLBAR
 from itiviz.figures import heatmap as heatmaps
 from itiviz.figures.scatter import scatter
 from itiviz.probing import reading
@@ -25,7 +26,6 @@ _FLOORS = {
     "shuffled": ("Shuffled floor", "The best head on shuffled labels: what luck gives the best."),
 }
 _UMAP = "umap"
-_CHART = {"displayModeBar": False}
 
 projected_once = lru_cache(maxsize=16)(project)
 
@@ -76,7 +76,7 @@ def heatmap(head: Head, steering: Steering) -> None:
     key = f"cells {st.session_state.get('charts', 0)}"
     clicked = partial(_clicked, study, key)
     st.container(key="heatmap").plotly_chart(
-        figure, key=key, on_select=clicked, selection_mode="points", config=_CHART
+        figure, key=key, on_select=clicked, selection_mode="points", config=NO_TOOLBAR
     )
     outline = heatmaps.outline_css(study, head, sort=sort)
     st.html(f"<style>.st-key-heatmap > div:first-child::after {{{outline}}}</style>")
@@ -134,7 +134,7 @@ def projection(head: Head, steering: Steering) -> None:
         return
     shift = replace(steering, heads=heads).shift()
     figure = scatter(projected, colour_by=state.colour, shift=shift)
-    st.plotly_chart(figure, key="scatter", config=_CHART)
+    st.plotly_chart(figure, key="scatter", config=NO_TOOLBAR)
     scores = f"validation {study.accuracy[head]:.1%}, test {study.test_accuracy[head]:.1%}"
     caption = [
         f"**{len(heads)} heads together.**" if several else f"**{head}**: {scores}.",

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from itiviz.backend import jobs, workbench
-from itiviz.figures import colours, markup, tokens
+from itiviz.figures import NO_TOOLBAR, colours, markup, tokens
 from itiviz.figures.scatter import TokenPath, scatter, with_paths
 from itiviz.models.formats import Continuation, Decoding, PromptStyle
 from itiviz.probing.study import Study
@@ -71,7 +71,7 @@ def _paths(study: Study, answers: Sequence[Named]) -> None:
         if answer.readings
     ]
     figure = with_paths(scatter(heads.projected_once(study, (head,), "probe")), paths)
-    st.plotly_chart(figure, key="paths", config={"displayModeBar": False})
+    st.plotly_chart(figure, key="paths", config=NO_TOOLBAR)
     st.caption(
         "Each line follows an answer token by token and ends in a diamond; hover to read it. The "
         "cloud is the last tokens of held-out answers, so words within a sentence can lie far off."
@@ -102,11 +102,10 @@ def _measuring(study: Study, style: PromptStyle) -> None:
     work = partial(meter.measured_meter, study, style, workbench.model_of(study))
     title = "Measuring the meter, and fitting it to every token. It pauses while answers stream."
     job, key = jobs.latest(_SLOT), f"meter {study.id} {style}"
-    if not (job and job.running) and (
-        key not in st.session_state or st.button("Measure the meter")
-    ):
-        job = st.session_state[key] = jobs.start(_SLOT, title, work, yields=True)
-    if job and job.running:
-        progress.watch(job)
-    elif error := st.session_state[key].error:
-        text.notice(error, "error")
+    running = job if job and job.running else None
+    if not running and (key not in st.session_state or st.button("Measure the meter")):
+        running = st.session_state[key] = jobs.start(_SLOT, title, work, yields=True)
+    if running and running.running:
+        progress.watch(running)
+    elif (own := st.session_state.get(key)) and own.error:
+        text.notice(own.error, "error")

@@ -4,14 +4,12 @@ from functools import lru_cache
 
 import streamlit as st
 
-from itiviz.figures import markup
+from itiviz.figures import NO_TOOLBAR, markup
 from itiviz.figures.heatmap import compared
 from itiviz.probing import reading, saved
 from itiviz.probing.relation import DEFAULT_K, Along, Relation, compare_studies
 from itiviz.probing.study import Study
 from itiviz.ui import demo, shell, text, view
-
-_CHART = {"displayModeBar": False}
 
 
 def chosen(study: Study) -> Relation | None:
@@ -66,7 +64,7 @@ def heatmaps(relation: Relation) -> None:
         st.columns(3), titles.items(), compared(relation), strict=True
     ):
         column.container(height=48, border=False).html(f"{text.strong(name)} {text.small(title)}")
-        column.plotly_chart(figure, key=name, config=_CHART)
+        column.plotly_chart(figure, key=name, config=NO_TOOLBAR)
     st.caption(
         "Each cell is one head's validation accuracy. Dots mark each study's top K, and on the "
         "right the heads that both have. Hover there for a head's angle."

@@ -141,3 +141,8 @@ def test_check_says_which_witness_decided(record, run, scripted, premise_study):
     assert status == 0
     assert "not above the caution of 0.99" in out
     assert "Decided by the heads" in out
+
+
+def test_a_path_under_an_unknown_home_is_a_missing_file(run, tmp_path):
+    status, _, error = run("check", "Why?", "--evidence", "~no-such/a", "--out", tmp_path / "a.csv")
+    assert (status, "No file or folder" in error) == (1, True)

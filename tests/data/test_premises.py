@@ -126,3 +126,13 @@ def test_check_takes_the_question_column_of_a_file(server, tmp_path, capsys):
     assert [each["question"] for each in checked] == ["Why, oh, why?", "How?"]
     assert "is an input" in check("--file", path, "--out", path).err
     assert "of a --file" in check("Why?").err
+
+
+@pytest.mark.parametrize("above", ["", "Survey,\n\n"])
+def test_a_long_name_does_not_make_a_row_the_header(above, tmp_path):
+    name = "What would you like to ask our model about today?"
+    (path := tmp_path / "a.csv").write_text(f"{above}Name,{name}\nAna,Why purr?\nBo,Why moo?\n")
+    with pytest.raises(ColumnsError) as error:
+        read_questions(path)
+    assert error.value.found == ("Name", name)
+    assert read_questions(path, {"question": name}) == ["Why purr?", "Why moo?"]

@@ -40,3 +40,12 @@ def test_on_real_weights_the_default_is_fluent_and_ten_times_it_is_flagged(real_
     assert "blue" in default.steered
     assert not default.warnings
     assert excessive.warnings
+
+
+def test_a_pair_is_one_head_and_a_whole_float_is_a_count(tiny_study):
+    steering = itiviz.steer(tiny_study, alpha=1, heads=(1, 2))
+    assert list(map(str, steering.heads)) == ["L1H2"]
+    counted, floated = (itiviz.ask("Why?", steering, max_tokens=n, seed=n) for n in (3, 3.0))
+    assert counted == floated
+    with pytest.raises(itiviz.ItivizError, match="whole number"):
+        itiviz.ask("Why?", steering, max_tokens=2.5)

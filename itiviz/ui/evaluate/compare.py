@@ -3,7 +3,7 @@
 import streamlit as st
 
 from itiviz.backend import evaluating
-from itiviz.figures import markup
+from itiviz.figures import NO_TOOLBAR, markup
 from itiviz.figures.amounts import data_curve
 from itiviz.steering.evaluation import comparisons, display
 from itiviz.steering.evaluation.protocol import Protocol
@@ -48,5 +48,5 @@ def section(steering: Steering, protocol: Protocol) -> None:
     st.caption(display.UNITS)
     work.judge_note(result)
     if subject == "data":
-        st.plotly_chart(data_curve(result), config={"displayModeBar": False})
+        st.plotly_chart(data_curve(result), config=NO_TOOLBAR)
     work.downloads(result)

@@ -7,6 +7,7 @@ import streamlit as st
 
 from itiviz.backend import evaluating
 from itiviz.core import limits
+from itiviz.figures import NO_TOOLBAR
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
 from itiviz.steering import strength
 from itiviz.steering.evaluation import display, sweeps
@@ -19,7 +20,6 @@ from itiviz.steering.shifts import Steering, describe, select
 from itiviz.ui import controls, demo, shell, text, view
 from itiviz.ui.evaluate import single, work
 
-_CHART = {"displayModeBar": False}
 _GOALS = {goal: NAMES[goal] for goal in ("mc2", "mc1", "true_info")}
 
 
@@ -130,7 +130,7 @@ def _charts(steering: Steering, grid: Grid, swept: Result | None, best: Result |
         if figure:
             clicked = partial(_clicked, key)
             column.plotly_chart(
-                figure, key=key, on_select=clicked, selection_mode="points", config=_CHART
+                figure, key=key, on_select=clicked, selection_mode="points", config=NO_TOOLBAR
             )
         else:
             with column:
