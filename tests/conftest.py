@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from tests import chat, tiny
 
 os.environ.setdefault("NUMBA_DISABLE_JIT", "1")  # Compiling UMAP takes far longer than a small run.
+os.environ.setdefault("NUMBA_NUM_THREADS", "1")  # Or UMAP gives torch every core, in every worker.
 
 settings.register_profile(
     "quick",

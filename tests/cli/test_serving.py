@@ -52,7 +52,7 @@ def test_prepare_measures_what_the_steer_page_shows(record, tiny_study):
 
 def test_columns_are_mapped_with_a_flag(run, record, tiny_folder, contrast_csv, tmp_path):
     (file := tmp_path / "a.csv").write_text(contrast_csv.read_text().replace("label", "Right?"))
-    assert "--column label=" in run("data", file)[2]
+    assert "--column question=" in run("data", file)[2]
     assert "OURS=THEIRS" in run("data", file, "--column", "label")[2]
     read = record("data", file, "--column", "label=right?")
     assert (read["rows"], record("data", read["path"])["positives"]) == (160, 80)
