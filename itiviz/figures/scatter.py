@@ -20,7 +20,7 @@ ColourBy = Literal["label", "category"]
 
 _GRID = 48
 _MAIN = 0.86
-# Plotly draws every point again to fit its margins, which only a legend of categories needs.
+# Plotly draws every point again to fit its margins, which only a legend that may wrap needs.
 _FRAME = {"l": 64, "r": 0, "t": 30, "b": 48, "autoexpand": False}
 
 
@@ -102,7 +102,7 @@ def with_paths(figure: go.Figure, paths: Sequence[TokenPath]) -> go.Figure:
             ],
             hoverinfo="text",
         )
-    return figure.update_layout(height=420)
+    return figure.update_layout(height=420, margin_autoexpand=True)
 
 
 def _groups(
