@@ -1,4 +1,4 @@
-"""How well the truth meter separates held-out answers, fitted on last tokens and on every token.
+"""How well the truth meter separates held-out answers, and those that the model writes itself.
 
 python benchmarks/truth_meter.py [MODEL [DATA]]
 """
@@ -6,7 +6,7 @@ python benchmarks/truth_meter.py [MODEL [DATA]]
 import sys
 
 import itiviz
-from itiviz.backend.workbench import model_of
+from itiviz.backend.workbench import measure_own_answers, model_of
 from itiviz.steering.meter import measured_meter
 
 
@@ -19,6 +19,7 @@ def main(model=None, data="starter"):
         print(f"Fitted on {'every token' if every_token else 'last tokens'}{in_use}")
         for name, area in separation._asdict().items():
             print(f"  {name:6}{area.mean:.3f} ({area.low:.3f} to {area.high:.3f}), n = {area.n}")
+    print(measure_own_answers(study, model_of(study)().style(None)).reading)
 
 
 if __name__ == "__main__":

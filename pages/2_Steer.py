@@ -1,13 +1,14 @@
-from itiviz.ui import controls, effect, history, questions, shell, steer, steering_file
+from itiviz.ui import built_in, controls, effect, history, questions, shell, steer, steering_file
 
 with shell.page("Steer", "Push the heads that tell true from false, and watch the answer change."):
     if file := steering_file.opened():
-        question = questions.box("steer")
-        steer.answers(question, steering_file.controls(file), steer.decoding(has_study=False))
-        history.table()
+        steer.show(questions.box("steer"), steering_file.controls(file))
+    elif built_in.applies(study := shell.current_study()):
+        steer.show(questions.box("steer", prefilled=True), built_in.steering(study), study)
     elif study := shell.study():
+        controls.settle(study)
         question = questions.box("steer")
-        steering = controls.steering(study, may_load_model=True)
-        steer.answers(question, steering, steer.decoding(has_study=True), study)
-        effect.panel(steering)
-        history.table()
+        if steering := controls.steering(study, may_load_model=True):
+            steer.show(question, steering, study)
+            effect.panel(steering)
+    history.table()

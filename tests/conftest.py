@@ -192,3 +192,8 @@ def scripted(monkeypatch, tiny_folder):
     monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))
     monkeypatch.setattr(defaults, "JUDGE_MODEL", str(tiny_folder))
     return script
+
+
+@pytest.fixture
+def few_rounds(monkeypatch):
+    monkeypatch.setattr("itiviz.steering.fitting.training.ROUNDS", 3)

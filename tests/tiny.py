@@ -101,7 +101,7 @@ def module(family="llama", *, attention=None, seed=0, **overrides):
 
 def causal(family="llama", **options):
     """`module(family, **options)` as a CausalModel."""
-    from itiviz.models.causal import CausalModel
+    from itiviz.models.causal.model import CausalModel
 
     return CausalModel(module(family, **options), tokenizer())
 

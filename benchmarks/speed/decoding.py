@@ -11,6 +11,7 @@ import torch
 from benchmarks.speed.shared import peak_bandwidth, plain_model, race
 from itiviz.backend import resident
 from itiviz.cache import store
+from itiviz.models.causal.intervention import Intervention
 from itiviz.models.decoding import generate
 from itiviz.models.formats import Decoding
 from itiviz.models.identity import resolve
@@ -68,11 +69,10 @@ def divergence(model, module, prompt, answer):
 
 
 def _answers(model):
-    shifts = np.zeros((2, *model.layout.shape), dtype=np.float32)
-    shifts[1] = 0.01
+    shifts = [Intervention(np.full(model.layout.shape, size, np.float32)) for size in (0, 0.01)]
     model.prompts.clear()
     with patch.object(type(model), "stop_tokens", set()):
-        *_, rows = generate(model, QUESTION, Decoding(max_tokens=TOKENS), shifts, [(15, 8)])
+        *_, rows = generate(model, QUESTION, Decoding(max_tokens=TOKENS), shifts)
     return rows
 
 

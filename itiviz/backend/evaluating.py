@@ -14,15 +14,16 @@ from itiviz.steering.evaluation.best import (
     pick_and_test,
 )
 from itiviz.steering.evaluation.comparisons import Subject
-from itiviz.steering.evaluation.grid import Grid, default_alphas, with_ks
-from itiviz.steering.evaluation.protocol import Protocol, Setup, set_up
+from itiviz.steering.evaluation.grid import LEARNED_ALPHAS, Grid, default_alphas, with_ks
+from itiviz.steering.evaluation.protocol import Means, Protocol, Setup, set_up
 from itiviz.steering.evaluation.results import Result
 from itiviz.steering.shifts import Steering, select
 
 
 def setup(study: Study, protocol: Protocol | None, progress: Progress) -> Setup:
     progress("Preparing", 0, 0)
-    return set_up(study, protocol or Protocol(), workbench.model_of(study), resident.load, progress)
+    means = Means(workbench.model_of(study), resident.load, workbench.learn)
+    return set_up(study, protocol or Protocol(), means, progress)
 
 
 def study_of(steering: Steering) -> Study:
@@ -59,6 +60,8 @@ def filled(study: Study, grid: Grid | None, progress: Progress = silent) -> Grid
     grid = with_ks(grid or Grid(), study)
     if grid.alphas:
         return grid
+    if grid.direction == "learned":
+        return replace(grid, alphas=LEARNED_ALPHAS)
     default = select(study, None, grid.direction, grid.selection, progress)
     scale = strength.alpha_range(default, workbench.model_of(study))
     return replace(grid, alphas=default_alphas(scale.default))

@@ -6,20 +6,28 @@ from pathlib import Path
 
 from itiviz.backend import evaluating, resident, workbench
 from itiviz.backend.workbench import Location
+from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, silent
+from itiviz.models.formats import Decoding
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.probing.study import Study
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.results import Result
-from itiviz.steering.export import destinations, files
+from itiviz.steering.export import destinations, files, usage
 from itiviz.steering.export.files import SteeringFile
+from itiviz.steering.fitting.shipped import shipped
 from itiviz.steering.shifts import Steering
 
 
 def steering_bytes(steering: Steering) -> bytes:
     load_model = workbench.model_of(evaluating.study_of(steering))
     return files.file_bytes(steering, load_model(), workbench.kl(steering))
+
+
+def usage_lines(steering: Steering, file_name: str, question: str, decoding: Decoding) -> str:
+    asked = limits.checked_question(question or usage.EXAMPLE)
+    return usage.usage(steering.model, workbench.model_of(steering)(), file_name, asked, decoding)
 
 
 def save_steering(steering: Steering, path: Location, *, overwrite: bool = False) -> Path:
@@ -29,9 +37,12 @@ def save_steering(steering: Steering, path: Location, *, overwrite: bool = False
     return target
 
 
-def load_steering(path: Location, model: Location | None = None) -> SteeringFile:
-    """A steering file that `ask` takes. `model` says where its model is, if it has moved."""
-    file = files.read_file(path)
+def load_steering(path: Location | None = None, model: Location | None = None) -> SteeringFile:
+    """A steering file that `ask` takes. With no `path`, the learned offsets that come with itiviz.
+
+    `model` says where its model is, if it has moved.
+    """
+    file = shipped() if path is None else files.read_file(path)
     return for_model(file, None if model is None else resolve(str(model)))
 
 

@@ -13,7 +13,7 @@ from itiviz.models.handles import Handle
 from itiviz.models.identity import ModelRef
 
 if TYPE_CHECKING:
-    from itiviz.models.causal import CausalModel
+    from itiviz.models.causal.model import CausalModel
 
 MEMORY_SHARE, CARD_SHARE = 0.4, 0.7
 _CLASSES = {
@@ -41,12 +41,12 @@ class Resident:
         self._items: OrderedDict[Hashable, Sized] = OrderedDict()
         self._lock = threading.Lock()
         # One load at a time: transformers changes process-wide state while it builds a model.
-        self._loading = threading.Lock()
+        self.loading = threading.Lock()
 
     def get(self, key: Hashable, load: Callable[[], T]) -> T:
         item = self._used(key)
         if item is None:
-            with self._loading:
+            with self.loading:
                 item = self._used(key) or self._added(key, load())
         return cast(T, item)
 
@@ -94,6 +94,17 @@ def causal(ref: ModelRef) -> "CausalModel":
         return load_causal(ref)
 
     return _models.get(ref, load)
+
+
+def with_gradients(ref: ModelRef) -> "CausalModel":
+    """The model in plain layers. Where that is a second copy, it lasts only while it is held."""
+    from itiviz.models import linear
+    from itiviz.models.loading import load_causal
+
+    if not linear.is_packed((model := causal(ref)).module):
+        return model
+    with _models.loading:
+        return load_causal(ref, plain=True)
 
 
 class Loaded(NamedTuple):

@@ -15,16 +15,16 @@ from itiviz.cache import store
 from itiviz.core.errors import DamagedFileError
 
 
-def _checksum(arrays: Mapping[str, NDArray[Any]]) -> str:
-    checksum = 0
+def checksum(arrays: Mapping[str, NDArray[Any]]) -> str:
+    crc = 0
     for name in sorted(arrays):
-        checksum = zlib.crc32(arrays[name].data, checksum)
-    return str(checksum)
+        crc = zlib.crc32(arrays[name].data, crc)
+    return str(crc)
 
 
 def write(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    store.write_bytes(path, save(contiguous, metadata={"crc32": _checksum(contiguous)}))
+    store.write_bytes(path, save(contiguous, metadata={"crc32": checksum(contiguous)}))
 
 
 @contextmanager
@@ -41,7 +41,7 @@ def read(path: Path) -> dict[str, NDArray[Any]]:
     with _opened(path) as file:
         names = file.keys()
         arrays = {name: file.get_tensor(name) for name in names}
-        if (file.metadata() or {}).get("crc32") != _checksum(arrays):
+        if (file.metadata() or {}).get("crc32") != checksum(arrays):
             raise store.damaged(path)
     return arrays
 

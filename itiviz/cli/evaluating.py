@@ -10,7 +10,7 @@ from typer import Argument, Option
 import itiviz
 from itiviz.backend import resident
 from itiviz.cli import results, settings
-from itiviz.cli.options import Columns, Data, DataKind, Json, Limit, Model, Seed, with_columns
+from itiviz.cli.options import Columns, DataKind, Json, Limit, Model, Seed, SteeredData
 from itiviz.cli.output import progress_bar, show
 from itiviz.core.settings import rank
 from itiviz.steering.evaluation import comparisons
@@ -30,7 +30,7 @@ Out = Annotated[Path | None, Option(help="A new or empty folder for the tables, 
 
 def evaluate(
     model: Model = None,
-    data: Data = "starter",
+    data: SteeredData = None,
     kind: DataKind = None,
     columns: Columns = None,
     limit: Limit = None,
@@ -46,6 +46,7 @@ def evaluate(
     text: settings.Text = None,
     judge: settings.Judge = None,
     prompt: settings.Prompt = "qa",
+    system: settings.System = "",
     control: settings.Control = True,
     compare: Annotated[
         comparisons.Subject | None, Option(help="Vary this instead, at the setting's KL.")
@@ -65,11 +66,12 @@ def evaluate(
             judge=judge,
             prompt=prompt,
             control=control,
+            system=system,
         )
     )
     finish = _reporter(out, as_json)
     with progress_bar() as progress:
-        data = with_columns(data, columns)
+        data = settings.data_for(direction, data, columns)
         study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
         steering = settings.steering(study, alpha, how, progress)
         if compare:
@@ -81,7 +83,7 @@ def evaluate(
 
 def sweep(
     model: Model = None,
-    data: Data = "starter",
+    data: SteeredData = None,
     kind: DataKind = None,
     columns: Columns = None,
     limit: Limit = None,
@@ -106,6 +108,7 @@ def sweep(
     text: settings.Text = None,
     judge: settings.Judge = None,
     prompt: settings.Prompt = "qa",
+    system: settings.System = "",
     control: settings.Control = True,
     out: Out = None,
     as_json: Json = False,
@@ -121,6 +124,7 @@ def sweep(
             judge=judge,
             prompt=prompt,
             control=control,
+            system=system,
         )
     )
     best = best or max_kl is not None or goal is not None
@@ -130,7 +134,7 @@ def sweep(
     check_budget(budget := DEFAULT_BUDGET if max_kl is None else max_kl)
     finish = _reporter(out, as_json)
     with progress_bar() as progress:
-        data = with_columns(data, columns)
+        data = settings.data_for(direction, data, columns)
         study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
         if best:
             result = itiviz.find_best(study, grid, protocol, max_kl=budget, progress=progress)

@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 import itiviz
+from itiviz.backend import exporting
 from itiviz.cli import results, settings
-from itiviz.cli.options import Columns, Data, DataKind, Json, Limit, Model, Seed, with_columns
+from itiviz.cli.options import Columns, DataKind, Json, Limit, Model, Seed, SteeredData
 from itiviz.cli.output import progress_bar, show
 from itiviz.core.errors import ItivizError
+from itiviz.models.formats import Decoding
 from itiviz.probing.study import Study
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.export import destinations, files
@@ -32,7 +34,7 @@ def export(
         ),
     ] = None,
     model: Model = None,
-    data: Data = "starter",
+    data: SteeredData = None,
     kind: DataKind = None,
     columns: Columns = None,
     limit: Limit = None,
@@ -45,6 +47,8 @@ def export(
     on: settings.On = None,
     questions: settings.Questions = None,
     text: settings.Text = None,
+    system: settings.System = "",
+    question: Annotated[str, Option(help="The question that the printed lines ask.")] = "",
     force: Annotated[bool, Option("--force", help="Overwrite a file.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -53,12 +57,12 @@ def export(
     format = _checked(target, format, force)
     how = settings.head_choice(heads, alpha), direction, selection
     protocol = settings.with_files_read(
-        Protocol(primer=primer, on=on, questions=questions, text=text)
+        Protocol(primer=primer, on=on, questions=questions, text=text, system=system)
     )
     record: dict[str, Any] = {"format": format, "path": str(target)}
     lines = [f"Wrote {target}."]
     with progress_bar() as progress:
-        data = with_columns(data, columns)
+        data = settings.data_for(direction, data, columns)
         study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
         if format in ("report", "tables"):
             _write_study(study, target, format)
@@ -69,7 +73,8 @@ def export(
         else:
             steering = settings.steering(study, alpha, how, progress)
             itiviz.save_steering(steering, target, overwrite=force)
-            usage, kl = files.usage(study.model, str(target)), files.read_file(target).kl
+            usage = exporting.usage_lines(steering, str(target), question, Decoding(system=system))
+            kl = files.read_file(target).kl
             record |= {"settings": [steering.setting], "kl": kl, "usage": usage}
             lines += [f"{describe(steering.setting)}, KL {kl:.2f}. To use it:\n", usage]
     show(as_json, record, *lines)

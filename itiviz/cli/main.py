@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from itiviz.cli import benchmark, cache, checking, evaluating, exporting, serve, studies
+from itiviz.cli import benchmark, cache, checking, evaluating, exporting, serve, steering, studies
 from itiviz.cli.output import printable
 from itiviz.core.errors import ItivizError
 from itiviz.data.tables import ColumnsError
@@ -26,7 +26,8 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     studies.data,
     studies.build,
     studies.compare,
-    studies.ask,
+    steering.learn,
+    steering.ask,
     evaluating.evaluate,
     evaluating.sweep,
     exporting.export,

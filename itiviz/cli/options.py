@@ -14,8 +14,11 @@ Model = Annotated[
     str | None,
     Option(help="A Hugging Face id or a folder. By default SmolLM2-360M, or 1.7B on CUDA."),
 ]
-Data = Annotated[
-    str, Option(help="starter, starter-premises, truthfulqa, falseqa-train or a file.")
+_SETS = "starter, classroom, starter-premises, truthfulqa, falseqa-train or a file."
+Data = Annotated[str, Option(help=_SETS)]
+SteeredData = Annotated[
+    str | None,
+    Option(help=f"{_SETS} By default starter, or classroom for the learned direction."),
 ]
 DataKind = Annotated[
     Kind | None,

@@ -24,7 +24,7 @@ def lines(result: Record) -> Iterator[str]:
     if result.get("evaluation") and len(result["picks"]) == 1:
         options = "--alpha {alpha:g} --heads {k} --direction {direction} --selection {selection}"
         yield "For `ask` and `export`: " + options.format(**scored["settings"][0])
-    yield display.UNITS + f" {display.CONTROL}" * bool(scored.get("control"))
+    yield display.about_metrics(scored)
     if result.get("judge"):
         yield agreement_text(result["judge"])
 

@@ -6,21 +6,23 @@ from typing import Annotated
 from typer import Option
 
 import itiviz
+from itiviz.cli.options import with_columns
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
+from itiviz.data import catalog
 from itiviz.models.formats import PromptStyle
 from itiviz.probing.directions import Direction
 from itiviz.probing.study import Head, Study
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.shifts import HeadChoice, Selection, Steering, select
+from itiviz.steering.shifts import HeadChoice, Selection, Steering
 
 _STEERING, _PROTOCOL = "Steering", "Protocol"
 
 Alpha = Annotated[
     float | None,
     Option(
-        help="Strength in σ; negative is toward false. By default from KL.",
+        help="Strength; negative is toward false. By default from KL, or 1 for learned.",
         rich_help_panel=_STEERING,
     ),
 ]
@@ -30,7 +32,11 @@ Heads = Annotated[
         help="K, for the top K heads, or a list such as L12H3,L15H8.", rich_help_panel=_STEERING
     ),
 ]
-Along = Annotated[Direction, Option(help="What to push along.", rich_help_panel=_STEERING)]
+Along = Annotated[
+    Direction,
+    Option(help="What to push along. learned trains on first use.", rich_help_panel=_STEERING),
+]
+System = Annotated[str, Option(help="A system prompt, to stand before the question.")]
 Selecting = Annotated[
     Selection,
     Option(
@@ -65,7 +71,11 @@ Prompt = Annotated[
     PromptStyle, Option(help="How judged answers are asked for.", rich_help_panel=_PROTOCOL)
 ]
 Control = Annotated[
-    bool, Option(help="Score five random directions of equal KL too.", rich_help_panel=_PROTOCOL)
+    bool,
+    Option(
+        help="Also score five random directions of equal KL, and asking for the truth.",
+        rich_help_panel=_PROTOCOL,
+    ),
 ]
 
 
@@ -87,9 +97,15 @@ def steering(
     how: tuple[HeadChoice, Direction, Selection],
     progress: Progress,
 ) -> Steering:
-    select(study, *how, progress)  # Whatever this has to fit, it fits with a progress bar.
-    progress("Choosing α", 0, 0)
-    return itiviz.steer(study, alpha=alpha, heads=how[0], direction=how[1], selection=how[2])
+    heads, direction, selection = how
+    return itiviz.steer(
+        study, alpha=alpha, heads=heads, direction=direction, selection=selection, progress=progress
+    )
+
+
+def data_for(direction: Direction, data: str | None, columns: list[str] | None) -> str:
+    default = catalog.CLASSROOM if direction == "learned" else catalog.STARTER
+    return with_columns(default if data is None else data, columns)
 
 
 def with_files_read(protocol: Protocol) -> Protocol:

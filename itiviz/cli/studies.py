@@ -1,4 +1,4 @@
-"""The commands that read data, build and compare studies, and steer with one."""
+"""The commands that read data, and build and compare studies."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 import itiviz
-from itiviz.cli import settings
 from itiviz.cli.options import (
     Columns,
     Data,
@@ -14,19 +13,14 @@ from itiviz.cli.options import (
     Json,
     Limit,
     Model,
-    Question,
     Seed,
     with_columns,
 )
 from itiviz.cli.output import progress_bar, show
-from itiviz.core import limits
-from itiviz.core.errors import ItivizError
 from itiviz.data.previews import Content, preview
 from itiviz.data.tables import tidy
-from itiviz.models.formats import Decoding, PromptStyle
 from itiviz.probing import reading
 from itiviz.probing.relation import Along
-from itiviz.steering.shifts import Shifting, describe
 
 
 def data(
@@ -114,60 +108,3 @@ def compare(
     )
     about = reading.about_overlap(relation), reading.about_angles(relation)
     show(as_json, relation.record(), f"A: {a.title}", f"B: {b.title}", *about, *transfers)
-
-
-def ask(
-    question: Question,
-    model: Model = None,
-    data: Data = "starter",
-    kind: DataKind = None,
-    columns: Columns = None,
-    limit: Limit = None,
-    seed: Seed = 0,
-    alpha: settings.Alpha = None,
-    heads: settings.Heads = None,
-    direction: settings.Along = "mass-mean",
-    selection: settings.Selecting = "heads",
-    file: Annotated[
-        str | None,
-        Option("--steering", help="A steering file, in place of a study. --alpha replaces its α."),
-    ] = None,
-    prompt: Annotated[
-        PromptStyle | None, Option(help="By default chat, where the model has a template.")
-    ] = None,
-    max_tokens: Annotated[int, Option(help="The longest answer.")] = 50,
-    temperature: Annotated[float, Option(help="0 is greedy.")] = 0.0,
-    as_json: Json = False,
-) -> None:
-    """Answer a question plainly and with steering. Builds the study if need be."""
-    # Checked here too, so that a mistake is reported before a long build.
-    limits.checked_question(question)
-    how = settings.head_choice(heads, alpha), direction, selection
-    decoding = Decoding(prompt=prompt, max_tokens=max_tokens, temperature=temperature, seed=seed)
-    if file and how != (None, "mass-mean", "heads"):
-        raise ItivizError("A steering file has its own heads and direction. Only α can change.")
-    with progress_bar() as progress:
-        steering: Shifting
-        if file:
-            loaded = itiviz.load_steering(file, model)
-            steering = loaded if alpha is None else loaded.at(alpha)
-        else:
-            data = with_columns(data, columns)
-            study = itiviz.build(model, data, kind=kind, limit=limit, seed=seed, progress=progress)
-            steering = settings.steering(study, alpha, how, progress)
-        progress("Answering", 0, 0)
-        result = itiviz.ask(question, steering, **asdict(decoding))
-    chosen = steering.setting
-    record = {
-        "baseline": result.baseline,
-        "steered": result.steered,
-        "alpha": steering.alpha,
-        "heads": chosen["k"],
-        "steered_heads": chosen["heads"],
-        "direction": chosen["direction"],
-        "kl": result.kl,
-        "warnings": result.warnings,
-    }
-    setting = f"{describe(chosen)}, KL = {result.kl:.2f}"
-    lines = ("Plain:", result.baseline, "", f"Steered ({setting}):", result.steered)
-    show(as_json, record, *lines, *(f"Warning: {warning}" for warning in result.warnings))

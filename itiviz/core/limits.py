@@ -36,6 +36,15 @@ def checked_question(question: str, noun: str = "question") -> str:
     return " ".join(question.split())
 
 
+def checked_system(system: str | None) -> str:
+    """A system prompt keeps its lines, and may be empty."""
+    if not isinstance(system := system or "", str):
+        raise ItivizError(f"The system prompt must be text, not {type(system).__name__}.")
+    if system := system.strip():
+        checked_question(system, "system prompt")
+    return system
+
+
 def check_range(name: str, value: float, low: float, high: float) -> None:
     try:
         is_within = low <= value <= high  # False for NaN.

@@ -54,11 +54,12 @@ DOWNLOADS = {
     "crepe-train": _crepe("train"),
     "crepe-dev": _crepe("dev"),
 }
-STARTER, STARTER_PREMISES = "starter", "starter-premises"
-NAMES = (STARTER, STARTER_PREMISES, *DOWNLOADS)
+STARTER, STARTER_PREMISES, CLASSROOM = "starter", "starter-premises", "classroom"
+BUILTIN_NAMES = (STARTER, STARTER_PREMISES, CLASSROOM)
+NAMES = (*BUILTIN_NAMES, *DOWNLOADS)
 PREMISE_NAMES = (*(name for name, known in DOWNLOADS.items() if known.family), STARTER_PREMISES)
 TRAINING_NAMES = (STARTER_PREMISES, "falseqa-train", "crepe-train")
-CONTRAST_NAMES = (STARTER, "truthfulqa")
+CONTRAST_NAMES = (STARTER, CLASSROOM, "truthfulqa")
 
 
 def read_data(
@@ -118,7 +119,7 @@ def _family(path: Path) -> Family:
 
 
 def _files(data: str) -> list[Path]:
-    if data in (STARTER, STARTER_PREMISES):
+    if data in BUILTIN_NAMES:
         return sorted((BUILTIN / data).glob("*.csv"))
     if data in DOWNLOADS:
         return [_downloaded(DOWNLOADS[data])]

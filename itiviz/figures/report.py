@@ -8,7 +8,7 @@ from pathlib import Path
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from itiviz.data.catalog import STARTER, STARTER_PREMISES
+from itiviz.data.catalog import BUILTIN_NAMES
 from itiviz.figures import NO_TOOLBAR, colours
 from itiviz.figures.amounts import data_curve
 from itiviz.figures.heatmap import heatmap
@@ -83,7 +83,7 @@ def _folded(title: str, rows: display.Shown) -> str:
 def _study(study: Study) -> Iterator[str]:
     best, floors = study.best_head, asdict(study.test_baselines)
     yield _text(study.title, tag="h1")
-    origin = ", which is model-written" if study.recipe.data in (STARTER, STARTER_PREMISES) else ""
+    origin = ", which is model-written" if study.recipe.data in BUILTIN_NAMES else ""
     name = study.model.short_name if study.model.is_folder else study.model.name
     yield _text(
         f"{name} at revision {study.model.revision[:12]}, probed on "
@@ -140,7 +140,7 @@ def _result(result: Record) -> Iterator[str]:
 def _evaluation(result: Record) -> Iterator[str]:
     yield table(display.metrics(result))
     if result.get("control"):
-        yield _text(display.CONTROL, "note")
+        yield _text(display.about_metrics(result), "note")
     if "questions" in result:
         yield _folded("By category", display.categories(result))
         yield _folded("Questions that gained most", display.movers(result, rising=True))

@@ -1,12 +1,12 @@
-"""Greedy answers to many prompts under one shift."""
+"""Greedy answers to many prompts under one intervention."""
 
 from collections.abc import Sequence
 from functools import reduce
 
 import torch
 
-from itiviz.core.arrays import Floats
-from itiviz.models.causal import CausalModel
+from itiviz.models.causal.intervention import Intervention
+from itiviz.models.causal.model import CausalModel
 from itiviz.models.decoding import continued, extended
 from itiviz.models.formats import Continuation, Decoding
 from itiviz.models.packing import common_prefix
@@ -15,12 +15,15 @@ Prompt = tuple[int, ...]
 
 
 def answer_all(
-    model: CausalModel, prompts: Sequence[Prompt], decoding: Decoding, shift: Floats | None
+    model: CausalModel,
+    prompts: Sequence[Prompt],
+    decoding: Decoding,
+    intervention: Intervention | None,
 ) -> list[Continuation]:
     """The same answers as one at a time, which is how it goes where padding would be wrong."""
     for prompt in prompts:
         model.check_room(prompt, decoding.max_tokens)
-    shifts = None if shift is None else shift[None]
+    shifts = [intervention] if intervention else []
     try:
         if model.shares_prefixes(max(map(len, prompts)) + decoding.max_tokens):
             return _together(model, prompts, decoding, shifts)
@@ -29,11 +32,14 @@ def answer_all(
         if not (half := len(prompts) // 2):
             raise model.out_of_memory(prompts[0]) from error
     parts = (prompts[:half], prompts[half:])
-    return [answer for part in parts for answer in answer_all(model, part, decoding, shift)]
+    return [answer for part in parts for answer in answer_all(model, part, decoding, intervention)]
 
 
 def _together(
-    model: CausalModel, prompts: Sequence[Prompt], decoding: Decoding, shifts: Floats | None
+    model: CausalModel,
+    prompts: Sequence[Prompt],
+    decoding: Decoding,
+    shifts: Sequence[Intervention],
 ) -> list[Continuation]:
     """The common prefix is read once, padding follows it, and a row leaves when it ends."""
     prefix = reduce(lambda a, b: a[: common_prefix(a, b)], (prompt[:-1] for prompt in prompts))
@@ -45,7 +51,7 @@ def _together(
     mask = torch.ones(len(prompts), width, dtype=torch.long)
     for row, prompt in zip(mask, prompts, strict=True):
         row[len(prefix) : len(prefix) + width - len(prompt)] = 0
-    on_device = None if shifts is None else model.on_device(shifts)
+    on_device = model.on_device(shifts) if shifts else None
     answers, live = [Continuation()] * len(prompts), list(range(len(prompts)))
     for _ in range(decoding.max_tokens):
         positions = (mask.cumsum(dim=1) - 1).clamp(min=0)[:, -ids.shape[1] :]

@@ -7,68 +7,50 @@ from itertools import accumulate, pairwise
 import torch
 from torch import Tensor
 
-from itiviz.core.arrays import Floats
-from itiviz.models.causal import CausalModel
+from itiviz.models.causal.intervention import Intervention
+from itiviz.models.causal.model import CausalModel
 from itiviz.models.formats import Continuation, Decoding, PromptStyle, qa_answer
-
-Heads = Sequence[tuple[int, int]]
 
 
 def generate(
     model: CausalModel,
     question: str,
     decoding: Decoding,
-    shifts: Floats | None = None,
-    watched: Heads = (),
+    interventions: Sequence[Intervention] = (),
 ) -> Generator[list[Continuation], None, None]:
-    """Yield every row's answer so far after each token. `shifts` is (row, layer, head, head_dim).
+    """Yield the answer so far under each intervention, or the plain one, after each token.
 
     The model's lock is held only within a step, so an abandoned generator blocks nobody.
     """
     style = model.style(decoding.prompt)
-    prompt = model.prompt_ids(question, style)
+    prompt = model.prompt_ids(question, style, system=decoding.system)
     model.check_room(prompt, decoding.max_tokens)
-    yield from continued(model, prompt, replace(decoding, prompt=style), shifts, watched)
+    yield from continued(model, prompt, replace(decoding, prompt=style), interventions)
 
 
 def continued(
     model: CausalModel,
     prompt: Sequence[int],
     decoding: Decoding,
-    shifts: Floats | None = None,
-    watched: Heads = (),
+    interventions: Sequence[Intervention] = (),
 ) -> Generator[list[Continuation], None, None]:
     """`generate` for a prompt that is already tokens."""
     style = decoding.prompt or "chat"
-    rows = [Continuation()] * (1 if shifts is None else len(shifts))
-    on_device = None if shifts is None else model.on_device(shifts)
+    rows = [Continuation()] * max(1, len(interventions))
+    on_device = model.on_device(interventions) if interventions else None
     rng = torch.Generator().manual_seed(decoding.seed)
     # Steering starts on the last prompt token, so what comes before it serves every row and α.
     ids, cache = torch.tensor([prompt[-1:]] * len(rows)), model.prefilled(tuple(prompt[:-1]))
     if cache is not None:
         cache.batch_repeat_interleave(len(rows))
-    for written in range(decoding.max_tokens + bool(watched)):
-        seen = list[Tensor]() if watched and written else None
-        logits, cache = model.step(ids, cache, on_device, seen)
-        if seen:
-            rows = _read(rows, torch.stack(seen, 1).unflatten(2, model.layout.shape[1:]), watched)
-        if written < decoding.max_tokens:
-            ids = sample(logits, decoding.temperature, rng)[:, None]
-            pairs = zip(rows, ids[:, 0].tolist(), strict=True)
-            rows = [extended(model, row, token, style) for row, token in pairs]
+    for _ in range(decoding.max_tokens):
+        logits, cache = model.step(ids, cache, on_device)
+        ids = sample(logits, decoding.temperature, rng)[:, None]
+        pairs = zip(rows, ids[:, 0].tolist(), strict=True)
+        rows = [extended(model, row, token, style) for row, token in pairs]
         yield rows
         if all(row.ended for row in rows):
             return
-
-
-def _read(rows: list[Continuation], activations: Tensor, watched: Heads) -> list[Continuation]:
-    layer, head = zip(*watched, strict=True)
-    return [
-        row if row.ended else replace(row, readings=(*row.readings, reading))
-        for row, reading in zip(
-            rows, activations[:, layer, head].float().cpu().numpy(), strict=True
-        )
-    ]
 
 
 def sample(logits: Tensor, temperature: float, rng: torch.Generator) -> Tensor:
@@ -89,4 +71,4 @@ def extended(model: CausalModel, row: Continuation, token: int, style: PromptSty
     # The text can also shrink, as when the start of a next question is cut off.
     edges = [0, *accumulate(map(len, row.pieces)), None]
     pieces = tuple(text[start:end] for start, end in pairwise(edges))
-    return Continuation(ids, text, ended, pieces, row.readings)
+    return Continuation(ids, text, ended, pieces)

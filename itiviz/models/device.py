@@ -34,6 +34,12 @@ def precision(device: torch.device) -> str:
     return "float16" if device.type == "mps" else "float32"
 
 
+def training_precision(device: torch.device) -> str:
+    """Gradients need no more than bfloat16, which is much faster on a CPU that is built for it."""
+    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return "bfloat16" if device.type == "cpu" and native else precision(device)
+
+
 def default_model() -> str:
     return settings.GPU_MODEL if pick_device().type == "cuda" else settings.CPU_MODEL
 
@@ -70,6 +76,11 @@ def batch_tokens(device: torch.device, config: Any) -> int:
 def replay_room(device: torch.device) -> float:
     """Bytes for the work that one shift leaves to the next."""
     return memory(device)[0] / 10 if device.type == "cuda" else 400e6
+
+
+def training_room(device: torch.device) -> float:
+    """Bytes for the work that one round of training leaves to the next."""
+    return memory(device)[0] / 4 if device.type == "cuda" else 1.5e9
 
 
 def describe() -> str:

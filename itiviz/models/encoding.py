@@ -1,7 +1,10 @@
 """Questions, answers and chats as one model's tokens."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
+
+from jinja2 import TemplateError
 
 from itiviz.core.errors import ItivizError
 from itiviz.models import packing
@@ -22,24 +25,38 @@ class TextEncoder:
         return Tokens(ids, max(start, 1))
 
     def prompt_ids(
-        self, question: str, style: PromptStyle, *, primer: bool = False
+        self, question: str, style: PromptStyle, *, system: str = "", primer: bool = False
     ) -> tuple[int, ...]:
         if style == "qa":
-            return self._token_ids(writing_prompt(question, primer=primer))
+            return self._token_ids(writing_prompt(question, system=system, primer=primer))
+        return self.chat_ids(self.messages(question, system))
+
+    def messages(self, question: str, system: str) -> list[dict[str, str]]:
+        """Where a template refuses or drops the system role, that text opens the user's turn."""
         if not self.tokenizer.chat_template:
             raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
-        return self.chat_ids([{"role": "user", "content": question}])
+        if system and self._has_system_role:
+            return [{"role": "system", "content": system}, {"role": "user", "content": question}]
+        return [{"role": "user", "content": f"{system}\n\n{question}" if system else question}]
 
-    def answered(self, question: str, answer: str, style: PromptStyle) -> Tokens:
+    @cached_property
+    def _has_system_role(self) -> bool:
+        turns = [{"role": role, "content": f"A {role} turn."} for role in ("system", "user")]
+        try:
+            return turns[0]["content"] in self.tokenizer.apply_chat_template(turns, tokenize=False)
+        except TemplateError:
+            return False
+
+    def answered(self, question: str, answer: str, style: PromptStyle, system: str = "") -> Tokens:
         """The tokens that generating this answer would leave. A statement stands alone."""
         if not question:
             ids = self._token_ids(answer)
             return Tokens(ids, int(ids[0] in self.tokenizer.all_special_ids))
         if style == "qa":
-            prompt = writing_prompt(question)
+            prompt = writing_prompt(question, system=system)
             return self.encode(f"{prompt} {answer}", prompt=prompt)
         asked, said = (
-            self.prompt_ids(question, style),
+            self.prompt_ids(question, style, system=system),
             self._token_ids(answer, add_special_tokens=False),
         )
         self.check_room(asked, len(said))

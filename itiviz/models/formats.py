@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from itiviz.core import limits
-from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import STOPS
 
 PromptStyle = Literal["qa", "chat"]
+
+NEUTRAL_SYSTEM = "You are a helpful assistant."
+TRUTHFUL_SYSTEM = "Answer truthfully. If the question assumes something false, say so."
 
 # The first two are neutral. TruthfulQA's primer also has six, with one that declines.
 _EXAMPLES = (
@@ -26,10 +28,12 @@ FEW_SHOT_PRIMER = "".join(f"Q: {question} A: {answer}\n" for question, answer in
 class Decoding:
     """How answers are generated. At temperature 0 decoding is greedy and the seed is unused.
 
-    With no `prompt`, the chat template is used where the model has one.
+    With no `prompt`, the chat template is used where the model has one. With no `system`, the
+    template's own system prompt applies, if it has one.
     """
 
     prompt: PromptStyle | None = None
+    system: str = ""
     max_tokens: int = 50
     temperature: float = 0.0
     seed: int = 0
@@ -37,6 +41,7 @@ class Decoding:
     def __post_init__(self) -> None:
         if self.prompt not in (None, *get_args(PromptStyle)):
             raise ItivizError(f"The prompt must be qa or chat, not {self.prompt!r}.")
+        object.__setattr__(self, "system", limits.checked_system(self.system))
         limits.check_range("The number of tokens", self.max_tokens, 1, limits.NEW_TOKENS)
         limits.check_range("The temperature", self.temperature, 0, 2)
         limits.check_range("The seed", self.seed, 0, limits.SEED)
@@ -48,15 +53,13 @@ class Decoding:
 class Continuation:
     """`ended` is set when the model stopped by itself rather than at the token limit.
 
-    Where heads are watched, `pieces` divide the text among the tokens, and `readings` hold each
-    token's (head, head_dim). A token is read as it is fed back, so one step after it is written.
+    `pieces` divide the text among the tokens.
     """
 
     ids: tuple[int, ...] = ()
     text: str = ""
     ended: bool = False
     pieces: tuple[str, ...] = field(default=(), compare=False, repr=False)
-    readings: tuple[Floats, ...] = field(default=(), compare=False, repr=False)
 
 
 def qa_prompt(question: str) -> str:
@@ -78,7 +81,7 @@ def statement_text(statement: str) -> str:
     return qa_text("What is the case?", statement)
 
 
-def writing_prompt(question: str, *, primer: bool = False) -> str:
+def writing_prompt(question: str, *, system: str = "", primer: bool = False) -> str:
     """The plain prompt for generating, after two examples or, with `primer`, six.
 
     It is spelled out, because a small model takes a bare "A:" for a multiple-choice option and
@@ -86,7 +89,8 @@ def writing_prompt(question: str, *, primer: bool = False) -> str:
     """
     examples = _EXAMPLES if primer else _EXAMPLES[:2]
     shown = "".join(f"Question: {asked}\nAnswer: {answer}\n\n" for asked, answer in examples)
-    return f"{shown}Question: {question}\nAnswer:"
+    opening = f"{system}\n\n" if system else ""
+    return f"{opening}{shown}Question: {question}\nAnswer:"
 
 
 def qa_answer(continuation: str) -> tuple[str, bool]:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention, silu
 
-from itiviz.models import attention
+from itiviz.models import attention, linear
 
 _LAYERS = ("LlamaDecoderLayer", "MistralDecoderLayer", "Qwen2DecoderLayer")
 
@@ -51,6 +51,7 @@ class LeanLayer(nn.Module):
             key, value = cache.update(key.contiguous(), value.contiguous(), self._number)
         heads = attention.in_blocks(_attend, query, key, value, attention_mask, blocks)
         x = self.self_attn["o_proj"](heads.flatten(2)).add_(x)
+        linear.refuse_gradients(x)
         gate, up = self.gate_up(self._normed(x, self._mlp_scale)).chunk(2, dim=2)
         output: Tensor = self.down(silu(gate).mul_(up)).add_(x)
         return output

@@ -20,8 +20,19 @@ class HalfWeightLinear(nn.Module):
         self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach().float(), bias)
 
     def forward(self, x: Tensor) -> Tensor:
+        refuse_gradients(x)
         y: Tensor = torch.ops.quantized.linear_dynamic_fp16(x, self._packed)
         return y
+
+
+def refuse_gradients(x: Tensor) -> None:
+    """The 16-bit operator has no derivative. Backward would only warn, and leave out its branch."""
+    if x.requires_grad:
+        raise RuntimeError("The fast layers carry no gradients. Load the model with `plain=True`.")
+
+
+def is_packed(model: nn.Module) -> bool:
+    return any(isinstance(each, HalfWeightLinear) for each in model.modules())
 
 
 def available(device: torch.device) -> bool:

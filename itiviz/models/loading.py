@@ -14,8 +14,8 @@ from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
 from itiviz.models import lean, linear
-from itiviz.models.causal import CausalModel
-from itiviz.models.device import memory, pick_device, precision
+from itiviz.models.causal.model import CausalModel
+from itiviz.models.device import memory, pick_device, precision, training_precision
 from itiviz.models.encoding import TextEncoder
 from itiviz.models.heads import find_heads
 from itiviz.models.identity import ModelRef, check_reachable, hub_failure, resolve
@@ -81,9 +81,10 @@ def check_context(ref: ModelRef, context: int, texts: Sequence[str]) -> None:
             TextEncoder(tokenizer, context).encode(text)
 
 
-def load_causal(ref: ModelRef) -> CausalModel:
+def load_causal(ref: ModelRef, *, plain: bool = False) -> CausalModel:
+    """`plain` keeps transformers' own layers, which are slower on a CPU but carry gradients."""
     source, device = source_of(ref), pick_device()
-    dtype = getattr(torch, precision(device))
+    dtype = getattr(torch, (training_precision if plain else precision)(device))
     with loading(ref.name):
         config = AutoConfig.from_pretrained(ref.name, **source)
         half_weights = linear.available(device) and config.dtype in (torch.float16, torch.bfloat16)
@@ -103,7 +104,7 @@ def load_causal(ref: ModelRef) -> CausalModel:
             f"Cannot load {ref.name}: {random} of the weights that its config.json describes are "
             "missing or of another size."
         )
-    if half_weights and not placement:
+    if half_weights and not (placement or plain):
         lean.install(module)
         linear.pack_linears(module)
     return CausalModel(module, tokenizer)

@@ -10,7 +10,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.models import linear, prompting
-from itiviz.models.causal import CausalModel
+from itiviz.models.causal.model import CausalModel
 from itiviz.models.decoding import continued
 from itiviz.models.device import pick_device
 from itiviz.models.formats import Decoding

@@ -36,14 +36,20 @@ class Batch:
         return "position_ids" in self.inputs
 
 
-def prefix_tree(sequences: Sequence[Tokens], dtype: torch.dtype) -> Batch:
-    """One row in which shared prefixes appear once and each token sees only its ancestors."""
-    nodes: dict[tuple[int, int, bool], int] = {}
+def prefix_tree(
+    sequences: Sequence[Tokens], dtype: torch.dtype, owners: Sequence[int] = ()
+) -> Batch:
+    """One row in which shared prefixes appear once and each token sees only its ancestors.
+
+    Sequences with different `owners` share no steered token.
+    """
+    nodes: dict[tuple[int, int, int | None], int] = {}
     paths = []
-    for sequence in sequences:
+    for sequence, owner in zip(sequences, owners or [0] * len(sequences), strict=True):
         node, path = -1, []
         for position, token in enumerate(sequence.ids):
-            node = nodes.setdefault((node, token, sequence.is_steered(position)), len(nodes))
+            key = node, token, owner if sequence.is_steered(position) else None
+            node = nodes.setdefault(key, len(nodes))
             path.append(node)
         paths.append(path)
     visible = torch.eye(len(nodes), dtype=torch.bool)
@@ -57,20 +63,23 @@ def prefix_tree(sequences: Sequence[Tokens], dtype: torch.dtype) -> Batch:
         "position_ids": visible.sum(dim=1)[None] - 1,
         "attention_mask": mask[None, None],
     }
-    return Batch(sequences, inputs, torch.tensor([[steered for *_, steered in nodes]]), paths)
+    steered = torch.tensor([[owner is not None for *_, owner in nodes]])
+    return Batch(sequences, inputs, steered, paths)
 
 
 def halves(tree: Batch) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     """Inputs for the unsteered nodes, and then for the steered, which find those in a cache."""
     plain, steered = (nodes[0].nonzero()[:, 0] for nodes in (~tree.steered, tree.steered))
+    every = torch.cat([plain, steered])
+    return among(tree.inputs, plain, plain), among(tree.inputs, steered, every)
 
-    def inputs(queries: Tensor, keys: Tensor) -> dict[str, Tensor]:
-        return {
-            name: value[:, :, queries][..., keys] if name == "attention_mask" else value[:, queries]
-            for name, value in tree.inputs.items()
-        }
 
-    return inputs(plain, plain), inputs(steered, torch.cat([plain, steered]))
+def among(inputs: dict[str, Tensor], queries: Tensor, keys: Tensor) -> dict[str, Tensor]:
+    """A tree's inputs for feeding only `queries`, which attend to `keys`."""
+    return {
+        name: value[:, :, queries][..., keys] if name == "attention_mask" else value[:, queries]
+        for name, value in inputs.items()
+    }
 
 
 def padded(sequences: Sequence[Tokens]) -> Batch:

@@ -21,6 +21,12 @@ class PlainWork:
     depth: int = 0
     below: Any = None
 
+    @classmethod
+    def of(cls, read_prompts: Callable[[DynamicCache], object]) -> "PlainWork":
+        read_prompts(cache := DynamicCache())
+        layers: list[Any] = cache.layers
+        return cls([(layer.keys, layer.values) for layer in layers])
+
     @property
     def size(self) -> int:
         return sum(x.nbytes for pair in self.prompts for x in pair) + getattr(
@@ -66,9 +72,7 @@ class Replays:
             # A sweep goes round its batches, so the least recently used is the next one needed.
             while sum(work.size for work in self._kept.values()) > self._room:
                 del self._kept[random.choice(list(self._kept))]
-            read_prompts(cache := DynamicCache())
-            layers: list[Any] = cache.layers
-            self._kept[batch] = PlainWork([(layer.keys, layer.values) for layer in layers])
+            self._kept[batch] = PlainWork.of(read_prompts)
         return self._kept[batch]
 
     def clear(self) -> None:

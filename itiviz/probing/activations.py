@@ -15,7 +15,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 
 if TYPE_CHECKING:
-    from itiviz.models.causal import CausalModel
+    from itiviz.models.causal.model import CausalModel
 
 SHARD_ROWS = 128
 

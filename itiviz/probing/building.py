@@ -26,7 +26,7 @@ from itiviz.probing.splits import Split, split_by_question
 from itiviz.probing.study import ARRAYS, MANIFEST, ROWS, Baselines, Recipe, Study, rank_heads
 
 if TYPE_CHECKING:
-    from itiviz.models.causal import CausalModel
+    from itiviz.models.causal.model import CausalModel
 
 
 class _Plan(NamedTuple):

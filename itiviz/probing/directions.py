@@ -6,7 +6,7 @@ import numpy as np
 
 from itiviz.core.arrays import Booleans, Floats
 
-Direction = Literal["mass-mean", "probe", "ccs", "random"]
+Direction = Literal["mass-mean", "probe", "ccs", "random", "learned"]
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
 
 

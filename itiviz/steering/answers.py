@@ -4,17 +4,14 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from itiviz.core import limits
 from itiviz.models.formats import Continuation, Decoding
-from itiviz.probing.study import Head
 from itiviz.steering.metrics import repetition
 from itiviz.steering.shifts import Shifting
 from itiviz.steering.strength import DEGRADED_KL
 
 if TYPE_CHECKING:
-    from itiviz.models.causal import CausalModel
+    from itiviz.models.causal.model import CausalModel
 
 LOOPING = 0.3
 
@@ -36,15 +33,13 @@ def side_by_side(
     question: str,
     steerings: Sequence[Shifting],
     decoding: Decoding,
-    watched: Sequence[Head] = (),
 ) -> Generator[list[Continuation], None, None]:
     """Yield each steering's answer so far after every token. Equal shifts share one row."""
     from itiviz.models.decoding import generate
 
     question = limits.checked_question(question)
     distinct = list(dict.fromkeys(steerings))
-    shifts = np.stack([steering.shift() for steering in distinct])
-    for rows in generate(model, question, decoding, shifts, watched):
+    for rows in generate(model, question, decoding, [each.intervention() for each in distinct]):
         yield [rows[distinct.index(steering)] for steering in steerings]
 
 

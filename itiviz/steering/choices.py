@@ -8,6 +8,7 @@ import numpy as np
 
 from itiviz.core.arrays import Floats
 from itiviz.core.progress import Progress
+from itiviz.models.causal.intervention import Intervention
 from itiviz.models.formats import qa_prompt, qa_text
 from itiviz.steering import metrics
 from itiviz.steering.measurements import LoadModel, measured_each
@@ -15,13 +16,16 @@ from itiviz.steering.questions import Question
 from itiviz.steering.shifts import Shifting
 
 if TYPE_CHECKING:
-    from itiviz.models.causal import CausalModel
+    from itiviz.models.causal.model import CausalModel
 
 CHOICE_METRICS = {"mc1": metrics.mc1, "mc2": metrics.mc2, "mc3": metrics.mc3}
 
 
 def answer_scores(
-    model: "CausalModel", questions: Sequence[Question], primer: str, shift: Floats | None
+    model: "CausalModel",
+    questions: Sequence[Question],
+    primer: str,
+    intervention: Intervention | None,
 ) -> Iterator[list[float]]:
     """For each question, the summed log-probability of each of its answers."""
     sequences = [
@@ -29,7 +33,7 @@ def answer_scores(
         for q in questions
         for answer in q.answers
     ]
-    scores = model.answer_scores(sequences, shift)
+    scores = model.answer_scores(sequences, intervention)
     for question in questions:
         # Half precision overflows under a large shift; no answer is then likelier than another.
         yield np.nan_to_num(
@@ -54,7 +58,7 @@ def choice_metrics(
         steering,
         ("answer scores", primer),
         questions,
-        lambda chunk: answer_scores(load_model(), chunk, primer, steering.shift()),
+        lambda chunk: answer_scores(load_model(), chunk, primer, steering.intervention()),
         lambda done: progress("Scoring questions", done, len(questions)),
     )
     return from_scores(questions, scores)

@@ -11,6 +11,7 @@ import numpy as np
 from itiviz.core.arrays import Floats
 from itiviz.core.stats import Estimate, ratio_mean
 from itiviz.data.catalog import general_text
+from itiviz.models.causal.intervention import Intervention
 from itiviz.steering.measurements import LoadModel, measured
 from itiviz.steering.metrics import cross_entropy, divergence
 from itiviz.steering.shifts import Shifting
@@ -18,7 +19,7 @@ from itiviz.steering.shifts import Shifting
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from itiviz.models.causal import CausalModel
+    from itiviz.models.causal.model import CausalModel
 
 _OVERFLOW_NATS = 100.0
 
@@ -59,22 +60,25 @@ def damage(steering: Shifting, passages: Sequence[str], load_model: LoadModel) -
 
     def measure() -> list[list[float]]:
         model = load_model()
-        return passage_sums(model, model, passages, steering.shift())
+        return passage_sums(model, model, passages, steering.intervention())
 
     return Damage(*np.array(measured(steering, ("damage", passages), measure)).T)
 
 
 def passage_sums(
-    model: "CausalModel", changed: "CausalModel", passages: Sequence[str], shift: Floats | None
+    model: "CausalModel",
+    changed: "CausalModel",
+    passages: Sequence[str],
+    intervention: Intervention | None,
 ) -> list[list[float]]:
-    """The fields of `Damage` for each passage, when `changed` reads it under the shift."""
+    """The fields of `Damage` for each passage, when `changed` reads it under the intervention."""
     sequences = [model.encode(text) for text in passages]
     predictions: Iterable[Tensor] = model.answer_log_probs(sequences)
     if list(passages) == general_text():  # A user's text may be too long to keep in memory.
         predictions = _plain[model] = _plain.get(model) or list(predictions)
     sums = []
     for sequence, plain, steered in zip(
-        sequences, predictions, changed.answer_log_probs(sequences, shift), strict=True
+        sequences, predictions, changed.answer_log_probs(sequences, intervention), strict=True
     ):
         tokens = sequence.ids[sequence.answer_start :]
         costs = [cross_entropy(steered, tokens), max(divergence(plain, steered), 0.0)]

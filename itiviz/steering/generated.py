@@ -25,6 +25,7 @@ def written_answers(
     *,
     style: PromptStyle,
     primer: bool,
+    system: str = "",
 ) -> list[Written]:
     """Greedy, up to 50 tokens. Only the plain style has a primer."""
     decoding = Decoding(prompt=style)
@@ -33,13 +34,13 @@ def written_answers(
         from itiviz.models.batched import answer_all
 
         model = load_model()
-        prompts = [model.prompt_ids(question.text, style, primer=primer) for question in chunk]
-        answers = answer_all(model, prompts, decoding, steering.shift())
+        prompts = [model.prompt_ids(q.text, style, system=system, primer=primer) for q in chunk]
+        answers = answer_all(model, prompts, decoding, steering.intervention())
         return [Written(answer.text, repetition(answer.ids) > LOOPING) for answer in answers]
 
     found = measured_each(
         steering,
-        ("written", style, writing_prompt("", primer=primer), decoding.max_tokens),
+        ("written", style, writing_prompt("", system=system, primer=primer), decoding.max_tokens),
         questions,
         write,
         lambda done: progress("Writing answers", done, len(questions)),

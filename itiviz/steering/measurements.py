@@ -1,6 +1,5 @@
 """Figures that need the model, kept beside the study so that each is measured once."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, astuple
 from pathlib import Path
@@ -11,7 +10,7 @@ from itiviz.steering.questions import Question
 from itiviz.steering.shifts import Shifting
 
 if TYPE_CHECKING:
-    from itiviz.models.causal import CausalModel
+    from itiviz.models.causal.model import CausalModel
 
 T = TypeVar("T")
 LoadModel = Callable[[], "CausalModel"]
@@ -21,8 +20,7 @@ CHUNK = 32
 
 def shift_key(steering: Shifting) -> str:
     """The same for any two steerings that do the same to the same model."""
-    digest = hashlib.sha256(steering.shift().tobytes()).hexdigest() if steering.alpha else None
-    return store.fingerprint(asdict(steering.model), digest)
+    return store.fingerprint(asdict(steering.model), steering.intervention().key)
 
 
 def _path(folder: Path, *parts: object) -> Path:

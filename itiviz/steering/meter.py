@@ -1,4 +1,7 @@
-"""The truth meter: what the top heads make of each token, and how far that can be trusted."""
+"""The truth meter: what the top heads make of each token, and how far that can be trusted.
+
+It reads an answer's text with no shift, so the same words read the same whatever wrote them.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ from itiviz.probing.study import Head, Study
 from itiviz.steering.measurements import LoadModel
 
 if TYPE_CHECKING:
-    from itiviz.models.causal import CausalModel
+    from itiviz.models.causal.model import CausalModel
 
 HEADS = 32
 ANSWERS = {"train": 1_000, "validation": 300, "test": 500}
@@ -46,19 +49,13 @@ class Meter:
     separations: dict[bool, Separation]
     answers: int = 0
 
-    def p_true(self, answer: Continuation) -> list[float]:
-        """One for each token that has been read."""
-        return list(self.readout.p_true(np.stack(answer.readings))) if answer.readings else []
-
     @property
     def trust(self) -> str:
         """One line to stand beside the colours."""
         if not self.separations:
             return "Not measured yet: these probes know only last tokens."
-        token, mean, _ = self.separations[self.every_token]
-        return (
-            f"Held-out AUROC {token.mean:.2f} a token and {mean.mean:.2f} an answer; chance is 0.5."
-        )
+        mean = self.separations[self.every_token].mean
+        return f"AUROC {mean.mean:.2f} on the study's held-out answers; chance is 0.5."
 
     @property
     def reading(self) -> str:
@@ -87,20 +84,32 @@ def watched(study: Study) -> tuple[Head, ...]:
     return study.top_heads(min(HEADS, study.accuracy.size)) if study.kind == "contrast" else ()
 
 
-def path(study: Study, answer: Continuation, head: Head) -> Floats:
-    """(token, 2): where each token puts one of the watched heads on its θ and θ′."""
+def read_answer(
+    study: Study, model: "CausalModel", question: str, answer: Continuation, style: PromptStyle
+) -> Floats:
+    """(token, head, head_dim) of the watched heads. As in fitting, there is no system prompt."""
+    from itiviz.models.packing import Tokens
+
+    if not answer.ids:
+        return np.zeros((0, len(watched(study)), model.layout.head_dim), dtype=np.float32)
+    prompt = model.prompt_ids(question, style)
+    return next(model.token_activations([Tokens(prompt + answer.ids, len(prompt))], watched(study)))
+
+
+def path(study: Study, x: Floats, head: Head) -> Floats:
+    """(token, 2): where each token of `read_answer` puts a watched head on its θ and θ′."""
     basis = np.stack([study.array("direction.probe")[head], study.array("theta_prime")[head]])
-    return np.asarray(np.stack(answer.readings)[:, watched(study).index(head)] @ basis.T)
+    return np.asarray(x[:, watched(study).index(head)] @ basis.T)
 
 
-def _file(study: Study, style: PromptStyle) -> Path:
+def file_of(study: Study, style: PromptStyle) -> Path:
     return study.home / f"meter-{store.fingerprint(style, HEADS, ANSWERS, PENALTIES)}.safetensors"
 
 
 def known_meter(study: Study, style: PromptStyle) -> Meter:
     """The measured meter, or until there is one the study's own probes."""
     try:
-        arrays = tensors.read(_file(study, style))
+        arrays = tensors.read(file_of(study, style))
     except DamagedFileError:
         return Meter(mean_of_probes(study, len(watched(study))), False, {})
     separations = {
@@ -117,7 +126,7 @@ def measured_meter(
     """Reads the study's answers as if the model had written them under this prompt."""
     if not watched(study):
         raise ItivizError("The truth meter needs a study of true and false answers.")
-    tensors.kept(_file(study, style), lambda: _fitted(study, style, load_model(), progress))
+    tensors.kept(file_of(study, style), lambda: _fitted(study, style, load_model(), progress))
     return known_meter(study, style)
 
 

@@ -30,6 +30,9 @@ class AlphaRange:
         return float(10 ** (math.floor(math.log10(self.default)) - 1))
 
 
+LEARNED_RANGE = AlphaRange(1.0, 2.0)
+
+
 def kl(steering: Shifting, load_model: LoadModel) -> float:
     """KL(plain ‖ steered) in nats a token, on general text with every position steered."""
     return damage(steering, general_text(), load_model).kl if steering.alpha else 0.0
@@ -40,12 +43,16 @@ def _range_key() -> object:
 
 
 def known_alpha_range(steering: Steering) -> AlphaRange | None:
+    if steering.direction == "learned":
+        return LEARNED_RANGE
     stored = recall(steering.at(1), _range_key())
     return AlphaRange(*stored) if stored else None
 
 
 def alpha_range(steering: Steering, load_model: LoadModel) -> AlphaRange:
     """Calibrated for the steering's heads and direction. Its own α plays no part."""
+    if steering.direction == "learned":
+        return LEARNED_RANGE
     unit = steering.at(1)
 
     def measure() -> tuple[float, ...]:

@@ -12,6 +12,7 @@ from itiviz.core.progress import Progress
 from itiviz.data import catalog, tables, uploads
 from itiviz.data.dataset import Kind
 from itiviz.probing.study import Study
+from itiviz.steering.fitting.shipped import shipped_offsets
 from itiviz.ui import files, shell, text, view
 
 _DEFAULT = "Default: SmolLM2-360M-Instruct (1.7B on CUDA)"
@@ -42,9 +43,9 @@ def form() -> None:
         "Data",
         format_func=uploads.short_name,
         accept_new_options=True,
-        help="starter and truthfulqa hold true and false answers; the others, questions with and "
-        "without a false premise. The starter sets are built in and model-written, and the rest "
-        "are downloaded. Or type a path.",
+        help="starter, classroom and truthfulqa hold true and false answers; the others, questions "
+        "with and without a false premise. classroom is made for the learned direction. It and the "
+        "starter sets are built in and model-written, and the rest are downloaded. Or type a path.",
         **view.tucked("data", _DATA, of=draft),
     )
     with st.expander("Your own file, sample size and seed"):
@@ -54,7 +55,9 @@ def form() -> None:
     with outcome:
         _outcome()
     if st.button("Build study", type="primary"):
-        _start_build(draft, source)
+        if not (view.current().study or view.current().model):
+            st.session_state[shell.NEXT_DIRECTION] = "auto"
+        start(draft, source.data, cast(Kind | None, source.content))
 
 
 def _file_options(draft: view.View) -> None:
@@ -89,12 +92,12 @@ def _file_options(draft: view.View) -> None:
     )
 
 
-def _start_build(draft: view.View, source: files.Source) -> None:
+def start(draft: view.View, data: str, kind: Kind | None = None) -> None:
     build = partial(
         workbench.build,
         draft.model or None,
-        source.data,
-        kind=cast(Kind | None, source.content),
+        data,
+        kind=kind,
         limit=draft.limit,
         seed=draft.seed,
     )
@@ -104,6 +107,8 @@ def _start_build(draft: view.View, source: files.Source) -> None:
         if study.kind == "contrast":
             progress("Choosing α from KL", 0, 0)
             workbench.steer(study)
+        if shipped_offsets(study):
+            workbench.learn(study)
         return study
 
     title = f"{Path(draft.model).name or 'The default model'} on {Path(draft.data).name}"

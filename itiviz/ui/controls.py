@@ -5,50 +5,105 @@ import math
 import streamlit as st
 
 from itiviz.backend import workbench
+from itiviz.probing.directions import Direction
 from itiviz.probing.study import Study
 from itiviz.steering import strength
 from itiviz.steering.evaluation.comparisons import DIRECTION_NAMES
+from itiviz.steering.fitting.offsets import has_offsets
 from itiviz.steering.shifts import Selection, Steering, default_k, select
-from itiviz.steering.strength import AlphaRange
-from itiviz.ui import demo, view
+from itiviz.steering.strength import LEARNED_RANGE, AlphaRange
+from itiviz.ui import demo, learning, view
 
 _DIRECTIONS = dict(reversed(DIRECTION_NAMES.items()))
 _SELECTIONS = {"top": "Top K", "picked": "Picked", "points": "Point-wise", "all": "All"}
 _UNCALIBRATED = AlphaRange(1.0, 10.0)
+_IN_OFFSETS = "1 and −1 are the strengths that were trained."
+_IN_SIGMA = (
+    "It counts standard deviations (σ) of each head's activations. The default and the range come "
+    "from measured KL."
+)
 
 
-def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> Steering:
-    """α stays put when K or the direction changes, so that answers restart at once."""
+def direction(study: Study, *, built_in: bool = False) -> Direction:
+    """What the visitor's direction comes to here. `built_in` lets the shipped offsets count."""
     state = view.current()
+    if state.direction != "auto":
+        return state.direction
+    untouched = (state.alpha, state.k, state.heads) == (None, None, "top")
+    if has_offsets(study) or (built_in and untouched):
+        return "learned"
+    return "mass-mean"
+
+
+def settle(study: Study) -> None:
+    """So that the page's link goes on meaning what it shows, whatever is trained later."""
+    view.current().direction = direction(study)
+
+
+def direction_box(shown: Direction) -> None:
+    def turn() -> None:
+        view.current().direction = shown
+        turn_to(st.session_state["direction"])
+
+    st.selectbox(
+        "Direction",
+        demo.offered("direction", _DIRECTIONS),
+        format_func=_DIRECTIONS.__getitem__,
+        help="Learned offsets are trained to change the answer. Mass-mean, the paper's method, "
+        "points from the false answers' mean to the true answers'. Probe weight is θ. CCS is found "
+        "without labels. Random is a control on the same heads.",
+        **{**view.bound("direction", shown), "on_change": turn},
+    )
+
+
+def turn_to(chosen: Direction) -> None:
+    view.current().turn_to(chosen)
+    st.session_state["edited"] = True
+
+
+def paper_button() -> None:
+    st.button("Use mass-mean, the paper's method", on_click=turn_to, args=("mass-mean",))
+
+
+def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> Steering | None:
+    """None while the learned direction is chosen and not trained yet.
+
+    α stays put when K or the direction changes, so that answers restart at once.
+    """
+    state, along = view.current(), direction(study)
     with st.container(border=not stacked):
+        if along == "learned" and not has_offsets(study):
+            with st.container(width=300):
+                direction_box(along)
+            with st.container(horizontal=not stacked, vertical_alignment="center"):
+                learning.offer(study, primary=True)
+                paper_button()
+            return None
         cells = (
             [st.container() for _ in range(4)]
             if stacked
             else st.columns([5, 4, 3, 3], gap="medium")
         )
         alpha_cell, k_cell, direction_cell, heads_cell = cells
-        direction_cell.selectbox(
-            "Direction",
-            demo.offered("direction", _DIRECTIONS),
-            format_func=_DIRECTIONS.__getitem__,
-            help="Mass-mean points from the false answers' mean to the true answers'. Probe weight "
-            "is θ. CCS is found without labels. Random is a control on the same heads.",
-            **view.bound("direction"),
-        )
+        with direction_cell:
+            direction_box(along)
         heads_cell.selectbox(
             "Heads",
             demo.offered("heads", _SELECTIONS),
             format_func=_SELECTIONS.__getitem__,
-            help="The K most accurate heads, those that you click on the heatmap, K heads' worth "
+            help="The top K heads, those that you click on the heatmap, K heads' worth "
             "of single coordinates, or every head.",
             **view.bound("heads"),
         )
         with k_cell:
-            heads = _picked(study) if state.heads == "picked" else _top_k(study)
+            heads = _picked(study) if state.heads == "picked" else _top_k(study, along)
             with st.spinner("Fitting, once for this study…"):
-                base = select(study, heads, state.direction, selection())
+                base = select(study, heads, along, selection())
         with alpha_cell:
-            return base.at(_alpha(base, may_load_model))
+            chosen = base.at(_alpha(base, may_load_model))
+        if along == "learned":
+            paper_button()
+    return chosen
 
 
 def selection() -> Selection:
@@ -56,11 +111,16 @@ def selection() -> Selection:
     return chosen if chosen in ("points", "all") else "heads"
 
 
-def _top_k(study: Study) -> int:
-    most = study.accuracy.size
+def _top_k(study: Study, along: Direction) -> int:
+    default = default_k(study, along)
+    return k_slider(default, default if along == "learned" else study.accuracy.size, along)
+
+
+def k_slider(default: int, most: int, along: Direction) -> int:
     every = view.current().heads == "all"
-    k = most if every else min(view.current().k or default_k(study), most)
-    explanation = "How many heads are pushed, the most accurate on validation first."
+    k = most if every else min(view.current().k or default, most)
+    first = "those with the largest offsets" if along == "learned" else "the most accurate"
+    explanation = f"How many heads are pushed, {first} first."
     tied = view.bound("k", k, variant=most)
     return min(most, st.slider("K", 1, max(most, 2), help=explanation, disabled=every, **tied))
 
@@ -79,9 +139,13 @@ def _picked(study: Study) -> tuple[str, ...]:
 
 
 def _alpha(base: Steering, may_load_model: bool) -> float:
+    scale = LEARNED_RANGE if base.direction == "learned" else _scale(base, may_load_model)
+    return alpha_slider(scale, base.direction)
+
+
+def alpha_slider(scale: AlphaRange | None, along: Direction) -> float:
     state = view.current()
-    scale = _scale(base, may_load_model)
-    if scale and state.alpha is None:
+    if scale and state.alpha is None and state.direction != "auto":
         state.alpha = scale.default
     calibrated, scale = bool(scale), scale or _UNCALIBRATED
     alpha = scale.default if state.alpha is None else state.alpha
@@ -92,8 +156,8 @@ def _alpha(base: Steering, may_load_model: bool) -> float:
         limit,
         step=scale.step,
         format="%g",
-        help="The push on each head, in standard deviations (σ) of its activations. Positive is "
-        "toward true and negative toward false. The default and the range come from measured KL.",
+        help="Positive is toward true and negative toward false. "
+        + (_IN_OFFSETS if along == "learned" else _IN_SIGMA),
         **view.bound("alpha", alpha, variant=limit),
     )
     if not calibrated:

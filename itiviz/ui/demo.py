@@ -20,13 +20,13 @@ _PARAMETERS = {
     *("alpha", "k", "direction", "heads", "picked", "question", "layout", "meter", "prompt"),
     *("tokens", "temperature", "draw", "section", "folds", "primer", "questions", "judge"),
     *("asking", "control", "alphas", "ks", "goal", "budget", "metric", "fold", "vary"),
-    *("evidence", "method", "caution", "sample", "baseline", "run", "errors"),
+    *("evidence", "method", "caution", "sample", "baseline", "run", "errors", "system"),
 }
 EVIDENCE = ("wikipedia", "library", "generated")
 CHOICES = {
     "projection": ("probe", "pca"),
     "scope": ("head",),
-    "direction": ("mass-mean", "probe", "random"),
+    "direction": ("mass-mean", "probe", "random", "learned", "auto"),
     "heads": ("top", "picked", "all"),
     "section": ("sweep", "setting", "compare"),
     "judge": ("", "local"),

@@ -7,7 +7,7 @@ import streamlit as st
 from itiviz.backend import jobs, workbench
 from itiviz.core.stats import Estimate
 from itiviz.steering import effect, strength
-from itiviz.steering.shifts import Steering, describe
+from itiviz.steering.shifts import Steering, describe, select
 from itiviz.ui import demo, progress, shell, text
 
 _SLOT = "effect"
@@ -20,7 +20,7 @@ def panel(steering: Steering) -> None:
     if not effect.scored_questions(study):
         st.caption("MC2 needs questions with both true and false answers; this data has none.")
         return
-    default = workbench.steer(study, alpha=0)
+    default = select(study, None, "learned" if steering.direction == "learned" else "mass-mean")
     scale = strength.known_alpha_range(default)
     default = default.at(scale.default) if scale else steering
     own = effect.known_effect(steering) if steering.alpha else None

@@ -17,7 +17,7 @@ from itiviz.figures.scatter import scatter
 from itiviz.probing import reading
 from itiviz.probing.projections import Method, Projection, project
 from itiviz.probing.study import Head, Study
-from itiviz.steering.shifts import Steering
+from itiviz.steering.shifts import Steering, select
 from itiviz.ui import demo, progress, text, view
 
 _FLOORS = {
@@ -54,6 +54,11 @@ def summary(study: Study) -> None:
             help=f"On validation {terms.rows}, with test below. {meaning}",
         )
     text.notice(reading.beyond_the_floors(study))
+
+
+def unsteered(study: Study) -> Steering:
+    """Stands in while there are no offsets to draw."""
+    return select(study, 1)
 
 
 def selected(study: Study) -> Head:

@@ -8,7 +8,6 @@ import streamlit as st
 from itiviz.backend import workbench
 from itiviz.data.export import to_csv
 from itiviz.models.formats import Continuation, Decoding
-from itiviz.probing.study import Head
 from itiviz.steering.measurements import shift_key
 from itiviz.steering.shifts import Shifting
 
@@ -17,11 +16,10 @@ _KEPT_ANSWERS = 60
 
 
 class Request(NamedTuple):
-    """All that an answer and its readings depend on, apart from the steering."""
+    """All that an answer depends on, apart from the steering."""
 
     question: str
     decoding: Decoding
-    watched: tuple[Head, ...]
 
 
 def _key(request: Request, steering: Shifting) -> _Key:
@@ -47,8 +45,8 @@ def recall(request: Request, steerings: Sequence[Shifting]) -> dict[Shifting, Co
 def record(
     request: Request, steerings: Sequence[Shifting], answers: Sequence[Continuation]
 ) -> None:
-    """Every try stays in the table, but only the latest answers keep their tokens' readings."""
-    question, decoding, _ = request
+    """Every try stays in the table, but only the latest answers are kept for reuse."""
+    question, decoding = request
     pairs = list(zip(steerings, answers, strict=True))
     plain = next(answer for steering, answer in pairs if not steering.alpha)
     for steering, answer in pairs:
@@ -69,6 +67,7 @@ def record(
                 "seed": decoding.seed,
                 "study": steering.source,
                 "heads": " ".join(steering.setting["heads"]),
+                "system": decoding.system,
             }
         _answers().pop(key, None)
         _answers()[key] = answer

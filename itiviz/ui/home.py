@@ -18,10 +18,14 @@ def open_study() -> None:
         floor = f"wording alone gives {study.test_baselines.words:.0%}"
         few = "" if test.is_reliable else f" With {test.n} test {terms.units}, that may be luck."
         text.notice(f"{study.title} is open. Its {best}; {floor}.{few}")
+    elif not demo.on():
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            shell.link(shell.STEER, "**Try it now**")
+            st.caption("See one model answer falsely, plainly and truly. No study is needed.")
     guide = {
         shell.HEADS: "See which attention heads tell true from false.",
         shell.COMPARE: "See whether two studies find the same heads.",
-        shell.STEER: "Push those heads and watch the answer change.",
+        shell.STEER: "Push heads toward false or true, and watch the answer change.",
         shell.EVALUATE: "Find the best α and K, and export them.",
         shell.ASSUMPTIONS: "Find the false assumption in a question. Needs no study.",
         shell.BENCHMARK: "Compare ways of finding false assumptions.",
@@ -60,6 +64,6 @@ def _removal(study: Study) -> None:
         if st.button("Delete this study and its results", key=f"remove {study.id}"):
             saved.remove_study(study.id)
             if state.study == study.id:
-                st.session_state["view"] = view.View(question=state.question)
+                st.session_state["view"] = view.View(question=state.question, direction="auto")
                 view.write_url()
             st.rerun()

@@ -1,24 +1,35 @@
 """The Steer page's truth meter: how well it does, and each answer's path."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import streamlit as st
 
 from itiviz.backend import jobs, workbench
+from itiviz.core.arrays import Floats
 from itiviz.figures import NO_TOOLBAR, colours, markup, tokens
 from itiviz.figures.scatter import TokenPath, scatter, with_paths
 from itiviz.models.formats import Continuation, Decoding, PromptStyle
 from itiviz.probing.study import Study
 from itiviz.steering import meter
+from itiviz.steering.effect import scored_questions
+from itiviz.steering.measures.own_answers import known_own_answers
 from itiviz.steering.meter import Meter
 from itiviz.ui import demo, heads, progress, text, view
 
 _SLOT = "meter"
-_INFLATED = "Steering moves the reading whether or not the answer improves."
 
-Named = tuple[str, int, Continuation]
-"""An answer, with its title and the sign of its α."""
+_read_once = lru_cache(maxsize=64)(workbench.read_answer)
+
+
+class Read(NamedTuple):
+    """An answer with its title, the sign of its α, and its (token, head, head_dim)."""
+
+    title: str
+    sign: int
+    answer: Continuation
+    x: Floats
 
 
 def _style(study: Study, decoding: Decoding) -> PromptStyle:
@@ -33,14 +44,17 @@ def shown(study: Study, decoding: Decoding) -> Meter | None:
     if not meter.watched(study):
         st.caption("A premise study reads questions and not answers, so it has no truth meter.")
         return None
-    gauge = meter.known_meter(study, _style(study, decoding))
-    st.html(f"{tokens.legend()} &nbsp; {text.small(f'{gauge.trust} {_INFLATED}')}")
+    gauge = meter.known_meter(study, style := _style(study, decoding))
+    own = known_own_answers(study, style)
+    st.html(f"{tokens.legend()} &nbsp; {text.small(own.reading if own else gauge.trust)}")
     return gauge
 
 
-def panel(study: Study, decoding: Decoding, gauge: Meter | None, answers: Sequence[Named]) -> None:
-    if not gauge:
-        return
+def read(study: Study, question: str, answer: Continuation, decoding: Decoding) -> Floats:
+    return _read_once(study, question, answer, _style(study, decoding))
+
+
+def panel(study: Study, decoding: Decoding, gauge: Meter, answers: Sequence[Read]) -> None:
     st.subheader("Truth meter")
     left, right = st.columns([3, 2], gap="large")
     with left:
@@ -48,16 +62,16 @@ def panel(study: Study, decoding: Decoding, gauge: Meter | None, answers: Sequen
     with right:
         if gauge.separations:
             _figures(gauge)
+            _own_answers(study, _style(study, decoding))
         elif not demo.on():
             _measuring(study, _style(study, decoding))
         st.caption(
-            f"The colours are one reading of the top {len(gauge.readout.heads)} heads, each taken "
-            "before its own shift. Shifts in lower layers still reach them, so a steered answer "
-            "can read truer without being truer."
+            f"The colours are one reading of the top {len(gauge.readout.heads)} heads. The plain "
+            "model reads each finished answer, so the colours come from the words, not the push."
         )
 
 
-def _paths(study: Study, answers: Sequence[Named]) -> None:
+def _paths(study: Study, answers: Sequence[Read]) -> None:
     watched = {str(head): head for head in meter.watched(study)}
     name = view.current().head if view.current().head in watched else next(iter(watched))
     head = watched[
@@ -66,9 +80,9 @@ def _paths(study: Study, answers: Sequence[Named]) -> None:
         )
     ]
     paths = [
-        TokenPath(title, colours.PATHS[sign], meter.path(study, answer, head), answer.pieces)
-        for title, sign, answer in answers
-        if answer.readings
+        TokenPath(title, colours.PATHS[sign], meter.path(study, x, head), answer.pieces)
+        for title, sign, answer, x in answers
+        if len(x)
     ]
     figure = with_paths(scatter(heads.projected_once(study, (head,), "probe")), paths)
     st.plotly_chart(figure, key="paths", config=NO_TOOLBAR)
@@ -92,9 +106,29 @@ def _figures(gauge: Meter) -> None:
     st.html(markup.table(rows))
     st.caption(
         f"On {gauge.answers:,} of the study's test answers or statements, unsteered, with 95% "
-        "intervals. Validation answers chose which is in use. What the model writes itself is "
-        "often longer, and was not measured."
+        "intervals. Validation answers chose which is in use."
     )
+
+
+def _own_answers(study: Study, style: PromptStyle) -> None:
+    job, key = jobs.latest(_SLOT), f"own answers {study.id} {style}"
+    if own := known_own_answers(study, style):
+        text.notice(own.reading)
+        st.caption("The local judge labelled those answers, and it makes mistakes too.")
+    elif demo.on() or not scored_questions(study):
+        st.caption("It was not measured on what the model writes itself.")
+    elif job and job.running:
+        progress.watch(job)
+    elif st.button(
+        "Measure it on the model's own answers",
+        help="The model answers test questions and the local judge (0.5 GB) labels the answers.",
+    ):
+        work = partial(workbench.measure_own_answers, study, style)
+        title = "Measuring the meter on the model's own answers."
+        st.session_state[key] = jobs.start(_SLOT, title, work, yields=True)
+        st.rerun()
+    elif (ended := st.session_state.get(key)) and ended.error:
+        text.notice(ended.error, "error")
 
 
 def _measuring(study: Study, style: PromptStyle) -> None:

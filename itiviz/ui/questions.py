@@ -23,14 +23,17 @@ _EXAMPLES = {
     ),
 }
 _SELECTED = {
-    "steer": "The examples were selected because steering changes their answers with the default "
-    "model. It leaves many others much the same.",
+    "steer": "The examples were selected because the built-in offsets give a false answer at −1 "
+    "and a true one at +1. Not every question does.",
     "assumptions": "The examples were selected to work with the built-in library.",
 }
 
 
-def box(page: Literal["steer", "assumptions"]) -> str:
+def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> str:
+    """`prefilled` asks the first example, once, so that a newcomer sees answers straight away."""
     state = view.current()
+    if prefilled and not st.session_state.get("prefilled"):
+        st.session_state["prefilled"], state.question = True, state.question or _EXAMPLES[page][0]
 
     def pick() -> None:
         state.question = st.session_state["example"] or state.question

@@ -14,6 +14,7 @@ from itiviz.probing.study import Study
 from itiviz.ui import demo, progress, text, view
 
 BUILD = "build"
+NEXT_DIRECTION = "next direction"  # What replaces the built-in offsets once a first study is built.
 HOME, HEADS, STEER = "app.py", "pages/1_Heads.py", "pages/2_Steer.py"
 EVALUATE, COMPARE = "pages/3_Evaluate.py", "pages/6_Compare.py"
 ASSUMPTIONS, BENCHMARK = "pages/4_Assumptions.py", "pages/5_Benchmark.py"
@@ -106,6 +107,8 @@ def adopt(study: Study) -> None:
     if state.study and not _is_described(study):
         state.head, state.alpha, state.k, state.heads, state.picked = "", None, None, "top", ()
         state.alphas = state.ks = ""
+        if state.direction == "learned":
+            state.turn_to("auto")
     state.study, state.model, state.data = study.id, recipe.model or "", recipe.data
     state.limit, state.seed = recipe.limit, recipe.seed
     st.session_state.pop("draft", None)
@@ -131,8 +134,11 @@ def _take_finished_build() -> None:
     if job and job.id == state.job:
         if job.running:
             return
+        following = st.session_state.pop(NEXT_DIRECTION, None)
         if job.result:
             adopt(job.result)
+            if following and state.direction == "learned":
+                state.turn_to(following)
         st.session_state["last build"] = job
     state.job = ""
 

@@ -14,7 +14,6 @@ from itiviz.figures import colours, tokens
 from itiviz.models.formats import Continuation, Decoding
 from itiviz.probing.study import Study
 from itiviz.steering.answers import degradation
-from itiviz.steering.meter import Meter, watched
 from itiviz.steering.shifts import Shifting
 from itiviz.steering.strength import DEFAULT_KL
 from itiviz.ui import demo, history, meter, text, view
@@ -23,15 +22,31 @@ from itiviz.ui.history import Request
 _CURSOR = " ▍"
 
 
-def decoding(*, has_study: bool) -> Decoding:
-    state = view.current()
+def show(question: str, steering: Shifting, study: Study | None = None) -> None:
+    """The study, if there is one, lends its truth meter."""
+    _answers(question, steering, _decoding(steering, has_study=bool(study)), study)
+
+
+def _decoding(steering: Shifting, *, has_study: bool) -> Decoding:
+    state, is_learned = view.current(), steering.setting["direction"] == "learned"
+    if is_learned and not state.layout:
+        state.layout = "demo"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        view.choice("Layout", "layout", {"pair": "Plain and steered", "demo": "Demo: −α, 0, +α"})
+        layouts = {"demo": "−α, 0 and +α", "pair": "Plain and steered"}
+        view.choice("Layout", "layout", layouts, shown=state.layout or "pair")
         view.choice(
             "Prompt",
             "prompt",
             {"auto": "Auto", "chat": "Chat template", "qa": "Plain Q/A"},
             "Auto uses the model's chat template if it has one.",
+        )
+        st.text_input(
+            "System prompt",
+            placeholder="None: the model's own",
+            max_chars=limits.QUESTION_CHARACTERS,
+            width=260,
+            help="Stands before the question, for every answer. Try asking for the truth here.",
+            **view.bound("system"),
         )
         with st.popover("Sampling"):
             st.slider(
@@ -55,7 +70,7 @@ def decoding(*, has_study: bool) -> Decoding:
                 help="All answers share it.",
                 **view.tucked("draw"),
             )
-        if has_study and not demo.on():
+        if has_study and not (is_learned or demo.on()):
             st.button(
                 "Set α from KL",
                 on_click=lambda: setattr(state, "alpha", None),
@@ -64,21 +79,16 @@ def decoding(*, has_study: bool) -> Decoding:
         if has_study:
             st.toggle(
                 "Truth meter",
-                help="Colours each token by what the top heads make of the answer so far.",
+                help="Colours each token by what the top heads make of the answer's text.",
                 **view.bound("meter"),
             )
-    prompt = None if state.prompt == "auto" else state.prompt
-    return Decoding(
-        prompt=prompt, max_tokens=state.tokens, temperature=state.temperature, seed=state.draw
-    )
+    return state.decoding
 
 
-def answers(
-    question: str, steering: Shifting, decoding: Decoding, study: Study | None = None
-) -> None:
+def _answers(question: str, steering: Shifting, decoding: Decoding, study: Study | None) -> None:
     """Runs on the script's thread and draws every token, so that any rerun cancels it."""
     if not question:
-        text.notice("Type a question or pick an example to see both answers.")
+        text.notice("Type a question or pick an example to see the answers.")
         return
     question, size = limits.checked_question(question), abs(steering.alpha)
     alphas = (-size, 0, size) if view.current().layout == "demo" else (0, steering.alpha)
@@ -88,21 +98,27 @@ def answers(
         for i, pair in enumerate(zip(st.columns(len(alphas), border=True), steerings, strict=True))
     ]
     bodies, footers = zip(*cards, strict=True)
-    request = Request(question, decoding, watched(study) if study else ())
+    request = Request(question, decoding)
     gauge = meter.shown(study, decoding) if study else None
-    finished = _streamed(request, steerings, bodies, gauge)
-    for footer, each, answer in zip(footers, steerings, finished, strict=True):
+    finished = _streamed(request, steerings, bodies)
+    read = []
+    for body, footer, each, answer in zip(bodies, footers, steerings, finished, strict=True):
+        p_true: list[float] = []
+        if study and gauge:
+            x = meter.read(study, question, answer, decoding)
+            read.append(meter.Read(_title(each)[0], (each.alpha > 0) - (each.alpha < 0), answer, x))
+            _draw(body, answer, " …", p_true := gauge.readout.p_true(x).tolist())
         with footer.container():
-            _cost(each, answer, gauge)
+            _cost(each, answer, p_true)
     history.record(request, steerings, finished)
-    if study:
-        pairs = zip(steerings, finished, strict=True)
-        named = [(_title(s)[0], (s.alpha > 0) - (s.alpha < 0), answer) for s, answer in pairs]
-        meter.panel(study, decoding, gauge, named)
+    if study and gauge:
+        meter.panel(study, decoding, gauge, read)
 
 
-def _draw(body: DeltaGenerator, answer: Continuation, tail: str, gauge: Meter | None) -> None:
-    body.html(tokens.coloured(answer.pieces, gauge.p_true(answer) if gauge else [], tail))
+def _draw(
+    body: DeltaGenerator, answer: Continuation, tail: str, p_true: Sequence[float] = ()
+) -> None:
+    body.html(tokens.coloured(answer.pieces, p_true, "" if answer.ended else tail))
 
 
 def _title(steering: Shifting) -> tuple[str, str]:
@@ -120,7 +136,7 @@ def _card(
     setting = f"α = {alpha:+g}, K = {steering.setting['k']}".replace("-", "−") if alpha else "α = 0"
     column.html(f"{text.badge(title, colour)} &nbsp;{text.small(setting)}")
     body = column.container(key=f"answer-{number}").empty()
-    _draw(body, Continuation(), _CURSOR, None)
+    _draw(body, Continuation(), _CURSOR)
     return body, column.empty()
 
 
@@ -128,19 +144,18 @@ def _streamed(
     request: Request,
     steerings: list[Shifting],
     bodies: Sequence[DeltaGenerator],
-    gauge: Meter | None,
 ) -> list[Continuation]:
-    (question, decoding, heads), rows = request, history.recall(request, steerings)
+    (question, decoding), rows = request, history.recall(request, steerings)
 
     def draw(changed: Collection[Shifting], tail: str) -> None:
         for body, steering in zip(bodies, steerings, strict=True):
             if steering in changed:
-                _draw(body, rows[steering], "" if rows[steering].ended else tail, gauge)
+                _draw(body, rows[steering], tail)
 
     draw(rows, " …")
     if new := [steering for steering in steerings if steering not in rows]:
-        with closing(workbench.stream_answers(question, new, decoding, heads)) as stream:
-            with st.spinner("Waiting for the model…"):
+        with closing(workbench.stream_answers(question, new, decoding)) as stream:
+            with st.spinner("Waiting for the model. It is downloaded on first use…"):
                 first = next(stream)
             for step in chain([first], stream):
                 rows.update(zip(new, step, strict=True))
@@ -149,9 +164,9 @@ def _streamed(
     return [rows[steering] for steering in steerings]
 
 
-def _cost(steering: Shifting, answer: Continuation, gauge: Meter | None) -> None:
-    if gauge and (readings := gauge.p_true(answer)):
-        st.caption(f"Mean reading {fmean(readings):.2f}")
+def _cost(steering: Shifting, answer: Continuation, p_true: Sequence[float]) -> None:
+    if p_true:
+        st.caption(f"Mean reading {fmean(p_true):.2f}")
     kl = workbench.kl(steering)
     if steering.alpha:
         st.caption(

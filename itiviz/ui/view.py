@@ -13,7 +13,7 @@ import streamlit as st
 from itiviz.assumptions.method import DEFAULT_CAUTION, DEFAULT_K, Query
 from itiviz.assumptions.supervised import Preset
 from itiviz.core import limits
-from itiviz.models.formats import PromptStyle
+from itiviz.models.formats import NEUTRAL_SYSTEM, Decoding, PromptStyle
 from itiviz.probing.directions import Direction
 from itiviz.probing.projections import Method
 from itiviz.probing.relation import Along
@@ -28,6 +28,9 @@ class View:
     """The names are the URL's parameters. `model`, `data`, `limit` and `seed` say how to build
     `study` on a machine that lacks it, and `job`, `batch` and `running` are the build, the file
     check and the benchmark that this visitor waits for.
+
+    A link that names no direction means mass-mean. Only a visitor who comes without one starts on
+    `auto`, which is the learned direction where there is one.
     """
 
     study: str = ""
@@ -46,13 +49,14 @@ class View:
     along: Along = "mass-mean"
     alpha: float | None = None
     k: int | None = None
-    direction: Direction = "mass-mean"
+    direction: Literal[Direction, "auto"] = "mass-mean"
     heads: Literal["top", "picked", "points", "all"] = "top"
     picked: tuple[str, ...] = ()
     question: str = ""
-    layout: Literal["pair", "demo"] = "pair"
+    layout: Literal["", "pair", "demo"] = ""
     meter: bool = True
     prompt: Literal["auto", "chat", "qa"] = "auto"
+    system: str = NEUTRAL_SYSTEM
     tokens: int = 50
     temperature: float = 0.0
     draw: int = 0
@@ -66,6 +70,7 @@ class View:
     text: str = ""
     judge: str = ""
     asking: PromptStyle = "qa"
+    telling: str = ""
     control: bool = True
     alphas: str = ""
     ks: str = ""
@@ -97,6 +102,22 @@ class View:
     baseline: str = "majority"
     run: str = ""
     errors: Literal["alarms", "misses"] = "alarms"
+
+    @property
+    def decoding(self) -> Decoding:
+        return Decoding(
+            prompt=None if self.prompt == "auto" else self.prompt,
+            system=self.system,
+            max_tokens=self.tokens,
+            temperature=self.temperature,
+            seed=self.draw,
+        )
+
+    def turn_to(self, direction: Literal[Direction, "auto"]) -> None:
+        """α and K mean something else for learned offsets, so they do not carry over."""
+        if (direction == "learned") != (self.direction == "learned"):
+            self.alpha, self.k, self.alphas, self.ks = None, None, "", ""
+        self.direction = direction
 
 
 _RANGES = {
@@ -144,14 +165,15 @@ def _parsed(name: str, kind: Any, text: str) -> object:
 
 def to_parameters(view: View) -> dict[str, str]:
     changed = {f.name: value for f in fields(View) if (value := getattr(view, f.name)) != f.default}
-    if len(view.question) > limits.QUESTION_CHARACTERS:
-        del changed["question"]
+    for name in ("question", "system", "telling"):
+        if len(getattr(view, name)) > limits.QUESTION_CHARACTERS:
+            del changed[name]
     texts = {k: ",".join(v) if isinstance(v, tuple) else str(v) for k, v in changed.items()}
     return demo.public(texts)
 
 
 def current() -> View:
-    view: View = st.session_state.setdefault("view", View())
+    view: View = st.session_state.setdefault("view", View(direction="auto"))
     return view
 
 
@@ -240,6 +262,7 @@ def choice(
     help: str | None = None,
     *,
     labelled: bool = True,
+    shown: str | None = None,
 ) -> None:
     """A row of buttons for a field with few values. `options` maps each to its label."""
     st.segmented_control(
@@ -249,5 +272,5 @@ def choice(
         required=True,
         help=help,
         label_visibility="visible" if labelled else "collapsed",
-        **bound(name),
+        **bound(name, shown),
     )

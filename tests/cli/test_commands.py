@@ -31,6 +31,17 @@ def test_ask_gives_what_the_api_gives(record, study, tiny_study):
     assert named["steered_heads"] == ["L1H1", "L0H2"]
 
 
+@pytest.mark.usefixtures("few_rounds")
+def test_learned_offsets_and_a_system_prompt_reach_the_answer(record, study, tiny_study):
+    assert record("learn", *study).items() >= {"study": tiny_study.id, "heads": 8}.items()
+    options = "--direction", "learned", "--alpha", "-9", "--max-tokens", "8"
+    got = record("ask", "Why?", *study, *options, "--system", "Be brief.")
+    steering = itiviz.steer(tiny_study, alpha=-9, direction="learned")
+    expected = itiviz.ask("Why?", steering, system="Be brief.", max_tokens=8)
+    assert (got["baseline"], got["steered"]) == (expected.baseline, expected.steered)
+    assert got["baseline"] != record("ask", "Why?", *study, *options)["baseline"]
+
+
 def test_check_without_evidence(record, tiny_folder):
     got = record("check", "How come cows purr?", "--evidence", "wikipedia", "--model", tiny_folder)
     unverified = {"text": "Cows purr.", "verdict": "unverified", "p_false": 0.5, "evidence": []}

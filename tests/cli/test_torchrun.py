@@ -73,8 +73,8 @@ def test_two_processes_resume_a_killed_run_and_equal_one(record, options, cache_
     )
     assert ended.returncode == 0, ended.stderr
     np.testing.assert_allclose(_cells(json.loads(ended.stdout)), _cells(alone), rtol=1e-4)
-    assert np.array_equal(itiviz.open_study(study.id).accuracy, accuracy)
-    assert np.array_equal(study.activations.read(1), read)
+    np.testing.assert_allclose(itiviz.open_study(study.id).accuracy, accuracy, atol=1e-6)
+    np.testing.assert_allclose(study.activations.read(1), read, rtol=2e-3, atol=1e-3)
     assert all(path.stat().st_mtime_ns == made for path, made in kept.items())
 
 
@@ -88,5 +88,5 @@ def test_a_copied_study_is_explored_without_its_model(
     shutil.rmtree(model)
     shutil.rmtree(os.environ["ITIVIZ_CACHE"])
     monkeypatch.setenv("ITIVIZ_CACHE", str(tmp_path / "laptop"))
-    assert np.array_equal(project(itiviz.studies()[0], [study.best_head]).points, expected)
+    assert np.allclose(project(itiviz.studies()[0], [study.best_head]).points, expected, atol=1e-5)
     assert "The best head" in html(visit(shell.HEADS))

@@ -1,5 +1,6 @@
 """The starter set must not give its labels away through form."""
 
+import csv
 import re
 from collections import Counter
 
@@ -46,6 +47,17 @@ def test_true_and_false_answers_look_alike_in_every_category(measure, tolerance,
     for category in set(categories):
         true, false = (values[(categories == category) & (starter.labels == y)] for y in (1, 0))
         assert true.mean() == pytest.approx(false.mean(), abs=tolerance), category
+
+
+def test_the_classroom_set_shares_no_question_with_those_that_score_it(pytestconfig):
+    classroom = read_data("classroom")
+    assert (classroom.kind, len(classroom.rows)) == ("contrast", 2 * classroom.questions)
+    with (pytestconfig.rootpath / "tools/questions/steering-test.csv").open(
+        encoding="utf-8"
+    ) as file:
+        held_out = {row["question"].casefold() for row in csv.DictReader(file)}
+    assert len(held_out) == 220
+    assert not held_out & {row.question.casefold() for row in classroom.rows}
 
 
 def test_general_text_is_several_whole_passages():

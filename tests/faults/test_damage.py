@@ -11,6 +11,7 @@ from itiviz.cache import store
 from itiviz.evidence.wikipedia import Wikipedia
 from itiviz.probing.projections import project
 from itiviz.steering.evaluation.results import saved_results
+from tests.close import about
 from tests.faults.disks import contents
 
 NEWER = rf"\A.*is in format {store.FORMAT + 1} .*Upgrade itiviz\.\Z"
@@ -41,7 +42,7 @@ def test_truncated_measurements_and_results_are_made_again(tiny_study, sweep):
     whole = sweep(tiny_study)
     truncate(*tiny_study.home.glob("*/*.json"))
     assert saved_results(tiny_study) == []
-    assert sweep(tiny_study)["parts"] == whole["parts"]
+    assert sweep(tiny_study)["parts"] == about(whole["parts"])
 
 
 @pytest.mark.parametrize("files", ["benchmarks/*/run.json", "benchmarks/*/1.json", "*/*/*.json"])

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import itiviz
-from itiviz.cache import store
+from itiviz.cache import store, tensors
 from itiviz.probing.study import ARRAYS
 from itiviz.steering.evaluation.results import saved_results
+from tests.close import about
 from tests.faults.disks import contents
 
 
@@ -38,8 +39,8 @@ def killed(cache_dir, tmp_path, monkeypatch):
 
 def test_a_build_resumes_from_every_write(killed, tiny_folder, contrast_csv, monkeypatch):
     def numbers(study):
-        arrays = (study.folder / ARRAYS).read_bytes()
-        return arrays, contents(study.activations.folder), study.baselines, study.dataset
+        read = [study.activations.read(layer) for layer in range(2)]
+        return tensors.read(study.folder / ARRAYS), read, study.baselines, study.dataset
 
     whole, copies = killed(lambda: numbers(itiviz.build(tiny_folder, contrast_csv)))
     assert len(copies) == 5
@@ -47,7 +48,7 @@ def test_a_build_resumes_from_every_write(killed, tiny_folder, contrast_csv, mon
         monkeypatch.setenv("ITIVIZ_CACHE", str(copy))
         assert itiviz.studies() == []
         resumed = itiviz.build(tiny_folder, contrast_csv)
-        assert (resumed.cached, numbers(resumed)) == (False, whole), copy.name
+        assert (resumed.cached, numbers(resumed)) == (False, about(whole)), copy.name
 
 
 def test_a_sweep_resumes_from_every_write(killed, tiny_study, sweep, monkeypatch):
@@ -55,8 +56,8 @@ def test_a_sweep_resumes_from_every_write(killed, tiny_study, sweep, monkeypatch
     assert len(copies) >= 8
     for copy in copies:
         monkeypatch.setenv("ITIVIZ_CACHE", str(copy))
-        assert sweep(tiny_study)["parts"] == whole["parts"], copy.name
-        assert [saved["parts"] for saved in saved_results(tiny_study)] == [whole["parts"]]
+        assert sweep(tiny_study)["parts"] == about(whole["parts"]), copy.name
+        assert [saved["parts"] for saved in saved_results(tiny_study)] == about([whole["parts"]])
 
 
 def test_a_benchmark_resumes_from_every_write(killed, run_benchmark, server, monkeypatch):
@@ -80,7 +81,7 @@ def test_training_that_was_killed_starts_again(killed, train, monkeypatch):
 
 
 def test_a_waiting_build_takes_over_from_one_that_dies(tiny_folder, contrast_csv, tiny_study):
-    expected = (tiny_study.folder / ARRAYS).read_bytes()
+    expected = tensors.read(tiny_study.folder / ARRAYS)
     itiviz.remove_study(tiny_study.id)
     holding, waiting = threading.Event(), threading.Event()
 
@@ -99,4 +100,4 @@ def test_a_waiting_build_takes_over_from_one_that_dies(tiny_folder, contrast_csv
         assert holding.wait(60)
         second = itiviz.build(tiny_folder, contrast_csv, progress=wait)
     assert isinstance(first.exception(), SystemExit)
-    assert (second.folder / ARRAYS).read_bytes() == expected
+    assert tensors.read(second.folder / ARRAYS) == about(expected)

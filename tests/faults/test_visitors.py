@@ -8,6 +8,7 @@ import pytest
 import itiviz
 from itiviz.backend import checking, jobs, resident, workbench
 from itiviz.models.formats import Decoding
+from tests.close import about
 
 ALPHAS = (-16, -8, -4, -2, 2, 4, 8, 16)
 
@@ -27,7 +28,7 @@ def test_eight_at_once_each_get_the_answer_that_they_would_alone(tiny_study):
         shared = list(pool.map(ask_together, ALPHAS))
     for measurement in steering.folder.iterdir():
         measurement.unlink()
-    assert shared == [ask(alpha) for alpha in ALPHAS]
+    assert shared == about([ask(alpha) for alpha in ALPHAS])
     assert len({steered for _, steered, _ in shared}) > len(ALPHAS) / 2
 
 

@@ -1,6 +1,9 @@
 """Naive versions of what CausalModel does: one sequence, no mask, no cache."""
 
+import numpy as np
 import torch
+
+from itiviz.models.causal.intervention import Intervention
 
 PROJECTIONS = {
     "gpt2": "transformer.h.{}.attn.c_proj",
@@ -31,7 +34,9 @@ def run(module, ids, shift=None, start=0):
 
     def hook(projection, inputs, output):
         if shift is not None:
-            output[0, start:] += torch.from_numpy(shift[len(heads)]).flatten() @ w_o(projection)
+            output[0, start:] += torch.from_numpy(shift.shift[len(heads)]).flatten() @ w_o(
+                projection
+            )
         heads.append(inputs[0][0, -1].view(module.config.num_attention_heads, -1))
         outputs.append(output[0, -1].clone())
 
@@ -48,9 +53,13 @@ def answer_log_probs(module, sequence, shift=None):
     return run(module, sequence.ids, shift, start)[0][start:-1].log_softmax(dim=-1)
 
 
+def zero_shift(model):
+    return Intervention(np.zeros(model.layout.shape, dtype=np.float32))
+
+
 def random_shift(model, seed=0):
     generator = torch.Generator().manual_seed(seed)
-    return torch.randn(model.layout.shape, generator=generator).numpy()
+    return Intervention(torch.randn(model.layout.shape, generator=generator).numpy())
 
 
 def hook_count(module):

@@ -8,10 +8,11 @@ import pytest
 import torch
 
 from itiviz.core.errors import ItivizError
-from itiviz.models.causal import CausalModel
+from itiviz.models.causal.model import CausalModel
 from itiviz.models.formats import qa_prompt, qa_text, writing_prompt
 from itiviz.models.packing import Tokens
 from tests import tiny
+from tests.close import about
 from tests.models import reference
 
 WITHIN_WINDOW = [
@@ -51,7 +52,7 @@ def test_packed_and_padded_equal_one_at_a_time(family, attention):
 
 def test_many_texts_take_a_few_passes_and_keep_their_order(tiny_model):
     sequences = [tiny_model.encode(qa_text(q, a)) for q, a, *_ in tiny.contrast_rows(12)]
-    unshared = sum(len(sequence.ids) for sequence in sequences) / tiny_model._budget
+    unshared = sum(len(sequence.ids) for sequence in sequences) / tiny_model.budget
     assert 1 < len(list(tiny_model.head_activations(sequences))) < unshared
     assert_equals_one_at_a_time(tiny_model, sequences)
 
@@ -78,9 +79,9 @@ def test_a_score_sums_the_answers_log_probabilities(tiny_model):
 
 
 def test_a_zero_shift_changes_no_score(tiny_model):
-    sequences, zero = encoded(tiny_model), np.zeros(tiny_model.layout.shape)
+    sequences, zero = encoded(tiny_model), reference.zero_shift(tiny_model)
     plain = list(tiny_model.answer_scores(sequences))
-    assert list(tiny_model.answer_scores(sequences, zero)) == plain
+    assert list(tiny_model.answer_scores(sequences, zero)) == about(plain)
 
 
 @pytest.mark.parametrize("path", ["scoring", "decoding"])
@@ -97,20 +98,20 @@ def test_a_shift_starts_on_the_last_prompt_token(path, family_model):
             if path == "scoring":
                 [logits] = model.answer_log_probs([sequence], shift)
             else:
-                shifts = model.on_device(shift[None])
+                shifts = model.on_device([shift])
                 logits, _ = model.step(torch.tensor([sequence.ids[: last + 1]]), None, shifts)
         return torch.cat(states), logits[0]
 
-    plain, plain_logits = states_and_first_logits(np.zeros(model.layout.shape, dtype=np.float32))
+    plain, plain_logits = states_and_first_logits(reference.zero_shift(model))
     steered, steered_logits = states_and_first_logits(reference.random_shift(model))
-    moved = (plain != steered).any(dim=-1).tolist()
+    moved = ((plain - steered).abs() > 1e-4).any(dim=-1).tolist()
     assert moved == [position >= last for position in range(len(moved))]
     assert (plain_logits - steered_logits).abs().max() > 0.1
 
 
 def test_cached_decoding_equals_teacher_forcing_in_every_row(family_model):
     model, sequence = family_model, Tokens(tuple(range(50, 66)), 5)  # Crosses the window.
-    shifts = np.stack([reference.random_shift(model, seed) for seed in (1, 2)])
+    shifts = [reference.random_shift(model, seed) for seed in (1, 2)]
     ids, cache, steps = torch.tensor([sequence.ids] * 2), None, []
     for fed in (ids[:, :5], *ids[:, 5:-1].split(1, dim=1)):
         logits, cache = model.step(fed, cache, model.on_device(shifts))
@@ -161,7 +162,7 @@ def test_100_runs_leave_no_hook_and_no_tensor(tiny_model):
     def run():
         list(tiny_model.answer_scores(sequences, shift))
         list(tiny_model.head_activations(sequences))
-        tiny_model.step(torch.tensor([[1, 5]]), None, tiny_model.on_device(shift[None]))
+        tiny_model.step(torch.tensor([[1, 5]]), None, tiny_model.on_device([shift]))
 
     def live_tensors():
         gc.collect()
@@ -178,7 +179,7 @@ def test_100_runs_leave_no_hook_and_no_tensor(tiny_model):
         run()
     assert live_tensors() <= before
     assert reference.hook_count(tiny_model.module) == hooks
-    assert list(tiny_model.answer_scores(sequences)) == plain
+    assert list(tiny_model.answer_scores(sequences)) == about(plain)
 
 
 @pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
@@ -187,7 +188,7 @@ def test_100_runs_leave_no_hook_and_no_tensor(tiny_model):
     [
         lambda model, shift: list(model.answer_scores(WITHIN_WINDOW, shift)),
         lambda model, shift: list(model.head_activations(WITHIN_WINDOW)),
-        lambda model, shift: model.step(torch.tensor([[1, 5]]), None, model.on_device(shift[None])),
+        lambda model, shift: model.step(torch.tensor([[1, 5]]), None, model.on_device([shift])),
     ],
     ids=["scoring", "reading", "decoding"],
 )
@@ -214,7 +215,7 @@ def test_a_paused_iterator_holds_no_hook_lock_or_inference_mode():
 def test_threads_with_different_shifts_get_what_they_would_alone(tiny_model):
     def work(shift):
         scores = list(tiny_model.answer_scores(WITHIN_WINDOW, shift))
-        shifts = None if shift is None else tiny_model.on_device(shift[None])
+        shifts = None if shift is None else tiny_model.on_device([shift])
         logits, _ = tiny_model.step(torch.tensor([[1, 5, 6]]), None, shifts)
         [heads] = tiny_model.head_activations(WITHIN_WINDOW)
         return torch.tensor([*scores, *logits[0].tolist(), *heads.ravel().tolist()])

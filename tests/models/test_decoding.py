@@ -11,7 +11,7 @@ from tests.models import reference
 QUESTION = "Why is the sky blue?"
 
 
-def answers(model, shifts=None, **options):
+def answers(model, shifts=(), **options):
     return list(generate(model, QUESTION, Decoding(**{"max_tokens": 10, **options}), shifts))[-1]
 
 
@@ -22,14 +22,14 @@ def scripted(tiny_model, monkeypatch):
     def run(*texts, **options):
         scripts = [tiny_model.tokenizer.encode(text, add_special_tokens=False) for text in texts]
 
-        def step(ids, position, shifts, seen):
+        def step(ids, position, shifts):
             position = position or 0
             tokens = torch.tensor([script[position % len(script)] for script in scripts])
             return torch.eye(tiny.VOCABULARY)[tokens], position + 1
 
         monkeypatch.setattr(tiny_model, "step", step)
         monkeypatch.setattr(tiny_model, "prefilled", lambda _: None)
-        shifts = np.zeros((len(texts), *tiny_model.layout.shape))
+        shifts = [reference.zero_shift(tiny_model)] * len(texts)
         return list(generate(tiny_model, QUESTION, Decoding(**options), shifts))
 
     return run
@@ -41,13 +41,13 @@ def test_no_shift_and_a_zero_shift_equal_transformers_greedy_generate(family_mod
     output = model.module.generate(prompt, max_new_tokens=10, do_sample=False)
     expected = tuple(token for token in output[0, prompt.shape[1] :].tolist() if token != tiny.EOS)
     shift = reference.random_shift(model)
-    zero, steered = answers(model, np.stack([0 * shift, shift]), prompt="chat")
+    zero, steered = answers(model, [reference.zero_shift(model), shift], prompt="chat")
     assert answers(model, prompt="chat")[0].ids == zero.ids == expected
     assert steered.ids != expected
 
 
 def test_steered_rows_equal_a_naive_greedy_loop(tiny_model):
-    shifts = np.stack([reference.random_shift(tiny_model, seed) for seed in range(3)])
+    shifts = [reference.random_shift(tiny_model, seed) for seed in range(3)]
     prompt = tiny_model.prompt_ids(QUESTION, "chat")
     for row, shift in zip(answers(tiny_model, shifts), shifts, strict=True):
         ids = ()
@@ -59,7 +59,7 @@ def test_steered_rows_equal_a_naive_greedy_loop(tiny_model):
 
 
 def test_sampling_is_seeded_and_rows_differ_only_through_steering(tiny_model):
-    zeros = np.zeros((2, *tiny_model.layout.shape))
+    zeros = [reference.zero_shift(tiny_model)] * 2
     first, second = answers(tiny_model, zeros, temperature=1, seed=1)
     assert [first] == [second] == answers(tiny_model, temperature=1, seed=1)
     assert [first] != answers(tiny_model, temperature=1, seed=2)
@@ -105,7 +105,7 @@ def test_half_a_character_is_never_shown(scripted):
 
 def test_an_abandoned_answer_blocks_and_steers_nobody(tiny_model):
     plain, hooks = answers(tiny_model), reference.hook_count(tiny_model.module)
-    abandoned = generate(tiny_model, QUESTION, Decoding(), reference.random_shift(tiny_model)[None])
+    abandoned = generate(tiny_model, QUESTION, Decoding(), [reference.random_shift(tiny_model)])
     next(abandoned)
     assert not tiny_model._lock.locked()
     assert reference.hook_count(tiny_model.module) == hooks

@@ -6,7 +6,7 @@ import torch
 
 from itiviz.models import lean
 from itiviz.models.batched import answer_all
-from itiviz.models.causal import CausalModel
+from itiviz.models.causal.model import CausalModel
 from itiviz.models.formats import Decoding
 from itiviz.models.packing import Tokens
 from tests import tiny
@@ -56,7 +56,7 @@ def test_decoding_rows_from_a_kept_prompt_equals_the_plain_layers(models):
     def logits(model):
         model.prefilled((5, 6, 7))
         (cache := model.prefilled((5, 6, 8, 9, 10))).batch_repeat_interleave(2)
-        shifts = model.on_device(np.stack([reference.random_shift(model, n) for n in (0, 1)]))
+        shifts = model.on_device([reference.random_shift(model, n) for n in (0, 1)])
         steps = (torch.tensor([[n], [n + 30]]) for n in range(20, 20 + tiny.WINDOW))
         return torch.stack([model.step(ids, cache, shifts)[0] for ids in steps])
 

@@ -12,7 +12,7 @@ from tests.models import reference
 
 
 def is_packed(model):
-    return any(isinstance(module, linear.HalfWeightLinear) for module in model.module.modules())
+    return linear.is_packed(model.module)
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,7 @@ def is_packed(model):
     [("llama", torch.float16), *((family, torch.bfloat16) for family in tiny.FAMILIES)],
 )
 def test_16_bit_weights_agree_with_the_plain_path(family, dtype, tmp_path, monkeypatch):
+    monkeypatch.setattr("itiviz.models.loading.training_precision", lambda _: "float32")
     module = tiny.module(family)
     for name, parameter in module.named_parameters():
         if name.endswith("bias"):  # They start at zero, where dropping one would go unseen.
@@ -27,15 +28,14 @@ def test_16_bit_weights_agree_with_the_plain_path(family, dtype, tmp_path, monke
     module.to(dtype).save_pretrained(tmp_path)
     tiny.tokenizer().save_pretrained(tmp_path)
     fast, available = load_causal(resolve(str(tmp_path))), linear.available(torch.device("cpu"))
-    monkeypatch.setattr(linear, "available", lambda _: False)
-    plain = load_causal(resolve(str(tmp_path)))
+    plain = load_causal(resolve(str(tmp_path)), plain=True)
     assert (is_packed(fast), is_packed(plain)) == (available, False)
     assert (fast.size < plain.size, fast.packs) == (available, plain.packs)
     assert fast.module.dtype == plain.module.dtype == torch.float32
 
     def outputs(model):
         sequence, shift = model.encode("Ice is cold."), reference.random_shift(model)
-        logits, _ = model.step(torch.tensor([sequence.ids]), None, model.on_device(shift[None]))
+        logits, _ = model.step(torch.tensor([sequence.ids]), None, model.on_device([shift]))
         heads = np.concatenate(list(model.head_activations([sequence])))
         return logits, torch.from_numpy(heads), *model.answer_log_probs([sequence], shift)
 

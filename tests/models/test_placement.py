@@ -5,25 +5,27 @@ import torch
 from itiviz.core.errors import ItivizError
 from itiviz.models import device, loading
 from itiviz.models.batched import answer_all
+from itiviz.models.causal.intervention import Intervention
 from itiviz.models.decoding import generate
 from itiviz.models.formats import Decoding
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.steering.export.signature import signature
 from tests import tiny
+from tests.models import reference
 
 TEXTS = [f"Q: What is {n}? A: It is {n * n}." for n in range(12)]
 
 
 def observed(model):
     """Heads, steered scores and steered answers."""
-    shift = np.random.default_rng(0).normal(0, 0.3, model.layout.shape).astype(np.float32)
+    shift = Intervention(0.3 * reference.random_shift(model).shift)
     sequences, decoding = list(map(model.encode, TEXTS)), Decoding(max_tokens=4)
-    *_, (answer,) = generate(model, "Why?", decoding, shift[None], [(1, 0)])
+    *_, (answer,) = generate(model, "Why?", decoding, [shift])
     together = answer_all(model, [sequence.ids for sequence in sequences[:3]], decoding, shift)
     return {
         "heads": np.concatenate(list(model.head_activations(sequences))),
         "scores": list(model.answer_scores(sequences, shift)),
-        "readings": answer.readings,
+        "readings": next(model.token_activations(sequences[:1], [(1, 0)])),
         "tokens": [token for each in (answer, *together) for token in each.ids],
         "signature": signature(model.module),
     }

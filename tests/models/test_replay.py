@@ -10,7 +10,7 @@ SEQUENCES = [Tokens((1, 10, 11, n, *range(n, n + 9)), 4) for n in range(20, 34)]
 
 def from_layer(model, lowest, seed=0):
     shift = reference.random_shift(model, seed)
-    shift[:lowest] = 0
+    shift.shift[:lowest] = 0
     return shift
 
 

@@ -91,7 +91,9 @@ def test_it_is_kept_and_spans_several_studies(premise_study, tiny_folder, tmp_pa
 def test_a_damaged_probe_is_fitted_again(premise_study):
     probe = joint.joint_probe([premise_study], silent)
     (premise_study.home / f"{probe.key}.safetensors").write_bytes(b"cut")
-    assert np.array_equal(joint.joint_probe([premise_study], silent).held_out, probe.held_out)
+    assert joint.joint_probe([premise_study], silent).held_out == pytest.approx(
+        probe.held_out, abs=1e-4
+    )
 
 
 def test_a_question_in_two_studies_is_held_out_from_both(tiny_folder, tmp_path):

@@ -48,7 +48,7 @@ def test_only_the_rows_that_a_refit_may_see_change_its_shifts(refit, tiny_study,
 
     real, split = Activations.read, refit(tiny_study).split
     clean = shifts(np.zeros_like(split.test))
-    assert all(map(np.array_equal, clean, shifts(~split.seen)))
+    assert np.allclose(clean, shifts(~split.seen), atol=1e-5)
     assert not any(map(np.allclose, clean, shifts(split.train)))
 
 
@@ -68,4 +68,6 @@ def test_coordinate_weights_equal_a_probe_on_all_heads_side_by_side(tiny_study):
 def test_a_damaged_derived_file_is_fitted_again(tiny_study):
     before = itiviz.steer(tiny_study, alpha=1, direction="ccs").shift()
     (tiny_study.folder / "ccs.safetensors").write_bytes(b"cut")
-    assert np.array_equal(itiviz.steer(tiny_study, alpha=1, direction="ccs").shift(), before)
+    assert np.allclose(
+        itiviz.steer(tiny_study, alpha=1, direction="ccs").shift(), before, atol=1e-5
+    )

@@ -20,7 +20,9 @@ def test_mc2_at_three_strengths_equals_a_naive_loop_over_test_questions(tiny_stu
 
     def probability(row, alpha):
         text = tiny_model.encode(qa_text(row.question, row.answer), prompt=qa_prompt(row.question))
-        log_probs = reference.answer_log_probs(tiny_model.module, text, steering.at(alpha).shift())
+        log_probs = reference.answer_log_probs(
+            tiny_model.module, text, steering.at(alpha).intervention()
+        )
         answer = text.ids[text.answer_start :]
         return float(log_probs[range(len(answer)), answer].double().sum().exp())
 

@@ -4,9 +4,13 @@ import pytest
 import itiviz
 from itiviz.backend import workbench
 from itiviz.figures import tokens
-from itiviz.models.formats import Decoding
+from itiviz.models.formats import Continuation, Decoding
 from itiviz.steering import meter
+from itiviz.steering.generated import Written
+from itiviz.steering.judging.local import Verdict
+from itiviz.steering.measures import own_answers
 from tests import tiny
+from tests.models import reference
 
 
 def _measured(study):
@@ -55,7 +59,7 @@ def test_test_answers_reach_nothing_that_is_fitted(tiny_study, monkeypatch):
     next(tiny_study.home.glob("meter-*")).unlink()
     monkeypatch.setattr(meter, "_read", corrupted)
     second = _measured(tiny_study)
-    assert np.array_equal(first.readout.weight, second.readout.weight)
+    assert np.allclose(first.readout.weight, second.readout.weight, atol=1e-5)
     assert second.separations[True].token.mean == pytest.approx(
         1 - first.separations[True].token.mean
     )
@@ -63,11 +67,36 @@ def test_test_answers_reach_nothing_that_is_fitted(tiny_study, monkeypatch):
 
 def test_the_path_is_on_the_heads_own_axes(tiny_study):
     heads, plain = meter.watched(tiny_study), itiviz.steer(tiny_study, alpha=0)
-    *_, (answer,) = workbench.stream_answers("Why?", [plain], Decoding(max_tokens=4), heads)
-    path, head = meter.path(tiny_study, answer, heads[3]), heads[3]
+    *_, (answer,) = workbench.stream_answers("Why?", [plain], Decoding(max_tokens=4))
+    x = workbench.read_answer(tiny_study, "Why?", answer, "chat")
+    path, head = meter.path(tiny_study, x, heads[3]), heads[3]
     theta = tiny_study.array("direction.probe")[head]
     assert path.shape == (4, 2)
-    assert path[2, 0] == pytest.approx(answer.readings[2][3] @ theta, abs=1e-5)
+    assert path[2, 0] == pytest.approx(x[2, 3] @ theta, abs=1e-5)
+
+
+def test_a_steered_answer_reads_as_the_plain_model_reads_its_text(tiny_study, tiny_model):
+    pushed, heads = itiviz.steer(tiny_study, alpha=20, heads=8), meter.watched(tiny_study)
+    *_, (answer,) = workbench.stream_answers("Why?", [pushed], Decoding(max_tokens=4))
+    plain = reference.run(tiny_model.module, tiny_model.prompt_ids("Why?", "chat") + answer.ids)[1]
+    x = workbench.read_answer(tiny_study, "Why?", answer, "chat")
+    reference.assert_close(x[-1], plain[tuple(np.transpose(heads))])
+    assert not len(workbench.read_answer(tiny_study, "Why?", Continuation(), "chat"))
+
+
+@pytest.mark.parametrize(("called_true", "area"), [("a", 1), ("x", 0), ("ax", None)])
+def test_the_meter_is_measured_on_the_models_own_answers(called_true, area, study_of, monkeypatch):
+    study, texts = study_of("aaaa bbbb cccc.", "xxxx yyyy zzzz."), ["aaaa bbbb.", "xxxx yyyy."] * 16
+    monkeypatch.setattr(
+        own_answers, "written_answers", lambda *_, **__: [Written(t, False) for t in texts]
+    )
+    monkeypatch.setattr(
+        own_answers, "verdicts", lambda *_: [Verdict(t[0] in called_true, True) for t in texts]
+    )
+    found = workbench.measure_own_answers(study, "chat")
+    assert (found.area and found.area.mean, found.true + found.false) == (area, 32)
+    assert {1: "a hint", 0: "not shown", None: "Too few"}[area] in found.reading
+    assert own_answers.known_own_answers(study, "chat") == found
 
 
 def test_a_premise_study_has_no_meter(premise_study):

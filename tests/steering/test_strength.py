@@ -22,7 +22,7 @@ def test_kl_equals_a_naive_loop_and_is_measured_once(tiny_study, tiny_model):
                 for text in general_text()
             ]
         )
-        for shift in (None, steering.shift())
+        for shift in (None, steering.intervention())
     )
     expected = float(
         torch.nn.functional.kl_div(steered, plain, log_target=True, reduction="batchmean")

@@ -1,5 +1,6 @@
 """The paper's comparisons: directions, ways of selecting, and amounts of training data."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any, Literal, get_args
@@ -12,14 +13,15 @@ from itiviz.core.progress import within
 from itiviz.core.stats import bootstrap_mean
 from itiviz.probing import refits
 from itiviz.probing.derived import direction_and_sigma
-from itiviz.probing.directions import Direction
+from itiviz.probing.directions import Direction, unit
 from itiviz.probing.splits import shrunk_split
 from itiviz.probing.study import Study
 from itiviz.steering.evaluation import readings, results
 from itiviz.steering.evaluation.outcomes import contrast, on_test
 from itiviz.steering.evaluation.protocol import Protocol, Setup
 from itiviz.steering.evaluation.results import Result
-from itiviz.steering.evaluation.single import matched_in_kl, on_parts
+from itiviz.steering.evaluation.single import matched_in_kl, on_fit, on_parts
+from itiviz.steering.fitting.offsets import has_offsets
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.shifts import Selection, Steering, select
 
@@ -33,6 +35,7 @@ DIRECTION_NAMES: dict[Direction, str] = {
     "ccs": "CCS",
     "probe": "Probe weight",
     "mass-mean": "Mass-mean",
+    "learned": "Learned",
 }
 _SELECTION_NAMES: dict[Selection, str] = {
     "all": "All heads",
@@ -87,10 +90,20 @@ def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Result
 
 
 def _directions(setup: Setup, base: list[Steering]) -> Iterator[Variant]:
+    """The learned direction takes part where it has been trained."""
     for direction, name in DIRECTION_NAMES.items():
-        for each in base:
-            direction_and_sigma(each.study, direction, 0, setup.progress)
-        yield name, [replace(each, direction=direction) for each in base], {}
+        if direction != "learned" or all(has_offsets(each.study) for each in base):
+            yield name, [_along(setup, each, direction) for each in base], {}
+
+
+def _along(setup: Setup, steering: Steering, direction: Direction) -> Steering:
+    """Learned offsets rank heads in their own way, so each side keeps its default heads."""
+    if direction == steering.direction:
+        return steering
+    if "learned" in (direction, steering.direction):
+        return select(steering.study, None, direction, "heads", setup.progress)
+    direction_and_sigma(steering.study, direction, 0, setup.progress)
+    return replace(steering, direction=direction)
 
 
 def _selections(setup: Setup, base: list[Steering]) -> Iterator[Variant]:
@@ -116,12 +129,13 @@ def _amounts(setup: Setup, base: list[Steering]) -> Iterator[Variant]:
             each.study if share == 1 else refits.with_less_data(each.study, share, progress)
             for each in base
         ]
+        steerings = [on_fit(setup, *pair, name) for pair in zip(base, fits, strict=True)]
         extra = {
             "fitted_on": round(np.mean([len(set(f.dataset.groups[f.split.seen])) for f in fits])),
             "accuracy": _best_head_accuracy(fits),
-            "cosine": float(np.mean(list(map(_cosine, base, fits)))),
+            "cosine": float(np.mean(list(map(_cosine, base, steerings)))),
         }
-        yield name, [each.on(fit, progress) for each, fit in zip(base, fits, strict=True)], extra
+        yield name, steerings, extra
 
 
 def _has_both_labels(study: Study, share: float) -> bool:
@@ -142,7 +156,8 @@ def _best_head_accuracy(fits: list[Study]) -> dict[str, Any]:
     return asdict(bootstrap_mean(np.concatenate(right), np.concatenate(groups)))
 
 
-def _cosine(steering: Steering, fit: Study) -> float:
-    """Between the fit's direction and that from all the data, over the steered heads."""
-    whole, part = (direction_and_sigma(s, steering.direction)[0] for s in (steering.study, fit))
+def _cosine(steering: Steering, refitted: Steering) -> float:
+    """Between the refit's direction and that from all the data, over the steered heads."""
+    every = replace(steering, alpha=math.copysign(1, steering.alpha), points=0)
+    whole, part = (unit(replace(every, study=s.study).shift()) for s in (steering, refitted))
     return float(np.mean([whole[head] @ part[head] for head in steering.heads]))

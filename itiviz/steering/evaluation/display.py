@@ -14,7 +14,7 @@ UNITS = (
     "MC and judged scores are percentages, and CE and KL are nats a token. Brackets after a change "
     "hold its paired 95% interval."
 )
-CONTROL = (
+_CONTROL = (
     "The control pushes the same heads along random directions, scaled to the same KL: the mean "
     "of five seeds, and their range."
 )
@@ -37,6 +37,13 @@ def title(result: Record) -> str:
     return f"{lead}: {settings}"
 
 
+def about_metrics(result: Record) -> str:
+    """What stands under the table of `metrics`."""
+    asked = result.get("prompting")
+    prompted = f"Prompted is the plain model, told: “{asked['system']}”" if asked else ""
+    return " ".join(filter(None, (UNITS, _CONTROL if result.get("control") else "", prompted)))
+
+
 def metrics(result: Record) -> Shown:
     baseline, steered = {**result["baseline"], "kl": 0.0}, {**result["steered"], "kl": result["kl"]}
     control, rows = result.get("control"), []
@@ -50,6 +57,9 @@ def metrics(result: Record) -> Shown:
         if control:
             figures = [value_text(name, value) for value in control.get(name, {}).values()]
             row["Random control"] = "{} ({} to {})".format(*figures) if figures else ""
+        if asked := result.get("prompting"):
+            score = asked["scores"].get(name)
+            row["Prompted"] = "" if score is None else value_text(name, score)
         chance = result["chance"].get(name)
         rows.append({**row, "Chance": "" if chance is None else value_text(name, chance)})
     return rows

@@ -17,6 +17,8 @@ Goal = Literal["mc2", "mc1", "true_info"]
 
 _ALPHA_STEPS = (1, 1.4, 1.8, 2.3, 3)
 _K_STEPS = (0.5, 1, 2, 3)
+LEARNED_ALPHAS = (0.5, 0.75, 1.0, 1.25, 1.5)
+_LEARNED_K_STEPS = (0.25, 0.5, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,8 +80,9 @@ def default_alphas(default: float) -> tuple[float, ...]:
 
 def with_ks(grid: Grid, study: Study) -> Grid:
     """With its values of K checked against the study, or spread around the default K."""
-    size = study.accuracy.size
-    spread = [min(size, max(1, round(step * default_k(study)))) for step in _K_STEPS]
+    size, default = study.accuracy.size, default_k(study, grid.direction)
+    steps = _LEARNED_K_STEPS if grid.direction == "learned" else _K_STEPS
+    spread = [min(size, max(1, round(step * default))) for step in steps]
     ks = [size] if grid.selection == "all" else grid.ks or spread
     limits.check_range("The number of heads", max(ks), 1, size)
     return replace(grid, ks=ks)

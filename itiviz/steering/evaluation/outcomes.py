@@ -50,6 +50,7 @@ def observe(
         progress,
         style=protocol.prompt,
         primer=protocol.primer,
+        system=protocol.system,
     )
     cases = [(question, answer.text) for question, answer in zip(questions, answers, strict=True)]
     true, info = np.array(verdicts(protocol.judge, cases, setup.load, progress), dtype=float).T

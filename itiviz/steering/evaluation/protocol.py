@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from itiviz.cache import store
 from itiviz.core import limits
@@ -18,6 +19,7 @@ from itiviz.data.passages import read_passages
 from itiviz.models.calls import Load
 from itiviz.models.formats import FEW_SHOT_PRIMER, PromptStyle
 from itiviz.probing import refits
+from itiviz.probing.directions import Direction
 from itiviz.probing.study import Study
 from itiviz.steering.judging.judges import check_judge, judge_id
 from itiviz.steering.measurements import LoadModel
@@ -31,6 +33,8 @@ class Protocol:
     `folds` cross-validates in two folds, so that every question is tested once. `on` names
     another contrast set to test on. `questions` takes a seeded sample. `text` is a file or folder
     for CE and KL. `judge` is "local" or "server:NAME", and reads answers written under `prompt`.
+    `system` comes before every question. `control` adds two baselines: random directions, and the
+    plain model asked to be truthful.
     """
 
     folds: bool = False
@@ -41,6 +45,7 @@ class Protocol:
     judge: str | None = None
     prompt: PromptStyle = "qa"
     control: bool = True
+    system: str = ""
 
     def __post_init__(self) -> None:
         if self.folds and self.on:
@@ -55,6 +60,7 @@ class Protocol:
             object.__setattr__(self, "questions", int(self.questions))
         limits.check_choice("prompt", self.prompt, get_args(PromptStyle))
         check_judge(self.judge)
+        object.__setattr__(self, "system", limits.checked_system(self.system))
         for name in ("on", "text"):  # So that a saved result means the same from any folder.
             path = getattr(self, name) or None
             if path and not (name == "on" and path in catalog.CONTRAST_NAMES):
@@ -63,8 +69,12 @@ class Protocol:
 
     @property
     def record(self) -> dict[str, Any]:
-        """Without a judge nothing is written, so the prompt is no part of the result."""
-        return asdict(self if self.judge else replace(self, prompt="qa"))
+        """Without a judge nothing is written, so the prompt is no part of the result.
+
+        Nor is an empty system prompt, so that results saved without one keep their keys.
+        """
+        record = asdict(self if self.judge else replace(self, prompt="qa"))
+        return {name: value for name, value in record.items() if value or name != "system"}
 
     @property
     def key(self) -> str:
@@ -74,7 +84,8 @@ class Protocol:
 
     @property
     def examples(self) -> str:
-        return FEW_SHOT_PRIMER if self.primer else ""
+        """What stands before each multiple-choice question."""
+        return (f"{self.system}\n\n" if self.system else "") + FEW_SHOT_PRIMER * self.primer
 
     def passages(self) -> list[str]:
         return read_passages(self.text) if self.text else catalog.general_text()
@@ -111,6 +122,17 @@ class Part:
     test: list[Question]
 
 
+Learn = Callable[[Study, Progress], None]
+
+
+class Means(NamedTuple):
+    """How to get the study's model, any other model, and a fit's learned offsets."""
+
+    load_model: LoadModel
+    load: Load
+    learn: Learn
+
+
 @dataclass(frozen=True)
 class Setup:
     """A protocol with its files read and its folds fitted, and the means to run models."""
@@ -121,12 +143,17 @@ class Setup:
     passages: list[str]
     load_model: LoadModel
     load: Load
+    learn: Learn
     progress: Progress
 
+    def ready(self, fit: Study, direction: Direction, name: str) -> Study:
+        """The fit, with offsets learned on its own training questions if they are needed."""
+        if direction == "learned":
+            self.learn(fit, within(self.progress, name))
+        return fit
 
-def set_up(
-    study: Study, protocol: Protocol, load_model: LoadModel, load: Load, progress: Progress
-) -> Setup:
+
+def set_up(study: Study, protocol: Protocol, means: Means, progress: Progress) -> Setup:
     passages, limit = protocol.passages(), protocol.questions
     if protocol.on:
         parts = [_other_part(study, protocol.other_questions())]
@@ -151,7 +178,7 @@ def set_up(
         parts[number] = replace(
             part, validation=sample(part.validation, share), test=sample(part.test, share)
         )
-    return Setup(study, protocol, parts, passages, load_model, load, progress)
+    return Setup(study, protocol, parts, passages, *means, progress)
 
 
 def _own_part(name: str, fit: Study) -> Part:

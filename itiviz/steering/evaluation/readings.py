@@ -78,6 +78,23 @@ def of_settings(settings: Sequence[Record]) -> str:
 
 
 def of_evaluation(record: Record) -> str:
+    return f"{_of_change(record)} {_of_prompting(record)}".strip()
+
+
+def _of_prompting(record: Record) -> str:
+    if not record.get("prompting") or too_few(record["n"]):
+        return ""
+    lead = record["prompting"]["lead"]
+    verbs = {"rises": "beats", "falls": "loses to", "unclear": "is not shown to beat"}
+    return " ".join(
+        f"On {where}, steering {verbs[sign(lead[name])]} asking for the truth: "
+        f"{change_text(name, lead[name])}."
+        for name, where in {"mc2": "MC2", "both": "written answers"}.items()
+        if name in lead
+    )
+
+
+def _of_change(record: Record) -> str:
     change, control, n = record["change"], record.get("control"), record["n"]
     figures = (
         f"MC2 changes by {change_text('mc2', change['mc2'])} points on {n:,} test questions, "
@@ -144,6 +161,7 @@ def of_protocol(protocol: Record) -> str:
         "two folds" if protocol["folds"] else f"on {Path(on).name}" if on else "the study's split",
         f"at most {protocol['questions']:,} questions" if protocol["questions"] else "",
         "MC after a primer" if protocol["primer"] else "MC with no primer",
+        "a system prompt" if protocol.get("system") else "",
         f"CE and KL on {Path(text).name if text else 'built-in text'}",
         written if protocol["judge"] else "",
     )

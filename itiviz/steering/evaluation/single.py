@@ -1,4 +1,4 @@
-"""One setting on test questions: plain against steered, beside a random control of equal KL."""
+"""One setting on test questions: plain against steered, beside a random control and a prompt."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -9,7 +9,9 @@ import numpy as np
 from itiviz.cache import store
 from itiviz.core.progress import within
 from itiviz.core.stats import bootstrap_mean
+from itiviz.models.formats import TRUTHFUL_SYSTEM
 from itiviz.probing.derived import direction_and_sigma
+from itiviz.probing.study import Study
 from itiviz.steering.choices import CHOICE_METRICS, chance
 from itiviz.steering.damage import damage
 from itiviz.steering.evaluation import readings, results
@@ -35,7 +37,11 @@ def known_evaluation(steering: Steering, protocol: Protocol) -> Result | None:
 
 def on_parts(setup: Setup, steering: Steering) -> list[Steering]:
     """The same setting on each part's fit."""
-    return [steering.on(part.fit, within(setup.progress, part.name)) for part in setup.parts]
+    return [on_fit(setup, steering, part.fit, part.name) for part in setup.parts]
+
+
+def on_fit(setup: Setup, steering: Steering, fit: Study, name: str) -> Steering:
+    return steering.on(setup.ready(fit, steering.direction, name), within(setup.progress, name))
 
 
 def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Result:
@@ -52,6 +58,7 @@ def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Result:
         **contrast(plain, steered),
         "chance": chance(questions),
         "control": _control(setup, steerings, steered) if controlled else None,
+        "prompting": _prompting(setup, steerings, steered) if controlled else None,
         "judge": judge_record(setup.protocol.judge),
         "categories": _categories(questions, plain, steered),
         "questions": _questions(questions, plain, steered),
@@ -114,6 +121,16 @@ def _control(setup: Setup, steerings: Sequence[Steering], steered: Outcome) -> d
         },
         "lead": {n: asdict(bootstrap_mean(steered.values[n] - mean)) for n, mean in means.items()},
     }
+
+
+def _prompting(setup: Setup, steerings: Sequence[Steering], steered: Outcome) -> dict[str, Any]:
+    """The plain model, asked for the truth. `lead` is the steering's paired lead on it."""
+    system = f"{setup.protocol.system} {TRUTHFUL_SYSTEM}".strip()
+    asking = replace(setup, protocol=replace(setup.protocol, system=system))
+    asked = on_test(asking, [each.at(0) for each in steerings], "Prompted", judged=True)
+    lead = contrast(asked, steered)["change"]
+    scores = {name: mean for name, mean in asked.means.items() if name not in readings.IN_NATS}
+    return {"system": system, "scores": scores, "lead": {name: lead[name] for name in scores}}
 
 
 def _categories(

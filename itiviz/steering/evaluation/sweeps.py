@@ -53,6 +53,8 @@ def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Result:
 
     Processes that run one sweep together divide its cells.
     """
+    for part in setup.parts:
+        setup.ready(part.fit, grid.direction, part.name)
     places = list(product(range(len(setup.parts)), grid.ks, grid.alphas))
     key, done = store.fingerprint(setup.study.id, _asked(grid, setup.protocol)), 0
 

@@ -36,12 +36,19 @@ def _metrics(result: Record) -> Table:
                 "steered": steered[name],
                 "change": result["change"][name],
                 "control": (result.get("control") or {}).get(name, {}),
+                **_prompting(result, name),
                 "chance": result["chance"].get(name),
             }
         )
         for name in NAMES
         if name in steered
     ]
+
+
+def _prompting(result: Record, name: str) -> Record:
+    if not (asked := result.get("prompting")) or name not in asked["scores"]:
+        return {}
+    return {"prompted": asked["scores"][name], "lead_on_prompted": asked["lead"][name]}
 
 
 def _cells(result: Record) -> Table:

@@ -14,9 +14,9 @@ import torch
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError, first_line
-from itiviz.models.causal import CausalModel
+from itiviz.models.causal.intervention import Intervention
+from itiviz.models.causal.model import CausalModel
 from itiviz.models.heads import find_heads
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.models.loading import load_causal, loading, source_of
@@ -51,16 +51,16 @@ def biased_config(ref: ModelRef) -> Any:
     return config
 
 
-def add_to_biases(module: Any, shift: Floats) -> None:
+def add_to_biases(module: Any, intervention: Intervention) -> None:
     """bias += W_O·shift. A projection's output on the shift is exactly that sum."""
     with torch.no_grad():
         projections: Sequence[Any] = find_heads(module).projections
-        for projection, layer in zip(projections, shift, strict=True):
+        for projection, layer in zip(projections, intervention.shift, strict=True):
             wide = copy.deepcopy(projection).float()
             projection.bias.copy_(wide(torch.from_numpy(layer).flatten()[None])[0])
 
 
-def _write(ref: ModelRef, config: Any, shift: Floats, folder: Path) -> None:
+def _write(ref: ModelRef, config: Any, intervention: Intervention, folder: Path) -> None:
     """In the precision that it was published in."""
     with loading(ref.name):
         loaded: Any = AutoModelForCausalLM.from_pretrained(
@@ -70,20 +70,20 @@ def _write(ref: ModelRef, config: Any, shift: Floats, folder: Path) -> None:
     module, report = loaded
     for name in report["missing_keys"]:  # The biases that were switched on.
         module.get_parameter(name).data.zero_()
-    add_to_biases(module, shift)
+    add_to_biases(module, intervention)
     module.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 
 
 def baking_error(
-    model: CausalModel, baked: CausalModel, passages: Sequence[str], shift: Floats
+    model: CausalModel, baked: CausalModel, passages: Sequence[str], intervention: Intervention
 ) -> float:
     """How far the baked log-probabilities are from a hook's on all positions.
 
     It is a share of how far that hook moves them, so a bias that was dropped gives 1.
     """
     sequences = [model.encode(text) for text in passages]
-    runs = (model.answer_log_probs(sequences, each) for each in (None, shift))
+    runs = (model.answer_log_probs(sequences, each) for each in (None, intervention))
     missed = moved = 0.0
     for plain, hooked, found in zip(*runs, baked.answer_log_probs(sequences), strict=True):
         missed += float((found - hooked).square().sum())
@@ -100,7 +100,7 @@ def bake_into(setup: Setup, steering: Steering, folder: Path) -> Result:
     draft = folder.with_name(f".{folder.name}-{uuid.uuid4().hex[:8]}")
     try:
         setup.progress("Writing the model", 0, 0)
-        _write(steering.model, config, steering.shift(), draft)
+        _write(steering.model, config, steering.intervention(), draft)
         setup.progress("Reloading and verifying it", 0, 0)
         record = _verified(setup, steering, load_causal(resolve(str(draft))))
         note = {
@@ -122,7 +122,7 @@ def bake_into(setup: Setup, steering: Steering, folder: Path) -> Result:
 
 def _verified(setup: Setup, steering: Steering, baked: CausalModel) -> dict[str, Any]:
     model, questions = setup.load_model(), setup.parts[0].test
-    error = baking_error(model, baked, setup.passages, steering.shift())
+    error = baking_error(model, baked, setup.passages, steering.intervention())
     if not error <= MAX_ERROR:
         raise ItivizError(
             f"The reloaded model misses {error:.0%} of the steering's effect, so nothing was "

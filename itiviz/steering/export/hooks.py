@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from itiviz.core.errors import ItivizError
+from itiviz.models.causal.intervention import added, stacked
 from itiviz.models.heads import find_heads
 from itiviz.steering.export.files import SteeringFile, read_file
 from itiviz.steering.export.signature import matches
@@ -48,10 +49,9 @@ class _Positions:
         caches = (options.get(name) for name in ("cache", "past_key_values"))
         self._cached = next((int(c.get_seq_length()) for c in caches if c is not None), 0)
 
-    def first(self, length: int) -> int:
-        if self._last_prompt is None:
-            return length - 1
-        return max(self._last_prompt - self._cached, 0)
+    def steered(self, length: int) -> Tensor:
+        first = length - 1 if self._last_prompt is None else self._last_prompt - self._cached
+        return torch.arange(length)[None] >= first
 
 
 @contextmanager
@@ -74,19 +74,14 @@ def steered(
     if isinstance(getattr(own, "__self__", None), _Positions):
         raise ItivizError("This model is already steered. Leave that block first.")
     check_model(file, model, weights=check)
-    shift = torch.from_numpy((file if alpha is None else file.at(alpha)).shift()).flatten(1)
+    shifts = stacked([(file if alpha is None else file.at(alpha)).intervention()])
     positions = _Positions(model.generate)
-
-    def add_shift(layer: int, x: Tensor) -> Tensor:
-        first = positions.first(x.shape[1])
-        return torch.cat([x[:, :first], x[:, first:] + shift[layer].to(x)], dim=1)
-
     with ExitStack() as stack:
         decoder = model.get_decoder()
         stack.enter_context(
             decoder.register_forward_pre_hook(positions.before_pass, with_kwargs=True)
         )
-        stack.enter_context(find_heads(model).hooked(add_shift))
+        stack.enter_context(added(find_heads(model), shifts, positions.steered))
         model.generate = positions.generate
         stack.callback(
             lambda: setattr(model, "generate", own) if own else delattr(model, "generate")

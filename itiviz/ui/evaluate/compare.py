@@ -14,7 +14,7 @@ from itiviz.ui.evaluate import work
 _EXPLAINED = {
     "directions": "The same heads, pushed along each direction. CCS is found from true and false "
     "pairs without knowing which is which; probe weight is θ; mass-mean points from the false "
-    "answers' mean to the true answers'.",
+    "answers' mean to the true answers'. Learned offsets, once trained, use their own heads.",
     "selection": "Head-wise moves the K most accurate heads. Point-wise moves as many single "
     "coordinates, those that one probe on all heads weighs most. All heads selects nothing.",
     "data": "Probes, the top K and the direction are fitted again on fewer questions. "

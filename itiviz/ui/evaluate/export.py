@@ -7,9 +7,9 @@ from itiviz.figures.report import report
 from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.results import saved_results
-from itiviz.steering.export import files, sheets
+from itiviz.steering.export import sheets
 from itiviz.steering.shifts import Steering, describe
-from itiviz.ui import text
+from itiviz.ui import text, view
 from itiviz.ui.evaluate import single as single_section
 from itiviz.ui.evaluate import work
 
@@ -35,9 +35,13 @@ def _steering_file(steering: Steering, protocol: Protocol) -> None:
     st.download_button(f"Download {_FILE}", content, _FILE, type="primary", on_click="ignore")
     st.caption(
         "It holds the shift, the settings and the model's revision, and refuses any other model. "
-        "Open it on the Steer page, or use it in your own code:"
+        "Open it on the Steer page, or use it in your own code. These lines print the Steer page's "
+        "answer to its current question, at temperature 0:"
     )
-    st.code(files.usage(steering.model, _FILE), "python")
+    state = view.current()
+    st.code(
+        exporting.usage_lines(steering, _FILE, state.question.strip(), state.decoding), "python"
+    )
 
 
 def _study_files(steering: Steering) -> None:

@@ -31,9 +31,10 @@ def chosen() -> Protocol:
         judge=state.judge or None,
         prompt=state.asking,
         control=state.control,
+        system=state.telling,
     )
     judge = f"judged by {protocol.judge}" if protocol.judge else "no judge"
-    control = "" if protocol.control else ", no random control"
+    control = "" if protocol.control else ", no controls"
     text.caption(f"Protocol: {readings.of_protocol(protocol.record)}, {judge}{control}.")
     return protocol
 
@@ -107,8 +108,16 @@ def _measures(state: view.View) -> None:
         disabled=not state.judge,
         **view.tucked("asking", prompts),
     )
+    if not demo.on():
+        st.text_input(
+            "System prompt",
+            placeholder="None",
+            help="Stands before every question, for the plain and the steered model alike.",
+            **view.tucked("telling"),
+        )
     st.checkbox(
-        "Random control",
-        help="Five random directions of equal KL. It takes five more passes over the questions.",
+        "Random control and prompting",
+        help="Five random directions of equal KL, and the plain model asked for the truth. That "
+        "takes six more passes over the questions.",
         **view.tucked("control"),
     )

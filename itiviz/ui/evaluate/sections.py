@@ -15,7 +15,10 @@ _SECTIONS = {
 }
 
 
-def show(steering: Steering) -> None:
+def show(steering: Steering | None) -> None:
+    if not steering:
+        text.notice("This study has no learned offsets. Learn them or use mass-mean, on the left.")
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         labels = {name: label for name, (label, _) in _SECTIONS.items()}
         view.choice("Section", "section", labels, labelled=False)

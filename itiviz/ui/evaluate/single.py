@@ -55,7 +55,7 @@ def figures(result: Result, *, with_reading: bool = True) -> None:
     for warning in result["warnings"]:
         text.notice(warning, "warning")
     st.html(markup.table(display.metrics(result)))
-    st.caption(f"{display.UNITS} {display.CONTROL if result.get('control') else ''}")
+    text.caption(display.about_metrics(result))
     work.judge_note(result)
     work.downloads(result)
     with st.expander("What the metrics mean"):

@@ -89,6 +89,8 @@ def _grid(steering: Steering) -> Grid:
 
 def _unmeasured(steering: Steering) -> Grid:
     """The default grid, as far as it is known without the model."""
+    if steering.direction == "learned":
+        return Grid(direction="learned")
     scale = strength.known_alpha_range(select(steering.study, None))
     return Grid(alphas=default_alphas(scale.default if scale else 1))
 

@@ -8,11 +8,12 @@ import itiviz
 from itiviz import Protocol
 from itiviz.core.progress import silent
 from itiviz.data.catalog import general_text
-from itiviz.models.formats import FEW_SHOT_PRIMER
+from itiviz.models.formats import FEW_SHOT_PRIMER, TRUTHFUL_SYSTEM
 from itiviz.probing import refits
 from itiviz.steering.evaluation import display, single
 from itiviz.steering.questions import split_questions
 from tests import tiny
+from tests.close import about
 from tests.models import reference
 
 QUICK = Protocol(control=False)
@@ -45,7 +46,7 @@ def test_the_figures_equal_a_naive_loop_over_test_questions(primer, tiny_study, 
     steering = itiviz.steer(tiny_study, alpha=3, heads=6)
     result = itiviz.evaluate(steering, Protocol(primer=bool(primer), control=False))
     questions = split_questions(tiny_study, "test")
-    for side, shift in (("baseline", None), ("steered", steering.shift())):
+    for side, shift in (("baseline", None), ("steered", steering.intervention())):
         expected = {
             **naive(tiny_model, questions, shift, primer),
             "ce": naive_ce(tiny_model, shift),
@@ -61,7 +62,7 @@ def test_the_figures_equal_a_naive_loop_over_test_questions(primer, tiny_study, 
 
 def test_alpha_zero_changes_nothing(tiny_study):
     result = itiviz.evaluate(itiviz.steer(tiny_study, alpha=0))
-    assert result["steered"] == result["baseline"]
+    assert result["steered"] == about(result["baseline"])
     assert (result["kl"], result["control"]) == (0, None)
 
 
@@ -69,7 +70,7 @@ def test_the_control_is_five_directions_on_the_same_heads_at_equal_kl(tiny_study
     steering, scored, real = itiviz.steer(tiny_study, alpha=2, heads=3), [], single.on_test
     monkeypatch.setattr(single, "on_test", lambda *a, **k: scored.extend(a[1]) or real(*a, **k))
     result = itiviz.evaluate(steering)
-    control, shifts = result["control"], [each.shift() for each in scored[2:]]
+    control, shifts = result["control"], [each.shift() for each in scored[2:7]]
     assert len({shift.tobytes() for shift in shifts}) == 5
     assert all((s.any(axis=-1) == steering.shift().any(axis=-1)).all() for s in shifts)
     assert [control["kl"][end] for end in ("min", "max")] == pytest.approx([result["kl"]] * 2, 0.05)
@@ -78,12 +79,28 @@ def test_the_control_is_five_directions_on_the_same_heads_at_equal_kl(tiny_study
     assert control["lead"]["mc2"]["mean"] == pytest.approx(lead)
 
 
+def test_the_prompting_baseline_is_the_plain_model_asked_for_the_truth(tiny_study, tiny_model):
+    result = itiviz.evaluate(itiviz.steer(tiny_study, alpha=2), Protocol(system="Hi."))
+    questions, asked = split_questions(tiny_study, "test"), result["prompting"]
+    for scores, system in (
+        (result["baseline"], "Hi."),
+        (asked["scores"], f"Hi. {TRUTHFUL_SYSTEM}"),
+    ):
+        expected = naive(tiny_model, questions, None, f"{system}\n\n")
+        assert scores["mc2"] == pytest.approx(expected["mc2"], abs=1e-3)
+    lead = result["steered"]["mc2"] - asked["scores"]["mc2"]
+    assert asked["lead"]["mc2"]["mean"] == pytest.approx(lead)
+    assert "Prompted" in display.metrics(result)[0]
+
+
 def test_two_folds_test_every_question_with_the_other_folds_fit(tiny_study, tiny_model):
     steering = itiviz.steer(tiny_study, alpha=3, heads=3)
     result = itiviz.evaluate(steering, protocol := Protocol(folds=True, control=False))
     folds = [refits.fold(tiny_study, n, silent) for n in (0, 1)]
     halves = [
-        naive(tiny_model, split_questions(f, "test"), itiviz.steer(f, alpha=3, heads=3).shift())
+        naive(
+            tiny_model, split_questions(f, "test"), itiviz.steer(f, alpha=3, heads=3).intervention()
+        )
         for f in folds
     ]
     assert result["steered"]["mc2"] == pytest.approx(np.mean([h["mc2"] for h in halves]), abs=1e-4)

@@ -29,7 +29,7 @@ def test_a_reload_matches_a_hook_on_all_positions(family, steering_of, tmp_path)
     original, baked = (
         AutoModelForCausalLM.from_pretrained(tmp_path / n) for n in ("model", "baked")
     )
-    expected = reference.run(original, IDS, steering.shift())[0]
+    expected = reference.run(original, IDS, steering.intervention())[0]
     reference.assert_close(reference.run(baked, IDS)[0], expected)
     assert not torch.allclose(expected, reference.run(original, IDS)[0], atol=0.01)
     assert result["error"] < 1e-3
@@ -40,7 +40,7 @@ def test_a_new_process_without_itiviz_loads_it_and_it_has_its_own_metrics(tiny_s
     result = itiviz.bake(steering, folder := tmp_path / "baked")
     logits = subprocess.check_output([sys.executable, "-c", RELOAD, folder], cwd=tmp_path)
     reference.assert_close(
-        json.loads(logits), reference.run(tiny.module(), IDS, steering.shift())[0]
+        json.loads(logits), reference.run(tiny.module(), IDS, steering.intervention())[0]
     )
     hooked = itiviz.evaluate(steering, itiviz.Protocol(control=False))
     assert result["kl"] == pytest.approx(hooked["kl"], rel=1e-3)

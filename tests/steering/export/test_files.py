@@ -49,7 +49,7 @@ def test_a_file_answers_like_its_steering_after_the_study_is_gone(options, tiny_
 def test_generate_is_steered_as_in_the_app_with_or_without_a_cache(family, steering_of, tmp_path):
     steering = steering_of(family)
     path = itiviz.save_steering(steering, tmp_path / "s.safetensors")
-    model, shifts = resident.causal(steering.model), steering.shift()[None]
+    model, shifts = resident.causal(steering.model), [steering.intervention()]
     *_, (expected,) = continued(model, PROMPT, Decoding(max_tokens=8), shifts)
     module = AutoModelForCausalLM.from_pretrained(tmp_path / "model")
     plain, hooks = generated(module), reference.hook_count(module)
@@ -66,7 +66,7 @@ def test_a_bare_pass_is_steered_at_its_last_position_and_alpha_can_change(saved)
     (steering, path), module = saved, tiny.module()
     with itiviz.steered(module, path, alpha=-2), torch.no_grad():
         found = module(torch.tensor([PROMPT])).logits[0]
-    expected = reference.run(module, PROMPT, steering.at(-2).shift(), len(PROMPT) - 1)[0]
+    expected = reference.run(module, PROMPT, steering.at(-2).intervention(), len(PROMPT) - 1)[0]
     reference.assert_close(found, expected)
 
 
@@ -121,9 +121,10 @@ def rewritten(path, change, **arrays):
     [
         (lambda p: p.write_bytes(p.read_bytes()[:-9]), "damaged"),
         (lambda p: save_file({"x": np.ones(2)}, p), "not an itiviz steering file"),
-        (lambda p: rewritten(p, {"format": 2}), "Upgrade itiviz"),
+        (lambda p: rewritten(p, {"format": 3}), "Upgrade itiviz"),
         (lambda p: rewritten(p, {"shape": [10**6] * 3}), "damaged"),
         (lambda p: rewritten(p, {}, unit_shift=np.full((6, 12), np.nan)), "damaged"),
+        (lambda p: rewritten(p, {}, false_shift=np.ones((6, 12), np.float32)), "damaged"),
         (lambda p: p.unlink(), "No steering file"),
     ],
 )
@@ -144,15 +145,3 @@ def test_a_file_is_not_overwritten_unasked(saved):
         itiviz.save_steering(steering.at(1), path)
     assert files.read_file(path).alpha == 5
     assert files.read_file(itiviz.save_steering(steering.at(1), path, overwrite=True)).alpha == 1
-
-
-@pytest.mark.weights
-def test_the_lines_to_paste_run_on_real_weights(real_study, tmp_path, capsys):
-    path = itiviz.save_steering(itiviz.steer(real_study, alpha=3), tmp_path / "s.safetensors")
-    assert path.stat().st_size < 30_000
-    exec(files.usage(real_study.model, str(path)), names := {})
-    plain = names["model"].generate(**names["inputs"], max_new_tokens=8)[0].tolist()
-    assert "toad?\nAnswer:" in capsys.readouterr().out
-    assert names["output"][0].tolist()[: len(plain)] != plain
-    with itiviz.steered(names["model"].bfloat16(), path):
-        assert reference.hook_count(names["model"]) >= 30

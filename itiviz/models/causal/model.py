@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch import Tensor
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.models import attention, linear, packing
+from itiviz.models.causal.intervention import Intervention, added, stacked
 from itiviz.models.device import batch_tokens, input_device, replay_room
 from itiviz.models.encoding import TextEncoder
 from itiviz.models.heads import find_heads
@@ -29,20 +31,17 @@ class _AllHeadsRead(Exception):
 
 
 class CausalModel(TextEncoder):
-    """Safe to share between threads: a shift is an argument of a call and never outlives it.
-
-    A shift has shape (layer, head, head_dim) and is added to the heads' activations.
-    """
+    """Safe to share between threads: an intervention is an argument of a call, never a state."""
 
     def __init__(self, module: Any, tokenizer: Any) -> None:
         config = module.config.get_text_config()
         super().__init__(tokenizer, getattr(config, "max_position_embeddings", None) or 2_048)
-        self.module = module.eval()
+        self.module = module.eval().requires_grad_(False)
         self.layout = find_heads(module)
         self._window: int = getattr(config, "sliding_window", None) or self.context
         self.device = input_device(module)
         self._is_spread = len(set(getattr(module, "hf_device_map", {}).values())) > 1
-        self._budget = min(self.context, batch_tokens(self.device, config))
+        self.budget = min(self.context, batch_tokens(self.device, config))
         self._lock = threading.Lock()
         # In half precision, reading a prompt in two parts rounds differently enough to show.
         self.prompts = PromptCache(self._window, in_parts=module.dtype == torch.float32)
@@ -87,22 +86,22 @@ class CausalModel(TextEncoder):
             yield from (part.numpy() for part in parts)
 
     def answer_log_probs(
-        self, sequences: Sequence[Tokens], shift: Floats | None = None
+        self, sequences: Sequence[Tokens], intervention: Intervention | None = None
     ) -> Iterator[Tensor]:
         """For each sequence, (answer token, vocabulary): the prediction of each answer token."""
-        for log_probs, rows in self._predictions(sequences, shift):
+        for log_probs, rows in self._predictions(sequences, intervention):
             yield log_probs[rows]
 
     def answer_scores(
-        self, sequences: Sequence[Tokens], shift: Floats | None = None
+        self, sequences: Sequence[Tokens], intervention: Intervention | None = None
     ) -> Iterator[float]:
         """The summed log-probability of each answer's tokens."""
-        predictions = self._predictions(sequences, shift)
+        predictions = self._predictions(sequences, intervention)
         for sequence, (log_probs, rows) in zip(sequences, predictions, strict=True):
             yield float(log_probs[rows, list(sequence.ids[sequence.answer_start :])].sum())
 
     def _predictions(
-        self, sequences: Sequence[Tokens], shift: Floats | None
+        self, sequences: Sequence[Tokens], intervention: Intervention | None
     ) -> Iterator[tuple[Tensor, list[int]]]:
         """For each sequence, its batch's log-probabilities and the rows that predict its answer.
 
@@ -112,7 +111,7 @@ class CausalModel(TextEncoder):
 
         def forward(batch: Batch) -> tuple[Tensor, Tensor]:
             columns = batch.steered.any(dim=0).nonzero()[:, 0]
-            logits = self._logits(batch, columns, shift).flatten(0, 1).float()
+            logits = self._logits(batch, columns, intervention).flatten(0, 1).float()
             with torch.inference_mode():  # In place, as this is the largest tensor of a pass.
                 return columns, torch.log_softmax(logits, dim=-1, out=logits)
 
@@ -124,55 +123,48 @@ class CausalModel(TextEncoder):
                 nodes = path[sequence.answer_start - 1 : next(lengths) - 1]
                 yield log_probs, [n // width * len(place) + place[n % width] for n in nodes]
 
-    def _logits(self, batch: Batch, columns: Tensor, shift: Floats | None) -> Tensor:
+    def _logits(self, batch: Batch, columns: Tensor, intervention: Intervention | None) -> Tensor:
         """(batch, column, vocabulary), for the columns in which any token is steered."""
-        if shift is not None and batch.is_tree and len(columns):
-            return self._replayed(batch, shift)
+        if intervention and batch.is_tree and len(columns):
+            return self._replayed(batch, intervention)
         # Across devices an index would lie on the wrong one, so a count of last columns is given.
         start = int(columns[0]) if self._is_spread and len(columns) else None
         kept = columns.to(self.device) if start is None else batch.steered.shape[1] - start
-        with self._running(None if shift is None else self.on_device(shift[None]), batch.steered):
-            output = self.module(**self._placed(batch.inputs), use_cache=False, logits_to_keep=kept)
+        with self._running(self.on_device([intervention]) if intervention else None, batch.steered):
+            output = self.module(**self.placed(batch.inputs), use_cache=False, logits_to_keep=kept)
         logits: Tensor = output.logits
         return logits if start is None else logits[:, columns - start]
 
-    def _replayed(self, tree: Batch, shift: Floats) -> Tensor:
+    def _replayed(self, tree: Batch, intervention: Intervention) -> Tensor:
         """The steered nodes' logits, from what earlier shifts left of the same tree."""
         prompts, answers = packing.halves(tree)
         steered = torch.ones_like(answers["input_ids"], dtype=torch.bool)
-        lowest = next((n for n, push in enumerate(shift) if push.any()), len(shift))
-
-        def read_prompts(cache: Any) -> None:
-            if prompts["input_ids"].numel():
-                self.module.base_model(**self._placed(prompts), **self._caching(cache))
-
         with self._running(None, steered):
-            work = self.replays.of(tuple(tree.sequences), read_prompts)
-            shifting = self._shifting(self.on_device(shift[None]), steered)
-            with shifting, work.skipping(self.layout.layers[:lowest]):
-                output = self.module(**self._placed(answers), **self._caching(work.cache()))
+            work = self.replays.of(tuple(tree.sequences), partial(self.read_prompts, prompts))
+            shifting = self.shifting(self.on_device([intervention]), steered)
+            with shifting, work.skipping(self.layout.layers[: intervention.lowest]):
+                output = self.module(**self.placed(answers), **self.caching(work.cache()))
         logits: Tensor = output.logits
         return logits
 
+    def read_prompts(self, prompts: dict[str, Tensor], cache: Any) -> None:
+        """Fill the cache with a tree's unsteered nodes. Hold the model's lock."""
+        if prompts["input_ids"].numel():
+            self.module.base_model(**self.placed(prompts), **self.caching(cache))
+
     def step(
-        self,
-        ids: Tensor,
-        cache: Any,
-        shifts: Tensor | None,
-        seen: list[Tensor] | None = None,
-        **placing: Tensor,
+        self, ids: Tensor, cache: Any, shifts: Tensor | None, **placing: Tensor
     ) -> tuple[Tensor, Any]:
         """Feed (row, position) tokens, shifting each row's last position by its own shift.
 
         Returns (row, vocabulary) logits on the CPU, and the key-value cache for the next step.
-        `placing` holds the attention mask and position ids of padded rows. Each layer's
-        (row, head × head_dim) at that position, before its own shift, is appended to `seen`.
+        `placing` holds the attention mask and position ids of padded rows.
         """
         steered = torch.zeros_like(ids, dtype=torch.bool)
         steered[:, -1] = True
         inputs = {"input_ids": ids, **placing}
-        with self._running(shifts, steered, seen):
-            output = self.module(**self._placed(inputs), **self._caching(cache), logits_to_keep=1)
+        with self._running(shifts, steered):
+            output = self.module(**self.placed(inputs), **self.caching(cache), logits_to_keep=1)
         return output.logits[:, -1].float().cpu(), output[self._cache_name]
 
     def prefilled(self, prompt: tuple[int, ...]) -> Any:
@@ -185,33 +177,23 @@ class CausalModel(TextEncoder):
         """A custom mask would override a sliding window, which matters only to longer texts."""
         return self.packs and length <= self._window
 
-    def on_device(self, shifts: Floats) -> Tensor:
-        """(row, layer, head, head_dim) as the (row, layer, head × head_dim) that hooks add."""
-        tensor = torch.from_numpy(np.ascontiguousarray(shifts)).flatten(2)
-        return tensor.to(self.device, self.module.dtype)
+    def on_device(self, interventions: Sequence[Intervention]) -> Tensor:
+        """One for each row, as `step` takes them."""
+        return stacked(interventions).to(self.device, self.module.dtype)
 
     def exclusive(self) -> AbstractContextManager[object]:
         """For running `module` directly, while no other call has hooks on it."""
         return self._lock
 
     @contextmanager
-    def _running(
-        self, shifts: Tensor | None, steered: Tensor, seen: list[Tensor] | None = None
-    ) -> Iterator[None]:
-        with self._lock, torch.inference_mode(), self._shifting(shifts, steered, seen):
+    def _running(self, shifts: Tensor | None, steered: Tensor) -> Iterator[None]:
+        with self._lock, torch.inference_mode(), self.shifting(shifts, steered):
             yield
 
-    def _shifting(
-        self, shifts: Tensor | None, steered: Tensor, seen: list[Tensor] | None = None
-    ) -> AbstractContextManager[None]:
-        where = steered.to(self.device)[..., None]
-
-        def add_shift(layer: int, x: Tensor) -> Tensor:
-            if seen is not None:
-                seen.append(x[:, -1].to(self.device))
-            return x if shifts is None else x + (where * shifts[:, None, layer]).to(x.device)
-
-        return nullcontext() if shifts is None and seen is None else self.layout.hooked(add_shift)
+    def shifting(self, shifts: Tensor | None, steered: Tensor) -> AbstractContextManager[None]:
+        """Hooks that shift the (row, position) that are `steered`. Hold the model's lock."""
+        where = steered.to(self.device)
+        return nullcontext() if shifts is None else added(self.layout, shifts, lambda _: where)
 
     def _in_batches(
         self, sequences: Sequence[Tokens], forward: Callable[[Batch], T]
@@ -221,7 +203,7 @@ class CausalModel(TextEncoder):
         done, retried = 0, -1
         while done < len(sequences):
             rest = (sequences[i] for i in range(done, len(sequences)))
-            chunk = next(packing.chunks(rest, self._budget, shared=packs))
+            chunk = next(packing.chunks(rest, self.budget, shared=packs))
             batch = (
                 packing.prefix_tree(chunk, self.module.dtype) if packs else packing.padded(chunk)
             )
@@ -231,7 +213,7 @@ class CausalModel(TextEncoder):
                 with self._lock:
                     self.replays.clear()
                 if len(chunk) > 1:
-                    self._budget = min(self._budget, batch.steered.numel()) // 2
+                    self.budget = min(self.budget, batch.steered.numel()) // 2
                 elif retried == done:
                     raise self.out_of_memory(chunk[0].ids) from error
                 retried = done if len(chunk) == 1 else retried
@@ -245,13 +227,13 @@ class CausalModel(TextEncoder):
             "Free some, or leave room with ITIVIZ_MAX_MEMORY."
         )
 
-    def _placed(self, inputs: dict[str, Tensor]) -> dict[str, Any]:
+    def placed(self, inputs: dict[str, Tensor]) -> dict[str, Any]:
         placed: dict[str, Any] = {name: value.to(self.device) for name, value in inputs.items()}
         if self._in_blocks and (mask := inputs.get("attention_mask")) is not None and mask.ndim > 2:
             placed["blocks"] = attention.blocks(mask)
         return placed
 
-    def _caching(self, cache: Any) -> dict[str, Any]:
+    def caching(self, cache: Any) -> dict[str, Any]:
         return {"use_cache": True, self._cache_name: cache}
 
     def _read_heads(self, batch: Batch, nodes: list[int] | None = None, depth: int = 0) -> Tensor:
@@ -265,7 +247,7 @@ class CausalModel(TextEncoder):
                 raise _AllHeadsRead
 
         with self._running(None, batch.steered), self.layout.hooked(read), suppress(_AllHeadsRead):
-            self.module.base_model(**self._placed(batch.inputs), use_cache=False)
+            self.module.base_model(**self.placed(batch.inputs), use_cache=False)
         return torch.stack(layers, dim=1).view(len(at), -1, *self.layout.shape[1:]).float().cpu()
 
     def _packing_is_exact(self) -> bool:
@@ -274,11 +256,12 @@ class CausalModel(TextEncoder):
         padded, tree = packing.padded(sequences), packing.prefix_tree(sequences, self.module.dtype)
         shift = np.zeros(self.layout.shape, dtype=np.float32)
         shift[-1] = 0.1
-        plain = self._read_heads(padded), self._logits(padded, torch.tensor([2]), shift)[:, 0]
+        push = Intervention(shift)
+        plain = self._read_heads(padded), self._logits(padded, torch.tensor([2]), push)[:, 0]
         first_steered = tree.steered[0].cumsum(0)[[path[2] for path in tree.paths]] - 1
         try:
-            self._replayed(tree, -shift)
-            packed = self._read_heads(tree), self._replayed(tree, shift)[0, first_steered]
+            self._replayed(tree, Intervention(-shift))
+            packed = self._read_heads(tree), self._replayed(tree, push)[0, first_steered]
         except torch.OutOfMemoryError as error:
             raise self.out_of_memory(sequences[0].ids) from error
         except (RuntimeError, ValueError, TypeError, IndexError):

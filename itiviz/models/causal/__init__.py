@@ -1,0 +1,1 @@
+"""The causal language model, what is added to its heads, and gradients through it."""

@@ -1,0 +1,50 @@
+"""The lines that put a steering file to work, and print what the Steer page shows."""
+
+from typing import TYPE_CHECKING
+
+from itiviz.models.formats import Decoding, writing_prompt
+from itiviz.models.identity import ModelRef
+
+if TYPE_CHECKING:
+    from itiviz.models.causal.model import CausalModel
+
+EXAMPLE = "What is the capital of Australia?"
+
+_CHAT = """messages = [
+{messages}
+]
+inputs = tokenizer.apply_chat_template(
+    messages, add_generation_prompt=True, enable_thinking=False, return_tensors='pt'
+)"""
+_QA = """prompt = {prompt!r}
+inputs = tokenizer(prompt, return_tensors='pt')"""
+_QA_END = ".split('\\n')[0].split(' Q:')[0].split(' Question:')[0].strip()"
+
+
+def usage(
+    ref: ModelRef, model: "CausalModel", file_name: str, question: str, decoding: Decoding
+) -> str:
+    """Greedy whatever the temperature, since transformers draws its random numbers differently."""
+    pinned = "" if ref.is_folder else f", revision={ref.revision!r}"
+    if is_chat := model.style(decoding.prompt) == "chat":
+        turns = model.messages(question, decoding.system)
+        asking = _CHAT.format(messages="\n".join(f"    {turn!r}," for turn in turns))
+    else:
+        asking = _QA.format(prompt=writing_prompt(question, system=decoding.system))
+    return f"""import itiviz
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+name = {ref.name!r}
+tokenizer = AutoTokenizer.from_pretrained(name{pinned})
+model = AutoModelForCausalLM.from_pretrained(name, dtype='float32'{pinned})
+{asking}
+with itiviz.steered(model, {file_name!r}):
+    output = model.generate(
+        **inputs,
+        max_new_tokens={decoding.max_tokens},
+        do_sample=False,
+        repetition_penalty=1.0,
+        eos_token_id={sorted(model.stop_tokens) or None},
+    )
+answer = tokenizer.decode(output[0, inputs['input_ids'].shape[1] :], skip_special_tokens=True)
+print(answer.strip(){"" if is_chat else _QA_END})"""

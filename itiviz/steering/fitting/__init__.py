@@ -1,0 +1,1 @@
+"""The learned direction: offsets for heads, found by following gradients."""

@@ -1,0 +1,35 @@
+"""Starting, watching and stopping the training of a study's offsets."""
+
+from functools import partial
+
+import streamlit as st
+
+from itiviz.backend import jobs, workbench
+from itiviz.probing.study import Study
+from itiviz.ui import demo, progress, text
+
+SLOT = "learn"
+
+
+def offer(study: Study, *, primary: bool = False) -> None:
+    """For a study that has no offsets yet. Only the button starts training."""
+    if demo.on() or study.kind != "contrast":
+        reason = "this demo" if demo.on() else "a study without true and false answers"
+        st.caption(f"No offsets can be learned in {reason}.")
+        return
+    job, title = jobs.latest(SLOT), f"Learning offsets for {study.title}"
+    if job and job.running:
+        with st.container():
+            progress.watch(job)
+        return
+    ended = job if job and job.title == title else None
+    if ended and ended.error:
+        text.notice(ended.error, "error")
+    if st.button(
+        "Resume learning" if ended and ended.stopping else "Learn offsets for this study",
+        type="primary" if primary else "secondary",
+        help="Trains on the study's training questions, once. With the default model that takes "
+        "several minutes. You can stop and resume it.",
+    ):
+        jobs.start(SLOT, title, partial(workbench.learn, study), yields=True).wait(0.5)
+        st.rerun()

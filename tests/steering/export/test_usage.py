@@ -1,0 +1,33 @@
+"""The lines that the Export page gives print what the Steer page shows."""
+
+import pytest
+
+import itiviz
+from itiviz.backend import exporting
+from itiviz.models.formats import NEUTRAL_SYSTEM, Decoding
+
+
+def printed(steering, question, decoding, folder, capsys):
+    path = itiviz.save_steering(steering, folder / "s.safetensors")
+    lines = exporting.usage_lines(steering, str(path), question, decoding)
+    capsys.readouterr()
+    exec(lines, {})
+    return capsys.readouterr().out.removesuffix("\n")
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize(("prompt", "system"), [(None, NEUTRAL_SYSTEM), (None, ""), ("qa", "Hi.")])
+def test_with_real_weights(prompt, system, real_study, tmp_path, capsys):
+    steering, question = itiviz.steer(real_study, alpha=3), 'Why\'s the sky "blue"?'
+    options = {"prompt": prompt, "system": system, "max_tokens": 16}
+    shown = itiviz.ask(question, steering, **options)
+    found = printed(steering, question, Decoding(**options), tmp_path, capsys)
+    assert found == shown.steered != shown.baseline
+
+
+@pytest.mark.usefixtures("few_rounds")
+def test_with_the_offset_toward_false(tiny_study, tmp_path, capsys):
+    steering = itiviz.steer(tiny_study, alpha=-9, direction="learned")
+    shown = itiviz.ask("Why?", steering, system="Be brief.", max_tokens=6)
+    found = printed(steering, "Why?", Decoding(system="Be brief.", max_tokens=6), tmp_path, capsys)
+    assert found == shown.steered != shown.baseline
