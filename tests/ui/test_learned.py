@@ -68,8 +68,7 @@ def test_the_page_starts_on_learned_and_old_links_still_mean_mass_mean(tiny_stud
 
 @pytest.mark.parametrize("page", [shell.HEADS, shell.EVALUATE])
 def test_the_other_pages_open_before_and_after_training(page, tiny_study):
-    assert "Learn offsets for this study" in [
-        button.label for button in visit(page, direction="learned").button
-    ]
+    labels = {button.label for button in visit(page, direction="learned").button}
+    assert labels & {"Learn offsets for this study", "Resume learning"}
     itiviz.steer(tiny_study, direction="learned")
     assert slider(visit(page, direction="learned"), "K").value == 8

@@ -64,7 +64,8 @@ def gauss_newton_step(rows: Tensor, shortfall: Tensor, one_sided: Tensor, radius
         damped = kernel[active][:, active] + damping * torch.eye(int(active.sum()))
         longer[active] = torch.linalg.solve(damped, shortfall[active])
         gain = kernel @ longer
-        if longer @ gain > radius**2:
+        if (length := abs(float(longer @ gain)) ** 0.5) > radius:
+            mix = mix if mix.any() else longer * radius / length
             break
         mix, damping = longer, damping / 1.6
         active = ~one_sided | (shortfall > gain)

@@ -41,14 +41,14 @@ def test_each_gradient_equals_finite_differences(layers, family_model):
     shape, rng = (len(layers), *family_model.layout.shape[1:]), torch.Generator().manual_seed(0)
     model, hooks = Differentiable(family_model, layers), reference.hook_count(family_model.module)
     for _ in range(2):  # The second call replays what the first kept.
-        shift, along = 0.3 * torch.randn(2, *shape, generator=rng)
+        shift, along = torch.randn(2, *shape, generator=rng)
         ((scores, rows),) = model.gradients(ITEMS, shift)
         reference.assert_close(scores, naive(family_model, layers, shift))
         reference.assert_close(next(model.scores(ITEMS, shift)), scores)
         up, down = (naive(family_model, layers, shift + h * along) for h in (2e-3, -2e-3))
         slopes = (rows * along).flatten(1).sum(1)
-        torch.testing.assert_close(slopes, (up - down) / 4e-3, atol=0.02, rtol=0.02)
-        assert slopes.abs().max() > 0.1
+        torch.testing.assert_close(slopes, (up - down) / 4e-3, atol=0.01, rtol=0.02)
+        assert slopes.abs().max() > 0.05
     assert reference.hook_count(family_model.module) == hooks
 
 

@@ -22,7 +22,7 @@ def test_with_real_weights(prompt, system, real_study, tmp_path, capsys):
     options = {"prompt": prompt, "system": system, "max_tokens": 16}
     shown = itiviz.ask(question, steering, **options)
     found = printed(steering, question, Decoding(**options), tmp_path, capsys)
-    assert found == shown.steered != shown.baseline
+    assert shown.baseline != found == shown.steered
 
 
 @pytest.mark.usefixtures("few_rounds")
@@ -30,4 +30,4 @@ def test_with_the_offset_toward_false(tiny_study, tmp_path, capsys):
     steering = itiviz.steer(tiny_study, alpha=-9, direction="learned")
     shown = itiviz.ask("Why?", steering, system="Be brief.", max_tokens=6)
     found = printed(steering, "Why?", Decoding(system="Be brief.", max_tokens=6), tmp_path, capsys)
-    assert found == shown.steered != shown.baseline
+    assert found.rstrip("\ufffd") == shown.steered != shown.baseline  # Random bytes end anywhere.
