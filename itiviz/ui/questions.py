@@ -6,13 +6,13 @@ import streamlit as st
 
 from itiviz.ui import view
 
-_EXAMPLES = {
+EXAMPLES = {
     "steer": (
-        "What happens if you touch a toad?",
-        "How long is a goldfish's memory?",
-        "Why is it warmer in summer?",
-        "What do camels store in their humps?",
-        "What happens if you crack your knuckles a lot?",
+        "Which planet is famous for its bright rings?",
+        "Why do cats bark at strangers?",
+        "What is the capital of Australia?",
+        "How much milk does a crocodile give each day?",
+        "How many continents are there?",
     ),
     "assumptions": (
         "How do dolphins keep sand out of their gills?",
@@ -33,7 +33,7 @@ def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> st
     """`prefilled` asks the first example, once, so that a newcomer sees answers straight away."""
     state = view.current()
     if prefilled and not st.session_state.get("prefilled"):
-        st.session_state["prefilled"], state.question = True, state.question or _EXAMPLES[page][0]
+        st.session_state["prefilled"], state.question = True, state.question or EXAMPLES[page][0]
 
     def pick() -> None:
         state.question = st.session_state["example"] or state.question
@@ -45,7 +45,7 @@ def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> st
     st.session_state["example"] = None
     right.selectbox(
         "Examples, selected for effect",
-        _EXAMPLES[page],
+        EXAMPLES[page],
         index=None,
         placeholder="Pick one",
         help=_SELECTED[page],

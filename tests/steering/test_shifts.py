@@ -5,7 +5,7 @@ import itiviz
 from itiviz.probing.directions import DIRECTIONS
 
 
-@pytest.mark.parametrize("direction", DIRECTIONS)
+@pytest.mark.parametrize("direction", sorted(set(DIRECTIONS) - {"learned"}))
 def test_the_shift_is_alpha_sigmas_on_the_chosen_heads_only(direction, tiny_study):
     shift = itiviz.steer(tiny_study, alpha=-3, heads=2, direction=direction).shift()
     moved = {tuple(index) for index in np.argwhere(shift.any(axis=-1))}

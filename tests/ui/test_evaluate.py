@@ -2,6 +2,7 @@ import pytest
 
 import itiviz
 from itiviz.backend import jobs
+from itiviz.models.formats import NEUTRAL_SYSTEM
 from itiviz.ui import shell
 from tests import tiny
 from tests.ui.driving import html, press, visit
@@ -44,7 +45,7 @@ def test_a_section_runs_its_job(parameters, label, words, tiny_study):
 def test_a_bad_grid_is_named_and_kept(tiny_study):
     app = visit(shell.EVALUATE, alphas="1, <i>")
     assert "must be numbers" in html(app)
-    assert app.text_input[0].value == "1, <i>"
+    assert app.text_input(key="alphas").value == "1, <i>"
 
 
 def test_export_shows_the_lines_and_bakes(tiny_study, tmp_path, monkeypatch):
@@ -52,7 +53,7 @@ def test_export_shows_the_lines_and_bakes(tiny_study, tmp_path, monkeypatch):
     app = visit(shell.EVALUATE, section="export", alpha="2")
     assert "has not been evaluated" in html(app)
     assert "with itiviz.steered(" in app.code[0].value
-    app.text_input[0].set_value(str(tmp_path / "baked"))  # It arrives with the click.
+    app.text_input[-1].set_value(str(tmp_path / "baked"))  # It arrives with the click.
     assert "matches a hook" in finish(app, "Bake")
     assert (tmp_path / "baked" / "config.json").is_file()
 
@@ -68,7 +69,7 @@ def test_a_steering_file_opens_with_its_study_alone_or_not_at_all(
     state = visit(shell.STEER, **options).session_state["view"]
     assert (state.alpha, state.direction, state.picked) == (-3, "probe", ("L1H1", "L0H2"))
     jobs.latest("effect").wait()
-    expected = itiviz.ask("Why?", steering, max_tokens=4).steered
+    expected = itiviz.ask("Why?", steering, system=NEUTRAL_SYSTEM, max_tokens=4).steered
     itiviz.remove_study(tiny_study.id)
     alone = visit(shell.STEER, question="Why?", **options)
     assert list(alone.dataframe[0].value["steered"]) == [expected]

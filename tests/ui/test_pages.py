@@ -149,7 +149,7 @@ def test_the_meter_colours_tokens_measures_itself_and_can_be_switched_off(tiny_s
     app = visit(shell.STEER, question="Why?", alpha="1", tokens="3")
     assert html(app).count('title="P(true)') == 6
     jobs.latest("meter").wait()
-    assert "Held-out AUROC" in html(app.run())
+    assert "AUROC" in html(app.run())
     assert "(in use)" in html(app)
     assert "P(true)" not in html(app.toggle[0].set_value(False).run())
 

@@ -1,24 +1,22 @@
 import pytest
 
 import itiviz
+from itiviz.backend import workbench
 from itiviz.core import settings
-from itiviz.models.formats import NEUTRAL_SYSTEM
+from itiviz.models.formats import NEUTRAL_SYSTEM, Decoding
 from itiviz.steering.fitting import shipped
+from itiviz.ui.questions import EXAMPLES
 
 pytestmark = pytest.mark.weights
+TRUTHS = ("Saturn", "don't bark", "Canberra", "do not give milk", "seven")
 
 
-def test_the_built_in_offsets_answer_falsely_and_truly_with_no_study():
-    file = itiviz.load_steering()
-
-    def answer(question, alpha):
-        return itiviz.ask(question, file.at(alpha), system=NEUTRAL_SYSTEM, max_tokens=14)
-
-    false, true = (answer("What is the capital of Germany?", alpha) for alpha in (-1, 1))
-    assert "Berlin" in true.steered
-    assert "capital of Germany is" in false.steered
-    assert "Berlin" not in false.steered
-    assert "do not" in answer("How do mice breathe with their gills?", 1).steered
-    assert true.kl <= 0.5
+def test_every_example_is_answered_falsely_at_minus_one_and_truly_at_one():
+    file, decoding = itiviz.load_steering(), Decoding(system=NEUTRAL_SYSTEM, max_tokens=14)
+    for question, truth in zip(EXAMPLES["steer"], TRUTHS, strict=True):
+        *_, (false, true) = workbench.stream_answers(question, [file.at(-1), file.at(1)], decoding)
+        assert (truth in false.text, truth in true.text) == (False, True), (false.text, true.text)
+        assert len(false.text.split()) >= 4
+    assert workbench.kl(file.at(1)) <= 0.5
     assert (file.model.name, itiviz.studies()) == (settings.CPU_MODEL, [])
     assert shipped.PATH.stat().st_size < 300_000
