@@ -53,7 +53,7 @@ class Meter:
     def trust(self) -> str:
         """One line to stand beside the colours."""
         if not self.separations:
-            return "Not measured yet: these probes know only last tokens."
+            return "Not measured yet, so these colours are rough and may change."
         mean = self.separations[self.every_token].mean
         return f"AUROC {mean.mean:.2f} on the study's held-out answers; chance is 0.5."
 

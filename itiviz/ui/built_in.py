@@ -34,11 +34,11 @@ def steering(study: Study | None) -> SteeringFile:
         if study:
             with cells[2]:
                 controls.direction_box("learned")
+        text.caption(
+            f"α sets how hard {file.model.short_name} is pushed, and K on how many of its "
+            "attention heads. These pushes (offsets) come with itiviz, and add no knowledge."
+        )
         with st.container(horizontal=True, vertical_alignment="center"):
-            text.caption(
-                f"These are the built-in offsets for {file.model.short_name}, learned on the "
-                "classroom set. They add no knowledge to the model."
-            )
             if study:
                 learning.offer(study)
                 controls.paper_button()
@@ -49,7 +49,7 @@ def steering(study: Study | None) -> SteeringFile:
 
 def _paper_button(is_building: bool) -> None:
     if st.button(
-        "Use mass-mean, the paper's method",
+        "Use mass-mean, the paper's method (builds a study)",
         disabled=is_building,
         help="It needs a study, so this builds one on the starter set. That takes a minute or two.",
     ):

@@ -75,6 +75,7 @@ def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> St
         if along == "learned" and not has_offsets(study):
             with st.container(width=300):
                 direction_box(along)
+            learning.explain(study)
             with st.container(horizontal=not stacked, vertical_alignment="center"):
                 learning.offer(study, primary=True)
                 paper_button()

@@ -90,6 +90,8 @@ def heatmap(head: Head, steering: Steering) -> None:
         "Point-wise steering is spread over the heads"
         if steering.points
         else "Dots mark the steered heads"
+        if steering.alpha
+        else "Dots mark the chosen heads, which are not pushed now"
     )
     st.caption(
         f"Each cell is one head's probe accuracy on validation {TERMS[study.kind].rows}. {dots}. "

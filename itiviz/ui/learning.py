@@ -6,9 +6,20 @@ import streamlit as st
 
 from itiviz.backend import jobs, workbench
 from itiviz.probing.study import Study
+from itiviz.steering.fitting.shipped import shipped
 from itiviz.ui import demo, progress, text
 
 SLOT = "learn"
+
+
+def explain(study: Study) -> None:
+    built_in = (
+        " The Steer page uses the built-in ones. To evaluate or export those, build the classroom "
+        "study on Home, which on a CPU gets them without training."
+    )
+    st.caption(
+        "This study has no learned offsets yet." + built_in * (study.model == shipped().model)
+    )
 
 
 def offer(study: Study, *, primary: bool = False) -> None:
@@ -19,7 +30,7 @@ def offer(study: Study, *, primary: bool = False) -> None:
         return
     job, title = jobs.latest(SLOT), f"Learning offsets for {study.title}"
     if job and job.running:
-        with st.container():
+        with st.container(width=420):
             progress.watch(job)
         return
     ended = job if job and job.title == title else None

@@ -82,6 +82,8 @@ def _decoding(steering: Shifting, *, has_study: bool) -> Decoding:
                 help="Colours each token by what the top heads make of the answer's text.",
                 **view.bound("meter"),
             )
+    if has_study and steering.setting["direction"] == "mass-mean":
+        st.caption("At its default α, mass-mean seldom changes an answer. Raise α, or try Learned.")
     return state.decoding
 
 
@@ -170,7 +172,7 @@ def _cost(steering: Shifting, answer: Continuation, p_true: Sequence[float]) -> 
     kl = workbench.kl(steering)
     if steering.alpha:
         st.caption(
-            f"KL {kl:.2f} nats a token",
+            f"KL {kl:.2f} nats a token, on ordinary text",
             help="How far this steering moves the model's predictions on ordinary text. "
             "0 is no change; from about 1, text degrades.",
         )

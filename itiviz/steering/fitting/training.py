@@ -30,6 +30,7 @@ class _Side:
     """What one offset learns from. `stiffness` is what a nat of KL costs, against the lessons."""
 
     name: str
+    stage: str
     lessons: Callable[[int], list[Lesson]]
     validation: list[Lesson]
     steady: Callable[[int], list[Scored]]
@@ -88,8 +89,23 @@ def _sides(course: Course, held: Course) -> tuple[_Side, _Side]:
     true = course.toward_true, held.toward_true(0), partial(course.steady, 28)
     false = course.toward_false, held.toward_false(0), partial(course.steady, 6)
     return (
-        _Side("true", *true, stiffness=1100, rounds=ROUNDS, first_step=0.11),
-        _Side("false", *false, stiffness=30, rounds=ROUNDS + 5, first_step=0.1, stretch=1.12),
+        _Side(
+            "true",
+            "Learning toward true (part 1 of 2)",
+            *true,
+            stiffness=1100,
+            rounds=ROUNDS,
+            first_step=0.11,
+        ),
+        _Side(
+            "false",
+            "Learning toward false (part 2 of 2)",
+            *false,
+            stiffness=30,
+            rounds=ROUNDS + 5,
+            first_step=0.1,
+            stretch=1.12,
+        ),
     )
 
 
@@ -133,9 +149,7 @@ class _Trainer:
         total = len(items) + len(side.validation)
 
         def advance(done: int) -> None:
-            self.progress(
-                f"Learning toward {side.name}", number * total + done, side.rounds * total
-            )
+            self.progress(side.stage, number * total + done, side.rounds * total)
 
         scores, rows = self._gradients(items, state.offset, advance)
         length = float(np.interp(number, (0, side.rounds - 1), (side.first_step, _LAST_STEP)))

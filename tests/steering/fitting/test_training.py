@@ -67,7 +67,7 @@ def test_stopped_training_resumes_and_ends_the_same(stage, study):
     expected, seen = relearned(study), []
 
     def stop(now, done, total):
-        if now == stage and done > total / 2:
+        if now.startswith(stage) and done > total / 2:
             raise Stop
 
     with pytest.raises(Stop):
@@ -76,7 +76,7 @@ def test_stopped_training_resumes_and_ends_the_same(stage, study):
     found = relearned(study, progress=lambda *report: seen.append(report))
     np.testing.assert_allclose(found, expected, atol=1e-4)
     first = next(report for report in seen if report[0].startswith("Learning"))
-    assert (first[0], first[1] > 0) == (stage, True)
+    assert (first[0].startswith(stage), first[1] > 0) == (True, True)
     assert not list(study.folder.glob("learning-*"))
 
 
