@@ -48,7 +48,8 @@ def test_only_the_rows_that_a_refit_may_see_change_its_shifts(refit, tiny_study,
 
     real, split = Activations.read, refit(tiny_study).split
     clean = shifts(np.zeros_like(split.test))
-    assert np.allclose(clean, shifts(~split.seen), atol=1e-5)
+    for found, expected in zip(shifts(~split.seen), clean, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
     assert not any(map(np.allclose, clean, shifts(split.train)))
 
 
