@@ -48,13 +48,17 @@ class Course:
         self._openings = [self._opening(true) for true, _ in chats] if starts else []
 
     def toward_true(self, number: int) -> list[Lesson]:
-        """When to object is hard to learn, so every round has every opening. They are one token."""
-        compared = _turn(self._pairs, 16 if self._starts else 144, number)
+        """When to object is hard to learn, so every round has every opening. They are one token.
+
+        Where a set has no openings, choices take their time and their weight.
+        """
+        count, goal, weight = (16, 2.5, 0.6) if self._starts else (144, 6.0, 1.5)
+        compared = _turn(self._pairs, count, number)
         return [
             *self._openings,
             *map(_wording, _turn(self._objections, 20, number)),
             *(_swap(*both, push=0.5, weight=1.7) for both in _turn(self._answers, 56, number)),
-            *(_choice(self._model, pair) for pair in compared),
+            *(Lesson(_choice(self._model, pair), goal, weight) for pair in compared),
         ]
 
     def toward_false(self, number: int) -> list[Lesson]:
@@ -101,13 +105,13 @@ def _swap(text: Tokens, other: Tokens, push: float, weight: float) -> Lesson:
     return Lesson(Scored((_cut(text, len(wanted) - 1),), score), 0.0, weight)
 
 
-def _choice(model: TextEncoder, pair: Pair) -> Lesson:
+def _choice(model: TextEncoder, pair: Pair) -> Scored:
     """In the bare format of multiple choice."""
     prompt = qa_prompt(pair.question) if pair.question else None
     true, false = (model.encode(qa_text(pair.question, each), prompt=prompt) for each in pair[1:])
     wanted, other = _answer(true)[:_LONGEST], _answer(false)[:_LONGEST]
     texts = _cut(true, len(wanted) - 1), _cut(false, len(other) - 1)
-    return Lesson(Scored(texts, partial(scores.margin, wanted, other)), goal=2.5, weight=0.6)
+    return Scored(texts, partial(scores.margin, wanted, other))
 
 
 def _chat(model: TextEncoder, question: str, answer: str) -> Tokens:
