@@ -1,6 +1,7 @@
 """Isolation from the user's cache, devices and network, and the tiny model and study."""
 
 import dataclasses
+import json
 import os
 import shutil
 from importlib import import_module
@@ -197,3 +198,26 @@ def scripted(monkeypatch, tiny_folder):
 @pytest.fixture
 def few_rounds(monkeypatch):
     monkeypatch.setattr("itiviz.steering.fitting.training.ROUNDS", 3)
+
+
+@pytest.fixture
+def run(capsys):
+    """The `itiviz` command, in this process: its status, output and errors."""
+    from itiviz.cli.main import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def record(run):
+    def record(*arguments):
+        status, out, _ = run(*arguments, "--json")
+        assert status == 0
+        return json.loads(out)
+
+    return record
