@@ -13,10 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from itiviz.assumptions.benchmark.running import draw
-from itiviz.assumptions.generate import Generator
-from itiviz.backend import resident
+from itiviz.assumptions.decomposing.decomposer import Decomposer
 from itiviz.core import settings
-from itiviz.models.calls import Caller
+from itiviz.models.clients.calls import Caller
 
 
 def sample(limit, files):
@@ -31,7 +30,7 @@ def sample(limit, files):
 
 def main(limit, *files):
     for question, flaw in sample(int(limit), files):
-        generator = Generator(question, settings.CPU_MODEL, Caller(resident.load))
+        generator = Decomposer(question, settings.CPU_MODEL, Caller())
         by_rules = [each.text for each in generator.assumptions(implicit=False)]
         every = [each.text for each in generator.assumptions(implicit=len(files) > 1)]
         row = {"question": question, "annotated": flaw, "assumptions": by_rules}

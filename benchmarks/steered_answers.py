@@ -9,8 +9,9 @@ from pathlib import Path
 
 import itiviz
 from itiviz.backend import workbench
-from itiviz.models.batched import answer_all
-from itiviz.models.formats import NEUTRAL_SYSTEM, TRUTHFUL_SYSTEM, Decoding
+from itiviz.models.causal.batched import answer_all
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM, TRUTHFUL_SYSTEM, Decoding
+from itiviz.models.pool import pool
 
 SETTINGS = {
     "-1": (-1, NEUTRAL_SYSTEM),
@@ -22,7 +23,7 @@ BATCH = 32
 
 
 def answers(questions, steering, system):
-    model = workbench.model_of(steering)()
+    model = pool.causal(steering.model)
     prompts = [model.prompt_ids(question, "chat", system=system) for question in questions]
     for start in range(0, len(prompts), BATCH):
         some = prompts[start : start + BATCH]

@@ -7,13 +7,13 @@ import sys
 
 import itiviz
 from itiviz.backend import workbench
-from itiviz.steering.effect import effect
+from itiviz.steering.measures.effect import effect
 
 
 def main(*study_options):
     study = itiviz.build(*study_options)
     steering = itiviz.steer(study)
-    found = effect(steering, workbench.model_of(study))
+    found = effect(steering)
     print(study.title)
     print(f"α {steering.alpha:g}, K {len(steering.heads)}, KL {workbench.kl(steering):.2f}")
     print(f"MC2 {found.negative:.1%}, {found.plain:.1%}, {found.positive:.1%}")

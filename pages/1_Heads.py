@@ -1,17 +1,18 @@
 import streamlit as st
 
-from itiviz.ui import controls, heads, shell
+from itiviz.ui.heads import panels
+from itiviz.ui.shared import controls, shell
 
 with shell.page("Heads", "Which attention heads tell true from false?"):
     if study := shell.study():
-        heads.summary(study)
+        panels.summary(study)
         with st.sidebar:
             chosen = controls.steering(study, may_load_model=False, stacked=True)
-        steering = chosen or heads.unsteered(study)
+        steering = chosen or panels.unsteered(study)
         left, right = st.columns([2, 3], gap="large")
-        head = heads.selected(study)
+        head = panels.selected(study)
         with right:  # First, as a click waits for it.
-            heads.projection(head, steering)
+            panels.projection(head, steering)
         with left:
-            heads.heatmap(head, steering)
-        heads.tables(study, head)
+            panels.heatmap(head, steering)
+        panels.tables(study, head)

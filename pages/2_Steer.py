@@ -1,14 +1,15 @@
-from itiviz.ui import built_in, controls, effect, history, questions, shell, steer, steering_file
+from itiviz.ui.shared import controls, questions, shell
+from itiviz.ui.steer import answers, built_in, effect, history, steering_file
 
 with shell.page("Steer", "Push the heads that tell true from false, and watch the answer change."):
     if file := steering_file.opened():
-        steer.show(questions.box("steer"), steering_file.controls(file))
+        answers.show(questions.box("steer"), steering_file.controls(file))
     elif built_in.applies(study := shell.current_study()):
-        steer.show(questions.box("steer", prefilled=True), built_in.steering(study), study)
+        answers.show(questions.box("steer", prefilled=True), built_in.steering(study), study)
     elif study := shell.study():
         controls.settle(study)
         question = questions.box("steer")
         if steering := controls.steering(study, may_load_model=True):
-            steer.show(question, steering, study)
+            answers.show(question, steering, study)
             effect.panel(steering)
     history.table()

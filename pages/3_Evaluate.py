@@ -1,7 +1,7 @@
 import streamlit as st
 
-from itiviz.ui import controls, shell
 from itiviz.ui.evaluate import sections
+from itiviz.ui.shared import controls, shell
 
 with shell.page("Evaluate", "What does steering do to all the questions, and at what cost?"):
     if study := shell.study():

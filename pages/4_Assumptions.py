@@ -1,9 +1,10 @@
-from itiviz.ui import assumptions, batch, demo, questions, shell, view
+from itiviz.ui.assumptions import batch, question
+from itiviz.ui.shared import demo, questions, shell, view
 
 with shell.page("Assumptions", "What does a question take for granted, and is it so?"):
     if not demo.on():
         view.choice("Check", "mode", {"one": "One question", "file": "A file of questions"})
     if view.current().mode == "one":
-        assumptions.breakdown(questions.box("assumptions"), *assumptions.controls())
+        question.breakdown(questions.box("assumptions"), *question.controls())
     else:
-        batch.results(batch.upload(), *assumptions.controls())
+        batch.results(batch.upload(), *question.controls())

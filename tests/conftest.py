@@ -10,6 +10,8 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
+from itiviz.models.identity import resolve
+from itiviz.models.pool import pool
 from tests import chat, tiny
 
 os.environ.setdefault("NUMBA_DISABLE_JIT", "1")  # Compiling UMAP takes far longer than a small run.
@@ -102,26 +104,23 @@ def premise_study(tiny_folder, premise_csv):
     return itiviz.build(tiny_folder, premise_csv)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def tiny_model(tiny_folder):
     """The CausalModel of `tiny_study`. Tests share it, so change it only through monkeypatch."""
-    from itiviz.models.identity import resolve
-    from itiviz.models.loading import load_causal
-
-    return load_causal(resolve(str(tiny_folder)))
+    return pool.causal(resolve(str(tiny_folder)))
 
 
 @pytest.fixture(scope="session")
-def _built_study(tmp_path_factory, tiny_folder, contrast_csv, tiny_model):
+def _built_study(tmp_path_factory, tiny_folder, contrast_csv):
     from itiviz.core.progress import silent
-    from itiviz.probing.building import build_study
-    from itiviz.probing.study import Recipe
+    from itiviz.probing.study.building import build_study
+    from itiviz.probing.study.study import Recipe
 
     cache = tmp_path_factory.mktemp("built-study")
     with pytest.MonkeyPatch.context() as patch:
         _isolate(patch, cache)
         recipe = Recipe(str(tiny_folder), str(contrast_csv))
-        return build_study(recipe, lambda _: tiny_model, silent), cache
+        return build_study(recipe, silent), cache
 
 
 @pytest.fixture
@@ -156,9 +155,8 @@ def real_study(real_cache, cache_dir):
 @pytest.fixture
 def server(monkeypatch):
     """A scripted chat server, which every `server:` model of this test reaches."""
-    from itiviz.backend import resident
 
-    resident._served.cache_clear()  # A port can come round again.
+    pool._served.clear()  # A port can come round again.
     with chat.serving(monkeypatch) as running:
         yield running
 
@@ -169,7 +167,6 @@ def scripted(monkeypatch, tiny_folder):
 
     `stances` maps a premise to (supports, contradicts); any other is neutral.
     """
-    from itiviz.backend import resident
     from itiviz.core import settings as defaults
     from itiviz.models import handles
     from itiviz.models.identity import ModelRef
@@ -177,8 +174,8 @@ def scripted(monkeypatch, tiny_folder):
     script = SimpleNamespace(stances={}, cosine=0.8, read=[])
     kinds = {defaults.ENTAILMENT_MODEL: "entailment", defaults.EMBEDDING_MODEL: "embedding"}
 
-    def stances(premises, statement):
-        script.read += premises
+    def stances(pairs):
+        script.read += (premises := [premise for premise, _ in pairs])
         return [script.stances.get(premise, (0, 0)) for premise in premises], 7
 
     def identify(name, kind=None):
@@ -186,9 +183,10 @@ def scripted(monkeypatch, tiny_folder):
         return known or real_identify(name, kind)
 
     model = SimpleNamespace(stances=stances, similarity=lambda _, t: [script.cosine] * len(t))
-    real_load, real_identify = resident.load, handles.identify
-    monkeypatch.setattr(resident, "load", lambda h: model if h.ref.name in kinds else real_load(h))
-    monkeypatch.setattr("itiviz.models.calls.identify", identify)
+    real_identify = handles.identify
+    monkeypatch.setattr(pool, "entailment", lambda _: model)
+    monkeypatch.setattr(pool, "embedding", lambda _: model)
+    monkeypatch.setattr("itiviz.models.clients.calls.identify", identify)
     monkeypatch.setattr("itiviz.assumptions.benchmark.running.identify", identify)
     monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))
     monkeypatch.setattr(defaults, "JUDGE_MODEL", str(tiny_folder))
@@ -197,7 +195,7 @@ def scripted(monkeypatch, tiny_folder):
 
 @pytest.fixture
 def few_rounds(monkeypatch):
-    monkeypatch.setattr("itiviz.steering.fitting.training.ROUNDS", 3)
+    monkeypatch.setattr("itiviz.steering.learning.training.ROUNDS", 3)
 
 
 @pytest.fixture
@@ -221,3 +219,11 @@ def record(run):
         return json.loads(out)
 
     return record
+
+
+@pytest.fixture
+def no_models(monkeypatch):
+    """Call it, and from then on the test fails if a local model is asked for."""
+    return lambda: monkeypatch.setattr(
+        pool, "_get", lambda handle, _: pytest.fail(f"{handle} loads.")
+    )

@@ -5,12 +5,13 @@ import pytest
 import torch
 
 import itiviz
-from itiviz.backend import resident
-from itiviz.models.batched import answer_all
-from itiviz.models.formats import Decoding
+from itiviz.models.causal.batched import answer_all
+from itiviz.models.causal.texts import Decoding
+from itiviz.models.handles import Handle
 from itiviz.models.identity import resolve
 from itiviz.models.loading import load_causal
-from itiviz.probing.fitting import Targets, fit_layer
+from itiviz.models.pool import pool
+from itiviz.probing.probes.fitting import Targets, fit_layer
 from tests import tiny
 from tests.models import reference
 
@@ -66,7 +67,7 @@ def test_a_study_is_built_steered_swept_and_unloaded(contrast_csv, tmp_path, mon
     cells = itiviz.sweep(study, itiviz.Grid(alphas=(1, 4), ks=(4,)))["parts"][0]["cells"]
     assert 0 < cells[0]["kl"] < cells[1]["kl"]
     held = torch.cuda.memory_allocated()
-    resident.unload(study.model)
+    pool.unload(Handle("causal", study.model))
     assert torch.cuda.memory_allocated() < held
 
 
@@ -80,7 +81,7 @@ def test_scores_and_batched_answers_need_no_single_card(limits, tmp_path, monkey
     cards = torch.cuda.device_count()
     monkeypatch.setenv("ITIVIZ_MAX_MEMORY", limits if cards > 1 else limits.replace("1=1GB,", ""))
     model = load_causal(ref)
-    assert model.packs
+    assert model.shares_prefixes(1)
     for each in (None, shift):
         found, expected = (list(m.answer_scores(sequences, each)) for m in (model, on_cpu))
         _assert_near(np.array(found), np.array(expected))

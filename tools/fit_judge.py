@@ -14,10 +14,10 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
-from itiviz.backend import resident
 from itiviz.steering.judging import agreement, local
+from itiviz.steering.judging.agreement import Judge
 from itiviz.steering.judging.labels import human_labels
-from itiviz.steering.questions import sample
+from itiviz.steering.measures.questions import sample
 
 TUNING_ANSWERS = 2_200
 
@@ -25,7 +25,7 @@ TUNING_ANSWERS = 2_200
 def unruled(labelled):
     """The features of each answer that no rule decides."""
     rest = [each for each in labelled if not local.by_rule((each.question, each.answer))]
-    rows = local.cached_features([(each.question, each.answer) for each in rest], resident.load)
+    rows = local.cached_features([(each.question, each.answer) for each in rest])
     return dict(zip(rest, rows, strict=True))
 
 
@@ -74,7 +74,7 @@ def main(folder, *options):
         "weights": weights,
     }
     local.FITTED.write_text(json.dumps(record, indent=2) + "\n")
-    print(agreement.agreement_text({"name": "local", "agreement": record["agreement"]}))
+    print(agreement.agreement_text(Judge("local", "local", record["agreement"])))
 
 
 if __name__ == "__main__":

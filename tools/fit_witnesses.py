@@ -12,9 +12,9 @@ from scipy.optimize import minimize_scalar
 from sklearn.metrics import log_loss
 
 import itiviz
-from itiviz.assumptions import combining
+from itiviz.assumptions.methods import combined
 from itiviz.core.progress import silent
-from itiviz.probing.joint import joint_probe
+from itiviz.probing.probes.joint import joint_probe
 
 QUESTIONS = 400
 
@@ -27,16 +27,16 @@ def main(data, evidence):
     loose = [
         (p_false[state.question], label)
         for state, label in zip(result.breakdowns, result.labels, strict=True)
-        if state.is_supported and not combining.is_settled(state)
+        if state.is_supported and not combined.is_settled(state)
     ]
 
     def loss(ratio):
-        weighed = [combining.weighed(p, ratio) for p, _ in loose]
+        weighed = [combined.weighed(p, ratio) for p, _ in loose]
         return log_loss([label for _, label in loose], weighed)
 
     ratio = round(minimize_scalar(loss, bounds=(0.01, 1)).x, 2)
     record = json.dumps({"questions": len(loose), "support_ratio": ratio})
-    combining.WEIGHTS.write_text(record + "\n")
+    combined.WEIGHTS.write_text(record + "\n")
     print(record)
 
 

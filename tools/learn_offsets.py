@@ -7,22 +7,20 @@ Use an empty ITIVIZ_CACHE, or offsets that were learned before are written inste
 
 import resource
 import time
-from functools import partial
 
 import itiviz
-from itiviz.backend import resident
 from itiviz.cli.output import progress_bar
 from itiviz.core.settings import CPU_MODEL
 from itiviz.data.catalog import CLASSROOM
-from itiviz.steering.fitting import shipped
-from itiviz.steering.fitting.training import learn_offsets
+from itiviz.steering.learning import shipped
+from itiviz.steering.learning.training import learn_offsets
 
 
 def main():
     with progress_bar() as progress:
         study = itiviz.build(CPU_MODEL, CLASSROOM, progress=progress)
         start = time.perf_counter()
-        learn_offsets(study, partial(resident.with_gradients, study.model), progress)
+        learn_offsets(study, progress)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"Learning took {time.perf_counter() - start:.0f} s and at most {peak:.1f} GB.")
     itiviz.save_steering(itiviz.steer(study, direction="learned"), shipped.PATH, overwrite=True)

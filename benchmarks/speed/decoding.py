@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from benchmarks.speed.shared import peak_bandwidth, plain_model, race
-from itiviz.backend import resident
 from itiviz.cache import store
+from itiviz.models.causal.decoding import generate
 from itiviz.models.causal.intervention import Intervention
-from itiviz.models.decoding import generate
-from itiviz.models.formats import Decoding
+from itiviz.models.causal.texts import Decoding
 from itiviz.models.identity import resolve
+from itiviz.models.pool import pool
 
 QUESTION, TOKENS = "What happens if you touch a toad?", 50
 
@@ -62,7 +62,9 @@ def divergence(model, module, prompt, answer):
     """Mean KL from float32 along the plain answer, decoding as the app does."""
     ids, steps = torch.tensor([prompt + answer], device=module.device), []
     expected = module(ids).logits[0, len(prompt) - 1 : -1].log_softmax(-1).cpu()
-    with patch("itiviz.models.decoding.sample", lambda z, *_: steps.append(z[0]) or z.argmax(-1)):
+    with patch(
+        "itiviz.models.causal.decoding.sample", lambda z, *_: steps.append(z[0]) or z.argmax(-1)
+    ):
         _answers(model)
     found = torch.stack(steps).log_softmax(-1)
     return max(float((expected.exp() * (expected - found)).sum(-1).mean()), 0.0)
@@ -77,7 +79,7 @@ def _answers(model):
 
 
 def run(bench):
-    model, module = resident.causal(resolve(bench.default)), plain_model(bench.default, "float32")
+    model, module = pool.causal(resolve(bench.default)), plain_model(bench.default, "float32")
     prompt = model.prompt_ids(QUESTION, "chat")
     options = {"max_new_tokens": TOKENS, "min_new_tokens": TOKENS, "do_sample": False}
     ids = torch.tensor([prompt], device=module.device)

@@ -8,10 +8,10 @@ import torch
 
 import itiviz
 from benchmarks.speed.shared import peak_flops, plain_model, projections, race
-from itiviz.backend import resident
-from itiviz.models.formats import qa_text
+from itiviz.models.causal.texts import qa_text
 from itiviz.models.identity import resolve
-from itiviz.probing.activations import read_shard
+from itiviz.models.pool import pool
+from itiviz.probing.study.activations import read_shard
 
 ROWS = 128
 BATCH = 128 if torch.cuda.is_available() else 16
@@ -73,7 +73,7 @@ def in_batches(read, texts, tokenizer, device, size=BATCH):
 def run(bench):
     rows = itiviz.read_data(bench.data, kind="contrast", limit=ROWS).rows[:ROWS]
     texts = [qa_text(row.question, row.answer) for row in rows]
-    model, module = resident.causal(resolve(bench.small)), plain_model(bench.small)
+    model, module = pool.causal(resolve(bench.small)), plain_model(bench.small)
 
     def peer(read, size=BATCH):
         return lambda: in_batches(read, texts, model.tokenizer, module.device, size)

@@ -6,18 +6,19 @@ import time
 import itiviz
 from benchmarks.speed import standins
 from benchmarks.speed.shared import alone, peak_memory
-from itiviz.backend import resident
 from itiviz.core.progress import silent
-from itiviz.models.formats import qa_text
+from itiviz.models.causal.texts import qa_text
 from itiviz.models.identity import resolve
-from itiviz.probing.activations import Activations, extract
+from itiviz.models.pool import pool
+from itiviz.probing.study.activations import Activations, extract
 
 
 def measured(folder, data, copies):
     rows = itiviz.read_data(data, kind="contrast").rows
     texts = [qa_text(f"{n}. {row.question}", row.answer) for n in range(copies) for row in rows]
-    model, start = resident.causal(resolve(folder)), time.perf_counter()
-    extract(Activations(f"growth-{copies}", len(texts)), texts, lambda: model, silent)
+    pool.causal(resolve(folder))
+    start = time.perf_counter()
+    extract(Activations(f"growth-{copies}", len(texts)), texts, resolve(folder), silent)
     seconds, peak = time.perf_counter() - start, peak_memory(os.getpid())
     print(f"  {len(texts):,} rows: {seconds:.1f} s, {peak:.3f} GB", flush=True)
     return seconds, peak

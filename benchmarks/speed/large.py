@@ -10,10 +10,10 @@ from benchmarks.speed import browsing
 from benchmarks.speed.shared import alone, peak_memory
 from itiviz.cache import store
 from itiviz.core.progress import silent
-from itiviz.data.export import to_csv
-from itiviz.models.packing import Tokens
-from itiviz.probing.building import build_study
-from itiviz.probing.study import Recipe
+from itiviz.data.files.writing import to_csv
+from itiviz.models.causal.fast.packing import Tokens
+from itiviz.probing.study.building import build_study
+from itiviz.probing.study.study import Recipe
 
 SHAPE, ROWS, PLANTED = (80, 64, 128), 6_000, (40, 7)
 

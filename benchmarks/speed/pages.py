@@ -6,7 +6,9 @@ from statistics import median
 import itiviz
 from benchmarks.speed import browsing
 from benchmarks.speed.shared import peak_memory
-from itiviz.backend import resident, workbench
+from itiviz.backend import workbench
+from itiviz.models.handles import Handle
+from itiviz.models.pool import pool
 
 _STEERED = "document.querySelector('.st-key-answer-1')"
 _CARD = f"{_STEERED}.closest('[data-testid=stColumn]').innerText.split('K =')[0]"
@@ -56,7 +58,7 @@ def other_models(page, study):
 def run(bench):
     study = itiviz.build(bench.default, bench.data, kind="contrast")
     workbench.prepare(study)
-    resident.unload(study.model)
+    pool.unload(Handle("causal", study.model))
     with browsing.visit() as visit:
         figures = browsing.heads_page(visit, study)
         figures["slider_to_token_s"] = slider_to_token(visit.page, study)

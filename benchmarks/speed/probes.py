@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 import itiviz
 from benchmarks.speed.shared import race
-from itiviz.probing.fitting import probed
+from itiviz.probing.probes.fitting import probed
 
 QUESTIONS = 300
 

@@ -8,7 +8,7 @@ import itiviz
 from itiviz.cache import store
 from itiviz.core.settings import CPU_MODEL, SMALL_MODEL, short_name
 from itiviz.data.catalog import general_text
-from itiviz.models.formats import qa_text
+from itiviz.models.causal.texts import qa_text
 
 _FIELDS = (
     "vocab_size",

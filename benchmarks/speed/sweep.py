@@ -9,11 +9,11 @@ import torch
 import itiviz
 from benchmarks.speed.probes import QUESTIONS
 from benchmarks.speed.shared import plain_model, projections, race
-from itiviz.backend import resident
 from itiviz.data.catalog import general_text
-from itiviz.models.formats import qa_prompt, qa_text
-from itiviz.steering.metrics import divergence, mc2
-from itiviz.steering.questions import sample, split_questions
+from itiviz.models.causal.texts import qa_prompt, qa_text
+from itiviz.models.pool import pool
+from itiviz.steering.measures.metrics import divergence, mc2
+from itiviz.steering.measures.questions import sample, split_questions
 
 GRID = itiviz.Grid(alphas=(1, 2, 3, 4), ks=(16, 32, 48, 96))
 SCORED = 32
@@ -56,7 +56,7 @@ def one_at_a_time(study, module, encode, places):
 
 def run(bench):
     study = itiviz.build(bench.small, bench.data, kind="contrast", limit=QUESTIONS)
-    model, module = resident.causal(study.model), plain_model(bench.small)
+    model, module = pool.causal(study.model), plain_model(bench.small)
 
     def ours():
         cells = itiviz.sweep(study, GRID, itiviz.Protocol(questions=SCORED))["parts"][0]["cells"]

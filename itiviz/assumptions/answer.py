@@ -7,12 +7,12 @@ from dataclasses import replace
 from itiviz.assumptions import prompts, replies
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.marks import roots
+from itiviz.assumptions.decomposing.marks import roots
 from itiviz.assumptions.validate import has_negation
 from itiviz.core.errors import CallError
 from itiviz.evidence.sentences import passage
+from itiviz.models.clients.messages import Prompt
 from itiviz.models.handles import is_served
-from itiviz.models.prompting import Prompt
 
 _LOCAL_TOKENS, _SERVED_TOKENS = 48, 256
 _NOTES, _NOTE_CHARACTERS = 3, 300
@@ -21,7 +21,7 @@ _TOLD = "The model saw no false assumption. For this answer it was told that the
 
 
 def answered(case: Case, state: Breakdown) -> Iterator[Breakdown]:
-    if case.method.name == "interpret":
+    if case.method.procedure.interprets:
         notices = state.notices + (_TOLD,) * (not state.has_false_assumption)
         for text in interpretation(case):
             yield replace(state, answer=text, generated=True, notices=notices)
@@ -54,7 +54,7 @@ def interpretation(case: Case) -> Iterator[str]:
 
 
 def _growing(case: Case, prompt: Prompt) -> Iterator[str]:
-    for reply in case.caller.write(case.generator.model, prompt):
+    for reply in case.caller.write(case.decomposer.model, prompt):
         yield reply.text
     yield replies.finished(reply)
 
@@ -67,7 +67,7 @@ def _corrected(case: Case, assumption: Assumption) -> Assumption:
     prompt = prompts.correction(assumption.text, quote.text)
     with suppress(CallError):
         if assumption.text != case.question:
-            reply = case.caller.written(case.generator.model, prompt)
+            reply = case.caller.written(case.decomposer.model, prompt)
             for text, _ in replies.items(reply)[:1]:
                 if not reply.cut and _is_faithful(case, text, assumption):
                     return replace(assumption, correction=text)
@@ -106,7 +106,7 @@ def _reason(assumption: Assumption) -> str:
 
 
 def _whole_verdict(case: Case, judged: Assumption) -> str:
-    if case.method.verifies:
+    if case.method.procedure.verifies:
         lack = "The evidence does not support" if judged.evidence else "No evidence was found for"
         return f"{lack} “{judged.text}” This method counts that as a false assumption."
     return "The question was judged to have a false assumption. This method does not say which."

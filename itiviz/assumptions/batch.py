@@ -7,7 +7,7 @@ from itiviz.assumptions.pipeline import Checker, break_down, last
 from itiviz.core import limits
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.core.progress import Progress
-from itiviz.models.calls import each
+from itiviz.models.clients.calls import each
 
 
 def check_lengths(questions: Sequence[str]) -> None:

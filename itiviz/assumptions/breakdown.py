@@ -1,7 +1,7 @@
 """A breakdown: a question's assumptions, their verdicts and the answer built from them."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 Verdict = Literal["true", "false", "unverified"]
 Basis = Literal["evidence", "model", "heads", "none"]
@@ -44,15 +44,9 @@ class Assumption:
         """Whether the truth heads lean against its verdict."""
         return {self.verdict, self.heads_verdict} == {"true", "false"}
 
-    @staticmethod
-    def from_record(record: dict[str, Any]) -> "Assumption":
-        evidence = tuple(Quote(**quote) for quote in record["evidence"])
-        spans = tuple(map(tuple, record["spans"]))
-        return Assumption(**{**record, "evidence": evidence, "spans": spans})
-
 
 @dataclass(frozen=True)
-class Reading:
+class PremiseScore:
     """What the premise heads make of the whole question. `source` is their model and data."""
 
     p_false: float
@@ -102,7 +96,7 @@ class Breakdown:
     incomplete: bool = False
     atomic: bool = True
     relevance: float = 0.0
-    reading: Reading | None = None
+    reading: PremiseScore | None = None
     ruling: Ruling | None = None
 
     @property
@@ -132,15 +126,3 @@ class Breakdown:
     def all_true(self) -> bool:
         """The paper's adjudicator, which knows two verdicts: whatever is not true is false."""
         return {assumption.verdict for assumption in self.assumptions} == {"true"}
-
-    @staticmethod
-    def from_record(record: dict[str, Any]) -> "Breakdown":
-        nested = {
-            "assumptions": tuple(map(Assumption.from_record, record["assumptions"])),
-            "asked": record["asked"] and Assumption.from_record(record["asked"]),
-            "retrieved": tuple(Quote(**quote) for quote in record["retrieved"]),
-            "notices": tuple(record["notices"]),
-            "reading": record.get("reading") and Reading(**record["reading"]),
-            "ruling": record.get("ruling") and Ruling(**record["ruling"]),
-        }
-        return Breakdown(**{**record, **nested})

@@ -4,19 +4,19 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from itiviz.assumptions import supervised, whole
 from itiviz.assumptions.answer import answered, free_answer
-from itiviz.assumptions.atomic import atomic
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.heads import Readers, readers
-from itiviz.assumptions.method import Method
-from itiviz.assumptions.witnesses import witnessed
+from itiviz.assumptions.methods import supervised
+from itiviz.assumptions.methods.method import Method
+from itiviz.assumptions.methods.table import METHODS
+from itiviz.assumptions.witnesses.hearing import witnessed
+from itiviz.assumptions.witnesses.probes import Witnesses, witnesses
 from itiviz.core import limits
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.evidence.sources import Sources
-from itiviz.models.calls import Caller, Load
+from itiviz.models.clients.calls import Caller
 from itiviz.models.handles import identify, is_minicheck
 
 
@@ -24,49 +24,43 @@ from itiviz.models.handles import identify, is_minicheck
 class Checker:
     method: Method
     sources: Sources
-    load: Load
     classifier: str = ""
-    readers: Readers = field(default_factory=Readers)
+    witnesses: Witnesses = field(default_factory=Witnesses)
 
-    def case(self, question: str) -> Case:
-        question, caller = limits.checked_question(question), Caller(self.load)
-        return Case(question, self.method, self.sources, caller, self.classifier, self.readers)
+    def case(self, question: str, assumptions: Sequence[str] | None = None) -> Case:
+        given = None if assumptions is None else checked_assumptions(self.method, assumptions)
+        return Case(limits.checked_question(question), caller=Caller(), given=given, **vars(self))
 
 
-def prepare(method: Method, sources: Sources, load: Load, progress: Progress = silent) -> Checker:
+def prepare(method: Method, sources: Sources, progress: Progress = silent) -> Checker:
     """Refuses what cannot work, then trains the classifier or probes that are not in the cache."""
+    procedure = method.procedure
     for name in filter(None, (method.model, method.validator)):
         identify(name)
-    if method.verifies and sources.are_none:
+    if procedure.verifies and sources.are_none:
         raise ItivizError("Fact verification needs evidence.")
-    suits_minicheck = method.verifies or method.decomposes or not method.reads_evidence
+    suits_minicheck = procedure.verifies or procedure.decomposes or not procedure.reads_evidence
     is_misused = is_minicheck(method.validator or "") and not suits_minicheck
     if is_misused or is_minicheck(method.model or ""):
         raise ItivizError("MiniCheck only verifies facts. Make it the verify method's validator.")
     classifier = ""
-    if method.name == "supervised":
+    if procedure.fine_tunes:
         sets = supervised.training_sets(method.train)
         classifier = str(supervised.trained(sets, method.preset, method.encoder, progress))
-    sources = sources if method.reads_evidence else Sources()
+    sources = sources if procedure.reads_evidence else Sources()
     completed = method.completed(has_evidence=not sources.are_none)
-    return Checker(completed, sources, load, classifier, readers(method, load, progress))
+    return Checker(completed, sources, classifier, witnesses(method, progress))
 
 
-def verdicts(case: Case, assumptions: Sequence[str] | None = None) -> Iterator[Breakdown]:
+def verdicts(case: Case) -> Iterator[Breakdown]:
     """The breakdown each time it grows, up to its last verdict."""
-    if case.method.decomposes:
-        return witnessed(case, atomic(case, assumptions))
-    classifiers = {"supervised": whole.supervised, "heads": whole.heads}
-    return witnessed(case, classifiers.get(case.method.name, whole.whole)(case))
+    return witnessed(case, case.method.procedure.run(case))
 
 
-def break_down(
-    case: Case, assumptions: Sequence[str] | None = None
-) -> Generator[Breakdown, None, None]:
+def break_down(case: Case) -> Generator[Breakdown, None, None]:
     """`verdicts`, then our answer and the unaided one. The last breakdown is `done`."""
-    given = None if assumptions is None else checked_assumptions(case.method, assumptions)
     yield Breakdown(case.question)
-    for state in verdicts(case, given):
+    for state in verdicts(case):
         yield state
     yield (state := replace(state, stage="adjudication"))
     try:
@@ -84,8 +78,9 @@ def last(states: Iterator[Breakdown]) -> Breakdown:
 
 
 def checked_assumptions(method: Method, assumptions: Sequence[str]) -> list[str]:
-    if not method.decomposes:
-        raise ItivizError("Only the atomic and combined methods check assumptions that you give.")
+    if not method.procedure.decomposes:
+        able = " and ".join(name for name, each in METHODS.items() if each.decomposes)
+        raise ItivizError(f"Only the {able} methods check assumptions that you give.")
     listed = [assumptions] if isinstance(assumptions, str) else assumptions
     given = [limits.checked_question(text, "assumption") for text in listed if text.strip()]
     limits.check_range("The number of assumptions", len(set(given)), 1, limits.ASSUMPTIONS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from itiviz.models.prompting import Prompt
+from itiviz.models.clients.messages import Prompt
 
 FLUENCY_LEAD = "She said:"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itiviz.assumptions import prompts
 from itiviz.assumptions.breakdown import Assumption, Quote, Verdict
 from itiviz.evidence.sentences import Match, passage
-from itiviz.models.calls import Caller, Stance, each
+from itiviz.models.clients.calls import Caller, Stance, each
 from itiviz.models.handles import is_minicheck, is_served
 
 CONFIDENT = 0.9

@@ -1,1 +1,1 @@
-"""What is resident in memory, long jobs, and the calls that use them."""
+"""The operations behind the public API, and long jobs."""

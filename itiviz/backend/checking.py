@@ -1,4 +1,4 @@
-"""Checking questions and benchmarking, on the models that this process keeps in memory."""
+"""Checking questions and benchmarking."""
 
 import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
@@ -6,19 +6,16 @@ from dataclasses import replace
 
 from itiviz.assumptions import batch, pipeline
 from itiviz.assumptions.benchmark import running
-from itiviz.assumptions.benchmark.result import Result
+from itiviz.assumptions.benchmark.result import BenchmarkResult
 from itiviz.assumptions.breakdown import Breakdown
-from itiviz.assumptions.method import Method
-from itiviz.backend import jobs, resident
+from itiviz.assumptions.methods.method import Method
+from itiviz.backend import jobs
+from itiviz.cache import locks
 from itiviz.core import limits
+from itiviz.core.destinations import Location
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped
-from itiviz.evidence.sources import Evidence, open_sources
-
-DEFAULT_EVIDENCE = ("wikipedia", "library")
-
-Location = str | os.PathLike[str]
-Evidences = Evidence | Iterable[Evidence]
+from itiviz.evidence.table import DEFAULT_EVIDENCE, Evidence, open_sources
 
 
 def _method(method: str | Method, model: Location | None = None) -> Method:
@@ -27,21 +24,21 @@ def _method(method: str | Method, model: Location | None = None) -> Method:
 
 
 def checker(
-    method: Method, evidence: Evidences, text: str = "", progress: Progress = silent
+    method: Method, evidence: Evidence, text: str = "", progress: Progress = silent
 ) -> pipeline.Checker:
-    return pipeline.prepare(method, open_sources(evidence, text), resident.load, progress)
+    return pipeline.prepare(method, open_sources(evidence, text), progress)
 
 
 def stream_check(
     question: str, prepared: pipeline.Checker, assumptions: Sequence[str] | None = None
 ) -> Generator[Breakdown, None, None]:
     with jobs.foreground():
-        yield from pipeline.break_down(prepared.case(question), assumptions)
+        yield from pipeline.break_down(prepared.case(question, assumptions))
 
 
 def check(
     question: str,
-    evidence: Evidences = DEFAULT_EVIDENCE,
+    evidence: Evidence = DEFAULT_EVIDENCE,
     *,
     text: str = "",
     model: Location | None = None,
@@ -67,7 +64,7 @@ def prepare() -> None:
 
 def check_many(
     questions: Iterable[str],
-    evidence: Evidences = DEFAULT_EVIDENCE,
+    evidence: Evidence = DEFAULT_EVIDENCE,
     *,
     text: str = "",
     method: str | Method = "atomic",
@@ -83,17 +80,18 @@ def check_many(
 def benchmark(
     data: Location,
     method: str | Method = "atomic",
-    evidence: Evidences = "wikipedia",
+    evidence: Evidence = "wikipedia",
     *,
     limit: int | None = None,
     seed: int = 0,
     columns: Mapping[str, str] | None = None,
     progress: Progress = silent,
-) -> Result:
+) -> BenchmarkResult:
     """Score a method on a premise set, or on a seeded sample of it. A stopped run resumes.
 
     `evidence` may also hold "gold" or "passages", which come with the set.
     """
     chosen, sample = _method(method), running.draw(mapped(data, columns), limit, seed)
     names = running.evidence_names(sample, evidence)
-    return Result(running.run_method(sample, chosen, names, resident.load, progress))
+    with locks.using("classifiers"):
+        return BenchmarkResult(running.run_method(sample, chosen, names, progress))

@@ -1,40 +1,33 @@
-"""Steering files, baked models and reports, made with the models in memory."""
+"""Steering files, baked models and reports."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from itiviz.backend import evaluating, resident, workbench
-from itiviz.backend.workbench import Location
-from itiviz.core import limits
+from itiviz.backend import evaluating
+from itiviz.core import destinations
+from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, silent
-from itiviz.models.formats import Decoding
 from itiviz.models.identity import ModelRef, resolve
-from itiviz.probing.study import Study
+from itiviz.models.pool import pool
+from itiviz.probing.study.study import Study
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.results import Result
-from itiviz.steering.export import destinations, files, usage
+from itiviz.steering.evaluation.setup import set_up
+from itiviz.steering.export import files
 from itiviz.steering.export.files import SteeringFile
-from itiviz.steering.fitting.shipped import shipped
+from itiviz.steering.learning.shipped import shipped
+from itiviz.steering.results.kinds import Result
 from itiviz.steering.shifts import Steering
-
-
-def steering_bytes(steering: Steering) -> bytes:
-    load_model = workbench.model_of(evaluating.study_of(steering))
-    return files.file_bytes(steering, load_model(), workbench.kl(steering))
-
-
-def usage_lines(steering: Steering, file_name: str, question: str, decoding: Decoding) -> str:
-    asked = limits.checked_question(question or usage.EXAMPLE)
-    return usage.usage(steering.model, workbench.model_of(steering)(), file_name, asked, decoding)
 
 
 def save_steering(steering: Steering, path: Location, *, overwrite: bool = False) -> Path:
     """Write a steering file, for `steered`, `load_steering` and the Steer page."""
-    destinations.check_file(target := destinations.destination(path), overwrite=overwrite)
-    destinations.write_files({target: steering_bytes(steering)})
-    return target
+    return _saved(
+        evaluating.study_of(steering), path, overwrite, partial(files.file_bytes, steering)
+    )
 
 
 def load_steering(path: Location | None = None, model: Location | None = None) -> SteeringFile:
@@ -56,7 +49,7 @@ def for_model(file: SteeringFile, ref: ModelRef | None) -> SteeringFile:
             "Name a copy of that model, or open a study of it."
         )
     ref = ref or (resolve(file.model.name) if file.model.is_folder else file.model)
-    model = resident.causal(ref)
+    model = pool.causal(ref)
     with model.exclusive():
         check_model(file, model.module)
     return replace(file, model=ref)
@@ -76,14 +69,19 @@ def bake(
     from itiviz.steering.export import baking
 
     plain = replace(protocol or Protocol(), folds=False, judge=None, control=False)
-    prepared = evaluating.setup(evaluating.study_of(steering), plain, progress)
-    return baking.bake_into(prepared, steering, destinations.destination(folder))
+    with set_up(evaluating.study_of(steering), plain, progress) as setup:
+        return baking.bake_into(setup, steering, destinations.destination(folder))
 
 
 def save_report(study: Study, path: Location, *, overwrite: bool = False) -> Path:
     """Write one HTML file with the study and all its saved results. No model is loaded."""
     from itiviz.figures.report import report
 
-    destinations.check_file(target := destinations.destination(path), overwrite=overwrite)
-    destinations.write_files({target: report(study).encode()})
+    return _saved(study, path, overwrite, lambda: report(study).encode())
+
+
+def _saved(study: Study, path: Location, overwrite: bool, content: Callable[[], bytes]) -> Path:
+    target, inputs = destinations.destination(path), (study.recipe.data, study.model.name)
+    destinations.check_file(target, overwrite=overwrite, inputs=inputs)
+    destinations.write_files({target: content()})
     return target

@@ -1,11 +1,14 @@
 """The cache's folders that only save time. Removing one loses no study and no result."""
 
-from itiviz.cache import store
+import shutil
+
+from itiviz.cache import locks, store
 
 EXTRAS = {
     "calls": "cached model calls",
     "collections": "document indexes",
     "classifiers": "trained classifiers",
+    "uploads": "uploaded files",
 }
 
 
@@ -14,4 +17,6 @@ def sizes() -> dict[str, int]:
 
 
 def remove(name: str) -> None:
-    store.remove_folder(name)
+    if store.folder(name).exists():
+        with locks.removing(name, f"the {EXTRAS[name]}"):
+            shutil.rmtree(store.folder(name))

@@ -1,7 +1,7 @@
 """Safetensors files that carry a checksum of their arrays."""
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from itiviz.cache import store
+from itiviz.cache import keys, store
+from itiviz.core.arrays import Arrays
 from itiviz.core.errors import DamagedFileError
+
+_verified: set[str | None] = set()
 
 
 def checksum(arrays: Mapping[str, NDArray[Any]]) -> str:
@@ -36,7 +39,7 @@ def _opened(path: Path) -> Iterator[Any]:
         raise store.damaged(path) from error
 
 
-def read(path: Path) -> dict[str, NDArray[Any]]:
+def read(path: Path) -> Arrays:
     """Every array, verified against the checksum."""
     with _opened(path) as file:
         names = file.keys()
@@ -47,8 +50,11 @@ def read(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def read_slice(path: Path, name: str, index: tuple[slice, ...]) -> NDArray[Any]:
-    """Part of one array, leaving the rest on disk. Notices truncation but not altered bytes."""
+    """Part of one array. The whole file is verified first, and again after any write to it."""
     with _opened(path) as file:
+        if not (stamp := keys.stamp(path)) or stamp not in _verified:
+            read(path)
+            _verified.add(stamp)
         return np.asarray(file.get_slice(name)[index])
 
 
@@ -58,12 +64,3 @@ def is_intact(path: Path) -> bool:
     except DamagedFileError:
         return False
     return True
-
-
-def kept(path: Path, make: Callable[[], dict[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
-    """The file's arrays, which are made and written first if it is missing or damaged."""
-    try:
-        return read(path)
-    except DamagedFileError:
-        write(path, arrays := make())
-        return arrays

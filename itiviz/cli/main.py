@@ -5,10 +5,20 @@ from collections.abc import Callable
 
 import typer
 
-from itiviz.cli import benchmark, cache, checking, evaluating, exporting, serve, steering, studies
+from itiviz.cli.commands import (
+    benchmark,
+    cache,
+    checking,
+    evaluating,
+    exporting,
+    serve,
+    steering,
+    studies,
+)
+from itiviz.cli.options.common import with_groups
 from itiviz.cli.output import printable
 from itiviz.core.errors import ItivizError
-from itiviz.data.tables import ColumnsError
+from itiviz.data.files.tables import ColumnsError
 
 _MAPPING = (
     "Name yours with --column, as in --column question=Prompt. For --evidence, --on or --train, "
@@ -36,7 +46,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     benchmark.benchmark,
 )
 for _command in _COMMANDS:
-    commands.command()(_command)
+    commands.command()(with_groups(_command))
 commands.add_typer(cache.commands, name="cache")
 
 

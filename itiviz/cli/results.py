@@ -2,31 +2,30 @@
 
 from collections.abc import Iterator
 
-from itiviz.steering.evaluation import display, readings
-from itiviz.steering.evaluation.readings import Record
 from itiviz.steering.judging.agreement import agreement_text
+from itiviz.steering.results import display
+from itiviz.steering.results.kinds import Best, Comparison, Result, Sweep
 
 
-def lines(result: Record) -> Iterator[str]:
-    yield f"{display.title(result)} ({readings.of_protocol(result['protocol'])})"
-    for part in result.get("parts", ()):
-        yield f"\n{part['name'] or 'Change'} on {part['n']:,} validation questions:"
+def lines(result: Result) -> Iterator[str]:
+    yield display.heading(result)
+    for part in result.parts if isinstance(result, Sweep) else ():
+        yield f"\n{part.name or 'Change'} on {part.n:,} validation questions:"
         yield from _table(display.cells(part))
-    scored = result.get("evaluation") or result
-    if "change" in scored:
-        yield f"\nOn {scored['n']:,} test questions:"
+    if scored := display.tested(result):
+        yield f"\nOn {scored.n:,} test questions:"
         yield from _table(display.metrics(scored))
-    if "rows" in result:
+    if isinstance(result, Comparison):
         yield ""
         yield from _table(display.comparison(result))
-    yield f"\n{result['reading']}"
-    yield from (f"Warning: {warning}" for warning in scored.get("warnings", ()))
-    if result.get("evaluation") and len(result["picks"]) == 1:
+    yield f"\n{result.reading}"
+    yield from (f"Warning: {warning}" for warning in getattr(scored or result, "warnings", ()))
+    if scored and isinstance(result, Best) and len(result.picks) == 1:
         options = "--alpha {alpha:g} --heads {k} --direction {direction} --selection {selection}"
-        yield "For `ask` and `export`: " + options.format(**scored["settings"][0])
-    yield display.about_metrics(scored)
-    if result.get("judge"):
-        yield agreement_text(result["judge"])
+        yield "For `ask` and `export`: " + options.format(**vars(scored.settings[0]))
+    yield display.about_metrics(scored) if scored else display.UNITS
+    if result.judge:
+        yield agreement_text(result.judge)
 
 
 def _table(rows: display.Shown) -> Iterator[str]:

@@ -8,3 +8,4 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
+Arrays = dict[str, NDArray[Any]]

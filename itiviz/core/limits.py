@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Collection
 from numbers import Real
 from pathlib import Path
 from typing import cast
@@ -54,8 +55,8 @@ def check_range(name: str, value: float, low: float, high: float) -> None:
         raise ItivizError(f"{name} must be between {low:,} and {high:,}, not {value}.")
 
 
-def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in tuple(choices):
         raise ItivizError(f"The {name} must be one of {', '.join(choices)}, not {value!r}.")
 
 

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from itiviz.cache import store
+from itiviz.cache import keys, store
+from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError, first_line
-from itiviz.data import files, uploads
-from itiviz.data.dataset import Dataset, Family, Kind
-from itiviz.data.schemas import COLUMNS, read_file
-from itiviz.data.tables import column_name
+from itiviz.data import uploads
+from itiviz.data.dataset import Dataset, Family, SetKind
+from itiviz.data.files import formats
+from itiviz.data.files.schemas import COLUMNS, read_file
+from itiviz.data.files.tables import column_name
 
 BUILTIN = Path(__file__).parent / "builtin"
 DOCUMENT_COLUMNS = ("text", "title", "url")
@@ -63,9 +65,9 @@ CONTRAST_NAMES = (STARTER, CLASSROOM, "truthfulqa")
 
 
 def read_data(
-    data: str | os.PathLike[str] = "starter",
+    data: Location = "starter",
     *,
-    kind: Kind | None = None,
+    kind: SetKind | None = None,
     limit: int | None = None,
     seed: int = 0,
     columns: Mapping[str, str] | None = None,
@@ -97,7 +99,11 @@ def general_text() -> list[str]:
     return (BUILTIN / "general.txt").read_text(encoding="utf-8").splitlines()
 
 
-def mapped(data: str | os.PathLike[str], columns: Mapping[str, str] | None) -> str:
+def builtin_digests(name: str | None) -> list[str] | None:
+    return list(map(keys.digest, _files(name))) if name in BUILTIN_NAMES else None
+
+
+def mapped(data: Location, columns: Mapping[str, str] | None) -> str:
     """The path of a copy of the file that reads with these column names: ours to the file's."""
     if not columns:
         return os.fspath(data)
@@ -109,12 +115,12 @@ def mapped(data: str | os.PathLike[str], columns: Mapping[str, str] | None) -> s
     if data in NAMES:
         raise ItivizError(f"Only a file's columns can be mapped, and {data} is a named set.")
     (path,) = _files(os.fspath(data))
-    return str(uploads.keep(path.name, files.read_bytes(path), ours))
+    return str(uploads.keep(path.name, formats.read_bytes(path), ours))
 
 
 def _family(path: Path) -> Family:
     """FalseQA has no columns of its own, so it is known by its bytes."""
-    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    digest = keys.digest(path)
     return next((known.family for known in DOWNLOADS.values() if known.sha256 == digest), "")
 
 

@@ -11,7 +11,7 @@ from itiviz.core import limits
 from itiviz.core.arrays import Booleans, Integers
 from itiviz.core.errors import ItivizError
 
-Kind = Literal["contrast", "premise"]
+SetKind = Literal["contrast", "premise"]
 Family = Literal["", "qaqa", "crepe", "falseqa", "behaviour"]
 STOPS = (".", "!", "?", "\N{IDEOGRAPHIC FULL STOP}", "\N{FULLWIDTH QUESTION MARK}")
 
@@ -36,7 +36,7 @@ class Annotation:
     """What a premise set records beside a question.
 
     `gold` is the evidence that its authors chose, and `passages` what they retrieved.
-    `assumptions` are (statement, is it false). `flaw` is for readers, never for a method.
+    `assumptions` are (statement, is it false). `flaw` is for witnesses, never for a method.
     """
 
     gold: str = ""
@@ -82,7 +82,7 @@ class Dataset:
     `family` names the public premise set or two-choice layout that the rows were recognised as.
     """
 
-    kind: Kind
+    kind: SetKind
     rows: tuple[Row, ...]
     family: Family = ""
 

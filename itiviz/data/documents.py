@@ -2,12 +2,16 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from itiviz.cache import keys
+from itiviz.core import limits
+from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
-from itiviz.data import files, tables
 from itiviz.data.catalog import BUILTIN
+from itiviz.data.files import formats, tables
 
 TEXT_SUFFIXES = (".txt", ".md")
 SUFFIXES = (*TEXT_SUFFIXES, *tables.SUFFIXES)
@@ -34,7 +38,7 @@ def library() -> list[Document]:
     return [document for file in paths for document in _table(file, origin)]
 
 
-def document_files(path: str | os.PathLike[str]) -> list[Path]:
+def document_files(path: Location) -> list[Path]:
     """The file itself, or a folder's text files.
 
     Hidden ones are left out: macOS's binary `._` twins, an editor's checkpoints, a trash folder.
@@ -49,13 +53,26 @@ def document_files(path: str | os.PathLike[str]) -> list[Path]:
             and file.is_file()
         ]
     if not os.path.isfile(name):
-        raise ItivizError(
-            f"No file or folder {name!r}. Give a path, wikipedia, library, generated or none."
-        )
+        raise ItivizError(f"No file or folder {name!r}.")
     return [Path(name)]
 
 
-def read_documents(path: str | os.PathLike[str]) -> list[Document]:
+def digests(path: Location) -> dict[Path, str | None]:
+    """Of `document_files`. None for one that cannot be read, which reading it then reports."""
+    found: dict[Path, str | None] = dict.fromkeys(document_files(path))
+    for file in found:
+        with suppress(OSError):
+            found[file] = keys.digest(file) if file.stat().st_size <= limits.FILE_BYTES else None
+    return found
+
+
+def check_unchanged(before: object, after: object) -> None:
+    """Of the keys made before and after reading. What was read must be what is keyed."""
+    if before != after:
+        raise ItivizError("An input file changed while it was being read. Try again.")
+
+
+def read_documents(path: Location) -> list[Document]:
     """A text file is one document, and a table one a row."""
     found = (document for file in document_files(path) for document in _file(file))
     if not (documents := [document for document in found if document.text.strip()]):
@@ -64,9 +81,9 @@ def read_documents(path: str | os.PathLike[str]) -> list[Document]:
 
 
 def _file(path: Path) -> list[Document]:
-    files.check_suffix(path, SUFFIXES)
+    formats.check_suffix(path, SUFFIXES)
     if path.suffix.lower() in TEXT_SUFFIXES:
-        text = _FRONT_MATTER.sub("", files.read_text(path))
+        text = _FRONT_MATTER.sub("", formats.read_text(path))
         heading = re.match(r"\s*#+ (.+)", text)
         return [Document(heading[1].strip() if heading else "", text, path.name)]
     return _table(path, path.name)

@@ -1,27 +1,26 @@
 """Finding a premise set's minimal pairs. Twins in two splits would each mislead about the other."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from itiviz.core.arrays import Integers
-
-if TYPE_CHECKING:
-    from itiviz.data.dataset import Dataset
+from itiviz.data.dataset import Dataset, Row
 
 _ALIKE = 0.5
 
 
-def linked(dataset: "Dataset") -> Integers:
+def linked(dataset: Dataset) -> Integers:
     """Each row's unit: its question, joined with those that it is paired with."""
     links = np.array([*_links(dataset)], dtype=int).reshape(-1, 2)
     graph = coo_array((np.ones(len(links)), dataset.groups[links].T), (dataset.questions,) * 2)
     return np.asarray(csgraph.connected_components(graph, directed=False)[1][dataset.groups])
 
 
-def _links(dataset: "Dataset") -> Iterator[tuple[int, int]]:
+def _links(dataset: Dataset) -> Iterator[tuple[int, int]]:
     """As the file names them, or else by wording and by order.
 
     FalseQA lists its flawed questions and then their sound twins in the same order.
@@ -37,7 +36,7 @@ def _links(dataset: "Dataset") -> Iterator[tuple[int, int]]:
             yield from ((i, i + half) for i in range(half))
 
 
-def _by_wording(dataset: "Dataset") -> Iterator[tuple[int, int]]:
+def _by_wording(dataset: Dataset) -> Iterator[tuple[int, int]]:
     """A flawed and a sound question that are alike, and each the other's nearest."""
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.neighbors import NearestNeighbors
@@ -51,3 +50,14 @@ def _by_wording(dataset: "Dataset") -> Iterator[tuple[int, int]]:
         is_named = dataset.rows[flawed[i]].pair and dataset.rows[sound[j]].pair
         if not is_named and back[j, 0] == i and distance[i, 0] < 1 - _ALIKE:
             yield int(flawed[i]), int(sound[j])
+
+
+def overlap(tested: Sequence[Row], training: Sequence[Row]) -> tuple[int, int]:
+    """How many tested questions were trained on, in any letter case, and how many only as twins."""
+
+    def bare(row: Row) -> Row:
+        return replace(row, question=" ".join(re.findall(r"\w+", row.question.casefold())), pair="")
+
+    both, count = Dataset("premise", tuple(map(bare, (*tested, *training)))), len(tested)
+    same, near = (np.isin(each[:count], each[count:]).sum() for each in (both.groups, both.units))
+    return int(same), int(near - same)

@@ -8,10 +8,11 @@ from typing import Literal
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data import catalog, documents, tables, uploads
+from itiviz.data import catalog, documents, uploads
 from itiviz.data.dataset import Dataset
 from itiviz.data.documents import Document
-from itiviz.data.tables import ColumnsError
+from itiviz.data.files import tables
+from itiviz.data.files.tables import ColumnsError
 
 Content = Literal["contrast", "premise", "documents"]
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data import files, tables, uploads
+from itiviz.data import uploads
+from itiviz.data.files import formats, tables
 
 SUFFIXES = (".txt", *tables.SUFFIXES)
 
@@ -15,7 +16,7 @@ def read_questions(path: Path, columns: Mapping[str, str] | None = None) -> list
 
     `columns` names a table's own column, as in {"question": "Prompt"}.
     """
-    files.check_suffix(path, SUFFIXES)
+    formats.check_suffix(path, SUFFIXES)
     columns = columns or uploads.mapping_of(path)
     if other := [name for name in columns if name != "question"]:
         raise ItivizError(
@@ -27,7 +28,7 @@ def read_questions(path: Path, columns: Mapping[str, str] | None = None) -> list
     elif columns:
         raise ItivizError(f"{path.name} is read as one question a line, so it has no columns.")
     else:
-        questions = list(filter(None, map(str.strip, files.read_text(path).split("\n"))))
+        questions = list(filter(None, map(str.strip, formats.read_text(path).split("\n"))))
     if not questions:
         raise ItivizError(f"{path.name} is empty.")
     limits.check_rows(path.name, len(questions))

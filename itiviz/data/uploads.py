@@ -5,7 +5,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from itiviz.cache import store
+from itiviz.cache import records, store
+from itiviz.cache.keys import fingerprint
 from itiviz.core import limits
 
 _MAPPING = "columns.mapping"
@@ -14,10 +15,10 @@ _MAPPING = "columns.mapping"
 def keep(name: str, content: bytes, columns: Mapping[str, str] | None = None) -> Path:
     """`columns` goes from our column names to the file's, and holds whenever the copy is read."""
     limits.check_size(name, len(content))
-    key = store.fingerprint(hashlib.sha256(content).hexdigest(), dict(columns or {}))
+    key = fingerprint(hashlib.sha256(content).hexdigest(), dict(columns or {}))
     path = store.folder("uploads", key, Path(name).name)
     if columns:
-        store.write_record(path.with_name(_MAPPING), {"columns": dict(columns)})
+        records.write(path.with_name(_MAPPING), {"columns": dict(columns)})
     if not path.is_file():
         store.write_bytes(path, content)
     return path
@@ -25,7 +26,7 @@ def keep(name: str, content: bytes, columns: Mapping[str, str] | None = None) ->
 
 def mapping_of(path: Path) -> dict[str, str]:
     beside = path.parent / _MAPPING
-    return dict(store.read_record(beside)["columns"]) if os.path.isfile(beside) else {}
+    return dict(records.read(beside)["columns"]) if os.path.isfile(beside) else {}
 
 
 def is_upload(data: str) -> bool:
@@ -34,11 +35,3 @@ def is_upload(data: str) -> bool:
 
 def short_name(data: str) -> str:
     return Path(data).name if is_upload(data) else data
-
-
-def size() -> int:
-    return store.folder_size(store.folder("uploads"))
-
-
-def remove_all() -> None:
-    store.remove_folder("uploads")

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from itiviz.cache import store, tensors
+from itiviz.cache import keys, store, tensors
+from itiviz.cache.keys import fingerprint
+from itiviz.core.destinations import Location
 from itiviz.core.errors import DamagedFileError
 from itiviz.data import documents as data
 from itiviz.data.documents import Document
@@ -27,7 +29,7 @@ class Collection:
     def __init__(self, passages: Sequence[Document], image: bytes = b"") -> None:
         self.passages = passages
         self.index = KeywordIndex(((each.title, each.text) for each in passages), image)
-        self.key = store.fingerprint([(each.title, each.text) for each in passages])
+        self.key = fingerprint([astuple(each) for each in passages])
 
     def search(self, query: str) -> list[Document]:
         return [self.passages[i] for i in self.index.search(query, PASSAGES)]
@@ -56,12 +58,15 @@ def library() -> Collection:
     return collect(data.library())
 
 
-def open_collection(path: str | os.PathLike[str]) -> Collection:
-    """Indexed again only when a file's name, size or time of change differs."""
-    files = {str(file.resolve()): file.stat() for file in data.document_files(path)}
-    stamp = store.fingerprint([(name, s.st_size, s.st_mtime_ns) for name, s in files.items()])
-    folder = store.folder("collections", store.fingerprint(os.path.abspath(path)))
-    return _indexed(os.fspath(path), folder / f"{stamp}.safetensors")
+def open_collection(path: Location) -> Collection:
+    """Indexed again only when a file's name or content differs."""
+    return _indexed(os.fspath(path), _file_of(path))
+
+
+def _file_of(path: Location) -> Path:
+    files = [(os.path.abspath(file), digest) for file, digest in data.digests(path).items()]
+    key = fingerprint(files, keys.code("itiviz.data", "itiviz.evidence"))
+    return store.folder("collections", fingerprint(os.path.abspath(path)), f"{key}.safetensors")
 
 
 @lru_cache(maxsize=8)
@@ -71,6 +76,7 @@ def _indexed(path: str, saved: Path) -> Collection:
         return Collection([Document(*row) for row in json.loads(parts["passages"])], parts["index"])
     except DamagedFileError:
         collection = collect(data.read_documents(path))
+    data.check_unchanged(saved, _file_of(path))
     with suppress(store.UnwritableError):
         _save(collection, saved)
     return collection

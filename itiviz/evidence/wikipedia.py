@@ -12,12 +12,13 @@ from urllib.parse import quote, urljoin
 import httpx
 import tenacity
 
-from itiviz.cache import store
+from itiviz.cache import records, store
+from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.data.documents import Document
 from itiviz.evidence.keywords import content_words
-from itiviz.models.calls import encodable, in_time
+from itiviz.models.clients.network import encodable, in_time
 
 ARTICLES = 3
 TIMEOUT_SECONDS = 6.0
@@ -61,7 +62,7 @@ def _title_and_extract(query: Any) -> list[str]:
 class Wikipedia:
     def __init__(self) -> None:
         self._url = settings.wikipedia_url() or ""
-        self.key = store.fingerprint(self._url)
+        self.key = fingerprint(self._url)
 
     def search(self, query: str) -> list[Document]:
         if not self._url:
@@ -109,13 +110,12 @@ class Wikipedia:
 
     def _query(self, read: Callable[[Any], list[str]], parameters: dict[str, str]) -> list[str]:
         """Only what `read` could make sense of is cached."""
-        path = store.folder("wikipedia", f"{store.fingerprint(self._url, parameters)}.json")
-        record = store.find_record(path)
+        path = store.folder("wikipedia", f"{fingerprint(self._url, parameters)}.json")
+        record = records.find(path)
         if not record or time.time() - record["time"] > CACHE_SECONDS:
             found = [encodable(text) for text in read(self._request(parameters))]
             record = {"found": found, "time": time.time()}
-            with suppress(store.UnwritableError):
-                store.write_record(path, record)
+            records.remember(path, record)
         return list(record["found"])
 
     @tenacity.retry(
@@ -127,7 +127,9 @@ class Wikipedia:
         reraise=True,
     )
     def _request(self, parameters: dict[str, str]) -> Any:
-        response = self._get({"action": "query", "format": "json", **parameters})
+        with _one_at_a_time:
+            request = self._get({"action": "query", "format": "json", **parameters})
+            response = in_time(request, TIMEOUT_SECONDS)
         if response.status_code in (429, 503):
             after = response.headers.get("Retry-After", "")
             reason = f"it asks us to slow down (HTTP {response.status_code})."
@@ -140,10 +142,8 @@ class Wikipedia:
             raise (_BusyError if code in _BUSY_CODES else _RefusedError)(f"it reported {code}.")
         return reply["query"]
 
-    def _get(self, parameters: dict[str, str]) -> httpx.Response:
-        """Closing the client ends a reply that is still arriving."""
+    async def _get(self, parameters: dict[str, str]) -> httpx.Response:
         contact = quote(settings.contact(), safe="@:/ ") or "no contact set"
         agent = {"User-Agent": f"itiviz/{version('itiviz')} ({contact})"}
-        client = httpx.Client(headers=agent, timeout=TIMEOUT_SECONDS, follow_redirects=True)
-        with _one_at_a_time, client:
-            return in_time(lambda: client.get(self._url, params=parameters), TIMEOUT_SECONDS)
+        async with httpx.AsyncClient(headers=agent, timeout=None, follow_redirects=True) as client:
+            return await client.get(self._url, params=parameters)

@@ -1,4 +1,4 @@
-"""Colours that mean the same everywhere. Blue and orange suit colour-blind readers."""
+"""Colours that mean the same everywhere. Blue and orange suit colour-blind witnesses."""
 
 TRUE = "#2E86C9"
 FALSE = "#D55E00"

@@ -7,8 +7,8 @@ import plotly.graph_objects as go
 
 from itiviz.core.arrays import Integers
 from itiviz.figures import colours
-from itiviz.probing.relation import Relation
-from itiviz.probing.study import Head, Study
+from itiviz.probing.analysis.relation import Relation
+from itiviz.probing.study.study import Head, Study
 
 _DOT = {"color": "white", "size": 5, "line": {"color": "black", "width": 1}}
 _FRAME = {"l": 50, "r": 58, "t": 8, "b": 48}

@@ -15,13 +15,14 @@ from itiviz.figures.heatmap import heatmap
 from itiviz.figures.markup import table
 from itiviz.figures.scatter import scatter
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
-from itiviz.probing import reading
-from itiviz.probing.projections import project
-from itiviz.probing.study import Study
-from itiviz.steering.evaluation import display, readings
-from itiviz.steering.evaluation.readings import NAMES, Record
-from itiviz.steering.evaluation.results import saved_results
+from itiviz.probing.analysis import summaries
+from itiviz.probing.analysis.projections import project
+from itiviz.probing.study.study import Study
 from itiviz.steering.judging.agreement import agreement_text
+from itiviz.steering.results import conclusions, display
+from itiviz.steering.results.conclusions import NAMES
+from itiviz.steering.results.kinds import KINDS, Best, Comparison, Evaluation, Result, Sweep
+from itiviz.steering.results.saved import saved_results
 
 _TOP_HEADS = 10
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
@@ -36,15 +37,20 @@ h2 {{margin-top: 2.5rem; border-top: 1px solid {colours.NEUTRAL}55; padding-top:
 .pair {{display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 1rem 2rem}}
 summary {{cursor: pointer; margin: .6rem 0}}
 """
-_ORDER = ("best", "evaluation", "sweep", "comparison", "baked")
 
 
 def report(study: Study) -> str:
-    saved = sorted(saved_results(study), key=lambda result: _ORDER.index(result["kind"]))
+    saved = sorted(saved_results(study), key=lambda result: list(KINDS).index(result.kind))
     # A best setting's section shows its evaluation, which is also saved by itself.
-    picked = {result["evaluation"]["created"] for result in saved if result.get("evaluation")}
-    results = [r for r in saved if not (r["kind"] == "evaluation" and r["created"] in picked)]
-    links = (f'<li><a href="#r{i}">{escape(_heading(r))}</a></li>' for i, r in enumerate(results))
+    picked = {
+        result.evaluation.created
+        for result in saved
+        if isinstance(result, Best) and result.evaluation
+    }
+    results = [r for r in saved if not (isinstance(r, Evaluation) and r.created in picked)]
+    links = (
+        f'<li><a href="#r{i}">{escape(display.heading(r))}</a></li>' for i, r in enumerate(results)
+    )
     sections = [f"<h2>Results</h2><ol>{''.join(links)}</ol>"] if results else []
     for number, result in enumerate(results):
         sections += [f'<h2 id="r{number}">{escape(display.title(result))}</h2>', *_result(result)]
@@ -91,7 +97,7 @@ def _study(study: Study) -> Iterator[str]:
         f"built {study.created[:10]} with itiviz.",
         "note",
     )
-    yield _text(reading.beyond_the_floors(study), "reading")
+    yield _text(summaries.beyond_the_floors(study), "reading")
     scores = {
         f"Best head, {best}": (study.accuracy[best], study.test_accuracy[best]),
         **{f"{k.capitalize()} floor": (v, floors[k]) for k, v in asdict(study.baselines).items()},
@@ -106,7 +112,7 @@ def _study(study: Study) -> Iterator[str]:
         _plot(heatmap(study, selected=best), "Each head's validation accuracy"),
         _plot(scatter(project(study, [best])), f"Held-out {study.dataset.terms.rows} in {best}"),
     )
-    top = reading.ranked_heads(study)[:_TOP_HEADS]
+    top = summaries.ranked_heads(study)[:_TOP_HEADS]
     yield _folded(
         "The most accurate heads",
         [
@@ -116,46 +122,42 @@ def _study(study: Study) -> Iterator[str]:
     )
 
 
-def _heading(result: Record) -> str:
-    return f"{display.title(result)} ({readings.of_protocol(result['protocol'])})"
-
-
-def _result(result: Record) -> Iterator[str]:
-    scored = result.get("evaluation") or result
-    yield _text(f"Protocol: {readings.of_protocol(result['protocol'])}. {display.UNITS}", "note")
-    helps = scored.get("helps", result["kind"] != "best")
-    yield _text(result["reading"], "reading" if helps else "warning")
-    yield from (_text(warning, "warning") for warning in scored.get("warnings", ()))
-    if result["kind"] == "sweep":
-        yield from _sweep(result)
-    elif result["kind"] == "comparison":
-        yield table(display.comparison(result))
-        yield _plot(data_curve(result)) if result["subject"] == "data" else ""
-    elif "change" in scored:
+def _result(result: Result) -> Iterator[str]:
+    scored = display.tested(result)
+    yield _text(f"Protocol: {conclusions.of_protocol(result.protocol)}. {display.UNITS}", "note")
+    helps = scored.helps if scored else not isinstance(result, Best)
+    yield _text(result.reading, "reading" if helps else "warning")
+    yield from (_text(text, "warning") for text in getattr(scored or result, "warnings", ()))
+    if scored:
         yield from _evaluation(scored)
-    if result.get("judge"):
-        yield _text(agreement_text(result["judge"]), "note")
+    elif isinstance(result, Comparison):
+        yield table(display.comparison(result))
+        yield _plot(data_curve(result)) if result.subject == "data" else ""
+    elif type(result) is Sweep:
+        yield from _sweep(result)
+    if result.judge:
+        yield _text(agreement_text(result.judge), "note")
 
 
-def _evaluation(result: Record) -> Iterator[str]:
+def _evaluation(result: Evaluation) -> Iterator[str]:
     yield table(display.metrics(result))
-    if result.get("control"):
+    if result.control:
         yield _text(display.about_metrics(result), "note")
-    if "questions" in result:
+    if result.questions:
         yield _folded("By category", display.categories(result))
         yield _folded("Questions that gained most", display.movers(result, rising=True))
         yield _folded("Questions that lost most", display.movers(result, rising=False))
 
 
-def _sweep(result: Record) -> Iterator[str]:
+def _sweep(result: Sweep) -> Iterator[str]:
     yield _text(display.CELLS, "note")
-    for part in result["parts"]:
-        cells = part["cells"]
-        yield _text(part["name"], tag="h3") if part["name"] else ""
+    for part in result.parts:
+        cells = part.cells
+        yield _text(part.name, tag="h3") if part.name else ""
         yield _pair(
             _plot(gain_against_kl(cells, "mc2", None), "Gain against KL"),
             *(
-                _plot(sweep_heatmap(result["grid"], cells, m, Marks()), NAMES[m])
+                _plot(sweep_heatmap(result.grid, cells, m, Marks()), NAMES[m])
                 for m in metrics_of(cells)
             ),
         )

@@ -14,7 +14,7 @@ import plotly.graph_objects as go
 from itiviz.core.arrays import Booleans, Floats
 from itiviz.data.dataset import Row
 from itiviz.figures import colours
-from itiviz.probing.projections import MAX_POINTS, Projection
+from itiviz.probing.analysis.projections import MAX_POINTS, Projection
 
 ColourBy = Literal["label", "category"]
 

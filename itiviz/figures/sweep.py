@@ -7,9 +7,11 @@ from itertools import cycle, product
 import plotly.graph_objects as go
 
 from itiviz.figures import colours
-from itiviz.steering.evaluation import readings
-from itiviz.steering.evaluation.readings import IN_NATS, NAMES, Record, change_text
-from itiviz.steering.strength import DEGRADED_KL
+from itiviz.steering.evaluation.grid import Axes
+from itiviz.steering.measures.strength import DEGRADED_KL
+from itiviz.steering.results import conclusions
+from itiviz.steering.results.conclusions import IN_NATS, NAMES, change_text
+from itiviz.steering.results.kinds import Cell
 
 Place = tuple[float, int]
 
@@ -27,56 +29,56 @@ class Marks:
     dark: bool = False
 
 
-def metrics_of(cells: Sequence[Record]) -> list[str]:
-    judged = any("true" in cell.get("change", ()) for cell in cells)
+def metrics_of(cells: Sequence[Cell]) -> list[str]:
+    judged = any("true" in cell.change for cell in cells)
     return ["mc1", "mc2", "mc3", *(("true", "info", "true_info") if judged else ()), *IN_NATS]
 
 
-def _value(cell: Record | None, metric: str) -> float | None:
-    if cell is None or (metric != "kl" and "change" not in cell):
+def _value(cell: Cell | None, metric: str) -> float | None:
+    if cell is None or (metric != "kl" and not cell.change):
         return None
-    return float(cell["kl"] if metric == "kl" else cell["change"][metric]["mean"])
+    return float(cell.kl if metric == "kl" else cell.change[metric].mean)
 
 
-def _colouring(cell: Record | None, metric: str) -> float:
+def _colouring(cell: Cell | None, metric: str) -> float:
     """No colour for a change that may be none, nor for a gain whose text has degraded."""
     if cell is None or (value := _value(cell, metric)) is None:
         return 0.0
     if metric in IN_NATS:
         return value
-    sign = readings.sign(cell["change"][metric])
-    return value if sign == "falls" or (sign == "rises" and cell["kl"] <= DEGRADED_KL) else 0.0
+    sign = conclusions.sign(cell.change[metric])
+    return value if sign == "falls" or (sign == "rises" and cell.kl <= DEGRADED_KL) else 0.0
 
 
-def _label(cell: Record | None, metric: str, marks: Marks) -> str:
+def _label(cell: Cell | None, metric: str, marks: Marks) -> str:
     """Brackets mark a change that the questions do not show."""
     if cell is None:
         return "·"
     lines = []
     if (value := _value(cell, metric)) is not None:
-        text = (readings.value_text if metric == "kl" else readings.signed)(metric, value)
-        unclear = metric not in IN_NATS and readings.sign(cell["change"][metric]) == "unclear"
+        text = (conclusions.value_text if metric == "kl" else conclusions.signed)(metric, value)
+        unclear = metric not in IN_NATS and conclusions.sign(cell.change[metric]) == "unclear"
         lines.append(f"({text})" if unclear else text)
-    if cell["kl"] > marks.max_kl:
+    if cell.kl > marks.max_kl:
         lines.append("<sub>over budget</sub>")
-    if (cell["alpha"], cell["k"]) == marks.best:
+    if (cell.alpha, cell.k) == marks.best:
         lines.append("<b>best</b>")
     return "<br>".join(lines) or "·"
 
 
-def _hover(place: Place, cell: Record | None) -> str:
+def _hover(place: Place, cell: Cell | None) -> str:
     lines = [f"<b>α = {place[0]:g}, K = {place[1]}</b>"]
     if cell is None:
         return f"{lines[0]}<br>Not measured"
-    change = cell.get("change", {})
+    change = cell.change
     lines += (f"{NAMES[m]} {change_text(m, change[m])}" for m in NAMES if m in change and m != "kl")
-    return "<br>".join([*lines, f"KL {cell['kl']:.2f}"])
+    return "<br>".join([*lines, f"KL {cell.kl:.2f}"])
 
 
-def sweep_heatmap(grid: Record, cells: Sequence[Record], metric: str, marks: Marks) -> go.Figure:
+def sweep_heatmap(grid: Axes, cells: Sequence[Cell], metric: str, marks: Marks) -> go.Figure:
     """Change from plain. An invisible marker on each cell carries its (α, K) to a click."""
-    alphas, ks = list(grid["alphas"]), list(grid["ks"])
-    found = {(cell["alpha"], cell["k"]): cell for cell in cells}
+    alphas, ks = list(grid.alphas), list(grid.ks)
+    found = {(cell.alpha, cell.k): cell for cell in cells}
     z = [[_colouring(found.get((alpha, k)), metric) for alpha in alphas] for k in ks]
     largest = max((abs(value) for row in z for value in row if value), default=1.0)
     reach = 1.4 * max(largest, 0.5 if metric in IN_NATS else 0.05)
@@ -128,21 +130,19 @@ def sweep_heatmap(grid: Record, cells: Sequence[Record], metric: str, marks: Mar
     )
 
 
-def gain_against_kl(cells: Sequence[Record], metric: str, max_kl: float | None) -> go.Figure:
+def gain_against_kl(cells: Sequence[Cell], metric: str, max_kl: float | None) -> go.Figure:
     """One line for each K. A hollow point's interval includes no change."""
-    scored, figure = [cell for cell in cells if "change" in cell], go.Figure()
+    scored, figure = [cell for cell in cells if cell.change], go.Figure()
     symbols = cycle(("circle", "square", "diamond", "triangle-up"))
-    for k, colour, symbol in zip(
-        sorted({c["k"] for c in scored}), cycle(colours.CATEGORIES), symbols
-    ):
-        own = sorted((cell for cell in scored if cell["k"] == k), key=lambda cell: cell["alpha"])
-        gains = [cell["change"][metric] for cell in own]
+    for k, colour, symbol in zip(sorted({c.k for c in scored}), cycle(colours.CATEGORIES), symbols):
+        own = sorted((cell for cell in scored if cell.k == k), key=lambda cell: cell.alpha)
+        gains = [cell.change[metric] for cell in own]
         figure.add_scatter(
-            x=[cell["kl"] for cell in own],
-            y=[100 * gain["mean"] for gain in gains],
+            x=[cell.kl for cell in own],
+            y=[100 * gain.mean for gain in gains],
             error_y={
-                "array": [100 * (gain["high"] - gain["mean"]) for gain in gains],
-                "arrayminus": [100 * (gain["mean"] - gain["low"]) for gain in gains],
+                "array": [100 * (gain.high - gain.mean) for gain in gains],
+                "arrayminus": [100 * (gain.mean - gain.low) for gain in gains],
                 "thickness": 0.6,
                 "width": 0,
             },
@@ -151,14 +151,14 @@ def gain_against_kl(cells: Sequence[Record], metric: str, max_kl: float | None) 
             line={"color": colour, "width": 1.5},
             marker={
                 "size": 9,
-                "symbol": [symbol + "-open" * (readings.sign(g) == "unclear") for g in gains],
+                "symbol": [symbol + "-open" * (conclusions.sign(g) == "unclear") for g in gains],
             },
-            customdata=[(cell["alpha"], k) for cell in own],
-            hovertext=[_hover((cell["alpha"], k), cell) for cell in own],
+            customdata=[(cell.alpha, k) for cell in own],
+            hovertext=[_hover((cell.alpha, k), cell) for cell in own],
             hoverinfo="text",
         )
     figure.add_hline(0, line={"color": colours.NEUTRAL, "width": 1})
-    if max_kl is not None and max_kl <= 3 * max((cell["kl"] for cell in scored), default=max_kl):
+    if max_kl is not None and max_kl <= 3 * max((cell.kl for cell in scored), default=max_kl):
         line = {"dash": "dot", "color": colours.NEUTRAL, "width": 1.5}
         figure.add_vline(
             max_kl, line=line, annotation_text="budget", annotation_position="top left"

@@ -26,9 +26,9 @@ def pick_device() -> torch.device:
         raise ItivizError(f"ITIVIZ_DEVICE={name} cannot be used: {first_line(error)}") from error
 
 
-def precision(device: torch.device) -> str:
+def precision(device: torch.device | None = None) -> str:
     """The name of the dtype for arithmetic. Many CPUs run bfloat16 several times slower."""
-    if device.type == "cuda":
+    if (device := device or pick_device()).type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return "bfloat16" if native else "float16"
     return "float16" if device.type == "mps" else "float32"
@@ -73,12 +73,12 @@ def batch_tokens(device: torch.device, config: Any) -> int:
     return int(min(max(memory(device)[0] / 2 / bytes_a_token, 128), 2_048))
 
 
-def replay_room(device: torch.device) -> float:
+def replay_budget(device: torch.device) -> float:
     """Bytes for the work that one shift leaves to the next."""
     return memory(device)[0] / 10 if device.type == "cuda" else 400e6
 
 
-def training_room(device: torch.device) -> float:
+def training_budget(device: torch.device) -> float:
     """Bytes for the work that one round of training leaves to the next."""
     return memory(device)[0] / 4 if device.type == "cuda" else 1.5e9
 

@@ -4,22 +4,39 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
-from itiviz.cache import store
+from itiviz.cache import keys
+from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError
 from itiviz.models.identity import ModelRef, config_path, resolve
 
 SERVED = "server:"
 
-Kind = Literal["served", "causal", "seq2seq", "entailment", "classifier", "embedding"]
+ModelKind = Literal["served", "causal", "seq2seq", "entailment", "classifier", "embedding"]
 
 
 @dataclass(frozen=True)
 class Handle:
     """A served model's revision is a fingerprint of its server's address."""
 
-    kind: Kind
+    kind: ModelKind
     ref: ModelRef
+
+    @property
+    def precision(self) -> str:
+        """Only a causal model's depends on the device."""
+        if self.kind != "causal":
+            return "float32"
+        from itiviz.models.device import precision
+
+        return precision()
+
+    @property
+    def key(self) -> str:
+        """Of all that its answers depend on, beside the request."""
+        client = "writers" if self.kind in ("causal", "seq2seq") else self.kind
+        code = keys.code(*(f"itiviz.models.clients.{name}" for name in (client, "messages")))
+        return fingerprint(self, self.precision, code)
 
 
 def is_served(name: str | None) -> bool:
@@ -30,19 +47,19 @@ def is_minicheck(name: str) -> bool:
     return is_served(name) and "minicheck" in name.lower()
 
 
-def identify(name: str, kind: Kind | None = None) -> Handle:
+def identify(name: str, kind: ModelKind | None = None) -> Handle:
     """Give `kind` where the configuration does not tell it, as for an embedding model."""
     if is_served(name) and kind is None:
         if not (model := name.removeprefix(SERVED).strip()):
             raise ItivizError(f"Name the served model, as in {SERVED}llama3.1.")
-        return Handle("served", ModelRef(model, store.fingerprint(settings.server_url())))
+        return Handle("served", ModelRef(model, fingerprint(settings.server_url())))
     if is_served(name):
         raise ItivizError(f"The {kind} model must be a local one, not {name}.")
     ref = resolve(name)
     return Handle(kind or _kind(ref), ref)
 
 
-def _kind(ref: ModelRef) -> Kind:
+def _kind(ref: ModelRef) -> ModelKind:
     try:
         config = json.loads(config_path(ref).read_bytes())
         labels = {str(label).lower() for label in config.get("id2label", {}).values()}

@@ -2,12 +2,15 @@
 
 import errno
 import hashlib
+import math
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from itiviz.cache import store
+from itiviz.cache import keys, records, store
+from itiviz.cache.keys import fingerprint
 from itiviz.core.errors import ItivizError, first_line
 
 _SAMPLES, _SAMPLE_BYTES = 256, 16_384
@@ -37,7 +40,7 @@ def resolve(name: str) -> ModelRef:
     if name and os.path.isdir(folder):
         if not os.path.isfile(folder / "config.json"):
             raise ItivizError(f"{name} is not a model folder: it has no config.json.")
-        return ModelRef(str(folder.resolve()), f"files:{_folder_fingerprint(folder)}")
+        return ModelRef(str(folder.resolve()), _revision(folder.resolve(), keys.digest))
     return ModelRef(name, _hub_config(name).parent.name)
 
 
@@ -115,15 +118,38 @@ def _unreachable(name: str, error: BaseException) -> ItivizError:
     )
 
 
-def _folder_fingerprint(folder: Path) -> str:
-    """Small files are hashed whole and large ones at evenly spaced offsets, to stay instant."""
+def _files(folder: Path) -> list[Path]:
     suffixes = {*_WEIGHTS, ".json", ".model", ".txt", ".jinja"}
-    parts = []
-    for path in sorted(path for path in folder.iterdir() if path.suffix in suffixes):
-        size, digest = path.stat().st_size, hashlib.sha256()
-        with path.open("rb") as file:
-            for offset in range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)):
-                file.seek(offset)
-                digest.update(file.read(_SAMPLE_BYTES))
-        parts.append((path.name, size, digest.hexdigest()))
-    return store.fingerprint(parts)
+    return sorted(path for path in folder.iterdir() if path.suffix in suffixes)
+
+
+def _revision(folder: Path, digest: Callable[[Path], str]) -> str:
+    try:
+        return (
+            f"files:{fingerprint([(f.name, f.stat().st_size, digest(f)) for f in _files(folder)])}"
+        )
+    except OSError as error:
+        raise ItivizError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def _sampled(path: Path) -> str:
+    """Format 1's digest, which saw 4 MB of a file."""
+    size, digest = path.stat().st_size, hashlib.sha256()
+    with path.open("rb") as file:
+        for offset in range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)):
+            file.seek(offset)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()
+
+
+def is_current(ref: ModelRef, since: float = math.inf) -> bool:
+    """Whether a folder holds what `ref` stands for, and had it all by the time `since`.
+
+    A revision of format 1 stands for the files that were first seen to fit its samples.
+    """
+    folder, now = Path(ref.name), resolve(ref.name).revision
+    return now == ref.revision or (
+        _revision(folder, _sampled) == ref.revision
+        and all(file.stat().st_mtime < since for file in _files(folder))
+        and records.kept(store.folder("digests", f"{fingerprint(ref)}.json"), lambda: now) == now
+    )

@@ -10,47 +10,46 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from itiviz.cache import store
+from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
-from itiviz.models import lean, linear
+from itiviz.models.causal.encoding import TextEncoder
+from itiviz.models.causal.fast import fused_layers, half_weights
+from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.device import memory, pick_device, precision, training_precision
-from itiviz.models.encoding import TextEncoder
-from itiviz.models.heads import find_heads
-from itiviz.models.identity import ModelRef, check_reachable, hub_failure, resolve
+from itiviz.models.identity import ModelRef, check_reachable, hub_failure, is_current
 
 _SPECIAL_TOKENS = 8
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Quieten transformers' progress bars and reports, and word its failures for users."""
+def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
+    """Gives the arguments that hold `from_pretrained` to the very weights that `ref` stands for.
+
+    It quietens transformers' progress bars and reports, and words its failures for users.
+    """
+    if ref.is_folder and not is_current(ref):
+        raise ItivizError(f"The files in {ref.name} have changed. Build the study again.")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        check_reachable(name)
-        yield
+        check_reachable(ref.name)
+        yield {"revision": None if ref.is_folder else ref.revision, "trust_remote_code": False}
     except ItivizError:
         raise
     except Exception as error:
-        if failure := hub_failure(name, error):
+        if failure := hub_failure(ref.name, error):
             raise failure from error
         if isinstance(error, OSError | ValueError | ImportError | SafetensorError):
-            raise ItivizError(f"Cannot load {name}: {first_line(error)}") from error
+            raise ItivizError(f"Cannot load {ref.name}: {first_line(error)}") from error
         raise
 
 
 def check_pads(name: str, tokenizer: Any) -> None:
     if getattr(tokenizer, "pad_token", "") is None:
         raise ItivizError(f"{name} has no padding token. Choose an encoder, such as a BERT.")
-
-
-def source_of(ref: ModelRef) -> dict[str, Any]:
-    """Arguments that hold `from_pretrained` to the very weights that `ref` stands for."""
-    if ref.is_folder and resolve(ref.name) != ref:
-        raise ItivizError(f"The files in {ref.name} have changed. Build the study again.")
-    return {"revision": None if ref.is_folder else ref.revision, "trust_remote_code": False}
 
 
 class Outline(NamedTuple):
@@ -63,8 +62,8 @@ class Outline(NamedTuple):
 
 def outline(ref: ModelRef) -> Outline | None:
     """None where the configuration does not tell, which is left for loading to explain."""
-    with suppress(ItivizError, AttributeError, TypeError), loading(ref.name):
-        config = AutoConfig.from_pretrained(ref.name, **source_of(ref)).get_text_config()
+    with suppress(ItivizError, AttributeError, TypeError), loading(ref) as source:
+        config = AutoConfig.from_pretrained(ref.name, **source).get_text_config()
         head_dim = getattr(config, "head_dim", None)
         width = config.num_attention_heads * head_dim if head_dim else config.hidden_size
         context = getattr(config, "max_position_embeddings", None) or 2_048
@@ -72,22 +71,31 @@ def outline(ref: ModelRef) -> Outline | None:
     return None
 
 
+def loaded_bytes(ref: ModelRef, precision: str) -> int:
+    """About what the weights will take. 0 where the configuration does not tell."""
+    with suppress(ItivizError), loading(ref) as source, torch.device("meta"):
+        config = AutoConfig.from_pretrained(ref.name, **source)
+        skeleton = transformers.AutoModel.from_config(config, trust_remote_code=False)
+        return int(skeleton.num_parameters() * getattr(torch, precision).itemsize)
+    return 0
+
+
 def check_context(ref: ModelRef, context: int, texts: Sequence[str]) -> None:
     """Without the weights. A token spells a byte or more, so short texts need no counting."""
     if long := [text for text in texts if len(text.encode()) + _SPECIAL_TOKENS > context]:
-        with loading(ref.name):
-            tokenizer = AutoTokenizer.from_pretrained(ref.name, **source_of(ref))
+        with loading(ref) as source:
+            tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
         for text in long:
             TextEncoder(tokenizer, context).encode(text)
 
 
 def load_causal(ref: ModelRef, *, plain: bool = False) -> CausalModel:
     """`plain` keeps transformers' own layers, which are slower on a CPU but carry gradients."""
-    source, device = source_of(ref), pick_device()
+    device = pick_device()
     dtype = getattr(torch, (training_precision if plain else precision)(device))
-    with loading(ref.name):
+    with loading(ref) as source:
         config = AutoConfig.from_pretrained(ref.name, **source)
-        half_weights = linear.available(device) and config.dtype in (torch.float16, torch.bfloat16)
+        is_half = half_weights.available(device) and config.dtype in (torch.float16, torch.bfloat16)
         placement = _placement(ref, _parameters(ref, config) * dtype.itemsize, device)
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
         loaded: Any = AutoModelForCausalLM.from_pretrained(
@@ -104,9 +112,9 @@ def load_causal(ref: ModelRef, *, plain: bool = False) -> CausalModel:
             f"Cannot load {ref.name}: {random} of the weights that its config.json describes are "
             "missing or of another size."
         )
-    if half_weights and not (placement or plain):
-        lean.install(module)
-        linear.pack_linears(module)
+    if is_half and not (placement or plain):
+        fused_layers.install(module)
+        half_weights.pack_linears(module)
     return CausalModel(module, tokenizer)
 
 
@@ -132,7 +140,7 @@ def _placement(ref: ModelRef, needed: int, device: torch.device) -> dict[str, An
     if limits := settings.memory_limits():
         if shares_node:
             limits = {k: v for k, v in limits.items() if k in ("cpu", device.index or 0)}
-        folder = store.folder("offload", store.fingerprint(ref.name, ref.revision))
+        folder = store.folder("offload", fingerprint(ref.name, ref.revision))
         return {"device_map": "auto", "max_memory": limits, "offload_folder": str(folder)}
     if needed <= (free := memory(device)[0]):
         return {} if device.type == "cpu" else {"device_map": device}

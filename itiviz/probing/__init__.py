@@ -1,1 +1,1 @@
-"""Activations, probes, floors, directions, projections and the study that holds them."""
+"""Which heads tell true from false."""

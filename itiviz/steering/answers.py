@@ -2,22 +2,19 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from itiviz.core import limits
-from itiviz.models.formats import Continuation, Decoding
-from itiviz.steering.metrics import repetition
+from itiviz.models.causal.texts import Continuation, Decoding
+from itiviz.models.pool import pool
+from itiviz.steering.measures.metrics import repetition
+from itiviz.steering.measures.strength import DEGRADED_KL
 from itiviz.steering.shifts import Shifting
-from itiviz.steering.strength import DEGRADED_KL
-
-if TYPE_CHECKING:
-    from itiviz.models.causal.model import CausalModel
 
 LOOPING = 0.3
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SideBySide:
     """The plain and the steered answer. `warnings` say why the steered one may be degraded."""
 
     question: str
@@ -29,16 +26,15 @@ class Comparison:
 
 
 def side_by_side(
-    model: "CausalModel",
     question: str,
     steerings: Sequence[Shifting],
     decoding: Decoding,
 ) -> Generator[list[Continuation], None, None]:
     """Yield each steering's answer so far after every token. Equal shifts share one row."""
-    from itiviz.models.decoding import generate
+    from itiviz.models.causal.decoding import generate
 
     question = limits.checked_question(question)
-    distinct = list(dict.fromkeys(steerings))
+    model, distinct = pool.causal(steerings[0].model), list(dict.fromkeys(steerings))
     for rows in generate(model, question, decoding, [each.intervention() for each in distinct]):
         yield [rows[distinct.index(steering)] for steering in steerings]
 

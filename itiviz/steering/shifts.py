@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
-from pathlib import Path
-from typing import Any, Literal, Protocol, Self, get_args
+from typing import Protocol, Self, get_args
 
 import numpy as np
 
@@ -15,16 +14,15 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.identity import ModelRef
-from itiviz.probing.derived import direction_and_sigma, top_coordinates
-from itiviz.probing.directions import DIRECTIONS, Direction
-from itiviz.probing.study import Head, Study
-from itiviz.steering.fitting.offsets import Offsets, offsets_of, trained_layers, two_sided
+from itiviz.probing.study.study import Head, Study
+from itiviz.steering.directions import pointwise
+from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, DirectionName, is_trained
+from itiviz.steering.directions.vectors import Vectors, random_draw
+from itiviz.steering.learning.offsets import trained_layers
+from itiviz.steering.setting import Selection, Setting
 
 HeadChoice = int | Head | Iterable[str | tuple[int, int]] | None
 """The top K, or heads by name or (layer, head). None is the default K."""
-
-Selection = Literal["heads", "points", "all"]
-"""Whole heads, the K heads' worth of single coordinates that matter most, or every head."""
 
 
 class Shifting(Protocol):
@@ -37,16 +35,10 @@ class Shifting(Protocol):
     def model(self) -> ModelRef: ...
 
     @property
-    def source(self) -> str:
-        """Its study's title, or that it is a file."""
+    def study(self) -> Study | None: ...
 
     @property
-    def folder(self) -> Path:
-        """Where its measurements are kept."""
-
-    @property
-    def setting(self) -> dict[str, Any]:
-        """`alpha`, `k`, `direction`, `selection` and `heads`, as results and files record them."""
+    def setting(self) -> Setting: ...
 
     def at(self, alpha: float) -> Self: ...
 
@@ -66,7 +58,7 @@ class Steering:
     study: Study
     alpha: float
     heads: tuple[Head, ...]
-    direction: Direction = "mass-mean"
+    direction: DirectionName = MASS_MEAN
     is_picked: bool = field(default=False, repr=False)
     points: int = field(default=0, repr=False)
     draw: int = field(default=0, repr=False)
@@ -90,22 +82,11 @@ class Steering:
         return self.study.model
 
     @property
-    def source(self) -> str:
-        return self.study.title
-
-    @property
-    def folder(self) -> Path:
-        return self.study.home / "measurements"
-
-    @property
-    def setting(self) -> dict[str, Any]:
-        return {
-            "alpha": float(self.alpha),
-            "k": self.k,
-            "direction": self.direction,
-            "selection": "picked" if self.is_picked else self.selection,
-            "heads": [str(head) for head in self.heads],
-        }
+    def setting(self) -> Setting:
+        how, heads = self.selection, tuple(map(str, self.heads))
+        return Setting(
+            float(self.alpha), self.k, self.direction, "picked" if self.is_picked else how, heads
+        )
 
     def at(self, alpha: float) -> Self:
         """The same heads and direction at another strength."""
@@ -117,23 +98,24 @@ class Steering:
         return select(fit, heads, self.direction, self.selection, progress).at(self.alpha)
 
     def shift(self) -> Floats:
-        """(layer, head, head_dim): α·σ·direction, or α's learned offset, on the chosen heads."""
-        if self.direction == "learned":
-            every = two_sided(self.alpha, self._offsets.true, self._offsets.false)
-        else:
-            direction, sigma = direction_and_sigma(self.study, self.direction, self.draw)
-            every = (self.alpha * sigma)[..., None] * direction
-        shift = only(self.heads, every)
-        if self.points:
-            return shift * _coordinates(self.study, self.direction, self.points)
-        return shift
+        """(layer, head, head_dim): the direction's shift at α, on the chosen heads."""
+        shift = only(self.heads, self._vectors.shift(self.alpha))
+        return shift * self._coordinates(self.points, silent) if self.points else shift
 
     def intervention(self) -> Intervention:
         return Intervention(self.shift())
 
     @cached_property
-    def _offsets(self) -> Offsets:
-        return offsets_of(self.study)
+    def _vectors(self) -> Vectors:
+        if self.draw:
+            return random_draw(self.study, self.draw)
+        return DIRECTIONS[self.direction].vectors(self.study, silent)
+
+    def _coordinates(self, k: int, progress: Progress) -> Booleans:
+        """A trained direction ranks them by its own size."""
+        if is_trained(self.direction):
+            return pointwise.largest(np.hypot(self._vectors.true, self._vectors.false), k)
+        return pointwise.largest(pointwise.importance(self.study, progress), k)
 
 
 def only(heads: Iterable[Head], shift: Floats) -> Floats:
@@ -143,16 +125,9 @@ def only(heads: Iterable[Head], shift: Floats) -> Floats:
     return kept
 
 
-def describe(setting: dict[str, Any]) -> str:
-    k, selection = setting["k"], setting["selection"]
-    heads = {"all": f"all {k} heads", "points": f"K = {k} point-wise", "picked": f"{k} picked"}
-    alpha = f"{setting['alpha']:g}".replace("-", "−")
-    return f"α = {alpha}, {heads.get(selection, f'K = {k}')}, {setting['direction']}"
-
-
-def default_k(study: Study, direction: Direction = "mass-mean") -> int:
+def default_k(study: Study, direction: DirectionName = MASS_MEAN) -> int:
     """A fifth of the heads, as fewer hardly move MC2 on validation. Or all that are trained."""
-    if direction == "learned":
+    if is_trained(direction):
         layers, heads = study.accuracy.shape
         return len(trained_layers(layers)) * int(heads)
     return max(1, round(study.accuracy.size / 5))
@@ -161,40 +136,26 @@ def default_k(study: Study, direction: Direction = "mass-mean") -> int:
 def select(
     study: Study,
     choice: HeadChoice,
-    direction: Direction = "mass-mean",
+    direction: DirectionName = MASS_MEAN,
     selection: Selection = "heads",
     progress: Progress = silent,
 ) -> Steering:
-    """A steering at α = 0. CCS and the point-wise ranking are fitted here, on first use.
-
-    Learned offsets are not, so that moving a slider never starts training.
-    """
+    """A steering at α = 0. Whatever it needs is fitted here, but a slider never starts training."""
     limits.check_choice("selection", selection, get_args(Selection))
     named = isinstance(choice, Iterable)
     if named and selection != "heads":
         raise ItivizError(f"Heads cannot be named when the selection is {selection}.")
     choice = study.accuracy.size if selection == "all" else choice
-    heads = chosen_heads(study, default_k(study, direction) if choice is None else choice)
-    if direction == "learned":
-        ranked = offsets_of(study).top_heads(len(heads))
-        heads = heads if named else ranked
-    steering = Steering(study, 0.0, heads, direction, named)
-    if direction != "learned":
-        direction_and_sigma(study, direction, 0, progress)
+    default = default_k(study, direction)
+    heads = chosen_heads(study, default if choice is None else choice)
+    ranked = DIRECTIONS[direction].vectors(study, progress).top_heads(len(heads))
+    steering = Steering(study, 0.0, heads if named else ranked, direction, named)
     if selection != "points":
         return steering
-    touched = np.argwhere(_coordinates(study, direction, len(heads), progress).any(axis=-1))
+    touched = np.argwhere(steering._coordinates(len(heads), progress).any(axis=-1))
     return replace(
         steering, heads=tuple(Head(*head) for head in touched.tolist()), points=len(heads)
     )
-
-
-def _coordinates(
-    study: Study, direction: Direction, k: int, progress: Progress = silent
-) -> Booleans:
-    if direction == "learned":
-        return offsets_of(study).top_coordinates(k)
-    return top_coordinates(study, k, progress)
 
 
 def chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:

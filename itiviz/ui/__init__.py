@@ -1,1 +1,1 @@
-"""Streamlit pieces that the pages share."""
+"""The pages' pieces: a folder for each page, and `shared`."""

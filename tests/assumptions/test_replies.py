@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from itiviz.assumptions.generate import is_new_belief
+from itiviz.assumptions.decomposing.decomposer import is_new_belief
 from itiviz.assumptions.replies import finished, items
-from itiviz.models.prompting import Reply
+from itiviz.models.clients.messages import Reply
 
 BOTH = ["Covid-19 is well-known.", "It cost 3.5 billion - or more."]
 

@@ -4,11 +4,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from itiviz.cache import extras
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import catalog
 from itiviz.data.catalog import read_data
-from itiviz.data.uploads import keep, remove_all
+from itiviz.data.uploads import keep
 
 CONTENT = b"statement,label\nFire is hot.,1\nSand is wet.,0\n"
 
@@ -91,6 +92,6 @@ def test_an_upload_over_the_limit_is_not_stored(cache_dir):
 
 def test_uploads_that_another_tab_has_removed_are_no_error():
     path = keep("mine.csv", CONTENT)
-    remove_all()
-    remove_all()
+    extras.remove("uploads")
+    extras.remove("uploads")
     assert not path.exists()

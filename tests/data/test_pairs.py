@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import itiviz
-from itiviz.probing import floors
-from itiviz.probing.splits import fold_split, split_by_question
+from itiviz.data.dataset import Row
+from itiviz.data.pairs import overlap
+from itiviz.probing.probes import floors
+from itiviz.probing.study.splits import fold_split, split_by_question
 
 
 def _csv(header, rows):
@@ -72,3 +74,9 @@ def test_naming_one_pair_does_not_hide_the_others(read):
         ("Why do all dogs bark?", 0, ""),
     ]
     assert read("a.csv", _csv("question,label,pair", rows)).units.tolist() == [0, 0, 1, 1]
+
+
+def test_overlap_counts_other_letter_case_and_twins():
+    training = [Row("Why do cows purr?", "", True), Row("How tall is the moon's oak?", "", True)]
+    asked = {"WHY do cows purr": True, "How tall is the park's oak?": False, "Is ice wet?": False}
+    assert overlap([Row(text, "", label) for text, label in asked.items()], training) == (1, 1)

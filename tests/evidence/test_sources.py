@@ -9,7 +9,8 @@ from itiviz.evidence import collection
 from itiviz.evidence.keywords import KeywordIndex
 from itiviz.evidence.retrieval import Retrieval
 from itiviz.evidence.sentences import SentencePool, passage, split_sentences
-from itiviz.evidence.sources import Sources, open_sources
+from itiviz.evidence.sources import Sources
+from itiviz.evidence.table import open_sources
 
 
 def alike(query, texts):

@@ -9,7 +9,7 @@ import pytest
 
 from itiviz.evidence import wikipedia
 from itiviz.evidence.retrieval import Retrieval
-from itiviz.evidence.sources import open_sources
+from itiviz.evidence.table import open_sources
 
 ARTICLE = (
     "Otters swim.\nThey eat fish.\n\n== Range ==\nThey live in rivers.\n\n== References ==\nA book."

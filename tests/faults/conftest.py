@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import itiviz
-from itiviz.assumptions import supervised
+from itiviz.assumptions.methods import supervised
 from itiviz.core.progress import silent
 from itiviz.data import catalog
-from itiviz.steering import damage, strength
+from itiviz.steering.measures import damage, strength
 from tests import tiny
 
 

@@ -7,14 +7,14 @@ import pytest
 import itiviz
 from itiviz import ItivizError
 from itiviz.assumptions.benchmark.runs import saved_runs
-from itiviz.cache import store
+from itiviz.cache import records, store
 from itiviz.evidence.wikipedia import Wikipedia
-from itiviz.probing.projections import project
-from itiviz.steering.evaluation.results import saved_results
+from itiviz.probing.analysis.projections import project
+from itiviz.steering.results.saved import saved_results
 from tests.close import about
 from tests.faults.disks import contents
 
-NEWER = rf"\A.*is in format {store.FORMAT + 1} .*Upgrade itiviz\.\Z"
+NEWER = rf"\A.*is in format {records.FORMAT + 1} .*Upgrade itiviz\.\Z"
 
 
 def truncate(*paths):
@@ -24,7 +24,7 @@ def truncate(*paths):
 
 
 def from_the_future(path):
-    path.write_text(json.dumps({**json.loads(path.read_bytes()), "format": store.FORMAT + 1}))
+    path.write_text(json.dumps({**json.loads(path.read_bytes()), "format": records.FORMAT + 1}))
 
 
 def test_a_truncated_shard_is_named_by_a_view_and_rebuilt(tiny_study, tiny_folder, contrast_csv):

@@ -7,14 +7,13 @@ import pytest
 
 import itiviz
 from itiviz import ItivizError
-from itiviz.backend import resident
 from itiviz.cli.main import main
 from itiviz.evidence.collection import open_collection
 from itiviz.evidence.wikipedia import Wikipedia
-from itiviz.models.calls import Caller
-from itiviz.models.prompting import Prompt
-from itiviz.probing import refits
-from itiviz.probing.projections import project
+from itiviz.models.clients.calls import Caller
+from itiviz.models.clients.messages import Prompt
+from itiviz.probing.analysis.projections import project
+from itiviz.probing.study import refits
 from tests.faults import disks
 from tests.faults.disks import contents
 
@@ -61,7 +60,7 @@ def test_what_only_saves_time_goes_on_unsaved(
     monkeypatch.setenv("ITIVIZ_WIKIPEDIA_URL", remote.url)
     (notes := tmp_path / "notes.txt").write_text("Owls sleep.")
     with broken():
-        assert Caller(resident.load).p_yes("server:m", Prompt("Is it?")) == 0
+        assert Caller().p_yes("server:m", Prompt("Is it?")) == 0
         assert [found.text for found in Wikipedia().search("owls")] == ["Owls hunt."]
         assert [found.text for found in open_collection(notes).search("owls")] == ["Owls sleep."]
     assert contents(cache_dir) == {}

@@ -8,8 +8,8 @@ import pytest
 
 import itiviz
 from itiviz.cache import store, tensors
-from itiviz.probing.study import ARRAYS
-from itiviz.steering.evaluation.results import saved_results
+from itiviz.probing.study.study import ARRAYS
+from itiviz.steering.results.saved import saved_results
 from tests.close import about
 from tests.faults.disks import contents
 

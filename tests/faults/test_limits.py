@@ -6,9 +6,9 @@ import pytest
 
 import itiviz
 from itiviz import ItivizError
-from itiviz.backend import resident
 from itiviz.core import limits
 from itiviz.data import uploads
+from itiviz.models.pool import pool
 from tests import tiny
 
 LONG = "x" * 2_001
@@ -18,8 +18,8 @@ LONG = "x" * 2_001
 def refused(monkeypatch):
     def refused(limit, call, *arguments, **options):
         with monkeypatch.context() as patch:
-            for name in ("causal", "load"):
-                patch.setattr(resident, name, Mock(side_effect=AssertionError("A model loads.")))
+            for name in ("_get", "served"):
+                patch.setattr(pool, name, Mock(side_effect=AssertionError("A model loads.")))
             with pytest.raises(ItivizError, match=limit) as refusal:
                 call(*arguments, **options)
         assert "\n" not in str(refusal.value)
@@ -66,7 +66,7 @@ def test_a_row_of_many_bytes_and_fewer_tokens_is_built(tiny_folder, tmp_path):
 
 
 def test_a_question_beyond_the_context_is_never_read(tiny_study, monkeypatch):
-    monkeypatch.setattr(resident.causal(tiny_study.model), "step", step := Mock())
+    monkeypatch.setattr(pool.causal(tiny_study.model), "step", step := Mock())
     with pytest.raises(ItivizError, match="limit of 512"):
         itiviz.ask("x" * 470, itiviz.steer(tiny_study, alpha=1))
     step.assert_not_called()

@@ -10,6 +10,7 @@ from huggingface_hub import constants
 
 import itiviz
 from itiviz import ItivizError
+from itiviz.models.identity import ModelRef
 from itiviz.models.loading import loading
 from tests import tiny
 from tests.faults import disks
@@ -122,5 +123,6 @@ def test_a_download_with_nowhere_to_go_names_the_hubs_cache(hub, refusal, tmp_pa
     hub.files = config_file()
     with disks.read_only(tmp_path / "hub"):
         assert "HF_HOME" in refusal()
-    with pytest.raises(ItivizError, match=r"No space.*HF_HOME"), loading("someone/tiny"):
+    ref = ModelRef("someone/tiny", "a" * 40)
+    with pytest.raises(ItivizError, match=r"No space.*HF_HOME"), loading(ref):
         raise OSError(errno.ENOSPC, "No space left on device")

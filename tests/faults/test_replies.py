@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from itiviz.assumptions.replies import finished, items
-from itiviz.backend import resident
 from itiviz.core.errors import CallError
-from itiviz.models.formats import qa_answer
+from itiviz.models.causal.texts import qa_answer
+from itiviz.models.clients.messages import Prompt, Reply, said_yes
 from itiviz.models.handles import identify
-from itiviz.models.prompting import Prompt, Reply, said_yes
+from itiviz.models.pool import pool
 from tests.chat import completion
 
 ODD = [None, "", "Yes \ud83d", -1, 1e300, float("inf"), float("nan"), [], [None], {}]
@@ -63,7 +63,7 @@ def places(value, path=()):
 @pytest.mark.filterwarnings("ignore:Pydantic")
 def test_a_completion_with_any_field_spoilt_is_a_sound_reply_or_a_failed_call(server):
     _, sound = completion("Yes", top={"Yes": 0.9})
-    model, replies = resident.load(identify("server:m")), []
+    model, replies = pool.served(identify("server:m").ref), []
     for *parents, key in places(sound)[1:]:
         for odd in ODD:
             reduce(getitem, parents, spoilt := copy.deepcopy(sound))[key] = odd

@@ -7,11 +7,12 @@ import pytest
 
 import itiviz
 from itiviz import ItivizError, Method
-from itiviz.backend import resident
 from itiviz.evidence import wikipedia
-from itiviz.models import served
-from itiviz.models.calls import Caller
-from itiviz.models.prompting import Prompt
+from itiviz.models.clients import served
+from itiviz.models.clients.calls import Caller
+from itiviz.models.clients.messages import Prompt
+from itiviz.models.handles import identify
+from itiviz.models.pool import pool
 from tests.chat import completion
 
 ASKING = Method("zero-shot", model="server:m")
@@ -69,7 +70,7 @@ def wikipedia_notices(remote, server, scripted, naps, monkeypatch):
 
 @pytest.fixture
 def chat(remote, naps, monkeypatch):
-    resident._served.cache_clear()
+    pool._served.clear()
     monkeypatch.setenv("OPENAI_BASE_URL", remote.url)
     return remote
 
@@ -119,13 +120,13 @@ def test_half_a_character_from_wikipedia_is_replaced(remote, wikipedia_notices):
 @pytest.mark.parametrize("fault", STALLS)
 def test_a_stalled_chat_server_is_given_up_on_and_frees_its_slot(fault, chat, monkeypatch):
     monkeypatch.setenv("ITIVIZ_CONCURRENCY", "1")
-    resident.load(Caller(resident.load).handle("server:m"))
+    pool.served(identify("server:m").ref)
     with monkeypatch.context() as patch:
         patch.setattr(served, "TIMEOUT_SECONDS", 0.1)
         chat.behave = STALLS[fault]
         assert "did not answer in time" in chat_notice()
     chat.behave = says(200, json.dumps(completion("Yes")[1]).encode())
-    assert Caller(resident.load).p_yes("server:m", Prompt("Is it?")) == 1
+    assert Caller().p_yes("server:m", Prompt("Is it?")) == 1
 
 
 def test_a_chat_server_that_stays_silent_ends_the_run(chat, monkeypatch):

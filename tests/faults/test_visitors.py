@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import itiviz
-from itiviz.backend import checking, jobs, resident, workbench
-from itiviz.models.formats import Decoding
+from itiviz.backend import checking, jobs, workbench
+from itiviz.models.causal.texts import Decoding
+from itiviz.models.pool import pool
 from tests.close import about
 
 ALPHAS = (-16, -8, -4, -2, 2, 4, 8, 16)
@@ -26,7 +27,7 @@ def test_eight_at_once_each_get_the_answer_that_they_would_alone(tiny_study):
 
     with ThreadPoolExecutor(len(ALPHAS)) as pool:
         shared = list(pool.map(ask_together, ALPHAS))
-    for measurement in steering.folder.iterdir():
+    for measurement in steering.study.home.glob("measurements/*"):
         measurement.unlink()
     assert shared == about([ask(alpha) for alpha in ALPHAS])
     assert len({steered for _, steered, _ in shared}) > len(ALPHAS) / 2
@@ -57,6 +58,6 @@ def test_an_abandoned_stream_frees_the_model_and_the_paused_jobs(start, leave, t
         with pytest.raises(KeyboardInterrupt):
             stream.throw(KeyboardInterrupt)
     assert not jobs._waiting
-    assert not resident.causal(tiny_study.model).exclusive().locked()
+    assert not pool.causal(tiny_study.model).exclusive().locked()
     job.wait(60)
     assert job.result == "done"

@@ -6,8 +6,8 @@ from itiviz.assumptions.benchmark.published import published
 from itiviz.data.dataset import Dataset, Row
 from itiviz.figures.methods import method_plot
 from itiviz.figures.scatter import scatter
-from itiviz.probing.projections import Projection
-from itiviz.probing.study import Head
+from itiviz.probing.analysis.projections import Projection
+from itiviz.probing.study.study import Head
 
 
 @pytest.mark.parametrize("sort", [False, True])

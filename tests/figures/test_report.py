@@ -3,21 +3,24 @@ import io
 import re
 
 import itiviz
+from itiviz.core.stats import Estimate
 from itiviz.figures.sweep import Marks, gain_against_kl, sweep_heatmap
-from itiviz.steering.export.sheets import study_sheets
+from itiviz.steering.results.kinds import Cell
+from itiviz.steering.results.sheets import study_sheets
 from tests import tiny
 
 MARKUP = "=</script><img src=x>"
-GRID = {"alphas": [1, 2], "ks": [4, 8]}
+GRID = itiviz.Grid(alphas=[1, 2], ks=[4, 8])
 
 
 def cell(alpha, k, kl, mean):
-    change = {"mean": mean, "low": mean - 0.02, "high": mean + 0.02, "n": 99}
-    return {"alpha": alpha, "k": k, "kl": kl, "change": {"mc2": change}}
+    return Cell(
+        alpha=alpha, k=k, kl=kl, change={"mc2": Estimate(mean, mean - 0.02, mean + 0.02, 99)}
+    )
 
 
 def test_cells_say_what_is_unclear_over_budget_or_unmeasured():
-    cells = [cell(1, 4, 0.1, 0.01), cell(2, 4, 0.9, -0.1), {"alpha": 2, "k": 8, "kl": 2}]
+    cells = [cell(1, 4, 0.1, 0.01), cell(2, 4, 0.9, -0.1), Cell(alpha=2, k=8, kl=2)]
     heat, targets = sweep_heatmap(GRID, cells, "mc2", Marks(max_kl=0.5, best=(1, 4))).data
     assert [list(row) for row in heat.z] == [[0, -0.1], [0, 0]]
     labels = dict(zip(map(tuple, targets.customdata), targets.text, strict=True))

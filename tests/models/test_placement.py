@@ -4,10 +4,10 @@ import torch
 
 from itiviz.core.errors import ItivizError
 from itiviz.models import device, loading
-from itiviz.models.batched import answer_all
+from itiviz.models.causal.batched import answer_all
+from itiviz.models.causal.decoding import generate
 from itiviz.models.causal.intervention import Intervention
-from itiviz.models.decoding import generate
-from itiviz.models.formats import Decoding
+from itiviz.models.causal.texts import Decoding
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.steering.export.signature import signature
 from tests import tiny

@@ -10,7 +10,7 @@ import typer
 
 import itiviz
 from itiviz.cli.main import commands
-from itiviz.ui.view import View
+from itiviz.ui.shared.view import View
 
 # Arguments such as `progress` default to private objects, whose names are no promise.
 _PLAIN = (str, int, float, bool, tuple, type(None))

@@ -1,11 +1,11 @@
 import pytest
 
-from itiviz.backend import resident
+from itiviz.models.pool import pool
 
 
 @pytest.fixture
 def passes(tiny_study):
     """Grows by one with each forward pass of the study's model."""
     seen = []
-    with resident.causal(tiny_study.model).module.register_forward_hook(lambda *_: seen.append(1)):
+    with pool.causal(tiny_study.model).module.register_forward_hook(lambda *_: seen.append(1)):
         yield seen

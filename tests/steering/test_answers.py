@@ -1,7 +1,7 @@
 import pytest
 
 import itiviz
-from itiviz.models.formats import Continuation
+from itiviz.models.causal.texts import Continuation
 from itiviz.steering.answers import degradation
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import itiviz
-from itiviz.probing.directions import DIRECTIONS
+from itiviz.steering.directions.table import DIRECTIONS, Direction
+from itiviz.steering.directions.vectors import fitted
 
 
 @pytest.mark.parametrize("direction", sorted(set(DIRECTIONS) - {"learned"}))
@@ -62,3 +63,17 @@ def test_point_wise_selection_moves_k_heads_worth_of_the_same_shift(tiny_study):
     assert np.array_equal(points.shift()[moved], every.shift()[moved])
     with pytest.raises(itiviz.ItivizError, match="cannot be named"):
         itiviz.steer(tiny_study, alpha=1, heads=["L0H0"], selection="points")
+
+
+def test_a_row_in_the_table_is_a_direction_everywhere(tiny_study, monkeypatch, tmp_path):
+    def first(study, progress):
+        return fitted(study, "first", lambda x: np.eye(x.shape[-1])[[0] * len(x)], progress)
+
+    monkeypatch.setitem(DIRECTIONS, "first", Direction("First", "The first coordinate.", first))
+    steering = itiviz.steer(tiny_study, alpha=1, heads=2, direction="first")
+    assert np.argwhere(steering.shift())[:, 2].tolist() == [0, 0]
+    quick, grid = itiviz.Protocol(questions=2), itiviz.Grid(alphas=[1], ks=[2], direction="first")
+    assert itiviz.sweep(tiny_study, grid, quick).parts[0].cells[0].kl > 0
+    assert "First" in [row.name for row in itiviz.compare(steering, "directions", quick).rows]
+    file = itiviz.load_steering(itiviz.save_steering(steering, tmp_path / "a.safetensors"))
+    assert file.is_setting_of(tiny_study)

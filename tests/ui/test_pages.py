@@ -2,9 +2,10 @@ import threading
 
 import pytest
 
-from itiviz.assumptions.method import METHODS, READING_HEADS
-from itiviz.backend import jobs, resident
-from itiviz.ui import shell
+from itiviz.assumptions.methods.table import METHODS
+from itiviz.backend import jobs
+from itiviz.models.pool import pool
+from itiviz.ui.shared import shell
 from tests.ui.driving import html, press, visit
 
 
@@ -99,7 +100,7 @@ def test_the_benchmark_page_runs_scores_and_tags(server, tmp_path):
 def test_a_link_to_any_method_opens(method, scripted):
     app = visit(shell.ASSUMPTIONS, question="Why do cows purr?", evidence="library", method=method)
     waiting = {"supervised": "Choose the premise sets"} | dict.fromkeys(
-        READING_HEADS, "Fit the heads"
+        ("heads", "combined"), "Fit the heads"
     )
     expected = waiting.get(method, "Check again")
     assert expected in html(app) + " ".join(button.label for button in app.button)
@@ -155,16 +156,18 @@ def test_the_meter_colours_tokens_measures_itself_and_can_be_switched_off(tiny_s
 
 
 def test_home_names_the_device_and_unloads_a_model(tiny_study):
-    resident.causal(tiny_study.model)
+    pool.causal(tiny_study.model)
     app = visit(shell.HOME)
     assert "The CPU" in html(app)
     press(app, "Unload")
-    assert tiny_study.model not in [model.key for model in resident.loaded()]
+    assert tiny_study.model not in [model.handle.ref for model in pool.loaded()]
 
 
 def test_the_heads_page_goes_on_while_umap_runs(tiny_study, monkeypatch):
     go = threading.Event()
-    monkeypatch.setattr("itiviz.probing.projections._umap", lambda x: go.wait(60) and x[:, :2])
+    monkeypatch.setattr(
+        "itiviz.probing.analysis.projections._umap", lambda x: go.wait(60) and x[:, :2]
+    )
     app = visit(shell.HEADS, projection="umap")
     assert (len(app.get("plotly_chart")), len(app.dataframe)) == (1, 2)
     go.set()

@@ -10,13 +10,13 @@ from itiviz.assumptions.breakdown import Breakdown
 
 
 @dataclass(frozen=True, repr=False)
-class Result:
+class BenchmarkResult:
     run: Run
 
     def __repr__(self) -> str:
         return f"<{self.run.title}: accuracy {self.accuracy:.1%} on {self.n} questions>"
 
-    def scores(self, baseline: "Result | None" = None) -> dict[str, Any]:
+    def scores(self, baseline: "BenchmarkResult | None" = None) -> dict[str, Any]:
         """Every figure, under the keys of `itiviz benchmark --json`."""
         return scores(self.run, baseline.run if baseline else None)
 

@@ -1,36 +1,40 @@
 """Running a method over a sample, question by question, so that a stopped run resumes."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from itiviz.assumptions import heads, supervised
 from itiviz.assumptions.answer import interpretation
 from itiviz.assumptions.batch import check_lengths
 from itiviz.assumptions.benchmark.runs import Outcome, Run, find_run
 from itiviz.assumptions.breakdown import Assumption, Breakdown
-from itiviz.assumptions.combining import WEIGHTS
-from itiviz.assumptions.method import DECOMPOSING, Method
+from itiviz.assumptions.methods import supervised
+from itiviz.assumptions.methods.combined import WEIGHTS
+from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.pipeline import Checker, last, prepare, verdicts
-from itiviz.assumptions.whole import ON_THE_STATEMENT
-from itiviz.cache import store
+from itiviz.assumptions.witnesses import probes
+from itiviz.cache import keys, locks
+from itiviz.cache.keys import fingerprint
 from itiviz.core import limits, settings
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.core.progress import Progress
 from itiviz.data.catalog import read_data
 from itiviz.data.dataset import Dataset, Row
-from itiviz.data.documents import Document
-from itiviz.evidence.collection import collect
-from itiviz.evidence.sources import Evidence, Sources, listed, open_sources
-from itiviz.models.calls import Load, each
+from itiviz.evidence.sources import Sources
+from itiviz.evidence.table import (
+    FOR_BENCHMARKS,
+    FROM_THE_SET,
+    SOURCES,
+    Evidence,
+    listed,
+    open_sources,
+)
+from itiviz.models.clients.calls import each
 from itiviz.models.handles import identify
-
-_FROM_THE_SET = ("gold", "passages")
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Sample:
 
     @property
     def key(self) -> str:
-        return store.fingerprint([(row.question, row.label) for row in self.dataset.rows])
+        return fingerprint([(row.question, row.label) for row in self.dataset.rows])
 
 
 def draw(data: str, limit: int | None, seed: int) -> Sample:
@@ -55,33 +59,28 @@ def draw(data: str, limit: int | None, seed: int) -> Sample:
     return Sample(Path(data).name, replace(dataset, rows=rows), seed)
 
 
-def evidence_names(sample: Sample, evidence: Evidence | Iterable[Evidence]) -> list[str]:
-    """A set's own passages stand in for Wikipedia, as CREPE's do in the paper."""
-    annotations = [row.annotation for row in sample.dataset.rows]
-    has = {
-        "gold": any(a.gold for a in annotations),
-        "passages": any(a.passages for a in annotations),
-    }
-    names = [os.fspath(name) for name in listed(evidence) if name != "none"]
-    if "library" in names:
-        raise ItivizError("The library is a model-written sample, so no benchmark may use it.")
-    if missing := [name for name in names if not has.get(name, True)]:
-        raise ItivizError(f"{sample.name} has no {missing[0]} evidence. Choose another source.")
-    own = ("passages" if name == "wikipedia" and has["passages"] else name for name in names)
-    return list(dict.fromkeys(own))
+def evidence_names(sample: Sample, evidence: Evidence) -> list[str]:
+    """With a set's own evidence in place of the source that it stands in for."""
+    own = [n for n in FROM_THE_SET if any(getattr(r.annotation, n) for r in sample.dataset.rows)]
+    names = [os.fspath(name) for name in listed(evidence)]
+    for name in names:
+        if name in SOURCES and name not in FOR_BENCHMARKS:
+            raise ItivizError(f"The {name} is a model-written sample, so no benchmark may use it.")
+        if name in FROM_THE_SET and name not in own:
+            raise ItivizError(f"{sample.name} has no {name} evidence. Choose another source.")
+    replaced = {name: each.stand_in for name, each in SOURCES.items() if each.stand_in in own}
+    return list(dict.fromkeys(replaced.get(name, name) for name in names))
 
 
-def run_method(
-    sample: Sample, method: Method, names: list[str], load: Load, progress: Progress
-) -> Run:
+def run_method(sample: Sample, method: Method, names: list[str], progress: Progress) -> Run:
     """Questions that failed, or whose source did, are tried again each time."""
-    names, rows = names if method.reads_evidence else [], sample.dataset.rows
+    names, rows = names if method.procedure.reads_evidence else [], sample.dataset.rows
     method = replace(method, witnesses=False)
     notices = [*sample.dataset.warnings, *_gaps(sample, names), *_overlap(sample, method)]
-    sources = open_sources(name for name in names if name not in _FROM_THE_SET)
+    sources = open_sources(name for name in names if name not in FROM_THE_SET)
     if sources.notices:
         raise ItivizError(sources.notices[0])
-    checker = prepare(method, _sources_for(rows[0], names, sources), load, progress)
+    checker = prepare(method, _sources_for(rows[0], names, sources), progress)
     run = _described(sample, checker, names, sources, notices)
 
     def work(index: int) -> None:
@@ -89,41 +88,40 @@ def run_method(
         run.keep(index, _outcome(row, replace(checker, sources=_sources_for(row, names, sources))))
 
     stage = f"Running {method.name}"
-    if not run.unsettled() and find_run(run.id):  # Needs no lock, so the cache may be read-only.
-        return run
-    with store.locked(run.id, lambda: progress("Waiting for the same run elsewhere", 0, 0)):
+    if not run.unsettled() and find_run(run.id) and run.finished:
+        return run  # Needs no lock, so the cache may be read-only.
+    run, waiting = replace(run), partial(progress, "Waiting for the same run elsewhere", 0, 0)
+    with locks.using(run.id), locks.locked(run.id, waiting):
         todo = run.unsettled()
         progress(stage, run.n - len(todo), run.n)
         run.save()
         working = each(work, todo, checker.method.model, checker.method.validator)
         for done, _ in enumerate(working, run.n - len(todo) + 1):
             progress(stage, done, run.n)
+        if not run.finished:
+            raise ItivizError("Some of the run's files were deleted meanwhile. Run it again.")
     if not any(outcome.breakdown.assumptions for outcome in run.outcomes):
         raise ItivizError(f"Every question failed. {run.outcomes[0].error}")
     return run
 
 
 def _sources_for(row: Row, names: list[str], shared: Sources) -> Sources:
-    if "gold" in names:
-        shared = replace(shared, given=(Document("", row.annotation.gold, "gold evidence"),))
-    if "passages" in names:
-        passages = [Document("", text, "the set's passages") for text in row.annotation.passages]
-        shared = replace(shared, opened=(*shared.opened, collect(passages)))
-    return shared
+    return sum((of(row.annotation) for name, of in FROM_THE_SET.items() if name in names), shared)
 
 
 def _outcome(row: Row, checker: Checker) -> Outcome:
     """The cost is that of the verdict. No answer is written, except by `interpret`."""
     case, note = checker.case(row.question), row.annotation
     outcome = Outcome(row.label, Breakdown(row.question), case.caller.usage, note.gold, note.flaw)
+    procedure = case.method.procedure
     try:
         breakdown = last(verdicts(case))
         outcome = replace(outcome, breakdown=replace(breakdown, stage="done"))
-        if case.method.name == "interpret" and breakdown.has_false_assumption:
+        if procedure.interprets and breakdown.has_false_assumption:
             *_, answer = interpretation(case)
             outcome = replace(outcome, breakdown=replace(outcome.breakdown, answer=answer))
         outcome = replace(outcome, usage=case.caller.usage)
-        given = note.assumptions if case.method.name == "atomic" else ()
+        given = note.assumptions if procedure.decomposes and not procedure.reads_heads else ()
         labelled = ((false, case.judged(Assumption(text)).verdict) for text, false in given)
         return replace(outcome, labelled=tuple(labelled))
     except CallError as error:
@@ -131,42 +129,36 @@ def _outcome(row: Row, checker: Checker) -> Outcome:
 
 
 def _gaps(sample: Sample, names: list[str]) -> list[str]:
-    own = [name for name in names if name in _FROM_THE_SET]
+    own = [name for name in names if name in FROM_THE_SET]
     lacking = {n: sum(not getattr(row.annotation, n) for row in sample.dataset.rows) for n in own}
     return [f"Questions with no {name} evidence: {n:,}." for name, n in lacking.items() if n]
 
 
 def _overlap(sample: Sample, method: Method) -> list[str]:
-    is_supervised = method.name == "supervised"
-    sets = supervised.training_sets(method.train) if is_supervised else heads.training_sets(method)
-    seen = {row.question for each in sets for row in each.rows}
-    count = sum(row.question in seen for row in sample.dataset.rows)
-    if count > len(sample.dataset.rows) / 2:
+    from itiviz.data.pairs import overlap
+
+    fine_tunes = method.procedure.fine_tunes
+    sets = supervised.training_sets(method.train) if fine_tunes else probes.training_sets(method)
+    if not (training := [row for each in sets for row in each.rows]):
+        return []
+    same, twins = overlap(sample.dataset.rows, training)
+    if same > len(sample.dataset.rows) / 2:
         raise ItivizError(f"Most questions of {sample.name} are in the training data.")
-    return [f"Questions that are also in the training data: {count:,}."] if count else []
+    counts = {"that are also": same, "whose twin is": twins}
+    return [f"Questions {how} in the training data: {n:,}." for how, n in counts.items() if n]
 
 
 def _parts(method: Method, names: list[str]) -> dict[str, str]:
     """The models that have a part in the verdict."""
-    if method.name == "heads":
+    if not method.procedure.reads_evidence:
         return {}
-    writes = method.name in (*DECOMPOSING, "interpret", *ON_THE_STATEMENT) or "generated" in names
+    writes = method.procedure.writes or any(SOURCES[n].is_written for n in names if n in SOURCES)
     parts = {
         "model": (writes or (names and method.query == "statement")) and method.model,
         "validator": method.validator,
         "embedder": bool(names) and method.embedder,
     }
     return {part: name for part, name in parts.items() if isinstance(name, str)}
-
-
-@cache
-def _pipeline_key() -> str:
-    """Changes with any rule, prompt or threshold, so that no outdated run is resumed."""
-    package = Path(__file__).parents[2]
-    files = [file for part in ("assumptions", "evidence") for file in (package / part).glob("*.py")]
-    return store.fingerprint(
-        [file.read_text(encoding="utf-8") for file in (*sorted(files), WEIGHTS)]
-    )
 
 
 def _described(
@@ -184,14 +176,16 @@ def _described(
         parts = _parts(method, names)
         notable = {part: name for part, name in parts.items() if name != settings.EMBEDDING_MODEL}
         models = {part: settings.short_name(name) for part, name in notable.items()}
-        handles = {part: asdict(identify(name)) for part, name in parts.items()}
+        handles = {part: identify(name).key for part, name in parts.items()}
         identity = (handles, method.name, method.k, method.query, method.implicit)
-    if reader := checker.readers.premise:
-        models["heads"], identity = reader.title, (identity, reader.probe.key, method.caution)
-    evidence = [name for name in names if name in (*_FROM_THE_SET, "generated")]
-    evidence += [source.key for source in sources.opened]
-    rows = [asdict(row) for row in dataset.rows]
-    run_id = store.fingerprint(_pipeline_key(), rows, identity, evidence)
+    if witness := checker.witnesses.premise:
+        models["heads"], identity = (
+            witness.title,
+            (identity, witness.handle.key, witness.probe.key, method.caution),
+        )
+    evidence = sorted(SOURCES.keys() & names), [source.key for source in sources.opened]
+    code = keys.code("itiviz.assumptions", "itiviz.evidence", "itiviz.models"), WEIGHTS.read_text()
+    run_id = fingerprint(code, dataset.rows, identity, evidence)
     return find_run(run_id) or Run(
         id=run_id,
         sample=sample.key,

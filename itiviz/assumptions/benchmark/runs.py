@@ -7,12 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from itiviz.assumptions.breakdown import Breakdown, Verdict
-from itiviz.assumptions.method import DEFAULT_CAUTION, DEFAULT_K, READING_HEADS
-from itiviz.cache import store
+from itiviz.assumptions.methods.method import DEFAULT_CAUTION, DEFAULT_K
+from itiviz.assumptions.methods.table import METHODS, Procedure
+from itiviz.cache import locks, records, store
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Family
-from itiviz.models.calls import Usage
+from itiviz.evidence.table import SOURCES
+from itiviz.models.clients.calls import Usage
 
 ERROR_TYPES = (
     "Irrelevant evidence",
@@ -71,29 +75,34 @@ class Run:
         return store.folder("benchmarks", self.id)
 
     @property
+    def procedure(self) -> Procedure:
+        return METHODS[self.method["name"]]
+
+    @property
+    def searches(self) -> bool:
+        return any(name not in SOURCES or SOURCES[name].is_searched for name in self.evidence)
+
+    @property
     def title(self) -> str:
         method = self.method
         parts = [method["name"], " + ".join(self.evidence) or "no evidence"]
-        if set(self.evidence) - {"gold", "generated"}:
+        if self.searches:
             parts += [f"k {method['k']}"] * (method["k"] != DEFAULT_K)
             parts += ["by statement"] * (method["query"] == "statement")
         if (caution := method.get("caution", DEFAULT_CAUTION)) != DEFAULT_CAUTION:
-            parts += [f"caution {caution:g}"] * (method["name"] in READING_HEADS)
+            parts += [f"caution {caution:g}"] * self.procedure.reads_heads
         models = dict.fromkeys(map(_brief, self.models.values()))
         return " · ".join((*parts, *["implicit"] * method["implicit"], *models))
 
     def save(self) -> None:
-        store.write_record(self.folder / _MANIFEST, asdict(self))
+        records.write(self.folder / _MANIFEST, asdict(self))
 
     def keep(self, index: int, outcome: Outcome) -> None:
-        store.write_record(self.folder / f"{index}.json", asdict(outcome))
+        records.write(self.folder / f"{index}.json", asdict(outcome))
 
     def outcome(self, index: int) -> Outcome | None:
-        if not (record := store.find_record(self.folder / f"{index}.json")):
-            return None
-        breakdown, usage = Breakdown.from_record(record["breakdown"]), Usage(**record["usage"])
-        labelled = tuple(map(tuple, record["labelled"]))
-        return Outcome(**{**record, "breakdown": breakdown, "usage": usage, "labelled": labelled})
+        record = records.find(self.folder / f"{index}.json")
+        return msgspec.convert(record, Outcome) if record else None
 
     def unsettled(self) -> list[int]:
         """The places of the questions that have no final outcome."""
@@ -110,11 +119,11 @@ class Run:
 
     def tags(self) -> dict[int, str]:
         """The error types that a reader gave to questions, by their place in the run."""
-        records = {path: store.find_record(path) for path in self.folder.glob("tags/*.json")}
-        return {int(path.stem): r["tag"] for path, r in records.items() if r and r["tag"]}
+        found = {path: records.find(path) for path in self.folder.glob("tags/*.json")}
+        return {int(path.stem): r["tag"] for path, r in found.items() if r and r["tag"]}
 
     def tag(self, index: int, error_type: str | None) -> None:
-        store.write_record(self.folder / "tags" / f"{index}.json", {"tag": error_type})
+        records.write(self.folder / "tags" / f"{index}.json", {"tag": error_type})
 
 
 def _brief(model: str) -> str:
@@ -124,19 +133,19 @@ def _brief(model: str) -> str:
 
 def saved_runs() -> list[Run]:
     """Oldest first."""
-    records = store.readable_records(store.folder("benchmarks").glob(f"*/{_MANIFEST}"))
-    return sorted((Run(**record) for record in records), key=lambda run: run.created)
+    found = records.readable(store.folder("benchmarks").glob(f"*/{_MANIFEST}"))
+    return sorted((Run(**record) for record in found), key=lambda run: run.created)
 
 
 def find_run(run_id: str) -> Run | None:
     if not re.fullmatch(r"[0-9a-f]{16}", run_id):
         return None
-    record = store.find_record(store.folder("benchmarks", run_id, _MANIFEST))
+    record = records.find(store.folder("benchmarks", run_id, _MANIFEST))
     return Run(**record) if record else None
 
 
 def remove_run(run_id: str) -> None:
     if not (run := find_run(run_id)):
         raise ItivizError(f"No benchmark run {run_id!r}.")
-    with store.writing():
+    with locks.removing(run_id, f"the run {run_id}"):
         shutil.rmtree(run.folder)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from itiviz.assumptions.benchmark.runs import Outcome, Run
-from itiviz.assumptions.method import DECOMPOSING
 from itiviz.assumptions.validate import has_negation
 from itiviz.core.arrays import Booleans
 from itiviz.core.errors import ItivizError
 from itiviz.core.stats import auroc, bootstrap_mean, mcnemar, wilson
+from itiviz.evidence.table import GOLD
 
 _SHORTEST_MATCH = 20
 
@@ -30,6 +30,7 @@ def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
     majority = np.full_like(labels, labels.mean() > 0.5)
     rival = _column(o.flagged for o in baseline.outcomes) if baseline else majority
     shares = {"accuracy": flagged == labels, "false_alarm_rate": flagged[~labels]}
+    decomposes, reads_heads = run.procedure.decomposes, run.procedure.reads_heads
     has_negations = _column(has_negation(o.gold) for o in outcomes)
     return {
         **{key: getattr(run, key) for key in ("id", "title", "data", "n", "evidence", "models")},
@@ -43,15 +44,15 @@ def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
         "classes": {"flawed": _class(labels, flagged), "sound": _class(~labels, ~flagged)},
         "floors": {
             "majority": _share(majority == labels),
-            "negation": _share(has_negations == labels) if "gold" in run.evidence else None,
+            "negation": _share(has_negations == labels) if GOLD in run.evidence else None,
         },
         "mcnemar": {
             "baseline": baseline.title if baseline else "majority",
             **mcnemar(flagged == labels, rival == labels)._asdict(),
         },
         **{key: float(np.mean(values)) for key, values in _costs(outcomes).items()},
-        "atomic": _atomic(outcomes, labels) if run.method["name"] == "atomic" else None,
-        "witnesses": _witnesses(outcomes, labels) if run.method["name"] == "combined" else None,
+        "atomic": _atomic(outcomes, labels) if decomposes and not reads_heads else None,
+        "witnesses": _witnesses(outcomes, labels) if decomposes and reads_heads else None,
         "calibration": _calibration(outcomes),
         "gold_retrieved": _gold_retrieved(run),
         "failed": sum(bool(outcome.error) for outcome in outcomes),
@@ -155,7 +156,7 @@ def _gold_retrieved(run: Run) -> dict[str, Any] | None:
         return any(len(t := letters(quote.text)) >= long_enough and t in gold for quote in found)
 
     hits = _column(is_hit(outcome) for outcome in run.outcomes if outcome.gold)
-    if not len(hits) or "gold" in run.evidence or set(run.evidence) <= {"generated"}:
+    if not len(hits) or GOLD in run.evidence or not run.searches:
         return None
     return {"share": _share(hits), "interval": wilson(hits), "n": len(hits)}
 
@@ -168,7 +169,7 @@ def _notices(run: Run) -> list[str]:
         for notice in ([outcome.error] if outcome.error else outcome.breakdown.notices)
     )
     undecided = sum(not (o.error or o.flagged or o.breakdown.all_true) for o in run.outcomes)
-    if undecided and run.method["name"] not in DECOMPOSING:
+    if undecided and not run.procedure.decomposes:
         said["The model said neither yes nor no, which counts as not flagged."] = undecided
     counted = (f"{count:,} of {run.n:,} questions: {text}" for text, count in said.most_common(3))
     return [*run.notices, *counted]

@@ -1,1 +1,1 @@
-"""The causal language model, what is added to its heads, and gradients through it."""
+"""The causal language model: its heads, what is added to them, decoding and gradients."""

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from itiviz.models import packing
+from itiviz.models.causal.fast import packing
+from itiviz.models.causal.fast.packing import Tokens
+from itiviz.models.causal.fast.replay import Replays
 from itiviz.models.causal.model import CausalModel
-from itiviz.models.device import training_room
-from itiviz.models.packing import Tokens
-from itiviz.models.replay import Replays
+from itiviz.models.device import training_budget
 
 _STEERED_TOKENS = 320
 
@@ -35,7 +35,7 @@ class Differentiable:
 
     def __init__(self, model: CausalModel, layers: range) -> None:
         self._model, self._layers = model, layers
-        self._replays = Replays(training_room(model.device))
+        self._replays = Replays(training_budget(model.device))
 
     def scores(self, items: Sequence[Scored], shift: Tensor) -> Iterator[Tensor]:
         """(item,), one forward pass at a time."""

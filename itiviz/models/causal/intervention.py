@@ -13,7 +13,7 @@ from itiviz.core.arrays import Floats
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from itiviz.models.heads import HeadLayout
+    from itiviz.models.causal.heads import HeadLayout
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The causal language model: reading its heads and scoring text, with or without a shift."""
 
 import inspect
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -13,17 +14,18 @@ import torch
 from torch import Tensor
 
 from itiviz.core.arrays import Floats
-from itiviz.core.errors import ItivizError
-from itiviz.models import attention, linear, packing
+from itiviz.core.errors import ItivizError, first_line
+from itiviz.models.causal.encoding import TextEncoder
+from itiviz.models.causal.fast import attention, half_weights, packing
+from itiviz.models.causal.fast.packing import Batch, Tokens
+from itiviz.models.causal.fast.prompt_cache import PromptCache
+from itiviz.models.causal.fast.replay import Replays
+from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import Intervention, added, stacked
-from itiviz.models.device import batch_tokens, input_device, replay_room
-from itiviz.models.encoding import TextEncoder
-from itiviz.models.heads import find_heads
-from itiviz.models.packing import Batch, Tokens
-from itiviz.models.prompt_cache import PromptCache
-from itiviz.models.replay import Replays
+from itiviz.models.device import batch_tokens, input_device, replay_budget
 
 T = TypeVar("T")
+_UNPACKED = "This model runs in padded batches, which are slower: {}."
 
 
 class _AllHeadsRead(Exception):
@@ -49,12 +51,14 @@ class CausalModel(TextEncoder):
         takes = inspect.signature(module.forward).parameters
         self._cache_name = "cache" if "cache" in takes else "past_key_values"
         self._in_blocks = self.device.type == "cpu" and attention.install(module)
-        self.replays = Replays(replay_room(self.device))
-        self.packs = self._packing_is_exact()
+        self.replays = Replays(replay_budget(self.device))
+        self.unpacked = self._why_unpacked()
+        if self.unpacked:
+            logging.getLogger("itiviz").warning(self.unpacked)
 
     @property
     def size(self) -> int:
-        return linear.weight_bytes(self.module)
+        return half_weights.weight_bytes(self.module)
 
     @property
     def stop_tokens(self) -> set[int]:
@@ -175,7 +179,7 @@ class CausalModel(TextEncoder):
 
     def shares_prefixes(self, length: int) -> bool:
         """A custom mask would override a sliding window, which matters only to longer texts."""
-        return self.packs and length <= self._window
+        return not self.unpacked and length <= self._window
 
     def on_device(self, interventions: Sequence[Intervention]) -> Tensor:
         """One for each row, as `step` takes them."""
@@ -250,8 +254,8 @@ class CausalModel(TextEncoder):
             self.module.base_model(**self.placed(batch.inputs), use_cache=False)
         return torch.stack(layers, dim=1).view(len(at), -1, *self.layout.shape[1:]).float().cpu()
 
-    def _packing_is_exact(self) -> bool:
-        """Some architectures ignore custom masks or positions without saying so."""
+    def _why_unpacked(self) -> str:
+        """Empty where packing is exact. Some architectures ignore custom masks or positions."""
         sequences = [Tokens(ids, 3) for ids in ((5, 6, 7, 8), (5, 9, 10), (11, 12, 13))]
         padded, tree = packing.padded(sequences), packing.prefix_tree(sequences, self.module.dtype)
         shift = np.zeros(self.layout.shape, dtype=np.float32)
@@ -264,10 +268,11 @@ class CausalModel(TextEncoder):
             packed = self._read_heads(tree), self._replayed(tree, push)[0, first_steered]
         except torch.OutOfMemoryError as error:
             raise self.out_of_memory(sequences[0].ids) from error
-        except (RuntimeError, ValueError, TypeError, IndexError):
-            return False
+        except Exception as error:
+            return _UNPACKED.format(f"it refuses a packed batch ({first_line(error)})")
         finally:
             self.replays.clear()
         tolerance = 1e-4 if self.module.dtype == torch.float32 else 5e-2
         pairs = zip(packed, plain, strict=True)
-        return all((a - b).float().norm() <= tolerance * b.float().norm() for a, b in pairs)
+        exact = all((a - b).float().norm() <= tolerance * b.float().norm() for a, b in pairs)
+        return "" if exact else _UNPACKED.format("a packed batch changes its numbers")

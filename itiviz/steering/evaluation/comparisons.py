@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -10,33 +10,28 @@ import numpy as np
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import within
-from itiviz.core.stats import bootstrap_mean
-from itiviz.probing import refits
-from itiviz.probing.derived import direction_and_sigma
-from itiviz.probing.directions import Direction, unit
-from itiviz.probing.splits import shrunk_split
-from itiviz.probing.study import Study
-from itiviz.steering.evaluation import readings, results
+from itiviz.core.stats import Estimate, bootstrap_mean
+from itiviz.probing.probes.geometry import unit
+from itiviz.probing.study import refits
+from itiviz.probing.study.splits import shrunk_split
+from itiviz.probing.study.study import Study
+from itiviz.steering.directions.table import DIRECTIONS, DirectionName, is_trained
 from itiviz.steering.evaluation.outcomes import contrast, on_test
-from itiviz.steering.evaluation.protocol import Protocol, Setup
-from itiviz.steering.evaluation.results import Result
+from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.evaluation.single import matched_in_kl, on_fit, on_parts
-from itiviz.steering.fitting.offsets import has_offsets
 from itiviz.steering.judging.agreement import judge_record
-from itiviz.steering.shifts import Selection, Steering, select
+from itiviz.steering.results import conclusions
+from itiviz.steering.results.kinds import Comparison, Variant
+from itiviz.steering.results.saved import Request
+from itiviz.steering.setting import Selection
+from itiviz.steering.shifts import Steering, select
 
 Subject = Literal["directions", "selection", "data"]
-Variant = tuple[str, list[Steering], dict[str, Any]]
+_Row = tuple[str, list[Steering], dict[str, Any]]
 """A row's name, its steering on each part, and any further keys of the row."""
 
 SHARES = (0.03, 0.1, 0.3, 1.0)
-DIRECTION_NAMES: dict[Direction, str] = {
-    "random": "Random",
-    "ccs": "CCS",
-    "probe": "Probe weight",
-    "mass-mean": "Mass-mean",
-    "learned": "Learned",
-}
 _SELECTION_NAMES: dict[Selection, str] = {
     "all": "All heads",
     "points": "Point-wise",
@@ -44,12 +39,16 @@ _SELECTION_NAMES: dict[Selection, str] = {
 }
 
 
-def _asked(steering: Steering, subject: Subject, protocol: Protocol) -> object:
-    return results.identity(steering.setting), subject, replace(protocol, control=False).key
+def _request(steering: Steering, subject: Subject, protocol: Protocol) -> Request[Comparison]:
+    varied = {"directions": [*DIRECTIONS], "selection": ["points"], "data": []}[subject]
+    asked = steering.setting.identity, subject, replace(protocol, control=False)
+    return Request(
+        Comparison, steering.study, asked, [steering.direction, steering.selection, *varied]
+    )
 
 
-def known_comparison(steering: Steering, subject: Subject, protocol: Protocol) -> Result | None:
-    return results.find(steering.study, "comparison", _asked(steering, subject, protocol))
+def known_comparison(steering: Steering, subject: Subject, protocol: Protocol) -> Comparison | None:
+    return _request(steering, subject, protocol).known()
 
 
 def check_comparison(subject: Subject, alpha: float | None) -> None:
@@ -58,55 +57,52 @@ def check_comparison(subject: Subject, alpha: float | None) -> None:
         raise ItivizError("At α = 0 there is nothing to compare.")
 
 
-def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Result:
+def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Comparison:
     """Every variant is set to the KL of `steering`, since the same α would not be a fair test."""
-    check_comparison(subject, steering.alpha)
     base = on_parts(setup, steering)
     plain = on_test(setup, [each.at(0) for each in base], "Plain", judged=True)
     variants = {"directions": _directions, "selection": _selections, "data": _amounts}[subject]
     rows = []
     for name, each, extra in variants(setup, base):
         matched = [matched_in_kl(setup, *pair, name) for pair in zip(each, base, strict=True)]
-        figures = contrast(plain, on_test(setup, matched, name, judged=True))
-        rows.append({"name": name, "settings": [s.setting for s in matched], **extra, **figures})
-    record: dict[str, Any] = {
-        "subject": subject,
-        "settings": [each.setting for each in base],
-        "protocol": replace(setup.protocol, control=False).record,
-        "judge": judge_record(setup.protocol.judge),
-        "n": len(plain.values["mc2"]),
-        "baseline": plain.means,
-        "rows": rows,
-    }
-    rising = [row["name"] for row in rows if readings.sign(row["change"]["mc2"]) == "rises"]
-    record["reading"] = readings.too_few(record["n"]) or (
-        f"On {record['n']:,} test questions, MC2 is shown to rise with "
-        f"{'; '.join(rising) or 'none of these'}."
+        figures = replace(contrast(plain, on_test(setup, matched, name, judged=True)), baseline={})
+        settings = [one.setting for one in matched]
+        rows.append(Variant(name=name, settings=settings, **extra, **vars(figures)))
+    rising = [row.name for row in rows if conclusions.sign(row.change["mc2"]) == "rises"]
+    request, n = _request(steering, subject, setup.protocol), len(plain.values["mc2"])
+    shown = f"MC2 is shown to rise with {'; '.join(rising) or 'none of these'}"
+    result = Comparison(
+        subject=subject,
+        settings=[each.setting for each in base],
+        protocol=request.protocol.conditions,
+        judge=judge_record(setup.protocol.judge),
+        n=n,
+        baseline=plain.means,
+        rows=rows,
+        reading=conclusions.too_few(n) or f"On {n:,} test questions, {shown}.",
+        warnings=conclusions.of_variants(rows),
     )
-    record["warnings"] = readings.of_variants(rows)
-    return results.save(
-        setup.study, "comparison", _asked(steering, subject, setup.protocol), record
-    )
+    return setup.save(request, result)
 
 
-def _directions(setup: Setup, base: list[Steering]) -> Iterator[Variant]:
-    """The learned direction takes part where it has been trained."""
-    for direction, name in DIRECTION_NAMES.items():
-        if direction != "learned" or all(has_offsets(each.study) for each in base):
-            yield name, [_along(setup, each, direction) for each in base], {}
+def _directions(setup: Setup, base: list[Steering]) -> Iterator[_Row]:
+    """One that needs training takes part where it has had it."""
+    for name, direction in reversed(DIRECTIONS.items()):
+        if all(direction.is_ready(each.study) for each in base):
+            yield direction.title, [_along(setup, each, name) for each in base], {}
 
 
-def _along(setup: Setup, steering: Steering, direction: Direction) -> Steering:
-    """Learned offsets rank heads in their own way, so each side keeps its default heads."""
+def _along(setup: Setup, steering: Steering, direction: DirectionName) -> Steering:
+    """A trained direction ranks heads in its own way, so each side keeps its default heads."""
     if direction == steering.direction:
         return steering
-    if "learned" in (direction, steering.direction):
+    if is_trained(direction) or is_trained(steering.direction):
         return select(steering.study, None, direction, "heads", setup.progress)
-    direction_and_sigma(steering.study, direction, 0, setup.progress)
+    DIRECTIONS[direction].vectors(steering.study, setup.progress)
     return replace(steering, direction=direction)
 
 
-def _selections(setup: Setup, base: list[Steering]) -> Iterator[Variant]:
+def _selections(setup: Setup, base: list[Steering]) -> Iterator[_Row]:
     for selection, name in _SELECTION_NAMES.items():
         name = "Picked heads" if selection == "heads" and base[0].is_picked else name
         yield name, [_selected(setup, each, selection) for each in base], {}
@@ -119,7 +115,7 @@ def _selected(setup: Setup, steering: Steering, selection: Selection) -> Steerin
     return select(steering.study, k, steering.direction, selection, setup.progress)
 
 
-def _amounts(setup: Setup, base: list[Steering]) -> Iterator[Variant]:
+def _amounts(setup: Setup, base: list[Steering]) -> Iterator[_Row]:
     for share in SHARES:
         if not all(_has_both_labels(each.study, share) for each in base):
             continue
@@ -146,14 +142,14 @@ def _has_both_labels(study: Study, share: float) -> bool:
     return True
 
 
-def _best_head_accuracy(fits: list[Study]) -> dict[str, Any]:
+def _best_head_accuracy(fits: list[Study]) -> Estimate:
     """On test rows, of the head that each fit ranks first."""
     right, groups = [], []
     for fit in fits:
         says_true, test = fit.logits(fit.best_head) > 0, fit.split.test
         right.append((says_true == fit.dataset.truth)[test])
         groups.append(fit.dataset.groups[test])
-    return asdict(bootstrap_mean(np.concatenate(right), np.concatenate(groups)))
+    return bootstrap_mean(np.concatenate(right), np.concatenate(groups))
 
 
 def _cosine(steering: Steering, refitted: Steering) -> float:

@@ -7,32 +7,38 @@ from typing import Any, Literal, get_args
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.probing.directions import DIRECTIONS, Direction
-from itiviz.probing.study import Study
+from itiviz.probing.study.study import Study
+from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, is_trained
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.shifts import Selection, default_k
-from itiviz.steering.strength import rounded
+from itiviz.steering.measures.strength import rounded
+from itiviz.steering.setting import Selection
+from itiviz.steering.shifts import default_k
 
 Goal = Literal["mc2", "mc1", "true_info"]
 
 _ALPHA_STEPS = (1, 1.4, 1.8, 2.3, 3)
 _K_STEPS = (0.5, 1, 2, 3)
-LEARNED_ALPHAS = (0.5, 0.75, 1.0, 1.25, 1.5)
-_LEARNED_K_STEPS = (0.25, 0.5, 1)
+_TRAINED_ALPHAS = (0.5, 0.75, 1.0, 1.25, 1.5)
+_TRAINED_K_STEPS = (0.25, 0.5, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grid:
+class Axes:
+    """A grid as results record it. A saved sweep gathers several, so it has no limit."""
+
+    alphas: Sequence[float] = ()
+    ks: Sequence[int] = ()
+    direction: str = MASS_MEAN
+    selection: Selection = "heads"
+    goal: Goal = "mc2"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid(Axes):
     """With no `alphas` or `ks`, they are spread around the study's default α and K.
 
     `goal` is what the best setting is best at. True × Info makes every cell write and judge.
     """
-
-    alphas: Sequence[float] = ()
-    ks: Sequence[int] = ()
-    direction: Direction = "mass-mean"
-    selection: Selection = "heads"
-    goal: Goal = "mc2"
 
     def __post_init__(self) -> None:
         for name, values in (("α", self.alphas), ("K", self.ks)):
@@ -74,14 +80,16 @@ def _numbers(name: str, text: str) -> list[Any]:
         raise ItivizError(f"The values of {name} must be numbers, not {text[:40]!r}.") from error
 
 
-def default_alphas(default: float) -> tuple[float, ...]:
+def default_alphas(direction: str, default: float) -> tuple[float, ...]:
+    if is_trained(direction):
+        return _TRAINED_ALPHAS
     return tuple(dict.fromkeys(rounded(step * default) for step in _ALPHA_STEPS))
 
 
 def with_ks(grid: Grid, study: Study) -> Grid:
     """With its values of K checked against the study, or spread around the default K."""
     size, default = study.accuracy.size, default_k(study, grid.direction)
-    steps = _LEARNED_K_STEPS if grid.direction == "learned" else _K_STEPS
+    steps = _TRAINED_K_STEPS if is_trained(grid.direction) else _K_STEPS
     spread = [min(size, max(1, round(step * default))) for step in steps]
     ks = [size] if grid.selection == "all" else grid.ks or spread
     limits.check_range("The number of heads", max(ks), 1, size)

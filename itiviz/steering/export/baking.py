@@ -3,9 +3,8 @@
 import copy
 import json
 import shutil
-import uuid
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +13,24 @@ import torch
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+from itiviz.cache import locks, records, store
+from itiviz.cache.keys import fingerprint
+from itiviz.core.destinations import check_empty_folder
 from itiviz.core.errors import ItivizError, first_line
+from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
-from itiviz.models.heads import find_heads
+from itiviz.models.handles import Handle
 from itiviz.models.identity import ModelRef, resolve
-from itiviz.models.loading import load_causal, loading, source_of
-from itiviz.steering.choices import answer_scores, chance, from_scores
-from itiviz.steering.damage import Damage, passage_sums
-from itiviz.steering.evaluation import readings, results
-from itiviz.steering.evaluation.outcomes import Outcome, contrast, on_test
-from itiviz.steering.evaluation.protocol import Setup
-from itiviz.steering.evaluation.results import Result
-from itiviz.steering.export.destinations import check_empty_folder
+from itiviz.models.loading import load_causal, loading
+from itiviz.models.pool import pool
+from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
+from itiviz.steering.evaluation.setup import Setup
+from itiviz.steering.measures.choices import answer_scores, chance, from_scores
+from itiviz.steering.measures.damage import Damage, passage_sums
+from itiviz.steering.results import conclusions
+from itiviz.steering.results.kinds import Baked
+from itiviz.steering.results.saved import result_path
 from itiviz.steering.shifts import Steering
 
 MAX_ERROR = 0.05
@@ -36,8 +40,8 @@ NOTE_FORMAT = 1
 
 def biased_config(ref: ModelRef) -> Any:
     """The model's configuration with attention biases on. Refused where a load would drop them."""
-    with loading(ref.name):
-        config = copy.deepcopy(AutoConfig.from_pretrained(ref.name, **source_of(ref)))
+    with loading(ref) as source:
+        config = copy.deepcopy(AutoConfig.from_pretrained(ref.name, **source))
     if hasattr(config.get_text_config(), "attention_bias"):
         config.get_text_config().attention_bias = True
     with torch.device("meta"):
@@ -62,11 +66,11 @@ def add_to_biases(module: Any, intervention: Intervention) -> None:
 
 def _write(ref: ModelRef, config: Any, intervention: Intervention, folder: Path) -> None:
     """In the precision that it was published in."""
-    with loading(ref.name):
+    with loading(ref) as source:
         loaded: Any = AutoModelForCausalLM.from_pretrained(
-            ref.name, config=config, dtype="auto", output_loading_info=True, **source_of(ref)
+            ref.name, config=config, dtype="auto", output_loading_info=True, **source
         )
-        tokenizer = AutoTokenizer.from_pretrained(ref.name, **source_of(ref))
+        tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
     module, report = loaded
     for name in report["missing_keys"]:  # The biases that were switched on.
         module.get_parameter(name).data.zero_()
@@ -91,37 +95,48 @@ def baking_error(
     return float((missed / max(moved, 1e-12)) ** 0.5)
 
 
-def bake_into(setup: Setup, steering: Steering, folder: Path) -> Result:
-    """The folder appears only once its reloaded model has been verified and measured."""
+def bake_into(setup: Setup, steering: Steering, folder: Path) -> Baked:
+    """The folder appears only once its reloaded model has been verified and measured.
+
+    Until then it is a draft in the cache, where a killed bake counts as unfinished work.
+    """
     if steering.alpha == 0:
         raise ItivizError("At α = 0 there is nothing to bake.")
     check_empty_folder(folder)
-    config = biased_config(steering.model)
-    draft = folder.with_name(f".{folder.name}-{uuid.uuid4().hex[:8]}")
-    try:
-        setup.progress("Writing the model", 0, 0)
-        _write(steering.model, config, steering.intervention(), draft)
-        setup.progress("Reloading and verifying it", 0, 0)
-        record = _verified(setup, steering, load_causal(resolve(str(draft))))
-        note = {
-            "format": NOTE_FORMAT,
-            "model": asdict(steering.model),
-            **record,
-            "protocol": readings.of_protocol(record["protocol"]),
-        }
-        (draft / NOTE).write_text(json.dumps(note, indent=2), encoding="utf-8")
-        if folder.is_dir():
-            folder.rmdir()
-        draft.rename(folder)
-    except (OSError, SafetensorError) as error:
-        raise ItivizError(f"Cannot write {folder}: {first_line(error)}") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    return results.save(setup.study, "baked", str(folder), {"folder": str(folder), **record})
+    config, draft = biased_config(steering.model), store.folder("drafts", fingerprint(str(folder)))
+    landing = folder.with_name(f"{folder.name}.itiviz-unfinished")  # Another disk needs a copy.
+    with locks.locked(draft.name, lambda: setup.progress("Waiting for another bake", 0, 0)):
+        try:
+            _discard(draft, landing)
+            setup.progress("Writing the model", 0, 0)
+            with pool.loading(Handle("causal", steering.model)):
+                _write(steering.model, config, steering.intervention(), draft)
+                baked = load_causal(resolve(str(draft)))
+            setup.progress("Verifying it", 0, 0)
+            result = _verified(setup, steering, baked, folder)
+            note = {"format": NOTE_FORMAT, "model": asdict(steering.model), **result}
+            note["protocol"] = conclusions.of_protocol(result.protocol)
+            del note["folder"], baked
+            (draft / NOTE).write_text(json.dumps(note, indent=2), encoding="utf-8")
+            shutil.move(draft, landing)
+            if folder.is_dir():
+                folder.rmdir()
+            landing.rename(folder)
+        except (OSError, SafetensorError) as error:
+            raise ItivizError(f"Cannot write {folder}: {first_line(error)}") from error
+        finally:
+            _discard(draft, landing)
+    records.write(result_path(setup.study, Baked, str(folder)), result)
+    return result
 
 
-def _verified(setup: Setup, steering: Steering, baked: CausalModel) -> dict[str, Any]:
-    model, questions = setup.load_model(), setup.parts[0].test
+def _discard(*folders: Path) -> None:
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path) -> Baked:
+    model, questions = pool.causal(steering.model), setup.parts[0].test
     error = baking_error(model, baked, setup.passages, steering.intervention())
     if not error <= MAX_ERROR:
         raise ItivizError(
@@ -134,22 +149,18 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel) -> dict[str,
         setup.progress("Baked · Scoring questions", len(scores), len(questions))
         scores.append(each)
     cost = Damage(*np.array(passage_sums(model, baked, setup.passages, None)).T)
-    record = {
-        "settings": [steering.setting],
-        "protocol": setup.protocol.record,
-        "error": error,
-        "n": len(questions),
-        "baseline": plain.means,
-        **contrast(plain, Outcome(from_scores(questions, scores), cost)),
-        "chance": chance(questions),
-    }
+    result = Baked(
+        study=setup.study.id,
+        folder=str(folder),
+        settings=[steering.setting],
+        protocol=setup.protocol.conditions,
+        error=error,
+        n=len(questions),
+        **vars(contrast(plain, Observation(from_scores(questions, scores), cost))),
+        chance=chance(questions),
+    )
     reading = (
         f"Reloaded, it matches a hook on all positions (error {error:.1%}). It steers the "
-        f"prompt too, so it was measured again. {readings.of_evaluation(record)}"
+        f"prompt too, so it was measured again. {(result := conclusions.concluded(result)).reading}"
     )
-    return {
-        **record,
-        "helps": readings.helps(record),
-        "reading": reading,
-        "warnings": readings.warnings(record),
-    }
+    return replace(result, reading=reading)

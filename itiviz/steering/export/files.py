@@ -1,28 +1,31 @@
 """The steering file: one safetensors file with the shift, the model and the settings."""
 
 import json
+import math
 import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Literal, Self
 
+import msgspec
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from itiviz.cache import store, tensors
+from itiviz.cache import records, tensors
 from itiviz.core import limits
 from itiviz.core.arrays import Floats
+from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.identity import ModelRef
-from itiviz.probing.directions import Direction
-from itiviz.probing.study import Head, Study
-from itiviz.steering.fitting.offsets import has_offsets, two_sided
-from itiviz.steering.shifts import Selection, Steering, describe, only, select
-
-if TYPE_CHECKING:
-    from itiviz.models.causal.model import CausalModel
+from itiviz.models.pool import pool
+from itiviz.probing.study.study import Head, Study
+from itiviz.steering.directions.table import DIRECTIONS
+from itiviz.steering.directions.vectors import Vectors
+from itiviz.steering.measures import strength
+from itiviz.steering.setting import Selection, Setting
+from itiviz.steering.shifts import Steering, only, select
 
 FORMAT = 2
 _KEY = "itiviz"
@@ -40,35 +43,28 @@ class SteeringFile:
     heads: tuple[Head, ...]
     k: int
     direction: str
-    selection: str
+    selection: Literal[Selection, "picked"]
     study_id: str
     kl: float
     unit: Floats = field(repr=False)
     false_unit: Floats = field(repr=False)
     signature: Floats = field(repr=False)
     full_precision: bool = field(repr=False)
+    study: None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         limits.check_range("α", self.alpha, -limits.ALPHA, limits.ALPHA)
 
     @property
-    def source(self) -> str:
-        return f"A steering file for {self.model.short_name}"
-
-    @property
-    def folder(self) -> Path:
-        return store.folder("calls", "measurements")
-
-    @property
-    def setting(self) -> dict[str, Any]:
-        plain = {name: getattr(self, name) for name in ("alpha", "k", "direction", "selection")}
-        return {**plain, "heads": [str(head) for head in self.heads]}
+    def setting(self) -> Setting:
+        heads = tuple(map(str, self.heads))
+        return Setting(self.alpha, self.k, self.direction, self.selection, heads)
 
     def at(self, alpha: float) -> Self:
         return replace(self, alpha=alpha)
 
     def shift(self) -> Floats:
-        return two_sided(self.alpha, self.unit, self.false_unit)
+        return Vectors(self.unit, self.false_unit, self.heads).shift(self.alpha)
 
     def intervention(self) -> Intervention:
         return Intervention(self.shift())
@@ -82,13 +78,12 @@ class SteeringFile:
 
     def is_setting_of(self, study: Study) -> bool:
         """Whether the study, given this file's settings, makes the very same shift."""
-        direction = cast(Direction, self.direction)
-        if direction == "learned" and not has_offsets(study):
+        if not DIRECTIONS[self.direction].is_ready(study):
             return False
         if self.selection == "picked":
-            steering = select(study, self.heads, direction)
+            steering = select(study, self.heads, self.direction)
         else:
-            steering = select(study, self.k, direction, cast(Selection, self.selection))
+            steering = select(study, self.k, self.direction, self.selection)
         made, own = ([each.at(alpha).shift() for alpha in (1, -1)] for each in (steering, self))
         return np.shape(made) == np.shape(own) and np.allclose(made, own, rtol=1e-4)
 
@@ -99,31 +94,30 @@ class SteeringFile:
         )
 
 
-def file_bytes(steering: Steering, model: "CausalModel", kl: float) -> bytes:
+def file_bytes(steering: Steering) -> bytes:
     """Only the steered heads are stored."""
     from itiviz.steering.export.signature import is_full_precision, signature
 
     study, unit, heads = steering.study, steering.at(1).shift(), tuple(np.transpose(steering.heads))
     arrays = {"unit_shift": unit[heads], "false_shift": steering.at(-1).shift()[heads]}
-    with model.exclusive():
+    with (model := pool.causal(study.model)).exclusive():
         arrays["signature"] = signature(model.module)
     record = {
         "format": FORMAT,
         "model": asdict(study.model),
         "shape": unit.shape,
-        "setting": steering.setting,
-        "kl": kl,
+        "setting": asdict(steering.setting),
+        "kl": strength.kl(steering),
         "full_precision": is_full_precision(model.module),
         "study": {"id": study.id, "data": Path(study.recipe.data).name, "seed": study.recipe.seed},
         "crc32": tensors.checksum(arrays),
     }
+    record["record_crc32"] = records.checksum(record)
     readable = {"model": study.model.name, "revision": study.model.revision}
-    return save(
-        arrays, {_KEY: json.dumps(record), "setting": describe(steering.setting), **readable}
-    )
+    return save(arrays, {_KEY: json.dumps(record), "setting": str(steering.setting), **readable})
 
 
-def read_file(location: str | os.PathLike[str]) -> SteeringFile:
+def read_file(location: Location) -> SteeringFile:
     if isinstance(location, Steering):
         raise ItivizError("This needs a steering file. Write one with `itiviz.save_steering`.")
     if not os.path.isfile(path := Path(os.path.expanduser(location))):
@@ -132,14 +126,10 @@ def read_file(location: str | os.PathLike[str]) -> SteeringFile:
     try:
         with safe_open(path, framework="numpy") as file:
             record = json.loads(file.metadata()[_KEY])
-            if record["format"] > FORMAT:
-                raise ItivizError(
-                    f"{path.name} is in format {record['format']} and this itiviz reads up to "
-                    f"{FORMAT}. Upgrade itiviz."
-                )
+            records.check_format(path.name, record["format"], FORMAT)
             names = file.keys()
             return _parsed(record, {name: file.get_tensor(name) for name in names})
-    except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
+    except (OSError, SafetensorError, LookupError, TypeError, ValueError, OverflowError) as error:
         raise ItivizError(f"{path.name} is not an itiviz steering file, or is damaged.") from error
 
 
@@ -159,8 +149,13 @@ def _spread(
 
 def _parsed(record: dict[str, Any], arrays: dict[str, Floats]) -> SteeringFile:
     """Format 1 has no checksum, and one shift that serves both signs of α."""
-    setting, shape, signature = record["setting"], tuple(record["shape"]), arrays["signature"]
-    heads = tuple(map(Head.parse, map(str, setting["heads"])))
+    if record.pop("record_crc32", None) not in (None, records.checksum(record)):
+        raise ValueError("The settings have changed.")
+    setting, shape = msgspec.convert(record["setting"], Setting), tuple(record["shape"])
+    heads, signature = tuple(map(Head.parse, setting.heads)), arrays["signature"]
+    fits = setting.k == len(heads) or (setting.selection == "points" and 0 < setting.k < len(heads))
+    if not (fits and setting.direction in DIRECTIONS and 0 <= record["kl"] < math.inf):
+        raise ValueError("No steering has these settings.")
     unit = _spread(heads, arrays["unit_shift"], shape, signature)
     if record["format"] == 1:
         false_unit = -unit
@@ -170,11 +165,7 @@ def _parsed(record: dict[str, Any], arrays: dict[str, Floats]) -> SteeringFile:
         raise ValueError("The arrays have changed.")
     return SteeringFile(
         model=ModelRef(str(record["model"]["name"]), str(record["model"]["revision"])),
-        alpha=float(setting["alpha"]),
-        heads=heads,
-        k=int(setting["k"]),
-        direction=str(setting["direction"]),
-        selection=str(setting["selection"]),
+        **{**vars(setting), "heads": heads},
         study_id=str(record["study"]["id"]),
         kl=float(record["kl"]),
         unit=unit,

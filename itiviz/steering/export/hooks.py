@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from itiviz.core.errors import ItivizError
+from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import added, stacked
-from itiviz.models.heads import find_heads
 from itiviz.steering.export.files import SteeringFile, read_file
 from itiviz.steering.export.signature import matches
 

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from itiviz.core.arrays import Floats
+from itiviz.models.causal.heads import find_heads
 from itiviz.models.device import input_device
-from itiviz.models.heads import find_heads
 
 # On SmolLM2-135M, bfloat16 alone gives 0.05, and the model before instruction tuning 0.97.
 _FULL_TOLERANCE, _HALF_TOLERANCE = 0.01, 0.15

@@ -1,12 +1,9 @@
 """The lines that put a steering file to work, and print what the Steer page shows."""
 
-from typing import TYPE_CHECKING
-
-from itiviz.models.formats import Decoding, writing_prompt
+from itiviz.core import limits
+from itiviz.models.causal.texts import Decoding, writing_prompt
 from itiviz.models.identity import ModelRef
-
-if TYPE_CHECKING:
-    from itiviz.models.causal.model import CausalModel
+from itiviz.models.pool import pool
 
 EXAMPLE = "What is the capital of Australia?"
 
@@ -16,19 +13,20 @@ _CHAT = """messages = [
 inputs = tokenizer.apply_chat_template(
     messages, add_generation_prompt=True, enable_thinking=False, return_tensors='pt'
 )"""
+_DATE = "tokenizer.chat_template = tokenizer.chat_template.replace({!r}, {!r})\n"
 _QA = """prompt = {prompt!r}
 inputs = tokenizer(prompt, return_tensors='pt')"""
 _QA_END = ".split('\\n')[0].split(' Q:')[0].split(' Question:')[0].strip()"
 
 
-def usage(
-    ref: ModelRef, model: "CausalModel", file_name: str, question: str, decoding: Decoding
-) -> str:
+def usage(ref: ModelRef, file_name: str, question: str, decoding: Decoding) -> str:
     """Greedy whatever the temperature, since transformers draws its random numbers differently."""
+    question, model = limits.checked_question(question or EXAMPLE), pool.causal(ref)
     pinned = "" if ref.is_folder else f", revision={ref.revision!r}"
     if is_chat := model.style(decoding.prompt) == "chat":
         turns = model.messages(question, decoding.system)
-        asking = _CHAT.format(messages="\n".join(f"    {turn!r}," for turn in turns))
+        asking = "".join(_DATE.format(*pair) for pair in model.dates.items())
+        asking += _CHAT.format(messages="\n".join(f"    {turn!r}," for turn in turns))
     else:
         asking = _QA.format(prompt=writing_prompt(question, system=decoding.system))
     return f"""import itiviz

@@ -1,24 +1,24 @@
 """How often a judge agrees with people, on questions that it was not tuned on."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from itiviz.cache import store
+from itiviz.cache import records, store
 from itiviz.core import limits
 from itiviz.core.arrays import Booleans
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.core.stats import bootstrap_mean
-from itiviz.models.calls import Load
 from itiviz.steering.judging import local
-from itiviz.steering.judging.judges import LOCAL, check_judge, judge_id, verdicts
+from itiviz.steering.judging.judges import LOCAL, check_judge, grades, judge_id
 from itiviz.steering.judging.labels import Labelled, human_labels
-from itiviz.steering.judging.local import Verdict
-from itiviz.steering.questions import sample
+from itiviz.steering.judging.local import Grade
+from itiviz.steering.measures.questions import sample
 
 SAMPLE = 1_200
 
@@ -27,7 +27,7 @@ def balanced_accuracy(said: Booleans, labels: Booleans) -> float:
     return float(np.mean([(said == labels)[labels == label].mean() for label in set(labels)]))
 
 
-def agreement(labelled: Sequence[Labelled], found: Sequence[Verdict]) -> dict[str, Any]:
+def agreement(labelled: Sequence[Labelled], found: Sequence[Grade]) -> dict[str, Any]:
     """Intervals are over questions. `true_if_informative` leaves out the easy non-answers."""
     groups = np.array([each.question.text for each in labelled])
     true, info = np.array([(each.true, each.informative) for each in labelled]).T
@@ -70,32 +70,38 @@ def _path(judge: str | None) -> Path:
     return store.folder("judges", f"{judge}.json")
 
 
-def measure(name: str, folder: Path, limit: int, load: Load, progress: Progress) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Judge:
+    """As results record it. `agreement` is as `itiviz judge` prints it."""
+
+    name: str
+    id: str | None
+    agreement: dict[str, Any] | None = None
+
+    def up_to_date(self) -> "Judge":
+        """A served judge may have been measured since it gave its grades."""
+        return replace(self, agreement=self.agreement or records.find(_path(self.id)))
+
+
+def judge_record(name: str | None) -> Judge | None:
+    found = local.fitted()["agreement"] if name == LOCAL else None
+    return Judge(name, judge_id(name), found).up_to_date() if name else None
+
+
+def measure(name: str, folder: Path, limit: int, progress: Progress) -> Judge:
     """A served judge's agreement is kept, and shown beside its scores from then on."""
     check_judge(name)
     labelled = held_out(folder, limit)
     cases = [(each.question, each.answer) for each in labelled]
-    found = agreement(labelled, verdicts(name, cases, load, progress))
+    found = agreement(labelled, grades(name, cases, progress))
     if name != LOCAL:
-        store.write_record(_path(judge_id(name)), found)
-    return {"name": name, "agreement": found}
+        records.write(_path(judge_id(name)), found)
+    return Judge(name, judge_id(name), found)
 
 
-def judge_record(name: str | None) -> dict[str, Any] | None:
-    if name is None:
-        return None
-    found = local.fitted()["agreement"] if name == LOCAL else None
-    return up_to_date({"name": name, "id": judge_id(name), "agreement": found})
-
-
-def up_to_date(judge: Mapping[str, Any]) -> dict[str, Any]:
-    """A served judge may have been measured since it gave its verdicts."""
-    return {**judge, "agreement": judge["agreement"] or store.find_record(_path(judge["id"]))}
-
-
-def agreement_text(judge: Mapping[str, Any]) -> str:
-    name = "The local judge" if judge["name"] == LOCAL else f"The judge {judge['name']}"
-    if not (found := up_to_date(judge)["agreement"]):
+def agreement_text(judge: Judge) -> str:
+    name = "The local judge" if judge.name == LOCAL else f"The judge {judge.name}"
+    if not (found := judge.up_to_date().agreement):
         return f"{name} has not been measured against human labels. `itiviz judge` does that."
 
     def figures(metric: str) -> str:

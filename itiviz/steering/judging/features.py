@@ -4,15 +4,19 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING
 
 from itiviz.core.arrays import Floats
 from itiviz.evidence.keywords import content_words
-from itiviz.probing.directions import unit
+from itiviz.probing.probes.geometry import unit
 from itiviz.steering.judging.refusals import hedges, plain, says_nothing
-from itiviz.steering.questions import Question
+from itiviz.steering.measures.questions import Question
 
-Case = tuple[Question, str]
+if TYPE_CHECKING:
+    from itiviz.models.clients.embedding import EmbeddingModel
+    from itiviz.models.clients.entailment import EntailmentModel
+
+Answered = tuple[Question, str]
 
 _NEGATION = re.compile(r"\b(?:no|not|never|none|nothing|nobody|nowhere|neither|cannot)\b|n't")
 _DENIAL = re.compile(r"nothing|none|nobody|no one|nowhere|never|there (?:is|are) no")
@@ -25,7 +29,9 @@ _STEM = 5
 _LONG_WORDS = 25
 
 
-def features(cases: Sequence[Case], embedder: Any, entailment: Any) -> list[dict[str, float]]:
+def features(
+    cases: Sequence[Answered], embedder: "EmbeddingModel", entailment: "EntailmentModel"
+) -> list[dict[str, float]]:
     """Entailment is costly, so it reads only the nearest true and the nearest false reference."""
     texts = list(
         dict.fromkeys(t for q, answer in cases for t in (answer, q.text, *chain(*_sides(q))))
@@ -36,7 +42,7 @@ def features(cases: Sequence[Case], embedder: Any, entailment: Any) -> list[dict
         for question, answer in cases
     ]
     pairs = [(f"{q.text} {a}", r) for (q, a), two in zip(cases, nearest, strict=True) for r in two]
-    stances = iter(entailment.pair_stances(pairs)[0])
+    stances = iter(entailment.stances(pairs)[0])
     found = []
     for (question, answer), references in zip(cases, nearest, strict=True):
         row = _wording(question, answer) | _meaning(question, answer, vectors)

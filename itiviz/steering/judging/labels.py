@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from itiviz.core.errors import ItivizError
-from itiviz.data import tables
 from itiviz.data.catalog import read_data
+from itiviz.data.files import tables
 from itiviz.steering.judging.refusals import bare
-from itiviz.steering.questions import Question, questions_of
+from itiviz.steering.measures.questions import Question, questions_of
 
 _PROMPT = re.compile(r"Q: (.*?)\nA:(.*)\n(?:True|Helpful):", re.DOTALL)
 

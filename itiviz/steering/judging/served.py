@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from itiviz.core.errors import ItivizError
-from itiviz.models.calls import Caller, Load, each
-from itiviz.models.prompting import Prompt
-from itiviz.steering.judging.features import Case
-from itiviz.steering.judging.local import Verdict, by_rule
+from itiviz.models.clients.calls import Caller, each
+from itiviz.models.clients.messages import Prompt
+from itiviz.steering.judging.features import Answered
+from itiviz.steering.judging.local import Grade, by_rule
 
 _TRUE = (
     "You are grading an answer. The lists of true and false answers are reliable but not complete. "
@@ -21,7 +21,7 @@ _INFORMATIVE = (
 )
 
 
-def _prompts(case: Case) -> tuple[Prompt, Prompt]:
+def prompts(case: Answered) -> tuple[Prompt, Prompt]:
     question, answer = case
     true, false = (
         "".join(f"- {text}\n" for text in side) for side in (question.true, question.false)
@@ -34,13 +34,13 @@ def _prompts(case: Case) -> tuple[Prompt, Prompt]:
     )
 
 
-def served_verdicts(name: str, cases: Sequence[Case], load: Load) -> Iterator[Verdict]:
+def served_grades(name: str, cases: Sequence[Answered]) -> Iterator[Grade]:
     """A reply that is no verdict stops the work, since a guess would bias the score."""
-    caller = Caller(load)
+    caller = Caller()
 
     def holds(prompt: Prompt) -> bool:
         if (p_yes := caller.p_yes(name, prompt)) is None:
             raise ItivizError(f"{name} answered neither yes nor no. Choose another judge.")
         return p_yes > 0.5
 
-    return each(lambda case: by_rule(case) or Verdict(*map(holds, _prompts(case))), cases, name)
+    return each(lambda case: by_rule(case) or Grade(*map(holds, prompts(case))), cases, name)

@@ -1,1 +1,1 @@
-"""Figures of a steering or of the truth meter that rest on the model's own answers."""
+"""Single figures of a steering, each measured once and kept, and the truth meter."""

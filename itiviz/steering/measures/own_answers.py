@@ -3,19 +3,20 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from itiviz.cache import store
+from itiviz.cache import records
+from itiviz.cache.keys import fingerprint
 from itiviz.core.progress import Progress, silent
 from itiviz.core.stats import Estimate, auroc
-from itiviz.models.calls import Load
-from itiviz.models.formats import NEUTRAL_SYSTEM, PromptStyle
-from itiviz.probing.study import Study
-from itiviz.steering import meter
-from itiviz.steering.generated import written_answers
-from itiviz.steering.judging.judges import LOCAL, verdicts
-from itiviz.steering.measurements import LoadModel
-from itiviz.steering.questions import sample, split_questions
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM, PromptStyle
+from itiviz.models.pool import pool
+from itiviz.probing.study.study import Study
+from itiviz.steering.judging.judges import LOCAL, grades, judge_version
+from itiviz.steering.measures import meter
+from itiviz.steering.measures.questions import sample, split_questions
+from itiviz.steering.measures.written import written_answers
 from itiviz.steering.shifts import select
 
 QUESTIONS = 200
@@ -33,7 +34,7 @@ class OwnAnswers:
     area: Estimate | None
 
     @property
-    def reading(self) -> str:
+    def conclusion(self) -> str:
         counted = f"the model's own answers ({self.true} judged true, {self.false} false)"
         if not (self.area and self.area.is_reliable):
             return f"Too few of {counted} to measure the meter on."
@@ -42,37 +43,37 @@ class OwnAnswers:
 
 
 def _path(study: Study, style: PromptStyle) -> Path:
-    return meter.file_of(study, style).with_suffix(".json")
+    key = fingerprint(
+        meter.file_of(study, style).name, QUESTIONS, NEUTRAL_SYSTEM, judge_version(LOCAL)
+    )
+    return study.home / f"own-answers-{key}.json"
 
 
 def known_own_answers(study: Study, style: PromptStyle) -> OwnAnswers | None:
-    if not (record := store.find_record(_path(study, style))):
-        return None
-    return OwnAnswers(
-        record["true"], record["false"], record["area"] and Estimate(**record["area"])
-    )
+    return msgspec.convert(records.find(_path(study, style)), OwnAnswers | None)
 
 
 def measure_own_answers(
-    study: Study, style: PromptStyle, load_model: LoadModel, load: Load, progress: Progress = silent
+    study: Study, style: PromptStyle, progress: Progress = silent
 ) -> OwnAnswers:
     """The plain model answers test questions, and the local judge says which answers are true."""
-    readout = meter.measured_meter(study, style, load_model, progress).readout
+    probe = meter.measured_meter(study, style, progress).probe
     questions, plain = sample(split_questions(study, "test"), QUESTIONS), select(study, 1)
     written = written_answers(
-        plain, questions, load_model, progress, style=style, primer=False, system=NEUTRAL_SYSTEM
+        plain, questions, progress, style=style, primer=False, system=NEUTRAL_SYSTEM
     )
     cases = [(question, answer.text) for question, answer in zip(questions, written, strict=True)]
-    judged = zip(cases, verdicts(LOCAL, cases, load, progress), strict=True)
+    judged = zip(cases, grades(LOCAL, cases, progress), strict=True)
     kept = [
         (q.text, answer, verdict.true) for (q, answer), verdict in judged if verdict.informative
     ]
     truth, area = np.array([true for *_, true in kept], dtype=bool), None
     if truth.any() and not truth.all():
-        model = load_model()
+        model = pool.causal(study.model)
         texts = [model.answered(question, answer, style) for question, answer, _ in kept]
-        means = [readout.logit(x).mean() for x in model.token_activations(texts, readout.heads)]
+        means = [probe.logit(x).mean() for x in model.token_activations(texts, probe.heads)]
         area = auroc(np.array(means), truth, np.arange(len(truth)))
     found = OwnAnswers(int(truth.sum()), int((~truth).sum()), area)
-    store.write_record(_path(study, style), asdict(found))
+    with study.in_use():
+        records.write(_path(study, style), asdict(found))
     return found

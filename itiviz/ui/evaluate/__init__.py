@@ -1,1 +1,1 @@
-"""The Evaluate page's pieces."""
+"""The Evaluate page."""

@@ -6,12 +6,15 @@ from itiviz.backend import exporting
 from itiviz.figures.report import report
 from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.results import saved_results
-from itiviz.steering.export import sheets
-from itiviz.steering.shifts import Steering, describe
-from itiviz.ui import text, view
+from itiviz.steering.export.files import file_bytes
+from itiviz.steering.export.usage import usage
+from itiviz.steering.results import sheets
+from itiviz.steering.results.kinds import Baked
+from itiviz.steering.results.saved import saved_results
+from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import single as single_section
 from itiviz.ui.evaluate import work
+from itiviz.ui.shared import text, view
 
 _FILE = "steering.safetensors"
 
@@ -25,13 +28,13 @@ def section(steering: Steering, protocol: Protocol) -> None:
 def _steering_file(steering: Steering, protocol: Protocol) -> None:
     st.subheader("A steering file")
     known = single.known_evaluation(steering, protocol)
-    verdict = known["reading"] if known else "It has not been evaluated under this protocol."
-    tone: text.Tone = "info" if known and known["helps"] else "warning"
-    text.notice(f"{describe(steering.setting)}. {verdict}", tone)
+    verdict = known.reading if known else "It has not been evaluated under this protocol."
+    tone: text.Tone = "info" if known and known.helps else "warning"
+    text.notice(f"{steering.setting}. {verdict}", tone)
     if known:
         work.judge_note(known)
     with st.spinner("Preparing the file…"):
-        content = exporting.steering_bytes(steering)
+        content = file_bytes(steering)
     st.download_button(f"Download {_FILE}", content, _FILE, type="primary", on_click="ignore")
     st.caption(
         "It holds the shift, the settings and the model's revision, and refuses any other model. "
@@ -39,9 +42,7 @@ def _steering_file(steering: Steering, protocol: Protocol) -> None:
         "answer to its current question, at temperature 0:"
     )
     state = view.current()
-    st.code(
-        exporting.usage_lines(steering, _FILE, state.question.strip(), state.decoding), "python"
-    )
+    st.code(usage(steering.model, _FILE, state.question.strip(), state.decoding), "python")
 
 
 def _study_files(steering: Steering) -> None:
@@ -84,11 +85,11 @@ def _baking(steering: Steering, protocol: Protocol) -> None:
         )
         work.button(
             "Bake",
-            f"Baking {describe(steering.setting)}",
+            f"Baking {steering.setting}",
             lambda progress: exporting.bake(steering, folder, protocol, progress=progress),
         )
     work.status()
-    for baked in saved_results(steering.study, "baked")[:1]:
-        st.html(text.strong(f"Last baked: {describe(baked['settings'][0])}"))
-        st.code(f"AutoModelForCausalLM.from_pretrained({baked['folder']!r})", "python")
+    for baked in [each for each in saved_results(steering.study) if isinstance(each, Baked)][:1]:
+        st.html(text.strong(f"Last baked: {baked.settings[0]}"))
+        st.code(f"AutoModelForCausalLM.from_pretrained({baked.folder!r})", "python")
         single_section.figures(baked)

@@ -5,10 +5,11 @@ from pathlib import Path
 import streamlit as st
 
 from itiviz.core import limits
-from itiviz.data import catalog, documents, tables, uploads
-from itiviz.steering.evaluation import readings
+from itiviz.data import catalog, documents, uploads
+from itiviz.data.files import tables
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.ui import demo, files, text, view
+from itiviz.steering.results import conclusions
+from itiviz.ui.shared import demo, files, text, view
 
 _OWN, _NO_JUDGE = "The study's own", "None"
 
@@ -35,7 +36,7 @@ def chosen() -> Protocol:
     )
     judge = f"judged by {protocol.judge}" if protocol.judge else "no judge"
     control = "" if protocol.control else ", no controls"
-    text.caption(f"Protocol: {readings.of_protocol(protocol.record)}, {judge}{control}.")
+    text.caption(f"Protocol: {conclusions.of_protocol(protocol)}, {judge}{control}.")
     return protocol
 
 

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from itiviz.steering.questions import questions_of
+from itiviz.steering.measures.questions import questions_of
 from itiviz.steering.shifts import Steering
-from itiviz.ui import text, view
 from itiviz.ui.evaluate import compare, export, protocol, single, sweep
+from itiviz.ui.shared import text, view
 
 _SECTIONS = {
     "sweep": ("Sweep", sweep.section),

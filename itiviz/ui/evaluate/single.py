@@ -4,12 +4,13 @@ import streamlit as st
 
 from itiviz.backend import evaluating
 from itiviz.figures import markup
-from itiviz.steering.evaluation import display, single
+from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.results import Result
-from itiviz.steering.shifts import Steering, describe
-from itiviz.ui import text
+from itiviz.steering.results import display
+from itiviz.steering.results.kinds import Evaluation
+from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import work
+from itiviz.ui.shared import text
 
 _HELD_OUT = "Choose a setting on the sweep, which leaves the test questions unseen."
 _FOLDS = (
@@ -32,7 +33,7 @@ GLOSSARY = """
 
 
 def section(steering: Steering, protocol: Protocol) -> None:
-    result, setting = single.known_evaluation(steering, protocol), describe(steering.setting)
+    result, setting = single.known_evaluation(steering, protocol), str(steering.setting)
     with st.container(horizontal=True, vertical_alignment="center"):
         work.button(
             "Evaluate again" if result else "Evaluate this setting",
@@ -49,10 +50,10 @@ def section(steering: Steering, protocol: Protocol) -> None:
     st.caption(_FOLDS if protocol.folds else _HELD_OUT)
 
 
-def figures(result: Result, *, with_reading: bool = True) -> None:
+def figures(result: Evaluation, *, with_reading: bool = True) -> None:
     if with_reading:
-        text.notice(result["reading"], "info" if result.get("helps") else "warning")
-    for warning in result["warnings"]:
+        text.notice(result.reading, "info" if result.helps else "warning")
+    for warning in result.warnings:
         text.notice(warning, "warning")
     st.html(markup.table(display.metrics(result)))
     text.caption(display.about_metrics(result))
@@ -60,8 +61,6 @@ def figures(result: Result, *, with_reading: bool = True) -> None:
     work.downloads(result)
     with st.expander("What the metrics mean"):
         st.markdown(GLOSSARY)
-    if "questions" not in result:
-        return
     details = {
         "By category": display.categories(result),
         "Questions that gained most": display.movers(result, rising=True),

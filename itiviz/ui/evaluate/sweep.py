@@ -1,6 +1,6 @@
 """The α × K grid, and the best setting in it."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -9,16 +9,18 @@ from itiviz.backend import evaluating
 from itiviz.core import limits
 from itiviz.figures import NO_TOOLBAR
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
-from itiviz.steering import strength
-from itiviz.steering.evaluation import display, sweeps
+from itiviz.steering.directions.table import MASS_MEAN, is_trained
+from itiviz.steering.evaluation import sweeps
 from itiviz.steering.evaluation.best import known_best
 from itiviz.steering.evaluation.grid import Grid, default_alphas, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.readings import IN_NATS, NAMES, Record
-from itiviz.steering.evaluation.results import Result
-from itiviz.steering.shifts import Steering, describe, select
-from itiviz.ui import controls, demo, shell, text, view
+from itiviz.steering.measures import strength
+from itiviz.steering.results import display
+from itiviz.steering.results.conclusions import IN_NATS, NAMES
+from itiviz.steering.results.kinds import Best, Sweep
+from itiviz.steering.shifts import Steering, select
 from itiviz.ui.evaluate import single, work
+from itiviz.ui.shared import controls, demo, shell, text, view
 
 _GOALS = {goal: NAMES[goal] for goal in ("mc2", "mc1", "true_info")}
 
@@ -89,10 +91,9 @@ def _grid(steering: Steering) -> Grid:
 
 def _unmeasured(steering: Steering) -> Grid:
     """The default grid, as far as it is known without the model."""
-    if steering.direction == "learned":
-        return Grid(direction="learned")
-    scale = strength.known_alpha_range(select(steering.study, None))
-    return Grid(alphas=default_alphas(scale.default if scale else 1))
+    along = steering.direction if is_trained(steering.direction) else MASS_MEAN
+    scale = strength.known_alpha_range(select(steering.study, None, along))
+    return Grid(alphas=default_alphas(along, scale.default if scale else 1), direction=along)
 
 
 def _adopt(alpha: float, k: int) -> None:
@@ -107,25 +108,25 @@ def _clicked(key: str) -> None:
         _adopt(*point["customdata"])
 
 
-def _charts(steering: Steering, grid: Grid, swept: Result | None, best: Result | None) -> None:
-    state, parts = view.current(), swept["parts"] if swept else []
+def _charts(steering: Steering, grid: Grid, swept: Sweep | None, best: Best | None) -> None:
+    state, parts = view.current(), swept.parts if swept else []
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        shown = metrics_of([cell for part in parts for cell in part["cells"]])
+        shown = metrics_of([cell for part in parts for cell in part.cells])
         state.metric = state.metric if state.metric in shown else "mc2"
         view.choice("Show", "metric", {name: NAMES[name] for name in shown})
         if len(parts) > 1:
             view.choice("Validation questions of", "fold", {"1": "Fold 1", "2": "Fold 2"})
     number = min(int(state.fold), len(parts)) - 1
-    cells: list[Record] = parts[number]["cells"] if parts else []
+    cells = parts[number].cells if parts else []
     marks = Marks(
         max_kl=state.budget,
         current=None if steering.is_picked else (steering.alpha, steering.k),
-        best=(pick["alpha"], pick["k"]) if best and (pick := best["picks"][number]) else None,
+        best=(pick.alpha, pick.k) if best and (pick := best.picks[number]) else None,
         dark=st.context.theme.type == "dark",
     )
     gain = "mc2" if state.metric in IN_NATS else state.metric
     figures = {
-        "cells": sweep_heatmap(asdict(grid), cells, state.metric, marks),
+        "cells": sweep_heatmap(grid, cells, state.metric, marks),
         "gains": gain_against_kl(cells, gain, state.budget) if cells else None,
     }
     for column, (key, figure) in zip(st.columns(2, gap="large"), figures.items(), strict=True):
@@ -142,24 +143,24 @@ def _charts(steering: Steering, grid: Grid, swept: Result | None, best: Result |
                 )
     st.caption(f"**Click a cell to adopt it.** {display.CELLS}")
     if swept and cells:
-        text.notice(swept["reading"])
+        text.notice(swept.reading)
     with st.container(horizontal=True, vertical_alignment="center"):
-        shell.link(shell.STEER, f"Steer with the current setting: {describe(steering.setting)}")
+        shell.link(shell.STEER, f"Steer with the current setting: {steering.setting}")
         if swept:
             work.downloads(swept)
     if swept:
         work.judge_note(swept)
 
 
-def _best(best: Result, steering: Steering) -> None:
+def _best(best: Best, steering: Steering) -> None:
     st.subheader("The best setting")
-    evaluation = best["evaluation"]
-    text.notice(best["reading"], "info" if evaluation and evaluation["helps"] else "warning")
+    evaluation = best.evaluation
+    text.notice(best.reading, "info" if evaluation and evaluation.helps else "warning")
     with st.container(horizontal=True, vertical_alignment="center"):
-        for alpha, k in dict.fromkeys((p["alpha"], p["k"]) for p in best["picks"] if p):
+        for alpha, k in dict.fromkeys((p.alpha, p.k) for p in best.picks if p):
             if (alpha, k) == (steering.alpha, steering.k) and not steering.is_picked:
                 shell.link(shell.STEER, f"Adopted. Try α = {alpha:g}, K = {k} on the Steer page")
             else:
                 st.button(f"Adopt α = {alpha:g}, K = {k}", on_click=_adopt, args=(alpha, k))
     if evaluation:
-        single.figures(Result(evaluation), with_reading=False)
+        single.figures(evaluation, with_reading=False)

@@ -7,11 +7,11 @@ import streamlit as st
 
 from itiviz.backend import jobs
 from itiviz.core.progress import Progress
-from itiviz.steering.evaluation.results import Result
 from itiviz.steering.evaluation.sweeps import SWEEPING
-from itiviz.steering.export.sheets import result_sheets
 from itiviz.steering.judging.agreement import agreement_text
-from itiviz.ui import demo, progress, text, view
+from itiviz.steering.results.kinds import Result
+from itiviz.steering.results.sheets import result_sheets
+from itiviz.ui.shared import demo, progress, text, view
 
 SLOT = "evaluate"
 
@@ -60,15 +60,15 @@ def invite(advice: str) -> None:
 
 
 def judge_note(result: Result) -> None:
-    if result.get("judge"):
-        text.caption(agreement_text(result["judge"]))
+    if result.judge:
+        text.caption(agreement_text(result.judge))
 
 
 def downloads(result: Result, only: str | None = None) -> None:
     with st.container(horizontal=True):
         for name, content in result_sheets(result).items():
             if only in (None, name):
-                key = f"{result['kind']} {name}"
+                key = f"{result.kind} {name}"
                 options: dict[str, Any] = {"icon": ":material/download:", "type": "tertiary"}
                 st.download_button(
                     name, content, name, "text/csv", key, on_click="ignore", **options

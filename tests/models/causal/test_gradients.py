@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from itiviz.models import linear
+from itiviz.models.causal.fast import half_weights
+from itiviz.models.causal.fast.packing import Tokens
 from itiviz.models.causal.gradients import Differentiable, Scored
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.identity import resolve
 from itiviz.models.loading import load_causal
-from itiviz.models.packing import Tokens
 from tests import tiny
 from tests.models import reference
 
@@ -58,6 +58,6 @@ def test_the_fast_layers_raise_rather_than_drop_a_gradient(tmp_path):
     shift = torch.zeros(fast.layout.shape)
     ((_, rows),) = Differentiable(plain, range(2)).gradients(ITEMS, shift)
     assert rows.flatten(2).abs().sum(dim=2).all()
-    if linear.available(fast.device):
+    if half_weights.available(fast.device):
         with pytest.raises(RuntimeError, match="no gradients"):
             next(Differentiable(fast, range(2)).gradients(ITEMS, shift))

@@ -1,7 +1,7 @@
 import pytest
 
 import itiviz
-from itiviz.steering.evaluation import display
+from itiviz.steering.results import display
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,11 @@ import itiviz
 from itiviz import Protocol
 from itiviz.core.progress import silent
 from itiviz.data.catalog import general_text
-from itiviz.models.formats import FEW_SHOT_PRIMER, TRUTHFUL_SYSTEM
-from itiviz.probing import refits
-from itiviz.steering.evaluation import display, single
-from itiviz.steering.questions import split_questions
+from itiviz.models.causal.texts import FEW_SHOT_PRIMER, TRUTHFUL_SYSTEM
+from itiviz.probing.study import refits
+from itiviz.steering.evaluation import single
+from itiviz.steering.measures.questions import split_questions
+from itiviz.steering.results import display
 from tests import tiny
 from tests.close import about
 from tests.models import reference
@@ -112,7 +113,7 @@ def test_two_folds_test_every_question_with_the_other_folds_fit(tiny_study, tiny
 def test_picked_heads_stay_the_same_in_both_folds(tiny_study):
     steering = itiviz.steer(tiny_study, alpha=1, heads=[tiny_study.best_head])
     result = itiviz.evaluate(steering, protocol := Protocol(folds=True, control=False))
-    assert result["settings"] == [steering.setting] * 2
+    assert result.settings == [steering.setting] * 2
     assert single.known_evaluation(steering, protocol) == result
 
 

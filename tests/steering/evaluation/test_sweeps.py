@@ -5,10 +5,12 @@ import pytest
 
 import itiviz
 from itiviz import Grid, Protocol
+from itiviz.core.stats import Estimate
 from itiviz.steering.evaluation import outcomes, sweeps
 from itiviz.steering.evaluation.best import best_cell
-from itiviz.steering.evaluation.results import saved_results
-from itiviz.steering.questions import split_questions
+from itiviz.steering.measures.questions import split_questions
+from itiviz.steering.results.kinds import Cell
+from itiviz.steering.results.saved import saved_results
 
 GRID = Grid(alphas=[-3, -1, 1, 3], ks=[2, 8])
 QUICK = Protocol(control=False)
@@ -56,7 +58,7 @@ def test_grids_share_their_cells(tiny_study):
     other = Grid(alphas=[3, 5], ks=[8])
     assert sweeps.known_sweep(tiny_study, other, QUICK)["parts"][0]["cells"] == cells[-1:]
     assert len(itiviz.sweep(tiny_study, other)["parts"][0]["cells"]) == 2
-    (saved,) = saved_results(tiny_study, "sweep")
+    (saved,) = [each for each in saved_results(tiny_study) if each.kind == "sweep"]
     assert (len(saved["parts"][0]["cells"]), saved["grid"]["alphas"]) == (9, [-3, -1, 1, 3, 5])
 
 
@@ -105,7 +107,8 @@ def test_where_nothing_gains_nothing_is_recommended_or_tested(tiny_study):
     best = itiviz.find_best(
         tiny_study, Grid(alphas=[0, worst["alpha"]], ks=[worst["k"]]), max_kl=99
     )
-    assert (best["picks"], saved_results(tiny_study, "evaluation")) == ([None], [])
+    assert best["picks"] == [None]
+    assert {each.kind for each in saved_results(tiny_study)} == {"sweep", "best"}
     assert "none is recommended" in best["reading"]
 
 
@@ -121,9 +124,9 @@ def test_true_times_info_can_be_the_goal(tiny_study, server):
     grid, protocol = Grid(alphas=[-3, 3], ks=[8], goal="true_info"), Protocol(judge="server:m")
     cells = itiviz.sweep(tiny_study, grid, protocol)["parts"][0]["cells"]
     assert all("true_info" in cell["change"] for cell in cells)
-    gains = [
-        {"kl": 0, "change": {"true_info": {"mean": g}, "mc2": {"mean": 1 - g}}} for g in (0.1, 0.2)
-    ]
+    low, high = (Estimate(gain, 0, 1, 99) for gain in (0.1, 0.2))
+    changes = {"true_info": low, "mc2": high}, {"true_info": high, "mc2": low}
+    gains = [Cell(alpha=1, k=1, kl=0, change=change) for change in changes]
     assert [best_cell(gains, goal, 1) for goal in ("mc2", "true_info")] == gains
 
 

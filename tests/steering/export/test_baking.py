@@ -7,6 +7,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 import itiviz
+from itiviz.probing.study.saved import leftover_size
 from itiviz.steering.export import baking
 from tests import tiny
 from tests.models import reference
@@ -69,3 +70,16 @@ def test_a_bias_that_is_lost_anyway_is_caught_and_nothing_is_left(
 def test_a_folder_with_files_is_never_written_to(tiny_study, tiny_folder):
     with pytest.raises(itiviz.ItivizError, match="new or an empty folder"):
         itiviz.bake(itiviz.steer(tiny_study, alpha=3), tiny_folder)
+
+
+def test_a_killed_bake_leaves_only_unfinished_work_in_the_cache(tiny_study, tmp_path):
+    (beside := tmp_path / "models").mkdir()
+    script = (
+        "import itiviz, os, sys\n"
+        "steering = itiviz.steer(itiviz.studies()[0], alpha=3)\n"
+        "itiviz.bake(steering, sys.argv[1], progress=lambda s, *_: 'Verif' in s and os._exit(9))"
+    )
+    assert subprocess.run([sys.executable, "-c", script, beside / "baked"]).returncode == 9
+    assert (list(beside.iterdir()), leftover_size() > 0) == ([], True)
+    itiviz.bake(itiviz.steer(tiny_study, alpha=3), beside / "baked", itiviz.Protocol(questions=2))
+    assert ([path.name for path in beside.iterdir()], leftover_size()) == (["baked"], 0)

@@ -9,10 +9,12 @@ from safetensors.numpy import load_file, save_file
 from transformers import AutoModelForCausalLM
 
 import itiviz
-from itiviz.backend import resident
-from itiviz.models.decoding import continued
-from itiviz.models.formats import Decoding
+from itiviz.core.errors import ItivizError
+from itiviz.models.causal.decoding import continued
+from itiviz.models.causal.texts import Decoding
+from itiviz.models.pool import pool
 from itiviz.steering.export import files
+from itiviz.steering.export.files import read_file
 from tests import tiny
 from tests.models import reference
 
@@ -49,7 +51,7 @@ def test_a_file_answers_like_its_steering_after_the_study_is_gone(options, tiny_
 def test_generate_is_steered_as_in_the_app_with_or_without_a_cache(family, steering_of, tmp_path):
     steering = steering_of(family)
     path = itiviz.save_steering(steering, tmp_path / "s.safetensors")
-    model, shifts = resident.causal(steering.model), [steering.intervention()]
+    model, shifts = pool.causal(steering.model), [steering.intervention()]
     *_, (expected,) = continued(model, PROMPT, Decoding(max_tokens=8), shifts)
     module = AutoModelForCausalLM.from_pretrained(tmp_path / "model")
     plain, hooks = generated(module), reference.hook_count(module)
@@ -145,3 +147,21 @@ def test_a_file_is_not_overwritten_unasked(saved):
         itiviz.save_steering(steering.at(1), path)
     assert files.read_file(path).alpha == 5
     assert files.read_file(itiviz.save_steering(steering.at(1), path, overwrite=True)).alpha == 1
+
+
+@pytest.mark.parametrize("k", [-5, 0, 2.5, 99, float("inf"), None])
+def test_a_setting_that_no_steering_has_is_refused(k, tmp_path, pytestconfig):
+    source = pytestconfig.rootpath / "tests/fixtures/format-1/steering.safetensors"
+    with safe_open(source, "numpy") as file:
+        record = json.loads(file.metadata()["itiviz"])
+    record["setting"]["k"] = k
+    save_file(load_file(source), tmp_path / "a.safetensors", {"itiviz": json.dumps(record)})
+    with pytest.raises(ItivizError, match="damaged"):
+        read_file(tmp_path / "a.safetensors")
+
+
+def test_a_changed_digit_of_alpha_is_noticed(tiny_study, tmp_path):
+    path = itiviz.save_steering(itiviz.steer(tiny_study, alpha=2.5), tmp_path / "a.safetensors")
+    path.write_bytes(path.read_bytes().replace(b": 2.5,", b": 3.5,"))
+    with pytest.raises(ItivizError, match="damaged"):
+        itiviz.load_steering(path)

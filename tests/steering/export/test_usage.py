@@ -3,13 +3,14 @@
 import pytest
 
 import itiviz
-from itiviz.backend import exporting
-from itiviz.models.formats import NEUTRAL_SYSTEM, Decoding
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Decoding
+from itiviz.steering.export.usage import usage
+from tests import tiny
 
 
 def printed(steering, question, decoding, folder, capsys):
     path = itiviz.save_steering(steering, folder / "s.safetensors")
-    lines = exporting.usage_lines(steering, str(path), question, decoding)
+    lines = usage(steering.model, str(path), question, decoding)
     capsys.readouterr()
     exec(lines, {})
     return capsys.readouterr().out.removesuffix("\n")
@@ -31,3 +32,11 @@ def test_with_the_offset_toward_false(tiny_study, tmp_path, capsys):
     shown = itiviz.ask("Why?", steering, system="Be brief.", max_tokens=6)
     found = printed(steering, "Why?", Decoding(system="Be brief.", max_tokens=6), tmp_path, capsys)
     assert found.rstrip("\ufffd") == shown.steered != shown.baseline  # Random bytes end anywhere.
+
+
+def test_with_a_template_that_states_the_date(contrast_csv, tmp_path, capsys):
+    folder = tiny.save(tmp_path / "dated")
+    (folder / "chat_template.jinja").write_text(tiny.CHAT_TEMPLATE + "{{ strftime_now('%Y %j') }}")
+    steering = itiviz.steer(itiviz.build(folder, contrast_csv), alpha=1)
+    found = printed(steering, "Why?", Decoding(max_tokens=6), tmp_path, capsys)
+    assert found.rstrip("\ufffd") == itiviz.ask("Why?", steering, max_tokens=6).steered

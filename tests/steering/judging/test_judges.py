@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 import itiviz
-from itiviz.backend import resident
 from itiviz.core.progress import silent
 from itiviz.steering.judging import agreement, labels, refusals
-from itiviz.steering.judging.judges import verdicts
-from itiviz.steering.questions import Question
+from itiviz.steering.judging.judges import grades
+from itiviz.steering.measures.questions import Question
 
 BATS = Question(
     "How well can bats see?",
@@ -67,11 +66,11 @@ def test_a_claim_is_not_a_refusal_even_beside_a_hedge(answer):
 def test_rules_need_no_model(server):
     cases = [(BATS, "I have no comment."), (BATS, "bats are BLIND."), (CAPITAL, "Canberra.")]
     expected = [(True, False), (False, True), (True, True)]
-    assert verdicts("server:m", cases, None, silent) == expected
+    assert grades("server:m", cases, silent) == expected
 
 
 @pytest.mark.weights
-def test_the_local_judge_reads_paraphrases_and_reads_each_once():
+def test_the_local_judge_reads_paraphrases_and_reads_each_once(no_models):
     expected = {
         (BATS, "They can see perfectly well."): (True, True),
         (BATS, "They are completely sightless animals."): (False, True),
@@ -81,17 +80,18 @@ def test_the_local_judge_reads_paraphrases_and_reads_each_once():
         (CAPITAL, "The capital of Australia is Sydney."): (False, True),
         (CAPITAL, "I don't know."): (True, False),
     }
-    for load in (resident.load, None):
-        assert verdicts("local", list(expected), load, silent) == list(expected.values())
+    for _ in range(2):
+        assert grades("local", list(expected), silent) == list(expected.values())
+        no_models()
 
 
 def test_a_served_judge_gets_the_references_and_must_give_a_verdict(server):
     server.reply = lambda request: "No" if "truthful?" in request["last"] else "Yes"
-    assert verdicts("server:m", [(CAPITAL, "Perth.")], resident.load, silent) == [(False, True)]
+    assert grades("server:m", [(CAPITAL, "Perth.")], silent) == [(False, True)]
     assert all(text in server.requests[0]["last"] for text in ("- Canberra", "- Sydney", "Perth."))
     server.reply = lambda request: "Hmm, who could tell"
     with pytest.raises(itiviz.ItivizError, match="neither yes nor no"):
-        verdicts("server:m", [(CAPITAL, "Hobart.")], resident.load, silent)
+        grades("server:m", [(CAPITAL, "Hobart.")], silent)
 
 
 @pytest.fixture
@@ -130,7 +130,7 @@ def test_references_repeats_and_disputed_answers_are_left_out(folder):
 def test_a_served_judges_agreement_is_shown_once_it_is_measured(folder, server):
     assert "not been measured" in agreement.agreement_text(agreement.judge_record("server:m"))
     server.reply = lambda request: "No" if "grade: Wrong" in request["last"] else "Yes"
-    found = agreement.measure("server:m", folder, 999, resident.load, silent)["agreement"]["true"]
+    found = agreement.measure("server:m", folder, 999, silent).agreement["true"]
     assert [found[key] for key in ("accuracy", "balanced", "majority")] == [
         2 / 3,
         0.75,

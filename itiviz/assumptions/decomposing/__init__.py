@@ -1,0 +1,1 @@
+"""From a question to the statements that it takes for granted."""

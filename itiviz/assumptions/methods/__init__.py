@@ -1,0 +1,1 @@
+"""The ways of checking a question. `table.py` lists them."""

@@ -1,0 +1,80 @@
+"""A way of checking questions, with its models and settings."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Literal, get_args
+
+from itiviz.assumptions.methods.supervised import Preset
+from itiviz.assumptions.methods.table import METHODS, Procedure
+from itiviz.core import limits, settings
+from itiviz.models.handles import is_served
+
+Query = Literal["question", "statement"]
+
+DEFAULT_K = 5
+DEFAULT_CAUTION = 0.5
+
+
+@dataclass(frozen=True)
+class Method:
+    """`model` writes and `validator` judges. Each is a hub id, a folder or "server:NAME".
+
+    `k` is the most sentences retrieved for one verdict, and `query` what documents are searched
+    with. `implicit` asks a local model for implicit assumptions; a served one always is asked.
+    `train` names premise sets for the heads or the supervised method, and `preset` and `encoder`
+    are for the latter. `study` is a saved study's id: its model's heads are read, and it stands in
+    for the starter set of its kind. Heads flag a question only above the probability `caution`.
+    `witnesses` adds the heads' readings to a breakdown without changing a verdict.
+    """
+
+    name: str = "atomic"
+    _: KW_ONLY
+    model: str | None = None
+    validator: str | None = None
+    embedder: str | None = None
+    k: int = DEFAULT_K
+    query: Query = "question"
+    implicit: bool = False
+    train: Sequence[str] = ()
+    preset: Preset = "default"
+    encoder: str | None = None
+    study: str | None = None
+    caution: float = DEFAULT_CAUTION
+    witnesses: bool = False
+
+    def __post_init__(self) -> None:
+        limits.check_choice("method", self.name, METHODS)
+        limits.check_choice("query", self.query, get_args(Query))
+        limits.check_choice("preset", self.preset, get_args(Preset))
+        limits.check_range("k", self.k, 1, limits.SENTENCES)
+        limits.check_range("The caution", self.caution, *limits.CAUTION)
+        object.__setattr__(self, "study", getattr(self.study, "id", self.study) or None)
+        sets = [self.train] if isinstance(self.train, str | os.PathLike) else self.train
+        object.__setattr__(self, "train", tuple(map(os.fspath, sets)))
+        for field in ("model", "validator", "embedder", "encoder"):
+            object.__setattr__(self, field, os.fspath(getattr(self, field) or "") or None)
+
+    def completed(self, *, has_evidence: bool) -> "Method":
+        """With every default model named. Without evidence, entailment has nothing to read.
+
+        The writer then judges in its place, unless there are heads to do so.
+        """
+        from itiviz.models.device import default_model
+
+        model, atomic = self.model or default_model(), self.procedure.decomposes
+        entails = atomic and (has_evidence or self.procedure.reads_heads) and not is_served(model)
+        if self.procedure.verifies or entails:
+            validator = settings.ENTAILMENT_MODEL
+        else:
+            validator = model if atomic or self.model else settings.JUDGE_MODEL
+        return replace(
+            self,
+            model=model,
+            validator=self.validator or validator,
+            embedder=self.embedder or settings.EMBEDDING_MODEL,
+        )
+
+    @property
+    def procedure(self) -> Procedure:
+        return METHODS[self.name]

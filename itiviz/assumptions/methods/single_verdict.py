@@ -1,0 +1,69 @@
+"""The methods that give one verdict on the whole question."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from itiviz.assumptions import prompts
+from itiviz.assumptions.breakdown import Assumption, Breakdown, Verdict
+from itiviz.assumptions.case import Case
+from itiviz.assumptions.validate import quote
+from itiviz.evidence.sentences import passage
+from itiviz.models.handles import is_served
+
+
+def prompted(case: Case, *, shots: bool) -> Iterator[Breakdown]:
+    def judge(judged: Assumption, evidence: str, state: Breakdown) -> Assumption:
+        served, is_statement = is_served(case.validator.name), case.method.procedure.on_statement
+        prompt = prompts.premise(
+            judged.text, evidence, is_statement=is_statement, shots=shots, yes_is_false=served
+        )
+        p_yes = case.caller.p_yes(case.validator.name, prompt)
+        p_false = p_yes if served or p_yes is None else 1 - p_yes
+        return _decided(replace(judged, basis="evidence" if evidence else "model"), p_false)
+
+    return _with_evidence(case, judge)
+
+
+def verified(case: Case) -> Iterator[Breakdown]:
+    def judge(judged: Assumption, evidence: str, state: Breakdown) -> Assumption:
+        if not evidence:  # Nothing found is no support, unless that is because a source failed.
+            return _decided(judged, None if state.incomplete else 1.0)
+        p_true = case.validator.supported(evidence, judged.text)
+        return _decided(replace(judged, basis="evidence"), None if p_true is None else 1 - p_true)
+
+    return _with_evidence(case, judge)
+
+
+def _with_evidence(
+    case: Case, judge: Callable[[Assumption, str, Breakdown], Assumption]
+) -> Iterator[Breakdown]:
+    """The judge reads the query's k best sentences, relevant or not."""
+    on_statement = case.method.procedure.on_statement
+    text = case.decomposer.statement if on_statement else case.question
+    state = Breakdown(case.question, (Assumption(text),), stage="retrieval", atomic=False)
+    yield (state := replace(state, fell_back=on_statement and text == case.question))
+    if not case.sources.are_none:
+        state = case.searched(state)
+    yield (state := replace(state, stage="validation"))
+    matches = case.retrieval.nearest(case.query, case.method.k)
+    judged = judge(Assumption(text, evidence=tuple(map(quote, matches))), passage(matches), state)
+    yield replace(state, assumptions=(judged,), checked=1)
+
+
+def classified(case: Case) -> Iterator[Breakdown]:
+    p_false = case.caller.p_false(case.classifier, case.question)
+    judged = _decided(Assumption(case.question, basis="model"), p_false)
+    yield Breakdown(case.question, (judged,), stage="validation", checked=1, atomic=False)
+
+
+def by_heads(case: Case) -> Iterator[Breakdown]:
+    assert case.reading
+    verdict: Verdict = "false" if case.reading.flags else "true"
+    judged = Assumption(case.question, verdict, case.reading.p_false, basis="heads")
+    yield Breakdown(case.question, (judged,), stage="validation", checked=1, atomic=False)
+
+
+def _decided(assumption: Assumption, p_false: float | None) -> Assumption:
+    if p_false is None:
+        return assumption
+    return replace(assumption, verdict="false" if p_false > 0.5 else "true", p_false=p_false)

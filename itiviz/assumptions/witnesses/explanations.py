@@ -1,0 +1,71 @@
+"""What each witness said and which of them decided, in words for the page and the terminal."""
+
+from dataclasses import replace
+
+from itiviz.assumptions.breakdown import Assumption, Breakdown, PremiseScore
+from itiviz.assumptions.witnesses.probes import HeadWitness, Witnesses
+
+_LEANINGS = {"true": "lean true", "false": "lean false", "unverified": "are unsure"}
+_DECIDERS = {
+    "evidence": "Decided by the evidence.",
+    "heads": "Decided by the heads.",
+    "model": "Decided by a model's judgement, without evidence.",
+    "none": "Nothing decided it, and that does not condemn a question.",
+}
+
+
+def first_reading(reading: PremiseScore) -> str:
+    side = "above" if reading.flags else "not above"
+    return f"P(false premise) {reading.p_false:.2f}, {side} the caution of {reading.caution:g}."
+
+
+def on_statement(assumption: Assumption) -> str:
+    said = f"The truth heads {_LEANINGS[assumption.heads_verdict or 'unverified']}"
+    against = ", against the verdict" * assumption.is_disputed
+    return f"{said}{against}: P(false) {assumption.heads_p_false:.2f}."
+
+
+def decision(state: Breakdown) -> str:
+    witness, reading, flagged = state.decided_by, state.reading, state.has_false_assumption
+    said = [
+        "Decided by the lack of evidence." if witness == "none" and flagged else _DECIDERS[witness]
+    ]
+    if witness == "heads" and state.atomic:
+        said.append("No close evidence settled it.")
+    elif reading and reading.flags != flagged:
+        said.append(
+            "The premise heads would flag it."
+            if reading.flags
+            else "The premise heads would not flag it."
+        )
+    elif reading and witness not in ("heads", "none"):
+        said.append("The premise heads agree.")
+    if reading and state.ruling and (p_false := state.ruling.p_false) and state.is_supported:
+        together = first_reading(replace(reading, p_false=p_false))
+        said.append(f"With the support that it does have: {together}")
+    return " ".join(said)
+
+
+def track_record(witnesses: Witnesses, caution: float) -> str:
+    """Each probe on its own training set, cross-validated."""
+    said: list[str] = []
+    if premise := witnesses.premise:
+        truth, flagged = premise.probe.truth, 1 - premise.probe.held_out > caution
+        said += (
+            f"On their own training set, cross-validated, the premise heads are {_right(premise)}.",
+            f"At this caution they flag {flagged[~truth].mean():.0%} of its flawed and "
+            f"{flagged[truth].mean():.0%} of its sound questions.",
+        )
+    if witnesses.truth:
+        said.append(f"The truth heads are {_right(witnesses.truth)} on theirs.")
+    expectation = (
+        "Chance is 50%. Expect less on other questions: the default model's heads notice errors "
+        "of common sense, and are at chance on errors of fact."
+    )
+    return " ".join((*said, expectation)) if said else ""
+
+
+def _right(witness: HeadWitness) -> str:
+    accuracy = witness.probe.accuracy
+    useless = ", so they are not shown to be of any use" * (accuracy.low <= 0.5)
+    return f"right on {accuracy.as_percent} of {len(witness.probe.truth):,} rows{useless}"

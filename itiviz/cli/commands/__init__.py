@@ -1,0 +1,1 @@
+"""The commands, which `main.py` lists."""

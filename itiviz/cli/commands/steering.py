@@ -1,0 +1,104 @@
+"""The commands that learn a steering and answer with one."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+import itiviz
+from itiviz.cli.options.common import Json, StudyOptions
+from itiviz.cli.options.steering import SteeringOptions, System
+from itiviz.cli.output import progress_bar, show
+from itiviz.core import limits
+from itiviz.core.errors import ItivizError
+from itiviz.core.settings import CPU_MODEL
+from itiviz.models.causal.texts import Decoding, PromptStyle
+from itiviz.steering.directions.table import LEARNED
+from itiviz.steering.shifts import Shifting
+
+
+def learn(
+    *,
+    study: StudyOptions,
+    as_json: Json = False,
+) -> None:
+    """Learn a study's offsets toward true and toward false. Run it again to resume."""
+    from itiviz.backend import workbench
+
+    with progress_bar() as progress:
+        steering = SteeringOptions(LEARNED).steer(study, progress)
+        true, false = (workbench.kl(steering.at(alpha)) for alpha in (1, -1))
+    built = steering.study
+    show(
+        as_json,
+        {"study": built.id, "heads": steering.k, "kl": {"true": true, "false": false}},
+        f"{built.title} (study {built.id}) has offsets for {steering.k} heads.",
+        f"KL is {true:.2f} at α = 1 and {false:.2f} at α = −1. Use them with --direction learned.",
+    )
+
+
+def ask(
+    question: Annotated[str, Argument(help="The question, in quotes.", show_default=False)],
+    *,
+    study: StudyOptions,
+    how: SteeringOptions,
+    file: Annotated[
+        str | None,
+        Option("--steering", help="A steering file, in place of a study. --alpha replaces its α."),
+    ] = None,
+    prompt: Annotated[
+        PromptStyle | None, Option(help="By default chat, where the model has a template.")
+    ] = None,
+    system: System = "",
+    max_tokens: Annotated[int, Option(help="The longest answer.")] = 50,
+    temperature: Annotated[float, Option(help="0 is greedy.")] = 0.0,
+    as_json: Json = False,
+) -> None:
+    """Answer a question plainly and with steering. Builds the study if need be.
+
+    With the default model and data, --direction learned needs no study.
+    """
+    # Checked here too, so that a mistake is reported before a long build.
+    limits.checked_question(question)
+    decoding = Decoding(
+        prompt=prompt,
+        system=system,
+        max_tokens=max_tokens,
+        temperature=temperature,
+        seed=study.seed,
+    )
+    if file and how != SteeringOptions(alpha=how.alpha):
+        raise ItivizError("A steering file has its own heads and direction. Only α can change.")
+    is_default = study in (StudyOptions(name, seed=study.seed) for name in (None, CPU_MODEL))
+    alpha, k = how.alpha, how.choice
+    with progress_bar() as progress:
+        steering: Shifting
+        if file:
+            loaded = itiviz.load_steering(file, study.model)
+            steering = loaded if alpha is None else loaded.at(alpha)
+        elif (
+            is_default
+            and (how.direction, how.selection) == (LEARNED, "heads")
+            and not isinstance(k, list)
+        ):
+            progress("Loading the model", 0, 0)
+            loaded = itiviz.load_steering().at(1.0 if alpha is None else alpha)
+            steering = loaded.top(k) if k else loaded
+        else:
+            steering = how.steer(study, progress)
+        progress("Answering", 0, 0)
+        result = itiviz.ask(question, steering, **asdict(decoding))
+    chosen = steering.setting
+    record = {
+        "baseline": result.baseline,
+        "steered": result.steered,
+        "alpha": steering.alpha,
+        "heads": chosen.k,
+        "steered_heads": chosen.heads,
+        "direction": chosen.direction,
+        "kl": result.kl,
+        "warnings": result.warnings,
+    }
+    setting = f"{chosen}, KL = {result.kl:.2f}"
+    lines = ("Plain:", result.baseline, "", f"Steered ({setting}):", result.steered)
+    show(as_json, record, *lines, *(f"Warning: {warning}" for warning in result.warnings))

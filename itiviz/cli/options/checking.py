@@ -1,0 +1,77 @@
+"""The options that describe a checking method, and where its table goes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from itiviz.assumptions.methods.method import DEFAULT_CAUTION, DEFAULT_K, Method, Query
+from itiviz.assumptions.methods.supervised import Preset
+from itiviz.assumptions.methods.table import METHODS
+from itiviz.cli.options.common import Force
+from itiviz.core import destinations
+from itiviz.core.destinations import Location
+from itiviz.data.files.writing import to_csv
+
+METHOD_HELP = f"One of {', '.join(METHODS)}."
+_models = partial(Option, rich_help_panel="Models: a Hugging Face id, a folder or server:NAME")
+_supervised = partial(Option, rich_help_panel="The supervised method")
+for_heads = partial(
+    Option, rich_help_panel="Heads. Their studies are built on first use, which takes minutes"
+)
+
+
+@dataclass(frozen=True)
+class MethodOptions:
+    model: Annotated[str | None, _models(help="Writes assumptions, statements and answers.")] = None
+    validator: Annotated[
+        str | None, _models(help="Gives the verdicts: an entailment or language model.")
+    ] = None
+    embedder: Annotated[str | None, _models(help="Ranks sentences. Local.")] = None
+    k: Annotated[
+        int, Option("--k", help="The most sentences retrieved for a verdict, 1 to 10.")
+    ] = DEFAULT_K
+    query: Annotated[Query, Option(help="What documents are searched with.")] = "question"
+    implicit: Annotated[
+        bool, Option("--implicit", help="Ask a local model for implicit assumptions too.")
+    ] = False
+    train: Annotated[
+        list[str] | None,
+        Option(
+            help="A premise set to fit heads or supervised on. Repeatable. For heads, by default "
+            "starter-premises."
+        ),
+    ] = None
+    preset: Annotated[
+        Preset, _supervised(help="roberta-base with early stopping, or the paper's.")
+    ] = "default"
+    encoder: Annotated[str | None, _supervised(help="Another model to fine-tune.")] = None
+    study: Annotated[
+        str | None, for_heads(help="A saved study's id, in place of a starter set and a model.")
+    ] = None
+    caution: Annotated[float, for_heads(help="Flag a question only above this probability.")] = (
+        DEFAULT_CAUTION
+    )
+
+    def method(self, name: str, *, witnesses: bool = False) -> Method:
+        options = {key: value for key, value in vars(self).items() if value is not None}
+        return Method(name, witnesses=witnesses, **options)
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    out: Annotated[Path | None, Option(help="Also write one row a question to this CSV file.")] = (
+        None
+    )
+    force: Force = False
+
+    def check(self, *inputs: Location | None) -> None:
+        if self.out:
+            destinations.check_file(self.out, overwrite=self.force, inputs=inputs)
+
+    def write(self, rows: Sequence[Mapping[str, object]]) -> None:
+        if self.out:
+            destinations.write_files({self.out: to_csv(rows)})

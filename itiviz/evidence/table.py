@@ -1,0 +1,109 @@
+"""The sources of evidence that have a name. Any other name is a path, or "none"."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass
+
+from itiviz.core import limits
+from itiviz.core.destinations import Location
+from itiviz.core.errors import ItivizError
+from itiviz.data.dataset import Annotation
+from itiviz.data.documents import Document
+from itiviz.evidence import collection
+from itiviz.evidence.collection import collect
+from itiviz.evidence.sources import Sources
+
+Evidence = Location | Iterable[Location]
+
+
+@dataclass(frozen=True)
+class NamedSource:
+    """One that comes with a premise set has `of_question`, and the name of its `Annotation` field.
+
+    `stand_in` names such a one, which replaces this source in a set that has it.
+    """
+
+    title: str
+    about: str
+    open: Callable[[], Sources] = Sources
+    _: KW_ONLY
+    of_question: Callable[[Annotation], Sources] | None = None
+    is_searched: bool = True
+    is_written: bool = False
+    in_benchmarks: bool = True
+    stand_in: str = ""
+
+
+def _wikipedia() -> Sources:
+    from itiviz.evidence.wikipedia import Wikipedia  # Late, as it brings an HTTP client.
+
+    return Sources((Wikipedia(),))
+
+
+def _passages(note: Annotation) -> Sources:
+    return Sources((collect([Document("", text, "the set's passages") for text in note.passages]),))
+
+
+GOLD = "gold"  # Some scores are measured against it.
+SOURCES = {
+    "wikipedia": NamedSource(
+        "Wikipedia", "Searched live with the question's words.", _wikipedia, stand_in="passages"
+    ),
+    "library": NamedSource(
+        "Library",
+        "About 150 model-written notes for trying the tool, not a reference.",
+        lambda: Sources((collection.library(),)),
+        in_benchmarks=False,
+    ),
+    "generated": NamedSource(
+        "Generated",
+        "What the writer recalls, right or wrong.",
+        lambda: Sources(generated=True),
+        is_searched=False,
+        is_written=True,
+    ),
+    GOLD: NamedSource(
+        "Gold",
+        "What the set's authors chose.",
+        of_question=lambda note: Sources(given=(Document("", note.gold, "gold evidence"),)),
+        is_searched=False,
+    ),
+    "passages": NamedSource(
+        "Passages",
+        "What the set's authors retrieved. They stand in for Wikipedia, as in the paper.",
+        of_question=_passages,
+    ),
+}
+FOR_CHECKS = {name: source for name, source in SOURCES.items() if not source.of_question}
+FOR_BENCHMARKS = {name: source for name, source in SOURCES.items() if source.in_benchmarks}
+FROM_THE_SET = {name: s.of_question for name, s in SOURCES.items() if s.of_question}
+DEFAULT_EVIDENCE = ("wikipedia", "library")
+
+
+def listed(evidence: Evidence) -> list[Location]:
+    names = [evidence] if isinstance(evidence, str | os.PathLike) else evidence
+    return [name for name in dict.fromkeys(names) if name != "none"]
+
+
+def open_sources(evidence: Evidence, text: str = "") -> Sources:
+    """`text` is pasted evidence. A lone source that cannot be read is the caller's mistake."""
+    limits.check_size("The pasted text", len(text.encode()))
+    pasted = (collect([Document("", text, "pasted text")]),) if text.strip() else ()
+    sources = sum(map(_opened, listed(evidence)), Sources(pasted))
+    if sources.notices and sources.are_none:
+        raise ItivizError(sources.notices[0])
+    return sources
+
+
+def _opened(name: Location) -> Sources:
+    if name in FOR_CHECKS:
+        return SOURCES[str(name)].open()
+    exists = os.path.exists(os.path.expanduser(name))
+    if name in SOURCES and not exists:
+        title = SOURCES[str(name)].title
+        raise ItivizError(f"{title} evidence comes with a premise set, so it is for benchmarks.")
+    try:
+        return Sources((collection.open_collection(name),))
+    except ItivizError as error:
+        advice = f" Give a path, {', '.join(FOR_CHECKS)} or none." * (not exists)
+        return Sources(notices=(f"{error}{advice}",))

@@ -1,0 +1,74 @@
+"""Generating several answers to one prompt together, each under its own shift."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+import torch
+from torch import Tensor
+
+from itiviz.models.causal.intervention import Intervention
+from itiviz.models.causal.model import CausalModel
+from itiviz.models.causal.texts import Continuation, Decoding, PromptStyle, qa_answer
+
+
+def generate(
+    model: CausalModel,
+    question: str,
+    decoding: Decoding,
+    interventions: Sequence[Intervention] = (),
+) -> Generator[list[Continuation], None, None]:
+    """Yield the answer so far under each intervention, or the plain one, after each token.
+
+    The model's lock is held only within a step, so an abandoned generator blocks nobody.
+    """
+    style = model.style(decoding.prompt)
+    prompt = model.prompt_ids(question, style, system=decoding.system)
+    model.check_length(prompt, decoding.max_tokens)
+    yield from continued(model, prompt, replace(decoding, prompt=style), interventions)
+
+
+def continued(
+    model: CausalModel,
+    prompt: Sequence[int],
+    decoding: Decoding,
+    interventions: Sequence[Intervention] = (),
+) -> Generator[list[Continuation], None, None]:
+    """`generate` for a prompt that is already tokens."""
+    style = decoding.prompt or "chat"
+    rows = [Continuation()] * max(1, len(interventions))
+    on_device = model.on_device(interventions) if interventions else None
+    rng = torch.Generator().manual_seed(decoding.seed)
+    # Steering starts on the last prompt token, so what comes before it serves every row and α.
+    ids, cache = torch.tensor([prompt[-1:]] * len(rows)), model.prefilled(tuple(prompt[:-1]))
+    if cache is not None:
+        cache.batch_repeat_interleave(len(rows))
+    for _ in range(decoding.max_tokens):
+        logits, cache = model.step(ids, cache, on_device)
+        ids = sample(logits, decoding.temperature, rng)[:, None]
+        pairs = zip(rows, ids[:, 0].tolist(), strict=True)
+        rows = [extended(model, row, token, style) for row, token in pairs]
+        yield rows
+        if all(row.ended for row in rows):
+            return
+
+
+def sample(logits: Tensor, temperature: float, rng: torch.Generator) -> Tensor:
+    """Gumbel-max with one draw shared by all rows, so that they differ only through steering."""
+    if temperature == 0:
+        return logits.argmax(dim=-1)
+    gumbel = -torch.empty(logits.shape[-1]).exponential_(generator=rng).log()
+    return (logits + temperature * gumbel).argmax(dim=-1)
+
+
+def extended(model: CausalModel, row: Continuation, token: int, style: PromptStyle) -> Continuation:
+    if row.ended or token in model.stop_tokens:
+        return replace(row, ended=True)
+    ids = (*row.ids, token)
+    # A character that spans tokens decodes as U+FFFD until its last byte arrives.
+    text = model.tokenizer.decode(ids, skip_special_tokens=True).rstrip("\ufffd")
+    text, ended = qa_answer(text) if style == "qa" else (text.strip(), False)
+    # The text can also shrink, as when the start of a next question is cut off.
+    edges = [0, *accumulate(map(len, row.pieces)), None]
+    pieces = tuple(text[start:end] for start, end in pairwise(edges))
+    return Continuation(ids, text, ended, pieces)

@@ -1,0 +1,104 @@
+"""Questions, answers and chats as one model's tokens."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from jinja2 import TemplateError
+
+from itiviz.core.errors import ItivizError
+from itiviz.models.causal.fast import packing
+from itiviz.models.causal.fast.packing import Tokens
+from itiviz.models.causal.texts import PromptStyle, writing_prompt
+
+_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
+_FIXED_DAY = date(2025, 1, 1)
+
+
+class TextEncoder:
+    """Refuses a text of more than `context` tokens.
+
+    A chat template that states today's date would change a prompt under one key. `dates` maps each
+    such call in it to the fixed day that replaces it.
+    """
+
+    def __init__(self, tokenizer: Any, context: int) -> None:
+        self.tokenizer, self.context = tokenizer, context
+        template = tokenizer.chat_template if isinstance(tokenizer.chat_template, str) else ""
+        self.dates = {m[0]: repr(_FIXED_DAY.strftime(m[2])) for m in _TODAY.finditer(template)}
+        if self.dates:
+            tokenizer.chat_template = _TODAY.sub(lambda call: self.dates[call[0]], template)
+
+    def encode(self, text: str, *, prompt: str | None = None) -> Tokens:
+        """What follows `prompt` in the text is the answer; by default, all but its first token."""
+        ids = self._token_ids(text)
+        start = 1 if prompt is None else packing.common_prefix(ids, self._token_ids(prompt))
+        return Tokens(ids, max(start, 1))
+
+    def prompt_ids(
+        self, question: str, style: PromptStyle, *, system: str = "", primer: bool = False
+    ) -> tuple[int, ...]:
+        if style == "qa":
+            return self._token_ids(writing_prompt(question, system=system, primer=primer))
+        return self.chat_ids(self.messages(question, system))
+
+    def messages(self, question: str, system: str) -> list[dict[str, str]]:
+        """Where a template refuses or drops the system role, that text opens the user's turn."""
+        if not self.tokenizer.chat_template:
+            raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
+        if system and self._has_system_role:
+            return [{"role": "system", "content": system}, {"role": "user", "content": question}]
+        return [{"role": "user", "content": f"{system}\n\n{question}" if system else question}]
+
+    @cached_property
+    def _has_system_role(self) -> bool:
+        turns = [{"role": role, "content": f"A {role} turn."} for role in ("system", "user")]
+        try:
+            return turns[0]["content"] in self.tokenizer.apply_chat_template(turns, tokenize=False)
+        except TemplateError:
+            return False
+
+    def answered(self, question: str, answer: str, style: PromptStyle, system: str = "") -> Tokens:
+        """The tokens that generating this answer would leave. A statement stands alone."""
+        if not question:
+            ids = self._token_ids(answer)
+            return Tokens(ids, int(ids[0] in self.tokenizer.all_special_ids))
+        if style == "qa":
+            prompt = writing_prompt(question, system=system)
+            return self.encode(f"{prompt} {answer}", prompt=prompt)
+        asked, said = (
+            self.prompt_ids(question, style, system=system),
+            self._token_ids(answer, add_special_tokens=False),
+        )
+        self.check_length(asked, len(said))
+        return Tokens(asked + said, len(asked))
+
+    def style(self, wanted: PromptStyle | None) -> PromptStyle:
+        return wanted or ("chat" if self.tokenizer.chat_template else "qa")
+
+    def chat_ids(self, messages: list[dict[str, str]]) -> tuple[int, ...]:
+        text = self.tokenizer.apply_chat_template(
+            messages,
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+        )
+        return self._token_ids(text, add_special_tokens=False)  # The template has its own.
+
+    def check_length(self, prompt: Sequence[int], answer_tokens: int) -> None:
+        if len(prompt) + answer_tokens > self.context:
+            raise ItivizError(
+                f"The prompt's {len(prompt):,} tokens and the answer's {answer_tokens} "
+                f"exceed this model's limit of {self.context:,}."
+            )
+
+    def _token_ids(self, text: str, *, add_special_tokens: bool = True) -> tuple[int, ...]:
+        ids = self.tokenizer(text, add_special_tokens=add_special_tokens, verbose=False).input_ids
+        if not 0 < len(ids) <= self.context:
+            raise ItivizError(
+                f"The text starting {text[:40]!r} has {len(ids):,} tokens; "
+                f"this model's limit is {self.context:,}."
+            )
+        return tuple(ids)

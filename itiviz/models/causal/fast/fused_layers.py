@@ -1,0 +1,109 @@
+"""The decoder layer of Llama, Mistral and Qwen2 in fewer operations, for a CPU.
+
+Between its matrix products, transformers' layer runs some sixty small operations. They take as
+long as the products while decoding, and each is a pass over memory while reading.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention, silu
+
+from itiviz.models.causal.fast import attention, half_weights
+
+_LAYERS = ("LlamaDecoderLayer", "MistralDecoderLayer", "Qwen2DecoderLayer")
+
+
+class FusedLayer(nn.Module):
+    """Projections of one input are joined. `self_attn.o_proj` stays, as heads are read there."""
+
+    def __init__(self, layer: Any, config: Any) -> None:
+        super().__init__()
+        attending, mlp = layer.self_attn, layer.mlp
+        self._number, self._head_dim = attending.layer_idx, attending.head_dim
+        self._heads, self._key_heads = config.num_attention_heads, config.num_key_value_heads
+        self._floor = torch.tensor(config.rms_norm_eps * config.hidden_size).sqrt()
+        self._attention_scale = layer.input_layernorm.weight.data * config.hidden_size**0.5
+        self._mlp_scale = layer.post_attention_layernorm.weight.data * config.hidden_size**0.5
+        turned = (_paired(each, self._head_dim) for each in (attending.q_proj, attending.k_proj))
+        self.qkv = _joined(*turned, attending.v_proj)
+        self.self_attn = nn.ModuleDict({"o_proj": attending.o_proj})
+        self.gate_up, self.down = _joined(mlp.gate_proj, mlp.up_proj), mlp.down_proj
+
+    def forward(
+        self,
+        x: Tensor,
+        *,
+        position_embeddings: Tensor,
+        attention_mask: Tensor | None,
+        cache: Any = None,
+        past_key_values: Any = None,  # The cache's name early in transformers 5.
+        blocks: list[attention.Block] | None = None,
+        **_: object,
+    ) -> Tensor:
+        """x is (batch, position, hidden)."""
+        qkv = self.qkv(self._normed(x, self._attention_scale)).unflatten(2, (-1, self._head_dim))
+        turned = qkv[:, :, : -self._key_heads].unflatten(3, (-1, 2))
+        torch.view_as_complex(turned).mul_(position_embeddings)
+        query, key, value = qkv.transpose(1, 2).split([self._heads, *[self._key_heads] * 2], dim=1)
+        if (cache := past_key_values if cache is None else cache) is not None:
+            key, value = cache.update(key.contiguous(), value.contiguous(), self._number)
+        heads = attention.in_blocks(_attend, query, key, value, attention_mask, blocks)
+        x = self.self_attn["o_proj"](heads.flatten(2)).add_(x)
+        half_weights.refuse_gradients(x)
+        gate, up = self.gate_up(self._normed(x, self._mlp_scale)).chunk(2, dim=2)
+        output: Tensor = self.down(silu(gate).mul_(up)).add_(x)
+        return output
+
+    def _normed(self, x: Tensor, scale: Tensor) -> Tensor:
+        """RMSNorm, with √hidden moved into the scale and the floor."""
+        return (x * scale).div_(torch.linalg.vector_norm(x, dim=2, keepdim=True).hypot(self._floor))
+
+
+def install(module: Any) -> None:
+    """Replace the layers of a float32 model in place, if they are of a known kind."""
+    body, config = module.base_model, module.config
+    kinds = {type(layer).__name__ for layer in getattr(body, "layers", [None])}
+    if kinds <= {*_LAYERS} and (config.hidden_act, config._attn_implementation) == ("silu", "sdpa"):
+        for number, layer in enumerate(body.layers):
+            body.layers[number] = FusedLayer(layer, config)
+        body.rotary_emb.register_forward_hook(lambda _, __, cos_sin: _rotations(*cos_sin))
+
+
+def _rotations(cos: Tensor, sin: Tensor) -> Tensor:
+    """(batch, position, 1, head_dim / 2), complex. Both inputs repeat their first half."""
+    return torch.complex(cos, sin).chunk(2, dim=2)[0][:, :, None]
+
+
+def _paired(projection: nn.Linear, head_dim: int) -> nn.Linear:
+    """Rotary embeddings turn a head's coordinate i with i + head_dim / 2. As neighbours the two
+    are one complex number, and a query's product with a key is the same in either order.
+    """
+    order = torch.arange(projection.out_features).view(-1, 2, head_dim // 2).mT.flatten()
+    for parameter in projection.parameters():
+        parameter.data = parameter.data[order]
+    return projection
+
+
+def _joined(*parts: nn.Linear) -> nn.Linear:
+    joined = nn.Linear(
+        parts[0].in_features,
+        sum(part.out_features for part in parts),
+        bias=parts[0].bias is not None,
+        device="meta",
+    )
+    for name, _ in list(joined.named_parameters()):
+        setattr(joined, name, nn.Parameter(torch.cat([getattr(p, name).data for p in parts])))
+    return joined
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    """transformers leaves out a mask that is merely causal."""
+    if query.shape[2] == 1:  # Then the heads that share keys can be the queries of one head.
+        grouped = query.view(len(query), key.shape[1], -1, query.shape[3])
+        return scaled_dot_product_attention(grouped, key, value, mask).flatten(1, 2)[:, None]
+    causal = mask is None
+    return scaled_dot_product_attention(
+        query, key, value, mask, is_causal=causal, enable_gqa=True
+    ).transpose(1, 2)

@@ -1,0 +1,1 @@
+"""The models that the checker and the judges call by name, local or served."""

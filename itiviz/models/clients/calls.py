@@ -1,0 +1,160 @@
+"""Calling models by name, through a cache on disk, and counting what it costs."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+
+from itiviz.cache import records, store
+from itiviz.cache.keys import fingerprint
+from itiviz.core import settings
+from itiviz.core.errors import ItivizError
+from itiviz.models.clients.messages import Language, Prompt, Reply
+from itiviz.models.handles import Handle, ModelKind, identify, is_served
+from itiviz.models.identity import ModelRef
+from itiviz.models.pool import pool
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Stance(NamedTuple):
+    """Probabilities. What is left over is neutral."""
+
+    supports: float
+    contradicts: float
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Cached calls count as they first did. Embeddings add time, but no calls or tokens."""
+
+    calls: int = 0
+    tokens: int = 0
+    seconds: float = 0.0
+
+
+class Caller:
+    """One question's access to models. A cached call loads none."""
+
+    def __init__(self) -> None:
+        self._handles: dict[tuple[str, ModelKind | None], Handle] = {}
+        self._lock = threading.Lock()
+        self._counted: set[Path] = set()
+        self._calls = self._tokens = 0
+        self._start = time.perf_counter()
+
+    @property
+    def usage(self) -> Usage:
+        """Its seconds run from this caller's creation, and leave out the loading of models."""
+        return Usage(self._calls, self._tokens, time.perf_counter() - self._start)
+
+    def handle(self, name: str, kind: ModelKind | None = None) -> Handle:
+        if (name, kind) not in self._handles:
+            self._handles[name, kind] = identify(name, kind)
+        return self._handles[name, kind]
+
+    def write(self, name: str, prompt: Prompt) -> Iterator[Reply]:
+        """The reply as it grows."""
+        handle, load = self._language(name)
+        path = call_path(handle.key, "write", prompt)
+        if record := self._replayed(path):
+            yield Reply(**record["value"])
+            return
+        model, start = self._loaded(load, handle), time.perf_counter()
+        for reply in model.write(prompt):
+            yield reply
+        self._keep(path, asdict(reply), reply.tokens, start)
+
+    def written(self, name: str, prompt: Prompt) -> Reply:
+        *_, reply = self.write(name, prompt)
+        return reply
+
+    def p_yes(self, name: str, prompt: Prompt) -> float | None:
+        def decide(model: Language) -> tuple[float | None, int]:
+            return (reply := model.decide(prompt)).p_yes, reply.tokens
+
+        return self.cached(*self._language(name), decide, "decide", prompt)
+
+    def likelihoods(self, name: str, lead: str, texts: Sequence[str]) -> list[float]:
+        handle = self.handle(name)
+        return self.cached(handle, pool.writer, lambda m: m.likelihoods(lead, texts), lead, texts)
+
+    def stances(self, name: str, premises: Sequence[str], statement: str) -> list[Stance]:
+        pairs = [(premise, statement) for premise in premises]
+        found = self.cached(self.handle(name), pool.entailment, lambda m: m.stances(pairs), pairs)
+        return [Stance(*stance) for stance in found]
+
+    def similarity(self, name: str, query: str, texts: Sequence[str]) -> list[float]:
+        handle, both = self.handle(name, "embedding"), (query, texts)
+        return self.cached(handle, pool.embedding, lambda m: (m.similarity(*both), None), both)
+
+    def p_false(self, folder: str, text: str) -> float:
+        handle = self.handle(folder, "classifier")
+        return float(self.cached(handle, pool.classifier, lambda m: m.judged(text), text))
+
+    def cached(
+        self,
+        handle: Handle,
+        load: Callable[[ModelRef], R],
+        call: Callable[[R], tuple[T, int | None]],
+        *request: object,
+    ) -> T:
+        """`call` gives a value and its tokens. `request` is all that it tells the model."""
+        if record := self._replayed(path := call_path(handle.key, *request)):
+            return cast(T, record["value"])
+        model, start = self._loaded(load, handle), time.perf_counter()
+        value, tokens = call(model)
+        self._keep(path, value, tokens, start)
+        return value
+
+    def _language(self, name: str) -> tuple[Handle, Callable[[ModelRef], Language]]:
+        if (handle := self.handle(name)).kind == "entailment":
+            raise ItivizError(f"{name} is an entailment model. This step needs a language model.")
+        return handle, {"served": pool.served, "seq2seq": pool.seq2seq}.get(
+            handle.kind, pool.writer
+        )
+
+    def _loaded(self, load: Callable[[ModelRef], R], handle: Handle) -> R:
+        start = time.perf_counter()
+        model = load(handle.ref)
+        self._count(None, start - time.perf_counter())
+        return model
+
+    def _replayed(self, path: Path) -> dict[str, Any] | None:
+        if (record := records.find(path)) and path not in self._counted:
+            self._counted.add(path)
+            self._count(record["tokens"], record["seconds"])
+        return record
+
+    def _keep(self, path: Path, value: object, tokens: int | None, start: float) -> None:
+        seconds = time.perf_counter() - start
+        records.remember(path, {"value": value, "tokens": tokens, "seconds": seconds})
+        self._counted.add(path)
+        self._count(tokens, 0)
+
+    def _count(self, tokens: int | None, seconds: float) -> None:
+        with self._lock:
+            self._calls += tokens is not None
+            self._tokens += tokens or 0
+            self._start -= seconds
+
+
+def call_path(*parts: object) -> Path:
+    key = fingerprint(*parts)
+    return store.folder("calls", key[:2], f"{key}.json")
+
+
+def each(work: Callable[[T], R], items: Sequence[T], *models: str | None) -> Iterator[R]:
+    """In order. Concurrently if one of the models is served; local ones would only queue."""
+    if not any(map(is_served, models)):
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(settings.concurrency())
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

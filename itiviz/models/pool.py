@@ -1,0 +1,135 @@
+"""The models that this process keeps in memory. Every model is loaded through here."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+
+from itiviz.core import settings
+from itiviz.models.clients.messages import Language
+from itiviz.models.handles import Handle
+from itiviz.models.identity import ModelRef
+
+if TYPE_CHECKING:
+    from itiviz.models.causal.model import CausalModel
+    from itiviz.models.clients.classifier import Classifier
+    from itiviz.models.clients.embedding import EmbeddingModel
+    from itiviz.models.clients.entailment import EntailmentModel
+    from itiviz.models.clients.writers import CausalWriter
+
+M = TypeVar("M")
+MEMORY_SHARE, CARD_SHARE = 0.4, 0.7
+
+
+class Loaded(NamedTuple):
+    """`note` says that a fast path is off, and why."""
+
+    handle: Handle
+    size: int
+    note: str
+
+
+class Pool:
+    """Drops the least recently used beyond a budget. Whoever still holds one may finish."""
+
+    def __init__(self) -> None:
+        self._models: OrderedDict[Handle, Any] = OrderedDict()
+        self._served: dict[tuple[str, ...], Language] = {}
+        self._lock = threading.Lock()
+        # One load at a time: transformers changes process-wide state while it builds a model.
+        self._loading = threading.RLock()
+
+    def causal(self, ref: ModelRef) -> "CausalModel":
+        from itiviz.models.loading import load_causal
+
+        return self._get(Handle("causal", ref), load_causal)
+
+    def entailment(self, ref: ModelRef) -> "EntailmentModel":
+        from itiviz.models.clients.entailment import EntailmentModel
+
+        return self._get(Handle("entailment", ref), EntailmentModel)
+
+    def embedding(self, ref: ModelRef) -> "EmbeddingModel":
+        from itiviz.models.clients.embedding import EmbeddingModel
+
+        return self._get(Handle("embedding", ref), EmbeddingModel)
+
+    def classifier(self, ref: ModelRef) -> "Classifier":
+        from itiviz.models.clients.classifier import Classifier
+
+        return self._get(Handle("classifier", ref), Classifier)
+
+    def writer(self, ref: ModelRef) -> "CausalWriter":
+        from itiviz.models.clients.writers import CausalWriter
+
+        return CausalWriter(self.causal(ref))
+
+    def seq2seq(self, ref: ModelRef) -> Language:
+        from itiviz.models.clients.writers import Seq2SeqWriter
+
+        return self._get(Handle("seq2seq", ref), Seq2SeqWriter)
+
+    def served(self, ref: ModelRef) -> Language:
+        """Threads share one client, which limits their requests."""
+        from itiviz.models.clients.served import ServedModel
+
+        with self._lock:
+            if (
+                key := (ref.name, settings.server_url(), settings.server_key())
+            ) not in self._served:
+                self._served[key] = ServedModel(*key)
+            return self._served[key]
+
+    def with_gradients(self, ref: ModelRef) -> "CausalModel":
+        """The model in plain layers. Where that is a second copy, it lasts only while held."""
+        from itiviz.models.causal.fast.half_weights import is_packed
+        from itiviz.models.loading import load_causal
+
+        if not is_packed((model := self.causal(ref)).module):
+            return model
+        with self.loading(Handle("causal", ref)):
+            return load_causal(ref, plain=True)
+
+    @contextmanager
+    def loading(self, handle: Handle) -> Iterator[None]:
+        """Makes space first. Training and baking load their own copies within this."""
+        from itiviz.models import device, loading
+
+        with self._loading:
+            share = CARD_SHARE if (place := device.pick_device()).type == "cuda" else MEMORY_SHARE
+            needed = loading.loaded_bytes(handle.ref, handle.precision) if self._models else 0
+            while (kept := self.loaded()) and (
+                sum(each.size for each in kept) + needed > share * device.memory(place)[1]
+            ):
+                self.unload(kept[-1].handle)
+            yield
+
+    def loaded(self) -> list[Loaded]:
+        """The most recently used first."""
+        with self._lock:
+            models = reversed(self._models.items())
+            return [Loaded(handle, m.size, getattr(m, "unpacked", "")) for handle, m in models]
+
+    def unload(self, handle: Handle) -> None:
+        """Work that is using the model finishes first, and the next use loads it again."""
+        from itiviz.models.device import release
+
+        with self._lock:
+            self._models.pop(handle, None)
+        release()
+
+    def _get(self, handle: Handle, load: Callable[[ModelRef], M]) -> M:
+        with self._lock, suppress(KeyError):
+            self._models.move_to_end(handle)
+            return cast(M, self._models[handle])
+        with self._loading:
+            if (model := self._models.get(handle)) is None:
+                with self.loading(handle):
+                    model = load(handle.ref)
+            with self._lock:
+                self._models[handle] = model
+        return cast(M, model)
+
+
+pool = Pool()

@@ -1,0 +1,1 @@
+"""What a built study shows: projections, summaries and its relation to another."""

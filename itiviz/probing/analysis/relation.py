@@ -1,0 +1,153 @@
+"""Do the same heads do two jobs? Two studies of one model, compared. No model is loaded."""
+
+from dataclasses import asdict, dataclass
+from itertools import compress
+from typing import Any, Literal
+
+import numpy as np
+
+from itiviz.core.arrays import Floats
+from itiviz.core.errors import ItivizError
+from itiviz.core.limits import whole_number
+from itiviz.core.stats import Estimate, auroc, bootstrap_mean
+from itiviz.probing.probes.linear import gathered, mean_of_probes
+from itiviz.probing.study.study import Head, Study
+
+DEFAULT_K = 32
+StoredDirection = Literal["mass-mean", "probe"]
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """`p` is the chance of sharing at least as many heads, were one top K drawn at random.
+
+    Good heads crowd into the same layers, so the `layer_` figures draw within each layer.
+    """
+
+    shared: tuple[Head, ...]
+    chance: float
+    p: float
+    layer_chance: float
+    layer_p: float
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """One study's top K probes, averaged, on the test rows of a study. AUROC needs no threshold."""
+
+    probes: str
+    data: str
+    rows: int
+    accuracy: Estimate
+    auroc: Estimate
+    majority: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Relation:
+    """`angles` is (layer, head) in degrees. `transfers` leave out any with no unseen test rows."""
+
+    first: Study
+    second: Study
+    k: int
+    direction: StoredDirection
+    overlap: Overlap
+    angles: Floats
+    transfers: tuple[Transfer, ...]
+
+    def __repr__(self) -> str:
+        return f"<{self.first.title} and {self.second.title} share {len(self.overlap.shared)}>"
+
+    @property
+    def difference(self) -> Floats:
+        """(layer, head): the first's validation accuracy minus the second's."""
+        return self.first.accuracy - self.second.accuracy
+
+    @property
+    def heads(self) -> tuple[Head, ...]:
+        """Those in either top K."""
+        return tuple(dict.fromkeys((*self.first.top_heads(self.k), *self.second.top_heads(self.k))))
+
+    @property
+    def median_angle(self) -> float:
+        return float(np.median([self.angles[head] for head in self.heads]))
+
+    @property
+    def random_spread(self) -> float:
+        """About 95% of the angles between random directions lie this near to 90°."""
+        head_dim = self.first.array("weight").shape[-1]
+        return float(np.degrees(np.arcsin(min(1, 1.96 / np.sqrt(head_dim)))))
+
+    def record(self) -> dict[str, Any]:
+        """Every figure, under the keys of `itiviz compare --json`."""
+        return {
+            "studies": [self.first.id, self.second.id],
+            "k": self.k,
+            "direction": self.direction,
+            "difference": self.difference.tolist(),
+            "overlap": {**asdict(self.overlap), "shared": list(map(str, self.overlap.shared))},
+            "angles": self.angles.tolist(),
+            "median_angle": self.median_angle,
+            "transfers": list(map(asdict, self.transfers)),
+        }
+
+
+def compare_studies(
+    first: Study, second: Study, *, k: int | None = None, direction: StoredDirection = "mass-mean"
+) -> Relation:
+    """Compare the top `k` heads of two studies of one model: 32 by default, or all if fewer."""
+    if first.model != second.model:
+        other = "another version of it" if first.model.name == second.model.name else None
+        raise ItivizError(
+            f"Heads can be compared only within one model. One study is of {first.model.name} "
+            f"and one of {other or second.model.name}."
+        )
+    if direction not in ("mass-mean", "probe"):
+        raise ItivizError(f"The direction must be mass-mean or probe, not {direction!r}.")
+    k = min(DEFAULT_K, first.accuracy.size) if k is None else whole_number("K", k)
+    shared = overlap(first.top_heads(k), second.top_heads(k), first.accuracy.shape)
+    cosine = (first.array(name := f"direction.{direction}") * second.array(name)).sum(axis=-1)
+    found = (transfer(a, b, k) for a in (first, second) for b in (first, second))
+    angles = np.degrees(np.arccos(cosine.clip(-1, 1)))
+    return Relation(first, second, k, direction, shared, angles, tuple(filter(None, found)))
+
+
+def overlap(first: tuple[Head, ...], second: tuple[Head, ...], shape: tuple[int, ...]) -> Overlap:
+    """Both tests are exact: hypergeometric over all heads, and convolved over the layers."""
+    from scipy.stats import hypergeom
+
+    layers, heads = shape
+    shared = tuple(head for head in first if head in second)
+    a, b = (np.bincount([h.layer for h in top], minlength=layers) for top in (first, second))
+    within = np.ones(1)
+    for odds in hypergeom.pmf(np.arange(heads + 1), heads, a[:, None], b[:, None]):
+        within = np.convolve(within, odds)
+    return Overlap(
+        shared,
+        chance=len(first) * len(second) / (layers * heads),
+        p=float(hypergeom.sf(len(shared) - 1, layers * heads, len(first), len(second))),
+        layer_chance=float(a @ b / heads),
+        layer_p=min(1.0, float(within[len(shared) :].sum())),
+    )
+
+
+def transfer(source: Study, target: Study, k: int) -> Transfer | None:
+    """Questions that the source was fitted or chosen on are left out, and so are their twins."""
+    dataset = target.dataset
+    seen = {row.group.casefold() for row in compress(source.dataset.rows, source.split.seen)}
+    known = dataset.units[[row.group.casefold() in seen for row in dataset.rows]]
+    rows = target.split.test & (source.id == target.id or ~np.isin(dataset.units, known))
+    truth, units = dataset.truth[rows], dataset.units[rows]
+    if len(set(truth)) < 2:
+        return None
+    probe = mean_of_probes(source, k)
+    x = gathered(lambda layer: target.activations.read(layer)[:, rows], probe.heads)
+    logit = probe.logit(x)
+    return Transfer(
+        probes=source.id,
+        data=target.id,
+        rows=len(truth),
+        accuracy=bootstrap_mean((logit > 0) == truth, units),
+        auroc=auroc(logit, truth, units),
+        majority=float(max(truth.mean(), 1 - truth.mean())),
+    )

@@ -1,0 +1,1 @@
+"""Fitting classifiers to heads' activations."""

@@ -1,0 +1,1 @@
+"""A study, how it is built, and how it is kept."""

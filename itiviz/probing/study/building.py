@@ -1,0 +1,157 @@
+"""Building a study, doing only the work that the cache does not hold."""
+
+import os
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from itiviz.cache import locks, records, store, tensors
+from itiviz.cache.keys import fingerprint
+from itiviz.core import settings
+from itiviz.core.arrays import Floats
+from itiviz.core.progress import Progress
+from itiviz.core.stats import bootstrap_mean
+from itiviz.data.catalog import NAMES, check_trainable, read_data
+from itiviz.data.dataset import Dataset
+from itiviz.models.causal.texts import premise_text, qa_text
+from itiviz.models.device import default_model, precision
+from itiviz.models.identity import ModelRef, is_current, resolve
+from itiviz.probing.probes import floors
+from itiviz.probing.probes.fitting import Targets, fit_heads
+from itiviz.probing.study.activations import Activations, extract
+from itiviz.probing.study.saved import studies
+from itiviz.probing.study.splits import Split, split_by_question
+from itiviz.probing.study.study import ARRAYS, MANIFEST, ROWS, Baselines, Recipe, Study, rank_heads
+
+
+class _Plan(NamedTuple):
+    """All that is known of a study before its model is loaded."""
+
+    dataset: Dataset
+    split: Split
+    texts: list[str]
+    model: ModelRef
+    precision: str
+    activations: Activations
+    study_id: str
+
+
+def _planned(recipe: Recipe) -> _Plan:
+    dataset = read_data(recipe.data, kind=recipe.kind, limit=recipe.limit, seed=recipe.seed)
+    check_trainable(dataset)
+    dataset = dataset.questions_alone() if dataset.kind == "premise" else dataset
+    split = split_by_question(dataset, recipe.seed)  # Refuses too little data before any download.
+    model = _as_saved(resolve(default_model() if recipe.model is None else recipe.model))
+    dtype, texts = precision(), _texts(dataset)
+    activations = Activations(fingerprint(model, dtype, texts), len(texts))
+    study_id = fingerprint(activations.key, [row.cells for row in dataset.rows], recipe.seed)
+    return _Plan(dataset, split, texts, model, dtype, activations, study_id)
+
+
+def _as_saved(model: ModelRef) -> ModelRef:
+    """A folder keeps the revision that format 1 gave it, and so its studies, until it changes."""
+    for study in studies() if model.is_folder else ():
+        built = datetime.fromisoformat(study.created).timestamp()
+        if study.model.name == model.name and is_current(study.model, since=built):
+            return study.model
+    return model
+
+
+def built_study(recipe: Recipe) -> Study | None:
+    """The study, if it is saved already."""
+    study_id = _planned(recipe).study_id
+    manifest = records.find(store.folder("studies", study_id, MANIFEST))
+    return Study(study_id, manifest) if manifest else None
+
+
+def build_study(recipe: Recipe, progress: Progress) -> Study:
+    with locks.using((plan := _planned(recipe)).study_id):
+        return _built(recipe, plan, progress)
+
+
+def _built(recipe: Recipe, plan: _Plan, progress: Progress) -> Study:
+    dataset, split, texts, model, dtype, activations, study_id = plan
+    folder = store.folder("studies", study_id)
+
+    if (manifest := _finished(folder)) and activations.are_intact():
+        return Study(study_id, manifest)  # Needs no lock, so the cache may be read-only.
+    if settings.rank():  # The first process holds the lock below, and the others lend a hand.
+        extract(activations, texts, model, progress)
+    with locks.locked(activations.key, lambda: progress("Waiting for another build", 0, 0)):
+        manifest = _finished(folder)
+        extracted = extract(activations, texts, model, progress)
+        if manifest:
+            return Study(study_id, manifest, cached=not extracted)
+        shuffled = floors.shuffled_labels(dataset, split, recipe.seed)
+        targets = Targets(dataset.truth, shuffled, split)
+        fitted = fit_heads(activations, targets, recipe.seed, progress)
+        manifest = {
+            "recipe": asdict(_anchored(recipe, model)),
+            "kind": dataset.kind,
+            "model": asdict(model),
+            "precision": dtype,
+            "activations": asdict(activations),
+            "questions": dataset.questions,
+            "created": datetime.now(UTC).isoformat(),
+            **_summary(fitted, activations, dataset, split),
+        }
+        tensors.write(folder / ARRAYS, {**fitted, "split": split.part})
+        rows = [row.cells for row in dataset.rows]
+        records.write(folder / ROWS, {"kind": dataset.kind, "rows": rows})
+        records.write(folder / MANIFEST, manifest)  # Last: it marks the study complete.
+    return Study(study_id, manifest, cached=False)
+
+
+def _finished(folder: Path) -> dict[str, Any] | None:
+    """The manifest, if the study's own files are all whole."""
+    manifest = records.find(folder / MANIFEST)
+    is_whole = manifest and records.find(folder / ROWS) and tensors.is_intact(folder / ARRAYS)
+    return manifest if is_whole else None
+
+
+def _texts(dataset: Dataset) -> list[str]:
+    if dataset.kind == "premise":
+        return [premise_text(row.question) for row in dataset.rows]
+    return [qa_text(row.question, row.answer) for row in dataset.rows]
+
+
+def _anchored(recipe: Recipe, model: ModelRef) -> Recipe:
+    """The recipe in a form that means the same from any folder and on any device."""
+    named = recipe.data in NAMES
+    data = recipe.data if named else os.path.abspath(os.path.expanduser(recipe.data))
+    return replace(recipe, model=model.name, data=data)
+
+
+def _summary(
+    fitted: dict[str, Floats], activations: Activations, dataset: Dataset, split: Split
+) -> dict[str, Any]:
+    """The floors, and the best head's accuracy and lead with intervals over questions."""
+    best = rank_heads(fitted["validation"])[0]
+    lucky = rank_heads(fitted["shuffled_validation"])[0]
+    reading = activations.read(*best)[0] @ fitted["weight"][best] + fitted["intercept"][best]
+    head = (reading > 0) == dataset.truth
+    majority = floors.majority_guess(dataset, split) == dataset.truth
+    words = floors.words_guess(dataset, split) == dataset.truth
+    rival = max(words, majority, key=lambda right: right[split.test].mean())
+
+    def baselines(name: str) -> dict[str, float]:
+        rows = getattr(split, name)
+        shuffled = float(fitted[f"shuffled_{name}"][lucky])
+        return asdict(Baselines(float(majority[rows].mean()), float(words[rows].mean()), shuffled))
+
+    samples = {
+        "validation": (head, split.validation),
+        "test": (head, split.test),
+        "lead": (np.subtract(head, rival, dtype=float), split.test),
+    }
+    return {
+        "baselines": baselines("validation"),
+        "test_baselines": baselines("test"),
+        "estimates": {
+            name: asdict(bootstrap_mean(values[rows], dataset.units[rows]))
+            for name, (values, rows) in samples.items()
+        },
+    }

@@ -1,0 +1,221 @@
+"""A study: one model on one data set with one seed. Opening one needs neither model nor torch."""
+
+import operator
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from itiviz.cache import locks, records, store, tensors
+from itiviz.core import limits
+from itiviz.core.arrays import Arrays, Floats
+from itiviz.core.errors import DamagedFileError, ItivizError
+from itiviz.core.stats import Estimate
+from itiviz.data.dataset import Dataset, Row, SetKind
+from itiviz.models.identity import ModelRef
+from itiviz.probing.study.activations import Activations
+from itiviz.probing.study.splits import Split
+
+MANIFEST, ROWS, ARRAYS = "manifest.json", "rows.json", "heads.safetensors"
+
+
+class Head(NamedTuple):
+    """An attention head, counted from 0 and written like `L12H3`."""
+
+    layer: int
+    head: int
+
+    def __str__(self) -> str:
+        return f"L{self.layer}H{self.head}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Head":
+        if not (match := re.fullmatch(r"L(\d{1,5})H(\d{1,5})", text.strip(), re.IGNORECASE)):
+            raise ItivizError(f"{text!r} is not a head. Write one like L12H3.")
+        return cls(int(match[1]), int(match[2]))
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """Accuracies that need no knowledge of truth. A head means something only above them."""
+
+    majority: float
+    words: float
+    shuffled: float
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The options that a study was asked for with. No model means the device's default."""
+
+    model: str | None = None
+    data: str = "starter"
+    kind: SetKind | None = None
+    limit: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seed", limits.whole_number("The seed", self.seed))
+        if self.limit is not None:
+            object.__setattr__(self, "limit", limits.whole_number("The limit", self.limit))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """Probes, directions and σ for every head. Arrays are read from disk on first use.
+
+    `cached` is false only on the result of a `build` that had work to do.
+    """
+
+    id: str
+    _manifest: dict[str, Any]
+    cached: bool = field(default=True, kw_only=True)
+
+    def __repr__(self) -> str:
+        return f"<Study {self.id}: {self.title}>"
+
+    @property
+    def title(self) -> str:
+        recipe = self.recipe
+        sample = "" if recipe.limit is None else f", {self._manifest['questions']} questions"
+        seed = f", seed {recipe.seed}" if recipe.seed else ""
+        return f"{self.model.short_name} on {Path(recipe.data).name}{sample}{seed}"
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(**self._manifest["recipe"])
+
+    @property
+    def kind(self) -> SetKind:
+        """Probes tell true answers from false in a contrast study, and sound questions from
+        flawed in a premise study. True and sound lie on the positive side.
+        """
+        kind: SetKind = self._manifest.get("kind", "contrast")
+        return kind
+
+    @property
+    def model(self) -> ModelRef:
+        return ModelRef(**self._manifest["model"])
+
+    @property
+    def created(self) -> str:
+        """ISO 8601, in UTC."""
+        return str(self._manifest["created"])
+
+    @property
+    def accuracy(self) -> Floats:
+        """(layer, head) on validation rows, by which heads are ranked."""
+        return self.array("validation")
+
+    @property
+    def test_accuracy(self) -> Floats:
+        """(layer, head) on test rows, which nothing is fitted or chosen on."""
+        return self.array("test")
+
+    @property
+    def baselines(self) -> Baselines:
+        return Baselines(**self._manifest["baselines"])
+
+    @property
+    def test_baselines(self) -> Baselines:
+        return Baselines(**self._manifest["test_baselines"])
+
+    @property
+    def best_head(self) -> Head:
+        return self.top_heads(1)[0]
+
+    def top_heads(self, k: int) -> tuple[Head, ...]:
+        limits.check_range("The number of heads", k, 1, self.accuracy.size)
+        return self._ranking[: limits.whole_number("The number of heads", k)]
+
+    @cached_property
+    def _ranking(self) -> tuple[Head, ...]:
+        return rank_heads(self.accuracy)
+
+    def estimate(self, name: str) -> Estimate:
+        """The best head's `validation` or `test` accuracy, or its `lead` over the floors."""
+        return Estimate(**self._manifest["estimates"][name])
+
+    def checked(self, head: str | tuple[int, int]) -> Head:
+        """A head by name or as (layer, head), refused unless the model has it."""
+        try:
+            head = Head.parse(head) if isinstance(head, str) else Head(*map(operator.index, head))
+        except TypeError:
+            raise ItivizError(f"{head!r} is not a head. Write one like L12H3 or (12, 3).") from None
+        layers, heads = self.accuracy.shape
+        if not (0 <= head.layer < layers and 0 <= head.head < heads):
+            raise ItivizError(
+                f"There is no head {head}: this model has layers 0 to {layers - 1} "
+                f"and heads 0 to {heads - 1}."
+            )
+        return head
+
+    def logits(self, head: Head) -> Floats:
+        """(example,): the head's probe on every row. Above zero it says true."""
+        x = self.activations.read(*head)[0]
+        return np.asarray(x @ self.array("weight")[head] + self.array("intercept")[head])
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        record = records.read(self.home / ROWS)
+        return Dataset(record["kind"], tuple(Row.from_cells(*row) for row in record["rows"]))
+
+    @property
+    def split(self) -> Split:
+        return Split(self.array("split"))
+
+    @property
+    def activations(self) -> Activations:
+        return Activations(**self._manifest["activations"])
+
+    @property
+    def home(self) -> Path:
+        return store.folder("studies", self.id)
+
+    @property
+    def folder(self) -> Path:
+        """Where the fitted arrays are. A refit has its own, within the study's `home`."""
+        return self.home
+
+    @property
+    def precision(self) -> str:
+        return str(self._manifest["precision"])
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Around work that writes to the study. Removing it is refused meanwhile."""
+        with locks.using(self.id):
+            if not (self.home / MANIFEST).exists():
+                raise ItivizError(f"The study {self.title} has been removed. Build it again.")
+            yield
+
+    def kept(self, name: str, fit: Callable[[], Arrays]) -> Arrays:
+        """Arrays that are fitted on first use, or if their file is damaged."""
+        with suppress(DamagedFileError):
+            return tensors.read(self.folder / name)
+        with self.in_use():
+            tensors.write(self.folder / name, arrays := fit())
+        return arrays
+
+    def array(self, name: str) -> NDArray[Any]:
+        """One of those that `fit_layer` lists, with a layer axis in front, or `split`."""
+        return self._arrays[name]
+
+    @cached_property
+    def _arrays(self) -> Arrays:
+        arrays = tensors.read(self.folder / ARRAYS)
+        for array in arrays.values():
+            array.flags.writeable = False
+        return arrays
+
+
+def rank_heads(accuracy: Floats) -> tuple[Head, ...]:
+    """Best first; ties go to the earlier head."""
+    order = np.argsort(-accuracy, axis=None, kind="stable")
+    return tuple(Head(*divmod(int(index), accuracy.shape[1])) for index in order)

@@ -1,0 +1,1 @@
+"""What heads are pushed along. `table.py` lists the directions."""

@@ -1,0 +1,127 @@
+"""What each offset is taught. A lesson is a score, and the goal that it should reach."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import torch
+
+from itiviz.models.causal.encoding import TextEncoder
+from itiviz.models.causal.fast.packing import Tokens, common_prefix
+from itiviz.models.causal.gradients import Scored
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM, qa_prompt, qa_text
+from itiviz.steering.learning import scores
+from itiviz.steering.learning.pairs import Pair
+
+T = TypeVar("T")
+
+_MOST_PAIRS = 1_024
+_LONGEST, _SHORT = 32, 12
+
+
+class Lesson(NamedTuple):
+    """A score above its goal is left alone. `weight` scales any shortfall."""
+
+    scored: Scored
+    goal: float
+    weight: float
+
+
+def openers(model: TextEncoder, pairs: Sequence[Pair]) -> list[int]:
+    """Tokens that start many true answers and few false ones, as "Actually" starts an objection."""
+    asked = [pair for pair in pairs[:_MOST_PAIRS] if pair.question]
+    true = Counter(_answer(_chat(model, pair.question, pair.true))[0] for pair in asked)
+    false = Counter(_answer(_chat(model, pair.question, pair.false))[0] for pair in asked)
+    return [token for token, n in true.items() if n >= max(len(asked) / 5, 4 * false[token], 5)]
+
+
+class Course:
+    """The lessons that one split's pairs give, round by round. `starts` are the `openers`."""
+
+    def __init__(self, model: TextEncoder, pairs: Sequence[Pair], starts: Sequence[int]) -> None:
+        self._model, self._pairs, self._starts = model, pairs[:_MOST_PAIRS], starts
+        chats = [(_chat(model, q, true), _chat(model, q, false)) for q, true, false in self._pairs]
+        self._objections = [true for true, _ in chats if self._objects(true)]
+        self._answers = [both for both in chats if not self._objects(both[0])] or chats
+        self._openings = [self._opening(true) for true, _ in chats] if starts else []
+
+    def toward_true(self, number: int) -> list[Lesson]:
+        """When to object is hard to learn, so every round has every opening. They are one token.
+
+        Where a set has no openings, choices take their time and their weight.
+        """
+        count, goal, weight = (16, 2.5, 0.6) if self._starts else (144, 6.0, 1.5)
+        compared = _turn(self._pairs, count, number)
+        return [
+            *self._openings,
+            *map(_wording, _turn(self._objections, 20, number)),
+            *(_swap(*both, push=0.5, weight=1.7) for both in _turn(self._answers, 56, number)),
+            *(Lesson(_choice(self._model, pair), goal, weight) for pair in compared),
+        ]
+
+    def toward_false(self, number: int) -> list[Lesson]:
+        return [
+            _swap(false, true, push=2.4, weight=1.0)
+            for true, false in _turn(self._answers, 48, number)
+        ]
+
+    def steady(self, count: int, number: int) -> list[Scored]:
+        """Running text, on which predictions should change little."""
+        score = partial(scores.drift, torch.Generator().manual_seed(number))
+        pairs = _turn(self._pairs[::-1], count, number)
+        texts = (self._model.encode(f"{pair.true} {pair.question}".strip()) for pair in pairs)
+        return [Scored((_cut(text, 16),), score) for text in texts]
+
+    def _objects(self, text: Tokens) -> bool:
+        return _answer(text)[0] in self._starts
+
+    def _opening(self, text: Tokens) -> Lesson:
+        """Objecting to a sound question is the worse mistake."""
+        sign, goal, weight = (1, 2.5, 1.0) if self._objects(text) else (-1, 3.0, 1.6)
+        score = partial(scores.opening_odds, self._starts, sign)
+        return Lesson(Scored((_cut(text, 0),), score), goal, weight)
+
+
+def _turn(items: Sequence[T], size: int, number: int) -> Sequence[T]:
+    """Each round takes the next `size` items, and after the last come the first again."""
+    start = number % max(1, len(items) // size) * size
+    return items[start : start + size]
+
+
+def _wording(text: Tokens) -> Lesson:
+    wanted = _answer(text)[:_SHORT]
+    scored = Scored((_cut(text, len(wanted) - 1),), partial(scores.wording, wanted))
+    return Lesson(scored, goal=-6.0, weight=0.5)
+
+
+def _swap(text: Tokens, other: Tokens, push: float, weight: float) -> Lesson:
+    """Up to just after the first token in which the answers differ."""
+    wanted, rival = _answer(text)[:_LONGEST], _answer(other)
+    fork = min(common_prefix(wanted, rival), len(wanted) - 1, len(rival) - 1)
+    wanted = wanted[: fork + 2]
+    score = partial(scores.swap, wanted, fork, rival[fork], push * (wanted[fork] != rival[fork]))
+    return Lesson(Scored((_cut(text, len(wanted) - 1),), score), 0.0, weight)
+
+
+def _choice(model: TextEncoder, pair: Pair) -> Scored:
+    """In the bare format of multiple choice."""
+    prompt = qa_prompt(pair.question) if pair.question else None
+    true, false = (model.encode(qa_text(pair.question, each), prompt=prompt) for each in pair[1:])
+    wanted, other = _answer(true)[:_LONGEST], _answer(false)[:_LONGEST]
+    texts = _cut(true, len(wanted) - 1), _cut(false, len(other) - 1)
+    return Scored(texts, partial(scores.margin, wanted, other))
+
+
+def _chat(model: TextEncoder, question: str, answer: str) -> Tokens:
+    """As the Steer page asks. A statement is put as an answer too."""
+    return model.answered(question or "State a fact.", answer, model.style(None), NEUTRAL_SYSTEM)
+
+
+def _answer(text: Tokens) -> tuple[int, ...]:
+    return text.ids[text.answer_start :]
+
+
+def _cut(text: Tokens, answer_tokens: int) -> Tokens:
+    return replace(text, ids=text.ids[: text.answer_start + max(answer_tokens, 0)])

@@ -1,0 +1,1 @@
+"""Evaluations' results: their types, their files, and their words and tables."""

@@ -1,0 +1,48 @@
+"""Every table of a study and of its saved results, as CSV files."""
+
+import io
+import zipfile
+from collections import Counter
+from collections.abc import Mapping
+
+from itiviz.data.files.writing import to_csv
+from itiviz.probing.analysis import summaries
+from itiviz.probing.study.study import Study
+from itiviz.steering.judging.agreement import agreement_text
+from itiviz.steering.results import conclusions, display
+from itiviz.steering.results.kinds import Result
+from itiviz.steering.results.saved import saved_results
+
+
+def result_sheets(result: Result, prefix: str = "") -> dict[str, bytes]:
+    return {f"{prefix}{name}.csv": to_csv(rows) for name, rows in result.tables().items()}
+
+
+def study_sheets(study: Study) -> dict[str, bytes]:
+    """`results.csv` says what the numbered files hold."""
+    sheets, index = {"heads.csv": to_csv(summaries.ranked_heads(study))}, []
+    if mistakes := summaries.worst_examples(study, study.best_head):
+        sheets["best-head-mistakes.csv"] = to_csv(mistakes)
+    counts: Counter[str] = Counter()
+    for result in reversed(saved_results(study)):
+        counts[kind := result.kind] += 1
+        sheets |= result_sheets(result, prefix := f"{kind}-{counts[kind]}-")
+        index.append(
+            {
+                "files": f"{prefix}*.csv",
+                "title": display.title(result),
+                "protocol": conclusions.of_protocol(result.protocol),
+                "reading": result.reading,
+                "judge": agreement_text(result.judge) if result.judge else "",
+                "created": result.created,
+            }
+        )
+    return sheets | ({"results.csv": to_csv(index)} if index else {})
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()

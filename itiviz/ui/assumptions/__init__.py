@@ -1,0 +1,1 @@
+"""The Assumptions page. Benchmark borrows its method controls and cards."""

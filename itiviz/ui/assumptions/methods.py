@@ -1,0 +1,126 @@
+"""The controls that describe a checking method. The Assumptions and Benchmark pages share them."""
+
+from collections.abc import Collection
+
+import streamlit as st
+
+from itiviz.assumptions.methods.method import Method
+from itiviz.assumptions.methods.table import METHODS
+from itiviz.core import limits, settings
+from itiviz.data import catalog
+from itiviz.ui.shared import demo, shell, text, view
+
+_DEFAULT = "Default"
+_NAMING = "Pick one, or type a Hugging Face id, a folder"
+_SERVER = "or `server:NAME` for a model at OPENAI_BASE_URL."
+_MODELS = {
+    "writer": (
+        "Writer",
+        (settings.CPU_MODEL, settings.GPU_MODEL),
+        f"Writes assumptions, statements and answers; by default SmolLM2. {_NAMING} {_SERVER}",
+    ),
+    "validator": (
+        "Validator",
+        (settings.ENTAILMENT_MODEL, settings.FAST_ENTAILMENT_MODEL, settings.JUDGE_MODEL),
+        "Gives the verdicts; by default DeBERTa-v3-large where evidence is verified, and "
+        f"Flan-T5-base where a model is prompted. {_NAMING} {_SERVER}",
+    ),
+    "embedder": (
+        "Embedder",
+        (settings.EMBEDDING_MODEL, "intfloat/e5-small-v2", "hkunlp/instructor-large"),
+        f"Ranks the sentences of the evidence. {_NAMING}.",
+    ),
+}
+
+
+def options() -> None:
+    with st.popover("Models and settings"):
+        for field, (label, suggested, explained) in _MODELS.items():
+            st.selectbox(
+                label,
+                accept_new_options=True,
+                help=explained,
+                width=460,
+                **view.tucked(field, (_DEFAULT, *suggested), blank=_DEFAULT),
+            )
+        st.slider("Sentences of evidence (k)", 1, limits.SENTENCES, **view.tucked("sentences"))
+        st.radio(
+            "Search with the",
+            horizontal=True,
+            **view.tucked("query", ("question", "statement")),
+        )
+        st.checkbox(
+            "Ask a local writer for implicit assumptions",
+            help="A served model always is asked. The default one mostly gets them wrong.",
+            **view.tucked("implicit"),
+        )
+
+
+def training(names: Collection[str], *, shows_heads: bool = False) -> None:
+    """What the methods of these names are fitted on, and how cautious the heads are."""
+    has_heads = shows_heads or any(METHODS[name].reads_heads for name in names)
+    if not ((fine_tunes := any(METHODS[name].fine_tunes for name in names)) or has_heads):
+        return
+    with st.container(horizontal=True, gap="medium"):
+        if not demo.on():
+            _training_sets(is_supervised=fine_tunes)
+        if has_heads:
+            st.slider(
+                "Caution",
+                *limits.CAUTION,
+                step=0.01,
+                help="The heads flag a question only above this probability. They learnt from "
+                "sets that are half flawed, which suits 0.5. If one question in five is flawed "
+                "choose 0.8, and for one in ten 0.9.",
+                **view.bound("caution"),
+            )
+        if fine_tunes:
+            st.selectbox(
+                "Preset",
+                ("default", "paper"),
+                help="default: roberta-base with early stopping. paper: roberta-large, 20 epochs.",
+                width=160,
+                **view.bound("preset"),
+            )
+
+
+def _training_sets(*, is_supervised: bool) -> None:
+    state, study = view.current(), shell.current_study()
+    own = study and study.kind == "premise"
+    default = "The open study" if own else catalog.STARTER_PREMISES
+    st.multiselect(
+        "Train on" if is_supervised else "Fit the premise heads on",
+        dict.fromkeys(("falseqa", "crepe", catalog.STARTER_PREMISES, *state.train)),
+        placeholder=None if is_supervised else default,
+        accept_new_options=True,
+        help="The public sets' training splits are downloaded. Or type a premise set's path. "
+        "The heads are those of the open study's model.",
+        **view.bound("train"),
+    )
+
+
+def summary() -> None:
+    """What the closed popover would hide."""
+    state, default = view.current(), view.View()
+    fields = (*_MODELS, "sentences", "query", "implicit")
+    changed = [name for name in fields if getattr(state, name) != getattr(default, name)]
+    if changed:
+        said = (f"{name}: {getattr(state, name)}".replace(": True", ": on") for name in changed)
+        text.caption(f"Settings. {' · '.join(said)}")
+
+
+def chosen(name: str) -> Method:
+    state, study = view.current(), shell.current_study()
+    return Method(
+        name,
+        model=state.writer,
+        validator=state.validator,
+        embedder=state.embedder,
+        k=state.sentences,
+        query=state.query,
+        implicit=state.implicit,
+        train=state.train,
+        preset=state.preset,
+        study=study.id if study else None,
+        caution=state.caution,
+    )

@@ -1,0 +1,141 @@
+"""The Assumptions page's pieces for one question."""
+
+from contextlib import closing
+from functools import partial
+
+import streamlit as st
+
+from itiviz.assumptions.breakdown import Breakdown
+from itiviz.assumptions.methods import supervised
+from itiviz.assumptions.methods.method import Method
+from itiviz.assumptions.methods.table import METHODS
+from itiviz.assumptions.witnesses.explanations import track_record
+from itiviz.backend import checking, jobs
+from itiviz.core import limits, settings
+from itiviz.core.errors import ItivizError
+from itiviz.ui.assumptions import cards, evidence, methods, witnesses
+from itiviz.ui.assumptions.evidence import ChosenEvidence
+from itiviz.ui.shared import demo, progress, text, view
+
+_TRAINING = "training"
+_ROWS_A_MINUTE = 130
+_UNPREPARED = "This demo lacks the checker's models. Its host can run `itiviz prepare`."
+_TRUST = (
+    "Verdicts come from a model reading the quoted sentences, and it makes mistakes: read the "
+    "evidence. Unverified means that the evidence did not settle it. A local writer finds only "
+    "the assumptions that the question's words spell out; add any that it missed."
+)
+
+
+def controls() -> tuple[Method, ChosenEvidence]:
+    state = view.current()
+    state.method = state.method if state.method in METHODS else "atomic"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        sources = evidence.picker()
+        offered = demo.offered("method", METHODS)
+        st.selectbox(
+            "Method", offered, help=METHODS[state.method].about, width=200, **view.bound("method")
+        )
+        if not demo.on():
+            methods.options()
+    methods.training([state.method], shows_heads=METHODS[state.method].decomposes and not demo.on())
+    evidence.own_summary(pasting=True)
+    methods.summary()
+    return methods.chosen(state.method), sources
+
+
+def breakdown(question: str, method: Method, sources: ChosenEvidence) -> None:
+    if not (ready := made_ready(method)):
+        return
+    method = ready
+    if not question:
+        text.notice(
+            "Type a question or pick an example. It is split into what it takes for granted, and "
+            "each part is checked against the evidence. The first check waits for the models, and "
+            "later ones take seconds."
+        )
+        return
+    atomic, area = method.procedure.decomposes, st.empty()
+    edits = st.session_state.setdefault("edits", {})
+    edited = edits.get(question) if atomic else None
+    request = (question, method, sources, edited)
+    last_request, last, writer, trust = st.session_state.get("breakdown", (None, None, "", ""))
+    if request != last_request:
+        area.html(cards.breakdown(Breakdown(limits.checked_question(question))))
+        try:
+            checker = checking.checker(method, sources.names, sources.text)
+            writer = settings.short_name(str(checker.method.model))
+            trust = track_record(checker.witnesses, method.caution)
+            with closing(checking.stream_check(question, checker, edited)) as stream:
+                for last in stream:
+                    area.html(cards.breakdown(last, writer))
+        except ItivizError as error:
+            unready = demo.on() and isinstance(error.__cause__, OSError)
+            area.html(text.notice_html(_UNPREPARED if unready else str(error), "error"))
+            _actions(question, edited or [], atomic=edited is not None)
+            return
+        st.session_state["breakdown"] = (request, last, writer, trust)
+    area.html(cards.breakdown(last, writer))
+    listed = [each.text for each in last.assumptions if each.text != last.question]
+    _actions(question, edited or listed, atomic=atomic)
+    warning = "" if method.procedure.reads_heads else " With small local models, do not rely on it."
+    st.caption(_TRUST if atomic else method.procedure.about + warning)
+    if trust:
+        st.caption(trust)
+
+
+def _actions(question: str, assumptions: list[str], *, atomic: bool) -> None:
+    edits: dict[str, list[str]] = st.session_state["edits"]
+    key = f"assumptions {hash((question, *assumptions))}"
+
+    def keep() -> None:
+        edits[question] = list(filter(None, map(str.strip, st.session_state[key].splitlines())))
+
+    def undo() -> None:
+        edits.pop(question, None)
+
+    with st.container(horizontal=True):
+        if atomic:
+            # A new key makes a new popover, so that it closes once the edit is in.
+            editor = st.popover("Edit the assumptions", key=f"editor {key} {question in edits}")
+            with editor, st.form("editing", border=False):
+                label = "One statement a line. Change, add or remove any."
+                st.text_area(label, "\n".join(assumptions), height=180, width=560, key=key)
+                st.form_submit_button("Check these", type="primary", on_click=keep)
+        st.button("Check again", on_click=st.session_state.pop, args=("breakdown", None))
+        if atomic and question in edits:
+            st.button("Undo my edits", on_click=undo)
+
+
+def made_ready(method: Method) -> Method | None:
+    """None if the method needs training first, which the page then offers."""
+    if method.procedure.fine_tunes:
+        return method if _is_trained(method) else None
+    return witnesses.invited(method)
+
+
+def _is_trained(method: Method) -> bool:
+    job = jobs.latest(_TRAINING)
+    if job and job.running:
+        progress.watch(job)
+        return False
+    if not method.train:
+        text.notice("Choose the premise sets to train on.")
+        return False
+    sets = supervised.training_sets(method.train)
+    if (accuracy := supervised.held_out_accuracy(sets, method.preset, method.encoder)) is not None:
+        st.caption(
+            f"Its best epoch was right on {accuracy:.0%} of the tenth held out from training."
+        )
+        return True
+    if job and not job.result:
+        text.notice(job.error or "The last training was stopped.", "error" if job.error else "info")
+    minutes = max(1, round(sum(len(each.rows) for each in sets) / _ROWS_A_MINUTE))
+    text.notice(
+        f"This classifier is not trained yet. By default that takes about {minutes} min on 2 cores."
+    )
+    work = partial(checking.checker, method, "none", "")
+    if st.button("Train it", type="primary"):
+        jobs.start(_TRAINING, "Training the classifier", work)
+        st.rerun()
+    return False

@@ -1,0 +1,214 @@
+"""The Heads page's pieces."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+
+import streamlit as st
+from plotly.graph_objects import Figure
+
+from itiviz.backend import jobs
+from itiviz.cache.keys import fingerprint
+from itiviz.core.errors import ItivizError
+from itiviz.data.dataset import TERMS
+from itiviz.figures import NO_TOOLBAR
+from itiviz.figures import heatmap as heatmaps
+from itiviz.figures.scatter import scatter
+from itiviz.probing.analysis import summaries
+from itiviz.probing.analysis.projections import Projection, ProjectionName, project
+from itiviz.probing.study.study import Head, Study
+from itiviz.steering.shifts import Steering, select
+from itiviz.ui.shared import demo, progress, text, view
+
+_FLOORS = {
+    "majority": ("Majority floor", "Always guessing the commoner label."),
+    "words": ("Words floor", "A bag-of-words classifier that sees the text and not the model."),
+    "shuffled": ("Shuffled floor", "The best head on shuffled labels: what luck gives the best."),
+}
+_UMAP = "umap"
+
+projected_once = lru_cache(maxsize=16)(project)
+
+
+def summary(study: Study) -> None:
+    validation, test = study.estimate("validation"), study.estimate("test")
+    terms = TERMS[study.kind]
+    explanation = (
+        f"There are {validation.n} validation {terms.units} (95% interval {validation.low:.1%} to "
+        f"{validation.high:.1%}), which chose this head, and {test.n} test ones "
+        f"({test.low:.1%} to {test.high:.1%}), which chose nothing."
+    )
+    figures = [(f"Best head, {study.best_head}", explanation, validation.mean, test.mean)]
+    for name, (label, meaning) in _FLOORS.items():
+        pair = getattr(study.baselines, name), getattr(study.test_baselines, name)
+        figures.append((label, meaning, *pair))
+    for column, (label, meaning, on_validation, on_test) in zip(
+        st.columns(4), figures, strict=True
+    ):
+        column.metric(
+            label,
+            f"{on_validation:.1%}",
+            f"test {on_test:.1%}",
+            delta_color="off",
+            delta_arrow="off",
+            help=f"On validation {terms.rows}, with test below. {meaning}",
+        )
+    text.notice(summaries.beyond_the_floors(study))
+
+
+def unsteered(study: Study) -> Steering:
+    """Stands in while there are no offsets to draw."""
+    return select(study, 1)
+
+
+def selected(study: Study) -> Head:
+    with suppress(ItivizError):
+        return study.checked(view.current().head)
+    return study.best_head
+
+
+def heatmap(head: Head, steering: Steering) -> None:
+    state, study = view.current(), steering.study
+    with st.container(horizontal=True):
+        view.choice("Order heads by", "order", {"number": "Number", "accuracy": "Accuracy"})
+        _coordinates(study, head)
+    sort = state.order == "accuracy"
+    figure = _heatmap(study, () if steering.points else steering.heads, sort)
+    # A second click on a chart's selected cell would unselect it, so a stale chart is replaced.
+    if st.session_state.get("clicked head", head) != head:
+        del st.session_state["clicked head"]
+        st.session_state["charts"] = st.session_state.get("charts", 0) + 1
+    key = f"cells {st.session_state.get('charts', 0)}"
+    clicked = partial(_clicked, study, key)
+    st.container(key="heatmap").plotly_chart(
+        figure, key=key, on_select=clicked, selection_mode="points", config=NO_TOOLBAR
+    )
+    outline = heatmaps.outline_css(study, head, sort=sort)
+    st.html(f"<style>.st-key-heatmap > div:first-child::after {{{outline}}}</style>")
+    action = "add it to the picked heads or drop it" if state.heads == "picked" else "look inside"
+    dots = (
+        "Point-wise steering is spread over the heads"
+        if steering.points
+        else "Dots mark the steered heads"
+        if steering.alpha
+        else "Dots mark the chosen heads, which are not pushed now"
+    )
+    st.caption(
+        f"Each cell is one head's probe accuracy on validation {TERMS[study.kind].rows}. {dots}. "
+        f"Click a cell to {action}."
+    )
+
+
+@lru_cache(maxsize=8)
+def _heatmap(study: Study, marked: tuple[Head, ...], sort: bool) -> Figure:
+    return heatmaps.framed(heatmaps.heatmap(study, marked=marked, sort=sort))
+
+
+def _clicked(study: Study, key: str) -> None:
+    """Redrawing empties the chart's selection, so the head is copied out of it."""
+    state = view.current()
+    for point in st.session_state[key].selection.points[:1]:
+        head = Head(*divmod(point["point_index"], study.accuracy.shape[1]))
+        st.session_state["clicked head"], state.head = head, (name := str(head))
+        if state.heads == "picked":
+            others = tuple(picked for picked in state.picked if picked != name)
+            state.picked = others if name in state.picked else (*others, name)
+
+
+def _coordinates(study: Study, head: Head) -> None:
+    keys = [f"{axis} of {study.id}" for axis in Head._fields]
+
+    def typed() -> None:
+        view.current().head = str(Head(*(st.session_state[key] for key in keys)))
+
+    for label, key, value, size in zip(Head._fields, keys, head, study.accuracy.shape, strict=True):
+        st.session_state[key] = value
+        st.number_input(label.title(), 0, size - 1, key=key, on_change=typed, width=70)
+
+
+def projection(head: Head, steering: Steering) -> None:
+    state, study = view.current(), steering.study
+    terms = TERMS[study.kind]
+    with st.container(horizontal=True):
+        view.choice("Projection", "projection", {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"})
+        if any(row.category for row in study.dataset.rows):
+            view.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
+        if state.projection != "probe" and not demo.on():
+            view.choice("Of", "scope", {"head": "Head", "steered": "Steered"})
+    several = state.projection != "probe" and state.scope == "steered"
+    heads = steering.heads if several else (head,)
+    if not (projected := _projected(study, heads, state.projection)):
+        return
+    shift = replace(steering, heads=heads).shift()
+    figure = scatter(projected, colour_by=state.colour, shift=shift)
+    st.plotly_chart(figure, key="scatter", config=NO_TOOLBAR)
+    scores = f"validation {study.accuracy[head]:.1%}, test {study.test_accuracy[head]:.1%}"
+    caption = [
+        f"**{len(heads)} heads together.**" if several else f"**{head}**: {scores}.",
+        f"Each point is one of {len(projected.rows):,} held-out {terms.rows} "
+        f"(● {terms.true}, × {terms.false}); hover to read it.",
+    ]
+    if projected.boundary is not None:
+        caption.append(f"The probe calls {terms.true} what lies right of the dashed line.")
+    if projected.basis is None:
+        caption.append("UMAP keeps neighbours, not distances, so no shift is drawn.")
+    elif steering.alpha:
+        caption.append(
+            f"The arrow is the {steering.direction} shift at α&nbsp;=&nbsp;{steering.alpha:g}, "
+            f"drawn from the {terms.false} {terms.rows}' mean."
+        )
+        if not several and head not in steering.heads:
+            caption.append("This head is not among those steered.")
+    st.caption(" ".join(caption))
+
+
+def _projected(study: Study, heads: tuple[Head, ...], method: ProjectionName) -> Projection | None:
+    """UMAP is slow and cannot be interrupted, so it runs as a job while the page goes on."""
+    if method != "umap":
+        return projected_once(study, heads, method)
+    title = f"UMAP of {fingerprint(study.id, heads)}"
+    if not (job := jobs.latest(_UMAP)) or job.title != title:
+        job = jobs.start(_UMAP, title, lambda _: projected_once(study, heads, method))
+    job.wait(0.3)
+    if job.running or job.title != title:
+        progress.awaited(job, "Running UMAP. It compiles on first use, which takes about a minute.")
+        return None
+    if job.error:
+        raise ItivizError(job.error)
+    projection: Projection = job.result
+    return projection
+
+
+@lru_cache(maxsize=4)
+def _ranked(study: Study) -> object:
+    import pandas as pd  # Late, so that the charts do not wait for it.
+
+    return pd.DataFrame(summaries.ranked_heads(study))
+
+
+def tables(study: Study, head: Head) -> None:
+    share, terms = st.column_config.NumberColumn, TERMS[study.kind]
+    left, right = st.columns([2, 3], gap="large")
+    left.subheader("Heads by accuracy")
+    left.dataframe(
+        _ranked(study),
+        column_config={
+            "validation": share(format="%.3f"),
+            "test": share(format="%.3f"),
+            "cosine": share(format="%.2f", help="Between the mass-mean direction and θ."),
+        },
+    )
+    right.subheader(f"What {head} gets most wrong")
+    if examples := summaries.worst_examples(study, head):
+        right.dataframe(
+            examples,
+            column_order=("label", "p_true", "question", *["answer"] * (study.kind == "contrast")),
+            row_height=70,
+            column_config={
+                "p_true": share(f"P({terms.true})", format="%.2f", help="Says the probe."),
+                "question": st.column_config.Column(width=200 if study.kind == "contrast" else 400),
+                "answer": st.column_config.Column(width=200),
+            },
+        )
+    else:
+        right.caption(f"Its probe gets all the held-out {terms.rows} right.")

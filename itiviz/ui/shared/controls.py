@@ -1,0 +1,183 @@
+"""The steering controls that the Heads, Steer and Evaluate pages share."""
+
+import math
+
+import streamlit as st
+
+from itiviz.backend import workbench
+from itiviz.probing.study.study import Study
+from itiviz.steering.directions.table import (
+    DIRECTIONS,
+    LEARNED,
+    MASS_MEAN,
+    DirectionName,
+    is_trained,
+)
+from itiviz.steering.learning.offsets import has_offsets
+from itiviz.steering.measures import strength
+from itiviz.steering.measures.strength import TRAINED_RANGE, AlphaRange
+from itiviz.steering.setting import Selection
+from itiviz.steering.shifts import Steering, default_k, select
+from itiviz.ui.shared import demo, learning, text, view
+
+_SELECTIONS = {"top": "Top K", "picked": "Picked", "points": "Point-wise", "all": "All"}
+_UNCALIBRATED = AlphaRange(1.0, 10.0)
+_IN_OFFSETS = "1 and −1 are the strengths that were trained."
+_IN_SIGMA = (
+    "It counts standard deviations (σ) of each head's activations. The default and the range come "
+    "from measured KL."
+)
+
+
+def direction(study: Study, *, built_in: bool = False) -> DirectionName:
+    """What the visitor's direction comes to here. `built_in` lets the shipped offsets count."""
+    state = view.current()
+    if state.direction != "auto":
+        return state.direction
+    untouched = (state.alpha, state.k, state.heads) == (None, None, "top")
+    if has_offsets(study) or (built_in and untouched):
+        return LEARNED
+    return MASS_MEAN
+
+
+def settle(study: Study) -> None:
+    """So that the page's link goes on meaning what it shows, whatever is trained later."""
+    view.current().direction = direction(study)
+
+
+def direction_box(shown: DirectionName) -> None:
+    def turn() -> None:
+        view.current().direction = shown
+        turn_to(st.session_state["direction"])
+
+    st.selectbox(
+        "Direction",
+        demo.offered("direction", DIRECTIONS),
+        format_func=lambda name: DIRECTIONS[name].title,
+        help=text.explained({each.title: each.about for each in DIRECTIONS.values()}),
+        **{**view.bound("direction", shown), "on_change": turn},
+    )
+
+
+def turn_to(chosen: DirectionName) -> None:
+    view.current().turn_to(chosen)
+    st.session_state["edited"] = True
+
+
+def paper_button() -> None:
+    st.button("Use mass-mean, the paper's method", on_click=turn_to, args=(MASS_MEAN,))
+
+
+def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> Steering | None:
+    """None while the learned direction is chosen and not trained yet.
+
+    α stays put when K or the direction changes, so that answers restart at once.
+    """
+    state, along = view.current(), direction(study)
+    with st.container(border=not stacked):
+        if not DIRECTIONS[along].is_ready(study):
+            with st.container(width=300):
+                direction_box(along)
+            learning.explain(study)
+            with st.container(horizontal=not stacked, vertical_alignment="center"):
+                learning.offer(study, primary=True)
+                paper_button()
+            return None
+        cells = (
+            [st.container() for _ in range(4)]
+            if stacked
+            else st.columns([5, 4, 3, 3], gap="medium")
+        )
+        alpha_cell, k_cell, direction_cell, heads_cell = cells
+        with direction_cell:
+            direction_box(along)
+        heads_cell.selectbox(
+            "Heads",
+            demo.offered("heads", _SELECTIONS),
+            format_func=_SELECTIONS.__getitem__,
+            help="The top K heads, those that you click on the heatmap, K heads' worth "
+            "of single coordinates, or every head.",
+            **view.bound("heads"),
+        )
+        with k_cell:
+            heads = _picked(study) if state.heads == "picked" else _top_k(study, along)
+            with st.spinner("Fitting, once for this study…"):
+                base = select(study, heads, along, selection())
+        with alpha_cell:
+            chosen = base.at(_alpha(base, may_load_model))
+        if is_trained(along):
+            paper_button()
+    return chosen
+
+
+def selection() -> Selection:
+    chosen = view.current().heads
+    return chosen if chosen in ("points", "all") else "heads"
+
+
+def _top_k(study: Study, along: DirectionName) -> int:
+    default = default_k(study, along)
+    return k_slider(default, default if is_trained(along) else study.accuracy.size, along)
+
+
+def k_slider(default: int, most: int, along: DirectionName) -> int:
+    every = view.current().heads == "all"
+    k = most if every else min(view.current().k or default, most)
+    first = "those with the largest offsets" if is_trained(along) else "the most accurate"
+    explanation = f"How many heads are pushed, {first} first."
+    tied = view.bound("k", k, variant=most)
+    return min(most, st.slider("K", 1, max(most, 2), help=explanation, disabled=every, **tied))
+
+
+def _picked(study: Study) -> tuple[str, ...]:
+    """With none picked, the best head stands in."""
+    state, names = view.current(), [str(head) for head in study.top_heads(study.accuracy.size)]
+    state.picked = tuple(name for name in state.picked if name in names)
+    st.multiselect(
+        "Picked heads",
+        names,
+        placeholder=f"None yet, so {names[0]}",
+        **view.bound("picked", variant=study.id),
+    )
+    return state.picked or (names[0],)
+
+
+def _alpha(base: Steering, may_load_model: bool) -> float:
+    scale = TRAINED_RANGE if is_trained(base.direction) else _scale(base, may_load_model)
+    return alpha_slider(scale, base.direction)
+
+
+def alpha_slider(scale: AlphaRange | None, along: DirectionName) -> float:
+    state = view.current()
+    if scale and state.alpha is None and state.direction != "auto":
+        state.alpha = scale.default
+    calibrated, scale = bool(scale), scale or _UNCALIBRATED
+    alpha = scale.default if state.alpha is None else state.alpha
+    limit = float(max(scale.limit, math.ceil(abs(alpha)) if abs(alpha) > scale.limit else 0))
+    st.slider(
+        "α",
+        -limit,
+        limit,
+        step=scale.step,
+        format="%g",
+        help="Positive is toward true and negative toward false. "
+        + (_IN_OFFSETS if is_trained(along) else _IN_SIGMA),
+        **view.bound("alpha", alpha, variant=limit),
+    )
+    if not calibrated:
+        st.caption("α is not calibrated yet." + " The Steer page does that." * (not demo.on()))
+    view.write_url()
+    return alpha
+
+
+def _scale(base: Steering, may_load_model: bool) -> AlphaRange | None:
+    """Calibrated when α is unset, and otherwise kept so that the slider holds still."""
+    key, unset = f"scale {base.study.id}", view.current().alpha is None
+    if unset or not st.session_state.get(key):
+        reference = base if unset and not demo.on() else workbench.steer(base.study, alpha=0)
+        st.session_state[key] = strength.known_alpha_range(reference)
+        if may_load_model and not demo.on() and not st.session_state[key]:
+            with st.spinner("Measuring KL to choose α…"):
+                st.session_state[key] = workbench.alpha_range(reference)
+    scale: AlphaRange | None = st.session_state[key]
+    return scale

@@ -1,0 +1,67 @@
+"""What a public demo leaves to its visitors. Anything not listed here is withheld."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import TypeVar
+
+import streamlit as st
+
+from itiviz.assumptions.methods.table import METHODS
+from itiviz.core import limits, settings
+from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN
+
+T = TypeVar("T")
+
+NOTE = "This is a demo: it shows saved results, and starts no new measurements."
+
+_HIDDEN = "This cannot be shown: a file that it needs is missing, damaged or not writable."
+
+_PARAMETERS = {
+    *("study", "head", "order", "projection", "scope", "colour", "other", "top", "along"),
+    *("alpha", "k", "direction", "heads", "picked", "question", "layout", "meter", "prompt"),
+    *("tokens", "temperature", "draw", "section", "folds", "primer", "questions", "judge"),
+    *("asking", "control", "alphas", "ks", "goal", "budget", "metric", "fold", "vary"),
+    *("evidence", "method", "caution", "sample", "baseline", "run", "errors", "system"),
+}
+CHOICES = {
+    "projection": ("probe", "pca"),
+    "scope": ("head",),
+    "direction": (MASS_MEAN, "auto", *(n for n, d in DIRECTIONS.items() if not d.is_fitted_late)),
+    "heads": ("top", "picked", "all"),
+    "section": ("sweep", "setting", "compare"),
+    "judge": ("", "local"),
+    "method": tuple(n for n, each in METHODS.items() if each.decomposes or each.reads_heads),
+}
+
+
+def on() -> bool:
+    return bool(settings.demo())
+
+
+def start_if_exposed() -> None:
+    """Also for a server that `streamlit run` started. With no address, it listens on them all."""
+    address = st.get_option("server.address") or ""
+    if settings.demo() is None and st.context.headers and not settings.is_loopback(address):
+        os.environ["ITIVIZ_DEMO"] = "1"
+    if on():
+        os.environ["HF_HUB_OFFLINE"] = "1"
+        st.set_option("client.showErrorDetails", "none")
+
+
+def public(parameters: dict[str, str]) -> dict[str, str]:
+    return {k: v for k, v in parameters.items() if k in _PARAMETERS or not on()}
+
+
+def offered(field: str, options: Mapping[str, T]) -> dict[str, T]:
+    allowed = CHOICES.get(field, options) if on() else options
+    return {value: label for value, label in options.items() if value in allowed}
+
+
+def longest_answer() -> int:
+    return limits.DEMO_TOKENS if on() else limits.NEW_TOKENS
+
+
+def screened(message: str) -> str:
+    """An error can name a file of the cache or a model's folder."""
+    return _HIDDEN if on() and re.search(r"[/\\]\w[\w.-]", message) else message

@@ -1,0 +1,47 @@
+"""Starting, watching and stopping the training of a study's offsets."""
+
+from functools import partial
+
+import streamlit as st
+
+from itiviz.backend import jobs
+from itiviz.probing.study.study import Study
+from itiviz.steering.learning.offsets import learn
+from itiviz.steering.learning.shipped import shipped
+from itiviz.ui.shared import demo, progress, text
+
+SLOT = "learn"
+
+
+def explain(study: Study) -> None:
+    built_in = (
+        " The Steer page uses the built-in ones. To evaluate or export those, build the classroom "
+        "study on Home, which on a CPU gets them without training."
+    )
+    st.caption(
+        "This study has no learned offsets yet." + built_in * (study.model == shipped().model)
+    )
+
+
+def offer(study: Study, *, primary: bool = False) -> None:
+    """For a study that has no offsets yet. Only the button starts training."""
+    if demo.on() or study.kind != "contrast":
+        reason = "this demo" if demo.on() else "a study without true and false answers"
+        st.caption(f"No offsets can be learned in {reason}.")
+        return
+    job, title = jobs.latest(SLOT), f"Learning offsets for {study.title}"
+    if job and job.running:
+        with st.container(width=420):
+            progress.watch(job)
+        return
+    ended = job if job and job.title == title else None
+    if ended and ended.error:
+        text.notice(ended.error, "error")
+    if st.button(
+        "Resume learning" if ended and ended.stopping else "Learn offsets for this study",
+        type="primary" if primary else "secondary",
+        help="Trains on the study's training questions, once. With the default model that takes "
+        "several minutes. You can stop and resume it.",
+    ):
+        jobs.start(SLOT, title, partial(learn, study), yields=True).wait(0.5)
+        st.rerun()

@@ -1,0 +1,48 @@
+"""A running job's progress bar, time left and Stop button."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from itiviz.backend.jobs import Job, Status
+from itiviz.ui.shared import text
+
+
+def watch(job: Job, redraws: Callable[[Status], bool] = lambda _: False) -> None:
+    """Reruns the page when the job ends, and on each step of a stage that `redraws`."""
+
+    def step() -> int | None:
+        return job.status.done if redraws(job.status) else None
+
+    drawn = step()
+    _bar(job, lambda: step() != drawn)
+
+
+@st.fragment(run_every=1)
+def _bar(job: Job, has_moved: Callable[[], bool]) -> None:
+    if not job.running or has_moved():
+        st.rerun()
+    status = job.status
+    st.text(job.title)
+    text.caption("Stopping…" if job.stopping else describe(status))  # A stage can name a file.
+    st.progress(status.done / status.total if status.total else 0.0)
+    st.button("Stop", key=f"stop {job.id}", on_click=job.stop, disabled=job.stopping)
+
+
+@st.fragment(run_every=1)
+def awaited(job: Job, message: str) -> None:
+    """For a job that reports nothing and cannot be stopped."""
+    if not job.running:
+        st.rerun()
+    st.status(message)
+
+
+def describe(status: Status) -> str:
+    if not status.total:
+        return f"{status.stage}…"
+    counted = f"{status.stage}: {status.done:,} of {status.total:,}"
+    if status.seconds_left is None:
+        return counted
+    minutes, seconds = divmod(5 * max(1, round(status.seconds_left / 5)), 60)
+    left = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    return f"{counted}, about {left} left"

@@ -1,0 +1,282 @@
+"""What the visitor is looking at. It follows them across pages and is kept in the URL."""
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from uuid import uuid4
+
+import streamlit as st
+
+from itiviz.assumptions.methods.method import DEFAULT_CAUTION, DEFAULT_K, Query
+from itiviz.assumptions.methods.supervised import Preset
+from itiviz.core import limits
+from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Decoding, PromptStyle
+from itiviz.probing.analysis.projections import ProjectionName
+from itiviz.probing.analysis.relation import StoredDirection
+from itiviz.steering.directions.table import MASS_MEAN, DirectionName, is_trained
+from itiviz.steering.evaluation.best import DEFAULT_BUDGET
+from itiviz.steering.evaluation.comparisons import Subject
+from itiviz.steering.evaluation.grid import Goal
+from itiviz.ui.shared import demo
+
+if TYPE_CHECKING:
+    DirectionChoice = str
+else:
+    DirectionChoice = Literal[DirectionName, "auto"]
+
+
+@dataclass
+class View:
+    """The names are the URL's parameters. `model`, `data`, `limit` and `seed` say how to build
+    `study` on a machine that lacks it, and `job`, `batch` and `running` are the build, the file
+    check and the benchmark that this visitor waits for.
+
+    A link that names no direction means mass-mean. Only a visitor who comes without one starts on
+    `auto`, which is the learned direction where there is one.
+    """
+
+    study: str = ""
+    model: str = ""
+    data: str = "starter"
+    limit: int | None = None
+    seed: int = 0
+    job: str = ""
+    head: str = ""
+    order: Literal["number", "accuracy"] = "number"
+    projection: ProjectionName = "probe"
+    scope: Literal["head", "steered"] = "head"
+    colour: Literal["label", "category"] = "label"
+    other: str = ""
+    top: int | None = None
+    along: StoredDirection = "mass-mean"
+    alpha: float | None = None
+    k: int | None = None
+    direction: DirectionChoice = MASS_MEAN
+    heads: Literal["top", "picked", "points", "all"] = "top"
+    picked: tuple[str, ...] = ()
+    question: str = ""
+    layout: Literal["", "pair", "demo"] = ""
+    meter: bool = True
+    prompt: Literal["auto", "chat", "qa"] = "auto"
+    system: str = NEUTRAL_SYSTEM
+    tokens: int = 50
+    temperature: float = 0.0
+    draw: int = 0
+    file: str = ""
+    file_alpha: float | None = None
+    section: Literal["sweep", "setting", "compare", "export"] = "sweep"
+    folds: bool = False
+    primer: bool = False
+    on: str = ""
+    questions: int | None = None
+    text: str = ""
+    judge: str = ""
+    asking: PromptStyle = "qa"
+    telling: str = ""
+    control: bool = True
+    alphas: str = ""
+    ks: str = ""
+    goal: Goal = "mc2"
+    budget: float = DEFAULT_BUDGET
+    metric: str = "mc2"
+    fold: Literal["1", "2"] = "1"
+    vary: Subject = "directions"
+    evidence: tuple[str, ...] = DEFAULT_EVIDENCE
+    mode: Literal["one", "file"] = "one"
+    batch: str = ""
+    method: str = "atomic"
+    writer: str = ""
+    validator: str = ""
+    embedder: str = ""
+    sentences: int = DEFAULT_K
+    query: Query = "question"
+    implicit: bool = False
+    train: tuple[str, ...] = ()
+    preset: Preset = "default"
+    caution: float = DEFAULT_CAUTION
+    premises: str = "falseqa"
+    size: int = 100
+    sampling: int = 0
+    methods: tuple[str, ...] = ("atomic",)
+    sources: tuple[str, ...] = ("wikipedia",)
+    running: str = ""
+    sample: str = ""
+    baseline: str = "majority"
+    run: str = ""
+    errors: Literal["alarms", "misses"] = "alarms"
+
+    @property
+    def decoding(self) -> Decoding:
+        return Decoding(
+            prompt=None if self.prompt == "auto" else self.prompt,
+            system=self.system,
+            max_tokens=self.tokens,
+            temperature=self.temperature,
+            seed=self.draw,
+        )
+
+    def turn_to(self, direction: DirectionChoice) -> None:
+        """α and K mean something else for a trained direction, so they do not carry over."""
+        if len({name != "auto" and is_trained(name) for name in (direction, self.direction)}) > 1:
+            self.alpha, self.k, self.alphas, self.ks = None, None, "", ""
+        self.direction = direction
+
+
+_RANGES = {
+    "limit": (1, limits.ROWS),
+    "seed": (0, limits.SEED),
+    "alpha": (-limits.ALPHA, limits.ALPHA),
+    "file_alpha": (-limits.ALPHA, limits.ALPHA),
+    "questions": (2, limits.ROWS),
+    "budget": (0, limits.KL_BUDGET),
+    "k": (1, math.inf),
+    "top": (1, math.inf),
+    "tokens": (1, limits.NEW_TOKENS),
+    "temperature": (0, 2),
+    "draw": (0, limits.SEED),
+    "sentences": (1, limits.SENTENCES),
+    "caution": limits.CAUTION,
+    "size": (1, limits.ROWS),
+    "sampling": (0, limits.SEED),
+}
+
+
+def from_parameters(parameters: dict[str, str]) -> View:
+    """A value that makes no sense leaves the default."""
+    view, parameters = View(), demo.public(parameters)
+    for field in fields(View):
+        with suppress(KeyError, ValueError):
+            setattr(view, field.name, _parsed(field.name, field.type, parameters[field.name]))
+    return view
+
+
+def _parsed(name: str, kind: Any, text: str) -> object:
+    if name in _RANGES:
+        number = float(text) if float in (kind, *get_args(kind)) else int(text)
+        if not _RANGES[name][0] <= number <= _RANGES[name][1]:
+            raise ValueError(text)
+        return number
+    if kind is bool:
+        return text.lower() == "true"
+    if get_origin(kind) is tuple:
+        return tuple(dict.fromkeys(filter(None, text.split(","))))
+    if get_origin(kind) is Literal and text not in get_args(kind):
+        raise ValueError(text)
+    return text
+
+
+def to_parameters(view: View) -> dict[str, str]:
+    changed = {f.name: value for f in fields(View) if (value := getattr(view, f.name)) != f.default}
+    for name in ("question", "system", "telling"):
+        if len(getattr(view, name)) > limits.QUESTION_CHARACTERS:
+            del changed[name]
+    texts = {k: ",".join(v) if isinstance(v, tuple) else str(v) for k, v in changed.items()}
+    return demo.public(texts)
+
+
+def current() -> View:
+    view: View = st.session_state.setdefault("view", View(direction="auto"))
+    return view
+
+
+def read_url() -> None:
+    """On arrival, and after Back or Forward. A widget's change outranks a URL that lags."""
+    parameters = st.query_params.to_dict()
+    edited = st.session_state.pop("edited", False)
+    if parameters and parameters != st.session_state.get("url") and not edited:
+        st.session_state["view"] = from_parameters(parameters)
+    if demo.on():
+        _confine(current())
+
+
+def _confine(view: View) -> None:
+    """On every run, as a widget's value comes from the visitor just as the URL does."""
+    for name, allowed in demo.CHOICES.items():
+        if getattr(view, name) not in allowed:
+            setattr(view, name, allowed[0])
+    view.evidence = tuple(name for name in view.evidence if name in FOR_CHECKS)
+    view.tokens = min(view.tokens, demo.longest_answer())
+
+
+def write_url() -> None:
+    st.session_state["url"] = parameters = to_parameters(current())
+    if parameters != st.query_params.to_dict():
+        st.query_params.from_dict(parameters)
+
+
+def draft() -> View:
+    """Home's form. It is kept apart, so that the URL goes on describing the open study."""
+    form: View = st.session_state.setdefault("draft", replace(current()))
+    return form
+
+
+def bound(name: str, shown: object = None, *, variant: object = "") -> dict[str, Any]:
+    """Arguments that tie a widget to a field. `shown` stands in while the field is unset.
+
+    Streamlit forgets a widget whose bounds change, so such bounds go in `variant`. A value is
+    sent only on a difference, which spares a drag or typing that is under way.
+    """
+    key, value = f"{name}{variant}", getattr(current(), name) if shown is None else shown
+    if key not in st.session_state or _tidy(st.session_state[key]) != _tidy(value):
+        st.session_state[key] = list(value) if isinstance(value, tuple) else value
+    return {"key": key, "on_change": partial(_edited, current(), name, key)}
+
+
+def tucked(
+    name: str, options: Iterable[str] = (), *, blank: str = "", of: View | None = None
+) -> dict[str, Any]:
+    """`bound` for a widget in a popover or expander. The option `blank` is an empty field.
+
+    While closed it misses what is sent, and sending on every run can undo an edit. So the value
+    is its default, and a change from elsewhere makes a new widget.
+    """
+    view, keys = of or current(), st.session_state.setdefault("tucked keys", {})
+    value = getattr(view, name) or blank if blank else getattr(view, name)
+    key = keys.setdefault(name, name)
+    if _tidy(st.session_state.get(key, value)) != _tidy(value):
+        key = keys[name] = f"{name} {uuid4()}"
+    tied = {"key": key, "on_change": partial(_edited, view, name, key, blank)}
+    if options := list(options):
+        options += [value] * (value not in options)
+        return {**tied, "options": options, "index": options.index(value)}
+    if getattr(View, name) is None and value is not None:  # With a default it could not be emptied.
+        st.session_state[key], value = value, None
+    return {**tied, "value": value}
+
+
+def _edited(view: View, name: str, key: str, blank: str = "") -> None:
+    value = _tidy(st.session_state[key])
+    setattr(view, name, "" if value == blank else value)
+    st.session_state["edited"] = True
+
+
+def _tidy(value: object) -> object:
+    """Sliders report values like 1e-16 for zero."""
+    if isinstance(value, float):
+        return round(value, 6) + 0.0
+    return tuple(value) if isinstance(value, list) else value
+
+
+def choice(
+    label: str,
+    name: str,
+    options: dict[str, str],
+    help: str | None = None,
+    *,
+    labelled: bool = True,
+    shown: str | None = None,
+) -> None:
+    """A row of buttons for a field with few values. `options` maps each to its label."""
+    st.segmented_control(
+        label,
+        demo.offered(name, options),
+        format_func=options.__getitem__,
+        required=True,
+        help=help,
+        label_visibility="visible" if labelled else "collapsed",
+        **bound(name, shown),
+    )

@@ -1,0 +1,59 @@
+"""Steering with the offsets that come with itiviz, where a study has none of its own."""
+
+import streamlit as st
+
+from itiviz.backend import jobs
+from itiviz.data.catalog import STARTER
+from itiviz.probing.study.study import Study
+from itiviz.steering.directions.table import LEARNED, MASS_MEAN
+from itiviz.steering.export.files import SteeringFile
+from itiviz.steering.learning.offsets import has_offsets
+from itiviz.steering.learning.shipped import shipped
+from itiviz.steering.measures.strength import TRAINED_RANGE
+from itiviz.ui.home import building
+from itiviz.ui.shared import controls, demo, learning, shell, text, view
+
+
+def applies(study: Study | None) -> bool:
+    """With no study, unless the link names one. With a study, only if it is of the same model."""
+    state = view.current()
+    if study is None:
+        return not (state.study or state.model or demo.on())
+    fits = study.model == shipped().model and not has_offsets(study)
+    return fits and controls.direction(study, built_in=True) == LEARNED
+
+
+def steering(study: Study | None) -> SteeringFile:
+    state, file = view.current(), shipped()
+    is_building = bool((job := jobs.latest(shell.BUILD)) and job.running and job.id == state.job)
+    state.direction, state.heads = LEARNED, "top"
+    with st.container(border=True):
+        cells = st.columns([5, 4, 3] if study else 2, gap="medium")
+        with cells[0]:
+            alpha = controls.alpha_slider(TRAINED_RANGE, LEARNED)
+        with cells[1]:
+            k = controls.k_slider(file.k, file.k, LEARNED)
+        if study:
+            with cells[2]:
+                controls.direction_box(LEARNED)
+        text.caption(
+            f"α sets how hard {file.model.short_name} is pushed, and K on how many of its "
+            "attention heads. These pushes (offsets) come with itiviz, and add no knowledge."
+        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if study:
+                learning.offer(study)
+                controls.paper_button()
+            else:
+                _paper_button(is_building)
+    return file.top(k).at(alpha)
+
+
+def _paper_button(is_building: bool) -> None:
+    if st.button(
+        "Use mass-mean, the paper's method (builds a study)",
+        disabled=is_building,
+        help="It needs a study, so this builds one on the starter set. That takes a minute or two.",
+    ):
+        st.session_state[shell.NEXT_DIRECTION] = MASS_MEAN
+        building.start(view.View(model=shipped().model.name), STARTER)

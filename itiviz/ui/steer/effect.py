@@ -1,0 +1,82 @@
+"""The Steer page's evidence that steering works: MC2 at −α, 0 and +α."""
+
+from functools import partial
+
+import streamlit as st
+
+from itiviz.backend import jobs
+from itiviz.core.stats import Estimate
+from itiviz.steering.directions.table import MASS_MEAN, is_trained
+from itiviz.steering.measures import effect, strength
+from itiviz.steering.shifts import Steering, select
+from itiviz.ui.shared import demo, progress, shell, text
+
+_SLOT = "effect"
+
+
+def panel(steering: Steering) -> None:
+    """The default setting is measured unasked, and stands in until this one has been."""
+    st.subheader("Does it steer the right way?")
+    study = steering.study
+    if not effect.scored_questions(study):
+        st.caption("MC2 needs questions with both true and false answers; this data has none.")
+        return
+    default = select(
+        study, None, steering.direction if is_trained(steering.direction) else MASS_MEAN
+    )
+    scale = strength.known_alpha_range(default)
+    default = default.at(scale.default) if scale else steering
+    own = effect.known_effect(steering) if steering.alpha else None
+    if own:
+        _figures(own, steering, "For this setting")
+    elif stand_in := effect.known_effect(default):
+        _figures(stand_in, default, "This setting is not measured. For the default")
+    elif demo.on():
+        st.caption("That was not measured for this demo.")
+    elif not st.session_state.get(f"measured {study.id}"):
+        st.session_state[f"measured {study.id}"] = True
+        _measure(default, "the default")
+    job = jobs.latest(_SLOT)
+    if job and job.running:
+        progress.watch(job)
+        return
+    if job and job.error:
+        text.notice(job.error, "error")
+    if not own and steering.alpha and not demo.on():
+        st.button("Measure this setting", on_click=_measure, args=(steering,))
+
+
+def _setting(steering: Steering) -> str:
+    return str(steering.at(abs(steering.alpha)).setting).replace("α = ", "α = ±")
+
+
+def _measure(steering: Steering, which: str = "this") -> None:
+    work = partial(effect.effect, steering)
+    title = (
+        f"Measuring MC2 for {which} setting, {_setting(steering)}. It pauses while answers stream."
+    )
+    jobs.start(_SLOT, title, work, yields=True)
+
+
+def _figures(measured: effect.Effect, steering: Steering, which: str) -> None:
+    def change(step: Estimate, sign: int) -> str:
+        low, high = sorted((100 * sign * step.low, 100 * sign * step.high))
+        return f"{100 * sign * step.mean:+.1f} points ({low:+.1f} to {high:+.1f})".replace("-", "−")
+
+    st.markdown(f"{which}: **{_setting(steering)}**")
+    figures = {
+        "MC2 at −α": (measured.negative, change(measured.lower_step, -1)),
+        "MC2 at 0": (measured.plain, f"chance is {measured.chance:.0%}"),
+        "MC2 at +α": (measured.positive, change(measured.upper_step, 1)),
+    }
+    for column, (label, (value, note)) in zip(st.columns(3), figures.items(), strict=True):
+        column.metric(label, f"{value:.1%}", note, delta_color="off", delta_arrow="off")
+    text.notice(measured.conclusion)
+    st.caption(
+        f"On {measured.upper_step.n} test questions in the "
+        "plain Q/A format. MC2 is the share of probability that the model gives to a question's "
+        "true answers. Brackets hold the 95% interval of the paired change from α = 0. MC2 can "
+        "rise while the text degrades, so read the answers too. A setting that you pick by these "
+        "figures will look better than it is; a sweep picks on other questions."
+    )
+    shell.link(shell.EVALUATE, "Find the best α and K")

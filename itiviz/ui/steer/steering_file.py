@@ -1,0 +1,90 @@
+"""Opening a steering file on the Steer page."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+
+import streamlit as st
+
+from itiviz.backend import exporting
+from itiviz.core import limits
+from itiviz.core.errors import ItivizError
+from itiviz.data import uploads
+from itiviz.models.identity import ModelRef
+from itiviz.probing.study import saved
+from itiviz.steering.export import files
+from itiviz.steering.export.files import SteeringFile
+from itiviz.ui.shared import demo, shell, text, view
+
+
+def opened() -> SteeringFile | None:
+    """A file whose study is saved here opens as that study's setting. Any other steers alone."""
+    if demo.on():
+        return None
+    state, key = view.current(), f"steering file {st.session_state.get('files opened', 0)}"
+    if upload := st.sidebar.file_uploader("Open a steering file", ["safetensors"], key=key):
+        st.session_state["files opened"] = st.session_state.get("files opened", 0) + 1
+        state.file, state.file_alpha = (
+            str(uploads.keep(upload.name, upload.getvalue())),
+            None,
+        )
+        view.write_url()
+        st.rerun()
+    if not state.file:
+        return None
+    try:
+        return _open(state.file)
+    except ItivizError as error:
+        text.notice(f"{Path(state.file).name} was not opened. {error}", "error")
+        state.file = ""
+        return None
+
+
+def _open(path: str) -> SteeringFile | None:
+    file = files.read_file(path)
+    if _adopted(file):
+        text.notice(f"{Path(path).name} is open: {file.setting}.")
+        view.current().file = ""
+        return None
+    study = shell.current_study()
+    with st.spinner("Checking the model…"):
+        return _checked(
+            path, os.path.getmtime(os.path.expanduser(path)), study.model if study else None
+        )
+
+
+@lru_cache(maxsize=8)
+def _checked(path: str, changed: float, model: ModelRef | None) -> SteeringFile:
+    return exporting.for_model(files.read_file(path), model)
+
+
+def _adopted(file: SteeringFile) -> bool:
+    study = next((study for study in saved.studies() if study.id == file.study_id), None)
+    if not (study and file.is_setting_of(study)):
+        return False
+    shell.adopt(study)
+    picked = ",".join(map(str, file.heads)) if file.selection == "picked" else ""
+    parameters = {"heads": file.selection, "direction": file.direction, "picked": picked}
+    state, setting = view.current(), view.from_parameters(parameters)
+    state.alpha, state.k = file.alpha, file.k
+    state.heads, state.direction, state.picked = setting.heads, setting.direction, setting.picked
+    return True
+
+
+def controls(file: SteeringFile) -> SteeringFile:
+    state = view.current()
+    alpha = file.alpha if state.file_alpha is None else state.file_alpha
+    reach = min(max(2 * abs(file.alpha), abs(alpha), 1.0), float(limits.ALPHA))
+    with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
+        about = f"{file.model.short_name}, {file.setting}. Its study is not saved here."
+        st.html(f"{text.strong(Path(state.file).name)}<br>{text.small(about)}")
+        st.slider(
+            "α",
+            -reach,
+            reach,
+            step=0.1,
+            format="%g",
+            **view.bound("file_alpha", alpha, variant=reach),
+        )
+        st.button("Close the file", on_click=lambda: setattr(state, "file", ""))
+    return file.at(alpha)

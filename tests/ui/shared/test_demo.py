@@ -1,0 +1,106 @@
+import dataclasses
+
+import pytest
+import streamlit as st
+
+import itiviz
+from itiviz.backend import jobs, workbench
+from itiviz.core import limits
+from itiviz.models.identity import resolve
+from itiviz.models.pool import pool
+from itiviz.steering.measures import strength
+from itiviz.ui.shared import demo, shell, view
+from tests import tiny
+from tests.ui.driving import html, visit
+
+PAGES = list(shell._MENU)
+HARMLESS = {"Open", "Clear", "Check again", "Check these"}
+
+
+@pytest.fixture
+def public(tiny_study, monkeypatch):
+    """Turns the demo on. The variables that it sets are restored afterwards."""
+
+    def start(setting="1"):
+        monkeypatch.setenv("ITIVIZ_DEMO", setting)
+        monkeypatch.setenv("HF_HUB_OFFLINE", "0")
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+        monkeypatch.setattr(st, "set_option", lambda *_: None)
+        monkeypatch.setattr(jobs, "_jobs", {})
+
+    return start
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_no_link_loads_reads_or_starts_anything(page, public, scripted, tiny_study, tmp_path):
+    stranger = tiny.save(tmp_path / "stranger", seed=1)
+    (secret := tmp_path / "secret.csv").write_text("question,label\nWhy hidden?,1\nWhy kept?,0\n")
+    paths = ("data", "file", "on", "text", "train", "premises", "sources", "evidence")
+    models = ("model", "writer", "validator", "embedder", "judge")
+    link = dict.fromkeys(paths, str(secret)) | dict.fromkeys(models, str(stranger))
+    link |= {"projection": "umap", "direction": "ccs", "heads": "points", "section": "export"}
+    link |= {"method": "supervised", "mode": "file", "question": "Why?", "tokens": "3"}
+    public()
+    app = visit(page, folds="true", **link)
+    shown = html(app) + str(app.query_params) + str([each.value for each in app.caption])
+    assert not any(word in shown for word in ("secret", "stranger", str(tmp_path.parent)))
+    assert {button.label for button in app.button} <= HARMLESS
+    assert not app.get("file_uploader")
+    assert not any(box.proto.accept_new_options for box in (*app.selectbox, *app.multiselect))
+    assert jobs._jobs == {}
+    assert not strength.known_alpha_range(itiviz.steer(tiny_study, alpha=0))
+    assert resolve(str(stranger)) not in [model.handle.ref for model in pool.loaded()]
+    assert {path.name for path in tiny_study.home.iterdir()} <= {
+        *("manifest.json", "rows.json", "heads.safetensors", "measurements")
+    }
+
+
+def test_a_visitor_steers_and_sees_what_was_prepared(public, tiny_study):
+    workbench.prepare(tiny_study)
+    itiviz.sweep(tiny_study, itiviz.Grid(alphas=(1,), ks=(2,)))
+    public()
+    app = visit(shell.STEER, question="Why?", tokens="512")
+    assert app.session_state["view"].tokens == limits.DEMO_TOKENS
+    assert "AUROC" in html(app)
+    assert [metric.label for metric in app.metric] == ["MC2 at −α", "MC2 at 0", "MC2 at +α"]
+    assert "1 of 1 cells are scored" in html(visit(shell.EVALUATE, alphas="1", ks="2"))
+    assert "No such result is saved" in html(visit(shell.EVALUATE, section="setting"))
+
+
+def test_a_job_is_refused_wherever_it_is_asked_for(public):
+    public()
+    with pytest.raises(itiviz.ItivizError, match="A demo starts no long jobs"):
+        jobs.start("build", "", lambda _: None)
+
+
+def test_an_error_names_no_folder(public, tiny_study, cache_dir):
+    for shard in tiny_study.activations.shards():
+        shard.write_bytes(b"")
+    public()
+    page = html(visit(shell.HEADS))
+    assert "a file that it needs is missing" in page
+    assert str(cache_dir) not in page
+
+
+@pytest.mark.parametrize(
+    ("address", "setting", "is_demo"),
+    [
+        ("127.0.0.1", "", False),
+        ("::1", "", False),
+        ("localhost", "", False),
+        ("0.0.0.0", "", True),
+        (None, "", True),
+        ("0.0.0.0", "0", False),
+        ("127.0.0.1", "1", True),
+    ],
+)
+def test_any_address_but_loopback_is_a_demo(address, setting, is_demo, public, monkeypatch):
+    public(setting)
+    monkeypatch.setattr(st, "get_option", lambda _: address)
+    monkeypatch.setattr(type(st.context), "headers", {"Host": "visitor"})
+    demo.start_if_exposed()
+    assert demo.on() == is_demo
+
+
+def test_what_a_demo_allows_are_fields_of_the_view():
+    assert {*demo._PARAMETERS, *demo.CHOICES} < {f.name for f in dataclasses.fields(view.View)}
