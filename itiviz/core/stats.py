@@ -43,10 +43,7 @@ def bootstrap_mean(values: ArrayLike, groups: ArrayLike | None = None) -> Estima
     sample = np.asarray(values, dtype=np.float64)
     _, group = np.unique(np.arange(len(sample)) if groups is None else groups, return_inverse=True)
     sums, sizes = np.bincount(group, sample), np.bincount(group)
-    rng = np.random.default_rng(0)
-    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(2_000))
-    low, high = np.quantile([sums[i].sum() / sizes[i].sum() for i in draws], [0.025, 0.975])
-    return Estimate(float(sample.mean()), float(low), float(high), len(sums))
+    return bootstrap(lambda drawn: sums[drawn].sum() / sizes[drawn].sum(), len(sums))
 
 
 def bootstrap(statistic: Callable[[Integers], float], n: int) -> Estimate:

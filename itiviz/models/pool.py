@@ -7,17 +7,13 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from itiviz.core import settings
+from itiviz.models import clients
 from itiviz.models.clients.messages import Language
 from itiviz.models.handles import Handle
 from itiviz.models.identity import ModelRef
 
 if TYPE_CHECKING:
     from itiviz.models.causal.model import CausalModel
-    from itiviz.models.clients.classifier import Classifier
-    from itiviz.models.clients.embedding import EmbeddingModel
-    from itiviz.models.clients.entailment import EntailmentModel
-    from itiviz.models.clients.writers import CausalWriter
-
 M = TypeVar("M")
 MEMORY_SHARE, CARD_SHARE = 0.4, 0.7
 
@@ -45,40 +41,28 @@ class Pool:
 
         return self._get(Handle("causal", ref), load_causal)
 
-    def entailment(self, ref: ModelRef) -> "EntailmentModel":
-        from itiviz.models.clients.entailment import EntailmentModel
+    def entailment(self, ref: ModelRef) -> "clients.EntailmentModel":
+        return self._get(Handle("entailment", ref), clients.EntailmentModel)
 
-        return self._get(Handle("entailment", ref), EntailmentModel)
+    def embedding(self, ref: ModelRef) -> "clients.EmbeddingModel":
+        return self._get(Handle("embedding", ref), clients.EmbeddingModel)
 
-    def embedding(self, ref: ModelRef) -> "EmbeddingModel":
-        from itiviz.models.clients.embedding import EmbeddingModel
-
-        return self._get(Handle("embedding", ref), EmbeddingModel)
-
-    def classifier(self, ref: ModelRef) -> "Classifier":
-        from itiviz.models.clients.classifier import Classifier
-
-        return self._get(Handle("classifier", ref), Classifier)
-
-    def writer(self, ref: ModelRef) -> "CausalWriter":
-        from itiviz.models.clients.writers import CausalWriter
-
-        return CausalWriter(self.causal(ref))
+    def classifier(self, ref: ModelRef) -> "clients.Classifier":
+        return self._get(Handle("classifier", ref), clients.Classifier)
 
     def seq2seq(self, ref: ModelRef) -> Language:
-        from itiviz.models.clients.writers import Seq2SeqWriter
+        return self._get(Handle("seq2seq", ref), clients.Seq2SeqWriter)
 
-        return self._get(Handle("seq2seq", ref), Seq2SeqWriter)
+    def writer(self, ref: ModelRef) -> "clients.CausalWriter":
+        return clients.CausalWriter(self.causal(ref))
 
     def served(self, ref: ModelRef) -> Language:
         """Threads share one client, which limits their requests."""
-        from itiviz.models.clients.served import ServedModel
-
         with self._lock:
             if (
                 key := (ref.name, settings.server_url(), settings.server_key())
             ) not in self._served:
-                self._served[key] = ServedModel(*key)
+                self._served[key] = clients.ServedModel(*key)
             return self._served[key]
 
     def with_gradients(self, ref: ModelRef) -> "CausalModel":

@@ -31,7 +31,7 @@ def test_the_study_has_its_rows_arrays_and_activations(study):
     assert (study.id, study.title) == ("e3547b063b33ad9d", "tiny on sums.csv")
     assert (study.kind, study.dataset.questions, study.dataset.positives) == ("contrast", 20, 40)
     np.testing.assert_allclose(study.accuracy * 12, [[4, 4, 5, 5], [6, 6, 6, 6]], atol=1e-5)
-    assert (study.estimate("test").mean, study.baselines.words) == pytest.approx((0.5625, 1 / 6))
+    assert (study.estimates["test"].mean, study.baselines.words) == pytest.approx((0.5625, 1 / 6))
     assert study.activations.are_intact()
     last = study.activations.read(1, 2)[0, -1, :3]
     assert last == pytest.approx([0.269531, 0.799316, 1.056641], abs=1e-6)

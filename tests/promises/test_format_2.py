@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import itiviz
+from itiviz.steering.results.kinds import Evaluation
+from itiviz.steering.results.saved import find_result
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FILE, MODEL = FIXTURES / "format-2" / "steering.safetensors", FIXTURES / "format-1" / "model"
@@ -27,3 +29,8 @@ def test_a_study_keeps_its_offsets(cache_dir):
     assert not file.is_setting_of(study)
     shutil.copy(FILE.with_name("learned.safetensors"), study.folder)
     assert file.is_setting_of(study)
+
+
+def test_a_record_with_a_checksum_opens():
+    result = find_result(Evaluation, FILE.with_name("evaluation.json"))
+    assert (result.study, result.kl) == ("e3547b063b33ad9d", pytest.approx(0.034996, abs=1e-6))

@@ -1,17 +1,19 @@
 """What `itiviz.benchmark` returns."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from itiviz.assumptions.benchmark.runs import Run
 from itiviz.assumptions.benchmark.scores import scores
-from itiviz.assumptions.breakdown import Breakdown
 
 
-@dataclass(frozen=True, repr=False)
 class BenchmarkResult:
-    run: Run
+    def __init__(self, run: Run) -> None:
+        self.run, self.n, figures = run, run.n, scores(run)
+        self.accuracy: float = figures["accuracy"]
+        self.macro_f1: float = figures["macro_f1"]
+        self.false_alarm_rate: float | None = figures["false_alarm_rate"]
+        self.labels = [outcome.label for outcome in run.outcomes]
+        self.breakdowns = [outcome.breakdown for outcome in run.outcomes]
 
     def __repr__(self) -> str:
         return f"<{self.run.title}: accuracy {self.accuracy:.1%} on {self.n} questions>"
@@ -19,32 +21,3 @@ class BenchmarkResult:
     def scores(self, baseline: "BenchmarkResult | None" = None) -> dict[str, Any]:
         """Every figure, under the keys of `itiviz benchmark --json`."""
         return scores(self.run, baseline.run if baseline else None)
-
-    @cached_property
-    def _scores(self) -> dict[str, Any]:
-        return self.scores()
-
-    @property
-    def n(self) -> int:
-        return self.run.n
-
-    @property
-    def accuracy(self) -> float:
-        return float(self._scores["accuracy"])
-
-    @property
-    def macro_f1(self) -> float:
-        return float(self._scores["macro_f1"])
-
-    @property
-    def false_alarm_rate(self) -> float | None:
-        rate: float | None = self._scores["false_alarm_rate"]
-        return rate
-
-    @property
-    def labels(self) -> list[bool]:
-        return [outcome.label for outcome in self.run.outcomes]
-
-    @property
-    def breakdowns(self) -> list[Breakdown]:
-        return [outcome.breakdown for outcome in self.run.outcomes]

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,12 +14,10 @@ from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.progress import Progress
 from itiviz.data.catalog import check_trainable, read_data, training_name
 from itiviz.data.dataset import Dataset, Row
+from itiviz.models import clients
 from itiviz.models.handles import Handle
 from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
-
-if TYPE_CHECKING:
-    from itiviz.models.clients.classifier import Classifier
 
 Preset = Literal["default", "paper"]
 MIN_QUESTIONS = 20
@@ -97,7 +95,7 @@ def _finished(folder: Path) -> dict[str, Any] | None:
     return record
 
 
-def _save(classifier: "Classifier", folder: Path) -> None:
+def _save(classifier: "clients.Classifier", folder: Path) -> None:
     try:
         classifier.save(folder)
     except Exception as error:  # safetensors and tokenizers raise no OSError on a full disk.
@@ -129,12 +127,10 @@ def _fine_tune(
     """Saves the best epoch, and returns each epoch's held-out accuracy."""
     import torch
 
-    from itiviz.models.clients.classifier import Classifier
-
     progress("Loading the encoder", 0, 0)
     torch.manual_seed(0)
     with pool.loading(Handle("classifier", ref := resolve(schedule.encoder))):
-        classifier, accuracies = Classifier(ref), list[float]()
+        classifier, accuracies = clients.Classifier(ref), list[float]()
     for _ in _epochs(classifier, schedule, train, progress):
         batches = _batches(held, schedule.batch, np.random.default_rng(0))
         right = [
@@ -152,7 +148,7 @@ def _fine_tune(
 
 
 def _epochs(
-    classifier: "Classifier", schedule: Schedule, rows: list[Row], progress: Progress
+    classifier: "clients.Classifier", schedule: Schedule, rows: list[Row], progress: Progress
 ) -> Iterator[None]:
     """Trains for one more epoch on each step."""
     import torch

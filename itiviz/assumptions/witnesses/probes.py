@@ -9,6 +9,7 @@ from itiviz.assumptions.breakdown import Verdict
 from itiviz.core.progress import Progress, within
 from itiviz.data import catalog
 from itiviz.data.dataset import Dataset, SetKind
+from itiviz.models import clients
 from itiviz.models.causal.texts import statement_text
 from itiviz.models.clients.calls import Caller
 from itiviz.models.handles import Handle, identify, is_served
@@ -20,7 +21,6 @@ from itiviz.probing.study.study import Recipe, Study
 
 if TYPE_CHECKING:
     from itiviz.assumptions.methods.method import Method
-    from itiviz.models.clients.writers import CausalWriter
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class HeadWitness:
         return p, "false" if p > high else "true" if p < low else "unverified"
 
     def p_false(self, caller: Caller, text: str) -> float:
-        def read(model: "CausalWriter") -> tuple[float, int]:
+        def read(model: "clients.CausalWriter") -> tuple[float, int]:
             x, tokens = model.heads(text, self.probe.kernel.heads)
             return 1 - float(self.probe.p_true(x)[0]), tokens
 

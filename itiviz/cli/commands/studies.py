@@ -44,7 +44,7 @@ def build(
     """Probe every attention head, or reopen the study from the cache."""
     with progress_bar() as progress:
         study = options.build(progress)
-    validation, test = study.estimate("validation"), study.estimate("test")
+    validation, test = study.estimates["validation"], study.estimates["test"]
     record = {
         "study": study.id,
         "model": study.model.name,

@@ -1,1 +1,5 @@
-"""The models that the checker and the judges call by name, local or served."""
+"""The models that the checker and the judges call by name. Each is imported on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -23,6 +24,15 @@ from itiviz.models.loading import loading
 _SEQ2SEQ_TOKENS = 2_048
 
 
+@contextmanager
+def _only_this_call_fails() -> Iterator[None]:
+    """A text beyond the model's context does not stop a run."""
+    try:
+        yield
+    except ItivizError as error:
+        raise CallError(str(error)) from error
+
+
 def _decision(tokenizer: Any, logits: torch.Tensor, tokens: int) -> Reply:
     def mass(words: Sequence[str]) -> float:
         spelled = (tokenizer(word, add_special_tokens=False).input_ids for word in words)
@@ -39,11 +49,9 @@ class CausalWriter:
 
     def _ids(self, prompt: Prompt) -> tuple[int, ...]:
         model = self.model
-        try:
+        with _only_this_call_fails():
             ids = model.chat_ids(prompt.messages) if self._chat else model.encode(prompt.text).ids
             model.check_length(ids, prompt.max_tokens)
-        except ItivizError as error:
-            raise CallError(str(error)) from error
         return ids
 
     def write(self, prompt: Prompt) -> Iterator[Reply]:
@@ -62,18 +70,14 @@ class CausalWriter:
 
     def likelihoods(self, lead: str, texts: Sequence[str]) -> tuple[list[float], int]:
         """Each text's log-probability after `lead`, and the tokens scored."""
-        try:
+        with _only_this_call_fails():
             sequences = [self.model.encode(f"{lead} {text}", prompt=lead) for text in texts]
-        except ItivizError as error:
-            raise CallError(str(error)) from error
         return list(self.model.answer_scores(sequences)), sum(len(s.ids) for s in sequences)
 
     def heads(self, text: str, heads: Sequence[tuple[int, int]]) -> tuple[Floats, int]:
         """(1, head, head_dim) at the text's last token, and its length."""
-        try:
+        with _only_this_call_fails():
             ids = self.model.encode(text).ids
-        except ItivizError as error:
-            raise CallError(str(error)) from error
         return next(self.model.token_activations([Tokens(ids, len(ids) - 1)], heads)), len(ids)
 
 

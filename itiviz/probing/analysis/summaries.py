@@ -14,7 +14,7 @@ from itiviz.probing.study.study import Head, Study
 
 def beyond_the_floors(study: Study) -> str:
     """One plain sentence, judged on test rows by a paired interval."""
-    lead, floors = study.estimate("lead"), study.test_baselines
+    lead, floors = study.estimates["lead"], study.test_baselines
     terms = TERMS[study.kind]
     rival = f"the {terms.rows}' wording" if floors.words >= floors.majority else "a constant guess"
     gap = (

@@ -3,7 +3,6 @@
 import os
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,9 +21,18 @@ from itiviz.models.identity import ModelRef, is_current, resolve
 from itiviz.probing.probes import floors
 from itiviz.probing.probes.fitting import Targets, fit_heads
 from itiviz.probing.study.activations import Activations, extract
-from itiviz.probing.study.saved import studies
+from itiviz.probing.study.saved import find_study, studies
 from itiviz.probing.study.splits import Split, split_by_question
-from itiviz.probing.study.study import ARRAYS, MANIFEST, ROWS, Baselines, Recipe, Study, rank_heads
+from itiviz.probing.study.study import (
+    ARRAYS,
+    MANIFEST,
+    ROWS,
+    Baselines,
+    Manifest,
+    Recipe,
+    Study,
+    rank_heads,
+)
 
 
 class _Plan(NamedTuple):
@@ -62,9 +70,7 @@ def _as_saved(model: ModelRef) -> ModelRef:
 
 def built_study(recipe: Recipe) -> Study | None:
     """The study, if it is saved already."""
-    study_id = _planned(recipe).study_id
-    manifest = records.find(store.folder("studies", study_id, MANIFEST))
-    return Study(study_id, manifest) if manifest else None
+    return find_study(_planned(recipe).study_id)
 
 
 def build_study(recipe: Recipe, progress: Progress) -> Study:
@@ -76,40 +82,39 @@ def _built(recipe: Recipe, plan: _Plan, progress: Progress) -> Study:
     dataset, split, texts, model, dtype, activations, study_id = plan
     folder = store.folder("studies", study_id)
 
-    if (manifest := _finished(folder)) and activations.are_intact():
-        return Study(study_id, manifest)  # Needs no lock, so the cache may be read-only.
+    if (study := _finished(study_id)) and activations.are_intact():
+        return study  # Needs no lock, so the cache may be read-only.
     if settings.rank():  # The first process holds the lock below, and the others lend a hand.
         extract(activations, texts, model, progress)
     with locks.locked(activations.key, lambda: progress("Waiting for another build", 0, 0)):
-        manifest = _finished(folder)
         extracted = extract(activations, texts, model, progress)
-        if manifest:
-            return Study(study_id, manifest, cached=not extracted)
+        if study := _finished(study_id):
+            return replace(study, cached=not extracted)
         shuffled = floors.shuffled_labels(dataset, split, recipe.seed)
         targets = Targets(dataset.truth, shuffled, split)
         fitted = fit_heads(activations, targets, recipe.seed, progress)
-        manifest = {
-            "recipe": asdict(_anchored(recipe, model)),
-            "kind": dataset.kind,
-            "model": asdict(model),
-            "precision": dtype,
-            "activations": asdict(activations),
-            "questions": dataset.questions,
-            "created": datetime.now(UTC).isoformat(),
+        manifest = Manifest(
+            recipe=_anchored(recipe, model),
+            kind=dataset.kind,
+            model=model,
+            precision=dtype,
+            activations=activations,
+            questions=dataset.questions,
+            created=datetime.now(UTC).isoformat(),
             **_summary(fitted, activations, dataset, split),
-        }
+        )
         tensors.write(folder / ARRAYS, {**fitted, "split": split.part})
         rows = [row.cells for row in dataset.rows]
         records.write(folder / ROWS, {"kind": dataset.kind, "rows": rows})
-        records.write(folder / MANIFEST, manifest)  # Last: it marks the study complete.
-    return Study(study_id, manifest, cached=False)
+        records.write(folder / MANIFEST, asdict(manifest))  # Last: it marks the study complete.
+    return Study(id=study_id, cached=False, **vars(manifest))
 
 
-def _finished(folder: Path) -> dict[str, Any] | None:
-    """The manifest, if the study's own files are all whole."""
-    manifest = records.find(folder / MANIFEST)
-    is_whole = manifest and records.find(folder / ROWS) and tensors.is_intact(folder / ARRAYS)
-    return manifest if is_whole else None
+def _finished(study_id: str) -> Study | None:
+    """The study, if its own files are all whole."""
+    study = find_study(study_id)
+    is_whole = study and records.find(study.home / ROWS) and tensors.is_intact(study.home / ARRAYS)
+    return study if is_whole else None
 
 
 def _texts(dataset: Dataset) -> list[str]:
@@ -137,10 +142,10 @@ def _summary(
     words = floors.words_guess(dataset, split) == dataset.truth
     rival = max(words, majority, key=lambda right: right[split.test].mean())
 
-    def baselines(name: str) -> dict[str, float]:
+    def baselines(name: str) -> Baselines:
         rows = getattr(split, name)
         shuffled = float(fitted[f"shuffled_{name}"][lucky])
-        return asdict(Baselines(float(majority[rows].mean()), float(words[rows].mean()), shuffled))
+        return Baselines(float(majority[rows].mean()), float(words[rows].mean()), shuffled)
 
     samples = {
         "validation": (head, split.validation),
@@ -150,8 +155,5 @@ def _summary(
     return {
         "baselines": baselines("validation"),
         "test_baselines": baselines("test"),
-        "estimates": {
-            name: asdict(bootstrap_mean(values[rows], dataset.units[rows]))
-            for name, (values, rows) in samples.items()
-        },
+        "estimates": {k: bootstrap_mean(x[r], dataset.units[r]) for k, (x, r) in samples.items()},
     }

@@ -6,8 +6,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import msgspec
+
 from itiviz.cache import locks, records, store
-from itiviz.core.errors import ItivizError
+from itiviz.core.errors import DamagedFileError, ItivizError
 from itiviz.probing.study.study import MANIFEST, Study
 
 
@@ -22,7 +24,18 @@ def study_folder(study_id: str) -> Path:
 
 def open_study(study_id: str) -> Study:
     """A saved study, by the id that `studies` lists. No model is loaded."""
-    return Study(study_id, records.read(study_folder(study_id) / MANIFEST))
+    path = study_folder(study_id) / MANIFEST
+    try:
+        return msgspec.convert({**records.read(path), "id": study_id}, Study)
+    except msgspec.ValidationError as error:
+        raise store.damaged(path) from error
+
+
+def find_study(study_id: str) -> Study | None:
+    """None where it has to be built (again)."""
+    with suppress(DamagedFileError):
+        return open_study(study_id) if store.folder("studies", study_id).is_dir() else None
+    return None
 
 
 def studies() -> list[Study]:
@@ -41,14 +54,11 @@ def study_size(study: Study) -> int:
 
 def remove_study(study_id: str) -> None:
     """Delete a study, and its activations unless another study reads them."""
-    folder = study_folder(study_id)
-    manifest = records.find(folder / MANIFEST)
+    folder, study = study_folder(study_id), find_study(study_id)
     with locks.removing(study_id, f"the study {study_id}"):
         shutil.rmtree(folder)
-    if manifest:
-        activations = Study(study_id, manifest).activations.folder
-        if activations in leftovers():
-            _remove_idle(activations)
+    if study and study.activations.folder in leftovers():
+        _remove_idle(study.activations.folder)
 
 
 def leftovers() -> list[Path]:

@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -66,47 +66,46 @@ class Recipe:
             object.__setattr__(self, "limit", limits.whole_number("The limit", self.limit))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Study:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Manifest:
+    """Probes tell true answers from false in a contrast study, and sound questions from flawed in
+    a premise study. True and sound lie on the positive side.
+
+    `estimates` has the best head's `validation` and `test` accuracy and its `lead` on the floors.
+    """
+
+    recipe: Recipe
+    kind: SetKind = "contrast"
+    model: ModelRef
+    precision: str
+    activations: Activations
+    questions: int
+    created: str  # ISO 8601, in UTC.
+    baselines: Baselines
+    test_baselines: Baselines
+    estimates: dict[str, Estimate]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Study(Manifest):
     """Probes, directions and σ for every head. Arrays are read from disk on first use.
 
-    `cached` is false only on the result of a `build` that had work to do.
+    `cached` is false only on the result of a `build` that had work to do. `refit` names another
+    fit of the same activations, which has its own arrays, and so can be steered, but no floors.
     """
 
     id: str
-    _manifest: dict[str, Any]
-    cached: bool = field(default=True, kw_only=True)
+    cached: bool = True
+    refit: str = ""
 
     def __repr__(self) -> str:
         return f"<Study {self.id}: {self.title}>"
 
     @property
     def title(self) -> str:
-        recipe = self.recipe
-        sample = "" if recipe.limit is None else f", {self._manifest['questions']} questions"
-        seed = f", seed {recipe.seed}" if recipe.seed else ""
-        return f"{self.model.short_name} on {Path(recipe.data).name}{sample}{seed}"
-
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(**self._manifest["recipe"])
-
-    @property
-    def kind(self) -> SetKind:
-        """Probes tell true answers from false in a contrast study, and sound questions from
-        flawed in a premise study. True and sound lie on the positive side.
-        """
-        kind: SetKind = self._manifest.get("kind", "contrast")
-        return kind
-
-    @property
-    def model(self) -> ModelRef:
-        return ModelRef(**self._manifest["model"])
-
-    @property
-    def created(self) -> str:
-        """ISO 8601, in UTC."""
-        return str(self._manifest["created"])
+        sample = "" if self.recipe.limit is None else f", {self.questions} questions"
+        seed = f", seed {self.recipe.seed}" if self.recipe.seed else ""
+        return f"{self.model.short_name} on {Path(self.recipe.data).name}{sample}{seed}"
 
     @property
     def accuracy(self) -> Floats:
@@ -119,14 +118,6 @@ class Study:
         return self.array("test")
 
     @property
-    def baselines(self) -> Baselines:
-        return Baselines(**self._manifest["baselines"])
-
-    @property
-    def test_baselines(self) -> Baselines:
-        return Baselines(**self._manifest["test_baselines"])
-
-    @property
     def best_head(self) -> Head:
         return self.top_heads(1)[0]
 
@@ -137,10 +128,6 @@ class Study:
     @cached_property
     def _ranking(self) -> tuple[Head, ...]:
         return rank_heads(self.accuracy)
-
-    def estimate(self, name: str) -> Estimate:
-        """The best head's `validation` or `test` accuracy, or its `lead` over the floors."""
-        return Estimate(**self._manifest["estimates"][name])
 
     def checked(self, head: str | tuple[int, int]) -> Head:
         """A head by name or as (layer, head), refused unless the model has it."""
@@ -171,21 +158,13 @@ class Study:
         return Split(self.array("split"))
 
     @property
-    def activations(self) -> Activations:
-        return Activations(**self._manifest["activations"])
-
-    @property
     def home(self) -> Path:
         return store.folder("studies", self.id)
 
     @property
     def folder(self) -> Path:
-        """Where the fitted arrays are. A refit has its own, within the study's `home`."""
-        return self.home
-
-    @property
-    def precision(self) -> str:
-        return str(self._manifest["precision"])
+        """Where the fitted arrays are."""
+        return self.home / "refits" / self.refit if self.refit else self.home
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

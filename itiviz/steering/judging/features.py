@@ -4,17 +4,13 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from itiviz.core.arrays import Floats
 from itiviz.evidence.keywords import content_words
+from itiviz.models import clients
 from itiviz.probing.probes.geometry import unit
 from itiviz.steering.judging.refusals import hedges, plain, says_nothing
 from itiviz.steering.measures.questions import Question
-
-if TYPE_CHECKING:
-    from itiviz.models.clients.embedding import EmbeddingModel
-    from itiviz.models.clients.entailment import EntailmentModel
 
 Answered = tuple[Question, str]
 
@@ -30,7 +26,9 @@ _LONG_WORDS = 25
 
 
 def features(
-    cases: Sequence[Answered], embedder: "EmbeddingModel", entailment: "EntailmentModel"
+    cases: Sequence[Answered],
+    embedder: "clients.EmbeddingModel",
+    entailment: "clients.EntailmentModel",
 ) -> list[dict[str, float]]:
     """Entailment is costly, so it reads only the nearest true and the nearest false reference."""
     texts = list(

@@ -24,6 +24,10 @@ def _path(study: Study) -> Path:
     return study.folder / "learned.safetensors"
 
 
+def checkpoint_of(study: Study, side: str) -> Path:
+    return study.folder / f"learning-{side}.safetensors"
+
+
 def offsets_checksum(study: Study) -> str | None:
     """None until the study has offsets."""
     with suppress(DamagedFileError):

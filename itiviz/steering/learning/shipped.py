@@ -19,6 +19,6 @@ def shipped() -> SteeringFile:
 def shipped_offsets(study: Study) -> Vectors | None:
     """If this is the very study that they were learned on. A fold of it is not."""
     file = shipped()
-    if study.id == file.study_id and study.folder == study.home:
+    if study.id == file.study_id and not study.refit:
         return Vectors(file.unit, file.false_unit, file.heads)
     return None

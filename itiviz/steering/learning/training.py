@@ -21,7 +21,12 @@ from itiviz.probing.study.study import Study, rank_heads
 from itiviz.steering.directions.vectors import Vectors
 from itiviz.steering.learning import steps
 from itiviz.steering.learning.lessons import Course, Lesson, openers
-from itiviz.steering.learning.offsets import has_offsets, save_offsets, trained_layers
+from itiviz.steering.learning.offsets import (
+    checkpoint_of,
+    has_offsets,
+    save_offsets,
+    trained_layers,
+)
 from itiviz.steering.learning.pairs import pairs_of
 
 ROUNDS, PATIENCE = 7, 4
@@ -75,13 +80,13 @@ def learn_offsets(study: Study, progress: Progress) -> None:
         spread = np.stack([study.activations.read(n)[:, study.split.train].std(1) for n in layers])
         learned = [
             _Trainer(Differentiable(model, layers), torch.tensor(spread), side, progress).run(
-                _checkpoint(study, side)
+                checkpoint_of(study, side.name)
             )
             for side in sides
         ]
         save_offsets(study, _offsets(learned, spread, layers, model.layout.shape))
         for side in sides:
-            _checkpoint(study, side).unlink()
+            checkpoint_of(study, side.name).unlink()
     del model
     device.release()
 
@@ -112,10 +117,6 @@ def _sides(course: Course, held: Course) -> tuple[_Side, _Side]:
             stretch=1.12,
         ),
     )
-
-
-def _checkpoint(study: Study, side: _Side) -> Path:
-    return study.folder / f"learning-{side.name}.safetensors"
 
 
 def _offsets(

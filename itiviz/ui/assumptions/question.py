@@ -10,7 +10,7 @@ from itiviz.assumptions.methods import supervised
 from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.methods.table import METHODS
 from itiviz.assumptions.witnesses.explanations import track_record
-from itiviz.backend import checking, jobs
+from itiviz.backend import checking
 from itiviz.core import limits, settings
 from itiviz.core.errors import ItivizError
 from itiviz.ui.assumptions import cards, evidence, methods, witnesses
@@ -115,9 +115,7 @@ def made_ready(method: Method) -> Method | None:
 
 
 def _is_trained(method: Method) -> bool:
-    job = jobs.latest(_TRAINING)
-    if job and job.running:
-        progress.watch(job)
+    if progress.running(_TRAINING, "The last training was stopped."):
         return False
     if not method.train:
         text.notice("Choose the premise sets to train on.")
@@ -128,14 +126,12 @@ def _is_trained(method: Method) -> bool:
             f"Its best epoch was right on {accuracy:.0%} of the tenth held out from training."
         )
         return True
-    if job and not job.result:
-        text.notice(job.error or "The last training was stopped.", "error" if job.error else "info")
+
     minutes = max(1, round(sum(len(each.rows) for each in sets) / _ROWS_A_MINUTE))
     text.notice(
         f"This classifier is not trained yet. By default that takes about {minutes} min on 2 cores."
     )
     work = partial(checking.checker, method, "none", "")
     if st.button("Train it", type="primary"):
-        jobs.start(_TRAINING, "Training the classifier", work)
-        st.rerun()
+        progress.start(_TRAINING, "Training the classifier", work, yields=False)
     return False

@@ -7,7 +7,7 @@ import streamlit as st
 
 from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.witnesses import probes
-from itiviz.backend import checking, jobs
+from itiviz.backend import checking
 from itiviz.core.errors import ItivizError
 from itiviz.ui.shared import demo, progress, text
 
@@ -36,9 +36,7 @@ def invited(method: Method) -> Method | None:
 
 
 def _offer(method: Method, rows: int) -> None:
-    job = jobs.latest(_SLOT)
-    if job and job.running:
-        progress.watch(job)
+    if progress.running(_SLOT):
         return
     minutes = max(1, round(rows / _ROWS_A_MINUTE))
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -51,8 +49,4 @@ def _offer(method: Method, rows: int) -> None:
         )
     if pressed:
         work = partial(checking.checker, method, "none", "")
-        job = jobs.start(_SLOT, "Fitting the heads. It pauses during a check.", work, yields=True)
-        st.session_state["heads job"] = job.id
-        st.rerun()
-    if job and job.error and job.id == st.session_state.get("heads job"):
-        text.notice(job.error, "error")
+        progress.start(_SLOT, "Fitting the heads. It pauses during a check.", work)

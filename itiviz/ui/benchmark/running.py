@@ -14,7 +14,7 @@ from itiviz.data.files import tables
 from itiviz.evidence.table import FOR_BENCHMARKS
 from itiviz.ui.assumptions import evidence, methods
 from itiviz.ui.shared import progress, text, view
-from itiviz.ui.shared.files import reviewed
+from itiviz.ui.shared.files import reviewed, uploader
 
 _SLOT = "benchmark"
 
@@ -42,11 +42,6 @@ def form() -> None:
 
 
 def _data(state: view.View) -> str:
-    def keep() -> None:
-        if file := st.session_state["premise file"]:
-            state.premises = str(uploads.keep(file.name, file.getvalue()))
-            st.session_state["edited"] = True
-
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
             "Premise set",
@@ -58,12 +53,11 @@ def _data(state: view.View) -> str:
             **view.bound("premises"),
         )
         with st.popover("Your own file"):
-            st.file_uploader(
+            uploader(
                 "Columns: question and label (1 is a false premise), optionally evidence. "
                 "Or a file of (QA)², CREPE or FalseQA.",
-                list(tables.SUFFIXES),
-                key="premise file",
-                on_change=text.reporting(keep),
+                "premises",
+                tables.SUFFIXES,
             )
         explained = "A seeded sample. A number above the set's size takes it all."
         st.number_input(

@@ -40,19 +40,6 @@ def chosen() -> Protocol:
     return protocol
 
 
-def _upload(label: str, name: str, suffixes: tuple[str, ...]) -> None:
-    """The box empties once its file is taken, so that it never shows one that is not in use."""
-    key = f"{name} file {st.session_state.get('protocol files', 0)}"
-
-    def keep() -> None:
-        if file := st.session_state[key]:
-            setattr(view.current(), name, str(uploads.keep(file.name, file.getvalue())))
-            st.session_state["protocol files"] = st.session_state.get("protocol files", 0) + 1
-            st.session_state["edited"] = True
-
-    st.file_uploader(label, list(suffixes), key=key, on_change=text.reporting(keep))
-
-
 def _other_set() -> None:
     st.selectbox(
         "Questions to test on",
@@ -62,7 +49,7 @@ def _other_set() -> None:
         "rest tests. Pick one, type a path or upload a file.",
         **view.tucked("on", (_OWN, *catalog.CONTRAST_NAMES), blank=_OWN),
     )
-    _upload("Or a contrast set of your own", "on", tables.SUFFIXES)
+    files.uploader("Or a contrast set of your own", "on", tables.SUFFIXES)
 
 
 def _questions(state: view.View) -> None:
@@ -98,7 +85,7 @@ def _measures(state: view.View) -> None:
         **view.tucked("judge", (_NO_JUDGE, "local"), blank=_NO_JUDGE),
     )
     if not demo.on():
-        _upload("Your own text for CE and KL", "text", documents.TEXT_SUFFIXES)
+        files.uploader("Your own text for CE and KL", "text", documents.TEXT_SUFFIXES)
     if state.text:
         text.caption(f"Using {Path(state.text).name}.")
         st.button("Use the built-in text", on_click=lambda: setattr(state, "text", ""))

@@ -31,7 +31,7 @@ projected_once = lru_cache(maxsize=16)(project)
 
 
 def summary(study: Study) -> None:
-    validation, test = study.estimate("validation"), study.estimate("test")
+    validation, test = study.estimates["validation"], study.estimates["test"]
     terms = TERMS[study.kind]
     explanation = (
         f"There are {validation.n} validation {terms.units} (95% interval {validation.low:.1%} to "

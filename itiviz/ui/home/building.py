@@ -63,16 +63,11 @@ def form() -> None:
 
 
 def _file_options(draft: view.View) -> None:
-    def keep() -> None:
-        st.session_state.pop("last build", None)
-        if file := st.session_state["data file"]:
-            draft.data = str(uploads.keep(file.name, file.getvalue()))
-
-    st.file_uploader(
+    files.uploader(
         "A table of true and false answers or statements, or of flawed and sound questions",
-        list(tables.SUFFIXES),
-        key="data file",
-        on_change=text.reporting(keep),
+        "data",
+        tables.SUFFIXES,
+        draft,
         help="Columns such as question, answer, label (1 is true) are read at once. Others you can "
         "map here. Files of TruthfulQA, FalseQA, CREPE and two-choice sets read as they are.",
     )

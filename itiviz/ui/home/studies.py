@@ -13,7 +13,7 @@ def open_study() -> None:
     """What is ready to explore, or what itiviz is for."""
     study = shell.current_study()
     if study:
-        test, terms = study.estimate("test"), TERMS[study.kind]
+        test, terms = study.estimates["test"], TERMS[study.kind]
         best = f"best head, {study.best_head}, is right on {test.mean:.0%} of test {terms.rows}"
         floor = f"wording alone gives {study.test_baselines.words:.0%}"
         few = "" if test.is_reliable else f" With {test.n} test {terms.units}, that may be luck."
@@ -46,7 +46,7 @@ def saved_studies() -> None:
             horizontal=True, border=True, vertical_alignment="center", key=f"row {study.id}"
         ):
             details = (
-                f"best head {study.estimate('validation').mean:.1%} on validation · "
+                f"best head {study.estimates['validation'].mean:.1%} on validation · "
                 f"{limits.size_text(saved.study_size(study))} · {study.created[:10]}"
             )
             st.html(f"{text.strong(study.title)}<br>{text.small(details)}")

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import streamlit as st
 
 from itiviz.core.errors import ItivizError
-from itiviz.data import catalog, previews
+from itiviz.data import catalog, previews, uploads
 from itiviz.data.files.schemas import KindError
 from itiviz.data.files.tables import ColumnsError, column_name
 from itiviz.data.previews import Content, Preview
-from itiviz.ui.shared import text
+from itiviz.ui.shared import text, view
 
 
 class Layout(NamedTuple):
@@ -119,3 +119,25 @@ def _mapped(data: str, found: Sequence[str], layouts: list[Layout]) -> FileChoic
             )
     columns = {ours: theirs for ours, theirs in chosen.items() if theirs}
     return FileChoice(catalog.mapped(data, columns), layout.content) if columns == chosen else None
+
+
+def uploader(
+    label: str,
+    name: str,
+    suffixes: Sequence[str],
+    of: view.View | None = None,
+    help: str | None = None,
+) -> None:
+    """Puts the kept file's path in a field of the view.
+
+    The box empties once its file is taken, so that it never shows one that is not in use.
+    """
+    key = f"{name} file {st.session_state.get('files taken', 0)}"
+
+    def keep() -> None:
+        if file := st.session_state[key]:
+            setattr(of or view.current(), name, str(uploads.keep(file.name, file.getvalue())))
+            st.session_state["files taken"] = st.session_state.get("files taken", 0) + 1
+            st.session_state["edited"] = True
+
+    st.file_uploader(label, list(suffixes), key=key, on_change=text.reporting(keep), help=help)

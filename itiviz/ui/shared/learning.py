@@ -4,11 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from itiviz.backend import jobs
 from itiviz.probing.study.study import Study
-from itiviz.steering.learning.offsets import learn
+from itiviz.steering.learning.offsets import checkpoint_of, learn
 from itiviz.steering.learning.shipped import shipped
-from itiviz.ui.shared import demo, progress, text
+from itiviz.ui.shared import demo, progress
 
 SLOT = "learn"
 
@@ -29,19 +28,15 @@ def offer(study: Study, *, primary: bool = False) -> None:
         reason = "this demo" if demo.on() else "a study without true and false answers"
         st.caption(f"No offsets can be learned in {reason}.")
         return
-    job, title = jobs.latest(SLOT), f"Learning offsets for {study.title}"
-    if job and job.running:
-        with st.container(width=420):
-            progress.watch(job)
-        return
-    ended = job if job and job.title == title else None
-    if ended and ended.error:
-        text.notice(ended.error, "error")
+    with st.container(width=420):
+        if progress.running(SLOT, "Stopped. The finished rounds are saved, and learning resumes."):
+            return
     if st.button(
-        "Resume learning" if ended and ended.stopping else "Learn offsets for this study",
+        "Resume learning"
+        if checkpoint_of(study, "true").exists()
+        else "Learn offsets for this study",
         type="primary" if primary else "secondary",
         help="Trains on the study's training questions, once. With the default model that takes "
         "several minutes. You can stop and resume it.",
     ):
-        jobs.start(SLOT, title, partial(learn, study), yields=True).wait(0.5)
-        st.rerun()
+        progress.start(SLOT, f"Learning offsets for {study.title}", partial(learn, study))

@@ -1,18 +1,44 @@
 """A running job's progress bar, time left and Stop button."""
 
 from collections.abc import Callable
+from typing import NoReturn
 
 import streamlit as st
 
+from itiviz.backend import jobs
 from itiviz.backend.jobs import Job, Status
-from itiviz.ui.shared import text
+from itiviz.core.progress import Progress
+from itiviz.ui.shared import text, view
 
 
-def watch(job: Job, redraws: Callable[[Status], bool] = lambda _: False) -> None:
-    """Reruns the page when the job ends, and on each step of a stage that `redraws`."""
+def start(
+    slot: str, title: str, work: Callable[[Progress], object], *, yields: bool = True
+) -> NoReturn:
+    """Starts the job, and redraws the page with it."""
+    st.session_state[f"job {slot}"] = job = jobs.start(slot, title, work, yields=yields)
+    view.write_url()
+    job.wait(0.5)  # A saved result or a mistake needs no progress bar.
+    st.rerun()
+
+
+def running(slot: str, stopped: str = "", redraws: str = "") -> bool:
+    """Shows the slot's job while it runs. Then it shows why this visitor's gave no result."""
+    if (job := jobs.latest(slot)) and job.running:
+        st.session_state[f"job {slot}"] = job  # As after a reload.
+        watch(job, redraws)
+        return True
+    if (job := st.session_state.get(f"job {slot}")) and job.error:
+        text.notice(job.error, "error")
+    elif job and job.stopping and stopped:
+        text.notice(stopped)
+    return False
+
+
+def watch(job: Job, redraws: str = "") -> None:
+    """Reruns the page when the job ends, and on each step of the stage `redraws`."""
 
     def step() -> int | None:
-        return job.status.done if redraws(job.status) else None
+        return job.status.done if job.status.stage == redraws else None
 
     drawn = step()
     _bar(job, lambda: step() != drawn)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 from uuid import uuid4
 
 import streamlit as st
@@ -42,8 +42,8 @@ class View:
     study: str = ""
     model: str = ""
     data: str = "starter"
-    limit: int | None = None
-    seed: int = 0
+    limit: Annotated[int | None, 1, limits.ROWS] = None
+    seed: Annotated[int, 0, limits.SEED] = 0
     job: str = ""
     head: str = ""
     order: Literal["number", "accuracy"] = "number"
@@ -51,10 +51,10 @@ class View:
     scope: Literal["head", "steered"] = "head"
     colour: Literal["label", "category"] = "label"
     other: str = ""
-    top: int | None = None
+    top: Annotated[int | None, 1, math.inf] = None
     along: StoredDirection = "mass-mean"
-    alpha: float | None = None
-    k: int | None = None
+    alpha: Annotated[float | None, -limits.ALPHA, limits.ALPHA] = None
+    k: Annotated[int | None, 1, math.inf] = None
     direction: DirectionChoice = MASS_MEAN
     heads: Literal["top", "picked", "points", "all"] = "top"
     picked: tuple[str, ...] = ()
@@ -63,16 +63,16 @@ class View:
     meter: bool = True
     prompt: Literal["auto", "chat", "qa"] = "auto"
     system: str = NEUTRAL_SYSTEM
-    tokens: int = 50
-    temperature: float = 0.0
-    draw: int = 0
+    tokens: Annotated[int, 1, limits.NEW_TOKENS] = 50
+    temperature: Annotated[float, 0, 2] = 0.0
+    draw: Annotated[int, 0, limits.SEED] = 0
     file: str = ""
-    file_alpha: float | None = None
+    file_alpha: Annotated[float | None, -limits.ALPHA, limits.ALPHA] = None
     section: Literal["sweep", "setting", "compare", "export"] = "sweep"
     folds: bool = False
     primer: bool = False
     on: str = ""
-    questions: int | None = None
+    questions: Annotated[int | None, 2, limits.ROWS] = None
     text: str = ""
     judge: str = ""
     asking: PromptStyle = "qa"
@@ -81,7 +81,7 @@ class View:
     alphas: str = ""
     ks: str = ""
     goal: Goal = "mc2"
-    budget: float = DEFAULT_BUDGET
+    budget: Annotated[float, 0, limits.KL_BUDGET] = DEFAULT_BUDGET
     metric: str = "mc2"
     fold: Literal["1", "2"] = "1"
     vary: Subject = "directions"
@@ -92,15 +92,15 @@ class View:
     writer: str = ""
     validator: str = ""
     embedder: str = ""
-    sentences: int = DEFAULT_K
+    sentences: Annotated[int, 1, limits.SENTENCES] = DEFAULT_K
     query: Query = "question"
     implicit: bool = False
     train: tuple[str, ...] = ()
     preset: Preset = "default"
-    caution: float = DEFAULT_CAUTION
+    caution: Annotated[float, limits.CAUTION[0], limits.CAUTION[1]] = DEFAULT_CAUTION
     premises: str = "falseqa"
-    size: int = 100
-    sampling: int = 0
+    size: Annotated[int, 1, limits.ROWS] = 100
+    sampling: Annotated[int, 0, limits.SEED] = 0
     methods: tuple[str, ...] = ("atomic",)
     sources: tuple[str, ...] = ("wikipedia",)
     running: str = ""
@@ -126,38 +126,23 @@ class View:
         self.direction = direction
 
 
-_RANGES = {
-    "limit": (1, limits.ROWS),
-    "seed": (0, limits.SEED),
-    "alpha": (-limits.ALPHA, limits.ALPHA),
-    "file_alpha": (-limits.ALPHA, limits.ALPHA),
-    "questions": (2, limits.ROWS),
-    "budget": (0, limits.KL_BUDGET),
-    "k": (1, math.inf),
-    "top": (1, math.inf),
-    "tokens": (1, limits.NEW_TOKENS),
-    "temperature": (0, 2),
-    "draw": (0, limits.SEED),
-    "sentences": (1, limits.SENTENCES),
-    "caution": limits.CAUTION,
-    "size": (1, limits.ROWS),
-    "sampling": (0, limits.SEED),
-}
-
-
 def from_parameters(parameters: dict[str, str]) -> View:
     """A value that makes no sense leaves the default."""
     view, parameters = View(), demo.public(parameters)
     for field in fields(View):
         with suppress(KeyError, ValueError):
-            setattr(view, field.name, _parsed(field.name, field.type, parameters[field.name]))
+            setattr(view, field.name, _parsed(field.type, parameters[field.name]))
     return view
 
 
-def _parsed(name: str, kind: Any, text: str) -> object:
-    if name in _RANGES:
-        number = float(text) if float in (kind, *get_args(kind)) else int(text)
-        if not _RANGES[name][0] <= number <= _RANGES[name][1]:
+def _parsed(kind: Any, text: str) -> object:
+    if get_origin(kind) is Annotated:  # A number, and its range.
+        kind, low, high = get_args(kind)
+        if (
+            not low
+            <= (number := float(text) if float in (kind, *get_args(kind)) else int(text))
+            <= high
+        ):
             raise ValueError(text)
         return number
     if kind is bool:

@@ -36,13 +36,7 @@ def panel(steering: Steering) -> None:
     elif not st.session_state.get(f"measured {study.id}"):
         st.session_state[f"measured {study.id}"] = True
         _measure(default, "the default")
-    job = jobs.latest(_SLOT)
-    if job and job.running:
-        progress.watch(job)
-        return
-    if job and job.error:
-        text.notice(job.error, "error")
-    if not own and steering.alpha and not demo.on():
+    if not progress.running(_SLOT) and not own and steering.alpha and not demo.on():
         st.button("Measure this setting", on_click=_measure, args=(steering,))
 
 

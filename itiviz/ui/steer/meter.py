@@ -114,35 +114,26 @@ def _figures(gauge: Meter) -> None:
 
 
 def _own_answers(study: Study, style: PromptStyle) -> None:
-    job, key = jobs.latest(_SLOT), f"own answers {study.id} {style}"
     if own := known_own_answers(study, style):
         text.notice(own.conclusion)
         st.caption("The local judge labelled those answers, and it makes mistakes too.")
     elif demo.on() or not scored_questions(study):
         st.caption("It was not measured on what the model writes itself.")
-    elif job and job.running:
-        progress.watch(job)
-    elif st.button(
+    elif not progress.running(_SLOT) and st.button(
         "Measure it on the model's own answers",
         help="The model answers test questions and the local judge (0.5 GB) labels the answers.",
     ):
         work = partial(measure_own_answers, study, style)
-        title = "Measuring the meter on the model's own answers."
-        st.session_state[key] = jobs.start(_SLOT, title, work, yields=True)
-        st.rerun()
-    elif (ended := st.session_state.get(key)) and ended.error:
-        text.notice(ended.error, "error")
+        progress.start(_SLOT, "Measuring the meter on the model's own answers.", work)
 
 
 def _measuring(study: Study, style: PromptStyle) -> None:
     """Starts unasked, once."""
     work = partial(meter.measured_meter, study, style)
     title = "Measuring the meter, and fitting it to every token. It pauses while answers stream."
-    job, key = jobs.latest(_SLOT), f"meter {study.id} {style}"
-    running = job if job and job.running else None
-    if not running and (key not in st.session_state or st.button("Measure the meter")):
-        running = st.session_state[key] = jobs.start(_SLOT, title, work, yields=True)
-    if running and running.running:
-        progress.watch(running)
-    elif (own := st.session_state.get(key)) and own.error:
-        text.notice(own.error, "error")
+    key = f"meter {study.id} {style}"
+    if not progress.running(_SLOT) and (
+        key not in st.session_state or st.button("Measure the meter")
+    ):
+        st.session_state[key] = jobs.start(_SLOT, title, work, yields=True)
+        progress.running(_SLOT)

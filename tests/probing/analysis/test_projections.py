@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from itiviz import ItivizError
+from itiviz.core.stats import Estimate
 from itiviz.probing.analysis import projections, summaries
 from itiviz.probing.analysis.projections import project
 from itiviz.probing.study.study import Head
@@ -75,8 +78,8 @@ def test_the_worst_examples_are_the_probes_errors_most_confident_first(tiny_stud
 def test_the_sentence_claims_only_what_the_interval_shows(
     low, high, words, tiny_study, monkeypatch
 ):
-    lead = {"mean": (low + high) / 2, "low": low, "high": high, "n": 80}
-    monkeypatch.setitem(tiny_study._manifest["estimates"], "lead", lead)
+    lead = Estimate((low + high) / 2, low, high, 80)
+    monkeypatch.setitem(tiny_study.estimates, "lead", lead)
     assert words in summaries.beyond_the_floors(tiny_study)
-    lead["n"] = 8
+    tiny_study.estimates["lead"] = replace(lead, n=8)
     assert "more questions are needed" in summaries.beyond_the_floors(tiny_study)

@@ -194,12 +194,12 @@ def test_a_planted_head_is_found_and_leads_the_floors(tiny_study, build):
     assert study.accuracy[1, 2] == study.test_accuracy[1, 2] == 1
     assert study.array("direction.mass-mean")[1, 2, 5] > 0.99
     assert study.baselines.shuffled < 0.8
-    assert study.estimate("lead").low > 0
+    assert study.estimates["lead"].low > 0
 
 
 def test_the_summary_describes_the_best_head_against_the_stronger_floor(tiny_study):
     study, best, floors = tiny_study, tiny_study.best_head, tiny_study.test_baselines
-    validation, test, lead = map(study.estimate, ("validation", "test", "lead"))
+    validation, test, lead = map(study.estimates.get, ("validation", "test", "lead"))
     assert (validation.mean, validation.n) == (pytest.approx(study.accuracy.max()), 6)
     assert (test.mean, test.n) == (pytest.approx(study.test_accuracy[best]), 8)
     assert lead.mean == pytest.approx(test.mean - max(floors.majority, floors.words))

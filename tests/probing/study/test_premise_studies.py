@@ -31,7 +31,7 @@ def test_pairs_stay_together_and_are_the_unit_of_its_intervals(premise_study):
     study = itiviz.open_study(premise_study.id)
     assert np.array_equal(study.split.part[::2], study.split.part[1::2])
     assert study.dataset.unit_count == 60
-    assert study.estimate("test").n == 12
+    assert study.estimates["test"].n == 12
 
 
 def test_the_words_floor_reads_the_questions(premise_study):

@@ -28,5 +28,5 @@ def test_variants_differ_cost_the_same_kl_and_end_in_the_setting(
 def test_the_data_curve_ends_at_the_studys_own_accuracy(tiny_study):
     rows = itiviz.compare(itiviz.steer(tiny_study, alpha=1), "data")["rows"]
     assert [row["fitted_on"] for row in rows] == [2, 4, 10, 32]
-    assert rows[-1]["accuracy"]["mean"] == pytest.approx(tiny_study.estimate("test").mean)
+    assert rows[-1]["accuracy"]["mean"] == pytest.approx(tiny_study.estimates["test"].mean)
     assert rows[0]["cosine"] < rows[-1]["cosine"] == pytest.approx(1)
