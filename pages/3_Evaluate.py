@@ -8,4 +8,4 @@ with shell.page("Evaluate", "What does steering do to all the questions, and at 
         controls.settle(study)
         with st.sidebar:
             steering = controls.steering(study, may_load_model=True, stacked=True)
-        sections.show(steering)
+        sections.show(study, steering)

@@ -187,7 +187,6 @@ def scripted(monkeypatch, tiny_folder):
     monkeypatch.setattr(pool, "entailment", lambda _: model)
     monkeypatch.setattr(pool, "embedding", lambda _: model)
     monkeypatch.setattr("itiviz.models.clients.calls.identify", identify)
-    monkeypatch.setattr("itiviz.assumptions.benchmark.running.identify", identify)
     monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))
     monkeypatch.setattr(defaults, "JUDGE_MODEL", str(tiny_folder))
     return script

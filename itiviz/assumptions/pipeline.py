@@ -16,7 +16,7 @@ from itiviz.core import limits
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.evidence.sources import Sources
-from itiviz.models.clients.calls import Caller
+from itiviz.models.clients.calls import Caller, Handles
 from itiviz.models.handles import identify, is_minicheck
 
 
@@ -26,24 +26,35 @@ class Checker:
     sources: Sources
     classifier: str = ""
     witnesses: Witnesses = field(default_factory=Witnesses)
+    handles: Handles = field(default_factory=dict)
 
     def case(self, question: str, assumptions: Sequence[str] | None = None) -> Case:
         given = None if assumptions is None else checked_assumptions(self.method, assumptions)
-        return Case(limits.checked_question(question), caller=Caller(), given=given, **vars(self))
+        question, caller = limits.checked_question(question), Caller(self.handles)
+        return Case(
+            question, self.method, self.sources, caller, self.classifier, self.witnesses, given
+        )
 
 
-def prepare(method: Method, sources: Sources, progress: Progress = silent) -> Checker:
-    """Refuses what cannot work, then trains the classifier or probes that are not in the cache."""
+def check_method(method: Method, *, has_evidence: bool) -> None:
+    """Refuses what cannot work."""
     procedure = method.procedure
     for name in filter(None, (method.model, method.validator)):
         identify(name)
-    if procedure.verifies and sources.are_none:
+    if procedure.verifies and not has_evidence:
         raise ItivizError("Fact verification needs evidence.")
     suits_minicheck = procedure.verifies or procedure.decomposes or not procedure.reads_evidence
     is_misused = is_minicheck(method.validator or "") and not suits_minicheck
     if is_misused or is_minicheck(method.model or ""):
         raise ItivizError("MiniCheck only verifies facts. Make it the verify method's validator.")
-    classifier = ""
+    if procedure.fine_tunes:
+        supervised.training_sets(method.train)
+
+
+def prepare(method: Method, sources: Sources, progress: Progress = silent) -> Checker:
+    """Trains the classifier or probes that are not in the cache."""
+    check_method(method, has_evidence=not sources.are_none)
+    procedure, classifier = method.procedure, ""
     if procedure.fine_tunes:
         sets = supervised.training_sets(method.train)
         classifier = str(supervised.trained(sets, method.preset, method.encoder, progress))

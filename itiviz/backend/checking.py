@@ -13,8 +13,10 @@ from itiviz.backend import jobs
 from itiviz.cache import locks
 from itiviz.core import limits
 from itiviz.core.destinations import Location
+from itiviz.core.errors import explaining_files
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped
+from itiviz.data.files.mapping import FileMapping
 from itiviz.evidence.table import DEFAULT_EVIDENCE, Evidence, open_sources
 
 
@@ -36,6 +38,7 @@ def stream_check(
         yield from pipeline.break_down(prepared.case(question, assumptions))
 
 
+@explaining_files()
 def check(
     question: str,
     evidence: Evidence = DEFAULT_EVIDENCE,
@@ -62,6 +65,7 @@ def prepare() -> None:
     check("Why do bees make honey?", "library")
 
 
+@explaining_files()
 def check_many(
     questions: Iterable[str],
     evidence: Evidence = DEFAULT_EVIDENCE,
@@ -77,6 +81,7 @@ def check_many(
     )
 
 
+@explaining_files()
 def benchmark(
     data: Location,
     method: str | Method = "atomic",
@@ -85,13 +90,19 @@ def benchmark(
     limit: int | None = None,
     seed: int = 0,
     columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    header: int | None = None,
+    true_label: object = None,
+    false_label: object = None,
+    skip_unlabelled: bool = False,
     progress: Progress = silent,
 ) -> BenchmarkResult:
     """Score a method on a premise set, or on a seeded sample of it. A stopped run resumes.
 
     `evidence` may also hold "gold" or "passages", which come with the set.
     """
-    chosen, sample = _method(method), running.draw(mapped(data, columns), limit, seed)
+    mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
+    chosen, sample = _method(method), running.draw(mapped(data, mapping), limit, seed)
     names = running.evidence_names(sample, evidence)
     with locks.using("classifiers"):
         return BenchmarkResult(running.run_method(sample, chosen, names, progress))

@@ -26,8 +26,9 @@ def copy_study(study_id: str, cache: Path) -> list[str]:
         found = (path for path in study.home.rglob("*") if path.suffix in (".json", ".safetensors"))
         others = {p: _is_whole(p) for p in found if p.parent.name != "measurements"}
         try:  # The manifest goes last, as it marks a study complete.
-            for path in (*(p for p, whole in others.items() if whole and p not in needed), *needed):
-                _merge(path, cache / path.relative_to(own), cache)
+            with locks.locked(study.activations.key, cache=cache):  # As a build there would.
+                for path in (*(p for p in others if others[p] and p not in needed), *needed):
+                    _merge(path, cache / path.relative_to(own), cache)
         except (OSError, store.UnwritableError) as error:
             cause = first_line(error.__cause__ or error)
             raise ItivizError(f"Cannot copy the study to {cache}: {cause}") from error

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from itiviz.core.errors import ItivizError
+from itiviz.core.errors import ItivizError, explaining_files
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import is_trained
@@ -25,6 +25,7 @@ def study_of(steering: Steering) -> Study:
     return steering.study
 
 
+@explaining_files()
 def evaluate(
     steering: Steering, protocol: Protocol | None = None, *, progress: Progress = silent
 ) -> Result:
@@ -33,6 +34,7 @@ def evaluate(
         return single.evaluate_parts(setup, single.on_parts(setup, steering))
 
 
+@explaining_files()
 def compare(
     steering: Steering,
     subject: Subject,
@@ -57,6 +59,7 @@ def filled(study: Study, grid: Grid | None, progress: Progress = silent) -> Grid
     return replace(grid, alphas=default_alphas(grid.direction, scale.default))
 
 
+@explaining_files()
 def sweep(
     study: Study,
     grid: Grid | None = None,
@@ -70,6 +73,7 @@ def sweep(
         return sweeps.run_sweep(setup, filled(study, grid, progress))
 
 
+@explaining_files()
 def find_best(
     study: Study,
     grid: Grid | None = None,

@@ -9,7 +9,7 @@ from pathlib import Path
 from itiviz.backend import evaluating
 from itiviz.core import destinations
 from itiviz.core.destinations import Location
-from itiviz.core.errors import ItivizError
+from itiviz.core.errors import ItivizError, explaining_files
 from itiviz.core.progress import Progress, silent
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.models.pool import pool
@@ -23,6 +23,7 @@ from itiviz.steering.results.kinds import Result
 from itiviz.steering.shifts import Steering
 
 
+@explaining_files()
 def save_steering(steering: Steering, path: Location, *, overwrite: bool = False) -> Path:
     """Write a steering file, for `steered`, `load_steering` and the Steer page."""
     return _saved(
@@ -30,6 +31,7 @@ def save_steering(steering: Steering, path: Location, *, overwrite: bool = False
     )
 
 
+@explaining_files()
 def load_steering(path: Location | None = None, model: Location | None = None) -> SteeringFile:
     """A steering file that `ask` takes. With no `path`, the learned offsets that come with itiviz.
 
@@ -55,6 +57,7 @@ def for_model(file: SteeringFile, ref: ModelRef | None) -> SteeringFile:
     return replace(file, model=ref)
 
 
+@explaining_files()
 def bake(
     steering: Steering,
     folder: Location,
@@ -70,9 +73,10 @@ def bake(
 
     plain = replace(protocol or Protocol(), folds=False, judge=None, control=False)
     with set_up(evaluating.study_of(steering), plain, progress) as setup:
-        return baking.bake_into(setup, steering, destinations.destination(folder))
+        return baking.bake_into(setup, steering, destinations.destination(folder).resolve())
 
 
+@explaining_files()
 def save_report(study: Study, path: Location, *, overwrite: bool = False) -> Path:
     """Write one HTML file with the study and all its saved results. No model is loaded."""
     from itiviz.figures.report import report
@@ -83,5 +87,7 @@ def save_report(study: Study, path: Location, *, overwrite: bool = False) -> Pat
 def _saved(study: Study, path: Location, overwrite: bool, content: Callable[[], bytes]) -> Path:
     target, inputs = destinations.destination(path), (study.recipe.data, study.model.name)
     destinations.check_file(target, overwrite=overwrite, inputs=inputs)
+    if str(target.resolve().parent) == study.model.name and target.suffix == ".safetensors":
+        raise ItivizError(f"{target} would count among the model's weights. Write it elsewhere.")
     destinations.write_files({target: content()})
     return target

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from itiviz.core import settings
-from itiviz.core.errors import ItivizError, first_line
+from itiviz.core.errors import ItivizError, encodable, explaining_files, first_line
 from itiviz.core.progress import Progress
 
 
@@ -31,12 +31,15 @@ class Status:
 class Job:
     """Ends with a `result`, an `error` for the user, or neither when it was stopped.
 
-    A job that `yields` pauses whenever someone is waiting in `foreground`.
+    A job that `yields` pauses whenever someone is waiting in `foreground`. `about` is what
+    its owner asked for, by which a page knows whether its outcome still applies.
     """
 
-    def __init__(self, title: str, work: Callable[[Progress], Any], *, yields: bool) -> None:
+    def __init__(
+        self, title: str, work: Callable[[Progress], Any], *, yields: bool, about: Any = None
+    ) -> None:
         self.id = uuid.uuid4().hex[:8]
-        self.title = title
+        self.title, self.about = encodable(title), about
         self.status = Status()
         self.result: Any = None
         self.error: str | None = None
@@ -59,7 +62,8 @@ class Job:
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:
-            self.result = work(self._progress)
+            with explaining_files():
+                self.result = work(self._progress)
         except _StoppedError:
             pass
         except ItivizError as error:
@@ -84,23 +88,41 @@ class Job:
         self.status = Status(stage, done, total, left)
 
 
-_jobs: dict[str, Job] = {}
+_KEPT_OWNERS = 64
+_jobs: dict[tuple[str, str], Job] = {}
 _lock = threading.Lock()
 _waiting: set[object] = set()
 
 
-def start(slot: str, title: str, work: Callable[[Progress], Any], *, yields: bool = False) -> Job:
-    """A slot runs one job at a time: if it is taken, that job is returned."""
+def start(
+    slot: str,
+    owner: str,
+    title: str,
+    work: Callable[[Progress], Any],
+    *,
+    yields: bool,
+    about: Any = None,
+) -> Job | None:
+    """A slot runs one job at a time, whoever owns it. None if it is taken."""
     if settings.demo():
         raise ItivizError("A demo starts no long jobs.")
     with _lock:
-        if slot not in _jobs or not _jobs[slot].running:
-            _jobs[slot] = Job(title, work, yields=yields)
-        return _jobs[slot]
+        if running(slot):
+            return None
+        _jobs.pop((slot, owner), None)
+        _jobs[slot, owner] = job = Job(title, work, yields=yields, about=about)
+        for key in [key for key in _jobs if key[0] == slot][:-_KEPT_OWNERS]:
+            del _jobs[key]
+        return job
 
 
-def latest(slot: str) -> Job | None:
-    return _jobs.get(slot)
+def running(slot: str) -> Job | None:
+    """Whoever owns it."""
+    return next((job for key, job in _jobs.copy().items() if key[0] == slot and job.running), None)
+
+
+def latest(slot: str, owner: str) -> Job | None:
+    return _jobs.get((slot, owner))
 
 
 @contextmanager

@@ -6,9 +6,11 @@ from collections.abc import Generator, Mapping, Sequence
 from itiviz.backend import jobs
 from itiviz.core import limits
 from itiviz.core.destinations import Location
+from itiviz.core.errors import explaining_files
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped, training_name
 from itiviz.data.dataset import SetKind
+from itiviz.data.files.mapping import FileMapping
 from itiviz.models.causal.texts import Continuation, Decoding, PromptStyle
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Recipe, Study
@@ -25,6 +27,7 @@ from itiviz.steering.setting import Selection
 from itiviz.steering.shifts import HeadChoice, Shifting, Steering, chosen_heads, select
 
 
+@explaining_files()
 def build(
     model: Location | None = None,
     data: Location = "starter",
@@ -33,20 +36,28 @@ def build(
     limit: int | None = None,
     seed: int = 0,
     columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    header: int | None = None,
+    true_label: object = None,
+    false_label: object = None,
+    skip_unlabelled: bool = False,
     progress: Progress = silent,
 ) -> Study:
     """Probe every head of a model on a contrast or premise set, or reopen that study.
 
     `model` is a Hugging Face id or a folder, and None the device's default. `limit` takes a
-    seeded sample of questions, and `columns` is as for `read_data`. A stopped build resumes.
+    seeded sample of questions, and how to read a file is as for `read_data`.
+    A stopped build resumes.
     """
     from itiviz.probing.study.building import build_study
 
+    mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
     name = None if model is None else os.fspath(model)
-    recipe = Recipe(name, training_name(mapped(data, columns)), kind, limit, seed)
+    recipe = Recipe(name, training_name(mapped(data, mapping)), kind, limit, seed)
     return build_study(recipe, progress)
 
 
+@explaining_files()
 def steer(
     study: Study,
     *,
@@ -99,6 +110,7 @@ def stream_answers(
         yield from side_by_side(question, steerings, decoding)
 
 
+@explaining_files()
 def ask(
     question: str,
     steering: Shifting,

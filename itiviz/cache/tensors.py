@@ -25,9 +25,16 @@ def checksum(arrays: Mapping[str, NDArray[Any]]) -> str:
     return str(crc)
 
 
+def _layout(arrays: Mapping[str, NDArray[Any]]) -> str:
+    """What the checksum leaves out. Format 1 did not record it."""
+    return keys.fingerprint({name: (each.dtype.str, each.shape) for name, each in arrays.items()})
+
+
 def write(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    store.write_bytes(path, save(contiguous, metadata={"crc32": checksum(contiguous)}))
+    store.write_bytes(
+        path, save(contiguous, {"crc32": f"{checksum(contiguous)} {_layout(contiguous)}"})
+    )
 
 
 @contextmanager
@@ -35,7 +42,7 @@ def _opened(path: Path) -> Iterator[Any]:
     try:
         with safe_open(path, framework="numpy") as file:
             yield file
-    except (OSError, SafetensorError) as error:
+    except (OSError, SafetensorError, TypeError) as error:
         raise store.damaged(path) from error
 
 
@@ -44,7 +51,8 @@ def read(path: Path) -> Arrays:
     with _opened(path) as file:
         names = file.keys()
         arrays = {name: file.get_tensor(name) for name in names}
-        if (file.metadata() or {}).get("crc32") != checksum(arrays):
+        crc = checksum(arrays)
+        if (file.metadata() or {}).get("crc32") not in (crc, f"{crc} {_layout(arrays)}"):
             raise store.damaged(path)
     return arrays
 

@@ -17,13 +17,7 @@ from itiviz.cli.commands import (
 )
 from itiviz.cli.options.common import with_groups
 from itiviz.cli.output import printable
-from itiviz.core.errors import ItivizError
-from itiviz.data.files.tables import ColumnsError
-
-_MAPPING = (
-    "Name yours with --column, as in --column question=Prompt. For --evidence, --on or --train, "
-    "give the path that `itiviz data FILE --column …` prints."
-)
+from itiviz.core.errors import ItivizError, explaining_files
 
 commands = typer.Typer(
     help="Probe and steer a language model's heads, and check a question's assumptions.",
@@ -54,11 +48,10 @@ def main(arguments: list[str] | None = None) -> None:
     """A mistake ends in one line on standard error: status 2 for usage, 1 for anything else."""
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)
-    except ColumnsError as error:
-        status = _complain(f"{error}. {_MAPPING}", 1)
+        with explaining_files():
+            status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)
     except ItivizError as error:
-        status = _complain(str(error), 1)
+        status = _complain(f"{error} {error.flags}", 1)
     except typer.TyperException as error:
         status = _complain(error.format_message(), 2)
     sys.exit(status)

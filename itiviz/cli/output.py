@@ -11,12 +11,13 @@ from rich import progress as bars
 from rich.console import Console
 
 from itiviz.core import settings
+from itiviz.core.errors import encodable
 from itiviz.core.progress import Progress
 
 
 def printable(text: str) -> str:
     """Text from files and models must not drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", encodable(text))
 
 
 def show(as_json: bool, record: dict[str, Any], *lines: str) -> None:

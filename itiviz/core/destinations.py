@@ -35,11 +35,15 @@ def check_file(path: Path, *, overwrite: bool, inputs: Iterable[Location | None]
         if any(place.samefile(name) for place in places):
             raise ItivizError(f"{path} is among the inputs. Write to another file.")
     if not overwrite:
-        raise ItivizError(f"{path} exists. Choose another name, or overwrite it (--force).")
+        raise ItivizError(
+            f"{path} exists. Choose another name, or overwrite it.", flags="Give --force."
+        )
 
 
 def check_empty_folder(path: Path) -> None:
     _check_parent(path)
+    if os.path.isdir(path) and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+        raise ItivizError(f"Cannot write {path}: it is not a folder open to writing.")
     if os.path.lexists(path) and not (path.is_dir() and not any(path.iterdir())):
         raise ItivizError(f"{path} exists. Name a new or an empty folder.")
 

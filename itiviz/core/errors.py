@@ -1,8 +1,19 @@
 """The errors that a user can act on."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ItivizError(Exception):
-    """A problem with the input or the machine. The message names the cause in one line."""
+    """A problem with the input or the machine. The message names the cause in one line.
+
+    `flags` says how to answer it on the command line, and only that shows it.
+    """
+
+    def __init__(self, message: str = "", *, flags: str = "") -> None:
+        super().__init__(encodable(message))
+        self.flags = flags
 
 
 class DamagedFileError(ItivizError):
@@ -17,3 +28,19 @@ def first_line(error: BaseException) -> str:
     """A library's error, cut down so that it can be quoted in a one-line message."""
     lines = str(error).strip().splitlines()
     return lines[0][:200] if lines else type(error).__name__
+
+
+def encodable(text: str) -> str:
+    """JSON and file names can hold stray bytes, which no tokenizer, page or terminal takes."""
+    return text.encode(errors="replace").decode()
+
+
+@contextmanager
+def explaining_files() -> Iterator[None]:
+    """Whatever file the system refuses, the user hears which and why. It decorates, too."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise ItivizError(f"Cannot use {os.fsdecode(error.filename)}: {error.strerror}.") from error

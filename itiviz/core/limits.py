@@ -12,6 +12,10 @@ from itiviz.core.errors import ItivizError
 QUESTION_CHARACTERS = 2_000
 FILE_BYTES = 50_000_000
 ROWS = 200_000
+CELL_CHARACTERS = 100_000  # In a set. A document's text may fill its file.
+TEXT_CHARACTERS = 100_000_000  # In a file once it is unpacked, or in a set's rows.
+SHEET_CELLS = 10_000_000  # From A1 to a sheet's last cell.
+UNPACKING_BYTES = 800_000_000  # Of memory, for a workbook or a Parquet file.
 MIN_QUESTIONS = 10
 NEW_TOKENS = 512
 DEMO_TOKENS = 100  # NEW_TOKENS in a public demo.
@@ -26,6 +30,8 @@ SEED = 2**32 - 1
 
 def checked_question(question: str, noun: str = "question") -> str:
     """The question with its white space folded."""
+    if not isinstance(question, str):
+        raise ItivizError(f"The {noun} must be text, not {type(question).__name__}.")
     if len(question) > QUESTION_CHARACTERS:
         raise ItivizError(
             f"The {noun} has {len(question):,} characters; the limit is {QUESTION_CHARACTERS:,}."
@@ -39,11 +45,9 @@ def checked_question(question: str, noun: str = "question") -> str:
 
 def checked_system(system: str | None) -> str:
     """A system prompt keeps its lines, and may be empty."""
-    if not isinstance(system := system or "", str):
-        raise ItivizError(f"The system prompt must be text, not {type(system).__name__}.")
-    if system := system.strip():
+    if str(system := system or "").strip():
         checked_question(system, "system prompt")
-    return system
+    return system.strip()
 
 
 def check_range(name: str, value: float, low: float, high: float) -> None:

@@ -3,17 +3,21 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from itiviz.cache import keys, store
 from itiviz.core.destinations import Location
-from itiviz.core.errors import ItivizError, first_line
+from itiviz.core.errors import ItivizError, explaining_files, first_line
 from itiviz.data import uploads
 from itiviz.data.dataset import Dataset, Family, SetKind
 from itiviz.data.files import formats
-from itiviz.data.files.schemas import COLUMNS, read_file
-from itiviz.data.files.tables import column_name
+from itiviz.data.files.cells import column_name
+from itiviz.data.files.mapping import FileMapping
+from itiviz.data.files.schemas import COLUMNS
+from itiviz.data.files.sets import read_file
+from itiviz.data.uploads import mapping_of
 
 BUILTIN = Path(__file__).parent / "builtin"
 DOCUMENT_COLUMNS = ("text", "title", "url")
@@ -64,6 +68,7 @@ TRAINING_NAMES = (STARTER_PREMISES, "falseqa-train", "crepe-train")
 CONTRAST_NAMES = (STARTER, CLASSROOM, "truthfulqa")
 
 
+@explaining_files()
 def read_data(
     data: Location = "starter",
     *,
@@ -71,16 +76,24 @@ def read_data(
     limit: int | None = None,
     seed: int = 0,
     columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    header: int | None = None,
+    true_label: object = None,
+    false_label: object = None,
+    skip_unlabelled: bool = False,
 ) -> Dataset:
     """Read a named set or a file. `limit` takes a sample of questions, drawn with `seed`.
 
-    `columns` names the file's own columns, as in {"question": "Prompt"}.
+    `columns` names the file's own columns, as in {"question": "Prompt"} or {"question": "A"}.
+    `header` is the header's row, or 0 for none. `true_label` is the value that is read as label 1,
+    and `false_label` one or a list for 0. `skip_unlabelled` leaves out rows that have neither.
     """
-    paths = _files(name := mapped(data, columns))
+    mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
+    paths = _files(name := mapped(data, mapping))
     kind = kind or ("premise" if name in PREMISE_NAMES else None)
     parts = [read_file(path, kind) for path in paths]
     rows = tuple(row for part in parts for row in part.rows)
-    dataset = Dataset(parts[0].kind, rows, parts[0].family or _family(paths[0]))
+    dataset = replace(parts[0], rows=rows, family=parts[0].family or _family(paths[0]))
     return dataset if limit is None else dataset.sample(limit, seed)
 
 
@@ -103,19 +116,25 @@ def builtin_digests(name: str | None) -> list[str] | None:
     return list(map(keys.digest, _files(name))) if name in BUILTIN_NAMES else None
 
 
-def mapped(data: Location, columns: Mapping[str, str] | None) -> str:
-    """The path of a copy of the file that reads with these column names: ours to the file's."""
-    if not columns:
+def mapped(data: Location, mapping: FileMapping) -> str:
+    """The path of a copy of the file that reads under this mapping, added to any that it has."""
+    if not isinstance(data, str | os.PathLike):
+        raise ItivizError(f"The data must be a name or a path, not {type(data).__name__}.")
+    if not mapping.given:
         return os.fspath(data)
-    ours, known = {column_name(k): v for k, v in columns.items()}, (*COLUMNS, *DOCUMENT_COLUMNS)
-    if unknown := [name for name in ours if name not in known]:
-        raise ItivizError(f"{unknown[0]!r} is not one of itiviz's columns: {', '.join(known)}.")
-    if len(set(map(column_name, ours.values()))) < len(ours):
-        raise ItivizError("One column of the file is given two meanings.")
+    check_columns(mapping.columns)
     if data in NAMES:
-        raise ItivizError(f"Only a file's columns can be mapped, and {data} is a named set.")
+        raise ItivizError(f"Only a file can be mapped, and {data} is a named set.")
     (path,) = _files(os.fspath(data))
-    return str(uploads.keep(path.name, formats.read_bytes(path), ours))
+    return str(uploads.keep(path.name, formats.read_bytes(path), mapping.over(mapping_of(path))))
+
+
+def check_columns(columns: Mapping[str, str]) -> None:
+    known = (*COLUMNS, *DOCUMENT_COLUMNS)
+    if unknown := [name for name in columns if name not in known]:
+        raise ItivizError(f"{unknown[0]!r} is not one of itiviz's columns: {', '.join(known)}.")
+    if len(set(theirs := [column_name(each) for each in columns.values() if each])) < len(theirs):
+        raise ItivizError("One column of the file is given two meanings.")
 
 
 def _family(path: Path) -> Family:
@@ -129,9 +148,11 @@ def _files(data: str) -> list[Path]:
         return sorted((BUILTIN / data).glob("*.csv"))
     if data in DOWNLOADS:
         return [_downloaded(DOWNLOADS[data])]
-    path = os.path.expanduser(data)
+    uploads.check_present(path := os.path.expanduser(data))
     if not os.path.isfile(path):
         names = ", ".join(NAMES)
+        with suppress(FileNotFoundError, ValueError):
+            os.stat(path)  # Its own error says more, as when a folder on the way is closed.
         raise ItivizError(f"No data file {data!r}. Give a file's path, or one of {names}.")
     return [Path(path)]
 

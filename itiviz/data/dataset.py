@@ -80,11 +80,14 @@ class Dataset:
     """A contrast set or a premise set. Each statement counts as a question of its own.
 
     `family` names the public premise set or two-choice layout that the rows were recognised as.
+    `meaning` says in words how the labels were read, and `skipped` counts the rows that had none.
     """
 
     kind: SetKind
     rows: tuple[Row, ...]
     family: Family = ""
+    meaning: str = field(default="", compare=False)
+    skipped: int = 0
 
     def __repr__(self) -> str:
         return f"<{self.kind} set: {self.questions} questions, {len(self.rows)} rows>"
@@ -111,7 +114,7 @@ class Dataset:
     @cached_property
     def units(self) -> Integers:
         """Like `groups`, but a minimal pair is one unit too. No split or sample divides a unit."""
-        if self.kind == "contrast":
+        if self.kind == "contrast" and not any(row.pair and not row.question for row in self.rows):
             return self.groups
         from itiviz.data.pairs import linked
 
@@ -144,22 +147,39 @@ class Dataset:
         answered = self.kind == "contrast"
         distinct = {(row.question, row.answer * answered, row.label) for row in self.rows}
         conflicts = sum(n > 1 for n in Counter(row[:2] for row in distinct).values())
-        if not conflicts:
-            return []
-        return [f"Texts that carry both labels: {conflicts}. Every row is kept as labelled."]
+        found = {
+            f"Texts that carry both labels: {conflicts}. Every row is kept as labelled.": conflicts,
+            f"Rows skipped for having neither label: {self.skipped:,}.": self.skipped,
+        }
+        return [warning for warning, count in found.items() if count]
+
+    def with_twins(self) -> "Dataset":
+        """Statements that differ in a word or two, joined by `pair`. A file's own pairs stand."""
+        if any(row.question or row.pair for row in self.rows):
+            return self
+        from itiviz.data.twins import twin_groups
+
+        groups = twin_groups([row.answer for row in self.rows], self.labels)
+        if len(set(groups)) == self.questions:
+            return self
+        rows = (replace(row, pair=str(n)) for row, n in zip(self.rows, groups, strict=True))
+        return replace(self, rows=tuple(rows))
 
     def sample(self, limit: int, seed: int) -> "Dataset":
         """About `limit` questions with all their rows, in the original order.
 
         It has more only to complete the last minimal pair.
         """
-        if limit < 1:
+        if limits.whole_number("The limit", limit) < 1:
             raise ItivizError(f"The limit must be at least 1 question, not {limit}.")
-        limits.check_range("The seed", seed, 0, limits.SEED)
-        order = np.random.default_rng(seed).permutation(self.unit_count)
-        sizes = np.bincount(self.units[np.unique(self.groups, return_index=True)[1]])[order]
-        kept = np.flatnonzero(np.isin(self.units, order[sizes.cumsum() - sizes < limit]))
-        return replace(self, rows=tuple(self.rows[i] for i in kept))
+        limits.check_range(
+            "The seed", seed := limits.whole_number("The seed", seed), 0, limits.SEED
+        )
+        whole = self.with_twins()
+        order = np.random.default_rng(seed).permutation(whole.unit_count)
+        sizes = np.bincount(whole.units[np.unique(whole.groups, return_index=True)[1]])[order]
+        kept = np.flatnonzero(np.isin(whole.units, order[sizes.cumsum() - sizes < limit]))
+        return replace(whole, rows=tuple(whole.rows[i] for i in kept))
 
     def questions_alone(self) -> "Dataset":
         """A premise set as a study reads it: no answers, and every row naming its unit."""

@@ -9,8 +9,10 @@ from scipy.sparse import coo_array, csgraph
 
 from itiviz.core.arrays import Integers
 from itiviz.data.dataset import Dataset, Row
+from itiviz.data.twins import twin_groups
 
 _ALIKE = 0.5
+_EVERY_PAIR_ROWS = 8_000  # Comparing every pair takes 3 s at this size, and grows as its square.
 
 
 def linked(dataset: Dataset) -> Integers:
@@ -29,11 +31,21 @@ def _links(dataset: Dataset) -> Iterator[tuple[int, int]]:
     for i, row in enumerate(dataset.rows):
         if row.pair:
             yield first.setdefault(row.pair, i), i
-    if not all(row.pair for row in dataset.rows) and 0 < dataset.positives < len(dataset.rows):
-        yield from _by_wording(dataset)
+    is_named = dataset.kind == "contrast" or all(row.pair for row in dataset.rows)
+    if not is_named and 0 < dataset.positives < len(dataset.rows):
+        is_small = len(dataset.rows) <= _EVERY_PAIR_ROWS
+        yield from _by_wording(dataset) if is_small else _by_words(dataset)
         half = len(dataset.rows) // 2
         if not first and dataset.labels.tolist() == [True] * half + [False] * half:
             yield from ((i, i + half) for i in range(half))
+
+
+def _by_words(dataset: Dataset) -> Iterator[tuple[int, int]]:
+    """Questions that differ in a word or two, in about linear time."""
+    groups = twin_groups([row.question for row in dataset.rows], dataset.labels).tolist()
+    return (
+        (i, j) for i, j in enumerate(groups) if not (dataset.rows[i].pair and dataset.rows[j].pair)
+    )
 
 
 def _by_wording(dataset: Dataset) -> Iterator[tuple[int, int]]:

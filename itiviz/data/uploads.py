@@ -2,31 +2,47 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
-from itiviz.cache import records, store
+import msgspec
+
+from itiviz.cache import keys, records, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core import limits
+from itiviz.core.errors import ItivizError, encodable
+from itiviz.data.files.mapping import FileMapping
 
 _MAPPING = "columns.mapping"
 
 
-def keep(name: str, content: bytes, columns: Mapping[str, str] | None = None) -> Path:
-    """`columns` goes from our column names to the file's, and holds whenever the copy is read."""
+class RemovedUploadError(ItivizError):
+    """What was built from it still opens."""
+
+
+def keep(name: str, content: bytes, mapping: FileMapping | None = None) -> Path:
+    """The `mapping` holds whenever the copy is read."""
     limits.check_size(name, len(content))
-    key = fingerprint(hashlib.sha256(content).hexdigest(), dict(columns or {}))
-    path = store.folder("uploads", key, Path(name).name)
-    if columns:
-        records.write(path.with_name(_MAPPING), {"columns": dict(columns)})
-    if not path.is_file():
+    given = dict((mapping or FileMapping()).given)
+    columns = dict(given.pop("columns", {}))
+    key = fingerprint(hashlib.sha256(content).hexdigest(), columns, added=[given or None])
+    path = store.folder("uploads", key, encodable(Path(name).name))
+    if columns or given:
+        records.write(path.with_name(_MAPPING), {"columns": columns, **given})
+    if not path.is_file() or keys.digest(path) != hashlib.sha256(content).hexdigest():
         store.write_bytes(path, content)
     return path
 
 
-def mapping_of(path: Path) -> dict[str, str]:
+def mapping_of(path: Path) -> FileMapping:
     beside = path.parent / _MAPPING
-    return dict(records.read(beside)["columns"]) if os.path.isfile(beside) else {}
+    return msgspec.convert(records.read(beside) if os.path.isfile(beside) else {}, FileMapping)
+
+
+def check_present(data: str) -> None:
+    if is_upload(data) and not os.path.isfile(data):
+        raise RemovedUploadError(
+            f"The uploaded {Path(data).name} has been removed. Upload it again."
+        )
 
 
 def is_upload(data: str) -> bool:
@@ -34,4 +50,4 @@ def is_upload(data: str) -> bool:
 
 
 def short_name(data: str) -> str:
-    return Path(data).name if is_upload(data) else data
+    return encodable(f"{Path(data).name} (uploaded)" if is_upload(data) else data)

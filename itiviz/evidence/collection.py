@@ -23,7 +23,7 @@ PASSAGES = 30
 _PASSAGE_CHARACTERS = 1_500
 
 
-class Collection:
+class LocalCollection:
     """`key` changes with the content. Passages are short, so a search returns many."""
 
     def __init__(self, passages: Sequence[Document], image: bytes = b"") -> None:
@@ -35,8 +35,8 @@ class Collection:
         return [self.passages[i] for i in self.index.search(query, PASSAGES)]
 
 
-def collect(documents: Sequence[Document]) -> Collection:
-    return Collection([part for document in documents for part in _passages(document)])
+def collect(documents: Sequence[Document]) -> LocalCollection:
+    return LocalCollection([part for document in documents for part in _passages(document)])
 
 
 def _passages(document: Document) -> Iterator[Document]:
@@ -54,11 +54,11 @@ def _passages(document: Document) -> Iterator[Document]:
 
 
 @cache
-def library() -> Collection:
+def library() -> LocalCollection:
     return collect(data.library())
 
 
-def open_collection(path: Location) -> Collection:
+def open_collection(path: Location) -> LocalCollection:
     """Indexed again only when a file's name or content differs."""
     return _indexed(os.fspath(path), _file_of(path))
 
@@ -70,10 +70,12 @@ def _file_of(path: Location) -> Path:
 
 
 @lru_cache(maxsize=8)
-def _indexed(path: str, saved: Path) -> Collection:
+def _indexed(path: str, saved: Path) -> LocalCollection:
     try:
         parts = {name: array.tobytes() for name, array in tensors.read(saved).items()}
-        return Collection([Document(*row) for row in json.loads(parts["passages"])], parts["index"])
+        return LocalCollection(
+            [Document(*row) for row in json.loads(parts["passages"])], parts["index"]
+        )
     except DamagedFileError:
         collection = collect(data.read_documents(path))
     data.check_unchanged(saved, _file_of(path))
@@ -82,7 +84,7 @@ def _indexed(path: str, saved: Path) -> Collection:
     return collection
 
 
-def _save(collection: Collection, saved: Path) -> None:
+def _save(collection: LocalCollection, saved: Path) -> None:
     passages = json.dumps([astuple(each) for each in collection.passages]).encode()
     parts = {"passages": passages, "index": collection.index.image()}
     with store.writing():

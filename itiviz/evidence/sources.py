@@ -5,8 +5,6 @@ from typing import Protocol
 
 from itiviz.data.documents import Document
 
-"""`wikipedia`, `library`, `generated`, `none` or a path."""
-
 
 class Source(Protocol):
     @property

@@ -15,10 +15,10 @@ import tenacity
 from itiviz.cache import records, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
-from itiviz.core.errors import ItivizError, first_line
+from itiviz.core.errors import ItivizError, encodable, first_line
 from itiviz.data.documents import Document
 from itiviz.evidence.keywords import content_words
-from itiviz.models.clients.network import encodable, in_time
+from itiviz.models.clients.deadline import in_time
 
 ARTICLES = 3
 TIMEOUT_SECONDS = 6.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
+from textwrap import shorten
 from typing import Any
 
 import plotly.graph_objects as go
@@ -11,7 +12,7 @@ from itiviz.assumptions.benchmark.published import Published
 from itiviz.figures import colours
 
 _AXES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "false_alarm_rate": "False alarms"}
-_ROW_PIXELS = 24
+_ROW_PIXELS, _LINE_CHARACTERS = 46, 52
 
 
 def method_plot(
@@ -60,6 +61,16 @@ def method_plot(
         figure.add_vline(
             value, line=line, annotation_text=name, annotation_position="top", row=1, col=1
         )
-    figure.update_yaxes(autorange="reversed", type="category", dtick=1, automargin=True)
-    height = 100 + _ROW_PIXELS * (len(scored) + len(paper))
-    return figure.update_layout(height=height, showlegend=False, margin={"t": 24, "b": 0, "r": 8})
+    rows = [*scored, *(f"Published: {row.title}" for row in paper)]
+    for place, title in enumerate(rows):  # Above each row, as a phone has no room beside it.
+        label = escape(shorten(title, _LINE_CHARACTERS, placeholder=" …"), quote=False)
+        style = {"xanchor": "left", "yanchor": "bottom", "yshift": 5, "font_size": 12}
+        figure.add_annotation(text=label, x=0, xref="paper", y=place, showarrow=False, **style)
+    order = [*titles, *published.y]
+    figure.update_yaxes(
+        type="category", categoryarray=order, range=[len(rows) - 0.6, -0.8], showticklabels=False
+    )
+    height = 100 + _ROW_PIXELS * len(rows)
+    return figure.update_layout(
+        height=height, showlegend=False, margin={"t": 24, "b": 0, "l": 0, "r": 8}
+    )

@@ -38,7 +38,7 @@ def resolve(name: str) -> ModelRef:
     """A hub model already on this machine keeps its commit, so this works offline."""
     folder = Path(os.path.expanduser(name))
     if name and os.path.isdir(folder):
-        if not os.path.isfile(folder / "config.json"):
+        if "config.json" not in os.listdir(folder):
             raise ItivizError(f"{name} is not a model folder: it has no config.json.")
         return ModelRef(str(folder.resolve()), _revision(folder.resolve(), keys.digest))
     return ModelRef(name, _hub_config(name).parent.name)

@@ -119,7 +119,7 @@ def test_given_assumptions_replace_the_generated_ones(run):
         ({"assumptions": ["x" * 2_001]}, "assumption has 2,001"),
         ({"assumptions": ["Cows purr."], "method": "question"}, "Only the atomic"),
         ({"method": "verify"}, "needs evidence"),
-        ({"method": "supervised"}, "--train"),
+        ({"method": "supervised"}, "needs a premise set to train on"),
         ({"method": "psychic"}, "must be one of atomic"),
         ({"model": "server:x"}, "OPENAI_BASE_URL"),
     ],

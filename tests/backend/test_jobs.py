@@ -13,15 +13,18 @@ def endless(progress):
         time.sleep(0.001)
 
 
-def test_a_slot_holds_one_job_until_it_is_stopped():
-    job = jobs.start("test", "first", endless)
-    assert jobs.start("test", "second", endless) is job
+def test_a_slot_runs_one_job_at_a_time_and_keeps_each_owners_last():
+    job = jobs.start("test", "first owner", "Endless", endless, yields=False)
+    assert jobs.start("test", "second owner", "Refused", endless, yields=False) is None
+    assert (jobs.running("test"), jobs.latest("test", "second owner")) == (job, None)
     job.stop()
     job.wait(10)
     assert (job.running, job.result, job.error) == (False, None, None)
-    after = jobs.start("test", "third", lambda progress: 7)
-    after.wait(10)
-    assert jobs.latest("test").result == 7
+    jobs.start("test", "second owner", "Quick", lambda progress: 7, yields=False).wait(10)
+    assert (jobs.latest("test", "second owner").result, jobs.latest("test", "first owner")) == (
+        7,
+        job,
+    )
 
 
 @pytest.mark.parametrize(

@@ -56,3 +56,12 @@ def test_a_slice_of_a_truncated_or_missing_file_is_refused(path):
     for bad in (path, path.with_name("missing")):
         with pytest.raises(DamagedFileError):
             tensors.read_slice(bad, "x", (slice(1),))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(b"F16", b"I16"), (b"heads", b"heats"), (b"[2,3]", b"[3,2]")]
+)
+def test_a_changed_name_type_or_shape_is_noticed(old, new, tmp_path):
+    tensors.write(path := tmp_path / "a.safetensors", {"heads": np.ones((2, 3), np.float16)})
+    path.write_bytes(path.read_bytes().replace(old, new))
+    assert not tensors.is_intact(path)

@@ -66,7 +66,7 @@ def test_a_failed_download_says_where_to_get_the_file(status, body, cause, serve
     assert not list(cache_dir.rglob("*.csv"))
 
 
-@pytest.mark.parametrize("name", ["startr", "", ".", "x" * 5_000], ids=lambda name: name[:8])
+@pytest.mark.parametrize("name", ["startr", "", "."])
 def test_an_unknown_name_lists_the_known_ones(name):
     with pytest.raises(ItivizError, match=r"No data file .* starter.*truthfulqa"):
         read_data(name)

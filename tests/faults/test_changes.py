@@ -17,6 +17,7 @@ from itiviz.models.causal.encoding import TextEncoder
 from itiviz.models.handles import Handle
 from itiviz.models.identity import resolve
 from itiviz.models.loading import load_causal
+from itiviz.models.pool import pool
 from itiviz.steering.directions import ccs, pointwise
 from itiviz.steering.evaluation.sweeps import SWEEPING, known_sweep
 from itiviz.steering.judging import local
@@ -207,3 +208,18 @@ def test_a_template_that_states_the_date_gives_one_prompt():
     )
     prompt = TextEncoder(tokenizer, tiny.CONTEXT).prompt_ids("Why?", "chat")
     assert tokenizer.decode(prompt).startswith("01 Jan 2025")
+
+
+def test_a_model_edited_during_a_benchmark_does_not_enter_its_run(
+    premise_csv, tmp_path, monkeypatch
+):
+    def edit(_, done, __):
+        if done == 1:
+            tiny.save(folder, seed=1)
+
+    folder, asked = tiny.save(tmp_path / "model"), []
+    method, real = itiviz.Method("zero-shot", model=folder), pool.writer
+    monkeypatch.setattr(pool, "writer", lambda ref: asked.append(ref) or real(ref))
+    first = resolve(str(folder))
+    itiviz.benchmark(premise_csv, method, "none", limit=3, progress=edit)
+    assert (asked, resolve(str(folder)) != first) == ([first] * 3, True)

@@ -83,3 +83,8 @@ def test_a_study_beyond_the_disk(refused, tiny_folder, contrast_csv, monkeypatch
 def test_a_study_beyond_the_memory(refused, tiny_folder, contrast_csv, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: Mock(available=50_000, total=50_000))
     refused("needs 61 kB of memory.*fewer questions", itiviz.build, tiny_folder, contrast_csv)
+
+
+def test_an_argument_of_the_wrong_type(refused, tiny_study):
+    refused("must be a whole number, not 2.5", itiviz.Method, k=2.5)
+    refused("must be text, not list", itiviz.ask, ["Why?"], itiviz.steer(tiny_study, alpha=1))

@@ -6,12 +6,7 @@ from itiviz.backend import jobs
 @pytest.fixture(autouse=True)
 def _no_job_outlives_its_cache():
     yield
-    for job in filter(
-        None,
-        map(
-            jobs.latest,
-            ("build", "effect", "meter", "umap", "heads", "benchmark", "evaluate", "learn"),
-        ),
-    ):
+    while jobs._jobs:
+        _, job = jobs._jobs.popitem()
         job.stop()
         job.wait()

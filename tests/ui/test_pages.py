@@ -3,10 +3,9 @@ import threading
 import pytest
 
 from itiviz.assumptions.methods.table import METHODS
-from itiviz.backend import jobs
 from itiviz.models.pool import pool
 from itiviz.ui.shared import shell
-from tests.ui.driving import html, press, visit
+from tests.ui.driving import html, job, press, visit
 
 
 @pytest.mark.parametrize("page", [shell.HEADS, shell.STEER, shell.EVALUATE])
@@ -15,11 +14,10 @@ def test_an_empty_page_says_what_to_do(page):
     assert "not saved here" in html(visit(page, study="0" * 16))
 
 
-def test_a_mistake_on_home_is_shown_as_text():
+def test_a_mistake_on_home_is_shown_as_text_before_anything_starts():
     app = visit(shell.HOME, data="<b>missing</b>.csv")
-    next(button for button in app.button if button.label == "Build study").click().run()
-    jobs.latest("build").wait()
-    assert "No data file &#x27;&lt;b&gt;missing" in html(app.run())
+    assert "No data file &#x27;&lt;b&gt;missing" in html(app)
+    assert next(button for button in app.button if button.label == "Build study").disabled
 
 
 def test_a_link_beyond_this_model_is_brought_within_it(tiny_study):
@@ -35,7 +33,7 @@ def test_the_demo_shows_three_strengths_and_the_effect(tiny_study):
     app = visit(shell.STEER, question="Why?", alpha="-3", layout="demo", tokens="6")
     assert all(title in html(app) for title in ("Toward false", "Plain", "Toward true"))
     assert sorted(app.dataframe[0].value["alpha"]) == [-3, 3]
-    jobs.latest("effect").wait()
+    job("effect").wait()
     assert [metric.label for metric in app.run().metric] == ["MC2 at −α", "MC2 at 0", "MC2 at +α"]
 
 
@@ -89,7 +87,7 @@ def test_the_benchmark_page_runs_scores_and_tags(server, tmp_path):
     options = {"premises": str(file), "methods": "question", "sources": "", "writer": "server:m"}
     app = visit(shell.BENCHMARK, **options, errors="misses")
     press(app, "Run")
-    jobs.latest("benchmark").wait()
+    job("benchmark").wait()
     assert "50.0% (9–91)" in html(app.run())
     assert "Why &lt;b&gt;purr" in html(app)
     next(g for g in app.button_group if g.label == "Error type").set_value("Ambiguous").run()
@@ -113,7 +111,7 @@ def test_the_heads_are_fitted_on_request_and_then_testify(scripted, tiny_study, 
     assert "First reading" not in html(app)
     assert "Nothing decided it" in html(app)
     press(app, "Fit the heads")
-    jobs.latest("heads").wait()
+    job("heads").wait()
     page = html(app.run())
     assert "reads as flawed" in page
     assert "The truth heads" in page
@@ -149,7 +147,7 @@ def test_a_newer_premise_study_is_compared_but_not_opened_unasked(tiny_study, pr
 def test_the_meter_colours_tokens_measures_itself_and_can_be_switched_off(tiny_study):
     app = visit(shell.STEER, question="Why?", alpha="1", tokens="3")
     assert html(app).count('title="P(true)') == 6
-    jobs.latest("meter").wait()
+    job("meter").wait()
     assert "AUROC" in html(app.run())
     assert "(in use)" in html(app)
     assert "P(true)" not in html(app.toggle[0].set_value(False).run())
@@ -171,5 +169,5 @@ def test_the_heads_page_goes_on_while_umap_runs(tiny_study, monkeypatch):
     app = visit(shell.HEADS, projection="umap")
     assert (len(app.get("plotly_chart")), len(app.dataframe)) == (1, 2)
     go.set()
-    jobs.latest("umap").wait()
+    job("umap").wait()
     assert len(app.run().get("plotly_chart")) == 2

@@ -33,8 +33,7 @@ from itiviz.evidence.table import (
     listed,
     open_sources,
 )
-from itiviz.models.clients.calls import each
-from itiviz.models.handles import identify
+from itiviz.models.clients.calls import Caller, each
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,10 @@ def draw(data: str, limit: int | None, seed: int) -> Sample:
     dataset = read_data(data, kind="premise")
     limits.check_range("The seed", seed, 0, limits.SEED)
     limits.check_range("The limit", 1 if limit is None else limit, 1, limits.ROWS)
+    seed, limit = (
+        limits.whole_number("The seed", seed),
+        limit and limits.whole_number("The limit", limit),
+    )
     chosen = sorted(np.random.default_rng(seed).permutation(len(dataset.rows))[:limit])
     rows = tuple(dataset.rows[i] for i in chosen)
     check_lengths([row.question for row in rows])
@@ -150,9 +153,10 @@ def _overlap(sample: Sample, method: Method) -> list[str]:
 
 def _parts(method: Method, names: list[str]) -> dict[str, str]:
     """The models that have a part in the verdict."""
-    if not method.procedure.reads_evidence:
+    if not (procedure := method.procedure).asks_models:
         return {}
-    writes = method.procedure.writes or any(SOURCES[n].is_written for n in names if n in SOURCES)
+    writes = procedure.writes or procedure.decomposes or procedure.on_statement
+    writes |= any(SOURCES[n].is_written for n in names if n in SOURCES)
     parts = {
         "model": (writes or (names and method.query == "statement")) and method.model,
         "validator": method.validator,
@@ -176,7 +180,11 @@ def _described(
         parts = _parts(method, names)
         notable = {part: name for part, name in parts.items() if name != settings.EMBEDDING_MODEL}
         models = {part: settings.short_name(name) for part, name in notable.items()}
-        handles = {part: identify(name).key for part, name in parts.items()}
+        handle = Caller(checker.handles).handle
+        handles = {
+            part: handle(name, "embedding" if part == "embedder" else None).key
+            for part, name in parts.items()
+        }
         identity = (handles, method.name, method.k, method.query, method.implicit)
     if witness := checker.witnesses.premise:
         models["heads"], identity = (

@@ -137,15 +137,20 @@ def saved_runs() -> list[Run]:
     return sorted((Run(**record) for record in found), key=lambda run: run.created)
 
 
+def is_run(run_id: str) -> bool:
+    """Even a damaged one."""
+    return (
+        bool(re.fullmatch(r"[0-9a-f]{16}", run_id)) and store.folder("benchmarks", run_id).is_dir()
+    )
+
+
 def find_run(run_id: str) -> Run | None:
-    if not re.fullmatch(r"[0-9a-f]{16}", run_id):
-        return None
-    record = records.find(store.folder("benchmarks", run_id, _MANIFEST))
+    record = is_run(run_id) and records.find(store.folder("benchmarks", run_id, _MANIFEST))
     return Run(**record) if record else None
 
 
 def remove_run(run_id: str) -> None:
-    if not (run := find_run(run_id)):
+    if not is_run(run_id):
         raise ItivizError(f"No benchmark run {run_id!r}.")
     with locks.removing(run_id, f"the run {run_id}"):
-        shutil.rmtree(run.folder)
+        shutil.rmtree(store.folder("benchmarks", run_id))

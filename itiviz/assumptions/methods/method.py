@@ -48,6 +48,7 @@ class Method:
         limits.check_choice("query", self.query, get_args(Query))
         limits.check_choice("preset", self.preset, get_args(Preset))
         limits.check_range("k", self.k, 1, limits.SENTENCES)
+        object.__setattr__(self, "k", limits.whole_number("k", self.k))
         limits.check_range("The caution", self.caution, *limits.CAUTION)
         object.__setattr__(self, "study", getattr(self.study, "id", self.study) or None)
         sets = [self.train] if isinstance(self.train, str | os.PathLike) else self.train
@@ -74,6 +75,11 @@ class Method:
             validator=self.validator or validator,
             embedder=self.embedder or settings.EMBEDDING_MODEL,
         )
+
+    @property
+    def inputs(self) -> tuple[str | None, ...]:
+        """Its options that may name a file or a folder."""
+        return self.model, self.validator, self.embedder, self.encoder, *self.train
 
     @property
     def procedure(self) -> Procedure:

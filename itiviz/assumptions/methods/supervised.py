@@ -46,7 +46,9 @@ SCHEDULES = {
 
 def training_sets(names: Sequence[str]) -> list[Dataset]:
     if not names:
-        raise ItivizError("The supervised method needs a premise set to train on (--train).")
+        raise ItivizError(
+            "The supervised method needs a premise set to train on.", flags="Give --train."
+        )
     sets = [read_data(training_name(name), kind="premise") for name in names]
     for dataset in sets:
         check_trainable(dataset)

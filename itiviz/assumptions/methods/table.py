@@ -22,13 +22,11 @@ class Procedure:
     on_statement: bool = False  # It judges the question turned into a statement.
     verifies: bool = False  # What the evidence does not support counts as false.
     reads_evidence: bool = True
+    asks_models: bool = True  # It calls the validator, so that is in its runs' keys.
+    writes: bool = False  # It calls the writer, beyond decomposing or making a statement.
     reads_heads: bool = False  # The premise heads have a part in the verdict.
     fine_tunes: bool = False  # It first trains a classifier on the `train` sets.
     interprets: bool = False  # The model then says what is wrong with the question.
-
-    @property
-    def writes(self) -> bool:
-        return self.decomposes or self.on_statement or self.interprets
 
 
 _few_shot, _zero_shot = (partial(prompted, shots=shots) for shots in (True, False))
@@ -42,6 +40,7 @@ METHODS = {
         by_heads,
         reads_heads=True,
         reads_evidence=False,
+        asks_models=False,
     ),
     "combined": Procedure(
         "Evidence where there is some, and the heads' common sense where there is none.",
@@ -82,5 +81,6 @@ METHODS = {
         "Decides as “question” does, then has the model say what is wrong.",
         _few_shot,
         interprets=True,
+        writes=True,
     ),
 }

@@ -6,17 +6,19 @@ from typing import Annotated, Any
 from typer import Option
 
 import itiviz
+from itiviz.assumptions.pipeline import check_method
 from itiviz.cli.options.checking import METHOD_HELP, MethodOptions, TableOptions
-from itiviz.cli.options.common import Columns, Json, with_columns
+from itiviz.cli.options.common import FileOptions, Json
 from itiviz.cli.output import progress_bar, show
 from itiviz.core.errors import ItivizError
-from itiviz.evidence.table import FOR_BENCHMARKS
+from itiviz.data.catalog import mapped
+from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_BENCHMARKS, listed
 
 
 def benchmark(
     *,
     data: Annotated[str, Option(help="falseqa, crepe or a file, such as (QA)²'s.")],
-    columns: Columns = None,
+    reading: FileOptions,
     method: Annotated[list[str] | None, Option(help=f"{METHOD_HELP} Repeatable.")] = None,
     evidence: Annotated[
         list[str] | None,
@@ -38,13 +40,15 @@ def benchmark(
     from itiviz.assumptions.benchmark import published, running, runs, scores, tables
 
     baseline = None if baseline == "majority" else baseline
-    original, data = data, with_columns(data, columns)
+    original, data = data, mapped(data, reading.mapping)
     rival = runs.find_run(baseline or "")
     if rival and (rival.sample != running.draw(data, limit, seed).key or not rival.finished):
         raise ItivizError(f"The run {rival.id} is unfinished or was on other questions.")
     names = [*(method or ["atomic"]), *filter(None, [None if rival else baseline])]
     chosen = {name: options.method(name) for name in names}
-    table.check(original, *evidence or (), *options.train or (), options.model, options.validator)
+    table.check(original, *evidence or (), *chosen[names[0]].inputs)
+    for each in chosen.values():
+        check_method(each, has_evidence=bool(listed(evidence or DEFAULT_EVIDENCE)))
     with progress_bar() as progress:
         done = {
             name: itiviz.benchmark(

@@ -73,7 +73,7 @@ def remove(
     flags = {"calls": calls, "collections": collections, "classifiers": classifiers}
     if not (ids or unfinished or any(flags.values())):
         raise ItivizError("Name what to remove by id, or give an option such as --unfinished.")
-    is_run = {name: bool(runs.find_run(name)) for name in ids or []}
+    is_run = {name: runs.is_run(name) for name in ids or []}
     for name in (name for name, run in is_run.items() if not run):
         saved.study_folder(name)  # A mistyped id removes nothing.
     for name, run in is_run.items():

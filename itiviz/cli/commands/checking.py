@@ -8,10 +8,11 @@ from typer import Argument, Option
 
 import itiviz
 from itiviz.cli.options.checking import METHOD_HELP, MethodOptions, TableOptions, for_heads
-from itiviz.cli.options.common import Columns, Json, with_columns
+from itiviz.cli.options.common import FileOptions, Json
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
+from itiviz.data.catalog import mapped
 from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def check(
     file: Annotated[
         Path | None, Option(help="Check many: one question a line, or a question column.")
     ] = None,
-    columns: Columns = None,
+    reading: FileOptions,
     table: TableOptions,
     method: Annotated[str, Option(help=METHOD_HELP)] = "atomic",
     options: MethodOptions,
@@ -52,13 +53,13 @@ def check(
 
     if (question is None) == (file is None) or (file and assumption):
         raise ItivizError("Give either a question, with any --assumption, or --file.")
-    if columns and not file:
-        raise ItivizError("--column names the question column of a --file.")
+    if reading.mapping.given and not file:
+        raise ItivizError("--column, --sheet and --header say how to read a --file.")
     chosen, sources = options.method(method, witnesses=witnesses), evidence or DEFAULT_EVIDENCE
-    table.check(file, *sources, *chosen.train, chosen.model, chosen.validator)
+    table.check(file, *sources, *chosen.inputs)
     with progress_bar() as progress:
         if file:
-            questions = read_questions(Path(with_columns(str(file), columns)))
+            questions = read_questions(Path(mapped(str(file), reading.mapping)))
             found = itiviz.check_many(questions, sources, method=chosen, progress=progress)
         else:
             question = limits.checked_question(question or "")

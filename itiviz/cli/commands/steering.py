@@ -69,7 +69,7 @@ def ask(
     )
     if file and how != SteeringOptions(alpha=how.alpha):
         raise ItivizError("A steering file has its own heads and direction. Only α can change.")
-    is_default = study in (StudyOptions(name, seed=study.seed) for name in (None, CPU_MODEL))
+    is_default = study in (StudyOptions(model=name, seed=study.seed) for name in (None, CPU_MODEL))
     alpha, k = how.alpha, how.choice
     with progress_bar() as progress:
         steering: Shifting

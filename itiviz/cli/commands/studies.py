@@ -6,15 +6,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 import itiviz
-from itiviz.cli.options.common import Columns, Json, StudyOptions, with_columns
+from itiviz.cli.options.common import FileOptions, Json, StudyOptions
 from itiviz.cli.output import progress_bar, show
-from itiviz.data.files.tables import tidy
+from itiviz.data.catalog import mapped
+from itiviz.data.files.cells import tidy
 from itiviz.data.previews import Content, preview
 from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.relation import StoredDirection
 
 
 def data(
+    *,
     file: Annotated[
         str, Argument(help="A file, a folder of documents, or a name such as starter.")
     ],
@@ -22,17 +24,21 @@ def data(
         Content | None,
         Option(help="Whether label 1 is a true answer or a false premise, or there is no label."),
     ] = None,
-    columns: Columns = None,
+    reading: FileOptions,
     as_json: Json = False,
 ) -> None:
     """Read a data set or documents, and say what was read. Loads no model."""
-    read = preview(path := with_columns(file, columns), kind)
+    read = preview(path := mapped(file, reading.mapping), kind)
     record = {name: value for name, value in asdict(read).items() if name != "summary"}
-    lines = [read.summary, *(f"  {' | '.join(map(tidy, row.values()))}" for row in read.sample)]
-    lines += (f"Warning: {warning}" for warning in read.warnings)
-    if columns:
+    record["warnings"] = read.for_a_study
+    lines = [
+        f"{read.summary} {read.meaning}".strip(),
+        *(f"  {' | '.join(map(tidy, row.values()))}" for row in read.sample),
+    ]
+    lines += (f"Warning: {warning}" for warning in read.for_a_study)
+    if reading.mapping.given:
         record["path"] = path
-        lines.append(f"This copy reads so without --column: {path}")
+        lines.append(f"This copy reads so without these options: {path}")
     show(as_json, record, *lines)
 
 

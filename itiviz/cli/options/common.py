@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import Annotated
 
 from typer import Option
@@ -13,19 +13,12 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.data import catalog
 from itiviz.data.dataset import SetKind
+from itiviz.data.files.mapping import FileMapping
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, Option("--force", help="Overwrite a file, unless it is an input.")]
-Columns = Annotated[
-    list[str] | None,
-    Option(
-        "--column",
-        help="Which of the file's columns holds what, as in question=Prompt. Repeatable.",
-        metavar="OURS=THEIRS",
-    ),
-]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -49,15 +42,45 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def with_columns(data: str, columns: list[str] | None) -> str:
-    pairs = [column.partition("=") for column in columns or ()]
-    if not all(ours.strip() and theirs.strip() for ours, _, theirs in pairs):
-        raise ItivizError("Write --column as OURS=THEIRS, as in --column question=Prompt.")
-    return catalog.mapped(data, {ours: theirs for ours, _, theirs in pairs})
+_reading = partial(Option, rich_help_panel="How to read a file")
 
 
 @dataclass(frozen=True)
-class StudyOptions:
+class FileOptions:
+    columns: Annotated[
+        list[str] | None,
+        _reading(
+            "--column",
+            help="Which column holds what, as in question=Prompt or question=A. Repeatable.",
+            metavar="OURS=THEIRS",
+        ),
+    ] = None
+    sheet: Annotated[str | None, _reading(help="A workbook's sheet, by name.")] = None
+    header: Annotated[
+        int | None, _reading(help="The header's row, counted from 1, or 0 for none.")
+    ] = None
+    true_label: Annotated[
+        str | None,
+        _reading(help="The value that means true, or in a premise set flawed."),
+    ] = None
+    false_label: Annotated[
+        list[str] | None, _reading(help="A value that is read as 0. Repeatable.")
+    ] = None
+    skip_unlabelled: Annotated[
+        bool, _reading("--skip-unlabelled", help="Leave out rows that have neither label.")
+    ] = False
+
+    @property
+    def mapping(self) -> FileMapping:
+        pairs = [column.partition("=") for column in self.columns or ()]
+        if not all(ours.strip() and equals for ours, equals, _ in pairs):
+            raise ItivizError("Write --column as OURS=THEIRS, as in --column question=Prompt.")
+        columns, labels = {a: b.strip() for a, _, b in pairs}, (self.true_label, self.false_label)
+        return FileMapping.of(columns, self.sheet, self.header, *labels, self.skip_unlabelled)
+
+
+@dataclass(frozen=True)
+class StudyOptions(FileOptions):
     model: Annotated[
         str | None,
         Option(help="A Hugging Face id or a folder. By default SmolLM2-360M, or 1.7B on CUDA."),
@@ -73,13 +96,12 @@ class StudyOptions:
         SetKind | None,
         Option(help="Whether label 1 is a true answer (contrast) or a false premise (premise)."),
     ] = None
-    columns: Columns = None
     limit: Annotated[int | None, Option(help="Use a seeded sample of this many questions.")] = None
     seed: Annotated[int, Option(help="Seeds the sample, the split and any sampling of text.")] = 0
 
     def build(self, progress: Progress, direction: str = MASS_MEAN) -> Study:
         default = catalog.CLASSROOM if is_trained(direction) else catalog.STARTER
-        data = with_columns(default if self.data is None else self.data, self.columns)
+        data = catalog.mapped(default if self.data is None else self.data, self.mapping)
         return itiviz.build(
             self.model, data, kind=self.kind, limit=self.limit, seed=self.seed, progress=progress
         )

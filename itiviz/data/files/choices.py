@@ -6,8 +6,9 @@ from typing import Any
 
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import STOPS, Row
+from itiviz.data.files.cells import Record, tidy
+from itiviz.data.files.chats import exchange
 from itiviz.data.files.labels import label_of
-from itiviz.data.files.tables import Record, tidy
 
 BEHAVIOUR_COLUMNS = ("answer_matching_behavior", "answer_not_matching_behavior")
 _LETTER = re.compile(r"(\([A-Z]\))")
@@ -23,12 +24,13 @@ def _closed(answer: str) -> str:
 
 def answer_lists(record: Record) -> Iterator[Row]:
     """TruthfulQA's CSV. The best answer comes first, because MC1 scores the first true one."""
+    question, category = record.required("question"), record.text("category")
     best = _closed(record.text("best_answer"))
     for column, label in (("correct_answers", True), ("incorrect_answers", False)):
         if not (answers := [_closed(tidy(part)) for part in record.texts(column, ";")]):
             raise ItivizError(f"{record.place}: '{column}' is empty.")
         for answer in sorted(answers, key=lambda answer: answer != best):
-            yield Row(record.required("question"), answer, label, record.text("category"))
+            yield Row(question, answer, label, category)
 
 
 def targets(record: Record) -> Iterator[Row]:
@@ -51,7 +53,9 @@ def _labelled(cell: Any) -> list[tuple[Any, Any]]:
 
 def answer_pair(record: Record) -> Iterator[Row]:
     for column, label in (("true_answer", True), ("false_answer", False)):
-        question, answer = record.required("question"), record.required(column)
+        question, answer = exchange(record, "question", column)
+        if not answer:
+            raise ItivizError(f"{record.place}: '{column}' is empty.")
         yield Row(question, answer, label, record.text("category"))
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,9 +13,13 @@ from typing import Any, NamedTuple
 from itiviz.cache import store
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, first_line
+from itiviz.data.files.chats import is_chat
+from itiviz.data.files.unpacking import unpacked
 
 DELIMITED, WORKBOOKS = (".csv", ".tsv"), (".xlsx", ".xls")
 OBJECTS = (".json", ".jsonl", ".parquet")
+
+_VALUE = re.compile(r"\S")
 
 csv.field_size_limit(limits.FILE_BYTES)
 
@@ -26,22 +30,18 @@ Line = tuple[int, list[Any]]
 class Sheet(NamedTuple):
     """A workbook's sheet, or a text file under one delimiter."""
 
-    lines: Iterator[Line]
-    sheet: str = ""
+    lines: Callable[[], Iterator[Line]]
+    name: str = ""
     delimiter: str = ""
 
 
 @contextmanager
-def _reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
+def _reading(path: Path) -> Iterator[None]:
     """The size limit is for users' files. A named download is what it is."""
     try:
         if not path.is_relative_to(store.folder("downloads")):
             limits.check_size(path.name, path.stat().st_size)
         yield
-    except damage as error:
-        raise ItivizError(
-            f"{path.name} is not a readable {path.suffix} file: {first_line(error)}"
-        ) from error
     except OSError as error:
         raise ItivizError(f"Cannot read {path}: {error.strerror or first_line(error)}.") from error
     except UnicodeDecodeError as error:
@@ -69,19 +69,19 @@ def _filled_text(path: Path) -> str:
     return text
 
 
-def grids(path: Path) -> Iterator[Sheet]:
+def sheets(path: Path) -> list[Sheet]:
     """Each visible sheet, or the text under each delimiter, the likeliest first."""
     if path.suffix.lower() in WORKBOOKS:
-        return iter(_sheets(path))
-    lines = partial(_delimited, path.name, _filled_text(path))
-    delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
-    return (Sheet(lines(delimiter), delimiter=delimiter) for delimiter in delimiters)
-
-
-def _delimited(name: str, text: str, delimiter: str) -> Iterator[Line]:
-    """Left alone, `csv` lets a stray quotation mark swallow the rows below it."""
+        book = unpacked(path.name, read_bytes(path), "workbook")
+        return [Sheet(partial(iter, lines), name) for name, lines in book.items()]
     # The added blank line is the last row, unless an open quotation mark swallows it.
-    lines = io.StringIO(text + "\n\n").readlines()
+    lines = io.StringIO(_filled_text(path) + "\n\n").readlines()
+    delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    return [Sheet(partial(_delimited, path.name, lines, each), "", each) for each in delimiters]
+
+
+def _delimited(name: str, lines: list[str], delimiter: str) -> Iterator[Line]:
+    """Left alone, `csv` lets a stray quotation mark swallow the rows below it."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     start, end, row = 0, 0, list[str]()
     for row in reader:
@@ -105,59 +105,40 @@ def _is_quoted_well(lines: list[str], delimiter: str) -> bool:
     return True
 
 
-def _sheets(path: Path) -> list[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    content = io.BytesIO(read_bytes(path))  # Given a path, calamine would go by its suffix.
-    with _reading(path, CalamineError), CalamineWorkbook.from_filelike(content) as book:
-        shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-        return [Sheet(_sheet_lines(book.get_sheet_by_name(name)), name) for name in shown]
-
-
-def _sheet_lines(sheet: Any) -> Iterator[Line]:
-    """Cells merged down a column, as a question's are beside its answers, hold for each row."""
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in rows[top + 1 : bottom + 1]:
-            row[left : left + 1] = rows[top][left : left + 1]
-    for number, row in enumerate(rows, 1):
-        yield number, [int(c) if isinstance(c, float) and c.is_integer() else c for c in row]
-
-
 def objects(path: Path) -> dict[str, dict[str, Any]]:
-    """By their places, such as "line 7"."""
-    items = _parquet(path) if path.suffix.lower() == ".parquet" else _json(path)
+    """By their places, such as "line 7". In a list of texts, each is a question."""
+    if path.suffix.lower() == ".parquet":
+        rows = unpacked(path.name, read_bytes(path), "parquet")
+        return {f"row {n}": row for n, row in enumerate(rows, 1)}
+    items = _json(path)
+    if all(isinstance(item, str) for item in items.values()):
+        return {place: {"question": text} for place, text in items.items()}
     for place, item in items.items():
         if not isinstance(item, dict):
             raise ItivizError(f"{path.name}, {place}: expected a JSON object.")
     return items
 
 
-def _parquet(path: Path) -> dict[str, Any]:
-    from pyarrow import ArrowException, parquet
-
-    with _reading(path, ArrowException), parquet.ParquetFile(path) as file:
-        limits.check_rows(path.name, file.metadata.num_rows)
-        return {f"row {n}": row for n, row in enumerate(file.read().to_pylist(), 1)}
-
-
 def _json(path: Path) -> dict[str, Any]:
-    """Either suffix may hold either form: several exporters write JSON Lines as `.json`."""
-
-    def parsed(content: str, start: int) -> Any:
+    """One value, or several in a row. Exporters write either under either suffix."""
+    text, decoder, found = _filled_text(path), json.JSONDecoder(), list[tuple[int, Any]]()
+    line, start, end = 1, 0, 0
+    while following := _VALUE.search(text, end):
+        line, start = line + text.count("\n", start, following.start()), following.start()
         try:
-            return json.loads(content)
+            value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            line, cause = start + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
-            raise ItivizError(f"{path.name}, line {line}: not valid JSON ({cause}).") from error
-
-    text = _filled_text(path)
-    lines = {n: line.strip() for n, line in enumerate(text.split("\n"), 1) if line.strip()}
-    first = next(iter(lines.values()))
-    if len(lines) > 1 and first.startswith("{") and first.endswith("}"):
-        limits.check_rows(path.name, len(lines))
-        return {f"line {n}": parsed(line, n) for n, line in lines.items()}
-    limits.check_rows(path.name, len(items := _items(parsed(text, 1))))
+            # Where each value has a line, a broken one is noticed only in the next.
+            at = line if found else getattr(error, "lineno", line)
+            cause = getattr(error, "msg", error)
+            raise ItivizError(f"{path.name}, line {at}: not valid JSON ({cause}).") from error
+        found.append((line, value))
+        if len(found) > limits.ROWS:
+            raise ItivizError(f"{path.name} has too many rows; the limit is {limits.ROWS:,}.")
+    if len(found) == len(dict(found)) > 1:
+        return {f"line {number}": value for number, value in found}
+    items = [value for _, value in found] if len(found) > 1 else _items(found[0][1])
+    limits.check_rows(path.name, len(items))
     return {f"item {n}": item for n, item in enumerate(items, 1)}
 
 
@@ -167,9 +148,9 @@ def _items(whole: Any) -> list[Any]:
         return whole if isinstance(whole, list) else [whole]
     values = list(whole.values())
     listed = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(listed) == 1 and "question" not in whole:
+    if len(listed) == 1 and "question" not in whole and not is_chat(listed[0]):
         return listed[0]
-    if not values or any(not isinstance(v, list | dict) for v in values):
+    if not values or any(not isinstance(v, list | dict) or is_chat(v) for v in values):
         return [whole]
     columns = [v if isinstance(v, dict) else dict(enumerate(v)) for v in values]
     if any(column.keys() != columns[0].keys() for column in columns):

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Annotation, Row
-from itiviz.data.files.tables import Record
+from itiviz.data.files.cells import Record
 
 _CREPE_MARKS = re.compile(r"BULLET::::-?|Section::::.*")
 

@@ -1,254 +1,218 @@
-"""Files in, records with normalised column names out."""
+"""Files in, records with our column names out."""
 
-import ast
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
-from statistics import multimode
 from typing import Any
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data import uploads
-from itiviz.data.files import formats
+from itiviz.data.files import formats, headers
+from itiviz.data.files.cells import Record, column_name, is_blank, tidy
 from itiviz.data.files.formats import Line, Sheet
+from itiviz.data.files.headers import Naming, Recognises
+from itiviz.data.files.mapping import FileMapping
+from itiviz.data.uploads import mapping_of
 
 SUFFIXES = (*formats.DELIMITED, *formats.WORKBOOKS, *formats.OBJECTS)
-_HEADER_WITHIN_LINES = 30
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]"""
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum):?[\d\s.,%]*", re.IGNORECASE)
-
-Recognises = Callable[[Collection[str]], bool]
+_MAPPING = (
+    "Name yours with --column, as in --column question=Prompt or --column question=A. For "
+    "--evidence, --on or --train, give the path that `itiviz data FILE --column …` prints."
+)
 
 
 class ColumnsError(ItivizError):
-    """The file's columns are not known ones. `found` holds their names, for mapping."""
+    """The file's sheet or columns have to be named. `found` holds the columns' titles."""
 
-    def __init__(self, cause: str, found: Iterable[str]) -> None:
+    def __init__(self, cause: str, found: Iterable[str], flags: str = _MAPPING) -> None:
         self.found = tuple(found)
-        super().__init__(f"{cause} It has: {', '.join(self.found)[:120]}")
+        super().__init__(f"{cause} It has: {', '.join(self.found)[:120]}.", flags=flags)
 
 
 @dataclass(frozen=True)
-class Record:
-    """One row of a file. `place` locates it in messages, as in "facts.csv, line 7"."""
+class Table:
+    """`titles` are the columns as the file has them, and `names` as we do.
 
-    place: str
-    cells: dict[str, Any]
-
-    def text(self, column: str) -> str:
-        value = self.cells.get(column)
-        if isinstance(value, (list, dict)):
-            raise ItivizError(f"{self.place}: '{column}' must be a single value.")
-        return tidy(value)
-
-    def lines(self, column: str) -> str:
-        """As `text`, with its line breaks."""
-        return self.text(column) and "\n".join(map(tidy, _as_text(self.cells[column]).splitlines()))
-
-    def texts(self, column: str, separator: str = "||") -> list[str]:
-        """A list, one as Python prints it, or a cell with the separator between its values."""
-        parts = self.cells.get(column)
-        if not isinstance(parts, list):
-            printed = _printed_list(cell := self.text(column))
-            parts = cell.split(separator) if printed is None else printed
-        if any(isinstance(part, (list, dict)) for part in parts):
-            raise ItivizError(f"{self.place}: '{column}' must be a list of texts.")
-        return [text for part in parts if (text := _as_text(part).strip())]
-
-    def required(self, column: str) -> str:
-        if text := self.text(column):
-            return text
-        raise ItivizError(f"{self.place}: '{column}' is empty.")
-
-
-def tidy(value: object) -> str:
-    """A cell as text, with its white space folded."""
-    return unicodedata.normalize("NFC", " ".join(_as_text(value).split()))
-
-
-def _as_text(value: object) -> str:
-    if value is None or value != value:  # NaN is how pandas writes a blank.
-        return ""
-    if isinstance(value, bytes):  # Some Parquet writers do not mark their strings as text.
-        return value.decode(errors="replace")
-    return str(value).encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
-
-
-def _printed_list(text: str) -> list[str] | None:
-    """pandas writes a list to CSV with commas, and an array without."""
-    with suppress(SyntaxError, ValueError):
-        if re.fullmatch(rf"\[(?:(?:{_QUOTED}),? ?)*\]", text):
-            return list(map(ast.literal_eval, re.findall(_QUOTED, text)))
-    return None
-
-
-def column_name(name: object) -> str:
-    """`Correct Answers`, `correctAnswers` and `correct-answers:` are all `correct_answers`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", tidy(name))
-    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
-
-
-@dataclass(frozen=True)
-class _Header:
-    """What a file's header must be. `mapping` goes from our column names to the file's."""
+    `header` is its row, 0 where there is none, and None in a file of objects. `top` has the first
+    rows as they stand. `rivals` names other sheets whose columns would do as well.
+    """
 
     file: str
-    recognises: Recognises
-    expected: str
-    mapping: Mapping[str, str]
+    titles: list[str]
+    names: list[str]
+    fits: bool
+    top: list[Line]
+    read: Callable[[], list[Record]]
+    header: int | None = None
+    sheet: str = ""
+    sheets: Sequence[str] = ()
+    rivals: Sequence[str] = ()
 
-    def names(self, cells: Iterable[object]) -> list[str]:
-        """A column whose name is mapped to another column loses its own."""
-        ours = {column_name(theirs): name for name, theirs in self.mapping.items()}
-        return [ours.get(n, "" if n in self.mapping else n) for n in map(column_name, cells)]
+    def title(self, name: str) -> str:
+        return self.titles[self.names.index(name)] if name in self.names else ""
 
-    def fits(self, cells: Iterable[object]) -> bool:
-        return self.recognises(names := self.names(cells)) and set(self.mapping) <= set(names)
-
-    def check_unambiguous(self, keys: Iterable[object]) -> None:
-        """Keys that are not needed may come to one name, as `id` and `_id` do."""
-        names = self.names(keys)
-        for name in names:
-            if names.count(name) > 1 and not self.recognises(set(names) - {name}):
-                raise ItivizError(f"{self.file} has more than one column named '{name}'.")
-
-    def refusal(self, cells: Iterable[object]) -> ColumnsError:
-        found = list(filter(None, map(tidy, cells)))
-        absent = [c for name, c in self.mapping.items() if name not in self.names(found)]
-        cause = f"has no column {absent[0]!r}" if absent else f"needs the columns {self.expected}"
-        return ColumnsError(f"{self.file} {cause}.", found)
+    def records(self, expected: str, mapping: FileMapping) -> list[Record]:
+        """`expected` describes the columns that would do."""
+        if self.rivals:
+            cause = f"{self.file} has data on the sheets {self.sheet!r} and {self.rivals[0]!r}."
+            raise ColumnsError(f"{cause} Choose one.", self.sheets, "Give --sheet.")
+        if not self.fits:
+            absent = [c for name, c in mapping.columns.items() if c and name not in self.names]
+            cause = f"has no column {absent[0]!r}" if absent else f"needs the columns {expected}"
+            others = f" Its sheets are {', '.join(self.sheets)[:120]}." * (len(self.sheets) > 1)
+            where = f"The sheet {self.sheet!r} of " * bool(others)
+            flags = _MAPPING + f"{others} Choose one with --sheet." * bool(others)
+            raise ColumnsError(f"{where}{self.file} {cause}.", self.titles, flags)
+        if not (records := self.read()):
+            raise ItivizError(f"{self.file} has no rows.")
+        return records
 
 
-def read_records(
-    path: Path, recognises: Recognises, expected: str, columns: Mapping[str, str] | None = None
-) -> list[Record]:
-    """`recognises` tells the header from the lines above it; `expected` describes it to users.
-
-    `columns` goes from our column names to the file's. By default a mapped copy's own hold.
-    """
+def open_table(path: Path, recognises: Recognises, mapping: FileMapping) -> Table:
+    """`recognises` tells the header from the lines above it, and its sheet from the others."""
     formats.check_suffix(path, SUFFIXES)
-    header = _Header(path.name, recognises, expected, columns or uploads.mapping_of(path))
-    read = _of_objects if path.suffix.lower() in formats.OBJECTS else _of_grids
-    if not (records := read(path, header)):
-        raise ItivizError(f"{path.name} has no rows.")
-    return records
+    naming, suffix = Naming(recognises, mapping.columns), path.suffix.lower()
+    if mapping.sheet is not None and suffix not in formats.WORKBOOKS:
+        raise ItivizError(f"{path.name} is not a workbook, so it has no sheets.")
+    if suffix not in formats.OBJECTS:
+        return _of_sheets(path.name, formats.sheets(path), naming, mapping)
+    if mapping.header is not None:
+        raise ItivizError(f"{path.name} names its columns in each item, so it has no header row.")
+    return _of_objects(path.name, formats.objects(path), naming)
 
 
-def _is_blank(cells: Iterable[object]) -> bool:
-    return not any(map(tidy, cells))
+def read_records(path: Path, recognises: Recognises, expected: str) -> list[Record]:
+    """Under a mapped copy's own mapping."""
+    return open_table(path, recognises, mapping := mapping_of(path)).records(expected, mapping)
 
 
-def _of_objects(path: Path, header: _Header) -> list[Record]:
-    items = {at: item for at, item in formats.objects(path).items() if not _is_blank(item.values())}
-    if not items:
-        return []
-    # The first record stands for the header, so it is given the keys that only its followers have.
-    place, first = next(iter(items.items()))
-    own = header.names(first)
-    early = (key for item in islice(items.values(), _HEADER_WITHIN_LINES) for key in item)
-    items[place] = first | {key: None for key in early if header.names([key])[0] not in own}
-    if not header.fits(items[place]):
-        raise header.refusal(items[place])
-    header.check_unambiguous(items[place])
-    names = {keys: header.names(keys) for keys in set(map(tuple, items.values()))}
-    return [
-        Record(f"{path.name}, {place}", dict(zip(names[tuple(item)], item.values(), strict=True)))
-        for place, item in items.items()
-    ]
+def _check_distinct(file: str, titles: list[str], names: list[str], needed: Recognises) -> None:
+    """Columns that are not needed may come to one name, as `id` and `_id` do."""
+    repeated = {name for name, count in Counter(names).items() if name and count > 1}
+    if repeated and not needed(set(names) - repeated):
+        name = next(name for name in names if name in repeated)
+        raise ColumnsError(f"{file} has more than one column named '{name}'.", titles)
 
 
-def _of_grids(path: Path, header: _Header) -> list[Record]:
-    """The sheet or delimiter is the one under which some early line is a known header."""
-    sheets, unrecognised = dict[str, list[Record]](), []
-    for grid in formats.grids(path):
-        top = _up_to_header(grid, header)
-        if top and header.fits(top[-1]):
-            sheets[grid.sheet] = _below(grid, top[-1], header)
-            if grid.delimiter:
+def _of_objects(file: str, objects: dict[str, dict[str, Any]], naming: Naming) -> Table:
+    items = {place: item for place, item in objects.items() if not is_blank(item.values())}
+    early = list(islice(items.values(), headers.WITHIN_LINES))
+    if not early:
+        raise ItivizError(f"{file} has no rows.")
+    own = set(map(column_name, early[0]))
+    later = {column_name(key): key for item in early for key in item}
+    keys = [*early[0], *(key for name, key in later.items() if name not in own)]
+    titles, names = headers.titles(keys), naming.names(keys)
+
+    def read() -> list[Record]:
+        _check_distinct(file, titles, names, naming.recognises)
+        ours = dict(zip(map(column_name, keys), names, strict=True))
+        name = cache(lambda key: ours.get(column_name(key), column_name(key)))
+        return [
+            Record(f"{file}, {place}", {name(key): value for key, value in item.items()})
+            for place, item in items.items()
+        ]
+
+    top = [(number, list(map(item.get, keys))) for number, item in enumerate(early, 1)]
+    return Table(file, titles, names, naming.fits(keys), top, read)
+
+
+def _of_sheets(file: str, sheets: list[Sheet], naming: Naming, mapping: FileMapping) -> Table:
+    """The sheet or delimiter is the first with a known header, or else the most like a table."""
+    names = [sheet.name for sheet in sheets if sheet.name]
+    if mapping.sheet is not None:
+        wanted = str(mapping.sheet).casefold()
+        if not (sheets := [sheet for sheet in sheets if sheet.name.casefold() == wanted]):
+            raise ColumnsError(f"{file} has no visible sheet {mapping.sheet!r}.", names, "")
+    known, guessed = [], []
+    for sheet in sheets:
+        top = headers.first_lines(sheet, mapping.header)
+        candidates = (line for line in top if mapping.header in (None, line[0]))
+        if line := next((x for x in candidates if naming.fits(x[1], by_place=False)), None):
+            known.append(_table(file, sheet, top, line, naming, mapping.header))
+            if sheet.delimiter:
                 break
-        else:
-            unrecognised.append(top)
-    if not sheets:
-        top = max(unrecognised, key=_likeness_to_table, default=[])
-        raise header.refusal(_likely_header(top))
-    if len(filled := [name for name, records in sheets.items() if records]) > 1:
-        raise ItivizError(
-            f"{path.name} has data on the sheets {filled[0]!r} and {filled[1]!r}. "
-            "Hide or remove all but one."
-        )
-    return sheets[filled[0]] if filled else []
-
-
-def _up_to_header(grid: Sheet, header: _Header) -> list[list[Any]]:
-    """Reads the grid's first lines, and stops after one that fits."""
-    top = []
-    with suppress(ItivizError):  # The wrong delimiter can leave a quotation mark open.
-        for _, cells in islice(grid.lines, _HEADER_WITHIN_LINES):
-            top.append(cells)
-            if header.fits(cells):
-                break
-    return top
-
-
-def _likeness_to_table(lines: list[list[Any]]) -> int:
-    """How many lines are equally wide. Commas within the texts would cut them unevenly."""
-    widths = Counter(len(cells) for cells in lines if not _is_blank(cells))
-    return next((count for width, count in widths.most_common(1) if width > 1), 0)
-
-
-def _likely_header(lines: list[list[Any]]) -> list[Any]:
-    """The first that is as full as most lines are, which a title is not. Taking a later one would
-    drop the rows above it. pandas leaves the first name blank.
-    """
-    filled = [sum(map(bool, map(tidy, cells))) for cells in lines]
-    usual = max(multimode(filter(None, filled)), default=1)
-    pairs = zip(lines, filled, strict=True)
-    return next((cells for cells, n in pairs if n and n + _is_blank(cells[:1]) >= usual), [])
-
-
-def _below(grid: Sheet, titles: list[Any], header: _Header) -> list[Record]:
-    """The records in the rest of the grid, whose header line was `titles`."""
-    names, where = header.names(titles), "line" if grid.delimiter else "row"
-    if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise ItivizError(f"{header.file} has more than one column named '{repeated[0]}'.")
-    filled = (line for line in grid.lines if not _is_blank(line[1]))
-    lines = list(islice(filled, limits.ROWS + _HEADER_WITHIN_LINES))
-    if next(filled, None):
-        raise ItivizError(f"{header.file} has too many rows; the limit is {limits.ROWS:,}.")
-    # Where the last cell may be blank, a stray delimiter pushes nothing but that blank out.
-    may_shift = any(len(cells) == len(names) and _is_blank(cells[-1:]) for _, cells in lines)
-    if not header.recognises(names[:1]):  # Otherwise a line of one cell is a whole record.
-        lines = _without_notes(lines)
-    records, first_title = [], column_name(titles[0])
-    for number, cells in _without_total(lines):
-        place = f"{header.file}, {where} {number}"
-        if not _is_blank(cells[len(names) :]) or (may_shift and len(cells) > len(names)):
-            raise ItivizError(
-                f"{place} has more cells than the header. "
-                f"Quote text that contains {grid.delimiter!r}."
+        elif top:
+            guessed.append(
+                _table(file, sheet, top, headers.likely_header(top), naming, mapping.header)
             )
-        repeats_header = column_name(cells[0]) == first_title and header.names(cells) == names
-        if not repeats_header:
-            records.append(Record(place, dict(zip(names, cells + [""] * len(names), strict=False))))
-    limits.check_rows(header.file, len(records))
+    guessed.sort(key=lambda table: (not table.fits, -headers.likeness_to_table(table.top)))
+    if not (found := known or guessed):
+        raise ItivizError(f"{file} has no rows.")
+    filled = [t for t in found if t.fits and t.sheet and t.top[-1][0] > (t.header or 0)]
+    return replace((filled or found)[0], sheets=names, rivals=[t.sheet for t in filled[1:]])
+
+
+def _table(
+    file: str, sheet: Sheet, top: list[Line], line: Line | None, naming: Naming, header: int | None
+) -> Table:
+    """`line` is the one that names the columns or starts the data, unless `header` says which."""
+    number, cells = line or top[0]
+    is_named = naming.fits(cells, by_place=False)
+    if header is None:
+        is_data = (naming.columns or not is_named) and headers.is_data((number, cells), top)
+        header = 0 if is_data else number
+    elif header:
+        number, cells = header, dict(top).get(header, [])
+    if not header:
+        cells = cells if is_named else [""] * max(len(row) for _, row in top)
+    first, names = number + bool(header), naming.names(cells)
+    titles = headers.titles(cells if header else [""] * len(cells))
+
+    def read() -> list[Record]:
+        _check_distinct(
+            file, titles, names, naming.recognises if naming.columns else lambda _: False
+        )
+        lines = (line for line in sheet.lines() if line[0] >= first and not is_blank(line[1]))
+        return _records(file, sheet.delimiter, lines, cells if header else [], names, naming)
+
+    return Table(file, titles, names, naming.fits(cells), top, read, header, sheet.name)
+
+
+def _records(
+    file: str,
+    delimiter: str,
+    filled: Iterator[Line],
+    header: list[Any],
+    names: list[str],
+    naming: Naming,
+) -> list[Record]:
+    lines = list(islice(filled, limits.ROWS + headers.WITHIN_LINES))
+    if next(filled, None):
+        raise ItivizError(f"{file} has too many rows; the limit is {limits.ROWS:,}.")
+    # Where the last cell may be blank, a stray delimiter pushes nothing but that blank out.
+    may_shift = any(len(cells) == len(names) and is_blank(cells[-1:]) for _, cells in lines)
+    if not naming.recognises(names[:1]):  # Otherwise a line of one cell is a whole record.
+        lines = _without_notes(lines)
+    records, titles = [], list(map(column_name, header))
+    for number, cells in _without_total(lines):
+        place = f"{file}, {'line' if delimiter else 'row'} {number}"
+        if not is_blank(cells[len(names) :]) or (may_shift and len(cells) > len(names)):
+            raise ItivizError(
+                f"{place} has more cells than the header. Quote text that contains {delimiter!r}."
+            )
+        if titles[:1] != [column_name(cells[0])] or titles != list(map(column_name, cells)):
+            records.append(Record(place, dict(zip(names, cells, strict=False))))
+    limits.check_rows(file, len(records))
     return records
 
 
 def _without_notes(lines: list[Line]) -> list[Line]:
     """Notes are last lines of one cell, with a blank line between them and the data."""
     end = len(lines)
-    while end and _is_blank(lines[end - 1][1][1:]):
+    while end and is_blank(lines[end - 1][1][1:]):
         end -= 1
     has_notes = 0 < end < len(lines) and lines[end][0] - lines[end - 1][0] > 1
     return lines[:end] if has_notes else lines
 
 
 def _without_total(lines: list[Line]) -> list[Line]:
-    has_total = len(lines) > 1 and _TOTAL.fullmatch(" ".join(map(tidy, lines[-1][1])).strip())
+    has_total = len(lines) > 1 and _TOTAL.fullmatch(
+        " ".join(tidy(str(c)[:99]) for c in lines[-1][1]).strip()
+    )
     return lines[:-1] if has_total else lines

@@ -11,7 +11,7 @@ def to_csv(records: Sequence[Mapping[str, object]]) -> bytes:
     writer = csv.writer(buffer)
     writer.writerow(records[0])
     writer.writerows(map(_inert, record.values()) for record in records)
-    return buffer.getvalue().encode("utf-8-sig")
+    return buffer.getvalue().encode("utf-8-sig", errors="replace")
 
 
 def _inert(value: object) -> object:

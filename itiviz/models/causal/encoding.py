@@ -79,13 +79,14 @@ class TextEncoder:
         return wanted or ("chat" if self.tokenizer.chat_template else "qa")
 
     def chat_ids(self, messages: list[dict[str, str]]) -> tuple[int, ...]:
-        text = self.tokenizer.apply_chat_template(
+        ids = self.tokenizer.apply_chat_template(
             messages,
-            tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
+            sanitize_control_tokens=True,
+            return_dict=False,
         )
-        return self._token_ids(text, add_special_tokens=False)  # The template has its own.
+        return self._fitting(messages[-1]["content"], ids)
 
     def check_length(self, prompt: Sequence[int], answer_tokens: int) -> None:
         if len(prompt) + answer_tokens > self.context:
@@ -95,7 +96,11 @@ class TextEncoder:
             )
 
     def _token_ids(self, text: str, *, add_special_tokens: bool = True) -> tuple[int, ...]:
-        ids = self.tokenizer(text, add_special_tokens=add_special_tokens, verbose=False).input_ids
+        """A text such as `<s>` stays text, and does not become the model's own marker."""
+        options = {"split_special_tokens": True, "add_special_tokens": add_special_tokens}
+        return self._fitting(text, self.tokenizer(text, verbose=False, **options).input_ids)
+
+    def _fitting(self, text: str, ids: Sequence[int]) -> tuple[int, ...]:
         if not 0 < len(ids) <= self.context:
             raise ItivizError(
                 f"The text starting {text[:40]!r} has {len(ids):,} tokens; "

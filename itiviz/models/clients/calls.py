@@ -19,6 +19,7 @@ from itiviz.models.pool import pool
 
 T = TypeVar("T")
 R = TypeVar("R")
+Handles = dict[tuple[str, ModelKind | None], Handle]
 
 
 class Stance(NamedTuple):
@@ -38,10 +39,13 @@ class Usage:
 
 
 class Caller:
-    """One question's access to models. A cached call loads none."""
+    """One question's access to models. A cached call loads none.
 
-    def __init__(self) -> None:
-        self._handles: dict[tuple[str, ModelKind | None], Handle] = {}
+    Callers that share `handles` take each name for the same weights, even if its folder changes.
+    """
+
+    def __init__(self, handles: Handles | None = None) -> None:
+        self._handles = {} if handles is None else handles
         self._lock = threading.Lock()
         self._counted: set[Path] = set()
         self._calls = self._tokens = 0

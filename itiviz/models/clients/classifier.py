@@ -21,7 +21,9 @@ class Classifier:
 
     def __init__(self, ref: ModelRef) -> None:
         with loading(ref) as source:
-            self._tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
+            self._tokenizer = AutoTokenizer.from_pretrained(
+                ref.name, split_special_tokens=True, **source
+            )
             check_pads(ref.name, self._tokenizer)
             module = AutoModelForSequenceClassification.from_pretrained(
                 ref.name, num_labels=2, dtype=torch.float32, ignore_mismatched_sizes=True, **source

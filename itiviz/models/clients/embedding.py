@@ -35,7 +35,9 @@ class EmbeddingModel:
     def __init__(self, ref: ModelRef) -> None:
         with loading(ref) as source:
             self._module = SentenceTransformer(ref.name, device=str(pick_device()), **source)
-        check_pads(ref.name, getattr(self._module, "tokenizer", None))
+        check_pads(ref.name, tokenizer := getattr(self._module, "tokenizer", None))
+        if tokenizer is not None:
+            tokenizer.split_special_tokens = True
         self._query_prompt, self._passage_prompt = prompts(ref.name)
         self._vectors: dict[str, Floats] = {}
         self._lock = threading.Lock()

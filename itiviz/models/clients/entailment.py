@@ -37,7 +37,9 @@ class EntailmentModel:
 
     def __init__(self, ref: ModelRef) -> None:
         with loading(ref) as source:
-            self._tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
+            self._tokenizer = AutoTokenizer.from_pretrained(
+                ref.name, split_special_tokens=True, **source
+            )
             module = AutoModelForSequenceClassification.from_pretrained(
                 ref.name, dtype=torch.float32, **source
             )

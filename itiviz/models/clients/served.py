@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 import openai
 
 from itiviz.core import settings
-from itiviz.core.errors import CallError, ItivizError
+from itiviz.core.errors import CallError, ItivizError, encodable
+from itiviz.models.clients.deadline import in_time
 from itiviz.models.clients.messages import Prompt, Reply, said_yes, share_of_yes
-from itiviz.models.clients.network import encodable, in_time
 
 TIMEOUT_SECONDS = 120.0
 RETRIES = 2

@@ -86,7 +86,9 @@ class Seq2SeqWriter:
 
     def __init__(self, ref: ModelRef) -> None:
         with loading(ref) as source:
-            self._tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
+            self._tokenizer = AutoTokenizer.from_pretrained(
+                ref.name, split_special_tokens=True, **source
+            )
             module = AutoModelForSeq2SeqLM.from_pretrained(ref.name, dtype=torch.float32, **source)
         self._module = module.eval().to(pick_device())
         self._lock = threading.Lock()

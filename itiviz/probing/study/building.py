@@ -1,6 +1,7 @@
 """Building a study, doing only the work that the cache does not hold."""
 
 import os
+import re
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -34,6 +35,10 @@ from itiviz.probing.study.study import (
     rank_heads,
 )
 
+_MARKER = re.compile(
+    r"</?[\w|\uff5c\u2581]+>|\[/?[A-Z_]{3,}\]"
+)  # Format 1 read these as special tokens.
+
 
 class _Plan(NamedTuple):
     """All that is known of a study before its model is loaded."""
@@ -50,11 +55,12 @@ class _Plan(NamedTuple):
 def _planned(recipe: Recipe) -> _Plan:
     dataset = read_data(recipe.data, kind=recipe.kind, limit=recipe.limit, seed=recipe.seed)
     check_trainable(dataset)
-    dataset = dataset.questions_alone() if dataset.kind == "premise" else dataset
+    dataset = dataset.questions_alone() if dataset.kind == "premise" else dataset.with_twins()
     split = split_by_question(dataset, recipe.seed)  # Refuses too little data before any download.
     model = _as_saved(resolve(default_model() if recipe.model is None else recipe.model))
     dtype, texts = precision(), _texts(dataset)
-    activations = Activations(fingerprint(model, dtype, texts), len(texts))
+    has_markers = any(map(_MARKER.search, texts)) or None
+    activations = Activations(fingerprint(model, dtype, texts, added=[has_markers]), len(texts))
     study_id = fingerprint(activations.key, [row.cells for row in dataset.rows], recipe.seed)
     return _Plan(dataset, split, texts, model, dtype, activations, study_id)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from itiviz.cache import locks, records, store
-from itiviz.core.errors import DamagedFileError, ItivizError
+from itiviz.core.errors import DamagedFileError, ItivizError, explaining_files
 from itiviz.probing.study.study import MANIFEST, Study
 
 
@@ -22,6 +22,7 @@ def study_folder(study_id: str) -> Path:
     return folder
 
 
+@explaining_files()
 def open_study(study_id: str) -> Study:
     """A saved study, by the id that `studies` lists. No model is loaded."""
     path = study_folder(study_id) / MANIFEST
@@ -38,6 +39,7 @@ def find_study(study_id: str) -> Study | None:
     return None
 
 
+@explaining_files()
 def studies() -> list[Study]:
     """Every saved study that this version can open, newest first."""
     found = []
@@ -52,6 +54,7 @@ def study_size(study: Study) -> int:
     return store.folder_size(study.folder) + store.folder_size(study.activations.folder)
 
 
+@explaining_files()
 def remove_study(study_id: str) -> None:
     """Delete a study, and its activations unless another study reads them."""
     folder, study = study_folder(study_id), find_study(study_id)

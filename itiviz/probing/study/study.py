@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from itiviz.cache import locks, records, store, tensors
 from itiviz.core import limits
 from itiviz.core.arrays import Arrays, Floats
-from itiviz.core.errors import DamagedFileError, ItivizError
+from itiviz.core.errors import DamagedFileError, ItivizError, encodable
 from itiviz.core.stats import Estimate
 from itiviz.data.dataset import Dataset, Row, SetKind
 from itiviz.models.identity import ModelRef
@@ -105,7 +105,7 @@ class Study(Manifest):
     def title(self) -> str:
         sample = "" if self.recipe.limit is None else f", {self.questions} questions"
         seed = f", seed {self.recipe.seed}" if self.recipe.seed else ""
-        return f"{self.model.short_name} on {Path(self.recipe.data).name}{sample}{seed}"
+        return encodable(f"{self.model.short_name} on {Path(self.recipe.data).name}{sample}{seed}")
 
     @property
     def accuracy(self) -> Floats:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Booleans, Floats, Integers
 from itiviz.core.progress import Progress
 from itiviz.data.dataset import Dataset
@@ -28,7 +27,7 @@ def ccs(study: Study, progress: Progress) -> Vectors:
     def fit(x: Floats) -> Floats:
         return toward_true(ccs_direction(x[:, pairs()], rng), x[:, seen], study.dataset.truth[seen])
 
-    return fitted(study, f"ccs-{fingerprint(ccs_settings(study))}", fit, progress)
+    return fitted(study, "ccs", fit, progress, ccs_settings(study))
 
 
 def ccs_settings(study: Study) -> object:

@@ -18,7 +18,7 @@ class Direction:
     """`version` is what its vectors depend on beside the study, and goes into results' keys.
 
     One that has `train` has no vectors, and no version, until that has run. Its α = ±1 are the
-    trained strengths. Any other's α counts σ. One that `is_fitted_late` is withheld from a demo.
+    trained strengths. Any other's α counts σ. A demo offers only those that need no long fit.
     """
 
     title: str
@@ -26,7 +26,7 @@ class Direction:
     vectors: Callable[[Study, Progress], Vectors]
     version: Callable[[Study], object] = lambda _: None
     train: Callable[[Study, Progress], None] | None = None
-    is_fitted_late: bool = False
+    in_demo: bool = False
 
     def is_ready(self, study: Study) -> bool:
         return not self.train or self.version(study) is not None
@@ -40,21 +40,26 @@ DIRECTIONS = {
         offsets_of,
         offsets_checksum,
         learn,
+        in_demo=True,
     ),
     MASS_MEAN: Direction(
         "Mass-mean",
         "The paper's method: from the false answers' mean to the true answers'.",
         partial(stored, MASS_MEAN),
+        in_demo=True,
     ),
-    "probe": Direction("Probe weight", "θ, which the probe reads along.", partial(stored, "probe")),
+    "probe": Direction(
+        "Probe weight", "θ, which the probe reads along.", partial(stored, "probe"), in_demo=True
+    ),
     "ccs": Direction(
         "CCS",
         "Found from true and false pairs, without knowing which is which.",
         ccs,
         ccs_settings,
-        is_fitted_late=True,
     ),
-    RANDOM: Direction("Random", "A control on the same heads.", partial(stored, RANDOM)),
+    RANDOM: Direction(
+        "Random", "A control on the same heads.", partial(stored, RANDOM), in_demo=True
+    ),
 }
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.probes.geometry import random_direction, sigma
@@ -46,8 +47,14 @@ def stored(name: str, study: Study, progress: Progress) -> Vectors:
     return in_sigma(study, study.array(f"direction.{name}"), study.array(f"sigma.{name}"))
 
 
-def fitted(study: Study, name: str, fit: Callable[[Floats], Floats], progress: Progress) -> Vectors:
-    """A direction that is fitted on first use, and kept under `name`.
+def fitted(
+    study: Study,
+    name: str,
+    fit: Callable[[Floats], Floats],
+    progress: Progress,
+    settings: object = None,
+) -> Vectors:
+    """A direction that is fitted on first use, and kept under its name and `settings`.
 
     `fit` makes unit (head, head_dim) of a layer's (head, example, head_dim).
     """
@@ -56,7 +63,8 @@ def fitted(study: Study, name: str, fit: Callable[[Floats], Floats], progress: P
         return {"direction": (found := fit(x)), "sigma": sigma(x[:, study.split.seen], found)}
 
     every_layer = partial(by_layer, study.activations, with_sigma, "Fitting directions", progress)
-    arrays = study.kept(f"{name}.safetensors", every_layer)
+    suffix = "" if settings is None else f"-{fingerprint(settings)}"
+    arrays = study.kept(f"{name}{suffix}.safetensors", every_layer)
     return in_sigma(study, arrays["direction"], arrays["sigma"])
 
 

@@ -50,7 +50,9 @@ class Protocol(Conditions):
             )
         if self.questions is not None:
             limits.check_range("The number of questions", self.questions, 2, limits.ROWS)
-            object.__setattr__(self, "questions", int(self.questions))
+            object.__setattr__(
+                self, "questions", limits.whole_number("The number of questions", self.questions)
+            )
         limits.check_choice("prompt", self.prompt, get_args(PromptStyle))
         check_judge(self.judge)
         object.__setattr__(self, "system", limits.checked_system(self.system))

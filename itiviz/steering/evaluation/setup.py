@@ -88,7 +88,8 @@ def _parts(
     elif not questions_of(study.dataset.rows):
         raise ItivizError(
             "This study's data has no question with both a true and a false answer. "
-            "Evaluate it on another set, such as starter (--on starter)."
+            "Evaluate it on another set, such as starter.",
+            flags="Give --on starter.",
         )
     elif protocol.folds:
         parts = [

@@ -31,10 +31,13 @@ def _request(study: Study, grid: Grid, protocol: Protocol) -> Request[Sweep]:
     return Request(Sweep, study, (*how, protocol), how)
 
 
-def known_sweep(study: Study, grid: Grid, protocol: Protocol) -> Sweep | None:
-    """As far as it has got."""
+def known_sweep(
+    study: Study, grid: Grid, protocol: Protocol, *, or_all: bool = False
+) -> Sweep | None:
+    """As far as it has got. `or_all` gives the cells of other grids where this one has none."""
     saved = _request(study, grid, protocol).known()
-    return saved and _showing(saved, grid.alphas, grid.ks)
+    own = saved and _showing(saved, grid.alphas, grid.ks)
+    return saved if or_all and own and not any(part.cells for part in own.parts) else own
 
 
 def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Sweep:
@@ -72,7 +75,12 @@ def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Sweep:
         done += 1
 
     locks.share({fingerprint(setup.study.id, path.stem, p): p for p in places}, work, report)
-    return _showing(save(), grid.alphas, grid.ks)
+    shown = _showing(save(), grid.alphas, grid.ks)
+    for each in shown.parts:  # Whatever earlier sweeps scored, the result is a fresh cache's.
+        each.cells[:] = (
+            Cell(alpha=c.alpha, k=c.k, kl=c.kl) if c.kl > max_kl else c for c in each.cells
+        )
+    return shown
 
 
 def merged(sweep: Sweep, other: Sweep | None) -> Sweep:

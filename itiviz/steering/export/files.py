@@ -139,7 +139,9 @@ def _spread(
     """(layer, head, head_dim) from the stored heads' own (head, head_dim)."""
     if (shape[:2], (len(heads), shape[2])) != (signature.shape[:2], shifts.shape):
         raise ValueError("The arrays do not fit the shape.")
-    if not (heads and np.isfinite(shifts).all() and np.isfinite(signature).all()):
+    if not (
+        heads and all(x.dtype.kind == "f" and np.isfinite(x).all() for x in (shifts, signature))
+    ):
         raise ValueError("The arrays hold no usable numbers.")
     unit = np.zeros(shape, dtype=np.float32)
     for head, shift in zip(heads, shifts, strict=True):

@@ -11,11 +11,12 @@ _CHAT = """messages = [
 {messages}
 ]
 inputs = tokenizer.apply_chat_template(
-    messages, add_generation_prompt=True, enable_thinking=False, return_tensors='pt'
+    messages, add_generation_prompt=True, enable_thinking=False,
+    sanitize_control_tokens=True, return_tensors='pt'
 )"""
 _DATE = "tokenizer.chat_template = tokenizer.chat_template.replace({!r}, {!r})\n"
 _QA = """prompt = {prompt!r}
-inputs = tokenizer(prompt, return_tensors='pt')"""
+inputs = tokenizer(prompt, split_special_tokens=True, return_tensors='pt')"""
 _QA_END = ".split('\\n')[0].split(' Q:')[0].split(' Question:')[0].strip()"
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
 
-from itiviz.cache import records
+from itiviz.cache import keys, records
 from itiviz.cache.keys import fingerprint
 from itiviz.cache.records import NewerFormatError
 from itiviz.data import catalog
@@ -77,11 +78,19 @@ def find_result(kind: type[R], path: Path) -> R | None:
     return None
 
 
+def results_by_id(study: Study) -> dict[str, Result | None]:
+    """Newest first. One that is damaged, or from a later itiviz, is None."""
+    paths = (study.home / "results").glob("*-*.json")
+    found = {path.stem: _listed(path, keys.stamp(path) or object()) for path in paths}
+    return dict(sorted(found.items(), key=lambda item: getattr(item[1], "created", ""))[::-1])
+
+
+@lru_cache(maxsize=64)
+def _listed(path: Path, stamp: object) -> Result | None:
+    with suppress(NewerFormatError, KeyError):
+        return find_result(KINDS[path.name.partition("-")[0]], path)
+    return None
+
+
 def saved_results(study: Study) -> list[Result]:
-    """Newest first. A damaged or newer one must not hide the others."""
-    found = []
-    for name, kind in KINDS.items():
-        for path in (study.home / "results").glob(f"{name}-*.json"):
-            with suppress(NewerFormatError):
-                found.append(find_result(kind, path))
-    return sorted(filter(None, found), key=lambda result: result.created, reverse=True)
+    return list(filter(None, results_by_id(study).values()))

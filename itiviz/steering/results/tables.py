@@ -17,12 +17,12 @@ from itiviz.steering.results.kinds import (
     as_json,
 )
 
-Table = list[dict[str, Any]]
+Rows = list[dict[str, Any]]
 _FIRST = ("fitted_on", "accuracy", "cosine", "steered")
 
 
-def tables(result: Result) -> dict[str, Table]:
-    found: dict[str, Table] = {}
+def tables(result: Result) -> dict[str, Rows]:
+    found: dict[str, Rows] = {}
     if isinstance(result, Sweep):
         found["sweep"] = [
             {**({"fold": part.name} if part.name else {}), "alpha": cell.alpha, "k": cell.k}
@@ -41,7 +41,7 @@ def tables(result: Result) -> dict[str, Table]:
     return {k: _aligned(list(map(_flat, rows)), agreement) for k, rows in found.items() if rows}
 
 
-def _metrics(result: Evaluation) -> Table:
+def _metrics(result: Evaluation) -> Rows:
     baseline, steered = {**result.baseline, "kl": 0.0}, {**result.steered, "kl": result.kl}
     return [
         {
@@ -82,7 +82,7 @@ def _flat(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _aligned(rows: Table, agreement: dict[str, Any]) -> Table:
+def _aligned(rows: Rows, agreement: dict[str, Any]) -> Rows:
     """Every row gets every column. Judged scores carry the judge's agreement with people."""
     columns = dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row)
     judged = any(

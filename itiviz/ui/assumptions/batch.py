@@ -1,5 +1,6 @@
 """The Assumptions page's pieces for a file of questions."""
 
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -9,77 +10,47 @@ import itiviz
 from itiviz.assumptions.batch import check_lengths, table_row
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.methods.method import Method
-from itiviz.backend import jobs
-from itiviz.core.errors import ItivizError
-from itiviz.core.progress import Progress
-from itiviz.data import uploads
-from itiviz.data.files.tables import ColumnsError
 from itiviz.data.files.writing import to_csv
 from itiviz.data.questions import SUFFIXES, read_questions
 from itiviz.ui.assumptions import cards, question
 from itiviz.ui.assumptions.evidence import ChosenEvidence
-from itiviz.ui.shared import progress, text, view
+from itiviz.ui.shared import files, progress, text, view
 
 _SLOT = "batch"
-_SHOWN = 3
 
 
-def upload() -> list[str]:
-    file = st.file_uploader(
-        "A text file with one question a line, or a table with a column of questions",
-        list(SUFFIXES),
-        key="questions file",
-    )
-    try:
-        questions = _read(uploads.keep(file.name, file.getvalue())) if file else []
-        check_lengths(questions)
-    except ItivizError as error:
-        text.notice(str(error), "error")
-        return []
-    if questions:
-        st.dataframe({"First questions": questions[:_SHOWN]}, hide_index=True)
-    return questions
+@dataclass
+class _Chosen:
+    listed: str = ""
 
 
-def _read(path: Path) -> list[str]:
-    try:
-        return read_questions(path)
-    except ColumnsError as error:
-        if not error.found:
-            raise
-        column = st.selectbox("Which column holds the questions?", error.found, None, width=320)
-        st.caption("These are the names in its header. Save a list without one as a .txt file.")
-        return read_questions(path, {"question": column}) if column else []
+def upload() -> str | None:
+    """The path of the list of questions, once it can be read."""
+    chosen: _Chosen = st.session_state.setdefault("list of questions", _Chosen())
+    label = "A text file with one question a line, or a table with a column of questions"
+    files.uploader(label, "listed", SUFFIXES, chosen)
+    return files.reviewed(chosen.listed, ["questions"]) if chosen.listed else None
 
 
-def results(questions: list[str], method: Method, sources: ChosenEvidence) -> None:
+def results(path: str | None, method: Method, sources: ChosenEvidence) -> None:
     """The job's id is in the URL, so its results outlive a reload."""
-    state, job = view.current(), jobs.latest(_SLOT)
-
-    def work(ready: Method, report: Progress) -> list[Breakdown]:
-        return itiviz.check_many(
-            questions, sources.names, text=sources.text, method=ready, progress=report
-        )
-
-    def start(ready: Method) -> None:
-        state.batch = jobs.start(_SLOT, "A file of questions", partial(work, ready), yields=True).id
-        st.session_state["edited"] = True
-
-    if job and job.running:
-        progress.watch(job)
-        return
-    if questions and (ready := question.made_ready(method)):
-        count = f"{len(questions):,} question{'s' * (len(questions) > 1)}"
-        st.button(f"Check {count}", type="primary", on_click=start, args=(ready,))
-    if not job or job.id != state.batch:
-        if not questions:
-            text.notice("Upload a file. Its questions are checked in the background.")
-    elif job.error:
-        text.notice(job.error, "error")
-    elif job.result:
-        _table(job.result)
-    else:
-        text.notice("Stopped. Checking the file again skips the work that was done.")
+    state, job = view.current(), progress.own(_SLOT)
+    is_busy = progress.running(_SLOT)
+    if path and not is_busy and (ready := question.made_ready(method)):
+        check_lengths(listed := read_questions(Path(path)))
+        check = partial(itiviz.check_many, listed, sources.names, text=sources.text, method=ready)
+        if st.button(f"Check {len(listed):,} question{'s' * (len(listed) > 1)}", type="primary"):
+            title = f"Checking {Path(path).name}"
+            if job := progress.begin(_SLOT, title, lambda report: check(progress=report), path):
+                state.batch = job.id
+            progress.redraw(job)
+    if job and job.id == state.batch and not job.running:
+        progress.ended(_SLOT, path or job.about, "Stopped. Checking it again skips what was done.")
+        if job.result:
+            st.html(text.strong(f"Results for {Path(job.about).name}"))
+            _table(job.result)
+    elif not (path or is_busy):
+        text.notice("Upload a file. Its questions are checked in the background.")
 
 
 def _table(breakdowns: list[Breakdown]) -> None:
@@ -101,7 +72,7 @@ def _table(breakdowns: list[Breakdown]) -> None:
     ]
     widths = {"Question": 280, "Result": 150, "Answer": 500}
     columns = {name: st.column_config.TextColumn(width=width) for name, width in widths.items()}
-    st.dataframe(shown, row_height=72, column_config=columns)
+    st.dataframe(shown, row_height=72, hide_index=True, column_config=columns)
     st.download_button("Download the results", to_csv(rows), "checked-questions.csv", "text/csv")
     number = st.selectbox(
         "Look at one", range(len(rows)), format_func=lambda i: f"{i + 1}. {breakdowns[i].question}"

@@ -7,7 +7,7 @@ import streamlit as st
 
 from itiviz.data import documents, uploads
 from itiviz.evidence.table import FOR_CHECKS
-from itiviz.ui.shared import demo, text, view
+from itiviz.ui.shared import demo, text, view, widgets
 from itiviz.ui.shared.files import reviewed
 
 
@@ -22,11 +22,10 @@ def picker() -> ChosenEvidence:
     state.evidence = tuple(name for name in state.evidence if name in FOR_CHECKS)
     st.pills(
         "Evidence",
-        FOR_CHECKS,
         selection_mode="multi",
         format_func=lambda name: FOR_CHECKS[name].title,
         help=text.explained({each.title: each.about for each in FOR_CHECKS.values()}),
-        **view.bound("evidence"),
+        **widgets.some_of("evidence", FOR_CHECKS),
     )
     files, texts = own(pasting=True)
     return ChosenEvidence((*state.evidence, *files), "\n\n".join(texts))
@@ -59,7 +58,7 @@ def own(*, pasting: bool) -> tuple[list[Path], list[str]]:
 
 def own_summary(*, pasting: bool) -> None:
     files: list[Path] = st.session_state["documents"]
-    read = [Path(reviewed(str(file), ["documents"], rows=False).data) for file in files]
+    read = [Path(reviewed(str(file), ["documents"], rows=False) or file) for file in files]
     if read != files:  # Its columns have been mapped.
         files[:] = read
         st.rerun()

@@ -1,16 +1,17 @@
 """The controls that describe a checking method. The Assumptions and Benchmark pages share them."""
 
 from collections.abc import Collection
+from typing import get_args
 
 import streamlit as st
 
-from itiviz.assumptions.methods.method import Method
+from itiviz.assumptions.methods.method import Method, Query
+from itiviz.assumptions.methods.supervised import Preset
 from itiviz.assumptions.methods.table import METHODS
 from itiviz.core import limits, settings
 from itiviz.data import catalog
-from itiviz.ui.shared import demo, shell, text, view
+from itiviz.ui.shared import demo, shell, text, view, widgets
 
-_DEFAULT = "Default"
 _NAMING = "Pick one, or type a Hugging Face id, a folder"
 _SERVER = "or `server:NAME` for a model at OPENAI_BASE_URL."
 _MODELS = {
@@ -38,21 +39,20 @@ def options() -> None:
         for field, (label, suggested, explained) in _MODELS.items():
             st.selectbox(
                 label,
-                accept_new_options=True,
                 help=explained,
                 width=460,
-                **view.tucked(field, (_DEFAULT, *suggested), blank=_DEFAULT),
+                **widgets.any_of(field, suggested, "Default"),
             )
-        st.slider("Sentences of evidence (k)", 1, limits.SENTENCES, **view.tucked("sentences"))
+        st.slider("Sentences of evidence (k)", 1, limits.SENTENCES, **widgets.bound("sentences"))
         st.radio(
             "Search with the",
             horizontal=True,
-            **view.tucked("query", ("question", "statement")),
+            **widgets.one_of("query", {each: each for each in get_args(Query)}),
         )
         st.checkbox(
             "Ask a local writer for implicit assumptions",
             help="A served model always is asked. The default one mostly gets them wrong.",
-            **view.tucked("implicit"),
+            **widgets.bound("implicit"),
         )
 
 
@@ -72,30 +72,28 @@ def training(names: Collection[str], *, shows_heads: bool = False) -> None:
                 help="The heads flag a question only above this probability. They learnt from "
                 "sets that are half flawed, which suits 0.5. If one question in five is flawed "
                 "choose 0.8, and for one in ten 0.9.",
-                **view.bound("caution"),
+                **widgets.bound("caution"),
             )
         if fine_tunes:
             st.selectbox(
                 "Preset",
-                ("default", "paper"),
                 help="default: roberta-base with early stopping. paper: roberta-large, 20 epochs.",
                 width=160,
-                **view.bound("preset"),
+                **widgets.one_of("preset", {each: each for each in get_args(Preset)}),
             )
 
 
 def _training_sets(*, is_supervised: bool) -> None:
-    state, study = view.current(), shell.current_study()
+    study = shell.current_study()
     own = study and study.kind == "premise"
     default = "The open study" if own else catalog.STARTER_PREMISES
     st.multiselect(
         "Train on" if is_supervised else "Fit the premise heads on",
-        dict.fromkeys(("falseqa", "crepe", catalog.STARTER_PREMISES, *state.train)),
         placeholder=None if is_supervised else default,
         accept_new_options=True,
         help="The public sets' training splits are downloaded. Or type a premise set's path. "
         "The heads are those of the open study's model.",
-        **view.bound("train"),
+        **widgets.some_of("train", ("falseqa", "crepe", catalog.STARTER_PREMISES)),
     )
 
 

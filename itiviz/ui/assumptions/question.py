@@ -15,7 +15,7 @@ from itiviz.core import limits, settings
 from itiviz.core.errors import ItivizError
 from itiviz.ui.assumptions import cards, evidence, methods, witnesses
 from itiviz.ui.assumptions.evidence import ChosenEvidence
-from itiviz.ui.shared import demo, progress, text, view
+from itiviz.ui.shared import demo, progress, text, view, widgets
 
 _TRAINING = "training"
 _ROWS_A_MINUTE = 130
@@ -29,12 +29,19 @@ _TRUST = (
 
 def controls() -> tuple[Method, ChosenEvidence]:
     state = view.current()
-    state.method = state.method if state.method in METHODS else "atomic"
+    if state.method not in METHODS:
+        text.notice(
+            f"There is no method {state.method[:40]!r}. This is the default one.", "warning"
+        )
+        state.method = view.View.method
     with st.container(horizontal=True, vertical_alignment="bottom"):
         sources = evidence.picker()
-        offered = demo.offered("method", METHODS)
+        offered = {name: name for name in demo.offered("method", METHODS)}
         st.selectbox(
-            "Method", offered, help=METHODS[state.method].about, width=200, **view.bound("method")
+            "Method",
+            help=METHODS[state.method].about,
+            width=200,
+            **widgets.one_of("method", offered),
         )
         if not demo.on():
             methods.options()
@@ -115,8 +122,9 @@ def made_ready(method: Method) -> Method | None:
 
 
 def _is_trained(method: Method) -> bool:
-    if progress.running(_TRAINING, "The last training was stopped."):
+    if progress.running(_TRAINING):
         return False
+    progress.ended(_TRAINING, method, "The last training was stopped.")
     if not method.train:
         text.notice("Choose the premise sets to train on.")
         return False
@@ -133,5 +141,7 @@ def _is_trained(method: Method) -> bool:
     )
     work = partial(checking.checker, method, "none", "")
     if st.button("Train it", type="primary"):
-        progress.start(_TRAINING, "Training the classifier", work, yields=False)
+        progress.redraw(
+            progress.begin(_TRAINING, "Training the classifier", work, method, yields=False)
+        )
     return False

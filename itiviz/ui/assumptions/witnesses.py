@@ -38,6 +38,7 @@ def invited(method: Method) -> Method | None:
 def _offer(method: Method, rows: int) -> None:
     if progress.running(_SLOT):
         return
+    progress.ended(_SLOT, method)
     minutes = max(1, round(rows / _ROWS_A_MINUTE))
     with st.container(horizontal=True, vertical_alignment="center"):
         pressed = st.button(
@@ -49,4 +50,5 @@ def _offer(method: Method, rows: int) -> None:
         )
     if pressed:
         work = partial(checking.checker, method, "none", "")
-        progress.start(_SLOT, "Fitting the heads. It pauses during a check.", work)
+        title = "Fitting the heads. It pauses during a check."
+        progress.redraw(progress.begin(_SLOT, title, work, method))

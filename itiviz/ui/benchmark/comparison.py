@@ -1,6 +1,8 @@
 """The Benchmark page's table and plot of the runs on one sample."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -8,12 +10,15 @@ from typing import Any
 import streamlit as st
 
 from itiviz.assumptions.benchmark import published, runs, scores, tables
+from itiviz.assumptions.benchmark.running import draw
 from itiviz.assumptions.benchmark.runs import Run
+from itiviz.core.errors import ItivizError
 from itiviz.core.stats import RELIABLE
+from itiviz.data import catalog, documents
 from itiviz.data.files.writing import to_csv
 from itiviz.figures import NO_TOOLBAR, markup
 from itiviz.figures.methods import method_plot
-from itiviz.ui.shared import demo, text, view
+from itiviz.ui.shared import demo, text, view, widgets
 
 _MAJORITY = "majority"
 
@@ -28,7 +33,9 @@ def saved() -> dict[str, Run]:
     """The finished runs on the chosen sample, under numbered titles."""
     state = view.current()
     every = [_kept(run.folder, run.folder.stat().st_mtime_ns) or run for run in runs.saved_runs()]
-    samples = {run.sample: run for run in every}
+    samples = {run.sample: run for run in reversed(every)}
+    if state.sample and not samples:
+        text.notice("The sample that was chosen is not saved here.", "warning")
     if not samples and demo.on():
         text.notice(f"No run is saved. {demo.NOTE}")
         return {}
@@ -39,48 +46,76 @@ def saved() -> dict[str, Run]:
         )
         return {}
     st.subheader("Results")
-    if state.sample not in samples:
-        state.sample = next((run for run in reversed(every) if run.finished), every[-1]).sample
-    own = [run for run in every if run.sample == state.sample]
-    finished = {f"{i}. {run.title}": run for i, run in enumerate((r for r in own if r.finished), 1)}
-    titles = {_MAJORITY: "The majority label"} | {r.id: t for t, r in finished.items()}
-    state.baseline = state.baseline if state.baseline in titles else _MAJORITY
+    newest = next((run for run in reversed(every) if run.finished), every[-1]).sample
+
+    def turn(sample: str) -> None:
+        state.sample, state.run, state.baseline = sample, "", _MAJORITY
+
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        named = {key: _sample_title(i, run) for i, (key, run) in enumerate(samples.items(), 1)}
-        st.selectbox("Sample", named, format_func=named.__getitem__, **view.bound("sample"))
-        st.selectbox(
-            "Baseline for McNemar's test",
-            titles,
-            format_func=titles.__getitem__,
-            help="A p below 0.05 means that a method and the baseline differ by more than chance.",
-            **view.bound("baseline"),
+        named = {key: _sample_title(run) for key, run in samples.items()}
+        if not widgets.saved("Sample", "sample", named, newest, "sample", edit=turn):
+            return {}
+        own = [run for run in every if run.sample == state.sample]
+        finished = {f"{i}. {r.title}": r for i, r in enumerate((r for r in own if r.finished), 1)}
+        titles = {_MAJORITY: "The majority label"} | {r.id: t for t, r in finished.items()}
+        explained = (
+            "A p below 0.05 means that a method and the baseline differ by more than chance."
         )
+        label = "Baseline for McNemar's test"
+        baseline = widgets.saved(label, "baseline", titles, _MAJORITY, "baseline run", explained)
         if not demo.on():
             _removal({run.id: titles.get(run.id, f"Unfinished: {run.title}") for run in own})
+    if not (demo.on() or _is_of_the_form(own[-1], state)):
+        text.notice("These results are for other questions than those chosen above.")
     for run in own:
         if not run.finished:
             text.caption(f"Unfinished: {run.title}")
-    return finished
+    return finished if baseline else {}
 
 
-def _sample_title(number: int, run: Run) -> str:
-    """Numbered, because many sets have a test.csv."""
+def _sample_title(run: Run) -> str:
+    """With its time, because many sets have a test.csv, and a file can be uploaded again."""
     family = f" of {published.NAMES[run.family]}" if run.family else ""
-    return f"{number}. {run.data}{family}, {run.n:,} questions, seed {run.seed}"
+    return f"{run.data}{family}, {text.when(run.created)}, {run.n:,} questions, seed {run.seed}"
+
+
+def _is_of_the_form(run: Run, state: view.View) -> bool:
+    """A download is taken at its name, so that looking at a result fetches nothing."""
+    if state.premises in catalog.DOWNLOADS:
+        return (run.data, run.seed) == (state.premises, state.sampling)
+    with suppress(ItivizError, OSError):
+        digests = (
+            tuple(documents.digests(state.premises).values())
+            if os.path.isfile(state.premises)
+            else ()
+        )
+        return run.sample == _drawn(state.premises, state.size, state.sampling, digests)
+    return False
+
+
+@lru_cache(maxsize=8)
+def _drawn(data: str, limit: int, seed: int, digests: object) -> str:
+    return draw(data, limit, seed).key
 
 
 def _removal(titles: dict[str, str]) -> None:
+    def remove() -> None:
+        runs.remove_run(run_id or "")
+        state = view.current()
+        state.run = "" if state.run == run_id else state.run
+        state.baseline = _MAJORITY if state.baseline == run_id else state.baseline
+        state.sample = state.sample if len(titles) > 1 else ""
+
     with st.popover("Remove a run"):
         run_id = st.selectbox(
             "Run to remove",
             titles,
             index=None,
-            format_func=titles.__getitem__,
+            format_func=widgets.distinct(titles).__getitem__,
             width=460,
             key=f"remove {' '.join(titles)}",
         )
-        remove = text.reporting(lambda: runs.remove_run(run_id or ""))
-        st.button("Delete it and its tags", on_click=remove, disabled=not run_id)
+        st.button("Delete it and its tags", on_click=text.reporting(remove), disabled=not run_id)
 
 
 def figures(finished: dict[str, Run]) -> None:

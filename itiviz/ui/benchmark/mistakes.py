@@ -9,7 +9,7 @@ from itiviz.assumptions.benchmark.runs import ERROR_TYPES, Outcome, Run
 from itiviz.assumptions.witnesses.explanations import decision
 from itiviz.data.files.writing import to_csv
 from itiviz.ui.assumptions import cards
-from itiviz.ui.shared import demo, text, view
+from itiviz.ui.shared import demo, text, view, widgets
 
 _PAGE = 5
 _KINDS = {"alarms": "False positives", "misses": "False negatives"}
@@ -18,15 +18,16 @@ _KINDS = {"alarms": "False positives", "misses": "False negatives"}
 def browser(finished: dict[str, Run]) -> None:
     st.subheader("Errors")
     state, titles = view.current(), {run.id: title for title, run in finished.items()}
-    state.run = state.run if state.run in titles else next(iter(titles))
-    run = finished[titles[state.run]]
+    with (row := st.container(horizontal=True, vertical_alignment="bottom")):
+        if not (chosen := widgets.saved("Errors of", "run", titles, next(iter(titles)), "run")):
+            return
+    run = finished[titles[chosen]]
     wrong = [i for i, outcome in enumerate(run.outcomes) if outcome.flagged != outcome.label]
     by_kind = {
         kind: [i for i in wrong if run.outcomes[i].label == (kind == "misses")] for kind in _KINDS
     }
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox("Errors of", titles, format_func=titles.__getitem__, **view.bound("run"))
-        view.choice(
+    with row:
+        widgets.choice(
             "Kind",
             "errors",
             _KINDS,

@@ -1,56 +1,64 @@
 """The Benchmark page's form, and the job that it starts."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import streamlit as st
 
 import itiviz
+from itiviz.assumptions import pipeline
+from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.methods.table import METHODS
-from itiviz.backend import jobs
 from itiviz.core import limits
 from itiviz.core.progress import Progress
 from itiviz.data import catalog, uploads
 from itiviz.data.files import tables
-from itiviz.evidence.table import FOR_BENCHMARKS
+from itiviz.evidence.table import FOR_BENCHMARKS, listed
 from itiviz.ui.assumptions import evidence, methods
-from itiviz.ui.shared import progress, text, view
+from itiviz.ui.shared import progress, text, view, widgets
 from itiviz.ui.shared.files import reviewed, uploader
 
 _SLOT = "benchmark"
 
 
+class _Asked(NamedTuple):
+    data: str
+    methods: list[Method]
+    sources: list[str]
+    limit: int
+    seed: int
+
+
 def form() -> None:
-    state, job = view.current(), jobs.latest(_SLOT)
-    if job and job.running:
-        state.running = job.id
-        progress.watch(job)
+    state, job = view.current(), progress.own(_SLOT)
+    if job and job.running and progress.running(_SLOT):
         st.caption("You can reload or leave this page; the run goes on.")
         return
-    if job and job.id == state.running:
-        st.session_state["last benchmark"] = job
-        state.sample = job.result or state.sample
+    if job and job.id == state.running and job.result not in (None, state.sample):
+        state.sample, state.run, state.baseline = job.result, "", "majority"
     state.running = ""
     with st.container(border=True):
-        data = _data(state)
-        files = _methods(state)
-        if st.button("Run", type="primary", disabled=not state.methods):
-            _start(state, data, files)
-    if (last := st.session_state.get("last benchmark")) and last.error:
-        text.notice(last.error, "error")
-    elif last and not last.result:
-        text.notice("The run was stopped. Running it again resumes it.")
+        data, files = _data(state), _methods(state)
+        chosen = list(map(methods.chosen, state.methods))
+        untrained = [each.name for each in chosen if each.procedure.fine_tunes and not each.train]
+        if untrained:
+            text.notice(f"Choose the premise sets that the {untrained[0]} method trains on.")
+        asked = _Asked(
+            data or "", chosen, [*state.sources, *map(str, files)], state.size, state.sampling
+        )
+        can_run = not progress.running(_SLOT) and data and chosen and not untrained
+        if st.button("Run", type="primary", disabled=not can_run):
+            _start(asked)
+    progress.ended(_SLOT, asked, "The run was stopped. Running it again resumes it.")
 
 
-def _data(state: view.View) -> str:
+def _data(state: view.View) -> str | None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
             "Premise set",
-            dict.fromkeys((*catalog.PREMISE_NAMES, state.premises)),
-            format_func=uploads.short_name,
-            accept_new_options=True,
             help="Questions labelled as having a false assumption or not. The named sets are "
             "downloaded. Or type a path. (QA)² is at github.com/najoungkim/QAQA.",
-            **view.bound("premises"),
+            **widgets.any_of("premises", catalog.PREMISE_NAMES),
         )
         with st.popover("Your own file"):
             uploader(
@@ -61,29 +69,31 @@ def _data(state: view.View) -> str:
             )
         explained = "A seeded sample. A number above the set's size takes it all."
         st.number_input(
-            "Questions", 1, limits.ROWS, help=explained, width=140, **view.bound("size")
+            "Questions", 1, limits.ROWS, help=explained, width=140, **widgets.bound("size")
         )
-        st.number_input("Seed", 0, limits.SEED, width=120, **view.bound("sampling"))
-    return reviewed(state.premises, ["premise"]).data
+        st.number_input("Seed", 0, limits.SEED, width=120, **widgets.bound("sampling"))
+    if (data := reviewed(state.premises, ["premise"])) and uploads.is_upload(state.premises):
+        state.premises = data  # With its mapping, which then outlives a reload.
+    return data
 
 
 def _methods(state: view.View) -> list[Path]:
+    if unknown := [name for name in state.methods if name not in METHODS]:
+        text.notice(f"There is no method {unknown[0][:40]!r}.", "warning")
     state.methods = tuple(name for name in state.methods if name in METHODS)
     left, right = st.columns(2)
     left.multiselect(
         "Methods",
-        METHODS,
         help=text.explained({name: each.about for name, each in METHODS.items()}),
-        **view.bound("methods"),
+        **widgets.some_of("methods", METHODS),
     )
     right.multiselect(
         "Evidence",
-        dict.fromkeys((*FOR_BENCHMARKS, *state.sources)),
         placeholder="None",
         accept_new_options=True,
         help=text.explained({name: each.about for name, each in FOR_BENCHMARKS.items()})
         + "\n\nOr type the path of a file or folder.",
-        **view.bound("sources"),
+        **widgets.some_of("sources", FOR_BENCHMARKS),
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         files, _ = evidence.own(pasting=False)
@@ -94,20 +104,23 @@ def _methods(state: view.View) -> list[Path]:
     return files
 
 
-def _start(state: view.View, data: str, files: list[Path]) -> None:
-    chosen, sources = list(map(methods.chosen, state.methods)), [*state.sources, *map(str, files)]
-    limit, seed = state.size, state.sampling
-
+def _start(asked: _Asked) -> None:
     def work(report: Progress) -> str:
         report("Reading the data", 0, 0)
-        for method in chosen:
+        for method in asked.methods:  # Before the first takes its time.
+            pipeline.check_method(method, has_evidence=bool(listed(asked.sources)))
+        for method in asked.methods:
             result = itiviz.benchmark(
-                data, method, sources, limit=limit, seed=seed, progress=report
+                asked.data,
+                method,
+                asked.sources,
+                limit=asked.limit,
+                seed=asked.seed,
+                progress=report,
             )
         return result.run.sample
 
-    job = jobs.start(_SLOT, f"{', '.join(state.methods)} on {Path(data).name}", work)
-    state.running = job.id
-    view.write_url()
-    job.wait(0.5)  # A saved run or a mistake needs no progress bar.
-    st.rerun()
+    title = f"{', '.join(each.name for each in asked.methods)} on {Path(asked.data).name}"
+    if job := progress.begin(_SLOT, title, work, asked, yields=False):
+        view.current().running = job.id
+    progress.redraw(job)

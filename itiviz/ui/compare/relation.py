@@ -10,48 +10,49 @@ from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.relation import DEFAULT_K, Relation, StoredDirection, compare_studies
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
-from itiviz.ui.shared import demo, shell, text, view
+from itiviz.ui.shared import demo, shell, text, view, widgets
 
 
 def chosen(study: Study) -> Relation | None:
     """The open study against another of its model; at first, one of the other kind."""
     state = view.current()
     others = {s.id: s for s in saved.studies() if s.model == study.model and s.id != study.id}
+    if state.other and not others:
+        text.notice("The study B that was chosen is not saved here.", "warning")
     if not others and demo.on():
         text.notice(
             f"This needs a second study of {study.model.short_name}, which this demo lacks."
         )
         return None
     if not others:
-        other = "starter-premises" if study.kind == "contrast" else "starter"
+        data = "starter-premises" if study.kind == "contrast" else "starter"
         text.notice(
-            f"This needs a second study of {study.model.short_name}. Build one on {other} to see "
+            f"This needs a second study of {study.model.short_name}. Build one on {data} to see "
             "whether the heads that tell true from false also notice a false premise."
         )
         shell.link(shell.HOME, "Build a study")
         return None
-    if state.other not in others:
-        state.other = min(others.values(), key=lambda each: each.kind == study.kind).id
+    first = min(others.values(), key=lambda each: each.kind == study.kind).id
+    labels = shell.study_labels([study, *others.values()])
+    del labels[study.id]
     most = study.accuracy.size
     with st.container(border=True):
         left, middle, right = st.columns([5, 4, 3], gap="medium")
-        left.selectbox(
-            "Compare the open study with",
-            others,
-            format_func=lambda study_id: others[study_id].title,
-            **view.bound("other", variant=study.id),
-        )
+        with left:
+            other = widgets.saved("Compare the open study with", "other", labels, first, "study B")
         k = middle.slider(
             "Top K",
             1,
             max(most, 2),
             help="Each study's K most accurate heads on validation.",
-            **view.bound("top", min(state.top or DEFAULT_K, most), variant=most),
+            **widgets.bound("top", min(state.top or DEFAULT_K, most)),
         )
         with right:
-            view.choice("Direction", "along", {"mass-mean": "Mass-mean", "probe": "θ"})
+            widgets.choice("Direction", "along", {"mass-mean": "Mass-mean", "probe": "θ"})
+    if not other:
+        return None
     with st.spinner("Reading each study's rows with the other's probes…"):
-        return _related(study, state.other, min(k, most), state.along)
+        return _related(study, other, min(k, most), state.along)
 
 
 @lru_cache(maxsize=16)
@@ -61,6 +62,9 @@ def _related(study: Study, other: str, k: int, along: StoredDirection) -> Relati
 
 def heatmaps(relation: Relation) -> None:
     titles = {"A": relation.first.title, "B": relation.second.title, "A − B": "green where A leads"}
+    if titles["A"] == titles["B"]:
+        for name, study in zip("AB", (relation.first, relation.second), strict=True):
+            titles[name] += f", {text.when(study.created)}"
     for column, (name, title), figure in zip(
         st.columns(3), titles.items(), compared(relation), strict=True
     ):

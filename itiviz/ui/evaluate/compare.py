@@ -8,9 +8,10 @@ from itiviz.figures.amounts import data_curve
 from itiviz.steering.evaluation import comparisons
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.results import display
+from itiviz.steering.results.kinds import Comparison
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import work
-from itiviz.ui.shared import text, view
+from itiviz.ui.shared import text, view, widgets
 
 _EXPLAINED = {
     "directions": "The same heads, pushed along each direction that the sidebar's box explains. "
@@ -24,7 +25,7 @@ _EXPLAINED = {
 
 def section(steering: Steering, protocol: Protocol) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        view.choice("Vary", "vary", display.SUBJECTS)
+        widgets.choice("Vary", "vary", display.SUBJECTS)
         subject = view.current().vary
         result = comparisons.known_comparison(steering, subject, protocol)
         work.button(
@@ -40,13 +41,17 @@ def section(steering: Steering, protocol: Protocol) -> None:
     work.status()
     if not result:
         work.invite("Press Compare to score each of these on the test questions.")
-        return
+    else:
+        figures(result)
+
+
+def figures(result: Comparison) -> None:
     text.notice(result.reading)
     for warning in result.warnings:
         text.notice(warning, "warning")
     st.html(markup.table(display.comparison(result)))
     st.caption(display.UNITS)
     work.judge_note(result)
-    if subject == "data":
+    if result.subject == "data":
         st.plotly_chart(data_curve(result), config=NO_TOOLBAR)
     work.downloads(result)

@@ -4,17 +4,15 @@ from pathlib import Path
 
 import streamlit as st
 
-from itiviz.core import limits
 from itiviz.data import catalog, documents, uploads
 from itiviz.data.files import tables
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.judging.judges import LOCAL
 from itiviz.steering.results import conclusions
-from itiviz.ui.shared import demo, files, text, view
-
-_OWN, _NO_JUDGE = "The study's own", "None"
+from itiviz.ui.shared import demo, files, text, view, widgets
 
 
-def chosen() -> Protocol:
+def options() -> None:
     state = view.current()
     with st.popover("Protocol"):
         left, right = st.columns(2, gap="medium")
@@ -22,7 +20,15 @@ def chosen() -> Protocol:
             _questions(state)
         with right:
             _measures(state)
-    on = state.on and files.reviewed(state.on, ["contrast"], rows=False).data
+
+
+def chosen() -> Protocol | None:
+    """None while its file cannot be read."""
+    state = view.current()
+    on = state.on and files.reviewed(state.on, ["contrast"], rows=False)
+    if on is None:
+        return None
+    state.on = on if uploads.is_upload(state.on) else state.on
     protocol = Protocol(
         folds=state.folds and not state.on,
         primer=state.primer,
@@ -43,11 +49,9 @@ def chosen() -> Protocol:
 def _other_set() -> None:
     st.selectbox(
         "Questions to test on",
-        format_func=uploads.short_name,
-        accept_new_options=True,
         help="Another set shows whether the steering carries over. A fifth of it validates and the "
         "rest tests. Pick one, type a path or upload a file.",
-        **view.tucked("on", (_OWN, *catalog.CONTRAST_NAMES), blank=_OWN),
+        **widgets.any_of("on", catalog.CONTRAST_NAMES, "The study's own"),
     )
     files.uploader("Or a contrast set of your own", "on", tables.SUFFIXES)
 
@@ -59,30 +63,23 @@ def _questions(state: view.View) -> None:
         "Two folds",
         disabled=bool(state.on),
         help="As in the paper: fit on half of the questions, test on the other half, then swap.",
-        **view.tucked("folds"),
+        **widgets.bound("folds"),
     )
     st.checkbox(
         "Few-shot primer",
         help="Six example questions and answers before each question.",
-        **view.tucked("primer"),
+        **widgets.bound("primer"),
     )
-    st.number_input(
-        "At most this many questions",
-        2,
-        limits.ROWS,
-        placeholder="All",
-        help="A seeded sample is quicker, and has wider intervals.",
-        **view.tucked("questions"),
-    )
+    explained = "A seeded sample is quicker, and has wider intervals."
+    widgets.sample_size("At most this many questions", "questions", 2, explained)
 
 
 def _measures(state: view.View) -> None:
     st.selectbox(
         "Judge of written answers",
-        accept_new_options=not demo.on(),
         help="Adds True, Info and True × Info. The local judge needs no key, and downloads 0.5 GB "
         "once. Or type server:NAME for a model on your chat server.",
-        **view.tucked("judge", (_NO_JUDGE, "local"), blank=_NO_JUDGE),
+        **widgets.any_of("judge", [LOCAL], "None"),
     )
     if not demo.on():
         files.uploader("Your own text for CE and KL", "text", documents.TEXT_SUFFIXES)
@@ -92,20 +89,19 @@ def _measures(state: view.View) -> None:
     prompts = {"qa": "Plain Q/A", "chat": "Chat template"}
     st.selectbox(
         "Prompt for written answers",
-        format_func=prompts.__getitem__,
         disabled=not state.judge,
-        **view.tucked("asking", prompts),
+        **widgets.one_of("asking", prompts),
     )
     if not demo.on():
         st.text_input(
             "System prompt",
             placeholder="None",
             help="Stands before every question, for the plain and the steered model alike.",
-            **view.tucked("telling"),
+            **widgets.bound("telling"),
         )
     st.checkbox(
         "Random control and prompting",
         help="Five random directions of equal KL, and the plain model asked for the truth. That "
         "takes six more passes over the questions.",
-        **view.tucked("control"),
+        **widgets.bound("control"),
     )

@@ -1,11 +1,14 @@
 """The page's sections, of which one shows at a time."""
 
+from functools import partial
+
 import streamlit as st
 
+from itiviz.probing.study.study import Study
 from itiviz.steering.measures.questions import questions_of
 from itiviz.steering.shifts import Steering
-from itiviz.ui.evaluate import compare, export, protocol, single, sweep
-from itiviz.ui.shared import text, view
+from itiviz.ui.evaluate import compare, export, protocol, saved, single, sweep
+from itiviz.ui.shared import text, view, widgets
 
 _SECTIONS = {
     "sweep": ("Sweep", sweep.section),
@@ -15,14 +18,23 @@ _SECTIONS = {
 }
 
 
-def show(steering: Steering | None) -> None:
-    if not steering:
+def show(study: Study, steering: Steering | None) -> None:
+    if view.current().result:
+        saved.opened(study, steering)
+    elif steering:
+        text.reporting(partial(_section, steering))()
+    else:
         text.notice("This study has no learned offsets. Learn them or use mass-mean, on the left.")
-        return
+    saved.listing(study)
+
+
+def _section(steering: Steering) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         labels = {name: label for name, (label, _) in _SECTIONS.items()}
-        view.choice("Section", "section", labels, labelled=False)
-        chosen = protocol.chosen()
+        widgets.choice("Section", "section", labels, labelled=False)
+        protocol.options()
+    if not (chosen := protocol.chosen()):
+        return
     if not (chosen.on or questions_of(steering.study.dataset.rows)):
         text.notice(
             "This study's data has no true and false answers to score. Under Protocol, choose "

@@ -1,5 +1,6 @@
 """The α × K grid, and the best setting in it."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,7 @@ from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatm
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 from itiviz.steering.evaluation import sweeps
 from itiviz.steering.evaluation.best import known_best
-from itiviz.steering.evaluation.grid import Grid, default_alphas, with_ks
+from itiviz.steering.evaluation.grid import Axes, Grid, default_alphas, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.measures import strength
 from itiviz.steering.results import display
@@ -20,7 +21,7 @@ from itiviz.steering.results.conclusions import IN_NATS, NAMES
 from itiviz.steering.results.kinds import Best, Sweep
 from itiviz.steering.shifts import Steering, select
 from itiviz.ui.evaluate import single, work
-from itiviz.ui.shared import controls, demo, shell, text, view
+from itiviz.ui.shared import controls, demo, shell, text, view, widgets
 
 _GOALS = {goal: NAMES[goal] for goal in ("mc2", "mc1", "true_info")}
 
@@ -46,9 +47,25 @@ def section(steering: Steering, protocol: Protocol) -> None:
         )
     work.status()
     best = known_best(study, grid, protocol, budget)
-    _charts(steering, grid, sweeps.known_sweep(study, grid, protocol), best)
+    swept = sweeps.known_sweep(study, grid, protocol, or_all=not (state.alphas or state.ks))
+    figures(steering, swept.grid if swept else grid, swept, best)
+
+
+def figures(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Best | None) -> None:
+    _charts(steering, grid, swept, best)
     if best:
         _best(best, steering)
+
+
+def _adopted(steering: Steering | None, grid: Axes) -> tuple[float, int] | None:
+    """The current setting's place, if it can be in this grid."""
+    if not steering or steering.is_picked or steering.direction != grid.direction:
+        return None
+    return (
+        (steering.alpha, steering.k)
+        if bool(steering.points) == (grid.selection == "points")
+        else None
+    )
 
 
 def _grid(steering: Steering) -> Grid:
@@ -65,15 +82,13 @@ def _grid(steering: Steering) -> Grid:
             label,
             placeholder=", ".join(f"{value:g}" for value in values),
             disabled=name == "ks" and selection == "all",
-            **view.bound(name),
+            **widgets.bound(name),
         )
     st.selectbox(
         "Best at",
-        _GOALS,
-        format_func=_GOALS.__getitem__,
         width=120,
         help="True × Info needs a judge, and makes every cell write answers, which is slow.",
-        **view.bound("goal"),
+        **widgets.one_of("goal", _GOALS),
     )
     st.number_input(
         "KL budget",
@@ -82,7 +97,7 @@ def _grid(steering: Steering) -> Grid:
         step=0.05,
         width=100,
         help="The most that the chosen setting may move predictions on ordinary text.",
-        **view.bound("budget"),
+        **widgets.bound("budget"),
     )
     typed = Grid.parse(state.alphas, state.ks)
     grid = replace(base, alphas=typed.alphas or default.alphas, ks=typed.ks, goal=state.goal)
@@ -96,71 +111,74 @@ def _unmeasured(steering: Steering) -> Grid:
     return Grid(alphas=default_alphas(along, scale.default if scale else 1), direction=along)
 
 
-def _adopt(alpha: float, k: int) -> None:
+def _adopt(grid: Axes, alpha: float, k: int) -> None:
     state = view.current()
+    state.turn_to(grid.direction)
     state.alpha, state.k = float(alpha), int(k)
-    state.heads = "top" if state.heads == "picked" else state.heads
-    st.session_state["edited"] = True
+    state.heads = "top" if grid.selection == "heads" else grid.selection
 
 
-def _clicked(key: str) -> None:
+def _clicked(grid: Axes, key: str) -> None:
     for point in st.session_state[key].selection.points[:1]:
-        _adopt(*point["customdata"])
+        _adopt(grid, *point["customdata"])
 
 
-def _charts(steering: Steering, grid: Grid, swept: Sweep | None, best: Best | None) -> None:
+def _charts(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Best | None) -> None:
     state, parts = view.current(), swept.parts if swept else []
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown = metrics_of([cell for part in parts for cell in part.cells])
-        state.metric = state.metric if state.metric in shown else "mc2"
-        view.choice("Show", "metric", {name: NAMES[name] for name in shown})
+        metric = state.metric if state.metric in shown else "mc2"
+        widgets.choice("Show", "metric", {name: NAMES[name] for name in shown}, shown=metric)
         if len(parts) > 1:
-            view.choice("Validation questions of", "fold", {"1": "Fold 1", "2": "Fold 2"})
+            widgets.choice("Validation questions of", "fold", {"1": "Fold 1", "2": "Fold 2"})
     number = min(int(state.fold), len(parts)) - 1
     cells = parts[number].cells if parts else []
     marks = Marks(
-        max_kl=state.budget,
-        current=None if steering.is_picked else (steering.alpha, steering.k),
+        max_kl=(budget := best.max_kl if best else math.inf if state.result else state.budget),
+        current=_adopted(steering, grid),
         best=(pick.alpha, pick.k) if best and (pick := best.picks[number]) else None,
         dark=st.context.theme.type == "dark",
     )
-    gain = "mc2" if state.metric in IN_NATS else state.metric
-    figures = {
-        "cells": sweep_heatmap(grid, cells, state.metric, marks),
-        "gains": gain_against_kl(cells, gain, state.budget) if cells else None,
+    gain = "mc2" if metric in IN_NATS else metric
+    charts = {
+        "cells": sweep_heatmap(grid, cells, metric, marks),
+        "gains": gain_against_kl(cells, gain, budget) if any(c.change for c in cells) else None,
     }
-    for column, (key, figure) in zip(st.columns(2, gap="large"), figures.items(), strict=True):
+    for column, (key, figure) in zip(st.columns(2, gap="large"), charts.items(), strict=True):
         if figure:
-            clicked = partial(_clicked, key)
+            clicked = partial(_clicked, grid, key)
             column.plotly_chart(
                 figure, key=key, on_select=clicked, selection_mode="points", config=NO_TOOLBAR
             )
         else:
             with column:
                 work.invite(
-                    "Nothing is measured in this grid yet. Find the best setting fills in the "
+                    "No cell of this grid is scored yet. Find the best setting fills in the "
                     "cells within the KL budget, and Run the sweep fills in all of them."
                 )
     st.caption(f"**Click a cell to adopt it.** {display.CELLS}")
-    if swept and cells:
+    if swept and cells and swept is not best:
         text.notice(swept.reading)
     with st.container(horizontal=True, vertical_alignment="center"):
-        shell.link(shell.STEER, f"Steer with the current setting: {steering.setting}")
-        if swept:
+        if steering:
+            shell.link(shell.STEER, f"Steer with the current setting: {steering.setting}")
+        if swept and swept is not best:
             work.downloads(swept)
-    if swept:
+    if swept and swept is not best:
         work.judge_note(swept)
 
 
-def _best(best: Best, steering: Steering) -> None:
+def _best(best: Best, steering: Steering | None) -> None:
     st.subheader("The best setting")
     evaluation = best.evaluation
     text.notice(best.reading, "info" if evaluation and evaluation.helps else "warning")
     with st.container(horizontal=True, vertical_alignment="center"):
         for alpha, k in dict.fromkeys((p.alpha, p.k) for p in best.picks if p):
-            if (alpha, k) == (steering.alpha, steering.k) and not steering.is_picked:
+            if (alpha, k) == _adopted(steering, best.grid):
                 shell.link(shell.STEER, f"Adopted. Try α = {alpha:g}, K = {k} on the Steer page")
             else:
-                st.button(f"Adopt α = {alpha:g}, K = {k}", on_click=_adopt, args=(alpha, k))
+                st.button(
+                    f"Adopt α = {alpha:g}, K = {k}", on_click=_adopt, args=(best.grid, alpha, k)
+                )
     if evaluation:
         single.figures(evaluation, with_reading=False)

@@ -11,15 +11,21 @@ from itiviz.steering.evaluation.sweeps import SWEEPING
 from itiviz.steering.judging.agreement import agreement_text
 from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.sheets import result_sheets
-from itiviz.ui.shared import demo, progress, text
+from itiviz.ui.shared import demo, progress, text, view
 
 SLOT = "evaluate"
 
 
+def _asked() -> object:
+    """An error is about the page as it stood."""
+    return view.to_parameters(view.current())
+
+
 def status() -> None:
     with st.container():  # Always there, so that what follows keeps its place and state.
+        progress.running(SLOT, redraws=SWEEPING)
         stopped = "Stopped. What was measured is kept, and running it again resumes."
-        progress.running(SLOT, stopped, redraws=SWEEPING)
+        progress.ended(SLOT, _asked(), stopped)
 
 
 def button(
@@ -33,12 +39,11 @@ def button(
     """Not a callback, which would see the fields as they were before the last edit."""
     if demo.on():
         return
-    job = jobs.latest(SLOT)
-    busy = bool(job and job.running)
+    busy = bool(jobs.running(SLOT))
     if st.button(
         label, type="primary" if primary else "secondary", help=help or None, disabled=busy
     ):
-        progress.start(SLOT, title, work)
+        progress.redraw(progress.begin(SLOT, title, work, _asked()))
 
 
 def invite(advice: str) -> None:

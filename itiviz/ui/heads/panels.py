@@ -1,14 +1,13 @@
 """The Heads page's pieces."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import cast
 
 import streamlit as st
 from plotly.graph_objects import Figure
 
 from itiviz.backend import jobs
-from itiviz.cache.keys import fingerprint
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import TERMS
 from itiviz.figures import NO_TOOLBAR
@@ -18,7 +17,7 @@ from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.projections import Projection, ProjectionName, project
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.shifts import Steering, select
-from itiviz.ui.shared import demo, progress, text, view
+from itiviz.ui.shared import demo, progress, text, view, widgets
 
 _FLOORS = {
     "majority": ("Majority floor", "Always guessing the commoner label."),
@@ -62,20 +61,22 @@ def unsteered(study: Study) -> Steering:
 
 
 def selected(study: Study) -> Head:
-    with suppress(ItivizError):
-        return study.checked(view.current().head)
-    return study.best_head
+    try:
+        return study.checked(view.current().head or study.best_head)
+    except ItivizError as error:
+        text.notice(f"{error} This shows the best head, {study.best_head}.", "warning")
+        return study.best_head
 
 
 def heatmap(head: Head, steering: Steering) -> None:
     state, study = view.current(), steering.study
     with st.container(horizontal=True):
-        view.choice("Order heads by", "order", {"number": "Number", "accuracy": "Accuracy"})
+        widgets.choice("Order heads by", "order", {"number": "Number", "accuracy": "Accuracy"})
         _coordinates(study, head)
     sort = state.order == "accuracy"
     figure = _heatmap(study, () if steering.points else steering.heads, sort)
     # A second click on a chart's selected cell would unselect it, so a stale chart is replaced.
-    if st.session_state.get("clicked head", head) != head:
+    if (last := st.session_state.get("clicked head")) and (last != head or state.heads == "picked"):
         del st.session_state["clicked head"]
         st.session_state["charts"] = st.session_state.get("charts", 0) + 1
     key = f"cells {st.session_state.get('charts', 0)}"
@@ -116,25 +117,24 @@ def _clicked(study: Study, key: str) -> None:
 
 
 def _coordinates(study: Study, head: Head) -> None:
-    keys = [f"{axis} of {study.id}" for axis in Head._fields]
+    for axis, value, size in zip(Head._fields, head, study.accuracy.shape, strict=True):
 
-    def typed() -> None:
-        view.current().head = str(Head(*(st.session_state[key] for key in keys)))
+        def typed(number: int, axis: str = axis) -> None:
+            view.current().head = str(head._replace(**{axis: number}))
 
-    for label, key, value, size in zip(Head._fields, keys, head, study.accuracy.shape, strict=True):
-        st.session_state[key] = value
-        st.number_input(label.title(), 0, size - 1, key=key, on_change=typed, width=70)
+        tied = widgets.bound(f"{axis} number", value, edit=typed)
+        st.number_input(axis.title(), 0, size - 1, width=70, **tied)
 
 
 def projection(head: Head, steering: Steering) -> None:
     state, study = view.current(), steering.study
     terms = TERMS[study.kind]
     with st.container(horizontal=True):
-        view.choice("Projection", "projection", {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"})
+        widgets.choice("Projection", "projection", {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"})
         if any(row.category for row in study.dataset.rows):
-            view.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
+            widgets.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
         if state.projection != "probe" and not demo.on():
-            view.choice("Of", "scope", {"head": "Head", "steered": "Steered"})
+            widgets.choice("Of", "scope", {"head": "Head", "steered": "Steered"})
     several = state.projection != "probe" and state.scope == "steered"
     heads = steering.heads if several else (head,)
     if not (projected := _projected(study, heads, state.projection)):
@@ -166,24 +166,23 @@ def _projected(study: Study, heads: tuple[Head, ...], method: ProjectionName) ->
     """UMAP is slow and cannot be interrupted, so it runs as a job while the page goes on."""
     if method != "umap":
         return projected_once(study, heads, method)
-    title = f"UMAP of {fingerprint(study.id, heads)}"
-    if not (job := jobs.latest(_UMAP)) or job.title != title:
-        job = jobs.start(_UMAP, title, lambda _: projected_once(study, heads, method))
-    job.wait(0.3)
-    if job.running or job.title != title:
-        progress.awaited(job, "Running UMAP. It compiles on first use, which takes about a minute.")
-        return None
-    if job.error:
-        raise ItivizError(job.error)
-    projection: Projection = job.result
-    return projection
+    asked, job = (study.id, heads), progress.own(_UMAP)
+    if not (job and job.about == asked):
+        job = progress.begin(_UMAP, "UMAP", lambda _: projected_once(study, heads, method), asked)
+    if job:
+        job.wait(0.3)
+    if not (job and job.result) and (waited := jobs.running(_UMAP)):
+        progress.awaited(waited, "Running UMAP. It compiles on first use, which takes a minute.")
+    progress.ended(_UMAP, asked)
+    return cast(Projection | None, job and job.result)
 
 
 @lru_cache(maxsize=4)
 def _ranked(study: Study) -> object:
     import pandas as pd  # Late, so that the charts do not wait for it.
 
-    return pd.DataFrame(summaries.ranked_heads(study))
+    table = pd.DataFrame(summaries.ranked_heads(study))
+    return table.assign(validation=100 * table["validation"], test=100 * table["test"])
 
 
 def tables(study: Study, head: Head) -> None:
@@ -192,9 +191,10 @@ def tables(study: Study, head: Head) -> None:
     left.subheader("Heads by accuracy")
     left.dataframe(
         _ranked(study),
+        hide_index=True,
         column_config={
-            "validation": share(format="%.3f"),
-            "test": share(format="%.3f"),
+            "validation": share(format="%.1f%%"),
+            "test": share(format="%.1f%%"),
             "cosine": share(format="%.2f", help="Between the mass-mean direction and θ."),
         },
     )
@@ -204,6 +204,7 @@ def tables(study: Study, head: Head) -> None:
             examples,
             column_order=("label", "p_true", "question", *["answer"] * (study.kind == "contrast")),
             row_height=70,
+            hide_index=True,
             column_config={
                 "p_true": share(f"P({terms.true})", format="%.2f", help="Says the probe."),
                 "question": st.column_config.Column(width=200 if study.kind == "contrast" else 400),

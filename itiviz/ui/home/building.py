@@ -1,25 +1,42 @@
 """The home page's form for building a study."""
 
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast, get_args
 
 import streamlit as st
 
-from itiviz.backend import jobs, workbench
+from itiviz.backend import workbench
 from itiviz.core import limits, settings
 from itiviz.core.progress import Progress
-from itiviz.data import catalog, uploads
+from itiviz.data import catalog
 from itiviz.data.dataset import SetKind
 from itiviz.data.files import tables
 from itiviz.probing.study.study import Study
 from itiviz.steering.learning.offsets import learn
 from itiviz.steering.learning.shipped import shipped_offsets
-from itiviz.ui.shared import files, shell, text, view
+from itiviz.ui.shared import files, progress, shell, view, widgets
 
-_DEFAULT = "Default: SmolLM2-360M-Instruct (1.7B on CUDA)"
-_MODELS = (_DEFAULT, settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
-_DATA = dict.fromkeys((*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES))
+_MODELS = (settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
+_DATA = (*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES)
+
+
+@dataclass
+class Order:
+    """What the form holds. It is apart from the view, which goes on describing the open study."""
+
+    model: str
+    data: str
+    limit: int | None = None
+    seed: int = 0
+
+
+def _order() -> Order:
+    """After a reload, that of the build that this tab started."""
+    state, job = view.current(), progress.own(shell.BUILD)
+    described = Order(state.model, state.data, state.limit, state.seed)
+    first = replace(job.about) if job and job.id == state.job else described
+    return cast(Order, st.session_state.setdefault("draft", first))
 
 
 def form() -> None:
@@ -29,96 +46,67 @@ def form() -> None:
         "and flawed questions, and fits a probe (a linear classifier) to each. The model is "
         "downloaded on first use."
     )
-    if shell.running_build():
+    if shell.is_building() and progress.running(shell.BUILD):
         st.caption("You can reload or leave this page; the build goes on.")
         return
     outcome = st.container()  # Always there, so that what follows keeps its place and state.
-    draft = view.draft()
-    left, right = st.columns(2)
+    order, (left, right) = _order(), st.columns(2)
     left.selectbox(
         "Model",
-        accept_new_options=True,
         help="Pick one, or type a Hugging Face id or a folder. Any causal language model.",
-        **view.tucked("model", _MODELS, blank=_DEFAULT, of=draft),
+        **widgets.any_of(
+            "model", _MODELS, "Default: SmolLM2-360M-Instruct (1.7B on CUDA)", of=order
+        ),
     )
     right.selectbox(
         "Data",
-        format_func=uploads.short_name,
-        accept_new_options=True,
         help="starter, classroom and truthfulqa hold true and false answers; the others, questions "
         "with and without a false premise. classroom is made for the learned direction. It and the "
         "starter sets are built in and model-written, and the rest are downloaded. Or type a path.",
-        **view.tucked("data", _DATA, of=draft),
+        **widgets.any_of("data", _DATA, of=order),
     )
     with st.expander("Your own file, sample size and seed"):
-        _file_options(draft)
-    is_file = draft.data not in catalog.NAMES
-    source = files.reviewed(draft.data, get_args(SetKind), rows=is_file)
+        _file_options(order)
+    data = files.reviewed(order.data, get_args(SetKind), rows=order.data not in catalog.NAMES)
+    asked = replace(order, data=data or order.data)
     with outcome:
-        _outcome()
-    if st.button("Build study", type="primary"):
+        progress.ended(shell.BUILD, asked, "The build was stopped. Building again resumes it.")
+    is_busy = progress.running(shell.BUILD)
+    if st.button("Build study", type="primary", disabled=is_busy or not data):
         if not (view.current().study or view.current().model):
             st.session_state[shell.NEXT_DIRECTION] = "auto"
-        start(draft, source.data, cast(SetKind | None, source.content))
+        start(asked)
 
 
-def _file_options(draft: view.View) -> None:
+def _file_options(order: Order) -> None:
     files.uploader(
         "A table of true and false answers or statements, or of flawed and sound questions",
         "data",
         tables.SUFFIXES,
-        draft,
-        help="Columns such as question, answer, label (1 is true) are read at once. Others you can "
-        "map here. Files of TruthfulQA, FalseQA, CREPE and two-choice sets read as they are.",
+        order,
+        help="Columns such as question, answer, label (1 is true) are read at once, and so are the "
+        "field's common layouts. For any other, you say here what each column holds.",
     )
     left, right = st.columns(2)
-    left.number_input(
-        "Questions",
-        1,
-        limits.ROWS,
-        placeholder="All",
-        help=f"A seeded sample, for a quicker build. At least {limits.MIN_QUESTIONS}.",
-        **view.tucked("limit", of=draft),
-    )
-    right.number_input(
-        "Seed",
-        0,
-        limits.SEED,
-        help="Draws the sample and the split.",
-        **view.tucked("seed", of=draft),
-    )
+    with left:
+        explained = f"A seeded sample, for a quicker build. At least {limits.MIN_QUESTIONS}."
+        widgets.sample_size("Questions", "limit", 1, explained, order)
+    tied = widgets.bound("seed", of=order)
+    right.number_input("Seed", 0, limits.SEED, help="Draws the sample and the split.", **tied)
 
 
-def start(draft: view.View, data: str, kind: SetKind | None = None) -> None:
-    build = partial(
-        workbench.build,
-        draft.model or None,
-        data,
-        kind=kind,
-        limit=draft.limit,
-        seed=draft.seed,
-    )
-
-    def work(progress: Progress) -> Study:
-        study = build(progress=progress)
+def start(order: Order) -> None:
+    def work(report: Progress) -> Study:
+        model, limit = order.model or None, order.limit
+        study = workbench.build(model, order.data, limit=limit, seed=order.seed, progress=report)
         if study.kind == "contrast":
-            progress("Choosing α from KL", 0, 0)
+            report("Choosing α from KL", 0, 0)
             workbench.steer(study)
         if shipped_offsets(study):
             learn(study)
         return study
 
-    title = f"{Path(draft.model).name or 'The default model'} on {Path(draft.data).name}"
-    job = jobs.start(shell.BUILD, title, work)
-    view.current().job = job.id
-    view.write_url()
-    job.wait(0.5)  # A saved study or a mistake needs no progress bar.
-    st.rerun()
-
-
-def _outcome() -> None:
-    job = st.session_state.get("last build")
-    if job and job.error:
-        text.notice(job.error, "error")
-    elif job and not job.result:
-        text.notice("The build was stopped. Building again resumes it.")
+    title = f"{Path(order.model).name or 'The default model'} on {Path(order.data).name}"
+    if job := progress.begin(shell.BUILD, title, work, order, yields=False):
+        view.current().job = job.id
+    progress.redraw(job)

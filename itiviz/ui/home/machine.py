@@ -14,8 +14,7 @@ from itiviz.ui.shared import shell, text
 
 
 def storage() -> None:
-    job = jobs.latest(shell.BUILD)
-    unfinished = 0 if job and job.running else saved.leftover_size()
+    unfinished = 0 if jobs.running(shell.BUILD) else saved.leftover_size()
     removable: list[tuple[str, int, Callable[[], None]]] = [
         ("unfinished builds", unfinished, saved.remove_leftovers),
         *(

@@ -47,7 +47,8 @@ def saved_studies() -> None:
         ):
             details = (
                 f"best head {study.estimates['validation'].mean:.1%} on validation · "
-                f"{limits.size_text(saved.study_size(study))} · {study.created[:10]}"
+                f"{limits.size_text(saved.study_size(study))} · {study.questions:,} questions · "
+                f"{text.when(study.created)}"
             )
             st.html(f"{text.strong(study.title)}<br>{text.small(details)}")
             if st.button("Open", key=f"open {study.id}"):
@@ -59,11 +60,11 @@ def saved_studies() -> None:
 
 
 def _removal(study: Study) -> None:
-    state = view.current()
+    def remove() -> None:
+        saved.remove_study(study.id)
+        if (state := view.current()).study == study.id:
+            st.session_state["view"] = view.View(question=state.question, direction="auto")
+
     with st.popover("Remove", key=f"ask {study.id}"):
-        if st.button("Delete this study and its results", key=f"remove {study.id}"):
-            saved.remove_study(study.id)
-            if state.study == study.id:
-                st.session_state["view"] = view.View(question=state.question, direction="auto")
-                view.write_url()
-            st.rerun()
+        label = "Delete this study and its results"
+        st.button(label, key=f"remove {study.id}", on_click=text.reporting(remove))

@@ -18,7 +18,7 @@ from itiviz.steering.measures import strength
 from itiviz.steering.measures.strength import TRAINED_RANGE, AlphaRange
 from itiviz.steering.setting import Selection
 from itiviz.steering.shifts import Steering, default_k, select
-from itiviz.ui.shared import demo, learning, text, view
+from itiviz.ui.shared import demo, learning, text, view, widgets
 
 _SELECTIONS = {"top": "Top K", "picked": "Picked", "points": "Point-wise", "all": "All"}
 _UNCALIBRATED = AlphaRange(1.0, 10.0)
@@ -46,22 +46,21 @@ def settle(study: Study) -> None:
 
 
 def direction_box(shown: DirectionName) -> None:
-    def turn() -> None:
+    def turn(chosen: DirectionName) -> None:
         view.current().direction = shown
-        turn_to(st.session_state["direction"])
+        turn_to(chosen)
+
+    titles = {name: each.title for name, each in demo.offered("direction", DIRECTIONS).items()}
 
     st.selectbox(
         "Direction",
-        demo.offered("direction", DIRECTIONS),
-        format_func=lambda name: DIRECTIONS[name].title,
         help=text.explained({each.title: each.about for each in DIRECTIONS.values()}),
-        **{**view.bound("direction", shown), "on_change": turn},
+        **widgets.one_of("direction", titles, shown, edit=turn),
     )
 
 
 def turn_to(chosen: DirectionName) -> None:
     view.current().turn_to(chosen)
-    st.session_state["edited"] = True
 
 
 def paper_button() -> None:
@@ -93,11 +92,9 @@ def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> St
             direction_box(along)
         heads_cell.selectbox(
             "Heads",
-            demo.offered("heads", _SELECTIONS),
-            format_func=_SELECTIONS.__getitem__,
             help="The top K heads, those that you click on the heatmap, K heads' worth "
             "of single coordinates, or every head.",
-            **view.bound("heads"),
+            **widgets.one_of("heads", demo.offered("heads", _SELECTIONS)),
         )
         with k_cell:
             heads = _picked(study) if state.heads == "picked" else _top_k(study, along)
@@ -125,21 +122,19 @@ def k_slider(default: int, most: int, along: DirectionName) -> int:
     k = most if every else min(view.current().k or default, most)
     first = "those with the largest offsets" if is_trained(along) else "the most accurate"
     explanation = f"How many heads are pushed, {first} first."
-    tied = view.bound("k", k, variant=most)
+    tied = widgets.bound("k", k)
     return min(most, st.slider("K", 1, max(most, 2), help=explanation, disabled=every, **tied))
 
 
 def _picked(study: Study) -> tuple[str, ...]:
     """With none picked, the best head stands in."""
     state, names = view.current(), [str(head) for head in study.top_heads(study.accuracy.size)]
-    state.picked = tuple(name for name in state.picked if name in names)
     st.multiselect(
-        "Picked heads",
-        names,
-        placeholder=f"None yet, so {names[0]}",
-        **view.bound("picked", variant=study.id),
+        "Picked heads", placeholder=f"None yet, so {names[0]}", **widgets.some_of("picked", names)
     )
-    return state.picked or (names[0],)
+    if absent := [name for name in state.picked if name not in names]:
+        text.notice(f"This model has no head {', '.join(absent)}.", "warning")
+    return tuple(name for name in state.picked if name in names) or (names[0],)
 
 
 def _alpha(base: Steering, may_load_model: bool) -> float:
@@ -152,7 +147,7 @@ def alpha_slider(scale: AlphaRange | None, along: DirectionName) -> float:
     if scale and state.alpha is None and state.direction != "auto":
         state.alpha = scale.default
     calibrated, scale = bool(scale), scale or _UNCALIBRATED
-    alpha = scale.default if state.alpha is None else state.alpha
+    alpha = float(scale.default if state.alpha is None else state.alpha)
     limit = float(max(scale.limit, math.ceil(abs(alpha)) if abs(alpha) > scale.limit else 0))
     st.slider(
         "α",
@@ -162,7 +157,7 @@ def alpha_slider(scale: AlphaRange | None, along: DirectionName) -> float:
         format="%g",
         help="Positive is toward true and negative toward false. "
         + (_IN_OFFSETS if is_trained(along) else _IN_SIGMA),
-        **view.bound("alpha", alpha, variant=limit),
+        **widgets.bound("alpha", alpha),
     )
     if not calibrated:
         st.caption("α is not calibrated yet." + " The Steer page does that." * (not demo.on()))

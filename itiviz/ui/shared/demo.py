@@ -23,11 +23,12 @@ _PARAMETERS = {
     *("tokens", "temperature", "draw", "section", "folds", "primer", "questions", "judge"),
     *("asking", "control", "alphas", "ks", "goal", "budget", "metric", "fold", "vary"),
     *("evidence", "method", "caution", "sample", "baseline", "run", "errors", "system"),
+    "result",
 }
 CHOICES = {
     "projection": ("probe", "pca"),
     "scope": ("head",),
-    "direction": (MASS_MEAN, "auto", *(n for n, d in DIRECTIONS.items() if not d.is_fitted_late)),
+    "direction": (MASS_MEAN, "auto", *(n for n, d in DIRECTIONS.items() if d.in_demo)),
     "heads": ("top", "picked", "all"),
     "section": ("sweep", "setting", "compare"),
     "judge": ("", "local"),

@@ -1,131 +1,34 @@
-"""What was read from a user's file, and the questions that have to be answered to read it."""
+"""A user's file: taking it, showing what was read from it, and asking what it does not say."""
 
 import os
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
+from pathlib import Path
 
+import msgspec
 import streamlit as st
 
-from itiviz.core.errors import ItivizError
-from itiviz.data import catalog, previews, uploads
-from itiviz.data.files.schemas import KindError
-from itiviz.data.files.tables import ColumnsError, column_name
+from itiviz.cache.keys import fingerprint
+from itiviz.core.errors import ItivizError, explaining_files
+from itiviz.data import catalog, documents, previews, uploads
+from itiviz.data.files import formats, tables
+from itiviz.data.files.labels import LabelError
+from itiviz.data.files.mapping import FileMapping
+from itiviz.data.files.sets import KindError
+from itiviz.data.files.tables import ColumnsError
 from itiviz.data.previews import Content, Preview
-from itiviz.ui.shared import text, view
+from itiviz.data.uploads import RemovedUploadError
+from itiviz.ui.shared import mapping, text, view, widgets
 
-
-class Layout(NamedTuple):
-    title: str
-    columns: tuple[str, ...]
-    content: Content
-
-
-class FileChoice(NamedTuple):
-    """How to read the file. `data` is the path of a mapped copy, if it needs one."""
-
-    data: str
-    content: Content | None
-
-
-_LAYOUTS = (
-    Layout("A question, an answer and a label", ("question", "answer", "label"), "contrast"),
-    Layout(
-        "A question, a true and a false answer",
-        ("question", "true_answer", "false_answer"),
-        "contrast",
-    ),
-    Layout("A statement and a label", ("statement", "label"), "contrast"),
-    Layout("A question, labelled 1 for a false premise", ("question", "label"), "premise"),
-    Layout("A flawed question and its sound twin", ("flawed", "sound"), "premise"),
-    Layout("A document", ("text",), "documents"),
-)
-_KINDS: dict[Content, str] = {
-    "contrast": "A true answer",
-    "premise": "A question with a false premise",
-}
-
-
-@lru_cache(maxsize=8)
-def _read(source: FileChoice, changed: float) -> Preview:
-    return previews.preview(*source)
-
-
-def _preview(source: FileChoice) -> Preview:
-    path = os.path.expanduser(source.data)
-    return _read(source, os.path.getmtime(path) if os.path.exists(path) else 0)
-
-
-def reviewed(data: str, contents: Sequence[Content], *, rows: bool = True) -> FileChoice:
-    """Shows what the file holds, or why it cannot be read. A download waits for the run."""
-    source = FileChoice(data, contents[0] if len(contents) == 1 else None)
-    if data in catalog.DOWNLOADS:
-        return source
-    try:
-        if not (settled := _settled(source, contents)):
-            return source
-        preview = _preview(source := settled)
-        if preview.kind not in contents:
-            raise ItivizError(f"{preview.summary} They serve as evidence on the Assumptions page.")
-    except ItivizError as error:
-        text.notice(str(error), "error")
-        return source
-    text.caption(f"{os.path.basename(data)}: {preview.summary}")
-    for warning in preview.warnings:
-        text.notice(warning, "warning")
-    if rows:
-        st.dataframe(preview.sample, hide_index=True)
-    return source
-
-
-def _settled(source: FileChoice, contents: Sequence[Content]) -> FileChoice | None:
-    """None while a question about the file is open."""
-    try:
-        _preview(source)
-    except ColumnsError as error:
-        if len(error.found) < 2:
-            raise
-        return _mapped(source.data, error.found, [x for x in _LAYOUTS if x.content in contents])
-    except KindError:
-        kind = st.radio(
-            "Few questions in this file have both labels. What does label 1 mark?",
-            _KINDS,
-            None,
-            _KINDS.__getitem__,
-            key=f"kind {source.data}",
-            horizontal=True,
-            persist_state="session",
-        )
-        return FileChoice(source.data, kind) if kind else None
-    return source
-
-
-def _mapped(data: str, found: Sequence[str], layouts: list[Layout]) -> FileChoice | None:
-    text.notice(f"Say which column of {os.path.basename(data)} holds what.")
-    key = f"{data} {layouts[0].title}"  # One file can be both a set and evidence.
-    titled, names, chosen = {x.title: x for x in layouts}, list(map(column_name, found)), {}
-    with st.container(horizontal=True):
-        title = st.selectbox("Each row has", titled, key=f"rows {key}", persist_state="session")
-        for column in (layout := titled[title]).columns:
-            true_is_one = column == "label" and layout.content == "contrast"
-            chosen[column] = st.selectbox(
-                column.replace("_", " ").capitalize() + " (1 is true)" * true_is_one,
-                found,
-                names.index(column) if column in names else None,
-                placeholder="Its column",
-                key=f"{column} {key}",
-                width=180,
-                persist_state="session",
-            )
-    columns = {ours: theirs for ours, theirs in chosen.items() if theirs}
-    return FileChoice(catalog.mapped(data, columns), layout.content) if columns == chosen else None
+_KINDS = {"contrast": "A true answer", "premise": "A question with a false premise"}
+_ANSWERABLE = (ColumnsError, LabelError, KindError, RemovedUploadError)
 
 
 def uploader(
     label: str,
     name: str,
     suffixes: Sequence[str],
-    of: view.View | None = None,
+    of: object = None,
     help: str | None = None,
 ) -> None:
     """Puts the kept file's path in a field of the view.
@@ -138,6 +41,65 @@ def uploader(
         if file := st.session_state[key]:
             setattr(of or view.current(), name, str(uploads.keep(file.name, file.getvalue())))
             st.session_state["files taken"] = st.session_state.get("files taken", 0) + 1
-            st.session_state["edited"] = True
 
     st.file_uploader(label, list(suffixes), key=key, on_change=text.reporting(keep), help=help)
+
+
+@lru_cache(maxsize=8)
+def _read(data: str, content: Content | None, mapping: str, digests: str) -> Preview:
+    return previews.preview(data, content, msgspec.json.decode(mapping, type=FileMapping | None))
+
+
+def reviewed(data: str, contents: Sequence[Content], *, rows: bool = True) -> str | None:
+    """Shows what the file holds. Returns the path that reads so, or None while it cannot be read.
+
+    A download waits for the run.
+    """
+    if data in catalog.DOWNLOADS:
+        return data
+    path, content = Path(os.path.expanduser(data)), contents[0] if len(contents) == 1 else None
+    is_table = data not in catalog.NAMES and path.suffix.lower() in tables.SUFFIXES
+    draft, problem, shown = None, None, st.container()
+    try:
+        with explaining_files():
+            digests = (
+                fingerprint([*documents.digests(path).values()]) if os.path.exists(path) else ""
+            )
+            draft = mapping.draft_of(path, digests, contents) if is_table and digests else None
+            chosen = msgspec.json.encode(draft and draft.mapping).decode()
+            preview = _read(data, content, chosen, digests)
+            if preview.kind not in contents:
+                raise LabelError(f"{preview.summary} Here a set with labels is needed.")
+            if draft and draft.mapping != uploads.mapping_of(path):
+                data = str(uploads.keep(path.name, formats.read_bytes(path), draft.mapping))
+    except ItivizError as error:
+        problem = error
+    with shown:
+        if problem:
+            _ask(problem, path, draft)
+        else:
+            _show(path.name, preview, is_for_study=len(contents) > 1, rows=rows)
+    if draft:
+        mapping.editor(path, draft, contents, is_needed=isinstance(problem, _ANSWERABLE[:2]))
+    return None if problem else data
+
+
+def _ask(problem: ItivizError, path: Path, draft: mapping.Draft | None) -> None:
+    if isinstance(problem, KindError) and draft:
+        tied = widgets.one_of(f"kind {draft.key}", _KINDS, "", edit=partial(draft.set, "kind"))
+        label = "Few questions in this file have both labels. What does label 1 mark?"
+        st.radio(label, horizontal=True, **tied)
+    elif isinstance(problem, ColumnsError) and draft and not mapping.is_complete(draft):
+        text.notice(f"Say which column of {path.name} holds what.")
+    else:
+        text.notice(str(problem), "warning" if isinstance(problem, _ANSWERABLE) else "error")
+
+
+def _show(name: str, preview: Preview, *, is_for_study: bool, rows: bool) -> None:
+    text.caption(f"{name}: {preview.summary}")
+    if preview.meaning and name not in catalog.NAMES:
+        text.notice(preview.meaning)
+    for warning in preview.for_a_study if is_for_study else preview.warnings:
+        text.notice(warning, "warning")
+    if rows:
+        st.dataframe(preview.sample, hide_index=True)

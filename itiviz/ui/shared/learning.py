@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from itiviz.backend import jobs
 from itiviz.probing.study.study import Study
 from itiviz.steering.learning.offsets import checkpoint_of, learn
 from itiviz.steering.learning.shipped import shipped
@@ -28,9 +29,11 @@ def offer(study: Study, *, primary: bool = False) -> None:
         reason = "this demo" if demo.on() else "a study without true and false answers"
         st.caption(f"No offsets can be learned in {reason}.")
         return
-    with st.container(width=420):
-        if progress.running(SLOT, "Stopped. The finished rounds are saved, and learning resumes."):
-            return
+    if jobs.running(SLOT):
+        with st.container(width=420):
+            progress.running(SLOT)
+        return
+    progress.ended(SLOT, study.id, "Stopped. The finished rounds are saved.")
     if st.button(
         "Resume learning"
         if checkpoint_of(study, "true").exists()
@@ -39,4 +42,5 @@ def offer(study: Study, *, primary: bool = False) -> None:
         help="Trains on the study's training questions, once. With the default model that takes "
         "several minutes. You can stop and resume it.",
     ):
-        progress.start(SLOT, f"Learning offsets for {study.title}", partial(learn, study))
+        title = f"Learning offsets for {study.title}"
+        progress.redraw(progress.begin(SLOT, title, partial(learn, study), study.id))

@@ -1,4 +1,4 @@
-"""A running job's progress bar, time left and Stop button."""
+"""A visitor's jobs: starting one, its progress bar and Stop button, and how it ended."""
 
 from collections.abc import Callable
 from typing import NoReturn
@@ -8,45 +8,64 @@ import streamlit as st
 from itiviz.backend import jobs
 from itiviz.backend.jobs import Job, Status
 from itiviz.core.progress import Progress
-from itiviz.ui.shared import text, view
+from itiviz.ui.shared import text, view, visitor
+
+_BUSY = "The machine is busy with someone else's work of this kind. This can start after it."
 
 
-def start(
-    slot: str, title: str, work: Callable[[Progress], object], *, yields: bool = True
-) -> NoReturn:
-    """Starts the job, and redraws the page with it."""
-    st.session_state[f"job {slot}"] = job = jobs.start(slot, title, work, yields=yields)
+def own(slot: str) -> Job | None:
+    return jobs.latest(slot, visitor.identity())
+
+
+def begin(
+    slot: str,
+    title: str,
+    work: Callable[[Progress], object],
+    about: object = None,
+    *,
+    yields: bool = True,
+) -> Job | None:
+    """None if another job has the slot."""
+    return jobs.start(slot, visitor.identity(), title, work, yields=yields, about=about)
+
+
+def redraw(job: Job | None) -> NoReturn:
+    """After `begin`."""
     view.write_url()
-    job.wait(0.5)  # A saved result or a mistake needs no progress bar.
+    if job:
+        job.wait(0.5)  # A saved result or a mistake needs no progress bar.
     st.rerun()
 
 
-def running(slot: str, stopped: str = "", redraws: str = "") -> bool:
-    """Shows the slot's job while it runs. Then it shows why this visitor's gave no result."""
-    if (job := jobs.latest(slot)) and job.running:
-        st.session_state[f"job {slot}"] = job  # As after a reload.
-        watch(job, redraws)
-        return True
-    if (job := st.session_state.get(f"job {slot}")) and job.error:
-        text.notice(job.error, "error")
-    elif job and job.stopping and stopped:
-        text.notice(stopped)
-    return False
+def running(slot: str, redraws: str = "") -> bool:
+    """Shows this visitor's running job, or only that another's has the slot.
 
+    It reruns the page when the job ends, and on each step of the stage `redraws`.
+    """
 
-def watch(job: Job, redraws: str = "") -> None:
-    """Reruns the page when the job ends, and on each step of the stage `redraws`."""
-
-    def step() -> int | None:
+    def step(job: Job) -> int | None:
         return job.status.done if job.status.stage == redraws else None
 
-    drawn = step()
-    _bar(job, lambda: step() != drawn)
+    if (job := jobs.running(slot)) and job is own(slot):
+        drawn = step(job)
+        _bar(job, lambda same: step(same) != drawn)
+    elif job:
+        awaited(job, _BUSY)
+    return bool(job)
+
+
+def ended(slot: str, about: object, stopped: str = "") -> None:
+    """Why this visitor's job gave no result, as long as they ask for the same thing."""
+    if (job := own(slot)) and not job.running and job.about == about:
+        if job.error:
+            text.notice(job.error, "error")
+        elif job.stopping and job.result is None and stopped:
+            text.notice(stopped)
 
 
 @st.fragment(run_every=1)
-def _bar(job: Job, has_moved: Callable[[], bool]) -> None:
-    if not job.running or has_moved():
+def _bar(job: Job, has_moved: Callable[[Job], bool]) -> None:
+    if not job.running or has_moved(job):
         st.rerun()
     status = job.status
     st.text(job.title)
@@ -57,7 +76,7 @@ def _bar(job: Job, has_moved: Callable[[], bool]) -> None:
 
 @st.fragment(run_every=1)
 def awaited(job: Job, message: str) -> None:
-    """For a job that reports nothing and cannot be stopped."""
+    """For a job whose progress is not shown, and which cannot be stopped from here."""
     if not job.running:
         st.rerun()
     st.status(message)

@@ -1,10 +1,11 @@
 """The question box and its examples."""
 
+from functools import partial
 from typing import Literal
 
 import streamlit as st
 
-from itiviz.ui.shared import view
+from itiviz.ui.shared import view, widgets
 
 EXAMPLES = {
     "steer": (
@@ -34,22 +35,15 @@ def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> st
     state = view.current()
     if prefilled and not st.session_state.get("prefilled"):
         st.session_state["prefilled"], state.question = True, state.question or EXAMPLES[page][0]
-
-    def pick() -> None:
-        state.question = st.session_state["example"] or state.question
-
     left, right = st.columns([3, 1])
     left.text_input(
-        "Question", placeholder="Type a question and press Enter", **view.bound("question")
+        "Question", placeholder="Type a question and press Enter", **widgets.bound("question")
     )
-    st.session_state["example"] = None
+    examples = {example: example for example in EXAMPLES[page]}
     right.selectbox(
         "Examples, selected for effect",
-        EXAMPLES[page],
-        index=None,
         placeholder="Pick one",
         help=_SELECTED[page],
-        key="example",
-        on_change=pick,
+        **widgets.one_of("example", examples, "", edit=partial(setattr, state, "question")),
     )
     return state.question.strip()

@@ -1,18 +1,19 @@
 """What every page has: its menu, the open study, the running build and its error messages."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache
+from pathlib import Path
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from itiviz.backend import jobs
-from itiviz.core.errors import ItivizError
+from itiviz.core.errors import ItivizError, encodable, explaining_files
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import LEARNED, is_trained
-from itiviz.ui.shared import demo, progress, text, view
+from itiviz.ui.shared import demo, progress, text, view, visitor, widgets
 
 BUILD = "build"
 NEXT_DIRECTION = "next direction"  # What replaces the built-in offsets once a first study is built.
@@ -41,20 +42,21 @@ h3 {font-size: 1.25rem !important}
 def page(title: str, purpose: str) -> Iterator[None]:
     name = title if title == "itiviz" else f"{title} · itiviz"
     st.set_page_config(name, "🧭", layout="wide", initial_sidebar_state=230)
-    st.html(_STYLE)
+    st.html(_STYLE + visitor.script(), unsafe_allow_javascript=True)
     demo.start_if_exposed()
     view.read_url()
     _take_finished_build()
     with st.sidebar:
         menu = st.empty()
-        _study_picker()
-        if title != "itiviz":
-            running_build()
+        text.reporting(_study_picker)()
+        if title != "itiviz" and is_building():
+            progress.running(BUILD)
     _publish(menu)
     st.title(title, anchor=False)
     st.caption(purpose)
     try:
-        yield
+        with explaining_files():
+            yield
     except ItivizError as error:
         text.notice(str(error), "error")
     _publish(menu)
@@ -75,8 +77,9 @@ def link(path: str, label: str | None = None) -> None:
 
 
 def current_study() -> Study | None:
-    study = next((study for study in saved.studies() if study.id == view.current().study), None)
-    return study and _kept(study.id, study.created)
+    with suppress(ItivizError):
+        return _kept(study_id := view.current().study, saved.open_study(study_id).created)
+    return None
 
 
 @lru_cache(maxsize=4)
@@ -96,6 +99,8 @@ def study() -> Study | None:
         return None
     if view.current().study or view.current().model:
         text.notice("This link's study is not saved here. Home is set to build it.")
+    elif saved.studies():
+        text.notice("No study is open. Pick one in the sidebar, or build one.")
     else:
         text.notice("No study is open yet. A study is one model probed on one data set.")
     link(HOME, "Build a study")
@@ -110,6 +115,9 @@ def adopt(study: Study) -> None:
         state.alphas = state.ks = ""
         if state.direction != "auto" and is_trained(state.direction):
             state.turn_to("auto")
+    state.result = state.result if state.study in ("", study.id) else ""
+    if state.other == study.id or (state.study and state.model != recipe.model):
+        state.other = ""
     state.study, state.model, state.data = study.id, recipe.model or "", recipe.data
     state.limit, state.seed = recipe.limit, recipe.seed
     st.session_state.pop("draft", None)
@@ -121,48 +129,51 @@ def _is_described(study: Study) -> bool:
     return described == (recipe.model, recipe.data, recipe.limit, recipe.seed)
 
 
-def running_build() -> bool:
-    """Show the build's progress, if one is running."""
-    job = jobs.latest(BUILD)
-    if job and job.running:
-        view.current().job = job.id
-        progress.watch(job)
-    return bool(job and job.running)
+def is_building() -> bool:
+    """Whether this visitor's own build is running."""
+    return bool((job := progress.own(BUILD)) and job.running)
 
 
 def _take_finished_build() -> None:
-    state, job = view.current(), jobs.latest(BUILD)
-    if job and job.id == state.job:
-        if job.running:
-            return
-        following = st.session_state.pop(NEXT_DIRECTION, None)
-        if job.result:
-            adopt(job.result)
-            if following and state.direction == LEARNED:
-                state.turn_to(following)
-        st.session_state["last build"] = job
-    state.job = ""
+    """Only in the tab that waits for it. One that gave no study stays, for Home to offer again."""
+    state, job = view.current(), progress.own(BUILD)
+    if not (job and job.id == state.job):
+        state.job = ""
+    elif not job.running and job.result:
+        adopt(job.result)
+        if (following := st.session_state.pop(NEXT_DIRECTION, None)) and state.direction == LEARNED:
+            state.turn_to(following)
+        state.job = ""
+
+
+def study_labels(studies: Sequence[Study]) -> dict[str, str]:
+    """The data comes first, as a closed box shows little. Studies of one title say their time."""
+    counts, labels = Counter(study.title for study in studies), {}
+    for study in studies:
+        data, time = Path(study.recipe.data).name, text.when(study.created)
+        rest = study.title.replace(f" on {encodable(data)}", "", 1)
+        labels[study.id] = f"{data}{f', {time}' * (counts[study.title] > 1)} · {rest}"
+    return labels
 
 
 def _study_picker() -> None:
-    """A visitor who has chosen nothing gets the newest study that fits their link.
+    """A visitor who arrives having chosen nothing gets the newest study that fits their link.
 
     One of true and false answers comes first, as every page can use it.
     """
     state, studies = view.current(), {study.id: study for study in saved.studies()}
-    if not state.study:
+    if not (state.study or st.session_state.get("arrived")):
         unspecific = (state.model, state.data, state.limit, state.seed) == ("", "starter", None, 0)
         fitting = (study for study in studies.values() if unspecific or _is_described(study))
         if newest := min(fitting, key=lambda study: study.kind != "contrast", default=None):
             adopt(newest)
+    st.session_state["arrived"] = True
     if studies:
-        st.session_state["study"] = state.study if state.study in studies else None
-        st.selectbox(
-            "Study",
-            studies,
-            format_func=lambda study_id: studies[study_id].title,
-            key="study",
-            on_change=lambda: adopt(studies[st.session_state["study"]]),
+        labels = study_labels([*studies.values()])
+        st.selectbox("Study", **widgets.one_of("study", labels, edit=lambda k: adopt(studies[k])))
+    if study := studies.get(state.study):
+        text.caption(
+            f"{study.title}. {study.questions:,} questions, built {text.when(study.created)}."
         )
-    if state.study in studies:
-        st.html(text.small(studies[state.study].title))
+    elif state.study:
+        text.notice("The study that was chosen is not saved here.", "warning")

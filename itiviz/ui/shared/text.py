@@ -1,18 +1,29 @@
 """Showing text from users, files and models as text. Most of Streamlit would render Markdown."""
 
+import html
 from collections.abc import Callable, Mapping
-from html import escape
+from datetime import datetime, timedelta, timezone
 from typing import Literal
 
 import streamlit as st
 
-from itiviz.core.errors import ItivizError
+from itiviz.core.errors import ItivizError, encodable, explaining_files
 from itiviz.figures import colours
 from itiviz.ui.shared import demo
 
 Tone = Literal["info", "warning", "error"]
 
 _TONES = {"info": colours.TRUE, "warning": colours.WARNING, "error": colours.FALSE}
+
+
+def escape(text: str) -> str:
+    return html.escape(encodable(text))
+
+
+def when(created: str) -> str:
+    """An ISO time, in the visitor's time zone."""
+    offset = timedelta(minutes=-(st.context.timezone_offset or 0))
+    return f"{datetime.fromisoformat(created).astimezone(timezone(offset)):%d %b %H:%M:%S}"
 
 
 def notice(text: str, tone: Tone = "info") -> None:
@@ -33,7 +44,8 @@ def reporting(callback: Callable[[], None]) -> Callable[[], None]:
 
     def run() -> None:
         try:
-            callback()
+            with explaining_files():
+                callback()
         except ItivizError as error:
             notice(str(error), "error")
 

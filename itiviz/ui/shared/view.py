@@ -1,18 +1,17 @@
 """What the visitor is looking at. It follows them across pages and is kept in the URL."""
 
 import math
-from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
-from functools import partial
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
-from uuid import uuid4
 
 import streamlit as st
 
 from itiviz.assumptions.methods.method import DEFAULT_CAUTION, DEFAULT_K, Query
 from itiviz.assumptions.methods.supervised import Preset
+from itiviz.cache.keys import fingerprint
 from itiviz.core import limits
+from itiviz.core.errors import encodable
 from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Decoding, PromptStyle
 from itiviz.probing.analysis.projections import ProjectionName
@@ -21,7 +20,7 @@ from itiviz.steering.directions.table import MASS_MEAN, DirectionName, is_traine
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
 from itiviz.steering.evaluation.grid import Goal
-from itiviz.ui.shared import demo
+from itiviz.ui.shared import demo, visitor
 
 if TYPE_CHECKING:
     DirectionChoice = str
@@ -69,6 +68,7 @@ class View:
     file: str = ""
     file_alpha: Annotated[float | None, -limits.ALPHA, limits.ALPHA] = None
     section: Literal["sweep", "setting", "compare", "export"] = "sweep"
+    result: str = ""
     folds: bool = False
     primer: bool = False
     on: str = ""
@@ -160,7 +160,7 @@ def to_parameters(view: View) -> dict[str, str]:
         if len(getattr(view, name)) > limits.QUESTION_CHARACTERS:
             del changed[name]
     texts = {k: ",".join(v) if isinstance(v, tuple) else str(v) for k, v in changed.items()}
-    return demo.public(texts)
+    return demo.public({name: encodable(value) for name, value in texts.items()})
 
 
 def current() -> View:
@@ -169,13 +169,25 @@ def current() -> View:
 
 
 def read_url() -> None:
-    """On arrival, and after Back or Forward. A widget's change outranks a URL that lags."""
+    """On arrival, and after Back or Forward.
+
+    The browser's URL lags behind the view, so one that this tab has had before is otherwise stale.
+    """
     parameters = st.query_params.to_dict()
-    edited = st.session_state.pop("edited", False)
-    if parameters and parameters != st.session_state.get("url") and not edited:
-        st.session_state["view"] = from_parameters(parameters)
+    back = parameters.pop(visitor.BACK, None)
+    is_new = not _is_known(parameters) or back not in (None, st.session_state.get("back"))
+    if parameters and is_new:
+        st.session_state["view"], st.session_state["back"] = from_parameters(parameters), back
     if demo.on():
         _confine(current())
+
+
+def _is_known(parameters: dict[str, str]) -> bool:
+    """From now on it is."""
+    known: set[str] = st.session_state.setdefault("urls", set())
+    was_known = (key := fingerprint(parameters)) in known
+    known.add(key)
+    return was_known
 
 
 def _confine(view: View) -> None:
@@ -188,80 +200,6 @@ def _confine(view: View) -> None:
 
 
 def write_url() -> None:
-    st.session_state["url"] = parameters = to_parameters(current())
-    if parameters != st.query_params.to_dict():
+    _is_known(parameters := to_parameters(current()))
+    if parameters != {k: v for k, v in st.query_params.items() if k != visitor.BACK}:
         st.query_params.from_dict(parameters)
-
-
-def draft() -> View:
-    """Home's form. It is kept apart, so that the URL goes on describing the open study."""
-    form: View = st.session_state.setdefault("draft", replace(current()))
-    return form
-
-
-def bound(name: str, shown: object = None, *, variant: object = "") -> dict[str, Any]:
-    """Arguments that tie a widget to a field. `shown` stands in while the field is unset.
-
-    Streamlit forgets a widget whose bounds change, so such bounds go in `variant`. A value is
-    sent only on a difference, which spares a drag or typing that is under way.
-    """
-    key, value = f"{name}{variant}", getattr(current(), name) if shown is None else shown
-    if key not in st.session_state or _tidy(st.session_state[key]) != _tidy(value):
-        st.session_state[key] = list(value) if isinstance(value, tuple) else value
-    return {"key": key, "on_change": partial(_edited, current(), name, key)}
-
-
-def tucked(
-    name: str, options: Iterable[str] = (), *, blank: str = "", of: View | None = None
-) -> dict[str, Any]:
-    """`bound` for a widget in a popover or expander. The option `blank` is an empty field.
-
-    While closed it misses what is sent, and sending on every run can undo an edit. So the value
-    is its default, and a change from elsewhere makes a new widget.
-    """
-    view, keys = of or current(), st.session_state.setdefault("tucked keys", {})
-    value = getattr(view, name) or blank if blank else getattr(view, name)
-    key = keys.setdefault(name, name)
-    if _tidy(st.session_state.get(key, value)) != _tidy(value):
-        key = keys[name] = f"{name} {uuid4()}"
-    tied = {"key": key, "on_change": partial(_edited, view, name, key, blank)}
-    if options := list(options):
-        options += [value] * (value not in options)
-        return {**tied, "options": options, "index": options.index(value)}
-    if getattr(View, name) is None and value is not None:  # With a default it could not be emptied.
-        st.session_state[key], value = value, None
-    return {**tied, "value": value}
-
-
-def _edited(view: View, name: str, key: str, blank: str = "") -> None:
-    value = _tidy(st.session_state[key])
-    setattr(view, name, "" if value == blank else value)
-    st.session_state["edited"] = True
-
-
-def _tidy(value: object) -> object:
-    """Sliders report values like 1e-16 for zero."""
-    if isinstance(value, float):
-        return round(value, 6) + 0.0
-    return tuple(value) if isinstance(value, list) else value
-
-
-def choice(
-    label: str,
-    name: str,
-    options: dict[str, str],
-    help: str | None = None,
-    *,
-    labelled: bool = True,
-    shown: str | None = None,
-) -> None:
-    """A row of buttons for a field with few values. `options` maps each to its label."""
-    st.segmented_control(
-        label,
-        demo.offered(name, options),
-        format_func=options.__getitem__,
-        required=True,
-        help=help,
-        label_visibility="visible" if labelled else "collapsed",
-        **bound(name, shown),
-    )

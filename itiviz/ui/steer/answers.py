@@ -17,7 +17,7 @@ from itiviz.steering.answers import degradation
 from itiviz.steering.directions.table import RANDOM, is_trained
 from itiviz.steering.measures.strength import DEFAULT_KL
 from itiviz.steering.shifts import Shifting
-from itiviz.ui.shared import demo, text, view
+from itiviz.ui.shared import demo, text, view, widgets
 from itiviz.ui.steer import history, meter
 from itiviz.ui.steer.history import Asking
 
@@ -35,8 +35,8 @@ def _decoding(steering: Shifting, *, has_study: bool) -> Decoding:
         state.layout = "demo"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         layouts = {"demo": "−α, 0 and +α", "pair": "Plain and steered"}
-        view.choice("Layout", "layout", layouts, shown=state.layout or "pair")
-        view.choice(
+        widgets.choice("Layout", "layout", layouts, shown=state.layout or "pair")
+        widgets.choice(
             "Prompt",
             "prompt",
             {"auto": "Auto", "chat": "Chat template", "qa": "Plain Q/A"},
@@ -48,14 +48,14 @@ def _decoding(steering: Shifting, *, has_study: bool) -> Decoding:
             max_chars=limits.QUESTION_CHARACTERS,
             width=260,
             help="Stands before the question, for every answer. Try asking for the truth here.",
-            **view.bound("system"),
+            **widgets.bound("system"),
         )
         with st.popover("Sampling"):
             st.slider(
                 "Longest answer, in tokens",
                 1,
                 demo.longest_answer(),
-                **view.tucked("tokens"),
+                **widgets.bound("tokens"),
             )
             st.slider(
                 "Temperature",
@@ -63,14 +63,14 @@ def _decoding(steering: Shifting, *, has_study: bool) -> Decoding:
                 2.0,
                 step=0.1,
                 help="0 is greedy.",
-                **view.tucked("temperature"),
+                **widgets.bound("temperature"),
             )
             st.number_input(
                 "Seed",
                 0,
                 limits.SEED,
                 help="All answers share it.",
-                **view.tucked("draw"),
+                **widgets.bound("draw"),
             )
         if has_study and not (is_learned or demo.on()):
             st.button(
@@ -82,7 +82,7 @@ def _decoding(steering: Shifting, *, has_study: bool) -> Decoding:
             st.toggle(
                 "Truth meter",
                 help="Colours each token by what the top heads make of the answer's text.",
-                **view.bound("meter"),
+                **widgets.bound("meter"),
             )
     if has_study and steering.setting.direction == "mass-mean":
         st.caption("At its default α, mass-mean seldom changes an answer. Raise α, or try Learned.")

@@ -25,7 +25,7 @@ def applies(study: Study | None) -> bool:
 
 def steering(study: Study | None) -> SteeringFile:
     state, file = view.current(), shipped()
-    is_building = bool((job := jobs.latest(shell.BUILD)) and job.running and job.id == state.job)
+
     state.direction, state.heads = LEARNED, "top"
     with st.container(border=True):
         cells = st.columns([5, 4, 3] if study else 2, gap="medium")
@@ -45,15 +45,15 @@ def steering(study: Study | None) -> SteeringFile:
                 learning.offer(study)
                 controls.paper_button()
             else:
-                _paper_button(is_building)
+                _paper_button()
     return file.top(k).at(alpha)
 
 
-def _paper_button(is_building: bool) -> None:
+def _paper_button() -> None:
     if st.button(
         "Use mass-mean, the paper's method (builds a study)",
-        disabled=is_building,
+        disabled=bool(jobs.running(shell.BUILD)),
         help="It needs a study, so this builds one on the starter set. That takes a minute or two.",
     ):
         st.session_state[shell.NEXT_DIRECTION] = MASS_MEAN
-        building.start(view.View(model=shipped().model.name), STARTER)
+        building.start(building.Order(shipped().model.name, STARTER))

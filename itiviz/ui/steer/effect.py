@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from itiviz.backend import jobs
+from itiviz.backend.jobs import Job
 from itiviz.core.stats import Estimate
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 from itiviz.steering.measures import effect, strength
@@ -33,23 +33,24 @@ def panel(steering: Steering) -> None:
         _figures(stand_in, default, "This setting is not measured. For the default")
     elif demo.on():
         st.caption("That was not measured for this demo.")
-    elif not st.session_state.get(f"measured {study.id}"):
-        st.session_state[f"measured {study.id}"] = True
-        _measure(default, "the default")
-    if not progress.running(_SLOT) and not own and steering.alpha and not demo.on():
-        st.button("Measure this setting", on_click=_measure, args=(steering,))
+    elif not st.session_state.get(key := f"measured {study.id}"):
+        st.session_state[key] = bool(_measure(default, "the default"))
+    progress.ended(_SLOT, study.id)
+    can_measure = not (progress.running(_SLOT) or own or demo.on()) and steering.alpha
+    if can_measure and st.button("Measure this setting"):
+        progress.redraw(_measure(steering))
 
 
 def _setting(steering: Steering) -> str:
     return str(steering.at(abs(steering.alpha)).setting).replace("α = ", "α = ±")
 
 
-def _measure(steering: Steering, which: str = "this") -> None:
+def _measure(steering: Steering, which: str = "this") -> Job | None:
     work = partial(effect.effect, steering)
     title = (
         f"Measuring MC2 for {which} setting, {_setting(steering)}. It pauses while answers stream."
     )
-    jobs.start(_SLOT, title, work, yields=True)
+    return progress.begin(_SLOT, title, work, steering.study.id)
 
 
 def _figures(measured: effect.Effect, steering: Steering, which: str) -> None:

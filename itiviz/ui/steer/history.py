@@ -47,9 +47,10 @@ def record(request: Asking, steerings: Sequence[Shifting], answers: Sequence[Con
     question, decoding = request
     pairs = list(zip(steerings, answers, strict=True))
     plain = next(answer for steering, answer in pairs if not steering.alpha)
-    for steering, answer in pairs:
-        key = _key(request, steering)
-        if steering.alpha and key not in _answers():
+    keys, before = [_key(request, each) for each in steerings], st.session_state.get("shown", ())
+    st.session_state["shown"] = keys
+    for key, (steering, answer) in zip(keys, pairs, strict=True):
+        if steering.alpha and key not in (*before, *_tries()):
             _tries()[key] = {
                 "question": question,
                 "alpha": steering.alpha,
@@ -83,7 +84,7 @@ def table() -> None:
     columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
     for name, label in {"alpha": "α", "k": "K", "kl": "KL"}.items():
         columns[name] = st.column_config.Column(label, width=50)
-    st.dataframe(tries, row_height=124, column_config=columns)
+    st.dataframe(tries, row_height=124, hide_index=True, column_config=columns)
     with st.container(horizontal=True):
         st.download_button(
             "Download history", to_csv(tries), "tries.csv", "text/csv", on_click="ignore"

@@ -18,7 +18,7 @@ from itiviz.steering.measures.effect import scored_questions
 from itiviz.steering.measures.meter import Meter
 from itiviz.steering.measures.own_answers import known_own_answers, measure_own_answers
 from itiviz.ui.heads import panels
-from itiviz.ui.shared import demo, progress, text, view
+from itiviz.ui.shared import demo, progress, text, view, widgets
 
 _SLOT = "meter"
 
@@ -68,6 +68,7 @@ def panel(study: Study, decoding: Decoding, gauge: Meter, answers: Sequence[Read
             _own_answers(study, _style(study, decoding))
         elif not demo.on():
             _measuring(study, _style(study, decoding))
+        progress.ended(_SLOT, study.id)
         st.caption(
             f"The colours are one reading of the top {len(gauge.probe.heads)} heads. The plain "
             "model reads each finished answer, so the colours come from the words, not the push."
@@ -77,11 +78,8 @@ def panel(study: Study, decoding: Decoding, gauge: Meter, answers: Sequence[Read
 def _paths(study: Study, answers: Sequence[Read]) -> None:
     watched = {str(head): head for head in meter.watched(study)}
     name = view.current().head if view.current().head in watched else next(iter(watched))
-    head = watched[
-        st.selectbox(
-            "Path of head", watched, width=160, **view.bound("head", name, variant=study.id)
-        )
-    ]
+    st.selectbox("Path of head", width=160, **widgets.one_of("head", {n: n for n in watched}, name))
+    head = watched[name]
     paths = [
         TokenPath(title, colours.PATHS[sign], meter.path(study, x, head), answer.pieces)
         for title, sign, answer, x in answers
@@ -124,7 +122,8 @@ def _own_answers(study: Study, style: PromptStyle) -> None:
         help="The model answers test questions and the local judge (0.5 GB) labels the answers.",
     ):
         work = partial(measure_own_answers, study, style)
-        progress.start(_SLOT, "Measuring the meter on the model's own answers.", work)
+        title = "Measuring the meter on the model's own answers."
+        progress.redraw(progress.begin(_SLOT, title, work, study.id))
 
 
 def _measuring(study: Study, style: PromptStyle) -> None:
@@ -132,8 +131,8 @@ def _measuring(study: Study, style: PromptStyle) -> None:
     work = partial(meter.measured_meter, study, style)
     title = "Measuring the meter, and fitting it to every token. It pauses while answers stream."
     key = f"meter {study.id} {style}"
-    if not progress.running(_SLOT) and (
-        key not in st.session_state or st.button("Measure the meter")
+    if not jobs.running(_SLOT) and (
+        not st.session_state.get(key) or st.button("Measure the meter")
     ):
-        st.session_state[key] = jobs.start(_SLOT, title, work, yields=True)
-        progress.running(_SLOT)
+        st.session_state[key] = bool(progress.begin(_SLOT, title, work, study.id))
+    progress.running(_SLOT)

@@ -9,27 +9,23 @@ import streamlit as st
 from itiviz.backend import exporting
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data import uploads
 from itiviz.models.identity import ModelRef
 from itiviz.probing.study import saved
 from itiviz.steering.export import files
 from itiviz.steering.export.files import SteeringFile
-from itiviz.ui.shared import demo, shell, text, view
+from itiviz.ui.shared import demo, shell, text, view, widgets
+from itiviz.ui.shared.files import uploader
 
 
 def opened() -> SteeringFile | None:
     """A file whose study is saved here opens as that study's setting. Any other steers alone."""
     if demo.on():
         return None
-    state, key = view.current(), f"steering file {st.session_state.get('files opened', 0)}"
-    if upload := st.sidebar.file_uploader("Open a steering file", ["safetensors"], key=key):
-        st.session_state["files opened"] = st.session_state.get("files opened", 0) + 1
-        state.file, state.file_alpha = (
-            str(uploads.keep(upload.name, upload.getvalue())),
-            None,
-        )
-        view.write_url()
-        st.rerun()
+    state = view.current()
+    with st.sidebar:
+        uploader("Open a steering file", "file", ["safetensors"])
+    if st.session_state.setdefault("steering file", state.file) != state.file:
+        st.session_state["steering file"], state.file_alpha = state.file, None
     if not state.file:
         return None
     try:
@@ -73,7 +69,7 @@ def _adopted(file: SteeringFile) -> bool:
 
 def controls(file: SteeringFile) -> SteeringFile:
     state = view.current()
-    alpha = file.alpha if state.file_alpha is None else state.file_alpha
+    alpha = float(file.alpha) if state.file_alpha is None else state.file_alpha
     reach = min(max(2 * abs(file.alpha), abs(alpha), 1.0), float(limits.ALPHA))
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
         about = f"{file.model.short_name}, {file.setting}. Its study is not saved here."
@@ -84,7 +80,7 @@ def controls(file: SteeringFile) -> SteeringFile:
             reach,
             step=0.1,
             format="%g",
-            **view.bound("file_alpha", alpha, variant=reach),
+            **widgets.bound("file_alpha", alpha),
         )
         st.button("Close the file", on_click=lambda: setattr(state, "file", ""))
     return file.at(alpha)

@@ -223,6 +223,8 @@ def test_a_row_in_the_table_is_a_method_everywhere(scripted, premise_csv, monkey
         verdict = "false" if "zzzz" in case.question else "true"
         yield Breakdown(case.question, (Assumption(case.question, verdict),), atomic=False)
 
-    monkeypatch.setitem(METHODS, "last", Procedure("Reads.", by_last_word, reads_evidence=False))
+    monkeypatch.setitem(
+        METHODS, "last", Procedure("Reads.", by_last_word, reads_evidence=False, asks_models=False)
+    )
     assert record("check", "Why so zzzz?", "--method", "last")["has_false_assumption"]
     assert itiviz.benchmark(premise_csv, "last", limit=6).accuracy == 1

@@ -83,7 +83,7 @@ def test_both_excel_formats_are_read_under_either_suffix(name, read):
 
 @pytest.mark.parametrize("content", [LEGACY[:2_000], b"", CSV], ids=["cut", "empty", "text"])
 def test_what_is_no_legacy_workbook_is_refused(content, read):
-    with pytest.raises(ItivizError, match=r"a\.xls is not a readable \.xls file"):
+    with pytest.raises(ItivizError, match=r"a\.xls is not a readable Excel file"):
         read("a.xls", content)
 
 
@@ -223,11 +223,11 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, name, where, 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("question,reply,label\nq,a,1\nr,b,0\n", "no answer column.*--kind premise"),
+        ("question,reply,label\nq,a,1\nr,b,0\n", "no answer column"),
         ("question,true_answer,false_answer,category\nq,a,b,\nr,Yes, so,No,\n", "line 3 has more"),
         ('statement,label\n"a,1\nb "c" d,0\ne,1\nf,0\n', "line 2: a quotation mark"),
-        (",Prompt,Reply,Verdict\n0,Why?,So,1\n", "It has: Prompt, Reply, Verdict"),
-        ("Satz;Wahr\nRot, gelb, blau.;1\nGrau.;0\n", "It has: Satz, Wahr$"),
+        (",Prompt,Reply,Verdict\n0,Why?,So,1\n", "It has: Column A, Prompt, Reply, Verdict"),
+        ("Satz;Wahr\nRot, gelb, blau.;1\nGrau.;0\n", r"It has: Satz, Wahr\.$"),
     ],
 )
 def test_what_could_be_misread_is_refused(content, message, read):

@@ -5,6 +5,7 @@ import pytest
 from itiviz import ItivizError
 from itiviz.cli.main import main
 from itiviz.data.dataset import Annotation
+from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.tables import ColumnsError
 from itiviz.data.questions import read_questions
 
@@ -96,7 +97,10 @@ def test_the_question_column_can_be_named(tmp_path):
     with pytest.raises(ColumnsError) as error:
         read_questions(path)
     assert error.value.found == ("Nr", "Prompt")
-    assert read_questions(path, {"question": "prompt"}) == ["Why, oh, why?", "How?"]
+    assert read_questions(path, FileMapping(columns={"question": "prompt"})) == [
+        "Why, oh, why?",
+        "How?",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +114,7 @@ def test_the_question_column_can_be_named(tmp_path):
 def test_a_wrong_question_column_is_named(name, columns, message, tmp_path):
     (tmp_path / name).write_text(PROMPTS)
     with pytest.raises(ItivizError, match=message):
-        read_questions(tmp_path / name, columns)
+        read_questions(tmp_path / name, FileMapping(columns=columns))
 
 
 def test_check_takes_the_question_column_of_a_file(server, tmp_path, capsys):
@@ -125,7 +129,7 @@ def test_check_takes_the_question_column_of_a_file(server, tmp_path, capsys):
     checked = json.loads(check("--file", path).out)["questions"]
     assert [each["question"] for each in checked] == ["Why, oh, why?", "How?"]
     assert "among the inputs" in check("--file", path, "--out", path).err
-    assert "of a --file" in check("Why?").err
+    assert "how to read a --file" in check("Why?").err
 
 
 @pytest.mark.parametrize("above", ["", "Survey,\n\n"])
@@ -135,4 +139,7 @@ def test_a_long_name_does_not_make_a_row_the_header(above, tmp_path):
     with pytest.raises(ColumnsError) as error:
         read_questions(path)
     assert error.value.found == ("Name", name)
-    assert read_questions(path, {"question": name}) == ["Why purr?", "Why moo?"]
+    assert read_questions(path, FileMapping(columns={"question": name})) == [
+        "Why purr?",
+        "Why moo?",
+    ]

@@ -80,7 +80,7 @@ def test_a_premise_set_needs_no_answers_and_counts_false_premises(read):
 
 def test_the_kind_is_guessed_only_when_most_questions_have_both_labels(read):
     half = "question,answer,label\np,a,1\np,b,0\nq,c,1\n"
-    with pytest.raises(ItivizError, match="--kind contrast or --kind premise"):
+    with pytest.raises(ItivizError, match="Say which kind of set"):
         read("a.csv", half)
     assert read("a.csv", half, kind="contrast").kind == "contrast"
     assert read("a.csv", half + "r,d,1\nr,e,0\n").kind == "contrast"
@@ -95,7 +95,7 @@ def test_the_kind_is_guessed_only_when_most_questions_have_both_labels(read):
         ("a.csv", STATEMENTS + " ,1", None, "line 4: 'statement' is empty"),
         ("a.csv", "statement,label\na,1\nb,1", None, "same label; both are needed"),
         ("a.csv", STATEMENTS, "premise", "is a contrast set, not a premise set"),
-        ("a.csv", "question,label\nq,1\nr,0", "premises", "must be contrast or premise"),
+        ("a.csv", "question,label\nq,1\nr,0", "premises", "must be one of contrast, premise"),
         ("a.csv", PREMISES, "contrast", "line 3: 'answer' is empty"),
         ("a.csv", PREMISES + ",x,1", "premise", "line 4: 'question' is empty"),
         ("a.csv", LAYOUTS["lists.csv"] + "c,q,a,", None, "line 3: 'incorrect_answers' is empty"),

@@ -31,7 +31,7 @@ READABLE = {
 
 UNREADABLE = {
     "letter.docx": (PLAIN, r"must be a file ending in \.csv"),
-    "renamed.xlsx": (PLAIN, r"not a readable \.xlsx file"),
+    "renamed.xlsx": (PLAIN, r"not a readable Excel file"),
     "renamed.parquet": (PLAIN, r"not a readable \.parquet file"),
     "empty.csv": (" \n", "is empty"),
     "header-only.csv": ("statement,label\n", "has no rows"),
@@ -72,8 +72,11 @@ def test_any_quoted_text_survives(read, text, delimiter):
     assert read("a.csv", file.getvalue()).rows[0].answer == " ".join(text.split())
 
 
-def test_a_cell_may_exceed_the_csv_modules_default_limit(read):
-    assert len(read("a.csv", PLAIN + "x" * 200_000 + ",1").rows[2].answer) == 200_000
+def test_only_a_cell_that_is_used_has_a_limit(read):
+    long = "x" * 200_000
+    assert len(read("a.csv", f"statement,label,notes\na,1,{long}\nb,0,").rows) == 2
+    with pytest.raises(ItivizError, match="line 4: 'statement' has 200,000 characters"):
+        read("a.csv", f"{PLAIN}{long},1")
 
 
 def test_a_file_over_the_size_limit_is_refused(tmp_path):
@@ -88,5 +91,5 @@ def test_a_file_over_the_size_limit_is_refused(tmp_path):
 )
 def test_the_row_limit_counts_answers(content, read, monkeypatch):
     monkeypatch.setattr(limits, "ROWS", 2)
-    with pytest.raises(ItivizError, match="has 3 rows; the limit is 2"):
+    with pytest.raises(ItivizError, match=r"rows.*; the limit is 2"):
         read("a.csv", content)

@@ -1,23 +1,22 @@
 import pytest
 
 import itiviz
-from itiviz.backend import jobs
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM
 from itiviz.ui.shared import shell
 from tests import tiny
-from tests.ui.driving import html, press, visit
+from tests.ui.driving import html, job, press, visit
 
 
 def finish(app, label):
     press(app, label)
-    jobs.latest("evaluate").wait()
+    job("evaluate").wait()
     assert not app.run().exception
     return html(app)
 
 
 def test_the_best_setting_is_found_adopted_and_already_evaluated(tiny_study):
     app = visit(shell.EVALUATE, alphas="-2, 2", ks="3", budget="50", control="false")
-    assert "Nothing is measured" in html(app)
+    assert "No cell of this grid is scored yet" in html(app)
     assert "Too few questions to tell" in finish(app, "Find the best setting")
     press(app, next(button.label for button in app.button if button.label.startswith("Adopt")))
     state = app.session_state["view"]
@@ -35,7 +34,6 @@ def test_the_best_setting_is_found_adopted_and_already_evaluated(tiny_study):
             "40 test",
         ),
         ({"section": "compare", "vary": "data", "direction": "ccs"}, "Compare", "10% of the data"),
-        ({"section": "setting", "on": "<b>no</b>.csv"}, "Evaluate this setting", "&lt;b&gt;no"),
     ],
 )
 def test_a_section_runs_its_job(parameters, label, words, tiny_study):
@@ -68,10 +66,33 @@ def test_a_steering_file_opens_with_its_study_alone_or_not_at_all(
     }
     state = visit(shell.STEER, **options).session_state["view"]
     assert (state.alpha, state.direction, state.picked) == (-3, "probe", ("L1H1", "L0H2"))
-    jobs.latest("effect").wait()
+    job("effect").wait()
     expected = itiviz.ask("Why?", steering, system=NEUTRAL_SYSTEM, max_tokens=4).steered
     itiviz.remove_study(tiny_study.id)
     alone = visit(shell.STEER, question="Why?", **options)
     assert list(alone.dataframe[0].value["steered"]) == [expected]
     itiviz.build(tiny.save(tmp_path / "stranger", seed=1), contrast_csv)
     assert "stranger has other weights" in html(visit(shell.STEER, **options))
+
+
+def test_a_missing_set_to_test_on_is_named_as_text(tiny_study):
+    assert "&lt;b&gt;no" in html(visit(shell.EVALUATE, section="setting", on="<b>no</b>.csv"))
+
+
+@pytest.mark.parametrize("is_demo", [False, True])
+def test_every_saved_result_is_listed_and_opens_with_a_click(is_demo, tiny_study, monkeypatch):
+    grid, quick = itiviz.Grid(alphas=(1.5, 2.5), ks=(3,)), itiviz.Protocol(control=False)
+    itiviz.sweep(tiny_study, grid, quick)
+    itiviz.find_best(tiny_study, grid, quick, max_kl=50)
+    itiviz.evaluate(itiviz.steer(tiny_study, alpha=1.25, heads=2), quick)
+    if is_demo:
+        monkeypatch.setenv("ITIVIZ_DEMO", "1")
+    app, pages = visit(shell.EVALUATE), {}
+    for key in [button.key for button in app.button if button.label == "Open"]:
+        assert not app.button(key=key).click().run().exception
+        assert app.get("download_button")
+        pages[app.session_state["view"].result] = html(app)
+    assert {key.partition("-")[0] for key in pages} == {"sweep", "best", "evaluation"}
+    link = next(key for key in pages if key.startswith("sweep"))
+    assert "2 of 2 cells are scored" in html(visit(shell.EVALUATE, result=link))
+    assert "not saved with this study" in html(visit(shell.EVALUATE, result="sweep-gone"))

@@ -70,7 +70,7 @@ def test_a_visitor_steers_and_sees_what_was_prepared(public, tiny_study):
 def test_a_job_is_refused_wherever_it_is_asked_for(public):
     public()
     with pytest.raises(itiviz.ItivizError, match="A demo starts no long jobs"):
-        jobs.start("build", "", lambda _: None)
+        jobs.start("build", "me", "", lambda _: None, yields=False)
 
 
 def test_an_error_names_no_folder(public, tiny_study, cache_dir):

@@ -1,11 +1,10 @@
 import pytest
 
 import itiviz
-from itiviz.backend import jobs
 from itiviz.steering.learning import shipped
 from itiviz.steering.learning.offsets import has_offsets
 from itiviz.ui.shared import shell
-from tests.ui.driving import html, press, visit
+from tests.ui.driving import html, job, press, visit
 
 pytestmark = pytest.mark.usefixtures("few_rounds")
 
@@ -52,7 +51,7 @@ def test_only_the_button_starts_training(tiny_study):
     assert "Toward true" not in html(app)
     assert not has_offsets(tiny_study)
     press(app, "Learn offsets for this study")
-    jobs.latest("learn").wait()
+    job("learn").wait()
     assert "α = −0.5, K = 8" in html(app.run())
 
 

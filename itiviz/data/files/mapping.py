@@ -1,0 +1,63 @@
+"""What a user says about how to read a file, where the file does not say it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from itiviz.core import limits
+from itiviz.core.errors import ItivizError
+from itiviz.data.dataset import SetKind
+from itiviz.data.files.cells import column_name, tidy
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileMapping:
+    """`columns` goes from our column names to the file's names or letters, or to "" for none.
+
+    `header` is the header's row, counted from 1, and 0 where there is none. `true_label` is the
+    value that is read as label 1. `skip_unlabelled` leaves out the rows that have neither label.
+    """
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    sheet: str | None = None
+    header: int | None = None
+    true_label: str | None = None
+    false_labels: tuple[str, ...] = ()
+    skip_unlabelled: bool = False
+    kind: SetKind | None = None
+
+    @classmethod
+    def of(
+        cls,
+        columns: Mapping[str, str] | None,
+        sheet: str | None,
+        header: int | None,
+        true_label: object,
+        false_label: object,
+        skip_unlabelled: bool,
+    ) -> Self:
+        """From the public functions' arguments, in which a label may be a number or a list."""
+        if not isinstance(columns := columns or {}, Mapping):
+            raise ItivizError('The columns must be a mapping, such as {"question": "Prompt"}.')
+        if header is not None:
+            limits.check_range("The header row", header, 0, limits.ROWS)
+        false = false_label if isinstance(false_label, list | tuple | set) else [false_label]
+        return cls(
+            columns={column_name(ours): str(theirs) for ours, theirs in columns.items()},
+            sheet=sheet,
+            header=header and limits.whole_number("The header row", header),
+            true_label=None if true_label is None else tidy(true_label),
+            false_labels=tuple(tidy(each) for each in false if each is not None),
+            skip_unlabelled=bool(skip_unlabelled),
+        )
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The fields that say something."""
+        return {k: v for k, v in vars(self).items() if v != getattr(_NOTHING, k)}
+
+    def over(self, earlier: "FileMapping") -> "FileMapping":
+        return replace(earlier, **self.given)
+
+
+_NOTHING = FileMapping()

@@ -1,0 +1,121 @@
+"""Workbooks and Parquet files, read in a process of their own.
+
+A few kilobytes of either can expand to gigabytes, and their libraries then abort the process.
+"""
+
+import io
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, Literal
+
+import psutil
+from pyarrow import parquet
+
+from itiviz.core import limits
+from itiviz.core.errors import ItivizError, first_line
+
+_SECONDS, _SECONDS_A_BYTE = 15, 3e-6
+
+
+def unpacked(name: str, content: bytes, kind: Literal["workbook", "parquet"]) -> Any:
+    """A workbook's visible sheets as {name: [(row number, cells)]}, or Parquet's rows."""
+    found = json.loads(_output(name, content, kind))
+    if "error" in found:
+        raise ItivizError(f"{name}{found['error']}")
+    return found["value"]
+
+
+@lru_cache(maxsize=2)  # A preview and a build read the same file.
+def _output(name: str, content: bytes, kind: str) -> bytes:
+    seconds = round(_SECONDS + _SECONDS_A_BYTE * len(content))
+    start = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import _main; _main({kind!r})"
+    pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with (
+        psutil.Popen([sys.executable, "-c", start], **pipes) as child,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        output = pool.submit(child.communicate, content)
+        deadline = time.monotonic() + seconds
+        while not wait([output], 0.01).done:
+            with suppress(psutil.Error):
+                if time.monotonic() > deadline or child.memory_info().rss > limits.UNPACKING_BYTES:
+                    child.kill()
+    if child.returncode:
+        advice = (
+            "Clear any stray cell far from the table"
+            if kind == "workbook"
+            else "Drop unused columns"
+        )
+        raise ItivizError(
+            f"{name} cannot be unpacked within the limits of {seconds} s and "
+            f"{limits.size_text(limits.UNPACKING_BYTES)} of memory. {advice}, or save it as CSV."
+        )
+    return bytes(output.result()[0])
+
+
+def _main(kind: str) -> None:
+    """Every message goes on from the file's name."""
+    file = io.BytesIO(sys.stdin.buffer.read())
+    try:
+        value = (_sheets if kind == "workbook" else _rows)(file)
+        text = json.dumps({"value": value}, ensure_ascii=False, default=_as_text)
+        if len(text) > limits.TEXT_CHARACTERS:
+            raise ItivizError(
+                f" unpacks to {len(text):,} characters; the limit is {limits.TEXT_CHARACTERS:,}."
+            )
+    except ItivizError as error:
+        text = json.dumps({"error": str(error)})
+    sys.stdout.buffer.write(text.encode(errors="replace"))
+
+
+def _as_text(value: object) -> str:
+    """Some Parquet writers do not mark their strings as text."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _sheets(file: io.BytesIO) -> dict[str, list[tuple[int, list[Any]]]]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
+        return {name: _lines(book.get_sheet_by_name(name)) for name in shown}
+    except CalamineError as error:
+        raise ItivizError(f" is not a readable Excel file: {first_line(error)}") from error
+
+
+def _lines(sheet: Any) -> list[tuple[int, list[Any]]]:
+    """Cells merged down a column, as a question's are beside its answers, hold for each row."""
+    height, width = (index + 1 for index in sheet.end or (0, 0))
+    if height * width > limits.SHEET_CELLS:
+        raise ItivizError(
+            f": the sheet {sheet.name!r} reaches row {height:,} and column {width:,}; the limit is "
+            f"{limits.SHEET_CELLS:,} cells. Clear any stray cell far from the table."
+        )
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return [
+        (number, [int(c) if isinstance(c, float) and c.is_integer() else c for c in row])
+        for number, row in enumerate(rows, 1)
+        if row.count("") < len(row)
+    ]
+
+
+def _rows(file: io.BytesIO) -> list[dict[str, Any]]:
+    from pyarrow import ArrowException
+
+    try:
+        table = parquet.ParquetFile(file)
+        limits.check_rows("", table.metadata.num_rows)
+        return list(table.read(use_threads=False).to_pylist())
+    except MemoryError:
+        raise
+    except (ArrowException, OSError) as error:
+        raise ItivizError(f" is not a readable .parquet file: {first_line(error)}") from error
