@@ -41,10 +41,10 @@ h3 {font-size: 1.25rem !important}
 @contextmanager
 def page(title: str, purpose: str) -> Iterator[None]:
     name = title if title == "itiviz" else f"{title} · itiviz"
+    demo.start_if_exposed()
+    view.read_url()  # Before any drawing, at which a run can be cancelled.
     st.set_page_config(name, "🧭", layout="wide", initial_sidebar_state=230)
     st.html(_STYLE + visitor.script(), unsafe_allow_javascript=True)
-    demo.start_if_exposed()
-    view.read_url()
     _take_finished_build()
     with st.sidebar:
         menu = st.empty()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from itiviz.assumptions.methods.method import DEFAULT_CAUTION, DEFAULT_K, Query
 from itiviz.assumptions.methods.supervised import Preset
@@ -20,7 +21,7 @@ from itiviz.steering.directions.table import MASS_MEAN, DirectionName, is_traine
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
 from itiviz.steering.evaluation.grid import Goal
-from itiviz.ui.shared import demo, visitor
+from itiviz.ui.shared import demo
 
 if TYPE_CHECKING:
     DirectionChoice = str
@@ -173,11 +174,9 @@ def read_url() -> None:
 
     The browser's URL lags behind the view, so one that this tab has had before is otherwise stale.
     """
-    parameters = st.query_params.to_dict()
-    back = parameters.pop(visitor.BACK, None)
-    is_new = not _is_known(parameters) or back not in (None, st.session_state.get("back"))
-    if parameters and is_new:
-        st.session_state["view"], st.session_state["back"] = from_parameters(parameters), back
+    parameters, run = st.query_params.to_dict(), get_script_run_ctx()
+    if parameters and (not _is_known(parameters) or (run and run.is_history_navigation)):
+        st.session_state["view"] = from_parameters(parameters)
     if demo.on():
         _confine(current())
 
@@ -201,5 +200,5 @@ def _confine(view: View) -> None:
 
 def write_url() -> None:
     _is_known(parameters := to_parameters(current()))
-    if parameters != {k: v for k, v in st.query_params.items() if k != visitor.BACK}:
+    if parameters != st.query_params.to_dict():
         st.query_params.from_dict(parameters)

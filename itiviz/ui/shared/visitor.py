@@ -5,19 +5,7 @@ from uuid import uuid4
 
 import streamlit as st
 
-BACK = "back"
-"""A URL parameter that the browser sets anew on Back or Forward."""
-
 _COOKIE = "itiviz-visitor"
-_SCRIPT = """<script>
-document.cookie = "%s=%s; path=/; SameSite=Strict";
-window.itivizBack ??= () => {
-    const url = new URL(location);
-    url.searchParams.set("%s", Date.now());
-    history.replaceState(history.state, "", url);
-};
-addEventListener("popstate", window.itivizBack, true);
-</script>"""
 
 
 def identity() -> str:
@@ -28,4 +16,4 @@ def identity() -> str:
 
 
 def script() -> str:
-    return _SCRIPT % (_COOKIE, identity(), BACK)
+    return f'<script>document.cookie = "{_COOKIE}={identity()}; path=/; SameSite=Strict"</script>'
