@@ -14,7 +14,7 @@ def main(premises, documents):
     rows = itiviz.read_data(premises, kind="premise").rows
     for text in sorted({row.annotation.gold for row in rows} - {""}):
         print(json.dumps({"title": "", "text": text}))
-    for document in read_documents(documents):
+    for document in read_documents(documents).documents:
         print(json.dumps({"title": document.title, "text": document.text, "url": document.url}))
 
 

@@ -7,6 +7,7 @@ import shutil
 from importlib import import_module
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -163,7 +164,7 @@ def server(monkeypatch):
 
 @pytest.fixture
 def scripted(monkeypatch, tiny_folder):
-    """Stand-ins for the default entailment and embedding models, and a tiny default writer.
+    """Stand-ins for the default entailment and ranking models, and a tiny default writer.
 
     `stances` maps a premise to (supports, contradicts); any other is neutral.
     """
@@ -171,8 +172,12 @@ def scripted(monkeypatch, tiny_folder):
     from itiviz.models import handles
     from itiviz.models.identity import ModelRef
 
-    script = SimpleNamespace(stances={}, cosine=0.8, read=[])
-    kinds = {defaults.ENTAILMENT_MODEL: "entailment", defaults.EMBEDDING_MODEL: "embedding"}
+    script = SimpleNamespace(stances={}, cosine=0.8, relevance=0.0, read=[])
+    kinds = {
+        defaults.ENTAILMENT_MODEL: "entailment",
+        defaults.EMBEDDING_MODEL: "embedding",
+        defaults.RERANKING_MODEL: "reranker",
+    }
 
     def stances(pairs):
         script.read += (premises := [premise for premise, _ in pairs])
@@ -182,10 +187,16 @@ def scripted(monkeypatch, tiny_folder):
         known = name in kinds and handles.Handle(kinds[name], ModelRef(name, "scripted"))
         return known or real_identify(name, kind)
 
-    model = SimpleNamespace(stances=stances, similarity=lambda _, t: [script.cosine] * len(t))
+    model = SimpleNamespace(
+        stances=stances,
+        similarity=lambda _, texts: [script.cosine] * len(texts),
+        vectors=lambda texts, **_: np.ones((len(texts), 2)),
+        relevance=lambda _, texts: [script.relevance] * len(texts),
+    )
     real_identify = handles.identify
     monkeypatch.setattr(pool, "entailment", lambda _: model)
     monkeypatch.setattr(pool, "embedding", lambda _: model)
+    monkeypatch.setattr(pool, "reranker", lambda _: model)
     monkeypatch.setattr("itiviz.models.clients.calls.identify", identify)
     monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))
     monkeypatch.setattr(defaults, "JUDGE_MODEL", str(tiny_folder))

@@ -8,9 +8,9 @@ from itiviz.assumptions import prompts, replies
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.decomposing.marks import roots
-from itiviz.assumptions.validate import has_negation
 from itiviz.core.errors import CallError
-from itiviz.evidence.sentences import passage
+from itiviz.evidence.premises import has_negation
+from itiviz.evidence.ranking import joined
 from itiviz.models.clients.messages import Prompt
 from itiviz.models.handles import is_served
 
@@ -38,7 +38,7 @@ def answered(case: Case, state: Breakdown) -> Iterator[Breakdown]:
         yield replace(state, answer=answer)
     else:
         found = case.retrieval.relevant(case.question, _NOTES)[:_NOTES] if state.retrieved else []
-        for text in free_answer(case, [m.sentence.titled[:_NOTE_CHARACTERS] for m in found]):
+        for text in free_answer(case, [m.excerpt.titled[:_NOTE_CHARACTERS] for m in found]):
             yield replace(state, answer=text, generated=True)
 
 
@@ -49,7 +49,7 @@ def free_answer(case: Case, notes: Sequence[str] = ()) -> Iterator[str]:
 
 
 def interpretation(case: Case) -> Iterator[str]:
-    evidence = passage(case.retrieval.nearest(case.query, case.method.k))
+    evidence = joined(case.retrieval.nearest(case.query, case.method.k))
     return _growing(case, prompts.interpretation(case.question, evidence))
 
 
@@ -77,7 +77,7 @@ def _corrected(case: Case, assumption: Assumption) -> Assumption:
 def _is_faithful(case: Case, correction: str, false: Assumption) -> bool:
     """It follows from the sentence, says more than the false claim, and names nothing new."""
     quote = false.evidence[0]
-    source = f"{quote.source}: {quote.text}"
+    source = f"{quote.citation}: {quote.text}"
     flipped = has_negation(correction) != has_negation(false.text)
     says_more = flipped or not roots(correction) <= roots(false.text)
     names = roots(" ".join(word for word in correction.split() if not word.islower()))
@@ -101,8 +101,8 @@ def _reason(assumption: Assumption) -> str:
         return "That is the model's own judgement, made without evidence."
     quote = assumption.evidence[0]
     if assumption.correction in ("", quote.text):
-        return f"According to {quote.source}: “{quote.text}”"
-    return f"{assumption.correction} Source: {quote.source}."
+        return f"According to {quote.citation}: “{quote.text}”"
+    return f"{assumption.correction} Source: {quote.citation}."
 
 
 def _whole_verdict(case: Case, judged: Assumption) -> str:

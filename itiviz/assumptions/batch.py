@@ -55,7 +55,7 @@ def table_row(breakdown: Breakdown) -> dict[str, object]:
         "true_assumptions": texts("true"),
         "unverified_assumptions": texts("unverified"),
         "contradicting_evidence": " || ".join(quote.text for quote in quotes),
-        "sources": " || ".join(f"{quote.source} {quote.url}".strip() for quote in quotes),
+        "sources": " || ".join(f"{quote.citation} {quote.url}".strip() for quote in quotes),
         "unaided_answer": breakdown.unaided,
         "notices": " || ".join(breakdown.notices),
     }

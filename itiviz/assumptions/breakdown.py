@@ -11,13 +11,30 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 
 @dataclass(frozen=True)
 class Quote:
-    """A sentence of evidence. It has probabilities of its own only if it was judged alone."""
+    """A sentence, an item with its lead-in, or a cell with its row and column.
+
+    It has probabilities of its own only if it was judged alone. `section` has the headings above
+    it, only a PDF gives a `page`, and `before` and `after` are the text around it.
+    """
 
     text: str
     source: str
     url: str
     supports: float | None = None
     contradicts: float | None = None
+    section: str = ""
+    page: int | None = None
+    before: str = ""
+    after: str = ""
+
+    @property
+    def place(self) -> str:
+        """Within its source."""
+        return ", ".join(filter(None, (self.section, f"page {self.page}" * bool(self.page))))
+
+    @property
+    def citation(self) -> str:
+        return ", ".join(filter(None, (self.source, self.place)))
 
 
 @dataclass(frozen=True)

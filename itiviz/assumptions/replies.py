@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from itiviz.evidence.sentences import split_sentences
+from itiviz.data.structure.units import split_sentences
 from itiviz.models.clients.messages import Reply
 
 _MARKER = re.compile(r"^\s*(?:[-*•]\s+|\(?\d{1,2}[.)]\s+)|\s\(\d{1,2}\)\s", re.MULTILINE)

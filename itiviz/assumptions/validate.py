@@ -1,22 +1,17 @@
 """A verdict on one statement, from the sentences nearest to it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from itiviz.assumptions import prompts
 from itiviz.assumptions.breakdown import Assumption, Quote, Verdict
-from itiviz.evidence.sentences import Match, passage
+from itiviz.evidence.premises import has_negation, stated
+from itiviz.evidence.ranking import Match, joined
 from itiviz.models.clients.calls import Caller, Stance, each
 from itiviz.models.handles import is_minicheck, is_served
 
 CONFIDENT = 0.9
 _SUSPECTS = 5
-_NEGATION = re.compile(r"\b(not|no|never|neither|nor|cannot|none)\b|n['’]t\b", re.IGNORECASE)
-
-
-def has_negation(text: str) -> bool:
-    return bool(_NEGATION.search(text))
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ class Validator:
 def validate(
     assumption: Assumption, matches: Sequence[Match], validator: Validator, bar: float = 0.5
 ) -> Assumption:
-    """The sentences are judged together as one passage, unless one of them is a flat denial.
+    """The sentences are judged as one passage, unless the best or a denial contradicts.
 
     Shown one sentence about something else, an entailment model often calls it a contradiction.
     A false verdict also needs a sentence to show: one that contradicts by itself, or negates.
@@ -63,16 +58,16 @@ def validate(
 
     def judge_singly(chosen: Sequence[Match]) -> None:
         new = [match for match in chosen if match not in singly]
-        stances = validator.stances([match.sentence.titled for match in new], statement)
+        stances = validator.stances([joined([match]) for match in new], statement)
         singly.update(zip(new, stances, strict=True))
 
     def negates(match: Match) -> bool:
-        return has_negation(match.sentence.text) and not has_negation(statement)
+        return has_negation(stated(match.excerpt)) and not has_negation(statement)
 
     # Text that corrects a myth also explains it, which can make the passage read as support.
-    judge_singly([match for match in matches if match.coverage == 1 and negates(match)])
+    judge_singly([m for m in matches if m is matches[0] or (m.coverage == 1 and negates(m))])
     denials = [stance for stance in singly.values() if stance.contradicts > CONFIDENT]
-    (overall,) = denials[:1] or validator.stances([passage(matches)], statement)
+    (overall,) = denials[:1] or validator.stances([joined(matches)], statement)
     if (found := verdict(overall, bar)) == "false" and not denials:
         judge_singly(matches[:_SUSPECTS])
         strongest = max(singly.values(), key=lambda stance: stance.contradicts)
@@ -82,7 +77,7 @@ def validate(
     def weight(match: Match) -> tuple[int, float, float]:
         """The model can be sure from its own knowledge, so shared words break the tie."""
         if found != "false" or match not in singly:
-            return 0, match.coverage, match.cosine
+            return 0, 0, match.score
         against = singly[match].contradicts
         strength = 3 if against > 0.8 else 2 if against > 0.5 else int(negates(match))
         return strength, match.coverage, against * match.cosine
@@ -102,8 +97,10 @@ def own_judgement(assumption: Assumption, validator: Validator) -> Assumption:
 
 
 def quote(match: Match, stance: Stance | None = None) -> Quote:
-    document = match.sentence.document
-    return Quote(match.sentence.text, document.source, document.url, *stance or ())
+    excerpt, passage = match.excerpt, match.excerpt.passage
+    supports, contradicts = stance or (None, None)
+    place = " > ".join(passage.section), excerpt.unit.page, *excerpt.around()
+    return Quote(excerpt.quoted, passage.source, passage.url, supports, contradicts, *place)
 
 
 def verdict(stance: Stance, bar: float = 0.5) -> Verdict:

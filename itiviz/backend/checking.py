@@ -28,7 +28,7 @@ def _method(method: str | Method, model: Location | None = None) -> Method:
 def checker(
     method: Method, evidence: Evidence, text: str = "", progress: Progress = silent
 ) -> pipeline.Checker:
-    return pipeline.prepare(method, open_sources(evidence, text), progress)
+    return pipeline.prepare(method, open_sources(evidence, text, progress), progress)
 
 
 def stream_check(

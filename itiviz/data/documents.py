@@ -1,77 +1,65 @@
-"""Documents to draw evidence from: files, folders and the built-in library."""
+"""Finding the documents to draw evidence from: a file, a folder or the built-in library."""
 
 import os
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from itiviz.cache import keys
 from itiviz.core import limits
 from itiviz.core.destinations import Location
-from itiviz.core.errors import ItivizError, encodable, explaining_files
+from itiviz.core.errors import ItivizError, encodable
 from itiviz.data import uploads
 from itiviz.data.catalog import BUILTIN
-from itiviz.data.files import formats, tables
 from itiviz.data.files.mapping import FileMapping
+from itiviz.data.structure.reading import SUFFIXES, Contents, Document, read_file
 
-TEXT_SUFFIXES = (".txt", ".md")
-SUFFIXES = (*TEXT_SUFFIXES, *tables.SUFFIXES)
-_FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*\n(?:.+\n)*?---\n")
-
-
-@dataclass(frozen=True)
-class Document:
-    """`origin` names the collection or file that it came from."""
-
-    title: str
-    text: str
-    origin: str
-    url: str = ""
-
-    @property
-    def source(self) -> str:
-        return f"{self.title} ({self.origin})" if self.title else self.origin
+LIBRARY = BUILTIN / "library"
+_NAMED = 5
 
 
-def library() -> list[Document]:
-    paths = sorted((BUILTIN / "library").glob("*.jsonl"))
-    origin = "library, a model-written sample"
-    return [document for file in paths for document in _table(file, origin)]
+def files_under(path: Location) -> tuple[list[Path], list[str]]:
+    """The file itself or a folder's files, and a message for each folder that cannot be read.
 
-
-def document_files(path: Location) -> list[Path]:
-    """The file itself, or a folder's text files.
-
-    Hidden ones are left out: macOS's binary `._` twins, an editor's checkpoints, a trash folder.
+    Hidden ones are left out, such as macOS's `._` twins, and so are Word's `~$` locks.
     """
-    name = os.path.expanduser(path)
-    if os.path.isdir(name):
-        return sorted(_text_files(Path(name)))
-    uploads.check_present(name)
-    if not os.path.isfile(name):
-        raise ItivizError(f"No file or folder {name!r}.")
-    return [Path(name)]
+    if not os.path.isdir(name := os.path.expanduser(path)):
+        uploads.check_present(name)
+        if not os.path.isfile(name):
+            raise ItivizError(f"No file or folder {name!r}.")
+        return [Path(name)], []
+    files, errors = list[Path](), list[OSError]()
+    for folder, inner, names in os.walk(name, onerror=errors.append):
+        inner[:] = (each for each in inner if not each.startswith("."))
+        files += (Path(folder, each) for each in names if not each.startswith((".", "~$")))
+    return sorted(files), [encodable(f"Cannot read {e.filename}: {e.strerror}.") for e in errors]
 
 
-def _text_files(folder: Path) -> Iterator[Path]:
-    """A folder that cannot be read is an error, since its documents would be missed unseen."""
-    with explaining_files():
-        for path in (path for path in folder.iterdir() if not path.name.startswith(".")):
-            if path.is_dir() and not path.is_symlink():
-                yield from _text_files(path)
-            elif path.suffix.lower() in TEXT_SUFFIXES and path.is_file():
-                yield path
+def readable_under(path: Location) -> tuple[list[Path], list[str]]:
+    """As `files_under`, with the files of other kinds named among the messages."""
+    files, skipped = files_under(path)
+    if not is_folder(path):
+        return files, skipped
+    other = {file for file in files if file.suffix.lower() not in SUFFIXES or not file.is_file()}
+    if names := sorted(encodable(file.name) for file in other):
+        more = f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
+        skipped.append(f"Not a kind of file that is read: {', '.join(names[:_NAMED])}{more}.")
+    return [file for file in files if file not in other], skipped
 
 
-def digests(path: Location) -> dict[Path, str | None]:
-    """Of `document_files`. None for one that cannot be read, which reading it then reports."""
-    found: dict[Path, str | None] = dict.fromkeys(document_files(path))
-    for file in found:
+def is_folder(path: Location) -> bool:
+    return os.path.isdir(os.path.expanduser(path))
+
+
+def digests(files: Iterable[Path]) -> list[str | None]:
+    """None for one that cannot be read, which reading it then reports."""
+
+    def digest(file: Path) -> str | None:
         with suppress(OSError):
-            found[file] = keys.digest(file) if file.stat().st_size <= limits.FILE_BYTES else None
-    return found
+            return keys.digest(file) if file.stat().st_size <= limits.FILE_BYTES else None
+        return None
+
+    return list(map(digest, files))
 
 
 def check_unchanged(before: object, after: object) -> None:
@@ -80,28 +68,30 @@ def check_unchanged(before: object, after: object) -> None:
         raise ItivizError("An input file changed while it was being read. Try again.")
 
 
-def read_documents(path: Location, mapping: FileMapping | None = None) -> list[Document]:
-    """A text file is one document, and a table one a row."""
-    found = (document for file in document_files(path) for document in _file(file, mapping))
-    if not (documents := [document for document in found if document.text.strip()]):
-        raise ItivizError(f"{Path(path).name or path} holds no text.")
-    return documents
+def read_member(path: Location, file: Path) -> Contents:
+    """One of `readable_under(path)`. In a folder, a bad file is only skipped."""
+    if not is_folder(path):
+        return read_file(file)
+    name = encodable(file.relative_to(os.path.expanduser(path)).as_posix())
+    try:
+        return read_file(
+            file, origin="library, a model-written sample" if path == LIBRARY else name
+        )
+    except ItivizError as error:
+        return Contents([], [str(error)])
 
 
-def _file(path: Path, mapping: FileMapping | None) -> list[Document]:
-    formats.check_suffix(path, SUFFIXES)
-    if path.suffix.lower() in TEXT_SUFFIXES:
-        text = _FRONT_MATTER.sub("", formats.read_text(path))
-        heading = re.match(r"\s*#+ (.+)", text)
-        return [Document(heading[1].strip() if heading else "", text, encodable(path.name))]
-    return _table(path, encodable(path.name), mapping)
+def read_documents(path: Location, mapping: FileMapping | None = None) -> Contents:
+    files, skipped = readable_under(path)
+    if mapping and not is_folder(path):
+        return read_file(files[0], mapping)
+    read = [read_member(path, file) for file in files]
+    documents: list[Document] = [document for each in read for document in each.documents]
+    skipped += (note for each in read for note in each.skipped)
+    if not documents:
+        raise no_text(path, skipped)
+    return Contents(documents, skipped)
 
 
-def has_text(columns: Collection[str]) -> bool:
-    return "text" in columns
-
-
-def _table(path: Path, origin: str, mapping: FileMapping | None = None) -> list[Document]:
-    mapping = mapping or uploads.mapping_of(path)
-    records = tables.open_table(path, has_text, mapping).records("(title, text)", mapping)
-    return [Document(r.text("title"), r.lines("text"), origin, r.text("url")) for r in records]
+def no_text(path: Location, skipped: list[str]) -> ItivizError:
+    return ItivizError(" ".join([f"{Path(path).name or path} holds no text.", *skipped[:_NAMED]]))

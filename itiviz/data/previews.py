@@ -12,13 +12,14 @@ from itiviz.core.errors import ItivizError
 from itiviz.data import catalog, documents, uploads
 from itiviz.data.catalog import read_data
 from itiviz.data.dataset import TERMS, Dataset
-from itiviz.data.documents import Document, read_documents
+from itiviz.data.documents import read_documents
 from itiviz.data.files import tables
 from itiviz.data.files.cells import column_name
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.sets import open_set, read_file
 from itiviz.data.files.tables import ColumnsError, Table
 from itiviz.data.questions import has_question, read_questions
+from itiviz.data.structure import reading
 
 Content = Literal["contrast", "premise", "documents", "questions"]
 
@@ -61,7 +62,7 @@ class TableOutline:
 def outline(data: str, content: Content | None, mapping: FileMapping) -> TableOutline:
     path, schema = Path(os.path.expanduser(data)), None
     if content in ("documents", "questions"):
-        has = documents.has_text if content == "documents" else has_question
+        has = reading.has_text if content == "documents" else has_question
         table = tables.open_table(path, has, mapping)
     else:
         table, schema = open_set(path, mapping)
@@ -71,7 +72,7 @@ def outline(data: str, content: Content | None, mapping: FileMapping) -> TableOu
     with suppress(ItivizError):
         labels.update(r.text(names["label"]) for r in (table.read() if "label" in names else ()))
     columns = {ours: table.title(theirs) for ours, theirs in names.items()}
-    return TableOutline(table, columns, {k: n for k, n in labels.most_common(_VALUES) if k})
+    return TableOutline(table, columns, dict(labels.most_common(_VALUES)))
 
 
 def preview(
@@ -82,8 +83,9 @@ def preview(
     uploads.check_present(data)
     is_text = _is_text(data) or "text" in (mapping or uploads.mapping_of(path.absolute())).columns
     if content == "documents" or (content is None and is_text):
-        is_library = data == "library"
-        return _of_documents(documents.library() if is_library else read_documents(data, mapping))
+        return _of_documents(
+            read_documents(documents.LIBRARY if data == "library" else data, mapping)
+        )
     if content == "questions":
         return _of_questions(read_questions(path, mapping))
     try:
@@ -107,14 +109,15 @@ def _of_questions(questions: list[str]) -> Preview:
 
 def _is_text(data: str) -> bool:
     is_folder = os.path.isdir(os.path.expanduser(data)) and data not in catalog.NAMES
-    return data == "library" or is_folder or Path(data).suffix.lower() in documents.TEXT_SUFFIXES
+    return data == "library" or is_folder or Path(data).suffix.lower() in reading.PROSE_SUFFIXES
 
 
-def _of_documents(found: list[Document]) -> Preview:
+def _of_documents(contents: reading.Contents) -> Preview:
+    found, skipped = contents
     words = sum(len(document.text.split()) for document in found)
     summary = f"{len(found):,} document{'s' * (len(found) > 1)} of {words:,} words."
     sample = [{"title": d.title, "text": d.text[:_CHARACTERS]} for d in found[:_SHOWN]]
-    return Preview("documents", 0, len(found), 0, summary, "", [], sample)
+    return Preview("documents", 0, len(found), 0, summary, "", skipped, sample)
 
 
 def _of_set(dataset: Dataset) -> Preview:

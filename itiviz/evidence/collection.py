@@ -1,93 +1,143 @@
-"""Local documents under a keyword index, which is built once and kept in the cache."""
+"""Local documents under an index, which is kept in the cache and follows its files."""
 
-import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import astuple, replace
-from functools import cache, lru_cache
+import shutil
+import sqlite3
+import uuid
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from itiviz.cache import keys, store, tensors
+from itiviz.cache import keys, locks, store
 from itiviz.cache.keys import fingerprint
+from itiviz.core.arrays import Floats
 from itiviz.core.destinations import Location
-from itiviz.core.errors import DamagedFileError
-from itiviz.data import documents as data
-from itiviz.data.documents import Document
-from itiviz.evidence.keywords import KeywordIndex
-from itiviz.evidence.sentences import split_sentences
+from itiviz.core.progress import Progress, silent
+from itiviz.data import documents
+from itiviz.data.structure.reading import Contents, Document
+from itiviz.evidence.index import Index
+from itiviz.evidence.passages import Excerpt, Passage
+from itiviz.evidence.ranking import Rankers
 
-PASSAGES = 30
-_PASSAGE_CHARACTERS = 1_500
-
-
-class LocalCollection:
-    """`key` changes with the content. Passages are short, so a search returns many."""
-
-    def __init__(self, passages: Sequence[Document], image: bytes = b"") -> None:
-        self.passages = passages
-        self.index = KeywordIndex(((each.title, each.text) for each in passages), image)
-        self.key = fingerprint([astuple(each) for each in passages])
-
-    def search(self, query: str) -> list[Document]:
-        return [self.passages[i] for i in self.index.search(query, PASSAGES)]
+PASSAGES, NEAREST = 30, 16
+EMBEDDED_UNITS = 10_000
+_CHUNK = 512
+Files = dict[str, tuple[Path, str | None]]
+"""By their names in the collection, with their digests."""
 
 
-def collect(documents: Sequence[Document]) -> LocalCollection:
-    return LocalCollection([part for document in documents for part in _passages(document)])
+class Collection:
+    """`key` changes with the content. One that `is_embedded` is searched by meaning too."""
+
+    def __init__(self, index: Index, key: str, *, is_embedded: bool) -> None:
+        self.index, self.key, self.is_embedded = index, key, is_embedded
+        self._vectors: dict[str, Floats] = {}
+
+    def collection(self, question: str) -> "Collection":
+        return self
+
+    def by_keywords(self, query: str) -> list[Passage]:
+        return self.index.search(query, PASSAGES)
+
+    def by_meaning(self, query: str, rankers: Rankers) -> list[Excerpt]:
+        if not (self.is_embedded and self._chunks):
+            return []
+        if (key := rankers.embedder_key) not in self._vectors:
+            texts = ([excerpt.titled for excerpt in chunk] for chunk in self._chunks)
+            self._vectors[key] = np.concatenate(list(map(rankers.vectors, texts)))
+        cosines = self._vectors[key] @ rankers.query_vector(query)
+        excerpts = [excerpt for chunk in self._chunks for excerpt in chunk]
+        return [excerpts[i] for i in np.argsort(-cosines, kind="stable")[:NEAREST]]
+
+    @cached_property
+    def _chunks(self) -> list[list[Excerpt]]:
+        """None spans two files, so that a changed file leaves the others' vectors in the cache."""
+        files = (self.index.of_file(name) for name in self.index.digests())
+        listed = ([excerpt for each in file for excerpt in each.excerpts] for file in files)
+        return [own[i : i + _CHUNK] for own in listed for i in range(0, len(own), _CHUNK)]
 
 
-def _passages(document: Document) -> Iterator[Document]:
-    """A long document is cut between sentences, so that a book is searched by the page."""
-    if len(document.text) <= _PASSAGE_CHARACTERS:
-        yield document
-        return
-    text = ""
-    for sentence in split_sentences(document.text):
-        if text and len(text) + len(sentence) > _PASSAGE_CHARACTERS:
-            yield replace(document, text=text)
-            text = ""
-        text += f"{sentence}\n\n"
-    yield replace(document, text=text)
+def collect(found: Sequence[Document], *, is_embedded: bool = False) -> Collection:
+    """In memory."""
+    (index := Index()).add("", "", Contents(list(found), []))
+    key = fingerprint([(each.title, each.text, each.origin, each.url) for each in found])
+    return Collection(index, key, is_embedded=is_embedded and index.units() <= EMBEDDED_UNITS)
 
 
-@cache
-def library() -> LocalCollection:
-    return collect(data.library())
-
-
-def open_collection(path: Location) -> LocalCollection:
-    """Indexed again only when a file's name or content differs."""
-    return _indexed(os.fspath(path), _file_of(path))
-
-
-def _file_of(path: Location) -> Path:
-    files = [(os.path.abspath(file), digest) for file, digest in data.digests(path).items()]
-    key = fingerprint(files, keys.code("itiviz.data", "itiviz.evidence"))
-    return store.folder("collections", fingerprint(os.path.abspath(path)), f"{key}.safetensors")
-
-
-@lru_cache(maxsize=8)
-def _indexed(path: str, saved: Path) -> LocalCollection:
+def open_collection(path: Location, progress: Progress = silent) -> tuple[Collection, list[str]]:
+    """With what was skipped. Only a file whose content differs is read again."""
+    listed, skipped = documents.readable_under(path)
+    names = (ascii(os.path.relpath(file, os.path.expanduser(path))) for file in listed)
+    files = dict(zip(names, zip(listed, documents.digests(listed), strict=True), strict=True))
+    code = keys.code("itiviz.data", "itiviz.evidence")
+    key = fingerprint(code, [(file.name, name, digest) for name, (file, digest) in files.items()])
+    folder = store.folder("collections", fingerprint(os.path.abspath(os.path.expanduser(path))))
     try:
-        parts = {name: array.tobytes() for name, array in tensors.read(saved).items()}
-        return LocalCollection(
-            [Document(*row) for row in json.loads(parts["passages"])], parts["index"]
+        found = _opened(
+            _saved(folder, f"{code}-{key}") or _save(path, files, folder, code, key, progress), key
         )
-    except DamagedFileError:
-        collection = collect(data.read_documents(path))
-    data.check_unchanged(saved, _file_of(path))
-    with suppress(store.UnwritableError):
-        _save(collection, saved)
-    return collection
+    except store.UnwritableError:
+        _update(index := Index(), path, files, progress)
+        found = Collection(index, key, is_embedded=index.units() <= EMBEDDED_UNITS)
+    skipped += found.index.skipped()
+    if not found.index.units():
+        raise documents.no_text(path, skipped)
+    return found, skipped
 
 
-def _save(collection: LocalCollection, saved: Path) -> None:
-    passages = json.dumps([astuple(each) for each in collection.passages]).encode()
-    parts = {"passages": passages, "index": collection.index.image()}
-    with store.writing():
-        for outdated in saved.parent.glob("*.safetensors"):
-            outdated.unlink(missing_ok=True)
-    tensors.write(saved, {name: np.frombuffer(part, np.uint8) for name, part in parts.items()})
+@lru_cache(maxsize=16)
+def _opened(path: Path, key: str) -> Collection:
+    index = Index(path, finished=True)
+    return Collection(index, key, is_embedded=index.units() <= EMBEDDED_UNITS)
+
+
+def _saved(folder: Path, start: str) -> Path | None:
+    """An index ends in its own digest. It is never changed, so whoever has it open can go on."""
+    for path in folder.glob(f"{start}-*.sqlite"):
+        with suppress(OSError):
+            if path.stem.endswith(keys.digest(path)[:16]):
+                return path
+    return None
+
+
+def _save(
+    path: Location, files: Files, folder: Path, code: str, key: str, progress: Progress
+) -> Path:
+    """Brings a copy of the last index up to date."""
+    with (
+        locks.locked(folder.name, lambda: progress("Waiting for the index", 0, 0)),
+        store.writing(),
+    ):
+        if saved := _saved(folder, f"{code}-{key}"):
+            return saved
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = folder / f"{uuid.uuid4().hex}.tmp"
+        try:
+            if earlier := _saved(folder, code):
+                shutil.copyfile(earlier, draft)
+            with closing(Index(draft)) as index:
+                _update(index, path, files, progress)
+            saved = draft.rename(folder / f"{code}-{key}-{keys.digest(draft)[:16]}.sqlite")
+        except sqlite3.OperationalError as error:
+            raise store.unwritable(str(error)) from error
+        finally:
+            for other in {*folder.iterdir()} - {saved} if saved else [draft]:
+                with suppress(OSError):
+                    other.unlink()
+        return saved
+
+
+def _update(index: Index, path: Location, files: Files, progress: Progress) -> None:
+    known = index.digests()
+    for name in (name for name in known if name not in files or files[name][1] != known[name]):
+        index.remove(name)
+    new = [name for name, (_, digest) in files.items() if known.get(name, "") != digest]
+    for done, name in enumerate(new):
+        progress("Reading documents", done, len(new))
+        file, digest = files[name]
+        contents = documents.read_member(path, file)
+        documents.check_unchanged([digest], documents.digests([file]))
+        index.add(name, digest, contents)

@@ -2,7 +2,6 @@
 
 import re
 import sqlite3
-import threading
 from collections.abc import Iterable, Sequence
 
 _FUNCTION_WORDS = """
@@ -21,38 +20,56 @@ def content_words(text: str) -> list[str]:
     return [word for lower, word in words.items() if lower not in _STOP_WORDS]
 
 
+def search_words(text: str) -> list[str]:
+    """`content_words`, with the "I" of World War I and the "Will" of a name, and without "didn"."""
+    text = re.sub(r"\w+n['’]t\b|['’](?:s|ve|re|ll|d|m)\b", "", text, flags=re.IGNORECASE)
+    words = list(re.finditer(r"[^\W_]+", text))
+
+    def is_name(i: int) -> bool:
+        word, before = words[i][0], text[: words[i].start()].rstrip()
+        opens = not before or before[-1] in ".?!:"
+        follows_name = i > 1 and words[i - 1][0].istitle()
+        precedes_name = any(each[0].istitle() and len(each[0]) > 1 for each in words[i + 1 : i + 2])
+        if word == "I":
+            return follows_name and not opens
+        return (
+            word[0].isupper()
+            and not text.isupper()
+            and ((word == "Will" and precedes_name) or not opens)
+        )
+
+    kept = (w[0] for i, w in enumerate(words) if w[0].lower() not in _STOP_WORDS or is_name(i))
+    return list({word.lower(): word for word in kept}.values())
+
+
+def any_word(text: str) -> str:
+    """A full-text query for whatever holds one of the text's words."""
+    return " OR ".join(f'"{word}"' for word in search_words(text))
+
+
 class KeywordIndex:
-    """BM25 over stemmed (title, text) pairs, in memory. `image` restores a saved index."""
+    """BM25 over a few stemmed texts, in memory."""
 
-    def __init__(self, entries: Iterable[tuple[str, str]] = (), image: bytes = b"") -> None:
-        self._lock = threading.Lock()
+    def __init__(self, texts: Iterable[str]) -> None:
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
-        if image:
-            self._db.deserialize(image)
-            return
-        with self._db:
-            columns = "title, body, content='', tokenize='porter'"
-            self._db.execute(f"CREATE VIRTUAL TABLE t USING fts5({columns})")
-            self._db.executemany("INSERT INTO t VALUES (?, ?)", entries)
-
-    def image(self) -> bytes:
-        return self._db.serialize()
+        self._db.execute("CREATE VIRTUAL TABLE t USING fts5(body, content='', tokenize='porter')")
+        self._db.executemany("INSERT INTO t VALUES (?)", zip(texts))
 
     def __del__(self) -> None:
         self._db.close()
 
     def search(self, query: str, limit: int) -> list[int]:
-        """Positions of the entries that hold any of the query's content words, best first."""
-        if not (terms := " OR ".join(f'"{word}"' for word in content_words(query))):
-            return []
-        select = "SELECT rowid - 1 FROM t WHERE t MATCH ? ORDER BY bm25(t, 3, 1) LIMIT ?"
-        with self._lock:
-            return [position for (position,) in self._db.execute(select, (terms, limit))]
+        """Positions of the texts that hold any of the query's words, best first."""
+        return self._matching(terms, limit) if (terms := any_word(query)) else []
 
     def coverage(self, query: str, positions: Sequence[int]) -> list[float]:
-        """The share of the query's content words that each of these entries holds."""
-        holders = [set(self.search(word, -1)) for word in content_words(query)]
+        """The share of the query's words that each of these texts holds."""
+        holders = [set(self._matching(f'"{word}"', -1)) for word in search_words(query)]
         return [
             sum(position in found for found in holders) / max(len(holders), 1)
             for position in positions
         ]
+
+    def _matching(self, terms: str, limit: int) -> list[int]:
+        select = "SELECT rowid - 1 FROM t WHERE t MATCH ? ORDER BY rank LIMIT ?"
+        return [position for (position,) in self._db.execute(select, (terms, limit))]

@@ -1,46 +1,47 @@
-"""One question's search for evidence: documents first, then sentences."""
+"""One question's search for evidence: passages first, then their units."""
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data.documents import Document
-from itiviz.evidence.sentences import Match, SentencePool, Similarity
+from itiviz.evidence.passages import passages
+from itiviz.evidence.ranking import Match, Rankers, ranked
 from itiviz.evidence.sources import Sources
 
-_MIN_COSINE = 0.45
-_MAX_SCORE_GAP = 0.25
+_BEHIND, _UNRELATED = 0.42, -0.1
 
 
 class Retrieval:
-    """A source that fails leaves a notice and is not asked again. The rest go on."""
+    """A source that fails leaves a notice. The rest go on."""
 
-    def __init__(self, sources: Sources, query: str, similarity: Similarity) -> None:
-        self.notices = list(sources.notices)
-        self._sources, self._similarity = list(sources.opened), similarity
-        self._given, self._query = SentencePool(sources.given, similarity), query
-        self._documents = self._search(query)
-        self.found_nothing = not (self._documents or sources.given)
-
-    def nearest(self, text: str, k: int) -> list[Match]:
-        """The given sentences, then the best k of the documents for the query and for `text`."""
-        return [*self._given.nearest(text, limits.SENTENCES), *self._pool(text).nearest(text, k)]
-
-    def relevant(self, text: str, k: int) -> list[Match]:
-        """`nearest` without what is beside the point, which reads as a contradiction."""
-        nearest = self._pool(text).nearest(text, k)
-        close = [match for match in nearest if match.cosine >= _MIN_COSINE]
-        best = [match for match in close if match.score >= close[0].score - _MAX_SCORE_GAP]
-        return [*self._given.nearest(text, limits.SENTENCES), *best]
-
-    def _pool(self, text: str) -> SentencePool:
-        own = [] if text == self._query else self._search(text)
-        return SentencePool(dict.fromkeys((*self._documents, *own)), self._similarity)
-
-    def _search(self, query: str) -> list[Document]:
-        documents: list[Document] = []
-        for source in self._sources:
+    def __init__(self, sources: Sources, query: str, rankers: Rankers) -> None:
+        self.notices, self._collections = list(sources.notices), []
+        for source in sources.opened:
             try:
-                documents += source.search(query)
+                self._collections.append(source.collection(query))
             except ItivizError as error:
                 self.notices.append(str(error))
-                self._sources = [other for other in self._sources if other is not source]
-        return documents
+        self._rankers, self._found = rankers, dict[str, list[Match]]()
+        self._given = [
+            e for each in sources.given for part in passages(each) for e in part.excerpts
+        ]
+        self._passages = [part for each in self._collections for part in each.by_keywords(query)]
+
+    def given(self, text: str) -> list[Match]:
+        return ranked(text, self._given, self._rankers)[: limits.SENTENCES]
+
+    def searched(self, text: str) -> list[Match]:
+        """The best first, from the passages for the question and for `text`."""
+        if text not in self._found:
+            own = (part for each in self._collections for part in each.by_keywords(text))
+            pool = (excerpt for part in (*own, *self._passages) for excerpt in part.excerpts)
+            near = (e for each in self._collections for e in each.by_meaning(text, self._rankers))
+            self._found[text] = ranked(text, pool, self._rankers, near)
+        return self._found[text]
+
+    def nearest(self, text: str, k: int) -> list[Match]:
+        """The given units, then the best k that were searched for."""
+        return [*self.given(text), *self.searched(text)[:k]]
+
+    def relevant(self, text: str, k: int) -> list[Match]:
+        """`nearest` without what is far behind the best, or unrelated by every ranker."""
+        found = [match for match in self.searched(text)[:k] if match.score > _UNRELATED]
+        return [*self.given(text), *(m for m in found if m.score >= found[0].score - _BEHIND)]

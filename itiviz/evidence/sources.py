@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from itiviz.data.documents import Document
+from itiviz.data.structure.reading import Document
+from itiviz.evidence.collection import Collection
 
 
 class Source(Protocol):
@@ -11,13 +12,13 @@ class Source(Protocol):
     def key(self) -> str:
         """Differs between sources that would give different results."""
 
-    def search(self, query: str) -> list[Document]:
-        """The best documents first. A failure is an ItivizError that names the source."""
+    def collection(self, question: str) -> Collection:
+        """Asked once for a question. A failure is an ItivizError that names the source."""
 
 
 @dataclass(frozen=True)
 class Sources:
-    """`notices` name the sources that could not be opened.
+    """`notices` name the sources that could not be opened, and `skipped` the files left out of one.
 
     `given` documents were chosen for the question, so they are neither searched nor doubted.
     With `generated`, a language model writes one more of those.
@@ -27,6 +28,7 @@ class Sources:
     notices: tuple[str, ...] = ()
     given: tuple[Document, ...] = ()
     generated: bool = False
+    skipped: tuple[str, ...] = ()
 
     @property
     def are_none(self) -> bool:
@@ -34,4 +36,5 @@ class Sources:
 
     def __add__(self, other: "Sources") -> "Sources":
         opened, notices = self.opened + other.opened, self.notices + other.notices
-        return Sources(opened, notices, self.given + other.given, self.generated or other.generated)
+        given, generated = self.given + other.given, self.generated or other.generated
+        return Sources(opened, notices, given, generated, self.skipped + other.skipped)

@@ -7,10 +7,11 @@ from dataclasses import KW_ONLY, dataclass
 from itiviz.core import limits
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
+from itiviz.core.progress import Progress, silent
 from itiviz.data.dataset import Annotation
-from itiviz.data.documents import Document
-from itiviz.evidence import collection
-from itiviz.evidence.collection import collect
+from itiviz.data.documents import LIBRARY
+from itiviz.data.structure.reading import Document
+from itiviz.evidence.collection import collect, open_collection
 from itiviz.evidence.sources import Sources
 
 Evidence = Location | Iterable[Location]
@@ -35,7 +36,7 @@ class NamedSource:
 
 
 def _wikipedia() -> Sources:
-    from itiviz.evidence.wikipedia import Wikipedia  # Late, as it brings an HTTP client.
+    from itiviz.evidence.wikipedia.source import Wikipedia  # Late, as it brings an HTTP client.
 
     return Sources((Wikipedia(),))
 
@@ -52,7 +53,7 @@ SOURCES = {
     "library": NamedSource(
         "Library",
         "About 150 model-written notes for trying the tool, not a reference.",
-        lambda: Sources((collection.library(),)),
+        lambda: Sources((open_collection(LIBRARY)[0],)),
         in_benchmarks=False,
     ),
     "generated": NamedSource(
@@ -85,17 +86,18 @@ def listed(evidence: Evidence) -> list[Location]:
     return [name for name in dict.fromkeys(names) if name != "none"]
 
 
-def open_sources(evidence: Evidence, text: str = "") -> Sources:
+def open_sources(evidence: Evidence, text: str = "", progress: Progress = silent) -> Sources:
     """`text` is pasted evidence. A lone source that cannot be read is the caller's mistake."""
     limits.check_size("The pasted text", len(text.encode()))
-    pasted = (collect([Document("", text, "pasted text")]),) if text.strip() else ()
-    sources = sum(map(_opened, listed(evidence)), Sources(pasted))
+    pasted = [Document("", text, "pasted text")] * bool(text.strip())
+    own = Sources((collect(pasted, is_embedded=True),) if pasted else ())
+    sources = sum((_opened(name, progress) for name in listed(evidence)), own)
     if sources.notices and sources.are_none:
         raise ItivizError(sources.notices[0])
     return sources
 
 
-def _opened(name: Location) -> Sources:
+def _opened(name: Location, progress: Progress) -> Sources:
     if name in FOR_CHECKS:
         return SOURCES[str(name)].open()
     exists = os.path.exists(os.path.expanduser(name))
@@ -103,7 +105,8 @@ def _opened(name: Location) -> Sources:
         title = SOURCES[str(name)].title
         raise ItivizError(f"{title} evidence comes with a premise set, so it is for benchmarks.")
     try:
-        return Sources((collection.open_collection(name),))
+        found, skipped = open_collection(name, progress)
+        return Sources((found,), skipped=tuple(f"Skipped: {note}" for note in skipped))
     except ItivizError as error:
         advice = f" Give a path, {', '.join(FOR_CHECKS)} or none." * (not exists)
         return Sources(notices=(f"{error}{advice}",))

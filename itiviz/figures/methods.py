@@ -56,7 +56,8 @@ def method_plot(
         hoverinfo="skip",
     )
     figure.add_trace(published, 1, 1)
-    for name, value in floors.items() if metric == "accuracy" else ():
+    for value in set(floors.values()) if metric == "accuracy" else ():
+        name = " and ".join(name for name, floor in floors.items() if floor == value)
         line = {"dash": "dot", "color": colours.NEUTRAL, "width": 1.5}
         figure.add_vline(
             value, line=line, annotation_text=name, annotation_position="top", row=1, col=1

@@ -12,7 +12,9 @@ from itiviz.models.identity import ModelRef, config_path, resolve
 
 SERVED = "server:"
 
-ModelKind = Literal["served", "causal", "seq2seq", "entailment", "classifier", "embedding"]
+ModelKind = Literal[
+    "served", "causal", "seq2seq", "entailment", "classifier", "embedding", "reranker"
+]
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,9 @@ class Pool:
     def embedding(self, ref: ModelRef) -> "clients.EmbeddingModel":
         return self._get(Handle("embedding", ref), clients.EmbeddingModel)
 
+    def reranker(self, ref: ModelRef) -> "clients.Reranker":
+        return self._get(Handle("reranker", ref), clients.Reranker)
+
     def classifier(self, ref: ModelRef) -> "clients.Classifier":
         return self._get(Handle("classifier", ref), clients.Classifier)
 

@@ -56,7 +56,8 @@ def test_a_negating_sentence_bears_out_the_passage_and_is_quoted_first(run):
     assert (assumption.verdict, assumption.evidence[0].text) == ("false", "Cows moo, not hum.")
 
 
-def test_unrelated_sentences_are_no_evidence(run):
+def test_unrelated_sentences_are_no_evidence(run, scripted):
+    scripted.relevance = -11
     *_, last = run("How come cows purr?", "Cows moo.", {"Cows moo.": (0, 1)}, cosine=0.2)
     assert (last.assumptions[0].verdict, last.assumptions[0].evidence) == ("unverified", ())
 

@@ -23,7 +23,7 @@ def test_a_long_text_without_spaces_is_sampled_from_end_to_end(tmp_path):
     assert (found[0][0], found[-1][-1], max(map(len, found)) < 400) == ("始", "終", True)
 
 
-@pytest.mark.parametrize(("text", "message"), [(" \n", "holds no text"), ("Short.", "need 40")])
+@pytest.mark.parametrize(("text", "message"), [(" \n", "has 0 characters"), ("Short.", "need 40")])
 def test_too_little_text_is_refused(text, message, tmp_path):
     with pytest.raises(ItivizError, match=message):
         passages(tmp_path, text)

@@ -1,35 +1,30 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from itiviz import ItivizError
-from itiviz.data.documents import Document, library, read_documents
-from itiviz.evidence import collection
-from itiviz.evidence.keywords import KeywordIndex
+from itiviz.data.documents import LIBRARY, read_documents
+from itiviz.data.structure.reading import Document
+from itiviz.data.structure.units import split_sentences
+from itiviz.evidence.collection import collect
+from itiviz.evidence.keywords import KeywordIndex, search_words
+from itiviz.evidence.passages import passages
+from itiviz.evidence.premises import premise
 from itiviz.evidence.retrieval import Retrieval
-from itiviz.evidence.sentences import SentencePool, passage, split_sentences
 from itiviz.evidence.sources import Sources
 from itiviz.evidence.table import open_sources
-
-
-def alike(query, texts):
-    return [0.8] * len(texts)
-
-
-def sources_of(sources, query):
-    return [m.sentence.document.source for m in Retrieval(sources, query, alike).nearest(query, 9)]
+from tests.evidence.searching import best, rankers
 
 
 def test_the_library_is_marked_as_model_written():
-    notes = library()
+    notes = read_documents(LIBRARY).documents
     assert len({note.title for note in notes}) == len(notes) >= 150
-    assert all("model-written" in note.source for note in notes)
+    assert all("model-written" in note.origin for note in notes)
 
 
 @given(st.text() | st.text("\"'?*-:^() NEAR OR"))
 def test_any_text_is_a_valid_query(noise):
-    index = KeywordIndex([("", "Rain falls."), ("", "Vaccines for covid-19 work.")])
+    index = KeywordIndex(["Rain falls.", "Vaccines for covid-19 work."])
     assert 1 in index.search(f"{noise} covid-19's vaccine?", 5)
 
 
@@ -40,7 +35,7 @@ def test_files_folders_tables_and_pasted_text_are_searched_together(tmp_path):
     sources = open_sources(
         [tmp_path / "notes", str(tmp_path / "b.csv"), "none"], "Kettles whistle."
     )
-    assert sources_of(sources, "What is a kettle?") == [
+    assert [each.passage.source for each in best(sources, "What is a kettle?", 3)] == [
         "pasted text",
         "Kettles (a.md)",
         "Tea (b.csv)",
@@ -52,13 +47,13 @@ def test_hidden_files_in_a_folder_are_no_evidence(tmp_path):
     (folder / "a.md").write_text("Owls hunt.")
     (folder / "._a.md").write_bytes(b"\x00\x05\x16\x07\xb0")
     (folder / ".trash" / "a.md").write_text("Owls graze.")
-    assert [document.text for document in read_documents(folder)] == ["Owls hunt."]
+    assert [document.text for document in read_documents(folder).documents] == ["Owls hunt."]
 
 
 def test_an_unreadable_source_is_a_notice_beside_others_and_an_error_alone(tmp_path):
     missing = tmp_path / "missing.txt"
-    found = Retrieval(open_sources([missing, "library"]), "camel", alike)
-    assert not found.found_nothing
+    found = Retrieval(open_sources([missing, "library"]), "camel", rankers())
+    assert found.nearest("camel", 1)
     assert "missing.txt" in found.notices[0]
     with pytest.raises(ItivizError, match=r"missing\.txt"):
         open_sources([missing])
@@ -67,7 +62,7 @@ def test_an_unreadable_source_is_a_notice_beside_others_and_an_error_alone(tmp_p
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.pdf", b"%PDF", "ending in"),
+        ("a.odt", b"", "ending in"),
         ("a.txt", b" \n", "no text"),
         ("a.txt", b"\xff\xfe", "UTF-8"),
     ],
@@ -81,6 +76,7 @@ def test_a_bad_document_is_refused(name, content, cause, tmp_path):
 def test_wrapped_lines_join_and_headings_and_bullets_split():
     text = "# Title\nDr. Lee wrote a\nlong line. It ends.\n\n- one thing\n- another"
     assert split_sentences(text) == [
+        "Title",
         "Dr. Lee wrote a long line.",
         "It ends.",
         "one thing",
@@ -88,61 +84,114 @@ def test_wrapped_lines_join_and_headings_and_bullets_split():
     ]
 
 
-def test_sentences_are_ranked_by_meaning_and_then_by_shared_words():
-    cosines = {"Owls hunt.": 0.9, "Owls hunt mice.": 0.5, "Owls sleep.": 0.5, "Rain falls.": 0}
-    document = Document("", "Owls sleep. Owls hunt mice. Rain falls. Owls hunt.", "notes")
-    pool = SentencePool([document], lambda _, texts: np.array([cosines[text] for text in texts]))
-    matches = pool.nearest("Do owls hunt mice?", 3)
-    assert [match.sentence.text for match in matches] == list(cosines)[:3]
-    assert [match.coverage for match in matches] == pytest.approx([2 / 3, 1, 1 / 3])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Why didn't World War I end?", "World War I end"),
+        ("Is vitamin A a mineral?", "vitamin A mineral"),
+        ("Will Smith's film won, so will I?", "Will Smith film won"),
+        ("Will it rain? A lot?", "rain lot"),
+    ],
+)
+def test_a_query_keeps_the_small_words_of_names(text, words):
+    assert search_words(text) == words.split()
 
 
-def test_a_passage_keeps_each_documents_own_order_under_its_title():
-    cosines = {"Owl: It is wise.": 0.9, "Bats fly.": 0.7, "Owl: Owls fly.": 0.1}
-    documents = [Document("", "Bats fly.", "a"), Document("Owl", "Owls fly. It is wise.", "b")]
-    pool = SentencePool(documents, lambda _, texts: [cosines[text] for text in texts])
-    assert passage(pool.nearest("wisdom", 3)) == "Owl: Owls fly. It is wise. Bats fly."
+def test_a_unit_with_no_shared_word_is_found_by_its_meaning():
+    text = " ".join(f"Pets pay {n} coins." for n in range(200)) + "\n\nDogs are welcome."
+    sources = open_sources("none", text)
+    (found,) = best(sources, "Can pets come?", 1, vector=lambda t: [float("coins" not in t)])
+    assert found.text == "Dogs are welcome."
 
 
-def test_documents_are_searched_for_each_assumption_too(tmp_path):
-    (tmp_path / "a.csv").write_text("title,text\nOwl,Owls hunt.\nMouse,Mice hide.\nSun,It burns.\n")
-    found = Retrieval(open_sources(tmp_path / "a.csv"), "Why do owls hunt?", alike)
-    assert [m.sentence.text for m in found.nearest("Why do owls hunt?", 9)] == ["Owls hunt."]
-    assert [m.sentence.text for m in found.nearest("Mice hide.", 9)] == ["Mice hide.", "Owls hunt."]
+def test_the_cross_encoder_decides_and_a_low_cosine_is_still_evidence():
+    sources = open_sources("none", "Owls sleep. Owls hunt. Owls nest.")
+    scores = rankers(lambda text: 2 if "nest" in text else -11, lambda _: [0.1])
+    found = Retrieval(sources, "Owls", scores).relevant("Owls", 5)
+    assert [match.excerpt.text for match in found] == ["Owls nest."]
 
 
-def test_a_source_that_fails_is_asked_once():
-    class Broken:
-        searches = 0
-
-        def search(self, query):
-            self.searches += 1
-            raise ItivizError("It is down.")
-
-    found = Retrieval(Sources((broken := Broken(),)), "owls", alike)
-    assert (found.nearest("mice", 3), found.notices, broken.searches) == ([], ["It is down."], 1)
+def test_a_premise_keeps_each_sections_own_order_under_its_headings():
+    (owl,), (bat,) = (
+        passages(Document("Owl", "Owls fly. It is wise.", "b")),
+        passages(Document("", "Bats fly", "a")),
+    )
+    chosen = [owl.excerpts[1], *bat.excerpts, owl.excerpts[0]]
+    assert premise(chosen) == "Owl: Owls fly. It is wise. Bats fly."
 
 
-def test_a_collection_is_indexed_once_and_again_after_a_change_or_damage(
-    tmp_path, cache_dir, monkeypatch
-):
-    reads, read = [], collection.data.read_documents
-    monkeypatch.setattr(collection.data, "read_documents", lambda p: reads.append(p) or read(p))
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "## Myths\n- Moles eat bulbs. They eat grubs.",
+            "Myths: It is not true that Moles eat bulbs. They eat grubs.",
+        ),
+        ("Myth: Moles eat bulbs.", "It is not true that Moles eat bulbs."),
+        ("## Misconceptions\n- Bats are not blind.", "Misconceptions: Bats are not blind."),
+        ("## Facts/myths\n- Bats fly.", "Facts/myths: Bats fly."),
+        ("## Myths\nThe Greeks told many.", "Myths: The Greeks told many."),
+    ],
+)
+def test_a_listed_myth_is_not_stated_as_a_fact(text, expected):
+    (passage,) = passages(Document("", text, "a"))
+    assert premise(passage.excerpts) == expected
 
-    def found():
-        collection._indexed.cache_clear()  # As in a new process.
-        return [document.text for document in collection.open_collection(file).search("owls")]
 
-    (file := tmp_path / "a.txt").write_text("Owls hunt.")
-    assert (found(), found(), len(reads)) == (["Owls hunt."], ["Owls hunt."], 1)
-    file.write_text("Owls sleep by day.")
-    assert (found(), len(reads)) == (["Owls sleep by day."], 2)
-    (index,) = cache_dir.rglob("*.safetensors")
-    index.write_bytes(index.read_bytes()[:-9] + b"corrupted")
-    assert (found(), len(reads)) == (["Owls sleep by day."], 3)
+RANGE = """# Lanterns
+## Alder lantern
+It has a handle.
+## Birch lantern
+It burns paraffin.
+## Warranty
+Every lantern has two years.
+
+| Model | Weight | Height |
+|---|---|---|
+| Alder | 300 g | 20 cm |
+| Birch | 900 g | 30 cm |
+"""
 
 
-def test_a_long_document_is_searched_by_the_passage():
-    text = " ".join(f"Day {i} was dull." for i in range(2_000)) + " Then an owl came."
-    (hit,) = collection.collect([Document("Diary", text, "a")]).search("owl")
-    assert (hit.title, len(hit.text) < 1_600, "owl came" in hit.text) == ("Diary", True, True)
+def test_a_sibling_of_what_is_named_is_no_evidence_and_a_general_section_is():
+    found = [each.text for each in best(open_sources("none", RANGE), "The Birch lantern's weight")]
+    assert sorted(found) == [
+        "Birch, Weight: 900 g",
+        "Every lantern has two years.",
+        "It burns paraffin.",
+    ]
+
+
+def test_one_sentence_in_two_documents_is_kept_for_both(tmp_path):
+    (file := tmp_path / "a.csv").write_text("title,text\nHarrow,It is open.\nStony,It is open.\n")
+    for name in ("Harrow", "Stony"):
+        assert best(open_sources(file), f"{name} is open.")[0].passage.title == name
+
+
+def test_documents_are_searched_for_each_assumption_too():
+    sources = Sources(
+        (collect([Document("", t, "a") for t in ("Owls hunt.", "Mice hide.", "No.")]),)
+    )
+    found = Retrieval(sources, "Why do owls hunt?", rankers())
+    assert [m.excerpt.text for m in found.nearest("Why do owls hunt?", 9)] == ["Owls hunt."]
+    assert [m.excerpt.text for m in found.nearest("Mice hide.", 9)] == ["Mice hide.", "Owls hunt."]
+
+
+def test_a_long_document_is_searched_by_the_passage_and_a_unit_knows_its_neighbours():
+    text = " ".join(f"Day {i} was dull." for i in range(2_000)) + " Then an owl came. It left."
+    (hit,) = collect([Document("Diary", text, "a")]).by_keywords("owl")
+    assert (hit.title, len(hit.units) < 100) == ("Diary", True)
+    before, after = hit.excerpts[-2].around()
+    assert (before.endswith("Day 1999 was dull."), len(before) < 350, after) == (
+        True,
+        True,
+        "It left.",
+    )
+
+
+def test_a_sibling_in_another_file_is_no_evidence_either(tmp_path):
+    (tmp_path / "a.md").write_text(RANGE)
+    (tmp_path / "b.md").write_text("# Cedar lantern\nIt burns wax.")
+    (tmp_path / "c.md").write_text("# Lantern care\nKeep wax off the glass.")
+    found = {each.text for each in best(open_sources(tmp_path), "The Alder lantern burns wax.")}
+    assert {"It burns wax.", "Keep wax off the glass."} & found == {"Keep wax off the glass."}

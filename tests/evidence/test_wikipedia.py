@@ -1,3 +1,5 @@
+"""Faults and limits, against a mock. test_mediawiki.py has the real server."""
+
 import json
 import threading
 import time
@@ -7,13 +9,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from itiviz.evidence import wikipedia
 from itiviz.evidence.retrieval import Retrieval
 from itiviz.evidence.table import open_sources
+from itiviz.evidence.wikipedia import api
+from tests.evidence.searching import rankers
 
-ARTICLE = (
-    "Otters swim.\nThey eat fish.\n\n== Range ==\nThey live in rivers.\n\n== References ==\nA book."
-)
+ARTICLE = "<p>Otters swim.</p><h2>References</h2><p>A book.</p>"
 
 
 def error(code):
@@ -37,12 +38,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def normal(self, query):
         if "list" in query:
-            found = {"search": [{"title": "Sea otter"}, {"title": "Gone"}]}
-        elif query["titles"] == "Gone":
-            found = {"pages": {"-1": {"title": "Gone", "missing": ""}}}
-        else:
-            found = {"pages": {"7": {"title": "Sea otter", "extract": ARTICLE}}}
-        return 200, {}, json.dumps({"query": found})
+            hits = [{"title": title} for title in ("Sea otter", "Gone", query["srsearch"][:9])]
+            return 200, {}, json.dumps({"query": {"search": hits}})
+        if query["page"] == "Gone":
+            return error("missingtitle")
+        return 200, {}, json.dumps({"parse": {"text": {"*": ARTICLE}}})
 
     def log_message(self, *args):
         pass
@@ -61,16 +61,16 @@ def server(monkeypatch):
 
 
 def retrieve(question="Why do sea otters fly?", *others):
-    sources = open_sources(["wikipedia", *others])
-    found = Retrieval(sources, question, lambda _, texts: [1] * len(texts))
-    documents = dict.fromkeys(match.sentence.document for match in found.nearest(question, 10))
-    return SimpleNamespace(documents=tuple(documents), notices=tuple(found.notices))
+    found = Retrieval(open_sources(["wikipedia", *others]), question, rankers())
+    found.nearest("Otters are birds.", 10)
+    documents = [match.excerpt.passage for match in found.nearest(question, 10)]
+    return SimpleNamespace(documents=documents, notices=tuple(found.notices))
 
 
 def test_articles_come_with_a_link_and_without_back_matter_and_are_cached(server, monkeypatch):
     monkeypatch.setenv("ITIVIZ_CONTACT", "ops@example.org")
-    (article,) = retrieve().documents
-    assert " ".join(article.text.split()) == "Otters swim. They eat fish. They live in rivers."
+    article = retrieve().documents[0]
+    assert [unit.text for unit in article.units] == ["Otters swim."]
     assert article.url == f"http://127.0.0.1:{server.server_port}/wiki/Sea_otter"
     assert article.source == "Sea otter (Wikipedia, CC BY-SA 4.0)"
     search = server.seen[0]
@@ -80,8 +80,8 @@ def test_articles_come_with_a_link_and_without_back_matter_and_are_cached(server
     )
     assert search["agent"].startswith("itiviz/")
     assert "ops@example.org" in search["agent"]
-    assert retrieve().documents == (article,)
-    assert len(server.seen) == 3
+    assert retrieve().documents[0].units == article.units
+    assert [request["page"] for request in server.seen[4:]] == ["Gone"]
 
 
 def test_search_syntax_is_stripped_and_the_query_is_cut(server):
@@ -95,8 +95,9 @@ def test_search_syntax_is_stripped_and_the_query_is_cut(server):
 def test_a_refused_or_empty_search_is_tried_with_fewer_words(first, server):
     server.script = [first]
     assert retrieve().documents
-    assert server.seen[1]["srsearch"] == "otters sea"
+    assert server.seen[1]["srsearch"] == "otters"
     assert "srqdprofile" not in server.seen[1]
+    assert len(server.seen) == 4
 
 
 @pytest.mark.parametrize("busy", [error("maxlag"), (429, {"Retry-After": "0"}, "Slow down")])
@@ -104,6 +105,7 @@ def test_a_busy_server_is_asked_again(busy, server):
     server.script = [busy]
     assert retrieve().documents
     assert server.seen[0] == server.seen[1]
+    assert len(server.seen) == 4
 
 
 @pytest.mark.parametrize(
@@ -111,7 +113,7 @@ def test_a_busy_server_is_asked_again(busy, server):
     [
         ([(403, {}, "Who are you?")], "HTTP 403"),
         ([(429, {"Retry-After": "600"}, "")], "slow down"),
-        ([(429, {"Retry-After": "0"}, "")] * 3, "slow down"),
+        ([(429, {"Retry-After": "0"}, "")] * 4, "ITIVIZ_CONTACT"),
         ([error("internal")] * 2, "internal"),
         ([(200, {}, "<html>")], "made no sense"),
         ([(200, {}, "[]")], "made no sense"),
@@ -120,7 +122,7 @@ def test_a_busy_server_is_asked_again(busy, server):
     ],
 )
 def test_a_failure_is_named_and_not_cached_and_the_rest_goes_on(script, cause, server, monkeypatch):
-    monkeypatch.setattr(wikipedia, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(api, "TIMEOUT_SECONDS", 0.5)
     server.script = list(script)
     failed = retrieve("Why do camels have humps?", "library")
     (notice,) = failed.notices
@@ -132,3 +134,24 @@ def test_a_failure_is_named_and_not_cached_and_the_rest_goes_on(script, cause, s
 
 def test_switched_off_is_said():
     assert retrieve().notices == ("Wikipedia was not searched: ITIVIZ_WIKIPEDIA_URL is off.",)
+
+
+@pytest.mark.parametrize(("contact", "waits"), [("", True), ("ops@example.org", False)])
+def test_a_wiki_that_has_shown_a_limit_is_paced_to_it(contact, waits, server, monkeypatch):
+    clock, times = SimpleNamespace(now=0.0), []
+
+    def sleep(seconds):
+        clock.now += seconds
+
+    monkeypatch.setenv("ITIVIZ_CONTACT", contact)
+    monkeypatch.setattr(
+        api, "time", SimpleNamespace(time=time.time, monotonic=lambda: clock.now, sleep=sleep)
+    )
+    normal = Handler.normal
+    monkeypatch.setattr(Handler, "normal", lambda *given: times.append(clock.now) or normal(*given))
+    server.script = [(429, {"Retry-After": "39"}, "")]
+    assert all(retrieve(f"{number} otters").documents for number in range(12))
+    assert times[0] == 39
+    assert (
+        min(later - earlier for earlier, later in zip(times, times[10:], strict=False)) > 60
+    ) == waits

@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import resource
+import sqlite3
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -45,7 +46,13 @@ def forbidden(folder):
 @contextmanager
 def full(folder):
     """Files can be made, and fail part of the way in."""
-    real = Path.write_bytes
+    real, connect = Path.write_bytes, sqlite3.connect
+
+    def cramped(name, **options):
+        database = connect(name, **options)
+        if name.startswith(folder.as_uri()):
+            database.execute("PRAGMA max_page_count = 2")
+        return database
 
     def write_half(path, content):
         if not path.is_relative_to(folder):
@@ -55,6 +62,7 @@ def full(folder):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Path, "write_bytes", write_half)
+        patch.setattr(sqlite3, "connect", cramped)
         yield os.strerror(errno.ENOSPC)
 
 

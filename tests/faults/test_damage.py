@@ -8,7 +8,7 @@ import itiviz
 from itiviz import ItivizError
 from itiviz.assumptions.benchmark.runs import saved_runs
 from itiviz.cache import records, store
-from itiviz.evidence.wikipedia import Wikipedia
+from itiviz.evidence.wikipedia.source import Wikipedia
 from itiviz.probing.analysis.projections import project
 from itiviz.steering.results.saved import saved_results
 from tests.close import about
@@ -60,13 +60,13 @@ def test_a_truncated_classifier_is_trained_again(train):
 
 
 def test_a_truncated_wikipedia_reply_is_fetched_again(remote, cache_dir, monkeypatch):
-    page = {"title": "Owl", "extract": "Owls hunt."}
-    found = json.dumps({"query": {"search": [page], "pages": {"1": page}}}).encode()
+    page = {"text": {"*": "Owls hunt."}}
+    found = json.dumps({"query": {"search": [{"title": "Owl"}]}, "parse": page}).encode()
     remote.behave = lambda request: request.answer(200, found)
     monkeypatch.setenv("ITIVIZ_WIKIPEDIA_URL", remote.url)
-    (article,) = Wikipedia().search("owls")
+    (article,) = Wikipedia().articles("owls")
     truncate(*cache_dir.glob("wikipedia/*"))
-    assert (Wikipedia().search("owls"), len(remote.paths)) == ([article], 4)
+    assert (Wikipedia().articles("owls"), len(remote.paths)) == ([article], 4)
 
 
 def test_a_newer_study_is_refused_and_kept_beside_the_others(tiny_study, tiny_folder, contrast_csv):

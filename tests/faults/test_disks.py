@@ -9,7 +9,7 @@ import itiviz
 from itiviz import ItivizError
 from itiviz.cli.main import main
 from itiviz.evidence.collection import open_collection
-from itiviz.evidence.wikipedia import Wikipedia
+from itiviz.evidence.wikipedia.source import Wikipedia
 from itiviz.models.clients.calls import Caller
 from itiviz.models.clients.messages import Prompt
 from itiviz.probing.analysis.projections import project
@@ -54,15 +54,15 @@ def test_each_writer_says_what_to_do_and_harms_nothing(
 def test_what_only_saves_time_goes_on_unsaved(
     broken, server, remote, tmp_path, cache_dir, monkeypatch
 ):
-    page = {"title": "Owl", "extract": "Owls hunt."}
-    found = json.dumps({"query": {"search": [page], "pages": {"1": page}}}).encode()
+    page = {"text": {"*": "Owls hunt."}}
+    found = json.dumps({"query": {"search": [{"title": "Owl"}]}, "parse": page}).encode()
     remote.behave = lambda request: request.answer(200, found)
     monkeypatch.setenv("ITIVIZ_WIKIPEDIA_URL", remote.url)
     (notes := tmp_path / "notes.txt").write_text("Owls sleep.")
     with broken():
         assert Caller().p_yes("server:m", Prompt("Is it?")) == 0
-        assert [found.text for found in Wikipedia().search("owls")] == ["Owls hunt."]
-        assert [found.text for found in open_collection(notes).search("owls")] == ["Owls sleep."]
+        assert [found.text for found in Wikipedia().articles("owls")] == ["Owls hunt."]
+        assert open_collection(notes)[0].by_keywords("owls")[0].units[0].text == "Owls sleep."
     assert contents(cache_dir) == {}
 
 

@@ -10,6 +10,7 @@ import pytest
 
 import itiviz
 from itiviz import ItivizError
+from itiviz.evidence.table import open_sources
 
 NOBODY = 65534
 
@@ -75,3 +76,13 @@ def test_a_file_name_that_is_not_utf_8(home):
     file = (home / "a.csv").rename(home / os.fsdecode(b"caf\xe9.csv"))
     assert "caf?.csv" in itiviz.build(home / "model", file, seed=1).title
     assert len(itiviz.studies()) == 2
+
+
+def test_a_closed_subfolder_of_evidence_is_named_and_the_rest_is_read(home):
+    (home / "notes" / "private").mkdir(parents=True)
+    (home / "notes" / "a.txt").write_text("Owls hunt.")
+    open_sources(home / "notes")
+    with closed(home, "notes/private"):
+        sources = open_sources(home / "notes")
+    assert sources.opened
+    assert "private: Permission denied" in sources.skipped[0]

@@ -7,7 +7,8 @@ import pytest
 
 import itiviz
 from itiviz import ItivizError, Method
-from itiviz.evidence import wikipedia
+from itiviz.evidence.wikipedia import api
+from itiviz.evidence.wikipedia.source import Wikipedia
 from itiviz.models.clients import served
 from itiviz.models.clients.calls import Caller
 from itiviz.models.clients.messages import Prompt
@@ -84,7 +85,7 @@ def chat_notice():
 
 @pytest.mark.parametrize("fault", STALLS)
 def test_a_stalled_wikipedia_is_given_up_on(fault, remote, wikipedia_notices, monkeypatch):
-    monkeypatch.setattr(wikipedia, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(api, "TIMEOUT_SECONDS", 0.2)
     remote.behave = STALLS[fault]
     (notice,) = wikipedia_notices()
     assert notice.startswith("Wikipedia could not be searched")
@@ -110,11 +111,11 @@ def test_a_refusing_wikipedia_is_a_notice(wikipedia_notices, refusing_url, monke
 
 
 def test_half_a_character_from_wikipedia_is_replaced(remote, wikipedia_notices):
-    page = {"title": "Barn", "extract": "Mice \ud83d hide."}
-    reply = {"query": {"search": [page], "pages": {"1": page}}}
+    page = {"text": {"*": "Mice \ud83d hide."}}
+    reply = {"query": {"search": [{"title": "Barn"}]}, "parse": page}
     remote.behave = says(200, json.dumps(reply).encode())
     assert wikipedia_notices() == ()
-    assert wikipedia.Wikipedia().search("mice")[0].text == "Mice ? hide."
+    assert Wikipedia().articles("mice")[0].text == "Mice ? hide."
 
 
 @pytest.mark.parametrize("fault", STALLS)

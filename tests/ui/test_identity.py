@@ -66,7 +66,7 @@ def test_a_study_outlives_its_upload(namesakes, cache_dir):
     shutil.rmtree(cache_dir / "uploads")
     study = namesakes[0]
     page = html(visit(shell.HOME, study=study.id, data=study.recipe.data))
-    assert "The uploaded quiz.csv has been removed" in page
+    assert f"{study.title} is open" in page
     assert f"{cache_dir}/uploads" not in page
     assert visit(shell.HEADS, study=study.id, data=study.recipe.data).get("plotly_chart")
 
@@ -123,3 +123,26 @@ def test_a_benchmark_asks_for_its_training_set_before_it_starts(premise_csv):
     app = visit(shell.BENCHMARK, premises=str(premise_csv), methods="question,supervised")
     assert "Choose the premise sets" in html(app)
     assert widget(app, "button", "Run").disabled
+
+
+def test_the_form_and_its_mapping_survive_a_reload_and_stay_their_owners(tiny_study):
+    rows = "".join(f"{q},{a},{'x' * label}\n" for q, a, label, _ in tiny.contrast_rows())
+    app = visit(shell.HOME)
+    app.file_uploader[0].set_value(
+        ("a.csv", f"question,answer,label\n{rows}".encode(), "text/csv")
+    ).run()
+    choose(app, "The value that means true", "x")
+    widget(app, "multiselect", "Values that mean false").set_value([""]).run()
+    widget(app, "number_input", "Seed").set_value(8).run()
+    reloaded = visit(shell.HOME, study=tiny_study.id)
+    assert "is &#x27;x&#x27;, and as false where it is blank" in html(reloaded)
+    assert widget(reloaded, "number_input", "Seed").value == 8
+    assert "a.csv" not in html(visit(shell.HOME, visitor=OTHER))
+
+
+def test_an_unfinished_mapping_builds_nothing(contrast_csv):
+    choose(
+        app := visit(shell.HOME, data=str(contrast_csv)), "Each row has", "A statement and a label"
+    )
+    assert "Say which column" in html(app)
+    assert widget(app, "button", "Build study").disabled

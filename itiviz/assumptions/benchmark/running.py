@@ -34,6 +34,9 @@ from itiviz.evidence.table import (
     open_sources,
 )
 from itiviz.models.clients.calls import Caller, each
+from itiviz.models.handles import ModelKind
+
+_CHECKER = ("assumptions", "data.structure", "evidence", "models")
 
 
 @dataclass(frozen=True)
@@ -80,11 +83,11 @@ def run_method(sample: Sample, method: Method, names: list[str], progress: Progr
     names, rows = names if method.procedure.reads_evidence else [], sample.dataset.rows
     method = replace(method, witnesses=False)
     notices = [*sample.dataset.warnings, *_gaps(sample, names), *_overlap(sample, method)]
-    sources = open_sources(name for name in names if name not in FROM_THE_SET)
+    sources = open_sources([name for name in names if name not in FROM_THE_SET], progress=progress)
     if sources.notices:
         raise ItivizError(sources.notices[0])
     checker = prepare(method, _sources_for(rows[0], names, sources), progress)
-    run = _described(sample, checker, names, sources, notices)
+    run = _described(sample, checker, names, sources, [*notices, *sources.skipped])
 
     def work(index: int) -> None:
         row = rows[index]
@@ -161,6 +164,7 @@ def _parts(method: Method, names: list[str]) -> dict[str, str]:
         "model": (writes or (names and method.query == "statement")) and method.model,
         "validator": method.validator,
         "embedder": bool(names) and method.embedder,
+        "reranker": bool(names) and settings.RERANKING_MODEL,
     }
     return {part: name for part, name in parts.items() if isinstance(name, str)}
 
@@ -178,13 +182,12 @@ def _described(
         identity: object = Path(checker.classifier).name
     else:
         parts = _parts(method, names)
-        notable = {part: name for part, name in parts.items() if name != settings.EMBEDDING_MODEL}
+        usual = settings.EMBEDDING_MODEL, settings.RERANKING_MODEL
+        notable = {part: name for part, name in parts.items() if name not in usual}
         models = {part: settings.short_name(name) for part, name in notable.items()}
         handle = Caller(checker.handles).handle
-        handles = {
-            part: handle(name, "embedding" if part == "embedder" else None).key
-            for part, name in parts.items()
-        }
+        kinds: dict[str, ModelKind] = {"embedder": "embedding", "reranker": "reranker"}
+        handles = {part: handle(name, kinds.get(part)).key for part, name in parts.items()}
         identity = (handles, method.name, method.k, method.query, method.implicit)
     if witness := checker.witnesses.premise:
         models["heads"], identity = (
@@ -192,7 +195,7 @@ def _described(
             (identity, witness.handle.key, witness.probe.key, method.caution),
         )
     evidence = sorted(SOURCES.keys() & names), [source.key for source in sources.opened]
-    code = keys.code("itiviz.assumptions", "itiviz.evidence", "itiviz.models"), WEIGHTS.read_text()
+    code = keys.code(*(f"itiviz.{name}" for name in _CHECKER)), WEIGHTS.read_text()
     run_id = fingerprint(code, dataset.rows, identity, evidence)
     return find_run(run_id) or Run(
         id=run_id,

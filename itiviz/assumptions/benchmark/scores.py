@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from itiviz.assumptions.benchmark.runs import Outcome, Run
-from itiviz.assumptions.validate import has_negation
 from itiviz.core.arrays import Booleans
 from itiviz.core.errors import ItivizError
 from itiviz.core.stats import auroc, bootstrap_mean, mcnemar, wilson
+from itiviz.evidence.premises import has_negation
 from itiviz.evidence.table import GOLD
 
 _SHORTEST_MATCH = 20

@@ -7,7 +7,7 @@ from itertools import pairwise
 from itiviz.assumptions.decomposing import words as w
 from itiviz.assumptions.decomposing.requests import possible, requested
 from itiviz.assumptions.decomposing.words import Words, plain
-from itiviz.evidence.sentences import split_sentences
+from itiviz.data.structure.units import split_sentences
 
 _CONTRACTIONS = {
     r"\bcan'?t\b|\bcannot\b": "can not",

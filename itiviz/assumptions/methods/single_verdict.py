@@ -7,7 +7,7 @@ from itiviz.assumptions import prompts
 from itiviz.assumptions.breakdown import Assumption, Breakdown, Verdict
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.validate import quote
-from itiviz.evidence.sentences import passage
+from itiviz.evidence.ranking import joined
 from itiviz.models.handles import is_served
 
 
@@ -46,7 +46,7 @@ def _with_evidence(
         state = case.searched(state)
     yield (state := replace(state, stage="validation"))
     matches = case.retrieval.nearest(case.query, case.method.k)
-    judged = judge(Assumption(text, evidence=tuple(map(quote, matches))), passage(matches), state)
+    judged = judge(Assumption(text, evidence=tuple(map(quote, matches))), joined(matches), state)
     yield replace(state, assumptions=(judged,), checked=1)
 
 

@@ -97,7 +97,7 @@ def _lines(breakdown: "Breakdown") -> list[str]:
         lines.append(f"[{each.verdict}] {each.text} ({', '.join(notes)})")
         if each.heads_p_false is not None:
             lines.append(f"    {on_statement(each)}")
-        lines += (f"    {q.text} [{q.source}] {q.url}".rstrip() for q in each.evidence[:2])
+        lines += (f"    {q.text} [{q.citation}] {q.url}".rstrip() for q in each.evidence[:2])
     if breakdown.answer:
         unchecked = " (written by the model, unchecked)" * breakdown.generated
         lines += ("", decision(breakdown), f"Answer{unchecked}: {breakdown.answer}")

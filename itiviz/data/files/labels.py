@@ -51,7 +51,9 @@ def _fault(text: str, expected: str) -> str:
 
 def listing(values: Iterable[str], joint: str = ", ") -> str:
     values = list(values)
-    return joint.join(repr(each[:30]) for each in values[:_LISTED]) + " …" * (len(values) > _LISTED)
+    return joint.join(repr(each[:30]) if each else "blank" for each in values[:_LISTED]) + " …" * (
+        len(values) > _LISTED
+    )
 
 
 def labelled(

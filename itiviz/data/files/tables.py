@@ -39,7 +39,7 @@ class Table:
     """`titles` are the columns as the file has them, and `names` as we do.
 
     `header` is its row, 0 where there is none, and None in a file of objects. `top` has the first
-    rows as they stand. `rivals` names other sheets whose columns would do as well.
+    of its `lines`. `rivals` names other sheets whose columns would do as well.
     """
 
     file: str
@@ -47,6 +47,7 @@ class Table:
     names: list[str]
     fits: bool
     top: list[Line]
+    lines: Callable[[], Iterator[Line]]
     read: Callable[[], list[Record]]
     header: int | None = None
     sheet: str = ""
@@ -118,13 +119,16 @@ def _of_objects(file: str, objects: dict[str, dict[str, Any]], naming: Naming) -
             for place, item in items.items()
         ]
 
-    top = [(number, list(map(item.get, keys))) for number, item in enumerate(early, 1)]
-    return Table(file, titles, names, naming.fits(keys), top, read)
+    def lines() -> Iterator[Line]:
+        return ((n, list(map(item.get, keys))) for n, item in enumerate(items.values(), 1))
+
+    top = list(islice(lines(), headers.WITHIN_LINES))
+    return Table(file, titles, names, naming.fits(keys), top, lines, read)
 
 
 def _of_sheets(file: str, sheets: list[Sheet], naming: Naming, mapping: FileMapping) -> Table:
     """The sheet or delimiter is the first with a known header, or else the most like a table."""
-    names = [sheet.name for sheet in sheets if sheet.name]
+    names = [sheet.name for sheet in sheets if sheet.name and next(sheet.lines(), None)]
     if mapping.sheet is not None:
         wanted = str(mapping.sheet).casefold()
         if not (sheets := [sheet for sheet in sheets if sheet.name.casefold() == wanted]):
@@ -171,7 +175,9 @@ def _table(
         lines = (line for line in sheet.lines() if line[0] >= first and not is_blank(line[1]))
         return _records(file, sheet.delimiter, lines, cells if header else [], names, naming)
 
-    return Table(file, titles, names, naming.fits(cells), top, read, header, sheet.name)
+    return Table(
+        file, titles, names, naming.fits(cells), top, sheet.lines, read, header, sheet.name
+    )
 
 
 def _records(

@@ -1,6 +1,6 @@
-"""Workbooks and Parquet files, read in a process of their own.
+"""Workbooks and Parquet, PDF and Word files, read in a process of their own.
 
-A few kilobytes of either can expand to gigabytes, and their libraries then abort the process.
+A few kilobytes of any can expand to gigabytes, and their libraries then abort the process.
 """
 
 import io
@@ -10,20 +10,28 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import is_dataclass
 from functools import lru_cache
+from importlib import import_module
 from typing import Any, Literal
 
 import psutil
-from pyarrow import parquet
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, first_line
 
-_SECONDS, _SECONDS_A_BYTE = 15, 3e-6
+Packed = Literal["workbook", "parquet", "pdf", "word"]
+
+_SECONDS, _SECONDS_A_BYTE, _PDF_SECONDS = 15, 3e-6, 600
+_NAMES = {"workbook": "Excel", "parquet": ".parquet", "pdf": "PDF", "word": "Word"}
+_ADVICE = {
+    "workbook": "Clear any stray cell far from the table, or save it as CSV.",
+    "parquet": "Drop unused columns, or save it as CSV.",
+}
 
 
-def unpacked(name: str, content: bytes, kind: Literal["workbook", "parquet"]) -> Any:
-    """A workbook's visible sheets as {name: [(row number, cells)]}, or Parquet's rows."""
+def unpacked(name: str, content: bytes, kind: Packed) -> Any:
+    """{sheet: [(row number, cells)]}, Parquet's rows, or what a document's `read` gives."""
     found = json.loads(_output(name, content, kind))
     if "error" in found:
         raise ItivizError(f"{name}{found['error']}")
@@ -32,7 +40,7 @@ def unpacked(name: str, content: bytes, kind: Literal["workbook", "parquet"]) ->
 
 @lru_cache(maxsize=2)  # A preview and a build read the same file.
 def _output(name: str, content: bytes, kind: str) -> bytes:
-    seconds = round(_SECONDS + _SECONDS_A_BYTE * len(content))
+    seconds = _PDF_SECONDS if kind == "pdf" else round(_SECONDS + _SECONDS_A_BYTE * len(content))
     start = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import _main; _main({kind!r})"
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with (
@@ -46,14 +54,10 @@ def _output(name: str, content: bytes, kind: str) -> bytes:
                 if time.monotonic() > deadline or child.memory_info().rss > limits.UNPACKING_BYTES:
                     child.kill()
     if child.returncode:
-        advice = (
-            "Clear any stray cell far from the table"
-            if kind == "workbook"
-            else "Drop unused columns"
-        )
+        advice = _ADVICE.get(kind, "Save it in parts, or as text.")
         raise ItivizError(
             f"{name} cannot be unpacked within the limits of {seconds} s and "
-            f"{limits.size_text(limits.UNPACKING_BYTES)} of memory. {advice}, or save it as CSV."
+            f"{limits.size_text(limits.UNPACKING_BYTES)} of memory. {advice}"
         )
     return bytes(output.result()[0])
 
@@ -62,31 +66,35 @@ def _main(kind: str) -> None:
     """Every message goes on from the file's name."""
     file = io.BytesIO(sys.stdin.buffer.read())
     try:
-        value = (_sheets if kind == "workbook" else _rows)(file)
-        text = json.dumps({"value": value}, ensure_ascii=False, default=_as_text)
+        tables = {"workbook": _sheets, "parquet": _rows}
+        value = (tables.get(kind) or import_module(f"itiviz.data.structure.{kind}").read)(file)
+        text = json.dumps({"value": value}, ensure_ascii=False, default=_as_json)
         if len(text) > limits.TEXT_CHARACTERS:
             raise ItivizError(
                 f" unpacks to {len(text):,} characters; the limit is {limits.TEXT_CHARACTERS:,}."
             )
     except ItivizError as error:
         text = json.dumps({"error": str(error)})
+    except MemoryError:
+        raise
+    except Exception as error:  # A parser fails on a damaged file in any way at all.
+        text = json.dumps({"error": f" is not a readable {_NAMES[kind]} file: {first_line(error)}"})
     sys.stdout.buffer.write(text.encode(errors="replace"))
 
 
-def _as_text(value: object) -> str:
+def _as_json(value: object) -> object:
     """Some Parquet writers do not mark their strings as text."""
+    if is_dataclass(value):
+        return vars(value)
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def _sheets(file: io.BytesIO) -> dict[str, list[tuple[int, list[Any]]]]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    try:
-        book = CalamineWorkbook.from_filelike(file)
-        shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-        return {name: _lines(book.get_sheet_by_name(name)) for name in shown}
-    except CalamineError as error:
-        raise ItivizError(f" is not a readable Excel file: {first_line(error)}") from error
+    book = CalamineWorkbook.from_filelike(file)
+    shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
+    return {name: _lines(book.get_sheet_by_name(name)) for name in shown}
 
 
 def _lines(sheet: Any) -> list[tuple[int, list[Any]]]:
@@ -109,13 +117,8 @@ def _lines(sheet: Any) -> list[tuple[int, list[Any]]]:
 
 
 def _rows(file: io.BytesIO) -> list[dict[str, Any]]:
-    from pyarrow import ArrowException
+    from pyarrow import parquet
 
-    try:
-        table = parquet.ParquetFile(file)
-        limits.check_rows("", table.metadata.num_rows)
-        return list(table.read(use_threads=False).to_pylist())
-    except MemoryError:
-        raise
-    except (ArrowException, OSError) as error:
-        raise ItivizError(f" is not a readable .parquet file: {first_line(error)}") from error
+    table = parquet.ParquetFile(file)
+    limits.check_rows("", table.metadata.num_rows)
+    return list(table.read(use_threads=False).to_pylist())

@@ -4,14 +4,18 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from itiviz.cache import records, store
+import numpy as np
+
+from itiviz.cache import records, store, tensors
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
-from itiviz.core.errors import ItivizError
+from itiviz.core.arrays import Floats
+from itiviz.core.errors import DamagedFileError, ItivizError
 from itiviz.models.clients.messages import Language, Prompt, Reply
 from itiviz.models.handles import Handle, ModelKind, identify, is_served
 from itiviz.models.identity import ModelRef
@@ -31,7 +35,7 @@ class Stance(NamedTuple):
 
 @dataclass(frozen=True)
 class Usage:
-    """Cached calls count as they first did. Embeddings add time, but no calls or tokens."""
+    """Cached calls count as they first did. Ranking adds time, but no calls or tokens."""
 
     calls: int = 0
     tokens: int = 0
@@ -95,6 +99,22 @@ class Caller:
     def similarity(self, name: str, query: str, texts: Sequence[str]) -> list[float]:
         handle, both = self.handle(name, "embedding"), (query, texts)
         return self.cached(handle, pool.embedding, lambda m: (m.similarity(*both), None), both)
+
+    def vectors(self, name: str, texts: Sequence[str], *, are_queries: bool = False) -> Floats:
+        """(text, dimension). Each list of texts is kept whole, and its time is not counted."""
+        handle, start = self.handle(name, "embedding"), time.perf_counter()
+        path = call_path(handle.key, texts, are_queries).with_suffix(".safetensors")
+        with suppress(DamagedFileError):
+            return tensors.read(path)["vectors"].astype(np.float32)
+        found = pool.embedding(handle.ref).vectors(texts, are_queries=are_queries)
+        with suppress(store.UnwritableError):
+            tensors.write(path, {"vectors": found.astype(np.float16)})
+        self._count(None, time.perf_counter() - start)
+        return found.astype(np.float16).astype(np.float32)
+
+    def relevance(self, name: str, query: str, texts: Sequence[str]) -> list[float]:
+        handle, both = self.handle(name, "reranker"), (query, texts)
+        return self.cached(handle, pool.reranker, lambda m: (m.relevance(*both), None), both)
 
     def p_false(self, folder: str, text: str) -> float:
         handle = self.handle(folder, "classifier")

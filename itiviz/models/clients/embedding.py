@@ -57,10 +57,11 @@ class EmbeddingModel:
             (vector,) = self._encode([query], self._query_prompt)
             return [(float(self._vectors[text] @ vector) - floor) / (1 - floor) for text in texts]
 
-    def vectors(self, texts: Sequence[str]) -> Floats:
+    def vectors(self, texts: Sequence[str], *, are_queries: bool = False) -> Floats:
         """(text, dimension), each of unit length."""
+        prompt = self._query_prompt if are_queries else self._passage_prompt
         with self._lock:
-            return np.stack(self._encode(list(texts), self._passage_prompt))
+            return np.stack(self._encode(list(texts), prompt))
 
     def _encode(self, texts: list[str], prompt: str) -> list[Floats]:
         vectors = self._module.encode(

@@ -7,7 +7,7 @@ from typing import get_args
 from itiviz.cache.keys import fingerprint
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data import catalog, documents
+from itiviz.data import catalog, documents, passages
 from itiviz.data.passages import read_passages
 from itiviz.models.causal.texts import FEW_SHOT_PRIMER, PromptStyle
 from itiviz.steering.judging.judges import check_judge
@@ -90,5 +90,5 @@ class Protocol(Conditions):
 
 
 def _digest(path: str) -> str | None:
-    found = list(documents.digests(path).values()) if os.path.exists(path) else [None]
+    found = documents.digests(passages.text_files(path)) if os.path.exists(path) else [None]
     return fingerprint(found) if os.path.isdir(path) else found[0]

@@ -14,7 +14,7 @@ from itiviz.data.files.writing import to_csv
 from itiviz.data.questions import SUFFIXES, read_questions
 from itiviz.ui.assumptions import cards, question
 from itiviz.ui.assumptions.evidence import ChosenEvidence
-from itiviz.ui.shared import files, progress, text, view
+from itiviz.ui.shared import files, progress, text, view, visitor
 
 _SLOT = "batch"
 
@@ -26,7 +26,7 @@ class _Chosen:
 
 def upload() -> str | None:
     """The path of the list of questions, once it can be read."""
-    chosen: _Chosen = st.session_state.setdefault("list of questions", _Chosen())
+    chosen = visitor.kept("list of questions", _Chosen())
     label = "A text file with one question a line, or a table with a column of questions"
     files.uploader(label, "listed", SUFFIXES, chosen)
     return files.reviewed(chosen.listed, ["questions"]) if chosen.listed else None
@@ -38,7 +38,7 @@ def results(path: str | None, method: Method, sources: ChosenEvidence) -> None:
     is_busy = progress.running(_SLOT)
     if path and not is_busy and (ready := question.made_ready(method)):
         check_lengths(listed := read_questions(Path(path)))
-        check = partial(itiviz.check_many, listed, sources.names, text=sources.text, method=ready)
+        check = partial(itiviz.check_many, listed, sources, method=ready)
         if st.button(f"Check {len(listed):,} question{'s' * (len(listed) > 1)}", type="primary"):
             title = f"Checking {Path(path).name}"
             if job := progress.begin(_SLOT, title, lambda report: check(progress=report), path):

@@ -155,9 +155,21 @@ def _origin(assumption: Assumption, question: str, colour: str) -> str:
 def _quote(quote: Quote) -> str:
     style = f"margin:.6rem 0;padding-left:.8rem;border-left:3px solid {colours.NEUTRAL}77"
     source = text.link(quote.source, quote.url)
+    source += f" {text.small(f'· {quote.place}')}" * bool(quote.place)
     if (quote.contradicts or 0) > 0.5:
         source += f" {text.small(f'· contradicts it: {quote.contradicts:.0%}')}"
-    return f'<div style="{style}">{escape(quote.text)}<br>{source}</div>'
+    return f'<div style="{style}">{escape(quote.text)}<br>{source}{_in_place(quote)}</div>'
+
+
+def _in_place(quote: Quote) -> str:
+    if not (quote.before or quote.after):
+        return ""
+    own = f'<mark style="background:{colours.WARNING}38;color:inherit">{escape(quote.text)}</mark>'
+    body = "\n".join(filter(None, (escape(quote.before), own, escape(quote.after))))
+    heading = f"<b>{escape(quote.section)}</b>\n" * bool(quote.section)
+    style = f"white-space:pre-wrap;padding:.6rem;font-size:.875rem;background:{colours.NEUTRAL}18"
+    summary = f"<summary>{text.small('Show it in the text')}</summary>"
+    return f'<details class="place">{summary}<div style="{style}">{heading}{body}</div></details>'
 
 
 def _answer(state: Breakdown) -> str:

@@ -11,9 +11,10 @@ from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.methods.table import METHODS
 from itiviz.assumptions.witnesses.explanations import track_record
 from itiviz.backend import checking
+from itiviz.backend.jobs import Status
 from itiviz.core import limits, settings
 from itiviz.core.errors import ItivizError
-from itiviz.ui.assumptions import cards, evidence, methods, witnesses
+from itiviz.ui.assumptions import cards, documents, evidence, methods, witnesses
 from itiviz.ui.assumptions.evidence import ChosenEvidence
 from itiviz.ui.shared import demo, progress, text, view, widgets
 
@@ -35,7 +36,8 @@ def controls() -> tuple[Method, ChosenEvidence]:
         )
         state.method = view.View.method
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        sources = evidence.picker()
+        named = evidence.picker()
+        documents.adder()
         offered = {name: name for name in demo.offered("method", METHODS)}
         st.selectbox(
             "Method",
@@ -46,9 +48,11 @@ def controls() -> tuple[Method, ChosenEvidence]:
         if not demo.on():
             methods.options()
     methods.training([state.method], shows_heads=METHODS[state.method].decomposes and not demo.on())
-    evidence.own_summary(pasting=True)
+    own = documents.listing()
+    if "wikipedia" in named and not demo.on():
+        evidence.contact_box()
     methods.summary()
-    return methods.chosen(state.method), sources
+    return methods.chosen(state.method), (*named, *own)
 
 
 def breakdown(question: str, method: Method, sources: ChosenEvidence) -> None:
@@ -65,12 +69,16 @@ def breakdown(question: str, method: Method, sources: ChosenEvidence) -> None:
     atomic, area = method.procedure.decomposes, st.empty()
     edits = st.session_state.setdefault("edits", {})
     edited = edits.get(question) if atomic else None
+
+    def report(stage: str, done: int, total: int) -> None:
+        area.html(text.small(progress.describe(Status(stage, done, total))))
+
     request = (question, method, sources, edited)
     last_request, last, writer, trust = st.session_state.get("breakdown", (None, None, "", ""))
     if request != last_request:
         area.html(cards.breakdown(Breakdown(limits.checked_question(question))))
         try:
-            checker = checking.checker(method, sources.names, sources.text)
+            checker = checking.checker(method, sources, progress=report)
             writer = settings.short_name(str(checker.method.model))
             trust = track_record(checker.witnesses, method.caution)
             with closing(checking.stream_check(question, checker, edited)) as stream:

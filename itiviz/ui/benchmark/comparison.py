@@ -85,7 +85,7 @@ def _is_of_the_form(run: Run, state: view.View) -> bool:
         return (run.data, run.seed) == (state.premises, state.sampling)
     with suppress(ItivizError, OSError):
         digests = (
-            tuple(documents.digests(state.premises).values())
+            tuple(documents.digests([Path(state.premises).expanduser()]))
             if os.path.isfile(state.premises)
             else ()
         )

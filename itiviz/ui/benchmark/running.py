@@ -14,7 +14,7 @@ from itiviz.core.progress import Progress
 from itiviz.data import catalog, uploads
 from itiviz.data.files import tables
 from itiviz.evidence.table import FOR_BENCHMARKS, listed
-from itiviz.ui.assumptions import evidence, methods
+from itiviz.ui.assumptions import documents, evidence, methods
 from itiviz.ui.shared import progress, text, view, widgets
 from itiviz.ui.shared.files import reviewed, uploader
 
@@ -96,10 +96,12 @@ def _methods(state: view.View) -> list[Path]:
         **widgets.some_of("sources", FOR_BENCHMARKS),
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        files, _ = evidence.own(pasting=False)
+        documents.adder()
         methods.options()
     methods.training(state.methods)
-    evidence.own_summary(pasting=False)
+    files = documents.listing()
+    if "wikipedia" in state.sources:
+        evidence.contact_box()
     methods.summary()
     return files
 

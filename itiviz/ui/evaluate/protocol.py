@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from itiviz.data import catalog, documents, uploads
+from itiviz.data import catalog, passages, uploads
 from itiviz.data.files import tables
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.judging.judges import LOCAL
@@ -82,7 +82,7 @@ def _measures(state: view.View) -> None:
         **widgets.any_of("judge", [LOCAL], "None"),
     )
     if not demo.on():
-        files.uploader("Your own text for CE and KL", "text", documents.TEXT_SUFFIXES)
+        files.uploader("Your own text for CE and KL", "text", passages.SUFFIXES)
     if state.text:
         text.caption(f"Using {Path(state.text).name}.")
         st.button("Use the built-in text", on_click=lambda: setattr(state, "text", ""))

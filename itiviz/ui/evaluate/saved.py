@@ -26,6 +26,12 @@ def listing(study: Study) -> None:
                 )
                 continue
             about = f"{text.when(result.created)} · {conclusions.of_protocol(result.protocol)}"
+            if isinstance(result, Sweep):
+                sides = (
+                    ", ".join(f"{v:g}" for v in side)
+                    for side in (result.grid.alphas, result.grid.ks)
+                )
+                about = "α {} · K {} · ".format(*sides) + about
             st.html(f"{text.strong(display.title(result))}<br>{text.small(about)}")
             show = partial(setattr, state, "result", key)
             st.button("Open", key=f"open {key}", on_click=show, disabled=key == state.result)

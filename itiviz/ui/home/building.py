@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast, get_args
+from typing import get_args
 
 import streamlit as st
 
 from itiviz.backend import workbench
 from itiviz.core import limits, settings
 from itiviz.core.progress import Progress
-from itiviz.data import catalog
+from itiviz.data import catalog, uploads
 from itiviz.data.dataset import SetKind
 from itiviz.data.files import tables
 from itiviz.probing.study.study import Study
 from itiviz.steering.learning.offsets import learn
 from itiviz.steering.learning.shipped import shipped_offsets
-from itiviz.ui.shared import files, progress, shell, view, widgets
+from itiviz.ui.shared import files, progress, shell, view, visitor, widgets
 
 _MODELS = (settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
 _DATA = (*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES)
@@ -32,11 +32,18 @@ class Order:
 
 
 def _order() -> Order:
-    """After a reload, that of the build that this tab started."""
-    state, job = view.current(), progress.own(shell.BUILD)
-    described = Order(state.model, state.data, state.limit, state.seed)
-    first = replace(job.about) if job and job.id == state.job else described
-    return cast(Order, st.session_state.setdefault("draft", first))
+    """It follows the open study until it is edited. A link to a study that is not here sets it."""
+    state, is_saved = view.current(), bool(shell.current_study())
+    data = catalog.STARTER if is_saved and uploads.is_upload(state.data) else state.data
+    now = Order(state.model, data, state.limit, state.seed)
+    orders = visitor.kept("orders", {"described": now, "edited": replace(now)})
+    is_asked_for = not is_saved and now != Order("", catalog.STARTER)
+    is_unfinished = (job := progress.own(shell.BUILD)) and not job.result
+    is_idle = orders["edited"] == orders["described"] and not is_unfinished
+    if now != orders["described"] and (is_asked_for or is_idle):
+        orders["edited"] = replace(now)
+    orders["described"] = now
+    return orders["edited"]
 
 
 def form() -> None:

@@ -63,9 +63,13 @@ def reviewed(data: str, contents: Sequence[Content], *, rows: bool = True) -> st
     try:
         with explaining_files():
             digests = (
-                fingerprint([*documents.digests(path).values()]) if os.path.exists(path) else ""
+                fingerprint(documents.digests(documents.files_under(path)[0]))
+                if os.path.exists(path)
+                else ""
             )
             draft = mapping.draft_of(path, digests, contents) if is_table and digests else None
+            if draft and draft.layout and not mapping.is_complete(draft):
+                raise ColumnsError("A column is not chosen yet.", ())
             chosen = msgspec.json.encode(draft and draft.mapping).decode()
             preview = _read(data, content, chosen, digests)
             if preview.kind not in contents:

@@ -17,7 +17,7 @@ from itiviz.data.files.labels import is_label
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.tables import Table
 from itiviz.data.previews import Content, TableOutline
-from itiviz.ui.shared import widgets
+from itiviz.ui.shared import visitor, widgets
 
 
 class Layout(NamedTuple):
@@ -52,6 +52,7 @@ class Draft:
     mapping: FileMapping
     layout: str = ""
     is_open: bool = False
+    source: Path | None = None
 
     def set(self, name: str, value: object) -> None:
         changes: dict[str, Any] = {name: value}
@@ -61,10 +62,10 @@ class Draft:
 def draft_of(path: Path, digest: str, contents: Sequence[Content]) -> Draft:
     """It starts from a mapped copy's own mapping, and is the same for the file and its copies."""
     key = fingerprint(digest, contents)  # One file can be both a set and evidence.
-    draft: Draft = st.session_state.setdefault(f"mapping {key}", Draft(key, FileMapping()))
-    if (own := uploads.mapping_of(path)).given and st.session_state.get(f"from {key}") != path:
+    draft = visitor.kept(f"mapping {key}", Draft(key, FileMapping()))
+    if (own := uploads.mapping_of(path)).given and draft.source != path:
         draft.mapping = own
-    st.session_state[f"from {key}"] = path
+    draft.source = path
     return draft
 
 
@@ -181,7 +182,8 @@ def _columns(draft: Draft, found: TableOutline, layout: Layout) -> None:
 
 def _labels(draft: Draft, counts: dict[str, int], layout: Layout) -> None:
     one, zero = ("true", "false") if layout.content == "contrast" else ("flawed", "sound")
-    mapping, titles = draft.mapping, {value: f"{value[:40]} ({n:,})" for value, n in counts.items()}
+    mapping = draft.mapping
+    titles = {value: f"{value[:40]} ({n:,})" for value, n in counts.items() if value}
 
     def choose(value: str) -> None:
         draft.set("false_labels", tuple(each for each in mapping.false_labels if each != value))
@@ -190,13 +192,15 @@ def _labels(draft: Draft, counts: dict[str, int], layout: Layout) -> None:
     tied = widgets.one_of(f"true {draft.key}", titles, mapping.true_label or "", edit=choose)
     usual = "1, true or yes" if any(map(is_label, counts)) else "Choose one"
     st.selectbox(f"The value that means {one}", placeholder=usual, width=220, **tied)
-    if len(counts) > 2:
+    if len(counts) > 2 or "" in counts:
         others, edit = (
             (v for v in counts if v != mapping.true_label),
             partial(draft.set, "false_labels"),
         )
         tied = widgets.some_of(f"false {draft.key}", others, mapping.false_labels, edit=edit)
-        st.multiselect(f"Values that mean {zero}", width=280, **tied)
+        st.multiselect(
+            f"Values that mean {zero}", width=280, format_func=lambda v: v or "Blank", **tied
+        )
     edit = partial(draft.set, "skip_unlabelled")
     st.checkbox(
         "Skip rows with neither label",

@@ -118,9 +118,13 @@ def adopt(study: Study) -> None:
     state.result = state.result if state.study in ("", study.id) else ""
     if state.other == study.id or (state.study and state.model != recipe.model):
         state.other = ""
+    _describe(study)
+
+
+def _describe(study: Study) -> None:
+    state, recipe = view.current(), study.recipe
     state.study, state.model, state.data = study.id, recipe.model or "", recipe.data
     state.limit, state.seed = recipe.limit, recipe.seed
-    st.session_state.pop("draft", None)
 
 
 def _is_described(study: Study) -> bool:
@@ -135,7 +139,7 @@ def is_building() -> bool:
 
 
 def _take_finished_build() -> None:
-    """Only in the tab that waits for it. One that gave no study stays, for Home to offer again."""
+    """Only in the tab that waits for it."""
     state, job = view.current(), progress.own(BUILD)
     if not (job and job.id == state.job):
         state.job = ""
@@ -147,13 +151,15 @@ def _take_finished_build() -> None:
 
 
 def study_labels(studies: Sequence[Study]) -> dict[str, str]:
-    """The data comes first, as a closed box shows little. Studies of one title say their time."""
-    counts, labels = Counter(study.title for study in studies), {}
-    for study in studies:
-        data, time = Path(study.recipe.data).name, text.when(study.created)
-        rest = study.title.replace(f" on {encodable(data)}", "", 1)
-        labels[study.id] = f"{data}{f', {time}' * (counts[study.title] > 1)} · {rest}"
-    return labels
+    """The data comes first, as a closed box shows little. Studies of one title are numbered."""
+    counts, seen, labels = Counter(study.title for study in studies), Counter[str](), {}
+    for study in sorted(studies, key=lambda study: study.created):
+        seen[study.title] += 1
+        data = encodable(Path(study.recipe.data).name)
+        label = f"{data} · {study.title.replace(f' on {data}', '', 1)}"
+        numbered = f"#{seen[study.title]} {label} · {text.when(study.created)}"
+        labels[study.id] = numbered if counts[study.title] > 1 else label
+    return {study.id: labels[study.id] for study in studies}
 
 
 def _study_picker() -> None:
@@ -172,8 +178,7 @@ def _study_picker() -> None:
         labels = study_labels([*studies.values()])
         st.selectbox("Study", **widgets.one_of("study", labels, edit=lambda k: adopt(studies[k])))
     if study := studies.get(state.study):
-        text.caption(
-            f"{study.title}. {study.questions:,} questions, built {text.when(study.created)}."
-        )
+        _describe(study)
+        text.caption(f"{study.title}, built {text.when(study.created)}.")
     elif state.study:
         text.notice("The study that was chosen is not saved here.", "warning")

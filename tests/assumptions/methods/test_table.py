@@ -6,6 +6,7 @@ import itiviz
 from itiviz import ItivizError, Method
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.methods.table import METHODS, Procedure
+from itiviz.evidence import collection
 from itiviz.models.clients.calls import Caller
 from tests.chat import completion, refusal
 
@@ -76,7 +77,7 @@ def test_k_sentences_reach_the_prompt(k, check, server):
 def test_evidence_is_searched_by_the_question_or_by_the_statement(query, found, check, tmp_path):
     (file := tmp_path / "a.csv").write_text(f"text\n{FACT}\nCattle hum.\n")
     result = check("question", {"\nStatement:": "Cattle buzz."}, evidence=file, query=query)
-    assert [quote.text for quote in result.assumptions[0].evidence] == [found]
+    assert result.assumptions[0].evidence[0].text == found
 
 
 def test_generated_evidence_is_used_and_marked(check, server):
@@ -92,7 +93,8 @@ def test_verification_flags_what_is_supported_below_a_half(supports, flagged, ch
     assert check("verify", {"\nStatement:": "Cows purr."}, FACT).has_false_assumption == flagged
 
 
-def test_blank_evidence_is_no_support_and_the_answer_says_so(check):
+def test_blank_evidence_is_no_support_and_the_answer_says_so(check, monkeypatch):
+    monkeypatch.setattr(collection, "EMBEDDED_UNITS", 0)  # By meaning, something is always nearest.
     result = check("verify-question", {}, "Rain falls.")
     assert result.has_false_assumption
     assert result.answer.startswith("No evidence was found for")

@@ -1,0 +1,1 @@
+"""Wikipedia, or another MediaWiki, as a source of evidence."""

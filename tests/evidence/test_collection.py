@@ -1,0 +1,83 @@
+import os
+
+import pytest
+
+import itiviz
+from itiviz.data import documents
+from itiviz.evidence import collection
+from itiviz.evidence.table import open_sources
+from itiviz.models.pool import pool
+from tests.faults.disks import read_only
+
+
+@pytest.fixture
+def notes(tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    (folder / "a.txt").write_text("Owls hunt.")
+    (folder / "b.txt").write_text("Owls nest.")
+    return folder
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    names, read = [], documents.read_member
+    monkeypatch.setattr(documents, "read_member", lambda p, f: names.append(f.name) or read(p, f))
+    return names
+
+
+def texts(found):
+    return sorted(unit.text for passage in found.by_keywords("owls") for unit in passage.units)
+
+
+def opened(path):
+    collection._opened.cache_clear()  # As in a new process.
+    return collection.open_collection(path)[0]
+
+
+def test_only_a_changed_file_is_read_again_even_if_it_keeps_its_size_and_time(notes, reads):
+    first = opened(notes)
+    assert (texts(opened(notes)), reads) == (["Owls hunt.", "Owls nest."], ["a.txt", "b.txt"])
+    was = (file := notes / "b.txt").stat()
+    file.write_text("Owls hoot.")
+    os.utime(file, ns=(was.st_atime_ns, was.st_mtime_ns))
+    assert (texts(opened(notes)), reads[2:]) == (["Owls hoot.", "Owls hunt."], ["b.txt"])
+    (notes / "a.txt").unlink()
+    assert (texts(opened(notes)), reads[3:]) == (["Owls hoot."], [])
+    assert texts(first) == ["Owls hunt.", "Owls nest."]
+    assert opened(notes).key != first.key
+
+
+def test_only_a_changed_file_is_embedded_again(notes, scripted, monkeypatch):
+    embedded, model = [], pool.embedding(None)
+    vectors = model.vectors
+    monkeypatch.setattr(model, "vectors", lambda t, **k: embedded.extend(t) or vectors(t, **k))
+    itiviz.check("Why?", notes, assumptions=["Owls fly."])
+    assert "Owls hunt." in embedded
+    embedded.clear()
+    (notes / "b.txt").write_text("Owls hoot.")
+    itiviz.check("Why?", notes, assumptions=["Owls fly."])
+    assert embedded == ["Owls hoot."]
+
+
+def test_a_damaged_index_is_made_again(notes, cache_dir):
+    opened(notes)
+    (index,) = cache_dir.rglob("*.sqlite")
+    index.write_bytes(index.read_bytes().replace(b"hunt.", b"bark."))
+    assert texts(opened(notes)) == ["Owls hunt.", "Owls nest."]
+    assert len([*index.parent.iterdir()]) == 1
+
+
+def test_a_read_only_cache_indexes_in_memory(notes, cache_dir):
+    with read_only(cache_dir):
+        assert texts(opened(notes)) == ["Owls hunt.", "Owls nest."]
+
+
+def test_every_file_of_a_folder_is_read_or_named(notes, scripted):
+    (notes / "c.csv").write_text("title,text\nOwl,Owls blink.")
+    (notes / "broken.pdf").write_bytes(b"%PDF")
+    (notes / "photo.png").write_bytes(b"")
+    assert "Owls blink." in texts(open_sources(notes).opened[0])
+    for _ in ("indexing", "from the index"):
+        found = itiviz.check("Why do owls hunt?", notes)
+        assert all(name in " ".join(found.notices) for name in ("broken.pdf", "photo.png"))
+        assert not found.incomplete
