@@ -59,11 +59,16 @@ Part = Line | Grid
 def parts(page: Any, glyphs: Sequence[Glyph]) -> list[Part]:
     """A page's lines, and its ruled tables in their places."""
     tables = [t for t in page.find_tables() if len(t.rows) > 1 and len(t.columns) > 1]
+    dots = [
+        s
+        for s in page.curves + page.rects
+        if 1.5 < s["width"] < 7 and abs(s["width"] - s["height"]) < 1
+    ]
     found: list[Part] = []
     waiting = dict(enumerate(tables))
     for index, own in groupby(glyphs, lambda glyph: _holder([t.bbox for t in tables], glyph)):
         if index is None:
-            found += _lines(list(own), page)
+            found += _lines(list(own), page, dots)
         elif table := waiting.pop(index, None):
             found.append(_ruled(table.cells, glyphs, page.page_number))
     return found
@@ -104,7 +109,8 @@ def in_lines(glyphs: list[Glyph]) -> list[list[Glyph]]:
     return _cut(glyphs, [abs(a.bottom - b.bottom) > a.size / 2 for a, b in pairwise(glyphs)])
 
 
-def _lines(glyphs: list[Glyph], page: Any) -> Iterator[Line]:
+def _lines(glyphs: list[Glyph], page: Any, dots: list[dict[str, float]]) -> Iterator[Line]:
+    """`dots` are small shapes, as which a browser draws its bullets."""
     for own in in_lines(glyphs):
         if _text(own):
             gaps = [
@@ -112,6 +118,12 @@ def _lines(glyphs: list[Glyph], page: Any) -> Iterator[Line]:
                 for i, (a, b) in enumerate(pairwise(own), 1)
             ]
             pieces = [(p[0].left, p[-1].right, _text(p)) for p in _cut(own, gaps) if _text(p)]
+            first, (left, right, text) = own[0], pieces[0]
+            if any(
+                first.top < d["top"] < first.bottom and 0 < left - d["x1"] < 2 * first.size
+                for d in dots
+            ):
+                pieces[0] = left, right, f"• {text}"
             size = round(Counter(glyph.size for glyph in own).most_common(1)[0][0], 1)
             in_margin = not _MARGIN < own[0].top / page.height < 1 - _MARGIN
             yield Line(pieces, own[0].top, size, is_bold(own), page.page_number, in_margin)
@@ -172,19 +184,22 @@ def _of_lines(lines: list[Line], ranks: list[float]) -> Iterator[Block]:
         if not _goes_on(above, line, edge):
             paragraphs.append([])
         paragraphs[-1].append(line)
+    leads_on = False
     for first, *rest in paragraphs:
         text = re.sub(r"(?<=\w-)\n", "", "\n".join(line.text for line in (first, *rest)))
         text, marker = text.replace("\n", " "), _MARKER.match(text)
         if (first.size in ranks and len(text) < 200) or (first.is_bold and is_title_like(text)):
             level = min(ranks.index(first.size) + 1, UNRANKED) if first.size in ranks else UNRANKED
-            indents = [first.left]
+            indents, leads_on = [first.left], False
             yield Block("heading", text, level, first.page)
             continue
         left = min(line.left for line in (first, *rest))
-        if left > indents[-1] + 8 * first.size:  # The next column.
+        is_next_column = left > indents[-1] + 8 * first.size
+        if is_next_column or not (marker or leads_on):  # A paragraph may be indented too.
             indents = []
         indents = [*(each for each in indents if each < left - first.size / 2), left]
         depth = max(len(indents) - 1, bool(marker))
+        leads_on = bool(depth) or text.endswith(":")
         yield Block(
             "item" if depth else "text", text[marker.end() if marker else 0 :], depth, first.page
         )

@@ -7,7 +7,7 @@ import streamlit as st
 
 from itiviz.data import uploads
 from itiviz.data.structure.reading import SUFFIXES
-from itiviz.ui.shared import demo, files, text, visitor
+from itiviz.ui.shared import demo, files, text, view, visitor
 
 
 def _documents() -> dict[str, Path]:
@@ -45,9 +45,11 @@ def listing() -> list[Path]:
     """Returns those that can be read. Any other says why it cannot."""
     if not (documents := _documents().copy()):
         return []
-    with st.expander(f"Your documents ({len(documents)})", expanded=True):
-        found = [_row(name, path) for name, path in documents.items()]
-    return [Path(path) for path in found if path]
+    with st.expander(f"Your documents ({len(documents)})", expanded=not view.current().question):
+        found = {name: _row(name, path) for name, path in documents.items()}
+    if unread := [name for name, path in found.items() if not path]:
+        text.notice(f"Not searched: {', '.join(unread)}. The list above says why.", "warning")
+    return [Path(path) for path in found.values() if path]
 
 
 def _row(name: str, path: Path) -> str | None:

@@ -45,9 +45,14 @@ def uploader(
     st.file_uploader(label, list(suffixes), key=key, on_change=text.reporting(keep), help=help)
 
 
-@lru_cache(maxsize=8)
-def _read(data: str, content: Content | None, mapping: str, digests: str) -> Preview:
-    return previews.preview(data, content, msgspec.json.decode(mapping, type=FileMapping | None))
+@lru_cache(maxsize=256)
+def _read(data: str, content: Content | None, mapping: str, digests: str) -> Preview | ItivizError:
+    """A refusal is kept too, as finding it again on every rerun can take seconds."""
+    try:
+        chosen = msgspec.json.decode(mapping, type=FileMapping | None)
+        return previews.preview(data, content, chosen)
+    except ItivizError as error:
+        return error.with_traceback(None)
 
 
 def reviewed(data: str, contents: Sequence[Content], *, rows: bool = True) -> str | None:
@@ -71,7 +76,9 @@ def reviewed(data: str, contents: Sequence[Content], *, rows: bool = True) -> st
             if draft and draft.layout and not mapping.is_complete(draft):
                 raise ColumnsError("A column is not chosen yet.", ())
             chosen = msgspec.json.encode(draft and draft.mapping).decode()
-            preview = _read(data, content, chosen, digests)
+            if isinstance(read := _read(data, content, chosen, digests), ItivizError):
+                raise read.with_traceback(None)
+            preview = read
             if preview.kind not in contents:
                 raise LabelError(f"{preview.summary} Here a set with labels is needed.")
             if draft and draft.mapping != uploads.mapping_of(path):
