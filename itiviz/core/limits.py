@@ -16,6 +16,7 @@ CELL_CHARACTERS = 100_000  # In a set. A document's text may fill its file.
 TEXT_CHARACTERS = 100_000_000  # In a file once it is unpacked, or in a set's rows.
 SHEET_CELLS = 10_000_000  # From A1 to a sheet's last cell.
 UNPACKING_BYTES = 800_000_000  # Of memory, for a workbook, or a Parquet, PDF or Word file.
+TABLE_CELLS = 1_000_000  # In one table that is evidence.
 PDF_PAGES = 1_000
 MIN_QUESTIONS = 10
 NEW_TOKENS = 512

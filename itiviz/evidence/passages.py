@@ -31,7 +31,7 @@ class Passage:
         section = self.units[0].section
         return section[1:] if section and section[0].lower() in self.title.lower() else section
 
-    @property
+    @cached_property
     def words(self) -> tuple[str, str]:
         """What a keyword index holds of it: its headings, and the rest."""
         body = dict.fromkeys(text for unit in self.units for text in (unit.lead, unit.text))

@@ -7,7 +7,7 @@ from itertools import product
 from itiviz.evidence.keywords import search_words
 from itiviz.evidence.passages import Excerpt, Passage
 
-_PARALLEL = 0.3
+_PARALLEL, _NAMED_CELLS = 0.3, 20
 
 
 @lru_cache(maxsize=4_096)
@@ -26,9 +26,14 @@ def without_siblings(query: str, excerpts: Sequence[Excerpt]) -> list[Excerpt]:
         if each.unit.kind == "cell" and (names := _words(each.unit.lead)) & asked:
             cells.setdefault(_path(each.passage), set()).add(names)
 
+    nearest = {
+        path: sorted(names, key=lambda n: (-len(n & asked), len(n), sorted(n)))[:_NAMED_CELLS]
+        for path, names in cells.items()
+    }
+
     def is_displaced(each: Excerpt) -> bool:
         if each.unit.kind == "cell":
-            others = cells.get(_path(each.passage), ())
+            others = nearest.get(_path(each.passage), ())
             if any(_replaces(other, _words(each.unit.lead), asked) for other in others):
                 return True
         return any(not name & _words(each.titled) for name in rivals[each.passage])

@@ -9,6 +9,7 @@ from itiviz.data.structure.blocks import Block
 
 _MARKS = dict.fromkeys("✓✔☑✅", "Yes") | dict.fromkeys("✗✘✕❌×☒", "No")
 _NUMBERING = re.compile(r"#|id|no\.?|nr\.?|number|code|sku|ref\.?|", re.IGNORECASE)
+_NAME = re.compile(r"(?:\w+ )?name|item|product|model|title", re.IGNORECASE)
 _NAMING_COLUMNS = 3
 
 
@@ -42,25 +43,24 @@ def cells(grid: Grid) -> Iterator[Block]:
             yield from _of_row(row, titles, naming, caption if header else "")
 
 
-def _of_row(row: Sequence[Cell], titles: list[str], naming: int, caption: str) -> Iterator[Block]:
-    own = (
-        f"{titles[i]} {c.text}" if c.text.isdecimal() else c.text
-        for i, c in enumerate(row[:naming])
-    )
-    name = _joined((caption, *own), ", ")
-    values = [(cell, titles[i]) for i, cell in enumerate(row) if i >= naming and cell.text]
+def _of_row(
+    row: Sequence[Cell], titles: list[str], naming: list[int], caption: str
+) -> Iterator[Block]:
+    own = [(row[i].text, titles[i]) for i in naming if i < len(row)]
+    name = _joined([caption, *(f"{title} {t}" if t.isdecimal() else t for t, title in own)], ", ")
+    values = [(cell, titles[i]) for i, cell in enumerate(row) if i not in naming and cell.text]
     for cell, title in values:
         text = _MARKS.get(cell.text.rstrip("\ufe0f"), cell.text)
         yield Block("cell", text, page=cell.page, names=_joined((name, title), ", "))
     if not values:
-        yield Block("cell", name, page=row[0].page, names=titles[0])
+        yield Block("cell", name, page=row[0].page, names=titles[naming[0]])
 
 
 def _texts(row: Sequence[Cell]) -> list[str]:
     return [cell.text for cell in row]
 
 
-def _joined(texts: Iterator[str] | Sequence[str], joint: str) -> str:
+def _joined(texts: Sequence[str], joint: str) -> str:
     return joint.join(text.strip() for text, _ in groupby(filter(None, texts)))
 
 
@@ -78,13 +78,16 @@ def _header(rows: Grid) -> Grid:
     return [] if is_pairs else rows[:1]
 
 
-def _naming_columns(body: Grid, titles: list[str]) -> int:
-    """How many columns it takes to tell the rows apart. A row's number does not name it."""
-    first = 2 if len(titles) > 2 and titles[1] and _is_numbering(body, titles[0]) else 1
+def _naming_columns(body: Grid, titles: list[str]) -> list[int]:
+    """As many as it takes to tell the rows apart. A row's number does not name it."""
+    named = [i for i, title in enumerate(titles) if _NAME.fullmatch(title)]
+    order = list(dict.fromkeys((*named[:1], *range(len(titles)))))
+    first = 2 if len(titles) > 2 and titles[1] and _is_numbering(body, titles[order[0]]) else 1
     for count in range(first, min(_NAMING_COLUMNS + 1, len(titles))):
-        if len({tuple(_texts(row[:count])) for row in body}) == len(body):
-            return count
-    return first
+        names = {tuple(row[i].text for i in order[:count] if i < len(row)) for row in body}
+        if len(names) == len(body):
+            return order[:count]
+    return order[:first]
 
 
 def _is_numbering(body: Grid, title: str) -> bool:

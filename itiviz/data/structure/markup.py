@@ -183,8 +183,8 @@ def _grid(table: HtmlElement) -> list[list[Cell]]:
             is_header = element.tag == "th" or _is_bold([element])
             cell, left = Cell(tidy(_inline(element)), is_header, _page(element)), next(free)
             down, across = (_span(element.get(name, "")) for name in ("rowspan", "colspan"))
-            if (covered := covered + down * across) > limits.SHEET_CELLS // 10:
-                raise ItivizError(f" has a table of over {limits.SHEET_CELLS // 10:,} cells.")
+            if (covered := covered + down * across) > limits.TABLE_CELLS:
+                raise ItivizError(f" has a table of over {limits.TABLE_CELLS:,} cells.")
             for own, column in product(places[top : top + down], range(left, left + across)):
                 own[column] = cell
     return [[own.get(i) or Cell() for i in range(max(own, default=-1) + 1)] for own in places]

@@ -108,7 +108,8 @@ def _of_sheet(path: Path, mapping: FileMapping) -> Iterator[Block]:
     """Such as a price list. A line above the header is its heading."""
     table = tables.open_table(path, has_text, mapping)
     lines = [line for line in table.lines() if not is_blank(line[1])]
-    limits.check_rows(path.name, len(lines) - 1)
+    if sum(len(cells) for _, cells in lines) > limits.TABLE_CELLS:
+        raise ItivizError(f"{path.name} has a table of over {limits.TABLE_CELLS:,} cells.")
     header = table.header or 0
     if above := [tidy(" ".join(map(tidy, cells))) for number, cells in lines if number < header]:
         yield Block("heading", " ".join(above), 3)

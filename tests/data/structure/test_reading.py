@@ -130,9 +130,10 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(name, content, cause
         ),
         (
             "a.csv",
-            "Price list\n\nid;Item;Price\n1;Tea;£2\n2;Soup;£5",
+            "Price list\n\nid;Dish;Price\n1;Tea;£2\n2;Soup;£5",
             ["Price list|id 1, Tea, Price: £2", "Price list|id 2, Soup, Price: £5"],
         ),
+        ("a.csv", "Since,Item,Price\nMay,Tea,£2", ["Tea, Since: May", "Tea, Price: £2"]),
         ("a.jsonl", '{"item": "Tea", "price": 2}', ["Tea, price: 2"]),
     ],
 )
