@@ -74,10 +74,17 @@ def validate(
         if strongest.contradicts <= 0.5 and not any(map(negates, singly)):
             found, overall = "unverified", Stance(0.0, strongest.contradicts)
 
+    if found == "true" and singly[matches[0]].supports <= 0.5:
+        judge_singly(matches[:_SUSPECTS])  # To show the one that supports it.
+
     def weight(match: Match) -> tuple[int, float, float]:
         """The model can be sure from its own knowledge, so shared words break the tie."""
         if found != "false" or match not in singly:
-            return 0, 0, match.score
+            return (
+                int(found == "true" and match in singly and singly[match].supports > 0.5),
+                0,
+                match.score,
+            )
         against = singly[match].contradicts
         strength = 3 if against > 0.8 else 2 if against > 0.5 else int(negates(match))
         return strength, match.coverage, against * match.cosine

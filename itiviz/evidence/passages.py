@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from itiviz.data.structure import markup
 from itiviz.data.structure.reading import Document
@@ -78,17 +78,13 @@ class Excerpt:
     def around(self) -> tuple[str, str]:
         """The passage's text just before it and just after it. Items and cells have a line each."""
         texts = [
-            f"\n{unit.lead} {unit.text}\n"
-            if unit.kind == "cell"
-            else f"\n• {unit.text}\n"
-            if unit.kind == "item"
-            else f"{unit.text} "
-            for unit in self.passage.units
+            f"{unit.text} "
+            if unit.kind == "text" and (not unit.lead or unit.lead == last.lead)
+            else f"\n{'• ' * (unit.kind == 'item')}{unit.lead} {unit.text} ".replace("  ", " ")
+            for last, unit in pairwise((Unit(""), *self.passage.units))
         ]
         before, after = _within(texts[: self.place][::-1])[::-1], _within(texts[self.place + 1 :])
-        return "".join(before).replace("\n\n", "\n").strip(), "".join(after).replace(
-            "\n\n", "\n"
-        ).strip()
+        return "".join(before).strip(), "".join(after).strip()
 
 
 def _within(texts: list[str]) -> list[str]:

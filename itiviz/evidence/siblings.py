@@ -1,5 +1,6 @@
 """Keeping one product's facts from being taken for another's."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
@@ -7,6 +8,7 @@ from itertools import product
 from itiviz.evidence.keywords import search_words
 from itiviz.evidence.passages import Excerpt, Passage
 
+_MODEL = re.compile(r"([a-z]+)\d+[a-z]*")
 _PARALLEL, _NAMED_CELLS = 0.3, 20
 
 
@@ -32,6 +34,8 @@ def without_siblings(query: str, excerpts: Sequence[Excerpt]) -> list[Excerpt]:
     }
 
     def is_displaced(each: Excerpt) -> bool:
+        if _is_another_model(each, asked):
+            return True
         if each.unit.kind == "cell":
             others = nearest.get(_path(each.passage), ())
             if any(_replaces(other, _words(each.unit.lead), asked) for other in others):
@@ -39,6 +43,16 @@ def without_siblings(query: str, excerpts: Sequence[Excerpt]) -> list[Excerpt]:
         return any(not name & _words(each.titled) for name in rivals[each.passage])
 
     return [each for each in excerpts if not is_displaced(each)]
+
+
+def _is_another_model(excerpt: Excerpt, asked: frozenset[str]) -> bool:
+    """What is said under "K200" is no evidence on a K300, though the documents have none."""
+    own = _words(f"{excerpt.heading} {excerpt.unit.lead}")
+    series = {code[1] for code in map(_MODEL.fullmatch, own - asked) if code}
+    absent = map(_MODEL.fullmatch, asked - _words(excerpt.titled)) if series else ()
+    return not any(map(_MODEL.fullmatch, own & asked)) and any(
+        code and code[1] in series for code in absent
+    )
 
 
 def _path(passage: Passage) -> tuple[str, ...]:

@@ -195,3 +195,9 @@ def test_a_sibling_in_another_file_is_no_evidence_either(tmp_path):
     (tmp_path / "c.md").write_text("# Lantern care\nKeep wax off the glass.")
     found = {each.text for each in best(open_sources(tmp_path), "The Alder lantern burns wax.")}
     assert {"It burns wax.", "Keep wax off the glass."} & found == {"Keep wax off the glass."}
+
+
+def test_one_models_section_is_no_evidence_on_a_model_that_is_not_there():
+    sources = open_sources("none", "# Kettles\n## Aqua K200\nIt is steel.\n## Care\nDescale it.")
+    assert [each.text for each in best(sources, "The Aqua K300 is steel.")] == ["Descale it."]
+    assert best(sources, "The K200 is steel, unlike the K300.")[0].text == "It is steel."

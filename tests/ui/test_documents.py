@@ -6,10 +6,8 @@ ASKED = {"question": "Why does the cafe open at noon?", "evidence": ""}
 
 
 def add(app, **files):
-    app.file_uploader(key="uploads").set_value(
-        [(f"{name}.md", text.encode(), "text/markdown") for name, text in files.items()]
-    )
-    press(app, "Add to the evidence")
+    uploads = [(f"{name}.md", text.encode(), "text/markdown") for name, text in files.items()]
+    assert not app.file_uploader[0].set_value(uploads).run().exception
 
 
 def test_documents_are_listed_replaced_and_removed_and_survive_a_reload(scripted):

@@ -9,7 +9,10 @@ UNRANKED = 9
 
 @dataclass(frozen=True)
 class Block:
-    """`level` is a heading's rank or a list item's depth. `names` has a cell's row and column."""
+    """`level` is a heading's rank or a list item's depth. `names` has a cell's row and column.
+
+    A heading without text only ends the sections of its level.
+    """
 
     kind: Literal["heading", "text", "item", "cell"]
     text: str

@@ -26,7 +26,7 @@ Grid = Sequence[Sequence[Cell]]
 
 
 def cells(grid: Grid) -> Iterator[Block]:
-    """A row of one merged cell is a caption for the rows below it."""
+    """A row with only its first cell is a caption for the rows below it."""
     rows = [row for row in grid if any(cell.text for cell in row)]
     full = [row for row in rows if not _is_caption(row)]
     header = _header(full)
@@ -47,7 +47,10 @@ def _of_row(
     row: Sequence[Cell], titles: list[str], naming: list[int], caption: str
 ) -> Iterator[Block]:
     own = [(row[i].text, titles[i]) for i in naming if i < len(row)]
-    name = _joined([caption, *(f"{title} {t}" if t.isdecimal() else t for t, title in own)], ", ")
+    name = _joined(
+        [caption, *(f"{title} {t}" if t.isdecimal() or " " in title else t for t, title in own)],
+        ", ",
+    )
     values = [(cell, titles[i]) for i, cell in enumerate(row) if i not in naming and cell.text]
     for cell, title in values:
         text = _MARKS.get(cell.text.rstrip("\ufe0f"), cell.text)
@@ -65,12 +68,18 @@ def _joined(texts: Sequence[str], joint: str) -> str:
 
 
 def _is_caption(row: Sequence[Cell]) -> bool:
-    return len(set(row)) == 1
+    return len(set(row)) == 1 or (len(row) > 2 and not any(cell.text for cell in row[1:]))
 
 
 def _header(rows: Grid) -> Grid:
     """Where none is marked, the first row, unless the table is a list of names and values."""
     marked = list(takewhile(lambda row: all(c.is_header or not c.text for c in row), rows))
+    if (
+        len(marked) < 2 < len(rows)
+        and rows[0][0] is rows[1][0]
+        and len(set(rows[0])) < len(rows[0])
+    ):
+        return rows[:2]  # Its corner is merged down, and a name across.
     if 0 < len(marked) < len(rows) or len(rows) < 2:
         return marked[: len(rows) - 1]
     first, *rest = (any(map(str.isdigit, row[-1].text)) for row in rows)

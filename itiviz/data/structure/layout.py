@@ -13,7 +13,7 @@ from itiviz.data.structure.blocks import UNRANKED, Block, is_title_like
 from itiviz.data.structure.grids import Cell, Grid
 
 _MARKER = re.compile(r"(?:([•·▪◦‣●○■\uf000-\uf0ff])\s*|(?:[-–*o]|\d{1,2}[.)]|\(?[a-z]\))\s+)")
-_MARGIN, _NEAR = 0.09, 20
+_EDGE, _MARGIN, _NEAR = 0.035, 0.09, 20
 
 
 class Glyph(NamedTuple):
@@ -112,7 +112,7 @@ def in_lines(glyphs: list[Glyph]) -> list[list[Glyph]]:
 def _lines(glyphs: list[Glyph], page: Any, dots: list[dict[str, float]]) -> Iterator[Line]:
     """`dots` are small shapes, as which a browser draws its bullets."""
     for own in in_lines(glyphs):
-        if _text(own):
+        if _text(own) and _EDGE < own[0].top / page.height < 1 - _EDGE:
             gaps = [
                 b.left - a.right > a.size and not _MARKER.fullmatch(f"{_text(own[:i])} ")
                 for i, (a, b) in enumerate(pairwise(own), 1)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import chain, count, product
+from itertools import chain, count, islice, product
 
 from lxml import html
 from lxml.html import HtmlElement
@@ -30,9 +30,12 @@ _BLOCKS = {*_HEADINGS, *_LISTS, *html.defs.block_tags, "dd", "dt", "li", "br"} -
     *("section", "article", "main", "header", "footer", "aside", "details", "figure", "figcaption")
 }
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
-_BULLET = re.compile(r"^([ \t]*)[•·▪◦‣–][ \t]+", re.MULTILINE)
+_TYPED = re.compile(r"^([ \t]*)[•·▪◦‣–][ \t]+", re.MULTILINE)  # Markdown does not know these.
+_BULLET = re.compile(r"\A[-*•·▪◦‣–]\s+")
+# A paragraph's first line, where that is a few words and the next starts a longer sentence.
+_HEADING_LINE = re.compile(r"(?:\A|(?<=\n\n))[A-Z][\w '&-]{1,28}\n(?=[A-Z].{35})")
 FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*\n(?:.+\n)*?---\n")
-_SPAN = 1_000
+_SPAN, _CARD_BOXES = 1_000, 8
 
 
 def raised(text: str) -> str:
@@ -49,14 +52,15 @@ def parsed(markup: str) -> HtmlElement:
 
 def of_markdown(text: str) -> list[Block]:
     text = FRONT_MATTER.sub("", text)
-    return of_html(parsed(_markdown(plain=False).render(_BULLET.sub(r"\1- ", text))))
+    return of_html(parsed(_markdown(plain=False).render(_TYPED.sub(r"\1- ", text))))
 
 
 def of_text(text: str) -> list[Block]:
     """Markdown's lists, headings and tables are how people lay out plain text too."""
     if "\n" not in text.strip():
         return [Block("text", tidy(text))]
-    blocks = of_html(parsed(_markdown(plain=True).render(_BULLET.sub(r"\1- ", text))))
+    text = _HEADING_LINE.sub(r"\g<0>\n", text)
+    blocks = of_html(parsed(_markdown(plain=True).render(_TYPED.sub(r"\1- ", text))))
     lines = set(map(tidy, text.splitlines()))
 
     def is_heading(block: Block) -> bool:
@@ -89,7 +93,7 @@ def of_html(root: HtmlElement, unread: str = "") -> list[Block]:
     for element in root.xpath("//td//img[@alt]"):  # Such as a tick.
         element.text = element.get("alt") if len(element.get("alt")) < 9 else ""
     try:
-        return [block for block in _within(root, 0) if block.text]
+        return [block for block in _within(root, 0) if block.text or block.kind == "heading"]
     except RecursionError as error:
         raise ItivizError(" has parts that are nested too deeply.") from error
 
@@ -98,7 +102,7 @@ def _within(parent: HtmlElement, depth: int) -> Iterator[Block]:
     """Text that lies between block elements is a block too."""
     run: list[str | HtmlElement] = [parent.text or ""]
     for child in parent:
-        if child.tag == "br" and not _is_bold(run):
+        if child.tag == "br" and not (_is_bold(run) or _BULLET.match((child.tail or "").lstrip())):
             run.append(" ")
         elif (
             child.tag in _BLOCKS or next(child.iterdescendants(*_BLOCKS - {"br"}), None) is not None
@@ -118,7 +122,8 @@ def _run(run: list[str | HtmlElement], parent: HtmlElement, depth: int) -> Itera
     if not depth and _is_bold(run) and is_title_like(text):
         yield Block("heading", text, UNRANKED, page)
     else:
-        yield Block("item" if depth else "text", text, depth, page)
+        text, typed = _BULLET.subn("", text)  # As people type a list in Word.
+        yield Block("item" if depth + typed else "text", text, depth + typed, page)
 
 
 def _element(element: HtmlElement, depth: int) -> Iterator[Block]:
@@ -129,8 +134,22 @@ def _element(element: HtmlElement, depth: int) -> Iterator[Block]:
         for caption in element.findall("caption"):
             yield Block("text", f"{tidy(_inline(caption)).rstrip('.:')}:", page=_page(caption))
         yield from grids.cells(_grid(element))
+    elif _is_card(element):
+        yield Block("item" if depth else "text", tidy(_inline(element)), depth, _page(element))
     else:
         yield from _within(element, depth + (element.tag in (*_LISTS, "dd")))
+        yield from [Block("heading", "", UNRANKED)] * (
+            element.tag == "details"
+        )  # Its summary ends.
+
+
+def _is_card(element: HtmlElement) -> bool:
+    """A few words in several boxes, as in a plan's name above its price."""
+    boxes = list(islice(element.iterdescendants(*_BLOCKS), _CARD_BOXES))
+    if element.tag != "div" or not 1 < len(boxes) < _CARD_BOXES:
+        return False
+    is_flat = all(box.tag in ("div", "p", "br") and box.getparent() is element for box in boxes)
+    return is_flat and all(len(box.text_content().split()) < 5 for box in boxes)
 
 
 def _inline(element: HtmlElement) -> str:
@@ -192,3 +211,8 @@ def _grid(table: HtmlElement) -> list[list[Cell]]:
 
 def _span(text: str) -> int:
     return min(_SPAN, max(1, int(text[:9]))) if text.isdecimal() else 1
+
+
+def has_ragged_table(root: HtmlElement) -> bool:
+    found = map(_grid, root.iter("table"))
+    return any(len({len(row) for row in grid if len(set(row)) > 1}) > 1 for grid in found)

@@ -67,7 +67,9 @@ def _read(pdf: Any) -> tuple[list[Block], list[int]]:
     roles = {
         name: getattr(role, "name", "") for name, role in resolve1(root.get("RoleMap", {})).items()
     }
-    tagged = markup.of_html(markup.parsed(_html(root.get("K"), 0, marked, roles)))
+    tree = markup.parsed(_html(root.get("K"), 0, marked, roles))
+    # Chromium gives an empty cell no tag, which would move the next into its column.
+    tagged = [] if markup.has_ragged_table(tree) else markup.of_html(tree)
     is_whole = sum(len(b.text + b.names) for b in tagged) > _TAGGED_SHARE * letters
     has_structure = any(block.kind != "text" for block in tagged)
     return tagged if is_whole and has_structure else list(layout.blocks(pages)), scans

@@ -12,9 +12,8 @@ from itiviz.data.files import formats, tables
 from itiviz.data.files.cells import is_blank, tidy
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.unpacking import Packed, unpacked
-from itiviz.data.structure import grids, markup
-from itiviz.data.structure.blocks import Block
-from itiviz.data.structure.grids import Cell
+from itiviz.data.structure import markup, sheets
+from itiviz.data.structure.blocks import UNRANKED, Block
 
 TEXT_SUFFIXES = (".txt", ".md", ".markdown")
 _PACKED: dict[str, Packed] = {".pdf": "pdf", ".docx": "word"}
@@ -41,12 +40,13 @@ class Contents(NamedTuple):
 
 
 def structured(blocks: list[Block], origin: str, title: str = "", url: str = "") -> Document:
-    """Its title is its first heading, where that outranks all the others."""
-    headings = [block for block in blocks if block.kind == "heading"]
+    """Its title is its first heading, where that outranks the others or has no text of its own."""
+    headings = [block for block in blocks if block.kind == "heading" and block.text]
     for first in headings[:1]:
-        if first in blocks[:3] and all(other.level > first.level for other in headings[1:]):
+        is_bare = blocks[:2] == headings[:2] and {h.level for h in headings} == {UNRANKED}
+        if is_bare or (first in blocks[:3] and all(h.level > first.level for h in headings[1:])):
             title = title or first.text[:200]
-    text = "\n\n".join(f"{block.names} {block.text}".strip() for block in blocks)
+    text = "\n\n".join(f"{block.names} {block.text}".strip() for block in blocks if block.text)
     return Document(title, text, origin, url, tuple(blocks))
 
 
@@ -105,14 +105,10 @@ def _of_table(path: Path, origin: str, mapping: FileMapping) -> Iterator[Documen
 
 
 def _of_sheet(path: Path, mapping: FileMapping) -> Iterator[Block]:
-    """Such as a price list. A line above the header is its heading."""
     table = tables.open_table(path, has_text, mapping)
-    lines = [line for line in table.lines() if not is_blank(line[1])]
+    lines = [(n, list(map(tidy, cells))) for n, cells in table.lines() if not is_blank(cells)]
     if sum(len(cells) for _, cells in lines) > limits.TABLE_CELLS:
         raise ItivizError(f"{path.name} has a table of over {limits.TABLE_CELLS:,} cells.")
-    header = table.header or 0
-    if above := [tidy(" ".join(map(tidy, cells))) for number, cells in lines if number < header]:
-        yield Block("heading", " ".join(above), 3)
-    rows = [[Cell(tidy(c), n == table.header) for c in cells] for n, cells in lines if n >= header]
-    titles = [[Cell(title, True) for title in table.titles]] * (table.header is None)
-    yield from grids.cells(titles + rows)
+    if table.header is None:
+        return sheets.blocks([(-1, table.titles), *lines], -1)
+    return sheets.blocks(lines, mapping.header)

@@ -35,7 +35,7 @@ def sentences(paragraph: str) -> list[str]:
 def units(blocks: Iterable[Block]) -> Iterator[Unit]:
     """In reading order. A lead-in such as "You may bring:" is left to its items."""
     for unit, following in pairwise(chain(_units(blocks), [Unit("")])):
-        if not (unit.text.endswith(":") and unit.text in following.lead):
+        if not (unit.text.endswith((":", "?")) and unit.text in following.lead):
             yield unit
 
 
@@ -52,9 +52,11 @@ def _units(blocks: Iterable[Block]) -> Iterator[Unit]:
             if is_bare or (is_wordy and (headings or block.level > 1)):
                 for part in sentences(text):
                     yield Unit(part, "", tuple(headings.values()), block.page, block.kind)
-            headings[block.level] = text[:_LONGEST_LEAD]
+            headings |= {block.level: text[:_LONGEST_LEAD]} if text else {}
             continue
         parts, lead = sentences(block.text), _lead(block, leads)
+        if len(parts) > 1 and parts[0].endswith("?") and not lead:  # A question, and its answer.
+            lead = parts.pop(0)[-_LONGEST_LEAD:]
         if len(parts) > 1 and parts[0] in ("Yes.", "No."):
             parts[:2] = [" ".join(parts[:2])]
         for i, part in enumerate(parts):
@@ -67,11 +69,11 @@ def _units(blocks: Iterable[Block]) -> Iterator[Unit]:
 
 
 def _lead(block: Block, leads: dict[int, str]) -> str:
-    """A list follows from whatever precedes it, and anything else only from a colon."""
+    """A list follows from whatever precedes it, and other text only from a colon or question."""
     if block.kind == "item":
         above = (text for level, text in leads.items() if level < block.level)
         return " ".join(text if text[-1] in ".:?!" else f"{text}:" for text in above)
-    opening = leads[0] if [*leads] == [0] and leads[0].endswith(":") else ""
+    opening = leads[0] if [*leads] == [0] and leads[0].endswith((":", "?")) else ""
     return f"{opening} {block.names[:_LONGEST_LEAD]}{':' * bool(block.names)}".strip()
 
 

@@ -23,22 +23,34 @@ def _keep(name: str, content: bytes, replacing: str = "") -> None:
 
 
 def adder() -> None:
+    # New keys empty the box and close the popover, once the documents are in.
+    key = f"documents {st.session_state.get('documents added', 0)}"
+
     def add() -> None:
+        st.session_state["documents added"] = st.session_state.get("documents added", 0) + 1
+        for file in st.session_state[key]:
+            _keep(file.name, file.getvalue())
+
+    def paste() -> None:
         if pasted := st.session_state["pasted"].strip():
             names = (f"Pasted text {number}.txt" for number in count(1))
             _keep(next(n for n in names if n not in _documents()), pasted.encode(errors="replace"))
-        for file in st.session_state["uploads"]:
-            _keep(file.name, file.getvalue())
+        add()
 
     if demo.on():
         return
-    # A new key makes a new popover, so that it closes once the documents are in.
-    opener = st.popover("Your own documents", key=f"adding {hash(tuple(_documents().values()))}")
-    with opener, st.form("own", clear_on_submit=True, border=False):
+    with st.popover("Your own documents", key=f"adding {key}"):
         label = "PDF, Word, HTML, Markdown, text or tables. One of the same name is replaced."
-        st.file_uploader(label, list(SUFFIXES), accept_multiple_files=True, key="uploads")
-        st.text_area("Pasted text", key="pasted")
-        st.form_submit_button("Add to the evidence", type="primary", on_click=text.reporting(add))
+        st.file_uploader(
+            label,
+            list(SUFFIXES),
+            accept_multiple_files=True,
+            key=key,
+            on_change=text.reporting(add),
+        )
+        with st.form("pasting", clear_on_submit=True, border=False):
+            st.text_area("Pasted text", key="pasted")
+            st.form_submit_button("Add to the evidence", on_click=text.reporting(paste))
 
 
 def listing() -> list[Path]:

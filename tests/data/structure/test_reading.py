@@ -134,6 +134,38 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(name, content, cause
             ["Price list|id 1, Tea, Price: £2", "Price list|id 2, Soup, Price: £5"],
         ),
         ("a.csv", "Since,Item,Price\nMay,Tea,£2", ["Tea, Since: May", "Tea, Price: £2"]),
+        (
+            "a.html",
+            "<p>Never:<p>- smoke<p>- sing<p>Do:<br>• wave",
+            ["Never: smoke", "Never: sing", "Do: wave"],
+        ),
+        (
+            "a.txt",
+            "Q: Do you ship?\nA: No.\n\nWe sell tea.",
+            ["Q: Do you ship? A: No.", "We sell tea."],
+        ),
+        (
+            "a.html",
+            "<h1>Gym</h1><details><summary>Towels?</summary>No.</details>"
+            "<div><div>Basic</div><div>$20</div><div>a month</div></div>",
+            ["Towels?|Towels? No.", "Basic $20 a month"],
+        ),
+        (
+            "a.html",
+            "<table><tr><td rowspan=2>Site<td colspan=2>Opens<tr><td>Mon<td>Sat"
+            "<tr><td>Quay<td>8<td>9</table>",
+            ["Quay, Opens Mon: 8", "Quay, Opens Sat: 9"],
+        ),
+        (
+            "a.csv",
+            "Prices,,\n\nItem,Price,Stock\nDesks,,\nOslo,9,\n\nZone,Charge,\nIsles,6,",
+            ["Prices|Desks", "Prices|Desks, Oslo, Price: 9", "Prices|Isles, Charge: 6"],
+        ),
+        (
+            "a.txt",
+            "SHOP\n\nOnline orders\nYou can return goods within thirty days.",
+            ["SHOP", "Online orders|You can return goods within thirty days."],
+        ),
         ("a.jsonl", '{"item": "Tea", "price": 2}', ["Tea, price: 2"]),
     ],
 )
@@ -158,3 +190,11 @@ def test_every_sheet_of_a_price_list_is_read(texts):
         "Summer|Grass, Price: 5",
         "Winter|Grass, Price: 3",
     ]
+
+
+@pytest.mark.browser
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on the PATH.")
+def test_an_empty_cell_of_a_printed_table_keeps_its_column(tmp_path):
+    rows = "<tr><th>Feature<th>Alder<th>Birch<tr><td>Hook<td><td>Yes<tr><td>Lid<td>Yes<td>Yes"
+    (page := tmp_path / "a.html").write_text(f"<h1>Range</h1><table cellpadding=20>{rows}</table>")
+    assert units(by_chromium(page, tmp_path / "a.pdf"))[0][1] == "Hook, Birch: Yes"
