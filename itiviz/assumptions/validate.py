@@ -49,7 +49,7 @@ class Validator:
 def validate(
     assumption: Assumption, matches: Sequence[Match], validator: Validator, bar: float = 0.5
 ) -> Assumption:
-    """The sentences are judged as one passage, unless the best or a denial contradicts.
+    """The sentences are judged together as one passage, unless one of them is a flat denial.
 
     Shown one sentence about something else, an entailment model often calls it a contradiction.
     A false verdict also needs a sentence to show: one that contradicts by itself, or negates.
@@ -65,7 +65,7 @@ def validate(
         return has_negation(stated(match.excerpt)) and not has_negation(statement)
 
     # Text that corrects a myth also explains it, which can make the passage read as support.
-    judge_singly([m for m in matches if m is matches[0] or (m.coverage == 1 and negates(m))])
+    judge_singly([match for match in matches if match.coverage == 1 and negates(match)])
     denials = [stance for stance in singly.values() if stance.contradicts > CONFIDENT]
     (overall,) = denials[:1] or validator.stances([joined(matches)], statement)
     if (found := verdict(overall, bar)) == "false" and not denials:
@@ -74,8 +74,10 @@ def validate(
         if strongest.contradicts <= 0.5 and not any(map(negates, singly)):
             found, overall = "unverified", Stance(0.0, strongest.contradicts)
 
-    if found == "true" and singly[matches[0]].supports <= 0.5:
-        judge_singly(matches[:_SUSPECTS])  # To show the one that supports it.
+    for match in matches[:_SUSPECTS] if found == "true" and len(matches) > 1 else ():
+        judge_singly([match])  # To show the first that supports it.
+        if singly[match].supports > 0.5:
+            break
 
     def weight(match: Match) -> tuple[int, float, float]:
         """The model can be sure from its own knowledge, so shared words break the tie."""

@@ -23,7 +23,9 @@ def text_files(path: str) -> list[Path]:
     files, closed = documents.files_under(path)
     if closed:
         raise ItivizError(closed[0])
-    return [f for f in files if f.suffix.lower() in SUFFIXES or not documents.is_folder(path)]
+    if not documents.is_folder(path):
+        return files
+    return [file for file in files if file.suffix.lower() in SUFFIXES and file.is_file()]
 
 
 def _text(file: Path) -> str:

@@ -16,7 +16,7 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Floats
 from itiviz.core.destinations import Location
 from itiviz.core.progress import Progress, silent
-from itiviz.data import documents
+from itiviz.data import documents, uploads
 from itiviz.data.structure.reading import Contents, Document
 from itiviz.evidence.index import Index
 from itiviz.evidence.passages import Excerpt, Passage
@@ -30,10 +30,11 @@ Files = dict[str, tuple[Path, str | None]]
 
 
 class Collection:
-    """`key` changes with the content. One that `is_embedded` is searched by meaning too."""
+    """`key` changes with the content. A small one that `is_embedded` is searched by meaning too."""
 
-    def __init__(self, index: Index, key: str, *, is_embedded: bool) -> None:
-        self.index, self.key, self.is_embedded = index, key, is_embedded
+    def __init__(self, index: Index, key: str, *, is_embedded: bool = True) -> None:
+        self.index, self.key = index, key
+        self.is_embedded = is_embedded and index.units() <= EMBEDDED_UNITS
         self._vectors: dict[str, Floats] = {}
 
     def collection(self, question: str) -> "Collection":
@@ -64,7 +65,7 @@ def collect(found: Sequence[Document], *, is_embedded: bool = False) -> Collecti
     """In memory."""
     (index := Index()).add("", "", Contents(list(found), []))
     key = fingerprint([(each.title, each.text, each.origin, each.url) for each in found])
-    return Collection(index, key, is_embedded=is_embedded and index.units() <= EMBEDDED_UNITS)
+    return Collection(index, key, is_embedded=is_embedded)
 
 
 def open_collection(path: Location, progress: Progress = silent) -> tuple[Collection, list[str]]:
@@ -73,15 +74,15 @@ def open_collection(path: Location, progress: Progress = silent) -> tuple[Collec
     names = (ascii(os.path.relpath(file, os.path.expanduser(path))) for file in listed)
     files = dict(zip(names, zip(listed, documents.digests(listed), strict=True), strict=True))
     code = keys.code("itiviz.data", "itiviz.evidence")
-    key = fingerprint(code, [(file.name, name, digest) for name, (file, digest) in files.items()])
+    contents = [(file.name, name, digest) for name, (file, digest) in files.items()]
+    key = fingerprint(code, contents, uploads.mapping_of(Path(path)))
     folder = store.folder("collections", fingerprint(os.path.abspath(os.path.expanduser(path))))
     try:
-        found = _opened(
-            _saved(folder, f"{code}-{key}") or _save(path, files, folder, code, key, progress), key
-        )
+        saved = _saved(folder, f"{code}-{key}") or _save(path, files, folder, code, key, progress)
+        found = _opened(saved, key, saved.stat().st_ino)
     except store.UnwritableError:
         _update(index := Index(), path, files, progress)
-        found = Collection(index, key, is_embedded=index.units() <= EMBEDDED_UNITS)
+        found = Collection(index, key)
     skipped += found.index.skipped()
     if not found.index.units():
         raise documents.no_text(path, skipped)
@@ -89,9 +90,9 @@ def open_collection(path: Location, progress: Progress = silent) -> tuple[Collec
 
 
 @lru_cache(maxsize=16)
-def _opened(path: Path, key: str) -> Collection:
-    index = Index(path, finished=True)
-    return Collection(index, key, is_embedded=index.units() <= EMBEDDED_UNITS)
+def _opened(path: Path, key: str, inode: int) -> Collection:
+    """A damaged index is replaced under its own name."""
+    return Collection(Index(path, finished=True), key)
 
 
 def _saved(folder: Path, start: str) -> Path | None:

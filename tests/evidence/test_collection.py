@@ -3,7 +3,8 @@ import os
 import pytest
 
 import itiviz
-from itiviz.data import documents
+from itiviz.data import documents, uploads
+from itiviz.data.files.mapping import FileMapping
 from itiviz.evidence import collection
 from itiviz.evidence.table import open_sources
 from itiviz.models.pool import pool
@@ -81,3 +82,12 @@ def test_every_file_of_a_folder_is_read_or_named(notes, scripted):
         found = itiviz.check("Why do owls hunt?", notes)
         assert all(name in " ".join(found.notices) for name in ("broken.pdf", "photo.png"))
         assert not found.incomplete
+
+
+def test_two_mappings_of_one_file_are_two_collections():
+    mappings = (FileMapping(columns={"text": column}) for column in "AB")
+    first, second = (
+        opened(uploads.keep("a.csv", b"x,y\nOwls hunt.,Owls nest.", m)) for m in mappings
+    )
+    assert (texts(first), texts(second)) == (["Owls hunt."], ["Owls nest."])
+    assert first.key != second.key

@@ -2,10 +2,7 @@
 
 import os
 import shutil
-import socket
 import subprocess
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -13,6 +10,7 @@ import pytest
 from itiviz.evidence.passages import passages
 from itiviz.evidence.wikipedia import api
 from itiviz.evidence.wikipedia.source import Wikipedia
+from tests.serving import free_port, wait_for
 
 pytestmark = pytest.mark.wiki
 
@@ -52,8 +50,7 @@ def address(tmp_path_factory):
     if not (MEDIAWIKI.is_dir() and shutil.which("php")):
         pytest.skip("MediaWiki is not installed.")
     folder = tmp_path_factory.mktemp("wiki")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     for title, text in PAGES.items():
         (folder / f"{title}.txt").write_text(text, encoding="utf-8")
     place = {
@@ -72,10 +69,7 @@ def address(tmp_path_factory):
         subprocess.run(["php", MEDIAWIKI / "maintenance" / script, *arguments], check=True, **place)
     with subprocess.Popen(["php", "-S", f"127.0.0.1:{port}", "-t", MEDIAWIKI], **place) as server:
         try:
-            while server.poll() is None:
-                with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.1)
+            wait_for(server, port)
             yield f"http://127.0.0.1:{port}/api.php"
         finally:
             server.kill()

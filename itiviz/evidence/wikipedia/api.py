@@ -21,7 +21,6 @@ REQUESTS = 4  # For one question, with its retries.
 TIMEOUT_SECONDS = 10.0
 LONGEST_WAIT_SECONDS = 60
 CACHE_SECONDS = 7 * 24 * 3_600
-_BUSY_CODES = ("cirrussearch-too-busy-error", "maxlag")
 
 _one_at_a_time = threading.Lock()
 _sent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=IDENTIFIED_LIMIT))
@@ -32,10 +31,20 @@ class RefusedError(Exception):
     """The API's own error, which comes with HTTP 200."""
 
 
+class MissingError(RefusedError):
+    """No such page."""
+
+
 class BusyError(Exception):
     def __init__(self, reason: str, seconds: float = 0.5) -> None:
         super().__init__(reason)
         self.seconds = seconds
+
+
+_ERRORS = {
+    "missingtitle": MissingError,
+    **dict.fromkeys(("cirrussearch-too-busy-error", "maxlag", "ratelimited"), BusyError),
+}
 
 
 class Api:
@@ -82,7 +91,7 @@ class Api:
             raise httpx.HTTPError(f"it answered with HTTP {response.status_code}.")
         if "error" in (reply := response.json()):
             code = reply["error"]["code"]
-            raise (BusyError if code in _BUSY_CODES else RefusedError)(f"it reported {code}.")
+            raise _ERRORS.get(code, RefusedError)(f"it reported {code}.")
         return reply[parameters["action"]]
 
     async def _get(self, parameters: dict[str, str]) -> httpx.Response:

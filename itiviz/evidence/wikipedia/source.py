@@ -16,10 +16,11 @@ from itiviz.data.structure.blocks import Block
 from itiviz.data.structure.reading import Document, structured
 from itiviz.evidence.collection import Collection, collect
 from itiviz.evidence.keywords import search_words
-from itiviz.evidence.wikipedia.api import REQUESTS, Api, BusyError, RefusedError
+from itiviz.evidence.wikipedia.api import REQUESTS, Api, BusyError, MissingError, RefusedError
 from itiviz.evidence.wikipedia.articles import article_blocks
 
 _QUERY_CHARACTERS, _TITLES, _TITLE_WORDS, _ALL_MUST_MATCH = 300, 50, 4, 3
+_NONSENSE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, ItivizError)
 _FAILURES = (httpx.HTTPError, httpx.InvalidURL, BusyError, RefusedError)
 
 
@@ -40,14 +41,7 @@ class Wikipedia:
             raise ItivizError(f"Wikipedia could not be searched: {first_line(error)}") from error
         except TimeoutError as error:
             raise ItivizError("Wikipedia could not be searched: it timed out.") from error
-        except (
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            RecursionError,
-            ItivizError,
-        ) as error:
+        except _NONSENSE as error:
             raise ItivizError(
                 "Wikipedia could not be searched: its reply made no sense."
             ) from error
@@ -58,7 +52,7 @@ def _articles(api: Api, question: str) -> Iterator[Document]:
     for number, title in enumerate(_titles(api, question)):
         if number and not api.left:
             return
-        with suppress(RefusedError):  # Deleted since it was indexed.
+        with suppress(MissingError):  # Deleted since it was indexed.
             blocks = api.fetch(
                 _read_article, action="parse", page=title, prop="text", redirects="1"
             )

@@ -68,7 +68,7 @@ def reviewed(data: str, contents: Sequence[Content], *, rows: bool = True) -> st
     try:
         with explaining_files():
             digests = (
-                fingerprint(documents.digests(documents.files_under(path)[0]))
+                fingerprint(documents.digests(documents.readable_under(path)[0]))
                 if os.path.exists(path)
                 else ""
             )
