@@ -5,6 +5,7 @@ A few kilobytes of any can expand to gigabytes, and their libraries then abort t
 
 import io
 import json
+import os
 import subprocess
 import sys
 import time
@@ -80,6 +81,8 @@ def _main(kind: str) -> None:
     except Exception as error:  # A parser fails on a damaged file in any way at all.
         text = json.dumps({"error": f" is not a readable {_NAMES[kind]} file: {first_line(error)}"})
     sys.stdout.buffer.write(text.encode(errors="replace"))
+    sys.stdout.flush()
+    os._exit(0)  # Arrow's threads can abort an ordinary exit, which would read as a failure.
 
 
 def _as_json(value: object) -> object:
