@@ -52,7 +52,9 @@ def _output(name: str, content: bytes, kind: str) -> bytes:
         deadline = time.monotonic() + seconds
         while not wait([output], 0.01).done:
             with suppress(psutil.Error):
-                if time.monotonic() > deadline or child.memory_info().rss > limits.UNPACKING_BYTES:
+                # Until it runs its own program, a new process shows its parent's memory.
+                used = child.memory_info().rss if start in child.cmdline() else 0
+                if time.monotonic() > deadline or used > limits.UNPACKING_BYTES:
                     child.kill()
     if child.returncode:
         advice = _ADVICE.get(kind, "Save it in parts, or as text.")
