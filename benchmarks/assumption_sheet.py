@@ -3,7 +3,7 @@
 python benchmarks/assumption_sheet.py 100 test.csv
 python benchmarks/assumption_sheet.py 50 questions.txt presuppositions.txt
 
-The second form reads line-aligned files, and adds the writer's implicit assumption.
+The second form reads line-aligned files.
 """
 
 import json
@@ -13,8 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from itiviz.assumptions.benchmark.running import draw
-from itiviz.assumptions.decomposing.decomposer import Decomposer
-from itiviz.core import settings
+from itiviz.assumptions.decomposing.decomposer import TUNED, Decomposer
 from itiviz.models.clients.calls import Caller
 
 
@@ -30,11 +29,9 @@ def sample(limit, files):
 
 def main(limit, *files):
     for question, flaw in sample(int(limit), files):
-        generator = Decomposer(question, settings.CPU_MODEL, Caller())
-        by_rules = [each.text for each in generator.assumptions(implicit=False)]
-        every = [each.text for each in generator.assumptions(implicit=len(files) > 1)]
-        row = {"question": question, "annotated": flaw, "assumptions": by_rules}
-        print(json.dumps({**row, "implicit": every[len(by_rules) :]}), flush=True)
+        lines = Decomposer(TUNED, Caller()).lines(question)
+        row = {"question": question, "annotated": flaw, "lines": [each._asdict() for each in lines]}
+        print(json.dumps(row), flush=True)
 
 
 if __name__ == "__main__":

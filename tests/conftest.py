@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 import shutil
 from importlib import import_module
 from types import SimpleNamespace
@@ -164,24 +165,41 @@ def server(monkeypatch):
 
 @pytest.fixture
 def scripted(monkeypatch, tiny_folder):
-    """Stand-ins for the default entailment and ranking models, and a tiny default writer.
+    """Stand-ins for the default models, with a tiny writer. The passage's stance is the decision.
 
-    `stances` maps a premise to (supports, contradicts); any other is neutral.
+    `stances` maps a premise, or a (premise, statement), to (supports, contradicts); any other is
+    neutral. `lines` maps a question or reply to what the decomposer writes; by default it turns
+    "How come X?" and "Why do X?" into X. `read_back` is what the reader finds in any passage.
     """
     from itiviz.core import settings as defaults
     from itiviz.models import handles
+    from itiviz.models.clients.messages import Reply
     from itiviz.models.identity import ModelRef
 
     script = SimpleNamespace(stances={}, cosine=0.8, relevance=0.0, read=[])
+    script.lines, script.read_back = {}, ""
     kinds = {
         defaults.ENTAILMENT_MODEL: "entailment",
         defaults.EMBEDDING_MODEL: "embedding",
         defaults.RERANKING_MODEL: "reranker",
+        defaults.READING_MODEL: "reader",
     }
 
     def stances(pairs):
-        script.read += (premises := [premise for premise, _ in pairs])
-        return [script.stances.get(premise, (0, 0)) for premise in premises], 7
+        script.read += [premise for premise, _ in pairs]
+        known = script.stances
+        return [known.get(pair) or known.get(pair[0], (0, 0)) for pair in pairs], 7
+
+    def spans(pairs):
+        starts = [passage.find(script.read_back) for _, passage in pairs]
+        return [(at, at + len(script.read_back), 0) if at >= 0 else (0, 0, 0) for at in starts], 7
+
+    def adapted(_, folder, prompt, max_tokens):
+        text = prompt.splitlines()[-1].split(": ", 1)[-1]
+        turned = re.fullmatch(r"(?:How come|Why do) (.)(.*)\?", text)
+        yield Reply(
+            script.lines.get(text, f"- {turned[1].upper()}{turned[2]}.\n" if turned else ""), 7
+        )
 
     def identify(name, kind=None):
         known = name in kinds and handles.Handle(kinds[name], ModelRef(name, "scripted"))
@@ -189,6 +207,7 @@ def scripted(monkeypatch, tiny_folder):
 
     model = SimpleNamespace(
         stances=stances,
+        spans=spans,
         similarity=lambda _, texts: [script.cosine] * len(texts),
         vectors=lambda texts, **_: np.ones((len(texts), 2)),
         relevance=lambda _, texts: [script.relevance] * len(texts),
@@ -197,6 +216,9 @@ def scripted(monkeypatch, tiny_folder):
     monkeypatch.setattr(pool, "entailment", lambda _: model)
     monkeypatch.setattr(pool, "embedding", lambda _: model)
     monkeypatch.setattr(pool, "reranker", lambda _: model)
+    monkeypatch.setattr(pool, "reader", lambda _: model)
+    monkeypatch.setattr("itiviz.models.clients.writers.CausalWriter.adapted", adapted)
+    monkeypatch.setattr("itiviz.assumptions.deciding.verdicts.decided", lambda s: s.together)
     monkeypatch.setattr("itiviz.models.clients.calls.identify", identify)
     monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))
     monkeypatch.setattr(defaults, "JUDGE_MODEL", str(tiny_folder))

@@ -2,7 +2,7 @@
 
 python tools/train_decomposer.py CHECKPOINTS
 
-It goes on from the last checkpoint in that folder.
+It goes on from the last checkpoint in that folder. It wants a processor with bfloat16.
 """
 
 import random
@@ -12,18 +12,19 @@ from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer, get_linear_schedule_with_warmup
 
 from itiviz.assumptions.decomposing import notation
 from itiviz.core import settings
 
-HELD_OUT, TOKENS_A_STEP, RATE, WARM_UP, CHECKPOINT_EVERY = 60, 400, 1e-3, 20, 50
+HELD_OUT, TOKENS_A_STEP, EPOCHS, RATE, WARM_UP, CHECKPOINT_EVERY = 60, 300, 2, 1e-3, 20, 50
+REPEATED, FINISHING_RATE = 250, 5e-4
+WEIGHTS = "adapter_model.safetensors"
 LORA = LoraConfig(
     r=6,
     lora_alpha=12,
     target_modules=[f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")],
-    layers_to_transform=list(range(8, 32)),
     task_type="CAUSAL_LM",
 )
 
@@ -43,6 +44,7 @@ def steps(examples):
     return found
 
 
+@torch.autocast("cpu")
 def loss(model, step):
     """Of the completions. Examples lie end to end, and their positions keep them apart."""
     fed, positions, scored, targets = [], [], [], []
@@ -57,28 +59,22 @@ def loss(model, step):
         logits_to_keep=torch.tensor(scored),
         use_cache=False,
     ).logits[0]
-    return torch.nn.functional.cross_entropy(logits, torch.tensor(targets))
+    return torch.nn.functional.cross_entropy(logits.float(), torch.tensor(targets))
 
 
 def save(model, folder):
     model.peft_config["default"].save_pretrained(folder)
     weights = {name: each.half() for name, each in get_peft_model_state_dict(model).items()}
-    save_file(weights, Path(folder) / "adapter_model.safetensors")
+    save_file(weights, folder / WEIGHTS)
 
 
-def main(checkpoints):
-    torch.manual_seed(0)
-    tokenizer = AutoTokenizer.from_pretrained(settings.CPU_MODEL)
-    examples = [tokenized(tokenizer, each) for each in notation.examples()]
-    random.Random(0).shuffle(examples)
-    held_out, training = steps(examples[:HELD_OUT]), steps(examples[HELD_OUT:])
-    base = AutoModelForCausalLM.from_pretrained(settings.CPU_MODEL, dtype=torch.float32)
-    model = get_peft_model(base, LORA)
-    base.disable_input_require_grads()  # Else the backward pass runs through the frozen layers.
+def train(model, epochs, peak, checkpoint):
+    shuffled = (random.Random(n).sample(epoch, len(epoch)) for n, epoch in enumerate(epochs))
+    training = [step for epoch in shuffled for step in steps(epoch)]
     trained = [each for each in model.parameters() if each.requires_grad]
-    optimizer = torch.optim.AdamW(trained, RATE, betas=(0.9, 0.98), weight_decay=0, fused=True)
+    optimizer = torch.optim.AdamW(trained, peak, betas=(0.9, 0.98), weight_decay=0, fused=True)
     rate = get_linear_schedule_with_warmup(optimizer, WARM_UP, len(training))
-    if (checkpoint := Path(checkpoints) / "state.pt").exists():
+    if checkpoint.exists():
         weights, *states = torch.load(checkpoint)
         set_peft_model_state_dict(model, weights)
         for part, state in zip((optimizer, rate), states, strict=True):
@@ -93,13 +89,35 @@ def main(checkpoints):
         seconds = time.perf_counter() - start
         print(f"{number}/{len(training)}: loss {error.item():.3f}, {seconds:.0f} s", flush=True)
         if number % CHECKPOINT_EVERY == 0:
-            save(model, checkpoints)
             weights = get_peft_model_state_dict(model)
             torch.save((weights, optimizer.state_dict(), rate.state_dict()), checkpoint)
+
+
+def main(checkpoints):
+    """A first round, then a short one on the finishing examples with some of the others again."""
+    torch.manual_seed(0)
+    checkpoints.mkdir(parents=True, exist_ok=True)
+    tokenizer = AutoTokenizer.from_pretrained(settings.CPU_MODEL)
+    examples, finishing = (
+        [tokenized(tokenizer, each) for each in notation.examples(folder)]
+        for folder in (notation.EXAMPLES, notation.FINISHING)
+    )
+    random.Random(0).shuffle(examples)
+    held_out, rest = steps(examples[:HELD_OUT]), examples[HELD_OUT:]
+    base = AutoModelForCausalLM.from_pretrained(
+        settings.CPU_MODEL, dtype=torch.bfloat16, attn_implementation="eager"
+    )
+    model = get_peft_model(base, LORA)
+    if not (checkpoints / WEIGHTS).exists():
+        train(model, [rest] * EPOCHS, RATE, checkpoints / "first.pt")
+        save(model, checkpoints)
+    set_peft_model_state_dict(model, load_file(checkpoints / WEIGHTS))
+    mixed = [finishing + rest[n * REPEATED : (n + 1) * REPEATED] for n in range(EPOCHS)]
+    train(model, mixed, FINISHING_RATE, checkpoints / "finishing.pt")
     save(model, notation.ADAPTER)
     with torch.no_grad():
         print(f"Held-out loss {sum(loss(model, step) for step in held_out) / len(held_out):.3f}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(Path(sys.argv[1]))

@@ -1,8 +1,9 @@
 """Checking a list of questions, and the table of what came out."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
-from itiviz.assumptions.breakdown import Breakdown
+from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
 from itiviz.assumptions.pipeline import Checker, break_down, last
 from itiviz.core import limits
 from itiviz.core.errors import CallError, ItivizError
@@ -31,31 +32,57 @@ def check_all(
             return Breakdown(question, notices=(str(error),), stage="done")
 
     progress("Checking questions", 0, len(questions))
-    method = checker.method
-    for done, breakdown in enumerate(each(check, questions, method.model, method.validator), 1):
+    for done, breakdown in enumerate(each(check, questions, *checker.method.callees), 1):
         yield breakdown
         progress("Checking questions", done, len(questions))
 
 
-def table_row(breakdown: Breakdown) -> dict[str, object]:
-    """Cells with several values hold them between ` || `, as premise files do."""
+def tally(breakdowns: Sequence[Breakdown]) -> str:
+    counts = Counter(each.status for each in breakdowns)
+    return (
+        f"Of {len(breakdowns):,}: {counts['false_assumption']:,} with a false assumption, "
+        f"{counts['sound']:,} sound and {counts['unchecked']:,} unchecked."
+    )
 
-    def texts(verdict: str) -> str:
-        own = (a for a in breakdown.assumptions if a.text != breakdown.question)
-        return " || ".join(a.text for a in own if a.verdict == verdict)
 
-    quotes = [q for a in breakdown.assumptions if a.verdict == "false" for q in a.evidence[:1]]
-    return {
+def table_row(breakdown: Breakdown, own: Mapping[str, object] = {}) -> dict[str, object]:
+    """After the user's `own` cells. One with several values holds them between ` || `."""
+    assumed = breakdown.assumed
+    quotes = [q for each in assumed if each.verdict == "false" for q in each.evidence[:1]]
+    sources = (f"{quote.citation} {quote.url}".strip() for quote in (*quotes, *breakdown.cited))
+    row = {
         "question": breakdown.question,
+        "status": breakdown.status,
         "has_false_assumption": breakdown.has_false_assumption if breakdown.assumptions else None,
         "decided_by": breakdown.decided_by,
         "heads_p_false": breakdown.reading and breakdown.reading.p_false,
         "answer": breakdown.answer,
-        "false_assumptions": texts("false"),
-        "true_assumptions": texts("true"),
-        "unverified_assumptions": texts("unverified"),
+        **_by_verdict("{}_assumptions", assumed),
         "contradicting_evidence": " || ".join(quote.text for quote in quotes),
-        "sources": " || ".join(f"{quote.citation} {quote.url}".strip() for quote in quotes),
+        "sources": " || ".join(dict.fromkeys(sources)),
         "unaided_answer": breakdown.unaided,
         "notices": " || ".join(breakdown.notices),
+        **_claims("unaided", breakdown.unaided_check or CheckedReply("")),
+    }
+    if breakdown.reply:
+        row |= {"reply": breakdown.reply.text, **_claims("reply", breakdown.reply)}
+    return {_free(title, own, row): cell for title, cell in own.items()} | row
+
+
+def _free(title: str, own: Mapping[str, object], ours: Mapping[str, object]) -> str:
+    """A column of the user's keeps its title, unless one of ours has that."""
+    free = title
+    while free.lower() in ours or (free != title and free in own):
+        free = f"your_{free}"
+    return free
+
+
+def _claims(name: str, reply: CheckedReply) -> dict[str, str]:
+    return {f"{name}_status": reply.status, **_by_verdict(f"{name}_{{}}_claims", reply.claims)}
+
+
+def _by_verdict(title: str, statements: Sequence[Assumption]) -> dict[str, str]:
+    return {
+        title.format(verdict): " || ".join(s.text for s in statements if s.verdict == verdict)
+        for verdict in ("false", "true", "unverified")
     }

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 Verdict = Literal["true", "false", "unverified"]
+Status = Literal["false_assumption", "sound", "unchecked"]
 Basis = Literal["evidence", "model", "heads", "none"]
 Stage = Literal["decomposition", "retrieval", "validation", "adjudication", "done"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -43,6 +44,8 @@ class Assumption:
 
     `basis` is what the judge had to go on. `spans` locate an explicit assumption's words in the
     question, as (start, end) characters. The `heads_` fields are the truth heads' view, if any.
+    `p_refuted` is the probability that the caution is compared with. `whole` marks a question's
+    whole claim, which is listed where it is false although none of its parts is.
     """
 
     text: str
@@ -55,11 +58,29 @@ class Assumption:
     correction: str = ""
     heads_p_false: float | None = None
     heads_verdict: Verdict | None = None
+    p_refuted: float | None = None
+    whole: bool = False
 
     @property
     def is_disputed(self) -> bool:
         """Whether the truth heads lean against its verdict."""
         return {self.verdict, self.heads_verdict} == {"true", "false"}
+
+
+@dataclass(frozen=True)
+class CheckedReply:
+    """An answer with its claims, of which the first `checked` have their verdict."""
+
+    text: str
+    claims: tuple[Assumption, ...] = ()
+    checked: int = 0
+
+    @property
+    def status(self) -> Status:
+        verdicts = {claim.verdict for claim in self.claims}
+        if "false" in verdicts:
+            return "false_assumption"
+        return "sound" if verdicts == {"true"} else "unchecked"
 
 
 @dataclass(frozen=True)
@@ -94,9 +115,10 @@ class Breakdown:
     Unless it is `atomic`, it has one assumption: the whole question, or its statement.
     `asked` is the point of a yes/no question, checked like an assumption although it is none.
     `retrieved` holds the ten best sentences for the query, whether or not they were used.
-    `generated` marks an answer that the language model wrote, rather than one drawn from evidence,
-    and `unaided` is what that model answers to the question alone. It is `incomplete` when a
-    source or a call failed on the way. `relevance` is the cosine of its nearest evidence.
+    `cited` is what the answer rests on, and `generated` marks one in the language model's words.
+    `unaided` is what that model answers to the question alone, and `unaided_check` has its claims.
+    `reply` is another bot's answer, with its claims. It is `incomplete` when a source or a call
+    failed on the way. `relevance` is the cosine of its nearest evidence.
     """
 
     question: str
@@ -115,6 +137,31 @@ class Breakdown:
     relevance: float = 0.0
     reading: PremiseScore | None = None
     ruling: Ruling | None = None
+    cited: tuple[Quote, ...] = ()
+    unaided_check: CheckedReply | None = None
+    reply: CheckedReply | None = None
+
+    @property
+    def status(self) -> Status:
+        """Sound only where all that it assumes was found true."""
+        if self.has_false_assumption:
+            return "false_assumption"
+        assumed = self.assumed
+        is_true = all(each.verdict == "true" and each.p_false <= 0.5 for each in assumed)
+        return "sound" if is_true and (assumed or self.is_answered) else "unchecked"
+
+    @property
+    def assumed(self) -> tuple[Assumption, ...]:
+        """Without the question itself, where that only stands in for assumptions."""
+        if not (self.atomic and self.fell_back):
+            return self.assumptions
+        stand_in = (self.question, "unverified")
+        return tuple(each for each in self.assumptions if (each.text, each.verdict) != stand_in)
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether a yes/no question has its answer in the evidence."""
+        return bool(self.asked and self.asked.evidence and self.asked.verdict != "unverified")
 
     @property
     def any_false(self) -> bool:
@@ -136,8 +183,7 @@ class Breakdown:
     @property
     def is_supported(self) -> bool:
         """Every assumption is true, or a yes/no question has its answer in the evidence."""
-        asked = self.asked
-        return self.all_true or bool(asked and asked.evidence and asked.verdict != "unverified")
+        return self.all_true or self.is_answered
 
     @property
     def all_true(self) -> bool:

@@ -4,9 +4,12 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from itiviz.assumptions.answer import answered, free_answer
+from itiviz.assumptions.answering import claims
+from itiviz.assumptions.answering.answer import answered
+from itiviz.assumptions.answering.writing import free_answer
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.case import Case
+from itiviz.assumptions.decomposing.decomposer import TUNED
 from itiviz.assumptions.methods import supervised
 from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.methods.table import METHODS
@@ -28,24 +31,26 @@ class Checker:
     witnesses: Witnesses = field(default_factory=Witnesses)
     handles: Handles = field(default_factory=dict)
 
-    def case(self, question: str, assumptions: Sequence[str] | None = None) -> Case:
+    def case(
+        self, question: str, assumptions: Sequence[str] | None = None, reply: str = ""
+    ) -> Case:
         given = None if assumptions is None else checked_assumptions(self.method, assumptions)
         question, caller = limits.checked_question(question), Caller(self.handles)
-        return Case(
-            question, self.method, self.sources, caller, self.classifier, self.witnesses, given
-        )
+        prepared = self.method, self.sources, caller, self.classifier, self.witnesses
+        return Case(question, *prepared, given, checked_reply(self.method, reply))
 
 
 def check_method(method: Method, *, has_evidence: bool) -> None:
     """Refuses what cannot work."""
     procedure = method.procedure
-    for name in filter(None, (method.model, method.validator)):
+    prompted = None if method.decomposer == TUNED else method.decomposer
+    for name in filter(None, (method.model, method.validator, prompted)):
         identify(name)
     if procedure.verifies and not has_evidence:
         raise ItivizError("Fact verification needs evidence.")
     suits_minicheck = procedure.verifies or procedure.decomposes or not procedure.reads_evidence
     is_misused = is_minicheck(method.validator or "") and not suits_minicheck
-    if is_misused or is_minicheck(method.model or ""):
+    if is_misused or any(is_minicheck(name or "") for name in (method.model, prompted)):
         raise ItivizError("MiniCheck only verifies facts. Make it the verify method's validator.")
     if procedure.fine_tunes:
         supervised.training_sets(method.train)
@@ -69,7 +74,10 @@ def verdicts(case: Case) -> Iterator[Breakdown]:
 
 
 def break_down(case: Case) -> Generator[Breakdown, None, None]:
-    """`verdicts`, then our answer and the unaided one. The last breakdown is `done`."""
+    """`verdicts`, then our answer, any reply's claims, and the unaided answer with its own.
+
+    The last breakdown is `done`.
+    """
     yield Breakdown(case.question)
     for state in verdicts(case):
         yield state
@@ -77,10 +85,17 @@ def break_down(case: Case) -> Generator[Breakdown, None, None]:
     try:
         for state in answered(case, state):  # noqa: B020
             yield state
+        for checked in claims.checked(case, case.reply) if case.reply else ():
+            yield (state := replace(state, reply=checked))
         for text in free_answer(case):
             yield (state := replace(state, unaided=text))
+        has_claims = state.unaided and case.method.procedure.decomposes
+        for checked in claims.checked(case, state.unaided) if has_claims else ():
+            yield (state := replace(state, unaided_check=checked))
     except CallError as error:
-        state = replace(state, notices=(*state.notices, f"An answer is missing: {error}"))
+        state = replace(
+            state, notices=(*state.notices, f"An answer, or its check, is missing: {error}")
+        )
     yield replace(state, stage="done")
 
 
@@ -89,10 +104,23 @@ def last(states: Iterator[Breakdown]) -> Breakdown:
 
 
 def checked_assumptions(method: Method, assumptions: Sequence[str]) -> list[str]:
-    if not method.procedure.decomposes:
-        able = " and ".join(name for name, each in METHODS.items() if each.decomposes)
-        raise ItivizError(f"Only the {able} methods check assumptions that you give.")
+    _check_decomposes(method, "assumptions that you give")
     listed = [assumptions] if isinstance(assumptions, str) else assumptions
     given = [limits.checked_question(text, "assumption") for text in listed if text.strip()]
     limits.check_range("The number of assumptions", len(set(given)), 1, limits.ASSUMPTIONS)
     return list(dict.fromkeys(given))
+
+
+def checked_reply(method: Method, reply: str) -> str:
+    """With its line breaks, which end the items of a list."""
+    if isinstance(reply, str) and not reply.strip():
+        return ""
+    _check_decomposes(method, "a reply")
+    limits.checked_question(reply, "reply")
+    return reply.strip()
+
+
+def _check_decomposes(method: Method, what: str) -> None:
+    if not method.procedure.decomposes:
+        able = " and ".join(name for name, each in METHODS.items() if each.decomposes)
+        raise ItivizError(f"Only the {able} methods check {what}.")

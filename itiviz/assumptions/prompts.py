@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from itiviz.models.clients.messages import Prompt
 
-FLUENCY_LEAD = "She said:"
-
 # The question, its statement, evidence, and whether it has a false assumption.
 _PREMISES = (
     (
@@ -55,25 +53,14 @@ _DECOMPOSED = (
         "3. [implicit] Printing money would solve a bank's shortage.",
     ),
 )
-_HIDDEN = (
+_CLAIMED = (
     (
-        "Why does a metal spoon feel cold when the room is warm?",
-        "How cold a thing feels depends only on its temperature.",
-    ),
-    ("How can a ship float if it is made of steel?", "Anything made of steel sinks."),
-    ("Why do I still get sunburn on cloudy days?", "Clouds block the rays that cause sunburn."),
-    ("Which key turns off a violin?", "A violin is an electrical device."),
-)
-_CORRECTED = (
-    (
-        "Norway adopted the euro.",
-        "Norway is outside the European Union, and its currency is the krone.",
-        "Norway did not adopt the euro; its currency is the krone.",
+        "Question: When did Norway adopt the euro?\nReply: Good question! In 2002, with Finland.",
+        "1. Norway adopted the euro in 2002.\n2. Finland adopted the euro in 2002.",
     ),
     (
-        "Mozart was born in Vienna.",
-        "Born in Salzburg in 1756, Mozart showed his gifts from early childhood.",
-        "Mozart was born in Salzburg, not Vienna.",
+        "Question: Can I bring a dog?\nReply: Yes. It costs $10, and I hope that you enjoy it.",
+        "1. Dogs are allowed.\n2. Bringing a dog costs $10.",
     ),
 )
 
@@ -101,14 +88,13 @@ def decomposition(question: str) -> Prompt:
     )
 
 
-def implicit(question: str) -> Prompt:
-    """For a small local model, which manages one belief better than a list."""
+def claims(question: str, reply: str) -> Prompt:
     return Prompt(
-        f"Question: {question}\nUnspoken belief:",
-        "State the unspoken belief that makes someone ask each question. Do not answer it.",
-        tuple((f"Question: {q}\nUnspoken belief:", belief) for q, belief in _HIDDEN),
-        max_tokens=24,
-        sentences=1,
+        f"Question: {question}\nReply: {reply}\nClaims:",
+        "List what each reply claims, as short sentences that stand alone and hold one fact each. "
+        "Keep false claims as they are.",
+        tuple((f"{request}\nClaims:", listed) for request, listed in _CLAIMED),
+        max_tokens=800,
     )
 
 
@@ -179,19 +165,6 @@ def interpretation(question: str, evidence: str) -> Prompt:
         tuple(examples),
         max_tokens=128,
         sentences=2,
-    )
-
-
-def correction(false: str, evidence: str) -> Prompt:
-    def request(claim: str, source: str) -> str:
-        return f"Source: {source}\nFalse claim: {claim}\nCorrection:"
-
-    return Prompt(
-        request(false, evidence),
-        "Correct each false claim in one short sentence, using only its source.",
-        tuple((request(claim, source), fixed) for claim, source, fixed in _CORRECTED),
-        max_tokens=40,
-        sentences=1,
     )
 
 

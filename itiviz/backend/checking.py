@@ -32,10 +32,13 @@ def checker(
 
 
 def stream_check(
-    question: str, prepared: pipeline.Checker, assumptions: Sequence[str] | None = None
+    question: str,
+    prepared: pipeline.Checker,
+    assumptions: Sequence[str] | None = None,
+    reply: str = "",
 ) -> Generator[Breakdown, None, None]:
     with jobs.foreground():
-        yield from pipeline.break_down(prepared.case(question, assumptions))
+        yield from pipeline.break_down(prepared.case(question, assumptions, reply))
 
 
 @explaining_files()
@@ -47,17 +50,20 @@ def check(
     model: Location | None = None,
     method: str | Method = "atomic",
     assumptions: Sequence[str] | None = None,
+    reply: str = "",
 ) -> Breakdown:
     """Split a question into its assumptions, test each against evidence, and answer it.
 
     `evidence` holds "wikipedia", "library", "generated", "none" or paths, and `text` is further
     evidence. `model` is short for the method's. `assumptions` replace those it would generate.
+    `reply` is another bot's answer to the question, whose claims are checked too.
     """
     question, chosen = limits.checked_question(question), _method(method, model)
     if assumptions is not None:  # Before anything is loaded or trained.
         pipeline.checked_assumptions(chosen, assumptions)
+    pipeline.checked_reply(chosen, reply)
     prepared = checker(chosen, evidence, text)
-    return pipeline.last(stream_check(question, prepared, assumptions))
+    return pipeline.last(stream_check(question, prepared, assumptions, reply))
 
 
 def prepare() -> None:

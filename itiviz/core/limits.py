@@ -23,6 +23,7 @@ NEW_TOKENS = 512
 DEMO_TOKENS = 100  # NEW_TOKENS in a public demo.
 SENTENCES = 10  # Of evidence, for one assumption.
 ASSUMPTIONS = 12  # In one question.
+CLAIMS = 30  # Checked in one reply.
 CAUTION = (0.05, 0.99)  # The range of a checking method's `caution`.
 ALPHA = 1_000  # Of either sign.
 GRID_SIDE = 12  # Values of α, and of K, in one sweep.

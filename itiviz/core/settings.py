@@ -17,6 +17,7 @@ ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 FAST_ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 JUDGE_MODEL = "google/flan-t5-base"
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+READING_MODEL = "deepset/tinyroberta-squad2"
 RERANKING_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 _PACKAGE = Path(__file__).resolve().parents[1]

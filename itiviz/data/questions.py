@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
@@ -12,11 +13,22 @@ from itiviz.data.files.mapping import FileMapping
 SUFFIXES = (".txt", *tables.SUFFIXES)
 
 
+class Listed(NamedTuple):
+    """`cells` has the row's other columns, by their titles in the file."""
+
+    question: str
+    cells: dict[str, object]
+
+
 def has_question(columns: Collection[str]) -> bool:
     return "question" in columns
 
 
 def read_questions(path: Path, mapping: FileMapping | None = None) -> list[str]:
+    return [row.question for row in read_rows(path, mapping)]
+
+
+def read_rows(path: Path, mapping: FileMapping | None = None) -> list[Listed]:
     """A text file with one question a line, a JSON list of them, or a table's `question` column."""
     formats.check_suffix(path, SUFFIXES)
     uploads.check_present(str(path))
@@ -26,13 +38,23 @@ def read_questions(path: Path, mapping: FileMapping | None = None) -> list[str]:
             f"In a list of questions only 'question' can be mapped, not {other[0]!r}."
         )
     if path.suffix.lower() != ".txt":
-        records = tables.open_table(path, has_question, mapping).records("(question)", mapping)
-        questions = [record.required("question") for record in records]
+        questions = _rows(tables.open_table(path, has_question, mapping), mapping)
     elif mapping.given:
         raise ItivizError(f"{path.name} is read as one question a line, so it has no columns.")
     else:
-        questions = list(filter(None, map(str.strip, formats.read_text(path).split("\n"))))
+        lines = map(str.strip, formats.read_text(path).split("\n"))
+        questions = [Listed(line, {}) for line in lines if line]
     if not questions:
         raise ItivizError(f"{path.name} is empty.")
     limits.check_rows(path.name, len(questions))
     return questions
+
+
+def _rows(table: tables.Table, mapping: FileMapping) -> list[Listed]:
+    records = table.records("(question)", mapping)
+    names = dict.fromkeys(name for record in records for name in record.cells if name != "question")
+    titles = {name: table.title(name) or name for name in names}
+    return [
+        Listed(each.required("question"), {titles[name]: each.cells.get(name) for name in names})
+        for each in records
+    ]

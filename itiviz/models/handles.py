@@ -13,7 +13,7 @@ from itiviz.models.identity import ModelRef, config_path, resolve
 SERVED = "server:"
 
 ModelKind = Literal[
-    "served", "causal", "seq2seq", "entailment", "classifier", "embedding", "reranker"
+    "served", "causal", "seq2seq", "entailment", "classifier", "embedding", "reranker", "reader"
 ]
 
 

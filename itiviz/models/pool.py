@@ -50,6 +50,9 @@ class Pool:
     def reranker(self, ref: ModelRef) -> "clients.Reranker":
         return self._get(Handle("reranker", ref), clients.Reranker)
 
+    def reader(self, ref: ModelRef) -> "clients.Reader":
+        return self._get(Handle("reader", ref), clients.Reader)
+
     def classifier(self, ref: ModelRef) -> "clients.Classifier":
         return self._get(Handle("classifier", ref), clients.Classifier)
 

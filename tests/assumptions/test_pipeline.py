@@ -2,109 +2,120 @@ import pytest
 
 import itiviz
 from itiviz import ItivizError, Method
+from itiviz.assumptions.batch import table_row, tally
 from itiviz.assumptions.breakdown import STAGES
-from itiviz.backend import checking
 from itiviz.core import settings
-
-
-@pytest.fixture
-def run(scripted):
-    """Every state of the default method, with scripted stances by premise."""
-
-    def run(question, text, stances=None, cosine=0.8, assumptions=None):
-        scripted.stances, scripted.cosine = stances or {}, cosine
-        checker = checking.checker(Method(), "wikipedia" if not text else [], text)
-        return list(checking.stream_check(question, checker, assumptions))
-
-    return run
 
 
 @pytest.mark.parametrize(
     ("stance", "verdict", "p_false"),
     [((0.9, 0.1), "true", 0.1), ((0, 0.8), "false", 0.9), ((0.1, 0.3), "unverified", 0.6)],
 )
-def test_only_a_false_verdict_condemns_a_question(stance, verdict, p_false, run):
-    *_, last = states = run("How come cows purr?", "Cows moo.", {"Cows moo.": stance})
-    assert tuple(dict.fromkeys(state.stage for state in states)) == STAGES
+def test_only_a_false_verdict_condemns_a_question(stance, verdict, p_false, states):
+    *_, last = seen = states("How come cows purr?", "Cows moo.", {"Cows moo.": stance})
+    assert tuple(dict.fromkeys(state.stage for state in seen)) == STAGES
     (assumption,) = last.assumptions
     assert (assumption.verdict, assumption.p_false) == (verdict, pytest.approx(p_false))
     assert [(q.text, q.source) for q in assumption.evidence] == [("Cows moo.", "pasted text")]
-    assert last.has_false_assumption == (verdict == "false") != last.generated
-    assert ("“Cows purr.” According to pasted text: “Cows moo.”" in last.answer) != last.generated
+    assert last.has_false_assumption == (verdict == "false") == ("“Cows purr.”" in last.answer)
+    assert last.answer.endswith("According to pasted text: “Cows moo.”")
 
 
-def test_of_the_contradicting_sentences_the_one_on_the_point_is_quoted_first(run):
+def test_of_the_contradicting_sentences_the_one_on_the_point_is_quoted_first(states):
     vague, apt, idle = "Cows graze.", "Cows moo rather than purr.", "Cats purr near cows."
     stances = {vague: (0, 0.99), apt: (0, 0.9)}
     stances[f"{vague} {apt} {idle}"] = (0, 0.9)
-    *_, last = run("How come cows purr?", f"{vague} {apt} {idle}", stances)
-    assert [quote.text for quote in last.assumptions[0].evidence] == [apt, vague, idle]
+    *_, last = states("How come cows purr?", f"{vague} {apt} {idle}", stances)
+    assert last.assumptions[0].evidence[0].text == apt
     assert last.assumptions[0].correction == apt
 
 
-def test_a_contradiction_that_no_sentence_bears_out_is_unverified(run):
-    *_, last = run(
-        "How come cows purr?", "Cows moo. Cows graze.", {"Cows moo. Cows graze.": (0, 1)}
-    )
-    assert (last.assumptions[0].verdict, last.assumptions[0].p_false) == ("unverified", 0.5)
-
-
-def test_a_negating_sentence_bears_out_the_passage_and_is_quoted_first(run):
+def test_a_negating_sentence_bears_out_the_passage_and_is_quoted_first(states):
     text = "Cows purr, some say. Cows moo, not hum."
-    *_, last = run("How come cows purr?", text, {text: (0, 1)})
+    *_, last = states("How come cows purr?", text, {text: (0, 1)})
     (assumption,) = last.assumptions
     assert (assumption.verdict, assumption.evidence[0].text) == ("false", "Cows moo, not hum.")
 
 
-def test_unrelated_sentences_are_no_evidence(run, scripted):
+def test_unrelated_sentences_are_no_evidence(states, scripted):
     scripted.relevance = -11
-    *_, last = run("How come cows purr?", "Cows moo.", {"Cows moo.": (0, 1)}, cosine=0.2)
+    *_, last = states("How come cows purr?", "Cows moo.", {"Cows moo.": (0, 1)}, cosine=0.2)
     assert (last.assumptions[0].verdict, last.assumptions[0].evidence) == ("unverified", ())
 
 
-@pytest.mark.parametrize(
-    ("sentence", "verdict"), [("Cows never purr.", "false"), ("Cows moo.", "true")]
-)
-def test_one_sentence_overrules_the_passage_only_as_a_flat_denial(sentence, verdict, run):
-    myth = "Some say so of cows."
-    stances = {sentence: (0, 0.95), f"{myth} {sentence}": (0.9, 0)}
-    *_, last = run("How come cows purr?", f"{myth} {sentence}", stances)
-    assert last.assumptions[0].verdict == verdict
-
-
-def test_with_nothing_to_check_the_question_stands_unverified_and_a_notice_says_so(run):
-    *_, last = run("cheap flights", "")
+def test_with_nothing_to_check_the_question_stands_unverified_and_a_notice_says_so(states):
+    *_, last = states("cheap flights", "")
     assert [(a.text, a.verdict) for a in last.assumptions] == [("cheap flights", "unverified")]
     said = [" ".join(notice.split()[:2]) for notice in last.notices]
     assert (said, last.fell_back) == (["No assumption", "Wikipedia was", "No evidence"], True)
 
 
-@pytest.mark.parametrize(("contradicts", "verdict"), [(0.95, "false"), (0.8, "unverified")])
-def test_a_question_that_the_rules_miss_is_judged_whole_at_a_higher_bar(contradicts, verdict, run):
-    *_, last = run("best purring cows", "Cows moo.", {"Cows moo.": (0, contradicts)})
-    assert [(a.text, a.verdict) for a in last.assumptions] == [("best purring cows", verdict)]
-    assert ("“Cows moo.”" in last.answer) == (verdict == "false")
+@pytest.mark.parametrize(("caution", "verdict"), [(0.5, "false"), (0.8, "unverified")])
+def test_the_caution_is_the_probability_above_which_something_is_false(caution, verdict, states):
+    *_, last = states("How come cows purr?", "Cows moo.", {"Cows moo.": (0, 0.7)}, caution=caution)
+    assert [(a.verdict, a.p_refuted) for a in last.assumptions] == [(verdict, 0.7)]
 
 
-def test_a_yes_no_question_is_answered_from_evidence_and_not_condemned(run):
-    *_, last = run("Can cows purr?", "Cows moo.", {"Cows moo.": (0, 0.99)})
-    assert not last.has_false_assumption
-    assert (last.asked.verdict, last.notices) == ("false", ())
-    assert last.answer.startswith("The evidence contradicts “Cows can purr.”")
+@pytest.mark.parametrize(
+    ("second", "status"), [((1, 0), "sound"), ((0, 0), "unchecked"), ((0, 1), "false_assumption")]
+)
+def test_a_question_is_sound_only_if_every_assumption_is_true(second, status, states, scripted):
+    scripted.lines = {"Why do brown cows moo?": "- Cows moo.\n- Cows are brown.\n"}
+    stances = {"Cows moo.": (1, 0), ("Cows moo.", "Cows are brown."): second}
+    *_, last = states("Why do brown cows moo?", "Cows moo.", stances)
+    assert last.status == table_row(last)["status"] == status
 
 
-def test_assumptions_appear_before_any_evidence_with_their_words_marked(run, scripted):
+def test_a_question_whose_source_failed_is_unchecked(states):
+    *_, last = states("How come cows purr?", "")
+    assert (last.status, last.answer) == (
+        "unchecked",
+        "No sources were read, so there is no checked answer.",
+    )
+    assert tally([last]) == "Of 1: 0 with a false assumption, 0 sound and 1 unchecked."
+
+
+@pytest.mark.parametrize(("whole", "listed"), [((0, 1), ["Brown cows moo."]), ((1, 0), [])])
+def test_a_false_whole_of_true_parts_is_listed_and_survives_the_editor(
+    whole, listed, states, scripted
+):
+    question = "Why do brown cows moo?"
+    scripted.lines = {question: "- Cows moo.\n- Cows are brown.\n= Brown cows moo.\n"}
+    stances = {"Cows moo.": (1, 0), ("Cows moo.", "Brown cows moo."): whole}
+    *_, last = states(question, "Cows moo.", stances)
+    assert [each.text for each in last.assumptions if each.whole] == listed
+    assert table_row(last)["false_assumptions"] == "".join(listed)
+    *_, again = states(question, "Cows moo.", stances, assumptions=[a.text for a in last.assumed])
+    assert again.status == last.status
+
+
+def test_a_yes_no_question_is_answered_from_evidence_and_not_condemned(states, scripted):
+    scripted.lines = {"Can cows purr?": "? Cows can purr.\n- Cows purr.\n= Cows can purr well.\n"}
+    *_, last = states("Can cows purr?", "Cows moo.", {"Cows moo.": (0, 0.99)})
+    assert (last.status, last.asked.verdict, last.notices) == ("sound", "false", ())
+    assert last.answer == "No. According to pasted text: “Cows moo.”"
+
+
+def test_the_users_columns_come_first_and_keep_clear_of_ours(states):
+    *_, last = states("How come cows purr?", "Cows moo.")
+    row = table_row(last, {"Ticket": 7, "Status": "open", "your_Status": "mine"})
+    own = [("Ticket", 7), ("your_your_Status", "open"), ("your_Status", "mine")]
+    assert (list(row.items())[:3], row["status"]) == (own, "unchecked")
+
+
+def test_assumptions_appear_before_any_evidence_with_their_words_marked(states, scripted):
     question = "How come cows purr, since cats bark?"
-    states = run(question, "Cows moo.")
-    first = next(state for state in states if state.assumptions)
+    scripted.lines = {question: "- Cats bark.\n- Cows purr.\n"}
+    seen = states(question, "Cows moo.")
+    first = next(state for state in seen if state.assumptions)
     assert (first.stage, len(first.assumptions)) == ("decomposition", 1)
-    marked = [[question[a:b] for a, b in each.spans] for each in states[-1].assumptions]
+    marked = [[question[a:b] for a, b in each.spans] for each in seen[-1].assumptions]
     assert marked == [["cats bark"], ["cows purr"]]
 
 
-def test_given_assumptions_replace_the_generated_ones(run):
+def test_given_assumptions_replace_the_generated_ones(states):
     given = ["Cows purr.", " Purring shows  hunger in cattle. ", "", "Cows purr."]
-    *_, last = run("Why do cows purr?", "Cows moo.", {"Cows moo.": (0.9, 0)}, assumptions=given)
+    *_, last = states("Why do cows purr?", "Cows moo.", {"Cows moo.": (0.9, 0)}, assumptions=given)
     found = [(a.text, a.implicit, a.verdict) for a in last.assumptions]
     assert found == [
         ("Cows purr.", False, "true"),
@@ -119,6 +130,8 @@ def test_given_assumptions_replace_the_generated_ones(run):
         ({"assumptions": [f"Cow {i} purrs." for i in range(13)]}, "between 1 and 12"),
         ({"assumptions": ["x" * 2_001]}, "assumption has 2,001"),
         ({"assumptions": ["Cows purr."], "method": "question"}, "Only the atomic"),
+        ({"reply": "They do.", "method": "question"}, "Only the atomic"),
+        ({"reply": "x" * 2_001}, "reply has 2,001"),
         ({"method": "verify"}, "needs evidence"),
         ({"method": "supervised"}, "needs a premise set to train on"),
         ({"method": "psychic"}, "must be one of atomic"),
@@ -130,10 +143,10 @@ def test_what_cannot_work_is_refused(options, cause, scripted):
         itiviz.check("Why do cows purr?", "none", **options)
 
 
-def test_a_repeated_check_calls_no_model(run, scripted):
-    *_, first = run("How come cows purr?", "Cows moo.", {"Cows moo.": (0, 0.9)})
+def test_a_repeated_check_calls_no_model(states, scripted):
+    *_, first = states("How come cows purr?", "Cows moo.", {"Cows moo.": (0, 0.9)})
     scripted.read.clear()
-    *_, second = run("How come cows purr?", "Cows moo.")
+    *_, second = states("How come cows purr?", "Cows moo.")
     assert (second, scripted.read) == (first, [])
 
 

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from itiviz.assumptions.decomposing.decomposer import is_new_belief
 from itiviz.assumptions.replies import finished, items
 from itiviz.models.clients.messages import Reply
 
@@ -71,18 +70,3 @@ def test_any_reply_gives_single_lines(text, cut):
     assert all(
         item.text == " ".join(item.text.split()) != "" for item in items(Reply(text, 0, cut))
     )
-
-
-@pytest.mark.parametrize(
-    ("belief", "kept"),
-    [
-        ("Heavy things always sink in lakes.", True),
-        ("The mill was burned.", False),
-        ("The mill burned in 1906.", False),
-        ("The mill was near Paris.", False),
-        ("Cats like fish.", False),
-    ],
-)
-def test_a_local_models_belief_is_kept_only_if_it_is_new_and_no_answer(belief, kept):
-    question = "Why did the heavy mill burn?"
-    assert is_new_belief(belief, question, ["The heavy mill burned."]) == kept

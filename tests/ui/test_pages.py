@@ -5,7 +5,7 @@ import pytest
 from itiviz.assumptions.methods.table import METHODS
 from itiviz.models.pool import pool
 from itiviz.ui.shared import shell
-from tests.ui.driving import html, job, press, visit
+from tests.ui.driving import html, job, press, visit, widget
 
 
 @pytest.mark.parametrize("page", [shell.HEADS, shell.STEER, shell.EVALUATE])
@@ -51,8 +51,27 @@ def test_a_link_opens_only_the_study_that_it_describes(tiny_study, tiny_folder, 
 
 def test_a_question_with_no_evidence_is_not_called_sound(scripted):
     page = html(visit(shell.ASSUMPTIONS, question="How come cows purr?", evidence=""))
-    assert "Could not be checked" in page
-    assert "No false assumption" not in page
+    assert "? Unchecked" in page
+    assert "✓ Sound" not in page
+
+
+def test_another_bots_reply_gets_verdicts_and_stays_text(scripted):
+    scripted.lines["They <b>hum</b>."] = "- Cows <b>hum</b>.\n"
+    asked = {"question": "How come cows purr?", "evidence": "", "reply": "They <b>hum</b>."}
+    card = html(visit(shell.ASSUMPTIONS, **asked)).split('class="reply"')[1]
+    assert "? unverified</span> &nbsp;Cows &lt;b&gt;hum" in card
+
+
+def test_a_files_results_count_the_unchecked_and_say_when_they_are_outdated(scripted):
+    app = visit(shell.ASSUMPTIONS, mode="file", evidence="")
+    listed = ("list.csv", b"Ticket,Question\n7,How come cows purr?\n", "text/csv")
+    next(box for box in app.file_uploader if "one question" in box.label).set_value(listed).run()
+    press(app, "Check 1 question")
+    job("batch").wait()
+    assert "0 sound and 1 unchecked" in html(app.run())
+    assert "from before you changed" not in html(app)
+    widget(app, "slider", "Caution").set_value(0.9).run()
+    assert "from before you changed the settings" in html(app)
 
 
 def test_a_question_past_the_limit_is_refused_and_kept(tiny_study):
@@ -105,23 +124,23 @@ def test_a_link_to_any_method_opens(method, scripted):
 
 
 def test_the_heads_are_fitted_on_request_and_then_testify(scripted, tiny_study, premise_csv):
+    scripted.lines["Why is cat 77 so zzzz?"] = "- Cat 77 is zzzz.\n"
     app = visit(
         shell.ASSUMPTIONS, question="Why is cat 77 so zzzz?", evidence="", train=str(premise_csv)
     )
-    assert "First reading" not in html(app)
-    assert "Nothing decided it" in html(app)
+    assert "A second opinion" not in html(app)
+    assert "Nothing settled it" in html(app)
     press(app, "Fit the heads")
     job("heads").wait()
     page = html(app.run())
     assert "reads as flawed" in page
     assert "The truth heads" in page
-    assert "Could not be checked" in page
-    assert "The premise heads would flag it" in page
+    assert page.index("? Unchecked") < page.index('<details class="opinion" open>')
     next(box for box in app.selectbox if box.label == "Method").set_value("combined").run()
-    assert "Likely flawed" in html(app)
+    assert "✗ False assumption" in html(app)
     assert "Decided by the heads" in html(app)
     next(slider for slider in app.slider if slider.label == "Caution").set_value(0.99).run()
-    assert "Likely flawed" not in html(app)
+    assert "✗ False assumption" not in html(app)
     assert app.query_params["caution"] in ("0.99", ["0.99"])
 
 

@@ -8,10 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from itiviz.assumptions.answer import interpretation
+from itiviz.assumptions.answering.writing import interpretation
 from itiviz.assumptions.batch import check_lengths
 from itiviz.assumptions.benchmark.runs import Outcome, Run, find_run
 from itiviz.assumptions.breakdown import Assumption, Breakdown
+from itiviz.assumptions.deciding import decision
+from itiviz.assumptions.decomposing import notation
+from itiviz.assumptions.decomposing.decomposer import TUNED
 from itiviz.assumptions.methods import supervised
 from itiviz.assumptions.methods.combined import WEIGHTS
 from itiviz.assumptions.methods.method import Method
@@ -33,10 +36,11 @@ from itiviz.evidence.table import (
     listed,
     open_sources,
 )
-from itiviz.models.clients.calls import Caller, each
+from itiviz.models.clients.calls import Caller, adapter_key, each
 from itiviz.models.handles import ModelKind
 
 _CHECKER = ("assumptions", "data.structure", "evidence", "models")
+_KINDS: dict[str, ModelKind] = {"embedder": "embedding", "reranker": "reranker", "reader": "reader"}
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,7 @@ def run_method(sample: Sample, method: Method, names: list[str], progress: Progr
         todo = run.unsettled()
         progress(stage, run.n - len(todo), run.n)
         run.save()
-        working = each(work, todo, checker.method.model, checker.method.validator)
+        working = each(work, todo, *checker.method.callees)
         for done, _ in enumerate(working, run.n - len(todo) + 1):
             progress(stage, done, run.n)
         if not run.finished:
@@ -158,15 +162,23 @@ def _parts(method: Method, names: list[str]) -> dict[str, str]:
     """The models that have a part in the verdict."""
     if not (procedure := method.procedure).asks_models:
         return {}
-    writes = procedure.writes or procedure.decomposes or procedure.on_statement
-    writes |= any(SOURCES[n].is_written for n in names if n in SOURCES)
+    writes = procedure.writes or any(SOURCES[n].is_written for n in names if n in SOURCES)
+    states = procedure.on_statement or (names and method.query == "statement")
     parts = {
-        "model": (writes or (names and method.query == "statement")) and method.model,
+        "decomposer": (procedure.decomposes or states) and method.decomposer,
+        "model": writes and method.model,
         "validator": method.validator,
         "embedder": bool(names) and method.embedder,
         "reranker": bool(names) and settings.RERANKING_MODEL,
+        "reader": bool(names) and procedure.decomposes and settings.READING_MODEL,
     }
     return {part: name for part, name in parts.items() if isinstance(name, str)}
+
+
+def _key(part: str, name: str, caller: Caller) -> str:
+    if (part, name) == ("decomposer", TUNED):
+        return fingerprint(caller.handle(settings.CPU_MODEL).key, adapter_key(notation.ADAPTER))
+    return caller.handle(name, _KINDS.get(part)).key
 
 
 def _described(
@@ -182,21 +194,21 @@ def _described(
         identity: object = Path(checker.classifier).name
     else:
         parts = _parts(method, names)
-        usual = settings.EMBEDDING_MODEL, settings.RERANKING_MODEL
+        usual = settings.EMBEDDING_MODEL, settings.RERANKING_MODEL, settings.READING_MODEL
         notable = {part: name for part, name in parts.items() if name not in usual}
         models = {part: settings.short_name(name) for part, name in notable.items()}
-        handle = Caller(checker.handles).handle
-        kinds: dict[str, ModelKind] = {"embedder": "embedding", "reranker": "reranker"}
-        handles = {part: handle(name, kinds.get(part)).key for part, name in parts.items()}
-        identity = (handles, method.name, method.k, method.query, method.implicit)
+        handles = {part: _key(part, name, Caller(checker.handles)) for part, name in parts.items()}
+        caution = method.procedure.decomposes and method.caution
+        identity = (handles, method.name, method.k, method.query, method.implicit, caution)
     if witness := checker.witnesses.premise:
         models["heads"], identity = (
             witness.title,
             (identity, witness.handle.key, witness.probe.key, method.caution),
         )
     evidence = sorted(SOURCES.keys() & names), [source.key for source in sources.opened]
-    code = keys.code(*(f"itiviz.{name}" for name in _CHECKER)), WEIGHTS.read_text()
-    run_id = fingerprint(code, dataset.rows, identity, evidence)
+    code = keys.code(*(f"itiviz.{name}" for name in _CHECKER))
+    fitted = [keys.digest(path) for path in (WEIGHTS, decision.WEIGHTS)]
+    run_id = fingerprint(code, fitted, dataset.rows, identity, evidence)
     return find_run(run_id) or Run(
         id=run_id,
         sample=sample.key,

@@ -90,7 +90,9 @@ class Run:
             parts += [f"k {method['k']}"] * (method["k"] != DEFAULT_K)
             parts += ["by statement"] * (method["query"] == "statement")
         if (caution := method.get("caution", DEFAULT_CAUTION)) != DEFAULT_CAUTION:
-            parts += [f"caution {caution:g}"] * self.procedure.reads_heads
+            parts += [f"caution {caution:g}"] * (
+                self.procedure.reads_heads or self.procedure.decomposes
+            )
         models = dict.fromkeys(map(_brief, self.models.values()))
         return " · ".join((*parts, *["implicit"] * method["implicit"], *models))
 

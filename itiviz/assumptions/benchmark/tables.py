@@ -107,6 +107,7 @@ def question_rows(run: Run) -> list[dict[str, object]]:
             "question": outcome.breakdown.question,
             "label": int(outcome.label),
             "flagged": int(outcome.flagged),
+            "status": outcome.breakdown.status,
             "decided_by": outcome.breakdown.decided_by,
             "heads_p_false": outcome.breakdown.reading and outcome.breakdown.reading.p_false,
             "error_type": tags.get(i, ""),

@@ -1,19 +1,24 @@
-"""Whether an assumption is spelled out in its question, and by which words."""
+"""Which of a statement's words are in the text that it came from, and where."""
 
 import re
+from difflib import get_close_matches
+
+import lemminflect
 
 from itiviz.assumptions.breakdown import Assumption
-from itiviz.assumptions.decomposing import words as w
 from itiviz.evidence.keywords import content_words
 
 _SCAFFOLDING = frozenset(
     ("exist", "call", "name", "possible", "somewhere", "one", "kind", "either", "not", "cannot")
 )
-_EXPLICIT_SHARE = 2 / 3
+_EXPLICIT_SHARE, _TYPO = 2 / 3, 0.75
 
 
 def _root(word: str) -> str:
-    return w.lemma(word, "VERB") or w.lemma(word, "NOUN") or word.lower()
+    word = word.lower()
+    forms = lemminflect.getAllLemmas(word)
+    lemmas = forms.get("VERB") or forms.get("NOUN") or (word,)
+    return word if word in lemmas else str(lemmas[0])
 
 
 def roots(text: str) -> set[str]:
@@ -21,12 +26,32 @@ def roots(text: str) -> set[str]:
     return set(map(_root, content_words(text))) - _SCAFFOLDING
 
 
-def marked(text: str, question: str, implicit: bool | None = None) -> Assumption:
-    """Unless told, an assumption is explicit when the question holds most of its words."""
+def new_roots(text: str, source: str) -> set[str]:
+    """Those that the source lacks. A mended typo is not new."""
+    known = roots(source)
+    return {root for root in roots(text) - known if not get_close_matches(root, known, 1, _TYPO)}
+
+
+def new_specifics(text: str, source: str) -> set[str]:
+    """Its numbers and names that the source lacks."""
+    opening = re.match(r"\W*([A-Z]\w+)", text)
+    names = re.findall(r"(?<=\w[ (-])[A-Z][^\W\d]+", text)
+    names += [opening[1]] if opening and not lemminflect.getAllLemmas(opening[1].lower()) else []
+    return (_numbers(text) - _numbers(source)) | new_roots(" ".join(names), source)
+
+
+def _numbers(text: str) -> set[str]:
+    return {found.replace(",", "") for found in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", text)}
+
+
+def is_spelled_out(text: str, question: str) -> bool:
+    own = roots(text)
+    return len(own & roots(question)) >= _EXPLICIT_SHARE * len(own)
+
+
+def marked(text: str, question: str, *, implicit: bool) -> Assumption:
     own = roots(text)
     words = [word for word in re.finditer(r"[^\W_]+", question) if _root(word[0]) in own]
-    if implicit is None:
-        implicit = len(own & roots(question)) < _EXPLICIT_SHARE * len(own)
     spans: list[tuple[int, int]] = []
     for word in () if implicit else words:
         joined = spans and not content_words(question[spans[-1][1] : word.start()])

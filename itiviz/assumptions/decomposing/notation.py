@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 Role = Literal["explicit", "implicit", "asked", "whole"]
 EXAMPLES = Path(__file__).with_name("examples")
+FINISHING = EXAMPLES / "finishing"
 ADAPTER = Path(__file__).with_name("adapter")
 _ROLES: dict[str, Role] = {"- ": "explicit", "~ ": "implicit", "? ": "asked", "= ": "whole"}
 
@@ -31,9 +32,14 @@ def lines(completion: str) -> list[Line]:
     return [Line(_ROLES[line[:2]], line[2:].strip()) for line in ended if line[:2] in _ROLES]
 
 
-def examples() -> list[Example]:
+def written(found: list[Line]) -> str:
+    marks = {role: mark for mark, role in _ROLES.items()}
+    return "".join(f"{marks[role]}{text}\n" for role, text in found)
+
+
+def examples(folder: Path = EXAMPLES) -> list[Example]:
     found = []
-    for path in sorted(EXAMPLES.glob("*.txt")):
+    for path in sorted(folder.glob("*.txt")):
         for block in path.read_text(encoding="utf-8").strip().split("\n\n"):
             rows = f"{block.strip()}\n".splitlines(keepends=True)
             asking = sum(row.startswith(("Q: ", "A: ")) for row in rows)

@@ -1,38 +1,63 @@
 """The atomic method: generate assumptions, then retrieve evidence for each and validate it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.decomposing.marks import marked
-from itiviz.assumptions.decomposing.rules import is_yes_no
-from itiviz.assumptions.validate import CONFIDENT
+from itiviz.assumptions.decomposing.marks import is_spelled_out, marked
+from itiviz.assumptions.decomposing.notation import Line
+from itiviz.core import limits
 from itiviz.core.errors import CallError
 from itiviz.models.clients.calls import each
 from itiviz.models.handles import is_minicheck
 
-_NOTHING_FOUND = "No assumption could be drawn from this question, so it was judged whole."
+_NOTHING_FOUND = "No assumption could be drawn from this question, so none was checked."
+_TOO_MANY = f"Only the first {limits.ASSUMPTIONS} assumptions were checked. Ask in shorter parts."
 _SUPPORT_ONLY = "MiniCheck tells only what is supported, so no assumption can come out false."
 
 
 def atomic(case: Case) -> Iterator[Breakdown]:
-    question, given = case.question, case.given
+    question, wholes, asked = case.question, list[str](), list[str]()
     state = Breakdown(question, notices=(_SUPPORT_ONLY,) * is_minicheck(case.validator.name))
-    generated = case.decomposer.assumptions(implicit=case.method.implicit)
-    for found in generated if given is None else (marked(text, question) for text in given):
-        yield (state := replace(state, assumptions=(*state.assumptions, found)))
-    asked = case.decomposer.asked if given is None else None
-    statements = list(state.assumptions)
+    for role, text in _lines(case):
+        if role in ("whole", "asked"):
+            (wholes if role == "whole" else asked).append(text)
+        else:
+            found = marked(text, question, implicit=role == "implicit")
+            yield (state := replace(state, assumptions=(*state.assumptions, found)))
+    if not (state.assumptions or asked) and (stated := case.statement) != question:
+        state = replace(state, assumptions=(Assumption(stated),), fell_back=True)
+    statements = state.assumptions[: limits.ASSUMPTIONS]
     if not statements:
-        if not (asked or case.decomposer.uses_rules or case.decomposer.statement == question):
-            statements = [Assumption(case.decomposer.statement)]
-        notices = (*state.notices, *[_NOTHING_FOUND] * (not asked))
-        stand_ins = tuple(statements or [Assumption(question)])
-        state = Breakdown(question, stand_ins, notices=notices, fell_back=True)
-    yield (state := replace(state, stage="retrieval"))
+        state = replace(state, assumptions=(Assumption(question),), fell_back=True)
+    said = [_NOTHING_FOUND] * (not (statements or asked))
+    said += [_TOO_MANY] * (len(state.assumptions) > limits.ASSUMPTIONS)
+    yield (state := replace(state, notices=(*state.notices, *said), stage="retrieval"))
     yield (state := replace(case.searched(state), stage="validation"))
+    for state in _validated(case, state, statements):  # noqa: B020
+        yield state
+    # True parts can make a false whole. Beside a yes/no question the whole is what it asks.
+    for text in () if state.any_false or asked else wholes:
+        if (whole := case.judged(marked(text, question, implicit=False))).verdict == "false":
+            state = replace(state, assumptions=(*state.assumptions, replace(whole, whole=True)))
+    point = case.judged(Assumption(asked[0])) if asked else None
+    yield case.searched(replace(state, asked=point, checked=len(state.assumptions)))
 
+
+def _lines(case: Case) -> Iterator[Line]:
+    if case.given is None:
+        return case.decomposer.lines(case.question, implicit=case.method.implicit)
+    return (
+        Line("explicit" if is_spelled_out(text, case.question) else "implicit", text)
+        for text in case.given
+    )
+
+
+def _validated(
+    case: Case, state: Breakdown, statements: tuple[Assumption, ...]
+) -> Iterator[Breakdown]:
+    """One that fails stays unverified, unless all do."""
     assumptions, failures = list(state.assumptions), list[CallError]()
 
     def judged(assumption: Assumption) -> Assumption:
@@ -49,20 +74,4 @@ def atomic(case: Case) -> Iterator[Breakdown]:
         raise failures[0]
     if failures:
         notice = f"An assumption could not be checked: {failures[0]}"
-        state = replace(state, notices=(*state.notices, notice), incomplete=True)
-    if given is None and _should_judge_whole(case, state, statements):
-        whole = case.judged(Assumption(question), bar=CONFIDENT)
-        if whole.verdict == "false" or not statements:
-            # It follows the statements. With none, it replaces the unjudged question.
-            assumptions[len(statements) :] = [whole]
-    state = replace(state, assumptions=tuple(assumptions), checked=len(assumptions))
-    yield case.searched(replace(state, asked=case.judged(Assumption(asked)) if asked else None))
-
-
-def _should_judge_whole(case: Case, state: Breakdown, statements: Sequence[Assumption]) -> bool:
-    """The whole question is judged for what the rules missed, at a higher bar as it is no
-    statement. Evidence against a yes/no question answers it, and does not make it false.
-    """
-    if state.has_false_assumption or is_yes_no(case.question):
-        return False
-    return not statements or (case.decomposer.uses_rules and not state.all_true)
+        yield replace(state, notices=(*state.notices, notice), incomplete=True)

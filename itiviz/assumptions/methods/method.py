@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal, get_args
 
+from itiviz.assumptions.decomposing.decomposer import TUNED
 from itiviz.assumptions.methods.supervised import Preset
 from itiviz.assumptions.methods.table import METHODS, Procedure
 from itiviz.core import limits, settings
@@ -19,12 +20,14 @@ DEFAULT_CAUTION = 0.5
 @dataclass(frozen=True)
 class Method:
     """`model` writes and `validator` judges. Each is a hub id, a folder or "server:NAME".
+    So is `decomposer`, which lists the assumptions, or it is "tuned" for the built-in one.
 
     `k` is the most sentences retrieved for one verdict, and `query` what documents are searched
-    with. `implicit` asks a local model for implicit assumptions; a served one always is asked.
+    with. `implicit` makes the tuned decomposer always offer an implicit assumption.
     `train` names premise sets for the heads or the supervised method, and `preset` and `encoder`
     are for the latter. `study` is a saved study's id: its model's heads are read, and it stands in
-    for the starter set of its kind. Heads flag a question only above the probability `caution`.
+    for the starter set of its kind. Nothing is called false unless its probability is above
+    `caution`.
     `witnesses` adds the heads' readings to a breakdown without changing a verdict.
     """
 
@@ -42,6 +45,7 @@ class Method:
     study: str | None = None
     caution: float = DEFAULT_CAUTION
     witnesses: bool = False
+    decomposer: str | None = None
 
     def __post_init__(self) -> None:
         limits.check_choice("method", self.name, METHODS)
@@ -53,7 +57,7 @@ class Method:
         object.__setattr__(self, "study", getattr(self.study, "id", self.study) or None)
         sets = [self.train] if isinstance(self.train, str | os.PathLike) else self.train
         object.__setattr__(self, "train", tuple(map(os.fspath, sets)))
-        for field in ("model", "validator", "embedder", "encoder"):
+        for field in ("model", "validator", "embedder", "encoder", "decomposer"):
             object.__setattr__(self, field, os.fspath(getattr(self, field) or "") or None)
 
     def completed(self, *, has_evidence: bool) -> "Method":
@@ -72,14 +76,20 @@ class Method:
         return replace(
             self,
             model=model,
+            decomposer=self.decomposer or (model if is_served(model) else TUNED),
             validator=self.validator or validator,
             embedder=self.embedder or settings.EMBEDDING_MODEL,
         )
 
     @property
+    def callees(self) -> tuple[str | None, ...]:
+        """Its models that may be served."""
+        return self.model, self.decomposer, self.validator
+
+    @property
     def inputs(self) -> tuple[str | None, ...]:
         """Its options that may name a file or a folder."""
-        return self.model, self.validator, self.embedder, self.encoder, *self.train
+        return *self.callees, self.embedder, self.encoder, *self.train
 
     @property
     def procedure(self) -> Procedure:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itiviz.assumptions import prompts
 from itiviz.assumptions.breakdown import Assumption, Breakdown, Verdict
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.validate import quote
+from itiviz.assumptions.deciding.verdicts import quote
 from itiviz.evidence.ranking import joined
 from itiviz.models.handles import is_served
 
@@ -39,7 +39,7 @@ def _with_evidence(
 ) -> Iterator[Breakdown]:
     """The judge reads the query's k best sentences, relevant or not."""
     on_statement = case.method.procedure.on_statement
-    text = case.decomposer.statement if on_statement else case.question
+    text = case.statement if on_statement else case.question
     state = Breakdown(case.question, (Assumption(text),), stage="retrieval", atomic=False)
     yield (state := replace(state, fell_back=on_statement and text == case.question))
     if not case.sources.are_none:

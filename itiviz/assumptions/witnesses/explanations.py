@@ -10,7 +10,7 @@ _DECIDERS = {
     "evidence": "Decided by the evidence.",
     "heads": "Decided by the heads.",
     "model": "Decided by a model's judgement, without evidence.",
-    "none": "Nothing decided it, and that does not condemn a question.",
+    "none": "Nothing settled it, so it may or may not be sound.",
 }
 
 
@@ -32,14 +32,9 @@ def decision(state: Breakdown) -> str:
     ]
     if witness == "heads" and state.atomic:
         said.append("No close evidence settled it.")
-    elif reading and reading.flags != flagged:
-        said.append(
-            "The premise heads would flag it."
-            if reading.flags
-            else "The premise heads would not flag it."
-        )
-    elif reading and witness not in ("heads", "none"):
-        said.append("The premise heads agree.")
+    elif state.status == "unchecked" and witness in ("evidence", "model"):
+        unsettled = sum(each.verdict == "unverified" for each in state.assumed)
+        said = [f"Not settled: {unsettled} of its {len(state.assumed)} assumptions."]
     if reading and state.ruling and (p_false := state.ruling.p_false) and state.is_supported:
         together = first_reading(replace(reading, p_false=p_false))
         said.append(f"With the support that it does have: {together}")

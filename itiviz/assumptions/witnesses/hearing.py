@@ -10,26 +10,19 @@ from itiviz.core.errors import CallError
 
 
 def witnessed(case: Case, states: Iterator[Breakdown]) -> Iterator[Breakdown]:
-    """The first reading comes before all else.
-
-    Heads that have no part in the verdict cannot stop it by failing.
-    """
+    """Their opinion follows the verdicts. Heads that have no part in those cannot stop them."""
+    for state in states:
+        yield state
     try:
         reading = case.reading
     except CallError as error:
-        if case.method.procedure.reads_heads:
-            raise
         notice = f"The heads could not read this question: {error}"
-        yield from (replace(state, notices=(*state.notices, notice)) for state in states)
+        yield replace(state, notices=(*state.notices, notice))
         return
-    if not reading:
-        yield from states
-        return
-    yield Breakdown(case.question, reading=reading, atomic=case.method.procedure.decomposes)
-    for found in states:
-        assumptions = tuple(_read(case, each) for each in found.assumptions)
-        asked = found.asked and _read(case, found.asked)
-        yield replace(found, assumptions=assumptions, asked=asked, reading=reading)
+    if reading:
+        assumptions = tuple(_read(case, each) for each in state.assumptions)
+        asked = state.asked and _read(case, state.asked)
+        yield replace(state, assumptions=assumptions, asked=asked, reading=reading)
 
 
 def _read(case: Case, assumption: Assumption) -> Assumption:

@@ -16,7 +16,7 @@ from itiviz.data.catalog import mapped
 from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS
 
 if TYPE_CHECKING:
-    from itiviz.assumptions.breakdown import Breakdown
+    from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
 
 
 def check(
@@ -31,6 +31,7 @@ def check(
     assumption: Annotated[
         list[str] | None, Option(help="Check this instead of generated ones. Repeatable.")
     ] = None,
+    reply: Annotated[str, Option(help="Another bot's answer, whose claims are checked too.")] = "",
     file: Annotated[
         Path | None, Option(help="Check many: one question a line, or a question column.")
     ] = None,
@@ -49,29 +50,32 @@ def check(
     """Split a question into its assumptions, test each against evidence, and answer it."""
     from itiviz.assumptions import batch, pipeline
     from itiviz.backend import checking
-    from itiviz.data.questions import read_questions
+    from itiviz.data.questions import read_rows
 
-    if (question is None) == (file is None) or (file and assumption):
-        raise ItivizError("Give either a question, with any --assumption, or --file.")
+    if (question is None) == (file is None) or (file and (assumption or reply)):
+        raise ItivizError("Give either a question, with any --assumption or --reply, or --file.")
     if reading.mapping.given and not file:
         raise ItivizError("--column, --sheet and --header say how to read a --file.")
     chosen, sources = options.method(method, witnesses=witnesses), evidence or DEFAULT_EVIDENCE
     table.check(file, *sources, *chosen.inputs)
     with progress_bar() as progress:
         if file:
-            questions = read_questions(Path(mapped(str(file), reading.mapping)))
+            rows = read_rows(Path(mapped(str(file), reading.mapping)))
+            questions, own = [row.question for row in rows], [row.cells for row in rows]
             found = itiviz.check_many(questions, sources, method=chosen, progress=progress)
         else:
-            question = limits.checked_question(question or "")
+            question, own = limits.checked_question(question or ""), [{}]
             if assumption:
                 pipeline.checked_assumptions(chosen, assumption)
+            pipeline.checked_reply(chosen, reply)
             checker = checking.checker(chosen, sources, progress=progress)
             progress("Checking", 0, 0)
-            found = [pipeline.last(checking.stream_check(question, checker, assumption or None))]
-    table.write([batch.table_row(breakdown) for breakdown in found])
+            states = checking.stream_check(question, checker, assumption or None, reply)
+            found = [pipeline.last(states)]
+    table.write(list(map(batch.table_row, found, own)))
     if file:
         lines = (line for each in found for line in (f"# {each.question}", *_lines(each), ""))
-        show(as_json, {"questions": list(map(_record, found))}, *lines)
+        show(as_json, {"questions": list(map(_record, found))}, *lines, batch.tally(found))
     else:
         show(as_json, _record(found[0]), *_lines(found[0]))
 
@@ -81,24 +85,44 @@ def _record(breakdown: "Breakdown") -> dict[str, Any]:
     keys = ("question", "answer", "unaided", "notices", "assumptions", "asked", "reading", "ruling")
     for each, kept in zip(breakdown.assumptions, fields["assumptions"], strict=True):
         kept["disputed"] = each.is_disputed
-    verdict = {k: getattr(breakdown, k) for k in ("has_false_assumption", "decided_by")}
-    return {**verdict, **{k: fields[k] for k in keys}}
+    for name in ("unaided_check", "reply"):
+        if fields[name]:
+            fields[name]["status"] = getattr(breakdown, name).status
+    verdict = {k: getattr(breakdown, k) for k in ("status", "has_false_assumption", "decided_by")}
+    return {**verdict, **{k: fields[k] for k in (*keys, "cited", "unaided_check", "reply")}}
 
 
 def _lines(breakdown: "Breakdown") -> list[str]:
-    from itiviz.assumptions.witnesses.explanations import decision, first_reading, on_statement
+    from itiviz.assumptions.witnesses.explanations import decision, first_reading
 
     lines = [f"Notice: {notice}" for notice in breakdown.notices]
-    if reading := breakdown.reading:
-        lines.append(f"First reading, by {reading.source}: {first_reading(reading)}")
-    for each in breakdown.assumptions:
-        notes = [f"P(false) {each.p_false:.2f}", *["implicit"] * each.implicit]
-        notes += ["the model's own judgement"] * (each.basis == "model")
-        lines.append(f"[{each.verdict}] {each.text} ({', '.join(notes)})")
-        if each.heads_p_false is not None:
-            lines.append(f"    {on_statement(each)}")
-        lines += (f"    {q.text} [{q.citation}] {q.url}".rstrip() for q in each.evidence[:2])
+    lines += (line for each in breakdown.assumed for line in _statement(each))
+    lines += _statement(breakdown.asked, "asked, not assumed") if breakdown.asked else ()
+    lines += ("", f"Status: {breakdown.status.replace('_', ' ')}. {decision(breakdown)}")
     if breakdown.answer:
-        unchecked = " (written by the model, unchecked)" * breakdown.generated
-        lines += ("", decision(breakdown), f"Answer{unchecked}: {breakdown.answer}")
-    return [*lines, *[f"The model alone: {breakdown.unaided}"] * bool(breakdown.unaided)]
+        is_free = breakdown.generated and not breakdown.cited
+        lines.append(f"Answer{' (written by the model, unchecked)' * is_free}: {breakdown.answer}")
+    if breakdown.reply:
+        lines += ("", f"The reply: {breakdown.reply.text}", *_claims(breakdown.reply))
+    if breakdown.unaided:
+        lines += ("", f"The model alone: {breakdown.unaided}", *_claims(breakdown.unaided_check))
+    if reading := breakdown.reading:
+        lines += ("", f"The premise heads, of {reading.source}: {first_reading(reading)}")
+    return lines
+
+
+def _claims(reply: "CheckedReply | None") -> list[str]:
+    return [f"  {line}" for each in (reply.claims if reply else ()) for line in _statement(each)]
+
+
+def _statement(judged: "Assumption", *remarks: str) -> list[str]:
+    from itiviz.assumptions.witnesses.explanations import on_statement
+
+    notes = [f"P(false) {judged.p_false:.2f}", *remarks, *["implicit"] * judged.implicit]
+    notes += ["the whole claim"] * judged.whole
+    notes += ["the model's own judgement"] * (judged.basis == "model")
+    lines = [f"[{judged.verdict}] {judged.text} ({', '.join(notes)})"]
+    if judged.heads_p_false is not None:
+        lines.append(f"    {on_statement(judged)}")
+    shown = judged.evidence[: judged.verdict != "unverified"]
+    return lines + [f"    {q.text} [{q.citation}] {q.url}".rstrip() for q in shown]

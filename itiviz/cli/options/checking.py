@@ -26,7 +26,11 @@ for_heads = partial(
 
 @dataclass(frozen=True)
 class MethodOptions:
-    model: Annotated[str | None, _models(help="Writes assumptions, statements and answers.")] = None
+    model: Annotated[str | None, _models(help="Writes answers.")] = None
+    decomposer: Annotated[
+        str | None,
+        _models(help="Lists the assumptions: `tuned`, the built-in one, or a language model."),
+    ] = None
     validator: Annotated[
         str | None, _models(help="Gives the verdicts: an entailment or language model.")
     ] = None
@@ -36,7 +40,8 @@ class MethodOptions:
     ] = DEFAULT_K
     query: Annotated[Query, Option(help="What documents are searched with.")] = "question"
     implicit: Annotated[
-        bool, Option("--implicit", help="Ask a local model for implicit assumptions too.")
+        bool,
+        Option("--implicit", help="Make the tuned decomposer always offer an unspoken belief."),
     ] = False
     train: Annotated[
         list[str] | None,
@@ -52,7 +57,7 @@ class MethodOptions:
     study: Annotated[
         str | None, for_heads(help="A saved study's id, in place of a starter set and a model.")
     ] = None
-    caution: Annotated[float, for_heads(help="Flag a question only above this probability.")] = (
+    caution: Annotated[float, Option(help="Call something false only above this probability.")] = (
         DEFAULT_CAUTION
     )
 

@@ -9,7 +9,7 @@ def to_csv(records: Sequence[Mapping[str, object]]) -> bytes:
     """With a byte order mark, without which Excel misreads UTF-8."""
     buffer = io.StringIO()
     writer = csv.writer(buffer)
-    writer.writerow(records[0])
+    writer.writerow(map(_inert, records[0]))
     writer.writerows(map(_inert, record.values()) for record in records)
     return buffer.getvalue().encode("utf-8-sig", errors="replace")
 

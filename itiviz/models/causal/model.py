@@ -169,7 +169,7 @@ class CausalModel(TextEncoder):
         inputs = {"input_ids": ids, **placing}
         with self._running(shifts, steered):
             output = self.module(**self.placed(inputs), **self.caching(cache), logits_to_keep=1)
-        return output.logits[:, -1].float().cpu(), output[self._cache_name]
+        return output.logits[:, -1].float().cpu(), self.cache_of(output)
 
     def prefilled(self, prompt: tuple[int, ...]) -> Any:
         """A key-value cache of the prompt, unsteered."""
@@ -239,6 +239,9 @@ class CausalModel(TextEncoder):
 
     def caching(self, cache: Any) -> dict[str, Any]:
         return {"use_cache": True, self._cache_name: cache}
+
+    def cache_of(self, output: Any) -> Any:
+        return output[self._cache_name]
 
     def _read_heads(self, batch: Batch, nodes: list[int] | None = None, depth: int = 0) -> Tensor:
         """By default at each sequence's last token, and in every layer."""

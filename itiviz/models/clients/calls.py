@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from itiviz.cache import records, store, tensors
+from itiviz.cache import keys, records, store, tensors
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.arrays import Floats
@@ -31,6 +32,14 @@ class Stance(NamedTuple):
 
     supports: float
     contradicts: float
+
+
+class Span(NamedTuple):
+    """Characters of a passage. `lead` is their log-odds against there being no answer."""
+
+    start: int
+    end: int
+    lead: float
 
 
 @dataclass(frozen=True)
@@ -68,12 +77,27 @@ class Caller:
     def write(self, name: str, prompt: Prompt) -> Iterator[Reply]:
         """The reply as it grows."""
         handle, load = self._language(name)
-        path = call_path(handle.key, "write", prompt)
-        if record := self._replayed(path):
+        return self._streamed(handle, load, lambda model: model.write(prompt), "write", prompt)
+
+    def adapted(self, name: str, adapter: Path, text: str, max_tokens: int) -> Iterator[Reply]:
+        """As it grows, what a causal model writes after the text with the adapter in a folder."""
+        request = (adapter_key(adapter), text, max_tokens)
+        return self._streamed(
+            self.handle(name), pool.writer, lambda m: m.adapted(adapter, text, max_tokens), *request
+        )
+
+    def _streamed(
+        self,
+        handle: Handle,
+        load: Callable[[ModelRef], R],
+        call: Callable[[R], Iterator[Reply]],
+        *request: object,
+    ) -> Iterator[Reply]:
+        if record := self._replayed(path := call_path(handle.key, *request)):
             yield Reply(**record["value"])
             return
         model, start = self._loaded(load, handle), time.perf_counter()
-        for reply in model.write(prompt):
+        for reply in call(model):
             yield reply
         self._keep(path, asdict(reply), reply.tokens, start)
 
@@ -86,10 +110,6 @@ class Caller:
             return (reply := model.decide(prompt)).p_yes, reply.tokens
 
         return self.cached(*self._language(name), decide, "decide", prompt)
-
-    def likelihoods(self, name: str, lead: str, texts: Sequence[str]) -> list[float]:
-        handle = self.handle(name)
-        return self.cached(handle, pool.writer, lambda m: m.likelihoods(lead, texts), lead, texts)
 
     def stances(self, name: str, premises: Sequence[str], statement: str) -> list[Stance]:
         pairs = [(premise, statement) for premise in premises]
@@ -115,6 +135,13 @@ class Caller:
     def relevance(self, name: str, query: str, texts: Sequence[str]) -> list[float]:
         handle, both = self.handle(name, "reranker"), (query, texts)
         return self.cached(handle, pool.reranker, lambda m: (m.relevance(*both), None), both)
+
+    def spans(self, name: str, pairs: Sequence[tuple[str, str]]) -> list[Span]:
+        """For (question, passage) pairs."""
+        found = self.cached(
+            self.handle(name, "reader"), pool.reader, lambda m: m.spans(pairs), pairs
+        )
+        return [Span(*span) for span in found]
 
     def p_false(self, folder: str, text: str) -> float:
         handle = self.handle(folder, "classifier")
@@ -165,6 +192,11 @@ class Caller:
             self._calls += tokens is not None
             self._tokens += tokens or 0
             self._start -= seconds
+
+
+@cache
+def adapter_key(folder: Path) -> str:
+    return fingerprint([keys.digest(path) for path in sorted(folder.glob("adapter_*"))])
 
 
 def call_path(*parts: object) -> Path:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import CallError, ItivizError
+from itiviz.models.causal.adapter import Adapter
 from itiviz.models.causal.decoding import continued
 from itiviz.models.causal.fast import half_weights
 from itiviz.models.causal.fast.packing import Tokens
@@ -63,16 +65,18 @@ class CausalWriter:
             if enough:
                 return
 
+    def adapted(self, folder: Path, text: str, max_tokens: int) -> Iterator[Reply]:
+        model = self.model
+        with _only_this_call_fails():
+            model.check_length(prompt := model.encode(text).ids, max_tokens)
+        for ids in Adapter(folder, model).continued(prompt, max_tokens):
+            written = model.tokenizer.decode(ids, skip_special_tokens=True)
+            yield Reply(written, len(prompt) + len(ids), cut=ids[-1] not in model.stop_tokens)
+
     def decide(self, prompt: Prompt) -> Reply:
         ids = self._ids(prompt)
         logits, _ = self.model.step(torch.tensor([ids[-1:]]), self.model.prefilled(ids[:-1]), None)
         return _decision(self.model.tokenizer, logits[0], len(ids))
-
-    def likelihoods(self, lead: str, texts: Sequence[str]) -> tuple[list[float], int]:
-        """Each text's log-probability after `lead`, and the tokens scored."""
-        with _only_this_call_fails():
-            sequences = [self.model.encode(f"{lead} {text}", prompt=lead) for text in texts]
-        return list(self.model.answer_scores(sequences)), sum(len(s.ids) for s in sequences)
 
     def heads(self, text: str, heads: Sequence[tuple[int, int]]) -> tuple[Floats, int]:
         """(1, head, head_dim) at the text's last token, and its length."""

@@ -5,6 +5,7 @@ from typing import get_args
 
 import streamlit as st
 
+from itiviz.assumptions.decomposing.decomposer import TUNED
 from itiviz.assumptions.methods.method import Method, Query
 from itiviz.assumptions.methods.supervised import Preset
 from itiviz.assumptions.methods.table import METHODS
@@ -18,7 +19,13 @@ _MODELS = {
     "writer": (
         "Writer",
         (settings.CPU_MODEL, settings.GPU_MODEL),
-        f"Writes assumptions, statements and answers; by default SmolLM2. {_NAMING} {_SERVER}",
+        f"Writes answers; by default SmolLM2. {_NAMING} {_SERVER}",
+    ),
+    "decomposer": (
+        "Decomposer",
+        (TUNED,),
+        "Lists the assumptions; by default the built-in tuned one, or the writer if that is "
+        f"served. {_NAMING} {_SERVER}",
     ),
     "validator": (
         "Validator",
@@ -35,45 +42,40 @@ _MODELS = {
 
 
 def options() -> None:
-    with st.popover("Models and settings"):
-        for field, (label, suggested, explained) in _MODELS.items():
-            st.selectbox(
-                label,
-                help=explained,
-                width=460,
-                **widgets.any_of(field, suggested, "Default"),
-            )
-        st.slider("Sentences of evidence (k)", 1, limits.SENTENCES, **widgets.bound("sentences"))
-        st.radio(
-            "Search with the",
-            horizontal=True,
-            **widgets.one_of("query", {each: each for each in get_args(Query)}),
+    for field, (label, suggested, explained) in _MODELS.items():
+        st.selectbox(
+            label, help=explained, width=460, **widgets.any_of(field, suggested, "Default")
         )
-        st.checkbox(
-            "Ask a local writer for implicit assumptions",
-            help="A served model always is asked. The default one mostly gets them wrong.",
-            **widgets.bound("implicit"),
-        )
+    st.slider("Sentences of evidence (k)", 1, limits.SENTENCES, **widgets.bound("sentences"))
+    st.radio(
+        "Search with the",
+        horizontal=True,
+        **widgets.one_of("query", {each: each for each in get_args(Query)}),
+    )
+    st.checkbox(
+        "Always look for an unspoken belief",
+        help="The tuned decomposer otherwise lists one only where it sees one.",
+        **widgets.bound("implicit"),
+    )
 
 
 def training(names: Collection[str], *, shows_heads: bool = False) -> None:
-    """What the methods of these names are fitted on, and how cautious the heads are."""
-    has_heads = shows_heads or any(METHODS[name].reads_heads for name in names)
-    if not ((fine_tunes := any(METHODS[name].fine_tunes for name in names)) or has_heads):
-        return
+    """How cautious the methods of these names are, and what they are fitted on."""
+    procedures = [METHODS[name] for name in names]
+    fine_tunes = any(each.fine_tunes for each in procedures)
+    has_heads = shows_heads or any(each.reads_heads for each in procedures)
     with st.container(horizontal=True, gap="medium"):
-        if not demo.on():
-            _training_sets(is_supervised=fine_tunes)
-        if has_heads:
+        if has_heads or any(each.decomposes for each in procedures):
             st.slider(
                 "Caution",
                 *limits.CAUTION,
                 step=0.01,
-                help="The heads flag a question only above this probability. They learnt from "
-                "sets that are half flawed, which suits 0.5. If one question in five is flawed "
-                "choose 0.8, and for one in ten 0.9.",
+                help="Something is called false only above this probability. Raise it for fewer "
+                "false alarms, and lower it to catch more.",
                 **widgets.bound("caution"),
             )
+        if (fine_tunes or has_heads) and not demo.on():
+            _training_sets(is_supervised=fine_tunes)
         if fine_tunes:
             st.selectbox(
                 "Preset",
@@ -97,10 +99,10 @@ def _training_sets(*, is_supervised: bool) -> None:
     )
 
 
-def summary() -> None:
+def summary(*others: str) -> None:
     """What the closed popover would hide."""
     state, default = view.current(), view.View()
-    fields = (*_MODELS, "sentences", "query", "implicit")
+    fields = (*others, *_MODELS, "sentences", "query", "implicit")
     changed = [name for name in fields if getattr(state, name) != getattr(default, name)]
     if changed:
         said = (f"{name}: {getattr(state, name)}".replace(": True", ": on") for name in changed)
@@ -112,6 +114,7 @@ def chosen(name: str) -> Method:
     return Method(
         name,
         model=state.writer,
+        decomposer=state.decomposer,
         validator=state.validator,
         embedder=state.embedder,
         k=state.sentences,

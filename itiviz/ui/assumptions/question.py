@@ -23,8 +23,8 @@ _ROWS_A_MINUTE = 130
 _UNPREPARED = "This demo lacks the checker's models. Its host can run `itiviz prepare`."
 _TRUST = (
     "Verdicts come from a model reading the quoted sentences, and it makes mistakes: read the "
-    "evidence. Unverified means that the evidence did not settle it. A local writer finds only "
-    "the assumptions that the question's words spell out; add any that it missed."
+    "evidence. Unverified means that the evidence did not settle it. If an assumption is missing "
+    "or badly put, edit the list."
 )
 
 
@@ -38,27 +38,41 @@ def controls() -> tuple[Method, ChosenEvidence]:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         named = evidence.picker()
         documents.adder()
-        offered = {name: name for name in demo.offered("method", METHODS)}
-        st.selectbox(
-            "Method",
-            help=METHODS[state.method].about,
-            width=200,
-            **widgets.one_of("method", offered),
-        )
-        if not demo.on():
-            methods.options()
-    methods.training([state.method], shows_heads=METHODS[state.method].decomposes and not demo.on())
+        with st.popover("Settings", icon=":material/tune:"):
+            _settings()
     own = documents.listing()
     if "wikipedia" in named and not demo.on():
         evidence.contact_box()
-    methods.summary()
+    methods.summary("method", "caution")
     return methods.chosen(state.method), (*named, *own)
 
 
+def _settings() -> None:
+    name = view.current().method
+    offered = {each: each for each in demo.offered("method", METHODS)}
+    st.selectbox("Method", help=METHODS[name].about, width=460, **widgets.one_of("method", offered))
+    methods.training([name], shows_heads=METHODS[name].decomposes and not demo.on())
+    if not demo.on():
+        methods.options()
+
+
 def breakdown(question: str, method: Method, sources: ChosenEvidence) -> None:
-    if not (ready := made_ready(method)):
-        return
-    method = ready
+    """What a method still needs is offered below its results."""
+    results = st.container()
+    if ready := made_ready(method):
+        with results:
+            _results(question, ready, sources)
+
+
+def _reply_box() -> str:
+    state = view.current()
+    with st.expander("Check another bot's answer to it", expanded=bool(state.reply)):
+        label = "Paste its answer, and press Ctrl+Enter. Each claim gets a verdict."
+        st.text_area(label, **widgets.bound("reply"))
+    return state.reply.strip()
+
+
+def _results(question: str, method: Method, sources: ChosenEvidence) -> None:
     if not question:
         text.notice(
             "Type a question or pick an example. It is split into what it takes for granted, and "
@@ -67,13 +81,14 @@ def breakdown(question: str, method: Method, sources: ChosenEvidence) -> None:
         )
         return
     atomic, area = method.procedure.decomposes, st.empty()
+    reply = _reply_box() if atomic else ""
     edits = st.session_state.setdefault("edits", {})
     edited = edits.get(question) if atomic else None
 
     def report(stage: str, done: int, total: int) -> None:
         area.html(text.small(progress.describe(Status(stage, done, total))))
 
-    request = (question, method, sources, edited)
+    request = (question, method, sources, edited, reply)
     last_request, last, writer, trust = st.session_state.get("breakdown", (None, None, "", ""))
     if request != last_request:
         area.html(cards.breakdown(Breakdown(limits.checked_question(question))))
@@ -81,7 +96,7 @@ def breakdown(question: str, method: Method, sources: ChosenEvidence) -> None:
             checker = checking.checker(method, sources, progress=report)
             writer = settings.short_name(str(checker.method.model))
             trust = track_record(checker.witnesses, method.caution)
-            with closing(checking.stream_check(question, checker, edited)) as stream:
+            with closing(checking.stream_check(question, checker, edited, reply)) as stream:
                 for last in stream:
                     area.html(cards.breakdown(last, writer))
         except ItivizError as error:
@@ -91,7 +106,7 @@ def breakdown(question: str, method: Method, sources: ChosenEvidence) -> None:
             return
         st.session_state["breakdown"] = (request, last, writer, trust)
     area.html(cards.breakdown(last, writer))
-    listed = [each.text for each in last.assumptions if each.text != last.question]
+    listed = [each.text for each in last.assumed]
     _actions(question, edited or listed, atomic=atomic)
     warning = "" if method.procedure.reads_heads else " With small local models, do not rely on it."
     st.caption(_TRUST if atomic else method.procedure.about + warning)
@@ -104,7 +119,9 @@ def _actions(question: str, assumptions: list[str], *, atomic: bool) -> None:
     key = f"assumptions {hash((question, *assumptions))}"
 
     def keep() -> None:
-        edits[question] = list(filter(None, map(str.strip, st.session_state[key].splitlines())))
+        typed = list(filter(None, map(str.strip, st.session_state[key].splitlines())))
+        if typed != assumptions:
+            edits[question] = typed
 
     def undo() -> None:
         edits.pop(question, None)
@@ -134,7 +151,7 @@ def _is_trained(method: Method) -> bool:
         return False
     progress.ended(_TRAINING, method, "The last training was stopped.")
     if not method.train:
-        text.notice("Choose the premise sets to train on.")
+        text.notice("Choose the premise sets to train on, under Settings.")
         return False
     sets = supervised.training_sets(method.train)
     if (accuracy := supervised.held_out_accuracy(sets, method.preset, method.encoder)) is not None:

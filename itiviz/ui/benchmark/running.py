@@ -97,7 +97,8 @@ def _methods(state: view.View) -> list[Path]:
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         documents.adder()
-        methods.options()
+        with st.popover("Models and settings"):
+            methods.options()
     methods.training(state.methods)
     files = documents.listing()
     if "wikipedia" in state.sources:

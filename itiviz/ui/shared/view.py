@@ -88,9 +88,11 @@ class View:
     vary: Subject = "directions"
     evidence: tuple[str, ...] = DEFAULT_EVIDENCE
     mode: Literal["one", "file"] = "one"
+    reply: str = ""
     batch: str = ""
     method: str = "atomic"
     writer: str = ""
+    decomposer: str = ""
     validator: str = ""
     embedder: str = ""
     sentences: Annotated[int, 1, limits.SENTENCES] = DEFAULT_K

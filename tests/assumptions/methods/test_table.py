@@ -105,7 +105,7 @@ def test_minicheck_gets_its_own_format_where_yes_is_supported(said, flagged, che
     result = check(
         "verify-question", {"Document": said}, FACT, validator="server:bespoke-minicheck"
     )
-    (request,) = asked(server, "Document")
+    request = asked(server, "Document")[0]
     assert request["messages"] == [
         {"role": "user", "content": f"Document: {FACT}\nClaim: {QUESTION}"}
     ]
@@ -117,14 +117,14 @@ LISTED = {"Assumptions:": "1. [explicit] Cows purr.\n2. [implicit] Purring shows
 
 def test_one_model_generates_and_another_validates(check, server):
     verdicts = {"true? Cows purr.": "No", "true? Purring": "Unsure", "true? Cows moo": "Yes"}
-    replies = {**LISTED, **verdicts, "Correction:": "Cows moo; they do not purr."}
+    replies = {**LISTED, **verdicts}
     result = check("atomic", replies, FACT, validator="server:judge")
     found = [(a.text, a.implicit, a.verdict, a.correction) for a in result.assumptions]
     assert found == [
-        ("Cows purr.", False, "false", "Cows moo; they do not purr."),
+        ("Cows purr.", False, "false", FACT),
         ("Purring shows joy.", True, "unverified", ""),
     ]
-    assert result.answer.endswith("“Cows purr.” Cows moo; they do not purr. Source: pasted text.")
+    assert result.answer.endswith("“Cows purr.”\nAccording to pasted text: “Cows moo.”")
     assert {request["model"] for request in asked(server, "true?")} == {"judge"}
     (generating,) = asked(server, "Assumptions:")
     assert (generating["model"], "[implicit]" in generating["messages"][0]["content"]) == (
@@ -134,12 +134,28 @@ def test_one_model_generates_and_another_validates(check, server):
 
 
 @pytest.mark.parametrize(
-    ("correction", "supported"),
-    [("Cows never sing.", "No"), ("Cows moo in Paris.", "Yes"), ("The cows purr.", "Yes")],
+    ("written", "supported", "answer"),
+    [
+        ("They moo.", "Yes", "They moo. [pasted text]"),
+        ("They sing.", "No", "According to pasted text: “Cows moo.”"),
+        ("They moo in Paris.", "Yes", "According to pasted text: “Cows moo.”"),
+        ("They moo 9 times.", "Yes", "According to pasted text: “Cows moo.”"),
+    ],
 )
-def test_a_correction_that_strays_gives_way_to_the_sentence(correction, supported, check):
-    replies = {**LISTED, "true? Cows purr.": "No", "true?": supported, "Correction:": correction}
-    assert check("atomic", replies, FACT).assumptions[0].correction == FACT
+def test_a_served_answer_that_strays_gives_way_to_the_sentence(written, supported, answer, check):
+    replies = {**LISTED, "true? They": supported, "true?": "Yes", "Notes:": written}
+    assert check("atomic", replies, FACT).answer == answer
+
+
+def test_the_decomposer_is_chosen_apart_from_the_writer(check, server):
+    tuned = check("atomic", LISTED, FACT, decomposer="tuned")
+    assert ([a.text for a in tuned.assumptions], asked(server, "Assumptions:")) == (
+        ["Cows purr."],
+        [],
+    )
+    served = check("atomic", LISTED, FACT, model=None, decomposer="server:splitter")
+    assert len(served.assumptions) == 2
+    assert {request["model"] for request in asked(server, "Assumptions:")} == {"splitter"}
 
 
 @pytest.mark.parametrize(("p_no", "verdict"), [(0.95, "false"), (0.8, "unverified")])

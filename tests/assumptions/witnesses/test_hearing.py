@@ -92,23 +92,18 @@ def test_combined_without_evidence_asks_the_heads_and_not_the_writer(method):
     assert msgspec.convert(asdict(found), Breakdown) == found
 
 
-def test_witnesses_speak_first_and_change_no_verdict(method, scripted, tiny_study):
+def test_witnesses_speak_last_and_change_no_verdict(method, scripted, tiny_study):
     scripted.stances = {"Cats are cold.": (0, 0.9)}
     checker = checking.checker(
         method("atomic", witnesses=True, study=tiny_study), [], "Cats are cold."
     )
     states = list(checking.stream_check(SOUND, checker, ["Cats are warm."]))
     first, last = next(state for state in states if state.reading), states[-1]
-    assert not (first.assumptions)
-    assert not (first.retrieved)
-    assert not (first.reading.flags)
+    assert (first.checked, first.reading.flags) == (1, False)
     assert last.has_false_assumption
     assert 0 < last.assumptions[0].heads_p_false < 1
     assert checker.witnesses.truth.title == tiny_study.title
-    assert (
-        explanations.decision(last)
-        == "Decided by the evidence. The premise heads would not flag it."
-    )
+    assert explanations.decision(last) == "Decided by the evidence."
 
 
 @pytest.mark.parametrize(
@@ -164,14 +159,12 @@ def test_heads_are_not_scored_on_their_training_data(name, method, premise_csv):
 
 def test_close_evidence_that_answers_a_yes_no_question_is_not_overruled(method, scripted):
     scripted.stances = {"Cat 77 is so zzzz.": (0.9, 0)}
+    scripted.lines = {"Is cat 77 so zzzz?": "? Cat 77 is so zzzz.\n"}
     found = itiviz.check(
         "Is cat 77 so zzzz?", [], text="Cat 77 is so zzzz.", method=method("combined")
     )
     assert (found.reading.flags, found.has_false_assumption) == (True, False)
-    assert (
-        explanations.decision(found) == "Decided by the evidence. The premise heads would flag it."
-    )
-    assert found.answer.startswith("The evidence supports")
+    assert found.answer.startswith("Yes. According to")
 
 
 def test_with_nothing_to_weigh_the_ruling_is_the_reading():

@@ -13,6 +13,12 @@ from torch.nn.functional import scaled_dot_product_attention, silu
 from itiviz.models.causal.fast import attention, half_weights
 
 _LAYERS = ("LlamaDecoderLayer", "MistralDecoderLayer", "Qwen2DecoderLayer")
+_PARTS = {
+    "qkv": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
+    "gate_up": ("mlp.gate_proj", "mlp.up_proj"),
+    "down": ("mlp.down_proj",),
+}
+Factors = dict[str, tuple[Tensor, Tensor]]
 
 
 class FusedLayer(nn.Module):
@@ -21,12 +27,12 @@ class FusedLayer(nn.Module):
     def __init__(self, layer: Any, config: Any) -> None:
         super().__init__()
         attending, mlp = layer.self_attn, layer.mlp
-        self._number, self._head_dim = attending.layer_idx, attending.head_dim
+        self._number, self.head_dim = attending.layer_idx, attending.head_dim
         self._heads, self._key_heads = config.num_attention_heads, config.num_key_value_heads
         self._floor = torch.tensor(config.rms_norm_eps * config.hidden_size).sqrt()
         self._attention_scale = layer.input_layernorm.weight.data * config.hidden_size**0.5
         self._mlp_scale = layer.post_attention_layernorm.weight.data * config.hidden_size**0.5
-        turned = (_paired(each, self._head_dim) for each in (attending.q_proj, attending.k_proj))
+        turned = (_paired(each, self.head_dim) for each in (attending.q_proj, attending.k_proj))
         self.qkv = _joined(*turned, attending.v_proj)
         self.self_attn = nn.ModuleDict({"o_proj": attending.o_proj})
         self.gate_up, self.down = _joined(mlp.gate_proj, mlp.up_proj), mlp.down_proj
@@ -43,7 +49,7 @@ class FusedLayer(nn.Module):
         **_: object,
     ) -> Tensor:
         """x is (batch, position, hidden)."""
-        qkv = self.qkv(self._normed(x, self._attention_scale)).unflatten(2, (-1, self._head_dim))
+        qkv = self.qkv(self._normed(x, self._attention_scale)).unflatten(2, (-1, self.head_dim))
         turned = qkv[:, :, : -self._key_heads].unflatten(3, (-1, 2))
         torch.view_as_complex(turned).mul_(position_embeddings)
         query, key, value = qkv.transpose(1, 2).split([self._heads, *[self._key_heads] * 2], dim=1)
@@ -71,16 +77,37 @@ def install(module: Any) -> None:
         body.rotary_emb.register_forward_hook(lambda _, __, cos_sin: _rotations(*cos_sin))
 
 
+def low_rank(module: nn.Module, factors: Factors) -> Factors:
+    """Updates to the original layers, as (down, up) by name, moved to those that replaced them.
+
+    A layer has updates to all its projections, or to none.
+    """
+    moved = dict(factors)
+    for name, layer in module.named_modules():
+        if isinstance(layer, FusedLayer) and f"{name}.mlp.down_proj" in moved:
+            for part in _PARTS["qkv"][:2]:
+                down, up = moved[f"{name}.{part}"]
+                moved[f"{name}.{part}"] = down, up[_pairing(len(up), layer.head_dim)]
+            for joined, parts in _PARTS.items():
+                downs, ups = zip(*(moved.pop(f"{name}.{part}") for part in parts), strict=True)
+                moved[f"{name}.{joined}"] = torch.cat(downs), torch.block_diag(*ups)
+    return moved
+
+
 def _rotations(cos: Tensor, sin: Tensor) -> Tensor:
     """(batch, position, 1, head_dim / 2), complex. Both inputs repeat their first half."""
     return torch.complex(cos, sin).chunk(2, dim=2)[0][:, :, None]
 
 
-def _paired(projection: nn.Linear, head_dim: int) -> nn.Linear:
+def _pairing(rows: int, head_dim: int) -> Tensor:
     """Rotary embeddings turn a head's coordinate i with i + head_dim / 2. As neighbours the two
     are one complex number, and a query's product with a key is the same in either order.
     """
-    order = torch.arange(projection.out_features).view(-1, 2, head_dim // 2).mT.flatten()
+    return torch.arange(rows).view(-1, 2, head_dim // 2).mT.flatten()
+
+
+def _paired(projection: nn.Linear, head_dim: int) -> nn.Linear:
+    order = _pairing(projection.out_features, head_dim)
     for parameter in projection.parameters():
         parameter.data = parameter.data[order]
     return projection

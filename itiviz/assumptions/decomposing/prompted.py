@@ -1,0 +1,35 @@
+"""Decomposing by a prompt, which suits a large model. A small one answers the question instead."""
+
+import re
+from collections.abc import Iterator
+
+from itiviz.assumptions import prompts, replies
+from itiviz.assumptions.decomposing.marks import is_spelled_out
+from itiviz.assumptions.decomposing.notation import Line
+from itiviz.models.clients.calls import Caller
+
+_YES_NO = re.compile(
+    r"(?:^|[.!?]\s)(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)"
+    r"(?:n?['’]t)? (?!you (?:know|tell|explain)\b)",
+    re.IGNORECASE,
+)
+
+
+def lines(caller: Caller, model: str, question: str) -> Iterator[Line]:
+    listed = dict(replies.items(caller.written(model, prompts.decomposition(question))))
+    if _YES_NO.search(question) and (asked := statement(caller, model, question)) != question:
+        listed.pop(asked, None)
+        yield Line("asked", asked)
+    for text, is_implicit in listed.items():
+        is_explicit = is_spelled_out(text, question) if is_implicit is None else not is_implicit
+        yield Line("explicit" if is_explicit else "implicit", text)
+
+
+def statement(caller: Caller, model: str, question: str) -> str:
+    found = replies.items(caller.written(model, prompts.statement(question)))
+    return found[0].text.removeprefix("Statement: ") if found else question
+
+
+def claims(caller: Caller, model: str, question: str, reply: str) -> list[str]:
+    written = caller.written(model, prompts.claims(question, reply))
+    return [item.text for item in replies.items(written)]

@@ -1,0 +1,85 @@
+"""The tuned decomposer: the small model with our adapter, and a filter on what it writes."""
+
+import re
+from collections.abc import Iterator
+
+from itiviz.assumptions.decomposing import notation
+from itiviz.assumptions.decomposing.marks import new_roots, new_specifics, roots
+from itiviz.assumptions.decomposing.notation import Line
+from itiviz.core import settings
+from itiviz.data.structure.units import split_sentences
+from itiviz.models.clients.calls import Caller
+
+_PIECE_CHARACTERS, _TOKENS = 320, 200
+_NEW_SHARE, _LOST_SHARE = 0.5, 0.4
+_REASON = re.compile(
+    r"(?:(?:^|[.!?,] )as|\b(?:since|because|given|seeing as|now that|i know|i read|i see))"
+    r"(?: that)? (?!(?:i|im|ive|we|my|our)\b)(\S+ \S+ .+?)"
+    r"(?=[,.!?;](?: |$)|$| (?:i|so|but|how|what)\b)",
+    re.IGNORECASE,
+)
+
+
+def lines(caller: Caller, question: str, *, implicit: bool) -> Iterator[Line]:
+    kept: list[Line] = []
+
+    def committed(written: Iterator[Line]) -> Iterator[Line]:
+        for line in written:
+            if is_committed(line, question, kept):
+                kept.append(line)
+                yield line
+
+    for piece in _pieces(question):
+        prompt = notation.prompt(piece)
+        yield from committed(_written(caller, prompt))
+    for clause in _overlooked(question, kept):
+        alone = _written(caller, notation.prompt(f"How come {clause}?"))
+        yield from committed(line for line in alone if line.role == "explicit")
+    if implicit and all(line.role != "implicit" for line in kept):
+        opening = notation.written([line for line in kept if line.role != "whole"]) + "~"
+        yield from committed(x for x in _written(caller, prompt, opening) if x.role == "implicit")
+
+
+def claims(caller: Caller, question: str, reply: str) -> list[str]:
+    kept: list[Line] = []
+    for piece in _pieces(reply):
+        for line in _written(caller, notation.prompt(question[-_PIECE_CHARACTERS:], piece)):
+            if line.role == "explicit" and is_committed(line, f"{question} {reply}", kept):
+                kept.append(line)
+    return [line.text for line in kept]
+
+
+def is_committed(line: Line, source: str, earlier: list[Line]) -> bool:
+    """On the subject and no repeat. A new name or number means that the model has answered."""
+    own = roots(line.text)
+    if not own or new_specifics(line.text, source) or line.text.startswith(("I ", "My ")):
+        return False
+    if any(own == roots(other.text) for other in earlier):
+        return False
+    new = new_roots(line.text, source)
+    return new < own if line.role == "implicit" else len(new) <= _NEW_SHARE * len(own)
+
+
+def _overlooked(question: str, kept: list[Line]) -> list[str]:
+    """Reasons that the asker gives and no line has. In a long message the model can skip one."""
+    covered = " ".join(line.text for line in kept if line.role != "whole")
+    clauses = _REASON.findall(question)
+    return [c for c in clauses if len(new_roots(c, covered)) > _LOST_SHARE * len(roots(c))]
+
+
+def _written(caller: Caller, prompt: str, opening: str = "") -> Iterator[Line]:
+    done = 0
+    for reply in caller.adapted(settings.CPU_MODEL, notation.ADAPTER, prompt + opening, _TOKENS):
+        found = notation.lines(opening + reply.text)
+        yield from found[done:]
+        done = len(found)
+
+
+def _pieces(text: str) -> list[str]:
+    """Whole sentences, about as many as a training example has."""
+    found = [""]
+    for sentence in split_sentences(text):
+        if found[-1] and len(found[-1]) + len(sentence) > _PIECE_CHARACTERS:
+            found.append("")
+        found[-1] = f"{found[-1]} {sentence}".lstrip()
+    return found

@@ -1,0 +1,47 @@
+import copy
+
+import pytest
+import torch
+from peft import LoraConfig, get_peft_model
+
+from itiviz.models.causal.adapter import Adapter
+from itiviz.models.causal.decoding import continued
+from itiviz.models.causal.fast import fused_layers
+from itiviz.models.causal.model import CausalModel
+from itiviz.models.causal.texts import Decoding
+from tests import tiny
+
+PROMPT = (5, 6, 7, 8, 5, 6, 9, 5, 6)
+
+
+@pytest.fixture(params=["plain", "fused"])
+def adapted(request, tmp_path):
+    """Our model, the adapter on it, and PEFT's own model."""
+    torch.manual_seed(0)
+    module = tiny.module("llama")
+    names = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
+    config = LoraConfig(r=2, lora_alpha=4, target_modules=names, init_lora_weights=False)
+    (theirs := get_peft_model(copy.deepcopy(module), config).eval()).save_pretrained(tmp_path)
+    if request.param == "fused":
+        fused_layers.install(module)
+    model = CausalModel(module, tiny.tokenizer())
+    return model, Adapter(tmp_path, model), theirs
+
+
+def test_it_writes_what_peft_does_token_by_token(adapted):
+    _, adapter, theirs = adapted
+    *_, ours = adapter.continued(PROMPT, 30)
+    logits = theirs(input_ids=torch.tensor([[*PROMPT, *ours]])).logits[0, len(PROMPT) - 1 : -1]
+    assert (ours, len(ours) > 10) == (logits.argmax(dim=-1).tolist(), True)
+
+
+def test_a_plain_answer_in_between_is_untouched(adapted):
+    model, adapter, _ = adapted
+
+    def plain():
+        *_, (row,) = continued(model, PROMPT, Decoding(max_tokens=8))
+        return list(row.ids)
+
+    before, writing = plain(), adapter.continued(PROMPT, 8)
+    next(writing)
+    assert plain() == before != list(writing)[-1]
