@@ -2,7 +2,7 @@
 
 python tools/train_decomposer.py CHECKPOINTS
 
-It goes on from the last checkpoint in that folder. It wants a processor with bfloat16.
+It goes on from the last checkpoint in that folder. Without bfloat16 it is over twice as slow.
 """
 
 import random
@@ -17,9 +17,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, get_linear_schedul
 
 from itiviz.assumptions.decomposing import notation
 from itiviz.core import settings
+from itiviz.models.device import training_precision
 
 HELD_OUT, TOKENS_A_STEP, EPOCHS, RATE, WARM_UP, CHECKPOINT_EVERY = 60, 300, 2, 1e-3, 20, 50
 REPEATED, FINISHING_RATE = 250, 5e-4
+DTYPE = getattr(torch, training_precision(torch.device("cpu")))
 WEIGHTS = "adapter_model.safetensors"
 LORA = LoraConfig(
     r=6,
@@ -44,7 +46,7 @@ def steps(examples):
     return found
 
 
-@torch.autocast("cpu")
+@torch.autocast("cpu", enabled=torch.bfloat16 == DTYPE)
 def loss(model, step):
     """Of the completions. Examples lie end to end, and their positions keep them apart."""
     fed, positions, scored, targets = [], [], [], []
@@ -105,7 +107,7 @@ def main(checkpoints):
     random.Random(0).shuffle(examples)
     held_out, rest = steps(examples[:HELD_OUT]), examples[HELD_OUT:]
     base = AutoModelForCausalLM.from_pretrained(
-        settings.CPU_MODEL, dtype=torch.bfloat16, attn_implementation="eager"
+        settings.CPU_MODEL, dtype=DTYPE, attn_implementation="eager"
     )
     model = get_peft_model(base, LORA)
     if not (checkpoints / WEIGHTS).exists():

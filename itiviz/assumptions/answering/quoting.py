@@ -10,8 +10,8 @@ from itiviz.assumptions.deciding.verdicts import quote
 from itiviz.core import settings
 from itiviz.evidence.ranking import Match, joined
 
-_CANDIDATES, _LIST_ITEMS = 4, 8
-_READER_WEIGHT, _ANSWERS = 0.5, -3.0
+_CANDIDATES, _QUOTED = 6, 8
+_READER_WEIGHT, _ANSWERS = 0.011, 0.38  # Fitted on the development and validation messages.
 
 
 class Sourced(NamedTuple):
@@ -30,25 +30,29 @@ def quoted(quotes: Sequence[Quote]) -> Sourced:
 
 def answering(case: Case) -> list[Sourced]:
     """Nothing, where no sentence answers."""
-    scored = answer_scores(case)
+    scored = _scores(case)
     best = max(scored, key=scored.__getitem__, default=None)
-    return [quoted(_with_its_list(best))] if best and scored[best] > _ANSWERS else []
+    return [quoted(_in_full(best))] if best and scored[best] > _ANSWERS else []
 
 
-def answer_scores(case: Case) -> dict[Match, float]:
-    """The cross-encoder knows what is on the subject, and the reader what holds an answer."""
-    if not (matches := case.retrieval.relevant(case.question, _CANDIDATES)[:_CANDIDATES]):
+def _scores(case: Case) -> dict[Match, float]:
+    """The embedder knows what is on the subject, and the reader what holds an answer."""
+    if not (matches := case.retrieval.nearest(case.question, _CANDIDATES)[:_CANDIDATES]):
         return {}
     pairs = [(case.question, joined([match])) for match in matches]
     spans = case.caller.spans(settings.READING_MODEL, pairs)
-    return {m: m.relevance + _READER_WEIGHT * s.lead for m, s in zip(matches, spans, strict=True)}
+    return {m: m.cosine + _READER_WEIGHT * s.lead for m, s in zip(matches, spans, strict=True)}
 
 
-def _with_its_list(match: Match) -> list[Quote]:
-    """One step of several is no answer."""
+def _in_full(match: Match) -> list[Quote]:
+    """One step of several is no answer, nor a term without its meaning, nor half a reply."""
     unit, excerpts = match.excerpt.unit, match.excerpt.passage.excerpts
-    items = [e for e in excerpts if e.unit.kind == unit.kind == "item" and e.unit.lead == unit.lead]
-    if not 1 < len(items) <= _LIST_ITEMS:
+    is_reply = (unit.lead or (unit.section or ("",))[-1]).endswith("?")
+    alike = [e for e in excerpts if e.unit.lead == unit.lead]
+    parts = [e for e in excerpts if e.unit.lead.rstrip(":").endswith(unit.text)] or [
+        e for e in alike if is_reply or e.unit.kind == unit.kind == "item"
+    ]
+    if not 0 < len(parts) <= _QUOTED:
         return [quote(match)]
-    first, *rest = (quote(replace(match, excerpt=item)) for item in items)
-    return [first, *(replace(q, text=e.unit.text) for q, e in zip(rest, items[1:], strict=True))]
+    first, *rest = (quote(replace(match, excerpt=part)) for part in parts)
+    return [first, *(replace(q, text=e.unit.text) for q, e in zip(rest, parts[1:], strict=True))]

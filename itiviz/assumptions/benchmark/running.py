@@ -196,6 +196,8 @@ def _described(
         parts = _parts(method, names)
         usual = settings.EMBEDDING_MODEL, settings.RERANKING_MODEL, settings.READING_MODEL
         notable = {part: name for part, name in parts.items() if name not in usual}
+        if decomposer := parts.get("decomposer"):  # Programs read its language model as "model".
+            notable.setdefault("model", settings.CPU_MODEL if decomposer == TUNED else decomposer)
         models = {part: settings.short_name(name) for part, name in notable.items()}
         handles = {part: _key(part, name, Caller(checker.handles)) for part, name in parts.items()}
         caution = method.procedure.decomposes and method.caution
