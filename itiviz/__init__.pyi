@@ -6,6 +6,14 @@ from .backend.evaluating import compare as compare
 from .backend.evaluating import evaluate as evaluate
 from .backend.evaluating import find_best as find_best
 from .backend.evaluating import sweep as sweep
+from .backend.exploring import activations as activations
+from .backend.exploring import check_effects as check_effects
+from .backend.exploring import compare_studies as compare_studies
+from .backend.exploring import directions as directions
+from .backend.exploring import effects as effects
+from .backend.exploring import projection as projection
+from .backend.exploring import projection_figure as projection_figure
+from .backend.exploring import read_texts as read_texts
 from .backend.exporting import bake as bake
 from .backend.exporting import load_steering as load_steering
 from .backend.exporting import save_report as save_report
@@ -16,7 +24,6 @@ from .backend.workbench import steer as steer
 from .core.errors import ItivizError as ItivizError
 from .data.catalog import read_data as read_data
 from .figures.heatmap import heatmap as heatmap
-from .probing.analysis.relation import compare_studies as compare_studies
 from .probing.study.saved import open_study as open_study
 from .probing.study.saved import remove_study as remove_study
 from .probing.study.saved import studies as studies

@@ -1,18 +1,26 @@
 import streamlit as st
 
-from itiviz.ui.heads import panels
+from itiviz.ui.heads import explorer, inside, panels
 from itiviz.ui.shared import controls, shell
 
-with shell.page("Heads", "Which attention heads tell true from false?"):
+with shell.page("Heads", "Which attention heads tell true from false, and which ones cause it?"):
     if study := shell.study():
         panels.summary(study)
         with st.sidebar:
             chosen = controls.steering(study, may_load_model=False, stacked=True)
         steering = chosen or panels.unsteered(study)
-        left, right = st.columns([2, 3], gap="large")
         head = panels.selected(study)
-        with right:  # First, as a click waits for it.
-            panels.projection(head, steering)
+        projected = panels.projection(head, steering)
+        drawing = st.container()
+        left, right = st.columns([2, 3], gap="large")
+        with right.container():
+            reading = inside.reading(study)
+        with drawing:
+            explorer.explorer(head, steering, projected, reading)
+            panels.legend(head, steering, projected)
+        explorer.layers(study, head)
         with left:
-            panels.heatmap(head, steering)
+            inside.effect(study, head)
+        with right:
+            inside.one_text(study, head, reading)
         panels.tables(study, head)

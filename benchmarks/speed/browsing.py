@@ -17,9 +17,15 @@ _QUIET = (
     "--disable-component-update --disable-sync"
 )
 _PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
-_FIRST_POINT = (
-    "document.querySelector('.st-key-scatter .scatterlayer .point')?.getAttribute('transform')"
-)
+_POINTED = """([x, y]) => new Promise(done => {
+    const shown = () => document.querySelector(".projection").dataset.head;
+    const [before, since] = [shown(), performance.now()];
+    const move = new PointerEvent("pointermove", {clientX: x, clientY: y});
+    document.querySelector(".heatmap").dispatchEvent(move);
+    const wait = () => requestAnimationFrame(() => setTimeout(
+        shown() == before ? wait : () => done((performance.now() - since) / 1000)));
+    wait();
+})"""
 
 
 class Visit(NamedTuple):
@@ -68,21 +74,23 @@ def seconds_until(page, condition, since):
 
 
 def heads_page(visit, study):
-    """From the server's start to the heatmap, and the median from a click to its projection."""
-    page, clicks = visit.page, []
+    """From the server's start to the heatmap, and medians from a move to its projection.
+
+    The first move into a layer may have to fetch it. The second stays within the layer.
+    """
+    page, first, second = visit.page, [], []
     page.goto(f"/Heads?study={study.id}", wait_until="commit")
-    start = seconds_until(page, "document.querySelector('.st-key-heatmap .hm')", visit.started)
-    page.wait_for_function(_FIRST_POINT)
+    start = seconds_until(page, "document.querySelector('.heatmap .hm')", visit.started)
     for n in range(TRIES):
         at_rest(page)
-        box = page.locator(".st-key-heatmap .nsewdrag").bounding_box()
-        share = (n + 0.6) / (TRIES + 1)
-        page.mouse.move(box["x"] + share * box["width"], box["y"] + share * box["height"], steps=3)
-        page.wait_for_selector(".st-key-heatmap .hovertext")
-        moved = f"![undefined, {page.evaluate(_FIRST_POINT)!r}].includes({_FIRST_POINT})"
-        since = time.perf_counter()
-        page.mouse.down()
-        page.mouse.up()
-        clicks.append(seconds_until(page, moved, since))
-    print("  clicks", *(f"{seconds:.2f}" for seconds in clicks))
-    return {"start_to_heatmap_s": start, "click_to_projection_s": median(clicks)}
+        box = page.locator(".heatmap .nsewdrag").bounding_box()
+        y = box["y"] + (n + 0.6) / (TRIES + 1) * box["height"]
+        for moves, across in ((first, 0.3), (second, 0.7)):
+            moves.append(page.evaluate(_POINTED, [box["x"] + across * box["width"], y]))
+            page.wait_for_timeout(300)
+    print("  moves", *(f"{seconds:.3f}" for seconds in (*first, *second)))
+    return {
+        "start_to_heatmap_s": start,
+        "new_layer_to_projection_s": median(first),
+        "pointer_to_projection_s": median(second),
+    }

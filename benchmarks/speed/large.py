@@ -3,6 +3,7 @@
 import os
 import time
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from itiviz.cache import store
 from itiviz.core.progress import silent
 from itiviz.data.files.writing import to_csv
 from itiviz.models.causal.fast.packing import Tokens
+from itiviz.models.pool import pool
 from itiviz.probing.study.building import build_study
 from itiviz.probing.study.study import Recipe
 
 SHAPE, ROWS, PLANTED = (80, 64, 128), 6_000, (40, 7)
+_PREFLIGHT = "itiviz.probing.study.preflight.check_buildable"
 
 
 class Noise:
@@ -47,7 +50,8 @@ def built():
     ]
     data.write_bytes(to_csv(rows))
     start = time.perf_counter()
-    study = build_study(Recipe(str(model), str(data)), lambda _: Noise(), silent)
+    with patch.object(pool, "causal", lambda _: Noise()), patch(_PREFLIGHT):
+        study = build_study(Recipe(str(model), str(data)), silent)
     print(f"  built in {time.perf_counter() - start:.0f} s", flush=True)
     return study, peak_memory(os.getpid())
 

@@ -38,9 +38,7 @@ def umap(page, study):
     page.wait_for_timeout(3_000)
     since = time.perf_counter()
     page.get_by_text("θ, θ′", exact=True).click()
-    seconds = browsing.seconds_until(
-        page, "document.querySelector('.st-key-scatter .point')", since
-    )
+    seconds = browsing.seconds_until(page, "document.querySelector('.projection .point')", since)
     page.get_by_text("UMAP", exact=True).click()
     page.get_by_text("UMAP 1").wait_for()
     return seconds

@@ -14,7 +14,7 @@ from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.setup import set_up
 from itiviz.steering.measures import strength
 from itiviz.steering.results.kinds import Result
-from itiviz.steering.shifts import Steering, select
+from itiviz.steering.shifts import Steering
 
 
 def study_of(steering: Steering) -> Study:
@@ -55,7 +55,7 @@ def filled(study: Study, grid: Grid | None, progress: Progress = silent) -> Grid
         return grid
     scale = strength.TRAINED_RANGE
     if not is_trained(grid.direction):
-        scale = strength.alpha_range(select(study, None, grid.direction, grid.selection, progress))
+        scale = strength.alpha_range(grid.steering(study, None, progress))
     return replace(grid, alphas=default_alphas(grid.direction, scale.default))
 
 

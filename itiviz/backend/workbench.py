@@ -22,8 +22,9 @@ from itiviz.steering.directions.table import (
     is_trained,
     with_direction,
 )
+from itiviz.steering.effects.estimates import effects_of
 from itiviz.steering.measures import effect, meter, strength
-from itiviz.steering.setting import Selection
+from itiviz.steering.setting import Ranking, Selection
 from itiviz.steering.shifts import HeadChoice, Shifting, Steering, chosen_heads, select
 
 
@@ -65,18 +66,20 @@ def steer(
     heads: HeadChoice = None,
     direction: DirectionName = MASS_MEAN,
     selection: Selection = "heads",
+    ranking: Ranking = "accuracy",
     progress: Progress = silent,
 ) -> Steering:
     """`heads` is K or a list such as ["L12H3"]. With no `alpha`, it is set from measured KL.
 
     `selection="points"` moves K heads' worth of single coordinates, and "all" every head.
+    `ranking="effect"` takes the K heads that move the answer most, which are measured on first use.
     `direction="learned"` trains on first use, which takes minutes, and its default α is 1.
     """
     limits.check_range("α", alpha or 0, -limits.ALPHA, limits.ALPHA)
     if is_trained(direction):
         chosen_heads(study, heads)  # A mistake is reported before the training.
         with_direction(direction, study, progress)
-    steering = select(study, heads, direction, selection, progress)
+    steering = select(study, heads, direction, selection, progress, ranking)
     progress("Choosing α", 0, 0)
     return steering.at(alpha_range(steering).default if alpha is None else alpha)
 
@@ -87,11 +90,13 @@ def alpha_range(steering: Steering) -> strength.AlphaRange:
 
 
 def prepare(study: Study, progress: Progress = silent) -> None:
-    """Measure what the Steer page would otherwise measure on its first visit."""
+    """Measure what the pages would otherwise measure on a first visit."""
     progress("Choosing α from KL", 0, 0)
     default = steer(study)
     if meter.watched(study):
         meter.measured_meter(study, pool.causal(study.model).style(None), progress)
+    if study.kind == "contrast":
+        effects_of(study, progress)
     ready = [name for name, each in DIRECTIONS.items() if each.train and each.is_ready(study)]
     others = [steer(study, direction=name) for name in ready]
     for steering in (default, *others) if effect.scored_questions(study) else ():

@@ -29,6 +29,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     serve.prepare,
     studies.data,
     studies.build,
+    studies.effects,
     studies.compare,
     steering.learn,
     steering.ask,

@@ -22,6 +22,7 @@ def lines(result: Result) -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in getattr(scored or result, "warnings", ()))
     if scored and isinstance(result, Best) and len(result.picks) == 1:
         options = "--alpha {alpha:g} --heads {k} --direction {direction} --selection {selection}"
+        options += " --ranking effect" * (result.grid.ranking == "effect")
         yield "For `ask` and `export`: " + options.format(**vars(scored.settings[0]))
     yield display.about_metrics(scored) if scored else display.UNITS
     if result.judge:

@@ -26,6 +26,7 @@ ASSUMPTIONS = 12  # In one question.
 CLAIMS = 30  # Checked in one reply.
 CAUTION = (0.05, 0.99)  # The range of a checking method's `caution`.
 ALPHA = 1_000  # Of either sign.
+COMPARED = 8  # Studies at once.
 GRID_SIDE = 12  # Values of α, and of K, in one sweep.
 KL_BUDGET = 100
 SEED = 2**32 - 1

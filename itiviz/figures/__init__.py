@@ -1,3 +1,8 @@
 """Data in, Plotly figure out."""
 
-NO_TOOLBAR = {"displayModeBar": False}
+TOOLBAR = {
+    "modeBarButtons": [["toImage"]],
+    "toImageButtonOptions": {"format": "svg", "filename": "itiviz-figure"},
+    "displaylogo": False,
+}
+"""One button, which downloads the figure as SVG."""

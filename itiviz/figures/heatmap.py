@@ -1,17 +1,17 @@
-"""The layer × head accuracy heatmap, alone and for two studies."""
+"""The layer × head heatmap, alone and for two studies."""
 
 from collections.abc import Iterable
 
 import numpy as np
 import plotly.graph_objects as go
 
-from itiviz.core.arrays import Integers
+from itiviz.core.arrays import Floats, Integers
 from itiviz.figures import colours
 from itiviz.probing.analysis.relation import Relation
-from itiviz.probing.study.study import Head, Study
+from itiviz.probing.study.study import Study
+from itiviz.steering.effects.maps import Measure, measure
 
 _DOT = {"color": "white", "size": 5, "line": {"color": "black", "width": 1}}
-_FRAME = {"l": 50, "r": 58, "t": 8, "b": 48}
 
 
 def heatmap(
@@ -20,80 +20,77 @@ def heatmap(
     marked: Iterable[str | tuple[int, int]] = (),
     selected: str | tuple[int, int] | None = None,
     sort: bool = False,
+    show: Measure = "accuracy",
 ) -> go.Figure:
-    """Validation accuracy, with a dot on `marked` heads. `sort` puts each layer's best first.
+    """Each head's `show`, with a dot on `marked` heads. `sort` puts each layer's highest first.
 
-    A heatmap reports no clicks, so each cell has an invisible marker, in the heads' flat order.
+    That is its validation "accuracy", its "effect" or "removal", which are measured on first use,
+    or the size of its learned "offsets".
     """
-    accuracy = study.accuracy
-    layers, heads = np.indices(accuracy.shape)
-    order = _order(study, sort)
-    column = np.argsort(order, axis=1)
-    floor = min(study.baselines.majority, float(accuracy.max()) - 0.05)
-    cells = go.Heatmap(
-        z=np.take_along_axis(accuracy, order, axis=1),
-        zmin=floor,
-        zmax=float(accuracy.max()),
-        colorscale=colours.ACCURACY_SCALE,
-        colorbar={"tickformat": ".0%", "thickness": 12, "outlinewidth": 0},
-        hoverinfo="skip",
-        xgap=1,
-        ygap=1,
-    )
-    targets = go.Scatter(
+    values = measure(study, show)
+    figure, (layers, heads) = cells(study, show, values, marked, sort), np.indices(values.shape)
+    column = np.argsort(order(values, sort), axis=1)
+    # A heatmap cannot be selected from, so each cell has an invisible marker.
+    figure.add_scatter(
         x=column.ravel(),
         y=layers.ravel(),
         name="heads",
         mode="markers",
         marker={"color": "rgba(0,0,0,0)", "size": 10},
-        customdata=np.stack([heads, accuracy, study.test_accuracy], axis=-1).reshape(-1, 3),
+        customdata=np.stack([heads, study.accuracy, study.test_accuracy, values], -1).reshape(
+            -1, 4
+        ),
         hovertemplate="<b>L%{y}H%{customdata[0]}</b><br>validation %{customdata[1]:.1%}"
-        "<br>test %{customdata[2]:.1%}<extra></extra>",
+        "<br>test %{customdata[2]:.1%}"
+        + f"<br>{show} %{{customdata[3]:.3f}}" * (show != "accuracy")
+        + "<extra></extra>",
     )
-    dotted = [*map(study.checked, marked)]
-    dots = go.Scatter(
-        x=np.array([column[head] for head in dotted]),
-        y=np.array([head.layer for head in dotted]),
-        name="marked",
-        mode="markers",
-        marker=_DOT,
-        unselected={"marker": {"opacity": 1}},
-        hoverinfo="skip",
-    )
-    figure = go.Figure([cells, dots, targets])
     if selected is not None:
         head = study.checked(selected)
         x, y = int(column[head]), head.layer
         outline = {"color": colours.SELECTED, "width": 3}
         figure.add_shape(type="rect", x0=x - 0.5, x1=x + 0.5, y0=y - 0.5, y1=y + 0.5, line=outline)
-
-    return _laid_out(figure, accuracy.shape, "Rank within the layer" if sort else "Head")
-
-
-def _order(study: Study, sort: bool) -> Integers:
-    """(layer, column): the head that each cell shows."""
-    keys = -study.accuracy if sort else np.zeros_like(study.accuracy)
-    return np.argsort(keys, axis=1, kind="stable")
+    return figure
 
 
-def framed(figure: go.Figure) -> go.Figure:
-    """With fixed margins, so that `outline_css` knows where each cell lies."""
-    figure.update_xaxes(automargin=False).update_yaxes(automargin=False)
-    return figure.update_layout(margin={**_FRAME, "autoexpand": False})
-
-
-def outline_css(study: Study, head: Head, *, sort: bool) -> str:
-    """For a box over a `framed` heatmap. It marks a head without the cost of a redraw."""
-    layers, heads = study.accuracy.shape
-    column = _order(study, sort)[head.layer].tolist().index(head.head)
-    width = f"(100% - {_FRAME['l'] + _FRAME['r']}px) / {heads}"
-    height = f"(100% - {_FRAME['t'] + _FRAME['b']}px) / {layers}"
-    return (
-        f"content: ''; position: absolute; pointer-events: none; "
-        f"outline: 3px solid {colours.SELECTED}; outline-offset: -1px; "
-        f"width: calc({width}); left: calc({_FRAME['l']}px + {column} * {width}); "
-        f"height: calc({height}); bottom: calc({_FRAME['b']}px + {head.layer} * {height})"
+def cells(
+    study: Study, show: Measure, values: Floats, marked: Iterable[str | tuple[int, int]], sort: bool
+) -> go.Figure:
+    """`heatmap` without hovers. The few largest effects would wash out the rest, so are capped."""
+    shown, top = order(values, sort), float(np.nanmax(values))
+    reach = max(float(np.nanquantile(np.abs(values), 0.99)), 1e-9)
+    signed = (-reach, reach, colours.EFFECT_SCALE, "+.2~r")
+    low, high, scale, ticks = {
+        "accuracy": (min(study.baselines.majority, top - 0.05), top, colours.ACCURACY_SCALE, ".0%"),
+        "offsets": (0, top, colours.ACCURACY_SCALE, ".2~r"),
+    }.get(show, signed)
+    heat = go.Heatmap(
+        z=np.take_along_axis(values, shown, axis=1),
+        zmin=low,
+        zmax=high,
+        colorscale=scale,
+        colorbar={"tickformat": ticks, "thickness": 12, "outlinewidth": 0},
+        hoverinfo="skip",
+        xgap=1,
+        ygap=1,
     )
+    dotted, column = [*map(study.checked, marked)], np.argsort(shown, axis=1)
+    dots = go.Scatter(
+        x=np.array([column[head] for head in dotted]),
+        y=np.array([head.layer for head in dotted]),
+        name="marked",
+        mode="markers",
+        marker={**_DOT, "size": min(5, 200 / max(values.shape))},
+        unselected={"marker": {"opacity": 1}},
+        hoverinfo="skip",
+    )
+    across = "Rank within the layer" if sort else "Head"
+    return _laid_out(go.Figure([heat, dots]), values.shape, across)
+
+
+def order(values: Floats, sort: bool) -> Integers:
+    """(layer, column): the head that each cell shows."""
+    return np.argsort(-values if sort else np.zeros_like(values), axis=1, kind="stable")
 
 
 def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
@@ -102,13 +99,11 @@ def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
     low = min(study.baselines.majority for study in studies)
     high = max(low + 0.05, *(float(study.accuracy.max()) for study in studies))
     first, second = (
-        heatmap(study, marked=study.top_heads(relation.k)).update_traces(
-            zmin=low, zmax=high, selector={"type": "heatmap"}
-        )
-        for study in studies
+        heatmap(study, marked=top).update_traces(zmin=low, zmax=high, selector={"type": "heatmap"})
+        for study, top in zip(studies, relation.tops, strict=False)
     )
     reach = max(float(np.abs(difference).max()), 0.01)
-    cells = go.Heatmap(
+    heat = go.Heatmap(
         z=difference,
         zmin=-reach,
         zmax=reach,
@@ -128,7 +123,7 @@ def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
         marker=_DOT,
         hoverinfo="skip",
     )
-    third = _laid_out(go.Figure([cells, dots]), difference.shape, "Head")
+    third = _laid_out(go.Figure([heat, dots]), difference.shape, "Head")
     for figure in (first, second, third):
         figure.update_xaxes(dtick=1 + difference.shape[1] // 8).update_layout(height=420)
     return first, second, third
@@ -137,7 +132,7 @@ def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
 def _laid_out(figure: go.Figure, shape: tuple[int, ...], across: str) -> go.Figure:
     def axis(title: str, size: int) -> dict[str, object]:
         bare = {"showgrid": False, "zeroline": False, "fixedrange": True}
-        return {"title": title, "range": [-0.5, size - 0.5], "dtick": 1 + size // 20, **bare}
+        return {"title": title, "range": [-0.5, size - 0.5], "dtick": 1 + size // 12, **bare}
 
     return figure.update_layout(
         xaxis=axis(across, shape[1]),

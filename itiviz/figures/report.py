@@ -1,5 +1,6 @@
 """A study and its saved results as one HTML file, which fetches nothing."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from html import escape
@@ -9,15 +10,15 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from itiviz.data.catalog import BUILTIN_NAMES
-from itiviz.figures import NO_TOOLBAR, colours
+from itiviz.figures import TOOLBAR, colours
 from itiviz.figures.amounts import data_curve
-from itiviz.figures.heatmap import heatmap
+from itiviz.figures.explorer import content
 from itiviz.figures.markup import table
-from itiviz.figures.scatter import scatter
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
 from itiviz.probing.analysis import summaries
-from itiviz.probing.analysis.projections import project
+from itiviz.probing.analysis.projections import MAX_POINTS, project
 from itiviz.probing.study.study import Study
+from itiviz.steering.effects.estimates import known_effects
 from itiviz.steering.judging.agreement import agreement_text
 from itiviz.steering.results import conclusions, display
 from itiviz.steering.results.conclusions import NAMES
@@ -59,7 +60,7 @@ def report(study: Study) -> str:
         (
             '<!doctype html><html lang="en"><head><meta charset="utf-8">',
             f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-            f"<title>{escape(study.title)} · itiviz</title><style>{_STYLE}</style>",
+            f"<title>{escape(study.title)} · itiviz</title><style>{_STYLE}{content.STYLE}</style>",
             f"<script>{get_plotlyjs()}</script></head><body>",
             *_study(study),
             *(sections or [nothing]),
@@ -74,7 +75,7 @@ def _text(text: str, kind: str = "", tag: str = "p") -> str:
 
 def _plot(figure: go.Figure, title: str = "") -> str:
     figure.update_layout(template="plotly_white")
-    plot = figure.to_html(include_plotlyjs=False, full_html=False, config=NO_TOOLBAR)
+    plot = figure.to_html(include_plotlyjs=False, full_html=False, config=TOOLBAR)
     return f"<div>{_text(title, tag='h4') if title else ''}{plot}</div>"
 
 
@@ -108,10 +109,9 @@ def _study(study: Study) -> Iterator[str]:
             for k, (a, b) in scores.items()
         ]
     )
-    yield _pair(
-        _plot(heatmap(study, selected=best), "Each head's validation accuracy"),
-        _plot(scatter(project(study, [best])), f"Held-out {study.dataset.terms.rows} in {best}"),
-    )
+    yield _explorer(study)
+    if effects := known_effects(study):
+        yield _text(effects.conclusion, "reading")
     top = summaries.ranked_heads(study)[:_TOP_HEADS]
     yield _folded(
         "The most accurate heads",
@@ -119,6 +119,23 @@ def _study(study: Study) -> Iterator[str]:
             {"Head": r["head"], "Validation": f"{r['validation']:.1%}", "Test": f"{r['test']:.1%}"}
             for r in top
         ],
+    )
+
+
+def _explorer(study: Study) -> str:
+    """With every head's points, so a large model has fewer of them."""
+    most = min(MAX_POINTS, content.POINTS_AT_ONCE // study.accuracy.size)
+    projected = project(study, [study.best_head], most=most)
+    given = (
+        content.content(study, projected, content.Look(study.best_head)),
+        content.layers(study, range(len(study.accuracy)), most),
+    )
+    literal = json.dumps(given).replace("<", "\\u003c")
+    return (
+        f'<div id="explorer"></div><script type="module">{content.SCRIPT}\n'
+        f"const [content, layers] = {literal};"
+        'const explorer = new Explorer(document.getElementById("explorer"));'
+        "explorer.update(content); explorer.receive(content.study, layers);</script>"
     )
 
 

@@ -36,7 +36,10 @@ class TokenPath(NamedTuple):
 def scatter(
     projection: Projection, *, colour_by: ColourBy = "label", shift: Floats | None = None
 ) -> go.Figure:
-    """True rows are circles and false rows crosses. A `shift` is drawn from the false mean."""
+    """True rows are circles and false rows crosses. A `shift` is drawn from the false mean.
+
+    explorer/plane.js refills this figure, and finds each point's row in `customdata`.
+    """
     points, labels, terms = projection.points, projection.examples.truth, projection.examples.terms
     sides = np.where(labels, terms.true, terms.false)
     hovers = np.array(list(map(_hover, projection.rows, sides)), dtype=object)
@@ -54,12 +57,14 @@ def scatter(
             legendgroup=name,
             mode="markers",
             marker={"color": colour, "size": 5, "opacity": 0.6, "symbol": _symbol(labels[members])},
+            customdata=np.flatnonzero(members).tolist(),
             hovertext=hovers[members],
             hoverinfo="text",
         )
-    if projection.boundary is not None and low[0] < projection.boundary < high[0]:
-        x, line = projection.boundary, {"color": colours.NEUTRAL, "dash": "dash", "width": 1}
-        figure.add_shape(type="line", x0=x, x1=x, y0=0, y1=_MAIN, yref="paper", line=line)
+    if (x := projection.boundary) is not None:
+        line = {"color": colours.NEUTRAL, "dash": "dash", "width": 1}
+        upright = {"y0": 0, "y1": _MAIN, "yref": "paper", "visible": bool(low[0] < x < high[0])}
+        figure.add_shape(type="line", x0=x, x1=x, line=line, **upright)
     move = None if shift is None else projection.displacement(shift)
     if move is not None and move.any():
         start = points[~labels].mean(axis=0)

@@ -18,8 +18,9 @@ from itiviz.probing.study.study import Head, Study
 from itiviz.steering.directions import pointwise
 from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, DirectionName, is_trained
 from itiviz.steering.directions.vectors import Vectors, random_draw
+from itiviz.steering.effects.estimates import effects_of
 from itiviz.steering.learning.offsets import trained_layers
-from itiviz.steering.setting import Selection, Setting
+from itiviz.steering.setting import Ranking, Selection, Setting, check_ranking
 
 HeadChoice = int | Head | Iterable[str | tuple[int, int]] | None
 """The top K, or heads by name or (layer, head). None is the default K."""
@@ -62,6 +63,7 @@ class Steering:
     is_picked: bool = field(default=False, repr=False)
     points: int = field(default=0, repr=False)
     draw: int = field(default=0, repr=False)
+    ranking: Ranking = field(default="accuracy", repr=False)
 
     def __post_init__(self) -> None:
         limits.check_range("α", self.alpha, -limits.ALPHA, limits.ALPHA)
@@ -85,7 +87,12 @@ class Steering:
     def setting(self) -> Setting:
         how, heads = self.selection, tuple(map(str, self.heads))
         return Setting(
-            float(self.alpha), self.k, self.direction, "picked" if self.is_picked else how, heads
+            float(self.alpha),
+            self.k,
+            self.direction,
+            "picked" if self.is_picked else how,
+            heads,
+            self.ranking,
         )
 
     def at(self, alpha: float) -> Self:
@@ -95,7 +102,8 @@ class Steering:
     def on(self, fit: Study, progress: Progress = silent) -> "Steering":
         """The same setting on a refit, which chooses its own top K."""
         heads = self.heads if self.is_picked else self.k
-        return select(fit, heads, self.direction, self.selection, progress).at(self.alpha)
+        chosen = select(fit, heads, self.direction, self.selection, progress, self.ranking)
+        return chosen.at(self.alpha)
 
     def shift(self) -> Floats:
         """(layer, head, head_dim): the direction's shift at α, on the chosen heads."""
@@ -139,17 +147,23 @@ def select(
     direction: DirectionName = MASS_MEAN,
     selection: Selection = "heads",
     progress: Progress = silent,
+    ranking: Ranking = "accuracy",
 ) -> Steering:
     """A steering at α = 0. Whatever it needs is fitted here, but a slider never starts training."""
     limits.check_choice("selection", selection, get_args(Selection))
     named = isinstance(choice, Iterable)
     if named and selection != "heads":
         raise ItivizError(f"Heads cannot be named when the selection is {selection}.")
+    check_ranking(ranking, has_top_k=selection == "heads" and not named)
     choice = study.accuracy.size if selection == "all" else choice
     default = default_k(study, direction)
     heads = chosen_heads(study, default if choice is None else choice)
-    ranked = DIRECTIONS[direction].vectors(study, progress).top_heads(len(heads))
-    steering = Steering(study, 0.0, heads if named else ranked, direction, named)
+    vectors = DIRECTIONS[direction].vectors(study, progress)
+    ranking = ranking if len(heads) < study.accuracy.size else "accuracy"  # All are all.
+    if ranking == "effect":
+        vectors = replace(vectors, ranking=effects_of(study, progress).ranking(direction, vectors))
+    ranked = heads if named else vectors.top_heads(len(heads))
+    steering = Steering(study, 0.0, ranked, direction, named, ranking=ranking)
     if selection != "points":
         return steering
     touched = np.argwhere(steering._coordinates(len(heads), progress).any(axis=-1))

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from itiviz.core import settings
+from tests.browser.moves import go
 
 pytestmark = [pytest.mark.browser, pytest.mark.weights]
 
@@ -22,11 +23,6 @@ def ask(page, question):
     page.keyboard.press("Enter")
 
 
-def go(page, name):
-    page.get_by_test_id("stSidebar").get_by_role("link", name=name).click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("itiviz" if name == "Home" else name)
-
-
 def click_at(page, chart, across, down, hover):
     plot = page.locator(f".st-key-{chart} .nsewdrag")
     expect(plot.first).to_be_visible()
@@ -43,41 +39,6 @@ def click_at(page, chart, across, down, hover):
                 page.mouse.click(x, y)
                 return
     pytest.fail(f"No hover on {chart} says {hover}.")
-
-
-def click_cell(page, layer, head):
-    """SmolLM2-135M has 30 layers of 9 heads."""
-    click_at(page, "heatmap", (head + 0.5) / 9, 1 - (layer + 0.5) / 30, f"L{layer}H{head}")
-
-
-def test_a_click_on_a_cell_opens_its_head_which_follows_the_visitor(page):
-    page.goto("/Heads")
-    click_cell(page, 3, 7)
-    expect(page.get_by_text("L3H7: validation").first).to_be_visible()
-    expect(page.locator(".st-key-scatter .scatterlayer .point")).to_have_count(88)
-    go(page, "Home")
-    go(page, "Heads")
-    expect(page).to_have_url(re.compile("head=L3H7"))
-    page.reload()
-    expect(page.get_by_text("What L3H7 gets most wrong")).to_be_visible()
-
-
-def test_heads_picked_on_the_heatmap_are_steered(page):
-    page.goto("/Heads?heads=picked&question=Why%3F&tokens=5")
-    click_cell(page, 20, 1)
-    expect(page.get_by_text("L20H1: validation").first).to_be_visible()
-    click_cell(page, 12, 4)
-    expect(page.get_by_text("L12H4: validation").first).to_be_visible()
-    go(page, "Steer")
-    expect(page.get_by_text("K = 2", exact=False).first).to_be_visible()
-
-
-def test_back_returns_to_the_head_before(page):
-    page.goto("/Heads?head=L1H1")
-    click_cell(page, 3, 7)
-    expect(page).to_have_url(re.compile("head=L3H7"))
-    page.go_back()
-    expect(page.get_by_text("L1H1: validation").first).to_be_visible()
 
 
 def test_controls_in_a_popover_show_the_current_values(page):

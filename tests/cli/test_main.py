@@ -61,9 +61,9 @@ def test_a_file_of_questions_is_checked_and_written_as_inert_csv(record, run, se
     )
     assert [each["has_false_assumption"] for each in got["questions"]] == [True, False]
     rows = (tmp_path / "o.csv").read_text(encoding="utf-8-sig").splitlines()
-    assert [row.split(",")[:2] for row in rows[1:]] == [
-        ["Why do cows purr?", "True"],
-        ["'=Why do cows moo?", "False"],
+    assert [row.split(",")[:3] for row in rows[1:]] == [
+        ["Why do cows purr?", "false_assumption", "True"],
+        ["'=Why do cows moo?", "sound", "False"],
     ]
     assert "among the inputs" in run("check", "--file", file, "--out", file)[2]
     assert "among the inputs" in run("check", "Why?", "--evidence", file, "--out", file)[2]

@@ -86,6 +86,7 @@ def printed_json(record, server, model, contrast, premises, folder):
     yield "build", first
     runs = {
         "data": ("data", contrast, "--column", "question=question"),
+        "effects": ("effects", *study, "--check", "L0H1"),
         "compare": ("compare", first["study"], second["study"]),
         "ask": ("ask", "Why?", *study, *steered, "--max-tokens", 2),
         "evaluate": ("evaluate", *quick, *steered, "--judge", "server:m"),

@@ -68,7 +68,7 @@ def test_a_study_outlives_its_upload(namesakes, cache_dir):
     page = html(visit(shell.HOME, study=study.id, data=study.recipe.data))
     assert f"{study.title} is open" in page
     assert f"{cache_dir}/uploads" not in page
-    assert visit(shell.HEADS, study=study.id, data=study.recipe.data).get("plotly_chart")
+    assert visit(shell.HEADS, study=study.id, data=study.recipe.data).metric
 
 
 def test_a_build_is_its_starters_alone(gate, tiny_study, tiny_folder, premise_csv):

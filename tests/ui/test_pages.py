@@ -1,3 +1,4 @@
+import json
 import threading
 
 import pytest
@@ -186,7 +187,32 @@ def test_the_heads_page_goes_on_while_umap_runs(tiny_study, monkeypatch):
         "itiviz.probing.analysis.projections._umap", lambda x: go.wait(60) and x[:, :2]
     )
     app = visit(shell.HEADS, projection="umap")
-    assert (len(app.get("plotly_chart")), len(app.dataframe)) == (1, 2)
+    assert (explored(app)["projection"], len(app.dataframe)) == (None, 2)
     go.set()
     job("umap").wait()
-    assert len(app.run().get("plotly_chart")) == 2
+    assert explored(app.run())["projection"]["layout"]["xaxis"]["title"]["text"] == "UMAP 1"
+
+
+def explored(app):
+    return json.loads(app.get("bidi_component")[0].proto.json)
+
+
+def test_effects_are_measured_on_request_and_then_rank_and_are_checked(tiny_study):
+    app = visit(shell.HEADS, ranking="effect", show="effect", k="2", head="L1H2")
+    assert (explored(app)["show"], explored(app)["against"]) == ("accuracy", None)
+    press(app, "Measure the effects")
+    job("effects").wait()
+    assert "push the wrong way" in html(app.run())
+    dots = explored(app)["maps"]["effect"]["figure"]["data"][1]
+    assert (explored(app)["show"], dots["name"]) == ("effect", "marked")
+    press(app, "Check L1H2 by really steering and removing it")
+    job("check").wait()
+    assert "really steering L1H2 changes the margin" in html(app.run())
+
+
+def test_a_text_is_read_inside_the_head_and_stays_text(tiny_study):
+    app = visit(shell.HEADS, own_text="<b>Cows purr.")
+    assert "It attends to" in html(app)
+    assert "<b>Cows" not in html(app)
+    assert explored(app)["star"]
+    assert "the limit is 2,000" in html(visit(shell.HEADS, own_text="x" * 2_001))

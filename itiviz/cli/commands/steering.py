@@ -78,7 +78,7 @@ def ask(
             steering = loaded if alpha is None else loaded.at(alpha)
         elif (
             is_default
-            and (how.direction, how.selection) == (LEARNED, "heads")
+            and (how.direction, how.selection, how.ranking) == (LEARNED, "heads", "accuracy")
             and not isinstance(k, list)
         ):
             progress("Loading the model", 0, 0)

@@ -1,4 +1,4 @@
-"""The commands that read data, and build and compare studies."""
+"""The commands that read data, and build, measure and compare studies."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -7,12 +7,16 @@ from typer import Argument, Option
 
 import itiviz
 from itiviz.cli.options.common import FileOptions, Json, StudyOptions
+from itiviz.cli.options.steering import RankingOption
 from itiviz.cli.output import progress_bar, show
 from itiviz.data.catalog import mapped
 from itiviz.data.files.cells import tidy
 from itiviz.data.previews import Content, preview
 from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.relation import StoredDirection
+from itiviz.probing.study.study import Head, rank_heads
+from itiviz.steering.effects.checks import checks
+from itiviz.steering.effects.estimates import effects_of
 
 
 def data(
@@ -85,18 +89,60 @@ def build(
 def compare(
     first: Annotated[str, Argument(help="A saved study's id, from `itiviz cache list`.")],
     second: Annotated[str, Argument(help="Another study of the same model.")],
+    others: Annotated[list[str] | None, Argument(help="More, for the transfers alone.")] = None,
     heads: Annotated[int | None, Option(help="The top K to compare. By default 32.")] = None,
     direction: Annotated[
         StoredDirection, Option(help="The directions to take angles between.")
     ] = "mass-mean",
+    ranking: RankingOption = "accuracy",
     as_json: Json = False,
 ) -> None:
-    """Say whether two studies of a model find the same heads. Loads no model."""
-    a, b = itiviz.open_study(first), itiviz.open_study(second)
-    relation = itiviz.compare_studies(a, b, k=heads, direction=direction)
+    """Say whether studies of a model find the same heads, and whether their probes carry over."""
+    a, b, *more = map(itiviz.open_study, (first, second, *(others or ())))
+    relation = itiviz.compare_studies(a, b, *more, k=heads, direction=direction, ranking=ranking)
     transfers = (
         f"{name}: {', '.join(f'{figure} {value}' for figure, value in figures)}"
         for (_, name), *figures in (row.items() for row in summaries.transfer_rows(relation))
     )
     about = summaries.about_overlap(relation), summaries.about_angles(relation)
-    show(as_json, relation.record(), f"A: {a.title}", f"B: {b.title}", *about, *transfers)
+    titles = (f"{relation.letters[study.id]}: {study.title}" for study in relation.studies)
+    show(
+        as_json, relation.record(), *titles, *about, *transfers, summaries.about_transfer(relation)
+    )
+
+
+def effects(
+    *,
+    options: StudyOptions,
+    check: Annotated[
+        str, Option(help="Heads to really steer and remove, such as L12H3,L15H8.")
+    ] = "",
+    as_json: Json = False,
+) -> None:
+    """Estimate what steering each head, or removing it, does to the true-minus-false margin."""
+    named = [Head.parse(name) for name in check.split(",") if check]
+    with progress_bar() as progress:
+        study = options.build(progress)
+        heads = list(map(study.checked, named))
+        found, checked = effects_of(study, progress), list(checks(study, heads, progress))
+    effect, removal = found.effect, found.removal
+    record = {
+        "study": study.id,
+        "n": found.n,
+        "effect": effect.tolist(),
+        "removal": removal.tolist(),
+        "spearman": found.spearman,
+        "checks": list(map(asdict, checked)),
+    }
+    show(
+        as_json,
+        record,
+        f"{study.title}: nats of margin, for steering at α = 1 and for removal",
+        f"{'':8}{'accuracy':>9}{'effect':>9}{'removal':>9}",
+        *(
+            f"{h!s:8}{study.accuracy[h]:>9.1%}{effect[h]:>+9.3f}{removal[h]:>+9.3f}"
+            for h in rank_heads(effect)[:10]
+        ),
+        found.conclusion,
+        *(each.beside(found) for each in checked),
+    )

@@ -19,10 +19,13 @@ from itiviz.models.causal.texts import PromptStyle
 from itiviz.probing.study.study import Head
 from itiviz.steering.directions.table import MASS_MEAN, DirectionName
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.setting import Selection
+from itiviz.steering.setting import Ranking, Selection, check_ranking
 from itiviz.steering.shifts import Steering
 
 _steering, _protocol = (partial(Option, rich_help_panel=name) for name in ("Steering", "Protocol"))
+RankingOption = Annotated[
+    Ranking, _steering(help="What the top K heads are best at. effect is measured on first use.")
+]
 System = Annotated[str, Option(help="A system prompt, to stand before the question.")]
 
 
@@ -35,6 +38,7 @@ class DirectionOptions:
         Selection,
         _steering(help="Whole heads, K heads' worth of single coordinates, or every head."),
     ] = "heads"
+    ranking: RankingOption = "accuracy"
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class SteeringOptions(DirectionOptions):
         limits.check_range("α", self.alpha or 0, -limits.ALPHA, limits.ALPHA)
         if isinstance(k := self.choice, int) and k < 1:
             raise ItivizError(f"The number of heads must be at least 1, not {k}.")
+        check_ranking(self.ranking, has_top_k=self.selection == "heads" and not isinstance(k, list))
 
     @property
     def choice(self) -> int | list[Head] | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from jinja2 import TemplateError
@@ -74,6 +75,11 @@ class TextEncoder:
         )
         self.check_length(asked, len(said))
         return Tokens(asked + said, len(asked))
+
+    def pieces(self, ids: Sequence[int]) -> tuple[str, ...]:
+        """Each token's text. A character that spans tokens goes to the last of them."""
+        texts = [self.tokenizer.decode(ids[:end]).rstrip("\ufffd") for end in range(len(ids) + 1)]
+        return tuple(after[len(before) :] for before, after in pairwise(texts))
 
     def style(self, wanted: PromptStyle | None) -> PromptStyle:
         return wanted or ("chat" if self.tokenizer.chat_template else "qa")

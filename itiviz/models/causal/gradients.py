@@ -27,8 +27,17 @@ class Scored(NamedTuple):
     score: Callable[[Sequence[Tensor]], Tensor]
 
 
+class _Backward(NamedTuple):
+    """`heads` and their gradients `by_token` have a tensor a layer, which `by_item` sums."""
+
+    scores: Tensor
+    by_item: Callable[[Sequence[Tensor]], Tensor]
+    heads: Sequence[Tensor]
+    by_token: Sequence[Tensor]
+
+
 class Differentiable:
-    """Shifts are (layer, head, head_dim) over `layers` alone. The model must be in plain layers.
+    """Shifts are (layer, head, head_dim) over `layers` alone. Gradients need plain layers.
 
     What no shift changes is kept for the next call with the same items, as memory allows.
     """
@@ -37,25 +46,42 @@ class Differentiable:
         self._model, self._layers = model, layers
         self._replays = Replays(training_budget(model.device))
 
-    def scores(self, items: Sequence[Scored], shift: Tensor) -> Iterator[Tensor]:
-        """(item,), one forward pass at a time."""
+    def scores(
+        self, items: Sequence[Scored], shift: Tensor, removed: tuple[int, int] | None = None
+    ) -> Iterator[Tensor]:
+        """(item,), one forward pass at a time. A `removed` head gives zero on steered tokens."""
+        touched = [self._layers[n] for n in shift.flatten(1).any(dim=1).nonzero()[:, 0]]
+        lowest = min([*touched, *(removed or ())[:1]], default=self._layers.start)
         for batch in self._batches(items):
             with torch.no_grad():
-                scores, *_ = self._forward(batch, shift)
+                scores, *_ = self._forward(batch, shift, lowest, removed)
             yield scores.cpu()
 
     def gradients(self, items: Sequence[Scored], shift: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """Scores, and their gradients as (item, layer, head, head_dim).
+        """Scores, and their gradients as (item, layer, head, head_dim)."""
+        for scores, by_item, _, by_token in self._backward(items, shift):
+            yield scores, by_item(by_token)
 
-        No two items share a steered token, so one backward pass gives each its own gradient.
-        """
+    def attributions(self, items: Sequence[Scored]) -> Iterator[tuple[Tensor, Tensor]]:
+        """Gradients at no shift, and each head's removal to first order, as (item, layer, head)."""
+        zero = torch.zeros(len(self._layers), *self._model.layout.shape[1:])
+        for _, by_item, heads, by_token in self._backward(items, zero):
+            lost = [x.detach() * gradient for x, gradient in zip(heads, by_token, strict=True)]
+            yield by_item(by_token), -by_item(lost).sum(dim=-1)
+
+    def _backward(self, items: Sequence[Scored], shift: Tensor) -> Iterator[_Backward]:
+        """No two items share a steered token, so one backward pass gives each its own gradient."""
+
+        def by_item(owned: Tensor, layers: Sequence[Tensor]) -> Tensor:
+            sums = torch.stack([owned @ each.flatten(0, 1).float().cpu() for each in layers], 1)
+            return sums.view(len(owned), *shift.shape)
+
         for batch in self._batches(items):
             with torch.enable_grad():
-                scores, heads, owners = self._forward(batch, shift)
+                scores, heads, owners = self._forward(batch, shift, self._layers.start)
                 by_token = torch.autograd.grad(scores.sum(), heads)
             owned = (owners == torch.arange(len(batch))[:, None]).float()
-            rows = torch.stack([owned @ each.flatten(0, 1).float().cpu() for each in by_token], 1)
-            yield scores.detach().cpu(), rows.view(len(batch), *shift.shape)
+            yield _Backward(scores.detach().cpu(), partial(by_item, owned), heads, by_token)
 
     def _batches(self, items: Sequence[Scored]) -> Iterator[list[Scored]]:
         batch: list[Scored] = []
@@ -71,15 +97,23 @@ class Differentiable:
         if batch:
             yield batch
 
-    def _forward(self, items: list[Scored], shift: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
+    def _forward(
+        self,
+        items: list[Scored],
+        shift: Tensor,
+        lowest: int,
+        removed: tuple[int, int] | None = None,
+    ) -> tuple[Tensor, list[Tensor], Tensor]:
         """The scores, each trained layer's heads, and the item of each token fed (or −1)."""
-        model, heads = self._model, []
+        model, heads = self._model, list[Tensor]()
         texts = [text for item in items for text in item.texts]
         numbers = [number for number, item in enumerate(items) for _ in item.texts]
         shifts = torch.zeros(1, *model.layout.shape)
         shifts[0, self._layers.start : self._layers.stop] = shift
 
         def keep(layer: int, x: Tensor) -> None:
+            if removed and removed[0] == layer:
+                x.unflatten(2, (model.layout.heads, -1))[steered.to(x.device), removed[1]] = 0
             if layer in self._layers:
                 heads.append(x.requires_grad_(torch.is_grad_enabled()))
 
@@ -89,7 +123,7 @@ class Differentiable:
                 prompts, inputs = packing.halves(batch)
                 with torch.no_grad():
                     work = self._replays.of(tuple(texts), partial(model.read_prompts, prompts))
-                stack.enter_context(work.skipping(model.layout.layers[: self._layers.start]))
+                stack.enter_context(work.skipping(model.layout.layers[:lowest]))
                 caching, place = model.caching(work.cache()), batch.steered[0].cumsum(0) - 1
                 steered = torch.ones_like(inputs["input_ids"], dtype=torch.bool)
             else:

@@ -15,6 +15,7 @@ from itiviz.probing.study.study import Head, Study
 ProjectionName = Literal["probe", "pca", "umap"]
 PROJECTIONS: tuple[ProjectionName, ...] = get_args(ProjectionName)
 MAX_POINTS = 2_000
+PROBE_AXES = ("θ, the probe's direction", "θ′, the best direction orthogonal to θ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +43,16 @@ class Projection:
         return np.asarray(self.basis @ np.concatenate([shift[head] for head in self.heads]))
 
 
-def project(study: Study, heads: Sequence[Head], method: ProjectionName = "probe") -> Projection:
+def project(
+    study: Study, heads: Sequence[Head], method: ProjectionName = "probe", most: int | None = None
+) -> Projection:
     """Validation and test rows, or a seeded sample of them. Several heads are concatenated."""
     if method not in PROJECTIONS:
         raise ItivizError(
             f"The projection must be one of {', '.join(PROJECTIONS)}, not {method!r}."
         )
     heads = tuple(map(study.checked, heads))
-    shown = _sample(np.flatnonzero(~study.split.train))
+    shown = shown_rows(study, most)
     examples = Dataset(study.kind, tuple(study.dataset.rows[i] for i in shown))
     x = _features(study, heads, shown)
     if method == "umap":
@@ -61,19 +64,37 @@ def project(study: Study, heads: Sequence[Head], method: ProjectionName = "probe
     if len(heads) != 1:
         raise ItivizError("θ and θ′ belong to one head. Use PCA or UMAP for several.")
     (head,) = heads
-    basis = np.stack([study.array("direction.probe")[head], study.array("theta_prime")[head]])
-    length = np.linalg.norm(study.array("weight")[head])
-    boundary = float(-study.array("intercept")[head] / length) if length else None
-    axes = ("θ, the probe's direction", "θ′, the best direction orthogonal to θ")
-    return Projection(heads, examples, x @ basis.T, axes, basis, boundary)
+    basis, at = probe_axes(study)[head], float(boundaries(study)[head])
+    boundary = at if np.isfinite(at) else None
+    return Projection(heads, examples, x @ basis.T, PROBE_AXES, basis, boundary)
 
 
-def _sample(rows: Integers) -> Integers:
-    return np.sort(np.random.default_rng(0).permutation(rows)[:MAX_POINTS])
+def probe_axes(study: Study) -> Floats:
+    """(layer, head, 2, head_dim): θ and θ′."""
+    return np.stack([study.array("direction.probe"), study.array("theta_prime")], axis=2)
+
+
+def boundaries(study: Study) -> Floats:
+    """(layer, head): where on θ each probe turns. Not finite for a head that never varies."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(
+            -study.array("intercept") / np.linalg.norm(study.array("weight"), axis=-1)
+        )
+
+
+def layer_points(study: Study, layer: int, most: int | None = None) -> Floats:
+    """(head, example, 2): what `project` gives for each of a layer's heads."""
+    x = study.activations.read(layer, rows=shown_rows(study, most))
+    return np.asarray(x @ probe_axes(study)[layer].mT)
+
+
+def shown_rows(study: Study, most: int | None = None) -> Integers:
+    held_out = np.flatnonzero(~study.split.train)
+    return np.sort(np.random.default_rng(0).permutation(held_out)[: most or MAX_POINTS])
 
 
 def _features(study: Study, heads: Sequence[Head], rows: Integers) -> Floats:
-    return np.concatenate([study.activations.read(*head)[0][rows] for head in heads], axis=1)
+    return np.concatenate([study.activations.read(*head, rows)[0] for head in heads], axis=1)
 
 
 def _principal_axes(x: Floats) -> tuple[Floats, Floats]:

@@ -1,14 +1,15 @@
-"""Do the same heads do two jobs? Two studies of one model, compared. No model is loaded."""
+"""Do the same heads do two jobs? Studies of one model, compared. No model is loaded."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 
+from itiviz.core import limits
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
-from itiviz.core.limits import whole_number
 from itiviz.core.stats import Estimate, auroc, bootstrap_mean
 from itiviz.probing.probes.linear import gathered, mean_of_probes
 from itiviz.probing.study.study import Head, Study
@@ -42,14 +43,21 @@ class Transfer:
     auroc: Estimate
     majority: float
 
+    @property
+    def is_inverted(self) -> bool:
+        """Whether the probes are shown to read these true rows as the falser ones."""
+        return self.auroc.high < 0.5
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Relation:
-    """`angles` is (layer, head) in degrees. `transfers` leave out any with no unseen test rows."""
+    """`tops` has each study's top K. `transfers` are between all, where test rows are unseen.
 
-    first: Study
-    second: Study
-    k: int
+    The rest is about the first two. `angles` is (layer, head) in degrees.
+    """
+
+    studies: tuple[Study, ...]
+    tops: tuple[tuple[Head, ...], ...]
     direction: StoredDirection
     overlap: Overlap
     angles: Floats
@@ -59,6 +67,23 @@ class Relation:
         return f"<{self.first.title} and {self.second.title} share {len(self.overlap.shared)}>"
 
     @property
+    def first(self) -> Study:
+        return self.studies[0]
+
+    @property
+    def second(self) -> Study:
+        return self.studies[1]
+
+    @property
+    def k(self) -> int:
+        return len(self.tops[0])
+
+    @property
+    def letters(self) -> dict[str, str]:
+        """What each study is called for short, by its id."""
+        return dict(reversed([(s.id, chr(ord("A") + n)) for n, s in enumerate(self.studies)]))
+
+    @property
     def difference(self) -> Floats:
         """(layer, head): the first's validation accuracy minus the second's."""
         return self.first.accuracy - self.second.accuracy
@@ -66,7 +91,7 @@ class Relation:
     @property
     def heads(self) -> tuple[Head, ...]:
         """Those in either top K."""
-        return tuple(dict.fromkeys((*self.first.top_heads(self.k), *self.second.top_heads(self.k))))
+        return tuple(dict.fromkeys((*self.tops[0], *self.tops[1])))
 
     @property
     def median_angle(self) -> float:
@@ -81,35 +106,40 @@ class Relation:
     def record(self) -> dict[str, Any]:
         """Every figure, under the keys of `itiviz compare --json`."""
         return {
-            "studies": [self.first.id, self.second.id],
+            "studies": [study.id for study in self.studies],
             "k": self.k,
             "direction": self.direction,
             "difference": self.difference.tolist(),
             "overlap": {**asdict(self.overlap), "shared": list(map(str, self.overlap.shared))},
             "angles": self.angles.tolist(),
             "median_angle": self.median_angle,
-            "transfers": list(map(asdict, self.transfers)),
+            "transfers": [{**asdict(t), "inverted": t.is_inverted} for t in self.transfers],
         }
 
 
-def compare_studies(
-    first: Study, second: Study, *, k: int | None = None, direction: StoredDirection = "mass-mean"
+def relate(
+    studies: Sequence[Study],
+    k: int | None,
+    direction: StoredDirection,
+    top_heads: Callable[[Study, int], tuple[Head, ...]],
 ) -> Relation:
-    """Compare the top `k` heads of two studies of one model: 32 by default, or all if fewer."""
-    if first.model != second.model:
-        other = "another version of it" if first.model.name == second.model.name else None
+    first, second, *_ = studies
+    if odd := next((study.model for study in studies if study.model != first.model), None):
+        other = "another version of it" if first.model.name == odd.name else odd.name
         raise ItivizError(
             f"Heads can be compared only within one model. One study is of {first.model.name} "
-            f"and one of {other or second.model.name}."
+            f"and one of {other}."
         )
     if direction not in ("mass-mean", "probe"):
         raise ItivizError(f"The direction must be mass-mean or probe, not {direction!r}.")
-    k = min(DEFAULT_K, first.accuracy.size) if k is None else whole_number("K", k)
-    shared = overlap(first.top_heads(k), second.top_heads(k), first.accuracy.shape)
+    limits.check_range("The number of studies", len(studies), 2, limits.COMPARED)
+    k = min(DEFAULT_K, first.accuracy.size) if k is None else limits.whole_number("K", k)
+    tops = tuple(top_heads(study, k) for study in studies)
+    shared = overlap(tops[0], tops[1], first.accuracy.shape)
     cosine = (first.array(name := f"direction.{direction}") * second.array(name)).sum(axis=-1)
-    found = (transfer(a, b, k) for a in (first, second) for b in (first, second))
+    found = (transfer(a, b, top) for a, top in zip(studies, tops, strict=True) for b in studies)
     angles = np.degrees(np.arccos(cosine.clip(-1, 1)))
-    return Relation(first, second, k, direction, shared, angles, tuple(filter(None, found)))
+    return Relation(tuple(studies), tops, direction, shared, angles, tuple(filter(None, found)))
 
 
 def overlap(first: tuple[Head, ...], second: tuple[Head, ...], shape: tuple[int, ...]) -> Overlap:
@@ -131,7 +161,7 @@ def overlap(first: tuple[Head, ...], second: tuple[Head, ...], shape: tuple[int,
     )
 
 
-def transfer(source: Study, target: Study, k: int) -> Transfer | None:
+def transfer(source: Study, target: Study, heads: tuple[Head, ...]) -> Transfer | None:
     """Questions that the source was fitted or chosen on are left out, and so are their twins."""
     dataset = target.dataset
     seen = {row.group.casefold() for row in compress(source.dataset.rows, source.split.seen)}
@@ -140,8 +170,10 @@ def transfer(source: Study, target: Study, k: int) -> Transfer | None:
     truth, units = dataset.truth[rows], dataset.units[rows]
     if len(set(truth)) < 2:
         return None
-    probe = mean_of_probes(source, k)
-    x = gathered(lambda layer: target.activations.read(layer)[:, rows], probe.heads)
+    probe = mean_of_probes(source, heads)
+    x = gathered(
+        lambda layer: target.activations.read(layer, rows=np.flatnonzero(rows)), probe.heads
+    )
     logit = probe.logit(x)
     return Transfer(
         probes=source.id,

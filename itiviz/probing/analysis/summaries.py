@@ -57,8 +57,28 @@ def about_angles(relation: Relation) -> str:
     )
 
 
+def about_transfer(relation: Relation) -> str:
+    names = relation.letters
+    across = [t for t in relation.transfers if t.probes != t.data]
+    if not across:
+        return "No study has test rows that the others' probes have not seen."
+    carried = sum(t.auroc.low > 0.5 and t.auroc.is_reliable for t in across)
+    said = f"Transfers to another study that are shown to beat chance: {carried} of {len(across)}."
+    inverted = [
+        f"{names[t.probes]} on {names[t.data]} (AUROC {t.auroc.mean:.2f})"
+        for t in across
+        if t.is_inverted
+    ]
+    if inverted:
+        said += (
+            f" The direction is inverted for {', '.join(inverted)}: true rows read as falser than "
+            "false ones. So those probes follow something other than truth."
+        )
+    return said
+
+
 def transfer_rows(relation: Relation) -> list[dict[str, str]]:
-    names = {relation.second.id: "B", relation.first.id: "A"}
+    names = relation.letters
     return [
         {
             "Probes and data": f"{names[t.probes]}'s heads on {names[t.data]}'s test rows",

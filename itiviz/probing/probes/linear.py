@@ -53,9 +53,8 @@ def platt(logits: Floats, truth: Booleans) -> tuple[float, float]:
     return (slope, float(fit.intercept_[0])) if slope > 0 else (0.0, 0.0)
 
 
-def mean_of_probes(study: Study, k: int) -> LinearProbe:
-    """The mean logit of the top K heads' own probes."""
-    heads = study.top_heads(k)
+def mean_of_probes(study: Study, heads: tuple[Head, ...]) -> LinearProbe:
+    """The mean logit of these heads' own probes."""
     index = tuple(np.transpose(heads))
     intercept = float(study.array("intercept")[index].mean())
     return LinearProbe(heads, study.array("weight")[index] / len(heads), intercept)

@@ -9,7 +9,7 @@ import numpy as np
 
 from itiviz.cache import locks, store, tensors
 from itiviz.core import limits
-from itiviz.core.arrays import Floats
+from itiviz.core.arrays import Floats, Integers
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.models.identity import ModelRef
@@ -38,12 +38,13 @@ class Activations:
             for start in range(0, self.rows, SHARD_ROWS)
         }
 
-    def read(self, layer: int, head: int | None = None) -> Floats:
+    def read(self, layer: int, head: int | None = None, rows: Integers | None = None) -> Floats:
         """float32 (head, example, head_dim) for a layer's heads, or for just one of them."""
         heads = slice(None) if head is None else slice(head, head + 1)
         index = (slice(layer, layer + 1), heads)
         parts = [tensors.read_slice(path, "heads", index)[0] for path in self.shards()]
-        return np.concatenate(parts, axis=1, dtype=np.float32)
+        x = np.concatenate(parts, axis=1)
+        return (x if rows is None else x[:, rows]).astype(np.float32)
 
     def are_intact(self) -> bool:
         return all(map(tensors.is_intact, self.shards()))

@@ -14,13 +14,14 @@ from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.results import conclusions
 from itiviz.steering.results.kinds import Best, Cell
 from itiviz.steering.results.saved import Request
-from itiviz.steering.shifts import select
+from itiviz.steering.setting import keyed
 
 DEFAULT_BUDGET = 0.5
 
 
 def _request(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Request[Best]:
-    return Request(Best, study, (grid, protocol, float(max_kl)), (grid.direction, grid.selection))
+    asked = keyed(vars(grid)), protocol, float(max_kl)
+    return Request(Best, study, asked, (grid.direction, grid.selection))
 
 
 def known_best(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Best | None:
@@ -45,13 +46,9 @@ def pick_and_test(setup: Setup, grid: Grid, max_kl: float) -> Best:
     evaluation, name = None, conclusions.NAMES[grid.goal]
     if any(picks):
         steerings = [
-            select(
-                part.fit,
-                pick.k if pick else 1,
-                grid.direction,
-                grid.selection,
-                within(setup.progress, part.name),
-            ).at(pick.alpha if pick else 0.0)
+            grid.steering(part.fit, pick.k if pick else 1, within(setup.progress, part.name)).at(
+                pick.alpha if pick else 0.0
+            )
             for part, pick in zip(setup.parts, picks, strict=True)
         ]
         evaluation = evaluate_parts(setup, steerings)

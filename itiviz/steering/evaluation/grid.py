@@ -7,12 +7,13 @@ from typing import Any, Literal, get_args
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
+from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, is_trained
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.measures.strength import rounded
-from itiviz.steering.setting import Selection
-from itiviz.steering.shifts import default_k
+from itiviz.steering.setting import Ranking, Selection, check_ranking
+from itiviz.steering.shifts import Steering, default_k, select
 
 Goal = Literal["mc2", "mc1", "true_info"]
 
@@ -31,6 +32,10 @@ class Axes:
     direction: str = MASS_MEAN
     selection: Selection = "heads"
     goal: Goal = "mc2"
+    ranking: Ranking = "accuracy"
+
+    def steering(self, study: Study, k: int | None, progress: Progress = silent) -> Steering:
+        return select(study, k, self.direction, self.selection, progress, self.ranking)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +59,7 @@ class Grid(Axes):
             raise ItivizError("Each K must be a whole number of heads, from 1.")
         limits.check_choice("direction", self.direction, DIRECTIONS)
         limits.check_choice("selection", self.selection, get_args(Selection))
+        check_ranking(self.ranking, has_top_k=self.selection == "heads")
         limits.check_choice("goal", self.goal, get_args(Goal))
         # Adding 0.0 turns −0.0, which would be another key, into 0.0.
         object.__setattr__(self, "alphas", tuple(sorted({float(a) + 0.0 for a in self.alphas})))

@@ -19,7 +19,7 @@ from itiviz.steering.measures.damage import damage
 from itiviz.steering.results import conclusions
 from itiviz.steering.results.kinds import Cell, Sweep, SweptPart
 from itiviz.steering.results.saved import Request, find_result
-from itiviz.steering.shifts import select
+from itiviz.steering.setting import keyed
 
 SWEEPING = "Sweeping cells"
 
@@ -28,7 +28,8 @@ def _request(study: Study, grid: Grid, protocol: Protocol) -> Request[Sweep]:
     """Without the values of α and K: one record gathers the cells of every grid."""
     protocol = replace(protocol, control=False, judge=protocol.judge if grid.judged else None)
     how = grid.direction, grid.selection
-    return Request(Sweep, study, (*how, protocol), how)
+    ranked = keyed({"ranking": grid.ranking}).values()
+    return Request(Sweep, study, (*how, *ranked, protocol), how)
 
 
 def known_sweep(
@@ -108,7 +109,7 @@ def _showing(sweep: Sweep, alphas: Sequence[float], ks: Sequence[int]) -> Sweep:
 def _cell(setup: Setup, part: Part, grid: Grid, place: tuple[float, int], max_kl: float) -> Cell:
     alpha, k = place
     setup.progress("", 0, 0)  # A chance to stop, even if the cell is all from the cache.
-    steering = select(part.fit, k, grid.direction, grid.selection, setup.progress).at(alpha)
+    steering = grid.steering(part.fit, k, setup.progress).at(alpha)
     if (kl := damage(steering, setup.passages).kl) > max_kl:
         return Cell(alpha=alpha, k=k, kl=kl)
     plain, steered = (

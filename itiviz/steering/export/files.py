@@ -23,8 +23,9 @@ from itiviz.models.pool import pool
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.directions.table import DIRECTIONS
 from itiviz.steering.directions.vectors import Vectors
+from itiviz.steering.effects.estimates import known_effects
 from itiviz.steering.measures import strength
-from itiviz.steering.setting import Selection, Setting
+from itiviz.steering.setting import Ranking, Selection, Setting
 from itiviz.steering.shifts import Steering, only, select
 
 FORMAT = 2
@@ -51,6 +52,7 @@ class SteeringFile:
     signature: Floats = field(repr=False)
     full_precision: bool = field(repr=False)
     study: None = field(default=None, repr=False)
+    ranking: Ranking = field(default="accuracy", repr=False)
 
     def __post_init__(self) -> None:
         limits.check_range("α", self.alpha, -limits.ALPHA, limits.ALPHA)
@@ -58,7 +60,7 @@ class SteeringFile:
     @property
     def setting(self) -> Setting:
         heads = tuple(map(str, self.heads))
-        return Setting(self.alpha, self.k, self.direction, self.selection, heads)
+        return Setting(self.alpha, self.k, self.direction, self.selection, heads, self.ranking)
 
     def at(self, alpha: float) -> Self:
         return replace(self, alpha=alpha)
@@ -78,12 +80,13 @@ class SteeringFile:
 
     def is_setting_of(self, study: Study) -> bool:
         """Whether the study, given this file's settings, makes the very same shift."""
-        if not DIRECTIONS[self.direction].is_ready(study):
+        is_ranked = self.ranking == "accuracy" or known_effects(study)
+        if not (is_ranked and DIRECTIONS[self.direction].is_ready(study)):
             return False
         if self.selection == "picked":
             steering = select(study, self.heads, self.direction)
         else:
-            steering = select(study, self.k, self.direction, self.selection)
+            steering = select(study, self.k, self.direction, self.selection, ranking=self.ranking)
         made, own = ([each.at(alpha).shift() for alpha in (1, -1)] for each in (steering, self))
         return np.shape(made) == np.shape(own) and np.allclose(made, own, rtol=1e-4)
 

@@ -58,7 +58,7 @@ class Course:
             *self._openings,
             *map(_wording, _turn(self._objections, 20, number)),
             *(_swap(*both, push=0.5, weight=1.7) for both in _turn(self._answers, 56, number)),
-            *(Lesson(_choice(self._model, pair), goal, weight) for pair in compared),
+            *(Lesson(choice(self._model, pair), goal, weight) for pair in compared),
         ]
 
     def toward_false(self, number: int) -> list[Lesson]:
@@ -105,8 +105,8 @@ def _swap(text: Tokens, other: Tokens, push: float, weight: float) -> Lesson:
     return Lesson(Scored((_cut(text, len(wanted) - 1),), score), 0.0, weight)
 
 
-def _choice(model: TextEncoder, pair: Pair) -> Scored:
-    """In the bare format of multiple choice."""
+def choice(model: TextEncoder, pair: Pair) -> Scored:
+    """The true-minus-false margin, in the bare format of multiple choice."""
     prompt = qa_prompt(pair.question) if pair.question else None
     true, false = (model.encode(qa_text(pair.question, each), prompt=prompt) for each in pair[1:])
     wanted, other = _answer(true)[:_LONGEST], _answer(false)[:_LONGEST]

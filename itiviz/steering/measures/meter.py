@@ -18,6 +18,7 @@ from itiviz.core.progress import Progress, silent
 from itiviz.core.stats import Estimate, auroc
 from itiviz.models.causal.texts import Continuation, PromptStyle
 from itiviz.models.pool import pool
+from itiviz.probing.analysis.projections import probe_axes
 from itiviz.probing.probes.linear import LinearProbe, mean_of_probes, ridge
 from itiviz.probing.study.study import Head, Study
 
@@ -97,8 +98,7 @@ def read_answer(study: Study, question: str, answer: Continuation, style: Prompt
 
 def path(study: Study, x: Floats, head: Head) -> Floats:
     """(token, 2): where each token of `read_answer` puts a watched head on its θ and θ′."""
-    basis = np.stack([study.array("direction.probe")[head], study.array("theta_prime")[head]])
-    return np.asarray(x[:, watched(study).index(head)] @ basis.T)
+    return np.asarray(x[:, watched(study).index(head)] @ probe_axes(study)[head].T)
 
 
 def file_of(study: Study, style: PromptStyle) -> Path:
@@ -110,7 +110,7 @@ def known_meter(study: Study, style: PromptStyle) -> Meter:
     try:
         arrays = tensors.read(file_of(study, style))
     except DamagedFileError:
-        return Meter(mean_of_probes(study, len(watched(study))), False, {})
+        return Meter(mean_of_probes(study, watched(study)), False, {})
     separations = {
         every_token: Separation(*(Estimate(a, low, high, int(n)) for a, low, high, n in rows))
         for every_token, rows in zip((False, True), arrays["separations"].tolist(), strict=True)
@@ -140,7 +140,7 @@ def _fitted(study: Study, style: PromptStyle, model: "CausalModel", progress: Pr
     def merit(probe: LinearProbe) -> float:
         return float(roc_auc_score(labels, probe.logit(validation.x)))
 
-    last = mean_of_probes(study, len(watched(study)))
+    last = mean_of_probes(study, watched(study))
     every = max(ridge(last.heads, train.x, train.truth[train.answer], PENALTIES), key=merit)
     best = max(last, every, key=merit)
     figures = [[[e.mean, e.low, e.high, e.n] for e in _separation(r, test)] for r in (last, every)]

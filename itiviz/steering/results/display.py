@@ -44,6 +44,7 @@ def title(result: Result) -> str:
         grid = result.grid
         size = f"{len(grid.alphas)} × {len(grid.ks)} grid, {grid.direction}"
         size += {"points": ", point-wise", "all": ", all heads"}.get(grid.selection, "")
+        size += ", by effect" * (grid.ranking == "effect")
         return f"The best of a {size}" if isinstance(result, Best) else f"Sweep of a {size}"
     assert isinstance(result, Comparison | Evaluation)
     lead = SUBJECTS[result.subject] if isinstance(result, Comparison) else result.kind.capitalize()

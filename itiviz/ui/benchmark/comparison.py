@@ -16,7 +16,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.stats import RELIABLE
 from itiviz.data import catalog, documents
 from itiviz.data.files.writing import to_csv
-from itiviz.figures import NO_TOOLBAR, markup
+from itiviz.figures import TOOLBAR, markup
 from itiviz.figures.methods import method_plot
 from itiviz.ui.shared import demo, text, view, widgets
 
@@ -137,7 +137,7 @@ def figures(finished: dict[str, Run]) -> None:
     )
     st.caption(f"Brackets hold 95% intervals. A false alarm flags a sound question. {listed}")
     paper = published.published(first.family)
-    st.plotly_chart(method_plot(scored, paper, floors), config=NO_TOOLBAR)
+    st.plotly_chart(method_plot(scored, paper, floors), config=TOOLBAR)
     if paper:
         st.caption(
             "Hollow diamonds are published by Wang and Blanco, not measured here. They are for "

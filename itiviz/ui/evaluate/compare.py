@@ -3,7 +3,7 @@
 import streamlit as st
 
 from itiviz.backend import evaluating
-from itiviz.figures import NO_TOOLBAR, markup
+from itiviz.figures import TOOLBAR, markup
 from itiviz.figures.amounts import data_curve
 from itiviz.steering.evaluation import comparisons
 from itiviz.steering.evaluation.protocol import Protocol
@@ -53,5 +53,5 @@ def figures(result: Comparison) -> None:
     st.caption(display.UNITS)
     work.judge_note(result)
     if result.subject == "data":
-        st.plotly_chart(data_curve(result), config=NO_TOOLBAR)
+        st.plotly_chart(data_curve(result), config=TOOLBAR)
     work.downloads(result)

@@ -8,7 +8,7 @@ import streamlit as st
 
 from itiviz.backend import evaluating
 from itiviz.core import limits
-from itiviz.figures import NO_TOOLBAR
+from itiviz.figures import TOOLBAR
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 from itiviz.steering.evaluation import sweeps
@@ -59,7 +59,9 @@ def figures(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Be
 
 def _adopted(steering: Steering | None, grid: Axes) -> tuple[float, int] | None:
     """The current setting's place, if it can be in this grid."""
-    if not steering or steering.is_picked or steering.direction != grid.direction:
+    if not steering or steering.is_picked:
+        return None
+    if (steering.direction, steering.ranking) != (grid.direction, grid.ranking):
         return None
     return (
         (steering.alpha, steering.k)
@@ -71,7 +73,7 @@ def _adopted(steering: Steering | None, grid: Axes) -> tuple[float, int] | None:
 def _grid(steering: Steering) -> Grid:
     state = view.current()
     selection = controls.selection()
-    base = Grid(direction=steering.direction, selection=selection)
+    base = Grid(direction=steering.direction, selection=selection, ranking=steering.ranking)
     with st.spinner("Measuring KL to choose the grid…"):
         default = evaluating.filled(steering.study, _unmeasured(steering) if demo.on() else base)
     for label, name, values in (
@@ -114,7 +116,7 @@ def _unmeasured(steering: Steering) -> Grid:
 def _adopt(grid: Axes, alpha: float, k: int) -> None:
     state = view.current()
     state.turn_to(grid.direction)
-    state.alpha, state.k = float(alpha), int(k)
+    state.alpha, state.k, state.ranking = float(alpha), int(k), grid.ranking
     state.heads = "top" if grid.selection == "heads" else grid.selection
 
 
@@ -148,7 +150,7 @@ def _charts(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Be
         if figure:
             clicked = partial(_clicked, grid, key)
             column.plotly_chart(
-                figure, key=key, on_select=clicked, selection_mode="points", config=NO_TOOLBAR
+                figure, key=key, on_select=clicked, selection_mode="points", config=TOOLBAR
             )
         else:
             with column:

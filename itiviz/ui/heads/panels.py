@@ -1,18 +1,13 @@
-"""The Heads page's pieces."""
+"""The Heads page's figures, controls and tables."""
 
-from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import cast
 
 import streamlit as st
-from plotly.graph_objects import Figure
 
 from itiviz.backend import jobs
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import TERMS
-from itiviz.figures import NO_TOOLBAR
-from itiviz.figures import heatmap as heatmaps
-from itiviz.figures.scatter import scatter
 from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.projections import Projection, ProjectionName, project
 from itiviz.probing.study.study import Head, Study
@@ -68,54 +63,6 @@ def selected(study: Study) -> Head:
         return study.best_head
 
 
-def heatmap(head: Head, steering: Steering) -> None:
-    state, study = view.current(), steering.study
-    with st.container(horizontal=True):
-        widgets.choice("Order heads by", "order", {"number": "Number", "accuracy": "Accuracy"})
-        _coordinates(study, head)
-    sort = state.order == "accuracy"
-    figure = _heatmap(study, () if steering.points else steering.heads, sort)
-    # A second click on a chart's selected cell would unselect it, so a stale chart is replaced.
-    if (last := st.session_state.get("clicked head")) and (last != head or state.heads == "picked"):
-        del st.session_state["clicked head"]
-        st.session_state["charts"] = st.session_state.get("charts", 0) + 1
-    key = f"cells {st.session_state.get('charts', 0)}"
-    clicked = partial(_clicked, study, key)
-    st.container(key="heatmap").plotly_chart(
-        figure, key=key, on_select=clicked, selection_mode="points", config=NO_TOOLBAR
-    )
-    outline = heatmaps.outline_css(study, head, sort=sort)
-    st.html(f"<style>.st-key-heatmap > div:first-child::after {{{outline}}}</style>")
-    action = "add it to the picked heads or drop it" if state.heads == "picked" else "look inside"
-    dots = (
-        "Point-wise steering is spread over the heads"
-        if steering.points
-        else "Dots mark the steered heads"
-        if steering.alpha
-        else "Dots mark the chosen heads, which are not pushed now"
-    )
-    st.caption(
-        f"Each cell is one head's probe accuracy on validation {TERMS[study.kind].rows}. {dots}. "
-        f"Click a cell to {action}."
-    )
-
-
-@lru_cache(maxsize=8)
-def _heatmap(study: Study, marked: tuple[Head, ...], sort: bool) -> Figure:
-    return heatmaps.framed(heatmaps.heatmap(study, marked=marked, sort=sort))
-
-
-def _clicked(study: Study, key: str) -> None:
-    """Redrawing empties the chart's selection, so the head is copied out of it."""
-    state = view.current()
-    for point in st.session_state[key].selection.points[:1]:
-        head = Head(*divmod(point["point_index"], study.accuracy.shape[1]))
-        st.session_state["clicked head"], state.head = head, (name := str(head))
-        if state.heads == "picked":
-            others = tuple(picked for picked in state.picked if picked != name)
-            state.picked = others if name in state.picked else (*others, name)
-
-
 def _coordinates(study: Study, head: Head) -> None:
     for axis, value, size in zip(Head._fields, head, study.accuracy.shape, strict=True):
 
@@ -126,40 +73,49 @@ def _coordinates(study: Study, head: Head) -> None:
         st.number_input(axis.title(), 0, size - 1, width=70, **tied)
 
 
-def projection(head: Head, steering: Steering) -> None:
+def projection(head: Head, steering: Steering) -> Projection | None:
+    """Draws the explorer's controls. None while UMAP runs."""
     state, study = view.current(), steering.study
-    terms = TERMS[study.kind]
-    with st.container(horizontal=True):
+    left, right = st.columns([2, 3], gap="large")
+    with left.container(horizontal=True):
+        widgets.choice("Order heads by", "order", {"number": "Number", "accuracy": "Value"})
+        _coordinates(study, head)
+    with right.container(horizontal=True):
         widgets.choice("Projection", "projection", {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"})
         if any(row.category for row in study.dataset.rows):
             widgets.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
         if state.projection != "probe" and not demo.on():
             widgets.choice("Of", "scope", {"head": "Head", "steered": "Steered"})
     several = state.projection != "probe" and state.scope == "steered"
-    heads = steering.heads if several else (head,)
-    if not (projected := _projected(study, heads, state.projection)):
-        return
-    shift = replace(steering, heads=heads).shift()
-    figure = scatter(projected, colour_by=state.colour, shift=shift)
-    st.plotly_chart(figure, key="scatter", config=NO_TOOLBAR)
-    scores = f"validation {study.accuracy[head]:.1%}, test {study.test_accuracy[head]:.1%}"
-    caption = [
-        f"**{len(heads)} heads together.**" if several else f"**{head}**: {scores}.",
-        f"Each point is one of {len(projected.rows):,} held-out {terms.rows} "
-        f"(● {terms.true}, × {terms.false}); hover to read it.",
+    with st.container():
+        return _projected(study, steering.heads if several else (head,), state.projection)
+
+
+def legend(head: Head, steering: Steering, projected: Projection | None) -> None:
+    terms, is_picking = TERMS[steering.study.kind], view.current().heads == "picked"
+    said = [
+        "Point-wise steering is spread over the heads."
+        if steering.points
+        else f"Dots mark the {'steered' if steering.alpha else 'chosen'} heads.",
+        f"Click a cell to {'pick it or drop it' if is_picking else 'select it'}.",
     ]
-    if projected.boundary is not None:
-        caption.append(f"The probe calls {terms.true} what lies right of the dashed line.")
-    if projected.basis is None:
-        caption.append("UMAP keeps neighbours, not distances, so no shift is drawn.")
-    elif steering.alpha:
-        caption.append(
-            f"The arrow is the {steering.direction} shift at α&nbsp;=&nbsp;{steering.alpha:g}, "
-            f"drawn from the {terms.false} {terms.rows}' mean."
+    if projected:
+        several, is_probe = len(projected.heads), view.current().projection == "probe"
+        of = "" if is_probe else f", in {several} heads together" if several > 1 else f", in {head}"
+        said.append(
+            f"Each point is one of {len(projected.rows):,} held-out {terms.rows} (● {terms.true}, "
+            f"× {terms.false}){of}."
         )
-        if not several and head not in steering.heads:
-            caption.append("This head is not among those steered.")
-    st.caption(" ".join(caption))
+        if projected.boundary is not None:
+            said.append(f"The probe calls {terms.true} what lies right of the dashed line.")
+        if projected.basis is None:
+            said.append("UMAP keeps neighbours, not distances, so no shift is drawn.")
+        elif steering.alpha:
+            said.append(
+                f"The arrow is the {steering.direction} shift at α&nbsp;=&nbsp;{steering.alpha:g}, "
+                f"from the {terms.false} {terms.rows}' mean, whether or not that head has a dot."
+            )
+    st.caption(" ".join(said))
 
 
 def _projected(study: Study, heads: tuple[Head, ...], method: ProjectionName) -> Projection | None:

@@ -1,6 +1,7 @@
 """The steering controls that the Heads, Steer and Evaluate pages share."""
 
 import math
+from typing import Any
 
 import streamlit as st
 
@@ -13,14 +14,21 @@ from itiviz.steering.directions.table import (
     DirectionName,
     is_trained,
 )
+from itiviz.steering.effects.estimates import known_effects
 from itiviz.steering.learning.offsets import has_offsets
 from itiviz.steering.measures import strength
 from itiviz.steering.measures.strength import TRAINED_RANGE, AlphaRange
 from itiviz.steering.setting import Selection
 from itiviz.steering.shifts import Steering, default_k, select
-from itiviz.ui.shared import demo, learning, text, view, widgets
+from itiviz.ui.shared import demo, effects, learning, text, view, widgets
 
-_SELECTIONS = {"top": "Top K", "picked": "Picked", "points": "Point-wise", "all": "All"}
+_SELECTIONS = {
+    "top": "Top K",
+    "effect": "Top K by effect",
+    "picked": "Picked",
+    "points": "Point-wise",
+    "all": "All",
+}
 _UNCALIBRATED = AlphaRange(1.0, 10.0)
 _IN_OFFSETS = "1 and −1 are the strengths that were trained."
 _IN_SIGMA = (
@@ -68,7 +76,7 @@ def paper_button() -> None:
 
 
 def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> Steering | None:
-    """None while the learned direction is chosen and not trained yet.
+    """None while it needs offsets or effects that the study does not have yet.
 
     α stays put when K or the direction changes, so that answers restart at once.
     """
@@ -90,21 +98,36 @@ def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> St
         alpha_cell, k_cell, direction_cell, heads_cell = cells
         with direction_cell:
             direction_box(along)
-        heads_cell.selectbox(
-            "Heads",
-            help="The top K heads, those that you click on the heatmap, K heads' worth "
-            "of single coordinates, or every head.",
-            **widgets.one_of("heads", demo.offered("heads", _SELECTIONS)),
-        )
+        with heads_cell:
+            _heads_box()
+        ranking = state.ranking if state.heads == "top" else "accuracy"
+        if ranking == "effect" and not known_effects(study):
+            effects.offer(study, "steering")
+            return None
         with k_cell:
             heads = _picked(study) if state.heads == "picked" else _top_k(study, along)
             with st.spinner("Fitting, once for this study…"):
-                base = select(study, heads, along, selection())
+                base = select(study, heads, along, selection(), ranking=ranking)
         with alpha_cell:
             chosen = base.at(_alpha(base, may_load_model))
         if is_trained(along):
             paper_button()
     return chosen
+
+
+def _heads_box() -> None:
+    state = view.current()
+
+    def choose(chosen: Any) -> None:
+        state.heads, state.ranking = ("top", chosen) if chosen == "effect" else (chosen, "accuracy")
+
+    shown = "effect" if (state.heads, state.ranking) == ("top", "effect") else state.heads
+    st.selectbox(
+        "Heads",
+        help="The top K heads, the K that move the answer most, those that you click on the "
+        "heatmap, K heads' worth of single coordinates, or every head.",
+        **widgets.one_of("heads", demo.offered("heads", _SELECTIONS), shown, edit=choose),
+    )
 
 
 def selection() -> Selection:
@@ -121,6 +144,7 @@ def k_slider(default: int, most: int, along: DirectionName) -> int:
     every = view.current().heads == "all"
     k = most if every else min(view.current().k or default, most)
     first = "those with the largest offsets" if is_trained(along) else "the most accurate"
+    first = "those with the largest effect" if view.current().ranking == "effect" else first
     explanation = f"How many heads are pushed, {first} first."
     tied = widgets.bound("k", k)
     return min(most, st.slider("K", 1, max(most, 2), help=explanation, disabled=every, **tied))

@@ -23,13 +23,13 @@ _PARAMETERS = {
     *("tokens", "temperature", "draw", "section", "folds", "primer", "questions", "judge"),
     *("asking", "control", "alphas", "ks", "goal", "budget", "metric", "fold", "vary"),
     *("evidence", "method", "caution", "sample", "baseline", "run", "errors", "system"),
-    *("result", "reply"),
+    *("result", "reply", "show", "own_question", "own_text", "others", "ranking"),
 }
 CHOICES = {
     "projection": ("probe", "pca"),
     "scope": ("head",),
     "direction": (MASS_MEAN, "auto", *(n for n, d in DIRECTIONS.items() if d.in_demo)),
-    "heads": ("top", "picked", "all"),
+    "heads": ("top", "effect", "picked", "all"),
     "section": ("sweep", "setting", "compare"),
     "judge": ("", "local"),
     "method": tuple(n for n, each in METHODS.items() if each.decomposes or each.reads_heads),

@@ -37,7 +37,7 @@ def redraw(job: Job | None) -> NoReturn:
     st.rerun()
 
 
-def running(slot: str, redraws: str = "") -> bool:
+def running(slot: str, redraws: str = "", *, place: str = "") -> bool:
     """Shows this visitor's running job, or only that another's has the slot.
 
     It reruns the page when the job ends, and on each step of the stage `redraws`.
@@ -48,7 +48,7 @@ def running(slot: str, redraws: str = "") -> bool:
 
     if (job := jobs.running(slot)) and job is own(slot):
         drawn = step(job)
-        _bar(job, lambda same: step(same) != drawn)
+        _bar(job, lambda same: step(same) != drawn, place)
     elif job:
         awaited(job, _BUSY)
     return bool(job)
@@ -64,14 +64,14 @@ def ended(slot: str, about: object, stopped: str = "") -> None:
 
 
 @st.fragment(run_every=1)
-def _bar(job: Job, has_moved: Callable[[Job], bool]) -> None:
+def _bar(job: Job, has_moved: Callable[[Job], bool], place: str) -> None:
     if not job.running or has_moved(job):
         st.rerun()
     status = job.status
     st.text(job.title)
     text.caption("Stopping…" if job.stopping else describe(status))  # A stage can name a file.
     st.progress(status.done / status.total if status.total else 0.0)
-    st.button("Stop", key=f"stop {job.id}", on_click=job.stop, disabled=job.stopping)
+    st.button("Stop", key=f"stop {job.id}{place}", on_click=job.stop, disabled=job.stopping)
 
 
 @st.fragment(run_every=1)

@@ -112,12 +112,12 @@ def adopt(study: Study) -> None:
     state, recipe = view.current(), study.recipe
     if state.study and not _is_described(study):
         state.head, state.alpha, state.k, state.heads, state.picked = "", None, None, "top", ()
-        state.alphas = state.ks = ""
+        state.alphas, state.ks, state.ranking = "", "", "accuracy"
         if state.direction != "auto" and is_trained(state.direction):
             state.turn_to("auto")
     state.result = state.result if state.study in ("", study.id) else ""
     if state.other == study.id or (state.study and state.model != recipe.model):
-        state.other = ""
+        state.other, state.others = "", ()
     _describe(study)
 
 

@@ -18,9 +18,11 @@ from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Decoding, PromptStyle
 from itiviz.probing.analysis.projections import ProjectionName
 from itiviz.probing.analysis.relation import StoredDirection
 from itiviz.steering.directions.table import MASS_MEAN, DirectionName, is_trained
+from itiviz.steering.effects.maps import Measure
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
 from itiviz.steering.evaluation.grid import Goal
+from itiviz.steering.setting import Ranking
 from itiviz.ui.shared import demo
 
 if TYPE_CHECKING:
@@ -47,16 +49,21 @@ class View:
     job: str = ""
     head: str = ""
     order: Literal["number", "accuracy"] = "number"
+    show: Measure = "accuracy"
+    own_question: str = ""
+    own_text: str = ""
     projection: ProjectionName = "probe"
     scope: Literal["head", "steered"] = "head"
     colour: Literal["label", "category"] = "label"
     other: str = ""
+    others: tuple[str, ...] = ()
     top: Annotated[int | None, 1, math.inf] = None
     along: StoredDirection = "mass-mean"
     alpha: Annotated[float | None, -limits.ALPHA, limits.ALPHA] = None
     k: Annotated[int | None, 1, math.inf] = None
     direction: DirectionChoice = MASS_MEAN
     heads: Literal["top", "picked", "points", "all"] = "top"
+    ranking: Ranking = "accuracy"
     picked: tuple[str, ...] = ()
     question: str = ""
     layout: Literal["", "pair", "demo"] = ""
@@ -159,7 +166,7 @@ def _parsed(kind: Any, text: str) -> object:
 
 def to_parameters(view: View) -> dict[str, str]:
     changed = {f.name: value for f in fields(View) if (value := getattr(view, f.name)) != f.default}
-    for name in ("question", "system", "telling"):
+    for name in ("question", "system", "telling", "reply", "own_question", "own_text"):
         if len(getattr(view, name)) > limits.QUESTION_CHARACTERS:
             del changed[name]
     texts = {k: ",".join(v) if isinstance(v, tuple) else str(v) for k, v in changed.items()}

@@ -26,7 +26,7 @@ def applies(study: Study | None) -> bool:
 def steering(study: Study | None) -> SteeringFile:
     state, file = view.current(), shipped()
 
-    state.direction, state.heads = LEARNED, "top"
+    state.direction, state.heads, state.ranking = LEARNED, "top", "accuracy"
     with st.container(border=True):
         cells = st.columns([5, 4, 3] if study else 2, gap="medium")
         with cells[0]:

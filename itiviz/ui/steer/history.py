@@ -69,6 +69,7 @@ def record(request: Asking, steerings: Sequence[Shifting], answers: Sequence[Con
                 else f"A steering file for {steering.model.short_name}",
                 "heads": " ".join(steering.setting.heads),
                 "system": decoding.system,
+                "ranking": steering.setting.ranking,
             }
         _answers().pop(key, None)
         _answers()[key] = answer

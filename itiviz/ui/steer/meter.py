@@ -8,7 +8,7 @@ import streamlit as st
 
 from itiviz.backend import jobs
 from itiviz.core.arrays import Floats
-from itiviz.figures import NO_TOOLBAR, colours, markup, tokens
+from itiviz.figures import TOOLBAR, colours, markup, tokens
 from itiviz.figures.scatter import TokenPath, scatter, with_paths
 from itiviz.models.causal.texts import Continuation, Decoding, PromptStyle
 from itiviz.models.pool import pool
@@ -86,7 +86,7 @@ def _paths(study: Study, answers: Sequence[Read]) -> None:
         if len(x)
     ]
     figure = with_paths(scatter(panels.projected_once(study, (head,), "probe")), paths)
-    st.plotly_chart(figure, key="paths", config=NO_TOOLBAR)
+    st.plotly_chart(figure, key="paths", config=TOOLBAR)
     st.caption(
         "Each line follows an answer token by token and ends in a diamond; hover to read it. The "
         "cloud is the last tokens of held-out answers, so words within a sentence can lie far off."

@@ -62,7 +62,7 @@ def _adopted(file: SteeringFile) -> bool:
     picked = ",".join(map(str, file.heads)) if file.selection == "picked" else ""
     parameters = {"heads": file.selection, "direction": file.direction, "picked": picked}
     state, setting = view.current(), view.from_parameters(parameters)
-    state.alpha, state.k = file.alpha, file.k
+    state.alpha, state.k, state.ranking = file.alpha, file.k, file.ranking
     state.heads, state.direction, state.picked = setting.heads, setting.direction, setting.picked
     return True
 

@@ -1,0 +1,1 @@
+"""The head explorer, which runs in the browser. The Heads page and the report share it."""

@@ -1,0 +1,273 @@
+// The heatmap, the projection that follows the pointer over it, and accuracy against effect.
+// It draws what content.py gives it. A head is its flat index. Text is only ever set as text.
+
+const SKELETON = `
+  <div class="heads">
+    <div class="switch" role="group" aria-label="What the heatmap shows"></div>
+    <div class="heatmap" tabindex="0" role="application"
+      aria-label="Heads. The arrow keys move, and Enter selects."><div class="plot"></div></div>
+    <p class="about"></p>
+  </div>
+  <div class="inside">
+    <div class="readout" aria-live="polite"></div>
+    <div class="projection"><div class="plot"></div></div>
+    <p class="hint">Point at the heatmap, or use the arrow keys on it. Drag around points to read them.</p>
+  </div>
+  <div class="against"><div class="plot"></div></div>
+  <div class="lassoed"></div>`;
+const ARROWS = { ArrowUp: [1, 0], ArrowDown: [-1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const AXIS = { gridcolor: "#8A8F9833", zerolinecolor: "#8A8F9899", automargin: true, title: { standoff: 8 } };
+const TEMPLATE = {
+  layout: { font: { family: "sans-serif", size: 12 }, xaxis: AXIS, yaxis: AXIS, plot_bgcolor: "#0000", paper_bgcolor: "#0000" },
+};
+
+function element(tag, text, className = "") {
+  return Object.assign(document.createElement(tag), { textContent: text, className });
+}
+
+class Explorer {
+  // `tell(what, value)` hears of a chosen head, row or map, and of a layer whose points are needed.
+  constructor(root, tell = () => {}) {
+    root.classList.add("explorer");
+    root.innerHTML = SKELETON;
+    Object.assign(this, { root, tell, layers: new Map(), drawn: new Map(), lassoed: [] });
+    const heatmap = this.part("heatmap");
+    heatmap.onpointermove = (event) => this.point(this.under(event));
+    heatmap.onpointerleave = heatmap.onblur = () => this.point(null);
+    heatmap.onclick = (event) => event.target.closest(".modebar") || this.select(this.under(event));
+    heatmap.onkeydown = (event) => this.press(event);
+    new ResizeObserver(() => this.resize()).observe(root);
+  }
+
+  part(name) {
+    return this.root.querySelector(`.${name}`);
+  }
+
+  plot(name) {
+    return this.part(name).firstElementChild;
+  }
+
+  update(content) {
+    if (content.study !== this.content?.study) this.layers.clear();
+    if (content.rows.length !== this.content?.rows.length || !this.layers.size) this.lassoed = [];
+    // What was chosen here stands until the server says something new.
+    if (content.selected !== this.content?.selected) this.selected = content.selected;
+    if (content.show !== this.content?.show || !content.maps[this.show]) this.show = content.show;
+    this.content = content;
+    this.isFalse = content.rows.map(([, side]) => side === content.falseSide);
+    this.arrays = new Map();
+    this.drawMaps();
+    this.drawHead();
+    this.list();
+  }
+
+  receive(study, layers) {
+    if (study !== this.content?.study) return;
+    for (const [layer, points] of Object.entries(layers)) this.layers.set(Number(layer), points);
+    this.drawHead();
+  }
+
+  array(packed) {
+    if (!this.arrays.has(packed)) this.arrays.set(packed, unpacked(packed));
+    return this.arrays.get(packed);
+  }
+
+  // Plotly writes into what it is given, and redraws whatever is a new object.
+  draw(name, { data, layout }, key = JSON.stringify([data, layout])) {
+    if (this.drawn.get(name) === key) return;
+    const isFirst = !this.drawn.has(name);
+    this.drawn.set(name, key);
+    const config = structuredClone(this.content.toolbar);
+    const copy = { ...structuredClone(layout), template: TEMPLATE, width: this.part(name).clientWidth };
+    Plotly.react(this.plot(name), data.map((trace) => ({ ...trace })), copy, config);
+    if (isFirst) this.listen(name, this.plot(name));
+  }
+
+  listen(name, plot) {
+    const rows = (event) => (event?.points ?? []).map((point) => point.customdata).filter(Number.isInteger);
+    if (name === "projection") {
+      plot.on("plotly_click", (event) => rows(event).slice(0, 1).forEach((row) => this.tell("row", row)));
+      plot.on("plotly_selected", (event) => event && this.list(rows(event)));
+    } else if (name === "against") {
+      plot.on("plotly_hover", (event) => this.point(event.points[0].pointIndex));
+      plot.on("plotly_click", (event) => this.select(event.points[0].pointIndex));
+      plot.onpointerleave = () => this.point(null);
+    }
+  }
+
+  resize() {
+    if (!this.content || this.width === this.root.clientWidth) return;
+    this.width = this.root.clientWidth;
+    for (const name of this.drawn.keys()) {
+      const width = this.part(name).clientWidth;
+      if (width && width !== this.plot(name).layout.width) Plotly.relayout(this.plot(name), { width });
+    }
+    this.mark();
+  }
+
+  drawMaps() {
+    const { maps, against } = this.content;
+    const buttons = Object.entries(maps).map(([name, { title }]) => {
+      const button = element("button", title);
+      button.setAttribute("aria-pressed", name === this.show);
+      button.onclick = () => {
+        this.tell("show", (this.show = name));
+        this.drawMaps();
+        this.mark();
+      };
+      return button;
+    });
+    this.part("switch").replaceChildren(...buttons);
+    this.part("about").textContent = maps[this.show].about;
+    this.draw("heatmap", maps[this.show].figure);
+    this.part("against").hidden = !against;
+    if (against) this.draw("against", against);
+  }
+
+  get current() {
+    return this.pointed ?? this.selected;
+  }
+
+  // [layer, column] on the heatmap.
+  cellOf(head) {
+    const heads = this.content.shape[1];
+    const layer = Math.floor(head / heads);
+    const order = this.array(this.content.maps[this.show].order);
+    return [layer, order.indexOf(head % heads, layer * heads) - layer * heads];
+  }
+
+  headAt(layer, column) {
+    const [layers, heads] = this.content.shape;
+    if (!(layer >= 0 && layer < layers && column >= 0 && column < heads)) return null;
+    return layer * heads + this.array(this.content.maps[this.show].order)[layer * heads + column];
+  }
+
+  under({ clientX, clientY }) {
+    const [layers, heads] = this.content.shape;
+    const box = this.part("heatmap").querySelector(".nsewdrag").getBoundingClientRect();
+    const up = (box.bottom - clientY) / box.height;
+    return this.headAt(Math.floor(up * layers), Math.floor(((clientX - box.left) / box.width) * heads));
+  }
+
+  press(event) {
+    const step = ARROWS[event.key];
+    if (!step && event.key !== "Enter") return;
+    event.preventDefault();
+    const [layer, column] = this.cellOf(this.current);
+    if (step) this.point(this.headAt(layer + step[0], column + step[1]) ?? this.current);
+    else this.select(this.current);
+  }
+
+  // Moves that come faster than frames are drawn once.
+  point(head) {
+    if (head === this.pointed) return;
+    this.pointed = head;
+    this.frame ??= requestAnimationFrame(() => {
+      this.frame = null;
+      this.drawHead();
+    });
+  }
+
+  select(head) {
+    if (head === null) return;
+    this.tell("head", (this.selected = head));
+    this.drawHead();
+  }
+
+  drawHead() {
+    const { projection, follows, shape, selected, star } = this.content;
+    const [head, layer] = [this.current, Math.floor(this.current / shape[1])];
+    const isOwn = !follows || head === selected;
+    const isKnown = isOwn || this.layers.has(layer);
+    if (!isKnown) this.tell("layer", layer);
+    this.mark();
+    this.readOut(head);
+    this.part("projection").classList.toggle("waiting", !isKnown || !projection);
+    if (!projection || !isKnown) return;
+    const { data, layout } = isOwn ? projection : refilled(projection, this.planeOf(head, layer));
+    const extra = star && follows ? [this.starOf(head)] : [];
+    const figure = { data: [...data, ...extra], layout: { ...layout, dragmode: "lasso" } };
+    if (this.drawnFrom !== this.content) this.drawn.has("projection") && this.drawn.set("projection", null);
+    this.drawnFrom = this.content;
+    this.draw("projection", figure, isOwn ? selected : head);
+    this.part("projection").dataset.head = this.nameOf(isOwn ? selected : head);
+  }
+
+  planeOf(head, layer) {
+    const { shape, boundaries, moves } = this.content;
+    const [size, place] = [2 * this.isFalse.length, head % shape[1]];
+    return {
+      points: this.array(this.layers.get(layer)).subarray(place * size, (place + 1) * size),
+      boundary: this.array(boundaries)[head],
+      move: moves ? this.array(moves).subarray(2 * head, 2 * head + 2) : [0, 0],
+      isFalse: this.isFalse,
+    };
+  }
+
+  starOf(head) {
+    const [x, y] = this.array(this.content.star).subarray(2 * head, 2 * head + 2);
+    const marker = { symbol: "star", size: 18, color: this.content.highlight, line: { color: "white", width: 1 } };
+    return { x: [x], y: [y], name: "the text below", mode: "markers", marker, hoverinfo: "name" };
+  }
+
+  nameOf(head) {
+    const heads = this.content.shape[1];
+    return `L${Math.floor(head / heads)}H${head % heads}`;
+  }
+
+  readOut(head) {
+    const { maps, test } = this.content;
+    const percent = (packed) => `${(100 * this.array(packed)[head]).toFixed(1)}%`;
+    const figures = [`validation ${percent(maps.accuracy.values)}`, `test ${percent(test)}`];
+    for (const [name, { values }] of Object.entries(maps).slice(1)) {
+      const value = this.array(values)[head];
+      const sign = value > 0 && name !== "offsets" ? "+" : "";
+      if (!Number.isNaN(value)) figures.push(`${name} ${sign}${value.toFixed(3).replace("-", "−")}`);
+    }
+    this.part("readout").replaceChildren(element("b", this.nameOf(head)), `: ${figures.join(", ")}`);
+  }
+
+  // Boxes over the plots, which cost no redraw.
+  mark() {
+    const { maps, against, highlight } = this.content;
+    const boxes = [];
+    const box = (name, kind, x, y, [wide, high]) => {
+      const { xaxis, yaxis } = this.plot(name)._fullLayout;
+      const [left, top] = [xaxis._offset + xaxis.l2p(x) - wide / 2, yaxis._offset + yaxis.l2p(y) - high / 2];
+      const mark = element("div", "", `mark ${kind}`);
+      mark.style.cssText = `left:${left}px;top:${top}px;width:${wide}px;height:${high}px;color:${highlight}`;
+      boxes.push([name, mark]);
+    };
+    const { xaxis, yaxis } = this.plot("heatmap")._fullLayout;
+    const cell = [xaxis.l2p(1) - xaxis.l2p(0), yaxis.l2p(0) - yaxis.l2p(1)];
+    for (const [kind, head] of [["pointed", this.current], ["selected", this.selected]]) {
+      const [layer, column] = this.cellOf(head);
+      box("heatmap", kind, column, layer, cell);
+      const [x, y] = against ? [maps.accuracy, maps.effect].map(({ values }) => this.array(values)[head]) : [];
+      if (against) box("against", kind, x, y, [12, 12]);
+    }
+    this.root.querySelectorAll(".mark").forEach((mark) => mark.remove());
+    for (const [name, mark] of boxes) this.part(name).append(mark);
+  }
+
+  list(rows = this.lassoed) {
+    this.lassoed = rows;
+    const clear = element("button", "Clear");
+    clear.onclick = () => {
+      this.list([]);
+      this.drawnFrom = null;
+      this.drawHead();
+    };
+    const heading = element("div", `${rows.length} in the lasso `);
+    heading.append(clear);
+    const items = element("ul", "");
+    for (const row of rows) {
+      const [text, side] = this.content.rows[row];
+      const item = element("li", ` ${text}`);
+      item.prepend(element("b", side));
+      item.onclick = () => this.tell("row", row);
+      items.append(item);
+    }
+    this.part("lassoed").replaceChildren(...(rows.length ? [heading, items] : []));
+  }
+}
