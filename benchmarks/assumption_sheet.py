@@ -3,7 +3,7 @@
 python benchmarks/assumption_sheet.py 100 test.csv
 python benchmarks/assumption_sheet.py 50 questions.txt presuppositions.txt
 
-The second form reads line-aligned files.
+The second form reads line-aligned files. `insisted` is what --implicit adds.
 """
 
 import json
@@ -29,8 +29,10 @@ def sample(limit, files):
 
 def main(limit, *files):
     for question, flaw in sample(int(limit), files):
-        lines = Decomposer(TUNED, Caller()).lines(question)
+        decomposer = Decomposer(TUNED, Caller())
+        lines = list(decomposer.lines(question))
         row = {"question": question, "annotated": flaw, "lines": [each._asdict() for each in lines]}
+        row["insisted"] = [x.text for x in decomposer.lines(question, implicit=True)][len(lines) :]
         print(json.dumps(row), flush=True)
 
 

@@ -22,6 +22,10 @@ from itiviz.assumptions.deciding.signals import Signals
 from itiviz.backend.checking import checker
 from tools.library_check import share
 
+# Real false assumptions are subtler than the written claims. This factor on their odds was chosen
+# on (QA)²'s development rows and on the development and validation messages.
+SUBTLETY = 3
+
 
 class Block(NamedTuple):
     title: str
@@ -84,6 +88,7 @@ def main():
     )
     weights = model.fit(x, y).coef_ / scaler.scale_
     named = {"bias": model.intercept_ - weights @ scaler.mean_}
+    named["bias"][LABELS.index("false")] += np.log(SUBTLETY)
     named |= dict(zip(features[0], weights.T, strict=True))
     save_file({name: np.array(each, dtype=np.float32) for name, each in named.items()}, WEIGHTS)
 

@@ -59,7 +59,7 @@ def cells(
     """`heatmap` without hovers. The few largest effects would wash out the rest, so are capped."""
     shown, top = order(values, sort), float(np.nanmax(values))
     reach = max(float(np.nanquantile(np.abs(values), 0.99)), 1e-9)
-    signed = (-reach, reach, colours.EFFECT_SCALE, "+.2~r")
+    signed = (-reach, reach, colours.EFFECT_SCALE, ".2~r")
     low, high, scale, ticks = {
         "accuracy": (min(study.baselines.majority, top - 0.05), top, colours.ACCURACY_SCALE, ".0%"),
         "offsets": (0, top, colours.ACCURACY_SCALE, ".2~r"),

@@ -157,20 +157,14 @@ def _densities(points: Floats, grid: Floats, colour: str, name: str) -> list[go.
 
 def _draw_arrow(figure: go.Figure, start: Floats, end: Floats) -> None:
     x, y = np.stack([start, end], axis=1).tolist()
-    # Annotations do not widen the axes, so a line under the arrow does, and names it.
-    line = {"color": colours.ARROW, "width": 1}
-    figure.add_scatter(x=x, y=y, name="shift", mode="lines", line=line, hoverinfo="skip")
-    figure.add_annotation(
-        ax=x[0],
-        ay=y[0],
-        x=x[1],
-        y=y[1],
-        axref="x",
-        ayref="y",
-        text="",
-        arrowhead=2,
-        arrowwidth=3.5,
-        arrowcolor=colours.ARROW,
+    figure.add_scatter(
+        x=x,
+        y=y,
+        name="shift",
+        mode="lines+markers",
+        line={"color": colours.ARROW, "width": 3},
+        marker={"symbol": "triangle-up", "angleref": "previous", "size": [0, 14], "opacity": 1},
+        hoverinfo="skip",
     )
 
 

@@ -37,7 +37,7 @@ def test_a_row_read_as_new_text_lands_on_its_own_point(tiny_study):
     assert "".join(inside.pieces).endswith(read.text)
     drawn = itiviz.projection_figure(tiny_study, "L1H2", steering=itiviz.steer(tiny_study, alpha=1))
     assert any(row.x in trace.x for trace in drawn.data if trace.name in ("true", "false"))
-    assert len(drawn.layout.annotations) == 1
+    assert drawn.data[-1].name == "shift"
 
 
 @pytest.mark.parametrize(

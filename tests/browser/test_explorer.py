@@ -10,8 +10,10 @@ from tests.browser.moves import go
 
 pytestmark = [pytest.mark.browser, pytest.mark.weights]
 
-TRACES = """() => document.querySelector('.projection .plot')._fullData.map(
+TRACES = """() => document.querySelector('.projection .plot')._fullData
+    .filter(trace => trace.mode != 'markers').map(
     ({x, y, z}) => [x, y, ...z ?? []].flatMap(values => [...values]))"""
+IS_PAINTED = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
 
 
 def place(page, part, across, down):
@@ -45,7 +47,7 @@ def lasso(page):
 def test_a_click_on_a_cell_opens_its_head_which_follows_the_visitor(page):
     page.goto("/Heads")
     click_cell(page, 3, 7)
-    expect(page.locator(".projection .scatterlayer .point")).to_have_count(88)
+    expect(page.locator(".projection .scatterlayer .point")).to_have_count(88 + 2)  # The arrow.
     go(page, "Home")
     go(page, "Heads")
     expect(page).to_have_url(re.compile("head=L3H7"))
@@ -81,6 +83,7 @@ def test_the_keys_draw_what_the_server_would_without_asking_it(page):
     expect(page.locator(".projection")).to_have_attribute("data-head", "L10H4")
     previewed = page.evaluate(TRACES)
     assert len(sent) == before
+    assert page.locator(".projection canvas").evaluate(IS_PAINTED)
     page.goto("/Heads?head=L10H4&alpha=2")
     expect(page.locator(".projection")).to_have_attribute("data-head", "L10H4")
     for ours, theirs in zip(previewed, page.evaluate(TRACES), strict=True):
@@ -95,6 +98,7 @@ def test_lassoed_points_are_listed_and_one_is_read_inside_the_head(page):
     page.locator(".lassoed li").first.click()
     expect(page.get_by_text("Its direction promotes")).to_be_visible()
     expect(page.locator(".projection .legend")).to_contain_text("the text below")
+    expect(page.locator(".lassoed li")).to_have_count(88)
     page.locator(".projection").hover()
     with page.expect_download() as download:
         page.locator(".projection .modebar-btn").click()

@@ -48,10 +48,11 @@ def test_contours_and_marginals_peak_on_their_points(plane):
 
 
 def test_the_arrow_runs_from_the_false_mean_along_the_shift(plane):
-    (arrow,) = scatter(plane, shift=np.array([[[2.0, -1.0]]])).layout.annotations
-    assert (arrow.ax, arrow.ay) == pytest.approx(plane.points[1::2].mean(axis=0))
-    assert (arrow.x - arrow.ax, arrow.y - arrow.ay) == pytest.approx((2, -1))
-    assert not scatter(plane, shift=np.zeros((1, 1, 2))).layout.annotations
+    (arrow,) = scatter(plane, shift=np.array([[[2.0, -1.0]]])).select_traces({"name": "shift"})
+    start, end = np.array([arrow.x, arrow.y]).T
+    assert start == pytest.approx(plane.points[1::2].mean(axis=0))
+    assert end - start == pytest.approx((2, -1))
+    assert "shift" not in [trace.name for trace in scatter(plane, shift=np.zeros((1, 1, 2))).data]
 
 
 def test_categories_keep_every_point_and_text_stays_text(plane):

@@ -10,15 +10,15 @@ const SKELETON = `
   </div>
   <div class="inside">
     <div class="readout" aria-live="polite"></div>
-    <div class="projection"><div class="plot"></div></div>
-    <p class="hint">Point at the heatmap, or use the arrow keys on it. Drag around points to read them.</p>
+    <div class="projection"><div class="plot"></div><canvas></canvas></div>
+    <p class="hint">Point at the heatmap, or use the arrow keys on it.</p>
   </div>
   <div class="against"><div class="plot"></div></div>
   <div class="lassoed"></div>`;
 const ARROWS = { ArrowUp: [1, 0], ArrowDown: [-1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const AXIS = { gridcolor: "#8A8F9833", zerolinecolor: "#8A8F9899", automargin: true, title: { standoff: 8 } };
 const TEMPLATE = {
-  layout: { font: { family: "sans-serif", size: 12 }, xaxis: AXIS, yaxis: AXIS, plot_bgcolor: "#0000", paper_bgcolor: "#0000" },
+  layout: { font: { family: "Source Sans, sans-serif", size: 13 }, xaxis: AXIS, yaxis: AXIS, plot_bgcolor: "#0000", paper_bgcolor: "#0000" },
 };
 
 function element(tag, text, className = "") {
@@ -36,6 +36,7 @@ class Explorer {
     heatmap.onpointerleave = heatmap.onblur = () => this.point(null);
     heatmap.onclick = (event) => event.target.closest(".modebar") || this.select(this.under(event));
     heatmap.onkeydown = (event) => this.press(event);
+    this.part("projection").onpointerenter = () => this.point(null);
     new ResizeObserver(() => this.resize()).observe(root);
   }
 
@@ -87,7 +88,7 @@ class Explorer {
     const rows = (event) => (event?.points ?? []).map((point) => point.customdata).filter(Number.isInteger);
     if (name === "projection") {
       plot.on("plotly_click", (event) => rows(event).slice(0, 1).forEach((row) => this.tell("row", row)));
-      plot.on("plotly_selected", (event) => event && this.list(rows(event)));
+      plot.on("plotly_selected", (event) => rows(event).length && this.list(rows(event)));
     } else if (name === "against") {
       plot.on("plotly_hover", (event) => this.point(event.points[0].pointIndex));
       plot.on("plotly_click", (event) => this.select(event.points[0].pointIndex));
@@ -186,10 +187,14 @@ class Explorer {
     if (!projection || !isKnown) return;
     const { data, layout } = isOwn ? projection : refilled(projection, this.planeOf(head, layer));
     const extra = star && follows ? [this.starOf(head)] : [];
-    const figure = { data: [...data, ...extra], layout: { ...layout, dragmode: "lasso" } };
+    // Only the selected head's points can be touched. A canvas draws the others' twice as fast.
+    const painted = isOwn ? [] : data.filter((trace) => trace.customdata);
+    const traces = data.map((trace) => (painted.includes(trace) ? keyOf(trace) : trace));
+    const figure = { data: [...traces, ...extra], layout: { ...layout, dragmode: "lasso" } };
     if (this.drawnFrom !== this.content) this.drawn.has("projection") && this.drawn.set("projection", null);
     this.drawnFrom = this.content;
     this.draw("projection", figure, isOwn ? selected : head);
+    paint(this.part("projection").lastElementChild, this.plot("projection")._fullLayout, painted);
     this.part("projection").dataset.head = this.nameOf(isOwn ? selected : head);
   }
 
@@ -268,6 +273,6 @@ class Explorer {
       item.onclick = () => this.tell("row", row);
       items.append(item);
     }
-    this.part("lassoed").replaceChildren(...(rows.length ? [heading, items] : []));
+    this.part("lassoed").replaceChildren(...(rows.length ? [heading, items] : [element("p", "Drag around points to read their texts here.")]));
   }
 }
