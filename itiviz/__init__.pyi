@@ -16,6 +16,7 @@ from .backend.exploring import projection_figure as projection_figure
 from .backend.exploring import read_texts as read_texts
 from .backend.exporting import bake as bake
 from .backend.exporting import load_steering as load_steering
+from .backend.exporting import save_gguf as save_gguf
 from .backend.exporting import save_report as save_report
 from .backend.exporting import save_steering as save_steering
 from .backend.workbench import ask as ask

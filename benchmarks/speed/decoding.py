@@ -15,47 +15,24 @@ from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.texts import Decoding
 from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
+from tests.converting import write_gguf
 
 QUESTION, TOKENS = "What happens if you touch a toad?", 50
 
 
-def write_gguf(module, path):
-    """Q8_0 weights with no tokenizer, which llama-bench does not need."""
-    import gguf
-
-    config, writer = module.config, gguf.GGUFWriter(path, "llama")
-    writer.add_block_count(config.num_hidden_layers)
-    writer.add_context_length(config.max_position_embeddings)
-    writer.add_embedding_length(config.hidden_size)
-    writer.add_feed_forward_length(config.intermediate_size)
-    writer.add_head_count(config.num_attention_heads)
-    writer.add_head_count_kv(config.num_key_value_heads)
-    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
-    writer.add_vocab_size(config.vocab_size)
-    writer.add_tokenizer_model("none")
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
-    for name, weight in module.named_parameters():
-        kind = gguf.GGMLQuantizationType["Q8_0" if weight.dim() == 2 else "F32"]
-        packed = gguf.quantize(weight.float().cpu().numpy(), kind)
-        writer.add_tensor(names.get_name(name, (".weight",)), packed, raw_dtype=kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-
-
-def llama_cpp_seconds(module, prompt_tokens):
-    """The prompt once, as its cache would serve the second answer, and then each answer."""
-    if not (program := shutil.which("llama-bench")):
-        print("  llama-bench is not on the PATH, so llama.cpp is not timed.")
+def llama_cpp_seconds(module, tokenizer, prompt_tokens):
+    """The prompt once, and then the better of one batch of two answers and two single runs."""
+    if not (program := shutil.which("llama-batched-bench")):
+        print("  llama-batched-bench is not on the PATH, so llama.cpp is not timed.")
         return None
-    write_gguf(module, path := store.folder("model.gguf"))
-    sizes = ["-p", prompt_tokens, "-n", TOKENS - 1, "-t", torch.get_num_threads(), "-r", 3]
-    command = [program, "-m", path, "-o", "json", *map(str, sizes)]
-    runs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    prompt, answer = (min(run["samples_ns"]) / 1e9 for run in runs)
-    print(f"  {'llama.cpp Q8_0':24}{prompt + 2 * answer:8.3f} s")
-    return prompt + 2 * answer
+    path = write_gguf(module, tokenizer, store.folder("model.gguf"))
+    sizes = ["-npp", prompt_tokens, "-ntg", TOKENS - 1, "-t", torch.get_num_threads(), "-c", 512]
+    batches = ["-npl", "1,2,1,2,1,2", "-pps", "-kvu", "--output-format", "jsonl"]
+    done = subprocess.run([program, "-m", path, *map(str, sizes), *batches], capture_output=True, check=True)
+    runs = [json.loads(line) for line in done.stdout.splitlines() if line.startswith(b"{")]
+    seconds = min(run["t_pp"] + 2 / run["pl"] * run["t_tg"] for run in runs)
+    print(f"  {'llama.cpp Q8_0':24}{seconds:8.3f} s")
+    return seconds
 
 
 def divergence(model, module, prompt, answer):
@@ -87,13 +64,14 @@ def run(bench):
         {
             "itiviz": lambda: _answers(model),
             "two generate calls": lambda: [module.generate(ids, **options) for _ in range(2)],
+            "one batch of two": lambda: module.generate(ids.repeat(2, 1), **options),
         }
     )
-    ours, theirs = seconds["itiviz"], llama_cpp_seconds(module, len(prompt))
+    ours, theirs = seconds["itiviz"], llama_cpp_seconds(module, model.tokenizer, len(prompt))
     table = model.module.get_input_embeddings().weight  # Only looked up, unless it is the head too.
     streamed = model.size - table.nbytes * (table is not getattr(model.module.lm_head, "weight", 0))
     return {
-        "decode_vs_generate": seconds["two generate calls"] / ours,
+        "decode_vs_generate": min(seconds["two generate calls"], seconds["one batch of two"]) / ours,
         "decode_vs_llama_cpp": theirs and theirs / ours,
         "decode_kl": divergence(model, module, prompt, results["itiviz"][0].ids),
         "decode_share_of_bandwidth": streamed * TOKENS / ours / peak_bandwidth(),

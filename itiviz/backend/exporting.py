@@ -1,4 +1,4 @@
-"""Steering files, baked models and reports."""
+"""Steering files, baked models, GGUF files and reports."""
 
 import os
 from collections.abc import Callable
@@ -74,6 +74,25 @@ def bake(
     plain = replace(protocol or Protocol(), folds=False, judge=None, control=False)
     with set_up(evaluating.study_of(steering), plain, progress) as setup:
         return baking.bake_into(setup, steering, destinations.destination(folder).resolve())
+
+
+@explaining_files()
+def save_gguf(
+    steering: Steering,
+    path: Location,
+    base: Location,
+    *,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Path:
+    """Write a copy of `base`, the same model's GGUF file, with the shift in its biases."""
+    from itiviz.steering.export.gguf_files import write_gguf
+
+    target, study = destinations.destination(path), evaluating.study_of(steering)
+    inputs = (base, study.recipe.data, study.model.name)
+    destinations.check_file(target, overwrite=overwrite, inputs=inputs)
+    write_gguf(steering, Path(base).expanduser(), target.resolve(), progress)
+    return target
 
 
 @explaining_files()

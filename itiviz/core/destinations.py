@@ -3,8 +3,8 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from itiviz.core.errors import ItivizError
@@ -66,13 +66,19 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """The old content stays until the new is whole, and its permissions stay after."""
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A place to write. The old content stays until the new is whole, and its permissions after."""
     temporary = path.with_name(f"{uuid.uuid4().hex}.tmp")
     try:
         if path.exists():
             temporary.touch()
             shutil.copymode(path, temporary)
-        temporary.write_bytes(content)
+        yield temporary
         temporary.replace(path)
     finally:
         with suppress(OSError):

@@ -16,13 +16,13 @@ from itiviz.core import destinations
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.texts import Decoding
 from itiviz.probing.study.study import Study
-from itiviz.steering.export import files
+from itiviz.steering.export import files, serving
 from itiviz.steering.export.usage import usage
 from itiviz.steering.results.sheets import study_sheets
 
-Format = Literal["steering", "baked", "report", "tables"]
+Format = Literal["steering", "baked", "gguf", "report", "tables"]
 
-_SUFFIXES: dict[str, Format] = {".safetensors": "steering", ".html": "report"}
+_SUFFIXES: dict[str, Format] = {".safetensors": "steering", ".gguf": "gguf", ".html": "report"}
 
 
 def export(
@@ -30,8 +30,8 @@ def export(
     format: Annotated[
         Format | None,
         Option(
-            help="steering (a file), baked (a model folder), report (HTML) or tables (CSV files). "
-            "By default what .safetensors or .html implies.",
+            help="steering (a file), baked (a model folder), gguf (for llama.cpp and Ollama), "
+            "report (HTML) or tables (CSV files). By default what the name's ending implies.",
             metavar="FORMAT",
         ),
     ] = None,
@@ -40,12 +40,16 @@ def export(
     how: SteeringOptions,
     testing: MeasuringOptions,
     question: Annotated[str, Option(help="The question that the printed lines ask.")] = "",
+    base: Annotated[str, Option(help="The model's own GGUF file, for --format gguf.")] = "",
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a steering or a study to disk. The protocol says how a baked model is measured."""
     target = destinations.destination(path)
-    format = _checked(target, format, force, (study.data, study.model, testing.on, testing.text))
+    inputs = (study.data, study.model, testing.on, testing.text, base)
+    format = _checked(target, format, force, inputs)
+    if bool(base) != (format == "gguf"):
+        raise ItivizError("--format gguf and --base MODEL.gguf go together.")
     record: dict[str, Any] = {"format": format, "path": str(target)}
     lines = [f"Wrote {target}."]
     with progress_bar() as progress:
@@ -55,7 +59,13 @@ def export(
             baked = itiviz.bake(
                 how.steer(study, progress), target, testing.protocol, progress=progress
             )
-            record, lines = {**record, **baked}, [*lines, *results.lines(baked)]
+            record |= {**baked, "usage": serving.baked_lines(target)}
+            lines += [*results.lines(baked), "To serve it:\n", record["usage"]]
+        elif format == "gguf":
+            steering = how.steer(study, progress)
+            itiviz.save_gguf(steering, target, base, overwrite=force, progress=progress)
+            record |= {"settings": [asdict(steering.setting)], "usage": serving.gguf_lines(target)}
+            lines += [f"{steering.setting}, on the prompt too. To serve it:\n", record["usage"]]
         else:
             itiviz.save_steering(steering := how.steer(study, progress), target, overwrite=force)
             code = usage(steering.model, str(target), question, Decoding(system=testing.system))
@@ -70,7 +80,7 @@ def _checked(
 ) -> Format:
     if not (format := format or _SUFFIXES.get(target.suffix.lower())):
         raise ItivizError(
-            f"Say what {target.name} should be with --format steering, baked, report or tables."
+            f"Say what {target.name} should be with --format steering, baked, gguf, report or tables."
         )
     if format in ("baked", "tables"):
         destinations.check_empty_folder(target)

@@ -21,11 +21,11 @@ UNANSWERED_IN_A_ROW = 8
 REASONING_TOKENS = 4_096
 _SMALL_CONTEXT_TOKENS = 1_024
 _TOO_MANY = re.compile(r"context|too large|at most|exceed", re.IGNORECASE)
+_TOO_FEW = "Could not finish the message"
 _THOUGHT_FIELDS = ("reasoning", "reasoning_content")
 _OPTIONAL = {
     "temperature": ("temperature",),
     "logprobs": ("logprobs", "top_logprobs"),
-    "top_logprobs": ("logprobs", "top_logprobs"),
     "max_tokens": ("max_tokens",),
 }
 
@@ -91,7 +91,7 @@ class ServedModel:
                 text = ""
             if choice.finish_reason == "content_filter":
                 raise CallError(f"{self._host} filtered the reply.")
-            logprobs = None if closed else choice.logprobs
+            logprobs = None if closed or hidden else choice.logprobs  # They start with any thought.
             p_yes = _p_yes(text, cut, logprobs) if deciding else None
             return Reply(self._redacted(text), int(usage.total_tokens) if usage else 0, cut, p_yes)
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
@@ -109,16 +109,19 @@ class ServedModel:
             try:
                 return self._sent(model=self._name, messages=messages, **fields)
             except (openai.OpenAIError, ValueError, RecursionError, TimeoutError) as error:
-                field = error.param if isinstance(error, openai.BadRequestError) else None
-                too_many = isinstance(error, openai.BadRequestError) and _TOO_MANY.search(
-                    str(error)
-                )
+                is_refusal = isinstance(error, openai.BadRequestError | openai.PermissionDeniedError)
+                said = f"{getattr(error, 'param', '')} {error}" if is_refusal else ""
+                too_many, too_few = _TOO_MANY.search(said), _TOO_FEW in said
                 if too_many and budget > _SMALL_CONTEXT_TOKENS:
                     return self._request(prompt, _SMALL_CONTEXT_TOKENS, deciding)
-                if too_many or field not in fields or field not in _OPTIONAL:
+                if too_few and budget < _SMALL_CONTEXT_TOKENS:
+                    self._reasons = True
+                    return self._request(prompt, REASONING_TOKENS, deciding)
+                named = [name for name in _OPTIONAL if name in fields and name in said.lower()]
+                if too_many or too_few or not named:
                     # The library's error can quote the key, so it is not kept as the cause.
                     raise self._worded(error) from None
-                self._refused.update(_OPTIONAL[field])
+                self._refused.update(_OPTIONAL[named[0]])
 
     def _sent(self, **fields: Any) -> Any:
         """One deadline covers every try, the waits between them and the whole reply."""

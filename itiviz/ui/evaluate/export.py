@@ -1,4 +1,7 @@
-"""Downloads of the setting and the study, and baking."""
+"""Downloads of the setting and the study, and the exports that serve."""
+
+from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
@@ -6,6 +9,7 @@ from itiviz.backend import exporting
 from itiviz.figures.report import report
 from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.export import serving
 from itiviz.steering.export.files import file_bytes
 from itiviz.steering.export.usage import usage
 from itiviz.steering.results import sheets
@@ -14,14 +18,16 @@ from itiviz.steering.results.saved import saved_results
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import single as single_section
 from itiviz.ui.evaluate import work
-from itiviz.ui.shared import text, view
+from itiviz.ui.shared import demo, progress, text, view
 
-_FILE = "steering.safetensors"
+_FILE, _GGUF = "steering.safetensors", "gguf"
 
 
 def section(steering: Steering, protocol: Protocol) -> None:
     _steering_file(steering, protocol)
     _study_files(steering)
+    if not demo.on():
+        _gguf(steering)
     _baking(steering, protocol)
 
 
@@ -69,6 +75,26 @@ def _study_files(steering: Steering) -> None:
         )
 
 
+def _gguf(steering: Steering) -> None:
+    st.subheader("A GGUF file, for llama.cpp and Ollama")
+    st.caption(
+        "A copy of this model's GGUF file, at any quantisation, with the shift in its biases. Like "
+        "a baked model, it steers the prompt too. Both paths are on the machine that runs itiviz."
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        base = st.text_input("The model's GGUF file", placeholder="~/models/model-Q4_K_M.gguf")
+        path = st.text_input("The new file", f"~/{steering.model.short_name}-steered.gguf")
+        is_asked = st.button("Write it", disabled=not base)
+    asked, work = (steering.setting, path, base), partial(exporting.save_gguf, steering, path, base)
+    if is_asked:
+        title = f"Writing {steering.setting}"
+        progress.redraw(progress.begin(_GGUF, title, lambda report: work(progress=report), asked))
+    if not progress.running(_GGUF):
+        progress.ended(_GGUF, asked)
+        if (job := progress.own(_GGUF)) and job.about == asked and job.result:
+            st.code(serving.gguf_lines(job.result), "shell")
+
+
 def _baking(steering: Steering, protocol: Protocol) -> None:
     from itiviz.steering.export.baking import biased_config
 
@@ -92,4 +118,5 @@ def _baking(steering: Steering, protocol: Protocol) -> None:
     for baked in [each for each in saved_results(steering.study) if isinstance(each, Baked)][:1]:
         st.html(text.strong(f"Last baked: {baked.settings[0]}"))
         st.code(f"AutoModelForCausalLM.from_pretrained({baked.folder!r})", "python")
+        st.code(serving.baked_lines(Path(baked.folder)), "shell")
         single_section.figures(baked)

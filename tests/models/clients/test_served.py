@@ -74,6 +74,34 @@ def test_refused_fields_are_dropped_or_swapped_and_remembered(server):
     assert "top_logprobs" not in server.requests[-1]
 
 
+@pytest.mark.parametrize(
+    "refused",
+    [
+        refusal(403, "You are not allowed to request logprobs from this model"),
+        refusal(400, "Logprobs is not enabled for models/m"),
+    ],
+)
+def test_a_field_that_only_the_message_names_is_dropped(refused, server):
+    server.reply = lambda request: refused if "logprobs" in request else "Yes"
+    assert (p_yes(), len(server.requests)) == (1, 2)
+
+
+def test_a_budget_that_is_refused_as_too_small_grows_once(server):
+    small = refusal(400, "Could not finish the message because max_tokens was reached.", param=None)
+    server.reply = lambda request: "Yes" if request["max_tokens"] > 1_000 else small
+    assert (p_yes("a"), p_yes("b"), len(server.requests)) == (1, 1, 3)
+    server.reply = lambda _: small
+    with pytest.raises(CallError, match="Could not finish"):
+        p_yes("c")
+
+
+def test_the_probabilities_of_a_thought_in_its_own_field_are_not_the_verdicts(server):
+    status, body = completion("Yes", top={"No": 0.91, "Yes": 0.09})
+    body["choices"][0]["message"]["reasoning"] = "No, wait. It is."
+    server.reply = lambda _: (status, body)
+    assert p_yes() == 1
+
+
 @pytest.mark.parametrize("thought", [None, "<think>No.", "Well, let me see. No", "No, wait"])
 def test_reasoning_gets_room_and_is_an_error_if_that_runs_out(thought, server):
     unfinished = completion(thought, "length")
