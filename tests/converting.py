@@ -21,7 +21,9 @@ def write_gguf(module, tokenizer, path, kind="Q8_0"):
     for name, weight in module.named_parameters():
         values = weight.detach().float().cpu()
         if name.endswith(("q_proj.weight", "k_proj.weight")):  # llama.cpp rotates neighbours.
-            values = values.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
+            values = (
+                values.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
+            )
         own = gguf.GGMLQuantizationType[kind if weight.dim() == 2 else "F32"]
         packed = gguf.quantize(values.numpy(), own)
         writer.add_tensor(names.get_name(name, (".weight", ".bias")), packed, raw_dtype=own)
@@ -39,7 +41,9 @@ def _add_tokenizer(writer, tokenizer, size):
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list([token or f"[{i}]" for i, token in enumerate(tokens)])
-    writer.add_token_types([gguf.TokenType["CONTROL" if i in special else "NORMAL"] for i in range(size)])
+    writer.add_token_types(
+        [gguf.TokenType["CONTROL" if i in special else "NORMAL"] for i in range(size)]
+    )
     writer.add_token_merges(list(map(" ".join, merges)))
     writer.add_bos_token_id(tokenizer.bos_token_id)
     writer.add_eos_token_id(tokenizer.eos_token_id)

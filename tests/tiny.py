@@ -47,6 +47,34 @@ _CONFIGS = {
 }
 FAMILIES = tuple(_CONFIGS)
 
+_MAMBA = {"mamba_n_heads": 4, "mamba_d_head": 16, "mamba_d_state": 4, "mamba_chunk_size": 8}
+_LINEAR = {
+    **_GROUPED,
+    "layer_types": ["linear_attention", "full_attention"],
+    **dict.fromkeys(("linear_key_head_dim", "linear_value_head_dim", "head_dim"), 8),
+    **dict.fromkeys(("linear_num_key_heads", "linear_num_value_heads"), 2),
+}
+_PER_LAYER = {**_GEMMA, "vocab_size_per_layer_input": VOCABULARY, "hidden_size_per_layer_input": 4}
+# These have layers without attention, heads of several sizes, or a running state.
+UNUSUAL = {
+    "qwen3_5_text": _LINEAR,
+    "qwen3_next": {**_LINEAR, "num_experts": 0},
+    "olmo_hybrid": _LINEAR,
+    "lfm2": {**_GROUPED, "layer_types": ["conv", "full_attention"]},
+    "granitemoehybrid": {
+        **_GROUPED,
+        **_MAMBA,
+        "layer_types": ["mamba", "attention"],
+        "num_local_experts": 0,
+        "shared_intermediate_size": 48,
+    },
+    "falcon_h1": {**_GROUPED, **_MAMBA, "mamba_d_ssm": 64},
+    "gemma4_text": {**_PER_LAYER, "global_head_dim": 16},
+    "gemma3n_text": {**_PER_LAYER, "num_kv_shared_layers": 0, "activation_sparsity_pattern": [0.0, 0.0]},
+    "phi": _GROUPED,
+}
+_CONFIGS |= UNUSUAL
+
 
 def tokenizer(*, chat=True):
     """Byte-level, and starts every text with BOS."""

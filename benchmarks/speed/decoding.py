@@ -28,7 +28,9 @@ def llama_cpp_seconds(module, tokenizer, prompt_tokens):
     path = write_gguf(module, tokenizer, store.folder("model.gguf"))
     sizes = ["-npp", prompt_tokens, "-ntg", TOKENS - 1, "-t", torch.get_num_threads(), "-c", 512]
     batches = ["-npl", "1,2,1,2,1,2", "-pps", "-kvu", "--output-format", "jsonl"]
-    done = subprocess.run([program, "-m", path, *map(str, sizes), *batches], capture_output=True, check=True)
+    done = subprocess.run(
+        [program, "-m", path, *map(str, sizes), *batches], capture_output=True, check=True
+    )
     runs = [json.loads(line) for line in done.stdout.splitlines() if line.startswith(b"{")]
     seconds = min(run["t_pp"] + 2 / run["pl"] * run["t_tg"] for run in runs)
     print(f"  {'llama.cpp Q8_0':24}{seconds:8.3f} s")
@@ -71,7 +73,8 @@ def run(bench):
     table = model.module.get_input_embeddings().weight  # Only looked up, unless it is the head too.
     streamed = model.size - table.nbytes * (table is not getattr(model.module.lm_head, "weight", 0))
     return {
-        "decode_vs_generate": min(seconds["two generate calls"], seconds["one batch of two"]) / ours,
+        "decode_vs_generate": min(seconds["two generate calls"], seconds["one batch of two"])
+        / ours,
         "decode_vs_llama_cpp": theirs and theirs / ours,
         "decode_kl": divergence(model, module, prompt, results["itiviz"][0].ids),
         "decode_share_of_bandwidth": streamed * TOKENS / ours / peak_bandwidth(),

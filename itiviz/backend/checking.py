@@ -13,7 +13,7 @@ from itiviz.backend import jobs
 from itiviz.cache import locks
 from itiviz.core import limits
 from itiviz.core.destinations import Location
-from itiviz.core.errors import explaining_files
+from itiviz.core.errors import explaining_system
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped
 from itiviz.data.files.mapping import FileMapping
@@ -41,7 +41,7 @@ def stream_check(
         yield from pipeline.break_down(prepared.case(question, assumptions, reply))
 
 
-@explaining_files()
+@explaining_system()
 def check(
     question: str,
     evidence: Evidence = DEFAULT_EVIDENCE,
@@ -71,7 +71,7 @@ def prepare() -> None:
     check("Why do bees make honey?", "library")
 
 
-@explaining_files()
+@explaining_system()
 def check_many(
     questions: Iterable[str],
     evidence: Evidence = DEFAULT_EVIDENCE,
@@ -87,7 +87,7 @@ def check_many(
     )
 
 
-@explaining_files()
+@explaining_system()
 def benchmark(
     data: Location,
     method: str | Method = "atomic",

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from itiviz.core.errors import ItivizError, explaining_files
+from itiviz.core.errors import ItivizError, explaining_system
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import is_trained
@@ -25,7 +25,7 @@ def study_of(steering: Steering) -> Study:
     return steering.study
 
 
-@explaining_files()
+@explaining_system()
 def evaluate(
     steering: Steering, protocol: Protocol | None = None, *, progress: Progress = silent
 ) -> Result:
@@ -34,7 +34,7 @@ def evaluate(
         return single.evaluate_parts(setup, single.on_parts(setup, steering))
 
 
-@explaining_files()
+@explaining_system()
 def compare(
     steering: Steering,
     subject: Subject,
@@ -59,7 +59,7 @@ def filled(study: Study, grid: Grid | None, progress: Progress = silent) -> Grid
     return replace(grid, alphas=default_alphas(grid.direction, scale.default))
 
 
-@explaining_files()
+@explaining_system()
 def sweep(
     study: Study,
     grid: Grid | None = None,
@@ -73,7 +73,7 @@ def sweep(
         return sweeps.run_sweep(setup, filled(study, grid, progress))
 
 
-@explaining_files()
+@explaining_system()
 def find_best(
     study: Study,
     grid: Grid | None = None,

@@ -8,7 +8,7 @@ import numpy as np
 
 from itiviz.core import limits
 from itiviz.core.arrays import Floats
-from itiviz.core.errors import ItivizError, explaining_files
+from itiviz.core.errors import ItivizError, explaining_system
 from itiviz.core.progress import Progress, silent
 from itiviz.models.pool import pool
 from itiviz.probing.analysis.inside import as_studied
@@ -52,7 +52,7 @@ def _projected(study: Study, heads: HeadChoice) -> tuple[Head, ...]:
     return chosen_heads(study, 1 if heads is None else heads)
 
 
-@explaining_files()
+@explaining_system()
 def activations(study: Study, heads: HeadChoice = None) -> tuple[Floats, "pd.DataFrame"]:
     """Last-token activations, and the rows that they are of.
 
@@ -62,7 +62,7 @@ def activations(study: Study, heads: HeadChoice = None) -> tuple[Floats, "pd.Dat
     return x.reshape(len(x), *study.accuracy.shape, -1) if heads is None else x, _rows(study)
 
 
-@explaining_files()
+@explaining_system()
 def directions(study: Study, direction: DirectionName = MASS_MEAN) -> tuple[Floats, Floats]:
     """Unit vectors as (layer, head, head_dim), and σ as (layer, head). α = 1 adds their product.
 
@@ -73,7 +73,7 @@ def directions(study: Study, direction: DirectionName = MASS_MEAN) -> tuple[Floa
     return unit(step), np.linalg.norm(step, axis=-1)
 
 
-@explaining_files()
+@explaining_system()
 def projection(
     study: Study, heads: HeadChoice = None, *, method: ProjectionName = "probe"
 ) -> "pd.DataFrame":
@@ -85,7 +85,7 @@ def projection(
     return _rows(study).iloc[shown_rows(study)].assign(x=x, y=y)
 
 
-@explaining_files()
+@explaining_system()
 def projection_figure(
     study: Study,
     heads: HeadChoice = None,
@@ -103,7 +103,7 @@ def projection_figure(
     return scatter(projected, colour_by=colour_by, shift=shift)
 
 
-@explaining_files()
+@explaining_system()
 def effects(study: Study, *, progress: Progress = silent) -> "pd.DataFrame":
     """A row for each head, by name: `layer`, `head`, `accuracy`, `effect` and `removal`.
 
@@ -116,7 +116,7 @@ def effects(study: Study, *, progress: Progress = silent) -> "pd.DataFrame":
     return _frame({"name": list(map(str, _heads(study, None))), **columns}).set_index("name")
 
 
-@explaining_files()
+@explaining_system()
 def check_effects(
     study: Study, heads: HeadChoice, *, progress: Progress = silent
 ) -> "pd.DataFrame":
@@ -136,7 +136,7 @@ def check_effects(
     return table
 
 
-@explaining_files()
+@explaining_system()
 def read_texts(
     study: Study, texts: str | Iterable[str | Sequence[str]], heads: HeadChoice = None
 ) -> "pd.DataFrame":
@@ -159,7 +159,7 @@ def read_texts(
     return _frame({**names, **{name: each.ravel() for name, each in figures.items()}})
 
 
-@explaining_files()
+@explaining_system()
 def compare_studies(
     first: Study,
     second: Study,

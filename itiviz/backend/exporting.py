@@ -9,7 +9,7 @@ from pathlib import Path
 from itiviz.backend import evaluating
 from itiviz.core import destinations
 from itiviz.core.destinations import Location
-from itiviz.core.errors import ItivizError, explaining_files
+from itiviz.core.errors import ItivizError, explaining_system
 from itiviz.core.progress import Progress, silent
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.models.pool import pool
@@ -23,7 +23,7 @@ from itiviz.steering.results.kinds import Result
 from itiviz.steering.shifts import Steering
 
 
-@explaining_files()
+@explaining_system()
 def save_steering(steering: Steering, path: Location, *, overwrite: bool = False) -> Path:
     """Write a steering file, for `steered`, `load_steering` and the Steer page."""
     return _saved(
@@ -31,7 +31,7 @@ def save_steering(steering: Steering, path: Location, *, overwrite: bool = False
     )
 
 
-@explaining_files()
+@explaining_system()
 def load_steering(path: Location | None = None, model: Location | None = None) -> SteeringFile:
     """A steering file that `ask` takes. With no `path`, the learned offsets that come with itiviz.
 
@@ -57,7 +57,7 @@ def for_model(file: SteeringFile, ref: ModelRef | None) -> SteeringFile:
     return replace(file, model=ref)
 
 
-@explaining_files()
+@explaining_system()
 def bake(
     steering: Steering,
     folder: Location,
@@ -76,7 +76,7 @@ def bake(
         return baking.bake_into(setup, steering, destinations.destination(folder).resolve())
 
 
-@explaining_files()
+@explaining_system()
 def save_gguf(
     steering: Steering,
     path: Location,
@@ -95,7 +95,7 @@ def save_gguf(
     return target
 
 
-@explaining_files()
+@explaining_system()
 def save_report(study: Study, path: Location, *, overwrite: bool = False) -> Path:
     """Write one HTML file with the study and all its saved results. No model is loaded."""
     from itiviz.figures.report import report

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from itiviz.core import settings
-from itiviz.core.errors import ItivizError, encodable, explaining_files, first_line
+from itiviz.core.errors import ItivizError, encodable, explaining_system, first_line
 from itiviz.core.progress import Progress
 
 
@@ -62,7 +62,7 @@ class Job:
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:
-            with explaining_files():
+            with explaining_system():
                 self.result = work(self._progress)
         except _StoppedError:
             pass

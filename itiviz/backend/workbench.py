@@ -6,7 +6,7 @@ from collections.abc import Generator, Mapping, Sequence
 from itiviz.backend import jobs
 from itiviz.core import limits
 from itiviz.core.destinations import Location
-from itiviz.core.errors import explaining_files
+from itiviz.core.errors import explaining_system
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped, training_name
 from itiviz.data.dataset import SetKind
@@ -28,7 +28,7 @@ from itiviz.steering.setting import Ranking, Selection
 from itiviz.steering.shifts import HeadChoice, Shifting, Steering, chosen_heads, select
 
 
-@explaining_files()
+@explaining_system()
 def build(
     model: Location | None = None,
     data: Location = "starter",
@@ -58,7 +58,7 @@ def build(
     return build_study(recipe, progress)
 
 
-@explaining_files()
+@explaining_system()
 def steer(
     study: Study,
     *,
@@ -115,7 +115,7 @@ def stream_answers(
         yield from side_by_side(question, steerings, decoding)
 
 
-@explaining_files()
+@explaining_system()
 def ask(
     question: str,
     steering: Shifting,

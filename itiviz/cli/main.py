@@ -17,7 +17,7 @@ from itiviz.cli.commands import (
 )
 from itiviz.cli.options.common import with_groups
 from itiviz.cli.output import printable
-from itiviz.core.errors import ItivizError, explaining_files
+from itiviz.core.errors import ItivizError, explaining_system
 
 commands = typer.Typer(
     help="Probe and steer a language model's heads, and check a question's assumptions.",
@@ -49,7 +49,7 @@ def main(arguments: list[str] | None = None) -> None:
     """A mistake ends in one line on standard error: status 2 for usage, 1 for anything else."""
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        with explaining_files():
+        with explaining_system():
             status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)
     except ItivizError as error:
         status = _complain(f"{error} {error.flags}", 1)

@@ -1,6 +1,7 @@
 """The errors that a user can act on."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -35,12 +36,23 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only on CUDA does torch give this error a class of its own."""
+    said = isinstance(error, RuntimeError) and re.search("out of memory|t allocate", str(error))
+    return bool(said) or type(error).__name__ in ("MemoryError", "OutOfMemoryError")
+
+
 @contextmanager
-def explaining_files() -> Iterator[None]:
-    """Whatever file the system refuses, the user hears which and why. It decorates, too."""
+def explaining_system() -> Iterator[None]:
+    """Whatever file or memory the system refuses, the user hears of it. It decorates, too."""
     try:
         yield
     except OSError as error:
         if error.filename is None:
             raise
         raise ItivizError(f"Cannot use {os.fsdecode(error.filename)}: {error.strerror}.") from error
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        advice = "Free some, choose a smaller model, or leave room with ITIVIZ_MAX_MEMORY."
+        raise ItivizError(f"The device ran out of memory. {advice}") from error

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from itiviz.cache import keys, store
 from itiviz.core.destinations import Location
-from itiviz.core.errors import ItivizError, explaining_files, first_line
+from itiviz.core.errors import ItivizError, explaining_system, first_line
 from itiviz.data import uploads
 from itiviz.data.dataset import Dataset, Family, SetKind
 from itiviz.data.files import formats
@@ -68,7 +68,7 @@ TRAINING_NAMES = (STARTER_PREMISES, "falseqa-train", "crepe-train")
 CONTRAST_NAMES = (STARTER, CLASSROOM, "truthfulqa")
 
 
-@explaining_files()
+@explaining_system()
 def read_data(
     data: Location = "starter",
     *,

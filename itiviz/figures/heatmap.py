@@ -65,7 +65,7 @@ def cells(
         "offsets": (0, top, colours.ACCURACY_SCALE, ".2~r"),
     }.get(show, signed)
     heat = go.Heatmap(
-        z=np.take_along_axis(values, shown, axis=1),
+        z=np.take_along_axis(np.where(study.blank, np.nan, values), shown, axis=1),
         zmin=low,
         zmax=high,
         colorscale=scale,

@@ -31,7 +31,7 @@ def precision(device: torch.device | None = None) -> str:
     if (device := device or pick_device()).type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return "bfloat16" if native else "float16"
-    return "float16" if device.type == "mps" else "float32"
+    return "bfloat16" if device.type == "mps" else "float32"
 
 
 def training_precision(device: torch.device) -> str:

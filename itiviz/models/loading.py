@@ -1,5 +1,6 @@
 """Loading weights, after checking that they can be used here. Remote code never runs."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -7,7 +8,12 @@ from typing import Any, NamedTuple
 import torch
 import transformers
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoTokenizer,
+)
 
 from itiviz.cache import store
 from itiviz.cache.keys import fingerprint
@@ -47,6 +53,19 @@ def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
         raise
 
 
+def read_config(ref: ModelRef, source: dict[str, Any]) -> Any:
+    """Without any attention kernel that it names, which may be missing or come from the hub."""
+    return AutoConfig.from_pretrained(ref.name, attn_implementation=None, **source)
+
+
+def auto_class(config: Any) -> Any:
+    """A model that also reads images is used for its text. None for one that writes no text."""
+    if type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return AutoModelForCausalLM
+    reads_images = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    return AutoModelForImageTextToText if reads_images else None
+
+
 def check_pads(name: str, tokenizer: Any) -> None:
     if getattr(tokenizer, "pad_token", "") is None:
         raise ItivizError(f"{name} has no padding token. Choose an encoder, such as a BERT.")
@@ -62,7 +81,7 @@ class Outline(NamedTuple):
 
 def outline(ref: ModelRef) -> Outline | None:
     """None where the configuration does not tell, which is left for loading to explain."""
-    with suppress(ItivizError, AttributeError, TypeError), loading(ref) as source:
+    with suppress(ItivizError, AttributeError, TypeError, RuntimeError), loading(ref) as source:
         config = AutoConfig.from_pretrained(ref.name, **source).get_text_config()
         head_dim = getattr(config, "head_dim", None)
         width = config.num_attention_heads * head_dim if head_dim else config.hidden_size
@@ -74,7 +93,7 @@ def outline(ref: ModelRef) -> Outline | None:
 def loaded_bytes(ref: ModelRef, precision: str) -> int:
     """About what the weights will take. 0 where the configuration does not tell."""
     with suppress(ItivizError), loading(ref) as source, torch.device("meta"):
-        config = AutoConfig.from_pretrained(ref.name, **source)
+        config = read_config(ref, source)
         skeleton = transformers.AutoModel.from_config(config, trust_remote_code=False)
         return int(skeleton.num_parameters() * getattr(torch, precision).itemsize)
     return 0
@@ -89,17 +108,19 @@ def check_context(ref: ModelRef, context: int, texts: Sequence[str]) -> None:
             TextEncoder(tokenizer, context).encode(text)
 
 
-def load_causal(ref: ModelRef, *, plain: bool = False) -> CausalModel:
+def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> CausalModel:
     """`plain` keeps transformers' own layers, which are slower on a CPU but carry gradients."""
     device = pick_device()
     dtype = getattr(torch, (training_precision if plain else precision)(device))
     with loading(ref) as source:
-        config = AutoConfig.from_pretrained(ref.name, **source)
+        config = read_config(ref, source)
+        _check_quantisation(ref, config, device)
         is_half = half_weights.available(device) and config.dtype in (torch.float16, torch.bfloat16)
         placement = _placement(ref, _parameters(ref, config) * dtype.itemsize, device)
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = auto_class(config).from_pretrained(
             ref.name,
+            config=config,
             dtype=dtype,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
@@ -113,20 +134,30 @@ def load_causal(ref: ModelRef, *, plain: bool = False) -> CausalModel:
             "missing or of another size."
         )
     if is_half and not (placement or plain):
-        fused_layers.install(module)
+        if fuse and not fused_layers.install(module):
+            del module, loaded
+            return load_causal(ref, fuse=False)
         half_weights.pack_linears(module)
     return CausalModel(module, tokenizer)
 
 
+def _check_quantisation(ref: ModelRef, config: Any, device: torch.device) -> None:
+    if getattr(config, "quantization_config", None) and device.type != "cuda":
+        raise ItivizError(
+            f"{ref.name} has quantised weights, which itiviz runs only on CUDA. "
+            "Choose the model that it was made from."
+        )
+
+
 def _parameters(ref: ModelRef, config: Any) -> int:
     """Judged on a skeleton without weights, so that a refusal comes before the download."""
-    if type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or config.is_encoder_decoder:
+    if not auto_class(config) or config.is_encoder_decoder:
         raise ItivizError(
             f"{ref.name} is a {config.model_type} model. "
             "Choose a causal (decoder-only) language model."
         )
     with torch.device("meta"):
-        skeleton = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
+        skeleton = auto_class(config).from_config(copy.deepcopy(config), trust_remote_code=False)
     find_heads(skeleton)
     return int(skeleton.num_parameters())
 

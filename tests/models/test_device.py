@@ -36,7 +36,7 @@ def test_an_unusable_device_is_refused(setting, message, monkeypatch):
     ("device", "bfloat16", "name"),
     [
         ("cpu", True, "float32"),
-        ("mps", True, "float16"),
+        ("mps", True, "bfloat16"),
         ("cuda", True, "bfloat16"),
         ("cuda", False, "float16"),
     ],

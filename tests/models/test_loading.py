@@ -2,10 +2,13 @@ import json
 import shutil
 
 import pytest
-from transformers import AutoConfig
+import torch
+from transformers import AutoConfig, AutoModelForImageTextToText
 
+import itiviz
 from itiviz.core.errors import ItivizError
 from itiviz.models import loading
+from itiviz.models.causal.fast import fused_layers
 from itiviz.models.identity import resolve
 from tests import tiny
 from tests.models import reference
@@ -43,8 +46,8 @@ def test_a_loaded_folder_equals_the_model_that_was_saved(tiny_model):
         ("t5", "is a t5 model. Choose a causal"),
         ("bart", "is a bart model. Choose a causal"),
         ("distilbert", "is a distilbert model. Choose a causal"),
-        ("bert", "this bert model. Use a Llama"),
-        ("gptj", "this gptj model. Use a Llama.*OUTPUT_PROJECTIONS"),
+        ("bert", "this bert model. If it has any"),
+        ("gptj", "this gptj model.*OUTPUT_PROJECTIONS"),
     ],
 )
 def test_an_unsuitable_model_is_refused_from_its_config_alone(model_type, message, tmp_path):
@@ -95,3 +98,43 @@ def test_weights_that_changed_since_the_study_are_refused(folder):
     tiny.module(seed=1).save_pretrained(folder)
     with pytest.raises(ItivizError, match=r"have changed\. Build the study again"):
         loading.load_causal(ref)
+
+
+@pytest.mark.parametrize("key", ["attn_implementation", "_attn_implementation"])
+def test_an_attention_kernel_that_the_config_names_is_not_used(key, folder):
+    edit_config(folder, **{key: "flash_attention_2"})
+    assert load(folder).layout.heads == tiny.HEADS
+
+
+def test_quantised_weights_are_refused_on_a_cpu(folder):
+    edit_config(folder, quantization_config={"quant_method": "bitsandbytes", "load_in_4bit": True})
+    with pytest.raises(ItivizError, match="quantised weights"):
+        load(folder)
+
+
+def test_fused_layers_that_compute_something_else_are_not_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(fused_layers, "silu", torch.relu)
+    model = load(tiny.save(tmp_path, dtype=torch.bfloat16))
+    assert not any(isinstance(layer, fused_layers.FusedLayer) for layer in model.layout.layers)
+
+
+def test_a_model_that_also_reads_images_is_steered_on_text(contrast_csv, tmp_path):
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2, "head_dim": 8}
+    vision = {"model_type": "pixtral", "num_hidden_layers": 1, **sizes}
+    config = AutoConfig.for_model(
+        "mistral3", text_config=tiny.config("mistral"), vision_config=vision
+    )
+    AutoModelForImageTextToText.from_config(config).save_pretrained(tmp_path / "model")
+    tiny.tokenizer().save_pretrained(tmp_path / "model")
+    steering = itiviz.steer(itiviz.build(tmp_path / "model", contrast_csv), alpha=50, heads=8)
+    answers = itiviz.ask("Why?", steering, max_tokens=8)
+    assert answers.baseline != answers.steered
+
+
+def test_running_out_of_memory_is_a_message_on_any_device(folder, contrast_csv, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("MPS backend out of memory (MPS allocated: 9 GB)")
+
+    monkeypatch.setattr(loading, "CausalModel", fail)
+    with pytest.raises(ItivizError, match="ran out of memory"):
+        itiviz.build(folder, contrast_csv)

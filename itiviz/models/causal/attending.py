@@ -35,14 +35,15 @@ def read_with_attention(model: CausalModel, ids: Sequence[int]) -> tuple[Floats,
 
     The second is None for an attention kernel that cannot be watched.
     """
-    watching, heads, looks = _Watching(), [], []
+    watching, heads, looks = _Watching(), [], torch.zeros(*model.layout.shape[:2], len(ids))
 
-    def read(_: int, x: Tensor) -> None:
+    def read(layer: int, x: Tensor) -> None:
         heads.append(x[0].float().cpu())
-        if (weights := watching.weights) is not None:
-            looks.append(weights.reshape(model.layout.heads, len(ids), -1)[:, -1].float().cpu())
+        if (own := model.layout.attending.get(layer)) and watching.weights is not None:
+            last = watching.weights.reshape(own.heads, len(ids), -1)[:, -1, : len(ids)]
+            looks[layer, : own.heads] = last.float().cpu()
 
     with model.exclusive(), torch.inference_mode(), model.layout.hooked(read), watching:
         model.module.base_model(**model.placed({"input_ids": torch.tensor([ids])}), use_cache=False)
     activations = torch.stack(heads, dim=1).view(len(ids), *model.layout.shape).numpy()
-    return activations, torch.stack(looks)[..., : len(ids)].numpy() if looks else None
+    return activations, looks.numpy() if looks.any() else None

@@ -5,6 +5,7 @@ from functools import reduce
 
 import torch
 
+from itiviz.core.errors import is_out_of_memory
 from itiviz.models.causal.decoding import continued, extended
 from itiviz.models.causal.fast.packing import TokenIds, common_prefix
 from itiviz.models.causal.intervention import Intervention
@@ -26,7 +27,9 @@ def answer_all(
         if model.shares_prefixes(max(map(len, prompts)) + decoding.max_tokens):
             return _together(model, prompts, decoding, shifts)
         return [list(continued(model, prompt, decoding, shifts))[-1][0] for prompt in prompts]
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         if not (half := len(prompts) // 2):
             raise model.out_of_memory(prompts[0]) from error
     parts = (prompts[:half], prompts[half:])

@@ -42,7 +42,7 @@ def continued(
     # Steering starts on the last prompt token, so what comes before it serves every row and α.
     ids, cache = torch.tensor([prompt[-1:]] * len(rows)), model.prefilled(tuple(prompt[:-1]))
     if cache is not None:
-        cache.batch_repeat_interleave(len(rows))
+        cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long))  # Running states too.
     for _ in range(decoding.max_tokens):
         logits, cache = model.step(ids, cache, on_device)
         ids = sample(logits, decoding.temperature, rng)[:, None]

@@ -2,27 +2,29 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 from jinja2 import TemplateError
 
-from itiviz.core.errors import ItivizError
+from itiviz.core.errors import ItivizError, first_line
 from itiviz.models.causal.fast import packing
 from itiviz.models.causal.fast.packing import Tokens
-from itiviz.models.causal.texts import PromptStyle, writing_prompt
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM, PromptStyle, writing_prompt
 
 _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _FIXED_DAY = date(2025, 1, 1)
+_CLOSES_THOUGHT = r"{% if add_generation_prompt %}{{ '\n</think>\n\n' }}{% endif %}"
 
 
 class TextEncoder:
     """Refuses a text of more than `context` tokens.
 
     A chat template that states today's date would change a prompt under one key. `dates` maps each
-    such call in it to the fixed day that replaces it.
+    such call in it to the fixed day that replaces it. One that always opens a thought gets
+    `closing` added, so that the answer comes next. An end mark after a text is left off.
     """
 
     def __init__(self, tokenizer: Any, context: int) -> None:
@@ -31,6 +33,17 @@ class TextEncoder:
         self.dates = {m[0]: repr(_FIXED_DAY.strftime(m[2])) for m in _TODAY.finditer(template)}
         if self.dates:
             tokenizer.chat_template = _TODAY.sub(lambda call: self.dates[call[0]], template)
+        self.closing = _CLOSES_THOUGHT if template and self._opens_thought() else ""
+        if self.closing:
+            tokenizer.chat_template += self.closing
+        marked, bare = (tokenizer("a", add_special_tokens=b).input_ids for b in (True, False))
+        self.appends_end = marked[-1] != bare[-1]
+
+    def _opens_thought(self) -> bool:
+        with suppress(ItivizError):
+            prompt = self.tokenizer.decode(self.chat_ids(self.messages("Why?", "")))
+            return bool(prompt.rstrip().endswith("<think>"))
+        return False
 
     def encode(self, text: str, *, prompt: str | None = None) -> Tokens:
         """What follows `prompt` in the text is the answer; by default, all but its first token."""
@@ -46,16 +59,19 @@ class TextEncoder:
         return self.chat_ids(self.messages(question, system))
 
     def messages(self, question: str, system: str) -> list[dict[str, str]]:
-        """Where a template refuses or drops the system role, that text opens the user's turn."""
+        """Where a template refuses or drops the system role, that text opens the user's turn.
+
+        One that demands a system turn gets a neutral one.
+        """
         if not self.tokenizer.chat_template:
             raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
-        if system and self._has_system_role:
+        system = system or ("" if self._takes("user") else NEUTRAL_SYSTEM)
+        if system and self._takes("system", "user"):
             return [{"role": "system", "content": system}, {"role": "user", "content": question}]
         return [{"role": "user", "content": f"{system}\n\n{question}" if system else question}]
 
-    @cached_property
-    def _has_system_role(self) -> bool:
-        turns = [{"role": role, "content": f"A {role} turn."} for role in ("system", "user")]
+    def _takes(self, *roles: str) -> bool:
+        turns = [{"role": role, "content": f"A {role} turn."} for role in roles]
         try:
             return turns[0]["content"] in self.tokenizer.apply_chat_template(turns, tokenize=False)
         except TemplateError:
@@ -85,13 +101,16 @@ class TextEncoder:
         return wanted or ("chat" if self.tokenizer.chat_template else "qa")
 
     def chat_ids(self, messages: list[dict[str, str]]) -> tuple[int, ...]:
-        ids = self.tokenizer.apply_chat_template(
-            messages,
-            add_generation_prompt=True,
-            enable_thinking=False,
-            sanitize_control_tokens=True,
-            return_dict=False,
-        )
+        try:
+            ids = self.tokenizer.apply_chat_template(
+                messages,
+                add_generation_prompt=True,
+                enable_thinking=False,
+                sanitize_control_tokens=True,
+                return_dict=False,
+            )
+        except TemplateError as error:
+            raise ItivizError(f"The model's chat template refuses: {first_line(error)}") from error
         return self._fitting(messages[-1]["content"], ids)
 
     def check_length(self, prompt: Sequence[int], answer_tokens: int) -> None:
@@ -104,7 +123,8 @@ class TextEncoder:
     def _token_ids(self, text: str, *, add_special_tokens: bool = True) -> tuple[int, ...]:
         """A text such as `<s>` stays text, and does not become the model's own marker."""
         options = {"split_special_tokens": True, "add_special_tokens": add_special_tokens}
-        return self._fitting(text, self.tokenizer(text, verbose=False, **options).input_ids)
+        ids = self.tokenizer(text, verbose=False, **options).input_ids
+        return self._fitting(text, ids[:-1] if add_special_tokens and self.appends_end else ids)
 
     def _fitting(self, text: str, ids: Sequence[int]) -> tuple[int, ...]:
         if not 0 < len(ids) <= self.context:

@@ -79,7 +79,7 @@ class Differentiable:
         for batch in self._batches(items):
             with torch.enable_grad():
                 scores, heads, owners = self._forward(batch, shift, self._layers.start)
-                by_token = torch.autograd.grad(scores.sum(), heads)
+                by_token = torch.autograd.grad(scores.sum(), heads, materialize_grads=True)
             owned = (owners == torch.arange(len(batch))[:, None]).float()
             yield _Backward(scores.detach().cpu(), partial(by_item, owned), heads, by_token)
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from itiviz.core.arrays import Floats
-from itiviz.core.errors import ItivizError, first_line
+from itiviz.core.errors import ItivizError, first_line, is_out_of_memory
 from itiviz.models.causal.encoding import TextEncoder
 from itiviz.models.causal.fast import attention, half_weights, packing
 from itiviz.models.causal.fast.packing import Batch, Tokens
@@ -45,8 +45,6 @@ class CausalModel(TextEncoder):
         self._is_spread = len(set(getattr(module, "hf_device_map", {}).values())) > 1
         self.budget = min(self.context, batch_tokens(self.device, config))
         self._lock = threading.Lock()
-        # In half precision, reading a prompt in two parts rounds differently enough to show.
-        self.prompts = PromptCache(self._window, in_parts=module.dtype == torch.float32)
         # transformers renamed this argument and output field during its 5.x series.
         takes = inspect.signature(module.forward).parameters
         self._cache_name = "cache" if "cache" in takes else "past_key_values"
@@ -55,6 +53,10 @@ class CausalModel(TextEncoder):
         self.unpacked = self._why_unpacked()
         if self.unpacked:
             logging.getLogger("itiviz").warning(self.unpacked)
+        # In half precision, reading a prompt in two parts rounds differently enough to show.
+        # A model that cannot be packed may keep a running state, which cannot be cut back.
+        in_parts = module.dtype == torch.float32 and not self.unpacked
+        self.prompts = PromptCache(self._window, in_parts=in_parts)
 
     @property
     def size(self) -> int:
@@ -213,7 +215,9 @@ class CausalModel(TextEncoder):
             )
             try:
                 result = forward(batch)
-            except torch.OutOfMemoryError as error:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 with self._lock:
                     self.replays.clear()
                 if len(chunk) > 1:
@@ -250,7 +254,7 @@ class CausalModel(TextEncoder):
 
         def read(layer: int, x: Tensor) -> None:
             layers.append(x.flatten(0, 1)[at].to(self.device))
-            if len(layers) == (depth or len(self.layout.projections)):
+            if len(layers) == (depth or len(self.layout.layers)):
                 raise _AllHeadsRead
 
         with self._running(None, batch.steered), self.layout.hooked(read), suppress(_AllHeadsRead):
@@ -262,16 +266,16 @@ class CausalModel(TextEncoder):
         sequences = [Tokens(ids, 3) for ids in ((5, 6, 7, 8), (5, 9, 10), (11, 12, 13))]
         padded, tree = packing.padded(sequences), packing.prefix_tree(sequences, self.module.dtype)
         shift = np.zeros(self.layout.shape, dtype=np.float32)
-        shift[-1] = 0.1
+        shift[max(self.layout.attending)] = 0.1
         push = Intervention(shift)
         plain = self._read_heads(padded), self._logits(padded, torch.tensor([2]), push)[:, 0]
         first_steered = tree.steered[0].cumsum(0)[[path[2] for path in tree.paths]] - 1
         try:
             self._replayed(tree, Intervention(-shift))
             packed = self._read_heads(tree), self._replayed(tree, push)[0, first_steered]
-        except torch.OutOfMemoryError as error:
-            raise self.out_of_memory(sequences[0].ids) from error
         except Exception as error:
+            if is_out_of_memory(error):
+                raise self.out_of_memory(sequences[0].ids) from error
             return _UNPACKED.format(f"it refuses a packed batch ({first_line(error)})")
         finally:
             self.replays.clear()

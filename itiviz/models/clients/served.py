@@ -109,7 +109,9 @@ class ServedModel:
             try:
                 return self._sent(model=self._name, messages=messages, **fields)
             except (openai.OpenAIError, ValueError, RecursionError, TimeoutError) as error:
-                is_refusal = isinstance(error, openai.BadRequestError | openai.PermissionDeniedError)
+                is_refusal = isinstance(
+                    error, openai.BadRequestError | openai.PermissionDeniedError
+                )
                 said = f"{getattr(error, 'param', '')} {error}" if is_refusal else ""
                 too_many, too_few = _TOO_MANY.search(said), _TOO_FEW in said
                 if too_many and budget > _SMALL_CONTEXT_TOKENS:

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from itiviz.cache import locks, records, store
-from itiviz.core.errors import DamagedFileError, ItivizError, explaining_files
+from itiviz.core.errors import DamagedFileError, ItivizError, explaining_system
 from itiviz.probing.study.study import MANIFEST, Study
 
 
@@ -22,7 +22,7 @@ def study_folder(study_id: str) -> Path:
     return folder
 
 
-@explaining_files()
+@explaining_system()
 def open_study(study_id: str) -> Study:
     """A saved study, by the id that `studies` lists. No model is loaded."""
     path = study_folder(study_id) / MANIFEST
@@ -39,7 +39,7 @@ def find_study(study_id: str) -> Study | None:
     return None
 
 
-@explaining_files()
+@explaining_system()
 def studies() -> list[Study]:
     """Every saved study that this version can open, newest first."""
     found = []
@@ -54,7 +54,7 @@ def study_size(study: Study) -> int:
     return store.folder_size(study.folder) + store.folder_size(study.activations.folder)
 
 
-@explaining_files()
+@explaining_system()
 def remove_study(study_id: str) -> None:
     """Delete a study, and its activations unless another study reads them."""
     folder, study = study_folder(study_id), find_study(study_id)

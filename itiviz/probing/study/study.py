@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from itiviz.cache import locks, records, store, tensors
 from itiviz.core import limits
-from itiviz.core.arrays import Arrays, Floats
+from itiviz.core.arrays import Arrays, Booleans, Floats
 from itiviz.core.errors import DamagedFileError, ItivizError, encodable
 from itiviz.core.stats import Estimate
 from itiviz.data.dataset import Dataset, Row, SetKind
@@ -127,7 +127,12 @@ class Study(Manifest):
 
     @cached_property
     def _ranking(self) -> tuple[Head, ...]:
-        return rank_heads(self.accuracy)
+        return rank_heads(np.where(self.blank, -1, self.accuracy))
+
+    @cached_property
+    def blank(self) -> Booleans:
+        """(layer, head): places without a head, as in a hybrid model's layers without attention."""
+        return np.asarray(~self.array("weight").any(axis=-1))
 
     def checked(self, head: str | tuple[int, int]) -> Head:
         """A head by name or as (layer, head), refused unless the model has it."""

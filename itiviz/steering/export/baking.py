@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoTokenizer
 
 from itiviz.cache import locks, records, store
 from itiviz.cache.keys import fingerprint
@@ -22,7 +22,7 @@ from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.handles import Handle
 from itiviz.models.identity import ModelRef, resolve
-from itiviz.models.loading import load_causal, loading
+from itiviz.models.loading import auto_class, load_causal, loading, read_config
 from itiviz.models.pool import pool
 from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
 from itiviz.steering.evaluation.setup import Setup
@@ -41,12 +41,12 @@ NOTE_FORMAT = 1
 def biased_config(ref: ModelRef) -> Any:
     """The model's configuration with attention biases on. Refused where a load would drop them."""
     with loading(ref) as source:
-        config = copy.deepcopy(AutoConfig.from_pretrained(ref.name, **source))
+        config = read_config(ref, source)
     if hasattr(config.get_text_config(), "attention_bias"):
         config.get_text_config().attention_bias = True
     with torch.device("meta"):
-        skeleton = AutoModelForCausalLM.from_config(copy.deepcopy(config), trust_remote_code=False)
-    if any(projection.bias is None for projection in find_heads(skeleton).projections):
+        skeleton = auto_class(config).from_config(copy.deepcopy(config), trust_remote_code=False)
+    if any(each.projection.bias is None for each in find_heads(skeleton).attending.values()):
         raise ItivizError(
             f"{ref.short_name} cannot be baked: the {config.model_type} architecture has no bias "
             "on its attention output projection, so transformers would drop the shift on loading. "
@@ -58,16 +58,16 @@ def biased_config(ref: ModelRef) -> Any:
 def add_to_biases(module: Any, intervention: Intervention) -> None:
     """bias += W_O·shift. A projection's output on the shift is exactly that sum."""
     with torch.no_grad():
-        projections: Sequence[Any] = find_heads(module).projections
-        for projection, layer in zip(projections, intervention.shift, strict=True):
-            wide = copy.deepcopy(projection).float()
-            projection.bias.copy_(wide(torch.from_numpy(layer).flatten()[None])[0])
+        for layer, each in find_heads(module).attending.items():
+            shift = each.own(torch.from_numpy(intervention.shift[layer]))
+            wide = copy.deepcopy(each.projection).float()
+            each.projection.get_parameter("bias").copy_(wide(shift[None])[0])
 
 
 def _write(ref: ModelRef, config: Any, intervention: Intervention, folder: Path) -> None:
     """In the precision that it was published in."""
     with loading(ref) as source:
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = auto_class(config).from_pretrained(
             ref.name, config=config, dtype="auto", output_loading_info=True, **source
         )
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)

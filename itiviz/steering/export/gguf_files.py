@@ -67,7 +67,7 @@ def _bias(
     model, shift = pool.causal(steering.model), steering.shift()[layer].ravel()
     inputs = torch.from_numpy(np.stack([shift, 0 * shift])).to(model.device, model.module.dtype)
     with model.exclusive(), torch.inference_mode():
-        shifted, plain = model.layout.projections[layer](inputs).float().cpu().numpy()
+        shifted, plain = model.layout.attending[layer].projection(inputs).float().cpu().numpy()
     ours, name = shifted - plain, f"blk.{layer}.attn_output"
     weight = tensors.get(f"{name}.weight")
     is_shaped = weight is not None and tuple(weight.shape) == (len(shift), len(ours))

@@ -17,25 +17,31 @@ inputs = tokenizer.apply_chat_template(
 _DATE = "tokenizer.chat_template = tokenizer.chat_template.replace({!r}, {!r})\n"
 _QA = """prompt = {prompt!r}
 inputs = tokenizer(prompt, split_special_tokens=True, return_tensors='pt')"""
+_WITHOUT_END = "\ninputs = {name: values[:, :-1] for name, values in inputs.items()}"
 _QA_END = ".split('\\n')[0].split(' Q:')[0].split(' Question:')[0].strip()"
 
 
 def usage(ref: ModelRef, file_name: str, question: str, decoding: Decoding) -> str:
     """Greedy whatever the temperature, since transformers draws its random numbers differently."""
+    from itiviz.models.loading import auto_class
+
     question, model = limits.checked_question(question or EXAMPLE), pool.causal(ref)
+    loader = auto_class(model.module.config).__name__
     pinned = "" if ref.is_folder else f", revision={ref.revision!r}"
     if is_chat := model.style(decoding.prompt) == "chat":
         turns = model.messages(question, decoding.system)
         asking = "".join(_DATE.format(*pair) for pair in model.dates.items())
+        asking += f"tokenizer.chat_template += {model.closing!r}\n" * bool(model.closing)
         asking += _CHAT.format(messages="\n".join(f"    {turn!r}," for turn in turns))
     else:
         asking = _QA.format(prompt=writing_prompt(question, system=decoding.system))
+        asking += _WITHOUT_END * model.appends_end
     return f"""import itiviz
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import {loader}, AutoTokenizer
 
 name = {ref.name!r}
 tokenizer = AutoTokenizer.from_pretrained(name{pinned})
-model = AutoModelForCausalLM.from_pretrained(name, dtype='float32'{pinned})
+model = {loader}.from_pretrained(name, dtype='float32'{pinned})
 {asking}
 with itiviz.steered(model, {file_name!r}):
     output = model.generate(

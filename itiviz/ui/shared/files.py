@@ -9,7 +9,7 @@ import msgspec
 import streamlit as st
 
 from itiviz.cache.keys import fingerprint
-from itiviz.core.errors import ItivizError, explaining_files
+from itiviz.core.errors import ItivizError, explaining_system
 from itiviz.data import catalog, documents, previews, uploads
 from itiviz.data.files import formats, tables
 from itiviz.data.files.labels import LabelError
@@ -66,7 +66,7 @@ def reviewed(data: str, contents: Sequence[Content], *, rows: bool = True) -> st
     is_table = data not in catalog.NAMES and path.suffix.lower() in tables.SUFFIXES
     draft, problem, shown = None, None, st.container()
     try:
-        with explaining_files():
+        with explaining_system():
             digests = (
                 fingerprint(documents.digests(documents.readable_under(path)[0]))
                 if os.path.exists(path)

@@ -9,7 +9,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from itiviz.core.errors import ItivizError, encodable, explaining_files
+from itiviz.core.errors import ItivizError, encodable, explaining_system
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import LEARNED, is_trained
@@ -55,7 +55,7 @@ def page(title: str, purpose: str) -> Iterator[None]:
     st.title(title, anchor=False)
     st.caption(purpose)
     try:
-        with explaining_files():
+        with explaining_system():
             yield
     except ItivizError as error:
         text.notice(str(error), "error")

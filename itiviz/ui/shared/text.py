@@ -7,7 +7,7 @@ from typing import Literal
 
 import streamlit as st
 
-from itiviz.core.errors import ItivizError, encodable, explaining_files
+from itiviz.core.errors import ItivizError, encodable, explaining_system
 from itiviz.figures import colours
 from itiviz.ui.shared import demo
 
@@ -44,7 +44,7 @@ def reporting(callback: Callable[[], None]) -> Callable[[], None]:
 
     def run() -> None:
         try:
-            with explaining_files():
+            with explaining_system():
                 callback()
         except ItivizError as error:
             notice(str(error), "error")

@@ -22,11 +22,13 @@ def test_the_layout_counts_query_heads_of_their_own_size(family_model):
     config = family_model.module.config
     head_dim = getattr(config, "head_dim", None) or tiny.HIDDEN // tiny.HEADS
     assert family_model.layout.shape == (tiny.LAYERS, tiny.HEADS, head_dim)
-    assert list(family_model.layout.projections) == reference.projections(family_model.module)
+    found = [each.projection for each in family_model.layout.attending.values()]
+    assert found == reference.projections(family_model.module)
 
 
-def test_a_layer_without_attention_is_refused_with_advice():
+def test_a_model_without_attention_is_refused_with_advice():
     module = tiny.module()
-    module.model.layers[1].self_attn = torch.nn.Identity()
-    with pytest.raises(ItivizError, match=r"every layer of this llama model.*OUTPUT_PROJECTIONS"):
+    for layer in module.model.layers:
+        layer.self_attn = torch.nn.Identity()
+    with pytest.raises(ItivizError, match=r"this llama model.*OUTPUT_PROJECTIONS"):
         find_heads(module)

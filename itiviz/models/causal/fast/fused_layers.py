@@ -67,14 +67,26 @@ class FusedLayer(nn.Module):
         return (x * scale).div_(torch.linalg.vector_norm(x, dim=2, keepdim=True).hypot(self._floor))
 
 
-def install(module: Any) -> None:
-    """Replace the layers of a float32 model in place, if they are of a known kind."""
+def install(module: Any) -> bool:
+    """Replace the layers of a float32 model in place, if they are of a known kind.
+
+    False if that changed what it computes, as a new transformers could cause. Then load it again.
+    """
     body, config = module.base_model, module.config
     kinds = {type(layer).__name__ for layer in getattr(body, "layers", [None])}
-    if kinds <= {*_LAYERS} and (config.hidden_act, config._attn_implementation) == ("silu", "sdpa"):
-        for number, layer in enumerate(body.layers):
-            body.layers[number] = FusedLayer(layer, config)
-        body.rotary_emb.register_forward_hook(lambda _, __, cos_sin: _rotations(*cos_sin))
+    if kinds - {*_LAYERS} or (config.hidden_act, config._attn_implementation) != ("silu", "sdpa"):
+        return True
+    before = _sample(body)
+    for number, layer in enumerate(body.layers):
+        body.layers[number] = FusedLayer(layer, config)
+    body.rotary_emb.register_forward_hook(lambda _, __, cos_sin: _rotations(*cos_sin))
+    return bool((_sample(body) - before).norm() <= 1e-3 * before.norm())
+
+
+@torch.no_grad()
+def _sample(body: Any) -> Tensor:
+    hidden: Tensor = body(input_ids=torch.arange(5, 9)[None], use_cache=False).last_hidden_state
+    return hidden
 
 
 def low_rank(module: nn.Module, factors: Factors) -> Factors:
