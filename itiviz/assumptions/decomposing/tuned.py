@@ -12,6 +12,8 @@ from itiviz.models.clients.calls import Caller
 
 _PIECE_CHARACTERS, _TOKENS = 320, 200
 _NEW_SHARE, _LOST_SHARE = 0.5, 0.4
+_JOINED = re.compile(r"\s(?:and|when|while|after|before|that|which|who|since|because|he|she|they)\s")
+_JOINED_ROOTS, _SPLIT_AGAIN = 4, 3
 _REASON = re.compile(
     r"(?:(?:^|[.!?,] )as|\b(?:since|because|given|seeing as|now that|i know|i read|i see))"
     r"(?: that)? (?!(?:i|im|ive|we|my|our)\b)(\S+ \S+ .+?)"
@@ -32,7 +34,7 @@ def lines(caller: Caller, question: str, *, implicit: bool) -> Iterator[Line]:
     for piece in _pieces(question):
         prompt = notation.prompt(piece)
         yield from committed(_written(caller, prompt))
-    for clause in _overlooked(question, kept):
+    for clause in (*_overlooked(question, kept), *_joined(kept)):
         alone = _written(caller, notation.prompt(f"How come {clause}?"))
         yield from committed(line for line in alone if line.role == "explicit")
     if implicit and all(line.role != "implicit" for line in kept):
@@ -65,6 +67,12 @@ def _overlooked(question: str, kept: list[Line]) -> list[str]:
     covered = " ".join(line.text for line in kept if line.role != "whole")
     clauses = _REASON.findall(question)
     return [c for c in clauses if len(new_roots(c, covered)) > _LOST_SHARE * len(roots(c))]
+
+
+def _joined(kept: list[Line]) -> list[str]:
+    """Lines that may hold two facts. Shown one alone, the model often parts them."""
+    texts = (line.text.rstrip(".") for line in kept if line.role == "explicit")
+    return [t for t in texts if _JOINED.search(t) and len(roots(t)) >= _JOINED_ROOTS][:_SPLIT_AGAIN]
 
 
 def _written(caller: Caller, prompt: str, opening: str = "") -> Iterator[Line]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from typer import Argument, Option
 
@@ -80,7 +80,7 @@ def _checked(
 ) -> Format:
     if not (format := format or _SUFFIXES.get(target.suffix.lower())):
         raise ItivizError(
-            f"Say what {target.name} should be with --format steering, baked, gguf, report or tables."
+            f"Say what {target.name} should be with --format {', '.join(get_args(Format))}."
         )
     if format in ("baked", "tables"):
         destinations.check_empty_folder(target)

@@ -55,6 +55,13 @@ def test_a_reason_that_no_line_has_is_read_again_alone(scripted):
     assert [line.text for line in found] == ["Cats can swim.", "The pool shuts at noon."]
 
 
+def test_a_line_that_joins_two_facts_is_split_again(scripted):
+    question, joined = "Who fed cows when they won gold?", "Someone fed cows when they won gold"
+    scripted.lines = {question: f"- {joined}.\n", f"How come {joined}?": "- Cows won gold.\n"}
+    found = Decomposer(TUNED, Caller()).lines(question)
+    assert [line.text for line in found] == [f"{joined}.", "Cows won gold."]
+
+
 @pytest.mark.weights
 def test_a_packed_question_comes_apart_uncorrected():
     question = "Why did the Austrian composer Chopin write nine symphonies?"
