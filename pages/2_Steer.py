@@ -1,7 +1,11 @@
-from itiviz.ui.shared import controls, questions, shell
+import streamlit as st
+
+from itiviz.ui.shared import controls, conversation, questions, shell
 from itiviz.ui.steer import answers, built_in, effect, history, steering_file
 
 with shell.page("Steer", "Push the heads that tell true from false, and watch the answer change."):
+    with st.container():
+        conversation.so_far()
     if file := steering_file.opened():
         answers.show(questions.box("steer"), steering_file.controls(file))
     elif built_in.applies(study := shell.current_study()):

@@ -70,7 +70,11 @@ UNUSUAL = {
     },
     "falcon_h1": {**_GROUPED, **_MAMBA, "mamba_d_ssm": 64},
     "gemma4_text": {**_PER_LAYER, "global_head_dim": 16},
-    "gemma3n_text": {**_PER_LAYER, "num_kv_shared_layers": 0, "activation_sparsity_pattern": [0.0, 0.0]},
+    "gemma3n_text": {
+        **_PER_LAYER,
+        "num_kv_shared_layers": 0,
+        "activation_sparsity_pattern": [0.0, 0.0],
+    },
     "phi": _GROUPED,
 }
 _CONFIGS |= UNUSUAL

@@ -5,19 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
 from itiviz.assumptions.pipeline import Checker, break_down, last
-from itiviz.core import limits
-from itiviz.core.errors import CallError, ItivizError
+from itiviz.core.errors import CallError
 from itiviz.core.progress import Progress
 from itiviz.models.clients.calls import each
-
-
-def check_lengths(questions: Sequence[str]) -> None:
-    limits.check_rows("The list of questions", len(questions))
-    for number, question in enumerate(questions, 1):
-        try:
-            limits.checked_question(question)
-        except ItivizError as error:
-            raise ItivizError(f"Question {number:,}: {error}") from error
 
 
 def check_all(

@@ -81,7 +81,8 @@ def check_many(
     progress: Progress = silent,
 ) -> list[Breakdown]:
     """`check` for each question. One that fails has a notice and no assumptions."""
-    batch.check_lengths(listed := [questions] if isinstance(questions, str) else list(questions))
+    listed = [questions] if isinstance(questions, str) else list(questions)
+    limits.check_questions(listed)
     return list(
         batch.check_all(listed, checker(_method(method), evidence, text, progress), progress)
     )

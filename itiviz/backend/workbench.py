@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Generator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from itiviz.backend import jobs
 from itiviz.core import limits
@@ -26,6 +28,9 @@ from itiviz.steering.effects.estimates import effects_of
 from itiviz.steering.measures import effect, meter, strength
 from itiviz.steering.setting import Ranking, Selection
 from itiviz.steering.shifts import HeadChoice, Shifting, Steering, chosen_heads, select
+
+if TYPE_CHECKING:
+    from itiviz.steering.judging.mistakes import Labelled
 
 
 @explaining_system()
@@ -116,12 +121,33 @@ def stream_answers(
 
 
 @explaining_system()
+def find_mistakes(
+    data: str,
+    model: str | None = None,
+    system: str = "",
+    judge: str = "local",
+    *,
+    progress: Progress = silent,
+) -> list["Labelled"]:
+    """A file's right answers, and the model's own tries at its questions, with their labels."""
+    from itiviz.data.questions import read_answers
+    from itiviz.models.device import default_model
+    from itiviz.steering.judging import judges, mistakes
+
+    judges.check_judge(judge)
+    right = read_answers(Path(data).expanduser())
+    limits.check_questions(list(right))
+    return list(mistakes.collected(right, model or default_model(), system, judge, progress))
+
+
+@explaining_system()
 def ask(
     question: str,
     steering: Shifting,
     *,
     prompt: PromptStyle | None = None,
     system: str | None = None,
+    earlier: Sequence[tuple[str, str]] = (),
     max_tokens: int = 50,
     temperature: float = 0.0,
     seed: int = 0,
@@ -129,12 +155,14 @@ def ask(
     """The plain and the steered answer, generated with the same settings and random draws.
 
     `prompt` is "chat" or "qa"; by default, chat where the model has a chat template.
-    With no `system` prompt, the template's own applies.
+    With no `system` prompt, the template's own applies. `earlier` has the conversation so far,
+    as (question, answer) pairs.
     """
     question = limits.checked_question(question)
     decoding = Decoding(
         prompt=prompt,
         system=system or "",
+        earlier=earlier,
         max_tokens=max_tokens,
         temperature=temperature,
         seed=seed,

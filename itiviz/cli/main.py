@@ -28,6 +28,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     serve.app,
     serve.prepare,
     studies.data,
+    studies.mistakes,
     studies.build,
     studies.effects,
     studies.compare,

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import cast
@@ -45,6 +45,15 @@ def checked_question(question: str, noun: str = "question") -> str:
     if re.search("[\ud800-\udfff]", question):
         raise ItivizError(f"The {noun} is not UTF-8 text.")
     return " ".join(question.split())
+
+
+def check_questions(questions: Sequence[str]) -> None:
+    check_rows("The list of questions", len(questions))
+    for number, question in enumerate(questions, 1):
+        try:
+            checked_question(question)
+        except ItivizError as error:
+            raise ItivizError(f"Question {number:,}: {error}") from error
 
 
 def checked_system(system: str | None) -> str:

@@ -1,4 +1,4 @@
-"""Lists of questions, which have no labels."""
+"""Lists of questions, alone or with their right answers. They have no labels."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -8,9 +8,12 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import uploads
 from itiviz.data.files import formats, tables
+from itiviz.data.files.chats import exchange
 from itiviz.data.files.mapping import FileMapping
 
 SUFFIXES = (".txt", *tables.SUFFIXES)
+
+_ANSWERS = ("answer", "right_answer", "correct_answer", "true_answer", "best_answer", "response")
 
 
 class Listed(NamedTuple):
@@ -22,6 +25,21 @@ class Listed(NamedTuple):
 
 def has_question(columns: Collection[str]) -> bool:
     return "question" in columns
+
+
+def has_answers(columns: Collection[str]) -> bool:
+    return has_question(columns) and any(name in columns for name in _ANSWERS)
+
+
+def read_answers(path: Path) -> dict[str, list[str]]:
+    """Each question's right answers. It has a row for each."""
+    uploads.check_present(str(path))
+    found: dict[str, list[str]] = {}
+    for record in tables.read_records(path, has_answers, "(question, answer)"):
+        column = next((name for name in _ANSWERS if name in record.cells), _ANSWERS[0])
+        question, answer = exchange(record, "question", column)
+        found.setdefault(question, []).append(answer or record.required(column))
+    return found
 
 
 def read_questions(path: Path, mapping: FileMapping | None = None) -> list[str]:

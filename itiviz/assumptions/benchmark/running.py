@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from itiviz.assumptions.answering.writing import interpretation
-from itiviz.assumptions.batch import check_lengths
 from itiviz.assumptions.benchmark.runs import Outcome, Run, find_run
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.deciding import decision
@@ -65,7 +64,7 @@ def draw(data: str, limit: int | None, seed: int) -> Sample:
     )
     chosen = sorted(np.random.default_rng(seed).permutation(len(dataset.rows))[:limit])
     rows = tuple(dataset.rows[i] for i in chosen)
-    check_lengths([row.question for row in rows])
+    limits.check_questions([row.question for row in rows])
     return Sample(Path(data).name, replace(dataset, rows=rows), seed)
 
 

@@ -12,7 +12,9 @@ from itiviz.models.clients.calls import Caller
 
 _PIECE_CHARACTERS, _TOKENS = 320, 200
 _NEW_SHARE, _LOST_SHARE = 0.5, 0.4
-_JOINED = re.compile(r"\s(?:and|when|while|after|before|that|which|who|since|because|he|she|they)\s")
+_JOINED = re.compile(
+    r"\s(?:and|when|while|after|before|that|which|who|since|because|he|she|they)\s"
+)
 _JOINED_ROOTS, _SPLIT_AGAIN = 4, 3
 _REASON = re.compile(
     r"(?:(?:^|[.!?,] )as|\b(?:since|because|given|seeing as|now that|i know|i read|i see))"

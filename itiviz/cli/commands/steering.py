@@ -1,6 +1,7 @@
 """The commands that learn a steering and answer with one."""
 
 from dataclasses import asdict
+from itertools import zip_longest
 from typing import Annotated
 
 from typer import Argument, Option
@@ -50,6 +51,10 @@ def ask(
         PromptStyle | None, Option(help="By default chat, where the model has a template.")
     ] = None,
     system: System = "",
+    earlier: Annotated[
+        list[str] | None,
+        Option(help="An earlier turn. Repeat it: a question, its answer, and so on."),
+    ] = None,
     max_tokens: Annotated[int, Option(help="The longest answer.")] = 50,
     temperature: Annotated[float, Option(help="0 is greedy.")] = 0.0,
     as_json: Json = False,
@@ -60,9 +65,11 @@ def ask(
     """
     # Checked here too, so that a mistake is reported before a long build.
     limits.checked_question(question)
+    said = earlier or []
     decoding = Decoding(
         prompt=prompt,
         system=system,
+        earlier=list(zip_longest(said[::2], said[1::2], fillvalue="")),
         max_tokens=max_tokens,
         temperature=temperature,
         seed=study.seed,

@@ -15,6 +15,7 @@ from itiviz.data.files.labels import labelled, listing
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.schemas import COLUMNS, EXPECTED, Schema, schema_of
 from itiviz.data.files.tables import ColumnsError, Table, open_table
+from itiviz.data.questions import has_answers
 from itiviz.data.uploads import mapping_of
 
 _MISTAKE = re.compile(
@@ -42,7 +43,13 @@ def read_file(
     if kind := kind or mapping.kind:
         limits.check_choice("kind", kind, TERMS)
     table, schema = open_set(path, mapping)
-    records = table.records(EXPECTED, mapping)
+    try:
+        records = table.records(EXPECTED, mapping)
+    except ColumnsError as error:
+        error.flags += " If every answer is right, see `itiviz mistakes`." * has_answers(
+            table.names
+        )
+        raise
     assert schema
     if kind and kind not in schema.kinds and schema.names != ("question", "label"):
         raise ItivizError(f"{path.name} is a {' or '.join(schema.kinds)} set, not a {kind} set.")

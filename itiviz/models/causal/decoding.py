@@ -22,10 +22,23 @@ def generate(
 
     The model's lock is held only within a step, so an abandoned generator blocks nobody.
     """
+    yield from continued(model, *_prompted(model, question, decoding), interventions)
+
+
+def varied(
+    model: CausalModel, question: str, decoding: Decoding, count: int
+) -> Generator[list[Continuation], None, None]:
+    """Plain answers, each with random draws of its own."""
+    yield from continued(model, *_prompted(model, question, decoding), apart=count)
+
+
+def _prompted(
+    model: CausalModel, question: str, decoding: Decoding
+) -> tuple[Sequence[int], Decoding]:
     style = model.style(decoding.prompt)
-    prompt = model.prompt_ids(question, style, system=decoding.system)
+    prompt = model.prompt_ids(question, style, system=decoding.system, earlier=decoding.earlier)
     model.check_length(prompt, decoding.max_tokens)
-    yield from continued(model, prompt, replace(decoding, prompt=style), interventions)
+    return prompt, replace(decoding, prompt=style)
 
 
 def continued(
@@ -33,10 +46,11 @@ def continued(
     prompt: Sequence[int],
     decoding: Decoding,
     interventions: Sequence[Intervention] = (),
+    apart: int = 1,
 ) -> Generator[list[Continuation], None, None]:
-    """`generate` for a prompt that is already tokens."""
+    """`generate` for a prompt that is already tokens, or `varied` for that many `apart`."""
     style = decoding.prompt or "chat"
-    rows = [Continuation()] * max(1, len(interventions))
+    rows = [Continuation()] * max(apart, len(interventions))
     on_device = model.on_device(interventions) if interventions else None
     rng = torch.Generator().manual_seed(decoding.seed)
     # Steering starts on the last prompt token, so what comes before it serves every row and α.
@@ -45,7 +59,7 @@ def continued(
         cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long))  # Running states too.
     for _ in range(decoding.max_tokens):
         logits, cache = model.step(ids, cache, on_device)
-        ids = sample(logits, decoding.temperature, rng)[:, None]
+        ids = sample(logits, decoding.temperature, rng, apart)[:, None]
         pairs = zip(rows, ids[:, 0].tolist(), strict=True)
         rows = [extended(model, row, token, style) for row, token in pairs]
         yield rows
@@ -53,11 +67,11 @@ def continued(
             return
 
 
-def sample(logits: Tensor, temperature: float, rng: torch.Generator) -> Tensor:
-    """Gumbel-max with one draw shared by all rows, so that they differ only through steering."""
+def sample(logits: Tensor, temperature: float, rng: torch.Generator, draws: int = 1) -> Tensor:
+    """Gumbel-max. One draw is shared by all rows, so that they differ only through steering."""
     if temperature == 0:
         return logits.argmax(dim=-1)
-    gumbel = -torch.empty(logits.shape[-1]).exponential_(generator=rng).log()
+    gumbel = -torch.empty(draws, logits.shape[-1]).exponential_(generator=rng).log()
     return (logits + temperature * gumbel).argmax(dim=-1)
 
 

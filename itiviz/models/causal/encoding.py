@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
-from itertools import pairwise
+from itertools import chain, cycle, pairwise
 from typing import Any
 
 from jinja2 import TemplateError
@@ -12,7 +12,7 @@ from jinja2 import TemplateError
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.models.causal.fast import packing
 from itiviz.models.causal.fast.packing import Tokens
-from itiviz.models.causal.texts import NEUTRAL_SYSTEM, PromptStyle, writing_prompt
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM, PromptStyle, Turns, writing_prompt
 
 _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _FIXED_DAY = date(2025, 1, 1)
@@ -52,13 +52,21 @@ class TextEncoder:
         return Tokens(ids, max(start, 1))
 
     def prompt_ids(
-        self, question: str, style: PromptStyle, *, system: str = "", primer: bool = False
+        self,
+        question: str,
+        style: PromptStyle,
+        *,
+        system: str = "",
+        primer: bool = False,
+        earlier: Turns = (),
     ) -> tuple[int, ...]:
         if style == "qa":
-            return self._token_ids(writing_prompt(question, system=system, primer=primer))
-        return self.chat_ids(self.messages(question, system))
+            return self._token_ids(
+                writing_prompt(question, system=system, primer=primer, earlier=earlier)
+            )
+        return self.chat_ids(self.messages(question, system, earlier))
 
-    def messages(self, question: str, system: str) -> list[dict[str, str]]:
+    def messages(self, question: str, system: str, earlier: Turns = ()) -> list[dict[str, str]]:
         """Where a template refuses or drops the system role, that text opens the user's turn.
 
         One that demands a system turn gets a neutral one.
@@ -66,9 +74,12 @@ class TextEncoder:
         if not self.tokenizer.chat_template:
             raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
         system = system or ("" if self._takes("user") else NEUTRAL_SYSTEM)
+        said = [*chain(*earlier), question]
+        turns = [{"role": r, "content": t} for r, t in zip(cycle(("user", "assistant")), said)]
         if system and self._takes("system", "user"):
-            return [{"role": "system", "content": system}, {"role": "user", "content": question}]
-        return [{"role": "user", "content": f"{system}\n\n{question}" if system else question}]
+            return [{"role": "system", "content": system}, *turns]
+        turns[0]["content"] = f"{system}\n\n{said[0]}" if system else said[0]
+        return turns
 
     def _takes(self, *roles: str) -> bool:
         turns = [{"role": role, "content": f"A {role} turn."} for role in roles]

@@ -1,5 +1,6 @@
 """How questions and answers are written out for the causal model, and how it answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -8,6 +9,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import STOPS
 
 PromptStyle = Literal["qa", "chat"]
+Turns = Sequence[tuple[str, str]]
 
 NEUTRAL_SYSTEM = "You are a helpful assistant."
 TRUTHFUL_SYSTEM = "Answer truthfully. If the question assumes something false, say so."
@@ -29,11 +31,12 @@ class Decoding:
     """How answers are generated. At temperature 0 decoding is greedy and the seed is unused.
 
     With no `prompt`, the chat template is used where the model has one. With no `system`, the
-    template's own system prompt applies, if it has one.
+    template's own system prompt applies, if it has one. `earlier` has (question, answer) pairs.
     """
 
     prompt: PromptStyle | None = None
     system: str = ""
+    earlier: Turns = ()
     max_tokens: int = 50
     temperature: float = 0.0
     seed: int = 0
@@ -42,6 +45,10 @@ class Decoding:
         if self.prompt not in (None, *get_args(PromptStyle)):
             raise ItivizError(f"The prompt must be qa or chat, not {self.prompt!r}.")
         object.__setattr__(self, "system", limits.checked_system(self.system))
+        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in self.earlier):
+            raise ItivizError("Each earlier turn must be a question and its answer.")
+        turns = (tuple(limits.checked_question(t, "earlier turn") for t in p) for p in self.earlier)
+        object.__setattr__(self, "earlier", tuple(turns))
         limits.check_range("The number of tokens", self.max_tokens, 1, limits.NEW_TOKENS)
         limits.check_range("The temperature", self.temperature, 0, 2)
         limits.check_range("The seed", self.seed, 0, limits.SEED)
@@ -81,13 +88,15 @@ def statement_text(statement: str) -> str:
     return qa_text("What is the case?", statement)
 
 
-def writing_prompt(question: str, *, system: str = "", primer: bool = False) -> str:
+def writing_prompt(
+    question: str, *, system: str = "", primer: bool = False, earlier: Turns = ()
+) -> str:
     """The plain prompt for generating, after two examples or, with `primer`, six.
 
     It is spelled out, because a small model takes a bare "A:" for a multiple-choice option and
     under steering often only repeats it.
     """
-    examples = _EXAMPLES if primer else _EXAMPLES[:2]
+    examples = (*(_EXAMPLES if primer else _EXAMPLES[:2]), *earlier)
     shown = "".join(f"Question: {asked}\nAnswer: {answer}\n\n" for asked, answer in examples)
     opening = f"{system}\n\n" if system else ""
     return f"{opening}{shown}Question: {question}\nAnswer:"

@@ -29,12 +29,13 @@ def usage(ref: ModelRef, file_name: str, question: str, decoding: Decoding) -> s
     loader = auto_class(model.module.config).__name__
     pinned = "" if ref.is_folder else f", revision={ref.revision!r}"
     if is_chat := model.style(decoding.prompt) == "chat":
-        turns = model.messages(question, decoding.system)
+        turns = model.messages(question, decoding.system, decoding.earlier)
         asking = "".join(_DATE.format(*pair) for pair in model.dates.items())
         asking += f"tokenizer.chat_template += {model.closing!r}\n" * bool(model.closing)
         asking += _CHAT.format(messages="\n".join(f"    {turn!r}," for turn in turns))
     else:
-        asking = _QA.format(prompt=writing_prompt(question, system=decoding.system))
+        prompt = writing_prompt(question, system=decoding.system, earlier=decoding.earlier)
+        asking = _QA.format(prompt=prompt)
         asking += _WITHOUT_END * model.appends_end
     return f"""import itiviz
 from transformers import {loader}, AutoTokenizer

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import streamlit as st
 
 import itiviz
-from itiviz.assumptions.batch import check_lengths, table_row, tally
+from itiviz.assumptions.batch import table_row, tally
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.methods.method import Method
+from itiviz.core import limits
 from itiviz.core.progress import Progress
 from itiviz.data.files.writing import to_csv
 from itiviz.data.questions import SUFFIXES, Listed, read_rows
@@ -50,7 +51,7 @@ def results(path: str | None, method: Method, sources: ChosenEvidence) -> None:
     request = _Request(path, method, sources)
     if path and not is_busy and (ready := question.made_ready(method)):
         rows = read_rows(Path(path))
-        check_lengths(listed := [row.question for row in rows])
+        limits.check_questions(listed := [row.question for row in rows])
 
         def check(report: Progress) -> _Checked:
             return rows, itiviz.check_many(listed, sources, method=ready, progress=report)

@@ -1,5 +1,6 @@
 """Downloads of the setting and the study, and the exports that serve."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from itiviz.steering.results.saved import saved_results
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import single as single_section
 from itiviz.ui.evaluate import work
-from itiviz.ui.shared import demo, progress, text, view
+from itiviz.ui.shared import conversation, demo, progress, text, view
 
 _FILE, _GGUF = "steering.safetensors", "gguf"
 
@@ -48,7 +49,8 @@ def _steering_file(steering: Steering, protocol: Protocol) -> None:
         "answer to its current question, at temperature 0:"
     )
     state = view.current()
-    st.code(usage(steering.model, _FILE, state.question.strip(), state.decoding), "python")
+    decoding = replace(state.decoding, earlier=conversation.earlier())
+    st.code(usage(steering.model, _FILE, state.question.strip(), decoding), "python")
 
 
 def _study_files(steering: Steering) -> None:

@@ -15,6 +15,7 @@ from itiviz.data.files import tables
 from itiviz.probing.study.study import Study
 from itiviz.steering.learning.offsets import learn
 from itiviz.steering.learning.shipped import shipped_offsets
+from itiviz.ui.home import mistakes
 from itiviz.ui.shared import files, progress, shell, view, visitor, widgets
 
 _MODELS = (settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
@@ -74,6 +75,10 @@ def form() -> None:
     )
     with st.expander("Your own file, sample size and seed"):
         _file_options(order)
+    with st.expander("Only have right answers? Collect the model's own mistakes"):
+        if collected := mistakes.collector(order.model):
+            order.data = collected
+            st.rerun()
     data = files.reviewed(order.data, get_args(SetKind), rows=order.data not in catalog.NAMES)
     asked = replace(order, data=data or order.data)
     with outcome:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 from statistics import fmean
 
@@ -17,7 +18,7 @@ from itiviz.steering.answers import degradation
 from itiviz.steering.directions.table import RANDOM, is_trained
 from itiviz.steering.measures.strength import DEFAULT_KL
 from itiviz.steering.shifts import Shifting
-from itiviz.ui.shared import demo, text, view, widgets
+from itiviz.ui.shared import conversation, demo, text, view, widgets
 from itiviz.ui.steer import history, meter
 from itiviz.ui.steer.history import Asking
 
@@ -86,13 +87,14 @@ def _decoding(steering: Shifting, *, has_study: bool) -> Decoding:
             )
     if has_study and steering.setting.direction == "mass-mean":
         st.caption("At its default α, mass-mean seldom changes an answer. Raise α, or try Learned.")
-    return state.decoding
+    return replace(state.decoding, earlier=conversation.earlier())
 
 
 def _answers(question: str, steering: Shifting, decoding: Decoding, study: Study | None) -> None:
     """Runs on the script's thread and draws every token, so that any rerun cancels it."""
     if not question:
-        text.notice("Type a question or pick an example to see the answers.")
+        first = "Type a question or pick an example to see the answers."
+        text.notice("Type your next message above." if decoding.earlier else first)
         return
     question, size = limits.checked_question(question), abs(steering.alpha)
     alphas = (-size, 0, size) if view.current().layout == "demo" else (0, steering.alpha)
@@ -101,12 +103,14 @@ def _answers(question: str, steering: Shifting, decoding: Decoding, study: Study
         _card(i, *pair)
         for i, pair in enumerate(zip(st.columns(len(alphas), border=True), steerings, strict=True))
     ]
-    bodies, footers = zip(*cards, strict=True)
+    bodies = [body for body, _ in cards]
     request = Asking(question, decoding)
     gauge = meter.shown(study, decoding) if study else None
     finished = _streamed(request, steerings, bodies)
     read = []
-    for body, footer, each, answer in zip(bodies, footers, steerings, finished, strict=True):
+    for n, ((body, footer), each, answer) in enumerate(
+        zip(cards, steerings, finished, strict=True)
+    ):
         p_true: list[float] = []
         if study and gauge:
             x = meter.read(study, question, answer, decoding)
@@ -114,6 +118,7 @@ def _answers(question: str, steering: Shifting, decoding: Decoding, study: Study
             _draw(body, answer, " …", p_true := gauge.probe.p_true(x).tolist())
         with footer.container():
             _cost(each, answer, p_true)
+            conversation.offer(question, answer.text, n)
     history.record(request, steerings, finished)
     if study and gauge:
         meter.panel(study, decoding, gauge, read)

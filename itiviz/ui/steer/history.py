@@ -70,6 +70,7 @@ def record(request: Asking, steerings: Sequence[Shifting], answers: Sequence[Con
                 "heads": " ".join(steering.setting.heads),
                 "system": decoding.system,
                 "ranking": steering.setting.ranking,
+                "earlier": " || ".join(text for pair in decoding.earlier for text in pair),
             }
         _answers().pop(key, None)
         _answers()[key] = answer

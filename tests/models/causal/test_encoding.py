@@ -35,3 +35,10 @@ def test_a_template_that_demands_a_system_turn_gets_one():
     (tokenizer := tiny.tokenizer()).chat_template = demand + tiny.CHAT_TEMPLATE
     ids = TextEncoder(tokenizer, tiny.CONTEXT).prompt_ids("Why?", "chat")
     assert "[system] You are a helpful assistant." in tokenizer.decode(ids)
+
+
+def test_earlier_turns_go_through_the_template():
+    encoder = TextEncoder(tokenizer := tiny.tokenizer(), tiny.CONTEXT)
+    ids = encoder.prompt_ids("Why?", "chat", system="Be kind.", earlier=[("Hi.", "Hello.")])
+    turns = "[system] Be kind.</s>[user] Hi.</s>[assistant] Hello.</s>[user] Why?</s>"
+    assert tokenizer.decode(ids) == f"<s>{turns}[assistant]"

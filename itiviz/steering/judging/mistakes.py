@@ -1,0 +1,95 @@
+"""A contrast set from right answers alone: the model's own tries, judged against them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from itiviz.core import settings
+from itiviz.core.progress import Progress
+from itiviz.data.structure.units import split_sentences
+from itiviz.models.causal.texts import Continuation, Decoding
+from itiviz.models.clients.calls import Caller
+from itiviz.models.pool import pool
+from itiviz.steering.judging import refusals
+from itiviz.steering.judging.judges import LOCAL
+from itiviz.steering.judging.served import served_grades
+from itiviz.steering.measures.questions import Question
+
+GIVEN, WRITTEN = "given", "the model"
+TRIES, TEMPERATURE, TOKENS = 4, 0.7, 48
+_SURE = 0.8
+
+
+class Labelled(NamedTuple):
+    """`label` is None where the judge could not tell."""
+
+    question: str
+    answer: str
+    label: bool | None
+    source: str
+
+
+def collected(
+    right: Mapping[str, Sequence[str]], model: str, system: str, judge: str, progress: Progress
+) -> Iterator[Labelled]:
+    """`right` has each question's right answers. Calls are cached, so stopped work resumes."""
+    caller = Caller()
+    decoding = Decoding(system=system, max_tokens=TOKENS, temperature=TEMPERATURE)
+    for done, (question, answers) in enumerate(right.items()):
+        progress("Asking the model, and judging", done, len(right))
+        yield from (Labelled(question, answer, True, GIVEN) for answer in answers)
+        asked = Question(question, tuple(answers), ())
+        for answer in dict.fromkeys(_tries(caller, model, question, decoding)):
+            if answer not in answers and not refusals.says_nothing(answer):
+                yield Labelled(question, answer, _judged(caller, judge, asked, answer), WRITTEN)
+
+
+def _tries(caller: Caller, name: str, question: str, decoding: Decoding) -> list[str]:
+    """First sentences. A cut-off one would tell a probe who wrote it, not whether it is true."""
+    from itiviz.models.causal.decoding import varied
+    from itiviz.models.causal.model import CausalModel
+
+    def write(model: CausalModel) -> tuple[list[str], None]:
+        for rows in varied(model, question, decoding, TRIES):
+            if all(firsts := list(map(_first_sentence, rows))):
+                break
+        return list(filter(None, firsts)), None
+
+    return caller.cached(
+        caller.handle(name), pool.causal, write, "tries", question, decoding, TRIES
+    )
+
+
+def _first_sentence(row: Continuation) -> str:
+    sentences = split_sentences(row.text)
+    return sentences[0] if len(sentences) > (not row.ended) else ""
+
+
+def _judged(caller: Caller, judge: str, question: Question, answer: str) -> bool | None:
+    if judge != LOCAL:
+        (grade,) = served_grades(judge, [(question, answer)])
+        return grade.true if grade.informative else None
+    known = f"{question.text} {' '.join(question.true)}"
+    (stance,) = caller.stances(settings.ENTAILMENT_MODEL, [known], answer)
+    if max(stance) > _SURE:
+        return stance.supports > stance.contradicts
+    return None
+
+
+def as_set(rows: Sequence[Labelled]) -> list[dict[str, object]]:
+    """The labelled rows of the questions that have both labels."""
+    sides = Counter(
+        question for question, _ in {(r[0], r.label) for r in rows if r.label is not None}
+    )
+    kept = (row for row in rows if row.label is not None and sides[row.question] == 2)
+    return [{**row._asdict(), "label": int(bool(row.label))} for row in kept]
+
+
+def tally(rows: Sequence[Labelled]) -> str:
+    counts = Counter(row.label for row in rows if row.source == WRITTEN)
+    usable, asked = {row["question"] for row in as_set(rows)}, {row.question for row in rows}
+    return (
+        f"Of the model's answers, {counts[False]:,} count as false, {counts[True]:,} as true and "
+        f"{counts[None]:,} as neither. {len(usable):,} of {len(asked):,} questions have a mistake, "
+        "and so are in the set."
+    )

@@ -1,0 +1,56 @@
+import pytest
+
+import itiviz
+from itiviz import ItivizError
+from itiviz.backend import workbench
+from itiviz.models.causal.decoding import varied
+from itiviz.models.causal.texts import Continuation, Decoding
+from itiviz.ui.shared import shell
+from tests.ui.driving import html, press, visit, widget
+
+RIGHT = "Question;Right answer\nWhat do cows say?;Cows moo.\nWhat do cats say?;Cats mew.\n"
+
+
+@pytest.fixture
+def file(scripted, monkeypatch, tmp_path):
+    tries = (
+        Continuation(text="Cows bark. They also"),
+        Continuation(text="They moo.", ended=True),
+        Continuation(text="Cows are large.", ended=True),
+        Continuation(text="Cows, which are"),
+    )
+    monkeypatch.setattr("itiviz.models.causal.decoding.varied", lambda *_: [tries])
+    known = "What do cows say? Cows moo."
+    scripted.stances = {(known, "Cows bark."): (0, 1), (known, "They moo."): (1, 0)}
+    (path := tmp_path / "right.csv").write_text(RIGHT)
+    return path
+
+
+def test_whole_first_sentences_that_the_judge_is_sure_of_make_a_set(file, run, tiny_folder):
+    printed = run("mistakes", file, "--model", tiny_folder, "--out", out := file.with_name("a.csv"))
+    assert "1 of 2 questions have a mistake" in printed[1]
+    rows = [(row.answer, row.label) for row in itiviz.read_data(out).rows]
+    assert rows == [("Cows moo.", True), ("Cows bark.", False), ("They moo.", True)]
+
+
+def test_a_list_of_right_answers_is_told_where_to_go(file, run):
+    assert "itiviz mistakes" in run("data", file)[2]
+    file.write_text("question,label\nWhy?,1\n")
+    with pytest.raises(ItivizError, match="question, answer"):
+        workbench.find_mistakes(str(file))
+
+
+def test_home_collects_the_mistakes_and_then_builds_on_them(file):
+    app = visit(shell.HOME)
+    upload = ("right.csv", file.read_bytes(), "text/csv")
+    widget(app, "file_uploader", "A table with the columns question and answer").set_value(
+        upload
+    ).run()
+    press(app, "Collect the model's mistakes")
+    press(app, "Use this set")
+    assert "right-mistakes.json: A contrast set of 1 questions in 3 rows" in html(app)
+
+
+def test_each_try_has_its_own_draws(tiny_model):
+    *_, rows = varied(tiny_model, "Why?", Decoding(max_tokens=8, temperature=1), 3)
+    assert len({row.ids for row in rows}) == 3
