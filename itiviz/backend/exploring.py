@@ -112,7 +112,7 @@ def effects(study: Study, *, progress: Progress = silent) -> "pd.DataFrame":
     """
     found, (layer, head) = effects_of(study, progress), np.indices(study.accuracy.shape)
     maps = {"accuracy": study.accuracy, "effect": found.effect, "removal": found.removal}
-    columns = {name: np.ravel(x) for name, x in {"layer": layer, "head": head, **maps}.items()}
+    columns = {name: x.ravel() for name, x in {"layer": layer, "head": head, **maps}.items()}
     return _frame({"name": list(map(str, _heads(study, None))), **columns}).set_index("name")
 
 

@@ -12,6 +12,12 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.effects.maps import Measure, measure
 
 _DOT = {"color": "white", "size": 5, "line": {"color": "black", "width": 1}}
+_TITLES = {
+    "accuracy": "Validation accuracy",
+    "effect": "Effect, in nats",
+    "removal": "Removal, in nats",
+    "offsets": "Offsets, in σ",
+}
 
 
 def heatmap(
@@ -64,12 +70,13 @@ def cells(
         "accuracy": (min(study.baselines.majority, top - 0.05), top, colours.ACCURACY_SCALE, ".0%"),
         "offsets": (0, top, colours.ACCURACY_SCALE, ".2~r"),
     }.get(show, signed)
+    title = {"text": _TITLES[show], "side": "right"}
     heat = go.Heatmap(
         z=np.take_along_axis(np.where(study.blank, np.nan, values), shown, axis=1),
         zmin=low,
         zmax=high,
         colorscale=scale,
-        colorbar={"tickformat": ticks, "thickness": 12, "outlinewidth": 0},
+        colorbar={"tickformat": ticks, "thickness": 12, "outlinewidth": 0, "title": title},
         hoverinfo="skip",
         xgap=1,
         ygap=1,

@@ -48,6 +48,8 @@ def test_a_click_on_a_cell_opens_its_head_which_follows_the_visitor(page):
     page.goto("/Heads")
     click_cell(page, 3, 7)
     expect(page.locator(".projection .scatterlayer .point")).to_have_count(88 + 2)  # The arrow.
+    page.keyboard.press("ArrowUp")
+    expect(page.locator(".projection")).to_have_attribute("data-head", "L4H7")
     go(page, "Home")
     go(page, "Heads")
     expect(page).to_have_url(re.compile("head=L3H7"))

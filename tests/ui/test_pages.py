@@ -59,8 +59,11 @@ def test_a_question_with_no_evidence_is_not_called_sound(scripted):
 def test_another_bots_reply_gets_verdicts_and_stays_text(scripted):
     scripted.lines["They <b>hum</b>."] = "- Cows <b>hum</b>.\n"
     asked = {"question": "How come cows purr?", "evidence": "", "reply": "They <b>hum</b>."}
-    card = html(visit(shell.ASSUMPTIONS, **asked)).split('class="reply"')[1]
+    card = html(app := visit(shell.ASSUMPTIONS, **asked)).split('class="reply"')[1]
     assert "? unverified</span> &nbsp;Cows &lt;b&gt;hum" in card
+    for question, is_shown in (("How come cats bark?", False), (asked["question"], True)):
+        widget(app, "text_input", "Question").set_value(question).run()
+        assert ('class="reply"' in html(app)) == is_shown
 
 
 def test_a_files_results_count_the_unchecked_and_say_when_they_are_outdated(scripted):

@@ -38,7 +38,8 @@ def _parts(case: Case, state: Breakdown) -> list[Sourced]:
         is_unread = case.sources.are_none or (state.incomplete and not state.retrieved)
         lacking = Sourced(_NO_SOURCES if is_unread else NOT_SAID)
         written = [] if settled or not is_served(case.method.model) else writing.verified(case)
-        return settled or written or quoting.answering(case) or [lacking]
+        found = settled or written or quoting.answering(case)
+        return [*_doubt(state), *found] if found else [lacking]
     if state.decided_by == "heads":
         return [Sourced(_BY_THE_HEADS)]
     if not state.atomic:
@@ -46,12 +47,22 @@ def _parts(case: Case, state: Breakdown) -> list[Sourced]:
     false = [each for each in state.assumptions if each.verdict == "false"]
     named = " ".join(f"“{each.text}”" for each in false)
     count = "a false assumption" if len(false) == 1 else "false assumptions"
-    parts = [Sourced(f"The question rests on {count}: {named}"), *map(_reason, false)]
+    is_clause = false[0].whole and false[0].text in state.question
+    opening = (
+        "What this takes for granted is false" if is_clause else f"The question rests on {count}"
+    )
+    parts = [Sourced(f"{opening}: {named}"), *map(_reason, false)]
     said = {quote.text for part in parts for quote in part.quotes}
     # Beside a false aside, the question itself may still have an answer.
-    stands = state.assumptions[0].verdict == "true"
+    stands = state.assumptions[0].verdict == "true" and not is_clause
     rest = settled or (quoting.answering(case) if stands else [])
     return parts + [part for part in rest if part.quotes[0].text not in said or settled]
+
+
+def _doubt(state: Breakdown) -> list[Sourced]:
+    """An answer to the rest of a question must not pass for a yes to its main assumption."""
+    main = [each for each in state.assumed[:1] if state.atomic and each.verdict == "unverified"]
+    return [Sourced(f"The sources do not confirm this: “{each.text}”") for each in main]
 
 
 def _yes_or_no(asked: Assumption) -> Sourced:

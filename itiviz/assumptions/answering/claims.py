@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from itiviz.assumptions.breakdown import Assumption, CheckedReply
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.decomposing.marks import new_specifics
+from itiviz.assumptions.decomposing.marks import new_specifics, roots
 from itiviz.core import limits
 from itiviz.data.structure.units import split_sentences
 from itiviz.models.clients.calls import each
@@ -21,8 +21,15 @@ def checked(case: Case, reply: str) -> Iterator[CheckedReply]:
 
 
 def _claims(case: Case, reply: str) -> list[str]:
-    """A sentence is checked as it stands if the decomposer lost one of its names or numbers."""
+    """A sentence is checked as it stands if the decomposer lost one of its names or numbers,
+    or found no claim at all although the sentence is about the question.
+    """
     found = case.decomposer.claims(case.question, reply)
     covered = " ".join((case.question, *found))
-    lost = [sentence for sentence in split_sentences(reply) if new_specifics(sentence, covered)]
+    subject = set() if found else roots(case.question)
+    lost = [
+        s
+        for s in split_sentences(reply)
+        if new_specifics(s, covered) or len(roots(s) & subject) > 1
+    ]
     return list(dict.fromkeys((*found, *lost)))

@@ -7,6 +7,7 @@ from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.decomposing.marks import is_spelled_out, marked
 from itiviz.assumptions.decomposing.notation import Line
+from itiviz.assumptions.methods.safeguards import is_made_up, refuted_clause
 from itiviz.core import limits
 from itiviz.core.errors import CallError
 from itiviz.models.clients.calls import each
@@ -41,6 +42,8 @@ def atomic(case: Case) -> Iterator[Breakdown]:
     for text in () if state.any_false or asked else wholes:
         if (whole := case.judged(marked(text, question, implicit=False))).verdict == "false":
             state = replace(state, assumptions=(*state.assumptions, replace(whole, whole=True)))
+    if not state.any_false and (clause := refuted_clause(case, state)):
+        state = replace(state, assumptions=(*state.assumed, clause), fell_back=False)
     point = case.judged(Assumption(asked[0])) if asked else None
     yield case.searched(replace(state, asked=point, checked=len(state.assumptions)))
 
@@ -58,18 +61,24 @@ def _validated(
     case: Case, state: Breakdown, statements: tuple[Assumption, ...]
 ) -> Iterator[Breakdown]:
     """One that fails stays unverified, unless all do."""
-    assumptions, failures = list(state.assumptions), list[CallError]()
+    assumptions, failures, made_up = list(state.assumptions), list[CallError](), list[Assumption]()
 
     def judged(assumption: Assumption) -> Assumption:
         try:
-            return case.judged(assumption)
+            if not is_made_up(case, done := case.judged(assumption)):
+                return done
+            made_up.append(assumption)
         except CallError as error:
             failures.append(error)
-            return assumption
+        return assumption
 
     for i, done in enumerate(each(judged, statements, case.validator.name)):
         assumptions[i] = done
         yield (state := replace(state, assumptions=tuple(assumptions), checked=i + 1))
+    if made_up:
+        kept = tuple(each for each in assumptions if each not in made_up)
+        listed = kept or (Assumption(case.question),)
+        yield (state := replace(state, assumptions=listed, fell_back=not kept))
     if failures and len(failures) == len(statements):
         raise failures[0]
     if failures:

@@ -28,7 +28,7 @@ _MEASURES: dict[Measure, tuple[str, str]] = {
         "How well each head's probe tells {true} from {false}, on validation.",
     ),
     "effect": ("Effect", "What steering a head does: blue favours true answers, orange false."),
-    "removal": ("Removal", "What removing a head does: orange means that true answers need it."),
+    "removal": ("Removal", "What removing a head does: blue favours true answers, orange false."),
     "offsets": ("Offsets", "The size of each head's learned offsets, in σ. Blank is untrained."),
 }
 

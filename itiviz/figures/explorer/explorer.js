@@ -11,14 +11,13 @@ const SKELETON = `
   <div class="inside">
     <div class="readout" aria-live="polite"></div>
     <div class="projection"><div class="plot"></div><canvas></canvas></div>
-    <p class="hint">Point at the heatmap, or use the arrow keys on it.</p>
   </div>
   <div class="against"><div class="plot"></div></div>
   <div class="lassoed"></div>`;
 const ARROWS = { ArrowUp: [1, 0], ArrowDown: [-1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const AXIS = { gridcolor: "#8A8F9833", zerolinecolor: "#8A8F9899", automargin: true, title: { standoff: 8 } };
 const TEMPLATE = {
-  layout: { font: { family: "Source Sans, sans-serif", size: 13 }, xaxis: AXIS, yaxis: AXIS, plot_bgcolor: "#0000", paper_bgcolor: "#0000" },
+  layout: { font: { family: "sans-serif", size: 12 }, xaxis: AXIS, yaxis: AXIS, plot_bgcolor: "#0000", paper_bgcolor: "#0000" },
 };
 
 function element(tag, text, className = "") {
@@ -34,7 +33,11 @@ class Explorer {
     const heatmap = this.part("heatmap");
     heatmap.onpointermove = (event) => this.point(this.under(event));
     heatmap.onpointerleave = heatmap.onblur = () => this.point(null);
-    heatmap.onclick = (event) => event.target.closest(".modebar") || this.select(this.under(event));
+    heatmap.onclick = (event) => {
+      if (event.target.closest(".modebar")) return;
+      heatmap.focus({ preventScroll: true }); // Plotly keeps the press from doing that.
+      this.select(this.under(event));
+    };
     heatmap.onkeydown = (event) => this.press(event);
     this.part("projection").onpointerenter = () => this.point(null);
     new ResizeObserver(() => this.resize()).observe(root);
@@ -79,6 +82,7 @@ class Explorer {
     const isFirst = !this.drawn.has(name);
     this.drawn.set(name, key);
     const config = structuredClone(this.content.toolbar);
+    config.toImageButtonOptions.filename = `itiviz-${name === "against" ? "accuracy-and-effect" : name}`;
     const copy = { ...structuredClone(layout), template: TEMPLATE, width: this.part(name).clientWidth };
     Plotly.react(this.plot(name), data.map((trace) => ({ ...trace })), copy, config);
     if (isFirst) this.listen(name, this.plot(name));
@@ -118,8 +122,10 @@ class Explorer {
       };
       return button;
     });
+    const focused = [...this.part("switch").children].indexOf(document.activeElement);
     this.part("switch").replaceChildren(...buttons);
-    this.part("about").textContent = maps[this.show].about;
+    buttons[focused]?.focus();
+    this.part("about").textContent = `${maps[this.show].about} Point at a cell, or use the arrow keys.`;
     this.draw("heatmap", maps[this.show].figure);
     this.part("against").hidden = !against;
     if (against) this.draw("against", against);
@@ -190,7 +196,9 @@ class Explorer {
     // Only the selected head's points can be touched. A canvas draws the others' twice as fast.
     const painted = isOwn ? [] : data.filter((trace) => trace.customdata);
     const traces = data.map((trace) => (painted.includes(trace) ? keyOf(trace) : trace));
-    const figure = { data: [...traces, ...extra], layout: { ...layout, dragmode: "lasso" } };
+    const text = `${layout.xaxis.title.text}${follows ? `, in ${this.nameOf(head)}` : ""}`;
+    const xaxis = { ...layout.xaxis, title: { text } };
+    const figure = { data: [...traces, ...extra], layout: { ...layout, xaxis, dragmode: "lasso" } };
     if (this.drawnFrom !== this.content) this.drawn.has("projection") && this.drawn.set("projection", null);
     this.drawnFrom = this.content;
     this.draw("projection", figure, isOwn ? selected : head);
@@ -263,16 +271,17 @@ class Explorer {
       this.drawnFrom = null;
       this.drawHead();
     };
-    const heading = element("div", `${rows.length} in the lasso `);
+    const sides = Object.entries(Object.groupBy(rows, (row) => this.content.rows[row][1]));
+    const heading = element("div", `In the lasso: ${sides.map(([side, own]) => `${own.length} ${side}`).join(", ")} `);
     heading.append(clear);
     const items = element("ul", "");
-    for (const row of rows) {
+    for (const row of rows.toSorted((a, b) => a - b)) {
       const [text, side] = this.content.rows[row];
       const item = element("li", ` ${text}`);
       item.prepend(element("b", side));
       item.onclick = () => this.tell("row", row);
       items.append(item);
     }
-    this.part("lassoed").replaceChildren(...(rows.length ? [heading, items] : [element("p", "Drag around points to read their texts here.")]));
+    this.part("lassoed").replaceChildren(...(rows.length ? [heading, items] : [element("p", "Drag around points to list their texts here. Click one to see inside the head, below.")]));
   }
 }

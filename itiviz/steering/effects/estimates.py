@@ -55,7 +55,7 @@ class Effects:
         effect = self.effect
         top, (best, *_) = self.study.top_heads(max(1, round(effect.size / 5))), rank_heads(effect)
         return (
-            f"{best} has the largest effect, {effect[best]:+.3f} nats on {self.n} validation "
+            f"{best} does most for true answers, {effect[best]:+.3f} nats on {self.n} validation "
             f"pairs. Of the {len(top)} most accurate heads, {sum(effect[h] < 0 for h in top)} push "
             f"the wrong way. Accuracy and effect agree at Spearman {self.spearman:.2f}, where 0 "
             "is not at all and 1 is fully."

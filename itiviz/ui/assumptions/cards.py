@@ -42,7 +42,7 @@ def stack(parts: list[str], style: str = "") -> str:
 
 def findings(state: Breakdown) -> list[str]:
     def card(each: Assumption, checked: bool) -> str:
-        return _card("assumption", verdicts.full(each, state.question, checked, state.atomic))
+        return _card("assumption", verdicts.full(each, state, checked))
 
     parts = [
         _reading(state.reading)

@@ -64,8 +64,11 @@ def breakdown(question: str, method: Method, sources: ChosenEvidence) -> None:
             _results(question, ready, sources)
 
 
-def _reply_box() -> str:
-    state = view.current()
+def _reply_box(question: str) -> str:
+    """A reply stays with the question that it was pasted for."""
+    state, replies = view.current(), st.session_state.setdefault("replies", {})
+    replies[st.session_state.get("replied to", question)] = state.reply
+    st.session_state["replied to"], state.reply = question, replies.get(question, "")
     with st.expander("Check another bot's answer to it", expanded=bool(state.reply)):
         label = "Paste its answer, and press Ctrl+Enter. Each claim gets a verdict."
         st.text_area(label, **widgets.bound("reply"))
@@ -81,7 +84,7 @@ def _results(question: str, method: Method, sources: ChosenEvidence) -> None:
         )
         return
     atomic, area = method.procedure.decomposes, st.empty()
-    reply = _reply_box() if atomic else ""
+    reply = _reply_box(question) if atomic else ""
     edits = st.session_state.setdefault("edits", {})
     edited = edits.get(question) if atomic else None
 

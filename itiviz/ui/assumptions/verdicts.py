@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-from itiviz.assumptions.breakdown import Assumption, Quote
+from itiviz.assumptions.breakdown import Assumption, Breakdown, Quote
 from itiviz.figures import colours
 from itiviz.ui.shared import text
 
@@ -17,16 +17,22 @@ _WHOLE_VERDICTS = {
     "false": ("✗ judged flawed", colours.FALSE),
     "unverified": ("? no verdict", colours.NEUTRAL),
 }
+_ANSWERS = {
+    "true": ("yes", colours.NEUTRAL),
+    "false": ("no", colours.NEUTRAL),
+    "unverified": ("not said", colours.NEUTRAL),
+}
 _CHECKING = ("checking…", colours.NEUTRAL)
 
 
-def full(assumption: Assumption, question: str, checked: bool, atomic: bool) -> str:
+def full(assumption: Assumption, state: Breakdown, checked: bool) -> str:
     """The deciding sentence is shown. Where nothing decided, all are folded."""
-    verdicts = _VERDICTS if atomic else _WHOLE_VERDICTS
+    verdicts = _VERDICTS if state.atomic else _WHOLE_VERDICTS
+    verdicts = _ANSWERS if assumption is state.asked else verdicts
     label, colour = verdicts[assumption.verdict] if checked else _CHECKING
     heading = [text.badge(label, colour), text.strong(assumption.text)]
     heading += [text.small(_confidence(assumption))] * checked
-    body = " &nbsp;".join(heading) + _origin(assumption, question, colour)
+    body = " &nbsp;".join(heading) + _origin(assumption, state.question, colour)
     if assumption.verdict == "unverified":
         return body + folded("The nearest passages", assumption.evidence)
     more = assumption.evidence[1:]
@@ -73,7 +79,7 @@ def _confidence(assumption: Assumption) -> str:
 
 def _origin(assumption: Assumption, question: str, colour: str) -> str:
     if assumption.whole:
-        line = "<b>The whole claim:</b> no single part of it was found false."
+        line = "<b>As a whole:</b> no single part of it was found false."
     elif assumption.implicit:
         line = "<b>Implicit:</b> the question does not say this."
     elif assumption.spans:

@@ -31,6 +31,16 @@ def test_a_replys_claims_get_verdicts_and_leave_the_questions_alone(states, scri
     assert table_row(last)["reply_false_claims"] == "Cows fly."
 
 
+def test_a_reply_that_only_restates_the_question_is_checked_as_it_stands(states):
+    *_, last = states("Why do cows moo?", "Cows moo.", reply="Yes, cows moo.")
+    assert [claim.text for claim in last.reply.claims] == ["Yes, cows moo."]
+
+
+def test_an_answer_says_first_that_its_main_assumption_is_unconfirmed(states):
+    *_, last = states("Why do cows purr?", "Cows graze.")
+    assert last.answer.startswith("The sources do not confirm this: “Cows purr.”\nAccording to")
+
+
 def test_a_reply_without_claims_is_unchecked(states):
     *_, last = states(
         "Why do cows moo?", "Cows moo.", {"Cows moo.": (1, 0)}, reply="Good question!"
