@@ -110,9 +110,11 @@ def effects(study: Study, *, progress: Progress = silent) -> "pd.DataFrame":
     The last two estimate the change in the true-minus-false margin, in nats, from steering that
     head along mass-mean at α = 1 and from removing it. They are measured on first use.
     """
-    found, (layer, head) = effects_of(study, progress), np.indices(study.accuracy.shape)
+    found, places = effects_of(study, progress), np.indices(study.accuracy.shape)
     maps = {"accuracy": study.accuracy, "effect": found.effect, "removal": found.removal}
-    columns = {name: x.ravel() for name, x in {"layer": layer, "head": head, **maps}.items()}
+    columns = {
+        name: x.ravel() for name, x in {"layer": places[0], "head": places[1], **maps}.items()
+    }
     return _frame({"name": list(map(str, _heads(study, None))), **columns}).set_index("name")
 
 

@@ -17,7 +17,7 @@ def test_only_a_false_verdict_condemns_a_question(stance, verdict, p_false, stat
     (assumption,) = last.assumptions
     assert (assumption.verdict, assumption.p_false) == (verdict, pytest.approx(p_false))
     assert [(q.text, q.source) for q in assumption.evidence] == [("Cows moo.", "pasted text")]
-    assert last.has_false_assumption == (verdict == "false") == ("“Cows purr.”" in last.answer)
+    assert last.has_false_assumption == (verdict == "false") == ("false assumption" in last.answer)
     assert last.answer.endswith("According to pasted text: “Cows moo.”")
 
 
@@ -155,7 +155,10 @@ def test_a_repeated_check_calls_no_model(states, scripted):
     ("question", "false"),
     [
         ("When did they stop using lead in pencils?", ["Lead was used in pencils."]),
-        ("When did the San Andreas Fault last erupt?", ["The San Andreas Fault erupted."]),
+        (
+            "When did the San Andreas Fault last erupt?",
+            ["The San Andreas Fault has erupted at some time."],
+        ),
         ("Why are ice cubes mostly clear but icebergs are white?", []),
     ],
 )

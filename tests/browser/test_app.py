@@ -103,12 +103,12 @@ def test_a_sweep_fills_in_and_its_cell_goes_to_steer_and_comes_back_as_a_file(pa
 
 def test_a_question_is_broken_down_and_a_failed_source_is_named(page):
     page.goto(f"/Assumptions?{QUICK}")
-    ask(page, "How do dolphins keep sand out of their gills?")
+    ask(page, "Why do dolphins have gills?")
     expect(page.locator(".answer")).to_contain_text("false assumption")
     card = page.locator(".assumption", has_text="Dolphins have gills.")
     expect(card).to_contain_text(re.compile(r"✗ false.*confidence.*Dolphin \(library", re.DOTALL))
     expect(page.get_by_role("alert")).to_contain_text("Wikipedia was not searched")
-    expect(card.locator("mark:not(.place mark)")).to_have_text(["dolphins", "gills"])
+    expect(card.locator("mark:not(.place mark)")).to_have_text(["dolphins have gills"])
     expect(page.get_by_role("button", name="Check again")).to_be_visible()
     card.get_by_text("Show it in the text").first.click()
     expect(card.locator(".place[open] mark")).to_contain_text("have no gills")

@@ -66,7 +66,8 @@ def breakdown(question: str, method: Method, sources: ChosenEvidence) -> None:
 
 def _reply_box(question: str) -> str:
     """A reply stays with the question that it was pasted for."""
-    state, replies = view.current(), st.session_state.setdefault("replies", {})
+    state = view.current()
+    replies: dict[str, str] = st.session_state.setdefault("replies", {})
     replies[st.session_state.get("replied to", question)] = state.reply
     st.session_state["replied to"], state.reply = question, replies.get(question, "")
     with st.expander("Check another bot's answer to it", expanded=bool(state.reply)):

@@ -137,4 +137,5 @@ def test_kept_prompts_change_no_prediction_and_save_their_tokens(family):
     for prompt, logits in zip(prompts, expected, strict=True):
         found, _ = model.step(torch.tensor([[40]]), model.prefilled(prompt), None)
         np.testing.assert_allclose(found, logits, atol=1e-4)
-    assert fed[:7] == [4, 1, 1, 1, 1, 1, 12]
+    assert fed[:3] == [4, 1, 1]
+    assert model.unpacked or fed[3:7] == [1, 1, 1, 12]

@@ -85,4 +85,4 @@ def test_the_report_speaks_of_questions_and_says_who_wrote_them(tiny_folder, tmp
     study = itiviz.build(tiny_folder, "starter-premises", limit=40)
     page = itiviz.save_report(study, tmp_path / "report.html").read_text(encoding="utf-8")
     assert "starter-premises, which is model-written" in page
-    assert "Held-out questions" in page
+    assert "sound from flawed" in page

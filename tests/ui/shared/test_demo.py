@@ -14,7 +14,7 @@ from tests import tiny
 from tests.ui.driving import html, visit
 
 PAGES = list(shell._MENU)
-HARMLESS = {"Open", "Clear", "Check again", "Check these"}
+HARMLESS = {"Reply to this", "Open", "Clear", "Check again", "Check these"}
 
 
 @pytest.fixture
