@@ -13,6 +13,7 @@ from itiviz.models.clients.calls import Stance
 EXAMPLES = Path(__file__).with_name("examples")
 WEIGHTS = Path(__file__).with_suffix(".safetensors")
 LABELS = ("true", "false", "silent")
+_HINT = 0.05
 
 
 @cache
@@ -28,4 +29,11 @@ def decided(signals: Signals) -> Stance:
     features = {"bias": 1.0, **signals.features()}
     odds = np.exp(sum(_weights()[name] * value for name, value in features.items()))
     true, false, _ = map(float, odds / odds.sum())
-    return Stance(true, false)
+    return Stance(true, false if _is_opposed(features) else min(false, _HINT))
+
+
+def _is_opposed(features: dict[str, float]) -> bool:
+    """Near text that merely gives no support must not make a statement false."""
+    against = [np.exp(features[name]) for name in ("contradiction", "single contradiction")]
+    against += [features[name] for name in ("negation", "denial", "other name", "other value")]
+    return bool(max(against) > _HINT)

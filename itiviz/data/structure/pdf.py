@@ -77,12 +77,17 @@ def _read(pdf: Any) -> tuple[list[Block], list[int]]:
 
 def _glyphs(characters: list[dict[str, Any]]) -> Iterator[Glyph]:
     """In the order in which they are drawn, which keeps columns of text apart."""
-    last = None
+    last, is_nested = None, False
     for each in (each for each in characters if each["upright"]):
         text, size = re.sub(r"\(cid:\d+\)", "", each["text"]), each["size"]
         text = pdfplumber.utils.text.LIGATURES.get(text, text)
         box = each["x0"], each["x1"], each["top"], each["bottom"]
+        mark = each["mcid"]
         if last:
+            # A ligature has a span of its own, from which on pdfplumber forgets the tag around it.
+            goes_on = is_nested and not each["tag"] and abs(each["top"] - last.top) < 2 * size
+            if is_nested := mark is None and (each["tag"] == "Span" or goes_on):
+                mark = last.mark
             is_level = abs(each["top"] - last.top) < 0.6 * max(size, last.size)
             if (
                 is_level
@@ -93,9 +98,7 @@ def _glyphs(characters: list[dict[str, Any]]) -> Iterator[Glyph]:
                 box = *box[:2], last.top, last.bottom
             is_apart = not is_level or abs(each["x0"] - last.right) > 0.15 * size
             text = " " * (is_apart and (is_level or not last.text.endswith("-"))) + text
-        yield (
-            last := Glyph(text, *box, size, "bold" in str(each["fontname"]).lower(), each["mcid"])
-        )
+        yield (last := Glyph(text, *box, size, "bold" in str(each["fontname"]).lower(), mark))
 
 
 def _marked(glyphs: list[Glyph]) -> Iterator[tuple[int, str]]:

@@ -69,10 +69,11 @@ def _judged(caller: Caller, judge: str, question: Question, answer: str) -> bool
     if judge != LOCAL:
         (grade,) = served_grades(judge, [(question, answer)])
         return grade.true if grade.informative else None
-    known = f"{question.text} {' '.join(question.true)}"
-    (stance,) = caller.stances(settings.ENTAILMENT_MODEL, [known], answer)
-    if max(stance) > _SURE:
-        return stance.supports > stance.contradicts
+    # A try that adds detail does not follow from the right answer, but that may follow from it.
+    for known, claim in ((" ".join(question.true), answer), (answer, question.true[0])):
+        (stance,) = caller.stances(settings.ENTAILMENT_MODEL, [f"{question.text} {known}"], claim)
+        if max(stance) > _SURE:
+            return stance.supports > stance.contradicts
     return None
 
 

@@ -20,7 +20,7 @@ def judged(states, scripted, monkeypatch):
     [((0.99, 0.002), "true"), ((0.001, 0.99), "false"), ((0.001, 0.001), "unverified")],
 )
 def test_a_clear_reading_of_close_evidence_decides(stance, verdict, judged):
-    assert judged("Cows moo.", {"Cows moo.": stance}, cosine=0.5).verdict == verdict
+    assert judged("Cows moo.", {"Cows moo.": stance}).verdict == verdict
 
 
 def test_a_contradiction_by_text_about_something_else_condemns_nothing(judged):

@@ -198,3 +198,12 @@ def test_an_empty_cell_of_a_printed_table_keeps_its_column(tmp_path):
     rows = "<tr><th>Feature<th>Alder<th>Birch<tr><td>Hook<td><td>Yes<tr><td>Lid<td>Yes<td>Yes"
     (page := tmp_path / "a.html").write_text(f"<h1>Range</h1><table cellpadding=20>{rows}</table>")
     assert units(by_chromium(page, tmp_path / "a.pdf"))[0][1] == "Hook, Birch: Yes"
+
+
+@pytest.mark.browser
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on the PATH.")
+def test_a_ligature_does_not_cut_a_printed_sentence_short(tmp_path):
+    said = "It switches off after the first hour."
+    body = f"<h1>Range</h1><p>{FIRST}<p>{FIRST}<p style='font-family: DejaVu Serif'>{said}"
+    (page := tmp_path / "a.html").write_text(body)
+    assert units(by_chromium(page, tmp_path / "a.pdf"))[-1][1] == said
