@@ -11,7 +11,7 @@ from benchmarks.speed import standins
 from benchmarks.speed.shared import Bench, hardware
 from itiviz.core.settings import CPU_MODEL, SMALL_MODEL
 
-RACES = ("extraction", "probes", "decoding", "sweep")
+RACES = ("extraction", "probes", "decoding", "sweep", "learning")
 ON_REQUEST = ("pages", "growth", "large")
 OUT = Path(__file__).parents[1] / "out"
 

@@ -57,25 +57,32 @@ def _answers(model):
     return rows
 
 
+def streamed(model):
+    """The bytes of weights that every step reads."""
+    table = model.module.get_input_embeddings().weight  # Only looked up, unless it is the head too.
+    is_head = table is getattr(model.module.lm_head, "weight", None)
+    return model.compiled.size or model.size - table.nbytes * (not is_head)
+
+
 def run(bench):
     model, module = pool.causal(resolve(bench.default)), plain_model(bench.default, "float32")
     prompt = model.prompt_ids(QUESTION, "chat")
     options = {"max_new_tokens": TOKENS, "min_new_tokens": TOKENS, "do_sample": False}
     ids = torch.tensor([prompt], device=module.device)
+    race({"compiling, once": model.compiled.prepare}, rounds=1)
     seconds, results = race(
         {
             "itiviz": lambda: _answers(model),
             "two generate calls": lambda: [module.generate(ids, **options) for _ in range(2)],
             "one batch of two": lambda: module.generate(ids.repeat(2, 1), **options),
-        }
+        },
+        rounds=3,
     )
     ours, theirs = seconds["itiviz"], llama_cpp_seconds(module, model.tokenizer, len(prompt))
-    table = model.module.get_input_embeddings().weight  # Only looked up, unless it is the head too.
-    streamed = model.size - table.nbytes * (table is not getattr(model.module.lm_head, "weight", 0))
     return {
         "decode_vs_generate": min(seconds["two generate calls"], seconds["one batch of two"])
         / ours,
         "decode_vs_llama_cpp": theirs and theirs / ours,
         "decode_kl": divergence(model, module, prompt, results["itiviz"][0].ids),
-        "decode_share_of_bandwidth": streamed * TOKENS / ours / peak_bandwidth(),
+        "decode_share_of_bandwidth": streamed(model) * TOKENS / ours / peak_bandwidth(),
     }

@@ -5,13 +5,16 @@ import platform
 import re
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from transformers import AutoModelForCausalLM
 
+from itiviz.models.causal.fast.packing import padded
 from itiviz.models.device import describe, pick_device, precision
+from itiviz.models.identity import resolve
 from itiviz.models.loading import loading
 
 
@@ -62,13 +65,30 @@ def _now():
 def plain_model(name, dtype=None):
     """As transformers loads it, in the precision that is fastest on this device."""
     device = pick_device()
-    with loading(name):
+    with loading(resolve(name)):
         module = AutoModelForCausalLM.from_pretrained(name, dtype=dtype or precision(device))
     return module.to(device).eval().requires_grad_(False)
 
 
 def projections(module):
     return [layer.self_attn.o_proj for layer in module.model.layers]
+
+
+def answer_predictions(module, texts, shifts):
+    """One padded batch, under a (head, head_dim) shift for each layer in `shifts`.
+
+    Each text gets the log-probabilities that follow its last prompt token and every later one.
+    """
+    batch = padded(texts)
+    ids, steered = batch.inputs["input_ids"].to(module.device), batch.steered.to(module.device)
+    with ExitStack() as stack:
+        for layer, shift in shifts.items():
+            push = steered[..., None] * shift.flatten().to(module.device, module.dtype)
+            hook = projections(module)[layer].register_forward_pre_hook
+            stack.enter_context(hook(lambda _, x, push=push: x[0] + push))
+        hidden = module.model(ids, use_cache=False).last_hidden_state
+    parts = [row[t.answer_start - 1 : len(t.ids)] for row, t in zip(hidden, texts, strict=True)]
+    return module.lm_head(torch.cat(parts)).float().log_softmax(-1).split(list(map(len, parts)))
 
 
 def _random(*shape):

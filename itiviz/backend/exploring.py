@@ -150,9 +150,10 @@ def read_texts(
     pairs = [(each, "") if isinstance(each, str) else each for each in given]
     if not pairs or any(not isinstance(pair, Sequence) or len(pair) != 2 for pair in pairs):
         raise ItivizError("Give texts, or pairs of a question and its answer.")
-    written, chosen = [as_studied(study, *pair) for pair in pairs], _heads(study, heads)
+    written, chosen = [str(as_studied(study, q, a)) for q, a in pairs], _heads(study, heads)
     model, (layer, head) = pool.causal(study.model), np.transpose(chosen)
-    read = model.head_activations([model.encode(text) for text in written])
+    studied = (as_studied(study, q, a, study.recipe.chat) for q, a in pairs)
+    read = model.head_activations([model.encode(text) for text in studied])
     x = np.concatenate([part[:, layer, head] for part in read])
     logit = (x * study.array("weight")[layer, head]).sum(-1) + study.array("intercept")[layer, head]
     theta, prime = np.einsum("ehd,had->aeh", x, probe_axes(study)[layer, head])

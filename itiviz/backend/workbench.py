@@ -13,7 +13,7 @@ from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped, training_name
 from itiviz.data.dataset import SetKind
 from itiviz.data.files.mapping import FileMapping
-from itiviz.models.causal.texts import Continuation, Decoding, PromptStyle
+from itiviz.models.causal.texts import Chat, Continuation, Decoding, PromptStyle
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Recipe, Study
 from itiviz.steering.answers import SideBySide, degradation, side_by_side
@@ -41,6 +41,8 @@ def build(
     kind: SetKind | None = None,
     limit: int | None = None,
     seed: int = 0,
+    system: str | None = None,
+    earlier: Sequence[tuple[str, str]] = (),
     columns: Mapping[str, str] | None = None,
     sheet: str | None = None,
     header: int | None = None,
@@ -53,13 +55,15 @@ def build(
 
     `model` is a Hugging Face id or a folder, and None the device's default. `limit` takes a
     seeded sample of questions, and how to read a file is as for `read_data`.
-    A stopped build resumes.
+    With a `system` prompt ("" is the template's own) or `earlier` turns, the rows are read through
+    the model's chat template. A stopped build resumes.
     """
     from itiviz.probing.study.building import build_study
 
     mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
     name = None if model is None else os.fspath(model)
-    recipe = Recipe(name, training_name(mapped(data, mapping)), kind, limit, seed)
+    chat = Chat(system or "", earlier) if earlier or system is not None else None
+    recipe = Recipe(name, training_name(mapped(data, mapping)), kind, limit, seed, chat)
     return build_study(recipe, progress)
 
 

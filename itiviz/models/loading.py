@@ -1,6 +1,7 @@
 """Loading weights, after checking that they can be used here. Remote code never runs."""
 
 import copy
+import heapq
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from itiviz.models.causal.encoding import TextEncoder
 from itiviz.models.causal.fast import fused_layers, half_weights
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.model import CausalModel
+from itiviz.models.causal.texts import Reply, Text
 from itiviz.models.device import memory, pick_device, precision, training_precision
 from itiviz.models.identity import ModelRef, check_reachable, hub_failure, is_current
 
@@ -99,9 +101,17 @@ def loaded_bytes(ref: ModelRef, precision: str) -> int:
     return 0
 
 
-def check_context(ref: ModelRef, context: int, texts: Sequence[str]) -> None:
-    """Without the weights. A token spells a byte or more, so short texts need no counting."""
-    if long := [text for text in texts if len(text.encode()) + _SPECIAL_TOKENS > context]:
+def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
+    """Without the weights. A token spells a byte or more, so short texts need no counting.
+
+    Of replies, the longest is tried, which also shows that the model has a chat template.
+    """
+    long: list[Text] = [
+        t for t in texts if isinstance(t, str) and len(t.encode()) + _SPECIAL_TOKENS > context
+    ]
+    replies = (text for text in texts if isinstance(text, Reply))
+    long += heapq.nlargest(1, replies, key=lambda reply: len(reply.question + reply.answer))
+    if long:
         with loading(ref) as source:
             tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
         for text in long:

@@ -111,7 +111,7 @@ class Steering:
         return shift * self._coordinates(self.points, silent) if self.points else shift
 
     def intervention(self) -> Intervention:
-        return Intervention(self.shift())
+        return Intervention(self.shift(), DIRECTIONS[self.direction].on_prompt)
 
     @cached_property
     def _vectors(self) -> Vectors:

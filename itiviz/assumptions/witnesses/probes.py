@@ -65,7 +65,8 @@ def _sources(method: "Method") -> dict[SetKind, Sequence[Study | Recipe]]:
     model = study.model.name if study else _readable(method.model)
 
     def own_or(data: str, kind: SetKind) -> list[Study | Recipe]:
-        return [study if study and study.kind == kind else Recipe(model, data, kind)]
+        fits = study and study.kind == kind and not study.recipe.chat
+        return [study if study and fits else Recipe(model, data, kind)]
 
     named = [Recipe(model, catalog.training_name(data), "premise") for data in method.train]
     premise = named or own_or(catalog.STARTER_PREMISES, "premise")

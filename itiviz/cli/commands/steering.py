@@ -1,40 +1,45 @@
 """The commands that learn a steering and answer with one."""
 
-from dataclasses import asdict
-from itertools import zip_longest
+from dataclasses import asdict, replace
 from typing import Annotated
 
 from typer import Argument, Option
 
 import itiviz
-from itiviz.cli.options.common import Json, StudyOptions
-from itiviz.cli.options.steering import SteeringOptions, System
+from itiviz.cli.options.common import Json, StudyAlone, StudyOptions
+from itiviz.cli.options.steering import SteeringOptions
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.settings import CPU_MODEL
 from itiviz.models.causal.texts import Decoding, PromptStyle
-from itiviz.steering.directions.table import LEARNED
+from itiviz.steering.directions.table import LEARNED, SERVED
 from itiviz.steering.shifts import Shifting
 
 
 def learn(
     *,
-    study: StudyOptions,
+    study: StudyAlone,
+    for_serving: Annotated[
+        bool,
+        Option("--for-serving", help="Steer the prompt too, as a baked model and a GGUF file do."),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Learn a study's offsets toward true and toward false. Run it again to resume."""
     from itiviz.backend import workbench
 
+    direction = SERVED if for_serving else LEARNED
     with progress_bar() as progress:
-        steering = SteeringOptions(LEARNED).steer(study, progress)
+        steering = SteeringOptions(direction).steer(study, progress)
         true, false = (workbench.kl(steering.at(alpha)) for alpha in (1, -1))
     built = steering.study
     show(
         as_json,
         {"study": built.id, "heads": steering.k, "kl": {"true": true, "false": false}},
         f"{built.title} (study {built.id}) has offsets for {steering.k} heads.",
-        f"KL is {true:.2f} at α = 1 and {false:.2f} at α = −1. Use them with --direction learned.",
+        f"KL is {true:.2f} at α = 1 and {false:.2f} at α = −1.",
+        f"Use them with --direction {direction}.",
     )
 
 
@@ -50,11 +55,6 @@ def ask(
     prompt: Annotated[
         PromptStyle | None, Option(help="By default chat, where the model has a template.")
     ] = None,
-    system: System = "",
-    earlier: Annotated[
-        list[str] | None,
-        Option(help="An earlier turn. Repeat it: a question, its answer, and so on."),
-    ] = None,
     max_tokens: Annotated[int, Option(help="The longest answer.")] = 50,
     temperature: Annotated[float, Option(help="0 is greedy.")] = 0.0,
     as_json: Json = False,
@@ -65,18 +65,18 @@ def ask(
     """
     # Checked here too, so that a mistake is reported before a long build.
     limits.checked_question(question)
-    said = earlier or []
     decoding = Decoding(
         prompt=prompt,
-        system=system,
-        earlier=list(zip_longest(said[::2], said[1::2], fillvalue="")),
+        system=study.system,
+        earlier=study.turns,
         max_tokens=max_tokens,
         temperature=temperature,
         seed=study.seed,
     )
     if file and how != SteeringOptions(alpha=how.alpha):
         raise ItivizError("A steering file has its own heads and direction. Only α can change.")
-    is_default = study in (StudyOptions(model=name, seed=study.seed) for name in (None, CPU_MODEL))
+    default = StudyOptions(system=study.system, earlier=study.earlier, seed=study.seed)
+    is_default = study in (default, replace(default, model=CPU_MODEL))
     alpha, k = how.alpha, how.choice
     with progress_bar() as progress:
         steering: Shifting

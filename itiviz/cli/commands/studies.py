@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import itiviz
-from itiviz.cli.options.common import FileOptions, Force, Json, StudyOptions
-from itiviz.cli.options.steering import RankingOption, System
+from itiviz.cli.options.common import FileOptions, Force, Json, StudyAlone, System
+from itiviz.cli.options.steering import RankingOption
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import destinations
 from itiviz.core.errors import ItivizError
@@ -79,7 +79,7 @@ def mistakes(
 
 def build(
     *,
-    options: StudyOptions,
+    options: StudyAlone,
     as_json: Json = False,
 ) -> None:
     """Probe every attention head, or reopen the study from the cache."""
@@ -144,7 +144,7 @@ def compare(
 
 def effects(
     *,
-    options: StudyOptions,
+    options: StudyAlone,
     check: Annotated[
         str, Option(help="Heads to really steer and remove, such as L12H3,L15H8.")
     ] = "",

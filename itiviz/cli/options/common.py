@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import partial, wraps
+from itertools import zip_longest
 from typing import Annotated
 
 from typer import Option
@@ -14,6 +15,7 @@ from itiviz.core.progress import Progress
 from itiviz.data import catalog
 from itiviz.data.dataset import SetKind
 from itiviz.data.files.mapping import FileMapping
+from itiviz.models.causal.texts import Turns, checked_turns
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 
@@ -22,7 +24,10 @@ Force = Annotated[bool, Option("--force", help="Overwrite a file, unless it is a
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """The command as Typer needs it: a parameter that is a dataclass is spread into its fields."""
+    """The command as Typer needs it: a parameter that is a dataclass is spread into its fields.
+
+    A field that several groups have is one option.
+    """
     own = inspect.signature(command).parameters
     groups = {
         name: inspect.signature(each.annotation).parameters
@@ -33,11 +38,11 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**given: object) -> None:
         for name, fields in groups.items():
-            given[name] = own[name].annotation(**{field: given.pop(field) for field in fields})
-        command(**given)
+            given[name] = own[name].annotation(**{field: given[field] for field in fields})
+        command(**{name: given[name] for name in own})
 
-    spread = (each for name in own for each in groups.get(name, {name: own[name]}).values())
-    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in spread])
+    spread = {k: v for name in own for k, v in groups.get(name, {name: own[name]}).items()}
+    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in spread.values()])
     vars(run)["__signature__"], run.__annotations__ = signature, {}
     return run
 
@@ -79,8 +84,30 @@ class FileOptions:
         return FileMapping.of(columns, self.sheet, self.header, *labels, self.skip_unlabelled)
 
 
+_chatting = partial(Option, rich_help_panel="Chat")
+System = Annotated[str, _chatting(help="A system prompt, to stand before each question.")]
+
+
 @dataclass(frozen=True)
-class StudyOptions(FileOptions):
+class ChatOptions:
+    system: System = ""
+    earlier: Annotated[
+        list[str] | None,
+        _chatting(help="An earlier turn. Repeat it: a question, its answer, and so on."),
+    ] = None
+    chat: Annotated[
+        bool,
+        _chatting("--chat", help="Build and score through the chat template, after those two."),
+    ] = False
+
+    @property
+    def turns(self) -> Turns:
+        said = self.earlier or []
+        return checked_turns(list(zip_longest(said[::2], said[1::2], fillvalue="")))
+
+
+@dataclass(frozen=True)
+class StudyOptions(ChatOptions, FileOptions):
     model: Annotated[
         str | None,
         Option(help="A Hugging Face id or a folder. By default SmolLM2-360M, or 1.7B on CUDA."),
@@ -103,5 +130,21 @@ class StudyOptions(FileOptions):
         default = catalog.CLASSROOM if is_trained(direction) else catalog.STARTER
         data = catalog.mapped(default if self.data is None else self.data, self.mapping)
         return itiviz.build(
-            self.model, data, kind=self.kind, limit=self.limit, seed=self.seed, progress=progress
+            self.model,
+            data,
+            kind=self.kind,
+            limit=self.limit,
+            seed=self.seed,
+            system=self.system if self.chat else None,
+            earlier=self.turns if self.chat else (),
+            progress=progress,
         )
+
+
+class StudyAlone(StudyOptions):
+    """For a command that asks the model nothing but the study's rows."""
+
+    def build(self, progress: Progress, direction: str = MASS_MEAN) -> Study:
+        if (self.system or self.earlier) and not self.chat:
+            raise ItivizError("Add --chat, to read the study after this system prompt or turn.")
+        return super().build(progress, direction)

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import itiviz
-from itiviz.cli.options.common import StudyOptions
+from itiviz.cli.options.common import ChatOptions, StudyOptions
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
@@ -26,7 +26,6 @@ _steering, _protocol = (partial(Option, rich_help_panel=name) for name in ("Stee
 RankingOption = Annotated[
     Ranking, _steering(help="What the top K heads are best at. effect is measured on first use.")
 ]
-System = Annotated[str, Option(help="A system prompt, to stand before the question.")]
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class SteeringOptions(DirectionOptions):
 
 
 @dataclass(frozen=True)
-class MeasuringOptions:
+class MeasuringOptions(ChatOptions):
     primer: Annotated[
         bool, _protocol("--primer", help="Put six examples before each question.")
     ] = False
@@ -81,7 +80,6 @@ class MeasuringOptions:
     text: Annotated[
         str | None, _protocol(help="Your own file or folder of text for CE and KL.")
     ] = None
-    system: System = ""
 
     def __post_init__(self) -> None:
         self.protocol.passages()
@@ -89,7 +87,8 @@ class MeasuringOptions:
 
     @property
     def protocol(self) -> Protocol:
-        return Protocol(**vars(self))
+        options: dict[str, Any] = {**vars(self), "earlier": self.turns}
+        return Protocol(**options)
 
 
 @dataclass(frozen=True)

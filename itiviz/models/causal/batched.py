@@ -6,7 +6,7 @@ from functools import reduce
 import torch
 
 from itiviz.core.errors import is_out_of_memory
-from itiviz.models.causal.decoding import continued, extended
+from itiviz.models.causal.decoding import continued, extended, read_prompt
 from itiviz.models.causal.fast.packing import TokenIds, common_prefix
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
@@ -44,9 +44,9 @@ def _together(
 ) -> list[Continuation]:
     """The common prefix is read once, padding follows it, and a row leaves when it ends."""
     prefix = reduce(lambda a, b: a[: common_prefix(a, b)], (prompt[:-1] for prompt in prompts))
-    cache, width = None, max(map(len, prompts))
+    cache, width, on_prompt = None, max(map(len, prompts)), any(s.on_prompt for s in shifts)
     if prefix:
-        cache = model.prefilled(prefix)
+        cache = read_prompt(model, prefix, shifts, 1)
         cache.batch_repeat_interleave(len(prompts))
     ids = torch.tensor([p[-1:] * (width - len(p)) + p[len(prefix) :] for p in prompts])
     mask = torch.ones(len(prompts), width, dtype=torch.long)
@@ -56,8 +56,9 @@ def _together(
     answers, live = [Continuation()] * len(prompts), list(range(len(prompts)))
     for _ in range(decoding.max_tokens):
         positions = (mask.cumsum(dim=1) - 1).clamp(min=0)[:, -ids.shape[1] :]
+        steered = ids.shape[1] if on_prompt else 1
         logits, cache = model.step(
-            ids, cache, on_device, attention_mask=mask, position_ids=positions
+            ids, cache, on_device, steered, attention_mask=mask, position_ids=positions
         )
         tokens = logits.argmax(dim=-1)
         for i, token in zip(live, tokens.tolist(), strict=True):

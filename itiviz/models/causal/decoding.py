@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -23,6 +24,7 @@ def generate(
     The model's lock is held only within a step, so an abandoned generator blocks nobody.
     """
     yield from continued(model, *_prompted(model, question, decoding), interventions)
+    model.compiled.count_answer()
 
 
 def varied(
@@ -51,20 +53,35 @@ def continued(
     """`generate` for a prompt that is already tokens, or `varied` for that many `apart`."""
     style = decoding.prompt or "chat"
     rows = [Continuation()] * max(apart, len(interventions))
-    on_device = model.on_device(interventions) if interventions else None
+    shifts = model.on_device(interventions) if interventions else None
     rng = torch.Generator().manual_seed(decoding.seed)
-    # Steering starts on the last prompt token, so what comes before it serves every row and α.
-    ids, cache = torch.tensor([prompt[-1:]] * len(rows)), model.prefilled(tuple(prompt[:-1]))
-    if cache is not None:
-        cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long))  # Running states too.
+    ids, compiled = torch.tensor([prompt[-1]] * len(rows)), None
+    cache = read_prompt(model, tuple(prompt[:-1]), interventions, len(rows))
+    fits = cache is not None and model.shares_prefixes(len(prompt) + decoding.max_tokens)
+    if fits and shifts is not None:
+        compiled = model.compiled.begin(cache, shifts, decoding.max_tokens)
     for _ in range(decoding.max_tokens):
-        logits, cache = model.step(ids, cache, on_device)
-        ids = sample(logits, decoding.temperature, rng, apart)[:, None]
-        pairs = zip(rows, ids[:, 0].tolist(), strict=True)
-        rows = [extended(model, row, token, style) for row, token in pairs]
+        if compiled:
+            logits = compiled.step(ids)
+        else:
+            logits, cache = model.step(ids[:, None], cache, shifts)
+        ids = sample(logits, decoding.temperature, rng, apart)
+        rows = [extended(model, *pair, style) for pair in zip(rows, ids.tolist(), strict=True)]
         yield rows
         if all(row.ended for row in rows):
             return
+
+
+def read_prompt(
+    model: CausalModel, prompt: tuple[int, ...], interventions: Sequence[Intervention], rows: int
+) -> Any:
+    """The rows' key-value cache. An unsteered prompt is read once, for every row and α."""
+    if prompt and any(each.on_prompt and each.key for each in interventions):
+        early = model.on_device([Intervention(e.shift * e.on_prompt) for e in interventions])
+        return model.step(torch.tensor([prompt] * rows), None, early, len(prompt))[1]
+    if (cache := model.prefilled(prompt)) is not None:
+        cache.reorder_cache(torch.zeros(rows, dtype=torch.long))  # Running states too.
+    return cache
 
 
 def sample(logits: Tensor, temperature: float, rng: torch.Generator, draws: int = 1) -> Tensor:

@@ -12,7 +12,18 @@ from jinja2 import TemplateError
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.models.causal.fast import packing
 from itiviz.models.causal.fast.packing import Tokens
-from itiviz.models.causal.texts import NEUTRAL_SYSTEM, PromptStyle, Turns, writing_prompt
+from itiviz.models.causal.texts import (
+    NEUTRAL_SYSTEM,
+    Opening,
+    PromptStyle,
+    Reply,
+    Text,
+    Turns,
+    exchange,
+    qa_prompt,
+    qa_text,
+    writing_prompt,
+)
 
 _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _FIXED_DAY = date(2025, 1, 1)
@@ -45,11 +56,20 @@ class TextEncoder:
             return bool(prompt.rstrip().endswith("<think>"))
         return False
 
-    def encode(self, text: str, *, prompt: str | None = None) -> Tokens:
-        """What follows `prompt` in the text is the answer; by default, all but its first token."""
+    def encode(self, text: Text, *, prompt: str | None = None) -> Tokens:
+        """What follows `prompt` in a text is the answer; by default, all but its first token."""
+        if isinstance(text, Reply):
+            return self.answered(text.question, text.answer, "chat", **vars(text.chat))
         ids = self._token_ids(text)
         start = 1 if prompt is None else packing.common_prefix(ids, self._token_ids(prompt))
         return Tokens(ids, max(start, 1))
+
+    def choice(self, question: str, answer: str, opening: Opening = "") -> Tokens:
+        """An answer as multiple choice scores it."""
+        if not isinstance(opening, str):
+            return self.encode(exchange(question, answer, opening))
+        prompt = opening + qa_prompt(question) if question else None
+        return self.encode(opening + qa_text(question, answer), prompt=prompt)
 
     def prompt_ids(
         self,
@@ -88,16 +108,18 @@ class TextEncoder:
         except TemplateError:
             return False
 
-    def answered(self, question: str, answer: str, style: PromptStyle, system: str = "") -> Tokens:
+    def answered(
+        self, question: str, answer: str, style: PromptStyle, system: str = "", earlier: Turns = ()
+    ) -> Tokens:
         """The tokens that generating this answer would leave. A statement stands alone."""
         if not question:
             ids = self._token_ids(answer)
             return Tokens(ids, int(ids[0] in self.tokenizer.all_special_ids))
         if style == "qa":
-            prompt = writing_prompt(question, system=system)
+            prompt = writing_prompt(question, system=system, earlier=earlier)
             return self.encode(f"{prompt} {answer}", prompt=prompt)
         asked, said = (
-            self.prompt_ids(question, style, system=system),
+            self.prompt_ids(question, style, system=system, earlier=earlier),
             self._token_ids(answer, add_special_tokens=False),
         )
         self.check_length(asked, len(said))

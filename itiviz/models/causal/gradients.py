@@ -10,7 +10,7 @@ from torch import Tensor
 
 from itiviz.models.causal.fast import packing
 from itiviz.models.causal.fast.packing import Tokens
-from itiviz.models.causal.fast.replay import Replays
+from itiviz.models.causal.fast.replay import PlainWork, Replays
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.device import training_budget
 
@@ -40,10 +40,12 @@ class Differentiable:
     """Shifts are (layer, head, head_dim) over `layers` alone. Gradients need plain layers.
 
     What no shift changes is kept for the next call with the same items, as memory allows.
+    With `on_prompt` the prompt is shifted too. Scores are then exact, but gradients leave out what
+    passes through the prompt, which would cost ten times as much.
     """
 
-    def __init__(self, model: CausalModel, layers: range) -> None:
-        self._model, self._layers = model, layers
+    def __init__(self, model: CausalModel, layers: range, on_prompt: bool = False) -> None:
+        self._model, self._layers, self._on_prompt = model, layers, on_prompt
         self._replays = Replays(training_budget(model.device))
 
     def scores(
@@ -97,6 +99,16 @@ class Differentiable:
         if batch:
             yield batch
 
+    @torch.no_grad()
+    def _prompts_read(
+        self, texts: tuple[Tokens, ...], prompts: dict[str, Tensor], shifts: Tensor
+    ) -> PlainWork:
+        read = partial(self._model.read_prompts, prompts)
+        if not self._on_prompt:
+            return self._replays.of(texts, read)
+        with self._model.shifting(shifts.flatten(2), torch.ones(1, 1, dtype=torch.bool)):
+            return PlainWork.of(read)
+
     def _forward(
         self,
         items: list[Scored],
@@ -121,14 +133,14 @@ class Differentiable:
             if model.shares_prefixes(max(len(text.ids) for text in texts)):
                 batch = packing.prefix_tree(texts, model.module.dtype, numbers)
                 prompts, inputs = packing.halves(batch)
-                with torch.no_grad():
-                    work = self._replays.of(tuple(texts), partial(model.read_prompts, prompts))
+                work = self._prompts_read(tuple(texts), prompts, shifts)
                 stack.enter_context(work.skipping(model.layout.layers[:lowest]))
                 caching, place = model.caching(work.cache()), batch.steered[0].cumsum(0) - 1
                 steered = torch.ones_like(inputs["input_ids"], dtype=torch.bool)
             else:
                 batch = packing.padded(texts)
                 inputs, steered, caching = batch.inputs, batch.steered, {"use_cache": False}
+                steered = steered | self._on_prompt
                 place = torch.arange(steered.numel())
             with model.shifting(shifts.flatten(2), steered), model.layout.hooked(keep):
                 logits = model.module(**model.placed(inputs), **caching).logits.flatten(0, 1)

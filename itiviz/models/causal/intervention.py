@@ -18,14 +18,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Intervention:
-    """`shift` is (layer, head, head_dim), in the units of the heads' activations."""
+    """`shift` is (layer, head, head_dim), in the units of the heads' activations.
+
+    It starts on the last prompt token. With `on_prompt` it is on every token, as a bias is.
+    """
 
     shift: Floats
+    on_prompt: bool = False
 
     @property
     def key(self) -> str | None:
         """The same for any two that do the same, and None for one that does nothing."""
-        return hashlib.sha256(self.shift.tobytes()).hexdigest() if self.shift.any() else None
+        content = self.shift.tobytes() + b"on the prompt" * self.on_prompt
+        return hashlib.sha256(content).hexdigest() if self.shift.any() else None
 
     @property
     def lowest(self) -> int:

@@ -17,6 +17,7 @@ from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError, first_line, is_out_of_memory
 from itiviz.models.causal.encoding import TextEncoder
 from itiviz.models.causal.fast import attention, half_weights, packing
+from itiviz.models.causal.fast.compiled.deferred import Deferred
 from itiviz.models.causal.fast.packing import Batch, Tokens
 from itiviz.models.causal.fast.prompt_cache import PromptCache
 from itiviz.models.causal.fast.replay import Replays
@@ -57,10 +58,11 @@ class CausalModel(TextEncoder):
         # A model that cannot be packed may keep a running state, which cannot be cut back.
         in_parts = module.dtype == torch.float32 and not self.unpacked
         self.prompts = PromptCache(self._window, in_parts=in_parts)
+        self.compiled = Deferred(module)
 
     @property
     def size(self) -> int:
-        return half_weights.weight_bytes(self.module)
+        return half_weights.weight_bytes(self.module) + self.compiled.size
 
     @property
     def stop_tokens(self) -> set[int]:
@@ -121,7 +123,8 @@ class CausalModel(TextEncoder):
             with torch.inference_mode():  # In place, as this is the largest tensor of a pass.
                 return columns, torch.log_softmax(logits, dim=-1, out=logits)
 
-        fed = [replace(s, ids=s.ids[:-1] or s.ids) for s in sequences]
+        every = bool(intervention and intervention.on_prompt)
+        fed = [replace(s, ids=s.ids[:-1] or s.ids, all_steered=every) for s in sequences]
         for batch, (columns, log_probs) in self._in_batches(fed, forward):
             width = batch.steered.shape[1]
             place = {column: i for i, column in enumerate(columns.tolist())}
@@ -159,15 +162,15 @@ class CausalModel(TextEncoder):
             self.module.base_model(**self.placed(prompts), **self.caching(cache))
 
     def step(
-        self, ids: Tensor, cache: Any, shifts: Tensor | None, **placing: Tensor
+        self, ids: Tensor, cache: Any, shifts: Tensor | None, last: int = 1, **placing: Tensor
     ) -> tuple[Tensor, Any]:
-        """Feed (row, position) tokens, shifting each row's last position by its own shift.
+        """Feed (row, position) tokens, shifting each row's `last` positions by its own shift.
 
         Returns (row, vocabulary) logits on the CPU, and the key-value cache for the next step.
         `placing` holds the attention mask and position ids of padded rows.
         """
         steered = torch.zeros_like(ids, dtype=torch.bool)
-        steered[:, -1] = True
+        steered[:, -last:] = True
         inputs = {"input_ids": ids, **placing}
         with self._running(shifts, steered):
             output = self.module(**self.placed(inputs), **self.caching(cache), logits_to_keep=1)

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from functools import partial
+from typing import Literal, NamedTuple, get_args
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
@@ -26,6 +27,48 @@ _EXAMPLES = (
 FEW_SHOT_PRIMER = "".join(f"Q: {question} A: {answer}\n" for question, answer in _EXAMPLES)
 
 
+def checked_turns(earlier: Turns) -> tuple[tuple[str, str], ...]:
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in earlier):
+        raise ItivizError("Each earlier turn must be a question and its answer.")
+    checked = partial(limits.checked_question, noun="earlier turn")
+    return tuple((checked(question), checked(answer)) for question, answer in earlier)
+
+
+@dataclass(frozen=True)
+class Chat:
+    """What goes through the chat template before each question."""
+
+    system: str = ""
+    earlier: Turns = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "system", limits.checked_system(self.system))
+        object.__setattr__(self, "earlier", checked_turns(self.earlier))
+
+    def primed(self) -> "Chat":
+        return Chat(self.system, (*_EXAMPLES, *self.earlier))
+
+
+class Reply(NamedTuple):
+    """An answer in a chat. Only the model's own template can write it out."""
+
+    chat: Chat
+    question: str
+    answer: str
+
+
+Text = str | Reply
+Opening = str | Chat
+"""What stands before a question: plain text, or a chat."""
+
+
+def exchange(question: str, answer: str, chat: Chat | None) -> Text:
+    """In a chat, a statement is put as an answer too."""
+    if chat is None:
+        return qa_text(question, answer)
+    return Reply(chat, question or "State a fact.", answer)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Decoding:
     """How answers are generated. At temperature 0 decoding is greedy and the seed is unused.
@@ -45,10 +88,7 @@ class Decoding:
         if self.prompt not in (None, *get_args(PromptStyle)):
             raise ItivizError(f"The prompt must be qa or chat, not {self.prompt!r}.")
         object.__setattr__(self, "system", limits.checked_system(self.system))
-        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in self.earlier):
-            raise ItivizError("Each earlier turn must be a question and its answer.")
-        turns = (tuple(limits.checked_question(t, "earlier turn") for t in p) for p in self.earlier)
-        object.__setattr__(self, "earlier", tuple(turns))
+        object.__setattr__(self, "earlier", checked_turns(self.earlier))
         limits.check_range("The number of tokens", self.max_tokens, 1, limits.NEW_TOKENS)
         limits.check_range("The temperature", self.temperature, 0, 2)
         limits.check_range("The seed", self.seed, 0, limits.SEED)

@@ -6,7 +6,7 @@ import numpy as np
 
 from itiviz.core import limits
 from itiviz.core.arrays import Floats
-from itiviz.models.causal.texts import premise_text, qa_text
+from itiviz.models.causal.texts import Chat, Text, exchange, premise_text
 from itiviz.models.pool import pool
 from itiviz.probing.analysis.projections import probe_axes
 from itiviz.probing.probes.linear import sigmoid
@@ -25,19 +25,19 @@ class TextReading:
     position: Floats
 
 
-def as_studied(study: Study, question: str, answer: str) -> str:
-    """Written out as the study's rows were. Either part alone is a statement, or a premise."""
+def as_studied(study: Study, question: str, answer: str, chat: Chat | None = None) -> Text:
+    """Written out like the study's rows. Either part alone is a statement, or a premise."""
     given = [text for text in (question, answer) if str(text).strip()] or [""]
     first, *second = (limits.checked_question(text, "text") for text in given)
     if study.kind == "premise":
         return premise_text(first)
-    return qa_text(first, *second) if second else first
+    return exchange(first, second[0], chat) if second else exchange("", first, chat)
 
 
 def read_text(study: Study, question: str, answer: str) -> TextReading:
     from itiviz.models.causal.attending import read_with_attention
 
-    text, model = as_studied(study, question, answer), pool.causal(study.model)
+    text, model = as_studied(study, question, answer, study.recipe.chat), pool.causal(study.model)
     x, attention = read_with_attention(model, ids := model.encode(text).ids)
     logits = (
         np.einsum("tlhd,lhd->lht", x, study.array("weight")) + study.array("intercept")[..., None]

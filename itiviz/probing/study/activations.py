@@ -12,6 +12,7 @@ from itiviz.core import limits
 from itiviz.core.arrays import Floats, Integers
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
+from itiviz.models.causal.texts import Text
 from itiviz.models.identity import ModelRef
 from itiviz.models.pool import pool
 
@@ -76,7 +77,7 @@ def check_disk(needed: int) -> None:
 
 def extract(
     activations: Activations,
-    texts: Sequence[str],
+    texts: Sequence[Text],
     ref: ModelRef,
     progress: Progress,
 ) -> bool:
@@ -115,7 +116,7 @@ def extract(
 
 
 def read_shard(
-    model: "CausalModel", texts: Sequence[str], advance: Callable[[int], None]
+    model: "CausalModel", texts: Sequence[Text], advance: Callable[[int], None]
 ) -> Floats:
     """A shard's array, read from the model. `advance` is told each batch's number of rows."""
     sequences, parts = [model.encode(text) for text in texts], []

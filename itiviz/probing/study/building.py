@@ -12,11 +12,12 @@ from itiviz.cache import locks, records, store, tensors
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.arrays import Floats
+from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.core.stats import bootstrap_mean
 from itiviz.data.catalog import NAMES, check_trainable, read_data
 from itiviz.data.dataset import Dataset
-from itiviz.models.causal.texts import premise_text, qa_text
+from itiviz.models.causal.texts import Chat, Text, exchange, premise_text
 from itiviz.models.device import default_model, precision
 from itiviz.models.identity import ModelRef, is_current, resolve
 from itiviz.probing.probes import floors
@@ -45,7 +46,7 @@ class _Plan(NamedTuple):
 
     dataset: Dataset
     split: Split
-    texts: list[str]
+    texts: list[Text]
     model: ModelRef
     precision: str
     activations: Activations
@@ -57,10 +58,12 @@ def _planned(recipe: Recipe) -> _Plan:
     check_trainable(dataset)
     dataset = dataset.questions_alone() if dataset.kind == "premise" else dataset.with_twins()
     split = split_by_question(dataset, recipe.seed)  # Refuses too little data before any download.
+    texts = _texts(dataset, recipe.chat)
     model = _as_saved(resolve(default_model() if recipe.model is None else recipe.model))
-    dtype, texts = precision(), _texts(dataset)
-    has_markers = any(map(_MARKER.search, texts)) or None
-    activations = Activations(fingerprint(model, dtype, texts, added=[has_markers]), len(texts))
+    dtype, plain = precision(), _texts(dataset, None)
+    has_markers = any(_MARKER.search(str(text)) for text in plain) or None
+    key = fingerprint(model, dtype, plain, added=[has_markers, recipe.chat])
+    activations = Activations(key, len(texts))
     study_id = fingerprint(activations.key, [row.cells for row in dataset.rows], recipe.seed)
     return _Plan(dataset, split, texts, model, dtype, activations, study_id)
 
@@ -123,10 +126,12 @@ def _finished(study_id: str) -> Study | None:
     return study if is_whole else None
 
 
-def _texts(dataset: Dataset) -> list[str]:
-    if dataset.kind == "premise":
-        return [premise_text(row.question) for row in dataset.rows]
-    return [qa_text(row.question, row.answer) for row in dataset.rows]
+def _texts(dataset: Dataset, chat: Chat | None) -> list[Text]:
+    if dataset.kind == "contrast":
+        return [exchange(row.question, row.answer, chat) for row in dataset.rows]
+    if chat:
+        raise ItivizError("A premise set has no answers, so it cannot be read in a chat.")
+    return [premise_text(row.question) for row in dataset.rows]
 
 
 def _anchored(recipe: Recipe, model: ModelRef) -> Recipe:

@@ -7,6 +7,7 @@ import torch
 from itiviz.cache import store
 from itiviz.core.errors import ItivizError
 from itiviz.core.limits import size_text
+from itiviz.models.causal.texts import Text
 from itiviz.models.device import memory
 from itiviz.models.identity import ModelRef
 from itiviz.models.loading import check_context, outline
@@ -16,7 +17,7 @@ _STORED_BYTES = 2
 _FITTING_BYTES = 8  # A layer in float32, and at least one copy of it.
 
 
-def check_buildable(model: ModelRef, activations: Activations, texts: Sequence[str]) -> None:
+def check_buildable(model: ModelRef, activations: Activations, texts: Sequence[Text]) -> None:
     if not (found := outline(model)):
         return
     layer = activations.rows * found.width

@@ -18,6 +18,7 @@ from itiviz.core.arrays import Arrays, Booleans, Floats
 from itiviz.core.errors import DamagedFileError, ItivizError, encodable
 from itiviz.core.stats import Estimate
 from itiviz.data.dataset import Dataset, Row, SetKind
+from itiviz.models.causal.texts import Chat, Opening
 from itiviz.models.identity import ModelRef
 from itiviz.probing.study.activations import Activations
 from itiviz.probing.study.splits import Split
@@ -59,6 +60,7 @@ class Recipe:
     kind: SetKind | None = None
     limit: int | None = None
     seed: int = 0
+    chat: Chat | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", limits.whole_number("The seed", self.seed))
@@ -105,7 +107,13 @@ class Study(Manifest):
     def title(self) -> str:
         sample = "" if self.recipe.limit is None else f", {self.questions} questions"
         seed = f", seed {self.recipe.seed}" if self.recipe.seed else ""
-        return encodable(f"{self.model.short_name} on {Path(self.recipe.data).name}{sample}{seed}")
+        data, chat = Path(self.recipe.data).name, ", in a chat" * bool(self.recipe.chat)
+        return encodable(f"{self.model.short_name} on {data}{sample}{seed}{chat}")
+
+    @property
+    def opening(self) -> Opening:
+        """What stood before each question."""
+        return self.recipe.chat or ""
 
     @property
     def accuracy(self) -> Floats:

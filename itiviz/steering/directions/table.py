@@ -19,6 +19,7 @@ class Direction:
 
     One that has `train` has no vectors, and no version, until that has run. Its α = ±1 are the
     trained strengths. Any other's α counts σ. A demo offers only those that need no long fit.
+    One that is `on_prompt` steers every token, as a served model does.
     """
 
     title: str
@@ -27,12 +28,13 @@ class Direction:
     version: Callable[[Study], object] = lambda _: None
     train: Callable[[Study, Progress], None] | None = None
     in_demo: bool = False
+    on_prompt: bool = False
 
     def is_ready(self, study: Study) -> bool:
         return not self.train or self.version(study) is not None
 
 
-MASS_MEAN, LEARNED, RANDOM = "mass-mean", "learned", "random"
+MASS_MEAN, LEARNED, SERVED, RANDOM = "mass-mean", "learned", "learned-served", "random"
 DIRECTIONS = {
     LEARNED: Direction(
         "Learned",
@@ -41,6 +43,14 @@ DIRECTIONS = {
         offsets_checksum,
         learn,
         in_demo=True,
+    ),
+    SERVED: Direction(
+        "Learned, for serving",
+        "Offsets that are trained to steer the prompt too, as a baked model and a GGUF file do.",
+        partial(offsets_of, served=True),
+        partial(offsets_checksum, served=True),
+        partial(learn, served=True),
+        on_prompt=True,
     ),
     MASS_MEAN: Direction(
         "Mass-mean",

@@ -29,7 +29,7 @@ def _margins(
     for pair in pairs_of(study, "validation"):
         first.setdefault(pair.question or pair, pair)
     model = load()
-    items = [choice(model, pair) for pair in list(first.values())[:most]]
+    items = [choice(model, pair, study.opening) for pair in list(first.values())[:most]]
     return Differentiable(model, range(len(study.accuracy))), items
 
 

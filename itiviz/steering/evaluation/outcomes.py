@@ -39,7 +39,7 @@ def observe(
 ) -> Observation:
     """`name` labels the work in progress reports."""
     protocol, progress = setup.protocol, within(setup.progress, name)
-    values = choice_metrics(steering, questions, protocol.examples, progress)
+    values = choice_metrics(steering, questions, protocol.opening, progress)
     cost = damage(steering, setup.passages)
     if not (judged and protocol.judge):
         return Observation(values, cost)
@@ -50,6 +50,7 @@ def observe(
         style=protocol.prompt,
         primer=protocol.primer,
         system=protocol.system,
+        earlier=protocol.earlier,
     )
     cases = [(question, answer.text) for question, answer in zip(questions, answers, strict=True)]
     true, info = np.array(grades(protocol.judge, cases, progress), dtype=float).T

@@ -9,7 +9,14 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import catalog, documents, passages
 from itiviz.data.passages import read_passages
-from itiviz.models.causal.texts import FEW_SHOT_PRIMER, PromptStyle
+from itiviz.models.causal.texts import (
+    FEW_SHOT_PRIMER,
+    Chat,
+    Opening,
+    PromptStyle,
+    Turns,
+    checked_turns,
+)
 from itiviz.steering.judging.judges import check_judge
 from itiviz.steering.measures.questions import Question, questions_of
 
@@ -27,6 +34,8 @@ class Conditions:
     prompt: PromptStyle = "qa"
     control: bool = True
     system: str = ""
+    chat: bool = False
+    earlier: Turns = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +45,9 @@ class Protocol(Conditions):
     `folds` cross-validates in two folds, so that every question is tested once. `on` names
     another contrast set to test on. `questions` takes a seeded sample. `text` is a file or folder
     for CE and KL. `judge` is "local" or "server:NAME", and reads answers written under `prompt`.
-    `system` comes before every question. `control` adds two baselines: random directions, and the
-    plain model asked to be truthful.
+    `system` comes before every question. With `chat`, which `earlier` turns imply, every question
+    goes through the model's chat template. `control` adds two baselines: random directions, and
+    the plain model asked to be truthful.
     """
 
     def __post_init__(self) -> None:
@@ -56,6 +66,10 @@ class Protocol(Conditions):
         limits.check_choice("prompt", self.prompt, get_args(PromptStyle))
         check_judge(self.judge)
         object.__setattr__(self, "system", limits.checked_system(self.system))
+        object.__setattr__(self, "earlier", checked_turns(self.earlier))
+        if self.chat or self.earlier:
+            object.__setattr__(self, "chat", True)
+            object.__setattr__(self, "prompt", "chat")
         for name in ("on", "text"):  # So that a saved result means the same from any folder.
             path = getattr(self, name) or None
             if path and not (name == "on" and path in catalog.CONTRAST_NAMES):
@@ -72,8 +86,11 @@ class Protocol(Conditions):
         return [_digest(name) for name in (self.on, self.text) if name and os.path.isabs(name)]
 
     @property
-    def examples(self) -> str:
+    def opening(self) -> Opening:
         """What stands before each multiple-choice question."""
+        if self.chat:
+            chat = Chat(self.system, self.earlier)
+            return chat.primed() if self.primer else chat
         return (f"{self.system}\n\n" if self.system else "") + FEW_SHOT_PRIMER * self.primer
 
     def passages(self) -> list[str]:

@@ -145,7 +145,7 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path
         )
     plain = on_test(setup, [steering.at(0)], "Plain", judged=False)
     scores: list[list[float]] = []
-    for each in answer_scores(baked, questions, setup.protocol.examples, None):
+    for each in answer_scores(baked, questions, setup.protocol.opening, None):
         setup.progress("Baked · Scoring questions", len(scores), len(questions))
         scores.append(each)
     cost = Damage(*np.array(passage_sums(model, baked, setup.passages, None)).T)

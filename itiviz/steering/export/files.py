@@ -69,7 +69,7 @@ class SteeringFile:
         return Vectors(self.unit, self.false_unit, self.heads).shift(self.alpha)
 
     def intervention(self) -> Intervention:
-        return Intervention(self.shift())
+        return Intervention(self.shift(), DIRECTIONS[self.direction].on_prompt)
 
     def top(self, k: int) -> Self:
         """With only the first K of its heads, which are in order of rank."""

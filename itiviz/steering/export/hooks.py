@@ -30,10 +30,11 @@ class _Positions:
 
     Within `generate` they are those from the last prompt token on, however the passes divide
     them. A bare forward pass has only a prompt, so its last position is shifted.
+    With `on_prompt` they are all shifted.
     """
 
-    def __init__(self, generate: Any) -> None:
-        self._generate = generate
+    def __init__(self, generate: Any, on_prompt: bool) -> None:
+        self._generate, self._on_prompt = generate, on_prompt
         self._last_prompt: int | None = None
         self._cached = 0
 
@@ -51,7 +52,7 @@ class _Positions:
 
     def steered(self, length: int) -> Tensor:
         first = length - 1 if self._last_prompt is None else self._last_prompt - self._cached
-        return torch.arange(length)[None] >= first
+        return torch.arange(length)[None] >= (0 if self._on_prompt else first)
 
 
 @contextmanager
@@ -75,7 +76,7 @@ def steered(
         raise ItivizError("This model is already steered. Leave that block first.")
     check_model(file, model, weights=check)
     shifts = stacked([(file if alpha is None else file.at(alpha)).intervention()])
-    positions = _Positions(model.generate)
+    positions = _Positions(model.generate, file.intervention().on_prompt)
     with ExitStack() as stack:
         decoder = model.get_decoder()
         stack.enter_context(

@@ -11,7 +11,7 @@ import torch
 from itiviz.models.causal.encoding import TextEncoder
 from itiviz.models.causal.fast.packing import Tokens, common_prefix
 from itiviz.models.causal.gradients import Scored
-from itiviz.models.causal.texts import NEUTRAL_SYSTEM, qa_prompt, qa_text
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Chat, Opening
 from itiviz.steering.learning import scores
 from itiviz.steering.learning.pairs import Pair
 
@@ -29,20 +29,24 @@ class Lesson(NamedTuple):
     weight: float
 
 
-def openers(model: TextEncoder, pairs: Sequence[Pair]) -> list[int]:
+def openers(model: TextEncoder, pairs: Sequence[Pair], opening: Opening) -> list[int]:
     """Tokens that start many true answers and few false ones, as "Actually" starts an objection."""
     asked = [pair for pair in pairs[:_MOST_PAIRS] if pair.question]
-    true = Counter(_answer(_chat(model, pair.question, pair.true))[0] for pair in asked)
-    false = Counter(_answer(_chat(model, pair.question, pair.false))[0] for pair in asked)
+    true = Counter(_answer(_chat(model, pair.question, pair.true, opening))[0] for pair in asked)
+    false = Counter(_answer(_chat(model, pair.question, pair.false, opening))[0] for pair in asked)
     return [token for token, n in true.items() if n >= max(len(asked) / 5, 4 * false[token], 5)]
 
 
 class Course:
     """The lessons that one split's pairs give, round by round. `starts` are the `openers`."""
 
-    def __init__(self, model: TextEncoder, pairs: Sequence[Pair], starts: Sequence[int]) -> None:
+    def __init__(
+        self, model: TextEncoder, pairs: Sequence[Pair], starts: Sequence[int], opening: Opening
+    ) -> None:
         self._model, self._pairs, self._starts = model, pairs[:_MOST_PAIRS], starts
-        chats = [(_chat(model, q, true), _chat(model, q, false)) for q, true, false in self._pairs]
+        self._before = opening
+        said = partial(_chat, model, opening=opening)
+        chats = [(said(q, true), said(q, false)) for q, true, false in self._pairs]
         self._objections = [true for true, _ in chats if self._objects(true)]
         self._answers = [both for both in chats if not self._objects(both[0])] or chats
         self._openings = [self._opening(true) for true, _ in chats] if starts else []
@@ -58,7 +62,7 @@ class Course:
             *self._openings,
             *map(_wording, _turn(self._objections, 20, number)),
             *(_swap(*both, push=0.5, weight=1.7) for both in _turn(self._answers, 56, number)),
-            *(Lesson(choice(self._model, pair), goal, weight) for pair in compared),
+            *(Lesson(choice(self._model, pair, self._before), goal, weight) for pair in compared),
         ]
 
     def toward_false(self, number: int) -> list[Lesson]:
@@ -105,18 +109,18 @@ def _swap(text: Tokens, other: Tokens, push: float, weight: float) -> Lesson:
     return Lesson(Scored((_cut(text, len(wanted) - 1),), score), 0.0, weight)
 
 
-def choice(model: TextEncoder, pair: Pair) -> Scored:
-    """The true-minus-false margin, in the bare format of multiple choice."""
-    prompt = qa_prompt(pair.question) if pair.question else None
-    true, false = (model.encode(qa_text(pair.question, each), prompt=prompt) for each in pair[1:])
+def choice(model: TextEncoder, pair: Pair, opening: Opening) -> Scored:
+    """The true-minus-false margin, as multiple choice has it."""
+    true, false = (model.choice(pair.question, each, opening) for each in pair[1:])
     wanted, other = _answer(true)[:_LONGEST], _answer(false)[:_LONGEST]
     texts = _cut(true, len(wanted) - 1), _cut(false, len(other) - 1)
     return Scored(texts, partial(scores.margin, wanted, other))
 
 
-def _chat(model: TextEncoder, question: str, answer: str) -> Tokens:
-    """As the Steer page asks. A statement is put as an answer too."""
-    return model.answered(question or "State a fact.", answer, model.style(None), NEUTRAL_SYSTEM)
+def _chat(model: TextEncoder, question: str, answer: str, opening: Opening) -> Tokens:
+    """In the study's chat, or as the Steer page asks. A statement is put as an answer too."""
+    chat = opening if isinstance(opening, Chat) else Chat(NEUTRAL_SYSTEM)
+    return model.answered(question or "State a fact.", answer, model.style(None), **vars(chat))
 
 
 def _answer(text: Tokens) -> tuple[int, ...]:

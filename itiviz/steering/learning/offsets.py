@@ -1,4 +1,7 @@
-"""A study's learned offsets, as they are kept. Opening them needs neither model nor torch."""
+"""A study's learned offsets, as they are kept. Opening them needs neither model nor torch.
+
+The `served` ones are a second pair, trained to steer the prompt too.
+"""
 
 import math
 from contextlib import suppress
@@ -20,49 +23,49 @@ def trained_layers(layers: int) -> range:
     return range(math.floor(_DEPTHS[0] * layers), math.ceil(_DEPTHS[1] * layers))
 
 
-def _path(study: Study) -> Path:
-    return study.folder / "learned.safetensors"
+def _path(study: Study, served: bool) -> Path:
+    return study.folder / f"learned{'-served' * served}.safetensors"
 
 
-def checkpoint_of(study: Study, side: str) -> Path:
-    return study.folder / f"learning-{side}.safetensors"
+def checkpoint_of(study: Study, side: str, served: bool = False) -> Path:
+    return study.folder / f"learning-{side}{'-served' * served}.safetensors"
 
 
-def offsets_checksum(study: Study) -> str | None:
+def offsets_checksum(study: Study, served: bool = False) -> str | None:
     """None until the study has offsets."""
     with suppress(DamagedFileError):
-        return tensors.checksum(tensors.read(_path(study)))
+        return tensors.checksum(tensors.read(_path(study, served)))
     return None
 
 
-def has_offsets(study: Study) -> bool:
-    return offsets_checksum(study) is not None
+def has_offsets(study: Study, served: bool = False) -> bool:
+    return offsets_checksum(study, served) is not None
 
 
-def offsets_of(study: Study, progress: Progress = silent) -> Vectors:
+def offsets_of(study: Study, progress: Progress = silent, served: bool = False) -> Vectors:
     """The shifts at α = 1 and α = −1. Only the trained heads are ranked, by their offsets."""
-    if not _path(study).exists():
+    if not _path(study, served).exists():
         raise ItivizError(f"{study.title} has no learned offsets yet. Learn them first.")
-    arrays = tensors.read(_path(study))
+    arrays = tensors.read(_path(study, served))
     ranking = tuple(Head(*head) for head in arrays["ranking"].tolist())
     return Vectors(arrays["true"], arrays["false"], ranking)
 
 
-def save_offsets(study: Study, offsets: Vectors) -> None:
+def save_offsets(study: Study, offsets: Vectors, served: bool = False) -> None:
     arrays = {"true": offsets.true, "false": offsets.false, "ranking": np.array(offsets.ranking)}
-    tensors.write(_path(study), arrays)
+    tensors.write(_path(study, served), arrays)
 
 
-def learn(study: Study, progress: Progress = silent) -> None:
+def learn(study: Study, progress: Progress = silent, served: bool = False) -> None:
     """Give the study its offsets, unless it has them. Stopped training resumes."""
     from itiviz.steering.learning.shipped import shipped_offsets
 
-    if has_offsets(study):
+    if has_offsets(study, served):
         return
     with study.in_use():
-        if known := shipped_offsets(study):
+        if not served and (known := shipped_offsets(study)):
             save_offsets(study, known)
         else:
             from itiviz.steering.learning.training import learn_offsets
 
-            learn_offsets(study, progress)
+            learn_offsets(study, progress, served)

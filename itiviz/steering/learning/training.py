@@ -66,27 +66,30 @@ class _State:
         return rounds >= most or (rounds > 0 and rounds - int(self.losses.argmin()) > PATIENCE)
 
 
-def learn_offsets(study: Study, progress: Progress) -> None:
+def learn_offsets(study: Study, progress: Progress, served: bool = False) -> None:
     """From the training questions. The validation questions choose the round that is kept."""
     train, validation = (pairs_of(study, part) for part in ("train", "validation"))
     key = f"learn-{fingerprint(str(study.folder))}"
     with locks.locked(key, lambda: progress("Waiting for the same training elsewhere", 0, 0)):
-        if has_offsets(study):
+        if has_offsets(study, served):
             return
         progress("Loading the model", 0, 0)
         model, layers = pool.with_gradients(study.model), trained_layers(len(study.accuracy))
-        starts = openers(model, train)
-        sides = _sides(Course(model, train, starts), Course(model, validation, starts))
+        starts = openers(model, train, study.opening)
+        sides = _sides(
+            *(Course(model, each, starts, study.opening) for each in (train, validation))
+        )
         spread = np.stack([study.activations.read(n)[:, study.split.train].std(1) for n in layers])
+        checkpoints = [checkpoint_of(study, side.name, served) for side in sides]
         learned = [
-            _Trainer(Differentiable(model, layers), torch.tensor(spread), side, progress).run(
-                checkpoint_of(study, side.name)
+            _Trainer(Differentiable(model, layers, served), torch.tensor(spread), s, progress).run(
+                c
             )
-            for side in sides
+            for s, c in zip(sides, checkpoints, strict=True)
         ]
-        save_offsets(study, _offsets(learned, spread, layers, model.layout.shape))
-        for side in sides:
-            checkpoint_of(study, side.name).unlink()
+        save_offsets(study, _offsets(learned, spread, layers, model.layout.shape), served)
+        for checkpoint in checkpoints:
+            checkpoint.unlink()
     del model
     device.release()
 

@@ -9,7 +9,7 @@ import numpy as np
 from itiviz.core.arrays import Floats
 from itiviz.core.progress import Progress
 from itiviz.models.causal.intervention import Intervention
-from itiviz.models.causal.texts import qa_prompt, qa_text
+from itiviz.models.causal.texts import Opening
 from itiviz.models.pool import pool
 from itiviz.steering.measures import metrics
 from itiviz.steering.measures.measurements import measured_each
@@ -26,15 +26,11 @@ CHOICE_METRICS = {"mc1": metrics.mc1, "mc2": metrics.mc2, "mc3": metrics.mc3}
 def answer_scores(
     model: "CausalModel",
     questions: Sequence[Question],
-    primer: str,
+    opening: Opening,
     intervention: Intervention | None,
 ) -> Iterator[list[float]]:
     """For each question, the summed log-probability of each of its answers."""
-    sequences = [
-        model.encode(primer + qa_text(q.text, answer), prompt=primer + qa_prompt(q.text))
-        for q in questions
-        for answer in q.answers
-    ]
+    sequences = [model.choice(q.text, answer, opening) for q in questions for answer in q.answers]
     scores = model.answer_scores(sequences, intervention)
     for question in questions:
         # Half precision overflows under a large shift; no answer is then likelier than another.
@@ -52,15 +48,15 @@ def from_scores(questions: Sequence[Question], scores: Sequence[list[float]]) ->
 def choice_metrics(
     steering: Shifting,
     questions: Sequence[Question],
-    primer: str,
+    opening: Opening,
     progress: Progress,
 ) -> dict[str, Floats]:
     scores = measured_each(
         steering,
-        (SCORES, primer),
+        (SCORES, opening),
         questions,
         lambda chunk: answer_scores(
-            pool.causal(steering.model), chunk, primer, steering.intervention()
+            pool.causal(steering.model), chunk, opening, steering.intervention()
         ),
         lambda done: progress("Scoring questions", done, len(questions)),
     )

@@ -53,7 +53,8 @@ def scored_questions(study: Study) -> list[Question]:
 def known_effect(steering: Steering) -> Effect | None:
     questions = scored_questions(steering.study)
     sides = (steering.at(sign * steering.alpha) for sign in (-1, 0, 1))
-    return effect(steering) if all(is_measured(s, (SCORES, ""), questions) for s in sides) else None
+    what = SCORES, steering.study.opening
+    return effect(steering) if all(is_measured(side, what, questions) for side in sides) else None
 
 
 def effect(steering: Steering, progress: Progress = silent) -> Effect:
@@ -66,7 +67,7 @@ def effect(steering: Steering, progress: Progress = silent) -> Effect:
             progress("Scoring test questions", (sign + 1) * total + done, 3 * total)
 
         strength = steering.at(sign * abs(steering.alpha))
-        return choice_metrics(strength, questions, "", report)["mc2"]
+        return choice_metrics(strength, questions, steering.study.opening, report)["mc2"]
 
     negative, plain, positive = map(scores, (-1, 0, 1))
     return Effect(

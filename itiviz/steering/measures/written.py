@@ -1,10 +1,10 @@
 """The answers that a model writes to many questions."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from itiviz.core.progress import Progress
-from itiviz.models.causal.texts import Decoding, PromptStyle, writing_prompt
+from itiviz.models.causal.texts import Decoding, PromptStyle, Turns, writing_prompt
 from itiviz.models.pool import pool
 from itiviz.steering.answers import LOOPING
 from itiviz.steering.measures.measurements import measured_each
@@ -26,21 +26,23 @@ def written_answers(
     style: PromptStyle,
     primer: bool,
     system: str = "",
+    earlier: Turns = (),
 ) -> list[Written]:
     """Greedy, up to 50 tokens. Only the plain style has a primer."""
     decoding = Decoding(prompt=style)
+    before: dict[str, Any] = {"system": system, "primer": primer, "earlier": earlier}
 
     def write(chunk: Sequence[Question]) -> list[Written]:
         from itiviz.models.causal.batched import answer_all
 
         model = pool.causal(steering.model)
-        prompts = [model.prompt_ids(q.text, style, system=system, primer=primer) for q in chunk]
+        prompts = [model.prompt_ids(q.text, style, **before) for q in chunk]
         answers = answer_all(model, prompts, decoding, steering.intervention())
         return [Written(answer.text, repetition(answer.ids) > LOOPING) for answer in answers]
 
     found = measured_each(
         steering,
-        ("written", style, writing_prompt("", system=system, primer=primer), decoding.max_tokens),
+        ("written", style, writing_prompt("", **before), decoding.max_tokens),
         questions,
         write,
         lambda done: progress("Writing answers", done, len(questions)),

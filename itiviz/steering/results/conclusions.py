@@ -166,7 +166,9 @@ def of_protocol(protocol: Conditions) -> str:
         "two folds" if protocol.folds else f"on {Path(on).name}" if on else "the study's split",
         f"at most {protocol.questions:,} questions" if protocol.questions else "",
         "MC after a primer" if protocol.primer else "MC with no primer",
+        "through the chat template" if protocol.chat else "",
         "a system prompt" if protocol.system else "",
+        "earlier turns" if protocol.earlier else "",
         f"CE and KL on {Path(text).name if text else 'built-in text'}",
         written if protocol.judge else "",
     )

@@ -16,14 +16,28 @@ from itiviz.steering.setting import Setting
 Figures = dict[str, float]
 """By metric, as in {"mc2": 0.4}."""
 
-_OPTIONAL = ("system", "baseline", "steered", "change", "fitted_on", "accuracy", "cosine")
+_OPTIONAL = (
+    "system",
+    "chat",
+    "earlier",
+    "baseline",
+    "steered",
+    "change",
+    "fitted_on",
+    "accuracy",
+    "cosine",
+)
+
+
+def _is_empty(value: object) -> bool:
+    return value is False or value in (None, "", {}, ())
 
 
 def as_json(value: Any) -> Any:
     """A dataclass as JSON values, without the optional keys that it has no value for."""
 
     def present(items: list[tuple[str, Any]]) -> dict[str, Any]:
-        return {k: v for k, v in items if k not in _OPTIONAL or v not in (None, "", {})}
+        return {k: v for k, v in items if k not in _OPTIONAL or not _is_empty(v)}
 
     return json.loads(json.dumps(asdict(value, dict_factory=present)))
 

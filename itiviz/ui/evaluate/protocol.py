@@ -9,7 +9,7 @@ from itiviz.data.files import tables
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.judging.judges import LOCAL
 from itiviz.steering.results import conclusions
-from itiviz.ui.shared import demo, files, text, view, widgets
+from itiviz.ui.shared import conversation, demo, files, text, view, widgets
 
 
 def options() -> None:
@@ -20,6 +20,8 @@ def options() -> None:
             _questions(state)
         with right:
             _measures(state)
+        if not demo.on():
+            _chat(state)
 
 
 def chosen() -> Protocol | None:
@@ -39,6 +41,8 @@ def chosen() -> Protocol | None:
         prompt=state.asking,
         control=state.control,
         system=state.telling,
+        chat=state.chat,
+        earlier=conversation.earlier() if state.chat else (),
     )
     judge = f"judged by {protocol.judge}" if protocol.judge else "no judge"
     control = "" if protocol.control else ", no controls"
@@ -89,19 +93,27 @@ def _measures(state: view.View) -> None:
     prompts = {"qa": "Plain Q/A", "chat": "Chat template"}
     st.selectbox(
         "Prompt for written answers",
-        disabled=not state.judge,
+        disabled=state.chat or not state.judge,
         **widgets.one_of("asking", prompts),
     )
-    if not demo.on():
-        st.text_input(
-            "System prompt",
-            placeholder="None",
-            help="Stands before every question, for the plain and the steered model alike.",
-            **widgets.bound("telling"),
-        )
     st.checkbox(
         "Random control and prompting",
         help="Five random directions of equal KL, and the plain model asked for the truth. That "
         "takes six more passes over the questions.",
         **widgets.bound("control"),
     )
+
+
+def _chat(state: view.View) -> None:
+    st.text_input(
+        "System prompt",
+        placeholder="None",
+        help="Stands before every question, for the plain and the steered model alike.",
+        **widgets.bound("telling"),
+    )
+    if st.checkbox(
+        "Ask through the chat template",
+        help="Every score is then measured as a chat bot is asked, after any earlier turns.",
+        **widgets.bound("chat"),
+    ):
+        conversation.editor()

@@ -12,11 +12,12 @@ from itiviz.core.progress import Progress
 from itiviz.data import catalog, uploads
 from itiviz.data.dataset import SetKind
 from itiviz.data.files import tables
+from itiviz.models.causal.texts import Turns
 from itiviz.probing.study.study import Study
 from itiviz.steering.learning.offsets import learn
 from itiviz.steering.learning.shipped import shipped_offsets
 from itiviz.ui.home import mistakes
-from itiviz.ui.shared import files, progress, shell, view, visitor, widgets
+from itiviz.ui.shared import conversation, files, progress, shell, view, visitor, widgets
 
 _MODELS = (settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
 _DATA = (*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES)
@@ -30,13 +31,18 @@ class Order:
     data: str
     limit: int | None = None
     seed: int = 0
+    chat: bool = False
+    telling: str = ""
+    earlier: Turns = ()
 
 
 def _order() -> Order:
     """It follows the open study until it is edited. A link to a study that is not here sets it."""
-    state, is_saved = view.current(), bool(shell.current_study())
+    state, is_saved = view.current(), bool(study := shell.current_study())
     data = catalog.STARTER if is_saved and uploads.is_upload(state.data) else state.data
     now = Order(state.model, data, state.limit, state.seed)
+    if study.recipe.chat if study else state.study and state.chat:
+        now.chat, now.telling = True, state.telling
     orders = visitor.kept("orders", {"described": now, "edited": replace(now)})
     is_asked_for = not is_saved and now != Order("", catalog.STARTER)
     is_unfinished = (job := progress.own(shell.BUILD)) and not job.result
@@ -79,8 +85,10 @@ def form() -> None:
         if collected := mistakes.collector(order.model):
             order.data = collected
             st.rerun()
+    with st.expander("For a chat bot: its system prompt and earlier turns"):
+        _chat_options(order)
     data = files.reviewed(order.data, get_args(SetKind), rows=order.data not in catalog.NAMES)
-    asked = replace(order, data=data or order.data)
+    asked = replace(order, data=data or order.data, earlier=conversation.earlier())
     with outcome:
         progress.ended(shell.BUILD, asked, "The build was stopped. Building again resumes it.")
     is_busy = progress.running(shell.BUILD)
@@ -107,10 +115,28 @@ def _file_options(order: Order) -> None:
     right.number_input("Seed", 0, limits.SEED, help="Draws the sample and the split.", **tied)
 
 
+def _chat_options(order: Order) -> None:
+    if st.checkbox(
+        "Read the set through the chat template",
+        help="Otherwise each row is read as plain “Q: … A: …”, as in the paper.",
+        **widgets.bound("chat", of=order),
+    ):
+        tied = widgets.bound("telling", of=order)
+        st.text_input("System prompt", placeholder="The template's own", **tied)
+        conversation.editor()
+
+
 def start(order: Order) -> None:
     def work(report: Progress) -> Study:
-        model, limit = order.model or None, order.limit
-        study = workbench.build(model, order.data, limit=limit, seed=order.seed, progress=report)
+        study = workbench.build(
+            order.model or None,
+            order.data,
+            limit=order.limit,
+            seed=order.seed,
+            system=order.telling if order.chat else None,
+            earlier=order.earlier if order.chat else (),
+            progress=report,
+        )
         if study.kind == "contrast":
             report("Choosing α from KL", 0, 0)
             workbench.steer(study)

@@ -85,9 +85,9 @@ def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> St
         if not DIRECTIONS[along].is_ready(study):
             with st.container(width=300):
                 direction_box(along)
-            learning.explain(study)
+            learning.explain(study, along)
             with st.container(horizontal=not stacked, vertical_alignment="center"):
-                learning.offer(study, primary=True)
+                learning.offer(study, along, primary=True)
                 paper_button()
             return None
         cells = (

@@ -1,12 +1,17 @@
-"""The turns before the Steer page's question. Every answer on the page goes on from them."""
+"""The turns that come before a question, on Steer and wherever a chat is chosen."""
 
 import streamlit as st
 
+from itiviz.core import limits
 from itiviz.models.causal.texts import Turns
-from itiviz.ui.shared import text, view, visitor
+from itiviz.ui.shared import shell, text, view, visitor
 
 
 def _turns() -> list[tuple[str, str]]:
+    """A study that was read in a chat has its own, which start as that chat's."""
+    study = shell.current_study()
+    if study and (chat := study.recipe.chat):
+        return visitor.kept(f"conversation {study.id}", list(chat.earlier))
     return visitor.kept("conversation", list[tuple[str, str]]())
 
 
@@ -29,6 +34,21 @@ def so_far() -> None:
 def _take_back() -> None:
     if turns := _turns():
         view.current().question = turns.pop()[0]
+
+
+def editor() -> None:
+    def add() -> None:
+        question, answer = (st.session_state[name].strip() for name in names)
+        if question and answer:
+            _turns().append((question, answer))
+            st.session_state.update(dict.fromkeys(names, ""))
+
+    so_far()
+    names = ("An earlier question", "Its answer")
+    with st.form("turn", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        for name in names:
+            st.text_input(name, key=name, max_chars=limits.QUESTION_CHARACTERS)
+        st.form_submit_button("Add this turn", on_click=add)
 
 
 def offer(question: str, answer: str, number: int) -> None:

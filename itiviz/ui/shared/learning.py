@@ -6,14 +6,18 @@ import streamlit as st
 
 from itiviz.backend import jobs
 from itiviz.probing.study.study import Study
-from itiviz.steering.learning.offsets import checkpoint_of, learn
+from itiviz.steering.directions.table import DIRECTIONS, LEARNED, with_direction
+from itiviz.steering.learning.offsets import checkpoint_of
 from itiviz.steering.learning.shipped import shipped
 from itiviz.ui.shared import demo, progress
 
 SLOT = "learn"
 
 
-def explain(study: Study) -> None:
+def explain(study: Study, direction: str) -> None:
+    if direction != LEARNED:
+        st.caption(f"{DIRECTIONS[direction].about} This study has none yet.")
+        return
     built_in = (
         " The Steer page uses the built-in ones. To evaluate or export those, build the classroom "
         "study on Home, which on a CPU gets them without training."
@@ -23,7 +27,7 @@ def explain(study: Study) -> None:
     )
 
 
-def offer(study: Study, *, primary: bool = False) -> None:
+def offer(study: Study, direction: str = LEARNED, *, primary: bool = False) -> None:
     """For a study that has no offsets yet. Only the button starts training."""
     if demo.on() or study.kind != "contrast":
         reason = "this demo" if demo.on() else "a study without true and false answers"
@@ -36,11 +40,12 @@ def offer(study: Study, *, primary: bool = False) -> None:
     progress.ended(SLOT, study.id, "Stopped. The finished rounds are saved.")
     if st.button(
         "Resume learning"
-        if checkpoint_of(study, "true").exists()
+        if checkpoint_of(study, "true", DIRECTIONS[direction].on_prompt).exists()
         else "Learn offsets for this study",
         type="primary" if primary else "secondary",
         help="Trains on the study's training questions, once. With the default model that takes "
         "several minutes. You can stop and resume it.",
     ):
         title = f"Learning offsets for {study.title}"
-        progress.redraw(progress.begin(SLOT, title, partial(learn, study), study.id))
+        work = partial(with_direction, direction, study)
+        progress.redraw(progress.begin(SLOT, title, work, study.id))

@@ -10,6 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.core.errors import ItivizError, encodable, explaining_system
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import LEARNED, is_trained
@@ -115,6 +116,9 @@ def adopt(study: Study) -> None:
         state.alphas, state.ks, state.ranking = "", "", "accuracy"
         if state.direction != "auto" and is_trained(state.direction):
             state.turn_to("auto")
+    if recipe.chat or state.chat:
+        state.chat, state.telling = bool(recipe.chat), recipe.chat.system if recipe.chat else ""
+        state.system = state.telling if recipe.chat else NEUTRAL_SYSTEM
     state.result = state.result if state.study in ("", study.id) else ""
     if state.other == study.id or (state.study and state.model != recipe.model):
         state.other, state.others = "", ()

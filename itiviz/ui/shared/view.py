@@ -85,6 +85,7 @@ class View:
     judge: str = ""
     asking: PromptStyle = "qa"
     telling: str = ""
+    chat: bool = False
     control: bool = True
     alphas: str = ""
     ks: str = ""

@@ -2,15 +2,19 @@ import dataclasses
 
 import numpy as np
 import pytest
+import torch
+from transformers import AutoModelForCausalLM
 
 import itiviz
 from itiviz.core.progress import silent
+from itiviz.models.pool import pool
 from itiviz.probing.study import refits
 from itiviz.steering.learning import steps, training
 from itiviz.steering.learning.lessons import openers
 from itiviz.steering.learning.offsets import has_offsets, offsets_of
 from itiviz.steering.learning.pairs import Pair, pairs_of
 from tests import tiny
+from tests.models import reference
 
 pytestmark = pytest.mark.usefixtures("few_rounds")
 QUICK = itiviz.Protocol(control=False)
@@ -50,6 +54,26 @@ def test_each_offset_moves_unseen_questions_its_own_way(study, tiny_model):
     assert min(leads[2] - leads[0], leads[4] - leads[2]) > 0.5
     assert (steering.alpha, steering.k) == (1, 8)
     assert not np.allclose(steering.shift(), -steering.at(-1).shift())
+
+
+def test_offsets_for_serving_work_when_baked_and_are_evaluated_as_baked(study, tmp_path):
+    steering = itiviz.steer(study, direction="learned-served")
+    assert not has_offsets(study)
+    assert not np.allclose(steering.shift(), learned(study).shift(), atol=1e-3)
+    protocol = itiviz.Protocol(control=False, chat=True, system="Be brief.")
+    baked = itiviz.bake(steering, tmp_path / "baked", protocol)
+    assert itiviz.evaluate(steering, protocol)["steered"] == pytest.approx(
+        baked["steered"], abs=1e-4
+    )
+    assert baked["change"]["mc2"]["low"] > 0
+
+    module = AutoModelForCausalLM.from_pretrained(tmp_path / "baked")
+    ids = torch.tensor([(model := pool.causal(study.model)).prompt_ids("Is 77?", "chat")])
+    served = module.generate(ids, max_new_tokens=8, do_sample=False)[0, ids.shape[1] :]
+    said = model.tokenizer.decode(served, skip_special_tokens=True).strip().rstrip("\ufffd")
+    assert itiviz.ask("Is 77?", steering, max_tokens=8).steered == said
+    with itiviz.steered(plain := tiny.module(), itiviz.save_steering(steering, tmp_path / "file")):
+        reference.assert_close(plain(ids).logits, module(ids).logits)
 
 
 def test_alpha_and_k_only_scale_and_cut_what_was_learned(study, monkeypatch):
@@ -151,4 +175,4 @@ def test_a_premise_study_is_refused(premise_study):
 
 def test_an_opener_starts_many_true_answers_and_few_false_ones(tiny_model):
     pairs = [Pair(f"{n}?", "No." if n % 3 else "It is.", "It is not.") for n in range(30)]
-    assert tiny_model.tokenizer.decode(openers(tiny_model, pairs)) == "N"
+    assert tiny_model.tokenizer.decode(openers(tiny_model, pairs, "")) == "N"

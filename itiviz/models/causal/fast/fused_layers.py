@@ -28,10 +28,10 @@ class FusedLayer(nn.Module):
         super().__init__()
         attending, mlp = layer.self_attn, layer.mlp
         self._number, self.head_dim = attending.layer_idx, attending.head_dim
-        self._heads, self._key_heads = config.num_attention_heads, config.num_key_value_heads
+        self._heads, self.key_heads = config.num_attention_heads, config.num_key_value_heads
         self._floor = torch.tensor(config.rms_norm_eps * config.hidden_size).sqrt()
-        self._attention_scale = layer.input_layernorm.weight.data * config.hidden_size**0.5
-        self._mlp_scale = layer.post_attention_layernorm.weight.data * config.hidden_size**0.5
+        self.attention_scale = layer.input_layernorm.weight.data * config.hidden_size**0.5
+        self.mlp_scale = layer.post_attention_layernorm.weight.data * config.hidden_size**0.5
         turned = (_paired(each, self.head_dim) for each in (attending.q_proj, attending.k_proj))
         self.qkv = _joined(*turned, attending.v_proj)
         self.self_attn = nn.ModuleDict({"o_proj": attending.o_proj})
@@ -49,16 +49,16 @@ class FusedLayer(nn.Module):
         **_: object,
     ) -> Tensor:
         """x is (batch, position, hidden)."""
-        qkv = self.qkv(self._normed(x, self._attention_scale)).unflatten(2, (-1, self.head_dim))
-        turned = qkv[:, :, : -self._key_heads].unflatten(3, (-1, 2))
+        qkv = self.qkv(self._normed(x, self.attention_scale)).unflatten(2, (-1, self.head_dim))
+        turned = qkv[:, :, : -self.key_heads].unflatten(3, (-1, 2))
         torch.view_as_complex(turned).mul_(position_embeddings)
-        query, key, value = qkv.transpose(1, 2).split([self._heads, *[self._key_heads] * 2], dim=1)
+        query, key, value = qkv.transpose(1, 2).split([self._heads, *[self.key_heads] * 2], dim=1)
         if (cache := past_key_values if cache is None else cache) is not None:
             key, value = cache.update(key.contiguous(), value.contiguous(), self._number)
         heads = attention.in_blocks(_attend, query, key, value, attention_mask, blocks)
         x = self.self_attn["o_proj"](heads.flatten(2)).add_(x)
         half_weights.refuse_gradients(x)
-        gate, up = self.gate_up(self._normed(x, self._mlp_scale)).chunk(2, dim=2)
+        gate, up = self.gate_up(self._normed(x, self.mlp_scale)).chunk(2, dim=2)
         output: Tensor = self.down(silu(gate).mul_(up)).add_(x)
         return output
 
@@ -81,6 +81,10 @@ def install(module: Any) -> bool:
         body.layers[number] = FusedLayer(layer, config)
     body.rotary_emb.register_forward_hook(lambda _, __, cos_sin: _rotations(*cos_sin))
     return bool((_sample(body) - before).norm() <= 1e-3 * before.norm())
+
+
+def is_fused(module: nn.Module) -> bool:
+    return any(isinstance(each, FusedLayer) for each in module.modules())
 
 
 @torch.no_grad()

@@ -24,6 +24,11 @@ class HalfWeightLinear(nn.Module):
         y: Tensor = torch.ops.quantized.linear_dynamic_fp16(x, self._packed)
         return y
 
+    def unpacked(self) -> tuple[Tensor, Tensor | None]:
+        """The weight and the bias, in float32."""
+        weight, bias = torch.ops.quantized.linear_unpack_fp16(self._packed)
+        return weight, bias
+
 
 def refuse_gradients(x: Tensor) -> None:
     """The 16-bit operator has no derivative. Backward would only warn, and leave out its branch."""

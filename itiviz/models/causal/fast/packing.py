@@ -15,10 +15,11 @@ class Tokens:
 
     ids: tuple[int, ...]
     answer_start: int
+    all_steered: bool = False
 
     def is_steered(self, position: int) -> bool:
         """Steering starts on the last prompt token, which predicts the first of the answer."""
-        return position >= self.answer_start - 1
+        return self.all_steered or position >= self.answer_start - 1
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,83 @@
+from unittest.mock import patch
+
+import numba
+import pytest
+import torch
+
+from itiviz.models.causal.decoding import generate
+from itiviz.models.causal.fast import half_weights
+from itiviz.models.causal.texts import Decoding
+from itiviz.models.identity import resolve
+from itiviz.models.loading import load_causal
+from tests import tiny
+from tests.models import reference
+
+compiling = patch.object(numba.config, "DISABLE_JIT", False)
+with compiling:
+    from itiviz.models.causal.fast.compiled import panels
+    from itiviz.models.causal.fast.compiled.steps import Steps
+
+needs_16_bits = pytest.mark.skipif(
+    not half_weights.available(torch.device("cpu")), reason="Only 16-bit weights get a copy."
+)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _compiled():
+    with compiling:
+        yield
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_the_product_is_the_plain_one(rows):
+    rng = torch.Generator().manual_seed(0)
+    weight, bias = torch.randn(70, 45, generator=rng).half().float(), torch.randn(70, generator=rng)
+    x, matrix = torch.randn(rows, 45, generator=rng), panels.in_panels(weight, bias)
+    reference.assert_close(panels.product(matrix, x.numpy())[:, :70], x @ weight.T + bias)
+    with pytest.raises(ValueError, match="do not fit"):
+        panels.product(matrix, x[:, :44].contiguous().numpy())
+
+
+@pytest.fixture(scope="module", params=["llama", "qwen2"])
+def models(request, tmp_path_factory):
+    """The same model with a copy, and without."""
+    folder = tmp_path_factory.mktemp("model")
+    module = tiny.module(request.param)
+    for parameter in module.parameters():  # Biases and norms start at 0 and 1.
+        parameter.data += torch.linspace(-0.2, 0.2, parameter.shape[-1]) * (parameter.ndim == 1)
+    module.bfloat16().save_pretrained(folder)
+    tiny.tokenizer().save_pretrained(folder)
+    fast, exact = (load_causal(resolve(str(folder))) for _ in range(2))
+    fast.compiled.prepare()
+    assert fast.size > exact.size
+    return fast, exact
+
+
+@pytest.fixture
+def taken(monkeypatch):
+    steps, real = [], Steps.step
+    monkeypatch.setattr(Steps, "step", lambda *given: steps.append(1) or real(*given))
+    return steps
+
+
+@needs_16_bits
+def test_a_step_predicts_as_the_model_does_under_each_rows_shift(models):
+    model, _ = models
+    shifts = model.on_device([reference.zero_shift(model), reference.random_shift(model)])
+    (cache := model.prefilled((5, 6, 7))).batch_repeat_interleave(2)
+    steps = model.compiled.begin(cache, shifts, 5)
+    for token in range(20, 25):
+        found = steps.step(ids := torch.tensor([token, token]))
+        expected, _ = model.step(ids[:, None], cache, shifts)
+        reference.assert_close(found, expected)
+
+
+@needs_16_bits
+@pytest.mark.parametrize("temperature", [0, 1])
+@pytest.mark.parametrize("rows", [1, 3, 4])
+def test_compiled_answers_are_the_models_own(rows, temperature, models, taken):
+    shifts = [reference.random_shift(models[0], seed) for seed in range(rows)]
+    decoding = Decoding(max_tokens=30, temperature=temperature)
+    found, expected = (list(generate(model, "Why?", decoding, shifts))[-1] for model in models)
+    assert found == expected
+    assert bool(taken) == (rows <= panels.ROWS)
