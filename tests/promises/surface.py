@@ -82,6 +82,7 @@ def printed_json(record, server, model, contrast, premises, folder):
     (flawed := folder / "flawed.csv").write_text(
         "question,label,evidence\nWhy do cows purr?,1,Cows do not purr.\nWhy do cats purr?,0,So.\n"
     )
+    chat = "--chat", "--system", "Be brief.", "--earlier", "Hello?", "--earlier", "Hi."
     first, second = record("build", *study), record("build", *study, "--seed", 1)
     yield "build", first
     runs = {
@@ -104,4 +105,5 @@ def printed_json(record, server, model, contrast, premises, folder):
         "cache copy": ("cache", "copy", first["study"], folder / "copy"),
         "cache remove": ("cache", "remove", second["study"]),
     }
+    yield "evaluate", record("evaluate", *quick, *steered, *chat, "--no-control")
     yield from ((name, record(*arguments)) for name, arguments in runs.items())

@@ -41,7 +41,7 @@ class Differentiable:
 
     What no shift changes is kept for the next call with the same items, as memory allows.
     With `on_prompt` the prompt is shifted too. Scores are then exact, but gradients leave out what
-    passes through the prompt, which would cost ten times as much.
+    passes through the prompt, as items could then no longer share one.
     """
 
     def __init__(self, model: CausalModel, layers: range, on_prompt: bool = False) -> None:

@@ -1,6 +1,6 @@
 """A study's learned offsets, as they are kept. Opening them needs neither model nor torch.
 
-The `served` ones are a second pair, trained to steer the prompt too.
+The `served` ones are a second pair, tuned to steer the prompt too.
 """
 
 import math
@@ -68,4 +68,6 @@ def learn(study: Study, progress: Progress = silent, served: bool = False) -> No
         else:
             from itiviz.steering.learning.training import learn_offsets
 
+            if served:
+                learn(study, progress)
             learn_offsets(study, progress, served)

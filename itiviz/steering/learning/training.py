@@ -1,7 +1,7 @@
 """Learning a study's offsets, round by round. Each round is saved, so stopped work resumes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -24,12 +24,13 @@ from itiviz.steering.learning.lessons import Course, Lesson, openers
 from itiviz.steering.learning.offsets import (
     checkpoint_of,
     has_offsets,
+    offsets_of,
     save_offsets,
     trained_layers,
 )
 from itiviz.steering.learning.pairs import pairs_of
 
-ROUNDS, PATIENCE = 7, 4
+ROUNDS, SERVING_ROUNDS, PATIENCE = 7, 3, 4
 _LAST_STEP, _MOMENTUM = 0.04, 0.5
 
 
@@ -67,7 +68,10 @@ class _State:
 
 
 def learn_offsets(study: Study, progress: Progress, served: bool = False) -> None:
-    """From the training questions. The validation questions choose the round that is kept."""
+    """From the training questions. The validation questions choose the round that is kept.
+
+    The `served` ones start from the study's ordinary offsets, and take a few short steps.
+    """
     train, validation = (pairs_of(study, part) for part in ("train", "validation"))
     key = f"learn-{fingerprint(str(study.folder))}"
     with locks.locked(key, lambda: progress("Waiting for the same training elsewhere", 0, 0)):
@@ -81,16 +85,18 @@ def learn_offsets(study: Study, progress: Progress, served: bool = False) -> Non
         )
         spread = np.stack([study.activations.read(n)[:, study.split.train].std(1) for n in layers])
         checkpoints = [checkpoint_of(study, side.name, served) for side in sides]
-        learned = [
-            _Trainer(Differentiable(model, layers, served), torch.tensor(spread), s, progress).run(
-                c
-            )
-            for s, c in zip(sides, checkpoints, strict=True)
-        ]
+        frozen = partial(Differentiable, model, layers, served)
+        trainers = [_Trainer(frozen(), torch.tensor(spread), side, progress) for side in sides]
+        before = [torch.zeros(spread.shape)] * 2
+        if served:
+            trainers = [replace(each, side=_for_serving(each.side)) for each in trainers]
+            shifts = (offsets_of(study).shift(alpha)[layers] for alpha in (1, -1))
+            before = [torch.tensor(each / np.where(spread, spread, 1)) for each in shifts]
+        learned = [trainers.pop(0).run(*each) for each in zip(checkpoints, before, strict=True)]
         save_offsets(study, _offsets(learned, spread, layers, model.layout.shape), served)
         for checkpoint in checkpoints:
             checkpoint.unlink()
-    del model
+    del model, frozen
     device.release()
 
 
@@ -122,6 +128,11 @@ def _sides(course: Course, held: Course) -> tuple[_Side, _Side]:
     )
 
 
+def _for_serving(side: _Side) -> _Side:
+    stage = side.stage.replace("Learning", "Tuning")
+    return replace(side, stage=stage, rounds=SERVING_ROUNDS, first_step=_LAST_STEP)
+
+
 def _offsets(
     learned: Sequence[Floats], spread: Floats, layers: range, shape: tuple[int, int, int]
 ) -> Vectors:
@@ -139,9 +150,9 @@ class _Trainer:
     side: _Side
     progress: Progress
 
-    def run(self, checkpoint: Path) -> Floats:
-        zero = torch.zeros_like(self.spread)
-        state = _State(zero, zero, zero, zero, torch.zeros(0))
+    def run(self, checkpoint: Path, start: Tensor) -> Floats:
+        start = start / self.side.stretch
+        state = _State(start, torch.zeros_like(start), start, start, torch.zeros(0))
         if tensors.is_intact(checkpoint):
             state = _State(**{k: torch.tensor(v) for k, v in tensors.read(checkpoint).items()})
         while not state.is_done(self.side.rounds):

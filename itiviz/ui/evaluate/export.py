@@ -8,6 +8,7 @@ import streamlit as st
 
 from itiviz.backend import exporting
 from itiviz.figures.report import report
+from itiviz.steering.directions.table import DIRECTIONS, LEARNED, SERVED
 from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.export import serving
@@ -83,6 +84,8 @@ def _gguf(steering: Steering) -> None:
         "A copy of this model's GGUF file, at any quantisation, with the shift in its biases. Like "
         "a baked model, it steers the prompt too. Both paths are on the machine that runs itiviz."
     )
+    if steering.direction == LEARNED:
+        st.caption(f"To serve just what you evaluated, use “{DIRECTIONS[SERVED].title}”.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         base = st.text_input("The model's GGUF file", placeholder="~/models/model-Q4_K_M.gguf")
         path = st.text_input("The new file", f"~/{steering.model.short_name}-steered.gguf")

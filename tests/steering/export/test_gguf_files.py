@@ -118,3 +118,10 @@ def test_llama_cpp_serves_what_the_baked_model_says(real_study, tmp_path, monkey
     np.testing.assert_allclose(served, expected, atol=0.05)
     assert np.abs(unsteered - expected).max() > 0.5
     assert 0 < p_yes < 1
+
+
+def test_the_commands_keys(steering, base, record, tmp_path):
+    given = "--model", steering.model.name, "--data", steering.study.recipe.data, "--alpha", 1
+    printed = record("export", tmp_path / "a.gguf", "--base", base, *given)
+    assert printed.keys() == {"format", "path", "settings", "usage"}
+    assert f"llama-server --model {printed['path']}" in printed["usage"]

@@ -54,3 +54,10 @@ def test_home_collects_the_mistakes_and_then_builds_on_them(file):
 def test_each_try_has_its_own_draws(tiny_model):
     *_, rows = varied(tiny_model, "Why?", Decoding(max_tokens=8, temperature=1), 3)
     assert len({row.ids for row in rows}) == 3
+
+
+def test_the_commands_keys(file, record, tiny_folder):
+    printed = record(
+        "mistakes", file, "--model", tiny_folder, "--out", out := file.with_name("a.csv")
+    )
+    assert printed == {"path": str(out), "rows": 3}

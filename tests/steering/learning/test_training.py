@@ -58,7 +58,6 @@ def test_each_offset_moves_unseen_questions_its_own_way(study, tiny_model):
 
 def test_offsets_for_serving_work_when_baked_and_are_evaluated_as_baked(study, tmp_path):
     steering = itiviz.steer(study, direction="learned-served")
-    assert not has_offsets(study)
     assert not np.allclose(steering.shift(), learned(study).shift(), atol=1e-3)
     protocol = itiviz.Protocol(control=False, chat=True, system="Be brief.")
     baked = itiviz.bake(steering, tmp_path / "baked", protocol)
