@@ -30,7 +30,7 @@ from itiviz.steering.learning.offsets import (
 )
 from itiviz.steering.learning.pairs import pairs_of
 
-ROUNDS, SERVING_ROUNDS, PATIENCE = 7, 3, 4
+ROUNDS, SERVING_ROUNDS, PATIENCE = 7, 2, 4
 _LAST_STEP, _MOMENTUM = 0.04, 0.5
 
 
