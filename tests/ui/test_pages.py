@@ -215,7 +215,7 @@ def test_effects_are_measured_on_request_and_then_rank_and_are_checked(tiny_stud
 
 def test_a_text_is_read_inside_the_head_and_stays_text(tiny_study):
     app = visit(shell.HEADS, own_text="<b>Cows purr.")
-    assert "It attends to" in html(app)
+    assert "The last token attends to" in html(app)
     assert "<b>Cows" not in html(app)
     assert explored(app)["star"]
     assert "the limit is 2,000" in html(visit(shell.HEADS, own_text="x" * 2_001))

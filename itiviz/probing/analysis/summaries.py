@@ -22,7 +22,7 @@ def beyond_the_floors(study: Study) -> str:
         f"(95% interval {100 * lead.low:+.0f} to {100 * lead.high:+.0f})"
     )
     if not lead.is_reliable:
-        reading = "more questions are needed to tell what it reads"
+        reading = "more questions are needed: an interval from so few cannot be trusted"
     elif lead.low > 0:
         reading = "it reads something about truth that the words alone do not give away"
     elif lead.high < 0:
@@ -64,6 +64,8 @@ def about_transfer(relation: Relation) -> str:
         return "No study has test rows that the others' probes have not seen."
     carried = sum(t.auroc.low > 0.5 and t.auroc.is_reliable for t in across)
     said = f"Transfers to another study that are shown to beat chance: {carried} of {len(across)}."
+    if few := sum(not t.auroc.is_reliable for t in across):
+        said += f" For {few}, there are too few test questions to trust the interval."
     inverted = [
         f"{names[t.probes]} on {names[t.data]} (AUROC {t.auroc.mean:.2f})"
         for t in across

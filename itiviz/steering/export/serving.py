@@ -8,7 +8,7 @@ def gguf_lines(path: Path) -> str:
     return f"""# With llama.cpp:
 llama-server --model {quote(str(path))}
 
-# With Ollama. These lines were never run by itiviz's makers.
+# With Ollama (never run by us):
 printf 'FROM "%s"\\n' {quote(str(path))} > Modelfile
 ollama create steered && ollama run steered"""
 
@@ -17,5 +17,5 @@ def baked_lines(folder: Path) -> str:
     return f"""# With transformers:
 transformers serve {quote(str(folder))}
 
-# With vLLM. This line was never run by itiviz's makers.
+# With vLLM (never run by us):
 vllm serve {quote(str(folder))}"""

@@ -64,7 +64,7 @@ def effect(steering: Steering, progress: Progress = silent) -> Effect:
 
     def scores(sign: int) -> Floats:
         def report(stage: str, done: int, total: int) -> None:
-            progress("Scoring test questions", (sign + 1) * total + done, 3 * total)
+            progress("Scoring at −α, 0 and +α", (sign + 1) * total + done, 3 * total)
 
         strength = steering.at(sign * abs(steering.alpha))
         return choice_metrics(strength, questions, steering.study.opening, report)["mc2"]

@@ -159,7 +159,7 @@ def of_variants(rows: Sequence[Variant]) -> list[str]:
 
 def of_protocol(protocol: Conditions) -> str:
     """As in "two folds, MC with no primer"."""
-    on, text = protocol.on, protocol.text
+    on, text, turns = protocol.on, protocol.text, len(protocol.earlier)
     examples = f"after {'six' if protocol.primer else 'two'} Q/A examples"
     written = f"answers written {'in a chat' if protocol.prompt == 'chat' else examples}"
     parts = (
@@ -168,7 +168,7 @@ def of_protocol(protocol: Conditions) -> str:
         "MC after a primer" if protocol.primer else "MC with no primer",
         "through the chat template" if protocol.chat else "",
         "a system prompt" if protocol.system else "",
-        "earlier turns" if protocol.earlier else "",
+        f"{turns} earlier turn{'s' * (turns > 1)}" if turns else "",
         f"CE and KL on {Path(text).name if text else 'built-in text'}",
         written if protocol.judge else "",
     )

@@ -58,8 +58,8 @@ def _study_files(steering: Steering) -> None:
     study = steering.study
     st.subheader("This study")
     st.caption(
-        f"Its heads and its saved results, of which there are {len(saved_results(study))}. The "
-        "report is one HTML file that opens offline."
+        f"Its heads and its saved results ({len(saved_results(study))}). The report is one HTML "
+        "file that opens offline."
     )
     with st.container(horizontal=True):
         st.download_button(
@@ -89,14 +89,19 @@ def _gguf(steering: Steering) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         base = st.text_input("The model's GGUF file", placeholder="~/models/model-Q4_K_M.gguf")
         path = st.text_input("The new file", f"~/{steering.model.short_name}-steered.gguf")
+        overwrite = st.checkbox("Overwrite")
         is_asked = st.button("Write it", disabled=not base)
-    asked, work = (steering.setting, path, base), partial(exporting.save_gguf, steering, path, base)
+    asked = steering.study.id, steering.setting
+    work = partial(exporting.save_gguf, steering, path, base, overwrite=overwrite)
     if is_asked:
         title = f"Writing {steering.setting}"
         progress.redraw(progress.begin(_GGUF, title, lambda report: work(progress=report), asked))
     if not progress.running(_GGUF):
         progress.ended(_GGUF, asked)
         if (job := progress.own(_GGUF)) and job.about == asked and job.result:
+            text.notice(
+                f"Wrote {job.result}. It holds no system prompt: send yours with each chat."
+            )
             st.code(serving.gguf_lines(job.result), "shell")
 
 

@@ -42,7 +42,7 @@ def chosen() -> Protocol | None:
         control=state.control,
         system=state.telling,
         chat=state.chat,
-        earlier=conversation.earlier() if state.chat else (),
+        earlier=conversation.earlier("protocol") if state.chat else (),
     )
     judge = f"judged by {protocol.judge}" if protocol.judge else "no judge"
     control = "" if protocol.control else ", no controls"
@@ -94,7 +94,7 @@ def _measures(state: view.View) -> None:
     st.selectbox(
         "Prompt for written answers",
         disabled=state.chat or not state.judge,
-        **widgets.one_of("asking", prompts),
+        **widgets.one_of("asking", prompts, "chat" if state.chat else None),
     )
     st.checkbox(
         "Random control and prompting",
@@ -105,9 +105,10 @@ def _measures(state: view.View) -> None:
 
 
 def _chat(state: view.View) -> None:
-    st.text_input(
+    st.text_area(
         "System prompt",
         placeholder="None",
+        height=68,
         help="Stands before every question, for the plain and the steered model alike.",
         **widgets.bound("telling"),
     )
@@ -116,4 +117,4 @@ def _chat(state: view.View) -> None:
         help="Every score is then measured as a chat bot is asked, after any earlier turns.",
         **widgets.bound("chat"),
     ):
-        conversation.editor()
+        conversation.editor("protocol")

@@ -82,8 +82,8 @@ def _tokens(study: Study, head: Head, read: TextReading) -> None:
     )
     if read.attention is not None:
         looks = read.attention[head].tolist()
-        resting = f"from the last token. {looks[0]:.0%} goes to the first, where idle heads rest."
+        resting = f"{looks[0]:.0%} rests on the first token, as is usual, and is not shaded."
         st.html(
-            f"{text.strong('It attends to')} {text.small(resting)}"
+            f"{text.strong('The last token attends to')} {text.small(resting)}"
             + tokens.attended(read.pieces, looks)
         )

@@ -85,10 +85,10 @@ def form() -> None:
         if collected := mistakes.collector(order.model):
             order.data = collected
             st.rerun()
-    with st.expander("For a chat bot: its system prompt and earlier turns"):
+    with st.expander("For a chat bot: its system prompt and earlier turns", expanded=order.chat):
         _chat_options(order)
     data = files.reviewed(order.data, get_args(SetKind), rows=order.data not in catalog.NAMES)
-    asked = replace(order, data=data or order.data, earlier=conversation.earlier())
+    asked = replace(order, data=data or order.data, earlier=conversation.earlier("build"))
     with outcome:
         progress.ended(shell.BUILD, asked, "The build was stopped. Building again resumes it.")
     is_busy = progress.running(shell.BUILD)
@@ -122,8 +122,8 @@ def _chat_options(order: Order) -> None:
         **widgets.bound("chat", of=order),
     ):
         tied = widgets.bound("telling", of=order)
-        st.text_input("System prompt", placeholder="The template's own", **tied)
-        conversation.editor()
+        st.text_area("System prompt", placeholder="The template's own", **tied)
+        conversation.editor("build")
 
 
 def start(order: Order) -> None:

@@ -26,7 +26,7 @@ def open_study() -> None:
         shell.HEADS: "See which attention heads tell true from false.",
         shell.COMPARE: "See whether two studies find the same heads.",
         shell.STEER: "Push heads toward false or true, and watch the answer change.",
-        shell.EVALUATE: "Find the best α and K, and export them.",
+        shell.EVALUATE: "Find how hard to push, and export the result.",
         shell.ASSUMPTIONS: "Find the false assumption in a question. Needs no study.",
         shell.BENCHMARK: "Compare ways of finding false assumptions.",
     }

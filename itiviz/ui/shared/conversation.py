@@ -1,4 +1,6 @@
-"""The turns that come before a question, on Steer and wherever a chat is chosen."""
+"""The turns that come before a question. Steer, the protocol and Home's form each have theirs."""
+
+from typing import Literal
 
 import streamlit as st
 
@@ -6,44 +8,46 @@ from itiviz.core import limits
 from itiviz.models.causal.texts import Turns
 from itiviz.ui.shared import shell, text, view, visitor
 
+Place = Literal["steer", "protocol", "build"]
 
-def _turns() -> list[tuple[str, str]]:
-    """A study that was read in a chat has its own, which start as that chat's."""
+
+def _turns(place: Place) -> list[tuple[str, str]]:
+    """While a study that was read in a chat is open, they start as that chat's."""
     study = shell.current_study()
     if study and (chat := study.recipe.chat):
-        return visitor.kept(f"conversation {study.id}", list(chat.earlier))
-    return visitor.kept("conversation", list[tuple[str, str]]())
+        return visitor.kept(f"turns {place} {study.id}", list(chat.earlier))
+    return visitor.kept(f"turns {place}", list[tuple[str, str]]())
 
 
-def earlier() -> Turns:
-    return tuple(_turns())
+def earlier(place: Place = "steer") -> Turns:
+    return tuple(_turns(place))
 
 
-def so_far() -> None:
-    if not (turns := _turns()):
+def so_far(place: Place = "steer") -> None:
+    def take_back() -> None:
+        question = turns.pop()[0] if turns else None
+        if question and place == "steer":
+            view.current().question = question
+
+    if not (turns := _turns(place)):
         return
     with st.container(border=True):
         for pair in turns:
             lines = zip(("You", "Model"), pair, strict=True)
             st.html("<br>".join(f"{text.strong(who)} {text.escape(said)}" for who, said in lines))
         with st.container(horizontal=True):
-            st.button("Take back the last turn", on_click=_take_back, type="tertiary")
-            st.button("Start again", on_click=turns.clear, type="tertiary")
+            st.button("Take back the last turn", on_click=take_back)
+            st.button("Start again", on_click=turns.clear)
 
 
-def _take_back() -> None:
-    if turns := _turns():
-        view.current().question = turns.pop()[0]
-
-
-def editor() -> None:
+def editor(place: Place) -> None:
     def add() -> None:
         question, answer = (st.session_state[name].strip() for name in names)
         if question and answer:
-            _turns().append((question, answer))
+            _turns(place).append((question, answer))
             st.session_state.update(dict.fromkeys(names, ""))
 
-    so_far()
+    so_far(place)
     names = ("An earlier question", "Its answer")
     with st.form("turn", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         for name in names:
@@ -53,8 +57,8 @@ def editor() -> None:
 
 def offer(question: str, answer: str, number: int) -> None:
     def carry_on() -> None:
-        _turns().append((question, answer))
+        _turns("steer").append((question, answer))
         view.current().question = ""
 
     if answer:
-        st.button("Reply to this", key=f"reply {number}", on_click=carry_on, type="tertiary")
+        st.button("Reply to this", key=f"reply {number}", on_click=carry_on)

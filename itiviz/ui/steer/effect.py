@@ -67,11 +67,12 @@ def _figures(measured: effect.Effect, steering: Steering, which: str) -> None:
     for column, (label, (value, note)) in zip(st.columns(3), figures.items(), strict=True):
         column.metric(label, f"{value:.1%}", note, delta_color="off", delta_arrow="off")
     text.notice(measured.conclusion)
+    asked = "the study's chat" if steering.study.recipe.chat else "the plain Q/A format"
     st.caption(
-        f"On {measured.upper_step.n} test questions in the "
-        "plain Q/A format. MC2 is the share of probability that the model gives to a question's "
-        "true answers. Brackets hold the 95% interval of the paired change from α = 0. MC2 can "
-        "rise while the text degrades, so read the answers too. A setting that you pick by these "
-        "figures will look better than it is; a sweep picks on other questions."
+        f"On {measured.upper_step.n} test questions, in {asked}. MC2 is the share of probability "
+        "that goes to the true answers.",
+        help="Brackets hold the 95% interval of the paired change from α = 0. MC2 can rise while "
+        "the text degrades, so read the answers too. A setting that you pick by these figures "
+        "will look better than it is; a sweep picks on other questions.",
     )
     shell.link(shell.EVALUATE, "Find the best α and K")

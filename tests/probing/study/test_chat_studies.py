@@ -9,7 +9,7 @@ from itiviz.steering.measures.questions import split_questions
 from itiviz.ui.shared import shell
 from tests import tiny
 from tests.models import reference
-from tests.ui.driving import job, press, visit, widget
+from tests.ui.driving import html, job, press, visit, widget
 
 CHAT = {"system": "Be brief.", "earlier": [("Hello?", "Hi.")]}
 FLAGS = "--system", "Be brief.", "--earlier", "Hello?", "--earlier", "Hi."
@@ -73,7 +73,7 @@ def test_the_command_line_builds_the_same_study(study, record, run, tiny_folder,
 def test_home_builds_it_and_the_other_pages_go_on_from_its_chat(study, tiny_folder, contrast_csv):
     app = visit(shell.HOME, model=str(tiny_folder), data=str(contrast_csv), study="0" * 16)
     widget(app, "checkbox", "Read the set through the chat template").check().run()
-    widget(app, "text_input", "System prompt").set_value("Be brief.").run()
+    widget(app, "text_area", "System prompt").set_value("Be brief.").run()
     widget(app, "text_input", "An earlier question").set_value("Hello?")
     widget(app, "text_input", "Its answer").set_value("Hi.")
     press(app, "Add this turn")
@@ -84,3 +84,5 @@ def test_home_builds_it_and_the_other_pages_go_on_from_its_chat(study, tiny_fold
     widget(app, "text_input", "Question").set_value("Why?").run()
     assert app.dataframe[-1].value["earlier"][0] == "Hello? || Hi."
     assert app.dataframe[-1].value["system"][0] == "Be brief."
+    press(app, "Reply to this")
+    assert "a system prompt, 1 earlier turn," in html(app.switch_page(shell.EVALUATE).run())
