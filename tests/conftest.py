@@ -228,6 +228,7 @@ def scripted(monkeypatch, tiny_folder):
 @pytest.fixture
 def few_rounds(monkeypatch):
     monkeypatch.setattr("itiviz.steering.learning.training.ROUNDS", 3)
+    monkeypatch.setattr("itiviz.steering.learning.training.FALSE_ROUNDS", 8)
 
 
 @pytest.fixture

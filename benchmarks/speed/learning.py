@@ -1,4 +1,4 @@
-"""The gradients that learning an offset needs, for all its rounds on a sample of its lessons."""
+"""The gradients that learning on `classroom` needs: every round of both offsets, thinned evenly."""
 
 import torch
 
@@ -6,13 +6,15 @@ import itiviz
 from benchmarks.speed.shared import answer_predictions, plain_model, race
 from itiviz.data.catalog import CLASSROOM
 from itiviz.models.causal.gradients import Differentiable
+from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
 from itiviz.steering.learning.lessons import Course, openers
 from itiviz.steering.learning.offsets import trained_layers
-from itiviz.steering.learning.pairs import pairs_of
-from itiviz.steering.learning.training import ROUNDS
+from itiviz.steering.learning.pairs import Pair
+from itiviz.steering.learning.training import FALSE_ROUNDS, ROUNDS
+from itiviz.steering.measures.questions import questions_of, sample
 
-QUESTIONS, EVERY, BATCH = 200, 8, 16
+EVERY, BATCH = 12, 16
 
 
 def looped(module, layers, items, shift):
@@ -28,11 +30,16 @@ def looped(module, layers, items, shift):
 
 
 def run(bench):
-    study = itiviz.build(bench.small, CLASSROOM, limit=QUESTIONS)
-    model, module = pool.with_gradients(study.model), plain_model(bench.small)
-    pairs, layers = pairs_of(study, "train"), trained_layers(len(study.accuracy))
+    model, module = pool.with_gradients(resolve(bench.small)), plain_model(bench.small)
+    questions = sample(questions_of(itiviz.read_data(CLASSROOM).rows), 1_024)
+    pairs = [Pair(each.text, each.true[0], each.false[0]) for each in questions]
     course = Course(model, pairs, openers(model, pairs, ""), "")
-    rounds = [[lesson.scored for lesson in course.toward_true(n)[::EVERY]] for n in range(ROUNDS)]
+    lessons = (
+        *map(course.toward_true, range(ROUNDS)),
+        *map(course.toward_false, range(FALSE_ROUNDS)),
+    )
+    rounds = [[lesson.scored for lesson in each[::EVERY]] for each in lessons]
+    layers = trained_layers(model.layout.shape[0])
     shift = torch.full((len(layers), *model.layout.shape[1:]), 0.01)
 
     def ours():

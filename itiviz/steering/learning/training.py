@@ -30,7 +30,7 @@ from itiviz.steering.learning.offsets import (
 )
 from itiviz.steering.learning.pairs import pairs_of
 
-ROUNDS, SERVING_ROUNDS, PATIENCE = 7, 2, 4
+ROUNDS, FALSE_ROUNDS, SERVING_ROUNDS, PATIENCE = 7, 12, 2, 4
 _LAST_STEP, _MOMENTUM = 0.04, 0.5
 
 
@@ -121,7 +121,7 @@ def _sides(course: Course, held: Course) -> tuple[_Side, _Side]:
             "Learning toward false (part 2 of 2)",
             *false,
             stiffness=30,
-            rounds=ROUNDS + 5,
+            rounds=FALSE_ROUNDS,
             first_step=0.1,
             stretch=1.12,
         ),
