@@ -6,7 +6,7 @@ from itiviz.steering.directions.table import DIRECTIONS, Direction
 from itiviz.steering.directions.vectors import fitted
 
 
-@pytest.mark.parametrize("direction", sorted(set(DIRECTIONS) - {"learned"}))
+@pytest.mark.parametrize("direction", [name for name, each in DIRECTIONS.items() if not each.train])
 def test_the_shift_is_alpha_sigmas_on_the_chosen_heads_only(direction, tiny_study):
     shift = itiviz.steer(tiny_study, alpha=-3, heads=2, direction=direction).shift()
     moved = {tuple(index) for index in np.argwhere(shift.any(axis=-1))}
