@@ -87,6 +87,7 @@ class Pool:
         from itiviz.models import device, loading
 
         with self._loading:
+            self._drop_compiled()
             share = CARD_SHARE if (place := device.pick_device()).type == "cuda" else MEMORY_SHARE
             needed = loading.loaded_bytes(handle.ref, handle.precision) if self._models else 0
             while (kept := self.loaded()) and (
@@ -94,6 +95,16 @@ class Pool:
             ):
                 self.unload(kept[-1].handle)
             yield
+
+    def _drop_compiled(self) -> None:
+        from itiviz.models.device import release
+
+        with self._lock:
+            causal = [model for handle, model in self._models.items() if handle.kind == "causal"]
+        for model in causal:
+            if model.compiled.size:
+                model.compiled.drop()
+                release()
 
     def loaded(self) -> list[Loaded]:
         """The most recently used first."""

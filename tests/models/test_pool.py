@@ -26,7 +26,7 @@ def small_pool(monkeypatch):
     def load(ref):
         held.append(f"{ref.name}:{''.join(each.handle.ref.name for each in made.loaded())}")
         time.sleep(0.01)
-        return SimpleNamespace(size=size(ref))
+        return SimpleNamespace(size=size(ref), compiled=SimpleNamespace(size=0))
 
     monkeypatch.setattr(device, "memory", lambda _: (0, 10 / MEMORY_SHARE))
     monkeypatch.setattr(device, "release", Mock())

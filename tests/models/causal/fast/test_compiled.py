@@ -9,6 +9,7 @@ from itiviz.models.causal.fast import half_weights
 from itiviz.models.causal.texts import Decoding
 from itiviz.models.identity import resolve
 from itiviz.models.loading import load_causal
+from itiviz.models.pool import Pool
 from tests import tiny
 from tests.models import reference
 
@@ -81,3 +82,13 @@ def test_compiled_answers_are_the_models_own(rows, temperature, models, taken):
     found, expected = (list(generate(model, "Why?", decoding, shifts))[-1] for model in models)
     assert found == expected
     assert bool(taken) == (rows <= panels.ROWS)
+
+
+@needs_16_bits
+def test_the_copy_makes_way_for_another_model(tiny_folder, tmp_path):
+    pool = Pool()
+    model = pool.causal(resolve(str(tiny.save(tmp_path, dtype=torch.bfloat16))))
+    model.compiled.prepare()
+    assert model.compiled.size
+    pool.causal(resolve(str(tiny_folder)))
+    assert not model.compiled.size

@@ -24,7 +24,7 @@ class Deferred:
 
     @property
     def size(self) -> int:
-        return self._copy.size if self._copy else 0
+        return copy.size if (copy := self._copy) else 0
 
     def count_answer(self) -> None:
         """After the second, the copy is made in the background if it is worth its memory."""
@@ -48,5 +48,10 @@ class Deferred:
         with self._lock:
             self._copy = self._copy or CompiledModel(self._module)
 
+    def drop(self) -> None:
+        """Answers in progress finish on the copy. Two more bring it back."""
+        with self._lock:
+            self._copy, self._answers = None, 0
+
     def begin(self, cache: Any, shifts: Tensor, steps: int) -> "Steps | None":
-        return self._copy.begin(cache, shifts, steps) if self._copy else None
+        return copy.begin(cache, shifts, steps) if (copy := self._copy) else None
