@@ -1,6 +1,8 @@
 """Where models run, and in which precision."""
 
+import ctypes
 import gc
+import platform
 from typing import Any
 
 import psutil
@@ -94,5 +96,7 @@ def describe() -> str:
 def release() -> None:
     """Hands the memory of dropped models back to the system."""
     gc.collect()
+    if platform.libc_ver()[0] == "glibc":  # Which would keep gigabytes of freed weights.
+        ctypes.CDLL(None).malloc_trim(0)
     if (kind := pick_device().type) != "cpu":
         getattr(torch, kind).empty_cache()

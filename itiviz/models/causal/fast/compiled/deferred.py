@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from itiviz.models.causal.fast import fused_layers, half_weights
-from itiviz.models.device import memory
+from itiviz.models.device import memory, release
 
 if TYPE_CHECKING:
     from itiviz.models.causal.fast.compiled.steps import CompiledModel, Steps
@@ -47,6 +47,7 @@ class Deferred:
 
         with self._lock:
             self._copy = self._copy or CompiledModel(self._module)
+        release()
 
     def drop(self) -> None:
         """Answers in progress finish on the copy. Two more bring it back."""
