@@ -41,7 +41,9 @@ def _order() -> Order:
     state, is_saved = view.current(), bool(study := shell.current_study())
     data = catalog.STARTER if is_saved and uploads.is_upload(state.data) else state.data
     now = Order(state.model, data, state.limit, state.seed)
-    if study.recipe.chat if study else state.study and state.chat:
+    if study and study.recipe.chat:
+        now.chat, now.telling = True, study.recipe.chat.system
+    elif state.study and state.chat and not study:
         now.chat, now.telling = True, state.telling
     orders = visitor.kept("orders", {"described": now, "edited": replace(now)})
     is_asked_for = not is_saved and now != Order("", catalog.STARTER)

@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.core.errors import ItivizError, encodable, explaining_system
-from itiviz.models.causal.texts import NEUTRAL_SYSTEM
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Chat
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import LEARNED, is_trained
@@ -117,12 +117,17 @@ def adopt(study: Study) -> None:
         if state.direction != "auto" and is_trained(state.direction):
             state.turn_to("auto")
     if recipe.chat or state.chat:
-        state.chat, state.telling = bool(recipe.chat), recipe.chat.system if recipe.chat else ""
-        state.system = state.telling if recipe.chat else NEUTRAL_SYSTEM
+        _start_on(recipe.chat)
     state.result = state.result if state.study in ("", study.id) else ""
     if state.other == study.id or (state.study and state.model != recipe.model):
         state.other, state.others = "", ()
     _describe(study)
+
+
+def _start_on(chat: Chat | None) -> None:
+    state = view.current()
+    state.chat, state.telling = bool(chat), chat.system if chat else ""
+    state.system = chat.system if chat else NEUTRAL_SYSTEM
 
 
 def _describe(study: Study) -> None:
@@ -182,6 +187,9 @@ def _study_picker() -> None:
         labels = study_labels([*studies.values()])
         st.selectbox("Study", **widgets.one_of("study", labels, edit=lambda k: adopt(studies[k])))
     if study := studies.get(state.study):
+        is_bare = (state.model, state.telling, state.system) == ("", "", NEUTRAL_SYSTEM)
+        if study.recipe.chat and is_bare:  # A link that gives only the study's id.
+            _start_on(study.recipe.chat)
         _describe(study)
         text.caption(f"{study.title}, built {text.when(study.created)}.")
     elif state.study:
