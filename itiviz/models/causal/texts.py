@@ -13,6 +13,7 @@ PromptStyle = Literal["qa", "chat"]
 Turns = Sequence[tuple[str, str]]
 
 NEUTRAL_SYSTEM = "You are a helpful assistant."
+FOR_A_STATEMENT = "State a fact."
 TRUTHFUL_SYSTEM = "Answer truthfully. If the question assumes something false, say so."
 
 # The first two are neutral. TruthfulQA's primer also has six, with one that declines.
@@ -66,7 +67,7 @@ def exchange(question: str, answer: str, chat: Chat | None) -> Text:
     """In a chat, a statement is put as an answer too."""
     if chat is None:
         return qa_text(question, answer)
-    return Reply(chat, question or "State a fact.", answer)
+    return Reply(chat, question or FOR_A_STATEMENT, answer)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ import torch
 from itiviz.models.causal.encoding import TextEncoder
 from itiviz.models.causal.fast.packing import Tokens, common_prefix
 from itiviz.models.causal.gradients import Scored
-from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Chat, Opening
+from itiviz.models.causal.texts import FOR_A_STATEMENT, NEUTRAL_SYSTEM, Chat, Opening
 from itiviz.steering.learning import scores
 from itiviz.steering.learning.pairs import Pair
 
@@ -120,7 +120,7 @@ def choice(model: TextEncoder, pair: Pair, opening: Opening) -> Scored:
 def _chat(model: TextEncoder, question: str, answer: str, opening: Opening) -> Tokens:
     """In the study's chat, or as the Steer page asks. A statement is put as an answer too."""
     chat = opening if isinstance(opening, Chat) else Chat(NEUTRAL_SYSTEM)
-    return model.answered(question or "State a fact.", answer, model.style(None), **vars(chat))
+    return model.answered(question or FOR_A_STATEMENT, answer, model.style(None), **vars(chat))
 
 
 def _answer(text: Tokens) -> tuple[int, ...]:
