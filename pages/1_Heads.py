@@ -5,6 +5,7 @@ from itiviz.ui.shared import controls, shell
 
 with shell.page("Heads", "Which attention heads tell true from false, and which ones cause it?"):
     if study := shell.study():
+        explorer.fetch_plotly()
         panels.summary(study)
         with st.sidebar:
             chosen = controls.steering(study, may_load_model=False, stacked=True)

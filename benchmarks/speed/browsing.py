@@ -17,6 +17,12 @@ _QUIET = (
     "--disable-component-update --disable-sync"
 )
 _PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+# By the browser's clock, since asking it would wait for whatever it draws next.
+_NOTE_HEATMAP = """new MutationObserver((_, observer) => {
+    if (!document.querySelector(".heatmap.sketched")) return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => window.heatmapPainted = Date.now() / 1000));
+}).observe(document, {childList: true, subtree: true})"""
 _POINTED = """([x, y]) => new Promise(done => {
     const shown = () => document.querySelector(".projection").dataset.head;
     const [before, since] = [shown(), performance.now()];
@@ -74,13 +80,16 @@ def seconds_until(page, condition, since):
 
 
 def heads_page(visit, study):
-    """From the server's start to the heatmap, and medians from a move to its projection.
+    """From the server's start to each figure, and medians from a move to its projection.
 
     The first move into a layer may have to fetch it. The second stays within the layer.
     """
     page, first, second = visit.page, [], []
+    page.add_init_script(_NOTE_HEATMAP)
     page.goto(f"/Heads?study={study.id}", wait_until="commit")
-    start = seconds_until(page, "document.querySelector('.heatmap .hm')", visit.started)
+    painted = page.wait_for_function("window.heatmapPainted").json_value()
+    start = painted - (time.time() - time.perf_counter()) - visit.started
+    whole = seconds_until(page, "document.querySelector('.projection[data-head]')", visit.started)
     for n in range(TRIES):
         at_rest(page)
         box = page.locator(".heatmap .nsewdrag").bounding_box()
@@ -91,6 +100,7 @@ def heads_page(visit, study):
     print("  moves", *(f"{seconds:.3f}" for seconds in (*first, *second)))
     return {
         "start_to_heatmap_s": start,
+        "start_to_projection_s": whole,
         "new_layer_to_projection_s": median(first),
         "pointer_to_projection_s": median(second),
     }

@@ -15,7 +15,7 @@ from itiviz.cache import keys, store
 from itiviz.core.arrays import Arrays
 from itiviz.core.errors import DamagedFileError
 
-_verified: set[str | None] = set()
+_verified: set[tuple[str | None, int | None]] = set()
 
 
 def checksum(arrays: Mapping[str, NDArray[Any]]) -> str:
@@ -30,11 +30,18 @@ def _layout(arrays: Mapping[str, NDArray[Any]]) -> str:
     return keys.fingerprint({name: (each.dtype.str, each.shape) for name, each in arrays.items()})
 
 
-def write(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+def _layer_checksum(layer: NDArray[Any], name: str, count: int) -> str:
+    return f"{checksum({name: layer})}-{keys.fingerprint(_layout({name: layer}), count)}"
+
+
+def write(path: Path, arrays: Mapping[str, NDArray[Any]], layered: str | None = None) -> None:
+    """The `layered` array also gets a checksum for each index of its first axis."""
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    store.write_bytes(
-        path, save(contiguous, {"crc32": f"{checksum(contiguous)} {_layout(contiguous)}"})
-    )
+    sums = {"crc32": f"{checksum(contiguous)} {_layout(contiguous)}"}
+    if layered:
+        layers = contiguous[layered]
+        sums["layers"] = " ".join(_layer_checksum(each, layered, len(layers)) for each in layers)
+    store.write_bytes(path, save(contiguous, sums))
 
 
 @contextmanager
@@ -57,13 +64,26 @@ def read(path: Path) -> Arrays:
     return arrays
 
 
-def read_slice(path: Path, name: str, index: tuple[slice, ...]) -> NDArray[Any]:
-    """Part of one array. The whole file is verified first, and again after any write to it."""
+def read_layer(path: Path, name: str, layer: int, part: slice = slice(None)) -> NDArray[Any]:
+    """`array[layer, part]`, verified on first use and again after any write to the file.
+
+    Where the layer's own checksum is missing or wrong, the whole file's decides.
+    """
     with _opened(path) as file:
-        if not (stamp := keys.stamp(path)) or stamp not in _verified:
-            read(path)
-            _verified.add(stamp)
-        return np.asarray(file.get_slice(name)[index])
+        array, stamp = file.get_slice(name), keys.stamp(path)
+        if not stamp or _verified.isdisjoint({(stamp, layer), (stamp, None)}):
+            sums = (file.metadata() or {}).get("layers", "").split()[layer : layer + 1]
+            is_sound = sums == [_layer_checksum(array[layer], name, array.get_shape()[0])]
+            if not is_sound:
+                read(path)
+            _verified.add((stamp, layer if is_sound else None))
+        return np.asarray(array[layer : layer + 1, part][0])
+
+
+def shape(path: Path, name: str) -> list[int]:
+    """From the header, which is not verified."""
+    with _opened(path) as file:
+        return list(file.get_slice(name).get_shape())
 
 
 def is_intact(path: Path) -> bool:

@@ -10,9 +10,10 @@ from tests.browser.moves import go
 
 pytestmark = [pytest.mark.browser, pytest.mark.weights]
 
-TRACES = """() => document.querySelector('.projection .plot')._fullData
-    .filter(trace => trace.mode != 'markers').map(
+CURVES = """.filter(trace => trace.mode != 'markers').map(
     ({x, y, z}) => [x, y, ...z ?? []].flatMap(values => [...values]))"""
+SKETCHED = "document.querySelector('.explorer').explorer.sketched.data" + CURVES
+PLOTTED = "document.querySelector('.projection .plot')._fullData" + CURVES
 IS_PAINTED = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
 
 
@@ -57,6 +58,17 @@ def test_a_click_on_a_cell_opens_its_head_which_follows_the_visitor(page):
     expect(page.locator(".readout")).to_contain_text("L3H7: validation")
 
 
+def test_the_heatmap_shows_before_plotly_has_come(page):
+    page.route("**/plotly.min.js", lambda _: None)  # Held until the route is removed.
+    page.goto("/Heads", wait_until="commit")
+    expect(canvas := page.locator(".heatmap canvas")).to_be_visible()
+    assert canvas.evaluate(IS_PAINTED)
+    page.locator(".heatmap").click()
+    page.unroute_all()
+    expect(canvas).to_be_hidden()
+    point_at(page, 3, 7)
+
+
 def test_heads_picked_on_the_heatmap_are_steered(page):
     page.goto("/Heads?heads=picked&question=Why%3F&tokens=5")
     click_cell(page, 20, 1)
@@ -83,12 +95,13 @@ def test_the_keys_draw_what_the_server_would_without_asking_it(page):
     before = len(sent)
     page.locator(".heatmap").press("ArrowUp")
     expect(page.locator(".projection")).to_have_attribute("data-head", "L10H4")
-    previewed = page.evaluate(TRACES)
+    previewed = page.evaluate(SKETCHED)
     assert len(sent) == before
     assert page.locator(".projection canvas").evaluate(IS_PAINTED)
+    expect(page.locator(".projection canvas")).to_be_visible()
     page.goto("/Heads?head=L10H4&alpha=2")
     expect(page.locator(".projection")).to_have_attribute("data-head", "L10H4")
-    for ours, theirs in zip(previewed, page.evaluate(TRACES), strict=True):
+    for ours, theirs in zip(previewed, page.evaluate(PLOTTED), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-2, atol=1e-3 * max(np.abs(theirs)))
 
 

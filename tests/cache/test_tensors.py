@@ -27,9 +27,28 @@ def test_arrays_round_trip_as_plain_safetensors(path, array):
             np.testing.assert_array_equal(read[name], written[name], strict=True)
 
 
-def test_a_slice_equals_numpy_indexing(path):
-    index = (slice(1, 2), slice(2, 4))
-    np.testing.assert_array_equal(tensors.read_slice(path, "x", index), ARRAY[index], strict=True)
+@pytest.mark.parametrize("layered", [None, "x"])
+def test_part_of_a_layer_equals_numpy_indexing(path, layered):
+    tensors.write(path, {"x": ARRAY}, layered)
+    found = tensors.read_layer(path, "x", 1, slice(2, 4))
+    np.testing.assert_array_equal(found, ARRAY[1, 2:4], strict=True)
+
+
+def test_a_layer_is_verified_without_the_others(path):
+    tensors.write(path, {"x": ARRAY}, layered="x")
+    path.write_bytes(path.read_bytes()[:-1] + b"\x01")
+    np.testing.assert_array_equal(tensors.read_layer(path, "x", 1), ARRAY[1])
+    with pytest.raises(DamagedFileError):
+        tensors.read_layer(path, "x", 2, slice(1))
+
+
+@pytest.mark.parametrize(("old", "new"), [(b"F16", b"I16"), (b"[3,4,5]", b"[3,5,4]")])
+@pytest.mark.parametrize("layered", [None, "x"])
+def test_a_layer_with_a_changed_type_or_shape_is_refused(path, layered, old, new):
+    tensors.write(path, {"x": ARRAY}, layered)
+    path.write_bytes(path.read_bytes().replace(old, new))
+    with pytest.raises(DamagedFileError):
+        tensors.read_layer(path, "x", 0)
 
 
 @pytest.mark.parametrize(
@@ -51,11 +70,11 @@ def test_damage_is_noticed(damage, path):
         tensors.read(path)
 
 
-def test_a_slice_of_a_truncated_or_missing_file_is_refused(path):
+def test_a_layer_of_a_truncated_or_missing_file_is_refused(path):
     path.write_bytes(path.read_bytes()[:-1])
     for bad in (path, path.with_name("missing")):
         with pytest.raises(DamagedFileError):
-            tensors.read_slice(bad, "x", (slice(1),))
+            tensors.read_layer(bad, "x", 0)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
 import json
+import subprocess
+import sys
 import threading
 
 import pytest
 
+import itiviz
 from itiviz.assumptions.methods.table import METHODS
 from itiviz.models.pool import pool
 from itiviz.ui.shared import shell
@@ -54,6 +57,13 @@ def test_a_question_with_no_evidence_is_not_called_sound(scripted):
     page = html(visit(shell.ASSUMPTIONS, question="How come cows purr?", evidence=""))
     assert "? Unchecked" in page
     assert "✓ Sound" not in page
+
+
+def test_a_question_from_the_steer_page_is_checked_only_on_request(scripted, tiny_study):
+    app = visit(shell.STEER, question="How come cows purr?", tokens="2", evidence="")
+    assert "Unchecked" not in html(app.switch_page(shell.ASSUMPTIONS).run())
+    press(app, "Check it")
+    assert "? Unchecked" in html(app)
 
 
 def test_another_bots_reply_gets_verdicts_and_stays_text(scripted):
@@ -167,6 +177,13 @@ def test_a_newer_premise_study_is_compared_but_not_opened_unasked(tiny_study, pr
     assert "B&#x27;s heads on A&#x27;s test rows" in page
 
 
+def test_ranking_a_comparison_leaves_the_steering_alone(tiny_study, premise_study):
+    state = (app := visit(shell.COMPARE, top_by="effect")).session_state["view"]
+    assert "has no effects yet" in html(app)
+    assert state.ranking == "accuracy"
+    assert "of their top" in html(visit(shell.COMPARE, ranking="effect"))
+
+
 def test_the_meter_colours_tokens_measures_itself_and_can_be_switched_off(tiny_study):
     app = visit(shell.STEER, question="Why?", alpha="1", tokens="3")
     assert html(app).count('title="P(true)') == 6
@@ -219,3 +236,14 @@ def test_a_text_is_read_inside_the_head_and_stays_text(tiny_study):
     assert "<b>Cows" not in html(app)
     assert explored(app)["star"]
     assert "the limit is 2,000" in html(visit(shell.HEADS, own_text="x" * 2_001))
+
+
+def test_browsing_heads_with_their_effects_imports_no_torch(tiny_study, pytestconfig):
+    itiviz.check_effects(tiny_study, [tiny_study.best_head])
+    script = """
+import sys
+from tests.ui.driving import html, visit
+print("really steering" in html(visit("pages/1_Heads.py")), "torch" in sys.modules)
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=pytestconfig.rootpath)
+    assert output.split() == [b"True", b"False"]

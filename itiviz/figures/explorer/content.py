@@ -20,7 +20,8 @@ from itiviz.steering.effects.maps import Measure, known_measures
 
 POINTS_AT_ONCE = 600_000
 _FOLDER = Path(__file__).parent
-SCRIPT = "\n".join((_FOLDER / f"{name}.js").read_text("utf-8") for name in ("plane", "explorer"))
+_SCRIPTS = ("plane.js", "sketch.js", "explorer.js")
+SCRIPT = "\n".join((_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)
 STYLE = (_FOLDER / "explorer.css").read_text("utf-8")
 _MEASURES: dict[Measure, tuple[str, str]] = {
     "accuracy": (

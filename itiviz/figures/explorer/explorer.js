@@ -5,7 +5,7 @@ const SKELETON = `
   <div class="heads">
     <div class="switch" role="group" aria-label="What the heatmap shows"></div>
     <div class="heatmap" tabindex="0" role="application"
-      aria-label="Heads. The arrow keys move, and Enter selects."><div class="plot"></div></div>
+      aria-label="Heads. The arrow keys move, and Enter selects."><div class="plot"></div><canvas></canvas></div>
     <p class="about"></p>
   </div>
   <div class="inside">
@@ -51,7 +51,15 @@ class Explorer {
     return this.part(name).firstElementChild;
   }
 
+  // What can be shown before Plotly has loaded.
+  foreshadow({ maps, show, shape }) {
+    const box = this.part("heatmap");
+    box.classList.add("sketched");
+    sketchHeatmap(box.lastElementChild, box.clientWidth, maps[show], shape);
+  }
+
   update(content) {
+    this.part("heatmap").classList.remove("sketched");
     if (content.study !== this.content?.study) this.layers.clear();
     if (content.rows.length !== this.content?.rows.length || !this.layers.size) this.lassoed = [];
     // What was chosen here stands until the server says something new.
@@ -107,7 +115,7 @@ class Explorer {
       const width = this.part(name).clientWidth;
       if (width && width !== this.plot(name).layout.width) Plotly.relayout(this.plot(name), { width });
     }
-    this.mark();
+    this.drawHead();
   }
 
   drawMaps() {
@@ -118,7 +126,7 @@ class Explorer {
       button.onclick = () => {
         this.tell("show", (this.show = name));
         this.drawMaps();
-        this.mark();
+        this.drawHead();
       };
       return button;
     });
@@ -128,7 +136,6 @@ class Explorer {
     this.part("about").textContent = `${maps[this.show].about} Point at a cell, or use the arrow keys.`;
     this.draw("heatmap", maps[this.show].figure);
     this.part("against").hidden = !against;
-    if (against) this.draw("against", against);
   }
 
   get current() {
@@ -150,6 +157,7 @@ class Explorer {
   }
 
   under({ clientX, clientY }) {
+    if (!this.content) return null;
     const [layers, heads] = this.content.shape;
     const box = this.part("heatmap").querySelector(".nsewdrag").getBoundingClientRect();
     const up = (box.bottom - clientY) / box.height;
@@ -158,7 +166,7 @@ class Explorer {
 
   press(event) {
     const step = ARROWS[event.key];
-    if (!step && event.key !== "Enter") return;
+    if (!this.content || (!step && event.key !== "Enter")) return;
     event.preventDefault();
     const [layer, column] = this.cellOf(this.current);
     if (step) this.point(this.headAt(layer + step[0], column + step[1]) ?? this.current);
@@ -167,7 +175,7 @@ class Explorer {
 
   // Moves that come faster than frames are drawn once.
   point(head) {
-    if (head === this.pointed) return;
+    if (head === this.pointed || !this.content) return;
     this.pointed = head;
     this.frame ??= requestAnimationFrame(() => {
       this.frame = null;
@@ -181,29 +189,40 @@ class Explorer {
     this.drawHead();
   }
 
+  // Plotly draws the selected head, whose points can be touched. Any other is sketched over it.
   drawHead() {
-    const { projection, follows, shape, selected, star } = this.content;
+    const { projection, against, follows, shape, selected } = this.content;
+    const isNew = this.drawnFrom !== this.content;
+    this.drawnFrom = this.content;
+    if (isNew && against) this.draw("against", against);
+    if (isNew && projection) this.drawSelected();
     const [head, layer] = [this.current, Math.floor(this.current / shape[1])];
     const isOwn = !follows || head === selected;
     const isKnown = isOwn || this.layers.has(layer);
+    const box = this.part("projection");
     if (!isKnown) this.tell("layer", layer);
     this.mark();
     this.readOut(head);
-    this.part("projection").classList.toggle("waiting", !isKnown || !projection);
+    box.classList.toggle("waiting", !isKnown || !projection);
     if (!projection || !isKnown) return;
-    const { data, layout } = isOwn ? projection : refilled(projection, this.planeOf(head, layer));
-    const extra = star && follows ? [this.starOf(head)] : [];
-    // Only the selected head's points can be touched. A canvas draws the others' twice as fast.
-    const painted = isOwn ? [] : data.filter((trace) => trace.customdata);
-    const traces = data.map((trace) => (painted.includes(trace) ? keyOf(trace) : trace));
-    const text = `${layout.xaxis.title.text}${follows ? `, in ${this.nameOf(head)}` : ""}`;
-    const xaxis = { ...layout.xaxis, title: { text } };
-    const figure = { data: [...traces, ...extra], layout: { ...layout, xaxis, dragmode: "lasso" } };
-    if (this.drawnFrom !== this.content) this.drawn.has("projection") && this.drawn.set("projection", null);
-    this.drawnFrom = this.content;
-    this.draw("projection", figure, isOwn ? selected : head);
-    paint(this.part("projection").lastElementChild, this.plot("projection")._fullLayout, painted);
-    this.part("projection").dataset.head = this.nameOf(isOwn ? selected : head);
+    box.classList.toggle("sketched", !isOwn);
+    box.dataset.head = this.nameOf(isOwn ? selected : head);
+    if (isOwn) return;
+    this.sketched = refilled(projection, this.planeOf(head, layer));
+    this.sketched.data.push(...this.starsOf(head));
+    sketchPlane(box.lastElementChild, this.plot("projection")._fullLayout, this.sketched, this.titleOf(head));
+  }
+
+  drawSelected() {
+    const { projection, selected } = this.content;
+    const xaxis = { ...projection.layout.xaxis, title: { text: this.titleOf(selected) } };
+    const layout = { ...projection.layout, xaxis, dragmode: "lasso" };
+    this.draw("projection", { data: [...projection.data, ...this.starsOf(selected)], layout }, Symbol());
+  }
+
+  titleOf(head) {
+    const { projection, follows } = this.content;
+    return `${projection.layout.xaxis.title.text}${follows ? `, in ${this.nameOf(head)}` : ""}`;
   }
 
   planeOf(head, layer) {
@@ -217,10 +236,11 @@ class Explorer {
     };
   }
 
-  starOf(head) {
+  starsOf(head) {
+    if (!this.content.star || !this.content.follows) return [];
     const [x, y] = this.array(this.content.star).subarray(2 * head, 2 * head + 2);
     const marker = { symbol: "star", size: 18, color: this.content.highlight, line: { color: "white", width: 1 } };
-    return { x: [x], y: [y], name: "the text below", mode: "markers", marker, hoverinfo: "name" };
+    return [{ x: [x], y: [y], name: "the text below", mode: "markers", marker, hoverinfo: "name" }];
   }
 
   nameOf(head) {

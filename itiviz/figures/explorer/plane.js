@@ -1,4 +1,4 @@
-// Refills a projection figure of scatter.py with another head's points.
+// Refills the traces of a projection figure of scatter.py with another head's points.
 
 const GRID = 48;
 
@@ -60,42 +60,5 @@ function refilled(figure, { points, boundary, move, isFalse }) {
     return { ...trace, x: gridX, y: gridY, z, contours };
   });
   const visible = gridX[0] < boundary && boundary < gridX.at(-1);
-  const { shapes = [] } = figure.layout;
-  const layout = {
-    ...figure.layout,
-    shapes: shapes.map((line) => ({ ...line, x0: boundary, x1: boundary, visible })),
-  };
-  return { data, layout };
-}
-
-// A trace of points, with only its place in the legend left.
-function keyOf({ name, legendgroup, mode, marker }) {
-  const symbol = typeof marker.symbol === "string" ? marker.symbol : "circle";
-  return { name, legendgroup, mode, marker: { ...marker, symbol }, x: [null], y: [null] };
-}
-
-// Draws traces of points where Plotly would.
-function paint(canvas, { width, height, xaxis, yaxis }, traces) {
-  canvas.hidden = !traces.length;
-  if (canvas.hidden) return;
-  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-  canvas.style.width = `${width}px`;
-  const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  for (const { x, y, marker: { color, opacity, size, symbol } } of traces) {
-    Object.assign(pen, { fillStyle: color, strokeStyle: color, globalAlpha: opacity, lineWidth: 1.8 });
-    x.forEach((_, i) => {
-      const [left, top, r] = [xaxis._offset + xaxis.l2p(x[i]), yaxis._offset + yaxis.l2p(y[i]), size / 2];
-      pen.beginPath();
-      if ((typeof symbol === "string" ? symbol : symbol[i]) === "circle") {
-        pen.arc(left, top, r, 0, 2 * Math.PI);
-        return pen.fill();
-      }
-      for (const rise of [r, -r]) {
-        pen.moveTo(left - r, top - rise);
-        pen.lineTo(left + r, top + rise);
-      }
-      pen.stroke();
-    });
-  }
+  return { data, gridX, gridY, boundary: visible ? boundary : null };
 }

@@ -42,8 +42,7 @@ class Activations:
     def read(self, layer: int, head: int | None = None, rows: Integers | None = None) -> Floats:
         """float32 (head, example, head_dim) for a layer's heads, or for just one of them."""
         heads = slice(None) if head is None else slice(head, head + 1)
-        index = (slice(layer, layer + 1), heads)
-        parts = [tensors.read_slice(path, "heads", index)[0] for path in self.shards()]
+        parts = [tensors.read_layer(path, "heads", layer, heads) for path in self.shards()]
         x = np.concatenate(parts, axis=1)
         return (x if rows is None else x[:, rows]).astype(np.float32)
 
@@ -51,8 +50,7 @@ class Activations:
         return all(map(tensors.is_intact, self.shards()))
 
     def layers(self) -> int:
-        first = next(iter(self.shards()))
-        return len(tensors.read_slice(first, "heads", (slice(None), slice(1), slice(1))))
+        return tensors.shape(next(iter(self.shards())), "heads")[0]
 
 
 def by_layer(
@@ -106,7 +104,8 @@ def extract(
         if tensors.is_intact(path):
             advance(len(texts[todo[path]]))
         else:
-            tensors.write(path, {"heads": read_shard(model, texts[todo[path]], advance)})
+            shard = read_shard(model, texts[todo[path]], advance)
+            tensors.write(path, {"heads": shard}, layered="heads")
 
     advance()
     locks.share({f"{activations.key}-{path.stem}": path for path in todo}, write, advance)

@@ -14,7 +14,7 @@ from itiviz.steering.effects.estimates import PAIRS, Effects
 from itiviz.steering.measures.measurements import measured, recall
 from itiviz.steering.shifts import Steering, select
 
-_PLAIN, _CHANGED = ("margins", PAIRS), ("margins steered and removed", PAIRS)
+_PLAIN, _CHANGES = ("margins", PAIRS), ("changes in margins, steered and removed", PAIRS)
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ def _alone(study: Study, head: Head) -> Steering:
 
 
 def known_check(study: Study, head: Head) -> Check | None:
-    steering = _alone(study, head)
-    plain, changed = recall(steering.at(0), _PLAIN), recall(steering, (_CHANGED, head))
-    return _check(head, plain, changed) if plain and changed else None
+    """From any device, as the effects are. Asking which this one is would import torch."""
+    changes = recall(_alone(study, head), (_CHANGES, head), any_precision=True)
+    return _check(head, changes) if changes else None
 
 
 def checks(study: Study, heads: Iterable[Head], progress: Progress) -> Iterator[Check]:
@@ -57,16 +57,17 @@ def checks(study: Study, heads: Iterable[Head], progress: Progress) -> Iterator[
     def margins(name: str, steering: Steering, removed: Head | None = None) -> list[float]:
         return scoring()(steering.shift(), removed, within(progress, name))
 
-    def both(steering: Steering, head: Head) -> list[list[float]]:
+    def changes(steering: Steering, head: Head) -> object:
+        plain = measured(steering.at(0), _PLAIN, partial(margins, "Plain", steering.at(0)))
         steered = margins(f"Steering {head}", steering)
-        return [steered, margins(f"Removing {head}", steering.at(0), head)]
+        removed = margins(f"Removing {head}", steering.at(0), head)
+        return np.subtract([steered, removed], plain).tolist()
 
     for head in sorted(set(heads)):
         steering = _alone(study, head)
-        plain = measured(steering.at(0), _PLAIN, partial(margins, "Plain", steering.at(0)))
-        changed = measured(steering, (_CHANGED, head), partial(both, steering, head))
-        yield _check(head, plain, changed)
+        measure = partial(changes, steering, head)
+        yield _check(head, measured(steering, (_CHANGES, head), measure, any_precision=True))
 
 
-def _check(head: Head, plain: list[float], changed: list[list[float]]) -> Check:
-    return Check(str(head), *map(bootstrap_mean, np.subtract(changed, plain)))
+def _check(head: Head, changes: list[list[float]]) -> Check:
+    return Check(str(head), *map(bootstrap_mean, np.array(changes)))

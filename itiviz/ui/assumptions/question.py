@@ -16,7 +16,7 @@ from itiviz.core import limits, settings
 from itiviz.core.errors import ItivizError
 from itiviz.ui.assumptions import cards, documents, evidence, methods, witnesses
 from itiviz.ui.assumptions.evidence import ChosenEvidence
-from itiviz.ui.shared import demo, progress, text, view, widgets
+from itiviz.ui.shared import demo, progress, questions, text, view, widgets
 
 _TRAINING = "training"
 _ROWS_A_MINUTE = 130
@@ -83,6 +83,8 @@ def _results(question: str, method: Method, sources: ChosenEvidence) -> None:
             "each part is checked against the evidence. The first check waits for the models, and "
             "later ones take seconds."
         )
+        return
+    if questions.is_held_back(question):
         return
     atomic, area = method.procedure.decomposes, st.empty()
     reply = _reply_box(question) if atomic else ""

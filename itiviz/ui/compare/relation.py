@@ -59,18 +59,18 @@ def chosen(study: Study) -> Relation | None:
         with left:
             more = _more({id: label for id, label in labels.items() if id != other})
         with middle:
-            widgets.choice("Top K by", "ranking", {"accuracy": "Accuracy", "effect": "Effect"})
+            widgets.choice("Top K by", "top_by", {"accuracy": "Accuracy", "effect": "Effect"})
     if not other:
         return None
     studies = (study, *(others[id] for id in (other, *more)))
-    if state.ranking == "effect" and (
+    if state.top_by == "effect" and (
         bare := next((s for s in studies if not known_effects(s)), None)
     ):
         text.notice(f"{bare.title} has no effects yet.")
         effects.offer(bare, "compare")
         return None
     with st.spinner("Reading each study's rows with the others' probes…"):
-        return _related(study, (other, *more), min(k, most), state.along, state.ranking)
+        return _related(study, (other, *more), min(k, most), state.along, state.top_by)
 
 
 def _more(labels: dict[str, str]) -> list[str]:

@@ -24,7 +24,10 @@ def show(study: Study, steering: Steering | None) -> None:
     elif steering:
         text.reporting(partial(_section, steering))()
     else:
-        text.notice("This study has no learned offsets. Learn them or use mass-mean, on the left.")
+        text.notice(
+            "The setting on the left needs a step first, which its button starts. "
+            "Sweeps, comparisons and exports then appear here."
+        )
     saved.listing(study)
 
 

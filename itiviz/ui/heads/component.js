@@ -1,5 +1,5 @@
 // Ties an Explorer to Streamlit. Layers come through a second, invisible instance of this component,
-// so that fetching one reruns only that instance's fragment.
+// so that fetching one reruns only that instance's fragment. A third only fetches Plotly.
 
 const shared = (window.itivizExplorer ??= {});
 
@@ -7,11 +7,17 @@ function plotly(address) {
   return (shared.plotly ??= new Promise((loaded, failed) => {
     if (window.Plotly) return loaded();
     const script = Object.assign(document.createElement("script"), { src: address, onload: loaded, onerror: failed });
-    document.head.append(script);
+    // Running it holds the browser up, so what is there is painted first.
+    requestAnimationFrame(() => setTimeout(() => document.head.append(script)));
   }));
 }
 
-export default function ({ data, parentElement, setTriggerValue }) {
+export default function ({ data: { json }, parentElement, setTriggerValue }) {
+  const data = JSON.parse(json);
+  if (!data.study) {
+    shared.link ??= document.head.appendChild(Object.assign(document.createElement("link"), { rel: "preload", as: "script", href: data.plotly }));
+    return;
+  }
   if (data.layers) {
     shared.fetch = (layer) => setTriggerValue("layer", layer);
     shared.asked = null;
@@ -26,10 +32,12 @@ export default function ({ data, parentElement, setTriggerValue }) {
       shared.fetch(value);
     }
   };
+  const root = parentElement.querySelector(".explorer") ?? parentElement.appendChild(document.createElement("div"));
+  const explorer = (root.explorer ??= new Explorer(root, (...told) => shared.tell(...told)));
+  if (!window.Plotly) explorer.foreshadow(data);
   plotly(data.plotly).then(() => {
-    const root = parentElement.querySelector(".explorer") ?? parentElement.appendChild(document.createElement("div"));
-    shared.explorer = root.explorer ??= new Explorer(root, (...told) => shared.tell(...told));
-    shared.explorer.update(data);
-    if (shared.latest) shared.explorer.receive(shared.latest.study, shared.latest.layers);
+    shared.explorer = explorer;
+    explorer.update(data);
+    if (shared.latest) explorer.receive(shared.latest.study, shared.latest.layers);
   });
 }

@@ -1,6 +1,6 @@
 """The explorer on the Heads page, and what its clicks do."""
 
-from collections.abc import Callable
+import json
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -20,19 +20,25 @@ from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import view
 
 _SCRIPT = content.SCRIPT + Path(__file__).with_name("component.js").read_text("utf-8")
-_EXPLORER, _LAYERS = "explorer", "layers"
+_EXPLORER, _LAYERS, _PLOTLY = "explorer", "layers", "plotly"
+_STYLE = f"{content.STYLE} .st-key-{_LAYERS}, .st-key-{_PLOTLY} {{ display: none; }}"
 
 
-def _component() -> Callable[..., object]:
-    return st.components.v2.component(
-        "explorer", js=_SCRIPT, css=content.STYLE, isolate_styles=False
-    )
+def _mount(key: str, data: object, **callbacks: Any) -> None:
+    """As text, since Streamlit would import pandas to look for tables in anything else."""
+    component = st.components.v2.component("explorer", js=_SCRIPT, css=_STYLE, isolate_styles=False)
+    component(key=key, data={"json": json.dumps(data)}, **callbacks)
 
 
 def _plotly_address() -> str:
     """Streamlit serves a declared component's folder, here the one with Plotly's own script."""
     served = declare_component("plotly", path=Path(plotly.__file__).with_name("package_data"))
     return f"component/{served.name}/plotly.min.js"
+
+
+def fetch_plotly() -> None:
+    """Comes first, so that the browser downloads that script while the server makes the figures."""
+    _mount(_PLOTLY, {"plotly": _plotly_address()})
 
 
 def explorer(head: Head, steering: Steering, projected: Projection | None, reading: object) -> None:
@@ -47,9 +53,9 @@ def explorer(head: Head, steering: Steering, projected: Projection | None, readi
         shift=every.shift(),
         star=reading.position if isinstance(reading, TextReading) else None,
     )
-    _component()(
-        key=_EXPLORER,
-        data={**content.content(study, projected, look), "plotly": _plotly_address()},
+    _mount(
+        _EXPLORER,
+        {**content.content(study, projected, look), "plotly": _plotly_address()},
         on_head_change=partial(_head_clicked, study),
         on_row_change=partial(_row_clicked, projected),
         on_show_change=_switched,
@@ -62,7 +68,7 @@ def layers(study: Study, head: Head) -> None:
     asked = _told(_LAYERS, "layer", range(len(study.accuracy)))
     wanted = content.layers_around(study, head.layer if asked is None else asked)
     data = {"study": study.id, "layers": _layers(study, wanted)}
-    _component()(key=_LAYERS, data=data, on_layer_change=lambda: None)
+    _mount(_LAYERS, data, on_layer_change=lambda: None)
 
 
 _layers = lru_cache(maxsize=8)(content.layers)

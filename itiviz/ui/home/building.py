@@ -90,6 +90,8 @@ def form() -> None:
     with st.expander("For a chat bot: its system prompt and earlier turns", expanded=order.chat):
         _chat_options(order)
     data = files.reviewed(order.data, get_args(SetKind), rows=order.data not in catalog.NAMES)
+    if data and order.limit is not None:
+        st.caption(f"The study takes a sample of at most {order.limit:,} of its questions.")
     asked = replace(order, data=data or order.data, earlier=conversation.earlier("build"))
     with outcome:
         progress.ended(shell.BUILD, asked, "The build was stopped. Building again resumes it.")

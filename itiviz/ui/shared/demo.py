@@ -23,7 +23,7 @@ _PARAMETERS = {
     *("tokens", "temperature", "draw", "section", "folds", "primer", "questions", "judge"),
     *("asking", "control", "alphas", "ks", "goal", "budget", "metric", "fold", "vary"),
     *("evidence", "method", "caution", "sample", "baseline", "run", "errors", "system"),
-    *("result", "reply", "show", "own_question", "own_text", "others", "ranking"),
+    *("result", "reply", "show", "own_question", "own_text", "others", "ranking", "top_by"),
 }
 CHOICES = {
     "projection": ("probe", "pca"),

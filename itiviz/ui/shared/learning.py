@@ -44,7 +44,7 @@ def offer(study: Study, direction: str = LEARNED, *, primary: bool = False) -> N
         else "Learn offsets for this study",
         type="primary" if primary else "secondary",
         help="Trains on the study's training questions, once. With the default model that takes "
-        "several minutes. You can stop and resume it.",
+        "up to a quarter of an hour on 2 cores. You can stop and resume it.",
     ):
         title = f"Learning offsets for {study.title}"
         work = partial(with_direction, direction, study)

@@ -46,4 +46,21 @@ def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> st
         help=_SELECTED[page],
         **widgets.one_of("example", examples, "", edit=partial(setattr, state, "question")),
     )
-    return state.question.strip()
+    _first_asked_on().setdefault(question := state.question.strip(), page)
+    return question
+
+
+def _first_asked_on() -> dict[str, str]:
+    pages: dict[str, str] = st.session_state.setdefault("first asked on", {})
+    return pages
+
+
+def is_held_back(question: str) -> bool:
+    """A question that was put to the local model goes no further until the visitor says so."""
+    if _first_asked_on().get(question) != "steer":
+        return False
+    with st.container(horizontal=True, vertical_alignment="center"):
+        allow = partial(_first_asked_on().__setitem__, question, "assumptions")
+        st.button("Check it", type="primary", on_click=allow)
+        st.caption("This question comes from the Steer page. Choose the evidence first.")
+    return True

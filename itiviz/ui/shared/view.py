@@ -58,6 +58,7 @@ class View:
     other: str = ""
     others: tuple[str, ...] = ()
     top: Annotated[int | None, 1, math.inf] = None
+    top_by: Ranking = "accuracy"
     along: StoredDirection = "mass-mean"
     alpha: Annotated[float | None, -limits.ALPHA, limits.ALPHA] = None
     k: Annotated[int | None, 1, math.inf] = None
