@@ -178,7 +178,7 @@ def of_protocol(protocol: Conditions) -> str:
 def of_part(part: SweptPart, total: int) -> str:
     scored = [cell for cell in part.cells if cell.change]
     count = sum(sign(cell.change["mc2"]) == "rises" and cell.kl <= DEGRADED_KL for cell in scored)
-    helping = f"Cells that clearly raise MC2 at a KL below {DEGRADED_KL:g}: {count}."
+    helping = f"In {count or 'none'} of them MC2 clearly rises, at a KL below {DEGRADED_KL:g}."
     return (
         f"{f'{part.name}: ' if part.name else ''}{len(scored)} of {total} cells are scored, on "
         f"{part.n:,} validation questions. {too_few(part.n) or helping}"
