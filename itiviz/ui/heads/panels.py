@@ -84,6 +84,8 @@ def projection(head: Head, steering: Steering) -> Projection | None:
         widgets.choice("Projection", "projection", {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"})
         if any(row.category for row in study.dataset.rows):
             widgets.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
+        else:
+            state.colour = "label"
         if state.projection != "probe" and not demo.on():
             widgets.choice("Of", "scope", {"head": "Head", "steered": "Steered"})
     several = state.projection != "probe" and state.scope == "steered"
