@@ -219,7 +219,8 @@ def test_the_heads_page_goes_on_while_umap_runs(tiny_study, monkeypatch):
 
 
 def explored(app):
-    return json.loads(app.get("bidi_component")[0].proto.json)
+    _plotly, explorer, _layers = app.get("bidi_component")
+    return json.loads(json.loads(explorer.proto.json)["json"])
 
 
 def test_effects_are_measured_on_request_and_then_rank_and_are_checked(tiny_study):
