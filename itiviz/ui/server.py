@@ -18,5 +18,5 @@ def run(address: str, port: int, *, browser: bool) -> None:
     options += ["headless=true"] * (not browser) + ["maxUploadSize=1"] * bool(settings.demo())
     # The welcome message would ask the internet for this machine's public address.
     flags = [*(f"--server.{option}" for option in options), "--logger.hideWelcomeMessage=true"]
-    with patch(_SCAN, return_value=[]):
+    with patch(_SCAN, return_value=[], create=True):
         cli.main(["run", str(settings.app_script()), *flags], standalone_mode=False)
