@@ -37,11 +37,18 @@ def _layer_checksum(layer: NDArray[Any], name: str, count: int) -> str:
 def write(path: Path, arrays: Mapping[str, NDArray[Any]], layered: str | None = None) -> None:
     """The `layered` array also gets a checksum for each index of its first axis."""
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    sums = {"crc32": f"{checksum(contiguous)} {_layout(contiguous)}"}
+    sums = [checksum(contiguous), _layout(contiguous)]
     if layered:
         layers = contiguous[layered]
-        sums["layers"] = " ".join(_layer_checksum(each, layered, len(layers)) for each in layers)
-    store.write_bytes(path, save(contiguous, sums))
+        sums += [_layer_checksum(each, layered, len(layers)) for each in layers]
+    # One entry, as safetensors writes several in a random order.
+    store.write_bytes(path, save(contiguous, {"crc32": " ".join(sums)}))
+
+
+def _sums(file: Any) -> tuple[list[str], list[str]]:
+    """Those of the whole file, and those of its layers."""
+    sums = (file.metadata() or {}).get("crc32", "").split()
+    return sums[:2], sums[2:]
 
 
 @contextmanager
@@ -59,7 +66,7 @@ def read(path: Path) -> Arrays:
         names = file.keys()
         arrays = {name: file.get_tensor(name) for name in names}
         crc = checksum(arrays)
-        if (file.metadata() or {}).get("crc32") not in (crc, f"{crc} {_layout(arrays)}"):
+        if _sums(file)[0] not in ([crc], [crc, _layout(arrays)]):
             raise store.damaged(path)
     return arrays
 
@@ -72,7 +79,7 @@ def read_layer(path: Path, name: str, layer: int, part: slice = slice(None)) -> 
     with _opened(path) as file:
         array, stamp = file.get_slice(name), keys.stamp(path)
         if not stamp or _verified.isdisjoint({(stamp, layer), (stamp, None)}):
-            sums = (file.metadata() or {}).get("layers", "").split()[layer : layer + 1]
+            sums = _sums(file)[1][layer : layer + 1]
             is_sound = sums == [_layer_checksum(array[layer], name, array.get_shape()[0])]
             if not is_sound:
                 read(path)

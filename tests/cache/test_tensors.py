@@ -34,6 +34,14 @@ def test_part_of_a_layer_equals_numpy_indexing(path, layered):
     np.testing.assert_array_equal(found, ARRAY[1, 2:4], strict=True)
 
 
+def test_the_same_arrays_make_the_same_file(path):
+    written = set()
+    for _ in range(30):
+        tensors.write(path, {"x": ARRAY, "y": ARRAY[0]}, layered="x")
+        written.add(path.read_bytes())
+    assert len(written) == 1
+
+
 def test_a_layer_is_verified_without_the_others(path):
     tensors.write(path, {"x": ARRAY}, layered="x")
     path.write_bytes(path.read_bytes()[:-1] + b"\x01")
