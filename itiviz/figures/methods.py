@@ -56,13 +56,15 @@ def method_plot(
         hoverinfo="skip",
     )
     figure.add_trace(published, 1, 1)
+    rows = [*scored, *(f"Published: {row.title}" for row in paper)]
     for value in set(floors.values()) if metric == "accuracy" else ():
         name = " and ".join(name for name, floor in floors.items() if floor == value)
         line = {"dash": "dot", "color": colours.NEUTRAL, "width": 1.5}
-        figure.add_vline(
-            value, line=line, annotation_text=name, annotation_position="top", row=1, col=1
-        )
-    rows = [*scored, *(f"Published: {row.title}" for row in paper)]
+        for place in range(len(rows)):  # In pieces, so that it strikes through no row's title.
+            figure.add_shape(
+                type="line", x0=value, x1=value, y0=place - 0.12, y1=place + 0.4, line=line
+            )
+        figure.add_annotation(text=name, x=value, y=1, yref="paper", yshift=10, showarrow=False)
     for place, title in enumerate(rows):  # Above each row, as a phone has no room beside it.
         label = escape(shorten(title, _LINE_CHARACTERS, placeholder=" …"), quote=False)
         style = {"xanchor": "left", "yanchor": "bottom", "yshift": 5, "font_size": 12}

@@ -122,3 +122,11 @@ def question_rows(run: Run) -> list[dict[str, object]]:
         }
         for i, outcome in enumerate(run.outcomes)
     ]
+
+
+def notices(scored: dict[str, dict[str, Any]]) -> list[str]:
+    """Each under its run's title, but what several runs all share is said once."""
+    lists = [each["notices"] for each in scored.values()]
+    shared = [said for said in lists[0] if len(lists) > 1 and all(said in each for each in lists)]
+    own = [(title, said) for title, each in scored.items() for said in each["notices"]]
+    return shared + [f"{title}. {said}" for title, said in own if said not in shared]

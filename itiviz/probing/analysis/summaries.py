@@ -18,8 +18,8 @@ def beyond_the_floors(study: Study) -> str:
     terms = TERMS[study.kind]
     rival = f"the {terms.rows}' wording" if floors.words >= floors.majority else "a constant guess"
     gap = (
-        f"{100 * lead.mean:+.0f} points against {rival} on {lead.n} test {terms.units} "
-        f"(95% interval {100 * lead.low:+.0f} to {100 * lead.high:+.0f})"
+        f"{100 * lead.mean:+.1f} points against {rival} on {lead.n} test {terms.units} "
+        f"(95% interval {100 * lead.low:+.1f} to {100 * lead.high:+.1f})"
     )
     if not lead.is_reliable:
         reading = "more questions are needed: an interval from so few cannot be trusted"

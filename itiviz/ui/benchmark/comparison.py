@@ -128,9 +128,8 @@ def figures(finished: dict[str, Run]) -> None:
     floors = {name: v for each in scored.values() for name, v in tables.floors(each).items()}
     if first.n < RELIABLE:
         text.notice(f"{first.n} questions are too few to tell methods apart.", "warning")
-    for title, each in scored.items():
-        for notice in each["notices"]:
-            text.notice(f"{title}. {notice}", "warning")
+    for notice in tables.notices(scored):
+        text.notice(notice, "warning")
     _table(scored, tables.headline)
     listed = " ".join(
         f"{tables.FLOORS[name]} scores {value:.1%}." for name, value in floors.items()
