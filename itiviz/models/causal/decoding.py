@@ -79,7 +79,7 @@ def read_prompt(
     if prompt and any(each.on_prompt and each.key for each in interventions):
         early = model.on_device([Intervention(e.shift * e.on_prompt) for e in interventions])
         return model.step(torch.tensor([prompt] * rows), None, early, len(prompt))[1]
-    if (cache := model.prefilled(prompt)) is not None:
+    if (cache := model.prefilled(prompt)) is not None and rows > 1:
         cache.reorder_cache(torch.zeros(rows, dtype=torch.long))  # Running states too.
     return cache
 

@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from transformers.cache_utils import DynamicLayer
+
 from itiviz.models.causal.fast.packing import TokenIds, common_prefix
 
 _PROMPTS, _TOKENS = 4, 512
@@ -29,14 +31,20 @@ class PromptCache:
         nearest = max(usable, key=lambda known: common_prefix(known, prompt), default=())
         shared, cache = common_prefix(nearest, prompt), None
         if shared:
-            cache = copy.deepcopy(kept[nearest])
+            cache = _copied(kept[nearest])
             if shared < len(nearest):
                 cache.crop(shared - len(nearest))
         if shared < len(prompt):
             cache = read(prompt[shared:], cache)
             if len(prompt) <= self._longest:
-                self._kept.append((prompt, copy.deepcopy(cache)))
+                self._kept.append((prompt, _copied(cache)))
         return cache
 
     def clear(self) -> None:
         self._kept.clear()
+
+
+def _copied(cache: Any) -> Any:
+    """A plain layer replaces its tensors and never writes into them, so copies can share those."""
+    plain = [layer for layer in getattr(cache, "layers", ()) if type(layer) is DynamicLayer]
+    return copy.deepcopy(cache, {id(x): x for layer in plain for x in (layer.keys, layer.values)})

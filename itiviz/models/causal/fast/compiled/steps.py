@@ -36,8 +36,8 @@ class CompiledModel:
         """Goes on from the model's own key-value cache. None for more rows than it can take."""
         if len(shifts) > ROWS:
             return None
-        known = torch.stack([torch.stack([each.keys, each.values]) for each in cache.layers])
-        return Steps(self, known, shifts, steps)
+        known = torch.stack([x for each in cache.layers for x in (each.keys, each.values)])
+        return Steps(self, known.unflatten(0, (-1, 2)), shifts, steps)
 
 
 def _copied(layer: Any) -> Layer:
