@@ -35,7 +35,8 @@ class Checker:
         self, question: str, assumptions: Sequence[str] | None = None, reply: str = ""
     ) -> Case:
         given = None if assumptions is None else checked_assumptions(self.method, assumptions)
-        question, caller = limits.checked_question(question), Caller(self.handles)
+        question = limits.checked_question(question)
+        caller = Caller(self.handles, is_private=self.sources.are_private)
         prepared = self.method, self.sources, caller, self.classifier, self.witnesses
         return Case(question, *prepared, given, checked_reply(self.method, reply))
 

@@ -22,6 +22,7 @@ class Sources:
 
     `given` documents were chosen for the question, so they are neither searched nor doubted.
     With `generated`, a language model writes one more of those.
+    `are_private` says that the user's own documents or pasted text are among the sources.
     """
 
     opened: tuple[Source, ...] = ()
@@ -29,12 +30,18 @@ class Sources:
     given: tuple[Document, ...] = ()
     generated: bool = False
     skipped: tuple[str, ...] = ()
+    are_private: bool = False
 
     @property
     def are_none(self) -> bool:
         return not (self.opened or self.given or self.generated)
 
     def __add__(self, other: "Sources") -> "Sources":
-        opened, notices = self.opened + other.opened, self.notices + other.notices
-        given, generated = self.given + other.given, self.generated or other.generated
-        return Sources(opened, notices, given, generated, self.skipped + other.skipped)
+        return Sources(
+            opened=self.opened + other.opened,
+            notices=self.notices + other.notices,
+            given=self.given + other.given,
+            generated=self.generated or other.generated,
+            skipped=self.skipped + other.skipped,
+            are_private=self.are_private or other.are_private,
+        )

@@ -89,9 +89,12 @@ def listed(evidence: Evidence) -> list[Location]:
 def open_sources(evidence: Evidence, text: str = "", progress: Progress = silent) -> Sources:
     """`text` is pasted evidence. A lone source that cannot be read is the caller's mistake."""
     limits.check_size("The pasted text", len(text.encode()))
-    pasted = [Document("", text, "pasted text")] * bool(text.strip())
-    own = Sources((collect(pasted, is_embedded=True),) if pasted else ())
-    sources = sum((_opened(name, progress) for name in listed(evidence)), own)
+    sources = Sources()
+    if text.strip():
+        pasted = collect([Document("", text, "pasted text")], is_embedded=True)
+        sources = Sources((pasted,), are_private=True)
+    for name in listed(evidence):
+        sources += _opened(name, progress)
     if sources.notices and sources.are_none:
         raise ItivizError(sources.notices[0])
     return sources
@@ -106,7 +109,8 @@ def _opened(name: Location, progress: Progress) -> Sources:
         raise ItivizError(f"{title} evidence comes with a premise set, so it is for benchmarks.")
     try:
         found, skipped = open_collection(name, progress)
-        return Sources((found,), skipped=tuple(f"Skipped: {note}" for note in skipped))
+        notes = tuple(f"Skipped: {note}" for note in skipped)
+        return Sources((found,), skipped=notes, are_private=True)
     except ItivizError as error:
         advice = f" Give a path, {', '.join(FOR_CHECKS)} or none." * (not exists)
         return Sources(notices=(f"{error}{advice}",))

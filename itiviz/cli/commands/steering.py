@@ -1,4 +1,4 @@
-"""The commands that learn a steering and answer with one."""
+"""The command that answers a question with and without steering."""
 
 from dataclasses import asdict, replace
 from typing import Annotated
@@ -6,41 +6,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 import itiviz
-from itiviz.cli.options.common import Json, StudyAlone, StudyOptions
+from itiviz.cli.options.common import Json, StudyOptions
 from itiviz.cli.options.steering import SteeringOptions
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.settings import CPU_MODEL
 from itiviz.models.causal.texts import Decoding, PromptStyle
-from itiviz.steering.directions.table import LEARNED, SERVED
+from itiviz.steering.directions.table import LEARNED
 from itiviz.steering.shifts import Shifting
-
-
-def learn(
-    *,
-    study: StudyAlone,
-    for_serving: Annotated[
-        bool,
-        Option("--for-serving", help="Steer the prompt too, as a baked model and a GGUF file do."),
-    ] = False,
-    as_json: Json = False,
-) -> None:
-    """Learn a study's offsets toward true and toward false. Run it again to resume."""
-    from itiviz.backend import workbench
-
-    direction = SERVED if for_serving else LEARNED
-    with progress_bar() as progress:
-        steering = SteeringOptions(direction).steer(study, progress)
-        true, false = (workbench.kl(steering.at(alpha)) for alpha in (1, -1))
-    built = steering.study
-    show(
-        as_json,
-        {"study": built.id, "heads": steering.k, "kl": {"true": true, "false": false}},
-        f"{built.title} (study {built.id}) has offsets for {steering.k} heads.",
-        f"KL is {true:.2f} at α = 1 and {false:.2f} at α = −1.",
-        f"Use them with --direction {direction}.",
-    )
 
 
 def ask(

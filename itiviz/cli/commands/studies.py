@@ -1,22 +1,17 @@
 """The commands that read data, and build, measure and compare studies."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import itiviz
-from itiviz.cli.options.common import FileOptions, Force, Json, StudyAlone, System
+from itiviz.cli.options.common import FileOptions, Json, StudyAlone
 from itiviz.cli.options.steering import RankingOption
 from itiviz.cli.output import progress_bar, show
-from itiviz.core import destinations
-from itiviz.core.errors import ItivizError
 from itiviz.data.catalog import mapped
 from itiviz.data.files.cells import tidy
-from itiviz.data.files.writing import to_csv
 from itiviz.data.previews import Content, preview
-from itiviz.models.causal.texts import NEUTRAL_SYSTEM
 from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.relation import StoredDirection
 from itiviz.probing.study.study import Head, rank_heads
@@ -49,32 +44,6 @@ def data(
         record["path"] = path
         lines.append(f"This copy reads so without these options: {path}")
     show(as_json, record, *lines)
-
-
-def mistakes(
-    file: Annotated[str, Argument(help="A table with the columns question and answer.")],
-    *,
-    out: Annotated[Path, Option(help="The contrast set to write, as CSV.")],
-    model: Annotated[str | None, Option(help="The model whose mistakes are wanted.")] = None,
-    system: System = NEUTRAL_SYSTEM,
-    judge: Annotated[str, Option(help="local, or server:NAME.")] = "local",
-    reading: FileOptions,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """From right answers alone, make a contrast set of the model's own mistakes."""
-    from itiviz.backend import workbench
-    from itiviz.steering.judging.mistakes import as_set, tally
-
-    destinations.check_file(out, overwrite=force, inputs=[file])
-    with progress_bar() as progress:
-        path = mapped(file, reading.mapping)
-        rows = workbench.find_mistakes(path, model, system, judge, progress=progress)
-    if not (records := as_set(rows)):
-        raise ItivizError(f"{tally(rows)} Nothing was written.")
-    destinations.write_files({out: to_csv(records)})
-    advice = f"Read {out}, as the judge errs too. Then give it to `itiviz build` as --data."
-    show(as_json, {"path": str(out), "rows": len(records)}, tally(rows), advice)
 
 
 def build(

@@ -57,7 +57,8 @@ class Caller:
     Callers that share `handles` take each name for the same weights, even if its folder changes.
     """
 
-    def __init__(self, handles: Handles | None = None) -> None:
+    def __init__(self, handles: Handles | None = None, *, is_private: bool = False) -> None:
+        self._is_private = is_private
         self._handles = {} if handles is None else handles
         self._lock = threading.Lock()
         self._counted: set[Path] = set()
