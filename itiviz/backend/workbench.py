@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Generator, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from itiviz.backend import jobs
 from itiviz.core import limits
@@ -28,9 +26,6 @@ from itiviz.steering.effects.estimates import effects_of
 from itiviz.steering.measures import effect, meter, strength
 from itiviz.steering.setting import Ranking, Selection
 from itiviz.steering.shifts import HeadChoice, Shifting, Steering, chosen_heads, select
-
-if TYPE_CHECKING:
-    from itiviz.steering.judging.mistakes import Labelled
 
 
 @explaining_system()
@@ -122,26 +117,6 @@ def stream_answers(
 ) -> Generator[list[Continuation], None, None]:
     with jobs.foreground():
         yield from side_by_side(question, steerings, decoding)
-
-
-@explaining_system()
-def find_mistakes(
-    data: str,
-    model: str | None = None,
-    system: str = "",
-    judge: str = "local",
-    *,
-    progress: Progress = silent,
-) -> list["Labelled"]:
-    """A file's right answers, and the model's own tries at its questions, with their labels."""
-    from itiviz.data.questions import read_answers
-    from itiviz.models.device import default_model
-    from itiviz.steering.judging import judges, mistakes
-
-    judges.check_judge(judge)
-    right = read_answers(Path(data).expanduser())
-    limits.check_questions(list(right))
-    return list(mistakes.collected(right, model or default_model(), system, judge, progress))
 
 
 @explaining_system()

@@ -20,6 +20,9 @@ EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 READING_MODEL = "deepset/tinyroberta-squad2"
 RERANKING_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
+DEFAULT_CACHE_LIMIT = "2GB"
+
+_BYTES = {"KB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12}
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 
@@ -38,6 +41,16 @@ def cache_dir() -> Path:
         return Path(os.path.expanduser(folder))
     checkout = _checkout()
     return checkout / "cache" if checkout else platformdirs.user_cache_path("itiviz")
+
+
+def cache_limit() -> int:
+    """The most bytes that the cache spends on what can be made again."""
+    text = os.environ.get("ITIVIZ_CACHE_LIMIT", "").replace(" ", "") or DEFAULT_CACHE_LIMIT
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?)([KMGT]B)", text.upper())
+    if not match:
+        raise ItivizError(f"ITIVIZ_CACHE_LIMIT must be a size like 500MB or 2GB, not {text!r}.")
+    number, unit = match.groups()
+    return round(float(number) * _BYTES[unit])
 
 
 def demo() -> bool | None:

@@ -68,7 +68,7 @@ def export(
             lines += [f"{steering.setting}, on the prompt too. To serve it:\n", record["usage"]]
         else:
             itiviz.save_steering(steering := how.steer(study, progress), target, overwrite=force)
-            decoding = Decoding(system=testing.system, earlier=testing.turns)
+            decoding = Decoding(system=testing.system_prompt, earlier=testing.turns)
             code = usage(steering.model, str(target), question, decoding)
             kl = files.read_file(target).kl
             record |= {"settings": [asdict(steering.setting)], "kl": kl, "usage": code}

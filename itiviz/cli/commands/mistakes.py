@@ -26,13 +26,13 @@ def mistakes(
     as_json: Json = False,
 ) -> None:
     """From right answers alone, make a contrast set of the model's own mistakes."""
-    from itiviz.backend import workbench
+    from itiviz.backend.mistakes import find_mistakes
     from itiviz.steering.judging.mistakes import as_set, tally
 
     destinations.check_file(out, overwrite=force, inputs=[file])
     with progress_bar() as progress:
         path = mapped(file, reading.mapping)
-        rows = workbench.find_mistakes(path, model, system, judge, progress=progress)
+        rows = find_mistakes(path, model, system, judge, progress=progress)
     if not (records := as_set(rows)):
         raise ItivizError(f"{tally(rows)} Nothing was written.")
     destinations.write_files({out: to_csv(records)})

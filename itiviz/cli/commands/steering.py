@@ -41,7 +41,7 @@ def ask(
     limits.checked_question(question)
     decoding = Decoding(
         prompt=prompt,
-        system=study.system,
+        system=study.system_prompt,
         earlier=study.turns,
         max_tokens=max_tokens,
         temperature=temperature,

@@ -15,7 +15,7 @@ from itiviz.core.progress import Progress
 from itiviz.data import catalog
 from itiviz.data.dataset import SetKind
 from itiviz.data.files.mapping import FileMapping
-from itiviz.models.causal.texts import Turns, checked_turns
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Chat, Turns, checked_turns, chosen_system
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 
@@ -90,7 +90,13 @@ System = Annotated[str, _chatting(help="A system prompt, to stand before each qu
 
 @dataclass(frozen=True)
 class ChatOptions:
-    system: System = ""
+    system: Annotated[
+        str | None,
+        _chatting(
+            help="A system prompt, to stand before each question. Answers are by default written "
+            f"under “{NEUTRAL_SYSTEM}”, and an empty one leaves the template's own."
+        ),
+    ] = None
     earlier: Annotated[
         list[str] | None,
         _chatting(help="An earlier turn. Repeat it: a question, its answer, and so on."),
@@ -99,6 +105,12 @@ class ChatOptions:
         bool,
         _chatting("--chat", help="Build and score through the chat template, after those two."),
     ] = False
+
+    @property
+    def system_prompt(self) -> str:
+        """What an answer is written under."""
+        study_chat = Chat(self.system or "") if self.chat else None
+        return chosen_system(self.system, study_chat)
 
     @property
     def turns(self) -> Turns:
@@ -135,7 +147,7 @@ class StudyOptions(ChatOptions, FileOptions):
             kind=self.kind,
             limit=self.limit,
             seed=self.seed,
-            system=self.system if self.chat else None,
+            system=(self.system or "") if self.chat else None,
             earlier=self.turns if self.chat else (),
             progress=progress,
         )

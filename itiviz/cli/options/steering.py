@@ -87,7 +87,7 @@ class MeasuringOptions(ChatOptions):
 
     @property
     def protocol(self) -> Protocol:
-        options: dict[str, Any] = {**vars(self), "earlier": self.turns}
+        options: dict[str, Any] = {**vars(self), "system": self.system or "", "earlier": self.turns}
         return Protocol(**options)
 
 

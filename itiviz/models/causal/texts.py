@@ -50,6 +50,19 @@ class Chat:
         return Chat(self.system, (*_EXAMPLES, *self.earlier))
 
 
+def chosen_system(system: str | None, study_chat: Chat | None = None) -> str:
+    """The system prompt that an answer is written under. An empty one is the template's own.
+
+    Where the user gives none it is the neutral one, under which small models refuse less than
+    under their own. A study that was read in a chat keeps that chat's.
+    """
+    if system is not None:
+        return system
+    if study_chat:
+        return study_chat.system
+    return NEUTRAL_SYSTEM
+
+
 class Reply(NamedTuple):
     """An answer in a chat. Only the model's own template can write it out."""
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from itiviz.backend import workbench
+from itiviz.backend.mistakes import find_mistakes
 from itiviz.core import limits
 from itiviz.data import uploads
 from itiviz.data.files import tables
@@ -45,7 +45,7 @@ def collector(model: str) -> str | None:
         return _edited(job.result, job.id, Path(name).stem)
     text.caption(name)
     if st.button("Collect the model's mistakes"):
-        work = partial(workbench.find_mistakes, request.answers, model or None, request.system)
+        work = partial(find_mistakes, request.answers, model or None, request.system)
         progress.redraw(progress.begin(_SLOT, name, lambda report: work(progress=report), asked))
     return None
 

@@ -13,7 +13,7 @@ from itiviz.assumptions.methods.supervised import Preset
 from itiviz.cache.keys import fingerprint
 from itiviz.core import limits
 from itiviz.core.errors import encodable
-from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS
+from itiviz.evidence.table import FOR_CHECKS
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Decoding, PromptStyle
 from itiviz.probing.analysis.projections import ProjectionName
 from itiviz.probing.analysis.relation import StoredDirection
@@ -95,7 +95,7 @@ class View:
     metric: str = "mc2"
     fold: Literal["1", "2"] = "1"
     vary: Subject = "directions"
-    evidence: tuple[str, ...] = DEFAULT_EVIDENCE
+    evidence: tuple[str, ...] | None = None  # None until the visitor chooses.
     mode: Literal["one", "file"] = "one"
     reply: str = ""
     batch: str = ""
@@ -159,7 +159,7 @@ def _parsed(kind: Any, text: str) -> object:
         return number
     if kind is bool:
         return text.lower() == "true"
-    if get_origin(kind) is tuple:
+    if kind in (tuple[str, ...], tuple[str, ...] | None):
         return tuple(dict.fromkeys(filter(None, text.split(","))))
     if get_origin(kind) is Literal and text not in get_args(kind):
         raise ValueError(text)
@@ -205,7 +205,8 @@ def _confine(view: View) -> None:
     for name, allowed in demo.CHOICES.items():
         if getattr(view, name) not in allowed:
             setattr(view, name, allowed[0])
-    view.evidence = tuple(name for name in view.evidence if name in FOR_CHECKS)
+    if view.evidence is not None:
+        view.evidence = tuple(name for name in view.evidence if name in FOR_CHECKS)
     view.tokens = min(view.tokens, demo.longest_answer())
 
 

@@ -2,7 +2,7 @@ import pytest
 
 import itiviz
 from itiviz import ItivizError
-from itiviz.backend import workbench
+from itiviz.backend.mistakes import find_mistakes
 from itiviz.models.causal.decoding import varied
 from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.ui.shared import shell
@@ -37,7 +37,7 @@ def test_a_list_of_right_answers_is_told_where_to_go(file, run):
     assert "itiviz mistakes" in run("data", file)[2]
     file.write_text("question,label\nWhy?,1\n")
     with pytest.raises(ItivizError, match="question, answer"):
-        workbench.find_mistakes(str(file))
+        find_mistakes(str(file))
 
 
 def test_home_collects_the_mistakes_and_then_builds_on_them(file):
