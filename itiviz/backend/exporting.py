@@ -89,8 +89,8 @@ def save_gguf(
     from itiviz.steering.export.gguf_files import write_gguf
 
     target, study = destinations.destination(path), evaluating.study_of(steering)
-    inputs = (base, study.recipe.data, study.model.name)
-    destinations.check_file(target, overwrite=overwrite, inputs=inputs)
+    inputs, models = [base, study.recipe.data], [study.model.name]
+    destinations.check_file(target, overwrite=overwrite, inputs=inputs, models=models)
     write_gguf(steering, Path(base).expanduser(), target.resolve(), progress)
     return target
 
@@ -104,9 +104,8 @@ def save_report(study: Study, path: Location, *, overwrite: bool = False) -> Pat
 
 
 def _saved(study: Study, path: Location, overwrite: bool, content: Callable[[], bytes]) -> Path:
-    target, inputs = destinations.destination(path), (study.recipe.data, study.model.name)
-    destinations.check_file(target, overwrite=overwrite, inputs=inputs)
-    if str(target.resolve().parent) == study.model.name and target.suffix == ".safetensors":
-        raise ItivizError(f"{target} would count among the model's weights. Write it elsewhere.")
+    target = destinations.destination(path)
+    inputs, models = [study.recipe.data], [study.model.name]
+    destinations.check_file(target, overwrite=overwrite, inputs=inputs, models=models)
     destinations.write_files({target: content()})
     return target

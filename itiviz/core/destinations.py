@@ -11,6 +11,10 @@ from itiviz.core.errors import ItivizError
 
 Location = str | os.PathLike[str]
 
+# The files at the top of a model folder that make it the model that it is.
+MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".model", ".txt", ".jinja")
+_NEVER_DOCUMENTS = (".safetensors", ".gguf")
+
 
 def destination(path: Location) -> Path:
     if not os.fspath(path).strip():
@@ -23,29 +27,98 @@ def _check_parent(path: Path) -> None:
         raise ItivizError(f"Cannot write {path}: {path.parent} is not a folder open to writing.")
 
 
-def check_file(path: Path, *, overwrite: bool, inputs: Iterable[Location | None] = ()) -> None:
-    """`inputs` are the files and folders that the work reads. Those are never overwritten."""
+def check_file(
+    path: Path,
+    *,
+    overwrite: bool,
+    inputs: Iterable[Location | None] = (),
+    models: Iterable[Location | None] = (),
+) -> None:
+    """Refuse a file that would replace an input, or that the next run would read as one.
+
+    `inputs` are the files and folders that the work reads, and `models` its model folders.
+    A name that is no path, such as a hub id, is ignored.
+    """
     _check_parent(path)
     if os.path.isdir(path):
         raise ItivizError(f"{path} is a folder. Name a file.")
-    if not os.path.isfile(path):
-        return
-    places = path, *path.resolve().parents
-    for name in filter(os.path.exists, (os.path.expanduser(each) for each in inputs if each)):
-        if any(place.samefile(name) for place in places):
-            raise ItivizError(f"{path} is among the inputs. Write to another file.")
-    if not overwrite:
+    sources, model_folders = _existing(inputs), _existing(models)
+    real = Path(os.path.realpath(path))
+    exists = os.path.isfile(path)
+    if exists and any(_relative(real, source) for source in (*sources, *model_folders)):
+        raise ItivizError(f"{path} is among the inputs. Write to another file.")
+    if path.suffix.lower() not in _NEVER_DOCUMENTS:
+        _check_unread(path, sources)
+    if real.suffix in MODEL_SUFFIXES and any(_is_same_file(real.parent, m) for m in model_folders):
+        raise ItivizError(f"{path} would count among the model's files. Write it elsewhere.")
+    if exists and not overwrite:
         raise ItivizError(
             f"{path} exists. Choose another name, or overwrite it.", flags="Give --force."
         )
 
 
-def check_empty_folder(path: Path) -> None:
+def check_empty_folder(path: Path, inputs: Iterable[Location | None] = ()) -> None:
+    """`inputs` are the files and folders that the work reads."""
     _check_parent(path)
     if os.path.isdir(path) and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
         raise ItivizError(f"Cannot write {path}: it is not a folder open to writing.")
     if os.path.lexists(path) and not (path.is_dir() and not any(path.iterdir())):
         raise ItivizError(f"{path} exists. Name a new or an empty folder.")
+    _check_unread(path, _existing(inputs))
+
+
+def _existing(names: Iterable[Location | None]) -> list[Path]:
+    paths = [Path(os.path.expanduser(name)) for name in names if name]
+    return [path for path in paths if os.path.exists(path)]
+
+
+def _relative(path: Path, source: Path) -> Path | None:
+    """`path` as seen from `source`, or None if it is neither that nor inside it."""
+    for place in (path, *path.parents):
+        if place == source or _is_same_file(place, source):
+            return path.relative_to(place)
+    return None
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    return os.path.exists(one) and os.path.exists(other) and one.samefile(other)
+
+
+def _is_hidden(name: str) -> bool:
+    """The readers of folders leave these out."""
+    return name.startswith(".")
+
+
+def _check_unread(path: Path, sources: Iterable[Path]) -> None:
+    real = Path(os.path.realpath(path))
+    for folder in filter(os.path.isdir, sources):
+        for place in _places_read(folder):
+            inside = _relative(real, place)
+            if inside and not any(map(_is_hidden, inside.parts)):
+                raise ItivizError(
+                    f"{path} would be among the inputs, since all of the folder {folder} is read. "
+                    "Write it outside that folder."
+                )
+
+
+def _places_read(folder: Path) -> set[Path]:
+    """The folder's real path, and wherever the links in it lead."""
+    waiting = [Path(os.path.realpath(folder))]
+    places = set(waiting)
+    while waiting:
+        targets = set(_link_targets(waiting.pop())) - places
+        places |= targets
+        waiting += targets
+    return places
+
+
+def _link_targets(folder: Path) -> Iterator[Path]:
+    for parent, subfolders, files in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if not _is_hidden(name)]
+        for name in (*subfolders, *files):
+            entry = os.path.join(parent, name)
+            if os.path.islink(entry) and not _is_hidden(name):
+                yield Path(os.path.realpath(entry))
 
 
 def write_files(files: Mapping[Path, bytes]) -> None:

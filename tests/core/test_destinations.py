@@ -1,6 +1,7 @@
 import pytest
 
 import itiviz
+from itiviz.core.destinations import check_empty_folder, check_file
 from itiviz.core.errors import ItivizError
 
 
@@ -37,3 +38,62 @@ def test_an_export_never_replaces_the_data_or_the_model(tiny_study, contrast_csv
         assert (
             "among the inputs" in run("export", path, "--format", "steering", "--force", *study)[2]
         )
+
+
+@pytest.fixture
+def linked(notes, tmp_path):
+    """Links into the folder of notes and out of it, one of them dangling and one a circle."""
+    for name in ("notes/sub", "notes/.drafts", "shared", "further", "notes-2"):
+        (tmp_path / name).mkdir()
+    links = {
+        "way-in": "notes",
+        "pointer.csv": "notes/new.csv",
+        "notes/sub/shared": "shared",
+        "shared/further": "further",
+        "notes/latest.csv": "latest.csv",
+        "notes/circle": "notes",
+    }
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    return notes
+
+
+def test_a_check_does_not_write_its_results_among_its_evidence(notes, run):
+    status, _, error = run("check", "Why?", "--evidence", notes, "--out", notes / "results.csv")
+    assert (status, "among the inputs" in error) == (1, True)
+    assert [path.name for path in notes.iterdir()] == ["a.md"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "notes/sub/a.csv",
+        "way-in/a.csv",
+        "pointer.csv",
+        "shared/a.csv",
+        "further/a.csv",
+        "latest.csv",
+    ],
+)
+def test_a_new_file_that_the_next_run_would_read_is_refused(name, linked, tmp_path):
+    for folder in (linked, tmp_path / "way-in"):
+        with pytest.raises(ItivizError, match="among the inputs"):
+            check_file(tmp_path / name, overwrite=True, inputs=[folder])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "notes-2/a.csv", "notes/.drafts/a.csv", "notes/a.gguf"])
+def test_a_new_file_that_is_never_read_is_allowed(name, linked, tmp_path):
+    check_file(tmp_path / name, overwrite=False, inputs=[linked, "wikipedia", None])
+
+
+def test_a_new_folder_among_the_inputs_is_refused(notes):
+    with pytest.raises(ItivizError, match="among the inputs"):
+        check_empty_folder(notes / "baked", inputs=[notes])
+
+
+def test_a_model_folder_takes_only_files_that_leave_the_model_as_it_is(tiny_folder):
+    for name in ("steered.gguf", "report.html", "results.csv"):
+        check_file(tiny_folder / name, overwrite=False, models=[tiny_folder])
+    for name in ("steering.safetensors", "results.txt"):
+        with pytest.raises(ItivizError, match="among the model's files"):
+            check_file(tiny_folder / name, overwrite=False, models=[tiny_folder])

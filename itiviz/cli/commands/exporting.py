@@ -46,8 +46,8 @@ def export(
 ) -> None:
     """Write a steering or a study to disk. The protocol says how a baked model is measured."""
     target = destinations.destination(path)
-    inputs = (study.data, study.model, testing.on, testing.text, base)
-    format = _checked(target, format, force, inputs)
+    inputs = (study.data, testing.on, testing.text, base)
+    format = _checked(target, format, force, inputs, study.model)
     if bool(base) != (format == "gguf"):
         raise ItivizError("--format gguf and --base MODEL.gguf go together.")
     record: dict[str, Any] = {"format": format, "path": str(target)}
@@ -77,7 +77,11 @@ def export(
 
 
 def _checked(
-    target: Path, format: Format | None, force: bool, inputs: Iterable[str | None]
+    target: Path,
+    format: Format | None,
+    force: bool,
+    inputs: Iterable[str | None],
+    model: str | None,
 ) -> Format:
     if not (format := format or _SUFFIXES.get(target.suffix.lower())):
         raise ItivizError(
@@ -86,7 +90,7 @@ def _checked(
     if format in ("baked", "tables"):
         destinations.check_empty_folder(target)
     else:
-        destinations.check_file(target, overwrite=force, inputs=inputs)
+        destinations.check_file(target, overwrite=force, inputs=inputs, models=[model])
     return format
 
 

@@ -102,7 +102,7 @@ def bake_into(setup: Setup, steering: Steering, folder: Path) -> Baked:
     """
     if steering.alpha == 0:
         raise ItivizError("At α = 0 there is nothing to bake.")
-    check_empty_folder(folder)
+    check_empty_folder(folder, inputs=[setup.protocol.text])
     config, draft = biased_config(steering.model), store.folder("drafts", fingerprint(str(folder)))
     landing = folder.with_name(f"{folder.name}.itiviz-unfinished")  # Another disk needs a copy.
     with locks.locked(draft.name, lambda: setup.progress("Waiting for another bake", 0, 0)):
