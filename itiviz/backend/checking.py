@@ -17,7 +17,7 @@ from itiviz.core.errors import explaining_system
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped
 from itiviz.data.files.mapping import FileMapping
-from itiviz.evidence.table import DEFAULT_EVIDENCE, Evidence, open_sources
+from itiviz.evidence.table import Evidence, open_sources
 
 
 def _method(method: str | Method, model: Location | None = None) -> Method:
@@ -26,7 +26,7 @@ def _method(method: str | Method, model: Location | None = None) -> Method:
 
 
 def checker(
-    method: Method, evidence: Evidence, text: str = "", progress: Progress = silent
+    method: Method, evidence: Evidence | None, text: str = "", progress: Progress = silent
 ) -> pipeline.Checker:
     return pipeline.prepare(method, open_sources(evidence, text, progress), progress)
 
@@ -44,7 +44,7 @@ def stream_check(
 @explaining_system()
 def check(
     question: str,
-    evidence: Evidence = DEFAULT_EVIDENCE,
+    evidence: Evidence | None = None,
     *,
     text: str = "",
     model: Location | None = None,
@@ -74,7 +74,7 @@ def prepare() -> None:
 @explaining_system()
 def check_many(
     questions: Iterable[str],
-    evidence: Evidence = DEFAULT_EVIDENCE,
+    evidence: Evidence | None = None,
     *,
     text: str = "",
     method: str | Method = "atomic",

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 
+from itiviz.cache import checks
 from itiviz.core import limits
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
@@ -86,14 +87,28 @@ def listed(evidence: Evidence) -> list[Location]:
     return [name for name in dict.fromkeys(names) if name != "none"]
 
 
-def open_sources(evidence: Evidence, text: str = "", progress: Progress = silent) -> Sources:
+def in_use(chosen: Evidence | None, *, has_own: bool) -> list[Location]:
+    """The sources to search beside the user's own documents or pasted text.
+
+    `chosen` is None where the user has not chosen. Their own documents then replace the default
+    sources, so that nothing about them leaves the machine.
+    """
+    if chosen is not None:
+        return listed(chosen)
+    return [] if has_own else list(DEFAULT_EVIDENCE)
+
+
+def open_sources(evidence: Evidence | None, text: str = "", progress: Progress = silent) -> Sources:
     """`text` is pasted evidence. A lone source that cannot be read is the caller's mistake."""
     limits.check_size("The pasted text", len(text.encode()))
+    if evidence is None and text.isspace():
+        raise ItivizError("The pasted text is blank.")
+    checks.forget_outdated()
     sources = Sources()
     if text.strip():
         pasted = collect([Document("", text, "pasted text")], is_embedded=True)
         sources = Sources((pasted,), are_private=True)
-    for name in listed(evidence):
+    for name in in_use(evidence, has_own=bool(text)):
         sources += _opened(name, progress)
     if sources.notices and sources.are_none:
         raise ItivizError(sources.notices[0])

@@ -5,24 +5,62 @@ from pathlib import Path
 import streamlit as st
 
 from itiviz.core import settings
-from itiviz.evidence.table import FOR_CHECKS
+from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS, in_use
 from itiviz.evidence.wikipedia import contact
-from itiviz.ui.shared import text, view, widgets
+from itiviz.ui.shared import text, view, visitor, widgets
 
 ChosenEvidence = tuple[str | Path, ...]
 
 
-def picker() -> tuple[str, ...]:
+def picker(*, has_documents: bool) -> tuple[str, ...]:
+    """The named sources that are in use."""
     state = view.current()
-    state.evidence = tuple(name for name in state.evidence if name in FOR_CHECKS)
+    if has_documents:
+        _switch_off_defaults()
+    names = in_use(state.evidence, has_own=has_documents)
+    shown = tuple(str(name) for name in names if name in FOR_CHECKS)
+    if has_documents or state.evidence is not None:
+        # From now on the link says so too. Neither removing the documents nor opening the link
+        # without them can then send the question to Wikipedia.
+        state.evidence = shown
+
+    def choose(chosen: tuple[str, ...]) -> None:
+        left_on = _defaults_left_on()
+        if state.evidence is None:
+            left_on.update(DEFAULT_EVIDENCE)
+        left_on.intersection_update(chosen)
+        state.evidence = chosen
+
     st.pills(
         "Evidence",
         selection_mode="multi",
         format_func=lambda name: FOR_CHECKS[name].title,
         help=text.explained({each.title: each.about for each in FOR_CHECKS.values()}),
-        **widgets.some_of("evidence", FOR_CHECKS),
+        **widgets.some_of("evidence", FOR_CHECKS, shown, edit=choose),
     )
-    return state.evidence
+    return shown
+
+
+def _defaults_left_on() -> set[str]:
+    """Those that the visitor never chose, but left on while switching another source."""
+    return visitor.kept("default sources left on", set[str]())
+
+
+def _switch_off_defaults() -> None:
+    state, left_on = view.current(), _defaults_left_on()
+    if state.evidence is not None:
+        state.evidence = tuple(name for name in state.evidence if name not in left_on)
+    left_on.clear()
+
+
+def describe(sources: ChosenEvidence) -> str:
+    """What is searched, and whether the question's words go to Wikipedia."""
+    if not sources:
+        return "No evidence is in use. Choose a source, or add your own documents."
+    names = [FOR_CHECKS[str(s)].title if s in FOR_CHECKS else Path(s).name for s in sources]
+    if "wikipedia" in sources:
+        return f"Evidence in use: {', '.join(names)}. A question's words are sent to Wikipedia."
+    return f"Evidence in use: {', '.join(names)}. Nothing is sent to Wikipedia."
 
 
 def contact_box() -> None:

@@ -36,7 +36,7 @@ def controls() -> tuple[Method, ChosenEvidence]:
         )
         state.method = view.View.method
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        named = evidence.picker()
+        named = evidence.picker(has_documents=bool(documents._documents()))
         documents.adder()
         with st.popover("Settings", icon=":material/tune:"):
             _settings()
