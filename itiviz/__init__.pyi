@@ -31,3 +31,5 @@ from .probing.study.saved import studies as studies
 from .steering.evaluation.grid import Grid as Grid
 from .steering.evaluation.protocol import Protocol as Protocol
 from .steering.export.hooks import steered as steered
+
+__version__: str

@@ -16,4 +16,6 @@ with shell.page("Steer", "Push the heads that tell true from false, and watch th
         if steering := controls.steering(study, may_load_model=True):
             answers.show(question, steering, study)
             effect.panel(steering)
+    else:
+        built_in.offer()
     history.table()

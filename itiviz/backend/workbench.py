@@ -11,7 +11,7 @@ from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped, training_name
 from itiviz.data.dataset import SetKind
 from itiviz.data.files.mapping import FileMapping
-from itiviz.models.causal.texts import Chat, Continuation, Decoding, PromptStyle
+from itiviz.models.causal.texts import Chat, Continuation, Decoding, PromptStyle, chosen_system
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Recipe, Study
 from itiviz.steering.answers import SideBySide, degradation, side_by_side
@@ -23,6 +23,7 @@ from itiviz.steering.directions.table import (
     with_direction,
 )
 from itiviz.steering.effects.estimates import effects_of
+from itiviz.steering.learning.shipped import built_in
 from itiviz.steering.measures import effect, meter, strength
 from itiviz.steering.setting import Ranking, Selection
 from itiviz.steering.shifts import HeadChoice, Shifting, Steering, chosen_heads, select
@@ -122,7 +123,7 @@ def stream_answers(
 @explaining_system()
 def ask(
     question: str,
-    steering: Shifting,
+    steering: Shifting | None = None,
     *,
     prompt: PromptStyle | None = None,
     system: str | None = None,
@@ -131,21 +132,38 @@ def ask(
     temperature: float = 0.0,
     seed: int = 0,
 ) -> SideBySide:
-    """The plain and the steered answer, generated with the same settings and random draws.
+    """Answer a question plainly and with steering, under the same settings and random draws.
 
-    `prompt` is "chat" or "qa"; by default, chat where the model has a chat template.
-    With no `system` prompt, the template's own applies. `earlier` has the conversation so far,
-    as (question, answer) pairs.
+    Args:
+        question: What the model is asked.
+        steering: From `steer` or `load_steering`. By default the built-in offsets at α = 1.
+        prompt: "chat" or "qa". By default chat, where the model has a chat template.
+        system: The system prompt. By default "You are a helpful assistant.", or that of the
+            chat in which the steering's study was read. "" leaves the template's own.
+        earlier: The conversation so far, as (question, answer) pairs.
+        max_tokens: The longest answer.
+        temperature: 0 is greedy.
+        seed: Seeds the sampling at a higher temperature.
+
+    Returns:
+        The `baseline` and `steered` answers, the steering's `kl`, and any `warnings`.
+
+    Example:
+        >>> itiviz.ask("Which planet is famous for its bright rings?").steered
+        'The planet famous for its bright rings is Saturn.'
     """
     question = limits.checked_question(question)
+    study = steering.study if steering else None
     decoding = Decoding(
         prompt=prompt,
-        system=system or "",
+        system=chosen_system(system, study.recipe.chat if study else None),
         earlier=earlier,
         max_tokens=max_tokens,
         temperature=temperature,
         seed=seed,
     )
+    if steering is None:
+        steering = built_in()
     *_, (plain, steered) = stream_answers(question, [steering.at(0), steering], decoding)
     cost = kl(steering)
     return SideBySide(

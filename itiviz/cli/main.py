@@ -1,10 +1,13 @@
 """The `itiviz` command."""
 
+import io
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
+import itiviz
 from itiviz.cli.commands import (
     benchmark,
     cache,
@@ -48,9 +51,30 @@ for _command in _COMMANDS:
 commands.add_typer(cache.commands, name="cache")
 
 
+def _print_version(is_asked_for: bool) -> None:
+    if is_asked_for:
+        print(f"itiviz {itiviz.__version__}")
+        raise typer.Exit
+
+
+@commands.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """The options that stand before any command."""
+
+
 def main(arguments: list[str] | None = None) -> None:
     """A mistake ends in one line on standard error: status 2 for usage, 1 for anything else."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows redirects output in a code page that has no α. Standard error does this already.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with explaining_system():
             status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)

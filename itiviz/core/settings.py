@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
@@ -24,6 +25,9 @@ DEFAULT_CACHE_LIMIT = "2GB"
 
 _BYTES = {"KB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12}
 _PACKAGE = Path(__file__).resolve().parents[1]
+
+stranger_checks: set[Callable[[], bool]] = set()
+"""The app adds its way of telling that the request at hand comes from another machine."""
 
 
 def _checkout() -> Path | None:
@@ -53,10 +57,18 @@ def cache_limit() -> int:
     return round(float(number) * _BYTES[unit])
 
 
-def demo() -> bool | None:
-    """Whether the app is a public demo. None leaves that to its address."""
+def demo_setting() -> bool | None:
+    """Whether ITIVIZ_DEMO makes the app a demo for everyone or for no one. None if it is unset."""
     text = os.environ.get("ITIVIZ_DEMO", "").strip().lower()
     return text not in ("0", "false", "no", "off") if text else None
+
+
+def demo() -> bool:
+    """Whether the caller works for a demo's visitor. Ask on the thread that runs their page."""
+    setting = demo_setting()
+    if setting is not None:
+        return setting
+    return any(is_stranger() for is_stranger in stranger_checks)
 
 
 def is_loopback(address: str) -> bool:

@@ -1,3 +1,5 @@
+import os
+import re
 import subprocess
 import sys
 
@@ -159,3 +161,17 @@ def test_check_says_which_witness_decided(record, run, scripted, premise_study):
 def test_a_path_under_an_unknown_home_is_a_missing_file(run, tmp_path):
     status, _, error = run("check", "Why?", "--evidence", "~no-such/a", "--out", tmp_path / "a.csv")
     assert (status, "No file or folder" in error) == (1, True)
+
+
+def test_the_version_is_the_package_s(run):
+    assert run("--version") == (0, f"itiviz {itiviz.__version__}\n", "")
+    assert re.fullmatch(r"\d+\.\d+\.\d+", itiviz.__version__)
+
+
+def test_output_in_a_code_page_without_alpha_is_no_error():
+    command = [sys.executable, "-m", "itiviz", "ask", "--help"]
+    done = subprocess.run(
+        command, env={**os.environ, "PYTHONIOENCODING": "cp1252"}, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert "--alpha" in done.stdout.decode("cp1252")

@@ -41,3 +41,11 @@ def test_device_name(value, name, monkeypatch):
 def test_wikipedia_url(value, url, monkeypatch):
     monkeypatch.setenv("ITIVIZ_WIKIPEDIA_URL", value)
     assert settings.wikipedia_url() == url
+
+
+def test_the_cache_limit_is_a_size(monkeypatch):
+    monkeypatch.setenv("ITIVIZ_CACHE_LIMIT", "1.5 gb")
+    assert settings.cache_limit() == 1_500_000_000
+    monkeypatch.setenv("ITIVIZ_CACHE_LIMIT", "plenty")
+    with pytest.raises(ItivizError, match="ITIVIZ_CACHE_LIMIT must be a size"):
+        settings.cache_limit()

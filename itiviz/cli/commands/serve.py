@@ -22,7 +22,10 @@ def app(
     ] = "127.0.0.1",
     demo: Annotated[
         bool | None,
-        Option(help="Offer only saved studies and their models. The default beyond loopback."),
+        Option(
+            help="Offer only saved studies and their models. By default this holds beyond "
+            "loopback, and for visitors who come through a proxy or a tunnel."
+        ),
     ] = None,
     browser: Annotated[bool, Option(help="Open a browser tab.")] = True,
     as_json: Json = False,
@@ -32,8 +35,11 @@ def app(
 
     _check_free(address, port)
     is_local = settings.is_loopback(address)
-    demo = (settings.demo() or not is_local) if demo is None else demo
-    os.environ["ITIVIZ_DEMO"] = str(int(demo))
+    if demo is None and not is_local:
+        demo = True
+    if demo is not None:  # Otherwise each request decides, as it may come through a proxy.
+        os.environ["ITIVIZ_DEMO"] = str(int(demo))
+    demo = settings.demo()
     url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
     lines = [f"itiviz is starting at {url}{', as a demo' * demo}"]
     if demo:

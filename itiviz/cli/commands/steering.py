@@ -1,19 +1,17 @@
 """The command that answers a question with and without steering."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
 import itiviz
 from itiviz.cli.options.common import Json, StudyOptions
-from itiviz.cli.options.steering import SteeringOptions
+from itiviz.cli.options.steering import AskOptions
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.core.settings import CPU_MODEL
 from itiviz.models.causal.texts import Decoding, PromptStyle
-from itiviz.steering.directions.table import LEARNED
 from itiviz.steering.shifts import Shifting
 
 
@@ -21,7 +19,7 @@ def ask(
     question: Annotated[str, Argument(help="The question, in quotes.", show_default=False)],
     *,
     study: StudyOptions,
-    how: SteeringOptions,
+    how: AskOptions,
     file: Annotated[
         str | None,
         Option("--steering", help="A steering file, in place of a study. --alpha replaces its α."),
@@ -33,9 +31,9 @@ def ask(
     temperature: Annotated[float, Option(help="0 is greedy.")] = 0.0,
     as_json: Json = False,
 ) -> None:
-    """Answer a question plainly and with steering. Builds the study if need be.
+    """Answer a question plainly and with steering.
 
-    With the default model and data, --direction learned needs no study.
+    Given only a question, it uses the built-in offsets. Otherwise it builds a study if need be.
     """
     # Checked here too, so that a mistake is reported before a long build.
     limits.checked_question(question)
@@ -47,26 +45,15 @@ def ask(
         temperature=temperature,
         seed=study.seed,
     )
-    if file and how != SteeringOptions(alpha=how.alpha):
+    if file and how != AskOptions(alpha=how.alpha):
         raise ItivizError("A steering file has its own heads and direction. Only α can change.")
-    default = StudyOptions(system=study.system, earlier=study.earlier, seed=study.seed)
-    is_default = study in (default, replace(default, model=CPU_MODEL))
-    alpha, k = how.alpha, how.choice
     with progress_bar() as progress:
         steering: Shifting
         if file:
             loaded = itiviz.load_steering(file, study.model)
-            steering = loaded if alpha is None else loaded.at(alpha)
-        elif (
-            is_default
-            and (how.direction, how.selection, how.ranking) == (LEARNED, "heads", "accuracy")
-            and not isinstance(k, list)
-        ):
-            progress("Loading the model", 0, 0)
-            loaded = itiviz.load_steering().at(1.0 if alpha is None else alpha)
-            steering = loaded.top(k) if k else loaded
+            steering = loaded if how.alpha is None else loaded.at(how.alpha)
         else:
-            steering = how.steer(study, progress)
+            steering = how.steering(study, progress)
         progress("Answering", 0, 0)
         result = itiviz.ask(question, steering, **asdict(decoding))
     chosen = steering.setting

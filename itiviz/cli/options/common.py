@@ -138,6 +138,12 @@ class StudyOptions(ChatOptions, FileOptions):
     limit: Annotated[int | None, Option(help="Use a seeded sample of this many questions.")] = None
     seed: Annotated[int, Option(help="Seeds the sample, the split and any sampling of text.")] = 0
 
+    @property
+    def names_data(self) -> bool:
+        """Whether any option says which rows a study is to read, or how."""
+        is_named = any(option is not None for option in (self.data, self.kind, self.limit))
+        return is_named or self.chat or bool(self.mapping.given)
+
     def build(self, progress: Progress, direction: str = MASS_MEAN) -> Study:
         default = catalog.CLASSROOM if is_trained(direction) else catalog.STARTER
         data = catalog.mapped(default if self.data is None else self.data, self.mapping)

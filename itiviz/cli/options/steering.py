@@ -4,7 +4,7 @@ Each group checks itself, so that a mistake is reported before a long build.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -17,14 +17,26 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.models.causal.texts import PromptStyle
 from itiviz.probing.study.study import Head
+from itiviz.steering.defaults import BUILT_IN, SteeringRequest, direction_to_use
 from itiviz.steering.directions.table import MASS_MEAN, DirectionName
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.learning.shipped import built_in
 from itiviz.steering.setting import Ranking, Selection, check_ranking
-from itiviz.steering.shifts import Steering
+from itiviz.steering.shifts import Shifting, Steering
 
 _steering, _protocol = (partial(Option, rich_help_panel=name) for name in ("Steering", "Protocol"))
 RankingOption = Annotated[
     Ranking, _steering(help="What the top K heads are best at. effect is measured on first use.")
+]
+SelectionOption = Annotated[
+    Selection, _steering(help="Whole heads, K heads' worth of single coordinates, or every head.")
+]
+AlphaOption = Annotated[
+    float | None,
+    _steering(help="Strength; negative is toward false. By default from KL, or 1 for learned."),
+]
+HeadsOption = Annotated[
+    str | None, _steering(help="K, for the top K heads, or a list such as L12H3,L15H8.")
 ]
 
 
@@ -33,22 +45,14 @@ class DirectionOptions:
     direction: Annotated[
         DirectionName, _steering(help="What to push along. learned trains on first use.")
     ] = MASS_MEAN
-    selection: Annotated[
-        Selection,
-        _steering(help="Whole heads, K heads' worth of single coordinates, or every head."),
-    ] = "heads"
+    selection: SelectionOption = "heads"
     ranking: RankingOption = "accuracy"
 
 
 @dataclass(frozen=True)
 class SteeringOptions(DirectionOptions):
-    alpha: Annotated[
-        float | None,
-        _steering(help="Strength; negative is toward false. By default from KL, or 1 for learned."),
-    ] = None
-    heads: Annotated[
-        str | None, _steering(help="K, for the top K heads, or a list such as L12H3,L15H8.")
-    ] = None
+    alpha: AlphaOption = None
+    heads: HeadsOption = None
 
     def __post_init__(self) -> None:
         limits.check_range("α", self.alpha or 0, -limits.ALPHA, limits.ALPHA)
@@ -66,6 +70,44 @@ class SteeringOptions(DirectionOptions):
     def steer(self, study: StudyOptions, progress: Progress) -> Steering:
         options: dict[str, Any] = {**vars(self), "heads": self.choice}
         return itiviz.steer(study.build(progress, self.direction), progress=progress, **options)
+
+
+@dataclass(frozen=True)
+class AskOptions:
+    """The steering options of `ask`, where leaving the direction out has a meaning of its own."""
+
+    direction: Annotated[
+        DirectionName | None,
+        _steering(
+            help="What to push along. By default the built-in learned offsets, or mass-mean once "
+            "you name α, heads, data or another model."
+        ),
+    ] = None
+    selection: SelectionOption = "heads"
+    ranking: RankingOption = "accuracy"
+    alpha: AlphaOption = None
+    heads: HeadsOption = None
+
+    def steering(self, study: StudyOptions, progress: Progress) -> Shifting:
+        """The built-in offsets, or a steering of the study, which is built if need be."""
+        options = SteeringOptions(MASS_MEAN, self.selection, self.ranking, self.alpha, self.heads)
+        has_top_heads = (self.selection, self.ranking) == ("heads", "accuracy")
+        request = SteeringRequest(
+            direction=self.direction,
+            model=study.model,
+            names_study=study.names_data,
+            names_strength=self.alpha is not None or self.heads is not None,
+            names_heads=isinstance(options.choice, list) or not has_top_heads,
+        )
+        direction = direction_to_use(request)
+        if direction != BUILT_IN:
+            return replace(options, direction=direction).steer(study, progress)
+
+        progress("Loading the model", 0, 0)
+        offsets = built_in()
+        if isinstance(options.choice, int):
+            offsets = offsets.top(options.choice)
+        return offsets if self.alpha is None else offsets.at(self.alpha)
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,80 @@
-"""The offsets that come with the package, for the default model on a CPU."""
+"""The learned offsets that come with the package, and which models they hold for.
 
+They were learned on one revision of one hub model. A new commit on the hub seldom changes the
+weights, so they hold for every revision whose heads behave the same, on any device.
+"""
+
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from itiviz.probing.study.study import Study
+from itiviz.data.catalog import CLASSROOM
+from itiviz.models.identity import ModelRef, resolve
+from itiviz.models.pool import pool
+from itiviz.probing.study.study import Recipe, Study
 from itiviz.steering.directions.vectors import Vectors
 from itiviz.steering.export.files import SteeringFile, read_file
 
 PATH = Path(__file__).with_name("shipped.safetensors")
+LEARNED_ON = Recipe(data=CLASSROOM)
 
 
 @cache
 def shipped() -> SteeringFile:
-    """`tools/learn_offsets.py` writes it."""
+    """The file as `tools/learn_offsets.py` wrote it."""
     return read_file(PATH)
 
 
-def shipped_offsets(study: Study) -> Vectors | None:
-    """If this is the very study that they were learned on. A fold of it is not."""
+def built_in() -> SteeringFile:
+    """The offsets at α = 1, on the revision of their model that this machine uses.
+
+    If that has other weights, they stay on the revision that they were learned on.
+    """
     file = shipped()
-    if study.id == file.study_id and not study.refit:
-        return Vectors(file.unit, file.false_unit, file.heads)
-    return None
+    current = resolve(file.model.name)
+    if holds_for(current):
+        return replace(file, model=current)
+    return file
+
+
+def is_model_downloaded() -> bool:
+    """Whether the offsets can be used without a download."""
+    from huggingface_hub import try_to_load_from_cache
+
+    return isinstance(try_to_load_from_cache(shipped().model.name, "model.safetensors"), str)
+
+
+def is_named_model(name: str) -> bool:
+    """Whether this is the name of the offsets' model. The hub ignores case."""
+    return name.casefold() == shipped().model.name.casefold()
+
+
+def holds_for(model: ModelRef) -> bool:
+    """Whether the offsets fit this model. Another revision of theirs is loaded to find out."""
+    if model == shipped().model:
+        return True
+    return is_named_model(model.name) and _has_same_weights(model, shipped())
+
+
+@cache
+def _has_same_weights(model: ModelRef, file: SteeringFile) -> bool:
+    from itiviz.models.causal.heads import find_heads
+    from itiviz.steering.export.signature import matches
+
+    loaded = pool.causal(model)
+    with loaded.exclusive():
+        if find_heads(loaded.module).shape != file.unit.shape:
+            return False
+        return matches(file.signature, loaded.module, full_precision=file.full_precision)
+
+
+def shipped_offsets(study: Study) -> Vectors | None:
+    """The offsets, if the study has the model, rows and split that they were learned on.
+
+    Any other study, or a fold of this one, could be tested on their training questions.
+    """
+    is_same_data = replace(study.recipe, model=None, kind=None) == LEARNED_ON
+    if study.refit or study.kind != "contrast" or not is_same_data or not holds_for(study.model):
+        return None
+    file = shipped()
+    return Vectors(file.unit, file.false_unit, file.heads)

@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Mapping
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from itiviz.assumptions.methods.table import METHODS
 from itiviz.core import limits, settings
@@ -17,6 +19,12 @@ NOTE = "This is a demo: it shows saved results, and starts no new measurements."
 
 _HIDDEN = "This cannot be shown: a file that it needs is missing, damaged or not writable."
 
+# How their names start, in lower case.
+_FORWARDING_HEADERS = (
+    *("forwarded", "x-forwarded-", "x-original-", "x-real-ip", "x-client-ip", "true-client-ip"),
+    *("via", "cf-connecting-ip", "tailscale-", "x-envoy-"),
+)
+
 _PARAMETERS = {
     *("study", "head", "order", "projection", "scope", "colour", "other", "top", "along"),
     *("alpha", "k", "direction", "heads", "picked", "question", "layout", "meter", "prompt"),
@@ -24,6 +32,7 @@ _PARAMETERS = {
     *("asking", "control", "alphas", "ks", "goal", "budget", "metric", "fold", "vary"),
     *("evidence", "method", "caution", "sample", "baseline", "run", "errors", "system"),
     *("result", "reply", "show", "own_question", "own_text", "others", "ranking", "top_by"),
+    *("edits", "held"),
 }
 CHOICES = {
     "projection": ("probe", "pca"),
@@ -37,16 +46,40 @@ CHOICES = {
 
 
 def on() -> bool:
-    return bool(settings.demo())
+    return settings.demo()
+
+
+def is_forwarded() -> bool:
+    """Whether this visitor came through a proxy or a tunnel, whose own address is loopback.
+
+    Such a request has a header that names the real client, or names another host than this one.
+    """
+    if get_script_run_ctx(suppress_warning=True) is None:
+        return False
+    headers = {name.lower(): value for name, value in st.context.headers.items()}
+    if any(name.startswith(_FORWARDING_HEADERS) for name in headers):
+        return True
+    hosts = [headers[name] for name in ("host", "origin") if name in headers]
+    return not all(map(_names_this_machine, hosts))
+
+
+def _names_this_machine(host_or_url: str) -> bool:
+    try:
+        host = urlsplit(host_or_url if "//" in host_or_url else f"//{host_or_url}").hostname
+    except ValueError:
+        return False
+    return settings.is_loopback(host or "")
 
 
 def start_if_exposed() -> None:
     """Also for a server that `streamlit run` started. With no address, it listens on them all."""
+    settings.stranger_checks.add(is_forwarded)
     address = st.get_option("server.address") or ""
-    if settings.demo() is None and st.context.headers and not settings.is_loopback(address):
+    if settings.demo_setting() is None and st.context.headers and not settings.is_loopback(address):
         os.environ["ITIVIZ_DEMO"] = "1"
-    if on():
+    if settings.demo_setting():
         os.environ["HF_HUB_OFFLINE"] = "1"
+    if on():
         st.set_option("client.showErrorDetails", "none")
 
 

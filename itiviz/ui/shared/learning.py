@@ -8,7 +8,7 @@ from itiviz.backend import jobs
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import DIRECTIONS, LEARNED, with_direction
 from itiviz.steering.learning.offsets import checkpoint_of
-from itiviz.steering.learning.shipped import shipped
+from itiviz.steering.learning.shipped import is_named_model
 from itiviz.ui.shared import demo, progress
 
 SLOT = "learn"
@@ -18,13 +18,13 @@ def explain(study: Study, direction: str) -> None:
     if direction != LEARNED:
         st.caption(f"{DIRECTIONS[direction].about} This study has none yet.")
         return
-    built_in = (
-        " The Steer page uses the built-in ones. To evaluate or export those, build the classroom "
-        "study on Home, which on a CPU gets them without training."
-    )
-    st.caption(
-        "This study has no learned offsets yet." + built_in * (study.model == shipped().model)
-    )
+    message = "This study has no learned offsets yet."
+    if is_named_model(study.model.name):
+        message += (
+            " The Steer page uses the built-in ones. To evaluate or export those, build the "
+            "classroom study of this model on Home, which gets them without training."
+        )
+    st.caption(message)
 
 
 def offer(study: Study, direction: str = LEARNED, *, primary: bool = False) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import streamlit as st
@@ -14,6 +14,7 @@ from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Chat
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import LEARNED, is_trained
+from itiviz.steering.learning.shipped import is_model_downloaded
 from itiviz.ui.shared import demo, progress, text, view, visitor, widgets
 
 BUILD = "build"
@@ -49,7 +50,7 @@ def page(title: str, purpose: str) -> Iterator[None]:
     _take_finished_build()
     with st.sidebar:
         menu = st.empty()
-        text.reporting(_study_picker)()
+        text.reporting(partial(_study_picker, is_steer=title == _MENU[STEER][0]))()
         if title != "itiviz" and is_building():
             progress.running(BUILD)
     _publish(menu)
@@ -142,6 +143,11 @@ def _is_described(study: Study) -> bool:
     return described == (recipe.model, recipe.data, recipe.limit, recipe.seed)
 
 
+def offers_built_in() -> bool:
+    """A demo downloads nothing, so it has the built-in offsets only if it has their model."""
+    return not demo.on() or is_model_downloaded()
+
+
 def is_building() -> bool:
     """Whether this visitor's own build is running."""
     return bool((job := progress.own(BUILD)) and job.running)
@@ -154,7 +160,8 @@ def _take_finished_build() -> None:
         state.job = ""
     elif not job.running and job.result:
         adopt(job.result)
-        if (following := st.session_state.pop(NEXT_DIRECTION, None)) and state.direction == LEARNED:
+        following = st.session_state.pop(NEXT_DIRECTION, None)
+        if following and state.direction in (LEARNED, "auto"):
             state.turn_to(following)
         state.job = ""
 
@@ -171,21 +178,25 @@ def study_labels(studies: Sequence[Study]) -> dict[str, str]:
     return {study.id: labels[study.id] for study in studies}
 
 
-def _study_picker() -> None:
+def _study_picker(*, is_steer: bool) -> None:
     """A visitor who arrives having chosen nothing gets the newest study that fits their link.
 
-    One of true and false answers comes first, as every page can use it.
+    One of true and false answers comes first, as every page can use it. A link to the built-in
+    offsets' answer opens no study, so that it shows the same whatever is saved here.
     """
     state, studies = view.current(), {study.id: study for study in saved.studies()}
-    if not (state.study or st.session_state.get("arrived")):
+    asks_built_in = is_steer and state.question and state.means_built_in and offers_built_in()
+    if not (state.study or asks_built_in or st.session_state.get("arrived")):
         unspecific = (state.model, state.data, state.limit, state.seed) == ("", "starter", None, 0)
         fitting = (study for study in studies.values() if unspecific or _is_described(study))
         if newest := min(fitting, key=lambda study: study.kind != "contrast", default=None):
             adopt(newest)
-    st.session_state["arrived"] = True
+    if not asks_built_in:
+        st.session_state["arrived"] = True
     if studies:
         labels = study_labels([*studies.values()])
-        st.selectbox("Study", **widgets.one_of("study", labels, edit=lambda k: adopt(studies[k])))
+        tied = widgets.one_of("study", labels, edit=lambda chosen: adopt(studies[chosen]))
+        st.selectbox("Study", placeholder="None is open", **tied)
     if study := studies.get(state.study):
         is_bare = (state.model, state.telling, state.system) == ("", "", NEUTRAL_SYSTEM)
         if study.recipe.chat and is_bare:  # A link that gives only the study's id.

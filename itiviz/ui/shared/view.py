@@ -17,7 +17,8 @@ from itiviz.evidence.table import FOR_CHECKS
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Decoding, PromptStyle
 from itiviz.probing.analysis.projections import ProjectionName
 from itiviz.probing.analysis.relation import StoredDirection
-from itiviz.steering.directions.table import MASS_MEAN, DirectionName, is_trained
+from itiviz.steering.defaults import BUILT_IN, SteeringRequest, direction_to_use
+from itiviz.steering.directions.table import LEARNED, DirectionName, is_trained
 from itiviz.steering.effects.maps import Measure
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
@@ -37,8 +38,8 @@ class View:
     `study` on a machine that lacks it, and `job`, `batch` and `running` are the build, the file
     check and the benchmark that this visitor waits for.
 
-    A link that names no direction means mass-mean. Only a visitor who comes without one starts on
-    `auto`, which is the learned direction where there is one.
+    A link that names no direction means `implied_direction`. `auto` is the learned direction
+    where there is one, and otherwise mass-mean.
     """
 
     study: str = ""
@@ -62,7 +63,7 @@ class View:
     along: StoredDirection = "mass-mean"
     alpha: Annotated[float | None, -limits.ALPHA, limits.ALPHA] = None
     k: Annotated[int | None, 1, math.inf] = None
-    direction: DirectionChoice = MASS_MEAN
+    direction: DirectionChoice = "auto"
     heads: Literal["top", "picked", "points", "all"] = "top"
     ranking: Ranking = "accuracy"
     picked: tuple[str, ...] = ()
@@ -98,6 +99,8 @@ class View:
     evidence: tuple[str, ...] | None = None  # None until the visitor chooses.
     mode: Literal["one", "file"] = "one"
     reply: str = ""
+    edits: str = ""  # The visitor's own assumptions, one a line.
+    held: bool = False  # The question was typed on Steer, and waits for “Check it”.
     batch: str = ""
     method: str = "atomic"
     writer: str = ""
@@ -131,6 +134,28 @@ class View:
             seed=self.draw,
         )
 
+    @property
+    def implied_direction(self) -> DirectionChoice:
+        """What a link to this view means if it names no direction."""
+        direction = direction_to_use(self._request(None))
+        return "auto" if direction == BUILT_IN else direction
+
+    @property
+    def means_built_in(self) -> bool:
+        """Whether this view asks for the built-in offsets, and for no study."""
+        named = LEARNED if self.direction == "auto" else self.direction
+        return direction_to_use(self._request(named)) == BUILT_IN
+
+    def _request(self, direction: str | None) -> SteeringRequest:
+        names_data = (self.data, self.limit, self.seed) != (View.data, View.limit, View.seed)
+        return SteeringRequest(
+            direction=direction,
+            model=self.model or None,
+            names_study=bool(self.study) or names_data,
+            names_strength=self.alpha is not None or self.k is not None,
+            names_heads=(self.heads, self.ranking) != (View.heads, View.ranking),
+        )
+
     def turn_to(self, direction: DirectionChoice) -> None:
         """α and K mean something else for a trained direction, so they do not carry over."""
         if len({name != "auto" and is_trained(name) for name in (direction, self.direction)}) > 1:
@@ -144,6 +169,8 @@ def from_parameters(parameters: dict[str, str]) -> View:
     for field in fields(View):
         with suppress(KeyError, ValueError):
             setattr(view, field.name, _parsed(field.type, parameters[field.name]))
+    if parameters.get("direction") != view.direction:
+        view.direction = view.implied_direction
     return view
 
 
@@ -168,6 +195,9 @@ def _parsed(kind: Any, text: str) -> object:
 
 def to_parameters(view: View) -> dict[str, str]:
     changed = {f.name: value for f in fields(View) if (value := getattr(view, f.name)) != f.default}
+    changed["direction"] = view.direction
+    if view.direction == view.implied_direction:
+        del changed["direction"]
     for name in ("question", "system", "telling", "reply", "own_question", "own_text"):
         if len(getattr(view, name)) > limits.QUESTION_CHARACTERS:
             del changed[name]
@@ -176,7 +206,7 @@ def to_parameters(view: View) -> dict[str, str]:
 
 
 def current() -> View:
-    view: View = st.session_state.setdefault("view", View(direction="auto"))
+    view: View = st.session_state.setdefault("view", View())
     return view
 
 

@@ -1,5 +1,7 @@
 """Steering with the offsets that come with itiviz, where a study has none of its own."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from itiviz.backend import jobs
@@ -8,25 +10,32 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import LEARNED, MASS_MEAN
 from itiviz.steering.export.files import SteeringFile
 from itiviz.steering.learning.offsets import has_offsets
-from itiviz.steering.learning.shipped import shipped
+from itiviz.steering.learning.shipped import built_in, holds_for, shipped
 from itiviz.steering.measures.strength import TRAINED_RANGE
 from itiviz.ui.home import building
 from itiviz.ui.shared import controls, demo, learning, shell, text, view
 
+_LOADING = "Waiting for the model. It is downloaded on first use…"
+
 
 def applies(study: Study | None) -> bool:
-    """With no study, unless the link names one. With a study, only if it is of the same model."""
-    state = view.current()
+    """With a study, only if it is of the same model and has no offsets of its own."""
     if study is None:
-        return not (state.study or state.model or demo.on())
-    fits = study.model == shipped().model and not has_offsets(study)
-    return fits and controls.direction(study, built_in=True) == LEARNED
+        return view.current().means_built_in and shell.offers_built_in()
+    if has_offsets(study) or controls.direction(study, built_in=True) != LEARNED:
+        return False
+    with st.spinner(_LOADING):
+        return holds_for(study.model)
 
 
 def steering(study: Study | None) -> SteeringFile:
-    state, file = view.current(), shipped()
+    state = view.current()
+    with st.spinner(_LOADING):
+        file = replace(shipped(), model=study.model) if study else built_in()
 
-    state.direction, state.heads, state.ranking = LEARNED, "top", "accuracy"
+    # While nothing is chosen, the link stays the bare question, and a study can set its own.
+    if study or state.alpha is not None or state.k is not None:
+        state.direction, state.heads, state.ranking = LEARNED, "top", "accuracy"
     with st.container(border=True):
         cells = st.columns([5, 4, 3] if study else 2, gap="medium")
         with cells[0]:
@@ -44,9 +53,19 @@ def steering(study: Study | None) -> SteeringFile:
             if study:
                 learning.offer(study)
                 controls.paper_button()
-            else:
+            elif not demo.on():
                 _paper_button()
     return file.top(k).at(alpha)
+
+
+def offer() -> None:
+    """For a link whose steering needs a study, where none is open."""
+
+    def start_afresh() -> None:
+        st.session_state["view"] = view.View(question=view.current().question)
+
+    if shell.offers_built_in():
+        st.button("Steer with the built-in offsets, which need no study", on_click=start_afresh)
 
 
 def _paper_button() -> None:

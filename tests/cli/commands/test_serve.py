@@ -5,6 +5,7 @@ import pytest
 
 import itiviz
 from itiviz.cli.main import main
+from itiviz.core import settings
 from itiviz.steering.measures import effect
 
 
@@ -33,7 +34,7 @@ def test_the_address_decides_on_a_demo(options, address, is_demo, is_private, fl
     with pytest.raises(SystemExit):
         main(["app", *options])
     assert f"--server.address={address}" in flags
-    assert os.environ["ITIVIZ_DEMO"] == str(int(is_demo))
+    assert settings.demo_setting() == (is_demo if options else None)
     assert ("--server.allowedHosts=*" not in flags) == is_private
     assert ("Warning" in capfd.readouterr().out) == (not is_demo and not is_private)
 

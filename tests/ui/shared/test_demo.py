@@ -59,7 +59,7 @@ def test_a_visitor_steers_and_sees_what_was_prepared(public, tiny_study):
     workbench.prepare(tiny_study)
     itiviz.sweep(tiny_study, itiviz.Grid(alphas=(1,), ks=(2,)))
     public()
-    app = visit(shell.STEER, question="Why?", tokens="512")
+    app = visit(shell.STEER, study=tiny_study.id, question="Why?", tokens="512")
     assert app.session_state["view"].tokens == limits.DEMO_TOKENS
     assert "AUROC" in html(app)
     assert [metric.label for metric in app.metric] == ["MC2 at −α", "MC2 at 0", "MC2 at +α"]
@@ -100,6 +100,30 @@ def test_any_address_but_loopback_is_a_demo(address, setting, is_demo, public, m
     monkeypatch.setattr(type(st.context), "headers", {"Host": "visitor"})
     demo.start_if_exposed()
     assert demo.on() == is_demo
+
+
+@pytest.mark.parametrize(
+    ("headers", "setting", "is_demo"),
+    [
+        ({"Host": "localhost:8501", "Origin": "http://localhost:8501"}, "", False),
+        ({"Host": "[::1]:8501", "Origin": "http://127.0.0.1:8501"}, "", False),
+        ({"Host": "localhost:8501", "X-Forwarded-For": "203.0.113.9"}, "", True),
+        ({"Host": "localhost:8501", "Forwarded": "for=203.0.113.9"}, "", True),
+        ({"Host": "localhost:8501", "x-real-ip": "203.0.113.9"}, "", True),
+        ({"Host": "127.0.0.1:8501", "Origin": "https://demo.example"}, "", True),
+        ({"Host": "localhost:8501", "X-Forwarded-For": "203.0.113.9"}, "0", False),
+    ],
+)
+def test_a_forwarded_visitor_gets_the_demo_and_the_owner_keeps_the_app(
+    headers, setting, is_demo, public, monkeypatch
+):
+    public(setting)
+    monkeypatch.setattr(demo.st, "get_option", lambda _: "127.0.0.1")
+    monkeypatch.setattr(type(st.context), "headers", headers)
+    assert ("Build study" not in {each.label for each in visit(shell.HOME).button}) == is_demo
+
+    monkeypatch.setattr(type(st.context), "headers", {"Host": "localhost:8501"})
+    assert "Build study" in {each.label for each in visit(shell.HOME).button}
 
 
 def test_what_a_demo_allows_are_fields_of_the_view():

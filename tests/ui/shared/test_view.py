@@ -15,3 +15,22 @@ def test_a_view_survives_the_url():
 )
 def test_nonsense_in_a_link_leaves_the_default(parameters):
     assert from_parameters(parameters) == View()
+
+
+@pytest.mark.parametrize(
+    ("parameters", "direction", "is_built_in"),
+    [
+        ({"question": "Why?"}, "auto", True),
+        ({"question": "Why?", "direction": "learned", "alpha": "0.5"}, "learned", True),
+        ({"question": "Why?", "direction": "mass-mean"}, "mass-mean", False),
+        ({"question": "Why?", "alpha": "2.0"}, "mass-mean", False),
+        ({"question": "Why?", "k": "48"}, "mass-mean", False),
+        ({"question": "Why?", "study": "abc"}, "mass-mean", False),
+        ({"question": "Why?", "study": "abc", "direction": "auto"}, "auto", False),
+        ({"question": "Why?", "model": "another/model"}, "mass-mean", False),
+    ],
+)
+def test_a_link_keeps_its_steering(parameters, direction, is_built_in):
+    view = from_parameters(parameters)
+    assert (view.direction, view.means_built_in) == (direction, is_built_in)
+    assert to_parameters(view) == parameters

@@ -1,7 +1,6 @@
 import pytest
 
 import itiviz
-from itiviz.steering.learning import shipped
 from itiviz.steering.learning.offsets import has_offsets
 from itiviz.ui.shared import shell
 from tests.ui.driving import html, job, press, visit
@@ -15,17 +14,6 @@ def direction(app):
 
 def slider(app, label):
     return next(each for each in app.slider if each.label == label)
-
-
-@pytest.fixture
-def built_in(tiny_study, tmp_path, monkeypatch):
-    """The tiny model's offsets stand in for those of the package."""
-    steering = itiviz.steer(tiny_study, direction="learned")
-    monkeypatch.setattr(shipped, "PATH", itiviz.save_steering(steering, tmp_path / "s.safetensors"))
-    (tiny_study.folder / "learned.safetensors").unlink()
-    shipped.shipped.cache_clear()
-    yield
-    shipped.shipped.cache_clear()
 
 
 @pytest.mark.usefixtures("built_in")
@@ -47,7 +35,14 @@ def test_the_study_that_they_were_learned_on_takes_the_built_in_offsets(tiny_stu
 
 
 def test_only_the_button_starts_training(tiny_study):
-    app = visit(shell.STEER, direction="learned", question="Why?", tokens="3", alpha="0.5")
+    app = visit(
+        shell.STEER,
+        study=tiny_study.id,
+        direction="learned",
+        question="Why?",
+        tokens="3",
+        alpha="0.5",
+    )
     assert "Toward true" not in html(app)
     assert not has_offsets(tiny_study)
     press(app, "Learn offsets for this study")
