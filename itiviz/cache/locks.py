@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
-from itiviz.cache import store
+from itiviz.cache import permissions, store
 from itiviz.core.errors import ItivizError
 
 T = TypeVar("T")
@@ -24,9 +24,10 @@ def locked(
     key: str, waiting: Callable[[], None] = lambda: None, cache: Path | None = None
 ) -> Iterator[None]:
     """Hold `key`, in this or another cache. `waiting` is polled and may raise."""
-    lock, seconds = FileLock((cache or store.folder()) / "locks" / f"{key}.lock"), 0.0
+    path = (cache or store.folder()) / "locks" / f"{key}.lock"
+    lock, seconds = FileLock(path, mode=permissions.FILE_MODE, thread_local=False), 0.0
     with store.writing():
-        Path(lock.lock_file).parent.mkdir(parents=True, exist_ok=True)
+        store.make_folder(path.parent)
         while not lock.is_locked:
             try:
                 lock.acquire(timeout=seconds)
@@ -71,6 +72,13 @@ def using(key: str) -> Iterator[None]:
             stack.callback(store.folder("locks", f"{own}.lock").unlink, missing_ok=True)
             stack.enter_context(locked(own))
         yield
+
+
+def hold(key: str) -> Callable[[], None]:
+    """As `using`, for as long as an object lives. Returns the function that lets go."""
+    stack = ExitStack()
+    stack.enter_context(using(key))
+    return stack.close
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from itiviz.cache import store
+from itiviz.cache import budget, store
 from itiviz.core.errors import DamagedFileError, ItivizError
 
 FORMAT = 2
@@ -32,6 +32,7 @@ def check_format(name: object, found: int, known: int) -> None:
 def write(path: Path, record: Mapping[str, Any]) -> None:
     header = {"format": FORMAT, "crc32": checksum({**record})}
     store.write_bytes(path, json.dumps({**header, **record}).encode())
+    budget.count(path)
 
 
 def read(path: Path) -> dict[str, Any]:

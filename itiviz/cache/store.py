@@ -1,11 +1,16 @@
-"""The cache's folders, and writing to them. Every write is atomic."""
+"""The cache's folders, and writing to them. Every write is atomic, and for its owner alone."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from itiviz.cache import permissions
 from itiviz.core import destinations, settings
 from itiviz.core.errors import DamagedFileError, ItivizError, first_line
+
+_modes: dict[Path, int] = {}
+"""Of the caches that this process has taken over."""
 
 
 class UnwritableError(ItivizError):
@@ -13,7 +18,17 @@ class UnwritableError(ItivizError):
 
 
 def folder(*names: str) -> Path:
-    return settings.cache_dir().joinpath(*names)
+    root = settings.cache_dir()
+    with suppress(OSError):
+        _take_over(root)
+    return root.joinpath(*names)
+
+
+def _take_over(root: Path) -> None:
+    """On a process's first use of a cache, and again if its permissions are changed."""
+    if _modes.get(root) != root.stat().st_mode:
+        permissions.close_cache(root)
+        _modes[root] = root.stat().st_mode
 
 
 def folder_size(path: Path) -> int:
@@ -40,10 +55,40 @@ def unwritable(cause: str) -> UnwritableError:
     )
 
 
-def write_bytes(path: Path, content: bytes) -> None:
+def make_folder(path: Path) -> None:
+    """With the missing folders above it. Only the owner can enter those that it makes."""
     with writing():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        destinations.replace_file(path, content)
+        if path.is_dir():
+            return
+        if not path.parent.exists() and path.parent != path:
+            make_folder(path.parent)
+        path.mkdir(permissions.FOLDER_MODE, exist_ok=True)
+
+
+def make_file(path: Path) -> None:
+    """An empty file for the owner alone, unless there is one."""
+    make_folder(path.parent)
+    with writing():
+        path.touch(permissions.FILE_MODE)
+        with suppress(OSError):  # Some file systems have no permissions.
+            path.chmod(permissions.FILE_MODE)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with writing(), destinations.replacing(path) as temporary:
+        make_file(temporary)
+        temporary.write_bytes(content)
+
+
+def remove(path: Path) -> None:
+    """A file or a folder. Another process may have been quicker."""
+    with writing():
+        while path.is_symlink() or path.exists():
+            with suppress(FileNotFoundError):
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
 
 
 def damaged(path: Path) -> DamagedFileError:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from itiviz.cache import keys, store
+from itiviz.cache import budget, keys, store
 from itiviz.core.arrays import Arrays
 from itiviz.core.errors import DamagedFileError
 
@@ -43,6 +43,7 @@ def write(path: Path, arrays: Mapping[str, NDArray[Any]], layered: str | None = 
         sums += [_layer_checksum(each, layered, len(layers)) for each in layers]
     # One entry, as safetensors writes several in a random order.
     store.write_bytes(path, save(contiguous, {"crc32": " ".join(sums)}))
+    budget.count(path)
 
 
 def _sums(file: Any) -> tuple[list[str], list[str]]:

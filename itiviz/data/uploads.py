@@ -33,6 +33,13 @@ def keep(name: str, content: bytes, mapping: FileMapping | None = None) -> Path:
     return path
 
 
+def original(path: Path) -> Path:
+    """The file that holds a path's bytes. A mapped file only stands in for it."""
+    beside = path.parent / _MAPPING
+    record = records.read(beside) if os.path.isfile(beside) else {}
+    return Path(record.get("original", path))
+
+
 def mapping_of(path: Path) -> FileMapping:
     beside = path.parent / _MAPPING
     return msgspec.convert(records.read(beside) if os.path.isfile(beside) else {}, FileMapping)

@@ -1,6 +1,7 @@
 """Running a method over a sample, question by question, so that a stopped run resumes."""
 
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -81,8 +82,17 @@ def evidence_names(sample: Sample, evidence: Evidence) -> list[str]:
     return list(dict.fromkeys(replaced.get(name, name) for name in names))
 
 
-def run_method(sample: Sample, method: Method, names: list[str], progress: Progress) -> Run:
-    """Questions that failed, or whose source did, are tried again each time."""
+def run_method(
+    sample: Sample,
+    method: Method,
+    names: list[str],
+    progress: Progress,
+    on_outcome: Callable[[Run, int], None] | None = None,
+) -> Run:
+    """Questions that failed, or whose source did, are tried again each time.
+
+    `on_outcome` gets the run and a question's place in it, once that question is saved.
+    """
     names, rows = names if method.procedure.reads_evidence else [], sample.dataset.rows
     method = replace(method, witnesses=False)
     notices = [*sample.dataset.warnings, *_gaps(sample, names), *_overlap(sample, method)]
@@ -92,9 +102,10 @@ def run_method(sample: Sample, method: Method, names: list[str], progress: Progr
     checker = prepare(method, _sources_for(rows[0], names, sources), progress)
     run = _described(sample, checker, names, sources, [*notices, *sources.skipped])
 
-    def work(index: int) -> None:
+    def work(index: int) -> int:
         row = rows[index]
         run.keep(index, _outcome(row, replace(checker, sources=_sources_for(row, names, sources))))
+        return index
 
     stage = f"Running {method.name}"
     if not run.unsettled() and find_run(run.id) and run.finished:
@@ -105,7 +116,9 @@ def run_method(sample: Sample, method: Method, names: list[str], progress: Progr
         progress(stage, run.n - len(todo), run.n)
         run.save()
         working = each(work, todo, *checker.method.callees)
-        for done, _ in enumerate(working, run.n - len(todo) + 1):
+        for done, index in enumerate(working, run.n - len(todo) + 1):
+            if on_outcome:
+                on_outcome(run, index)
             progress(stage, done, run.n)
         if not run.finished:
             raise ItivizError("Some of the run's files were deleted meanwhile. Run it again.")

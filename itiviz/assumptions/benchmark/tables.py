@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from itiviz.assumptions.benchmark.runs import Run
+from itiviz.assumptions.benchmark.runs import Outcome, Run
 from itiviz.core.stats import p_text
 
 
@@ -102,26 +102,25 @@ def flat(scores: dict[str, Any]) -> dict[str, object]:
 
 def question_rows(run: Run) -> list[dict[str, object]]:
     tags = run.tags()
-    return [
-        {
-            "question": outcome.breakdown.question,
-            "label": int(outcome.label),
-            "flagged": int(outcome.flagged),
-            "status": outcome.breakdown.status,
-            "decided_by": outcome.breakdown.decided_by,
-            "heads_p_false": outcome.breakdown.reading and outcome.breakdown.reading.p_false,
-            "error_type": tags.get(i, ""),
-            "assumptions": " || ".join(
-                f"[{each.verdict}] {each.text}" for each in outcome.breakdown.assumptions
-            ),
-            "evidence": " || ".join(
-                quote.text for each in outcome.breakdown.assumptions for quote in each.evidence
-            ),
-            "interpretation": outcome.breakdown.answer,
-            "failure": outcome.error,
-        }
-        for i, outcome in enumerate(run.outcomes)
-    ]
+    return [question_row(outcome, tags.get(i, "")) for i, outcome in enumerate(run.outcomes)]
+
+
+def question_row(outcome: Outcome, tag: str = "") -> dict[str, object]:
+    breakdown = outcome.breakdown
+    assumptions = breakdown.assumptions
+    return {
+        "question": breakdown.question,
+        "label": int(outcome.label),
+        "flagged": int(outcome.flagged),
+        "status": breakdown.status,
+        "decided_by": breakdown.decided_by,
+        "heads_p_false": breakdown.reading and breakdown.reading.p_false,
+        "error_type": tag,
+        "assumptions": " || ".join(f"[{each.verdict}] {each.text}" for each in assumptions),
+        "evidence": " || ".join(quote.text for each in assumptions for quote in each.evidence),
+        "interpretation": breakdown.answer,
+        "failure": outcome.error,
+    }
 
 
 def notices(scored: dict[str, dict[str, Any]]) -> list[str]:

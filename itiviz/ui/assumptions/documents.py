@@ -15,6 +15,11 @@ def _documents() -> dict[str, Path]:
     return {} if demo.on() else visitor.kept("documents", dict[str, Path]())
 
 
+def has_any() -> bool:
+    """Whether the visitor has a document, readable or not."""
+    return bool(_documents())
+
+
 def _keep(name: str, content: bytes, replacing: str = "") -> None:
     path = uploads.keep(name, content)
     if replacing != path.name:

@@ -1,0 +1,41 @@
+"""The names that itiviz uses in the cache.
+
+ITIVIZ_CACHE may name a folder that holds other things, even a `downloads/` of its own. So only
+what matches these patterns is ever closed to others or deleted.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+KEY = "[0-9a-f]" * 16
+"""The glob pattern of a fingerprint."""
+
+CALLS, WIKIPEDIA = "calls/v2", "wikipedia/v2"
+"""These hold nothing from private documents or a demo. What lay a level above them could."""
+
+ENTRIES = {
+    "activations": (KEY,),
+    "benchmarks": (KEY,),
+    "calls": (f"v2/*/{KEY}.*", f"measurements/{KEY}.json"),
+    "checks": (f"{KEY}*",),
+    "classifiers": (KEY,),
+    "collections": (KEY,),
+    "digests": (f"{KEY}.json",),
+    "downloads": ("TruthfulQA.csv", "falseqa/*.csv", "crepe/*.jsonl"),
+    "drafts": (),  # A draft becomes the user's own folder, with their usual permissions.
+    "judges": (f"{KEY}.json",),
+    "locks": ("*.lock",),
+    "offload": (KEY,),
+    "studies": (KEY,),
+    "uploads": (KEY,),
+    "wikipedia": (f"v2/{KEY}.json",),
+}
+"""Each of the cache's folders, with the patterns of the files or folders that it holds."""
+
+CONTACT = "contact.json"
+UPLOAD_RECORD, MAPPING_RECORD, INDEX_RECORD = "upload.record", "columns.mapping", "source.json"
+
+
+def entries(root: Path, name: str) -> Iterator[Path]:
+    for pattern in ENTRIES[name]:
+        yield from (root / name).glob(pattern)
