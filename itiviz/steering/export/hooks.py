@@ -1,9 +1,11 @@
 """Steering a transformers model that the user loaded."""
 
+import inspect
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,6 +14,14 @@ from itiviz.core.errors import ItivizError
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import added, stacked
 from itiviz.steering.export.files import SteeringFile, read_file
+from itiviz.steering.export.positions import (
+    ForwardPass,
+    Positions,
+    after_prompt,
+    as_given,
+    checked_positions,
+    inferred,
+)
 from itiviz.steering.export.signature import matches
 
 
@@ -25,34 +35,103 @@ def check_model(file: SteeringFile, module: Any, *, weights: bool = True) -> Non
         raise file.wrong_model(name, "has other weights")
 
 
-class _Positions:
-    """Which positions of a forward pass to shift.
+class _Prompt(NamedTuple):
+    """What `generate` was given. `length` counts padding."""
 
-    Within `generate` they are those from the last prompt token on, however the passes divide
-    them. A bare forward pass has only a prompt, so its last position is shifted.
-    With `on_prompt` they are all shifted.
+    rows: int
+    length: int
+
+
+class _Tracker(threading.local):
+    """Follows a model's calls, to tell which positions of each forward pass are steered.
+
+    Each thread has its own copy of the state, so that threads can generate at the same time.
     """
 
-    def __init__(self, generate: Any, on_prompt: bool) -> None:
-        self._generate, self._on_prompt = generate, on_prompt
-        self._last_prompt: int | None = None
-        self._cached = 0
+    def __init__(self, generate: Any, given: Tensor | None, on_every_token: bool) -> None:
+        self._generate = generate
+        self._given = given
+        self._on_every_token = on_every_token
+        self._prompt: _Prompt | None = None
+        self._model_arguments: dict[str, Any] = {}
+        self._previous_ids: Tensor | None = None
+        self._steered = torch.ones(1, 1, dtype=torch.bool)
 
     def generate(self, *arguments: Any, **options: Any) -> Any:
-        given = (*arguments[:1], *map(options.get, ("inputs_embeds", "inputs", "input_ids")))
-        self._last_prompt = next((x.shape[1] - 1 for x in given if x is not None), 0)
+        # The mask comes first, as it also covers a part of the prompt that is already cached.
+        names = ("attention_mask", "inputs_embeds", "inputs", "input_ids")
+        given = [*map(options.get, names), *arguments[:1]]
+        shapes = (each.shape[:2] for each in given if isinstance(each, Tensor))
+        self._prompt = _Prompt(*next(shapes, (1, 1)))  # With no input it starts from one token.
         try:
             return self._generate(*arguments, **options)
         finally:
-            self._last_prompt = None
+            self._prompt = None
 
-    def before_pass(self, _: Any, __: Any, options: dict[str, Any]) -> None:
-        caches = (options.get(name) for name in ("cache", "past_key_values"))
-        self._cached = next((int(c.get_seq_length()) for c in caches if c is not None), 0)
+    def before_model(self, model: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        """The labels and `logits_to_keep` do not reach the decoder."""
+        self._model_arguments = _by_name(model, arguments, options)
 
-    def steered(self, length: int) -> Tensor:
-        first = length - 1 if self._last_prompt is None else self._last_prompt - self._cached
-        return torch.arange(length)[None] >= (0 if self._on_prompt else first)
+    def before_decoder(
+        self, decoder: Any, arguments: tuple[Any, ...], options: dict[str, Any]
+    ) -> None:
+        given = {**self._model_arguments, **_by_name(decoder, arguments, options)}
+        self._model_arguments = {}
+        if not self._on_every_token:
+            self._steered = self._positions(self._described(given))
+
+    def steered(self, _length: int) -> Tensor:
+        return self._steered
+
+    def _positions(self, forward: ForwardPass) -> Tensor:
+        if self._given is not None:
+            return as_given(self._given, forward)
+        if self._prompt:
+            return after_prompt(self._prompt.length, forward)
+        return inferred(forward)
+
+    def _described(self, given: dict[str, Any]) -> ForwardPass:
+        ids, labels = _on_cpu(given.get("input_ids")), _on_cpu(given.get("labels"))
+        rows, length = (given["inputs_embeds"] if ids is None else ids).shape[:2]
+        caches = (given.get(name) for name in ("cache", "past_key_values"))
+        cached = next((int(each.get_seq_length()) for each in caches if each is not None), 0)
+        kept = given.get("logits_to_keep")
+        previous, self._previous_ids = self._previous_ids, ids
+        return ForwardPass(
+            rows=rows,
+            copies=max(rows // self._prompt.rows, 1) if self._prompt else 1,
+            length=length,
+            cached=cached,
+            is_token=_is_token(given.get("attention_mask"), (rows, cached + length)),
+            labels=labels,
+            predicts_last_only=isinstance(kept, int) and kept == 1,
+            extends_previous=_extends(ids, previous),
+        )
+
+
+def _by_name(module: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
+    names = inspect.signature(module.forward).parameters
+    return dict(zip(names, arguments, strict=False)) | options
+
+
+def _on_cpu(values: Tensor | None) -> Tensor | None:
+    return None if values is None else values.cpu()
+
+
+def _is_token(attention_mask: object, shape: tuple[int, int]) -> Tensor | None:
+    if attention_mask is None:
+        return torch.ones(shape, dtype=torch.bool)
+    if isinstance(attention_mask, Tensor) and attention_mask.shape == shape:
+        return attention_mask.cpu().bool()
+    return None
+
+
+def _extends(ids: Tensor | None, previous: Tensor | None) -> bool:
+    """Whether each row is an earlier one and one more token, as in a loop without a cache."""
+    if ids is None or previous is None or ids.shape[1] != previous.shape[1] + 1:
+        return False
+    is_same_text = (ids[:, None, :-1] == previous[None]).all(dim=2)
+    return bool(is_same_text.any(dim=1).all())
 
 
 @contextmanager
@@ -61,30 +140,58 @@ def steered(
     steering: str | os.PathLike[str] | SteeringFile,
     *,
     alpha: float | None = None,
+    positions: Positions | None = None,
     check: bool = True,
 ) -> Iterator[None]:
-    """Within the block, `model.generate` is steered as in the app. Pad batches on the left.
+    """Within the block, your own model is steered as in the app: from the last prompt token on.
 
-    `alpha` replaces the file's. `check=False` accepts other weights of the same shape, such as a
-    quantised copy. The hooks act on every thread's calls, and are gone when the block ends.
+    `model.generate` needs nothing more. Nor does a forward pass whose `labels` mask the prompt,
+    that continues a key/value cache, or that reads a prompt with `logits_to_keep=1`. Any other
+    pass needs `positions`, and raises an ItivizError without it.
+
+    Args:
+        model: A transformers model, as `AutoModelForCausalLM` loads it.
+        steering: A steering file's path, or what `load_steering` returned.
+        alpha: Replaces the file's α.
+        positions: Where to steer in every call of the block. One of:
+            the prompt's length with any left padding, as in `input_ids.shape[1]`;
+            a list with each row's own number of prompt tokens, without padding;
+            a (row, position) boolean mask of the tokens to steer;
+            "all", which steers the prompt too, as a baked model does.
+        check: False accepts other weights of the same shape, such as a quantised copy.
+
+    Example:
+        with itiviz.steered(model, "steering.safetensors", positions=len(prompt_ids)):
+            logits = model(torch.tensor([prompt_ids + answer_ids])).logits
+
+    The hooks act on every thread's calls, and are gone when the block ends.
     """
     file = steering if isinstance(steering, SteeringFile) else read_file(steering)
     if not hasattr(model, "generate"):
         raise ItivizError("Pass the model itself, as AutoModelForCausalLM loads it.")
-    own = vars(model).get("generate")
-    if isinstance(getattr(own, "__self__", None), _Positions):
+    own_generate = vars(model).get("generate")
+    if isinstance(getattr(own_generate, "__self__", None), _Tracker):
         raise ItivizError("This model is already steered. Leave that block first.")
+    intervention = (file if alpha is None else file.at(alpha)).intervention()
+    tracker = _tracker(model, positions, on_prompt=intervention.on_prompt)
     check_model(file, model, weights=check)
-    shifts = stacked([(file if alpha is None else file.at(alpha)).intervention()])
-    positions = _Positions(model.generate, file.intervention().on_prompt)
     with ExitStack() as stack:
-        decoder = model.get_decoder()
-        stack.enter_context(
-            decoder.register_forward_pre_hook(positions.before_pass, with_kwargs=True)
-        )
-        stack.enter_context(added(find_heads(model), shifts, positions.steered))
-        model.generate = positions.generate
-        stack.callback(
-            lambda: setattr(model, "generate", own) if own else delattr(model, "generate")
-        )
+        hooks = (model, tracker.before_model), (model.get_decoder(), tracker.before_decoder)
+        for module, hook in hooks:
+            stack.enter_context(module.register_forward_pre_hook(hook, with_kwargs=True))
+        stack.enter_context(added(find_heads(model), stacked([intervention]), tracker.steered))
+        model.generate = tracker.generate
+        if own_generate:
+            stack.callback(setattr, model, "generate", own_generate)
+        else:
+            stack.callback(delattr, model, "generate")
         yield
+
+
+def _tracker(model: Any, positions: Positions | None, *, on_prompt: bool) -> _Tracker:
+    """A steering that is `on_prompt` covers every token however long the prompt is."""
+    if isinstance(positions, str) and positions == "all":
+        return _Tracker(model.generate, None, on_every_token=True)
+    given = None if positions is None else checked_positions(positions)
+    is_mask = given is not None and given.dtype == torch.bool
+    return _Tracker(model.generate, given, on_every_token=on_prompt and not is_mask)

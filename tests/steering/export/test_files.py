@@ -64,14 +64,6 @@ def test_generate_is_steered_as_in_the_app_with_or_without_a_cache(family, steer
     assert (reference.hook_count(module), "generate" in vars(module)) == (hooks, False)
 
 
-def test_a_bare_pass_is_steered_at_its_last_position_and_alpha_can_change(saved):
-    (steering, path), module = saved, tiny.module()
-    with itiviz.steered(module, path, alpha=-2), torch.no_grad():
-        found = module(torch.tensor([PROMPT])).logits[0]
-    expected = reference.run(module, PROMPT, steering.at(-2).intervention(), len(PROMPT) - 1)[0]
-    reference.assert_close(found, expected)
-
-
 def test_an_error_or_a_second_block_leaves_no_hook(saved):
     module = tiny.module().train()
     with pytest.raises(itiviz.ItivizError, match="already steered"):  # noqa: SIM117

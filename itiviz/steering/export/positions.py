@@ -1,0 +1,164 @@
+"""Which tokens of a user's own forward pass are steered.
+
+The app steers from the last prompt token on: those are the positions that predict the answer.
+A forward pass does not say where its prompt ends, so the positions come from the first of these:
+
+1. What the user gave as `positions`.
+2. The prompt that was passed to `generate`.
+3. The pass's own arguments: its labels, its key/value cache, or `logits_to_keep=1`.
+
+Any other pass is refused, since a guess would be another steering than the one that was evaluated.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from itiviz.core.errors import ItivizError
+
+Positions = int | Sequence[int] | Literal["all"] | Tensor | ArrayLike
+
+_NO_LABEL = -100
+_CHOICES = (
+    "the prompt's length in tokens, a list with one length for each row, a boolean mask of the "
+    'tokens to steer, or "all" to steer the prompt too, as a baked model does'
+)
+
+
+@dataclass(frozen=True)
+class ForwardPass:
+    """It feeds `length` tokens in each row, after `cached` that are in its key/value cache.
+
+    Within `generate`, beams and samples make `copies` of each row, next to each other.
+    `is_token` is (row, cached + length) and False at padding. It is None under a custom mask.
+    `extends_previous` marks a pass that reads the previous pass's text again, and one more token.
+    """
+
+    rows: int
+    copies: int
+    length: int
+    cached: int
+    is_token: Tensor | None
+    labels: Tensor | None
+    predicts_last_only: bool
+    extends_previous: bool
+
+    @property
+    def total(self) -> int:
+        return self.cached + self.length
+
+    def everywhere(self) -> Tensor:
+        return torch.ones(1, self.length, dtype=torch.bool)
+
+
+def checked_positions(positions: Positions) -> Tensor:
+    """A length with no axis, (row,) lengths, or a (row, position) boolean mask."""
+    refusal = ItivizError(f"`positions` must be {_CHOICES}.")
+    try:
+        values = torch.as_tensor(positions).cpu()
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise refusal from error
+    if values.dtype == torch.bool and values.ndim in (1, 2):
+        if not values.any():
+            raise ItivizError("The mask in `positions` marks no token to steer.")
+        return values.reshape(-1, values.shape[-1])
+    is_whole = not (values.dtype == torch.bool or values.is_floating_point() or values.is_complex())
+    if not is_whole or values.ndim > 1 or not values.numel():
+        raise refusal
+    if values.min() < 1:
+        raise ItivizError("A prompt's length in `positions` must be at least 1.")
+    return values
+
+
+def as_given(positions: Tensor, forward: ForwardPass) -> Tensor:
+    """(row, position) for what `checked_positions` returned."""
+    if positions.ndim == 0:
+        _check_prompt_fits(int(positions), forward.total)
+        return after_prompt(int(positions), forward)
+    if positions.ndim == 1:
+        return _after_each_prompt(_for_each_row(positions, forward), forward)
+    return _masked(_for_each_row(positions, forward), forward)
+
+
+def after_prompt(prompt_length: int, forward: ForwardPass) -> Tensor:
+    """`prompt_length` counts padding, so every row's prompt must end in that column."""
+    last = prompt_length - 1
+    if forward.is_token is not None and not forward.is_token[:, last:prompt_length].all():
+        raise ItivizError(
+            "A prompt ends in padding. Pad the batch on the left, or outside `generate` give "
+            "`positions` one length for each row."
+        )
+    return torch.arange(forward.cached, forward.total)[None] >= last
+
+
+def inferred(forward: ForwardPass) -> Tensor:
+    """(row, position) from the pass's own arguments, or a refusal that says what to pass."""
+    if forward.labels is not None and _masks_prompt(forward.labels, forward):
+        is_labelled = forward.labels != _NO_LABEL
+        return torch.cat([is_labelled[:, 1:], is_labelled[:, -1:]], dim=1)
+    if forward.length == 1:
+        return forward.everywhere()
+    if forward.cached and not forward.predicts_last_only:
+        return forward.everywhere()
+    if forward.predicts_last_only and not forward.cached and not forward.extends_previous:
+        return after_prompt(forward.length, forward)
+    raise ItivizError(
+        "This forward pass does not say where the answer starts. "
+        f"Give `itiviz.steered` the keyword `positions`: {_CHOICES}."
+    )
+
+
+def _masks_prompt(labels: Tensor, forward: ForwardPass) -> bool:
+    """Labels on a row's very first token are those of a whole text, and tell of no prompt."""
+    if labels.shape != (forward.rows, forward.length):
+        return False
+    is_labelled = labels != _NO_LABEL
+    first_token = torch.zeros(forward.rows, 1, dtype=torch.long)
+    if forward.is_token is not None:
+        first_token = forward.is_token[:, forward.cached :].int().argmax(dim=1, keepdim=True)
+    return bool(is_labelled.any() and not is_labelled.gather(1, first_token).any())
+
+
+def _check_prompt_fits(prompt_length: int, text_length: int) -> None:
+    if prompt_length > text_length:
+        raise ItivizError(
+            f"`positions` gives a prompt of {prompt_length} tokens, and the text has only "
+            f"{text_length}, so nothing would be steered."
+        )
+
+
+def _for_each_row(values: Tensor, forward: ForwardPass) -> Tensor:
+    if len(values) not in (1, forward.rows // forward.copies):
+        raise ItivizError(
+            f"`positions` has {len(values)} rows, and the batch has "
+            f"{forward.rows // forward.copies}."
+        )
+    return values.repeat_interleave(forward.rows // len(values), dim=0)
+
+
+def _after_each_prompt(lengths: Tensor, forward: ForwardPass) -> Tensor:
+    """These lengths count a row's own tokens, on whichever side it is padded."""
+    if forward.is_token is None:
+        raise ItivizError(
+            "Lengths for each row need a (row, position) attention mask, which shows the padding. "
+            "Give `positions` a boolean mask."
+        )
+    tokens_so_far = forward.is_token.cumsum(dim=1)
+    for prompt_length, text_length in zip(lengths, tokens_so_far[:, -1], strict=True):
+        _check_prompt_fits(int(prompt_length), int(text_length))
+    return tokens_so_far[:, forward.cached :] >= lengths[:, None]
+
+
+def _masked(mask: Tensor, forward: ForwardPass) -> Tensor:
+    """A mask that ends in the answer goes on over the tokens that are generated after it."""
+    width = mask.shape[1]
+    if width > forward.total or (width < forward.total and not mask[:, -1].all()):
+        raise ItivizError(
+            f"The mask in `positions` covers {width} tokens, and the text has {forward.total}."
+        )
+    generated = torch.ones(len(mask), forward.total - width, dtype=torch.bool)
+    return torch.cat([mask, generated], dim=1)[:, forward.cached :]
