@@ -4,6 +4,7 @@ import platformdirs
 import pytest
 
 from itiviz.core import settings
+from itiviz.core.errors import ItivizError
 
 
 def test_the_cache_follows_the_environment_on_every_call(cache_dir, monkeypatch):
