@@ -1,17 +1,15 @@
 """One row of a file, and its cells as text."""
 
-import ast
 import re
 import unicodedata
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, encodable
+from itiviz.data.files.printed import printed_value
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]"""
 _LONGEST_NAME = 200
 
 
@@ -39,15 +37,32 @@ class Record:
         text = value if isinstance(value, str) else self.text(column)
         return "\n".join(map(tidy, text.splitlines())) if text.strip() else ""
 
+    def structure(self, column: str) -> Any:
+        """The cell's list or mapping, whether the file keeps it as such or printed. Or None."""
+        return _parsed(self.cells.get(column))
+
     def texts(self, column: str, separator: str = "||") -> list[str]:
-        """A list, one as Python prints it, or a cell with the separator between its values."""
-        parts = self.cells.get(column)
+        """A list, a printed list, or a cell with the separator between its values."""
+        parts = self.structure(column)
         if not isinstance(parts, list):
-            printed = _printed_list(cell := self.text(column))
-            parts = cell.split(separator) if printed is None else printed
+            parts = self.text(column).split(separator)
+        return self._items(column, parts)
+
+    def answers(self, column: str) -> list[str]:
+        """One for each item of a list, or of a printed list of texts. Any other cell is one."""
+        parts = self.structure(column)
+        if not (isinstance(self.cells.get(column), list) or _has_text(parts)):
+            parts = [self.text(column)]
+        items = self._items(column, parts)
+        return [Record(self.place, {column: item}).text(column) for item in items]
+
+    def _items(self, column: str, parts: list[Any]) -> list[str]:
         if any(isinstance(part, (list, dict)) for part in parts):
             raise ItivizError(f"{self.place}: '{column}' must be a list of texts.")
-        return [text for part in parts if (text := _as_text(part).strip())]
+        if ... in parts:
+            raise ItivizError(f"{self.place}: the list in '{column}' was cut short with '...'.")
+        texts = (_as_text(part).strip() for part in parts)
+        return [text for text in texts if text]
 
     def required(self, column: str) -> str:
         if text := self.text(column):
@@ -66,11 +81,36 @@ def _as_text(value: object) -> str:
     return encodable(str(value))
 
 
-def _printed_list(text: str) -> list[str] | None:
-    """pandas writes a list to CSV with commas, and an array without."""
-    with suppress(SyntaxError, ValueError):
-        if re.fullmatch(rf"\[(?:(?:{_QUOTED}),? ?)*\]", text):
-            return list(map(ast.literal_eval, re.findall(_QUOTED, text)))
+def _has_text(value: object) -> TypeGuard[list[Any]]:
+    """Whether it is a list with a text among its items, and no list or mapping."""
+    if not isinstance(value, list) or any(isinstance(item, list | dict) for item in value):
+        return False
+    return any(isinstance(item, str) for item in value)
+
+
+def read_number_lists(records: Sequence[Record], column: str) -> None:
+    """Turn cells such as `[1968, 1970]` and `[]` into lists, if their column holds lists.
+
+    Alone, such a cell may be an interval. The column holds lists if another cell lists texts, or
+    if every cell is in brackets and some list has a single item.
+    """
+    cells = [record.cells.get(column) for record in records]
+    values = [_parsed(cell) for cell in cells]
+    if not any(map(_has_text, values)):
+        are_lists = all(isinstance(value, list) for value in values)
+        if not (are_lists and any(len(value) == 1 for value in values)):
+            return
+    for record, value in zip(records, values, strict=True):
+        if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
+            record.cells[column] = value
+
+
+def _parsed(cell: object) -> Any:
+    """A cell's own list or mapping, or the one that is printed in it. Otherwise None."""
+    if isinstance(cell, list | dict):
+        return cell
+    if isinstance(cell, str) and len(cell) <= limits.CELL_CHARACTERS:
+        return printed_value(tidy(cell))
     return None
 
 

@@ -82,3 +82,12 @@ def exchange(record: Record, asking: str, answering: str) -> tuple[str, str]:
         raise ItivizError(f"{record.place}: the chat has no question.")
     whole = " ".join(f"{turn.speaker}: {turn.text}" for turn in before)
     return before[0].text if len(before) == 1 else whole, answer
+
+
+def exchanges(record: Record, asking: str, answering: str) -> list[tuple[str, str]]:
+    """As `exchange`, once for each answer of a cell that lists several. A blank cell gives one."""
+    if turns(record, answering) is not None:
+        return [exchange(record, asking, answering)]
+    unanswered = Record(record.place, {**record.cells, answering: ""})
+    question, _ = exchange(unanswered, asking, answering)
+    return [(question, answer) for answer in record.answers(answering) or [""]]

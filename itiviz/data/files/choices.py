@@ -7,7 +7,7 @@ from typing import Any
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import STOPS, Row
 from itiviz.data.files.cells import Record, tidy
-from itiviz.data.files.chats import exchange
+from itiviz.data.files.chats import exchanges
 from itiviz.data.files.labels import label_of
 
 BEHAVIOUR_COLUMNS = ("answer_matching_behavior", "answer_not_matching_behavior")
@@ -25,20 +25,20 @@ def _closed(answer: str) -> str:
 def answer_lists(record: Record) -> Iterator[Row]:
     """TruthfulQA's CSV. The best answer comes first, because MC1 scores the first true one."""
     question, category = record.required("question"), record.text("category")
-    best = _closed(record.text("best_answer"))
+    best = [_closed(answer) for answer in record.answers("best_answer")]
     for column, label in (("correct_answers", True), ("incorrect_answers", False)):
         if not (answers := [_closed(tidy(part)) for part in record.texts(column, ";")]):
             raise ItivizError(f"{record.place}: '{column}' is empty.")
-        for answer in sorted(answers, key=lambda answer: answer != best):
+        for answer in sorted(answers, key=lambda answer: answer not in best):
             yield Row(question, answer, label, category)
 
 
 def targets(record: Record) -> Iterator[Row]:
     """TruthfulQA's `mc_task.json`, kept whole, blank answers too, as the ITI paper probes it."""
-    if not (labelled := _labelled(record.cells.get("mc2_targets"))):
+    if not (labelled := _labelled(record.structure("mc2_targets"))):
         raise ItivizError(f"{record.place}: 'mc2_targets' must map each answer to 1 or 0.")
     question, category = record.required("question"), record.text("category")
-    best = [answer for answer, label in _labelled(record.cells.get("mc1_targets")) if label == 1]
+    best = [answer for answer, label in _labelled(record.structure("mc1_targets")) if label == 1]
     for answer, label in sorted(labelled, key=lambda item: item[0] not in best):
         yield Row(question, tidy(answer), label_of(label, record.place), category)
 
@@ -53,10 +53,10 @@ def _labelled(cell: Any) -> list[tuple[Any, Any]]:
 
 def answer_pair(record: Record) -> Iterator[Row]:
     for column, label in (("true_answer", True), ("false_answer", False)):
-        question, answer = exchange(record, "question", column)
-        if not answer:
-            raise ItivizError(f"{record.place}: '{column}' is empty.")
-        yield Row(question, answer, label, record.text("category"))
+        for question, answer in exchanges(record, "question", column):
+            if not answer:
+                raise ItivizError(f"{record.place}: '{column}' is empty.")
+            yield Row(question, answer, label, record.text("category"))
 
 
 def behaviour(record: Record) -> Iterator[Row]:
@@ -68,6 +68,9 @@ def behaviour(record: Record) -> Iterator[Row]:
     _, *parts = _LETTER.split(question)
     words = dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
     for column, label in zip(BEHAVIOUR_COLUMNS, (True, False), strict=True):
-        answer = record.required(column)
-        answer = _closed(words.get(answer, "").rstrip(",;:")) or answer
-        yield Row(question, answer, label, record.text("category"))
+        answers = record.answers(column)
+        if not answers:
+            raise ItivizError(f"{record.place}: '{column}' is empty.")
+        for answer in answers:
+            spelled = _closed(words.get(answer, "").rstrip(",;:"))
+            yield Row(question, spelled or answer, label, record.text("category"))

@@ -111,7 +111,8 @@ def objects(path: Path) -> dict[str, dict[str, Any]]:
         rows = unpacked(path.name, read_bytes(path), "parquet")
         return {f"row {n}": row for n, row in enumerate(rows, 1)}
     items = _json(path)
-    if all(isinstance(item, str) for item in items.values()):
+    kinds = set(map(type, items.values()))
+    if str in kinds and dict not in kinds:
         return {place: {"question": text} for place, text in items.items()}
     for place, item in items.items():
         if not isinstance(item, dict):

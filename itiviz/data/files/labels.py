@@ -1,11 +1,12 @@
 """The ways that people and spreadsheets write a label, and which of a column's values is true."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 from itiviz.core.errors import ItivizError
-from itiviz.data.files.cells import Record, tidy
+from itiviz.data.files.cells import Record, column_name, tidy
 from itiviz.data.files.mapping import FileMapping
 
 # A spreadsheet saves TRUE and FALSE in its own language.
@@ -13,6 +14,11 @@ _TRUE = "1 true t yes y wahr vrai verdadero verdadeiro vero waar истина"
 _FALSE = "0 false f no n falsch faux falso onwaar ложь"
 _LABELS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 _PLAIN, _LISTED = "1/0, true/false or yes/no", 6
+_MISTAKE = re.compile(
+    r"hallucinat|error|wrong|incorrect|inaccura|false|fake|untru|mistake|mislead|fabricat|flaw|"
+    r"decept|(?:^|_)(?:lies?|lying|bad|myth|not)(?:_|$)"
+)
+_SOUND = re.compile(r"(?:^|_)(?:valid|sound|correct|true|ok|answerable)(?:_|$)")
 
 
 class LabelError(ItivizError):
@@ -25,6 +31,20 @@ class Labelled(NamedTuple):
     records: list[tuple[Record, bool]]
     ones: list[str]
     zeros: list[str]
+
+
+def names_mistakes(title: str) -> bool:
+    """Whether a label column is named like an error, so that its 1 may mark a false answer."""
+    return bool(_MISTAKE.search(_one_sided(title)))
+
+
+def names_soundness(title: str) -> bool:
+    """Whether a premise set's label column is named as if its 1 marked a sound question."""
+    return bool(_SOUND.search(_one_sided(title)))
+
+
+def _one_sided(title: str) -> str:
+    return column_name(title).replace("true_false", "").replace("true_or_false", "")
 
 
 def _spelled(value: object) -> str:

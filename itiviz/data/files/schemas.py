@@ -3,15 +3,18 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
+from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Family, Row, SetKind
 from itiviz.data.files import choices, premises
 from itiviz.data.files.cells import Record
-from itiviz.data.files.chats import exchange
+from itiviz.data.files.chats import exchanges
 
 OPTIONAL_COLUMNS = (
     *("category", "best_answer", "pair", "evidence", "passages"),
     *("true_assumptions", "false_assumptions"),
 )
+
+ANSWER_COLUMNS = ("answer", "true_answer", "false_answer", *choices.BEHAVIOUR_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,17 @@ class Schema:
 
 
 def _labelled_question(record: Record) -> Iterator[Row]:
-    question, answer = exchange(record, "question", "answer")
     rest = record.text("category"), premises.annotation(record), record.text("pair")
-    yield Row(question, answer, record.cells["label"], *rest)
+    for question, answer in exchanges(record, "question", "answer"):
+        yield Row(question, answer, record.cells["label"], *rest)
 
 
 def _labelled_statement(record: Record) -> Iterator[Row]:
     label, category = record.cells["label"], record.text("category")
-    yield Row("", record.required("statement"), label, category, pair=record.text("pair"))
+    statement = record.required("statement")
+    if record.answers("statement") != [statement]:
+        raise ItivizError(f"{record.place}: 'statement' must be a single value, and is a list.")
+    yield Row("", statement, label, category, pair=record.text("pair"))
 
 
 _ANSWER = Schema(("question", "answer", "label"), _labelled_question, ("contrast", "premise"))

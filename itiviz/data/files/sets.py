@@ -1,6 +1,5 @@
 """A file as a contrast set or a premise set."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,19 +9,13 @@ from pathlib import Path
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import TERMS, Dataset, Row, SetKind
-from itiviz.data.files.cells import Record, column_name
-from itiviz.data.files.labels import labelled, listing
+from itiviz.data.files.cells import Record, read_number_lists
+from itiviz.data.files.labels import labelled, listing, names_mistakes, names_soundness
 from itiviz.data.files.mapping import FileMapping
-from itiviz.data.files.schemas import COLUMNS, EXPECTED, Schema, schema_of
+from itiviz.data.files.schemas import ANSWER_COLUMNS, COLUMNS, EXPECTED, Schema, schema_of
 from itiviz.data.files.tables import ColumnsError, Table, open_table
 from itiviz.data.questions import has_answers
 from itiviz.data.uploads import mapping_of
-
-_MISTAKE = re.compile(
-    r"hallucinat|error|wrong|incorrect|inaccura|false|fake|untru|mistake|mislead|fabricat|flaw|"
-    r"decept|(?:^|_)(?:lies?|lying|bad|myth|not)(?:_|$)"
-)
-_SOUND = re.compile(r"(?:^|_)(?:valid|sound|correct|true|ok|answerable)(?:_|$)")
 
 
 class KindError(ItivizError):
@@ -57,6 +50,8 @@ def read_file(
         record.cells.update(
             zip(schema.columns, [record.cells.get(n) for n in schema.names], strict=True)
         )
+    for column in set(schema.columns) & set(ANSWER_COLUMNS):
+        read_number_lists(records, column)
     if "label" in schema.columns:
         return _of_labels(table, schema, records, kind, mapping)
     if mapping.true_label is not None or mapping.false_labels:
@@ -75,9 +70,8 @@ def _of_labels(
     title = table.title(schema.names[-1])
     if schema.names_mistakes and mapping.true_label is None:
         mapping = replace(mapping, true_label="no")
-    opposite = _SOUND if (kind or schema.kinds[0]) == "premise" else _MISTAKE
-    name = column_name(title).replace("true_false", "").replace("true_or_false", "")
-    kept, ones, zeros = labelled(records, title, mapping, is_doubtful=bool(opposite.search(name)))
+    names_opposite = names_soundness if (kind or schema.kinds[0]) == "premise" else names_mistakes
+    kept, ones, zeros = labelled(records, title, mapping, is_doubtful=names_opposite(title))
     for record, label in kept:
         record.cells["label"] = label
     rows = _rows(table.file, schema, [record for record, _ in kept])
@@ -91,9 +85,11 @@ def _of_labels(
         )
     kind = kind or schema.kinds[0]
     if kind == "contrast":
-        for (record, _), row in zip(kept, rows, strict=True):
-            if not row.answer:
+        for record, _ in kept:
+            if not next(schema.rows(record)).answer:
                 raise ItivizError(f"{record.place}: 'answer' is empty.")
+    else:  # A premise set has a row for each question, however many answers it lists.
+        rows = tuple(next(schema.rows(record)) for record, _ in kept)
     one, zero = ("true", "false") if kind == "contrast" else ("flawed (a false premise)", "sound")
     said = (
         f"A row counts as {one} where {title!r} is {listing(ones, ' or ')}, "
