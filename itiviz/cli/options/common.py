@@ -93,8 +93,8 @@ class ChatOptions:
     system: Annotated[
         str | None,
         _chatting(
-            help="A system prompt, to stand before each question. Answers are by default written "
-            f"under “{NEUTRAL_SYSTEM}”, and an empty one leaves the template's own."
+            help="A system prompt, to stand before each question. For ask it is by default "
+            f"'{NEUTRAL_SYSTEM}', and an empty one leaves the template's own."
         ),
     ] = None
     earlier: Annotated[

@@ -49,7 +49,7 @@ def observe(
         progress,
         style=protocol.prompt,
         primer=protocol.primer,
-        system=protocol.system,
+        system=protocol.writing_system,
         earlier=protocol.earlier,
     )
     cases = [(question, answer.text) for question, answer in zip(questions, answers, strict=True)]

@@ -16,7 +16,9 @@ from itiviz.models.causal.texts import (
     PromptStyle,
     Turns,
     checked_turns,
+    chosen_system,
 )
+from itiviz.probing.study.study import Study
 from itiviz.steering.judging.judges import check_judge
 from itiviz.steering.measures.questions import Question, questions_of
 
@@ -93,6 +95,16 @@ class Protocol(Conditions):
             return chat.primed() if self.primer else chat
         return (f"{self.system}\n\n" if self.system else "") + FEW_SHOT_PRIMER * self.primer
 
+    @property
+    def writing_system(self) -> str:
+        """The system prompt of written answers.
+
+        Where only they go through the chat template, they are asked for as on the Steer page.
+        """
+        if self.judge and self.prompt == "chat" and not self.chat:
+            return chosen_system(self.system or None)
+        return self.system
+
     def passages(self) -> list[str]:
         return read_passages(self.text) if self.text else catalog.general_text()
 
@@ -104,6 +116,14 @@ class Protocol(Conditions):
             name = os.path.basename(self.on)
             raise ItivizError(f"No question in {name} has both a true and a false answer.")
         return questions
+
+
+def default_protocol(study: Study) -> Protocol:
+    """A study that was read in a chat is evaluated in that chat."""
+    chat = study.recipe.chat
+    if chat is None:
+        return Protocol()
+    return Protocol(chat=True, system=chat.system, earlier=chat.earlier)
 
 
 def _digest(path: str) -> str | None:

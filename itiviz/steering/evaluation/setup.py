@@ -14,7 +14,7 @@ from itiviz.data import documents
 from itiviz.models.handles import Handle
 from itiviz.probing.study import refits
 from itiviz.probing.study.study import Study
-from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.protocol import Protocol, default_protocol
 from itiviz.steering.measures.questions import Question, questions_of, sample, split_questions
 from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.saved import Request
@@ -71,7 +71,8 @@ def _other_part(study: Study, questions: list[Question]) -> Part:
 def set_up(study: Study, protocol: Protocol | None, progress: Progress) -> Iterator[Setup]:
     """Within the block, the study cannot be removed."""
     progress("Preparing", 0, 0)
-    digests = (protocol := protocol or Protocol()).digests()
+    protocol = protocol or default_protocol(study)
+    digests = protocol.digests()
     passages, others = protocol.passages(), protocol.other_questions()
     documents.check_unchanged(digests, protocol.digests())
     with study.in_use():

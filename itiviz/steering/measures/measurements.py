@@ -1,7 +1,6 @@
 """Figures that need the model, kept beside the study so that each is measured once."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
@@ -36,9 +35,16 @@ def _read(path: Path) -> Any:
 
 
 def _kept(steering: Shifting, path: Path, measure: Callable[[], Any]) -> Any:
-    if (value := _read(path)) is None:
-        with steering.study.in_use() if steering.study else nullcontext():
-            records.write(path, {"value": (value := measure())})
+    value = _read(path)
+    if value is not None:
+        return value
+    if steering.study is None:  # Kept only to save time, so a full cache costs no answer.
+        value = measure()
+        records.remember(path, {"value": value})
+        return value
+    with steering.study.in_use():
+        value = measure()
+        records.write(path, {"value": value})
     return value
 
 

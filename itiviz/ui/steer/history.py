@@ -1,4 +1,4 @@
-"""The visitor's finished tries, kept until the tab closes."""
+"""The visitor's finished tries, which outlive a reload."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from itiviz.data.files.writing import to_csv
 from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.steering.measures.measurements import shift_key
 from itiviz.steering.shifts import Shifting
+from itiviz.ui.shared import demo, visitor
 
 _Key = tuple[object, ...]
 _KEPT_ANSWERS = 60
@@ -32,8 +33,9 @@ def _answers() -> dict[_Key, Continuation]:
 
 
 def _tries() -> dict[_Key, dict[str, object]]:
+    """A demo keeps no question beyond its tab."""
     tries: dict[_Key, dict[str, object]] = st.session_state.setdefault("tries", {})
-    return tries
+    return tries if demo.on() else visitor.kept("tries", tries)
 
 
 def recall(request: Asking, steerings: Sequence[Shifting]) -> dict[Shifting, Continuation]:

@@ -6,6 +6,7 @@ import pytest
 
 import itiviz
 from itiviz.backend import workbench
+from itiviz.cache import store
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM
 from itiviz.steering.learning import shipped
 from itiviz.ui.shared import shell
@@ -98,3 +99,23 @@ def test_the_offsets_hold_for_a_revision_with_the_same_weights(tiny_study, tmp_p
     shipped.shipped.cache_clear()
     assert shipped.built_in().model.revision == "earlier"
     assert shipped.shipped_offsets(tiny_study) is None
+
+
+def test_the_answer_needs_no_room_in_the_cache(monkeypatch):
+    def full(*_):
+        raise store.unwritable("No space left on device")
+
+    monkeypatch.setattr(store, "write_bytes", full)
+    assert itiviz.ask("Why?", max_tokens=1).kl > 0
+
+
+def test_the_history_outlives_a_reload_and_is_its_visitor_s():
+    def questions(app):
+        return set(app.dataframe[0].value["question"])
+
+    visit(shell.STEER, visitor="b" * 32, question="Why not?", tokens="1")
+    assert questions(visit(shell.STEER, visitor="b" * 32, question="How?", tokens="1")) == {
+        "Why not?",
+        "How?",
+    }
+    assert questions(visit(shell.STEER, visitor="c" * 32, question="How?", tokens="1")) == {"How?"}
