@@ -13,7 +13,7 @@ from itiviz.evidence.keywords import any_word
 from itiviz.evidence.passages import Passage, passages
 
 _TABLES = """
-    PRAGMA journal_mode = OFF;
+    PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS files(name PRIMARY KEY, digest, units, skipped);
     CREATE TABLE IF NOT EXISTS passages(id INTEGER PRIMARY KEY, file, passage);
     CREATE INDEX IF NOT EXISTS by_file ON passages(file);
@@ -66,6 +66,15 @@ class Index:
             db.executemany(forget, ((n, *_DECODER.decode(row).words) for n, row in rows))
             db.execute("DELETE FROM passages WHERE file = ?", (name,))
             db.execute("DELETE FROM files WHERE name = ?", (name,))
+
+    def compact(self) -> None:
+        """Rewrites the file. Until then a removed file's words stay in its segments and pages."""
+        with self._db as db:
+            db.execute("INSERT INTO words(words) VALUES ('optimize')")
+        self._db.execute("VACUUM")
+
+    def is_sound(self) -> bool:
+        return self._rows("PRAGMA quick_check") == [("ok",)]
 
     def digests(self) -> dict[str, str | None]:
         return dict(self._rows("SELECT name, digest FROM files ORDER BY name"))
