@@ -146,6 +146,34 @@ def save(folder, family="llama", *, chat=True, dtype=None, **options):
     return folder
 
 
+def save_encoder(folder, auto_class="AutoModel", family="bert", **overrides):
+    """A random encoder, with the head that transformers' `auto_class` puts on it."""
+    import torch
+    import transformers
+
+    settings = config(
+        family, intermediate_size=48, max_position_embeddings=CONTEXT + 2, **overrides
+    )
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        getattr(transformers, auto_class).from_config(settings).save_pretrained(folder)
+    tokenizer(chat=False).save_pretrained(folder)
+    return folder
+
+
+def save_adapter(folder, base):
+    """A random LoRA for every projection of the Llama `base`, which it changes in place."""
+    import torch
+    from peft import LoraConfig, get_peft_model
+
+    names = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
+    settings = LoraConfig(r=2, lora_alpha=4, target_modules=names, init_lora_weights=False)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        get_peft_model(base, settings).save_pretrained(folder)
+    return folder
+
+
 def contrast_rows(questions=40):
     """(question, answer, label, category): two true and two false answers to each question.
 

@@ -11,10 +11,12 @@ from pathlib import Path
 
 from itiviz.cache import keys, records, store
 from itiviz.cache.keys import fingerprint
+from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 
 _SAMPLES, _SAMPLE_BYTES = 256, 16_384
 _WEIGHTS = (".safetensors", ".bin")
+_ADAPTER = "adapter_config.json"
 _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 
 
@@ -38,10 +40,33 @@ def resolve(name: str) -> ModelRef:
     """A hub model already on this machine keeps its commit, so this works offline."""
     folder = Path(os.path.expanduser(name))
     if name and os.path.isdir(folder):
+        if _ADAPTER in os.listdir(folder):
+            raise _has_adapter(name)
         if "config.json" not in os.listdir(folder):
             raise ItivizError(f"{name} is not a model folder: it has no config.json.")
         return ModelRef(str(folder.resolve()), _revision(folder.resolve(), keys.digest))
-    return ModelRef(name, _hub_config(name).parent.name)
+    ref = ModelRef(name, _hub_config(name).parent.name)
+    check_no_adapter(ref)
+    return ref
+
+
+def check_no_adapter(ref: ModelRef) -> None:
+    """Refuses a hub model that came with a PEFT adapter. `resolve` looks into folders itself."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if ref.is_folder:
+        return
+    if isinstance(try_to_load_from_cache(ref.name, _ADAPTER, revision=ref.revision), str):
+        raise _has_adapter(ref.name)
+
+
+def _has_adapter(name: str) -> ItivizError:
+    """transformers applies an adapter only where peft is installed, and otherwise ignores it."""
+    return ItivizError(
+        f"{name} holds a PEFT adapter, which itiviz does not apply. Merge it with peft's "
+        "merge_and_unload() and save the result in a new folder, or use a copy of the model "
+        "without the adapter_* files."
+    )
 
 
 def config_path(ref: ModelRef) -> Path:
@@ -49,11 +74,11 @@ def config_path(ref: ModelRef) -> Path:
 
 
 def _hub_config(name: str) -> Path:
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import errors, try_to_load_from_cache
 
     try:
         cached = try_to_load_from_cache(name, "config.json")
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name, "config.json"))
+        return Path(cached) if isinstance(cached, str) else _download_config(name)
     except errors.HFValidationError as error:
         raise ItivizError(f"{name!r} is neither a folder nor a Hugging Face model id.") from error
     except errors.RemoteEntryNotFoundError as error:
@@ -63,6 +88,16 @@ def _hub_config(name: str) -> Path:
         ) from error
     except Exception as error:  # The hub lets its HTTP library's own errors through.
         raise hub_failure(name, error) or _unreachable(name, error) from error
+
+
+def _download_config(name: str) -> Path:
+    """With the configuration of any adapter beside it, for `check_no_adapter` to find."""
+    from huggingface_hub import errors, hf_hub_download
+
+    config = Path(hf_hub_download(name, "config.json", local_files_only=bool(settings.demo())))
+    with suppress(errors.EntryNotFoundError, errors.HfHubHTTPError):
+        hf_hub_download(name, _ADAPTER, revision=config.parent.name)
+    return config
 
 
 def check_reachable(name: str) -> None:

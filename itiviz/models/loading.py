@@ -21,14 +21,24 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
+from itiviz.models import default_dtype
 from itiviz.models.causal.encoding import TextEncoder
 from itiviz.models.causal.fast import fused_layers, half_weights
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.causal.texts import Reply, Text
-from itiviz.models.device import memory, pick_device, precision, training_precision
-from itiviz.models.identity import ModelRef, check_reachable, hub_failure, is_current
+from itiviz.models.device import cards, is_card, memory, pick_device, precision, training_precision
+from itiviz.models.identity import (
+    ModelRef,
+    check_no_adapter,
+    check_reachable,
+    hub_failure,
+    is_current,
+)
+from itiviz.models.sizes import expected_bytes
 
+NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
+"""For loading weights. On a GPU, transformers would download layers from the hub and run them."""
 _SPECIAL_TOKENS = 8
 
 
@@ -37,14 +47,22 @@ def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
     """Gives the arguments that hold `from_pretrained` to the very weights that `ref` stands for.
 
     It quietens transformers' progress bars and reports, and words its failures for users.
+    It downloads nothing for a demo, and leaves torch's default dtype alone.
     """
     if ref.is_folder and not is_current(ref):
         raise ItivizError(f"The files in {ref.name} have changed. Build the study again.")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        check_reachable(ref.name)
-        yield {"revision": None if ref.is_folder else ref.revision, "trust_remote_code": False}
+        if not settings.demo():
+            check_reachable(ref.name)
+        with default_dtype.left_alone():
+            yield {
+                "revision": None if ref.is_folder else ref.revision,
+                "trust_remote_code": False,
+                "local_files_only": bool(settings.demo()),
+            }
+        check_no_adapter(ref)  # With peft installed, transformers may just have fetched one.
     except ItivizError:
         raise
     except Exception as error:
@@ -97,7 +115,7 @@ def loaded_bytes(ref: ModelRef, precision: str) -> int:
     with suppress(ItivizError), loading(ref) as source, torch.device("meta"):
         config = read_config(ref, source)
         skeleton = transformers.AutoModel.from_config(config, trust_remote_code=False)
-        return int(skeleton.num_parameters() * getattr(torch, precision).itemsize)
+        return expected_bytes(skeleton, getattr(torch, precision))
     return 0
 
 
@@ -126,7 +144,7 @@ def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> Cau
         config = read_config(ref, source)
         _check_quantisation(ref, config, device)
         is_half = half_weights.available(device) and config.dtype in (torch.float16, torch.bfloat16)
-        placement = _placement(ref, _parameters(ref, config) * dtype.itemsize, device)
+        placement = _placement(ref, expected_bytes(_skeleton(ref, config), dtype), device)
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
         loaded: Any = auto_class(config).from_pretrained(
             ref.name,
@@ -134,6 +152,7 @@ def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> Cau
             dtype=dtype,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
+            **NO_HUB_KERNELS,
             **source,
             **placement,
         )
@@ -152,15 +171,15 @@ def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> Cau
 
 
 def _check_quantisation(ref: ModelRef, config: Any, device: torch.device) -> None:
-    if getattr(config, "quantization_config", None) and device.type != "cuda":
+    if getattr(config, "quantization_config", None) and not is_card(device):
         raise ItivizError(
             f"{ref.name} has quantised weights, which itiviz runs only on CUDA. "
             "Choose the model that it was made from."
         )
 
 
-def _parameters(ref: ModelRef, config: Any) -> int:
-    """Judged on a skeleton without weights, so that a refusal comes before the download."""
+def _skeleton(ref: ModelRef, config: Any) -> Any:
+    """The model without weights, so that a refusal comes before the download."""
     if not auto_class(config) or config.is_encoder_decoder:
         raise ItivizError(
             f"{ref.name} is a {config.model_type} model. "
@@ -169,7 +188,7 @@ def _parameters(ref: ModelRef, config: Any) -> int:
     with torch.device("meta"):
         skeleton = auto_class(config).from_config(copy.deepcopy(config), trust_remote_code=False)
     find_heads(skeleton)
-    return int(skeleton.num_parameters())
+    return skeleton
 
 
 def _placement(ref: ModelRef, needed: int, device: torch.device) -> dict[str, Any]:
@@ -185,8 +204,8 @@ def _placement(ref: ModelRef, needed: int, device: torch.device) -> dict[str, An
         return {"device_map": "auto", "max_memory": limits, "offload_folder": str(folder)}
     if needed <= (free := memory(device)[0]):
         return {} if device.type == "cpu" else {"device_map": device}
-    if device.type == "cuda" and settings.device_name() in (None, "cuda") and not shares_node:
-        places = ("cpu", *(f"cuda:{n}" for n in range(torch.cuda.device_count())))
+    if is_card(device) and settings.device_name() in (None, device.type) and not shares_node:
+        places = ("cpu", *(f"{device.type}:{n}" for n in range(cards().device_count())))
         if needed <= (free := sum(memory(torch.device(place))[0] for place in places)):
             return {"device_map": "auto"}
     raise ItivizError(

@@ -15,7 +15,6 @@ from itiviz.models.identity import ModelRef
 if TYPE_CHECKING:
     from itiviz.models.causal.model import CausalModel
 M = TypeVar("M")
-MEMORY_SHARE, CARD_SHARE = 0.4, 0.7
 
 
 class Loaded(NamedTuple):
@@ -84,17 +83,27 @@ class Pool:
     @contextmanager
     def loading(self, handle: Handle) -> Iterator[None]:
         """Makes space first. Training and baking load their own copies within this."""
-        from itiviz.models import device, loading
+        from itiviz.models.loading import loaded_bytes
 
         with self._loading:
             self._drop_compiled()
-            share = CARD_SHARE if (place := device.pick_device()).type == "cuda" else MEMORY_SHARE
-            needed = loading.loaded_bytes(handle.ref, handle.precision) if self._models else 0
-            while (kept := self.loaded()) and (
-                sum(each.size for each in kept) + needed > share * device.memory(place)[1]
-            ):
-                self.unload(kept[-1].handle)
+            needed = loaded_bytes(handle.ref, handle.precision) if self._models else 0
+            for oldest in reversed(self.loaded()):
+                if self._has_room(needed):
+                    break
+                self.unload(oldest.handle)
             yield
+
+    def _has_room(self, needed: int) -> bool:
+        """Other programs may hold part of a card. In main memory, the system can make room."""
+        from itiviz.models import device
+
+        place = device.pick_device()
+        free, _ = device.memory(place)
+        if device.is_card(place) and needed > free:
+            return False
+        held = sum(model.size for model in self.loaded())
+        return held + needed <= device.model_budget(place)
 
     def _drop_compiled(self) -> None:
         from itiviz.models.device import release

@@ -116,7 +116,10 @@ def test_a_downloaded_model_needs_no_hub(hub, tiny_folder, contrast_csv, monkeyp
 def test_an_unusable_model_is_refused_before_its_download(family, sizes, advice, hub, refusal):
     hub.files = config_file(family, **sizes)
     assert advice in refusal()
-    assert {Path(path).name for path in hub.paths if "/resolve/" in path} == {"config.json"}
+    assert {Path(path).name for path in hub.paths if "/resolve/" in path} == {
+        "config.json",
+        "adapter_config.json",
+    }
 
 
 def test_a_download_with_nowhere_to_go_names_the_hubs_cache(hub, refusal, tmp_path):

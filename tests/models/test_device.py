@@ -3,6 +3,7 @@ import torch
 
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError
+from itiviz.models import device as devices
 from itiviz.models.device import default_model, pick_device, precision
 
 
@@ -19,6 +20,7 @@ def test_the_best_device_is_used_unless_one_is_set(setting, cuda, mps, device, m
     monkeypatch.setenv("ITIVIZ_DEVICE", setting)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr(devices, "memory", lambda _: (24e9, 24e9))
     assert (pick_device().type, default_model()) == (device, model)
 
 

@@ -48,7 +48,7 @@ def test_a_hub_model_is_pinned_to_its_commit_and_then_resolves_offline(download,
         path.parent.mkdir(parents=True)
         path.write_text(text)
     ref = resolve("someone/tiny")
-    assert (ref.revision, ref.is_folder, download.call_count) == (commit, False, 1)
+    assert (ref.revision, ref.is_folder, download.call_count) == (commit, False, 2)
 
 
 @pytest.mark.parametrize("name", ["", "no/such/folder", "two words"])

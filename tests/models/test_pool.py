@@ -11,7 +11,7 @@ from itiviz.models import device, loading
 from itiviz.models.clients import embedding
 from itiviz.models.handles import Handle
 from itiviz.models.identity import ModelRef, resolve
-from itiviz.models.pool import MEMORY_SHARE, Pool
+from itiviz.models.pool import Pool
 from tests import tiny
 
 
@@ -28,7 +28,7 @@ def small_pool(monkeypatch):
         time.sleep(0.01)
         return SimpleNamespace(size=size(ref), compiled=SimpleNamespace(size=0))
 
-    monkeypatch.setattr(device, "memory", lambda _: (0, 10 / MEMORY_SHARE))
+    monkeypatch.setattr(device, "model_budget", lambda _: 10)
     monkeypatch.setattr(device, "release", Mock())
     monkeypatch.setattr(loading, "loaded_bytes", size)
     monkeypatch.setattr(loading, "load_causal", load)

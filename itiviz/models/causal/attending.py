@@ -35,7 +35,8 @@ def read_with_attention(model: CausalModel, ids: Sequence[int]) -> tuple[Floats,
 
     The second is None for an attention kernel that cannot be watched.
     """
-    watching, heads, looks = _Watching(), [], torch.zeros(*model.layout.shape[:2], len(ids))
+    watching, heads = _Watching(), []
+    looks = torch.zeros(*model.layout.shape[:2], len(ids), dtype=torch.float32)
 
     def read(layer: int, x: Tensor) -> None:
         heads.append(x[0].float().cpu())

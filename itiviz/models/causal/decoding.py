@@ -88,7 +88,8 @@ def sample(logits: Tensor, temperature: float, rng: torch.Generator, draws: int 
     """Gumbel-max. One draw is shared by all rows, so that they differ only through steering."""
     if temperature == 0:
         return logits.argmax(dim=-1)
-    gumbel = -torch.empty(draws, logits.shape[-1]).exponential_(generator=rng).log()
+    noise = torch.empty(draws, logits.shape[-1], dtype=torch.float32)
+    gumbel = -noise.exponential_(generator=rng).log()
     return (logits + temperature * gumbel).argmax(dim=-1)
 
 

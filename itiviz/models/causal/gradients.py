@@ -66,7 +66,7 @@ class Differentiable:
 
     def attributions(self, items: Sequence[Scored]) -> Iterator[tuple[Tensor, Tensor]]:
         """Gradients at no shift, and each head's removal to first order, as (item, layer, head)."""
-        zero = torch.zeros(len(self._layers), *self._model.layout.shape[1:])
+        zero = torch.zeros(len(self._layers), *self._model.layout.shape[1:], dtype=torch.float32)
         for _, by_item, heads, by_token in self._backward(items, zero):
             lost = [x.detach() * gradient for x, gradient in zip(heads, by_token, strict=True)]
             yield by_item(by_token), -by_item(lost).sum(dim=-1)
@@ -120,7 +120,7 @@ class Differentiable:
         model, heads = self._model, list[Tensor]()
         texts = [text for item in items for text in item.texts]
         numbers = [number for number, item in enumerate(items) for _ in item.texts]
-        shifts = torch.zeros(1, *model.layout.shape)
+        shifts = torch.zeros(1, *model.layout.shape, dtype=torch.float32)
         shifts[0, self._layers.start : self._layers.stop] = shift
 
         def keep(layer: int, x: Tensor) -> None:

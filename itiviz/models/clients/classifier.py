@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from itiviz.models.causal.fast import half_weights
 from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
-from itiviz.models.loading import check_pads, loading
+from itiviz.models.loading import NO_HUB_KERNELS, check_pads, loading
 
 _TOKENS = 256
 
@@ -26,7 +26,12 @@ class Classifier:
             )
             check_pads(ref.name, self._tokenizer)
             module = AutoModelForSequenceClassification.from_pretrained(
-                ref.name, num_labels=2, dtype=torch.float32, ignore_mismatched_sizes=True, **source
+                ref.name,
+                num_labels=2,
+                dtype=torch.float32,
+                ignore_mismatched_sizes=True,
+                **NO_HUB_KERNELS,
+                **source,
             )
         module.config.pad_token_id = self._tokenizer.pad_token_id
         self.module: Any = module.eval().to(pick_device())

@@ -11,7 +11,7 @@ from itiviz.core.arrays import Floats
 from itiviz.models.causal.fast import half_weights
 from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
-from itiviz.models.loading import check_pads, loading
+from itiviz.models.loading import NO_HUB_KERNELS, check_pads, loading
 
 _REMEMBERED = 5_000
 _BATCH = 8
@@ -34,7 +34,9 @@ class EmbeddingModel:
 
     def __init__(self, ref: ModelRef) -> None:
         with loading(ref) as source:
-            self._module = SentenceTransformer(ref.name, device=str(pick_device()), **source)
+            self._module = SentenceTransformer(
+                ref.name, device=str(pick_device()), model_kwargs=dict(NO_HUB_KERNELS), **source
+            )
         check_pads(ref.name, tokenizer := getattr(self._module, "tokenizer", None))
         if tokenizer is not None:
             tokenizer.split_special_tokens = True

@@ -11,7 +11,7 @@ from itiviz.models.causal.fast import half_weights
 from itiviz.models.clients.calls import Stance
 from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
-from itiviz.models.loading import loading
+from itiviz.models.loading import NO_HUB_KERNELS, loading
 
 _BATCH = 16
 
@@ -41,7 +41,7 @@ class EntailmentModel:
                 ref.name, split_special_tokens=True, **source
             )
             module = AutoModelForSequenceClassification.from_pretrained(
-                ref.name, dtype=torch.float32, **source
+                ref.name, dtype=torch.float32, **NO_HUB_KERNELS, **source
             )
         device = pick_device()
         if half_weights.available(device):
@@ -50,7 +50,7 @@ class EntailmentModel:
             for part in ("query_proj", "key_proj"):
                 once = _PositionsOnce(getattr(attention, part), 2 * attention.pos_ebd_size)
                 setattr(attention, part, once)
-        self._module = module.eval().to(device)
+        self._module = module.eval().requires_grad_(False).to(device)
         self._labels = [module.config.id2label[i].lower() for i in range(module.config.num_labels)]
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(module)

@@ -11,7 +11,7 @@ from itiviz.models.causal.fast import half_weights
 from itiviz.models.clients.calls import Span
 from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
-from itiviz.models.loading import loading
+from itiviz.models.loading import NO_HUB_KERNELS, loading
 
 _TOKENS, _ANSWER_TOKENS = 384, 24
 
@@ -23,7 +23,7 @@ class Reader:
                 ref.name, split_special_tokens=True, **source
             )
             module = AutoModelForQuestionAnswering.from_pretrained(
-                ref.name, dtype=torch.float32, **source
+                ref.name, dtype=torch.float32, **NO_HUB_KERNELS, **source
             )
         if half_weights.available(device := pick_device()):
             half_weights.pack_linears(module)

@@ -9,7 +9,7 @@ from sentence_transformers import CrossEncoder
 from itiviz.models.causal.fast import half_weights
 from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
-from itiviz.models.loading import loading
+from itiviz.models.loading import NO_HUB_KERNELS, loading
 
 _BATCH, _TOKENS = 8, 256
 
@@ -18,7 +18,13 @@ class Reranker:
     def __init__(self, ref: ModelRef) -> None:
         with loading(ref) as source:
             device = str(pick_device())
-            self._module = CrossEncoder(ref.name, device=device, max_length=_TOKENS, **source)
+            self._module = CrossEncoder(
+                ref.name,
+                device=device,
+                max_length=_TOKENS,
+                model_kwargs=dict(NO_HUB_KERNELS),
+                **source,
+            )
         self._module.tokenizer.split_special_tokens = True
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(self._module)

@@ -21,7 +21,7 @@ from itiviz.models.clients import messages
 from itiviz.models.clients.messages import Prompt, Reply
 from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
-from itiviz.models.loading import loading
+from itiviz.models.loading import NO_HUB_KERNELS, loading
 
 _SEQ2SEQ_TOKENS = 2_048
 
@@ -93,7 +93,9 @@ class Seq2SeqWriter:
             self._tokenizer = AutoTokenizer.from_pretrained(
                 ref.name, split_special_tokens=True, **source
             )
-            module = AutoModelForSeq2SeqLM.from_pretrained(ref.name, dtype=torch.float32, **source)
+            module = AutoModelForSeq2SeqLM.from_pretrained(
+                ref.name, dtype=torch.float32, **NO_HUB_KERNELS, **source
+            )
         self._module = module.eval().to(pick_device())
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(module)

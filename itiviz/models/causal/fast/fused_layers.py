@@ -29,7 +29,8 @@ class FusedLayer(nn.Module):
         attending, mlp = layer.self_attn, layer.mlp
         self._number, self.head_dim = attending.layer_idx, attending.head_dim
         self._heads, self.key_heads = config.num_attention_heads, config.num_key_value_heads
-        self._floor = torch.tensor(config.rms_norm_eps * config.hidden_size).sqrt()
+        floor = config.rms_norm_eps * config.hidden_size
+        self._floor = torch.tensor(floor, dtype=torch.float32).sqrt()
         self.attention_scale = layer.input_layernorm.weight.data * config.hidden_size**0.5
         self.mlp_scale = layer.post_attention_layernorm.weight.data * config.hidden_size**0.5
         turned = (_paired(each, self.head_dim) for each in (attending.q_proj, attending.k_proj))

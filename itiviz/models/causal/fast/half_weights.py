@@ -62,4 +62,5 @@ def pack_linears(module: nn.Module) -> None:
 
 def weight_bytes(model: nn.Module) -> int:
     packed = sum(m.weight_bytes for m in model.modules() if isinstance(m, HalfWeightLinear))
-    return packed + sum(weight.nbytes for weight in model.parameters() if not weight.is_meta)
+    tensors = (*model.parameters(), *model.buffers())  # GPTQ and AWQ keep their weights as buffers.
+    return packed + sum(tensor.nbytes for tensor in tensors if not tensor.is_meta)

@@ -28,8 +28,9 @@ class CompiledModel:
             for array in matrix
         )
         first = self.body.layers[0]
-        nothing = torch.zeros(len(self.layers), 2, 1, first.key_heads, 0, first.head_dim)
-        shifts = torch.zeros(1, len(self.layers), first.self_attn["o_proj"].in_features)
+        depth, width = len(self.layers), first.self_attn["o_proj"].in_features
+        nothing = torch.zeros(depth, 2, 1, first.key_heads, 0, first.head_dim, dtype=torch.float32)
+        shifts = torch.zeros(1, depth, width, dtype=torch.float32)
         Steps(self, nothing, shifts, 1).step(torch.tensor([0]))
 
     def begin(self, cache: Any, shifts: Tensor, steps: int) -> "Steps | None":
