@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from itiviz.cache import store
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, first_line
+from itiviz.data import uploads
 from itiviz.data.files.chats import is_chat
 from itiviz.data.files.unpacking import unpacked
 
@@ -54,11 +55,13 @@ def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
 
 
 def read_bytes(path: Path) -> bytes:
+    path = uploads.original(path)
     with _reading(path):
         return path.read_bytes()
 
 
 def read_text(path: Path) -> str:
+    path = uploads.original(path)
     with _reading(path):
         return path.read_text(encoding="utf-8-sig")
 

@@ -69,7 +69,7 @@ def by_layer(
 
 def check_disk(needed: int) -> None:
     with store.writing():
-        store.folder().mkdir(parents=True, exist_ok=True)
+        store.make_folder(store.folder())
     limits.check_disk(store.folder(), needed)
 
 
