@@ -51,6 +51,35 @@ def test_a_hub_model_is_pinned_to_its_commit_and_then_resolves_offline(download,
     assert (ref.revision, ref.is_folder, download.call_count) == (commit, False, 2)
 
 
+@pytest.mark.parametrize("has_weights", [True, False])
+def test_a_folder_with_an_adapter_is_refused_until_that_is_merged(has_weights, tmp_path):
+    from peft import PeftModel
+
+    folder = tiny.save_adapter(tmp_path / "tuned", tiny.module())
+    if has_weights:
+        tiny.save(folder)
+    with pytest.raises(ItivizError, match=r"PEFT adapter.*merge_and_unload"):
+        resolve(str(folder))
+    merged = PeftModel.from_pretrained(tiny.module(), folder).merge_and_unload()
+    merged.save_pretrained(tmp_path / "merged")
+    assert resolve(str(tmp_path / "merged")).is_folder
+
+
+def test_a_hub_model_with_an_adapter_is_refused_online_and_offline(download, tmp_path):
+    repository, commit = tmp_path / "models--someone--tuned", "a" * 40
+
+    def fetch(_, file, **__):
+        for path in (repository / "refs" / "main", repository / "snapshots" / commit / file):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(commit)
+        return str(path)
+
+    for hub in (fetch, errors.LocalEntryNotFoundError("No network.")):
+        download.side_effect = hub
+        with pytest.raises(ItivizError, match="PEFT adapter"):
+            resolve("someone/tuned")
+
+
 @pytest.mark.parametrize("name", ["", "no/such/folder", "two words"])
 def test_a_malformed_name_is_refused(name, download):
     with pytest.raises(ItivizError, match="neither a folder nor a Hugging Face model id"):

@@ -12,6 +12,7 @@ import openai
 
 from itiviz.core import settings
 from itiviz.core.errors import CallError, ItivizError, encodable
+from itiviz.models.clients import server_errors
 from itiviz.models.clients.deadline import in_time
 from itiviz.models.clients.messages import Prompt, Reply, said_yes, share_of_yes
 
@@ -20,8 +21,9 @@ RETRIES = 2
 UNANSWERED_IN_A_ROW = 8
 REASONING_TOKENS = 4_096
 _SMALL_CONTEXT_TOKENS = 1_024
-_TOO_MANY = re.compile(r"context|too large|at most|exceed", re.IGNORECASE)
+_TOO_MANY = re.compile(r"context|too large|at most|exceed|less than or equal|<=", re.IGNORECASE)
 _TOO_FEW = "Could not finish the message"
+_CUT = ("length", "model_length")
 _THOUGHT_FIELDS = ("reasoning", "reasoning_content")
 _OPTIONAL = {
     "temperature": ("temperature",),
@@ -55,42 +57,40 @@ class ServedModel:
         return self._ask(prompt, deciding=True)
 
     def _ask(self, prompt: Prompt, *, deciding: bool) -> Reply:
-        """A short budget first, as a model that does not reason may ramble.
-
-        Reasoning can come with no opening tag. So until a whole reply has shown whether this
-        model reasons, a cut one may be a thought and is not believed.
-        """
-
-        def is_unfinished(reply: Reply) -> bool:
-            empty = reply.p_yes is None if deciding else not reply.text
-            return reply.cut and (empty or self._reasons is None)
-
+        """A short budget first, as a model that does not reason may ramble."""
         roomy = prompt.reasoning or self._reasons
         reply = self._complete(prompt, REASONING_TOKENS if roomy else prompt.max_tokens, deciding)
-        if not roomy and is_unfinished(reply):
+        if not roomy and self._is_unfinished(reply, deciding):
             again = self._complete(prompt, REASONING_TOKENS, deciding)
             reply = replace(again, tokens=reply.tokens + again.tokens)
-        if is_unfinished(reply):
+        if self._is_unfinished(reply, deciding):
             raise CallError(f"{self._name} used up its tokens without answering.")
         return reply
+
+    def _is_unfinished(self, reply: Reply, deciding: bool) -> bool:
+        """A cut reply is believed only from a model that a whole one has shown not to reason.
+
+        From any other, it may be a thought with no opening tag, or what the thought left room for.
+        """
+        if not reply.cut:
+            return False
+        is_empty = reply.p_yes is None if deciding else not reply.text
+        return is_empty or self._reasons is not False
 
     def _complete(self, prompt: Prompt, budget: int, deciding: bool) -> Reply:
         response = self._request(prompt, budget, deciding)
         try:
             choice, usage = response.choices[0], response.usage
-            thought, closed, text = (choice.message.content or "").rpartition("</think>")
+            if choice.finish_reason == "content_filter":
+                raise CallError(f"{self._host} filtered the reply.")
+            thought, closed, text = _content(choice.message).rpartition("</think>")
             text = text.partition("<think>")[0].strip()
-            cut = choice.finish_reason == "length"
-            hidden = getattr(usage and usage.completion_tokens_details, "reasoning_tokens", 0)
-            hidden = hidden or any(getattr(choice.message, key, None) for key in _THOUGHT_FIELDS)
+            cut = choice.finish_reason in _CUT
+            hidden = _has_hidden_thought(choice.message, usage)
             if hidden or thought.removeprefix("<think>").strip():
                 self._reasons = True
             elif not cut:
                 self._reasons = bool(self._reasons)
-            elif self._reasons and not closed:
-                text = ""
-            if choice.finish_reason == "content_filter":
-                raise CallError(f"{self._host} filtered the reply.")
             logprobs = None if closed or hidden else choice.logprobs  # They start with any thought.
             p_yes = _p_yes(text, cut, logprobs) if deciding else None
             return Reply(self._redacted(text), int(usage.total_tokens) if usage else 0, cut, p_yes)
@@ -109,10 +109,7 @@ class ServedModel:
             try:
                 return self._sent(model=self._name, messages=messages, **fields)
             except (openai.OpenAIError, ValueError, RecursionError, TimeoutError) as error:
-                is_refusal = isinstance(
-                    error, openai.BadRequestError | openai.PermissionDeniedError
-                )
-                said = f"{getattr(error, 'param', '')} {error}" if is_refusal else ""
+                said = server_errors.refusal(error)
                 too_many, too_few = _TOO_MANY.search(said), _TOO_FEW in said
                 if too_many and budget > _SMALL_CONTEXT_TOKENS:
                     return self._request(prompt, _SMALL_CONTEXT_TOKENS, deciding)
@@ -152,15 +149,41 @@ class ServedModel:
         if not isinstance(error, openai.APIStatusError):
             return CallError(f"The reply of {self._host} is not a chat completion.")
         status = f"{self._host} answered HTTP {error.status_code} for {self._name}"
-        if error.status_code == 401 or (error.status_code == 403 and not self._has_worked):
+        said = " ".join(self._redacted(server_errors.message(error.body)).split())[:200]
+        if server_errors.is_out_of_credit(error):
+            return ItivizError(f"{status}. The account has no credit left: {said}")
+        if server_errors.is_bad_key(error) or (error.status_code == 403 and not self._has_worked):
             return ItivizError(f"{status}. Check OPENAI_API_KEY.")
-        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        message = f"{status}: {' '.join(self._redacted(str(said)).split())[:200]}"
-        return ItivizError(message) if error.status_code == 404 else CallError(message)
+        if server_errors.is_unusable(error):
+            return ItivizError(f"{status}: {said}")
+        return CallError(f"{status}: {said}")
 
     def _redacted(self, text: str) -> str:
         """Keyless servers are given placeholders such as "none", which are ordinary words."""
         return encodable(text.replace(self._key, "[key]") if len(self._key) >= 8 else text)
+
+
+def _content(message: Any) -> str:
+    """Mistral's reasoning models send a list of chunks, of which some are thoughts."""
+    if isinstance(message.content, list):
+        return "".join(chunk["text"] for chunk in message.content if chunk["type"] == "text")
+    return message.content or ""
+
+
+def _has_hidden_thought(message: Any, usage: Any) -> bool:
+    """Whether the model thought outside the reply's text."""
+    if any(getattr(message, field, None) for field in _THOUGHT_FIELDS):
+        return True
+    if isinstance(message.content, list):
+        return any(chunk["type"] == "thinking" for chunk in message.content)
+    if usage is None:
+        return False
+    if getattr(usage.completion_tokens_details, "reasoning_tokens", 0):
+        return True
+    if usage.prompt_tokens is None:
+        return False
+    # Gemini's thoughts show only here, as tokens that belong to neither the prompt nor the reply.
+    return bool(usage.total_tokens > usage.prompt_tokens + (usage.completion_tokens or 0))
 
 
 def _p_yes(text: str, cut: bool, logprobs: Any) -> float | None:

@@ -79,6 +79,7 @@ def test_refused_fields_are_dropped_or_swapped_and_remembered(server):
     [
         refusal(403, "You are not allowed to request logprobs from this model"),
         refusal(400, "Logprobs is not enabled for models/m"),
+        (400, [refusal(400, 'Unknown name "logprobs": Cannot find field.')[1]]),
     ],
 )
 def test_a_field_that_only_the_message_names_is_dropped(refused, server):
@@ -115,6 +116,96 @@ def test_reasoning_gets_room_and_is_an_error_if_that_runs_out(thought, server):
 def test_a_cut_reply_is_believed_once_the_model_is_known_not_to_reason(server):
     server.reply = lambda r: completion("No, as cows", "stop" if r["max_tokens"] > 8 else "length")
     assert (p_yes("a"), len(server.requests), p_yes("b"), len(server.requests)) == (0, 2, 0, 3)
+
+
+def thinking_unseen(thought_tokens):
+    """As Gemini does: the thought takes from the budget, and shows only in the total."""
+
+    def reply(request):
+        words = ["Owls", "hunt", "mice", "at", "night."]
+        thought = min(thought_tokens[request["last"]], request["max_tokens"])
+        shown = words[: request["max_tokens"] - thought]
+        status, body = completion(" ".join(shown), "stop" if shown == words else "length")
+        total = 20 + thought + len(shown)
+        body["usage"] = {
+            "prompt_tokens": 20,
+            "completion_tokens": len(shown),
+            "total_tokens": total,
+        }
+        return status, body
+
+    return reply
+
+
+@pytest.mark.parametrize("order", [("short", "long"), ("none", "long"), ("long", "short")])
+def test_a_reply_that_an_unseen_thought_cut_is_asked_for_again(order, server):
+    server.reply = thinking_unseen({"none": 0, "short": 1, "long": 6})
+    for request in order:
+        assert Caller().written("server:m", Prompt(request)).text == "Owls hunt mice at night."
+
+
+def test_a_reply_that_a_thought_cuts_even_with_room_is_an_error_and_not_cached(server):
+    thoughts = {"Why?": served.REASONING_TOKENS - 2}
+    server.reply = thinking_unseen(thoughts)
+    with pytest.raises(CallError, match="without answering"):
+        Caller().written("server:m", Prompt("Why?"))
+    thoughts["Why?"] = 100
+    assert Caller().written("server:m", Prompt("Why?")).text == "Owls hunt mice at night."
+
+
+def test_a_reply_in_chunks_is_read_without_its_thought(server):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "No."}]}
+    server.reply = lambda _: completion([thought, {"type": "text", "text": "Yes"}])
+    assert p_yes() == 1
+
+
+def test_a_field_that_is_refused_with_422_is_dropped(server):
+    def reply(request):
+        detail = [
+            {"type": "extra_forbidden", "loc": ["body", name], "input": request[name]}
+            for name in ("logprobs", "top_logprobs")
+            if name in request
+        ]
+        return (422, {"object": "error", "message": {"detail": detail}}) if detail else "Yes"
+
+    server.reply = reply
+    assert (p_yes("a"), p_yes("b"), len(server.requests)) == (1, 1, 3)
+
+
+def in_a_list(code, message, **fields):
+    """As Gemini sends its errors."""
+    return code, [{"error": {"code": code, "message": message, **fields}}]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (in_a_list(400, "API key not valid."), r"400 for m\. Check OPENAI_API_KEY"),
+        (in_a_list(400, "API key expired."), "Check OPENAI_API_KEY"),
+        ((400, {"error": f"Incorrect API key provided: {KEY}"}), "Check OPENAI_API_KEY"),
+        (refusal(402, "Add credits, or ask for fewer max_tokens."), "no credit left: Add credits"),
+        (refusal(429, "Quota exceeded.", code="insufficient_quota"), "no credit left"),
+        (refusal(400, "Your credit balance is too low."), "no credit left"),
+        (in_a_list(400, "Not in your region.", status="FAILED_PRECONDITION"), "m: Not in your"),
+        (in_a_list(429, "Over quota.", details=[{"quotaId": "RequestsPerDay"}]), "m: Over quota"),
+        ((400, {"message": "Unknown: m", "type": "invalid_model"}), "m: Unknown"),
+    ],
+)
+def test_what_would_fail_every_question_stops_the_run(reply, cause, server, monkeypatch):
+    monkeypatch.setenv("ITIVIZ_CONCURRENCY", "1")
+    server.reply = lambda _: reply
+    questions = [f"Why {n}?" for n in range(50)]
+    with pytest.raises(ItivizError, match=cause) as failure:
+        itiviz.check_many(questions, "none", method=itiviz.Method("zero-shot", model="server:m"))
+    assert KEY not in str(failure.value)
+    assert len(server.requests) < 20
+
+
+def test_a_limit_for_each_minute_fails_one_question(server):
+    quota = [{"quotaId": "RequestsPerMinute"}]
+    server.reply = lambda _: in_a_list(429, "Check your plan and billing details.", details=quota)
+    with pytest.raises(CallError, match="429 for m: Check your plan"):
+        p_yes()
 
 
 def test_a_small_context_gets_a_smaller_budget(server):
