@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from itiviz.assumptions.methods.method import Method
 
 _NO_EVIDENCE = "No evidence was found."
+_MYTHS = (
+    "Some of the nearest evidence is listed as myths, which may be errors or stories. "
+    "No verdict rests on it."
+)
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,11 @@ class Case:
         """With the query's best sentences, and what has gone wrong in searching so far."""
         found = self.retrieval.nearest(self.query, limits.SENTENCES)[: limits.SENTENCES]
         failures = self.retrieval.notices
-        notices = (*state.notices, *failures, *self.sources.skipped, *[_NO_EVIDENCE] * (not found))
+        notices = [*state.notices, *failures, *self.sources.skipped]
+        if not found:
+            notices.append(_NO_EVIDENCE)
+        if self.retrieval.ambiguous(self.query, self.method.k):
+            notices.append(_MYTHS)
         return replace(
             state,
             retrieved=tuple(map(quote, found)),
@@ -90,6 +98,8 @@ class Case:
     def judged(self, assumption: Assumption) -> Assumption:
         if matches := self.retrieval.relevant(assumption.text, self.method.k):
             return validate(assumption, matches, self.validator, self.method.caution)
+        if myths := self.retrieval.ambiguous(assumption.text, self.method.k):
+            return replace(assumption, evidence=tuple(map(quote, myths)), basis="evidence")
         # The default is known to need evidence, so it is not even looked up.
         if self.validator.name == settings.ENTAILMENT_MODEL or self.validator.needs_evidence:
             return assumption

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from itiviz.data.structure.reading import Contents
-from itiviz.evidence.keywords import any_word
+from itiviz.evidence.keywords import any_phrase, any_word
 from itiviz.evidence.passages import Passage, passages
 
 _TABLES = """
@@ -20,11 +20,12 @@ _TABLES = """
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, body, content='', tokenize='porter');
 """
 _SEARCH = """
-    SELECT passage FROM passages JOIN (
+    SELECT id, passage FROM passages JOIN (
         SELECT rowid AS id, bm25(words, 3, 1) AS score FROM words WHERE words MATCH ?
         ORDER BY score LIMIT ?
     ) USING (id) ORDER BY score
 """
+_BY_PHRASES = 6
 _DECODER = msgspec.json.Decoder(Passage)
 
 
@@ -90,8 +91,14 @@ class Index:
         return self._passages("SELECT passage FROM passages WHERE file = ? ORDER BY id", name)
 
     def search(self, query: str, limit: int) -> list[Passage]:
-        """By BM25, the best first."""
-        return self._passages(_SEARCH, terms, limit) if (terms := any_word(query)) else []
+        """The best `limit` by BM25 over the query's words, then a few more by its phrases."""
+        words, phrases = any_word(query), any_phrase(query)
+        if not words:
+            return []
+        found = dict(self._rows(_SEARCH, words, limit))
+        if phrases and len(found) == limit:
+            found.update(self._rows(_SEARCH, phrases, _BY_PHRASES))
+        return [_DECODER.decode(row) for row in found.values()]
 
     def _passages(self, select: str, *values: object) -> list[Passage]:
         return [_DECODER.decode(row) for (row,) in self._rows(select, *values)]

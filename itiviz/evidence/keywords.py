@@ -12,6 +12,7 @@ _FUNCTION_WORDS = """
     would you your
 """
 _STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+_PHRASE_LENGTHS, _PHRASES = (4, 3, 2), 60
 
 
 def content_words(text: str) -> list[str]:
@@ -47,6 +48,23 @@ def any_word(text: str) -> str:
     return " OR ".join(f'"{word}"' for word in search_words(text))
 
 
+def any_phrase(text: str) -> str:
+    """A full-text query for whatever holds two to four of the text's words in their own order.
+
+    A name can be rare although each of its words is common.
+    """
+    words = re.findall(r"[^\W_]+", text.lower())
+    searched = {word.lower() for word in search_words(text)}
+    phrases = []
+    for start, first in enumerate(words):
+        for length in _PHRASE_LENGTHS:
+            run = words[start : start + length]
+            if len(run) == length and first in searched and run[-1] in searched:
+                phrases.append(" ".join(run))
+    distinct = list(dict.fromkeys(phrases))[:_PHRASES]
+    return " OR ".join(f'"{phrase}"' for phrase in distinct)
+
+
 class KeywordIndex:
     """BM25 over a few stemmed texts, in memory."""
 
@@ -61,6 +79,11 @@ class KeywordIndex:
     def search(self, query: str, limit: int) -> list[int]:
         """Positions of the texts that hold any of the query's words, best first."""
         return self._matching(terms, limit) if (terms := any_word(query)) else []
+
+    def search_phrases(self, query: str, limit: int) -> list[int]:
+        """Positions of the texts that hold some of the query's words in order, best first."""
+        terms = any_phrase(query)
+        return self._matching(terms, limit) if terms else []
 
     def coverage(self, query: str, positions: Sequence[int]) -> list[float]:
         """The share of the query's words that each of these texts holds."""

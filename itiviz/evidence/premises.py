@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from itiviz.evidence.passages import Excerpt
 
 _NEGATION = re.compile(r"\b(not|no|never|neither|nor|cannot|none)\b|n['’]t\b", re.IGNORECASE)
-_MYTHS = re.compile(r"\b(myths|misconceptions|false beliefs|misunderstandings)\W*$", re.IGNORECASE)
-_MYTH = re.compile(r"(?:myth|misconception)(?: #?\d+)?\s*[:–—-]\s*", re.IGNORECASE)
-_CORRECTS = re.compile(r"\b(facts?|myths?|actually|contrary|although|despite)\b", re.IGNORECASE)
+_MYTHS = re.compile(r"\b(myths|misconceptions|false beliefs|misunderstandings)\b", re.IGNORECASE)
+_FACTS = re.compile(r"\b(facts?|reality|truth)\b", re.IGNORECASE)
+_LABEL_END = r"(?: #?\d+)?(?:\s*:|\s+[–—-])\s*"
+_MYTH_LABEL = re.compile(rf"(?:myth|misconception){_LABEL_END}", re.IGNORECASE)
+_FACT_LABEL = re.compile(rf"(?:the )?(?:fact|reality|truth){_LABEL_END}", re.IGNORECASE)
 
 
 def has_negation(text: str) -> bool:
@@ -16,23 +18,44 @@ def has_negation(text: str) -> bool:
 
 
 def stated(excerpt: Excerpt) -> str:
-    """An entailment model takes a listed myth for a fact, and overlooks a cell's bare "No"."""
+    """An entailment model takes a labelled myth for a fact, and overlooks a cell's bare "No"."""
     unit = excerpt.unit
     if unit.kind == "cell" and unit.text.lower() == "no":
         return f"{unit.lead} none."
-    if (label := _MYTH.match(unit.text)) or _is_listed_myth(excerpt):
-        return f"It is not true that {unit.text[label.end() if label else 0 :]}"
+    if _is_disowned(excerpt):
+        return f"It is not true that {_MYTH_LABEL.sub('', unit.text, count=1)}"
     return excerpt.text
 
 
-def _is_listed_myth(excerpt: Excerpt) -> bool:
-    """Such lists often give the corrections instead."""
-    unit, heading = excerpt.unit, (excerpt.unit.section or ("",))[-1]
-    is_marked = any(
-        _MYTHS.search(text) and "fact" not in text.lower() for text in (heading, unit.lead)
-    )
-    corrects = has_negation(unit.text) or _CORRECTS.search(unit.text)
-    return unit.kind == "item" and is_marked and not corrects
+def is_ambiguous(excerpt: Excerpt) -> bool:
+    """Whether it is listed as a myth, and its document does not say that it is false.
+
+    Such a list may hold errors ("Common myths"), their corrections, or stories ("Greek myths").
+    So it can neither support nor refute a statement.
+    """
+    unit = excerpt.unit
+    lead = unit.lead.rpartition(", ")[2] if unit.kind == "cell" else unit.lead  # Not a row's name.
+    if _is_disowned(excerpt) or _FACT_LABEL.match(unit.text):
+        return False
+    if _MYTH_LABEL.match(unit.text) or _MYTH_LABEL.fullmatch(lead):
+        return True
+    if unit.kind == "text":
+        return False
+    # The nearest title that speaks of myths or facts decides.
+    for title in (lead, *unit.section[-1:], *reversed(excerpt.passage.section)):
+        if _MYTHS.search(title):
+            return True
+        if _FACTS.search(title):
+            return False
+    return False
+
+
+def _is_disowned(excerpt: Excerpt) -> bool:
+    """Whether it is the first half of "Myth: … Fact: …"."""
+    if not _MYTH_LABEL.match(excerpt.unit.text):
+        return False
+    following = excerpt.passage.units[excerpt.place + 1 :]
+    return any(_FACT_LABEL.match(unit.text) for unit in following)
 
 
 def premise(excerpts: Iterable[Excerpt]) -> str:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from itiviz.core import settings
 from itiviz.core.arrays import Floats
 from itiviz.evidence.keywords import KeywordIndex
+from itiviz.evidence.names import without_near_names
 from itiviz.evidence.passages import Excerpt
 from itiviz.evidence.premises import premise
 from itiviz.evidence.siblings import without_siblings
 from itiviz.models.clients.calls import Caller
 
-_BY_KEYWORDS, _RERANKED = 32, 20
+_BY_KEYWORDS, _BY_PHRASES, _RERANKED = 32, 4, 20
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ def ranked(
     """The best first. Keywords shortlist the `pool`, and the `sure` ones join those."""
     chosen = {(each.passage.source, each.titled): each for each in sure}
     every = chosen | {(each.passage.source, each.titled): each for each in pool}
-    if not (excerpts := without_siblings(query, list(every.values()))):
+    excerpts = without_siblings(query, without_near_names(query, list(every.values())))
+    if not excerpts:
         return []
     index = KeywordIndex(each.titled for each in excerpts)
     places = list(range(len(excerpts)))
@@ -74,7 +76,8 @@ def ranked(
         kept = (
             i for i, each in enumerate(excerpts) if (each.passage.source, each.titled) in chosen
         )
-        places = sorted({*kept, *index.search(query, _BY_KEYWORDS)})
+        by_phrases = index.search_phrases(query, _BY_PHRASES)
+        places = sorted({*kept, *index.search(query, _BY_KEYWORDS), *by_phrases})
     if not (shortlist := [excerpts[i] for i in places]):
         return []
     cosines = rankers.cosines(query, [each.titled for each in shortlist])

@@ -3,6 +3,7 @@
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.evidence.passages import passages
+from itiviz.evidence.premises import is_ambiguous
 from itiviz.evidence.ranking import Match, Rankers, ranked
 from itiviz.evidence.sources import Sources
 
@@ -42,6 +43,18 @@ class Retrieval:
         return [*self.given(text), *self.searched(text)[:k]]
 
     def relevant(self, text: str, k: int) -> list[Match]:
+        """What a verdict on the text may rest on."""
+        return unambiguous(self._close(text, k))
+
+    def ambiguous(self, text: str, k: int) -> list[Match]:
+        """What would be `relevant`, but is listed as a myth."""
+        return [match for match in self._close(text, k) if is_ambiguous(match.excerpt)]
+
+    def _close(self, text: str, k: int) -> list[Match]:
         """`nearest` without what is far behind the best, or unrelated by every ranker."""
         found = [match for match in self.searched(text)[:k] if match.score > _UNRELATED]
         return [*self.given(text), *(m for m in found if m.score >= found[0].score - _BEHIND)]
+
+
+def unambiguous(matches: list[Match]) -> list[Match]:
+    return [match for match in matches if not is_ambiguous(match.excerpt)]

@@ -1,3 +1,6 @@
+import itertools
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -123,19 +126,54 @@ def test_a_premise_keeps_each_sections_own_order_under_its_headings():
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (
-            "## Myths\n- Moles eat bulbs. They eat grubs.",
-            "Myths: It is not true that Moles eat bulbs. They eat grubs.",
-        ),
-        ("Myth: Moles eat bulbs.", "It is not true that Moles eat bulbs."),
-        ("## Misconceptions\n- Bats are not blind.", "Misconceptions: Bats are not blind."),
-        ("## Facts/myths\n- Bats fly.", "Facts/myths: Bats fly."),
-        ("## Myths\nThe Greeks told many.", "Myths: The Greeks told many."),
+        ("## Greek myths\n- Zeus rules.", "Greek myths: Zeus rules."),
+        ("Myth: Zeus rules.", "Myth: Zeus rules."),
+        ("Myth: Bats dig.\n\nFact: Bats fly.", "It is not true that Bats dig. Fact: Bats fly."),
     ],
 )
-def test_a_listed_myth_is_not_stated_as_a_fact(text, expected):
+def test_a_myth_is_turned_round_only_beside_its_own_correction(text, expected):
     (passage,) = passages(Document("", text, "a"))
     assert premise(passage.excerpts) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "is_evidence"),
+    [
+        ("## Greek myths\n- Bats dig.", False),
+        ("# Caves\n## Myths debunked\n- Bats do not fly.", False),
+        ("# Caves\n## Misconceptions\n### Animals\n- Bats dig.", False),
+        ("These myths are common:\n- Bats dig.", False),
+        ("Myth 1: Bats dig.", False),
+        ("# Caves\n## Myths and facts\n### Facts\n- Bats fly.", True),
+        ("## Myths\nMany people wrongly think that bats dig.", True),
+        ("| Title | Price |\n|---|---|\n| Myths of Bats | £9 |", True),
+    ],
+)
+def test_what_is_listed_as_a_myth_is_no_evidence(text, is_evidence):
+    retrieval = Retrieval(open_sources("none", text), "Bats", rankers())
+    assert bool(retrieval.relevant("Bats", 5)) == is_evidence
+    assert retrieval.nearest("Bats", 5)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [("a.csv", "Product,Price\n", "{},£{}\n"), ("a.md", "# Prices\n", "- {}: £{}\n")],
+)
+def test_a_row_is_found_by_a_name_whose_every_word_is_common(name, header, row, tmp_path):
+    words = [f"{start}{end}" for start in ("Al", "Bo", "Cy", "Du") for end in "ndkrm"]
+    names = [" ".join(three) for three in itertools.product(words, repeat=3)]
+    random.Random(0).shuffle(names)
+    (tmp_path / name).write_text(header + "".join(map(row.format, names, itertools.count())))
+    sources = open_sources(tmp_path / name)
+    for asked in names[::800]:
+        (found,) = best(sources, f"What does the {asked} cost?", 1)
+        assert found.text.startswith((f"{asked},", f"{asked}:"))
+
+
+def test_two_named_rows_of_the_same_words_are_both_kept():
+    text = "- Oak Lamp Table: £1\n- Oak Table Lamp: £2\n- Table Oak Lamp: £3"
+    found = best(open_sources("none", text), "Is an oak lamp table dearer than an oak table lamp?")
+    assert sorted(each.text[-2:] for each in found) == ["£1", "£2"]
 
 
 RANGE = """# Lanterns

@@ -8,6 +8,7 @@ from itiviz.assumptions.breakdown import Assumption, Breakdown, Verdict
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.deciding.verdicts import quote
 from itiviz.evidence.ranking import joined
+from itiviz.evidence.retrieval import unambiguous
 from itiviz.models.handles import is_served
 
 
@@ -45,7 +46,7 @@ def _with_evidence(
     if not case.sources.are_none:
         state = case.searched(state)
     yield (state := replace(state, stage="validation"))
-    matches = case.retrieval.nearest(case.query, case.method.k)
+    matches = unambiguous(case.retrieval.nearest(case.query, case.method.k))
     judged = judge(Assumption(text, evidence=tuple(map(quote, matches))), joined(matches), state)
     yield replace(state, assumptions=(judged,), checked=1)
 
