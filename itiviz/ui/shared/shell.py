@@ -18,7 +18,7 @@ from itiviz.steering.learning.shipped import is_model_downloaded
 from itiviz.ui.shared import demo, progress, text, view, visitor, widgets
 
 BUILD = "build"
-NEXT_DIRECTION = "next direction"  # What replaces the built-in offsets once a first study is built.
+NEXT_DIRECTION = "next direction"  # What replaces the built-in offsets once a study is opened.
 HOME, HEADS, STEER = "app.py", "pages/1_Heads.py", "pages/2_Steer.py"
 EVALUATE, COMPARE = "pages/3_Evaluate.py", "pages/6_Compare.py"
 ASSUMPTIONS, BENCHMARK = "pages/4_Assumptions.py", "pages/5_Benchmark.py"
@@ -117,6 +117,9 @@ def adopt(study: Study) -> None:
         state.alphas, state.ks, state.ranking = "", "", "accuracy"
         if state.direction != "auto" and is_trained(state.direction):
             state.turn_to("auto")
+    following = st.session_state.pop(NEXT_DIRECTION, None)
+    if following and state.direction in (LEARNED, "auto"):
+        state.turn_to(following)
     if recipe.chat or state.chat:
         _start_on(recipe.chat)
     state.result = state.result if state.study in ("", study.id) else ""
@@ -160,9 +163,6 @@ def _take_finished_build() -> None:
         state.job = ""
     elif not job.running and job.result:
         adopt(job.result)
-        following = st.session_state.pop(NEXT_DIRECTION, None)
-        if following and state.direction in (LEARNED, "auto"):
-            state.turn_to(following)
         state.job = ""
 
 

@@ -33,6 +33,8 @@ def steering(study: Study | None) -> SteeringFile:
     with st.spinner(_LOADING):
         file = replace(shipped(), model=study.model) if study else built_in()
 
+    if not study:
+        st.session_state.setdefault(shell.NEXT_DIRECTION, "auto")
     # While nothing is chosen, the link stays the bare question, and a study can set its own.
     if study or state.alpha is not None or state.k is not None:
         state.direction, state.heads, state.ranking = LEARNED, "top", "accuracy"

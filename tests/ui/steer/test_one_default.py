@@ -48,7 +48,9 @@ def test_a_link_to_a_question_means_the_same_whatever_is_saved(asked, contrast_c
     other = itiviz.build(tiny.save(tmp_path / "other", seed=1), contrast_csv)
     app = visit(shell.STEER, question="Why?", tokens="2")
     assert asked[-1][0] == shipped.shipped().model
-    assert app.switch_page(shell.HEADS).run().session_state["view"].study == other.id
+    widget(app, "slider", "α").set_value(0.5).run()
+    state = app.switch_page(shell.HEADS).run().session_state["view"]
+    assert (state.study, state.direction, state.alpha) == (other.id, "auto", None)
 
 
 def test_a_moved_slider_stays_on_the_built_in_offsets_after_a_reload(asked):
