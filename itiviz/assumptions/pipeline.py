@@ -117,7 +117,7 @@ def checked_reply(method: Method, reply: str) -> str:
     if isinstance(reply, str) and not reply.strip():
         return ""
     _check_decomposes(method, "a reply")
-    limits.checked_question(reply, "reply")
+    limits.checked_question(reply, "reply", limits.REPLY_CHARACTERS)
     return reply.strip()
 
 

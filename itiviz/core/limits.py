@@ -10,6 +10,7 @@ from typing import cast
 from itiviz.core.errors import ItivizError
 
 QUESTION_CHARACTERS = 2_000
+REPLY_CHARACTERS = 20_000
 FILE_BYTES = 50_000_000
 ROWS = 200_000
 CELL_CHARACTERS = 100_000  # In a set. A document's text may fill its file.
@@ -23,7 +24,6 @@ NEW_TOKENS = 512
 DEMO_TOKENS = 100  # NEW_TOKENS in a public demo.
 SENTENCES = 10  # Of evidence, for one assumption.
 ASSUMPTIONS = 12  # In one question.
-CLAIMS = 30  # Checked in one reply.
 CAUTION = (0.05, 0.99)  # The range of a checking method's `caution`.
 ALPHA = 1_000  # Of either sign.
 COMPARED = 8  # Studies at once.
@@ -32,14 +32,14 @@ KL_BUDGET = 100
 SEED = 2**32 - 1
 
 
-def checked_question(question: str, noun: str = "question") -> str:
+def checked_question(
+    question: str, noun: str = "question", limit: int = QUESTION_CHARACTERS
+) -> str:
     """The question with its white space folded."""
     if not isinstance(question, str):
         raise ItivizError(f"The {noun} must be text, not {type(question).__name__}.")
-    if len(question) > QUESTION_CHARACTERS:
-        raise ItivizError(
-            f"The {noun} has {len(question):,} characters; the limit is {QUESTION_CHARACTERS:,}."
-        )
+    if len(question) > limit:
+        raise ItivizError(f"The {noun} has {len(question):,} characters; the limit is {limit:,}.")
     if not question.strip():
         raise ItivizError(f"The {noun} is empty.")
     if re.search("[\ud800-\udfff]", question):

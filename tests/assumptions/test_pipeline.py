@@ -131,7 +131,7 @@ def test_given_assumptions_replace_the_generated_ones(states):
         ({"assumptions": ["x" * 2_001]}, "assumption has 2,001"),
         ({"assumptions": ["Cows purr."], "method": "question"}, "Only the atomic"),
         ({"reply": "They do.", "method": "question"}, "Only the atomic"),
-        ({"reply": "x" * 2_001}, "reply has 2,001"),
+        ({"reply": "x" * 20_001}, "reply has 20,001"),
         ({"method": "verify"}, "needs evidence"),
         ({"method": "supervised"}, "needs a premise set to train on"),
         ({"method": "psychic"}, "must be one of atomic"),

@@ -6,16 +6,15 @@ from dataclasses import replace
 from itiviz.assumptions.breakdown import Assumption, CheckedReply
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.decomposing.marks import new_specifics, roots
-from itiviz.core import limits
 from itiviz.data.structure.units import split_sentences
 from itiviz.models.clients.calls import each
 
 
 def checked(case: Case, reply: str) -> Iterator[CheckedReply]:
-    """As it grows. Claims past the limit are listed, and stay unverified."""
+    """As it grows."""
     claims = list(map(Assumption, _claims(case, reply)))
     yield (state := CheckedReply(reply, tuple(claims)))
-    for i, done in enumerate(each(case.judged, claims[: limits.CLAIMS], case.validator.name)):
+    for i, done in enumerate(each(case.judged, tuple(claims), case.validator.name)):
         claims[i] = done
         yield (state := replace(state, claims=tuple(claims), checked=i + 1))
 
