@@ -2,8 +2,10 @@
 
 import copy
 import heapq
+import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -16,7 +18,7 @@ from transformers import (
     AutoTokenizer,
 )
 
-from itiviz.cache import store
+from itiviz.cache import budget, locks, permissions, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
@@ -146,17 +148,7 @@ def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> Cau
         is_half = half_weights.available(device) and config.dtype in (torch.float16, torch.bfloat16)
         placement = _placement(ref, expected_bytes(_skeleton(ref, config), dtype), device)
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
-        loaded: Any = auto_class(config).from_pretrained(
-            ref.name,
-            config=config,
-            dtype=dtype,
-            output_loading_info=True,
-            ignore_mismatched_sizes=True,
-            **NO_HUB_KERNELS,
-            **source,
-            **placement,
-        )
-    module, report = loaded
+        module, report = _read_weights(ref, config, dtype, {**source, **placement})
     if random := len(report["missing_keys"]) + len(report["mismatched_keys"]):
         raise ItivizError(
             f"Cannot load {ref.name}: {random} of the weights that its config.json describes are "
@@ -164,10 +156,35 @@ def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> Cau
         )
     if is_half and not (placement or plain):
         if fuse and not fused_layers.install(module):
-            del module, loaded
+            del module
             return load_causal(ref, fuse=False)
         half_weights.pack_linears(module)
     return CausalModel(module, tokenizer)
+
+
+def _read_weights(
+    ref: ModelRef, config: Any, dtype: torch.dtype, options: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """The model and transformers' report. The cache keeps its offloaded weights while it lives."""
+    offload: Path | None = options.get("offload_folder")
+    with ExitStack() as in_use:
+        if offload:
+            in_use.enter_context(locks.using(offload.name))
+            store.make_folder(offload)
+        module, report = auto_class(config).from_pretrained(
+            ref.name,
+            config=config,
+            dtype=dtype,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            **NO_HUB_KERNELS,
+            **options,
+        )
+        if offload:
+            permissions.close_tree(offload)
+            budget.count(offload)
+            weakref.finalize(module, in_use.pop_all().close)
+    return module, report
 
 
 def _check_quantisation(ref: ModelRef, config: Any, device: torch.device) -> None:
@@ -201,7 +218,7 @@ def _placement(ref: ModelRef, needed: int, device: torch.device) -> dict[str, An
         if shares_node:
             limits = {k: v for k, v in limits.items() if k in ("cpu", device.index or 0)}
         folder = store.folder("offload", fingerprint(ref.name, ref.revision))
-        return {"device_map": "auto", "max_memory": limits, "offload_folder": str(folder)}
+        return {"device_map": "auto", "max_memory": limits, "offload_folder": folder}
     if needed <= (free := memory(device)[0]):
         return {} if device.type == "cpu" else {"device_map": device}
     if is_card(device) and settings.device_name() in (None, device.type) and not shares_node:

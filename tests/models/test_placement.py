@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from itiviz.cache import locks
 from itiviz.core.errors import ItivizError
 from itiviz.models import device, loading
 from itiviz.models.causal.batched import answer_all
@@ -47,6 +48,20 @@ def test_a_model_offloaded_to_disk_gives_the_same_results(limit, places, tmp_pat
     assert set(spread.module.hf_device_map.values()) == places
     assert spread.size < whole.size
     assert_alike(observed(spread), observed(whole))
+
+
+def test_offloaded_weights_stay_in_the_cache_while_their_model_lives(
+    tiny_folder, cache_dir, monkeypatch
+):
+    monkeypatch.setenv("ITIVIZ_MAX_MEMORY", "cpu=1KB")
+    model = loading.load_causal(resolve(str(tiny_folder)))
+    (folder,) = (cache_dir / "offload").iterdir()
+    with pytest.raises(ItivizError, match="is running"), locks.removing(folder.name, "it"):
+        pass
+    del model
+    device.release()
+    with locks.removing(folder.name, "it"):
+        assert folder.stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.parametrize("setting", ["20GB", "gpu=1GB", "0=lots", "cpu=1GB;0=2GB"])

@@ -53,6 +53,7 @@ def data(tmp_path_factory):
 
 def assert_on_card(module, dtype):
     assert {(p.device.type, p.dtype) for p in module.parameters()} == {(card.NAME, dtype)}
+    assert not any(getattr(part, "use_kernels", False) for part in module.modules())
     assert not half_weights.is_packed(module)
     assert not fused_layers.is_fused(module)
 
