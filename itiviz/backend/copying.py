@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from itiviz.cache import locks, records, store, tensors
+from itiviz.cache import locks, permissions, records, store, tensors
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.probing.study.saved import open_study
 from itiviz.probing.study.study import ARRAYS, MANIFEST, ROWS
@@ -25,6 +25,7 @@ def copy_study(study_id: str, cache: Path) -> list[str]:
             raise store.damaged(damaged)
         found = (path for path in study.home.rglob("*") if path.suffix in (".json", ".safetensors"))
         others = {p: _is_whole(p) for p in found if p.parent.name != "measurements"}
+        permissions.close_cache(cache)
         try:  # The manifest goes last, as it marks a study complete.
             with locks.locked(study.activations.key, cache=cache):  # As a build there would.
                 for path in (*(p for p in others if others[p] and p not in needed), *needed):

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from itiviz.cache import layout, locks, store
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError
+from itiviz.core.limits import size_text
 
 REMAKEABLE = ("calls", "collections", "digests", "downloads", "offload", "wikipedia")
 
@@ -32,6 +33,13 @@ class _Entry(NamedTuple):
 def spent() -> int:
     """The bytes that count towards the limit."""
     return sum(entry.size for entry in _entries())
+
+
+def describe(spent: int, limit: int) -> str:
+    return (
+        f"What can be made again takes {size_text(spent)} of at most {size_text(limit)} "
+        "(ITIVIZ_CACHE_LIMIT). The oldest goes first."
+    )
 
 
 def count(path: Path) -> None:

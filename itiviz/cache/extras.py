@@ -1,13 +1,14 @@
-"""The cache's folders that only save time. Removing one loses no study and no result."""
+"""The cache's folders that a user can empty. Emptying one loses no study, result or run."""
 
-import shutil
+from contextlib import suppress
 
-from itiviz.cache import locks, store
+from itiviz.cache import layout, locks, memory, store
 
 EXTRAS = {
     "calls": "cached model calls",
     "collections": "document indexes",
     "classifiers": "trained classifiers",
+    "checks": "saved file checks",
     "uploads": "uploaded files",
 }
 
@@ -17,6 +18,19 @@ def sizes() -> dict[str, int]:
 
 
 def remove(name: str) -> None:
+    """Uploads leave text in other folders too, so `backend.removal` removes those."""
+    if name == "calls":
+        memory.clear()
     if store.folder(name).exists():
         with locks.removing(name, f"the {EXTRAS[name]}"):
-            shutil.rmtree(store.folder(name))
+            empty(name)
+
+
+def empty(name: str) -> None:
+    """Removes itiviz's own entries from one of the cache's folders."""
+    entries = list(layout.entries(store.folder(), name))
+    for entry in entries:
+        store.remove(entry)
+    for parent in {entry.parent for entry in entries} - {store.folder(name)}:
+        with suppress(OSError):
+            parent.rmdir()

@@ -11,12 +11,15 @@ KEY = "[0-9a-f]" * 16
 """The glob pattern of a fingerprint."""
 
 CALLS, WIKIPEDIA = "calls/v2", "wikipedia/v2"
-"""These hold nothing from private documents or a demo. What lay a level above them could."""
+"""These hold nothing from private documents or a demo."""
+
+UNATTRIBUTED = {"calls": f"[0-9a-f][0-9a-f]/{KEY}*", "wikipedia": f"{KEY}.json"}
+"""Where itiviz 0.1 kept the same, whoever it was for."""
 
 ENTRIES = {
     "activations": (KEY,),
     "benchmarks": (KEY,),
-    "calls": (f"v2/*/{KEY}.*", f"measurements/{KEY}.json"),
+    "calls": (f"v2/*/{KEY}*", f"measurements/{KEY}.json", UNATTRIBUTED["calls"]),
     "checks": (f"{KEY}*",),
     "classifiers": (KEY,),
     "collections": (KEY,),
@@ -28,12 +31,13 @@ ENTRIES = {
     "offload": (KEY,),
     "studies": (KEY,),
     "uploads": (KEY,),
-    "wikipedia": (f"v2/{KEY}.json",),
+    "wikipedia": (f"v2/{KEY}*", UNATTRIBUTED["wikipedia"]),
 }
 """Each of the cache's folders, with the patterns of the files or folders that it holds."""
 
 CONTACT = "contact.json"
-UPLOAD_RECORD, MAPPING_RECORD, INDEX_RECORD = "upload.record", "columns.mapping", "source.json"
+UPLOAD_RECORD, MAPPING_RECORD = "upload.record", "columns.mapping"
+INDEX_RECORD, FORMER_RECORD = "source.json", "former.json"
 
 
 def entries(root: Path, name: str) -> Iterator[Path]:

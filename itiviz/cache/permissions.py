@@ -33,8 +33,8 @@ def _close_folder(root: Path, name: str) -> None:
     entries = list(layout.entries(root, name))
     for entry in entries:
         close_tree(entry)
-    for parent in {entry.parent for entry in entries} - {folder}:
-        _close(parent)
+    for inner in {parent for entry in entries for parent in entry.relative_to(folder).parents[:-1]}:
+        _close(folder / inner)
     _close(folder.resolve())
 
 

@@ -7,12 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from itiviz.cache import keys, store
+from itiviz.cache import budget, keys, store
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError, explaining_system, first_line
 from itiviz.data import uploads
 from itiviz.data.dataset import Dataset, Family, SetKind
-from itiviz.data.files import formats
 from itiviz.data.files.cells import column_name
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.schemas import COLUMNS
@@ -117,7 +116,7 @@ def builtin_digests(name: str | None) -> list[str] | None:
 
 
 def mapped(data: Location, mapping: FileMapping) -> str:
-    """The path of a copy of the file that reads under this mapping, added to any that it has."""
+    """A path that reads the file under this mapping, added to any that it has."""
     if not isinstance(data, str | os.PathLike):
         raise ItivizError(f"The data must be a name or a path, not {type(data).__name__}.")
     if not mapping.given:
@@ -126,7 +125,7 @@ def mapped(data: Location, mapping: FileMapping) -> str:
     if data in NAMES:
         raise ItivizError(f"Only a file can be mapped, and {data} is a named set.")
     (path,) = _files(os.fspath(data))
-    return str(uploads.keep(path.name, formats.read_bytes(path), mapping.over(mapping_of(path))))
+    return str(uploads.mapped(path, mapping.over(mapping_of(path))))
 
 
 def check_columns(columns: Mapping[str, str]) -> None:
@@ -139,7 +138,7 @@ def check_columns(columns: Mapping[str, str]) -> None:
 
 def _family(path: Path) -> Family:
     """FalseQA has no columns of its own, so it is known by its bytes."""
-    digest = keys.digest(path)
+    digest = keys.digest(uploads.original(path))
     return next((known.family for known in DOWNLOADS.values() if known.sha256 == digest), "")
 
 
@@ -165,6 +164,7 @@ def _downloaded(download: Download) -> Path:
 
     path = store.folder("downloads", download.family, download.url.rsplit("/", 1)[-1])
     if path.is_file() and matches(path.read_bytes()):
+        budget.mark_used(path)
         return path
     advice = f"Get it from {download.url} and give its path as the data."
     try:
@@ -174,4 +174,5 @@ def _downloaded(download: Download) -> Path:
     if not matches(content):
         raise ItivizError(f"The download of {path.name} does not match its checksum. {advice}")
     store.write_bytes(path, content)
+    budget.count(path)
     return path

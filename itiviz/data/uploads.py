@@ -1,60 +1,161 @@
-"""Uploaded and mapped files. Each is kept under its content's hash, so a path stands for it."""
+"""Uploaded and mapped files. Each has a folder of its own in `uploads/`, so a path stands for it.
+
+An upload is kept whole, under the hash of its content and its visitor. A mapped file is never
+copied. It gets a stand-in of the same name, and a record that holds its path and the mapping.
+"""
 
 import hashlib
 import os
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from itiviz.cache import keys, records, store
+from itiviz.cache import keys, layout, records, store
 from itiviz.cache.keys import fingerprint
+from itiviz.cache.layout import MAPPING_RECORD, UPLOAD_RECORD
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, encodable
 from itiviz.data.files.mapping import FileMapping
 
-_MAPPING = "columns.mapping"
+_STAND_IN = f"This stands in for the file that {MAPPING_RECORD} names. Only itiviz can read it.\n"
 
 
 class RemovedUploadError(ItivizError):
     """What was built from it still opens."""
 
 
-def keep(name: str, content: bytes, mapping: FileMapping | None = None) -> Path:
-    """The `mapping` holds whenever the copy is read."""
+@dataclass(frozen=True)
+class Upload:
+    """What is recorded of an uploaded file.
+
+    `owner` comes from `owner_key`. A document is evidence on the Assumptions page, where it is
+    listed by the time that it was `added`. `mapped` is the key of the stand-in that it is read by.
+    """
+
+    key: str
+    name: str
+    owner: str = ""
+    is_document: bool = False
+    added: float = 0.0
+    mapped: str = ""
+
+    @property
+    def path(self) -> Path:
+        return store.folder("uploads", self.key, self.name)
+
+    @property
+    def readable(self) -> Path:
+        """Its stand-in, while it has one."""
+        stand_in = store.folder("uploads", self.mapped, self.name)
+        return stand_in if self.mapped and stand_in.is_file() else self.path
+
+    def read_as(self, path: Path) -> None:
+        """Keeps a document's mapping for the next visit. `path` is its own, or a stand-in's."""
+        if path != self.readable and self.path.is_file():
+            replace(self, mapped=path.parent.name).save()
+
+    def save(self) -> None:
+        records.write(self.path.with_name(UPLOAD_RECORD), asdict(self))
+
+
+def owner_key(visitor: str) -> str:
+    """A visitor's identity admits them to their documents, so only its hash is stored."""
+    return fingerprint("visitor", visitor) if visitor else ""
+
+
+def keep(name: str, content: bytes, visitor: str = "", *, is_document: bool = False) -> Path:
+    """Each visitor gets a copy of their own, so that none can remove another's."""
     limits.check_size(name, len(content))
-    given = dict((mapping or FileMapping()).given)
-    columns = dict(given.pop("columns", {}))
-    key = fingerprint(hashlib.sha256(content).hexdigest(), columns, added=[given or None])
-    path = store.folder("uploads", key, encodable(Path(name).name))
-    if columns or given:
-        records.write(path.with_name(_MAPPING), {"columns": columns, **given})
-    if not path.is_file() or keys.digest(path) != hashlib.sha256(content).hexdigest():
-        store.write_bytes(path, content)
-    return path
+    name, owner = encodable(Path(name).name), owner_key(visitor)
+    digest = hashlib.sha256(content).hexdigest()
+    key = fingerprint(digest, name, owner, is_document)
+    upload = Upload(key, name, owner, is_document, added=time.time())
+    if not find(upload.path):
+        upload.save()  # First, so that no file is ever there without its owner.
+    if not upload.path.is_file() or keys.digest(upload.path) != digest:
+        store.write_bytes(upload.path, content)
+    return upload.path
+
+
+def find(path: Path) -> Upload | None:
+    """None for a stand-in, and for what was uploaded before uploads had a record."""
+    record = records.find(path.with_name(UPLOAD_RECORD))
+    return msgspec.convert(record, Upload) if record else None
+
+
+def folders() -> list[Path]:
+    return sorted(layout.entries(store.folder(), "uploads"))
+
+
+def file_in(folder: Path) -> Path | None:
+    """The upload or stand-in, unless the folder is half written or half removed."""
+    with suppress(FileNotFoundError):
+        for path in folder.iterdir():
+            if path.name not in (UPLOAD_RECORD, MAPPING_RECORD) and path.suffix != ".tmp":
+                return path
+    return None
+
+
+def documents_of(visitor: str) -> list[Upload]:
+    """In the order in which they were added."""
+    found = records.readable(folder / UPLOAD_RECORD for folder in folders())
+    every = (msgspec.convert(record, Upload) for record in found)
+    own = [each for each in every if each.is_document and each.owner == owner_key(visitor)]
+    return sorted(own, key=lambda upload: upload.added)
+
+
+def mapped(path: Path, mapping: FileMapping) -> Path:
+    """A path that reads the file's current content under this mapping."""
+    source = Path(os.path.abspath(original(path)))
+    if mapping == mapping_of(source):
+        return source
+    record = {**mapping.given, "original": str(source)}
+    stand_in = store.folder("uploads", fingerprint(record), encodable(source.name))
+    if not (stand_in.is_file() and records.find(stand_in.with_name(MAPPING_RECORD))):
+        records.write(stand_in.with_name(MAPPING_RECORD), record)
+        store.write_bytes(stand_in, _STAND_IN.encode())
+    return stand_in
 
 
 def original(path: Path) -> Path:
-    """The file that holds a path's bytes. A mapped file only stands in for it."""
-    beside = path.parent / _MAPPING
-    record = records.read(beside) if os.path.isfile(beside) else {}
-    return Path(record.get("original", path))
+    """The file that holds a path's bytes. That is the path itself, unless it is a stand-in."""
+    return Path(_mapping_record(path).get("original", path))
 
 
 def mapping_of(path: Path) -> FileMapping:
-    beside = path.parent / _MAPPING
-    return msgspec.convert(records.read(beside) if os.path.isfile(beside) else {}, FileMapping)
+    return msgspec.convert(_mapping_record(path), FileMapping)
+
+
+def _mapping_record(path: Path) -> dict[str, Any]:
+    beside = path.parent / MAPPING_RECORD
+    return records.read(beside) if os.path.isfile(beside) else {}
 
 
 def check_present(data: str) -> None:
-    if is_upload(data) and not os.path.isfile(data):
+    if not is_upload(data):
+        return
+    path = Path(data)
+    if not os.path.isfile(path):
         raise RemovedUploadError(
-            f"The uploaded {Path(data).name} has been removed. Upload it again."
+            f"The uploaded or mapped {path.name} has been removed. Give the file again."
         )
+    if not os.path.isfile(original(path)):
+        raise RemovedUploadError(f"{original(path)} has been moved or removed. Give it again.")
 
 
 def is_upload(data: str) -> bool:
+    """Or a stand-in."""
     return Path(data).is_relative_to(store.folder("uploads"))
 
 
 def short_name(data: str) -> str:
-    return encodable(f"{Path(data).name} (uploaded)" if is_upload(data) else data)
+    if not is_upload(data):
+        return encodable(data)
+    with suppress(ItivizError):
+        if not is_upload(str(original(Path(data)))):
+            return encodable(f"{Path(data).name} (mapped)")
+    return encodable(f"{Path(data).name} (uploaded)")

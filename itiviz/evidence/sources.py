@@ -36,6 +36,12 @@ class Sources:
     def are_none(self) -> bool:
         return not (self.opened or self.given or self.generated)
 
+    @property
+    def documents(self) -> list[tuple[str, str]]:
+        """Each file among the sources: the origin that its quotes name, and its absolute path."""
+        collections = (each for each in self.opened if isinstance(each, Collection))
+        return [file for each in collections for file in each.files.items()]
+
     def __add__(self, other: "Sources") -> "Sources":
         return Sources(
             opened=self.opened + other.opened,

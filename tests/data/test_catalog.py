@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from itiviz.cache import extras
+from itiviz.backend.removal import remove_uploads
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import catalog
@@ -92,6 +92,6 @@ def test_an_upload_over_the_limit_is_not_stored(cache_dir):
 
 def test_uploads_that_another_tab_has_removed_are_no_error():
     path = keep("mine.csv", CONTENT)
-    extras.remove("uploads")
-    extras.remove("uploads")
+    remove_uploads([path.parent])
+    remove_uploads([path.parent])
     assert not path.exists()

@@ -65,7 +65,7 @@ def test_a_damaged_index_is_made_again(notes, cache_dir):
     (index,) = cache_dir.rglob("*.sqlite")
     index.write_bytes(index.read_bytes().replace(b"hunt.", b"bark."))
     assert texts(opened(notes)) == ["Owls hunt.", "Owls nest."]
-    assert len([*index.parent.iterdir()]) == 1
+    assert len([*index.parent.glob("*.sqlite")]) == 1
 
 
 def test_a_read_only_cache_indexes_in_memory(notes, cache_dir):
@@ -86,8 +86,7 @@ def test_every_file_of_a_folder_is_read_or_named(notes, scripted):
 
 def test_two_mappings_of_one_file_are_two_collections():
     mappings = (FileMapping(columns={"text": column}) for column in "AB")
-    first, second = (
-        opened(uploads.keep("a.csv", b"x,y\nOwls hunt.,Owls nest.", m)) for m in mappings
-    )
+    file = uploads.keep("a.csv", b"x,y\nOwls hunt.,Owls nest.")
+    first, second = (opened(uploads.mapped(file, mapping)) for mapping in mappings)
     assert (texts(first), texts(second)) == (["Owls hunt."], ["Owls nest."])
     assert first.key != second.key

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -10,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from itiviz.assumptions.answering.writing import interpretation
-from itiviz.assumptions.benchmark.runs import Outcome, Run, find_run
+from itiviz.assumptions.benchmark import quotes
+from itiviz.assumptions.benchmark.runs import Inputs, Outcome, Run, find_run
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.deciding import decision
 from itiviz.assumptions.decomposing import notation
@@ -20,7 +22,7 @@ from itiviz.assumptions.methods.combined import WEIGHTS
 from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.pipeline import Checker, last, prepare, verdicts
 from itiviz.assumptions.witnesses import probes
-from itiviz.cache import keys, locks
+from itiviz.cache import keys, locks, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core import limits, settings
 from itiviz.core.errors import CallError, ItivizError
@@ -45,9 +47,15 @@ _KINDS: dict[str, ModelKind] = {"embedder": "embedding", "reranker": "reranker",
 
 @dataclass(frozen=True)
 class Sample:
-    name: str
+    """`data` is the set's name or its file's path."""
+
+    data: str
     dataset: Dataset
     seed: int
+
+    @property
+    def name(self) -> str:
+        return Path(self.data).name
 
     @property
     def key(self) -> str:
@@ -66,7 +74,7 @@ def draw(data: str, limit: int | None, seed: int) -> Sample:
     chosen = sorted(np.random.default_rng(seed).permutation(len(dataset.rows))[:limit])
     rows = tuple(dataset.rows[i] for i in chosen)
     limits.check_questions([row.question for row in rows])
-    return Sample(Path(data).name, replace(dataset, rows=rows), seed)
+    return Sample(os.fspath(data), replace(dataset, rows=rows), seed)
 
 
 def evidence_names(sample: Sample, evidence: Evidence) -> list[str]:
@@ -107,14 +115,20 @@ def run_method(
         run.keep(index, _outcome(row, replace(checker, sources=_sources_for(row, names, sources))))
         return index
 
-    stage = f"Running {method.name}"
+    stage, inputs = f"Running {method.name}", Inputs(sample.data, tuple(sources.documents))
     if not run.unsettled() and find_run(run.id) and run.finished:
+        with suppress(store.UnwritableError):  # The same files may lie elsewhere now.
+            run.keep_inputs(inputs)
         return run  # Needs no lock, so the cache may be read-only.
     run, waiting = replace(run), partial(progress, "Waiting for the same run elsewhere", 0, 0)
-    with locks.using(run.id), locks.locked(run.id, waiting):
+    with ExitStack() as stack:
+        stack.callback(quotes.forget_missing)  # Last, for a document that is removed meanwhile.
+        stack.enter_context(locks.using(run.id))
+        stack.enter_context(locks.locked(run.id, waiting))
         todo = run.unsettled()
         progress(stage, run.n - len(todo), run.n)
         run.save()
+        run.keep_inputs(inputs)
         working = each(work, todo, *checker.method.callees)
         for done, index in enumerate(working, run.n - len(todo) + 1):
             if on_outcome:

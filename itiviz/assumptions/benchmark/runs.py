@@ -26,7 +26,8 @@ ERROR_TYPES = (
     "Domain knowledge",
     "Other",
 )
-_MANIFEST = "run.json"
+_MANIFEST, _INPUTS = "run.json", "inputs.json"
+_SHORTEST_MATCH = 20
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Outcome:
     """One question's result. One that failed has an `error`, and maybe no verdict.
 
     `labelled` pairs each assumption that the file labels (is it false) with our verdict.
+    `found_gold` keeps `has_gold` as it was before the quotes of a removed document went.
     """
 
     label: bool
@@ -43,6 +45,7 @@ class Outcome:
     flaw: str = ""
     error: str = ""
     labelled: tuple[tuple[bool, Verdict], ...] = ()
+    found_gold: bool | None = None
 
     @property
     def flagged(self) -> bool:
@@ -52,6 +55,28 @@ class Outcome:
     def is_final(self) -> bool:
         """The others are tried again when the run is."""
         return not (self.error or self.breakdown.incomplete)
+
+    @property
+    def has_gold(self) -> bool:
+        """Whether one of the ten best sentences is, word for word, from the gold evidence."""
+        if self.found_gold is not None:
+            return self.found_gold
+        gold = _letters(self.gold)
+        long_enough = min(_SHORTEST_MATCH, len(gold))
+        found = (_letters(quote.text) for quote in self.breakdown.retrieved)
+        return any(len(text) >= long_enough and text in gold for text in found)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W", "", text.casefold())
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The files that a run holds text from. `documents` is as in `Sources`."""
+
+    data: str = ""
+    documents: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -99,11 +124,21 @@ class Run:
     def save(self) -> None:
         records.write(self.folder / _MANIFEST, asdict(self))
 
+    def inputs(self) -> Inputs:
+        return msgspec.convert(records.find(self.folder / _INPUTS) or {}, Inputs)
+
+    def keep_inputs(self, inputs: Inputs) -> None:
+        if inputs != self.inputs():
+            records.write(self.folder / _INPUTS, asdict(inputs))
+
+    def outcome_path(self, index: int) -> Path:
+        return self.folder / f"{index}.json"
+
     def keep(self, index: int, outcome: Outcome) -> None:
-        records.write(self.folder / f"{index}.json", asdict(outcome))
+        records.write(self.outcome_path(index), asdict(outcome))
 
     def outcome(self, index: int) -> Outcome | None:
-        record = records.find(self.folder / f"{index}.json")
+        record = records.find(self.outcome_path(index))
         return msgspec.convert(record, Outcome) if record else None
 
     def unsettled(self) -> list[int]:

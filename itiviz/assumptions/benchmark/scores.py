@@ -1,6 +1,5 @@
 """A run's figures. The positive class is a question with a false assumption."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -14,8 +13,6 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.stats import auroc, bootstrap_mean, mcnemar, wilson
 from itiviz.evidence.premises import has_negation
 from itiviz.evidence.table import GOLD
-
-_SHORTEST_MATCH = 20
 
 
 def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
@@ -146,16 +143,7 @@ def _calibration(outcomes: list[Outcome]) -> dict[str, Any] | None:
 
 def _gold_retrieved(run: Run) -> dict[str, Any] | None:
     """How often one of the ten best sentences is, word for word, from the gold evidence."""
-
-    def letters(text: str) -> str:
-        return re.sub(r"\W", "", text.casefold())
-
-    def is_hit(outcome: Outcome) -> bool:
-        gold, found = letters(outcome.gold), outcome.breakdown.retrieved
-        long_enough = min(_SHORTEST_MATCH, len(gold))
-        return any(len(t := letters(quote.text)) >= long_enough and t in gold for quote in found)
-
-    hits = _column(is_hit(outcome) for outcome in run.outcomes if outcome.gold)
+    hits = _column(outcome.has_gold for outcome in run.outcomes if outcome.gold)
     if not len(hits) or GOLD in run.evidence or not run.searches:
         return None
     return {"share": _share(hits), "interval": wilson(hits), "n": len(hits)}

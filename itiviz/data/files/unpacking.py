@@ -6,6 +6,7 @@ A few kilobytes of any can expand to gigabytes, and their libraries then abort t
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -22,13 +23,20 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError, first_line
 
 Packed = Literal["workbook", "parquet", "pdf", "word"]
+_Ending = Literal["done", "too large", "crashed", "killed", "starved"]
+"""The last two are no fault of the file: something else ended the process, or kept it waiting."""
 
+_CRASHES = (-signal.SIGABRT, -signal.SIGSEGV)
 _SECONDS, _SECONDS_A_BYTE, _PDF_SECONDS = 15, 3e-6, 600
 _NAMES = {"workbook": "Excel", "parquet": ".parquet", "pdf": "PDF", "word": "Word"}
 _ADVICE = {
     "workbook": "Clear any stray cell far from the table, or save it as CSV.",
     "parquet": "Drop unused columns, or save it as CSV.",
 }
+
+
+class UnfinishedReadError(ItivizError):
+    """A file was not read to its end, for a reason that may be gone the next time."""
 
 
 def unpacked(name: str, content: bytes, kind: Packed) -> Any:
@@ -42,27 +50,55 @@ def unpacked(name: str, content: bytes, kind: Packed) -> Any:
 @lru_cache(maxsize=2)  # A preview and a build read the same file.
 def _output(name: str, content: bytes, kind: str) -> bytes:
     seconds = _PDF_SECONDS if kind == "pdf" else round(_SECONDS + _SECONDS_A_BYTE * len(content))
+    ending, output = _run(content, kind, seconds)
+    if ending in ("killed", "crashed"):
+        ending, output = _run(content, kind, seconds)
+    if ending == "done":
+        return output
+    if ending == "killed":
+        raise UnfinishedReadError(f"The process that unpacks {name} was stopped. Try again.")
+    advice = _ADVICE.get(kind, "Save it in parts, or as text.")
+    error = UnfinishedReadError if ending == "starved" else ItivizError
+    raise error(
+        f"{name} cannot be unpacked within the limits of {seconds} s and "
+        f"{limits.size_text(limits.UNPACKING_BYTES)} of memory. {advice}"
+    )
+
+
+def _run(content: bytes, kind: str, seconds: int) -> tuple[_Ending, bytes]:
     start = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import _main; _main({kind!r})"
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    breach: _Ending | None = None
     with (
         psutil.Popen([sys.executable, "-c", start], **pipes) as child,
         ThreadPoolExecutor(1) as pool,
     ):
         output = pool.submit(child.communicate, content)
         deadline = time.monotonic() + seconds
-        while not wait([output], 0.01).done:
-            with suppress(psutil.Error):
-                # Until it runs its own program, a new process shows its parent's memory.
-                used = child.memory_info().rss if start in child.cmdline() else 0
-                if time.monotonic() > deadline or used > limits.UNPACKING_BYTES:
+        try:
+            while not breach and not wait([output], 0.01).done:
+                breach = _breach(child, start, deadline, seconds)
+        finally:  # After Ctrl-C too.
+            if not output.done():
+                with suppress(psutil.Error):
                     child.kill()
-    if child.returncode:
-        advice = _ADVICE.get(kind, "Save it in parts, or as text.")
-        raise ItivizError(
-            f"{name} cannot be unpacked within the limits of {seconds} s and "
-            f"{limits.size_text(limits.UNPACKING_BYTES)} of memory. {advice}"
-        )
-    return bytes(output.result()[0])
+    if child.returncode == 0:
+        return "done", output.result()[0]
+    if breach:
+        return breach, b""
+    has_crashed = child.returncode in _CRASHES or b"MemoryError" in output.result()[1]
+    return "crashed" if has_crashed else "killed", b""
+
+
+def _breach(child: psutil.Process, start: str, deadline: float, seconds: int) -> _Ending | None:
+    with suppress(psutil.Error):
+        # Until it runs its own program, a new process shows its parent's memory.
+        if start in child.cmdline() and child.memory_info().rss > limits.UNPACKING_BYTES:
+            return "too large"
+        if time.monotonic() > deadline:
+            times = child.cpu_times()
+            return "too large" if times.user + times.system > seconds / 2 else "starved"
+    return None
 
 
 def _main(kind: str) -> None:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import httpx
 
-from itiviz.cache import keys, records, store
+from itiviz.cache import keys, layout, memory, records, store
 from itiviz.cache.keys import fingerprint
 from itiviz.evidence.wikipedia.contact import ANONYMOUS_LIMIT, IDENTIFIED_LIMIT, contact
 from itiviz.models.clients.deadline import in_time
@@ -48,19 +48,24 @@ _ERRORS = {
 
 
 class Api:
-    """For one question. `left` counts the requests that it may still make."""
+    """For one question. `left` counts the requests that it may still make.
 
-    def __init__(self, url: str) -> None:
+    A search's reply repeats the question's words, so one that `is_private` stays in memory.
+    """
+
+    def __init__(self, url: str, *, is_private: bool = False) -> None:
         self.url, self.left = url, REQUESTS
+        self._find = memory.find if is_private else records.find
+        self._remember = memory.remember if is_private else records.remember
 
     def fetch(self, read: Callable[[Any], T], **parameters: str) -> T:
         """Only what `read` could make sense of is cached."""
         code = keys.code("itiviz.evidence.wikipedia", "itiviz.data.structure")
-        path = store.folder("wikipedia", f"{fingerprint(self.url, parameters, code)}.json")
-        record = records.find(path)
+        path = store.folder(layout.WIKIPEDIA, f"{fingerprint(self.url, parameters, code)}.json")
+        record = self._find(path)
         if not record or time.time() - record["time"] > CACHE_SECONDS:
             record = {"found": read(self._patiently(parameters)), "time": time.time()}
-            records.remember(path, record)
+            self._remember(path, record)
         return cast(T, record["found"])
 
     def _patiently(self, parameters: dict[str, str]) -> Any:

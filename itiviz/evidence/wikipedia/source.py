@@ -28,6 +28,7 @@ class Wikipedia:
     def __init__(self) -> None:
         self._url = settings.wikipedia_url() or ""
         self.key = fingerprint(self._url)
+        self._is_private = settings.demo()
 
     def collection(self, question: str) -> Collection:
         return collect(self.articles(question))
@@ -36,7 +37,7 @@ class Wikipedia:
         if not self._url:
             raise ItivizError("Wikipedia was not searched: ITIVIZ_WIKIPEDIA_URL is off.")
         try:
-            return list(_articles(Api(self._url), question))
+            return list(_articles(Api(self._url, is_private=self._is_private), question))
         except _FAILURES as error:
             raise ItivizError(f"Wikipedia could not be searched: {first_line(error)}") from error
         except TimeoutError as error:

@@ -1,4 +1,4 @@
-"""Calling models by name, through a cache on disk, and counting what it costs."""
+"""Calling models by name, through a cache, and counting what it costs."""
 
 import threading
 import time
@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
+from safetensors import numpy as safetensors
 
-from itiviz.cache import keys, records, store, tensors
+from itiviz.cache import keys, layout, memory, records, store, tensors
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.arrays import Floats
@@ -55,10 +56,11 @@ class Caller:
     """One question's access to models. A cached call loads none.
 
     Callers that share `handles` take each name for the same weights, even if its folder changes.
+    One that `is_private` keeps its calls in memory, never on disk. So does any in a demo.
     """
 
     def __init__(self, handles: Handles | None = None, *, is_private: bool = False) -> None:
-        self._is_private = is_private
+        self._is_private = is_private or settings.demo()
         self._handles = {} if handles is None else handles
         self._lock = threading.Lock()
         self._counted: set[Path] = set()
@@ -125,13 +127,19 @@ class Caller:
         """(text, dimension). Each list of texts is kept whole, and its time is not counted."""
         handle, start = self.handle(name, "embedding"), time.perf_counter()
         path = call_path(handle.key, texts, are_queries).with_suffix(".safetensors")
+        remembered = memory.get(path) if self._is_private else None
         with suppress(DamagedFileError):
-            return tensors.read(path)["vectors"].astype(np.float32)
+            arrays = safetensors.load(remembered) if remembered else tensors.read(path)
+            return arrays["vectors"].astype(np.float32)
         found = pool.embedding(handle.ref).vectors(texts, are_queries=are_queries)
-        with suppress(store.UnwritableError):
-            tensors.write(path, {"vectors": found.astype(np.float16)})
+        arrays = {"vectors": found.astype(np.float16)}
+        if self._is_private:
+            memory.put(path, safetensors.save(arrays))
+        else:
+            with suppress(store.UnwritableError):
+                tensors.write(path, arrays)
         self._count(None, time.perf_counter() - start)
-        return found.astype(np.float16).astype(np.float32)
+        return arrays["vectors"].astype(np.float32)
 
     def relevance(self, name: str, query: str, texts: Sequence[str]) -> list[float]:
         handle, both = self.handle(name, "reranker"), (query, texts)
@@ -177,14 +185,16 @@ class Caller:
         return model
 
     def _replayed(self, path: Path) -> dict[str, Any] | None:
-        if (record := records.find(path)) and path not in self._counted:
+        record = memory.find(path) if self._is_private else records.find(path)
+        if record and path not in self._counted:
             self._counted.add(path)
             self._count(record["tokens"], record["seconds"])
         return record
 
     def _keep(self, path: Path, value: object, tokens: int | None, start: float) -> None:
         seconds = time.perf_counter() - start
-        records.remember(path, {"value": value, "tokens": tokens, "seconds": seconds})
+        remember = memory.remember if self._is_private else records.remember
+        remember(path, {"value": value, "tokens": tokens, "seconds": seconds})
         self._counted.add(path)
         self._count(tokens, 0)
 
@@ -202,7 +212,7 @@ def adapter_key(folder: Path) -> str:
 
 def call_path(*parts: object) -> Path:
     key = fingerprint(*parts)
-    return store.folder("calls", key[:2], f"{key}.json")
+    return store.folder(layout.CALLS, key[:2], f"{key}.json")
 
 
 def each(work: Callable[[T], R], items: Sequence[T], *models: str | None) -> Iterator[R]:

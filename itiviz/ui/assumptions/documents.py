@@ -1,18 +1,23 @@
 """The visitor's own documents: adding, listing, replacing and removing them."""
 
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 import streamlit as st
 
+from itiviz.backend import removal
 from itiviz.data import uploads
 from itiviz.data.structure.reading import SUFFIXES
+from itiviz.data.uploads import Upload
 from itiviz.ui.shared import demo, files, text, view, visitor
 
 
-def _documents() -> dict[str, Path]:
-    """By file name, so that a revised file replaces the old one."""
-    return {} if demo.on() else visitor.kept("documents", dict[str, Path]())
+def _documents() -> dict[str, Upload]:
+    """By file name."""
+    if demo.on():
+        return {}
+    return {each.name: each for each in uploads.documents_of(visitor.identity())}
 
 
 def has_any() -> bool:
@@ -21,10 +26,7 @@ def has_any() -> bool:
 
 
 def _keep(name: str, content: bytes, replacing: str = "") -> None:
-    path = uploads.keep(name, content)
-    if replacing != path.name:
-        _documents().pop(replacing, None)
-    _documents()[path.name] = path
+    removal.add_document(visitor.identity(), name, content, replacing)
 
 
 def adder() -> None:
@@ -60,31 +62,33 @@ def adder() -> None:
 
 def listing() -> list[Path]:
     """Returns those that can be read. Any other says why it cannot."""
-    if not (documents := _documents().copy()):
+    documents = _documents()
+    if not documents:
         return []
     with st.expander(f"Your documents ({len(documents)})", expanded=not view.current().question):
-        found = {name: _row(name, path) for name, path in documents.items()}
+        found = {name: _row(document) for name, document in documents.items()}
+        st.caption("They stay on this machine, for this browser, until you remove them.")
     if unread := [name for name, path in found.items() if not path]:
         text.notice(f"Not searched: {', '.join(unread)}. The list above says why.", "warning")
     return [Path(path) for path in found.values() if path]
 
 
-def _row(name: str, path: Path) -> str | None:
-    key = f"replace {path}"
+def _row(document: Upload) -> str | None:
+    key = f"replace {document.key}"
 
     def replace() -> None:
         if file := st.session_state[key]:
-            _keep(file.name, file.getvalue(), replacing=name)
+            _keep(file.name, file.getvalue(), replacing=document.name)
 
-    def remove() -> None:
-        _documents().pop(name, None)
-
-    with st.container(horizontal=True, vertical_alignment="center", key=f"document {path}"):
+    remove = text.reporting(partial(removal.remove_documents, [document]))
+    with st.container(horizontal=True, vertical_alignment="center", key=f"document {document.key}"):
         with st.container(), st.spinner("Reading…"):
-            readable = files.reviewed(str(path), ["documents"], rows=False)
-        with st.popover("Replace", type="tertiary", key=f"ask {path}"):
+            readable = files.reviewed(str(document.readable), ["documents"], rows=False)
+            if readable:
+                document.read_as(Path(readable))
+        with st.popover("Replace", type="tertiary", key=f"ask {document.key}"):
             st.file_uploader(
                 "Its new version", list(SUFFIXES), key=key, on_change=text.reporting(replace)
             )
-        st.button("Remove", key=f"remove {path}", type="tertiary", on_click=remove)
+        st.button("Remove", key=f"remove {document.key}", type="tertiary", on_click=remove)
     return readable

@@ -2,34 +2,83 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import streamlit as st
 
-from itiviz.backend import jobs
-from itiviz.cache import extras
+from itiviz.backend import jobs, removal
+from itiviz.backend.holders import Holder
+from itiviz.cache import budget, extras, store
 from itiviz.core import limits, settings
+from itiviz.data import uploads
 from itiviz.models.pool import pool
 from itiviz.probing.study import saved
-from itiviz.ui.shared import shell, text
+from itiviz.ui.shared import shell, text, visitor
+
+_HOLDING = "holding removed uploads"
+
+
+class _Removable(NamedTuple):
+    name: str
+    size: int
+    remove: Callable[[], None]
 
 
 def storage() -> None:
-    unfinished = 0 if jobs.running(shell.BUILD) else saved.leftover_size()
-    removable: list[tuple[str, int, Callable[[], None]]] = [
-        ("unfinished builds", unfinished, saved.remove_leftovers),
-        *(
-            (extras.EXTRAS[k], size, partial(extras.remove, k))
-            for k, size in extras.sizes().items()
-        ),
-    ]
+    limit = budget.describe(budget.spent(), settings.cache_limit())
+    removable = [each for each in _removable() if each.size]
     with st.container(horizontal=True, vertical_alignment="center"):
-        text.caption(f"Stored in {settings.cache_dir()}")
-        if present := [each for each in removable if each[1]]:
-            with st.popover("Free some disk"):
+        text.caption(f"Stored in {settings.cache_dir()}. {limit}")
+        if removable:
+            with st.popover("Free some disk", key=f"freeing {_HOLDING in st.session_state}"):
                 st.caption("Saved studies and results need none of these.")
-                for name, size, remove in present:
+                for name, size, remove in removable:
                     label = f"Remove {name} ({limits.size_text(size)})"
                     st.button(label, on_click=text.reporting(remove))
+    _offer_holders()
+
+
+def _removable() -> list[_Removable]:
+    unfinished = 0 if jobs.running(shell.BUILD) else saved.leftover_size()
+    found = [_Removable("unfinished builds", unfinished, saved.remove_leftovers)]
+    for name, size in extras.sizes().items():
+        if name != "uploads":
+            found.append(_Removable(extras.EXTRAS[name], size, partial(extras.remove, name)))
+    own = removal.uploads_of(visitor.identity())
+    others = [folder for folder in uploads.folders() if folder not in own]
+    for name, folders in (("uploaded files", own), ("other visitors' uploads", others)):
+        size = sum(map(store.folder_size, folders))
+        found.append(_Removable(name, size, partial(_remove_uploads, folders)))
+    return found
+
+
+def _remove_uploads(folders: list[Path]) -> None:
+    holding = removal.remove_uploads(folders)
+    if holding:
+        st.session_state[_HOLDING] = holding
+
+
+def _offer_holders() -> None:
+    holding: list[Holder] = st.session_state.get(_HOLDING, [])
+    if not holding:
+        return
+
+    def remove() -> None:
+        for holder in holding:
+            holder.remove()
+        keep()
+
+    def keep() -> None:
+        st.session_state.pop(_HOLDING, None)
+
+    with st.container(border=True):
+        text.notice("The uploads are removed. This saved work still holds their rows.", "warning")
+        for holder in holding:
+            text.caption(f"{holder.kind.capitalize()}: {holder.title}")
+        with st.container(horizontal=True):
+            st.button("Remove it too", on_click=text.reporting(remove))
+            st.button("Keep it", on_click=keep)
 
 
 def panel() -> None:

@@ -11,14 +11,14 @@ import streamlit as st
 from itiviz.cache.keys import fingerprint
 from itiviz.core.errors import ItivizError, explaining_system
 from itiviz.data import catalog, documents, previews, uploads
-from itiviz.data.files import formats, tables
+from itiviz.data.files import tables
 from itiviz.data.files.labels import LabelError
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.sets import KindError
 from itiviz.data.files.tables import ColumnsError
 from itiviz.data.previews import Content, Preview
 from itiviz.data.uploads import RemovedUploadError
-from itiviz.ui.shared import mapping, text, view, widgets
+from itiviz.ui.shared import mapping, text, view, visitor, widgets
 
 _KINDS = {"contrast": "A true answer", "premise": "A question with a false premise"}
 _ANSWERABLE = (ColumnsError, LabelError, KindError, RemovedUploadError)
@@ -39,7 +39,8 @@ def uploader(
 
     def keep() -> None:
         if file := st.session_state[key]:
-            setattr(of or view.current(), name, str(uploads.keep(file.name, file.getvalue())))
+            path = uploads.keep(file.name, file.getvalue(), visitor.identity())
+            setattr(of or view.current(), name, str(path))
             st.session_state["files taken"] = st.session_state.get("files taken", 0) + 1
 
     st.file_uploader(label, list(suffixes), key=key, on_change=text.reporting(keep), help=help)
@@ -82,7 +83,7 @@ def reviewed(data: str, contents: Sequence[Content], *, rows: bool = True) -> st
             if preview.kind not in contents:
                 raise LabelError(f"{preview.summary} Here a set with labels is needed.")
             if draft and draft.mapping != uploads.mapping_of(path):
-                data = str(uploads.keep(path.name, formats.read_bytes(path), draft.mapping))
+                data = str(uploads.mapped(path, draft.mapping))
     except ItivizError as error:
         problem = error
     with shown:

@@ -60,7 +60,7 @@ class Draft:
 
 
 def draft_of(path: Path, digest: str, contents: Sequence[Content]) -> Draft:
-    """It starts from a mapped copy's own mapping, and is the same for the file and its copies."""
+    """It starts from a stand-in's own mapping, and is the same for a file and its stand-ins."""
     key = fingerprint(digest, contents)  # One file can be both a set and evidence.
     draft = visitor.kept(f"mapping {key}", Draft(key, FileMapping()))
     if (own := uploads.mapping_of(path)).given and draft.source != path:

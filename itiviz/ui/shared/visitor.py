@@ -10,6 +10,7 @@ import streamlit as st
 T = TypeVar("T")
 
 _COOKIE = "itiviz-visitor"
+_COOKIE_SECONDS = 400 * 24 * 3_600  # The most that browsers allow. Every visit renews it.
 
 
 def identity() -> str:
@@ -20,11 +21,12 @@ def identity() -> str:
 
 
 def script() -> str:
-    return f'<script>document.cookie = "{_COOKIE}={identity()}; path=/; SameSite=Strict"</script>'
+    cookie = f"{_COOKIE}={identity()}; path=/; max-age={_COOKIE_SECONDS}; SameSite=Strict"
+    return f'<script>document.cookie = "{cookie}"</script>'
 
 
 def kept(name: str, first: T) -> T:
-    """As the session's `setdefault`, but it outlives a reload. It is in no link."""
+    """As the session's `setdefault`, but it outlives a reload. It is in no link, nor on disk."""
     return cast(T, _belongings(identity()).setdefault(name, first))
 
 
