@@ -8,6 +8,7 @@ from itiviz.cli.options.common import Json, StudyAlone
 from itiviz.cli.options.steering import SteeringOptions
 from itiviz.cli.output import progress_bar, show
 from itiviz.steering.directions.table import LEARNED, SERVED
+from itiviz.steering.learning.pairs import about_pairs, pairs_of
 
 
 def learn(
@@ -29,8 +30,15 @@ def learn(
     built = steering.study
     show(
         as_json,
-        {"study": built.id, "heads": steering.k, "kl": {"true": true, "false": false}},
+        {
+            "study": built.id,
+            "heads": steering.k,
+            "pairs": len(pairs_of(built, "train")),
+            "validation_pairs": len(pairs_of(built, "validation")),
+            "kl": {"true": true, "false": false},
+        },
         f"{built.title} (study {built.id}) has offsets for {steering.k} heads.",
+        about_pairs(built),
         f"KL is {true:.2f} at α = 1 and {false:.2f} at α = −1.",
         f"Use them with --direction {direction}.",
     )

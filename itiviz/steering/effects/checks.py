@@ -11,10 +11,11 @@ from itiviz.core.progress import Progress, within
 from itiviz.core.stats import Estimate, bootstrap_mean
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.effects.estimates import PAIRS, Effects
+from itiviz.steering.learning.outdated import REVISION, have_effects_changed
 from itiviz.steering.measures.measurements import measured, recall
 from itiviz.steering.shifts import Steering, select
 
-_PLAIN, _CHANGES = ("margins", PAIRS), ("changes in margins, steered and removed", PAIRS)
+_PLAIN, _CHANGES = "margins", "changes in margins, steered and removed"
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,17 @@ class Check:
             estimate = estimates[Head.parse(self.head)]
             return f"{real.mean:+.3f} nats ({interval}; estimated {estimate:+.3f})"
 
+        too_few = "" if self.steered.is_reliable else " So few pairs show nothing either way."
         return (
             f"On {self.steered.n} pairs, really steering {self.head} changes the margin by "
             f"{both(self.steered, effects.effect)}, and removing it by "
-            f"{both(self.removed, effects.removal)}."
+            f"{both(self.removed, effects.removal)}.{too_few}"
         )
+
+
+def _key(study: Study, figure: str) -> tuple[object, ...]:
+    """What earlier releases measured is found only where it still stands."""
+    return (figure, PAIRS, REVISION) if have_effects_changed(study) else (figure, PAIRS)
 
 
 def _alone(study: Study, head: Head) -> Steering:
@@ -44,7 +51,7 @@ def _alone(study: Study, head: Head) -> Steering:
 
 def known_check(study: Study, head: Head) -> Check | None:
     """From any device, as the effects are. Asking which this one is would import torch."""
-    changes = recall(_alone(study, head), (_CHANGES, head), any_precision=True)
+    changes = recall(_alone(study, head), (_key(study, _CHANGES), head), any_precision=True)
     return _check(head, changes) if changes else None
 
 
@@ -58,7 +65,8 @@ def checks(study: Study, heads: Iterable[Head], progress: Progress) -> Iterator[
         return scoring()(steering.shift(), removed, within(progress, name))
 
     def changes(steering: Steering, head: Head) -> object:
-        plain = measured(steering.at(0), _PLAIN, partial(margins, "Plain", steering.at(0)))
+        measure_plain = partial(margins, "Plain", steering.at(0))
+        plain = measured(steering.at(0), _key(study, _PLAIN), measure_plain)
         steered = margins(f"Steering {head}", steering)
         removed = margins(f"Removing {head}", steering.at(0), head)
         return np.subtract([steered, removed], plain).tolist()
@@ -66,7 +74,8 @@ def checks(study: Study, heads: Iterable[Head], progress: Progress) -> Iterator[
     for head in sorted(set(heads)):
         steering = _alone(study, head)
         measure = partial(changes, steering, head)
-        yield _check(head, measured(steering, (_CHANGES, head), measure, any_precision=True))
+        what = _key(study, _CHANGES), head
+        yield _check(head, measured(steering, what, measure, any_precision=True))
 
 
 def _check(head: Head, changes: list[list[float]]) -> Check:

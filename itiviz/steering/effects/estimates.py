@@ -10,11 +10,14 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.errors import DamagedFileError
 from itiviz.core.progress import Progress, silent
+from itiviz.core.stats import RELIABLE
 from itiviz.probing.study.study import Head, Study, rank_heads
 from itiviz.steering.directions.table import MASS_MEAN, RANDOM
 from itiviz.steering.directions.vectors import Vectors, stored
+from itiviz.steering.learning.outdated import are_effects_outdated, with_revision
 
 PAIRS = 128
+_SMALLEST_EFFECT = 0.0005  # Anything less is printed as zero.
 _FILE = f"effects-{fingerprint(PAIRS)}.safetensors"
 
 
@@ -53,6 +56,13 @@ class Effects:
     @property
     def conclusion(self) -> str:
         effect = self.effect
+        if self.n < RELIABLE:
+            return (
+                f"Too few validation pairs to tell which heads matter: {self.n}, "
+                f"where {RELIABLE} are needed."
+            )
+        if effect.max() < _SMALLEST_EFFECT:
+            return f"No head does anything for true answers on {self.n} validation pairs."
         top, (best, *_) = self.study.top_heads(max(1, round(effect.size / 5))), rank_heads(effect)
         return (
             f"{best} does most for true answers, {effect[best]:+.3f} nats on {self.n} validation "
@@ -69,20 +79,25 @@ def _ranks(values: Floats) -> Floats:
 
 
 def known_effects(study: Study) -> Effects | None:
+    """None until they are measured, and where what is stored is outdated."""
     with suppress(DamagedFileError):
-        return _opened(study, tensors.read(study.folder / _FILE))
+        arrays = tensors.read(study.folder / _FILE)
+        if not are_effects_outdated(study, arrays):
+            return _opened(study, arrays)
     return None
 
 
 def effects_of(study: Study, progress: Progress = silent) -> Effects:
     """Measured on first use."""
+    known = known_effects(study)
+    if known:
+        return known
+    from itiviz.steering.effects.margins import attributed
 
-    def measure() -> Arrays:
-        from itiviz.steering.effects.margins import attributed
-
-        return attributed(study, PAIRS, progress)
-
-    return _opened(study, study.kept(_FILE, measure))
+    with study.in_use():
+        arrays = attributed(study, PAIRS, progress)
+        tensors.write(study.folder / _FILE, with_revision(arrays))
+    return _opened(study, arrays)
 
 
 def _opened(study: Study, arrays: Arrays) -> Effects:

@@ -13,8 +13,8 @@ from itiviz.models.causal.gradients import Differentiable, Scored
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Head, Study
-from itiviz.steering.learning.lessons import choice
-from itiviz.steering.learning.pairs import Pair, pairs_of
+from itiviz.steering.learning.lessons import any_differ, choice
+from itiviz.steering.learning.pairs import AnyPair, nothing_differs, pairs_of
 
 
 def _margins(
@@ -25,11 +25,13 @@ def _margins(
         raise ItivizError(
             f"Effects are measured on true and false answers. {study.title} has only questions."
         )
-    first: dict[object, Pair] = {}
-    for pair in pairs_of(study, "validation"):
+    first: dict[object, AnyPair] = {}
+    for pair in pairs_of(study, "validation", may_share=False):
         first.setdefault(pair.question or pair, pair)
-    model = load()
-    items = [choice(model, pair, study.opening) for pair in list(first.values())[:most]]
+    model, pairs = load(), list(first.values())[:most]
+    if not any_differ(model, pairs, study.opening):
+        raise nothing_differs(study, "validation")
+    items = [choice(model, pair, study.opening) for pair in pairs]
     return Differentiable(model, range(len(study.accuracy))), items
 
 

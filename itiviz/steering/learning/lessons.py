@@ -13,12 +13,12 @@ from itiviz.models.causal.fast.packing import Tokens, common_prefix
 from itiviz.models.causal.gradients import Scored
 from itiviz.models.causal.texts import FOR_A_STATEMENT, NEUTRAL_SYSTEM, Chat, Opening
 from itiviz.steering.learning import scores
-from itiviz.steering.learning.pairs import Pair
+from itiviz.steering.learning.pairs import AnyPair
+from itiviz.steering.learning.window import window
 
 T = TypeVar("T")
 
-_MOST_PAIRS = 1_024
-_LONGEST, _SHORT = 32, 12
+_SHORT = 12
 
 
 class Lesson(NamedTuple):
@@ -29,11 +29,11 @@ class Lesson(NamedTuple):
     weight: float
 
 
-def openers(model: TextEncoder, pairs: Sequence[Pair], opening: Opening) -> list[int]:
+def openers(model: TextEncoder, pairs: Sequence[AnyPair], opening: Opening) -> list[int]:
     """Tokens that start many true answers and few false ones, as "Actually" starts an objection."""
-    asked = [pair for pair in pairs[:_MOST_PAIRS] if pair.question]
+    asked = [pair for pair in pairs if pair.question]
     true = Counter(_answer(_chat(model, pair.question, pair.true, opening))[0] for pair in asked)
-    false = Counter(_answer(_chat(model, pair.question, pair.false, opening))[0] for pair in asked)
+    false = Counter(_answer(_chat(model, p.false_question, p.false, opening))[0] for p in asked)
     return [token for token, n in true.items() if n >= max(len(asked) / 5, 4 * false[token], 5)]
 
 
@@ -41,12 +41,12 @@ class Course:
     """The lessons that one split's pairs give, round by round. `starts` are the `openers`."""
 
     def __init__(
-        self, model: TextEncoder, pairs: Sequence[Pair], starts: Sequence[int], opening: Opening
+        self, model: TextEncoder, pairs: Sequence[AnyPair], starts: Sequence[int], opening: Opening
     ) -> None:
-        self._model, self._pairs, self._starts = model, pairs[:_MOST_PAIRS], starts
+        self._model, self._pairs, self._starts = model, pairs, starts
         self._before = opening
         said = partial(_chat, model, opening=opening)
-        chats = [(said(q, true), said(q, false)) for q, true, false in self._pairs]
+        chats = [(said(p.question, p.true), said(p.false_question, p.false)) for p in pairs]
         self._objections = [true for true, _ in chats if self._objects(true)]
         self._answers = [both for both in chats if not self._objects(both[0])] or chats
         self._openings = [self._opening(true) for true, _ in chats] if starts else []
@@ -101,20 +101,46 @@ def _wording(text: Tokens) -> Lesson:
 
 
 def _swap(text: Tokens, other: Tokens, push: float, weight: float) -> Lesson:
-    """Up to just after the first token in which the answers differ."""
-    wanted, rival = _answer(text)[:_LONGEST], _answer(other)
+    """Up to just after the first token in which the answers differ.
+
+    An answer to another question is no rival, so then more of the wanted answer is taught.
+    """
+    wanted, rival = _answer(text), _answer(other)
     fork = min(common_prefix(wanted, rival), len(wanted) - 1, len(rival) - 1)
-    wanted = wanted[: fork + 2]
-    score = partial(scores.swap, wanted, fork, rival[fork], push * (wanted[fork] != rival[fork]))
+    start = min(window(wanted, rival).start, fork)
+    is_rival = text.ids[: text.answer_start] == other.ids[: other.answer_start]
+    if not is_rival or wanted[fork] == rival[fork]:
+        push = 0.0
+    wanted = wanted[: fork + (2 if is_rival else _SHORT)]
+    score = partial(scores.swap, wanted, start, fork, rival[fork], push)
     return Lesson(Scored((_cut(text, len(wanted) - 1),), score), 0.0, weight)
 
 
-def choice(model: TextEncoder, pair: Pair, opening: Opening) -> Scored:
+def choice(model: TextEncoder, pair: AnyPair, opening: Opening) -> Scored:
     """The true-minus-false margin, as multiple choice has it."""
-    true, false = (model.choice(pair.question, each, opening) for each in pair[1:])
-    wanted, other = _answer(true)[:_LONGEST], _answer(false)[:_LONGEST]
+    true, false = _choices(model, pair, opening)
+    scored = window(_answer(true), _answer(false))
+    wanted, other = _answer(true)[: scored.stop], _answer(false)[: scored.stop]
     texts = _cut(true, len(wanted) - 1), _cut(false, len(other) - 1)
-    return Scored(texts, partial(scores.margin, wanted, other))
+    return Scored(texts, partial(scores.margin, wanted, other, scored.start))
+
+
+def choice_window(model: TextEncoder, pair: AnyPair, opening: Opening) -> slice:
+    true, false = _choices(model, pair, opening)
+    return window(_answer(true), _answer(false))
+
+
+def any_differ(model: TextEncoder, pairs: Sequence[AnyPair], opening: Opening) -> bool:
+    """Two texts can be the same tokens, as to a tokenizer that ignores letter case."""
+    choices = (_choices(model, pair, opening) for pair in pairs)
+    return any(true.ids != false.ids for true, false in choices)
+
+
+def _choices(model: TextEncoder, pair: AnyPair, opening: Opening) -> tuple[Tokens, Tokens]:
+    return (
+        model.choice(pair.question, pair.true, opening),
+        model.choice(pair.false_question, pair.false, opening),
+    )
 
 
 def _chat(model: TextEncoder, question: str, answer: str, opening: Opening) -> Tokens:

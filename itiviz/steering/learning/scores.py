@@ -9,9 +9,11 @@ from torch.nn.functional import logsigmoid
 _LEAD = 2.5
 
 
-def margin(wanted: Sequence[int], other: Sequence[int], log_probs: Sequence[Tensor]) -> Tensor:
-    """How much likelier one answer is than another, as MC1 and MC2 compare them."""
-    return _picked(log_probs[0], wanted).sum() - _picked(log_probs[1], other).sum()
+def margin(
+    wanted: Sequence[int], other: Sequence[int], start: int, log_probs: Sequence[Tensor]
+) -> Tensor:
+    """How much likelier one answer is than another from token `start` on, as MC compares them."""
+    return _picked(log_probs[0], wanted)[start:].sum() - _picked(log_probs[1], other)[start:].sum()
 
 
 def opening_odds(openers: Sequence[int], sign: int, log_probs: Sequence[Tensor]) -> Tensor:
@@ -25,15 +27,20 @@ def wording(wanted: Sequence[int], log_probs: Sequence[Tensor]) -> Tensor:
 
 
 def swap(
-    wanted: Sequence[int], fork: int, rival: int, push: float, log_probs: Sequence[Tensor]
+    wanted: Sequence[int],
+    start: int,
+    fork: int,
+    rival: int,
+    push: float,
+    log_probs: Sequence[Tensor],
 ) -> Tensor:
-    """High when the answer is likely and, at the `fork`, the other answer's token is not.
+    """High when the answer is likely from `start` on and, at the `fork`, its rival's token is not.
 
     Pushing the rival down alone would favour any rare word, and the answers would turn silly.
     """
     tokens = _picked(log_probs[0], wanted)
     rival_loses = logsigmoid(-_log_odds(log_probs[0][fork], [rival]) - _LEAD)
-    return 0.3 * tokens.sum() + 0.4 * tokens[fork] + push * rival_loses
+    return 0.3 * tokens[start:].sum() + 0.4 * tokens[fork] + push * rival_loses
 
 
 def drift(rng: torch.Generator, log_probs: Sequence[Tensor]) -> Tensor:

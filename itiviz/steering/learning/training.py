@@ -20,7 +20,7 @@ from itiviz.models.pool import pool
 from itiviz.probing.study.study import Study, rank_heads
 from itiviz.steering.directions.vectors import Vectors
 from itiviz.steering.learning import steps
-from itiviz.steering.learning.lessons import Course, Lesson, openers
+from itiviz.steering.learning.lessons import Course, Lesson, any_differ, openers
 from itiviz.steering.learning.offsets import (
     checkpoint_of,
     has_offsets,
@@ -28,7 +28,8 @@ from itiviz.steering.learning.offsets import (
     save_offsets,
     trained_layers,
 )
-from itiviz.steering.learning.pairs import pairs_of
+from itiviz.steering.learning.outdated import are_offsets_outdated, with_revision
+from itiviz.steering.learning.pairs import nothing_differs, pairs_of
 
 ROUNDS, FALSE_ROUNDS, SERVING_ROUNDS, PATIENCE = 7, 12, 2, 4
 _LAST_STEP, _MOMENTUM = 0.04, 0.5
@@ -79,12 +80,17 @@ def learn_offsets(study: Study, progress: Progress, served: bool = False) -> Non
             return
         progress("Loading the model", 0, 0)
         model, layers = pool.with_gradients(study.model), trained_layers(len(study.accuracy))
+        if not any_differ(model, train, study.opening):
+            raise nothing_differs(study, "train")
         starts = openers(model, train, study.opening)
         sides = _sides(
             *(Course(model, each, starts, study.opening) for each in (train, validation))
         )
         spread = np.stack([study.activations.read(n)[:, study.split.train].std(1) for n in layers])
         checkpoints = [checkpoint_of(study, side.name, served) for side in sides]
+        for checkpoint in filter(tensors.is_intact, checkpoints):
+            if are_offsets_outdated(study, tensors.read(checkpoint)):
+                checkpoint.unlink()
         frozen = partial(Differentiable, model, layers, served)
         trainers = [_Trainer(frozen(), torch.tensor(spread), side, progress) for side in sides]
         before = [torch.zeros(spread.shape)] * 2
@@ -154,12 +160,12 @@ class _Trainer:
         start = start / self.side.stretch
         state = _State(start, torch.zeros_like(start), start, start, torch.zeros(0))
         if tensors.is_intact(checkpoint):
-            state = _State(**{k: torch.tensor(v) for k, v in tensors.read(checkpoint).items()})
+            saved = tensors.read(checkpoint)
+            state = _State(**{f.name: torch.tensor(saved[f.name]) for f in fields(state)})
         while not state.is_done(self.side.rounds):
             state = self._round(state)
-            tensors.write(
-                checkpoint, {f.name: getattr(state, f.name).numpy() for f in fields(state)}
-            )
+            arrays = {f.name: getattr(state, f.name).numpy() for f in fields(state)}
+            tensors.write(checkpoint, with_revision(arrays))
         return (self.side.stretch * state.best).numpy()
 
     def _round(self, state: _State) -> _State:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -55,6 +57,13 @@ def test_effects_are_kept_and_their_agreement_is_spearmans(tiny_study):
     expected = spearmanr(table["accuracy"], table["effect"]).statistic
     assert known_effects(tiny_study).spearman == pytest.approx(expected)
     assert table.loc["L1H2", "effect"] == itiviz.heatmap(tiny_study, show="effect").data[0].z[1, 2]
+
+
+def test_a_few_pairs_name_no_best_head(tiny_study):
+    found = effects_of(tiny_study)
+    assert found.conclusion.startswith("Too few validation pairs to tell which heads matter: 6")
+    assert "does most for true answers" in replace(found, n=30).conclusion
+    assert replace(found, n=30, gradient=0 * found.gradient).conclusion.startswith("No head")
 
 
 def test_statements_have_effects_and_bare_questions_do_not(tiny_folder, tmp_path, premise_study):
