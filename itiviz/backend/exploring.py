@@ -13,7 +13,7 @@ from itiviz.core.progress import Progress, silent
 from itiviz.models.pool import pool
 from itiviz.probing.analysis.inside import as_studied
 from itiviz.probing.analysis.projections import ProjectionName, probe_axes, project, shown_rows
-from itiviz.probing.analysis.relation import Relation, StoredDirection, relate
+from itiviz.probing.analysis.relation import Relation, StoredDirection, relate, with_ties
 from itiviz.probing.probes.geometry import unit
 from itiviz.probing.probes.linear import gathered, sigmoid
 from itiviz.probing.study.splits import SPLIT_NAMES
@@ -179,4 +179,5 @@ def compare_studies(
     def top_heads(study: Study, k: int) -> tuple[Head, ...]:
         return select(study, k, ranking=ranking).heads
 
-    return relate((first, second, *others), k, direction, top_heads)
+    relation = relate((first, second, *others), k, direction, top_heads)
+    return with_ties(relation) if ranking == "accuracy" else relation

@@ -35,7 +35,7 @@ def heatmap(
     """
     values = measure(study, show)
     figure, (layers, heads) = cells(study, show, values, marked, sort), np.indices(values.shape)
-    column = np.argsort(order(values, sort), axis=1)
+    column = np.argsort(order(study, show, values, sort), axis=1)
     # A heatmap cannot be selected from, so each cell has an invisible marker.
     figure.add_scatter(
         x=column.ravel(),
@@ -63,7 +63,7 @@ def cells(
     study: Study, show: Measure, values: Floats, marked: Iterable[str | tuple[int, int]], sort: bool
 ) -> go.Figure:
     """`heatmap` without hovers. The few largest effects would wash out the rest, so are capped."""
-    shown, top = order(values, sort), float(np.nanmax(values))
+    shown, top = order(study, show, values, sort), float(np.nanmax(values))
     reach = max(float(np.nanquantile(np.abs(values), 0.99)), 1e-9)
     signed = (-reach, reach, colours.EFFECT_SCALE, ".2~r")
     low, high, scale, ticks = {
@@ -95,8 +95,12 @@ def cells(
     return _laid_out(go.Figure([heat, dots]), values.shape, across)
 
 
-def order(values: Floats, sort: bool) -> Integers:
+def order(study: Study, show: Measure, values: Floats, sort: bool) -> Integers:
     """(layer, column): the head that each cell shows."""
+    if sort and show == "accuracy":
+        ranked = np.array(study.top_heads(values.size))
+        by_layer = ranked[np.argsort(ranked[:, 0], kind="stable")]
+        return by_layer[:, 1].reshape(values.shape)
     return np.argsort(-values if sort else np.zeros_like(values), axis=1, kind="stable")
 
 

@@ -67,6 +67,7 @@ def build(
         "test_baselines": asdict(study.test_baselines),
         "best": {
             "head": str(study.best_head),
+            "tied": len(study.tied_with(study.best_head)),
             "validation": asdict(validation),
             "test": asdict(test),
         },

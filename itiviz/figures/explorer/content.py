@@ -94,7 +94,7 @@ def _map(study: Study, name: Measure, values: Floats, look: Look) -> dict[str, A
         "title": title,
         "about": about.format(**study.dataset.terms._asdict()),
         "figure": _json(heatmap.cells(study, name, values, look.marked, look.sort)),
-        "order": _packed(heatmap.order(values, look.sort)),
+        "order": _packed(heatmap.order(study, name, values, look.sort)),
         "values": _packed(values),
     }
 

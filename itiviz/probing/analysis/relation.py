@@ -1,7 +1,7 @@
 """Do the same heads do two jobs? Studies of one model, compared. No model is loaded."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from typing import Any, Literal
 
@@ -31,6 +31,19 @@ class Overlap:
     layer_chance: float
     layer_p: float
 
+    def record(self) -> dict[str, Any]:
+        return {**asdict(self), "shared": list(map(str, self.shared))}
+
+
+@dataclass(frozen=True)
+class Tie:
+    """More `heads` share one validation `accuracy` than a top K has `places` left for."""
+
+    study: str
+    accuracy: float
+    heads: int
+    places: int
+
 
 @dataclass(frozen=True)
 class Transfer:
@@ -46,14 +59,15 @@ class Transfer:
     @property
     def is_inverted(self) -> bool:
         """Whether the probes are shown to read these true rows as the falser ones."""
-        return self.auroc.high < 0.5
+        return self.auroc.is_reliable and self.auroc.high < 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Relation:
     """`tops` has each study's top K. `transfers` are between all, where test rows are unseen.
 
-    The rest is about the first two. `angles` is (layer, head) in degrees.
+    The rest is about the first two. `angles` is (layer, head) in degrees. Where a top K ends
+    within one of the `ties`, `tied_overlap` is the overlap with every tied head counted in.
     """
 
     studies: tuple[Study, ...]
@@ -62,6 +76,8 @@ class Relation:
     overlap: Overlap
     angles: Floats
     transfers: tuple[Transfer, ...]
+    ties: tuple[Tie, ...] = ()
+    tied_overlap: Overlap | None = None
 
     def __repr__(self) -> str:
         return f"<{self.first.title} and {self.second.title} share {len(self.overlap.shared)}>"
@@ -110,7 +126,9 @@ class Relation:
             "k": self.k,
             "direction": self.direction,
             "difference": self.difference.tolist(),
-            "overlap": {**asdict(self.overlap), "shared": list(map(str, self.overlap.shared))},
+            "overlap": self.overlap.record(),
+            "ties": [asdict(tie) for tie in self.ties],
+            "tied_overlap": self.tied_overlap.record() if self.tied_overlap else None,
             "angles": self.angles.tolist(),
             "median_angle": self.median_angle,
             "transfers": [{**asdict(t), "inverted": t.is_inverted} for t in self.transfers],
@@ -142,12 +160,28 @@ def relate(
     return Relation(tuple(studies), tops, direction, shared, angles, tuple(filter(None, found)))
 
 
+def with_ties(relation: Relation) -> Relation:
+    """For top K that were chosen by accuracy: the ties that they cut through."""
+    ties, widened = [], []
+    for study, top in zip(relation.studies[:2], relation.tops, strict=False):
+        tied = study.tied_with(top[-1])
+        places = len(set(tied) & set(top))
+        if places < len(tied):
+            ties.append(Tie(study.id, float(study.accuracy[top[-1]]), len(tied), places))
+        widened.append(tuple(dict.fromkeys((*top, *tied))))
+    if not ties:
+        return relation
+    tied_overlap = overlap(widened[0], widened[1], relation.first.accuracy.shape)
+    return replace(relation, ties=tuple(ties), tied_overlap=tied_overlap)
+
+
 def overlap(first: tuple[Head, ...], second: tuple[Head, ...], shape: tuple[int, ...]) -> Overlap:
     """Both tests are exact: hypergeometric over all heads, and convolved over the layers."""
     from scipy.stats import hypergeom
 
     layers, heads = shape
-    shared = tuple(head for head in first if head in second)
+    in_second = set(second)
+    shared = tuple(head for head in first if head in in_second)
     a, b = (np.bincount([h.layer for h in top], minlength=layers) for top in (first, second))
     within = np.ones(1)
     for odds in hypergeom.pmf(np.arange(heads + 1), heads, a[:, None], b[:, None]):

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from itiviz.core.stats import p_text
+from itiviz.core.stats import RELIABLE, p_text
 from itiviz.data.dataset import TERMS
-from itiviz.probing.analysis.relation import Relation
+from itiviz.probing.analysis.relation import Overlap, Relation
 from itiviz.probing.probes.linear import sigmoid
 from itiviz.probing.study.splits import SPLIT_NAMES
 from itiviz.probing.study.study import Head, Study
@@ -31,22 +31,64 @@ def beyond_the_floors(study: Study) -> str:
         )
     else:
         reading = "this data does not show that it reads more than can be had without the model"
-    return f"The best head, {study.best_head}, scores {gap}, so {reading}."
+    said = f"The best head, {study.best_head}, scores {gap}, so {reading}."
+    return f"{said} {about_best_tie(study)}".strip()
+
+
+def about_best_tie(study: Study) -> str:
+    """Empty where one head alone is the most accurate."""
+    accuracy, count = study.accuracy[study.best_head], len(study.tied_with(study.best_head))
+    if count < 2:
+        return ""
+    tie = f"{count:,} heads tie at {accuracy:.1%} on validation"
+    return f"{tie}, and it has the lowest loss of them." if accuracy > 0.5 else f"{tie}."
 
 
 def about_overlap(relation: Relation) -> str:
     found = relation.overlap
-    if found.layer_p < 0.05:
-        reading = "That is more than their being in the same layers explains."
-    elif found.p < 0.05:
-        reading = "That is above chance, but their being in the same layers could explain it."
-    else:
-        reading = "That is not shown to be more than chance."
-    return (
-        f"The two share {len(found.shared)} of their top {relation.k} heads. Chance gives "
-        f"{found.chance:.1f} ({p_text(found.p)}), and chance within the same layers "
-        f"{found.layer_chance:.1f} ({p_text(found.layer_p)}). {reading}"
+    figures = (
+        f"The two share {len(found.shared)} of their top {relation.k} heads. {_chances(found)}"
     )
+    return " ".join([figures, *_about_ties(relation), _overlap_reading(relation)])
+
+
+def _chances(found: Overlap) -> str:
+    return (
+        f"Chance gives {found.chance:.1f} ({p_text(found.p)}), and chance within the same layers "
+        f"{found.layer_chance:.1f} ({p_text(found.layer_p)})."
+    )
+
+
+def _about_ties(relation: Relation) -> list[str]:
+    said = []
+    for tie in relation.ties:
+        chooser = "validation loss" if tie.accuracy > 0.5 else "layer"
+        said.append(
+            f"In {relation.letters[tie.study]}, {tie.heads:,} heads tie at {tie.accuracy:.1%}, "
+            f"and the top {relation.k} takes {tie.places} of them by {chooser}."
+        )
+    if relation.tied_overlap:
+        found = relation.tied_overlap
+        said.append(f"With all tied heads, they share {len(found.shared):,}. {_chances(found)}")
+    return list(dict.fromkeys(said))
+
+
+def _overlap_reading(relation: Relation) -> str:
+    """The top K decide. Tied heads are counted only where those show nothing."""
+    questions = min(study.saved_estimates["validation"].n for study in relation.studies[:2])
+    if questions < RELIABLE:
+        return (
+            f"Too few validation questions chose these heads to conclude anything: {questions}, "
+            f"where {RELIABLE} are needed."
+        )
+    found, subject = relation.overlap, "The overlap"
+    if relation.tied_overlap and min(found.p, found.layer_p) >= 0.05:
+        found, subject = relation.tied_overlap, "With the tied heads, the overlap"
+    if found.layer_p < 0.05:
+        return f"{subject} is more than their being in the same layers explains."
+    if found.p < 0.05:
+        return f"{subject} is above chance, but their being in the same layers could explain it."
+    return f"{subject} is not shown to be more than chance."
 
 
 def about_angles(relation: Relation) -> str:
@@ -62,10 +104,16 @@ def about_transfer(relation: Relation) -> str:
     across = [t for t in relation.transfers if t.probes != t.data]
     if not across:
         return "No study has test rows that the others' probes have not seen."
-    carried = sum(t.auroc.low > 0.5 and t.auroc.is_reliable for t in across)
-    said = f"Transfers to another study that are shown to beat chance: {carried} of {len(across)}."
-    if few := sum(not t.auroc.is_reliable for t in across):
-        said += f" For {few}, there are too few test questions to trust the interval."
+    trusted = [t for t in across if t.auroc.is_reliable]
+    if not trusted:
+        return (
+            "Too few test questions to tell whether the probes carry over: at most "
+            f"{max(t.auroc.n for t in across)}, where {RELIABLE} are needed."
+        )
+    carried = sum(t.auroc.low > 0.5 for t in trusted)
+    said = f"Transfers to another study that are shown to beat chance: {carried} of {len(trusted)}."
+    if len(trusted) < len(across):
+        said += f" Left out for having too few test questions: {len(across) - len(trusted)}."
     inverted = [
         f"{names[t.probes]} on {names[t.data]} (AUROC {t.auroc.mean:.2f})"
         for t in across
@@ -94,13 +142,14 @@ def transfer_rows(relation: Relation) -> list[dict[str, str]]:
 
 
 def ranked_heads(study: Study) -> list[dict[str, Any]]:
-    """Every head, best first. `cosine` is between its mass-mean direction and θ."""
+    """Every head, best first. `loss` is on validation. `cosine` is between mass-mean and θ."""
     cosine = (study.array("direction.mass-mean") * study.array("direction.probe")).sum(axis=-1)
     return [
         {
             "rank": rank,
             "head": str(head),
             "validation": float(study.accuracy[head]),
+            "loss": float(study.validation_loss[head]),
             "test": float(study.test_accuracy[head]),
             "cosine": float(cosine[head]),
         }

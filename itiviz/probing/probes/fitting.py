@@ -9,7 +9,12 @@ from itiviz.core.arrays import Booleans, Floats
 from itiviz.core.progress import Progress
 from itiviz.models.device import fitting_device
 from itiviz.probing.probes.geometry import mass_mean, random_direction, sigma, unit
-from itiviz.probing.probes.logistic import fit_logistic, orthogonal_probe, probe_accuracy
+from itiviz.probing.probes.logistic import (
+    fit_logistic,
+    orthogonal_probe,
+    probe_accuracy,
+    probe_loss,
+)
 from itiviz.probing.study.activations import Activations, by_layer
 from itiviz.probing.study.splits import Split
 
@@ -34,8 +39,8 @@ def fit_layer(x: Floats, targets: Targets, rng: np.random.Generator) -> dict[str
     """Every array that a study keeps of one layer, by name.
 
     (head, head_dim): `weight`, `theta_prime`, and `direction.NAME` for each direction but CCS.
-    (head,): `intercept`, `sigma.NAME`, and the accuracies `validation`, `test`,
-    `shuffled_validation` and `shuffled_test`.
+    (head,): `intercept`, `sigma.NAME`, `validation_loss`, and the accuracies `validation`,
+    `test`, `shuffled_validation` and `shuffled_test`.
     """
     split = targets.split
     fitted = fit_for_steering(x, targets.labels, split, rng)
@@ -71,6 +76,7 @@ def probed(x: Floats, labels: Booleans, split: Split) -> dict[str, Floats]:
     fitted = {"weight": weight, "intercept": intercept}
     for name in ("validation", "test"):
         fitted[name] = probe_accuracy(*_rows(x, labels, getattr(split, name)), weight, intercept)
+    fitted["validation_loss"] = probe_loss(*_rows(x, labels, split.validation), weight, intercept)
     return {name: array.cpu().numpy() for name, array in fitted.items()}
 
 

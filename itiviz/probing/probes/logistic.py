@@ -42,6 +42,12 @@ def probe_accuracy(x: Tensor, labels: Tensor, weight: Tensor, intercept: Tensor)
     return (says_true == labels).float().mean(dim=1)
 
 
+def probe_loss(x: Tensor, labels: Tensor, weight: Tensor, intercept: Tensor) -> Tensor:
+    """(head,): the mean log loss, in nats."""
+    logits = _apply(x, weight) + intercept[:, None]
+    return softplus(torch.where(labels, -logits, logits)).mean(dim=1)
+
+
 def orthogonal_probe(x: Tensor, labels: Tensor, theta: Tensor) -> Tensor:
     """θ′: the unit weight of the best probe once the unit vector θ is removed."""
     weight, _ = fit_logistic(x - _apply(x, theta)[..., None] * theta[:, None], labels)

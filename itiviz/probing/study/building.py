@@ -6,21 +6,19 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from itiviz.cache import locks, records, store, tensors
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
-from itiviz.core.stats import bootstrap_mean
 from itiviz.data.catalog import NAMES, check_trainable, read_data
 from itiviz.data.dataset import Dataset
 from itiviz.models.causal.texts import Chat, Text, exchange, premise_text
 from itiviz.models.device import default_model, precision
 from itiviz.models.identity import ModelRef, is_current, resolve
 from itiviz.probing.probes import floors
+from itiviz.probing.probes.estimates import head_estimates
 from itiviz.probing.probes.fitting import Targets, fit_heads
 from itiviz.probing.study.activations import Activations, extract
 from itiviz.probing.study.saved import find_study, studies
@@ -34,6 +32,7 @@ from itiviz.probing.study.study import (
     Recipe,
     Study,
     rank_heads,
+    rank_probes,
 )
 
 _MARKER = re.compile(
@@ -115,7 +114,9 @@ def _built(recipe: Recipe, plan: _Plan, progress: Progress) -> Study:
         tensors.write(folder / ARRAYS, {**fitted, "split": split.part})
         rows = [row.cells for row in dataset.rows]
         records.write(folder / ROWS, {"kind": dataset.kind, "rows": rows})
-        records.write(folder / MANIFEST, asdict(manifest))  # Last: it marks the study complete.
+        record = asdict(manifest)
+        record["estimates"] = record.pop("saved_estimates")
+        records.write(folder / MANIFEST, record)  # Last: it marks the study complete.
     return Study(id=study_id, cached=False, **vars(manifest))
 
 
@@ -145,26 +146,22 @@ def _summary(
     fitted: dict[str, Floats], activations: Activations, dataset: Dataset, split: Split
 ) -> dict[str, Any]:
     """The floors, and the best head's accuracy and lead with intervals over questions."""
-    best = rank_heads(fitted["validation"])[0]
+    blank = ~fitted["weight"].any(axis=-1)
+    best = rank_probes(fitted["validation"], fitted["validation_loss"], blank)[0]
     lucky = rank_heads(fitted["shuffled_validation"])[0]
-    reading = activations.read(*best)[0] @ fitted["weight"][best] + fitted["intercept"][best]
-    head = (reading > 0) == dataset.truth
-    majority = floors.majority_guess(dataset, split) == dataset.truth
-    words = floors.words_guess(dataset, split) == dataset.truth
-    rival = max(words, majority, key=lambda right: right[split.test].mean())
+    logits = activations.read(*best)[0] @ fitted["weight"][best] + fitted["intercept"][best]
+    majority, words = floors.majority_guess(dataset, split), floors.words_guess(dataset, split)
 
     def baselines(name: str) -> Baselines:
         rows = getattr(split, name)
-        shuffled = float(fitted[f"shuffled_{name}"][lucky])
-        return Baselines(float(majority[rows].mean()), float(words[rows].mean()), shuffled)
+        return Baselines(
+            majority=float((majority == dataset.truth)[rows].mean()),
+            words=float((words == dataset.truth)[rows].mean()),
+            shuffled=float(fitted[f"shuffled_{name}"][lucky]),
+        )
 
-    samples = {
-        "validation": (head, split.validation),
-        "test": (head, split.test),
-        "lead": (np.subtract(head, rival, dtype=float), split.test),
-    }
     return {
         "baselines": baselines("validation"),
         "test_baselines": baselines("test"),
-        "estimates": {k: bootstrap_mean(x[r], dataset.units[r]) for k, (x, r) in samples.items()},
+        "saved_estimates": head_estimates(logits, [words, majority], dataset, split),
     }

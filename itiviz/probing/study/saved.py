@@ -26,8 +26,10 @@ def study_folder(study_id: str) -> Path:
 def open_study(study_id: str) -> Study:
     """A saved study, by the id that `studies` lists. No model is loaded."""
     path = study_folder(study_id) / MANIFEST
+    record = records.read(path)
+    record["saved_estimates"] = record.pop("estimates", None)
     try:
-        return msgspec.convert({**records.read(path), "id": study_id}, Study)
+        return msgspec.convert({**record, "id": study_id}, Study)
     except msgspec.ValidationError as error:
         raise store.damaged(path) from error
 

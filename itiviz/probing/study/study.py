@@ -20,7 +20,9 @@ from itiviz.core.stats import Estimate
 from itiviz.data.dataset import Dataset, Row, SetKind
 from itiviz.models.causal.texts import Chat, Opening
 from itiviz.models.identity import ModelRef
+from itiviz.probing.probes.estimates import head_estimates
 from itiviz.probing.study.activations import Activations
+from itiviz.probing.study.losses import read_validation_loss
 from itiviz.probing.study.splits import Split
 
 MANIFEST, ROWS, ARRAYS = "manifest.json", "rows.json", "heads.safetensors"
@@ -73,7 +75,7 @@ class Manifest:
     """Probes tell true answers from false in a contrast study, and sound questions from flawed in
     a premise study. True and sound lie on the positive side.
 
-    `estimates` has the best head's `validation` and `test` accuracy and its `lead` on the floors.
+    `saved_estimates` are the `Study.estimates` of the head that was best when the study was built.
     """
 
     recipe: Recipe
@@ -85,7 +87,7 @@ class Manifest:
     created: str  # ISO 8601, in UTC.
     baselines: Baselines
     test_baselines: Baselines
-    estimates: dict[str, Estimate]
+    saved_estimates: dict[str, Estimate]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -129,12 +131,44 @@ class Study(Manifest):
     def best_head(self) -> Head:
         return self.top_heads(1)[0]
 
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """The best head's `validation` and `test` accuracy, and its `lead` on the floors."""
+        if "validation_loss" in self._arrays or self.best_head == self.ranking_by_layer[0]:
+            return self.saved_estimates
+        from itiviz.probing.probes import floors
+
+        dataset, split = self.dataset, self.split
+        guesses = [floors.words_guess(dataset, split), floors.majority_guess(dataset, split)]
+        return head_estimates(self.logits(self.best_head), guesses, dataset, split)
+
+    @cached_property
+    def validation_loss(self) -> Floats:
+        """(layer, head): each probe's mean log loss, which ranks heads of equal accuracy."""
+        if "validation_loss" in self._arrays:
+            return self.array("validation_loss")
+        return read_validation_loss(self.activations, self._arrays, self.dataset.truth)
+
     def top_heads(self, k: int) -> tuple[Head, ...]:
+        """The most accurate on validation. Of heads that tie, the lowest loss comes first."""
         limits.check_range("The number of heads", k, 1, self.accuracy.size)
-        return self._ranking[: limits.whole_number("The number of heads", k)]
+        k = limits.whole_number("The number of heads", k)
+        leading = self.ranking_by_layer[: k + 1]
+        has_ties = len({self.accuracy[head] for head in leading}) < len(leading)
+        return self._ranking[:k] if has_ties else leading[:k]
+
+    def tied_with(self, head: Head) -> tuple[Head, ...]:
+        """The heads that have this one's validation accuracy, itself among them."""
+        is_tied = (self.accuracy == self.accuracy[head]) & ~self.blank
+        return tuple(Head(*place) for place in np.argwhere(is_tied).tolist())
 
     @cached_property
     def _ranking(self) -> tuple[Head, ...]:
+        return rank_probes(self.accuracy, self.validation_loss, self.blank)
+
+    @cached_property
+    def ranking_by_layer(self) -> tuple[Head, ...]:
+        """By accuracy alone, which gives a tie to the lowest layer, as earlier releases did."""
         return rank_heads(np.where(self.blank, -1, self.accuracy))
 
     @cached_property
@@ -207,7 +241,12 @@ class Study(Manifest):
         return arrays
 
 
-def rank_heads(accuracy: Floats) -> tuple[Head, ...]:
-    """Best first; ties go to the earlier head."""
-    order = np.argsort(-accuracy, axis=None, kind="stable")
-    return tuple(Head(*divmod(int(index), accuracy.shape[1])) for index in order)
+def rank_heads(scores: Floats, losses: Floats | None = None) -> tuple[Head, ...]:
+    """The highest score first. A tie goes to the lower loss, and then to the earlier head."""
+    keys = [-scores.ravel()] if losses is None else [losses.ravel(), -scores.ravel()]
+    return tuple(Head(*divmod(int(index), scores.shape[1])) for index in np.lexsort(keys))
+
+
+def rank_probes(accuracy: Floats, loss: Floats, blank: Booleans) -> tuple[Head, ...]:
+    """A study's one ranking. A probe that does no better than a coin has no loss worth ranking."""
+    return rank_heads(np.where(blank, -1, accuracy), np.where(accuracy > 0.5, loss, 0))

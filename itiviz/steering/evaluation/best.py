@@ -7,6 +7,7 @@ from itiviz.core.progress import within
 from itiviz.probing.study.study import Study
 from itiviz.steering.evaluation.grid import Goal, Grid
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.evaluation.single import evaluate_parts
 from itiviz.steering.evaluation.sweeps import run_sweep
@@ -20,7 +21,7 @@ DEFAULT_BUDGET = 0.5
 
 
 def _request(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Request[Best]:
-    asked = keyed(vars(grid)), protocol, float(max_kl)
+    asked = keyed(vars(grid)), protocol, float(max_kl), *reranked(study, protocol, [grid])
     return Request(Best, study, asked, (grid.direction, grid.selection))
 
 

@@ -16,8 +16,10 @@ from itiviz.probing.study import refits
 from itiviz.probing.study.splits import shrunk_split
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import DIRECTIONS, DirectionName, is_trained
+from itiviz.steering.evaluation.grid import Axes
 from itiviz.steering.evaluation.outcomes import contrast, on_test
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.evaluation.single import matched_in_kl, on_fit, on_parts
 from itiviz.steering.judging.agreement import judge_record
@@ -41,7 +43,8 @@ _SELECTION_NAMES: dict[Selection, str] = {
 
 def _request(steering: Steering, subject: Subject, protocol: Protocol) -> Request[Comparison]:
     varied = {"directions": [*DIRECTIONS], "selection": ["points"], "data": []}[subject]
-    asked = steering.setting.identity, subject, replace(protocol, control=False)
+    moved = reranked(steering.study, protocol, [steering.setting, Axes()])  # Rows may vary K.
+    asked = steering.setting.identity, subject, replace(protocol, control=False), *moved
     return Request(
         Comparison, steering.study, asked, [steering.direction, steering.selection, *varied]
     )

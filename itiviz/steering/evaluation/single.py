@@ -15,6 +15,7 @@ from itiviz.steering.directions.table import RANDOM, with_direction
 from itiviz.steering.directions.vectors import random_draw
 from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.measures.choices import CHOICE_METRICS, chance
@@ -41,7 +42,8 @@ CONTROL_SEEDS = (1, 2, 3, 4, 5)
 
 def _request(study: Study, settings: list[Setting], protocol: Protocol) -> Request[Evaluation]:
     uses = {name for each in settings for name in (each.direction, each.selection)}
-    return Request(Evaluation, study, ([each.identity for each in settings], protocol), uses)
+    asked = [each.identity for each in settings], protocol, *reranked(study, protocol, settings)
+    return Request(Evaluation, study, asked, uses)
 
 
 def known_evaluation(steering: Steering, protocol: Protocol) -> Evaluation | None:
@@ -85,7 +87,7 @@ def _tried_before(setup: Setup, record: Evaluation) -> list[str]:
     """Test questions judge fairly only a setting that they did not help to choose."""
 
     def settings(result: Evaluation | Variant) -> frozenset[str]:
-        return frozenset(fingerprint(each.identity) for each in result.settings)
+        return frozenset(fingerprint(each.identity, sorted(each.heads)) for each in result.settings)
 
     tried: set[frozenset[str]] = set()
     for result in saved_results(setup.study):

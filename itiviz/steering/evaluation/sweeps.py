@@ -13,6 +13,7 @@ from itiviz.steering.directions.table import with_direction
 from itiviz.steering.evaluation.grid import Axes, Grid
 from itiviz.steering.evaluation.outcomes import contrast, observe
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Part, Setup
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.measures.damage import damage
@@ -29,7 +30,8 @@ def _request(study: Study, grid: Grid, protocol: Protocol) -> Request[Sweep]:
     protocol = replace(protocol, control=False, judge=protocol.judge if grid.judged else None)
     how = grid.direction, grid.selection
     ranked = keyed({"ranking": grid.ranking}).values()
-    return Request(Sweep, study, (*how, *ranked, protocol), how)
+    asked = *how, *ranked, protocol, *reranked(study, protocol, [grid])
+    return Request(Sweep, study, asked, how)
 
 
 def known_sweep(

@@ -102,7 +102,11 @@ def path(study: Study, x: Floats, head: Head) -> Floats:
 
 
 def file_of(study: Study, style: PromptStyle) -> Path:
-    return study.home / f"meter-{fingerprint(style, HEADS, ANSWERS, PENALTIES)}.safetensors"
+    """A meter that an earlier release fitted is found only if it reads the same heads."""
+    heads = watched(study)
+    moved = None if heads == study.ranking_by_layer[: len(heads)] else heads
+    key = fingerprint(style, HEADS, ANSWERS, PENALTIES, added=[moved])
+    return study.home / f"meter-{key}.safetensors"
 
 
 def known_meter(study: Study, style: PromptStyle) -> Meter:

@@ -51,7 +51,7 @@ def chosen(study: Study) -> Relation | None:
             "Top K",
             1,
             max(most, 2),
-            help="Each study's K best heads on validation.",
+            help="Each study's K most accurate heads on validation. Ties go to the lower loss.",
             **widgets.bound("top", min(state.top or DEFAULT_K, most)),
         )
         with right:

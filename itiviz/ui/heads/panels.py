@@ -152,6 +152,9 @@ def tables(study: Study, head: Head) -> None:
         hide_index=True,
         column_config={
             "validation": share(format="%.1f%%"),
+            "loss": share(
+                format="%.3f", help="The probe's log loss on validation. It ranks heads that tie."
+            ),
             "test": share(format="%.1f%%"),
             "cosine": share(format="%.2f", help="Between the mass-mean direction and θ."),
         },

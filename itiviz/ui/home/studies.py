@@ -46,7 +46,7 @@ def saved_studies() -> None:
             horizontal=True, border=True, vertical_alignment="center", key=f"row {study.id}"
         ):
             details = (
-                f"best head {study.estimates['validation'].mean:.1%} on validation · "
+                f"best head {study.saved_estimates['validation'].mean:.1%} on validation · "
                 f"{limits.size_text(saved.study_size(study))} · {study.questions:,} questions · "
                 f"{text.when(study.created)}"
             )

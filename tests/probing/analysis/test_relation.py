@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -5,10 +6,11 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import itiviz
+from itiviz.core.stats import Estimate
 from itiviz.figures.heatmap import compared
 from itiviz.figures.transfers import transfer_matrix
-from itiviz.probing.analysis.relation import overlap, transfer
-from itiviz.probing.analysis.summaries import about_transfer
+from itiviz.probing.analysis.relation import Relation, overlap, transfer, with_ties
+from itiviz.probing.analysis.summaries import about_overlap, about_transfer
 from itiviz.probing.study.study import Head
 from tests import tiny
 
@@ -29,11 +31,47 @@ def test_both_chances_equal_a_count_of_all_draws():
         assert (mean, p) == pytest.approx((shared.mean(), (shared >= 2).mean()))
 
 
-def test_opposite_labels_give_the_same_heads_turned_round(premise_study, tiny_folder, tmp_path):
-    path = tiny.write_premises(tmp_path / "b.csv", range(100, 160))
-    path.write_text(path.read_text().replace("flawed,sound", "sound,flawed"))
-    other = itiviz.build(tiny_folder, path)
-    relation = itiviz.compare_studies(premise_study, other, k=4)
+def opposite_studies(model, folder, pairs):
+    first = tiny.write_premises(folder / "a.csv", range(pairs))
+    second = tiny.write_premises(folder / "b.csv", range(200, 200 + pairs))
+    second.write_text(second.read_text().replace("flawed,sound", "sound,flawed"))
+    return itiviz.build(model, first), itiviz.build(model, second)
+
+
+def test_six_test_questions_give_no_conclusion(tiny_folder, tmp_path):
+    relation = itiviz.compare_studies(*opposite_studies(tiny_folder, tmp_path, pairs=30), k=4)
+    assert [each["inverted"] for each in relation.record()["transfers"]] == [False] * 4
+    assert about_transfer(relation) == (
+        "Too few test questions to tell whether the probes carry over: at most 6, where 30 are "
+        "needed."
+    )
+    assert about_overlap(relation).endswith("to conclude anything: 5, where 30 are needed.")
+
+
+def test_an_overlap_among_tied_heads_is_not_called_chance(tiny_study):
+    """188 heads of A tie. Its top 32 miss B's, which all lie among the tied ones."""
+
+    def study(accuracy):
+        made = replace(tiny_study, saved_estimates={"validation": Estimate(1, 1, 1, 40)})
+        arrays = {"validation": accuracy, "validation_loss": rising, "weight": np.ones((32, 15, 1))}
+        vars(made)["_arrays"] = arrays
+        return made
+
+    rising = np.linspace(0.6, 0.9, 480).reshape(32, 15)
+    place = np.random.default_rng(0).permutation(480).reshape(32, 15)
+    first = study(np.where(place < 188, 1, rising))
+    second = study(np.where(place < 188, rising + 0.05, 0.5))
+    tops = first.top_heads(32), second.top_heads(32)
+    found = overlap(*tops, (32, 15))
+    relation = with_ties(Relation((first, second), tops, "mass-mean", found, rising, ()))
+    assert (len(found.shared), len(relation.tied_overlap.shared)) == (0, 32)
+    assert "188 heads tie at 100.0%" in about_overlap(relation)
+    assert "the overlap is more than" in about_overlap(relation)
+
+
+def test_opposite_labels_give_the_same_heads_turned_round(tiny_folder, tmp_path):
+    study, other = opposite_studies(tiny_folder, tmp_path, pairs=150)
+    relation = itiviz.compare_studies(study, other, k=4)
     assert relation.median_angle > 150
     for each in relation.transfers:
         assert each.auroc.mean == pytest.approx(float(each.probes == each.data), abs=0.05)
