@@ -6,14 +6,17 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from itiviz.core.errors import ItivizError
+from itiviz.core.limits import size_text
 
 Location = str | os.PathLike[str]
 
 # The files at the top of a model folder that make it the model that it is.
 MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".model", ".txt", ".jinja")
 _NEVER_DOCUMENTS = (".safetensors", ".gguf")
+_OPEN_FILES = Path("/proc/self/fd")
 
 
 def destination(path: Location) -> Path:
@@ -65,6 +68,14 @@ def check_empty_folder(path: Path, inputs: Iterable[Location | None] = ()) -> No
     if os.path.lexists(path) and not (path.is_dir() and not any(path.iterdir())):
         raise ItivizError(f"{path} exists. Name a new or an empty folder.")
     _check_unread(path, _existing(inputs))
+
+
+def check_space(path: Path, size: int) -> None:
+    free = shutil.disk_usage(Path(os.path.realpath(path)).parent).free
+    if size > free:
+        raise ItivizError(
+            f"Cannot write {path}: it needs {size_text(size)}, and {size_text(free)} is free there."
+        )
 
 
 def _existing(names: Iterable[Location | None]) -> list[Path]:
@@ -130,6 +141,17 @@ def write_files(files: Mapping[Path, bytes]) -> None:
             raise ItivizError(f"Cannot write {path}: {error.strerror}.") from error
 
 
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Into a new or an empty folder, which is left empty if any file cannot be written."""
+    try:
+        write_files({folder / name: content for name, content in files.items()})
+    except BaseException:
+        for name in files:
+            with suppress(OSError):
+                (folder / name).unlink()
+        raise
+
+
 def _write(path: Path, content: bytes) -> None:
     """A file is replaced whole or not at all. A pipe or a device is written to."""
     if path.exists() and not path.is_file():
@@ -156,3 +178,44 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+@contextmanager
+def streaming(path: Path) -> Iterator[BinaryIO]:
+    """An open file for content too large for memory. It replaces `path` once it is whole on disk.
+
+    On Linux it has no name until then, so a killed process leaves nothing. Elsewhere it has one
+    fixed name, which the next write to `path` reuses. So only one may write to `path` at a time.
+    """
+    real = Path(os.path.realpath(path))
+    if real.exists() and not real.is_file():
+        raise ItivizError(f"Cannot write {path}: it is not an ordinary file.")
+    unfinished = real.with_name(f"{real.name}.itiviz-unfinished")
+    try:
+        unfinished.unlink(missing_ok=True)
+        unnamed = _unnamed_file(real.parent)
+        with open(unfinished if unnamed is None else unnamed, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())  # Some file systems report a full disk only now.
+            if unnamed is not None:
+                # Only given a descriptor does os.link follow the link in /proc. It is not used.
+                os.link(_OPEN_FILES / str(unnamed), unfinished, src_dir_fd=unnamed)
+        if real.exists():
+            shutil.copymode(real, unfinished)
+        unfinished.replace(real)
+    except OSError as error:
+        raise ItivizError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        with suppress(OSError):
+            unfinished.unlink()
+
+
+def _unnamed_file(folder: Path) -> int | None:
+    """A descriptor of a file that vanishes unless it is linked. None where there are no such."""
+    if not (hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir()):
+        return None
+    try:
+        return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    except OSError:
+        return None

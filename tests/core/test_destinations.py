@@ -1,8 +1,9 @@
 import pytest
 
 import itiviz
-from itiviz.core.destinations import check_empty_folder, check_file
+from itiviz.core.destinations import check_empty_folder, check_file, write_folder
 from itiviz.core.errors import ItivizError
+from tests.faults import disks
 
 
 @pytest.fixture
@@ -97,3 +98,9 @@ def test_a_model_folder_takes_only_files_that_leave_the_model_as_it_is(tiny_fold
     for name in ("steering.safetensors", "results.txt"):
         with pytest.raises(ItivizError, match="among the model's files"):
             check_file(tiny_folder / name, overwrite=False, models=[tiny_folder])
+
+
+def test_tables_that_do_not_all_fit_leave_a_folder_that_can_be_used_again(tmp_path):
+    with disks.files_of_at_most(100) as cause, pytest.raises(ItivizError, match=cause):
+        write_folder(tmp_path / "tables", {"small.csv": b"a", "large.csv": bytes(200)})
+    check_empty_folder(tmp_path / "tables")

@@ -1,6 +1,5 @@
 """The command that takes a result away."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -12,15 +11,20 @@ from itiviz.cli import results
 from itiviz.cli.options.common import Force, Json, StudyOptions
 from itiviz.cli.options.steering import MeasuringOptions, SteeringOptions
 from itiviz.cli.output import progress_bar, show
-from itiviz.core import destinations
+from itiviz.core import destinations, limits
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.texts import Decoding
 from itiviz.probing.study.study import Study
 from itiviz.steering.export import files, serving
-from itiviz.steering.export.usage import usage
+from itiviz.steering.export.usage import EXAMPLE, usage
+from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.sheets import study_sheets
+from itiviz.steering.shifts import Steering
 
 Format = Literal["steering", "baked", "gguf", "report", "tables"]
+
+Report = tuple[dict[str, Any], list[str]]
+"""What is printed: the JSON object's keys, and the lines of text."""
 
 _SUFFIXES: dict[str, Format] = {".safetensors": "steering", ".gguf": "gguf", ".html": "report"}
 
@@ -44,58 +48,68 @@ def export(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a steering or a study to disk. The protocol says how a baked model is measured."""
+    """Write a steering or a study to disk. Baked and GGUF exports are measured as they steer."""
+    from itiviz.backend import exporting
+
     target = destinations.destination(path)
-    inputs = (study.data, testing.on, testing.text, base)
-    format = _checked(target, format, force, inputs, study.model)
+    format = format or _implied_format(target)
     if bool(base) != (format == "gguf"):
         raise ItivizError("--format gguf and --base MODEL.gguf go together.")
-    record: dict[str, Any] = {"format": format, "path": str(target)}
-    lines = [f"Wrote {target}."]
+    if format == "tables":
+        destinations.check_empty_folder(target)
+    elif format == "baked":
+        destinations.check_empty_folder(target, inputs=[testing.text])
+    else:
+        inputs = (study.data, testing.on, testing.text, base)
+        destinations.check_file(target, overwrite=force, inputs=inputs, models=[study.model])
+    question = limits.checked_question(question or EXAMPLE)
+
     with progress_bar() as progress:
         if format in ("report", "tables"):
             _write_study(study.build(progress, how.direction), target, format)
+            record, lines = {}, []
         elif format == "baked":
-            baked = itiviz.bake(
-                how.steer(study, progress), target, testing.protocol, progress=progress
-            )
-            record |= {**baked, "usage": serving.baked_lines(target)}
-            lines += [*results.lines(baked), "To serve it:\n", record["usage"]]
-        elif format == "gguf":
+            exporting.check_bake(study.model, how.alpha)
             steering = how.steer(study, progress)
-            itiviz.save_gguf(steering, target, base, overwrite=force, progress=progress)
-            record |= {"settings": [asdict(steering.setting)], "usage": serving.gguf_lines(target)}
-            lines += [f"{steering.setting}, on the prompt too. To serve it:\n", record["usage"]]
+            result = itiviz.bake(steering, target, testing.protocol, progress=progress)
+            record, lines = _served_report(result, serving.baked_lines(target))
+        elif format == "gguf":
+            progress("Checking the GGUF file", 0, 0)
+            exporting.check_gguf(study.model, how.alpha, base, target)
+            steering = how.steer(study, progress)
+            result = exporting.export_gguf(
+                steering, target, base, testing.protocol, overwrite=force, progress=progress
+            )
+            record, lines = _served_report(result, serving.gguf_lines(target))
         else:
-            itiviz.save_steering(steering := how.steer(study, progress), target, overwrite=force)
-            decoding = Decoding(system=testing.system_prompt, earlier=testing.turns)
+            decoding = Decoding(system=study.system_prompt, earlier=study.turns)
+            steering = how.steer(study, progress)
             code = usage(steering.model, str(target), question, decoding)
-            kl = files.read_file(target).kl
-            record |= {"settings": [asdict(steering.setting)], "kl": kl, "usage": code}
-            lines += [f"{steering.setting}, KL {kl:.2f}. To use it:\n", code]
-    show(as_json, record, *lines)
+            itiviz.save_steering(steering, target, overwrite=force)
+            record, lines = _file_report(steering, target, code)
+    show(as_json, {"format": format, "path": str(target), **record}, f"Wrote {target}.", *lines)
 
 
-def _checked(
-    target: Path,
-    format: Format | None,
-    force: bool,
-    inputs: Iterable[str | None],
-    model: str | None,
-) -> Format:
-    if not (format := format or _SUFFIXES.get(target.suffix.lower())):
+def _implied_format(target: Path) -> Format:
+    if target.suffix.lower() not in _SUFFIXES:
         raise ItivizError(
             f"Say what {target.name} should be with --format {', '.join(get_args(Format))}."
         )
-    if format in ("baked", "tables"):
-        destinations.check_empty_folder(target)
-    else:
-        destinations.check_file(target, overwrite=force, inputs=inputs, models=[model])
-    return format
+    return _SUFFIXES[target.suffix.lower()]
+
+
+def _served_report(result: Result, commands: str) -> Report:
+    return {**result, "usage": commands}, [*results.lines(result), "To serve it:\n", commands]
+
+
+def _file_report(steering: Steering, target: Path, code: str) -> Report:
+    kl = files.read_file(target).kl
+    record = {"settings": [asdict(steering.setting)], "kl": kl, "usage": code}
+    return record, [f"{steering.setting}, KL {kl:.2f}. To use it:\n", code]
 
 
 def _write_study(study: Study, target: Path, format: Format) -> None:
     if format == "report":
         itiviz.save_report(study, target, overwrite=True)
     else:
-        destinations.write_files({target / n: c for n, c in study_sheets(study).items()})
+        destinations.write_folder(target, study_sheets(study))

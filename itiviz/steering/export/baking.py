@@ -3,49 +3,53 @@
 import copy
 import json
 import shutil
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from transformers import AutoTokenizer
 
-from itiviz.cache import locks, records, store
+from itiviz.cache import locks, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core.destinations import check_empty_folder
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
+from itiviz.models.device import precision
 from itiviz.models.handles import Handle
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.models.loading import auto_class, load_causal, loading, read_config
 from itiviz.models.pool import pool
 from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
 from itiviz.steering.evaluation.setup import Setup
+from itiviz.steering.export import biases
+from itiviz.steering.export.verifying import baking_error
 from itiviz.steering.measures.choices import answer_scores, chance, from_scores
 from itiviz.steering.measures.damage import Damage, passage_sums
-from itiviz.steering.results import conclusions
 from itiviz.steering.results.kinds import Baked
-from itiviz.steering.results.saved import result_path
 from itiviz.steering.shifts import Steering
 
 MAX_ERROR = 0.05
-NOTE = "itiviz-baked.json"
 NOTE_FORMAT = 1
 
 
 def biased_config(ref: ModelRef) -> Any:
     """The model's configuration with attention biases on. Refused where a load would drop them."""
+    biases.check_not_baked(ref)
     with loading(ref) as source:
         config = read_config(ref, source)
     if hasattr(config.get_text_config(), "attention_bias"):
         config.get_text_config().attention_bias = True
+    if not auto_class(config):
+        raise ItivizError(f"{ref.name} is not a causal (decoder-only) language model.")
+    # Given a dtype, transformers would make it torch's default in every thread while it builds.
     with torch.device("meta"):
-        skeleton = auto_class(config).from_config(copy.deepcopy(config), trust_remote_code=False)
+        skeleton = auto_class(config).from_config(
+            copy.deepcopy(config), dtype=None, trust_remote_code=False
+        )
     if any(each.projection.bias is None for each in find_heads(skeleton).attending.values()):
         raise ItivizError(
             f"{ref.short_name} cannot be baked: the {config.model_type} architecture has no bias "
@@ -64,35 +68,36 @@ def add_to_biases(module: Any, intervention: Intervention) -> None:
             each.projection.get_parameter("bias").copy_(wide(shift[None])[0])
 
 
-def _write(ref: ModelRef, config: Any, intervention: Intervention, folder: Path) -> None:
-    """In the precision that it was published in."""
+def _biased_model(ref: ModelRef, config: Any, intervention: Intervention) -> tuple[Any, Any]:
+    """The model in the precision that it was published in, and its tokenizer.
+
+    While transformers loads a model, its dtype is torch's default in every thread. So where other
+    threads compute in float32, the model is loaded in float32 and converted afterwards.
+    """
+    published = config.dtype
+    dtype = torch.float32 if precision() == "float32" else "auto"
     with loading(ref) as source:
         loaded: Any = auto_class(config).from_pretrained(
-            ref.name, config=config, dtype="auto", output_loading_info=True, **source
+            ref.name, config=config, dtype=dtype, output_loading_info=True, **source
         )
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
     module, report = loaded
     for name in report["missing_keys"]:  # The biases that were switched on.
         module.get_parameter(name).data.zero_()
     add_to_biases(module, intervention)
-    module.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
+    if published and module.dtype != published:
+        module.to(published)
+    return module, tokenizer
 
 
-def baking_error(
-    model: CausalModel, baked: CausalModel, passages: Sequence[str], intervention: Intervention
-) -> float:
-    """How far the baked log-probabilities are from a hook's on all positions.
-
-    It is a share of how far that hook moves them, so a bias that was dropped gives 1.
-    """
-    sequences = [model.encode(text) for text in passages]
-    runs = (model.answer_log_probs(sequences, each) for each in (None, intervention))
-    missed = moved = 0.0
-    for plain, hooked, found in zip(*runs, baked.answer_log_probs(sequences), strict=True):
-        missed += float((found - hooked).square().sum())
-        moved += float((plain - hooked).square().sum())
-    return float((missed / max(moved, 1e-12)) ** 0.5)
+def _write_draft(steering: Steering, config: Any, draft: Path) -> None:
+    module, tokenizer = _biased_model(steering.model, config, steering.intervention())
+    store.make_folder(draft.parent)
+    try:
+        module.save_pretrained(draft)
+        tokenizer.save_pretrained(draft)
+    except Exception as error:  # For a failed write, the tokenizers library raises just that.
+        raise store.unwritable(first_line(error)) from error
 
 
 def bake_into(setup: Setup, steering: Steering, folder: Path) -> Baked:
@@ -100,8 +105,7 @@ def bake_into(setup: Setup, steering: Steering, folder: Path) -> Baked:
 
     Until then it is a draft in the cache, where a killed bake counts as unfinished work.
     """
-    if steering.alpha == 0:
-        raise ItivizError("At α = 0 there is nothing to bake.")
+    biases.check_alpha(steering.alpha)
     check_empty_folder(folder, inputs=[setup.protocol.text])
     config, draft = biased_config(steering.model), store.folder("drafts", fingerprint(str(folder)))
     landing = folder.with_name(f"{folder.name}.itiviz-unfinished")  # Another disk needs a copy.
@@ -110,24 +114,27 @@ def bake_into(setup: Setup, steering: Steering, folder: Path) -> Baked:
             _discard(draft, landing)
             setup.progress("Writing the model", 0, 0)
             with pool.loading(Handle("causal", steering.model)):
-                _write(steering.model, config, steering.intervention(), draft)
+                _write_draft(steering, config, draft)
                 baked = load_causal(resolve(str(draft)))
             setup.progress("Verifying it", 0, 0)
             result = _verified(setup, steering, baked, folder)
-            note = {"format": NOTE_FORMAT, "model": asdict(steering.model), **result}
-            note["protocol"] = conclusions.of_protocol(result.protocol)
-            del note["folder"], baked
-            (draft / NOTE).write_text(json.dumps(note, indent=2), encoding="utf-8")
+            del baked
+            _write_note(steering.model, result, draft)
             shutil.move(draft, landing)
             if folder.is_dir():
                 folder.rmdir()
             landing.rename(folder)
-        except (OSError, SafetensorError) as error:
+        except OSError as error:
             raise ItivizError(f"Cannot write {folder}: {first_line(error)}") from error
         finally:
             _discard(draft, landing)
-    records.write(result_path(setup.study, Baked, str(folder)), result)
+    biases.save_result(setup.study, result, folder)
     return result
+
+
+def _write_note(ref: ModelRef, result: Baked, folder: Path) -> None:
+    note = {"format": NOTE_FORMAT, "model": asdict(ref), **biases.figures_to_share(result)}
+    (folder / biases.BAKED_NOTE).write_text(json.dumps(note, indent=2), encoding="utf-8")
 
 
 def _discard(*folders: Path) -> None:
@@ -159,8 +166,8 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path
         **vars(contrast(plain, Observation(from_scores(questions, scores), cost))),
         chance=chance(questions),
     )
-    reading = (
-        f"Reloaded, it matches a hook on all positions (error {error:.1%}). It steers the "
-        f"prompt too, so it was measured again. {(result := conclusions.concluded(result)).reading}"
+    how_measured = (
+        f"Reloaded, it matches a hook on all positions (error {error:.1%}). "
+        "It steers the prompt too, and these figures are its own."
     )
-    return replace(result, reading=reading)
+    return biases.concluded(result, how_measured)

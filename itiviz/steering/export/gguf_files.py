@@ -1,112 +1,135 @@
-"""A copy of the user's GGUF file with the shift in its biases, for llama.cpp and Ollama."""
+"""A copy of the user's GGUF file with the shift in its biases, for llama.cpp and Ollama.
 
+1. The user's file is checked against the model.
+2. The model is measured with the shift on every token, which is what a bias does.
+3. The file is copied with the new biases, and with those figures in its metadata.
+"""
+
+import json
+from dataclasses import fields
 from pathlib import Path
+from typing import BinaryIO
 
 import gguf
 import numpy as np
-import torch
 
+from itiviz.cache import locks
+from itiviz.cache.keys import fingerprint
+from itiviz.core import destinations
 from itiviz.core.arrays import Floats
-from itiviz.core.destinations import replacing
-from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.progress import Progress
+from itiviz.models.causal.intervention import Intervention
+from itiviz.models.identity import ModelRef
 from itiviz.models.pool import pool
+from itiviz.steering.evaluation.outcomes import contrast, on_test
+from itiviz.steering.evaluation.setup import Setup
+from itiviz.steering.export import biases, gguf_base
+from itiviz.steering.measures.choices import chance
+from itiviz.steering.results.kinds import Gguf
 from itiviz.steering.shifts import Steering
 
-SETTING_KEY = "itiviz.setting"
-# Those for which llama.cpp loads a bias on the attention output. Mistral is "llama" there.
-_ARCHITECTURES = ("llama", "granite", "gpt2", "gptneox", "bloom", "phi2")
-_ALIKE = 0.8  # A cosine. Another model's is near 0, and 2-bit weights keep over 0.9.
+FIGURES_KEY = "itiviz.figures"
+_HOW_MEASURED = (
+    "Measured with the shift on every token, as this file applies it, and before quantisation."
+)
 
 
-def write_gguf(steering: Steering, base: Path, target: Path, progress: Progress) -> None:
-    """The base's own tensors are copied as they are, whatever their quantisation."""
-    if not steering.shift().any():
-        raise ItivizError("At α = 0 there is nothing to add.")
-    reader = _opened(base)
-    tensors = {tensor.name: tensor for tensor in reader.tensors}
-    biases = dict(_bias(steering, layer, tensors, base) for layer in _steered_layers(steering))
-    with replacing(target) as temporary:
-        writer = gguf.GGUFWriter(temporary, _architecture(reader), endianess=reader.endianess)
-        try:
-            _copy(reader, writer, biases, str(steering.setting), progress)
-        finally:
-            writer.close()
+class _OnEveryToken(Steering):
+    """A steering as a bias applies it."""
+
+    def intervention(self) -> Intervention:
+        return Intervention(self.shift(), on_prompt=True)
 
 
-def _opened(base: Path) -> gguf.GGUFReader:
-    try:
-        reader = gguf.GGUFReader(base)
-        architecture = _architecture(reader)
-    except (OSError, ValueError, LookupError) as error:
-        raise ItivizError(f"Cannot read {base} as a GGUF file: {first_line(error)}") from error
-    if architecture not in _ARCHITECTURES:
-        raise ItivizError(
-            f"{base.name} has the {architecture} architecture, and llama.cpp is known to take an "
-            f"attention bias only in these: {', '.join(_ARCHITECTURES)}."
-        )
-    if SETTING_KEY in reader.fields:
-        raise ItivizError(f"{base.name} is steered already. Give the file that it was made from.")
-    if (parts := reader.fields.get("split.count")) and parts.contents() > 1:
-        raise ItivizError(f"{base.name} is one of several parts. Join them with llama-gguf-split.")
+def checked_base(ref: ModelRef, base: Path, target: Path) -> gguf.GGUFReader:
+    """Refuses all that can be refused without a steering. The model is loaded last."""
+    reader = gguf_base.open_base(base)
+    biases.check_not_baked(ref)
+    destinations.check_space(target, base.stat().st_size)
+    gguf_base.check_same_model(reader, base, pool.causal(ref), ref.short_name)
     return reader
 
 
-def _architecture(reader: gguf.GGUFReader) -> str:
-    return str(reader.fields["general.architecture"].contents())
+def write_gguf(setup: Setup, steering: Steering, base: Path, target: Path) -> Gguf:
+    """The base's own tensors are copied as they are, whatever their quantisation."""
+    biases.check_alpha(steering.alpha)
+    reader = checked_base(steering.model, base, target)
+    result = _measured(setup, steering, target)
+    metadata = {
+        gguf_base.SETTING_KEY: str(steering.setting),
+        FIGURES_KEY: json.dumps(biases.figures_to_share(result)),
+    }
+    new_biases = _steered_biases(steering)
+    lock = fingerprint(str(target.resolve()))
+    with (
+        locks.locked(lock, lambda: setup.progress("Waiting for another export", 0, 0)),
+        destinations.streaming(target) as file,
+    ):
+        _copy(reader, file, new_biases, metadata, setup.progress)
+    biases.save_result(setup.study, result, target)
+    return result
 
 
-def _steered_layers(steering: Steering) -> list[int]:
-    return [n for n, layer in enumerate(steering.shift()) if layer.any()]
+def _measured(setup: Setup, steering: Steering, target: Path) -> Gguf:
+    served = _OnEveryToken(**{each.name: getattr(steering, each.name) for each in fields(steering)})
+    plain = on_test(setup, [steering.at(0)], "Plain", judged=False)
+    steered = on_test(setup, [served], "On every token", judged=False)
+    questions = setup.parts[0].test
+    result = Gguf(
+        study=setup.study.id,
+        path=str(target),
+        settings=[steering.setting],
+        protocol=setup.protocol.conditions,
+        n=len(questions),
+        **vars(contrast(plain, steered)),
+        chance=chance(questions),
+    )
+    return biases.concluded(result, _HOW_MEASURED)
 
 
-def _bias(
-    steering: Steering, layer: int, tensors: dict[str, gguf.ReaderTensor], base: Path
-) -> tuple[str, Floats]:
-    """Its name, and W_O·shift on top of any bias that is there. The file's W_O must agree."""
-    model, shift = pool.causal(steering.model), steering.shift()[layer].ravel()
-    inputs = torch.from_numpy(np.stack([shift, 0 * shift])).to(model.device, model.module.dtype)
-    with model.exclusive(), torch.inference_mode():
-        shifted, plain = model.layout.attending[layer].projection(inputs).float().cpu().numpy()
-    ours, name = shifted - plain, f"blk.{layer}.attn_output"
-    weight = tensors.get(f"{name}.weight")
-    is_shaped = weight is not None and tuple(weight.shape) == (len(shift), len(ours))
-    theirs = _values(weight) @ shift if weight and is_shaped else 0 * ours
-    if not ours @ theirs > _ALIKE * np.linalg.norm(ours) * np.linalg.norm(theirs):
-        raise ItivizError(
-            f"{base.name} is not {steering.model.short_name}, which this steering was made for: "
-            f"layer {layer} differs."
-        )
-    old = tensors.get(f"{name}.bias")
-    return f"{name}.bias", ours + (_values(old) if old else 0)
-
-
-def _values(tensor: gguf.ReaderTensor) -> Floats:
-    try:
-        return np.asarray(gguf.dequantize(tensor.data, tensor.tensor_type), dtype=np.float32)
-    except NotImplementedError as error:
-        raise ItivizError(f"The gguf package cannot read {tensor.tensor_type.name}.") from error
+def _steered_biases(steering: Steering) -> dict[str, Floats]:
+    """By tensor name: the model's own bias plus W_O·shift, in each steered layer."""
+    model, shift = pool.causal(steering.model), steering.shift()
+    return {
+        gguf_base.tensor_name(layer, "bias"): biases.projected(model, layer, shift[layer])
+        for layer in model.layout.attending
+        if shift[layer].any()
+    }
 
 
 def _copy(
     reader: gguf.GGUFReader,
-    writer: gguf.GGUFWriter,
-    biases: dict[str, Floats],
-    setting: str,
+    file: BinaryIO,
+    new_biases: dict[str, Floats],
+    metadata: dict[str, str],
     progress: Progress,
 ) -> None:
+    tensors = {each.name: (each.data, each.tensor_type) for each in reader.tensors}
+    for name, bias in new_biases.items():
+        ordered = bias.byteswap() if reader.byte_order == "S" else bias
+        tensors[name] = ordered, gguf.GGMLQuantizationType.F32
+    writer = _writer_like(reader)
+    for key, text in metadata.items():
+        writer.add_string(key, text)
+    for name, (data, kind) in tensors.items():
+        writer.add_tensor_info(name, data.shape, data.dtype, data.nbytes, kind)
+    writer.fout, writer.state = [file], gguf.WriterState.EMPTY  # type: ignore[list-item]
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    writer.write_padding(file, file.tell())
+    # The writer's own method for tensors uses numpy's `tofile`, which can hide a failed write.
+    for done, (data, _) in enumerate(tensors.values()):
+        progress("Copying tensors", done, len(tensors))
+        file.write(np.ascontiguousarray(data).data)
+        writer.write_padding(file, data.nbytes)
+
+
+def _writer_like(reader: gguf.GGUFReader) -> gguf.GGUFWriter:
+    """A writer with all the metadata of `reader`, and no file yet."""
+    writer = gguf.GGUFWriter(None, gguf_base.architecture(reader), endianess=reader.endianess)
     writer.data_alignment = int(reader.alignment)
     for name, field in reader.fields.items():
         if not name.startswith("GGUF.") and name != "general.architecture":
             writer.add_key_value(name, field.contents(), *field.types[:2])
-    writer.add_string(SETTING_KEY, setting)
-    arrays = {each.name: (each.data, each.tensor_type) for each in reader.tensors}
-    arrays |= {name: (bias, gguf.GGMLQuantizationType.F32) for name, bias in biases.items()}
-    for name, (data, kind) in arrays.items():
-        writer.add_tensor_info(name, data.shape, data.dtype, data.nbytes, kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_ti_data_to_file()
-    for done, (data, _) in enumerate(arrays.values()):
-        progress("Copying tensors", done, len(arrays))
-        writer.write_tensor_data(data, tensor_endianess=reader.endianess)
+    return writer

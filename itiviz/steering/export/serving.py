@@ -1,10 +1,28 @@
-"""The commands that serve an export with other people's engines."""
+"""The commands that serve an export with other people's engines, where they keep its steering."""
 
+import json
 from pathlib import Path
 from shlex import quote
 
+# The model types whose attention output has a bias in vLLM 0.36's source. It builds some others
+# without one, such as Qwen3, and then skips the baked bias and serves the plain model.
+_VLLM_LOADS_BIAS = (
+    "llama",
+    "gemma2",
+    "gemma3",
+    "gemma3_text",
+    "granite",
+    "granitemoehybrid",
+    "gpt2",
+    "gpt_neox",
+    "opt",
+    "bloom",
+    "phi",
+)
+
 
 def gguf_lines(path: Path) -> str:
+    """Both engines load the bias of every architecture that a GGUF export accepts."""
     return f"""# With llama.cpp:
 llama-server --model {quote(str(path))}
 
@@ -14,8 +32,15 @@ ollama create steered && ollama run steered"""
 
 
 def baked_lines(folder: Path) -> str:
-    return f"""# With transformers:
-transformers serve {quote(str(folder))}
+    lines = f"# With transformers:\ntransformers serve {quote(str(folder))}\n\n"
+    if _model_type(folder) in _VLLM_LOADS_BIAS:
+        return lines + f"# With vLLM (never run by us):\nvllm serve {quote(str(folder))}"
+    return lines + "# Other engines may skip this model's baked biases, and serve it unsteered."
 
-# With vLLM (never run by us):
-vllm serve {quote(str(folder))}"""
+
+def _model_type(folder: Path) -> str | None:
+    """None if the folder has been moved or damaged since it was baked."""
+    try:
+        return str(json.loads((folder / "config.json").read_bytes())["model_type"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None

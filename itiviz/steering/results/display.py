@@ -37,6 +37,7 @@ CELLS = (
     "at a KL below 1."
 )
 SUBJECTS = {"directions": "Directions", "selection": "Selection", "data": "Amount of data"}
+_EXPORTS = {"baked": "Baked", "gguf": "GGUF"}
 
 
 def title(result: Result) -> str:
@@ -47,7 +48,10 @@ def title(result: Result) -> str:
         size += ", by effect" * (grid.ranking == "effect")
         return f"The best of a {size}" if isinstance(result, Best) else f"Sweep of a {size}"
     assert isinstance(result, Comparison | Evaluation)
-    lead = SUBJECTS[result.subject] if isinstance(result, Comparison) else result.kind.capitalize()
+    if isinstance(result, Comparison):
+        lead = SUBJECTS[result.subject]
+    else:
+        lead = _EXPORTS.get(result.kind, "Evaluation")
     return f"{lead}: {conclusions.of_settings(result.settings)}"
 
 
@@ -75,7 +79,7 @@ def metrics(result: Evaluation) -> Shown:
         row = {
             "Metric": NAMES[name],
             "Plain": value_text(name, baseline[name]),
-            "Baked" if result["kind"] == "baked" else "Steered": value_text(name, steered[name]),
+            _EXPORTS.get(result.kind, "Steered"): value_text(name, steered[name]),
             "Change": change_text(name, result.change[name]),
         }
         if control:
@@ -149,9 +153,15 @@ def cells(part: SweptPart) -> Shown:
         if not cell.change:
             return {**row, **{NAMES[name]: "" for name in names}, "Helps": "over budget"}
         changes = {NAMES[name]: change_text(name, cell.change[name]) for name in names}
-        return {**row, **changes, "Helps": "yes" if conclusions.helps(cell) else "no"}
+        return {**row, **changes, "Helps": _helps_text(cell)}
 
     return [line(cell) for cell in part.cells]
+
+
+def _helps_text(cell: Cell) -> str:
+    if not cell.change["mc2"].is_reliable:
+        return "too few to tell"
+    return "yes" if conclusions.helps(cell) else "no"
 
 
 def comparison(result: Comparison) -> Shown:

@@ -179,11 +179,19 @@ class Evaluation(Result, Contrast):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Baked(Evaluation):
-    """`error` is the share of the steering's effect that the reloaded model misses."""
+    """`error` is the share of the shift that the reloaded model gets wrong."""
 
     kind = "baked"
     folder: str
     error: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Gguf(Evaluation):
+    """A GGUF export: the model with the shift on every token, before quantisation."""
+
+    kind = "gguf"
+    path: str
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -212,4 +220,4 @@ class Comparison(Result):
     warnings: Sequence[str]
 
 
-KINDS = {each.kind: each for each in (Best, Evaluation, Sweep, Comparison, Baked)}
+KINDS = {each.kind: each for each in (Best, Evaluation, Sweep, Comparison, Baked, Gguf)}

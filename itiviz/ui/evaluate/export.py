@@ -3,24 +3,28 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import streamlit as st
 
 from itiviz.backend import exporting
 from itiviz.figures.report import report
-from itiviz.steering.directions.table import DIRECTIONS, LEARNED, SERVED
+from itiviz.steering.directions.table import LEARNED
 from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.export import serving
+from itiviz.steering.export.biases import SERVING_ADVICE
 from itiviz.steering.export.files import file_bytes
 from itiviz.steering.export.usage import usage
-from itiviz.steering.results import sheets
-from itiviz.steering.results.kinds import Baked
+from itiviz.steering.results import conclusions, sheets
+from itiviz.steering.results.kinds import Baked, Evaluation, Gguf
 from itiviz.steering.results.saved import saved_results
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import single as single_section
 from itiviz.ui.evaluate import work
 from itiviz.ui.shared import conversation, demo, progress, text, view
+
+E = TypeVar("E", bound=Evaluation)
 
 _FILE, _GGUF = "steering.safetensors", "gguf"
 
@@ -29,7 +33,7 @@ def section(steering: Steering, protocol: Protocol) -> None:
     _steering_file(steering, protocol)
     _study_files(steering)
     if not demo.on():
-        _gguf(steering)
+        _gguf(steering, protocol)
     _baking(steering, protocol)
 
 
@@ -78,31 +82,32 @@ def _study_files(steering: Steering) -> None:
         )
 
 
-def _gguf(steering: Steering) -> None:
+def _gguf(steering: Steering, protocol: Protocol) -> None:
     st.subheader("A GGUF file, for llama.cpp and Ollama")
     st.caption(
-        "A copy of this model's GGUF file, at any quantisation, with the shift in its biases. Like "
-        "a baked model, it steers the prompt too. Both paths are on the machine that runs itiviz."
+        "A copy of this model's GGUF file, at any quantisation, with the shift in its biases. It "
+        "steers the prompt too, so it is measured on its own. Both paths are on the machine that "
+        "runs itiviz."
     )
-    if steering.direction == LEARNED:
-        st.caption(f"To serve just what you evaluated, use “{DIRECTIONS[SERVED].title}”.")
+    _serving_advice(steering)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         base = st.text_input("The model's GGUF file", placeholder="~/models/model-Q4_K_M.gguf")
         path = st.text_input("The new file", f"~/{steering.model.short_name}-steered.gguf")
         overwrite = st.checkbox("Overwrite")
         is_asked = st.button("Write it", disabled=not base)
     asked = steering.study.id, steering.setting
-    work = partial(exporting.save_gguf, steering, path, base, overwrite=overwrite)
+    write = partial(exporting.export_gguf, steering, path, base, protocol, overwrite=overwrite)
     if is_asked:
         title = f"Writing {steering.setting}"
-        progress.redraw(progress.begin(_GGUF, title, lambda report: work(progress=report), asked))
+        progress.redraw(progress.begin(_GGUF, title, lambda report: write(progress=report), asked))
     if not progress.running(_GGUF):
         progress.ended(_GGUF, asked)
-        if (job := progress.own(_GGUF)) and job.about == asked and job.result:
-            text.notice(
-                f"Wrote {job.result}. It holds no system prompt: send yours with each chat."
-            )
-            st.code(serving.gguf_lines(job.result), "shell")
+    written = _newest(steering, Gguf)
+    if written:
+        st.html(text.strong(f"Last written: {written.settings[0]}"))
+        text.caption(f"{written.path} holds no system prompt: send yours with each chat.")
+        st.code(serving.gguf_lines(Path(written.path)), "shell")
+        _own_figures(written)
 
 
 def _baking(steering: Steering, protocol: Protocol) -> None:
@@ -114,6 +119,7 @@ def _baking(steering: Steering, protocol: Protocol) -> None:
         "It steers the prompt too, so it is reloaded, verified and measured on its own."
     )
     biased_config(steering.model)
+    _serving_advice(steering)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         folder = st.text_input(
             "A new folder on the machine that runs itiviz",
@@ -125,8 +131,24 @@ def _baking(steering: Steering, protocol: Protocol) -> None:
             lambda progress: exporting.bake(steering, folder, protocol, progress=progress),
         )
     work.status()
-    for baked in [each for each in saved_results(steering.study) if isinstance(each, Baked)][:1]:
+    baked = _newest(steering, Baked)
+    if baked:
         st.html(text.strong(f"Last baked: {baked.settings[0]}"))
         st.code(f"AutoModelForCausalLM.from_pretrained({baked.folder!r})", "python")
         st.code(serving.baked_lines(Path(baked.folder)), "shell")
-        single_section.figures(baked)
+        _own_figures(baked)
+
+
+def _serving_advice(steering: Steering) -> None:
+    if steering.direction == LEARNED:
+        text.caption(SERVING_ADVICE)
+
+
+def _newest(steering: Steering, kind: type[E]) -> E | None:
+    return next((each for each in saved_results(steering.study) if isinstance(each, kind)), None)
+
+
+def _own_figures(export: Evaluation) -> None:
+    """They may be from another protocol than the page now shows, so theirs is named."""
+    text.caption(f"Protocol: {conclusions.of_protocol(export.protocol)}.")
+    single_section.figures(export)

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -7,9 +8,12 @@ import torch
 from transformers import AutoModelForCausalLM
 
 import itiviz
+from itiviz.models.causal.model import CausalModel
 from itiviz.probing.study.saved import leftover_size
-from itiviz.steering.export import baking
+from itiviz.steering.export import baking, biases, serving
+from itiviz.steering.export.verifying import baking_error
 from tests import tiny
+from tests.faults import disks
 from tests.models import reference
 
 IDS = (1, 50, 51, 52, 53)
@@ -34,6 +38,7 @@ def test_a_reload_matches_a_hook_on_all_positions(family, steering_of, tmp_path)
     reference.assert_close(reference.run(baked, IDS)[0], expected)
     assert not torch.allclose(expected, reference.run(original, IDS)[0], atol=0.01)
     assert result["error"] < 1e-3
+    assert ("vllm serve" in serving.baked_lines(tmp_path / "baked")) == (family != "qwen3")
 
 
 def test_a_new_process_without_itiviz_loads_it_and_it_has_its_own_metrics(tiny_study, tmp_path):
@@ -47,7 +52,7 @@ def test_a_new_process_without_itiviz_loads_it_and_it_has_its_own_metrics(tiny_s
     assert result["kl"] == pytest.approx(hooked["kl"], rel=1e-3)
     assert result["baseline"] == hooked["baseline"]
     assert result["steered"]["mc2"] != pytest.approx(hooked["steered"]["mc2"], abs=1e-4)
-    note = json.loads((folder / baking.NOTE).read_text())
+    note = json.loads((folder / biases.BAKED_NOTE).read_text())
     assert (note["format"], note["steered"]) == (1, result["steered"])
 
 
@@ -83,3 +88,63 @@ def test_a_killed_bake_leaves_only_unfinished_work_in_the_cache(tiny_study, tmp_
     assert (list(beside.iterdir()), leftover_size() > 0) == ([], True)
     itiviz.bake(itiviz.steer(tiny_study, alpha=3), beside / "baked", itiviz.Protocol(questions=2))
     assert ([path.name for path in beside.iterdir()], leftover_size()) == (["baked"], 0)
+
+
+def test_a_baked_model_is_not_baked_again(tiny_study, contrast_csv, tmp_path):
+    itiviz.bake(itiviz.steer(tiny_study, alpha=3), tmp_path / "baked")
+    steering = itiviz.steer(itiviz.build(tmp_path / "baked", contrast_csv), alpha=3)
+    with pytest.raises(itiviz.ItivizError, match="shifts would add up"):
+        itiviz.bake(steering, tmp_path / "twice")
+
+
+def test_baking_keeps_the_published_precision_and_the_default_dtype(
+    steering_of, tmp_path, monkeypatch
+):
+    steering, defaults = steering_of("llama", dtype=torch.bfloat16), set()
+    monkeypatch.setattr(torch, "set_default_dtype", defaults.add)
+    baking.biased_config(steering.model)
+    baking._write_draft(steering, baking.biased_config(steering.model), tmp_path / "baked")
+    monkeypatch.undo()
+    assert defaults <= {torch.float32}
+    assert AutoModelForCausalLM.from_pretrained(tmp_path / "baked").dtype == torch.bfloat16
+
+
+def test_in_bfloat16_the_check_sees_a_wrong_bias_and_not_rounding(tiny_study):
+    intervention = itiviz.steer(tiny_study, alpha=0.2, heads=["L1H0", "L1H2"]).intervention()
+    model = CausalModel(tiny.module().bfloat16(), tiny.tokenizer())
+
+    def error(name="1.self_attn.o_proj", times=1.0, plus=0.0):
+        module = tiny.module(attention_bias=True).bfloat16()
+        module.load_state_dict(model.module.state_dict(), strict=False)
+        baking.add_to_biases(module, intervention)
+        module.get_parameter(f"model.layers.{name}.bias").data.mul_(times).add_(plus)
+        baked = CausalModel(module, tiny.tokenizer())
+        return baking_error(model, baked, ["Owls hunt at night."], intervention)
+
+    assert error() < 0.005
+    assert error(times=0) == pytest.approx(1)
+    assert error(times=1.1) == pytest.approx(0.1, abs=0.01)
+    assert error("0.self_attn.o_proj", plus=0.1) > baking.MAX_ERROR
+    assert error("0.self_attn.v_proj", plus=0.1) > baking.MAX_ERROR
+
+
+def test_a_full_disk_ends_in_a_message_and_leaves_nothing(tiny_study, tmp_path):
+    steering = itiviz.steer(tiny_study, alpha=3)
+    with disks.files_of_at_most(20_000) as cause, pytest.raises(itiviz.ItivizError, match=cause):
+        itiviz.bake(steering, tmp_path / "baked")
+    assert (list(tmp_path.iterdir()), leftover_size()) == ([], 0)
+
+
+def test_the_command_checks_its_arguments_before_it_builds(tiny_folder, run, tmp_path):
+    baked = shutil.copytree(tiny_folder, tmp_path / "baked")
+    (baked / biases.BAKED_NOTE).write_text("{}")
+    mistral = tiny.save(tmp_path / "mistral", "mistral")
+    causes = {
+        "has no bias": ("--format", "baked", "--model", mistral),
+        "would add up": ("--format", "baked", "--model", baked),
+        "α = 0": ("--format", "baked", "--model", tiny_folder, "--alpha", 0),
+        "2,000": ("--format", "steering", "--model", tiny_folder, "--question", "Why? " * 500),
+    }
+    for cause, options in causes.items():
+        status, _, error = run("export", tmp_path / "out", *options)
+        assert (status, cause in error, itiviz.studies()) == (1, True, [])

@@ -1,5 +1,8 @@
+import json
 import shutil
+import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 
@@ -17,6 +20,7 @@ from itiviz.models.clients.calls import Caller
 from itiviz.models.clients.messages import Prompt
 from tests import tiny
 from tests.converting import write_gguf
+from tests.faults import disks
 from tests.serving import free_port, wait_for
 
 
@@ -25,15 +29,23 @@ def tensors(path):
 
 
 @pytest.fixture
-def steering(steering_of):
-    return steering_of("llama", head_dim=8, intermediate_size=64, attention_bias=True)
+def steering(tmp_path):
+    """Of a model that has a bias of its own in one layer."""
+    module = tiny.module(head_dim=8, intermediate_size=64, attention_bias=True)
+    module.model.layers[1].self_attn.o_proj.bias.data += 0.3
+    module.save_pretrained(tmp_path / "model")
+    tiny.tokenizer().save_pretrained(tmp_path / "model")
+    data = tiny.write_contrast(tmp_path / "data.csv", tiny.contrast_rows(12))
+    return itiviz.steer(itiviz.build(tmp_path / "model", data), alpha=5, heads=6)
+
+
+def converted(folder, path):
+    return write_gguf(AutoModelForCausalLM.from_pretrained(folder), tiny.tokenizer(), path, "Q4_0")
 
 
 @pytest.fixture
 def base(steering, tmp_path):
-    module = AutoModelForCausalLM.from_pretrained(steering.model.name)
-    module.model.layers[1].self_attn.o_proj.bias.data += 1
-    return write_gguf(module, tiny.tokenizer(), tmp_path / "base.gguf", "Q4_0")
+    return converted(steering.model.name, tmp_path / "base.gguf")
 
 
 def test_the_shift_joins_the_biases_and_all_else_is_copied(steering, base, tmp_path):
@@ -123,5 +135,73 @@ def test_llama_cpp_serves_what_the_baked_model_says(real_study, tmp_path, monkey
 def test_the_commands_keys(steering, base, record, tmp_path):
     given = "--model", steering.model.name, "--data", steering.study.recipe.data, "--alpha", 1
     printed = record("export", tmp_path / "a.gguf", "--base", base, *given)
-    assert printed.keys() == {"format", "path", "settings", "usage"}
+    assert printed.keys() >= {"format", "path", "settings", "usage", "kl", "change", "reading"}
     assert f"llama-server --model {printed['path']}" in printed["usage"]
+
+
+def test_its_figures_are_the_baked_models_and_not_the_evaluations(steering, base, record, tmp_path):
+    given = "--model", steering.model.name, "--data", steering.study.recipe.data
+    path = tmp_path / "a.gguf"
+    printed = record("export", path, "--base", base, *given, "--alpha", 5, "--heads", 6)
+    stored = json.loads(gguf.GGUFReader(path).fields["itiviz.figures"].contents())
+    baked = itiviz.bake(steering, tmp_path / "baked")
+    evaluated = itiviz.evaluate(steering, itiviz.Protocol(control=False))
+    for figures in (printed, stored):
+        assert figures["steered"] == pytest.approx(baked["steered"], abs=1e-4)
+        assert figures["steered"] != pytest.approx(evaluated["steered"], abs=1e-3)
+        assert "before quantisation" in figures["reading"]
+    assert str(tmp_path) not in json.dumps(stored)
+
+
+def test_a_study_with_no_questions_of_its_own_is_measured_on_starter(
+    steering, base, premise_csv, tmp_path
+):
+    steering = itiviz.steer(itiviz.build(steering.model.name, premise_csv), alpha=1)
+    path = itiviz.save_gguf(steering, tmp_path / "a.gguf", base, itiviz.Protocol(questions=2))
+    assert "on starter" in gguf.GGUFReader(path).fields["itiviz.figures"].contents()
+
+
+def test_a_base_that_was_converted_from_a_baked_model_is_refused(steering, tmp_path):
+    for name, baked_in in (("same", steering), ("weak", steering.at(0.1))):
+        itiviz.bake(baked_in, tmp_path / name)
+        base = converted(tmp_path / name, tmp_path / f"{name}.gguf")
+        with pytest.raises(ItivizError, match="steered already"):
+            itiviz.save_gguf(steering, tmp_path / "a.gguf", base)
+
+
+@pytest.mark.parametrize("has_unnamed_files", [True, False])
+def test_a_disk_that_fills_at_any_byte_keeps_the_old_file(
+    has_unnamed_files, steering, base, tmp_path, monkeypatch
+):
+    if not has_unnamed_files:
+        monkeypatch.delattr("os.O_TMPFILE", raising=False)
+    path = itiviz.save_gguf(steering, tmp_path / "a.gguf", base)
+    size = path.stat().st_size
+    path.write_bytes(b"old")
+    before = disks.contents(tmp_path)
+    for room in (100, size // 2, size - 500, size - 1):
+        with disks.files_of_at_most(room) as cause, pytest.raises(ItivizError, match=cause):
+            itiviz.save_gguf(steering, path, base, overwrite=True)
+        assert disks.contents(tmp_path) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has files without a name.")
+def test_a_killed_write_leaves_nothing(tmp_path):
+    script = (
+        "import os, pathlib, signal, sys\n"
+        "from itiviz.core.destinations import streaming\n"
+        "with streaming(pathlib.Path(sys.argv[1])) as file:\n"
+        "    file.write(bytes(100_000))\n"
+        "    os.kill(os.getpid(), signal.SIGKILL)"
+    )
+    ended = subprocess.run([sys.executable, "-c", script, tmp_path / "a.gguf"])
+    assert (ended.returncode, list(tmp_path.iterdir())) == (-signal.SIGKILL, [])
+
+
+def test_the_command_checks_the_base_before_it_builds(tiny_folder, run, tmp_path):
+    other = write_gguf(tiny.module(seed=1), tiny.tokenizer(), tmp_path / "other.gguf", "F16")
+    for base, cause in ((tmp_path / "mistyped.gguf", "No such file"), (other, "is not tiny")):
+        status, _, error = run(
+            "export", tmp_path / "a.gguf", "--base", base, "--model", tiny_folder
+        )
+        assert (status, cause in error, itiviz.studies()) == (1, True, [])

@@ -1,5 +1,7 @@
 """The lines that the Export page gives print what the Steer page shows."""
 
+import re
+
 import pytest
 
 import itiviz
@@ -38,5 +40,18 @@ def test_with_a_template_that_states_the_date(contrast_csv, tmp_path, capsys):
     folder = tiny.save(tmp_path / "dated")
     (folder / "chat_template.jinja").write_text(tiny.CHAT_TEMPLATE + "{{ strftime_now('%Y %j') }}")
     steering = itiviz.steer(itiviz.build(folder, contrast_csv), alpha=1)
-    found = printed(steering, "Why?", Decoding(max_tokens=6), tmp_path, capsys)
+    found = printed(
+        steering, "Why?", Decoding(system=NEUTRAL_SYSTEM, max_tokens=6), tmp_path, capsys
+    )
     assert found.rstrip("\ufffd") == itiviz.ask("Why?", steering, max_tokens=6).steered
+
+
+@pytest.mark.parametrize("system", [(), ("--system", "")])
+def test_the_commands_lines_print_what_ask_answers(
+    system, tiny_folder, contrast_csv, record, tmp_path, capsys
+):
+    options = "--model", tiny_folder, "--data", contrast_csv, "--alpha", 1, *system
+    shown = record("ask", "Why?", "--max-tokens", 6, *options)["steered"]
+    lines = record("export", tmp_path / "s.safetensors", "--question", "Why?", *options)["usage"]
+    exec(re.sub(r"max_new_tokens=\d+", "max_new_tokens=6", lines), {})
+    assert capsys.readouterr().out.removesuffix("\n").rstrip("\ufffd") == shown

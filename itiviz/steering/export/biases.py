@@ -1,0 +1,83 @@
+"""What a baked model and a GGUF file share: the shift as a bias of each attention output.
+
+Adding a shift to the heads before the projection W_O is the same as adding W_O·shift after it.
+A bias acts on every token, so these exports steer the prompt too, and have figures of their own.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from itiviz.cache import records, store
+from itiviz.core.arrays import Floats
+from itiviz.core.errors import ItivizError
+from itiviz.models.identity import ModelRef
+from itiviz.probing.study.study import Study
+from itiviz.steering.directions.table import DIRECTIONS, LEARNED, SERVED
+from itiviz.steering.results import conclusions
+from itiviz.steering.results.kinds import Evaluation
+from itiviz.steering.results.saved import result_path
+
+if TYPE_CHECKING:
+    from itiviz.models.causal.model import CausalModel
+
+E = TypeVar("E", bound=Evaluation)
+
+BAKED_NOTE = "itiviz-baked.json"
+SERVING_ADVICE = (
+    "The learned offsets were trained with the prompt unsteered, and a bias steers it too. "
+    f"The direction “{DIRECTIONS[SERVED].title}” ({SERVED}) is trained for that."
+)
+
+
+def check_alpha(alpha: float | None) -> None:
+    if alpha == 0:
+        raise ItivizError("At α = 0 there is no shift to add to the model.")
+
+
+def check_not_baked(ref: ModelRef) -> None:
+    if ref.is_folder and Path(ref.name, BAKED_NOTE).exists():
+        raise ItivizError(
+            f"{ref.short_name} is a baked model, so the shifts would add up. "
+            f"Start from the model that it was made from, which its {BAKED_NOTE} names."
+        )
+
+
+def projected(model: "CausalModel", layer: int, heads: Floats) -> Floats:
+    """W_O·heads + bias in one layer, from (head, head_dim) to (hidden,)."""
+    import torch
+
+    attention = model.layout.attending[layer]
+    inputs = attention.own(torch.from_numpy(heads))[None].to(model.device, model.module.dtype)
+    with model.exclusive(), torch.inference_mode():
+        output: Floats = attention.projection(inputs)[0].float().cpu().numpy()
+    return output
+
+
+def own_bias(model: "CausalModel", layer: int) -> Floats:
+    """(hidden,), and zero where the projection has none."""
+    return projected(model, layer, np.zeros(model.layout.shape[1:], dtype=np.float32))
+
+
+def figures_to_share(result: Evaluation) -> dict[str, Any]:
+    """The result as it is stored in the export, without the paths of this machine."""
+    figures = {key: value for key, value in result.items() if key not in ("folder", "path")}
+    return {**figures, "protocol": conclusions.of_protocol(result.protocol)}
+
+
+def save_result(study: Study, result: Evaluation, export: Path) -> None:
+    """The export is written by now and holds its figures, so a full cache does not fail it."""
+    with suppress(store.UnwritableError):
+        records.write(result_path(study, type(result), str(export)), result)
+
+
+def concluded(result: E, how_measured: str) -> E:
+    """With what its figures say, after how they were measured."""
+    result = conclusions.concluded(result)
+    warnings = list(result.warnings)
+    if result.settings[0].direction == LEARNED:
+        warnings.append(SERVING_ADVICE)
+    return replace(result, reading=f"{how_measured} {result.reading}", warnings=warnings)

@@ -1,0 +1,91 @@
+"""Opening the user's GGUF file, and checking that it is the steering's model, unsteered."""
+
+from pathlib import Path
+
+import gguf
+import numpy as np
+
+from itiviz.core.arrays import Floats
+from itiviz.core.errors import ItivizError, first_line
+from itiviz.models.causal.model import CausalModel
+from itiviz.steering.export.biases import own_bias, projected
+
+SETTING_KEY = "itiviz.setting"
+# Those for which llama.cpp and Ollama add a bias to the attention output. Mistral is "llama" there.
+_ARCHITECTURES = ("llama", "granite", "gpt2", "gptneox", "bloom", "phi2")
+_ALIKE = 0.8  # A cosine. Another model's is near 0, and 2-bit weights keep over 0.9.
+_HALF_PRECISION_STEP = 2**-7
+
+
+def open_base(base: Path) -> gguf.GGUFReader:
+    """Refuses what the file alone shows to be unfit."""
+    try:
+        reader = gguf.GGUFReader(base)
+        name = architecture(reader)
+    except (OSError, ValueError, LookupError) as error:
+        cause = getattr(error, "strerror", None) or first_line(error)
+        raise ItivizError(f"Cannot read {base} as a GGUF file: {cause}") from error
+    if name not in _ARCHITECTURES:
+        raise ItivizError(
+            f"{base.name} has the {name} architecture, and llama.cpp is known to take an "
+            f"attention bias only in these: {', '.join(_ARCHITECTURES)}."
+        )
+    if SETTING_KEY in reader.fields:
+        raise ItivizError(f"{base.name} is steered already. Give the file that it was made from.")
+    parts = reader.fields.get("split.count")
+    if parts and parts.contents() > 1:
+        raise ItivizError(f"{base.name} is one of several parts. Join them with llama-gguf-split.")
+    return reader
+
+
+def architecture(reader: gguf.GGUFReader) -> str:
+    return str(reader.fields["general.architecture"].contents())
+
+
+def tensor_name(layer: int, role: str) -> str:
+    """Of the attention output projection's "weight" or "bias"."""
+    return f"blk.{layer}.attn_output.{role}"
+
+
+def check_same_model(reader: gguf.GGUFReader, base: Path, model: CausalModel, name: str) -> None:
+    """Every attention output must have the model's weights, but for quantisation, and its bias.
+
+    A file that was converted from a baked model differs in nothing but these biases.
+    """
+    tensors = {tensor.name: tensor for tensor in reader.tensors}
+    for layer in model.layout.attending:
+        if not _has_same_weight(tensors.get(tensor_name(layer, "weight")), model, layer):
+            raise ItivizError(
+                f"{base.name} is not {name}, which the steering is for: layer {layer} differs."
+            )
+    for layer in model.layout.attending:
+        if not _has_same_bias(tensors.get(tensor_name(layer, "bias")), model, layer):
+            raise ItivizError(
+                f"{base.name} is steered already or fine-tuned: its attention bias in layer "
+                f"{layer} is not that of {name}. Give a file converted from the plain model."
+            )
+
+
+def _has_same_weight(weight: gguf.ReaderTensor | None, model: CausalModel, layer: int) -> bool:
+    """Judged by what the two make of one random vector."""
+    probe = np.random.default_rng(layer).standard_normal(model.layout.shape[1:], dtype=np.float32)
+    ours = projected(model, layer, probe) - own_bias(model, layer)
+    if weight is None or tuple(weight.shape) != (probe.size, ours.size):
+        return False
+    theirs = _values(weight) @ probe.ravel()
+    return bool(ours @ theirs > _ALIKE * np.linalg.norm(ours) * np.linalg.norm(theirs))
+
+
+def _has_same_bias(bias: gguf.ReaderTensor | None, model: CausalModel, layer: int) -> bool:
+    ours = own_bias(model, layer)
+    theirs = np.zeros_like(ours) if bias is None else _values(bias)
+    if theirs.shape != ours.shape:
+        return False
+    return np.allclose(theirs, ours, rtol=_HALF_PRECISION_STEP, atol=1e-6)
+
+
+def _values(tensor: gguf.ReaderTensor) -> Floats:
+    try:
+        return np.asarray(gguf.dequantize(tensor.data, tensor.tensor_type), dtype=np.float32)
+    except NotImplementedError as error:
+        raise ItivizError(f"The gguf package cannot read {tensor.tensor_type.name}.") from error
