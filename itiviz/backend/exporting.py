@@ -15,7 +15,7 @@ from itiviz.data.catalog import STARTER
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Study
-from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.protocol import Protocol, default_protocol
 from itiviz.steering.evaluation.setup import set_up
 from itiviz.steering.export import biases, files
 from itiviz.steering.export.files import SteeringFile
@@ -138,7 +138,7 @@ def export_gguf(
 
 def _for_export(study: Study, protocol: Protocol | None) -> Protocol:
     """A study without held-out questions to score, such as one of statements, borrows starter's."""
-    protocol = replace(protocol or Protocol(), folds=False, judge=None, control=False)
+    protocol = replace(protocol or default_protocol(study), folds=False, judge=None, control=False)
     has_questions = split_questions(study, "validation") and split_questions(study, "test")
     return protocol if protocol.on or has_questions else replace(protocol, on=STARTER)
 

@@ -18,10 +18,9 @@ from itiviz.core.errors import ItivizError, first_line
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
-from itiviz.models.device import precision
 from itiviz.models.handles import Handle
 from itiviz.models.identity import ModelRef, resolve
-from itiviz.models.loading import auto_class, load_causal, loading, read_config
+from itiviz.models.loading import NO_HUB_KERNELS, auto_class, load_causal, loading, read_config
 from itiviz.models.pool import pool
 from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
 from itiviz.steering.evaluation.setup import Setup
@@ -41,15 +40,15 @@ def biased_config(ref: ModelRef) -> Any:
     biases.check_not_baked(ref)
     with loading(ref) as source:
         config = read_config(ref, source)
-    if hasattr(config.get_text_config(), "attention_bias"):
-        config.get_text_config().attention_bias = True
-    if not auto_class(config):
-        raise ItivizError(f"{ref.name} is not a causal (decoder-only) language model.")
-    # Given a dtype, transformers would make it torch's default in every thread while it builds.
-    with torch.device("meta"):
-        skeleton = auto_class(config).from_config(
-            copy.deepcopy(config), dtype=None, trust_remote_code=False
-        )
+        if not auto_class(config):
+            raise ItivizError(f"{ref.name} is not a causal (decoder-only) language model.")
+        if hasattr(config.get_text_config(), "attention_bias"):
+            config.get_text_config().attention_bias = True
+        # Outside `loading`, this would switch torch's default dtype for every thread.
+        with torch.device("meta"):
+            skeleton = auto_class(config).from_config(
+                copy.deepcopy(config), trust_remote_code=False
+            )
     if any(each.projection.bias is None for each in find_heads(skeleton).attending.values()):
         raise ItivizError(
             f"{ref.short_name} cannot be baked: the {config.model_type} architecture has no bias "
@@ -68,30 +67,23 @@ def add_to_biases(module: Any, intervention: Intervention) -> None:
             each.projection.get_parameter("bias").copy_(wide(shift[None])[0])
 
 
-def _biased_model(ref: ModelRef, config: Any, intervention: Intervention) -> tuple[Any, Any]:
-    """The model in the precision that it was published in, and its tokenizer.
-
-    While transformers loads a model, its dtype is torch's default in every thread. So where other
-    threads compute in float32, the model is loaded in float32 and converted afterwards.
-    """
-    published = config.dtype
-    dtype = torch.float32 if precision() == "float32" else "auto"
+def _write_draft(steering: Steering, config: Any, draft: Path) -> None:
+    """In the precision that the model was published in."""
+    ref = steering.model
     with loading(ref) as source:
         loaded: Any = auto_class(config).from_pretrained(
-            ref.name, config=config, dtype=dtype, output_loading_info=True, **source
+            ref.name,
+            config=config,
+            dtype="auto",
+            output_loading_info=True,
+            **NO_HUB_KERNELS,
+            **source,
         )
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
     module, report = loaded
     for name in report["missing_keys"]:  # The biases that were switched on.
         module.get_parameter(name).data.zero_()
-    add_to_biases(module, intervention)
-    if published and module.dtype != published:
-        module.to(published)
-    return module, tokenizer
-
-
-def _write_draft(steering: Steering, config: Any, draft: Path) -> None:
-    module, tokenizer = _biased_model(steering.model, config, steering.intervention())
+    add_to_biases(module, steering.intervention())
     store.make_folder(draft.parent)
     try:
         module.save_pretrained(draft)
@@ -143,6 +135,7 @@ def _discard(*folders: Path) -> None:
 
 
 def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path) -> Baked:
+    """The reloaded model's own figures. It is refused unless it steers as the hook does."""
     model, questions = pool.causal(steering.model), setup.parts[0].test
     error = baking_error(model, baked, setup.passages, steering.intervention())
     if not error <= MAX_ERROR:

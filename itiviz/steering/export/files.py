@@ -79,14 +79,26 @@ class SteeringFile:
         return replace(self, heads=heads, k=k, unit=unit, false_unit=false_unit)
 
     def is_setting_of(self, study: Study) -> bool:
-        """Whether the study, given this file's settings, makes the very same shift."""
+        return self.steering_in(study) is not None
+
+    def steering_in(self, study: Study) -> Steering | None:
+        """The study's steering that makes the very same shift, if it has one.
+
+        Where the study's top K are other heads than the file's, the file's are picked by name.
+        """
         is_ranked = self.ranking == "accuracy" or known_effects(study)
-        if not (is_ranked and DIRECTIONS[self.direction].is_ready(study)):
-            return False
-        if self.selection == "picked":
-            steering = select(study, self.heads, self.direction)
-        else:
-            steering = select(study, self.k, self.direction, self.selection, ranking=self.ranking)
+        is_same_shape = study.accuracy.shape == self.unit.shape[:2]
+        if not (is_same_shape and is_ranked and DIRECTIONS[self.direction].is_ready(study)):
+            return None
+        candidates = []
+        if self.selection != "picked":
+            ranked = select(study, self.k, self.direction, self.selection, ranking=self.ranking)
+            candidates.append(ranked)
+        if self.selection in ("picked", "heads"):
+            candidates.append(select(study, self.heads, self.direction))
+        return next((each.at(self.alpha) for each in candidates if self._shifts_like(each)), None)
+
+    def _shifts_like(self, steering: Steering) -> bool:
         made, own = ([each.at(alpha).shift() for alpha in (1, -1)] for each in (steering, self))
         return np.shape(made) == np.shape(own) and np.allclose(made, own, rtol=1e-4)
 

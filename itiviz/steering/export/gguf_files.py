@@ -104,6 +104,7 @@ def _copy(
     metadata: dict[str, str],
     progress: Progress,
 ) -> None:
+    """The reader's metadata and tensors, with `metadata` and `new_biases` put in."""
     tensors = {each.name: (each.data, each.tensor_type) for each in reader.tensors}
     for name, bias in new_biases.items():
         ordered = bias.byteswap() if reader.byte_order == "S" else bias

@@ -31,12 +31,14 @@ def usage(ref: ModelRef, file_name: str, question: str, decoding: Decoding) -> s
     if is_chat := model.style(decoding.prompt) == "chat":
         turns = model.messages(question, decoding.system, decoding.earlier)
         asking = "".join(_DATE.format(*pair) for pair in model.dates.items())
-        asking += f"tokenizer.chat_template += {model.closing!r}\n" * bool(model.closing)
+        if model.closing:
+            asking += f"tokenizer.chat_template += {model.closing!r}\n"
         asking += _CHAT.format(messages="\n".join(f"    {turn!r}," for turn in turns))
     else:
         prompt = writing_prompt(question, system=decoding.system, earlier=decoding.earlier)
         asking = _QA.format(prompt=prompt)
-        asking += _WITHOUT_END * model.appends_end
+        if model.appends_end:
+            asking += _WITHOUT_END
     return f"""import itiviz
 from transformers import {loader}, AutoTokenizer
 

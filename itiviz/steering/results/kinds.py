@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from itiviz.core.stats import Estimate
 from itiviz.steering.evaluation.grid import Axes
@@ -196,9 +196,12 @@ class Gguf(Evaluation):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Sweep(Result):
+    """`ties` is what ranked heads of equal accuracy. A sweep that does not say took the layer."""
+
     kind = "sweep"
     grid: Axes
     parts: list[SweptPart]
+    ties: Literal["layer", "loss"] = "layer"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -55,6 +55,7 @@ class Request(Generic[R]):
                 if name in self.uses
                 for fit in fits
             ),
+            None if protocol.writing_system == protocol.system else protocol.writing_system,
         )
         conditions = as_json(protocol.conditions), digests, judge_id(protocol.judge)
         key = fingerprint(*conditions, added=added)

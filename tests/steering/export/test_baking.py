@@ -5,6 +5,7 @@ import sys
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
 import itiviz
@@ -102,11 +103,10 @@ def test_baking_keeps_the_published_precision_and_the_default_dtype(
 ):
     steering, defaults = steering_of("llama", dtype=torch.bfloat16), set()
     monkeypatch.setattr(torch, "set_default_dtype", defaults.add)
-    baking.biased_config(steering.model)
-    baking._write_draft(steering, baking.biased_config(steering.model), tmp_path / "baked")
-    monkeypatch.undo()
+    itiviz.bake(steering, tmp_path / "baked")
     assert defaults <= {torch.float32}
-    assert AutoModelForCausalLM.from_pretrained(tmp_path / "baked").dtype == torch.bfloat16
+    weights = load_file(tmp_path / "baked" / "model.safetensors")
+    assert {each.dtype for each in weights.values()} == {torch.bfloat16}
 
 
 def test_in_bfloat16_the_check_sees_a_wrong_bias_and_not_rounding(tiny_study):

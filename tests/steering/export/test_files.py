@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -62,6 +63,12 @@ def test_generate_is_steered_as_in_the_app_with_or_without_a_cache(family, steer
     assert found[: len(expected.ids)] == list(expected.ids)
     assert generated(module) == plain != [found]
     assert (reference.hook_count(module), "generate" in vars(module)) == (hooks, False)
+
+
+def test_a_file_whose_top_heads_the_study_ranks_lower_opens_as_picked_heads(tiny_study, tmp_path):
+    steering = itiviz.steer(tiny_study, alpha=2, heads=tiny_study.top_heads(4)[1:])
+    file = read_file(itiviz.save_steering(steering, tmp_path / "s.safetensors"))
+    assert replace(file, selection="heads").steering_in(tiny_study) == steering
 
 
 def test_an_error_or_a_second_block_leaves_no_hook(saved):

@@ -4,8 +4,8 @@ import pytest
 
 from itiviz.core.stats import Estimate
 from itiviz.steering.evaluation.protocol import Conditions
-from itiviz.steering.results import conclusions
-from itiviz.steering.results.kinds import Control, Evaluation, Span
+from itiviz.steering.results import conclusions, display
+from itiviz.steering.results.kinds import Cell, Control, Evaluation, Span, SweptPart
 
 UP, FLAT, DOWN = (Estimate(m, m - 0.02, m + 0.02, 99) for m in (0.1, 0.01, -0.1))
 
@@ -52,3 +52,9 @@ def test_warnings(options, words):
     (warning,) = record(**options).warnings
     assert words in warning
     assert not record().warnings
+
+
+@pytest.mark.parametrize(("n", "said"), [(6, "too few to tell"), (99, "yes")])
+def test_a_sweeps_table_gives_no_verdict_on_too_few_questions(n, said):
+    cell = Cell(alpha=1, k=2, kl=0.1, change={"mc2": replace(UP, n=n)})
+    assert display.cells(SweptPart("", n, [cell]))[0]["Helps"] == said
