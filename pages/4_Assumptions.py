@@ -5,6 +5,8 @@ with shell.page("Assumptions", "What does a question take for granted, and is it
     if not demo.on():
         widgets.choice("Check", "mode", {"one": "One question", "file": "A file of questions"})
     if view.current().mode == "one":
+        if not demo.on():
+            batch.reminder()
         question.breakdown(questions.box("assumptions"), *question.controls())
     else:
         batch.results(batch.upload(), *question.controls())

@@ -1,30 +1,50 @@
-"""Checking a list of questions, and the table of what came out."""
+"""Checking one of a list of questions, and the table of what came out."""
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
 from itiviz.assumptions.pipeline import Checker, break_down, last
+from itiviz.cache import keys
 from itiviz.core.errors import CallError
-from itiviz.core.progress import Progress
-from itiviz.models.clients.calls import each
+from itiviz.data.questions import Listed
+from itiviz.models.clients.calls import Caller
+from itiviz.models.handles import is_served
+
+_CODE = ("itiviz.assumptions", "itiviz.data.structure", "itiviz.evidence")
 
 
-def check_all(
-    questions: Sequence[str], checker: Checker, progress: Progress
-) -> Iterator[Breakdown]:
-    """A question that fails has a notice and no assumptions, and the rest go on."""
+def check_row(row: Listed, checker: Checker) -> Breakdown:
+    """A bad question, or one whose check fails, gets a notice and no assumptions."""
+    if row.problem:
+        return Breakdown(row.question, notices=(row.problem,), stage="done")
+    try:
+        return last(break_down(checker.case(row.question)))
+    except CallError as error:
+        return Breakdown(row.question, notices=(str(error),), stage="done", incomplete=True)
 
-    def check(question: str) -> Breakdown:
-        try:
-            return last(break_down(checker.case(question)))
-        except CallError as error:
-            return Breakdown(question, notices=(str(error),), stage="done")
 
-    progress("Checking questions", 0, len(questions))
-    for done, breakdown in enumerate(each(check, questions, *checker.method.callees), 1):
-        yield breakdown
-        progress("Checking questions", done, len(questions))
+def batch_key(rows: Sequence[Listed], checker: Checker) -> str:
+    """Differs between batches whose questions, method, models or evidence do."""
+    sources = checker.sources
+    questions = [(row.question, row.problem) for row in rows]
+    evidence = [source.key for source in sources.opened], sources.generated, sources.notices
+    witnesses = (checker.witnesses.premise, checker.witnesses.truth)
+    probes = [witness.probe.key for witness in witnesses if witness]
+    models = _model_keys(checker), checker.classifier, probes
+    return keys.fingerprint(keys.code(*_CODE), questions, checker.method, models, evidence)
+
+
+def _model_keys(checker: Checker) -> list[str]:
+    """Of the writer, and of the other models whose names do not say which weights they are."""
+    method, caller = checker.method, Caller(checker.handles)
+    found = [caller.handle(str(method.model)).key]
+    others = (method.decomposer, None), (method.validator, None), (method.embedder, "embedding")
+    for name, kind in others:
+        if name and (is_served(name) or os.path.isdir(os.path.expanduser(name))):
+            found.append(caller.handle(name, kind).key)
+    return found
 
 
 def tally(breakdowns: Sequence[Breakdown]) -> str:

@@ -1,14 +1,18 @@
 """Collecting a model's own mistakes."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from itiviz.backend.batches import Batch
+from itiviz.cache import checks, keys
 from itiviz.core import limits
 from itiviz.core.errors import explaining_system
 from itiviz.core.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from itiviz.steering.judging.mistakes import Labelled
+from itiviz.data.questions import read_answers
+from itiviz.models.handles import identify
+from itiviz.steering.judging import judges, mistakes
+from itiviz.steering.judging.mistakes import Collected
 
 
 @explaining_system()
@@ -19,13 +23,41 @@ def find_mistakes(
     judge: str = "local",
     *,
     progress: Progress = silent,
-) -> list["Labelled"]:
+) -> Collected:
     """A file's right answers, and the model's own tries at its questions, with their labels."""
-    from itiviz.data.questions import read_answers
+    right = read_answers(Path(data).expanduser())
+    with mistakes_batch(right.by_question, data, model, system, judge, progress) as batch:
+        found = list(batch.rows(progress))
+    rows = [row for each in found for row in each.rows]
+    notices = [notice for each in found for notice in each.notices]
+    return Collected(rows, [*right.notices, *notices])
+
+
+@contextmanager
+def mistakes_batch(
+    right: Mapping[str, Sequence[str]],
+    file: str,
+    model: str | None,
+    system: str,
+    judge: str,
+    progress: Progress,
+) -> Iterator[Batch[Collected]]:
+    """A batch with a row for each question. `right` has their right answers, from `file`."""
     from itiviz.models.device import default_model
-    from itiviz.steering.judging import judges, mistakes
 
     judges.check_judge(judge)
-    right = read_answers(Path(data).expanduser())
-    limits.check_questions(list(right))
-    return list(mistakes.collected(right, model or default_model(), system, judge, progress))
+    name, system = model or default_model(), limits.checked_system(system)
+    asked = list(right.items())
+    code = keys.code(mistakes.__name__)
+    key = keys.fingerprint(code, asked, identify(name).key, system, judges.judge_id(judge))
+    manifest = checks.Manifest(key, source=checks.absolute(file))
+    with checks.opened(key, manifest, progress) as journal:
+        yield Batch(
+            stage="Asking the model, and judging",
+            key=key,
+            size=len(asked),
+            work=lambda place: mistakes.collected(*asked[place], name, system, judge),
+            row_type=Collected,
+            has_failed=lambda row: bool(row.notices),
+            journal=journal,
+        )

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ class Manifest:
     documents: dict[str, str | None] = field(default_factory=dict)
     source: str = ""
     owner: str = ""
+    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,12 @@ class Journal:
         if not (self.folder / _MANIFEST).exists():
             self.remove()
             raise ItivizError("The check was stopped, as it or one of its documents was removed.")
+
+    def finish(self) -> None:
+        """Its batch is done, so it is removed unless it is a visitor's saved check."""
+        manifest = self.manifest()
+        if not (manifest and manifest.owner):
+            self.remove()
 
     def remove(self) -> None:
         with suppress(OSError):
@@ -126,10 +134,14 @@ def forget(path: Location) -> None:
 
 
 def forget_outdated() -> None:
-    """Remove every journal that quotes a document which has been deleted or changed since."""
+    """Remove every journal that quotes a document which has been deleted or changed since.
+
+    A running batch is left to finish with the documents as it read them.
+    """
     for journal, manifest in journals():
         if manifest.documents != digests(manifest.documents):
-            journal.remove()
+            with suppress(store.UnwritableError):
+                locks.if_free(journal.id, journal.remove)
 
 
 def digests(files: Iterable[Location]) -> dict[str, str | None]:

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 
 from itiviz.cache import checks
 from itiviz.core import limits
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, silent
+from itiviz.data import uploads
 from itiviz.data.dataset import Annotation
-from itiviz.data.documents import LIBRARY
+from itiviz.data.documents import LIBRARY, readable_under
 from itiviz.data.structure.reading import Document
 from itiviz.evidence.collection import collect, open_collection
 from itiviz.evidence.sources import Sources
@@ -96,6 +99,20 @@ def in_use(chosen: Evidence | None, *, has_own: bool) -> list[Location]:
     if chosen is not None:
         return listed(chosen)
     return [] if has_own else list(DEFAULT_EVIDENCE)
+
+
+def own_paths(evidence: Evidence) -> list[Location]:
+    """The files and folders among the sources."""
+    return [name for name in listed(evidence) if name not in FOR_CHECKS]
+
+
+def own_files(evidence: Evidence) -> list[Path]:
+    """The user's files that a check may quote. `open_sources` reports a path that is missing."""
+    files: list[Path] = []
+    for path in own_paths(evidence):
+        with suppress(ItivizError):
+            files += readable_under(path)[0]
+    return [*files, *map(uploads.original, files)]  # A mapped file stands in for another.
 
 
 def open_sources(evidence: Evidence | None, text: str = "", progress: Progress = silent) -> Sources:

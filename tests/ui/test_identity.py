@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 import itiviz
-from itiviz.backend import jobs, workbench
+from itiviz.backend import jobs, saved_checks, workbench
 from itiviz.data import uploads
 from itiviz.ui.shared import shell
 from tests import tiny
@@ -33,7 +33,7 @@ def gate(monkeypatch):
         assert opened.wait(60)
         return work(*arguments, **options)
 
-    for owner, name in ((workbench, "build"), (itiviz, "check_many")):
+    for owner, name in ((workbench, "build"), (saved_checks, "run")):
         monkeypatch.setattr(owner, name, partial(held, getattr(owner, name)))
     yield (opened := threading.Event())
     opened.set()
@@ -109,13 +109,13 @@ def test_a_file_check_is_its_starters_alone(gate):
         return jobs.latest("batch", visitor)
 
     started = check(OTHER, "theirs.txt")
-    mine = visit(shell.ASSUMPTIONS, mode="file", batch=started.id)
+    mine = visit(shell.ASSUMPTIONS, mode="file", batch=started.about)
     assert "Stop" not in labels(mine)
     gate.set()
     started.wait()
     assert "theirs.txt" not in html(mine.run())
     check("c" * 32, "third.txt").wait()
-    reloaded = visit(shell.ASSUMPTIONS, visitor=OTHER, mode="file", batch=started.id)
+    reloaded = visit(shell.ASSUMPTIONS, visitor=OTHER, mode="file", batch=started.about)
     assert "Results for theirs.txt" in html(reloaded)
 
 

@@ -1,18 +1,24 @@
 """The command that compares checking methods on a premise set."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-import itiviz
+from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.pipeline import check_method
+from itiviz.cache.keys import fingerprint
 from itiviz.cli.options.checking import METHOD_HELP, MethodOptions, TableOptions
 from itiviz.cli.options.common import FileOptions, Json
-from itiviz.cli.output import progress_bar, show
+from itiviz.cli.output import progress_bar, resumable, show
+from itiviz.cli.table_file import TableFile
 from itiviz.core.errors import ItivizError
 from itiviz.data.catalog import mapped
-from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_BENCHMARKS, listed
+from itiviz.evidence.table import FOR_BENCHMARKS, listed
+
+if TYPE_CHECKING:
+    from itiviz.assumptions.benchmark.running import Sample
+    from itiviz.assumptions.benchmark.runs import Run
 
 
 def benchmark(
@@ -37,28 +43,21 @@ def benchmark(
     as_json: Json = False,
 ) -> None:
     """Score checking methods on a premise set. A stopped run resumes."""
-    from itiviz.assumptions.benchmark import published, running, runs, scores, tables
+    from itiviz.assumptions.benchmark import published, running, runs, scores
 
     baseline = None if baseline == "majority" else baseline
     original, data = data, mapped(data, reading.mapping)
+    sample, sources = running.draw(data, limit, seed), evidence or ["wikipedia"]
     rival = runs.find_run(baseline or "")
-    if rival and (rival.sample != running.draw(data, limit, seed).key or not rival.finished):
+    if rival and (rival.sample != sample.key or not rival.finished):
         raise ItivizError(f"The run {rival.id} is unfinished or was on other questions.")
     names = [*(method or ["atomic"]), *filter(None, [None if rival else baseline])]
     chosen = {name: options.method(name) for name in names}
-    table.check(original, *evidence or (), *chosen[names[0]].inputs)
+    out = table.file(original, sources, chosen[names[0]])
     for each in chosen.values():
-        check_method(each, has_evidence=bool(listed(evidence or DEFAULT_EVIDENCE)))
-    with progress_bar() as progress:
-        done = {
-            name: itiviz.benchmark(
-                data, each, evidence or "wikipedia", limit=limit, seed=seed, progress=progress
-            ).run
-            for name, each in chosen.items()
-        }
-    table.write(
-        [{"method": run.title, **row} for run in done.values() for row in tables.question_rows(run)]
-    )
+        check_method(each, has_evidence=bool(listed(sources)))
+    with resumable():
+        done = _run_all(sample, chosen, sources, out)
     figures = [scores.scores(run, rival or done.get(baseline or "")) for run in done.values()]
     family = done[names[0]].family
     paper = published.published(family)
@@ -69,6 +68,42 @@ def benchmark(
         lines += (f"  {row.value:.1%}  {row.title}" for row in paper)
     record = {**figures[0], "methods": figures, "published": [row._asdict() for row in paper]}
     show(as_json, record, *lines)
+
+
+def _run_all(
+    sample: "Sample", methods: dict[str, Method], evidence: list[str], out: TableFile
+) -> dict[str, "Run"]:
+    """The file's rows are always those of the saved runs, so none is from other settings."""
+    from itiviz.assumptions.benchmark import tables
+    from itiviz.backend.checking import benchmark_run
+
+    done: dict[str, Run] = {}
+    begun: set[str] = set()
+
+    def put(run: "Run", places: Iterable[int]) -> None:
+        tags, first = run.tags(), len(done) * run.n
+        rows, is_result = {}, False
+        for place in places:
+            outcome = run.outcome(place)
+            if outcome:
+                cells = tables.question_row(outcome, tags.get(place, ""))
+                rows[first + place] = [{"method": run.title, **cells}]
+                is_result = is_result or not outcome.error
+        out.put(rows, is_result=is_result)
+
+    def on_outcome(run: "Run", place: int) -> None:
+        """The first also brings the rows that a stopped run had done."""
+        put(run, [place] if run.id in begun else range(run.n))
+        begun.add(run.id)
+
+    key = fingerprint(sample.key, methods, evidence)
+    with progress_bar(is_batch=True) as progress, out.writing(key):
+        for name, method in methods.items():
+            run = benchmark_run(sample, method, evidence, progress, on_outcome)
+            put(run, range(run.n))
+            done[name] = run
+    out.finish(failures=sum(bool(each.error) for run in done.values() for each in run.outcomes))
+    return done
 
 
 def _report(figures: list[dict[str, Any]]) -> Iterator[str]:

@@ -2,21 +2,23 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import itiviz
+from itiviz.assumptions.batch import table_row, tally
+from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
+from itiviz.assumptions.methods.method import Method
 from itiviz.cli.options.checking import METHOD_HELP, MethodOptions, TableOptions, for_heads
 from itiviz.cli.options.common import FileOptions, Json
-from itiviz.cli.output import progress_bar, show
+from itiviz.cli.output import progress_bar, resumable, say, show
+from itiviz.cli.table_file import TableFile
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data.catalog import mapped
-from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS
-
-if TYPE_CHECKING:
-    from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
+from itiviz.data.files.writing import Rows
+from itiviz.data.questions import Listed, read_rows
+from itiviz.evidence.table import FOR_CHECKS, Evidence, in_use
 
 
 def check(
@@ -25,7 +27,8 @@ def check(
     evidence: Annotated[
         list[str] | None,
         Option(
-            help=f"{', '.join(FOR_CHECKS)}, none or a path. Repeatable; by default the first two."
+            help=f"{', '.join(FOR_CHECKS)}, none or a path. Repeatable. Only those named are "
+            "used, or else the first two."
         ),
     ] = None,
     assumption: Annotated[
@@ -48,39 +51,67 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Split a question into its assumptions, test each against evidence, and answer it."""
-    from itiviz.assumptions import batch, pipeline
-    from itiviz.backend import checking
-    from itiviz.data.questions import read_rows
-
     if (question is None) == (file is None) or (file and (assumption or reply)):
         raise ItivizError("Give either a question, with any --assumption or --reply, or --file.")
     if reading.mapping.given and not file:
         raise ItivizError("--column, --sheet and --header say how to read a --file.")
-    chosen, sources = options.method(method, witnesses=witnesses), evidence or DEFAULT_EVIDENCE
-    table.check(file, *sources, *chosen.inputs)
-    with progress_bar() as progress:
-        if file:
-            rows = read_rows(Path(mapped(str(file), reading.mapping)))
-            questions, own = [row.question for row in rows], [row.cells for row in rows]
-            found = itiviz.check_many(questions, sources, method=chosen, progress=progress)
-        else:
-            question, own = limits.checked_question(question or ""), [{}]
-            if assumption:
-                pipeline.checked_assumptions(chosen, assumption)
-            pipeline.checked_reply(chosen, reply)
-            checker = checking.checker(chosen, sources, progress=progress)
-            progress("Checking", 0, 0)
-            states = checking.stream_check(question, checker, assumption or None, reply)
-            found = [pipeline.last(states)]
-    table.write(list(map(batch.table_row, found, own)))
+    chosen = options.method(method, witnesses=witnesses)
+    sources = in_use(evidence or None, has_own=False)
+    out = table.file(file, sources, chosen)
     if file:
-        lines = (line for each in found for line in (f"# {each.question}", *_lines(each), ""))
-        show(as_json, {"questions": list(map(_record, found))}, *lines, batch.tally(found))
+        with resumable():
+            rows = read_rows(Path(mapped(str(file), reading.mapping)).expanduser())
+            _check_file(rows, chosen, sources, out, as_json=as_json)
     else:
-        show(as_json, _record(found[0]), *_lines(found[0]))
+        found = _check_one(question or "", chosen, sources, assumption or None, reply)
+        with out.writing("one question"):
+            out.put({0: [table_row(found)]}, is_result=True)
+        out.finish()
+        show(as_json, _record(found), *_lines(found))
 
 
-def _record(breakdown: "Breakdown") -> dict[str, Any]:
+def _check_one(
+    question: str, method: Method, evidence: Evidence, assumptions: list[str] | None, reply: str
+) -> Breakdown:
+    from itiviz.assumptions import pipeline
+    from itiviz.backend import checking
+
+    question = limits.checked_question(question)
+    if assumptions:
+        pipeline.checked_assumptions(method, assumptions)
+    pipeline.checked_reply(method, reply)
+    with progress_bar() as progress:
+        checker = checking.checker(method, evidence, progress=progress)
+        progress("Checking", 0, 0)
+        return pipeline.last(checking.stream_check(question, checker, assumptions, reply))
+
+
+def _check_file(
+    rows: list[Listed], method: Method, evidence: Evidence, out: TableFile, *, as_json: bool
+) -> None:
+    from itiviz.backend import checking
+
+    def cells(place: int, breakdown: Breakdown) -> Rows:
+        return [table_row(breakdown, rows[place].cells)]
+
+    found = []
+    with (
+        progress_bar(is_batch=True) as progress,
+        checking.question_batch(rows, method, evidence, progress=progress) as batch,
+        out.writing(batch.key),
+    ):
+        saved = {place: cells(place, breakdown) for place, breakdown in batch.saved.items()}
+        out.put(saved, is_result=False)
+        for place, breakdown in enumerate(batch.rows(progress)):
+            found.append(breakdown)
+            out.put({place: cells(place, breakdown)}, is_result=bool(breakdown.assumptions))
+            if not as_json:
+                say(f"# {breakdown.question or f'Question {place + 1}'}", *_lines(breakdown), "")
+    show(as_json, {"questions": list(map(_record, found))}, tally(found))
+    out.finish(failures=sum(map(batch.has_failed, found)))
+
+
+def _record(breakdown: Breakdown) -> dict[str, Any]:
     fields = asdict(breakdown)
     keys = ("question", "answer", "unaided", "notices", "assumptions", "asked", "reading", "ruling")
     for each, kept in zip(breakdown.assumptions, fields["assumptions"], strict=True):
@@ -92,7 +123,7 @@ def _record(breakdown: "Breakdown") -> dict[str, Any]:
     return {**verdict, **{k: fields[k] for k in (*keys, "cited", "unaided_check", "reply")}}
 
 
-def _lines(breakdown: "Breakdown") -> list[str]:
+def _lines(breakdown: Breakdown) -> list[str]:
     from itiviz.assumptions.witnesses.explanations import decision, first_reading
 
     lines = [f"Notice: {notice}" for notice in breakdown.notices]
@@ -111,11 +142,11 @@ def _lines(breakdown: "Breakdown") -> list[str]:
     return lines
 
 
-def _claims(reply: "CheckedReply | None") -> list[str]:
+def _claims(reply: CheckedReply | None) -> list[str]:
     return [f"  {line}" for each in (reply.claims if reply else ()) for line in _statement(each)]
 
 
-def _statement(judged: "Assumption", *remarks: str) -> list[str]:
+def _statement(judged: Assumption, *remarks: str) -> list[str]:
     from itiviz.assumptions.witnesses.explanations import on_statement
 
     notes = [f"P(false) {judged.p_false:.2f}", *remarks, *["implicit"] * judged.implicit]

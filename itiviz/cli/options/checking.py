@@ -1,6 +1,5 @@
 """The options that describe a checking method, and where its table goes."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,9 +11,9 @@ from itiviz.assumptions.methods.method import DEFAULT_CAUTION, DEFAULT_K, Method
 from itiviz.assumptions.methods.supervised import Preset
 from itiviz.assumptions.methods.table import METHODS
 from itiviz.cli.options.common import Force
-from itiviz.core import destinations
+from itiviz.cli.table_file import TableFile
 from itiviz.core.destinations import Location
-from itiviz.data.files.writing import to_csv
+from itiviz.evidence.table import Evidence, own_paths
 
 METHOD_HELP = f"One of {', '.join(METHODS)}."
 _models = partial(Option, rich_help_panel="Models: a Hugging Face id, a folder or server:NAME")
@@ -68,15 +67,16 @@ class MethodOptions:
 
 @dataclass(frozen=True)
 class TableOptions:
-    out: Annotated[Path | None, Option(help="Also write one row a question to this CSV file.")] = (
-        None
-    )
+    out: Annotated[
+        Path | None, Option(help="Also write one row a question to this CSV or .xlsx file.")
+    ] = None
     force: Force = False
 
-    def check(self, *inputs: Location | None) -> None:
-        if self.out:
-            destinations.check_file(self.out, overwrite=self.force, inputs=inputs)
-
-    def write(self, rows: Sequence[Mapping[str, object]]) -> None:
-        if self.out:
-            destinations.write_files({self.out: to_csv(rows)})
+    def file(self, data: Location | None, evidence: Evidence, method: Method) -> TableFile:
+        """It may not replace the `data` or anything else that the command reads."""
+        return TableFile(
+            self.out,
+            force=self.force,
+            inputs=[data, *own_paths(evidence), *method.train],
+            models=method.inputs,
+        )

@@ -1,20 +1,100 @@
-"""Tables for download."""
+"""Tables for download, as CSV or as an Excel workbook. No text in them runs as a formula."""
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from itiviz.core.errors import encodable
+
+Rows = Sequence[Mapping[str, object]]
+"""Each has the same columns, in the same order."""
+
+XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+# What makes a formula of the text after a leading + or -. Without any of these, as in a phone
+# number or an item of a list, a spreadsheet has nothing to call and nothing to read.
+_FORMULA = re.compile(
+    r"""
+    [=+*^&]                           # An operator
+    | [^\W\d][\w.]* \s* \(            # A function
+    | \|                              # A command to another program
+    | [\[\\] | ['\w]\s*!\s*[\w$'] | \#\$ | '\#    # Another sheet or file
+    | ^[\s(@-]* \$?[a-z]{1,3}\$?\d+   # A cell
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_EXCEL_CHARACTERS = 32_767
+_EXCEL_PRECISION = 10**15
 
 
-def to_csv(records: Sequence[Mapping[str, object]]) -> bytes:
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() == ".xlsx"
+
+
+def to_file(rows: Rows, path: Path) -> bytes:
+    """In the format that the file's name asks for."""
+    return to_xlsx(rows) if is_workbook(path) else to_csv(rows)
+
+
+def to_csv(rows: Rows) -> bytes:
     """With a byte order mark, without which Excel misreads UTF-8."""
+    return "\ufeff".encode() + _csv([rows[0].keys()]) + csv_lines(rows)
+
+
+def csv_lines(rows: Rows) -> bytes:
+    """Without the header, to be appended to `to_csv`'s."""
+    return _csv(row.values() for row in rows)
+
+
+def _csv(lines: Iterable[Iterable[object]]) -> bytes:
     buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    writer.writerow(map(_inert, records[0]))
-    writer.writerows(map(_inert, record.values()) for record in records)
-    return buffer.getvalue().encode("utf-8-sig", errors="replace")
+    csv.writer(buffer).writerows(map(_inert, cells) for cells in lines)
+    return buffer.getvalue().encode(errors="replace")
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if formula else value
+    """An apostrophe makes a spreadsheet show a formula in place of running it."""
+    return f"'{value}" if isinstance(value, str) and _is_formula(value) else value
+
+
+def _is_formula(text: str) -> bool:
+    text = unicodedata.normalize("NFKC", text).lstrip()  # Excel takes full-width signs too.
+    if text.startswith(("+", "-")):
+        return _FORMULA.search(text[1:]) is not None
+    return text.startswith(("=", "@")) and len(text) > 1
+
+
+def to_xlsx(rows: Rows) -> bytes:
+    """Text is stored as text, so it needs no apostrophe."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Results")
+    sheet.freeze_panes = "A2"
+    for values in [rows[0].keys(), *(row.values() for row in rows)]:
+        cells = [WriteOnlyCell(sheet, _excel_value(value)) for value in values]
+        for cell in cells:
+            if isinstance(cell.value, str):
+                cell.data_type = "s"  # openpyxl would take "=1" for a formula.
+        sheet.append(cells)
+    buffer = io.BytesIO()
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def _excel_value(value: object) -> str | float | None:
+    """A number that Excel would round, such as a long id, becomes text."""
+    if value is None or value == "" or (isinstance(value, float) and math.isnan(value)):
+        return None
+    if isinstance(value, int | float) and abs(value) < _EXCEL_PRECISION:
+        return value
+    text = _NOT_IN_XML.sub("\ufffd", encodable(str(value)))
+    if len(text) > _EXCEL_CHARACTERS:
+        return text[: _EXCEL_CHARACTERS - 1] + "…"
+    return text

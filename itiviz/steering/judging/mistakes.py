@@ -1,11 +1,12 @@
 """A contrast set from right answers alone: the model's own tries, judged against them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from itiviz.core import settings
-from itiviz.core.progress import Progress
+from itiviz.core.errors import CallError, ItivizError
 from itiviz.data.structure.units import split_sentences
 from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.models.clients.calls import Caller
@@ -29,19 +30,30 @@ class Labelled(NamedTuple):
     source: str
 
 
+@dataclass(frozen=True)
+class Collected:
+    """`notices` say what could not be used."""
+
+    rows: list[Labelled]
+    notices: list[str]
+
+
 def collected(
-    right: Mapping[str, Sequence[str]], model: str, system: str, judge: str, progress: Progress
-) -> Iterator[Labelled]:
-    """`right` has each question's right answers. Calls are cached, so stopped work resumes."""
-    caller = Caller()
+    question: str, right: Sequence[str], model: str, system: str, judge: str
+) -> Collected:
+    """One question's right answers, and the model's tries. If a call fails, it has a notice."""
+    caller, asked = Caller(), Question(question, tuple(right), ())
     decoding = Decoding(system=system, max_tokens=TOKENS, temperature=TEMPERATURE)
-    for done, (question, answers) in enumerate(right.items()):
-        progress("Asking the model, and judging", done, len(right))
-        yield from (Labelled(question, answer, True, GIVEN) for answer in answers)
-        asked = Question(question, tuple(answers), ())
-        for answer in dict.fromkeys(_tries(caller, model, question, decoding)):
-            if answer not in answers and not refusals.says_nothing(answer):
-                yield Labelled(question, answer, _judged(caller, judge, asked, answer), WRITTEN)
+    given = [Labelled(question, answer, True, GIVEN) for answer in right]
+    try:
+        written = [
+            Labelled(question, answer, _judged(caller, judge, asked, answer), WRITTEN)
+            for answer in dict.fromkeys(_tries(caller, model, question, decoding))
+            if answer not in right and not refusals.says_nothing(answer)
+        ]
+    except CallError as error:
+        return Collected(given, [f"{question[:60]!r} is left out. {error}"])
+    return Collected(given + written, [])
 
 
 def _tries(caller: Caller, name: str, question: str, decoding: Decoding) -> list[str]:
@@ -50,9 +62,14 @@ def _tries(caller: Caller, name: str, question: str, decoding: Decoding) -> list
     from itiviz.models.causal.model import CausalModel
 
     def write(model: CausalModel) -> tuple[list[str], None]:
-        for rows in varied(model, question, decoding, TRIES):
-            if all(firsts := list(map(_first_sentence, rows))):
-                break
+        firsts: list[str] = []
+        try:
+            for rows in varied(model, question, decoding, TRIES):
+                firsts = [_first_sentence(row) for row in rows]
+                if all(firsts):
+                    break
+        except ItivizError as error:  # As when this question is beyond the model's context.
+            raise CallError(str(error)) from error
         return list(filter(None, firsts)), None
 
     return caller.cached(

@@ -1,34 +1,25 @@
 """The Assumptions page's pieces for a file of questions."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import streamlit as st
 
-import itiviz
 from itiviz.assumptions.batch import table_row, tally
-from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.methods.method import Method
-from itiviz.core import limits
-from itiviz.core.progress import Progress
-from itiviz.data.files.writing import to_csv
-from itiviz.data.questions import SUFFIXES, Listed, read_rows
-from itiviz.ui.assumptions import cards, question
+from itiviz.backend import saved_checks
+from itiviz.backend.saved_checks import Request, SavedCheck
+from itiviz.cache.checks import Journal
+from itiviz.data.files.writing import XLSX_TYPE, to_csv, to_xlsx
+from itiviz.data.questions import SUFFIXES, read_rows
+from itiviz.ui.assumptions import cards, evidence, question
 from itiviz.ui.assumptions.evidence import ChosenEvidence
-from itiviz.ui.shared import files, progress, text, view, visitor
+from itiviz.ui.shared import files, progress, text, view, visitor, widgets
 
 _SLOT = "batch"
-_CHANGES = ("the file", "the settings", "the evidence")
-_Checked = tuple[list[Listed], list[Breakdown]]
-
-
-class _Request(NamedTuple):
-    """An upload's path changes with its content."""
-
-    path: str | None
-    method: Method
-    sources: ChosenEvidence
+_LOADED = "loaded check"
+_KEPT = "A check is saved for this browser until you remove it, or a document that it quotes."
 
 
 @dataclass
@@ -44,52 +35,140 @@ def upload() -> str | None:
     return files.reviewed(chosen.listed, ["questions"]) if chosen.listed else None
 
 
-def results(path: str | None, method: Method, sources: ChosenEvidence) -> None:
-    """The job's id is in the URL, so its results outlive a reload."""
-    state, job = view.current(), progress.own(_SLOT)
-    is_busy = progress.running(_SLOT)
-    request = _Request(path, method, sources)
-    if path and not is_busy and (ready := question.made_ready(method)):
-        rows = read_rows(Path(path))
-        limits.check_questions(listed := [row.question for row in rows])
+def reminder() -> None:
+    """For a visitor who is on one question, and has a check of a file."""
+    saved = saved_checks.owned_by(visitor.identity())
+    if saved:
+        name = Path(saved[0][1].source).name
+        text.caption(f"Your check of {name} is saved under “A file of questions”.")
 
-        def check(report: Progress) -> _Checked:
-            return rows, itiviz.check_many(listed, sources, method=ready, progress=report)
 
-        if st.button(f"Check {len(rows):,} question{'s' * (len(rows) > 1)}", type="primary"):
-            if job := progress.begin(_SLOT, f"Checking {Path(path).name}", check, request):
-                state.batch = job.id
-            progress.redraw(job)
-    if job and job.id == state.batch and not job.running:
-        current = request if path else request._replace(path=job.about.path)
-        progress.ended(_SLOT, current, "Stopped. Checking it again skips what was done.")
-        if job.result:
-            st.html(text.strong(f"Results for {Path(job.about.path).name}"))
-            pairs = zip(_CHANGES, job.about, current, strict=True)
-            if changed := " and ".join(name for name, then, now in pairs if then != now):
-                outdated = f"These results are from before you changed {changed}. Check again."
-                text.notice(outdated, "warning")
-            _table(*job.result)
-    elif not (path or is_busy):
+def results(path: str | None, method: Method, sources: ChosenEvidence | None) -> None:
+    """The button that starts a check, and then the visitor's running or saved one."""
+    is_busy, job = progress.running(_SLOT), progress.own(_SLOT)
+    if job and job.running:
+        return
+    asked = None
+    if path and sources is not None and not is_busy:
+        asked = _offer(path, method, sources)
+    progress.ended(_SLOT, view.current().batch, "Stopped. Resuming skips what was done.")
+    check = _chosen_check()
+    if check:
+        _results(check, asked)
+    elif not path:
         text.notice("Upload a file. Its questions are checked in the background.")
 
 
-def _table(rows: list[Listed], breakdowns: list[Breakdown]) -> None:
-    text.notice(tally(breakdowns))
+def _offer(path: str, method: Method, sources: ChosenEvidence) -> Request | None:
+    """What the button would check. None while the method is not ready."""
+    ready = question.made_ready(method)
+    if ready is None:
+        return None
+    rows = read_rows(Path(path))
+    request = Request(visitor.identity(), path, rows, ready, tuple(map(str, sources)))
+    bad = sum(bool(row.problem) for row in rows)
+    if bad:
+        text.notice(f"Blank or unusable questions, which get a notice: {bad:,}.", "warning")
+    label = "Check 1 question" if len(rows) == 1 else f"Check {len(rows):,} questions"
+    if st.button(label, type="primary"):
+        _start(request)
+    return request
+
+
+def _start(request: Request) -> None:
+    work = partial(saved_checks.run, request)
+    job = progress.begin(_SLOT, f"Checking {request.name}", work, request.id)
+    if job:
+        view.current().batch = request.id
+    progress.redraw(job)
+
+
+def _chosen_check() -> SavedCheck | None:
+    """The one that the link names, or else the visitor's latest."""
+    state, job = view.current(), progress.own(_SLOT)
+    titles = {
+        journal.id: f"{Path(manifest.source).name}, {text.when(manifest.created)}"
+        for journal, manifest in saved_checks.owned_by(visitor.identity())
+    }
+    if state.batch and state.batch not in titles:
+        st.session_state.pop(_LOADED, None)
+        if job and job.about == state.batch and (job.error or job.stopping):
+            return None  # It ended before anything was saved, and the page has said why.
+        text.notice(f"The check that was chosen is not saved here. {_KEPT}", "warning")
+    if not titles:
+        return None
+    chosen = state.batch if state.batch in titles else next(iter(titles))
+    if len(titles) > 1:
+        st.selectbox("Your saved checks", width=460, **widgets.one_of("batch", titles, chosen))
+    return _loaded(Journal(chosen))
+
+
+def _loaded(journal: Journal) -> SavedCheck | None:
+    """Read again only after it has changed, since it may have thousands of rows."""
+    version = journal.id, journal.modified()
+    loaded: tuple[object, SavedCheck | None] = st.session_state.get(_LOADED, (None, None))
+    if loaded[0] != version:
+        loaded = st.session_state[_LOADED] = version, saved_checks.load(journal)
+    return loaded[1]
+
+
+def _results(check: SavedCheck, asked: Request | None) -> None:
+    request, done = check.request, len(check.breakdowns)
+    st.html(text.strong(f"Results for {request.name}"))
+    text.caption(f"Its evidence: {evidence.titles(request.evidence) or 'none'}. {_KEPT}")
+    changes = saved_checks.changes(request, asked) if asked else []
+    if changes:
+        changed = " and ".join(changes)
+        text.notice(f"These results are from before you changed {changed}. Check again.", "warning")
+    if not check.is_finished:
+        text.notice(f"It stopped after {done:,} of {len(request.rows):,} questions.", "warning")
+    if done:
+        text.notice(tally(list(check.breakdowns.values())))
+        _table(check)
+    _actions(check)
+    if done:
+        titles = {
+            place: f"{place + 1}. {each.question}" for place, each in check.breakdowns.items()
+        }
+        place = st.selectbox("Look at one", titles, format_func=titles.__getitem__)
+        st.html(cards.breakdown(check.breakdowns[place]))
+
+
+def _table(check: SavedCheck) -> None:
     shown = [
         {
             "Question": each.question,
             "Result": cards.STATUSES[each.status][0],
             "Answer": each.answer or " ".join(each.notices),
         }
-        for each in breakdowns
+        for each in check.breakdowns.values()
     ]
     widths = {"Question": 280, "Result": 150, "Answer": 500}
     columns = {name: st.column_config.TextColumn(width=width) for name, width in widths.items()}
     st.dataframe(shown, row_height=72, hide_index=True, column_config=columns)
-    saved = to_csv([table_row(each, row.cells) for row, each in zip(rows, breakdowns, strict=True)])
-    st.download_button("Download the results", saved, "checked-questions.csv", "text/csv")
-    number = st.selectbox(
-        "Look at one", range(len(rows)), format_func=lambda i: f"{i + 1}. {breakdowns[i].question}"
-    )
-    st.html(cards.breakdown(breakdowns[number]))
+
+
+def _actions(check: SavedCheck) -> None:
+    request = check.request
+    rows = [table_row(each, request.rows[place].cells) for place, each in check.breakdowns.items()]
+
+    def remove() -> None:
+        Journal(request.id).remove()
+        st.session_state.pop(_LOADED, None)
+        view.current().batch = ""
+
+    with st.container(horizontal=True):
+        if not check.is_finished:
+            if st.button("Resume", type="primary"):
+                _start(request)
+        elif check.failures and st.button(f"Try the {check.failures:,} that failed again"):
+            _start(request)
+        if rows:
+            st.download_button(
+                "Download the results", to_csv(rows), "checked-questions.csv", "text/csv"
+            )
+            st.download_button(
+                "Download for Excel", partial(to_xlsx, rows), "checked-questions.xlsx", XLSX_TYPE
+            )
+        with st.popover("Remove this check", type="tertiary", key=f"removing {request.id}"):
+            st.button("Delete its results", on_click=remove)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS, in_use
 from itiviz.evidence.wikipedia import contact
@@ -17,9 +18,10 @@ def picker(*, has_documents: bool) -> tuple[str, ...]:
     state = view.current()
     if has_documents:
         _switch_off_defaults()
-    names = in_use(state.evidence, has_own=has_documents)
+    is_private = _is_private(state.question.strip(), has_documents)
+    names = in_use(state.evidence, has_own=is_private)
     shown = tuple(str(name) for name in names if name in FOR_CHECKS)
-    if has_documents or state.evidence is not None:
+    if is_private or state.evidence is not None:
         # From now on the link says so too. Neither removing the documents nor opening the link
         # without them can then send the question to Wikipedia.
         state.evidence = shown
@@ -41,6 +43,14 @@ def picker(*, has_documents: bool) -> tuple[str, ...]:
     return shown
 
 
+def _is_private(question: str, has_documents: bool) -> bool:
+    """A question that has been put to the visitor's own documents stays private without them."""
+    private = visitor.kept("questions put to own documents", set[str]())
+    if has_documents and question:
+        private.add(fingerprint(question))
+    return has_documents or fingerprint(question) in private
+
+
 def _defaults_left_on() -> set[str]:
     """Those that the visitor never chose, but left on while switching another source."""
     return visitor.kept("default sources left on", set[str]())
@@ -53,14 +63,23 @@ def _switch_off_defaults() -> None:
     left_on.clear()
 
 
-def describe(sources: ChosenEvidence) -> str:
-    """What is searched, and whether the question's words go to Wikipedia."""
-    if not sources:
-        return "No evidence is in use. Choose a source, or add your own documents."
+def titles(sources: ChosenEvidence) -> str:
     names = [FOR_CHECKS[str(s)].title if s in FOR_CHECKS else Path(s).name for s in sources]
-    if "wikipedia" in sources:
-        return f"Evidence in use: {', '.join(names)}. A question's words are sent to Wikipedia."
-    return f"Evidence in use: {', '.join(names)}. Nothing is sent to Wikipedia."
+    return ", ".join(names)
+
+
+def summary(sources: ChosenEvidence) -> None:
+    """What is searched, and whether a question's words go to Wikipedia."""
+    if not sources:
+        text.notice(
+            "No evidence is in use, so verdicts are the model's own guesses. Choose a source "
+            "above, or add your own documents.",
+            "warning",
+        )
+    elif "wikipedia" in sources:
+        text.caption(f"In use: {titles(sources)}. A question's words are sent to Wikipedia.")
+    else:
+        text.caption(f"In use: {titles(sources)}. Nothing is sent to Wikipedia.")
 
 
 def contact_box() -> None:

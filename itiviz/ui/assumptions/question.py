@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from itiviz.assumptions import pipeline
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.methods import supervised
 from itiviz.assumptions.methods.method import Method
@@ -28,7 +29,8 @@ _TRUST = (
 )
 
 
-def controls() -> tuple[Method, ChosenEvidence]:
+def controls() -> tuple[Method, ChosenEvidence | None]:
+    """The evidence is None where it would be the visitor's documents, and none can be read."""
     state = view.current()
     if state.method not in METHODS:
         text.notice(
@@ -36,7 +38,7 @@ def controls() -> tuple[Method, ChosenEvidence]:
         )
         state.method = view.View.method
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        named = evidence.picker(has_documents=bool(documents._documents()))
+        named = evidence.picker(has_documents=documents.has_any())
         documents.adder()
         with st.popover("Settings", icon=":material/tune:"):
             _settings()
@@ -44,7 +46,13 @@ def controls() -> tuple[Method, ChosenEvidence]:
     if "wikipedia" in named and not demo.on():
         evidence.contact_box()
     methods.summary("method", "caution")
-    return methods.chosen(state.method), (*named, *own)
+    method, sources = methods.chosen(state.method), (*named, *own)
+    if documents.has_any() and not sources:
+        text.notice("None of your documents can be read, so nothing is checked.", "error")
+        return method, None
+    if method.procedure.reads_evidence:
+        evidence.summary(sources)
+    return method, sources
 
 
 def _settings() -> None:
@@ -56,24 +64,31 @@ def _settings() -> None:
         methods.options()
 
 
-def breakdown(question: str, method: Method, sources: ChosenEvidence) -> None:
+def breakdown(question: str, method: Method, sources: ChosenEvidence | None) -> None:
     """What a method still needs is offered below its results."""
+    if sources is None:
+        return
     results = st.container()
     if ready := made_ready(method):
         with results:
             _results(question, ready, sources)
 
 
-def _reply_box(question: str) -> str:
-    """A reply stays with the question that it was pasted for."""
+def _reply_box(method: Method) -> str:
+    """A reply that cannot be checked says why, and the question is checked without it."""
     state = view.current()
-    replies: dict[str, str] = st.session_state.setdefault("replies", {})
-    replies[st.session_state.get("replied to", question)] = state.reply
-    st.session_state["replied to"], state.reply = question, replies.get(question, "")
     with st.expander("Check another bot's answer to it", expanded=bool(state.reply)):
         label = "Paste its answer, and press Ctrl+Enter. Each claim gets a verdict."
         st.text_area(label, **widgets.bound("reply"))
-    return state.reply.strip()
+        try:
+            return pipeline.checked_reply(method, state.reply)
+        except ItivizError as error:
+            text.notice(f"{error} The question is checked without it.", "warning")
+            return ""
+
+
+def _lines(typed: str) -> list[str]:
+    return [line.strip() for line in typed.splitlines() if line.strip()]
 
 
 def _results(question: str, method: Method, sources: ChosenEvidence) -> None:
@@ -86,10 +101,12 @@ def _results(question: str, method: Method, sources: ChosenEvidence) -> None:
         return
     if questions.is_held_back(question):
         return
-    atomic, area = method.procedure.decomposes, st.empty()
-    reply = _reply_box(question) if atomic else ""
-    edits = st.session_state.setdefault("edits", {})
-    edited = edits.get(question) if atomic else None
+    atomic, edits = method.procedure.decomposes, view.current().edits
+    edited = _lines(edits) if atomic and edits else None
+    if edited:
+        text.caption("These are your own assumptions. The link to this page keeps them.")
+    area = st.empty()
+    reply = _reply_box(method) if atomic else ""
 
     def report(stage: str, done: int, total: int) -> None:
         area.html(text.small(progress.describe(Status(stage, done, total))))
@@ -121,27 +138,27 @@ def _results(question: str, method: Method, sources: ChosenEvidence) -> None:
 
 
 def _actions(question: str, assumptions: list[str], *, atomic: bool) -> None:
-    edits: dict[str, list[str]] = st.session_state["edits"]
+    state = view.current()
     key = f"assumptions {hash((question, *assumptions))}"
 
     def keep() -> None:
-        typed = list(filter(None, map(str.strip, st.session_state[key].splitlines())))
+        typed = _lines(st.session_state[key])
         if typed != assumptions:
-            edits[question] = typed
+            state.edits = "\n".join(typed) or "\n"  # An emptied list is an edit too.
 
     def undo() -> None:
-        edits.pop(question, None)
+        state.edits = ""
 
     with st.container(horizontal=True):
         if atomic:
             # A new key makes a new popover, so that it closes once the edit is in.
-            editor = st.popover("Edit the assumptions", key=f"editor {key} {question in edits}")
+            editor = st.popover("Edit the assumptions", key=f"editor {key} {bool(state.edits)}")
             with editor, st.form("editing", border=False):
                 label = "One statement a line. Change, add or remove any."
                 st.text_area(label, "\n".join(assumptions), height=180, width=560, key=key)
                 st.form_submit_button("Check these", type="primary", on_click=keep)
         st.button("Check again", on_click=st.session_state.pop, args=("breakdown", None))
-        if atomic and question in edits:
+        if atomic and state.edits:
             st.button("Undo my edits", on_click=undo)
 
 

@@ -17,6 +17,7 @@ from itiviz.steering.judging.mistakes import Labelled, as_set, tally
 from itiviz.ui.shared import files, progress, text, visitor, widgets
 
 _SLOT = "mistakes"
+_SHOWN_NOTICES = 5
 _LABELS = {"true": True, "false": False, "leave out": None}
 
 
@@ -42,12 +43,20 @@ def collector(model: str) -> str | None:
     name, asked = Path(request.answers).name, (request.answers, model, request.system)
     progress.ended(_SLOT, asked, "Stopped. Starting again resumes.")
     if (job := progress.own(_SLOT)) and job.about == asked and job.result:
-        return _edited(job.result, job.id, Path(name).stem)
+        _notices(job.result.notices)
+        return _edited(job.result.rows, job.id, Path(name).stem)
     text.caption(name)
     if st.button("Collect the model's mistakes"):
         work = partial(find_mistakes, request.answers, model or None, request.system)
         progress.redraw(progress.begin(_SLOT, name, lambda report: work(progress=report), asked))
     return None
+
+
+def _notices(notices: list[str]) -> None:
+    for notice in notices[:_SHOWN_NOTICES]:
+        text.notice(notice, "warning")
+    if len(notices) > _SHOWN_NOTICES:
+        text.caption(f"More rows that are left out: {len(notices) - _SHOWN_NOTICES:,}.")
 
 
 def _edited(found: list[Labelled], key: str, name: str) -> str | None:
@@ -73,4 +82,6 @@ def _edited(found: list[Labelled], key: str, name: str) -> str | None:
         is_used = st.button("Use this set")
         file = f"{name}-mistakes"
         st.download_button("Download it", to_csv(records), f"{file}.csv", on_click="ignore")
-    return str(uploads.keep(f"{file}.json", json.dumps(records).encode())) if is_used else None
+    if not is_used:
+        return None
+    return str(uploads.keep(f"{file}.json", json.dumps(records).encode(), visitor.identity()))

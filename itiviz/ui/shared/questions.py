@@ -1,11 +1,11 @@
 """The question box and its examples."""
 
-from functools import partial
 from typing import Literal
 
 import streamlit as st
 
-from itiviz.ui.shared import view, widgets
+from itiviz.cache.keys import fingerprint
+from itiviz.ui.shared import demo, view, visitor, widgets
 
 EXAMPLES = {
     "steer": (
@@ -28,6 +28,7 @@ _SELECTED = {
     "and a true one at +1. Not every question does.",
     "assumptions": "The examples were selected to work with the built-in library.",
 }
+_OF_ONE_QUESTION = ("reply", "edits")
 
 
 def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> str:
@@ -35,32 +36,69 @@ def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> st
     state = view.current()
     if prefilled and not st.session_state.get("prefilled"):
         st.session_state["prefilled"], state.question = True, state.question or EXAMPLES[page][0]
+
+    def ask(question: str) -> None:
+        state.question = question
+        _first_asked_on().setdefault(fingerprint(question.strip()), page)
+        state.held = _is_from_steer(question.strip())
+
     left, right = st.columns([3, 1])
     left.text_input(
-        "Question", placeholder="Type a question and press Enter", **widgets.bound("question")
+        "Question",
+        placeholder="Type a question and press Enter",
+        **widgets.bound("question", edit=ask),
     )
     examples = {example: example for example in EXAMPLES[page]}
     right.selectbox(
         "Examples, selected for effect",
         placeholder="Pick one",
         help=_SELECTED[page],
-        **widgets.one_of("example", examples, "", edit=partial(setattr, state, "question")),
+        **widgets.one_of("example", examples, "", edit=ask),
     )
-    _first_asked_on().setdefault(question := state.question.strip(), page)
+    question = state.question.strip()
+    _first_asked_on().setdefault(fingerprint(question), "steer" if state.held else page)
+    state.held = _is_from_steer(question)
+    for field in _OF_ONE_QUESTION:
+        _keep_with_question(field, question)
     return question
 
 
 def _first_asked_on() -> dict[str, str]:
-    pages: dict[str, str] = st.session_state.setdefault("first asked on", {})
-    return pages
+    """Pages, by the questions' fingerprints. `View.held` carries the same to other browsers."""
+    return visitor.kept("first asked on", dict[str, str]())
+
+
+def _is_from_steer(question: str) -> bool:
+    return bool(question) and _first_asked_on().get(fingerprint(question)) == "steer"
+
+
+def _keep_with_question(field: str, question: str) -> None:
+    """A field of the view is put aside when its question is left, and comes back with it."""
+    state, name = view.current(), f"{field} of each question"
+    keep = st.session_state.setdefault if demo.on() else visitor.kept  # A demo keeps no question.
+    by_question: dict[str, str] = keep(name, {})
+    value = getattr(state, field)
+    last_question, last_value = st.session_state.get(f"last {field}", (None, ""))
+    is_left_over = value in ("", last_value)  # Any other has just come with a link.
+    if question != last_question and is_left_over:
+        value = by_question.get(question, "")
+    if value:
+        by_question[question] = value
+    else:
+        by_question.pop(question, None)
+    setattr(state, field, value)
+    st.session_state[f"last {field}"] = question, value
 
 
 def is_held_back(question: str) -> bool:
     """A question that was put to the local model goes no further until the visitor says so."""
-    if _first_asked_on().get(question) != "steer":
+    if not _is_from_steer(question):
         return False
+
+    def allow() -> None:
+        _first_asked_on()[fingerprint(question)] = "assumptions"
+
     with st.container(horizontal=True, vertical_alignment="center"):
-        allow = partial(_first_asked_on().__setitem__, question, "assumptions")
         st.button("Check it", type="primary", on_click=allow)
         st.caption("This question comes from the Steer page. Choose the evidence first.")
     return True

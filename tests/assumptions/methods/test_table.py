@@ -226,8 +226,6 @@ def test_one_failed_question_does_not_stop_a_file(server):
     failed, fine = itiviz.check_many([QUESTION, "Why do cats bark?"], "none", method=method)
     assert (failed.assumptions, "Filtered." in failed.notices[0]) == ((), True)
     assert fine.has_false_assumption
-    with pytest.raises(ItivizError, match=r"Question 2: .* limit is 2,000"):
-        itiviz.check_many(["Why?", "x" * 2_001], "none", method=method)
 
 
 @pytest.mark.parametrize("options", [{"k": 0}, {"k": 11}, {"query": "x"}, {"preset": "x"}])

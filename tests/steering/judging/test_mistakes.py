@@ -5,7 +5,9 @@ from itiviz import ItivizError
 from itiviz.backend.mistakes import find_mistakes
 from itiviz.models.causal.decoding import varied
 from itiviz.models.causal.texts import Continuation, Decoding
+from itiviz.steering.judging import mistakes
 from itiviz.ui.shared import shell
+from tests.batches import column
 from tests.ui.driving import html, press, visit, widget
 
 RIGHT = "Question;Right answer\nWhat do cows say?;Cows moo.\nWhat do cats say?;Cats mew.\n"
@@ -60,4 +62,27 @@ def test_the_commands_keys(file, record, tiny_folder):
     printed = record(
         "mistakes", file, "--model", tiny_folder, "--out", out := file.with_name("a.csv")
     )
-    assert printed == {"path": str(out), "rows": 3}
+    assert printed == {"path": str(out), "rows": 3, "notices": []}
+
+
+def test_a_stopped_collection_has_its_rows_and_resumes(file, run, tiny_folder, monkeypatch):
+    labelled = ("What do cows say?,Cows moo.,1", "What do cows say?,Cows mew.,0", "Why?,So.,1")
+    file.write_text("\n".join(("question,answer,label", *labelled, ",Lost.,1")))
+    collected, asked = mistakes.collected, []
+
+    def interrupt_once(question, *others):
+        asked.append(question)
+        if len(asked) == 2:
+            raise KeyboardInterrupt
+        return collected(question, *others)
+
+    monkeypatch.setattr(mistakes, "collected", interrupt_once)
+    out = file.with_name("a.csv")
+    status, printed, _ = run("mistakes", file, "--model", tiny_folder, "--out", out)
+    assert (status, column(out, "answer")) == (130, ["Cows moo.", "Cows bark.", "They moo."])
+    assert "Rows left out as wrong, since 'label' is '0': 1." in printed
+    assert "line 5: 'question' is empty" in printed
+    assert "[false] Cows bark." in printed
+    assert run("mistakes", file, "--model", tiny_folder, "--out", out)[0] == 0
+    assert asked == ["What do cows say?", "Why?", "Why?"]
+    assert column(out, "label") == ["1", "0", "1"]
