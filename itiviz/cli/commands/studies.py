@@ -42,7 +42,7 @@ def data(
     lines += (f"Warning: {warning}" for warning in read.for_a_study)
     if reading.mapping.given:
         record["path"] = path
-        lines.append(f"This copy reads so without these options: {path}")
+        lines.append(f"This path reads the file so without these options: {path}")
     show(as_json, record, *lines)
 
 

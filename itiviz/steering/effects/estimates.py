@@ -58,8 +58,8 @@ class Effects:
         effect = self.effect
         if self.n < RELIABLE:
             return (
-                f"Too few validation pairs to tell which heads matter: {self.n}, "
-                f"where {RELIABLE} are needed."
+                "Too few validation pairs to tell which heads matter, or which push the wrong "
+                f"way: {self.n}, where {RELIABLE} are needed."
             )
         if effect.max() < _SMALLEST_EFFECT:
             return f"No head does anything for true answers on {self.n} validation pairs."

@@ -63,11 +63,10 @@ def chosen(study: Study) -> Relation | None:
     if not other:
         return None
     studies = (study, *(others[id] for id in (other, *more)))
-    unmeasured = [s for s in studies if state.top_by == "effect" and not known_effects(s)]
-    if unmeasured:
-        # A premise study can have none, so measuring the others' would not help.
-        bare = min(unmeasured, key=lambda each: each.kind == "contrast")
-        text.notice(f"{bare.title} has no effects{' yet' if bare.kind == 'contrast' else ''}.")
+    if state.top_by == "effect" and (
+        bare := next((s for s in studies if not known_effects(s)), None)
+    ):
+        text.notice(f"{bare.title} has no effects yet.")
         effects.offer(bare, "compare")
         return None
     with st.spinner("Reading each study's rows with the others' probes…"):

@@ -61,7 +61,7 @@ def test_effects_are_kept_and_their_agreement_is_spearmans(tiny_study):
 
 def test_a_few_pairs_name_no_best_head(tiny_study):
     found = effects_of(tiny_study)
-    assert found.conclusion.startswith("Too few validation pairs to tell which heads matter: 6")
+    assert found.conclusion.startswith("Too few validation pairs to tell which heads matter")
     assert "does most for true answers" in replace(found, n=30).conclusion
     assert replace(found, n=30, gradient=0 * found.gradient).conclusion.startswith("No head")
 

@@ -70,7 +70,7 @@ def test_offsets_for_serving_work_when_baked_and_are_evaluated_as_baked(study, t
     ids = torch.tensor([(model := pool.causal(study.model)).prompt_ids("Is 77?", "chat")])
     served = module.generate(ids, max_new_tokens=8, do_sample=False)[0, ids.shape[1] :]
     said = model.tokenizer.decode(served, skip_special_tokens=True).strip().rstrip("\ufffd")
-    assert itiviz.ask("Is 77?", steering, max_tokens=8).steered == said
+    assert itiviz.ask("Is 77?", steering, system="", max_tokens=8).steered == said
     with itiviz.steered(plain := tiny.module(), itiviz.save_steering(steering, tmp_path / "file")):
         reference.assert_close(plain(ids).logits, module(ids).logits)
 
