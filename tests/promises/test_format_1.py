@@ -55,7 +55,7 @@ def test_the_steering_file_fits_its_model_and_its_study(study):
     assert file.shift()[1, 0, :3] == pytest.approx([0.100394, 0.125917, -0.026315], abs=1e-6)
     assert file.kl == pytest.approx(KL, abs=1e-6)
     assert file.is_setting_of(study)
-    assert itiviz.ask("Why?", file, max_tokens=4).steered == "\x12 k\x12 k"
+    assert itiviz.ask("Why?", file, system="", max_tokens=4).steered == "\x12 k\x12 k"
 
 
 @pytest.mark.usefixtures("study")

@@ -4,7 +4,6 @@ The `served` ones are a second pair, tuned to steer the prompt too.
 """
 
 import math
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from itiviz.core.errors import DamagedFileError, ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.directions.vectors import Vectors
+from itiviz.steering.learning.outdated import are_offsets_outdated, with_revision
 
 _DEPTHS = (0.25, 0.875)
 
@@ -32,10 +32,12 @@ def checkpoint_of(study: Study, side: str, served: bool = False) -> Path:
 
 
 def offsets_checksum(study: Study, served: bool = False) -> str | None:
-    """None until the study has offsets."""
-    with suppress(DamagedFileError):
-        return tensors.checksum(tensors.read(_path(study, served)))
-    return None
+    """None until the study has offsets that were learned from its pairs as they are now."""
+    try:
+        arrays = tensors.read(_path(study, served))
+    except DamagedFileError:
+        return None
+    return None if are_offsets_outdated(study, arrays) else tensors.checksum(arrays)
 
 
 def has_offsets(study: Study, served: bool = False) -> bool:
@@ -53,7 +55,7 @@ def offsets_of(study: Study, progress: Progress = silent, served: bool = False) 
 
 def save_offsets(study: Study, offsets: Vectors, served: bool = False) -> None:
     arrays = {"true": offsets.true, "false": offsets.false, "ranking": np.array(offsets.ranking)}
-    tensors.write(_path(study, served), arrays)
+    tensors.write(_path(study, served), with_revision(arrays))
 
 
 def learn(study: Study, progress: Progress = silent, served: bool = False) -> None:

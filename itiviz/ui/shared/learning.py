@@ -5,11 +5,13 @@ from functools import partial
 import streamlit as st
 
 from itiviz.backend import jobs
+from itiviz.core.errors import ItivizError
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import DIRECTIONS, LEARNED, with_direction
 from itiviz.steering.learning.offsets import checkpoint_of
+from itiviz.steering.learning.pairs import about_pairs
 from itiviz.steering.learning.shipped import is_named_model
-from itiviz.ui.shared import demo, progress
+from itiviz.ui.shared import demo, progress, text
 
 SLOT = "learn"
 
@@ -38,6 +40,11 @@ def offer(study: Study, direction: str = LEARNED, *, primary: bool = False) -> N
             progress.running(SLOT)
         return
     progress.ended(SLOT, study.id, "Stopped. The finished rounds are saved.")
+    try:
+        st.caption(about_pairs(study))
+    except ItivizError as error:
+        text.notice(str(error), "warning")
+        return
     if st.button(
         "Resume learning"
         if checkpoint_of(study, "true", DIRECTIONS[direction].on_prompt).exists()

@@ -56,14 +56,15 @@ def _checked(path: str, changed: float, model: ModelRef | None) -> SteeringFile:
 
 def _adopted(file: SteeringFile) -> bool:
     study = next((study for study in saved.studies() if study.id == file.study_id), None)
-    if not (study and file.is_setting_of(study)):
+    steering = file.steering_in(study) if study else None
+    if steering is None:
         return False
-    shell.adopt(study)
-    picked = ",".join(map(str, file.heads)) if file.selection == "picked" else ""
-    parameters = {"heads": file.selection, "direction": file.direction, "picked": picked}
-    state, setting = view.current(), view.from_parameters(parameters)
-    state.alpha, state.k, state.ranking = file.alpha, file.k, file.ranking
-    state.heads, state.direction, state.picked = setting.heads, setting.direction, setting.picked
+    shell.adopt(steering.study)
+    state, setting = view.current(), steering.setting
+    state.alpha, state.k, state.ranking = setting.alpha, setting.k, setting.ranking
+    state.direction = setting.direction
+    state.heads = "top" if setting.selection == "heads" else setting.selection
+    state.picked = setting.heads if setting.selection == "picked" else ()
     return True
 
 
