@@ -65,6 +65,7 @@ def pick_and_test(setup: Setup, grid: Grid, max_kl: float) -> Best:
     best = Best(
         grid=swept.grid,
         parts=swept.parts,
+        ties=swept.ties,
         protocol=setup.protocol.conditions,
         judge=judge_record(setup.protocol.judge),
         max_kl=float(max_kl),

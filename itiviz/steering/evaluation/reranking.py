@@ -45,7 +45,7 @@ def _has_moved(fit: Study, asked: Setting | Axes) -> bool:
 def heads_to_pick(study: Study, sweep: Sweep, k: int) -> tuple[str, ...]:
     """The heads of a saved sweep's cell, if the study's top K are no longer those."""
     grid = sweep.grid
-    if sweep.ties == "loss" or grid.ranking != "accuracy":
+    if sweep.ties == "loss" or sweep.protocol.folds or grid.ranking != "accuracy":
         return ()
     if not _has_moved(study, Setting(0.0, k, grid.direction, grid.selection, ())):
         return ()

@@ -54,7 +54,7 @@ def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Sweep:
     places = list(product(range(len(setup.parts)), grid.ks, grid.alphas))
     found = [SweptPart(part.name, len(part.validation), []) for part in setup.parts]
     protocol, judge = request.protocol.conditions, judge_record(request.protocol.judge)
-    swept = Sweep(grid=Axes(**vars(grid)), protocol=protocol, judge=judge, parts=found)
+    swept = Sweep(grid=Axes(**vars(grid)), protocol=protocol, judge=judge, parts=found, ties="loss")
 
     def report(*_: object) -> None:
         """Stands in for the progress within a cell, so that one bar counts the cells."""

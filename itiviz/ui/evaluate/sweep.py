@@ -15,6 +15,7 @@ from itiviz.steering.evaluation import sweeps
 from itiviz.steering.evaluation.best import known_best
 from itiviz.steering.evaluation.grid import Axes, Grid, default_alphas, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.reranking import heads_to_pick
 from itiviz.steering.measures import strength
 from itiviz.steering.results import display
 from itiviz.steering.results.conclusions import IN_NATS, NAMES
@@ -57,9 +58,19 @@ def figures(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Be
         _best(best, steering)
 
 
-def _adopted(steering: Steering | None, grid: Axes) -> tuple[float, int] | None:
+def _heads_to_pick(swept: Sweep | None, k: int) -> tuple[str, ...]:
+    study = shell.current_study()
+    return heads_to_pick(study, swept, k) if study and swept else ()
+
+
+def _adopted(
+    steering: Steering | None, grid: Axes, swept: Sweep | None
+) -> tuple[float, int] | None:
     """The current setting's place, if it can be in this grid."""
-    if not steering or steering.is_picked:
+    if not steering:
+        return None
+    picked = steering.setting.heads if steering.is_picked else ()
+    if set(picked) != set(_heads_to_pick(swept, steering.k)):
         return None
     if (steering.direction, steering.ranking) != (grid.direction, grid.ranking):
         return None
@@ -113,16 +124,19 @@ def _unmeasured(steering: Steering) -> Grid:
     return Grid(alphas=default_alphas(along, scale.default if scale else 1), direction=along)
 
 
-def _adopt(grid: Axes, alpha: float, k: int) -> None:
+def _adopt(grid: Axes, swept: Sweep | None, alpha: float, k: int) -> None:
     state = view.current()
     state.turn_to(grid.direction)
     state.alpha, state.k, state.ranking = float(alpha), int(k), grid.ranking
     state.heads = "top" if grid.selection == "heads" else grid.selection
+    picked = _heads_to_pick(swept, int(k))
+    if picked:
+        state.heads, state.picked = "picked", picked
 
 
-def _clicked(grid: Axes, key: str) -> None:
+def _clicked(grid: Axes, swept: Sweep | None, key: str) -> None:
     for point in st.session_state[key].selection.points[:1]:
-        _adopt(grid, *point["customdata"])
+        _adopt(grid, swept, *point["customdata"])
 
 
 def _charts(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Best | None) -> None:
@@ -137,7 +151,7 @@ def _charts(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Be
     cells = parts[number].cells if parts else []
     marks = Marks(
         max_kl=(budget := best.max_kl if best else math.inf if state.result else state.budget),
-        current=_adopted(steering, grid),
+        current=_adopted(steering, grid, swept),
         best=(pick.alpha, pick.k) if best and (pick := best.picks[number]) else None,
         dark=st.context.theme.type == "dark",
     )
@@ -148,7 +162,7 @@ def _charts(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Be
     }
     for column, (key, figure) in zip(st.columns(2, gap="large"), charts.items(), strict=True):
         if figure:
-            clicked = partial(_clicked, grid, key)
+            clicked = partial(_clicked, grid, swept, key)
             column.plotly_chart(
                 figure, key=key, on_select=clicked, selection_mode="points", config=TOOLBAR
             )
@@ -176,11 +190,13 @@ def _best(best: Best, steering: Steering | None) -> None:
     text.notice(best.reading, "info" if evaluation and evaluation.helps else "warning")
     with st.container(horizontal=True, vertical_alignment="center"):
         for alpha, k in dict.fromkeys((p.alpha, p.k) for p in best.picks if p):
-            if (alpha, k) == _adopted(steering, best.grid):
+            if (alpha, k) == _adopted(steering, best.grid, best):
                 shell.link(shell.STEER, f"Adopted. Try α = {alpha:g}, K = {k} on the Steer page")
             else:
                 st.button(
-                    f"Adopt α = {alpha:g}, K = {k}", on_click=_adopt, args=(best.grid, alpha, k)
+                    f"Adopt α = {alpha:g}, K = {k}",
+                    on_click=_adopt,
+                    args=(best.grid, best, alpha, k),
                 )
     if evaluation:
         single.figures(evaluation, with_reading=False)

@@ -1,5 +1,7 @@
 """Heads of equal accuracy are ranked by validation loss, in new studies and in saved ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import log_loss
@@ -9,6 +11,7 @@ from itiviz.cache import records, tensors
 from itiviz.probing.probes.linear import sigmoid
 from itiviz.probing.study import losses
 from itiviz.probing.study.study import ARRAYS, MANIFEST, Study
+from itiviz.steering.evaluation.reranking import heads_to_pick
 from itiviz.steering.evaluation.single import known_evaluation
 from itiviz.steering.evaluation.sweeps import known_sweep
 from itiviz.steering.measures import meter
@@ -101,3 +104,5 @@ def test_what_was_made_with_other_top_heads_is_listed_but_not_served(study, monk
     assert again.parts[0].cells[0].kl != pytest.approx(earlier.kl)
     assert earlier in saved_results(study)
     assert swept.parts in [getattr(result, "parts", None) for result in saved_results(study)]
+    assert heads_to_pick(study, again, 3) == ()
+    assert heads_to_pick(study, replace(swept, ties="layer"), 3) == earlier.settings[0].heads
