@@ -169,7 +169,10 @@ def _marked_right(
     title = table.title(column) or column
     for record in records:
         record.cells["label"] = record.cells.get(column)
-    found = labels.labelled(records, title, mapping, is_doubtful=labels.names_mistakes(title))
+    filled = records
+    if "" not in mapping.false_labels:
+        filled = [record for record in records if record.text("label")]
+    found = labels.labelled(filled, title, mapping, is_doubtful=labels.names_mistakes(title))
     right = [record for record, is_true in found.records if is_true]
     wrong, unlabelled = len(found.records) - len(right), len(records) - len(found.records)
     notices = []

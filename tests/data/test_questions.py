@@ -60,6 +60,8 @@ def test_a_bad_row_of_answers_is_named_and_the_rest_are_read(answers):
     found = answers(f"question,answer\n,Ice.\nWet?,\n{'x' * 2_001},Sand.\nHot?,Sun.\n")
     assert found.by_question == {"Hot?": ["Sun."]}
     assert [notice[:13] for notice in found.notices] == [f"a.csv, line {n}" for n in (2, 3, 4)]
+    found = answers("question,answer,label\nHot?,Ice.,\nHot?,Sun.,1\n")
+    assert found == ({"Hot?": ["Sun."]}, ["Rows left out for having neither label: 1."])
     with pytest.raises(ItivizError, match="no right answer"):
         answers("question,answer,label\nHot?,Ice.,0\n")
 
