@@ -11,6 +11,7 @@ from itiviz.cache import tensors
 from itiviz.models.causal.gradients import Differentiable
 from itiviz.steering.effects.estimates import effects_of, known_effects
 from itiviz.steering.learning.lessons import Course, choice
+from itiviz.steering.learning.offsets import has_offsets, offsets_of
 from itiviz.steering.learning.outdated import are_offsets_outdated
 from itiviz.steering.learning.pairs import CrossPair, Pair, pairs_of
 from tests import tiny
@@ -121,3 +122,15 @@ def test_what_an_earlier_release_stored_is_served_only_if_it_still_stands(rows, 
     assert (known_effects(study) is not None) == stands
     assert are_offsets_outdated(study, arrays) != stands
     np.testing.assert_allclose(effects_of(study).effect, 0 if stands else effect, atol=1e-5)
+
+
+@pytest.mark.usefixtures("few_rounds")
+def test_offsets_from_too_few_pairs_still_open_and_are_learned_again(build):
+    study = build(singles())
+    ones = np.ones(study.array("weight").shape, dtype=np.float32)
+    stored = {"true": ones, "false": -ones, "ranking": np.array([[1, 0]])}
+    tensors.write(study.folder / "learned.safetensors", stored)
+    np.testing.assert_allclose(offsets_of(study).true, ones)
+    assert not has_offsets(study)
+    assert not np.allclose(itiviz.steer(study, direction="learned").shift(), ones)
+    assert has_offsets(study)
