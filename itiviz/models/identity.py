@@ -52,12 +52,11 @@ def resolve(name: str) -> ModelRef:
 
 def check_no_adapter(ref: ModelRef) -> None:
     """Refuses a hub model that came with a PEFT adapter. `resolve` looks into folders itself."""
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import errors, try_to_load_from_cache
 
-    if ref.is_folder:
-        return
-    if isinstance(try_to_load_from_cache(ref.name, _ADAPTER, revision=ref.revision), str):
-        raise _has_adapter(ref.name)
+    with suppress(errors.HFValidationError):  # A path, then.
+        if isinstance(try_to_load_from_cache(ref.name, _ADAPTER, revision=ref.revision), str):
+            raise _has_adapter(ref.name)
 
 
 def _has_adapter(name: str) -> ItivizError:

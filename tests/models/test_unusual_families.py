@@ -26,7 +26,7 @@ def test_only_real_heads_are_shown_and_steered_as_transformers_would(study, tmp_
 
     steering = itiviz.steer(study, alpha=30, heads=4)
     assert not any(study.blank[head] for head in steering.heads)
-    answers = itiviz.ask("Why?", steering, max_tokens=6)
+    answers = itiviz.ask("Why?", steering, system="", max_tokens=6)
     module = AutoModelForCausalLM.from_pretrained(study.model.name)
     ids = torch.tensor([model.prompt_ids("Why?", "chat")])
 
