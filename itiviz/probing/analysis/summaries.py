@@ -100,6 +100,7 @@ def about_angles(relation: Relation) -> str:
 
 
 def about_transfer(relation: Relation) -> str:
+    """Only transfers to enough test questions count, for better or for worse."""
     names = relation.letters
     across = [t for t in relation.transfers if t.probes != t.data]
     if not across:

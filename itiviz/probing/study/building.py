@@ -6,6 +6,8 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from itiviz.cache import locks, records, store, tensors
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
@@ -146,7 +148,7 @@ def _summary(
     fitted: dict[str, Floats], activations: Activations, dataset: Dataset, split: Split
 ) -> dict[str, Any]:
     """The floors, and the best head's accuracy and lead with intervals over questions."""
-    blank = ~fitted["weight"].any(axis=-1)
+    blank = np.asarray(~fitted["weight"].any(axis=-1))
     best = rank_probes(fitted["validation"], fitted["validation_loss"], blank)[0]
     lucky = rank_heads(fitted["shuffled_validation"])[0]
     logits = activations.read(*best)[0] @ fitted["weight"][best] + fitted["intercept"][best]
