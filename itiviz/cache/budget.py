@@ -51,7 +51,8 @@ def count(path: Path) -> None:
         total = _running_total(limit) + _size(path)
         if total > limit:
             total = _trim(limit, spared=path)
-        store.write_bytes(_ledger(), f"{limit} {total}".encode())
+        store.make_file(_ledger())
+        _ledger().write_text(f"{limit} {total}")  # If this is cut short, the next write measures.
 
 
 def mark_used(path: Path) -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 KEY = "[0-9a-f]" * 16
 """The glob pattern of a fingerprint."""
 
-CALLS, WIKIPEDIA = "calls/v2", "wikipedia/v2"
-"""These hold nothing from private documents or a demo."""
+PUBLIC = "public"
+"""Marks the calls and Wikipedia replies that hold nothing from private documents or a demo."""
 
 UNATTRIBUTED = {"calls": f"[0-9a-f][0-9a-f]/{KEY}*", "wikipedia": f"{KEY}.json"}
 """Where itiviz 0.1 kept the same, whoever it was for."""
@@ -19,7 +19,7 @@ UNATTRIBUTED = {"calls": f"[0-9a-f][0-9a-f]/{KEY}*", "wikipedia": f"{KEY}.json"}
 ENTRIES = {
     "activations": (KEY,),
     "benchmarks": (KEY,),
-    "calls": (f"v2/*/{KEY}*", f"measurements/{KEY}.json", UNATTRIBUTED["calls"]),
+    "calls": (f"{PUBLIC}/*/{KEY}*", f"measurements/{KEY}.json", UNATTRIBUTED["calls"]),
     "checks": (f"{KEY}*",),
     "classifiers": (KEY,),
     "collections": (KEY,),
@@ -31,7 +31,7 @@ ENTRIES = {
     "offload": (KEY,),
     "studies": (KEY,),
     "uploads": (KEY,),
-    "wikipedia": (f"v2/{KEY}*", UNATTRIBUTED["wikipedia"]),
+    "wikipedia": (f"{PUBLIC}-{KEY}.json", UNATTRIBUTED["wikipedia"]),
 }
 """Each of the cache's folders, with the patterns of the files or folders that it holds."""
 

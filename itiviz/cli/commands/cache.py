@@ -98,9 +98,10 @@ def remove(
         extras.remove(name)
         lines.append(f"Removed {extras.EXTRAS[name]}.")
     holding = removal.remove_uploads(upload_folders() if uploads else [])
+    record = {"removed": list(is_run)}
     if uploads:
         lines += ["Removed uploaded files.", *_offer(holding)]
-    record = {"removed": list(is_run), "holding": [each.id for each in holding]}
+        record["holding"] = [each.id for each in holding]
     show(as_json, record, *lines)
 
 

@@ -61,7 +61,8 @@ class Api:
     def fetch(self, read: Callable[[Any], T], **parameters: str) -> T:
         """Only what `read` could make sense of is cached."""
         code = keys.code("itiviz.evidence.wikipedia", "itiviz.data.structure")
-        path = store.folder(layout.WIKIPEDIA, f"{fingerprint(self.url, parameters, code)}.json")
+        key = fingerprint(self.url, parameters, code)
+        path = store.folder("wikipedia", f"{layout.PUBLIC}-{key}.json")
         record = self._find(path)
         if not record or time.time() - record["time"] > CACHE_SECONDS:
             record = {"found": read(self._patiently(parameters)), "time": time.time()}
