@@ -65,7 +65,7 @@ def test_a_benchmark_resumes_from_every_write(killed, run_benchmark, server, mon
         return result.breakdowns, {**result.scores(), "seconds": None, "created": None}
 
     whole, copies = killed(lambda: figures(run_benchmark()))
-    assert (len(copies), whole[1]["accuracy"]) == (7, pytest.approx(2 / 3))
+    assert (len(copies), whole[1]["accuracy"]) == (8, pytest.approx(2 / 3))
     for copy in copies:
         monkeypatch.setenv("ITIVIZ_CACHE", str(copy))
         answered = len(list(copy.glob("calls/*/*.json")))
