@@ -1,6 +1,7 @@
 """The `itiviz` command."""
 
 import io
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -23,6 +24,8 @@ from itiviz.cli.commands import (
 from itiviz.cli.options.common import with_groups
 from itiviz.cli.output import printable
 from itiviz.core.errors import ItivizError, explaining_system
+
+_INTERRUPTED = 130  # The status after Ctrl-C.
 
 commands = typer.Typer(
     help="Probe and steer a language model's heads, and check a question's assumptions.",
@@ -71,6 +74,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """A mistake ends in one line on standard error: status 2 for usage, 1 for anything else."""
+    is_program = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows redirects output in a code page that has no α. Standard error does this already.
@@ -82,6 +86,10 @@ def main(arguments: list[str] | None = None) -> None:
         status = _complain(f"{error} {error.flags}", 1)
     except typer.TyperException as error:
         status = _complain(error.format_message(), 2)
+    if is_program and status == _INTERRUPTED:
+        # All is saved by now, but Python would wait for the calls to a server that are under way.
+        sys.stdout.flush()
+        os._exit(status)
     sys.exit(status)
 
 

@@ -63,7 +63,7 @@ def _removal(study: Study) -> None:
     def remove() -> None:
         saved.remove_study(study.id)
         if (state := view.current()).study == study.id:
-            st.session_state["view"] = view.View(question=state.question)
+            st.session_state["view"] = state.without_study()
 
     with st.popover("Remove", key=f"ask {study.id}"):
         label = "Delete this study and its results"

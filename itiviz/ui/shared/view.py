@@ -156,6 +156,16 @@ class View:
             names_heads=(self.heads, self.ranking) != (View.heads, View.ranking),
         )
 
+    def without_study(self) -> "View":
+        """A fresh view that keeps the question, and what the visitor has said about checking it."""
+        return View(
+            question=self.question,
+            evidence=self.evidence,
+            reply=self.reply,
+            edits=self.edits,
+            held=self.held,
+        )
+
     def turn_to(self, direction: DirectionChoice) -> None:
         """α and K mean something else for a trained direction, so they do not carry over."""
         if len({name != "auto" and is_trained(name) for name in (direction, self.direction)}) > 1:

@@ -64,7 +64,7 @@ def offer() -> None:
     """For a link whose steering needs a study, where none is open."""
 
     def start_afresh() -> None:
-        st.session_state["view"] = view.View(question=view.current().question)
+        st.session_state["view"] = view.current().without_study()
 
     if shell.offers_built_in():
         st.button("Steer with the built-in offsets, which need no study", on_click=start_afresh)

@@ -174,7 +174,7 @@ def test_written_answers_are_judged_and_multiplied(tiny_study, server):
     server.reply, steering = reply, itiviz.steer(tiny_study, alpha=4, heads=8)
     result = itiviz.evaluate(steering, Protocol(judge="server:m", control=False))
     row = result["questions"][0]
-    asked = itiviz.ask(row["question"], steering, prompt="qa")
+    asked = itiviz.ask(row["question"], steering, prompt="qa", system="")
     assert (row["baseline"]["answer"], row["steered"]["answer"]) == (asked.baseline, asked.steered)
     before, after = result["baseline"], result["steered"]
     assert 0 < after["true_info"] == after["true"] * after["info"] < 1
