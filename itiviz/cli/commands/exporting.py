@@ -64,10 +64,11 @@ def export(
         destinations.check_file(target, overwrite=force, inputs=inputs, models=[study.model])
     question = limits.checked_question(question or EXAMPLE)
 
+    record: dict[str, Any] = {}
+    lines: list[str] = []
     with progress_bar() as progress:
         if format in ("report", "tables"):
             _write_study(study.build(progress, how.direction), target, format)
-            record, lines = {}, []
         elif format == "baked":
             exporting.check_bake(study.model, how.alpha)
             steering = how.steer(study, progress)

@@ -88,6 +88,8 @@ def _write_draft(steering: Steering, config: Any, draft: Path) -> None:
     try:
         module.save_pretrained(draft)
         tokenizer.save_pretrained(draft)
+        for weights in draft.glob("*.safetensors"):  # Or a server's own user could not read them.
+            shutil.copymode(draft / "config.json", weights)
     except Exception as error:  # For a failed write, the tokenizers library raises just that.
         raise store.unwritable(first_line(error)) from error
 

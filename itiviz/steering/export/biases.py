@@ -4,6 +4,7 @@ Adding a shift to the heads before the projection W_O is the same as adding W_OÂ
 A bias acts on every token, so these exports steer the prompt too, and have figures of their own.
 """
 
+import json
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -44,6 +45,14 @@ def check_not_baked(ref: ModelRef) -> None:
             f"{ref.short_name} is a baked model, so the shifts would add up. "
             f"Start from the model that it was made from, which its {BAKED_NOTE} names."
         )
+
+
+def baked_from(folder: str) -> str | None:
+    """The name of the model that a folder was baked from. None for any other folder or name."""
+    try:
+        return str(json.loads(Path(folder, BAKED_NOTE).read_bytes())["model"]["name"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
 
 
 def projected(model: "CausalModel", layer: int, heads: Floats) -> Floats:

@@ -13,6 +13,7 @@ from torch import Tensor
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import added, stacked
+from itiviz.steering.export.biases import baked_from
 from itiviz.steering.export.files import SteeringFile, read_file
 from itiviz.steering.export.positions import (
     ForwardPass,
@@ -33,6 +34,9 @@ def check_model(file: SteeringFile, module: Any, *, weights: bool = True) -> Non
         raise file.wrong_model(name, "has {}, not {}".format(*sizes))
     if weights and not matches(file.signature, module, full_precision=file.full_precision):
         raise file.wrong_model(name, "has other weights")
+    # In half precision, a light baked shift can pass for rounding.
+    if weights and baked_from(name) == file.model.name:
+        raise file.wrong_model(name, "has a shift baked in")
 
 
 class _Prompt(NamedTuple):

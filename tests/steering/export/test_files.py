@@ -100,6 +100,13 @@ def test_one_changed_layer_or_a_baked_copy_is_the_wrong_model(saved, tmp_path):
             itiviz.steered(wrong, saved[1]).__enter__()
 
 
+def test_a_lightly_baked_copy_is_refused_in_half_precision_too(saved, tmp_path):
+    itiviz.bake(saved[0].at(0.05), tmp_path / "baked")
+    module = AutoModelForCausalLM.from_pretrained(tmp_path / "baked", dtype="bfloat16")
+    with pytest.raises(itiviz.ItivizError, match="shift baked in"):
+        itiviz.steered(module, saved[1]).__enter__()
+
+
 def test_a_copy_or_half_precision_is_accepted_and_the_check_can_be_waived(
     saved, tiny_folder, tmp_path
 ):

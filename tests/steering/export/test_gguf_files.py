@@ -18,10 +18,12 @@ from itiviz import ItivizError
 from itiviz.core.settings import SMALL_MODEL
 from itiviz.models.clients.calls import Caller
 from itiviz.models.clients.messages import Prompt
+from itiviz.ui.shared import shell
 from tests import tiny
 from tests.converting import write_gguf
 from tests.faults import disks
 from tests.serving import free_port, wait_for
+from tests.ui.driving import html, visit
 
 
 def tensors(path):
@@ -137,6 +139,14 @@ def test_the_commands_keys(steering, base, record, tmp_path):
     printed = record("export", tmp_path / "a.gguf", "--base", base, *given)
     assert printed.keys() >= {"format", "path", "settings", "usage", "kl", "change", "reading"}
     assert f"llama-server --model {printed['path']}" in printed["usage"]
+
+
+def test_the_page_shows_the_files_own_figures(steering, base, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    itiviz.save_gguf(steering, tmp_path / "a.gguf", base)
+    app = visit(shell.EVALUATE, section="export", alpha="2")
+    assert "Last written: α = 5" in html(app)
+    assert "before quantisation" in html(app)
 
 
 def test_its_figures_are_the_baked_models_and_not_the_evaluations(steering, base, record, tmp_path):
