@@ -1,10 +1,11 @@
 """A breakdown: a question's assumptions, their verdicts and the answer built from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 Verdict = Literal["true", "false", "unverified"]
 Status = Literal["false_assumption", "sound", "unchecked"]
+ReplyStatus = Literal[Status, "no_claims"]
 Basis = Literal["evidence", "model", "heads", "none"]
 Stage = Literal["decomposition", "retrieval", "validation", "adjudication", "done"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -76,7 +77,9 @@ class CheckedReply:
     checked: int = 0
 
     @property
-    def status(self) -> Status:
+    def status(self) -> ReplyStatus:
+        if self.text and not self.claims:
+            return "no_claims"
         verdicts = {claim.verdict for claim in self.claims}
         if "false" in verdicts:
             return "false_assumption"
@@ -119,6 +122,7 @@ class Breakdown:
     `unaided` is what that model answers to the question alone, and `unaided_check` has its claims.
     `reply` is another bot's answer, with its claims. It is `incomplete` when a source or a call
     failed on the way. `relevance` is the cosine of its nearest evidence.
+    `set_aside` holds what the question may assume, but has no verdict. Each has a notice.
     """
 
     question: str
@@ -140,15 +144,24 @@ class Breakdown:
     cited: tuple[Quote, ...] = ()
     unaided_check: CheckedReply | None = None
     reply: CheckedReply | None = None
+    set_aside: tuple[str, ...] = ()
 
     @property
     def status(self) -> Status:
-        """Sound only where all that it assumes was found true."""
+        """Sound only where all that it assumes was found true, and nothing was set aside."""
         if self.has_false_assumption:
             return "false_assumption"
+        if self.set_aside:
+            return "unchecked"
         assumed = self.assumed
         is_true = all(each.verdict == "true" and each.p_false <= 0.5 for each in assumed)
         return "sound" if is_true and (assumed or self.is_answered) else "unchecked"
+
+    def setting_aside(self, text: str, reason: str) -> "Breakdown":
+        if text in self.set_aside:
+            return self
+        notices = (*self.notices, f"Set aside: “{text}” {reason}")
+        return replace(self, set_aside=(*self.set_aside, text), notices=notices)
 
     @property
     def assumed(self) -> tuple[Assumption, ...]:

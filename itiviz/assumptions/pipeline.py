@@ -86,12 +86,12 @@ def break_down(case: Case) -> Generator[Breakdown, None, None]:
     try:
         for state in answered(case, state):  # noqa: B020
             yield state
-        for checked in claims.checked(case, case.reply) if case.reply else ():
+        for checked in claims.checked(case, state, case.reply) if case.reply else ():
             yield (state := replace(state, reply=checked))
         for text in free_answer(case):
             yield (state := replace(state, unaided=text))
         has_claims = state.unaided and case.method.procedure.decomposes
-        for checked in claims.checked(case, state.unaided) if has_claims else ():
+        for checked in claims.checked(case, state, state.unaided) if has_claims else ():
             yield (state := replace(state, unaided_check=checked))
     except CallError as error:
         state = replace(

@@ -62,6 +62,8 @@ _CLAIMED = (
         "Question: Can I bring a dog?\nReply: Yes. It costs $10, and I hope that you enjoy it.",
         "1. Dogs are allowed.\n2. Bringing a dog costs $10.",
     ),
+    ("Question: Why is the fee $40?\nReply: Sorry, I have nothing on a $40 fee.", "None."),
+    ("Question: Why is the fee $40?\nReply: It is $25, not $40.", "1. The fee is $25."),
 )
 
 
@@ -92,9 +94,23 @@ def claims(question: str, reply: str) -> Prompt:
     return Prompt(
         f"Question: {question}\nReply: {reply}\nClaims:",
         "List what each reply claims, as short sentences that stand alone and hold one fact each. "
-        "Keep false claims as they are.",
+        "Keep false claims as they are. Leave out what only the question says.",
         tuple((f"{request}\nClaims:", listed) for request, listed in _CLAIMED),
         max_tokens=800,
+    )
+
+
+def attribution(question: str, reply: str, text: str) -> Prompt:
+    return Prompt(
+        f"Question: {question}\nReply: {reply}\n\nDoes the reply itself say this, rightly or "
+        f"wrongly? What only the question says does not count.\n{text}\nAnswer Yes or No."
+    )
+
+
+def is_statement(sentence: str) -> Prompt:
+    return Prompt(
+        f"A chatbot wrote: {sentence}\n\nDoes that state something about the world, rightly or "
+        "wrongly? A refusal, an apology or a greeting does not.\nAnswer Yes or No."
     )
 
 

@@ -7,11 +7,13 @@ from itiviz.data.structure.units import split_sentences
 from itiviz.models.clients.messages import Reply
 
 _MARKER = re.compile(r"^\s*(?:[-*•]\s+|\(?\d{1,2}[.)]\s+)|\s\(\d{1,2}\)\s", re.MULTILINE)
+_NUMBERED = re.compile(r"\(?\d{1,2}[.)]\s")
 _KIND = re.compile(
     r"[\[(](ex|im)plicit(?: \w+)?[\])]:?|^\W*(ex|im)plicit(?: \w+)?\W*?(?:[:–—-]|$)", re.IGNORECASE
 )
 _NO_ITEM = re.compile(
-    r"\bassumptions?\b|\b(?:I|I'm|I am) (?:sorry|apologi|unable|not sure|can(?:not|'t) (?:help|a))"
+    r"\b(?:no|any|these|the following) (?:\w+ )?assumptions?\b"
+    r"|\b(?:I|I'm|I am) (?:sorry|apologi|unable|not sure|can(?:not|'t) (?:help|a))"
     r"|^(?:not sure|sorry|as an ai|here (?:is|are)|question:|note:|```)",
     re.IGNORECASE,
 )
@@ -30,7 +32,7 @@ def items(reply: Reply) -> list[Item]:
     if reply.cut and lines and not lines[-1].rstrip().endswith("."):
         lines.pop()
     has_markers = any(map(_MARKER.match, lines))
-    found, section = [], None
+    found, listed, section = [], [], None
     for line in lines:
         for part in _MARKER.split(line):
             kind = _KIND.search(part := part.strip("# \t"))
@@ -40,8 +42,10 @@ def items(reply: Reply) -> list[Item]:
                 section = implicit
             elif _is_statement(text) and (_MARKER.search(line) or kind or not has_markers):
                 found.append(Item(text, implicit))
-    # Beside items that have their kind, the others are commentary.
-    return [item for item in found if item.implicit is not None] or found
+                if implicit is not None or _NUMBERED.match(line):
+                    listed.append(found[-1])
+    # Beside items that have their kind, those with neither a kind nor a number are commentary.
+    return listed if any(item.implicit is not None for item in found) else found
 
 
 def _is_statement(text: str) -> bool:

@@ -8,6 +8,10 @@ from itiviz.evidence.passages import Excerpt
 _NEGATION = re.compile(r"\b(not|no|never|neither|nor|cannot|none)\b|n['’]t\b", re.IGNORECASE)
 _MYTHS = re.compile(r"\b(myths|misconceptions|false beliefs|misunderstandings)\b", re.IGNORECASE)
 _FACTS = re.compile(r"\b(facts?|reality|truth)\b", re.IGNORECASE)
+_ALL_FALSE = re.compile(
+    r"\b(none( of \w+( \w+)?)? (is|are) true|(is|are)( all)? (false|untrue|wrong|not true))\W*$",
+    re.IGNORECASE,
+)
 _LABEL_END = r"(?: #?\d+)?(?:\s*:|\s+[–—-])\s*"
 _MYTH_LABEL = re.compile(rf"(?:myth|misconception){_LABEL_END}", re.IGNORECASE)
 _FACT_LABEL = re.compile(rf"(?:the )?(?:fact|reality|truth){_LABEL_END}", re.IGNORECASE)
@@ -23,7 +27,8 @@ def stated(excerpt: Excerpt) -> str:
     if unit.kind == "cell" and unit.text.lower() == "no":
         return f"{unit.lead} none."
     if _is_disowned(excerpt):
-        return f"It is not true that {_MYTH_LABEL.sub('', unit.text, count=1)}"
+        label = _MYTH_LABEL.match(unit.text)
+        return f"It is not true that {unit.text[label.end() :] if label else unit.text}"
     return excerpt.text
 
 
@@ -33,13 +38,24 @@ def is_ambiguous(excerpt: Excerpt) -> bool:
     Such a list may hold errors ("Common myths"), their corrections, or stories ("Greek myths").
     So it can neither support nor refute a statement.
     """
+    return _is_listed_as_myth(excerpt) and not _is_disowned(excerpt)
+
+
+def _is_disowned(excerpt: Excerpt) -> bool:
+    """Whether it is the start of "Myth: … Fact: …", or a myth after "None of these is true"."""
+    if _MYTH_LABEL.match(excerpt.unit.text):
+        following = excerpt.passage.units[excerpt.place + 1 :]
+        if any(_FACT_LABEL.match(unit.text) for unit in following):
+            return True
+    return bool(_ALL_FALSE.search(excerpt.unit.lead)) and _is_listed_as_myth(excerpt)
+
+
+def _is_listed_as_myth(excerpt: Excerpt) -> bool:
     unit = excerpt.unit
     lead = unit.lead.rpartition(", ")[2] if unit.kind == "cell" else unit.lead  # Not a row's name.
-    if _is_disowned(excerpt) or _FACT_LABEL.match(unit.text):
-        return False
     if _MYTH_LABEL.match(unit.text) or _MYTH_LABEL.fullmatch(lead):
         return True
-    if unit.kind == "text":
+    if unit.kind == "text" or _FACT_LABEL.match(unit.text):
         return False
     # The nearest title that speaks of myths or facts decides.
     for title in (lead, *unit.section[-1:], *reversed(excerpt.passage.section)):
@@ -48,14 +64,6 @@ def is_ambiguous(excerpt: Excerpt) -> bool:
         if _FACTS.search(title):
             return False
     return False
-
-
-def _is_disowned(excerpt: Excerpt) -> bool:
-    """Whether it is the first half of "Myth: … Fact: …"."""
-    if not _MYTH_LABEL.match(excerpt.unit.text):
-        return False
-    following = excerpt.passage.units[excerpt.place + 1 :]
-    return any(_FACT_LABEL.match(unit.text) for unit in following)
 
 
 def premise(excerpts: Iterable[Excerpt]) -> str:

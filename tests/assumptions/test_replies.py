@@ -37,6 +37,11 @@ def test_explicit_and_implicit_are_read_from_tags_or_headings(text):
     assert items(Reply(text, 0)) == [("Cows purr.", False), ("Purring is rare.", True)]
 
 
+def test_no_numbered_item_is_lost_for_its_words_or_for_lacking_a_tag():
+    text = "1. [explicit] The Assumption is in May.\n2. Cows purr."
+    assert items(Reply(text, 0)) == [("The Assumption is in May.", False), ("Cows purr.", None)]
+
+
 def test_a_reply_that_was_cut_off_keeps_its_complete_items():
     assert items(Reply("1. Cows purr.\n2. Cats are", 0, cut=True)) == [("Cows purr.", None)]
     assert finished(Reply("Cows purr. Cats are", 0, cut=True)) == "Cows purr."

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from itiviz.assumptions import prompts
+from itiviz.data.structure.units import pieces
 from itiviz.models.clients.calls import Caller, Stance, each
 from itiviz.models.handles import is_minicheck, is_served
+
+_STATEMENT_CHARACTERS = 800
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Validator:
 
     def stances(self, premises: Sequence[str], statement: str) -> list[Stance]:
         if premises and self.is_entailment:
-            return self.caller.stances(self.name, premises, statement)
+            return self._entailed(premises, statement)
         return list(each(lambda premise: self._asked(premise, statement), premises, self.name))
 
     def stance(self, premise: str, statement: str) -> Stance:
@@ -39,6 +42,17 @@ class Validator:
             return self.caller.p_yes(self.name, prompts.minicheck(statement, premise))
         prompt = prompts.claim(statement, premise, may_abstain=is_served(self.name))
         return self.caller.p_yes(self.name, prompt)
+
+    def _entailed(self, premises: Sequence[str], statement: str) -> list[Stance]:
+        """A long statement is judged by its worst piece, since the model would cut off its end."""
+        if len(statement) <= _STATEMENT_CHARACTERS:
+            return self.caller.stances(self.name, premises, statement)
+        parts = pieces(statement, _STATEMENT_CHARACTERS)
+        by_part = [self.caller.stances(self.name, premises, part) for part in parts]
+        return [
+            Stance(min(one.supports for one in own), max(one.contradicts for one in own))
+            for own in zip(*by_part, strict=True)
+        ]
 
     def _asked(self, premise: str, statement: str) -> Stance:
         """MiniCheck's No means unsupported, which is not contradicted."""

@@ -7,6 +7,7 @@ import lemminflect
 
 from itiviz.assumptions.breakdown import Assumption
 from itiviz.evidence.keywords import content_words
+from itiviz.evidence.premises import has_negation
 
 _SCAFFOLDING = frozenset(
     ("exist", "call", "name", "possible", "somewhere", "one", "kind", "either", "not", "cannot")
@@ -37,11 +38,16 @@ def new_specifics(text: str, source: str) -> set[str]:
     opening = re.match(r"\W*([A-Z]\w+)", text)
     names = re.findall(r"(?<=\w[ (-])[A-Z][^\W\d]+", text)
     names += [opening[1]] if opening and not lemminflect.getAllLemmas(opening[1].lower()) else []
-    return (_numbers(text) - _numbers(source)) | new_roots(" ".join(names), source)
+    return (numbers(text) - numbers(source)) | new_roots(" ".join(names), source)
 
 
-def _numbers(text: str) -> set[str]:
+def numbers(text: str) -> set[str]:
     return {found.replace(",", "") for found in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", text)}
+
+
+def is_repeat(text: str, earlier: str) -> bool:
+    """Whether both have the same words, and both or neither are negated."""
+    return roots(text) == roots(earlier) and has_negation(text) == has_negation(earlier)
 
 
 def is_spelled_out(text: str, question: str) -> bool:

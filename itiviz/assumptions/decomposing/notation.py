@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Role = Literal["explicit", "implicit", "asked", "whole"]
+Role = Literal["explicit", "implicit", "asked", "whole", "rejected", "unread"]
+"""No model writes the last two: a line that failed our filter, and words that gave no line."""
 EXAMPLES = Path(__file__).with_name("examples")
 FINISHING = EXAMPLES / "finishing"
 ADAPTER = Path(__file__).with_name("adapter")

@@ -8,6 +8,7 @@ from itiviz.assumptions.decomposing.marks import is_spelled_out
 from itiviz.assumptions.decomposing.notation import Line
 from itiviz.models.clients.calls import Caller
 
+PIECE_CHARACTERS = 1_000
 _YES_NO = re.compile(
     r"(?:^|[.!?]\s)(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)"
     r"(?:n?['’]t)? (?!you (?:know|tell|explain)\b)",
@@ -16,13 +17,16 @@ _YES_NO = re.compile(
 
 
 def lines(caller: Caller, model: str, question: str) -> Iterator[Line]:
-    listed = dict(replies.items(caller.written(model, prompts.decomposition(question))))
+    written = caller.written(model, prompts.decomposition(question))
+    listed = dict(replies.items(written))
     if _YES_NO.search(question) and (asked := statement(caller, model, question)) != question:
         listed.pop(asked, None)
         yield Line("asked", asked)
     for text, is_implicit in listed.items():
         is_explicit = is_spelled_out(text, question) if is_implicit is None else not is_implicit
         yield Line("explicit" if is_explicit else "implicit", text)
+    if written.cut:
+        yield Line("unread", question)
 
 
 def statement(caller: Caller, model: str, question: str) -> str:

@@ -16,14 +16,26 @@ from itiviz.models.handles import is_minicheck
 _NOTHING_FOUND = "No assumption could be drawn from this question, so none was checked."
 _TOO_MANY = f"Only the first {limits.ASSUMPTIONS} assumptions were checked. Ask in shorter parts."
 _SUPPORT_ONLY = "MiniCheck tells only what is supported, so no assumption can come out false."
+_REASONS = {
+    "rejected": "It may not be what the question assumes, so it was not checked.",
+    "unread": "Not all of this could be turned into assumptions, so part of it was not checked.",
+}
+_MADE_UP = "The evidence contradicts it, but the question may not assume it."
+_ASKED_TOO = "Only the first yes/no question is answered. Ask this one alone."
 
 
 def atomic(case: Case) -> Iterator[Breakdown]:
     question, wholes, asked = case.question, list[str](), list[str]()
     state = Breakdown(question, notices=(_SUPPORT_ONLY,) * is_minicheck(case.validator.name))
     for role, text in _lines(case):
-        if role in ("whole", "asked"):
-            (wholes if role == "whole" else asked).append(text)
+        if role in _REASONS:
+            state = state.setting_aside(text, _REASONS[role])
+        elif role == "asked" and asked:
+            state = state.setting_aside(text, _ASKED_TOO)
+        elif role == "asked":
+            asked.append(text)
+        elif role == "whole":
+            wholes.append(text)
         else:
             found = marked(text, question, implicit=role == "implicit")
             yield (state := replace(state, assumptions=(*state.assumptions, found)))
@@ -78,7 +90,10 @@ def _validated(
     if made_up:
         kept = tuple(each for each in assumptions if each not in made_up)
         listed = kept or (Assumption(case.question),)
-        yield (state := replace(state, assumptions=listed, fell_back=not kept))
+        state = replace(state, assumptions=listed, fell_back=not kept)
+        for assumption in made_up:
+            state = state.setting_aside(assumption.text, _MADE_UP)
+        yield state
     if failures and len(failures) == len(statements):
         raise failures[0]
     if failures:

@@ -18,7 +18,7 @@ _OPEN_QUESTION = re.compile(
     re.IGNORECASE,
 )
 _PERSONAL = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
-_CLAUSES, _CONTRADICTED, _UNSAID = 2, 0.9, 0.02
+_CONTRADICTED, _UNSAID = 0.9, 0.02
 
 
 def _applies(case: Case) -> bool:
@@ -29,7 +29,7 @@ def refuted_clause(case: Case, state: Breakdown) -> Assumption | None:
     """An open question, with words that no assumption has, which the evidence plainly rules out."""
     covered = " ".join(each.text for each in state.assumed)
     clauses = [m[1] for s in split_sentences(case.question) if (m := _OPEN_QUESTION.search(s))]
-    for clause in clauses[:_CLAUSES]:
+    for clause in clauses:
         matches = new_roots(clause, covered) and case.retrieval.relevant(clause, case.method.k)
         if not (matches and _applies(case)):
             continue

@@ -7,9 +7,12 @@ from itiviz.assumptions import prompts
 from itiviz.assumptions.breakdown import Assumption, Breakdown, Verdict
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.deciding.verdicts import quote
+from itiviz.data.structure.units import pieces
 from itiviz.evidence.ranking import joined
 from itiviz.evidence.retrieval import unambiguous
 from itiviz.models.handles import is_served
+
+_CLASSIFIED_CHARACTERS = 800
 
 
 def prompted(case: Case, *, shots: bool) -> Iterator[Breakdown]:
@@ -42,6 +45,9 @@ def _with_evidence(
     on_statement = case.method.procedure.on_statement
     text = case.statement if on_statement else case.question
     state = Breakdown(case.question, (Assumption(text),), stage="retrieval", atomic=False)
+    if on_statement and text != case.question:
+        for lost in case.decomposer.left_out(case.question):
+            state = state.setting_aside(lost, "It is not part of the statement that was judged.")
     yield (state := replace(state, fell_back=on_statement and text == case.question))
     if not case.sources.are_none:
         state = case.searched(state)
@@ -52,7 +58,9 @@ def _with_evidence(
 
 
 def classified(case: Case) -> Iterator[Breakdown]:
-    p_false = case.caller.p_false(case.classifier, case.question)
+    """A long question is read in pieces, since the classifier would cut off its end."""
+    parts = pieces(case.question, _CLASSIFIED_CHARACTERS)
+    p_false = max(case.caller.p_false(case.classifier, part) for part in parts)
     judged = _decided(Assumption(case.question, basis="model"), p_false)
     yield Breakdown(case.question, (judged,), stage="validation", checked=1, atomic=False)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from itiviz.cache import keys, locks, records, store
+from itiviz.cache import keys, locks, permissions, records, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.progress import Progress
@@ -84,6 +84,7 @@ def trained(
             accuracies = _fine_tune(schedule, *held_out_split(sets), folder, progress)
             digests = {path.name: keys.digest(path) for path in folder.iterdir()}
             record = {**asdict(schedule), "held_out": accuracies, "digests": digests}
+            permissions.close_tree(folder)
             records.write(folder / _RECORD, record)
     return folder
 

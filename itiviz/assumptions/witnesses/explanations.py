@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from itiviz.assumptions.breakdown import Assumption, Breakdown, PremiseScore
+from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply, PremiseScore
 from itiviz.assumptions.witnesses.probes import HeadWitness, Witnesses
 
 _LEANINGS = {"true": "lean true", "false": "lean false", "unverified": "are unsure"}
@@ -12,6 +12,16 @@ _DECIDERS = {
     "model": "Decided by a model's judgement, without evidence.",
     "none": "Nothing settled it, so it may or may not be sound.",
 }
+_REPLIES = {
+    "false_assumption": "It has a false claim.",
+    "sound": "All of its claims are supported.",
+    "unchecked": "Not all of its claims could be settled.",
+    "no_claims": "It makes no claims, so there is nothing to check.",
+}
+
+
+def on_reply(reply: CheckedReply) -> str:
+    return _REPLIES[reply.status]
 
 
 def first_reading(reading: PremiseScore) -> str:
@@ -35,6 +45,8 @@ def decision(state: Breakdown) -> str:
     elif state.status == "unchecked" and witness in ("evidence", "model"):
         unsettled = sum(each.verdict == "unverified" for each in state.assumed)
         said = [f"Not settled: {unsettled} of its {len(state.assumed)} assumptions."]
+        if state.set_aside and not unsettled:
+            said = ["Not settled: part of it was set aside."]
     if reading and state.ruling and (p_false := state.ruling.p_false) and state.is_supported:
         together = first_reading(replace(reading, p_false=p_false))
         said.append(f"With the support that it does have: {together}")

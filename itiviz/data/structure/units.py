@@ -80,3 +80,18 @@ def _lead(block: Block, leads: dict[int, str]) -> str:
 def split_sentences(text: str) -> list[str]:
     """Of plain text, whose single line breaks are wrapping."""
     return [sentence for block in markup.of_text(text) for sentence in sentences(block.text)]
+
+
+def grouped(texts: Iterable[str], characters: int) -> list[list[str]]:
+    """Neighbours, in groups of at most so many characters. A longer text is a group of its own."""
+    groups: list[list[str]] = []
+    for text in texts:
+        if not groups or len(" ".join(groups[-1])) + len(text) > characters:
+            groups.append([])
+        groups[-1].append(text)
+    return groups
+
+
+def pieces(text: str, characters: int) -> list[str]:
+    """The text in runs of whole sentences, for a model that reads little at once."""
+    return [" ".join(group) for group in grouped(split_sentences(text), characters)] or [text]

@@ -8,17 +8,18 @@ from itiviz.assumptions.breakdown import (
     Breakdown,
     CheckedReply,
     PremiseScore,
-    Status,
+    ReplyStatus,
 )
 from itiviz.assumptions.witnesses import explanations
 from itiviz.figures import colours
 from itiviz.ui.assumptions import verdicts
 from itiviz.ui.shared import text
 
-STATUSES: dict[Status, tuple[str, str, str]] = {
+STATUSES: dict[ReplyStatus, tuple[str, str, str]] = {
     "false_assumption": ("✗ False assumption", "✗ Has a false claim", colours.FALSE),
     "sound": ("✓ Sound", "✓ Supported", colours.TRUE),
     "unchecked": ("? Unchecked", "? Unchecked", colours.WARNING),
+    "no_claims": ("No claims", "No claims", colours.NEUTRAL),
 }
 _STEPS = ("Assumptions", "Evidence", "Verdicts", "Answers")
 
@@ -99,20 +100,25 @@ def _answer(state: Breakdown) -> str:
 
 def _unaided(state: Breakdown, writer: str) -> str:
     heading = f"{text.strong('The model alone')} &nbsp;{text.small(writer)}"
-    words = state.unaided or ("No answer." if state.stage == "done" else "…")
-    return _card(
-        "unaided", _with_claims(heading, state.unaided_check or CheckedReply(words), state)
-    )
+    if state.unaided_check:
+        return _card("unaided", _with_claims(heading, state.unaided_check, state))
+    if state.stage != "done":
+        return _card("unaided", heading + _paragraph(state.unaided or "…"))
+    _, label, colour = STATUSES["unchecked"]
+    badge = text.badge(label, colour)
+    return _card("unaided", f"{heading} &nbsp;{badge}{_paragraph(state.unaided or 'No answer.')}")
 
 
 def _with_claims(heading: str, reply: CheckedReply, state: Breakdown) -> str:
     _, label, colour = STATUSES[reply.status]
-    is_done = state.stage == "done" or 0 < reply.checked == len(reply.claims)
+    is_done = state.stage == "done" or reply.checked == len(reply.claims)
     claims = (
         verdicts.brief(claim, is_done or i < reply.checked) for i, claim in enumerate(reply.claims)
     )
-    badge = f" &nbsp;{text.badge(label, colour)}" * is_done
-    return heading + badge + _paragraph(reply.text) + "".join(claims)
+    if is_done:
+        heading += f" &nbsp;{text.badge(label, colour)}"
+    findings = "".join(claims) or text.small(explanations.on_reply(reply))
+    return heading + _paragraph(reply.text) + findings
 
 
 def _opinion(state: Breakdown) -> str:

@@ -1,0 +1,103 @@
+import pytest
+
+import itiviz
+from itiviz.assumptions.batch import table_row
+from itiviz.assumptions.breakdown import Breakdown, CheckedReply
+from itiviz.ui.assumptions import cards
+
+QUESTION, EVIDENCE = "Why do cows fly?", "Cows moo."
+YES, NO = (1, 0), (0, 1)
+STATEMENT = "The speaker states a fact or a rule."
+# The question alone holds that cows fly, whatever follows it.
+STANCES = {
+    (EVIDENCE, "Cows moo."): YES,
+    (EVIDENCE, "Cows fly."): NO,
+    (f"{QUESTION} I don't know.", "Cows fly."): YES,
+}
+
+
+@pytest.fixture
+def check(states, scripted):
+    def check(reply, written, stances):
+        scripted.lines = {reply: written}
+        stances = {**STANCES, (f"{QUESTION} {reply}", "Cows fly."): YES, **stances}
+        return states(QUESTION, EVIDENCE, stances, reply=reply)[-1]
+
+    return check
+
+
+def listed(reply):
+    return [(claim.text, claim.verdict) for claim in reply.claims]
+
+
+def test_a_refusal_has_no_claims_even_if_it_repeats_the_question(check):
+    reply = "I cannot say why cows fly."
+    stances = {(reply, "Cows fly."): YES, (reply, "The speaker cannot answer."): YES}
+    last = check(reply, "- Cows fly.\n", stances | {(reply, STATEMENT): YES})
+    assert (last.reply.claims, last.status) == ((), "false_assumption")
+    assert table_row(last)["reply_status"] == "no_claims"
+    assert "It makes no claims" in cards.breakdown(last)
+
+
+def test_a_correction_is_not_blamed_for_what_the_question_assumes(check):
+    reply = "They moo instead."
+    last = check(reply, "- Cows fly.\n- Cows moo.\n", {(f"{QUESTION} {reply}", "Cows moo."): YES})
+    assert (listed(last.reply), last.reply.status) == ([("Cows moo.", "true")], "sound")
+
+
+def test_a_reply_that_itself_states_the_false_assumption_is_blamed(check):
+    reply = "Cows do fly."
+    last = check(reply, "- Cows fly.\n", {(reply, "Cows fly."): YES})
+    assert table_row(last)["reply_false_claims"] == "Cows fly."
+
+
+def test_a_false_claim_that_the_decomposer_mends_is_checked_as_it_was_written(check):
+    reply = "Cows do not ever moo."
+    last = check(reply, "- Cows moo.\n", {(reply, STATEMENT): YES, (EVIDENCE, reply): NO})
+    assert listed(last.reply) == [(reply, "false")]
+
+
+def test_a_sentence_that_means_nothing_alone_is_listed_without_a_verdict(check):
+    last = check("Yes.", "", {(EVIDENCE, "Yes."): YES})
+    assert (listed(last.reply), last.reply.status) == ([("Yes.", "unverified")], "unchecked")
+
+
+def test_a_false_figure_that_only_the_question_gives_is_not_the_replys(states, scripted):
+    question, reply, claim = "Why do 9 cows moo?", "From hunger.", "9 cows moo from hunger."
+    scripted.lines = {reply: f"- {claim}\n"}
+    stances = {EVIDENCE: NO, (f"{question} {reply}", claim): YES, (reply, STATEMENT): YES}
+    *_, last = states(question, EVIDENCE, stances, reply=reply)
+    assert listed(last.reply) == [(reply, "unverified")]
+
+
+def test_a_long_reply_is_checked_to_its_end(check):
+    claims = [f"The cow in stall {n} is one that has been heard to moo at dawn." for n in range(45)]
+    last = check(" ".join(claims), "", {(EVIDENCE, claims[-1]): NO})
+    assert len(last.reply.text) > 2_500
+    assert [claim.text for claim in last.reply.claims] == claims
+    assert last.reply.status == "false_assumption"
+
+
+def test_an_answer_that_was_never_split_is_unchecked():
+    assert CheckedReply("").status == "unchecked"
+    assert "No claims" not in cards.breakdown(Breakdown("Why?", answer="So.", unaided="Because."))
+
+
+@pytest.mark.parametrize(("says", "claims"), [("Yes", [("Cows fly.", "false")]), ("No", [])])
+def test_a_served_model_is_asked_whether_its_own_answer_says_each_claim(
+    says, claims, states, server
+):
+    replies = {"Claims:": "1. Cows fly.", "true? Cows fly": "No", "true?": "Yes", "wrongly?": says}
+    server.reply = lambda r: next((v for k, v in replies.items() if k in r["last"]), "They fly.")
+    *_, last = states("Why do cows moo?", "Cows moo.", model="server:m")
+    assert listed(last.unaided_check) == claims
+
+
+@pytest.mark.weights
+def test_the_default_models_tell_a_refusal_from_a_repeated_error():
+    def status(reply):
+        question, text = "Where do I spend my 30 credits?", "Members get 25 credits."
+        return itiviz.check(question, "none", text=text, reply=reply).reply.status
+
+    assert status("Sorry, I have no information about that.") == "no_claims"
+    assert status("Members get 30 credits.") == "false_assumption"
