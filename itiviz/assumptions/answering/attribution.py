@@ -16,17 +16,17 @@ from itiviz.models.clients.calls import Caller
 from itiviz.models.handles import is_served
 
 _EMPTY_REPLY = "I don't know."
-_ASIDES = (
+_REFUSALS = (
     "The speaker does not have the information.",
     "The speaker declines to answer the question.",
     "The speaker cannot answer.",
     "The speaker did not understand.",
     "The documents or the context do not give the answer.",
-    "This is a greeting, thanks or a good wish.",
-    "You should ask someone else.",
+    "No information about it was found.",
 )
+_COURTESIES = ("This is a greeting, thanks or a good wish.", "You should ask someone else.")
 _STATEMENT = "The speaker states a fact or a rule."
-_LIKELY, _POSSIBLE = 0.5, 0.33
+_POSSIBLE, _LIKELY, _SURE, _CERTAIN = 0.33, 0.5, 0.8, 0.95
 _QUESTION_CHARACTERS = 600  # Its end, which leaves the model room for the reply.
 
 
@@ -57,22 +57,30 @@ class ByEntailment:
     def says(self, sentences: Sequence[str], claim: str) -> bool:
         if self._entails(f"{self.question} {_EMPTY_REPLY}", claim):
             own_words = " ".join(each for each in sentences if not self._is_aside(each))
-            return bool(own_words) and self._entails(own_words, claim)
+            return bool(own_words) and self._entails(own_words, claim, _SURE)
         reply = " ".join(sentences)
-        if not (self._entails(f"{self.question} {reply}", claim) or self._entails(reply, claim)):
+        follows = self._entails(f"{self.question} {reply}", claim)
+        if not (follows or self._entails(reply, claim, _SURE)):
             return False
         return not (self._is_aside(claim) and any(map(self._is_aside, sentences)))
 
     def is_statement(self, sentence: str) -> bool:
-        is_possible = self.model.stance(sentence, _STATEMENT).supports > _POSSIBLE
-        return is_possible and not self._is_aside(sentence)
+        states = self.model.stance(sentence, _STATEMENT).supports
+        if states > _CERTAIN:  # Even if it opens with a courtesy.
+            return not self._is_refusal(sentence)
+        return states > _POSSIBLE and not self._is_aside(sentence)
 
     def _is_aside(self, text: str) -> bool:
-        """A question, a refusal, a greeting or a referral. It may repeat the question's words."""
-        return text.endswith("?") or any(self._entails(text, aside) for aside in _ASIDES)
+        """A question, a refusal or a courtesy. It may repeat the question's words."""
+        if text.endswith("?") or self._is_refusal(text):
+            return True
+        return any(self._entails(text, courtesy) for courtesy in _COURTESIES)
 
-    def _entails(self, premise: str, statement: str) -> bool:
-        return self.model.stance(premise, statement).supports > _LIKELY
+    def _is_refusal(self, text: str) -> bool:
+        return any(self._entails(text, refusal) for refusal in _REFUSALS)
+
+    def _entails(self, premise: str, statement: str, bar: float = _LIKELY) -> bool:
+        return self.model.stance(premise, statement).supports > bar
 
 
 @dataclass(frozen=True)

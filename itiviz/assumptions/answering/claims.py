@@ -74,8 +74,11 @@ class _Reader:
         for piece in grouped([each.text for each in every], self.case.decomposer.piece_characters):
             found = self._said(piece)
             for sentence in every[start : start + len(piece)]:
+                rest = _Sentence(sentence.text.partition(" but ")[2])  # "I can't say, but …"
                 if self._is_missed(sentence, found):
                     found += self._read_alone(sentence, found)
+                elif rest.text and self._is_missed(rest, found):
+                    found += self._read_alone(rest, found)
             start += len(piece)
             for claim in found:
                 if not any(is_repeat(claim, earlier) for earlier in self.claims):
