@@ -70,8 +70,9 @@ class _Reader:
 
     def read(self, reply: str) -> None:
         every = _sentences(reply)
+        texts = [sentence.text for sentence in every]
         start = 0
-        for piece in grouped([each.text for each in every], self.case.decomposer.piece_characters):
+        for piece in grouped(texts, self.case.decomposer.piece_characters):
             found = self._said(piece)
             for sentence in every[start : start + len(piece)]:
                 rest = _Sentence(sentence.text.partition(" but ")[2])  # "I can't say, but …"
