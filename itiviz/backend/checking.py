@@ -21,7 +21,7 @@ from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.questions import Listed, listed_question
-from itiviz.evidence.table import Evidence, in_use, open_sources, own_files
+from itiviz.evidence.table import Evidence, in_use, listed, open_sources, own_files
 
 
 def _method(method: str | Method, model: Location | None = None) -> Method:
@@ -30,10 +30,21 @@ def _method(method: str | Method, model: Location | None = None) -> Method:
 
 
 def checker(
-    method: Method, evidence: Evidence | None, text: str = "", progress: Progress = silent
+    method: Method,
+    evidence: Evidence | None,
+    text: str = "",
+    progress: Progress = silent,
+    *,
+    is_private: bool = False,
 ) -> pipeline.Checker:
+    """One that `is_private` keeps its calls off the disk even without the user's own documents."""
+    if evidence is not None:
+        evidence = listed(evidence)  # It may be a generator.
     removal.forget_missing(evidence)
-    return pipeline.prepare(method, open_sources(evidence, text, progress), progress)
+    prepared = pipeline.prepare(method, open_sources(evidence, text, progress), progress)
+    if is_private:
+        return replace(prepared, sources=replace(prepared.sources, are_private=True))
+    return prepared
 
 
 def stream_check(

@@ -66,7 +66,7 @@ def _lines(is_batch: bool) -> Iterator[Progress]:
 
     A batch also reports its first finished unit and its last.
     """
-    latest, printed = "", ""
+    latest, printed, has_begun = "", "", False
     lock, ended = threading.Lock(), threading.Event()
 
     def print_latest() -> None:
@@ -77,9 +77,10 @@ def _lines(is_batch: bool) -> Iterator[Progress]:
                 note(printed)
 
     def report(stage: str, done: int, total: int) -> None:
-        nonlocal latest
+        nonlocal latest, has_begun
         latest = f"{stage}: {done:,} of {total:,}" if total else stage
-        if is_batch and done and (not printed or done == total):
+        if is_batch and done and (not has_begun or done == total):
+            has_begun = True
             print_latest()
 
     def keep_printing() -> None:

@@ -108,10 +108,15 @@ def test_edits_are_in_the_link_and_stay_with_their_question():
     assert "Cows, big, hum." not in html(visit(shell.ASSUMPTIONS, **link(app)))
 
 
-def test_a_reply_past_its_limit_leaves_the_questions_result():
-    app = visit(shell.ASSUMPTIONS, question=QUESTIONS[0], evidence="", reply="No. " * 50_000)
+@pytest.mark.parametrize(("demo", "sentences"), [("0", 50_000), ("1", 501)])
+def test_a_reply_past_its_limit_leaves_the_questions_result(demo, sentences, monkeypatch):
+    monkeypatch.setenv("ITIVIZ_DEMO", demo)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # A demo sets it, and the test's end unsets it.
+    app = visit(shell.ASSUMPTIONS, question=QUESTIONS[0], evidence="", reply="No. " * sentences)
     assert "The question is checked without it." in html(app)
     assert 'class="assumption"' in html(app)
+    reloaded = visit(shell.ASSUMPTIONS, **link(app))
+    assert bool(reloaded.session_state["view"].reply) == (demo == "0")
 
 
 def test_a_file_check_outlives_the_server_until_it_is_removed(wikipedia, cache_dir):

@@ -71,11 +71,7 @@ def titles(sources: ChosenEvidence) -> str:
 def summary(sources: ChosenEvidence) -> None:
     """What is searched, and whether a question's words go to Wikipedia."""
     if not sources:
-        text.notice(
-            "No evidence is in use, so verdicts are the model's own guesses. Choose a source "
-            "above, or add your own documents.",
-            "warning",
-        )
+        text.notice("No evidence is in use. Choose some above.", "warning")
     elif "wikipedia" in sources:
         text.caption(f"In use: {titles(sources)}. A question's words are sent to Wikipedia.")
     else:

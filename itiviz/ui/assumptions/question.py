@@ -81,6 +81,8 @@ def _reply_box(method: Method) -> str:
         label = "Paste its answer, and press Ctrl+Enter. Each claim gets a verdict."
         st.text_area(label, **widgets.bound("reply"))
         try:
+            if demo.on() and state.reply.strip():  # A long one would hold up other visitors.
+                limits.checked_question(state.reply, "reply")
             return pipeline.checked_reply(method, state.reply)
         except ItivizError as error:
             text.notice(f"{error} The question is checked without it.", "warning")
@@ -116,7 +118,8 @@ def _results(question: str, method: Method, sources: ChosenEvidence) -> None:
     if request != last_request:
         area.html(cards.breakdown(Breakdown(limits.checked_question(question))))
         try:
-            checker = checking.checker(method, sources, progress=report)
+            # The question may be about documents that have just been removed.
+            checker = checking.checker(method, sources, progress=report, is_private=True)
             writer = settings.short_name(str(checker.method.model))
             trust = track_record(checker.witnesses, method.caution)
             with closing(checking.stream_check(question, checker, edited, reply)) as stream:

@@ -150,7 +150,7 @@ def test_check_many_resumes_on_own_documents_and_then_keeps_nothing(docs, watche
     interrupted(watched, docs)
     resumed = itiviz.check_many(QUESTIONS[:2], docs)
     assert watched.asked == QUESTIONS[:2]
-    assert resumed[0] == itiviz.check(QUESTIONS[0], docs)
+    assert resumed[0] == itiviz.check(QUESTIONS[0], iter([docs]))
     assert saved_text(cache_dir) == ""
 
 
