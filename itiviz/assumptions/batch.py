@@ -40,11 +40,16 @@ def _model_keys(checker: Checker) -> list[str]:
     """Of the writer, and of the other models whose names do not say which weights they are."""
     method, caller = checker.method, Caller(checker.handles)
     found = [caller.handle(str(method.model)).key]
-    others = (method.decomposer, None), (method.validator, None), (method.embedder, "embedding")
-    for name, kind in others:
-        if name and (is_served(name) or os.path.isdir(os.path.expanduser(name))):
-            found.append(caller.handle(name, kind).key)
+    for name in filter(_is_ambiguous, (method.decomposer, method.validator)):
+        found.append(caller.handle(str(name)).key)
+    if _is_ambiguous(method.embedder):
+        found.append(caller.handle(str(method.embedder), "embedding").key)
     return found
+
+
+def _is_ambiguous(model: str | None) -> bool:
+    """A folder's weights can change under its name, and so can the server of a served model."""
+    return model is not None and (is_served(model) or os.path.isdir(os.path.expanduser(model)))
 
 
 def tally(breakdowns: Sequence[Breakdown]) -> str:

@@ -89,6 +89,7 @@ def _check_one(
 def _check_file(
     rows: list[Listed], method: Method, evidence: Evidence, out: TableFile, *, as_json: bool
 ) -> None:
+    """Writes and prints each row as it is done, after those that a stopped run had done."""
     from itiviz.backend import checking
 
     def cells(place: int, breakdown: Breakdown) -> Rows:

@@ -77,7 +77,8 @@ def to_xlsx(rows: Rows) -> bytes:
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Results")
     sheet.freeze_panes = "A2"
-    for values in [rows[0].keys(), *(row.values() for row in rows)]:
+    lines: list[Iterable[object]] = [rows[0].keys(), *(row.values() for row in rows)]
+    for values in lines:
         cells = [WriteOnlyCell(sheet, _excel_value(value)) for value in values]
         for cell in cells:
             if isinstance(cell.value, str):

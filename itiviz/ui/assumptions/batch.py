@@ -149,6 +149,7 @@ def _table(check: SavedCheck) -> None:
 
 
 def _actions(check: SavedCheck) -> None:
+    """The buttons that resume, download and remove it."""
     request = check.request
     rows = [table_row(each, request.rows[place].cells) for place, each in check.breakdowns.items()]
 

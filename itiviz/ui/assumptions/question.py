@@ -46,7 +46,8 @@ def controls() -> tuple[Method, ChosenEvidence | None]:
     if "wikipedia" in named and not demo.on():
         evidence.contact_box()
     methods.summary("method", "caution")
-    method, sources = methods.chosen(state.method), (*named, *own)
+    method = methods.chosen(state.method)
+    sources: ChosenEvidence = (*named, *own)
     if documents.has_any() and not sources:
         text.notice("None of your documents can be read, so nothing is checked.", "error")
         return method, None
