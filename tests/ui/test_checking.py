@@ -87,7 +87,6 @@ def test_an_unreadable_document_is_not_replaced_by_wikipedia(wikipedia):
 
 def test_a_question_from_steer_waits_in_any_tab(wikipedia, tiny_study):
     steer = visit(shell.STEER, question=MESSAGE, alpha="1", tokens="1")
-    visit(shell.ASSUMPTIONS, question=MESSAGE)
     restart()
     app = visit(shell.ASSUMPTIONS, **link(steer))
     assert wikipedia.seen == []

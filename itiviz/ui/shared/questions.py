@@ -4,7 +4,6 @@ from typing import Literal
 
 import streamlit as st
 
-from itiviz.cache.keys import fingerprint
 from itiviz.ui.shared import demo, view, visitor, widgets
 
 EXAMPLES = {
@@ -39,7 +38,7 @@ def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> st
 
     def ask(question: str) -> None:
         state.question = question
-        _first_asked_on().setdefault(fingerprint(question.strip()), page)
+        _first_asked_on().setdefault(question.strip(), page)
         state.held = _is_from_steer(question.strip())
 
     left, right = st.columns([3, 1])
@@ -56,7 +55,7 @@ def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> st
         **widgets.one_of("example", examples, "", edit=ask),
     )
     question = state.question.strip()
-    _first_asked_on().setdefault(fingerprint(question), "steer" if state.held else page)
+    _first_asked_on().setdefault(question, "steer" if state.held else page)
     state.held = _is_from_steer(question)
     for field in _OF_ONE_QUESTION:
         _keep_with_question(field, question)
@@ -64,12 +63,13 @@ def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> st
 
 
 def _first_asked_on() -> dict[str, str]:
-    """Pages, by the questions' fingerprints. `View.held` carries the same to other browsers."""
-    return visitor.kept("first asked on", dict[str, str]())
+    """Pages by question, in this tab. `View.held` carries the same to a reload or another tab."""
+    pages: dict[str, str] = st.session_state.setdefault("first asked on", {})
+    return pages
 
 
 def _is_from_steer(question: str) -> bool:
-    return bool(question) and _first_asked_on().get(fingerprint(question)) == "steer"
+    return bool(question) and _first_asked_on().get(question) == "steer"
 
 
 def _keep_with_question(field: str, question: str) -> None:
@@ -96,7 +96,7 @@ def is_held_back(question: str) -> bool:
         return False
 
     def allow() -> None:
-        _first_asked_on()[fingerprint(question)] = "assumptions"
+        _first_asked_on()[question] = "assumptions"
 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Check it", type="primary", on_click=allow)
