@@ -121,7 +121,8 @@ def _record(breakdown: Breakdown) -> dict[str, Any]:
         if fields[name]:
             fields[name]["status"] = getattr(breakdown, name).status
     verdict = {k: getattr(breakdown, k) for k in ("status", "has_false_assumption", "decided_by")}
-    return {**verdict, **{k: fields[k] for k in (*keys, "cited", "unaided_check", "reply")}}
+    more_keys = ("cited", "unaided_check", "reply", "set_aside")
+    return {**verdict, **{k: fields[k] for k in (*keys, *more_keys)}}
 
 
 def _lines(breakdown: Breakdown) -> list[str]:
@@ -144,7 +145,12 @@ def _lines(breakdown: Breakdown) -> list[str]:
 
 
 def _claims(reply: CheckedReply | None) -> list[str]:
-    return [f"  {line}" for each in (reply.claims if reply else ()) for line in _statement(each)]
+    from itiviz.assumptions.witnesses.explanations import on_reply
+
+    if reply is None:
+        return []
+    lines = [line for claim in reply.claims for line in _statement(claim)]
+    return [f"  {line}" for line in (*lines, on_reply(reply))]
 
 
 def _statement(judged: Assumption, *remarks: str) -> list[str]:
