@@ -19,7 +19,7 @@ UNATTRIBUTED = {"calls": f"[0-9a-f][0-9a-f]/{KEY}*", "wikipedia": f"{KEY}.json"}
 ENTRIES = {
     "activations": (KEY,),
     "benchmarks": (KEY,),
-    "calls": (f"{PUBLIC}/*/{KEY}*", f"measurements/{KEY}.json", UNATTRIBUTED["calls"]),
+    "calls": (f"{PUBLIC}-??/{KEY}*", f"measurements/{KEY}.json", UNATTRIBUTED["calls"]),
     "checks": (f"{KEY}*",),
     "classifiers": (KEY,),
     "collections": (KEY,),

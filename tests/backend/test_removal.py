@@ -66,6 +66,10 @@ def test_a_deleted_file_leaves_every_index_that_held_it(notes, scripted, cache_d
     assert "Owls nest in barns." in [quote.text for quote in found.retrieved]
 
 
+def test_evidence_may_be_a_generator(notes, scripted):
+    assert itiviz.check(QUESTION, notes.glob("*.txt")).retrieved[0].text == "Owls nest in barns."
+
+
 def test_words_that_are_edited_out_go_too(notes, scripted, cache_dir):
     itiviz.check(QUESTION, notes)
     (notes / "secret.md").write_text("Owls hunt.")

@@ -52,8 +52,10 @@ def test_the_page_offers_wikipedias_contact_setting(monkeypatch):
 
 
 def test_remove_leaves_no_word_of_a_document(scripted, cache_dir):
-    add(app := visit(shell.ASSUMPTIONS, **ASKED), cafe=f"The cafe opens at {MARKER}.")
-    assert MARKER in html(app)
+    """The question names it too, and is checked before the upload and after the removal."""
+    app = visit(shell.ASSUMPTIONS, question=f"Why do {MARKER} cafes open?", evidence="")
+    add(app, cafe=f"The {MARKER} cafes open at nine.")
+    assert "at nine" in html(app)
     press(app, "Remove")
     assert traces(cache_dir) == []
 

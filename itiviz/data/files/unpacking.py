@@ -66,6 +66,7 @@ def _output(name: str, content: bytes, kind: str) -> bytes:
 
 
 def _run(content: bytes, kind: str, seconds: int) -> tuple[_Ending, bytes]:
+    """Unpacks in a new process, which is killed at a limit. Gives how it ended, and its output."""
     start = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import _main; _main({kind!r})"
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     breach: _Ending | None = None

@@ -212,7 +212,7 @@ def adapter_key(folder: Path) -> str:
 
 def call_path(*parts: object) -> Path:
     key = fingerprint(*parts)
-    return store.folder("calls", layout.PUBLIC, key[:2], f"{key}.json")
+    return store.folder("calls", f"{layout.PUBLIC}-{key[:2]}", f"{key}.json")
 
 
 def each(work: Callable[[T], R], items: Sequence[T], *models: str | None) -> Iterator[R]:
