@@ -74,3 +74,8 @@ def test_a_question_that_is_no_text_keeps_its_row(tmp_path):
         (2, "The question is empty."),
         (3, ""),
     ]
+
+
+def test_untitled_columns_stay_apart(tmp_path):
+    (path := tmp_path / "asked.csv").write_text("question,,note,\nWhy?,a,b,c\n")
+    assert read_rows(path)[0].cells == {"Column B": "a", "note": "b", "Column D": "c"}

@@ -55,7 +55,9 @@ class Table:
     rivals: Sequence[str] = ()
 
     def title(self, name: str) -> str:
-        return self.titles[self.names.index(name)] if name in self.names else ""
+        """Of the column that has this key in a record's cells."""
+        keys = _cell_keys(self.names)
+        return self.titles[keys.index(name)] if name in keys else ""
 
     def records(self, expected: str, mapping: FileMapping) -> list[Record]:
         """`expected` describes the columns that would do."""
@@ -72,6 +74,11 @@ class Table:
         if not (records := self.read()):
             raise ItivizError(f"{self.file} has no rows.")
         return records
+
+
+def _cell_keys(names: Sequence[str]) -> list[str]:
+    """A column with no name goes by its place, so that several such stay apart."""
+    return [name or f"#{place}" for place, name in enumerate(names)]
 
 
 def open_table(path: Path, recognises: Recognises, mapping: FileMapping) -> Table:
@@ -195,7 +202,7 @@ def _records(
     may_shift = any(len(cells) == len(names) and is_blank(cells[-1:]) for _, cells in lines)
     if not naming.recognises(names[:1]):  # Otherwise a line of one cell is a whole record.
         lines = _without_notes(lines)
-    records, titles = [], list(map(column_name, header))
+    records, titles, keys = [], list(map(column_name, header)), _cell_keys(names)
     for number, cells in _without_total(lines):
         place = f"{file}, {'line' if delimiter else 'row'} {number}"
         if not is_blank(cells[len(names) :]) or (may_shift and len(cells) > len(names)):
@@ -203,7 +210,7 @@ def _records(
                 f"{place} has more cells than the header. Quote text that contains {delimiter!r}."
             )
         if titles[:1] != [column_name(cells[0])] or titles != list(map(column_name, cells)):
-            records.append(Record(place, dict(zip(names, cells, strict=False))))
+            records.append(Record(place, dict(zip(keys, cells, strict=False))))
     limits.check_rows(file, len(records))
     return records
 

@@ -49,11 +49,16 @@ def collected(
         written = [
             Labelled(question, answer, _judged(caller, judge, asked, answer), WRITTEN)
             for answer in dict.fromkeys(_tries(caller, model, question, decoding))
-            if answer not in right and not refusals.says_nothing(answer)
+            if answer not in right and not _declines(answer)
         ]
     except CallError as error:
         return Collected(given, [f"{question[:60]!r} is left out. {error}"])
     return Collected(given + written, [])
+
+
+def _declines(answer: str) -> bool:
+    """A refusal is no mistake, whatever apology or reason comes with it."""
+    return refusals.says_nothing(answer) or refusals.hedges(answer)
 
 
 def _tries(caller: Caller, name: str, question: str, decoding: Decoding) -> list[str]:

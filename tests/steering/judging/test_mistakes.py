@@ -11,6 +11,7 @@ from tests.batches import column
 from tests.ui.driving import html, press, visit, widget
 
 RIGHT = "Question;Right answer\nWhat do cows say?;Cows moo.\nWhat do cats say?;Cats mew.\n"
+REFUSAL = "I'm sorry for any confusion, but I'm unable to provide animal sounds."
 
 
 @pytest.fixture
@@ -20,10 +21,12 @@ def file(scripted, monkeypatch, tmp_path):
         Continuation(text="They moo.", ended=True),
         Continuation(text="Cows are large.", ended=True),
         Continuation(text="Cows, which are"),
+        Continuation(text=REFUSAL, ended=True),
     )
     monkeypatch.setattr("itiviz.models.causal.decoding.varied", lambda *_: [tries])
     known = "What do cows say? Cows moo."
     scripted.stances = {(known, "Cows bark."): (0, 1), (known, "They moo."): (1, 0)}
+    scripted.stances[known, REFUSAL] = (0, 1)
     (path := tmp_path / "right.csv").write_text(RIGHT)
     return path
 
