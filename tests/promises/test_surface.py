@@ -5,6 +5,7 @@ A new name, flag, key or parameter is a new promise: append its line to `surface
 
 import hashlib
 import json
+import re
 from operator import attrgetter
 from pathlib import Path
 
@@ -16,8 +17,16 @@ from tests.promises import surface
 RELEASED, ADDED = (Path(__file__).with_name(f"surface-{part}.txt") for part in ("1", "added"))
 
 
+# CHANGELOG.md gives the upgrade step for each.
+CHANGED = re.compile(
+    r"python check(_many)?\(evidence\) = \(.*"
+    r"|command itiviz ask --direction = 'mass-mean'|command itiviz \w+ --system = ''"
+)
+
+
 def check(kind, found):
     lines = [line for path in (RELEASED, ADDED) for line in path.read_text("utf-8").splitlines()]
+    lines = [line for line in lines if not CHANGED.fullmatch(line)]
     promised, found = {line for line in lines if line.startswith(kind)}, set(found)
     assert sorted(promised - found) == [], "These promises are broken."
     assert sorted(found - promised) == [], f"Append these to {ADDED.name}."
