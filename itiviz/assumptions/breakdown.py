@@ -160,7 +160,8 @@ class Breakdown:
     def setting_aside(self, text: str, reason: str) -> "Breakdown":
         if text in self.set_aside:
             return self
-        notices = (*self.notices, f"Set aside: “{text}” {reason}")
+        stop = "" if text.endswith((".", "?", "!")) else "."
+        notices = (*self.notices, f"Set aside: “{text}”{stop} {reason}")
         return replace(self, set_aside=(*self.set_aside, text), notices=notices)
 
     @property

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from itiviz.assumptions.answering.attribution import Attribution, attribution
 from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.decomposing.marks import is_repeat, new_roots, numbers, roots
+from itiviz.assumptions.decomposing.marks import is_repeat, numbers, roots
 from itiviz.data.structure import markup
 from itiviz.data.structure.units import grouped, sentences
 from itiviz.models.clients.calls import each
@@ -23,7 +23,7 @@ _YES_OR_NO = re.compile(r"(?:yes|no)\W*", re.IGNORECASE)
 _POINTS_BACK = re.compile(
     r"(?:yes, |no, )?(?:it|they|he|she|this|that|these|those)\b", re.IGNORECASE
 )
-_LOST_SHARE, _FEWEST_WORDS = 0.4, 4
+_LOST_SHARE, _FEWEST_WORDS, _TITLE_WORDS = 0.4, 4, 2
 
 
 class _Sentence(NamedTuple):
@@ -73,7 +73,7 @@ class _Reader:
         texts = [sentence.text for sentence in every]
         start = 0
         for piece in grouped(texts, self.case.decomposer.piece_characters):
-            found = self._said(piece)
+            found = self._said([every[start].in_full, *piece[1:]])
             for sentence in every[start : start + len(piece)]:
                 rest = _Sentence(sentence.text.partition(" but ")[2])  # "I can't say, but …"
                 if self._is_missed(sentence, found):
@@ -118,7 +118,7 @@ class _Reader:
         # Beside a figure of its own, the question's figure is only quoted: "25 days, not 30".
         if own_figures:
             covered = f"{covered} {self.case.question}"
-        lost_words = new_roots(text, covered) - {"yes", "no"}
+        lost_words = roots(text) - roots(covered) - {"yes", "no"}
         has_lost_words = len(lost_words) > _LOST_SHARE * len(roots(text))
         if has_lost_words or numbers(text) - numbers(covered) or not claims:
             return bool(sentence.lead) or self.attribution.is_statement(text)
@@ -133,6 +133,8 @@ def _sentences(reply: str) -> list[_Sentence]:
         text = f"{block.names}: {block.text}" if block.names else block.text
         if not re.search(r"\w", text):
             continue
+        if block.kind == "heading" and len(text.split()) <= _TITLE_WORDS:
+            text = f"{text.rstrip(':')}:"
         parts = sentences(text if text[-1] in '.!?:"”' else f"{text}.")
         if block.kind == "item":
             found += (_Sentence(part, lead) for part in parts)

@@ -78,6 +78,11 @@ def test_a_long_reply_is_checked_to_its_end(check):
     assert last.reply.status == "false_assumption"
 
 
+def test_a_list_item_that_the_decomposer_skips_is_checked_with_its_lead_in(check):
+    last = check("Cows never:\n- moo at night", "", {(EVIDENCE, "Cows never: moo at night."): NO})
+    assert listed(last.reply) == [("Cows never: moo at night.", "false")]
+
+
 def test_an_answer_that_was_never_split_is_unchecked():
     assert CheckedReply("").status == "unchecked"
     assert "No claims" not in cards.breakdown(Breakdown("Why?", answer="So.", unaided="Because."))
