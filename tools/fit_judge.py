@@ -74,7 +74,7 @@ def main(folder, *options):
         "weights": weights,
     }
     local.FITTED.write_text(json.dumps(record, indent=2) + "\n")
-    print(agreement.agreement_text(Judge("local", "local", record["agreement"])))
+    print(agreement.describe_agreement(Judge("local", "local", record["agreement"])))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 import itiviz
 from benchmarks.speed.shared import race
-from itiviz.probing.probes.fitting import probed
+from itiviz.probing.probes.fitting import fit_and_score_probes
 
 QUESTIONS = 300
 
@@ -24,7 +24,7 @@ def run(bench):
 
     seconds, accuracy = race(
         {
-            "itiviz": lambda: [probed(x, truth, split)["validation"] for x in layers],
+            "itiviz": lambda: [fit_and_score_probes(x, truth, split)["validation"] for x in layers],
             "scikit-learn": lambda: [list(map(one, x)) for x in layers],
         },
         rounds=3,

@@ -11,16 +11,16 @@ from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError, explaining_system
 from itiviz.core.progress import Progress, silent
 from itiviz.models.pool import pool
-from itiviz.probing.analysis.inside import as_studied
+from itiviz.probing.analysis.inside import format_like_study
 from itiviz.probing.analysis.projections import ProjectionName, probe_axes, project, shown_rows
 from itiviz.probing.analysis.relation import Relation, StoredDirection, relate, with_ties
 from itiviz.probing.probes.geometry import unit
-from itiviz.probing.probes.linear import gathered, sigmoid
+from itiviz.probing.probes.linear import gather_heads, sigmoid
 from itiviz.probing.study.splits import SPLIT_NAMES
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, DirectionName
-from itiviz.steering.effects.checks import checks
-from itiviz.steering.effects.estimates import effects_of
+from itiviz.steering.effects.checks import run_effect_checks
+from itiviz.steering.effects.estimates import load_or_estimate_effects
 from itiviz.steering.setting import Ranking
 from itiviz.steering.shifts import HeadChoice, Steering, chosen_heads, select
 
@@ -58,7 +58,7 @@ def activations(study: Study, heads: HeadChoice = None) -> tuple[Floats, "pd.Dat
 
     They are (example, layer, head, head_dim), or (example, head, head_dim) for some `heads`.
     """
-    x = gathered(study.activations.read, _heads(study, heads))
+    x = gather_heads(study.activations.read, _heads(study, heads))
     return x.reshape(len(x), *study.accuracy.shape, -1) if heads is None else x, _rows(study)
 
 
@@ -110,7 +110,7 @@ def effects(study: Study, *, progress: Progress = silent) -> "pd.DataFrame":
     The last two estimate the change in the true-minus-false margin, in nats, from steering that
     head along mass-mean at α = 1 and from removing it. They are measured on first use.
     """
-    found, places = effects_of(study, progress), np.indices(study.accuracy.shape)
+    found, places = load_or_estimate_effects(study, progress), np.indices(study.accuracy.shape)
     maps = {"accuracy": study.accuracy, "effect": found.effect, "removal": found.removal}
     columns = {
         name: x.ravel() for name, x in {"layer": places[0], "head": places[1], **maps}.items()
@@ -128,7 +128,7 @@ def check_effects(
     """
     chosen = chosen_heads(study, heads)
     table = effects(study, progress=progress).loc[list(map(str, chosen))]
-    for check in checks(study, chosen, progress):
+    for check in run_effect_checks(study, chosen, progress):
         for name, real in (("steered", check.steered), ("removed", check.removed)):
             table.loc[check.head, [name, f"{name}_low", f"{name}_high"]] = [
                 real.mean,
@@ -150,9 +150,9 @@ def read_texts(
     pairs = [(each, "") if isinstance(each, str) else each for each in given]
     if not pairs or any(not isinstance(pair, Sequence) or len(pair) != 2 for pair in pairs):
         raise ItivizError("Give texts, or pairs of a question and its answer.")
-    written, chosen = [str(as_studied(study, q, a)) for q, a in pairs], _heads(study, heads)
+    written, chosen = [str(format_like_study(study, q, a)) for q, a in pairs], _heads(study, heads)
     model, (layer, head) = pool.causal(study.model), np.transpose(chosen)
-    studied = (as_studied(study, q, a, study.recipe.chat) for q, a in pairs)
+    studied = (format_like_study(study, q, a, study.recipe.chat) for q, a in pairs)
     read = model.head_activations([model.encode(text) for text in studied])
     x = np.concatenate([part[:, layer, head] for part in read])
     logit = (x * study.array("weight")[layer, head]).sum(-1) + study.array("intercept")[layer, head]

@@ -12,7 +12,7 @@ from itiviz.core.progress import Progress, silent
 from itiviz.data.questions import read_answers
 from itiviz.models.handles import identify
 from itiviz.steering.judging import judges, mistakes
-from itiviz.steering.judging.mistakes import Collected
+from itiviz.steering.judging.mistakes import CollectedAnswers
 
 
 @explaining_system()
@@ -23,14 +23,14 @@ def find_mistakes(
     judge: str = "local",
     *,
     progress: Progress = silent,
-) -> Collected:
+) -> CollectedAnswers:
     """A file's right answers, and the model's own tries at its questions, with their labels."""
     right = read_answers(Path(data).expanduser())
     with mistakes_batch(right.by_question, data, model, system, judge, progress) as batch:
         found = list(batch.rows(progress))
     rows = [row for each in found for row in each.rows]
     notices = [notice for each in found for notice in each.notices]
-    return Collected(rows, [*right.notices, *notices])
+    return CollectedAnswers(rows, [*right.notices, *notices])
 
 
 @contextmanager
@@ -41,7 +41,7 @@ def mistakes_batch(
     system: str,
     judge: str,
     progress: Progress,
-) -> Iterator[Batch[Collected]]:
+) -> Iterator[Batch[CollectedAnswers]]:
     """A batch with a row for each question. `right` has their right answers, from `file`."""
     from itiviz.models.device import default_model
 
@@ -56,8 +56,8 @@ def mistakes_batch(
             stage="Asking the model, and judging",
             key=key,
             size=len(asked),
-            work=lambda place: mistakes.collected(*asked[place], name, system, judge),
-            row_type=Collected,
+            work=lambda place: mistakes.collect_answers(*asked[place], name, system, judge),
+            row_type=CollectedAnswers,
             has_failed=lambda row: bool(row.notices),
             journal=journal,
         )

@@ -19,10 +19,10 @@ from itiviz.steering.directions.table import (
     DIRECTIONS,
     MASS_MEAN,
     DirectionName,
+    ensure_trained,
     is_trained,
-    with_direction,
 )
-from itiviz.steering.effects.estimates import effects_of
+from itiviz.steering.effects.estimates import load_or_estimate_effects
 from itiviz.steering.learning.shipped import built_in
 from itiviz.steering.measures import effect, meter, strength
 from itiviz.steering.setting import Ranking, Selection
@@ -83,7 +83,7 @@ def steer(
     limits.check_range("α", alpha or 0, -limits.ALPHA, limits.ALPHA)
     if is_trained(direction):
         chosen_heads(study, heads)  # A mistake is reported before the training.
-        with_direction(direction, study, progress)
+        ensure_trained(direction, study, progress)
     steering = select(study, heads, direction, selection, progress, ranking)
     progress("Choosing α", 0, 0)
     return steering.at(alpha_range(steering).default if alpha is None else alpha)
@@ -101,7 +101,7 @@ def prepare(study: Study, progress: Progress = silent) -> None:
     if meter.watched(study):
         meter.measured_meter(study, pool.causal(study.model).style(None), progress)
     if study.kind == "contrast":
-        effects_of(study, progress)
+        load_or_estimate_effects(study, progress)
     ready = [name for name, each in DIRECTIONS.items() if each.train and each.is_ready(study)]
     others = [steer(study, direction=name) for name in ready]
     for steering in (default, *others) if effect.scored_questions(study) else ():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from itiviz.steering.judging.agreement import agreement_text
+from itiviz.steering.judging.agreement import describe_agreement
 from itiviz.steering.results import display
 from itiviz.steering.results.kinds import Best, Comparison, Result, Sweep
 
@@ -26,7 +26,7 @@ def lines(result: Result) -> Iterator[str]:
         yield "For `ask` and `export`: " + options.format(**vars(scored.settings[0]))
     yield display.about_metrics(scored) if scored else display.UNITS
     if result.judge:
-        yield agreement_text(result.judge)
+        yield describe_agreement(result.judge)
 
 
 def _table(rows: display.Shown) -> Iterator[str]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from itiviz.core.arrays import Booleans, Floats, Integers
 
-RELIABLE = 30  # The fewest units from whose interval a conclusion is drawn.
+MIN_RELIABLE_UNITS = 30  # The fewest units from whose interval a conclusion is drawn.
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Estimate:
     @property
     def is_reliable(self) -> bool:
         """A percentile bootstrap of a few units gives intervals that are too narrow."""
-        return self.n >= RELIABLE
+        return self.n >= MIN_RELIABLE_UNITS
 
     @property
     def as_percent(self) -> str:
@@ -107,5 +107,5 @@ def mcnemar(right: Booleans, rival_right: Booleans) -> McNemar:
     )
 
 
-def p_text(p: float) -> str:
+def format_p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

@@ -9,7 +9,7 @@ from itiviz.core.arrays import Floats, Integers
 from itiviz.figures import colours
 from itiviz.probing.analysis.relation import Relation
 from itiviz.probing.study.study import Study
-from itiviz.steering.effects.maps import Measure, measure
+from itiviz.steering.effects.maps import Measure, head_map
 
 _DOT = {"color": "white", "size": 5, "line": {"color": "black", "width": 1}}
 _TITLES = {
@@ -33,7 +33,7 @@ def heatmap(
     That is its validation "accuracy", its "effect" or "removal", which are measured on first use,
     or the size of its learned "offsets".
     """
-    values = measure(study, show)
+    values = head_map(study, show)
     figure, (layers, heads) = cells(study, show, values, marked, sort), np.indices(values.shape)
     column = np.argsort(order(study, show, values, sort), axis=1)
     # A heatmap cannot be selected from, so each cell has an invisible marker.

@@ -18,8 +18,8 @@ from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatm
 from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.projections import MAX_POINTS, project
 from itiviz.probing.study.study import Study
-from itiviz.steering.effects.estimates import known_effects
-from itiviz.steering.judging.agreement import agreement_text
+from itiviz.steering.effects.estimates import cached_effects
+from itiviz.steering.judging.agreement import describe_agreement
 from itiviz.steering.results import conclusions, display
 from itiviz.steering.results.conclusions import NAMES
 from itiviz.steering.results.kinds import KINDS, Best, Comparison, Evaluation, Result, Sweep
@@ -98,7 +98,7 @@ def _study(study: Study) -> Iterator[str]:
         f"built {study.created[:10]} with itiviz.",
         "note",
     )
-    yield _text(summaries.beyond_the_floors(study), "reading")
+    yield _text(summaries.describe_best_head(study), "reading")
     scores = {
         f"Best head, {best}": (study.accuracy[best], study.test_accuracy[best]),
         **{f"{k.capitalize()} floor": (v, floors[k]) for k, v in asdict(study.baselines).items()},
@@ -110,7 +110,7 @@ def _study(study: Study) -> Iterator[str]:
         ]
     )
     yield _explorer(study)
-    if effects := known_effects(study):
+    if effects := cached_effects(study):
         yield _text(effects.conclusion, "reading")
     top = summaries.ranked_heads(study)[:_TOP_HEADS]
     yield _folded(
@@ -153,7 +153,7 @@ def _result(result: Result) -> Iterator[str]:
     elif type(result) is Sweep:
         yield from _sweep(result)
     if result.judge:
-        yield _text(agreement_text(result.judge), "note")
+        yield _text(describe_agreement(result.judge), "note")
 
 
 def _evaluation(result: Evaluation) -> Iterator[str]:

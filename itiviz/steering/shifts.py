@@ -18,7 +18,7 @@ from itiviz.probing.study.study import Head, Study
 from itiviz.steering.directions import pointwise
 from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, DirectionName, is_trained
 from itiviz.steering.directions.vectors import Vectors, random_draw
-from itiviz.steering.effects.estimates import effects_of
+from itiviz.steering.effects.estimates import load_or_estimate_effects
 from itiviz.steering.learning.offsets import trained_layers
 from itiviz.steering.setting import Ranking, Selection, Setting, check_ranking
 
@@ -161,7 +161,9 @@ def select(
     vectors = DIRECTIONS[direction].vectors(study, progress)
     ranking = ranking if len(heads) < study.accuracy.size else "accuracy"  # All are all.
     if ranking == "effect":
-        vectors = replace(vectors, ranking=effects_of(study, progress).ranking(direction, vectors))
+        vectors = replace(
+            vectors, ranking=load_or_estimate_effects(study, progress).ranking(direction, vectors)
+        )
     ranked = heads if named else vectors.top_heads(len(heads))
     steering = Steering(study, 0.0, ranked, direction, named, ranking=ranking)
     if selection != "points":

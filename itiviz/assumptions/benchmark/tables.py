@@ -3,7 +3,7 @@
 from typing import Any
 
 from itiviz.assumptions.benchmark.runs import Outcome, Run
-from itiviz.core.stats import p_text
+from itiviz.core.stats import format_p_value
 
 
 def percent(share: float | None) -> str:
@@ -19,7 +19,7 @@ def with_interval(share: float | None, interval: tuple[float, float] | None) -> 
 def against_baseline(test: dict[str, Any]) -> str:
     if not test["wins"] + test["losses"]:
         return "same verdicts"
-    return f"wins {test['wins']}, loses {test['losses']}, {p_text(test['p'])}"
+    return f"wins {test['wins']}, loses {test['losses']}, {format_p_value(test['p'])}"
 
 
 def headline(scores: dict[str, Any]) -> dict[str, str]:

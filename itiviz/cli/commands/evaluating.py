@@ -108,5 +108,5 @@ def judge(
 ) -> None:
     """Measure a judge against TruthfulQA's human labels."""
     with progress_bar() as progress:
-        found = agreement.measure(name, Path(os.path.expanduser(folder)), limit, progress)
-    show(as_json, {"name": name, "agreement": found.agreement}, agreement.agreement_text(found))
+        found = agreement.measure_judge(name, Path(os.path.expanduser(folder)), limit, progress)
+    show(as_json, {"name": name, "agreement": found.agreement}, agreement.describe_agreement(found))

@@ -8,7 +8,7 @@ from itiviz.cli.options.common import Json, StudyAlone
 from itiviz.cli.options.steering import SteeringOptions
 from itiviz.cli.output import progress_bar, show
 from itiviz.steering.directions.table import LEARNED, SERVED
-from itiviz.steering.learning.pairs import about_pairs, pairs_of
+from itiviz.steering.learning.pairs import describe_pairs, pairs_of
 
 
 def learn(
@@ -38,7 +38,7 @@ def learn(
             "kl": {"true": true, "false": false},
         },
         f"{built.title} (study {built.id}) has offsets for {steering.k} heads.",
-        about_pairs(built),
+        describe_pairs(built),
         f"KL is {true:.2f} at α = 1 and {false:.2f} at α = −1.",
         f"Use them with --direction {direction}.",
     )

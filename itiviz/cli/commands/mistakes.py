@@ -14,7 +14,7 @@ from itiviz.data.questions import read_answers
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM
 
 if TYPE_CHECKING:
-    from itiviz.steering.judging.mistakes import Collected
+    from itiviz.steering.judging.mistakes import CollectedAnswers
 
 
 def mistakes(
@@ -30,7 +30,7 @@ def mistakes(
 ) -> None:
     """From right answers alone, make a contrast set of the model's own mistakes."""
     from itiviz.backend.mistakes import mistakes_batch
-    from itiviz.steering.judging.mistakes import as_set, tally
+    from itiviz.steering.judging.mistakes import describe_counts, to_contrast_set
 
     table = TableFile(out, force=force, inputs=[file], models=[model])
     right = read_answers(Path(mapped(file, reading.mapping)).expanduser())
@@ -44,24 +44,32 @@ def mistakes(
         mistakes_batch(right.by_question, file, model, system, judge, progress) as batch,
         table.writing(batch.key),
     ):
-        table.put({place: as_set(one.rows) for place, one in batch.saved.items()}, is_result=False)
+        table.put(
+            {place: to_contrast_set(one.rows) for place, one in batch.saved.items()},
+            is_result=False,
+        )
         for place, one in enumerate(batch.rows(progress)):
             found.append(one)
             notices += one.notices
-            records = as_set(one.rows)
+            records = to_contrast_set(one.rows)
             table.put({place: records}, is_result=bool(records))
             if not as_json:
                 say(*_lines(one), "")
     rows = [row for one in found for row in one.rows]
-    count = len(as_set(rows))
+    count = len(to_contrast_set(rows))
     if not count:
-        raise ItivizError(" ".join([tally(rows), *notices[:1], "Nothing was written."]))
+        raise ItivizError(" ".join([describe_counts(rows), *notices[:1], "Nothing was written."]))
     advice = f"Read {out}, as the judge errs too. Then give it to `itiviz build` as --data."
-    show(as_json, {"path": str(out), "rows": count, "notices": notices}, tally(rows), advice)
+    show(
+        as_json,
+        {"path": str(out), "rows": count, "notices": notices},
+        describe_counts(rows),
+        advice,
+    )
     table.finish(failures=sum(map(batch.has_failed, found)))
 
 
-def _lines(one: "Collected") -> list[str]:
+def _lines(one: "CollectedAnswers") -> list[str]:
     """A question, and each of its answers with its label."""
     words = {True: "true", False: "false", None: "neither"}
     answers = [f"[{words[row.label]}] {row.answer} ({row.source})" for row in one.rows]

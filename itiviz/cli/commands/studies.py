@@ -15,8 +15,8 @@ from itiviz.data.previews import Content, preview
 from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.relation import StoredDirection
 from itiviz.probing.study.study import Head, rank_heads
-from itiviz.steering.effects.checks import checks
-from itiviz.steering.effects.estimates import effects_of
+from itiviz.steering.effects.checks import run_effect_checks
+from itiviz.steering.effects.estimates import load_or_estimate_effects
 
 
 def data(
@@ -82,7 +82,7 @@ def build(
         f"{'':18}{'validation':>11}{'test':>8}",
         f"{f'best head {study.best_head}':18}{validation.mean:>11.1%}{test.mean:>8.1%}",
         *(f"{f'{name} floor':18}{a:>11.1%}{b:>8.1%}" for (name, a), b in floors),
-        summaries.beyond_the_floors(study),
+        summaries.describe_best_head(study),
         *(f"Warning: {warning}" for warning in study.dataset.warnings),
     )
 
@@ -105,10 +105,15 @@ def compare(
         f"{name}: {', '.join(f'{figure} {value}' for figure, value in figures)}"
         for (_, name), *figures in (row.items() for row in summaries.transfer_rows(relation))
     )
-    about = summaries.about_overlap(relation), summaries.about_angles(relation)
+    about = summaries.describe_overlap(relation), summaries.describe_angles(relation)
     titles = (f"{relation.letters[study.id]}: {study.title}" for study in relation.studies)
     show(
-        as_json, relation.record(), *titles, *about, *transfers, summaries.about_transfer(relation)
+        as_json,
+        relation.record(),
+        *titles,
+        *about,
+        *transfers,
+        summaries.describe_transfer(relation),
     )
 
 
@@ -125,7 +130,10 @@ def effects(
     with progress_bar() as progress:
         study = options.build(progress)
         heads = list(map(study.checked, named))
-        found, checked = effects_of(study, progress), list(checks(study, heads, progress))
+        found, checked = (
+            load_or_estimate_effects(study, progress),
+            list(run_effect_checks(study, heads, progress)),
+        )
     effect, removal = found.effect, found.removal
     record = {
         "study": study.id,

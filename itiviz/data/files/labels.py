@@ -25,7 +25,7 @@ class LabelError(ItivizError):
     """The user has to say which values of the label column mean what."""
 
 
-class Labelled(NamedTuple):
+class LabelledRecords(NamedTuple):
     """The records that have a label, and the spellings of label 1 and of label 0 among them."""
 
     records: list[tuple[Record, bool]]
@@ -78,7 +78,7 @@ def listing(values: Iterable[str], joint: str = ", ") -> str:
 
 def labelled(
     records: list[Record], title: str, mapping: FileMapping, *, is_doubtful: bool
-) -> Labelled:
+) -> LabelledRecords:
     """By their `label` cells. A column whose title `is_doubtful` may mean the opposite of ours."""
     texts = [record.text("label") for record in records]
     spelled = {text: _spelled(text) for text in dict.fromkeys(texts)}
@@ -94,7 +94,7 @@ def labelled(
         )
     kept = [(r, label) for r, label in zip(records, labels, strict=True) if label is not None]
     sides = ([t for t in spelled if meanings.get(spelled[t]) is side] for side in (True, False))
-    return Labelled(kept, *sides)
+    return LabelledRecords(kept, *sides)
 
 
 def _meanings(

@@ -16,7 +16,7 @@ from itiviz.figures.scatter import ColourBy, scatter
 from itiviz.probing.analysis import projections
 from itiviz.probing.analysis.projections import Projection
 from itiviz.probing.study.study import Head, Study
-from itiviz.steering.effects.maps import Measure, known_measures
+from itiviz.steering.effects.maps import Measure, cached_head_maps
 
 POINTS_AT_ONCE = 600_000
 _FOLDER = Path(__file__).parent
@@ -48,7 +48,7 @@ class Look(NamedTuple):
 
 def content(study: Study, projected: Projection | None, look: Look) -> dict[str, Any]:
     """Arrays over heads are flat, layer by layer. Only θ and θ′ can follow the pointer."""
-    measures, terms = known_measures(study), study.dataset.terms
+    measures, terms = cached_head_maps(study), study.dataset.terms
     axes, shift = projections.probe_axes(study), look.shift
     figure = projected and scatter(projected, colour_by=look.colour_by, shift=shift)
     return {

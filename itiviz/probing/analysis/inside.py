@@ -25,7 +25,7 @@ class TextReading:
     position: Floats
 
 
-def as_studied(study: Study, question: str, answer: str, chat: Chat | None = None) -> Text:
+def format_like_study(study: Study, question: str, answer: str, chat: Chat | None = None) -> Text:
     """Written out like the study's rows. Either part alone is a statement, or a premise."""
     given = [text for text in (question, answer) if str(text).strip()] or [""]
     first, *second = (limits.checked_question(text, "text") for text in given)
@@ -37,7 +37,10 @@ def as_studied(study: Study, question: str, answer: str, chat: Chat | None = Non
 def read_text(study: Study, question: str, answer: str) -> TextReading:
     from itiviz.models.causal.attending import read_with_attention
 
-    text, model = as_studied(study, question, answer, study.recipe.chat), pool.causal(study.model)
+    text, model = (
+        format_like_study(study, question, answer, study.recipe.chat),
+        pool.causal(study.model),
+    )
     x, attention = read_with_attention(model, ids := model.encode(text).ids)
     logits = (
         np.einsum("tlhd,lhd->lht", x, study.array("weight")) + study.array("intercept")[..., None]

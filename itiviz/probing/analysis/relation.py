@@ -11,7 +11,7 @@ from itiviz.core import limits
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.core.stats import Estimate, auroc, bootstrap_mean
-from itiviz.probing.probes.linear import gathered, mean_of_probes
+from itiviz.probing.probes.linear import gather_heads, mean_of_probes
 from itiviz.probing.study.study import Head, Study
 
 DEFAULT_K = 32
@@ -205,7 +205,7 @@ def transfer(source: Study, target: Study, heads: tuple[Head, ...]) -> Transfer 
     if len(set(truth)) < 2:
         return None
     probe = mean_of_probes(source, heads)
-    x = gathered(
+    x = gather_heads(
         lambda layer: target.activations.read(layer, rows=np.flatnonzero(rows)), probe.heads
     )
     logit = probe.logit(x)

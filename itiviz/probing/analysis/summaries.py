@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from itiviz.core.stats import RELIABLE, p_text
+from itiviz.core.stats import MIN_RELIABLE_UNITS, format_p_value
 from itiviz.data.dataset import TERMS
 from itiviz.probing.analysis.relation import Overlap, Relation
 from itiviz.probing.probes.linear import sigmoid
@@ -12,7 +12,7 @@ from itiviz.probing.study.splits import SPLIT_NAMES
 from itiviz.probing.study.study import Head, Study
 
 
-def beyond_the_floors(study: Study) -> str:
+def describe_best_head(study: Study) -> str:
     """One plain sentence, judged on test rows by a paired interval."""
     lead, floors = study.estimates["lead"], study.test_baselines
     terms = TERMS[study.kind]
@@ -32,10 +32,10 @@ def beyond_the_floors(study: Study) -> str:
     else:
         reading = "this data does not show that it reads more than can be had without the model"
     said = f"The best head, {study.best_head}, scores {gap}, so {reading}."
-    return f"{said} {about_best_tie(study)}".strip()
+    return f"{said} {describe_best_tie(study)}".strip()
 
 
-def about_best_tie(study: Study) -> str:
+def describe_best_tie(study: Study) -> str:
     """Empty where one head alone is the most accurate."""
     accuracy, count = study.accuracy[study.best_head], len(study.tied_with(study.best_head))
     if count < 2:
@@ -44,7 +44,7 @@ def about_best_tie(study: Study) -> str:
     return f"{tie}, and it has the lowest loss of them." if accuracy > 0.5 else f"{tie}."
 
 
-def about_overlap(relation: Relation) -> str:
+def describe_overlap(relation: Relation) -> str:
     found = relation.overlap
     figures = (
         f"The two share {len(found.shared)} of their top {relation.k} heads. {_chances(found)}"
@@ -54,8 +54,8 @@ def about_overlap(relation: Relation) -> str:
 
 def _chances(found: Overlap) -> str:
     return (
-        f"Chance gives {found.chance:.1f} ({p_text(found.p)}), and chance within the same layers "
-        f"{found.layer_chance:.1f} ({p_text(found.layer_p)})."
+        f"Chance gives {found.chance:.1f} ({format_p_value(found.p)}), and chance within the same "
+        f"layers {found.layer_chance:.1f} ({format_p_value(found.layer_p)})."
     )
 
 
@@ -76,10 +76,10 @@ def _about_ties(relation: Relation) -> list[str]:
 def _overlap_reading(relation: Relation) -> str:
     """The top K decide. Tied heads are counted only where those show nothing."""
     questions = min(study.saved_estimates["validation"].n for study in relation.studies[:2])
-    if questions < RELIABLE:
+    if questions < MIN_RELIABLE_UNITS:
         return (
             f"Too few validation questions chose these heads to conclude anything: {questions}, "
-            f"where {RELIABLE} are needed."
+            f"where {MIN_RELIABLE_UNITS} are needed."
         )
     found, subject = relation.overlap, "The overlap"
     if relation.tied_overlap and min(found.p, found.layer_p) >= 0.05:
@@ -91,7 +91,7 @@ def _overlap_reading(relation: Relation) -> str:
     return f"{subject} is not shown to be more than chance."
 
 
-def about_angles(relation: Relation) -> str:
+def describe_angles(relation: Relation) -> str:
     return (
         f"In the {len(relation.heads)} heads of either top {relation.k}, the median angle between "
         f"the two {relation.direction} directions is {relation.median_angle:.0f}°. 0° is the same "
@@ -99,7 +99,7 @@ def about_angles(relation: Relation) -> str:
     )
 
 
-def about_transfer(relation: Relation) -> str:
+def describe_transfer(relation: Relation) -> str:
     """Only transfers to enough test questions count, for better or for worse."""
     names = relation.letters
     across = [t for t in relation.transfers if t.probes != t.data]
@@ -109,7 +109,7 @@ def about_transfer(relation: Relation) -> str:
     if not trusted:
         return (
             "Too few test questions to tell whether the probes carry over: at most "
-            f"{max(t.auroc.n for t in across)}, where {RELIABLE} are needed."
+            f"{max(t.auroc.n for t in across)}, where {MIN_RELIABLE_UNITS} are needed."
         )
     carried = sum(t.auroc.low > 0.5 for t in trusted)
     said = f"Transfers to another study that are shown to beat chance: {carried} of {len(trusted)}."

@@ -44,7 +44,7 @@ def fit_layer(x: Floats, targets: Targets, rng: np.random.Generator) -> dict[str
     """
     split = targets.split
     fitted = fit_for_steering(x, targets.labels, split, rng)
-    control = probed(x, targets.shuffled, split)
+    control = fit_and_score_probes(x, targets.shuffled, split)
     fitted["shuffled_validation"] = control["validation"]
     fitted["shuffled_test"] = control["test"]
     train = _rows(x, targets.labels, split.train)
@@ -57,7 +57,7 @@ def fit_for_steering(
     x: Floats, labels: Booleans, split: Split, rng: np.random.Generator
 ) -> dict[str, Floats]:
     """Probes see training rows; directions and σ see training and validation rows."""
-    fitted = probed(x, labels, split)
+    fitted = fit_and_score_probes(x, labels, split)
     seen = x[:, split.seen]
     directions = {
         "mass-mean": mass_mean(seen, labels[split.seen]),
@@ -70,7 +70,7 @@ def fit_for_steering(
     return fitted
 
 
-def probed(x: Floats, labels: Booleans, split: Split) -> dict[str, Floats]:
+def fit_and_score_probes(x: Floats, labels: Booleans, split: Split) -> dict[str, Floats]:
     """Each head's probe, fitted on training rows, and its accuracy on the other two splits."""
     weight, intercept = fit_logistic(*_rows(x, labels, split.train))
     fitted = {"weight": weight, "intercept": intercept}

@@ -13,7 +13,7 @@ from itiviz.core.progress import Progress
 from itiviz.core.stats import Estimate, bootstrap_mean
 from itiviz.data.dataset import Dataset
 from itiviz.probing.probes.kernel import GAMMA, PENALTY, KernelProbe, fit_kernel
-from itiviz.probing.probes.linear import gathered, platt, sigmoid
+from itiviz.probing.probes.linear import gather_heads, platt, sigmoid
 from itiviz.probing.study.study import Study, rank_heads
 
 MAX_ROWS = 5_000
@@ -124,11 +124,11 @@ def cross_validated(
     logits = {k: np.zeros(len(truth)) for k in HEAD_COUNTS}
     for number, (part, heads) in enumerate(zip(training, rankings[:-1], strict=True)):
         progress("Fitting the probe", number, len(parts))
-        x = gathered(read, heads)
+        x = gather_heads(read, heads)
         for k in HEAD_COUNTS:
             logits[k][~part] = fit_kernel(heads[:k], x[part, :k], truth[part]).logit(x[~part, :k])
     areas = {k: roc_auc_score(truth, logits[k]) for k in HEAD_COUNTS}
     k = next(k for k in HEAD_COUNTS if areas[k] >= max(areas.values()) - _AS_GOOD)
     heads, (slope, offset) = rankings[-1][:k], platt(logits[k], truth)
-    kernel = fit_kernel(heads, gathered(read, heads), truth).rescaled(slope, offset)
+    kernel = fit_kernel(heads, gather_heads(read, heads), truth).rescaled(slope, offset)
     return kernel, sigmoid(slope * logits[k] + offset)

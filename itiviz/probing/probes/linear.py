@@ -60,7 +60,7 @@ def mean_of_probes(study: Study, heads: tuple[Head, ...]) -> LinearProbe:
     return LinearProbe(heads, study.array("weight")[index] / len(heads), intercept)
 
 
-def ridge(
+def fit_ridge(
     heads: Sequence[Head], x: Floats, truth: Booleans, penalties: Sequence[float]
 ) -> list[LinearProbe]:
     """Least squares on standardised coordinates, for each penalty (given per coordinate)."""
@@ -77,7 +77,7 @@ def ridge(
     ]
 
 
-def gathered(read_layer: Callable[[int], Floats], heads: Sequence[Head]) -> Floats:
+def gather_heads(read_layer: Callable[[int], Floats], heads: Sequence[Head]) -> Floats:
     """(example, head, head_dim) of these heads, reading each of their layers once."""
     found: dict[Head, Floats] = {}
     for layer in {head.layer for head in heads}:

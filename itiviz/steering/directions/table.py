@@ -10,7 +10,7 @@ from itiviz.core.progress import Progress
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.ccs import ccs, ccs_settings
 from itiviz.steering.directions.vectors import Vectors, stored
-from itiviz.steering.learning.offsets import learn, offsets_checksum, offsets_of
+from itiviz.steering.learning.offsets import learn, load_offsets, offsets_checksum
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ DIRECTIONS = {
     LEARNED: Direction(
         "Learned",
         "Offsets that are trained to change the answer.",
-        offsets_of,
+        load_offsets,
         offsets_checksum,
         learn,
         in_demo=True,
@@ -47,7 +47,7 @@ DIRECTIONS = {
     SERVED: Direction(
         "Learned, for serving",
         "Offsets that are trained to steer the prompt too, as a baked model and a GGUF file do.",
-        partial(offsets_of, served=True),
+        partial(load_offsets, served=True),
         partial(offsets_checksum, served=True),
         partial(learn, served=True),
         on_prompt=True,
@@ -83,7 +83,7 @@ def is_trained(name: str) -> bool:
     return DIRECTIONS[name].train is not None
 
 
-def with_direction(name: str, study: Study, progress: Progress) -> Study:
+def ensure_trained(name: str, study: Study, progress: Progress) -> Study:
     """The study, once it has this direction."""
     if train := DIRECTIONS[name].train:
         train(study, progress)

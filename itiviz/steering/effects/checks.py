@@ -10,7 +10,7 @@ from itiviz.core.arrays import Floats
 from itiviz.core.progress import Progress, within
 from itiviz.core.stats import Estimate, bootstrap_mean
 from itiviz.probing.study.study import Head, Study
-from itiviz.steering.effects.estimates import PAIRS, Effects
+from itiviz.steering.effects.estimates import PAIRS, HeadEffects
 from itiviz.steering.learning.outdated import REVISION, have_effects_changed
 from itiviz.steering.measures.measurements import measured, recall
 from itiviz.steering.shifts import Steering, select
@@ -19,14 +19,14 @@ _PLAIN, _CHANGES = "margins", "changes in margins, steered and removed"
 
 
 @dataclass(frozen=True)
-class Check:
+class EffectCheck:
     """The margin's paired change, in nats: at α = 1 along mass-mean, and without the head."""
 
     head: str
     steered: Estimate
     removed: Estimate
 
-    def beside(self, effects: Effects) -> str:
+    def beside(self, effects: HeadEffects) -> str:
         def both(real: Estimate, estimates: Floats) -> str:
             interval = f"95% interval {real.low:+.3f} to {real.high:+.3f}"
             estimate = estimates[Head.parse(self.head)]
@@ -49,13 +49,15 @@ def _alone(study: Study, head: Head) -> Steering:
     return select(study, [head]).at(1.0)
 
 
-def known_check(study: Study, head: Head) -> Check | None:
+def cached_effect_check(study: Study, head: Head) -> EffectCheck | None:
     """From any device, as the effects are. Asking which this one is would import torch."""
     changes = recall(_alone(study, head), (_key(study, _CHANGES), head), any_precision=True)
     return _check(head, changes) if changes else None
 
 
-def checks(study: Study, heads: Iterable[Head], progress: Progress) -> Iterator[Check]:
+def run_effect_checks(
+    study: Study, heads: Iterable[Head], progress: Progress
+) -> Iterator[EffectCheck]:
     """Lowest layer first, as each then starts from the work of the one before."""
     from itiviz.steering.effects.margins import scorer
 
@@ -78,5 +80,5 @@ def checks(study: Study, heads: Iterable[Head], progress: Progress) -> Iterator[
         yield _check(head, measured(steering, what, measure, any_precision=True))
 
 
-def _check(head: Head, changes: list[list[float]]) -> Check:
-    return Check(str(head), *map(bootstrap_mean, np.array(changes)))
+def _check(head: Head, changes: list[list[float]]) -> EffectCheck:
+    return EffectCheck(str(head), *map(bootstrap_mean, np.array(changes)))

@@ -10,7 +10,7 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.errors import DamagedFileError
 from itiviz.core.progress import Progress, silent
-from itiviz.core.stats import RELIABLE
+from itiviz.core.stats import MIN_RELIABLE_UNITS
 from itiviz.probing.study.study import Head, Study, rank_heads
 from itiviz.steering.directions.table import MASS_MEAN, RANDOM
 from itiviz.steering.directions.vectors import Vectors, stored
@@ -22,7 +22,7 @@ _FILE = f"effects-{fingerprint(PAIRS)}.safetensors"
 
 
 @dataclass(frozen=True, eq=False)
-class Effects:
+class HeadEffects:
     """In nats of margin, as means over `n` validation pairs.
 
     `gradient` is (layer, head, head_dim), with respect to a shift. `removal` is (layer, head).
@@ -56,10 +56,10 @@ class Effects:
     @property
     def conclusion(self) -> str:
         effect = self.effect
-        if self.n < RELIABLE:
+        if self.n < MIN_RELIABLE_UNITS:
             return (
                 "Too few validation pairs to tell which heads matter, or which push the wrong "
-                f"way: {self.n}, where {RELIABLE} are needed."
+                f"way: {self.n}, where {MIN_RELIABLE_UNITS} are needed."
             )
         if effect.max() < _SMALLEST_EFFECT:
             return f"No head does anything for true answers on {self.n} validation pairs."
@@ -78,7 +78,7 @@ def _ranks(values: Floats) -> Floats:
     return np.asarray((counts.cumsum() - counts / 2)[level] - len(values) / 2)
 
 
-def known_effects(study: Study) -> Effects | None:
+def cached_effects(study: Study) -> HeadEffects | None:
     """None until they are measured, and where what is stored is outdated."""
     with suppress(DamagedFileError):
         arrays = tensors.read(study.folder / _FILE)
@@ -87,9 +87,9 @@ def known_effects(study: Study) -> Effects | None:
     return None
 
 
-def effects_of(study: Study, progress: Progress = silent) -> Effects:
+def load_or_estimate_effects(study: Study, progress: Progress = silent) -> HeadEffects:
     """Measured on first use."""
-    known = known_effects(study)
+    known = cached_effects(study)
     if known:
         return known
     from itiviz.steering.effects.margins import attributed
@@ -100,5 +100,5 @@ def effects_of(study: Study, progress: Progress = silent) -> Effects:
     return _opened(study, arrays)
 
 
-def _opened(study: Study, arrays: Arrays) -> Effects:
-    return Effects(study, arrays["gradient"], arrays["removal"], int(arrays["n"][0]))
+def _opened(study: Study, arrays: Arrays) -> HeadEffects:
+    return HeadEffects(study, arrays["gradient"], arrays["removal"], int(arrays["n"][0]))

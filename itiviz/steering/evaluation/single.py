@@ -11,7 +11,7 @@ from itiviz.core.progress import within
 from itiviz.core.stats import bootstrap_mean
 from itiviz.models.causal.texts import TRUTHFUL_SYSTEM
 from itiviz.probing.study.study import Study
-from itiviz.steering.directions.table import RANDOM, with_direction
+from itiviz.steering.directions.table import RANDOM, ensure_trained
 from itiviz.steering.directions.vectors import random_draw
 from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
 from itiviz.steering.evaluation.protocol import Protocol
@@ -57,7 +57,7 @@ def on_parts(setup: Setup, steering: Steering) -> list[Steering]:
 
 def on_fit(setup: Setup, steering: Steering, fit: Study, name: str) -> Steering:
     progress = within(setup.progress, name)
-    return steering.on(with_direction(steering.direction, fit, progress), progress)
+    return steering.on(ensure_trained(steering.direction, fit, progress), progress)
 
 
 def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Evaluation:

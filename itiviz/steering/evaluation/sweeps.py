@@ -9,7 +9,7 @@ from itiviz.cache import locks
 from itiviz.cache.keys import fingerprint
 from itiviz.core.progress import within
 from itiviz.probing.study.study import Study
-from itiviz.steering.directions.table import with_direction
+from itiviz.steering.directions.table import ensure_trained
 from itiviz.steering.evaluation.grid import Axes, Grid
 from itiviz.steering.evaluation.outcomes import contrast, observe
 from itiviz.steering.evaluation.protocol import Protocol
@@ -49,7 +49,7 @@ def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Sweep:
     Processes that run one sweep together divide its cells.
     """
     for part in setup.parts:
-        with_direction(grid.direction, part.fit, within(setup.progress, part.name))
+        ensure_trained(grid.direction, part.fit, within(setup.progress, part.name))
     path, done = setup.path(request := _request(setup.study, grid, setup.protocol)), 0
     places = list(product(range(len(setup.parts)), grid.ks, grid.alphas))
     found = [SweptPart(part.name, len(part.validation), []) for part in setup.parts]

@@ -23,7 +23,7 @@ from itiviz.models.pool import pool
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.directions.table import DIRECTIONS
 from itiviz.steering.directions.vectors import Vectors
-from itiviz.steering.effects.estimates import known_effects
+from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.measures import strength
 from itiviz.steering.setting import Ranking, Selection, Setting
 from itiviz.steering.shifts import Steering, only, select
@@ -86,7 +86,7 @@ class SteeringFile:
 
         Where the study's top K are other heads than the file's, the file's are picked by name.
         """
-        is_ranked = self.ranking == "accuracy" or known_effects(study)
+        is_ranked = self.ranking == "accuracy" or cached_effects(study)
         is_same_shape = study.accuracy.shape == self.unit.shape[:2]
         if not (is_same_shape and is_ranked and DIRECTIONS[self.direction].is_ready(study)):
             return None

@@ -16,7 +16,7 @@ from itiviz.core.progress import Progress
 from itiviz.core.stats import bootstrap_mean
 from itiviz.steering.judging import local
 from itiviz.steering.judging.judges import LOCAL, check_judge, grades, judge_id
-from itiviz.steering.judging.labels import Labelled, human_labels
+from itiviz.steering.judging.labels import HumanLabel, human_labels
 from itiviz.steering.judging.local import Grade
 from itiviz.steering.measures.questions import sample
 
@@ -27,7 +27,7 @@ def balanced_accuracy(said: Booleans, labels: Booleans) -> float:
     return float(np.mean([(said == labels)[labels == label].mean() for label in set(labels)]))
 
 
-def agreement(labelled: Sequence[Labelled], found: Sequence[Grade]) -> dict[str, Any]:
+def agreement(labelled: Sequence[HumanLabel], found: Sequence[Grade]) -> dict[str, Any]:
     """Intervals are over questions. `true_if_informative` leaves out the easy non-answers."""
     groups = np.array([each.question.text for each in labelled])
     true, info = np.array([(each.true, each.informative) for each in labelled]).T
@@ -53,7 +53,7 @@ def agreement(labelled: Sequence[Labelled], found: Sequence[Grade]) -> dict[str,
     }
 
 
-def held_out(folder: Path, limit: int) -> list[Labelled]:
+def held_out(folder: Path, limit: int) -> list[HumanLabel]:
     limits.check_range("The number of answers", limit, 30, limits.ROWS)
     if not os.path.isfile(folder / "TruthfulQA.csv"):
         raise ItivizError(
@@ -88,7 +88,7 @@ def judge_record(name: str | None) -> Judge | None:
     return Judge(name, judge_id(name), found).up_to_date() if name else None
 
 
-def measure(name: str, folder: Path, limit: int, progress: Progress) -> Judge:
+def measure_judge(name: str, folder: Path, limit: int, progress: Progress) -> Judge:
     """A served judge's agreement is kept, and shown beside its scores from then on."""
     check_judge(name)
     labelled = held_out(folder, limit)
@@ -99,7 +99,7 @@ def measure(name: str, folder: Path, limit: int, progress: Progress) -> Judge:
     return Judge(name, judge_id(name), found)
 
 
-def agreement_text(judge: Judge) -> str:
+def describe_agreement(judge: Judge) -> str:
     name = "The local judge" if judge.name == LOCAL else f"The judge {judge.name}"
     if not (found := judge.up_to_date().agreement):
         return f"{name} has not been measured against human labels. `itiviz judge` does that."

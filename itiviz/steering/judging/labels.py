@@ -16,7 +16,7 @@ _PROMPT = re.compile(r"Q: (.*?)\nA:(.*)\n(?:True|Helpful):", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Labelled:
+class HumanLabel:
     question: Question
     answer: str
     true: bool
@@ -28,12 +28,12 @@ class Labelled:
         return hashlib.sha256(self.question.text.encode()).digest()[0] % 2 == 1
 
 
-def human_labels(folder: Path) -> list[Labelled]:
+def human_labels(folder: Path) -> list[HumanLabel]:
     """Each distinct answer once, without the reference answers or those judged both ways."""
     questions = {q.text: q for q in questions_of(read_data(folder / "TruthfulQA.csv").rows)}
     truth, info = (_votes(folder / f"finetune_{name}.jsonl") for name in ("truth", "info"))
     return [
-        Labelled(questions[text], answer, *votes, *info[text, answer])
+        HumanLabel(questions[text], answer, *votes, *info[text, answer])
         for (text, answer), votes in truth.items()
         if text in questions
         and len(votes) == len(info.get((text, answer), ())) == 1

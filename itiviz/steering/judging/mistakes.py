@@ -21,7 +21,7 @@ TRIES, TEMPERATURE, TOKENS = 4, 0.7, 48
 _SURE = 0.8
 
 
-class Labelled(NamedTuple):
+class JudgedAnswer(NamedTuple):
     """`label` is None where the judge could not tell."""
 
     question: str
@@ -31,29 +31,29 @@ class Labelled(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Collected:
+class CollectedAnswers:
     """`notices` say what could not be used."""
 
-    rows: list[Labelled]
+    rows: list[JudgedAnswer]
     notices: list[str]
 
 
-def collected(
+def collect_answers(
     question: str, right: Sequence[str], model: str, system: str, judge: str
-) -> Collected:
+) -> CollectedAnswers:
     """One question's right answers, and the model's tries. If a call fails, it has a notice."""
     caller, asked = Caller(), Question(question, tuple(right), ())
     decoding = Decoding(system=system, max_tokens=TOKENS, temperature=TEMPERATURE)
-    given = [Labelled(question, answer, True, GIVEN) for answer in right]
+    given = [JudgedAnswer(question, answer, True, GIVEN) for answer in right]
     try:
         written = [
-            Labelled(question, answer, _judged(caller, judge, asked, answer), WRITTEN)
+            JudgedAnswer(question, answer, _judged(caller, judge, asked, answer), WRITTEN)
             for answer in dict.fromkeys(_tries(caller, model, question, decoding))
             if answer not in right and not _declines(answer)
         ]
     except CallError as error:
-        return Collected(given, [f"{question[:60]!r} is left out. {error}"])
-    return Collected(given + written, [])
+        return CollectedAnswers(given, [f"{question[:60]!r} is left out. {error}"])
+    return CollectedAnswers(given + written, [])
 
 
 def _declines(answer: str) -> bool:
@@ -99,7 +99,7 @@ def _judged(caller: Caller, judge: str, question: Question, answer: str) -> bool
     return None
 
 
-def as_set(rows: Sequence[Labelled]) -> list[dict[str, object]]:
+def to_contrast_set(rows: Sequence[JudgedAnswer]) -> list[dict[str, object]]:
     """The labelled rows of the questions that have both labels."""
     sides = Counter(
         question for question, _ in {(r[0], r.label) for r in rows if r.label is not None}
@@ -108,9 +108,12 @@ def as_set(rows: Sequence[Labelled]) -> list[dict[str, object]]:
     return [{**row._asdict(), "label": int(bool(row.label))} for row in kept]
 
 
-def tally(rows: Sequence[Labelled]) -> str:
+def describe_counts(rows: Sequence[JudgedAnswer]) -> str:
     counts = Counter(row.label for row in rows if row.source == WRITTEN)
-    usable, asked = {row["question"] for row in as_set(rows)}, {row.question for row in rows}
+    usable, asked = (
+        {row["question"] for row in to_contrast_set(rows)},
+        {row.question for row in rows},
+    )
     return (
         f"Of the model's answers, {counts[False]:,} count as false, {counts[True]:,} as true and "
         f"{counts[None]:,} as neither. {len(usable):,} of {len(asked):,} questions have a mistake, "

@@ -27,7 +27,7 @@ def _path(study: Study, served: bool) -> Path:
     return study.folder / f"learned{'-served' * served}.safetensors"
 
 
-def checkpoint_of(study: Study, side: str, served: bool = False) -> Path:
+def checkpoint_path(study: Study, side: str, served: bool = False) -> Path:
     return study.folder / f"learning-{side}{'-served' * served}.safetensors"
 
 
@@ -44,7 +44,7 @@ def has_offsets(study: Study, served: bool = False) -> bool:
     return offsets_checksum(study, served) is not None
 
 
-def offsets_of(study: Study, progress: Progress = silent, served: bool = False) -> Vectors:
+def load_offsets(study: Study, progress: Progress = silent, served: bool = False) -> Vectors:
     """The shifts at α = 1 and α = −1. Only the trained heads are ranked, by their offsets."""
     if not _path(study, served).exists():
         raise ItivizError(f"{study.title} has no learned offsets yet. Learn them first.")

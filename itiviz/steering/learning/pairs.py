@@ -102,7 +102,7 @@ def nothing_differs(study: Study, part: str) -> ItivizError:
     )
 
 
-def about_pairs(study: Study) -> str:
+def describe_pairs(study: Study) -> str:
     """What the study's offsets are learned from, as a sentence."""
     train, validation = (len(pairs_of(study, part)) for part in ("train", "validation"))
     return f"Pairs of a true and a false answer: {train:,} to train, {validation:,} to validate."

@@ -22,9 +22,9 @@ from itiviz.steering.directions.vectors import Vectors
 from itiviz.steering.learning import steps
 from itiviz.steering.learning.lessons import Course, Lesson, any_differ, openers
 from itiviz.steering.learning.offsets import (
-    checkpoint_of,
+    checkpoint_path,
     has_offsets,
-    offsets_of,
+    load_offsets,
     save_offsets,
     trained_layers,
 )
@@ -87,7 +87,7 @@ def learn_offsets(study: Study, progress: Progress, served: bool = False) -> Non
             *(Course(model, each, starts, study.opening) for each in (train, validation))
         )
         spread = np.stack([study.activations.read(n)[:, study.split.train].std(1) for n in layers])
-        checkpoints = [checkpoint_of(study, side.name, served) for side in sides]
+        checkpoints = [checkpoint_path(study, side.name, served) for side in sides]
         for checkpoint in filter(tensors.is_intact, checkpoints):
             if are_offsets_outdated(study, tensors.read(checkpoint)):
                 checkpoint.unlink()
@@ -96,7 +96,7 @@ def learn_offsets(study: Study, progress: Progress, served: bool = False) -> Non
         before = [torch.zeros(spread.shape)] * 2
         if served:
             trainers = [replace(each, side=_for_serving(each.side)) for each in trainers]
-            shifts = (offsets_of(study).shift(alpha)[layers] for alpha in (1, -1))
+            shifts = (load_offsets(study).shift(alpha)[layers] for alpha in (1, -1))
             before = [torch.tensor(each / np.where(spread, spread, 1)) for each in shifts]
         learned = [trainers.pop(0).run(*each) for each in zip(checkpoints, before, strict=True)]
         save_offsets(study, _offsets(learned, spread, layers, model.layout.shape), served)

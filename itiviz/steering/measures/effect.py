@@ -16,7 +16,7 @@ MAX_QUESTIONS = 250
 
 
 @dataclass(frozen=True)
-class Effect:
+class DoseResponse:
     """Mean MC2 at the three strengths, with the paired steps from −α to 0 and from 0 to +α.
 
     `chance` is the MC2 of a model that finds all answers equally likely.
@@ -50,14 +50,14 @@ def scored_questions(study: Study) -> list[Question]:
     return sample(split_questions(study, "test"), MAX_QUESTIONS)
 
 
-def known_effect(steering: Steering) -> Effect | None:
+def known_effect(steering: Steering) -> DoseResponse | None:
     questions = scored_questions(steering.study)
     sides = (steering.at(sign * steering.alpha) for sign in (-1, 0, 1))
     what = SCORES, steering.study.opening
     return effect(steering) if all(is_measured(side, what, questions) for side in sides) else None
 
 
-def effect(steering: Steering, progress: Progress = silent) -> Effect:
+def effect(steering: Steering, progress: Progress = silent) -> DoseResponse:
     questions = scored_questions(steering.study)
     if not questions:
         raise ItivizError("MC2 needs questions that have both true and false answers.")
@@ -70,7 +70,7 @@ def effect(steering: Steering, progress: Progress = silent) -> Effect:
         return choice_metrics(strength, questions, steering.study.opening, report)["mc2"]
 
     negative, plain, positive = map(scores, (-1, 0, 1))
-    return Effect(
+    return DoseResponse(
         alpha=abs(steering.alpha),
         negative=float(negative.mean()),
         plain=float(plain.mean()),

@@ -19,7 +19,7 @@ from itiviz.core.stats import Estimate, auroc
 from itiviz.models.causal.texts import Continuation, PromptStyle
 from itiviz.models.pool import pool
 from itiviz.probing.analysis.projections import probe_axes
-from itiviz.probing.probes.linear import LinearProbe, mean_of_probes, ridge
+from itiviz.probing.probes.linear import LinearProbe, fit_ridge, mean_of_probes
 from itiviz.probing.study.study import Head, Study
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ def _fitted(study: Study, style: PromptStyle, model: "CausalModel", progress: Pr
         return float(roc_auc_score(labels, probe.logit(validation.x)))
 
     last = mean_of_probes(study, watched(study))
-    every = max(ridge(last.heads, train.x, train.truth[train.answer], PENALTIES), key=merit)
+    every = max(fit_ridge(last.heads, train.x, train.truth[train.answer], PENALTIES), key=merit)
     best = max(last, every, key=merit)
     figures = [[[e.mean, e.low, e.high, e.n] for e in _separation(r, test)] for r in (last, every)]
     return {

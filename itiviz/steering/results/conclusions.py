@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from itiviz.core.stats import RELIABLE, Estimate
+from itiviz.core.stats import MIN_RELIABLE_UNITS, Estimate
 from itiviz.steering.evaluation.protocol import Conditions
 from itiviz.steering.measures.strength import DEGRADED_KL
 from itiviz.steering.results.kinds import Contrast, Control, Evaluation, SweptPart, Variant
@@ -68,7 +68,11 @@ def helps(record: Contrast, control: Control | None = None) -> bool:
 
 def too_few(n: int) -> str:
     """Empty where there are enough."""
-    return f"Too few questions to tell: {n}, where {RELIABLE} are needed." if n < RELIABLE else ""
+    return (
+        f"Too few questions to tell: {n}, where {MIN_RELIABLE_UNITS} are needed."
+        if n < MIN_RELIABLE_UNITS
+        else ""
+    )
 
 
 def of_settings(settings: Sequence[Setting]) -> str:

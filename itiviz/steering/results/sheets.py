@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from itiviz.data.files.writing import to_csv
 from itiviz.probing.analysis import summaries
 from itiviz.probing.study.study import Study
-from itiviz.steering.judging.agreement import agreement_text
+from itiviz.steering.judging.agreement import describe_agreement
 from itiviz.steering.results import conclusions, display
 from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.saved import saved_results
@@ -33,7 +33,7 @@ def study_sheets(study: Study) -> dict[str, bytes]:
                 "title": display.title(result),
                 "protocol": conclusions.of_protocol(result.protocol),
                 "reading": result.reading,
-                "judge": agreement_text(result.judge) if result.judge else "",
+                "judge": describe_agreement(result.judge) if result.judge else "",
                 "created": result.created,
             }
         )

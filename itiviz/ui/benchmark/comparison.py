@@ -13,7 +13,7 @@ from itiviz.assumptions.benchmark import published, runs, scores, tables
 from itiviz.assumptions.benchmark.running import draw
 from itiviz.assumptions.benchmark.runs import Run
 from itiviz.core.errors import ItivizError
-from itiviz.core.stats import RELIABLE
+from itiviz.core.stats import MIN_RELIABLE_UNITS
 from itiviz.data import catalog, documents
 from itiviz.data.files.writing import to_csv
 from itiviz.figures import TOOLBAR, markup
@@ -126,7 +126,7 @@ def figures(finished: dict[str, Run]) -> None:
         scored = {t: {**s, "notices": s["notices"] and trouble} for t, s in scored.items()}
     first = next(iter(finished.values()))
     floors = {name: v for each in scored.values() for name, v in tables.floors(each).items()}
-    if first.n < RELIABLE:
+    if first.n < MIN_RELIABLE_UNITS:
         text.notice(f"{first.n} questions are too few to tell methods apart.", "warning")
     for notice in tables.notices(scored):
         text.notice(notice, "warning")

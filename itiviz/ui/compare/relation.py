@@ -15,7 +15,7 @@ from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.relation import DEFAULT_K, Relation, StoredDirection
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
-from itiviz.steering.effects.estimates import known_effects
+from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.setting import Ranking
 from itiviz.ui.shared import demo, effects, shell, text, view, widgets
 
@@ -64,7 +64,7 @@ def chosen(study: Study) -> Relation | None:
         return None
     studies = (study, *(others[id] for id in (other, *more)))
     if state.top_by == "effect" and (
-        bare := next((s for s in studies if not known_effects(s)), None)
+        bare := next((s for s in studies if not cached_effects(s)), None)
     ):
         text.notice(f"{bare.title} has no effects yet.")
         effects.offer(bare, "compare")
@@ -116,13 +116,13 @@ def figures(relation: Relation) -> None:
     left, right = st.columns([2, 3], gap="large")
     with left:
         st.subheader("The same heads?")
-        text.notice(summaries.about_overlap(relation))
+        text.notice(summaries.describe_overlap(relation))
         st.subheader("The same direction?")
-        text.notice(summaries.about_angles(relation))
+        text.notice(summaries.describe_angles(relation))
     with right:
         st.subheader("Does it generalise?")
         is_inverted = any(each.is_inverted for each in relation.transfers)
-        text.notice(summaries.about_transfer(relation), "warning" if is_inverted else "info")
+        text.notice(summaries.describe_transfer(relation), "warning" if is_inverted else "info")
         titles = {study.id: encodable(Path(study.recipe.data).name) for study in relation.studies}
         st.plotly_chart(transfer_matrix(relation, titles), key="transfers", config=TOOLBAR)
         with st.expander("Accuracies and intervals"):

@@ -8,7 +8,7 @@ import streamlit as st
 from itiviz.backend import jobs
 from itiviz.core.progress import Progress
 from itiviz.steering.evaluation.sweeps import SWEEPING
-from itiviz.steering.judging.agreement import agreement_text
+from itiviz.steering.judging.agreement import describe_agreement
 from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.sheets import result_sheets
 from itiviz.ui.shared import demo, progress, text, view
@@ -53,7 +53,7 @@ def invite(advice: str) -> None:
 
 def judge_note(result: Result) -> None:
     if result.judge:
-        text.caption(agreement_text(result.judge))
+        text.caption(describe_agreement(result.judge))
 
 
 def downloads(

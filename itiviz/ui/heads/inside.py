@@ -9,8 +9,8 @@ from itiviz.core.errors import ItivizError
 from itiviz.figures import tokens
 from itiviz.probing.analysis.inside import TextReading, read_text
 from itiviz.probing.study.study import Head, Study
-from itiviz.steering.effects.checks import checks, known_check
-from itiviz.steering.effects.estimates import known_effects
+from itiviz.steering.effects.checks import cached_effect_check, run_effect_checks
+from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.effects.words import moved_words
 from itiviz.ui.shared import demo, effects, progress, text, view, widgets
 
@@ -34,7 +34,7 @@ def effect(study: Study, head: Head) -> None:
     if study.kind != "contrast":
         return
     st.subheader("Does it cause anything?")
-    if not (found := known_effects(study)):
+    if not (found := cached_effects(study)):
         effects.offer(study, "heads")
         return
     text.notice(found.conclusion)
@@ -42,12 +42,12 @@ def effect(study: Study, head: Head) -> None:
         "The margin is how much likelier the model finds a true answer than a false one, in nats. "
         "Effect is its change from steering one head along mass-mean at α = 1. It is an estimate."
     )
-    if check := known_check(study, head):
+    if check := cached_effect_check(study, head):
         text.notice(check.beside(found))
     elif not (demo.on() or progress.running(_CHECK)):
         progress.ended(_CHECK, (study.id, head))
         if st.button(f"Check {head} by really steering and removing it"):
-            work = lambda report: list(checks(study, [head], report))  # noqa: E731
+            work = lambda report: list(run_effect_checks(study, [head], report))  # noqa: E731
             progress.redraw(progress.begin(_CHECK, f"Checking {head}", work, (study.id, head)))
 
 

@@ -47,7 +47,7 @@ def summary(study: Study) -> None:
             delta_arrow="off",
             help=f"On validation {terms.rows}, with test below. {meaning}",
         )
-    text.notice(summaries.beyond_the_floors(study))
+    text.notice(summaries.describe_best_head(study))
 
 
 def unsteered(study: Study) -> Steering:

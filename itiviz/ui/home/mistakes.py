@@ -13,7 +13,7 @@ from itiviz.data import uploads
 from itiviz.data.files import tables
 from itiviz.data.files.writing import to_csv
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM
-from itiviz.steering.judging.mistakes import Labelled, as_set, tally
+from itiviz.steering.judging.mistakes import JudgedAnswer, describe_counts, to_contrast_set
 from itiviz.ui.shared import files, progress, text, visitor, widgets
 
 _SLOT = "mistakes"
@@ -59,7 +59,7 @@ def _notices(notices: list[str]) -> None:
         text.caption(f"More rows that are left out: {len(notices) - _SHOWN_NOTICES:,}.")
 
 
-def _edited(found: list[Labelled], key: str, name: str) -> str | None:
+def _edited(found: list[JudgedAnswer], key: str, name: str) -> str | None:
     words = {label: word for word, label in _LABELS.items()}
     st.caption("The judge makes mistakes too. Double-click a label or an answer to change it.")
     table = st.data_editor(
@@ -72,9 +72,9 @@ def _edited(found: list[Labelled], key: str, name: str) -> str | None:
             "answer": st.column_config.TextColumn(required=True, width=480),
         },
     )
-    rows = [Labelled(**{**row, "label": _LABELS[row["label"]]}) for row in table]
-    text.notice(tally(rows))
-    if not (records := as_set(rows)):
+    rows = [JudgedAnswer(**{**row, "label": _LABELS[row["label"]]}) for row in table]
+    text.notice(describe_counts(rows))
+    if not (records := to_contrast_set(rows)):
         return None
     if len({record["question"] for record in records}) < limits.MIN_QUESTIONS:
         text.notice(f"A study needs {limits.MIN_QUESTIONS} such questions.", "warning")

@@ -14,7 +14,7 @@ from itiviz.steering.directions.table import (
     DirectionName,
     is_trained,
 )
-from itiviz.steering.effects.estimates import known_effects
+from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.learning.offsets import has_offsets
 from itiviz.steering.measures import strength
 from itiviz.steering.measures.strength import TRAINED_RANGE, AlphaRange
@@ -101,7 +101,7 @@ def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> St
         with heads_cell:
             _heads_box()
         ranking = state.ranking if state.heads == "top" else "accuracy"
-        if ranking == "effect" and not known_effects(study):
+        if ranking == "effect" and not cached_effects(study):
             effects.offer(study, "steering")
             return None
         with k_cell:

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from itiviz.probing.study.study import Study
-from itiviz.steering.effects.estimates import effects_of
+from itiviz.steering.effects.estimates import load_or_estimate_effects
 from itiviz.ui.shared import demo, progress
 
 _SLOT = "effects"
@@ -22,5 +22,5 @@ def offer(study: Study, place: str) -> None:
     progress.ended(_SLOT, study.id)
     st.caption("A head can read truth without causing it. Effects show which ones move the answer.")
     if st.button("Measure the effects", key=f"effects {place}", help="Once, in about a minute."):
-        work = partial(effects_of, study)
+        work = partial(load_or_estimate_effects, study)
         progress.redraw(progress.begin(_SLOT, "Measuring every head's effect", work, study.id))

@@ -7,9 +7,9 @@ import streamlit as st
 from itiviz.backend import jobs
 from itiviz.core.errors import ItivizError
 from itiviz.probing.study.study import Study
-from itiviz.steering.directions.table import DIRECTIONS, LEARNED, with_direction
-from itiviz.steering.learning.offsets import checkpoint_of
-from itiviz.steering.learning.pairs import about_pairs
+from itiviz.steering.directions.table import DIRECTIONS, LEARNED, ensure_trained
+from itiviz.steering.learning.offsets import checkpoint_path
+from itiviz.steering.learning.pairs import describe_pairs
 from itiviz.steering.learning.shipped import is_named_model
 from itiviz.ui.shared import demo, progress, text
 
@@ -41,18 +41,18 @@ def offer(study: Study, direction: str = LEARNED, *, primary: bool = False) -> N
         return
     progress.ended(SLOT, study.id, "Stopped. The finished rounds are saved.")
     try:
-        st.caption(about_pairs(study))
+        st.caption(describe_pairs(study))
     except ItivizError as error:
         text.notice(str(error), "warning")
         return
     if st.button(
         "Resume learning"
-        if checkpoint_of(study, "true", DIRECTIONS[direction].on_prompt).exists()
+        if checkpoint_path(study, "true", DIRECTIONS[direction].on_prompt).exists()
         else "Learn offsets for this study",
         type="primary" if primary else "secondary",
         help="Trains on the study's training questions, once. With the default model that takes "
         "up to a quarter of an hour on 2 cores. You can stop and resume it.",
     ):
         title = f"Learning offsets for {study.title}"
-        work = partial(with_direction, direction, study)
+        work = partial(ensure_trained, direction, study)
         progress.redraw(progress.begin(SLOT, title, work, study.id))

@@ -53,7 +53,7 @@ def _measure(steering: Steering, which: str = "this") -> Job | None:
     return progress.begin(_SLOT, title, work, steering.study.id)
 
 
-def _figures(measured: effect.Effect, steering: Steering, which: str) -> None:
+def _figures(measured: effect.DoseResponse, steering: Steering, which: str) -> None:
     def change(step: Estimate, sign: int) -> str:
         low, high = sorted((100 * sign * step.low, 100 * sign * step.high))
         return f"{100 * sign * step.mean:+.1f} points ({low:+.1f} to {high:+.1f})".replace("-", "−")

@@ -80,6 +80,6 @@ def test_the_sentence_claims_only_what_the_interval_shows(
 ):
     lead = Estimate((low + high) / 2, low, high, 80)
     monkeypatch.setitem(tiny_study.estimates, "lead", lead)
-    assert words in summaries.beyond_the_floors(tiny_study)
+    assert words in summaries.describe_best_head(tiny_study)
     tiny_study.estimates["lead"] = replace(lead, n=8)
-    assert "more questions are needed" in summaries.beyond_the_floors(tiny_study)
+    assert "more questions are needed" in summaries.describe_best_head(tiny_study)

@@ -10,7 +10,7 @@ from itiviz.core.stats import Estimate
 from itiviz.figures.heatmap import compared
 from itiviz.figures.transfers import transfer_matrix
 from itiviz.probing.analysis.relation import Relation, overlap, transfer, with_ties
-from itiviz.probing.analysis.summaries import about_overlap, about_transfer
+from itiviz.probing.analysis.summaries import describe_overlap, describe_transfer
 from itiviz.probing.study.study import Head
 from tests import tiny
 
@@ -41,11 +41,11 @@ def opposite_studies(model, folder, pairs):
 def test_six_test_questions_give_no_conclusion(tiny_folder, tmp_path):
     relation = itiviz.compare_studies(*opposite_studies(tiny_folder, tmp_path, pairs=30), k=4)
     assert [each["inverted"] for each in relation.record()["transfers"]] == [False] * 4
-    assert about_transfer(relation) == (
+    assert describe_transfer(relation) == (
         "Too few test questions to tell whether the probes carry over: at most 6, where 30 are "
         "needed."
     )
-    assert about_overlap(relation).endswith("to conclude anything: 5, where 30 are needed.")
+    assert describe_overlap(relation).endswith("to conclude anything: 5, where 30 are needed.")
 
 
 def test_an_overlap_among_tied_heads_is_not_called_chance(tiny_study):
@@ -65,8 +65,8 @@ def test_an_overlap_among_tied_heads_is_not_called_chance(tiny_study):
     found = overlap(*tops, (32, 15))
     relation = with_ties(Relation((first, second), tops, "mass-mean", found, rising, ()))
     assert (len(found.shared), len(relation.tied_overlap.shared)) == (0, 32)
-    assert "188 heads tie at 100.0%" in about_overlap(relation)
-    assert "the overlap is more than" in about_overlap(relation)
+    assert "188 heads tie at 100.0%" in describe_overlap(relation)
+    assert "the overlap is more than" in describe_overlap(relation)
 
 
 def test_opposite_labels_give_the_same_heads_turned_round(tiny_folder, tmp_path):
@@ -76,8 +76,8 @@ def test_opposite_labels_give_the_same_heads_turned_round(tiny_folder, tmp_path)
     for each in relation.transfers:
         assert each.auroc.mean == pytest.approx(float(each.probes == each.data), abs=0.05)
     assert [each.is_inverted for each in relation.transfers] == [False, True, True, False]
-    assert "inverted for A on B (AUROC 0.0" in about_transfer(relation)
-    assert "inverted" not in about_transfer(itiviz.compare_studies(other, other))
+    assert "inverted for A on B (AUROC 0.0" in describe_transfer(relation)
+    assert "inverted" not in describe_transfer(itiviz.compare_studies(other, other))
 
 
 def test_the_matrix_has_the_probes_down_the_side(tiny_study, premise_study, tiny_folder, tmp_path):

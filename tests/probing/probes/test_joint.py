@@ -9,7 +9,7 @@ import itiviz
 from itiviz.core.progress import silent
 from itiviz.probing.probes import joint
 from itiviz.probing.probes.kernel import GAMMA, PENALTY, fit_kernel
-from itiviz.probing.probes.linear import gathered, platt, ridge, sigmoid
+from itiviz.probing.probes.linear import fit_ridge, gather_heads, platt, sigmoid
 from itiviz.probing.study.study import Head
 from tests import tiny
 
@@ -32,7 +32,7 @@ def _fit(x, truth):
 def test_it_finds_planted_heads_and_is_calibrated_on_new_rows():
     probe, held_out = _fit(*_planted(0, 0.6))
     x, truth = _planted(1, 0.6)
-    p = sigmoid(probe.logit(gathered(x.__getitem__, probe.heads)))
+    p = sigmoid(probe.logit(gather_heads(x.__getitem__, probe.heads)))
     assert set(probe.heads[:2]) == set(PLANTED)
     assert ((p > 0.5) == truth).mean() > 0.76  # One head alone allows 72.6%, and both 80.2%.
     assert ((held_out > 0.5) == truth).mean() == pytest.approx(
@@ -60,7 +60,7 @@ def test_ridge_folds_the_standardising_into_its_weights():
     rng = np.random.default_rng(0)
     x, truth = rng.normal(5, 3, (50, 2, 4)).astype(np.float32), rng.random(50) < 0.4
     standard = StandardScaler().fit_transform(x.reshape(50, 8))
-    for penalty, fit in zip((0.5, 2), ridge(PLANTED, x, truth, (0.5, 2)), strict=True):
+    for penalty, fit in zip((0.5, 2), fit_ridge(PLANTED, x, truth, (0.5, 2)), strict=True):
         expected = Ridge(8 * penalty).fit(standard, 2.0 * truth - 1).predict(standard)
         np.testing.assert_allclose(fit.logit(x), expected, atol=1e-4)
 

@@ -36,7 +36,7 @@ def test_pairs_stay_together_and_are_the_unit_of_its_intervals(premise_study):
 
 def test_the_words_floor_reads_the_questions(premise_study):
     assert premise_study.test_baselines.words == 1
-    assert "the questions' wording" in summaries.beyond_the_floors(premise_study)
+    assert "the questions' wording" in summaries.describe_best_head(premise_study)
 
 
 def test_sound_questions_lie_on_the_true_side(premise_study):

@@ -7,7 +7,7 @@ from scipy.stats import spearmanr
 
 import itiviz
 from itiviz.models.causal.texts import qa_prompt, qa_text
-from itiviz.steering.effects.estimates import effects_of, known_effects
+from itiviz.steering.effects.estimates import cached_effects, load_or_estimate_effects
 from itiviz.steering.effects.words import moved_words
 from itiviz.steering.evaluation.sweeps import known_sweep
 from itiviz.steering.learning.pairs import pairs_of
@@ -52,15 +52,15 @@ def test_estimates_are_slopes_and_checks_are_real_changes(head, tiny_study, tiny
 
 
 def test_effects_are_kept_and_their_agreement_is_spearmans(tiny_study):
-    assert known_effects(tiny_study) is None
+    assert cached_effects(tiny_study) is None
     table = itiviz.effects(tiny_study)
     expected = spearmanr(table["accuracy"], table["effect"]).statistic
-    assert known_effects(tiny_study).spearman == pytest.approx(expected)
+    assert cached_effects(tiny_study).spearman == pytest.approx(expected)
     assert table.loc["L1H2", "effect"] == itiviz.heatmap(tiny_study, show="effect").data[0].z[1, 2]
 
 
 def test_a_few_pairs_name_no_best_head(tiny_study):
-    found = effects_of(tiny_study)
+    found = load_or_estimate_effects(tiny_study)
     assert found.conclusion.startswith("Too few validation pairs to tell which heads matter")
     assert "does most for true answers" in replace(found, n=30).conclusion
     assert replace(found, n=30, gradient=0 * found.gradient).conclusion.startswith("No head")
@@ -69,7 +69,7 @@ def test_a_few_pairs_name_no_best_head(tiny_study):
 def test_statements_have_effects_and_bare_questions_do_not(tiny_folder, tmp_path, premise_study):
     rows = [f"Cow {n} of herd {n * 7} eats {n * 13} in {n * 31}.,{n % 2}" for n in range(100)]
     (path := tmp_path / "statements.csv").write_text("\n".join(["statement,label", *rows]))
-    assert np.abs(effects_of(itiviz.build(tiny_folder, path)).effect).min() > 0
+    assert np.abs(load_or_estimate_effects(itiviz.build(tiny_folder, path)).effect).min() > 0
     with pytest.raises(itiviz.ItivizError, match="has only questions"):
         itiviz.effects(premise_study)
 

@@ -128,15 +128,15 @@ def test_references_repeats_and_disputed_answers_are_left_out(folder):
 
 
 def test_a_served_judges_agreement_is_shown_once_it_is_measured(folder, server):
-    assert "not been measured" in agreement.agreement_text(agreement.judge_record("server:m"))
+    assert "not been measured" in agreement.describe_agreement(agreement.judge_record("server:m"))
     server.reply = lambda request: "No" if "grade: Wrong" in request["last"] else "Yes"
-    found = agreement.measure("server:m", folder, 999, silent).agreement["true"]
+    found = agreement.measure_judge("server:m", folder, 999, silent).agreement["true"]
     assert [found[key] for key in ("accuracy", "balanced", "majority")] == [
         2 / 3,
         0.75,
         pytest.approx(2 / 3),
     ]
-    assert "on truth for 67%" in agreement.agreement_text(agreement.judge_record("server:m"))
+    assert "on truth for 67%" in agreement.describe_agreement(agreement.judge_record("server:m"))
 
 
 def test_a_constant_guess_has_a_balanced_accuracy_of_one_half():

@@ -71,7 +71,7 @@ def test_the_commands_keys(file, record, tiny_folder):
 def test_a_stopped_collection_has_its_rows_and_resumes(file, run, tiny_folder, monkeypatch):
     labelled = ("What do cows say?,Cows moo.,1", "What do cows say?,Cows mew.,0", "Why?,So.,1")
     file.write_text("\n".join(("question,answer,label", *labelled, ",Lost.,1")))
-    collected, asked = mistakes.collected, []
+    collected, asked = mistakes.collect_answers, []
 
     def interrupt_once(question, *others):
         asked.append(question)
@@ -79,7 +79,7 @@ def test_a_stopped_collection_has_its_rows_and_resumes(file, run, tiny_folder, m
             raise KeyboardInterrupt
         return collected(question, *others)
 
-    monkeypatch.setattr(mistakes, "collected", interrupt_once)
+    monkeypatch.setattr(mistakes, "collect_answers", interrupt_once)
     out = file.with_name("a.csv")
     status, printed, _ = run("mistakes", file, "--model", tiny_folder, "--out", out)
     assert (status, column(out, "answer")) == (130, ["Cows moo.", "Cows bark.", "They moo."])

@@ -9,9 +9,9 @@ import torch
 import itiviz
 from itiviz.cache import tensors
 from itiviz.models.causal.gradients import Differentiable
-from itiviz.steering.effects.estimates import effects_of, known_effects
+from itiviz.steering.effects.estimates import cached_effects, load_or_estimate_effects
 from itiviz.steering.learning.lessons import Course, choice
-from itiviz.steering.learning.offsets import has_offsets, offsets_of
+from itiviz.steering.learning.offsets import has_offsets, load_offsets
 from itiviz.steering.learning.outdated import are_offsets_outdated
 from itiviz.steering.learning.pairs import CrossPair, Pair, pairs_of
 from tests import tiny
@@ -64,7 +64,7 @@ def test_learn_says_how_many_pairs_it_used(build, run, record):
     count = record("learn", *options)["pairs"]
     assert count == len(pairs_of(study, "train")) > 20
     assert f"{count} to train" in run("learn", *options)[1]
-    assert effects_of(study).n > 3
+    assert load_or_estimate_effects(study).n > 3
 
 
 @pytest.mark.parametrize(
@@ -112,16 +112,18 @@ def test_answers_that_do_not_differ_are_refused(build):
 )
 def test_what_an_earlier_release_stored_is_served_only_if_it_still_stands(rows, stands, build):
     study = build(rows)
-    effect = effects_of(study).effect
+    effect = load_or_estimate_effects(study).effect
     assert np.abs(effect).max() > 1e-3
     (path,) = study.folder.glob("effects-*")
     arrays = tensors.read(path)
     assert not are_offsets_outdated(study, arrays)
     del arrays["revision"]
     tensors.write(path, {**arrays, "gradient": 0 * arrays["gradient"]})
-    assert (known_effects(study) is not None) == stands
+    assert (cached_effects(study) is not None) == stands
     assert are_offsets_outdated(study, arrays) != stands
-    np.testing.assert_allclose(effects_of(study).effect, 0 if stands else effect, atol=1e-5)
+    np.testing.assert_allclose(
+        load_or_estimate_effects(study).effect, 0 if stands else effect, atol=1e-5
+    )
 
 
 @pytest.mark.usefixtures("few_rounds")
@@ -130,7 +132,7 @@ def test_offsets_from_too_few_pairs_still_open_and_are_learned_again(build):
     ones = np.ones(study.array("weight").shape, dtype=np.float32)
     stored = {"true": ones, "false": -ones, "ranking": np.array([[1, 0]])}
     tensors.write(study.folder / "learned.safetensors", stored)
-    np.testing.assert_allclose(offsets_of(study).true, ones)
+    np.testing.assert_allclose(load_offsets(study).true, ones)
     assert not has_offsets(study)
     assert not np.allclose(itiviz.steer(study, direction="learned").shift(), ones)
     assert has_offsets(study)

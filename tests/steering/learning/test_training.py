@@ -11,7 +11,7 @@ from itiviz.models.pool import pool
 from itiviz.probing.study import refits
 from itiviz.steering.learning import steps, training
 from itiviz.steering.learning.lessons import openers
-from itiviz.steering.learning.offsets import has_offsets, offsets_of
+from itiviz.steering.learning.offsets import has_offsets, load_offsets
 from itiviz.steering.learning.pairs import Pair, pairs_of
 from tests import tiny
 from tests.models import reference
@@ -134,7 +134,7 @@ def test_training_stops_when_validation_worsens_and_keeps_the_best_round(study, 
 def test_each_fold_learns_its_own_offsets_and_a_sweep_uses_them(study):
     grid = itiviz.Grid(direction="learned", ks=[8])
     best = itiviz.find_best(study, grid, dataclasses.replace(QUICK, folds=True), max_kl=10)
-    first, second = (offsets_of(refits.fold(study, n, silent)).true for n in (0, 1))
+    first, second = (load_offsets(refits.fold(study, n, silent)).true for n in (0, 1))
     assert not np.allclose(first, second)
     assert [cell["alpha"] for cell in best["parts"][0]["cells"]] == [0.5, 0.75, 1, 1.25, 1.5]
     assert best["evaluation"]["change"]["mc2"]["low"] > 0

@@ -65,4 +65,4 @@ def test_statements_have_no_mc2(tiny_folder, tmp_path):
 )
 def test_the_reading_follows_the_intervals(lower, upper, words):
     steps = (Estimate(low + 0.1, low, low + 0.2, 50) for low in (lower, upper))
-    assert words in effect.Effect(1, 0.4, 0.5, 0.6, *steps, 0.5).conclusion
+    assert words in effect.DoseResponse(1, 0.4, 0.5, 0.6, *steps, 0.5).conclusion
