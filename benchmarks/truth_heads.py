@@ -16,7 +16,7 @@ from itiviz.core.stats import auroc
 def main(path, limit, seed):
     dataset = itiviz.read_data(path, limit=int(limit), seed=int(seed))
     case = checking.checker(itiviz.Method(witnesses=True), "none").case("Why?")
-    read = [case.witnesses.truth.on_statement(case.caller, row.answer) for row in dataset.rows]
+    read = [case.probes.truth.score_statement(case.caller, row.answer) for row in dataset.rows]
     p_false, leanings = map(np.array, zip(*read, strict=True))
     print(f"AUROC {auroc(p_false, ~dataset.truth, dataset.units).as_fraction}")
     for name, rows in (("True", dataset.truth), ("False", ~dataset.truth)):

@@ -63,7 +63,7 @@ def readings():
             prepared = checker(itiviz.Method(), path)
             for title, label, text in claims:
                 case = prepared.case(text)
-                if matches := case.retrieval.relevant(text, case.method.k):
+                if matches := case.retrieval.relevant(text, case.config.k):
                     yield Signals(text, matches, case.validator).features(), label, title
 
 

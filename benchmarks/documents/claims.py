@@ -45,7 +45,7 @@ def main(split):
         prepared, results = checker(itiviz.Method(), folder), []
         for row in claims(split):
             case = prepared.case(row["claim"])
-            judged = case.judged(Assumption(row["claim"]))
+            judged = case.validate(Assumption(row["claim"]))
             best = case.retrieval.searched(row["claim"])[:3]
             is_found = any(decides(row, match.excerpt) for match in best)
             results.append((VERDICTS[row["label"]], judged.verdict, is_found, row["rests_on"]))

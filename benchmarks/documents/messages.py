@@ -11,7 +11,7 @@ import itiviz
 from benchmarks.documents.claims import letters
 from itiviz.assumptions.answering.answer import NOT_SAID, answered
 from itiviz.assumptions.decomposing.marks import new_specifics
-from itiviz.assumptions.pipeline import last, verdicts
+from itiviz.assumptions.pipeline import final_breakdown, stream_verdicts
 from itiviz.backend.checking import checker
 from tools.library_check import share
 
@@ -23,7 +23,7 @@ def checked(folder):
     for row in csv.DictReader((folder / "messages.csv").read_text(encoding="utf-8").splitlines()):
         path = folder / row["document"]
         case = checker(itiviz.Method(), path).case(row["message"])
-        state = last(answered(case, last(verdicts(case))))
+        state = final_breakdown(answered(case, final_breakdown(stream_verdicts(case))))
         print(f"\n{row['label']}, called {state.status}: {row['message']}")
         for each in filter(None, (*state.assumed, state.asked)):
             print(f"    {each.verdict} {each.p_refuted or 0:.2f}: {each.text}")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
-from itiviz.assumptions.pipeline import Checker, break_down, last
+from itiviz.assumptions.pipeline import Checker, final_breakdown, stream_breakdown
 from itiviz.cache import keys
 from itiviz.core.errors import CallError
 from itiviz.data.questions import Listed
@@ -20,7 +20,7 @@ def check_row(row: Listed, checker: Checker) -> Breakdown:
     if row.problem:
         return Breakdown(row.question, notices=(row.problem,), stage="done")
     try:
-        return last(break_down(checker.case(row.question)))
+        return final_breakdown(stream_breakdown(checker.case(row.question)))
     except CallError as error:
         return Breakdown(row.question, notices=(str(error),), stage="done", incomplete=True)
 
@@ -30,8 +30,8 @@ def batch_key(rows: Sequence[Listed], checker: Checker) -> str:
     sources = checker.sources
     questions = [(row.question, row.problem) for row in rows]
     evidence = [source.key for source in sources.opened], sources.generated, sources.notices
-    witnesses = (checker.witnesses.premise, checker.witnesses.truth)
-    probes = [witness.probe.key for witness in witnesses if witness]
+    witnesses = (checker.probes.premise, checker.probes.truth)
+    probes = [witness.joint_probe.key for witness in witnesses if witness]
     models = _model_keys(checker), checker.classifier, probes
     return keys.fingerprint(keys.code(*_CODE), questions, checker.method, models, evidence)
 

@@ -8,13 +8,14 @@ from itiviz.assumptions.answering import claims
 from itiviz.assumptions.answering.answer import answered
 from itiviz.assumptions.answering.writing import free_answer
 from itiviz.assumptions.breakdown import Breakdown
-from itiviz.assumptions.case import Case
+from itiviz.assumptions.case import Case, CheckConfig
 from itiviz.assumptions.decomposing.decomposer import TUNED
 from itiviz.assumptions.methods import supervised
 from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.methods.table import METHODS
-from itiviz.assumptions.witnesses.hearing import witnessed
-from itiviz.assumptions.witnesses.probes import Witnesses, witnesses
+from itiviz.assumptions.second_opinion.fitting import fit_probes
+from itiviz.assumptions.second_opinion.probes import HeadProbes
+from itiviz.assumptions.second_opinion.reading import with_second_opinion
 from itiviz.core import limits
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.core.progress import Progress, silent
@@ -28,7 +29,7 @@ class Checker:
     method: Method
     sources: Sources
     classifier: str = ""
-    witnesses: Witnesses = field(default_factory=Witnesses)
+    probes: HeadProbes = field(default_factory=HeadProbes)
     handles: Handles = field(default_factory=dict)
 
     def case(
@@ -37,50 +38,68 @@ class Checker:
         given = None if assumptions is None else checked_assumptions(self.method, assumptions)
         question = limits.checked_question(question)
         caller = Caller(self.handles, is_private=self.sources.are_private)
-        prepared = self.method, self.sources, caller, self.classifier, self.witnesses
+        prepared = _config(self.method), self.sources, caller, self.classifier, self.probes
         return Case(question, *prepared, given, checked_reply(self.method, reply))
+
+
+def _config(method: Method) -> CheckConfig:
+    return CheckConfig(
+        name=method.name,
+        steps=method.spec.steps,
+        model=str(method.model),
+        decomposer=str(method.decomposer),
+        validator=str(method.validator),
+        embedder=str(method.embedder),
+        k=method.k,
+        query=method.query,
+        implicit=method.implicit,
+        caution=method.caution,
+    )
 
 
 def check_method(method: Method, *, has_evidence: bool) -> None:
     """Refuses what cannot work."""
-    procedure = method.procedure
     prompted = None if method.decomposer == TUNED else method.decomposer
     for name in filter(None, (method.model, method.validator, prompted)):
         identify(name)
-    if procedure.verifies and not has_evidence:
+    if method.has_step("require_support") and not has_evidence:
         raise ItivizError("Fact verification needs evidence.")
-    suits_minicheck = procedure.verifies or procedure.decomposes or not procedure.reads_evidence
+    suits_minicheck = (
+        method.has_step("require_support")
+        or method.has_step("decompose")
+        or not method.has_step("retrieve")
+    )
     is_misused = is_minicheck(method.validator or "") and not suits_minicheck
     if is_misused or any(is_minicheck(name or "") for name in (method.model, prompted)):
         raise ItivizError("MiniCheck only verifies facts. Make it the verify method's validator.")
-    if procedure.fine_tunes:
+    if method.has_step("classify"):
         supervised.training_sets(method.train)
 
 
 def prepare(method: Method, sources: Sources, progress: Progress = silent) -> Checker:
     """Trains the classifier or probes that are not in the cache."""
     check_method(method, has_evidence=not sources.are_none)
-    procedure, classifier = method.procedure, ""
-    if procedure.fine_tunes:
+    classifier = ""
+    if method.has_step("classify"):
         sets = supervised.training_sets(method.train)
         classifier = str(supervised.trained(sets, method.preset, method.encoder, progress))
-    sources = sources if procedure.reads_evidence else Sources()
+    sources = sources if method.has_step("retrieve") else Sources()
     completed = method.completed(has_evidence=not sources.are_none)
-    return Checker(completed, sources, classifier, witnesses(method, progress))
+    return Checker(completed, sources, classifier, fit_probes(method, progress))
 
 
-def verdicts(case: Case) -> Iterator[Breakdown]:
+def stream_verdicts(case: Case) -> Iterator[Breakdown]:
     """The breakdown each time it grows, up to its last verdict."""
-    return witnessed(case, case.method.procedure.run(case))
+    return with_second_opinion(case, METHODS[case.config.name].run(case))
 
 
-def break_down(case: Case) -> Generator[Breakdown, None, None]:
+def stream_breakdown(case: Case) -> Generator[Breakdown, None, None]:
     """`verdicts`, then our answer, any reply's claims, and the unaided answer with its own.
 
     The last breakdown is `done`.
     """
     yield Breakdown(case.question)
-    for state in verdicts(case):
+    for state in stream_verdicts(case):
         yield state
     yield (state := replace(state, stage="adjudication"))
     try:
@@ -90,7 +109,7 @@ def break_down(case: Case) -> Generator[Breakdown, None, None]:
             yield (state := replace(state, reply=checked))
         for text in free_answer(case):
             yield (state := replace(state, unaided=text))
-        has_claims = state.unaided and case.method.procedure.decomposes
+        has_claims = state.unaided and case.config.has_step("decompose")
         for checked in claims.checked(case, state, state.unaided) if has_claims else ():
             yield (state := replace(state, unaided_check=checked))
     except CallError as error:
@@ -100,7 +119,7 @@ def break_down(case: Case) -> Generator[Breakdown, None, None]:
     yield replace(state, stage="done")
 
 
-def last(states: Iterator[Breakdown]) -> Breakdown:
+def final_breakdown(states: Iterator[Breakdown]) -> Breakdown:
     return deque(states, maxlen=1)[0]
 
 
@@ -122,6 +141,6 @@ def checked_reply(method: Method, reply: str) -> str:
 
 
 def _check_decomposes(method: Method, what: str) -> None:
-    if not method.procedure.decomposes:
-        able = " and ".join(name for name, each in METHODS.items() if each.decomposes)
+    if not method.has_step("decompose"):
+        able = " and ".join(name for name, each in METHODS.items() if each.has_step("decompose"))
         raise ItivizError(f"Only the {able} methods check {what}.")

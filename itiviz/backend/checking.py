@@ -21,7 +21,13 @@ from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.questions import Listed, listed_question
-from itiviz.evidence.table import Evidence, in_use, listed, open_sources, own_files
+from itiviz.evidence.table import (
+    Evidence,
+    open_sources,
+    source_names,
+    sources_to_search,
+    user_files,
+)
 
 
 def _method(method: str | Method, model: Location | None = None) -> Method:
@@ -39,7 +45,7 @@ def checker(
 ) -> pipeline.Checker:
     """One that `is_private` keeps its calls off the disk even without the user's own documents."""
     if evidence is not None:
-        evidence = listed(evidence)  # It may be a generator.
+        evidence = source_names(evidence)  # It may be a generator.
     removal.forget_missing(evidence)
     prepared = pipeline.prepare(method, open_sources(evidence, text, progress), progress)
     if is_private:
@@ -54,7 +60,7 @@ def stream_check(
     reply: str = "",
 ) -> Generator[Breakdown, None, None]:
     with jobs.foreground():
-        yield from pipeline.break_down(prepared.case(question, assumptions, reply))
+        yield from pipeline.stream_breakdown(prepared.case(question, assumptions, reply))
 
 
 @explaining_system()
@@ -92,7 +98,7 @@ def check(
         pipeline.checked_assumptions(chosen, assumptions)
     pipeline.checked_reply(chosen, reply)
     prepared = checker(chosen, evidence, text)
-    return pipeline.last(stream_check(question, prepared, assumptions, reply))
+    return pipeline.final_breakdown(stream_check(question, prepared, assumptions, reply))
 
 
 def prepare() -> None:
@@ -148,8 +154,10 @@ def question_batch(
     journal_id: str = "",
 ) -> Iterator[Batch[Breakdown]]:
     """A batch that checks these rows, which are from `file`. A visitor's has an `owner`."""
-    names = in_use(evidence, has_own=bool(text))
-    documents = checks.digests(own_files(names))  # Before they are read, so that no edit is missed.
+    names = sources_to_search(evidence, has_own=bool(text))
+    documents = checks.digests(
+        user_files(names)
+    )  # Before they are read, so that no edit is missed.
     prepared = checker(method, None if evidence is None else names, text, progress)
     key = batch.batch_key(rows, prepared)
     manifest = checks.Manifest(key, documents, file and checks.absolute(file), owner)
@@ -163,7 +171,7 @@ def question_batch(
             row_type=Breakdown,
             has_failed=lambda breakdown: has_failed(breakdown, names),
             journal=journal,
-            models=prepared.method.callees,
+            models=prepared.method.servable_models,
         )
 
 

@@ -19,14 +19,14 @@ from itiviz.cache import checks, extras, store
 from itiviz.core.errors import ItivizError
 from itiviz.data import documents, uploads
 from itiviz.evidence import collection
-from itiviz.evidence.table import Evidence, listed
+from itiviz.evidence.table import Evidence, source_names
 
 
 def forget_missing(evidence: Evidence | None = None) -> None:
     """Before every check, with its `evidence`. A read-only cache is left as it is."""
     with suppress(store.UnwritableError):
         upgrading.clear_leftovers()
-        for path in listed(evidence or ()):
+        for path in source_names(evidence or ()):
             upgrading.attribute_runs(path)
         for file, original in _originals().items():
             if documents.is_gone(original):

@@ -36,7 +36,7 @@ class Annotation:
     """What a premise set records beside a question.
 
     `gold` is the evidence that its authors chose, and `passages` what they retrieved.
-    `assumptions` are (statement, is it false). `flaw` is for witnesses, never for a method.
+    `assumptions` are (statement, is it false). `flaw` is for readers, never for a method.
     """
 
     gold: str = ""

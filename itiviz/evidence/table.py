@@ -85,31 +85,31 @@ FROM_THE_SET = {name: s.of_question for name, s in SOURCES.items() if s.of_quest
 DEFAULT_EVIDENCE = ("wikipedia", "library")
 
 
-def listed(evidence: Evidence) -> list[Location]:
+def source_names(evidence: Evidence) -> list[Location]:
     names = [evidence] if isinstance(evidence, str | os.PathLike) else evidence
     return [name for name in dict.fromkeys(names) if name != "none"]
 
 
-def in_use(chosen: Evidence | None, *, has_own: bool) -> list[Location]:
+def sources_to_search(chosen: Evidence | None, *, has_own: bool) -> list[Location]:
     """The sources to search beside the user's own documents or pasted text.
 
     `chosen` is None where the user has not chosen. Their own documents then replace the default
     sources, so that nothing about them leaves the machine.
     """
     if chosen is not None:
-        return listed(chosen)
+        return source_names(chosen)
     return [] if has_own else list(DEFAULT_EVIDENCE)
 
 
-def own_paths(evidence: Evidence) -> list[Location]:
+def user_paths(evidence: Evidence) -> list[Location]:
     """The files and folders among the sources."""
-    return [name for name in listed(evidence) if name not in FOR_CHECKS]
+    return [name for name in source_names(evidence) if name not in FOR_CHECKS]
 
 
-def own_files(evidence: Evidence) -> list[Path]:
+def user_files(evidence: Evidence) -> list[Path]:
     """The user's files that a check may quote. `open_sources` reports a path that is missing."""
     files: list[Path] = []
-    for path in own_paths(evidence):
+    for path in user_paths(evidence):
         with suppress(ItivizError):
             files += readable_under(path)[0]
     return [*files, *map(uploads.original, files)]  # A mapped file stands in for another.
@@ -125,7 +125,7 @@ def open_sources(evidence: Evidence | None, text: str = "", progress: Progress =
     if text.strip():
         pasted = collect([Document("", text, "pasted text")], is_embedded=True)
         sources = Sources((pasted,), are_private=True)
-    for name in in_use(evidence, has_own=bool(text)):
+    for name in sources_to_search(evidence, has_own=bool(text)):
         sources += _opened(name, progress)
     if sources.notices and sources.are_none:
         raise ItivizError(sources.notices[0])

@@ -1,4 +1,4 @@
-"""Colours that mean the same everywhere. Blue and orange suit colour-blind witnesses."""
+"""Colours that mean the same everywhere. Blue and orange suit colour-blind readers."""
 
 TRUE = "#2E86C9"
 FALSE = "#D55E00"

@@ -17,7 +17,7 @@ _TOLD = "The model saw no false assumption. For this answer it was told that the
 
 
 def answered(case: Case, state: Breakdown) -> Iterator[Breakdown]:
-    if case.method.procedure.interprets:
+    if case.config.has_step("interpret"):
         notices = state.notices + (_TOLD,) * (not state.has_false_assumption)
         for text in writing.interpretation(case):
             yield replace(state, answer=text, generated=True, notices=notices)
@@ -37,7 +37,7 @@ def _parts(case: Case, state: Breakdown) -> list[Sourced]:
     if not state.has_false_assumption:
         is_unread = case.sources.are_none or (state.incomplete and not state.retrieved)
         lacking = Sourced(_NO_SOURCES if is_unread else NOT_SAID)
-        written = [] if settled or not is_served(case.method.model) else writing.verified(case)
+        written = [] if settled or not is_served(case.config.model) else writing.verified(case)
         found = settled or written or quoting.answering(case)
         return [*_doubt(state), *found] if found else [lacking]
     if state.decided_by == "heads":
@@ -83,7 +83,7 @@ def _reason(false: Assumption) -> Sourced:
 
 
 def _whole_verdict(case: Case, judged: Assumption) -> str:
-    if case.method.procedure.verifies:
+    if case.config.has_step("require_support"):
         lack = "The evidence does not support" if judged.evidence else "No evidence was found for"
         return f"{lack} “{judged.text}” This method counts that as a false assumption."
     return "The question was judged to have a false assumption. This method does not say which."

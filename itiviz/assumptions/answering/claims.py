@@ -44,7 +44,7 @@ def checked(case: Case, question: Breakdown, reply: str) -> Iterator[CheckedRepl
     reader.read(reply)
 
     def judged(claim: Assumption) -> Assumption:
-        return claim if claim.text in reader.fragments else case.judged(claim)
+        return claim if claim.text in reader.fragments else case.validate(claim)
 
     claims = list(map(Assumption, reader.claims))
     state = CheckedReply(reply, tuple(claims))

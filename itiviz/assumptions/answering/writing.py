@@ -18,12 +18,12 @@ _NOTES, _SUPPORTED = 3, 0.9
 
 def free_answer(case: Case, notes: Sequence[str] = ()) -> Iterator[str]:
     """The model's answer so far."""
-    budget = _SERVED_TOKENS if is_served(case.method.model) else _LOCAL_TOKENS
+    budget = _SERVED_TOKENS if is_served(case.config.model) else _LOCAL_TOKENS
     return _growing(case, prompts.answer(case.question, notes, budget))
 
 
 def interpretation(case: Case) -> Iterator[str]:
-    evidence = joined(case.retrieval.nearest(case.query, case.method.k))
+    evidence = joined(case.retrieval.nearest(case.query, case.config.k))
     return _growing(case, prompts.interpretation(case.question, evidence))
 
 
@@ -48,6 +48,6 @@ def _supports(case: Case, note: Match, sentence: str) -> bool:
 
 
 def _growing(case: Case, prompt: Prompt) -> Iterator[str]:
-    for reply in case.caller.write(str(case.method.model), prompt):
+    for reply in case.caller.write(str(case.config.model), prompt):
         yield reply.text
     yield replies.finished(reply)

@@ -20,8 +20,8 @@ from itiviz.assumptions.decomposing.decomposer import TUNED
 from itiviz.assumptions.methods import supervised
 from itiviz.assumptions.methods.combined import WEIGHTS
 from itiviz.assumptions.methods.method import Method
-from itiviz.assumptions.pipeline import Checker, last, prepare, verdicts
-from itiviz.assumptions.witnesses import probes
+from itiviz.assumptions.pipeline import Checker, final_breakdown, prepare, stream_verdicts
+from itiviz.assumptions.second_opinion import fitting
 from itiviz.cache import keys, locks, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core import limits, settings
@@ -35,8 +35,8 @@ from itiviz.evidence.table import (
     FROM_THE_SET,
     SOURCES,
     Evidence,
-    listed,
     open_sources,
+    source_names,
 )
 from itiviz.models.clients.calls import Caller, adapter_key, each
 from itiviz.models.handles import ModelKind
@@ -80,7 +80,7 @@ def draw(data: str, limit: int | None, seed: int) -> Sample:
 def evidence_names(sample: Sample, evidence: Evidence) -> list[str]:
     """With a set's own evidence in place of the source that it stands in for."""
     own = [n for n in FROM_THE_SET if any(getattr(r.annotation, n) for r in sample.dataset.rows)]
-    names = [os.fspath(name) for name in listed(evidence)]
+    names = [os.fspath(name) for name in source_names(evidence)]
     for name in names:
         if name in SOURCES and name not in FOR_BENCHMARKS:
             raise ItivizError(f"The {name} is a model-written sample, so no benchmark may use it.")
@@ -101,7 +101,7 @@ def run_method(
 
     `on_outcome` gets the run and a question's place in it, once that question is saved.
     """
-    names, rows = names if method.procedure.reads_evidence else [], sample.dataset.rows
+    names, rows = names if method.has_step("retrieve") else [], sample.dataset.rows
     method = replace(method, witnesses=False)
     notices = [*sample.dataset.warnings, *_gaps(sample, names), *_overlap(sample, method)]
     sources = open_sources([name for name in names if name not in FROM_THE_SET], progress=progress)
@@ -129,7 +129,7 @@ def run_method(
         progress(stage, run.n - len(todo), run.n)
         run.save()
         run.keep_inputs(inputs)
-        working = each(work, todo, *checker.method.callees)
+        working = each(work, todo, *checker.method.servable_models)
         for done, index in enumerate(working, run.n - len(todo) + 1):
             if on_outcome:
                 on_outcome(run, index)
@@ -149,16 +149,20 @@ def _outcome(row: Row, checker: Checker) -> Outcome:
     """The cost is that of the verdict. No answer is written, except by `interpret`."""
     case, note = checker.case(row.question), row.annotation
     outcome = Outcome(row.label, Breakdown(row.question), case.caller.usage, note.gold, note.flaw)
-    procedure = case.method.procedure
+    method = checker.method
     try:
-        breakdown = last(verdicts(case))
+        breakdown = final_breakdown(stream_verdicts(case))
         outcome = replace(outcome, breakdown=replace(breakdown, stage="done"))
-        if procedure.interprets and breakdown.has_false_assumption:
+        if method.has_step("interpret") and breakdown.has_false_assumption:
             *_, answer = interpretation(case)
             outcome = replace(outcome, breakdown=replace(outcome.breakdown, answer=answer))
         outcome = replace(outcome, usage=case.caller.usage)
-        given = note.assumptions if procedure.decomposes and not procedure.reads_heads else ()
-        labelled = ((false, case.judged(Assumption(text)).verdict) for text, false in given)
+        given = (
+            note.assumptions
+            if method.has_step("decompose") and not method.has_step("read_heads")
+            else ()
+        )
+        labelled = ((false, case.validate(Assumption(text)).verdict) for text, false in given)
         return replace(outcome, labelled=tuple(labelled))
     except CallError as error:
         return replace(outcome, error=str(error), usage=case.caller.usage)
@@ -173,8 +177,8 @@ def _gaps(sample: Sample, names: list[str]) -> list[str]:
 def _overlap(sample: Sample, method: Method) -> list[str]:
     from itiviz.data.pairs import overlap
 
-    fine_tunes = method.procedure.fine_tunes
-    sets = supervised.training_sets(method.train) if fine_tunes else probes.training_sets(method)
+    fine_tunes = method.has_step("classify")
+    sets = supervised.training_sets(method.train) if fine_tunes else fitting.training_sets(method)
     if not (training := [row for each in sets for row in each.rows]):
         return []
     same, twins = overlap(sample.dataset.rows, training)
@@ -186,17 +190,19 @@ def _overlap(sample: Sample, method: Method) -> list[str]:
 
 def _parts(method: Method, names: list[str]) -> dict[str, str]:
     """The models that have a part in the verdict."""
-    if not (procedure := method.procedure).asks_models:
+    if not method.has_step("validate"):
         return {}
-    writes = procedure.writes or any(SOURCES[n].is_written for n in names if n in SOURCES)
-    states = procedure.on_statement or (names and method.query == "statement")
+    writes = method.has_step("interpret") or any(
+        SOURCES[n].is_written for n in names if n in SOURCES
+    )
+    states = method.has_step("restate") or (names and method.query == "statement")
     parts = {
-        "decomposer": (procedure.decomposes or states) and method.decomposer,
+        "decomposer": (method.has_step("decompose") or states) and method.decomposer,
         "model": writes and method.model,
         "validator": method.validator,
         "embedder": bool(names) and method.embedder,
         "reranker": bool(names) and settings.RERANKING_MODEL,
-        "reader": bool(names) and procedure.decomposes and settings.READING_MODEL,
+        "reader": bool(names) and method.has_step("decompose") and settings.READING_MODEL,
     }
     return {part: name for part, name in parts.items() if isinstance(name, str)}
 
@@ -226,12 +232,12 @@ def _described(
             notable.setdefault("model", settings.CPU_MODEL if decomposer == TUNED else decomposer)
         models = {part: settings.short_name(name) for part, name in notable.items()}
         handles = {part: _key(part, name, Caller(checker.handles)) for part, name in parts.items()}
-        caution = method.procedure.decomposes and method.caution
+        caution = method.has_step("decompose") and method.caution
         identity = (handles, method.name, method.k, method.query, method.implicit, caution)
-    if witness := checker.witnesses.premise:
+    if premise_probe := checker.probes.premise:
         models["heads"], identity = (
-            witness.title,
-            (identity, witness.handle.key, witness.probe.key, method.caution),
+            premise_probe.title,
+            (identity, premise_probe.handle.key, premise_probe.joint_probe.key, method.caution),
         )
     evidence = sorted(SOURCES.keys() & names), [source.key for source in sources.opened]
     code = keys.code(*(f"itiviz.{name}" for name in _CHECKER))

@@ -11,7 +11,7 @@ import msgspec
 
 from itiviz.assumptions.breakdown import Breakdown, Verdict
 from itiviz.assumptions.methods.method import DEFAULT_CAUTION, DEFAULT_K
-from itiviz.assumptions.methods.table import METHODS, Procedure
+from itiviz.assumptions.methods.table import METHODS, MethodSpec
 from itiviz.cache import locks, records, store
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Family
@@ -100,7 +100,7 @@ class Run:
         return store.folder("benchmarks", self.id)
 
     @property
-    def procedure(self) -> Procedure:
+    def spec(self) -> MethodSpec:
         return METHODS[self.method["name"]]
 
     @property
@@ -116,7 +116,7 @@ class Run:
             parts += ["by statement"] * (method["query"] == "statement")
         if (caution := method.get("caution", DEFAULT_CAUTION)) != DEFAULT_CAUTION:
             parts += [f"caution {caution:g}"] * (
-                self.procedure.reads_heads or self.procedure.decomposes
+                self.spec.has_step("read_heads") or self.spec.has_step("decompose")
             )
         models = dict.fromkeys(map(_brief, self.models.values()))
         return " · ".join((*parts, *["implicit"] * method["implicit"], *models))

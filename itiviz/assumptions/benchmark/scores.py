@@ -27,7 +27,7 @@ def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
     majority = np.full_like(labels, labels.mean() > 0.5)
     rival = _column(o.flagged for o in baseline.outcomes) if baseline else majority
     shares = {"accuracy": flagged == labels, "false_alarm_rate": flagged[~labels]}
-    decomposes, reads_heads = run.procedure.decomposes, run.procedure.reads_heads
+    decomposes, reads_heads = run.spec.has_step("decompose"), run.spec.has_step("read_heads")
     has_negations = _column(has_negation(o.gold) for o in outcomes)
     return {
         **{key: getattr(run, key) for key in ("id", "title", "data", "n", "evidence", "models")},
@@ -157,7 +157,7 @@ def _notices(run: Run) -> list[str]:
         for notice in ([outcome.error] if outcome.error else outcome.breakdown.notices)
     )
     undecided = sum(not (o.error or o.flagged or o.breakdown.all_true) for o in run.outcomes)
-    if undecided and not run.procedure.decomposes:
+    if undecided and not run.spec.has_step("decompose"):
         said["The model said neither yes nor no, which counts as not flagged."] = undecided
     counted = (f"{count:,} of {run.n:,} questions: {text}" for text, count in said.most_common(3))
     return [*run.notices, *counted]

@@ -52,17 +52,17 @@ def atomic(case: Case) -> Iterator[Breakdown]:
         yield state
     # True parts can make a false whole. Beside a yes/no question the whole is what it asks.
     for text in () if state.any_false or asked else wholes:
-        if (whole := case.judged(marked(text, question, implicit=False))).verdict == "false":
+        if (whole := case.validate(marked(text, question, implicit=False))).verdict == "false":
             state = replace(state, assumptions=(*state.assumptions, replace(whole, whole=True)))
     if not state.any_false and (clause := refuted_clause(case, state)):
         state = replace(state, assumptions=(*state.assumed, clause), fell_back=False)
-    point = case.judged(Assumption(asked[0])) if asked else None
+    point = case.validate(Assumption(asked[0])) if asked else None
     yield case.searched(replace(state, asked=point, checked=len(state.assumptions)))
 
 
 def _lines(case: Case) -> Iterator[Line]:
     if case.given is None:
-        return case.decomposer.lines(case.question, implicit=case.method.implicit)
+        return case.decomposer.lines(case.question, implicit=case.config.implicit)
     return (
         Line("explicit" if is_spelled_out(text, case.question) else "implicit", text)
         for text in case.given
@@ -77,7 +77,7 @@ def _validated(
 
     def judged(assumption: Assumption) -> Assumption:
         try:
-            if not is_made_up(case, done := case.judged(assumption)):
+            if not is_made_up(case, done := case.validate(assumption)):
                 return done
             made_up.append(assumption)
         except CallError as error:

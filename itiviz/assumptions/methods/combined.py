@@ -35,7 +35,7 @@ def weighed(p_false: float, ratio: float) -> float:
 
 @cache
 def _support_ratio() -> float:
-    """Fitted on training questions by tools/fit_witnesses.py."""
+    """Fitted on training questions by tools/fit_combined.py."""
     return float(json.loads(WEIGHTS.read_bytes())["support_ratio"])
 
 

@@ -6,8 +6,9 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal, get_args
 
 from itiviz.assumptions.decomposing.decomposer import TUNED
+from itiviz.assumptions.methods.steps import Step
 from itiviz.assumptions.methods.supervised import Preset
-from itiviz.assumptions.methods.table import METHODS, Procedure
+from itiviz.assumptions.methods.table import METHODS, MethodSpec
 from itiviz.core import limits, settings
 from itiviz.models.handles import is_served
 
@@ -67,9 +68,9 @@ class Method:
         """
         from itiviz.models.device import default_model
 
-        model, atomic = self.model or default_model(), self.procedure.decomposes
-        entails = atomic and (has_evidence or self.procedure.reads_heads) and not is_served(model)
-        if self.procedure.verifies or entails:
+        model, atomic = self.model or default_model(), self.has_step("decompose")
+        entails = atomic and (has_evidence or self.has_step("read_heads")) and not is_served(model)
+        if self.has_step("require_support") or entails:
             validator = settings.ENTAILMENT_MODEL
         else:
             validator = model if atomic or self.model else settings.JUDGE_MODEL
@@ -82,15 +83,18 @@ class Method:
         )
 
     @property
-    def callees(self) -> tuple[str | None, ...]:
+    def servable_models(self) -> tuple[str | None, ...]:
         """Its models that may be served."""
         return self.model, self.decomposer, self.validator
 
     @property
     def inputs(self) -> tuple[str | None, ...]:
         """Its options that may name a file or a folder."""
-        return *self.callees, self.embedder, self.encoder, *self.train
+        return *self.servable_models, self.embedder, self.encoder, *self.train
+
+    def has_step(self, step: Step) -> bool:
+        return self.spec.has_step(step)
 
     @property
-    def procedure(self) -> Procedure:
+    def spec(self) -> MethodSpec:
         return METHODS[self.name]

@@ -30,11 +30,11 @@ def refuted_clause(case: Case, state: Breakdown) -> Assumption | None:
     covered = " ".join(each.text for each in state.assumed)
     clauses = [m[1] for s in split_sentences(case.question) if (m := _OPEN_QUESTION.search(s))]
     for clause in clauses:
-        matches = new_roots(clause, covered) and case.retrieval.relevant(clause, case.method.k)
+        matches = new_roots(clause, covered) and case.retrieval.relevant(clause, case.config.k)
         if not (matches and _applies(case)):
             continue
         if case.validator.stance(joined(matches), clause).contradicts > _CONTRADICTED:
-            judged = case.judged(marked(clause, case.question, implicit=False))
+            judged = case.validate(marked(clause, case.question, implicit=False))
             if judged.verdict == "false":
                 return replace(judged, whole=True, correction=judged.evidence[0].text)
     return None

@@ -15,9 +15,17 @@ from itiviz.models.handles import is_served
 _CLASSIFIED_CHARACTERS = 800
 
 
+def few_shot(case: Case) -> Iterator[Breakdown]:
+    return prompted(case, shots=True)
+
+
+def zero_shot(case: Case) -> Iterator[Breakdown]:
+    return prompted(case, shots=False)
+
+
 def prompted(case: Case, *, shots: bool) -> Iterator[Breakdown]:
     def judge(judged: Assumption, evidence: str, state: Breakdown) -> Assumption:
-        served, is_statement = is_served(case.validator.name), case.method.procedure.on_statement
+        served, is_statement = is_served(case.validator.name), case.config.has_step("restate")
         prompt = prompts.premise(
             judged.text, evidence, is_statement=is_statement, shots=shots, yes_is_false=served
         )
@@ -28,7 +36,7 @@ def prompted(case: Case, *, shots: bool) -> Iterator[Breakdown]:
     return _with_evidence(case, judge)
 
 
-def verified(case: Case) -> Iterator[Breakdown]:
+def verify_facts(case: Case) -> Iterator[Breakdown]:
     def judge(judged: Assumption, evidence: str, state: Breakdown) -> Assumption:
         if not evidence:  # Nothing found is no support, unless that is because a source failed.
             return _decided(judged, None if state.incomplete else 1.0)
@@ -42,7 +50,7 @@ def _with_evidence(
     case: Case, judge: Callable[[Assumption, str, Breakdown], Assumption]
 ) -> Iterator[Breakdown]:
     """The judge reads the query's k best sentences, relevant or not."""
-    on_statement = case.method.procedure.on_statement
+    on_statement = case.config.has_step("restate")
     text = case.statement if on_statement else case.question
     state = Breakdown(case.question, (Assumption(text),), stage="retrieval", atomic=False)
     if on_statement and text != case.question:
@@ -52,12 +60,12 @@ def _with_evidence(
     if not case.sources.are_none:
         state = case.searched(state)
     yield (state := replace(state, stage="validation"))
-    matches = unambiguous(case.retrieval.nearest(case.query, case.method.k))
+    matches = unambiguous(case.retrieval.nearest(case.query, case.config.k))
     judged = judge(Assumption(text, evidence=tuple(map(quote, matches))), joined(matches), state)
     yield replace(state, assumptions=(judged,), checked=1)
 
 
-def classified(case: Case) -> Iterator[Breakdown]:
+def ask_classifier(case: Case) -> Iterator[Breakdown]:
     """A long question is read in pieces, since the classifier would cut off its end."""
     parts = pieces(case.question, _CLASSIFIED_CHARACTERS)
     p_false = max(case.caller.p_false(case.classifier, part) for part in parts)
@@ -65,7 +73,7 @@ def classified(case: Case) -> Iterator[Breakdown]:
     yield Breakdown(case.question, (judged,), stage="validation", checked=1, atomic=False)
 
 
-def by_heads(case: Case) -> Iterator[Breakdown]:
+def ask_heads(case: Case) -> Iterator[Breakdown]:
     assert case.reading
     verdict: Verdict = "false" if case.reading.flags else "true"
     judged = Assumption(case.question, verdict, case.reading.p_false, basis="heads")

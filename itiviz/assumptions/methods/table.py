@@ -1,86 +1,93 @@
-"""Every checking method, by the name that `--method` takes."""
+"""Every way of checking a question for false assumptions, by the name that `--method` takes.
+
+The command line, the pages and the benchmark all read this table, so a new row is a new method
+everywhere. `steps.py` explains the steps.
+"""
 
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from dataclasses import dataclass
 
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.case import Case
+from itiviz.assumptions.methods import single_verdict
 from itiviz.assumptions.methods.atomic import atomic
 from itiviz.assumptions.methods.combined import combined
-from itiviz.assumptions.methods.single_verdict import by_heads, classified, prompted, verified
+from itiviz.assumptions.methods.steps import Step
 
 
 @dataclass(frozen=True)
-class Procedure:
-    """`run` yields a question's breakdown each time that it grows, up to its last verdict."""
+class MethodSpec:
+    """What a method is, apart from the user's choice of models and settings.
 
-    about: str
+    Attributes:
+        description: One sentence for the user.
+        run: Checks one question. It yields the result so far each time that it grows, up to the
+            last verdict.
+        steps: The steps that `run` takes.
+    """
+
+    description: str
     run: Callable[[Case], Iterator[Breakdown]]
-    _: KW_ONLY
-    decomposes: bool = False  # It gives a verdict on each assumption, and takes the user's own.
-    on_statement: bool = False  # It judges the question turned into a statement.
-    verifies: bool = False  # What the evidence does not support counts as false.
-    reads_evidence: bool = True
-    asks_models: bool = True  # It calls the validator, so that is in its runs' keys.
-    writes: bool = False  # It calls the writer, beyond decomposing or making a statement.
-    reads_heads: bool = False  # The premise heads have a part in the verdict.
-    fine_tunes: bool = False  # It first trains a classifier on the `train` sets.
-    interprets: bool = False  # The model then says what is wrong with the question.
+    steps: tuple[Step, ...]
 
+    def has_step(self, step: Step) -> bool:
+        return step in self.steps
 
-_few_shot, _zero_shot = (partial(prompted, shots=shots) for shots in (True, False))
 
 METHODS = {
-    "atomic": Procedure(
-        "Splits the question into assumptions and checks each one.", atomic, decomposes=True
+    "atomic": MethodSpec(
+        "Splits the question into assumptions and checks each one.",
+        atomic,
+        steps=("decompose", "retrieve", "validate"),
     ),
-    "heads": Procedure(
+    "heads": MethodSpec(
         "A probe on the model's attention heads reads the question, in one forward pass.",
-        by_heads,
-        reads_heads=True,
-        reads_evidence=False,
-        asks_models=False,
+        single_verdict.ask_heads,
+        steps=("read_heads",),
     ),
-    "combined": Procedure(
+    "combined": MethodSpec(
         "Evidence where there is some, and the heads' common sense where there is none.",
         combined,
-        decomposes=True,
-        reads_heads=True,
+        steps=("read_heads", "decompose", "retrieve", "validate"),
     ),
-    "question": Procedure(
-        "Asks a language model about the whole question, after four examples.", _few_shot
+    "question": MethodSpec(
+        "Asks a language model about the whole question, after four examples.",
+        single_verdict.few_shot,
+        steps=("retrieve", "validate"),
     ),
-    "statement": Procedure(
+    "statement": MethodSpec(
         "Turns the question into a statement, and asks about that after four examples.",
-        _few_shot,
-        on_statement=True,
+        single_verdict.few_shot,
+        steps=("restate", "retrieve", "validate"),
     ),
-    "zero-shot": Procedure(
-        "Asks about the question with no examples, as suits a reasoning model.", _zero_shot
+    "zero-shot": MethodSpec(
+        "Asks about the question with no examples, as suits a reasoning model.",
+        single_verdict.zero_shot,
+        steps=("retrieve", "validate"),
     ),
-    "zero-shot-statement": Procedure(
-        "Asks about the statement with no examples.", _zero_shot, on_statement=True
+    "zero-shot-statement": MethodSpec(
+        "Asks about the statement with no examples.",
+        single_verdict.zero_shot,
+        steps=("restate", "retrieve", "validate"),
     ),
-    "verify": Procedure(
+    "verify": MethodSpec(
         "Fact verification: the evidence has to support the question's statement.",
-        verified,
-        verifies=True,
-        on_statement=True,
+        single_verdict.verify_facts,
+        steps=("restate", "retrieve", "validate", "require_support"),
     ),
-    "verify-question": Procedure(
-        "Fact verification of the question as it stands.", verified, verifies=True
+    "verify-question": MethodSpec(
+        "Fact verification of the question as it stands.",
+        single_verdict.verify_facts,
+        steps=("retrieve", "validate", "require_support"),
     ),
-    "supervised": Procedure(
+    "supervised": MethodSpec(
         "A classifier fine-tuned on premise sets. It reads no evidence.",
-        classified,
-        fine_tunes=True,
-        reads_evidence=False,
+        single_verdict.ask_classifier,
+        steps=("classify",),
     ),
-    "interpret": Procedure(
+    "interpret": MethodSpec(
         "Decides as “question” does, then has the model say what is wrong.",
-        _few_shot,
-        interprets=True,
-        writes=True,
+        single_verdict.few_shot,
+        steps=("retrieve", "validate", "interpret"),
     ),
 }

@@ -14,7 +14,7 @@ from itiviz.cli.output import progress_bar, resumable, show
 from itiviz.cli.table_file import TableFile
 from itiviz.core.errors import ItivizError
 from itiviz.data.catalog import mapped
-from itiviz.evidence.table import FOR_BENCHMARKS, listed
+from itiviz.evidence.table import FOR_BENCHMARKS, source_names
 
 if TYPE_CHECKING:
     from itiviz.assumptions.benchmark.running import Sample
@@ -55,7 +55,7 @@ def benchmark(
     chosen = {name: options.method(name) for name in names}
     out = table.file(original, sources, chosen[names[0]])
     for each in chosen.values():
-        check_method(each, has_evidence=bool(listed(sources)))
+        check_method(each, has_evidence=bool(source_names(sources)))
     with resumable():
         done = _run_all(sample, chosen, sources, out)
     figures = [scores.scores(run, rival or done.get(baseline or "")) for run in done.values()]

@@ -18,7 +18,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.data.catalog import mapped
 from itiviz.data.files.writing import Rows
 from itiviz.data.questions import Listed, read_rows
-from itiviz.evidence.table import FOR_CHECKS, Evidence, in_use
+from itiviz.evidence.table import FOR_CHECKS, Evidence, sources_to_search
 
 
 def check(
@@ -56,7 +56,7 @@ def check(
     if reading.mapping.given and not file:
         raise ItivizError("--column, --sheet and --header say how to read a --file.")
     chosen = options.method(method, witnesses=witnesses)
-    sources = in_use(evidence or None, has_own=False)
+    sources = sources_to_search(evidence or None, has_own=False)
     out = table.file(file, sources, chosen)
     if file:
         with resumable():
@@ -83,7 +83,9 @@ def _check_one(
     with progress_bar() as progress:
         checker = checking.checker(method, evidence, progress=progress)
         progress("Checking", 0, 0)
-        return pipeline.last(checking.stream_check(question, checker, assumptions, reply))
+        return pipeline.final_breakdown(
+            checking.stream_check(question, checker, assumptions, reply)
+        )
 
 
 def _check_file(
@@ -126,12 +128,12 @@ def _record(breakdown: Breakdown) -> dict[str, Any]:
 
 
 def _lines(breakdown: Breakdown) -> list[str]:
-    from itiviz.assumptions.witnesses.explanations import decision, first_reading
+    from itiviz.assumptions.explanations import describe_decision, describe_premise_score
 
     lines = [f"Notice: {notice}" for notice in breakdown.notices]
     lines += (line for each in breakdown.assumed for line in _statement(each))
     lines += _statement(breakdown.asked, "asked, not assumed") if breakdown.asked else ()
-    lines += ("", f"Status: {breakdown.status.replace('_', ' ')}. {decision(breakdown)}")
+    lines += ("", f"Status: {breakdown.status.replace('_', ' ')}. {describe_decision(breakdown)}")
     if breakdown.answer:
         is_free = breakdown.generated and not breakdown.cited
         lines.append(f"Answer{' (written by the model, unchecked)' * is_free}: {breakdown.answer}")
@@ -140,27 +142,27 @@ def _lines(breakdown: Breakdown) -> list[str]:
     if breakdown.unaided:
         lines += ("", f"The model alone: {breakdown.unaided}", *_claims(breakdown.unaided_check))
     if reading := breakdown.reading:
-        lines += ("", f"The premise heads, of {reading.source}: {first_reading(reading)}")
+        lines += ("", f"The premise heads, of {reading.source}: {describe_premise_score(reading)}")
     return lines
 
 
 def _claims(reply: CheckedReply | None) -> list[str]:
-    from itiviz.assumptions.witnesses.explanations import on_reply
+    from itiviz.assumptions.explanations import describe_reply
 
     if reply is None:
         return []
     lines = [line for claim in reply.claims for line in _statement(claim)]
-    return [f"  {line}" for line in (*lines, on_reply(reply))]
+    return [f"  {line}" for line in (*lines, describe_reply(reply))]
 
 
 def _statement(judged: Assumption, *remarks: str) -> list[str]:
-    from itiviz.assumptions.witnesses.explanations import on_statement
+    from itiviz.assumptions.explanations import describe_truth_heads
 
     notes = [f"P(false) {judged.p_false:.2f}", *remarks, *["implicit"] * judged.implicit]
     notes += ["the whole claim"] * judged.whole
     notes += ["the model's own judgement"] * (judged.basis == "model")
     lines = [f"[{judged.verdict}] {judged.text} ({', '.join(notes)})"]
     if judged.heads_p_false is not None:
-        lines.append(f"    {on_statement(judged)}")
+        lines.append(f"    {describe_truth_heads(judged)}")
     shown = judged.evidence[: judged.verdict != "unverified"]
     return lines + [f"    {q.text} [{q.citation}] {q.url}".rstrip() for q in shown]

@@ -13,7 +13,7 @@ from itiviz.assumptions.methods.table import METHODS
 from itiviz.cli.options.common import Force
 from itiviz.cli.table_file import TableFile
 from itiviz.core.destinations import Location
-from itiviz.evidence.table import Evidence, own_paths
+from itiviz.evidence.table import Evidence, user_paths
 
 METHOD_HELP = f"One of {', '.join(METHODS)}."
 _models = partial(Option, rich_help_panel="Models: a Hugging Face id, a folder or server:NAME")
@@ -77,6 +77,6 @@ class TableOptions:
         return TableFile(
             self.out,
             force=self.force,
-            inputs=[data, *own_paths(evidence), *method.train],
+            inputs=[data, *user_paths(evidence), *method.train],
             models=method.inputs,
         )

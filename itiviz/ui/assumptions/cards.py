@@ -2,6 +2,7 @@
 
 from html import escape
 
+from itiviz.assumptions import explanations
 from itiviz.assumptions.breakdown import (
     STAGES,
     Assumption,
@@ -10,7 +11,6 @@ from itiviz.assumptions.breakdown import (
     PremiseScore,
     ReplyStatus,
 )
-from itiviz.assumptions.witnesses import explanations
 from itiviz.figures import colours
 from itiviz.ui.assumptions import verdicts
 from itiviz.ui.shared import text
@@ -84,7 +84,9 @@ def _stages(state: Breakdown) -> str:
 def _answer(state: Breakdown) -> str:
     label, _, colour = STATUSES[state.status]
     body = f"{text.strong('With the check')} &nbsp;{text.badge(label, colour)}"
-    body += f'<div style="margin-top:.4rem">{text.small(explanations.decision(state))}</div>'
+    body += (
+        f'<div style="margin-top:.4rem">{text.small(explanations.describe_decision(state))}</div>'
+    )
     body += _paragraph(state.answer)
     if state.generated:
         held = (
@@ -117,7 +119,7 @@ def _with_claims(heading: str, reply: CheckedReply, state: Breakdown) -> str:
     )
     if is_done:
         heading += f" &nbsp;{text.badge(label, colour)}"
-    findings = "".join(claims) or text.small(explanations.on_reply(reply))
+    findings = "".join(claims) or text.small(explanations.describe_reply(reply))
     return heading + _paragraph(reply.text) + findings
 
 
@@ -126,7 +128,7 @@ def _opinion(state: Breakdown) -> str:
     if not (state.reading and state.atomic):
         return ""
     views = (
-        f"<div>{escape(each.text)} {text.small(explanations.on_statement(each))}</div>"
+        f"<div>{escape(each.text)} {text.small(explanations.describe_truth_heads(each))}</div>"
         for each in (*state.assumptions, state.asked)
         if each and each.heads_p_false is not None
     )
@@ -151,7 +153,7 @@ def _reading(reading: PremiseScore) -> str:
     heading = (
         text.badge(leaning, colour),
         text.strong("The premise heads"),
-        text.small(explanations.first_reading(reading)),
+        text.small(explanations.describe_premise_score(reading)),
     )
     tick = f"position:absolute;left:{reading.caution:.0%};inset-block:-.2rem;border-left:2px solid"
     bar = (

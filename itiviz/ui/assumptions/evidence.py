@@ -6,7 +6,7 @@ import streamlit as st
 
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
-from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS, in_use
+from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS, sources_to_search
 from itiviz.evidence.wikipedia import contact
 from itiviz.ui.shared import text, view, visitor, widgets
 
@@ -19,7 +19,7 @@ def picker(*, has_documents: bool) -> tuple[str, ...]:
     if has_documents:
         _switch_off_defaults()
     is_private = _is_private(state.question.strip(), has_documents)
-    names = in_use(state.evidence, has_own=is_private)
+    names = sources_to_search(state.evidence, has_own=is_private)
     shown = tuple(str(name) for name in names if name in FOR_CHECKS)
     if is_private or state.evidence is not None:
         # From now on the link says so too. Neither removing the documents nor opening the link

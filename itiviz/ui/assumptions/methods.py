@@ -61,11 +61,11 @@ def options() -> None:
 
 def training(names: Collection[str], *, shows_heads: bool = False) -> None:
     """How cautious the methods of these names are, and what they are fitted on."""
-    procedures = [METHODS[name] for name in names]
-    fine_tunes = any(each.fine_tunes for each in procedures)
-    has_heads = shows_heads or any(each.reads_heads for each in procedures)
+    specs = [METHODS[name] for name in names]
+    fine_tunes = any(each.has_step("classify") for each in specs)
+    has_heads = shows_heads or any(each.has_step("read_heads") for each in specs)
     with st.container(horizontal=True, gap="medium"):
-        if has_heads or any(each.decomposes for each in procedures):
+        if has_heads or any(each.has_step("decompose") for each in specs):
             st.slider(
                 "Caution",
                 *limits.CAUTION,

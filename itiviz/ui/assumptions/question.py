@@ -7,15 +7,15 @@ import streamlit as st
 
 from itiviz.assumptions import pipeline
 from itiviz.assumptions.breakdown import Breakdown
+from itiviz.assumptions.explanations import describe_probe_accuracy
 from itiviz.assumptions.methods import supervised
 from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.methods.table import METHODS
-from itiviz.assumptions.witnesses.explanations import track_record
 from itiviz.backend import checking
 from itiviz.backend.jobs import Status
 from itiviz.core import limits, settings
 from itiviz.core.errors import ItivizError
-from itiviz.ui.assumptions import cards, documents, evidence, methods, witnesses
+from itiviz.ui.assumptions import cards, documents, evidence, methods, second_opinion
 from itiviz.ui.assumptions.evidence import ChosenEvidence
 from itiviz.ui.shared import demo, progress, questions, text, view, widgets
 
@@ -51,7 +51,7 @@ def controls() -> tuple[Method, ChosenEvidence | None]:
     if documents.has_any() and not sources:
         text.notice("None of your documents can be read, so nothing is checked.", "error")
         return method, None
-    if method.procedure.reads_evidence:
+    if method.has_step("retrieve"):
         evidence.summary(sources)
     return method, sources
 
@@ -59,8 +59,10 @@ def controls() -> tuple[Method, ChosenEvidence | None]:
 def _settings() -> None:
     name = view.current().method
     offered = {each: each for each in demo.offered("method", METHODS)}
-    st.selectbox("Method", help=METHODS[name].about, width=460, **widgets.one_of("method", offered))
-    methods.training([name], shows_heads=METHODS[name].decomposes and not demo.on())
+    st.selectbox(
+        "Method", help=METHODS[name].description, width=460, **widgets.one_of("method", offered)
+    )
+    methods.training([name], shows_heads=METHODS[name].has_step("decompose") and not demo.on())
     if not demo.on():
         methods.options()
 
@@ -104,7 +106,7 @@ def _results(question: str, method: Method, sources: ChosenEvidence) -> None:
         return
     if questions.is_held_back(question):
         return
-    atomic, edits = method.procedure.decomposes, view.current().edits
+    atomic, edits = method.has_step("decompose"), view.current().edits
     edited = _lines(edits) if atomic and edits else None
     if edited:
         text.caption("These are your own assumptions. The link to this page keeps them.")
@@ -122,7 +124,7 @@ def _results(question: str, method: Method, sources: ChosenEvidence) -> None:
             # The question may be about documents that have just been removed.
             checker = checking.checker(method, sources, progress=report, is_private=True)
             writer = settings.short_name(str(checker.method.model))
-            trust = track_record(checker.witnesses, method.caution)
+            trust = describe_probe_accuracy(checker.probes, method.caution)
             with closing(checking.stream_check(question, checker, edited, reply)) as stream:
                 for last in stream:
                     area.html(cards.breakdown(last, writer))
@@ -135,8 +137,10 @@ def _results(question: str, method: Method, sources: ChosenEvidence) -> None:
     area.html(cards.breakdown(last, writer))
     listed = [each.text for each in last.assumed]
     _actions(question, edited or listed, atomic=atomic)
-    warning = "" if method.procedure.reads_heads else " With small local models, do not rely on it."
-    st.caption(_TRUST if atomic else method.procedure.about + warning)
+    warning = (
+        "" if method.has_step("read_heads") else " With small local models, do not rely on it."
+    )
+    st.caption(_TRUST if atomic else method.spec.description + warning)
     if trust:
         st.caption(trust)
 
@@ -168,9 +172,9 @@ def _actions(question: str, assumptions: list[str], *, atomic: bool) -> None:
 
 def made_ready(method: Method) -> Method | None:
     """None if the method needs training first, which the page then offers."""
-    if method.procedure.fine_tunes:
+    if method.has_step("classify"):
         return method if _is_trained(method) else None
-    return witnesses.invited(method)
+    return second_opinion.with_heads_if_ready(method)
 
 
 def _is_trained(method: Method) -> bool:

@@ -6,7 +6,7 @@ import streamlit as st
 
 from itiviz.assumptions.benchmark import tables
 from itiviz.assumptions.benchmark.runs import ERROR_TYPES, Outcome, Run
-from itiviz.assumptions.witnesses.explanations import decision
+from itiviz.assumptions.explanations import describe_decision
 from itiviz.data.files.writing import to_csv
 from itiviz.ui.assumptions import cards
 from itiviz.ui.shared import demo, text, view, widgets
@@ -57,7 +57,7 @@ def browser(finished: dict[str, Run]) -> None:
 def _html(outcome: Outcome) -> str:
     breakdown = outcome.breakdown
     parts = [f"<div>{text.strong(breakdown.question)}</div>", *cards.findings(breakdown)]
-    parts += [text.small(decision(breakdown))] * (not outcome.error)
+    parts += [text.small(describe_decision(breakdown))] * (not outcome.error)
     notes = {
         "Failed": outcome.error and "yes" if demo.on() else outcome.error,
         "The model's interpretation": breakdown.answer,

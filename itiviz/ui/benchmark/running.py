@@ -13,7 +13,7 @@ from itiviz.core import limits
 from itiviz.core.progress import Progress
 from itiviz.data import catalog, uploads
 from itiviz.data.files import tables
-from itiviz.evidence.table import FOR_BENCHMARKS, listed
+from itiviz.evidence.table import FOR_BENCHMARKS, source_names
 from itiviz.ui.assumptions import documents, evidence, methods
 from itiviz.ui.shared import progress, text, view, widgets
 from itiviz.ui.shared.files import reviewed, uploader
@@ -40,7 +40,7 @@ def form() -> None:
     with st.container(border=True):
         data, files = _data(state), _methods(state)
         chosen = list(map(methods.chosen, state.methods))
-        untrained = [each.name for each in chosen if each.procedure.fine_tunes and not each.train]
+        untrained = [each.name for each in chosen if each.has_step("classify") and not each.train]
         if untrained:
             text.notice(f"Choose the premise sets that the {untrained[0]} method trains on.")
         asked = _Asked(
@@ -84,7 +84,7 @@ def _methods(state: view.View) -> list[Path]:
     left, right = st.columns(2)
     left.multiselect(
         "Methods",
-        help=text.explained({name: each.about for name, each in METHODS.items()}),
+        help=text.explained({name: each.description for name, each in METHODS.items()}),
         **widgets.some_of("methods", METHODS),
     )
     right.multiselect(
@@ -111,7 +111,7 @@ def _start(asked: _Asked) -> None:
     def work(report: Progress) -> str:
         report("Reading the data", 0, 0)
         for method in asked.methods:  # Before the first takes its time.
-            pipeline.check_method(method, has_evidence=bool(listed(asked.sources)))
+            pipeline.check_method(method, has_evidence=bool(source_names(asked.sources)))
         for method in asked.methods:
             result = itiviz.benchmark(
                 asked.data,

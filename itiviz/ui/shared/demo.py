@@ -41,7 +41,11 @@ CHOICES = {
     "heads": ("top", "effect", "picked", "all"),
     "section": ("sweep", "setting", "compare"),
     "judge": ("", "local"),
-    "method": tuple(n for n, each in METHODS.items() if each.decomposes or each.reads_heads),
+    "method": tuple(
+        n
+        for n, each in METHODS.items()
+        if each.has_step("decompose") or each.has_step("read_heads")
+    ),
 }
 
 

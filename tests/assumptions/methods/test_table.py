@@ -5,7 +5,7 @@ import pytest
 import itiviz
 from itiviz import ItivizError, Method
 from itiviz.assumptions.breakdown import Assumption, Breakdown
-from itiviz.assumptions.methods.table import METHODS, Procedure
+from itiviz.assumptions.methods.table import METHODS, MethodSpec
 from itiviz.evidence import collection
 from itiviz.models.clients.calls import Caller
 from tests.chat import completion, refusal
@@ -239,8 +239,6 @@ def test_a_row_in_the_table_is_a_method_everywhere(scripted, premise_csv, monkey
         verdict = "false" if "zzzz" in case.question else "true"
         yield Breakdown(case.question, (Assumption(case.question, verdict),), atomic=False)
 
-    monkeypatch.setitem(
-        METHODS, "last", Procedure("Reads.", by_last_word, reads_evidence=False, asks_models=False)
-    )
+    monkeypatch.setitem(METHODS, "last", MethodSpec("Reads.", by_last_word, steps=()))
     assert record("check", "Why so zzzz?", "--method", "last")["has_false_assumption"]
     assert itiviz.benchmark(premise_csv, "last", limit=6).accuracy == 1

@@ -1,6 +1,6 @@
 """Fit how much loose support counts against the heads, and write that into the package.
 
-python tools/fit_witnesses.py train.csv summaries.jsonl
+python tools/fit_combined.py train.csv summaries.jsonl
 
 The heads' readings are cross-validated, so each comes from a probe that did not see its question.
 """

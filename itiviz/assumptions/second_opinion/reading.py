@@ -9,7 +9,7 @@ from itiviz.assumptions.case import Case
 from itiviz.core.errors import CallError
 
 
-def witnessed(case: Case, states: Iterator[Breakdown]) -> Iterator[Breakdown]:
+def with_second_opinion(case: Case, states: Iterator[Breakdown]) -> Iterator[Breakdown]:
     """Their opinion follows the verdicts. Heads that have no part in those cannot stop them."""
     for state in states:
         yield state
@@ -26,8 +26,8 @@ def witnessed(case: Case, states: Iterator[Breakdown]) -> Iterator[Breakdown]:
 
 
 def _read(case: Case, assumption: Assumption) -> Assumption:
-    if case.witnesses.truth and assumption.text != case.question:
+    if case.probes.truth and assumption.text != case.question:
         with suppress(CallError):
-            p_false, leaning = case.witnesses.truth.on_statement(case.caller, assumption.text)
+            p_false, leaning = case.probes.truth.score_statement(case.caller, assumption.text)
             return replace(assumption, heads_p_false=p_false, heads_verdict=leaning)
     return assumption

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from itiviz.assumptions.methods.method import Method
-from itiviz.assumptions.witnesses import probes
+from itiviz.assumptions.second_opinion import fitting
 from itiviz.backend import checking
 from itiviz.core.errors import ItivizError
 from itiviz.ui.shared import demo, progress, text
@@ -15,24 +15,24 @@ _SLOT = "heads"
 _ROWS_A_MINUTE = 800
 
 
-def invited(method: Method) -> Method | None:
+def with_heads_if_ready(method: Method) -> Method | None:
     """The method, with the heads as witnesses if they are ready. None while it has to wait."""
-    if not (method.procedure.decomposes or method.procedure.reads_heads):
+    if not (method.has_step("decompose") or method.has_step("read_heads")):
         return method
     wanted = replace(method, witnesses=True)
     try:
-        if (rows := probes.unread_rows(wanted)) is None:
+        if (rows := fitting.rows_left_to_read(wanted)) is None:
             return wanted
     except ItivizError as error:
-        if method.procedure.reads_heads:
+        if method.has_step("read_heads"):
             raise
         text.caption(demo.screened(f"The heads cannot be asked. {error}"))
         return method
     if not demo.on():
         _offer(wanted, rows)
-    elif method.procedure.reads_heads:
+    elif method.has_step("read_heads"):
         text.notice("The heads were not fitted for this demo. Choose the atomic method.")
-    return method if probes.unread_rows(method) is None else None
+    return method if fitting.rows_left_to_read(method) is None else None
 
 
 def _offer(method: Method, rows: int) -> None:
@@ -42,7 +42,7 @@ def _offer(method: Method, rows: int) -> None:
     minutes = max(1, round(rows / _ROWS_A_MINUTE))
     with st.container(horizontal=True, vertical_alignment="center"):
         pressed = st.button(
-            "Fit the heads", type="primary" if method.procedure.reads_heads else "secondary"
+            "Fit the heads", type="primary" if method.has_step("read_heads") else "secondary"
         )
         text.caption(
             "The model's own attention heads can give a second opinion. Fitting them takes about "

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply, PremiseScore
-from itiviz.assumptions.witnesses.probes import HeadWitness, Witnesses
+from itiviz.assumptions.second_opinion.probes import HeadProbe, HeadProbes
 
 _LEANINGS = {"true": "lean true", "false": "lean false", "unverified": "are unsure"}
 _DECIDERS = {
@@ -20,22 +20,22 @@ _REPLIES = {
 }
 
 
-def on_reply(reply: CheckedReply) -> str:
+def describe_reply(reply: CheckedReply) -> str:
     return _REPLIES[reply.status]
 
 
-def first_reading(reading: PremiseScore) -> str:
+def describe_premise_score(reading: PremiseScore) -> str:
     side = "above" if reading.flags else "not above"
     return f"P(false premise) {reading.p_false:.2f}, {side} the caution of {reading.caution:g}."
 
 
-def on_statement(assumption: Assumption) -> str:
+def describe_truth_heads(assumption: Assumption) -> str:
     said = f"The truth heads {_LEANINGS[assumption.heads_verdict or 'unverified']}"
     against = ", against the verdict" * assumption.is_disputed
     return f"{said}{against}: P(false) {assumption.heads_p_false:.2f}."
 
 
-def decision(state: Breakdown) -> str:
+def describe_decision(state: Breakdown) -> str:
     witness, reading, flagged = state.decided_by, state.reading, state.has_false_assumption
     said = [
         "Decided by the lack of evidence." if witness == "none" and flagged else _DECIDERS[witness]
@@ -48,16 +48,16 @@ def decision(state: Breakdown) -> str:
         if state.set_aside and not unsettled:
             said = ["Not settled: part of it was set aside."]
     if reading and state.ruling and (p_false := state.ruling.p_false) and state.is_supported:
-        together = first_reading(replace(reading, p_false=p_false))
+        together = describe_premise_score(replace(reading, p_false=p_false))
         said.append(f"With the support that it does have: {together}")
     return " ".join(said)
 
 
-def track_record(witnesses: Witnesses, caution: float) -> str:
+def describe_probe_accuracy(witnesses: HeadProbes, caution: float) -> str:
     """Each probe on its own training set, cross-validated."""
     said: list[str] = []
     if premise := witnesses.premise:
-        truth, flagged = premise.probe.truth, 1 - premise.probe.held_out > caution
+        truth, flagged = premise.joint_probe.truth, 1 - premise.joint_probe.held_out > caution
         said += (
             f"On their own training set, cross-validated, the premise heads are {_right(premise)}.",
             f"At this caution they flag {flagged[~truth].mean():.0%} of its flawed and "
@@ -72,7 +72,7 @@ def track_record(witnesses: Witnesses, caution: float) -> str:
     return " ".join((*said, expectation)) if said else ""
 
 
-def _right(witness: HeadWitness) -> str:
-    accuracy = witness.probe.accuracy
+def _right(witness: HeadProbe) -> str:
+    accuracy = witness.joint_probe.accuracy
     useless = ", so they are not shown to be of any use" * (accuracy.low <= 0.5)
-    return f"right on {accuracy.as_percent} of {len(witness.probe.truth):,} rows{useless}"
+    return f"right on {accuracy.as_percent} of {len(witness.joint_probe.truth):,} rows{useless}"

@@ -6,9 +6,10 @@ import pytest
 
 import itiviz
 from itiviz import ItivizError, Method
+from itiviz.assumptions import explanations
 from itiviz.assumptions.breakdown import Assumption, Breakdown, PremiseScore
 from itiviz.assumptions.methods.combined import ruling
-from itiviz.assumptions.witnesses import explanations, probes
+from itiviz.assumptions.second_opinion import fitting
 from itiviz.backend import checking
 from itiviz.core.progress import silent
 from itiviz.probing.probes.joint import joint_probe
@@ -88,7 +89,9 @@ def test_combined_without_evidence_asks_the_heads_and_not_the_writer(method):
     assert found.has_false_assumption
     assert not found.any_false
     assert {each.basis for each in found.assumptions} == {"none"}
-    assert explanations.decision(found).startswith("Decided by the heads. No close evidence")
+    assert explanations.describe_decision(found).startswith(
+        "Decided by the heads. No close evidence"
+    )
     assert msgspec.convert(asdict(found), Breakdown) == found
 
 
@@ -102,8 +105,8 @@ def test_witnesses_speak_last_and_change_no_verdict(method, scripted, tiny_study
     assert (first.checked, first.reading.flags) == (1, False)
     assert last.has_false_assumption
     assert 0 < last.assumptions[0].heads_p_false < 1
-    assert checker.witnesses.truth.title == tiny_study.title
-    assert explanations.decision(last) == "Decided by the evidence."
+    assert checker.probes.truth.title == tiny_study.title
+    assert explanations.describe_decision(last) == "Decided by the evidence."
 
 
 @pytest.mark.parametrize(
@@ -127,15 +130,15 @@ def test_the_default_method_builds_nothing(scripted):
 
 def test_a_served_writer_leaves_the_heads_to_the_default_model(method, server):
     checker = checking.checker(method("heads", model="server:m"), "none")
-    assert checker.witnesses.premise.title == "tiny-llama on cats.csv"
+    assert checker.probes.premise.title == "tiny-llama on cats.csv"
 
 
 def test_what_is_left_to_do_is_known_without_doing_it(method, tiny_folder, premise_csv):
-    assert probes.unread_rows(method("heads")) == 120
+    assert fitting.rows_left_to_read(method("heads")) == 120
     itiviz.build(tiny_folder, premise_csv)
-    assert probes.unread_rows(method("heads")) == 0
+    assert fitting.rows_left_to_read(method("heads")) == 0
     checking.checker(method("heads"), "none")
-    assert probes.unread_rows(method("heads")) is None
+    assert fitting.rows_left_to_read(method("heads")) is None
 
 
 def test_the_benchmark_scores_each_witness_and_keeps_cautions_apart(method, tmp_path):
@@ -174,7 +177,7 @@ def test_with_nothing_to_weigh_the_ruling_is_the_reading():
 
 def test_a_flag_for_want_of_support_is_put_down_to_that():
     state = Breakdown("Why?", (Assumption("Why?", "false"),), atomic=False)
-    assert explanations.decision(state) == "Decided by the lack of evidence."
+    assert explanations.describe_decision(state) == "Decided by the lack of evidence."
 
 
 def test_heads_that_only_watch_cannot_fail_a_check(method, server, tiny_study):
@@ -200,7 +203,7 @@ def test_heads_that_learnt_nothing_say_so(scripted, tmp_path, premise_csv):
     rows = "".join(f"Why {a}?,Why {b}?\n" for a, b in numbers)
     (path := tmp_path / "noise.csv").write_text(f"flawed,sound\n{rows}")
     for data, useless in ((path, True), (premise_csv, False)):
-        witnesses = checking.checker(Method("heads", train=data), "none").witnesses
+        witnesses = checking.checker(Method("heads", train=data), "none").probes
         assert (
-            "not shown to be of any use" in explanations.track_record(witnesses, 0.5)
+            "not shown to be of any use" in explanations.describe_probe_accuracy(witnesses, 0.5)
         ) == useless

@@ -1,1 +1,0 @@
-"""A second opinion on a question, from the model's own attention heads."""
