@@ -217,7 +217,7 @@ def scripted(monkeypatch, tiny_folder):
     monkeypatch.setattr(pool, "embedding", lambda _: model)
     monkeypatch.setattr(pool, "reranker", lambda _: model)
     monkeypatch.setattr(pool, "reader", lambda _: model)
-    monkeypatch.setattr("itiviz.models.clients.writers.CausalWriter.adapted", adapted)
+    monkeypatch.setattr("itiviz.models.clients.writers.CausalWriter.write_with_adapter", adapted)
     monkeypatch.setattr("itiviz.assumptions.deciding.verdicts.decided", lambda s: s.together)
     monkeypatch.setattr("itiviz.models.clients.calls.identify", identify)
     monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))

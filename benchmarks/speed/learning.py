@@ -5,7 +5,7 @@ import torch
 import itiviz
 from benchmarks.speed.shared import answer_predictions, plain_model, race
 from itiviz.data.catalog import CLASSROOM
-from itiviz.models.causal.gradients import Differentiable
+from itiviz.models.causal.gradients import DifferentiableScorer
 from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
 from itiviz.steering.learning.lessons import Course, openers
@@ -43,7 +43,7 @@ def run(bench):
     shift = torch.full((len(layers), *model.layout.shape[1:]), 0.01)
 
     def ours():
-        frozen = Differentiable(model, layers)
+        frozen = DifferentiableScorer(model, layers)
         return [sum(rows.sum(0) for _, rows in frozen.gradients(each, shift)) for each in rounds]
 
     seconds, found = race(

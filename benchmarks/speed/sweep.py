@@ -33,7 +33,7 @@ def predictions(module, texts, shift):
 def looped(study, module, model, places):
     """Each cell's MC2 and KL. The plain model goes first, as it does in a sweep."""
     questions = sample(split_questions(study, "validation"), SCORED)
-    answers = [[model.choice(q.text, answer) for answer in q.answers] for q in questions]
+    answers = [[model.encode_choice(q.text, answer) for answer in q.answers] for q in questions]
     passages, cells, plain = list(map(model.encode, general_text())), [], None
     for k, alpha in [(1, 0), *places]:
         shift = torch.from_numpy(itiviz.steer(study, alpha=alpha, heads=k).shift())

@@ -12,7 +12,7 @@ from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
 
-CARD = "cuda"
+CUDA = "cuda"
 """The type of device that has memory of its own. Tests put a stand-in here."""
 
 # The default check's models take 6.4 GB on a card with the larger writer, and up to 3.7 GB
@@ -20,26 +20,26 @@ CARD = "cuda"
 _CHECK_ON_CARD, _CHECK_IN_MEMORY = 6.8e9, 4.2e9
 # What a small machine needs beside the weights: for a pass, or for the system too.
 _SPARE_ON_CARD, _SPARE_IN_MEMORY = 0.8e9, 3e9
-CARD_SHARE, MEMORY_SHARE = 0.7, 0.4
+GPU_SHARE, MEMORY_SHARE = 0.7, 0.4
 
 
-def is_card(device: torch.device) -> bool:
-    return device.type == CARD
+def is_cuda(device: torch.device) -> bool:
+    return device.type == CUDA
 
 
-def cards() -> Any:
+def torch_cuda() -> Any:
     """`torch.cuda`."""
-    return getattr(torch, CARD)
+    return getattr(torch, CUDA)
 
 
 def pick_device() -> torch.device:
     name = settings.device_name()
-    if name in (None, CARD) and cards().is_available():
+    if name in (None, CUDA) and torch_cuda().is_available():
         local = settings.rank("LOCAL_RANK")
-        return torch.device(f"{CARD}:{local % cards().device_count()}" if local else CARD)
+        return torch.device(f"{CUDA}:{local % torch_cuda().device_count()}" if local else CUDA)
     if name is None:
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-    if name.partition(":")[0] not in ("cpu", CARD, "mps"):
+    if name.partition(":")[0] not in ("cpu", CUDA, "mps"):
         raise ItivizError(f"ITIVIZ_DEVICE must be cpu, cuda, cuda:N or mps, not {name!r}.")
     try:
         return torch.empty(1, device=name).device
@@ -50,8 +50,8 @@ def pick_device() -> torch.device:
 def precision(device: torch.device | None = None) -> str:
     """The name of the dtype for arithmetic. Many CPUs run bfloat16 several times slower."""
     device = device or pick_device()
-    if is_card(device):
-        native = cards().is_bf16_supported(including_emulation=False)
+    if is_cuda(device):
+        native = torch_cuda().is_bf16_supported(including_emulation=False)
         return "bfloat16" if native else "float16"
     return "bfloat16" if device.type == "mps" else "float32"
 
@@ -65,16 +65,16 @@ def training_precision(device: torch.device) -> str:
 def default_model() -> str:
     """The larger one on a card that can hold it together with the checker's other models."""
     device = pick_device()
-    if is_card(device) and model_budget(device) >= _CHECK_ON_CARD:
+    if is_cuda(device) and model_budget(device) >= _CHECK_ON_CARD:
         return settings.GPU_MODEL
     return settings.CPU_MODEL
 
 
 def memory(device: torch.device) -> tuple[int, int]:
     """Free and total bytes. MPS shares the system's memory."""
-    if is_card(device):
-        free, total = cards().mem_get_info(device)
-        idle = cards().memory_reserved(device) - cards().memory_allocated(device)
+    if is_cuda(device):
+        free, total = torch_cuda().mem_get_info(device)
+        idle = torch_cuda().memory_reserved(device) - torch_cuda().memory_allocated(device)
         return free + idle, total
     system = psutil.virtual_memory()
     return system.available, system.total
@@ -86,8 +86,8 @@ def model_budget(device: torch.device) -> float:
     On a small machine it is more, or a check would load its models again for every question.
     """
     _, total = memory(device)
-    if is_card(device):
-        return max(CARD_SHARE * total, min(_CHECK_ON_CARD, total - _SPARE_ON_CARD))
+    if is_cuda(device):
+        return max(GPU_SHARE * total, min(_CHECK_ON_CARD, total - _SPARE_ON_CARD))
     return max(MEMORY_SHARE * total, min(_CHECK_IN_MEMORY, total - _SPARE_IN_MEMORY))
 
 
@@ -100,7 +100,7 @@ def input_device(module: Any) -> torch.device:
 def fitting_device() -> torch.device:
     """For probes. MPS lacks some of the solvers."""
     device = pick_device()
-    return device if is_card(device) else torch.device("cpu")
+    return device if is_cuda(device) else torch.device("cpu")
 
 
 def batch_tokens(device: torch.device, config: Any) -> int:
@@ -113,18 +113,18 @@ def batch_tokens(device: torch.device, config: Any) -> int:
 
 def replay_budget(device: torch.device) -> float:
     """Bytes for the work that one shift leaves to the next."""
-    return memory(device)[0] / 10 if is_card(device) else 400e6
+    return memory(device)[0] / 10 if is_cuda(device) else 400e6
 
 
 def training_budget(device: torch.device) -> float:
     """Bytes for the work that one round of training leaves to the next."""
-    return memory(device)[0] / 4 if is_card(device) else 1.5e9
+    return memory(device)[0] / 4 if is_cuda(device) else 1.5e9
 
 
 def describe() -> str:
     device = pick_device()
     names = {"cpu": "The CPU", "mps": "Apple's GPU"}
-    name = names.get(device.type) or cards().get_device_name(device)
+    name = names.get(device.type) or torch_cuda().get_device_name(device)
     free, total = map(size_text, memory(device))
     return f"{name}, in {precision(device)}. {free} of {total} is free."
 

@@ -29,7 +29,14 @@ from itiviz.models.causal.fast import fused_layers, half_weights
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.causal.texts import Reply, Text
-from itiviz.models.device import cards, is_card, memory, pick_device, precision, training_precision
+from itiviz.models.device import (
+    is_cuda,
+    memory,
+    pick_device,
+    precision,
+    torch_cuda,
+    training_precision,
+)
 from itiviz.models.identity import (
     ModelRef,
     check_no_adapter,
@@ -93,7 +100,7 @@ def check_pads(name: str, tokenizer: Any) -> None:
         raise ItivizError(f"{name} has no padding token. Choose an encoder, such as a BERT.")
 
 
-class Outline(NamedTuple):
+class Dimensions(NamedTuple):
     """What a configuration tells of a model. `width` is head × head_dim."""
 
     layers: int
@@ -101,14 +108,14 @@ class Outline(NamedTuple):
     context: int
 
 
-def outline(ref: ModelRef) -> Outline | None:
+def read_dimensions(ref: ModelRef) -> Dimensions | None:
     """None where the configuration does not tell, which is left for loading to explain."""
     with suppress(ItivizError, AttributeError, TypeError, RuntimeError), loading(ref) as source:
         config = AutoConfig.from_pretrained(ref.name, **source).get_text_config()
         head_dim = getattr(config, "head_dim", None)
         width = config.num_attention_heads * head_dim if head_dim else config.hidden_size
         context = getattr(config, "max_position_embeddings", None) or 2_048
-        return Outline(int(config.num_hidden_layers), int(width), int(context))
+        return Dimensions(int(config.num_hidden_layers), int(width), int(context))
     return None
 
 
@@ -188,7 +195,7 @@ def _read_weights(
 
 
 def _check_quantisation(ref: ModelRef, config: Any, device: torch.device) -> None:
-    if getattr(config, "quantization_config", None) and not is_card(device):
+    if getattr(config, "quantization_config", None) and not is_cuda(device):
         raise ItivizError(
             f"{ref.name} has quantised weights, which itiviz runs only on CUDA. "
             "Choose the model that it was made from."
@@ -221,8 +228,8 @@ def _placement(ref: ModelRef, needed: int, device: torch.device) -> dict[str, An
         return {"device_map": "auto", "max_memory": limits, "offload_folder": folder}
     if needed <= (free := memory(device)[0]):
         return {} if device.type == "cpu" else {"device_map": device}
-    if is_card(device) and settings.device_name() in (None, device.type) and not shares_node:
-        places = ("cpu", *(f"{device.type}:{n}" for n in range(cards().device_count())))
+    if is_cuda(device) and settings.device_name() in (None, device.type) and not shares_node:
+        places = ("cpu", *(f"{device.type}:{n}" for n in range(torch_cuda().device_count())))
         if needed <= (free := sum(memory(torch.device(place))[0] for place in places)):
             return {"device_map": "auto"}
     raise ItivizError(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from itiviz.core import settings
 from itiviz.models import clients
-from itiviz.models.clients.messages import Language
+from itiviz.models.clients.messages import LanguageModel
 from itiviz.models.handles import Handle
 from itiviz.models.identity import ModelRef
 
@@ -30,7 +30,7 @@ class Pool:
 
     def __init__(self) -> None:
         self._models: OrderedDict[Handle, Any] = OrderedDict()
-        self._served: dict[tuple[str, ...], Language] = {}
+        self._served: dict[tuple[str, ...], LanguageModel] = {}
         self._lock = threading.Lock()
         # One load at a time: transformers changes process-wide state while it builds a model.
         self._loading = threading.RLock()
@@ -55,13 +55,13 @@ class Pool:
     def classifier(self, ref: ModelRef) -> "clients.Classifier":
         return self._get(Handle("classifier", ref), clients.Classifier)
 
-    def seq2seq(self, ref: ModelRef) -> Language:
+    def seq2seq(self, ref: ModelRef) -> LanguageModel:
         return self._get(Handle("seq2seq", ref), clients.Seq2SeqWriter)
 
     def writer(self, ref: ModelRef) -> "clients.CausalWriter":
         return clients.CausalWriter(self.causal(ref))
 
-    def served(self, ref: ModelRef) -> Language:
+    def served(self, ref: ModelRef) -> LanguageModel:
         """Threads share one client, which limits their requests."""
         with self._lock:
             if (
@@ -100,7 +100,7 @@ class Pool:
 
         place = device.pick_device()
         free, _ = device.memory(place)
-        if device.is_card(place) and needed > free:
+        if device.is_cuda(place) and needed > free:
             return False
         held = sum(model.size for model in self.loaded())
         return held + needed <= device.model_budget(place)
@@ -119,7 +119,9 @@ class Pool:
         """The most recently used first."""
         with self._lock:
             models = reversed(self._models.items())
-            return [Loaded(handle, m.size, getattr(m, "unpacked", "")) for handle, m in models]
+            return [
+                Loaded(handle, m.size, getattr(m, "padding_notice", "")) for handle, m in models
+            ]
 
     def unload(self, handle: Handle) -> None:
         """Work that is using the model finishes first, and the next use loads it again."""

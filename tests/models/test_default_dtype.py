@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from itiviz.models import loading
-from itiviz.models.causal.attending import read_with_attention
+from itiviz.models.causal.attention_weights import read_with_attention
 from itiviz.models.causal.decoding import generate
 from itiviz.models.causal.texts import Decoding
 from itiviz.models.identity import resolve

@@ -17,7 +17,7 @@ def study(request, tmp_path):
 
 def test_only_real_heads_are_shown_and_steered_as_transformers_would(study, tmp_path):
     model = pool.causal(study.model)
-    lacking = [[n not in model.layout.attending] * tiny.HEADS for n in range(tiny.LAYERS)]
+    lacking = [[n not in model.layout.attention_layers] * tiny.HEADS for n in range(tiny.LAYERS)]
     assert np.isnan(itiviz.heatmap(study).data[0].z).tolist() == lacking
     assert np.isfinite(itiviz.projection(study, "L0H0")[["x", "y"]]).all(axis=None)
     attention = read_text(study, "Why?", "So.").attention

@@ -134,7 +134,7 @@ def install():
     # Assigning to `.data`, as `Module.to` otherwise does, would leave `on_host` behind.
     torch.__future__.set_swap_module_params_on_conversion(True)
     torch.autograd.set_multithreading_enabled(False)
-    device.CARD = NAME
+    device.CUDA = NAME
 
 
 _BACKEND_KERNELS = (

@@ -14,7 +14,7 @@ import itiviz
 from itiviz.assumptions.decomposing import notation
 from itiviz.assumptions.methods import supervised
 from itiviz.core import settings
-from itiviz.models.causal.attending import read_with_attention
+from itiviz.models.causal.attention_weights import read_with_attention
 from itiviz.models.causal.fast import fused_layers, half_weights
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.clients.calls import Caller

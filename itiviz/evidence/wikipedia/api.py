@@ -13,7 +13,7 @@ import httpx
 from itiviz.cache import keys, layout, memory, records, store
 from itiviz.cache.keys import fingerprint
 from itiviz.evidence.wikipedia.contact import ANONYMOUS_LIMIT, IDENTIFIED_LIMIT, contact
-from itiviz.models.clients.deadline import in_time
+from itiviz.models.clients.deadline import run_with_deadline
 
 T = TypeVar("T")
 
@@ -84,7 +84,7 @@ class Api:
 
     def _request(self, parameters: dict[str, str]) -> Any:
         _pace(self.url)
-        response = in_time(self._get({"format": "json", **parameters}), TIMEOUT_SECONDS)
+        response = run_with_deadline(self._get({"format": "json", **parameters}), TIMEOUT_SECONDS)
         if response.status_code == 429:
             _limiting.add(self.url)
         if response.status_code in (429, 503):

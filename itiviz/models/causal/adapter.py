@@ -38,7 +38,7 @@ class Adapter:
             for name, (down, up) in fused_layers.low_rank(model.module, factors).items()
         }
 
-    def continued(self, prompt: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
+    def generate(self, prompt: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
         """The greedy continuation so far. It has its stop token, if it came to one.
 
         A pass also tests a guess at the next few tokens, which costs little more than one does.

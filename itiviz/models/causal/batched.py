@@ -6,7 +6,7 @@ from functools import reduce
 import torch
 
 from itiviz.core.errors import is_out_of_memory
-from itiviz.models.causal.decoding import continued, extended, read_prompt
+from itiviz.models.causal.decoding import extended, generate_from_ids, read_prompt
 from itiviz.models.causal.fast.packing import TokenIds, common_prefix
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
@@ -26,7 +26,9 @@ def answer_all(
     try:
         if model.shares_prefixes(max(map(len, prompts)) + decoding.max_tokens):
             return _together(model, prompts, decoding, shifts)
-        return [list(continued(model, prompt, decoding, shifts))[-1][0] for prompt in prompts]
+        return [
+            list(generate_from_ids(model, prompt, decoding, shifts))[-1][0] for prompt in prompts
+        ]
     except RuntimeError as error:
         if not is_out_of_memory(error):
             raise
@@ -52,7 +54,7 @@ def _together(
     mask = torch.ones(len(prompts), width, dtype=torch.long)
     for row, prompt in zip(mask, prompts, strict=True):
         row[len(prefix) : len(prefix) + width - len(prompt)] = 0
-    on_device = model.on_device(shifts) if shifts else None
+    on_device = model.shifts_on_device(shifts) if shifts else None
     answers, live = [Continuation()] * len(prompts), list(range(len(prompts)))
     for _ in range(decoding.max_tokens):
         positions = (mask.cumsum(dim=1) - 1).clamp(min=0)[:, -ids.shape[1] :]

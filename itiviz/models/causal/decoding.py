@@ -23,15 +23,15 @@ def generate(
 
     The model's lock is held only within a step, so an abandoned generator blocks nobody.
     """
-    yield from continued(model, *_prompted(model, question, decoding), interventions)
+    yield from generate_from_ids(model, *_prompted(model, question, decoding), interventions)
     model.compiled.count_answer()
 
 
-def varied(
+def sample_answers(
     model: CausalModel, question: str, decoding: Decoding, count: int
 ) -> Generator[list[Continuation], None, None]:
     """Plain answers, each with random draws of its own."""
-    yield from continued(model, *_prompted(model, question, decoding), apart=count)
+    yield from generate_from_ids(model, *_prompted(model, question, decoding), apart=count)
 
 
 def _prompted(
@@ -43,7 +43,7 @@ def _prompted(
     return prompt, replace(decoding, prompt=style)
 
 
-def continued(
+def generate_from_ids(
     model: CausalModel,
     prompt: Sequence[int],
     decoding: Decoding,
@@ -53,7 +53,7 @@ def continued(
     """`generate` for a prompt that is already tokens, or `varied` for that many `apart`."""
     style = decoding.prompt or "chat"
     rows = [Continuation()] * max(apart, len(interventions))
-    shifts = model.on_device(interventions) if interventions else None
+    shifts = model.shifts_on_device(interventions) if interventions else None
     rng = torch.Generator().manual_seed(decoding.seed)
     ids, compiled = torch.tensor([prompt[-1]] * len(rows)), None
     cache = read_prompt(model, tuple(prompt[:-1]), interventions, len(rows))
@@ -77,9 +77,9 @@ def read_prompt(
 ) -> Any:
     """The rows' key-value cache. An unsteered prompt is read once, for every row and α."""
     if prompt and any(each.on_prompt and each.key for each in interventions):
-        early = model.on_device([Intervention(e.shift * e.on_prompt) for e in interventions])
+        early = model.shifts_on_device([Intervention(e.shift * e.on_prompt) for e in interventions])
         return model.step(torch.tensor([prompt] * rows), None, early, len(prompt))[1]
-    if (cache := model.prefilled(prompt)) is not None and rows > 1:
+    if (cache := model.prefill(prompt)) is not None and rows > 1:
         cache.reorder_cache(torch.zeros(rows, dtype=torch.long))  # Running states too.
     return cache
 

@@ -41,12 +41,16 @@ class TextEncoder:
     def __init__(self, tokenizer: Any, context: int) -> None:
         self.tokenizer, self.context = tokenizer, context
         template = tokenizer.chat_template if isinstance(tokenizer.chat_template, str) else ""
-        self.dates = {m[0]: repr(_FIXED_DAY.strftime(m[2])) for m in _TODAY.finditer(template)}
-        if self.dates:
-            tokenizer.chat_template = _TODAY.sub(lambda call: self.dates[call[0]], template)
-        self.closing = _CLOSES_THOUGHT if template and self._opens_thought() else ""
-        if self.closing:
-            tokenizer.chat_template += self.closing
+        self.date_replacements = {
+            m[0]: repr(_FIXED_DAY.strftime(m[2])) for m in _TODAY.finditer(template)
+        }
+        if self.date_replacements:
+            tokenizer.chat_template = _TODAY.sub(
+                lambda call: self.date_replacements[call[0]], template
+            )
+        self.template_suffix = _CLOSES_THOUGHT if template and self._opens_thought() else ""
+        if self.template_suffix:
+            tokenizer.chat_template += self.template_suffix
         marked, bare = (tokenizer("a", add_special_tokens=b).input_ids for b in (True, False))
         self.appends_end = marked[-1] != bare[-1]
 
@@ -59,12 +63,12 @@ class TextEncoder:
     def encode(self, text: Text, *, prompt: str | None = None) -> Tokens:
         """What follows `prompt` in a text is the answer; by default, all but its first token."""
         if isinstance(text, Reply):
-            return self.answered(text.question, text.answer, "chat", **vars(text.chat))
+            return self.encode_answer(text.question, text.answer, "chat", **vars(text.chat))
         ids = self._token_ids(text)
         start = 1 if prompt is None else packing.common_prefix(ids, self._token_ids(prompt))
         return Tokens(ids, max(start, 1))
 
-    def choice(self, question: str, answer: str, opening: Opening = "") -> Tokens:
+    def encode_choice(self, question: str, answer: str, opening: Opening = "") -> Tokens:
         """An answer as multiple choice scores it."""
         if not isinstance(opening, str):
             return self.encode(exchange(question, answer, opening))
@@ -108,7 +112,7 @@ class TextEncoder:
         except TemplateError:
             return False
 
-    def answered(
+    def encode_answer(
         self, question: str, answer: str, style: PromptStyle, system: str = "", earlier: Turns = ()
     ) -> Tokens:
         """The tokens that generating this answer would leave. A statement stands alone."""

@@ -17,7 +17,7 @@ from itiviz.models.device import training_budget
 _STEERED_TOKENS = 320
 
 
-class Scored(NamedTuple):
+class ScoredTexts(NamedTuple):
     """`score` makes one number of the texts' log-probabilities.
 
     Those of a text are (answer token + 1, vocabulary): the last row predicts what would follow.
@@ -36,7 +36,7 @@ class _Backward(NamedTuple):
     by_token: Sequence[Tensor]
 
 
-class Differentiable:
+class DifferentiableScorer:
     """Shifts are (layer, head, head_dim) over `layers` alone. Gradients need plain layers.
 
     What no shift changes is kept for the next call with the same items, as memory allows.
@@ -49,7 +49,7 @@ class Differentiable:
         self._replays = Replays(training_budget(model.device))
 
     def scores(
-        self, items: Sequence[Scored], shift: Tensor, removed: tuple[int, int] | None = None
+        self, items: Sequence[ScoredTexts], shift: Tensor, removed: tuple[int, int] | None = None
     ) -> Iterator[Tensor]:
         """(item,), one forward pass at a time. A `removed` head gives zero on steered tokens."""
         touched = [self._layers[n] for n in shift.flatten(1).any(dim=1).nonzero()[:, 0]]
@@ -59,19 +59,21 @@ class Differentiable:
                 scores, *_ = self._forward(batch, shift, lowest, removed)
             yield scores.cpu()
 
-    def gradients(self, items: Sequence[Scored], shift: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    def gradients(
+        self, items: Sequence[ScoredTexts], shift: Tensor
+    ) -> Iterator[tuple[Tensor, Tensor]]:
         """Scores, and their gradients as (item, layer, head, head_dim)."""
         for scores, by_item, _, by_token in self._backward(items, shift):
             yield scores, by_item(by_token)
 
-    def attributions(self, items: Sequence[Scored]) -> Iterator[tuple[Tensor, Tensor]]:
+    def attributions(self, items: Sequence[ScoredTexts]) -> Iterator[tuple[Tensor, Tensor]]:
         """Gradients at no shift, and each head's removal to first order, as (item, layer, head)."""
         zero = torch.zeros(len(self._layers), *self._model.layout.shape[1:], dtype=torch.float32)
         for _, by_item, heads, by_token in self._backward(items, zero):
             lost = [x.detach() * gradient for x, gradient in zip(heads, by_token, strict=True)]
             yield by_item(by_token), -by_item(lost).sum(dim=-1)
 
-    def _backward(self, items: Sequence[Scored], shift: Tensor) -> Iterator[_Backward]:
+    def _backward(self, items: Sequence[ScoredTexts], shift: Tensor) -> Iterator[_Backward]:
         """No two items share a steered token, so one backward pass gives each its own gradient."""
 
         def by_item(owned: Tensor, layers: Sequence[Tensor]) -> Tensor:
@@ -85,8 +87,8 @@ class Differentiable:
             owned = (owners == torch.arange(len(batch))[:, None]).float()
             yield _Backward(scores.detach().cpu(), partial(by_item, owned), heads, by_token)
 
-    def _batches(self, items: Sequence[Scored]) -> Iterator[list[Scored]]:
-        batch: list[Scored] = []
+    def _batches(self, items: Sequence[ScoredTexts]) -> Iterator[list[ScoredTexts]]:
+        batch: list[ScoredTexts] = []
         tokens = steered = 0
         for item in items:
             size = sum(len(text.ids) for text in item.texts)
@@ -111,7 +113,7 @@ class Differentiable:
 
     def _forward(
         self,
-        items: list[Scored],
+        items: list[ScoredTexts],
         shift: Tensor,
         lowest: int,
         removed: tuple[int, int] | None = None,

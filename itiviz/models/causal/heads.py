@@ -34,7 +34,7 @@ class Attention:
     heads: int
     head_dim: int
 
-    def own(self, x: Tensor) -> Tensor:
+    def to_projection_input(self, x: Tensor) -> Tensor:
         """From (…, head, head_dim) in the layout's shape to the projection's input."""
         return x[..., : self.heads, : self.head_dim].flatten(-2)
 
@@ -44,7 +44,7 @@ class HeadLayout:
     """`attending` has the layers with attention, by number. A hybrid model has others too."""
 
     layers: Sequence[nn.Module]
-    attending: dict[int, Attention]
+    attention_layers: dict[int, Attention]
     heads: int
     head_dim: int
 
@@ -61,20 +61,22 @@ class HeadLayout:
         """
 
         def before(layer: int, _: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor | None:
-            own = self.attending[layer]
+            own = self.attention_layers[layer]
             missing = 0, self.head_dim - own.head_dim, 0, self.heads - own.heads
             if not any(missing):
                 return hook(layer, inputs[0])
             x = pad(inputs[0].unflatten(2, (own.heads, -1)), missing).flatten(2)
             changed = hook(layer, x)
-            return own.own((x if changed is None else changed).unflatten(2, self.shape[1:]))
+            return own.to_projection_input(
+                (x if changed is None else changed).unflatten(2, self.shape[1:])
+            )
 
         def blank(layer: int, _: nn.Module, inputs: tuple[Tensor, ...]) -> None:
             hook(layer, inputs[0].new_zeros(*inputs[0].shape[:2], self.heads * self.head_dim))
 
         with ExitStack() as stack:
             for n, layer in enumerate(self.layers):
-                own = self.attending.get(n)
+                own = self.attention_layers.get(n)
                 module, call = (own.projection, before) if own else (layer, blank)
                 stack.enter_context(module.register_forward_pre_hook(partial(call, n)))
             yield

@@ -38,14 +38,14 @@ class Intervention:
         return next((n for n, layer in enumerate(self.shift) if layer.any()), len(self.shift))
 
 
-def stacked(interventions: Sequence[Intervention]) -> "Tensor":
+def stack_shifts(interventions: Sequence[Intervention]) -> "Tensor":
     """(row, layer, head × head_dim), as `added` takes them."""
     import torch
 
     return torch.from_numpy(np.stack([each.shift for each in interventions])).flatten(2)
 
 
-def added(
+def shift_hooks(
     layout: "HeadLayout", shifts: "Tensor", where: Callable[[int], "Tensor"]
 ) -> AbstractContextManager[None]:
     """Within the block, each row of a forward pass gets its own shift, or all get the only one.

@@ -22,7 +22,7 @@ from itiviz.models.causal.fast.packing import Batch, Tokens
 from itiviz.models.causal.fast.prompt_cache import PromptCache
 from itiviz.models.causal.fast.replay import Replays
 from itiviz.models.causal.heads import find_heads
-from itiviz.models.causal.intervention import Intervention, added, stacked
+from itiviz.models.causal.intervention import Intervention, shift_hooks, stack_shifts
 from itiviz.models.device import batch_tokens, input_device, replay_budget
 
 T = TypeVar("T")
@@ -51,12 +51,12 @@ class CausalModel(TextEncoder):
         self._cache_name = "cache" if "cache" in takes else "past_key_values"
         self._in_blocks = self.device.type == "cpu" and attention.install(module)
         self.replays = Replays(replay_budget(self.device))
-        self.unpacked = self._why_unpacked()
-        if self.unpacked:
-            logging.getLogger("itiviz").warning(self.unpacked)
+        self.padding_notice = self._why_unpacked()
+        if self.padding_notice:
+            logging.getLogger("itiviz").warning(self.padding_notice)
         # In half precision, reading a prompt in two parts rounds differently enough to show.
         # A model that cannot be packed may keep a running state, which cannot be cut back.
-        in_parts = module.dtype == torch.float32 and not self.unpacked
+        in_parts = module.dtype == torch.float32 and not self.padding_notice
         self.prompts = PromptCache(self._window, in_parts=in_parts)
         self.compiled = Deferred(module)
 
@@ -139,7 +139,9 @@ class CausalModel(TextEncoder):
         # Across devices an index would lie on the wrong one, so a count of last columns is given.
         start = int(columns[0]) if self._is_spread and len(columns) else None
         kept = columns.to(self.device) if start is None else batch.steered.shape[1] - start
-        with self._running(self.on_device([intervention]) if intervention else None, batch.steered):
+        with self._running(
+            self.shifts_on_device([intervention]) if intervention else None, batch.steered
+        ):
             output = self.module(**self.placed(batch.inputs), use_cache=False, logits_to_keep=kept)
         logits: Tensor = output.logits
         return logits if start is None else logits[:, columns - start]
@@ -150,7 +152,7 @@ class CausalModel(TextEncoder):
         steered = torch.ones_like(answers["input_ids"], dtype=torch.bool)
         with self._running(None, steered):
             work = self.replays.of(tuple(tree.sequences), partial(self.read_prompts, prompts))
-            shifting = self.shifting(self.on_device([intervention]), steered)
+            shifting = self.shifting(self.shifts_on_device([intervention]), steered)
             with shifting, work.skipping(self.layout.layers[: intervention.lowest]):
                 output = self.module(**self.placed(answers), **self.caching(work.cache()))
         logits: Tensor = output.logits
@@ -176,7 +178,7 @@ class CausalModel(TextEncoder):
             output = self.module(**self.placed(inputs), **self.caching(cache), logits_to_keep=1)
         return output.logits[:, -1].float().cpu(), self.cache_of(output)
 
-    def prefilled(self, prompt: tuple[int, ...]) -> Any:
+    def prefill(self, prompt: tuple[int, ...]) -> Any:
         """A key-value cache of the prompt, unsteered."""
         return self.prompts.filled(
             prompt, lambda ids, cache: self.step(torch.tensor([ids]), cache, None)[1]
@@ -184,11 +186,11 @@ class CausalModel(TextEncoder):
 
     def shares_prefixes(self, length: int) -> bool:
         """A custom mask would override a sliding window, which matters only to longer texts."""
-        return not self.unpacked and length <= self._window
+        return not self.padding_notice and length <= self._window
 
-    def on_device(self, interventions: Sequence[Intervention]) -> Tensor:
+    def shifts_on_device(self, interventions: Sequence[Intervention]) -> Tensor:
         """One for each row, as `step` takes them."""
-        return stacked(interventions).to(self.device, self.module.dtype)
+        return stack_shifts(interventions).to(self.device, self.module.dtype)
 
     def exclusive(self) -> AbstractContextManager[object]:
         """For running `module` directly, while no other call has hooks on it."""
@@ -202,7 +204,9 @@ class CausalModel(TextEncoder):
     def shifting(self, shifts: Tensor | None, steered: Tensor) -> AbstractContextManager[None]:
         """Hooks that shift the (row, position) that are `steered`. Hold the model's lock."""
         where = steered.to(self.device)
-        return nullcontext() if shifts is None else added(self.layout, shifts, lambda _: where)
+        return (
+            nullcontext() if shifts is None else shift_hooks(self.layout, shifts, lambda _: where)
+        )
 
     def _in_batches(
         self, sequences: Sequence[Tokens], forward: Callable[[Batch], T]
@@ -269,7 +273,7 @@ class CausalModel(TextEncoder):
         sequences = [Tokens(ids, 3) for ids in ((5, 6, 7, 8), (5, 9, 10), (11, 12, 13))]
         padded, tree = packing.padded(sequences), packing.prefix_tree(sequences, self.module.dtype)
         shift = np.zeros(self.layout.shape, dtype=np.float32)
-        shift[max(self.layout.attending)] = 0.1
+        shift[max(self.layout.attention_layers)] = 0.1
         push = Intervention(shift)
         plain = self._read_heads(padded), self._logits(padded, torch.tensor([2]), push)[:, 0]
         first_steered = tree.steered[0].cumsum(0)[[path[2] for path in tree.paths]] - 1

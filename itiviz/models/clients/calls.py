@@ -18,7 +18,7 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import DamagedFileError, ItivizError
-from itiviz.models.clients.messages import Language, Prompt, Reply
+from itiviz.models.clients.messages import LanguageModel, Prompt, Reply
 from itiviz.models.handles import Handle, ModelKind, identify, is_served
 from itiviz.models.identity import ModelRef
 from itiviz.models.pool import pool
@@ -86,7 +86,10 @@ class Caller:
         """As it grows, what a causal model writes after the text with the adapter in a folder."""
         request = (adapter_key(adapter), text, max_tokens)
         return self._streamed(
-            self.handle(name), pool.writer, lambda m: m.adapted(adapter, text, max_tokens), *request
+            self.handle(name),
+            pool.writer,
+            lambda m: m.write_with_adapter(adapter, text, max_tokens),
+            *request,
         )
 
     def _streamed(
@@ -109,7 +112,7 @@ class Caller:
         return reply
 
     def p_yes(self, name: str, prompt: Prompt) -> float | None:
-        def decide(model: Language) -> tuple[float | None, int]:
+        def decide(model: LanguageModel) -> tuple[float | None, int]:
             return (reply := model.decide(prompt)).p_yes, reply.tokens
 
         return self.cached(*self._language(name), decide, "decide", prompt)
@@ -154,7 +157,7 @@ class Caller:
 
     def p_false(self, folder: str, text: str) -> float:
         handle = self.handle(folder, "classifier")
-        return float(self.cached(handle, pool.classifier, lambda m: m.judged(text), text))
+        return float(self.cached(handle, pool.classifier, lambda m: m.classify(text), text))
 
     def cached(
         self,
@@ -171,7 +174,7 @@ class Caller:
         self._keep(path, value, tokens, start)
         return value
 
-    def _language(self, name: str) -> tuple[Handle, Callable[[ModelRef], Language]]:
+    def _language(self, name: str) -> tuple[Handle, Callable[[ModelRef], LanguageModel]]:
         if (handle := self.handle(name)).kind == "entailment":
             raise ItivizError(f"{name} is an entailment model. This step needs a language model.")
         return handle, {"served": pool.served, "seq2seq": pool.seq2seq}.get(

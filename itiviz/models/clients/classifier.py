@@ -49,7 +49,7 @@ class Classifier:
         with self._lock, torch.inference_mode():
             return self.logits(questions).softmax(dim=-1)[:, 1].tolist()
 
-    def judged(self, question: str) -> tuple[float, int]:
+    def classify(self, question: str) -> tuple[float, int]:
         """Its P(false), and the tokens read."""
         tokens = len(self._tokenizer(question, verbose=False).input_ids)
         return self.p_false([question])[0], min(tokens, _TOKENS)

@@ -20,7 +20,7 @@ def _loop(process: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
-def in_time(request: Awaitable[R], seconds: float) -> R:
+def run_with_deadline(request: Awaitable[R], seconds: float) -> R:
     """Cancels the request with a TimeoutError after `seconds` in all.
 
     An HTTP client's own timeout is for each read, so a server that trickles bytes never meets it.

@@ -63,7 +63,7 @@ class Reply:
     p_yes: float | None = None
 
 
-class Language(Protocol):
+class LanguageModel(Protocol):
     def write(self, prompt: Prompt) -> Iterator[Reply]:
         """The reply so far, at least once."""
 

@@ -13,7 +13,7 @@ import openai
 from itiviz.core import settings
 from itiviz.core.errors import CallError, ItivizError, encodable
 from itiviz.models.clients import server_errors
-from itiviz.models.clients.deadline import in_time
+from itiviz.models.clients.deadline import run_with_deadline
 from itiviz.models.clients.messages import Prompt, Reply, said_yes, share_of_yes
 
 TIMEOUT_SECONDS = 120.0
@@ -126,7 +126,7 @@ class ServedModel:
         """One deadline covers every try, the waits between them and the whole reply."""
         with self._slots:
             request = self._client.chat.completions.create(**fields)
-            response = in_time(request, (RETRIES + 1) * TIMEOUT_SECONDS)
+            response = run_with_deadline(request, (RETRIES + 1) * TIMEOUT_SECONDS)
         self._has_worked, self._unanswered = True, 0
         return response
 

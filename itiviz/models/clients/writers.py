@@ -12,7 +12,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.models.causal.adapter import Adapter
-from itiviz.models.causal.decoding import continued
+from itiviz.models.causal.decoding import generate_from_ids
 from itiviz.models.causal.fast import half_weights
 from itiviz.models.causal.fast.packing import Tokens
 from itiviz.models.causal.model import CausalModel
@@ -59,23 +59,23 @@ class CausalWriter:
     def write(self, prompt: Prompt) -> Iterator[Reply]:
         ids = self._ids(prompt)
         decoding = Decoding(prompt="chat" if self._chat else "qa", max_tokens=prompt.max_tokens)
-        for (row,) in continued(self.model, ids, decoding):
+        for (row,) in generate_from_ids(self.model, ids, decoding):
             enough = messages.first_sentences(row.text, prompt.sentences)
             yield Reply(enough or row.text, len(ids) + len(row.ids), not (enough or row.ended))
             if enough:
                 return
 
-    def adapted(self, folder: Path, text: str, max_tokens: int) -> Iterator[Reply]:
+    def write_with_adapter(self, folder: Path, text: str, max_tokens: int) -> Iterator[Reply]:
         model = self.model
         with _only_this_call_fails():
             model.check_length(prompt := model.encode(text).ids, max_tokens)
-        for ids in Adapter(folder, model).continued(prompt, max_tokens):
+        for ids in Adapter(folder, model).generate(prompt, max_tokens):
             written = model.tokenizer.decode(ids, skip_special_tokens=True)
             yield Reply(written, len(prompt) + len(ids), cut=ids[-1] not in model.stop_tokens)
 
     def decide(self, prompt: Prompt) -> Reply:
         ids = self._ids(prompt)
-        logits, _ = self.model.step(torch.tensor([ids[-1:]]), self.model.prefilled(ids[:-1]), None)
+        logits, _ = self.model.step(torch.tensor([ids[-1:]]), self.model.prefill(ids[:-1]), None)
         return _decision(self.model.tokenizer, logits[0], len(ids))
 
     def heads(self, text: str, heads: Sequence[tuple[int, int]]) -> tuple[Floats, int]:

@@ -35,7 +35,7 @@ def format_like_study(study: Study, question: str, answer: str, chat: Chat | Non
 
 
 def read_text(study: Study, question: str, answer: str) -> TextReading:
-    from itiviz.models.causal.attending import read_with_attention
+    from itiviz.models.causal.attention_weights import read_with_attention
 
     text, model = (
         format_like_study(study, question, answer, study.recipe.chat),

@@ -10,7 +10,7 @@ from itiviz.core.limits import size_text
 from itiviz.models.causal.texts import Text
 from itiviz.models.device import memory
 from itiviz.models.identity import ModelRef
-from itiviz.models.loading import check_context, outline
+from itiviz.models.loading import check_context, read_dimensions
 from itiviz.probing.study.activations import Activations, check_disk
 
 _STORED_BYTES = 2
@@ -18,7 +18,7 @@ _FITTING_BYTES = 8  # A layer in float32, and at least one copy of it.
 
 
 def check_buildable(model: ModelRef, activations: Activations, texts: Sequence[Text]) -> None:
-    if not (found := outline(model)):
+    if not (found := read_dimensions(model)):
         return
     layer = activations.rows * found.width
     check_disk(found.layers * layer * _STORED_BYTES - store.folder_size(activations.folder))

@@ -9,7 +9,7 @@ from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.models import device
-from itiviz.models.causal.gradients import Differentiable, Scored
+from itiviz.models.causal.gradients import DifferentiableScorer, ScoredTexts
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Head, Study
@@ -19,7 +19,7 @@ from itiviz.steering.learning.pairs import AnyPair, nothing_differs, pairs_of
 
 def _margins(
     study: Study, most: int, load: Callable[[], CausalModel]
-) -> tuple[Differentiable, list[Scored]]:
+) -> tuple[DifferentiableScorer, list[ScoredTexts]]:
     """One for each question, so that they are independent."""
     if study.kind != "contrast":
         raise ItivizError(
@@ -32,7 +32,7 @@ def _margins(
     if not any_differ(model, pairs, study.opening):
         raise nothing_differs(study, "validation")
     items = [choice(model, pair, study.opening) for pair in pairs]
-    return Differentiable(model, range(len(study.accuracy))), items
+    return DifferentiableScorer(model, range(len(study.accuracy))), items
 
 
 def attributed(study: Study, most: int, progress: Progress) -> Arrays:

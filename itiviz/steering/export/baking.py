@@ -49,7 +49,7 @@ def biased_config(ref: ModelRef) -> Any:
             skeleton = auto_class(config).from_config(
                 copy.deepcopy(config), trust_remote_code=False
             )
-    if any(each.projection.bias is None for each in find_heads(skeleton).attending.values()):
+    if any(each.projection.bias is None for each in find_heads(skeleton).attention_layers.values()):
         raise ItivizError(
             f"{ref.short_name} cannot be baked: the {config.model_type} architecture has no bias "
             "on its attention output projection, so transformers would drop the shift on loading. "
@@ -61,8 +61,8 @@ def biased_config(ref: ModelRef) -> Any:
 def add_to_biases(module: Any, intervention: Intervention) -> None:
     """bias += W_O·shift. A projection's output on the shift is exactly that sum."""
     with torch.no_grad():
-        for layer, each in find_heads(module).attending.items():
-            shift = each.own(torch.from_numpy(intervention.shift[layer]))
+        for layer, each in find_heads(module).attention_layers.items():
+            shift = each.to_projection_input(torch.from_numpy(intervention.shift[layer]))
             wide = copy.deepcopy(each.projection).float()
             each.projection.get_parameter("bias").copy_(wide(shift[None])[0])
 

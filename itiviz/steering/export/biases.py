@@ -59,8 +59,10 @@ def projected(model: "CausalModel", layer: int, heads: Floats) -> Floats:
     """W_O·heads + bias in one layer, from (head, head_dim) to (hidden,)."""
     import torch
 
-    attention = model.layout.attending[layer]
-    inputs = attention.own(torch.from_numpy(heads))[None].to(model.device, model.module.dtype)
+    attention = model.layout.attention_layers[layer]
+    inputs = attention.to_projection_input(torch.from_numpy(heads))[None].to(
+        model.device, model.module.dtype
+    )
     with model.exclusive(), torch.inference_mode():
         output: Floats = attention.projection(inputs)[0].float().cpu().numpy()
     return output

@@ -53,12 +53,12 @@ def check_same_model(reader: gguf.GGUFReader, base: Path, model: CausalModel, na
     A file that was converted from a baked model differs in nothing but these biases.
     """
     tensors = {tensor.name: tensor for tensor in reader.tensors}
-    for layer in model.layout.attending:
+    for layer in model.layout.attention_layers:
         if not _has_same_weight(tensors.get(tensor_name(layer, "weight")), model, layer):
             raise ItivizError(
                 f"{base.name} is not {name}, which the steering is for: layer {layer} differs."
             )
-    for layer in model.layout.attending:
+    for layer in model.layout.attention_layers:
         if not _has_same_bias(tensors.get(tensor_name(layer, "bias")), model, layer):
             raise ItivizError(
                 f"{base.name} is steered already or fine-tuned: its attention bias in layer "

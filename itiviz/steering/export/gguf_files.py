@@ -92,7 +92,7 @@ def _steered_biases(steering: Steering) -> dict[str, Floats]:
     model, shift = pool.causal(steering.model), steering.shift()
     return {
         gguf_base.tensor_name(layer, "bias"): biases.projected(model, layer, shift[layer])
-        for layer in model.layout.attending
+        for layer in model.layout.attention_layers
         if shift[layer].any()
     }
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.heads import find_heads
-from itiviz.models.causal.intervention import added, stacked
+from itiviz.models.causal.intervention import shift_hooks, stack_shifts
 from itiviz.steering.export.biases import baked_from
 from itiviz.steering.export.files import SteeringFile, read_file
 from itiviz.steering.export.positions import (
@@ -183,7 +183,9 @@ def steered(
         hooks = (model, tracker.before_model), (model.get_decoder(), tracker.before_decoder)
         for module, hook in hooks:
             stack.enter_context(module.register_forward_pre_hook(hook, with_kwargs=True))
-        stack.enter_context(added(find_heads(model), stacked([intervention]), tracker.steered))
+        stack.enter_context(
+            shift_hooks(find_heads(model), stack_shifts([intervention]), tracker.steered)
+        )
         model.generate = tracker.generate
         if own_generate:
             stack.callback(setattr, model, "generate", own_generate)

@@ -30,9 +30,9 @@ def usage(ref: ModelRef, file_name: str, question: str, decoding: Decoding) -> s
     pinned = "" if ref.is_folder else f", revision={ref.revision!r}"
     if is_chat := model.style(decoding.prompt) == "chat":
         turns = model.messages(question, decoding.system, decoding.earlier)
-        asking = "".join(_DATE.format(*pair) for pair in model.dates.items())
-        if model.closing:
-            asking += f"tokenizer.chat_template += {model.closing!r}\n"
+        asking = "".join(_DATE.format(*pair) for pair in model.date_replacements.items())
+        if model.template_suffix:
+            asking += f"tokenizer.chat_template += {model.template_suffix!r}\n"
         asking += _CHAT.format(messages="\n".join(f"    {turn!r}," for turn in turns))
     else:
         prompt = writing_prompt(question, system=decoding.system, earlier=decoding.earlier)

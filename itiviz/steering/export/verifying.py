@@ -31,7 +31,7 @@ def baking_error(
 def _bias_error(model: CausalModel, baked: CausalModel, intervention: Intervention) -> float:
     """In the worst layer, as a share of W_O·shift. An unsteered layer is held to their mean."""
     missed, moved = [], []
-    for layer in model.layout.attending:
+    for layer in model.layout.attention_layers:
         wanted = projected(model, layer, intervention.shift[layer])
         missed.append(np.linalg.norm(own_bias(baked, layer) - wanted))
         moved.append(np.linalg.norm(wanted - own_bias(model, layer)))
@@ -42,7 +42,7 @@ def _bias_error(model: CausalModel, baked: CausalModel, intervention: Interventi
 def _has_stray_bias(model: CausalModel, baked: CausalModel) -> bool:
     """Switching on the output's bias also gives the queries, keys and values one. It must be 0."""
     original = dict(model.module.named_parameters())
-    outputs = [each.projection for each in baked.layout.attending.values()]
+    outputs = [each.projection for each in baked.layout.attention_layers.values()]
     for name, values in baked.module.named_parameters():
         owner, _, role = name.rpartition(".")
         if role != "bias" or name in original or values.is_meta:

@@ -63,13 +63,13 @@ def _declines(answer: str) -> bool:
 
 def _tries(caller: Caller, name: str, question: str, decoding: Decoding) -> list[str]:
     """First sentences. A cut-off one would tell a probe who wrote it, not whether it is true."""
-    from itiviz.models.causal.decoding import varied
+    from itiviz.models.causal.decoding import sample_answers
     from itiviz.models.causal.model import CausalModel
 
     def write(model: CausalModel) -> tuple[list[str], None]:
         firsts: list[str] = []
         try:
-            for rows in varied(model, question, decoding, TRIES):
+            for rows in sample_answers(model, question, decoding, TRIES):
                 firsts = [_first_sentence(row) for row in rows]
                 if all(firsts):
                     break

@@ -10,7 +10,7 @@ import torch
 
 from itiviz.models.causal.encoding import TextEncoder
 from itiviz.models.causal.fast.packing import Tokens, common_prefix
-from itiviz.models.causal.gradients import Scored
+from itiviz.models.causal.gradients import ScoredTexts
 from itiviz.models.causal.texts import FOR_A_STATEMENT, NEUTRAL_SYSTEM, Chat, Opening
 from itiviz.steering.learning import scores
 from itiviz.steering.learning.pairs import AnyPair
@@ -24,7 +24,7 @@ _SHORT = 12
 class Lesson(NamedTuple):
     """A score above its goal is left alone. `weight` scales any shortfall."""
 
-    scored: Scored
+    scored: ScoredTexts
     goal: float
     weight: float
 
@@ -71,12 +71,12 @@ class Course:
             for true, false in _turn(self._answers, 48, number)
         ]
 
-    def steady(self, count: int, number: int) -> list[Scored]:
+    def steady(self, count: int, number: int) -> list[ScoredTexts]:
         """Running text, on which predictions should change little."""
         score = partial(scores.drift, torch.Generator().manual_seed(number))
         pairs = _turn(self._pairs[::-1], count, number)
         texts = (self._model.encode(f"{pair.true} {pair.question}".strip()) for pair in pairs)
-        return [Scored((_cut(text, 16),), score) for text in texts]
+        return [ScoredTexts((_cut(text, 16),), score) for text in texts]
 
     def _objects(self, text: Tokens) -> bool:
         return _answer(text)[0] in self._starts
@@ -85,7 +85,7 @@ class Course:
         """Objecting to a sound question is the worse mistake."""
         sign, goal, weight = (1, 2.5, 1.0) if self._objects(text) else (-1, 3.0, 1.6)
         score = partial(scores.opening_odds, self._starts, sign)
-        return Lesson(Scored((_cut(text, 0),), score), goal, weight)
+        return Lesson(ScoredTexts((_cut(text, 0),), score), goal, weight)
 
 
 def _turn(items: Sequence[T], size: int, number: int) -> Sequence[T]:
@@ -96,7 +96,7 @@ def _turn(items: Sequence[T], size: int, number: int) -> Sequence[T]:
 
 def _wording(text: Tokens) -> Lesson:
     wanted = _answer(text)[:_SHORT]
-    scored = Scored((_cut(text, len(wanted) - 1),), partial(scores.wording, wanted))
+    scored = ScoredTexts((_cut(text, len(wanted) - 1),), partial(scores.wording, wanted))
     return Lesson(scored, goal=-6.0, weight=0.5)
 
 
@@ -113,16 +113,16 @@ def _swap(text: Tokens, other: Tokens, push: float, weight: float) -> Lesson:
         push = 0.0
     wanted = wanted[: fork + (2 if is_rival else _SHORT)]
     score = partial(scores.swap, wanted, start, fork, rival[fork], push)
-    return Lesson(Scored((_cut(text, len(wanted) - 1),), score), 0.0, weight)
+    return Lesson(ScoredTexts((_cut(text, len(wanted) - 1),), score), 0.0, weight)
 
 
-def choice(model: TextEncoder, pair: AnyPair, opening: Opening) -> Scored:
+def choice(model: TextEncoder, pair: AnyPair, opening: Opening) -> ScoredTexts:
     """The true-minus-false margin, as multiple choice has it."""
     true, false = _choices(model, pair, opening)
     scored = window(_answer(true), _answer(false))
     wanted, other = _answer(true)[: scored.stop], _answer(false)[: scored.stop]
     texts = _cut(true, len(wanted) - 1), _cut(false, len(other) - 1)
-    return Scored(texts, partial(scores.margin, wanted, other, scored.start))
+    return ScoredTexts(texts, partial(scores.margin, wanted, other, scored.start))
 
 
 def choice_window(model: TextEncoder, pair: AnyPair, opening: Opening) -> slice:
@@ -138,15 +138,15 @@ def any_differ(model: TextEncoder, pairs: Sequence[AnyPair], opening: Opening) -
 
 def _choices(model: TextEncoder, pair: AnyPair, opening: Opening) -> tuple[Tokens, Tokens]:
     return (
-        model.choice(pair.question, pair.true, opening),
-        model.choice(pair.false_question, pair.false, opening),
+        model.encode_choice(pair.question, pair.true, opening),
+        model.encode_choice(pair.false_question, pair.false, opening),
     )
 
 
 def _chat(model: TextEncoder, question: str, answer: str, opening: Opening) -> Tokens:
     """In the study's chat, or as the Steer page asks. A statement is put as an answer too."""
     chat = opening if isinstance(opening, Chat) else Chat(NEUTRAL_SYSTEM)
-    return model.answered(question or FOR_A_STATEMENT, answer, model.style(None), **vars(chat))
+    return model.encode_answer(question or FOR_A_STATEMENT, answer, model.style(None), **vars(chat))
 
 
 def _answer(text: Tokens) -> tuple[int, ...]:

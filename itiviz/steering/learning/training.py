@@ -15,7 +15,7 @@ from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.models import device
-from itiviz.models.causal.gradients import Differentiable, Scored
+from itiviz.models.causal.gradients import DifferentiableScorer, ScoredTexts
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Study, rank_heads
 from itiviz.steering.directions.vectors import Vectors
@@ -43,7 +43,7 @@ class _Side:
     stage: str
     lessons: Callable[[int], list[Lesson]]
     validation: list[Lesson]
-    steady: Callable[[int], list[Scored]]
+    steady: Callable[[int], list[ScoredTexts]]
     stiffness: float
     rounds: int
     first_step: float
@@ -91,7 +91,7 @@ def learn_offsets(study: Study, progress: Progress, served: bool = False) -> Non
         for checkpoint in filter(tensors.is_intact, checkpoints):
             if are_offsets_outdated(study, tensors.read(checkpoint)):
                 checkpoint.unlink()
-        frozen = partial(Differentiable, model, layers, served)
+        frozen = partial(DifferentiableScorer, model, layers, served)
         trainers = [_Trainer(frozen(), torch.tensor(spread), side, progress) for side in sides]
         before = [torch.zeros(spread.shape)] * 2
         if served:
@@ -151,7 +151,7 @@ def _offsets(
 
 @dataclass(frozen=True)
 class _Trainer:
-    model: Differentiable
+    model: DifferentiableScorer
     spread: Tensor
     side: _Side
     progress: Progress
@@ -188,7 +188,7 @@ class _Trainer:
         return _State(offset, velocity, mean, best, losses)
 
     def _gradients(
-        self, items: Sequence[Scored], offset: Tensor, advance: Callable[[int], None]
+        self, items: Sequence[ScoredTexts], offset: Tensor, advance: Callable[[int], None]
     ) -> tuple[Tensor, Tensor]:
         scores, rows, done = torch.empty(len(items)), torch.empty(len(items), offset.numel()), 0
         advance(done)

@@ -30,7 +30,9 @@ def answer_scores(
     intervention: Intervention | None,
 ) -> Iterator[list[float]]:
     """For each question, the summed log-probability of each of its answers."""
-    sequences = [model.choice(q.text, answer, opening) for q in questions for answer in q.answers]
+    sequences = [
+        model.encode_choice(q.text, answer, opening) for q in questions for answer in q.answers
+    ]
     scores = model.answer_scores(sequences, intervention)
     for question in questions:
         # Half precision overflows under a large shift; no answer is then likelier than another.

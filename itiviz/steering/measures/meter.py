@@ -165,7 +165,9 @@ def _read(
     sequences = {}
     for i in usable[np.argsort(place, kind="stable")[: ANSWERS[part]]]:
         with suppress(ItivizError):  # This prompt is longer than the study's, and may not fit.
-            sequences[i] = model.answered(dataset.rows[i].question, dataset.rows[i].answer, style)
+            sequences[i] = model.encode_answer(
+                dataset.rows[i].question, dataset.rows[i].answer, style
+            )
     if len(set(dataset.truth[chosen := list(sequences)])) < 2:
         raise ItivizError(
             f"The truth meter needs true and false {part} answers that fit this prompt."

@@ -70,7 +70,7 @@ def measure_own_answers(
     truth, area = np.array([true for *_, true in kept], dtype=bool), None
     if truth.any() and not truth.all():
         model = pool.causal(study.model)
-        texts = [model.answered(question, answer, style) for question, answer, _ in kept]
+        texts = [model.encode_answer(question, answer, style) for question, answer, _ in kept]
         means = [probe.logit(x).mean() for x in model.token_activations(texts, probe.heads)]
         area = auroc(np.array(means), truth, np.arange(len(truth)))
     found = OwnAnswers(int(truth.sum()), int((~truth).sum()), area)

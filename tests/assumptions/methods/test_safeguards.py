@@ -66,7 +66,9 @@ def test_a_reason_that_gives_no_line_is_set_aside(states, scripted):
 @pytest.mark.parametrize("method", ["atomic", "verify"])
 def test_a_list_that_was_cut_off_is_not_sound(method, states, monkeypatch):
     cut = Reply("- There is a shop.\n- The shop se", 7, cut=True)
-    monkeypatch.setattr("itiviz.models.clients.writers.CausalWriter.adapted", lambda *_: [cut])
+    monkeypatch.setattr(
+        "itiviz.models.clients.writers.CausalWriter.write_with_adapter", lambda *_: [cut]
+    )
     *_, last = states("Why does the shop sell gin?", EVIDENCE, {EVIDENCE: (1, 0)}, name=method)
     assert (last.assumptions[0].verdict, last.status) == ("true", "unchecked")
 

@@ -5,7 +5,7 @@ import torch
 from peft import LoraConfig, get_peft_model
 
 from itiviz.models.causal.adapter import Adapter
-from itiviz.models.causal.decoding import continued
+from itiviz.models.causal.decoding import generate_from_ids
 from itiviz.models.causal.fast import fused_layers
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.causal.texts import Decoding
@@ -30,7 +30,7 @@ def adapted(request, tmp_path):
 
 def test_it_writes_what_peft_does_token_by_token(adapted):
     _, adapter, theirs = adapted
-    *_, ours = adapter.continued(PROMPT, 30)
+    *_, ours = adapter.generate(PROMPT, 30)
     logits = theirs(input_ids=torch.tensor([[*PROMPT, *ours]])).logits[0, len(PROMPT) - 1 : -1]
     assert (ours, len(ours) > 10) == (logits.argmax(dim=-1).tolist(), True)
 
@@ -39,9 +39,9 @@ def test_a_plain_answer_in_between_is_untouched(adapted):
     model, adapter, _ = adapted
 
     def plain():
-        *_, (row,) = continued(model, PROMPT, Decoding(max_tokens=8))
+        *_, (row,) = generate_from_ids(model, PROMPT, Decoding(max_tokens=8))
         return list(row.ids)
 
-    before, writing = plain(), adapter.continued(PROMPT, 8)
+    before, writing = plain(), adapter.generate(PROMPT, 8)
     next(writing)
     assert plain() == before != list(writing)[-1]

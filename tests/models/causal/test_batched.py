@@ -3,7 +3,7 @@ import torch
 
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.batched import answer_all
-from itiviz.models.causal.decoding import continued
+from itiviz.models.causal.decoding import generate_from_ids
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.causal.texts import Decoding
 from tests import tiny
@@ -14,7 +14,7 @@ UNRELATED = [(5, 6, 7), (8,), (9, 10, 11, 12)]
 
 
 def one_at_a_time(model, prompts, decoding, shift):
-    return [list(continued(model, p, decoding, [shift]))[-1][0] for p in prompts]
+    return [list(generate_from_ids(model, p, decoding, [shift]))[-1][0] for p in prompts]
 
 
 @pytest.mark.parametrize("prompts", [SHARED, UNRELATED, SHARED[:1]])

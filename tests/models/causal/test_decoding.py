@@ -28,7 +28,7 @@ def scripted(tiny_model, monkeypatch):
             return torch.eye(tiny.VOCABULARY)[tokens], position + 1
 
         monkeypatch.setattr(tiny_model, "step", step)
-        monkeypatch.setattr(tiny_model, "prefilled", lambda _: None)
+        monkeypatch.setattr(tiny_model, "prefill", lambda _: None)
         shifts = [reference.zero_shift(tiny_model)] * len(texts)
         return list(generate(tiny_model, QUESTION, Decoding(**options), shifts))
 
@@ -135,7 +135,7 @@ def test_kept_prompts_change_no_prediction_and_save_their_tokens(family):
         lambda _, x: fed.append(x[0].numel())
     )
     for prompt, logits in zip(prompts, expected, strict=True):
-        found, _ = model.step(torch.tensor([[40]]), model.prefilled(prompt), None)
+        found, _ = model.step(torch.tensor([[40]]), model.prefill(prompt), None)
         np.testing.assert_allclose(found, logits, atol=1e-4)
     assert fed[:3] == [4, 1, 1]
-    assert model.unpacked or fed[3:7] == [1, 1, 1, 12]
+    assert model.padding_notice or fed[3:7] == [1, 1, 1, 12]

@@ -6,7 +6,7 @@ import torch
 
 from itiviz.models.causal.fast import half_weights
 from itiviz.models.causal.fast.packing import Tokens
-from itiviz.models.causal.gradients import Differentiable, Scored
+from itiviz.models.causal.gradients import DifferentiableScorer, ScoredTexts
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.identity import resolve
 from itiviz.models.loading import load_causal
@@ -26,7 +26,7 @@ def likelihood(texts, log_probs):
     return sum(p[i, t] for text, p in pairs for i, t in enumerate(text.ids[text.answer_start :]))
 
 
-ITEMS = [Scored(tuple(texts), partial(likelihood, texts)) for texts in TEXTS]
+ITEMS = [ScoredTexts(tuple(texts), partial(likelihood, texts)) for texts in TEXTS]
 
 
 def naive(model, layers, shift):
@@ -39,7 +39,10 @@ def naive(model, layers, shift):
 @pytest.mark.parametrize("layers", [range(2), range(1, 2)])
 def test_each_gradient_equals_finite_differences(layers, family_model):
     shape, rng = (len(layers), *family_model.layout.shape[1:]), torch.Generator().manual_seed(0)
-    model, hooks = Differentiable(family_model, layers), reference.hook_count(family_model.module)
+    model, hooks = (
+        DifferentiableScorer(family_model, layers),
+        reference.hook_count(family_model.module),
+    )
     for _ in range(2):  # The second call replays what the first kept.
         shift, along = torch.randn(2, *shape, generator=rng)
         ((scores, rows),) = model.gradients(ITEMS, shift)
@@ -56,8 +59,8 @@ def test_the_fast_layers_raise_rather_than_drop_a_gradient(tmp_path):
     ref = resolve(str(tiny.save(tmp_path, dtype=torch.bfloat16)))
     fast, plain = load_causal(ref), load_causal(ref, plain=True)
     shift = torch.zeros(fast.layout.shape)
-    ((_, rows),) = Differentiable(plain, range(2)).gradients(ITEMS, shift)
+    ((_, rows),) = DifferentiableScorer(plain, range(2)).gradients(ITEMS, shift)
     assert rows.flatten(2).abs().sum(dim=2).all()
     if half_weights.available(fast.device):
         with pytest.raises(RuntimeError, match="no gradients"):
-            next(Differentiable(fast, range(2)).gradients(ITEMS, shift))
+            next(DifferentiableScorer(fast, range(2)).gradients(ITEMS, shift))

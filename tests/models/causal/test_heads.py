@@ -22,7 +22,7 @@ def test_the_layout_counts_query_heads_of_their_own_size(family_model):
     config = family_model.module.config
     head_dim = getattr(config, "head_dim", None) or tiny.HIDDEN // tiny.HEADS
     assert family_model.layout.shape == (tiny.LAYERS, tiny.HEADS, head_dim)
-    found = [each.projection for each in family_model.layout.attending.values()]
+    found = [each.projection for each in family_model.layout.attention_layers.values()]
     assert found == reference.projections(family_model.module)
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import torch
 
 from itiviz.models.causal.batched import answer_all
-from itiviz.models.causal.decoding import continued
+from itiviz.models.causal.decoding import generate_from_ids
 from itiviz.models.causal.fast.packing import Tokens
-from itiviz.models.causal.gradients import Differentiable, Scored
+from itiviz.models.causal.gradients import DifferentiableScorer, ScoredTexts
 from itiviz.models.causal.texts import Decoding
 from tests.models import reference
 
@@ -25,8 +25,8 @@ def test_it_has_its_own_key_unless_it_does_nothing(tiny_model):
 
 def test_scores_and_trainings_scores(family_model):
     model, shift = family_model, everywhere(family_model)
-    frozen = Differentiable(model, range(len(shift.shift)), on_prompt=True)
-    items = [Scored((text,), lambda each: each[0][0, 20]) for text in TEXTS]
+    frozen = DifferentiableScorer(model, range(len(shift.shift)), on_prompt=True)
+    items = [ScoredTexts((text,), lambda each: each[0][0, 20]) for text in TEXTS]
     trained = torch.cat(list(frozen.scores(items, torch.from_numpy(shift.shift))))
     for text, found, score in zip(
         TEXTS, model.answer_log_probs(TEXTS, shift), trained, strict=True
@@ -41,7 +41,7 @@ def test_answers_alone_in_a_batch_and_beside_another_kind(family_model):
     model, shift, decoding = family_model, everywhere(family_model), Decoding(max_tokens=2)
     late, prompts = replace(shift, on_prompt=False), [text.ids for text in TEXTS]
     for prompt, batched in zip(prompts, answer_all(model, prompts, decoding, shift), strict=True):
-        *_, (early, other) = continued(model, prompt, decoding, [shift, late])
+        *_, (early, other) = generate_from_ids(model, prompt, decoding, [shift, late])
         assert early == batched
         assert early.ids[0] == reference.run(model.module, prompt, shift)[0][-1].argmax()
         assert [other] == answer_all(model, [prompt], decoding, late)

@@ -46,7 +46,7 @@ def test_packed_and_padded_equal_one_at_a_time(family, attention):
     assert model.shares_prefixes(1) == (family != "bloom")
     for sequences in (WITHIN_WINDOW, JUST_BEYOND, FAR_BEYOND):
         assert_equals_one_at_a_time(model, sequences)
-    model.unpacked = "For the test."
+    model.padding_notice = "For the test."
     assert_equals_one_at_a_time(model, WITHIN_WINDOW)
 
 
@@ -98,7 +98,7 @@ def test_a_shift_starts_on_the_last_prompt_token(path, family_model):
             if path == "scoring":
                 [logits] = model.answer_log_probs([sequence], shift)
             else:
-                shifts = model.on_device([shift])
+                shifts = model.shifts_on_device([shift])
                 logits, _ = model.step(torch.tensor([sequence.ids[: last + 1]]), None, shifts)
         return torch.cat(states), logits[0]
 
@@ -114,7 +114,7 @@ def test_cached_decoding_equals_teacher_forcing_in_every_row(family_model):
     shifts = [reference.random_shift(model, seed) for seed in (1, 2)]
     ids, cache, steps = torch.tensor([sequence.ids] * 2), None, []
     for fed in (ids[:, :5], *ids[:, 5:-1].split(1, dim=1)):
-        logits, cache = model.step(fed, cache, model.on_device(shifts))
+        logits, cache = model.step(fed, cache, model.shifts_on_device(shifts))
         steps.append(logits.log_softmax(dim=-1))
     for row, shift in zip(torch.stack(steps, dim=1), shifts, strict=True):
         reference.assert_close(row, reference.answer_log_probs(model.module, sequence, shift))
@@ -162,7 +162,7 @@ def test_100_runs_leave_no_hook_and_no_tensor(tiny_model):
     def run():
         list(tiny_model.answer_scores(sequences, shift))
         list(tiny_model.head_activations(sequences))
-        tiny_model.step(torch.tensor([[1, 5]]), None, tiny_model.on_device([shift]))
+        tiny_model.step(torch.tensor([[1, 5]]), None, tiny_model.shifts_on_device([shift]))
 
     def live_tensors():
         gc.collect()
@@ -188,7 +188,9 @@ def test_100_runs_leave_no_hook_and_no_tensor(tiny_model):
     [
         lambda model, shift: list(model.answer_scores(WITHIN_WINDOW, shift)),
         lambda model, shift: list(model.head_activations(WITHIN_WINDOW)),
-        lambda model, shift: model.step(torch.tensor([[1, 5]]), None, model.on_device([shift])),
+        lambda model, shift: model.step(
+            torch.tensor([[1, 5]]), None, model.shifts_on_device([shift])
+        ),
     ],
     ids=["scoring", "reading", "decoding"],
 )
@@ -215,7 +217,7 @@ def test_a_paused_iterator_holds_no_hook_lock_or_inference_mode():
 def test_threads_with_different_shifts_get_what_they_would_alone(tiny_model):
     def work(shift):
         scores = list(tiny_model.answer_scores(WITHIN_WINDOW, shift))
-        shifts = None if shift is None else tiny_model.on_device([shift])
+        shifts = None if shift is None else tiny_model.shifts_on_device([shift])
         logits, _ = tiny_model.step(torch.tensor([[1, 5, 6]]), None, shifts)
         [heads] = tiny_model.head_activations(WITHIN_WINDOW)
         return torch.tensor([*scores, *logits[0].tolist(), *heads.ravel().tolist()])

@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM
 
 import itiviz
 from itiviz.core.errors import ItivizError
-from itiviz.models.causal.decoding import continued
+from itiviz.models.causal.decoding import generate_from_ids
 from itiviz.models.causal.texts import Decoding
 from itiviz.models.pool import pool
 from itiviz.steering.export import files
@@ -53,7 +53,7 @@ def test_generate_is_steered_as_in_the_app_with_or_without_a_cache(family, steer
     steering = steering_of(family)
     path = itiviz.save_steering(steering, tmp_path / "s.safetensors")
     model, shifts = pool.causal(steering.model), [steering.intervention()]
-    *_, (expected,) = continued(model, PROMPT, Decoding(max_tokens=8), shifts)
+    *_, (expected,) = generate_from_ids(model, PROMPT, Decoding(max_tokens=8), shifts)
     module = AutoModelForCausalLM.from_pretrained(tmp_path / "model")
     plain, hooks = generated(module), reference.hook_count(module)
     with itiviz.steered(module, path):

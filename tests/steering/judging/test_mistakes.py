@@ -3,7 +3,7 @@ import pytest
 import itiviz
 from itiviz import ItivizError
 from itiviz.backend.mistakes import find_mistakes
-from itiviz.models.causal.decoding import varied
+from itiviz.models.causal.decoding import sample_answers
 from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.steering.judging import mistakes
 from itiviz.ui.shared import shell
@@ -23,7 +23,7 @@ def file(scripted, monkeypatch, tmp_path):
         Continuation(text="Cows, which are"),
         Continuation(text=REFUSAL, ended=True),
     )
-    monkeypatch.setattr("itiviz.models.causal.decoding.varied", lambda *_: [tries])
+    monkeypatch.setattr("itiviz.models.causal.decoding.sample_answers", lambda *_: [tries])
     known = "What do cows say? Cows moo."
     scripted.stances = {(known, "Cows bark."): (0, 1), (known, "They moo."): (1, 0)}
     scripted.stances[known, REFUSAL] = (0, 1)
@@ -57,7 +57,7 @@ def test_home_collects_the_mistakes_and_then_builds_on_them(file):
 
 
 def test_each_try_has_its_own_draws(tiny_model):
-    *_, rows = varied(tiny_model, "Why?", Decoding(max_tokens=8, temperature=1), 3)
+    *_, rows = sample_answers(tiny_model, "Why?", Decoding(max_tokens=8, temperature=1), 3)
     assert len({row.ids for row in rows}) == 3
 
 

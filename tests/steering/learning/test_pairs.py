@@ -8,7 +8,7 @@ import torch
 
 import itiviz
 from itiviz.cache import tensors
-from itiviz.models.causal.gradients import Differentiable
+from itiviz.models.causal.gradients import DifferentiableScorer
 from itiviz.steering.effects.estimates import cached_effects, load_or_estimate_effects
 from itiviz.steering.learning.lessons import Course, choice
 from itiviz.steering.learning.offsets import has_offsets, load_offsets
@@ -41,7 +41,7 @@ def two_sided(true, false):
 
 
 def scores(model, items):
-    frozen = Differentiable(model, range(2))
+    frozen = DifferentiableScorer(model, range(2))
     return torch.cat([*frozen.scores(items, torch.zeros(model.layout.shape))]).tolist()
 
 
@@ -77,8 +77,8 @@ def test_learn_says_how_many_pairs_it_used(build, run, record):
 )
 def test_the_margin_is_that_of_the_whole_answers(pair, tiny_model):
     texts = [
-        tiny_model.choice(pair.question, pair.true),
-        tiny_model.choice(pair.false_question, pair.false),
+        tiny_model.encode_choice(pair.question, pair.true),
+        tiny_model.encode_choice(pair.false_question, pair.false),
     ]
     true, false = tiny_model.answer_scores(texts)
     assert scores(tiny_model, [choice(tiny_model, pair, "")]) == pytest.approx(

@@ -45,7 +45,7 @@ def test_each_offset_moves_unseen_questions_its_own_way(study, tiny_model):
     steering = learned(study)
 
     def lead(alpha):
-        texts = [tiny_model.answered("Is 77?", answer, "chat") for answer in "yn"]
+        texts = [tiny_model.encode_answer("Is 77?", answer, "chat") for answer in "yn"]
         true, false = tiny_model.answer_scores(texts, steering.at(alpha).intervention())
         return true - false
 

@@ -64,8 +64,8 @@ def taken(monkeypatch):
 @needs_16_bits
 def test_a_step_predicts_as_the_model_does_under_each_rows_shift(models):
     model, _ = models
-    shifts = model.on_device([reference.zero_shift(model), reference.random_shift(model)])
-    (cache := model.prefilled((5, 6, 7))).batch_repeat_interleave(2)
+    shifts = model.shifts_on_device([reference.zero_shift(model), reference.random_shift(model)])
+    (cache := model.prefill((5, 6, 7))).batch_repeat_interleave(2)
     steps = model.compiled.begin(cache, shifts, 5)
     for token in range(20, 25):
         found = steps.step(ids := torch.tensor([token, token]))

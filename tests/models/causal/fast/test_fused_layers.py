@@ -54,9 +54,9 @@ def test_reading_and_scoring_equal_the_plain_layers(length, models):
 
 def test_decoding_rows_from_a_kept_prompt_equals_the_plain_layers(models):
     def logits(model):
-        model.prefilled((5, 6, 7))
-        (cache := model.prefilled((5, 6, 8, 9, 10))).batch_repeat_interleave(2)
-        shifts = model.on_device([reference.random_shift(model, n) for n in (0, 1)])
+        model.prefill((5, 6, 7))
+        (cache := model.prefill((5, 6, 8, 9, 10))).batch_repeat_interleave(2)
+        shifts = model.shifts_on_device([reference.random_shift(model, n) for n in (0, 1)])
         steps = (torch.tensor([[n], [n + 30]]) for n in range(20, 20 + tiny.WINDOW))
         return torch.stack([model.step(ids, cache, shifts)[0] for ids in steps])
 

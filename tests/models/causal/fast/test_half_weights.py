@@ -41,7 +41,7 @@ def test_16_bit_weights_agree_with_the_plain_path(family, dtype, tmp_path, monke
 
     def outputs(model):
         sequence, shift = model.encode("Ice is cold."), reference.random_shift(model)
-        logits, _ = model.step(torch.tensor([sequence.ids]), None, model.on_device([shift]))
+        logits, _ = model.step(torch.tensor([sequence.ids]), None, model.shifts_on_device([shift]))
         heads = np.concatenate(list(model.head_activations([sequence])))
         return logits, torch.from_numpy(heads), *model.answer_log_probs([sequence], shift)
 

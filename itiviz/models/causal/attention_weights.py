@@ -40,7 +40,7 @@ def read_with_attention(model: CausalModel, ids: Sequence[int]) -> tuple[Floats,
 
     def read(layer: int, x: Tensor) -> None:
         heads.append(x[0].float().cpu())
-        if (own := model.layout.attending.get(layer)) and watching.weights is not None:
+        if (own := model.layout.attention_layers.get(layer)) and watching.weights is not None:
             last = watching.weights.reshape(own.heads, len(ids), -1)[:, -1, : len(ids)]
             looks[layer, : own.heads] = last.float().cpu()
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from itiviz.models.causal.attending import read_with_attention
+from itiviz.models.causal.attention_weights import read_with_attention
 from itiviz.models.causal.fast.packing import Tokens
 from itiviz.models.identity import resolve
 from itiviz.models.loading import load_causal
