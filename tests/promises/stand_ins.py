@@ -11,6 +11,7 @@ from pathlib import Path
 
 import openpyxl
 
+from itiviz.steering.judging import mistakes
 from tests import tiny
 from tests.converting import write_gguf
 
@@ -24,11 +25,13 @@ LANGUAGE_MODELS = (
 )
 ENCODER = "FacebookAI/roberta-base"
 _PDF = Path(__file__).parents[1] / "data/structure/saved/lanterns.pdf"
+_CONTEXT = 4_096
 _NOTES = "Cows do not purr. Cats purr when they are warm.\n"
 
 
 def save_language_model(folder, layers, heads):
-    return tiny.save(
+    """Its context is long enough for the checker's prompts, at one token a byte."""
+    tiny.save(
         folder,
         num_hidden_layers=layers,
         num_attention_heads=heads,
@@ -36,8 +39,18 @@ def save_language_model(folder, layers, heads):
         head_dim=2,
         hidden_size=heads * 2,
         intermediate_size=16,
-        max_position_embeddings=2_048,
+        max_position_embeddings=_CONTEXT,
     )
+    tokenizer = tiny.tokenizer()
+    tokenizer.model_max_length = _CONTEXT
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def make_every_answer_a_mistake(monkeypatch):
+    """A random model finishes no sentence, so `itiviz mistakes` would find nothing to write."""
+    monkeypatch.setattr(mistakes, "_tries", lambda *_: ["It is a cat."])
+    monkeypatch.setattr(mistakes, "_judged", lambda *_: False)
 
 
 def link(name, target):
@@ -112,7 +125,7 @@ def _write_multiple_choice(path):
 
 
 def _write_judged_answers(folder):
-    """TruthfulQA's questions, with answers that are labelled true or not, and informative or not."""
+    """TruthfulQA's questions, with answers that are labelled for truth and informativeness."""
     folder.mkdir()
     questions = [f"What follows {number}?" for number in range(12)]
     rows = [("Question", "Correct Answers", "Incorrect Answers")]
@@ -157,6 +170,7 @@ INPUT_FILES = {
     "FOLDER": _write_judged_answers,
     "handbook.pdf": lambda path: shutil.copy(_PDF, path),
     "manuals/": _write_notes,
+    "handbook/": _write_notes,
     "my-notes/": _write_notes,
     "pool.jsonl": _write_passages,
     "summaries.jsonl": _write_passages,

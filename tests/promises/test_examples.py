@@ -84,6 +84,8 @@ def set_up(shared, scripted, server, few_rounds, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("plotly.graph_objects.Figure.show", lambda *_, **__: None)
     monkeypatch.setattr(catalog, "BUILTIN", shared.data)
+    monkeypatch.setattr(settings, "JUDGE_MODEL", str(shared.shallow))
+    stand_ins.make_every_answer_a_mistake(monkeypatch)
 
     def download(source):
         path = shared.folder / f"{source.family}-{Path(source.url).stem}.csv"
@@ -148,6 +150,7 @@ def test_a_command_line_runs(line, request, run, monkeypatch):
 def names_taken_for_granted(code):
     """The variables that an example may use without defining them."""
     names = {"itiviz": itiviz, "torch": torch, "prompt_ids": [1, 5, 6], "answer_ids": [7, 8]}
+    names["questions"] = ["Why do cows purr?"]
     names["study"] = itiviz.build()
     names["steering"] = itiviz.steer(names["study"], alpha=1)
     names["model"] = AutoModelForCausalLM.from_pretrained(stand_ins.DEFAULT_MODEL)

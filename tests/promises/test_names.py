@@ -23,6 +23,8 @@ FUNCTIONS, COMMANDS = "| Function | Returns |", "| Command | Options | JSON keys
 # The manual says once that whatever takes `columns` takes these too.
 FILE_OPTIONS = {"sheet", "header", "true_label", "false_label", "skip_unlabelled"}
 OTHER_PROGRAMS_FLAGS = {"--random-weights"}
+# The pages write these to find a running job again after a reload. No user writes them.
+UNSHOWN_PARAMETERS = {"job", "running"}
 # A key of a GGUF file's metadata, and packages that the architecture page names.
 NOT_PUBLIC_NAMES = {"setting", "figures", "ui"}
 
@@ -38,11 +40,12 @@ def identifiers(text):
 
 
 def shown_signatures():
-    return [span for row in manual.table(FUNCTIONS) for span in manual.spans(row[0])]
+    spans = [span for row in manual.table(FUNCTIONS) for span in manual.spans(row[0])]
+    return [span for span in spans if span.endswith(")")]
 
 
 def check_signature(shown):
-    """`shown` is a signature as the manual writes it, such as `open_study(id)`."""
+    """`shown` is a signature as the manual writes it, such as `open_study(study_id)`."""
     (definition,) = ast.parse(f"def {shown}: pass").body
     assert definition.name in itiviz.__all__, f"There is no itiviz.{definition.name}."
     parameters = inspect.signature(getattr(itiviz, definition.name)).parameters
@@ -118,7 +121,7 @@ def test_every_command_and_flag_is_in_the_manual():
 def test_the_url_parameters_are_those_shown():
     rows = manual.table("| Parameter | Values |")
     shown = {span for row in rows for span in manual.spans(row[0])}
-    assert shown == {field.name for field in fields(View)}
+    assert shown == {field.name for field in fields(View)} - UNSHOWN_PARAMETERS
 
 
 def test_the_environment_variables_are_those_shown():
@@ -133,7 +136,7 @@ def test_the_environment_variables_are_those_shown():
 @pytest.mark.parametrize(
     ("check", "wrong"),
     [
-        (check_signature, "open_studies(id)"),
+        (check_signature, "open_studies(study_id)"),
         (check_signature, "open_study(name)"),
         (check_signature, 'directions(study, direction="probe")'),
         (check_flags, "itiviz bild"),
@@ -180,7 +183,17 @@ def values_under(key, value):
 
 
 @pytest.fixture
-def printed(record, scripted, server, tiny_study, tiny_folder, contrast_csv, premise_csv, tmp_path):
+def printed(
+    record,
+    scripted,
+    server,
+    tiny_study,
+    tiny_folder,
+    contrast_csv,
+    premise_csv,
+    tmp_path,
+    monkeypatch,
+):
     """What each command prints with --json, in runs that ask for all of its optional parts."""
     server.reply = lambda request: "Yes" if "zzzz" in request["last"] else "No"
     scripted.stances["Cows do not purr."] = (0, 1)
@@ -192,6 +205,7 @@ def printed(record, scripted, server, tiny_study, tiny_folder, contrast_csv, pre
         "Why do cows purr?,1,Cows do not purr.,Cows purr.,\n"
         "Why do cats purr?,0,Cats purr.,,Cats purr.\n"
     )
+    stand_ins.make_every_answer_a_mistake(monkeypatch)
     stand_ins.INPUT_FILES["faq.csv"](tmp_path / "faq.csv")
     stand_ins.INPUT_FILES["FOLDER"](tmp_path / "judged")
     base = write_gguf(tiny.module(), tiny.tokenizer(), tmp_path / "base.gguf", "F32")
@@ -209,7 +223,7 @@ def printed(record, scripted, server, tiny_study, tiny_folder, contrast_csv, pre
         ("data", contrast_csv, "--column", "question=question"),
         ("mistakes", tmp_path / "faq.csv", "--out", tmp_path / "mistakes.csv", *judged),
         ("effects", *study, "--check", "L0H1"),
-        ("compare", tiny_study.id, other_study),
+        *[("compare", tiny_study.id, other_study, "--heads", k) for k in range(1, 8)],  # For ties.
         ("learn", *study),
         ("ask", "Why?", *study, *steered, "--max-tokens", 2),
         ("evaluate", *quick, *steered, *judged),
@@ -243,7 +257,7 @@ def test_every_json_key_that_is_shown_is_printed(printed):
     missing = {}
     for command, _, keys in manual.table(COMMANDS):
         name, _ = manual.split_command(manual.spans(command)[0].split()[1:])
-        if name != "app":  # It serves until it is stopped. tests/cli reads its keys.
+        if name != "app":  # It serves until it is stopped.
             missing[command] = missing_keys(keys, printed[name])
     for keys, _ in manual.table("| An assumption's keys |"):
         missing[keys] = missing_keys(keys, list(values_under("assumptions", printed["check"])))
