@@ -8,14 +8,14 @@ from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
 from itiviz.assumptions.pipeline import Checker, final_breakdown, stream_breakdown
 from itiviz.cache import keys
 from itiviz.core.errors import CallError
-from itiviz.data.questions import Listed
+from itiviz.data.questions import QuestionRow
 from itiviz.models.clients.calls import Caller
 from itiviz.models.handles import is_served
 
 _CODE = ("itiviz.assumptions", "itiviz.data.structure", "itiviz.evidence")
 
 
-def check_row(row: Listed, checker: Checker) -> Breakdown:
+def check_row(row: QuestionRow, checker: Checker) -> Breakdown:
     """A bad question, or one whose check fails, gets a notice and no assumptions."""
     if row.problem:
         return Breakdown(row.question, notices=(row.problem,), stage="done")
@@ -25,7 +25,7 @@ def check_row(row: Listed, checker: Checker) -> Breakdown:
         return Breakdown(row.question, notices=(str(error),), stage="done", incomplete=True)
 
 
-def batch_key(rows: Sequence[Listed], checker: Checker) -> str:
+def batch_key(rows: Sequence[QuestionRow], checker: Checker) -> str:
     """Differs between batches whose questions, method, models or evidence do."""
     sources = checker.sources
     questions = [(row.question, row.problem) for row in rows]

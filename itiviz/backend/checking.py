@@ -20,7 +20,7 @@ from itiviz.core.errors import explaining_system
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped
 from itiviz.data.files.mapping import FileMapping
-from itiviz.data.questions import Listed, listed_question
+from itiviz.data.questions import QuestionRow, to_question_row
 from itiviz.evidence.table import (
     Evidence,
     open_sources,
@@ -136,14 +136,14 @@ def check_many(
     """
     given = [questions] if isinstance(questions, str) else list(questions)
     limits.check_rows("The list of questions", len(given))
-    rows = [listed_question(question) for question in given]
+    rows = [to_question_row(question) for question in given]
     with question_batch(rows, _method(method), evidence, text=text, progress=progress) as opened:
         return list(opened.rows(progress))
 
 
 @contextmanager
 def question_batch(
-    rows: Sequence[Listed],
+    rows: Sequence[QuestionRow],
     method: Method,
     evidence: Evidence | None,
     *,

@@ -70,7 +70,7 @@ def uploads_of(visitor: str) -> list[Path]:
 def add_document(visitor: str, name: str, content: bytes, replacing: str = "") -> None:
     """It takes the place of the visitor's document `replacing`, and of one with its own name."""
     earlier = uploads.documents_of(visitor)
-    path = uploads.keep(name, content, visitor, is_document=True)
+    path = uploads.save_upload(name, content, visitor, is_document=True)
     replaced = [each for each in earlier if each.name in (path.name, replacing)]
     upload = uploads.find(path)
     for namesake in replaced:

@@ -13,7 +13,7 @@ from itiviz.cache import checks, store
 from itiviz.cache.checks import Journal
 from itiviz.cache.keys import fingerprint
 from itiviz.core.progress import Progress
-from itiviz.data.questions import Listed
+from itiviz.data.questions import QuestionRow
 
 _REQUEST = "request"
 
@@ -24,7 +24,7 @@ class Request:
 
     owner: str
     file: str
-    rows: Sequence[Listed]
+    rows: Sequence[QuestionRow]
     method: Method
     evidence: tuple[str, ...]
 

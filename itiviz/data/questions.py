@@ -24,7 +24,7 @@ _JUDGING_TITLE = re.compile(
 _JUDGING_WORDS = {"right", "wrong", "correct", "incorrect"}
 
 
-class Listed(NamedTuple):
+class QuestionRow(NamedTuple):
     """`cells` has the row's other columns, by their titles in the file.
 
     `problem` says why the question cannot be checked, if it cannot.
@@ -50,7 +50,7 @@ def has_answers(columns: Collection[str]) -> bool:
     return has_question(columns) and any(name in columns for name in _ANSWERS)
 
 
-def listed_question(question: object, cells: dict[str, object] | None = None) -> Listed:
+def to_question_row(question: object, cells: dict[str, object] | None = None) -> QuestionRow:
     """A row for whatever stands in a question's place. None and NaN are blanks."""
     text = "" if is_blank([question]) else str(question)
     problem = ""
@@ -61,14 +61,14 @@ def listed_question(question: object, cells: dict[str, object] | None = None) ->
             limits.checked_question(text)
         except ItivizError as error:
             problem = str(error)
-    return Listed(encodable(text), cells or {}, problem)
+    return QuestionRow(encodable(text), cells or {}, problem)
 
 
 def read_questions(path: Path, mapping: FileMapping | None = None) -> list[str]:
     return [row.question for row in read_rows(path, mapping)]
 
 
-def read_rows(path: Path, mapping: FileMapping | None = None) -> list[Listed]:
+def read_rows(path: Path, mapping: FileMapping | None = None) -> list[QuestionRow]:
     """A text file with one question a line, a JSON list of them, or a table's `question` column."""
     formats.check_suffix(path, SUFFIXES)
     uploads.check_present(str(path))
@@ -83,7 +83,7 @@ def read_rows(path: Path, mapping: FileMapping | None = None) -> list[Listed]:
         raise ItivizError(f"{path.name} is read as one question a line, so it has no columns.")
     else:
         lines = map(str.strip, formats.read_text(path).split("\n"))
-        rows = [listed_question(line) for line in lines if line]
+        rows = [to_question_row(line) for line in lines if line]
     if not rows:
         raise ItivizError(f"{path.name} is empty.")
     if not any(row.question for row in rows):
@@ -92,7 +92,7 @@ def read_rows(path: Path, mapping: FileMapping | None = None) -> list[Listed]:
     return rows
 
 
-def _table_rows(table: tables.Table, mapping: FileMapping) -> list[Listed]:
+def _table_rows(table: tables.Table, mapping: FileMapping) -> list[QuestionRow]:
     records = table.records("(question)", mapping)
     names = [name for name in _columns(records) if name != "question"]
     titles = {name: table.title(name) or name for name in names}
@@ -102,7 +102,7 @@ def _table_rows(table: tables.Table, mapping: FileMapping) -> list[Listed]:
         if not isinstance(question, list | dict):
             question = tidy(question)
         cells = {titles[name]: record.cells.get(name) for name in names}
-        rows.append(listed_question(question, cells))
+        rows.append(to_question_row(question, cells))
     return rows
 
 
@@ -148,7 +148,7 @@ def _right_answers(record: Record, columns: Sequence[str]) -> list[tuple[str, st
     question, answer = found[0]
     if not answer:
         raise ItivizError(f"{record.place}: '{column}' is empty.")
-    problem = listed_question(question).problem
+    problem = to_question_row(question).problem
     if problem:
         raise ItivizError(f"{record.place}: {problem}")
     return found

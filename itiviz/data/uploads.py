@@ -67,7 +67,7 @@ def owner_key(visitor: str) -> str:
     return fingerprint("visitor", visitor) if visitor else ""
 
 
-def keep(name: str, content: bytes, visitor: str = "", *, is_document: bool = False) -> Path:
+def save_upload(name: str, content: bytes, visitor: str = "", *, is_document: bool = False) -> Path:
     """Each visitor gets a copy of their own, so that none can remove another's."""
     limits.check_size(name, len(content))
     name, owner = encodable(Path(name).name), owner_key(visitor)

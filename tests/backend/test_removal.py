@@ -138,9 +138,9 @@ def test_removing_uploads_names_the_work_that_holds_their_rows(
     tiny_folder, contrast_csv, scripted, run, record, cache_dir
 ):
     rows = f"question,label\nWhy do {MARKER} hunt?,1\nWhy do owls nest?,0\n"
-    made = itiviz.benchmark(uploads.keep("q.csv", rows.encode()), evidence="none").run
+    made = itiviz.benchmark(uploads.save_upload("q.csv", rows.encode()), evidence="none").run
     content = contrast_csv.read_bytes().replace(b"What", MARKER.encode())
-    study = itiviz.build(tiny_folder, uploads.keep("a.csv", content), limit=10)
+    study = itiviz.build(tiny_folder, uploads.save_upload("a.csv", content), limit=10)
     itiviz.build(tiny_folder, contrast_csv, limit=10)
     status, out, _ = run("cache", "remove", "--uploads")
     assert (status, out.splitlines()[-1].split(": ")[-1]) == (

@@ -35,7 +35,7 @@ def test_the_oldest_go_first_and_most_writes_measure_nothing(monkeypatch, record
 
 
 def test_stored_work_and_an_index_in_use_stay(tiny_study, cache_dir):
-    document = uploads.keep("a.txt", b"Owls hunt.")
+    document = uploads.save_upload("a.txt", b"Owls hunt.")
     stored = [document, *cache_dir.glob("studies/*/*"), *cache_dir.glob("activations/*/*")]
     held, _ = open_collection(document)
     for number in range(60):

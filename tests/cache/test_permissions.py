@@ -31,7 +31,7 @@ def test_all_that_is_written_is_the_owners_alone(
     tiny_folder, contrast_csv, scripted, cache_dir, tmp_path
 ):
     study = itiviz.build(tiny_folder, contrast_csv, limit=10)
-    itiviz.check("Why do owls hunt?", uploads.keep("a.txt", b"Owls hunt."))
+    itiviz.check("Why do owls hunt?", uploads.save_upload("a.txt", b"Owls hunt."))
     itiviz.check("Why do owls hunt?", "none")
     (tmp_path / "empty").mkdir()
     for name in ("empty", "new"):

@@ -89,7 +89,7 @@ def test_every_file_of_a_folder_is_read_or_named(notes, scripted):
 
 def test_two_mappings_of_one_file_are_two_collections():
     mappings = (FileMapping(columns={"text": column}) for column in "AB")
-    file = uploads.keep("a.csv", b"x,y\nOwls hunt.,Owls nest.")
+    file = uploads.save_upload("a.csv", b"x,y\nOwls hunt.,Owls nest.")
     first, second = (opened(uploads.mapped(file, mapping)) for mapping in mappings)
     assert (texts(first), texts(second)) == (["Owls hunt."], ["Owls nest."])
     assert first.key != second.key
@@ -180,5 +180,5 @@ def test_linked_folders_are_read_once_and_loops_end(notes, tmp_path):
 
 def test_a_cache_inside_the_folder_is_no_evidence(notes, monkeypatch):
     monkeypatch.setenv("ITIVIZ_CACHE", str(notes / "cache"))
-    uploads.keep("theirs.txt", b"Owls lie.")
+    uploads.save_upload("theirs.txt", b"Owls lie.")
     assert texts(opened(notes)) == ["Owls hunt.", "Owls nest."]

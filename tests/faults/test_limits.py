@@ -43,7 +43,7 @@ def test_a_file_or_an_upload_beyond_50_mb(refused, tiny_folder, tmp_path):
     refused("limit is 50 MB", itiviz.check, "Why?", file)
     refused("limit is 50 MB", itiviz.check, "Why?", "none", text="x" * (limits.FILE_BYTES + 1))
     refused("limit is 50 MB", itiviz.load_steering, file)
-    refused("limit is 50 MB", uploads.keep, "large.csv", bytes(limits.FILE_BYTES + 1))
+    refused("limit is 50 MB", uploads.save_upload, "large.csv", bytes(limits.FILE_BYTES + 1))
 
 
 def test_200_001_rows(refused, tiny_folder, tmp_path):

@@ -22,7 +22,7 @@ def namesakes(tiny_folder, tmp_path):
     rows = tiny.contrast_rows()
     edited = [(question, f"{answer} So.", *rest) for question, answer, *rest in rows]
     files = (tiny.write_contrast(tmp_path / "quiz.csv", each) for each in (rows, edited))
-    return [itiviz.build(tiny_folder, uploads.keep(f.name, f.read_bytes())) for f in files]
+    return [itiviz.build(tiny_folder, uploads.save_upload(f.name, f.read_bytes())) for f in files]
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data.catalog import mapped
 from itiviz.data.files.writing import Rows
-from itiviz.data.questions import Listed, read_rows
+from itiviz.data.questions import QuestionRow, read_rows
 from itiviz.evidence.table import FOR_CHECKS, Evidence, sources_to_search
 
 
@@ -89,7 +89,7 @@ def _check_one(
 
 
 def _check_file(
-    rows: list[Listed], method: Method, evidence: Evidence, out: TableFile, *, as_json: bool
+    rows: list[QuestionRow], method: Method, evidence: Evidence, out: TableFile, *, as_json: bool
 ) -> None:
     """Writes and prints each row as it is done, after those that a stopped run had done."""
     from itiviz.backend import checking

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from itiviz.cli.options.common import Json, StudyAlone
+from itiviz.cli.options.common import BuildOptions, Json
 from itiviz.cli.options.steering import SteeringOptions
 from itiviz.cli.output import progress_bar, show
 from itiviz.steering.directions.table import LEARNED, SERVED
@@ -13,7 +13,7 @@ from itiviz.steering.learning.pairs import describe_pairs, pairs_of
 
 def learn(
     *,
-    study: StudyAlone,
+    study: BuildOptions,
     for_serving: Annotated[
         bool,
         Option("--for-serving", help="Steer the prompt too, as a baked model and a GGUF file do."),

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import itiviz
-from itiviz.cli.options.common import FileOptions, Json, StudyAlone
+from itiviz.cli.options.common import BuildOptions, FileOptions, Json
 from itiviz.cli.options.steering import RankingOption
 from itiviz.cli.output import progress_bar, show
 from itiviz.data.catalog import mapped
@@ -48,7 +48,7 @@ def data(
 
 def build(
     *,
-    options: StudyAlone,
+    options: BuildOptions,
     as_json: Json = False,
 ) -> None:
     """Probe every attention head, or reopen the study from the cache."""
@@ -119,7 +119,7 @@ def compare(
 
 def effects(
     *,
-    options: StudyAlone,
+    options: BuildOptions,
     check: Annotated[
         str, Option(help="Heads to really steer and remove, such as L12H3,L15H8.")
     ] = "",

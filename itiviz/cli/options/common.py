@@ -159,7 +159,7 @@ class StudyOptions(ChatOptions, FileOptions):
         )
 
 
-class StudyAlone(StudyOptions):
+class BuildOptions(StudyOptions):
     """For a command that asks the model nothing but the study's rows."""
 
     def build(self, progress: Progress, direction: str = MASS_MEAN) -> Study:

@@ -39,7 +39,7 @@ def uploader(
 
     def keep() -> None:
         if file := st.session_state[key]:
-            path = uploads.keep(file.name, file.getvalue(), visitor.identity())
+            path = uploads.save_upload(file.name, file.getvalue(), visitor.identity())
             setattr(of or view.current(), name, str(path))
             st.session_state["files taken"] = st.session_state.get("files taken", 0) + 1
 
