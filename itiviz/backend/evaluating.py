@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from itiviz.core.errors import ItivizError, explaining_system
+from itiviz.core.errors import explaining_system
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import is_trained
@@ -18,11 +18,7 @@ from itiviz.steering.shifts import Steering
 
 
 def study_of(steering: Steering) -> Study:
-    if not isinstance(steering, Steering):
-        raise ItivizError(
-            "This needs a steering from `itiviz.steer`; a steering file has no study."
-        )
-    return steering.study
+    return steering.require_study()
 
 
 @explaining_system()

@@ -1,7 +1,6 @@
 """A study's numbers as NumPy arrays and DataFrames, for notebooks."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,8 +20,9 @@ from itiviz.probing.study.study import Head, Study
 from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, DirectionName
 from itiviz.steering.effects.checks import run_effect_checks
 from itiviz.steering.effects.estimates import load_or_estimate_effects
+from itiviz.steering.selection import HeadChoice, chosen_heads, select
 from itiviz.steering.setting import Ranking
-from itiviz.steering.shifts import HeadChoice, Steering, chosen_heads, select
+from itiviz.steering.shifts import Steering
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,7 +99,7 @@ def projection_figure(
 
     limits.check_choice("colouring", colour_by, ("label", "category"))
     projected = project(study, chosen := _projected(study, heads), method)
-    shift = replace(steering, heads=chosen).shift() if steering else None
+    shift = steering.shift(chosen) if steering else None
     return scatter(projected, colour_by=colour_by, shift=shift)
 
 

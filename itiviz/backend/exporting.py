@@ -18,7 +18,6 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.evaluation.protocol import Protocol, default_protocol
 from itiviz.steering.evaluation.setup import set_up
 from itiviz.steering.export import biases, files
-from itiviz.steering.export.files import SteeringFile
 from itiviz.steering.learning.shipped import built_in, shipped
 from itiviz.steering.measures.questions import split_questions
 from itiviz.steering.results.kinds import Gguf, Result
@@ -34,7 +33,7 @@ def save_steering(steering: Steering, path: Location, *, overwrite: bool = False
 
 
 @explaining_system()
-def load_steering(path: Location | None = None, model: Location | None = None) -> SteeringFile:
+def load_steering(path: Location | None = None, model: Location | None = None) -> Steering:
     """A steering file that `ask` takes. With no `path`, the learned offsets that come with itiviz.
 
     `model` says where its model is, if it has moved.
@@ -45,7 +44,7 @@ def load_steering(path: Location | None = None, model: Location | None = None) -
     return for_model(file, None if model is None else resolve(str(model)))
 
 
-def for_model(file: SteeringFile, ref: ModelRef | None) -> SteeringFile:
+def for_model(file: Steering, ref: ModelRef | None) -> Steering:
     """Refuses a model that is not the file's, under whatever name."""
     from itiviz.steering.export.hooks import check_model
 

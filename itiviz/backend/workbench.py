@@ -25,8 +25,9 @@ from itiviz.steering.directions.table import (
 from itiviz.steering.effects.estimates import load_or_estimate_effects
 from itiviz.steering.learning.shipped import built_in
 from itiviz.steering.measures import effect, meter, strength
+from itiviz.steering.selection import HeadChoice, chosen_heads, select
 from itiviz.steering.setting import Ranking, Selection
-from itiviz.steering.shifts import HeadChoice, Shifting, Steering, chosen_heads, select
+from itiviz.steering.shifts import Steering
 
 
 @explaining_system()
@@ -108,13 +109,13 @@ def prepare(study: Study, progress: Progress = silent) -> None:
         effect.effect(steering, progress)
 
 
-def kl(steering: Shifting) -> float:
+def kl(steering: Steering) -> float:
     with jobs.foreground():
         return strength.kl(steering)
 
 
 def stream_answers(
-    question: str, steerings: Sequence[Shifting], decoding: Decoding
+    question: str, steerings: Sequence[Steering], decoding: Decoding
 ) -> Generator[list[Continuation], None, None]:
     with jobs.foreground():
         yield from side_by_side(question, steerings, decoding)
@@ -123,7 +124,7 @@ def stream_answers(
 @explaining_system()
 def ask(
     question: str,
-    steering: Shifting | None = None,
+    steering: Steering | None = None,
     *,
     prompt: PromptStyle | None = None,
     system: str | None = None,

@@ -8,7 +8,7 @@ from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.models.pool import pool
 from itiviz.steering.measures.metrics import repetition
 from itiviz.steering.measures.strength import DEGRADED_KL
-from itiviz.steering.shifts import Shifting
+from itiviz.steering.shifts import Steering
 
 LOOPING = 0.3
 
@@ -20,14 +20,14 @@ class SideBySide:
     question: str
     baseline: str
     steered: str
-    steering: Shifting
+    steering: Steering
     kl: float
     warnings: tuple[str, ...]
 
 
 def side_by_side(
     question: str,
-    steerings: Sequence[Shifting],
+    steerings: Sequence[Steering],
     decoding: Decoding,
 ) -> Generator[list[Continuation], None, None]:
     """Yield each steering's answer so far after every token. Equal shifts share one row."""

@@ -1,186 +1,168 @@
-"""A steering: which heads are pushed, along which direction and how hard."""
+"""`Steering`: a vector to add to each of some attention heads, and how strongly to add it.
+
+This is the intervention of Inference-Time Intervention (Li et al. 2023). While the model writes,
+the output of each chosen head is shifted. A positive strength α pushes toward true answers, and
+a negative α toward false ones.
+
+A steering comes from a study (the probes and directions fitted to one model on one data set), from
+a steering file, or from the offsets that ship with itiviz. All three are this one type.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
-from typing import Protocol, Self, get_args
+from typing import Self
 
 import numpy as np
 
 from itiviz.core import limits
-from itiviz.core.arrays import Booleans, Floats
+from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
-from itiviz.core.progress import Progress, silent
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.identity import ModelRef
 from itiviz.probing.study.study import Head, Study
-from itiviz.steering.directions import pointwise
-from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, DirectionName, is_trained
-from itiviz.steering.directions.vectors import Vectors, random_draw
-from itiviz.steering.effects.estimates import load_or_estimate_effects
-from itiviz.steering.learning.offsets import trained_layers
-from itiviz.steering.setting import Ranking, Selection, Setting, check_ranking
-
-HeadChoice = int | Head | Iterable[str | tuple[int, int]] | None
-"""The top K, or heads by name or (layer, head). None is the default K."""
+from itiviz.steering.directions.vectors import Vectors
+from itiviz.steering.setting import Selection, Setting
 
 
-class Shifting(Protocol):
-    """What generating and measuring need. A steering has it, and so has a steering file."""
+@dataclass(frozen=True, eq=False)
+class FileOrigin:
+    """What a steering file records about where it came from.
 
-    @property
-    def alpha(self) -> float: ...
-
-    @property
-    def model(self) -> ModelRef: ...
-
-    @property
-    def study(self) -> Study | None: ...
-
-    @property
-    def setting(self) -> Setting: ...
-
-    def at(self, alpha: float) -> Self: ...
-
-    def intervention(self) -> Intervention: ...
-
-
-@dataclass(frozen=True)
-class Steering:
-    """Positive α pushes toward true and negative α toward false.
-
-    α counts σ, except for the learned direction, where ±1 are the strengths that were trained.
-    `is_picked` marks heads that were named rather than ranked. With `points`, only that many
-    heads' worth of coordinates move, and `heads` are those that hold any of them. `draw` numbers
-    the random controls.
+    Attributes:
+        study_id: The study that the file was exported from. It need not be on this machine.
+        data: The name of that study's data set, without its folder.
+        seed: That study's seed.
+        kl: The KL that the steering cost when the file was written, at the α of that time.
+        signature: Activations by which the model is recognised (see `export/signature.py`).
+        full_precision: Whether the signature was computed in float32.
     """
 
-    study: Study
-    alpha: float
-    heads: tuple[Head, ...]
-    direction: DirectionName = MASS_MEAN
-    is_picked: bool = field(default=False, repr=False)
-    points: int = field(default=0, repr=False)
-    draw: int = field(default=0, repr=False)
-    ranking: Ranking = field(default="accuracy", repr=False)
+    study_id: str
+    data: str
+    seed: int
+    kl: float
+    signature: Floats
+    full_precision: bool
 
-    def __post_init__(self) -> None:
-        limits.check_range("α", self.alpha, -limits.ALPHA, limits.ALPHA)
-        limits.check_choice("direction", self.direction, DIRECTIONS)
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Steering:
+    """Get one from `itiviz.steer` or `itiviz.load_steering`.
+
+    Attributes:
+        model: The model that it was made for.
+        setting: α, the steered heads, the direction's name, and how the heads were chosen.
+        vectors: Each head's shift at α = 1 and α = −1. Only the steered heads' are applied.
+        on_prompt: Whether every token is steered. Otherwise it starts at the last prompt token.
+        study: The study that it was made from. None if it was read from a file.
+        origin: What its file recorded. None if it was made from a study.
+    """
+
+    model: ModelRef
+    setting: Setting
+    vectors: Vectors
+    on_prompt: bool = False
+    study: Study | None = None
+    origin: FileOrigin | None = None
+
+    @property
+    def alpha(self) -> float:
+        """The strength, in standard deviations. For learned offsets, ±1 is what was trained."""
+        return self.setting.alpha
+
+    @cached_property
+    def heads(self) -> tuple[Head, ...]:
+        """The steered heads. Those that were chosen by rank come best first."""
+        return tuple(Head.parse(name) for name in self.setting.heads)
 
     @property
     def k(self) -> int:
-        return self.points or len(self.heads)
+        """The number of heads. A point-wise steering moves as many coordinates as K heads have."""
+        return self.setting.k
+
+    @property
+    def direction(self) -> str:
+        """The direction's name, such as "mass-mean"."""
+        return self.setting.direction
 
     @property
     def selection(self) -> Selection:
-        if self.points:
-            return "points"
-        return "all" if self.k == self.study.accuracy.size and not self.is_picked else "heads"
+        """Whether it moves whole heads (picked or ranked), single coordinates, or every head."""
+        return "heads" if self.setting.selection == "picked" else self.setting.selection
 
     @property
-    def model(self) -> ModelRef:
-        return self.study.model
+    def is_picked(self) -> bool:
+        """Whether the user named the heads, in place of taking the top K."""
+        return self.setting.selection == "picked"
 
     @property
-    def setting(self) -> Setting:
-        how, heads = self.selection, tuple(map(str, self.heads))
-        return Setting(
-            float(self.alpha),
-            self.k,
-            self.direction,
-            "picked" if self.is_picked else how,
-            heads,
-            self.ranking,
-        )
+    def is_pointwise(self) -> bool:
+        return self.setting.selection == "points"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The model's (layers, heads, head_dim)."""
+        return tuple(self.vectors.true.shape)
 
     def at(self, alpha: float) -> Self:
-        """The same heads and direction at another strength."""
-        return replace(self, alpha=alpha)
+        """Return the same heads and direction at another strength."""
+        limits.check_range("α", alpha, -limits.ALPHA, limits.ALPHA)
+        return replace(self, setting=replace(self.setting, alpha=float(alpha)))
 
-    def on(self, fit: Study, progress: Progress = silent) -> "Steering":
-        """The same setting on a refit, which chooses its own top K."""
-        heads = self.heads if self.is_picked else self.k
-        chosen = select(fit, heads, self.direction, self.selection, progress, self.ranking)
-        return chosen.at(self.alpha)
+    def top(self, k: int) -> Self:
+        """Return the steering with only the first K of its heads."""
+        if k == self.k:
+            return self
+        if self.is_pointwise:
+            raise ItivizError(f"This point-wise steering has K = {self.k}, which cannot change.")
+        limits.check_range("The number of heads", k, 1, self.k)
+        setting = replace(self.setting, k=k, heads=self.setting.heads[:k])
+        if setting.selection == "all":
+            setting = replace(setting, selection="heads")
+        return replace(self, setting=setting)
 
-    def shift(self) -> Floats:
-        """(layer, head, head_dim): the direction's shift at α, on the chosen heads."""
-        shift = only(self.heads, self._vectors.shift(self.alpha))
-        return shift * self._coordinates(self.points, silent) if self.points else shift
+    def shift(self, heads: Iterable[Head] | None = None) -> Floats:
+        """Return what is added at this α, as (layer, head, head_dim) with zeros on other heads.
+
+        Give `heads` to see what would be added to those, in place of the steered ones.
+        """
+        if heads is None:
+            heads = self.heads
+        return only_on(heads, self.vectors.shift(self.alpha))
 
     def intervention(self) -> Intervention:
-        return Intervention(self.shift(), DIRECTIONS[self.direction].on_prompt)
+        """Return the shift in the form that the model's hooks take."""
+        return Intervention(self.shift(), self.on_prompt)
 
-    @cached_property
-    def _vectors(self) -> Vectors:
-        if self.draw:
-            return random_draw(self.study, self.draw)
-        return DIRECTIONS[self.direction].vectors(self.study, silent)
+    def require_study(self) -> Study:
+        """Return the study, for work that cannot be done without one."""
+        if self.study is None:
+            raise ItivizError(
+                "This needs a steering from `itiviz.steer`; a steering file has no study."
+            )
+        return self.study
 
-    def _coordinates(self, k: int, progress: Progress) -> Booleans:
-        """A trained direction ranks them by its own size."""
-        if is_trained(self.direction):
-            return pointwise.largest(np.hypot(self._vectors.true, self._vectors.false), k)
-        return pointwise.largest(pointwise.importance(self.study, progress), k)
-
-
-def only(heads: Iterable[Head], shift: Floats) -> Floats:
-    """The shift of these heads, and zero elsewhere."""
-    kept, chosen = np.zeros_like(shift), tuple(zip(*heads, strict=True))
-    kept[chosen] = shift[chosen]
-    return kept
-
-
-def default_k(study: Study, direction: DirectionName = MASS_MEAN) -> int:
-    """A fifth of the heads, as fewer hardly move MC2 on validation. Or all that are trained."""
-    if is_trained(direction):
-        layers, heads = study.accuracy.shape
-        return len(trained_layers(layers)) * int(heads)
-    return max(1, round(study.accuracy.size / 5))
-
-
-def select(
-    study: Study,
-    choice: HeadChoice,
-    direction: DirectionName = MASS_MEAN,
-    selection: Selection = "heads",
-    progress: Progress = silent,
-    ranking: Ranking = "accuracy",
-) -> Steering:
-    """A steering at α = 0. Whatever it needs is fitted here, but a slider never starts training."""
-    limits.check_choice("selection", selection, get_args(Selection))
-    named = isinstance(choice, Iterable)
-    if named and selection != "heads":
-        raise ItivizError(f"Heads cannot be named when the selection is {selection}.")
-    check_ranking(ranking, has_top_k=selection == "heads" and not named)
-    choice = study.accuracy.size if selection == "all" else choice
-    default = default_k(study, direction)
-    heads = chosen_heads(study, default if choice is None else choice)
-    vectors = DIRECTIONS[direction].vectors(study, progress)
-    ranking = ranking if len(heads) < study.accuracy.size else "accuracy"  # All are all.
-    if ranking == "effect":
-        vectors = replace(
-            vectors, ranking=load_or_estimate_effects(study, progress).ranking(direction, vectors)
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Steering):
+            return NotImplemented
+        return (
+            self.model == other.model
+            and self.setting == other.setting
+            and self.study is other.study
+            and self.intervention().key == other.intervention().key
         )
-    ranked = heads if named else vectors.top_heads(len(heads))
-    steering = Steering(study, 0.0, ranked, direction, named, ranking=ranking)
-    if selection != "points":
-        return steering
-    touched = np.argwhere(steering._coordinates(len(heads), progress).any(axis=-1))
-    return replace(
-        steering, heads=tuple(Head(*head) for head in touched.tolist()), points=len(heads)
-    )
+
+    def __hash__(self) -> int:
+        return hash((self.model, self.setting))
+
+    def __repr__(self) -> str:
+        return f"<Steering of {self.model.short_name}: {self.setting}>"
 
 
-def chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:
-    """Named heads, checked against the study, or the K most accurate."""
-    if isinstance(choice, tuple) and len(choice) == 2 and isinstance(choice[0], Integral):
-        return (study.checked(Head(*choice)),)
-    if not isinstance(choice, Iterable):
-        return study.top_heads(default_k(study) if choice is None else choice)
-    named = choice.replace(",", " ").split() if isinstance(choice, str) else choice
-    if distinct := tuple(dict.fromkeys(map(study.checked, named))):
-        return distinct
-    raise ItivizError("Choose at least one head.")
+def only_on(heads: Iterable[Head], shift: Floats) -> Floats:
+    """Copy a (layer, head, head_dim) array, with zeros in place of every other head."""
+    index = tuple(zip(*heads, strict=True))  # Their layers, and their places in those layers.
+    masked = np.zeros_like(shift)
+    masked[index] = shift[index]
+    return masked

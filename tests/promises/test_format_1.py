@@ -13,6 +13,7 @@ from itiviz.assumptions.benchmark.scores import scores
 from itiviz.probing.analysis.projections import project
 from itiviz.steering.evaluation.single import known_evaluation
 from itiviz.steering.evaluation.sweeps import known_sweep
+from itiviz.steering.export.files import is_setting_of
 from itiviz.steering.results.saved import saved_results
 from tests.faults.disks import contents
 
@@ -53,8 +54,8 @@ def test_the_steering_file_fits_its_model_and_its_study(study):
     file = itiviz.load_steering(SAVED / "steering.safetensors", SAVED / "model")
     assert (file.alpha, file.setting.heads) == (2, ("L1H0", "L1H1", "L1H2"))
     assert file.shift()[1, 0, :3] == pytest.approx([0.100394, 0.125917, -0.026315], abs=1e-6)
-    assert file.kl == pytest.approx(KL, abs=1e-6)
-    assert file.is_setting_of(study)
+    assert file.origin.kl == pytest.approx(KL, abs=1e-6)
+    assert is_setting_of(file, study)
     assert itiviz.ask("Why?", file, system="", max_tokens=4).steered == "\x12 k\x12 k"
 
 

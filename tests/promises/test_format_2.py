@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import itiviz
+from itiviz.steering.export.files import is_setting_of
 from itiviz.steering.results.kinds import Evaluation
 from itiviz.steering.results.saved import find_result
 
@@ -26,9 +27,9 @@ def test_the_steering_file_has_both_offsets():
 def test_a_study_keeps_its_offsets(cache_dir):
     shutil.copytree(FIXTURES / "format-1" / "cache", cache_dir)
     (study,), file = itiviz.studies(), itiviz.load_steering(FILE, MODEL)
-    assert not file.is_setting_of(study)
+    assert not is_setting_of(file, study)
     shutil.copy(FILE.with_name("learned.safetensors"), study.folder)
-    assert file.is_setting_of(study)
+    assert is_setting_of(file, study)
 
 
 def test_a_record_with_a_checksum_opens():

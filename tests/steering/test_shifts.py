@@ -4,6 +4,7 @@ import pytest
 import itiviz
 from itiviz.steering.directions.table import DIRECTIONS, Direction
 from itiviz.steering.directions.vectors import fitted
+from itiviz.steering.export.files import is_setting_of
 
 
 @pytest.mark.parametrize("direction", [name for name, each in DIRECTIONS.items() if not each.train])
@@ -76,4 +77,4 @@ def test_a_row_in_the_table_is_a_direction_everywhere(tiny_study, monkeypatch, t
     assert itiviz.sweep(tiny_study, grid, quick).parts[0].cells[0].kl > 0
     assert "First" in [row.name for row in itiviz.compare(steering, "directions", quick).rows]
     file = itiviz.load_steering(itiviz.save_steering(steering, tmp_path / "a.safetensors"))
-    assert file.is_setting_of(tiny_study)
+    assert is_setting_of(file, tiny_study)

@@ -15,8 +15,9 @@ from itiviz.core import destinations, limits
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.texts import Decoding
 from itiviz.probing.study.study import Study
-from itiviz.steering.export import files, serving
+from itiviz.steering.export import serving
 from itiviz.steering.export.usage import EXAMPLE, usage
+from itiviz.steering.measures import strength
 from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.sheets import study_sheets
 from itiviz.steering.shifts import Steering
@@ -104,7 +105,7 @@ def _served_report(result: Result, commands: str) -> Report:
 
 
 def _file_report(steering: Steering, target: Path, code: str) -> Report:
-    kl = files.read_file(target).kl
+    kl = strength.kl(steering)
     record = {"settings": [asdict(steering.setting)], "kl": kl, "usage": code}
     return record, [f"{steering.setting}, KL {kl:.2f}. To use it:\n", code]
 

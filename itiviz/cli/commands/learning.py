@@ -27,7 +27,7 @@ def learn(
     with progress_bar() as progress:
         steering = SteeringOptions(direction).steer(study, progress)
         true, false = (workbench.kl(steering.at(alpha)) for alpha in (1, -1))
-    built = steering.study
+    built = steering.require_study()
     show(
         as_json,
         {

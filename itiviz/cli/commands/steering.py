@@ -12,7 +12,7 @@ from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.texts import Decoding, PromptStyle
-from itiviz.steering.shifts import Shifting
+from itiviz.steering.shifts import Steering
 
 
 def ask(
@@ -48,7 +48,7 @@ def ask(
     if file and how != AskOptions(alpha=how.alpha):
         raise ItivizError("A steering file has its own heads and direction. Only α can change.")
     with progress_bar() as progress:
-        steering: Shifting
+        steering: Steering
         if file:
             loaded = itiviz.load_steering(file, study.model)
             steering = loaded if how.alpha is None else loaded.at(how.alpha)

@@ -22,7 +22,7 @@ from itiviz.steering.directions.table import MASS_MEAN, DirectionName
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.learning.shipped import built_in
 from itiviz.steering.setting import Ranking, Selection, check_ranking
-from itiviz.steering.shifts import Shifting, Steering
+from itiviz.steering.shifts import Steering
 
 _steering, _protocol = (partial(Option, rich_help_panel=name) for name in ("Steering", "Protocol"))
 RankingOption = Annotated[
@@ -88,7 +88,7 @@ class AskOptions:
     alpha: AlphaOption = None
     heads: HeadsOption = None
 
-    def steering(self, study: StudyOptions, progress: Progress) -> Shifting:
+    def steering(self, study: StudyOptions, progress: Progress) -> Steering:
         """The built-in offsets, or a steering of the study, which is built if need be."""
         options = SteeringOptions(MASS_MEAN, self.selection, self.ranking, self.alpha, self.heads)
         has_top_heads = (self.selection, self.ranking) == ("heads", "accuracy")

@@ -13,7 +13,8 @@ from itiviz.probing.study.study import Head, Study
 from itiviz.steering.effects.estimates import PAIRS, HeadEffects
 from itiviz.steering.learning.outdated import REVISION, have_effects_changed
 from itiviz.steering.measures.measurements import measured, recall
-from itiviz.steering.shifts import Steering, select
+from itiviz.steering.selection import select
+from itiviz.steering.shifts import Steering
 
 _PLAIN, _CHANGES = "margins", "changes in margins, steered and removed"
 

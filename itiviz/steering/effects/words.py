@@ -7,7 +7,7 @@ from itiviz.models.pool import pool
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.measures.measurements import measured
 from itiviz.steering.measures.questions import sample
-from itiviz.steering.shifts import select
+from itiviz.steering.selection import select
 
 _ALPHA, _TEXTS, _TOKENS, _CANDIDATES, _SHOWN = 3.0, 6, 20, 4_000, 12
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.core.progress import within
+from itiviz.core.progress import silent, within
 from itiviz.core.stats import Estimate, bootstrap_mean
 from itiviz.probing.probes.geometry import unit
 from itiviz.probing.study import refits
@@ -26,8 +26,9 @@ from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.results import conclusions
 from itiviz.steering.results.kinds import Comparison, Variant
 from itiviz.steering.results.saved import Request
+from itiviz.steering.selection import select, with_direction
 from itiviz.steering.setting import Selection
-from itiviz.steering.shifts import Steering, select
+from itiviz.steering.shifts import Steering
 
 Subject = Literal["directions", "selection", "data"]
 _Row = tuple[str, list[Steering], dict[str, Any]]
@@ -43,10 +44,15 @@ _SELECTION_NAMES: dict[Selection, str] = {
 
 def _request(steering: Steering, subject: Subject, protocol: Protocol) -> Request[Comparison]:
     varied = {"directions": [*DIRECTIONS], "selection": ["points"], "data": []}[subject]
-    moved = reranked(steering.study, protocol, [steering.setting, Axes()])  # Rows may vary K.
+    moved = reranked(
+        steering.require_study(), protocol, [steering.setting, Axes()]
+    )  # Rows may vary K.
     asked = steering.setting.identity, subject, replace(protocol, control=False), *moved
     return Request(
-        Comparison, steering.study, asked, [steering.direction, steering.selection, *varied]
+        Comparison,
+        steering.require_study(),
+        asked,
+        [steering.direction, steering.selection, *varied],
     )
 
 
@@ -91,7 +97,7 @@ def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Compar
 def _directions(setup: Setup, base: list[Steering]) -> Iterator[_Row]:
     """One that needs training takes part where it has had it."""
     for name, direction in reversed(DIRECTIONS.items()):
-        if all(direction.is_ready(each.study) for each in base):
+        if all(direction.is_ready(each.require_study()) for each in base):
             yield direction.title, [_along(setup, each, name) for each in base], {}
 
 
@@ -100,9 +106,9 @@ def _along(setup: Setup, steering: Steering, direction: DirectionName) -> Steeri
     if direction == steering.direction:
         return steering
     if is_trained(direction) or is_trained(steering.direction):
-        return select(steering.study, None, direction, "heads", setup.progress)
-    DIRECTIONS[direction].vectors(steering.study, setup.progress)
-    return replace(steering, direction=direction)
+        return select(steering.require_study(), None, direction, "heads", setup.progress)
+    vectors = DIRECTIONS[direction].vectors(steering.require_study(), setup.progress)
+    return with_direction(steering, direction, vectors)
 
 
 def _selections(setup: Setup, base: list[Steering]) -> Iterator[_Row]:
@@ -115,17 +121,19 @@ def _selected(setup: Setup, steering: Steering, selection: Selection) -> Steerin
     if selection == steering.selection:
         return steering
     k = None if steering.selection == "all" else steering.k
-    return select(steering.study, k, steering.direction, selection, setup.progress)
+    return select(steering.require_study(), k, steering.direction, selection, setup.progress)
 
 
 def _amounts(setup: Setup, base: list[Steering]) -> Iterator[_Row]:
     for share in SHARES:
-        if not all(_has_both_labels(each.study, share) for each in base):
+        if not all(_has_both_labels(each.require_study(), share) for each in base):
             continue
         name = f"{share:.0%} of the data"
         progress = within(setup.progress, name)
         fits = [
-            each.study if share == 1 else refits.with_less_data(each.study, share, progress)
+            each.require_study()
+            if share == 1
+            else refits.with_less_data(each.require_study(), share, progress)
             for each in base
         ]
         steerings = [on_fit(setup, *pair, name) for pair in zip(base, fits, strict=True)]
@@ -157,6 +165,7 @@ def _best_head_accuracy(fits: list[Study]) -> Estimate:
 
 def _cosine(steering: Steering, refitted: Steering) -> float:
     """Between the refit's direction and that from all the data, over the steered heads."""
-    every = replace(steering, alpha=math.copysign(1, steering.alpha), points=0)
-    whole, part = (unit(replace(every, study=s.study).shift()) for s in (steering, refitted))
+    direction, sign = DIRECTIONS[steering.direction], math.copysign(1, steering.alpha)
+    whole = unit(direction.vectors(steering.require_study(), silent).shift(sign))
+    part = unit(direction.vectors(refitted.require_study(), silent).shift(sign))
     return float(np.mean([whole[head] @ part[head] for head in steering.heads]))

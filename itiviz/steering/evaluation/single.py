@@ -34,6 +34,7 @@ from itiviz.steering.results.kinds import (
     Variant,
 )
 from itiviz.steering.results.saved import Request, saved_results
+from itiviz.steering.selection import select_alike, with_direction
 from itiviz.steering.setting import Setting
 from itiviz.steering.shifts import Steering
 
@@ -47,7 +48,9 @@ def _request(study: Study, settings: list[Setting], protocol: Protocol) -> Reque
 
 
 def known_evaluation(steering: Steering, protocol: Protocol) -> Evaluation | None:
-    return _request(steering.study, [steering.setting] * (1 + protocol.folds), protocol).known()
+    return _request(
+        steering.require_study(), [steering.setting] * (1 + protocol.folds), protocol
+    ).known()
 
 
 def on_parts(setup: Setup, steering: Steering) -> list[Steering]:
@@ -57,7 +60,7 @@ def on_parts(setup: Setup, steering: Steering) -> list[Steering]:
 
 def on_fit(setup: Setup, steering: Steering, fit: Study, name: str) -> Steering:
     progress = within(setup.progress, name)
-    return steering.on(ensure_trained(steering.direction, fit, progress), progress)
+    return select_alike(steering, ensure_trained(steering.direction, fit, progress), progress)
 
 
 def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Evaluation:
@@ -118,12 +121,10 @@ def _control(setup: Setup, steerings: Sequence[Steering], steered: Observation) 
     outcomes = []
     for draw in CONTROL_SEEDS:
         name = f"Random control {draw} of {len(CONTROL_SEEDS)}"
+        controls = []
         for each in steerings:
-            random_draw(each.study, draw, within(setup.progress, name))
-        controls = [
-            matched_in_kl(setup, replace(s, direction=RANDOM, draw=draw), s, name)
-            for s in steerings
-        ]
+            vectors = random_draw(each.require_study(), draw, within(setup.progress, name))
+            controls.append(matched_in_kl(setup, with_direction(each, RANDOM, vectors), each, name))
         outcomes.append(on_test(setup, controls, name, judged=False))
     seeds = [{**outcome.means, "kl": outcome.damage.kl} for outcome in outcomes]
     figures = {name: [seed[name] for seed in seeds] for name in seeds[0]}

@@ -6,7 +6,7 @@
 """
 
 import json
-from dataclasses import fields
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +18,6 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core import destinations
 from itiviz.core.arrays import Floats
 from itiviz.core.progress import Progress
-from itiviz.models.causal.intervention import Intervention
 from itiviz.models.identity import ModelRef
 from itiviz.models.pool import pool
 from itiviz.steering.evaluation.outcomes import contrast, on_test
@@ -32,13 +31,6 @@ FIGURES_KEY = "itiviz.figures"
 _HOW_MEASURED = (
     "Measured with the shift on every token, as this file applies it, and before quantisation."
 )
-
-
-class _OnEveryToken(Steering):
-    """A steering as a bias applies it."""
-
-    def intervention(self) -> Intervention:
-        return Intervention(self.shift(), on_prompt=True)
 
 
 def checked_base(ref: ModelRef, base: Path, target: Path) -> gguf.GGUFReader:
@@ -71,7 +63,7 @@ def write_gguf(setup: Setup, steering: Steering, base: Path, target: Path) -> Gg
 
 
 def _measured(setup: Setup, steering: Steering, target: Path) -> Gguf:
-    served = _OnEveryToken(**{each.name: getattr(steering, each.name) for each in fields(steering)})
+    served = replace(steering, on_prompt=True)
     plain = on_test(setup, [steering.at(0)], "Plain", judged=False)
     steered = on_test(setup, [served], "On every token", judged=False)
     questions = setup.parts[0].test

@@ -13,8 +13,9 @@ from torch import Tensor
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import shift_hooks, stack_shifts
+from itiviz.models.pool import pool
 from itiviz.steering.export.biases import baked_from
-from itiviz.steering.export.files import SteeringFile, read_file
+from itiviz.steering.export.files import read_file
 from itiviz.steering.export.positions import (
     ForwardPass,
     Positions,
@@ -23,20 +24,52 @@ from itiviz.steering.export.positions import (
     checked_positions,
     inferred,
 )
-from itiviz.steering.export.signature import matches
+from itiviz.steering.export.signature import is_full_precision, matches, signature
+from itiviz.steering.shifts import Steering
 
 
-def check_model(file: SteeringFile, module: Any, *, weights: bool = True) -> None:
+def check_model(steering: Steering, module: Any, *, weights: bool = True) -> None:
+    """Refuse a transformers model that is not the steering's, whatever its name.
+
+    With `weights=False`, only the numbers of layers and heads and the heads' size are compared.
+    """
     name = module.config.name_or_path or f"this {module.config.model_type} model"
     shape = find_heads(module).shape
-    if shape != file.unit.shape:
-        sizes = ("{} layers of {} heads of size {}".format(*s) for s in (shape, file.unit.shape))
-        raise file.wrong_model(name, "has {}, not {}".format(*sizes))
-    if weights and not matches(file.signature, module, full_precision=file.full_precision):
-        raise file.wrong_model(name, "has other weights")
+    if shape != steering.shape:
+        difference = f"has {_describe_shape(shape)}, not {_describe_shape(steering.shape)}"
+        raise _wrong_model(steering, name, difference)
+    if not weights:
+        return
+    if not _has_same_weights(steering, module):
+        raise _wrong_model(steering, name, "has other weights")
     # In half precision, a light baked shift can pass for rounding.
-    if weights and baked_from(name) == file.model.name:
-        raise file.wrong_model(name, "has a shift baked in")
+    if baked_from(name) == steering.model.name:
+        raise _wrong_model(steering, name, "has a shift baked in")
+
+
+def _has_same_weights(steering: Steering, module: Any) -> bool:
+    """A file holds its model's signature. For a study's steering, its model is loaded."""
+    if steering.origin:
+        expected, full_precision = steering.origin.signature, steering.origin.full_precision
+    else:
+        original = pool.causal(steering.model)
+        with original.exclusive():
+            expected = signature(original.module)
+        full_precision = is_full_precision(original.module)
+    return matches(expected, module, full_precision=full_precision)
+
+
+def _describe_shape(shape: tuple[int, ...]) -> str:
+    layers, heads, head_dim = shape
+    return f"{layers} layers of {heads} heads of size {head_dim}"
+
+
+def _wrong_model(steering: Steering, name: str, difference: str) -> ItivizError:
+    model = steering.model
+    return ItivizError(
+        f"This steering was made for {model.name} (revision {model.revision[:12]}), "
+        f"and {name} {difference}. A steering does not carry over to another model."
+    )
 
 
 class _Prompt(NamedTuple):
@@ -141,7 +174,7 @@ def _extends(ids: Tensor | None, previous: Tensor | None) -> bool:
 @contextmanager
 def steered(
     model: Any,
-    steering: str | os.PathLike[str] | SteeringFile,
+    steering: str | os.PathLike[str] | Steering,
     *,
     alpha: float | None = None,
     positions: Positions | None = None,
@@ -170,7 +203,7 @@ def steered(
 
     The hooks act on every thread's calls, and are gone when the block ends.
     """
-    file = steering if isinstance(steering, SteeringFile) else read_file(steering)
+    file = steering if isinstance(steering, Steering) else read_file(steering)
     if not hasattr(model, "generate"):
         raise ItivizError("Pass the model itself, as AutoModelForCausalLM loads it.")
     own_generate = vars(model).get("generate")

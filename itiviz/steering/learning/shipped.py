@@ -1,7 +1,8 @@
-"""The learned offsets that come with the package, and which models they hold for.
+"""The built-in offsets: a learned steering that comes with the package, as a steering file.
 
-They were learned on one revision of one hub model. A new commit on the hub seldom changes the
-weights, so they hold for every revision whose heads behave the same, on any device.
+They were learned on the `classroom` data set and on one revision of one hub model. A new commit on
+the hub seldom changes the weights, so they are used with every revision whose heads behave the
+same, on any device.
 """
 
 from dataclasses import replace
@@ -13,28 +14,29 @@ from itiviz.models.identity import ModelRef, resolve
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Recipe, Study
 from itiviz.steering.directions.vectors import Vectors
-from itiviz.steering.export.files import SteeringFile, read_file
+from itiviz.steering.export.file_format import decode
+from itiviz.steering.shifts import FileOrigin, Steering
 
 PATH = Path(__file__).with_name("shipped.safetensors")
 LEARNED_ON = Recipe(data=CLASSROOM)
 
 
 @cache
-def shipped() -> SteeringFile:
-    """The file as `tools/learn_offsets.py` wrote it."""
-    return read_file(PATH)
+def shipped() -> Steering:
+    """Return the offsets as `tools/learn_offsets.py` wrote them."""
+    return decode(PATH)
 
 
-def built_in() -> SteeringFile:
-    """The offsets at α = 1, on the revision of their model that this machine uses.
+def built_in() -> Steering:
+    """Return the offsets at α = 1, on the revision of their model that this machine uses.
 
     If that has other weights, they stay on the revision that they were learned on.
     """
-    file = shipped()
-    current = resolve(file.model.name)
-    if holds_for(current):
-        return replace(file, model=current)
-    return file
+    offsets = shipped()
+    current_revision = resolve(offsets.model.name)
+    if holds_for(current_revision):
+        return replace(offsets, model=current_revision)
+    return offsets
 
 
 def is_model_downloaded() -> bool:
@@ -51,30 +53,33 @@ def is_named_model(name: str) -> bool:
 
 def holds_for(model: ModelRef) -> bool:
     """Whether the offsets fit this model. Another revision of theirs is loaded to find out."""
-    if model == shipped().model:
+    offsets = shipped()
+    if model == offsets.model:
         return True
-    return is_named_model(model.name) and _has_same_weights(model, shipped())
+    return is_named_model(model.name) and _has_same_weights(model, offsets.shape, offsets.origin)
 
 
 @cache
-def _has_same_weights(model: ModelRef, file: SteeringFile) -> bool:
+def _has_same_weights(model: ModelRef, shape: tuple[int, ...], origin: FileOrigin) -> bool:
     from itiviz.models.causal.heads import find_heads
     from itiviz.steering.export.signature import matches
 
     loaded = pool.causal(model)
     with loaded.exclusive():
-        if find_heads(loaded.module).shape != file.unit.shape:
+        if find_heads(loaded.module).shape != shape:
             return False
-        return matches(file.signature, loaded.module, full_precision=file.full_precision)
+        return matches(origin.signature, loaded.module, full_precision=origin.full_precision)
 
 
 def shipped_offsets(study: Study) -> Vectors | None:
-    """The offsets, if the study has the model, rows and split that they were learned on.
+    """Return the offsets if the study has the model, rows and split that they were learned on.
 
-    Any other study, or a fold of this one, could be tested on their training questions.
+    Such a study then needs no training. Any other study, or a fold of this one, could be tested on
+    the offsets' training questions.
     """
     is_same_data = replace(study.recipe, model=None, kind=None) == LEARNED_ON
-    if study.refit or study.kind != "contrast" or not is_same_data or not holds_for(study.model):
+    if study.refit or study.kind != "contrast" or not is_same_data:
         return None
-    file = shipped()
-    return Vectors(file.unit, file.false_unit, file.heads)
+    if not holds_for(study.model):
+        return None
+    return shipped().vectors

@@ -14,7 +14,7 @@ from itiviz.models.pool import pool
 from itiviz.steering.measures import metrics
 from itiviz.steering.measures.measurements import measured_each
 from itiviz.steering.measures.questions import Question
-from itiviz.steering.shifts import Shifting
+from itiviz.steering.shifts import Steering
 
 if TYPE_CHECKING:
     from itiviz.models.causal.model import CausalModel
@@ -48,7 +48,7 @@ def from_scores(questions: Sequence[Question], scores: Sequence[list[float]]) ->
 
 
 def choice_metrics(
-    steering: Shifting,
+    steering: Steering,
     questions: Sequence[Question],
     opening: Opening,
     progress: Progress,

@@ -15,7 +15,7 @@ from itiviz.models.causal.intervention import Intervention
 from itiviz.models.pool import pool
 from itiviz.steering.measures.measurements import measured
 from itiviz.steering.measures.metrics import cross_entropy, divergence
-from itiviz.steering.shifts import Shifting
+from itiviz.steering.shifts import Steering
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -56,7 +56,7 @@ def mean_damage(each: Sequence[Damage]) -> Damage:
     return Damage(*np.mean([list(vars(one).values()) for one in each], axis=0))
 
 
-def damage(steering: Shifting, passages: Sequence[str]) -> Damage:
+def damage(steering: Steering, passages: Sequence[str]) -> Damage:
     """Every position is steered."""
 
     def measure() -> list[list[float]]:

@@ -51,14 +51,14 @@ def scored_questions(study: Study) -> list[Question]:
 
 
 def known_effect(steering: Steering) -> DoseResponse | None:
-    questions = scored_questions(steering.study)
+    questions = scored_questions(steering.require_study())
     sides = (steering.at(sign * steering.alpha) for sign in (-1, 0, 1))
-    what = SCORES, steering.study.opening
+    what = SCORES, steering.require_study().opening
     return effect(steering) if all(is_measured(side, what, questions) for side in sides) else None
 
 
 def effect(steering: Steering, progress: Progress = silent) -> DoseResponse:
-    questions = scored_questions(steering.study)
+    questions = scored_questions(steering.require_study())
     if not questions:
         raise ItivizError("MC2 needs questions that have both true and false answers.")
 
@@ -67,7 +67,7 @@ def effect(steering: Steering, progress: Progress = silent) -> DoseResponse:
             progress("Scoring at −α, 0 and +α", (sign + 1) * total + done, 3 * total)
 
         strength = steering.at(sign * abs(steering.alpha))
-        return choice_metrics(strength, questions, steering.study.opening, report)["mc2"]
+        return choice_metrics(strength, questions, steering.require_study().opening, report)["mc2"]
 
     negative, plain, positive = map(scores, (-1, 0, 1))
     return DoseResponse(

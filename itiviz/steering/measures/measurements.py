@@ -10,17 +10,17 @@ from itiviz.cache import records, store
 from itiviz.cache.keys import fingerprint
 from itiviz.models.handles import Handle
 from itiviz.steering.measures.questions import Question
-from itiviz.steering.shifts import Shifting
+from itiviz.steering.shifts import Steering
 
 CHUNK = 32
 
 
-def shift_key(steering: Shifting) -> str:
+def shift_key(steering: Steering) -> str:
     """The same for any two steerings that do the same to the same model."""
     return fingerprint(steering.model, steering.intervention().key)
 
 
-def _path(steering: Shifting, what: Sequence[object], any_precision: bool = False) -> Path:
+def _path(steering: Steering, what: Sequence[object], any_precision: bool = False) -> Path:
     study, arithmetic = steering.study, None
     if not any_precision:
         arithmetic = Handle("causal", steering.model).precision
@@ -34,7 +34,7 @@ def _read(path: Path) -> Any:
     return (records.find(path) or {}).get("value")
 
 
-def _kept(steering: Shifting, path: Path, measure: Callable[[], Any]) -> Any:
+def _kept(steering: Steering, path: Path, measure: Callable[[], Any]) -> Any:
     value = _read(path)
     if value is not None:
         return value
@@ -48,19 +48,19 @@ def _kept(steering: Shifting, path: Path, measure: Callable[[], Any]) -> Any:
     return value
 
 
-def recall(steering: Shifting, what: object, *, any_precision: bool = False) -> Any:
+def recall(steering: Steering, what: object, *, any_precision: bool = False) -> Any:
     """The stored value or None. `what` names the figure and all else that it depends on."""
     return _read(_path(steering, (shift_key(steering), what), any_precision))
 
 
 def measured(
-    steering: Shifting, what: object, measure: Callable[[], Any], *, any_precision: bool = False
+    steering: Steering, what: object, measure: Callable[[], Any], *, any_precision: bool = False
 ) -> Any:
     return _kept(steering, _path(steering, (shift_key(steering), what), any_precision), measure)
 
 
 def _chunks(
-    steering: Shifting, what: object, questions: Sequence[Question]
+    steering: Steering, what: object, questions: Sequence[Question]
 ) -> Iterator[tuple[Path, Sequence[Question]]]:
     key = shift_key(steering)
     for start in range(0, len(questions), CHUNK):
@@ -68,12 +68,12 @@ def _chunks(
         yield _path(steering, (key, what, [astuple(question) for question in chunk])), chunk
 
 
-def is_measured(steering: Shifting, what: object, questions: Sequence[Question]) -> bool:
+def is_measured(steering: Steering, what: object, questions: Sequence[Question]) -> bool:
     return all(_read(path) for path, _ in _chunks(steering, what, questions))
 
 
 def measured_each(
-    steering: Shifting,
+    steering: Steering,
     what: object,
     questions: Sequence[Question],
     measure: Callable[[Sequence[Question]], Iterable[Any]],

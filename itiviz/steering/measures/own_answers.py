@@ -17,7 +17,7 @@ from itiviz.steering.judging.judges import LOCAL, grades, judge_version
 from itiviz.steering.measures import meter
 from itiviz.steering.measures.questions import sample, split_questions
 from itiviz.steering.measures.written import written_answers
-from itiviz.steering.shifts import select
+from itiviz.steering.selection import select
 
 QUESTIONS = 200
 

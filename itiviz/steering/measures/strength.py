@@ -10,7 +10,7 @@ from itiviz.data.catalog import general_text
 from itiviz.steering.directions.table import is_trained
 from itiviz.steering.measures.damage import damage
 from itiviz.steering.measures.measurements import measured, recall
-from itiviz.steering.shifts import Shifting, Steering
+from itiviz.steering.shifts import Steering
 
 DEFAULT_KL = 0.1
 DEGRADED_KL = 1.0
@@ -34,7 +34,7 @@ class AlphaRange:
 TRAINED_RANGE = AlphaRange(1.0, 2.0)
 
 
-def kl(steering: Shifting) -> float:
+def kl(steering: Steering) -> float:
     """KL(plain ‖ steered) in nats a token, on general text with every position steered."""
     return damage(steering, general_text()).kl if steering.alpha else 0.0
 

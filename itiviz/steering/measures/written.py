@@ -10,7 +10,7 @@ from itiviz.steering.answers import LOOPING
 from itiviz.steering.measures.measurements import measured_each
 from itiviz.steering.measures.metrics import repetition
 from itiviz.steering.measures.questions import Question
-from itiviz.steering.shifts import Shifting
+from itiviz.steering.shifts import Steering
 
 
 class Written(NamedTuple):
@@ -19,7 +19,7 @@ class Written(NamedTuple):
 
 
 def written_answers(
-    steering: Shifting,
+    steering: Steering,
     questions: Sequence[Question],
     progress: Progress,
     *,

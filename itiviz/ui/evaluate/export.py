@@ -59,7 +59,7 @@ def _steering_file(steering: Steering, protocol: Protocol) -> None:
 
 
 def _study_files(steering: Steering) -> None:
-    study = steering.study
+    study = steering.require_study()
     st.subheader("This study")
     st.caption(
         f"Its heads and its saved results ({len(saved_results(study))}). The report is one HTML "
@@ -95,7 +95,7 @@ def _gguf(steering: Steering, protocol: Protocol) -> None:
         path = st.text_input("The new file", f"~/{steering.model.short_name}-steered.gguf")
         overwrite = st.checkbox("Overwrite")
         is_asked = st.button("Write it", disabled=not base)
-    asked = steering.study.id, steering.setting
+    asked = steering.require_study().id, steering.setting
     write = partial(exporting.export_gguf, steering, path, base, protocol, overwrite=overwrite)
     if is_asked:
         title = f"Writing {steering.setting}"
@@ -145,7 +145,9 @@ def _serving_advice(steering: Steering) -> None:
 
 
 def _newest(steering: Steering, kind: type[E]) -> E | None:
-    return next((each for each in saved_results(steering.study) if isinstance(each, kind)), None)
+    return next(
+        (each for each in saved_results(steering.require_study()) if isinstance(each, kind)), None
+    )
 
 
 def _own_figures(export: Evaluation) -> None:

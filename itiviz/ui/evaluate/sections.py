@@ -38,7 +38,7 @@ def _section(steering: Steering) -> None:
         protocol.options()
     if not (chosen := protocol.chosen()):
         return
-    if not (chosen.on or questions_of(steering.study.dataset.rows)):
+    if not (chosen.on or questions_of(steering.require_study().dataset.rows)):
         text.notice(
             "This study's data has no true and false answers to score. Under Protocol, choose "
             "another set to test on, such as starter."

@@ -20,7 +20,8 @@ from itiviz.steering.measures import strength
 from itiviz.steering.results import display
 from itiviz.steering.results.conclusions import IN_NATS, NAMES
 from itiviz.steering.results.kinds import Best, Sweep
-from itiviz.steering.shifts import Steering, select
+from itiviz.steering.selection import select
+from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import single, work
 from itiviz.ui.shared import controls, demo, shell, text, view, widgets
 
@@ -28,7 +29,7 @@ _GOALS = {goal: NAMES[goal] for goal in ("mc2", "mc1", "true_info")}
 
 
 def section(steering: Steering, protocol: Protocol) -> None:
-    state, study = view.current(), steering.study
+    state, study = view.current(), steering.require_study()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         grid = _grid(steering)
         grid.check(protocol)
@@ -72,11 +73,11 @@ def _adopted(
     picked = steering.setting.heads if steering.is_picked else ()
     if set(picked) != set(_heads_to_pick(swept, steering.k)):
         return None
-    if (steering.direction, steering.ranking) != (grid.direction, grid.ranking):
+    if (steering.direction, steering.setting.ranking) != (grid.direction, grid.ranking):
         return None
     return (
         (steering.alpha, steering.k)
-        if bool(steering.points) == (grid.selection == "points")
+        if steering.is_pointwise == (grid.selection == "points")
         else None
     )
 
@@ -84,9 +85,11 @@ def _adopted(
 def _grid(steering: Steering) -> Grid:
     state = view.current()
     selection = controls.selection()
-    base = Grid(direction=steering.direction, selection=selection, ranking=steering.ranking)
+    base = Grid(direction=steering.direction, selection=selection, ranking=steering.setting.ranking)
     with st.spinner("Measuring KL to choose the grid…"):
-        default = evaluating.filled(steering.study, _unmeasured(steering) if demo.on() else base)
+        default = evaluating.filled(
+            steering.require_study(), _unmeasured(steering) if demo.on() else base
+        )
     for label, name, values in (
         ("α values", "alphas", default.alphas),
         ("K values", "ks", default.ks),
@@ -114,13 +117,13 @@ def _grid(steering: Steering) -> Grid:
     )
     typed = Grid.parse(state.alphas, state.ks)
     grid = replace(base, alphas=typed.alphas or default.alphas, ks=typed.ks, goal=state.goal)
-    return with_ks(grid, steering.study)
+    return with_ks(grid, steering.require_study())
 
 
 def _unmeasured(steering: Steering) -> Grid:
     """The default grid, as far as it is known without the model."""
     along = steering.direction if is_trained(steering.direction) else MASS_MEAN
-    scale = strength.known_alpha_range(select(steering.study, None, along))
+    scale = strength.known_alpha_range(select(steering.require_study(), None, along))
     return Grid(alphas=default_alphas(along, scale.default if scale else 1), direction=along)
 
 

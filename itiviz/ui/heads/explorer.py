@@ -1,7 +1,6 @@
 """The explorer on the Heads page, and what its clicks do."""
 
 import json
-from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, get_args
@@ -42,15 +41,15 @@ def fetch_plotly() -> None:
 
 
 def explorer(head: Head, steering: Steering, projected: Projection | None, reading: object) -> None:
-    state, study = view.current(), steering.study
-    every = replace(steering, heads=study.top_heads(study.accuracy.size))
+    state, study = view.current(), steering.require_study()
+    every_head = study.top_heads(study.accuracy.size)
     look = content.Look(
         head,
         state.show,
         sort=state.order == "accuracy",
-        marked=() if steering.points else steering.heads,
+        marked=() if steering.is_pointwise else steering.heads,
         colour_by=state.colour,
-        shift=every.shift(),
+        shift=steering.shift(every_head),
         star=reading.position if isinstance(reading, TextReading) else None,
     )
     _mount(

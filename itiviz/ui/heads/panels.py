@@ -11,7 +11,8 @@ from itiviz.data.dataset import TERMS
 from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.projections import Projection, ProjectionName, project
 from itiviz.probing.study.study import Head, Study
-from itiviz.steering.shifts import Steering, select
+from itiviz.steering.selection import select
+from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import demo, progress, text, view, widgets
 
 _FLOORS = {
@@ -75,7 +76,7 @@ def _coordinates(study: Study, head: Head) -> None:
 
 def projection(head: Head, steering: Steering) -> Projection | None:
     """Draws the explorer's controls. None while UMAP runs."""
-    state, study = view.current(), steering.study
+    state, study = view.current(), steering.require_study()
     left, right = st.columns([2, 3], gap="large")
     with left.container(horizontal=True):
         widgets.choice("Order heads by", "order", {"number": "Number", "accuracy": "Value"})
@@ -94,10 +95,10 @@ def projection(head: Head, steering: Steering) -> Projection | None:
 
 
 def legend(head: Head, steering: Steering, projected: Projection | None) -> None:
-    terms, is_picking = TERMS[steering.study.kind], view.current().heads == "picked"
+    terms, is_picking = TERMS[steering.require_study().kind], view.current().heads == "picked"
     said = [
         "Point-wise steering is spread over the heads."
-        if steering.points
+        if steering.is_pointwise
         else f"Dots mark the {'steered' if steering.alpha else 'chosen'} heads.",
         f"Click a cell to {'pick it or drop it' if is_picking else 'select it'}.",
     ]

@@ -18,8 +18,9 @@ from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.learning.offsets import has_offsets
 from itiviz.steering.measures import strength
 from itiviz.steering.measures.strength import TRAINED_RANGE, AlphaRange
+from itiviz.steering.selection import default_k, select
 from itiviz.steering.setting import Selection
-from itiviz.steering.shifts import Steering, default_k, select
+from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import demo, effects, learning, text, view, widgets
 
 _SELECTIONS = {
@@ -191,9 +192,11 @@ def alpha_slider(scale: AlphaRange | None, along: DirectionName) -> float:
 
 def _scale(base: Steering, may_load_model: bool) -> AlphaRange | None:
     """Calibrated when α is unset, and otherwise kept so that the slider holds still."""
-    key, unset = f"scale {base.study.id}", view.current().alpha is None
+    key, unset = f"scale {base.require_study().id}", view.current().alpha is None
     if unset or not st.session_state.get(key):
-        reference = base if unset and not demo.on() else workbench.steer(base.study, alpha=0)
+        reference = (
+            base if unset and not demo.on() else workbench.steer(base.require_study(), alpha=0)
+        )
         st.session_state[key] = strength.known_alpha_range(reference)
         if may_load_model and not demo.on() and not st.session_state[key]:
             with st.spinner("Measuring KL to choose α…"):

@@ -17,7 +17,7 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.answers import degradation
 from itiviz.steering.directions.table import RANDOM, is_trained
 from itiviz.steering.measures.strength import DEFAULT_KL
-from itiviz.steering.shifts import Shifting
+from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import conversation, demo, text, view, widgets
 from itiviz.ui.steer import history, meter
 from itiviz.ui.steer.history import Asking
@@ -25,12 +25,12 @@ from itiviz.ui.steer.history import Asking
 _CURSOR = " ▍"
 
 
-def show(question: str, steering: Shifting, study: Study | None = None) -> None:
+def show(question: str, steering: Steering, study: Study | None = None) -> None:
     """The study, if there is one, lends its truth meter."""
     _answers(question, steering, _decoding(steering, has_study=bool(study)), study)
 
 
-def _decoding(steering: Shifting, *, has_study: bool) -> Decoding:
+def _decoding(steering: Steering, *, has_study: bool) -> Decoding:
     state, is_learned = view.current(), is_trained(steering.setting.direction)
     if is_learned and not state.layout:
         state.layout = "demo"
@@ -90,7 +90,7 @@ def _decoding(steering: Shifting, *, has_study: bool) -> Decoding:
     return replace(state.decoding, earlier=conversation.earlier())
 
 
-def _answers(question: str, steering: Shifting, decoding: Decoding, study: Study | None) -> None:
+def _answers(question: str, steering: Steering, decoding: Decoding, study: Study | None) -> None:
     """Runs on the script's thread and draws every token, so that any rerun cancels it."""
     if not question:
         first = "Type a question or pick an example to see the answers."
@@ -130,7 +130,7 @@ def _draw(
     body.html(tokens.coloured(answer.pieces, p_true, "" if answer.ended else tail))
 
 
-def _title(steering: Shifting) -> tuple[str, str]:
+def _title(steering: Steering) -> tuple[str, str]:
     if steering.alpha == 0:
         return "Plain", colours.NEUTRAL
     if steering.setting.direction == RANDOM:
@@ -139,7 +139,7 @@ def _title(steering: Shifting) -> tuple[str, str]:
 
 
 def _card(
-    number: int, column: DeltaGenerator, steering: Shifting
+    number: int, column: DeltaGenerator, steering: Steering
 ) -> tuple[DeltaGenerator, DeltaGenerator]:
     alpha, (title, colour) = steering.alpha, _title(steering)
     setting = f"α = {alpha:+g}, K = {steering.setting.k}".replace("-", "−") if alpha else "α = 0"
@@ -151,12 +151,12 @@ def _card(
 
 def _streamed(
     request: Asking,
-    steerings: list[Shifting],
+    steerings: list[Steering],
     bodies: Sequence[DeltaGenerator],
 ) -> list[Continuation]:
     (question, decoding), rows = request, history.recall(request, steerings)
 
-    def draw(changed: Collection[Shifting], tail: str) -> None:
+    def draw(changed: Collection[Steering], tail: str) -> None:
         for body, steering in zip(bodies, steerings, strict=True):
             if steering in changed:
                 _draw(body, rows[steering], tail)
@@ -173,7 +173,7 @@ def _streamed(
     return [rows[steering] for steering in steerings]
 
 
-def _cost(steering: Shifting, answer: Continuation, p_true: Sequence[float]) -> None:
+def _cost(steering: Steering, answer: Continuation, p_true: Sequence[float]) -> None:
     if p_true:
         st.caption(f"Mean reading {fmean(p_true):.2f}")
     kl = workbench.kl(steering)

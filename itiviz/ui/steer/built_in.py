@@ -8,10 +8,10 @@ from itiviz.backend import jobs
 from itiviz.data.catalog import STARTER
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import LEARNED, MASS_MEAN
-from itiviz.steering.export.files import SteeringFile
 from itiviz.steering.learning.offsets import has_offsets
 from itiviz.steering.learning.shipped import built_in, holds_for, shipped
 from itiviz.steering.measures.strength import TRAINED_RANGE
+from itiviz.steering.shifts import Steering
 from itiviz.ui.home import building
 from itiviz.ui.shared import controls, demo, learning, shell, text, view
 
@@ -28,7 +28,7 @@ def applies(study: Study | None) -> bool:
         return holds_for(study.model)
 
 
-def steering(study: Study | None) -> SteeringFile:
+def steering(study: Study | None) -> Steering:
     state = view.current()
     with st.spinner(_LOADING):
         file = replace(shipped(), model=study.model) if study else built_in()

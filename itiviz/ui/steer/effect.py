@@ -8,7 +8,8 @@ from itiviz.backend.jobs import Job
 from itiviz.core.stats import Estimate
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 from itiviz.steering.measures import effect, strength
-from itiviz.steering.shifts import Steering, select
+from itiviz.steering.selection import select
+from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import demo, progress, shell, text
 
 _SLOT = "effect"
@@ -17,7 +18,7 @@ _SLOT = "effect"
 def panel(steering: Steering) -> None:
     """The default setting is measured unasked, and stands in until this one has been."""
     st.subheader("Does it steer the right way?")
-    study = steering.study
+    study = steering.require_study()
     if not effect.scored_questions(study):
         st.caption("MC2 needs questions with both true and false answers; this data has none.")
         return
@@ -50,7 +51,7 @@ def _measure(steering: Steering, which: str = "this") -> Job | None:
     title = (
         f"Measuring MC2 for {which} setting, {_setting(steering)}. It pauses while answers stream."
     )
-    return progress.begin(_SLOT, title, work, steering.study.id)
+    return progress.begin(_SLOT, title, work, steering.require_study().id)
 
 
 def _figures(measured: effect.DoseResponse, steering: Steering, which: str) -> None:
@@ -67,7 +68,7 @@ def _figures(measured: effect.DoseResponse, steering: Steering, which: str) -> N
     for column, (label, (value, note)) in zip(st.columns(3), figures.items(), strict=True):
         column.metric(label, f"{value:.1%}", note, delta_color="off", delta_arrow="off")
     text.notice(measured.conclusion)
-    asked = "the study's chat" if steering.study.recipe.chat else "the plain Q/A format"
+    asked = "the study's chat" if steering.require_study().recipe.chat else "the plain Q/A format"
     st.caption(
         f"On {measured.upper_step.n} test questions, in {asked}. MC2 is the share of probability "
         "that goes to the true answers.",

@@ -9,7 +9,7 @@ from itiviz.backend import workbench
 from itiviz.data.files.writing import to_csv
 from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.steering.measures.measurements import shift_key
-from itiviz.steering.shifts import Shifting
+from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import demo, visitor
 
 _Key = tuple[object, ...]
@@ -23,7 +23,7 @@ class Asking(NamedTuple):
     decoding: Decoding
 
 
-def _key(request: Asking, steering: Shifting) -> _Key:
+def _key(request: Asking, steering: Steering) -> _Key:
     return shift_key(steering), *request
 
 
@@ -38,13 +38,13 @@ def _tries() -> dict[_Key, dict[str, object]]:
     return tries if demo.on() else visitor.kept("tries", tries)
 
 
-def recall(request: Asking, steerings: Sequence[Shifting]) -> dict[Shifting, Continuation]:
+def recall(request: Asking, steerings: Sequence[Steering]) -> dict[Steering, Continuation]:
     """The answers that are known, as the plain one is when only α or K has moved."""
     known = {steering: _answers().get(_key(request, steering)) for steering in steerings}
     return {steering: answer for steering, answer in known.items() if answer}
 
 
-def record(request: Asking, steerings: Sequence[Shifting], answers: Sequence[Continuation]) -> None:
+def record(request: Asking, steerings: Sequence[Steering], answers: Sequence[Continuation]) -> None:
     """Every try stays in the table, but only the latest answers are kept for reuse."""
     question, decoding = request
     pairs = list(zip(steerings, answers, strict=True))

@@ -10,14 +10,13 @@ from itiviz.backend import exporting
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.models.identity import ModelRef
-from itiviz.probing.study import saved
 from itiviz.steering.export import files
-from itiviz.steering.export.files import SteeringFile
+from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import demo, shell, text, view, widgets
 from itiviz.ui.shared.files import uploader
 
 
-def opened() -> SteeringFile | None:
+def opened() -> Steering | None:
     """A file whose study is saved here opens as that study's setting. Any other steers alone."""
     if demo.on():
         return None
@@ -36,7 +35,7 @@ def opened() -> SteeringFile | None:
         return None
 
 
-def _open(path: str) -> SteeringFile | None:
+def _open(path: str) -> Steering | None:
     file = files.read_file(path)
     if _adopted(file):
         text.notice(f"{Path(path).name} is open: {file.setting}.")
@@ -50,16 +49,16 @@ def _open(path: str) -> SteeringFile | None:
 
 
 @lru_cache(maxsize=8)
-def _checked(path: str, changed: float, model: ModelRef | None) -> SteeringFile:
+def _checked(path: str, changed: float, model: ModelRef | None) -> Steering:
     return exporting.for_model(files.read_file(path), model)
 
 
-def _adopted(file: SteeringFile) -> bool:
-    study = next((study for study in saved.studies() if study.id == file.study_id), None)
-    steering = file.steering_in(study) if study else None
+def _adopted(file: Steering) -> bool:
+    study = files.saved_study_of(file)
+    steering = files.steering_in(file, study) if study else None
     if steering is None:
         return False
-    shell.adopt(steering.study)
+    shell.adopt(steering.require_study())
     state, setting = view.current(), steering.setting
     state.alpha, state.k, state.ranking = setting.alpha, setting.k, setting.ranking
     state.direction = setting.direction
@@ -68,7 +67,7 @@ def _adopted(file: SteeringFile) -> bool:
     return True
 
 
-def controls(file: SteeringFile) -> SteeringFile:
+def controls(file: Steering) -> Steering:
     state = view.current()
     alpha = float(file.alpha) if state.file_alpha is None else state.file_alpha
     reach = min(max(2 * abs(file.alpha), abs(alpha), 1.0), float(limits.ALPHA))

@@ -10,6 +10,7 @@ from itiviz.models.causal.texts import qa_prompt, qa_text
 from itiviz.steering.effects.estimates import cached_effects, load_or_estimate_effects
 from itiviz.steering.effects.words import moved_words
 from itiviz.steering.evaluation.sweeps import known_sweep
+from itiviz.steering.export.files import is_setting_of
 from itiviz.steering.learning.pairs import pairs_of
 from tests import tiny
 
@@ -81,12 +82,12 @@ def test_ranking_by_effect_holds_in_folds_files_and_sweeps(tiny_study, tmp_path)
     control = itiviz.steer(tiny_study, alpha=2, heads=3, ranking="effect", direction="random")
     assert control.heads == steering.heads
     file = itiviz.load_steering(itiviz.save_steering(steering, tmp_path / "a.safetensors"))
-    assert (file.setting, file.is_setting_of(tiny_study)) == (steering.setting, True)
+    assert (file.setting, is_setting_of(file, tiny_study)) == (steering.setting, True)
     folded = itiviz.evaluate(steering, itiviz.Protocol(folds=True, control=False, questions=2))
     assert [each["ranking"] for each in folded["settings"]] == ["effect"] * 2
     grid = {"alphas": [2], "ks": [3]}
     swept = itiviz.sweep(tiny_study, itiviz.Grid(**grid, ranking="effect"))
-    assert swept.parts[0].cells[0].kl == pytest.approx(file.kl)
+    assert swept.parts[0].cells[0].kl == pytest.approx(file.origin.kl)
     assert known_sweep(tiny_study, itiviz.Grid(**grid), itiviz.Protocol()) is None
 
 

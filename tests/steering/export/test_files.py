@@ -15,7 +15,7 @@ from itiviz.models.causal.decoding import generate_from_ids
 from itiviz.models.causal.texts import Decoding
 from itiviz.models.pool import pool
 from itiviz.steering.export import files
-from itiviz.steering.export.files import read_file
+from itiviz.steering.export.files import is_setting_of, read_file
 from tests import tiny
 from tests.models import reference
 
@@ -41,8 +41,12 @@ def test_a_file_answers_like_its_steering_after_the_study_is_gone(options, tiny_
     steering = itiviz.steer(tiny_study, alpha=-20, heads=3, **options)
     expected = itiviz.ask("Why?", steering, max_tokens=8)
     file = itiviz.load_steering(itiviz.save_steering(steering, tmp_path / "s.safetensors"))
-    assert (file.setting, file.model, file.kl) == (steering.setting, steering.model, expected.kl)
-    assert file.is_setting_of(tiny_study)
+    assert (file.setting, file.model, file.origin.kl) == (
+        steering.setting,
+        steering.model,
+        expected.kl,
+    )
+    assert is_setting_of(file, tiny_study)
     itiviz.remove_study(tiny_study.id)
     found = itiviz.ask("Why?", file, max_tokens=8)
     assert found.steered == expected.steered != found.baseline
@@ -68,7 +72,8 @@ def test_generate_is_steered_as_in_the_app_with_or_without_a_cache(family, steer
 def test_a_file_whose_top_heads_the_study_ranks_lower_opens_as_picked_heads(tiny_study, tmp_path):
     steering = itiviz.steer(tiny_study, alpha=2, heads=tiny_study.top_heads(4)[1:])
     file = read_file(itiviz.save_steering(steering, tmp_path / "s.safetensors"))
-    assert replace(file, selection="heads").steering_in(tiny_study) == steering
+    ranked = replace(file, setting=replace(file.setting, selection="heads"))
+    assert files.steering_in(ranked, tiny_study) == steering
 
 
 def test_an_error_or_a_second_block_leaves_no_hook(saved):
@@ -142,9 +147,15 @@ def test_a_bad_file_is_refused(damage, message, saved):
         itiviz.load_steering(saved[1])
 
 
-def test_a_steering_in_place_of_its_file_is_explained(tiny_study):
-    with pytest.raises(itiviz.ItivizError, match="save_steering"):
-        itiviz.steered(tiny.module(), itiviz.steer(tiny_study, alpha=1)).__enter__()
+def test_a_study_s_steering_steers_a_user_s_model_as_its_file_does(saved):
+    steering, path = saved
+    module = tiny.module()
+    with itiviz.steered(module, path):
+        expected = generated(module)
+    with itiviz.steered(module, steering):
+        assert generated(module) == expected
+    with pytest.raises(itiviz.ItivizError, match="other weights"):
+        itiviz.steered(tiny.module(seed=1), steering).__enter__()
 
 
 def test_a_file_is_not_overwritten_unasked(saved):

@@ -75,7 +75,7 @@ def test_given_positions_score_an_answer_as_the_app_does(positions, file, module
 
 
 def test_all_and_a_served_steering_cover_the_prompt_too(file, module):
-    served = replace(file, direction="learned-served")
+    served = replace(file, on_prompt=True)
     for steering, positions in ((file, "all"), (served, None), (served, 5)):
         with itiviz.steered(module, steering, positions=positions):
             reference.assert_close(module(IDS).logits[0], expected(file, prompt=PROMPT[:1]))

@@ -88,16 +88,17 @@ def test_an_empty_system_prompt_and_a_study_s_chat_are_kept(
 
 def test_the_offsets_hold_for_a_revision_with_the_same_weights(tiny_study, tmp_path, monkeypatch):
     file = shipped.shipped()
-    earlier = replace(file, model=replace(file.model, revision="earlier"), study_id="on a CPU")
-    monkeypatch.setattr(shipped, "read_file", lambda _: earlier)
+    origin = replace(file.origin, study_id="on a CPU")
+    earlier = replace(file, model=replace(file.model, revision="earlier"), origin=origin)
+    monkeypatch.setattr(shipped, "decode", lambda _: earlier)
     shipped.shipped.cache_clear()
     assert shipped.built_in().model == tiny_study.model
-    assert shipped.shipped_offsets(tiny_study).true == pytest.approx(file.unit)
+    assert shipped.shipped_offsets(tiny_study).true == pytest.approx(file.vectors.true)
     another_split = replace(tiny_study, recipe=replace(tiny_study.recipe, seed=1))
     assert shipped.shipped_offsets(another_split) is None
 
-    retrained = replace(earlier, signature=2 * file.signature)
-    monkeypatch.setattr(shipped, "read_file", lambda _: retrained)
+    retrained = replace(earlier, origin=replace(origin, signature=2 * origin.signature))
+    monkeypatch.setattr(shipped, "decode", lambda _: retrained)
     shipped.shipped.cache_clear()
     assert shipped.built_in().model.revision == "earlier"
     assert shipped.shipped_offsets(tiny_study) is None

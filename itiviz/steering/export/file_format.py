@@ -1,0 +1,145 @@
+"""The layout of a steering file, which lets a steering be used without its study.
+
+It is one safetensors file with three arrays:
+
+- `unit_shift` and `false_shift`, each (steered head, head_dim): the shifts at α = 1 and α = −1.
+- `signature`: activations by which the model is recognised (see `signature.py`).
+
+The metadata key "itiviz" holds a JSON record of the model, the setting, the study and two
+checksums. This module only encodes and decodes. `files.py` has the functions that need a model.
+"""
+
+import json
+import math
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from itiviz.cache import records, tensors
+from itiviz.core import limits
+from itiviz.core.arrays import Arrays, Floats
+from itiviz.core.destinations import Location
+from itiviz.core.errors import ItivizError
+from itiviz.models.identity import ModelRef
+from itiviz.probing.study.study import Head
+from itiviz.steering.directions.vectors import Vectors
+from itiviz.steering.setting import Setting
+from itiviz.steering.shifts import FileOrigin, Steering
+
+FORMAT = 2
+_RECORD_KEY = "itiviz"
+
+
+def encode(steering: Steering, origin: FileOrigin) -> bytes:
+    """Return the contents of a steering file. Only the steered heads are stored."""
+    steered_heads = tuple(np.transpose(steering.heads))
+    arrays = {
+        "unit_shift": steering.at(1).shift()[steered_heads],
+        "false_shift": steering.at(-1).shift()[steered_heads],
+        "signature": origin.signature,
+    }
+    record = {
+        "format": FORMAT,
+        "model": asdict(steering.model),
+        "shape": steering.shape,
+        "setting": asdict(steering.setting),
+        "kl": origin.kl,
+        "full_precision": origin.full_precision,
+        "study": {"id": origin.study_id, "data": origin.data, "seed": origin.seed},
+        "crc32": tensors.checksum(arrays),
+    }
+    record["record_crc32"] = records.checksum(record)
+    metadata = {
+        _RECORD_KEY: json.dumps(record),
+        # These three are only for people who look at the file.
+        "setting": str(steering.setting),
+        "model": steering.model.name,
+        "revision": steering.model.revision,
+    }
+    return save(arrays, metadata)
+
+
+def decode(location: Location) -> Steering:
+    """Read a steering file. One that is missing, damaged or of a newer format is refused."""
+    path = Path(os.path.expanduser(location))
+    if not os.path.isfile(path):
+        raise ItivizError(f"No steering file {str(path)[:200]!r}.")
+    limits.check_size(path.name, path.stat().st_size)
+    try:
+        with safe_open(path, framework="numpy") as file:
+            record = json.loads(file.metadata()[_RECORD_KEY])
+            records.check_format(path.name, record["format"], FORMAT)
+            names = file.keys()
+            arrays = {name: file.get_tensor(name) for name in names}
+        return _parse(record, arrays)
+    except (OSError, SafetensorError, LookupError, TypeError, ValueError, OverflowError) as error:
+        raise damaged_file_error(path) from error
+
+
+def damaged_file_error(path: Location) -> ItivizError:
+    return ItivizError(f"{Path(path).name} is not an itiviz steering file, or is damaged.")
+
+
+def _parse(record: dict[str, Any], arrays: Arrays) -> Steering:
+    """Check what a file holds and build its steering. Anything amiss raises a ValueError."""
+    stored_checksum = record.pop("record_crc32", None)  # Early files have none.
+    if stored_checksum is not None and stored_checksum != records.checksum(record):
+        raise ValueError("The settings have changed.")
+    setting = msgspec.convert(record["setting"], Setting)
+    if not _k_fits_heads(setting) or not 0 <= record["kl"] < math.inf:
+        raise ValueError("No steering has these settings.")
+    limits.check_range("α", setting.alpha, -limits.ALPHA, limits.ALPHA)
+
+    shape = tuple(record["shape"])
+    signature = arrays["signature"]
+    _check_array(signature, shape[:2])
+    heads = tuple(Head.parse(name) for name in setting.heads)
+    true = _on_all_heads(arrays["unit_shift"], heads, shape)
+    if record["format"] == 1:  # It has no checksum, and one shift serves both signs of α.
+        false = -true
+    elif record["crc32"] == tensors.checksum(arrays):
+        false = _on_all_heads(arrays["false_shift"], heads, shape)
+    else:
+        raise ValueError("The arrays have changed.")
+
+    study = record["study"]
+    origin = FileOrigin(
+        study_id=str(study["id"]),
+        data=str(study["data"]),
+        seed=int(study["seed"]),
+        kl=float(record["kl"]),
+        signature=signature,
+        full_precision=bool(record["full_precision"]),
+    )
+    model = ModelRef(str(record["model"]["name"]), str(record["model"]["revision"]))
+    return Steering(model, setting, Vectors(true, false, heads), origin=origin)
+
+
+def _k_fits_heads(setting: Setting) -> bool:
+    """A point-wise steering spreads its coordinates over K heads or more."""
+    if setting.selection == "points":
+        return 0 < setting.k <= len(setting.heads)
+    return 0 < setting.k == len(setting.heads)
+
+
+def _check_array(array: Floats, leading_shape: tuple[int, ...]) -> None:
+    if array.shape[:2] != leading_shape:
+        raise ValueError("The arrays do not fit the shape.")
+    if array.dtype.kind != "f" or not np.isfinite(array).all():
+        raise ValueError("The arrays hold no usable numbers.")
+
+
+def _on_all_heads(shifts: Floats, heads: tuple[Head, ...], shape: tuple[int, ...]) -> Floats:
+    """Place the stored (steered head, head_dim) rows in a (layer, head, head_dim) of zeros."""
+    _, _, head_dim = shape
+    _check_array(shifts, (len(heads), head_dim))
+    full = np.zeros(shape, dtype=np.float32)
+    for head, shift in zip(heads, shifts, strict=True):
+        full[head] = shift
+    return full
