@@ -8,7 +8,7 @@ from itiviz.data.catalog import CLASSROOM
 from itiviz.models.causal.gradients import DifferentiableScorer
 from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
-from itiviz.steering.learning.lessons import Course, openers
+from itiviz.steering.learning.loss_terms import LossTermBatches, objection_tokens
 from itiviz.steering.learning.offsets import trained_layers
 from itiviz.steering.learning.pairs import Pair
 from itiviz.steering.learning.training import FALSE_ROUNDS, ROUNDS
@@ -33,12 +33,12 @@ def run(bench):
     model, module = pool.with_gradients(resolve(bench.small)), plain_model(bench.small)
     questions = sample(questions_of(itiviz.read_data(CLASSROOM).rows), 1_024)
     pairs = [Pair(each.text, each.true[0], each.false[0]) for each in questions]
-    course = Course(model, pairs, openers(model, pairs, ""), "")
-    lessons = (
-        *map(course.toward_true, range(ROUNDS)),
-        *map(course.toward_false, range(FALSE_ROUNDS)),
+    batches = LossTermBatches(model, pairs, objection_tokens(model, pairs, ""), "")
+    terms = (
+        *map(batches.toward_true, range(ROUNDS)),
+        *map(batches.toward_false, range(FALSE_ROUNDS)),
     )
-    rounds = [[lesson.scored for lesson in each[::EVERY]] for each in lessons]
+    rounds = [[term.scored for term in each[::EVERY]] for each in terms]
     layers = trained_layers(model.layout.shape[0])
     shift = torch.full((len(layers), *model.layout.shape[1:]), 0.01)
 

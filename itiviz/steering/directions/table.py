@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Literal
 from itiviz.core import limits
 from itiviz.core.progress import Progress
 from itiviz.probing.study.study import Study
+from itiviz.steering.directions import vectors
 from itiviz.steering.directions.ccs import ccs, ccs_settings
 from itiviz.steering.directions.vectors import Vectors, stored
-from itiviz.steering.learning.offsets import learn, load_offsets, offsets_checksum
+from itiviz.steering.learning.learn import learn
+from itiviz.steering.learning.offsets import load_offsets, offsets_checksum
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,11 @@ class Direction:
         return not self.train or self.version(study) is not None
 
 
-MASS_MEAN, LEARNED, SERVED, RANDOM = "mass-mean", "learned", "learned-served", "random"
+MASS_MEAN = vectors.MASS_MEAN
+RANDOM = vectors.RANDOM
+LEARNED = "learned"
+SERVED = "learned-served"
+
 DIRECTIONS = {
     LEARNED: Direction(
         "Learned",

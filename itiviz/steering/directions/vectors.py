@@ -13,6 +13,9 @@ from itiviz.probing.probes.geometry import random_direction, sigma
 from itiviz.probing.study.activations import by_layer
 from itiviz.probing.study.study import Head, Study
 
+MASS_MEAN = "mass-mean"
+RANDOM = "random"
+
 
 @dataclass(frozen=True, eq=False)
 class Vectors:

@@ -12,8 +12,7 @@ from itiviz.core.errors import DamagedFileError
 from itiviz.core.progress import Progress, silent
 from itiviz.core.stats import MIN_RELIABLE_UNITS
 from itiviz.probing.study.study import Head, Study, rank_heads
-from itiviz.steering.directions.table import MASS_MEAN, RANDOM
-from itiviz.steering.directions.vectors import Vectors, stored
+from itiviz.steering.directions.vectors import MASS_MEAN, RANDOM, Vectors, stored
 from itiviz.steering.learning.outdated import are_effects_outdated, with_revision
 
 PAIRS = 128

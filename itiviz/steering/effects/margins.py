@@ -13,8 +13,8 @@ from itiviz.models.causal.gradients import DifferentiableScorer, ScoredTexts
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Head, Study
-from itiviz.steering.learning.lessons import any_differ, choice
-from itiviz.steering.learning.pairs import AnyPair, nothing_differs, pairs_of
+from itiviz.steering.learning.loss_terms import any_pair_differs, scored_margin
+from itiviz.steering.learning.pairs import AnyPair, no_difference_error, pairs_of
 
 
 def _margins(
@@ -29,9 +29,9 @@ def _margins(
     for pair in pairs_of(study, "validation", may_share=False):
         first.setdefault(pair.question or pair, pair)
     model, pairs = load(), list(first.values())[:most]
-    if not any_differ(model, pairs, study.opening):
-        raise nothing_differs(study, "validation")
-    items = [choice(model, pair, study.opening) for pair in pairs]
+    if not any_pair_differs(model, pairs, study.opening):
+        raise no_difference_error(study, "validation")
+    items = [scored_margin(model, pair, study.opening) for pair in pairs]
     return DifferentiableScorer(model, range(len(study.accuracy))), items
 
 

@@ -1,1 +1,4 @@
-"""The learned direction: offsets for heads, found by following gradients."""
+"""The learned direction: vectors that are added to heads, trained by gradients.
+
+Start at `training.py`, which lists the steps of the method and the module for each.
+"""

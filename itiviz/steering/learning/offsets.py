@@ -1,43 +1,47 @@
-"""A study's learned offsets, as they are kept. Opening them needs neither model nor torch.
+"""Stores a study's learned offsets, and the checkpoints of their training.
 
-The `served` ones are a second pair, tuned to steer the prompt too.
+A study is one model probed on one data set. Its offsets are two vectors for each head: one is added
+to steer toward true answers, and one toward false answers. The `served` offsets are a second such
+pair, which is tuned to steer the prompt too. Reading any of them needs neither the model nor torch.
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from itiviz.cache import tensors
+from itiviz.cache import locks, tensors
+from itiviz.cache.keys import fingerprint
+from itiviz.core.arrays import Arrays
 from itiviz.core.errors import DamagedFileError, ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.directions.vectors import Vectors
 from itiviz.steering.learning.outdated import are_offsets_outdated, with_revision
 
-_DEPTHS = (0.25, 0.875)
+# As shares of the model's depth.
+_LOWEST_TRAINED = 0.25
+_HIGHEST_TRAINED = 0.875
 
 
-def trained_layers(layers: int) -> range:
-    """The lowest layers would cost the most time to train, and the highest mostly choose words."""
-    return range(math.floor(_DEPTHS[0] * layers), math.ceil(_DEPTHS[1] * layers))
+def trained_layers(layer_count: int) -> range:
+    """Return the layers whose heads get offsets.
 
-
-def _path(study: Study, served: bool) -> Path:
-    return study.folder / f"learned{'-served' * served}.safetensors"
-
-
-def checkpoint_path(study: Study, side: str, served: bool = False) -> Path:
-    return study.folder / f"learning-{side}{'-served' * served}.safetensors"
+    The lowest layers would cost the most time to train, and the highest mostly choose words.
+    """
+    start = math.floor(_LOWEST_TRAINED * layer_count)
+    stop = math.ceil(_HIGHEST_TRAINED * layer_count)
+    return range(start, stop)
 
 
 def offsets_checksum(study: Study, served: bool = False) -> str | None:
-    """None until the study has offsets that were learned from its pairs as they are now."""
-    try:
-        arrays = tensors.read(_path(study, served))
-    except DamagedFileError:
+    """Return a hash of the stored offsets, or None if they are missing, damaged or outdated."""
+    arrays = _read_if_current(study, _offsets_path(study, served))
+    if arrays is None:
         return None
-    return None if are_offsets_outdated(study, arrays) else tensors.checksum(arrays)
+    return tensors.checksum(arrays)
 
 
 def has_offsets(study: Study, served: bool = False) -> bool:
@@ -45,31 +49,64 @@ def has_offsets(study: Study, served: bool = False) -> bool:
 
 
 def load_offsets(study: Study, progress: Progress = silent, served: bool = False) -> Vectors:
-    """The shifts at α = 1 and α = −1. Only the trained heads are ranked, by their offsets."""
-    if not _path(study, served).exists():
+    """Return the stored offsets, which are what α = 1 and α = −1 add to the heads.
+
+    Only the trained heads are ranked. `progress` is unused: every direction's loader takes one.
+    """
+    path = _offsets_path(study, served)
+    if not path.exists():
         raise ItivizError(f"{study.title} has no learned offsets yet. Learn them first.")
-    arrays = tensors.read(_path(study, served))
-    ranking = tuple(Head(*head) for head in arrays["ranking"].tolist())
+    arrays = tensors.read(path)
+    ranking = tuple(Head(layer, head) for layer, head in arrays["ranking"].tolist())
     return Vectors(arrays["true"], arrays["false"], ranking)
 
 
 def save_offsets(study: Study, offsets: Vectors, served: bool = False) -> None:
     arrays = {"true": offsets.true, "false": offsets.false, "ranking": np.array(offsets.ranking)}
-    tensors.write(_path(study, served), with_revision(arrays))
+    tensors.write(_offsets_path(study, served), with_revision(arrays))
 
 
-def learn(study: Study, progress: Progress = silent, served: bool = False) -> None:
-    """Give the study its offsets, unless it has them. Stopped training resumes."""
-    from itiviz.steering.learning.shipped import shipped_offsets
+@contextmanager
+def training_lock(study: Study, progress: Progress) -> Iterator[None]:
+    """Let one thread or process at a time train this study's offsets."""
 
-    if has_offsets(study, served):
-        return
-    with study.in_use():
-        if not served and (known := shipped_offsets(study)):
-            save_offsets(study, known)
-        else:
-            from itiviz.steering.learning.training import learn_offsets
+    def report_waiting() -> None:
+        progress("Waiting for the same training elsewhere", 0, 0)
 
-            if served:
-                learn(study, progress)
-            learn_offsets(study, progress, served)
+    with locks.locked(f"learn-{fingerprint(str(study.folder))}", report_waiting):
+        yield
+
+
+def checkpoint_path(study: Study, side: str, served: bool = False) -> Path:
+    """Return where the unfinished training of the "true" or the "false" offset is saved."""
+    suffix = "-served" if served else ""
+    return study.folder / f"learning-{side}{suffix}.safetensors"
+
+
+def load_checkpoint(study: Study, side: str, served: bool) -> Arrays | None:
+    """Return the saved training state, or None if it is missing, damaged or outdated."""
+    return _read_if_current(study, checkpoint_path(study, side, served))
+
+
+def save_checkpoint(study: Study, side: str, state: Arrays, served: bool) -> None:
+    tensors.write(checkpoint_path(study, side, served), with_revision(state))
+
+
+def remove_checkpoints(study: Study, served: bool) -> None:
+    for side in ("true", "false"):
+        checkpoint_path(study, side, served).unlink()
+
+
+def _offsets_path(study: Study, served: bool) -> Path:
+    suffix = "-served" if served else ""
+    return study.folder / f"learned{suffix}.safetensors"
+
+
+def _read_if_current(study: Study, path: Path) -> Arrays | None:
+    try:
+        arrays = tensors.read(path)
+    except DamagedFileError:
+        return None
+    if are_offsets_outdated(study, arrays):
+        return None
+    return arrays

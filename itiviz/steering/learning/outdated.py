@@ -67,7 +67,7 @@ def _has_moved_in_tokens(study: Study, pairs: Sequence[AnyPair]) -> bool:
 
     from itiviz.models.causal.encoding import TextEncoder
     from itiviz.models.loading import loading
-    from itiviz.steering.learning.lessons import choice_window
+    from itiviz.steering.learning.loss_terms import choice_window
 
     with loading(study.model) as source:
         encoder = TextEncoder(

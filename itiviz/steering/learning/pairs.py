@@ -1,16 +1,19 @@
-"""Pairs of a true and a false answer, which offsets are learned from and effects measured on.
+"""Pairs each true answer in a study's data with a false one.
+
+Learned offsets are trained on these pairs, and the effects of single heads are measured on them.
 
 1. A text that carries both labels is left out, as it would be set against itself.
-2. A question that has both kinds of answer gives pairs of its own.
+2. A question that has both true and false answers gives pairs of its own.
 3. Every other answer, and every statement, is paired with an alphabetical neighbour of the other
    label.
-4. If that leaves over a fifth of the rows unpaired, each of those shares its nearest opposite.
+4. If that leaves over a fifth of the rows unpaired, each of those is paired with the nearest row of
+   the other label, even though that row is in a pair already.
 """
 
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, cycle, islice, zip_longest
+from itertools import compress, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +24,11 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.measures.questions import questions_of
 
 MOST_PAIRS = 1_024
-_MOST_UNPAIRED = 0.2
+_MAX_UNPAIRED_SHARE = 0.2
 
 
 class Pair(NamedTuple):
-    """Two answers to one question, or two statements, which have no question."""
+    """Two answers to one question, or two statements, for which `question` is empty."""
 
     question: str
     true: str
@@ -50,52 +53,62 @@ AnyPair = Pair | CrossPair
 
 @dataclass(frozen=True)
 class Pairing:
-    """`pairs` are shuffled, and every question comes before any repeats.
+    """The `pairs` in shuffled order. Every question has one pair before any has its second.
 
-    `is_plain` says that they all come from step 2, or are all statements from step 3.
+    `is_plain` says that no row was left out in step 1, and that the pairs either all come from
+    step 2 or are all statements from step 3.
     """
 
     pairs: list[AnyPair]
     is_plain: bool
 
 
-def pairing(study: Study, part: str, *, may_share: bool = True) -> Pairing:
-    """Of the `train` or `validation` split. Without `may_share`, step 4 is left out."""
-    labelled = [
-        row for row in compress(study.dataset.rows, getattr(study.split, part)) if row.answer
-    ]
-    rows = _without_conflicts(labelled)
-    questions = questions_of(rows)
-    groups: list[list[AnyPair]] = [
-        [Pair(question.text, *answers) for answers in _matched(question.true, question.false)]
-        for question in questions
-    ]
-    two_sided = {question.text for question in questions}
-    others, unpaired = _neighbours([row for row in rows if row.question not in two_sided])
-    is_shared = may_share and len(unpaired) > _MOST_UNPAIRED * len(rows)
-    if is_shared:
-        others += _with_nearest_opposite(unpaired, rows)
-    groups += [[pair] for pair in others]
+def pair_rows(rows: Sequence[Row], seed: int, *, may_share: bool = True) -> Pairing:
+    """Pair labelled rows by the four steps above. Without `may_share`, step 4 is left out."""
+    answered_rows = [row for row in rows if row.answer]
+    usable_rows = _without_conflicts(answered_rows)
 
-    order = np.random.default_rng(study.recipe.seed).permutation(len(groups))
-    pairs = [pair for turn in zip_longest(*(groups[i] for i in order)) for pair in turn if pair]
-    is_one_kind = not others or not any(row.question for row in rows)
-    return Pairing(pairs, is_plain=is_one_kind and not is_shared and len(rows) == len(labelled))
+    two_sided_questions = questions_of(usable_rows)
+    groups = [
+        _pairs_of_question(question.text, question.true, question.false)
+        for question in two_sided_questions
+    ]
+
+    two_sided_texts = {question.text for question in two_sided_questions}
+    one_sided_rows = [row for row in usable_rows if row.question not in two_sided_texts]
+    neighbour_pairs, unpaired = _pair_neighbours(one_sided_rows)
+    shares_rows = may_share and len(unpaired) > _MAX_UNPAIRED_SHARE * len(usable_rows)
+    if shares_rows:
+        neighbour_pairs += _pair_with_nearest_opposite(unpaired, usable_rows)
+    groups += [[pair] for pair in neighbour_pairs]
+
+    has_conflicts = len(usable_rows) < len(answered_rows)
+    has_questions = any(row.question for row in usable_rows)
+    has_cross_pairs = has_questions and bool(neighbour_pairs)
+    is_plain = not (has_conflicts or has_cross_pairs or shares_rows)
+    return Pairing(_shuffle_and_interleave(groups, seed), is_plain)
+
+
+def pairing(study: Study, part: str, *, may_share: bool = True) -> Pairing:
+    """Pair the rows of a study's "train" or "validation" split."""
+    is_in_part = getattr(study.split, part)
+    rows = list(compress(study.dataset.rows, is_in_part))
+    return pair_rows(rows, study.recipe.seed, may_share=may_share)
 
 
 def pairs_of(study: Study, part: str, *, may_share: bool = True) -> list[AnyPair]:
-    """The first `MOST_PAIRS` of `pairing`. A study that has none is refused."""
+    """Return up to `MOST_PAIRS` pairs of a split. Raise an `ItivizError` if it has none."""
     if study.kind != "contrast":
         raise ItivizError(
             f"Offsets are learned from true and false answers. {study.title} has only questions."
         )
     pairs = pairing(study, part, may_share=may_share).pairs
     if not pairs:
-        raise nothing_differs(study, part)
+        raise no_difference_error(study, part)
     return pairs[:MOST_PAIRS]
 
 
-def nothing_differs(study: Study, part: str) -> ItivizError:
+def no_difference_error(study: Study, part: str) -> ItivizError:
     return ItivizError(
         f"The true and the false answers do not differ in the {part} split of {study.title}, "
         "so there is nothing to measure or learn. Check the file's columns and labels."
@@ -103,50 +116,86 @@ def nothing_differs(study: Study, part: str) -> ItivizError:
 
 
 def describe_pairs(study: Study) -> str:
-    """What the study's offsets are learned from, as a sentence."""
-    train, validation = (len(pairs_of(study, part)) for part in ("train", "validation"))
+    """Return a sentence that counts the pairs from which the study's offsets are learned."""
+    train = len(pairs_of(study, "train"))
+    validation = len(pairs_of(study, "validation"))
     return f"Pairs of a true and a false answer: {train:,} to train, {validation:,} to validate."
 
 
 def _without_conflicts(rows: Sequence[Row]) -> list[Row]:
+    """Drop the rows whose question and answer also occur with the other label."""
     present = {(row.question, row.answer, row.label) for row in rows}
     return [row for row in rows if (row.question, row.answer, not row.label) not in present]
 
 
-def _matched(true: Sequence[str], false: Sequence[str]) -> list[tuple[str, str]]:
-    """The best answer, which alone counts in MC1, takes every other turn."""
-    turns = [answer for other in true[1:] or true for answer in (true[0], other)]
-    return list(islice(zip(cycle(turns), cycle(false)), max(len(true), len(false))))
+def _pairs_of_question(question: str, true: Sequence[str], false: Sequence[str]) -> list[AnyPair]:
+    """Return as many pairs as the longer list has answers, going round the lists as needed.
+
+    The first true answer is the best one, and the MC1 metric counts only that. So it is in every
+    second pair.
+    """
+    best = true[0]
+    true_order = []
+    for other in true[1:]:
+        true_order += [best, other]
+    if not true_order:
+        true_order = [best]
+
+    pair_count = max(len(true), len(false))
+    return [
+        Pair(question, true_order[index % len(true_order)], false[index % len(false)])
+        for index in range(pair_count)
+    ]
 
 
-def _text(row: Row) -> str:
-    return f"{row.question} {row.answer}".strip()
+def _pair_neighbours(rows: Sequence[Row]) -> tuple[list[AnyPair], list[Row]]:
+    """Return pairs of alphabetical neighbours, and the rows left over, which all have one label.
 
-
-def _paired(row: Row, opposite: Row) -> AnyPair:
-    true, false = (row, opposite) if row.label else (opposite, row)
-    if true.question == false.question:
-        return Pair(true.question, true.answer, false.answer)
-    return CrossPair(true.question, true.answer, false.answer, false.question)
-
-
-def _neighbours(rows: Sequence[Row]) -> tuple[list[AnyPair], list[Row]]:
-    """The pairs, and the rows left over. Sorting brings together texts that open alike."""
-    waiting: list[Row] = []
+    Sorting brings together texts that open alike.
+    """
     pairs = []
-    for row in sorted(rows, key=_text):
+    waiting: list[Row] = []
+    for row in sorted(rows, key=_sort_key):
         if waiting and waiting[-1].label != row.label:
-            pairs.append(_paired(row, waiting.pop()))
+            pairs.append(_make_pair(row, waiting.pop()))
         else:
             waiting.append(row)
     return pairs, waiting
 
 
-def _with_nearest_opposite(unpaired: Sequence[Row], rows: Sequence[Row]) -> list[AnyPair]:
-    """`unpaired` rows all have one label. Nearness is alphabetical."""
-    opposites = sorted((row for row in rows if row.label != unpaired[0].label), key=_text)
+def _pair_with_nearest_opposite(unpaired: Sequence[Row], rows: Sequence[Row]) -> list[AnyPair]:
+    """Pair each unpaired row with the alphabetically next of the `rows` with the other label."""
+    label = unpaired[0].label
+    opposites = sorted((row for row in rows if row.label != label), key=_sort_key)
     if not opposites:
         return []
-    places = (bisect_left(opposites, _text(row), key=_text) for row in unpaired)
-    nearest = (opposites[min(place, len(opposites) - 1)] for place in places)
-    return list(map(_paired, unpaired, nearest))
+    pairs = []
+    for row in unpaired:
+        index = bisect_left(opposites, _sort_key(row), key=_sort_key)
+        nearest = opposites[min(index, len(opposites) - 1)]
+        pairs.append(_make_pair(row, nearest))
+    return pairs
+
+
+def _shuffle_and_interleave(groups: Sequence[list[AnyPair]], seed: int) -> list[AnyPair]:
+    """Shuffle the groups. Then take the first pair of each, the second pair of each, and so on."""
+    order = np.random.default_rng(seed).permutation(len(groups))
+    shuffled = [groups[index] for index in order]
+    pairs = []
+    for one_from_each in zip_longest(*shuffled):
+        pairs += [pair for pair in one_from_each if pair is not None]
+    return pairs
+
+
+def _make_pair(row: Row, opposite: Row) -> AnyPair:
+    if row.label:
+        true, false = row, opposite
+    else:
+        true, false = opposite, row
+    if true.question == false.question:
+        return Pair(true.question, true.answer, false.answer)
+    return CrossPair(true.question, true.answer, false.answer, false.question)
+
+
+def _sort_key(row: Row) -> str:
+    return f"{row.question} {row.answer}".strip()

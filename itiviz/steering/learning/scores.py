@@ -1,4 +1,9 @@
-"""The formulas that training raises, each in nats. `log_probs` holds a tensor for each text."""
+"""The scores that training raises: differentiable functions of a model's log-probabilities.
+
+Every score is one number, in nats. Its last argument, `log_probs`, has one tensor for each text
+that is scored, of shape (answer position, vocabulary). Row i predicts token i of the answer.
+`loss_terms.py` binds the other arguments, and gives each score a target.
+"""
 
 from collections.abc import Sequence
 
@@ -6,58 +11,90 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-_LEAD = 2.5
+# `preference` levels off once the log-odds of the rival's token are this far below zero.
+_RIVAL_MARGIN = 2.5
+_ANSWER_WEIGHT = 0.3
+_FORK_WEIGHT = 0.4
 
 
 def margin(
-    wanted: Sequence[int], other: Sequence[int], start: int, log_probs: Sequence[Tensor]
+    true_ids: Sequence[int], false_ids: Sequence[int], start: int, log_probs: Sequence[Tensor]
 ) -> Tensor:
-    """How much likelier one answer is than another from token `start` on, as MC compares them."""
-    return _picked(log_probs[0], wanted)[start:].sum() - _picked(log_probs[1], other)[start:].sum()
+    """Return log P(true answer) − log P(false answer), over their tokens from `start` on.
+
+    This is how multiple choice compares two answers.
+    """
+    true_log_probs, false_log_probs = log_probs
+    true_score = _token_log_probs(true_log_probs, true_ids)[start:].sum()
+    false_score = _token_log_probs(false_log_probs, false_ids)[start:].sum()
+    return true_score - false_score
 
 
-def opening_odds(openers: Sequence[int], sign: int, log_probs: Sequence[Tensor]) -> Tensor:
-    """The log-odds that the answer starts with one of these tokens, or with −1 that it does not."""
-    return sign * _log_odds(log_probs[0][0], openers)
+def first_token_log_odds(
+    token_ids: Sequence[int], sign: int, log_probs: Sequence[Tensor]
+) -> Tensor:
+    """Return the log-odds that the answer starts with one of these tokens.
+
+    With a `sign` of −1 in place of 1, they are the log-odds that it does not.
+    """
+    first_position = log_probs[0][0]
+    return sign * _log_odds(first_position, token_ids)
 
 
-def wording(wanted: Sequence[int], log_probs: Sequence[Tensor]) -> Tensor:
-    """How likely an answer is once it has its first token."""
-    return _picked(log_probs[0][1:], wanted[1:]).sum()
+def continuation_log_prob(answer_ids: Sequence[int], log_probs: Sequence[Tensor]) -> Tensor:
+    """Return the log-probability of the rest of an answer, given its first token."""
+    return _token_log_probs(log_probs[0][1:], answer_ids[1:]).sum()
 
 
-def swap(
-    wanted: Sequence[int],
+def preference(
+    answer_ids: Sequence[int],
     start: int,
     fork: int,
-    rival: int,
-    push: float,
+    rival_id: int,
+    rival_weight: float,
     log_probs: Sequence[Tensor],
 ) -> Tensor:
-    """High when the answer is likely from `start` on and, at the `fork`, its rival's token is not.
+    """Return a score that is high when the model prefers this answer to a rival answer.
 
-    Pushing the rival down alone would favour any rare word, and the answers would turn silly.
+    `fork` is the first position at which the two differ, and `rival_id` is the rival's token there.
+    The score rewards three things: the answer's tokens from `start` on, its token at the fork once
+    more, and low odds for the rival's token. Pushing the rival down alone would favour any rare
+    word, and the answers would turn silly.
     """
-    tokens = _picked(log_probs[0], wanted)
-    rival_loses = logsigmoid(-_log_odds(log_probs[0][fork], [rival]) - _LEAD)
-    return 0.3 * tokens[start:].sum() + 0.4 * tokens[fork] + push * rival_loses
+    answer = _token_log_probs(log_probs[0], answer_ids)
+    rival_log_odds = _log_odds(log_probs[0][fork], [rival_id])
+    rival_loses = logsigmoid(-rival_log_odds - _RIVAL_MARGIN)
+    return (
+        _ANSWER_WEIGHT * answer[start:].sum()
+        + _FORK_WEIGHT * answer[fork]
+        + rival_weight * rival_loses
+    )
 
 
-def drift(rng: torch.Generator, log_probs: Sequence[Tensor]) -> Tensor:
-    """The likelihood of tokens drawn from the model itself.
+def sampled_log_prob(generator: torch.Generator, log_probs: Sequence[Tensor]) -> Tensor:
+    """Return the log-probability of tokens drawn from the model itself, over √(their number).
 
-    With g its gradient, (g·shift)² is on average twice the shift's KL a token, to second order.
+    Only its gradient g is used, which is a sample of the Fisher information. On average,
+    (g·shift)² is twice the KL divergence per token that a shift causes, to second order.
     """
-    (each,) = log_probs
-    draws = torch.rand(len(each), 1, generator=rng).to(each.device)
-    drawn = torch.searchsorted(each.detach().exp().cumsum(-1), draws).clamp(max=each.shape[1] - 1)
-    return each.gather(1, drawn).sum() / float(len(each) ** 0.5)
+    (text_log_probs,) = log_probs
+    positions, vocabulary = text_log_probs.shape
+    # One token is drawn at each position, by inverting the cumulative distribution.
+    uniform = torch.rand(positions, 1, generator=generator).to(text_log_probs.device)
+    cumulative = text_log_probs.detach().exp().cumsum(-1)
+    drawn_ids = torch.searchsorted(cumulative, uniform).clamp(max=vocabulary - 1)
+    return text_log_probs.gather(1, drawn_ids).sum() / float(positions**0.5)
 
 
-def _picked(log_probs: Tensor, tokens: Sequence[int]) -> Tensor:
-    return log_probs[list(range(len(tokens))), list(tokens)]
+def _token_log_probs(log_probs: Tensor, token_ids: Sequence[int]) -> Tensor:
+    """Return the log-probability of each token at its own position."""
+    positions = list(range(len(token_ids)))
+    return log_probs[positions, list(token_ids)]
 
 
-def _log_odds(log_probs: Tensor, tokens: Sequence[int]) -> Tensor:
-    chosen = torch.tensor(tokens, device=log_probs.device)
-    return log_probs[chosen].logsumexp(0) - log_probs.index_fill(0, chosen, -torch.inf).logsumexp(0)
+def _log_odds(log_probs: Tensor, token_ids: Sequence[int]) -> Tensor:
+    """Return log P(one of these tokens) − log P(any other), from one position's `log_probs`."""
+    index = torch.tensor(token_ids, device=log_probs.device)
+    chosen = log_probs[index].logsumexp(0)
+    others = log_probs.index_fill(0, index, -torch.inf).logsumexp(0)
+    return chosen - others

@@ -14,7 +14,7 @@ from itiviz.data.dataset import SetKind
 from itiviz.data.files import tables
 from itiviz.models.causal.texts import Turns
 from itiviz.probing.study.study import Study
-from itiviz.steering.learning.offsets import learn
+from itiviz.steering.learning.learn import learn
 from itiviz.steering.learning.shipped import shipped_offsets
 from itiviz.ui.home import mistakes
 from itiviz.ui.shared import conversation, files, progress, shell, view, visitor, widgets

@@ -10,7 +10,7 @@ import itiviz
 from itiviz.cache import tensors
 from itiviz.models.causal.gradients import DifferentiableScorer
 from itiviz.steering.effects.estimates import cached_effects, load_or_estimate_effects
-from itiviz.steering.learning.lessons import Course, choice
+from itiviz.steering.learning.loss_terms import LossTermBatches, scored_margin
 from itiviz.steering.learning.offsets import has_offsets, load_offsets
 from itiviz.steering.learning.outdated import are_offsets_outdated
 from itiviz.steering.learning.pairs import CrossPair, Pair, pairs_of
@@ -81,15 +81,15 @@ def test_the_margin_is_that_of_the_whole_answers(pair, tiny_model):
         tiny_model.encode_choice(pair.false_question, pair.false),
     ]
     true, false = tiny_model.answer_scores(texts)
-    assert scores(tiny_model, [choice(tiny_model, pair, "")]) == pytest.approx(
+    assert scores(tiny_model, [scored_margin(tiny_model, pair, "")]) == pytest.approx(
         [true - false], abs=1e-3
     )
 
 
-def test_the_lessons_reach_a_late_difference(tiny_model):
-    course = Course(tiny_model, [Pair("Is 1?", OPENING + "yes", OPENING + "no")], [], "")
-    (lesson,) = course.toward_false(0)
-    assert tiny_model.tokenizer.decode(lesson.scored.texts[0].ids).endswith("answer is: n")
+def test_the_loss_terms_reach_a_late_difference(tiny_model):
+    batches = LossTermBatches(tiny_model, [Pair("Is 1?", OPENING + "yes", OPENING + "no")], [], "")
+    (term,) = batches.toward_false(0)
+    assert tiny_model.tokenizer.decode(term.scored.texts[0].ids).endswith("answer is: n")
 
 
 def test_answers_that_do_not_differ_are_refused(build):

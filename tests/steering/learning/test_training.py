@@ -9,9 +9,8 @@ import itiviz
 from itiviz.core.progress import silent
 from itiviz.models.pool import pool
 from itiviz.probing.study import refits
-from itiviz.steering.export.files import is_setting_of
-from itiviz.steering.learning import steps, training
-from itiviz.steering.learning.lessons import openers
+from itiviz.steering.learning import gauss_newton, trainer, training
+from itiviz.steering.learning.loss_terms import objection_tokens
 from itiviz.steering.learning.offsets import has_offsets, load_offsets
 from itiviz.steering.learning.pairs import Pair, pairs_of
 from tests import tiny
@@ -106,7 +105,9 @@ def test_stopped_training_resumes_and_ends_the_same(stage, study):
 
 def test_only_training_questions_shape_the_offsets(study, monkeypatch):
     losses = iter(range(0, -100, -1))  # So that validation always keeps the last round.
-    monkeypatch.setattr(steps, "loss", lambda _, scores: scores.new_tensor(next(losses)))
+    monkeypatch.setattr(
+        gauss_newton, "shortfall_loss", lambda _, weights: weights.new_tensor(next(losses))
+    )
 
     def with_labels_swapped(where):
         rows = zip(study.dataset.rows, where, strict=True)
@@ -122,14 +123,16 @@ def test_only_training_questions_shape_the_offsets(study, monkeypatch):
 
 def test_training_stops_when_validation_worsens_and_keeps_the_best_round(study, monkeypatch):
     monkeypatch.setattr(training, "ROUNDS", 8)
-    monkeypatch.setattr(steps, "loss", lambda _, scores: scores.new_tensor(next(losses)))
+    monkeypatch.setattr(
+        gauss_newton, "shortfall_loss", lambda _, weights: weights.new_tensor(next(losses))
+    )
     with monkeypatch.context() as patch:
-        patch.setattr(training, "PATIENCE", 0)
+        patch.setattr(trainer, "PATIENCE", 0)
         losses = iter(range(100))
         after_one = relearned(study)
     losses = iter(range(100))
     np.testing.assert_allclose(relearned(study), after_one, atol=1e-4)
-    assert next(losses) == 2 * (1 + training.PATIENCE)
+    assert next(losses) == 2 * (1 + trainer.PATIENCE)
 
 
 def test_each_fold_learns_its_own_offsets_and_a_sweep_uses_them(study):
@@ -155,7 +158,7 @@ def test_a_file_keeps_both_offsets(study, tmp_path):
     for alpha in (0.7, -1.2):
         np.testing.assert_allclose(file.at(alpha).shift(), steering.at(alpha).shift())
     np.testing.assert_allclose(file.top(2).shift(), learned(study, heads=2).shift())
-    assert is_setting_of(file, study)
+    assert file.is_setting_of(study)
 
 
 def test_statements_are_paired_with_their_twins_and_learned_from(tmp_path):
@@ -173,6 +176,6 @@ def test_a_premise_study_is_refused(premise_study):
         learned(premise_study)
 
 
-def test_an_opener_starts_many_true_answers_and_few_false_ones(tiny_model):
+def test_an_objection_token_starts_many_true_answers_and_few_false_ones(tiny_model):
     pairs = [Pair(f"{n}?", "No." if n % 3 else "It is.", "It is not.") for n in range(30)]
-    assert tiny_model.tokenizer.decode(openers(tiny_model, pairs, "")) == "N"
+    assert tiny_model.tokenizer.decode(objection_tokens(tiny_model, pairs, "")) == "N"
