@@ -9,6 +9,7 @@ import itiviz
 from itiviz.core.progress import silent
 from itiviz.models.pool import pool
 from itiviz.probing.study import refits
+from itiviz.steering.export.files import is_setting_of
 from itiviz.steering.learning import gauss_newton, trainer, training
 from itiviz.steering.learning.loss_terms import objection_tokens
 from itiviz.steering.learning.offsets import has_offsets, load_offsets
@@ -158,7 +159,7 @@ def test_a_file_keeps_both_offsets(study, tmp_path):
     for alpha in (0.7, -1.2):
         np.testing.assert_allclose(file.at(alpha).shift(), steering.at(alpha).shift())
     np.testing.assert_allclose(file.top(2).shift(), learned(study, heads=2).shift())
-    assert file.is_setting_of(study)
+    assert is_setting_of(file, study)
 
 
 def test_statements_are_paired_with_their_twins_and_learned_from(tmp_path):
