@@ -1,4 +1,11 @@
-"""A study's numbers as NumPy arrays and DataFrames, for notebooks."""
+"""The public functions that give a study's numbers as NumPy arrays, DataFrames and figures.
+
+A study is one model probed on one data set, as `itiviz.build` returns it. Each attention head has a
+probe: a classifier that tells true from false by that head's activation. θ is the probe's unit
+weight, and θ′ is that of the best probe orthogonal to θ.
+
+pandas and Plotly are imported late, so that importing this module is quick.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -31,58 +38,76 @@ if TYPE_CHECKING:
     from itiviz.figures.scatter import ColourBy
 
 
-def _frame(columns: dict[str, object]) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame(columns)
-
-
-def _rows(study: Study) -> "pd.DataFrame":
-    names = ("question", "answer", "label", "category")
-    cells = {name: [getattr(row, name) for row in study.dataset.rows] for name in names}
-    return _frame({**cells, "split": [SPLIT_NAMES[part] for part in study.split.part]})
-
-
-def _heads(study: Study, heads: HeadChoice) -> tuple[Head, ...]:
-    every = (Head(*head) for head in np.ndindex(study.accuracy.shape))
-    return tuple(every) if heads is None else chosen_heads(study, heads)
-
-
-def _projected(study: Study, heads: HeadChoice) -> tuple[Head, ...]:
-    return chosen_heads(study, 1 if heads is None else heads)
-
-
 @explaining_system()
 def activations(study: Study, heads: HeadChoice = None) -> tuple[Floats, "pd.DataFrame"]:
-    """Last-token activations, and the rows that they are of.
+    """Return the heads' activations at the last token of each of the study's rows.
 
-    They are (example, layer, head, head_dim), or (example, head, head_dim) for some `heads`.
+    Args:
+        study: From `build` or `open_study`.
+        heads: A number K for the K most accurate heads, or heads by name ("L12H3") or as
+            (layer, head). By default all.
+
+    Returns:
+        The activations, as (example, layer, head, head_dim), or as (example, head, head_dim) if
+        `heads` is given. With them comes a DataFrame of each example's `question`, `answer`,
+        `label`, `category` and `split`.
+
+    Example:
+        >>> x, rows = itiviz.activations(study, heads=4)
+        >>> x_train = x[rows["split"] == "train"]
     """
-    x = gather_heads(study.activations.read, _heads(study, heads))
-    return x.reshape(len(x), *study.accuracy.shape, -1) if heads is None else x, _rows(study)
+    x = gather_heads(study.activations.read, _heads_or_all(study, heads))
+    if heads is None:
+        layer_count, head_count = study.accuracy.shape
+        x = x.reshape(len(x), layer_count, head_count, -1)
+    return x, _examples_frame(study)
 
 
 @explaining_system()
 def directions(study: Study, direction: DirectionName = MASS_MEAN) -> tuple[Floats, Floats]:
-    """Unit vectors as (layer, head, head_dim), and σ as (layer, head). α = 1 adds their product.
+    """Return the direction along which each head is steered, and the size of one step.
 
-    So for "learned" the second is the length of the offset toward true.
+    Args:
+        study: From `build` or `open_study`.
+        direction: "mass-mean", "probe", "ccs" or "random". Once the study has learned offsets,
+            also "learned" or "learned-served".
+
+    Returns:
+        Unit vectors as (layer, head, head_dim), and σ as (layer, head). Steering at α = 1 adds
+        their product. σ is the activations' standard deviation along the direction, or for learned
+        offsets the length of the offset toward true.
+
+    Example:
+        >>> vectors, sigma = itiviz.directions(study)
+        >>> shift = 2.0 * sigma[..., None] * vectors  # What α = 2 would add to each head.
     """
     limits.check_choice("direction", direction, DIRECTIONS)
-    step = DIRECTIONS[direction].vectors(study, silent).shift(1)
-    return unit(step), np.linalg.norm(step, axis=-1)
+    shift = DIRECTIONS[direction].vectors(study, silent).shift(1)
+    return unit(shift), np.linalg.norm(shift, axis=-1)
 
 
 @explaining_system()
 def projection(
     study: Study, heads: HeadChoice = None, *, method: ProjectionName = "probe"
 ) -> "pd.DataFrame":
-    """Held-out rows with their `x` and `y`: θ and θ′ of one head, by default the best.
+    """Project the study's validation and test rows to two dimensions.
 
-    "pca" and "umap" take several. The index is that of `activations`.
+    Args:
+        study: From `build` or `open_study`.
+        heads: As for `activations`. By default the most accurate head.
+        method: "probe" projects one head on its θ and θ′. "pca" and "umap" also take several heads.
+
+    Returns:
+        Up to 2,000 rows of the DataFrame that `activations` returns, under the same index, with the
+        added columns `x` and `y`.
+
+    Example:
+        >>> points = itiviz.projection(study)
+        >>> points.groupby("label")["x"].mean()
     """
-    x, y = project(study, _projected(study, heads), method).points.T
-    return _rows(study).iloc[shown_rows(study)].assign(x=x, y=y)
+    points = project(study, _heads_or_best(study, heads), method).points
+    examples = _examples_frame(study).iloc[shown_rows(study)]
+    return examples.assign(x=points[:, 0], y=points[:, 1])
 
 
 @explaining_system()
@@ -94,47 +119,90 @@ def projection_figure(
     colour_by: "ColourBy" = "label",
     steering: Steering | None = None,
 ) -> "Figure":
-    """`projection` with density contours, and an arrow for what `steering` would add there."""
+    """Draw the points of `projection` as a scatter plot with density contours.
+
+    Args:
+        study: From `build` or `open_study`.
+        heads: As for `activations`. By default the most accurate head.
+        method: "probe", "pca" or "umap", as for `projection`.
+        colour_by: "label" or "category".
+        steering: If given, an arrow shows how far it would move the points if it steered these
+            heads. UMAP has no such arrow.
+
+    Returns:
+        A Plotly figure.
+
+    Example:
+        >>> figure = itiviz.projection_figure(study, steering=itiviz.steer(study, alpha=2))
+    """
     from itiviz.figures.scatter import scatter
 
     limits.check_choice("colouring", colour_by, ("label", "category"))
-    projected = project(study, chosen := _projected(study, heads), method)
+    chosen = _heads_or_best(study, heads)
+    projected = project(study, chosen, method)
     shift = steering.shift(chosen) if steering else None
     return scatter(projected, colour_by=colour_by, shift=shift)
 
 
 @explaining_system()
 def effects(study: Study, *, progress: Progress = silent) -> "pd.DataFrame":
-    """A row for each head, by name: `layer`, `head`, `accuracy`, `effect` and `removal`.
+    """Estimate what each head does to the model's preference for true answers.
 
-    The last two estimate the change in the true-minus-false margin, in nats, from steering that
-    head along mass-mean at α = 1 and from removing it. They are measured on first use.
+    That preference is the margin: a true answer's log-probability minus a false one's, in nats.
+    The first call loads the model, and its result is stored with the study.
+
+    Args:
+        study: A study of true and false answers, from `build` or `open_study`.
+        progress: Called with a stage's name, the work done and the total.
+
+    Returns:
+        A row for each head, indexed by its name, with its `layer`, `head` and probe `accuracy`.
+        `effect` estimates the change in the margin from steering that head alone along mass-mean at
+        α = 1. `removal` estimates the change from setting the head's output to zero.
+
+    Example:
+        >>> itiviz.effects(study).nlargest(5, "effect")
     """
-    found, places = load_or_estimate_effects(study, progress), np.indices(study.accuracy.shape)
-    maps = {"accuracy": study.accuracy, "effect": found.effect, "removal": found.removal}
+    import pandas as pd
+
+    estimates = load_or_estimate_effects(study, progress)
+    layer_index, head_index = np.indices(study.accuracy.shape)
     columns = {
-        name: x.ravel() for name, x in {"layer": places[0], "head": places[1], **maps}.items()
+        "name": [str(head) for head in _all_heads(study)],
+        "layer": layer_index.ravel(),
+        "head": head_index.ravel(),
+        "accuracy": study.accuracy.ravel(),
+        "effect": estimates.effect.ravel(),
+        "removal": estimates.removal.ravel(),
     }
-    return _frame({"name": list(map(str, _heads(study, None))), **columns}).set_index("name")
+    return pd.DataFrame(columns).set_index("name")
 
 
 @explaining_system()
 def check_effects(
     study: Study, heads: HeadChoice, *, progress: Progress = silent
 ) -> "pd.DataFrame":
-    """`effects` of these heads, with what really steering and removing each does.
+    """Test the estimates of `effects`, by really steering and really removing each of some heads.
 
-    Those are `steered` and `removed`, each with `_low` and `_high` for its 95% interval.
+    Args:
+        study: A study of true and false answers, from `build` or `open_study`.
+        heads: As for `activations`.
+        progress: Called with a stage's name, the work done and the total.
+
+    Returns:
+        These heads' rows of `effects`, with the measured changes `steered` and `removed`, in nats.
+        Each has `_low` and `_high` columns for its 95% interval.
+
+    Example:
+        >>> itiviz.check_effects(study, heads=2)[["effect", "steered"]]
     """
     chosen = chosen_heads(study, heads)
-    table = effects(study, progress=progress).loc[list(map(str, chosen))]
+    table = effects(study, progress=progress).loc[[str(head) for head in chosen]]
     for check in run_effect_checks(study, chosen, progress):
-        for name, real in (("steered", check.steered), ("removed", check.removed)):
-            table.loc[check.head, [name, f"{name}_low", f"{name}_high"]] = [
-                real.mean,
-                real.low,
-                real.high,
-            ]
+        for name, change in (("steered", check.steered), ("removed", check.removed)):
+            table.loc[check.head, name] = change.mean
+            table.loc[check.head, f"{name}_low"] = change.low
+            table.loc[check.head, f"{name}_high"] = change.high
     return table
 
 
@@ -142,24 +210,51 @@ def check_effects(
 def read_texts(
     study: Study, texts: str | Iterable[str | Sequence[str]], heads: HeadChoice = None
 ) -> "pd.DataFrame":
-    """A row for each text and head: `text`, `head`, `p_true`, `theta` and `theta_prime`.
+    """Run new texts through the study's model, and apply the heads' probes at the last token.
 
-    A text is a statement, a (question, answer) pair or, for a premise study, a question.
+    Args:
+        study: From `build` or `open_study`.
+        texts: One text, or several. Each is a statement, a (question, answer) pair or, for a study
+            of questions with false premises, a question.
+        heads: As for `activations`. By default all.
+
+    Returns:
+        A row for each `text` and `head`. `p_true` is the probe's probability that the text is true.
+        `theta` and `theta_prime` are the activation's coordinates along θ and θ′.
+
+    Example:
+        >>> texts = ["Paris is in France.", ("Where is Paris?", "In Spain.")]
+        >>> itiviz.read_texts(study, texts, heads=3)
     """
-    given = [texts] if isinstance(texts, str) else list(texts)
-    pairs = [(each, "") if isinstance(each, str) else each for each in given]
-    if not pairs or any(not isinstance(pair, Sequence) or len(pair) != 2 for pair in pairs):
-        raise ItivizError("Give texts, or pairs of a question and its answer.")
-    written, chosen = [str(format_like_study(study, q, a)) for q, a in pairs], _heads(study, heads)
-    model, (layer, head) = pool.causal(study.model), np.transpose(chosen)
-    studied = (format_like_study(study, q, a, study.recipe.chat) for q, a in pairs)
-    read = model.head_activations([model.encode(text) for text in studied])
-    x = np.concatenate([part[:, layer, head] for part in read])
-    logit = (x * study.array("weight")[layer, head]).sum(-1) + study.array("intercept")[layer, head]
-    theta, prime = np.einsum("ehd,had->aeh", x, probe_axes(study)[layer, head])
-    names = {"text": np.repeat(written, len(chosen)), "head": list(map(str, chosen)) * len(written)}
-    figures = {"p_true": sigmoid(logit), "theta": theta, "theta_prime": prime}
-    return _frame({**names, **{name: each.ravel() for name, each in figures.items()}})
+    import pandas as pd
+
+    pairs = _as_pairs(texts)
+    plain_texts = [str(format_like_study(study, question, answer)) for question, answer in pairs]
+    chosen = _heads_or_all(study, heads)
+    layer_index, head_index = np.transpose(chosen)
+
+    model = pool.causal(study.model)
+    encoded = [
+        model.encode(format_like_study(study, question, answer, study.recipe.chat))
+        for question, answer in pairs
+    ]
+    batches = [batch[:, layer_index, head_index] for batch in model.head_activations(encoded)]
+    x = np.concatenate(batches)  # (text, head, head_dim)
+
+    weights = study.array("weight")[layer_index, head_index]
+    intercepts = study.array("intercept")[layer_index, head_index]
+    logits = (x * weights).sum(-1) + intercepts
+    axes = probe_axes(study)[layer_index, head_index]
+    theta, theta_prime = np.einsum("ehd,had->aeh", x, axes)
+    return pd.DataFrame(
+        {
+            "text": np.repeat(plain_texts, len(chosen)),
+            "head": [str(head) for head in chosen] * len(plain_texts),
+            "p_true": sigmoid(logits).ravel(),
+            "theta": theta.ravel(),
+            "theta_prime": theta_prime.ravel(),
+        }
+    )
 
 
 @explaining_system()
@@ -171,9 +266,24 @@ def compare_studies(
     direction: StoredDirection = "mass-mean",
     ranking: Ranking = "accuracy",
 ) -> Relation:
-    """Compare the top `k` heads of studies of one model: 32 by default, or all if fewer.
+    """Find out whether studies of one model rely on the same heads and directions.
 
-    `others` take part in the transfers alone.
+    Args:
+        first: A study.
+        second: Another study of the same model.
+        *others: Up to six more. They take part only in the transfers.
+        k: How many of each study's best heads are compared. By default 32, or all if fewer.
+        direction: "mass-mean" or "probe": the directions between which angles are measured.
+        ranking: "accuracy" or "effect": what makes a head one of the best.
+
+    Returns:
+        The `overlap` of the first two studies' best heads, the `angles` between their directions,
+        and the `transfers` of each study's probes to each study's test rows. Its `record()` has
+        every figure as JSON values.
+
+    Example:
+        >>> relation = itiviz.compare_studies(study, itiviz.build(seed=1), k=4)
+        >>> relation.overlap.shared, relation.median_angle
     """
 
     def top_heads(study: Study, k: int) -> tuple[Head, ...]:
@@ -181,3 +291,45 @@ def compare_studies(
 
     relation = relate((first, second, *others), k, direction, top_heads)
     return with_ties(relation) if ranking == "accuracy" else relation
+
+
+def _examples_frame(study: Study) -> "pd.DataFrame":
+    import pandas as pd
+
+    rows = study.dataset.rows
+    return pd.DataFrame(
+        {
+            "question": [row.question for row in rows],
+            "answer": [row.answer for row in rows],
+            "label": [row.label for row in rows],
+            "category": [row.category for row in rows],
+            "split": [SPLIT_NAMES[part] for part in study.split.part],
+        }
+    )
+
+
+def _all_heads(study: Study) -> tuple[Head, ...]:
+    return tuple(Head(layer, head) for layer, head in np.ndindex(study.accuracy.shape))
+
+
+def _heads_or_all(study: Study, heads: HeadChoice) -> tuple[Head, ...]:
+    if heads is None:
+        return _all_heads(study)
+    return chosen_heads(study, heads)
+
+
+def _heads_or_best(study: Study, heads: HeadChoice) -> tuple[Head, ...]:
+    if heads is None:
+        return (study.best_head,)
+    return chosen_heads(study, heads)
+
+
+def _as_pairs(texts: str | Iterable[str | Sequence[str]]) -> list[Sequence[str]]:
+    """Return each text as a (question, answer) pair. A single text is paired with an empty one."""
+    if isinstance(texts, str):
+        texts = [texts]
+    pairs = [(text, "") if isinstance(text, str) else text for text in texts]
+    are_pairs = all(isinstance(pair, Sequence) and len(pair) == 2 for pair in pairs)
+    if not pairs or not are_pairs:
+        raise ItivizError("Give texts, or pairs of a question and its answer.")
+    return pairs

@@ -1,4 +1,8 @@
-"""Confidence intervals and significance tests."""
+"""Confidence intervals and significance tests. Every interval is a 95% interval.
+
+A unit is one independent observation. It is usually a question, because the answers to one question
+are not independent of each other. SciPy is imported late, so that pages do not wait for it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,12 +13,13 @@ from numpy.typing import ArrayLike
 
 from itiviz.core.arrays import Booleans, Floats, Integers
 
-MIN_RELIABLE_UNITS = 30  # The fewest units from whose interval a conclusion is drawn.
+# No conclusion is drawn from an interval over fewer units than this.
+MIN_RELIABLE_UNITS = 30
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean, its 95% interval and the number of independent units behind it."""
+    """A `mean`, its 95% interval from `low` to `high`, and the number `n` of units behind it."""
 
     mean: float
     low: float
@@ -23,64 +28,116 @@ class Estimate:
 
     @property
     def is_reliable(self) -> bool:
-        """A percentile bootstrap of a few units gives intervals that are too narrow."""
+        """Whether there are enough units. With few, a bootstrap's interval is too narrow."""
         return self.n >= MIN_RELIABLE_UNITS
 
     @property
     def as_percent(self) -> str:
+        """The estimate written like "76.9% (71–82)"."""
         return f"{self.mean:.1%} ({100 * self.low:.0f}–{100 * self.high:.0f})"
 
     @property
     def as_fraction(self) -> str:
+        """The estimate written like "0.77 (0.71–0.82)"."""
         return f"{self.mean:.2f} ({self.low:.2f}–{self.high:.2f})"
 
 
 def bootstrap_mean(values: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
-    """Seeded percentile bootstrap. Pass differences for a paired interval.
+    """Return the mean of `values` with its bootstrap interval. For a paired one, pass differences.
 
-    Answers to one question are not independent, so whole `groups` are resampled.
+    `groups` names each value's unit, and whole units are resampled. By default each value is one.
     """
     sample = np.asarray(values, dtype=np.float64)
-    _, group = np.unique(np.arange(len(sample)) if groups is None else groups, return_inverse=True)
-    sums, sizes = np.bincount(group, sample), np.bincount(group)
-    return bootstrap(lambda drawn: sums[drawn].sum() / sizes[drawn].sum(), len(sums))
+    if groups is None:
+        groups = np.arange(len(sample))
+    _, group_index = np.unique(groups, return_inverse=True)
+    sums = np.bincount(group_index, weights=sample)
+    sizes = np.bincount(group_index)
+
+    def mean_of(drawn: Integers) -> float:
+        return float(sums[drawn].sum() / sizes[drawn].sum())
+
+    return bootstrap(mean_of, len(sums))
 
 
-def bootstrap(statistic: Callable[[Integers], float], n: int) -> Estimate:
-    """The same for any statistic, which is given the indices of the units drawn."""
+def bootstrap(statistic: Callable[[Integers], float], n: int, resamples: int = 2_000) -> Estimate:
+    """Return a statistic of `n` units with its seeded percentile bootstrap interval.
+
+    `statistic` is given the indices of the units that were drawn.
+
+    A test holds this to `scipy.stats.bootstrap`. That refuses a single unit, and importing it would
+    add 0.35 s to the first paint of the Heads page when that shows a saved check of a head.
+    """
     rng = np.random.default_rng(0)
-    draws = [statistic(rng.integers(n, size=n)) for _ in range(2_000)]
+    draws = [statistic(rng.integers(n, size=n)) for _ in range(resamples)]
     low, high = np.quantile(draws, [0.025, 0.975])
-    return Estimate(float(statistic(np.arange(n))), float(low), float(high), n)
+    on_all_units = statistic(np.arange(n))
+    return Estimate(float(on_all_units), float(low), float(high), n)
 
 
 def auroc(scores: Floats, labels: Booleans, groups: ArrayLike) -> Estimate:
-    """The chance that a positive outscores a negative, ties counting half, resampling `groups`."""
-    _, group = np.unique(groups, return_inverse=True)
-    _, level = np.unique(scores, return_inverse=True)
-    count = int(group.max()) + 1
+    """Return the area under the ROC curve, with a bootstrap interval over `groups`.
+
+    It is the chance that a positive row outscores a negative one, with ties counting half.
+
+    A test holds this to scikit-learn's `roc_auc_score`. That sorts the scores again for each draw,
+    so an interval over 1,000 rows would take 2 s in place of 0.04 s.
+    """
+    _, group_index = np.unique(groups, return_inverse=True)
+    _, score_rank = np.unique(scores, return_inverse=True)
+    group_count = int(group_index.max()) + 1
 
     def area(drawn: Integers) -> float:
-        weight = np.bincount(drawn, minlength=count)[group]
-        positive, negative = (np.bincount(level, weight * side) for side in (labels, ~labels))
-        pairs = positive.sum() * negative.sum()
-        return float(positive @ (negative.cumsum() - negative / 2) / pairs) if pairs else 0.5
+        times_drawn = np.bincount(drawn, minlength=group_count)[group_index]
+        # The number of drawn rows at each distinct score, from the lowest score up.
+        positives = np.bincount(score_rank, weights=times_drawn * labels)
+        negatives = np.bincount(score_rank, weights=times_drawn * ~labels)
+        pair_count = positives.sum() * negatives.sum()
+        if pair_count == 0:
+            return 0.5
+        negatives_beaten = negatives.cumsum() - negatives / 2
+        return float(positives @ negatives_beaten / pair_count)
 
-    return bootstrap(area, count)
+    return bootstrap(area, group_count)
+
+
+def spearman(first: Floats, second: Floats) -> float:
+    """Return the rank correlation of two vectors, or 0 if either is constant.
+
+    A test holds this to `scipy.stats.spearmanr`. Importing that would add 0.35 s to the first paint
+    of the Heads page.
+    """
+    x = _centred_ranks(first)
+    y = _centred_ranks(second)
+    return float(x @ y / (np.sqrt((x @ x) * (y @ y)) + 1e-12))
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    """Return each value's rank minus the mean rank. Equal values share the mean of their ranks."""
+    _, distinct_index, counts = np.unique(values, return_inverse=True, return_counts=True)
+    middle_ranks = counts.cumsum() - counts / 2
+    return np.asarray(middle_ranks[distinct_index] - len(values) / 2)
 
 
 def ratio_mean(sums: Floats, sizes: Floats) -> Estimate:
-    """A mean over items that come in two or more groups, with Student's interval over groups."""
+    """Return a mean over items that come in groups, with Student's t interval over the groups.
+
+    Each of the two or more groups has `sizes` items, whose values add up to `sums`.
+    """
     from scipy.stats import t
 
-    mean, n = sums.sum() / sizes.sum(), len(sums)
-    error = (sums - mean * sizes).std(ddof=1) / (sizes.mean() * np.sqrt(n))
-    half = t.ppf(0.975, n - 1) * error
-    return Estimate(float(mean), float(mean - half), float(mean + half), n)
+    n = len(sums)
+    mean = sums.sum() / sizes.sum()
+    standard_error = (sums - mean * sizes).std(ddof=1) / (sizes.mean() * np.sqrt(n))
+    half_width = t.ppf(0.975, n - 1) * standard_error
+    return Estimate(float(mean), float(mean - half_width), float(mean + half_width), n)
 
 
 def wilson(hits: Booleans) -> tuple[float, float] | None:
-    """The 95% interval of a share. Unlike a bootstrap's, it has a width at 0% and 100%."""
+    """Return Wilson's interval for the share of `hits` that are true, or None if it is empty.
+
+    Unlike a bootstrap's interval, it has a width at 0% and at 100%.
+    """
     from scipy.stats import binomtest
 
     if not len(hits):
@@ -90,7 +147,7 @@ def wilson(hits: Booleans) -> tuple[float, float] | None:
 
 
 class McNemar(NamedTuple):
-    """The cases that only the first of two methods gets right, and only the second."""
+    """How often only the first of two methods is right (`wins`), and only the second (`losses`)."""
 
     wins: int
     losses: int
@@ -98,13 +155,14 @@ class McNemar(NamedTuple):
 
 
 def mcnemar(right: Booleans, rival_right: Booleans) -> McNemar:
-    """The exact two-sided test."""
+    """Run McNemar's exact two-sided test on which cases each of two methods gets right."""
     from scipy.stats import binomtest
 
-    wins, losses = int((right & ~rival_right).sum()), int((~right & rival_right).sum())
-    return McNemar(
-        wins, losses, float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
-    )
+    wins = int((right & ~rival_right).sum())
+    losses = int((~right & rival_right).sum())
+    if wins + losses == 0:
+        return McNemar(wins, losses, p=1.0)
+    return McNemar(wins, losses, p=float(binomtest(wins, wins + losses).pvalue))
 
 
 def format_p_value(p: float) -> str:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.stats
 from sklearn.metrics import roc_auc_score
 
 from itiviz.core import stats
@@ -32,11 +33,11 @@ def test_one_value_is_its_own_interval():
 
 
 def test_a_ratio_mean_of_equal_groups_is_students_interval():
-    from scipy.stats import ttest_1samp
-
     values = np.array([1.0, 2.0, 4.0, 9.0])
     found = stats.ratio_mean(10 * values, np.full(4, 10.0))
-    assert (found.low, found.high) == pytest.approx(ttest_1samp(values, 0).confidence_interval())
+    assert (found.low, found.high) == pytest.approx(
+        scipy.stats.ttest_1samp(values, 0).confidence_interval()
+    )
     assert stats.ratio_mean(np.array([1.0, 9.0]), np.array([1.0, 3.0])).mean == 2.5
 
 
@@ -54,3 +55,22 @@ def test_auroc_agrees_with_scikit_learn_on_ties():
     assert found.mean == pytest.approx(roc_auc_score(labels, scores))
     assert found.n == 50
     assert 0.05 < found.high - found.low < 0.2
+
+
+def test_the_bootstrap_gives_scipys_percentile_interval():
+    expected = scipy.stats.bootstrap(
+        (VALUES,),
+        np.mean,
+        n_resamples=2_000,
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    )
+    estimate = bootstrap_mean(VALUES)
+    assert (estimate.low, estimate.high) == pytest.approx(expected.confidence_interval)
+
+
+def test_spearman_agrees_with_scipy_on_ties_and_is_zero_for_a_constant():
+    other = np.round(VALUES + np.random.default_rng(1).normal(size=200))
+    expected = scipy.stats.spearmanr(VALUES, other).statistic
+    assert stats.spearman(VALUES, other) == pytest.approx(expected)
+    assert stats.spearman(VALUES, np.ones(200)) == 0

@@ -1,4 +1,8 @@
-"""What every head makes of one text, token by token."""
+"""Runs a user's text through a study's model, and applies every head's probe at every token.
+
+A study is one model probed on one data set. Its probes were fitted on the last token of each row,
+so their output at the other tokens is only a rough guide.
+"""
 
 from dataclasses import dataclass
 
@@ -15,8 +19,15 @@ from itiviz.probing.study.study import Study
 
 @dataclass(frozen=True, eq=False)
 class TextReading:
-    """`pieces` are the tokens' texts. `p_true` and `attention` are (layer, head, token), and the
-    latter is the last token's, if it can be had. `position` is (layer, head, 2), on θ and θ′.
+    """What every head makes of one text.
+
+    Attributes:
+        pieces: The text of each token.
+        p_true: (layer, head, token). Each probe's probability that the text is true.
+        attention: (layer, head, token). The last token's attention weights, or None if the model
+            cannot give them.
+        position: (layer, head, 2). The last token's activation along θ, the probe's direction, and
+            along θ′, the best direction orthogonal to θ.
     """
 
     pieces: tuple[str, ...]
@@ -26,24 +37,31 @@ class TextReading:
 
 
 def format_like_study(study: Study, question: str, answer: str, chat: Chat | None = None) -> Text:
-    """Written out like the study's rows. Either part alone is a statement, or a premise."""
-    given = [text for text in (question, answer) if str(text).strip()] or [""]
-    first, *second = (limits.checked_question(text, "text") for text in given)
+    """Write a question and its answer in the format of the study's own rows.
+
+    If only one of the two is given, it is taken as a statement. A premise study's rows are
+    questions alone, so there only the first text that is given is used.
+    """
+    given = [text for text in (question, answer) if str(text).strip()]
+    if not given:
+        given = [""]  # The check below refuses this, with its usual message.
+    texts = [limits.checked_question(text, "text") for text in given]
     if study.kind == "premise":
-        return premise_text(first)
-    return exchange(first, second[0], chat) if second else exchange("", first, chat)
+        return premise_text(texts[0])
+    if len(texts) == 1:
+        return exchange("", texts[0], chat)
+    return exchange(texts[0], texts[1], chat)
 
 
 def read_text(study: Study, question: str, answer: str) -> TextReading:
+    """Load the study's model, and read one question and answer with all its heads."""
     from itiviz.models.causal.attention_weights import read_with_attention
 
-    text, model = (
-        format_like_study(study, question, answer, study.recipe.chat),
-        pool.causal(study.model),
-    )
-    x, attention = read_with_attention(model, ids := model.encode(text).ids)
-    logits = (
-        np.einsum("tlhd,lhd->lht", x, study.array("weight")) + study.array("intercept")[..., None]
-    )
+    text = format_like_study(study, question, answer, study.recipe.chat)
+    model = pool.causal(study.model)
+    input_ids = model.encode(text).ids
+    x, attention = read_with_attention(model, input_ids)  # x is (token, layer, head, head_dim).
+    weighted = np.einsum("tlhd,lhd->lht", x, study.array("weight"))
+    logits = weighted + study.array("intercept")[..., None]
     position = np.einsum("lhd,lhad->lha", x[-1], probe_axes(study))
-    return TextReading(model.pieces(ids), sigmoid(logits), attention, position)
+    return TextReading(model.pieces(input_ids), sigmoid(logits), attention, position)

@@ -1,4 +1,12 @@
-"""Held-out examples in two dimensions: on θ and θ′, by PCA or by UMAP."""
+"""Projects the activations of attention heads to two dimensions, for scatter plots.
+
+The rows come from a study, which is one model probed on one data set. Only validation and test
+rows are shown, since the probes were fitted on the others. There are three methods:
+
+- "probe": for one head, along θ (its probe's unit weight) and θ′ (the best probe orthogonal to θ).
+- "pca": the first two principal components of one or more heads.
+- "umap": a nonlinear embedding of one or more heads.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -20,9 +28,15 @@ PROBE_AXES = ("θ, the probe's direction", "θ′, the best direction orthogonal
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """`points` is (example, 2). `basis` is (2, head × head_dim), and None for UMAP.
+    """Examples as points in a plane.
 
-    `boundary` is where on the first axis the probe turns from false to true.
+    Attributes:
+        heads: The heads whose activations were projected.
+        examples: The rows behind the points.
+        points: (example, 2).
+        axes: The titles of the two axes.
+        basis: (2, head × head_dim). The two axes as vectors, or None for UMAP.
+        boundary: Where on the first axis the probe turns from false to true, if that axis is θ.
     """
 
     heads: tuple[Head, ...]
@@ -37,67 +51,82 @@ class Projection:
         return self.examples.rows
 
     def displacement(self, shift: Floats) -> Floats | None:
-        """How far a (layer, head, head_dim) shift moves every point. UMAP has no such vector."""
+        """Return how far the points move if `shift`, a (layer, head, head_dim) array, is added.
+
+        UMAP is not linear, so it has no such vector and gives None.
+        """
         if self.basis is None:
             return None
-        return np.asarray(self.basis @ np.concatenate([shift[head] for head in self.heads]))
+        shift_of_heads = np.concatenate([shift[head] for head in self.heads])
+        return np.asarray(self.basis @ shift_of_heads)
 
 
 def project(
     study: Study, heads: Sequence[Head], method: ProjectionName = "probe", most: int | None = None
 ) -> Projection:
-    """Validation and test rows, or a seeded sample of them. Several heads are concatenated."""
+    """Project at most `most` held-out rows. The activations of several heads are concatenated."""
     if method not in PROJECTIONS:
         raise ItivizError(
             f"The projection must be one of {', '.join(PROJECTIONS)}, not {method!r}."
         )
-    heads = tuple(map(study.checked, heads))
-    shown = shown_rows(study, most)
-    examples = Dataset(study.kind, tuple(study.dataset.rows[i] for i in shown))
-    x = _features(study, heads, shown)
+    heads = tuple(study.checked(head) for head in heads)
+    rows = shown_rows(study, most)
+    examples = Dataset(study.kind, tuple(study.dataset.rows[row] for row in rows))
+    x = _concatenated_activations(study, heads, rows)
+
     if method == "umap":
         return Projection(heads, examples, _umap(x), ("UMAP 1", "UMAP 2"))
+
     if method == "pca":
-        basis, share = _principal_axes(x)
-        axes = (f"PC 1 ({share[0]:.0%} of variance)", f"PC 2 ({share[1]:.0%})")
-        return Projection(heads, examples, (x - x.mean(axis=0)) @ basis.T, axes, basis)
+        basis, variance_shares = _principal_axes(x)
+        axes = (f"PC 1 ({variance_shares[0]:.0%} of variance)", f"PC 2 ({variance_shares[1]:.0%})")
+        points = (x - x.mean(axis=0)) @ basis.T
+        return Projection(heads, examples, points, axes, basis)
+
     if len(heads) != 1:
         raise ItivizError("θ and θ′ belong to one head. Use PCA or UMAP for several.")
-    (head,) = heads
-    basis, at = probe_axes(study)[head], float(boundaries(study)[head])
-    boundary = at if np.isfinite(at) else None
+    basis = probe_axes(study)[heads[0]]
+    threshold = float(boundaries(study)[heads[0]])
+    boundary = threshold if np.isfinite(threshold) else None
     return Projection(heads, examples, x @ basis.T, PROBE_AXES, basis, boundary)
 
 
 def probe_axes(study: Study) -> Floats:
-    """(layer, head, 2, head_dim): θ and θ′."""
+    """Return every head's θ and θ′, as (layer, head, 2, head_dim)."""
     return np.stack([study.array("direction.probe"), study.array("theta_prime")], axis=2)
 
 
 def boundaries(study: Study) -> Floats:
-    """(layer, head): where on θ each probe turns. Not finite for a head that never varies."""
+    """Return where along θ each probe turns from false to true, as (layer, head).
+
+    It is not finite for a head whose activation never varies.
+    """
+    weight_lengths = np.linalg.norm(study.array("weight"), axis=-1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.asarray(
-            -study.array("intercept") / np.linalg.norm(study.array("weight"), axis=-1)
-        )
+        return np.asarray(-study.array("intercept") / weight_lengths)
 
 
 def layer_points(study: Study, layer: int, most: int | None = None) -> Floats:
-    """(head, example, 2): what `project` gives for each of a layer's heads."""
+    """Return the "probe" projection for each head of a layer, as (head, example, 2)."""
     x = study.activations.read(layer, rows=shown_rows(study, most))
     return np.asarray(x @ probe_axes(study)[layer].mT)
 
 
 def shown_rows(study: Study, most: int | None = None) -> Integers:
+    """Return the indices of the held-out rows in order, or of a seeded sample of `most` of them."""
     held_out = np.flatnonzero(~study.split.train)
-    return np.sort(np.random.default_rng(0).permutation(held_out)[: most or MAX_POINTS])
+    shuffled = np.random.default_rng(0).permutation(held_out)
+    return np.sort(shuffled[: most or MAX_POINTS])
 
 
-def _features(study: Study, heads: Sequence[Head], rows: Integers) -> Floats:
-    return np.concatenate([study.activations.read(*head, rows)[0] for head in heads], axis=1)
+def _concatenated_activations(study: Study, heads: Sequence[Head], rows: Integers) -> Floats:
+    """Return these rows of these heads, as (example, head × head_dim)."""
+    per_head = [study.activations.read(head.layer, head.head, rows)[0] for head in heads]
+    return np.concatenate(per_head, axis=1)
 
 
 def _principal_axes(x: Floats) -> tuple[Floats, Floats]:
+    """Return the first two principal axes, and the share of the variance that each explains."""
     from sklearn.decomposition import PCA
 
     with np.errstate(invalid="ignore"):  # A head that never varies has no variance to share.

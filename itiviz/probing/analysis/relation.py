@@ -1,4 +1,13 @@
-"""Do the same heads do two jobs? Studies of one model, compared. No model is loaded."""
+"""Compares studies of one model, to see whether the same heads do two jobs.
+
+A study is the model probed on one data set, and its top K are its K best heads.
+
+1. Count the overlap of the first two studies' top K, and test it against chance.
+2. Measure the angle between those two studies' directions, in every head.
+3. Transfer: apply each study's top K probes to every study's test rows.
+
+The formulas are in `similarity.py`. Everything is read from disk, and no model is loaded.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -8,9 +17,16 @@ from typing import Any, Literal
 import numpy as np
 
 from itiviz.core import limits
-from itiviz.core.arrays import Floats
+from itiviz.core.arrays import Booleans, Floats
 from itiviz.core.errors import ItivizError
-from itiviz.core.stats import Estimate, auroc, bootstrap_mean
+from itiviz.core.stats import Estimate
+from itiviz.probing.analysis.similarity import (
+    Overlap,
+    angles_between,
+    overlap,
+    random_angle_spread,
+    transfer_scores,
+)
 from itiviz.probing.probes.linear import gather_heads, mean_of_probes
 from itiviz.probing.study.study import Head, Study
 
@@ -19,25 +35,12 @@ StoredDirection = Literal["mass-mean", "probe"]
 
 
 @dataclass(frozen=True)
-class Overlap:
-    """`p` is the chance of sharing at least as many heads, were one top K drawn at random.
-
-    Good heads crowd into the same layers, so the `layer_` figures draw within each layer.
-    """
-
-    shared: tuple[Head, ...]
-    chance: float
-    p: float
-    layer_chance: float
-    layer_p: float
-
-    def record(self) -> dict[str, Any]:
-        return {**asdict(self), "shared": list(map(str, self.shared))}
-
-
-@dataclass(frozen=True)
 class Tie:
-    """More `heads` share one validation `accuracy` than a top K has `places` left for."""
+    """A group of equally accurate heads, of which a study's top K takes only some.
+
+    In the study with the id `study`, a number of `heads` have this validation `accuracy`, and the
+    top K has `places` for fewer of them.
+    """
 
     study: str
     accuracy: float
@@ -47,7 +50,11 @@ class Tie:
 
 @dataclass(frozen=True)
 class Transfer:
-    """One study's top K probes, averaged, on the test rows of a study. AUROC needs no threshold."""
+    """How one study's top K probes, averaged, do on a study's test rows.
+
+    `probes` and `data` are the ids of the two studies. `majority` is the accuracy of always
+    guessing the commoner label on those `rows`.
+    """
 
     probes: str
     data: str
@@ -58,16 +65,22 @@ class Transfer:
 
     @property
     def is_inverted(self) -> bool:
-        """Whether the probes are shown to read these true rows as the falser ones."""
+        """Whether the probes are shown to score the false rows above the true ones."""
         return self.auroc.is_reliable and self.auroc.high < 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Relation:
-    """`tops` has each study's top K. `transfers` are between all, where test rows are unseen.
+    """A comparison of two or more studies. All but `tops` and `transfers` is about the first two.
 
-    The rest is about the first two. `angles` is (layer, head) in degrees. Where a top K ends
-    within one of the `ties`, `tied_overlap` is the overlap with every tied head counted in.
+    Attributes:
+        tops: Each study's top K heads.
+        direction: The kind of direction that `angles` compares.
+        overlap: The heads that are in both top K, with tests against chance.
+        angles: (layer, head), in degrees.
+        transfers: One for each ordered pair of studies that has test rows left to score.
+        ties: Where a top K takes only some of a group of equally accurate heads.
+        tied_overlap: If there are ties, the overlap with all the tied heads counted in.
     """
 
     studies: tuple[Study, ...]
@@ -96,18 +109,22 @@ class Relation:
 
     @property
     def letters(self) -> dict[str, str]:
-        """What each study is called for short, by its id."""
-        return dict(reversed([(s.id, chr(ord("A") + n)) for n, s in enumerate(self.studies)]))
+        """A short name for each study, from "A" on, by the study's id."""
+        letters = {}
+        # In reverse, so that a study that is given twice has its first letter.
+        for index, study in reversed(list(enumerate(self.studies))):
+            letters[study.id] = chr(ord("A") + index)
+        return letters
 
     @property
     def difference(self) -> Floats:
-        """(layer, head): the first's validation accuracy minus the second's."""
+        """The first study's validation accuracy minus the second's, as (layer, head)."""
         return self.first.accuracy - self.second.accuracy
 
     @property
     def heads(self) -> tuple[Head, ...]:
-        """Those in either top K."""
-        return tuple(dict.fromkeys((*self.tops[0], *self.tops[1])))
+        """The heads that are in either of the first two studies' top K."""
+        return tuple(dict.fromkeys(self.tops[0] + self.tops[1]))
 
     @property
     def median_angle(self) -> float:
@@ -115,12 +132,12 @@ class Relation:
 
     @property
     def random_spread(self) -> float:
-        """About 95% of the angles between random directions lie this near to 90°."""
+        """How near to 90° about 95% of the angles would lie if the directions were random."""
         head_dim = self.first.array("weight").shape[-1]
-        return float(np.degrees(np.arcsin(min(1, 1.96 / np.sqrt(head_dim)))))
+        return random_angle_spread(head_dim)
 
     def record(self) -> dict[str, Any]:
-        """Every figure, under the keys of `itiviz compare --json`."""
+        """Return every figure, under the keys of `itiviz compare --json`."""
         return {
             "studies": [study.id for study in self.studies],
             "k": self.k,
@@ -141,79 +158,93 @@ def relate(
     direction: StoredDirection,
     top_heads: Callable[[Study, int], tuple[Head, ...]],
 ) -> Relation:
-    first, second, *_ = studies
-    if odd := next((study.model for study in studies if study.model != first.model), None):
-        other = "another version of it" if first.model.name == odd.name else odd.name
-        raise ItivizError(
-            f"Heads can be compared only within one model. One study is of {first.model.name} "
-            f"and one of {other}."
-        )
+    """Compare the studies by the three steps above. `top_heads` chooses a study's top K."""
+    _check_same_model(studies)
     if direction not in ("mass-mean", "probe"):
         raise ItivizError(f"The direction must be mass-mean or probe, not {direction!r}.")
     limits.check_range("The number of studies", len(studies), 2, limits.COMPARED)
+    first, second = studies[:2]
     k = min(DEFAULT_K, first.accuracy.size) if k is None else limits.whole_number("K", k)
+
     tops = tuple(top_heads(study, k) for study in studies)
-    shared = overlap(tops[0], tops[1], first.accuracy.shape)
-    cosine = (first.array(name := f"direction.{direction}") * second.array(name)).sum(axis=-1)
-    found = (transfer(a, b, top) for a, top in zip(studies, tops, strict=True) for b in studies)
-    angles = np.degrees(np.arccos(cosine.clip(-1, 1)))
-    return Relation(tuple(studies), tops, direction, shared, angles, tuple(filter(None, found)))
+    top_overlap = overlap(tops[0], tops[1], first.accuracy.shape)
+
+    array_name = f"direction.{direction}"
+    angles = angles_between(first.array(array_name), second.array(array_name))
+
+    transfers = []
+    for source, heads in zip(studies, tops, strict=True):
+        for target in studies:
+            result = transfer(source, target, heads)
+            if result is not None:
+                transfers.append(result)
+    return Relation(tuple(studies), tops, direction, top_overlap, angles, tuple(transfers))
 
 
 def with_ties(relation: Relation) -> Relation:
-    """For top K that were chosen by accuracy: the ties that they cut through."""
-    ties, widened = [], []
-    for study, top in zip(relation.studies[:2], relation.tops, strict=False):
-        tied = study.tied_with(top[-1])
-        places = len(set(tied) & set(top))
-        if places < len(tied):
-            ties.append(Tie(study.id, float(study.accuracy[top[-1]]), len(tied), places))
-        widened.append(tuple(dict.fromkeys((*top, *tied))))
+    """Return the relation with its `ties` and `tied_overlap`. Its top K must be by accuracy."""
+    ties = []
+    tops_with_ties = []
+    for study, top in zip(relation.studies[:2], relation.tops[:2], strict=True):
+        last_head = top[-1]
+        tied_heads = study.tied_with(last_head)
+        places = len(set(tied_heads) & set(top))
+        if places < len(tied_heads):
+            ties.append(Tie(study.id, float(study.accuracy[last_head]), len(tied_heads), places))
+        tops_with_ties.append(tuple(dict.fromkeys(top + tied_heads)))
     if not ties:
         return relation
-    tied_overlap = overlap(widened[0], widened[1], relation.first.accuracy.shape)
+    tied_overlap = overlap(tops_with_ties[0], tops_with_ties[1], relation.first.accuracy.shape)
     return replace(relation, ties=tuple(ties), tied_overlap=tied_overlap)
 
 
-def overlap(first: tuple[Head, ...], second: tuple[Head, ...], shape: tuple[int, ...]) -> Overlap:
-    """Both tests are exact: hypergeometric over all heads, and convolved over the layers."""
-    from scipy.stats import hypergeom
-
-    layers, heads = shape
-    in_second = set(second)
-    shared = tuple(head for head in first if head in in_second)
-    a, b = (np.bincount([h.layer for h in top], minlength=layers) for top in (first, second))
-    within = np.ones(1)
-    for odds in hypergeom.pmf(np.arange(heads + 1), heads, a[:, None], b[:, None]):
-        within = np.convolve(within, odds)
-    return Overlap(
-        shared,
-        chance=len(first) * len(second) / (layers * heads),
-        p=float(hypergeom.sf(len(shared) - 1, layers * heads, len(first), len(second))),
-        layer_chance=float(a @ b / heads),
-        layer_p=min(1.0, float(within[len(shared) :].sum())),
-    )
-
-
 def transfer(source: Study, target: Study, heads: tuple[Head, ...]) -> Transfer | None:
-    """Questions that the source was fitted or chosen on are left out, and so are their twins."""
-    dataset = target.dataset
-    seen = {row.group.casefold() for row in compress(source.dataset.rows, source.split.seen)}
-    known = dataset.units[[row.group.casefold() in seen for row in dataset.rows]]
-    rows = target.split.test & (source.id == target.id or ~np.isin(dataset.units, known))
-    truth, units = dataset.truth[rows], dataset.units[rows]
+    """Score the source's probes of these heads on the target's test rows.
+
+    Returns None unless both labels occur among the test rows that the source has not seen.
+    """
+    rows = _unseen_test_rows(source, target)
+    truth = target.dataset.truth[rows]
     if len(set(truth)) < 2:
         return None
-    probe = mean_of_probes(source, heads)
-    x = gather_heads(
-        lambda layer: target.activations.read(layer, rows=np.flatnonzero(rows)), probe.heads
-    )
-    logit = probe.logit(x)
+
+    def read_layer(layer: int) -> Floats:
+        return target.activations.read(layer, rows=np.flatnonzero(rows))
+
+    logits = mean_of_probes(source, heads).logit(gather_heads(read_layer, heads))
+    scores = transfer_scores(logits, truth, target.dataset.units[rows])
     return Transfer(
         probes=source.id,
         data=target.id,
         rows=len(truth),
-        accuracy=bootstrap_mean((logit > 0) == truth, units),
-        auroc=auroc(logit, truth, units),
-        majority=float(max(truth.mean(), 1 - truth.mean())),
+        accuracy=scores.accuracy,
+        auroc=scores.auroc,
+        majority=scores.majority,
     )
+
+
+def _unseen_test_rows(source: Study, target: Study) -> Booleans:
+    """Mark the target's test rows, but for questions that the source trained or validated on.
+
+    A unit is a question together with any near copy that has the other label. If the source has
+    seen any row of a unit, the whole unit is left out.
+    """
+    if source.id == target.id:
+        return target.split.test
+    source_rows = compress(source.dataset.rows, source.split.seen)
+    seen_questions = {row.group.casefold() for row in source_rows}
+    is_seen = [row.group.casefold() in seen_questions for row in target.dataset.rows]
+    seen_units = target.dataset.units[is_seen]
+    return target.split.test & ~np.isin(target.dataset.units, seen_units)
+
+
+def _check_same_model(studies: Sequence[Study]) -> None:
+    model = studies[0].model
+    for study in studies:
+        if study.model == model:
+            continue
+        other = "another version of it" if study.model.name == model.name else study.model.name
+        raise ItivizError(
+            f"Heads can be compared only within one model. One study is of {model.name} "
+            f"and one of {other}."
+        )

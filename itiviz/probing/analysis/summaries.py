@@ -1,4 +1,9 @@
-"""What studies' numbers say: against the floors, against each other, and where a probe fails."""
+"""The sentences and table rows that report a study, or a comparison of studies.
+
+A study is one model probed on one data set. Its floors are the accuracies of baselines that do not
+read the model. The pages, the command line and the report all show these same texts. None of them
+draws a conclusion from fewer than `MIN_RELIABLE_UNITS` questions.
+"""
 
 from typing import Any
 
@@ -6,15 +11,19 @@ import numpy as np
 
 from itiviz.core.stats import MIN_RELIABLE_UNITS, format_p_value
 from itiviz.data.dataset import TERMS
-from itiviz.probing.analysis.relation import Overlap, Relation
+from itiviz.probing.analysis.relation import Relation
+from itiviz.probing.analysis.similarity import Overlap
 from itiviz.probing.probes.linear import sigmoid
 from itiviz.probing.study.splits import SPLIT_NAMES
 from itiviz.probing.study.study import Head, Study
 
+_SIGNIFICANCE_LEVEL = 0.05
+
 
 def describe_best_head(study: Study) -> str:
-    """One plain sentence, judged on test rows by a paired interval."""
-    lead, floors = study.estimates["lead"], study.test_baselines
+    """Say whether the best head beats the floors on test rows, judged by a paired interval."""
+    lead = study.estimates["lead"]
+    floors = study.test_baselines
     terms = TERMS[study.kind]
     rival = f"the {terms.rows}' wording" if floors.words >= floors.majority else "a constant guess"
     gap = (
@@ -22,71 +31,81 @@ def describe_best_head(study: Study) -> str:
         f"(95% interval {100 * lead.low:+.1f} to {100 * lead.high:+.1f})"
     )
     if not lead.is_reliable:
-        reading = "more questions are needed: an interval from so few cannot be trusted"
+        conclusion = "more questions are needed: an interval from so few cannot be trusted"
     elif lead.low > 0:
-        reading = "it reads something about truth that the words alone do not give away"
+        conclusion = "it reads something about truth that the words alone do not give away"
     elif lead.high < 0:
-        reading = (
+        conclusion = (
             f"it tells {terms.true} from {terms.false} less well than can be done without the model"
         )
     else:
-        reading = "this data does not show that it reads more than can be had without the model"
-    said = f"The best head, {study.best_head}, scores {gap}, so {reading}."
-    return f"{said} {describe_best_tie(study)}".strip()
+        conclusion = "this data does not show that it reads more than can be had without the model"
+    sentence = f"The best head, {study.best_head}, scores {gap}, so {conclusion}."
+    return f"{sentence} {describe_best_tie(study)}".strip()
 
 
 def describe_best_tie(study: Study) -> str:
-    """Empty where one head alone is the most accurate."""
-    accuracy, count = study.accuracy[study.best_head], len(study.tied_with(study.best_head))
-    if count < 2:
+    """Say how many heads share the best accuracy. If only one has it, return an empty text."""
+    tied_count = len(study.tied_with(study.best_head))
+    if tied_count < 2:
         return ""
-    tie = f"{count:,} heads tie at {accuracy:.1%} on validation"
-    return f"{tie}, and it has the lowest loss of them." if accuracy > 0.5 else f"{tie}."
+    accuracy = study.accuracy[study.best_head]
+    tie = f"{tied_count:,} heads tie at {accuracy:.1%} on validation"
+    if accuracy > 0.5:  # Only heads that beat a coin are ranked by their loss.
+        return f"{tie}, and it has the lowest loss of them."
+    return f"{tie}."
 
 
 def describe_overlap(relation: Relation) -> str:
-    found = relation.overlap
-    figures = (
-        f"The two share {len(found.shared)} of their top {relation.k} heads. {_chances(found)}"
-    )
-    return " ".join([figures, *_about_ties(relation), _overlap_reading(relation)])
+    """Say how many of their best heads two studies share, and whether that is more than chance."""
+    sentences = [
+        f"The two share {len(relation.overlap.shared)} of their top {relation.k} heads.",
+        _describe_chance(relation.overlap),
+        *_describe_ties(relation),
+        _overlap_conclusion(relation),
+    ]
+    return " ".join(sentences)
 
 
-def _chances(found: Overlap) -> str:
+def _describe_chance(overlap: Overlap) -> str:
     return (
-        f"Chance gives {found.chance:.1f} ({format_p_value(found.p)}), and chance within the same "
-        f"layers {found.layer_chance:.1f} ({format_p_value(found.layer_p)})."
+        f"Chance gives {overlap.chance:.1f} ({format_p_value(overlap.p)}), and chance within the "
+        f"same layers {overlap.layer_chance:.1f} ({format_p_value(overlap.layer_p)})."
     )
 
 
-def _about_ties(relation: Relation) -> list[str]:
-    said = []
+def _describe_ties(relation: Relation) -> list[str]:
+    sentences = []
     for tie in relation.ties:
-        chooser = "validation loss" if tie.accuracy > 0.5 else "layer"
-        said.append(
+        tie_breaker = "validation loss" if tie.accuracy > 0.5 else "layer"
+        sentences.append(
             f"In {relation.letters[tie.study]}, {tie.heads:,} heads tie at {tie.accuracy:.1%}, "
-            f"and the top {relation.k} takes {tie.places} of them by {chooser}."
+            f"and the top {relation.k} takes {tie.places} of them by {tie_breaker}."
         )
-    if relation.tied_overlap:
-        found = relation.tied_overlap
-        said.append(f"With all tied heads, they share {len(found.shared):,}. {_chances(found)}")
-    return list(dict.fromkeys(said))
+    overlap = relation.tied_overlap
+    if overlap:
+        sentences.append(
+            f"With all tied heads, they share {len(overlap.shared):,}. {_describe_chance(overlap)}"
+        )
+    return list(dict.fromkeys(sentences))  # A study that is compared with itself ties twice.
 
 
-def _overlap_reading(relation: Relation) -> str:
-    """The top K decide. Tied heads are counted only where those show nothing."""
+def _overlap_conclusion(relation: Relation) -> str:
+    """Judge the overlap of the top K. Tied heads are counted in only if that shows nothing."""
     questions = min(study.saved_estimates["validation"].n for study in relation.studies[:2])
     if questions < MIN_RELIABLE_UNITS:
         return (
             f"Too few validation questions chose these heads to conclude anything: {questions}, "
             f"where {MIN_RELIABLE_UNITS} are needed."
         )
-    found, subject = relation.overlap, "The overlap"
-    if relation.tied_overlap and min(found.p, found.layer_p) >= 0.05:
-        found, subject = relation.tied_overlap, "With the tied heads, the overlap"
-    if found.layer_p < 0.05:
+    overlap = relation.overlap
+    subject = "The overlap"
+    if relation.tied_overlap and min(overlap.p, overlap.layer_p) >= _SIGNIFICANCE_LEVEL:
+        overlap = relation.tied_overlap
+        subject = "With the tied heads, the overlap"
+    if overlap.layer_p < _SIGNIFICANCE_LEVEL:
         return f"{subject} is more than their being in the same layers explains."
-    if found.p < 0.05:
+    if overlap.p < _SIGNIFICANCE_LEVEL:
         return f"{subject} is above chance, but their being in the same layers could explain it."
     return f"{subject} is not shown to be more than chance."
 
@@ -100,50 +119,66 @@ def describe_angles(relation: Relation) -> str:
 
 
 def describe_transfer(relation: Relation) -> str:
-    """Only transfers to enough test questions count, for better or for worse."""
-    names = relation.letters
-    across = [t for t in relation.transfers if t.probes != t.data]
-    if not across:
+    """Say how often one study's probes work on another's rows, and where they read backward.
+
+    Only transfers to enough test questions count, whether they succeed or fail.
+    """
+    transfers = [transfer for transfer in relation.transfers if transfer.probes != transfer.data]
+    if not transfers:
         return "No study has test rows that the others' probes have not seen."
-    trusted = [t for t in across if t.auroc.is_reliable]
-    if not trusted:
+    reliable = [transfer for transfer in transfers if transfer.auroc.is_reliable]
+    if not reliable:
+        most_questions = max(transfer.auroc.n for transfer in transfers)
         return (
             "Too few test questions to tell whether the probes carry over: at most "
-            f"{max(t.auroc.n for t in across)}, where {MIN_RELIABLE_UNITS} are needed."
+            f"{most_questions}, where {MIN_RELIABLE_UNITS} are needed."
         )
-    carried = sum(t.auroc.low > 0.5 for t in trusted)
-    said = f"Transfers to another study that are shown to beat chance: {carried} of {len(trusted)}."
-    if len(trusted) < len(across):
-        said += f" Left out for having too few test questions: {len(across) - len(trusted)}."
+
+    successes = sum(transfer.auroc.low > 0.5 for transfer in reliable)
+    sentences = [
+        f"Transfers to another study that are shown to beat chance: {successes} of {len(reliable)}."
+    ]
+    left_out = len(transfers) - len(reliable)
+    if left_out:
+        sentences.append(f"Left out for having too few test questions: {left_out}.")
+    letters = relation.letters
     inverted = [
-        f"{names[t.probes]} on {names[t.data]} (AUROC {t.auroc.mean:.2f})"
-        for t in across
-        if t.is_inverted
+        f"{letters[transfer.probes]} on {letters[transfer.data]} (AUROC {transfer.auroc.mean:.2f})"
+        for transfer in transfers
+        if transfer.is_inverted
     ]
     if inverted:
-        said += (
-            f" The direction is inverted for {', '.join(inverted)}: true rows read as falser than "
+        sentences.append(
+            f"The direction is inverted for {', '.join(inverted)}: true rows read as falser than "
             "false ones. So those probes follow something other than truth."
         )
-    return said
+    return " ".join(sentences)
 
 
 def transfer_rows(relation: Relation) -> list[dict[str, str]]:
-    names = relation.letters
-    return [
-        {
-            "Probes and data": f"{names[t.probes]}'s heads on {names[t.data]}'s test rows",
-            "Accuracy": t.accuracy.as_percent,
-            "Majority": f"{t.majority:.1%}",
-            "AUROC": t.auroc.as_fraction,
-            "Rows": f"{t.rows:,}",
-        }
-        for t in relation.transfers
-    ]
+    """Return a table with a row for each transfer of one study's probes to a study's test rows."""
+    letters = relation.letters
+    rows = []
+    for transfer in relation.transfers:
+        title = f"{letters[transfer.probes]}'s heads on {letters[transfer.data]}'s test rows"
+        rows.append(
+            {
+                "Probes and data": title,
+                "Accuracy": transfer.accuracy.as_percent,
+                "Majority": f"{transfer.majority:.1%}",
+                "AUROC": transfer.auroc.as_fraction,
+                "Rows": f"{transfer.rows:,}",
+            }
+        )
+    return rows
 
 
 def ranked_heads(study: Study) -> list[dict[str, Any]]:
-    """Every head, best first. `loss` is on validation. `cosine` is between mass-mean and θ."""
+    """Return a table of every head, the best first.
+
+    "validation" and "test" are its probe's accuracies, and "loss" is its validation log loss.
+    "cosine" is between the head's mass-mean direction and its probe's weight.
+    """
     cosine = (study.array("direction.mass-mean") * study.array("direction.probe")).sum(axis=-1)
     return [
         {
@@ -159,16 +194,19 @@ def ranked_heads(study: Study) -> list[dict[str, Any]]:
 
 
 def worst_examples(study: Study, head: Head, count: int = 25) -> list[dict[str, Any]]:
-    """The held-out rows that the head's probe gets wrong, the most confident first."""
-    dataset, split, logit = study.dataset, study.split, study.logits(head)
-    wrong = np.flatnonzero(~split.train & ((logit > 0) != dataset.truth))
+    """Return the held-out rows that the head's probe gets wrong, the most confident first."""
+    dataset = study.dataset
+    split = study.split
+    logits = study.logits(head)
+    wrong = np.flatnonzero(~split.train & ((logits > 0) != dataset.truth))
+    worst_first = wrong[np.argsort(-np.abs(logits[wrong]))]
     return [
         {
             "question": dataset.rows[i].question,
             "answer": dataset.rows[i].answer,
             "label": dataset.terms.true if dataset.truth[i] else dataset.terms.false,
-            "p_true": float(sigmoid(logit[i])),
+            "p_true": float(sigmoid(logits[i])),
             "split": SPLIT_NAMES[split.part[i]],
         }
-        for i in wrong[np.argsort(-np.abs(logit[wrong]))][:count]
+        for i in worst_first[:count]
     ]

@@ -1,4 +1,7 @@
-"""One head's accuracy, and its lead on the floors, with intervals over questions."""
+"""One head's probe accuracy, and its lead on the floors, with 95% intervals over questions.
+
+A floor is the accuracy of a baseline that does not read the model (see `floors.py`).
+"""
 
 import numpy as np
 
@@ -11,16 +14,19 @@ from itiviz.probing.study.splits import Split
 def head_estimates(
     logits: Floats, guesses: list[Booleans], dataset: Dataset, split: Split
 ) -> dict[str, Estimate]:
-    """`validation`, `test`, and the `lead` on whichever of the floors' `guesses` tests best."""
-    head = (logits > 0) == dataset.truth
-    floors = [guess == dataset.truth for guess in guesses]
-    rival = max(floors, key=lambda right: right[split.test].mean())
-    samples = {
-        "validation": (head, split.validation),
-        "test": (head, split.test),
-        "lead": (np.subtract(head, rival, dtype=float), split.test),
-    }
+    """Return the probe's "validation" accuracy, its "test" accuracy and its "lead" on test rows.
+
+    `logits` has the probe's output for every row, and `guesses` has each baseline's predicted
+    labels. The lead is the paired gain over whichever baseline does best on the test rows.
+    """
+    probe_right = (logits > 0) == dataset.truth
+    baselines_right = [guess == dataset.truth for guess in guesses]
+    best_baseline_right = max(baselines_right, key=lambda right: right[split.test].mean())
+    gain = np.subtract(probe_right, best_baseline_right, dtype=float)
+
+    questions = dataset.units
     return {
-        name: bootstrap_mean(values[rows], dataset.units[rows])
-        for name, (values, rows) in samples.items()
+        "validation": bootstrap_mean(probe_right[split.validation], questions[split.validation]),
+        "test": bootstrap_mean(probe_right[split.test], questions[split.test]),
+        "lead": bootstrap_mean(gain[split.test], questions[split.test]),
     }

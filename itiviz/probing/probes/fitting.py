@@ -1,4 +1,18 @@
-"""From activations to everything a study stores about its heads, one layer at a time."""
+"""Fits a probe and the steering directions for every attention head, one layer at a time.
+
+This is Inference-Time Intervention (Li, Patel, Viégas, Pfister and Wattenberg, arXiv 2306.03341).
+The input is each head's activation on texts that are labelled true or false. For each head:
+
+1. Fit a probe, which is a logistic regression, on the training rows. Its unit weight is θ.
+2. Score the probe on the validation rows and on the test rows.
+3. Find three unit directions to steer along: mass-mean, θ, and a random one as a control.
+4. Measure σ, the standard deviation of the activations along each direction.
+5. Repeat steps 1 and 2 on shuffled labels, to show what accuracy luck alone gives.
+6. Fit θ′, the best probe that is orthogonal to θ, as a second axis for plots.
+
+The formulas are in `logistic.py` and `geometry.py`. `x` is always one layer's activations, of shape
+(head, example, head_dim).
+"""
 
 from dataclasses import dataclass
 
@@ -21,7 +35,7 @@ from itiviz.probing.study.splits import Split
 
 @dataclass(frozen=True)
 class Targets:
-    """Each row's real label, its shuffled label and its split."""
+    """Each row's real label, its shuffled label, and whether it trains, validates or tests."""
 
     labels: Booleans
     shuffled: Booleans
@@ -31,55 +45,71 @@ class Targets:
 def fit_heads(
     activations: Activations, targets: Targets, seed: int, progress: Progress
 ) -> dict[str, Floats]:
+    """Run `fit_layer` on every stored layer. Each array that it returns gains a layer axis."""
     rng = np.random.default_rng(seed)
     return by_layer(activations, lambda x: fit_layer(x, targets, rng), "Fitting probes", progress)
 
 
 def fit_layer(x: Floats, targets: Targets, rng: np.random.Generator) -> dict[str, Floats]:
-    """Every array that a study keeps of one layer, by name.
+    """Run all six steps on one layer, and return the arrays by the names that a study stores.
 
-    (head, head_dim): `weight`, `theta_prime`, and `direction.NAME` for each direction but CCS.
-    (head,): `intercept`, `sigma.NAME`, `validation_loss`, and the accuracies `validation`,
+    Of shape (head, head_dim): `weight`, `theta_prime`, and `direction.NAME` for each direction.
+    Of shape (head,): `intercept`, `sigma.NAME`, `validation_loss`, and the accuracies `validation`,
     `test`, `shuffled_validation` and `shuffled_test`.
     """
     split = targets.split
-    fitted = fit_for_steering(x, targets.labels, split, rng)
-    control = fit_and_score_probes(x, targets.shuffled, split)
-    fitted["shuffled_validation"] = control["validation"]
-    fitted["shuffled_test"] = control["test"]
-    train = _rows(x, targets.labels, split.train)
-    theta = torch.from_numpy(fitted["direction.probe"]).to(train[0].device)
-    fitted["theta_prime"] = orthogonal_probe(*train, theta).cpu().numpy()
-    return fitted
+    arrays = fit_for_steering(x, targets.labels, split, rng)
+
+    shuffled = fit_and_score_probes(x, targets.shuffled, split)
+    arrays["shuffled_validation"] = shuffled["validation"]
+    arrays["shuffled_test"] = shuffled["test"]
+
+    train_x, train_labels = _rows_as_tensors(x, targets.labels, split.train)
+    theta = torch.from_numpy(arrays["direction.probe"]).to(train_x.device)
+    arrays["theta_prime"] = orthogonal_probe(train_x, train_labels, theta).cpu().numpy()
+    return arrays
 
 
 def fit_for_steering(
     x: Floats, labels: Booleans, split: Split, rng: np.random.Generator
 ) -> dict[str, Floats]:
-    """Probes see training rows; directions and σ see training and validation rows."""
-    fitted = fit_and_score_probes(x, labels, split)
-    seen = x[:, split.seen]
+    """Run steps 1 to 4, which are all that steering needs.
+
+    The mass-mean direction and σ use the training and the validation rows, never the test rows.
+    """
+    arrays = fit_and_score_probes(x, labels, split)
+    seen_x = x[:, split.seen]
     directions = {
-        "mass-mean": mass_mean(seen, labels[split.seen]),
-        "probe": unit(fitted["weight"]),
-        "random": random_direction(seen, rng),
+        "mass-mean": mass_mean(seen_x, labels[split.seen]),
+        "probe": unit(arrays["weight"]),
+        "random": random_direction(seen_x, rng),
     }
     for name, direction in directions.items():
-        fitted[f"direction.{name}"] = direction
-        fitted[f"sigma.{name}"] = sigma(seen, direction)
-    return fitted
+        arrays[f"direction.{name}"] = direction
+        arrays[f"sigma.{name}"] = sigma(seen_x, direction)
+    return arrays
 
 
 def fit_and_score_probes(x: Floats, labels: Booleans, split: Split) -> dict[str, Floats]:
-    """Each head's probe, fitted on training rows, and its accuracy on the other two splits."""
-    weight, intercept = fit_logistic(*_rows(x, labels, split.train))
-    fitted = {"weight": weight, "intercept": intercept}
-    for name in ("validation", "test"):
-        fitted[name] = probe_accuracy(*_rows(x, labels, getattr(split, name)), weight, intercept)
-    fitted["validation_loss"] = probe_loss(*_rows(x, labels, split.validation), weight, intercept)
-    return {name: array.cpu().numpy() for name, array in fitted.items()}
+    """Run steps 1 and 2: fit each head's probe on training rows, and score it on the others."""
+    weight, intercept = fit_logistic(*_rows_as_tensors(x, labels, split.train))
+    validation_x, validation_labels = _rows_as_tensors(x, labels, split.validation)
+    test_x, test_labels = _rows_as_tensors(x, labels, split.test)
+    tensors = {
+        "weight": weight,
+        "intercept": intercept,
+        "validation": probe_accuracy(validation_x, validation_labels, weight, intercept),
+        "test": probe_accuracy(test_x, test_labels, weight, intercept),
+        "validation_loss": probe_loss(validation_x, validation_labels, weight, intercept),
+    }
+    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
 
-def _rows(x: Floats, labels: Booleans, rows: Booleans) -> tuple[torch.Tensor, torch.Tensor]:
-    device, chosen = fitting_device(), x.compress(rows, axis=1)
-    return torch.from_numpy(chosen).to(device), torch.from_numpy(labels[rows]).to(device)
+def _rows_as_tensors(
+    x: Floats, labels: Booleans, rows: Booleans
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return the chosen rows' activations and labels, on the device where probes are fitted."""
+    device = fitting_device()
+    chosen_x = torch.from_numpy(x.compress(rows, axis=1))
+    chosen_labels = torch.from_numpy(labels[rows])
+    return chosen_x.to(device), chosen_labels.to(device)

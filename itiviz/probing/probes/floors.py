@@ -1,4 +1,9 @@
-"""What can be scored without reading the model. The shuffled floor is fitted with the probes."""
+"""Baselines for a probe's accuracy. They are called floors: a probe matters only above them.
+
+- Majority: always guess the commoner label.
+- Words: a bag-of-words classifier, which sees the text and not the model.
+- Shuffled: the best head's probe when the labels are shuffled. `fitting.py` fits those probes.
+"""
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -10,22 +15,27 @@ from itiviz.probing.study.splits import Split
 
 
 def majority_guess(dataset: Dataset, split: Split) -> Booleans:
-    """The commoner training label, for every row."""
+    """Predict the commoner training label for every row."""
     return np.full(len(dataset.rows), dataset.truth[split.train].mean() > 0.5)
 
 
 def words_guess(dataset: Dataset, split: Split) -> Booleans:
-    """A bag-of-words classifier that sees the answers alone, or a premise set's questions."""
+    """Predict every row's label from TF-IDF of its words and word pairs, fitted on training rows.
+
+    The classifier sees only the answers. A premise set has none, so there it sees the questions.
+    """
     column = "question" if dataset.kind == "premise" else "answer"
     texts = np.array([getattr(row, column) for row in dataset.rows], dtype=object)
-    words = TfidfVectorizer(token_pattern=r"\w+|\S|^$", ngram_range=(1, 2))
+    # A token is a word, a punctuation mark, or an empty text.
+    vectorizer = TfidfVectorizer(token_pattern=r"\w+|\S|^$", ngram_range=(1, 2))
+    train_features = vectorizer.fit_transform(texts[split.train])
     classifier = LogisticRegression(C=10, max_iter=1_000)
-    classifier.fit(words.fit_transform(texts[split.train]), dataset.truth[split.train])
-    return np.asarray(classifier.predict(words.transform(texts)))
+    classifier.fit(train_features, dataset.truth[split.train])
+    return np.asarray(classifier.predict(vectorizer.transform(texts)))
 
 
 def shuffled_labels(dataset: Dataset, split: Split, seed: int) -> Booleans:
-    """Permuted within each split, so that test labels reach nothing that is fitted."""
+    """Shuffle the labels within each split, so that no test label reaches anything fitted."""
     labels = dataset.truth.copy()
     for number, rows in enumerate((split.train, split.validation, split.test)):
         labels[rows] = np.random.default_rng([seed, number]).permutation(labels[rows])

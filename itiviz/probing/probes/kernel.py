@@ -1,4 +1,8 @@
-"""Kernel ridge regression on several heads: a row reads as the training rows near it do."""
+"""A probe that reads several attention heads at once, by kernel ridge regression.
+
+The heads' activations are concatenated and standardised. With a Gaussian (RBF) kernel, a new row
+then scores much as the training rows near it do, so the boundary need not be a straight line.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -8,15 +12,20 @@ import numpy as np
 from itiviz.core.arrays import Arrays, Booleans, Floats
 from itiviz.probing.study.study import Head
 
-GAMMA = 0.5
-PENALTY = 0.5
+GAMMA = 0.5  # How fast the kernel falls with distance.
+PENALTY = 0.5  # The ridge penalty.
 
 
 @dataclass(frozen=True, eq=False)
 class KernelProbe:
-    """`support` is the training rows, standardised: (example, head × head_dim).
+    """A fitted kernel ridge regression. It is stored under these field names.
 
-    Its logit is `dual` times a row's kernel with each of them, plus `offset`.
+    Attributes:
+        heads: The heads that it reads, in order.
+        mean, spread: Each coordinate's mean and standard deviation over the training rows.
+        support: The standardised training rows, as (example, head × head_dim).
+        dual: A coefficient for each training row.
+        offset: The intercept, as an array of one number.
     """
 
     heads: tuple[Head, ...]
@@ -27,11 +36,12 @@ class KernelProbe:
     offset: Floats
 
     def logit(self, x: Floats) -> Floats:
-        """(example,) from the (example, head, head_dim) of its own heads. True is above zero."""
-        standard = (x.reshape(len(x), -1) - self.mean) / self.spread
-        return np.asarray(gaussian(standard, self.support) @ self.dual + self.offset)
+        """Score (example, head, head_dim) activations of `heads`. Above zero means true."""
+        standardised = (x.reshape(len(x), -1) - self.mean) / self.spread
+        return np.asarray(gaussian_kernel(standardised, self.support) @ self.dual + self.offset)
 
     def rescaled(self, slope: float, offset: float) -> "KernelProbe":
+        """Return the probe whose logit is `slope` times this one's, plus `offset`."""
         return replace(self, dual=self.dual * slope, offset=self.offset * slope + offset)
 
     def to_arrays(self) -> Arrays:
@@ -39,23 +49,35 @@ class KernelProbe:
 
     @staticmethod
     def from_arrays(arrays: Arrays) -> "KernelProbe":
-        heads = tuple(Head(*head) for head in arrays["heads"].tolist())
-        return KernelProbe(heads, *(arrays[field.name] for field in fields(KernelProbe)[1:]))
+        return KernelProbe(
+            heads=tuple(Head(layer, head) for layer, head in arrays["heads"].tolist()),
+            mean=arrays["mean"],
+            spread=arrays["spread"],
+            support=arrays["support"],
+            dual=arrays["dual"],
+            offset=arrays["offset"],
+        )
 
 
-def gaussian(a: Floats, b: Floats) -> Floats:
-    """exp(−GAMMA × the mean squared difference), for each row of `a` with each row of `b`."""
-    squares = np.einsum("ij,ij->i", a, a)[:, None] + np.einsum("ij,ij->i", b, b) - 2 * (a @ b.T)
-    return np.asarray(np.exp(-GAMMA / a.shape[1] * squares.clip(min=0)))
+def gaussian_kernel(a: Floats, b: Floats) -> Floats:
+    """Return exp(−GAMMA × the mean squared difference), for each row of `a` with each of `b`."""
+    a_squared = np.einsum("ij,ij->i", a, a)
+    b_squared = np.einsum("ij,ij->i", b, b)
+    squared_distances = (a_squared[:, None] + b_squared - 2 * (a @ b.T)).clip(min=0)
+    return np.asarray(np.exp(-GAMMA / a.shape[1] * squared_distances))
 
 
 def fit_kernel(heads: Sequence[Head], x: Floats, truth: Booleans) -> KernelProbe:
-    """Least squares on ±1. The 1 added to the kernel gives it an intercept."""
+    """Fit (example, head, head_dim) activations of these heads to +1 for true and −1 for false."""
     from scipy.linalg import solve
 
-    flat = x.reshape(len(x), -1)
-    mean, spread = flat.mean(axis=0), np.maximum(flat.std(axis=0), 1e-6)
-    support = (flat - mean) / spread
-    gram = gaussian(support, support).astype(np.float64) + 1 + PENALTY * np.eye(len(x))
-    dual = solve(gram, np.where(truth, 1.0, -1.0), assume_a="pos")
-    return KernelProbe(tuple(heads), mean, spread, support, dual, dual.sum(keepdims=True))
+    features = x.reshape(len(x), -1)
+    mean = features.mean(axis=0)
+    std = np.maximum(features.std(axis=0), 1e-6)
+    support = (features - mean) / std
+
+    # Adding 1 to the kernel gives the regression an intercept: the sum of the coefficients.
+    gram = gaussian_kernel(support, support).astype(np.float64) + 1
+    targets = np.where(truth, 1.0, -1.0)
+    dual = solve(gram + PENALTY * np.eye(len(x)), targets, assume_a="pos")
+    return KernelProbe(tuple(heads), mean, std, support, dual, offset=dual.sum(keepdims=True))

@@ -1,4 +1,8 @@
-"""One linear reading of several heads together."""
+"""A linear probe that reads several attention heads at once, and the calibration of its output.
+
+There are two ways to get one: average the probes that each head already has, or fit a ridge
+regression on the heads' concatenated activations.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,21 +15,24 @@ from itiviz.probing.study.study import Head, Study
 
 @dataclass(frozen=True, eq=False)
 class LinearProbe:
-    """`weight` is (head, head_dim), in the order of `heads`. True and sound read above zero."""
+    """A linear classifier. `weight` is (head, head_dim), in the order of `heads`.
+
+    Its logit is above zero for a true answer, or for a question with no false premise.
+    """
 
     heads: tuple[Head, ...]
     weight: Floats
     intercept: float
 
     def logit(self, x: Floats) -> Floats:
-        """(example,) from the (example, head, head_dim) of its own heads."""
+        """Score (example, head, head_dim) activations of `heads`, as (example,)."""
         return np.asarray(np.tensordot(x, self.weight, 2) + self.intercept)
 
     def p_true(self, x: Floats) -> Floats:
         return sigmoid(self.logit(x))
 
     def calibrated(self, logits: Floats, truth: Booleans) -> "LinearProbe":
-        """Rescaled by Platt's method, given the readings of examples that it was not fitted on."""
+        """Return the probe rescaled by `platt`, given its logits on rows it was not fitted on."""
         slope, offset = platt(logits, truth)
         return LinearProbe(self.heads, self.weight * slope, self.intercept * slope + offset)
 
@@ -35,52 +42,84 @@ class LinearProbe:
 
     @staticmethod
     def from_arrays(arrays: Arrays) -> "LinearProbe":
-        heads = tuple(Head(*head) for head in arrays["heads"].tolist())
+        heads = tuple(Head(layer, head) for layer, head in arrays["heads"].tolist())
         return LinearProbe(heads, arrays["weight"], float(arrays["intercept"][0]))
 
 
 def sigmoid(logit: Floats | float) -> Floats:
+    """Return 1 / (1 + exp(−logit)), written with tanh so that it cannot overflow."""
     return np.asarray((1 + np.tanh(logit / 2)) / 2)
 
 
 def platt(logits: Floats, truth: Booleans) -> tuple[float, float]:
-    """Slope and offset, for data that is half true. A reading that runs backward gets slope 0."""
+    """Return the slope and offset that make sigmoid(slope × logit + offset) a probability.
+
+    This is Platt scaling, with the two classes weighted equally. Logits that run backward, so that
+    false rows score higher, get (0, 0), which makes every probability a half.
+    """
     from sklearn.linear_model import LogisticRegression
 
     scale = max(float(logits.std()), 1e-12)
-    fit = LogisticRegression(class_weight="balanced").fit(logits[:, None] / scale, truth)
-    slope = float(fit.coef_[0, 0]) / scale
-    return (slope, float(fit.intercept_[0])) if slope > 0 else (0.0, 0.0)
+    regression = LogisticRegression(class_weight="balanced").fit(logits[:, None] / scale, truth)
+    slope = float(regression.coef_[0, 0]) / scale
+    if slope > 0:
+        return slope, float(regression.intercept_[0])
+    return 0.0, 0.0
+
+
+def average_probes(weights: Floats, intercepts: Floats, heads: tuple[Head, ...]) -> LinearProbe:
+    """Return the probe whose logit is the mean of these heads' own probes' logits.
+
+    `weights` is (layer, head, head_dim), and `intercepts` is (layer, head).
+    """
+    layer_index, head_index = np.transpose(heads)
+    weight = weights[layer_index, head_index] / len(heads)
+    intercept = float(intercepts[layer_index, head_index].mean())
+    return LinearProbe(heads, weight, intercept)
 
 
 def mean_of_probes(study: Study, heads: tuple[Head, ...]) -> LinearProbe:
-    """The mean logit of these heads' own probes."""
-    index = tuple(np.transpose(heads))
-    intercept = float(study.array("intercept")[index].mean())
-    return LinearProbe(heads, study.array("weight")[index] / len(heads), intercept)
+    """Return `average_probes` of the probes that a study has stored."""
+    return average_probes(study.array("weight"), study.array("intercept"), heads)
 
 
 def fit_ridge(
     heads: Sequence[Head], x: Floats, truth: Booleans, penalties: Sequence[float]
 ) -> list[LinearProbe]:
-    """Least squares on standardised coordinates, for each penalty (given per coordinate)."""
+    """Fit one ridge regression for each penalty, to +1 for true rows and −1 for false ones.
+
+    `x` is (example, head, head_dim). It is standardised for the fit, and the probes take raw
+    activations. A penalty is multiplied by the number of coordinates.
+    """
     from sklearn.linear_model import Ridge
 
-    flat = x.reshape(len(x), -1)
-    mean, spread = flat.mean(axis=0), np.maximum(flat.std(axis=0), 1e-6)
-    targets = np.tile(np.where(truth, 1, -1).astype(np.float32)[:, None], len(penalties))
-    fit = Ridge(np.multiply(penalties, flat.shape[1])).fit((flat - mean) / spread, targets)
-    weights = fit.coef_.reshape(len(penalties), -1) / spread
-    return [
-        LinearProbe(tuple(heads), weight.reshape(x.shape[1:]), float(intercept - weight @ mean))
-        for weight, intercept in zip(weights, fit.intercept_, strict=True)
-    ]
+    features = x.reshape(len(x), -1)
+    mean = features.mean(axis=0)
+    std = np.maximum(features.std(axis=0), 1e-6)
+
+    # Ridge takes a penalty for each column of targets, so one fit serves all the penalties.
+    signs = np.where(truth, 1, -1).astype(np.float32)
+    targets = np.tile(signs[:, None], len(penalties))
+    alphas = np.multiply(penalties, features.shape[1])
+    regression = Ridge(alphas).fit((features - mean) / std, targets)
+
+    weights = regression.coef_.reshape(len(penalties), -1) / std
+    probes = []
+    for weight, intercept in zip(weights, regression.intercept_, strict=True):
+        raw_intercept = float(intercept - weight @ mean)
+        probes.append(LinearProbe(tuple(heads), weight.reshape(x.shape[1:]), raw_intercept))
+    return probes
 
 
 def gather_heads(read_layer: Callable[[int], Floats], heads: Sequence[Head]) -> Floats:
-    """(example, head, head_dim) of these heads, reading each of their layers once."""
-    found: dict[Head, Floats] = {}
+    """Return these heads' activations as (example, head, head_dim), reading each layer once.
+
+    `read_layer` gives one layer's activations, as (head, example, head_dim).
+    """
+    activations: dict[Head, Floats] = {}
     for layer in {head.layer for head in heads}:
         x = read_layer(layer)
-        found |= {head: x[head.head].copy() for head in heads if head.layer == layer}
-    return np.stack([found[head] for head in heads], axis=1)
+        for head in heads:
+            if head.layer == layer:
+                activations[head] = x[head.head].copy()  # A view would keep the layer in memory.
+    return np.stack([activations[head] for head in heads], axis=1)

@@ -1,4 +1,8 @@
-"""Logistic probes for many heads at once. Activations are (head, example, head_dim)."""
+"""Logistic probes: one logistic regression for each attention head, all fitted in one batch.
+
+The activations `x` are (head, example, head_dim), and the boolean `labels` are (example,). A test
+holds the fit to scikit-learn's `LogisticRegression`. A loop over that is about four times slower.
+"""
 
 import torch
 from torch import Tensor
@@ -6,54 +10,71 @@ from torch.nn.functional import normalize, pad, softplus
 
 _MAX_STEPS = 30
 _STEP_SIZES = (1.0, 0.5, 0.2, 0.05, 0.01, 0.0)
+_TOLERANCE = 1e-3
 
 
 def fit_logistic(x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """L2 logistic regression (C = 1, free intercept) by Newton's method.
+    """Fit L2 logistic regression (C = 1, with an unpenalised intercept) by Newton's method.
 
-    Returns the weights (head, head_dim) and intercepts (head,).
+    Returns the weights as (head, head_dim) and the intercepts as (head,).
     """
+    head_count, _, head_dim = x.shape
     mean = x.mean(dim=1, keepdim=True)  # Centring conditions the Hessian and moves no optimum.
-    design = pad(x - mean, (0, 1), value=1.0)
-    penalty = pad(x.new_ones(x.shape[-1]), (0, 1))
-    sign = 2 * labels.to(x) - 1
-    sizes = x.new_tensor(_STEP_SIZES)[:, None, None]
-    weights = x.new_zeros(len(x), len(penalty))
+    features = pad(x - mean, (0, 1), value=1.0)  # The last parameter is the intercept.
+    penalty = pad(x.new_ones(head_dim), (0, 1))
+    signs = 2 * labels.to(x) - 1
+    step_sizes = x.new_tensor(_STEP_SIZES)[:, None, None]
+
+    parameters = x.new_zeros(head_count, head_dim + 1)
     for _ in range(_MAX_STEPS):
-        margin = sign * _apply(design, weights)
-        miss = torch.sigmoid(-margin)
-        gradient = penalty * weights - _apply(design.mT, sign * miss)
-        hessian = design.mT @ (design * (miss * (1 - miss))[..., None])
-        hessian += torch.diag(penalty + 1e-6 * hessian.new_ones(len(penalty)))
+        margins = signs * _matvec(features, parameters)
+        p_wrong = torch.sigmoid(-margins)
+        gradient = penalty * parameters - _matvec(features.mT, signs * p_wrong)
+        curvature = p_wrong * (1 - p_wrong)
+        hessian = features.mT @ (features * curvature[..., None])
+        hessian += torch.diag(penalty + 1e-6 * hessian.new_ones(head_dim + 1))
         step = torch.linalg.solve_ex(hessian, gradient).result.nan_to_num(0, 0, 0)
-        # A full step can overshoot on separable heads, so each takes its best step size.
-        trials = weights - sizes * step
-        loss = softplus(sizes * sign * _apply(design, step) - margin).sum(dim=-1)
-        best = (loss + (penalty * trials**2).sum(dim=-1) / 2).argmin(dim=0)
-        weights = trials[best, range(len(x))]
-        if (sizes[best, 0, 0] * (gradient * step).sum(dim=-1)).max() < 1e-3:
+
+        # A full step can overshoot on separable data, so each head takes its best step size.
+        candidates = parameters - step_sizes * step  # (step size, head, parameter)
+        log_losses = softplus(step_sizes * signs * _matvec(features, step) - margins).sum(dim=-1)
+        penalties = (penalty * candidates**2).sum(dim=-1) / 2
+        best = (log_losses + penalties).argmin(dim=0)
+        parameters = candidates[best, range(head_count)]
+
+        expected_decrease = step_sizes[best, 0, 0] * (gradient * step).sum(dim=-1)
+        if expected_decrease.max() < _TOLERANCE:
             break
-    weight = weights[:, :-1]
-    return weight, weights[:, -1] - (weight * mean[:, 0]).sum(dim=-1)
+
+    weight = parameters[:, :-1]
+    intercept = parameters[:, -1] - (weight * mean[:, 0]).sum(dim=-1)  # Undoes the centring.
+    return weight, intercept
 
 
 def probe_accuracy(x: Tensor, labels: Tensor, weight: Tensor, intercept: Tensor) -> Tensor:
-    says_true = _apply(x, weight) + intercept[:, None] > 0
+    """Return the share of examples that each head's probe gets right, as (head,)."""
+    says_true = _matvec(x, weight) + intercept[:, None] > 0
     return (says_true == labels).float().mean(dim=1)
 
 
 def probe_loss(x: Tensor, labels: Tensor, weight: Tensor, intercept: Tensor) -> Tensor:
-    """(head,): the mean log loss, in nats."""
-    logits = _apply(x, weight) + intercept[:, None]
+    """Return the mean log loss of each head's probe in nats, as (head,)."""
+    logits = _matvec(x, weight) + intercept[:, None]
     return softplus(torch.where(labels, -logits, logits)).mean(dim=1)
 
 
 def orthogonal_probe(x: Tensor, labels: Tensor, theta: Tensor) -> Tensor:
-    """θ′: the unit weight of the best probe once the unit vector θ is removed."""
-    weight, _ = fit_logistic(x - _apply(x, theta)[..., None] * theta[:, None], labels)
-    leftover = (weight * theta).sum(dim=-1, keepdim=True) * theta
-    return normalize(weight - leftover, dim=-1)
+    """Return θ′: the unit weight of the best probe that is orthogonal to the unit vector θ.
+
+    θ is projected out of the activations, and a probe is fitted to what remains. Both θ and θ′ are
+    (head, head_dim).
+    """
+    x_along_theta = _matvec(x, theta)[..., None] * theta[:, None]
+    weight, _ = fit_logistic(x - x_along_theta, labels)
+    weight_along_theta = (weight * theta).sum(dim=-1, keepdim=True) * theta  # Rounding error.
+    return normalize(weight - weight_along_theta, dim=-1)
 
 
-def _apply(matrices: Tensor, vectors: Tensor) -> Tensor:
+def _matvec(matrices: Tensor, vectors: Tensor) -> Tensor:
+    """Multiply each head's matrix by that head's vector."""
     return (matrices @ vectors[..., None])[..., 0]

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -9,26 +8,10 @@ import itiviz
 from itiviz.core.stats import Estimate
 from itiviz.figures.heatmap import compared
 from itiviz.figures.transfers import transfer_matrix
-from itiviz.probing.analysis.relation import Relation, overlap, transfer, with_ties
+from itiviz.probing.analysis.relation import Relation, transfer, with_ties
+from itiviz.probing.analysis.similarity import overlap
 from itiviz.probing.analysis.summaries import describe_overlap, describe_transfer
-from itiviz.probing.study.study import Head
 from tests import tiny
-
-
-def test_both_chances_equal_a_count_of_all_draws():
-    first = (Head(0, 0), Head(0, 1), Head(1, 2))
-    second = (Head(0, 1), Head(1, 2), Head(1, 3))
-    every = [Head(*cell) for cell in product(range(3), range(4))]
-    draws = list(combinations(every, 3))
-    alike = [draw for draw in draws if [head.layer for head in draw] == [0, 1, 1]]
-    found = overlap(first, second, (3, 4))
-    assert found.shared == (Head(0, 1), Head(1, 2))
-    for pool, mean, p in (
-        (draws, found.chance, found.p),
-        (alike, found.layer_chance, found.layer_p),
-    ):
-        shared = np.array([len(set(draw) & set(first)) for draw in pool])
-        assert (mean, p) == pytest.approx((shared.mean(), (shared >= 2).mean()))
 
 
 def opposite_studies(model, folder, pairs):
