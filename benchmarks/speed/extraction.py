@@ -11,7 +11,7 @@ from benchmarks.speed.shared import peak_flops, plain_model, projections, race
 from itiviz.models.causal.texts import qa_text
 from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
-from itiviz.probing.study.activations import read_shard
+from itiviz.probing.study.extraction import compute_shard
 
 ROWS = 128
 BATCH = 128 if torch.cuda.is_available() else 16
@@ -84,7 +84,7 @@ def run(bench):
             peers[name] = peer(wrap(plain_model(bench.small)))
         else:
             print(f"  {name} is not installed, so it is not timed.")
-    runners = {"itiviz": lambda: read_shard(model, texts, lambda _: None), **peers}
+    runners = {"itiviz": lambda: compute_shard(model, texts, lambda _: None), **peers}
     seconds, read = race(runners, rounds=4)
     loop = race({"one-pair loop": peer(lambda ids: hooked(module, ids, module), 1)})
     seconds, read = seconds | loop[0], read | loop[1]

@@ -10,7 +10,8 @@ from itiviz.core.progress import silent
 from itiviz.models.causal.texts import qa_text
 from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
-from itiviz.probing.study.activations import Activations, extract
+from itiviz.probing.study.activations import Activations
+from itiviz.probing.study.extraction import extract
 
 
 def measured(folder, data, copies):

@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
+from itiviz.assumptions.checker_key import checker_key
 from itiviz.assumptions.pipeline import Checker, final_breakdown, stream_breakdown
-from itiviz.cache import keys
+from itiviz.cache import kinds
 from itiviz.core.errors import CallError
 from itiviz.data.questions import QuestionRow
 from itiviz.models.clients.calls import Caller
 from itiviz.models.handles import is_served
-
-_CODE = ("itiviz.assumptions", "itiviz.data.structure", "itiviz.evidence")
 
 
 def check_row(row: QuestionRow, checker: Checker) -> Breakdown:
@@ -33,7 +32,7 @@ def batch_key(rows: Sequence[QuestionRow], checker: Checker) -> str:
     witnesses = (checker.probes.premise, checker.probes.truth)
     probes = [witness.joint_probe.key for witness in witnesses if witness]
     models = _model_keys(checker), checker.classifier, probes
-    return keys.fingerprint(keys.code(*_CODE), questions, checker.method, models, evidence)
+    return kinds.CHECKS.key(checker_key(), questions, checker.method, models, evidence)
 
 
 def _model_keys(checker: Checker) -> list[str]:

@@ -193,3 +193,28 @@ def answer(question: str, notes: Sequence[str], max_tokens: int) -> Prompt:
     )
     request = f"{lead if notes else ''}Question: {question}\nAnswer:"
     return Prompt(request, max_tokens=max_tokens, sentences=1)
+
+
+def every_prompt() -> list[Prompt]:
+    """Return each prompt in each of its forms, filled with placeholders.
+
+    Benchmark runs are keyed on these, so a new prompt belongs in this list.
+    """
+    filled = [
+        statement("Q"),
+        decomposition("Q"),
+        claims("Q", "R"),
+        attribution("Q", "R", "S"),
+        is_statement("S"),
+        knowledge("Q"),
+        minicheck("S", "E"),
+        answer("Q", [], max_tokens=1),
+        answer("Q", ["E"], max_tokens=1),
+    ]
+    for evidence in ("", "E"):
+        filled.append(interpretation("Q", evidence))
+        for flag in (False, True):
+            filled.append(claim("S", evidence, may_abstain=flag))
+            filled.append(premise("S", evidence, is_statement=flag, shots=True, yes_is_false=flag))
+            filled.append(premise("S", evidence, is_statement=flag, shots=False, yes_is_false=flag))
+    return filled

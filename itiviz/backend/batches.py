@@ -9,7 +9,7 @@ import msgspec
 
 from itiviz.cache.checks import Journal
 from itiviz.core.progress import Progress
-from itiviz.models.clients.calls import each
+from itiviz.models.clients.calls import map_calls
 
 Row = TypeVar("Row")
 
@@ -43,7 +43,7 @@ class Batch(Generic[Row]):
         missing = [place for place in range(self.size) if place not in reused]
         done = len(reused)
         progress(self.stage, done, self.size)
-        new_rows = each(self._made, missing, *self.models)
+        new_rows = map_calls(self._made, missing, *self.models)
         any_failed = False
         for place in range(self.size):
             if place in reused:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from itiviz.backend.batches import Batch
-from itiviz.cache import checks, keys
+from itiviz.cache import checks, kinds
 from itiviz.core import limits
 from itiviz.core.errors import explaining_system
 from itiviz.core.progress import Progress, silent
@@ -48,8 +48,7 @@ def mistakes_batch(
     judges.check_judge(judge)
     name, system = model or default_model(), limits.checked_system(system)
     asked = list(right.items())
-    code = keys.code(mistakes.__name__)
-    key = keys.fingerprint(code, asked, identify(name).key, system, judges.judge_id(judge))
+    key = kinds.CHECKS.key("mistakes", asked, identify(name).key, system, judges.judge_id(judge))
     manifest = checks.Manifest(key, source=checks.absolute(file))
     with checks.opened(key, manifest, progress) as journal:
         yield Batch(

@@ -13,21 +13,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from itiviz.assumptions.benchmark import quotes
-from itiviz.backend import upgrading
 from itiviz.backend.holders import Holder, holders
-from itiviz.cache import checks, extras, store
+from itiviz.cache import checks, extras, kinds, store
 from itiviz.core.errors import ItivizError
 from itiviz.data import documents, uploads
 from itiviz.evidence import collection
 from itiviz.evidence.table import Evidence, source_names
+from itiviz.migration import leftovers
 
 
 def forget_missing(evidence: Evidence | None = None) -> None:
     """Before every check, with its `evidence`. A read-only cache is left as it is."""
     with suppress(store.UnwritableError):
-        upgrading.clear_leftovers()
+        leftovers.clear_leftovers()
         for path in source_names(evidence or ()):
-            upgrading.attribute_runs(path)
+            leftovers.attribute_runs(path)
         for file, original in _originals().items():
             if documents.is_gone(original):
                 store.remove(file.parent)
@@ -40,7 +40,7 @@ def remove_uploads(folders: Iterable[Path]) -> list[Holder]:
     folders = list(folders)
     originals = _originals()
     files = [file for file in originals if file.parent in folders]
-    copies = [copy for file in files if _is_document(file) for copy in upgrading.copies_of(file)]
+    copies = [copy for file in files if _is_document(file) for copy in leftovers.copies_of(file)]
     stand_ins = [file for file, original in originals.items() if original in files]
     removed = list(dict.fromkeys((*files, *copies, *stand_ins)))
     holding = holders(removed)
@@ -51,8 +51,8 @@ def remove_uploads(folders: Iterable[Path]) -> list[Holder]:
     for file in removed:
         checks.forget(file)
     if has_data:  # Calls about its questions cannot be told from the others.
-        extras.remove("calls")
-        extras.empty("wikipedia")
+        extras.remove(kinds.CALLS.folder)
+        extras.empty(kinds.WIKIPEDIA)
     forget_missing(removed)
     return holding
 

@@ -1,8 +1,8 @@
-"""Keeping what can be made again under ITIVIZ_CACHE_LIMIT.
+"""The size limit, ITIVIZ_CACHE_LIMIT, on those kinds of cached files that can be made again.
 
 1. Each write adds its size to a running total, which all processes share in one small file.
 2. Only when that passes the limit are the folders measured.
-3. The oldest entries then go, except those in use, until a fifth of the limit is free.
+3. The oldest items are then deleted, except those in use, until a fifth of the limit is free.
 """
 
 import math
@@ -11,28 +11,27 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from itiviz.cache import layout, locks, store
+from itiviz.cache import kinds, locks, store
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError
 from itiviz.core.limits import size_text
 
-REMAKEABLE = ("calls", "collections", "digests", "downloads", "offload", "wikipedia")
-
-_TRIMMED_SHARE = 0.8
+_LIMITED_KINDS = [kind for kind in kinds.FOLDERS if kind.is_remakeable]
+_SHARE_AFTER_TRIMMING = 0.8
 _BLOCK_BYTES = 4_096  # A small file takes a whole block of the disk.
 
 
-class _Entry(NamedTuple):
-    """A file or folder that is removed whole. Entries sort from the oldest."""
+class _Item(NamedTuple):
+    """A file or folder that is deleted whole. Items sort from the oldest."""
 
-    used: float
+    last_used: float
     size: int
     path: Path
 
 
 def spent() -> int:
-    """The bytes that count towards the limit."""
-    return sum(entry.size for entry in _entries())
+    """Return the bytes that count towards the limit."""
+    return sum(item.size for item in _items())
 
 
 def describe(spent: int, limit: int) -> str:
@@ -43,52 +42,61 @@ def describe(spent: int, limit: int) -> str:
 
 
 def count(path: Path) -> None:
-    """Call it after writing a file or folder. It makes room where needed, and spares that one."""
-    if not any(path.is_relative_to(settings.cache_dir() / name) for name in REMAKEABLE):
+    """Count a file or folder that was just written, and delete older ones if room is needed."""
+    root = settings.cache_dir()
+    if not any(path.is_relative_to(root / kind.folder) for kind in _LIMITED_KINDS):
         return
     limit = settings.cache_limit()
     with suppress(store.UnwritableError, OSError), locks.locked("budget"):
         total = _running_total(limit) + _size(path)
         if total > limit:
             total = _trim(limit, spared=path)
-        store.make_file(_ledger())
-        _ledger().write_text(f"{limit} {total}")  # If this is cut short, the next write measures.
+        # This write is not atomic. If it is cut short, the next one measures the folders.
+        store.make_file(_total_file())
+        _total_file().write_text(f"{limit} {total}")
 
 
 def mark_used(path: Path) -> None:
-    """Makes an entry the newest."""
+    """Make a file or folder the newest, so that it is deleted last."""
     with suppress(OSError):
         os.utime(path)
 
 
-def _ledger() -> Path:
-    return store.folder("locks", "budget.txt")
+def _total_file() -> Path:
+    return store.path_of(kinds.LOCKS, "budget.txt")
 
 
 def _running_total(limit: int) -> float:
-    """Infinite where it is unknown, or was counted under another limit."""
+    """Return the saved total, or infinity if it is unknown or was counted under another limit."""
     with suppress(OSError, ValueError):
-        counted_under, total = map(int, _ledger().read_text().split())
-        if counted_under == limit:
-            return total
+        saved_limit, total = _total_file().read_text().split()
+        if int(saved_limit) == limit:
+            return int(total)
     return math.inf
 
 
 def _trim(limit: int, spared: Path) -> int:
-    """Returns the new running total."""
-    entries, target = sorted(_entries()), int(limit * _TRIMMED_SHARE)
-    total = sum(entry.size for entry in entries)
+    """Measure the folders, delete the oldest items if they pass the limit, and return the total."""
+    items = sorted(_items())
+    total = sum(item.size for item in items)
     if total <= limit:
         return total
-    for entry in entries:
-        if total > target and not spared.is_relative_to(entry.path) and _evict(entry.path):
-            total -= entry.size
-    # What is in use can exceed the limit, and must not cause a scan at every write.
-    return total if total <= limit else target
+    target = int(limit * _SHARE_AFTER_TRIMMING)
+    for item in items:
+        if total <= target:
+            break
+        if spared.is_relative_to(item.path):
+            continue
+        if _try_to_delete(item.path):
+            total -= item.size
+    if total > limit:
+        # The rest is in use. Recording less than the truth saves a scan at every write.
+        return target
+    return total
 
 
-def _evict(path: Path) -> bool:
-    """A reader does without a file that has gone. A folder is held by its name while in use."""
+def _try_to_delete(path: Path) -> bool:
+    """Delete a file, which its readers can do without, or a folder that nobody is using."""
     try:
         if path.is_dir():
             with locks.removing(path.name, path.name):
@@ -100,13 +108,13 @@ def _evict(path: Path) -> bool:
     return True
 
 
-def _entries() -> list[_Entry]:
-    found = []
-    for name in REMAKEABLE:
-        for path in layout.entries(store.folder(), name):
+def _items() -> list[_Item]:
+    items = []
+    for kind in _LIMITED_KINDS:
+        for path in store.paths_of(kind):
             with suppress(FileNotFoundError):
-                found.append(_Entry(path.stat().st_mtime, _size(path), path))
-    return found
+                items.append(_Item(path.stat().st_mtime, _size(path), path))
+    return items
 
 
 def _size(path: Path) -> int:

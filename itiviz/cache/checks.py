@@ -1,7 +1,9 @@
 """Journals: the finished rows of long batches, so that a stopped batch resumes.
 
-A journal is a folder in `checks/`, with a manifest and one record for each finished row. Its rows
-can quote the user's documents, so the manifest lists those, and the journal goes when one does.
+A batch does the same work for each row of a file, such as checking each of its questions. Its
+journal is a folder in the cache's `checks/`, with a manifest and one record for each finished row.
+Rows can quote the user's documents, so the manifest lists those, and the journal is removed when
+one of them is.
 """
 
 import os
@@ -16,23 +18,29 @@ from typing import Any
 
 import msgspec
 
-from itiviz.cache import keys, locks, records, store
+from itiviz.cache import kinds, locks, records, store
+from itiviz.cache.digests import file_digest
+from itiviz.cache.entry import Entry
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 
-FOLDER = "checks"
+FOLDER = kinds.CHECKS.folder
 ABANDONED_DAYS = 30
-_MANIFEST = "manifest.json"
+_MANIFEST = "manifest"
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """What a journal is of.
+    """The description of a journal's batch.
 
-    `key` covers all that its rows depend on. `documents` has the digest of each file that they
-    may quote, by its absolute path. `source` is the file that the questions came from.
-    A journal with an `owner` is a visitor's saved check, which stays until it is removed.
+    Attributes:
+        key: A hash of all that the rows depend on.
+        documents: The digest of each file that the rows may quote, by its absolute path.
+        source: The file that the questions came from.
+        owner: The visitor of the app whose saved check this is. Such a journal stays after its
+            batch has finished.
+        created: The time in ISO 8601.
     """
 
     key: str
@@ -44,69 +52,80 @@ class Manifest:
 
 @dataclass(frozen=True)
 class Journal:
+    """One batch's folder. A finished row's record is named after its index in the batch."""
+
     id: str
 
     @property
     def folder(self) -> Path:
-        return store.folder(FOLDER, self.id)
+        return store.path_of(kinds.CHECKS, self.id)
+
+    def entry(self, name: str) -> Entry:
+        return Entry.at(kinds.CHECKS, self.id, f"{name}.json")
 
     def manifest(self) -> Manifest | None:
-        record = records.find(self.folder / _MANIFEST)
+        record = self.read(_MANIFEST)
         return msgspec.convert(record, Manifest) if record else None
 
     def modified(self) -> float:
-        """When its last record was written, or 0 if the journal is gone."""
+        """Return when its last record was written, or 0 if the journal is gone."""
         try:
             return self.folder.stat().st_mtime
         except FileNotFoundError:
             return 0
 
     def read(self, name: str) -> dict[str, Any] | None:
-        return records.find(self.folder / f"{name}.json")
+        return self.entry(name).load()
 
     def rows(self) -> dict[int, dict[str, Any]]:
-        """By their places in the batch. A damaged one is left out, and so is done again."""
-        places = sorted(int(path.stem) for path in self.folder.glob("[0-9]*.json"))
-        found = {place: self.read(str(place)) for place in places}
-        return {place: record for place, record in found.items() if record}
+        """Return the finished rows by index. A damaged one is left out, and so is done again."""
+        indexes = sorted(int(path.stem) for path in self.folder.glob("[0-9]*.json"))
+        rows = {}
+        for index in indexes:
+            record = self.read(str(index))
+            if record:
+                rows[index] = record
+        return rows
 
     def write(self, name: str, record: Mapping[str, Any]) -> None:
-        """Stops the batch if the journal has been removed, and leaves nothing of it behind."""
-        records.remember(self.folder / f"{name}.json", record)
-        if not (self.folder / _MANIFEST).exists():
+        """Save a record. If the journal was removed meanwhile, undo that and stop the batch."""
+        self.entry(name).save_if_possible(record)
+        if not self.entry(_MANIFEST).path.exists():
             self.remove()
             raise ItivizError("The check was stopped, as it or one of its documents was removed.")
 
     def finish(self) -> None:
-        """Its batch is done, so it is removed unless it is a visitor's saved check."""
+        """Remove the journal of a finished batch, unless it is a visitor's saved check."""
         manifest = self.manifest()
-        if not (manifest and manifest.owner):
+        if manifest is None or not manifest.owner:
             self.remove()
 
     def remove(self) -> None:
         with suppress(OSError):
-            (self.folder / _MANIFEST).unlink()  # First, so that a running batch notices.
+            self.entry(_MANIFEST).path.unlink()  # First, so that a running batch notices.
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
 @contextmanager
 def opened(journal_id: str, manifest: Manifest, progress: Progress) -> Iterator[Journal | None]:
-    """A journal for one batch at a time, or None where the cache cannot be written.
+    """Open a journal for one batch at a time. Yields None where the cache cannot be written.
 
-    It keeps its rows only if they were made under the same key.
+    The journal keeps its earlier rows only if they were made under the manifest's key.
     """
+
+    def report_waiting() -> None:
+        progress("Waiting for the same batch", 0, 0)
+
     journal = Journal(journal_id)
     with ExitStack() as stack:
         try:
             stack.enter_context(locks.using(FOLDER))
-            stack.enter_context(
-                locks.locked(journal_id, lambda: progress("Waiting for the same batch", 0, 0))
-            )
+            stack.enter_context(locks.locked(journal_id, report_waiting))
             _remove_abandoned()
             earlier = journal.manifest()
             if earlier is None or earlier.key != manifest.key:
                 journal.remove()
-            records.write(journal.folder / _MANIFEST, asdict(manifest))
+            journal.entry(_MANIFEST).save(asdict(manifest))
             is_writable = True
         except store.UnwritableError:
             is_writable = False
@@ -114,22 +133,25 @@ def opened(journal_id: str, manifest: Manifest, progress: Progress) -> Iterator[
 
 
 def journals() -> Iterator[tuple[Journal, Manifest]]:
-    for path in sorted(store.folder(FOLDER).glob(f"*/{_MANIFEST}")):
+    """Yield every journal that this version can read, and remove those with a damaged manifest."""
+    for path in sorted(store.path_of(kinds.CHECKS).glob(f"*/{_MANIFEST}.json")):
         journal = Journal(path.parent.name)
-        with suppress(records.NewerFormatError):
+        try:
             manifest = journal.manifest()
-            if manifest:
-                yield journal, manifest
-            else:
-                journal.remove()  # Damaged, so nothing says which documents it quotes.
+        except records.NewerFormatError:
+            continue
+        if manifest:
+            yield journal, manifest
+        else:
+            journal.remove()  # Nothing says which documents it quotes.
 
 
 def forget(path: Location) -> None:
     """Remove every journal that quotes this file, or any file in this folder."""
-    place = Path(absolute(path))
+    removed = Path(absolute(path))
     for journal, manifest in journals():
-        quoted = [manifest.source, *manifest.documents]
-        if any(Path(name).is_relative_to(place) for name in quoted):
+        quoted_files = [manifest.source, *manifest.documents]
+        if any(Path(file).is_relative_to(removed) for file in quoted_files):
             journal.remove()
 
 
@@ -145,14 +167,15 @@ def forget_outdated() -> None:
 
 
 def digests(files: Iterable[Location]) -> dict[str, str | None]:
-    """For a manifest. A file that is missing or cannot be read has None."""
-    found: dict[str, str | None] = {}
-    for name in map(absolute, files):
+    """Return `Manifest.documents` for these files. One that cannot be read has None."""
+    by_path: dict[str, str | None] = {}
+    for file in files:
+        path = absolute(file)
         try:
-            found[name] = keys.digest(Path(name))
+            by_path[path] = file_digest(Path(path))
         except OSError:
-            found[name] = None
-    return found
+            by_path[path] = None
+    return by_path
 
 
 def absolute(path: Location) -> str:
@@ -160,10 +183,10 @@ def absolute(path: Location) -> str:
 
 
 def _remove_abandoned() -> None:
-    """Whatever was stopped long ago, except for visitors' saved checks."""
-    saved = {journal.id for journal, manifest in journals() if manifest.owner}
-    oldest = time.time() - ABANDONED_DAYS * 24 * 3600
-    for folder in store.folder(FOLDER).glob("*/"):
+    """Remove the journals that were stopped long ago, except for visitors' saved checks."""
+    saved_ids = {journal.id for journal, manifest in journals() if manifest.owner}
+    cutoff = time.time() - ABANDONED_DAYS * 24 * 3600
+    for folder in store.path_of(kinds.CHECKS).glob("*/"):
         journal = Journal(folder.name)
-        if journal.id not in saved and journal.modified() < oldest:
+        if journal.id not in saved_ids and journal.modified() < cutoff:
             journal.remove()

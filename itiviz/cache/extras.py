@@ -1,36 +1,45 @@
-"""The cache's folders that a user can empty. Emptying one loses no study, result or run."""
+"""The cache's folders that a user can empty. Emptying one loses no study, result or run.
+
+They are the kinds that have a `title` in the table of `kinds`, and go by their folders' names.
+"""
 
 from contextlib import suppress
 
-from itiviz.cache import layout, locks, memory, store
+from itiviz.cache import kinds, locks, memory, store
+from itiviz.cache.kinds import Kind
 
-EXTRAS = {
-    "calls": "cached model calls",
-    "collections": "document indexes",
-    "classifiers": "trained classifiers",
-    "checks": "saved file checks",
-    "uploads": "uploaded files",
-}
+_KINDS = {kind.folder: kind for kind in kinds.FOLDERS if kind.title}
+
+
+def title(folder: str) -> str:
+    """Return what users call a folder's content, such as "document indexes"."""
+    return _KINDS[folder].title
 
 
 def sizes() -> dict[str, int]:
-    return {name: store.folder_size(store.folder(name)) for name in EXTRAS}
+    """Return the bytes in each folder."""
+    return {folder: store.folder_size(store.path_of(kind)) for folder, kind in _KINDS.items()}
 
 
-def remove(name: str) -> None:
-    """Uploads leave text in other folders too, so `backend.removal` removes those."""
-    if name == "calls":
+def remove(folder: str) -> None:
+    """Empty a folder, unless running work uses it.
+
+    For uploads use `backend.removal`, which also clears their text from the other folders.
+    """
+    if folder == kinds.CALLS.folder:
         memory.clear()
-    if store.folder(name).exists():
-        with locks.removing(name, f"the {EXTRAS[name]}"):
-            empty(name)
+    kind = _KINDS[folder]
+    if store.path_of(kind).exists():
+        with locks.removing(folder, f"the {kind.title}"):
+            empty(kind)
 
 
-def empty(name: str) -> None:
-    """Removes itiviz's own entries from one of the cache's folders."""
-    entries = list(layout.entries(store.folder(), name))
-    for entry in entries:
-        store.remove(entry)
-    for parent in {entry.parent for entry in entries} - {store.folder(name)}:
-        with suppress(OSError):
-            parent.rmdir()
+def empty(kind: Kind) -> None:
+    """Delete itiviz's own files from a kind's folder, and the subfolders that this leaves empty."""
+    paths = store.paths_of(kind)
+    for path in paths:
+        store.remove(path)
+    subfolders = {path.parent for path in paths} - {store.path_of(kind)}
+    for subfolder in subfolders:
+        with suppress(OSError):  # It holds something that is not ours.
+            subfolder.rmdir()

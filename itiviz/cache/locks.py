@@ -1,4 +1,10 @@
-"""Locks between the threads and processes that share a cache. A lock dies with its process."""
+"""File locks between the threads and processes that share a cache. A lock dies with its process.
+
+There are two sorts, both named by a key such as a study's id:
+
+- `locked` lets in one worker at a time.
+- `using` lets in any number, and only makes `removing` refuse the same key meanwhile.
+"""
 
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -9,31 +15,38 @@ from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
-from itiviz.cache import permissions, store
+from itiviz.cache import kinds, permissions, store
 from itiviz.core.errors import ItivizError
 
 T = TypeVar("T")
 
+_POLL_SECONDS = 0.5
+
 
 class _HeldError(Exception):
-    pass
+    """Someone else holds the lock."""
 
 
 @contextmanager
 def locked(
-    key: str, waiting: Callable[[], None] = lambda: None, cache: Path | None = None
+    key: str, on_wait: Callable[[], None] = lambda: None, cache: Path | None = None
 ) -> Iterator[None]:
-    """Hold `key`, in this or another cache. `waiting` is polled and may raise."""
-    path = (cache or store.folder()) / "locks" / f"{key}.lock"
-    lock, seconds = FileLock(path, mode=permissions.FILE_MODE, thread_local=False), 0.0
+    """Hold the lock `key`, in this cache or in the one at `cache`.
+
+    While someone else holds it, `on_wait` is called twice a second, and may raise to give up.
+    """
+    root = cache or store.folder()
+    path = root / kinds.LOCKS.folder / f"{key}.lock"
+    lock = FileLock(path, mode=permissions.FILE_MODE, thread_local=False)
+    timeout = 0.0  # The first try does not wait, so that `on_wait` is told at once.
     with store.writing():
         store.make_folder(path.parent)
         while not lock.is_locked:
             try:
-                lock.acquire(timeout=seconds)
+                lock.acquire(timeout=timeout)
             except Timeout:
-                seconds = 0.5
-                waiting()
+                timeout = _POLL_SECONDS
+                on_wait()
     try:
         yield
     finally:
@@ -41,41 +54,51 @@ def locked(
 
 
 def if_free(key: str, work: Callable[[], object]) -> bool:
-    """Do the work under `key`, unless someone holds that. Says whether it did."""
+    """Do the work under the lock `key`, unless someone holds that. Returns whether it was done."""
 
     def give_up() -> None:
         raise _HeldError
 
-    with suppress(_HeldError), locked(key, give_up):
-        work()
-        return True
-    return False
+    try:
+        with locked(key, give_up):
+            work()
+    except _HeldError:
+        return False
+    return True
 
 
-def share(items: Mapping[str, T], work: Callable[[T], None], waiting: Callable[[], None]) -> None:
-    """Call `work` on every item, under the lock that its key names. It must skip what is done.
+def share(items: Mapping[str, T], work: Callable[[T], None], on_wait: Callable[[], None]) -> None:
+    """Divide items among all processes that call this together. Each item's key names its lock.
 
-    Items that others hold are left to the end. That of a killed process is then taken over.
+    Items that others hold are left to the end, and then waited for. So every process calls `work`
+    on every item, which takes over from a killed process, and `work` must skip what is done.
     """
-    held = {key: item for key, item in items.items() if not if_free(key, partial(work, item))}
-    for key, item in held.items():
-        with locked(key, waiting):
+    held_by_others = {}
+    for key, item in items.items():
+        if not if_free(key, partial(work, item)):
+            held_by_others[key] = item
+    for key, item in held_by_others.items():
+        with locked(key, on_wait):
             work(item)
 
 
 @contextmanager
 def using(key: str) -> Iterator[None]:
-    """Keeps `removing` off `key`, for any number of users. A read-only cache has no need to."""
+    """Mark `key` as in use, by holding a lock file of this user's own.
+
+    In a read-only cache nothing is marked, as nothing can be removed there either.
+    """
     with ExitStack() as stack:
         with suppress(store.UnwritableError), locked(f"{key}-users"):
-            own = f"{key}-user-{uuid.uuid4().hex}"
-            stack.callback(store.folder("locks", f"{own}.lock").unlink, missing_ok=True)
-            stack.enter_context(locked(own))
+            user_key = f"{key}-user-{uuid.uuid4().hex}"
+            user_file = store.path_of(kinds.LOCKS, f"{user_key}.lock")
+            stack.callback(user_file.unlink, missing_ok=True)
+            stack.enter_context(locked(user_key))
         yield
 
 
 def hold(key: str) -> Callable[[], None]:
-    """As `using`, for as long as an object lives. Returns the function that lets go."""
+    """Start `using` a key outside a `with` block. Returns the function that stops using it."""
     stack = ExitStack()
     stack.enter_context(using(key))
     return stack.close
@@ -83,9 +106,15 @@ def hold(key: str) -> Callable[[], None]:
 
 @contextmanager
 def removing(key: str, name: str) -> Iterator[None]:
-    """Refused while anyone is `using` the key. Those who come later wait."""
+    """Guard the removal of what `key` stands for, which messages call `name`.
+
+    Raises ItivizError while anyone is `using` the key. Those who start to use it meanwhile wait.
+    """
     with locked(f"{key}-users"), store.writing():
-        users = store.folder("locks").glob(f"{key}-user-*")
-        if not all(if_free(user.stem, lambda: None) for user in users):
-            raise ItivizError(f"Work that needs {name} is running. Stop it or let it end first.")
+        for user_file in store.path_of(kinds.LOCKS).glob(f"{key}-user-*"):
+            has_ended = if_free(user_file.stem, lambda: None)
+            if not has_ended:
+                raise ItivizError(
+                    f"Work that needs {name} is running. Stop it or let it end first."
+                )
         yield

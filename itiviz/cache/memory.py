@@ -1,59 +1,49 @@
-"""What saves time but must not reach the disk: work on private documents, or for a demo's visitor.
+"""Cache entries that must not reach the disk: work on private documents, or for a demo's visitor.
 
-It is held by this process alone, under the path that it would have had. The oldest goes first.
+This process alone holds their bytes, each under the path that it would have had on disk. When they
+pass LIMIT_BYTES, the least recently used go first.
 """
 
-import json
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-from itiviz.cache import records
 
 LIMIT_BYTES = 100_000_000
 
-_ENTRY_BYTES = 500  # What Python spends on an entry, besides its content.
+_OVERHEAD_BYTES = 500  # What Python spends on an entry, besides its content.
 
 
-class _Memory:
+class _LruStore:
     def __init__(self) -> None:
         self._contents: OrderedDict[str, bytes] = OrderedDict()
-        self._size = 0
+        self._content_bytes = 0
         self._lock = threading.Lock()
 
     def get(self, path: Path) -> bytes | None:
+        key = str(path)
         with self._lock:
-            if str(path) not in self._contents:
+            if key not in self._contents:
                 return None
-            self._contents.move_to_end(str(path))
-            return self._contents[str(path)]
+            self._contents.move_to_end(key)
+            return self._contents[key]
 
     def put(self, path: Path, content: bytes) -> None:
+        key = str(path)
         with self._lock:
-            self._size -= len(self._contents.pop(str(path), b""))
-            self._contents[str(path)] = content
-            self._size += len(content)
-            while self._size + len(self._contents) * _ENTRY_BYTES > LIMIT_BYTES:
+            replaced = self._contents.pop(key, b"")
+            self._contents[key] = content
+            self._content_bytes += len(content) - len(replaced)
+            while self._content_bytes + len(self._contents) * _OVERHEAD_BYTES > LIMIT_BYTES:
                 _, oldest = self._contents.popitem(last=False)
-                self._size -= len(oldest)
+                self._content_bytes -= len(oldest)
 
     def clear(self) -> None:
         with self._lock:
             self._contents.clear()
-            self._size = 0
+            self._content_bytes = 0
 
 
-_memory = _Memory()
-get, put, clear = _memory.get, _memory.put, _memory.clear
-
-
-def find(path: Path) -> dict[str, Any] | None:
-    """The record in memory, or else the one on disk."""
-    content = get(path)
-    return dict(json.loads(content)) if content else records.find(path)
-
-
-def remember(path: Path, record: Mapping[str, Any]) -> None:
-    put(path, json.dumps(record).encode())
+_store = _LruStore()
+get = _store.get
+put = _store.put
+clear = _store.clear

@@ -1,52 +1,60 @@
-"""Keeping a cache from everyone but its owner. What the system will not change stays as it is."""
+"""Making a cache private: taking away all file permissions except its owner's.
+
+Here to "close" a path means that. Where the system refuses, the path stays as it is.
+"""
 
 import os
 import stat
 from contextlib import suppress
 from pathlib import Path
 
-from itiviz.cache import layout
+from itiviz.cache import kinds
+from itiviz.cache.kinds import Kind
 
-FOLDER_MODE, FILE_MODE = 0o700, 0o600
+FOLDER_MODE = 0o700
+FILE_MODE = 0o600
 
-_OTHERS = stat.S_IRWXG | stat.S_IRWXO
-_OWN_NAMES = {*layout.ENTRIES, layout.CONTACT, "README.md", ".DS_Store"}
+_GROUP_AND_OTHERS = stat.S_IRWXG | stat.S_IRWXO
+_FOLDER_NAMES = {kind.folder for kind in kinds.FOLDERS}
+_EXPECTED_NAMES = _FOLDER_NAMES | {kinds.CONTACT_FILE, "README.md", ".DS_Store"}
 
 
 def close_cache(root: Path) -> None:
-    """Closes itiviz's own folders, and `root` itself unless it holds other things as well."""
+    """Close itiviz's own folders, and `root` itself unless it holds other things as well."""
     with suppress(OSError):
-        is_for_everyone = root.stat().st_mode & stat.S_ISVTX  # As /tmp is.
-        if not is_for_everyone and set(os.listdir(root)) <= _OWN_NAMES:
+        is_for_everyone = root.stat().st_mode & stat.S_ISVTX  # The sticky bit, as on /tmp.
+        if not is_for_everyone and set(os.listdir(root)) <= _EXPECTED_NAMES:
             _close(root.resolve())
-    _close(root / layout.CONTACT)
-    for name in layout.ENTRIES:
+    _close(root / kinds.CONTACT_FILE)
+    for kind in kinds.FOLDERS:
         with suppress(OSError):
-            _close_folder(root, name)
+            _close_folder(root, kind)
 
 
-def _close_folder(root: Path, name: str) -> None:
-    """The folder itself goes last, so a closed one needs no second look."""
-    folder = root / name
-    if not folder.stat().st_mode & _OTHERS:
+def _close_folder(root: Path, kind: Kind) -> None:
+    """Close a kind's files, and last its folder, so that a closed folder needs no second look."""
+    folder = root / kind.folder
+    if not folder.stat().st_mode & _GROUP_AND_OTHERS:
         return
-    entries = list(layout.entries(root, name))
-    for entry in entries:
-        close_tree(entry)
-    for inner in {parent for entry in entries for parent in entry.relative_to(folder).parents[:-1]}:
-        _close(folder / inner)
+    subfolders: set[Path] = set()
+    for path in kinds.paths_in(root, kind):
+        close_tree(path)
+        subfolders.update(parent for parent in path.parents if folder in parent.parents)
+    for subfolder in subfolders:
+        _close(subfolder)
     _close(folder.resolve())
 
 
 def close_tree(path: Path) -> None:
-    """For a folder that a library has written."""
-    for inner in (*path.rglob("*"), path):
+    """Close a path and all that is under it. Call it on a folder that a library has written."""
+    for inner in path.rglob("*"):
         _close(inner)
+    _close(path)
 
 
 def _close(path: Path) -> None:
-    """Gives no permission, so what was read-only stays so. A link's target is left alone."""
+    """Only take permissions away, so what was read-only stays so. A link's target is left alone."""
     with suppress(OSError):
         mode = path.lstat().st_mode
-        if mode & _OTHERS and not stat.S_ISLNK(mode):
-            path.chmod(stat.S_IMODE(mode) & ~_OTHERS)
+        if mode & _GROUP_AND_OTHERS and not stat.S_ISLNK(mode):
+            path.chmod(stat.S_IMODE(mode) & ~_GROUP_AND_OTHERS)

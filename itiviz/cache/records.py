@@ -1,17 +1,19 @@
-"""JSON files with a format version and, since format 2, a checksum."""
+"""Records: the cache's JSON files. Each starts with the number of its format and a checksum.
+
+Most code reaches these through `entry.Entry`.
+"""
 
 import json
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from itiviz.cache import budget, store
 from itiviz.core.errors import DamagedFileError, ItivizError
+from itiviz.migration.files import predates_checksums
 
 FORMAT = 2
-T = TypeVar("T")
 
 
 class NewerFormatError(ItivizError):
@@ -22,32 +24,39 @@ def checksum(record: object) -> int:
     return zlib.crc32(json.dumps(record).encode())
 
 
-def check_format(name: object, found: int, known: int) -> None:
-    if found > known:
+def check_format(name: object, file_format: int, newest_readable: int) -> None:
+    if file_format > newest_readable:
         raise NewerFormatError(
-            f"{name} is in format {found} and this itiviz reads up to {known}. Upgrade itiviz."
+            f"{name} is in format {file_format} and this itiviz reads up to {newest_readable}. "
+            "Upgrade itiviz."
         )
 
 
 def write(path: Path, record: Mapping[str, Any]) -> None:
-    header = {"format": FORMAT, "crc32": checksum({**record})}
+    """Write the record atomically, and count it towards the cache's size limit."""
+    header = {"format": FORMAT, "crc32": checksum(dict(record))}
     store.write_bytes(path, json.dumps({**header, **record}).encode())
     budget.count(path)
 
 
 def read(path: Path) -> dict[str, Any]:
+    """Return the record without its header. Raises DamagedFileError if it is missing or damaged."""
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
-        check_format(path, version := int(record.pop("format")), FORMAT)
-        if (version != 1 or "crc32" in record) and record.pop("crc32") != checksum(record):
-            raise store.damaged(path)
+        file_format = int(record.pop("format"))
+        check_format(path, file_format, FORMAT)
+        if predates_checksums(file_format, record):
+            return record
+        saved_checksum = record.pop("crc32")
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise store.damaged(path) from error
+    if saved_checksum != checksum(record):
+        raise store.damaged(path)
     return record
 
 
 def find(path: Path) -> dict[str, Any] | None:
-    """The record, or None where it has to be made (again)."""
+    """Return the record, or None if it is missing or damaged."""
     try:
         return read(path)
     except DamagedFileError:
@@ -55,20 +64,9 @@ def find(path: Path) -> dict[str, Any] | None:
 
 
 def readable(paths: Iterable[Path]) -> Iterator[dict[str, Any]]:
-    """For listings, in which a damaged or newer record must not hide the others."""
+    """Yield the records that can be read, so that one bad file does not hide a whole list."""
     for path in paths:
-        with suppress(NewerFormatError, DamagedFileError):
+        try:
             yield read(path)
-
-
-def remember(path: Path, record: Mapping[str, Any]) -> None:
-    """`write` for what only saves time, which a full or read-only cache can do without."""
-    with suppress(store.UnwritableError):
-        write(path, record)
-
-
-def kept(path: Path, make: Callable[[], T]) -> T:
-    """The remembered value, which is made first if there is none."""
-    if not (record := find(path)):
-        remember(path, record := {"value": make()})
-    return cast(T, record["value"])
+        except (NewerFormatError, DamagedFileError):
+            continue

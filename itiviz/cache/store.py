@@ -1,16 +1,17 @@
-"""The cache's folders, and writing to them. Every write is atomic, and for its owner alone."""
+"""Paths in the cache, and writing bytes there. Every write is atomic, and for its owner alone."""
 
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from itiviz.cache import permissions
+from itiviz.cache import kinds, permissions
+from itiviz.cache.kinds import Kind
 from itiviz.core import destinations, settings
 from itiviz.core.errors import DamagedFileError, ItivizError, first_line
 
 _modes: dict[Path, int] = {}
-"""Of the caches that this process has taken over."""
+"""For each cache that this process has made private, the mode that its folder then had."""
 
 
 class UnwritableError(ItivizError):
@@ -18,30 +19,43 @@ class UnwritableError(ItivizError):
 
 
 def folder(*names: str) -> Path:
+    """Return the cache's own folder, or a path within it. This creates nothing."""
     root = settings.cache_dir()
     with suppress(OSError):
-        _take_over(root)
+        _make_private(root)
     return root.joinpath(*names)
 
 
-def _take_over(root: Path) -> None:
-    """On a process's first use of a cache, and again if its permissions are changed."""
+def path_of(kind: Kind, *names: str) -> Path:
+    """Return a kind's folder, or a path within it."""
+    return folder(kind.folder, *names)
+
+
+def paths_of(kind: Kind) -> list[Path]:
+    """List the files or folders of this kind that the cache holds."""
+    return list(kinds.paths_in(folder(), kind))
+
+
+def _make_private(root: Path) -> None:
+    """Close a cache to other users on first use, and again if its permissions are changed."""
     if _modes.get(root) != root.stat().st_mode:
         permissions.close_cache(root)
         _modes[root] = root.stat().st_mode
 
 
 def folder_size(path: Path) -> int:
-    """A job may be renaming files meanwhile."""
+    """Return the bytes of all files under a folder."""
     size = 0
     for file in path.rglob("*"):
-        with suppress(FileNotFoundError):
-            size += file.stat().st_size if file.is_file() else 0
+        with suppress(FileNotFoundError):  # A job may be renaming files meanwhile.
+            if file.is_file():
+                size += file.stat().st_size
     return size
 
 
 @contextmanager
 def writing() -> Iterator[None]:
+    """Turn any OSError within the block into an UnwritableError."""
     try:
         yield
     except OSError as error:
@@ -55,8 +69,12 @@ def unwritable(cause: str) -> UnwritableError:
     )
 
 
+def damaged(path: Path) -> DamagedFileError:
+    return DamagedFileError(f"{path} is missing or damaged. Build the study again to replace it.")
+
+
 def make_folder(path: Path) -> None:
-    """With the missing folders above it. Only the owner can enter those that it makes."""
+    """Make a folder and any missing ones above it. Only the owner can enter those that it makes."""
     with writing():
         if path.is_dir():
             return
@@ -66,7 +84,7 @@ def make_folder(path: Path) -> None:
 
 
 def make_file(path: Path) -> None:
-    """An empty file for the owner alone, unless there is one."""
+    """Make an empty file for the owner alone. An existing file keeps its content."""
     make_folder(path.parent)
     with writing():
         path.touch(permissions.FILE_MODE)
@@ -75,21 +93,19 @@ def make_file(path: Path) -> None:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
+    """Write under a temporary name and then rename, so that no reader sees half a file."""
     with writing(), destinations.replacing(path) as temporary:
         make_file(temporary)
         temporary.write_bytes(content)
 
 
 def remove(path: Path) -> None:
-    """A file or a folder. Another process may have been quicker."""
+    """Delete a file or a folder, if it is there."""
     with writing():
+        # Another process that deletes the same files can interrupt rmtree, so try until it is gone.
         while path.is_symlink() or path.exists():
             with suppress(FileNotFoundError):
                 if path.is_dir() and not path.is_symlink():
                     shutil.rmtree(path)
                 else:
                     path.unlink()
-
-
-def damaged(path: Path) -> DamagedFileError:
-    return DamagedFileError(f"{path} is missing or damaged. Build the study again to replace it.")

@@ -1,4 +1,12 @@
-"""Safetensors files that carry a checksum of their arrays."""
+"""The cache's array files: safetensors files that carry checksums.
+
+Most code reaches these through `entry.Entry`. The file's metadata has one field, "crc32", which
+lists, with spaces between them:
+
+1. a checksum of all the arrays' bytes;
+2. a hash of their names, dtypes and shapes;
+3. optionally a checksum for each layer of one array, so that a layer can be verified by itself.
+"""
 
 import zlib
 from collections.abc import Iterator, Mapping
@@ -14,46 +22,51 @@ from safetensors.numpy import save
 from itiviz.cache import budget, keys, store
 from itiviz.core.arrays import Arrays
 from itiviz.core.errors import DamagedFileError
+from itiviz.migration.files import with_shapes_hash
 
+_WHOLE_FILE = None
 _verified: set[tuple[str | None, int | None]] = set()
+"""What this process has verified, as (the file's stamp, a layer or _WHOLE_FILE)."""
 
 
 def checksum(arrays: Mapping[str, NDArray[Any]]) -> str:
+    """Return the CRC-32 of the bytes of these arrays, which must be contiguous."""
     crc = 0
     for name in sorted(arrays):
         crc = zlib.crc32(arrays[name].data, crc)
     return str(crc)
 
 
-def _layout(arrays: Mapping[str, NDArray[Any]]) -> str:
-    """What the checksum leaves out. Format 1 did not record it."""
-    return keys.fingerprint({name: (each.dtype.str, each.shape) for name, each in arrays.items()})
+def _shapes_hash(arrays: Mapping[str, NDArray[Any]]) -> str:
+    shapes = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
+    return keys.fingerprint(shapes)
 
 
-def _layer_checksum(layer: NDArray[Any], name: str, count: int) -> str:
-    return f"{checksum({name: layer})}-{keys.fingerprint(_layout({name: layer}), count)}"
+def _layer_checksum(layer: NDArray[Any], name: str, layer_count: int) -> str:
+    shape_hash = keys.fingerprint(_shapes_hash({name: layer}), layer_count)
+    return f"{checksum({name: layer})}-{shape_hash}"
 
 
 def write(path: Path, arrays: Mapping[str, NDArray[Any]], layered: str | None = None) -> None:
-    """The `layered` array also gets a checksum for each index of its first axis."""
+    """Write atomically. The array named `layered` gets a checksum for each index of axis 0."""
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    sums = [checksum(contiguous), _layout(contiguous)]
+    checksums = [checksum(contiguous), _shapes_hash(contiguous)]
     if layered:
         layers = contiguous[layered]
-        sums += [_layer_checksum(each, layered, len(layers)) for each in layers]
-    # One entry, as safetensors writes several in a random order.
-    store.write_bytes(path, save(contiguous, {"crc32": " ".join(sums)}))
+        checksums += [_layer_checksum(layer, layered, len(layers)) for layer in layers]
+    # One field, because safetensors writes several in a random order.
+    metadata = {"crc32": " ".join(checksums)}
+    store.write_bytes(path, save(contiguous, metadata))
     budget.count(path)
 
 
-def _sums(file: Any) -> tuple[list[str], list[str]]:
-    """Those of the whole file, and those of its layers."""
-    sums = (file.metadata() or {}).get("crc32", "").split()
-    return sums[:2], sums[2:]
+def _saved_checksums(file: Any) -> list[str]:
+    metadata = file.metadata() or {}
+    return list(metadata.get("crc32", "").split())
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _open(path: Path) -> Iterator[Any]:
     try:
         with safe_open(path, framework="numpy") as file:
             yield file
@@ -62,35 +75,42 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def read(path: Path) -> Arrays:
-    """Every array, verified against the checksum."""
-    with _opened(path) as file:
+    """Read and verify every array. Raises DamagedFileError if the file is missing or damaged."""
+    with _open(path) as file:
         names = file.keys()
         arrays = {name: file.get_tensor(name) for name in names}
-        crc = checksum(arrays)
-        if _sums(file)[0] not in ([crc], [crc, _layout(arrays)]):
+        shapes_hash = _shapes_hash(arrays)
+        saved = with_shapes_hash(_saved_checksums(file), shapes_hash)
+        if saved[:2] != [checksum(arrays), shapes_hash]:
             raise store.damaged(path)
     return arrays
 
 
 def read_layer(path: Path, name: str, layer: int, part: slice = slice(None)) -> NDArray[Any]:
-    """`array[layer, part]`, verified on first use and again after any write to the file.
-
-    Where the layer's own checksum is missing or wrong, the whole file's decides.
-    """
-    with _opened(path) as file:
-        array, stamp = file.get_slice(name), keys.stamp(path)
-        if not stamp or _verified.isdisjoint({(stamp, layer), (stamp, None)}):
-            sums = _sums(file)[1][layer : layer + 1]
-            is_sound = sums == [_layer_checksum(array[layer], name, array.get_shape()[0])]
-            if not is_sound:
-                read(path)
-            _verified.add((stamp, layer if is_sound else None))
+    """Read `array[layer, part]`. The layer is verified on first use, and again after any write."""
+    with _open(path) as file:
+        array = file.get_slice(name)
+        stamp = keys.stamp(path)
+        is_verified = (stamp, layer) in _verified or (stamp, _WHOLE_FILE) in _verified
+        if stamp is None or not is_verified:
+            if _is_layer_intact(file, name, layer):
+                _verified.add((stamp, layer))
+            else:
+                read(path)  # The layer's checksum is missing or wrong, so the file's decides.
+                _verified.add((stamp, _WHOLE_FILE))
         return np.asarray(array[layer : layer + 1, part][0])
 
 
+def _is_layer_intact(file: Any, name: str, layer: int) -> bool:
+    array = file.get_slice(name)
+    actual = _layer_checksum(array[layer], name, array.get_shape()[0])
+    layer_checksums = _saved_checksums(file)[2:]
+    return layer < len(layer_checksums) and layer_checksums[layer] == actual
+
+
 def shape(path: Path, name: str) -> list[int]:
-    """From the header, which is not verified."""
-    with _opened(path) as file:
+    """Read an array's shape from the file's header, which is not verified."""
+    with _open(path) as file:
         return list(file.get_slice(name).get_shape())
 
 

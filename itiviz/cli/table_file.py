@@ -10,8 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from itiviz.cache import keys, records
+from itiviz.cache import keys
 from itiviz.cache.checks import Journal
+from itiviz.cache.digests import file_digest
+from itiviz.cache.entry import Entry
 from itiviz.cli.output import note
 from itiviz.core import destinations
 from itiviz.core.destinations import Location
@@ -94,7 +96,7 @@ class TableFile:
     def _replace(self, path: Path) -> None:
         content = to_file(self._at(sorted(self._rows)), path)
         self._digest = hashlib.sha256(content)
-        own_before = [keys.digest(path)] if _unfinished_batch(path) == self._batch else []
+        own_before = [file_digest(path)] if _unfinished_batch(path) == self._batch else []
         self._write_receipt(path, [*own_before, self._digest.hexdigest()])
         destinations.write_files({path: content})
         self._unwritten, self._can_append, self._is_started = [], True, True
@@ -118,7 +120,7 @@ class TableFile:
         return [row for place in places for row in self._rows[place]]
 
     def _write_receipt(self, path: Path, digests: list[str]) -> None:
-        records.remember(_receipt_path(path), {"batch": self._batch, "digests": digests})
+        _receipt(path).save_if_possible({"batch": self._batch, "digests": digests})
 
 
 def _is_stream(path: Path) -> bool:
@@ -130,13 +132,13 @@ def _receipts(path: Path) -> Journal:
     return Journal(keys.fingerprint("receipt", os.path.realpath(path)))
 
 
-def _receipt_path(path: Path) -> Path:
-    return _receipts(path).folder / "receipt.json"
+def _receipt(path: Path) -> Entry:
+    return _receipts(path).entry("receipt")
 
 
 def _unfinished_batch(path: Path) -> str | None:
     """The key of the batch that left this file, unless the file has been changed since."""
-    receipt = records.find(_receipt_path(path))
-    if receipt and os.path.isfile(path) and keys.digest(path) in receipt["digests"]:
+    receipt = _receipt(path).load()
+    if receipt and os.path.isfile(path) and file_digest(path) in receipt["digests"]:
         return str(receipt["batch"])
     return None

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from itiviz.cache import budget, keys, store
+from itiviz.cache import budget, kinds, store
+from itiviz.cache.digests import file_digest
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError, explaining_system, first_line
 from itiviz.data import uploads
@@ -112,7 +113,7 @@ def general_text() -> list[str]:
 
 
 def builtin_digests(name: str | None) -> list[str] | None:
-    return list(map(keys.digest, _files(name))) if name in BUILTIN_NAMES else None
+    return list(map(file_digest, _files(name))) if name in BUILTIN_NAMES else None
 
 
 def mapped(data: Location, mapping: FileMapping) -> str:
@@ -138,7 +139,7 @@ def check_columns(columns: Mapping[str, str]) -> None:
 
 def _family(path: Path) -> Family:
     """FalseQA has no columns of its own, so it is known by its bytes."""
-    digest = keys.digest(uploads.original(path))
+    digest = file_digest(uploads.original(path))
     return next((known.family for known in DOWNLOADS.values() if known.sha256 == digest), "")
 
 
@@ -162,7 +163,7 @@ def _downloaded(download: Download) -> Path:
     def matches(content: bytes) -> bool:
         return download.sha256 in (None, hashlib.sha256(content).hexdigest())
 
-    path = store.folder("downloads", download.family, download.url.rsplit("/", 1)[-1])
+    path = store.path_of(kinds.DOWNLOADS, download.family, download.url.rsplit("/", 1)[-1])
     if path.is_file() and matches(path.read_bytes()):
         budget.mark_used(path)
         return path

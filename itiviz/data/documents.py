@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from itiviz.cache import keys, store
+from itiviz.cache import store
+from itiviz.cache.digests import file_digest
 from itiviz.core import limits
 from itiviz.core.destinations import Location
 from itiviz.core.errors import DamagedFileError, ItivizError, encodable
@@ -97,7 +98,7 @@ def digests(files: Iterable[Path]) -> list[str | None]:
     def digest(file: Path) -> str | None:
         with suppress(OSError, DamagedFileError):
             file = uploads.original(file)
-            return keys.digest(file) if file.stat().st_size <= limits.FILE_BYTES else None
+            return file_digest(file) if file.stat().st_size <= limits.FILE_BYTES else None
         return None
 
     return list(map(digest, files))

@@ -14,13 +14,16 @@ from typing import Any
 
 import msgspec
 
-from itiviz.cache import keys, layout, records, store
+from itiviz.cache import kinds, records, store
+from itiviz.cache.digests import file_digest
+from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
-from itiviz.cache.layout import MAPPING_RECORD, UPLOAD_RECORD
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, encodable
 from itiviz.data.files.mapping import FileMapping
 
+UPLOAD_RECORD = "upload.record"
+MAPPING_RECORD = "columns.mapping"
 _STAND_IN = f"This stands in for the file that {MAPPING_RECORD} names. Only itiviz can read it.\n"
 
 
@@ -45,12 +48,12 @@ class Upload:
 
     @property
     def path(self) -> Path:
-        return store.folder("uploads", self.key, self.name)
+        return store.path_of(kinds.UPLOADS, self.key, self.name)
 
     @property
     def readable(self) -> Path:
         """Its stand-in, while it has one."""
-        stand_in = store.folder("uploads", self.mapped, self.name)
+        stand_in = store.path_of(kinds.UPLOADS, self.mapped, self.name)
         return stand_in if self.mapped and stand_in.is_file() else self.path
 
     def read_as(self, path: Path) -> None:
@@ -59,7 +62,7 @@ class Upload:
             replace(self, mapped=path.parent.name).save()
 
     def save(self) -> None:
-        records.write(self.path.with_name(UPLOAD_RECORD), asdict(self))
+        _beside(self.path, UPLOAD_RECORD).save(asdict(self))
 
 
 def owner_key(visitor: str) -> str:
@@ -76,19 +79,19 @@ def save_upload(name: str, content: bytes, visitor: str = "", *, is_document: bo
     upload = Upload(key, name, owner, is_document, added=time.time())
     if not find(upload.path):
         upload.save()  # First, so that no file is ever there without its owner.
-    if not upload.path.is_file() or keys.digest(upload.path) != digest:
+    if not upload.path.is_file() or file_digest(upload.path) != digest:
         store.write_bytes(upload.path, content)
     return upload.path
 
 
 def find(path: Path) -> Upload | None:
     """None for a stand-in, and for what was uploaded before uploads had a record."""
-    record = records.find(path.with_name(UPLOAD_RECORD))
+    record = _beside(path, UPLOAD_RECORD).load()
     return msgspec.convert(record, Upload) if record else None
 
 
 def folders() -> list[Path]:
-    return sorted(layout.entries(store.folder(), "uploads"))
+    return sorted(store.paths_of(kinds.UPLOADS))
 
 
 def file_in(folder: Path) -> Path | None:
@@ -114,9 +117,9 @@ def mapped(path: Path, mapping: FileMapping) -> Path:
     if mapping == mapping_of(source):
         return source
     record = {**mapping.given, "original": str(source)}
-    stand_in = store.folder("uploads", fingerprint(record), encodable(source.name))
-    if not (stand_in.is_file() and records.find(stand_in.with_name(MAPPING_RECORD))):
-        records.write(stand_in.with_name(MAPPING_RECORD), record)
+    stand_in = store.path_of(kinds.UPLOADS, fingerprint(record), encodable(source.name))
+    if not (stand_in.is_file() and _beside(stand_in, MAPPING_RECORD).is_intact()):
+        _beside(stand_in, MAPPING_RECORD).save(record)
         store.write_bytes(stand_in, _STAND_IN.encode())
     return stand_in
 
@@ -131,8 +134,13 @@ def mapping_of(path: Path) -> FileMapping:
 
 
 def _mapping_record(path: Path) -> dict[str, Any]:
-    beside = path.parent / MAPPING_RECORD
-    return records.read(beside) if os.path.isfile(beside) else {}
+    entry = _beside(path, MAPPING_RECORD)
+    return entry.read() if os.path.isfile(entry.path) else {}
+
+
+def _beside(path: Path, record_name: str) -> Entry:
+    """Return the cache entry of a record that lies in the same folder as a file."""
+    return Entry(kinds.UPLOADS, path.parent / record_name)
 
 
 def check_present(data: str) -> None:
@@ -149,7 +157,7 @@ def check_present(data: str) -> None:
 
 def is_upload(data: str) -> bool:
     """Or a stand-in."""
-    return Path(data).is_relative_to(store.folder("uploads"))
+    return Path(data).is_relative_to(store.path_of(kinds.UPLOADS))
 
 
 def short_name(data: str) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from itiviz.cache import budget, locks, store
+from itiviz.cache import budget, kinds, locks, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core.destinations import Location
 from itiviz.core.progress import Progress, silent
@@ -71,7 +71,7 @@ def open_collection(path: Location, progress: Progress = silent) -> tuple[Collec
         raise
     index = embeddings.index
     contents = [(files[name][0].name, name, digest) for name, digest in index.digests().items()]
-    key = fingerprint(indexing.code(), contents, uploads.mapping_of(Path(path)))
+    key = kinds.COLLECTIONS.key(contents, uploads.mapping_of(Path(path)))
     origins = {documents.origin(path, file): os.path.abspath(file) for file in listed}
     found = Collection(index, key, embeddings, origins)
     weakref.finalize(found, release)

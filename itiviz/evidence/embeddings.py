@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itiviz.cache import store, tensors
+from itiviz.cache import kinds, store
+from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Floats
-from itiviz.core.errors import DamagedFileError
 from itiviz.evidence import indexing
 from itiviz.evidence.index import Index
 from itiviz.evidence.passages import Excerpt
@@ -59,12 +59,12 @@ class Embeddings:
         if self._saved is None:
             return rankers.vectors(texts)
         name = f"{chunk.file_key}-{fingerprint(rankers.embedder_key, texts)}.safetensors"
-        path = self._saved.parent / indexing.VECTORS / name
-        with suppress(DamagedFileError):
-            return tensors.read(path)["vectors"].astype(np.float32)
-        vectors = rankers.vectors(texts)
-        with suppress(store.UnwritableError):
-            tensors.write(path, {"vectors": vectors.astype(np.float16)})
-            if not self._saved.exists():  # The file may have been removed meanwhile.
-                store.remove(path)
-        return vectors
+        entry = Entry(kinds.COLLECTIONS, self._saved.parent / indexing.VECTORS / name)
+        is_new = not entry.path.exists()
+        arrays = entry.load_or_compute(
+            lambda: {"vectors": rankers.vectors(texts).astype(np.float16)}
+        )
+        if is_new and not self._saved.exists():  # The document was removed meanwhile.
+            with suppress(store.UnwritableError):
+                entry.delete()
+        return np.asarray(arrays["vectors"], dtype=np.float32)

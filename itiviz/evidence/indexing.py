@@ -16,9 +16,10 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from itiviz.cache import budget, keys, layout, locks, records, store
+from itiviz.cache import budget, kinds, locks, store
+from itiviz.cache.digests import file_digest
+from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
-from itiviz.cache.layout import INDEX_RECORD
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
@@ -26,22 +27,25 @@ from itiviz.data import documents
 from itiviz.data.files.unpacking import UnfinishedReadError
 from itiviz.data.structure.reading import Contents
 from itiviz.evidence.index import Index
+from itiviz.migration.files import OLD_INDEX_NAMES
 
 Files = dict[str, tuple[Path, str | None]]
 """By their names in the index, with their digests."""
 
 VECTORS = "vectors"
+INDEX_RECORD = "source.json"
 
 _READ_AGAIN = "read again"  # In place of a digest, so that it matches no file.
 _ATTEMPTS = 3
 
 
-def code() -> str:
-    return keys.code("itiviz.data", "itiviz.evidence")
+def version_key() -> str:
+    """Return what an index's file name starts with. It changes with the indexes' version."""
+    return kinds.COLLECTIONS.key()
 
 
 def folder_of(path: Location) -> Path:
-    return store.folder("collections", fingerprint(os.path.abspath(os.path.expanduser(path))))
+    return store.path_of(kinds.COLLECTIONS, fingerprint(os.path.abspath(os.path.expanduser(path))))
 
 
 def named(path: Location, listed: list[Path]) -> Files:
@@ -54,10 +58,10 @@ def is_current(index: Index, files: Files) -> bool:
 
 
 def finished(folder: Path) -> Path | None:
-    """The last finished index, unless it is damaged or other code made it."""
-    for path in folder.glob(f"{code()}-*.sqlite"):
+    """The last finished index, unless it is damaged or of another version."""
+    for path in folder.glob(f"{version_key()}-*.sqlite"):
         with suppress(OSError):
-            if path.stem.endswith(keys.digest(path)[:16]):
+            if path.stem.endswith(file_digest(path)[:16]):
                 return path
     return None
 
@@ -124,7 +128,7 @@ def _read(path: Location, file: Path, digest: str | None) -> tuple[str | None, C
 
 def _rewritten(folder: Path, change: Callable[[Index], None]) -> Path:
     """A new finished index, from the changed draft. All that it replaces goes."""
-    draft = folder / f"{code()}.draft"
+    draft = folder / f"{version_key()}.draft"
     try:
         with store.writing():
             is_resumed = _is_sound(draft)
@@ -135,7 +139,7 @@ def _rewritten(folder: Path, change: Callable[[Index], None]) -> Path:
                     index.compact()  # It may have been stopped just after a removal.
                 change(index)
                 current = {vectors_key(*file) for file in index.digests().items()}
-            saved = draft.rename(folder / f"{code()}-{keys.digest(draft)[:16]}.sqlite")
+            saved = draft.rename(folder / f"{version_key()}-{file_digest(draft)[:16]}.sqlite")
     except (sqlite3.Error, store.UnwritableError) as error:
         shutil.rmtree(folder, ignore_errors=True)  # It may hold what should have been removed.
         raise store.unwritable(str(error.__cause__ or error)) from error
@@ -167,18 +171,18 @@ def _start(draft: Path, earlier: Path | None) -> None:
 
 def _listed(folder: Path) -> dict[str, str] | None:
     """The paths of the files whose text may be in the folder, by their names in the index."""
-    record = records.find(folder / INDEX_RECORD)
+    record = Entry(kinds.COLLECTIONS, folder / INDEX_RECORD).load()
     return dict(record["files"]) if record else None
 
 
 def _list(folder: Path, paths: dict[str, str]) -> None:
     if _listed(folder) != paths:
-        records.write(folder / INDEX_RECORD, {"files": paths})
+        Entry(kinds.COLLECTIONS, folder / INDEX_RECORD).save({"files": paths})
 
 
 def forget_missing() -> bool:
     """Clears every saved index of the files that no longer exist. Says whether there were any."""
-    folders = list(layout.entries(store.folder(), "collections"))
+    folders = store.paths_of(kinds.COLLECTIONS)
     changed = [folder for folder in folders if forget_missing_in(folder)]
     return bool(changed)
 
@@ -194,7 +198,7 @@ def forget_missing_in(folder: Path) -> bool:
 def _holds_missing(folder: Path) -> bool:
     paths = _listed(folder)
     if paths is None:  # Then nothing says whose text is there.
-        return any(path.name != layout.FORMER_RECORD for path in folder.iterdir())
+        return any(path.name != OLD_INDEX_NAMES for path in folder.iterdir())
     return any(map(documents.is_gone, paths.values()))
 
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
-from itiviz.cache import keys
+from itiviz.cache import kinds
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError
@@ -36,9 +36,7 @@ class Handle:
     @property
     def key(self) -> str:
         """Of all that its answers depend on, beside the request."""
-        client = "writers" if self.kind in ("causal", "seq2seq") else self.kind
-        code = keys.code(*(f"itiviz.models.clients.{name}" for name in (client, "messages")))
-        return fingerprint(self, self.precision, code)
+        return kinds.CALLS.key(self, self.precision)
 
 
 def is_served(name: str | None) -> bool:

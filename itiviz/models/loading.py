@@ -18,8 +18,7 @@ from transformers import (
     AutoTokenizer,
 )
 
-from itiviz.cache import budget, locks, permissions, store
-from itiviz.cache.keys import fingerprint
+from itiviz.cache import budget, kinds, locks, permissions, store
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
@@ -224,7 +223,7 @@ def _placement(ref: ModelRef, needed: int, device: torch.device) -> dict[str, An
     if limits := settings.memory_limits():
         if shares_node:
             limits = {k: v for k, v in limits.items() if k in ("cpu", device.index or 0)}
-        folder = store.folder("offload", fingerprint(ref.name, ref.revision))
+        folder = store.path_of(kinds.OFFLOAD, kinds.OFFLOAD.key(ref.name, ref.revision))
         return {"device_map": "auto", "max_memory": limits, "offload_folder": folder}
     if needed <= (free := memory(device)[0]):
         return {} if device.type == "cpu" else {"device_map": device}

@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from itiviz.cache import budget, layout, memory, records, store
+from itiviz.cache import budget, kinds, memory, records, store
+from itiviz.cache.entry import Entry
 from itiviz.data import catalog, uploads
 from itiviz.evidence.collection import open_collection
-from itiviz.models.clients.calls import call_path
 
 LIMIT = 200_000
 
@@ -15,16 +15,20 @@ def _small_limit(monkeypatch):
     monkeypatch.setenv("ITIVIZ_CACHE_LIMIT", "200KB")
 
 
+def call_path(number):
+    return Entry.for_inputs(kinds.CALLS, number).path
+
+
 def call(number):
     path = call_path(number)
-    records.remember(path, {"value": "x" * 3_000})
+    records.write(path, {"value": "x" * 3_000})
     os.utime(path, (2e9 + number,) * 2)
     return path
 
 
 def test_the_oldest_go_first_and_most_writes_measure_nothing(monkeypatch, record):
-    scans, entries = [], budget._entries
-    monkeypatch.setattr(budget, "_entries", lambda: scans.append(1) or entries())
+    scans, entries = [], budget._items
+    monkeypatch.setattr(budget, "_items", lambda: scans.append(1) or entries())
     paths = [call(number) for number in range(150)]
     assert len(scans) < 15
     are_there = [path.exists() for path in paths]
@@ -59,7 +63,7 @@ def test_a_lower_limit_holds_from_the_next_write(monkeypatch):
 def test_every_download_counts():
     for each in catalog.DOWNLOADS.values():
         store.write_bytes(store.folder("downloads", each.family, each.url.split("/")[-1]), b"")
-    assert len(list(layout.entries(store.folder(), "downloads"))) == len(catalog.DOWNLOADS)
+    assert len(store.paths_of(kinds.DOWNLOADS)) == len(catalog.DOWNLOADS)
 
 
 def test_memory_is_bounded_and_keeps_what_was_used_last(monkeypatch):

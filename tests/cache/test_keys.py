@@ -4,8 +4,10 @@ import time
 from unittest.mock import Mock
 
 from itiviz.cache import keys
+from itiviz.cache.digests import file_digest
 from itiviz.cache.keys import fingerprint
 from itiviz.data import catalog
+from itiviz.migration.keys import unless_default
 
 
 def test_a_fingerprint_depends_on_content_and_its_boundaries():
@@ -15,8 +17,8 @@ def test_a_fingerprint_depends_on_content_and_its_boundaries():
 
 
 def test_an_added_part_counts_once_it_differs_from_the_first_releases():
-    assert fingerprint(1, added=[None, catalog.general_text()]) == fingerprint(1)
-    assert fingerprint(1, added=[None, catalog.general_text()[1:]]) != fingerprint(1)
+    assert fingerprint(1, *unless_default(None, catalog.general_text())) == fingerprint(1)
+    assert fingerprint(1, *unless_default(None, catalog.general_text()[1:])) != fingerprint(1)
 
 
 def test_a_large_file_is_read_again_only_after_a_write_even_one_that_keeps_its_time(
@@ -29,19 +31,5 @@ def test_a_large_file_is_read_again_only_after_a_write_even_one_that_keeps_its_t
         path.write_bytes(content)
         os.utime(path, (0, 0))
         time.sleep(0.1)
-        assert keys.digest(path) == keys.digest(path) == hashlib.sha256(content).hexdigest()
+        assert file_digest(path) == file_digest(path) == hashlib.sha256(content).hexdigest()
     assert reads.call_count == 2
-
-
-def test_code_is_keyed_on_its_logic_and_not_on_its_notes_or_its_place(tmp_path, monkeypatch):
-    packages = {
-        "first": {"rules.py": "import os\ndef f():\n    return 1"},
-        "noted": {"moved/it.py": '"""A."""\nimport re\ndef f():\n    """B."""\n    return 1  # C'},
-        "other": {"rules.py": "import os\ndef f():\n    return 2"},
-    }
-    for package, files in packages.items():
-        for name, source in {"__init__.py": "", **files}.items():
-            (path := tmp_path / package / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(source)
-    monkeypatch.syspath_prepend(tmp_path)
-    assert keys.code("first") == keys.code("noted") != keys.code("other")

@@ -10,8 +10,8 @@ import pytest
 import itiviz
 from itiviz import Grid, ItivizError, Protocol
 from itiviz.assumptions.benchmark.runs import remove_run, saved_runs
-from itiviz.cache import keys
 from itiviz.data import catalog
+from itiviz.migration.model_folders import sampled_digest
 from itiviz.models import identity
 from itiviz.models.causal.encoding import TextEncoder
 from itiviz.models.handles import Handle
@@ -36,11 +36,11 @@ def large(tmp_path):
     weights = folder / "model.safetensors"
 
     def edit():
-        sampled = identity._sampled(weights)
+        sampled = sampled_digest(weights)
         with weights.open("r+b") as file:
             file.seek(30_000)
             file.write(np.float32(9).tobytes())
-        assert identity._sampled(weights) == sampled
+        assert sampled_digest(weights) == sampled
 
     return folder, edit
 
@@ -48,7 +48,7 @@ def large(tmp_path):
 @pytest.fixture
 def old_study(large, contrast_csv):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(keys, "digest", identity._sampled)
+        patch.setattr(identity, "file_digest", sampled_digest)
         return itiviz.build(large[0], contrast_csv)
 
 

@@ -72,7 +72,9 @@ def test_documents_and_their_columns_outlive_the_server(scripted):
 
 
 def test_home_removes_a_visitors_uploads_and_offers_their_study(tiny_folder, contrast_csv):
-    mine, theirs = (uploads.save_upload("a.csv", contrast_csv.read_bytes(), who) for who in (ME, "b"))
+    mine, theirs = (
+        uploads.save_upload("a.csv", contrast_csv.read_bytes(), who) for who in (ME, "b")
+    )
     study = itiviz.build(tiny_folder, mine, limit=10)
     app = visit(shell.HOME)
     assert "of at most 2" in html(app)

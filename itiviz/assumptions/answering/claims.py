@@ -17,7 +17,7 @@ from itiviz.assumptions.case import Case
 from itiviz.assumptions.decomposing.marks import is_repeat, numbers, roots
 from itiviz.data.structure import markup
 from itiviz.data.structure.units import grouped, sentences
-from itiviz.models.clients.calls import each
+from itiviz.models.clients.calls import map_calls
 
 _YES_OR_NO = re.compile(r"(?:yes|no)\W*", re.IGNORECASE)
 _POINTS_BACK = re.compile(
@@ -49,7 +49,7 @@ def checked(case: Case, question: Breakdown, reply: str) -> Iterator[CheckedRepl
     claims = list(map(Assumption, reader.claims))
     state = CheckedReply(reply, tuple(claims))
     yield state
-    for i, done in enumerate(each(judged, state.claims, case.validator.name)):
+    for i, done in enumerate(map_calls(judged, state.claims, case.validator.name)):
         claims[i] = done
         state = replace(state, claims=tuple(claims), checked=i + 1)
         yield state

@@ -14,15 +14,14 @@ from itiviz.assumptions.answering.writing import interpretation
 from itiviz.assumptions.benchmark import quotes
 from itiviz.assumptions.benchmark.runs import Inputs, Outcome, Run, find_run
 from itiviz.assumptions.breakdown import Assumption, Breakdown
-from itiviz.assumptions.deciding import decision
+from itiviz.assumptions.checker_key import checker_key
 from itiviz.assumptions.decomposing import notation
 from itiviz.assumptions.decomposing.decomposer import TUNED
 from itiviz.assumptions.methods import supervised
-from itiviz.assumptions.methods.combined import WEIGHTS
 from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.pipeline import Checker, final_breakdown, prepare, stream_verdicts
 from itiviz.assumptions.second_opinion import fitting
-from itiviz.cache import keys, locks, store
+from itiviz.cache import kinds, locks, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core import limits, settings
 from itiviz.core.errors import CallError, ItivizError
@@ -38,10 +37,9 @@ from itiviz.evidence.table import (
     open_sources,
     source_names,
 )
-from itiviz.models.clients.calls import Caller, adapter_key, each
+from itiviz.models.clients.calls import Caller, adapter_key, map_calls
 from itiviz.models.handles import ModelKind
 
-_CHECKER = ("assumptions", "data.structure", "evidence", "models")
 _KINDS: dict[str, ModelKind] = {"embedder": "embedding", "reranker": "reranker", "reader": "reader"}
 
 
@@ -129,7 +127,7 @@ def run_method(
         progress(stage, run.n - len(todo), run.n)
         run.save()
         run.keep_inputs(inputs)
-        working = each(work, todo, *checker.method.servable_models)
+        working = map_calls(work, todo, *checker.method.servable_models)
         for done, index in enumerate(working, run.n - len(todo) + 1):
             if on_outcome:
                 on_outcome(run, index)
@@ -240,9 +238,7 @@ def _described(
             (identity, premise_probe.handle.key, premise_probe.joint_probe.key, method.caution),
         )
     evidence = sorted(SOURCES.keys() & names), [source.key for source in sources.opened]
-    code = keys.code(*(f"itiviz.{name}" for name in _CHECKER))
-    fitted = [keys.digest(path) for path in (WEIGHTS, decision.WEIGHTS)]
-    run_id = fingerprint(code, fitted, dataset.rows, identity, evidence)
+    run_id = kinds.BENCHMARKS.key(checker_key(), dataset.rows, identity, evidence)
     return find_run(run_id) or Run(
         id=run_id,
         sample=sample.key,

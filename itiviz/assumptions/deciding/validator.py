@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from itiviz.assumptions import prompts
 from itiviz.data.structure.units import pieces
-from itiviz.models.clients.calls import Caller, Stance, each
+from itiviz.models.clients.calls import Caller, Stance, map_calls
 from itiviz.models.handles import is_minicheck, is_served
 
 _STATEMENT_CHARACTERS = 800
@@ -29,7 +29,7 @@ class Validator:
     def stances(self, premises: Sequence[str], statement: str) -> list[Stance]:
         if premises and self.is_entailment:
             return self._entailed(premises, statement)
-        return list(each(lambda premise: self._asked(premise, statement), premises, self.name))
+        return list(map_calls(lambda premise: self._asked(premise, statement), premises, self.name))
 
     def stance(self, premise: str, statement: str) -> Stance:
         return self.stances([premise], statement)[0]

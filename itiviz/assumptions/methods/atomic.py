@@ -10,7 +10,7 @@ from itiviz.assumptions.decomposing.notation import Line
 from itiviz.assumptions.methods.safeguards import is_made_up, refuted_clause
 from itiviz.core import limits
 from itiviz.core.errors import CallError
-from itiviz.models.clients.calls import each
+from itiviz.models.clients.calls import map_calls
 from itiviz.models.handles import is_minicheck
 
 _NOTHING_FOUND = "No assumption could be drawn from this question, so none was checked."
@@ -84,7 +84,7 @@ def _validated(
             failures.append(error)
         return assumption
 
-    for i, done in enumerate(each(judged, statements, case.validator.name)):
+    for i, done in enumerate(map_calls(judged, statements, case.validator.name)):
         assumptions[i] = done
         yield (state := replace(state, assumptions=tuple(assumptions), checked=i + 1))
     if made_up:

@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from itiviz.cache import keys, locks, permissions, records, store
-from itiviz.cache.keys import fingerprint
+from itiviz.cache import kinds, locks, permissions, store
+from itiviz.cache.digests import file_digest
+from itiviz.cache.entry import Entry
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.progress import Progress
 from itiviz.data.catalog import check_trainable, read_data, training_name
@@ -61,8 +62,8 @@ def _planned(sets: Sequence[Dataset], preset: Preset, encoder: str | None) -> tu
     ref = resolve(encoder or SCHEDULES[preset].encoder)
     schedule = replace(SCHEDULES[preset], encoder=ref.name)
     examples = [[(row.question, row.label) for row in dataset.rows] for dataset in sets]
-    key = fingerprint(ref.revision, schedule, examples)
-    return schedule, store.folder("classifiers", key)
+    key = kinds.CLASSIFIERS.key(ref.revision, schedule, examples)
+    return schedule, store.path_of(kinds.CLASSIFIERS, key)
 
 
 def held_out_accuracy(sets: Sequence[Dataset], preset: Preset, encoder: str | None) -> float | None:
@@ -82,18 +83,18 @@ def trained(
         if not _finished(folder):
             shutil.rmtree(folder, ignore_errors=True)
             accuracies = _fine_tune(schedule, *held_out_split(sets), folder, progress)
-            digests = {path.name: keys.digest(path) for path in folder.iterdir()}
+            digests = {path.name: file_digest(path) for path in folder.iterdir()}
             record = {**asdict(schedule), "held_out": accuracies, "digests": digests}
             permissions.close_tree(folder)
-            records.write(folder / _RECORD, record)
+            Entry(kinds.CLASSIFIERS, folder / _RECORD).save(record)
     return folder
 
 
 def _finished(folder: Path) -> dict[str, Any] | None:
     """The training's record, unless a file that it left is missing or damaged."""
-    record = records.find(folder / _RECORD)
+    record = Entry(kinds.CLASSIFIERS, folder / _RECORD).load()
     for name, digest in (record or {}).get("digests", {}).items():
-        if not (folder / name).is_file() or keys.digest(folder / name) != digest:
+        if not (folder / name).is_file() or file_digest(folder / name) != digest:
             return None
     return record
 

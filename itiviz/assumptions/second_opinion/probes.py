@@ -57,7 +57,7 @@ class HeadProbe:
             p_true = float(self.joint_probe.p_true(activations)[0])
             return 1 - p_true, token_count
 
-        return caller.cached(self.handle, pool.writer, run_probe, self.joint_probe.key, text)
+        return caller.call(self.handle, pool.writer, run_probe, self.joint_probe.key, text)
 
 
 @dataclass(frozen=True)

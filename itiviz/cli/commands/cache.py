@@ -47,7 +47,7 @@ def list_studies(as_json: Json = False) -> None:
     lines = [f"Studies in {settings.cache_dir()}:", *(lines or ["None yet."])]
     lines += ["Benchmark runs:"] * bool(saved_runs)
     lines += (f"{run.id}  {run.data}, {run.n:,} questions: {run.title}" for run in saved_runs)
-    lines += (f"{extras.EXTRAS[k].capitalize()}: {size_text(n)}." for k, n in extra.items() if n)
+    lines += (f"{extras.title(k).capitalize()}: {size_text(n)}." for k, n in extra.items() if n)
     lines.append(budget.describe(spent, limit))
     show(as_json, record, *lines)
 
@@ -96,7 +96,7 @@ def remove(
         lines.append("Removed unfinished builds.")
     for name in (name for name, wanted in flags.items() if wanted):
         extras.remove(name)
-        lines.append(f"Removed {extras.EXTRAS[name]}.")
+        lines.append(f"Removed {extras.title(name)}.")
     holding = removal.remove_uploads(upload_folders() if uploads else [])
     record = {"removed": list(is_run)}
     if uploads:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from itiviz.cache import store
+from itiviz.cache import kinds, store
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.data import uploads
@@ -40,7 +40,7 @@ class Sheet(NamedTuple):
 def _reading(path: Path) -> Iterator[None]:
     """The size limit is for users' files. A named download is what it is."""
     try:
-        if not path.is_relative_to(store.folder("downloads")):
+        if not path.is_relative_to(store.path_of(kinds.DOWNLOADS)):
             limits.check_size(path.name, path.stat().st_size)
         yield
     except OSError as error:

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import httpx
 
-from itiviz.cache import keys, layout, memory, records, store
-from itiviz.cache.keys import fingerprint
+from itiviz.cache import kinds
+from itiviz.cache.entry import Entry
 from itiviz.evidence.wikipedia.contact import ANONYMOUS_LIMIT, IDENTIFIED_LIMIT, contact
 from itiviz.models.clients.deadline import run_with_deadline
 
@@ -55,18 +55,19 @@ class Api:
 
     def __init__(self, url: str, *, is_private: bool = False) -> None:
         self.url, self.left = url, REQUESTS
-        self._find = memory.find if is_private else records.find
-        self._remember = memory.remember if is_private else records.remember
+        self._is_private = is_private
 
     def fetch(self, read: Callable[[Any], T], **parameters: str) -> T:
         """Only what `read` could make sense of is cached."""
-        code = keys.code("itiviz.evidence.wikipedia", "itiviz.data.structure")
-        key = fingerprint(self.url, parameters, code)
-        path = store.folder("wikipedia", f"{layout.PUBLIC}-{key}.json")
-        record = self._find(path)
-        if not record or time.time() - record["time"] > CACHE_SECONDS:
-            record = {"found": read(self._patiently(parameters)), "time": time.time()}
-            self._remember(path, record)
+
+        def download() -> dict[str, Any]:
+            return {"found": read(self._patiently(parameters)), "time": time.time()}
+
+        def is_recent(record: dict[str, Any]) -> bool:
+            return bool(time.time() - record["time"] <= CACHE_SECONDS)
+
+        entry = Entry.for_inputs(kinds.WIKIPEDIA, self.url, parameters, is_private=self._is_private)
+        record = entry.load_or_compute(download, is_current=is_recent)
         return cast(T, record["found"])
 
     def _patiently(self, parameters: dict[str, str]) -> Any:

@@ -9,7 +9,7 @@ from urllib.parse import quote, urljoin
 
 import httpx
 
-from itiviz.cache.keys import fingerprint
+from itiviz.cache import kinds
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, encodable, first_line
 from itiviz.data.structure.blocks import Block
@@ -27,7 +27,7 @@ _FAILURES = (httpx.HTTPError, httpx.InvalidURL, BusyError, RefusedError)
 class Wikipedia:
     def __init__(self) -> None:
         self._url = settings.wikipedia_url() or ""
-        self.key = fingerprint(self._url)
+        self.key = kinds.WIKIPEDIA.key(self._url)
         self._is_private = settings.demo()
 
     def collection(self, question: str) -> Collection:

@@ -1,42 +1,48 @@
-"""Calling models by name, through a cache, and counting what it costs."""
+"""Calling models by name, through the cache, and counting what the calls cost.
+
+The assumption checker and the judges reach every model through a `Caller`. A call is cached under
+the model's weights and all that the model is told, so a repeated call does not even load it.
+"""
 
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
-from safetensors import numpy as safetensors
 
-from itiviz.cache import keys, layout, memory, records, store, tensors
+from itiviz.cache import kinds
+from itiviz.cache.digests import file_digest
+from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
-from itiviz.core.arrays import Floats
-from itiviz.core.errors import DamagedFileError, ItivizError
+from itiviz.core.arrays import Arrays, Floats
+from itiviz.core.errors import ItivizError
 from itiviz.models.clients.messages import LanguageModel, Prompt, Reply
 from itiviz.models.handles import Handle, ModelKind, identify, is_served
 from itiviz.models.identity import ModelRef
 from itiviz.models.pool import pool
 
-T = TypeVar("T")
-R = TypeVar("R")
+Model = TypeVar("Model")
+Item = TypeVar("Item")
+Value = TypeVar("Value")
 Handles = dict[tuple[str, ModelKind | None], Handle]
+"""For each model name that has been used, which weights it stood for."""
 
 
 class Stance(NamedTuple):
-    """Probabilities. What is left over is neutral."""
+    """The probabilities that a text supports and contradicts a statement. The rest is neutral."""
 
     supports: float
     contradicts: float
 
 
 class Span(NamedTuple):
-    """Characters of a passage. `lead` is their log-odds against there being no answer."""
+    """The characters of a passage that answer a question. `lead` is their log-odds against none."""
 
     start: int
     end: int
@@ -45,7 +51,10 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Usage:
-    """Cached calls count as they first did. Ranking adds time, but no calls or tokens."""
+    """The cost of a question.
+
+    A cached call counts as much as it first did. Ranking passages adds time, but no calls.
+    """
 
     calls: int = 0
     tokens: int = 0
@@ -53,178 +62,235 @@ class Usage:
 
 
 class Caller:
-    """One question's access to models. A cached call loads none.
+    """One question's access to models. Each method takes the name of the model to call.
 
-    Callers that share `handles` take each name for the same weights, even if its folder changes.
-    One that `is_private` keeps its calls in memory, never on disk. So does any in a demo.
+    Args:
+        handles: Callers that share this dict take each name for the same weights, even if its
+            folder changes meanwhile.
+        is_private: Hold new calls in memory, and never write them to disk. In a demo all are.
     """
 
     def __init__(self, handles: Handles | None = None, *, is_private: bool = False) -> None:
         self._is_private = is_private or settings.demo()
         self._handles = {} if handles is None else handles
         self._lock = threading.Lock()
-        self._counted: set[Path] = set()
-        self._calls = self._tokens = 0
-        self._start = time.perf_counter()
+        self._counted_paths: set[Path] = set()
+        self._calls = 0
+        self._tokens = 0
+        self._extra_seconds = 0.0
+        self._created_at = time.perf_counter()
 
     @property
     def usage(self) -> Usage:
-        """Its seconds run from this caller's creation, and leave out the loading of models."""
-        return Usage(self._calls, self._tokens, time.perf_counter() - self._start)
+        """The cost so far. Its seconds run from this caller's creation, less models' loading."""
+        elapsed = time.perf_counter() - self._created_at
+        return Usage(self._calls, self._tokens, elapsed + self._extra_seconds)
 
     def handle(self, name: str, kind: ModelKind | None = None) -> Handle:
+        """Find which weights or which server a name stands for, without loading anything."""
         if (name, kind) not in self._handles:
             self._handles[name, kind] = identify(name, kind)
         return self._handles[name, kind]
 
+    # Language models.
+
     def write(self, name: str, prompt: Prompt) -> Iterator[Reply]:
-        """The reply as it grows."""
-        handle, load = self._language(name)
-        return self._streamed(handle, load, lambda model: model.write(prompt), "write", prompt)
-
-    def adapted(self, name: str, adapter: Path, text: str, max_tokens: int) -> Iterator[Reply]:
-        """As it grows, what a causal model writes after the text with the adapter in a folder."""
-        request = (adapter_key(adapter), text, max_tokens)
-        return self._streamed(
-            self.handle(name),
-            pool.writer,
-            lambda m: m.write_with_adapter(adapter, text, max_tokens),
-            *request,
-        )
-
-    def _streamed(
-        self,
-        handle: Handle,
-        load: Callable[[ModelRef], R],
-        call: Callable[[R], Iterator[Reply]],
-        *request: object,
-    ) -> Iterator[Reply]:
-        if record := self._replayed(path := call_path(handle.key, *request)):
-            yield Reply(**record["value"])
-            return
-        model, start = self._loaded(load, handle), time.perf_counter()
-        for reply in call(model):
-            yield reply
-        self._keep(path, asdict(reply), reply.tokens, start)
+        """Yield a language model's reply each time that it grows."""
+        handle, load = self._language_model(name)
+        return self._stream(handle, load, lambda model: model.write(prompt), "write", prompt)
 
     def written(self, name: str, prompt: Prompt) -> Reply:
-        *_, reply = self.write(name, prompt)
-        return reply
+        """Return a language model's finished reply."""
+        return list(self.write(name, prompt))[-1]
+
+    def adapted(self, name: str, adapter: Path, text: str, max_tokens: int) -> Iterator[Reply]:
+        """Yield what a causal model writes after `text`, with the LoRA adapter in that folder."""
+        return self._stream(
+            self.handle(name),
+            pool.writer,
+            lambda model: model.write_with_adapter(adapter, text, max_tokens),
+            adapter_key(adapter),
+            text,
+            max_tokens,
+        )
 
     def p_yes(self, name: str, prompt: Prompt) -> float | None:
-        def decide(model: LanguageModel) -> tuple[float | None, int]:
-            return (reply := model.decide(prompt)).p_yes, reply.tokens
+        """Return the probability that a language model answers Yes, or None if it says neither."""
 
-        return self.cached(*self._language(name), decide, "decide", prompt)
+        def decide(model: LanguageModel) -> tuple[float | None, int]:
+            reply = model.decide(prompt)
+            return reply.p_yes, reply.tokens
+
+        handle, load = self._language_model(name)
+        return self.call(handle, load, decide, "decide", prompt)
+
+    # Smaller models that read and score.
 
     def stances(self, name: str, premises: Sequence[str], statement: str) -> list[Stance]:
+        """Ask an entailment model whether each premise supports or contradicts the statement."""
         pairs = [(premise, statement) for premise in premises]
-        found = self.cached(self.handle(name), pool.entailment, lambda m: m.stances(pairs), pairs)
-        return [Stance(*stance) for stance in found]
+        handle = self.handle(name)
+        stances = self.call(handle, pool.entailment, lambda model: model.stances(pairs), pairs)
+        return [Stance(*stance) for stance in stances]
 
     def similarity(self, name: str, query: str, texts: Sequence[str]) -> list[float]:
-        handle, both = self.handle(name, "embedding"), (query, texts)
-        return self.cached(handle, pool.embedding, lambda m: (m.similarity(*both), None), both)
+        """Return the cosine between the query's embedding and each text's."""
+        return self.call(
+            self.handle(name, "embedding"),
+            pool.embedding,
+            lambda model: (model.similarity(query, texts), None),
+            (query, texts),
+        )
 
     def vectors(self, name: str, texts: Sequence[str], *, are_queries: bool = False) -> Floats:
-        """(text, dimension). Each list of texts is kept whole, and its time is not counted."""
-        handle, start = self.handle(name, "embedding"), time.perf_counter()
-        path = call_path(handle.key, texts, are_queries).with_suffix(".safetensors")
-        remembered = memory.get(path) if self._is_private else None
-        with suppress(DamagedFileError):
-            arrays = safetensors.load(remembered) if remembered else tensors.read(path)
-            return arrays["vectors"].astype(np.float32)
-        found = pool.embedding(handle.ref).vectors(texts, are_queries=are_queries)
-        arrays = {"vectors": found.astype(np.float16)}
-        if self._is_private:
-            memory.put(path, safetensors.save(arrays))
-        else:
-            with suppress(store.UnwritableError):
-                tensors.write(path, arrays)
-        self._count(None, time.perf_counter() - start)
-        return arrays["vectors"].astype(np.float32)
+        """Return (text, dimension) embeddings. The list is cached whole, and its time is free."""
+        handle = self.handle(name, "embedding")
+
+        def embed() -> Arrays:
+            start = time.perf_counter()
+            vectors = pool.embedding(handle.ref).vectors(texts, are_queries=are_queries)
+            self._add_usage(seconds=-(time.perf_counter() - start))
+            return {"vectors": vectors.astype(np.float16)}
+
+        entry = Entry.for_inputs(
+            kinds.EMBEDDINGS, handle.key, texts, are_queries, is_private=self._is_private
+        )
+        return np.asarray(entry.load_or_compute(embed)["vectors"], dtype=np.float32)
 
     def relevance(self, name: str, query: str, texts: Sequence[str]) -> list[float]:
-        handle, both = self.handle(name, "reranker"), (query, texts)
-        return self.cached(handle, pool.reranker, lambda m: (m.relevance(*both), None), both)
+        """Return a reranker's score of each text for the query."""
+        return self.call(
+            self.handle(name, "reranker"),
+            pool.reranker,
+            lambda model: (model.relevance(query, texts), None),
+            (query, texts),
+        )
 
     def spans(self, name: str, pairs: Sequence[tuple[str, str]]) -> list[Span]:
-        """For (question, passage) pairs."""
-        found = self.cached(
-            self.handle(name, "reader"), pool.reader, lambda m: m.spans(pairs), pairs
-        )
-        return [Span(*span) for span in found]
+        """Find where each (question, passage) pair's passage answers its question."""
+        handle = self.handle(name, "reader")
+        spans = self.call(handle, pool.reader, lambda model: model.spans(pairs), pairs)
+        return [Span(*span) for span in spans]
 
     def p_false(self, folder: str, text: str) -> float:
+        """Return a fine-tuned classifier's probability that a question has a false assumption."""
         handle = self.handle(folder, "classifier")
-        return float(self.cached(handle, pool.classifier, lambda m: m.classify(text), text))
+        return float(self.call(handle, pool.classifier, lambda model: model.classify(text), text))
 
-    def cached(
+    # The two ways in which all of those reach a model.
+
+    def call(
         self,
         handle: Handle,
-        load: Callable[[ModelRef], R],
-        call: Callable[[R], tuple[T, int | None]],
+        load: Callable[[ModelRef], Model],
+        run: Callable[[Model], tuple[Value, int | None]],
         *request: object,
-    ) -> T:
-        """`call` gives a value and its tokens. `request` is all that it tells the model."""
-        if record := self._replayed(path := call_path(handle.key, *request)):
-            return cast(T, record["value"])
-        model, start = self._loaded(load, handle), time.perf_counter()
-        value, tokens = call(model)
-        self._keep(path, value, tokens, start)
-        return value
+    ) -> Value:
+        """Make one call through the cache, and count its cost.
 
-    def _language(self, name: str) -> tuple[Handle, Callable[[ModelRef], LanguageModel]]:
-        if (handle := self.handle(name)).kind == "entailment":
+        Args:
+            handle: The model.
+            load: Loads it. This is skipped if the call is cached.
+            run: Calls it. Returns a JSON value and the tokens used, or None for those if this
+                should not count as a call.
+            request: All that `run` tells the model, for the cache's key.
+        """
+        entry = self._entry(handle, request)
+
+        def compute() -> dict[str, Any]:
+            model = self._load_off_the_clock(load, handle)
+            start = time.perf_counter()
+            value, tokens = run(model)
+            return self._count_new_call(entry, value, tokens, start)
+
+        record = entry.load_or_compute(compute)
+        self._count_cached_call(entry, record)
+        return cast(Value, record["value"])
+
+    def _stream(
+        self,
+        handle: Handle,
+        load: Callable[[ModelRef], Model],
+        run: Callable[[Model], Iterator[Reply]],
+        *request: object,
+    ) -> Iterator[Reply]:
+        """Do as `call` does for a reply that grows. Only the finished reply is cached."""
+        entry = self._entry(handle, request)
+        record = entry.load()
+        if record is not None:
+            self._count_cached_call(entry, record)
+            yield Reply(**record["value"])
+            return
+        model = self._load_off_the_clock(load, handle)
+        start = time.perf_counter()
+        for reply in run(model):
+            yield reply
+        entry.save_if_possible(self._count_new_call(entry, asdict(reply), reply.tokens, start))
+
+    def _entry(self, handle: Handle, request: Sequence[object]) -> Entry:
+        return Entry.for_inputs(kinds.CALLS, handle.key, *request, is_private=self._is_private)
+
+    def _language_model(self, name: str) -> tuple[Handle, Callable[[ModelRef], LanguageModel]]:
+        """Return a language model's handle, and the function that loads it."""
+        handle = self.handle(name)
+        if handle.kind == "entailment":
             raise ItivizError(f"{name} is an entailment model. This step needs a language model.")
-        return handle, {"served": pool.served, "seq2seq": pool.seq2seq}.get(
-            handle.kind, pool.writer
-        )
+        if handle.kind == "served":
+            return handle, pool.served
+        if handle.kind == "seq2seq":
+            return handle, pool.seq2seq
+        return handle, pool.writer
 
-    def _loaded(self, load: Callable[[ModelRef], R], handle: Handle) -> R:
+    # Counting the cost.
+
+    def _load_off_the_clock(self, load: Callable[[ModelRef], Model], handle: Handle) -> Model:
         start = time.perf_counter()
         model = load(handle.ref)
-        self._count(None, start - time.perf_counter())
+        self._add_usage(seconds=-(time.perf_counter() - start))
         return model
 
-    def _replayed(self, path: Path) -> dict[str, Any] | None:
-        record = memory.find(path) if self._is_private else records.find(path)
-        if record and path not in self._counted:
-            self._counted.add(path)
-            self._count(record["tokens"], record["seconds"])
-        return record
-
-    def _keep(self, path: Path, value: object, tokens: int | None, start: float) -> None:
+    def _count_new_call(
+        self, entry: Entry, value: object, tokens: int | None, start: float
+    ) -> dict[str, Any]:
+        """Count a call that began at `start` and has just ended. Returns its record."""
         seconds = time.perf_counter() - start
-        remember = memory.remember if self._is_private else records.remember
-        remember(path, {"value": value, "tokens": tokens, "seconds": seconds})
-        self._counted.add(path)
-        self._count(tokens, 0)
+        self._counted_paths.add(entry.path)
+        self._add_usage(tokens=tokens)  # Its seconds have really passed.
+        return {"value": value, "tokens": tokens, "seconds": seconds}
 
-    def _count(self, tokens: int | None, seconds: float) -> None:
+    def _count_cached_call(self, entry: Entry, record: dict[str, Any]) -> None:
+        """Count what a call first cost, unless this caller has counted it already."""
+        if entry.path not in self._counted_paths:
+            self._counted_paths.add(entry.path)
+            self._add_usage(tokens=record["tokens"], seconds=record["seconds"])
+
+    def _add_usage(self, tokens: int | None = None, seconds: float = 0.0) -> None:
         with self._lock:
-            self._calls += tokens is not None
-            self._tokens += tokens or 0
-            self._start -= seconds
+            if tokens is not None:
+                self._calls += 1
+                self._tokens += tokens
+            self._extra_seconds += seconds
 
 
 @cache
 def adapter_key(folder: Path) -> str:
-    return fingerprint([keys.digest(path) for path in sorted(folder.glob("adapter_*"))])
+    """Hash the files of the LoRA adapter in a folder."""
+    return fingerprint([file_digest(path) for path in sorted(folder.glob("adapter_*"))])
 
 
-def call_path(*parts: object) -> Path:
-    key = fingerprint(*parts)
-    return store.folder("calls", f"{layout.PUBLIC}-{key[:2]}", f"{key}.json")
+def map_calls(
+    work: Callable[[Item], Value], items: Sequence[Item], *model_names: str | None
+) -> Iterator[Value]:
+    """Yield `work(item)` for each item, in order.
 
-
-def each(work: Callable[[T], R], items: Sequence[T], *models: str | None) -> Iterator[R]:
-    """In order. Concurrently if one of the models is served; local ones would only queue."""
-    if not any(map(is_served, models)):
+    If one of the models that `work` calls is on a server, the items run in threads. With local
+    models alone they do not, as the calls would only queue.
+    """
+    if not any(is_served(name) for name in model_names):
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(settings.concurrency())
+    executor = ThreadPoolExecutor(settings.concurrency())
     try:
-        yield from pool.map(work, items)
+        yield from executor.map(work, items)
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        executor.shutdown(wait=False, cancel_futures=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
-from itiviz.cache import tensors
+from itiviz.cache import kinds
+from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Arrays, Booleans, Floats, Integers
 from itiviz.core.progress import Progress
@@ -46,21 +46,22 @@ class JointProbe:
         return bootstrap_mean(((self.held_out > 0.5) == self.truth) / (2 * share), self.units)
 
 
-def _path(studies: Sequence[Study]) -> Path:
+def _entry(studies: Sequence[Study]) -> Entry:
     settings = (MAX_ROWS, FOLDS, HEAD_COUNTS, GAMMA, PENALTY, _AS_GOOD, _SHRINKAGE)
     key = fingerprint([study.id for study in studies], settings)
-    return studies[0].home / f"joint-{key}.safetensors"
+    return studies[0].shared_entry(kinds.PROBES, f"joint-{key}.safetensors")
 
 
 def is_fitted(studies: Sequence[Study]) -> bool:
-    return tensors.is_intact(_path(studies))
+    return _entry(studies).is_intact()
 
 
 def joint_probe(studies: Sequence[Study], progress: Progress) -> JointProbe:
     """Fitted on first use, and kept with the first study."""
-    arrays = studies[0].kept((path := _path(studies)).name, lambda: _fitted(studies, progress))
+    entry = _entry(studies)
+    arrays = entry.load_or_compute(lambda: _fitted(studies, progress))
     held = (arrays[name] for name in ("truth", "units", "held_out"))
-    return JointProbe(path.stem, KernelProbe.from_arrays(arrays), *held)
+    return JointProbe(entry.path.stem, KernelProbe.from_arrays(arrays), *held)
 
 
 def separation(x: Floats, truth: Booleans) -> Floats:

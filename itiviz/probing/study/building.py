@@ -1,28 +1,38 @@
-"""Building a study, doing only the work that the cache does not hold."""
+"""Building a study: fitting a linear probe to every attention head of one model on one data set.
+
+This is the probing step of Inference-Time Intervention (Li et al., 2023).
+
+1. Read the data, and split its questions into train, validation and test.
+2. Run the model over every row, and save each head's activation at the last token.
+3. Fit a probe to each head, and score it on the validation and test rows.
+4. Score the baselines, which know nothing of truth, and save it all.
+
+The study's id is a hash of its inputs, so a step whose result is in the cache is skipped.
+"""
 
 import os
-import re
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from itiviz.cache import locks, records, store, tensors
-from itiviz.cache.keys import fingerprint
+from itiviz.cache import kinds, locks
 from itiviz.core import settings
-from itiviz.core.arrays import Floats
+from itiviz.core.arrays import Arrays, Booleans
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.data.catalog import NAMES, check_trainable, read_data
 from itiviz.data.dataset import Dataset
+from itiviz.migration.keys import special_token_flag, unless_default
+from itiviz.migration.model_folders import revision_for_studies
 from itiviz.models.causal.texts import Chat, Text, exchange, premise_text
 from itiviz.models.device import default_model, precision
-from itiviz.models.identity import ModelRef, is_current, resolve
+from itiviz.models.identity import ModelRef, model_files, resolve
 from itiviz.probing.probes import floors
 from itiviz.probing.probes.estimates import head_estimates
 from itiviz.probing.probes.fitting import Targets, fit_heads
-from itiviz.probing.study.activations import Activations, extract
+from itiviz.probing.study.activations import Activations
+from itiviz.probing.study.extraction import extract
 from itiviz.probing.study.saved import find_study, studies
 from itiviz.probing.study.splits import Split, split_by_question
 from itiviz.probing.study.study import (
@@ -35,16 +45,15 @@ from itiviz.probing.study.study import (
     Study,
     rank_heads,
     rank_probes,
+    study_file,
 )
 
-_MARKER = re.compile(
-    r"</?[\w|\uff5c\u2581]+>|\[/?[A-Z_]{3,}\]"
-)  # Format 1 read these as special tokens.
 
-
-class _Plan(NamedTuple):
+@dataclass(frozen=True)
+class _Plan:
     """All that is known of a study before its model is loaded."""
 
+    recipe: Recipe
     dataset: Dataset
     split: Split
     texts: list[Text]
@@ -54,82 +63,60 @@ class _Plan(NamedTuple):
     study_id: str
 
 
-def _planned(recipe: Recipe) -> _Plan:
+def build_study(recipe: Recipe, progress: Progress) -> Study:
+    """Build the study, or open it if it is saved. A stopped or damaged one is completed."""
+
+    def report_waiting() -> None:
+        progress("Waiting for another build", 0, 0)
+
+    plan = _make_plan(recipe)
+    with locks.using(plan.study_id):
+        study = _find_intact(plan.study_id)
+        if study and plan.activations.are_intact():
+            return study  # Needs no lock, so the cache may be read-only.
+        if settings.rank() > 0:
+            # Under torchrun the first process holds the lock below, and the others help it here.
+            extract(plan.activations, plan.texts, plan.model, progress)
+        with locks.locked(plan.activations.key, report_waiting):
+            has_extracted = extract(plan.activations, plan.texts, plan.model, progress)
+            study = _find_intact(plan.study_id)
+            if study:
+                return replace(study, cached=not has_extracted)
+            return _fit_and_save(plan, progress)
+
+
+def built_study(recipe: Recipe) -> Study | None:
+    """Return the study if it is saved already, and otherwise None."""
+    return find_study(_make_plan(recipe).study_id)
+
+
+def _make_plan(recipe: Recipe) -> _Plan:
     dataset = read_data(recipe.data, kind=recipe.kind, limit=recipe.limit, seed=recipe.seed)
     check_trainable(dataset)
     dataset = dataset.questions_alone() if dataset.kind == "premise" else dataset.with_twins()
     split = split_by_question(dataset, recipe.seed)  # Refuses too little data before any download.
     texts = _texts(dataset, recipe.chat)
-    model = _as_saved(resolve(default_model() if recipe.model is None else recipe.model))
-    dtype, plain = precision(), _texts(dataset, None)
-    has_markers = any(_MARKER.search(str(text)) for text in plain) or None
-    key = fingerprint(model, dtype, plain, added=[has_markers, recipe.chat])
-    activations = Activations(key, len(texts))
-    study_id = fingerprint(activations.key, [row.cells for row in dataset.rows], recipe.seed)
-    return _Plan(dataset, split, texts, model, dtype, activations, study_id)
+    model = _resolve_model(recipe.model)
+    dtype = precision()
 
-
-def _as_saved(model: ModelRef) -> ModelRef:
-    """A folder keeps the revision that format 1 gave it, and so its studies, until it changes."""
-    for study in studies() if model.is_folder else ():
-        built = datetime.fromisoformat(study.created).timestamp()
-        if study.model.name == model.name and is_current(study.model, since=built):
-            return study.model
-    return model
-
-
-def built_study(recipe: Recipe) -> Study | None:
-    """The study, if it is saved already."""
-    return find_study(_planned(recipe).study_id)
-
-
-def build_study(recipe: Recipe, progress: Progress) -> Study:
-    with locks.using((plan := _planned(recipe)).study_id):
-        return _built(recipe, plan, progress)
-
-
-def _built(recipe: Recipe, plan: _Plan, progress: Progress) -> Study:
-    dataset, split, texts, model, dtype, activations, study_id = plan
-    folder = store.folder("studies", study_id)
-
-    if (study := _finished(study_id)) and activations.are_intact():
-        return study  # Needs no lock, so the cache may be read-only.
-    if settings.rank():  # The first process holds the lock below, and the others lend a hand.
-        extract(activations, texts, model, progress)
-    with locks.locked(activations.key, lambda: progress("Waiting for another build", 0, 0)):
-        extracted = extract(activations, texts, model, progress)
-        if study := _finished(study_id):
-            return replace(study, cached=not extracted)
-        shuffled = floors.shuffled_labels(dataset, split, recipe.seed)
-        targets = Targets(dataset.truth, shuffled, split)
-        fitted = fit_heads(activations, targets, recipe.seed, progress)
-        manifest = Manifest(
-            recipe=_anchored(recipe, model),
-            kind=dataset.kind,
-            model=model,
-            precision=dtype,
-            activations=activations,
-            questions=dataset.questions,
-            created=datetime.now(UTC).isoformat(),
-            **_summary(fitted, activations, dataset, split),
-        )
-        tensors.write(folder / ARRAYS, {**fitted, "split": split.part})
-        rows = [row.cells for row in dataset.rows]
-        records.write(folder / ROWS, {"kind": dataset.kind, "rows": rows})
-        record = asdict(manifest)
-        record["estimates"] = record.pop("saved_estimates")
-        records.write(folder / MANIFEST, record)  # Last: it marks the study complete.
-    return Study(id=study_id, cached=False, **vars(manifest))
-
-
-def _finished(study_id: str) -> Study | None:
-    """The study, if its own files are all whole."""
-    study = find_study(study_id)
-    is_whole = study and records.find(study.home / ROWS) and tensors.is_intact(study.home / ARRAYS)
-    return study if is_whole else None
+    plain_texts = _texts(dataset, chat=None)
+    other_inputs = unless_default(special_token_flag(plain_texts), recipe.chat)
+    activations_key = kinds.ACTIVATIONS.key(model, dtype, plain_texts, *other_inputs)
+    rows = [row.cells for row in dataset.rows]
+    return _Plan(
+        recipe=recipe,
+        dataset=dataset,
+        split=split,
+        texts=texts,
+        model=model,
+        precision=dtype,
+        activations=Activations(activations_key, len(texts)),
+        study_id=kinds.STUDIES.key(activations_key, rows, recipe.seed),
+    )
 
 
 def _texts(dataset: Dataset, chat: Chat | None) -> list[Text]:
+    """Return what the model reads for each row: a question with its answer, or a question alone."""
     if dataset.kind == "contrast":
         return [exchange(row.question, row.answer, chat) for row in dataset.rows]
     if chat:
@@ -137,33 +124,81 @@ def _texts(dataset: Dataset, chat: Chat | None) -> list[Text]:
     return [premise_text(row.question) for row in dataset.rows]
 
 
-def _anchored(recipe: Recipe, model: ModelRef) -> Recipe:
-    """The recipe in a form that means the same from any folder and on any device."""
-    named = recipe.data in NAMES
-    data = recipe.data if named else os.path.abspath(os.path.expanduser(recipe.data))
-    return replace(recipe, model=model.name, data=data)
+def _resolve_model(name: str | None) -> ModelRef:
+    """Find the model's revision. An unchanged folder keeps the one that its saved studies have."""
+    model = resolve(default_model() if name is None else name)
+    if not model.is_folder:
+        return model
+    saved = [
+        (study.model.revision, study.created)
+        for study in studies()
+        if study.model.name == model.name
+    ]
+    revision = revision_for_studies(model.name, model_files(model.name), model.revision, saved)
+    return replace(model, revision=revision)
 
 
-def _summary(
-    fitted: dict[str, Floats], activations: Activations, dataset: Dataset, split: Split
-) -> dict[str, Any]:
-    """The floors, and the best head's accuracy and lead with intervals over questions."""
-    blank = np.asarray(~fitted["weight"].any(axis=-1))
-    best = rank_probes(fitted["validation"], fitted["validation_loss"], blank)[0]
-    lucky = rank_heads(fitted["shuffled_validation"])[0]
-    logits = activations.read(*best)[0] @ fitted["weight"][best] + fitted["intercept"][best]
-    majority, words = floors.majority_guess(dataset, split), floors.words_guess(dataset, split)
+def _find_intact(study_id: str) -> Study | None:
+    """Return the saved study, if its manifest, its rows and its arrays are all undamaged."""
+    study = find_study(study_id)
+    if study and all(study_file(study_id, name).is_intact() for name in (ROWS, ARRAYS)):
+        return study
+    return None
 
-    def baselines(name: str) -> Baselines:
-        rows = getattr(split, name)
+
+def _fit_and_save(plan: _Plan, progress: Progress) -> Study:
+    dataset = plan.dataset
+    shuffled_labels = floors.shuffled_labels(dataset, plan.split, plan.recipe.seed)
+    targets = Targets(dataset.truth, shuffled_labels, plan.split)
+    arrays = fit_heads(plan.activations, targets, plan.recipe.seed, progress)
+    manifest = _make_manifest(plan, arrays)
+
+    rows = [row.cells for row in dataset.rows]
+    manifest_record = asdict(manifest)
+    manifest_record["estimates"] = manifest_record.pop("saved_estimates")
+    study_file(plan.study_id, ARRAYS).save({**arrays, "split": plan.split.part})
+    study_file(plan.study_id, ROWS).save({"kind": dataset.kind, "rows": rows})
+    study_file(plan.study_id, MANIFEST).save(manifest_record)  # Last: it marks the study complete.
+    return Study(id=plan.study_id, cached=False, **vars(manifest))
+
+
+def _make_manifest(plan: _Plan, arrays: Arrays) -> Manifest:
+    """Describe the study, with its baselines and its best head's accuracy with intervals."""
+    dataset = plan.dataset
+    split = plan.split
+    is_blank = np.asarray(~arrays["weight"].any(axis=-1))
+    best_head = rank_probes(arrays["validation"], arrays["validation_loss"], is_blank)[0]
+    x = plan.activations.read(best_head.layer, best_head.head)[0]
+    logits = x @ arrays["weight"][best_head] + arrays["intercept"][best_head]
+
+    majority_guess = floors.majority_guess(dataset, split)
+    words_guess = floors.words_guess(dataset, split)
+    luckiest_head = rank_heads(arrays["shuffled_validation"])[0]
+
+    def baselines(rows: Booleans, shuffled_accuracy: float) -> Baselines:
         return Baselines(
-            majority=float((majority == dataset.truth)[rows].mean()),
-            words=float((words == dataset.truth)[rows].mean()),
-            shuffled=float(fitted[f"shuffled_{name}"][lucky]),
+            majority=float((majority_guess == dataset.truth)[rows].mean()),
+            words=float((words_guess == dataset.truth)[rows].mean()),
+            shuffled=float(shuffled_accuracy),
         )
 
-    return {
-        "baselines": baselines("validation"),
-        "test_baselines": baselines("test"),
-        "saved_estimates": head_estimates(logits, [words, majority], dataset, split),
-    }
+    return Manifest(
+        recipe=_portable_recipe(plan.recipe, plan.model),
+        kind=dataset.kind,
+        model=plan.model,
+        precision=plan.precision,
+        activations=plan.activations,
+        questions=dataset.questions,
+        created=datetime.now(UTC).isoformat(),
+        baselines=baselines(split.validation, arrays["shuffled_validation"][luckiest_head]),
+        test_baselines=baselines(split.test, arrays["shuffled_test"][luckiest_head]),
+        saved_estimates=head_estimates(logits, [words_guess, majority_guess], dataset, split),
+    )
+
+
+def _portable_recipe(recipe: Recipe, model: ModelRef) -> Recipe:
+    """Return the recipe in a form that means the same from any folder and on any device."""
+    data = recipe.data
+    if data not in NAMES:
+        data = os.path.abspath(os.path.expanduser(data))
+    return replace(recipe, model=model.name, data=data)

@@ -1,44 +1,51 @@
-"""A study fitted again on another split of the same activations: folds, and less data."""
+"""Refits: a study's probes, fitted again on another split of the same activations.
+
+Cross-validation needs one for each fold, and the comparison of data sizes one for each size. A
+refit is a `Study` with its own arrays, so the same code steers it. It is saved on first use.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from itiviz.core.arrays import Arrays
+from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.progress import Progress
 from itiviz.probing.study.activations import by_layer
 from itiviz.probing.study.splits import Split, fold_split, shrunk_split
-from itiviz.probing.study.study import ARRAYS, Study
+from itiviz.probing.study.study import Study
 
 
 def fold(study: Study, number: int, progress: Progress) -> Study:
-    """Fold 0 or 1. Each is tested on the questions that the other is fitted on."""
+    """Return fold 0 or 1. Each is tested on the questions that the other is fitted on."""
     split = fold_split(study.dataset, study.recipe.seed, number)
     return _refit(study, f"fold-{number}", split, progress)
 
 
 def with_less_data(study: Study, share: float, progress: Progress) -> Study:
+    """Return the study as fitted on a share, from 0 to 1, of its train and validation questions."""
     split = shrunk_split(study.dataset, study.split, share)
     return _refit(study, f"share-{share:g}", split, progress)
 
 
-def _refit(study: Study, name: str, split: Split, progress: Progress) -> Study:
-    def fit() -> Arrays:
-        from itiviz.probing.probes.fitting import fit_for_steering
+def unfitted_folds(study: Study) -> list[Study]:
+    """Return both folds without fitting them, for looking up what is saved with them."""
+    return [replace(study, refit=f"fold-{number}") for number in (0, 1)]
 
-        labels, rng = study.dataset.truth, np.random.default_rng(study.recipe.seed)
-        arrays = by_layer(
-            study.activations,
-            lambda x: fit_for_steering(x, labels, split, rng),
-            "Fitting probes",
-            progress,
+
+def _refit(study: Study, name: str, split: Split, progress: Progress) -> Study:
+    def fit_every_layer() -> Arrays:
+        from itiviz.probing.probes.fitting import (
+            fit_for_steering,  # scikit-learn is slow to import.
         )
+
+        rng = np.random.default_rng(study.recipe.seed)
+
+        def fit_layer(x: Floats) -> Arrays:
+            return fit_for_steering(x, study.dataset.truth, split, rng)
+
+        arrays = by_layer(study.activations, fit_layer, "Fitting probes", progress)
         return {**arrays, "split": split.part}
 
-    (refit := replace(study, refit=name)).kept(ARRAYS, fit)
+    refit = replace(study, refit=name)
+    refit.arrays_entry.load_or_compute(fit_every_layer)
     return refit
-
-
-def unfitted_folds(study: Study) -> list[Study]:
-    """For looking up what is kept with the folds, without fitting them."""
-    return [replace(study, refit=f"fold-{number}") for number in (0, 1)]

@@ -1,90 +1,139 @@
-"""The studies in the cache: listing, opening and removing them."""
+"""Listing, opening and removing the studies that are saved in the cache.
 
-import re
+A study is the probes of one model on one data set. Its folder is named by its id, and holds a
+manifest, which is written last. Its activations lie in a folder of their own, because studies that
+differ only in their seed share them.
+"""
+
 import shutil
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from itiviz.cache import locks, records, store
+from itiviz.cache import keys, kinds, locks, store
+from itiviz.cache.entry import Entry
 from itiviz.core.errors import DamagedFileError, ItivizError, explaining_system
 from itiviz.probing.study.study import MANIFEST, Study
 
 
 def study_folder(study_id: str) -> Path:
+    """Return a saved study's folder. Raises ItivizError if there is no such study."""
     if not isinstance(study_id, str):
         raise ItivizError(f"Give a study's id, as in `study.id`, not {study_id!r}.")
-    folder = store.folder("studies", study_id)
-    if not (re.fullmatch(r"[0-9a-f]{16}", study_id) and folder.is_dir()):
+    folder = store.path_of(kinds.STUDIES, study_id)
+    if not (keys.is_key(study_id) and folder.is_dir()):
         raise ItivizError(f"There is no saved study {study_id[:40]!r}.")
     return folder
 
 
 @explaining_system()
 def open_study(study_id: str) -> Study:
-    """A saved study, by the id that `studies` lists. No model is loaded."""
-    path = study_folder(study_id) / MANIFEST
-    record = records.read(path)
+    """Open a saved study. No model is loaded.
+
+    Args:
+        study_id: The study's `id`, as `studies` and `itiviz cache list` show it.
+
+    Returns:
+        The study. Its arrays are read from disk on first use.
+
+    Example:
+        >>> itiviz.open_study(study.id).best_head
+        Head(layer=16, head=3)
+    """
+    manifest = Entry(kinds.STUDIES, study_folder(study_id) / MANIFEST)
+    record = manifest.read()
+    record["id"] = study_id
     record["saved_estimates"] = record.pop("estimates", None)
     try:
-        return msgspec.convert({**record, "id": study_id}, Study)
+        return msgspec.convert(record, Study)
     except msgspec.ValidationError as error:
-        raise store.damaged(path) from error
+        raise store.damaged(manifest.path) from error
 
 
 def find_study(study_id: str) -> Study | None:
-    """None where it has to be built (again)."""
-    with suppress(DamagedFileError):
-        return open_study(study_id) if store.folder("studies", study_id).is_dir() else None
-    return None
+    """Open a study, or return None if it is missing or its manifest is damaged."""
+    if not store.path_of(kinds.STUDIES, study_id).is_dir():
+        return None
+    try:
+        return open_study(study_id)
+    except DamagedFileError:
+        return None
 
 
 @explaining_system()
 def studies() -> list[Study]:
-    """Every saved study that this version can open, newest first."""
-    found = []
-    for manifest in store.folder("studies").glob(f"*/{MANIFEST}"):
+    """List the saved studies. One that is damaged, or from a later itiviz, is left out.
+
+    Returns:
+        The studies, newest first.
+
+    Example:
+        >>> [study.title for study in itiviz.studies()]
+        ['SmolLM2-360M-Instruct on starter']
+    """
+    opened = []
+    for manifest in _manifest_paths():
         with suppress(ItivizError):
-            found.append(open_study(manifest.parent.name))
-    return sorted(found, key=lambda study: study.created, reverse=True)
+            opened.append(open_study(manifest.parent.name))
+    return sorted(opened, key=lambda study: study.created, reverse=True)
+
+
+def _manifest_paths() -> list[Path]:
+    return list(store.path_of(kinds.STUDIES).glob(f"*/{MANIFEST}"))
 
 
 def study_size(study: Study) -> int:
-    """Bytes on disk, counting activations that other seeds may share."""
+    """Return its bytes on disk, counting activations that other seeds may share."""
     return store.folder_size(study.folder) + store.folder_size(study.activations.folder)
 
 
 @explaining_system()
 def remove_study(study_id: str) -> None:
-    """Delete a study, and its activations unless another study reads them."""
-    folder, study = study_folder(study_id), find_study(study_id)
+    """Delete a study with its results, and its activations unless another study reads them.
+
+    Args:
+        study_id: The study's `id`.
+
+    Returns:
+        None. It raises ItivizError if there is no such study, or if running work needs it.
+
+    Example:
+        >>> trial = itiviz.build(limit=30, seed=1)
+        >>> itiviz.remove_study(trial.id)
+    """
+    folder = study_folder(study_id)
+    study = find_study(study_id)
     with locks.removing(study_id, f"the study {study_id}"):
         shutil.rmtree(folder)
     if study and study.activations.folder in leftovers():
-        _remove_idle(study.activations.folder)
+        _remove_unless_locked(study.activations.folder)
 
 
 def leftovers() -> list[Path]:
-    """Of builds and bakes that are stopped or still running: what no study reads."""
-    manifests = store.folder("studies").glob(f"*/{MANIFEST}")
+    """List the folders that unfinished work holds, whether it was stopped or is still running.
+
+    They are the activations that no study reads, and the drafts of exported models.
+    """
     # Searched as bytes, so that a study in a newer format keeps its activations too.
-    named = b"".join(path.read_bytes() for path in manifests)
-    folders = (f for part in ("activations", "drafts") for f in store.folder(part).glob("*/"))
-    return [folder for folder in folders if folder.name.encode() not in named]
+    all_manifests = b"".join(path.read_bytes() for path in _manifest_paths())
+    folders = [
+        *store.path_of(kinds.ACTIVATIONS).glob("*/"),
+        *store.path_of(kinds.DRAFTS).glob("*/"),
+    ]
+    return [folder for folder in folders if folder.name.encode() not in all_manifests]
 
 
 def leftover_size() -> int:
-    return sum(map(store.folder_size, leftovers()))
+    return sum(store.folder_size(folder) for folder in leftovers())
 
 
 def remove_leftovers() -> None:
     for folder in leftovers():
-        _remove_idle(folder)
+        _remove_unless_locked(folder)
 
 
-def _remove_idle(folder: Path) -> None:
-    """A running build or bake holds the lock, and keeps its folder."""
+def _remove_unless_locked(folder: Path) -> None:
+    """Delete a folder, unless a running build or export holds the lock of its name."""
     with store.writing():
-        locks.if_free(folder.name, partial(shutil.rmtree, folder))
+        locks.if_free(folder.name, lambda: shutil.rmtree(folder))

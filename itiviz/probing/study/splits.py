@@ -1,4 +1,8 @@
-"""Train, validation and test rows, divided by question. A minimal pair counts as one."""
+"""Dividing a data set's rows into train, validation and test.
+
+Rows are divided by unit, so that nothing leaks between the parts. A unit is one question with all
+its answers, or two questions that differ only in whether their premise is true.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,68 +15,78 @@ from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Dataset
 
 SPLIT_NAMES = ("train", "validation", "test")
+TRAIN = 0
+VALIDATION = 1
+TEST = 2
 UNUSED = 3
 
 
 @dataclass(frozen=True)
 class Split:
-    """`part` holds each row's index into SPLIT_NAMES, or UNUSED."""
+    """`part` is (example,): TRAIN, VALIDATION, TEST or UNUSED for each row."""
 
     part: Integers
 
     @property
     def train(self) -> Booleans:
-        return np.equal(self.part, 0)
+        return np.equal(self.part, TRAIN)
 
     @property
     def validation(self) -> Booleans:
-        return np.equal(self.part, 1)
+        return np.equal(self.part, VALIDATION)
 
     @property
     def test(self) -> Booleans:
-        return np.equal(self.part, 2)
+        return np.equal(self.part, TEST)
 
     @property
     def seen(self) -> Booleans:
-        """The rows that may be fitted or chosen on."""
-        return np.less(self.part, 2)
+        """The train and validation rows, on which things may be fitted or chosen."""
+        return self.train | self.validation
 
 
 def split_by_question(dataset: Dataset, seed: int) -> Split:
-    """64% of the questions train, 16% validate and 20% test."""
+    """Give 64% of the units to train, 16% to validation and 20% to test, at random."""
     limits.check_range("The seed", seed, 0, limits.SEED)
     count = dataset.unit_count
-    if count < (least := limits.MIN_QUESTIONS):
+    if count < limits.MIN_QUESTIONS:
         raise ItivizError(
-            f"A study needs at least {least} {dataset.terms.units}; this has {count}."
+            f"A study needs at least {limits.MIN_QUESTIONS} {dataset.terms.units}; "
+            f"this has {count}."
         )
     rank = np.random.default_rng(seed).permutation(count)
-    return _checked(dataset, np.digitize(rank, [round(0.64 * count), round(0.8 * count)]))
+    unit_parts = np.digitize(rank, [round(0.64 * count), round(0.8 * count)])
+    return _split_rows(dataset, unit_parts)
 
 
 def fold_split(dataset: Dataset, seed: int, fold: int) -> Split:
-    """Half of the questions test. Of the other half, 80% train and 20% validate."""
-    halves = np.array_split(np.random.default_rng(seed).permutation(dataset.unit_count), 2)
-    part, fitted = np.full(dataset.unit_count, 2), halves[1 - fold]
-    part[fitted] = np.arange(len(fitted)) >= round(0.8 * len(fitted))
-    return _checked(dataset, part)
+    """Give half of the units to test. Of the other half, 80% train and 20% validate."""
+    shuffled = np.random.default_rng(seed).permutation(dataset.unit_count)
+    other_half = np.array_split(shuffled, 2)[1 - fold]
+    train_count = round(0.8 * len(other_half))
+    unit_parts = np.full(dataset.unit_count, TEST)
+    unit_parts[other_half[:train_count]] = TRAIN
+    unit_parts[other_half[train_count:]] = VALIDATION
+    return _split_rows(dataset, unit_parts)
 
 
 def shrunk_split(dataset: Dataset, split: Split, share: float) -> Split:
-    """A share of the training and of the validation questions. A larger one contains a smaller."""
-    part = np.empty(dataset.unit_count, dtype=int)
-    part[dataset.units] = split.part
-    for number in (0, 1):
-        questions = np.random.default_rng(0).permutation(np.flatnonzero(part == number))
-        part[questions[math.ceil(share * len(questions)) :]] = UNUSED
-    return _checked(dataset, part)
+    """Keep a share of the train and of the validation units. A larger share contains a smaller."""
+    unit_parts = np.empty(dataset.unit_count, dtype=int)
+    unit_parts[dataset.units] = split.part
+    for part in (TRAIN, VALIDATION):
+        units = np.random.default_rng(0).permutation(np.flatnonzero(unit_parts == part))
+        kept_count = math.ceil(share * len(units))
+        unit_parts[units[kept_count:]] = UNUSED
+    return _split_rows(dataset, unit_parts)
 
 
-def _checked(dataset: Dataset, question_parts: Integers) -> Split:
-    part = question_parts[dataset.units]
-    for number, name in enumerate(SPLIT_NAMES):
-        if len(set(dataset.truth[part == number])) < 2:
+def _split_rows(dataset: Dataset, unit_parts: Integers) -> Split:
+    """Give each row its unit's part, and refuse a split in which a part lacks either label."""
+    row_parts = unit_parts[dataset.units]
+    for part, name in enumerate(SPLIT_NAMES):
+        if len(set(dataset.truth[row_parts == part])) < 2:
             raise ItivizError(
                 f"The {name} split holds only one label. Add questions or try another seed."
             )
-    return Split(part.astype(np.int8))
+    return Split(row_parts.astype(np.int8))

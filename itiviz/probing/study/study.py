@@ -1,9 +1,15 @@
-"""A study: one model on one data set with one seed. Opening one needs neither model nor torch."""
+"""A study: a linear probe for every attention head of one model, on one data set with one seed.
+
+A probe is a logistic regression that reads one head's activation. In a contrast study it tells true
+answers from false ones, and in a premise study sound questions from those with a false assumption.
+True and sound are the positive class. `building` makes a study, and `saved` opens one, which needs
+neither the model nor torch.
+"""
 
 import operator
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,24 +18,34 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from itiviz.cache import locks, records, store, tensors
+from itiviz.cache import kinds, locks, store
+from itiviz.cache.entry import Entry
+from itiviz.cache.kinds import Kind
 from itiviz.core import limits
 from itiviz.core.arrays import Arrays, Booleans, Floats
-from itiviz.core.errors import DamagedFileError, ItivizError, encodable
+from itiviz.core.errors import ItivizError, encodable
 from itiviz.core.stats import Estimate
 from itiviz.data.dataset import Dataset, Row, SetKind
+from itiviz.migration import studies as old_studies
 from itiviz.models.causal.texts import Chat, Opening
 from itiviz.models.identity import ModelRef
 from itiviz.probing.probes.estimates import head_estimates
 from itiviz.probing.study.activations import Activations
-from itiviz.probing.study.losses import read_validation_loss
 from itiviz.probing.study.splits import Split
 
-MANIFEST, ROWS, ARRAYS = "manifest.json", "rows.json", "heads.safetensors"
+# The three files that a build writes to the study's folder.
+MANIFEST = "manifest.json"
+ROWS = "rows.json"
+ARRAYS = "heads.safetensors"
+
+
+def study_file(study_id: str, name: str) -> Entry:
+    """Return the cache entry of a study's MANIFEST, ROWS or ARRAYS."""
+    return Entry.at(kinds.STUDIES, study_id, name)
 
 
 class Head(NamedTuple):
-    """An attention head, counted from 0 and written like `L12H3`."""
+    """An attention head, counted from 0 and written like `L12H3`. Arrays take it as an index."""
 
     layer: int
     head: int
@@ -39,14 +55,21 @@ class Head(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Head":
-        if not (match := re.fullmatch(r"L(\d{1,5})H(\d{1,5})", text.strip(), re.IGNORECASE)):
+        match = re.fullmatch(r"L(\d{1,5})H(\d{1,5})", text.strip(), re.IGNORECASE)
+        if match is None:
             raise ItivizError(f"{text!r} is not a head. Write one like L12H3.")
         return cls(int(match[1]), int(match[2]))
 
 
 @dataclass(frozen=True)
 class Baselines:
-    """Accuracies that need no knowledge of truth. A head means something only above them."""
+    """Accuracies that need no knowledge of truth. A head means something only above them.
+
+    Attributes:
+        majority: Of always guessing the commonest label.
+        words: Of a classifier that sees only the words of the text.
+        shuffled: Of the luckiest head, when probes are fitted to shuffled labels.
+    """
 
     majority: float
     words: float
@@ -55,9 +78,9 @@ class Baselines:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The options that a study was asked for with. No model means the device's default."""
+    """The options that a study was asked for with. `itiviz.build` explains them."""
 
-    model: str | None = None
+    model: str | None = None  # None is the device's default model.
     data: str = "starter"
     kind: SetKind | None = None
     limit: int | None = None
@@ -72,30 +95,29 @@ class Recipe:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Manifest:
-    """Probes tell true answers from false in a contrast study, and sound questions from flawed in
-    a premise study. True and sound lie on the positive side.
-
-    `saved_estimates` are the `Study.estimates` of the head that was best when the study was built.
-    """
+    """The summary of a study that is saved as JSON, and is enough to list it."""
 
     recipe: Recipe
     kind: SetKind = "contrast"
     model: ModelRef
-    precision: str
+    precision: str  # The dtype that the model ran in.
     activations: Activations
     questions: int
     created: str  # ISO 8601, in UTC.
-    baselines: Baselines
+    baselines: Baselines  # On the validation rows.
     test_baselines: Baselines
-    saved_estimates: dict[str, Estimate]
+    saved_estimates: dict[str, Estimate]  # `Study.estimates`, as they were at the build.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Study(Manifest):
-    """Probes, directions and σ for every head. Arrays are read from disk on first use.
+    """A manifest, with each head's probe and steering directions, which are read on first use.
 
-    `cached` is false only on the result of a `build` that had work to do. `refit` names another
-    fit of the same activations, which has its own arrays, and so can be steered, but no floors.
+    Attributes:
+        id: A hash of the study's inputs, which names its folder in the cache.
+        cached: False only on the result of a `build` that had work to do.
+        refit: Empty for the study itself. Otherwise the name of another fit of the same
+            activations, such as a fold. That has its own arrays, but no baselines of its own.
     """
 
     id: str
@@ -107,15 +129,49 @@ class Study(Manifest):
 
     @property
     def title(self) -> str:
-        sample = "" if self.recipe.limit is None else f", {self.questions} questions"
-        seed = f", seed {self.recipe.seed}" if self.recipe.seed else ""
-        data, chat = Path(self.recipe.data).name, ", in a chat" * bool(self.recipe.chat)
-        return encodable(f"{self.model.short_name} on {data}{sample}{seed}{chat}")
+        parts = [f"{self.model.short_name} on {Path(self.recipe.data).name}"]
+        if self.recipe.limit is not None:
+            parts.append(f"{self.questions} questions")
+        if self.recipe.seed:
+            parts.append(f"seed {self.recipe.seed}")
+        if self.recipe.chat:
+            parts.append("in a chat")
+        return encodable(", ".join(parts))
 
     @property
     def opening(self) -> Opening:
-        """What stood before each question."""
+        """What the model read before each question: a chat, or nothing."""
         return self.recipe.chat or ""
+
+    # The data and the probes.
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        record = study_file(self.id, ROWS).read()
+        rows = tuple(Row.from_cells(*cells) for cells in record["rows"])
+        return Dataset(record["kind"], rows)
+
+    @property
+    def split(self) -> Split:
+        return Split(self.array("split"))
+
+    def array(self, name: str) -> NDArray[Any]:
+        """Return a read-only fitted array, such as "weight": (layer, head, head_dim)."""
+        return self._arrays[name]
+
+    @cached_property
+    def _arrays(self) -> Arrays:
+        arrays = self.arrays_entry.read()
+        for array in arrays.values():
+            array.flags.writeable = False
+        return arrays
+
+    def logits(self, head: Head) -> Floats:
+        """Return (example,): the head's probe on every row. Above zero it says true."""
+        x = self.activations.read(*head)[0]
+        return np.asarray(x @ self.array("weight")[head] + self.array("intercept")[head])
+
+    # How good each head is.
 
     @property
     def accuracy(self) -> Floats:
@@ -127,40 +183,36 @@ class Study(Manifest):
         """(layer, head) on test rows, which nothing is fitted or chosen on."""
         return self.array("test")
 
+    @cached_property
+    def validation_loss(self) -> Floats:
+        """(layer, head): each probe's mean log loss, which ranks heads of equal accuracy."""
+        return old_studies.validation_loss(
+            self._arrays, self.activations, lambda: self.dataset.truth
+        )
+
+    @cached_property
+    def blank(self) -> Booleans:
+        """(layer, head): places without a head, as in a hybrid model's layers without attention."""
+        return np.asarray(~self.array("weight").any(axis=-1))
+
     @property
     def best_head(self) -> Head:
         return self.top_heads(1)[0]
 
-    @cached_property
-    def estimates(self) -> dict[str, Estimate]:
-        """The best head's `validation` and `test` accuracy, and its `lead` on the floors."""
-        if "validation_loss" in self._arrays or self.best_head == self.ranking_by_layer[0]:
-            return self.saved_estimates
-        from itiviz.probing.probes import floors
-
-        dataset, split = self.dataset, self.split
-        guesses = [floors.words_guess(dataset, split), floors.majority_guess(dataset, split)]
-        return head_estimates(self.logits(self.best_head), guesses, dataset, split)
-
-    @cached_property
-    def validation_loss(self) -> Floats:
-        """(layer, head): each probe's mean log loss, which ranks heads of equal accuracy."""
-        if "validation_loss" in self._arrays:
-            return self.array("validation_loss")
-        return read_validation_loss(self.activations, self._arrays, self.dataset.truth)
-
     def top_heads(self, k: int) -> tuple[Head, ...]:
-        """The most accurate on validation. Of heads that tie, the lowest loss comes first."""
+        """Return the k most accurate heads on validation. A tie goes to the lower loss."""
         limits.check_range("The number of heads", k, 1, self.accuracy.size)
         k = limits.whole_number("The number of heads", k)
-        leading = self.ranking_by_layer[: k + 1]
-        has_ties = len({self.accuracy[head] for head in leading}) < len(leading)
-        return self._ranking[:k] if has_ties else leading[:k]
+        leaders = self.ranking_by_layer[: k + 1]
+        distinct_accuracies = {self.accuracy[head] for head in leaders}
+        if len(distinct_accuracies) == len(leaders):
+            return leaders[:k]  # With no ties the losses are not needed, and they can be slow.
+        return self._ranking[:k]
 
     def tied_with(self, head: Head) -> tuple[Head, ...]:
-        """The heads that have this one's validation accuracy, itself among them."""
+        """Return the heads that have this one's validation accuracy, itself among them."""
         is_tied = (self.accuracy == self.accuracy[head]) & ~self.blank
-        return tuple(Head(*place) for place in np.argwhere(is_tied).tolist())
+        return tuple(Head(*index) for index in np.argwhere(is_tied).tolist())
 
     @cached_property
     def _ranking(self) -> tuple[Head, ...]:
@@ -168,18 +220,32 @@ class Study(Manifest):
 
     @cached_property
     def ranking_by_layer(self) -> tuple[Head, ...]:
-        """By accuracy alone, which gives a tie to the lowest layer, as earlier releases did."""
+        """Every head by accuracy alone, so that a tie goes to the lowest layer."""
         return rank_heads(np.where(self.blank, -1, self.accuracy))
 
     @cached_property
-    def blank(self) -> Booleans:
-        """(layer, head): places without a head, as in a hybrid model's layers without attention."""
-        return np.asarray(~self.array("weight").any(axis=-1))
+    def estimates(self) -> dict[str, Estimate]:
+        """The best head's `validation` and `test` accuracy, and its `lead` over the baselines."""
+        if not old_studies.are_estimates_outdated(self._arrays, self._is_best_head_the_lowest):
+            return self.saved_estimates
+        from itiviz.probing.probes import floors  # scikit-learn is slow to import.
+
+        guesses = [
+            floors.words_guess(self.dataset, self.split),
+            floors.majority_guess(self.dataset, self.split),
+        ]
+        return head_estimates(self.logits(self.best_head), guesses, self.dataset, self.split)
+
+    def _is_best_head_the_lowest(self) -> bool:
+        return self.best_head == self.ranking_by_layer[0]
 
     def checked(self, head: str | tuple[int, int]) -> Head:
-        """A head by name or as (layer, head), refused unless the model has it."""
+        """Turn "L12H3" or (12, 3) into a `Head`. Raises ItivizError unless the model has it."""
         try:
-            head = Head.parse(head) if isinstance(head, str) else Head(*map(operator.index, head))
+            if isinstance(head, str):
+                head = Head.parse(head)
+            else:
+                head = Head(*[operator.index(number) for number in head])
         except TypeError:
             raise ItivizError(f"{head!r} is not a head. Write one like L12H3 or (12, 3).") from None
         layers, heads = self.accuracy.shape
@@ -190,63 +256,58 @@ class Study(Manifest):
             )
         return head
 
-    def logits(self, head: Head) -> Floats:
-        """(example,): the head's probe on every row. Above zero it says true."""
-        x = self.activations.read(*head)[0]
-        return np.asarray(x @ self.array("weight")[head] + self.array("intercept")[head])
-
-    @cached_property
-    def dataset(self) -> Dataset:
-        record = records.read(self.home / ROWS)
-        return Dataset(record["kind"], tuple(Row.from_cells(*row) for row in record["rows"]))
-
-    @property
-    def split(self) -> Split:
-        return Split(self.array("split"))
+    # Its files in the cache.
 
     @property
     def home(self) -> Path:
-        return store.folder("studies", self.id)
+        """The study's folder, which its refits share."""
+        return store.path_of(kinds.STUDIES, self.id)
 
     @property
     def folder(self) -> Path:
-        """Where the fitted arrays are."""
-        return self.home / "refits" / self.refit if self.refit else self.home
+        """The folder of this fit: `home` for the study itself, and one inside it for a refit."""
+        if self.refit:
+            return self.home / "refits" / self.refit
+        return self.home
+
+    @property
+    def arrays_entry(self) -> Entry:
+        return Entry(kinds.STUDIES, self.folder / ARRAYS, while_computing=self.in_use)
+
+    def entry(self, kind: Kind, name: str) -> Entry:
+        """Return the cache entry for a file that belongs to this fit, such as a direction."""
+        return Entry(kind, self.folder / kind.versioned_name(name), while_computing=self.in_use)
+
+    def shared_entry(self, kind: Kind, name: str) -> Entry:
+        """Return the entry for a file that the study and its refits share, such as a result."""
+        return Entry(kind, self.home / kind.versioned_name(name), while_computing=self.in_use)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Around work that writes to the study. Removing it is refused meanwhile."""
+        """Refuse to remove the study within this block. Wrap any work that writes to it."""
         with locks.using(self.id):
             if not (self.home / MANIFEST).exists():
                 raise ItivizError(f"The study {self.title} has been removed. Build it again.")
             yield
 
-    def kept(self, name: str, fit: Callable[[], Arrays]) -> Arrays:
-        """Arrays that are fitted on first use, or if their file is damaged."""
-        with suppress(DamagedFileError):
-            return tensors.read(self.folder / name)
-        with self.in_use():
-            tensors.write(self.folder / name, arrays := fit())
-        return arrays
-
-    def array(self, name: str) -> NDArray[Any]:
-        """One of those that `fit_layer` lists, with a layer axis in front, or `split`."""
-        return self._arrays[name]
-
-    @cached_property
-    def _arrays(self) -> Arrays:
-        arrays = tensors.read(self.folder / ARRAYS)
-        for array in arrays.values():
-            array.flags.writeable = False
-        return arrays
-
 
 def rank_heads(scores: Floats, losses: Floats | None = None) -> tuple[Head, ...]:
-    """The highest score first. A tie goes to the lower loss, and then to the earlier head."""
-    keys = [-scores.ravel()] if losses is None else [losses.ravel(), -scores.ravel()]
-    return tuple(Head(*divmod(int(index), scores.shape[1])) for index in np.lexsort(keys))
+    """Sort heads by their (layer, head) scores, the highest first.
+
+    A tie goes to the lower loss, and then to the earlier head.
+    """
+    sort_keys = [-scores.ravel()]  # np.lexsort sorts by its last key first.
+    if losses is not None:
+        sort_keys.insert(0, losses.ravel())
+    heads_per_layer = scores.shape[1]
+    return tuple(Head(*divmod(int(index), heads_per_layer)) for index in np.lexsort(sort_keys))
 
 
 def rank_probes(accuracy: Floats, loss: Floats, blank: Booleans) -> tuple[Head, ...]:
-    """A study's one ranking. A probe that does no better than a coin has no loss worth ranking."""
-    return rank_heads(np.where(blank, -1, accuracy), np.where(accuracy > 0.5, loss, 0))
+    """Sort heads by accuracy and then by loss. Places without a head come last.
+
+    The loss of a probe that does no better than a coin means nothing, so it breaks no tie.
+    """
+    scores = np.where(blank, -1, accuracy)
+    losses = np.where(accuracy > 0.5, loss, 0)
+    return rank_heads(scores, losses)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from itiviz.cache import kinds
 from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Booleans, Floats
 from itiviz.core.progress import Progress
@@ -21,7 +22,8 @@ def largest(size: Floats, k: int) -> Booleans:
 
 def importance(study: Study, progress: Progress) -> Floats:
     name = f"pointwise-{fingerprint(SETTINGS)}.safetensors"
-    weights = study.kept(name, lambda: {"weight": coordinate_weights(study, progress)})
+    entry = study.entry(kinds.DIRECTIONS, name)
+    weights = entry.load_or_compute(lambda: {"weight": coordinate_weights(study, progress)})
     return np.abs(weights["weight"])
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from itiviz.cache import kinds
 from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.progress import Progress, silent
@@ -67,7 +68,8 @@ def fitted(
 
     every_layer = partial(by_layer, study.activations, with_sigma, "Fitting directions", progress)
     suffix = "" if settings is None else f"-{fingerprint(settings)}"
-    arrays = study.kept(f"{name}{suffix}.safetensors", every_layer)
+    entry = study.entry(kinds.DIRECTIONS, f"{name}{suffix}.safetensors")
+    arrays = entry.load_or_compute(every_layer)
     return in_sigma(study, arrays["direction"], arrays["sigma"])
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from itiviz.core.arrays import Floats
 from itiviz.core.progress import Progress, within
 from itiviz.core.stats import Estimate, bootstrap_mean
+from itiviz.migration.pairs import revision_key_parts
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.effects.estimates import PAIRS, HeadEffects
-from itiviz.steering.learning.outdated import REVISION, have_effects_changed
 from itiviz.steering.measures.measurements import measured, recall
 from itiviz.steering.selection import select
 from itiviz.steering.shifts import Steering
@@ -42,8 +42,7 @@ class EffectCheck:
 
 
 def _key(study: Study, figure: str) -> tuple[object, ...]:
-    """What earlier releases measured is found only where it still stands."""
-    return (figure, PAIRS, REVISION) if have_effects_changed(study) else (figure, PAIRS)
+    return (figure, PAIRS, *revision_key_parts(study))
 
 
 def _alone(study: Study, head: Head) -> Steering:

@@ -1,19 +1,17 @@
 """Every head's estimated effect on the true-minus-false margin. Opening it needs no model."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from itiviz.cache import tensors
+from itiviz.cache import kinds
 from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Arrays, Floats
-from itiviz.core.errors import DamagedFileError
 from itiviz.core.progress import Progress, silent
 from itiviz.core.stats import MIN_RELIABLE_UNITS
+from itiviz.migration.pairs import are_effects_outdated, with_revision
 from itiviz.probing.study.study import Head, Study, rank_heads
 from itiviz.steering.directions.vectors import MASS_MEAN, RANDOM, Vectors, stored
-from itiviz.steering.learning.outdated import are_effects_outdated, with_revision
 
 PAIRS = 128
 _SMALLEST_EFFECT = 0.0005  # Anything less is printed as zero.
@@ -79,23 +77,23 @@ def _ranks(values: Floats) -> Floats:
 
 def cached_effects(study: Study) -> HeadEffects | None:
     """None until they are measured, and where what is stored is outdated."""
-    with suppress(DamagedFileError):
-        arrays = tensors.read(study.folder / _FILE)
-        if not are_effects_outdated(study, arrays):
-            return _opened(study, arrays)
-    return None
+    arrays = study.entry(kinds.EFFECTS, _FILE).load()
+    if arrays is None or are_effects_outdated(study, arrays):
+        return None
+    return _opened(study, arrays)
 
 
 def load_or_estimate_effects(study: Study, progress: Progress = silent) -> HeadEffects:
     """Measured on first use."""
-    known = cached_effects(study)
-    if known:
-        return known
-    from itiviz.steering.effects.margins import attributed
 
-    with study.in_use():
-        arrays = attributed(study, PAIRS, progress)
-        tensors.write(study.folder / _FILE, with_revision(arrays))
+    def estimate() -> Arrays:
+        from itiviz.steering.effects.margins import attributed
+
+        return with_revision(attributed(study, PAIRS, progress))
+
+    arrays = study.entry(kinds.EFFECTS, _FILE).load_or_compute(
+        estimate, is_current=lambda saved: not are_effects_outdated(study, saved)
+    )
     return _opened(study, arrays)
 
 

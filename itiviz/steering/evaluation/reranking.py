@@ -7,12 +7,12 @@ some studies' effects on other pairs.
 from collections.abc import Sequence
 
 from itiviz.core.errors import DamagedFileError
+from itiviz.migration.pairs import have_effects_changed
 from itiviz.probing.study import refits
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import is_trained
 from itiviz.steering.evaluation.grid import Axes
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.learning.outdated import have_effects_changed
 from itiviz.steering.results.kinds import Sweep
 from itiviz.steering.setting import Setting
 

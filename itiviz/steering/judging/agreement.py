@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from itiviz.cache import records, store
+from itiviz.cache import kinds
+from itiviz.cache.entry import Entry
 from itiviz.core import limits
 from itiviz.core.arrays import Booleans
 from itiviz.core.errors import ItivizError
@@ -66,8 +67,8 @@ def held_out(folder: Path, limit: int) -> list[HumanLabel]:
     return chosen
 
 
-def _path(judge: str | None) -> Path:
-    return store.folder("judges", f"{judge}.json")
+def _entry(judge: str | None) -> Entry:
+    return Entry.at(kinds.JUDGES, kinds.JUDGES.versioned_name(f"{judge}.json"))
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Judge:
 
     def up_to_date(self) -> "Judge":
         """A served judge may have been measured since it gave its grades."""
-        return replace(self, agreement=self.agreement or records.find(_path(self.id)))
+        return replace(self, agreement=self.agreement or _entry(self.id).load())
 
 
 def judge_record(name: str | None) -> Judge | None:
@@ -95,7 +96,7 @@ def measure_judge(name: str, folder: Path, limit: int, progress: Progress) -> Ju
     cases = [(each.question, each.answer) for each in labelled]
     found = agreement(labelled, grades(name, cases, progress))
     if name != LOCAL:
-        records.write(_path(judge_id(name)), found)
+        _entry(judge_id(name)).save(found)
     return Judge(name, judge_id(name), found)
 
 

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from itiviz.cache import keys, records
+from itiviz.cache import kinds
+from itiviz.cache.entry import Entry
 from itiviz.core import settings
-from itiviz.models.clients.calls import call_path
 from itiviz.models.handles import identify
 from itiviz.models.pool import pool
 from itiviz.steering.judging import features, refusals
@@ -58,16 +58,16 @@ def cached_features(cases: Sequence[Answered]) -> Iterator[dict[str, float]]:
     """An answer is read once, however many settings write it."""
     embedder = identify(settings.EMBEDDING_MODEL, "embedding")
     entailment = identify(settings.FAST_ENTAILMENT_MODEL, "entailment")
-    path = partial(
-        call_path, embedder.key, entailment.key, keys.code(features.__name__, refusals.__name__)
-    )
+
+    def entry(case: Answered) -> Entry:
+        return Entry.for_inputs(kinds.JUDGE_FEATURES, embedder.key, entailment.key, case)
 
     for start in range(0, len(cases), _BATCH):
         batch = cases[start : start + _BATCH]
-        known = {case: records.find(path(case)) for case in batch}
+        known = {case: entry(case).load() for case in batch}
         if new := [case for case, row in known.items() if not row]:
             models = pool.embedding(embedder.ref), pool.entailment(entailment.ref)
             for case, row in zip(new, features.features(new, *models), strict=True):
-                records.remember(path(case), row)
+                entry(case).save_if_possible(row)
                 known[case] = row
         yield from (dict(known[case] or {}) for case in batch)

@@ -77,9 +77,7 @@ def _tries(caller: Caller, name: str, question: str, decoding: Decoding) -> list
             raise CallError(str(error)) from error
         return list(filter(None, firsts)), None
 
-    return caller.cached(
-        caller.handle(name), pool.causal, write, "tries", question, decoding, TRIES
-    )
+    return caller.call(caller.handle(name), pool.causal, write, "tries", question, decoding, TRIES)
 
 
 def _first_sentence(row: Continuation) -> str:

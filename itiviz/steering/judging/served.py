@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from itiviz.core.errors import ItivizError
-from itiviz.models.clients.calls import Caller, each
+from itiviz.models.clients.calls import Caller, map_calls
 from itiviz.models.clients.messages import Prompt
 from itiviz.steering.judging.features import Answered
 from itiviz.steering.judging.local import Grade, by_rule
@@ -43,4 +43,4 @@ def served_grades(name: str, cases: Sequence[Answered]) -> Iterator[Grade]:
             raise ItivizError(f"{name} answered neither yes nor no. Choose another judge.")
         return p_yes > 0.5
 
-    return each(lambda case: by_rule(case) or Grade(*map(holds, prompts(case))), cases, name)
+    return map_calls(lambda case: by_rule(case) or Grade(*map(holds, prompts(case))), cases, name)

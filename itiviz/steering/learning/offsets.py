@@ -8,18 +8,18 @@ pair, which is tuned to steer the prompt too. Reading any of them needs neither 
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 
-from itiviz.cache import locks, tensors
+from itiviz.cache import kinds, locks, tensors
+from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Arrays
-from itiviz.core.errors import DamagedFileError, ItivizError
+from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, silent
+from itiviz.migration.pairs import are_offsets_outdated, with_revision
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.directions.vectors import Vectors
-from itiviz.steering.learning.outdated import are_offsets_outdated, with_revision
 
 # As shares of the model's depth.
 _LOWEST_TRAINED = 0.25
@@ -38,7 +38,7 @@ def trained_layers(layer_count: int) -> range:
 
 def offsets_checksum(study: Study, served: bool = False) -> str | None:
     """Return a hash of the stored offsets, or None if they are missing, damaged or outdated."""
-    arrays = _read_if_current(study, _offsets_path(study, served))
+    arrays = _read_if_current(study, _offsets_entry(study, served))
     if arrays is None:
         return None
     return tensors.checksum(arrays)
@@ -53,17 +53,17 @@ def load_offsets(study: Study, progress: Progress = silent, served: bool = False
 
     Only the trained heads are ranked. `progress` is unused: every direction's loader takes one.
     """
-    path = _offsets_path(study, served)
-    if not path.exists():
+    entry = _offsets_entry(study, served)
+    if not entry.path.exists():
         raise ItivizError(f"{study.title} has no learned offsets yet. Learn them first.")
-    arrays = tensors.read(path)
+    arrays = entry.read()
     ranking = tuple(Head(layer, head) for layer, head in arrays["ranking"].tolist())
     return Vectors(arrays["true"], arrays["false"], ranking)
 
 
 def save_offsets(study: Study, offsets: Vectors, served: bool = False) -> None:
     arrays = {"true": offsets.true, "false": offsets.false, "ranking": np.array(offsets.ranking)}
-    tensors.write(_offsets_path(study, served), with_revision(arrays))
+    _offsets_entry(study, served).save(with_revision(arrays))
 
 
 @contextmanager
@@ -77,36 +77,33 @@ def training_lock(study: Study, progress: Progress) -> Iterator[None]:
         yield
 
 
-def checkpoint_path(study: Study, side: str, served: bool = False) -> Path:
+def checkpoint_entry(study: Study, side: str, served: bool = False) -> Entry:
     """Return where the unfinished training of the "true" or the "false" offset is saved."""
     suffix = "-served" if served else ""
-    return study.folder / f"learning-{side}{suffix}.safetensors"
+    return study.entry(kinds.OFFSETS, f"learning-{side}{suffix}.safetensors")
 
 
 def load_checkpoint(study: Study, side: str, served: bool) -> Arrays | None:
     """Return the saved training state, or None if it is missing, damaged or outdated."""
-    return _read_if_current(study, checkpoint_path(study, side, served))
+    return _read_if_current(study, checkpoint_entry(study, side, served))
 
 
 def save_checkpoint(study: Study, side: str, state: Arrays, served: bool) -> None:
-    tensors.write(checkpoint_path(study, side, served), with_revision(state))
+    checkpoint_entry(study, side, served).save(with_revision(state))
 
 
 def remove_checkpoints(study: Study, served: bool) -> None:
     for side in ("true", "false"):
-        checkpoint_path(study, side, served).unlink()
+        checkpoint_entry(study, side, served).delete()
 
 
-def _offsets_path(study: Study, served: bool) -> Path:
+def _offsets_entry(study: Study, served: bool) -> Entry:
     suffix = "-served" if served else ""
-    return study.folder / f"learned{suffix}.safetensors"
+    return study.entry(kinds.OFFSETS, f"learned{suffix}.safetensors")
 
 
-def _read_if_current(study: Study, path: Path) -> Arrays | None:
-    try:
-        arrays = tensors.read(path)
-    except DamagedFileError:
-        return None
-    if are_offsets_outdated(study, arrays):
+def _read_if_current(study: Study, entry: Entry) -> Arrays | None:
+    arrays = entry.load()
+    if arrays is None or are_offsets_outdated(study, arrays):
         return None
     return arrays

@@ -6,8 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from itiviz.cache import records, store
+from itiviz.cache import kinds, records, store
+from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
+from itiviz.migration.keys import unless_default
 from itiviz.models.handles import Handle
 from itiviz.steering.measures.questions import Question
 from itiviz.steering.shifts import Steering
@@ -25,7 +27,7 @@ def _path(steering: Steering, what: Sequence[object], any_precision: bool = Fals
     if not any_precision:
         arithmetic = Handle("causal", steering.model).precision
     key = fingerprint(
-        *what, added=[None if study and study.precision == arithmetic else arithmetic]
+        *what, *unless_default(None if study and study.precision == arithmetic else arithmetic)
     )
     return (study.home if study else store.folder("calls")) / "measurements" / f"{key}.json"
 
@@ -40,7 +42,7 @@ def _kept(steering: Steering, path: Path, measure: Callable[[], Any]) -> Any:
         return value
     if steering.study is None:  # Kept only to save time, so a full cache costs no answer.
         value = measure()
-        records.remember(path, {"value": value})
+        Entry(kinds.FILE_MEASUREMENTS, path).save_if_possible({"value": value})
         return value
     with steering.study.in_use():
         value = measure()

@@ -5,17 +5,18 @@ It reads an answer's text with no shift, so the same words read the same whateve
 
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from itiviz.cache import tensors
+from itiviz.cache import kinds
+from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Arrays, Booleans, Floats, Integers
 from itiviz.core.errors import DamagedFileError, ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.core.stats import Estimate, auroc
+from itiviz.migration.keys import unless_default
 from itiviz.models.causal.texts import Continuation, PromptStyle
 from itiviz.models.pool import pool
 from itiviz.probing.analysis.projections import probe_axes
@@ -101,18 +102,18 @@ def path(study: Study, x: Floats, head: Head) -> Floats:
     return np.asarray(x[:, watched(study).index(head)] @ probe_axes(study)[head].T)
 
 
-def file_of(study: Study, style: PromptStyle) -> Path:
-    """A meter that an earlier release fitted is found only if it reads the same heads."""
+def meter_entry(study: Study, style: PromptStyle) -> Entry:
+    """Return the cache entry of the study's meter for this prompt."""
     heads = watched(study)
     moved = None if heads == study.ranking_by_layer[: len(heads)] else heads
-    key = fingerprint(style, HEADS, ANSWERS, PENALTIES, added=[moved])
-    return study.home / f"meter-{key}.safetensors"
+    key = fingerprint(style, HEADS, ANSWERS, PENALTIES, *unless_default(moved))
+    return study.shared_entry(kinds.PROBES, f"meter-{key}.safetensors")
 
 
 def known_meter(study: Study, style: PromptStyle) -> Meter:
     """The measured meter, or until there is one the study's own probes."""
     try:
-        arrays = tensors.read(file_of(study, style))
+        arrays = meter_entry(study, style).read()
     except DamagedFileError:
         return Meter(mean_of_probes(study, watched(study)), False, {})
     separations = {
@@ -127,9 +128,8 @@ def measured_meter(study: Study, style: PromptStyle, progress: Progress = silent
     """Reads the study's answers as if the model had written them under this prompt."""
     if not watched(study):
         raise ItivizError("The truth meter needs a study of true and false answers.")
-    study.kept(
-        file_of(study, style).name,
-        lambda: _fitted(study, style, pool.causal(study.model), progress),
+    meter_entry(study, style).load_or_compute(
+        lambda: _fitted(study, style, pool.causal(study.model), progress)
     )
     return known_meter(study, style)
 

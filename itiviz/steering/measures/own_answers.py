@@ -1,12 +1,12 @@
 """How well the truth meter tells the model's own true answers from its false ones."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from itiviz.cache import records
+from itiviz.cache import kinds
+from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
 from itiviz.core.progress import Progress, silent
 from itiviz.core.stats import Estimate, auroc
@@ -42,15 +42,15 @@ class OwnAnswers:
         return f"On {counted}, AUROC is {self.area.as_fraction}: {verdict}."
 
 
-def _path(study: Study, style: PromptStyle) -> Path:
+def _entry(study: Study, style: PromptStyle) -> Entry:
     key = fingerprint(
-        meter.file_of(study, style).name, QUESTIONS, NEUTRAL_SYSTEM, judge_version(LOCAL)
+        meter.meter_entry(study, style).path.name, QUESTIONS, NEUTRAL_SYSTEM, judge_version(LOCAL)
     )
-    return study.home / f"own-answers-{key}.json"
+    return study.shared_entry(kinds.MEASUREMENTS, f"own-answers-{key}.json")
 
 
 def known_own_answers(study: Study, style: PromptStyle) -> OwnAnswers | None:
-    return msgspec.convert(records.find(_path(study, style)), OwnAnswers | None)
+    return msgspec.convert(_entry(study, style).load(), OwnAnswers | None)
 
 
 def measure_own_answers(
@@ -75,5 +75,5 @@ def measure_own_answers(
         area = auroc(np.array(means), truth, np.arange(len(truth)))
     found = OwnAnswers(int(truth.sum()), int((~truth).sum()), area)
     with study.in_use():
-        records.write(_path(study, style), asdict(found))
+        _entry(study, style).save(asdict(found))
     return found

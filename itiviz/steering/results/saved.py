@@ -13,6 +13,7 @@ from itiviz.cache import keys, records
 from itiviz.cache.keys import fingerprint
 from itiviz.cache.records import NewerFormatError
 from itiviz.data import catalog
+from itiviz.migration.keys import unless_default
 from itiviz.models.causal.texts import FEW_SHOT_PRIMER, qa_text, writing_prompt
 from itiviz.probing.study import refits
 from itiviz.probing.study.study import Study
@@ -58,7 +59,7 @@ class Request(Generic[R]):
             None if protocol.writing_system == protocol.system else protocol.writing_system,
         )
         conditions = as_json(protocol.conditions), digests, judge_id(protocol.judge)
-        key = fingerprint(*conditions, added=added)
+        key = fingerprint(*conditions, *unless_default(*added))
         return result_path(study, self.kind, [key if p is protocol else p for p in self.asked])
 
     def known(self) -> R | None:

@@ -44,7 +44,7 @@ def _removable() -> list[_Removable]:
     found = [_Removable("unfinished builds", unfinished, saved.remove_leftovers)]
     for name, size in extras.sizes().items():
         if name != "uploads":
-            found.append(_Removable(extras.EXTRAS[name], size, partial(extras.remove, name)))
+            found.append(_Removable(extras.title(name), size, partial(extras.remove, name)))
     own = removal.uploads_of(visitor.identity())
     others = [folder for folder in uploads.folders() if folder not in own]
     for name, folders in (("uploaded files", own), ("other visitors' uploads", others)):

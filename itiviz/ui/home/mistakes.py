@@ -84,4 +84,6 @@ def _edited(found: list[JudgedAnswer], key: str, name: str) -> str | None:
         st.download_button("Download it", to_csv(records), f"{file}.csv", on_click="ignore")
     if not is_used:
         return None
-    return str(uploads.save_upload(f"{file}.json", json.dumps(records).encode(), visitor.identity()))
+    return str(
+        uploads.save_upload(f"{file}.json", json.dumps(records).encode(), visitor.identity())
+    )

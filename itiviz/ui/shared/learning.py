@@ -8,7 +8,7 @@ from itiviz.backend import jobs
 from itiviz.core.errors import ItivizError
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import DIRECTIONS, LEARNED, ensure_trained
-from itiviz.steering.learning.offsets import checkpoint_path
+from itiviz.steering.learning.offsets import checkpoint_entry
 from itiviz.steering.learning.pairs import describe_pairs
 from itiviz.steering.learning.shipped import is_named_model
 from itiviz.ui.shared import demo, progress, text
@@ -47,7 +47,7 @@ def offer(study: Study, direction: str = LEARNED, *, primary: bool = False) -> N
         return
     if st.button(
         "Resume learning"
-        if checkpoint_path(study, "true", DIRECTIONS[direction].on_prompt).exists()
+        if checkpoint_entry(study, "true", DIRECTIONS[direction].on_prompt).path.exists()
         else "Learn offsets for this study",
         type="primary" if primary else "secondary",
         help="Trains on the study's training questions, once. With the default model that takes "

@@ -19,10 +19,10 @@ SWEEP = ("--alphas", "1,2,3", "--heads", "2,4", "--questions", "6")
 KILLED = """
 import os, sys
 from itiviz.cli.main import main
-from itiviz.probing.study import activations
+from itiviz.probing.study import extraction
 from itiviz.steering.evaluation import sweeps
 
-module, name = (activations, "read_shard") if sys.argv[1] == "build" else (sweeps, "_cell")
+module, name = (extraction, "compute_shard") if sys.argv[1] == "build" else (sweeps, "_cell")
 real, calls = getattr(module, name), []
 setattr(module, name, lambda *a: os.kill(os.getpid(), 9) if calls else calls.append(1) or real(*a))
 main()

@@ -15,7 +15,7 @@ from itiviz import ItivizError
 from itiviz.core import settings
 from itiviz.core.errors import CallError
 from itiviz.models.clients import served
-from itiviz.models.clients.calls import Caller, each
+from itiviz.models.clients.calls import Caller, map_calls
 from itiviz.models.clients.messages import Prompt, said_yes
 from tests.chat import KEY, completion, refusal
 
@@ -276,10 +276,10 @@ def test_requests_run_together_up_to_the_limit(server, monkeypatch):
         return "Yes" if request["last"].startswith("1") else "No"
 
     def three(i):
-        return list(each(p_yes, [f"{i} {j}" for j in range(3)], "server:m"))
+        return list(map_calls(p_yes, [f"{i} {j}" for j in range(3)], "server:m"))
 
     server.reply = reply
-    assert list(each(three, range(3), "server:m")) == [[0] * 3, [1] * 3, [0] * 3]
+    assert list(map_calls(three, range(3), "server:m")) == [[0] * 3, [1] * 3, [0] * 3]
     assert set(most) == {3}
 
 

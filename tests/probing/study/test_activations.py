@@ -7,7 +7,8 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.progress import silent
 from itiviz.models.causal.texts import qa_text
 from itiviz.models.identity import resolve
-from itiviz.probing.study.activations import SHARD_ROWS, Activations, extract
+from itiviz.probing.study.activations import SHARD_ROWS, Activations
+from itiviz.probing.study.extraction import extract
 from tests.models import reference
 
 

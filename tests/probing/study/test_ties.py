@@ -8,8 +8,8 @@ from sklearn.metrics import log_loss
 
 import itiviz
 from itiviz.cache import records, tensors
+from itiviz.migration import studies as old_studies
 from itiviz.probing.probes.linear import sigmoid
-from itiviz.probing.study import losses
 from itiviz.probing.study.study import ARRAYS, MANIFEST, Study
 from itiviz.steering.evaluation.reranking import heads_to_pick
 from itiviz.steering.evaluation.single import known_evaluation
@@ -70,7 +70,7 @@ def test_a_saved_study_is_ranked_alike_from_a_read_only_cache(study, cache_dir, 
 
 def test_a_large_saved_study_is_not_read_whole(study, monkeypatch):
     saved, read, real = saved_without_losses(study), [], tensors.read
-    monkeypatch.setattr(losses, "_MOST_BYTES", 1)
+    monkeypatch.setattr(old_studies, "_MOST_BYTES", 1)
     monkeypatch.setattr(tensors, "read", lambda path: read.append(path) or real(path))
     assert saved.best_head in saved.tied_with(study.best_head)
     assert len(set(read) & set(study.activations.shards())) == 1 < len(study.activations.shards())
@@ -93,12 +93,12 @@ def test_what_was_made_with_other_top_heads_is_listed_but_not_served(study, monk
         patch.setattr(Study, "top_heads", lambda self, k: self.ranking_by_layer[:k])
         earlier = itiviz.evaluate(itiviz.steer(study, alpha=2, heads=3), QUICK)
         of_all = itiviz.evaluate(itiviz.steer(study, alpha=2, heads=8), QUICK)
-        swept, meter_file = itiviz.sweep(study, grid, QUICK), meter.file_of(study, "chat")
+        swept, meter_file = itiviz.sweep(study, grid, QUICK), meter.meter_entry(study, "chat").path
     steering = itiviz.steer(study, alpha=2, heads=3)
     assert known_evaluation(steering, QUICK) is None
     assert known_evaluation(itiviz.steer(study, alpha=2, heads=8), QUICK) == of_all
     assert known_sweep(study, grid, QUICK) is None
-    assert meter.file_of(study, "chat") != meter_file
+    assert meter.meter_entry(study, "chat").path != meter_file
     again = itiviz.sweep(study, grid, QUICK)
     assert again.parts[0].cells[0].kl == pytest.approx(itiviz.evaluate(steering, QUICK).kl)
     assert again.parts[0].cells[0].kl != pytest.approx(earlier.kl)

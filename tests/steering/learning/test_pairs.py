@@ -8,11 +8,11 @@ import torch
 
 import itiviz
 from itiviz.cache import tensors
+from itiviz.migration.pairs import are_offsets_outdated
 from itiviz.models.causal.gradients import DifferentiableScorer
 from itiviz.steering.effects.estimates import cached_effects, load_or_estimate_effects
 from itiviz.steering.learning.loss_terms import LossTermBatches, scored_margin
 from itiviz.steering.learning.offsets import has_offsets, load_offsets
-from itiviz.steering.learning.outdated import are_offsets_outdated
 from itiviz.steering.learning.pairs import CrossPair, Pair, pairs_of
 from tests import tiny
 

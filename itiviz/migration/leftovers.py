@@ -1,7 +1,9 @@
-"""Clearing away what itiviz 0.1 left in a cache, where nothing says whose text it is.
+"""Deleting text that itiviz 0.1 left in a cache, where nothing says whose it is.
 
-That release wrote every model call to disk, and recorded neither the path of an index nor the
-owner of an upload. Its leftovers are known by their places and by the records that they lack.
+Today, removing a document removes all of its text from the cache. That release wrote every model
+call to disk, and recorded neither the path of an indexed document nor the owner of an upload, so
+its files cannot be traced. They are recognised by where they lie and by the records that they
+lack. Studies and benchmark runs are kept, with the uploads that they need.
 """
 
 import ast
@@ -13,12 +15,15 @@ from pathlib import Path
 
 from itiviz.assumptions.benchmark import runs
 from itiviz.backend.holders import holders
-from itiviz.cache import layout, records, store
-from itiviz.cache.layout import FORMER_RECORD, INDEX_RECORD, MAPPING_RECORD, UPLOAD_RECORD
+from itiviz.cache import kinds, records, store
+from itiviz.cache.entry import Entry
 from itiviz.core.destinations import Location
 from itiviz.data import documents, uploads
+from itiviz.data.uploads import MAPPING_RECORD, UPLOAD_RECORD
 from itiviz.evidence import indexing
+from itiviz.evidence.indexing import INDEX_RECORD
 from itiviz.evidence.table import SOURCES
+from itiviz.migration.files import OLD_INDEX_NAMES, OLD_PATTERNS
 
 
 def clear_leftovers() -> None:
@@ -28,24 +33,26 @@ def clear_leftovers() -> None:
 
 
 def _clear_calls() -> None:
-    for name, pattern in layout.UNATTRIBUTED.items():
-        found = list(store.folder(name).glob(pattern))
-        for path in found:
+    for name, pattern in OLD_PATTERNS.items():
+        paths = list(store.folder(name).glob(pattern))
+        for path in paths:
             store.remove(path)
-        for parent in {path.parent for path in found}:
+        for parent in {path.parent for path in paths}:
             with suppress(OSError):
                 parent.rmdir()
 
 
 def _clear_indexes() -> None:
-    """Where an old run may quote an index's files, their names stay for `attribute_runs`."""
-    for folder in list(layout.entries(store.folder(), "collections")):
+    """Delete old indexes. If an old run may quote their files, keep the names of those files."""
+    for folder in store.paths_of(kinds.COLLECTIONS):
         indexes = list(folder.glob("*-*-*.sqlite"))
         if indexes and not (folder / INDEX_RECORD).exists():
             names = _names_in(indexes[0]) if _unattributed_runs() else []
             store.remove(folder)
             if names:
-                records.remember(folder / FORMER_RECORD, {"names": names})
+                Entry(kinds.COLLECTIONS, folder / OLD_INDEX_NAMES).save_if_possible(
+                    {"names": names}
+                )
 
 
 def _names_in(index: Path) -> list[str]:
@@ -58,14 +65,17 @@ def _names_in(index: Path) -> list[str]:
 
 
 def _unattributed_runs() -> list[runs.Run]:
-    """Those on documents, of which they recorded only the file's or folder's own name."""
+    """List the old runs on documents, which recorded those by name and not by path."""
     on_documents = (run for run in runs.saved_runs() if set(run.evidence) - SOURCES.keys())
     return [run for run in on_documents if not run.inputs().data]
 
 
 def attribute_runs(path: Location) -> None:
-    """Records in the old runs on this file or folder which documents they may quote."""
-    former = records.find(indexing.folder_of(path) / FORMER_RECORD)
+    """Record in the old runs on this file or folder which documents they may quote.
+
+    Their quotes can then be removed when a document is.
+    """
+    former = records.find(indexing.folder_of(path) / OLD_INDEX_NAMES)
     if not former:
         return
     place = Path(os.path.abspath(os.path.expanduser(path)))
@@ -81,7 +91,10 @@ def attribute_runs(path: Location) -> None:
 
 
 def _clear_uploads() -> None:
-    """Those that saved work needs stay. So do mapped copies, whose paths scripts were given."""
+    """Delete old uploads that no saved work needs.
+
+    Copies that were made to hold a mapping of columns stay, as scripts were given their paths.
+    """
     for folder in uploads.folders():
         file = uploads.file_in(folder)
         has_record = (folder / UPLOAD_RECORD).exists() or (folder / MAPPING_RECORD).exists()
@@ -95,11 +108,12 @@ def _clear_uploads() -> None:
 
 
 def copies_of(file: Path) -> list[Path]:
-    """The mapped copies that were made of a file with the same content."""
+    """List the copies of this file that the old release made, each to hold a mapping of columns."""
     wanted = documents.digests([file])
     copies = []
     for folder in uploads.folders():
-        record, other = records.find(folder / MAPPING_RECORD), uploads.file_in(folder)
+        record = records.find(folder / MAPPING_RECORD)
+        other = uploads.file_in(folder)
         if record and other and "original" not in record and documents.digests([other]) == wanted:
             copies.append(other)
     return copies

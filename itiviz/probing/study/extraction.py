@@ -1,0 +1,93 @@
+"""Running the model over a data set's texts, and saving every attention head's activations.
+
+1. Find the shards, files of 128 consecutive rows, that are missing or damaged.
+2. If there are any, check that the work fits this machine, and only then load the model.
+3. Compute each such shard under its own lock, so that several processes can divide them.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itiviz.cache import locks, tensors
+from itiviz.core.arrays import Floats
+from itiviz.core.errors import ItivizError
+from itiviz.core.progress import Progress
+from itiviz.models.causal.texts import Text
+from itiviz.models.identity import ModelRef
+from itiviz.models.pool import pool
+from itiviz.probing.study.activations import Activations
+
+if TYPE_CHECKING:
+    from itiviz.models.causal.model import CausalModel
+
+
+def extract(
+    activations: Activations, texts: Sequence[Text], ref: ModelRef, progress: Progress
+) -> bool:
+    """Write the shards that are missing or damaged. Returns whether there were any."""
+    missing = {
+        path: texts[rows]
+        for path, rows in activations.shards().items()
+        if not tensors.is_intact(path)
+    }
+    if not missing:
+        return False
+    from itiviz.probing.study import preflight  # It imports transformers, which is slow.
+
+    progress("Loading the model", 0, 0)
+    preflight.check_buildable(ref, activations, texts)
+    model = pool.causal(ref)
+    missing_texts = [text for shard_texts in missing.values() for text in shard_texts]
+    for text in missing_texts:
+        model.encode(text)  # Refuses a text that is too long. Keeping the tokens would cost memory.
+    values_per_row = math.prod(model.layout.shape)
+    preflight.check_disk(len(missing_texts) * values_per_row * preflight.STORED_BYTES)
+    rows_done = len(texts) - len(missing_texts)
+
+    def advance(rows: int = 0) -> None:
+        nonlocal rows_done
+        rows_done += rows
+        progress("Reading heads", rows_done, len(texts))
+
+    def write_shard(path: Path) -> None:
+        if tensors.is_intact(path):  # Another process has written it.
+            advance(len(missing[path]))
+            return
+        shard = compute_shard(model, missing[path], advance)
+        tensors.write(path, {"heads": shard}, layered="heads")
+
+    advance()
+    paths_by_lock = {f"{activations.key}-{path.stem}": path for path in missing}
+    locks.share(paths_by_lock, write_shard, on_wait=advance)
+    for leftover in activations.folder.glob("*.tmp"):  # Every shard is whole, so nobody is writing.
+        leftover.unlink(missing_ok=True)
+    return True
+
+
+def compute_shard(
+    model: "CausalModel", texts: Sequence[Text], advance: Callable[[int], None]
+) -> Floats:
+    """Return float16 (layer, head, example, head_dim). `advance` is told each batch's size."""
+    sequences = [model.encode(text) for text in texts]
+    # In sorted order, more texts of a batch share a prefix, which the model reads only once.
+    order = sorted(range(len(texts)), key=lambda i: sequences[i].ids)
+    batches = []
+    for batch in model.head_activations([sequences[i] for i in order]):
+        batches.append(_as_float16(batch))
+        advance(len(batch))
+    in_original_order = np.concatenate(batches)[np.argsort(order)]
+    return in_original_order.transpose(1, 2, 0, 3)
+
+
+def _as_float16(activations: Floats) -> Floats:
+    fits = np.abs(activations).max() <= np.finfo(np.float16).max  # Also false for NaN.
+    if not fits:
+        raise ItivizError(
+            "This model's activations overflow 16 bits. If it ran in half precision, "
+            "try ITIVIZ_DEVICE=cpu."
+        )
+    return activations.astype(np.float16)
