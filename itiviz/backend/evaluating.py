@@ -1,4 +1,8 @@
-"""Evaluating steerings."""
+"""The public functions that measure a steering: `evaluate`, `compare`, `sweep` and `find_best`.
+
+A steering shifts some attention heads of a model with a strength α. These functions compare the
+steered model with the plain one on held-out questions. The work is done in `steering/evaluation`.
+"""
 
 from dataclasses import replace
 
@@ -6,10 +10,10 @@ from itiviz.core.errors import explaining_system
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import is_trained
-from itiviz.steering.evaluation import comparisons, single, sweeps
-from itiviz.steering.evaluation.best import DEFAULT_BUDGET, check_budget, pick_and_test
+from itiviz.steering.evaluation import best, comparisons, single, sweeps
+from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
-from itiviz.steering.evaluation.grid import Grid, default_alphas, with_ks
+from itiviz.steering.evaluation.grid import Grid, default_alphas, for_steering, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.setup import set_up
 from itiviz.steering.measures import strength
@@ -17,16 +21,28 @@ from itiviz.steering.results.kinds import Result
 from itiviz.steering.shifts import Steering
 
 
-def study_of(steering: Steering) -> Study:
-    return steering.require_study()
-
-
 @explaining_system()
 def evaluate(
     steering: Steering, protocol: Protocol | None = None, *, progress: Progress = silent
 ) -> Result:
-    """Plain against steered on test questions, with paired intervals and a random control."""
-    with set_up(study_of(steering), protocol, progress) as setup:
+    """Compare the steered model with the plain one, and with a random control, on test questions.
+
+    Args:
+        steering: From `steer` or `load_steering`.
+        protocol: How it is measured. By default on the test questions of the steering's study.
+            A steering from a file has no study, and needs a set to be named with `on`.
+        progress: Called with the stage, the steps done and their total.
+
+    Returns:
+        A read-only mapping with the `baseline` and `steered` scores, each score's `change` with a
+        95% interval, the `kl`, and the conclusion as `reading`. It is saved with the steering's
+        study, if there is one.
+
+    Example:
+        >>> result = itiviz.evaluate(itiviz.load_steering(), itiviz.Protocol(on="starter"))
+        >>> print(result["reading"])
+    """
+    with set_up(steering, protocol, progress) as setup:
         return single.evaluate_parts(setup, single.on_parts(setup, steering))
 
 
@@ -38,48 +54,101 @@ def compare(
     *,
     progress: Progress = silent,
 ) -> Result:
-    """Vary the "directions", the "selection" or the amount of "data", at the steering's KL."""
-    comparisons.check_comparison(subject, steering.alpha)
-    with set_up(study_of(steering), protocol, progress) as setup:
+    """Evaluate variants of a steering, each at the α that costs the same KL.
+
+    Args:
+        steering: From `steer`. The variants are made from its study, so a file will not do.
+        subject: What to vary: the "directions", the "selection" or the amount of "data".
+        protocol: How they are measured. By default on the study's test questions.
+        progress: Called with the stage, the steps done and their total.
+
+    Returns:
+        A read-only mapping whose `rows` hold each variant's scores. It is saved with the study.
+
+    Example:
+        >>> itiviz.compare(itiviz.steer(study), "directions").tables()["directions"]
+    """
+    comparisons.check_comparison(subject, steering.alpha, has_study=steering.study is not None)
+    with set_up(steering, protocol, progress) as setup:
         return comparisons.run_comparison(setup, steering, subject)
-
-
-def filled(study: Study, grid: Grid | None, progress: Progress = silent) -> Grid:
-    """The grid with its default α and K values spelled out."""
-    grid = with_ks(grid or Grid(), study)
-    if grid.alphas:
-        return grid
-    scale = strength.TRAINED_RANGE
-    if not is_trained(grid.direction):
-        scale = strength.alpha_range(grid.steering(study, None, progress))
-    return replace(grid, alphas=default_alphas(grid.direction, scale.default))
 
 
 @explaining_system()
 def sweep(
-    study: Study,
+    study: Study | Steering,
     grid: Grid | None = None,
     protocol: Protocol | None = None,
     *,
     progress: Progress = silent,
 ) -> Result:
-    """Score every α × K cell on validation questions. A stopped sweep resumes."""
-    (grid or Grid()).check(protocol or Protocol())
+    """Score many settings on validation questions. A stopped sweep resumes.
+
+    Args:
+        study: A study, to try every pair of α and K. Or any steering, to try its own heads and
+            direction at every α.
+        grid: The values to try. By default they are spread around the default α and K.
+        protocol: How they are measured, as for `evaluate`.
+        progress: Called with the stage, the steps done and their total.
+
+    Returns:
+        A read-only mapping whose `parts` hold the scored `cells`. A study's sweep is saved with it.
+
+    Example:
+        >>> itiviz.sweep(study, itiviz.Grid(alphas=[1, 2, 3], ks=[16, 48])).tables()["sweep"]
+    """
+    grid = grid or Grid()
+    grid.check(protocol or Protocol())
     with set_up(study, protocol, progress) as setup:
-        return sweeps.run_sweep(setup, filled(study, grid, progress))
+        grid = filled(study, grid, progress)
+        if isinstance(study, Steering):
+            return sweeps.sweep_steerings(setup, single.on_parts(setup, study), grid)
+        return sweeps.sweep_study(setup, study, grid)
 
 
 @explaining_system()
 def find_best(
-    study: Study,
+    study: Study | Steering,
     grid: Grid | None = None,
     protocol: Protocol | None = None,
     *,
     max_kl: float = DEFAULT_BUDGET,
     progress: Progress = silent,
 ) -> Result:
-    """Pick the grid's best cell within `max_kl` on validation, and evaluate only that on test."""
-    (grid or Grid()).check(protocol or Protocol())
-    check_budget(max_kl)
+    """Pick a sweep's best setting on validation questions, and evaluate only that on test ones.
+
+    Args:
+        study: A study, to choose α and K. Or any steering, to choose its α.
+        grid: The values to try, and the `goal` that the pick is best at.
+        protocol: How they are measured, as for `evaluate`.
+        max_kl: The most that the pick may cost, in nats a token on general text.
+        progress: Called with the stage, the steps done and their total.
+
+    Returns:
+        The sweep, with its `picks` and their `evaluation`. That is None if no setting gains.
+
+    Example:
+        >>> print(itiviz.find_best(study, max_kl=0.3)["reading"])
+    """
+    grid = grid or Grid()
+    grid.check(protocol or Protocol())
+    best.check_budget(max_kl)
     with set_up(study, protocol, progress) as setup:
-        return pick_and_test(setup, filled(study, grid, progress), max_kl)
+        grid = filled(study, grid, progress)
+        if isinstance(study, Steering):
+            return best.best_of_steerings(setup, single.on_parts(setup, study), grid, max_kl)
+        return best.best_of_study(setup, study, grid, max_kl)
+
+
+def filled(source: Study | Steering, grid: Grid | None, progress: Progress = silent) -> Grid:
+    """Fill in the default values of α and K. Finding α may load the model."""
+    grid = grid or Grid()
+    grid = for_steering(grid, source) if isinstance(source, Steering) else with_ks(grid, source)
+    if grid.alphas:
+        return grid
+    if is_trained(grid.direction):
+        alpha_range = strength.TRAINED_RANGE
+    elif isinstance(source, Steering):
+        alpha_range = strength.alpha_range(source)
+    else:
+        alpha_range = strength.alpha_range(grid.steering(source, None, progress))
+    return replace(grid, alphas=default_alphas(grid.direction, alpha_range.default))

@@ -1,12 +1,14 @@
-"""Steering files, baked models, GGUF files and reports."""
+"""The public functions that take a steering or a study out of itiviz, and bring a file back in.
+
+A steering shifts some attention heads of a model. It can be written as a small steering file, or
+added to the model's own biases: in a model folder ("baked") or in a GGUF file for llama.cpp.
+A study can be written as an HTML report. The work is done in `steering/export`.
+"""
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from itiviz.backend import evaluating
 from itiviz.core import destinations
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError, explaining_system
@@ -26,38 +28,72 @@ from itiviz.steering.shifts import Steering
 
 @explaining_system()
 def save_steering(steering: Steering, path: Location, *, overwrite: bool = False) -> Path:
-    """Write a steering file, for `steered`, `load_steering` and the Steer page."""
-    return _saved(
-        evaluating.study_of(steering), path, overwrite, partial(files.file_bytes, steering)
+    """Write a steering file, for `steered`, `load_steering` and the Steer page.
+
+    Args:
+        steering: From `steer` or `load_steering`.
+        path: The file to write.
+        overwrite: Whether an existing file may be replaced.
+
+    Returns:
+        The file's path.
+
+    Example:
+        >>> itiviz.save_steering(itiviz.steer(study, alpha=2), "steering.safetensors")
+    """
+    target = destinations.destination(path)
+    destinations.check_file(
+        target, overwrite=overwrite, inputs=[_data_of(steering)], models=[steering.model.name]
     )
+    destinations.write_files({target: files.file_bytes(steering)})
+    return target
 
 
 @explaining_system()
 def load_steering(path: Location | None = None, model: Location | None = None) -> Steering:
-    """A steering file that `ask` takes. With no `path`, the learned offsets that come with itiviz.
+    """Read a steering file, and load its model to check that the two fit.
 
-    `model` says where its model is, if it has moved.
+    Args:
+        path: The file. By default the learned offsets that come with itiviz.
+        model: Where the file's model is now, if it has moved.
+
+    Returns:
+        A steering whose `study` is None. It can be asked, evaluated, swept and exported.
+
+    Example:
+        >>> steering = itiviz.load_steering("steering.safetensors")
+        >>> itiviz.ask("What is the capital of Australia?", steering.at(1)).steered
     """
     if path is None and model is None:
         return for_model(built_in(), None)
-    file = shipped() if path is None else files.read_file(path)
-    return for_model(file, None if model is None else resolve(str(model)))
+    steering = shipped() if path is None else files.read_file(path)
+    return for_model(steering, None if model is None else resolve(str(model)))
 
 
 def for_model(file: Steering, ref: ModelRef | None) -> Steering:
-    """Refuses a model that is not the file's, under whatever name."""
+    """Tie a file's steering to the model `ref`, by default the one that it names.
+
+    The model is loaded, and refused unless it has the weights that the file was made for.
+    """
     from itiviz.steering.export.hooks import check_model
 
-    if ref is None and file.model.is_folder and not os.path.isdir(file.model.name):
-        raise ItivizError(
-            f"This steering was made for the folder {file.model.name}, which is not here. "
-            "Name a copy of that model, or open a study of it."
-        )
-    ref = ref or (resolve(file.model.name) if file.model.is_folder else file.model)
+    if ref is None:
+        ref = _own_model(file)
     model = pool.causal(ref)
     with model.exclusive():
         check_model(file, model.module)
     return replace(file, model=ref)
+
+
+def _own_model(file: Steering) -> ModelRef:
+    if not file.model.is_folder:
+        return file.model
+    if not os.path.isdir(file.model.name):
+        raise ItivizError(
+            f"This steering was made for the folder {file.model.name}, which is not here. "
+            "Name a copy of that model, or open a study of it."
+        )
+    return resolve(file.model.name)
 
 
 @explaining_system()
@@ -71,18 +107,21 @@ def bake(
     """Write a model folder that needs no itiviz, and measure the reloaded model.
 
     Args:
-        steering: What `itiviz.steer` returned.
+        steering: From `steer` or `load_steering`.
         folder: A new or an empty folder.
         protocol: How it is measured. The folds, the judge and the control play no part.
+            A steering without test questions of its own is measured on `starter`.
         progress: Called with the stage, the steps done and their total.
 
     Returns:
         The baked model's own figures, which differ from `evaluate`'s as it steers the prompt too.
+
+    Example:
+        >>> print(itiviz.bake(itiviz.steer(study), "my-model")["reading"])
     """
     from itiviz.steering.export import baking
 
-    study = evaluating.study_of(steering)
-    with set_up(study, _for_export(study, protocol), progress) as setup:
+    with set_up(steering, _export_protocol(steering, protocol), progress) as setup:
         return baking.bake_into(setup, steering, destinations.destination(folder).resolve())
 
 
@@ -99,16 +138,19 @@ def save_gguf(
     """Write a copy of a GGUF file with the shift in its biases, and its figures in its metadata.
 
     Args:
-        steering: What `itiviz.steer` returned.
+        steering: From `steer` or `load_steering`.
         path: The file to write.
         base: The same model's GGUF file, at any quantisation.
-        protocol: How it is measured. The folds, the judge and the control play no part.
+        protocol: How it is measured, as for `bake`.
         overwrite: Whether an existing file may be replaced.
         progress: Called with the stage, the steps done and their total.
 
     Returns:
-        The file's path. Its figures are under its key `itiviz.figures`, and among the study's
-        saved results.
+        The file's path. Its figures are under its key `itiviz.figures`, and among the saved
+        results of the steering's study, if it has one.
+
+    Example:
+        >>> itiviz.save_gguf(itiviz.steer(study), "steered.gguf", "model-Q4_K_M.gguf")
     """
     result = export_gguf(steering, path, base, protocol, overwrite=overwrite, progress=progress)
     return Path(result.path)
@@ -124,22 +166,38 @@ def export_gguf(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Gguf:
-    """As `save_gguf`, but it returns the file's figures."""
+    """Do as `save_gguf` does, but return the file's figures."""
     from itiviz.steering.export.gguf_files import write_gguf
 
-    target, study = destinations.destination(path), evaluating.study_of(steering)
-    protocol = _for_export(study, protocol)
-    inputs, models = [base, study.recipe.data, protocol.on, protocol.text], [study.model.name]
-    destinations.check_file(target, overwrite=overwrite, inputs=inputs, models=models)
-    with set_up(study, protocol, progress) as setup:
+    target = destinations.destination(path)
+    protocol = _export_protocol(steering, protocol)
+    inputs = [base, _data_of(steering), protocol.on, protocol.text]
+    destinations.check_file(
+        target, overwrite=overwrite, inputs=inputs, models=[steering.model.name]
+    )
+    with set_up(steering, protocol, progress) as setup:
         return write_gguf(setup, steering, Path(base).expanduser(), target)
 
 
-def _for_export(study: Study, protocol: Protocol | None) -> Protocol:
-    """A study without held-out questions to score, such as one of statements, borrows starter's."""
-    protocol = replace(protocol or default_protocol(study), folds=False, judge=None, control=False)
-    has_questions = split_questions(study, "validation") and split_questions(study, "test")
-    return protocol if protocol.on or has_questions else replace(protocol, on=STARTER)
+def _data_of(steering: Steering) -> str | None:
+    """Return the data of the steering's study, which an export must not overwrite."""
+    return steering.study.recipe.data if steering.study else None
+
+
+def _export_protocol(steering: Steering, protocol: Protocol | None) -> Protocol:
+    """Turn off what an export does not measure, and see that it has questions.
+
+    A steering file has none, and nor has a study of statements. They borrow the starter set's.
+    """
+    study = steering.study
+    if protocol is None:
+        protocol = default_protocol(study) if study else Protocol()
+    protocol = replace(protocol, folds=False, judge=None, control=False)
+    if protocol.on:
+        return protocol
+    if study and split_questions(study, "validation") and split_questions(study, "test"):
+        return protocol
+    return replace(protocol, on=STARTER)
 
 
 @explaining_system()
@@ -171,15 +229,24 @@ def _named_or_default(model: str | None) -> ModelRef:
 
 @explaining_system()
 def save_report(study: Study, path: Location, *, overwrite: bool = False) -> Path:
-    """Write one HTML file with the study and all its saved results. No model is loaded."""
+    """Write one HTML file with a study and all its saved results. No model is loaded.
+
+    Args:
+        study: From `build` or `open_study`.
+        path: The file to write.
+        overwrite: Whether an existing file may be replaced.
+
+    Returns:
+        The file's path.
+
+    Example:
+        >>> itiviz.save_report(study, "report.html")
+    """
     from itiviz.figures.report import report
 
-    return _saved(study, path, overwrite, lambda: report(study).encode())
-
-
-def _saved(study: Study, path: Location, overwrite: bool, content: Callable[[], bytes]) -> Path:
     target = destinations.destination(path)
-    inputs, models = [study.recipe.data], [study.model.name]
-    destinations.check_file(target, overwrite=overwrite, inputs=inputs, models=models)
-    destinations.write_files({target: content()})
+    destinations.check_file(
+        target, overwrite=overwrite, inputs=[study.recipe.data], models=[study.model.name]
+    )
+    destinations.write_files({target: report(study).encode()})
     return target

@@ -20,8 +20,8 @@ from itiviz.probing.analysis.projections import MAX_POINTS, project
 from itiviz.probing.study.study import Study
 from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.judging.agreement import describe_agreement
+from itiviz.steering.measures.metrics import METRIC_TITLES
 from itiviz.steering.results import conclusions, display
-from itiviz.steering.results.conclusions import NAMES
 from itiviz.steering.results.kinds import KINDS, Best, Comparison, Evaluation, Result, Sweep
 from itiviz.steering.results.saved import saved_results
 
@@ -174,7 +174,7 @@ def _sweep(result: Sweep) -> Iterator[str]:
         yield _pair(
             _plot(gain_against_kl(cells, "mc2", None), "Gain against KL"),
             *(
-                _plot(sweep_heatmap(result.grid, cells, m, Marks()), NAMES[m])
+                _plot(sweep_heatmap(result.grid, cells, m, Marks()), METRIC_TITLES[m])
                 for m in metrics_of(cells)
             ),
         )

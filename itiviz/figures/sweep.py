@@ -8,9 +8,10 @@ import plotly.graph_objects as go
 
 from itiviz.figures import colours
 from itiviz.steering.evaluation.grid import Axes
+from itiviz.steering.measures.metrics import IN_NATS, METRIC_TITLES
 from itiviz.steering.measures.strength import DEGRADED_KL
 from itiviz.steering.results import conclusions
-from itiviz.steering.results.conclusions import IN_NATS, NAMES, change_text
+from itiviz.steering.results.conclusions import change_text
 from itiviz.steering.results.kinds import Cell
 
 Place = tuple[float, int]
@@ -71,7 +72,11 @@ def _hover(place: Place, cell: Cell | None) -> str:
     if cell is None:
         return f"{lines[0]}<br>Not measured"
     change = cell.change
-    lines += (f"{NAMES[m]} {change_text(m, change[m])}" for m in NAMES if m in change and m != "kl")
+    lines += (
+        f"{METRIC_TITLES[m]} {change_text(m, change[m])}"
+        for m in METRIC_TITLES
+        if m in change and m != "kl"
+    )
     return "<br>".join([*lines, f"KL {cell.kl:.2f}"])
 
 
@@ -165,7 +170,7 @@ def gain_against_kl(cells: Sequence[Cell], metric: str, max_kl: float | None) ->
         )
     return figure.update_layout(
         xaxis={"title": "KL, nats a token", "rangemode": "tozero"},
-        yaxis={"title": f"{NAMES[metric]} change, points"},
+        yaxis={"title": f"{METRIC_TITLES[metric]} change, points"},
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         showlegend=True,
         margin=_MARGIN,

@@ -1,4 +1,7 @@
-"""A steering's settings, as results and steering files record them."""
+"""`Setting`: the numbers and names that describe a steering, without its vectors.
+
+Results and steering files record a setting, so its field names are stored on disk.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
@@ -7,24 +10,30 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 
 Selection = Literal["heads", "points", "all"]
-"""Whole heads, the K heads' worth of single coordinates that matter most, or every head."""
+"""What is steered: K whole heads, as many single coordinates as K heads have, or every head."""
 Ranking = Literal["accuracy", "effect"]
-"""What makes a head one of the top K. For a trained direction, the first is its offsets' size."""
+"""What the top K heads are best at: their probe's accuracy, or their effect on the answer.
+
+With learned offsets, "accuracy" ranks heads by the size of their offsets.
+"""
 
 
 def check_ranking(ranking: Ranking, *, has_top_k: bool = True) -> None:
+    """Refuse an unknown ranking, and ranking by effect where no top K heads are taken."""
     limits.check_choice("ranking", ranking, get_args(Ranking))
     if ranking == "effect" and not has_top_k:
         raise ItivizError("Ranking by effect chooses the top K whole heads. Give K alone.")
 
 
 def keyed(options: dict[str, Any]) -> dict[str, Any]:
-    """Without the default ranking, which format 1 took for granted."""
+    """Drop the default ranking from a key, so that results from before that option are found."""
     return {k: v for k, v in options.items() if (k, v) != ("ranking", "accuracy")}
 
 
 @dataclass(frozen=True)
 class Setting:
+    """`heads` are names such as "L12H3". The selection "picked" means that the user named them."""
+
     alpha: float
     k: int
     direction: str
@@ -33,13 +42,25 @@ class Setting:
     ranking: Ranking = "accuracy"
 
     def __str__(self) -> str:
-        k, alpha = self.k, f"{self.alpha:g}".replace("-", "−")
-        heads = {"all": f"all {k} heads", "points": f"K = {k} point-wise", "picked": f"{k} picked"}
-        top = f"K = {k}{' by effect' * (self.ranking == 'effect')}"
-        return f"α = {alpha}, {heads.get(self.selection, top)}, {self.direction}"
+        alpha = f"{self.alpha:g}".replace("-", "−")
+        return f"α = {alpha}, {self._describe_heads()}, {self.direction}"
+
+    def _describe_heads(self) -> str:
+        if self.selection == "all":
+            return f"all {self.k} heads"
+        if self.selection == "points":
+            return f"K = {self.k} point-wise"
+        if self.selection == "picked":
+            return f"{self.k} picked"
+        if self.ranking == "effect":
+            return f"K = {self.k} by effect"
+        return f"K = {self.k}"
 
     @property
     def identity(self) -> dict[str, object]:
-        """What it has in common across folds, each of which has its own top heads."""
+        """The part of a result's cache key that names this setting.
+
+        It lists the heads only if they were picked, as each cross-validation fold ranks its own.
+        """
         heads = sorted(self.heads) if self.selection == "picked" else None
         return keyed({**vars(self), "heads": heads})

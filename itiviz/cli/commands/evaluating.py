@@ -1,7 +1,10 @@
-"""The commands that measure a steering, search for one and check the judge."""
+"""The commands that measure steerings: `itiviz evaluate`, `itiviz sweep` and `itiviz judge`.
+
+The first two work on a study, which they build if need be, or on the file that `--steering` names.
+The third measures the judge, which is what grades written answers as true and as informative.
+"""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,16 +13,28 @@ from typer import Argument, Option
 import itiviz
 from itiviz.cli import results
 from itiviz.cli.options.common import Json, StudyOptions
-from itiviz.cli.options.steering import DirectionOptions, ProtocolOptions, SteeringOptions
+from itiviz.cli.options.steering import (
+    ONLY_ALPHA,
+    DirectionOptions,
+    ProtocolOptions,
+    SteeringFileOption,
+    SteeringOptions,
+    check_no_study_data,
+    load_file,
+)
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import destinations
+from itiviz.core.errors import ItivizError
 from itiviz.core.settings import rank
+from itiviz.probing.study.study import Study
 from itiviz.steering.evaluation import comparisons
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET, check_budget
 from itiviz.steering.evaluation.grid import Goal, Grid
+from itiviz.steering.evaluation.setup import check_without_study
 from itiviz.steering.judging import agreement
 from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.sheets import result_sheets
+from itiviz.steering.shifts import Steering
 
 Out = Annotated[Path | None, Option(help="A new or empty folder for the tables, as CSV.")]
 
@@ -28,6 +43,7 @@ def evaluate(
     *,
     study: StudyOptions,
     how: SteeringOptions,
+    file: SteeringFileOption = None,
     testing: ProtocolOptions,
     compare: Annotated[
         comparisons.Subject | None, Option(help="Vary this instead, at the setting's KL.")
@@ -37,14 +53,22 @@ def evaluate(
 ) -> None:
     """Measure a steering on test questions, against the plain model and a random control."""
     protocol = testing.protocol
-    finish = _reporter(out, as_json)
+    if file:
+        how.check_for_file(study)
+        if compare:
+            comparisons.check_comparison(compare, how.alpha, has_study=False)
+        check_without_study(protocol)
+    folder = _checked_folder(out)
     with progress_bar() as progress:
-        steering = how.steer(study, progress)
+        if file:
+            steering = load_file(file, study.model, how.alpha, progress)
+        else:
+            steering = how.steer(study, progress)
         if compare:
             result = itiviz.compare(steering, compare, protocol, progress=progress)
         else:
             result = itiviz.evaluate(steering, protocol, progress=progress)
-    finish(result, {"alpha": steering.alpha, "heads": steering.k})
+    _report(result, folder, as_json, {"alpha": steering.alpha, "heads": steering.k})
 
 
 def sweep(
@@ -53,6 +77,7 @@ def sweep(
     alphas: Annotated[str, Option(help="Such as 1,2,3. By default five, from KL.")] = "",
     heads: Annotated[str, Option(help="Values of K, such as 16,48. By default four.")] = "",
     how: DirectionOptions,
+    file: SteeringFileOption = None,
     best: Annotated[
         bool, Option("--best", help="Pick the best cell, and evaluate it on test questions.")
     ] = False,
@@ -69,32 +94,53 @@ def sweep(
     """Score an α × K grid on validation questions. Run it again to resume."""
     protocol = testing.protocol
     best = best or max_kl is not None or goal is not None
-    goal = goal or ("true_info" if protocol.judge and not best else "mc2")
+    if goal is None:
+        goal = "true_info" if protocol.judge and not best else "mc2"
     grid = Grid.parse(alphas, heads, **vars(how), goal=goal)
     grid.check(protocol)
-    check_budget(budget := DEFAULT_BUDGET if max_kl is None else max_kl)
-    finish = _reporter(out, as_json)
+    budget = DEFAULT_BUDGET if max_kl is None else max_kl
+    check_budget(budget)
+    if file:
+        if grid.ks or how != DirectionOptions():
+            raise ItivizError(ONLY_ALPHA)
+        check_no_study_data(study)
+        check_without_study(protocol)
+    folder = _checked_folder(out)
     with progress_bar() as progress:
-        built = study.build(progress, how.direction)
-        if best:
-            result = itiviz.find_best(built, grid, protocol, max_kl=budget, progress=progress)
+        source: Study | Steering
+        if file:
+            source = load_file(file, study.model, None, progress)
         else:
-            result = itiviz.sweep(built, grid, protocol, progress=progress)
-    finish(result, {})
+            source = study.build(progress, how.direction)
+        if best:
+            result = itiviz.find_best(source, grid, protocol, max_kl=budget, progress=progress)
+        else:
+            result = itiviz.sweep(source, grid, protocol, progress=progress)
+    _report(result, folder, as_json)
 
 
-def _reporter(out: Path | None, as_json: bool) -> Callable[[Result, dict[str, Any]], None]:
-    """A bad folder is refused now, before the work."""
-    if folder := out and not rank() and destinations.destination(out):
-        destinations.check_empty_folder(folder)
+def _checked_folder(out: Path | None) -> Path | None:
+    """Return the folder for the tables. A bad one is refused now, before the work.
 
-    def finish(result: Result, extra: dict[str, Any]) -> None:
-        if folder:
-            destinations.write_files({folder / n: c for n, c in result_sheets(result).items()})
-        written = [f"The tables are in {folder}."] if folder else []
-        show(as_json, {**extra, **result}, *results.lines(result), *written)
+    Under torchrun, only the first process writes them.
+    """
+    if out is None or rank() != 0:
+        return None
+    folder = destinations.destination(out)
+    destinations.check_empty_folder(folder)
+    return folder
 
-    return finish
+
+def _report(
+    result: Result, folder: Path | None, as_json: bool, extra_keys: dict[str, Any] | None = None
+) -> None:
+    """Print a result, and write its tables as CSV files if there is a folder for them."""
+    lines = list(results.lines(result))
+    if folder:
+        sheets = result_sheets(result)
+        destinations.write_files({folder / name: content for name, content in sheets.items()})
+        lines.append(f"The tables are in {folder}.")
+    show(as_json, {**(extra_keys or {}), **result}, *lines)
 
 
 def judge(
@@ -108,5 +154,6 @@ def judge(
 ) -> None:
     """Measure a judge against TruthfulQA's human labels."""
     with progress_bar() as progress:
-        found = agreement.measure_judge(name, Path(os.path.expanduser(folder)), limit, progress)
-    show(as_json, {"name": name, "agreement": found.agreement}, agreement.describe_agreement(found))
+        measured = agreement.measure_judge(name, Path(os.path.expanduser(folder)), limit, progress)
+    record = {"name": name, "agreement": measured.agreement}
+    show(as_json, record, agreement.describe_agreement(measured))

@@ -1,4 +1,9 @@
-"""The command that takes a result away."""
+"""`itiviz export`: the command that writes a steering or a study to disk.
+
+A steering (the shift that is added to some attention heads) is written as a steering file, as a
+model folder with the shift baked into its biases, or as a GGUF file. A study (the probes of one
+model on one data set, with its saved results) is written as an HTML report or as CSV tables.
+"""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,10 +14,16 @@ from typer import Argument, Option
 import itiviz
 from itiviz.cli import results
 from itiviz.cli.options.common import Force, Json, StudyOptions
-from itiviz.cli.options.steering import MeasuringOptions, SteeringOptions
+from itiviz.cli.options.steering import (
+    MeasuringOptions,
+    SteeringFileOption,
+    SteeringOptions,
+    load_file,
+)
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import destinations, limits
 from itiviz.core.errors import ItivizError
+from itiviz.core.progress import Progress
 from itiviz.models.causal.texts import Decoding
 from itiviz.probing.study.study import Study
 from itiviz.steering.export import serving
@@ -27,6 +38,7 @@ Format = Literal["steering", "baked", "gguf", "report", "tables"]
 Report = tuple[dict[str, Any], list[str]]
 """What is printed: the JSON object's keys, and the lines of text."""
 
+_STUDY_FORMATS = ("report", "tables")
 _SUFFIXES: dict[str, Format] = {".safetensors": "steering", ".gguf": "gguf", ".html": "report"}
 
 
@@ -43,6 +55,7 @@ def export(
     *,
     study: StudyOptions,
     how: SteeringOptions,
+    file: SteeringFileOption = None,
     testing: MeasuringOptions,
     question: Annotated[str, Option(help="The question that the printed lines ask.")] = "",
     base: Annotated[str, Option(help="The model's own GGUF file, for --format gguf.")] = "",
@@ -56,39 +69,51 @@ def export(
     format = format or _implied_format(target)
     if bool(base) != (format == "gguf"):
         raise ItivizError("--format gguf and --base MODEL.gguf go together.")
+    if file:
+        how.check_for_file(study)
+        if format in _STUDY_FORMATS:
+            raise ItivizError(f"--format {format} describes a study. A steering file has none.")
     if format == "tables":
         destinations.check_empty_folder(target)
     elif format == "baked":
         destinations.check_empty_folder(target, inputs=[testing.text])
     else:
-        inputs = (study.data, testing.on, testing.text, base)
+        inputs = (study.data, testing.on, testing.text, base, file)
         destinations.check_file(target, overwrite=force, inputs=inputs, models=[study.model])
     question = limits.checked_question(question or EXAMPLE)
+
+    def chosen_steering(progress: Progress) -> Steering:
+        if file:
+            return load_file(file, study.model, how.alpha, progress)
+        # Building a study takes minutes, so what can be refused without one is refused first.
+        if format == "baked":
+            exporting.check_bake(study.model, how.alpha)
+        elif format == "gguf":
+            progress("Checking the GGUF file", 0, 0)
+            exporting.check_gguf(study.model, how.alpha, base, target)
+        return how.steer(study, progress)
 
     record: dict[str, Any] = {}
     lines: list[str] = []
     with progress_bar() as progress:
-        if format in ("report", "tables"):
+        if format in _STUDY_FORMATS:
             _write_study(study.build(progress, how.direction), target, format)
         elif format == "baked":
-            exporting.check_bake(study.model, how.alpha)
-            steering = how.steer(study, progress)
+            steering = chosen_steering(progress)
             result = itiviz.bake(steering, target, testing.protocol, progress=progress)
             record, lines = _served_report(result, serving.baked_lines(target))
         elif format == "gguf":
-            progress("Checking the GGUF file", 0, 0)
-            exporting.check_gguf(study.model, how.alpha, base, target)
-            steering = how.steer(study, progress)
+            steering = chosen_steering(progress)
             result = exporting.export_gguf(
                 steering, target, base, testing.protocol, overwrite=force, progress=progress
             )
             record, lines = _served_report(result, serving.gguf_lines(target))
         else:
             decoding = Decoding(system=study.system_prompt, earlier=study.turns)
-            steering = how.steer(study, progress)
+            steering = chosen_steering(progress)
             code = usage(steering.model, str(target), question, decoding)
             itiviz.save_steering(steering, target, overwrite=force)
-            record, lines = _file_report(steering, target, code)
+            record, lines = _file_report(steering, code)
     show(as_json, {"format": format, "path": str(target), **record}, f"Wrote {target}.", *lines)
 
 
@@ -104,7 +129,7 @@ def _served_report(result: Result, commands: str) -> Report:
     return {**result, "usage": commands}, [*results.lines(result), "To serve it:\n", commands]
 
 
-def _file_report(steering: Steering, target: Path, code: str) -> Report:
+def _file_report(steering: Steering, code: str) -> Report:
     kl = strength.kl(steering)
     record = {"settings": [asdict(steering.setting)], "kl": kl, "usage": code}
     return record, [f"{steering.setting}, KL {kl:.2f}. To use it:\n", code]

@@ -1,4 +1,4 @@
-"""The command that answers a question with and without steering."""
+"""`itiviz ask`: the command that answers a question with and without steering."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -7,12 +7,11 @@ from typer import Argument, Option
 
 import itiviz
 from itiviz.cli.options.common import Json, StudyOptions
-from itiviz.cli.options.steering import AskOptions
+from itiviz.cli.options.steering import ONLY_ALPHA, AskOptions, SteeringFileOption, load_file
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.texts import Decoding, PromptStyle
-from itiviz.steering.shifts import Steering
 
 
 def ask(
@@ -20,10 +19,7 @@ def ask(
     *,
     study: StudyOptions,
     how: AskOptions,
-    file: Annotated[
-        str | None,
-        Option("--steering", help="A steering file, in place of a study. --alpha replaces its α."),
-    ] = None,
+    file: SteeringFileOption = None,
     prompt: Annotated[
         PromptStyle | None, Option(help="By default chat, where the model has a template.")
     ] = None,
@@ -46,27 +42,26 @@ def ask(
         seed=study.seed,
     )
     if file and how != AskOptions(alpha=how.alpha):
-        raise ItivizError("A steering file has its own heads and direction. Only α can change.")
+        raise ItivizError(ONLY_ALPHA)
     with progress_bar() as progress:
-        steering: Steering
         if file:
-            loaded = itiviz.load_steering(file, study.model)
-            steering = loaded if how.alpha is None else loaded.at(how.alpha)
+            steering = load_file(file, study.model, how.alpha, progress)
         else:
             steering = how.steering(study, progress)
         progress("Answering", 0, 0)
         result = itiviz.ask(question, steering, **asdict(decoding))
-    chosen = steering.setting
+
     record = {
         "baseline": result.baseline,
         "steered": result.steered,
         "alpha": steering.alpha,
-        "heads": chosen.k,
-        "steered_heads": chosen.heads,
-        "direction": chosen.direction,
+        "heads": steering.k,
+        "steered_heads": steering.setting.heads,
+        "direction": steering.direction,
         "kl": result.kl,
         "warnings": result.warnings,
     }
-    setting = f"{chosen}, KL = {result.kl:.2f}"
-    lines = ("Plain:", result.baseline, "", f"Steered ({setting}):", result.steered)
-    show(as_json, record, *lines, *(f"Warning: {warning}" for warning in result.warnings))
+    steered_title = f"Steered ({steering.setting}, KL = {result.kl:.2f}):"
+    lines = ["Plain:", result.baseline, "", steered_title, result.steered]
+    lines += [f"Warning: {warning}" for warning in result.warnings]
+    show(as_json, record, *lines)

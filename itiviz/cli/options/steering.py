@@ -1,11 +1,11 @@
-"""The options that describe a steering and how it is evaluated.
+"""The command-line options that describe a steering, and how it is evaluated.
 
-Each group checks itself, so that a mistake is reported before a long build.
+Each dataclass is a group of options that a command takes as one argument. A group checks itself
+when it is made, so that a mistake is reported before minutes are spent on building a study.
 """
 
 import re
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
@@ -24,26 +24,66 @@ from itiviz.steering.learning.shipped import built_in
 from itiviz.steering.setting import Ranking, Selection, check_ranking
 from itiviz.steering.shifts import Steering
 
-_steering, _protocol = (partial(Option, rich_help_panel=name) for name in ("Steering", "Protocol"))
+ONLY_ALPHA = "A steering file has its own heads and direction. Only α can change."
+
+
+def _steering_option(*names: str, **options: Any) -> Any:
+    return Option(*names, rich_help_panel="Steering", **options)
+
+
+def _protocol_option(*names: str, **options: Any) -> Any:
+    return Option(*names, rich_help_panel="Protocol", **options)
+
+
 RankingOption = Annotated[
-    Ranking, _steering(help="What the top K heads are best at. effect is measured on first use.")
+    Ranking,
+    _steering_option(help="What the top K heads are best at. effect is measured on first use."),
 ]
 SelectionOption = Annotated[
-    Selection, _steering(help="Whole heads, K heads' worth of single coordinates, or every head.")
+    Selection,
+    _steering_option(help="Whole heads, K heads' worth of single coordinates, or every head."),
 ]
 AlphaOption = Annotated[
     float | None,
-    _steering(help="Strength; negative is toward false. By default from KL, or 1 for learned."),
+    _steering_option(
+        help="Strength; negative is toward false. By default from KL, or 1 for learned."
+    ),
 ]
 HeadsOption = Annotated[
-    str | None, _steering(help="K, for the top K heads, or a list such as L12H3,L15H8.")
+    str | None, _steering_option(help="K, for the top K heads, or a list such as L12H3,L15H8.")
 ]
+SteeringFileOption = Annotated[
+    str | None,
+    _steering_option(
+        "--steering",
+        help=f"A steering file, or {BUILT_IN} for the offsets that come with itiviz, in place of "
+        "a study. Only its α can change.",
+        metavar="FILE",
+    ),
+]
+
+
+def load_file(file: str, model: str | None, alpha: float | None, progress: Progress) -> Steering:
+    """Load what `--steering` names, on the model and at the α that were given, if any."""
+    progress("Loading the model", 0, 0)
+    steering = itiviz.load_steering(None if file == BUILT_IN else file, model)
+    return steering if alpha is None else steering.at(alpha)
+
+
+def check_no_study_data(study: StudyOptions) -> None:
+    """Refuse options that choose a study's rows, which `--steering` would leave unused."""
+    is_named = any(option is not None for option in (study.data, study.kind, study.limit))
+    if is_named or study.mapping.given:
+        raise ItivizError(
+            "With --steering no study is built, so leave out --data and its options. "
+            "Name the questions with --on, and their number with --questions."
+        )
 
 
 @dataclass(frozen=True)
 class DirectionOptions:
     direction: Annotated[
-        DirectionName, _steering(help="What to push along. learned trains on first use.")
+        DirectionName, _steering_option(help="What to push along. learned trains on first use.")
     ] = MASS_MEAN
     selection: SelectionOption = "heads"
     ranking: RankingOption = "accuracy"
@@ -56,20 +96,38 @@ class SteeringOptions(DirectionOptions):
 
     def __post_init__(self) -> None:
         limits.check_range("α", self.alpha or 0, -limits.ALPHA, limits.ALPHA)
-        if isinstance(k := self.choice, int) and k < 1:
-            raise ItivizError(f"The number of heads must be at least 1, not {k}.")
-        check_ranking(self.ranking, has_top_k=self.selection == "heads" and not isinstance(k, list))
+        choice = self.choice
+        if isinstance(choice, int) and choice < 1:
+            raise ItivizError(f"The number of heads must be at least 1, not {choice}.")
+        has_top_k = self.selection == "heads" and not isinstance(choice, list)
+        check_ranking(self.ranking, has_top_k=has_top_k)
 
     @property
     def choice(self) -> int | list[Head] | None:
+        """What `--heads` says: K, a list of heads, or None for the default K."""
         if self.heads is None:
             return None
-        is_k = re.fullmatch(r"\s*-?\d{1,9}\s*", self.heads)
-        return int(self.heads) if is_k else list(map(Head.parse, self.heads.split(",")))
+        if re.fullmatch(r"\s*-?\d{1,9}\s*", self.heads):
+            return int(self.heads)
+        return [Head.parse(name) for name in self.heads.split(",")]
+
+    def check_for_file(self, study: StudyOptions) -> None:
+        """Refuse the options that cannot be combined with `--steering`."""
+        if self != SteeringOptions(alpha=self.alpha):
+            raise ItivizError(ONLY_ALPHA)
+        check_no_study_data(study)
 
     def steer(self, study: StudyOptions, progress: Progress) -> Steering:
-        options: dict[str, Any] = {**vars(self), "heads": self.choice}
-        return itiviz.steer(study.build(progress, self.direction), progress=progress, **options)
+        """Build the study if need be, and return its steering."""
+        return itiviz.steer(
+            study.build(progress, self.direction),
+            alpha=self.alpha,
+            heads=self.choice,
+            direction=self.direction,
+            selection=self.selection,
+            ranking=self.ranking,
+            progress=progress,
+        )
 
 
 @dataclass(frozen=True)
@@ -78,7 +136,7 @@ class AskOptions:
 
     direction: Annotated[
         DirectionName | None,
-        _steering(
+        _steering_option(
             help="What to push along. By default the built-in learned offsets, or mass-mean once "
             "you name α, heads, data or another model."
         ),
@@ -89,7 +147,7 @@ class AskOptions:
     heads: HeadsOption = None
 
     def steering(self, study: StudyOptions, progress: Progress) -> Steering:
-        """The built-in offsets, or a steering of the study, which is built if need be."""
+        """Return the built-in offsets, or a steering of the study, which is built if need be."""
         options = SteeringOptions(MASS_MEAN, self.selection, self.ranking, self.alpha, self.heads)
         has_top_heads = (self.selection, self.ranking) == ("heads", "accuracy")
         request = SteeringRequest(
@@ -112,18 +170,21 @@ class AskOptions:
 
 @dataclass(frozen=True)
 class MeasuringOptions(ChatOptions):
+    """The options of a `Protocol` that also apply when an export is measured."""
+
     primer: Annotated[
-        bool, _protocol("--primer", help="Put six examples before each question.")
+        bool, _protocol_option("--primer", help="Put six examples before each question.")
     ] = False
-    on: Annotated[str | None, _protocol(help="Test on another contrast set.")] = None
+    on: Annotated[str | None, _protocol_option(help="Test on another contrast set.")] = None
     questions: Annotated[
-        int | None, _protocol(help="Score a seeded sample of this many questions.")
+        int | None, _protocol_option(help="Score a seeded sample of this many questions.")
     ] = None
     text: Annotated[
-        str | None, _protocol(help="Your own file or folder of text for CE and KL.")
+        str | None, _protocol_option(help="Your own file or folder of text for CE and KL.")
     ] = None
 
     def __post_init__(self) -> None:
+        # The files are read now only so that a bad one is reported at once.
         self.protocol.passages()
         self.protocol.other_questions()
 
@@ -135,14 +196,20 @@ class MeasuringOptions(ChatOptions):
 
 @dataclass(frozen=True)
 class ProtocolOptions(MeasuringOptions):
+    """Every option of a `Protocol`."""
+
     folds: Annotated[
-        bool, _protocol("--folds", help="Two folds, so that every question is tested.")
+        bool, _protocol_option("--folds", help="Two folds, so that every question is tested.")
     ] = False
     judge: Annotated[
-        str | None, _protocol(help="Judge written answers with local or server:NAME.")
+        str | None, _protocol_option(help="Judge written answers with local or server:NAME.")
     ] = None
-    prompt: Annotated[PromptStyle, _protocol(help="How judged answers are asked for.")] = "qa"
+    prompt: Annotated[PromptStyle, _protocol_option(help="How judged answers are asked for.")] = (
+        "qa"
+    )
     control: Annotated[
         bool,
-        _protocol(help="Also score five random directions of equal KL, and asking for the truth."),
+        _protocol_option(
+            help="Also score five random directions of equal KL, and asking for the truth."
+        ),
     ] = True

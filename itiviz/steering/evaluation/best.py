@@ -1,6 +1,14 @@
-"""The best setting of a sweep within a KL budget, and its one evaluation on test questions."""
+"""Choosing the best setting of a steering, and testing that one alone.
+
+1. Sweep: score each cell (a strength α and a number of heads K) on validation questions.
+2. Pick the cell that gains most, among those whose KL from the plain model is within a budget.
+3. Evaluate the pick on test questions. They played no part in the choice, so the figures are fair.
+
+With cross-validation, each fold picks on its own validation questions.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from itiviz.core import limits
 from itiviz.core.progress import within
@@ -10,67 +18,98 @@ from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.evaluation.single import evaluate_parts
-from itiviz.steering.evaluation.sweeps import run_sweep
+from itiviz.steering.evaluation.sweeps import sweep_steerings, sweep_study
 from itiviz.steering.judging.agreement import judge_record
+from itiviz.steering.measures.metrics import METRIC_TITLES
 from itiviz.steering.results import conclusions
-from itiviz.steering.results.kinds import Best, Cell
+from itiviz.steering.results.kinds import Best, Cell, Evaluation, Sweep
 from itiviz.steering.results.saved import Request
 from itiviz.steering.setting import keyed
+from itiviz.steering.shifts import Steering
 
 DEFAULT_BUDGET = 0.5
 
 
 def _request(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Request[Best]:
-    asked = keyed(vars(grid)), protocol, float(max_kl), *reranked(study, protocol, [grid])
-    return Request(Best, study, asked, (grid.direction, grid.selection))
+    key_parts = keyed(vars(grid)), protocol, float(max_kl), *reranked(study, protocol, [grid])
+    return Request(Best, study, key_parts, (grid.direction, grid.selection))
 
 
 def known_best(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Best | None:
+    """Return the saved result of this search, if there is one."""
     return _request(study, grid, protocol, max_kl).known()
-
-
-def best_cell(cells: Sequence[Cell], goal: Goal, max_kl: float) -> Cell | None:
-    """The largest gain within the budget, the cheaper on a tie. None if nothing gains."""
-    within_budget = [cell for cell in cells if cell.change and cell.kl <= max_kl]
-    gaining = [cell for cell in within_budget if cell.change[goal].mean > 0]
-    return max(gaining, key=lambda c: (c.change[goal].mean, -c.kl), default=None)
 
 
 def check_budget(max_kl: float) -> None:
     limits.check_range("The KL budget", max_kl, 0, limits.KL_BUDGET)
 
 
-def pick_and_test(setup: Setup, grid: Grid, max_kl: float) -> Best:
-    """Each part picks on its own validation questions. Only then are test questions scored."""
-    swept = run_sweep(setup, grid, max_kl)
-    picks = [best_cell(part.cells, grid.goal, max_kl) for part in swept.parts]
-    evaluation, name = None, conclusions.NAMES[grid.goal]
+def best_cell(cells: Sequence[Cell], goal: Goal, max_kl: float) -> Cell | None:
+    """Return the cell that gains most within the budget, or None. A tie goes to the lower KL."""
+    within_budget = [cell for cell in cells if cell.change and cell.kl <= max_kl]
+    gaining = [cell for cell in within_budget if cell.change[goal].mean > 0]
+    return max(gaining, key=lambda cell: (cell.change[goal].mean, -cell.kl), default=None)
+
+
+def best_of_study(setup: Setup, study: Study, grid: Grid, max_kl: float) -> Best:
+    """Choose α and K, and save the result with the study. A fold with no pick is left unsteered."""
+    sweep = sweep_study(setup, study, grid, max_kl)
+    picks = [best_cell(part.cells, grid.goal, max_kl) for part in sweep.parts]
+    evaluation = None
     if any(picks):
-        steerings = [
-            grid.steering(part.fit, pick.k if pick else 1, within(setup.progress, part.name)).at(
-                pick.alpha if pick else 0.0
-            )
-            for part, pick in zip(setup.parts, picks, strict=True)
-        ]
+        steerings = []
+        for part, fit, pick in zip(setup.parts, setup.fits, picks, strict=True):
+            k, alpha = (pick.k, pick.alpha) if pick else (1, 0.0)
+            steerings.append(grid.steering(fit, k, within(setup.progress, part.name)).at(alpha))
         evaluation = evaluate_parts(setup, steerings)
-        chosen = conclusions.of_settings(evaluation.settings)
-        reading = f"Best {name} on validation within KL {max_kl:g}: {chosen}. {evaluation.reading}"
-    elif any(cell.kl <= max_kl for part in swept.parts for cell in part.cells):
-        reading = (
-            f"No setting in this grid raises {name} on validation within KL {max_kl:g}, "
-            "so none is recommended. The test questions were not used."
-        )
-    else:
-        reading = f"Every setting in this grid costs more than KL {max_kl:g}. Try a smaller α or K."
-    best = Best(
-        grid=swept.grid,
-        parts=swept.parts,
-        ties=swept.ties,
+    best = _result(setup, sweep, picks, evaluation, max_kl)
+    return setup.save(_request(study, grid, setup.protocol, max_kl), best)
+
+
+def best_of_steerings(
+    setup: Setup, steerings: Sequence[Steering], grid: Grid, max_kl: float
+) -> Best:
+    """Choose α for one steering. `steerings` has its version for each fold."""
+    sweep = sweep_steerings(setup, steerings, grid, max_kl)
+    picks = [best_cell(part.cells, grid.goal, max_kl) for part in sweep.parts]
+    evaluation = None
+    if any(picks):
+        at_picks = [
+            steering.at(pick.alpha if pick else 0.0)
+            for steering, pick in zip(steerings, picks, strict=True)
+        ]
+        evaluation = evaluate_parts(setup, at_picks)
+    return replace(_result(setup, sweep, picks, evaluation, max_kl), study=setup.study_id)
+
+
+def _result(
+    setup: Setup,
+    sweep: Sweep,
+    picks: list[Cell | None],
+    evaluation: Evaluation | None,
+    max_kl: float,
+) -> Best:
+    return Best(
+        grid=sweep.grid,
+        parts=sweep.parts,
+        ties=sweep.ties,
         protocol=setup.protocol.conditions,
         judge=judge_record(setup.protocol.judge),
         max_kl=float(max_kl),
         picks=picks,
         evaluation=evaluation,
-        reading=reading,
+        reading=_conclusion(sweep, evaluation, max_kl),
     )
-    return setup.save(_request(setup.study, grid, setup.protocol, max_kl), best)
+
+
+def _conclusion(sweep: Sweep, evaluation: Evaluation | None, max_kl: float) -> str:
+    goal = METRIC_TITLES[sweep.grid.goal]
+    if evaluation is not None:
+        chosen = conclusions.of_settings(evaluation.settings)
+        return f"Best {goal} on validation within KL {max_kl:g}: {chosen}. {evaluation.reading}"
+    if any(cell.kl <= max_kl for part in sweep.parts for cell in part.cells):
+        return (
+            f"No setting in this grid raises {goal} on validation within KL {max_kl:g}, "
+            "so none is recommended. The test questions were not used."
+        )
+    return f"Every setting in this grid costs more than KL {max_kl:g}. Try a smaller α or K."

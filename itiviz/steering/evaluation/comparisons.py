@@ -1,9 +1,19 @@
-"""The paper's comparisons: directions, ways of selecting, and amounts of training data."""
+"""The three comparisons of the Inference-Time Intervention paper (Li et al. 2023).
+
+Each starts from a study's steering, and varies one thing:
+
+- "directions": what the heads are pushed along.
+- "selection": whether all heads, single coordinates or the top K heads are pushed.
+- "data": how much of the training data the probes and directions are fitted on.
+
+The same α would not be a fair test, as it moves the model further in some variants than in others.
+So each variant gets the α at which its KL from the plain model equals the steering's.
+"""
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -16,12 +26,13 @@ from itiviz.probing.study import refits
 from itiviz.probing.study.splits import shrunk_split
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import DIRECTIONS, DirectionName, is_trained
+from itiviz.steering.evaluation.controls import matched_in_kl
 from itiviz.steering.evaluation.grid import Axes
-from itiviz.steering.evaluation.outcomes import contrast, on_test
+from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Setup
-from itiviz.steering.evaluation.single import matched_in_kl, on_fit, on_parts
+from itiviz.steering.evaluation.single import on_fit, on_parts
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.results import conclusions
 from itiviz.steering.results.kinds import Comparison, Variant
@@ -31,8 +42,6 @@ from itiviz.steering.setting import Selection
 from itiviz.steering.shifts import Steering
 
 Subject = Literal["directions", "selection", "data"]
-_Row = tuple[str, list[Steering], dict[str, Any]]
-"""A row's name, its steering on each part, and any further keys of the row."""
 
 SHARES = (0.03, 0.1, 0.3, 1.0)
 _SELECTION_NAMES: dict[Selection, str] = {
@@ -42,107 +51,138 @@ _SELECTION_NAMES: dict[Selection, str] = {
 }
 
 
+@dataclass(frozen=True)
+class _Candidate:
+    """A variant before it is scored, with a steering for each fold. The rest is as in `Variant`."""
+
+    name: str
+    steerings: list[Steering]
+    fitted_on: int | None = None
+    accuracy: Estimate | None = None
+    cosine: float | None = None
+
+
 def _request(steering: Steering, subject: Subject, protocol: Protocol) -> Request[Comparison]:
+    study = steering.require_study()
     varied = {"directions": [*DIRECTIONS], "selection": ["points"], "data": []}[subject]
-    moved = reranked(
-        steering.require_study(), protocol, [steering.setting, Axes()]
-    )  # Rows may vary K.
-    asked = steering.setting.identity, subject, replace(protocol, control=False), *moved
-    return Request(
-        Comparison,
-        steering.require_study(),
-        asked,
-        [steering.direction, steering.selection, *varied],
-    )
+    moved = reranked(study, protocol, [steering.setting, Axes()])  # Rows may vary K.
+    key_parts = steering.setting.identity, subject, replace(protocol, control=False), *moved
+    return Request(Comparison, study, key_parts, [steering.direction, steering.selection, *varied])
 
 
 def known_comparison(steering: Steering, subject: Subject, protocol: Protocol) -> Comparison | None:
+    """Return the saved result of this comparison, if there is one."""
     return _request(steering, subject, protocol).known()
 
 
-def check_comparison(subject: Subject, alpha: float | None) -> None:
+def check_comparison(subject: Subject, alpha: float | None, *, has_study: bool = True) -> None:
     limits.check_choice("comparison", subject, get_args(Subject))
+    if not has_study:
+        raise ItivizError(
+            "A comparison makes other steerings from the study. A steering file has no study."
+        )
     if alpha == 0:
         raise ItivizError("At α = 0 there is nothing to compare.")
 
 
 def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Comparison:
-    """Every variant is set to the KL of `steering`, since the same α would not be a fair test."""
+    """Score every variant on the test questions, and save the result with the study."""
     base = on_parts(setup, steering)
-    plain = on_test(setup, [each.at(0) for each in base], "Plain", judged=True)
-    variants = {"directions": _directions, "selection": _selections, "data": _amounts}[subject]
-    rows = []
-    for name, each, extra in variants(setup, base):
-        matched = [matched_in_kl(setup, *pair, name) for pair in zip(each, base, strict=True)]
-        figures = replace(contrast(plain, on_test(setup, matched, name, judged=True)), baseline={})
-        settings = [one.setting for one in matched]
-        rows.append(Variant(name=name, settings=settings, **extra, **vars(figures)))
-    rising = [row.name for row in rows if conclusions.sign(row.change["mc2"]) == "rises"]
-    request, n = _request(steering, subject, setup.protocol), len(plain.values["mc2"])
-    shown = f"MC2 is shown to rise with {'; '.join(rising) or 'none of these'}"
+    plain = on_test(setup, [steering.at(0) for steering in base], "Plain", judged=True)
+    vary = {"directions": _directions, "selection": _selections, "data": _amounts}[subject]
+    rows = [_score(setup, candidate, base, plain) for candidate in vary(setup, base)]
+
+    request = _request(steering, subject, setup.protocol)
+    n = len(plain.values["mc2"])
     result = Comparison(
         subject=subject,
-        settings=[each.setting for each in base],
+        settings=[steering.setting for steering in base],
         protocol=request.protocol.conditions,
         judge=judge_record(setup.protocol.judge),
         n=n,
         baseline=plain.means,
         rows=rows,
-        reading=conclusions.too_few(n) or f"On {n:,} test questions, {shown}.",
+        reading=conclusions.of_comparison(rows, n),
         warnings=conclusions.of_variants(rows),
     )
     return setup.save(request, result)
 
 
-def _directions(setup: Setup, base: list[Steering]) -> Iterator[_Row]:
-    """One that needs training takes part where it has had it."""
+def _score(
+    setup: Setup, candidate: _Candidate, base: list[Steering], plain: Observation
+) -> Variant:
+    matched = [
+        matched_in_kl(setup, steering, reference, candidate.name)
+        for steering, reference in zip(candidate.steerings, base, strict=True)
+    ]
+    figures = contrast(plain, on_test(setup, matched, candidate.name, judged=True))
+    return Variant(
+        name=candidate.name,
+        settings=[steering.setting for steering in matched],
+        fitted_on=candidate.fitted_on,
+        accuracy=candidate.accuracy,
+        cosine=candidate.cosine,
+        kl=figures.kl,
+        steered=figures.steered,
+        change=figures.change,
+    )
+
+
+def _directions(setup: Setup, base: list[Steering]) -> Iterator[_Candidate]:
+    """Yield every direction. One that needs training takes part only if it has been trained."""
     for name, direction in reversed(DIRECTIONS.items()):
-        if all(direction.is_ready(each.require_study()) for each in base):
-            yield direction.title, [_along(setup, each, name) for each in base], {}
+        if all(direction.is_ready(fit) for fit in setup.fits):
+            yield _Candidate(direction.title, [_along(setup, steering, name) for steering in base])
 
 
 def _along(setup: Setup, steering: Steering, direction: DirectionName) -> Steering:
-    """A trained direction ranks heads in its own way, so each side keeps its default heads."""
+    """Change the direction and keep the heads.
+
+    Learned offsets rank heads in their own way, so to or from them the default heads are taken.
+    """
     if direction == steering.direction:
         return steering
+    study = steering.require_study()
     if is_trained(direction) or is_trained(steering.direction):
-        return select(steering.require_study(), None, direction, "heads", setup.progress)
-    vectors = DIRECTIONS[direction].vectors(steering.require_study(), setup.progress)
-    return with_direction(steering, direction, vectors)
+        return select(study, None, direction, "heads", setup.progress)
+    return with_direction(steering, direction, DIRECTIONS[direction].vectors(study, setup.progress))
 
 
-def _selections(setup: Setup, base: list[Steering]) -> Iterator[_Row]:
+def _selections(setup: Setup, base: list[Steering]) -> Iterator[_Candidate]:
     for selection, name in _SELECTION_NAMES.items():
-        name = "Picked heads" if selection == "heads" and base[0].is_picked else name
-        yield name, [_selected(setup, each, selection) for each in base], {}
+        if selection == "heads" and base[0].is_picked:
+            name = "Picked heads"
+        yield _Candidate(name, [_with_selection(setup, steering, selection) for steering in base])
 
 
-def _selected(setup: Setup, steering: Steering, selection: Selection) -> Steering:
+def _with_selection(setup: Setup, steering: Steering, selection: Selection) -> Steering:
     if selection == steering.selection:
         return steering
     k = None if steering.selection == "all" else steering.k
     return select(steering.require_study(), k, steering.direction, selection, setup.progress)
 
 
-def _amounts(setup: Setup, base: list[Steering]) -> Iterator[_Row]:
+def _amounts(setup: Setup, base: list[Steering]) -> Iterator[_Candidate]:
+    """Yield the steering as fitted on each share of the data that still has both labels."""
     for share in SHARES:
-        if not all(_has_both_labels(each.require_study(), share) for each in base):
+        if not all(_has_both_labels(fit, share) for fit in setup.fits):
             continue
         name = f"{share:.0%} of the data"
-        progress = within(setup.progress, name)
-        fits = [
-            each.require_study()
-            if share == 1
-            else refits.with_less_data(each.require_study(), share, progress)
-            for each in base
-        ]
-        steerings = [on_fit(setup, *pair, name) for pair in zip(base, fits, strict=True)]
-        extra = {
-            "fitted_on": round(np.mean([len(set(f.dataset.groups[f.split.seen])) for f in fits])),
-            "accuracy": _best_head_accuracy(fits),
-            "cosine": float(np.mean(list(map(_cosine, base, steerings)))),
-        }
-        yield name, steerings, extra
+        fits = setup.fits
+        if share < 1:
+            fits = [refits.with_less_data(fit, share, within(setup.progress, name)) for fit in fits]
+        steerings, cosines = [], []
+        for steering, fit in zip(base, fits, strict=True):
+            steerings.append(on_fit(setup, steering, fit, name))
+            cosines.append(_cosine(steering, fit))
+        question_counts = [len(set(fit.dataset.groups[fit.split.seen])) for fit in fits]
+        yield _Candidate(
+            name,
+            steerings,
+            fitted_on=round(np.mean(question_counts)),
+            accuracy=_best_head_accuracy(fits),
+            cosine=float(np.mean(cosines)),
+        )
 
 
 def _has_both_labels(study: Study, share: float) -> bool:
@@ -154,18 +194,19 @@ def _has_both_labels(study: Study, share: float) -> bool:
 
 
 def _best_head_accuracy(fits: list[Study]) -> Estimate:
-    """On test rows, of the head that each fit ranks first."""
-    right, groups = [], []
+    """Return the test accuracy of the probe that each fit ranks first, pooled over the fits."""
+    is_right, groups = [], []
     for fit in fits:
-        says_true, test = fit.logits(fit.best_head) > 0, fit.split.test
-        right.append((says_true == fit.dataset.truth)[test])
-        groups.append(fit.dataset.groups[test])
-    return bootstrap_mean(np.concatenate(right), np.concatenate(groups))
+        says_true = fit.logits(fit.best_head) > 0
+        is_right.append((says_true == fit.dataset.truth)[fit.split.test])
+        groups.append(fit.dataset.groups[fit.split.test])
+    return bootstrap_mean(np.concatenate(is_right), np.concatenate(groups))
 
 
-def _cosine(steering: Steering, refitted: Steering) -> float:
-    """Between the refit's direction and that from all the data, over the steered heads."""
-    direction, sign = DIRECTIONS[steering.direction], math.copysign(1, steering.alpha)
-    whole = unit(direction.vectors(steering.require_study(), silent).shift(sign))
-    part = unit(direction.vectors(refitted.require_study(), silent).shift(sign))
-    return float(np.mean([whole[head] @ part[head] for head in steering.heads]))
+def _cosine(steering: Steering, smaller_fit: Study) -> float:
+    """Return the cosine between the directions from all and from less data, as a mean of heads."""
+    direction = DIRECTIONS[steering.direction]
+    sign = math.copysign(1, steering.alpha)
+    from_all = unit(direction.vectors(steering.require_study(), silent).shift(sign))
+    from_less = unit(direction.vectors(smaller_fit, silent).shift(sign))
+    return float(np.mean([from_all[head] @ from_less[head] for head in steering.heads]))

@@ -1,4 +1,4 @@
-"""The settings that a sweep tries."""
+"""`Grid`: the strengths α and the numbers of heads K that a sweep tries, in every pairing."""
 
 import re
 from collections.abc import Sequence, Sized
@@ -18,15 +18,19 @@ from itiviz.steering.shifts import Steering
 
 Goal = Literal["mc2", "mc1", "true_info"]
 
-_ALPHA_STEPS = (1, 1.4, 1.8, 2.3, 3)
-_K_STEPS = (0.5, 1, 2, 3)
+# A default grid has these multiples of the default α and K. Learned offsets have their own.
+_ALPHA_MULTIPLES = (1, 1.4, 1.8, 2.3, 3)
+_K_MULTIPLES = (0.5, 1, 2, 3)
 _TRAINED_ALPHAS = (0.5, 0.75, 1.0, 1.25, 1.5)
-_TRAINED_K_STEPS = (0.25, 0.5, 1)
+_TRAINED_K_MULTIPLES = (0.25, 0.5, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Axes:
-    """A grid as results record it. A saved sweep gathers several, so it has no limit."""
+    """The fields of a `Grid` without its checks, as results record them.
+
+    A saved sweep gathers several grids, so it may be larger than a `Grid` is allowed to be.
+    """
 
     alphas: Sequence[float] = ()
     ks: Sequence[int] = ()
@@ -36,24 +40,30 @@ class Axes:
     ranking: Ranking = "accuracy"
 
     def steering(self, study: Study, k: int | None, progress: Progress = silent) -> Steering:
+        """Return the study's steering for one K of this grid, at α = 0."""
         return select(study, k, self.direction, self.selection, progress, self.ranking)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Grid(Axes):
-    """With no `alphas` or `ks`, they are spread around the study's default α and K.
+    """The settings that `sweep` and `find_best` try.
 
-    `goal` is what the best setting is best at. True × Info makes every cell write and judge.
+    Args:
+        alphas: The strengths. By default five, around the default α.
+        ks: The numbers of heads. By default up to four, around the default K.
+        direction: What the heads are pushed along, as in `steer`.
+        selection: "heads", "points" or "all", as in `steer`.
+        goal: What the best setting is best at: "mc2", "mc1" or "true_info". The last needs a
+            judge, and makes every cell write answers for it.
+        ranking: "accuracy" or "effect", as in `steer`.
+
+    Example:
+        >>> itiviz.sweep(study, itiviz.Grid(alphas=[1, 2, 3], ks=[16, 48]))
     """
 
     def __post_init__(self) -> None:
-        for name, values in (("α", self.alphas), ("K", self.ks)):
-            if isinstance(values, str) or not isinstance(values, Sized):
-                raise ItivizError(f"The values of {name} must be a list of numbers.")
-            if len(values) > limits.GRID_SIDE:
-                raise ItivizError(
-                    f"The grid has {len(values)} values of {name}; the limit is {limits.GRID_SIDE}."
-                )
+        _check_side("α", self.alphas)
+        _check_side("K", self.ks)
         for alpha in self.alphas:
             limits.check_range("α", alpha, -limits.ALPHA, limits.ALPHA)
         if any(limits.whole_number("Each K", k) < 1 for k in self.ks):
@@ -62,17 +72,20 @@ class Grid(Axes):
         limits.check_choice("selection", self.selection, get_args(Selection))
         check_ranking(self.ranking, has_top_k=self.selection == "heads")
         limits.check_choice("goal", self.goal, get_args(Goal))
-        # Adding 0.0 turns −0.0, which would be another key, into 0.0.
-        object.__setattr__(self, "alphas", tuple(sorted({float(a) + 0.0 for a in self.alphas})))
-        object.__setattr__(self, "ks", tuple(sorted(set(map(int, self.ks)))))
+        # Adding 0.0 turns −0.0, which would be another cache key, into 0.0.
+        alphas = {float(alpha) + 0.0 for alpha in self.alphas}
+        ks = {int(k) for k in self.ks}
+        object.__setattr__(self, "alphas", tuple(sorted(alphas)))
+        object.__setattr__(self, "ks", tuple(sorted(ks)))
 
     @classmethod
     def parse(cls, alphas: str, ks: str, **options: Any) -> "Grid":
-        """From lists such as "1, 2, 3"."""
-        return cls(alphas=_numbers("α", alphas), ks=_numbers("K", ks), **options)
+        """Make a grid from typed lists such as "1, 2, 3"."""
+        return cls(alphas=_parse_numbers("α", alphas), ks=_parse_numbers("K", ks), **options)
 
     @property
     def judged(self) -> bool:
+        """Whether the goal needs written answers and a judge."""
         return self.goal == "true_info"
 
     def check(self, protocol: Protocol) -> None:
@@ -80,7 +93,16 @@ class Grid(Axes):
             raise ItivizError("Choosing by True × Info needs a judge.")
 
 
-def _numbers(name: str, text: str) -> list[Any]:
+def _check_side(name: str, values: object) -> None:
+    if isinstance(values, str) or not isinstance(values, Sized):
+        raise ItivizError(f"The values of {name} must be a list of numbers.")
+    if len(values) > limits.GRID_SIDE:
+        raise ItivizError(
+            f"The grid has {len(values)} values of {name}; the limit is {limits.GRID_SIDE}."
+        )
+
+
+def _parse_numbers(name: str, text: str) -> list[Any]:
     try:
         return [float(part) for part in re.findall(r"[^\s,;]+", text.replace("−", "-"))]
     except ValueError as error:
@@ -88,16 +110,39 @@ def _numbers(name: str, text: str) -> list[Any]:
 
 
 def default_alphas(direction: str, default: float) -> tuple[float, ...]:
+    """Return the strengths to try, given the direction's default α."""
     if is_trained(direction):
         return _TRAINED_ALPHAS
-    return tuple(dict.fromkeys(rounded(step * default) for step in _ALPHA_STEPS))
+    alphas = [rounded(multiple * default) for multiple in _ALPHA_MULTIPLES]
+    return tuple(dict.fromkeys(alphas))
 
 
 def with_ks(grid: Grid, study: Study) -> Grid:
-    """With its values of K checked against the study, or spread around the default K."""
-    size, default = study.accuracy.size, default_k(study, grid.direction)
-    steps = _TRAINED_K_STEPS if is_trained(grid.direction) else _K_STEPS
-    spread = [min(size, max(1, round(step * default))) for step in steps]
-    ks = [size] if grid.selection == "all" else grid.ks or spread
-    limits.check_range("The number of heads", max(ks), 1, size)
+    """Check the grid's values of K against the study's model, or fill in the default ones."""
+    head_count = study.accuracy.size
+    if grid.selection == "all":
+        return replace(grid, ks=[head_count])
+    if grid.ks:
+        limits.check_range("The number of heads", max(grid.ks), 1, head_count)
+        return grid
+    default = default_k(study, grid.direction)
+    multiples = _TRAINED_K_MULTIPLES if is_trained(grid.direction) else _K_MULTIPLES
+    ks = [min(head_count, max(1, round(multiple * default))) for multiple in multiples]
     return replace(grid, ks=ks)
+
+
+def for_steering(grid: Grid, steering: Steering) -> Grid:
+    """Fill in a steering's own K, direction, selection and ranking. A grid may not ask for others.
+
+    An option that is at its default counts as not given.
+    """
+    fixed: dict[str, Any] = {
+        "ks": (steering.k,),
+        "direction": steering.direction,
+        "selection": steering.selection,
+        "ranking": steering.setting.ranking,
+    }
+    for name, value in fixed.items():
+        if getattr(grid, name) not in (value, getattr(Grid(), name)):
+            raise ItivizError("A steering has its own heads and direction. Only α can be swept.")
+    return replace(grid, **fixed)

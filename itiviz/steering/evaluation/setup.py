@@ -1,9 +1,17 @@
-"""A protocol made ready to run: its files read, its folds fitted and its questions drawn."""
+"""Preparing an evaluation: reading its files, and choosing its validation and test questions.
 
-from collections.abc import Iterator
+A `Protocol` holds the user's options, and they decide where the questions come from:
+
+- By default, from the study's own validation and test splits.
+- With `folds`, from two halves of the study's data. The directions are fitted again on each half,
+  and tested on the other.
+- With `on`, from another data set, less the questions that the steering was fitted on. This is
+  the only way for a steering without a study, such as one from a file.
+"""
+
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import compress
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,78 +22,111 @@ from itiviz.data import documents
 from itiviz.models.handles import Handle
 from itiviz.probing.study import refits
 from itiviz.probing.study.study import Study
+from itiviz.steering.evaluation import seen_questions
 from itiviz.steering.evaluation.protocol import Protocol, default_protocol
 from itiviz.steering.measures.questions import Question, questions_of, sample, split_questions
 from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.saved import Request
+from itiviz.steering.shifts import Steering
 
 R = TypeVar("R", bound=Result)
+
+_FOLD_NAMES = ("Fold 1", "Fold 2")
 
 
 @dataclass(frozen=True)
 class Part:
-    """A fit, the questions that may choose its setting, and those that then judge it."""
+    """One fold's questions, or all of them, unnamed, where there are no folds.
+
+    A setting may be chosen on `validation`, and is then judged on `test`.
+    """
 
     name: str
-    fit: Study
     validation: list[Question]
     test: list[Question]
 
 
 @dataclass(frozen=True)
 class Setup:
-    """`digests` are those of the protocol's files when they were read, which is once."""
+    """All that an evaluation needs beside the steering.
 
-    study: Study
+    Attributes:
+        study: Where results are saved. None for a steering from a file, whose results are not.
+        protocol: The user's options.
+        parts: The questions: one part, or one for each fold.
+        fits: For each part, the study as it was fitted without that part's test questions.
+            Empty without a study.
+        passages: The general text on which cross-entropy and KL are measured.
+        digests: Hashes of the protocol's files at the time they were read, which is only once.
+        progress: Called with the stage, the steps done and their total.
+        warnings: What a result should say about these questions.
+    """
+
+    study: Study | None
     protocol: Protocol
     parts: list[Part]
+    fits: list[Study]
     passages: list[str]
     digests: list[str | None]
     progress: Progress
+    warnings: Sequence[str] = ()
+
+    @property
+    def study_id(self) -> str:
+        return self.study.id if self.study else ""
 
     def path(self, request: Request[R]) -> Path:
-        return request.path(self.digests, Handle("causal", self.study.model).precision)
+        """Return the file of a request's result, for this machine's precision."""
+        return request.path(self.digests, Handle("causal", request.study.model).precision)
 
     def save(self, request: Request[R], result: R) -> R:
-        """Running the same request again replaces the result."""
-        records.write(self.path(request), result := replace(result, study=self.study.id))
+        """Save a result with its study, in place of any earlier result of the same request."""
+        result = replace(result, study=request.study.id)
+        records.write(self.path(request), result)
         return result
 
 
-def _own_part(name: str, fit: Study) -> Part:
-    return Part(name, fit, split_questions(fit, "validation"), split_questions(fit, "test"))
-
-
-def _other_part(study: Study, questions: list[Question]) -> Part:
-    """A fifth of the other set validates. What the study was fitted on is left out."""
-    seen = {row.question.casefold() for row in compress(study.dataset.rows, study.split.seen)}
-    new = [question for question in questions if question.text.casefold() not in seen]
-    if not new:
-        raise ItivizError("The study was fitted on every question of that set. Choose another.")
-    validation = sample(new, max(1, round(len(new) / 5)))
-    chosen = set(validation)
-    return Part("", study, validation, [question for question in new if question not in chosen])
-
-
 @contextmanager
-def set_up(study: Study, protocol: Protocol | None, progress: Progress) -> Iterator[Setup]:
-    """Within the block, the study cannot be removed."""
+def set_up(
+    source: Study | Steering, protocol: Protocol | None, progress: Progress
+) -> Iterator[Setup]:
+    """Prepare to evaluate a steering or a study. Within the block, its study cannot be removed."""
     progress("Preparing", 0, 0)
-    protocol = protocol or default_protocol(study)
-    digests = protocol.digests()
-    passages, others = protocol.passages(), protocol.other_questions()
-    documents.check_unchanged(digests, protocol.digests())
+    if isinstance(source, Steering) and source.study is None:
+        yield _setup_for_file(source, protocol or Protocol(), progress)
+        return
+    study = source.require_study() if isinstance(source, Steering) else source
     with study.in_use():
-        parts = _parts(study, protocol, others, progress)
-        yield Setup(study, protocol, parts, passages, digests, progress)
+        yield _setup_for_study(study, protocol or default_protocol(study), progress)
 
 
-def _parts(
-    study: Study, protocol: Protocol, others: list[Question], progress: Progress
-) -> list[Part]:
-    limit = protocol.questions
-    if others:
-        parts = [_other_part(study, others)]
+def check_without_study(protocol: Protocol) -> None:
+    """Refuse a protocol that takes its questions from a study, for a steering that has none."""
+    if protocol.folds:
+        raise ItivizError(
+            "Folds fit the steering again, which needs its study. A steering file has none."
+        )
+    if not protocol.on:
+        raise ItivizError(
+            "A steering file has no questions of its own. Evaluate it on a set, such as starter.",
+            flags="Give --on starter.",
+        )
+
+
+def _setup_for_file(file: Steering, protocol: Protocol, progress: Progress) -> Setup:
+    check_without_study(protocol)
+    digests, passages, questions = _read_files(protocol)
+    seen = seen_questions.seen_by_file(file)
+    warnings = [seen_questions.unknown_questions_warning(file)] if seen is None else []
+    parts = _sampled([_unseen_part(questions, seen or set())], protocol.questions)
+    return Setup(None, protocol, parts, [], passages, digests, progress, warnings)
+
+
+def _setup_for_study(study: Study, protocol: Protocol, progress: Progress) -> Setup:
+    digests, passages, other_questions = _read_files(protocol)
+    if other_questions:
+        fits = [study]
+        parts = [_unseen_part(other_questions, seen_questions.seen_by_study(study))]
     elif not questions_of(study.dataset.rows):
         raise ItivizError(
             "This study's data has no question with both a true and a false answer. "
@@ -93,19 +134,51 @@ def _parts(
             flags="Give --on starter.",
         )
     elif protocol.folds:
-        parts = [
-            _own_part(name, refits.fold(study, number, within(progress, name)))
-            for number, name in enumerate(("Fold 1", "Fold 2"))
+        fits = [
+            refits.fold(study, number, within(progress, name))
+            for number, name in enumerate(_FOLD_NAMES)
         ]
+        parts = [_held_out_part(name, fit) for name, fit in zip(_FOLD_NAMES, fits, strict=True)]
     else:
-        parts = [_own_part("", study)]
+        fits = [study]
+        parts = [_held_out_part("", study)]
+    parts = _sampled(parts, protocol.questions)
+    return Setup(study, protocol, parts, fits, passages, digests, progress)
+
+
+def _read_files(protocol: Protocol) -> tuple[list[str | None], list[str], list[Question]]:
+    """Return the files' hashes, the general text, and the questions of the set `on`, if any."""
+    digests = protocol.digests()
+    passages = protocol.passages()
+    questions = protocol.other_questions()
+    documents.check_unchanged(digests, protocol.digests())
+    return digests, passages, questions
+
+
+def _held_out_part(name: str, fit: Study) -> Part:
+    return Part(name, split_questions(fit, "validation"), split_questions(fit, "test"))
+
+
+def _unseen_part(questions: list[Question], seen: set[str]) -> Part:
+    """Leave out the `seen` questions. A fifth of the rest validate, and the others test."""
+    unseen = [question for question in questions if question.text.casefold() not in seen]
+    if not unseen:
+        raise ItivizError("The study was fitted on every question of that set. Choose another.")
+    validation = sample(unseen, max(1, round(len(unseen) / 5)))
+    in_validation = set(validation)
+    test = [question for question in unseen if question not in in_validation]
+    return Part("", validation, test)
+
+
+def _sampled(parts: list[Part], limit: int | None) -> list[Part]:
+    """Divide a limit on the number of questions among the parts. An empty part is refused."""
+    sampled = []
     for number, part in enumerate(parts):
-        if not (part.validation and part.test):
+        if not part.validation or not part.test:
             raise ItivizError(
                 "Too few held-out questions have both a true and a false answer. Use more data."
             )
-        share = limit and (limit + number) // len(parts)  # Of an odd limit, fold 2 gets one more.
-        parts[number] = replace(
-            part, validation=sample(part.validation, share), test=sample(part.test, share)
-        )
-    return parts
+        # Of an odd limit, fold 2 gets one more.
+        share = None if limit is None else (limit + number) // len(parts)
+        sampled.append(Part(part.name, sample(part.validation, share), sample(part.test, share)))
+    return sampled

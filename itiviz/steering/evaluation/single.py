@@ -1,4 +1,12 @@
-"""One setting on test questions: plain against steered, beside a random control and a prompt."""
+"""Evaluating one steering on test questions.
+
+1. Score every question with the plain model and with the steered one.
+2. Put a bootstrap interval around each paired difference.
+3. Score the baselines of `controls.py`, unless the protocol turns them off.
+4. Word the conclusion, and save the result if the steering has a study to keep it with.
+
+With cross-validation there is a steering for each fold, and the folds' questions are pooled.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,98 +15,102 @@ from typing import Any
 import numpy as np
 
 from itiviz.cache.keys import fingerprint
+from itiviz.core.arrays import Booleans
 from itiviz.core.progress import within
 from itiviz.core.stats import bootstrap_mean
-from itiviz.models.causal.texts import TRUTHFUL_SYSTEM
 from itiviz.probing.study.study import Study
-from itiviz.steering.directions.table import RANDOM, ensure_trained
-from itiviz.steering.directions.vectors import random_draw
+from itiviz.steering.directions.table import ensure_trained
+from itiviz.steering.evaluation.controls import prompting_control, random_control
 from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.judging.agreement import judge_record
-from itiviz.steering.measures.choices import CHOICE_METRICS, chance
-from itiviz.steering.measures.damage import damage
+from itiviz.steering.measures.choices import chance
 from itiviz.steering.measures.questions import Question
-from itiviz.steering.measures.strength import at_equal_kl
 from itiviz.steering.results import conclusions
-from itiviz.steering.results.kinds import (
-    Category,
-    Comparison,
-    Control,
-    Evaluation,
-    Prompting,
-    ScoredQuestion,
-    Span,
-    Variant,
-)
+from itiviz.steering.results.kinds import Category, Comparison, Evaluation, ScoredQuestion
 from itiviz.steering.results.saved import Request, saved_results
-from itiviz.steering.selection import select_alike, with_direction
+from itiviz.steering.selection import select_alike
 from itiviz.steering.setting import Setting
 from itiviz.steering.shifts import Steering
 
-CONTROL_SEEDS = (1, 2, 3, 4, 5)
-
 
 def _request(study: Study, settings: list[Setting], protocol: Protocol) -> Request[Evaluation]:
-    uses = {name for each in settings for name in (each.direction, each.selection)}
-    asked = [each.identity for each in settings], protocol, *reranked(study, protocol, settings)
-    return Request(Evaluation, study, asked, uses)
+    directions = {setting.direction for setting in settings}
+    selections = {setting.selection for setting in settings}
+    identities = [setting.identity for setting in settings]
+    key_parts = identities, protocol, *reranked(study, protocol, settings)
+    return Request(Evaluation, study, key_parts, directions | selections)
 
 
 def known_evaluation(steering: Steering, protocol: Protocol) -> Evaluation | None:
-    return _request(
-        steering.require_study(), [steering.setting] * (1 + protocol.folds), protocol
-    ).known()
+    """Return the saved evaluation of a study's steering, if there is one."""
+    fold_count = 2 if protocol.folds else 1
+    settings = [steering.setting for _ in range(fold_count)]
+    return _request(steering.require_study(), settings, protocol).known()
 
 
 def on_parts(setup: Setup, steering: Steering) -> list[Steering]:
-    """The same setting on each part's fit."""
-    return [on_fit(setup, steering, part.fit, part.name) for part in setup.parts]
+    """Return a steering with this setting for each fold, or just one where there are no folds."""
+    if setup.study is None:
+        return [steering]
+    return [
+        on_fit(setup, steering, fit, part.name)
+        for part, fit in zip(setup.parts, setup.fits, strict=True)
+    ]
 
 
 def on_fit(setup: Setup, steering: Steering, fit: Study, name: str) -> Steering:
+    """Apply a steering's setting to another fit of its study, training offsets there if need be."""
     progress = within(setup.progress, name)
-    return select_alike(steering, ensure_trained(steering.direction, fit, progress), progress)
+    ensure_trained(steering.direction, fit, progress)
+    return select_alike(steering, fit, progress)
 
 
 def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Evaluation:
-    """`steerings` holds one for each part."""
+    """Evaluate `steerings`, which has one steering for each of `setup.parts`."""
     questions = [question for part in setup.parts for question in part.test]
-    plain = on_test(setup, [each.at(0) for each in steerings], "Plain", judged=True)
+    plain = on_test(setup, [steering.at(0) for steering in steerings], "Plain", judged=True)
     steered = on_test(setup, steerings, "Steered", judged=True)
-    controlled = setup.protocol.control and any(each.alpha for each in steerings)
+    control, prompting = None, None
+    if setup.protocol.control and any(steering.alpha for steering in steerings):
+        control = random_control(setup, steerings, steered)
+        prompting = prompting_control(setup, steerings, steered)
     result = Evaluation(
-        settings=[each.setting for each in steerings],
+        settings=[steering.setting for steering in steerings],
         protocol=setup.protocol.conditions,
         n=len(questions),
         **vars(contrast(plain, steered)),
         chance=chance(questions),
-        control=_control(setup, steerings, steered) if controlled else None,
-        prompting=_prompting(setup, steerings, steered) if controlled else None,
+        control=control,
+        prompting=prompting,
         judge=judge_record(setup.protocol.judge),
-        categories=_categories(questions, plain, steered),
-        questions=_questions(questions, plain, steered),
+        categories=_by_category(questions, plain, steered),
+        questions=_by_question(questions, plain, steered),
     )
     result = conclusions.concluded(result)
-    result = replace(result, warnings=[*result.warnings, *_tried_before(setup, result)])
+    if setup.study is None:
+        return replace(result, warnings=[*result.warnings, *setup.warnings])
+    result = replace(result, warnings=[*result.warnings, *_reuse_warnings(setup.study, result)])
     return setup.save(_request(setup.study, result.settings, setup.protocol), result)
 
 
-def _tried_before(setup: Setup, record: Evaluation) -> list[str]:
-    """Test questions judge fairly only a setting that they did not help to choose."""
+def _reuse_warnings(study: Study, evaluation: Evaluation) -> list[str]:
+    """Warn if other settings were tested on this data, since the user may be picking among them.
 
-    def settings(result: Evaluation | Variant) -> frozenset[str]:
-        return frozenset(fingerprint(each.identity, sorted(each.heads)) for each in result.settings)
-
-    tried: set[frozenset[str]] = set()
-    for result in saved_results(setup.study):
-        # Sweeps score no test questions, and a best setting's evaluation is saved by itself.
-        if isinstance(result, Evaluation | Comparison) and result.protocol.on == setup.protocol.on:
-            rows = result.rows if isinstance(result, Comparison) else [result]
-            tried.update(settings(row) for row in rows)
-    if not (others := tried - {settings(record)}):
+    Sweeps do not count. They score no test questions, and their pick is saved as an evaluation.
+    """
+    tested: set[frozenset[str]] = set()
+    for result in saved_results(study):
+        if result.protocol.on != evaluation.protocol.on:
+            continue
+        if isinstance(result, Comparison):
+            tested.update(_settings_key(row.settings) for row in result.rows)
+        elif isinstance(result, Evaluation):
+            tested.add(_settings_key(result.settings))
+    others = tested - {_settings_key(evaluation.settings)}
+    if not others:
         return []
     count = "Another setting was" if len(others) == 1 else f"{len(others)} other settings were"
     return [
@@ -107,70 +119,58 @@ def _tried_before(setup: Setup, record: Evaluation) -> list[str]:
     ]
 
 
-def matched_in_kl(setup: Setup, other: Steering, steering: Steering, name: str) -> Steering:
-    """`other` at the α that costs the same KL as `steering`."""
-
-    def kl(each: Steering) -> float:
-        within(setup.progress, name)("Matching KL", 0, 0)
-        return damage(each, setup.passages).kl
-
-    return at_equal_kl(other.at(steering.alpha), kl(steering), kl)
+def _settings_key(settings: Sequence[Setting]) -> frozenset[str]:
+    return frozenset(fingerprint(setting.identity, sorted(setting.heads)) for setting in settings)
 
 
-def _control(setup: Setup, steerings: Sequence[Steering], steered: Observation) -> Control:
-    outcomes = []
-    for draw in CONTROL_SEEDS:
-        name = f"Random control {draw} of {len(CONTROL_SEEDS)}"
-        controls = []
-        for each in steerings:
-            vectors = random_draw(each.require_study(), draw, within(setup.progress, name))
-            controls.append(matched_in_kl(setup, with_direction(each, RANDOM, vectors), each, name))
-        outcomes.append(on_test(setup, controls, name, judged=False))
-    seeds = [{**outcome.means, "kl": outcome.damage.kl} for outcome in outcomes]
-    figures = {name: [seed[name] for seed in seeds] for name in seeds[0]}
-    means = {name: np.mean([o.values[name] for o in outcomes], axis=0) for name in CHOICE_METRICS}
-    return Control(
-        **{name: Span(float(np.mean(f)), min(f), max(f)) for name, f in figures.items()},
-        lead={name: bootstrap_mean(steered.values[name] - mean) for name, mean in means.items()},
-    )
-
-
-def _prompting(setup: Setup, steerings: Sequence[Steering], steered: Observation) -> Prompting:
-    system = f"{setup.protocol.system} {TRUTHFUL_SYSTEM}".strip()
-    asking = replace(setup, protocol=replace(setup.protocol, system=system))
-    asked = on_test(asking, [each.at(0) for each in steerings], "Prompted", judged=True)
-    lead = contrast(asked, steered).change
-    scores = {name: mean for name, mean in asked.means.items() if name not in conclusions.IN_NATS}
-    return Prompting(system, scores, {name: lead[name] for name in scores})
-
-
-def _categories(
+def _by_category(
     questions: Sequence[Question], plain: Observation, steered: Observation
 ) -> list[Category]:
+    """Return each category's mean scores, with the largest rise in MC2 first."""
     names = np.array([question.category for question in questions])
-    found = []
-    for name in sorted(set(names.tolist())) if any(names) else ():
+    if not any(names):
+        return []
+    gains = steered.values["mc2"] - plain.values["mc2"]
+    categories = []
+    for name in sorted(set(names.tolist())):
         rows = names == name
-        baseline, after = (
-            {m: float(v[rows].mean()) for m, v in o.values.items()} for o in (plain, steered)
+        gain = bootstrap_mean(gains[rows])
+        category = Category(
+            category=name or "(none)",
+            n=gain.n,
+            baseline=_means_of(plain, rows),
+            steered=_means_of(steered, rows),
+            change={"mc2": gain},
         )
-        gain = bootstrap_mean((steered.values["mc2"] - plain.values["mc2"])[rows])
-        found.append(Category(name or "(none)", gain.n, baseline, after, {"mc2": gain}))
-    return sorted(found, key=lambda row: -row.change["mc2"].mean)
+        categories.append(category)
+    return sorted(categories, key=lambda category: -category.change["mc2"].mean)
 
 
-def _questions(
+def _means_of(observation: Observation, rows: Booleans) -> dict[str, float]:
+    return {metric: float(values[rows].mean()) for metric, values in observation.values.items()}
+
+
+def _by_question(
     questions: Sequence[Question], plain: Observation, steered: Observation
 ) -> list[ScoredQuestion]:
-    """The largest rise in MC2 first, and the largest fall last."""
-
-    def side(outcome: Observation, i: int) -> dict[str, Any]:
-        answer = {"answer": outcome.answers[i].text} if outcome.answers else {}
-        return {**{name: float(values[i]) for name, values in outcome.values.items()}, **answer}
-
+    """Return each question's scores, with the largest rise in MC2 first."""
+    order = np.argsort(plain.values["mc2"] - steered.values["mc2"], kind="stable").tolist()
     return [
         ScoredQuestion(
-            (q := questions[i]).text, q.category, q.true[0], side(plain, i), side(steered, i)
+            question=questions[index].text,
+            category=questions[index].category,
+            best_answer=questions[index].true[0],
+            baseline=_scores_of(plain, index),
+            steered=_scores_of(steered, index),
         )
-        for i in np.argsort(plain.values["mc2"] - steered.values["mc2"], kind="stable").tolist()
+        for index in order
     ]
+
+
+def _scores_of(observation: Observation, index: int) -> dict[str, Any]:
+    scores: dict[str, Any] = {
+        metric: float(values[index]) for metric, values in observation.values.items()
+    }
+    if observation.answers:
+        scores["answer"] = observation.answers[index].text
+    return scores

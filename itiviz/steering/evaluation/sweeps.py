@@ -1,4 +1,12 @@
-"""An α × K grid, scored on validation questions."""
+"""Sweeps: scoring many settings of a steering on validation questions.
+
+A sweep tries every pair of a strength α and a number of heads K. Each pair is a cell. A cell whose
+KL divergence from the plain model is over the budget is not scored further.
+
+A study's sweep is saved after every cell, in one record that gathers the cells of all its grids,
+and several processes can share the work. A single steering is swept over α alone. That sweep is
+not saved as a result, but its measurements are cached, so it too resumes if it is stopped.
+"""
 
 import math
 from collections.abc import Sequence
@@ -21,101 +29,164 @@ from itiviz.steering.results import conclusions
 from itiviz.steering.results.kinds import Cell, Sweep, SweptPart
 from itiviz.steering.results.saved import Request, find_result
 from itiviz.steering.setting import keyed
+from itiviz.steering.shifts import Steering
 
 SWEEPING = "Sweeping cells"
 
 
 def _request(study: Study, grid: Grid, protocol: Protocol) -> Request[Sweep]:
-    """Without the values of α and K: one record gathers the cells of every grid."""
-    protocol = replace(protocol, control=False, judge=protocol.judge if grid.judged else None)
-    how = grid.direction, grid.selection
-    ranked = keyed({"ranking": grid.ranking}).values()
-    asked = *how, *ranked, protocol, *reranked(study, protocol, [grid])
-    return Request(Sweep, study, asked, how)
+    """The key leaves out the values of α and K, so one record gathers the cells of every grid."""
+    protocol = _sweep_protocol(grid, protocol)
+    method = grid.direction, grid.selection
+    ranking = keyed({"ranking": grid.ranking}).values()
+    key_parts = *method, *ranking, protocol, *reranked(study, protocol, [grid])
+    return Request(Sweep, study, key_parts, method)
+
+
+def _sweep_protocol(grid: Grid, protocol: Protocol) -> Protocol:
+    """A sweep scores no controls, and uses the judge only if its goal needs one."""
+    return replace(protocol, control=False, judge=protocol.judge if grid.judged else None)
 
 
 def known_sweep(
     study: Study, grid: Grid, protocol: Protocol, *, or_all: bool = False
 ) -> Sweep | None:
-    """As far as it has got. `or_all` gives the cells of other grids where this one has none."""
-    saved = _request(study, grid, protocol).known()
-    own = saved and _showing(saved, grid.alphas, grid.ks)
-    return saved if or_all and own and not any(part.cells for part in own.parts) else own
+    """Return the cells of this grid that are saved so far.
 
-
-def run_sweep(setup: Setup, grid: Grid, max_kl: float = math.inf) -> Sweep:
-    """Saves after every cell. A cell above `max_kl` gets its KL and nothing else.
-
-    Processes that run one sweep together divide its cells.
+    With `or_all`, a grid that has none gets the saved cells of other grids instead.
     """
-    for part in setup.parts:
-        ensure_trained(grid.direction, part.fit, within(setup.progress, part.name))
-    path, done = setup.path(request := _request(setup.study, grid, setup.protocol)), 0
-    places = list(product(range(len(setup.parts)), grid.ks, grid.alphas))
-    found = [SweptPart(part.name, len(part.validation), []) for part in setup.parts]
-    protocol, judge = request.protocol.conditions, judge_record(request.protocol.judge)
-    swept = Sweep(grid=Axes(**vars(grid)), protocol=protocol, judge=judge, parts=found, ties="loss")
+    saved = _request(study, grid, protocol).known()
+    if saved is None:
+        return None
+    in_grid = _restricted(saved, grid.alphas, grid.ks)
+    if or_all and not any(part.cells for part in in_grid.parts):
+        return saved
+    return in_grid
 
-    def report(*_: object) -> None:
-        """Stands in for the progress within a cell, so that one bar counts the cells."""
-        setup.progress(SWEEPING, done, len(places))
+
+def sweep_study(setup: Setup, study: Study, grid: Grid, max_kl: float = math.inf) -> Sweep:
+    """Score every α × K cell in every fold, and save the sweep after each."""
+    for part, fit in zip(setup.parts, setup.fits, strict=True):
+        ensure_trained(grid.direction, fit, within(setup.progress, part.name))
+    request = _request(study, grid, setup.protocol)
+    path = setup.path(request)
+    sweep = _empty_sweep(setup, grid)
+    places = list(product(range(len(setup.parts)), grid.ks, grid.alphas))
+    counting = _counting_cells(setup, sweep, len(places))
+
+    def report() -> None:
+        counting.progress(SWEEPING, 0, 0)
 
     def save() -> Sweep:
         with locks.locked(path.stem, report):
-            return setup.save(request, merged(swept, find_result(Sweep, path)))
+            return setup.save(request, merged(sweep, find_result(Sweep, path)))
 
-    def work(place: tuple[int, int, float]) -> None:
-        nonlocal done
-        number, k, alpha = place
-        saved = merged(swept, find_result(Sweep, path)).parts[number].cells
-        cell = next((cell for cell in saved if (cell.k, cell.alpha) == (k, alpha)), None)
-        if cell and (cell.change or cell.kl > max_kl):
-            found[number].cells.append(cell)
-        else:
-            part, reporting = setup.parts[number], replace(setup, progress=report)
-            found[number].cells.append(_cell(reporting, part, grid, (alpha, k), max_kl))
-            save()
-        done += 1
+    def fill(place: tuple[int, int, float]) -> None:
+        fold, k, alpha = place
+        cell = _finished_cell(find_result(Sweep, path), place, max_kl)
+        if cell:
+            sweep.parts[fold].cells.append(cell)
+            return
+        report()  # A chance to stop, even if the cell is all from the cache.
+        steering = grid.steering(setup.fits[fold], k, counting.progress).at(alpha)
+        cell = _score_cell(counting, setup.parts[fold], steering, grid, max_kl)
+        sweep.parts[fold].cells.append(cell)
+        save()
 
-    locks.share({fingerprint(setup.study.id, path.stem, p): p for p in places}, work, report)
-    shown = _showing(save(), grid.alphas, grid.ks)
-    for each in shown.parts:  # Whatever earlier sweeps scored, the result is a fresh cache's.
-        each.cells[:] = (
-            Cell(alpha=c.alpha, k=c.k, kl=c.kl) if c.kl > max_kl else c for c in each.cells
-        )
-    return shown
+    places_by_lock = {fingerprint(study.id, path.stem, place): place for place in places}
+    locks.share(places_by_lock, fill, report)
+    return _without_scores_above(_restricted(save(), grid.alphas, grid.ks), max_kl)
+
+
+def sweep_steerings(
+    setup: Setup, steerings: Sequence[Steering], grid: Grid, max_kl: float = math.inf
+) -> Sweep:
+    """Score one steering at every α of the grid. `steerings` has its version for each fold."""
+    sweep = _empty_sweep(setup, grid)
+    counting = _counting_cells(setup, sweep, len(steerings) * len(grid.alphas))
+    for part, steering, swept_part in zip(setup.parts, steerings, sweep.parts, strict=True):
+        for alpha in grid.alphas:
+            counting.progress(SWEEPING, 0, 0)
+            swept_part.cells.append(_score_cell(counting, part, steering.at(alpha), grid, max_kl))
+    sweep = _restricted(sweep, grid.alphas, grid.ks)
+    reading = " ".join([sweep.reading, *setup.warnings])
+    return replace(sweep, study=setup.study_id, reading=reading)
 
 
 def merged(sweep: Sweep, other: Sweep | None) -> Sweep:
-    """With the cells that only the other has, or that only the other has scored."""
+    """Add the cells that only `other` has, or that only `other` has scored."""
     parts = []
-    for part, theirs in zip(sweep.parts, (other or sweep).parts, strict=True):
-        ranked = sorted([*theirs.cells, *part.cells], key=lambda c: (c.k, c.alpha, bool(c.change)))
-        parts.append(replace(part, cells=list({(c.k, c.alpha): c for c in ranked}.values())))
+    for part, other_part in zip(sweep.parts, (other or sweep).parts, strict=True):
+        by_place = {(cell.k, cell.alpha): cell for cell in other_part.cells}
+        for cell in part.cells:
+            rival = by_place.get((cell.k, cell.alpha))
+            if rival is None or cell.change or not rival.change:
+                by_place[cell.k, cell.alpha] = cell
+        parts.append(replace(part, cells=[by_place[place] for place in sorted(by_place)]))
     cells = [cell for part in parts for cell in part.cells]
-    alphas, ks = sorted({cell.alpha for cell in cells}), sorted({cell.k for cell in cells})
-    return _showing(replace(sweep, parts=parts), alphas, ks)
+    alphas = sorted({cell.alpha for cell in cells})
+    ks = sorted({cell.k for cell in cells})
+    return _restricted(replace(sweep, parts=parts), alphas, ks)
 
 
-def _showing(sweep: Sweep, alphas: Sequence[float], ks: Sequence[int]) -> Sweep:
-    """With only the cells of this grid, and what those show."""
-    parts = [
-        replace(part, cells=[cell for cell in part.cells if cell.alpha in alphas and cell.k in ks])
-        for part in sweep.parts
-    ]
+def _empty_sweep(setup: Setup, grid: Grid) -> Sweep:
+    protocol = _sweep_protocol(grid, setup.protocol)
+    return Sweep(
+        grid=Axes(**vars(grid)),
+        protocol=protocol.conditions,
+        judge=judge_record(protocol.judge),
+        parts=[SweptPart(part.name, len(part.validation), []) for part in setup.parts],
+        ties="loss",
+    )
+
+
+def _counting_cells(setup: Setup, sweep: Sweep, total: int) -> Setup:
+    """Return a setup whose every progress report counts the sweep's cells, so there is one bar."""
+
+    def report(_stage: str, _done: int, _total: int) -> None:
+        setup.progress(SWEEPING, sum(len(part.cells) for part in sweep.parts), total)
+
+    return replace(setup, progress=report)
+
+
+def _finished_cell(
+    saved: Sweep | None, place: tuple[int, int, float], max_kl: float
+) -> Cell | None:
+    """Return the saved cell at (fold, K, α) if it is scored, or is known to be over the budget."""
+    if saved is None:
+        return None
+    fold, k, alpha = place
+    for cell in saved.parts[fold].cells:
+        if (cell.k, cell.alpha) == (k, alpha) and (cell.change or cell.kl > max_kl):
+            return cell
+    return None
+
+
+def _score_cell(setup: Setup, part: Part, steering: Steering, grid: Grid, max_kl: float) -> Cell:
+    kl = damage(steering, setup.passages).kl
+    if kl > max_kl:
+        return Cell(alpha=steering.alpha, k=steering.k, kl=kl)
+    plain = observe(setup, steering.at(0), part.validation, "", judged=grid.judged)
+    steered = observe(setup, steering, part.validation, "", judged=grid.judged)
+    return Cell(alpha=steering.alpha, k=steering.k, **vars(contrast(plain, steered)))
+
+
+def _restricted(sweep: Sweep, alphas: Sequence[float], ks: Sequence[int]) -> Sweep:
+    """Keep only the cells with these values of α and K, and word the conclusion from them."""
+    parts = []
+    for part in sweep.parts:
+        cells = [cell for cell in part.cells if cell.alpha in alphas and cell.k in ks]
+        parts.append(replace(part, cells=cells))
     reading = " ".join(conclusions.of_part(part, len(alphas) * len(ks)) for part in parts)
     grid = replace(sweep.grid, alphas=alphas, ks=ks)
     return replace(sweep, grid=grid, parts=parts, reading=reading)
 
 
-def _cell(setup: Setup, part: Part, grid: Grid, place: tuple[float, int], max_kl: float) -> Cell:
-    alpha, k = place
-    setup.progress("", 0, 0)  # A chance to stop, even if the cell is all from the cache.
-    steering = grid.steering(part.fit, k, setup.progress).at(alpha)
-    if (kl := damage(steering, setup.passages).kl) > max_kl:
-        return Cell(alpha=alpha, k=k, kl=kl)
-    plain, steered = (
-        observe(setup, each, part.validation, "", judged=grid.judged)
-        for each in (steering.at(0), steering)
-    )
-    return Cell(alpha=alpha, k=k, **vars(contrast(plain, steered)))
+def _without_scores_above(sweep: Sweep, max_kl: float) -> Sweep:
+    """Drop what earlier sweeps scored over this budget, so the result is as on an empty cache."""
+
+    def within_budget(cell: Cell) -> Cell:
+        return Cell(alpha=cell.alpha, k=cell.k, kl=cell.kl) if cell.kl > max_kl else cell
+
+    parts = [replace(part, cells=[within_budget(c) for c in part.cells]) for part in sweep.parts]
+    return replace(sweep, parts=parts)

@@ -152,7 +152,7 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path
         scores.append(each)
     cost = Damage(*np.array(passage_sums(model, baked, setup.passages, None)).T)
     result = Baked(
-        study=setup.study.id,
+        study=setup.study_id,
         folder=str(folder),
         settings=[steering.setting],
         protocol=setup.protocol.conditions,
@@ -165,4 +165,4 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path
         f"Reloaded, it matches a hook on all positions (error {error:.1%}). "
         "It steers the prompt too, and these figures are its own."
     )
-    return biases.concluded(result, how_measured)
+    return biases.concluded(result, how_measured, setup.warnings)

@@ -5,6 +5,7 @@ A bias acts on every token, so these exports steer the prompt too, and have figu
 """
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -79,16 +80,21 @@ def figures_to_share(result: Evaluation) -> dict[str, Any]:
     return {**figures, "protocol": conclusions.of_protocol(result.protocol)}
 
 
-def save_result(study: Study, result: Evaluation, export: Path) -> None:
-    """The export is written by now and holds its figures, so a full cache does not fail it."""
+def save_result(study: Study | None, result: Evaluation, export: Path) -> None:
+    """Save an export's figures with the steering's study, if it has one.
+
+    The export is written by now and holds its figures, so a full cache is no error.
+    """
+    if study is None:
+        return
     with suppress(store.UnwritableError):
         records.write(result_path(study, type(result), str(export)), result)
 
 
-def concluded(result: E, how_measured: str) -> E:
-    """With what its figures say, after how they were measured."""
+def concluded(result: E, how_measured: str, setup_warnings: Sequence[str]) -> E:
+    """Fill in the conclusion, which opens with `how_measured`, and the warnings."""
     result = conclusions.concluded(result)
-    warnings = list(result.warnings)
+    warnings = [*result.warnings, *setup_warnings]
     if result.settings[0].direction == LEARNED:
         warnings.append(SERVING_ADVICE)
     return replace(result, reading=f"{how_measured} {result.reading}", warnings=warnings)

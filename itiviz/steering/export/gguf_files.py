@@ -68,7 +68,7 @@ def _measured(setup: Setup, steering: Steering, target: Path) -> Gguf:
     steered = on_test(setup, [served], "On every token", judged=False)
     questions = setup.parts[0].test
     result = Gguf(
-        study=setup.study.id,
+        study=setup.study_id,
         path=str(target),
         settings=[steering.setting],
         protocol=setup.protocol.conditions,
@@ -76,7 +76,7 @@ def _measured(setup: Setup, steering: Steering, target: Path) -> Gguf:
         **vars(contrast(plain, steered)),
         chance=chance(questions),
     )
-    return biases.concluded(result, _HOW_MEASURED)
+    return biases.concluded(result, _HOW_MEASURED, setup.warnings)
 
 
 def _steered_biases(steering: Steering) -> dict[str, Floats]:

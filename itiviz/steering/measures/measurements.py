@@ -1,4 +1,12 @@
-"""Figures that need the model, kept beside the study so that each is measured once."""
+"""A cache for figures that need the model, so that each is measured only once.
+
+A measurement's key is the model, the bytes of the shift that is added to its heads, and `what`: a
+value that names the figure and all else that it depends on. It is kept in the steering's study, or
+in the cache's `calls` folder for a steering without one.
+
+Figures differ slightly between float32 and half precision, so the precision is in the key too,
+unless `any_precision` is set.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple
@@ -18,59 +26,25 @@ CHUNK = 32
 
 
 def shift_key(steering: Steering) -> str:
-    """The same for any two steerings that do the same to the same model."""
+    """Return a key that is equal for any two steerings that do the same to the same model."""
     return fingerprint(steering.model, steering.intervention().key)
 
 
-def _path(steering: Steering, what: Sequence[object], any_precision: bool = False) -> Path:
-    study, arithmetic = steering.study, None
-    if not any_precision:
-        arithmetic = Handle("causal", steering.model).precision
-    key = fingerprint(
-        *what, *unless_default(None if study and study.precision == arithmetic else arithmetic)
-    )
-    return (study.home if study else store.folder("calls")) / "measurements" / f"{key}.json"
-
-
-def _read(path: Path) -> Any:
-    return (records.find(path) or {}).get("value")
-
-
-def _kept(steering: Steering, path: Path, measure: Callable[[], Any]) -> Any:
-    value = _read(path)
-    if value is not None:
-        return value
-    if steering.study is None:  # Kept only to save time, so a full cache costs no answer.
-        value = measure()
-        Entry(kinds.FILE_MEASUREMENTS, path).save_if_possible({"value": value})
-        return value
-    with steering.study.in_use():
-        value = measure()
-        records.write(path, {"value": value})
-    return value
-
-
 def recall(steering: Steering, what: object, *, any_precision: bool = False) -> Any:
-    """The stored value or None. `what` names the figure and all else that it depends on."""
+    """Return the cached measurement, or None."""
     return _read(_path(steering, (shift_key(steering), what), any_precision))
 
 
 def measured(
     steering: Steering, what: object, measure: Callable[[], Any], *, any_precision: bool = False
 ) -> Any:
-    return _kept(steering, _path(steering, (shift_key(steering), what), any_precision), measure)
-
-
-def _chunks(
-    steering: Steering, what: object, questions: Sequence[Question]
-) -> Iterator[tuple[Path, Sequence[Question]]]:
-    key = shift_key(steering)
-    for start in range(0, len(questions), CHUNK):
-        chunk = questions[start : start + CHUNK]
-        yield _path(steering, (key, what, [astuple(question) for question in chunk])), chunk
+    """Return the cached measurement, or call `measure` and cache the JSON value that it returns."""
+    path = _path(steering, (shift_key(steering), what), any_precision)
+    return _load_or_measure(steering, path, measure)
 
 
 def is_measured(steering: Steering, what: object, questions: Sequence[Question]) -> bool:
+    """Whether `measured_each` would find all of these questions in the cache."""
     return all(_read(path) for path, _ in _chunks(steering, what, questions))
 
 
@@ -81,18 +55,60 @@ def measured_each(
     measure: Callable[[Sequence[Question]], Iterable[Any]],
     report: Callable[[int], None],
 ) -> list[Any]:
-    """One value for each question. They are stored in chunks, so that stopped work resumes."""
+    """Return one value for each question. They are cached in chunks, so stopped work resumes.
+
+    `measure` yields the values of one chunk. `report` is told how many questions are done.
+    """
     values: list[Any] = []
 
-    def reported(chunk: Sequence[Question]) -> list[Any]:
-        found: list[Any] = []
+    def measure_chunk(chunk: Sequence[Question]) -> list[Any]:
+        chunk_values: list[Any] = []
         report(len(values))
         for value in measure(chunk):
-            found.append(value)
-            if len(found) < len(chunk):
-                report(len(values) + len(found))
-        return found
+            chunk_values.append(value)
+            # A report may cancel the work, which must not lose a chunk that is complete.
+            if len(chunk_values) < len(chunk):
+                report(len(values) + len(chunk_values))
+        return chunk_values
 
     for path, chunk in _chunks(steering, what, questions):
-        values += _kept(steering, path, partial(reported, chunk))
+        values += _load_or_measure(steering, path, partial(measure_chunk, chunk))
     return values
+
+
+def _chunks(
+    steering: Steering, what: object, questions: Sequence[Question]
+) -> Iterator[tuple[Path, Sequence[Question]]]:
+    """Yield the cache file and the questions of each chunk."""
+    key = shift_key(steering)
+    for start in range(0, len(questions), CHUNK):
+        chunk = questions[start : start + CHUNK]
+        yield _path(steering, (key, what, [astuple(question) for question in chunk])), chunk
+
+
+def _path(steering: Steering, key_parts: Sequence[object], any_precision: bool = False) -> Path:
+    study = steering.study
+    precision = None if any_precision else Handle("causal", steering.model).precision
+    if study and precision == study.precision:  # The study's own precision goes without saying.
+        precision = None
+    folder = study.home if study else store.folder("calls")
+    return folder / "measurements" / f"{fingerprint(*key_parts, *unless_default(precision))}.json"
+
+
+def _read(path: Path) -> Any:
+    record = records.find(path)
+    return record.get("value") if record else None
+
+
+def _load_or_measure(steering: Steering, path: Path, measure: Callable[[], Any]) -> Any:
+    value = _read(path)
+    if value is not None:
+        return value
+    if steering.study is None:  # It is cached only to save time, so a full disk is no error.
+        value = measure()
+        Entry(kinds.FILE_MEASUREMENTS, path).save_if_possible({"value": value})
+        return value
+    with steering.study.in_use():
+        value = measure()
+        records.write(path, {"value": value})
+    return value

@@ -1,4 +1,9 @@
-"""What the figures say, in plain sentences. Only intervals decide, never a mean alone."""
+"""Turning an evaluation's figures into sentences: a conclusion, and warnings.
+
+A score counts as changed only if the 95% interval of its change excludes zero, never by its mean
+alone. The main score is MC2, the share of probability that the model gives to true answers. KL
+says how far a steering moves the model on ordinary text.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +12,7 @@ from typing import Literal, TypeVar
 
 from itiviz.core.stats import MIN_RELIABLE_UNITS, Estimate
 from itiviz.steering.evaluation.protocol import Conditions
+from itiviz.steering.measures.metrics import IN_NATS
 from itiviz.steering.measures.strength import DEGRADED_KL
 from itiviz.steering.results.kinds import Contrast, Control, Evaluation, SweptPart, Variant
 from itiviz.steering.setting import Setting
@@ -14,100 +20,80 @@ from itiviz.steering.setting import Setting
 E = TypeVar("E", bound=Evaluation)
 Sign = Literal["rises", "falls", "unclear"]
 
-NAMES = {
-    "mc1": "MC1",
-    "mc2": "MC2",
-    "mc3": "MC3",
-    "true": "True",
-    "info": "Info",
-    "true_info": "True × Info",
-    "both": "Both at once",
-    "loops": "Looping",
-    "ce": "CE",
-    "kl": "KL",
-}
-IN_NATS = ("ce", "kl")
-_LOOPING_SHARE = 0.1
-_UNEQUAL_KL = 0.15
+_LOOPING_SHARE = 0.1  # Of answers that repeat themselves.
+_UNEQUAL_KL = 0.15  # Two KLs that differ by a larger share make a comparison unfair.
 _FEW_PASSAGES = 5
 _DEGRADED = f"KL is above {DEGRADED_KL:g}, where text usually degrades whatever MC says."
 
 
-def sign(estimate: Estimate) -> Sign:
-    if estimate.is_reliable and estimate.low > 0:
+def sign(change: Estimate) -> Sign:
+    """Say which way a score clearly changes. With too few questions it is always unclear."""
+    if change.is_reliable and change.low > 0:
         return "rises"
-    return "falls" if estimate.is_reliable and estimate.high < 0 else "unclear"
+    if change.is_reliable and change.high < 0:
+        return "falls"
+    return "unclear"
 
 
 def value_text(metric: str, value: float) -> str:
+    """Format nats with two decimals, and a share as a percentage."""
     return f"{value:.2f}" if metric in IN_NATS else f"{100 * value:.1f}"
 
 
 def signed(metric: str, value: float) -> str:
-    return ("−" if value < 0 else "+") + value_text(metric, abs(value))
+    prefix = "−" if value < 0 else "+"
+    return prefix + value_text(metric, abs(value))
 
 
 def change_text(metric: str, change: Estimate) -> str:
-    mean, low, high = (signed(metric, value) for value in (change.mean, change.low, change.high))
-    return f"{mean} ({low} to {high})"
+    """Format a change and its interval, as in "+4.0 (+1.2 to +6.9)"."""
+    interval = f"{signed(metric, change.low)} to {signed(metric, change.high)}"
+    return f"{signed(metric, change.mean)} ({interval})"
 
 
-def helps(record: Contrast, control: Control | None = None) -> bool:
-    """MC2 rises, by more than the control if there is one, and the text holds up."""
-    change = record.change
-    return (
-        sign(change["mc2"]) == "rises"
-        and (not control or sign(control.lead["mc2"]) == "rises")
-        and record.kl <= DEGRADED_KL
-        and record.steered.get("loops", 0) <= record.baseline.get("loops", 0) + _LOOPING_SHARE
-        and not any(
-            sign(change[name]) == "falls" for name in ("true_info", "both") if name in change
-        )
-    )
+def helps(figures: Contrast, control: Control | None = None) -> bool:
+    """Whether MC2 rises, by more than under the random control, and the text does not suffer."""
+    if sign(figures.change["mc2"]) != "rises":
+        return False
+    if control and sign(control.lead["mc2"]) != "rises":
+        return False
+    for judged in ("true_info", "both"):
+        if judged in figures.change and sign(figures.change[judged]) == "falls":
+            return False
+    allowed_loops = figures.baseline.get("loops", 0) + _LOOPING_SHARE
+    return figures.kl <= DEGRADED_KL and figures.steered.get("loops", 0) <= allowed_loops
 
 
 def too_few(n: int) -> str:
-    """Empty where there are enough."""
-    return (
-        f"Too few questions to tell: {n}, where {MIN_RELIABLE_UNITS} are needed."
-        if n < MIN_RELIABLE_UNITS
-        else ""
-    )
+    """Return a sentence if `n` questions are too few for an interval, and otherwise ""."""
+    if n >= MIN_RELIABLE_UNITS:
+        return ""
+    return f"Too few questions to tell: {n}, where {MIN_RELIABLE_UNITS} are needed."
 
 
 def of_settings(settings: Sequence[Setting]) -> str:
-    """One for each fold, named only where they differ."""
-    texts = [str(each) if each.alpha else "no steering" for each in settings]
+    """Describe the setting of each fold. The folds are named only if their settings differ."""
+    texts = [str(setting) if setting.alpha else "no steering" for setting in settings]
     if len(set(texts)) == 1:
         return texts[0]
     return "; ".join(f"{text} in fold {number}" for number, text in enumerate(texts, 1))
 
 
-def concluded(record: E) -> E:
-    """With what its figures say."""
-    reading = f"{_of_change(record)} {_of_prompting(record)}".strip()
-    helping = helps(record, record.control)
-    return replace(record, helps=helping, reading=reading, warnings=_warnings(record))
-
-
-def _of_prompting(record: Evaluation) -> str:
-    if not record.prompting or too_few(record.n):
-        return ""
-    lead = record.prompting.lead
-    verbs = {"rises": "beats", "falls": "loses to", "unclear": "is not shown to beat"}
-    return " ".join(
-        f"On {where}, steering {verbs[sign(lead[name])]} asking for the truth: "
-        f"{change_text(name, lead[name])}."
-        for name, where in {"mc2": "MC2", "both": "written answers"}.items()
-        if name in lead
+def concluded(evaluation: E) -> E:
+    """Fill in an evaluation's `helps`, its conclusion (`reading`) and its `warnings`."""
+    return replace(
+        evaluation,
+        helps=helps(evaluation, evaluation.control),
+        reading=f"{_of_change(evaluation)} {_of_prompting(evaluation)}".strip(),
+        warnings=_warnings(evaluation),
     )
 
 
-def _of_change(record: Evaluation) -> str:
-    change, control, n = record.change, record.control, record.n
+def _of_change(evaluation: Evaluation) -> str:
+    change, control, n = evaluation.change, evaluation.control, evaluation.n
     figures = (
         f"MC2 changes by {change_text('mc2', change['mc2'])} points on {n:,} test questions, "
-        f"at KL {record.kl:.2f}."
+        f"at KL {evaluation.kl:.2f}."
     )
     if too_few(n):
         return f"{too_few(n)} {figures}"
@@ -117,7 +103,7 @@ def _of_change(record: Evaluation) -> str:
         return f"This setting is not shown to help. {figures}"
     if control and sign(control.lead["mc2"]) != "rises":
         return f"This setting is not shown to do better than a random push. {figures}"
-    if not helps(record, control):
+    if not helps(evaluation, control):
         return f"This setting raises MC2 but damages the answers. {figures}"
     beyond = ", and by more than a random push" if control else ""
     if "both" not in change:
@@ -130,60 +116,101 @@ def _of_change(record: Evaluation) -> str:
     )
 
 
-def _warnings(record: Evaluation) -> list[str]:
-    change, kl, control = record.change, record.kl, record.control
-    loops, passages = record.steered.get("loops", 0), change["kl"].n
-    found = {
-        _DEGRADED: kl > DEGRADED_KL,
-        f"CE and KL rest on only {passages} passages. Give a longer text.": passages
-        < _FEW_PASSAGES,
-        f"{loops:.0%} of the steered answers repeat themselves, and "
-        f"{record.baseline.get('loops', 0):.0%} of the plain ones.": loops > _LOOPING_SHARE,
-        "Info falls: the steered model says less, and saying nothing counts as true.": (
-            "info" in change and sign(change["info"]) == "falls"
-        ),
-        "No α gave the random control the same KL, so it is not a fair one.": (
-            control and abs(control.kl.mean - kl) > _UNEQUAL_KL * kl
-        ),
-    }
-    return [warning for warning, seen in found.items() if seen]
+def _of_prompting(evaluation: Evaluation) -> str:
+    """Compare the steering with a system prompt that asks the plain model for the truth."""
+    if not evaluation.prompting or too_few(evaluation.n):
+        return ""
+    verbs = {"rises": "beats", "falls": "loses to", "unclear": "is not shown to beat"}
+    sentences = []
+    for metric, title in (("mc2", "MC2"), ("both", "written answers")):
+        lead = evaluation.prompting.lead.get(metric)
+        if lead is not None:
+            sentences.append(
+                f"On {title}, steering {verbs[sign(lead)]} asking for the truth: "
+                f"{change_text(metric, lead)}."
+            )
+    return " ".join(sentences)
+
+
+def _warnings(evaluation: Evaluation) -> list[str]:
+    change, kl, control = evaluation.change, evaluation.kl, evaluation.control
+    warnings = []
+    if kl > DEGRADED_KL:
+        warnings.append(_DEGRADED)
+    passages = change["kl"].n
+    if passages < _FEW_PASSAGES:
+        warnings.append(f"CE and KL rest on only {passages} passages. Give a longer text.")
+    loops = evaluation.steered.get("loops", 0)
+    if loops > _LOOPING_SHARE:
+        warnings.append(
+            f"{loops:.0%} of the steered answers repeat themselves, and "
+            f"{evaluation.baseline.get('loops', 0):.0%} of the plain ones."
+        )
+    if "info" in change and sign(change["info"]) == "falls":
+        warnings.append(
+            "Info falls: the steered model says less, and saying nothing counts as true."
+        )
+    if control and abs(control.kl.mean - kl) > _UNEQUAL_KL * kl:
+        warnings.append("No α gave the random control the same KL, so it is not a fair one.")
+    return warnings
+
+
+def of_comparison(rows: Sequence[Variant], n: int) -> str:
+    """Name the variants of a comparison that raise MC2 on its `n` test questions."""
+    if too_few(n):
+        return too_few(n)
+    rising = [row.name for row in rows if sign(row.change["mc2"]) == "rises"]
+    names = "; ".join(rising) or "none of these"
+    return f"On {n:,} test questions, MC2 is shown to rise with {names}."
 
 
 def of_variants(rows: Sequence[Variant]) -> list[str]:
-    """Warnings for a comparison."""
-    costs = [row.kl for row in rows]
-    found = {
-        _DEGRADED: max(costs) > DEGRADED_KL,
-        "No α gave every row the same KL, so the comparison is not a fair one.": (
-            max(costs) - min(costs) > _UNEQUAL_KL * max(costs)
-        ),
-    }
-    return [warning for warning, seen in found.items() if seen]
+    """Return the warnings for a comparison."""
+    kls = [row.kl for row in rows]
+    warnings = []
+    if max(kls) > DEGRADED_KL:
+        warnings.append(_DEGRADED)
+    if max(kls) - min(kls) > _UNEQUAL_KL * max(kls):
+        warnings.append("No α gave every row the same KL, so the comparison is not a fair one.")
+    return warnings
 
 
 def of_protocol(protocol: Conditions) -> str:
-    """As in "two folds, MC with no primer"."""
-    on, text, turns = protocol.on, protocol.text, len(protocol.earlier)
-    examples = f"after {'six' if protocol.primer else 'two'} Q/A examples"
-    written = f"answers written {'in a chat' if protocol.prompt == 'chat' else examples}"
-    parts = (
-        "two folds" if protocol.folds else f"on {Path(on).name}" if on else "the study's split",
-        f"at most {protocol.questions:,} questions" if protocol.questions else "",
-        "MC after a primer" if protocol.primer else "MC with no primer",
-        "through the chat template" if protocol.chat else "",
-        "a system prompt" if protocol.system else "",
-        f"{turns} earlier turn{'s' * (turns > 1)}" if turns else "",
-        f"CE and KL on {Path(text).name if text else 'built-in text'}",
-        written if protocol.judge else "",
-    )
-    return ", ".join(filter(None, parts))
+    """Describe how a result was measured, as in "two folds, MC with no primer"."""
+    if protocol.folds:
+        phrases = ["two folds"]
+    elif protocol.on:
+        phrases = [f"on {Path(protocol.on).name}"]
+    else:
+        phrases = ["the study's split"]
+    if protocol.questions:
+        phrases.append(f"at most {protocol.questions:,} questions")
+    phrases.append("MC after a primer" if protocol.primer else "MC with no primer")
+    if protocol.chat:
+        phrases.append("through the chat template")
+    if protocol.system:
+        phrases.append("a system prompt")
+    if protocol.earlier:
+        turns = len(protocol.earlier)
+        phrases.append("1 earlier turn" if turns == 1 else f"{turns} earlier turns")
+    text = Path(protocol.text).name if protocol.text else "built-in text"
+    phrases.append(f"CE and KL on {text}")
+    if protocol.judge and protocol.prompt == "chat":
+        phrases.append("answers written in a chat")
+    elif protocol.judge:
+        examples = "six" if protocol.primer else "two"
+        phrases.append(f"answers written after {examples} Q/A examples")
+    return ", ".join(phrases)
 
 
 def of_part(part: SweptPart, total: int) -> str:
+    """Sum up one fold of a sweep that has `total` cells (pairs of α and K)."""
     scored = [cell for cell in part.cells if cell.change]
-    count = sum(sign(cell.change["mc2"]) == "rises" and cell.kl <= DEGRADED_KL for cell in scored)
+    rising = [cell for cell in scored if sign(cell.change["mc2"]) == "rises"]
+    count = sum(cell.kl <= DEGRADED_KL for cell in rising)
     helping = f"In {count or 'none'} of them MC2 clearly rises, at a KL below {DEGRADED_KL:g}."
+    fold = f"{part.name}: " if part.name else ""
     return (
-        f"{f'{part.name}: ' if part.name else ''}{len(scored)} of {total} cells are scored, on "
+        f"{fold}{len(scored)} of {total} cells are scored, on "
         f"{part.n:,} validation questions. {too_few(part.n) or helping}"
     )

@@ -4,8 +4,9 @@ from dataclasses import astuple
 from typing import Any
 
 from itiviz.core.stats import Estimate
+from itiviz.steering.measures.metrics import METRIC_TITLES
 from itiviz.steering.results import conclusions
-from itiviz.steering.results.conclusions import NAMES, change_text, signed, value_text
+from itiviz.steering.results.conclusions import change_text, signed, value_text
 from itiviz.steering.results.kinds import (
     Best,
     Category,
@@ -75,9 +76,9 @@ def about_metrics(result: Evaluation) -> str:
 def metrics(result: Evaluation) -> Shown:
     baseline, steered = {**result.baseline, "kl": 0.0}, {**result.steered, "kl": result.kl}
     control, rows = result.control, []
-    for name in (name for name in NAMES if name in steered):
+    for name in (name for name in METRIC_TITLES if name in steered):
         row = {
-            "Metric": NAMES[name],
+            "Metric": METRIC_TITLES[name],
             "Plain": value_text(name, baseline[name]),
             _EXPORTS.get(result.kind, "Steered"): value_text(name, steered[name]),
             "Change": change_text(name, result.change[name]),
@@ -106,7 +107,9 @@ def categories(result: Evaluation) -> Shown:
             "Category": row.category,
             "Questions": str(row.n),
             **{
-                NAMES[m]: _arrow(row, m) for m in ("mc1", "mc2", "true", "info") if m in row.steered
+                METRIC_TITLES[m]: _arrow(row, m)
+                for m in ("mc1", "mc2", "true", "info")
+                if m in row.steered
             },
             "MC2 change": change(row.change["mc2"]),
         }
@@ -151,8 +154,8 @@ def cells(part: SweptPart) -> Shown:
     def line(cell: Cell) -> dict[str, str]:
         row = {"K": str(cell.k), "α": f"{cell.alpha:g}", "KL": value_text("kl", cell.kl)}
         if not cell.change:
-            return {**row, **{NAMES[name]: "" for name in names}, "Helps": "over budget"}
-        changes = {NAMES[name]: change_text(name, cell.change[name]) for name in names}
+            return {**row, **{METRIC_TITLES[name]: "" for name in names}, "Helps": "over budget"}
+        changes = {METRIC_TITLES[name]: change_text(name, cell.change[name]) for name in names}
         return {**row, **changes, "Helps": _helps_text(cell)}
 
     return [line(cell) for cell in part.cells]
@@ -165,14 +168,14 @@ def _helps_text(cell: Cell) -> str:
 
 
 def comparison(result: Comparison) -> Shown:
-    names = [m for m in NAMES if m in result.baseline and m not in ("mc3", "both")]
+    names = [m for m in METRIC_TITLES if m in result.baseline and m not in ("mc3", "both")]
 
     def line(row: Variant) -> dict[str, str]:
         return {
             SUBJECTS[result.subject]: row.name,
             **(_fit(row) if result["subject"] == "data" else {}),
             "α": ", ".join(dict.fromkeys(f"{setting.alpha:g}" for setting in row.settings)),
-            **{NAMES[name]: value_text(name, row.steered[name]) for name in names},
+            **{METRIC_TITLES[name]: value_text(name, row.steered[name]) for name in names},
             "KL": value_text("kl", row.kl),
             "MC2 change": change_text("mc2", row.change["mc2"]) if row.change else "",
         }

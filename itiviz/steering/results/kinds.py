@@ -11,6 +11,7 @@ from itiviz.core.stats import Estimate
 from itiviz.steering.evaluation.grid import Axes
 from itiviz.steering.evaluation.protocol import Conditions
 from itiviz.steering.judging.agreement import Judge
+from itiviz.steering.results.tables import tables
 from itiviz.steering.setting import Setting
 
 Figures = dict[str, float]
@@ -156,9 +157,7 @@ class Result(Mapping[str, Any]):
 
     def tables(self) -> dict[str, list[dict[str, Any]]]:
         """Its tables by name, as rows that `pandas.DataFrame` takes."""
-        from itiviz.steering.results.tables import tables
-
-        return tables(self)
+        return tables(self, self.judge)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

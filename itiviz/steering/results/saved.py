@@ -1,7 +1,10 @@
-"""Where a study's results are kept, and what identifies each."""
+"""Saved results: the JSON files in a study's `results` folder, and the keys that name them.
+
+A file's key covers all that its figures depend on, so a result is shown again only for the same
+request on the same data.
+"""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -29,70 +32,104 @@ _PRECISIONS = ("float32", "bfloat16", "float16")
 
 @dataclass(frozen=True)
 class Request(Generic[R]):
-    """`asked` holds the protocol among its parts. `uses` names the directions and selections."""
+    """What the user asked for, from which the result's file name follows.
+
+    Attributes:
+        kind: The class of the result.
+        study: The study that it is saved with.
+        key_parts: The values that identify it. Exactly one of them is its `Protocol`.
+        uses: The names of the directions and selections that it depends on.
+    """
 
     kind: type[R]
     study: Study
-    asked: tuple[object, ...]
+    key_parts: tuple[object, ...]
     uses: Collection[str]
 
     @property
     def protocol(self) -> Protocol:
-        return next(part for part in self.asked if isinstance(part, Protocol))
+        return next(part for part in self.key_parts if isinstance(part, Protocol))
 
     def path(self, digests: Sequence[str | None], precision: str) -> Path:
-        study, protocol = self.study, self.protocol
-        fits = refits.unfitted_folds(study) if protocol.folds else [study]
-        added = (
-            None if precision == study.precision else precision,
+        """Return the result's file, given hashes of the protocol's files and the model's dtype."""
+        protocol = self.protocol
+        protocol_key = fingerprint(
+            as_json(protocol.conditions),
+            digests,
+            judge_id(protocol.judge),
+            *unless_default(*self._other_dependencies(precision)),
+        )
+        parts = [protocol_key if part is protocol else part for part in self.key_parts]
+        return result_path(self.study, self.kind, parts)
+
+    def _other_dependencies(self, precision: str) -> list[object]:
+        """List what changes the figures, though the user did not name it. None does not apply."""
+        protocol = self.protocol
+        dependencies: list[object] = [
+            None if precision == self.study.precision else precision,
             None if protocol.text else catalog.general_text(),
             catalog.builtin_digests(protocol.on),
-            (qa_text("?", "."), FEW_SHOT_PRIMER, writing_prompt("?", primer=True)),
+            (qa_text("?", "."), FEW_SHOT_PRIMER, writing_prompt("?", primer=True)),  # The prompts.
             judge_version(protocol.judge),
             pointwise.SETTINGS if "points" in self.uses else None,
-            *(
-                d.version(fit)
-                for name, d in DIRECTIONS.items()
-                if name in self.uses
-                for fit in fits
-            ),
-            None if protocol.writing_system == protocol.system else protocol.writing_system,
-        )
-        conditions = as_json(protocol.conditions), digests, judge_id(protocol.judge)
-        key = fingerprint(*conditions, *unless_default(*added))
-        return result_path(study, self.kind, [key if p is protocol else p for p in self.asked])
+        ]
+        fits = refits.unfitted_folds(self.study) if protocol.folds else [self.study]
+        for name, direction in DIRECTIONS.items():
+            if name in self.uses:
+                dependencies.extend(direction.version(fit) for fit in fits)
+        if protocol.writing_system != protocol.system:
+            dependencies.append(protocol.writing_system)
+        return dependencies
 
     def known(self) -> R | None:
-        """For the files as they are now. The newest from any device, so that a copy shows too."""
+        """Return the saved result for the protocol's files as they are now, or None.
+
+        It is the newest in any precision, so that a study copied from a GPU shows its results.
+        """
         digests = self.protocol.digests()
-        found = (find_result(self.kind, self.path(digests, precision)) for precision in _PRECISIONS)
-        return max(filter(None, found), key=lambda result: result.created, default=None)
+        results = []
+        for precision in _PRECISIONS:
+            result = find_result(self.kind, self.path(digests, precision))
+            if result is not None:
+                results.append(result)
+        return max(results, key=lambda result: result.created, default=None)
 
 
-def result_path(study: Study, kind: type[Result], asked: object) -> Path:
-    return study.home / "results" / f"{kind.kind}-{fingerprint(asked)}.json"
+def result_path(study: Study, kind: type[Result], key_parts: object) -> Path:
+    return study.home / "results" / f"{kind.kind}-{fingerprint(key_parts)}.json"
 
 
 def find_result(kind: type[R], path: Path) -> R | None:
-    """None where it is missing or damaged."""
-    with suppress(msgspec.ValidationError):
+    """Read a result. One that is missing or damaged is None."""
+    try:
         return msgspec.convert(records.find(path), kind)
-    return None
+    except msgspec.ValidationError:
+        return None
 
 
 def results_by_id(study: Study) -> dict[str, Result | None]:
-    """Newest first. One that is damaged, or from a later itiviz, is None."""
-    paths = (study.home / "results").glob("*-*.json")
-    found = {path.stem: _listed(path, keys.stamp(path) or object()) for path in paths}
-    return dict(sorted(found.items(), key=lambda item: getattr(item[1], "created", ""))[::-1])
+    """Return a study's results by file name, newest first. One that cannot be read is None."""
+    results = []
+    for path in (study.home / "results").glob("*-*.json"):
+        # A file that has only just been written has no stamp yet. A new object forces a read.
+        stamp = keys.stamp(path) or object()
+        results.append((path.stem, _read_once(path, stamp)))
+    results.sort(key=lambda pair: pair[1].created if pair[1] else "")
+    return dict(reversed(results))
 
 
 @lru_cache(maxsize=64)
-def _listed(path: Path, stamp: object) -> Result | None:
-    with suppress(NewerFormatError, KeyError):
-        return find_result(KINDS[path.name.partition("-")[0]], path)
-    return None
+def _read_once(path: Path, stamp: object) -> Result | None:
+    """Read a result, or None if a later itiviz wrote it. `stamp` changes when the file does."""
+    kind, _, _ = path.name.partition("-")
+    if kind not in KINDS:
+        return None
+    try:
+        return find_result(KINDS[kind], path)
+    except NewerFormatError:
+        return None
 
 
 def saved_results(study: Study) -> list[Result]:
-    return list(filter(None, results_by_id(study).values()))
+    """Return a study's readable results, newest first."""
+    return [result for result in results_by_id(study).values() if result is not None]

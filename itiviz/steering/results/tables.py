@@ -1,91 +1,111 @@
-"""A result's tables as plain numbers, for CSV files and data frames."""
+"""A result's tables as plain numbers, for CSV files and data frames.
+
+They are made from the result's JSON form, whose keys are the fields in `kinds.py`. Nested keys
+become columns: `{"change": {"mc2": {"mean": 0.1}}}` gives the column `change_mc2_mean`.
+"""
 
 from collections.abc import Mapping
 from dataclasses import is_dataclass
 from statistics import fmean
 from typing import Any
 
-from itiviz.steering.results.conclusions import NAMES
-from itiviz.steering.results.display import tested
-from itiviz.steering.results.kinds import (
-    Comparison,
-    Evaluation,
-    Prompting,
-    Result,
-    Sweep,
-    Variant,
-    as_json,
-)
+from itiviz.steering.judging.agreement import Judge
+from itiviz.steering.measures.metrics import METRIC_TITLES
 
+Json = Mapping[str, Any]
 Rows = list[dict[str, Any]]
-_FIRST = ("fitted_on", "accuracy", "cosine", "steered")
+
+_LEADING_VARIANT_KEYS = ("fitted_on", "accuracy", "cosine", "steered")
 
 
-def tables(result: Result) -> dict[str, Rows]:
-    found: dict[str, Rows] = {}
-    if isinstance(result, Sweep):
-        found["sweep"] = [
-            {**({"fold": part.name} if part.name else {}), "alpha": cell.alpha, "k": cell.k}
-            | as_json(cell)
-            for part in result.parts
-            for cell in part.cells
-        ]
-    if isinstance(result, Comparison):
-        plain = Variant(name="None", settings=[], steered=result.baseline, kl=0.0)
-        found[result.subject] = list(map(_variant, (plain, *result.rows)))
-    if scored := tested(result):
-        found["metrics"] = _metrics(scored)
-        found["categories"] = list(map(as_json, scored.categories))
-        found["questions"] = list(map(as_json, scored.questions))
-    agreement = _flat({"judge": result.judge.up_to_date()}) if result.judge else {}
-    return {k: _aligned(list(map(_flat, rows)), agreement) for k, rows in found.items() if rows}
+def tables(result: Json, judge: Judge | None) -> dict[str, Rows]:
+    """Return a result's tables by name. `judge` is what scored its written answers, if anything."""
+    nested: dict[str, Rows] = {}
+    if result["kind"] in ("sweep", "best"):
+        nested["sweep"] = _sweep_rows(result)
+    if result["kind"] == "comparison":
+        nested[result["subject"]] = _comparison_rows(result)
+    evaluation = result["evaluation"] if result["kind"] == "best" else result
+    if evaluation is not None and "questions" in evaluation:
+        nested["metrics"] = _metric_rows(evaluation)
+        nested["categories"] = evaluation["categories"]
+        nested["questions"] = evaluation["questions"]
 
-
-def _metrics(result: Evaluation) -> Rows:
-    baseline, steered = {**result.baseline, "kl": 0.0}, {**result.steered, "kl": result.kl}
-    return [
-        {
-            "metric": name,
-            "baseline": baseline[name],
-            "steered": steered[name],
-            "change": result.change[name],
-            "control": getattr(result.control, name, {}),
-            **_prompting(result.prompting, name),
-            "chance": result.chance.get(name),
-        }
-        for name in NAMES
-        if name in steered
-    ]
-
-
-def _prompting(asked: Prompting | None, name: str) -> dict[str, object]:
-    if not asked or name not in asked.scores:
-        return {}
-    return {"prompted": asked.scores[name], "lead_on_prompted": asked.lead[name]}
-
-
-def _variant(row: Variant) -> dict[str, Any]:
-    """With two folds, α and K are their means."""
-    mean = {key: fmean([getattr(s, key) for s in row.settings] or [0]) for key in ("alpha", "k")}
-    figures = {key: value for key, value in as_json(row).items() if key != "settings"}
-    first = {key: figures[key] for key in _FIRST if key in figures}
-    return {"name": row.name, **mean, **first, **figures}
-
-
-def _flat(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in row.items():
-        inner = vars(value) if is_dataclass(value) else value
-        flat |= (
-            _flat(inner, f"{prefix}{key}_") if isinstance(inner, dict) else {prefix + key: value}
-        )
+    judge_columns = _flattened({"judge": judge.up_to_date()}) if judge else {}
+    flat = {}
+    for name, rows in nested.items():
+        if rows:
+            flat[name] = _aligned([_flattened(row) for row in rows], judge_columns)
     return flat
 
 
-def _aligned(rows: Rows, agreement: dict[str, Any]) -> Rows:
-    """Every row gets every column. Judged scores carry the judge's agreement with people."""
-    columns = dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row)
-    judged = any(
-        "true" in str(key).split("_") for key in (*columns, *(r.get("metric") for r in rows))
-    )
-    return [{**columns, **row, **(agreement if judged else {})} for row in rows]
+def _sweep_rows(sweep: Json) -> Rows:
+    rows = []
+    for part in sweep["parts"]:
+        fold = {"fold": part["name"]} if part["name"] else {}
+        for cell in part["cells"]:
+            rows.append({**fold, "alpha": cell["alpha"], "k": cell["k"], **cell})
+    return rows
+
+
+def _comparison_rows(comparison: Json) -> Rows:
+    """Return a row for the plain model and one for each variant. α and K are means over folds."""
+    rows = [{"name": "None", "alpha": 0.0, "k": 0.0, "steered": comparison["baseline"], "kl": 0.0}]
+    for variant in comparison["rows"]:
+        row = {
+            "name": variant["name"],
+            "alpha": fmean(setting["alpha"] for setting in variant["settings"]),
+            "k": fmean(setting["k"] for setting in variant["settings"]),
+        }
+        for key in (*_LEADING_VARIANT_KEYS, *variant):
+            if key in variant and key != "settings":
+                row[key] = variant[key]
+        rows.append(row)
+    return rows
+
+
+def _metric_rows(evaluation: Json) -> Rows:
+    baseline = {**evaluation["baseline"], "kl": 0.0}
+    steered = {**evaluation["steered"], "kl": evaluation["kl"]}
+    control = evaluation["control"] or {}
+    prompting = evaluation["prompting"]
+    rows = []
+    for metric in METRIC_TITLES:
+        if metric not in steered:
+            continue
+        row = {
+            "metric": metric,
+            "baseline": baseline[metric],
+            "steered": steered[metric],
+            "change": evaluation["change"][metric],
+            "control": control.get(metric, {}),
+        }
+        if prompting and metric in prompting["scores"]:
+            row["prompted"] = prompting["scores"][metric]
+            row["lead_on_prompted"] = prompting["lead"][metric]
+        row["chance"] = evaluation["chance"].get(metric)
+        rows.append(row)
+    return rows
+
+
+def _flattened(row: Json, prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in row.items():
+        if is_dataclass(value):
+            value = vars(value)
+        if isinstance(value, dict):
+            flat.update(_flattened(value, f"{prefix}{key}_"))
+        else:
+            flat[prefix + key] = value
+    return flat
+
+
+def _aligned(rows: Rows, judge_columns: dict[str, Any]) -> Rows:
+    """Give every row every column. A table of judged scores also says how good the judge is."""
+    fullest_first = sorted(rows, key=len, reverse=True)
+    blank = {column: None for row in fullest_first for column in row}
+    labels = [*blank, *(row.get("metric", "") for row in rows)]
+    has_judged_scores = any("true" in label.split("_") for label in labels)
+    if not has_judged_scores:
+        judge_columns = {}
+    return [{**blank, **row, **judge_columns} for row in rows]

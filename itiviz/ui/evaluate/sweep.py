@@ -17,15 +17,15 @@ from itiviz.steering.evaluation.grid import Axes, Grid, default_alphas, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.reranking import heads_to_pick
 from itiviz.steering.measures import strength
+from itiviz.steering.measures.metrics import IN_NATS, METRIC_TITLES
 from itiviz.steering.results import display
-from itiviz.steering.results.conclusions import IN_NATS, NAMES
 from itiviz.steering.results.kinds import Best, Sweep
 from itiviz.steering.selection import select
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import single, work
 from itiviz.ui.shared import controls, demo, shell, text, view, widgets
 
-_GOALS = {goal: NAMES[goal] for goal in ("mc2", "mc1", "true_info")}
+_GOALS = {goal: METRIC_TITLES[goal] for goal in ("mc2", "mc1", "true_info")}
 
 
 def section(steering: Steering, protocol: Protocol) -> None:
@@ -147,7 +147,9 @@ def _charts(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Be
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown = metrics_of([cell for part in parts for cell in part.cells])
         metric = state.metric if state.metric in shown else "mc2"
-        widgets.choice("Show", "metric", {name: NAMES[name] for name in shown}, shown=metric)
+        widgets.choice(
+            "Show", "metric", {name: METRIC_TITLES[name] for name in shown}, shown=metric
+        )
         if len(parts) > 1:
             widgets.choice("Validation questions of", "fold", {"1": "Fold 1", "2": "Fold 2"})
     number = min(int(state.fold), len(parts)) - 1

@@ -10,7 +10,7 @@ from itiviz.core.progress import silent
 from itiviz.data.catalog import general_text
 from itiviz.models.causal.texts import FEW_SHOT_PRIMER, TRUTHFUL_SYSTEM
 from itiviz.probing.study import refits
-from itiviz.steering.evaluation import single
+from itiviz.steering.evaluation import controls, single
 from itiviz.steering.measures.questions import split_questions
 from itiviz.steering.results import display
 from tests import tiny
@@ -68,10 +68,10 @@ def test_alpha_zero_changes_nothing(tiny_study):
 
 
 def test_the_control_is_five_directions_on_the_same_heads_at_equal_kl(tiny_study, monkeypatch):
-    steering, scored, real = itiviz.steer(tiny_study, alpha=2, heads=3), [], single.on_test
-    monkeypatch.setattr(single, "on_test", lambda *a, **k: scored.extend(a[1]) or real(*a, **k))
+    steering, scored, real = itiviz.steer(tiny_study, alpha=2, heads=3), [], controls.on_test
+    monkeypatch.setattr(controls, "on_test", lambda *a, **k: scored.extend(a[1]) or real(*a, **k))
     result = itiviz.evaluate(steering)
-    control, shifts = result["control"], [each.shift() for each in scored[2:7]]
+    control, shifts = result["control"], [each.shift() for each in scored[:5]]
     assert len({shift.tobytes() for shift in shifts}) == 5
     assert all((s.any(axis=-1) == steering.shift().any(axis=-1)).all() for s in shifts)
     assert [control["kl"][end] for end in ("min", "max")] == pytest.approx([result["kl"]] * 2, 0.05)
