@@ -9,7 +9,7 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import catalog
 from itiviz.data.catalog import read_data
-from itiviz.data.uploads import keep
+from itiviz.data.uploads import save_upload
 
 CONTENT = b"statement,label\nFire is hot.,1\nSand is wet.,0\n"
 
@@ -77,21 +77,21 @@ def test_a_limit_takes_a_seeded_sample(contrast_csv):
 
 
 def test_uploads_with_one_name_are_kept_apart_inside_the_cache(cache_dir):
-    first = keep("mine.csv", CONTENT)
-    second = keep("mine.csv", CONTENT + b"Snow is black.,0\n")
+    first = save_upload("mine.csv", CONTENT)
+    second = save_upload("mine.csv", CONTENT + b"Snow is black.,0\n")
     assert [len(read_data(path).rows) for path in (first, second)] == [2, 3]
-    assert keep("../../mine.csv", CONTENT) == first
+    assert save_upload("../../mine.csv", CONTENT) == first
     assert first.is_relative_to(cache_dir)
 
 
 def test_an_upload_over_the_limit_is_not_stored(cache_dir):
     with pytest.raises(ItivizError, match="the limit is 50 MB"):
-        keep("big.csv", bytes(limits.FILE_BYTES + 1))
+        save_upload("big.csv", bytes(limits.FILE_BYTES + 1))
     assert not cache_dir.exists()
 
 
 def test_uploads_that_another_tab_has_removed_are_no_error():
-    path = keep("mine.csv", CONTENT)
+    path = save_upload("mine.csv", CONTENT)
     remove_uploads([path.parent])
     remove_uploads([path.parent])
     assert not path.exists()
