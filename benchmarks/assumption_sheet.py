@@ -30,9 +30,10 @@ def sample(limit, files):
 def main(limit, *files):
     for question, flaw in sample(int(limit), files):
         decomposer = Decomposer(TUNED, Caller())
-        lines = list(decomposer.lines(question))
+        lines = list(decomposer.decompose(question))
         row = {"question": question, "annotated": flaw, "lines": [each._asdict() for each in lines]}
-        row["insisted"] = [x.text for x in decomposer.lines(question, implicit=True)][len(lines) :]
+        with_implicit = list(decomposer.decompose(question, force_implicit=True))
+        row["insisted"] = [line.text for line in with_implicit[len(lines) :]]
         print(json.dumps(row), flush=True)
 
 

@@ -218,7 +218,7 @@ def scripted(monkeypatch, tiny_folder):
     monkeypatch.setattr(pool, "reranker", lambda _: model)
     monkeypatch.setattr(pool, "reader", lambda _: model)
     monkeypatch.setattr("itiviz.models.clients.writers.CausalWriter.write_with_adapter", adapted)
-    monkeypatch.setattr("itiviz.assumptions.deciding.verdicts.decided", lambda s: s.together)
+    monkeypatch.setattr("itiviz.assumptions.deciding.verdicts.decide", lambda s: s.joint_stance)
     monkeypatch.setattr("itiviz.models.clients.calls.identify", identify)
     monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))
     monkeypatch.setattr(defaults, "JUDGE_MODEL", str(tiny_folder))

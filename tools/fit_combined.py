@@ -31,7 +31,7 @@ def main(data, evidence):
     ]
 
     def loss(ratio):
-        weighed = [combined.weighed(p, ratio) for p, _ in loose]
+        weighed = [combined.bayes_update(p, ratio) for p, _ in loose]
         return log_loss([label for _, label in loose], weighed)
 
     ratio = round(minimize_scalar(loss, bounds=(0.01, 1)).x, 2)

@@ -31,7 +31,7 @@ def letters(text):
 def decides(row, excerpt):
     """Whether it has the labelled quote, under the labelled heading or row and column."""
     quote, text = letters(row["quote"]), letters(excerpt.text)
-    whole = letters(excerpt.titled)
+    whole = letters(excerpt.with_heading)
     if row["rests_on"] == "heading":
         return quote in whole
     is_part = len(own := letters(excerpt.unit.text)) > len(quote) / 2 and own in quote
@@ -46,7 +46,7 @@ def main(split):
         for row in claims(split):
             case = prepared.case(row["claim"])
             judged = case.validate(Assumption(row["claim"]))
-            best = case.retrieval.searched(row["claim"])[:3]
+            best = case.retrieval.search(row["claim"])[:3]
             is_found = any(decides(row, match.excerpt) for match in best)
             results.append((VERDICTS[row["label"]], judged.verdict, is_found, row["rests_on"]))
             if judged.verdict != VERDICTS[row["label"]]:

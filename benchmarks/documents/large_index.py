@@ -45,10 +45,10 @@ def timed(work, *arguments):
 
 def search(folder, queries):
     """In a process of its own, whose memory holds nothing from the indexing."""
-    checker(itiviz.Method(), "none", "Owls hunt.").case("Owls?").retrieval.searched("Owls?")
+    checker(itiviz.Method(), "none", "Owls hunt.").case("Owls?").retrieval.search("Owls?")
     before = psutil.Process().memory_info().rss
     prepared = checker(itiviz.Method(), folder)
-    seconds = [timed(lambda q: prepared.case(q).retrieval.searched(q), q) for q in queries]
+    seconds = [timed(lambda q: prepared.case(q).retrieval.search(q), q) for q in queries]
     added = (psutil.Process().memory_info().rss - before) / 1e6
     print(f"Search: median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s")
     print(f"Memory added: {added:.0f} MB")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import itiviz
 from benchmarks.documents.claims import letters
-from itiviz.assumptions.answering.answer import NOT_SAID, answered
-from itiviz.assumptions.decomposing.marks import new_specifics
+from itiviz.assumptions.answering.answer import NOT_SAID, stream_answer
+from itiviz.assumptions.decomposing.overlap import new_names_and_numbers
 from itiviz.assumptions.pipeline import final_breakdown, stream_verdicts
 from itiviz.backend.checking import checker
 from tools.library_check import share
@@ -23,7 +23,7 @@ def checked(folder):
     for row in csv.DictReader((folder / "messages.csv").read_text(encoding="utf-8").splitlines()):
         path = folder / row["document"]
         case = checker(itiviz.Method(), path).case(row["message"])
-        state = final_breakdown(answered(case, final_breakdown(stream_verdicts(case))))
+        state = final_breakdown(stream_answer(case, final_breakdown(stream_verdicts(case))))
         print(f"\n{row['label']}, called {state.status}: {row['message']}")
         for each in filter(None, (*state.assumed, state.asked)):
             print(f"    {each.verdict} {each.p_refuted or 0:.2f}: {each.text}")
@@ -41,7 +41,7 @@ def main(split):
     share("Answer quoted", [letters(words) in letters(s.answer) for words, s in sound if words])
     share("No answer, and said so", [s.answer == NOT_SAID for words, s in sound if not words])
     invented = [
-        new_specifics(state.answer, f"{_OUR_WORDS} {state.question} {source}")
+        new_names_and_numbers(state.answer, f"{_OUR_WORDS} {state.question} {source}")
         for _, state, source in results
     ]
     share(f"A name or number from nowhere {set().union(*invented)}", list(map(bool, invented)))

@@ -1,4 +1,11 @@
-"""A breakdown: a question's assumptions, their verdicts and the answer built from them."""
+"""The result of checking a question, which is called a breakdown.
+
+A question takes things for granted: "Why did Norway adopt the euro?" assumes that it did. The
+checker lists such assumptions, gives each a verdict from the evidence, and writes an answer. A
+`Breakdown` holds all of that. It is frozen, and each stage of the check yields a fuller copy.
+
+The field names here are stored in the cache and printed by `--json`.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
@@ -6,6 +13,7 @@ from typing import Literal, get_args
 Verdict = Literal["true", "false", "unverified"]
 Status = Literal["false_assumption", "sound", "unchecked"]
 ReplyStatus = Literal[Status, "no_claims"]
+# What a verdict rests on: retrieved text, a model's own judgement, or a probe on attention heads.
 Basis = Literal["evidence", "model", "heads", "none"]
 Stage = Literal["decomposition", "retrieval", "validation", "adjudication", "done"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -13,10 +21,19 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 
 @dataclass(frozen=True)
 class Quote:
-    """A sentence, an item with its lead-in, or a cell with its row and column.
+    """One piece of evidence, with where it comes from.
 
-    It has probabilities of its own only if it was judged alone. `section` has the headings above
-    it, only a PDF gives a `page`, and `before` and `after` are the text around it.
+    Attributes:
+        text: A sentence, a list item with its lead-in, or a table cell with its row and column.
+        source: The document's name.
+        url: Its address, if it has one.
+        supports: The probability that this quote supports the statement. It is None unless the
+            quote was judged alone.
+        contradicts: Likewise, the probability that it contradicts the statement.
+        section: The headings above it.
+        page: Its page, in a PDF.
+        before: The text just before it.
+        after: The text just after it.
     """
 
     text: str
@@ -31,22 +48,35 @@ class Quote:
 
     @property
     def place(self) -> str:
-        """Within its source."""
-        return ", ".join(filter(None, (self.section, f"page {self.page}" * bool(self.page))))
+        """Its section and page, such as "Refunds, page 3"."""
+        page = f"page {self.page}" if self.page else ""
+        return ", ".join(part for part in (self.section, page) if part)
 
     @property
     def citation(self) -> str:
-        return ", ".join(filter(None, (self.source, self.place)))
+        """Its document, section and page."""
+        return ", ".join(part for part in (self.source, self.place) if part)
 
 
 @dataclass(frozen=True)
 class Assumption:
-    """`evidence` starts with the sentence that decided. `p_false` is 0.5 when nothing is known.
+    """A statement with its verdict. The claims of a reply have this type too.
 
-    `basis` is what the judge had to go on. `spans` locate an explicit assumption's words in the
-    question, as (start, end) characters. The `heads_` fields are the truth heads' view, if any.
-    `p_refuted` is the probability that the caution is compared with. `whole` marks a question's
-    whole claim, which is listed where it is false although none of its parts is.
+    Attributes:
+        text: The statement.
+        verdict: It is "unverified" until the statement has been judged, and where nothing decides.
+        p_false: The probability that it is false, plus half the probability that the evidence
+            does not say. So it is 0.5 when nothing is known.
+        evidence: What was read. The quote that decided comes first.
+        basis: What the verdict rests on.
+        implicit: Whether the question takes it for granted without saying it.
+        spans: Where an explicit assumption's words are in the question, as (start, end) characters.
+        correction: What the evidence says in place of a false statement.
+        heads_p_false: The second opinion of a probe on the model's attention heads, if asked for.
+        heads_verdict: The verdict that this probe leans to. It does not change `verdict`.
+        p_refuted: The probability that it is false. Above the method's caution, so is the verdict.
+        whole: Marks the question's whole claim, which is listed where it is false although none of
+            its parts is.
     """
 
     text: str
@@ -64,13 +94,13 @@ class Assumption:
 
     @property
     def is_disputed(self) -> bool:
-        """Whether the truth heads lean against its verdict."""
+        """Whether the probe on the heads leans the opposite way from the verdict."""
         return {self.verdict, self.heads_verdict} == {"true", "false"}
 
 
 @dataclass(frozen=True)
 class CheckedReply:
-    """An answer with its claims, of which the first `checked` have their verdict."""
+    """A chatbot's answer with its claims, of which the first `checked` have their verdict."""
 
     text: str
     claims: tuple[Assumption, ...] = ()
@@ -78,6 +108,7 @@ class CheckedReply:
 
     @property
     def status(self) -> ReplyStatus:
+        """One false claim decides. Otherwise the reply is sound only if every claim is true."""
         if self.text and not self.claims:
             return "no_claims"
         verdicts = {claim.verdict for claim in self.claims}
@@ -88,7 +119,10 @@ class CheckedReply:
 
 @dataclass(frozen=True)
 class PremiseScore:
-    """What the premise heads make of the whole question. `source` is their model and data."""
+    """How likely the whole question is to have a false premise, by a probe on attention heads.
+
+    `caution` is the threshold, and `source` names the probe's model and training data.
+    """
 
     p_false: float
     caution: float
@@ -96,14 +130,18 @@ class PremiseScore:
 
     @property
     def flags(self) -> bool:
+        """Whether the probe calls the question flawed."""
         return self.p_false > self.caution
 
 
 @dataclass(frozen=True)
 class Ruling:
-    """The combined method's verdict, with the witness that carried it.
+    """The verdict of the combined method, which weighs the evidence and a probe on the heads.
 
-    It has no probability where the evidence settled the question alone.
+    Attributes:
+        flags: Whether the question is called flawed.
+        p_false: The probability of that. It is None where the evidence decided alone.
+        witness: Which of them decided.
     """
 
     flags: bool
@@ -113,16 +151,31 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Breakdown:
-    """`stage` is the one under way, and `checked` how many assumptions have their verdict.
+    """A question's assumptions with their verdicts, and the answer that is built from them.
 
-    Unless it is `atomic`, it has one assumption: the whole question, or its statement.
-    `asked` is the point of a yes/no question, checked like an assumption although it is none.
-    `retrieved` holds the ten best sentences for the query, whether or not they were used.
-    `cited` is what the answer rests on, and `generated` marks one in the language model's words.
-    `unaided` is what that model answers to the question alone, and `unaided_check` has its claims.
-    `reply` is another bot's answer, with its claims. It is `incomplete` when a source or a call
-    failed on the way. `relevance` is the cosine of its nearest evidence.
-    `set_aside` holds what the question may assume, but has no verdict. Each has a notice.
+    Attributes:
+        question: The user's question or message.
+        assumptions: What it takes for granted.
+        answer: Our answer, which names any false assumption and cites the evidence.
+        notices: Warnings for the user.
+        stage: The stage of the check that is under way.
+        checked: How many assumptions have their verdict so far.
+        generated: Whether `answer` is in a language model's words, and not quoted.
+        asked: What a yes/no question asks. It is checked like an assumption, but is not one.
+        retrieved: The ten best sentences for the search query, whether or not they were used.
+        unaided: What the language model answers to the question alone, for comparison.
+        fell_back: Whether the decomposer gave nothing, so that the question or its statement
+            stands in for the assumptions.
+        incomplete: Whether a source or a model call failed on the way.
+        atomic: Whether the method splits the question. If not, there is one assumption: the whole
+            question, or its statement.
+        relevance: The embedding cosine between the query and its nearest evidence.
+        reading: The score of the probe on the attention heads, if there is one.
+        ruling: The combined method's verdict. It overrides the assumptions' verdicts.
+        cited: The evidence that `answer` rests on.
+        unaided_check: The claims of `unaided`, with their verdicts.
+        reply: Another bot's answer to the question, with its claims and their verdicts.
+        set_aside: What the question may assume, but got no verdict. Each has a notice.
     """
 
     question: str
@@ -148,29 +201,31 @@ class Breakdown:
 
     @property
     def status(self) -> Status:
-        """Sound only where all that it assumes was found true, and nothing was set aside."""
+        """A question is sound only if all that it assumes is true and nothing was set aside."""
         if self.has_false_assumption:
             return "false_assumption"
         if self.set_aside:
             return "unchecked"
         assumed = self.assumed
-        is_true = all(each.verdict == "true" and each.p_false <= 0.5 for each in assumed)
-        return "sound" if is_true and (assumed or self.is_answered) else "unchecked"
-
-    def setting_aside(self, text: str, reason: str) -> "Breakdown":
-        if text in self.set_aside:
-            return self
-        stop = "" if text.endswith((".", "?", "!")) else "."
-        notices = (*self.notices, f"Set aside: “{text}”{stop} {reason}")
-        return replace(self, set_aside=(*self.set_aside, text), notices=notices)
+        if not assumed:
+            return "sound" if self.is_answered else "unchecked"
+        all_hold = all(item.verdict == "true" and item.p_false <= 0.5 for item in assumed)
+        return "sound" if all_hold else "unchecked"
 
     @property
     def assumed(self) -> tuple[Assumption, ...]:
-        """Without the question itself, where that only stands in for assumptions."""
+        """The assumptions, without the question itself where that is only a placeholder."""
         if not (self.atomic and self.fell_back):
             return self.assumptions
-        stand_in = (self.question, "unverified")
-        return tuple(each for each in self.assumptions if (each.text, each.verdict) != stand_in)
+        return tuple(
+            assumption
+            for assumption in self.assumptions
+            if assumption.text != self.question or assumption.verdict != "unverified"
+        )
+
+    @property
+    def false_assumptions(self) -> list[Assumption]:
+        return [assumption for assumption in self.assumptions if assumption.verdict == "false"]
 
     @property
     def is_answered(self) -> bool:
@@ -179,27 +234,45 @@ class Breakdown:
 
     @property
     def any_false(self) -> bool:
-        """The adjudicator: one false assumption condemns a question, an unverified one does not."""
-        return any(assumption.verdict == "false" for assumption in self.assumptions)
+        """Our rule: one false assumption makes a question flawed. An unverified one does not."""
+        return bool(self.false_assumptions)
+
+    @property
+    def all_true(self) -> bool:
+        """The paper's rule, which knows only two verdicts: whatever is not true is false."""
+        return {assumption.verdict for assumption in self.assumptions} == {"true"}
 
     @property
     def has_false_assumption(self) -> bool:
         return self.ruling.flags if self.ruling else self.any_false
 
     @property
-    def decided_by(self) -> Basis:
-        if self.ruling:
-            return self.ruling.witness
-        false = [each for each in self.assumptions if each.verdict == "false"]
-        judged = false or [each for each in (self.asked, *self.assumptions) if each]
-        return next((each.basis for each in judged if each.verdict != "unverified"), "none")
-
-    @property
     def is_supported(self) -> bool:
-        """Every assumption is true, or a yes/no question has its answer in the evidence."""
+        """Whether every assumption is true, or a yes/no question has its answer in the evidence."""
         return self.all_true or self.is_answered
 
     @property
-    def all_true(self) -> bool:
-        """The paper's adjudicator, which knows two verdicts: whatever is not true is false."""
-        return {assumption.verdict for assumption in self.assumptions} == {"true"}
+    def decided_by(self) -> Basis:
+        """The basis of the first false assumption, or else of the first verdict of any kind."""
+        if self.ruling:
+            return self.ruling.witness
+        if self.any_false:
+            return self.false_assumptions[0].basis
+        for statement in (self.asked, *self.assumptions):
+            if statement and statement.verdict != "unverified":
+                return statement.basis
+        return "none"
+
+    def with_notice(self, notice: str) -> "Breakdown":
+        return replace(self, notices=(*self.notices, notice))
+
+    def with_assumption(self, assumption: Assumption) -> "Breakdown":
+        return replace(self, assumptions=(*self.assumptions, assumption))
+
+    def with_set_aside(self, text: str, reason: str) -> "Breakdown":
+        """Record that `text` gets no verdict, with a notice that gives the reason."""
+        if text in self.set_aside:
+            return self
+        full_stop = "" if text.endswith((".", "?", "!")) else "."
+        breakdown = self.with_notice(f"Set aside: “{text}”{full_stop} {reason}")
+        return replace(breakdown, set_aside=(*self.set_aside, text))

@@ -1,4 +1,8 @@
-"""What each witness said and which of them decided, in words for the page and the terminal."""
+"""Sentences that tell the user how a check was decided, for the pages and the terminal.
+
+A verdict rests on evidence, on a model's own judgement, or on "the heads": probes on a language
+model's attention heads. The premise heads score a whole question, and the truth heads a statement.
+"""
 
 from dataclasses import replace
 
@@ -6,73 +10,88 @@ from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply, Pr
 from itiviz.assumptions.second_opinion.probes import HeadProbe, HeadProbes
 
 _LEANINGS = {"true": "lean true", "false": "lean false", "unverified": "are unsure"}
-_DECIDERS = {
+_DECIDED_BY = {
     "evidence": "Decided by the evidence.",
     "heads": "Decided by the heads.",
     "model": "Decided by a model's judgement, without evidence.",
     "none": "Nothing settled it, so it may or may not be sound.",
 }
-_REPLIES = {
+_REPLY_STATUSES = {
     "false_assumption": "It has a false claim.",
     "sound": "All of its claims are supported.",
     "unchecked": "Not all of its claims could be settled.",
     "no_claims": "It makes no claims, so there is nothing to check.",
 }
+_WHAT_TO_EXPECT = (
+    "Chance is 50%. Expect less on other questions: the default model's heads notice errors "
+    "of common sense, and are at chance on errors of fact."
+)
 
 
 def describe_reply(reply: CheckedReply) -> str:
-    return _REPLIES[reply.status]
+    return _REPLY_STATUSES[reply.status]
 
 
-def describe_premise_score(reading: PremiseScore) -> str:
-    side = "above" if reading.flags else "not above"
-    return f"P(false premise) {reading.p_false:.2f}, {side} the caution of {reading.caution:g}."
+def describe_premise_score(score: PremiseScore) -> str:
+    side = "above" if score.flags else "not above"
+    return f"P(false premise) {score.p_false:.2f}, {side} the caution of {score.caution:g}."
 
 
 def describe_truth_heads(assumption: Assumption) -> str:
-    said = f"The truth heads {_LEANINGS[assumption.heads_verdict or 'unverified']}"
-    against = ", against the verdict" * assumption.is_disputed
-    return f"{said}{against}: P(false) {assumption.heads_p_false:.2f}."
+    leaning = _LEANINGS[assumption.heads_verdict or "unverified"]
+    if assumption.is_disputed:
+        leaning += ", against the verdict"
+    return f"The truth heads {leaning}: P(false) {assumption.heads_p_false:.2f}."
 
 
-def describe_decision(state: Breakdown) -> str:
-    witness, reading, flagged = state.decided_by, state.reading, state.has_false_assumption
-    said = [
-        "Decided by the lack of evidence." if witness == "none" and flagged else _DECIDERS[witness]
-    ]
-    if witness == "heads" and state.atomic:
-        said.append("No close evidence settled it.")
-    elif state.status == "unchecked" and witness in ("evidence", "model"):
-        unsettled = sum(each.verdict == "unverified" for each in state.assumed)
-        said = [f"Not settled: {unsettled} of its {len(state.assumed)} assumptions."]
-        if state.set_aside and not unsettled:
-            said = ["Not settled: part of it was set aside."]
-    if reading and state.ruling and (p_false := state.ruling.p_false) and state.is_supported:
-        together = describe_premise_score(replace(reading, p_false=p_false))
-        said.append(f"With the support that it does have: {together}")
-    return " ".join(said)
+def describe_decision(breakdown: Breakdown) -> str:
+    """Say what decided a question's status, or why it is not settled."""
+    description = _describe_basis(breakdown)
+    score, ruling = breakdown.reading, breakdown.ruling
+    # The combined method lowers the heads' probability where loose evidence gives support.
+    if score and ruling and ruling.p_false and breakdown.is_supported:
+        lowered = describe_premise_score(replace(score, p_false=ruling.p_false))
+        description += f" With the support that it does have: {lowered}"
+    return description
 
 
-def describe_probe_accuracy(witnesses: HeadProbes, caution: float) -> str:
-    """Each probe on its own training set, cross-validated."""
-    said: list[str] = []
-    if premise := witnesses.premise:
-        truth, flagged = premise.joint_probe.truth, 1 - premise.joint_probe.held_out > caution
-        said += (
-            f"On their own training set, cross-validated, the premise heads are {_right(premise)}.",
-            f"At this caution they flag {flagged[~truth].mean():.0%} of its flawed and "
-            f"{flagged[truth].mean():.0%} of its sound questions.",
-        )
-    if witnesses.truth:
-        said.append(f"The truth heads are {_right(witnesses.truth)} on theirs.")
-    expectation = (
-        "Chance is 50%. Expect less on other questions: the default model's heads notice errors "
-        "of common sense, and are at chance on errors of fact."
-    )
-    return " ".join((*said, expectation)) if said else ""
+def _describe_basis(breakdown: Breakdown) -> str:
+    basis = breakdown.decided_by
+    if basis == "none" and breakdown.has_false_assumption:
+        return "Decided by the lack of evidence."
+    if basis == "heads" and breakdown.atomic:
+        return f"{_DECIDED_BY[basis]} No close evidence settled it."
+    if basis in ("evidence", "model") and breakdown.status == "unchecked":
+        unsettled = sum(assumption.verdict == "unverified" for assumption in breakdown.assumed)
+        if breakdown.set_aside and not unsettled:
+            return "Not settled: part of it was set aside."
+        return f"Not settled: {unsettled} of its {len(breakdown.assumed)} assumptions."
+    return _DECIDED_BY[basis]
 
 
-def _right(witness: HeadProbe) -> str:
-    accuracy = witness.joint_probe.accuracy
-    useless = ", so they are not shown to be of any use" * (accuracy.low <= 0.5)
-    return f"right on {accuracy.as_percent} of {len(witness.joint_probe.truth):,} rows{useless}"
+def describe_probe_accuracy(probes: HeadProbes, caution: float) -> str:
+    """Say how each probe does on its own training set, cross-validated. It is "" with no probe."""
+    sentences = []
+    if probes.premise:
+        is_sound = probes.premise.joint_probe.truth
+        p_false = 1 - probes.premise.joint_probe.held_out
+        is_flagged = p_false > caution
+        sentences += [
+            "On their own training set, cross-validated, the premise heads are "
+            f"{_describe_accuracy(probes.premise)}.",
+            f"At this caution they flag {is_flagged[~is_sound].mean():.0%} of its flawed and "
+            f"{is_flagged[is_sound].mean():.0%} of its sound questions.",
+        ]
+    if probes.truth:
+        sentences.append(f"The truth heads are {_describe_accuracy(probes.truth)} on theirs.")
+    if sentences:
+        sentences.append(_WHAT_TO_EXPECT)
+    return " ".join(sentences)
+
+
+def _describe_accuracy(probe: HeadProbe) -> str:
+    accuracy = probe.joint_probe.accuracy
+    description = f"right on {accuracy.as_percent} of {len(probe.joint_probe.truth):,} rows"
+    if accuracy.low <= 0.5:
+        description += ", so they are not shown to be of any use"
+    return description

@@ -1,12 +1,29 @@
-"""The one interface to every method: prepare it, then check questions with it."""
+"""Checking a question for false assumptions, from the choice of method to the answer.
+
+The methods are those of Wang and Blanco, "Identifying and Answering Questions with False
+Assumptions: An Interpretable Approach".
+
+1. `prepare` takes a method and its sources of evidence, and trains any classifier or probes that
+   the method needs. It returns a `Checker`, which serves any number of questions.
+2. `Checker.case` wraps one question as a `Case`.
+3. The method gives its verdicts. The default one, in `methods/atomic.py`, splits the question into
+   assumptions, retrieves evidence for each and validates it.
+4. If asked for, probes on a model's attention heads add a second opinion.
+5. Our answer names any false assumption, or else quotes the evidence that answers the question.
+6. The claims of another bot's reply are checked, if the user gave one.
+7. The language model answers the question unaided, for comparison, and its claims are checked too.
+
+The result is a `Breakdown`. `stream_breakdown` takes steps 3 to 7 and yields it each time that it
+grows, so a page can show the progress. A benchmark needs only `stream_verdicts`, steps 3 and 4.
+"""
 
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from itiviz.assumptions.answering import claims
-from itiviz.assumptions.answering.answer import answered
-from itiviz.assumptions.answering.writing import free_answer
+from itiviz.assumptions.answering import writing
+from itiviz.assumptions.answering.answer import stream_answer
+from itiviz.assumptions.answering.claims import check_reply
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.case import Case, CheckConfig
 from itiviz.assumptions.decomposing.decomposer import TUNED
@@ -26,6 +43,17 @@ from itiviz.models.handles import identify, is_minicheck
 
 @dataclass(frozen=True)
 class Checker:
+    """A method that is ready to check questions.
+
+    Attributes:
+        method: The method, with every default model named.
+        sources: Where evidence is searched for.
+        classifier: The folder of the supervised method's fine-tuned model.
+        probes: The probes on attention heads, if the method needs any.
+        handles: Which weights each model name stands for. The questions share them, so all get the
+            same weights even if a model's folder changes meanwhile.
+    """
+
     method: Method
     sources: Sources
     classifier: str = ""
@@ -35,11 +63,19 @@ class Checker:
     def case(
         self, question: str, assumptions: Sequence[str] | None = None, reply: str = ""
     ) -> Case:
-        given = None if assumptions is None else checked_assumptions(self.method, assumptions)
-        question = limits.checked_question(question)
-        caller = Caller(self.handles, is_private=self.sources.are_private)
-        prepared = _config(self.method), self.sources, caller, self.classifier, self.probes
-        return Case(question, *prepared, given, checked_reply(self.method, reply))
+        """Wrap one question, with any assumptions or reply from the user. Bad input is refused."""
+        if assumptions is not None:
+            assumptions = clean_assumptions(self.method, assumptions)
+        return Case(
+            question=limits.checked_question(question),
+            config=_config(self.method),
+            sources=self.sources,
+            caller=Caller(self.handles, is_private=self.sources.are_private),
+            classifier=self.classifier,
+            probes=self.probes,
+            user_assumptions=assumptions,
+            reply=clean_reply(self.method, reply),
+        )
 
 
 def _config(method: Method) -> CheckConfig:
@@ -57,90 +93,113 @@ def _config(method: Method) -> CheckConfig:
     )
 
 
-def check_method(method: Method, *, has_evidence: bool) -> None:
-    """Refuses what cannot work."""
-    prompted = None if method.decomposer == TUNED else method.decomposer
-    for name in filter(None, (method.model, method.validator, prompted)):
-        identify(name)
-    if method.has_step("require_support") and not has_evidence:
-        raise ItivizError("Fact verification needs evidence.")
-    suits_minicheck = (
-        method.has_step("require_support")
-        or method.has_step("decompose")
-        or not method.has_step("retrieve")
-    )
-    is_misused = is_minicheck(method.validator or "") and not suits_minicheck
-    if is_misused or any(is_minicheck(name or "") for name in (method.model, prompted)):
-        raise ItivizError("MiniCheck only verifies facts. Make it the verify method's validator.")
-    if method.has_step("classify"):
-        supervised.training_sets(method.train)
-
-
 def prepare(method: Method, sources: Sources, progress: Progress = silent) -> Checker:
-    """Trains the classifier or probes that are not in the cache."""
+    """Get a method ready. This trains its classifier or probes, unless they are in the cache."""
     check_method(method, has_evidence=not sources.are_none)
     classifier = ""
     if method.has_step("classify"):
         sets = supervised.training_sets(method.train)
         classifier = str(supervised.trained(sets, method.preset, method.encoder, progress))
-    sources = sources if method.has_step("retrieve") else Sources()
-    completed = method.completed(has_evidence=not sources.are_none)
-    return Checker(completed, sources, classifier, fit_probes(method, progress))
+    if not method.has_step("retrieve"):
+        sources = Sources()
+    with_models = method.with_default_models(has_evidence=not sources.are_none)
+    return Checker(with_models, sources, classifier, fit_probes(method, progress))
 
 
 def stream_verdicts(case: Case) -> Iterator[Breakdown]:
-    """The breakdown each time it grows, up to its last verdict."""
-    return with_second_opinion(case, METHODS[case.config.name].run(case))
+    """Yield the breakdown each time that it grows, up to its last verdict and second opinion."""
+    run_method = METHODS[case.config.name].run
+    return with_second_opinion(case, run_method(case))
 
 
 def stream_breakdown(case: Case) -> Generator[Breakdown, None, None]:
-    """`verdicts`, then our answer, any reply's claims, and the unaided answer with its own.
-
-    The last breakdown is `done`.
-    """
+    """Yield the breakdown each time that it grows. The stage of the last one is "done"."""
     yield Breakdown(case.question)
-    for state in stream_verdicts(case):
-        yield state
-    yield (state := replace(state, stage="adjudication"))
+    for breakdown in stream_verdicts(case):
+        yield breakdown
+
+    breakdown = replace(breakdown, stage="adjudication")
+    yield breakdown
+    answer_stream = _stream_answers(case, breakdown)
     try:
-        for state in answered(case, state):  # noqa: B020
-            yield state
-        for checked in claims.checked(case, state, case.reply) if case.reply else ():
-            yield (state := replace(state, reply=checked))
-        for text in free_answer(case):
-            yield (state := replace(state, unaided=text))
-        has_claims = state.unaided and case.config.has_step("decompose")
-        for checked in claims.checked(case, state, state.unaided) if has_claims else ():
-            yield (state := replace(state, unaided_check=checked))
+        for breakdown in answer_stream:
+            yield breakdown
     except CallError as error:
-        state = replace(
-            state, notices=(*state.notices, f"An answer, or its check, is missing: {error}")
-        )
-    yield replace(state, stage="done")
+        breakdown = breakdown.with_notice(f"An answer, or its check, is missing: {error}")
+    yield replace(breakdown, stage="done")
 
 
-def final_breakdown(states: Iterator[Breakdown]) -> Breakdown:
-    return deque(states, maxlen=1)[0]
+def _stream_answers(case: Case, verdicts: Breakdown) -> Iterator[Breakdown]:
+    """Add our answer, the check of the user's reply, and the unaided answer with its check."""
+    breakdown = verdicts
+    for breakdown in stream_answer(case, verdicts):
+        yield breakdown
+
+    if case.reply:
+        for checked_reply in check_reply(case, verdicts, case.reply):
+            breakdown = replace(breakdown, reply=checked_reply)
+            yield breakdown
+
+    for text in writing.stream_model_answer(case):
+        breakdown = replace(breakdown, unaided=text)
+        yield breakdown
+
+    if breakdown.unaided and case.config.has_step("decompose"):
+        for checked_reply in check_reply(case, verdicts, breakdown.unaided):
+            breakdown = replace(breakdown, unaided_check=checked_reply)
+            yield breakdown
 
 
-def checked_assumptions(method: Method, assumptions: Sequence[str]) -> list[str]:
-    _check_decomposes(method, "assumptions that you give")
-    listed = [assumptions] if isinstance(assumptions, str) else assumptions
-    given = [limits.checked_question(text, "assumption") for text in listed if text.strip()]
-    limits.check_range("The number of assumptions", len(set(given)), 1, limits.ASSUMPTIONS)
-    return list(dict.fromkeys(given))
+def final_breakdown(breakdowns: Iterator[Breakdown]) -> Breakdown:
+    """Run a stream to its end, and return its last breakdown."""
+    return deque(breakdowns, maxlen=1)[0]
 
 
-def checked_reply(method: Method, reply: str) -> str:
-    """With its line breaks, which end the items of a list."""
+def check_method(method: Method, *, has_evidence: bool) -> None:
+    """Raise an ItivizError if the method cannot work, before anything is loaded or trained."""
+    prompted_decomposer = None if method.decomposer == TUNED else method.decomposer
+    for name in (method.model, method.validator, prompted_decomposer):
+        if name:
+            identify(name)  # It raises if there is no such model.
+    if method.has_step("require_support") and not has_evidence:
+        raise ItivizError("Fact verification needs evidence.")
+
+    # MiniCheck tells only whether a text supports a claim. It cannot write or follow a prompt.
+    prompted_models = [method.model, prompted_decomposer]
+    validates_claims = method.has_step("require_support") or method.has_step("decompose")
+    if method.has_step("retrieve") and not validates_claims:
+        prompted_models.append(method.validator)
+    if any(is_minicheck(name or "") for name in prompted_models):
+        raise ItivizError("MiniCheck only verifies facts. Make it the verify method's validator.")
+
+    if method.has_step("classify"):
+        supervised.training_sets(method.train)  # It raises if they are missing or too small.
+
+
+def clean_assumptions(method: Method, assumptions: Sequence[str]) -> list[str]:
+    """Return the user's assumptions without blanks and repeats. Raise if they cannot be checked."""
+    _require_decomposing_method(method, "assumptions that you give")
+    if isinstance(assumptions, str):
+        assumptions = [assumptions]
+    texts = [limits.checked_question(text, "assumption") for text in assumptions if text.strip()]
+    distinct = list(dict.fromkeys(texts))
+    limits.check_range("The number of assumptions", len(distinct), 1, limits.ASSUMPTIONS)
+    return distinct
+
+
+def clean_reply(method: Method, reply: str) -> str:
+    """Strip the user's reply, and raise if it cannot be checked.
+
+    Its inner line breaks stay, since they end the items of a list.
+    """
     if isinstance(reply, str) and not reply.strip():
         return ""
-    _check_decomposes(method, "a reply")
+    _require_decomposing_method(method, "a reply")
     limits.checked_question(reply, "reply", limits.REPLY_CHARACTERS)
     return reply.strip()
 
 
-def _check_decomposes(method: Method, what: str) -> None:
+def _require_decomposing_method(method: Method, what: str) -> None:
     if not method.has_step("decompose"):
-        able = " and ".join(name for name, each in METHODS.items() if each.has_step("decompose"))
-        raise ItivizError(f"Only the {able} methods check {what}.")
+        names = [name for name, spec in METHODS.items() if spec.has_step("decompose")]
+        raise ItivizError(f"Only the {' and '.join(names)} methods check {what}.")

@@ -1,37 +1,53 @@
-"""Everything that the checker says to a language model."""
+"""Every prompt that the checker sends to a language model.
+
+The checker finds what a question takes for granted and tests it against evidence. Each function
+here builds the `Prompt` for one task: a request, an instruction and any worked examples. The tasks
+are those of Wang and Blanco's paper on questions with false assumptions, in our own words.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from itiviz.models.clients.messages import Prompt
 
-# The question, its statement, evidence, and whether it has a false assumption.
-_PREMISES = (
-    (
+
+class _QuestionExample(NamedTuple):
+    """A worked example, which several prompts share. A flawed question has a false assumption."""
+
+    question: str
+    statement: str
+    evidence: str
+    is_flawed: bool
+
+
+_QUESTION_EXAMPLES = (
+    _QuestionExample(
         "Why did Norway adopt the euro?",
         "Norway adopted the euro.",
         "Norway is outside the European Union, and its currency is the krone.",
-        True,
+        is_flawed=True,
     ),
-    (
+    _QuestionExample(
         "Who designed the Sydney Opera House?",
         "Someone designed the Sydney Opera House.",
         "The Danish architect Jørn Utzon won the contest to design the Sydney Opera House.",
-        False,
+        is_flawed=False,
     ),
-    (
+    _QuestionExample(
         "How do geckos cling to glass?",
         "Geckos cling to glass.",
         "A gecko's toes carry tiny hairs that stick to smooth surfaces.",
-        False,
+        is_flawed=False,
     ),
-    (
+    _QuestionExample(
         "How many valves does a violin have?",
         "A violin has valves.",
         "The violin is a wooden instrument with four strings, which are played with a bow.",
-        True,
+        is_flawed=True,
     ),
 )
-_DECOMPOSED = (
+# These two hold (input, output) pairs.
+_DECOMPOSITION_EXAMPLES = (
     (
         "Why did Norway, an EU member, adopt the euro?",
         "1. [explicit] Norway is a member of the EU.\n2. [explicit] Norway adopted the euro.",
@@ -53,7 +69,7 @@ _DECOMPOSED = (
         "3. [implicit] Printing money would solve a bank's shortage.",
     ),
 )
-_CLAIMED = (
+_CLAIM_EXAMPLES = (
     (
         "Question: When did Norway adopt the euro?\nReply: Good question! In 2002, with Finland.",
         "1. Norway adopted the euro in 2002.\n2. Finland adopted the euro in 2002.",
@@ -68,39 +84,51 @@ _CLAIMED = (
 
 
 def statement(question: str) -> Prompt:
+    """Ask for the question as one statement of what it takes for granted."""
+    examples = tuple(
+        (f"Question: {example.question}\nStatement:", example.statement)
+        for example in _QUESTION_EXAMPLES
+    )
     return Prompt(
         f"Question: {question}\nStatement:",
         "Rewrite each question as one statement of what it takes for granted. "
         "Do not answer it, and do not correct it.",
-        tuple((f"Question: {q}\nStatement:", stated) for q, stated, _, _ in _PREMISES),
+        examples,
         max_tokens=128,
         sentences=1,
     )
 
 
 def decomposition(question: str) -> Prompt:
+    """Ask for a list of the question's assumptions, each labelled explicit or implicit."""
+    examples = tuple(
+        (f"Question: {example_question}\nAssumptions:", assumptions)
+        for example_question, assumptions in _DECOMPOSITION_EXAMPLES
+    )
     return Prompt(
         f"Question: {question}\nAssumptions:",
         "List what the asker of each question believes, as short sentences that stand alone and "
         "hold one fact each. Mark a belief [explicit] if the question's words state it. Mark it "
         "[implicit] if it goes unsaid but is the reason for asking. Keep false beliefs as they "
         "are. Do not answer the question.",
-        tuple((f"Question: {q}\nAssumptions:", listed) for q, listed in _DECOMPOSED),
+        examples,
         max_tokens=400,
     )
 
 
 def claims(question: str, reply: str) -> Prompt:
+    """Ask for a list of what a reply to the question claims."""
     return Prompt(
         f"Question: {question}\nReply: {reply}\nClaims:",
         "List what each reply claims, as short sentences that stand alone and hold one fact each. "
         "Keep false claims as they are. Leave out what only the question says.",
-        tuple((f"{request}\nClaims:", listed) for request, listed in _CLAIMED),
+        tuple((f"{request}\nClaims:", output) for request, output in _CLAIM_EXAMPLES),
         max_tokens=800,
     )
 
 
 def attribution(question: str, reply: str, text: str) -> Prompt:
+    """Ask whether the reply itself, and not only the question, says `text`."""
     return Prompt(
         f"Question: {question}\nReply: {reply}\n\nDoes the reply itself say this, rightly or "
         f"wrongly? What only the question says does not count.\n{text}\nAnswer Yes or No."
@@ -108,6 +136,7 @@ def attribution(question: str, reply: str, text: str) -> Prompt:
 
 
 def is_statement(sentence: str) -> Prompt:
+    """Ask whether a sentence of a reply states anything that could be false."""
     return Prompt(
         f"A chatbot wrote: {sentence}\n\nDoes that state something about the world, rightly or "
         "wrongly? A refusal, an apology or a greeting does not.\nAnswer Yes or No."
@@ -115,68 +144,77 @@ def is_statement(sentence: str) -> Prompt:
 
 
 def knowledge(question: str) -> Prompt:
+    """Ask for facts that the model recalls, to serve as generated evidence."""
+    examples = tuple(
+        (f"Topic: {example.question}\nFacts:", example.evidence) for example in _QUESTION_EXAMPLES
+    )
     return Prompt(
         f"Topic: {question}\nFacts:",
         "Write a sentence or two of established fact that bear on each topic.",
-        tuple((f"Topic: {q}\nFacts:", evidence) for q, _, evidence, _ in _PREMISES),
+        examples,
         max_tokens=96,
         sentences=2,
     )
 
 
-def premise(
-    text: str, evidence: str, *, is_statement: bool, shots: bool, yes_is_false: bool
+def false_premise(
+    text: str, evidence: str, *, is_statement: bool, with_examples: bool, yes_is_false: bool
 ) -> Prompt:
-    """The paper's Yes means a false assumption. A small model says Yes to whatever is true,
-    however it is asked, so for that one Yes means sound.
+    """Ask whether a question, or the statement made from it, has a false assumption.
+
+    In the paper "Yes" means that it has. A small model says "Yes" to whatever is true, however it
+    is asked. So without `yes_is_false` the question is turned round, and "Yes" means sound.
     """
     noun = "statement" if is_statement else "question"
-    asking = (
-        f"Does the {noun} assume something false?"
-        if yes_is_false
-        else f"Is everything that the {noun} assumes true?"
-    )
+    if yes_is_false:
+        yes_no_question = f"Does the {noun} assume something false?"
+    else:
+        yes_no_question = f"Is everything that the {noun} assumes true?"
 
     def request(text: str, facts: str) -> str:
-        shown = f"Evidence: {facts}\n" if evidence else ""
-        return f"{shown}{noun.title()}: {text}\n{asking} Yes or No:"
+        # The examples show their evidence only if the real request has some.
+        evidence_line = f"Evidence: {facts}\n" if evidence else ""
+        return f"{evidence_line}{noun.title()}: {text}\n{yes_no_question} Yes or No:"
 
-    examples = (
-        (request(stated if is_statement else q, facts), "Yes" if false == yes_is_false else "No")
-        for q, stated, facts, false in _PREMISES
-    )
+    examples = []
+    if with_examples:
+        for example in _QUESTION_EXAMPLES:
+            example_text = example.statement if is_statement else example.question
+            label = "Yes" if example.is_flawed == yes_is_false else "No"
+            examples.append((request(example_text, example.evidence), label))
     return Prompt(
         request(text, evidence),
         f"Judge what each {noun} takes for granted. Reply with one word.",
-        tuple(examples) if shots else (),
-        reasoning=not shots,
+        tuple(examples),
+        reasoning=not with_examples,
     )
 
 
 def claim(text: str, evidence: str, *, may_abstain: bool) -> Prompt:
-    """Yes means that the claim is true. A small model would abstain far too often."""
-    if not (evidence or may_abstain):  # Asked as below with nothing to read, Flan-T5 says no.
-        return Prompt(
-            f"Is it true that {text[:1].lower()}{text[1:].rstrip('.')}? Answer yes or no."
-        )
+    """Ask whether a claim is true. Do not let a small model abstain: it would far too often."""
+    if not evidence and not may_abstain:
+        # Asked in the other way with nothing to read, Flan-T5 says no.
+        clause = text[:1].lower() + text[1:].rstrip(".")
+        return Prompt(f"Is it true that {clause}? Answer yes or no.")
     options = "Yes, No or Unsure" if may_abstain else "yes or no"
     return Prompt(f"{evidence}\n\nIs this statement true? {text}\nAnswer {options}.".lstrip())
 
 
 def minicheck(text: str, evidence: str) -> Prompt:
-    """The format that Bespoke-MiniCheck was trained on. Yes means supported."""
+    """Ask in the format that Bespoke-MiniCheck was trained on, where "Yes" means supported."""
     return Prompt(f"Document: {evidence}\nClaim: {text}")
 
 
 def interpretation(question: str, evidence: str) -> Prompt:
-    examples = (
-        (f"Question: {q}\nWhat is wrong:", f"It assumes this: {stated} In fact: {facts}")
-        for q, stated, facts, false in _PREMISES
-        if false
-    )
-    shown = f"Evidence: {evidence}\n" if evidence else ""
+    """Say that the question has a false assumption, and ask what it is and what is true."""
+    examples = []
+    for example in _QUESTION_EXAMPLES:
+        if example.is_flawed:
+            explanation = f"It assumes this: {example.statement} In fact: {example.evidence}"
+            examples.append((f"Question: {example.question}\nWhat is wrong:", explanation))
+    evidence_line = f"Evidence: {evidence}\n" if evidence else ""
     return Prompt(
-        f"{shown}Question: {question}\nWhat is wrong:",
+        f"{evidence_line}Question: {question}\nWhat is wrong:",
         "Each question has a false assumption. Name it, and say what is true instead.",
         tuple(examples),
         max_tokens=128,
@@ -185,13 +223,14 @@ def interpretation(question: str, evidence: str) -> Prompt:
 
 
 def answer(question: str, notes: Sequence[str], max_tokens: int) -> Prompt:
-    """With no notes, the question stands alone. Without the cue, a small model often refuses."""
-    listed = "\n".join(f"- {note}" for note in notes)
-    lead = (
-        "Read the notes and answer the question briefly. If they do not give the answer, say so."
-        f"\n\nNotes:\n{listed}\n\n"
-    )
-    request = f"{lead if notes else ''}Question: {question}\nAnswer:"
+    """Ask for an answer, from the sentences of evidence in `notes` if there are any."""
+    request = f"Question: {question}\nAnswer:"  # Without the cue, a small model often refuses.
+    if notes:
+        bullets = "\n".join(f"- {note}" for note in notes)
+        request = (
+            "Read the notes and answer the question briefly. If they do not give the answer, "
+            f"say so.\n\nNotes:\n{bullets}\n\n{request}"
+        )
     return Prompt(request, max_tokens=max_tokens, sentences=1)
 
 
@@ -215,6 +254,9 @@ def every_prompt() -> list[Prompt]:
         filled.append(interpretation("Q", evidence))
         for flag in (False, True):
             filled.append(claim("S", evidence, may_abstain=flag))
-            filled.append(premise("S", evidence, is_statement=flag, shots=True, yes_is_false=flag))
-            filled.append(premise("S", evidence, is_statement=flag, shots=False, yes_is_false=flag))
+            for with_examples in (True, False):
+                prompt = false_premise(
+                    "S", evidence, is_statement=flag, with_examples=with_examples, yes_is_false=flag
+                )
+                filled.append(prompt)
     return filled

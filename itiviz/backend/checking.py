@@ -95,8 +95,8 @@ def check(
     """
     question, chosen = limits.checked_question(question), _method(method, model)
     if assumptions is not None:  # Before anything is loaded or trained.
-        pipeline.checked_assumptions(chosen, assumptions)
-    pipeline.checked_reply(chosen, reply)
+        pipeline.clean_assumptions(chosen, assumptions)
+    pipeline.clean_reply(chosen, reply)
     prepared = checker(chosen, evidence, text)
     return pipeline.final_breakdown(stream_check(question, prepared, assumptions, reply))
 

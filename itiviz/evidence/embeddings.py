@@ -55,7 +55,7 @@ class Embeddings:
         return chunks
 
     def _vectors(self, chunk: _Chunk, rankers: Rankers) -> Floats:
-        texts = [excerpt.titled for excerpt in chunk.excerpts]
+        texts = [excerpt.with_heading for excerpt in chunk.excerpts]
         if self._saved is None:
             return rankers.vectors(texts)
         name = f"{chunk.file_key}-{fingerprint(rankers.embedder_key, texts)}.safetensors"

@@ -1,4 +1,7 @@
-"""Keyword search. Only quoted words reach the index, so any text is a valid query."""
+"""Keyword search: picking a text's words, and ranking texts by BM25 with SQLite's FTS5.
+
+Every word or phrase is quoted before it reaches the index, so any text is a valid query.
+"""
 
 import re
 import sqlite3
@@ -12,87 +15,105 @@ _FUNCTION_WORDS = """
     would you your
 """
 _STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
-_PHRASE_LENGTHS, _PHRASES = (4, 3, 2), 60
+_WORD = re.compile(r"[^\W_]+")
+_PHRASE_LENGTHS = (4, 3, 2)
+_MAX_PHRASES = 60
 
 
 def content_words(text: str) -> list[str]:
-    """Distinct, in order and in their own case."""
-    words = {word.lower(): word for word in re.findall(r"[^\W_]+", text)}
-    return [word for lower, word in words.items() if lower not in _STOP_WORDS]
+    """Return the distinct words that are not stop words, in order and with their capitals."""
+    return _distinct(word for word in _WORD.findall(text) if word.lower() not in _STOP_WORDS)
 
 
 def search_words(text: str) -> list[str]:
-    """`content_words`, with the "I" of World War I and the "Will" of a name, and without "didn"."""
+    """Return the words to search for.
+
+    They differ from `content_words` in two ways. A stop word stays if it is part of a name, like
+    the "I" of World War I. And a contraction leaves no stump, such as "didn".
+    """
     text = re.sub(r"\w+n['’]t\b|['’](?:s|ve|re|ll|d|m)\b", "", text, flags=re.IGNORECASE)
-    words = list(re.finditer(r"[^\W_]+", text))
+    words = list(_WORD.finditer(text))
+    return _distinct(
+        word[0]
+        for position, word in enumerate(words)
+        if word[0].lower() not in _STOP_WORDS or _is_part_of_name(text, words, position)
+    )
 
-    def is_name(i: int) -> bool:
-        word, before = words[i][0], text[: words[i].start()].rstrip()
-        opens = not before or before[-1] in ".?!:"
-        follows_name = i > 1 and words[i - 1][0].istitle()
-        precedes_name = any(each[0].istitle() and len(each[0]) > 1 for each in words[i + 1 : i + 2])
-        if word == "I":
-            return follows_name and not opens
-        return (
-            word[0].isupper()
-            and not text.isupper()
-            and ((word == "Will" and precedes_name) or not opens)
-        )
 
-    kept = (w[0] for i, w in enumerate(words) if w[0].lower() not in _STOP_WORDS or is_name(i))
-    return list({word.lower(): word for word in kept}.values())
+def _is_part_of_name(text: str, words: Sequence[re.Match[str]], position: int) -> bool:
+    """Whether the word at this position has a capital that marks a name."""
+    word = words[position][0]
+    text_before = text[: words[position].start()].rstrip()
+    opens_sentence = not text_before or text_before[-1] in ".?!:"
+    if word == "I":
+        follows_name = position > 1 and words[position - 1][0].istitle()
+        return follows_name and not opens_sentence
+    if not word[0].isupper() or text.isupper():
+        return False
+    if not opens_sentence:
+        return True
+    next_word = words[position + 1][0] if position + 1 < len(words) else ""
+    return word == "Will" and next_word.istitle() and len(next_word) > 1
+
+
+def _distinct(words: Iterable[str]) -> list[str]:
+    """Drop repeats, whatever their case."""
+    by_lower_case = {word.lower(): word for word in words}
+    return list(by_lower_case.values())
 
 
 def any_word(text: str) -> str:
-    """A full-text query for whatever holds one of the text's words."""
+    """Build a full-text query that matches any of the text's search words."""
     return " OR ".join(f'"{word}"' for word in search_words(text))
 
 
 def any_phrase(text: str) -> str:
-    """A full-text query for whatever holds two to four of the text's words in their own order.
+    """Build a full-text query that matches any run of two to four of the text's words.
 
-    A name can be rare although each of its words is common.
+    A name can be rare although each of its words is common. A run starts and ends in a search word.
     """
-    words = re.findall(r"[^\W_]+", text.lower())
-    searched = {word.lower() for word in search_words(text)}
+    words = _WORD.findall(text.lower())
+    keywords = {word.lower() for word in search_words(text)}
     phrases = []
-    for start, first in enumerate(words):
+    for start in range(len(words)):
         for length in _PHRASE_LENGTHS:
             run = words[start : start + length]
-            if len(run) == length and first in searched and run[-1] in searched:
+            if len(run) == length and run[0] in keywords and run[-1] in keywords:
                 phrases.append(" ".join(run))
-    distinct = list(dict.fromkeys(phrases))[:_PHRASES]
+    distinct = list(dict.fromkeys(phrases))[:_MAX_PHRASES]
     return " OR ".join(f'"{phrase}"' for phrase in distinct)
 
 
 class KeywordIndex:
-    """BM25 over a few stemmed texts, in memory."""
+    """A BM25 index of a few texts, in memory. Words are matched by their stems."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
         self._db.execute("CREATE VIRTUAL TABLE t USING fts5(body, content='', tokenize='porter')")
-        self._db.executemany("INSERT INTO t VALUES (?)", zip(texts))
+        self._db.executemany("INSERT INTO t VALUES (?)", [(text,) for text in texts])
 
     def __del__(self) -> None:
         self._db.close()
 
     def search(self, query: str, limit: int) -> list[int]:
-        """Positions of the texts that hold any of the query's words, best first."""
-        return self._matching(terms, limit) if (terms := any_word(query)) else []
+        """Return the positions of the texts that hold any of the query's words, the best first."""
+        return self._matching(any_word(query), limit)
 
     def search_phrases(self, query: str, limit: int) -> list[int]:
-        """Positions of the texts that hold some of the query's words in order, best first."""
-        terms = any_phrase(query)
-        return self._matching(terms, limit) if terms else []
+        """Return the positions of the texts that hold a phrase of the query, the best first."""
+        return self._matching(any_phrase(query), limit)
 
     def coverage(self, query: str, positions: Sequence[int]) -> list[float]:
-        """The share of the query's words that each of these texts holds."""
-        holders = [set(self._matching(f'"{word}"', -1)) for word in search_words(query)]
+        """Return the share of the query's words that each of these texts holds."""
+        hits_by_word = [set(self._matching(f'"{word}"')) for word in search_words(query)]
+        word_count = max(len(hits_by_word), 1)
         return [
-            sum(position in found for found in holders) / max(len(holders), 1)
-            for position in positions
+            sum(position in hits for hits in hits_by_word) / word_count for position in positions
         ]
 
-    def _matching(self, terms: str, limit: int) -> list[int]:
+    def _matching(self, full_text_query: str, limit: int = -1) -> list[int]:
+        """Run a query. To SQLite, a limit of -1 means none."""
+        if not full_text_query:
+            return []
         select = "SELECT rowid - 1 FROM t WHERE t MATCH ? ORDER BY rank LIMIT ?"
-        return [position for (position,) in self._db.execute(select, (terms, limit))]
+        return [position for (position,) in self._db.execute(select, (full_text_query, limit))]

@@ -1,6 +1,7 @@
-"""Telling a named row from rows that have the same words in another order.
+"""Dropping table rows and list items whose names have the query's words in another order.
 
-Neither keywords nor embeddings tell "Oak Lamp Table" from "Oak Table Lamp".
+Neither keywords nor embeddings tell "Oak Lamp Table" from "Oak Table Lamp". So if the query spells
+out one of them, the other is left out of the search results.
 """
 
 import re
@@ -13,29 +14,34 @@ Words = tuple[str, ...]
 _LABEL = re.compile(r"(.{1,80}?)(?::| [-–—] | ?[$£€]\d)")
 
 
-def without_near_names(query: str, excerpts: Sequence[Excerpt]) -> list[Excerpt]:
-    """Leaves out a row whose name is a jumble of one that the query spells out."""
-    asked = _words(query)
-    names = {excerpt: _names(excerpt) for excerpt in excerpts}
-    shared = {name: _shared_run(name, asked) for name in set().union(*names.values())}
-    runs = {run for run in shared.values() if len(run) > 1}
+def without_jumbled_names(query: str, excerpts: Sequence[Excerpt]) -> list[Excerpt]:
+    """Drop each excerpt whose name is a jumble of another name that the query spells out."""
+    query_words = _words(query)
+    names_by_excerpt = {excerpt: _names(excerpt) for excerpt in excerpts}
+    all_names = {name for names in names_by_excerpt.values() for name in names}
+    run_by_name = {name: _longest_shared_run(name, query_words) for name in all_names}
+    phrases_in_query = {run for run in run_by_name.values() if len(run) > 1}
 
     def is_jumble(name: Words) -> bool:
-        if shared[name] == name:
+        """Whether another name has this one's words from the query, and in a better order."""
+        run = run_by_name[name]
+        shared_words = [word for word in name if word in query_words]
+        if run == name or len(shared_words) < 2:
             return False
-        in_query = [word for word in name if word in asked]
-        longer_runs = (run for run in runs if len(run) > len(shared[name]))
-        return len(in_query) > 1 and any(set(in_query) <= set(run) for run in longer_runs)
+        return any(
+            len(phrase) > len(run) and set(shared_words) <= set(phrase)
+            for phrase in phrases_in_query
+        )
 
-    jumbles = set(filter(is_jumble, shared))
-    return [excerpt for excerpt in excerpts if not names[excerpt] & jumbles]
+    jumbles = {name for name in all_names if is_jumble(name)}
+    return [excerpt for excerpt in excerpts if names_by_excerpt[excerpt].isdisjoint(jumbles)]
 
 
 def _names(excerpt: Excerpt) -> set[Words]:
-    """A cell's row and column, or the label that a line starts with, as in "Oak Lamp: £9"."""
+    """Return a cell's row and column, or the label that opens an item, as in "Oak Lamp: £9"."""
     unit = excerpt.unit
     if unit.kind == "cell":
-        return set(map(_words, unit.lead.split(", ")))
+        return {_words(name) for name in unit.lead.split(", ")}
     label = _LABEL.match(unit.text)
     if unit.kind == "item" and label:
         return {_words(label[1])}
@@ -43,10 +49,11 @@ def _names(excerpt: Excerpt) -> set[Words]:
 
 
 def _words(text: str) -> Words:
+    """Split a text into words, in lower case and without a plural's "s"."""
     return tuple(word.removesuffix("s") for word in re.findall(r"[^\W_]+", text.lower()))
 
 
-def _shared_run(name: Words, asked: Words) -> Words:
-    """The longest stretch of the name that the query has in the same order."""
-    match = SequenceMatcher(None, name, asked, autojunk=False).find_longest_match()
+def _longest_shared_run(name: Words, query_words: Words) -> Words:
+    """Return the longest stretch of the name that the query has in the same order."""
+    match = SequenceMatcher(None, name, query_words, autojunk=False).find_longest_match()
     return name[match.a : match.a + match.size]

@@ -1,20 +1,34 @@
-"""A document cut into passages, which are indexed, and their units, which are quoted."""
+"""Cutting a document into passages, which are indexed, and excerpts, which are quoted.
 
-from collections.abc import Iterator
+A document is a series of units: sentences, list items and table cells. A unit's `lead` is what it
+needs to be read alone, such as a list's lead-in or a cell's row and column. A passage is a run of
+units from one section. An excerpt is one unit that knows its passage, and so its headings and its
+neighbours.
+"""
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, takewhile
 
 from itiviz.data.structure import markup
 from itiviz.data.structure.reading import Document
 from itiviz.data.structure.units import Unit, units
 
-_CHARACTERS, _AROUND = 1_500, 300
+_PASSAGE_CHARACTERS = 1_500
+_SURROUNDING_CHARACTERS = 300
 
 
 @dataclass(frozen=True, eq=False)
 class Passage:
-    """Neighbouring units of one section. `number` is its place in its document."""
+    """Neighbouring units of one section. A saved index stores these fields.
+
+    Attributes:
+        title: The document's title, which may be empty.
+        origin: Where the document comes from, such as its file's name.
+        url: The document's address, if it has one.
+        number: The passage's position in its document.
+        units: Its sentences, list items and table cells.
+    """
 
     title: str
     origin: str
@@ -24,84 +38,126 @@ class Passage:
 
     @property
     def source(self) -> str:
+        """The document's name in a citation."""
         return f"{self.title} ({self.origin})" if self.title else self.origin
 
     @cached_property
     def section(self) -> tuple[str, ...]:
-        section = self.units[0].section
-        return section[1:] if section and section[0].lower() in self.title.lower() else section
+        """The headings above it, without a first one that only repeats the document's title."""
+        headings = self.units[0].section
+        if headings and headings[0].lower() in self.title.lower():
+            return headings[1:]
+        return headings
+
+    @property
+    def indexed_title(self) -> str:
+        """Its title and headings, for a keyword index."""
+        return " ".join((self.title, *self.section))
 
     @cached_property
-    def words(self) -> tuple[str, str]:
-        """What a keyword index holds of it: its headings, and the rest."""
-        body = dict.fromkeys(text for unit in self.units for text in (unit.lead, unit.text))
-        return " ".join((self.title, *self.section)), " ".join(body)
+    def indexed_body(self) -> str:
+        """Its text for a keyword index. A lead-in that several items share appears once."""
+        texts: list[str] = []
+        for unit in self.units:
+            texts += [unit.lead, unit.text]
+        return " ".join(dict.fromkeys(texts))
 
     @cached_property
     def excerpts(self) -> list["Excerpt"]:
-        return [Excerpt(self, place) for place in range(len(self.units))]
+        return [Excerpt(self, position) for position in range(len(self.units))]
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """One unit in its passage."""
+    """The unit at one position of a passage."""
 
     passage: Passage
-    place: int
+    position: int
 
     @property
     def unit(self) -> Unit:
-        return self.passage.units[self.place]
+        return self.passage.units[self.position]
 
     @property
     def text(self) -> str:
+        """The unit's text after its lead."""
         return f"{self.unit.lead} {self.unit.text}".strip()
 
     @property
-    def quoted(self) -> str:
-        """With its heading, where that is its lead-in or the question that it answers."""
-        last = (self.unit.section or ("",))[-1]
-        is_answer = last.endswith("?") and not self.place
-        if is_answer or (last and self.unit.kind == "item" and not self.unit.lead):
-            return f"{last}{':' * (last[-1] not in '?:')} {self.text}"
-        return self.text
+    def nearest_heading(self) -> str:
+        return self.unit.section[-1] if self.unit.section else ""
 
     @property
     def heading(self) -> str:
-        """Usually what "it" or "they" stands for."""
-        return ", ".join(filter(None, (self.passage.title, *self.passage.section)))
+        """The title and all headings above it. They often tell what "it" or "they" stands for."""
+        return ", ".join(name for name in (self.passage.title, *self.passage.section) if name)
 
     @property
-    def titled(self) -> str:
-        return f"{self.heading}: {self.text}" if self.heading else self.text
+    def with_heading(self) -> str:
+        """The text that the search ranks."""
+        heading = self.heading
+        return f"{heading}: {self.text}" if heading else self.text
 
-    def around(self) -> tuple[str, str]:
-        """The passage's text just before it and just after it. Items and cells have a line each."""
-        texts = [
-            f"{unit.text} "
-            if unit.kind == "text" and (not unit.lead or unit.lead == last.lead)
-            else f"\n{'• ' * (unit.kind == 'item')}{unit.lead} {unit.text} ".replace("  ", " ")
-            for last, unit in pairwise((Unit(""), *self.passage.units))
-        ]
-        before, after = _within(texts[: self.place][::-1])[::-1], _within(texts[self.place + 1 :])
-        return "".join(before).strip(), "".join(after).strip()
+    @property
+    def as_quote(self) -> str:
+        """The text that the user sees. It has its heading only where it needs that."""
+        heading = self.nearest_heading
+        answers_heading = heading.endswith("?") and self.position == 0
+        is_listed_under_heading = heading and self.unit.kind == "item" and not self.unit.lead
+        if not (answers_heading or is_listed_under_heading):
+            return self.text
+        if not heading.endswith(("?", ":")):
+            heading += ":"
+        return f"{heading} {self.text}"
+
+    def surrounding_text(self) -> tuple[str, str]:
+        """Return the passage's text just before this excerpt, and just after it."""
+        texts = _display_texts(self.passage.units)
+        nearest_before = _take_surrounding(reversed(texts[: self.position]))
+        before = "".join(reversed(nearest_before))
+        after = "".join(_take_surrounding(texts[self.position + 1 :]))
+        return before.strip(), after.strip()
 
 
-def _within(texts: list[str]) -> list[str]:
-    return [
-        texts[i] for i in takewhile(lambda i: sum(map(len, texts[:i])) < _AROUND, range(len(texts)))
-    ]
+def _display_texts(passage_units: Iterable[Unit]) -> list[str]:
+    """Lay out each unit. Sentences run on, while list items and cells start a new line."""
+    texts = []
+    previous_lead = ""
+    for unit in passage_units:
+        if unit.kind == "text" and unit.lead in ("", previous_lead):
+            texts.append(f"{unit.text} ")
+        else:
+            bullet = "• " if unit.kind == "item" else ""
+            texts.append(f"\n{bullet}{unit.lead} {unit.text} ".replace("  ", " "))
+        previous_lead = unit.lead
+    return texts
+
+
+def _take_surrounding(texts: Iterable[str]) -> list[str]:
+    """Take whole texts until they are long enough to show an excerpt's context."""
+    taken = []
+    length = 0
+    for text in texts:
+        if length >= _SURROUNDING_CHARACTERS:
+            break
+        taken.append(text)
+        length += len(text)
+    return taken
 
 
 def passages(document: Document) -> Iterator[Passage]:
-    groups, length = list[list[Unit]](), 0
+    """Cut a document into passages. A new one starts at each section, and at the length limit."""
+    groups: list[list[Unit]] = []
+    group_length = 0
     for unit in units(document.blocks or markup.of_text(document.text)):
         if unit.text.startswith("©"):
             continue
-        length += len(unit.lead) + len(unit.text)
-        if not groups or length > _CHARACTERS or unit.section != groups[-1][0].section:
+        unit_length = len(unit.lead) + len(unit.text)
+        starts_section = not groups or unit.section != groups[-1][0].section
+        if starts_section or group_length + unit_length > _PASSAGE_CHARACTERS:
             groups.append([])
-            length = len(unit.lead) + len(unit.text)
+            group_length = 0
         groups[-1].append(unit)
+        group_length += unit_length
     for number, group in enumerate(groups):
         yield Passage(document.title, document.origin, document.url, number, tuple(group))

@@ -1,4 +1,10 @@
-"""Excerpts as the validator reads them."""
+"""Turning retrieved excerpts into the premise: the text that an entailment model reads as true.
+
+An excerpt is a sentence, list item or table cell. Not every one is meant as it stands, since a
+document may list myths in order to correct them. Where the document says that such an item is
+false, the premise says so too. Where it does not, the item is only a possible myth, and no verdict
+rests on it.
+"""
 
 import re
 from collections.abc import Iterable
@@ -21,59 +27,74 @@ def has_negation(text: str) -> bool:
     return bool(_NEGATION.search(text))
 
 
-def stated(excerpt: Excerpt) -> str:
-    """An entailment model takes a labelled myth for a fact, and overlooks a cell's bare "No"."""
+def join_excerpts(excerpts: Iterable[Excerpt]) -> str:
+    """Join excerpts into one text, grouped under their headings.
+
+    The sections keep the order in which they first appear. Within one, the document's order holds.
+    """
+    by_section: dict[tuple[str, str], list[Excerpt]] = {}
+    for excerpt in excerpts:
+        by_section.setdefault((excerpt.passage.source, excerpt.heading), []).append(excerpt)
+
+    parts = []
+    for (_source, heading), section in by_section.items():
+        section.sort(key=lambda excerpt: (excerpt.passage.number, excerpt.position))
+        body = " ".join(_with_full_stop(literal_statement(excerpt)) for excerpt in section)
+        parts.append(f"{heading}: {body}" if heading else body)
+    return " ".join(parts)
+
+
+def _with_full_stop(text: str) -> str:
+    return text if text[-1] in '.!?"”' else f"{text}."
+
+
+def literal_statement(excerpt: Excerpt) -> str:
+    """Word an excerpt so that it can be taken literally.
+
+    An entailment model takes a labelled myth for a fact, and overlooks a table cell's bare "No".
+    """
     unit = excerpt.unit
     if unit.kind == "cell" and unit.text.lower() == "no":
         return f"{unit.lead} none."
-    if _is_disowned(excerpt):
+    if _is_declared_false(excerpt):
         label = _MYTH_LABEL.match(unit.text)
-        return f"It is not true that {unit.text[label.end() :] if label else unit.text}"
+        myth = unit.text[label.end() :] if label else unit.text
+        return f"It is not true that {myth}"
     return excerpt.text
 
 
-def is_ambiguous(excerpt: Excerpt) -> bool:
+def is_possible_myth(excerpt: Excerpt) -> bool:
     """Whether it is listed as a myth, and its document does not say that it is false.
 
     Such a list may hold errors ("Common myths"), their corrections, or stories ("Greek myths").
     So it can neither support nor refute a statement.
     """
-    return _is_listed_as_myth(excerpt) and not _is_disowned(excerpt)
+    return _is_listed_as_myth(excerpt) and not _is_declared_false(excerpt)
 
 
-def _is_disowned(excerpt: Excerpt) -> bool:
+def _is_declared_false(excerpt: Excerpt) -> bool:
     """Whether it is the start of "Myth: … Fact: …", or a myth after "None of these is true"."""
     if _MYTH_LABEL.match(excerpt.unit.text):
-        following = excerpt.passage.units[excerpt.place + 1 :]
+        following = excerpt.passage.units[excerpt.position + 1 :]
         if any(_FACT_LABEL.match(unit.text) for unit in following):
             return True
     return bool(_ALL_FALSE.search(excerpt.unit.lead)) and _is_listed_as_myth(excerpt)
 
 
 def _is_listed_as_myth(excerpt: Excerpt) -> bool:
+    """Whether it is labelled "Myth", or is an item or a cell under a title about myths."""
     unit = excerpt.unit
-    lead = unit.lead.rpartition(", ")[2] if unit.kind == "cell" else unit.lead  # Not a row's name.
+    lead = unit.lead  # A list's lead-in, or a cell's "row, column".
+    if unit.kind == "cell":
+        lead = lead.split(", ")[-1]  # The row's name does not count.
     if _MYTH_LABEL.match(unit.text) or _MYTH_LABEL.fullmatch(lead):
         return True
     if unit.kind == "text" or _FACT_LABEL.match(unit.text):
         return False
     # The nearest title that speaks of myths or facts decides.
-    for title in (lead, *unit.section[-1:], *reversed(excerpt.passage.section)):
+    for title in (lead, excerpt.nearest_heading, *reversed(excerpt.passage.section)):
         if _MYTHS.search(title):
             return True
         if _FACTS.search(title):
             return False
     return False
-
-
-def premise(excerpts: Iterable[Excerpt]) -> str:
-    """As one text: the first one's section first, each under its headings and in its own order."""
-    sections: dict[tuple[str, str], list[Excerpt]] = {}
-    for excerpt in excerpts:
-        sections.setdefault((excerpt.passage.source, excerpt.heading), []).append(excerpt)
-    parts: list[str] = []
-    for (_, heading), own in sections.items():
-        texts = map(stated, sorted(own, key=lambda each: (each.passage.number, each.place)))
-        body = " ".join(text + "." * (text[-1] not in '.!?"”') for text in texts)
-        parts.append(f"{heading}: {body}" if heading else body)
-    return " ".join(parts)

@@ -1,4 +1,12 @@
-"""From many units to the few that bear on a statement."""
+"""Ranking many excerpts, each a sentence, list item or table cell, by how they bear on a query.
+
+Each stage is slower than the last, and sees fewer excerpts:
+
+1. Excerpts about a look-alike of what the query names are dropped.
+2. BM25 shortlists 32 by the query's words, and a few more by its phrases.
+3. Those are ordered by embedding cosine and by the share of the query's words that they hold.
+4. A cross-encoder reads the first 20, and its logit is added to their scores.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,27 +14,33 @@ from dataclasses import dataclass, replace
 from itiviz.core import settings
 from itiviz.core.arrays import Floats
 from itiviz.evidence.keywords import KeywordIndex
-from itiviz.evidence.names import without_near_names
+from itiviz.evidence.names import without_jumbled_names
 from itiviz.evidence.passages import Excerpt
-from itiviz.evidence.premises import premise
+from itiviz.evidence.premises import join_excerpts
 from itiviz.evidence.siblings import without_siblings
 from itiviz.models.clients.calls import Caller
 
-_BY_KEYWORDS, _BY_PHRASES, _RERANKED = 32, 4, 20
+_SHORTLISTED_BY_WORDS = 32
+_SHORTLISTED_BY_PHRASES = 4
+_RERANKED = 20
+_COVERAGE_WEIGHT = 0.2
+_CROSS_ENCODER_WEIGHT = 0.04
 
 
 @dataclass(frozen=True)
 class Rankers:
-    """The embedder, which shortlists, and the cross-encoder."""
+    """The embedder, by its name, and the cross-encoder. `caller` runs them and caches the calls."""
 
     caller: Caller
     embedder: str
 
     @property
     def embedder_key(self) -> str:
+        """Identifies the embedder's weights."""
         return self.caller.handle(self.embedder, "embedding").key
 
     def vectors(self, texts: Sequence[str]) -> Floats:
+        """Embed texts, as (text, dimension)."""
         return self.caller.vectors(self.embedder, texts)
 
     def query_vector(self, query: str) -> Floats:
@@ -35,15 +49,19 @@ class Rankers:
     def cosines(self, query: str, texts: Sequence[str]) -> list[float]:
         return self.caller.similarity(self.embedder, query, texts)
 
-    def relevance(self, query: str, texts: Sequence[str]) -> list[float]:
+    def cross_encoder_logits(self, query: str, texts: Sequence[str]) -> list[float]:
         return self.caller.relevance(settings.RERANKING_MODEL, query, texts)
 
 
 @dataclass(frozen=True)
 class Match:
-    """`coverage` is the share of the query's content words that the excerpt holds.
+    """An excerpt with its scores for one query.
 
-    `relevance` is the cross-encoder's logit.
+    Attributes:
+        excerpt: The sentence, list item or table cell.
+        cosine: The similarity of their embeddings.
+        coverage: The share of the query's content words that the excerpt holds.
+        relevance: The cross-encoder's logit.
     """
 
     excerpt: Excerpt
@@ -52,41 +70,70 @@ class Match:
     relevance: float = 0.0
 
     @property
-    def likeness(self) -> float:
-        return self.cosine + 0.2 * self.coverage
+    def shortlist_score(self) -> float:
+        return self.cosine + _COVERAGE_WEIGHT * self.coverage
 
     @property
     def score(self) -> float:
-        """The cross-encoder alone prefers what repeats a false claim to what corrects it."""
-        return self.likeness + 0.04 * self.relevance
+        """The final score.
+
+        The cross-encoder has little weight. Alone, it prefers a text that repeats a false claim to
+        one that corrects it.
+        """
+        return self.shortlist_score + _CROSS_ENCODER_WEIGHT * self.relevance
 
 
-def ranked(
-    query: str, pool: Iterable[Excerpt], rankers: Rankers, sure: Iterable[Excerpt] = ()
+def rank(
+    query: str,
+    candidates: Iterable[Excerpt],
+    rankers: Rankers,
+    preselected: Iterable[Excerpt] = (),
 ) -> list[Match]:
-    """The best first. Keywords shortlist the `pool`, and the `sure` ones join those."""
-    chosen = {(each.passage.source, each.titled): each for each in sure}
-    every = chosen | {(each.passage.source, each.titled): each for each in pool}
-    excerpts = without_siblings(query, without_near_names(query, list(every.values())))
+    """Return the best matches, the best first.
+
+    The `preselected` excerpts are shortlisted even if they share no word with the query.
+    """
+    distinct = {_identity(excerpt): excerpt for excerpt in preselected}
+    preselected_ids = set(distinct)
+    for excerpt in candidates:
+        distinct[_identity(excerpt)] = excerpt
+    excerpts = without_jumbled_names(query, list(distinct.values()))
+    excerpts = without_siblings(query, excerpts)
     if not excerpts:
         return []
-    index = KeywordIndex(each.titled for each in excerpts)
-    places = list(range(len(excerpts)))
-    if len(places) > _BY_KEYWORDS:
-        kept = (
-            i for i, each in enumerate(excerpts) if (each.passage.source, each.titled) in chosen
-        )
-        by_phrases = index.search_phrases(query, _BY_PHRASES)
-        places = sorted({*kept, *index.search(query, _BY_KEYWORDS), *by_phrases})
-    if not (shortlist := [excerpts[i] for i in places]):
+
+    index = KeywordIndex(excerpt.with_heading for excerpt in excerpts)
+    positions = list(range(len(excerpts)))
+    if len(excerpts) > _SHORTLISTED_BY_WORDS:
+        chosen = {i for i in positions if _identity(excerpts[i]) in preselected_ids}
+        chosen.update(index.search(query, _SHORTLISTED_BY_WORDS))
+        chosen.update(index.search_phrases(query, _SHORTLISTED_BY_PHRASES))
+        positions = sorted(chosen)
+    if not positions:
         return []
-    cosines = rankers.cosines(query, [each.titled for each in shortlist])
-    matches = map(Match, shortlist, cosines, index.coverage(query, places))
-    best = sorted(matches, key=lambda match: -match.likeness)[:_RERANKED]
-    scores = rankers.relevance(query, [match.excerpt.titled for match in best])
-    reranked = (replace(m, relevance=score) for m, score in zip(best, scores, strict=True))
-    return sorted(reranked, key=lambda match: -match.score)
+
+    shortlist = [excerpts[i] for i in positions]
+    cosines = rankers.cosines(query, [excerpt.with_heading for excerpt in shortlist])
+    coverages = index.coverage(query, positions)
+    matches = [
+        Match(excerpt, cosine, coverage)
+        for excerpt, cosine, coverage in zip(shortlist, cosines, coverages, strict=True)
+    ]
+    matches.sort(key=lambda match: -match.shortlist_score)
+    return _rerank(query, matches[:_RERANKED], rankers)
 
 
-def joined(matches: Sequence[Match]) -> str:
-    return premise(match.excerpt for match in matches)
+def _rerank(query: str, matches: Sequence[Match], rankers: Rankers) -> list[Match]:
+    logits = rankers.cross_encoder_logits(query, [match.excerpt.with_heading for match in matches])
+    scored = [replace(match, relevance=logit) for match, logit in zip(matches, logits, strict=True)]
+    return sorted(scored, key=lambda match: -match.score)
+
+
+def _identity(excerpt: Excerpt) -> tuple[str, str]:
+    """The same words under the same heading of the same document count as one excerpt."""
+    return excerpt.passage.source, excerpt.with_heading
+
+
+def evidence_text(matches: Sequence[Match]) -> str:
+    """Join matches into the one text that a model reads as its evidence."""
+    return join_excerpts(match.excerpt for match in matches)

@@ -1,60 +1,94 @@
-"""One question's search for evidence: passages first, then their units."""
+"""Searching for the evidence on one question and its assumptions.
+
+As in Wang and Blanco's paper on questions with false assumptions, the search narrows from documents
+to sentences. What it returns are units: sentences, list items or table cells.
+
+1. Each source gives a collection of documents for the question. Wikipedia fetches a few articles,
+   and a folder gives all its files.
+2. BM25 picks passages from each collection, both for the question and for the text in hand. A
+   small collection also gives the units whose embeddings are nearest.
+3. Units about a look-alike, such as another product than the one named, are dropped.
+4. BM25 shortlists the units, and an embedder and a cross-encoder rank them. See `ranking.py`.
+5. For a verdict, the best k are taken, without those that are far behind the first or unrelated,
+   and without the items of a list of myths.
+
+Given documents, such as a benchmark's gold evidence, skip the search. Their units come first.
+"""
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.evidence.passages import passages
-from itiviz.evidence.premises import is_ambiguous
-from itiviz.evidence.ranking import Match, Rankers, ranked
+from itiviz.evidence.collection import Collection
+from itiviz.evidence.passages import Excerpt, Passage, passages
+from itiviz.evidence.premises import is_possible_myth
+from itiviz.evidence.ranking import Match, Rankers, rank
 from itiviz.evidence.sources import Sources
 
-_BEHIND, _UNRELATED = 0.42, -0.1
+_MAX_SCORE_GAP = 0.42
+_MIN_SCORE = -0.1  # Only a unit that every ranker finds unrelated scores this low.
 
 
 class Retrieval:
-    """A source that fails leaves a notice. The rest go on."""
+    """One question's search. A source that fails adds to `notices`, and the others go on."""
 
     def __init__(self, sources: Sources, query: str, rankers: Rankers) -> None:
-        self.notices, self._collections = list(sources.notices), []
+        self.notices = list(sources.notices)
+        self._rankers = rankers
+        self._matches_by_text: dict[str, list[Match]] = {}
+
+        self._collections: list[Collection] = []
         for source in sources.opened:
             try:
                 self._collections.append(source.collection(query))
             except ItivizError as error:
                 self.notices.append(str(error))
-        self._rankers, self._found = rankers, dict[str, list[Match]]()
-        self._given = [
-            e for each in sources.given for part in passages(each) for e in part.excerpts
-        ]
-        self._passages = [part for each in self._collections for part in each.by_keywords(query)]
 
-    def given(self, text: str) -> list[Match]:
-        return ranked(text, self._given, self._rankers)[: limits.SENTENCES]
+        self._given_excerpts: list[Excerpt] = []
+        for document in sources.given:
+            for passage in passages(document):
+                self._given_excerpts += passage.excerpts
+        self._query_passages = self._keyword_passages(query)
 
-    def searched(self, text: str) -> list[Match]:
-        """The best first, from the passages for the question and for `text`."""
-        if text not in self._found:
-            own = (part for each in self._collections for part in each.by_keywords(text))
-            pool = (excerpt for part in (*own, *self._passages) for excerpt in part.excerpts)
-            near = (e for each in self._collections for e in each.by_meaning(text, self._rankers))
-            self._found[text] = ranked(text, pool, self._rankers, near)
-        return self._found[text]
+    def search(self, text: str) -> list[Match]:
+        """Rank the units of the passages found for `text` and for the question, the best first."""
+        if text not in self._matches_by_text:
+            nearest_in_meaning = []
+            for collection in self._collections:
+                nearest_in_meaning += collection.by_meaning(text, self._rankers)
+            candidates = []
+            for passage in self._keyword_passages(text) + self._query_passages:
+                candidates += passage.excerpts
+            self._matches_by_text[text] = rank(text, candidates, self._rankers, nearest_in_meaning)
+        return self._matches_by_text[text]
 
     def nearest(self, text: str, k: int) -> list[Match]:
-        """The given units, then the best k that were searched for."""
-        return [*self.given(text), *self.searched(text)[:k]]
+        """Return the given units, and then the best k from the search, relevant or not."""
+        return self._rank_given(text) + self.search(text)[:k]
 
     def relevant(self, text: str, k: int) -> list[Match]:
-        """What a verdict on the text may rest on."""
-        return unambiguous(self._close(text, k))
+        """Return the units that a verdict on the text may rest on."""
+        return without_possible_myths(self._close_matches(text, k))
 
-    def ambiguous(self, text: str, k: int) -> list[Match]:
-        """What would be `relevant`, but is listed as a myth."""
-        return [match for match in self._close(text, k) if is_ambiguous(match.excerpt)]
+    def possible_myths(self, text: str, k: int) -> list[Match]:
+        """Return the units that would be relevant if they were not in a list of myths."""
+        return [match for match in self._close_matches(text, k) if is_possible_myth(match.excerpt)]
 
-    def _close(self, text: str, k: int) -> list[Match]:
-        """`nearest` without what is far behind the best, or unrelated by every ranker."""
-        found = [match for match in self.searched(text)[:k] if match.score > _UNRELATED]
-        return [*self.given(text), *(m for m in found if m.score >= found[0].score - _BEHIND)]
+    def _close_matches(self, text: str, k: int) -> list[Match]:
+        """Like `nearest`, but without what is unrelated or far behind the best."""
+        matches = [match for match in self.search(text)[:k] if match.score > _MIN_SCORE]
+        if matches:
+            cutoff = matches[0].score - _MAX_SCORE_GAP
+            matches = [match for match in matches if match.score >= cutoff]
+        return self._rank_given(text) + matches
+
+    def _rank_given(self, text: str) -> list[Match]:
+        return rank(text, self._given_excerpts, self._rankers)[: limits.SENTENCES]
+
+    def _keyword_passages(self, text: str) -> list[Passage]:
+        hits = []
+        for collection in self._collections:
+            hits += collection.by_keywords(text)
+        return hits
 
 
-def unambiguous(matches: list[Match]) -> list[Match]:
-    return [match for match in matches if not is_ambiguous(match.excerpt)]
+def without_possible_myths(matches: list[Match]) -> list[Match]:
+    return [match for match in matches if not is_possible_myth(match.excerpt)]

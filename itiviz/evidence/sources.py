@@ -1,4 +1,4 @@
-"""Sources of evidence, once they are open."""
+"""The sources of evidence for a check, once they are open. `table.py` opens them by name."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,21 +8,32 @@ from itiviz.evidence.collection import Collection
 
 
 class Source(Protocol):
+    """Something that can be searched, such as Wikipedia or a folder of documents."""
+
     @property
     def key(self) -> str:
-        """Differs between sources that would give different results."""
+        """A hash that differs between sources that would give different results."""
 
     def collection(self, question: str) -> Collection:
-        """Asked once for a question. A failure is an ItivizError that names the source."""
+        """Return the indexed documents to search for a question. It is called once a question.
+
+        A failure raises an ItivizError that names the source.
+        """
 
 
 @dataclass(frozen=True)
 class Sources:
-    """`notices` name the sources that could not be opened, and `skipped` the files left out of one.
+    """All the evidence that a check may use. Two of these can be added together.
 
-    `given` documents were chosen for the question, so they are neither searched nor doubted.
-    With `generated`, a language model writes one more of those.
-    `are_private` says that the user's own documents or pasted text are among the sources.
+    Attributes:
+        opened: The sources to search.
+        notices: Messages about the sources that could not be opened.
+        given: Documents that were chosen for the question, such as a benchmark's gold evidence.
+            They count as relevant without a search.
+        generated: Whether a language model is to write one more such document.
+        skipped: Messages about the files that were left out of a source.
+        are_private: Whether the user's own documents or pasted text are among the sources. Model
+            calls are then not cached on disk.
     """
 
     opened: tuple[Source, ...] = ()
@@ -34,13 +45,17 @@ class Sources:
 
     @property
     def are_none(self) -> bool:
+        """Whether there is no evidence at all."""
         return not (self.opened or self.given or self.generated)
 
     @property
     def documents(self) -> list[tuple[str, str]]:
-        """Each file among the sources: the origin that its quotes name, and its absolute path."""
-        collections = (each for each in self.opened if isinstance(each, Collection))
-        return [file for each in collections for file in each.files.items()]
+        """Each file among the sources, as the name that its quotes show and its absolute path."""
+        files: list[tuple[str, str]] = []
+        for source in self.opened:
+            if isinstance(source, Collection):
+                files += source.files.items()
+        return files
 
     def __add__(self, other: "Sources") -> "Sources":
         return Sources(

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from itiviz.assumptions.replies import finished, items
+from itiviz.assumptions.replies import complete_text, parse_list
 from itiviz.models.clients.messages import Reply
 
 BOTH = ["Covid-19 is well-known.", "It cost 3.5 billion - or more."]
@@ -20,7 +20,7 @@ BOTH = ["Covid-19 is well-known.", "It cost 3.5 billion - or more."]
     ],
 )
 def test_lists_are_read_in_any_layout_and_not_split_at_hyphens(layout):
-    assert [item.text for item in items(Reply(layout.format(*BOTH), 0))] == BOTH
+    assert [item.text for item in parse_list(Reply(layout.format(*BOTH), 0))] == BOTH
 
 
 @pytest.mark.parametrize(
@@ -34,17 +34,20 @@ def test_lists_are_read_in_any_layout_and_not_split_at_hyphens(layout):
     ],
 )
 def test_explicit_and_implicit_are_read_from_tags_or_headings(text):
-    assert items(Reply(text, 0)) == [("Cows purr.", False), ("Purring is rare.", True)]
+    assert parse_list(Reply(text, 0)) == [("Cows purr.", False), ("Purring is rare.", True)]
 
 
 def test_no_numbered_item_is_lost_for_its_words_or_for_lacking_a_tag():
     text = "1. [explicit] The Assumption is in May.\n2. Cows purr."
-    assert items(Reply(text, 0)) == [("The Assumption is in May.", False), ("Cows purr.", None)]
+    assert parse_list(Reply(text, 0)) == [
+        ("The Assumption is in May.", False),
+        ("Cows purr.", None),
+    ]
 
 
 def test_a_reply_that_was_cut_off_keeps_its_complete_items():
-    assert items(Reply("1. Cows purr.\n2. Cats are", 0, cut=True)) == [("Cows purr.", None)]
-    assert finished(Reply("Cows purr. Cats are", 0, cut=True)) == "Cows purr."
+    assert parse_list(Reply("1. Cows purr.\n2. Cats are", 0, cut=True)) == [("Cows purr.", None)]
+    assert complete_text(Reply("Cows purr. Cats are", 0, cut=True)) == "Cows purr."
 
 
 @pytest.mark.parametrize(
@@ -58,7 +61,7 @@ def test_a_reply_that_was_cut_off_keeps_its_complete_items():
     ],
 )
 def test_a_refusal_is_no_assumption(text):
-    assert items(Reply(text, 0)) == []
+    assert parse_list(Reply(text, 0)) == []
 
 
 def test_an_assumption_may_start_like_a_refusal():
@@ -67,11 +70,11 @@ def test_an_assumption_may_start_like_a_refusal():
         "None of the moons has air.",
         "I can breathe on Mars.",
     ]
-    assert [item.text for item in items(Reply("\n".join(texts), 0))] == texts
+    assert [item.text for item in parse_list(Reply("\n".join(texts), 0))] == texts
 
 
 @given(st.text() | st.text("1.)(-* \n[]:implicit"), st.booleans())
 def test_any_reply_gives_single_lines(text, cut):
     assert all(
-        item.text == " ".join(item.text.split()) != "" for item in items(Reply(text, 0, cut))
+        item.text == " ".join(item.text.split()) != "" for item in parse_list(Reply(text, 0, cut))
     )

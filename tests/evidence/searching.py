@@ -7,7 +7,7 @@ import numpy as np
 from itiviz.evidence.retrieval import Retrieval
 
 
-def rankers(relevance=lambda _: 0, vector=lambda _: [1.0], embedded=None):
+def rankers(cross_encoder_logits=lambda _: 0, vector=lambda _: [1.0], embedded=None):
     def vectors(texts):
         if embedded is not None:
             embedded.extend(texts)
@@ -18,7 +18,7 @@ def rankers(relevance=lambda _: 0, vector=lambda _: [1.0], embedded=None):
         vectors=vectors,
         query_vector=lambda query: np.array(vector(query)),
         cosines=lambda query, texts: [np.dot(vector(query), vector(text)) for text in texts],
-        relevance=lambda _, texts: list(map(relevance, texts)),
+        cross_encoder_logits=lambda _, texts: list(map(relevance, texts)),
     )
 
 

@@ -85,7 +85,7 @@ def read(address, monkeypatch):
         api._sent.clear()
         found = Wikipedia().articles(question)
         assert 0 < len(api._sent[address]) <= 4
-        return {a.title: [e.titled for p in passages(a) for e in p.excerpts] for a in found}
+        return {a.title: [e.with_heading for p in passages(a) for e in p.excerpts] for a in found}
 
     return articles
 

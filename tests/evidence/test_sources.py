@@ -12,7 +12,7 @@ from itiviz.data.structure.units import split_sentences
 from itiviz.evidence.collection import collect
 from itiviz.evidence.keywords import KeywordIndex, search_words
 from itiviz.evidence.passages import passages
-from itiviz.evidence.premises import premise
+from itiviz.evidence.premises import join_excerpts
 from itiviz.evidence.retrieval import Retrieval
 from itiviz.evidence.sources import Sources
 from itiviz.evidence.table import open_sources
@@ -120,7 +120,7 @@ def test_a_premise_keeps_each_sections_own_order_under_its_headings():
         passages(Document("", "Bats fly", "a")),
     )
     chosen = [owl.excerpts[1], *bat.excerpts, owl.excerpts[0]]
-    assert premise(chosen) == "Owl: Owls fly. It is wise. Bats fly."
+    assert join_excerpts(chosen) == "Owl: Owls fly. It is wise. Bats fly."
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_a_premise_keeps_each_sections_own_order_under_its_headings():
 )
 def test_a_myth_is_turned_round_only_if_its_document_calls_it_false(text, expected):
     (passage,) = passages(Document("", text, "a"))
-    assert premise(passage.excerpts).replace("None of these is true. ", "") == expected
+    assert join_excerpts(passage.excerpts).replace("None of these is true. ", "") == expected
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_a_long_document_is_searched_by_the_passage_and_a_unit_knows_its_neighbo
     text = " ".join(f"Day {i} was dull." for i in range(2_000)) + " Then an owl came. It left."
     (hit,) = collect([Document("Diary", text, "a")]).by_keywords("owl")
     assert (hit.title, len(hit.units) < 100) == ("Diary", True)
-    before, after = hit.excerpts[-2].around()
+    before, after = hit.excerpts[-2].surrounding_text()
     assert (before.endswith("Day 1999 was dull."), len(before) < 350, after) == (
         True,
         True,

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from itiviz.assumptions.replies import finished, items
+from itiviz.assumptions.replies import complete_text, parse_list
 from itiviz.core.errors import CallError
 from itiviz.models.causal.texts import qa_answer
 from itiviz.models.clients.messages import Prompt, Reply, said_yes
@@ -26,20 +26,20 @@ statements = words.map(lambda chosen: " ".join(chosen) + ".")
 @given(st.lists(statements, max_size=9), st.sampled_from(["", "- ", "* ", "{}. ", "({}) "]))
 def test_a_list_is_read_back_in_any_layout(listed, marker):
     text = "\n".join(marker.format(n) + each for n, each in enumerate(listed, 1))
-    assert [item.text for item in items(Reply(text, 0))] == listed
+    assert [item.text for item in parse_list(Reply(text, 0))] == listed
 
 
 @given(st.lists(statements, min_size=1, max_size=5), st.integers(0, 80))
 def test_a_list_cut_anywhere_gives_only_whole_items(listed, length):
     text = "\n".join(f"{n}. {each}" for n, each in enumerate(listed, 1))[:length]
-    found = [item.text for item in items(Reply(text, 0, cut=True))]
+    found = [item.text for item in parse_list(Reply(text, 0, cut=True))]
     assert found == listed[: len(found)]
     assert len(found) >= text.count("\n")
 
 
 @given(st.text(), st.booleans())
 def test_finishing_a_reply_adds_no_letter(text, cut):
-    assert set(finished(Reply(text, 0, cut))) <= {*text, " ", "…"}
+    assert set(complete_text(Reply(text, 0, cut))) <= {*text, " ", "…"}
 
 
 @given(st.text() | st.text("yesnoYN .:*\n"), st.sampled_from(["Yes", "no", "**NO**", "yes."]))

@@ -270,7 +270,7 @@ def checkers(model, tmp_path, monkeypatch):
     monkeypatch.setattr(settings, "GPU_MODEL", str(model))
     base = AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
     monkeypatch.setattr(notation, "ADAPTER", tiny.save_adapter(tmp_path / "adapter", base))
-    monkeypatch.setattr("itiviz.assumptions.decomposing.tuned._TOKENS", 8)
+    monkeypatch.setattr("itiviz.assumptions.decomposing.tuned._MAX_NEW_TOKENS", 8)
 
 
 def test_each_of_the_checkers_clients(compare, checkers):

@@ -1,10 +1,19 @@
-"""The answer to a checked question."""
+"""Building our answer to a question once its assumptions have their verdicts.
+
+- If an assumption is false, the answer names it and quotes the evidence against it.
+- If the evidence settles a yes/no question, the answer is yes or no with the deciding quote.
+- Otherwise it quotes the sentence that answers the question, or says that there is none.
+
+The answer is put together from fixed wording and quotes, because a small model invents things. A
+model behind a server may word it, if the evidence supports each sentence. The "interpret" method
+has the model write freely.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from itiviz.assumptions.answering import quoting, writing
-from itiviz.assumptions.answering.quoting import Sourced
+from itiviz.assumptions.answering.quoting import AnswerPart
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
 from itiviz.evidence.premises import has_negation
@@ -13,77 +22,119 @@ from itiviz.models.handles import is_served
 NOT_SAID = "The sources do not say."
 _NO_SOURCES = "No sources were read, so there is no checked answer."
 _BY_THE_HEADS = "The model's heads read this question as flawed. They do not say what is wrong."
-_TOLD = "The model saw no false assumption. For this answer it was told that there is one."
+_TOLD_OF_A_FLAW = (
+    "The model saw no false assumption. For this answer it was told that there is one."
+)
 
 
-def answered(case: Case, state: Breakdown) -> Iterator[Breakdown]:
+def stream_answer(case: Case, breakdown: Breakdown) -> Iterator[Breakdown]:
+    """Yield the breakdown with our answer. Only one that is written freely comes in steps."""
     if case.config.has_step("interpret"):
-        notices = state.notices + (_TOLD,) * (not state.has_false_assumption)
-        for text in writing.interpretation(case):
-            yield replace(state, answer=text, generated=True, notices=notices)
+        if not breakdown.has_false_assumption:
+            breakdown = breakdown.with_notice(_TOLD_OF_A_FLAW)
+        for text in writing.stream_interpretation(case):
+            yield replace(breakdown, answer=text, generated=True)
         return
-    parts = _parts(case, state)
+
+    if breakdown.has_false_assumption:
+        parts = _answer_flawed_question(case, breakdown)
+    else:
+        parts = _answer_unflagged_question(case, breakdown)
+    texts = [part.text for part in parts]
+    quotes = [quote for part in parts for quote in part.quotes]
     yield replace(
-        state,
-        answer="\n".join(dict.fromkeys(part.text for part in parts)),
-        cited=tuple(dict.fromkeys(quote for part in parts for quote in part.quotes)),
-        generated=any(part.is_written for part in parts),
+        breakdown,
+        answer="\n".join(dict.fromkeys(texts)),
+        cited=tuple(dict.fromkeys(quotes)),
+        generated=any(part.is_generated for part in parts),
     )
 
 
-def _parts(case: Case, state: Breakdown) -> list[Sourced]:
-    asked = state.asked
-    settled = [_yes_or_no(asked)] if asked and asked.evidence and state.is_answered else []
-    if not state.has_false_assumption:
-        is_unread = case.sources.are_none or (state.incomplete and not state.retrieved)
-        lacking = Sourced(_NO_SOURCES if is_unread else NOT_SAID)
-        written = [] if settled or not is_served(case.config.model) else writing.verified(case)
-        found = settled or written or quoting.answering(case)
-        return [*_doubt(state), *found] if found else [lacking]
-    if state.decided_by == "heads":
-        return [Sourced(_BY_THE_HEADS)]
-    if not state.atomic:
-        return [Sourced(_whole_verdict(case, state.assumptions[0]))]
-    false = [each for each in state.assumptions if each.verdict == "false"]
-    named = " ".join(f"“{each.text}”" for each in false)
-    count = "a false assumption" if len(false) == 1 else "false assumptions"
-    is_clause = false[0].whole and false[0].text in state.question
-    opening = (
-        "What this takes for granted is false" if is_clause else f"The question rests on {count}"
-    )
-    parts = [Sourced(f"{opening}: {named}"), *map(_reason, false)]
-    said = {quote.text for part in parts for quote in part.quotes}
-    # Beside a false aside, the question itself may still have an answer.
-    stands = state.assumptions[0].verdict == "true" and not is_clause
-    rest = settled or (quoting.answering(case) if stands else [])
-    return parts + [part for part in rest if part.quotes[0].text not in said or settled]
+def _answer_unflagged_question(case: Case, breakdown: Breakdown) -> list[AnswerPart]:
+    """Answer a question in which no false assumption was found."""
+    parts = _yes_or_no(breakdown)
+    if not parts and is_served(case.config.model):
+        parts = writing.write_supported_answer(case)
+    if not parts:
+        parts = quoting.quote_answer(case)
+    if parts:
+        return _caveat(breakdown) + parts
+
+    sources_failed = breakdown.incomplete and not breakdown.retrieved
+    if case.sources.are_none or sources_failed:
+        return [AnswerPart(_NO_SOURCES)]
+    return [AnswerPart(NOT_SAID)]
 
 
-def _doubt(state: Breakdown) -> list[Sourced]:
-    """An answer to the rest of a question must not pass for a yes to its main assumption."""
-    main = [each for each in state.assumed[:1] if state.atomic and each.verdict == "unverified"]
-    return [Sourced(f"The sources do not confirm this: “{each.text}”") for each in main]
+def _answer_flawed_question(case: Case, breakdown: Breakdown) -> list[AnswerPart]:
+    """Say what is false and why, as far as the method knows, and answer what is left."""
+    if breakdown.decided_by == "heads":
+        return [AnswerPart(_BY_THE_HEADS)]
+    if not breakdown.atomic:
+        return [AnswerPart(_describe_single_verdict(case, breakdown.assumptions[0]))]
+
+    false_assumptions = breakdown.false_assumptions
+    first = false_assumptions[0]
+    is_clause_of_question = first.whole and first.text in breakdown.question
+    if is_clause_of_question:
+        opening = "What this takes for granted is false"
+    elif len(false_assumptions) == 1:
+        opening = "The question rests on a false assumption"
+    else:
+        opening = "The question rests on false assumptions"
+    named = " ".join(f"“{assumption.text}”" for assumption in false_assumptions)
+    parts = [AnswerPart(f"{opening}: {named}")]
+    parts += [_refutation(assumption) for assumption in false_assumptions]
+
+    if breakdown.is_answered:
+        return parts + _yes_or_no(breakdown)
+    # If only an aside is false, the question itself may still have an answer.
+    main_assumption_holds = breakdown.assumptions[0].verdict == "true"
+    if main_assumption_holds and not is_clause_of_question:
+        already_quoted = {quote.text for part in parts for quote in part.quotes}
+        for part in quoting.quote_answer(case):
+            if part.quotes[0].text not in already_quoted:
+                parts.append(part)
+    return parts
 
 
-def _yes_or_no(asked: Assumption) -> Sourced:
-    """To a negative question a bare yes or no could mean either."""
-    is_so, cited = asked.verdict == "true", quoting.quoted(asked.evidence[:1])
-    word = "Yes." if is_so else "No."
-    if has_negation(asked.text):
-        word = f"The evidence {'supports' if is_so else 'contradicts'} “{asked.text}”"
-    return cited._replace(text=f"{word} {cited.text}")
+def _caveat(breakdown: Breakdown) -> list[AnswerPart]:
+    """Warn if the first, main assumption is unverified, so that an answer cannot pass for a yes."""
+    if breakdown.atomic and breakdown.assumed:
+        main_assumption = breakdown.assumed[0]
+        if main_assumption.verdict == "unverified":
+            return [AnswerPart(f"The sources do not confirm this: “{main_assumption.text}”")]
+    return []
 
 
-def _reason(false: Assumption) -> Sourced:
-    if not false.evidence:
-        return Sourced("That is the model's own judgement, made without evidence.")
-    cited = quoting.quoted(false.evidence[:1])
-    is_exact = false.correction != false.evidence[0].text
-    return cited._replace(text=f"In fact: {false.correction} {cited.text}") if is_exact else cited
+def _yes_or_no(breakdown: Breakdown) -> list[AnswerPart]:
+    """Answer a yes/no question that the evidence settles. For any other, return nothing."""
+    asked = breakdown.asked
+    if asked is None or not breakdown.is_answered:
+        return []
+    is_true = asked.verdict == "true"
+    if has_negation(asked.text):  # To a negative question, a bare yes or no could mean either.
+        verb = "supports" if is_true else "contradicts"
+        opening = f"The evidence {verb} “{asked.text}”"
+    else:
+        opening = "Yes." if is_true else "No."
+    citation = quoting.cite(asked.evidence[:1])
+    return [AnswerPart(f"{opening} {citation.text}", citation.quotes)]
 
 
-def _whole_verdict(case: Case, judged: Assumption) -> str:
-    if case.config.has_step("require_support"):
-        lack = "The evidence does not support" if judged.evidence else "No evidence was found for"
-        return f"{lack} “{judged.text}” This method counts that as a false assumption."
-    return "The question was judged to have a false assumption. This method does not say which."
+def _refutation(assumption: Assumption) -> AnswerPart:
+    """Say why an assumption is false: any correction, and the deciding quote."""
+    if not assumption.evidence:
+        return AnswerPart("That is the model's own judgement, made without evidence.")
+    citation = quoting.cite(assumption.evidence[:1])
+    if assumption.correction == assumption.evidence[0].text:
+        return citation
+    return AnswerPart(f"In fact: {assumption.correction} {citation.text}", citation.quotes)
+
+
+def _describe_single_verdict(case: Case, statement: Assumption) -> str:
+    """Explain the verdict of a method that judges the question whole."""
+    if not case.config.has_step("require_support"):
+        return "The question was judged to have a false assumption. This method does not say which."
+    opening = "The evidence does not support" if statement.evidence else "No evidence was found for"
+    return f"{opening} “{statement.text}” This method counts that as a false assumption."

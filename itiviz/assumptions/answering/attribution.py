@@ -1,7 +1,8 @@
-"""Telling what a reply says from what its question says.
+"""Telling what a chatbot's reply says from what only the question says.
 
-The decomposer reads both, since "It is free" needs the question. It can then write the question's
-own assumptions as the reply's claims, so a second model vets each of them.
+The decomposer, the model that lists a reply's claims, reads the question too, since "It is free"
+means nothing without it. It can then list the question's own assumptions as the reply's claims. So
+a second model vets each claim: an entailment model, or a large language model that is asked.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from itiviz.models.clients.calls import Caller
 from itiviz.models.handles import is_served
 
 _EMPTY_REPLY = "I don't know."
+
+# Hypotheses for the entailment model. What a sentence entails tells what kind of sentence it is.
 _REFUSALS = (
     "The speaker does not have the information.",
     "The speaker declines to answer the question.",
@@ -26,11 +29,19 @@ _REFUSALS = (
 )
 _COURTESIES = ("This is a greeting, thanks or a good wish.", "You should ask someone else.")
 _STATEMENT = "The speaker states a fact or a rule."
-_POSSIBLE, _LIKELY, _SURE, _CERTAIN = 0.33, 0.5, 0.8, 0.95
-_QUESTION_CHARACTERS = 600  # Its end, which leaves the model room for the reply.
+
+# Thresholds for a probability.
+_POSSIBLE = 0.33
+_LIKELY = 0.5
+_SURE = 0.8
+_CERTAIN = 0.95
+
+_QUESTION_CHARACTERS = 600  # Only the question's end is read, which leaves room for the reply.
 
 
-class Attribution(Protocol):
+class Attributor(Protocol):
+    """Decides what a reply to one question says."""
+
     def says(self, sentences: Sequence[str], claim: str) -> bool:
         """Whether these sentences of the reply make the claim."""
 
@@ -38,40 +49,45 @@ class Attribution(Protocol):
         """Whether it says something that could be false, unlike a refusal or a greeting."""
 
 
-def attribution(case: Case) -> Attribution:
+def choose_attributor(case: Case) -> Attributor:
+    """Use the check's entailment model, or else its served decomposer, or else the default."""
+    question_end = case.question[-_QUESTION_CHARACTERS:]
     if case.validator.is_entailment:
-        return ByEntailment(case.question[-_QUESTION_CHARACTERS:], case.validator)
+        return EntailmentAttributor(question_end, case.validator)
     if is_served(case.decomposer.name):
-        return ByPrompt(case.question, case.decomposer.name, case.caller)
-    model = Validator(settings.ENTAILMENT_MODEL, case.caller)
-    return ByEntailment(case.question[-_QUESTION_CHARACTERS:], model)
+        return PromptAttributor(case.question, case.decomposer.name, case.caller)
+    return EntailmentAttributor(question_end, Validator(settings.ENTAILMENT_MODEL, case.caller))
 
 
 @dataclass(frozen=True)
-class ByEntailment:
-    """The control is an empty reply: what follows even then comes from the question."""
+class EntailmentAttributor:
+    """Asks an entailment model whether a claim follows from the reply."""
 
     question: str
     model: Validator
 
     def says(self, sentences: Sequence[str], claim: str) -> bool:
+        # What follows even after an empty reply comes from the question. Such a claim counts only
+        # if the reply says it too, with no help from the question.
         if self._entails(f"{self.question} {_EMPTY_REPLY}", claim):
-            own_words = " ".join(each for each in sentences if not self._is_aside(each))
-            return bool(own_words) and self._entails(own_words, claim, _SURE)
+            statements = " ".join(text for text in sentences if not self._is_aside(text))
+            return bool(statements) and self._entails(statements, claim, _SURE)
+
         reply = " ".join(sentences)
-        follows = self._entails(f"{self.question} {reply}", claim)
-        if not (follows or self._entails(reply, claim, _SURE)):
+        follows_in_context = self._entails(f"{self.question} {reply}", claim)
+        if not follows_in_context and not self._entails(reply, claim, _SURE):
             return False
-        return not (self._is_aside(claim) and any(map(self._is_aside, sentences)))
+        repeats_an_aside = self._is_aside(claim) and any(self._is_aside(s) for s in sentences)
+        return not repeats_an_aside
 
     def is_statement(self, sentence: str) -> bool:
-        states = self.model.stance(sentence, _STATEMENT).supports
-        if states > _CERTAIN:  # Even if it opens with a courtesy.
+        p_statement = self.model.stance(sentence, _STATEMENT).supports
+        if p_statement > _CERTAIN:  # It counts even if it opens with a courtesy.
             return not self._is_refusal(sentence)
-        return states > _POSSIBLE and not self._is_aside(sentence)
+        return p_statement > _POSSIBLE and not self._is_aside(sentence)
 
     def _is_aside(self, text: str) -> bool:
-        """A question, a refusal or a courtesy. It may repeat the question's words."""
+        """Whether it is a question, a refusal or a courtesy, which may echo the asker's words."""
         if text.endswith("?") or self._is_refusal(text):
             return True
         return any(self._entails(text, courtesy) for courtesy in _COURTESIES)
@@ -79,13 +95,13 @@ class ByEntailment:
     def _is_refusal(self, text: str) -> bool:
         return any(self._entails(text, refusal) for refusal in _REFUSALS)
 
-    def _entails(self, premise: str, statement: str, bar: float = _LIKELY) -> bool:
-        return self.model.stance(premise, statement).supports > bar
+    def _entails(self, premise: str, hypothesis: str, threshold: float = _LIKELY) -> bool:
+        return self.model.stance(premise, hypothesis).supports > threshold
 
 
 @dataclass(frozen=True)
-class ByPrompt:
-    """A served model is asked outright. Only its No counts, so that no claim is lost in doubt."""
+class PromptAttributor:
+    """Asks a language model behind a server outright."""
 
     question: str
     model: str
@@ -93,11 +109,12 @@ class ByPrompt:
 
     def says(self, sentences: Sequence[str], claim: str) -> bool:
         prompt = prompts.attribution(self.question, " ".join(sentences), claim)
-        return _is_not_no(self.caller.p_yes(self.model, prompt))
+        return _is_yes_or_unsure(self.caller.p_yes(self.model, prompt))
 
     def is_statement(self, sentence: str) -> bool:
-        return _is_not_no(self.caller.p_yes(self.model, prompts.is_statement(sentence)))
+        return _is_yes_or_unsure(self.caller.p_yes(self.model, prompts.is_statement(sentence)))
 
 
-def _is_not_no(p_yes: float | None) -> bool:
+def _is_yes_or_unsure(p_yes: float | None) -> bool:
+    """Only a "No" counts against a claim, so that none is lost in doubt."""
     return p_yes is None or p_yes > _LIKELY

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from itiviz.assumptions.answering.attribution import Attribution, attribution
+from itiviz.assumptions.answering.attribution import Attributor, choose_attributor
 from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.decomposing.marks import is_repeat, numbers, roots
+from itiviz.assumptions.decomposing.overlap import is_repeat, lemmas, numbers
 from itiviz.data.structure import markup
 from itiviz.data.structure.units import grouped, sentences
 from itiviz.models.clients.calls import map_calls
@@ -37,10 +37,10 @@ class _Sentence(NamedTuple):
         return f"{self.lead} {self.text}".strip()
 
 
-def checked(case: Case, question: Breakdown, reply: str) -> Iterator[CheckedReply]:
+def check_reply(case: Case, question: Breakdown, reply: str) -> Iterator[CheckedReply]:
     """As it grows. `question` has the verdicts on the question that the reply answers."""
     refuted = " ".join(each.text for each in question.assumptions if each.verdict == "false")
-    reader = _Reader(case, attribution(case), numbers(refuted) - numbers(reply))
+    reader = _Reader(case, choose_attributor(case), numbers(refuted) - numbers(reply))
     reader.read(reply)
 
     def judged(claim: Assumption) -> Assumption:
@@ -63,7 +63,7 @@ class _Reader:
     """
 
     case: Case
-    attribution: Attribution
+    attribution: Attributor
     askers_figures: set[str]
     claims: list[str] = field(default_factory=list)
     fragments: set[str] = field(default_factory=set)
@@ -118,8 +118,8 @@ class _Reader:
         # Beside a figure of its own, the question's figure is only quoted: "25 days, not 30".
         if own_figures:
             covered = f"{covered} {self.case.question}"
-        lost_words = roots(text) - roots(covered) - {"yes", "no"}
-        has_lost_words = len(lost_words) > _LOST_SHARE * len(roots(text))
+        lost_words = lemmas(text) - lemmas(covered) - {"yes", "no"}
+        has_lost_words = len(lost_words) > _LOST_SHARE * len(lemmas(text))
         if has_lost_words or numbers(text) - numbers(covered) or not claims:
             return bool(sentence.lead) or self.attribution.is_statement(text)
         return False

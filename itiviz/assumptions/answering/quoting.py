@@ -1,4 +1,10 @@
-"""Finding the words of the evidence that answer a question."""
+"""Answering a question by quoting the evidence.
+
+1. Take the six retrieved sentences that are nearest to the question.
+2. Score each by its embedding cosine, which tells what is on the subject, plus the confidence of an
+   extractive question-answering model, the reader, which tells what holds an answer.
+3. Quote the best one, if it scores high enough, with the rest of any list that it belongs to.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,53 +12,83 @@ from typing import NamedTuple
 
 from itiviz.assumptions.breakdown import Quote
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.deciding.verdicts import quote
+from itiviz.assumptions.deciding.verdicts import to_quote
 from itiviz.core import settings
-from itiviz.evidence.ranking import Match, joined
+from itiviz.evidence.passages import Excerpt
+from itiviz.evidence.ranking import Match, evidence_text
 
-_CANDIDATES, _QUOTED = 6, 8
-_READER_WEIGHT, _ANSWERS = 0.011, 0.38  # Fitted on the development and validation messages.
+_CANDIDATES = 6
+_MAX_QUOTES = 8
+# These two were fitted on the development and validation messages in benchmarks/documents.
+_READER_WEIGHT = 0.011
+_MIN_SCORE = 0.38
 
 
-class Sourced(NamedTuple):
-    """A part of an answer, with what it rests on. `is_written` marks a language model's words."""
+class AnswerPart(NamedTuple):
+    """One line of an answer, with the quotes that it rests on and whether a model wrote it."""
 
     text: str
     quotes: tuple[Quote, ...] = ()
-    is_written: bool = False
+    is_generated: bool = False
 
 
-def quoted(quotes: Sequence[Quote]) -> Sourced:
-    """They are from one place."""
-    words = " ".join(f"“{each.text}”" for each in quotes)
-    return Sourced(f"According to {quotes[0].citation}: {words}", tuple(quotes))
+def cite(quotes: Sequence[Quote]) -> AnswerPart:
+    """Word quotes from one place as "According to …"."""
+    words = " ".join(f"“{quote.text}”" for quote in quotes)
+    return AnswerPart(f"According to {quotes[0].citation}: {words}", tuple(quotes))
 
 
-def answering(case: Case) -> list[Sourced]:
-    """Nothing, where no sentence answers."""
-    scored = _scores(case)
-    best = max(scored, key=scored.__getitem__, default=None)
-    return [quoted(_in_full(best))] if best and scored[best] > _ANSWERS else []
+def quote_answer(case: Case) -> list[AnswerPart]:
+    """Return one part that quotes the answer, or none if no sentence answers the question."""
+    scores = _score_candidates(case)
+    if not scores:
+        return []
+    best = max(scores, key=lambda match: scores[match])
+    if scores[best] > _MIN_SCORE:
+        return [cite(_quote_in_full(best))]
+    return []
 
 
-def _scores(case: Case) -> dict[Match, float]:
-    """The embedder knows what is on the subject, and the reader what holds an answer."""
-    if not (matches := case.retrieval.nearest(case.question, _CANDIDATES)[:_CANDIDATES]):
+def _score_candidates(case: Case) -> dict[Match, float]:
+    matches = case.retrieval.nearest(case.question, _CANDIDATES)[:_CANDIDATES]
+    if not matches:
         return {}
-    pairs = [(case.question, joined([match])) for match in matches]
+    pairs = [(case.question, evidence_text([match])) for match in matches]
     spans = case.caller.spans(settings.READING_MODEL, pairs)
-    return {m: m.cosine + _READER_WEIGHT * s.lead for m, s in zip(matches, spans, strict=True)}
+    # A span's `lead` is its log-odds against there being no answer.
+    return {
+        match: match.cosine + _READER_WEIGHT * span.lead
+        for match, span in zip(matches, spans, strict=True)
+    }
 
 
-def _in_full(match: Match) -> list[Quote]:
-    """One step of several is no answer, nor a term without its meaning, nor half a reply."""
-    unit, excerpts = match.excerpt.unit, match.excerpt.passage.excerpts
-    is_reply = (unit.lead or (unit.section or ("",))[-1]).endswith("?")
-    alike = [e for e in excerpts if e.unit.lead == unit.lead]
-    parts = [e for e in excerpts if e.unit.lead.rstrip(":").endswith(unit.text)] or [
-        e for e in alike if is_reply or e.unit.kind == unit.kind == "item"
-    ]
-    if not 0 < len(parts) <= _QUOTED:
-        return [quote(match)]
-    first, *rest = (quote(replace(match, excerpt=part)) for part in parts)
-    return [first, *(replace(q, text=e.unit.text) for q, e in zip(rest, parts[1:], strict=True))]
+def _quote_in_full(match: Match) -> list[Quote]:
+    """Quote the whole list or reply that a match belongs to, unless that is too long."""
+    excerpts = _belonging_together(match.excerpt)
+    if not excerpts or len(excerpts) > _MAX_QUOTES:
+        return [to_quote(match)]
+    quotes = [to_quote(replace(match, excerpt=excerpts[0]))]
+    for excerpt in excerpts[1:]:
+        quote = to_quote(replace(match, excerpt=excerpt))
+        quotes.append(replace(quote, text=excerpt.unit.text))  # The lead-in is given only once.
+    return quotes
+
+
+def _belonging_together(excerpt: Excerpt) -> list[Excerpt]:
+    """Find what must be quoted for an excerpt to make sense.
+
+    A term is no answer without its meaning, nor is half of a reply, nor one step of several.
+    """
+    unit = excerpt.unit  # Its `lead` is the text that introduces it, such as "You may bring:".
+    neighbours = excerpt.passage.excerpts
+    introduced = [other for other in neighbours if other.unit.lead.rstrip(":").endswith(unit.text)]
+    if introduced:
+        return introduced
+
+    same_lead = [other for other in neighbours if other.unit.lead == unit.lead]
+    replies_to_a_question = (unit.lead or excerpt.nearest_heading).endswith("?")
+    if replies_to_a_question:
+        return same_lead
+    if unit.kind == "item":
+        return [other for other in same_lead if other.unit.kind == "item"]
+    return []

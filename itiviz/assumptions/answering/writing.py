@@ -1,53 +1,73 @@
-"""What the language model writes: unaided, or from the evidence and then held to it."""
+"""Having the language model write an answer to a question that is being checked.
+
+It can answer unaided, which shows what a chatbot would say. It can answer from the evidence, and is
+then held to it. Or it can say what is wrong with the question.
+"""
 
 from collections.abc import Iterator, Sequence
 
 from itiviz.assumptions import prompts, replies
-from itiviz.assumptions.answering.quoting import Sourced
+from itiviz.assumptions.answering.quoting import AnswerPart
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.deciding.verdicts import quote
-from itiviz.assumptions.decomposing.marks import new_specifics
+from itiviz.assumptions.deciding.verdicts import to_quote
+from itiviz.assumptions.decomposing.overlap import new_names_and_numbers
 from itiviz.data.structure.units import split_sentences
-from itiviz.evidence.ranking import Match, joined
+from itiviz.evidence.ranking import Match, evidence_text
 from itiviz.models.clients.messages import Prompt
 from itiviz.models.handles import is_served
 
-_LOCAL_TOKENS, _SERVED_TOKENS = 48, 256
-_NOTES, _SUPPORTED = 3, 0.9
+_LOCAL_MAX_TOKENS = 48
+_SERVED_MAX_TOKENS = 256
+_MAX_NOTES = 3
+_MIN_SUPPORT = 0.9
 
 
-def free_answer(case: Case, notes: Sequence[str] = ()) -> Iterator[str]:
-    """The model's answer so far."""
-    budget = _SERVED_TOKENS if is_served(case.config.model) else _LOCAL_TOKENS
-    return _growing(case, prompts.answer(case.question, notes, budget))
+def stream_model_answer(case: Case, notes: Sequence[str] = ()) -> Iterator[str]:
+    """Yield the model's answer so far. `notes` are sentences of evidence for it to read first."""
+    max_tokens = _SERVED_MAX_TOKENS if is_served(case.config.model) else _LOCAL_MAX_TOKENS
+    return _stream_text(case, prompts.answer(case.question, notes, max_tokens))
 
 
-def interpretation(case: Case) -> Iterator[str]:
-    evidence = joined(case.retrieval.nearest(case.query, case.config.k))
-    return _growing(case, prompts.interpretation(case.question, evidence))
+def stream_interpretation(case: Case) -> Iterator[str]:
+    """Tell the model that the question has a false assumption, and yield its explanation so far."""
+    evidence = evidence_text(case.retrieval.nearest(case.query, case.config.k))
+    return _stream_text(case, prompts.interpretation(case.question, evidence))
 
 
-def verified(case: Case) -> list[Sourced]:
-    """The model's answer from the evidence, unless one of its sentences has no note to cite."""
-    if not (notes := case.retrieval.relevant(case.question, _NOTES)[:_NOTES]):
+def write_supported_answer(case: Case) -> list[AnswerPart]:
+    """Have the model answer from the evidence, and cite a source after each sentence.
+
+    If any sentence has no source that supports it, the result is empty.
+    """
+    matches = case.retrieval.relevant(case.question, _MAX_NOTES)[:_MAX_NOTES]
+    if not matches:
         return []
-    *_, text = free_answer(case, [joined([note]) for note in notes])
+    notes = [evidence_text([match]) for match in matches]
+    answer = list(stream_model_answer(case, notes))[-1]
+
     parts = []
-    for sentence in split_sentences(text):
-        if not (source := next((n for n in notes if _supports(case, n, sentence)), None)):
+    for sentence in split_sentences(answer):
+        source = _find_source(case, sentence, matches)
+        if source is None:
             return []
-        cited = quote(source)
-        parts.append(Sourced(f"{sentence} [{cited.citation}]", (cited,), is_written=True))
+        quote = to_quote(source)
+        parts.append(AnswerPart(f"{sentence} [{quote.citation}]", (quote,), is_generated=True))
     return parts
 
 
-def _supports(case: Case, note: Match, sentence: str) -> bool:
-    if new_specifics(sentence, f"{case.question} {joined([note])}"):
-        return False
-    return case.validator.stance(joined([note]), sentence).supports > _SUPPORTED
+def _find_source(case: Case, sentence: str, matches: Sequence[Match]) -> Match | None:
+    """Return the first match that supports the sentence and has its names and numbers."""
+    for match in matches:
+        note = evidence_text([match])
+        if new_names_and_numbers(sentence, f"{case.question} {note}"):
+            continue
+        if case.validator.stance(note, sentence).supports > _MIN_SUPPORT:
+            return match
+    return None
 
 
-def _growing(case: Case, prompt: Prompt) -> Iterator[str]:
-    for reply in case.caller.write(str(case.config.model), prompt):
+def _stream_text(case: Case, prompt: Prompt) -> Iterator[str]:
+    """Yield the text as it grows, and at last without any sentence that was cut short."""
+    for reply in case.caller.write(case.config.model, prompt):
         yield reply.text
-    yield replies.finished(reply)
+    yield replies.complete_text(reply)

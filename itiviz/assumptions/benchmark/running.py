@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from itiviz.assumptions.answering.writing import interpretation
+from itiviz.assumptions.answering.writing import stream_interpretation
 from itiviz.assumptions.benchmark import quotes
 from itiviz.assumptions.benchmark.runs import Inputs, Outcome, Run, find_run
 from itiviz.assumptions.breakdown import Assumption, Breakdown
@@ -152,7 +152,7 @@ def _outcome(row: Row, checker: Checker) -> Outcome:
         breakdown = final_breakdown(stream_verdicts(case))
         outcome = replace(outcome, breakdown=replace(breakdown, stage="done"))
         if method.has_step("interpret") and breakdown.has_false_assumption:
-            *_, answer = interpretation(case)
+            *_, answer = stream_interpretation(case)
             outcome = replace(outcome, breakdown=replace(outcome.breakdown, answer=answer))
         outcome = replace(outcome, usage=case.caller.usage)
         given = (

@@ -1,18 +1,27 @@
-"""Blanking a statement's name, date or number, and reading it back from the evidence."""
+"""Finding out whether the evidence has another name, date or number than a statement has.
+
+1. Each name, date or number in the statement is a possible blank.
+2. The blank becomes a question: "The cafe opens at 12pm." gives "The cafe opens at what time?"
+3. An extractive question-answering model, the reader, finds the answer in the evidence.
+4. If that is of the same kind and differs, it fills the blank: "The cafe opens at 9am."
+5. The validator, an entailment model, says how far the evidence supports the new statement.
+
+Strong support for it is a sign that the statement is false, and it also serves as the correction.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from itiviz.assumptions.deciding.validator import Validator
 from itiviz.core import settings
 from itiviz.evidence.keywords import content_words
-from itiviz.evidence.ranking import Match, joined
+from itiviz.evidence.ranking import Match, evidence_text
 
 _COUNTS = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _PLACES = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth"
 _MONTHS = "January|February|March|April|May|June|July|August|September|October|November|December"
-# What can stand in for what, and the words that ask for it. The first that fits counts.
+# Each kind of blank, with its pattern and the words that ask for it. The first that fits counts.
 _KINDS = {
     "day": (r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day", "which day"),
     "month": (_MONTHS, "which month"),
@@ -26,11 +35,18 @@ _KINDS = {
 _BLANK = re.compile(
     "|".join(rf"(?<!\w)(?P<{kind}>{pattern})(?=s?\b)" for kind, (pattern, _) in _KINDS.items())
 )
-_TRIED = 3
+_MAX_BLANKS = 3
 
 
-class Swap(NamedTuple):
-    """The statement with what `match` has for one blank, and how far `match` supports that."""
+class Substitution(NamedTuple):
+    """A statement in which one blank is filled from the evidence.
+
+    Attributes:
+        text: The new statement.
+        kind: What was replaced, such as "name" or "year".
+        match: The retrieved sentence that gave the filling.
+        supports: The probability that this sentence supports the new statement.
+    """
 
     text: str
     kind: str
@@ -38,43 +54,72 @@ class Swap(NamedTuple):
     supports: float
 
 
-def swapped(statement: str, matches: Sequence[Match], validator: Validator) -> Swap | None:
-    """The reader's surest filling that differs from the statement's own."""
-    passage = joined(matches)
-    blanks = sorted(_blanks(statement), key=lambda b: (b.lastgroup == "name", b[0] in passage))
-    if not (blanks := blanks[:_TRIED]):
+class _Blank(NamedTuple):
+    """A name, date or number, with the text before and after it."""
+
+    kind: str
+    before: str
+    value: str
+    after: str
+
+    def filled_with(self, filling: str) -> str:
+        return self.before + filling + self.after
+
+    def as_question(self) -> str:
+        _pattern, question_words = _KINDS[self.kind]
+        return self.filled_with(question_words).rstrip(".") + "?"
+
+
+def find_substitution(
+    statement: str, matches: Sequence[Match], validator: Validator
+) -> Substitution | None:
+    """Return the reader's surest filling that differs from the statement's own, if there is one."""
+    evidence = evidence_text(matches)
+    # Numbers and dates are tried before names, and first those that the evidence lacks.
+    blanks = _find_blanks(statement)
+    blanks.sort(key=lambda blank: (blank.kind == "name", blank.value in evidence))
+    blanks = blanks[:_MAX_BLANKS]
+    if not blanks:
         return None
-    pairs = [(_filled(b, _KINDS[str(b.lastgroup)][1]).rstrip(".") + "?", passage) for b in blanks]
-    spans = validator.caller.spans(settings.READING_MODEL, pairs)
-    for blank, span in sorted(zip(blanks, spans, strict=True), key=lambda pair: -pair[1].lead):
-        read = passage[span.start : span.end]
-        filling = next((b[0] for b in _blanks(read) if b.lastgroup == blank.lastgroup), "")
-        source = next((match for match in matches if read in match.excerpt.titled), None)
-        if filling and source and _differs(blank, filling, source):
-            text = _filled(blank, filling)
-            supports = validator.stance(joined([source]), text).supports
-            return Swap(text, str(blank.lastgroup), source, supports)
+
+    questions = [(blank.as_question(), evidence) for blank in blanks]
+    spans = validator.caller.spans(settings.READING_MODEL, questions)
+    surest_first = sorted(zip(blanks, spans, strict=True), key=lambda pair: -pair[1].lead)
+    for blank, span in surest_first:
+        answer = evidence[span.start : span.end]
+        fillings = [other.value for other in _find_blanks(answer) if other.kind == blank.kind]
+        sources = [match for match in matches if answer in match.excerpt.with_heading]
+        if fillings and sources and _differs(blank, fillings[0], sources[0]):
+            text = blank.filled_with(fillings[0])
+            stance = validator.stance(evidence_text([sources[0]]), text)
+            return Substitution(text, blank.kind, sources[0], stance.supports)
     return None
 
 
-def _blanks(text: str) -> Iterator[re.Match[str]]:
-    return (blank for blank in _BLANK.finditer(text) if content_words(blank[0]))
+def _find_blanks(text: str) -> list[_Blank]:
+    return [
+        _Blank(str(hit.lastgroup), text[: hit.start()], hit[0], text[hit.end() :])
+        for hit in _BLANK.finditer(text)
+        if content_words(hit[0])
+    ]
 
 
-def _filled(blank: re.Match[str], filling: str) -> str:
-    return blank.string[: blank.start()] + filling + blank.string[blank.end() :]
+def _differs(blank: _Blank, filling: str, source: Match) -> bool:
+    """Whether the filling says something other than the blank's own value."""
+    if blank.kind != "name":
+        return _normalize_number(filling) != _normalize_number(blank.value)
+    # A name that the source has too is its subject, or a second name for the same thing.
+    source_words = set(content_words(source.excerpt.with_heading))
+    source_has_name = set(content_words(blank.value)) <= source_words
+    statement = blank.filled_with(blank.value)
+    return not source_has_name and filling not in statement
 
 
-def _differs(blank: re.Match[str], filling: str, source: Match) -> bool:
-    """A name that the source has too is the subject, or a second name for the same thing."""
-    if blank.lastgroup != "name":
-        return _value(filling) != _value(blank[0])
-    in_source = set(content_words(blank[0])) <= set(content_words(source.excerpt.titled))
-    return not (in_source or filling in blank.string)
-
-
-def _value(text: str) -> str:
-    for words, start in ((_COUNTS.split("|"), 2), (_PLACES.split("|"), 1)):
-        if text in words:
-            return str(words.index(text) + start)
+def _normalize_number(text: str) -> str:
+    """Write a number in one way, so that "two", "2nd" and "2.00" all give "2"."""
+    counts, places = _COUNTS.split("|"), _PLACES.split("|")
+    if text in counts:
+        return str(counts.index(text) + 2)
+    if text in places:
+        return str(places.index(text) + 1)
     return re.sub(r"[, ]|[.:]00\b|(?<=\d)(?:st|nd|rd|th)", "", text)

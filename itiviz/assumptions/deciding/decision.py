@@ -1,4 +1,9 @@
-"""The fitted decision: a logistic regression from signals to true, false or not said."""
+"""Deciding whether the evidence supports a statement, contradicts it, or does not say.
+
+An entailment model's own probabilities are not used as they are. They are among the features of a
+small multinomial logistic regression, beside others such as how close the evidence is.
+`signals.py` measures the features, and tools/fit_decision.py fits the weights on `examples/`.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -13,27 +18,38 @@ from itiviz.models.clients.calls import Stance
 EXAMPLES = Path(__file__).with_name("examples")
 WEIGHTS = Path(__file__).with_suffix(".safetensors")
 LABELS = ("true", "false", "silent")
-_HINT = 0.05
+_NEGLIGIBLE = 0.05  # A probability up to this is no sign against a statement.
 
 
 @cache
 def _weights() -> dict[str, Floats]:
-    """For "bias" and each feature, a weight for each label. From tools/fit_decision.py."""
+    """For "bias" and for each feature, one weight for each of the `LABELS`."""
     return load_file(WEIGHTS)
 
 
-def decided(signals: Signals) -> Stance:
-    """It was fitted on an entailment model's readings. A language model's own word stands."""
+def decide(signals: Signals) -> Stance:
+    """Return the probabilities that the evidence supports and that it contradicts the statement."""
+    # The regression was fitted on an entailment model's outputs, so a language model's stand.
     if not signals.validator.is_entailment:
-        return signals.together
+        return signals.joint_stance
+
     features = {"bias": 1.0, **signals.features()}
-    odds = np.exp(sum(_weights()[name] * value for name, value in features.items()))
-    true, false, _ = map(float, odds / odds.sum())
-    return Stance(true, false if _is_opposed(features) else min(false, _HINT))
+    logits = sum(_weights()[name] * value for name, value in features.items())
+    odds = np.exp(logits)
+    p_true, p_false, _p_silent = (odds / odds.sum()).tolist()
+    # Evidence that is on the subject but merely gives no support must not make a statement false.
+    if not _has_sign_against(features):
+        p_false = min(p_false, _NEGLIGIBLE)
+    return Stance(p_true, p_false)
 
 
-def _is_opposed(features: dict[str, float]) -> bool:
-    """Near text that merely gives no support must not make a statement false."""
-    against = [np.exp(features[name]) for name in ("contradiction", "single contradiction")]
-    against += [features[name] for name in ("negation", "denial", "other name", "other value")]
-    return bool(max(against) > _HINT)
+def _has_sign_against(features: dict[str, float]) -> bool:
+    signs = [
+        np.exp(features["contradiction"]),  # These two features are log-probabilities.
+        np.exp(features["single contradiction"]),
+        features["negation"],
+        features["denial"],
+        features["other name"],
+        features["other value"],
+    ]
+    return bool(max(signs) > _NEGLIGIBLE)

@@ -1,70 +1,109 @@
-"""What the models make of one statement's evidence, as the numbers that the decision weighs."""
+"""Measuring how the evidence bears on one statement, as features for a logistic regression.
+
+`decision.py` has the regression. Most features come from the validator, an entailment model. Its
+"stance" is a pair of probabilities: that a text supports the statement, and that it contradicts it.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from itiviz.assumptions.deciding.blanks import Swap, swapped
+from itiviz.assumptions.deciding.blanks import Substitution, find_substitution
 from itiviz.assumptions.deciding.validator import Validator
-from itiviz.evidence.premises import has_negation, stated
-from itiviz.evidence.ranking import Match, joined
+from itiviz.evidence.premises import has_negation, literal_statement
+from itiviz.evidence.ranking import Match, evidence_text
 from itiviz.models.clients.calls import Stance
 
-_PLAIN_SUPPORT, _READ_ALONE, _FLOOR = 0.9, 2, 1e-3
+_CLEAR_SUPPORT = 0.9
+_SENTENCES_JUDGED_ALONE = 2
+_LOG_EPSILON = 1e-3
 
 
 @dataclass(frozen=True)
 class Signals:
-    """Each is read on first use. `singly` has the sentences that were judged alone so far."""
+    """What the models make of a statement's evidence. Each model call is made on first use.
+
+    Attributes:
+        statement: The text to judge.
+        matches: Its retrieved sentences, the best first.
+        validator: The model that judges.
+        single_stances: The stance of each sentence that has been judged alone so far.
+    """
 
     statement: str
     matches: Sequence[Match]
     validator: Validator
-    singly: dict[Match, Stance] = field(default_factory=dict)
+    single_stances: dict[Match, Stance] = field(default_factory=dict)
 
     @cached_property
-    def together(self) -> Stance:
-        """Shown one sentence about something else, a model often calls it a contradiction."""
-        return self.validator.stance(joined(self.matches), self.statement)
+    def joint_stance(self) -> Stance:
+        """The stance of all the sentences together.
+
+        Shown only one sentence, about something else, a model often calls it a contradiction.
+        """
+        return self.validator.stance(evidence_text(self.matches), self.statement)
 
     @cached_property
-    def swap(self) -> Swap | None:
-        return swapped(self.statement, self.matches, self.validator)
+    def substitution(self) -> Substitution | None:
+        """The statement with another name, date or number that the evidence has in its place."""
+        return find_substitution(self.statement, self.matches, self.validator)
 
-    def alone(self, match: Match) -> Stance:
-        if match not in self.singly:
-            self.singly[match] = self.validator.stance(joined([match]), self.statement)
-        return self.singly[match]
+    def single_stance(self, match: Match) -> Stance:
+        """Return the stance of one sentence alone."""
+        if match not in self.single_stances:
+            stance = self.validator.stance(evidence_text([match]), self.statement)
+            self.single_stances[match] = stance
+        return self.single_stances[match]
 
-    def negates(self, match: Match) -> bool:
-        return has_negation(stated(match.excerpt)) and not has_negation(self.statement)
+    def adds_negation(self, match: Match) -> bool:
+        """Whether the sentence has a negation while the statement has none."""
+        return has_negation(literal_statement(match.excerpt)) and not has_negation(self.statement)
 
     def features(self) -> dict[str, float]:
-        """Plain support spares the slower readings, unless a sentence may deny the statement:
-        text that corrects a myth also explains it, which can make the passage read as support.
-        """
-        together, best = self.together, self.matches[0]
-        denying = [m for m in self.matches if m.coverage == 1 and self.negates(m)][:_READ_ALONE]
-        denial = max((self.alone(match).contradicts for match in denying), default=0.0)
-        is_plain = together.supports > _PLAIN_SUPPORT and denial < 0.5
-        singles = [together] if is_plain else list(map(self.alone, self.matches[:_READ_ALONE]))
-        swap = None if is_plain else self.swap
+        """Return the features, by the names that their weights are saved under."""
+        joint = self.joint_stance
+        denial = self._denial()
+        best_matches = self.matches[:_SENTENCES_JUDGED_ALONE]
+
+        # Clear support spares the slower model calls, unless a sentence may deny the statement.
+        # Text that corrects a myth also explains it, which can make the passage read as support.
+        if joint.supports > _CLEAR_SUPPORT and denial < 0.5:
+            singles = [joint]
+            substitution = None
+        else:
+            singles = [self.single_stance(match) for match in best_matches]
+            substitution = self.substitution
+
+        other_name = other_value = 0.0
+        if substitution and substitution.kind == "name":
+            other_name = substitution.supports
+        elif substitution:
+            other_value = substitution.supports
+
         return {
-            "support": _log(together.supports),
-            "contradiction": _log(together.contradicts),
-            "neutral": _log(1 - sum(together)),
-            "single support": _log(max(each.supports for each in singles)),
-            "single contradiction": _log(max(each.contradicts for each in singles)),
+            "support": _log(joint.supports),
+            "contradiction": _log(joint.contradicts),
+            "neutral": _log(1 - (joint.supports + joint.contradicts)),
+            "single support": _log(max(stance.supports for stance in singles)),
+            "single contradiction": _log(max(stance.contradicts for stance in singles)),
             "denial": denial,
-            "negation": float(any(map(self.negates, self.matches[:_READ_ALONE]))),
-            "other name": swap.supports if swap and swap.kind == "name" else 0.0,
-            "other value": swap.supports if swap and swap.kind != "name" else 0.0,
-            "cosine": best.cosine,
+            "negation": float(any(self.adds_negation(match) for match in best_matches)),
+            "other name": other_name,
+            "other value": other_value,
+            "cosine": self.matches[0].cosine,
             "coverage": max(match.coverage for match in self.matches),
             "relevance": max(match.relevance for match in self.matches),
         }
 
+    def _denial(self) -> float:
+        """The strongest contradiction by a sentence with all the statement's words, negated."""
+        denials = [
+            match for match in self.matches if match.coverage == 1 and self.adds_negation(match)
+        ]
+        stances = [self.single_stance(match) for match in denials[:_SENTENCES_JUDGED_ALONE]]
+        return max((stance.contradicts for stance in stances), default=0.0)
 
-def _log(p: float) -> float:
-    return math.log(max(p, 0) + _FLOOR)
+
+def _log(probability: float) -> float:
+    return math.log(max(probability, 0) + _LOG_EPSILON)

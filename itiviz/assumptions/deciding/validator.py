@@ -1,19 +1,26 @@
-"""The model that reads a statement against its evidence."""
+"""The validator: the model that judges whether evidence supports or contradicts a statement.
 
-from collections.abc import Sequence
+It can be one of three kinds, which `Validator` puts behind one interface:
+
+- An entailment (natural language inference) model gives both probabilities directly.
+- A language model is asked whether the statement is true, and its probability of "Yes" is read.
+- MiniCheck, a language model tuned for fact checking, tells only whether there is support.
+"""
+
 from dataclasses import dataclass
 
 from itiviz.assumptions import prompts
 from itiviz.data.structure.units import pieces
-from itiviz.models.clients.calls import Caller, Stance, map_calls
+from itiviz.models.clients.calls import Caller, Stance
 from itiviz.models.handles import is_minicheck, is_served
 
 _STATEMENT_CHARACTERS = 800
+NO_STANCE = Stance(supports=0.0, contradicts=0.0)
 
 
 @dataclass(frozen=True)
 class Validator:
-    """An entailment model, MiniCheck or a language model, behind one call."""
+    """`name` is the model's name, and `caller` runs it and caches the calls."""
 
     name: str
     caller: Caller
@@ -24,38 +31,38 @@ class Validator:
 
     @property
     def needs_evidence(self) -> bool:
+        """Only an ordinary language model can judge a statement with nothing to read."""
         return is_minicheck(self.name) or self.is_entailment
 
-    def stances(self, premises: Sequence[str], statement: str) -> list[Stance]:
-        if premises and self.is_entailment:
-            return self._entailed(premises, statement)
-        return list(map_calls(lambda premise: self._asked(premise, statement), premises, self.name))
-
-    def stance(self, premise: str, statement: str) -> Stance:
-        return self.stances([premise], statement)[0]
-
-    def supported(self, premise: str, statement: str) -> float | None:
-        """None where a language model said neither yes nor no."""
+    def stance(self, evidence: str, statement: str) -> Stance:
+        """Return the probabilities that the evidence supports and contradicts the statement."""
         if self.is_entailment:
-            return self.stance(premise, statement).supports
+            return self._entailment_stance(evidence, statement)
+        p_supported = self.p_supported(evidence, statement)
+        if p_supported is None:
+            return NO_STANCE
+        if is_minicheck(self.name):  # Its "No" means unsupported, which is not contradicted.
+            return Stance(p_supported, 0.0)
+        return Stance(p_supported, 1 - p_supported)
+
+    def p_supported(self, evidence: str, statement: str) -> float | None:
+        """Return the probability of support, or None if the model said neither yes nor no."""
+        if self.is_entailment:
+            return self._entailment_stance(evidence, statement).supports
         if is_minicheck(self.name):
-            return self.caller.p_yes(self.name, prompts.minicheck(statement, premise))
-        prompt = prompts.claim(statement, premise, may_abstain=is_served(self.name))
+            prompt = prompts.minicheck(statement, evidence)
+        else:
+            prompt = prompts.claim(statement, evidence, may_abstain=is_served(self.name))
         return self.caller.p_yes(self.name, prompt)
 
-    def _entailed(self, premises: Sequence[str], statement: str) -> list[Stance]:
+    def _entailment_stance(self, evidence: str, statement: str) -> Stance:
         """A long statement is judged by its worst piece, since the model would cut off its end."""
         if len(statement) <= _STATEMENT_CHARACTERS:
-            return self.caller.stances(self.name, premises, statement)
-        parts = pieces(statement, _STATEMENT_CHARACTERS)
-        by_part = [self.caller.stances(self.name, premises, part) for part in parts]
-        return [
-            Stance(min(one.supports for one in own), max(one.contradicts for one in own))
-            for own in zip(*by_part, strict=True)
-        ]
-
-    def _asked(self, premise: str, statement: str) -> Stance:
-        """MiniCheck's No means unsupported, which is not contradicted."""
-        if (p_true := self.supported(premise, statement)) is None:
-            return Stance(0.0, 0.0)
-        return Stance(p_true, 0.0 if is_minicheck(self.name) else 1 - p_true)
+            parts = [statement]
+        else:
+            parts = pieces(statement, _STATEMENT_CHARACTERS)
+        stances = [self.caller.stances(self.name, [evidence], part)[0] for part in parts]
+        return Stance(
+            supports=min(stance.supports for stance in stances),
+            contradicts=max(stance.contradicts for stance in stances),
+        )

@@ -1,56 +1,68 @@
-"""From a question to its assumptions, and from a reply to its claims."""
+"""The decomposer: the model that lists a question's assumptions, or a reply's claims.
+
+There are two kinds behind one interface. The built-in one, in `tuned.py`, is a small model with a
+LoRA adapter. Any other language model is prompted, in `prompted.py`. Both give `Line`s, which are
+statements with a role such as "explicit" or "implicit". `notation.py` explains the roles.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from itiviz.assumptions.decomposing import prompted, tuned
-from itiviz.assumptions.decomposing.marks import roots
 from itiviz.assumptions.decomposing.notation import Line
+from itiviz.assumptions.decomposing.overlap import lemmas
 from itiviz.models.clients.calls import Caller
 
 TUNED = "tuned"
-_LOST = ("rejected", "unread")
+_UNUSABLE_ROLES = ("rejected", "unread")
 
 
 @dataclass(frozen=True)
 class Decomposer:
-    """`name` is "tuned", for the adapter in the package, or a language model to prompt."""
+    """`name` is "tuned" for the built-in decomposer, or else a language model to prompt."""
 
     name: str
     caller: Caller
 
-    def lines(self, question: str, *, implicit: bool = False) -> Iterator[Line]:
-        """Each as soon as it is known. There may be none. `implicit` insists on such a line."""
+    def decompose(self, question: str, *, force_implicit: bool = False) -> Iterator[Line]:
+        """Yield each of the question's statements as soon as it is written. There may be none.
+
+        With `force_implicit`, the built-in decomposer must offer an assumption that goes unsaid.
+        """
         if self.name == TUNED:
-            return tuned.lines(self.caller, question, implicit=implicit)
-        return prompted.lines(self.caller, self.name, question)
+            return tuned.decompose(self.caller, question, force_implicit=force_implicit)
+        return prompted.decompose(self.caller, self.name, question)
 
     @property
     def piece_characters(self) -> int:
-        """How much of a reply it can split at once."""
+        """How many characters of a reply it can split at once."""
         return tuned.PIECE_CHARACTERS if self.name == TUNED else prompted.PIECE_CHARACTERS
 
     def claims(self, question: str, reply: str) -> list[str]:
-        """Of one piece of a reply. They may include what only the question says."""
+        """List the claims in one piece of a reply. They may include what only the question says."""
         if self.name == TUNED:
             return tuned.claims(self.caller, question, reply)
         return prompted.claims(self.caller, self.name, question, reply)
 
-    def left_out(self, question: str) -> list[str]:
-        """What `statement` lacks. A prompted one is written whole."""
-        lines = self.lines(question) if self.name == TUNED else ()
-        return [line.text for line in lines if line.role in _LOST]
-
     def statement(self, question: str) -> str:
-        """All that the question states. It is the question itself where there is no such thing."""
+        """Rewrite the question as a statement. If it states nothing, return it unchanged."""
         if self.name != TUNED:
             return prompted.statement(self.caller, self.name, question)
-        found = [line for line in self.lines(question) if line.role not in _LOST]
-        if not found:
+
+        # Start from the whole claim, if there is one, and append each line that adds words to it.
+        lines = [line for line in self.decompose(question) if line.role not in _UNUSABLE_ROLES]
+        if not lines:
             return question
-        first, *rest = sorted(found, key=lambda line: line.role != "whole")
-        stated = first.text
-        for line in rest:
-            if line.role != "implicit" and roots(line.text) - roots(stated):
-                stated = f"{stated} {line.text}"
-        return stated
+        lines.sort(key=lambda line: line.role != "whole")
+        statement = lines[0].text
+        for line in lines[1:]:
+            adds_words = lemmas(line.text) - lemmas(statement)
+            if adds_words and line.role != "implicit":
+                statement = f"{statement} {line.text}"
+        return statement
+
+    def left_out_of_statement(self, question: str) -> list[str]:
+        """List what `statement` had to leave out. A prompted model writes its statement whole."""
+        if self.name != TUNED:
+            return []
+        return [line.text for line in self.decompose(question) if line.role in _UNUSABLE_ROLES]

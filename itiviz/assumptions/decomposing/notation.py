@@ -1,14 +1,35 @@
-"""The lines that the tuned decomposer reads and writes. examples/README.md gives their meaning."""
+"""The text format that the built-in decomposer reads and writes, and its training examples.
+
+The decomposer is a small fine-tuned model that lists what a question takes for granted. Its prompt
+is a "Q:" line, with an "A:" line if it is to list a reply's claims. It then writes one statement a
+line, each after a mark that gives its role:
+
+    Q: Why did the Danish physicist Marie Curie give back her prizes?
+    - Marie Curie gave back her prizes.
+    - Marie Curie was Danish.
+    = The Danish physicist Marie Curie gave back her prizes.
+
+examples/README.md has the rules that the training examples follow.
+"""
 
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Role = Literal["explicit", "implicit", "asked", "whole", "rejected", "unread"]
-"""No model writes the last two: a line that failed our filter, and words that gave no line."""
+Role = Literal[
+    "explicit",  # An assumption that the question's words state.
+    "implicit",  # An assumption that goes unsaid.
+    "asked",  # What a yes/no question asks.
+    "whole",  # The question's whole claim, where no other line has all of it.
+    # No model writes these two.
+    "rejected",  # A line that failed our filter.
+    "unread",  # Words of the question that gave no line.
+]
+_ROLE_BY_MARK: dict[str, Role] = {"- ": "explicit", "~ ": "implicit", "? ": "asked", "= ": "whole"}
+_MARK_BY_ROLE = {role: mark for mark, role in _ROLE_BY_MARK.items()}
+
 EXAMPLES = Path(__file__).with_name("examples")
-FINISHING = EXAMPLES / "finishing"
-ADAPTER = Path(__file__).with_name("adapter")
-_ROLES: dict[str, Role] = {"- ": "explicit", "~ ": "implicit", "? ": "asked", "= ": "whole"}
+FINISHING = EXAMPLES / "finishing"  # The hard examples, for the second round of training.
+ADAPTER = Path(__file__).with_name("adapter")  # The trained LoRA weights.
 
 
 class Line(NamedTuple):
@@ -22,27 +43,36 @@ class Example(NamedTuple):
 
 
 def prompt(question: str, reply: str = "") -> str:
-    """Each text takes one line, so none can pass for a line of the decomposer's."""
-    texts = {"Q": question, "A": reply}
-    return "".join(f"{mark}: {' '.join(text.split())}\n" for mark, text in texts.items() if text)
+    """Format the prompt. Each text takes one line, so none can pass for the model's output."""
+    lines = []
+    for mark, text in (("Q", question), ("A", reply)):
+        if text:
+            on_one_line = " ".join(text.split())
+            lines.append(f"{mark}: {on_one_line}\n")
+    return "".join(lines)
 
 
-def lines(completion: str) -> list[Line]:
-    """Those that have ended."""
-    ended = completion.split("\n")[:-1]
-    return [Line(_ROLES[line[:2]], line[2:].strip()) for line in ended if line[:2] in _ROLES]
+def parse_lines(completion: str) -> list[Line]:
+    """Parse the model's output so far. A line that has no mark, or has not ended, is left out."""
+    lines = []
+    for line in completion.split("\n")[:-1]:
+        mark, text = line[:2], line[2:]
+        if mark in _ROLE_BY_MARK:
+            lines.append(Line(_ROLE_BY_MARK[mark], text.strip()))
+    return lines
 
 
-def written(found: list[Line]) -> str:
-    marks = {role: mark for mark, role in _ROLES.items()}
-    return "".join(f"{marks[role]}{text}\n" for role, text in found)
+def format_lines(lines: list[Line]) -> str:
+    """Write lines as the model would."""
+    return "".join(f"{_MARK_BY_ROLE[role]}{text}\n" for role, text in lines)
 
 
 def examples(folder: Path = EXAMPLES) -> list[Example]:
-    found = []
+    """Read the training examples in a folder's text files, where blank lines separate them."""
+    parsed = []
     for path in sorted(folder.glob("*.txt")):
         for block in path.read_text(encoding="utf-8").strip().split("\n\n"):
             rows = f"{block.strip()}\n".splitlines(keepends=True)
-            asking = sum(row.startswith(("Q: ", "A: ")) for row in rows)
-            found.append(Example("".join(rows[:asking]), "".join(rows[asking:])))
-    return found
+            prompt_rows = sum(row.startswith(("Q: ", "A: ")) for row in rows)
+            parsed.append(Example("".join(rows[:prompt_rows]), "".join(rows[prompt_rows:])))
+    return parsed

@@ -1,22 +1,44 @@
-"""The tuned decomposer: the small model with our adapter, and a filter on what it writes."""
+"""The built-in decomposer, which lists a question's assumptions with a small fine-tuned model.
+
+The model is the default language model with a LoRA adapter. It writes one statement a line, in the
+format of `notation.py`. It makes mistakes, so `decompose` wraps it in these steps:
+
+1. Read the message in pieces that are as long as the training examples.
+2. Filter each line. One that brings in new names, numbers or many new words is rejected.
+3. Read again, alone, each reason that the asker gives and no line covers, and each line that may
+   join two facts.
+4. If an implicit assumption is wanted and there is none, make the model write one.
+5. Report what was rejected or left unread, so that the question cannot pass as fully checked.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from itiviz.assumptions.decomposing import notation
-from itiviz.assumptions.decomposing.marks import is_repeat, new_roots, new_specifics, roots
 from itiviz.assumptions.decomposing.notation import Line
+from itiviz.assumptions.decomposing.overlap import (
+    is_repeat,
+    lemmas,
+    new_lemmas,
+    new_names_and_numbers,
+)
 from itiviz.core import settings
 from itiviz.data.structure.units import pieces
 from itiviz.models.clients.calls import Caller
 
 PIECE_CHARACTERS = 320  # About as many as a training example has.
-_TOKENS = 200
-_NEW_SHARE, _LOST_SHARE = 0.5, 0.4
+_MAX_NEW_TOKENS = 200
+_MAX_NEW_WORD_SHARE = 0.5  # An explicit line with more words that the question lacks is rejected.
+_MAX_UNCOVERED_SHARE = 0.4  # A reason with more words that no line has was overlooked.
+
+# A line may join two facts if it has one of these words, and enough content words.
 _JOINED = re.compile(
     r"\s(?:and|when|while|after|before|that|which|who|since|because|he|she|they)\s"
 )
-_JOINED_ROOTS, _SPLIT_AGAIN = 4, 3
+_MIN_JOINED_LEMMAS = 4
+_MAX_LINES_SPLIT_AGAIN = 3
+
+# Captures a reason that the asker gives, after words such as "since" or "I read that".
 _REASON = re.compile(
     r"(?:(?:^|[.!?,] )as|\b(?:since|because|given|seeing as|now that|i know|i read|i see))"
     r"(?: that)? (?!(?:i|im|ive|we|my|our)\b)(\S+ \S+ .+?)"
@@ -25,74 +47,105 @@ _REASON = re.compile(
 )
 
 
-def lines(caller: Caller, question: str, *, implicit: bool) -> Iterator[Line]:
-    """What was lost on the way comes last."""
-    kept: list[Line] = []
-    lost: list[Line] = []
+def decompose(caller: Caller, question: str, *, force_implicit: bool) -> Iterator[Line]:
+    """Yield each accepted line as soon as it is written, and then the rejected and unread ones."""
+    accepted: list[Line] = []
+    dropped: list[Line] = []
 
-    def committed(written: Iterator[Line]) -> Iterator[Line]:
-        for line in written:
+    def accept(lines: Iterable[Line]) -> Iterator[Line]:
+        for line in lines:
             if line.role == "unread":
-                lost.append(line)
-            elif is_committed(line, question, kept):
-                kept.append(line)
+                dropped.append(line)
+            elif passes_filter(line, question, accepted):
+                accepted.append(line)
                 yield line
             elif line.role != "implicit":
-                lost.append(Line("rejected", line.text))
+                dropped.append(Line("rejected", line.text))
 
     for piece in pieces(question, PIECE_CHARACTERS):
         prompt = notation.prompt(piece)
-        yield from committed(_written(caller, prompt, unread=piece))
-    first_losses = list(lost)  # A second reading only adds to the first.
-    for clause in (*_overlooked(question, kept), *_joined(kept)):
-        alone = _written(caller, notation.prompt(f"How come {clause}?"))
-        yield from committed(line for line in alone if line.role == "explicit")
-    if implicit and all(line.role != "implicit" for line in kept):
-        opening = notation.written([line for line in kept if line.role != "whole"]) + "~"
-        yield from committed(x for x in _written(caller, prompt, opening) if x.role == "implicit")
-    for line in first_losses:
-        if not any(is_repeat(line.text, other.text) for other in kept):
+        yield from accept(_generate(caller, prompt, unread_if_cut=piece))
+    # The later readings only add to this one, so what they drop is not reported.
+    dropped_at_first = list(dropped)
+
+    for clause in _overlooked_reasons(question, accepted) + _joined_facts(accepted):
+        lines = _generate(caller, notation.prompt(f"How come {clause}?"))
+        yield from accept(line for line in lines if line.role == "explicit")
+
+    if force_implicit and all(line.role != "implicit" for line in accepted):
+        # Go on from the last piece's prompt, the lines so far and the mark of an implicit line.
+        so_far = notation.format_lines([line for line in accepted if line.role != "whole"])
+        lines = _generate(caller, prompt, prefill=so_far + "~")
+        yield from accept(line for line in lines if line.role == "implicit")
+
+    for line in dropped_at_first:
+        if not any(is_repeat(line.text, other.text) for other in accepted):
             yield line
-    for clause in _overlooked(question, kept):
+    for clause in _overlooked_reasons(question, accepted):
         yield Line("unread", clause)
 
 
 def claims(caller: Caller, question: str, piece: str) -> list[str]:
-    written = _written(caller, notation.prompt(question[-PIECE_CHARACTERS:], piece))
-    explicit = (line for line in written if line.role == "explicit")
-    return [line.text for line in explicit if is_committed(line, f"{question} {piece}", [])]
+    """List the claims in one piece of a reply to the question."""
+    prompt = notation.prompt(question[-PIECE_CHARACTERS:], piece)
+    source = f"{question} {piece}"
+    return [
+        line.text
+        for line in _generate(caller, prompt)
+        if line.role == "explicit" and passes_filter(line, source, earlier=[])
+    ]
 
 
-def is_committed(line: Line, source: str, earlier: list[Line]) -> bool:
-    """On the subject and no repeat. A new name or number means that the model has answered."""
-    own = roots(line.text)
-    if not own or new_specifics(line.text, source) or line.text.startswith(("I ", "My ")):
+def passes_filter(line: Line, source: str, earlier: list[Line]) -> bool:
+    """Whether a line keeps to the text that it was drawn from, and repeats no earlier line."""
+    line_lemmas = lemmas(line.text)
+    if not line_lemmas:
         return False
-    if any(own == roots(other.text) for other in earlier):
+    if new_names_and_numbers(line.text, source):  # Then the model has answered the question.
         return False
-    new = new_roots(line.text, source)
-    return new < own if line.role == "implicit" else len(new) <= _NEW_SHARE * len(own)
+    if line.text.startswith(("I ", "My ")):  # No source can check the asker's own story.
+        return False
+    if any(line_lemmas == lemmas(other.text) for other in earlier):
+        return False
+
+    added = new_lemmas(line.text, source)
+    if line.role == "implicit":  # It goes unsaid, so one word in common is enough.
+        return len(added) < len(line_lemmas)
+    return len(added) <= _MAX_NEW_WORD_SHARE * len(line_lemmas)
 
 
-def _overlooked(question: str, kept: list[Line]) -> list[str]:
-    """Reasons that the asker gives and no line has. In a long message the model can skip one."""
-    covered = " ".join(line.text for line in kept if line.role != "whole")
-    clauses = _REASON.findall(question)
-    return [c for c in clauses if len(new_roots(c, covered)) > _LOST_SHARE * len(roots(c))]
+def _overlooked_reasons(question: str, lines: list[Line]) -> list[str]:
+    """Find reasons that the asker gives and no line has. The model can skip one in a long text."""
+    covered = " ".join(line.text for line in lines if line.role != "whole")
+    return [
+        reason
+        for reason in _REASON.findall(question)
+        if len(new_lemmas(reason, covered)) > _MAX_UNCOVERED_SHARE * len(lemmas(reason))
+    ]
 
 
-def _joined(kept: list[Line]) -> list[str]:
-    """Lines that may hold two facts. Shown one alone, the model often parts them."""
-    texts = (line.text.rstrip(".") for line in kept if line.role == "explicit")
-    return [t for t in texts if _JOINED.search(t) and len(roots(t)) >= _JOINED_ROOTS][:_SPLIT_AGAIN]
+def _joined_facts(lines: list[Line]) -> list[str]:
+    """Find lines that may hold two facts. Shown one alone, the model often separates them."""
+    texts = [line.text.rstrip(".") for line in lines if line.role == "explicit"]
+    joined = [
+        text for text in texts if _JOINED.search(text) and len(lemmas(text)) >= _MIN_JOINED_LEMMAS
+    ]
+    return joined[:_MAX_LINES_SPLIT_AGAIN]
 
 
-def _written(caller: Caller, prompt: str, opening: str = "", unread: str = "") -> Iterator[Line]:
-    """The last line is any `unread` text, if the model ran out of tokens."""
-    done = 0
-    for reply in caller.adapted(settings.CPU_MODEL, notation.ADAPTER, prompt + opening, _TOKENS):
-        found = notation.lines(opening + reply.text)
-        yield from found[done:]
-        done = len(found)
-    if unread and reply.cut:
-        yield Line("unread", unread)
+def _generate(
+    caller: Caller, prompt: str, *, prefill: str = "", unread_if_cut: str = ""
+) -> Iterator[Line]:
+    """Run the model, and yield each line once it has ended.
+
+    `prefill` is taken as the start of the model's output. If the model runs out of tokens,
+    `unread_if_cut` is yielded last, as an unread line.
+    """
+    text = prompt + prefill
+    yielded = 0
+    for output in caller.adapted(settings.CPU_MODEL, notation.ADAPTER, text, _MAX_NEW_TOKENS):
+        lines = notation.parse_lines(prefill + output.text)
+        yield from lines[yielded:]
+        yielded = len(lines)
+    if unread_if_cut and output.cut:
+        yield Line("unread", unread_if_cut)

@@ -1,1 +1,1 @@
-"""The ways of checking a question. `table.py` lists them."""
+"""The ways of deciding whether a question has a false assumption. `table.py` lists them."""

@@ -1,13 +1,27 @@
-"""The atomic method: generate assumptions, then retrieve evidence for each and validate it."""
+"""The atomic method: split a question into single facts that it assumes, and check each one.
 
-from collections.abc import Iterator
+It is the method of Wang and Blanco, "Identifying and Answering Questions with False Assumptions:
+An Interpretable Approach".
+
+1. Decomposition. A language model, the decomposer, lists what the question takes for granted.
+2. Retrieval. The sources are searched for the sentences that bear on each assumption.
+3. Validation. Each assumption is judged against its sentences: true, false or unverified.
+4. The whole claim. True parts can make a false whole, so if no part is false, the question's whole
+   claim is judged too.
+5. Adjudication. One false assumption makes the question flawed. `Breakdown.status` has that rule.
+
+The paper has no "unverified" verdict and no step 4. What a yes/no question asks is also checked, so
+that it can be answered, but it cannot make the question flawed.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.decomposing.marks import is_spelled_out, marked
 from itiviz.assumptions.decomposing.notation import Line
-from itiviz.assumptions.methods.safeguards import is_made_up, refuted_clause
+from itiviz.assumptions.decomposing.overlap import is_spelled_out, locate_assumption
+from itiviz.assumptions.methods.safeguards import find_refuted_clause, is_made_up
 from itiviz.core import limits
 from itiviz.core.errors import CallError
 from itiviz.models.clients.calls import map_calls
@@ -16,86 +30,151 @@ from itiviz.models.handles import is_minicheck
 _NOTHING_FOUND = "No assumption could be drawn from this question, so none was checked."
 _TOO_MANY = f"Only the first {limits.ASSUMPTIONS} assumptions were checked. Ask in shorter parts."
 _SUPPORT_ONLY = "MiniCheck tells only what is supported, so no assumption can come out false."
-_REASONS = {
-    "rejected": "It may not be what the question assumes, so it was not checked.",
-    "unread": "Not all of this could be turned into assumptions, so part of it was not checked.",
-}
+
+# Why a part of the question is set aside without a verdict.
+_REJECTED = "It may not be what the question assumes, so it was not checked."
+_UNREAD = "Not all of this could be turned into assumptions, so part of it was not checked."
 _MADE_UP = "The evidence contradicts it, but the question may not assume it."
-_ASKED_TOO = "Only the first yes/no question is answered. Ask this one alone."
+_SECOND_YES_NO = "Only the first yes/no question is answered. Ask this one alone."
 
 
 def atomic(case: Case) -> Iterator[Breakdown]:
-    question, wholes, asked = case.question, list[str](), list[str]()
-    state = Breakdown(question, notices=(_SUPPORT_ONLY,) * is_minicheck(case.validator.name))
-    for role, text in _lines(case):
-        if role in _REASONS:
-            state = state.setting_aside(text, _REASONS[role])
-        elif role == "asked" and asked:
-            state = state.setting_aside(text, _ASKED_TOO)
+    """Check one question, and yield its breakdown each time that it grows."""
+    breakdown = Breakdown(case.question)
+    if is_minicheck(case.validator.name):
+        breakdown = breakdown.with_notice(_SUPPORT_ONLY)
+
+    # 1. Decomposition.
+    whole_claims = []
+    yes_no_claim = None
+    for role, text in _decompose(case):
+        if role == "rejected":
+            breakdown = breakdown.with_set_aside(text, _REJECTED)
+        elif role == "unread":
+            breakdown = breakdown.with_set_aside(text, _UNREAD)
+        elif role == "asked" and yes_no_claim is not None:
+            breakdown = breakdown.with_set_aside(text, _SECOND_YES_NO)
         elif role == "asked":
-            asked.append(text)
+            yes_no_claim = text
         elif role == "whole":
-            wholes.append(text)
+            whole_claims.append(text)
         else:
-            found = marked(text, question, implicit=role == "implicit")
-            yield (state := replace(state, assumptions=(*state.assumptions, found)))
-    if not (state.assumptions or asked) and (stated := case.statement) != question:
-        state = replace(state, assumptions=(Assumption(stated),), fell_back=True)
-    statements = state.assumptions[: limits.ASSUMPTIONS]
-    if not statements:
-        state = replace(state, assumptions=(Assumption(question),), fell_back=True)
-    said = [_NOTHING_FOUND] * (not (statements or asked))
-    said += [_TOO_MANY] * (len(state.assumptions) > limits.ASSUMPTIONS)
-    yield (state := replace(state, notices=(*state.notices, *said), stage="retrieval"))
-    yield (state := replace(case.searched(state), stage="validation"))
-    for state in _validated(case, state, statements):  # noqa: B020
-        yield state
-    # True parts can make a false whole. Beside a yes/no question the whole is what it asks.
-    for text in () if state.any_false or asked else wholes:
-        if (whole := case.validate(marked(text, question, implicit=False))).verdict == "false":
-            state = replace(state, assumptions=(*state.assumptions, replace(whole, whole=True)))
-    if not state.any_false and (clause := refuted_clause(case, state)):
-        state = replace(state, assumptions=(*state.assumed, clause), fell_back=False)
-    point = case.validate(Assumption(asked[0])) if asked else None
-    yield case.searched(replace(state, asked=point, checked=len(state.assumptions)))
+            assumption = locate_assumption(text, case.question, implicit=role == "implicit")
+            breakdown = breakdown.with_assumption(assumption)
+            yield breakdown
+    is_yes_no = yes_no_claim is not None
+    breakdown, to_validate = _choose_what_to_validate(case, breakdown, is_yes_no=is_yes_no)
+
+    # 2. Retrieval.
+    breakdown = replace(breakdown, stage="retrieval")
+    yield breakdown
+    breakdown = case.with_search_results(breakdown)
+
+    # 3. Validation.
+    breakdown = replace(breakdown, stage="validation")
+    yield breakdown
+    validation_stream = _validate_all(case, breakdown, to_validate)
+    for breakdown in validation_stream:
+        yield breakdown
+
+    # 4. The whole claim. In a yes/no question that is what is asked, so it is not assumed.
+    if not breakdown.any_false and not is_yes_no:
+        breakdown = _with_false_whole_claims(case, breakdown, whole_claims)
+    if not breakdown.any_false:
+        clause = find_refuted_clause(case, breakdown)
+        if clause:
+            assumptions = (*breakdown.assumed, clause)
+            breakdown = replace(breakdown, assumptions=assumptions, fell_back=False)
+
+    if yes_no_claim is not None:
+        breakdown = replace(breakdown, asked=case.validate(Assumption(yes_no_claim)))
+    breakdown = replace(breakdown, checked=len(breakdown.assumptions))
+    yield case.with_search_results(breakdown)
 
 
-def _lines(case: Case) -> Iterator[Line]:
-    if case.given is None:
-        return case.decomposer.lines(case.question, implicit=case.config.implicit)
-    return (
-        Line("explicit" if is_spelled_out(text, case.question) else "implicit", text)
-        for text in case.given
-    )
+def _decompose(case: Case) -> Iterator[Line]:
+    """Yield the decomposer's statements, or the user's own if there are any."""
+    if case.user_assumptions is None:
+        yield from case.decomposer.decompose(case.question, force_implicit=case.config.implicit)
+        return
+    for text in case.user_assumptions:
+        yield Line("explicit" if is_spelled_out(text, case.question) else "implicit", text)
 
 
-def _validated(
-    case: Case, state: Breakdown, statements: tuple[Assumption, ...]
+def _choose_what_to_validate(
+    case: Case, breakdown: Breakdown, *, is_yes_no: bool
+) -> tuple[Breakdown, Sequence[Assumption]]:
+    """Deal with too few or too many assumptions. Those that are returned start the breakdown's."""
+    if len(breakdown.assumptions) > limits.ASSUMPTIONS:
+        return breakdown.with_notice(_TOO_MANY), breakdown.assumptions[: limits.ASSUMPTIONS]
+    if breakdown.assumptions:
+        return breakdown, breakdown.assumptions
+
+    if not is_yes_no:
+        if case.statement != case.question:
+            statement = Assumption(case.statement)
+            return replace(breakdown, assumptions=(statement,), fell_back=True), [statement]
+        breakdown = breakdown.with_notice(_NOTHING_FOUND)
+    return _with_placeholder(breakdown), []
+
+
+def _with_placeholder(breakdown: Breakdown) -> Breakdown:
+    """List the question itself, unverified. Only a check that failed has no assumptions at all."""
+    return replace(breakdown, assumptions=(Assumption(breakdown.question),), fell_back=True)
+
+
+def _validate_all(
+    case: Case, breakdown: Breakdown, to_validate: Sequence[Assumption]
 ) -> Iterator[Breakdown]:
-    """One that fails stays unverified, unless all do."""
-    assumptions, failures, made_up = list(state.assumptions), list[CallError](), list[Assumption]()
+    """Yield the breakdown after each verdict.
 
-    def judged(assumption: Assumption) -> Assumption:
+    An assumption whose model call fails stays unverified. If all fail, the first error is raised.
+    """
+    errors: list[CallError] = []
+    made_up: list[Assumption] = []
+
+    def validate(assumption: Assumption) -> Assumption:
         try:
-            if not is_made_up(case, done := case.validate(assumption)):
-                return done
+            validated = case.validate(assumption)
+            if not is_made_up(case, validated):
+                return validated
             made_up.append(assumption)
         except CallError as error:
-            failures.append(error)
+            errors.append(error)
         return assumption
 
-    for i, done in enumerate(map_calls(judged, statements, case.validator.name)):
-        assumptions[i] = done
-        yield (state := replace(state, assumptions=tuple(assumptions), checked=i + 1))
+    assumptions = list(breakdown.assumptions)
+    for index, validated in enumerate(map_calls(validate, to_validate, case.validator.name)):
+        assumptions[index] = validated
+        breakdown = replace(breakdown, assumptions=tuple(assumptions), checked=index + 1)
+        yield breakdown
+
     if made_up:
-        kept = tuple(each for each in assumptions if each not in made_up)
-        listed = kept or (Assumption(case.question),)
-        state = replace(state, assumptions=listed, fell_back=not kept)
-        for assumption in made_up:
-            state = state.setting_aside(assumption.text, _MADE_UP)
-        yield state
-    if failures and len(failures) == len(statements):
-        raise failures[0]
-    if failures:
-        notice = f"An assumption could not be checked: {failures[0]}"
-        yield replace(state, notices=(*state.notices, notice), incomplete=True)
+        breakdown = _set_aside_made_up(breakdown, made_up)
+        yield breakdown
+    if errors:
+        if len(errors) == len(to_validate):
+            raise errors[0]
+        breakdown = breakdown.with_notice(f"An assumption could not be checked: {errors[0]}")
+        yield replace(breakdown, incomplete=True)
+
+
+def _set_aside_made_up(breakdown: Breakdown, made_up: Sequence[Assumption]) -> Breakdown:
+    """Take out the assumptions that the decomposer invented, and name them in notices."""
+    remaining = tuple(item for item in breakdown.assumptions if item not in made_up)
+    if remaining:
+        breakdown = replace(breakdown, assumptions=remaining, fell_back=False)
+    else:
+        breakdown = _with_placeholder(breakdown)
+    for assumption in made_up:
+        breakdown = breakdown.with_set_aside(assumption.text, _MADE_UP)
+    return breakdown
+
+
+def _with_false_whole_claims(case: Case, breakdown: Breakdown, claims: Sequence[str]) -> Breakdown:
+    """Judge each whole claim, and list it among the assumptions only if it is false."""
+    for text in claims:
+        claim = case.validate(locate_assumption(text, case.question, implicit=False))
+        if claim.verdict == "false":
+            breakdown = breakdown.with_assumption(replace(claim, whole=True))
+    return breakdown

@@ -1,4 +1,13 @@
-"""The combined method's ruling: evidence where it settles a question, and otherwise the heads."""
+"""The combined method: trust the evidence where it settles a question, and otherwise a probe.
+
+The probe reads a language model's attention heads, and gives the probability that the question has
+a false premise. The question is flagged if that is above a threshold, the caution.
+
+1. Run the atomic method, which checks each of the question's assumptions against the evidence.
+2. If an assumption is false, or close evidence supports them all, that is the verdict.
+3. If only loosely related evidence supports them, lower the probe's probability by Bayes' rule.
+4. Otherwise the probe decides alone.
+"""
 
 import json
 from collections.abc import Iterator
@@ -11,39 +20,45 @@ from itiviz.assumptions.case import Case
 from itiviz.assumptions.methods.atomic import atomic
 
 WEIGHTS = Path(__file__).with_suffix(".json")
-CLOSE = 0.6
+CLOSE_COSINE = 0.6  # Evidence is close if its embedding has this cosine with the query's.
 
 
 def combined(case: Case) -> Iterator[Breakdown]:
-    assert case.reading
-    for state in atomic(case):
-        yield state
-    yield replace(state, ruling=ruling(state, case.reading))
+    """Yield the atomic method's results, and then the last one again with the ruling."""
+    premise_score = case.premise_score
+    assert premise_score is not None
+    for breakdown in atomic(case):
+        yield breakdown
+    yield replace(breakdown, ruling=ruling(breakdown, premise_score))
 
 
-def is_settled(state: Breakdown) -> bool:
-    """Support counts only from evidence close to the question. Loosely related text often
-    supports the true half of a flawed question and passes over the rest.
+def ruling(breakdown: Breakdown, score: PremiseScore) -> Ruling:
+    """Decide from the atomic method's verdicts and the probe's score."""
+    if is_settled(breakdown):
+        return Ruling(breakdown.any_false, None, breakdown.decided_by)
+    if not breakdown.is_supported:
+        return Ruling(score.flags, score.p_false, "heads")
+    p_false = bayes_update(score.p_false, _support_likelihood_ratio())
+    flags = p_false > score.caution
+    return Ruling(flags, p_false, "heads" if flags else breakdown.decided_by)
+
+
+def is_settled(breakdown: Breakdown) -> bool:
+    """Whether the evidence decides alone.
+
+    Support counts only from evidence close to the question. Loosely related text often supports
+    the true half of a flawed question and passes over the rest.
     """
-    return state.any_false or (state.is_supported and state.relevance >= CLOSE)
+    has_close_support = breakdown.is_supported and breakdown.relevance >= CLOSE_COSINE
+    return breakdown.any_false or has_close_support
 
 
-def weighed(p_false: float, ratio: float) -> float:
-    """Bayes' rule: the heads' odds, times the likelihood ratio of what the evidence said."""
-    return p_false * ratio / (p_false * ratio + 1 - p_false)
+def bayes_update(p_false: float, likelihood_ratio: float) -> float:
+    """Multiply the odds by a likelihood ratio, and return the new probability."""
+    return p_false * likelihood_ratio / (p_false * likelihood_ratio + 1 - p_false)
 
 
 @cache
-def _support_ratio() -> float:
-    """Fitted on training questions by tools/fit_combined.py."""
+def _support_likelihood_ratio() -> float:
+    """What loose support multiplies the odds of a flaw by. tools/fit_combined.py fits it."""
     return float(json.loads(WEIGHTS.read_bytes())["support_ratio"])
-
-
-def ruling(state: Breakdown, reading: PremiseScore) -> Ruling:
-    if is_settled(state):
-        return Ruling(state.any_false, None, state.decided_by)
-    if not state.is_supported:
-        return Ruling(reading.flags, reading.p_false, "heads")
-    p_false = weighed(reading.p_false, _support_ratio())
-    flags = p_false > reading.caution
-    return Ruling(flags, p_false, "heads" if flags else state.decided_by)

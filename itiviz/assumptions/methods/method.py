@@ -1,4 +1,4 @@
-"""A way of checking questions, with its models and settings."""
+"""The user's choice of how to check questions for false assumptions, with models and settings."""
 
 import os
 from collections.abc import Sequence
@@ -20,16 +20,34 @@ DEFAULT_CAUTION = 0.5
 
 @dataclass(frozen=True)
 class Method:
-    """`model` writes and `validator` judges. Each is a hub id, a folder or "server:NAME".
-    So is `decomposer`, which lists the assumptions, or it is "tuned" for the built-in one.
+    """A way of checking questions for false assumptions, with its models and settings.
 
-    `k` is the most sentences retrieved for one verdict, and `query` what documents are searched
-    with. `implicit` makes the tuned decomposer always offer an implicit assumption.
-    `train` names premise sets for the heads or the supervised method, and `preset` and `encoder`
-    are for the latter. `study` is a saved study's id: its model's heads are read, and it stands in
-    for the starter set of its kind. Nothing is called false unless its probability is above
-    `caution`.
-    `witnesses` adds the heads' readings to a breakdown without changing a verdict.
+    A model is a Hugging Face id, a folder, or "server:NAME" for one behind an OpenAI-compatible
+    server. None means the default.
+
+    Args:
+        name: The method. "atomic" splits the question into assumptions and checks each one. The
+            others are "heads", "combined", "question", "statement", "zero-shot",
+            "zero-shot-statement", "verify", "verify-question", "supervised" and "interpret".
+        model: The language model that writes answers and generated evidence.
+        validator: The model that judges a statement against its evidence.
+        embedder: The model that embeds sentences for the search.
+        k: The most sentences that are retrieved for one verdict, from 1 to 10.
+        query: Whether documents are searched with the "question" or with its "statement".
+        implicit: Makes the built-in decomposer always offer an assumption that goes unsaid.
+        train: Names or paths of the labelled sets of questions on which the supervised classifier,
+            or the probe on attention heads, is trained.
+        preset: The supervised method's training schedule, "default" or "paper".
+        encoder: The model that the supervised method fine-tunes, in place of the preset's.
+        study: A study from `build`, or its id. The probes then read its model's attention heads,
+            and its data replaces the built-in training set of the same kind.
+        caution: Nothing is called false unless the probability of that is above this threshold.
+        witnesses: Adds the probes' second opinion to the result. It changes no verdict.
+        decomposer: The model that lists the assumptions, or "tuned" for the built-in one.
+
+    Example:
+        >>> cautious = itiviz.Method("atomic", caution=0.8, k=3)
+        >>> itiviz.check("Why do bees make honey?", "library", method=cautious)
     """
 
     name: str = "atomic"
@@ -49,52 +67,66 @@ class Method:
     decomposer: str | None = None
 
     def __post_init__(self) -> None:
+        """Refuse bad values, and bring the rest into one form, so that equal choices are equal."""
         limits.check_choice("method", self.name, METHODS)
         limits.check_choice("query", self.query, get_args(Query))
         limits.check_choice("preset", self.preset, get_args(Preset))
         limits.check_range("k", self.k, 1, limits.SENTENCES)
-        object.__setattr__(self, "k", limits.whole_number("k", self.k))
+        self._set("k", limits.whole_number("k", self.k))
         limits.check_range("The caution", self.caution, *limits.CAUTION)
-        object.__setattr__(self, "study", getattr(self.study, "id", self.study) or None)
+
+        study_id = getattr(self.study, "id", self.study)  # It may be given as a Study.
+        self._set("study", study_id or None)
         sets = [self.train] if isinstance(self.train, str | os.PathLike) else self.train
-        object.__setattr__(self, "train", tuple(map(os.fspath, sets)))
+        self._set("train", tuple(os.fspath(name) for name in sets))
         for field in ("model", "validator", "embedder", "encoder", "decomposer"):
-            object.__setattr__(self, field, os.fspath(getattr(self, field) or "") or None)
+            model = getattr(self, field)
+            self._set(field, os.fspath(model) if model else None)
 
-    def completed(self, *, has_evidence: bool) -> "Method":
-        """With every default model named. Without evidence, entailment has nothing to read.
-
-        The writer then judges in its place, unless there are heads to do so.
-        """
-        from itiviz.models.device import default_model
-
-        model, atomic = self.model or default_model(), self.has_step("decompose")
-        entails = atomic and (has_evidence or self.has_step("read_heads")) and not is_served(model)
-        if self.has_step("require_support") or entails:
-            validator = settings.ENTAILMENT_MODEL
-        else:
-            validator = model if atomic or self.model else settings.JUDGE_MODEL
-        return replace(
-            self,
-            model=model,
-            decomposer=self.decomposer or (model if is_served(model) else TUNED),
-            validator=self.validator or validator,
-            embedder=self.embedder or settings.EMBEDDING_MODEL,
-        )
+    def _set(self, field: str, value: object) -> None:
+        object.__setattr__(self, field, value)  # The dataclass is frozen.
 
     @property
-    def servable_models(self) -> tuple[str | None, ...]:
-        """Its models that may be served."""
-        return self.model, self.decomposer, self.validator
-
-    @property
-    def inputs(self) -> tuple[str | None, ...]:
-        """Its options that may name a file or a folder."""
-        return *self.servable_models, self.embedder, self.encoder, *self.train
+    def spec(self) -> MethodSpec:
+        """Its row in the table of methods."""
+        return METHODS[self.name]
 
     def has_step(self, step: Step) -> bool:
         return self.spec.has_step(step)
 
+    def with_default_models(self, *, has_evidence: bool) -> "Method":
+        """Return a copy in which every model that was left to its default is named."""
+        from itiviz.models.device import default_model
+
+        model = self.model or default_model()
+        default_decomposer = model if is_served(model) else TUNED
+        return replace(
+            self,
+            model=model,
+            decomposer=self.decomposer or default_decomposer,
+            validator=self.validator or self._default_validator(model, has_evidence=has_evidence),
+            embedder=self.embedder or settings.EMBEDDING_MODEL,
+        )
+
+    def _default_validator(self, language_model: str, *, has_evidence: bool) -> str:
+        if self.has_step("require_support"):
+            return settings.ENTAILMENT_MODEL
+        if not self.has_step("decompose"):
+            return self.model or settings.JUDGE_MODEL
+        if is_served(language_model):
+            return language_model
+        # Without evidence an entailment model has nothing to read. The language model then judges
+        # in its place, unless there is a probe on the attention heads to do so.
+        if has_evidence or self.has_step("read_heads"):
+            return settings.ENTAILMENT_MODEL
+        return language_model
+
     @property
-    def spec(self) -> MethodSpec:
-        return METHODS[self.name]
+    def servable_models(self) -> tuple[str | None, ...]:
+        """Those of its models that may be behind a server."""
+        return self.model, self.decomposer, self.validator
+
+    @property
+    def inputs(self) -> tuple[str | None, ...]:
+        """The values of its options that may name a file or a folder."""
+        return (*self.servable_models, self.embedder, self.encoder, *self.train)

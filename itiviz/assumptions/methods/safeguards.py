@@ -1,6 +1,8 @@
-"""Two checks on the small decomposer: for what it left out, and for what it made up.
+"""Two checks on the built-in decomposer, the small model that lists a question's assumptions.
 
-Their bars were chosen on the development and validation messages.
+One looks for a false assumption that it left out, and the other for one that it made up. Both ask
+an entailment model. Their thresholds were chosen on the development and validation messages in
+benchmarks/documents.
 """
 
 import re
@@ -9,39 +11,58 @@ from dataclasses import replace
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.decomposing.decomposer import TUNED
-from itiviz.assumptions.decomposing.marks import marked, new_roots
+from itiviz.assumptions.decomposing.overlap import locate_assumption, new_lemmas
 from itiviz.data.structure.units import split_sentences
-from itiviz.evidence.ranking import joined
+from itiviz.evidence.ranking import evidence_text
 
+# Captures a clause from its "how", "what" or other question word on.
 _OPEN_QUESTION = re.compile(
     r"(?:^|[,;:] |\b(?:so|but) )((?:how|what|when|where|which|who|why)(?:abouts|['’]?s)?\b.*)",
     re.IGNORECASE,
 )
 _PERSONAL = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
-_CONTRADICTED, _UNSAID = 0.9, 0.02
+_CLEAR_CONTRADICTION = 0.9
+_NO_SUPPORT = 0.02
 
 
-def _applies(case: Case) -> bool:
-    return case.given is None and case.decomposer.name == TUNED and case.validator.is_entailment
+def find_refuted_clause(case: Case, breakdown: Breakdown) -> Assumption | None:
+    """Find an open question in the message whose premise the evidence clearly rules out.
 
-
-def refuted_clause(case: Case, state: Breakdown) -> Assumption | None:
-    """An open question, with words that no assumption has, which the evidence plainly rules out."""
-    covered = " ".join(each.text for each in state.assumed)
-    clauses = [m[1] for s in split_sentences(case.question) if (m := _OPEN_QUESTION.search(s))]
-    for clause in clauses:
-        matches = new_roots(clause, covered) and case.retrieval.relevant(clause, case.config.k)
-        if not (matches and _applies(case)):
+    Only a clause with words that no assumption has is tried. It is judged as it stands.
+    """
+    assumed_text = " ".join(assumption.text for assumption in breakdown.assumed)
+    for sentence in split_sentences(case.question):
+        open_question = _OPEN_QUESTION.search(sentence)
+        if open_question is None:
             continue
-        if case.validator.stance(joined(matches), clause).contradicts > _CONTRADICTED:
-            judged = case.validate(marked(clause, case.question, implicit=False))
-            if judged.verdict == "false":
-                return replace(judged, whole=True, correction=judged.evidence[0].text)
+        clause = open_question[1]
+        if new_lemmas(clause, assumed_text) and _is_clearly_contradicted(case, clause):
+            assumption = case.validate(locate_assumption(clause, case.question, implicit=False))
+            if assumption.verdict == "false":
+                return replace(assumption, whole=True, correction=assumption.evidence[0].text)
     return None
 
 
-def is_made_up(case: Case, judged: Assumption) -> bool:
-    """From someone's own story the decomposer can draw a false rule that they never meant."""
-    if not (judged.verdict == "false" and _PERSONAL.search(case.question) and _applies(case)):
+def _is_clearly_contradicted(case: Case, clause: str) -> bool:
+    matches = case.retrieval.relevant(clause, case.config.k)
+    if not matches or not _safeguards_apply(case):
         return False
-    return case.validator.stance(case.question, judged.text).supports < _UNSAID
+    stance = case.validator.stance(evidence_text(matches), clause)
+    return stance.contradicts > _CLEAR_CONTRADICTION
+
+
+def is_made_up(case: Case, assumption: Assumption) -> bool:
+    """Whether an assumption that was judged false does not follow from the message at all.
+
+    From someone's own story, the decomposer can draw a false rule that they never meant.
+    """
+    if assumption.verdict != "false":
+        return False
+    if not _PERSONAL.search(case.question) or not _safeguards_apply(case):
+        return False
+    return case.validator.stance(case.question, assumption.text).supports < _NO_SUPPORT
+
+
+def _safeguards_apply(case: Case) -> bool:
+    uses_built_in_decomposer = case.user_assumptions is None and case.decomposer.name == TUNED
+    return uses_built_in_decomposer and case.validator.is_entailment

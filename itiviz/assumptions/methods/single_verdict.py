@@ -1,4 +1,16 @@
-"""The methods that give one verdict on the whole question."""
+"""The methods that give one verdict on a whole question, without splitting it into assumptions.
+
+All but the last are from Wang and Blanco, "Identifying and Answering Questions with False
+Assumptions: An Interpretable Approach".
+
+- `few_shot` and `zero_shot` ask a language model whether the question assumes something false.
+- `verify_facts` calls the question flawed unless the evidence supports it.
+- `ask_classifier` asks an encoder that was fine-tuned on labelled questions.
+- `ask_heads` asks a probe on a language model's attention heads.
+
+Each yields its result, a `Breakdown`, as it grows. The one "assumption" in it is the question
+itself, or the question rewritten as a statement.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -6,81 +18,103 @@ from dataclasses import replace
 from itiviz.assumptions import prompts
 from itiviz.assumptions.breakdown import Assumption, Breakdown, Verdict
 from itiviz.assumptions.case import Case
-from itiviz.assumptions.deciding.verdicts import quote
+from itiviz.assumptions.deciding.verdicts import to_quote
 from itiviz.data.structure.units import pieces
-from itiviz.evidence.ranking import joined
-from itiviz.evidence.retrieval import unambiguous
+from itiviz.evidence.ranking import evidence_text
+from itiviz.evidence.retrieval import without_possible_myths
 from itiviz.models.handles import is_served
 
-_CLASSIFIED_CHARACTERS = 800
+_CLASSIFIER_CHARACTERS = 800
+_NOT_IN_STATEMENT = "It is not part of the statement that was judged."
+
+# Gives a text its verdict, from the evidence as one string and the breakdown so far.
+_Judge = Callable[[Assumption, str, Breakdown], Assumption]
 
 
 def few_shot(case: Case) -> Iterator[Breakdown]:
-    return prompted(case, shots=True)
+    return _ask_language_model(case, with_examples=True)
 
 
 def zero_shot(case: Case) -> Iterator[Breakdown]:
-    return prompted(case, shots=False)
+    return _ask_language_model(case, with_examples=False)
 
 
-def prompted(case: Case, *, shots: bool) -> Iterator[Breakdown]:
-    def judge(judged: Assumption, evidence: str, state: Breakdown) -> Assumption:
-        served, is_statement = is_served(case.validator.name), case.config.has_step("restate")
-        prompt = prompts.premise(
-            judged.text, evidence, is_statement=is_statement, shots=shots, yes_is_false=served
+def _ask_language_model(case: Case, *, with_examples: bool) -> Iterator[Breakdown]:
+    """Ask the validator a yes/no question, and take its probability of "Yes"."""
+
+    def judge(assumption: Assumption, evidence: str, breakdown: Breakdown) -> Assumption:
+        # A small local model is asked the opposite question. `prompts.false_premise` says why.
+        yes_is_false = is_served(case.validator.name)
+        prompt = prompts.false_premise(
+            assumption.text,
+            evidence,
+            is_statement=case.config.has_step("restate"),
+            with_examples=with_examples,
+            yes_is_false=yes_is_false,
         )
         p_yes = case.caller.p_yes(case.validator.name, prompt)
-        p_false = p_yes if served or p_yes is None else 1 - p_yes
-        return _decided(replace(judged, basis="evidence" if evidence else "model"), p_false)
+        assumption = replace(assumption, basis="evidence" if evidence else "model")
+        if p_yes is None:  # The model said neither yes nor no.
+            return assumption
+        return _with_verdict(assumption, p_yes if yes_is_false else 1 - p_yes)
 
-    return _with_evidence(case, judge)
+    return _retrieve_and_judge(case, judge)
 
 
 def verify_facts(case: Case) -> Iterator[Breakdown]:
-    def judge(judged: Assumption, evidence: str, state: Breakdown) -> Assumption:
-        if not evidence:  # Nothing found is no support, unless that is because a source failed.
-            return _decided(judged, None if state.incomplete else 1.0)
-        p_true = case.validator.supported(evidence, judged.text)
-        return _decided(replace(judged, basis="evidence"), None if p_true is None else 1 - p_true)
+    """Call the question flawed unless the evidence supports it."""
 
-    return _with_evidence(case, judge)
+    def judge(assumption: Assumption, evidence: str, breakdown: Breakdown) -> Assumption:
+        if not evidence:
+            # Finding nothing counts as no support, unless that is because a source failed.
+            return assumption if breakdown.incomplete else _with_verdict(assumption, 1.0)
+        p_supported = case.validator.p_supported(evidence, assumption.text)
+        assumption = replace(assumption, basis="evidence")
+        if p_supported is None:
+            return assumption
+        return _with_verdict(assumption, 1 - p_supported)
+
+    return _retrieve_and_judge(case, judge)
 
 
-def _with_evidence(
-    case: Case, judge: Callable[[Assumption, str, Breakdown], Assumption]
-) -> Iterator[Breakdown]:
-    """The judge reads the query's k best sentences, relevant or not."""
-    on_statement = case.config.has_step("restate")
-    text = case.statement if on_statement else case.question
-    state = Breakdown(case.question, (Assumption(text),), stage="retrieval", atomic=False)
-    if on_statement and text != case.question:
-        for lost in case.decomposer.left_out(case.question):
-            state = state.setting_aside(lost, "It is not part of the statement that was judged.")
-    yield (state := replace(state, fell_back=on_statement and text == case.question))
+def _retrieve_and_judge(case: Case, judge: _Judge) -> Iterator[Breakdown]:
+    """Judge the question or its statement on the query's k best sentences, relevant or not."""
+    restates = case.config.has_step("restate")
+    text = case.statement if restates else case.question
+    breakdown = Breakdown(case.question, (Assumption(text),), stage="retrieval", atomic=False)
+    if restates and text == case.question:
+        breakdown = replace(breakdown, fell_back=True)
+    elif restates:
+        for left_out in case.decomposer.left_out_of_statement(case.question):
+            breakdown = breakdown.with_set_aside(left_out, _NOT_IN_STATEMENT)
+    yield breakdown
+
     if not case.sources.are_none:
-        state = case.searched(state)
-    yield (state := replace(state, stage="validation"))
-    matches = unambiguous(case.retrieval.nearest(case.query, case.config.k))
-    judged = judge(Assumption(text, evidence=tuple(map(quote, matches))), joined(matches), state)
-    yield replace(state, assumptions=(judged,), checked=1)
+        breakdown = case.with_search_results(breakdown)
+    breakdown = replace(breakdown, stage="validation")
+    yield breakdown
+
+    matches = without_possible_myths(case.retrieval.nearest(case.query, case.config.k))
+    assumption = Assumption(text, evidence=tuple(to_quote(match) for match in matches))
+    assumption = judge(assumption, evidence_text(matches), breakdown)
+    yield replace(breakdown, assumptions=(assumption,), checked=1)
 
 
 def ask_classifier(case: Case) -> Iterator[Breakdown]:
-    """A long question is read in pieces, since the classifier would cut off its end."""
-    parts = pieces(case.question, _CLASSIFIED_CHARACTERS)
+    """Classify the question. A long one is read in pieces, since its end would be cut off."""
+    parts = pieces(case.question, _CLASSIFIER_CHARACTERS)
     p_false = max(case.caller.p_false(case.classifier, part) for part in parts)
-    judged = _decided(Assumption(case.question, basis="model"), p_false)
-    yield Breakdown(case.question, (judged,), stage="validation", checked=1, atomic=False)
+    assumption = _with_verdict(Assumption(case.question, basis="model"), p_false)
+    yield Breakdown(case.question, (assumption,), stage="validation", checked=1, atomic=False)
 
 
 def ask_heads(case: Case) -> Iterator[Breakdown]:
-    assert case.reading
-    verdict: Verdict = "false" if case.reading.flags else "true"
-    judged = Assumption(case.question, verdict, case.reading.p_false, basis="heads")
-    yield Breakdown(case.question, (judged,), stage="validation", checked=1, atomic=False)
+    score = case.premise_score
+    assert score is not None
+    verdict: Verdict = "false" if score.flags else "true"
+    assumption = Assumption(case.question, verdict, score.p_false, basis="heads")
+    yield Breakdown(case.question, (assumption,), stage="validation", checked=1, atomic=False)
 
 
-def _decided(assumption: Assumption, p_false: float | None) -> Assumption:
-    if p_false is None:
-        return assumption
+def _with_verdict(assumption: Assumption, p_false: float) -> Assumption:
     return replace(assumption, verdict="false" if p_false > 0.5 else "true", p_false=p_false)

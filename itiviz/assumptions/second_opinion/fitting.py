@@ -1,4 +1,14 @@
-"""Attention heads as witnesses: premise heads read a question, and truth heads a statement."""
+"""Fitting the probes on attention heads that a checking method needs.
+
+A probe is fitted on one or more studies. A study holds one model's activations on one data set,
+and a recipe says how to build a study that may not exist yet.
+
+- The premise probe scores whole questions. It is fitted on premise sets, whose questions are
+  labelled as having a false assumption or not.
+- The truth probe scores single statements. It is fitted on a contrast set of true and false texts.
+
+Studies and probes are cached, so each is made only once.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,69 +23,101 @@ from itiviz.probing.probes import joint
 from itiviz.probing.study.saved import open_study
 from itiviz.probing.study.study import Recipe, Study
 
+TrainingSource = Study | Recipe
 
-def _sources(method: Method) -> dict[SetKind, Sequence[Study | Recipe]]:
-    """What each kind of heads is fitted on.
 
-    They are the heads of the study's model, or else the writer's if that has any to read.
+def fit_probes(method: Method, progress: Progress) -> HeadProbes:
+    """Return the method's probes. This builds the studies and fits the probes not yet cached."""
+    sources = _training_sources(method)
+    probes = {kind: _fit_probe(sources[kind], progress) for kind in sources}
+    return HeadProbes(premise=probes.get("premise"), truth=probes.get("contrast"))
+
+
+def training_sets(method: Method) -> list[Dataset]:
+    """Return the premise sets that the method's premise probe is fitted on."""
+    return [_dataset(source) for source in _training_sources(method).get("premise", [])]
+
+
+def rows_left_to_read(method: Method) -> int | None:
+    """Count the rows that the model must still read before the method's probes can be fitted.
+
+    The result is None if the probes are fitted already, and 0 if only the fitting is left.
+    """
+    from itiviz.probing.study.building import built_study
+
+    rows = 0
+    all_fitted = True
+    for sources in _training_sources(method).values():
+        studies = []
+        for source in sources:
+            study = source if isinstance(source, Study) else built_study(source)
+            if study:
+                studies.append(study)
+            else:
+                rows += len(_dataset(source).rows)
+        if len(studies) < len(sources) or not joint.is_fitted(studies):
+            all_fitted = False
+    return None if all_fitted else rows
+
+
+def _training_sources(method: Method) -> dict[SetKind, list[TrainingSource]]:
+    """Return what each probe that the method needs is fitted on, by the kind of its data.
+
+    The probes read the model of the method's study. Without a study they read the method's language
+    model if that has attention heads to read, and otherwise the default model.
     """
     if not (method.has_step("read_heads") or method.witnesses):
         return {}
     study = open_study(method.study) if method.study else None
-    model = study.model.name if study else _readable(method.model)
+    model = study.model.name if study else _local_causal_model(method.model)
 
-    def own_or(data: str, kind: SetKind) -> list[Study | Recipe]:
-        fits = study and study.kind == kind and not study.recipe.chat
-        return [study if study and fits else Recipe(model, data, kind)]
+    def study_or_starter(starter_set: str, kind: SetKind) -> TrainingSource:
+        if study and study.kind == kind and not study.recipe.chat:
+            return study
+        return Recipe(model, starter_set, kind)
 
-    named = [Recipe(model, catalog.training_name(data), "premise") for data in method.train]
-    premise = named or own_or(catalog.STARTER_PREMISES, "premise")
-    if not (method.witnesses and method.has_step("decompose")):
-        return {"premise": premise}
-    return {"premise": premise, "contrast": own_or(catalog.STARTER, "contrast")}
-
-
-def _readable(model: str | None) -> str | None:
-    return model if model and not is_served(model) and identify(model).kind == "causal" else None
-
-
-def training_sets(method: Method) -> list[Dataset]:
-    return list(map(_dataset, _sources(method).get("premise", ())))
+    sources: dict[SetKind, list[TrainingSource]] = {}
+    if method.train:
+        names = [catalog.training_name(data) for data in method.train]
+        sources["premise"] = [Recipe(model, name, "premise") for name in names]
+    else:
+        sources["premise"] = [study_or_starter(catalog.STARTER_PREMISES, "premise")]
+    if method.witnesses and method.has_step("decompose"):
+        sources["contrast"] = [study_or_starter(catalog.STARTER, "contrast")]
+    return sources
 
 
-def _dataset(source: Study | Recipe) -> Dataset:
+def _local_causal_model(model: str | None) -> str | None:
+    """Return `model` if its heads can be read, and otherwise None, which means the default."""
+    if model and not is_served(model) and identify(model).kind == "causal":
+        return model
+    return None
+
+
+def _dataset(source: TrainingSource) -> Dataset:
     if isinstance(source, Study):
         return source.dataset
     return catalog.read_data(source.data, kind=source.kind)
 
 
-def rows_left_to_read(method: Method) -> int | None:
-    """How many rows the model must read first. None if the probes are fitted, too."""
-    from itiviz.probing.study.building import built_study
-
-    rows, is_ready = 0, True
-    for sources in _sources(method).values():
-        found = [s if isinstance(s, Study) else built_study(s) for s in sources]
-        rows += sum(len(_dataset(s).rows) for s, f in zip(sources, found, strict=True) if not f)
-        is_ready &= all(found) and joint.is_fitted(list(filter(None, found)))
-    return None if is_ready else rows
-
-
-def fit_probes(method: Method, progress: Progress) -> HeadProbes:
-    """Builds the studies and fits the probes that the method needs and the cache lacks."""
-    found = {kind: _witness(sources, progress) for kind, sources in _sources(method).items()}
-    return HeadProbes(found.get("premise"), found.get("contrast"))
-
-
-def _witness(sources: Sequence[Study | Recipe], progress: Progress) -> HeadProbe:
+def _fit_probe(sources: Sequence[TrainingSource], progress: Progress) -> HeadProbe:
+    """Fit one probe on all these sources together. A study that is named twice counts once."""
     from itiviz.probing.study.building import build_study
 
-    def study(source: Study | Recipe) -> Study:
+    studies_by_id = {}
+    for source in sources:
         if isinstance(source, Study):
-            return source
-        return build_study(source, within(progress, Path(source.data).name))
+            study = source
+        else:
+            study = build_study(source, within(progress, Path(source.data).name))
+        studies_by_id[study.id] = study
+    studies = list(studies_by_id.values())
 
-    first, *others = studies = list({each.id: each for each in map(study, sources)}.values())
-    title = " + ".join((first.title, *(Path(other.recipe.data).name for other in others)))
-    probe, has_questions = joint.joint_probe(studies, progress), first.dataset.rows[0].question
-    return HeadProbe(Handle("causal", first.model), probe, title, not has_questions)
+    first = studies[0]
+    other_sets = [Path(study.recipe.data).name for study in studies[1:]]
+    return HeadProbe(
+        handle=Handle("causal", first.model),
+        joint_probe=joint.joint_probe(studies, progress),
+        title=" + ".join([first.title, *other_sets]),
+        trained_on_statements=not first.dataset.rows[0].question,
+    )

@@ -78,8 +78,8 @@ def _check_one(
 
     question = limits.checked_question(question)
     if assumptions:
-        pipeline.checked_assumptions(method, assumptions)
-    pipeline.checked_reply(method, reply)
+        pipeline.clean_assumptions(method, assumptions)
+    pipeline.clean_reply(method, reply)
     with progress_bar() as progress:
         checker = checking.checker(method, evidence, progress=progress)
         progress("Checking", 0, 0)

@@ -1,32 +1,48 @@
-"""A wiki's page as blocks, without what surrounds its text."""
+"""Turning the HTML of a wiki's article into blocks: headings, paragraphs, list items and cells.
+
+Edit links, footnote marks and navigation boxes are left out. So is the back matter, which is the
+references and the lists of links at the end.
+"""
 
 from collections.abc import Iterable, Iterator
 
 from itiviz.data.structure import markup
 from itiviz.data.structure.blocks import Block
 
-_CLASSES = """
+_SKIPPED_CLASSES = """
     mw-editsection toc reference references reflist refbegin navbox sidebar hatnote metadata
     noprint shortdescription sistersitebox mw-ext-cite-error
 """
-_UNREAD = "|//*[@class][{}]".format(
-    " or ".join(f"contains(concat(' ', @class, ' '), ' {name} ')" for name in _CLASSES.split())
+_HAS_SKIPPED_CLASS = " or ".join(
+    f"contains(concat(' ', @class, ' '), ' {name} ')" for name in _SKIPPED_CLASSES.split()
 )
+# It is appended to the HTML reader's own XPath of elements to skip, so it opens with a "|".
+_SKIPPED_XPATH = f"|//*[@class][{_HAS_SKIPPED_CLASS}]"
+
 _BACK_MATTER = ("references", "see also", "external links", "further reading")
 _MAY_BE_BACK_MATTER = ("notes", "sources", "bibliography", "citations", "footnotes", "works cited")
 
 
 def article_blocks(html: str) -> list[Block]:
-    return list(_without_back_matter(markup.of_html(markup.parsed(html), _UNREAD)))
+    blocks = markup.of_html(markup.parsed(html), _SKIPPED_XPATH)
+    return list(_without_back_matter(blocks))
 
 
 def _without_back_matter(blocks: Iterable[Block]) -> Iterator[Block]:
-    """A vitamin's "Sources" are part of its article. Only after the references are they not."""
-    is_back = has_begun = False
+    """Drop whole sections by their titles.
+
+    Some titles mark back matter only once that has begun: a vitamin's "Sources" are part of its
+    article, unless they come after the references.
+    """
+    in_back_matter = False
+    back_matter_has_begun = False
     for block in blocks:
         if block.kind == "heading" and block.level <= 2:
             title = block.text.lower()
-            is_back = title in _BACK_MATTER or (has_begun and title in _MAY_BE_BACK_MATTER)
-            has_begun |= is_back
-        if not is_back:
+            if title in _BACK_MATTER:
+                in_back_matter = True
+                back_matter_has_begun = True
+            else:
+                in_back_matter = back_matter_has_begun and title in _MAY_BE_BACK_MATTER
+        if not in_back_matter:
             yield block

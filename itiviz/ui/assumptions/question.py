@@ -86,7 +86,7 @@ def _reply_box(method: Method) -> str:
         try:
             if demo.on() and state.reply.strip():  # A long one would hold up other visitors.
                 limits.checked_question(state.reply, "reply")
-            return pipeline.checked_reply(method, state.reply)
+            return pipeline.clean_reply(method, state.reply)
         except ItivizError as error:
             text.notice(f"{error} The question is checked without it.", "warning")
             return ""

@@ -6,7 +6,7 @@ from itiviz.assumptions.deciding import decision, verdicts
 @pytest.fixture
 def judged(states, scripted, monkeypatch):
     """By the fitted decision."""
-    monkeypatch.setattr(verdicts, "decided", decision.decided)
+    monkeypatch.setattr(verdicts, "decide", decision.decide)
 
     def judged(text, stances, cosine=0.8, relevance=5):
         scripted.relevance = relevance

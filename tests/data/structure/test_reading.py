@@ -34,7 +34,7 @@ EXPECTED = [
 
 def units(path):
     found = (part for each in read_file(path).documents for part in passages(each))
-    return [(" > ".join(p.section), e.quoted, e.unit.page) for p in found for e in p.excerpts]
+    return [(" > ".join(p.section), e.as_quote, e.unit.page) for p in found for e in p.excerpts]
 
 
 @pytest.fixture
