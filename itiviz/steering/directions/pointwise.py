@@ -24,7 +24,7 @@ def importance(study: Study, progress: Progress) -> Floats:
     name = f"pointwise-{fingerprint(SETTINGS)}.safetensors"
     entry = study.entry(kinds.DIRECTIONS, name)
     weights = entry.load_or_compute(lambda: {"weight": coordinate_weights(study, progress)})
-    return np.abs(weights["weight"])
+    return np.asarray(np.abs(weights["weight"]))
 
 
 def coordinate_weights(study: Study, progress: Progress) -> Floats:
