@@ -7,7 +7,7 @@ import numpy as np
 from itiviz.evidence.retrieval import Retrieval
 
 
-def rankers(cross_encoder_logits=lambda _: 0, vector=lambda _: [1.0], embedded=None):
+def rankers(relevance=lambda _: 0, vector=lambda _: [1.0], embedded=None):
     def vectors(texts):
         if embedded is not None:
             embedded.extend(texts)
