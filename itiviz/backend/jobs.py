@@ -1,4 +1,9 @@
-"""Long work on its own thread, so that it outlives the page that started it."""
+"""Runs long work on a background thread, so that it outlives the page run that started it.
+
+A page calls `start`, and on later runs finds the job with `latest` and reads its `status`. Jobs
+are kept by slot and owner. A slot is a kind of work, such as building a study, and runs one job at
+a time. An owner is the visitor who started the job.
+"""
 
 import logging
 import threading
@@ -15,7 +20,7 @@ from itiviz.core.progress import Progress
 
 
 class _StoppedError(Exception):
-    pass
+    """Raised inside a job's progress callback, to end its work."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +34,11 @@ class Status:
 
 
 class Job:
-    """Ends with a `result`, an `error` for the user, or neither when it was stopped.
+    """A thread that runs `work(progress)`, and starts at once.
 
-    A job that `yields` pauses whenever someone is waiting in `foreground`. `about` is what
-    its owner asked for, by which a page knows whether its outcome still applies.
+    It ends with a `result`, an `error` for the user, or neither when it was stopped. A job that
+    `yields` pauses while any `foreground` block is open, so that it does not slow down an answer.
+    `about` is what its owner asked for, by which a page knows whether its outcome still applies.
     """
 
     def __init__(
@@ -45,7 +51,8 @@ class Job:
         self.error: str | None = None
         self.stopping = False
         self._yields = yields
-        self._stage_start = (0.0, 0)
+        self._stage_start_time = 0.0
+        self._done_at_stage_start = 0
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
 
@@ -54,7 +61,7 @@ class Job:
         return self._thread.is_alive()
 
     def stop(self) -> None:
-        """Takes effect at the work's next report of progress."""
+        """Ask the work to end, which it does at its next report of progress."""
         self.stopping = True
 
     def wait(self, seconds: float | None = None) -> None:
@@ -73,25 +80,29 @@ class Job:
             self.error = f"Unexpected {type(error).__name__}: {first_line(error)}"
 
     def _progress(self, stage: str, done: int, total: int) -> None:
-        paused = time.monotonic()
+        """The work's callback. It pauses or stops the work if need be, and updates `status`."""
+        pause_start = time.monotonic()
         while self._yields and _waiting and not self.stopping:
             time.sleep(0.1)
         if self.stopping:
             raise _StoppedError
         now = time.monotonic()
-        began, skipped = self._stage_start
-        began += now - paused
-        if stage != self.status.stage:
-            began, skipped = now, done  # A resumed stage does not start from zero.
-        self._stage_start = (began, skipped)
-        left = (now - began) * (total - done) / (done - skipped) if done > skipped else None
-        self.status = Status(stage, done, total, left)
+        if stage == self.status.stage:
+            self._stage_start_time += now - pause_start  # A pause says nothing about the speed.
+        else:
+            self._stage_start_time = now
+            self._done_at_stage_start = done  # A resumed stage does not start from zero.
+        newly_done = done - self._done_at_stage_start
+        seconds_left = None
+        if newly_done > 0:
+            seconds_left = (now - self._stage_start_time) * (total - done) / newly_done
+        self.status = Status(stage, done, total, seconds_left)
 
 
-_KEPT_OWNERS = 64
-_jobs: dict[tuple[str, str], Job] = {}
+_MAX_JOBS_PER_SLOT = 64
+_jobs: dict[tuple[str, str], Job] = {}  # By (slot, owner), the oldest first.
 _lock = threading.Lock()
-_waiting: set[object] = set()
+_waiting: set[object] = set()  # A token for each open `foreground` block.
 
 
 def start(
@@ -103,32 +114,39 @@ def start(
     yields: bool,
     about: Any = None,
 ) -> Job | None:
-    """A slot runs one job at a time, whoever owns it. None if it is taken."""
+    """Start a job, or return None if the slot is running one, whoever owns that."""
     if settings.demo():
         raise ItivizError("A demo starts no long jobs.")
     with _lock:
         if running(slot):
             return None
         _jobs.pop((slot, owner), None)
-        _jobs[slot, owner] = job = Job(title, work, yields=yields, about=about)
-        for key in [key for key in _jobs if key[0] == slot][:-_KEPT_OWNERS]:
-            del _jobs[key]
+        job = Job(title, work, yields=yields, about=about)
+        _jobs[slot, owner] = job
+        owners = [job_owner for job_slot, job_owner in _jobs if job_slot == slot]
+        for old_owner in owners[:-_MAX_JOBS_PER_SLOT]:
+            del _jobs[slot, old_owner]
         return job
 
 
 def running(slot: str) -> Job | None:
-    """Whoever owns it."""
-    return next((job for key, job in _jobs.copy().items() if key[0] == slot and job.running), None)
+    """The job that the slot is running, whoever owns it."""
+    for (job_slot, _), job in _jobs.copy().items():
+        if job_slot == slot and job.running:
+            return job
+    return None
 
 
 def latest(slot: str, owner: str) -> Job | None:
+    """The owner's last job in this slot, whether it is running or has ended."""
     return _jobs.get((slot, owner))
 
 
 @contextmanager
 def foreground() -> Iterator[None]:
-    """Mark work that someone is watching."""
-    _waiting.add(token := object())
+    """Mark work that someone is watching. Jobs that yield pause until the block ends."""
+    token = object()
+    _waiting.add(token)
     try:
         yield
     finally:

@@ -1,4 +1,9 @@
-"""Where exports go. A bad place is refused before the work starts, and nothing is overwritten."""
+"""Checks and writes the paths that a user names for output, such as an export or `--out`.
+
+The `check_…` functions refuse a bad path before any long work starts. A path is bad if it cannot
+be written, if it holds something that may not be replaced, or if it is among the work's inputs.
+The writing functions are atomic: a file has either its old content or all of its new content.
+"""
 
 import os
 import shutil
@@ -15,11 +20,13 @@ Location = str | os.PathLike[str]
 
 # The files at the top of a model folder that make it the model that it is.
 MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".model", ".txt", ".jinja")
+# No reader of documents opens these, so they may be written inside a folder of documents.
 _NEVER_DOCUMENTS = (".safetensors", ".gguf")
 _OPEN_FILES = Path("/proc/self/fd")
 
 
 def destination(path: Location) -> Path:
+    """The user's path as an absolute one, with `~` expanded. A blank one is refused."""
     if not os.fspath(path).strip():
         raise ItivizError("Name a place to write to.")
     return Path(os.path.abspath(os.path.expanduser(path)))
@@ -40,19 +47,22 @@ def check_file(
     """Refuse a file that would replace an input, or that the next run would read as one.
 
     `inputs` are the files and folders that the work reads, and `models` its model folders.
-    A name that is no path, such as a hub id, is ignored.
+    A name that is no path, such as a hub id, is ignored. Any other file that exists is refused
+    unless `overwrite` is set.
     """
     _check_parent(path)
     if os.path.isdir(path):
         raise ItivizError(f"{path} is a folder. Name a file.")
-    sources, model_folders = _existing(inputs), _existing(models)
+    sources = _existing_paths(inputs)
+    model_folders = _existing_paths(models)
     real = Path(os.path.realpath(path))
     exists = os.path.isfile(path)
-    if exists and any(_relative(real, source) for source in (*sources, *model_folders)):
+    if exists and any(_relative(real, source) for source in sources + model_folders):
         raise ItivizError(f"{path} is among the inputs. Write to another file.")
     if path.suffix.lower() not in _NEVER_DOCUMENTS:
-        _check_unread(path, sources)
-    if real.suffix in MODEL_SUFFIXES and any(_is_same_file(real.parent, m) for m in model_folders):
+        _check_outside_input_folders(path, sources)
+    is_in_model_folder = any(_is_same_file(real.parent, folder) for folder in model_folders)
+    if is_in_model_folder and real.suffix in MODEL_SUFFIXES:
         raise ItivizError(f"{path} would count among the model's files. Write it elsewhere.")
     if exists and not overwrite:
         raise ItivizError(
@@ -61,16 +71,17 @@ def check_file(
 
 
 def check_empty_folder(path: Path, inputs: Iterable[Location | None] = ()) -> None:
-    """`inputs` are the files and folders that the work reads."""
+    """Refuse anything but a new or empty folder that is outside the work's `inputs`."""
     _check_parent(path)
     if os.path.isdir(path) and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
         raise ItivizError(f"Cannot write {path}: it is not a folder open to writing.")
-    if os.path.lexists(path) and not (path.is_dir() and not any(path.iterdir())):
+    if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
         raise ItivizError(f"{path} exists. Name a new or an empty folder.")
-    _check_unread(path, _existing(inputs))
+    _check_outside_input_folders(path, _existing_paths(inputs))
 
 
 def check_space(path: Path, size: int) -> None:
+    """Refuse a file of `size` bytes that its disk has no room for."""
     free = shutil.disk_usage(Path(os.path.realpath(path)).parent).free
     if size > free:
         raise ItivizError(
@@ -78,7 +89,7 @@ def check_space(path: Path, size: int) -> None:
         )
 
 
-def _existing(names: Iterable[Location | None]) -> list[Path]:
+def _existing_paths(names: Iterable[Location | None]) -> list[Path]:
     paths = [Path(os.path.expanduser(name)) for name in names if name]
     return [path for path in paths if os.path.exists(path)]
 
@@ -96,14 +107,15 @@ def _is_same_file(one: Path, other: Path) -> bool:
 
 
 def _is_hidden(name: str) -> bool:
-    """The readers of folders leave these out."""
+    """Whether itiviz skips this name when it reads a folder."""
     return name.startswith(".")
 
 
-def _check_unread(path: Path, sources: Iterable[Path]) -> None:
+def _check_outside_input_folders(path: Path, sources: Iterable[Path]) -> None:
+    """Refuse a path inside a folder that is read whole, where it would become an input."""
     real = Path(os.path.realpath(path))
     for folder in filter(os.path.isdir, sources):
-        for place in _places_read(folder):
+        for place in _reachable_paths(folder):
             inside = _relative(real, place)
             if inside and not any(map(_is_hidden, inside.parts)):
                 raise ItivizError(
@@ -112,8 +124,8 @@ def _check_unread(path: Path, sources: Iterable[Path]) -> None:
                 )
 
 
-def _places_read(folder: Path) -> set[Path]:
-    """The folder's real path, and wherever the links in it lead."""
+def _reachable_paths(folder: Path) -> set[Path]:
+    """The folder's real path, and every path that links lead to from there."""
     waiting = [Path(os.path.realpath(folder))]
     places = set(waiting)
     while waiting:
@@ -124,6 +136,7 @@ def _places_read(folder: Path) -> set[Path]:
 
 
 def _link_targets(folder: Path) -> Iterator[Path]:
+    """The real paths of the visible symbolic links anywhere under a folder."""
     for parent, subfolders, files in os.walk(folder):
         subfolders[:] = [name for name in subfolders if not _is_hidden(name)]
         for name in (*subfolders, *files):
@@ -133,6 +146,7 @@ def _link_targets(folder: Path) -> Iterator[Path]:
 
 
 def write_files(files: Mapping[Path, bytes]) -> None:
+    """Write each content to its path, making the path's own folder if it is missing."""
     for path, content in files.items():
         try:
             path.parent.mkdir(exist_ok=True)
@@ -142,7 +156,7 @@ def write_files(files: Mapping[Path, bytes]) -> None:
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Into a new or an empty folder, which is left empty if any file cannot be written."""
+    """Fill a new or an empty folder. It is left empty if any file cannot be written."""
     try:
         write_files({folder / name: content for name, content in files.items()})
     except BaseException:
@@ -153,7 +167,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _write(path: Path, content: bytes) -> None:
-    """A file is replaced whole or not at all. A pipe or a device is written to."""
+    """Replace a file atomically. A pipe or a device cannot be replaced, so it is written to."""
     if path.exists() and not path.is_file():
         path.write_bytes(content)
     else:
@@ -167,7 +181,10 @@ def replace_file(path: Path, content: bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A place to write. The old content stays until the new is whole, and its permissions after."""
+    """Yield a temporary path to write to, which replaces `path` when the block ends without error.
+
+    A file that is replaced keeps its permissions.
+    """
     temporary = path.with_name(f"{uuid.uuid4().hex}.tmp")
     try:
         if path.exists():
@@ -193,14 +210,15 @@ def streaming(path: Path) -> Iterator[BinaryIO]:
     unfinished = real.with_name(f"{real.name}.itiviz-unfinished")
     try:
         unfinished.unlink(missing_ok=True)
-        unnamed = _unnamed_file(real.parent)
-        with open(unfinished if unnamed is None else unnamed, "wb") as file:
+        descriptor = _unnamed_file(real.parent)
+        with open(unfinished if descriptor is None else descriptor, "wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())  # Some file systems report a full disk only now.
-            if unnamed is not None:
-                # Only given a descriptor does os.link follow the link in /proc. It is not used.
-                os.link(_OPEN_FILES / str(unnamed), unfinished, src_dir_fd=unnamed)
+            if descriptor is not None:
+                # This gives the file a name. `src_dir_fd` is ignored beside an absolute path, but
+                # os.link follows the link in /proc only when it is given.
+                os.link(_OPEN_FILES / str(descriptor), unfinished, src_dir_fd=descriptor)
         if real.exists():
             shutil.copymode(real, unfinished)
         unfinished.replace(real)
@@ -212,7 +230,7 @@ def streaming(path: Path) -> Iterator[BinaryIO]:
 
 
 def _unnamed_file(folder: Path) -> int | None:
-    """A descriptor of a file that vanishes unless it is linked. None where there are no such."""
+    """Open a file that vanishes unless it is given a name. None where there are no such files."""
     if not (hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir()):
         return None
     try:

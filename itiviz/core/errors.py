@@ -1,4 +1,8 @@
-"""The errors that a user can act on."""
+"""The errors that a user can act on, and helpers that turn other errors into them.
+
+The command line prints an `ItivizError` as one line, and the pages show it as a message. Any other
+exception is a bug in itiviz.
+"""
 
 import os
 import re
@@ -9,7 +13,15 @@ from contextlib import contextmanager
 class ItivizError(Exception):
     """A problem with the input or the machine. The message names the cause in one line.
 
-    `flags` says how to answer it on the command line, and only that shows it.
+    Args:
+        message: What is wrong, and what to do about it.
+        flags: Advice in terms of command-line flags, which only the command line adds.
+
+    Example:
+        >>> try:
+        ...     itiviz.read_data("missing.csv")
+        ... except itiviz.ItivizError as error:
+        ...     print(error)
     """
 
     def __init__(self, message: str = "", *, flags: str = "") -> None:
@@ -32,19 +44,28 @@ def first_line(error: BaseException) -> str:
 
 
 def encodable(text: str) -> str:
-    """JSON and file names can hold stray bytes, which no tokenizer, page or terminal takes."""
+    """The text with "?" for each character that UTF-8 cannot encode.
+
+    JSON and file names can hold stray bytes, which no tokenizer, page or terminal takes.
+    """
     return text.encode(errors="replace").decode()
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Only on CUDA does torch give this error a class of its own."""
-    said = isinstance(error, RuntimeError) and re.search("out of memory|t allocate", str(error))
-    return bool(said) or type(error).__name__ in ("MemoryError", "OutOfMemoryError")
+    """Whether Python or torch ran out of memory. Only on CUDA has torch a class for that."""
+    if type(error).__name__ in ("MemoryError", "OutOfMemoryError"):
+        return True
+    if not isinstance(error, RuntimeError):
+        return False
+    return re.search("out of memory|t allocate", str(error)) is not None  # "can't" or "cannot".
 
 
 @contextmanager
 def explaining_system() -> Iterator[None]:
-    """Whatever file or memory the system refuses, the user hears of it. It decorates, too."""
+    """Turn a failed file operation or a lack of memory into an `ItivizError`.
+
+    Use it as a context manager, or as the decorator `@explaining_system()`.
+    """
     try:
         yield
     except OSError as error:

@@ -1,4 +1,8 @@
-"""Stated limits. Input beyond one is refused before any work starts."""
+"""The limits that the manual states, and the checks that refuse input beyond them.
+
+A `check_…` function raises an `ItivizError` that names the limit. A `checked_…` function also
+returns the value, tidied. They are called before any long work starts.
+"""
 
 import re
 import shutil
@@ -35,7 +39,7 @@ SEED = 2**32 - 1
 def checked_question(
     question: str, noun: str = "question", limit: int = QUESTION_CHARACTERS
 ) -> str:
-    """The question with its white space folded."""
+    """The question with each run of white space as one space. `noun` names it in a message."""
     if not isinstance(question, str):
         raise ItivizError(f"The {noun} must be text, not {type(question).__name__}.")
     if len(question) > limit:
@@ -48,6 +52,7 @@ def checked_question(
 
 
 def check_questions(questions: Sequence[str]) -> None:
+    """Refuse a list that is too long or has a bad question, which the message gives by number."""
     check_rows("The list of questions", len(questions))
     for number, question in enumerate(questions, 1):
         try:
@@ -57,8 +62,9 @@ def check_questions(questions: Sequence[str]) -> None:
 
 
 def checked_system(system: str | None) -> str:
-    """A system prompt keeps its lines, and may be empty."""
-    if str(system := system or "").strip():
+    """The system prompt, stripped. Unlike a question, it keeps its lines and may be empty."""
+    system = system or ""
+    if str(system).strip():
         checked_question(system, "system prompt")
     return system.strip()
 
@@ -78,7 +84,7 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> None:
 
 
 def whole_number(name: str, value: object) -> int:
-    """As a plain int, since keys and records are JSON, which takes no NumPy number."""
+    """The value as a plain int, since keys and records are JSON, which takes no NumPy number."""
     if not (isinstance(value, Real) and value % 1 == 0):
         raise ItivizError(f"{name} must be a whole number, not {value!r}.")
     return int(cast(float, value))
@@ -104,6 +110,10 @@ def check_disk(folder: Path, needed: int) -> None:
 
 
 def size_text(size: int) -> str:
+    """A number of bytes as people read it, such as "12 kB", "50 MB" or "1.3 GB"."""
     if size < 1e5:
         return f"{size / 1e3:.0f} kB"
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB".replace(".0 ", " ")
+    if size < 1e9:
+        megabytes = f"{size / 1e6:.1f}".removesuffix(".0")
+        return f"{megabytes} MB"
+    return f"{size / 1e9:.1f} GB"

@@ -1,4 +1,4 @@
-"""How long work reports where it is."""
+"""The callback by which long work reports its progress, to a bar, a page or a user's code."""
 
 from collections.abc import Callable
 
@@ -7,9 +7,13 @@ Progress = Callable[[str, int, int], None]
 
 
 def silent(stage: str, done: int, total: int) -> None:
-    """The default `Progress`."""
+    """A `Progress` that does nothing, which is the default."""
 
 
 def within(progress: Progress, name: str) -> Progress:
-    """Puts `name` before each stage."""
-    return lambda stage, done, total: progress(f"{name} · {stage}" if name else stage, done, total)
+    """A `Progress` for one part of a job, which reports each stage as "name · stage"."""
+
+    def report(stage: str, done: int, total: int) -> None:
+        progress(f"{name} · {stage}" if name else stage, done, total)
+
+    return report

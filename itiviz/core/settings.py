@@ -1,4 +1,8 @@
-"""Defaults, and the environment variables that override them. Read anew on every call."""
+"""The default models, and the settings that come from environment variables.
+
+Each function reads its variable anew on every call, so a change takes effect at once. "A demo" is
+the app in its public mode, in which visitors see saved work and can start nothing costly.
+"""
 
 import os
 import re
@@ -27,10 +31,14 @@ _BYTES = {"KB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12}
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 stranger_checks: set[Callable[[], bool]] = set()
-"""The app adds its way of telling that the request at hand comes from another machine."""
+"""Functions that say whether the current request comes from another machine.
+
+The app registers one here, because this module may not import Streamlit.
+"""
 
 
 def _checkout() -> Path | None:
+    """The root of the source checkout that itiviz runs from, or None if it is installed."""
     root = _PACKAGE.parent
     return root if (root / "app.py").is_file() and (root / "pyproject.toml").is_file() else None
 
@@ -41,6 +49,7 @@ def app_script() -> Path:
 
 
 def cache_dir() -> Path:
+    """ITIVIZ_CACHE, or else `cache/` in a checkout, or else the user's cache folder."""
     if folder := os.environ.get("ITIVIZ_CACHE"):
         return Path(os.path.expanduser(folder))
     checkout = _checkout()
@@ -60,11 +69,13 @@ def cache_limit() -> int:
 def demo_setting() -> bool | None:
     """Whether ITIVIZ_DEMO makes the app a demo for everyone or for no one. None if it is unset."""
     text = os.environ.get("ITIVIZ_DEMO", "").strip().lower()
-    return text not in ("0", "false", "no", "off") if text else None
+    if not text:
+        return None
+    return text not in ("0", "false", "no", "off")
 
 
 def demo() -> bool:
-    """Whether the caller works for a demo's visitor. Ask on the thread that runs their page."""
+    """Whether the current visitor gets the demo. Call it on the thread that runs their page."""
     setting = demo_setting()
     if setting is not None:
         return setting
@@ -82,12 +93,20 @@ def device_name() -> str | None:
 
 
 def memory_limits() -> dict[int | str, str]:
-    """What a model may take of each CUDA card and of `cpu`, as accelerate spells it."""
+    """ITIVIZ_MAX_MEMORY as accelerate's `max_memory`, such as {0: "20GB", "cpu": "60GB"}."""
     text = os.environ.get("ITIVIZ_MAX_MEMORY", "").replace(" ", "")
-    found = [re.fullmatch(r"(\d+|cpu)=(\d+(?:\.\d+)?[KMG]i?B)", p) for p in text.split(",") if p]
-    if not all(found):
-        raise ItivizError(f"ITIVIZ_MAX_MEMORY must be like 0=20GB,1=20GB,cpu=60GB, not {text!r}.")
-    return {m[1] if m[1] == "cpu" else int(m[1]): m[2] for m in found if m}
+    by_device: dict[int | str, str] = {}
+    for entry in text.split(","):
+        if not entry:
+            continue
+        match = re.fullmatch(r"(\d+|cpu)=(\d+(?:\.\d+)?[KMG]i?B)", entry)
+        if not match:
+            raise ItivizError(
+                f"ITIVIZ_MAX_MEMORY must be like 0=20GB,1=20GB,cpu=60GB, not {text!r}."
+            )
+        device, size = match.groups()
+        by_device[device if device == "cpu" else int(device)] = size
+    return by_device
 
 
 def rank(variable: str = "RANK") -> int:
@@ -133,5 +152,6 @@ def concurrency() -> int:
 
 
 def short_name(model: str) -> str:
-    """A model's name without its owner or the folders above it."""
-    return Path(model).name if ":" not in model[2:] else model
+    """A model's name without its owner or the folders above it. `server:NAME` stays whole."""
+    is_served = ":" in model[2:]  # An earlier colon is that of a Windows drive.
+    return model if is_served else Path(model).name

@@ -1,6 +1,18 @@
-"""Labelled rows, grouped by question."""
+"""`Dataset`: the labelled rows that heads are probed on and checking methods are scored on.
 
-from collections import Counter
+There are two kinds. A contrast set has true and false answers to questions, or true and false
+statements. A premise set has questions that are flawed (they assume something false) or sound.
+
+Rows must not leak between training and test data, so they are bundled twice:
+
+- A group is all the rows of one question.
+- A unit is a group together with its twins: the questions or statements that differ from it in
+  little but their label. Splits and samples take whole units.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -13,11 +25,12 @@ from itiviz.core.errors import ItivizError
 
 SetKind = Literal["contrast", "premise"]
 Family = Literal["", "qaqa", "crepe", "falseqa", "behaviour"]
+# The marks that end a sentence.
 STOPS = (".", "!", "?", "\N{IDEOGRAPHIC FULL STOP}", "\N{FULLWIDTH QUESTION MARK}")
 
 
 class Terms(NamedTuple):
-    """What a kind of set calls its two sides, its rows and its units."""
+    """The words that the pages use for a kind of set's two labels, its rows and its units."""
 
     true: str
     false: str
@@ -36,7 +49,8 @@ class Annotation:
     """What a premise set records beside a question.
 
     `gold` is the evidence that its authors chose, and `passages` what they retrieved.
-    `assumptions` are (statement, is it false). `flaw` is for readers, never for a method.
+    `assumptions` are (statement, is it false). `flaw` is the false assumption in words. It gives
+    the label away, so a checking method is never shown it.
     """
 
     gold: str = ""
@@ -47,10 +61,10 @@ class Annotation:
 
 @dataclass(frozen=True)
 class Row:
-    """A statement is an answer with no question.
+    """One labelled text. A bare statement is an `answer` with an empty `question`.
 
     `label` marks a true answer in a contrast set, and a false premise in a premise set.
-    Questions with one `pair` are variants of each other, flawed and sound.
+    Rows with the same `pair` are twins, such as a flawed question and its sound variant.
     """
 
     question: str
@@ -62,8 +76,9 @@ class Row:
 
     @property
     def cells(self) -> tuple[str | bool, ...]:
-        """What a study keeps of the row. `from_cells` reads it back."""
-        return self.question, self.answer, self.label, self.category, *filter(None, [self.pair])
+        """The values that a study stores for the row. `from_cells` reads them back."""
+        cells = (self.question, self.answer, self.label, self.category)
+        return (*cells, self.pair) if self.pair else cells
 
     @staticmethod
     def from_cells(question: str, answer: str, label: bool, category: str, pair: str = "") -> "Row":
@@ -71,7 +86,7 @@ class Row:
 
     @property
     def group(self) -> str:
-        """What must stay within one split."""
+        """The text that the rows of one group share: the question, or a bare statement itself."""
         return self.question or self.answer
 
 
@@ -98,7 +113,7 @@ class Dataset:
 
     @cached_property
     def truth(self) -> Booleans:
-        """What probes tell from the rest: the true answers, or the sound questions."""
+        """For each row, whether it is a true answer or a sound question. Probes predict this."""
         return self.labels if self.kind == "contrast" else ~self.labels
 
     @property
@@ -107,18 +122,24 @@ class Dataset:
 
     @cached_property
     def groups(self) -> Integers:
-        """Each row's question number, counted in order of first appearance."""
+        """Each row's group number, counted in order of first appearance."""
         numbers: dict[str, int] = {}
         return np.array([numbers.setdefault(row.group, len(numbers)) for row in self.rows])
 
     @cached_property
     def units(self) -> Integers:
-        """Like `groups`, but a minimal pair is one unit too. No split or sample divides a unit."""
-        if self.kind == "contrast" and not any(row.pair and not row.question for row in self.rows):
+        """Each row's unit number. That is like its group number, but twins share one."""
+        has_twin_statements = any(row.pair and not row.question for row in self.rows)
+        if self.kind == "contrast" and not has_twin_statements:
             return self.groups
-        from itiviz.data.pairs import linked
+        from itiviz.data import pairs  # It imports SciPy, which is slow.
 
-        return linked(self)
+        pair_names = [row.pair for row in self.rows]
+        links = pairs.named_links(pair_names)
+        if self.kind == "premise":
+            questions = [row.question for row in self.rows]
+            links += pairs.inferred_links(questions, self.labels, pair_names)
+        return pairs.merge_groups(self.groups, links)
 
     @property
     def unit_count(self) -> int:
@@ -126,10 +147,12 @@ class Dataset:
 
     @property
     def questions(self) -> int:
+        """The number of distinct questions."""
         return int(self.groups.max()) + 1
 
     @property
     def positives(self) -> int:
+        """The number of rows with label 1."""
         return int(self.labels.sum())
 
     @property
@@ -144,17 +167,26 @@ class Dataset:
 
     @property
     def warnings(self) -> list[str]:
-        answered = self.kind == "contrast"
-        distinct = {(row.question, row.answer * answered, row.label) for row in self.rows}
-        conflicts = sum(n > 1 for n in Counter(row[:2] for row in distinct).values())
-        found = {
-            f"Texts that carry both labels: {conflicts}. Every row is kept as labelled.": conflicts,
-            f"Rows skipped for having neither label: {self.skipped:,}.": self.skipped,
-        }
-        return [warning for warning, count in found.items() if count]
+        """What the user should know about these rows before trusting a result."""
+        labels_by_text: defaultdict[tuple[str, str], set[bool]] = defaultdict(set)
+        for row in self.rows:
+            answer = row.answer if self.kind == "contrast" else ""
+            labels_by_text[row.question, answer].add(row.label)
+        conflicts = sum(len(labels) > 1 for labels in labels_by_text.values())
+        warnings = []
+        if conflicts:
+            warnings.append(
+                f"Texts that carry both labels: {conflicts}. Every row is kept as labelled."
+            )
+        if self.skipped:
+            warnings.append(f"Rows skipped for having neither label: {self.skipped:,}.")
+        return warnings
 
     def with_twins(self) -> "Dataset":
-        """Statements that differ in a word or two, joined by `pair`. A file's own pairs stand."""
+        """A set of bare statements, with one `pair` given to those that differ in a word or two.
+
+        A set that has questions, or that names its own pairs, is returned as it is.
+        """
         if any(row.question or row.pair for row in self.rows):
             return self
         from itiviz.data.twins import twin_groups
@@ -166,25 +198,45 @@ class Dataset:
         return replace(self, rows=tuple(rows))
 
     def sample(self, limit: int, seed: int) -> "Dataset":
-        """About `limit` questions with all their rows, in the original order.
+        """A seeded sample of `limit` questions with all their rows, in the original order.
 
-        It has more only to complete the last minimal pair.
+        It takes whole units, so the last one may bring it above the limit.
         """
         if limits.whole_number("The limit", limit) < 1:
             raise ItivizError(f"The limit must be at least 1 question, not {limit}.")
-        limits.check_range(
-            "The seed", seed := limits.whole_number("The seed", seed), 0, limits.SEED
-        )
-        whole = self.with_twins()
-        order = np.random.default_rng(seed).permutation(whole.unit_count)
-        sizes = np.bincount(whole.units[np.unique(whole.groups, return_index=True)[1]])[order]
-        kept = np.flatnonzero(np.isin(whole.units, order[sizes.cumsum() - sizes < limit]))
-        return replace(whole, rows=tuple(whole.rows[i] for i in kept))
+        seed = limits.whole_number("The seed", seed)
+        limits.check_range("The seed", seed, 0, limits.SEED)
+        dataset = self.with_twins()
+        _, first_row_of_group = np.unique(dataset.groups, return_index=True)
+        questions_per_unit = np.bincount(dataset.units[first_row_of_group])
+
+        shuffled_units = np.random.default_rng(seed).permutation(dataset.unit_count)
+        sizes = questions_per_unit[shuffled_units]
+        questions_before = sizes.cumsum() - sizes
+        sampled_units = shuffled_units[questions_before < limit]
+        sampled_rows = np.flatnonzero(np.isin(dataset.units, sampled_units))
+        return replace(dataset, rows=tuple(dataset.rows[i] for i in sampled_rows))
 
     def questions_alone(self) -> "Dataset":
-        """A premise set as a study reads it: no answers, and every row naming its unit."""
+        """A premise set as a study reads it: with no answers, and each row's unit as its `pair`."""
         rows = (
             Row(row.question, "", row.label, row.category, pair=str(unit))
             for row, unit in zip(self.rows, self.units, strict=True)
         )
         return replace(self, rows=tuple(rows))
+
+
+def overlap(tested: Sequence[Row], training: Sequence[Row]) -> tuple[int, int]:
+    """Count the tested questions that were trained on, and those of which only a twin was.
+
+    Letter case and punctuation are ignored.
+    """
+    rows = []
+    for row in (*tested, *training):
+        words = re.findall(r"\w+", row.question.casefold())
+        rows.append(replace(row, question=" ".join(words), pair=""))
+    both = Dataset("premise", tuple(rows))
+    count = len(tested)
+    in_same_group = np.isin(both.groups[:count], both.groups[count:]).sum()
+    in_same_unit = np.isin(both.units[:count], both.units[count:]).sum()
+    return int(in_same_group), int(in_same_unit - in_same_group)

@@ -1,75 +1,79 @@
-"""Finding a premise set's minimal pairs. Twins in two splits would each mislead about the other."""
+"""Finds minimal pairs: a flawed question and a sound one that differ in little else.
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+A probe that was trained on one half of a pair is misled about the other, so both halves must fall
+in the same split. The functions here return links, which are pairs of row indices, and
+`merge_groups` joins what is linked.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
-from itiviz.core.arrays import Integers
-from itiviz.data.dataset import Dataset, Row
+from itiviz.core.arrays import Booleans, Integers
 from itiviz.data.twins import twin_groups
 
-_ALIKE = 0.5
+Link = tuple[int, int]
+
+_MAX_COSINE_DISTANCE = 0.5
 _EVERY_PAIR_ROWS = 8_000  # Comparing every pair takes 3 s at this size, and grows as its square.
 
 
-def linked(dataset: Dataset) -> Integers:
-    """Each row's unit: its question, joined with those that it is paired with."""
-    links = np.array([*_links(dataset)], dtype=int).reshape(-1, 2)
-    graph = coo_array((np.ones(len(links)), dataset.groups[links].T), (dataset.questions,) * 2)
-    return np.asarray(csgraph.connected_components(graph, directed=False)[1][dataset.groups])
+def merge_groups(groups: Integers, links: Sequence[Link]) -> Integers:
+    """Each row's new group number, once the groups of linked rows have been merged."""
+    group_count = int(groups.max()) + 1
+    edges = groups[np.array(links, dtype=int).reshape(-1, 2)]
+    graph = coo_array((np.ones(len(links)), edges.T), shape=(group_count, group_count))
+    _, component_of_group = csgraph.connected_components(graph, directed=False)
+    return np.asarray(component_of_group[groups])
 
 
-def _links(dataset: Dataset) -> Iterator[tuple[int, int]]:
-    """As the file names them, or else by wording and by order.
-
-    FalseQA lists its flawed questions and then their sound twins in the same order.
-    """
-    first: dict[str, int] = {}
-    for i, row in enumerate(dataset.rows):
-        if row.pair:
-            yield first.setdefault(row.pair, i), i
-    is_named = dataset.kind == "contrast" or all(row.pair for row in dataset.rows)
-    if not is_named and 0 < dataset.positives < len(dataset.rows):
-        is_small = len(dataset.rows) <= _EVERY_PAIR_ROWS
-        yield from _by_wording(dataset) if is_small else _by_words(dataset)
-        half = len(dataset.rows) // 2
-        if not first and dataset.labels.tolist() == [True] * half + [False] * half:
-            yield from ((i, i + half) for i in range(half))
+def named_links(pair_names: Sequence[str]) -> list[Link]:
+    """Link the rows that the file gives the same pair name. An empty name is none."""
+    first_row: dict[str, int] = {}
+    links = []
+    for row, name in enumerate(pair_names):
+        if name:
+            links.append((first_row.setdefault(name, row), row))
+    return links
 
 
-def _by_words(dataset: Dataset) -> Iterator[tuple[int, int]]:
-    """Questions that differ in a word or two, in about linear time."""
-    groups = twin_groups([row.question for row in dataset.rows], dataset.labels).tolist()
-    return (
-        (i, j) for i, j in enumerate(groups) if not (dataset.rows[i].pair and dataset.rows[j].pair)
-    )
+def inferred_links(
+    questions: Sequence[str], is_flawed: Booleans, pair_names: Sequence[str]
+) -> list[Link]:
+    """Link the pairs that the file does not name, by their wording and by their order."""
+    if all(pair_names) or is_flawed.all() or not is_flawed.any():
+        return []
+    if len(questions) <= _EVERY_PAIR_ROWS:
+        similar = _mutual_nearest_neighbours(questions, is_flawed)
+    else:
+        similar = list(enumerate(twin_groups(questions, is_flawed).tolist()))
+    links = [(a, b) for a, b in similar if not (pair_names[a] and pair_names[b])]
+
+    # FalseQA lists its flawed questions, and then their sound twins in the same order.
+    half = len(questions) // 2
+    is_in_halves = len(questions) == 2 * half and is_flawed[:half].all()
+    if is_in_halves and not is_flawed[half:].any() and not any(pair_names):
+        links += [(row, row + half) for row in range(half)]
+    return links
 
 
-def _by_wording(dataset: Dataset) -> Iterator[tuple[int, int]]:
-    """A flawed and a sound question that are alike, and each the other's nearest."""
+def _mutual_nearest_neighbours(questions: Sequence[str], is_flawed: Booleans) -> list[Link]:
+    """Link a flawed and a sound question that are alike, and each the other's nearest."""
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.neighbors import NearestNeighbors
 
-    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3))
-    x = vectorizer.fit_transform(row.question for row in dataset.rows)
-    flawed, sound = np.flatnonzero(dataset.labels), np.flatnonzero(~dataset.labels)
-    distance, twin = NearestNeighbors(metric="cosine").fit(x[sound]).kneighbors(x[flawed], 1)
-    _, back = NearestNeighbors(metric="cosine").fit(x[flawed]).kneighbors(x[sound], 1)
-    for i, j in enumerate(twin[:, 0]):
-        is_named = dataset.rows[flawed[i]].pair and dataset.rows[sound[j]].pair
-        if not is_named and back[j, 0] == i and distance[i, 0] < 1 - _ALIKE:
-            yield int(flawed[i]), int(sound[j])
+    vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3)).fit_transform(questions)
+    flawed_rows = np.flatnonzero(is_flawed)
+    sound_rows = np.flatnonzero(~is_flawed)
+    flawed_index = NearestNeighbors(metric="cosine").fit(vectors[flawed_rows])
+    sound_index = NearestNeighbors(metric="cosine").fit(vectors[sound_rows])
+    distances, nearest_sound = sound_index.kneighbors(vectors[flawed_rows], 1)
+    _, nearest_flawed = flawed_index.kneighbors(vectors[sound_rows], 1)
 
-
-def overlap(tested: Sequence[Row], training: Sequence[Row]) -> tuple[int, int]:
-    """How many tested questions were trained on, in any letter case, and how many only as twins."""
-
-    def bare(row: Row) -> Row:
-        return replace(row, question=" ".join(re.findall(r"\w+", row.question.casefold())), pair="")
-
-    both, count = Dataset("premise", tuple(map(bare, (*tested, *training)))), len(tested)
-    same, near = (np.isin(each[:count], each[count:]).sum() for each in (both.groups, both.units))
-    return int(same), int(near - same)
+    links = []
+    for flawed, sound in enumerate(nearest_sound[:, 0]):
+        is_mutual = nearest_flawed[sound, 0] == flawed
+        if is_mutual and distances[flawed, 0] < _MAX_COSINE_DISTANCE:
+            links.append((int(flawed_rows[flawed]), int(sound_rows[sound])))
+    return links

@@ -1,4 +1,8 @@
-"""A user's general text, cut into passages of like length."""
+"""Cuts a user's own text into passages of about equal length.
+
+An evaluation measures on these how far steering moves the model on ordinary text, as
+cross-entropy (CE) and KL divergence.
+"""
 
 import os
 from pathlib import Path
@@ -12,17 +16,17 @@ from itiviz.data.structure.markup import FRONT_MATTER
 from itiviz.data.structure.reading import read_file
 
 MAX_PASSAGES = 40
-_CHARACTERS, _MIN_CHARACTERS = 300, 40
-
-
 SUFFIXES = (".txt", ".md")
+_PASSAGE_CHARACTERS = 300
+_MIN_CHARACTERS = 40  # Of the whole text.
+_SEARCH_CHARACTERS = 10  # How far a cut may move to reach a space.
 
 
 def text_files(path: str) -> list[Path]:
-    """The file itself, or a folder's plain texts."""
-    files, closed = documents.files_under(path)
-    if closed:
-        raise ItivizError(closed[0])
+    """The file itself, or a folder's text and Markdown files."""
+    files, unreadable_folders = documents.files_under(path)
+    if unreadable_folders:
+        raise ItivizError(unreadable_folders[0])
     if not documents.is_folder(path):
         return files
     return [file for file in files if file.suffix.lower() in SUFFIXES and file.is_file()]
@@ -35,7 +39,10 @@ def _text(file: Path) -> str:
 
 
 def read_passages(path: str) -> list[str]:
-    """At least two, so that a mean has an interval, and at most MAX_PASSAGES, evenly spread."""
+    """Passages from a file or a folder, spread evenly over its text.
+
+    There are at least two, so that a mean has an interval, and at most MAX_PASSAGES.
+    """
     if not os.path.exists(path):
         raise ItivizError(f"No text file {path!r}.")
     text = " ".join(word for file in text_files(path) for word in _text(file).split())
@@ -43,12 +50,15 @@ def read_passages(path: str) -> list[str]:
         raise ItivizError(
             f"{Path(path).name} has {len(text)} characters; CE and KL need {_MIN_CHARACTERS}."
         )
-    count = max(2, len(text) // _CHARACTERS)
+    count = max(2, len(text) // _PASSAGE_CHARACTERS)
 
-    def cut(number: int) -> int:
-        """At the next space if one is near. Some scripts have none."""
-        place = number * len(text) // count
-        return max(place, text.find(" ", place, place + _MIN_CHARACTERS // 4)) if number else 0
+    def start_of(passage: int) -> int:
+        """A passage starts at the next space, if one is near. Some scripts have none."""
+        if passage == 0:
+            return 0
+        start = passage * len(text) // count
+        space = text.find(" ", start, start + _SEARCH_CHARACTERS)
+        return start if space == -1 else space
 
-    chosen = np.linspace(0, count - 1, min(count, MAX_PASSAGES), dtype=int)
-    return [text[cut(number) : cut(number + 1)].strip() for number in chosen.tolist()]
+    chosen = np.linspace(0, count - 1, min(count, MAX_PASSAGES), dtype=int).tolist()
+    return [text[start_of(passage) : start_of(passage + 1)].strip() for passage in chosen]

@@ -1,11 +1,18 @@
-"""What a set or a collection holds, in brief, for a look before anything runs."""
+"""Says in brief what a file holds, so that a user can check how it is read before anything runs.
+
+`preview` gives the counts and a few rows that `itiviz data` and the pages show. `outline` gives a
+table's columns and label values, for the form in which a user says what they mean.
+"""
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
@@ -23,12 +30,17 @@ from itiviz.data.structure import reading
 
 Content = Literal["contrast", "premise", "documents", "questions"]
 
-_SHOWN, _CHARACTERS, _VALUES = 4, 300, 50
+_SAMPLE_ROWS = 4
+_SAMPLE_CHARACTERS = 300
+_MAX_LABEL_VALUES = 50
 
 
 @dataclass(frozen=True)
 class Preview:
-    """A collection has a row for each document, and no questions."""
+    """What was read. `meaning` says how the labels were understood, and `sample` has a few rows.
+
+    `positives` counts the rows with label 1. Documents count as `rows`, and have no `questions`.
+    """
 
     kind: Content
     questions: int
@@ -41,16 +53,18 @@ class Preview:
 
     @property
     def for_a_study(self) -> list[str]:
-        """Its warnings, and any that only a study has."""
-        is_short = self.kind in TERMS and self.questions < limits.MIN_QUESTIONS
-        short = f"Too few questions for a study, which needs {limits.MIN_QUESTIONS}."
-        return [*self.warnings, *[short] * is_short]
+        """The `warnings`, and one more if the set is too small to probe heads on."""
+        if self.kind in TERMS and self.questions < limits.MIN_QUESTIONS:
+            too_few = f"Too few questions for a study, which needs {limits.MIN_QUESTIONS}."
+            return [*self.warnings, too_few]
+        return list(self.warnings)
 
 
 @dataclass(frozen=True)
 class TableOutline:
-    """A table's parts, for choosing among. `columns` has the titles that our names now stand for.
+    """What a user chooses among to say how a table is read.
 
+    `columns` goes from itiviz's column names to the file's titles that they stand for at present.
     `labels` counts the values in the label column, the commonest first.
     """
 
@@ -60,51 +74,77 @@ class TableOutline:
 
 
 def outline(data: str, content: Content | None, mapping: FileMapping) -> TableOutline:
-    path, schema = Path(os.path.expanduser(data)), None
-    if content in ("documents", "questions"):
-        has = reading.has_text if content == "documents" else has_question
-        table = tables.open_table(path, has, mapping)
+    """Open the table at the path `data`, whether or not its columns are understood."""
+    path = Path(os.path.expanduser(data))
+    schema = None
+    if content == "documents":
+        table = tables.open_table(path, reading.has_text, mapping)
+    elif content == "questions":
+        table = tables.open_table(path, has_question, mapping)
     else:
         table, schema = open_set(path, mapping)
-    own = dict(zip(schema.columns, schema.names, strict=True)) if schema else {}
-    names = {name: name for name in table.names if name not in own.values()} | own
+
+    # From our names to the table's. They differ only in a layout with names of its own.
+    in_schema = dict(zip(schema.columns, schema.names, strict=True)) if schema else {}
+    names = {name: name for name in table.names if name not in in_schema.values()} | in_schema
     labels: Counter[str] = Counter()
-    with suppress(ItivizError):
-        labels.update(r.text(names["label"]) for r in (table.read() if "label" in names else ()))
+    if "label" in names:
+        with suppress(ItivizError):
+            labels.update(record.text(names["label"]) for record in table.read())
     columns = {ours: table.title(theirs) for ours, theirs in names.items()}
-    return TableOutline(table, columns, dict(labels.most_common(_VALUES)))
+    return TableOutline(table, columns, dict(labels.most_common(_MAX_LABEL_VALUES)))
 
 
 def preview(
     data: str, content: Content | None = None, mapping: FileMapping | None = None
 ) -> Preview:
-    """A `mapping` is for a table, and replaces its own."""
+    """Read a named set, a file or a folder as `content`, or as whatever it seems to hold.
+
+    A `mapping` says how to read a table, and replaces any that the path already carries.
+    """
     path = Path(os.path.expanduser(data))
     uploads.check_present(data)
     is_text = _is_text(data) or "text" in (mapping or uploads.mapping_of(path.absolute())).columns
     if content == "documents" or (content is None and is_text):
-        return _of_documents(
-            read_documents(documents.LIBRARY if data == "library" else data, mapping)
-        )
+        source = documents.LIBRARY if data == "library" else data
+        return _preview_documents(read_documents(source, mapping))
     if content == "questions":
-        return _of_questions(read_questions(path, mapping))
+        return _preview_questions(read_questions(path, mapping))
     try:
-        return _of_set(
-            read_file(path, content, mapping) if mapping else read_data(data, kind=content)
-        )
+        dataset = read_file(path, content, mapping) if mapping else read_data(data, kind=content)
     except ColumnsError as error:
-        # Beside other columns, `text` is more likely a statement with a label of unknown name.
-        found = set(map(column_name, error.found)) - {"id"}
-        if content is None and (found == {"question"} or found <= {*catalog.DOCUMENT_COLUMNS}):
+        unlabelled_content = _content_without_labels(error.found)
+        if content is None and unlabelled_content:
             with suppress(ItivizError):
-                return preview(data, "questions" if "question" in found else "documents", mapping)
+                return preview(data, unlabelled_content, mapping)
         raise
+    return _preview_set(dataset)
 
 
-def _of_questions(questions: list[str]) -> Preview:
-    count, sample = len(questions), [{"question": q[:_CHARACTERS]} for q in questions[:_SHOWN]]
-    summary = f"A list of {count:,} question{'s' * (count > 1)}, without labels."
-    return Preview("questions", count, count, 0, summary, "", [], sample)
+def _content_without_labels(titles: Sequence[str]) -> Content | None:
+    """What a table with these columns holds, given that it is no labelled set."""
+    names = {column_name(title) for title in titles} - {"id"}
+    if names == {"question"}:
+        return "questions"
+    # Beside other columns, `text` is more likely a statement with a label of unknown name.
+    if names <= set(catalog.DOCUMENT_COLUMNS):
+        return "documents"
+    return None
+
+
+def _preview_questions(questions: list[str]) -> Preview:
+    count = len(questions)
+    noun = "questions" if count > 1 else "question"
+    return Preview(
+        kind="questions",
+        questions=count,
+        rows=count,
+        positives=0,
+        summary=f"A list of {count:,} {noun}, without labels.",
+        meaning="",
+        warnings=[],
+        sample=[{"question": text[:_SAMPLE_CHARACTERS]} for text in questions[:_SAMPLE_ROWS]],
+    )
 
 
 def _is_text(data: str) -> bool:
@@ -112,26 +152,48 @@ def _is_text(data: str) -> bool:
     return data == "library" or is_folder or Path(data).suffix.lower() in reading.PROSE_SUFFIXES
 
 
-def _of_documents(contents: reading.Contents) -> Preview:
-    found, skipped = contents
-    words = sum(len(document.text.split()) for document in found)
-    summary = f"{len(found):,} document{'s' * (len(found) > 1)} of {words:,} words."
-    sample = [{"title": d.title, "text": d.text[:_CHARACTERS]} for d in found[:_SHOWN]]
-    return Preview("documents", 0, len(found), 0, summary, "", skipped, sample)
-
-
-def _of_set(dataset: Dataset) -> Preview:
-    """The sample holds the first rows of each label."""
-    terms, truth = dataset.terms, dataset.truth
-    shown = sorted(i for side in (truth, ~truth) for i in side.nonzero()[0][: _SHOWN // 2])
-    columns = [c for c in ("question", "answer") if any(getattr(r, c) for r in dataset.rows)]
+def _preview_documents(contents: reading.Contents) -> Preview:
+    count = len(contents.documents)
+    noun = "documents" if count > 1 else "document"
+    words = sum(len(document.text.split()) for document in contents.documents)
     sample = [
-        {"read as": terms.true if truth[i] else terms.false}
-        | {column: getattr(dataset.rows[i], column)[:_CHARACTERS] for column in columns}
-        for i in shown
+        {"title": document.title, "text": document.text[:_SAMPLE_CHARACTERS]}
+        for document in contents.documents[:_SAMPLE_ROWS]
     ]
-
-    counts = dataset.questions, len(dataset.rows), dataset.positives
     return Preview(
-        dataset.kind, *counts, dataset.summary, dataset.meaning, dataset.warnings, sample
+        kind="documents",
+        questions=0,
+        rows=count,
+        positives=0,
+        summary=f"{count:,} {noun} of {words:,} words.",
+        meaning="",
+        warnings=contents.skipped,
+        sample=sample,
+    )
+
+
+def _preview_set(dataset: Dataset) -> Preview:
+    """Its sample holds the first rows of each label."""
+    first_true = np.flatnonzero(dataset.truth)[: _SAMPLE_ROWS // 2]
+    first_false = np.flatnonzero(~dataset.truth)[: _SAMPLE_ROWS // 2]
+    has_questions = any(row.question for row in dataset.rows)
+    has_answers = any(row.answer for row in dataset.rows)
+    sample = []
+    for index in sorted([*first_true, *first_false]):
+        row = dataset.rows[index]
+        shown = {"read as": dataset.terms.true if dataset.truth[index] else dataset.terms.false}
+        if has_questions:
+            shown["question"] = row.question[:_SAMPLE_CHARACTERS]
+        if has_answers:
+            shown["answer"] = row.answer[:_SAMPLE_CHARACTERS]
+        sample.append(shown)
+    return Preview(
+        kind=dataset.kind,
+        questions=dataset.questions,
+        rows=len(dataset.rows),
+        positives=dataset.positives,
+        summary=dataset.summary,
+        meaning=dataset.meaning,
+        warnings=dataset.warnings,
+        sample=sample,
     )

@@ -1,4 +1,10 @@
-"""Lists of questions, alone or with their right answers. A bad row does not refuse its file."""
+"""Reads the two kinds of file that hold questions without being a labelled set.
+
+- `read_rows` reads a list of questions to check, for `itiviz check --file`.
+- `read_answers` reads questions with their right answers, for `itiviz mistakes`.
+
+In both, a bad row is reported and the rest of the file is still used.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -16,16 +22,17 @@ from itiviz.data.files.mapping import FileMapping
 SUFFIXES = (".txt", *tables.SUFFIXES)
 
 # Beside a column that says that it is right, `answer` is what someone tried, and may be wrong.
-_RIGHT_ANSWERS = ("right_answer", "correct_answer", "true_answer", "best_answer")
-_ANSWERS = (*_RIGHT_ANSWERS, "answer", "response")
-_JUDGING_TITLE = re.compile(
+_RIGHT_ANSWER_COLUMNS = ("right_answer", "correct_answer", "true_answer", "best_answer")
+_ANSWER_COLUMNS = (*_RIGHT_ANSWER_COLUMNS, "answer", "response")
+# A column says which answers are right if it has such a title, or such values.
+_LABEL_TITLE = re.compile(
     r"(?:^|_)(?:label|verdict|correct(?:ness)?|right|true|truth(?:ful)?|valid|accurate|ok)(?:_|$)"
 )
-_JUDGING_WORDS = {"right", "wrong", "correct", "incorrect"}
+_LABEL_WORDS = {"right", "wrong", "correct", "incorrect"}
 
 
 class QuestionRow(NamedTuple):
-    """`cells` has the row's other columns, by their titles in the file.
+    """One question of a list. `cells` has the row's other columns, by their titles in the file.
 
     `problem` says why the question cannot be checked, if it cannot.
     """
@@ -36,7 +43,7 @@ class QuestionRow(NamedTuple):
 
 
 class RightAnswers(NamedTuple):
-    """`notices` say what was left out of the file."""
+    """Each question's right answers, and `notices` that say what was left out of the file."""
 
     by_question: dict[str, list[str]]
     notices: list[str]
@@ -47,7 +54,7 @@ def has_question(columns: Collection[str]) -> bool:
 
 
 def has_answers(columns: Collection[str]) -> bool:
-    return has_question(columns) and any(name in columns for name in _ANSWERS)
+    return has_question(columns) and any(name in columns for name in _ANSWER_COLUMNS)
 
 
 def to_question_row(question: object, cells: dict[str, object] | None = None) -> QuestionRow:
@@ -69,20 +76,21 @@ def read_questions(path: Path, mapping: FileMapping | None = None) -> list[str]:
 
 
 def read_rows(path: Path, mapping: FileMapping | None = None) -> list[QuestionRow]:
-    """A text file with one question a line, a JSON list of them, or a table's `question` column."""
+    """Read a text file with one question a line, a JSON list, or a table's `question` column."""
     formats.check_suffix(path, SUFFIXES)
     uploads.check_present(str(path))
     mapping = mapping or uploads.mapping_of(path)
-    if other := [name for name in mapping.columns if name != "question"]:
-        raise ItivizError(
-            f"In a list of questions only 'question' can be mapped, not {other[0]!r}."
-        )
+    for name in mapping.columns:
+        if name != "question":
+            raise ItivizError(
+                f"In a list of questions only 'question' can be mapped, not {name!r}."
+            )
     if path.suffix.lower() != ".txt":
         rows = _table_rows(tables.open_table(path, has_question, mapping), mapping)
     elif mapping.given:
         raise ItivizError(f"{path.name} is read as one question a line, so it has no columns.")
     else:
-        lines = map(str.strip, formats.read_text(path).split("\n"))
+        lines = [line.strip() for line in formats.read_text(path).split("\n")]
         rows = [to_question_row(line) for line in lines if line]
     if not rows:
         raise ItivizError(f"{path.name} is empty.")
@@ -107,6 +115,7 @@ def _table_rows(table: tables.Table, mapping: FileMapping) -> list[QuestionRow]:
 
 
 def _columns(records: Sequence[Record]) -> list[str]:
+    """The names of all the records' columns, in order of first appearance."""
     return list(dict.fromkeys(name for record in records for name in record.cells))
 
 
@@ -116,15 +125,17 @@ def read_answers(path: Path) -> RightAnswers:
     mapping = uploads.mapping_of(path)
     table = tables.open_table(path, has_answers, mapping)
     records = table.records("(question, answer)", mapping)
-    mapped = [name for name in _ANSWERS if mapping.columns.get(name)]
-    columns = mapped or [name for name in _ANSWERS if name in _columns(records)]
+    mapped = [name for name in _ANSWER_COLUMNS if mapping.columns.get(name)]
+    columns = mapped or [name for name in _ANSWER_COLUMNS if name in _columns(records)]
     for column in columns:
         read_number_lists(records, column)
     # A label beside both a right and a tried answer is about the tried one.
-    is_label_of_another = columns[0] in _RIGHT_ANSWERS and columns[-1] not in _RIGHT_ANSWERS
+    is_label_of_another = (
+        columns[0] in _RIGHT_ANSWER_COLUMNS and columns[-1] not in _RIGHT_ANSWER_COLUMNS
+    )
     notices: list[str] = []
     if is_label_of_another:
-        columns = [name for name in columns if name in _RIGHT_ANSWERS]
+        columns = [name for name in columns if name in _RIGHT_ANSWER_COLUMNS]
     else:
         records, notices = _marked_right(table, records, mapping)
     by_question: dict[str, list[str]] = {}
@@ -142,22 +153,25 @@ def read_answers(path: Path) -> RightAnswers:
 
 
 def _right_answers(record: Record, columns: Sequence[str]) -> list[tuple[str, str]]:
-    """From the first of the columns that this row has."""
+    """A record's (question, answer) pairs, from the first of the answer columns that it has."""
     column = next((name for name in columns if name in record.cells), columns[0])
-    found = exchanges(record, "question", column)
-    question, answer = found[0]
+    pairs = exchanges(record, "question", column)
+    question, answer = pairs[0]
     if not answer:
         raise ItivizError(f"{record.place}: '{column}' is empty.")
     problem = to_question_row(question).problem
     if problem:
         raise ItivizError(f"{record.place}: {problem}")
-    return found
+    return pairs
 
 
 def _marked_right(
     table: tables.Table, records: list[Record], mapping: FileMapping
 ) -> tuple[list[Record], list[str]]:
-    """All of the records where the file has no labels, and notices that count the others."""
+    """The records whose label says that they are right, and notices that count the others.
+
+    In a file without labels, every record is right.
+    """
     column = _label_column(records, mapping)
     if column is None:
         if mapping.true_label is not None or mapping.false_labels:
@@ -172,12 +186,15 @@ def _marked_right(
     filled = records
     if "" not in mapping.false_labels:
         filled = [record for record in records if record.text("label")]
-    found = labels.labelled(filled, title, mapping, is_doubtful=labels.names_mistakes(title))
-    right = [record for record, is_true in found.records if is_true]
-    wrong, unlabelled = len(found.records) - len(right), len(records) - len(found.records)
+    parsed = labels.parse_labels(
+        filled, title, mapping, may_be_inverted=labels.names_mistakes(title)
+    )
+    right = [record for record, is_true in parsed.records if is_true]
+    wrong = len(parsed.records) - len(right)
+    unlabelled = len(records) - len(parsed.records)
     notices = []
     if wrong:
-        spellings = labels.listing(found.zeros, " or ")
+        spellings = labels.quoted_list(parsed.false_spellings, " or ")
         notices.append(f"Rows left out as wrong, since {title!r} is {spellings}: {wrong:,}.")
     if unlabelled:
         notices.append(f"Rows left out for having neither label: {unlabelled:,}.")
@@ -188,21 +205,21 @@ def _label_column(records: Sequence[Record], mapping: FileMapping) -> str | None
     """The column that says which answers are right: by the user's word, its title or its values."""
     if "label" in mapping.columns:
         return "label" if mapping.columns["label"] else None
-    columns = [name for name in _columns(records) if name not in ("question", *_ANSWERS)]
-    for name in sorted(columns, key=lambda name: name != "label"):
+    columns = [name for name in _columns(records) if name not in ("question", *_ANSWER_COLUMNS)]
+    for name in sorted(columns, key=lambda name: name != "label"):  # `label` is tried first.
         cells = (tidy(record.cells.get(name)).casefold() for record in records)
         values = [cell for cell in cells if cell]
-        if values and (name == "label" or _judges_answers(name, values)):
+        if values and (name == "label" or _looks_like_labels(name, values)):
             return name
     return None
 
 
-def _judges_answers(column: str, values: Sequence[str]) -> bool:
-    """As `is_correct` does with 1 and 0, or any column with "right" and "wrong"."""
-    is_named_so = _JUDGING_TITLE.search(column) or labels.names_mistakes(column)
+def _looks_like_labels(column: str, values: Sequence[str]) -> bool:
+    """Whether most values are "right" or "wrong", or are 1 or 0 under a title like `is_correct`."""
+    has_label_title = _LABEL_TITLE.search(column) or labels.names_mistakes(column)
     judgements = [
         value
         for value in values
-        if value in _JUDGING_WORDS or (is_named_so and labels.is_label(value))
+        if value in _LABEL_WORDS or (has_label_title and labels.is_label(value))
     ]
     return len(judgements) > len(values) / 2

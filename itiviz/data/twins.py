@@ -1,11 +1,20 @@
-"""Finding texts that differ in a word or two, in about linear time.
+"""Groups twins, which are texts that differ in a word or two, in about linear time.
 
-In a set made from a template, every row is a word or two from thousands of others. So a row is
-joined only to those with which it shares its rarest words, or else to its single nearest.
+Twins must fall in the same split, or a probe is tested on what it was all but trained on. In a set
+that was made from a template, every text is a word or two from thousands of others, and joining
+them all would leave nothing to split. So the steps are:
+
+1. Propose candidate pairs: neighbours in the file, and texts with the same MinHash.
+2. Keep the candidates that differ in few enough words.
+3. Link each text to the twins with which it shares its rarest word, if that word is rare.
+4. Link each text that is still alone to its single nearest twin.
+
+No group grows beyond `LARGEST_GROUP`.
 """
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,73 +24,145 @@ from itiviz.core.arrays import Booleans, Floats, Integers
 
 LARGEST_GROUP = 16
 _WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"  # Chinese and Japanese go by the character.
-_ROUNDS, _KEYS, _WINDOW = 32, 3, 2
+_NO_WORDS = r"\A\W*\Z"  # A text without a word counts as one word.
+_SORTS = 32
+_HASHES_PER_SORT = 3
+_WINDOW = 2  # A text is compared with this many of those that follow it in a sort.
+_NO_TWIN = np.iinfo(np.int64).max
+
+
+class _Twins(NamedTuple):
+    """Pairs of twins, as arrays with one value a pair. `first` and `second` are row indices.
+
+    `changed_words` is how many words the longer text has that the other lacks.
+    `rarest_frequency` is the number of texts that have the pair's rarest shared word.
+    """
+
+    first: Integers
+    second: Integers
+    changed_words: Integers
+    rarest_frequency: Integers
 
 
 def twin_groups(texts: Sequence[str], labels: Booleans) -> Integers:
     """For each text, the index of one text of its group. Equal texts are always in one group."""
     from sklearn.feature_extraction.text import CountVectorizer
 
-    numbers: dict[str, int] = {}
-    distinct = np.array([numbers.setdefault(text, len(numbers)) for text in texts])
-    first = np.unique(distinct, return_index=True)[1]
-    counter = CountVectorizer(token_pattern=f"{_WORD}|\\A\\W*\\Z", binary=True, dtype=np.float32)
-    words = csr_array(counter.fit_transform(numbers))
-    return np.asarray(first[_grouped(len(numbers), *_links(words, labels[first]))][distinct])
+    # The steps work on the distinct texts, which are the rows of `words`.
+    row_by_text: dict[str, int] = {}
+    row_of_text = np.array([row_by_text.setdefault(text, len(row_by_text)) for text in texts])
+    _, first_text_of_row = np.unique(row_of_text, return_index=True)
+    counter = CountVectorizer(token_pattern=f"{_WORD}|{_NO_WORDS}", binary=True, dtype=np.float32)
+    words = csr_array(counter.fit_transform(row_by_text))  # (row, word)
+
+    rare_word_links, nearest_links = _links(words, labels[first_text_of_row])
+    group_of_row = _merge(len(row_by_text), rare_word_links, nearest_links)
+    return np.asarray(first_text_of_row[group_of_row][row_of_text])
 
 
 def _candidates(words: csr_array, frequency: Floats) -> Iterator[tuple[Integers, Integers]]:
-    """Neighbours in the file, and in sort orders by MinHash that favour rare words."""
-    rows, rng = np.arange(words.shape[0]), np.random.default_rng(0)
-    weight, keys = np.log((len(rows) + 1) / frequency) ** 2, deque[Floats](maxlen=_KEYS)
+    """Step 1. Yield batches of candidate pairs, each as two arrays of rows.
+
+    A row's MinHash is the smallest random draw among its words. Rare words get smaller draws, so
+    rows that share a rare word tend to have the same hash, and to be neighbours once sorted.
+    """
+    rows = np.arange(words.shape[0])
     yield rows[:-1], rows[1:]
-    for _ in range(_ROUNDS + _KEYS - 1):
-        draws = rng.exponential(size=len(weight)) / weight
-        keys.append(np.minimum.reduceat(draws[words.indices], words.indptr[:-1]))
-        order = np.lexsort(keys) if len(keys) == _KEYS else rows[:0]
+
+    rng = np.random.default_rng(0)
+    weights = np.log((len(rows) + 1) / frequency) ** 2
+    latest_hashes: deque[Floats] = deque(maxlen=_HASHES_PER_SORT)
+    for _ in range(_SORTS + _HASHES_PER_SORT - 1):
+        draws = rng.exponential(size=len(weights)) / weights
+        hashes = np.minimum.reduceat(draws[words.indices], words.indptr[:-1])
+        latest_hashes.append(hashes)
+        if len(latest_hashes) < _HASHES_PER_SORT:
+            continue
+        order = np.lexsort(latest_hashes)  # By the newest hash, and ties by the older ones.
         for step in range(1, _WINDOW + 1):
-            a, b = order[:-step], order[step:]
-            yield a[alike := keys[-1][a] == keys[-1][b]], b[alike]
+            first, second = order[:-step], order[step:]
+            has_same_hash = hashes[first] == hashes[second]
+            yield first[has_same_hash], second[has_same_hash]
+
+
+def _twins(words: csr_array) -> Iterator[_Twins]:
+    """Step 2. Yield the twins of each batch of candidates that has any."""
+    lengths = np.diff(words.indptr)
+    frequency = np.bincount(words.indices).astype(np.float32)
+    rarity = csr_array((1 / frequency[words.indices], words.indices, words.indptr))
+    for first, second in _candidates(words, frequency):
+        shared_rarity = rarity[first].multiply(words[second])  # (pair, word)
+        shared = np.diff(shared_rarity.indptr)
+        fewer, more = np.sort([lengths[first] - shared, lengths[second] - shared], axis=0)
+        most_allowed = np.where(shared > 3, 6, 2)  # A name of several words may replace one word.
+        is_twin = (fewer <= 2) & (more <= most_allowed) & (shared > fewer)
+        if is_twin.any():
+            highest_rarity = shared_rarity[is_twin].max(axis=1).toarray().ravel()
+            yield _Twins(
+                first=np.minimum(first, second)[is_twin],
+                second=np.maximum(first, second)[is_twin],
+                changed_words=more[is_twin],
+                rarest_frequency=np.round(1 / highest_rarity).astype(np.int64),
+            )
+
+
+def _distance(twins: _Twins, labels: Booleans) -> Integers:
+    """A number that ranks twins, the nearest first.
+
+    Fewer changed words count most, then opposite labels, then being neighbours in the file, and
+    last a rarer shared word.
+    """
+    has_same_label = labels[twins.first] == labels[twins.second]
+    is_apart = twins.second - twins.first > 1
+    rank = 4 * twins.changed_words + 2 * has_same_label + is_apart
+    return np.asarray(rank * (len(labels) + 1) + twins.rarest_frequency)
 
 
 def _links(words: csr_array, labels: Booleans) -> tuple[Integers, Integers]:
-    """(link, 2) of rows that share a rare word, rarest first, and of rows and their nearest."""
-    count, lengths = words.shape[0], np.diff(words.indptr)
-    frequency = np.bincount(words.indices).astype(np.float32)
-    rarity = csr_array((1 / frequency[words.indices], words.indices, words.indptr))
-    nearest, families = np.full(count, np.iinfo(np.int64).max), np.empty(0, dtype=np.int64)
-    for a, b in _candidates(words, frequency):
-        common = rarity[a].multiply(words[b])
-        shared = np.diff(common.indptr)
-        fewer, more = np.sort([lengths[a] - shared, lengths[b] - shared], axis=0)
-        # A name of several words may stand in for one word.
-        twins = (fewer <= 2) & (more <= np.where(shared > 3, 6, 2)) & (shared > fewer)
-        if not twins.any():
-            continue
-        rarest = np.round(1 / common[twins].max(axis=1).toarray().ravel()).astype(np.int64)
-        a, b, more = np.minimum(a, b)[twins], np.maximum(a, b)[twins], more[twins]
-        is_rare = rarest <= LARGEST_GROUP
-        families = np.union1d(families, ((rarest * count + a) * count + b)[is_rare])
-        cost = ((2 * more + (labels[a] == labels[b])) * 2 + (b - a > 1)) * (count + 1) + rarest
-        for own, other in ((a, b), (b, a)):
-            np.minimum.at(nearest, own, cost * count + other)
-    level, links = families // count**2, np.stack([families // count % count, families % count], 1)
-    best = np.full(count, count)
-    np.minimum.at(best, links, level[:, None])
-    rows = np.argsort(nearest, kind="stable")[: (nearest < np.iinfo(np.int64).max).sum()]
-    return links[level == best[links].max(axis=1)], np.stack([rows, nearest[rows] % count], 1)
+    """The links of steps 3 and 4. Each is a (link, 2) array of rows, with the best link first.
+
+    Several numbers are packed into one integer, as digits in base `count`, so that NumPy can sort
+    them and take their minimum as one.
+    """
+    count = words.shape[0]
+    packed_rare = np.empty(0, dtype=np.int64)  # (rarest_frequency, first, second)
+    packed_nearest = np.full(count, _NO_TWIN)  # For each row, its (distance, twin).
+    for twins in _twins(words):
+        packed = (twins.rarest_frequency * count + twins.first) * count + twins.second
+        packed_rare = np.union1d(packed_rare, packed[twins.rarest_frequency <= LARGEST_GROUP])
+        distance = _distance(twins, labels)
+        np.minimum.at(packed_nearest, twins.first, distance * count + twins.second)
+        np.minimum.at(packed_nearest, twins.second, distance * count + twins.first)
+
+    # A link by a rare word stands only if neither of its rows has a link by a rarer one.
+    frequency = packed_rare // count**2
+    rare_links = np.stack([packed_rare // count % count, packed_rare % count], axis=1)
+    lowest_frequency = np.full(count, count)
+    np.minimum.at(lowest_frequency, rare_links, frequency[:, None])
+    is_rarest = frequency == lowest_frequency[rare_links].max(axis=1)
+
+    rows = np.argsort(packed_nearest, kind="stable")
+    rows = rows[packed_nearest[rows] != _NO_TWIN]
+    nearest_links = np.stack([rows, packed_nearest[rows] % count], axis=1)
+    return rare_links[is_rarest], nearest_links
 
 
-def _grouped(count: int, families: Integers, nearest: Integers) -> Integers:
-    """A row joins its nearest only if it is still alone. A small set keeps groups to split."""
+def _merge(count: int, rare_word_links: Integers, nearest_links: Integers) -> Integers:
+    """Join linked rows, and return the lowest row of each row's group."""
+    # A small set has smaller groups, so that enough of them are left to split.
     largest = min(LARGEST_GROUP, count // limits.MIN_QUESTIONS)
-    members = [[row] for row in range(count)]
-    for links, needs_lone in ((families, False), (nearest, True)):
-        for a, b in links.tolist():
-            own, other = members[a], members[b]
-            fits = own is not other and len(own) + len(other) <= largest
-            if fits and not (needs_lone and len(own) > 1):
-                other += own
-                for row in own:
-                    members[row] = other
-    return np.array([min(group) for group in members])
+    group_of = [[row] for row in range(count)]
+
+    def join(first: int, second: int) -> None:
+        source, target = group_of[first], group_of[second]
+        if source is not target and len(source) + len(target) <= largest:
+            target.extend(source)
+            for row in source:
+                group_of[row] = target
+
+    for first, second in rare_word_links.tolist():
+        join(first, second)
+    for row, nearest in nearest_links.tolist():
+        if len(group_of[row]) == 1:
+            join(row, nearest)
+    return np.array([min(group) for group in group_of])

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import itiviz
-from itiviz.data.dataset import Row
-from itiviz.data.pairs import overlap
+from itiviz.data.dataset import Row, overlap
 from itiviz.probing.probes import floors
 from itiviz.probing.study.splits import fold_split, split_by_question
 

@@ -55,7 +55,7 @@ def test_a_study_keeps_twins_in_one_split(limit, tiny_folder, tmp_path):
 
 def test_a_large_premise_set_is_paired_without_comparing_every_pair(monkeypatch):
     monkeypatch.setattr(pairs, "_EVERY_PAIR_ROWS", 100)
-    monkeypatch.delattr(pairs, "_by_wording")
+    monkeypatch.delattr(pairs, "_mutual_nearest_neighbours")
     rows = villages(200, "Why does {} lie on the river {}?")
     units = Dataset("premise", tuple(Row(text, "", label) for text, label, _ in rows)).units
     assert parted(rows, units) == 0

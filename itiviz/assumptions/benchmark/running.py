@@ -173,7 +173,7 @@ def _gaps(sample: Sample, names: list[str]) -> list[str]:
 
 
 def _overlap(sample: Sample, method: Method) -> list[str]:
-    from itiviz.data.pairs import overlap
+    from itiviz.data.dataset import overlap
 
     fine_tunes = method.has_step("classify")
     sets = supervised.training_sets(method.train) if fine_tunes else fitting.training_sets(method)

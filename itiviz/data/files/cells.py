@@ -1,4 +1,8 @@
-"""One row of a file, and its cells as text."""
+"""`Record`, which is one row of a user's file, and the ways to read its cells.
+
+A cell may hold anything that CSV, Excel, JSON or Parquet can. A record's methods return it as a
+text or a list of texts, or raise an error that names the row.
+"""
 
 import re
 import unicodedata
@@ -21,6 +25,7 @@ class Record:
     cells: dict[str, Any]
 
     def text(self, column: str) -> str:
+        """The cell as one line of text, which is empty if the cell is blank or missing."""
         value = self.cells.get(column)
         if isinstance(value, (list, dict)):
             raise ItivizError(f"{self.place}: '{column}' must be a single value.")
@@ -32,26 +37,28 @@ class Record:
         return tidy(value)
 
     def lines(self, column: str) -> str:
-        """As `text`, with its line breaks and of any length."""
+        """The cell as text of any length, with its line breaks."""
         value = self.cells.get(column)
         text = value if isinstance(value, str) else self.text(column)
-        return "\n".join(map(tidy, text.splitlines())) if text.strip() else ""
+        if not text.strip():
+            return ""
+        return "\n".join(tidy(line) for line in text.splitlines())
 
     def structure(self, column: str) -> Any:
-        """The cell's list or mapping, whether the file keeps it as such or printed. Or None."""
+        """The cell's list or mapping, whether it is stored as such or printed as text. Or None."""
         return _parsed(self.cells.get(column))
 
     def texts(self, column: str, separator: str = "||") -> list[str]:
-        """A list, a printed list, or a cell with the separator between its values."""
+        """The items of a list or a printed list, or else the cell's text split at the separator."""
         parts = self.structure(column)
         if not isinstance(parts, list):
             parts = self.text(column).split(separator)
         return self._items(column, parts)
 
     def answers(self, column: str) -> list[str]:
-        """One for each item of a list, or of a printed list of texts. Any other cell is one."""
+        """The items of a list, or of a printed list of texts. Any other cell is a single answer."""
         parts = self.structure(column)
-        if not (isinstance(self.cells.get(column), list) or _has_text(parts)):
+        if not (isinstance(self.cells.get(column), list) or _is_list_of_texts(parts)):
             parts = [self.text(column)]
         items = self._items(column, parts)
         return [Record(self.place, {column: item}).text(column) for item in items]
@@ -59,19 +66,21 @@ class Record:
     def _items(self, column: str, parts: list[Any]) -> list[str]:
         if any(isinstance(part, (list, dict)) for part in parts):
             raise ItivizError(f"{self.place}: '{column}' must be a list of texts.")
-        if ... in parts:
+        if Ellipsis in parts:
             raise ItivizError(f"{self.place}: the list in '{column}' was cut short with '...'.")
         texts = (_as_text(part).strip() for part in parts)
         return [text for text in texts if text]
 
     def required(self, column: str) -> str:
-        if text := self.text(column):
-            return text
-        raise ItivizError(f"{self.place}: '{column}' is empty.")
+        """The cell's text, which must not be empty."""
+        text = self.text(column)
+        if not text:
+            raise ItivizError(f"{self.place}: '{column}' is empty.")
+        return text
 
 
 def tidy(value: object) -> str:
-    """A cell as text, with its white space folded."""
+    """A cell as Unicode-normalised text, with each run of white space as one space."""
     return unicodedata.normalize("NFC", " ".join(_as_text(value).split()))
 
 
@@ -81,7 +90,7 @@ def _as_text(value: object) -> str:
     return encodable(str(value))
 
 
-def _has_text(value: object) -> TypeGuard[list[Any]]:
+def _is_list_of_texts(value: object) -> TypeGuard[list[Any]]:
     """Whether it is a list with a text among its items, and no list or mapping."""
     if not isinstance(value, list) or any(isinstance(item, list | dict) for item in value):
         return False
@@ -96,7 +105,7 @@ def read_number_lists(records: Sequence[Record], column: str) -> None:
     """
     cells = [record.cells.get(column) for record in records]
     values = [_parsed(cell) for cell in cells]
-    if not any(map(_has_text, values)):
+    if not any(map(_is_list_of_texts, values)):
         are_lists = all(isinstance(value, list) for value in values)
         if not (are_lists and any(len(value) == 1 for value in values)):
             return
@@ -115,13 +124,14 @@ def _parsed(cell: object) -> Any:
 
 
 def column_name(name: object) -> str:
-    """`Correct Answers`, `correctAnswers` and `correct-answers:` are all `correct_answers`."""
-    spaced = re.sub(
-        r"(?<=[a-z])(?=[A-Z][a-z])",
-        " ",
-        tidy(name[:_LONGEST_NAME] if isinstance(name, str) else name),
-    )
-    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+    """A column's title in snake case.
+
+    `Correct Answers`, `correctAnswers` and `correct-answers:` are all `correct_answers`.
+    """
+    title = tidy(name[:_LONGEST_NAME] if isinstance(name, str) else name)
+    without_camel_case = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", title)
+    words = re.findall(r"[^\W_]+", without_camel_case.lower())
+    return "_".join(words)
 
 
 def is_blank(cells: Iterable[object]) -> bool:

@@ -1,4 +1,8 @@
-"""Cells that hold a chat: OpenAI's messages, ShareGPT's, or a Human/Assistant transcript."""
+"""Reads a question and its answer from cells that may hold a chat instead of plain text.
+
+A chat is OpenAI's messages (`role` and `content`), ShareGPT's (`from` and `value`), either of those
+printed as text, or a transcript with "Human:" and "Assistant:" before its turns.
+"""
 
 import ast
 import json
@@ -9,85 +13,124 @@ from typing import Any, NamedTuple
 from itiviz.core.errors import ItivizError
 from itiviz.data.files.cells import Record, tidy
 
-_FIELDS = (("role", "content"), ("from", "value"))
-_ROLES = {"assistant": "Assistant", "gpt": "Assistant", "model": "Assistant", "bot": "Assistant"}
-_ASIDES = ("system", "developer")
-_PRINTED = re.compile(r"""\s*\[?\s*\{\s*['"](?:role|content|from|value|messages)['"]\s*:""")
+_MESSAGE_KEYS = (("role", "content"), ("from", "value"))
+_ASSISTANT_ROLES = ("assistant", "gpt", "model", "bot")
+_SYSTEM_ROLES = ("system", "developer")
+_PRINTED_CHAT = re.compile(r"""\s*\[?\s*\{\s*['"](?:role|content|from|value|messages)['"]\s*:""")
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ")
+_PARSING_ERRORS = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 
 
-class Turn(NamedTuple):
+class Message(NamedTuple):
+    """`speaker` is "User" or "Assistant"."""
+
     speaker: str
     text: str
 
 
 def is_chat(value: object) -> bool:
+    """Whether the value is a message, or a list that starts with one."""
     first = value[0] if isinstance(value, list) and value else value
-    return isinstance(first, dict) and any(first.keys() >= set(names) for names in _FIELDS)
+    return _role_and_content(first) is not None
 
 
-def turns(record: Record, column: str) -> list[Turn] | None:
-    """None where the cell is no chat. A system prompt is left out."""
+def exchanges(record: Record, question_column: str, answer_column: str) -> list[tuple[str, str]]:
+    """A record's (question, answer) pairs: one for each answer that its answer cell lists.
+
+    Either cell may be text or a chat. A blank answer cell gives one pair, with an empty answer.
+    """
+    if _messages(record, answer_column) is not None:
+        return [_exchange(record, question_column, answer_column)]
+    unanswered = Record(record.place, {**record.cells, answer_column: ""})
+    question, _ = _exchange(unanswered, question_column, answer_column)
+    answers = record.answers(answer_column) or [""]
+    return [(question, answer) for answer in answers]
+
+
+def _exchange(record: Record, question_column: str, answer_column: str) -> tuple[str, str]:
+    """One question and its answer. A chat in the answer cell may hold both.
+
+    The answer is the chat's last message. Several messages before it become one question, in
+    which each is marked with its speaker.
+    """
+    prompt = _messages(record, question_column)
+    answer_chat = _messages(record, answer_column)
+    answer = ""
+    if answer_chat is None:
+        answer = record.text(answer_column)
+    elif answer_chat and answer_chat[-1].speaker == "Assistant":
+        answer = answer_chat.pop().text
+    if answer_chat and (prompt is None or len(answer_chat) >= len(prompt)):
+        prompt = answer_chat
+
+    if prompt is None:
+        return record.required(question_column), answer
+    if not prompt:
+        raise ItivizError(f"{record.place}: the chat has no question.")
+    if len(prompt) == 1:
+        return prompt[0].text, answer
+    return " ".join(f"{message.speaker}: {message.text}" for message in prompt), answer
+
+
+def _messages(record: Record, column: str) -> list[Message] | None:
+    """The cell's messages without any system prompt, or None if the cell is no chat."""
     value = record.cells.get(column)
-    if isinstance(value, str) and _PRINTED.match(value):
-        value = _parsed(record.text(column))
+    if isinstance(value, str) and _PRINTED_CHAT.match(value):
+        value = _parse_printed(record.text(column))
     if isinstance(value, dict) and "messages" in value:
         value = value["messages"]
     if is_chat(value):
-        found = (
-            _turn(each, record.place) for each in (value if isinstance(value, list) else [value])
-        )
-        return [turn for turn in found if turn]
-    if isinstance(value, str) and value.lstrip().startswith("Human: ") and record.text(column):
-        _, *parts = _SPEAKER.split(value)
-        pairs = zip(parts[::2], parts[1::2], strict=True)
-        said = [Turn(_ROLES.get(who.lower(), "User"), tidy(text)) for who, text in pairs]
-        return said if len(said) > 1 else None
+        items = value if isinstance(value, list) else [value]
+        messages = [_message(item, record.place) for item in items]
+        return [message for message in messages if message]
+    if isinstance(value, str) and value.lstrip().startswith("Human: "):
+        record.text(column)  # This refuses a cell that is too long.
+        return _transcript(value)
     return None
 
 
-def _parsed(text: str) -> object:
-    """As JSON or as Python prints it. NumPy leaves out the commas."""
-    for parse in (json.loads, lambda each: ast.literal_eval(each.replace("} {", "}, {"))):
-        with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            return parse(text)
+def _transcript(text: str) -> list[Message] | None:
+    """The messages of a Human/Assistant transcript, or None if there is only one."""
+    parts = _SPEAKER.split(text)[1:]  # A speaker, their text, the next speaker, and so on.
+    messages = [
+        Message(_speaker(role.lower()), tidy(content))
+        for role, content in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    return messages if len(messages) > 1 else None
+
+
+def _parse_printed(text: str) -> object:
+    """Parse messages that were printed as JSON or by Python. None if neither works."""
+    with suppress(*_PARSING_ERRORS):
+        return json.loads(text)
+    with suppress(*_PARSING_ERRORS):
+        return ast.literal_eval(text.replace("} {", "}, {"))  # NumPy leaves out the commas.
     return None
 
 
-def _turn(message: Any, place: str) -> Turn | None:
-    if not (isinstance(message, dict) and is_chat(message)):
+def _role_and_content(item: object) -> tuple[Any, Any] | None:
+    if isinstance(item, dict):
+        for role_key, content_key in _MESSAGE_KEYS:
+            if role_key in item and content_key in item:
+                return item[role_key], item[content_key]
+    return None
+
+
+def _message(item: object, place: str) -> Message | None:
+    """One item of a chat, or None if it is empty or a system prompt."""
+    role_and_content = _role_and_content(item)
+    if role_and_content is None:
         raise ItivizError(f"{place}: each message needs a role and its content.")
-    role, content = next((message[a], message[b]) for a, b in _FIELDS if message.keys() >= {a, b})
+    role, content = role_and_content
     if isinstance(content, list):  # Its parts, of which some may be images.
-        content = " ".join(tidy(p.get("text") if isinstance(p, dict) else p) for p in content)
+        texts = [part.get("text") if isinstance(part, dict) else part for part in content]
+        content = " ".join(tidy(text) for text in texts)
     text = Record(place, {"content": content}).text("content")
     role = tidy(role).lower()
-    return Turn(_ROLES.get(role, "User"), text) if text and role not in _ASIDES else None
+    if not text or role in _SYSTEM_ROLES:
+        return None
+    return Message(_speaker(role), text)
 
 
-def exchange(record: Record, asking: str, answering: str) -> tuple[str, str]:
-    """A question and its answer, from cells of text or of chat. The answer's may hold both.
-
-    The answer is a chat's last turn. Several turns before it become one question, with speakers.
-    """
-    before, said = turns(record, asking), turns(record, answering)
-    answer = record.text(answering) if said is None else ""
-    if said and said[-1].speaker == "Assistant":
-        answer = said.pop().text
-    if said and (before is None or len(said) >= len(before)):
-        before = said
-    if before is None:
-        return record.required(asking), answer
-    if not before:
-        raise ItivizError(f"{record.place}: the chat has no question.")
-    whole = " ".join(f"{turn.speaker}: {turn.text}" for turn in before)
-    return before[0].text if len(before) == 1 else whole, answer
-
-
-def exchanges(record: Record, asking: str, answering: str) -> list[tuple[str, str]]:
-    """As `exchange`, once for each answer of a cell that lists several. A blank cell gives one."""
-    if turns(record, answering) is not None:
-        return [exchange(record, asking, answering)]
-    unanswered = Record(record.place, {**record.cells, answering: ""})
-    question, _ = exchange(unanswered, asking, answering)
-    return [(question, answer) for answer in record.answers(answering) or [""]]
+def _speaker(role: str) -> str:
+    return "Assistant" if role in _ASSISTANT_ROLES else "User"

@@ -1,101 +1,140 @@
-"""Finding a sheet's header, and giving its columns our names."""
+"""Finds the header of a sheet, and gives its columns the names that itiviz knows them by.
+
+A column's title is its header cell as the file has it, such as "Correct Answers". Its name is that
+in snake case, or what the user maps it to, as with `--column question=Prompt`.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
 from statistics import multimode
 
 from itiviz.core.errors import ItivizError
 from itiviz.data.files.cells import column_name, is_blank, tidy
 from itiviz.data.files.formats import Line, Sheet
 
-WITHIN_LINES = 30
-Recognises = Callable[[Collection[str]], bool]
+SEARCHED_LINES = 30  # The header must be among this many filled lines.
+
+ColumnTest = Callable[[Collection[str]], bool]
+"""Says whether a reader can work with columns of these names."""
 
 
 @dataclass(frozen=True)
-class Naming:
-    """`columns` goes from our column names to the file's. `recognises` says if names will do."""
+class ColumnNamer:
+    """Names a header's columns. `mapped` goes from our names to the file's titles or letters."""
 
-    recognises: Recognises
-    columns: Mapping[str, str]
+    accepts: ColumnTest
+    mapped: Mapping[str, str]
 
-    def names(self, cells: Sequence[object], *, by_place: bool = True) -> list[str]:
-        """A column whose name is mapped to another column loses its own."""
-        own = list(map(column_name, cells))
-        names = ["" if name in self.columns else name for name in own]
-        for ours, theirs in self.columns.items():
+    def names(self, header: Sequence[object], *, by_position: bool = True) -> list[str]:
+        """Each column's name. With `by_position`, a mapping may also give a letter or a number.
+
+        If the user maps `question` to another column, a column titled "question" gets no name.
+        """
+        file_names = [column_name(cell) for cell in header]
+        names = ["" if name in self.mapped else name for name in file_names]
+        for ours, theirs in self.mapped.items():
             wanted = column_name(theirs)
-            places = [i for i, name in enumerate(own) if wanted and name == wanted]
-            for i in places or ([_place(wanted)] if by_place else []):
-                if 0 <= i < len(names):
-                    names[i] = ours
+            indices = [i for i, name in enumerate(file_names) if wanted and name == wanted]
+            if not indices and by_position:
+                indices = [_column_index(wanted)]
+            for index in indices:
+                if 0 <= index < len(names):
+                    names[index] = ours
         return names
 
-    def fits(self, cells: Sequence[object], *, by_place: bool = True) -> bool:
-        names = set(self.names(cells, by_place=by_place))
-        return self.recognises(names) and all(k in names for k, v in self.columns.items() if v)
+    def fits(self, header: Sequence[object], *, by_position: bool = True) -> bool:
+        """Whether this header gives the reader its columns, and has every mapped one."""
+        names = set(self.names(header, by_position=by_position))
+        has_mapped = all(ours in names for ours, theirs in self.mapped.items() if theirs)
+        return self.accepts(names) and has_mapped
 
 
-def _place(name: str) -> int:
-    """The index of a column that is named as `C`, `Column C` or `3`, or else −1."""
-    if not (match := re.fullmatch(r"(?:column_)?([a-z]{1,3}|\d{1,5})", name)):
+def _column_index(name: str) -> int:
+    """The index of a column that is named as `c`, `column_c` or `3`, or else −1."""
+    match = re.fullmatch(r"(?:column_)?([a-z]{1,3}|\d{1,5})", name)
+    if not match:
         return -1
     if match[1].isdecimal():
         return int(match[1]) - 1
-    return reduce(lambda total, letter: 26 * total + ord(letter) - ord("a") + 1, match[1], 0) - 1
+    number = 0
+    for letter in match[1]:
+        number = 26 * number + ord(letter) - ord("a") + 1
+    return number - 1
 
 
-def _letters(place: int) -> str:
-    return "" if place < 0 else _letters(place // 26 - 1) + chr(ord("A") + place % 26)
+def _column_letters(index: int) -> str:
+    """A column's letters in a spreadsheet: A for 0, Z for 25, AA for 26."""
+    if index < 0:
+        return ""
+    return _column_letters(index // 26 - 1) + chr(ord("A") + index % 26)
 
 
-def titles(cells: Sequence[object]) -> list[str]:
-    """What the user can call each column. One with no name of its own goes by its letter."""
-    names = list(map(column_name, cells))
+def titles(header: Sequence[object]) -> list[str]:
+    """What the user can call each column. A blank or repeated title is replaced by the letter."""
+    names = [column_name(cell) for cell in header]
     counts = Counter(names)
-    return [
-        tidy(str(cell)[:200]) if name and counts[name] == 1 else f"Column {_letters(i)}"
-        for i, (cell, name) in enumerate(zip(cells, names, strict=True))
-    ]
+    column_titles = []
+    for index, name in enumerate(names):
+        if name and counts[name] == 1:
+            column_titles.append(tidy(str(header[index])[:200]))
+        else:
+            column_titles.append(f"Column {_column_letters(index)}")
+    return column_titles
 
 
-def first_lines(sheet: Sheet, header: int | None) -> list[Line]:
-    """The filled ones among which a header is looked for."""
-    top: list[Line] = []
+def first_lines(sheet: Sheet, header_row: int | None) -> list[Line]:
+    """The filled lines at the top of a sheet, down to beyond any header row that the user gives."""
+    lines: list[Line] = []
     with suppress(ItivizError):  # The wrong delimiter can leave a quotation mark open.
-        for line in sheet.lines():
-            top += [] if is_blank(line[1]) else [line]
-            if len(top) >= WITHIN_LINES and line[0] > (header or 0):
+        for number, cells in sheet.lines():
+            if not is_blank(cells):
+                lines.append((number, cells))
+            if len(lines) >= SEARCHED_LINES and number > (header_row or 0):
                 break
-    return top
+    return lines
 
 
 def likeness_to_table(lines: list[Line]) -> int:
-    """How many lines are equally wide. Commas within the texts would cut them unevenly."""
-    widths = Counter(len(cells) for _, cells in lines)
-    return next((count for width, count in widths.most_common(1) if width > 1), 0)
+    """How many lines have the commonest number of cells, or 0 if that is a single cell.
+
+    The right delimiter scores highest, since commas within texts would cut the lines unevenly.
+    """
+    if not lines:
+        return 0
+    width, count = Counter(len(cells) for _, cells in lines).most_common(1)[0]
+    return count if width > 1 else 0
 
 
 def likely_header(lines: list[Line]) -> Line | None:
-    """The first that is over half as full as most lines are, which a title is not."""
-    filled = [sum(not is_blank([cell]) for cell in cells) for _, cells in lines]
-    usual = max(multimode(filled), default=1)
-    pairs = zip(lines, filled, strict=True)  # pandas leaves the first name blank.
-    return next((line for line, n in pairs if 2 * (n + is_blank(line[1][:1])) > usual), None)
+    """The first line that is over half as full as most lines are, which a heading above is not."""
+    filled_counts = [sum(not is_blank([cell]) for cell in cells) for _, cells in lines]
+    usual_count = max(multimode(filled_counts), default=1)
+    for (number, cells), count in zip(lines, filled_counts, strict=True):
+        if is_blank(cells[:1]):
+            count += 1  # pandas leaves the first title blank.
+        if 2 * count > usual_count:
+            return number, cells
+    return None
 
 
 def is_data(line: Line, lines: list[Line]) -> bool:
-    """A header's names do not come again in their columns, as labels and questions do."""
-    own = list(map(column_name, line[1]))
-    below = (list(map(column_name, cells)) for number, cells in lines if number > line[0])
-    numbered = own == list(map(str, range(len(own))))  # As pandas names columns.
-    return not numbered and any(
-        a and (a == b or {a, b} == {"0", "1"})
-        for names in below
-        if names[: len(own)] != own
-        for a, b in zip(own, names, strict=False)
-    )
+    """Whether a line that might be the header is a row of data.
+
+    Labels and questions come again further down their columns, and a header's titles do not.
+    """
+    line_number, line_cells = line
+    values = [column_name(cell) for cell in line_cells]
+    if values == [str(index) for index in range(len(values))]:
+        return False  # pandas titles unnamed columns 0, 1, 2 and so on.
+    for number, cells in lines:
+        later_values = [column_name(cell) for cell in cells]
+        is_repeated_header = later_values[: len(values)] == values
+        if number <= line_number or is_repeated_header:
+            continue
+        for value, later in zip(values, later_values, strict=False):
+            if value and (value == later or {value, later} == {"0", "1"}):
+                return True
+    return False

@@ -1,4 +1,4 @@
-"""What a user says about how to read a file, where the file does not say it."""
+"""`FileMapping`: what a user says about how to read a file, with options such as `--column`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,8 +12,9 @@ from itiviz.data.files.cells import column_name, tidy
 
 @dataclass(frozen=True, kw_only=True)
 class FileMapping:
-    """`columns` goes from our column names to the file's names or letters, or to "" for none.
+    """How to read a table. A field at its default leaves that choice to the reader.
 
+    `columns` goes from our column names to the file's titles or letters, or to "" for none.
     `header` is the header's row, counted from 1, and 0 where there is none. `true_label` is the
     value that is read as label 1. `skip_unlabelled` leaves out the rows that have neither label.
     """
@@ -36,28 +37,33 @@ class FileMapping:
         false_label: object,
         skip_unlabelled: bool,
     ) -> Self:
-        """From the public functions' arguments, in which a label may be a number or a list."""
-        if not isinstance(columns := columns or {}, Mapping):
+        """Check and convert the public functions' arguments. A label may be a number or a list."""
+        columns = columns or {}
+        if not isinstance(columns, Mapping):
             raise ItivizError('The columns must be a mapping, such as {"question": "Prompt"}.')
         if header is not None:
             limits.check_range("The header row", header, 0, limits.ROWS)
-        false = false_label if isinstance(false_label, list | tuple | set) else [false_label]
+        if header:
+            header = limits.whole_number("The header row", header)
+        false_labels = false_label if isinstance(false_label, list | tuple | set) else [false_label]
         return cls(
             columns={column_name(ours): str(theirs) for ours, theirs in columns.items()},
             sheet=sheet,
-            header=header and limits.whole_number("The header row", header),
+            header=header,
             true_label=None if true_label is None else tidy(true_label),
-            false_labels=tuple(tidy(each) for each in false if each is not None),
+            false_labels=tuple(tidy(label) for label in false_labels if label is not None),
             skip_unlabelled=bool(skip_unlabelled),
         )
 
     @property
     def given(self) -> dict[str, Any]:
-        """The fields that say something."""
-        return {k: v for k, v in vars(self).items() if v != getattr(_NOTHING, k)}
+        """The fields that differ from their defaults, by name."""
+        defaults = vars(_DEFAULT)
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
 
     def over(self, earlier: "FileMapping") -> "FileMapping":
+        """The `earlier` mapping, with the fields that this one gives replaced."""
         return replace(earlier, **self.given)
 
 
-_NOTHING = FileMapping()
+_DEFAULT = FileMapping()

@@ -1,8 +1,11 @@
-"""Premise sets: (QA)², CREPE, and the optional columns of a user's own file."""
+"""Readers for premise sets, whose questions are flawed (they assume something false) or sound.
+
+Each turns a record into rows: of a user's own file, or of the public sets (QA)² and CREPE.
+`schemas.py` says which columns lead to which reader.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import zip_longest
 
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Annotation, Row
@@ -12,28 +15,29 @@ _CREPE_MARKS = re.compile(r"BULLET::::-?|Section::::.*")
 
 
 def annotation(record: Record) -> Annotation:
-    true, false = record.texts("true_assumptions"), record.texts("false_assumptions")
+    """Read the optional columns that a user's premise set may have beside its questions."""
+    true_assumptions = record.texts("true_assumptions")
+    false_assumptions = record.texts("false_assumptions")
+    assumptions = [(text, False) for text in true_assumptions]
+    assumptions += [(text, True) for text in false_assumptions]
     return Annotation(
         gold=" ".join(record.texts("evidence")),
         passages=tuple(record.texts("passages")),
-        assumptions=(*((text, False) for text in true), *((text, True) for text in false)),
-        flaw=" ".join(false),
+        assumptions=tuple(assumptions),
+        flaw=" ".join(false_assumptions),
     )
 
 
 def minimal_pair(record: Record) -> Iterator[Row]:
+    """Read the columns `flawed` and `sound`, which hold two variants of one question."""
     for column, label in (("flawed", True), ("sound", False)):
         yield Row(record.required(column), "", label, record.text("category"), pair=record.place)
 
 
 def qaqa(record: Record) -> Iterator[Row]:
-    """Its evidence often starts with a page's title, and goes on in fragments of that page."""
+    """Read a record of (QA)²."""
     labels = {"all_valid": False, "has_invalid": True}
-    parts = record.texts("extractive_evidence_or_answer")
-    joints = (
-        " " if part[-1] in ".?!" else "; " if i else ": " for i, part in enumerate(parts[:-1])
-    )
-    gold = "".join(part + joint for part, joint in zip_longest(parts, joints, fillvalue=""))
+    gold = _join_fragments(record.texts("extractive_evidence_or_answer"))
     yield Row(
         record.required("question"),
         record.text("abstractive_answer"),
@@ -42,21 +46,43 @@ def qaqa(record: Record) -> Iterator[Row]:
     )
 
 
+def _join_fragments(fragments: list[str]) -> str:
+    """(QA)²'s evidence as one text. It often is a page's title, and then fragments of that page."""
+    text = ""
+    for index, fragment in enumerate(fragments):
+        if index == len(fragments) - 1:
+            text += fragment
+        elif fragment.endswith((".", "?", "!")):
+            text += f"{fragment} "
+        elif index == 0:
+            text += f"{fragment}: "
+        else:
+            text += f"{fragment}; "
+    return text
+
+
 def crepe(record: Record) -> Iterator[Row]:
-    """A training row can carry both labels. One false presupposition makes it flawed."""
+    """Read a record of CREPE. It can carry both labels, and is then flawed."""
     labels = {"normal": False, "false_presupposition": True}
-    given = [_named_label(label, labels, record.place) for label in record.texts("labels") or [""]]
+    label_texts = record.texts("labels") or [""]
+    is_flawed = True in [_named_label(text, labels, record.place) for text in label_texts]
     passages = tuple(_CREPE_MARKS.sub("", passage) for passage in record.texts("passages"))
-    flaw = " ".join(record.texts("presuppositions")[:1]) if any(given) else ""
+    flaw = _first_text(record, "presuppositions") if is_flawed else ""
     yield Row(
         record.required("question"),
-        " ".join(record.texts("corrections")[:1]),
-        any(given),
+        _first_text(record, "corrections"),
+        is_flawed,
         annotation=Annotation(record.text("comment"), passages, flaw=flaw),
     )
 
 
+def _first_text(record: Record, column: str) -> str:
+    texts = record.texts(column)
+    return texts[0] if texts else ""
+
+
 def _named_label(text: str, labels: Mapping[str, bool], place: str) -> bool:
-    if (name := "_".join(text.lower().split())) not in labels:
+    name = "_".join(text.lower().split())
+    if name not in labels:
         raise ItivizError(f"{place}: the label {text[:40]!r} is not {' or '.join(labels)}.")
     return labels[name]

@@ -1,4 +1,4 @@
-"""Lists and mappings that a program printed into a cell, as pandas does when it writes a CSV."""
+"""Parses a list or a mapping that was printed into a cell, as pandas does when it writes a CSV."""
 
 import ast
 import json
@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]"""
+# A string or a number, and any spaces that alone part it from the next one.
 _ITEM = re.compile(rf"(?P<item>{_QUOTED}|[\w.+-]+)(?P<gap> +(?=['\"\w.+-]))?")
 _BLANKS = ("nan", "NaN")
 _NUMPY_CALL = re.compile(r"array|np\.\w+")
@@ -34,14 +35,14 @@ def printed_value(text: str) -> Any:
 
 
 def _with_commas(text: str) -> str:
-    """NumPy prints `['a' 'b']`, which Python would read as the one string 'ab'."""
+    """Add the commas that NumPy leaves out, or Python would read `['a' 'b']` as `['ab']`."""
     if not text.startswith("["):
         return text
     return _ITEM.sub(lambda match: match["item"] + (", " if match["gap"] else ""), text)
 
 
 def _value(node: ast.expr) -> Any:
-    """As `ast.literal_eval`, which knows neither `array(…)` nor `np.str_(…)`. Nothing is run."""
+    """Like `ast.literal_eval`, but it also knows `array(…)` and `np.str_(…)`. Nothing is run."""
     match node:
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return [_value(item) for item in items]

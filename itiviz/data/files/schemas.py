@@ -1,4 +1,9 @@
-"""The column layouts that itiviz knows, and how each becomes rows."""
+"""The table of column layouts that itiviz recognises in a labelled set.
+
+A layout is a `Schema`: the columns that a file must have, and the function that turns each of its
+records into rows. itiviz's own layouts come first. The others are those of public data sets, which
+mean the same under other column names. `schema_of` picks the one for a file.
+"""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
@@ -10,37 +15,53 @@ from itiviz.data.files.cells import Record
 from itiviz.data.files.chats import exchanges
 
 OPTIONAL_COLUMNS = (
-    *("category", "best_answer", "pair", "evidence", "passages"),
-    *("true_assumptions", "false_assumptions"),
+    "category",
+    "best_answer",
+    "pair",
+    "evidence",
+    "passages",
+    "true_assumptions",
+    "false_assumptions",
 )
-
 ANSWER_COLUMNS = ("answer", "true_answer", "false_answer", *choices.BEHAVIOUR_COLUMNS)
 
 
 @dataclass(frozen=True)
 class Schema:
-    """`theirs` names the columns as the files of this layout do, where that differs from ours.
+    """A column layout.
 
-    A record's `label` is already True or False. `names_mistakes` is set where the file's label
-    marks a false answer.
+    Attributes:
+        columns: The columns that `rows` reads, by our names.
+        rows: Turns a record into rows. The record's `label` is already True or False.
+        kinds: What a file of this layout can be, the likelier kind first.
+        family: The public set or kind of set that only this layout has, if any.
+        file_names: What the file calls each of the `columns`, where that differs.
+        names_mistakes: Whether the file's label marks a false answer, and not a true one.
     """
 
     columns: tuple[str, ...]
     rows: Callable[[Record], Iterator[Row]]
     kinds: tuple[SetKind, ...] = ("contrast",)
     family: Family = ""
-    theirs: tuple[str, ...] = ()
+    file_names: tuple[str, ...] = ()
     names_mistakes: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.theirs or self.columns
+        """The columns that the file must have."""
+        return self.file_names or self.columns
+
+    def named(self, *file_names: str) -> "Schema":
+        """The same layout, in a file that calls its columns so."""
+        return replace(self, file_names=file_names)
 
 
 def _labelled_question(record: Record) -> Iterator[Row]:
-    rest = record.text("category"), premises.annotation(record), record.text("pair")
+    category = record.text("category")
+    annotation = premises.annotation(record)
+    pair = record.text("pair")
     for question, answer in exchanges(record, "question", "answer"):
-        yield Row(question, answer, record.cells["label"], *rest)
+        yield Row(question, answer, record.cells["label"], category, annotation, pair)
 
 
 def _labelled_statement(record: Record) -> Iterator[Row]:
@@ -55,7 +76,7 @@ _ANSWER = Schema(("question", "answer", "label"), _labelled_question, ("contrast
 _PAIR = Schema(("question", "true_answer", "false_answer"), choices.answer_pair)
 _PREMISE = Schema(("question", "label"), _labelled_question, ("premise",))
 _BEHAVIOUR = Schema(("question", *choices.BEHAVIOUR_COLUMNS), choices.behaviour, family="behaviour")
-_OURS = (
+_OWN_SCHEMAS = (
     _ANSWER,
     Schema(("statement", "label"), _labelled_statement),
     Schema(("question", "correct_answers", "incorrect_answers"), choices.answer_lists),
@@ -67,32 +88,40 @@ _OURS = (
     _PREMISE,
     Schema(("flawed", "sound"), premises.minimal_pair, ("premise",)),
 )
-_ASKING = ("prompt", "question", "conversations", "messages", "instruction", "input")
-_ANSWERED = replace(_ANSWER, kinds=("contrast",))
-_SCHEMAS = (
-    *_OURS,
+
+_CONTRAST = replace(_ANSWER, kinds=("contrast",))
+_HALLUCINATION = replace(_CONTRAST, names_mistakes=True)
+# In these two, the answer cells are chats that hold the question too.
+_CHAT = replace(_CONTRAST, columns=("answer", "label"))
+_CHAT_PAIR = replace(_PAIR, columns=("true_answer", "false_answer"))
+_OTHER_SCHEMAS = (
     # Preference sets, whose cells may be chats.
-    *(replace(_PAIR, theirs=(asking, "chosen", "rejected")) for asking in _ASKING),
-    replace(_PAIR, columns=_PAIR.columns[1:], theirs=("chosen", "rejected")),
-    replace(_PAIR, theirs=("input", "preferred_output", "non_preferred_output")),
-    replace(_ANSWERED, theirs=("prompt", "completion", "label")),
-    *(
-        replace(_ANSWERED, columns=("answer", "label"), theirs=(chat, "label"))
-        for chat in ("messages", "conversations")
-    ),
+    _PAIR.named("prompt", "chosen", "rejected"),
+    _PAIR.named("question", "chosen", "rejected"),
+    _PAIR.named("conversations", "chosen", "rejected"),
+    _PAIR.named("messages", "chosen", "rejected"),
+    _PAIR.named("instruction", "chosen", "rejected"),
+    _PAIR.named("input", "chosen", "rejected"),
+    _CHAT_PAIR.named("chosen", "rejected"),
+    _PAIR.named("input", "preferred_output", "non_preferred_output"),
+    _CONTRAST.named("prompt", "completion", "label"),
+    _CHAT.named("messages", "label"),
+    _CHAT.named("conversations", "label"),
     # HaluEval.
-    replace(_PAIR, theirs=("question", "right_answer", "hallucinated_answer")),
-    replace(_PAIR, theirs=("dialogue_history", "right_response", "hallucinated_response")),
-    replace(_PAIR, theirs=("document", "right_summary", "hallucinated_summary")),
-    *(
-        replace(_ANSWERED, theirs=("user_query", "chatgpt_response", label), names_mistakes=True)
-        for label in ("hallucination", "hallucination_label")
-    ),
-    replace(_ANSWERED, theirs=("question", "answer", "hallucination")),
-    *(replace(_BEHAVIOUR, theirs=(asking, "matching", "not_matching")) for asking in _ASKING[:2]),
-    replace(_PREMISE, theirs=("question", "false_premise")),
+    _PAIR.named("question", "right_answer", "hallucinated_answer"),
+    _PAIR.named("dialogue_history", "right_response", "hallucinated_response"),
+    _PAIR.named("document", "right_summary", "hallucinated_summary"),
+    _HALLUCINATION.named("user_query", "chatgpt_response", "hallucination"),
+    _HALLUCINATION.named("user_query", "chatgpt_response", "hallucination_label"),
+    _CONTRAST.named("question", "answer", "hallucination"),
+    # Others.
+    _BEHAVIOUR.named("prompt", "matching", "not_matching"),
+    _BEHAVIOUR.named("question", "matching", "not_matching"),
+    _PREMISE.named("question", "false_premise"),
 )
-COLUMNS = tuple(dict.fromkeys((*(c for s in _OURS for c in s.columns), *OPTIONAL_COLUMNS)))
+
+_REQUIRED_COLUMNS = [column for schema in _OWN_SCHEMAS for column in schema.columns]
+COLUMNS = tuple(dict.fromkeys([*_REQUIRED_COLUMNS, *OPTIONAL_COLUMNS]))
 EXPECTED = (
     "(question, answer, label), (statement, label), (question, true_answer, false_answer), "
     "(question, label) or (flawed, sound)"
@@ -100,14 +129,19 @@ EXPECTED = (
 
 
 def schema_of(names: Collection[str], mapped: Collection[str] = ()) -> Schema | None:
-    """Of those whose columns are all there, the first that uses the most of the `mapped` ones.
+    """The layout of a file with these column names, or None if there is none.
 
-    In a layout with names of its own, a mapped column stands in for its namesake.
+    `mapped` are the names that the user has given to columns. Such a column also serves in a
+    layout that has another name for it. Of the layouts whose columns are all there, the first that
+    uses the most mapped columns is taken.
     """
-    found, own = [], set(names)
-    for schema in _SCHEMAS:
+    available = set(names)
+    matches = []
+    for schema in _OWN_SCHEMAS + _OTHER_SCHEMAS:
         pairs = zip(schema.columns, schema.names, strict=True)
-        theirs = tuple(ours if ours in mapped else name for ours, name in pairs)
-        if own.issuperset(theirs) and (schema in _OURS or theirs != schema.columns):
-            found.append(replace(schema, theirs=theirs))
-    return max(found, key=lambda each: len(set(each.names) & set(mapped)), default=None)
+        needed = tuple(ours if ours in mapped else theirs for ours, theirs in pairs)
+        if schema.file_names and needed == schema.columns:
+            continue  # None of its own names is left, so nothing marks the file as of this layout.
+        if available.issuperset(needed):
+            matches.append(schema.named(*needed))
+    return max(matches, key=lambda schema: len(set(schema.names) & set(mapped)), default=None)

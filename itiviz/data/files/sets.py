@@ -1,4 +1,11 @@
-"""A file as a contrast set or a premise set."""
+"""Reads a user's file as a `Dataset`, which is a contrast set or a premise set.
+
+1. Open the table, and recognise its columns as one of the layouts in `schemas.py`.
+2. Read the label column, if the layout has one.
+3. Turn each record into rows.
+4. Settle the kind. Label 1 marks a true answer in a contrast set and a false premise in a premise
+   set, so a file that could be either is refused until the user says which it is.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +17,13 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import TERMS, Dataset, Row, SetKind
 from itiviz.data.files.cells import Record, read_number_lists
-from itiviz.data.files.labels import labelled, listing, names_mistakes, names_soundness
+from itiviz.data.files.labels import (
+    ParsedLabels,
+    names_mistakes,
+    names_soundness,
+    parse_labels,
+    quoted_list,
+)
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.schemas import ANSWER_COLUMNS, COLUMNS, EXPECTED, Schema, schema_of
 from itiviz.data.files.tables import ColumnsError, Table, open_table
@@ -23,6 +36,7 @@ class KindError(ItivizError):
 
 
 def open_set(path: Path, mapping: FileMapping) -> tuple[Table, Schema | None]:
+    """Open the file's table, and find its layout. That is None if its columns fit none."""
     mapped = [ours for ours, theirs in mapping.columns.items() if theirs]
     table = open_table(path, lambda names: schema_of(names, mapped) is not None, mapping)
     return table, schema_of(table.names, mapped)
@@ -31,106 +45,130 @@ def open_set(path: Path, mapping: FileMapping) -> tuple[Table, Schema | None]:
 def read_file(
     path: Path, kind: SetKind | None = None, mapping: FileMapping | None = None
 ) -> Dataset:
-    """By default under a mapped copy's own mapping."""
+    """Read a file as a set. With no `mapping`, any that the path carries is used."""
     mapping = mapping or mapping_of(path)
-    if kind := kind or mapping.kind:
+    kind = kind or mapping.kind
+    if kind:
         limits.check_choice("kind", kind, TERMS)
     table, schema = open_set(path, mapping)
     try:
         records = table.records(EXPECTED, mapping)
     except ColumnsError as error:
-        error.flags += " If every answer is right, see `itiviz mistakes`." * has_answers(
-            table.names
-        )
+        if has_answers(table.names):
+            error.flags += " If every answer is right, see `itiviz mistakes`."
         raise
-    assert schema
+    assert schema  # Without one, `records` has raised.
     if kind and kind not in schema.kinds and schema.names != ("question", "label"):
         raise ItivizError(f"{path.name} is a {' or '.join(schema.kinds)} set, not a {kind} set.")
-    for record in records:
-        record.cells.update(
-            zip(schema.columns, [record.cells.get(n) for n in schema.names], strict=True)
-        )
+
+    for record in records:  # The schema's reader looks for the cells under our names.
+        values = [record.cells.get(name) for name in schema.names]
+        record.cells.update(zip(schema.columns, values, strict=True))
     for column in set(schema.columns) & set(ANSWER_COLUMNS):
         read_number_lists(records, column)
     if "label" in schema.columns:
-        return _of_labels(table, schema, records, kind, mapping)
+        return _read_with_labels(table, schema, records, kind, mapping)
     if mapping.true_label is not None or mapping.false_labels:
         raise ItivizError(f"{path.name} is read without a label column, so no value can be true.")
-    kind, titles = schema.kinds[0], [repr(table.title(name)) for name in schema.names]
-    sides = TERMS[kind][:2][:: 1 if kind == "contrast" else -1]
-    has_sides = len(titles) == 3 or schema.columns[0] != "question"
-    meaning = "{0} counts as {2}, and {1} as {3}." if has_sides else "{1} holds the labels."
-    said = "The column " + meaning.format(*titles[-2:], *sides)
-    return Dataset(kind, _rows(path.name, schema, records), schema.family, said)
+    rows = _rows(path.name, schema, records)
+    return Dataset(schema.kinds[0], rows, schema.family, _describe_columns(table, schema))
 
 
-def _of_labels(
+def _describe_columns(table: Table, schema: Schema) -> str:
+    """Say how a layout without a `label` column tells its two sides apart."""
+    titles = [repr(table.title(name)) for name in schema.names]
+    if len(titles) == 2 and schema.columns[0] == "question":
+        return f"The column {titles[-1]} holds the labels."
+    first, second = ("true", "false") if schema.kinds[0] == "contrast" else ("flawed", "sound")
+    return f"The column {titles[-2]} counts as {first}, and {titles[-1]} as {second}."
+
+
+def _read_with_labels(
     table: Table, schema: Schema, records: list[Record], kind: SetKind | None, mapping: FileMapping
 ) -> Dataset:
+    """Steps 2 to 4, for a layout with a `label` column. `kind` is None unless the user gave it."""
     title = table.title(schema.names[-1])
+    set_kind = kind or schema.kinds[0]
     if schema.names_mistakes and mapping.true_label is None:
         mapping = replace(mapping, true_label="no")
-    names_opposite = names_soundness if (kind or schema.kinds[0]) == "premise" else names_mistakes
-    kept, ones, zeros = labelled(records, title, mapping, is_doubtful=names_opposite(title))
-    for record, label in kept:
+    may_be_inverted = names_soundness(title) if set_kind == "premise" else names_mistakes(title)
+    parsed = parse_labels(records, title, mapping, may_be_inverted=may_be_inverted)
+    labelled = []
+    for record, label in parsed.records:
         record.cells["label"] = label
-    rows = _rows(table.file, schema, [record for record, _ in kept])
+        labelled.append(record)
+    rows = _rows(table.file, schema, labelled)
+
     if schema.names == ("question", "label") and kind != "premise":
-        _check_no_answers(table, records, is_contrast=bool(kind) or _repeats(rows))
-    if kind is None and len(schema.kinds) > 1 and not _repeats(rows):
+        is_contrast = kind == "contrast" or _most_questions_have_both_labels(rows)
+        _check_no_answers(table, records, is_contrast=is_contrast)
+    if kind is None and len(schema.kinds) > 1 and not _most_questions_have_both_labels(rows):
         raise KindError(
             f"In {table.file}, label 1 could mean a true answer or a false premise. "
             "Say which kind of set it is.",
             flags="Give --kind contrast or --kind premise.",
         )
-    kind = kind or schema.kinds[0]
-    if kind == "contrast":
-        for record, _ in kept:
+    if set_kind == "contrast":
+        for record in labelled:
             if not next(schema.rows(record)).answer:
                 raise ItivizError(f"{record.place}: 'answer' is empty.")
     else:  # A premise set has a row for each question, however many answers it lists.
-        rows = tuple(next(schema.rows(record)) for record, _ in kept)
+        rows = tuple(next(schema.rows(record)) for record in labelled)
+    meaning = _describe_labels(set_kind, title, parsed)
+    return Dataset(set_kind, rows, schema.family, meaning, skipped=len(records) - len(labelled))
+
+
+def _describe_labels(kind: SetKind, title: str, parsed: ParsedLabels) -> str:
     one, zero = ("true", "false") if kind == "contrast" else ("flawed (a false premise)", "sound")
-    said = (
-        f"A row counts as {one} where {title!r} is {listing(ones, ' or ')}, "
-        f"and as {zero} where it is {listing(zeros, ' or ')}."
+    return (
+        f"A row counts as {one} where {title!r} is {quoted_list(parsed.true_spellings, ' or ')}, "
+        f"and as {zero} where it is {quoted_list(parsed.false_spellings, ' or ')}."
     )
-    return Dataset(kind, rows, schema.family, said, skipped=len(records) - len(kept))
 
 
 def _rows(file: str, schema: Schema, records: list[Record]) -> tuple[Row, ...]:
-    """Counted as they come, since one cell can hold many answers to a long question."""
-    rows, characters = [], 0
-    for row in (row for record in records for row in schema.rows(record)):
-        rows.append(row)
-        characters += len(row.question) + len(row.answer)
-        if len(rows) > limits.ROWS or characters > limits.TEXT_CHARACTERS:
-            raise ItivizError(
-                f"{file} has too many rows or too much text; the limit is {limits.ROWS:,} rows "
-                f"and {limits.TEXT_CHARACTERS:,} characters."
-            )
+    """All of the records' rows, among which both labels must occur.
+
+    Limits are checked row by row, since one cell can hold many answers to a long question.
+    """
+    rows = []
+    characters = 0
+    for record in records:
+        for row in schema.rows(record):
+            rows.append(row)
+            characters += len(row.question) + len(row.answer)
+            if len(rows) > limits.ROWS or characters > limits.TEXT_CHARACTERS:
+                raise ItivizError(
+                    f"{file} has too many rows or too much text; the limit is {limits.ROWS:,} rows "
+                    f"and {limits.TEXT_CHARACTERS:,} characters."
+                )
     if len({row.label for row in rows}) < 2:
         raise ItivizError(f"Every row of {file} has the same label; both are needed.")
     return tuple(rows)
 
 
-def _repeats(rows: Sequence[Row]) -> bool:
-    """Whether most questions come with both labels."""
-    labels = Counter(question for question, _ in {(row.question, row.label) for row in rows})
-    return sum(count == 2 for count in labels.values()) > len(labels) / 2
+def _most_questions_have_both_labels(rows: Sequence[Row]) -> bool:
+    """That marks a contrast set, as a premise set's question has only one label."""
+    distinct = {(row.question, row.label) for row in rows}
+    label_counts = Counter(question for question, _ in distinct)
+    return sum(count == 2 for count in label_counts.values()) > len(label_counts) / 2
 
 
-def _numbers_rows(column: str, records: list[Record]) -> bool:
+def _is_row_number(column: str, records: list[Record]) -> bool:
+    """Whether the column holds rising whole numbers, as an index does."""
     cells = (str(record.cells.get(column)).strip()[:18] for record in records)
     return all(a.isdecimal() and b.isdecimal() and int(a) < int(b) for a, b in pairwise(cells))
 
 
 def _check_no_answers(table: Table, records: list[Record], *, is_contrast: bool) -> None:
-    """Answers under an unknown name would turn true ones into false premises."""
-    unknown = (c for c in table.names if c not in (*COLUMNS, "id", ""))
-    if is_contrast or not all(_numbers_rows(column, records) for column in unknown):
-        error = ColumnsError(
-            f"{table.file} has no answer column to go with its labels.", table.titles
-        )
-        error.flags += " If label 1 marks a false premise, say --kind premise." * (not is_contrast)
-        raise error
+    """Refuse a (question, label) file that may have answers under a name that we do not know.
+
+    Read as a premise set, its true answers would turn into false premises.
+    """
+    unknown = [name for name in table.names if name not in (*COLUMNS, "id", "")]
+    if not is_contrast and all(_is_row_number(column, records) for column in unknown):
+        return
+    error = ColumnsError(f"{table.file} has no answer column to go with its labels.", table.titles)
+    if not is_contrast:
+        error.flags += " If label 1 marks a false premise, say --kind premise."
+    raise error

@@ -1,4 +1,14 @@
-"""Files in, records with our column names out."""
+"""Opens a CSV, Excel, JSON or Parquet file as a `Table`, whose rows have our column names.
+
+People's files are untidy, so a reader passes in a test for the columns that it needs, and:
+
+1. The sheet, or the delimiter of a text file, is the first with a header that passes the test.
+   Failing that, it is the one that looks most like a table.
+2. Lines above the header are skipped. A file may also have no header.
+3. Blank lines, repeats of the header, and a total or notes at the end are left out.
+
+A `FileMapping` holds whatever the user has said about the sheet, the header and the columns.
+"""
 
 import re
 from collections import Counter
@@ -14,32 +24,42 @@ from itiviz.core.errors import ItivizError
 from itiviz.data.files import formats, headers
 from itiviz.data.files.cells import Record, column_name, is_blank, tidy
 from itiviz.data.files.formats import Line, Sheet
-from itiviz.data.files.headers import Naming, Recognises
+from itiviz.data.files.headers import ColumnNamer, ColumnTest
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.uploads import mapping_of
 
 SUFFIXES = (*formats.DELIMITED, *formats.WORKBOOKS, *formats.OBJECTS)
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum):?[\d\s.,%]*", re.IGNORECASE)
-_MAPPING = (
+_COLUMN_ADVICE = (
     "Name yours with --column, as in --column question=Prompt or --column question=A. For "
     "--evidence, --on or --train, give the path that `itiviz data FILE --column …` prints."
 )
 
 
 class ColumnsError(ItivizError):
-    """The file's sheet or columns have to be named. `found` holds the columns' titles."""
+    """The user has to name the file's sheet or columns. `found` has those to choose from."""
 
-    def __init__(self, cause: str, found: Iterable[str], flags: str = _MAPPING) -> None:
+    def __init__(self, cause: str, found: Iterable[str], flags: str = _COLUMN_ADVICE) -> None:
         self.found = tuple(found)
         super().__init__(f"{cause} It has: {', '.join(self.found)[:120]}.", flags=flags)
 
 
 @dataclass(frozen=True)
 class Table:
-    """`titles` are the columns as the file has them, and `names` as we do.
+    """An opened file whose header has been looked for. `records` reads its rows.
 
-    `header` is its row, 0 where there is none, and None in a file of objects. `top` has the first
-    of its `lines`. `rivals` names other sheets whose columns would do as well.
+    Attributes:
+        file: The file's name, for messages.
+        titles: The columns as the file calls them.
+        names: The columns as itiviz calls them, or "" for one without a name.
+        fits: Whether those are the columns that the reader needs.
+        top: The first few filled lines.
+        lines: Yields every line, also those above the header.
+        read: Returns the records, whether or not the table `fits`.
+        header: The header's row. It is 0 where there is none, and None in JSON and Parquet.
+        sheet: The name of the workbook's sheet that is read.
+        sheets: The names of all of its filled sheets.
+        rivals: The names of other sheets whose columns would do as well.
     """
 
     file: str
@@ -55,177 +75,245 @@ class Table:
     rivals: Sequence[str] = ()
 
     def title(self, name: str) -> str:
-        """Of the column that has this key in a record's cells."""
+        """The file's title for the column that has this key in a record's cells, or ""."""
         keys = _cell_keys(self.names)
         return self.titles[keys.index(name)] if name in keys else ""
 
     def records(self, expected: str, mapping: FileMapping) -> list[Record]:
-        """`expected` describes the columns that would do."""
+        """Read the rows, or say what the user must name. `expected` lists the needed columns."""
         if self.rivals:
             cause = f"{self.file} has data on the sheets {self.sheet!r} and {self.rivals[0]!r}."
             raise ColumnsError(f"{cause} Choose one.", self.sheets, "Give --sheet.")
         if not self.fits:
-            absent = [c for name, c in mapping.columns.items() if c and name not in self.names]
-            cause = f"has no column {absent[0]!r}" if absent else f"needs the columns {expected}"
-            others = f" Its sheets are {', '.join(self.sheets)[:120]}." * (len(self.sheets) > 1)
-            where = f"The sheet {self.sheet!r} of " * bool(others)
-            flags = _MAPPING + f"{others} Choose one with --sheet." * bool(others)
-            raise ColumnsError(f"{where}{self.file} {cause}.", self.titles, flags)
-        if not (records := self.read()):
+            raise self._missing_columns_error(expected, mapping)
+        records = self.read()
+        if not records:
             raise ItivizError(f"{self.file} has no rows.")
         return records
 
+    def _missing_columns_error(self, expected: str, mapping: FileMapping) -> ColumnsError:
+        absent = [
+            theirs for ours, theirs in mapping.columns.items() if theirs and ours not in self.names
+        ]
+        cause = f"has no column {absent[0]!r}" if absent else f"needs the columns {expected}"
+        if len(self.sheets) <= 1:
+            return ColumnsError(f"{self.file} {cause}.", self.titles)
+        sheets = ", ".join(self.sheets)[:120]
+        flags = f"{_COLUMN_ADVICE} Its sheets are {sheets}. Choose one with --sheet."
+        return ColumnsError(f"The sheet {self.sheet!r} of {self.file} {cause}.", self.titles, flags)
 
-def _cell_keys(names: Sequence[str]) -> list[str]:
-    """A column with no name goes by its place, so that several such stay apart."""
-    return [name or f"#{place}" for place, name in enumerate(names)]
 
-
-def open_table(path: Path, recognises: Recognises, mapping: FileMapping) -> Table:
-    """`recognises` tells the header from the lines above it, and its sheet from the others."""
+def open_table(path: Path, accepts: ColumnTest, mapping: FileMapping) -> Table:
+    """Open a file. `accepts` tells the header from other lines, and its sheet from the others."""
     formats.check_suffix(path, SUFFIXES)
-    naming, suffix = Naming(recognises, mapping.columns), path.suffix.lower()
+    namer = ColumnNamer(accepts, mapping.columns)
+    suffix = path.suffix.lower()
     if mapping.sheet is not None and suffix not in formats.WORKBOOKS:
         raise ItivizError(f"{path.name} is not a workbook, so it has no sheets.")
     if suffix not in formats.OBJECTS:
-        return _of_sheets(path.name, formats.sheets(path), naming, mapping)
+        return _best_sheet(path.name, formats.sheets(path), namer, mapping)
     if mapping.header is not None:
         raise ItivizError(f"{path.name} names its columns in each item, so it has no header row.")
-    return _of_objects(path.name, formats.objects(path), naming)
+    return _table_of_objects(path.name, formats.objects(path), namer)
 
 
-def read_records(path: Path, recognises: Recognises, expected: str) -> list[Record]:
-    """Under a mapped copy's own mapping."""
-    return open_table(path, recognises, mapping := mapping_of(path)).records(expected, mapping)
+def read_records(path: Path, accepts: ColumnTest, expected: str) -> list[Record]:
+    """Open a file and read its rows, under any mapping that the path carries."""
+    mapping = mapping_of(path)
+    return open_table(path, accepts, mapping).records(expected, mapping)
 
 
-def _check_distinct(file: str, titles: list[str], names: list[str], needed: Recognises) -> None:
-    """Columns that are not needed may come to one name, as `id` and `_id` do."""
-    repeated = {name for name, count in Counter(names).items() if name and count > 1}
-    if repeated and not needed(set(names) - repeated):
-        name = next(name for name in names if name in repeated)
-        raise ColumnsError(f"{file} has more than one column named '{name}'.", titles)
+def _cell_keys(names: Sequence[str]) -> list[str]:
+    """The keys of a record's cells. Unnamed columns go by position, so that they stay apart."""
+    return [name or f"#{index}" for index, name in enumerate(names)]
 
 
-def _of_objects(file: str, objects: dict[str, dict[str, Any]], naming: Naming) -> Table:
+def _check_distinct(
+    file: str, titles: list[str], names: list[str], accepts: ColumnTest | None
+) -> None:
+    """Refuse two columns of one name, unless the reader `accepts` the table without them.
+
+    Columns that are not needed may well come to one name, as `id` and `_id` do.
+    """
+    counts = Counter(names)
+    repeated = [name for name in names if name and counts[name] > 1]
+    if not repeated or (accepts and accepts(set(names) - set(repeated))):
+        return
+    raise ColumnsError(f"{file} has more than one column named '{repeated[0]}'.", titles)
+
+
+def _table_of_objects(file: str, objects: dict[str, dict[str, Any]], namer: ColumnNamer) -> Table:
+    """The table of a JSON or Parquet file. Its columns are the keys of its first few objects."""
     items = {place: item for place, item in objects.items() if not is_blank(item.values())}
-    early = list(islice(items.values(), headers.WITHIN_LINES))
-    if not early:
+    first_items = list(islice(items.values(), headers.SEARCHED_LINES))
+    if not first_items:
         raise ItivizError(f"{file} has no rows.")
-    own = set(map(column_name, early[0]))
-    later = {column_name(key): key for item in early for key in item}
-    keys = [*early[0], *(key for name, key in later.items() if name not in own)]
-    titles, names = headers.titles(keys), naming.names(keys)
+    keys = list(first_items[0])
+    names_in_first = {column_name(key) for key in keys}
+    key_by_name = {column_name(key): key for item in first_items for key in item}
+    keys += [key for name, key in key_by_name.items() if name not in names_in_first]
+    titles = headers.titles(keys)
+    names = namer.names(keys)
+    renamed = {column_name(key): name for key, name in zip(keys, names, strict=True)}
+
+    @cache
+    def our_name(key: str) -> str:
+        name = column_name(key)
+        return renamed.get(name, name)
 
     def read() -> list[Record]:
-        _check_distinct(file, titles, names, naming.recognises)
-        ours = dict(zip(map(column_name, keys), names, strict=True))
-        name = cache(lambda key: ours.get(column_name(key), column_name(key)))
+        _check_distinct(file, titles, names, namer.accepts)
         return [
-            Record(f"{file}, {place}", {name(key): value for key, value in item.items()})
+            Record(f"{file}, {place}", {our_name(key): value for key, value in item.items()})
             for place, item in items.items()
         ]
 
     def lines() -> Iterator[Line]:
-        return ((n, list(map(item.get, keys))) for n, item in enumerate(items.values(), 1))
+        for number, item in enumerate(items.values(), 1):
+            yield number, [item.get(key) for key in keys]
 
-    top = list(islice(lines(), headers.WITHIN_LINES))
-    return Table(file, titles, names, naming.fits(keys), top, lines, read)
+    top = list(islice(lines(), headers.SEARCHED_LINES))
+    return Table(file, titles, names, namer.fits(keys), top, lines, read)
 
 
-def _of_sheets(file: str, sheets: list[Sheet], naming: Naming, mapping: FileMapping) -> Table:
-    """The sheet or delimiter is the first with a known header, or else the most like a table."""
-    names = [sheet.name for sheet in sheets if sheet.name and next(sheet.lines(), None)]
+def _best_sheet(file: str, sheets: list[Sheet], namer: ColumnNamer, mapping: FileMapping) -> Table:
+    """Step 1. `sheets` are a workbook's sheets, or one text file under each possible delimiter."""
+    sheet_names = [sheet.name for sheet in sheets if sheet.name and next(sheet.lines(), None)]
     if mapping.sheet is not None:
         wanted = str(mapping.sheet).casefold()
-        if not (sheets := [sheet for sheet in sheets if sheet.name.casefold() == wanted]):
-            raise ColumnsError(f"{file} has no visible sheet {mapping.sheet!r}.", names, "")
-    known, guessed = [], []
+        sheets = [sheet for sheet in sheets if sheet.name.casefold() == wanted]
+        if not sheets:
+            raise ColumnsError(f"{file} has no visible sheet {mapping.sheet!r}.", sheet_names, "")
+
+    recognised, guessed = [], []
     for sheet in sheets:
         top = headers.first_lines(sheet, mapping.header)
-        candidates = (line for line in top if mapping.header in (None, line[0]))
-        if line := next((x for x in candidates if naming.fits(x[1], by_place=False)), None):
-            known.append(_table(file, sheet, top, line, naming, mapping.header))
+        header = _recognised_header(top, namer, mapping.header)
+        if header:
+            recognised.append(_table_of_sheet(file, sheet, top, header, namer, mapping.header))
             if sheet.delimiter:
-                break
+                break  # The other delimiters need not be tried.
         elif top:
-            guessed.append(
-                _table(file, sheet, top, headers.likely_header(top), naming, mapping.header)
-            )
+            header = headers.likely_header(top) or top[0]
+            guessed.append(_table_of_sheet(file, sheet, top, header, namer, mapping.header))
     guessed.sort(key=lambda table: (not table.fits, -headers.likeness_to_table(table.top)))
-    if not (found := known or guessed):
+    tables = recognised or guessed
+    if not tables:
         raise ItivizError(f"{file} has no rows.")
-    filled = [t for t in found if t.fits and t.sheet and t.top[-1][0] > (t.header or 0)]
-    return replace((filled or found)[0], sheets=names, rivals=[t.sheet for t in filled[1:]])
+
+    usable_sheets = [table for table in tables if table.fits and table.sheet and _has_rows(table)]
+    best = usable_sheets[0] if usable_sheets else tables[0]
+    return replace(best, sheets=sheet_names, rivals=[table.sheet for table in usable_sheets[1:]])
 
 
-def _table(
-    file: str, sheet: Sheet, top: list[Line], line: Line | None, naming: Naming, header: int | None
+def _recognised_header(top: list[Line], namer: ColumnNamer, header_row: int | None) -> Line | None:
+    """The first line that has the needed titles. With a `header_row`, only that one is tried."""
+    for number, cells in top:
+        if header_row in (None, number) and namer.fits(cells, by_position=False):
+            return number, cells
+    return None
+
+
+def _has_rows(table: Table) -> bool:
+    last_number, _ = table.top[-1]
+    return last_number > (table.header or 0)
+
+
+def _table_of_sheet(
+    file: str, sheet: Sheet, top: list[Line], start: Line, namer: ColumnNamer, header: int | None
 ) -> Table:
-    """`line` is the one that names the columns or starts the data, unless `header` says which."""
-    number, cells = line or top[0]
-    is_named = naming.fits(cells, by_place=False)
+    """Step 2. The table begins at the line `start`, which is its header or its first row.
+
+    `header` is the header's row as the user gives it: 0 for none, or None to find out.
+    """
+    number, cells = start
+    has_needed_titles = namer.fits(cells, by_position=False)
     if header is None:
-        is_data = (naming.columns or not is_named) and headers.is_data((number, cells), top)
-        header = 0 if is_data else number
+        may_be_data = bool(namer.mapped) or not has_needed_titles
+        header = 0 if may_be_data and headers.is_data(start, top) else number
     elif header:
-        number, cells = header, dict(top).get(header, [])
-    if not header:
-        cells = cells if is_named else [""] * max(len(row) for _, row in top)
-    first, names = number + bool(header), naming.names(cells)
-    titles = headers.titles(cells if header else [""] * len(cells))
+        cells = dict(top).get(header, [])
+
+    if header:
+        first_row = header + 1
+        header_cells = cells
+        titles = headers.titles(cells)
+    else:
+        first_row = number
+        header_cells = []
+        if not has_needed_titles:
+            width = max(len(row) for _, row in top)
+            cells = [""] * width
+        titles = headers.titles([""] * len(cells))
+    names = namer.names(cells)
 
     def read() -> list[Record]:
-        _check_distinct(
-            file, titles, names, naming.recognises if naming.columns else lambda _: False
-        )
-        lines = (line for line in sheet.lines() if line[0] >= first and not is_blank(line[1]))
-        return _records(file, sheet.delimiter, lines, cells if header else [], names, naming)
+        _check_distinct(file, titles, names, namer.accepts if namer.mapped else None)
+        lines = ((n, row) for n, row in sheet.lines() if n >= first_row and not is_blank(row))
+        return _records(file, sheet.delimiter, lines, header_cells, names, namer)
 
-    return Table(
-        file, titles, names, naming.fits(cells), top, sheet.lines, read, header, sheet.name
-    )
+    return Table(file, titles, names, namer.fits(cells), top, sheet.lines, read, header, sheet.name)
 
 
 def _records(
     file: str,
     delimiter: str,
-    filled: Iterator[Line],
+    filled_lines: Iterator[Line],
     header: list[Any],
     names: list[str],
-    naming: Naming,
+    namer: ColumnNamer,
 ) -> list[Record]:
-    lines = list(islice(filled, limits.ROWS + headers.WITHIN_LINES))
-    if next(filled, None):
+    """Step 3. Make a record of each line below the header that is a row of data."""
+    lines = list(islice(filled_lines, limits.ROWS + headers.SEARCHED_LINES))
+    if next(filled_lines, None):
         raise ItivizError(f"{file} has too many rows; the limit is {limits.ROWS:,}.")
-    # Where the last cell may be blank, a stray delimiter pushes nothing but that blank out.
-    may_shift = any(len(cells) == len(names) and is_blank(cells[-1:]) for _, cells in lines)
-    if not naming.recognises(names[:1]):  # Otherwise a line of one cell is a whole record.
+    # A blank extra cell is mostly harmless. But where the last column may be blank, it can be that
+    # blank, pushed out by a stray delimiter.
+    last_may_be_blank = any(len(cells) == len(names) and is_blank(cells[-1:]) for _, cells in lines)
+    if not namer.accepts(names[:1]):  # Otherwise a line of one cell is a whole record.
         lines = _without_notes(lines)
-    records, titles, keys = [], list(map(column_name, header)), _cell_keys(names)
+
+    header_names = [column_name(cell) for cell in header]
+    keys = _cell_keys(names)
+    records = []
     for number, cells in _without_total(lines):
         place = f"{file}, {'line' if delimiter else 'row'} {number}"
-        if not is_blank(cells[len(names) :]) or (may_shift and len(cells) > len(names)):
+        extra_cells = cells[len(names) :]
+        if extra_cells and (last_may_be_blank or not is_blank(extra_cells)):
             raise ItivizError(
                 f"{place} has more cells than the header. Quote text that contains {delimiter!r}."
             )
-        if titles[:1] != [column_name(cells[0])] or titles != list(map(column_name, cells)):
+        if not _repeats_header(cells, header_names):
             records.append(Record(place, dict(zip(keys, cells, strict=False))))
     limits.check_rows(file, len(records))
     return records
 
 
+def _repeats_header(cells: list[Any], header_names: list[str]) -> bool:
+    if len(cells) != len(header_names):
+        return False
+    return all(column_name(cell) == name for cell, name in zip(cells, header_names, strict=True))
+
+
 def _without_notes(lines: list[Line]) -> list[Line]:
-    """Notes are last lines of one cell, with a blank line between them and the data."""
-    end = len(lines)
-    while end and is_blank(lines[end - 1][1][1:]):
-        end -= 1
-    has_notes = 0 < end < len(lines) and lines[end][0] - lines[end - 1][0] > 1
-    return lines[:end] if has_notes else lines
+    """Drop notes: last lines of one cell each, with a blank line between them and the data."""
+    data = list(lines)
+    while data:
+        _, cells = data[-1]
+        if not is_blank(cells[1:]):
+            break
+        data.pop()
+    if not data or len(data) == len(lines):
+        return lines
+    last_data_number, _ = data[-1]
+    first_note_number, _ = lines[len(data)]
+    return data if first_note_number > last_data_number + 1 else lines
 
 
 def _without_total(lines: list[Line]) -> list[Line]:
-    has_total = len(lines) > 1 and _TOTAL.fullmatch(
-        " ".join(tidy(str(c)[:99]) for c in lines[-1][1]).strip()
-    )
-    return lines[:-1] if has_total else lines
+    """Drop a last line such as "Total: 40"."""
+    if len(lines) <= 1:
+        return lines
+    _, cells = lines[-1]
+    text = " ".join(tidy(str(cell)[:99]) for cell in cells).strip()
+    return lines[:-1] if _TOTAL.fullmatch(text) else lines

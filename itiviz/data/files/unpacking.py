@@ -1,6 +1,8 @@
-"""Workbooks and Parquet, PDF and Word files, read in a process of their own.
+"""Reads workbooks and Parquet, PDF and Word files in a child process, under limits.
 
-A few kilobytes of any can expand to gigabytes, and their libraries then abort the process.
+These formats are compressed. A few kilobytes of any can expand to gigabytes, and their libraries
+then abort the process. So the parent pipes the file to a child, watches its time and memory, and
+gets back JSON: {"value": …} or {"error": …}. `_main` and all below it run in the child.
 """
 
 import io
@@ -27,7 +29,9 @@ _Ending = Literal["done", "too large", "crashed", "killed", "starved"]
 """The last two are no fault of the file: something else ended the process, or kept it waiting."""
 
 _CRASHES = (-signal.SIGABRT, -signal.SIGSEGV)
-_SECONDS, _SECONDS_A_BYTE, _PDF_SECONDS = 15, 3e-6, 600
+_BASE_SECONDS = 15
+_SECONDS_PER_BYTE = 3e-6
+_PDF_SECONDS = 600
 _NAMES = {"workbook": "Excel", "parquet": ".parquet", "pdf": "PDF", "word": "Word"}
 _ADVICE = {
     "workbook": "Clear any stray cell far from the table, or save it as CSV.",
@@ -40,16 +44,23 @@ class UnfinishedReadError(ItivizError):
 
 
 def unpacked(name: str, content: bytes, kind: Packed) -> Any:
-    """{sheet: [(row number, cells)]}, Parquet's rows, or what a document's `read` gives."""
-    found = json.loads(_output(name, content, kind))
-    if "error" in found:
-        raise ItivizError(f"{name}{found['error']}")
-    return found["value"]
+    """Read a file's content in a child process. `name` is for messages.
+
+    A workbook gives {sheet: [(row number, cells)]}, and Parquet a list of rows. A PDF or Word file
+    gives what the `read` of its module in `data/structure` returns, as JSON values.
+    """
+    reply = json.loads(_output(name, content, kind))
+    if "error" in reply:
+        raise ItivizError(f"{name}{reply['error']}")
+    return reply["value"]
 
 
 @lru_cache(maxsize=2)  # A preview and a build read the same file.
 def _output(name: str, content: bytes, kind: str) -> bytes:
-    seconds = _PDF_SECONDS if kind == "pdf" else round(_SECONDS + _SECONDS_A_BYTE * len(content))
+    """The child's standard output. A child that crashes or is killed gets a second try."""
+    seconds = round(_BASE_SECONDS + _SECONDS_PER_BYTE * len(content))
+    if kind == "pdf":
+        seconds = _PDF_SECONDS
     ending, output = _run(content, kind, seconds)
     if ending in ("killed", "crashed"):
         ending, output = _run(content, kind, seconds)
@@ -66,35 +77,40 @@ def _output(name: str, content: bytes, kind: str) -> bytes:
 
 
 def _run(content: bytes, kind: str, seconds: int) -> tuple[_Ending, bytes]:
-    """Unpacks in a new process, which is killed at a limit. Gives how it ended, and its output."""
-    start = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import _main; _main({kind!r})"
-    pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    breach: _Ending | None = None
+    """Run the child, and kill it at a limit. Return how it ended, and its standard output."""
+    code = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import _main; _main({kind!r})"
+    pipe = subprocess.PIPE
+    exceeded: _Ending | None = None
     with (
-        psutil.Popen([sys.executable, "-c", start], **pipes) as child,
+        psutil.Popen([sys.executable, "-c", code], stdin=pipe, stdout=pipe, stderr=pipe) as child,
         ThreadPoolExecutor(1) as pool,
     ):
-        output = pool.submit(child.communicate, content)
+        communication = pool.submit(child.communicate, content)
         deadline = time.monotonic() + seconds
         try:
-            while not breach and not wait([output], 0.01).done:
-                breach = _breach(child, start, deadline, seconds)
+            while not exceeded and not wait([communication], timeout=0.01).done:
+                exceeded = _exceeded_limit(child, code, deadline, seconds)
         finally:  # After Ctrl-C too.
-            if not output.done():
+            if not communication.done():
                 with suppress(psutil.Error):
                     child.kill()
+    if exceeded and child.returncode != 0:
+        return exceeded, b""
+    stdout, stderr = communication.result()
     if child.returncode == 0:
-        return "done", output.result()[0]
-    if breach:
-        return breach, b""
-    has_crashed = child.returncode in _CRASHES or b"MemoryError" in output.result()[1]
-    return "crashed" if has_crashed else "killed", b""
+        return "done", stdout
+    if child.returncode in _CRASHES or b"MemoryError" in stderr:
+        return "crashed", b""
+    return "killed", b""
 
 
-def _breach(child: psutil.Process, start: str, deadline: float, seconds: int) -> _Ending | None:
+def _exceeded_limit(
+    child: psutil.Process, code: str, deadline: float, seconds: int
+) -> _Ending | None:
+    """Why the child must be killed, or None. A late one that got little CPU time is "starved"."""
     with suppress(psutil.Error):
-        # Until it runs its own program, a new process shows its parent's memory.
-        if start in child.cmdline() and child.memory_info().rss > limits.UNPACKING_BYTES:
+        # Until it runs its own code, a new process shows its parent's memory.
+        if code in child.cmdline() and child.memory_info().rss > limits.UNPACKING_BYTES:
             return "too large"
         if time.monotonic() > deadline:
             times = child.cpu_times()
@@ -103,12 +119,10 @@ def _breach(child: psutil.Process, start: str, deadline: float, seconds: int) ->
 
 
 def _main(kind: str) -> None:
-    """Every message goes on from the file's name."""
+    """The child's program. The parent puts the file's name before an error's text."""
     file = io.BytesIO(sys.stdin.buffer.read())
     try:
-        tables = {"workbook": _sheets, "parquet": _rows}
-        value = (tables.get(kind) or import_module(f"itiviz.data.structure.{kind}").read)(file)
-        text = json.dumps({"value": value}, ensure_ascii=False, default=_as_json)
+        text = json.dumps({"value": _read(file, kind)}, ensure_ascii=False, default=_as_json)
         if len(text) > limits.TEXT_CHARACTERS:
             raise ItivizError(
                 f" unpacks to {len(text):,} characters; the limit is {limits.TEXT_CHARACTERS:,}."
@@ -124,24 +138,41 @@ def _main(kind: str) -> None:
     os._exit(0)  # Arrow's threads can abort an ordinary exit, which would read as a failure.
 
 
+def _read(file: io.BytesIO, kind: str) -> object:
+    if kind == "workbook":
+        return _sheets(file)
+    if kind == "parquet":
+        return _rows(file)
+    return import_module(f"itiviz.data.structure.{kind}").read(file)
+
+
 def _as_json(value: object) -> object:
-    """Some Parquet writers do not mark their strings as text."""
+    """Convert a value that JSON has no type for."""
     if is_dataclass(value):
         return vars(value)
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    if isinstance(value, bytes):  # Some Parquet writers do not mark their strings as text.
+        return value.decode(errors="replace")
+    return str(value)
 
 
 def _sheets(file: io.BytesIO) -> dict[str, list[tuple[int, list[Any]]]]:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(file)
-    shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-    return {name: _lines(book.get_sheet_by_name(name)) for name in shown}
+    return {
+        sheet.name: _lines(book.get_sheet_by_name(sheet.name))
+        for sheet in book.sheets_metadata
+        if sheet.visible == SheetVisibleEnum.Visible
+    }
 
 
 def _lines(sheet: Any) -> list[tuple[int, list[Any]]]:
-    """Cells merged down a column, as a question's are beside its answers, hold for each row."""
-    height, width = (index + 1 for index in sheet.end or (0, 0))
+    """A sheet's filled rows, each with its number.
+
+    A cell that is merged down a column, as a question is beside its answers, is put in each row.
+    """
+    last_row, last_column = sheet.end or (0, 0)
+    height, width = last_row + 1, last_column + 1
     if height * width > limits.SHEET_CELLS:
         raise ItivizError(
             f": the sheet {sheet.name!r} reaches row {height:,} and column {width:,}; the limit is "
@@ -152,10 +183,15 @@ def _lines(sheet: Any) -> list[tuple[int, list[Any]]]:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return [
-        (number, [int(c) if isinstance(c, float) and c.is_integer() else c for c in row])
+        (number, [_int_if_whole(cell) for cell in row])
         for number, row in enumerate(rows, 1)
         if row.count("") < len(row)
     ]
+
+
+def _int_if_whole(cell: object) -> object:
+    """Excel stores every number as a float, and 1968 must not be read as "1968.0"."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 
 def _rows(file: io.BytesIO) -> list[dict[str, Any]]:

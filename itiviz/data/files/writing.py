@@ -1,4 +1,7 @@
-"""Tables for download, as CSV or as an Excel workbook. No text in them runs as a formula."""
+"""Writes a table of results as CSV or as an Excel workbook.
+
+The cells hold text from users and models, so none may run as a formula when a spreadsheet opens it.
+"""
 
 import csv
 import io
@@ -11,7 +14,7 @@ from pathlib import Path
 from itiviz.core.errors import encodable
 
 Rows = Sequence[Mapping[str, object]]
-"""Each has the same columns, in the same order."""
+"""A table's rows. Each has the same columns, in the same order."""
 
 XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
@@ -37,28 +40,28 @@ def is_workbook(path: Path) -> bool:
 
 
 def to_file(rows: Rows, path: Path) -> bytes:
-    """In the format that the file's name asks for."""
+    """The table as a workbook if the path ends in .xlsx, and otherwise as CSV."""
     return to_xlsx(rows) if is_workbook(path) else to_csv(rows)
 
 
 def to_csv(rows: Rows) -> bytes:
-    """With a byte order mark, without which Excel misreads UTF-8."""
+    """The table as CSV. It has a byte order mark, without which Excel misreads UTF-8."""
     return "\ufeff".encode() + _csv([rows[0].keys()]) + csv_lines(rows)
 
 
 def csv_lines(rows: Rows) -> bytes:
-    """Without the header, to be appended to `to_csv`'s."""
+    """The rows as CSV without a header, to be appended to what `to_csv` gave."""
     return _csv(row.values() for row in rows)
 
 
 def _csv(lines: Iterable[Iterable[object]]) -> bytes:
     buffer = io.StringIO()
-    csv.writer(buffer).writerows(map(_inert, cells) for cells in lines)
+    csv.writer(buffer).writerows(map(_escape_formula, cells) for cells in lines)
     return buffer.getvalue().encode(errors="replace")
 
 
-def _inert(value: object) -> object:
-    """An apostrophe makes a spreadsheet show a formula in place of running it."""
+def _escape_formula(value: object) -> object:
+    """Put an apostrophe before a formula, so that a spreadsheet shows it and does not run it."""
     return f"'{value}" if isinstance(value, str) and _is_formula(value) else value
 
 
@@ -70,7 +73,7 @@ def _is_formula(text: str) -> bool:
 
 
 def to_xlsx(rows: Rows) -> bytes:
-    """Text is stored as text, so it needs no apostrophe."""
+    """The table as a workbook. Text is stored as text, so a formula needs no apostrophe."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -90,7 +93,7 @@ def to_xlsx(rows: Rows) -> bytes:
 
 
 def _excel_value(value: object) -> str | float | None:
-    """A number that Excel would round, such as a long id, becomes text."""
+    """A value as Excel can store it. A number that Excel would round, like a long id, is text."""
     if value is None or value == "" or (isinstance(value, float) and math.isnan(value)):
         return None
     if isinstance(value, int | float) and abs(value) < _EXCEL_PRECISION:
