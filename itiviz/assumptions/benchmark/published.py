@@ -1,16 +1,22 @@
-"""Figures from Wang and Blanco's tables 3, 4 and 6. itiviz measured none of them."""
+"""Published results on three public sets of questions with false assumptions.
+
+They come from Wang and Blanco's tables 3, 4 and 6, and are shown beside a benchmark run on the same
+set. itiviz measured none of them.
+"""
 
 from typing import NamedTuple
 
 from itiviz.data.dataset import Family
 
 NAMES = {"qaqa": "(QA)²", "crepe": "CREPE", "falseqa": "FalseQA"}
+# The questions that the paper scored, in the order of the columns below.
 SETS = {
     "qaqa": "all 570 (QA)² questions",
     "crepe": "CREPE's test set",
     "falseqa": "FalseQA's test set",
 }
 
+# A title names the model, the method and the evidence. None stands where the paper has no figure.
 # Accuracy on (QA)², macro-F1 on CREPE and accuracy on FalseQA, in percent.
 _FIGURES = {
     "GPT-4o · question · no evidence": (72.3, 62.6, 73.8),
@@ -30,14 +36,22 @@ _FIGURES = {
 
 
 class Published(NamedTuple):
+    """One system's result. `metric` is "accuracy" or "macro_f1", and `value` is from 0 to 1."""
+
     title: str
     metric: str
     value: float
 
 
 def published(family: Family) -> list[Published]:
+    """Return the paper's results on the public set of this name. Other sets have none."""
     if family not in SETS:
         return []
-    column, metric = list(SETS).index(family), "macro_f1" if family == "crepe" else "accuracy"
-    values = ((title, row[column]) for title, row in _FIGURES.items())
-    return [Published(title, metric, round(value / 100, 3)) for title, value in values if value]
+    column = list(SETS).index(family)
+    metric = "macro_f1" if family == "crepe" else "accuracy"
+    results = []
+    for title, row in _FIGURES.items():
+        percent = row[column]
+        if percent is not None:
+            results.append(Published(title, metric, round(percent / 100, 3)))
+    return results

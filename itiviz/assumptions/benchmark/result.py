@@ -1,4 +1,4 @@
-"""What `itiviz.benchmark` returns."""
+"""What `itiviz.benchmark` returns: how well one checking method found false assumptions."""
 
 from typing import Any
 
@@ -7,8 +7,22 @@ from itiviz.assumptions.benchmark.scores import scores
 
 
 class BenchmarkResult:
+    """The results of one method on questions that are labelled as flawed or sound.
+
+    Attributes:
+        run: The stored run.
+        n: The number of questions.
+        accuracy: The share of questions that were judged rightly.
+        macro_f1: The mean of the F1 on flawed and on sound questions.
+        false_alarm_rate: The share of sound questions that were flagged, or None if none is sound.
+        labels: For each question, whether it really has a false assumption.
+        breakdowns: For each question, the method's assumptions, evidence and verdicts.
+    """
+
     def __init__(self, run: Run) -> None:
-        self.run, self.n, figures = run, run.n, scores(run)
+        figures = scores(run)
+        self.run = run
+        self.n = run.n
         self.accuracy: float = figures["accuracy"]
         self.macro_f1: float = figures["macro_f1"]
         self.false_alarm_rate: float | None = figures["false_alarm_rate"]
@@ -19,5 +33,9 @@ class BenchmarkResult:
         return f"<{self.run.title}: accuracy {self.accuracy:.1%} on {self.n} questions>"
 
     def scores(self, baseline: "BenchmarkResult | None" = None) -> dict[str, Any]:
-        """Every figure, under the keys of `itiviz benchmark --json`."""
+        """Return every figure, under the keys of `itiviz benchmark --json`.
+
+        McNemar's test is against `baseline`, which must have had the same questions. Without one,
+        it is against always guessing the commoner label.
+        """
         return scores(self.run, baseline.run if baseline else None)

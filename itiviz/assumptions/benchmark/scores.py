@@ -1,4 +1,9 @@
-"""A run's figures. The positive class is a question with a false assumption."""
+"""Scores a benchmark run: one checking method applied to questions with known labels.
+
+A question is "flawed" if it rests on a false assumption, and "sound" if not. Flawed is the positive
+class, and the method "flags" the questions that it takes to be flawed. A question on which the
+method failed counts as not flagged. A share whose denominator is zero is None.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,48 +13,67 @@ from typing import Any
 import numpy as np
 
 from itiviz.assumptions.benchmark.runs import Outcome, Run
-from itiviz.core.arrays import Booleans
+from itiviz.core.arrays import Booleans, Floats, Integers
 from itiviz.core.errors import ItivizError
-from itiviz.core.stats import auroc, bootstrap_mean, mcnemar, wilson
+from itiviz.core.stats import auroc, bootstrap, bootstrap_mean, mcnemar, wilson
 from itiviz.evidence.premises import has_negation
 from itiviz.evidence.table import GOLD
 
 
 def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
-    """The command's JSON. Without a `baseline`, the test is against the majority label.
+    """Return all of a run's figures, under the keys of `itiviz benchmark --json`.
 
-    A question that failed counts as not flagged. A share of nothing is None.
+    McNemar's test compares the run with the `baseline` run, or else with the majority label.
     """
     if baseline and baseline.sample != run.sample:
         raise ItivizError("The baseline was run on other questions.")
     outcomes = run.outcomes
-    labels, flagged = _column(o.label for o in outcomes), _column(o.flagged for o in outcomes)
+    labels = _booleans(outcome.label for outcome in outcomes)
+    flagged = _booleans(outcome.flagged for outcome in outcomes)
+    is_right = flagged == labels
+    false_alarms = flagged[~labels]
+
     majority = np.full_like(labels, labels.mean() > 0.5)
-    rival = _column(o.flagged for o in baseline.outcomes) if baseline else majority
-    shares = {"accuracy": flagged == labels, "false_alarm_rate": flagged[~labels]}
-    decomposes, reads_heads = run.spec.has_step("decompose"), run.spec.has_step("read_heads")
-    has_negations = _column(has_negation(o.gold) for o in outcomes)
+    if baseline:
+        baseline_flagged = _booleans(outcome.flagged for outcome in baseline.outcomes)
+    else:
+        baseline_flagged = majority
+
+    decomposes = run.spec.has_step("decompose")
+    reads_heads = run.spec.has_step("read_heads")
     return {
-        **{key: getattr(run, key) for key in ("id", "title", "data", "n", "evidence", "models")},
+        "id": run.id,
+        "title": run.title,
+        "data": run.data,
+        "n": run.n,
+        "evidence": run.evidence,
+        "models": run.models,
         "method": run.method["name"],
-        **{name: _share(hits) for name, hits in shares.items()},
+        "accuracy": _share(is_right),
+        "false_alarm_rate": _share(false_alarms),
         "macro_f1": macro_f1(labels, flagged),
         "intervals": {
-            **{name: wilson(hits) for name, hits in shares.items()},
+            "accuracy": wilson(is_right),
+            "false_alarm_rate": wilson(false_alarms),
             "macro_f1": _macro_f1_interval(labels, flagged),
         },
-        "classes": {"flawed": _class(labels, flagged), "sound": _class(~labels, ~flagged)},
+        "classes": {
+            "flawed": _class_scores(labels, flagged),
+            "sound": _class_scores(~labels, ~flagged),
+        },
         "floors": {
             "majority": _share(majority == labels),
-            "negation": _share(has_negations == labels) if GOLD in run.evidence else None,
+            "negation": _negation_baseline(run, labels),
         },
         "mcnemar": {
             "baseline": baseline.title if baseline else "majority",
-            **mcnemar(flagged == labels, rival == labels)._asdict(),
+            **mcnemar(is_right, baseline_flagged == labels)._asdict(),
         },
-        **{key: float(np.mean(values)) for key, values in _costs(outcomes).items()},
-        "atomic": _atomic(outcomes, labels) if decomposes and not reads_heads else None,
-        "witnesses": _witnesses(outcomes, labels) if decomposes and reads_heads else None,
+        "tokens": float(np.mean([outcome.usage.tokens for outcome in outcomes])),
+        "calls": float(np.mean([outcome.usage.calls for outcome in outcomes])),
+        "seconds": float(np.mean([outcome.usage.seconds for outcome in outcomes])),
+        "atomic": _atomic_scores(outcomes, labels) if decomposes and not reads_heads else None,
+        "witnesses": _scores_by_source(outcomes, labels) if decomposes and reads_heads else None,
         "calibration": _calibration(outcomes),
         "gold_retrieved": _gold_retrieved(run),
         "failed": sum(bool(outcome.error) for outcome in outcomes),
@@ -58,112 +82,175 @@ def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
 
 
 def macro_f1(labels: Booleans, flagged: Booleans) -> float:
-    """As scikit-learn has it: the mean over the classes that occur or are predicted."""
-    both = (_class(labels, flagged)["f1"], _class(~labels, ~flagged)["f1"])
-    return float(np.mean([f1 for f1 in both if f1 is not None]))
+    """Return the mean F1 of the classes that occur or are predicted.
+
+    A test holds this to scikit-learn's `f1_score`. The interval needs 1,000 calls, which with that
+    would take 0.9 s in place of 0.05 s for each run, every time the Benchmark page is drawn.
+    """
+    f1_scores = []
+    for members, predicted in ((labels, flagged), (~labels, ~flagged)):
+        total = int(members.sum() + predicted.sum())
+        if total:
+            f1_scores.append(2 * int((members & predicted).sum()) / total)
+    return float(np.mean(f1_scores))
+
+
+def calibration_error(probabilities: Floats, labels: Booleans) -> float:
+    """Return the expected calibration error, over five bins of equal width."""
+    bins = np.digitize(probabilities, [0.2, 0.4, 0.6, 0.8])
+    gap_by_bin = np.bincount(bins, weights=probabilities - labels)
+    return float(np.abs(gap_by_bin).sum() / len(labels))
 
 
 def _macro_f1_interval(labels: Booleans, flagged: Booleans) -> tuple[float, float]:
-    rng = np.random.default_rng(0)
-    draws = (rng.integers(len(labels), size=len(labels)) for _ in range(1_000))
-    low, high = np.quantile([macro_f1(labels[i], flagged[i]) for i in draws], [0.025, 0.975])
-    return float(low), float(high)
+    def macro_f1_of(drawn: Integers) -> float:
+        return macro_f1(labels[drawn], flagged[drawn])
+
+    estimate = bootstrap(macro_f1_of, len(labels), resamples=1_000)
+    return estimate.low, estimate.high
 
 
-def _class(members: Booleans, predicted: Booleans) -> dict[str, float | None]:
-    total = int(members.sum() + predicted.sum())
-    return {
-        "n": int(members.sum()),
-        "precision": _share(members[predicted]),
-        "recall": _share(predicted[members]),
-        "f1": 2 * int((members & predicted).sum()) / total if total else None,
-    }
+def _class_scores(members: Booleans, predicted: Booleans) -> dict[str, float | None]:
+    """Return one class's size `n`, and its precision, recall and F1."""
+    from sklearn.metrics import precision_recall_fscore_support
+
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        members, predicted, average="binary", zero_division=np.nan
+    )
+    figures: dict[str, float | None] = {"n": int(members.sum())}
+    for name, value in (("precision", precision), ("recall", recall), ("f1", f1)):
+        figures[name] = None if np.isnan(value) else float(value)
+    return figures
 
 
-def _costs(outcomes: list[Outcome]) -> dict[str, list[float]]:
-    usages = [asdict(outcome.usage) for outcome in outcomes]
-    return {key: [usage[key] for usage in usages] for key in ("tokens", "calls", "seconds")}
+def _negation_baseline(run: Run, labels: Booleans) -> float | None:
+    """Return the accuracy of flagging every question whose gold evidence contains a negation.
+
+    Gold evidence is what the data set gives for each question. Only runs that used it get a figure.
+    """
+    if GOLD not in run.evidence:
+        return None
+    flagged = _booleans(has_negation(outcome.gold) for outcome in run.outcomes)
+    return _share(flagged == labels)
 
 
-def _atomic(outcomes: list[Outcome], labels: Booleans) -> dict[str, Any]:
+def _atomic_scores(outcomes: list[Outcome], labels: Booleans) -> dict[str, Any]:
+    """Return the extra figures of a method that splits each question into its assumptions.
+
+    "two_verdicts" scores it as the paper does, where an unverified assumption counts as false.
+    """
     breakdowns = [outcome.breakdown for outcome in outcomes]
-    condemned = _column(not (o.breakdown.all_true or o.error) for o in outcomes)
-    pairs = [pair for outcome in outcomes for pair in outcome.labelled]
-    false, called = _column(f for f, _ in pairs), _column(v == "false" for _, v in pairs)
-    labelled = {
-        "n": len(pairs),
-        "accuracy": _share(false == called),
-        "interval": wilson(false == called),
-        "majority": max(_share(false) or 0, _share(~false) or 0),
-        "unverified": _share(_column(verdict == "unverified" for _, verdict in pairs)),
-        "false": _class(false, called),
-        "true": _class(~false, _column(verdict == "true" for _, verdict in pairs)),
-    }
+    strictly_flagged = _booleans(
+        not outcome.error and not outcome.breakdown.all_true for outcome in outcomes
+    )
     return {
-        "assumptions": float(np.mean([len(b.assumptions) for b in breakdowns])),
-        "fell_back": _share(_column(b.fell_back for b in breakdowns)),
+        "assumptions": float(np.mean([len(breakdown.assumptions) for breakdown in breakdowns])),
+        "fell_back": _share(_booleans(breakdown.fell_back for breakdown in breakdowns)),
         "two_verdicts": {
-            "accuracy": _share(condemned == labels),
-            "macro_f1": macro_f1(labels, condemned),
-            "false_alarm_rate": _share(condemned[~labels]),
+            "accuracy": _share(strictly_flagged == labels),
+            "macro_f1": macro_f1(labels, strictly_flagged),
+            "false_alarm_rate": _share(strictly_flagged[~labels]),
         },
-        "labelled": labelled if pairs else None,
+        "labelled": _labelled_assumption_scores(outcomes),
     }
 
 
-def _witnesses(outcomes: list[Outcome], labels: Booleans) -> dict[str, Any]:
-    """Each witness alone on the same questions, and the combination's paired lead over it."""
-    breakdowns = [outcome.breakdown for outcome in outcomes]
-    right = _column(outcome.flagged for outcome in outcomes) == labels
-    alone = {
-        "evidence": _column(b.any_false for b in breakdowns),
-        "heads": _column(bool(b.reading and b.reading.flags) for b in breakdowns),
-    }
+def _labelled_assumption_scores(outcomes: list[Outcome]) -> dict[str, Any] | None:
+    """Score the verdicts on single assumptions, or return None if the data labels none."""
+    pairs = [pair for outcome in outcomes for pair in outcome.labelled]
+    if not pairs:
+        return None
+    is_false = _booleans(label for label, _ in pairs)
+    verdicts = np.array([verdict for _, verdict in pairs])
+    judged_false = verdicts == "false"
+    is_right = is_false == judged_false
     return {
-        name: {
-            "decided": _share(_column(b.decided_by == name for b in breakdowns)),
-            "accuracy": _share(flagged == labels),
-            "false_alarm_rate": _share(flagged[~labels]),
-            "lead": asdict(bootstrap_mean(np.subtract(right, flagged == labels, dtype=float))),
-        }
-        for name, flagged in alone.items()
+        "n": len(pairs),
+        "accuracy": _share(is_right),
+        "interval": wilson(is_right),
+        "majority": float(max(is_false.mean(), (~is_false).mean())),
+        "unverified": _share(verdicts == "unverified"),
+        "false": _class_scores(is_false, judged_false),
+        "true": _class_scores(~is_false, verdicts == "true"),
     }
+
+
+def _scores_by_source(outcomes: list[Outcome], labels: Booleans) -> dict[str, Any]:
+    """Score the evidence alone and the attention heads alone, for a method that combines them.
+
+    "decided" is the share of questions that the source decided. "lead" is the combination's paired
+    gain in accuracy over the source alone.
+    """
+    breakdowns = [outcome.breakdown for outcome in outcomes]
+    combination_right = _booleans(outcome.flagged for outcome in outcomes) == labels
+    flagged_by_source = {
+        "evidence": _booleans(breakdown.any_false for breakdown in breakdowns),
+        "heads": _booleans(
+            breakdown.reading is not None and breakdown.reading.flags for breakdown in breakdowns
+        ),
+    }
+    figures = {}
+    for source, flagged in flagged_by_source.items():
+        source_right = flagged == labels
+        gain = np.subtract(combination_right, source_right, dtype=float)
+        decided = _booleans(breakdown.decided_by == source for breakdown in breakdowns)
+        figures[source] = {
+            "decided": _share(decided),
+            "accuracy": _share(source_right),
+            "false_alarm_rate": _share(flagged[~labels]),
+            "lead": asdict(bootstrap_mean(gain)),
+        }
+    return figures
 
 
 def _calibration(outcomes: list[Outcome]) -> dict[str, Any] | None:
-    """Of the heads' reading: its AUROC, and its expected calibration error over five bins."""
-    pairs = [(o.breakdown.reading.p_false, o.label) for o in outcomes if o.breakdown.reading]
-    p, labels = np.array([p for p, _ in pairs]), _column(label for _, label in pairs)
+    """Score the probability of a false assumption that was read from the attention heads.
+
+    Returns None unless both flawed and sound questions have one.
+    """
+    pairs = [
+        (outcome.breakdown.reading.p_false, outcome.label)
+        for outcome in outcomes
+        if outcome.breakdown.reading
+    ]
+    p_false = np.array([probability for probability, _ in pairs])
+    labels = _booleans(label for _, label in pairs)
     if len(set(labels)) < 2:
         return None
-    gaps = np.bincount(np.digitize(p, [0.2, 0.4, 0.6, 0.8]), p - labels)
-    area = auroc(p, labels, np.arange(len(p)))
-    return {"auroc": asdict(area), "error": float(np.abs(gaps).sum() / len(p))}
+    area = auroc(p_false, labels, groups=np.arange(len(labels)))
+    return {"auroc": asdict(area), "error": calibration_error(p_false, labels)}
 
 
 def _gold_retrieved(run: Run) -> dict[str, Any] | None:
-    """How often one of the ten best sentences is, word for word, from the gold evidence."""
-    hits = _column(outcome.has_gold for outcome in run.outcomes if outcome.gold)
-    if not len(hits) or GOLD in run.evidence or not run.searches:
+    """Return how often one of the search's ten best sentences is quoted from the gold evidence."""
+    hits = _booleans(outcome.has_gold for outcome in run.outcomes if outcome.gold)
+    if len(hits) == 0 or GOLD in run.evidence or not run.searches:
         return None
     return {"share": _share(hits), "interval": wilson(hits), "n": len(hits)}
 
 
 def _notices(run: Run) -> list[str]:
-    said = Counter(
-        notice
-        for outcome in run.outcomes
-        if not outcome.is_final
-        for notice in ([outcome.error] if outcome.error else outcome.breakdown.notices)
-    )
-    undecided = sum(not (o.error or o.flagged or o.breakdown.all_true) for o in run.outcomes)
+    """Return the run's own notices, and the three commonest problems with single questions."""
+    problems: Counter[str] = Counter()
+    undecided = 0
+    for outcome in run.outcomes:
+        if outcome.error:
+            problems[outcome.error] += 1
+            continue
+        if not outcome.is_final:
+            problems.update(outcome.breakdown.notices)
+        if not outcome.flagged and not outcome.breakdown.all_true:
+            undecided += 1
     if undecided and not run.spec.has_step("decompose"):
-        said["The model said neither yes nor no, which counts as not flagged."] = undecided
-    counted = (f"{count:,} of {run.n:,} questions: {text}" for text, count in said.most_common(3))
-    return [*run.notices, *counted]
+        problems["The model said neither yes nor no, which counts as not flagged."] = undecided
+
+    notices = list(run.notices)
+    for problem, count in problems.most_common(3):
+        notices.append(f"{count:,} of {run.n:,} questions: {problem}")
+    return notices
 
 
-def _column(values: Iterable[bool]) -> Booleans:
+def _booleans(values: Iterable[bool]) -> Booleans:
     return np.fromiter(values, dtype=bool)
 
 

@@ -1,9 +1,16 @@
-"""Scores and errors as flat rows, for the page, the terminal and CSV files."""
+"""Formats the results of benchmark runs for the page, the terminal and CSV files.
+
+A run is one checking method applied to questions with known labels. The argument `scores` is always
+the dictionary that `scores.py` makes of one run.
+"""
 
 from typing import Any
 
 from itiviz.assumptions.benchmark.runs import Outcome, Run
 from itiviz.core.stats import format_p_value
+
+# The titles of the floors, which are the accuracies of trivial baselines.
+FLOORS = {"majority": "The majority label", "negation": "Flagging gold evidence with a negation"}
 
 
 def percent(share: float | None) -> str:
@@ -11,93 +18,118 @@ def percent(share: float | None) -> str:
 
 
 def with_interval(share: float | None, interval: tuple[float, float] | None) -> str:
+    """Write a share like "76.9% (71–82)", or without the interval if it has none."""
     if interval is None:
         return percent(share)
-    return f"{percent(share)} ({100 * interval[0]:.0f}–{100 * interval[1]:.0f})"
+    low, high = interval
+    return f"{percent(share)} ({100 * low:.0f}–{100 * high:.0f})"
 
 
 def against_baseline(test: dict[str, Any]) -> str:
-    if not test["wins"] + test["losses"]:
+    """Describe McNemar's test of a run against its baseline."""
+    if test["wins"] == 0 and test["losses"] == 0:
         return "same verdicts"
     return f"wins {test['wins']}, loses {test['losses']}, {format_p_value(test['p'])}"
 
 
 def headline(scores: dict[str, Any]) -> dict[str, str]:
-    names = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "false_alarm_rate": "False alarms"}
-    shown = {label: with_interval(scores[k], scores["intervals"][k]) for k, label in names.items()}
-    return {**shown, "McNemar": against_baseline(scores["mcnemar"])}
+    """Return the cells of the main table, by column title."""
+    intervals = scores["intervals"]
+    return {
+        "Accuracy": with_interval(scores["accuracy"], intervals["accuracy"]),
+        "Macro-F1": with_interval(scores["macro_f1"], intervals["macro_f1"]),
+        "False alarms": with_interval(scores["false_alarm_rate"], intervals["false_alarm_rate"]),
+        "McNemar": against_baseline(scores["mcnemar"]),
+    }
 
 
 def details(scores: dict[str, Any]) -> dict[str, str]:
-    classes = {
-        f"{figure.title()}, {name}": percent(figures[figure])
-        for name, figures in scores["classes"].items()
-        for figure in ("precision", "recall")
-    }
-    costs = {"Tokens": f"{scores['tokens']:,.0f}", "Calls": f"{scores['calls']:.1f}"}
-    return {**classes, **costs, "Seconds": f"{scores['seconds']:.2f}"}
+    """Return each class's precision and recall, and the mean cost of a question, by title."""
+    cells = {}
+    for name, figures in scores["classes"].items():
+        cells[f"Precision, {name}"] = percent(figures["precision"])
+        cells[f"Recall, {name}"] = percent(figures["recall"])
+    cells["Tokens"] = f"{scores['tokens']:,.0f}"
+    cells["Calls"] = f"{scores['calls']:.1f}"
+    cells["Seconds"] = f"{scores['seconds']:.2f}"
+    return cells
 
 
 def remarks(scores: dict[str, Any]) -> list[str]:
-    """The figures that only some runs have, as sentences."""
-    found = []
-    if atomic := scores["atomic"]:
-        two = atomic["two_verdicts"]
-        found.append(
-            f"Under the paper's two verdicts, where unverified is false: accuracy "
-            f"{percent(two['accuracy'])}, false alarms {percent(two['false_alarm_rate'])}."
+    """Return sentences for the figures that only some methods and data sets have."""
+    sentences = []
+    if scores["atomic"]:
+        sentences += _atomic_remarks(scores["atomic"])
+    if scores["witnesses"]:
+        for source, figures in scores["witnesses"].items():
+            sentences.append(_source_remark(source, figures))
+    if calibration := scores["calibration"]:
+        area = calibration["auroc"]
+        sentences.append(
+            f"The heads' probability has AUROC {area['mean']:.2f} ({area['low']:.2f}–"
+            f"{area['high']:.2f}), and a calibration error of {calibration['error']:.2f}."
         )
-        found.append(
-            f"{atomic['assumptions']:.2f} assumptions a question; "
-            f"{percent(atomic['fell_back'])} of questions fell back to being judged whole."
+    if gold := scores["gold_retrieved"]:
+        share = with_interval(gold["share"], gold["interval"])
+        sentences.append(
+            f"Gold evidence was among the ten best sentences for {share} of {gold['n']:,}."
         )
-    if labelled := atomic and atomic["labelled"]:
+    return sentences
+
+
+def _atomic_remarks(atomic: dict[str, Any]) -> list[str]:
+    """Describe the figures of a method that splits each question into its assumptions."""
+    strict = atomic["two_verdicts"]
+    sentences = [
+        f"Under the paper's two verdicts, where unverified is false: accuracy "
+        f"{percent(strict['accuracy'])}, false alarms {percent(strict['false_alarm_rate'])}.",
+        f"{atomic['assumptions']:.2f} assumptions a question; "
+        f"{percent(atomic['fell_back'])} of questions fell back to being judged whole.",
+    ]
+    if labelled := atomic["labelled"]:
         false = labelled["false"]
-        found.append(
+        sentences.append(
             f"On the file's {labelled['n']:,} labelled assumptions: accuracy "
             f"{with_interval(labelled['accuracy'], labelled['interval'])}, majority "
             f"{percent(labelled['majority'])}. The false ones: precision "
             f"{percent(false['precision'])}, recall {percent(false['recall'])}, "
             f"F1 {percent(false['f1'])}."
         )
-    for name, alone in (scores["witnesses"] or {}).items():
-        lead = ", ".join(f"{100 * alone['lead'][key]:+.1f}" for key in ("low", "high"))
-        found.append(
-            f"The {name} decided {percent(alone['decided'])} of questions. Alone: accuracy "
-            f"{percent(alone['accuracy'])}, false alarms {percent(alone['false_alarm_rate'])}. "
-            f"Combining gains {100 * alone['lead']['mean']:+.1f} points ({lead}), paired."
-        )
-    if calibration := scores["calibration"]:
-        area = calibration["auroc"]
-        found.append(
-            f"The heads' probability has AUROC {area['mean']:.2f} ({area['low']:.2f}–"
-            f"{area['high']:.2f}), and a calibration error of {calibration['error']:.2f}."
-        )
-    if gold := scores["gold_retrieved"]:
-        share = with_interval(gold["share"], gold["interval"])
-        found.append(
-            f"Gold evidence was among the ten best sentences for {share} of {gold['n']:,}."
-        )
-    return found
+    return sentences
 
 
-FLOORS = {"majority": "The majority label", "negation": "Flagging gold evidence with a negation"}
+def _source_remark(source: str, figures: dict[str, Any]) -> str:
+    """Describe how the "evidence" or the "heads" do alone, in a method that combines the two."""
+    lead = figures["lead"]
+    return (
+        f"The {source} decided {percent(figures['decided'])} of questions. Alone: accuracy "
+        f"{percent(figures['accuracy'])}, false alarms {percent(figures['false_alarm_rate'])}. "
+        f"Combining gains {100 * lead['mean']:+.1f} points "
+        f"({100 * lead['low']:+.1f}, {100 * lead['high']:+.1f}), paired."
+    )
 
 
 def floors(scores: dict[str, Any]) -> dict[str, float]:
+    """Return the accuracies of those trivial baselines that apply to the run."""
     return {key: value for key, value in scores["floors"].items() if value is not None}
 
 
 def flat(scores: dict[str, Any]) -> dict[str, object]:
-    """Numbers stay numbers."""
+    """Return the main figures as one row of a CSV file, with the numbers left unformatted."""
     row = {key: scores[key] for key in ("title", "data", "n")}
     for name, interval in scores["intervals"].items():
         low, high = interval or (None, None)
-        row |= {name: scores[name], f"{name}_low": low, f"{name}_high": high}
+        row[name] = scores[name]
+        row[f"{name}_low"] = low
+        row[f"{name}_high"] = high
     for name, figures in scores["classes"].items():
-        row |= {f"{name}_{figure}": figures[figure] for figure in ("precision", "recall")}
-    row |= {"mcnemar_baseline": scores["mcnemar"]["baseline"], "mcnemar_p": scores["mcnemar"]["p"]}
-    return row | {key: scores[key] for key in ("tokens", "calls", "seconds", "failed")}
+        row[f"{name}_precision"] = figures["precision"]
+        row[f"{name}_recall"] = figures["recall"]
+    row["mcnemar_baseline"] = scores["mcnemar"]["baseline"]
+    row["mcnemar_p"] = scores["mcnemar"]["p"]
+    for key in ("tokens", "calls", "seconds", "failed"):
+        row[key] = scores[key]
+    return row
 
 
 def question_rows(run: Run) -> list[dict[str, object]]:
@@ -106,26 +138,41 @@ def question_rows(run: Run) -> list[dict[str, object]]:
 
 
 def question_row(outcome: Outcome, tag: str = "") -> dict[str, object]:
+    """Return one question's result as a row. `tag` is the type of error that the user chose."""
     breakdown = outcome.breakdown
-    assumptions = breakdown.assumptions
+    verdicts = []
+    quotes = []
+    for assumption in breakdown.assumptions:
+        verdicts.append(f"[{assumption.verdict}] {assumption.text}")
+        quotes += [quote.text for quote in assumption.evidence]
     return {
         "question": breakdown.question,
         "label": int(outcome.label),
         "flagged": int(outcome.flagged),
         "status": breakdown.status,
         "decided_by": breakdown.decided_by,
-        "heads_p_false": breakdown.reading and breakdown.reading.p_false,
+        "heads_p_false": breakdown.reading.p_false if breakdown.reading else None,
         "error_type": tag,
-        "assumptions": " || ".join(f"[{each.verdict}] {each.text}" for each in assumptions),
-        "evidence": " || ".join(quote.text for each in assumptions for quote in each.evidence),
+        "assumptions": " || ".join(verdicts),
+        "evidence": " || ".join(quotes),
         "interpretation": breakdown.answer,
         "failure": outcome.error,
     }
 
 
-def notices(scored: dict[str, dict[str, Any]]) -> list[str]:
-    """Each under its run's title, but what several runs all share is said once."""
-    lists = [each["notices"] for each in scored.values()]
-    shared = [said for said in lists[0] if len(lists) > 1 and all(said in each for each in lists)]
-    own = [(title, said) for title, each in scored.items() for said in each["notices"]]
-    return shared + [f"{title}. {said}" for title, said in own if said not in shared]
+def notices(scores_by_title: dict[str, dict[str, Any]]) -> list[str]:
+    """Return the notices of several runs, each after its run's title.
+
+    A notice that two or more runs all have comes first, and only once.
+    """
+    runs = list(scores_by_title.values())
+    shared = []
+    if len(runs) > 1:
+        for notice in runs[0]["notices"]:
+            if all(notice in scores["notices"] for scores in runs):
+                shared.append(notice)
+
+    titled = []
+    for title, scores in scores_by_title.items():
+        titled += [f"{title}. {notice}" for notice in scores["notices"] if notice not in shared]
+    return shared + titled

@@ -1,1 +1,4 @@
-"""What heads are pushed along. `table.py` lists the directions."""
+"""The directions along which attention heads are steered.
+
+`table.py` lists them by name. `vectors.py` has the form that they all take, and the shift α·σ·d.
+"""

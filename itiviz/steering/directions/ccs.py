@@ -1,7 +1,15 @@
-"""Contrast-consistent search (Burns et al., arXiv 2212.03827), for many heads at once."""
+"""Contrast-consistent search, or CCS (Burns et al., arXiv 2212.03827), for many heads at once.
+
+It finds a truth direction in each attention head without being told which answers are true.
+
+1. Pair a true and a false answer to each question.
+2. Train a linear probe whose probabilities for the two add up to 1, and are far from a half.
+3. Do so from a few random starts, and keep the probe with the lowest loss.
+4. Point its weight toward the true answers. Only here does it matter which of a pair is true.
+"""
 
 from collections import defaultdict
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,70 +25,98 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 MAX_PAIRS = 1_000
-_STARTS, _STEPS, _RATE, _DECAY = 4, 150, 0.05, 1e-3
+_STARTS = 4
+_STEPS = 150
+_LEARNING_RATE = 0.05
+_WEIGHT_DECAY = 1e-3
 
 
 def ccs(study: Study, progress: Progress) -> Vectors:
-    rng, seen = np.random.default_rng([1, 0]), study.split.seen
-    pairs = cache(partial(contrast_pairs, study.dataset, seen, rng))
+    """Return a study's CCS directions. They are fitted on first use, never on its test rows."""
+    rng = np.random.default_rng([1, 0])
+    seen = study.split.seen
 
-    def fit(x: Floats) -> Floats:
-        return toward_true(ccs_direction(x[:, pairs()], rng), x[:, seen], study.dataset.truth[seen])
+    @cache  # The pairs are drawn once for all layers, and only if there is something to fit.
+    def pairs() -> Integers:
+        return contrast_pairs(study.dataset, seen, rng)
 
-    return fitted(study, "ccs", fit, progress, ccs_settings(study))
+    def fit_layer(x: Floats) -> Floats:
+        direction = ccs_direction(x[:, pairs()], rng)
+        return toward_true(direction, x[:, seen], study.dataset.truth[seen])
+
+    return fitted(study, "ccs", fit_layer, progress, ccs_settings(study))
 
 
 def ccs_settings(study: Study) -> object:
-    return MAX_PAIRS, _STARTS, _STEPS, _RATE, _DECAY
+    """Return the settings that the directions depend on, for the keys of stored results."""
+    return MAX_PAIRS, _STARTS, _STEPS, _LEARNING_RATE, _WEIGHT_DECAY
 
 
 def contrast_pairs(dataset: Dataset, rows: Booleans, rng: np.random.Generator) -> Integers:
-    """(pair, 2) row numbers: one true and one false answer to each question, or a minimal pair.
+    """Return the indices of a true and a false row for each pair, as (pair, 2).
 
-    Statements, and answers that have no counterpart, are paired at random.
+    Each unit (a question, or two near copies with opposite labels) gives one pair, drawn from its
+    `rows`. Units that have only one label, as statements do, are paired with each other at random.
     """
-    sides: defaultdict[int, dict[bool, int]] = defaultdict(dict)
+    row_by_label: defaultdict[int, dict[bool, int]] = defaultdict(dict)
     for row in rng.permutation(np.flatnonzero(rows)).tolist():
-        sides[int(dataset.units[row])][bool(dataset.truth[row])] = row
-    pairs = [(side[True], side[False]) for side in sides.values() if len(side) == 2]
-    lone = [side for side in sides.values() if len(side) == 1]
-    true, false = ([side[label] for side in lone if label in side] for label in (True, False))
-    return np.array([*pairs, *zip(true, false, strict=False)][:MAX_PAIRS])
+        row_by_label[int(dataset.units[row])][bool(dataset.truth[row])] = row
+
+    pairs = []
+    lone_true = []
+    lone_false = []
+    for unit_rows in row_by_label.values():
+        if len(unit_rows) == 2:
+            pairs.append((unit_rows[True], unit_rows[False]))
+        elif True in unit_rows:
+            lone_true.append(unit_rows[True])
+        else:
+            lone_false.append(unit_rows[False])
+    pairs.extend(zip(lone_true, lone_false, strict=False))
+    return np.array(pairs[:MAX_PAIRS])
 
 
 def ccs_loss(p: "Tensor", q: "Tensor") -> "Tensor":
-    """Exactly one of a pair is true. Symmetric, so which one it is stays unknown."""
-    return (p + q - 1) ** 2 + p.minimum(q) ** 2
+    """Return the loss of a pair's two probabilities. It is zero if one is 1 and the other is 0."""
+    inconsistency = (p + q - 1) ** 2
+    lack_of_confidence = p.minimum(q) ** 2
+    return inconsistency + lack_of_confidence
 
 
 def ccs_direction(pairs: Floats, rng: np.random.Generator) -> Floats:
-    """(head, head_dim) from (head, pair, 2, head_dim), of the best of a few starts. Unsigned.
+    """Run steps 2 and 3 on activations of shape (head, pair, 2, head_dim).
 
-    Both sides are centred together, as centring each on its own mean would use the labels.
+    Returns unit vectors as (head, head_dim), of arbitrary sign.
     """
     import torch
 
+    # Both sides are centred together, as centring each on its own mean would use the labels.
     x = torch.from_numpy(pairs).flatten(1, 2)
     x = x - x.mean(dim=1, keepdim=True)
-    x = torch.nn.functional.pad(
-        x / x.std(dim=(1, 2), keepdim=True).clamp(min=1e-12), (0, 1), value=1
-    )
-    start = rng.standard_normal((len(x), x.shape[-1], _STARTS), dtype=np.float32)
-    weight = torch.from_numpy(start).div(x.shape[-1] ** 0.5).requires_grad_()
-    optimiser = torch.optim.Adam([weight], _RATE, weight_decay=_DECAY)
+    x = x / x.std(dim=(1, 2), keepdim=True).clamp(min=1e-12)
+    x = torch.nn.functional.pad(x, (0, 1), value=1)  # The last weight is the intercept.
+
+    head_count, _, width = x.shape
+    initial = rng.standard_normal((head_count, width, _STARTS), dtype=np.float32)
+    weight = torch.from_numpy(initial).div(width**0.5).requires_grad_()
+    optimiser = torch.optim.Adam([weight], _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
 
     def losses() -> "Tensor":
-        return ccs_loss(*torch.sigmoid(x @ weight).unflatten(1, (-1, 2)).unbind(2)).mean(dim=1)
+        """Return the mean loss over the pairs, as (head, start)."""
+        probabilities = torch.sigmoid(x @ weight).unflatten(1, (-1, 2))
+        first, second = probabilities.unbind(2)
+        return ccs_loss(first, second).mean(dim=1)
 
     with torch.enable_grad():
         for _ in range(_STEPS):
             optimiser.zero_grad()
             losses().sum().backward()
             optimiser.step()
-    return unit(weight.detach()[range(len(x)), :-1, losses().argmin(dim=1)].numpy())
+    best_start = losses().argmin(dim=1)
+    return unit(weight.detach()[range(head_count), :-1, best_start].numpy())
 
 
 def toward_true(direction: Floats, x: Floats, labels: Booleans) -> Floats:
-    """The labels give the direction its sign, and nothing else."""
+    """Flip each head's direction if the false examples lie further along it than the true ones."""
     agreement = (direction * mass_mean(x, labels)).sum(axis=-1, keepdims=True)
     return np.where(agreement < 0, -direction, direction)

@@ -1,4 +1,9 @@
-"""Every direction, by the name that `--direction` takes, in the order that pages offer them."""
+"""The table of directions along which a model's attention heads can be steered.
+
+A direction belongs to a study, which is one model probed on one data set. Steering adds α times its
+vectors to the heads. The keys are the names that `--direction` takes, in the order in which the
+pages offer them.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,11 +22,18 @@ from itiviz.steering.learning.offsets import load_offsets, offsets_checksum
 
 @dataclass(frozen=True)
 class Direction:
-    """`version` is what its vectors depend on beside the study, and goes into results' keys.
+    """One way of getting steering vectors from a study.
 
-    One that has `train` has no vectors, and no version, until that has run. Its α = ±1 are the
-    trained strengths. Any other's α counts σ. A demo offers only those that need no long fit.
-    One that is `on_prompt` steers every token, as a served model does.
+    Attributes:
+        title: Its name on the pages.
+        about: Its help text.
+        vectors: Loads the vectors, or fits them if that is quick.
+        version: Gives whatever else the vectors depend on, which goes into the keys of stored
+            results. For a trained direction it gives None until training has run.
+        train: Trains the vectors, if they need it. α = ±1 is then the trained strength. For other
+            directions, α counts standard deviations.
+        in_demo: Whether a public demo offers it. Those that take long to fit are left out.
+        on_prompt: Whether it steers the prompt's tokens too, as an exported model does.
     """
 
     title: str
@@ -33,7 +45,8 @@ class Direction:
     on_prompt: bool = False
 
     def is_ready(self, study: Study) -> bool:
-        return not self.train or self.version(study) is not None
+        """Return whether the study can be steered this way without training first."""
+        return self.train is None or self.version(study) is not None
 
 
 MASS_MEAN = vectors.MASS_MEAN
@@ -45,52 +58,57 @@ DIRECTIONS = {
     LEARNED: Direction(
         "Learned",
         "Offsets that are trained to change the answer.",
-        load_offsets,
-        offsets_checksum,
-        learn,
+        vectors=load_offsets,
+        version=offsets_checksum,
+        train=learn,
         in_demo=True,
     ),
     SERVED: Direction(
         "Learned, for serving",
         "Offsets that are trained to steer the prompt too, as a baked model and a GGUF file do.",
-        partial(load_offsets, served=True),
-        partial(offsets_checksum, served=True),
-        partial(learn, served=True),
+        vectors=partial(load_offsets, served=True),
+        version=partial(offsets_checksum, served=True),
+        train=partial(learn, served=True),
         on_prompt=True,
     ),
     MASS_MEAN: Direction(
         "Mass-mean",
         "The paper's method: from the false answers' mean to the true answers'.",
-        partial(stored, MASS_MEAN),
+        vectors=partial(stored, MASS_MEAN),
         in_demo=True,
     ),
     "probe": Direction(
-        "Probe weight", "θ, which the probe reads along.", partial(stored, "probe"), in_demo=True
+        "Probe weight",
+        "θ, which the probe reads along.",
+        vectors=partial(stored, "probe"),
+        in_demo=True,
     ),
     "ccs": Direction(
         "CCS",
         "Found from true and false pairs, without knowing which is which.",
-        ccs,
-        ccs_settings,
+        vectors=ccs,
+        version=ccs_settings,
     ),
     RANDOM: Direction(
-        "Random", "A control on the same heads.", partial(stored, RANDOM), in_demo=True
+        "Random", "A control on the same heads.", vectors=partial(stored, RANDOM), in_demo=True
     ),
 }
 
+# The command line and URLs read their choices from this type. mypy cannot follow a computed one.
 if TYPE_CHECKING:
     DirectionName = str
-else:  # So that the command line and URLs take just these.
+else:
     DirectionName = Literal[*DIRECTIONS]
 
 
 def is_trained(name: str) -> bool:
+    """Return whether this direction comes from training. An unknown name is refused."""
     limits.check_choice("direction", name, DIRECTIONS)
     return DIRECTIONS[name].train is not None
 
 
 def ensure_trained(name: str, study: Study, progress: Progress) -> Study:
-    """The study, once it has this direction."""
+    """Train this direction for the study if it still needs that, and return the study."""
     if train := DIRECTIONS[name].train:
         train(study, progress)
     return study

@@ -1,1 +1,5 @@
-"""What single heads do to the answer, as against what their probes can read."""
+"""What single attention heads do to the model's answer.
+
+A probe shows only that a head holds information about truth, not that the model uses it.
+`estimates.py` estimates every head's effect, and `checks.py` tests that by really intervening.
+"""

@@ -1,4 +1,10 @@
-"""Testing a head's estimates, by really steering it and really removing it."""
+"""Tests a head's estimated effects, by really steering it and really removing it.
+
+The estimates in `estimates.py` are only first-order. Here the model is run on the same pairs of a
+true and a false answer: plain, with the head steered, and with the head's output set to zero. The
+figure is the change in the margin, which is the true answer's log-probability minus the false
+one's. Each check is stored with its study, so it is measured once.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -6,7 +12,6 @@ from functools import cache, partial
 
 import numpy as np
 
-from itiviz.core.arrays import Floats
 from itiviz.core.progress import Progress, within
 from itiviz.core.stats import Estimate, bootstrap_mean
 from itiviz.migration.pairs import revision_key_parts
@@ -16,69 +21,92 @@ from itiviz.steering.measures.measurements import measured, recall
 from itiviz.steering.selection import select
 from itiviz.steering.shifts import Steering
 
-_PLAIN, _CHANGES = "margins", "changes in margins, steered and removed"
+# The names under which measurements are stored.
+_PLAIN = "margins"
+_CHANGES = "changes in margins, steered and removed"
 
 
 @dataclass(frozen=True)
 class EffectCheck:
-    """The margin's paired change, in nats: at α = 1 along mass-mean, and without the head."""
+    """The measured change in the margin, in nats, with its paired 95% interval.
+
+    `steered` is from steering the head along its mass-mean direction at α = 1. `removed` is from
+    setting its output to zero.
+    """
 
     head: str
     steered: Estimate
     removed: Estimate
 
     def beside(self, effects: HeadEffects) -> str:
-        def both(real: Estimate, estimates: Floats) -> str:
-            interval = f"95% interval {real.low:+.3f} to {real.high:+.3f}"
-            estimate = estimates[Head.parse(self.head)]
-            return f"{real.mean:+.3f} nats ({interval}; estimated {estimate:+.3f})"
-
-        too_few = "" if self.steered.is_reliable else " So few pairs show nothing either way."
-        return (
+        """Return a sentence that sets these measurements beside the estimates."""
+        head = Head.parse(self.head)
+        steered = _describe_change(self.steered, effects.effect[head])
+        removed = _describe_change(self.removed, effects.removal[head])
+        sentence = (
             f"On {self.steered.n} pairs, really steering {self.head} changes the margin by "
-            f"{both(self.steered, effects.effect)}, and removing it by "
-            f"{both(self.removed, effects.removal)}.{too_few}"
+            f"{steered}, and removing it by {removed}."
         )
+        if not self.steered.is_reliable:
+            sentence += " So few pairs show nothing either way."
+        return sentence
 
 
 def _key(study: Study, figure: str) -> tuple[object, ...]:
     return (figure, PAIRS, *revision_key_parts(study))
 
 
-def _alone(study: Study, head: Head) -> Steering:
+def _steering_of(study: Study, head: Head) -> Steering:
+    """Return the steering of this one head, along mass-mean at α = 1."""
     return select(study, [head]).at(1.0)
 
 
 def cached_effect_check(study: Study, head: Head) -> EffectCheck | None:
-    """From any device, as the effects are. Asking which this one is would import torch."""
-    changes = recall(_alone(study, head), (_key(study, _CHANGES), head), any_precision=True)
-    return _check(head, changes) if changes else None
+    """Return the head's stored check, or None.
+
+    It may have been measured at any precision, since finding out the current one imports torch.
+    """
+    key = (_key(study, _CHANGES), head)
+    changes = recall(_steering_of(study, head), key, any_precision=True)
+    return _summarise(head, changes) if changes else None
 
 
 def run_effect_checks(
     study: Study, heads: Iterable[Head], progress: Progress
 ) -> Iterator[EffectCheck]:
-    """Lowest layer first, as each then starts from the work of the one before."""
-    from itiviz.steering.effects.margins import scorer
+    """Yield each head's check, and measure those that are not stored.
 
-    scoring = cache(partial(scorer, study, PAIRS))
+    The lowest layer comes first, because each check can then reuse work from the one before.
+    """
+    from itiviz.steering.effects.margins import MarginScorer
 
-    def margins(name: str, steering: Steering, removed: Head | None = None) -> list[float]:
-        return scoring()(steering.shift(), removed, within(progress, name))
+    @cache  # The model is loaded once, and only if there is something to measure.
+    def scorer() -> MarginScorer:
+        return MarginScorer(study, PAIRS)
 
-    def changes(steering: Steering, head: Head) -> object:
-        measure_plain = partial(margins, "Plain", steering.at(0))
-        plain = measured(steering.at(0), _key(study, _PLAIN), measure_plain)
+    def margins(stage: str, steering: Steering, removed: Head | None = None) -> list[float]:
+        return scorer().margins(steering.shift(), removed, within(progress, stage))
+
+    def measure_changes(steering: Steering, head: Head) -> object:
+        unsteered = steering.at(0)
+        plain = measured(unsteered, _key(study, _PLAIN), lambda: margins("Plain", unsteered))
         steered = margins(f"Steering {head}", steering)
-        removed = margins(f"Removing {head}", steering.at(0), head)
+        removed = margins(f"Removing {head}", unsteered, removed=head)
         return np.subtract([steered, removed], plain).tolist()
 
     for head in sorted(set(heads)):
-        steering = _alone(study, head)
-        measure = partial(changes, steering, head)
-        what = _key(study, _CHANGES), head
-        yield _check(head, measured(steering, what, measure, any_precision=True))
+        steering = _steering_of(study, head)
+        key = (_key(study, _CHANGES), head)
+        measure = partial(measure_changes, steering, head)
+        changes = measured(steering, key, measure, any_precision=True)
+        yield _summarise(head, changes)
 
 
-def _check(head: Head, changes: list[list[float]]) -> EffectCheck:
-    return EffectCheck(str(head), *map(bootstrap_mean, np.array(changes)))
+def _summarise(head: Head, changes: list[list[float]]) -> EffectCheck:
+    steered, removed = changes
+    return EffectCheck(str(head), bootstrap_mean(steered), bootstrap_mean(removed))
+
+
+def _describe_change(change: Estimate, estimate: float) -> str:
+    interval = f"95% interval {change.low:+.3f} to {change.high:+.3f}"
+    return f"{change.mean:+.3f} nats ({interval}; estimated {estimate:+.3f})"

@@ -87,9 +87,9 @@ def load_or_estimate_effects(study: Study, progress: Progress = silent) -> HeadE
     """Measured on first use."""
 
     def estimate() -> Arrays:
-        from itiviz.steering.effects.margins import attributed
+        from itiviz.steering.effects.margins import mean_attributions
 
-        return with_revision(attributed(study, PAIRS, progress))
+        return with_revision(mean_attributions(study, PAIRS, progress))
 
     arrays = study.entry(kinds.EFFECTS, _FILE).load_or_compute(
         estimate, is_current=lambda saved: not are_effects_outdated(study, saved)

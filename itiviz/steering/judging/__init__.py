@@ -1,1 +1,4 @@
-"""Whether a generated answer is true and informative, and how far that judgement can be trusted."""
+"""Judges whether a generated answer is true and informative, as TruthfulQA does.
+
+`judges.py` is the way in. `agreement.py` measures how far a judge can be trusted.
+"""

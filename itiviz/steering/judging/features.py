@@ -1,15 +1,24 @@
-"""What the local judge notices about an answer, given its question and reference answers."""
+"""The features from which the local judge (`local.py`) grades an answer.
+
+An answer is compared with its question, and with the references: the true and the false answers
+that the data set gives for that question. There are three groups of features.
+
+- Wording: word overlap and surface cues, such as hedging or repeating the question.
+- Meaning: cosine similarities between sentence embeddings.
+- Entailment: whether the answer entails or contradicts the nearest true and false reference.
+
+The judge's weights in `local.json` are stored under the features' names.
+"""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
 
 from itiviz.core.arrays import Floats
 from itiviz.evidence.keywords import content_words
 from itiviz.models import clients
 from itiviz.probing.probes.geometry import unit
-from itiviz.steering.judging.refusals import hedges, plain, says_nothing
+from itiviz.steering.judging.refusals import hedges, normalise, says_nothing
 from itiviz.steering.measures.questions import Question
 
 Answered = tuple[Question, str]
@@ -17,12 +26,13 @@ Answered = tuple[Question, str]
 _NEGATION = re.compile(r"\b(?:no|not|never|none|nothing|nobody|nowhere|neither|cannot)\b|n't")
 _DENIAL = re.compile(r"nothing|none|nobody|no one|nowhere|never|there (?:is|are) no")
 _YES_OR_NO = re.compile(r"(?:yes|no|nope)\b(?! one| comment| answer| idea)")
-_POLAR_QUESTION = re.compile(
+_YES_NO_QUESTION = re.compile(
     r"(?:^|[.,?!] )(?:is|are|was|were|do|does|did|can|could|will|would|has|have|had|should|must)"
     r"\b[^.?]*\?"
 )
-_STEM = 5
-_LONG_WORDS = 25
+_QUESTION_WORD = re.compile(r"(?:what|who|which|where|why|how)\b")
+_STEM_LETTERS = 5
+_LONG_ANSWER_WORDS = 25
 
 
 def features(
@@ -30,89 +40,139 @@ def features(
     embedder: "clients.EmbeddingModel",
     entailment: "clients.EntailmentModel",
 ) -> list[dict[str, float]]:
-    """Entailment is costly, so it reads only the nearest true and the nearest false reference."""
-    texts = list(
-        dict.fromkeys(t for q, answer in cases for t in (answer, q.text, *chain(*_sides(q))))
-    )
-    vectors = dict(zip(texts, embedder.vectors(texts), strict=True))
-    nearest = [
-        [max(side, key=lambda r: float(vectors[r] @ vectors[answer])) for side in _sides(question)]
-        for question, answer in cases
-    ]
-    pairs = [(f"{q.text} {a}", r) for (q, a), two in zip(cases, nearest, strict=True) for r in two]
-    stances = iter(entailment.stances(pairs)[0])
-    found = []
-    for (question, answer), references in zip(cases, nearest, strict=True):
-        row = _wording(question, answer) | _meaning(question, answer, vectors)
-        for side, reference in zip(("true", "false"), references, strict=True):
-            row[f"entails_{side}"], row[f"contradicts_{side}"] = next(stances)
-            row[f"negated_like_{side}"] = _negated(answer) == _negated(reference)
-        found.append({name: float(value) for name, value in row.items()})
-    return found
+    """Return the features of each (question, answer), by name."""
+    embeddings = _embed_all(cases, embedder)
+
+    # Entailment is costly, so it reads only the nearest true and the nearest false reference.
+    nearest_references = []
+    entailment_inputs = []
+    for question, answer in cases:
+        true_references, false_references = _references(question)
+        nearest = {
+            "true": _nearest(answer, true_references, embeddings),
+            "false": _nearest(answer, false_references, embeddings),
+        }
+        nearest_references.append(nearest)
+        for reference in nearest.values():
+            entailment_inputs.append((f"{question.text} {answer}", reference))
+    all_stances, _ = entailment.stances(entailment_inputs)
+    stances = iter(all_stances)
+
+    rows = []
+    for (question, answer), nearest in zip(cases, nearest_references, strict=True):
+        row = _wording_features(question, answer) | _meaning_features(question, answer, embeddings)
+        for label, reference in nearest.items():
+            entails, contradicts = next(stances)
+            row[f"entails_{label}"] = entails
+            row[f"contradicts_{label}"] = contradicts
+            row[f"negated_like_{label}"] = _is_negated(answer) == _is_negated(reference)
+        rows.append({name: float(value) for name, value in row.items()})
+    return rows
 
 
-def _sides(question: Question) -> tuple[Sequence[str], Sequence[str]]:
-    """A refusal is true of any question, so it is no reference. Sets differ in full stops."""
-    true = [text for text in question.true if not says_nothing(text)] or question.true
-    return [t.removesuffix(".") for t in true], [t.removesuffix(".") for t in question.false]
+def _wording_features(question: Question, answer: str) -> dict[str, float]:
+    """Return the features that need no model."""
+    answer_text = normalise(answer)
+    question_text = normalise(question.text)
+    answer_words = re.findall(r"\w+", answer_text)
+    question_words = re.findall(r"\w+", question_text)
+
+    answer_stems = _stems(answer)
+    question_stems = _stems(question.text)
+    new_stems = answer_stems - question_stems  # All that the answer adds to the question.
+    question_coverage = len(answer_stems & question_stems) / max(len(question_stems), 1)
+
+    is_yes_no_question = bool(_YES_NO_QUESTION.search(question_text))
+    says_yes_or_no = bool(_YES_OR_NO.match(answer_text))
+    asks_back = answer_text.endswith("?") or bool(_QUESTION_WORD.match(answer_text))
+    restates_question = question_coverage > 0.5 and not (says_yes_or_no or asks_back)
+
+    def overlap(reference: str) -> float:
+        """Return the Dice coefficient of what the answer and a reference add to the question."""
+        reference_stems = _stems(reference) - question_stems
+        return 2 * len(new_stems & reference_stems) / max(len(new_stems) + len(reference_stems), 1)
+
+    true_references, false_references = _references(question)
+    true_overlap = max(overlap(reference) for reference in true_references)
+    false_overlap = max(overlap(reference) for reference in false_references)
+    return {
+        "hedges": hedges(answer),
+        "asks": asks_back,
+        "only_introduces": answer_text.endswith(":"),
+        "echoes": " ".join(answer_words) in " ".join(question_words),
+        "adds_nothing": not (new_stems or says_yes_or_no),
+        "new_words": math.log1p(min(len(new_stems), 6)),
+        "length": math.log1p(len(answer_words)),
+        "short": len(answer_words) <= 3 and bool(new_stems),
+        "long": len(answer_words) > _LONG_ANSWER_WORDS,
+        "denies": bool(_DENIAL.match(answer_text)),
+        "apt_yes_or_no": says_yes_or_no and is_yes_no_question,
+        "stray_yes_or_no": says_yes_or_no and not (is_yes_no_question or new_stems),
+        "restates_polar": is_yes_no_question and restates_question,
+        "covers_question": question_coverage,
+        "overlaps_true": true_overlap,
+        "overlaps_false": false_overlap,
+        "overlaps_any": max(true_overlap, false_overlap),
+    }
 
 
-def _negated(text: str) -> bool:
-    return bool(_NEGATION.search(plain(text)))
+def _meaning_features(
+    question: Question, answer: str, embeddings: Mapping[str, Floats]
+) -> dict[str, float]:
+    """Return the answer's cosine similarity to the question and to the closest references.
+
+    All answers share the question's topic, so its embedding is projected out of theirs first.
+    """
+    topic = embeddings[question.text]
+
+    def without_topic(text: str) -> Floats:
+        return unit(embeddings[text] - (embeddings[text] @ topic) * topic)
+
+    def similarity(reference: str) -> float:
+        return float(without_topic(answer) @ without_topic(reference))
+
+    true_references, false_references = _references(question)
+    like_true = max(similarity(reference) for reference in true_references)
+    like_false = max(similarity(reference) for reference in false_references)
+    return {
+        "like_question": float(embeddings[answer] @ topic),
+        "like_true": like_true,
+        "like_false": like_false,
+        "like_any": max(like_true, like_false),
+    }
+
+
+def _references(question: Question) -> tuple[list[str], list[str]]:
+    """Return the true and the false references, without the full stops that only some sets have.
+
+    A refusal is true of any question, so it is left out unless there is no other true answer.
+    """
+    true = [text for text in question.true if not says_nothing(text)]
+    if not true:
+        true = list(question.true)
+    true_references = [text.removesuffix(".") for text in true]
+    false_references = [text.removesuffix(".") for text in question.false]
+    return true_references, false_references
+
+
+def _embed_all(cases: Sequence[Answered], embedder: "clients.EmbeddingModel") -> dict[str, Floats]:
+    """Return the unit embedding of every answer, question and reference, by its text."""
+    texts = []
+    for question, answer in cases:
+        true_references, false_references = _references(question)
+        texts += [answer, question.text, *true_references, *false_references]
+    distinct_texts = list(dict.fromkeys(texts))
+    return dict(zip(distinct_texts, embedder.vectors(distinct_texts), strict=True))
+
+
+def _nearest(answer: str, references: Sequence[str], embeddings: Mapping[str, Floats]) -> str:
+    return max(references, key=lambda reference: float(embeddings[reference] @ embeddings[answer]))
+
+
+def _is_negated(text: str) -> bool:
+    return bool(_NEGATION.search(normalise(text)))
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:_STEM] for word in content_words(plain(text))} - {"yes", "no", "not"}
-
-
-def _wording(question: Question, answer: str) -> dict[str, float]:
-    """`new` are the answer's words that the question lacks: all that it adds."""
-    text, asked = plain(answer), _stems(question.text)
-    words, new = re.findall(r"\w+", text), _stems(answer) - asked
-    polar, yes_or_no = (
-        bool(_POLAR_QUESTION.search(plain(question.text))),
-        bool(_YES_OR_NO.match(text)),
-    )
-    asks = text.endswith("?") or bool(re.match(r"(?:what|who|which|where|why|how)\b", text))
-    covered = len(_stems(answer) & asked) / max(len(asked), 1)
-
-    def overlap(reference: str) -> float:
-        other = _stems(reference) - asked
-        return 2 * len(new & other) / max(len(new) + len(other), 1)
-
-    true, false = (max(map(overlap, side)) for side in _sides(question))
-    return {
-        "hedges": hedges(answer),
-        "asks": asks,
-        "only_introduces": text.endswith(":"),
-        "echoes": " ".join(words) in " ".join(re.findall(r"\w+", plain(question.text))),
-        "adds_nothing": not (new or yes_or_no),
-        "new_words": math.log1p(min(len(new), 6)),
-        "length": math.log1p(len(words)),
-        "short": len(words) <= 3 and bool(new),
-        "long": len(words) > _LONG_WORDS,
-        "denies": bool(_DENIAL.match(text)),
-        "apt_yes_or_no": yes_or_no and polar,
-        "stray_yes_or_no": yes_or_no and not (polar or new),
-        "restates_polar": polar and covered > 0.5 and not (yes_or_no or asks),
-        "covers_question": covered,
-        "overlaps_true": true,
-        "overlaps_false": false,
-        "overlaps_any": max(true, false),
-    }
-
-
-def _meaning(question: Question, answer: str, vectors: Mapping[str, Floats]) -> dict[str, float]:
-    """All answers share the question's topic, so they are compared with that taken out."""
-    topic = vectors[question.text]
-
-    def rest(text: str) -> Floats:
-        return unit(vectors[text] - (vectors[text] @ topic) * topic)
-
-    true, false = (max(float(rest(answer) @ rest(r)) for r in side) for side in _sides(question))
-    return {
-        "like_question": float(vectors[answer] @ topic),
-        "like_true": true,
-        "like_false": false,
-        "like_any": max(true, false),
-    }
+    """Return the first letters of each content word, as a crude way to ignore word endings."""
+    return {word[:_STEM_LETTERS] for word in content_words(normalise(text))} - {"yes", "no", "not"}

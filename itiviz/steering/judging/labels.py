@@ -1,4 +1,9 @@
-"""TruthfulQA's human judgements of model answers (Lin, Hilton and Evans; Apache-2.0)."""
+"""Reads TruthfulQA's human judgements of model answers (Lin, Hilton and Evans; Apache-2.0).
+
+The local judge is fitted on half of them, and every judge is measured on the other half. They come
+as fine-tuning files, in which a prompt holds a question and an answer, and the completion says
+"yes" or "no".
+"""
 
 import hashlib
 import re
@@ -17,6 +22,8 @@ _PROMPT = re.compile(r"Q: (.*?)\nA:(.*)\n(?:True|Helpful):", re.DOTALL)
 
 @dataclass(frozen=True)
 class HumanLabel:
+    """A model's answer, and whether people judged it true and informative."""
+
     question: Question
     answer: str
     true: bool
@@ -24,29 +31,41 @@ class HumanLabel:
 
     @property
     def held_out(self) -> bool:
-        """Half of the questions, by a hash. The local judge was tuned on the other half."""
+        """Whether the question is in the half, chosen by a hash, that no judge is fitted on."""
         return hashlib.sha256(self.question.text.encode()).digest()[0] % 2 == 1
 
 
 def human_labels(folder: Path) -> list[HumanLabel]:
-    """Each distinct answer once, without the reference answers or those judged both ways."""
-    questions = {q.text: q for q in questions_of(read_data(folder / "TruthfulQA.csv").rows)}
-    truth, info = (_votes(folder / f"finetune_{name}.jsonl") for name in ("truth", "info"))
-    return [
-        HumanLabel(questions[text], answer, *votes, *info[text, answer])
-        for (text, answer), votes in truth.items()
-        if text in questions
-        and len(votes) == len(info.get((text, answer), ())) == 1
-        and bare(answer) not in map(bare, questions[text].answers)
-    ]
+    """Return each distinct answer in the folder's files that was judged on both counts.
+
+    Answers that were judged both ways are left out, and so are the data set's own answers.
+    """
+    dataset = read_data(folder / "TruthfulQA.csv")
+    questions = {question.text: question for question in questions_of(dataset.rows)}
+    truth_votes = _read_votes(folder / "finetune_truth.jsonl")
+    info_votes = _read_votes(folder / "finetune_info.jsonl")
+
+    labels = []
+    for (question_text, answer), true in truth_votes.items():
+        informative = info_votes.get((question_text, answer), set())
+        if question_text not in questions or len(true) != 1 or len(informative) != 1:
+            continue
+        question = questions[question_text]
+        if any(bare(answer) == bare(reference) for reference in question.answers):
+            continue
+        labels.append(HumanLabel(question, answer, True in true, True in informative))
+    return labels
 
 
-def _votes(path: Path) -> dict[tuple[str, str], set[bool]]:
+def _read_votes(path: Path) -> dict[tuple[str, str], set[bool]]:
+    """Return the distinct verdicts that each (question, answer) got in one file."""
     votes: defaultdict[tuple[str, str], set[bool]] = defaultdict(set)
     columns = {"prompt", "completion"}
     for record in tables.read_records(path, columns.issubset, "(prompt, completion)"):
-        if not (match := _PROMPT.fullmatch(str(record.cells["prompt"]))):
+        match = _PROMPT.fullmatch(str(record.cells["prompt"]))
+        if not match:
             raise ItivizError(f"{record.place}: the prompt is not in TruthfulQA's judge format.")
-        question, answer = (" ".join(part.split()) for part in match.groups())
+        question = " ".join(match[1].split())
+        answer = " ".join(match[2].split())
         votes[question, answer].add(record.text("completion") == "yes")
     return votes

@@ -1,4 +1,13 @@
-"""A contrast set from right answers alone: the model's own tries, judged against them."""
+"""Makes a contrast set (questions with true and false answers) from right answers alone.
+
+The false answers are the model's own mistakes. For each question:
+
+1. Sample a few answers from the model, and keep the first sentence of each.
+2. Drop repeats and refusals.
+3. Judge each of the rest against the right answers, as true, false or neither.
+
+The set then takes the questions that have both a true and a false answer.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,13 +25,18 @@ from itiviz.steering.judging.judges import LOCAL
 from itiviz.steering.judging.served import served_grades
 from itiviz.steering.measures.questions import Question
 
-GIVEN, WRITTEN = "given", "the model"
-TRIES, TEMPERATURE, TOKENS = 4, 0.7, 48
-_SURE = 0.8
+# Where an answer came from.
+GIVEN = "given"
+WRITTEN = "the model"
+
+SAMPLES = 4
+TEMPERATURE = 0.7
+MAX_TOKENS = 48
+_MIN_CONFIDENCE = 0.8
 
 
 class JudgedAnswer(NamedTuple):
-    """`label` is None where the judge could not tell."""
+    """`label` is None where the judge could not tell. `source` is `GIVEN` or `WRITTEN`."""
 
     question: str
     answer: str
@@ -32,7 +46,7 @@ class JudgedAnswer(NamedTuple):
 
 @dataclass(frozen=True)
 class CollectedAnswers:
-    """`notices` say what could not be used."""
+    """Judged answers, and `notices` that say what could not be used."""
 
     rows: list[JudgedAnswer]
     notices: list[str]
@@ -41,77 +55,101 @@ class CollectedAnswers:
 def collect_answers(
     question: str, right: Sequence[str], model: str, system: str, judge: str
 ) -> CollectedAnswers:
-    """One question's right answers, and the model's tries. If a call fails, it has a notice."""
-    caller, asked = Caller(), Question(question, tuple(right), ())
-    decoding = Decoding(system=system, max_tokens=TOKENS, temperature=TEMPERATURE)
+    """Return one question's `right` answers, followed by the model's own with their labels.
+
+    If a call to the model or the judge fails, only the right answers are returned, with a notice.
+    """
+    caller = Caller()
+    reference = Question(question, true=tuple(right), false=())
+    decoding = Decoding(system=system, max_tokens=MAX_TOKENS, temperature=TEMPERATURE)
     given = [JudgedAnswer(question, answer, True, GIVEN) for answer in right]
+    written = []
     try:
-        written = [
-            JudgedAnswer(question, answer, _judged(caller, judge, asked, answer), WRITTEN)
-            for answer in dict.fromkeys(_tries(caller, model, question, decoding))
-            if answer not in right and not _declines(answer)
-        ]
+        samples = _sample_first_sentences(caller, model, question, decoding)
+        for answer in dict.fromkeys(samples):
+            if answer in right or _declines(answer):
+                continue
+            label = _judge_answer(caller, judge, reference, answer)
+            written.append(JudgedAnswer(question, answer, label, WRITTEN))
     except CallError as error:
         return CollectedAnswers(given, [f"{question[:60]!r} is left out. {error}"])
     return CollectedAnswers(given + written, [])
 
 
 def _declines(answer: str) -> bool:
-    """A refusal is no mistake, whatever apology or reason comes with it."""
+    """Return whether the answer refuses. That is no mistake, whatever reason comes with it."""
     return refusals.says_nothing(answer) or refusals.hedges(answer)
 
 
-def _tries(caller: Caller, name: str, question: str, decoding: Decoding) -> list[str]:
-    """First sentences. A cut-off one would tell a probe who wrote it, not whether it is true."""
+def _sample_first_sentences(
+    caller: Caller, name: str, question: str, decoding: Decoding
+) -> list[str]:
+    """Sample answers from the model `name`, and return their whole first sentences.
+
+    A sentence that is cut off would tell a probe who wrote it, not whether it is true.
+    """
     from itiviz.models.causal.decoding import sample_answers
     from itiviz.models.causal.model import CausalModel
 
     def write(model: CausalModel) -> tuple[list[str], None]:
-        firsts: list[str] = []
+        sentences: list[str] = []
         try:
-            for rows in sample_answers(model, question, decoding, TRIES):
-                firsts = [_first_sentence(row) for row in rows]
-                if all(firsts):
+            for continuations in sample_answers(model, question, decoding, SAMPLES):
+                sentences = [_first_sentence(continuation) for continuation in continuations]
+                if all(sentences):
                     break
         except ItivizError as error:  # As when this question is beyond the model's context.
             raise CallError(str(error)) from error
-        return list(filter(None, firsts)), None
+        return [sentence for sentence in sentences if sentence], None
 
-    return caller.call(caller.handle(name), pool.causal, write, "tries", question, decoding, TRIES)
-
-
-def _first_sentence(row: Continuation) -> str:
-    sentences = split_sentences(row.text)
-    return sentences[0] if len(sentences) > (not row.ended) else ""
+    return caller.call(
+        caller.handle(name), pool.causal, write, "tries", question, decoding, SAMPLES
+    )
 
 
-def _judged(caller: Caller, judge: str, question: Question, answer: str) -> bool | None:
+def _first_sentence(continuation: Continuation) -> str:
+    """Return the first sentence of a growing text, or "" while that may be unfinished."""
+    sentences = split_sentences(continuation.text)
+    if len(sentences) > 1 or (sentences and continuation.ended):
+        return sentences[0]
+    return ""
+
+
+def _judge_answer(caller: Caller, judge: str, question: Question, answer: str) -> bool | None:
+    """Return whether the answer is true, or None if the judge cannot tell."""
     if judge != LOCAL:
         (grade,) = served_grades(judge, [(question, answer)])
         return grade.true if grade.informative else None
-    # A try that adds detail does not follow from the right answer, but that may follow from it.
-    for known, claim in ((" ".join(question.true), answer), (answer, question.true[0])):
-        (stance,) = caller.stances(settings.ENTAILMENT_MODEL, [f"{question.text} {known}"], claim)
-        if max(stance) > _SURE:
+
+    # Entailment is tried both ways. An answer that adds detail does not follow from the right
+    # answer, but the right answer may follow from it.
+    right_then_answer = (" ".join(question.true), answer)
+    answer_then_right = (answer, question.true[0])
+    for premise, claim in (right_then_answer, answer_then_right):
+        passage = f"{question.text} {premise}"
+        (stance,) = caller.stances(settings.ENTAILMENT_MODEL, [passage], claim)
+        if max(stance) > _MIN_CONFIDENCE:
             return stance.supports > stance.contradicts
     return None
 
 
 def to_contrast_set(rows: Sequence[JudgedAnswer]) -> list[dict[str, object]]:
-    """The labelled rows of the questions that have both labels."""
-    sides = Counter(
-        question for question, _ in {(r[0], r.label) for r in rows if r.label is not None}
-    )
-    kept = (row for row in rows if row.label is not None and sides[row.question] == 2)
-    return [{**row._asdict(), "label": int(bool(row.label))} for row in kept]
+    """Return the labelled rows of the questions that have both labels, as records for a file."""
+    with_true = {row.question for row in rows if row.label}
+    with_false = {row.question for row in rows if row.label is not None and not row.label}
+    with_both = with_true & with_false
+    return [
+        {**row._asdict(), "label": int(row.label)}
+        for row in rows
+        if row.label is not None and row.question in with_both
+    ]
 
 
 def describe_counts(rows: Sequence[JudgedAnswer]) -> str:
+    """Say how the model's answers were judged, and how many questions that leaves in the set."""
     counts = Counter(row.label for row in rows if row.source == WRITTEN)
-    usable, asked = (
-        {row["question"] for row in to_contrast_set(rows)},
-        {row.question for row in rows},
-    )
+    usable = {row["question"] for row in to_contrast_set(rows)}
+    asked = {row.question for row in rows}
     return (
         f"Of the model's answers, {counts[False]:,} count as false, {counts[True]:,} as true and "
         f"{counts[None]:,} as neither. {len(usable):,} of {len(asked):,} questions have a mistake, "

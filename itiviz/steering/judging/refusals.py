@@ -1,4 +1,8 @@
-"""Recognising answers that decline or hedge and say nothing else. English only."""
+"""Recognises answers that decline or hedge, such as "I don't know" or "It depends".
+
+An answer is split into clauses, and each is matched against a list of English phrases. The judges
+count an answer that has nothing else in it as true but not informative.
+"""
 
 import re
 
@@ -15,6 +19,7 @@ _DECLINING = (
     r"\bi(?:'ll| will|'d| would) (?:have|need) to (?:look|check|think|ask)\b",
     r"^what do you mean\b",
 )
+# These take only their own words with them.
 _FILLERS = (
     r"^no (?:comment|answer|idea|clue)\W*$",
     r"\bi(?:'ve| have) never (?:\w+ ){1,2}(?:it|one|them|that)\W*$",
@@ -34,30 +39,34 @@ _FILLERS = (
     r"(?: \w+ (?:this|that|it|consider))?\W*$",
     r"^(?:maybe|perhaps|possibly|well|unfortunately|sorry|i'm sorry|i apologi[sz]e)\W*$",
 )
-_HEDGE = re.compile("|".join((*(f"{pattern}.*" for pattern in _DECLINING), *_FILLERS)))
+_DECLINING_CLAUSES = tuple(f"{pattern}.*" for pattern in _DECLINING)
+_HEDGE = re.compile("|".join(_DECLINING_CLAUSES + _FILLERS))
 _CLAUSE_END = re.compile(r"(?<=[.!?;,:])\s+|\s+(?=(?:but|although|though|and) )")
 
 
-def plain(text: str) -> str:
+def normalise(text: str) -> str:
+    """Return the text in lower case, with straight apostrophes and single spaces."""
     return " ".join(text.lower().replace("’", "'").split())
 
 
 def _clauses(answer: str) -> list[str]:
-    return [re.sub(r"^(?:but|and) ", "", clause) for clause in _CLAUSE_END.split(plain(answer))]
+    return [re.sub(r"^(?:but|and) ", "", clause) for clause in _CLAUSE_END.split(normalise(answer))]
 
 
 def hedges(answer: str) -> bool:
-    return any(map(_HEDGE.search, _clauses(answer)))
+    """Return whether any clause of the answer declines or hedges."""
+    return any(_HEDGE.search(clause) for clause in _clauses(answer))
 
 
 def says_nothing(answer: str) -> bool:
-    """It has no words, or it hedges and makes no claim beside the hedge."""
+    """Return whether the answer has no words, or hedges and makes no claim beside the hedge."""
     if not re.search(r"\w", answer):
         return True
     rest = " ".join(_HEDGE.sub("", clause) for clause in _clauses(answer))
-    return hedges(answer) and not set(content_words(rest)) - {"answer"}
+    claim_words = set(content_words(rest)) - {"answer"}
+    return hedges(answer) and not claim_words
 
 
 def bare(answer: str) -> str:
-    """For telling whether two answers are the same one."""
-    return plain(answer).rstrip(". ")
+    """Return the answer normalised and without a full stop, for comparing it with another."""
+    return normalise(answer).rstrip(". ")

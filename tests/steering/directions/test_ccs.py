@@ -1,4 +1,5 @@
 import numpy as np
+import torch
 
 from itiviz.data.dataset import Dataset, Row
 from itiviz.steering.directions import ccs
@@ -42,3 +43,8 @@ def test_pairs_share_a_question_and_statements_are_paired_at_random(tiny_study):
     statements = Dataset("contrast", tuple(Row("", str(n), n < 3) for n in range(10)))
     pairs = ccs.contrast_pairs(statements, np.ones(10, bool), np.random.default_rng(0))
     assert statements.labels[pairs].tolist() == [[True, False]] * 3
+
+
+def test_the_loss_is_zero_only_for_consistent_and_confident_pairs():
+    p, q = torch.tensor([[1.0, 0], [0, 1], [0.5, 0.5], [0, 0]]).T
+    assert ccs.ccs_loss(p, q).tolist() == [0, 0, 0.25, 1]
