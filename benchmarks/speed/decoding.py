@@ -51,7 +51,7 @@ def divergence(model, module, prompt, answer):
 
 def _answers(model):
     shifts = [Intervention(np.full(model.layout.shape, size, np.float32)) for size in (0, 0.01)]
-    model.prompts.clear()
+    model.prompt_cache.clear()
     with patch.object(type(model), "stop_tokens", set()):
         *_, rows = generate(model, QUESTION, Decoding(max_tokens=TOKENS), shifts)
     return rows

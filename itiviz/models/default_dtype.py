@@ -1,21 +1,25 @@
 """Building a model in half precision without changing torch's default dtype.
 
-transformers switches the default while it builds a model. That default belongs to the whole
-process, so another thread's `torch.zeros(3)`, or its division of two integer tensors, would come
-out in bfloat16 meanwhile. Within `left_alone`, a torch function mode gives new tensors their dtype
-instead, and a mode belongs to one thread. Models that others load are built as ever.
+transformers switches the default dtype while it builds a model. That default belongs to the whole
+process, so meanwhile another thread's `torch.zeros(3)`, or its division of two integer tensors,
+would come out in bfloat16.
+
+Within `keep_default_dtype`, transformers gets a `TorchFunctionMode` in place of that switch. The
+mode converts each new tensor to the wanted dtype, and acts only in the thread that entered it.
+Models that are loaded outside the block, such as a user's own, are built as transformers would.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
 from transformers import modeling_utils
 
-_CREATORS = (
+_TENSOR_FACTORIES = (
     torch.arange,
     torch.empty,
     torch.eye,
@@ -27,12 +31,38 @@ _CREATORS = (
     torch.tensor,
     torch.zeros,
 )
-_is_left_alone = ContextVar("is_left_alone", default=False)
-_switch_default = modeling_utils.local_torch_dtype
+_is_keeping_default = ContextVar("is_keeping_default", default=False)
 
 
-class _CreatingIn(TorchFunctionMode):
-    """A new tensor that would have had the default dtype gets this one."""
+@contextmanager
+def keep_default_dtype() -> Iterator[None]:
+    """Within the block, this thread's `from_pretrained` and `from_config` keep the default."""
+    _patch_transformers()
+    token = _is_keeping_default.set(True)
+    try:
+        yield
+    finally:
+        _is_keeping_default.reset(token)
+
+
+@cache
+def _patch_transformers() -> None:
+    """Wrap the context manager with which transformers switches the default dtype, once.
+
+    `local_torch_dtype` is not public API, so no other function names it.
+    """
+    switch_default = modeling_utils.local_torch_dtype
+
+    def use_dtype(dtype: torch.dtype, *args: Any, **kwargs: Any) -> AbstractContextManager[Any]:
+        if _is_keeping_default.get() and dtype.is_floating_point:
+            return _ThreadDefaultDtype(dtype)
+        return switch_default(dtype, *args, **kwargs)
+
+    modeling_utils.local_torch_dtype = use_dtype  # type: ignore[assignment]
+
+
+class _ThreadDefaultDtype(TorchFunctionMode):
+    """While it is active, a new tensor that would have had the default dtype gets `dtype`."""
 
     def __init__(self, dtype: torch.dtype) -> None:
         super().__init__()
@@ -43,23 +73,8 @@ class _CreatingIn(TorchFunctionMode):
     ) -> Any:
         kwargs = kwargs or {}
         result = func(*args, **kwargs)
-        if func not in _CREATORS or kwargs.get("dtype") is not None:
+        if func not in _TENSOR_FACTORIES or kwargs.get("dtype") is not None:
             return result
-        return result.to(self._dtype) if result.dtype == torch.get_default_dtype() else result
-
-
-def _building_in(dtype: torch.dtype, *args: Any, **kwargs: Any) -> AbstractContextManager[Any]:
-    if _is_left_alone.get() and dtype.is_floating_point:
-        return _CreatingIn(dtype)
-    return _switch_default(dtype, *args, **kwargs)
-
-
-@contextmanager
-def left_alone() -> Iterator[None]:
-    """This thread's `from_pretrained` and `from_config` keep the default dtype as it is."""
-    modeling_utils.local_torch_dtype = _building_in  # type: ignore[assignment]
-    token = _is_left_alone.set(True)
-    try:
-        yield
-    finally:
-        _is_left_alone.reset(token)
+        if result.dtype == torch.get_default_dtype():
+            return result.to(self._dtype)
+        return result

@@ -1,4 +1,8 @@
-"""Where models run, and in which precision."""
+"""Choosing the device and the precision that models run in, and how much memory they may take.
+
+The device is the one in ITIVIZ_DEVICE, or else the best there is: CUDA, Apple's MPS, or the CPU.
+Only a CUDA GPU has memory of its own. MPS shares the system's.
+"""
 
 import ctypes
 import gc
@@ -13,14 +17,18 @@ from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
 
 CUDA = "cuda"
-"""The type of device that has memory of its own. Tests put a stand-in here."""
+"""The device type of a GPU. Tests that have no GPU put the name of a simulated one here."""
 
-# The default check's models take 6.4 GB on a card with the larger writer, and up to 3.7 GB
-# in main memory.
-_CHECK_ON_CARD, _CHECK_IN_MEMORY = 6.8e9, 4.2e9
-# What a small machine needs beside the weights: for a pass, or for the system too.
-_SPARE_ON_CARD, _SPARE_IN_MEMORY = 0.8e9, 3e9
-GPU_SHARE, MEMORY_SHARE = 0.7, 0.4
+# The shares of a GPU's memory, and of the system's, that loaded models may take.
+GPU_SHARE = 0.7
+MEMORY_SHARE = 0.4
+# Room for all the models of the default assumption checker. They take 6.4 GB on a GPU, where the
+# language model is the larger one, and up to 3.7 GB in main memory.
+_CHECKER_GPU_BYTES = 6.8e9
+_CHECKER_CPU_BYTES = 4.2e9
+# What must stay free beside the weights: for a forward pass, and on a CPU for the system too.
+_SPARE_GPU_BYTES = 0.8e9
+_SPARE_CPU_BYTES = 3e9
 
 
 def is_cuda(device: torch.device) -> bool:
@@ -28,18 +36,23 @@ def is_cuda(device: torch.device) -> bool:
 
 
 def torch_cuda() -> Any:
-    """`torch.cuda`."""
+    """Return `torch.cuda`, or in tests the module of the simulated GPU."""
     return getattr(torch, CUDA)
 
 
 def pick_device() -> torch.device:
+    """Return the device for models. Under `torchrun`, each process gets a GPU of its own."""
     name = settings.device_name()
     if name in (None, CUDA) and torch_cuda().is_available():
-        local = settings.rank("LOCAL_RANK")
-        return torch.device(f"{CUDA}:{local % torch_cuda().device_count()}" if local else CUDA)
+        local_rank = settings.rank("LOCAL_RANK")
+        if not local_rank:
+            return torch.device(CUDA)
+        return torch.device(f"{CUDA}:{local_rank % torch_cuda().device_count()}")
     if name is None:
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-    if name.partition(":")[0] not in ("cpu", CUDA, "mps"):
+
+    device_type, _, _ = name.partition(":")
+    if device_type not in ("cpu", CUDA, "mps"):
         raise ItivizError(f"ITIVIZ_DEVICE must be cpu, cuda, cuda:N or mps, not {name!r}.")
     try:
         return torch.empty(1, device=name).device
@@ -47,92 +60,125 @@ def pick_device() -> torch.device:
         raise ItivizError(f"ITIVIZ_DEVICE={name} cannot be used: {first_line(error)}") from error
 
 
-def precision(device: torch.device | None = None) -> str:
-    """The name of the dtype for arithmetic. Many CPUs run bfloat16 several times slower."""
-    device = device or pick_device()
-    if is_cuda(device):
-        native = torch_cuda().is_bf16_supported(including_emulation=False)
-        return "bfloat16" if native else "float16"
-    return "bfloat16" if device.type == "mps" else "float32"
-
-
-def training_precision(device: torch.device) -> str:
-    """Gradients need no more than bfloat16, which is much faster on a CPU that is built for it."""
-    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    return "bfloat16" if device.type == "cpu" and native else precision(device)
-
-
-def default_model() -> str:
-    """The larger one on a card that can hold it together with the checker's other models."""
-    device = pick_device()
-    if is_cuda(device) and model_budget(device) >= _CHECK_ON_CARD:
-        return settings.GPU_MODEL
-    return settings.CPU_MODEL
-
-
-def memory(device: torch.device) -> tuple[int, int]:
-    """Free and total bytes. MPS shares the system's memory."""
-    if is_cuda(device):
-        free, total = torch_cuda().mem_get_info(device)
-        idle = torch_cuda().memory_reserved(device) - torch_cuda().memory_allocated(device)
-        return free + idle, total
-    system = psutil.virtual_memory()
-    return system.available, system.total
-
-
-def model_budget(device: torch.device) -> float:
-    """Bytes for the weights that stay loaded: a share of the device's memory.
-
-    On a small machine it is more, or a check would load its models again for every question.
-    """
-    _, total = memory(device)
-    if is_cuda(device):
-        return max(GPU_SHARE * total, min(_CHECK_ON_CARD, total - _SPARE_ON_CARD))
-    return max(MEMORY_SHARE * total, min(_CHECK_IN_MEMORY, total - _SPARE_IN_MEMORY))
-
-
 def input_device(module: Any) -> torch.device:
-    """Offloaded weights are on no device, and accelerate brings them to the main one."""
+    """Return the device that a model's inputs must be on.
+
+    Offloaded weights are on the meta device, and accelerate brings them to the main one.
+    """
     device: torch.device = module.device
     return pick_device() if device.type == "meta" else device
 
 
 def fitting_device() -> torch.device:
-    """For probes. MPS lacks some of the solvers."""
+    """Return the device for fitting probes. It is never MPS, which lacks some of the solvers."""
     device = pick_device()
     return device if is_cuda(device) else torch.device("cpu")
 
 
+def precision(device: torch.device | None = None) -> str:
+    """Return the name of the dtype for inference. Many CPUs run bfloat16 several times slower."""
+    device = device or pick_device()
+    if is_cuda(device):
+        has_bfloat16 = torch_cuda().is_bf16_supported(including_emulation=False)
+        return "bfloat16" if has_bfloat16 else "float16"
+    return "bfloat16" if device.type == "mps" else "float32"
+
+
+def training_precision(device: torch.device) -> str:
+    """Return the name of the dtype for gradients, which need no more than bfloat16."""
+    if device.type == "cpu" and cpu_has_bfloat16():
+        return "bfloat16"
+    return precision(device)
+
+
+def cpu_has_bfloat16() -> bool:
+    """Return whether the CPU has instructions for bfloat16, which make it faster than float32.
+
+    These two functions are private to torch, so they are called nowhere else.
+    """
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def default_model() -> str:
+    """Return the larger default model on a GPU that can hold it with the checker's other models."""
+    device = pick_device()
+    if is_cuda(device) and model_budget(device) >= _CHECKER_GPU_BYTES:
+        return settings.GPU_MODEL
+    return settings.CPU_MODEL
+
+
+def memory(device: torch.device) -> tuple[int, int]:
+    """Return the free and the total bytes. What torch has reserved but does not use is free."""
+    if is_cuda(device):
+        free, total = torch_cuda().mem_get_info(device)
+        unused = torch_cuda().memory_reserved(device) - torch_cuda().memory_allocated(device)
+        return free + unused, total
+    system = psutil.virtual_memory()
+    return system.available, system.total
+
+
+def model_budget(device: torch.device) -> float:
+    """Return the bytes that the weights of all loaded models may take.
+
+    It is a share of the device's memory. A small machine gets more, up to what the assumption
+    checker needs, or that would load its models again for every question.
+    """
+    _, total = memory(device)
+    if is_cuda(device):
+        for_checker = min(_CHECKER_GPU_BYTES, total - _SPARE_GPU_BYTES)
+        return max(GPU_SHARE * total, for_checker)
+    for_checker = min(_CHECKER_CPU_BYTES, total - _SPARE_CPU_BYTES)
+    return max(MEMORY_SHARE * total, for_checker)
+
+
 def batch_tokens(device: torch.device, config: Any) -> int:
-    """Tokens for one forward pass. Packed attention is quadratic, so more is not always faster."""
+    """Return the most tokens for one forward pass: on a GPU, what fits half of its free memory.
+
+    Texts are packed into one row, whose attention is quadratic, so more is not always faster.
+    """
     if device.type == "cpu":
         return 1_024
-    bytes_a_token = 10 * config.vocab_size + 100 * config.hidden_size
-    return int(min(max(memory(device)[0] / 2 / bytes_a_token, 128), 2_048))
+    free, _ = memory(device)
+    bytes_per_token = 10 * config.vocab_size + 100 * config.hidden_size
+    fitting_tokens = free / 2 / bytes_per_token
+    return int(min(max(fitting_tokens, 128), 2_048))
 
 
 def replay_budget(device: torch.device) -> float:
-    """Bytes for the work that one shift leaves to the next."""
-    return memory(device)[0] / 10 if is_cuda(device) else 400e6
+    """Return the bytes for activations that are saved to score the same texts again."""
+    if is_cuda(device):
+        free, _ = memory(device)
+        return free / 10
+    return 400e6
 
 
 def training_budget(device: torch.device) -> float:
-    """Bytes for the work that one round of training leaves to the next."""
-    return memory(device)[0] / 4 if is_cuda(device) else 1.5e9
+    """Return the bytes for activations that one round of training saves for the next."""
+    if is_cuda(device):
+        free, _ = memory(device)
+        return free / 4
+    return 1.5e9
 
 
 def describe() -> str:
+    """Return two sentences for users, on the device, its precision and its free memory."""
     device = pick_device()
-    names = {"cpu": "The CPU", "mps": "Apple's GPU"}
-    name = names.get(device.type) or torch_cuda().get_device_name(device)
-    free, total = map(size_text, memory(device))
-    return f"{name}, in {precision(device)}. {free} of {total} is free."
+    if device.type == "cpu":
+        name = "The CPU"
+    elif device.type == "mps":
+        name = "Apple's GPU"
+    else:
+        name = torch_cuda().get_device_name(device)
+    free, total = memory(device)
+    return f"{name}, in {precision(device)}. {size_text(free)} of {size_text(total)} is free."
 
 
 def release() -> None:
-    """Hands the memory of dropped models back to the system."""
+    """Hand the memory of dropped models back to the system."""
     gc.collect()
-    if platform.libc_ver()[0] == "glibc":  # Which would keep gigabytes of freed weights.
+    libc_name, _ = platform.libc_ver()
+    if libc_name == "glibc":  # Its allocator would keep gigabytes of freed weights.
         ctypes.CDLL(None).malloc_trim(0)
-    if (kind := pick_device().type) != "cpu":
-        getattr(torch, kind).empty_cache()
+    device_type = pick_device().type
+    if device_type != "cpu":
+        getattr(torch, device_type).empty_cache()

@@ -27,7 +27,7 @@ from itiviz.models.causal.encoding import TextEncoder
 from itiviz.models.causal.fast import fused_layers, half_weights
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.model import CausalModel
-from itiviz.models.causal.texts import Reply, Text
+from itiviz.models.causal.texts import ChatAnswer, Text
 from itiviz.models.device import (
     is_cuda,
     memory,
@@ -64,7 +64,7 @@ def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
     try:
         if not settings.demo():
             check_reachable(ref.name)
-        with default_dtype.left_alone():
+        with default_dtype.keep_default_dtype():
             yield {
                 "revision": None if ref.is_folder else ref.revision,
                 "trust_remote_code": False,
@@ -135,7 +135,7 @@ def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
     long: list[Text] = [
         t for t in texts if isinstance(t, str) and len(t.encode()) + _SPECIAL_TOKENS > context
     ]
-    replies = (text for text in texts if isinstance(text, Reply))
+    replies = (text for text in texts if isinstance(text, ChatAnswer))
     long += heapq.nlargest(1, replies, key=lambda reply: len(reply.question + reply.answer))
     if long:
         with loading(ref) as source:

@@ -1,9 +1,17 @@
-"""The models that this process keeps in memory. Every model is loaded through here."""
+"""The models that this process keeps in memory. Every model is loaded through `pool`.
+
+`pool.causal(ref)` and its siblings return the one shared copy of a model, and load it on first use.
+A `ModelRef` is a model's name and revision, and a `Handle` adds the kind of model that it is loaded
+as. Before a load, the least recently used models are dropped until the new one fits the memory
+budget. A caller that still holds a dropped model can finish its work with it.
+
+torch is imported only inside functions, so that importing this module is quick.
+"""
 
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from itiviz.core import settings
@@ -14,98 +22,140 @@ from itiviz.models.identity import ModelRef
 
 if TYPE_CHECKING:
     from itiviz.models.causal.model import CausalModel
-M = TypeVar("M")
+
+Model = TypeVar("Model")
 
 
-class Loaded(NamedTuple):
-    """`note` says that a fast path is off, and why."""
+class LoadedModel(NamedTuple):
+    """A description of one model in the pool, for showing to users."""
 
     handle: Handle
-    size: int
-    note: str
+    size: int  # In bytes.
+    note: str  # It says that a fast path is off, and why. Usually it is empty.
 
 
 class Pool:
-    """Drops the least recently used beyond a budget. Whoever still holds one may finish."""
+    """A least-recently-used cache of models, which threads may share."""
 
     def __init__(self) -> None:
-        self._models: OrderedDict[Handle, Any] = OrderedDict()
-        self._served: dict[tuple[str, ...], LanguageModel] = {}
-        self._lock = threading.Lock()
+        self._models: OrderedDict[Handle, Any] = OrderedDict()  # The most recently used is last.
+        self._served: dict[tuple[str, str, str], LanguageModel] = {}
+        self._lock = threading.Lock()  # It guards the two dictionaries.
         # One load at a time: transformers changes process-wide state while it builds a model.
-        self._loading = threading.RLock()
+        self._load_lock = threading.RLock()
 
     def causal(self, ref: ModelRef) -> "CausalModel":
         from itiviz.models.loading import load_causal
 
-        return self._get(Handle("causal", ref), load_causal)
+        return self._get_or_load(Handle("causal", ref), load_causal)
 
     def entailment(self, ref: ModelRef) -> "clients.EntailmentModel":
-        return self._get(Handle("entailment", ref), clients.EntailmentModel)
+        return self._get_or_load(Handle("entailment", ref), clients.EntailmentModel)
 
     def embedding(self, ref: ModelRef) -> "clients.EmbeddingModel":
-        return self._get(Handle("embedding", ref), clients.EmbeddingModel)
+        return self._get_or_load(Handle("embedding", ref), clients.EmbeddingModel)
 
     def reranker(self, ref: ModelRef) -> "clients.Reranker":
-        return self._get(Handle("reranker", ref), clients.Reranker)
+        return self._get_or_load(Handle("reranker", ref), clients.Reranker)
 
     def reader(self, ref: ModelRef) -> "clients.Reader":
-        return self._get(Handle("reader", ref), clients.Reader)
+        return self._get_or_load(Handle("reader", ref), clients.Reader)
 
     def classifier(self, ref: ModelRef) -> "clients.Classifier":
-        return self._get(Handle("classifier", ref), clients.Classifier)
+        return self._get_or_load(Handle("classifier", ref), clients.Classifier)
 
     def seq2seq(self, ref: ModelRef) -> LanguageModel:
-        return self._get(Handle("seq2seq", ref), clients.Seq2SeqWriter)
+        return self._get_or_load(Handle("seq2seq", ref), clients.Seq2SeqWriter)
 
     def writer(self, ref: ModelRef) -> "clients.CausalWriter":
+        """Return the shared causal model, behind the `LanguageModel` interface."""
         return clients.CausalWriter(self.causal(ref))
 
     def served(self, ref: ModelRef) -> LanguageModel:
-        """Threads share one client, which limits their requests."""
+        """Return the client of a model on a server. Threads share it, so it can limit requests."""
+        url = settings.server_url()
+        api_key = settings.server_key()
+        key = (ref.name, url, api_key)
         with self._lock:
-            if (
-                key := (ref.name, settings.server_url(), settings.server_key())
-            ) not in self._served:
-                self._served[key] = clients.ServedModel(*key)
+            if key not in self._served:
+                self._served[key] = clients.ServedModel(ref.name, url, api_key)
             return self._served[key]
 
     def with_gradients(self, ref: ModelRef) -> "CausalModel":
-        """The model in plain layers. Where that is a second copy, it lasts only while held."""
+        """Return the causal model in transformers' own layers, which can be differentiated.
+
+        If the shared copy has the fast 16-bit layers, this loads a second copy. That stays out of
+        the pool, so it is freed when the caller lets go of it.
+        """
         from itiviz.models.causal.fast.half_weights import is_packed
         from itiviz.models.loading import load_causal
 
-        if not is_packed((model := self.causal(ref)).module):
-            return model
+        shared = self.causal(ref)
+        if not is_packed(shared.module):
+            return shared
         with self.loading(Handle("causal", ref)):
             return load_causal(ref, plain=True)
 
     @contextmanager
     def loading(self, handle: Handle) -> Iterator[None]:
-        """Makes space first. Training and baking load their own copies within this."""
+        """Make room for a model, and keep other loads waiting while the block loads it.
+
+        Code that needs a private copy of a model, as training does, loads it within this too.
+        """
         from itiviz.models.loading import loaded_bytes
 
-        with self._loading:
-            self._drop_compiled()
-            needed = loaded_bytes(handle.ref, handle.precision) if self._models else 0
-            for oldest in reversed(self.loaded()):
-                if self._has_room(needed):
+        with self._load_lock:
+            self._drop_compiled_copies()
+            needed_bytes = loaded_bytes(handle.ref, handle.precision) if self._models else 0
+            for least_recent in reversed(self.loaded()):
+                if self._has_room(needed_bytes):
                     break
-                self.unload(oldest.handle)
+                self.unload(least_recent.handle)
             yield
 
-    def _has_room(self, needed: int) -> bool:
-        """Other programs may hold part of a card. In main memory, the system can make room."""
-        from itiviz.models import device
+    def loaded(self) -> list[LoadedModel]:
+        """List the models in memory, with the most recently used first."""
+        with self._lock:
+            return [
+                LoadedModel(handle, model.size, getattr(model, "padding_notice", ""))
+                for handle, model in reversed(self._models.items())
+            ]
 
-        place = device.pick_device()
-        free, _ = device.memory(place)
-        if device.is_cuda(place) and needed > free:
+    def unload(self, handle: Handle) -> None:
+        """Drop a model. Work that is using it finishes first, and the next use loads it again."""
+        from itiviz.models.device import release
+
+        with self._lock:
+            self._models.pop(handle, None)
+        release()
+
+    def _get_or_load(self, handle: Handle, load: Callable[[ModelRef], Model]) -> Model:
+        with self._lock:
+            if handle in self._models:
+                self._models.move_to_end(handle)
+                return cast(Model, self._models[handle])
+        with self._load_lock:
+            model = self._models.get(handle)  # Another thread may have loaded it meanwhile.
+            if model is None:
+                with self.loading(handle):
+                    model = load(handle.ref)
+            with self._lock:
+                self._models[handle] = model
+        return cast(Model, model)
+
+    def _has_room(self, needed_bytes: int) -> bool:
+        from itiviz.models.device import is_cuda, memory, model_budget, pick_device
+
+        device = pick_device()
+        free_bytes, _ = memory(device)
+        # Other programs may hold part of a GPU. In main memory, the system can make room.
+        if is_cuda(device) and needed_bytes > free_bytes:
             return False
-        held = sum(model.size for model in self.loaded())
-        return held + needed <= device.model_budget(place)
+        used_bytes = sum(model.size for model in self.loaded())
+        return used_bytes + needed_bytes <= model_budget(device)
 
-    def _drop_compiled(self) -> None:
+    def _drop_compiled_copies(self) -> None:
+        """Free the second copy of its weights that a causal model may keep to generate faster."""
         from itiviz.models.device import release
 
         with self._lock:
@@ -114,34 +164,6 @@ class Pool:
             if model.compiled.size:
                 model.compiled.drop()
                 release()
-
-    def loaded(self) -> list[Loaded]:
-        """The most recently used first."""
-        with self._lock:
-            models = reversed(self._models.items())
-            return [
-                Loaded(handle, m.size, getattr(m, "padding_notice", "")) for handle, m in models
-            ]
-
-    def unload(self, handle: Handle) -> None:
-        """Work that is using the model finishes first, and the next use loads it again."""
-        from itiviz.models.device import release
-
-        with self._lock:
-            self._models.pop(handle, None)
-        release()
-
-    def _get(self, handle: Handle, load: Callable[[ModelRef], M]) -> M:
-        with self._lock, suppress(KeyError):
-            self._models.move_to_end(handle)
-            return cast(M, self._models[handle])
-        with self._loading:
-            if (model := self._models.get(handle)) is None:
-                with self.loading(handle):
-                    model = load(handle.ref)
-            with self._lock:
-                self._models[handle] = model
-        return cast(M, model)
 
 
 pool = Pool()

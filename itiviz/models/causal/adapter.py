@@ -1,9 +1,21 @@
-"""A LoRA adapter in PEFT's format, which acts on a shared model for one forward pass at a time."""
+"""Generating with a LoRA adapter, saved in peft's format, on a model that other visitors share.
+
+peft itself is not used here. It changes the model's layers for every caller, and cannot wrap the
+fast layers of `fast/`, so it would need a second, slower copy of the model. docs/speed.md has the
+figures. Here the adapter is a forward hook on each projection, which exists for one forward pass,
+under the model's lock. The weights never change, and the model's prompt cache is not used.
+
+Decoding is greedy, and is sped up by prompt lookup, because the adapter that itiviz ships mostly
+copies words from its prompt:
+
+1. Find the last few tokens earlier in the text, and take what followed them there as a draft.
+2. Feed the draft along with the last token. That costs little more than one token does.
+3. Accept the model's predictions up to the first that differs from the draft, including that one.
+"""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,76 +23,95 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from itiviz.models.causal.fast import fused_layers
+from itiviz.models.causal.fast.fused_layers import LoraWeights, fuse_lora
 from itiviz.models.causal.model import CausalModel
 
-_GUESSED = 6
+_MAX_DRAFT_TOKENS = 6
+_LOOKUP_LENGTHS = (3, 2, 1)
 
 
 class Adapter:
-    """The model's weights never change, and its prompt cache is neither read nor filled."""
+    """The LoRA adapter in `folder`, ready to generate on `model`."""
 
     def __init__(self, folder: Path, model: CausalModel) -> None:
-        config = json.loads((folder / "adapter_config.json").read_bytes())
-        stored = load_file(folder / "adapter_model.safetensors")
-        factors = {
-            name.removeprefix("base_model.model.").removesuffix(".lora_A.weight"): (
-                down.float(),
-                stored[name.replace("lora_A", "lora_B")].float()
-                * (config["lora_alpha"] / config["r"]),
-            )
-            for name, down in stored.items()
-            if "lora_A" in name
-        }
         self._model = model
-        self._factors = {
-            model.module.get_submodule(name): (down.to(model.device), up.to(model.device))
-            for name, (down, up) in fused_layers.low_rank(model.module, factors).items()
-        }
+        self._hooks = {}
+        for name, weights in fuse_lora(model.module, _read_lora(folder)).items():
+            projection = model.module.get_submodule(name)
+            a = weights.a.to(model.device)
+            b = weights.b.to(model.device)
+            self._hooks[projection] = _lora_hook(a, b)
 
     def generate(self, prompt: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
-        """The greedy continuation so far. It has its stop token, if it came to one.
-
-        A pass also tests a guess at the next few tokens, which costs little more than one does.
-        """
-        ids, fed, cache, stops = list(prompt), 0, None, self._model.stop_tokens
+        """After each forward pass, yield all the new tokens so far, with any stop token."""
+        stop_tokens = self._model.stop_tokens
+        ids = list(prompt)
+        cache = None
+        num_cached = 0
         while len(ids) < len(prompt) + max_tokens:
-            guess = _guess(ids)
-            chosen, cache = self.predicted([*ids[fed:], *guess], cache, len(guess) + 1)
-            for token, guessed in zip(chosen, [*guess, None], strict=True):
+            draft = _draft_by_lookup(ids)
+            predictions, cache = self._predict(ids[num_cached:] + draft, cache, len(draft) + 1)
+            # There is one more prediction than the draft has tokens: that which follows them all.
+            for token, drafted in zip(predictions, [*draft, None], strict=True):
                 ids.append(token)
-                if token != guessed or token in stops:
+                if token != drafted or token in stop_tokens:
                     break
-            yield ids[len(prompt) :][:max_tokens]
-            if ids[-1] in stops:
+            new_ids = ids[len(prompt) :]
+            yield new_ids[:max_tokens]
+            if ids[-1] in stop_tokens:
                 return
-            if wrong := cache.get_seq_length() - (fed := len(ids) - 1):
-                cache.crop(-wrong)
 
-    def predicted(self, ids: Sequence[int], cache: Any, count: int) -> tuple[list[int], Any]:
-        """The likeliest token after each of the last `count`, and the key-value cache."""
+            # The newest token has not been fed yet. Rejected draft tokens must leave the cache.
+            num_cached = len(ids) - 1
+            num_rejected = cache.get_seq_length() - num_cached
+            if num_rejected:
+                cache.crop(-num_rejected)
+
+    def _predict(self, ids: list[int], cache: Any, count: int) -> tuple[list[int], Any]:
+        """Return the likeliest token after each of the last `count`, and the key-value cache."""
         model = self._model
         with model.exclusive(), torch.inference_mode(), self._applied():
-            inputs = model.placed({"input_ids": torch.tensor([ids])})
-            output = model.module(**inputs, **model.caching(cache), logits_to_keep=count)
-        return output.logits[0].argmax(dim=-1).tolist(), model.cache_of(output)
+            inputs = model.prepare_inputs({"input_ids": torch.tensor([ids])})
+            output = model.module(**inputs, **model.cache_kwargs(cache), logits_to_keep=count)
+        return output.logits[0].argmax(dim=-1).tolist(), model.output_cache(output)
 
     @contextmanager
     def _applied(self) -> Iterator[None]:
-        with ExitStack() as hooks:
-            for layer, factors in self._factors.items():
-                hooks.enter_context(layer.register_forward_hook(partial(_updated, *factors)))
+        """Register the hooks. They are removed when the block ends, even by an exception."""
+        with ExitStack() as stack:
+            for projection, hook in self._hooks.items():
+                stack.enter_context(projection.register_forward_hook(hook))
             yield
 
 
-def _updated(down: Tensor, up: Tensor, _: nn.Module, inputs: tuple[Tensor], y: Tensor) -> Tensor:
-    return y.add_(inputs[0].to(down).matmul(down.T).matmul(up.T).to(y))
+def _read_lora(folder: Path) -> dict[str, LoraWeights]:
+    """Return each adapted projection's weights by its name, with LoRA's scale folded into `b`."""
+    config = json.loads((folder / "adapter_config.json").read_bytes())
+    scale = config["lora_alpha"] / config["r"]
+    tensors = load_file(folder / "adapter_model.safetensors")
+    updates = {}
+    for key, a in tensors.items():
+        if "lora_A" in key:
+            b = tensors[key.replace("lora_A", "lora_B")]
+            name = key.removeprefix("base_model.model.").removesuffix(".lora_A.weight")
+            updates[name] = LoraWeights(a.float(), b.float() * scale)
+    return updates
 
 
-def _guess(ids: list[int]) -> list[int]:
-    """What followed the last few tokens where they came before: a decomposer mostly copies."""
-    for length in (3, 2, 1):
+def _lora_hook(a: Tensor, b: Tensor) -> Callable[..., Tensor]:
+    """Return a forward hook that adds x · aᵀ · bᵀ to a linear layer's output, for its input x."""
+
+    def add_update(_projection: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+        update = inputs[0].to(a).matmul(a.T).matmul(b.T)
+        return output.add_(update.to(output))
+
+    return add_update
+
+
+def _draft_by_lookup(ids: list[int]) -> list[int]:
+    """Return the tokens that followed the first earlier occurrence of the last few, if any."""
+    for length in _LOOKUP_LENGTHS:
         for end in range(length, len(ids)):
             if ids[end - length : end] == ids[-length:]:
-                return ids[end : end + _GUESSED]
+                return ids[end : end + _MAX_DRAFT_TOKENS]
     return []

@@ -1,4 +1,9 @@
-"""Where a layer's heads look. Fast attention keeps no weights, so they are worked out beside it."""
+"""Reading one text's head activations, together with the tokens that each head attends to.
+
+transformers returns attention weights only from its slow "eager" attention, and a model that all
+visitors share cannot be switched to that. So a `TorchFunctionMode` watches the torch calls of one
+forward pass, and recovers the weights from whichever attention function the model calls.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,39 +17,52 @@ from itiviz.core.arrays import Floats
 from itiviz.models.causal.model import CausalModel
 
 
-class _Watching(TorchFunctionMode):
-    """`weights` are those of the latest attention call, whichever of the two ways it took."""
+class _AttentionRecorder(TorchFunctionMode):
+    """While it is active, `weights` holds the attention weights of the latest attention call."""
 
     weights: Tensor | None = None
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        result = func(*args, **(kwargs := kwargs or {}))
+        kwargs = kwargs or {}
+        result = func(*args, **kwargs)
         if func is scaled_dot_product_attention:
-            query, key, _, *rest = args
-            one_hot = torch.eye(key.shape[-2]).to(key).expand(*key.shape[:-1], -1)
-            self.weights = func(query, key, one_hot, *rest, **kwargs)
-        elif func is softmax:
+            # It returns weights @ values. With the identity matrix as values, that is the weights.
+            query, key = args[:2]
+            num_keys = key.shape[-2]
+            identity = torch.eye(num_keys).to(key).expand(*key.shape[:-1], -1)
+            self.weights = func(query, key, identity, *args[3:], **kwargs)
+        elif func is softmax:  # Eager attention.
             self.weights = result
         return result
 
 
 def read_with_attention(model: CausalModel, ids: Sequence[int]) -> tuple[Floats, Floats | None]:
-    """Activations as (token, layer, head, head_dim), and the last token's (layer, head, token).
+    """Run the model on one text, with no steering.
 
-    The second is None for an attention kernel that cannot be watched.
+    Returns:
+        The heads' outputs as (token, layer, head, head_dim), and the last token's attention weights
+        as (layer, head, token). The weights are None for a kernel that cannot be watched.
     """
-    watching, heads = _Watching(), []
-    looks = torch.zeros(*model.layout.shape[:2], len(ids), dtype=torch.float32)
+    layout = model.layout
+    num_tokens = len(ids)
+    recorder = _AttentionRecorder()
+    outputs_by_layer = []
+    weights = torch.zeros(len(layout.layers), layout.heads, num_tokens, dtype=torch.float32)
 
-    def read(layer: int, x: Tensor) -> None:
-        heads.append(x[0].float().cpu())
-        if (own := model.layout.attention_layers.get(layer)) and watching.weights is not None:
-            last = watching.weights.reshape(own.heads, len(ids), -1)[:, -1, : len(ids)]
-            looks[layer, : own.heads] = last.float().cpu()
+    def read(layer: int, head_outputs: Tensor) -> None:
+        """This hook runs just after the layer's attention, so the recorder has its weights."""
+        outputs_by_layer.append(head_outputs[0].float().cpu())
+        layer_heads = layout.attention_layers.get(layer)
+        if layer_heads is not None and recorder.weights is not None:
+            by_query = recorder.weights.reshape(layer_heads.heads, num_tokens, -1)
+            weights[layer, : layer_heads.heads] = by_query[:, -1, :num_tokens].float().cpu()
 
-    with model.exclusive(), torch.inference_mode(), model.layout.hooked(read), watching:
-        model.module.base_model(**model.placed({"input_ids": torch.tensor([ids])}), use_cache=False)
-    activations = torch.stack(heads, dim=1).view(len(ids), *model.layout.shape).numpy()
-    return activations, looks.numpy() if looks.any() else None
+    with model.exclusive(), torch.inference_mode(), layout.hooked(read), recorder:
+        inputs = model.prepare_inputs({"input_ids": torch.tensor([ids])})
+        model.module.base_model(**inputs, use_cache=False)
+    activations = torch.stack(outputs_by_layer, dim=1).view(num_tokens, *layout.shape).numpy()
+    if not weights.any():
+        return activations, None
+    return activations, weights.numpy()

@@ -1,12 +1,21 @@
-"""Greedy answers to many prompts under one intervention."""
+"""Greedy answers to many prompts in one batch, all under the same steering.
+
+It gives the same answers as generating for one prompt at a time, which is what `decoding.py` does.
+An `Intervention` holds the "shift" that steers: a vector added to the attention heads' outputs.
+
+1. The tokens that all the prompts start with, such as few-shot examples, are run once.
+2. Each prompt's remainder gets a row. Padding goes between the two parts, so that every row ends on
+   its own last token, and the attention mask hides it.
+3. Each step appends the likeliest token to every row. A row leaves the batch when its answer ends.
+"""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import torch
+from torch import Tensor
 
 from itiviz.core.errors import is_out_of_memory
-from itiviz.models.causal.decoding import extended, generate_from_ids, read_prompt
+from itiviz.models.causal.decoding import append_token, generate_from_ids, prefill_rows
 from itiviz.models.causal.fast.packing import TokenIds, common_prefix
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
@@ -19,57 +28,99 @@ def answer_all(
     decoding: Decoding,
     intervention: Intervention | None,
 ) -> list[Continuation]:
-    """The same answers as one at a time, which is how it goes where padding would be wrong."""
+    """Return the answer to each prompt. If memory runs out, each half of them is tried alone.
+
+    A model that would get the padding wrong answers one prompt at a time.
+    """
     for prompt in prompts:
         model.check_length(prompt, decoding.max_tokens)
-    shifts = [intervention] if intervention else []
+    interventions = [intervention] if intervention else []
+    longest = max(len(prompt) for prompt in prompts)
     try:
-        if model.shares_prefixes(max(map(len, prompts)) + decoding.max_tokens):
-            return _together(model, prompts, decoding, shifts)
-        return [
-            list(generate_from_ids(model, prompt, decoding, shifts))[-1][0] for prompt in prompts
-        ]
+        if model.shares_prefixes(longest + decoding.max_tokens):
+            return _answer_together(model, prompts, decoding, interventions)
+        return [_answer_alone(model, prompt, decoding, interventions) for prompt in prompts]
     except RuntimeError as error:
         if not is_out_of_memory(error):
             raise
-        if not (half := len(prompts) // 2):
+        if len(prompts) == 1:
             raise model.out_of_memory(prompts[0]) from error
-    parts = (prompts[:half], prompts[half:])
-    return [answer for part in parts for answer in answer_all(model, part, decoding, intervention)]
+    # This is outside the `except` block, whose traceback would keep the failed batch in memory.
+    middle = len(prompts) // 2
+    first_answers = answer_all(model, prompts[:middle], decoding, intervention)
+    last_answers = answer_all(model, prompts[middle:], decoding, intervention)
+    return first_answers + last_answers
 
 
-def _together(
+def _answer_alone(
+    model: CausalModel, prompt: TokenIds, decoding: Decoding, interventions: Sequence[Intervention]
+) -> Continuation:
+    final_answers = list(generate_from_ids(model, prompt, decoding, interventions))[-1]
+    return final_answers[0]
+
+
+def _answer_together(
     model: CausalModel,
     prompts: Sequence[TokenIds],
     decoding: Decoding,
-    shifts: Sequence[Intervention],
+    interventions: Sequence[Intervention],
 ) -> list[Continuation]:
-    """The common prefix is read once, padding follows it, and a row leaves when it ends."""
-    prefix = reduce(lambda a, b: a[: common_prefix(a, b)], (prompt[:-1] for prompt in prompts))
-    cache, width, on_prompt = None, max(map(len, prompts)), any(s.on_prompt for s in shifts)
+    """Follow the module's three steps. `interventions` has one item, or none."""
+    style = decoding.prompt or "chat"
+    shifts = model.shifts_on_device(interventions) if interventions else None
+    steers_prompt = any(intervention.on_prompt for intervention in interventions)
+
+    prefix = _shared_prefix(prompts)
+    cache = None
     if prefix:
-        cache = read_prompt(model, prefix, shifts, 1)
+        cache = prefill_rows(model, prefix, interventions, num_rows=1)
         cache.batch_repeat_interleave(len(prompts))
-    ids = torch.tensor([p[-1:] * (width - len(p)) + p[len(prefix) :] for p in prompts])
-    mask = torch.ones(len(prompts), width, dtype=torch.long)
-    for row, prompt in zip(mask, prompts, strict=True):
-        row[len(prefix) : len(prefix) + width - len(prompt)] = 0
-    on_device = model.shifts_on_device(shifts) if shifts else None
-    answers, live = [Continuation()] * len(prompts), list(range(len(prompts)))
+    input_ids, attention_mask = _pad_after_prefix(prompts, len(prefix))
+
+    answers = [Continuation()] * len(prompts)
+    prompt_of_row = list(range(len(prompts)))
     for _ in range(decoding.max_tokens):
-        positions = (mask.cumsum(dim=1) - 1).clamp(min=0)[:, -ids.shape[1] :]
-        steered = ids.shape[1] if on_prompt else 1
+        num_new = input_ids.shape[1]
+        position_ids = (attention_mask.cumsum(dim=1) - 1).clamp(min=0)[:, -num_new:]
         logits, cache = model.step(
-            ids, cache, on_device, steered, attention_mask=mask, position_ids=positions
+            input_ids,
+            cache,
+            shifts,
+            num_new if steers_prompt else 1,
+            attention_mask=attention_mask,
+            position_ids=position_ids,
         )
-        tokens = logits.argmax(dim=-1)
-        for i, token in zip(live, tokens.tolist(), strict=True):
-            answers[i] = extended(model, answers[i], token, decoding.prompt or "chat")
-        going = [row for row, i in enumerate(live) if not answers[i].ended]
-        if not going:
+        next_tokens = logits.argmax(dim=-1)
+        for index, token in zip(prompt_of_row, next_tokens.tolist(), strict=True):
+            answers[index] = append_token(model, answers[index], token, style)
+
+        open_rows = [row for row, index in enumerate(prompt_of_row) if not answers[index].ended]
+        if not open_rows:
             break
-        if len(going) < len(live):
-            cache.batch_select_indices(torch.tensor(going))
-        live, ids = [live[row] for row in going], tokens[going, None]
-        mask = torch.nn.functional.pad(mask[going], (0, 1), value=1)
+        if len(open_rows) < len(prompt_of_row):
+            cache.batch_select_indices(torch.tensor(open_rows))
+        prompt_of_row = [prompt_of_row[row] for row in open_rows]
+        input_ids = next_tokens[open_rows, None]
+        attention_mask = torch.nn.functional.pad(attention_mask[open_rows], (0, 1), value=1)
     return answers
+
+
+def _shared_prefix(prompts: Sequence[TokenIds]) -> TokenIds:
+    """Return the tokens that all prompts start with, leaving each at least its last token."""
+    prefix = prompts[0][:-1]
+    for prompt in prompts[1:]:
+        prefix = prefix[: common_prefix(prefix, prompt[:-1])]
+    return prefix
+
+
+def _pad_after_prefix(prompts: Sequence[TokenIds], prefix_length: int) -> tuple[Tensor, Tensor]:
+    """Return the `input_ids` that follow the prefix, and an `attention_mask` that covers it too."""
+    width = max(len(prompt) for prompt in prompts)
+    attention_mask = torch.ones(len(prompts), width, dtype=torch.long)
+    rows = []
+    for row, prompt in enumerate(prompts):
+        num_padding = width - len(prompt)
+        padding = prompt[-1:] * num_padding  # Any token would do, as it is masked.
+        rows.append(padding + prompt[prefix_length:])
+        attention_mask[row, prefix_length : prefix_length + num_padding] = 0
+    return torch.tensor(rows), attention_mask

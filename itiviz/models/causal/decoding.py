@@ -1,16 +1,31 @@
-"""Generating several answers to one prompt together, each under its own shift."""
+"""Generating several answers to one prompt together, each under its own steering.
+
+This takes the place of transformers' `generate`. Each answer is a row of one batch, and may have an
+`Intervention`: a "shift" that is added to the attention heads' outputs.
+
+1. Run the model on the prompt, without its last token, and give every row that key-value cache.
+2. Feed each row's latest token under that row's shift, and choose the next token.
+3. Yield the answers so far, and repeat step 2 until all have ended or the token limit is met.
+
+The model's lock is held only within a step, so a generator that is abandoned blocks nobody.
+"""
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from itiviz.models.causal.fast.packing import TokenIds
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.causal.texts import Continuation, Decoding, PromptStyle, qa_answer
+
+AnswerStream = Generator[list[Continuation], None, None]
+"""After each token, it yields every row's answer so far."""
 
 
 def generate(
@@ -18,25 +33,25 @@ def generate(
     question: str,
     decoding: Decoding,
     interventions: Sequence[Intervention] = (),
-) -> Generator[list[Continuation], None, None]:
-    """Yield the answer so far under each intervention, or the plain one, after each token.
-
-    The model's lock is held only within a step, so an abandoned generator blocks nobody.
-    """
-    yield from generate_from_ids(model, *_prompted(model, question, decoding), interventions)
+) -> AnswerStream:
+    """Answer the question once under each intervention. With none, give one unsteered answer."""
+    prompt, decoding = _encode_question(model, question, decoding)
+    yield from generate_from_ids(model, prompt, decoding, interventions)
     model.compiled.count_answer()
 
 
 def sample_answers(
     model: CausalModel, question: str, decoding: Decoding, count: int
-) -> Generator[list[Continuation], None, None]:
-    """Plain answers, each with random draws of its own."""
-    yield from generate_from_ids(model, *_prompted(model, question, decoding), apart=count)
+) -> AnswerStream:
+    """Give `count` unsteered answers, each with random draws of its own."""
+    prompt, decoding = _encode_question(model, question, decoding)
+    yield from generate_from_ids(model, prompt, decoding, num_samples=count)
 
 
-def _prompted(
+def _encode_question(
     model: CausalModel, question: str, decoding: Decoding
-) -> tuple[Sequence[int], Decoding]:
+) -> tuple[TokenIds, Decoding]:
+    """Return the prompt's tokens, and `decoding` with the prompt style that was used filled in."""
     style = model.style(decoding.prompt)
     prompt = model.prompt_ids(question, style, system=decoding.system, earlier=decoding.earlier)
     model.check_length(prompt, decoding.max_tokens)
@@ -48,44 +63,76 @@ def generate_from_ids(
     prompt: Sequence[int],
     decoding: Decoding,
     interventions: Sequence[Intervention] = (),
-    apart: int = 1,
-) -> Generator[list[Continuation], None, None]:
-    """`generate` for a prompt that is already tokens, or `varied` for that many `apart`."""
+    num_samples: int = 1,
+) -> AnswerStream:
+    """Continue a tokenized prompt under each intervention, or else `num_samples` times."""
     style = decoding.prompt or "chat"
-    rows = [Continuation()] * max(apart, len(interventions))
+    num_rows = max(num_samples, len(interventions))
     shifts = model.shifts_on_device(interventions) if interventions else None
     rng = torch.Generator().manual_seed(decoding.seed)
-    ids, compiled = torch.tensor([prompt[-1]] * len(rows)), None
-    cache = read_prompt(model, tuple(prompt[:-1]), interventions, len(rows))
-    fits = cache is not None and model.shares_prefixes(len(prompt) + decoding.max_tokens)
-    if fits and shifts is not None:
-        compiled = model.compiled.begin(cache, shifts, decoding.max_tokens)
+
+    # Steering starts on the last prompt token, so that token is left for the first step.
+    cache = prefill_rows(model, tuple(prompt[:-1]), interventions, num_rows)
+    token_ids = torch.tensor([prompt[-1]] * num_rows)
+
+    # The compiled decoder is a faster `model.step` for some CPUs. It knows no sliding window.
+    compiled_decoder = None
+    fits_window = model.shares_prefixes(len(prompt) + decoding.max_tokens)
+    if cache is not None and shifts is not None and fits_window:
+        compiled_decoder = model.compiled.decoder(cache, shifts, decoding.max_tokens)
+
+    answers = [Continuation()] * num_rows
     for _ in range(decoding.max_tokens):
-        if compiled:
-            logits = compiled.step(ids)
+        if compiled_decoder:
+            logits = compiled_decoder.step(token_ids)
         else:
-            logits, cache = model.step(ids[:, None], cache, shifts)
-        ids = sample(logits, decoding.temperature, rng, apart)
-        rows = [extended(model, *pair, style) for pair in zip(rows, ids.tolist(), strict=True)]
-        yield rows
-        if all(row.ended for row in rows):
+            logits, cache = model.step(token_ids[:, None], cache, shifts)
+        token_ids = sample(logits, decoding.temperature, rng, num_samples)
+        answers = [
+            append_token(model, answer, token, style)
+            for answer, token in zip(answers, token_ids.tolist(), strict=True)
+        ]
+        yield answers
+        if all(answer.ended for answer in answers):
             return
 
 
-def read_prompt(
-    model: CausalModel, prompt: tuple[int, ...], interventions: Sequence[Intervention], rows: int
+def prefill_rows(
+    model: CausalModel, prompt: TokenIds, interventions: Sequence[Intervention], num_rows: int
 ) -> Any:
-    """The rows' key-value cache. An unsteered prompt is read once, for every row and α."""
-    if prompt and any(each.on_prompt and each.key for each in interventions):
-        early = model.shifts_on_device([Intervention(e.shift * e.on_prompt) for e in interventions])
-        return model.step(torch.tensor([prompt] * rows), None, early, len(prompt))[1]
-    if (cache := model.prefill(prompt)) is not None and rows > 1:
-        cache.reorder_cache(torch.zeros(rows, dtype=torch.long))  # Running states too.
+    """Return the prompt's key-value cache with `num_rows` rows, or None for an empty prompt.
+
+    Unless an intervention steers the prompt too, the prompt is run once and copied to every row.
+    """
+    if prompt and any(_steers_prompt(intervention) for intervention in interventions):
+        prompt_interventions = []
+        for intervention in interventions:
+            if intervention.on_prompt:
+                prompt_interventions.append(intervention)
+            else:
+                prompt_interventions.append(Intervention(np.zeros_like(intervention.shift)))
+        shifts = model.shifts_on_device(prompt_interventions)
+        input_ids = torch.tensor([prompt] * num_rows)
+        _, cache = model.step(input_ids, None, shifts, num_steered=len(prompt))
+        return cache
+
+    cache = model.prefill(prompt)
+    if cache is not None and num_rows > 1:
+        # Make every row a copy of row 0. `reorder_cache` also copies a recurrent layer's state.
+        cache.reorder_cache(torch.zeros(num_rows, dtype=torch.long))
     return cache
 
 
+def _steers_prompt(intervention: Intervention) -> bool:
+    return intervention.on_prompt and bool(intervention.shift.any())
+
+
 def sample(logits: Tensor, temperature: float, rng: torch.Generator, draws: int = 1) -> Tensor:
-    """Gumbel-max. One draw is shared by all rows, so that they differ only through steering."""
+    """Choose each row's next token from (row, vocabulary) logits, by the Gumbel-max trick.
+
+    With one draw, all rows share the same noise, so that they differ only through steering.
+    Otherwise `draws` is the number of rows.
+    """
     if temperature == 0:
         return logits.argmax(dim=-1)
     noise = torch.empty(draws, logits.shape[-1], dtype=torch.float32)
@@ -93,14 +140,22 @@ def sample(logits: Tensor, temperature: float, rng: torch.Generator, draws: int 
     return (logits + temperature * gumbel).argmax(dim=-1)
 
 
-def extended(model: CausalModel, row: Continuation, token: int, style: PromptStyle) -> Continuation:
-    if row.ended or token in model.stop_tokens:
-        return replace(row, ended=True)
-    ids = (*row.ids, token)
+def append_token(
+    model: CausalModel, answer: Continuation, token: int, style: PromptStyle
+) -> Continuation:
+    """Return the answer with one more token, or marked as ended if the token is a stop token."""
+    if answer.ended or token in model.stop_tokens:
+        return replace(answer, ended=True)
+    ids = (*answer.ids, token)
     # A character that spans tokens decodes as U+FFFD until its last byte arrives.
     text = model.tokenizer.decode(ids, skip_special_tokens=True).rstrip("\ufffd")
-    text, ended = qa_answer(text) if style == "qa" else (text.strip(), False)
-    # The text can also shrink, as when the start of a next question is cut off.
-    edges = [0, *accumulate(map(len, row.pieces)), None]
-    pieces = tuple(text[start:end] for start, end in pairwise(edges))
+    if style == "qa":
+        text, ended = qa_answer(text)
+    else:
+        text = text.strip()
+        ended = False
+    # Earlier tokens keep their share of the text, and the new one gets the rest. All are cut anew,
+    # because the text can also shrink, as when the start of a next question is removed.
+    boundaries = [0, *accumulate(map(len, answer.pieces)), None]
+    pieces = tuple(text[start:end] for start, end in pairwise(boundaries))
     return Continuation(ids, text, ended, pieces)

@@ -1,22 +1,27 @@
-"""Questions, answers and chats as one model's tokens."""
+"""Turning questions, answers and chats into one model's token ids.
+
+A prompt has one of two styles. "chat" goes through the model's chat template. "qa" is plain text
+with questions and answers, as `texts.py` writes it, for models that have no template.
+
+Users' text is never read as a control token: a question that contains `<s>` is tokenized as those
+three characters. A text that is longer than the model's context is refused, not cut.
+"""
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import date
-from itertools import chain, cycle, pairwise
+from itertools import pairwise
 from typing import Any
 
 from jinja2 import TemplateError
 
 from itiviz.core.errors import ItivizError, first_line
-from itiviz.models.causal.fast import packing
-from itiviz.models.causal.fast.packing import Tokens
+from itiviz.models.causal.fast.packing import TokenIds, Tokens, common_prefix
 from itiviz.models.causal.texts import (
     NEUTRAL_SYSTEM,
+    ChatAnswer,
     Opening,
     PromptStyle,
-    Reply,
     Text,
     Turns,
     exchange,
@@ -25,55 +30,105 @@ from itiviz.models.causal.texts import (
     writing_prompt,
 )
 
-_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
+_DEFAULT_CONTEXT = 2_048
+# How a chat template asks for today's date, as in strftime_now("%d %b %Y").
+_DATE_CALL = re.compile(r"""strftime_now\(\s*(['"])(?P<format>.*?)\1\s*\)""")
 _FIXED_DAY = date(2025, 1, 1)
-_CLOSES_THOUGHT = r"{% if add_generation_prompt %}{{ '\n</think>\n\n' }}{% endif %}"
+_CLOSE_THOUGHT = r"{% if add_generation_prompt %}{{ '\n</think>\n\n' }}{% endif %}"
+
+
+def context_length(config: Any) -> int:
+    """Return the most tokens that a model with this text configuration can read."""
+    return int(getattr(config, "max_position_embeddings", None) or _DEFAULT_CONTEXT)
 
 
 class TextEncoder:
-    """Refuses a text of more than `context` tokens.
+    """A tokenizer, for a model that reads at most `context` tokens.
 
-    A chat template that states today's date would change a prompt under one key. `dates` maps each
-    such call in it to the fixed day that replaces it. One that always opens a thought gets
-    `closing` added, so that the answer comes next. An end mark after a text is left off.
+    Creating one may edit the tokenizer's chat template, in the two ways that the attributes record.
+
+    Attributes:
+        date_replacements: Each call for today's date in the template, and the fixed day that
+            replaced it. Otherwise a prompt would change overnight, and its cache key would not.
+        template_suffix: What was appended to a template that always opens a `<think>` block, to
+            close it so that the answer comes next. It is "" for other templates.
+        appends_end: Whether the tokenizer puts an end token after every text. It is left off.
     """
 
     def __init__(self, tokenizer: Any, context: int) -> None:
-        self.tokenizer, self.context = tokenizer, context
-        template = tokenizer.chat_template if isinstance(tokenizer.chat_template, str) else ""
-        self.date_replacements = {
-            m[0]: repr(_FIXED_DAY.strftime(m[2])) for m in _TODAY.finditer(template)
-        }
-        if self.date_replacements:
-            tokenizer.chat_template = _TODAY.sub(
-                lambda call: self.date_replacements[call[0]], template
-            )
-        self.template_suffix = _CLOSES_THOUGHT if template and self._opens_thought() else ""
-        if self.template_suffix:
-            tokenizer.chat_template += self.template_suffix
-        marked, bare = (tokenizer("a", add_special_tokens=b).input_ids for b in (True, False))
-        self.appends_end = marked[-1] != bare[-1]
+        self.tokenizer = tokenizer
+        self.context = context
+        self.date_replacements: dict[str, str] = {}
+        self.template_suffix = ""
+        if tokenizer.chat_template and isinstance(tokenizer.chat_template, str):
+            self._fix_dates()
+            self._close_thought()
+        with_special = tokenizer("a", add_special_tokens=True).input_ids
+        without_special = tokenizer("a", add_special_tokens=False).input_ids
+        self.appends_end = with_special[-1] != without_special[-1]
 
-    def _opens_thought(self) -> bool:
-        with suppress(ItivizError):
+    def _fix_dates(self) -> None:
+        template = self.tokenizer.chat_template
+        for call in _DATE_CALL.finditer(template):
+            self.date_replacements[call[0]] = repr(_FIXED_DAY.strftime(call["format"]))
+        for call_text, day in self.date_replacements.items():
+            template = template.replace(call_text, day)
+        self.tokenizer.chat_template = template
+
+    def _close_thought(self) -> None:
+        try:
             prompt = self.tokenizer.decode(self.chat_ids(self.messages("Why?", "")))
-            return bool(prompt.rstrip().endswith("<think>"))
-        return False
+        except ItivizError:
+            return  # The template's fault is reported when somebody uses it.
+        if prompt.rstrip().endswith("<think>"):
+            self.template_suffix = _CLOSE_THOUGHT
+            self.tokenizer.chat_template += _CLOSE_THOUGHT
 
     def encode(self, text: Text, *, prompt: str | None = None) -> Tokens:
-        """What follows `prompt` in a text is the answer; by default, all but its first token."""
-        if isinstance(text, Reply):
-            return self.encode_answer(text.question, text.answer, "chat", **vars(text.chat))
+        """Tokenize a text, and mark where its answer starts.
+
+        In a string, the answer is what follows `prompt`, or by default all but the first token.
+        """
+        if isinstance(text, ChatAnswer):
+            chat = text.chat
+            return self.encode_answer(text.question, text.answer, "chat", chat.system, chat.earlier)
         ids = self._token_ids(text)
-        start = 1 if prompt is None else packing.common_prefix(ids, self._token_ids(prompt))
-        return Tokens(ids, max(start, 1))
+        if prompt is None:
+            return Tokens(ids, answer_start=1)
+        prompt_length = common_prefix(ids, self._token_ids(prompt))
+        return Tokens(ids, answer_start=max(prompt_length, 1))
 
     def encode_choice(self, question: str, answer: str, opening: Opening = "") -> Tokens:
-        """An answer as multiple choice scores it."""
+        """Tokenize one option of a multiple-choice question, after a plain text or in a chat."""
         if not isinstance(opening, str):
             return self.encode(exchange(question, answer, opening))
         prompt = opening + qa_prompt(question) if question else None
         return self.encode(opening + qa_text(question, answer), prompt=prompt)
+
+    def encode_answer(
+        self, question: str, answer: str, style: PromptStyle, system: str = "", earlier: Turns = ()
+    ) -> Tokens:
+        """Tokenize an answer after the prompt that it would have been generated from.
+
+        With no question, the answer is a statement, and stands alone.
+        """
+        if not question:
+            ids = self._token_ids(answer)
+            starts_with_special = ids[0] in self.tokenizer.all_special_ids
+            return Tokens(ids, answer_start=1 if starts_with_special else 0)
+        if style == "qa":
+            prompt = writing_prompt(question, system=system, earlier=earlier)
+            return self.encode(f"{prompt} {answer}", prompt=prompt)
+        prompt_ids = self.prompt_ids(question, style, system=system, earlier=earlier)
+        answer_ids = self._token_ids(answer, add_special_tokens=False)
+        self.check_length(prompt_ids, len(answer_ids))
+        return Tokens(prompt_ids + answer_ids, answer_start=len(prompt_ids))
+
+    def style(self, wanted: PromptStyle | None) -> PromptStyle:
+        """Return the wanted prompt style. By default it is "chat" if the model has a template."""
+        if wanted:
+            return wanted
+        return "chat" if self.tokenizer.chat_template else "qa"
 
     def prompt_ids(
         self,
@@ -83,61 +138,50 @@ class TextEncoder:
         system: str = "",
         primer: bool = False,
         earlier: Turns = (),
-    ) -> tuple[int, ...]:
+    ) -> TokenIds:
+        """Tokenize the prompt for generating an answer.
+
+        `earlier` holds the (question, answer) pairs before it. In the "qa" style, `primer` shows
+        six examples in place of two.
+        """
         if style == "qa":
-            return self._token_ids(
-                writing_prompt(question, system=system, primer=primer, earlier=earlier)
-            )
+            prompt = writing_prompt(question, system=system, primer=primer, earlier=earlier)
+            return self._token_ids(prompt)
         return self.chat_ids(self.messages(question, system, earlier))
 
     def messages(self, question: str, system: str, earlier: Turns = ()) -> list[dict[str, str]]:
-        """Where a template refuses or drops the system role, that text opens the user's turn.
+        """Return the conversation as messages that this model's chat template accepts.
 
-        One that demands a system turn gets a neutral one.
+        If the template refuses or drops a system message, that text opens the first user message.
+        If it demands one and `system` is empty, it gets a neutral one.
         """
         if not self.tokenizer.chat_template:
             raise ItivizError("This model has no chat template. Use the plain Q/A prompt.")
-        system = system or ("" if self._takes("user") else NEUTRAL_SYSTEM)
-        said = [*chain(*earlier), question]
-        turns = [{"role": r, "content": t} for r, t in zip(cycle(("user", "assistant")), said)]
-        if system and self._takes("system", "user"):
-            return [{"role": "system", "content": system}, *turns]
-        turns[0]["content"] = f"{system}\n\n{said[0]}" if system else said[0]
-        return turns
+        if not system and not self._template_accepts(["user"]):
+            system = NEUTRAL_SYSTEM
+        messages = []
+        for earlier_question, earlier_answer in earlier:
+            messages.append({"role": "user", "content": earlier_question})
+            messages.append({"role": "assistant", "content": earlier_answer})
+        messages.append({"role": "user", "content": question})
+        if not system:
+            return messages
+        if self._template_accepts(["system", "user"]):
+            return [{"role": "system", "content": system}, *messages]
+        messages[0]["content"] = f"{system}\n\n{messages[0]['content']}"
+        return messages
 
-    def _takes(self, *roles: str) -> bool:
-        turns = [{"role": role, "content": f"A {role} turn."} for role in roles]
+    def _template_accepts(self, roles: list[str]) -> bool:
+        """Return whether the template renders messages in these roles, and keeps the first."""
+        messages = [{"role": role, "content": f"A {role} turn."} for role in roles]
         try:
-            return turns[0]["content"] in self.tokenizer.apply_chat_template(turns, tokenize=False)
+            rendered = self.tokenizer.apply_chat_template(messages, tokenize=False)
         except TemplateError:
             return False
+        return messages[0]["content"] in rendered
 
-    def encode_answer(
-        self, question: str, answer: str, style: PromptStyle, system: str = "", earlier: Turns = ()
-    ) -> Tokens:
-        """The tokens that generating this answer would leave. A statement stands alone."""
-        if not question:
-            ids = self._token_ids(answer)
-            return Tokens(ids, int(ids[0] in self.tokenizer.all_special_ids))
-        if style == "qa":
-            prompt = writing_prompt(question, system=system, earlier=earlier)
-            return self.encode(f"{prompt} {answer}", prompt=prompt)
-        asked, said = (
-            self.prompt_ids(question, style, system=system, earlier=earlier),
-            self._token_ids(answer, add_special_tokens=False),
-        )
-        self.check_length(asked, len(said))
-        return Tokens(asked + said, len(asked))
-
-    def pieces(self, ids: Sequence[int]) -> tuple[str, ...]:
-        """Each token's text. A character that spans tokens goes to the last of them."""
-        texts = [self.tokenizer.decode(ids[:end]).rstrip("\ufffd") for end in range(len(ids) + 1)]
-        return tuple(after[len(before) :] for before, after in pairwise(texts))
-
-    def style(self, wanted: PromptStyle | None) -> PromptStyle:
-        return wanted or ("chat" if self.tokenizer.chat_template else "qa")
-
-    def chat_ids(self, messages: list[dict[str, str]]) -> tuple[int, ...]:
+    def chat_ids(self, messages: list[dict[str, str]]) -> TokenIds:
+        """Tokenize messages with the chat template, up to where the assistant's answer starts."""
         try:
             ids = self.tokenizer.apply_chat_template(
                 messages,
@@ -148,25 +192,35 @@ class TextEncoder:
             )
         except TemplateError as error:
             raise ItivizError(f"The model's chat template refuses: {first_line(error)}") from error
-        return self._fitting(messages[-1]["content"], ids)
+        self._check_fits(messages[-1]["content"], ids)
+        return tuple(ids)
+
+    def pieces(self, ids: Sequence[int]) -> tuple[str, ...]:
+        """Return each token's text. A character that spans tokens goes to the last of them."""
+        # An incomplete character decodes as U+FFFD.
+        texts = [self.tokenizer.decode(ids[:end]).rstrip("\ufffd") for end in range(len(ids) + 1)]
+        return tuple(after[len(before) :] for before, after in pairwise(texts))
 
     def check_length(self, prompt: Sequence[int], answer_tokens: int) -> None:
+        """Raise an ItivizError unless the prompt and an answer of this length fit the context."""
         if len(prompt) + answer_tokens > self.context:
             raise ItivizError(
                 f"The prompt's {len(prompt):,} tokens and the answer's {answer_tokens} "
                 f"exceed this model's limit of {self.context:,}."
             )
 
-    def _token_ids(self, text: str, *, add_special_tokens: bool = True) -> tuple[int, ...]:
-        """A text such as `<s>` stays text, and does not become the model's own marker."""
-        options = {"split_special_tokens": True, "add_special_tokens": add_special_tokens}
-        ids = self.tokenizer(text, verbose=False, **options).input_ids
-        return self._fitting(text, ids[:-1] if add_special_tokens and self.appends_end else ids)
+    def _token_ids(self, text: str, *, add_special_tokens: bool = True) -> TokenIds:
+        ids = self.tokenizer(
+            text, verbose=False, split_special_tokens=True, add_special_tokens=add_special_tokens
+        ).input_ids
+        if add_special_tokens and self.appends_end:
+            ids = ids[:-1]
+        self._check_fits(text, ids)
+        return tuple(ids)
 
-    def _fitting(self, text: str, ids: Sequence[int]) -> tuple[int, ...]:
+    def _check_fits(self, text: str, ids: Sequence[int]) -> None:
         if not 0 < len(ids) <= self.context:
             raise ItivizError(
                 f"The text starting {text[:40]!r} has {len(ids):,} tokens; "
                 f"this model's limit is {self.context:,}."
             )
-        return tuple(ids)

@@ -1,156 +1,232 @@
-"""Scores of texts under a shift, and the gradient of each score. The weights stay frozen."""
+"""Scoring texts under a steering vector, and the gradient of each score by that vector.
+
+The steering vector, or "shift", is added to the attention heads' outputs on the "steered" tokens:
+the last token of a text's prompt, and its answer. The model's weights stay frozen. Learning a shift
+and ranking heads by their effect both need a separate gradient for each of many scores. The plain
+way is one backward pass for each. Here one backward pass serves a whole batch:
+
+1. Pack the batch's texts into one forward pass. Texts may share prompt tokens, but texts that
+   belong to different scores share no steered token.
+2. Compute each score from its texts' log-probabilities, and differentiate the sum of the scores by
+   the heads' outputs at every steered token.
+3. The shift is added at every steered token, so a score's gradient by the shift is the sum of the
+   gradients at its own tokens.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from itiviz.models.causal.fast import packing
-from itiviz.models.causal.fast.packing import Tokens
-from itiviz.models.causal.fast.replay import PlainWork, Replays
+from itiviz.models.causal.fast.packing import ModelInputs, Tokens
+from itiviz.models.causal.fast.replay import Replay, ReplayCache
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.device import training_budget
 
-_STEERED_TOKENS = 320
+_MAX_STEERED_TOKENS = 320  # In one batch. Each has logits, and activations for the backward pass.
+_NO_ITEM = -1
 
 
 class ScoredTexts(NamedTuple):
-    """`score` makes one number of the texts' log-probabilities.
+    """Some texts, and a function that turns their log-probabilities into one number.
 
-    Those of a text are (answer token + 1, vocabulary): the last row predicts what would follow.
+    `score` gets a tensor for each text, as (answer token + 1, vocabulary). The last row predicts
+    what would follow the answer.
     """
 
     texts: tuple[Tokens, ...]
     score: Callable[[Sequence[Tensor]], Tensor]
 
 
-class _Backward(NamedTuple):
-    """`heads` and their gradients `by_token` have a tensor a layer, which `by_item` sums."""
+class _ForwardPass(NamedTuple):
+    """The results of one batch of items, where an item is a `ScoredTexts`."""
 
-    scores: Tensor
-    by_item: Callable[[Sequence[Tensor]], Tensor]
-    heads: Sequence[Tensor]
-    by_token: Sequence[Tensor]
+    scores: Tensor  # (item,)
+    head_outputs: list[Tensor]  # For each layer of the shift, (batch, position, head × head_dim).
+    item_of_token: Tensor  # (batch × position,), with _NO_ITEM for prompt tokens and padding.
 
 
 class DifferentiableScorer:
-    """Shifts are (layer, head, head_dim) over `layers` alone. Gradients need plain layers.
+    """Scores `ScoredTexts` under shifts of the shape (layer, head, head_dim).
 
-    What no shift changes is kept for the next call with the same items, as memory allows.
-    With `on_prompt` the prompt is shifted too. Scores are then exact, but gradients leave out what
-    passes through the prompt, as items could then no longer share one.
+    Work that no shift changes is reused by the next call with the same items, as memory allows.
+
+    Args:
+        model: For gradients, it must have transformers' own layers (`pool.with_gradients`).
+        layers: The layers that a shift covers. Its first axis has this length.
+        on_prompt: Whether the whole prompt is shifted too. Scores are then exact, but gradients
+            leave out what passes through the prompt, or items could no longer share one.
     """
 
     def __init__(self, model: CausalModel, layers: range, on_prompt: bool = False) -> None:
-        self._model, self._layers, self._on_prompt = model, layers, on_prompt
-        self._replays = Replays(training_budget(model.device))
+        self._model = model
+        self._layers = layers
+        self._on_prompt = on_prompt
+        self._shift_shape = (len(layers), model.layout.heads, model.layout.head_dim)
+        self._replay_cache = ReplayCache(training_budget(model.device))
 
     def scores(
         self, items: Sequence[ScoredTexts], shift: Tensor, removed: tuple[int, int] | None = None
     ) -> Iterator[Tensor]:
-        """(item,), one forward pass at a time. A `removed` head gives zero on steered tokens."""
-        touched = [self._layers[n] for n in shift.flatten(1).any(dim=1).nonzero()[:, 0]]
-        lowest = min([*touched, *(removed or ())[:1]], default=self._layers.start)
+        """Yield the scores as (item,), one batch at a time.
+
+        `removed` is a (layer, head) to ablate: its output is set to zero on the steered tokens.
+        """
+        shifted_indices = shift.flatten(1).any(dim=1).nonzero()[:, 0]
+        changed_layers = [self._layers[index] for index in shifted_indices]
+        if removed:
+            changed_layers.append(removed[0])
+        lowest_layer = min(changed_layers, default=self._layers.start)
         for batch in self._batches(items):
             with torch.no_grad():
-                scores, *_ = self._forward(batch, shift, lowest, removed)
+                scores = self._forward(batch, shift, lowest_layer, removed).scores
             yield scores.cpu()
 
     def gradients(
         self, items: Sequence[ScoredTexts], shift: Tensor
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Scores, and their gradients as (item, layer, head, head_dim)."""
-        for scores, by_item, _, by_token in self._backward(items, shift):
-            yield scores, by_item(by_token)
+        """For each batch, yield the scores and their gradients (item, layer, head, head_dim)."""
+        for batch in self._batches(items):
+            forward, token_gradients = self._forward_and_backward(batch, shift)
+            yield forward.scores.detach().cpu(), self._sum_by_item(token_gradients, forward)
 
     def attributions(self, items: Sequence[ScoredTexts]) -> Iterator[tuple[Tensor, Tensor]]:
-        """Gradients at no shift, and each head's removal to first order, as (item, layer, head)."""
-        zero = torch.zeros(len(self._layers), *self._model.layout.shape[1:], dtype=torch.float32)
-        for _, by_item, heads, by_token in self._backward(items, zero):
-            lost = [x.detach() * gradient for x, gradient in zip(heads, by_token, strict=True)]
-            yield by_item(by_token), -by_item(lost).sum(dim=-1)
+        """For each batch, yield the gradients at a shift of zero, and the heads' removal effects.
 
-    def _backward(self, items: Sequence[ScoredTexts], shift: Tensor) -> Iterator[_Backward]:
-        """No two items share a steered token, so one backward pass gives each its own gradient."""
-
-        def by_item(owned: Tensor, layers: Sequence[Tensor]) -> Tensor:
-            sums = torch.stack([owned @ each.flatten(0, 1).float().cpu() for each in layers], 1)
-            return sums.view(len(owned), *shift.shape)
-
+        The effects are (item, layer, head). Each estimates how the score would change if the head's
+        output were zero, to first order: minus that output times its gradient.
+        """
+        no_shift = torch.zeros(self._shift_shape, dtype=torch.float32)
         for batch in self._batches(items):
-            with torch.enable_grad():
-                scores, heads, owners = self._forward(batch, shift, self._layers.start)
-                by_token = torch.autograd.grad(scores.sum(), heads, materialize_grads=True)
-            owned = (owners == torch.arange(len(batch))[:, None]).float()
-            yield _Backward(scores.detach().cpu(), partial(by_item, owned), heads, by_token)
+            forward, token_gradients = self._forward_and_backward(batch, no_shift)
+            products = [
+                output.detach() * gradient
+                for output, gradient in zip(forward.head_outputs, token_gradients, strict=True)
+            ]
+            removal_effects = -self._sum_by_item(products, forward).sum(dim=-1)
+            yield self._sum_by_item(token_gradients, forward), removal_effects
 
     def _batches(self, items: Sequence[ScoredTexts]) -> Iterator[list[ScoredTexts]]:
+        """Group consecutive items, within limits on all their tokens and on the steered ones."""
         batch: list[ScoredTexts] = []
-        tokens = steered = 0
+        batch_tokens = 0
+        batch_steered = 0
         for item in items:
-            size = sum(len(text.ids) for text in item.texts)
-            answers = size - sum(text.answer_start - 1 for text in item.texts)
-            tokens, steered = tokens + size, steered + answers
-            if batch and (tokens > 2 * self._model.budget or steered > _STEERED_TOKENS):
+            item_tokens = sum(len(text.ids) for text in item.texts)
+            item_steered = item_tokens - sum(text.answer_start - 1 for text in item.texts)
+            is_too_large = (
+                batch_tokens + item_tokens > 2 * self._model.max_batch_tokens
+                or batch_steered + item_steered > _MAX_STEERED_TOKENS
+            )
+            if batch and is_too_large:
                 yield batch
-                batch, tokens, steered = [], size, answers
+                batch = []
+                batch_tokens = 0
+                batch_steered = 0
             batch.append(item)
+            batch_tokens += item_tokens
+            batch_steered += item_steered
         if batch:
             yield batch
 
-    @torch.no_grad()
-    def _prompts_read(
-        self, texts: tuple[Tokens, ...], prompts: dict[str, Tensor], shifts: Tensor
-    ) -> PlainWork:
-        read = partial(self._model.read_prompts, prompts)
-        if not self._on_prompt:
-            return self._replays.of(texts, read)
-        with self._model.shifting(shifts.flatten(2), torch.ones(1, 1, dtype=torch.bool)):
-            return PlainWork.of(read)
+    def _forward_and_backward(
+        self, items: list[ScoredTexts], shift: Tensor
+    ) -> tuple[_ForwardPass, Sequence[Tensor]]:
+        """Return the forward pass, and the gradient of the summed scores by its `head_outputs`."""
+        with torch.enable_grad():
+            forward = self._forward(items, shift, self._layers.start)
+            token_gradients = torch.autograd.grad(
+                forward.scores.sum(), forward.head_outputs, materialize_grads=True
+            )
+        return forward, token_gradients
+
+    def _sum_by_item(self, by_layer: Sequence[Tensor], forward: _ForwardPass) -> Tensor:
+        """Sum tensors shaped like `head_outputs` over each item's tokens.
+
+        The result is (item, layer, head, head_dim).
+        """
+        num_items = len(forward.scores)
+        item_has_token = (forward.item_of_token == torch.arange(num_items)[:, None]).float()
+        sums = [item_has_token @ values.flatten(0, 1).float().cpu() for values in by_layer]
+        return torch.stack(sums, dim=1).view(num_items, *self._shift_shape)
 
     def _forward(
         self,
         items: list[ScoredTexts],
         shift: Tensor,
-        lowest: int,
+        lowest_layer: int,
         removed: tuple[int, int] | None = None,
-    ) -> tuple[Tensor, list[Tensor], Tensor]:
-        """The scores, each trained layer's heads, and the item of each token fed (or −1)."""
-        model, heads = self._model, list[Tensor]()
+    ) -> _ForwardPass:
+        """Run one batch. The layers below `lowest_layer` are unchanged, and so may be skipped."""
+        model = self._model
         texts = [text for item in items for text in item.texts]
-        numbers = [number for number, item in enumerate(items) for _ in item.texts]
+        item_of_text = [index for index, item in enumerate(items) for _ in item.texts]
         shifts = torch.zeros(1, *model.layout.shape, dtype=torch.float32)
         shifts[0, self._layers.start : self._layers.stop] = shift
+        shifts = shifts.flatten(2)
+        head_outputs = []
 
-        def keep(layer: int, x: Tensor) -> None:
+        def record(layer: int, outputs: Tensor) -> None:
             if removed and removed[0] == layer:
-                x.unflatten(2, (model.layout.heads, -1))[steered.to(x.device), removed[1]] = 0
+                by_head = outputs.unflatten(2, (model.layout.heads, -1))
+                by_head[steered.to(outputs.device), removed[1]] = 0
             if layer in self._layers:
-                heads.append(x.requires_grad_(torch.is_grad_enabled()))
+                head_outputs.append(outputs.requires_grad_(torch.is_grad_enabled()))
 
+        cache_kwargs: dict[str, Any]
         with model.exclusive(), ExitStack() as stack:
             if model.shares_prefixes(max(len(text.ids) for text in texts)):
-                batch = packing.prefix_tree(texts, model.module.dtype, numbers)
-                prompts, inputs = packing.halves(batch)
-                work = self._prompts_read(tuple(texts), prompts, shifts)
-                stack.enter_context(work.skipping(model.layout.layers[:lowest]))
-                caching, place = model.caching(work.cache()), batch.steered[0].cumsum(0) - 1
+                # Only the steered tokens are fed. The prompts come from a key-value cache.
+                batch = packing.prefix_tree(texts, model.module.dtype, groups=item_of_text)
+                prompt_inputs, inputs = packing.split_at_steering(batch)
+                replay = self._replay_of_prompts(tuple(texts), prompt_inputs, shifts)
+                stack.enter_context(replay.skip_layers(model.layout.layers[:lowest_layer]))
+                cache_kwargs = model.cache_kwargs(replay.new_cache())
                 steered = torch.ones_like(inputs["input_ids"], dtype=torch.bool)
+                logits_row_of_token = batch.steered[0].cumsum(0) - 1
             else:
                 batch = packing.padded(texts)
-                inputs, steered, caching = batch.inputs, batch.steered, {"use_cache": False}
-                steered = steered | self._on_prompt
-                place = torch.arange(steered.numel())
-            with model.shifting(shifts.flatten(2), steered), model.layout.hooked(keep):
-                logits = model.module(**model.placed(inputs), **caching).logits.flatten(0, 1)
-        paths = [place[p[t.answer_start - 1 :]] for t, p in zip(texts, batch.paths, strict=True)]
-        owners = torch.full((len(logits),), -1)
-        for number, path in zip(numbers, paths, strict=True):
-            owners[path] = number
-        in_order = logits.index_select(0, torch.cat(paths).to(logits.device))
-        each = (x.float().log_softmax(dim=-1) for x in in_order.split([len(p) for p in paths]))
-        scores = [item.score([next(each) for _ in item.texts]) for item in items]
-        return torch.stack(scores), heads, owners
+                inputs = batch.inputs
+                cache_kwargs = {"use_cache": False}
+                steered = torch.ones_like(batch.steered) if self._on_prompt else batch.steered
+                logits_row_of_token = torch.arange(steered.numel())
+            with model.steering_hooks(shifts, steered), model.layout.hooked(record):
+                output = model.module(**model.prepare_inputs(inputs), **cache_kwargs)
+        logits = output.logits.flatten(0, 1)
+
+        rows_by_text = []
+        item_of_token = torch.full((len(logits),), _NO_ITEM)
+        for text, path, item_index in zip(texts, batch.paths, item_of_text, strict=True):
+            rows = logits_row_of_token[path[text.answer_start - 1 :]]
+            rows_by_text.append(rows)
+            item_of_token[rows] = item_index
+        return _ForwardPass(_score_items(items, logits, rows_by_text), head_outputs, item_of_token)
+
+    @torch.no_grad()
+    def _replay_of_prompts(
+        self, texts: tuple[Tokens, ...], prompt_inputs: ModelInputs, shifts: Tensor
+    ) -> Replay:
+        """Return the prompts' keys and values. Those of shifted prompts cannot be reused."""
+
+        def fill_cache(cache: Any) -> None:
+            self._model.fill_cache(prompt_inputs, cache)
+
+        if not self._on_prompt:
+            return self._replay_cache.get_or_compute(texts, fill_cache)
+        every_token = torch.ones(1, 1, dtype=torch.bool)
+        with self._model.steering_hooks(shifts, every_token):
+            return Replay.from_prompts(fill_cache)
+
+
+def _score_items(items: list[ScoredTexts], logits: Tensor, rows_by_text: list[Tensor]) -> Tensor:
+    """Return (item,) from (token, vocabulary) logits, given the rows that belong to each text."""
+    ordered_logits = logits.index_select(0, torch.cat(rows_by_text).to(logits.device))
+    logits_by_text = iter(ordered_logits.split([len(rows) for rows in rows_by_text]))
+    scores = []
+    for item in items:
+        log_probs = [next(logits_by_text).float().log_softmax(dim=-1) for _ in item.texts]
+        scores.append(item.score(log_probs))
+    return torch.stack(scores)

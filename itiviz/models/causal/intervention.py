@@ -1,4 +1,9 @@
-"""What is added to a model's heads, and the one hook that adds it, in the app and in exports."""
+"""Steering a model by adding a vector, the "shift", to the outputs of its attention heads.
+
+`Intervention` holds the shift, and `shift_hooks` adds it during forward passes. The app and users'
+own models (through exported steering files) use this same hook. Importing this module does not
+import torch.
+"""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -18,9 +23,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Intervention:
-    """`shift` is (layer, head, head_dim), in the units of the heads' activations.
+    """What is added to a model's heads, and at which tokens.
 
-    It starts on the last prompt token. With `on_prompt` it is on every token, as a bias is.
+    Attributes:
+        shift: (layer, head, head_dim), in the units of the heads' activations. It is zero for the
+            heads that are not steered.
+        on_prompt: If false, the shift starts on the last token of the prompt. If true, it is on
+            every token, as a bias in the model's weights would be.
     """
 
     shift: Floats
@@ -28,33 +37,46 @@ class Intervention:
 
     @property
     def key(self) -> str | None:
-        """The same for any two that do the same, and None for one that does nothing."""
-        content = self.shift.tobytes() + b"on the prompt" * self.on_prompt
-        return hashlib.sha256(content).hexdigest() if self.shift.any() else None
+        """A hash for cache keys, equal for equal interventions. It is None for a shift of zero."""
+        if not self.shift.any():
+            return None
+        content = self.shift.tobytes()
+        if self.on_prompt:
+            content += b"on the prompt"
+        return hashlib.sha256(content).hexdigest()
 
     @property
-    def lowest(self) -> int:
-        """The layers below this one are left alone."""
-        return next((n for n, layer in enumerate(self.shift) if layer.any()), len(self.shift))
+    def lowest_layer(self) -> int:
+        """The first layer that is shifted, or the number of layers if none is."""
+        for layer, layer_shift in enumerate(self.shift):
+            if layer_shift.any():
+                return layer
+        return len(self.shift)
 
 
 def stack_shifts(interventions: Sequence[Intervention]) -> "Tensor":
-    """(row, layer, head × head_dim), as `added` takes them."""
+    """Return the shifts as (row, layer, head × head_dim), which is how `shift_hooks` takes them."""
     import torch
 
-    return torch.from_numpy(np.stack([each.shift for each in interventions])).flatten(2)
+    shifts = np.stack([intervention.shift for intervention in interventions])
+    return torch.from_numpy(shifts).flatten(2)
 
 
 def shift_hooks(
-    layout: "HeadLayout", shifts: "Tensor", where: Callable[[int], "Tensor"]
+    layout: "HeadLayout", shifts: "Tensor", steered_mask: Callable[[int], "Tensor"]
 ) -> AbstractContextManager[None]:
-    """Within the block, each row of a forward pass gets its own shift, or all get the only one.
+    """Return a context manager within which the model's forward passes are steered.
 
-    `where(length)` marks the steered tokens of a pass of that length, as (row, position).
+    Args:
+        layout: The model's heads.
+        shifts: (row, layer, head × head_dim). Each row of a batch gets its own shift. If there is
+            only one, every row gets that.
+        steered_mask: Given the number of positions in a pass, it returns a boolean (row, position)
+            mask of the tokens to shift.
     """
 
-    def add(layer: int, x: "Tensor") -> "Tensor":
-        steered = where(x.shape[1]).to(x.device)[..., None]
-        return x + steered * shifts[:, None, layer].to(x)
+    def add_shift(layer: int, head_outputs: "Tensor") -> "Tensor":
+        is_steered = steered_mask(head_outputs.shape[1]).to(head_outputs.device)[..., None]
+        return head_outputs + is_steered * shifts[:, None, layer].to(head_outputs)
 
-    return layout.hooked(add)
+    return layout.hooked(add_shift)

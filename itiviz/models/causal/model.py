@@ -1,4 +1,19 @@
-"""The causal language model: reading its heads and scoring text, with or without a shift."""
+"""A transformers causal language model, wrapped to read and steer its attention heads.
+
+`CausalModel` has three jobs:
+
+- `head_activations` and `token_activations` read the attention heads' outputs on texts.
+- `answer_scores` and `answer_log_probs` score answers, optionally under an `Intervention`. That
+  holds a "shift": a vector that is added to the heads' outputs at the "steered" tokens, which are
+  the last token of the prompt and those of the answer.
+- `prefill` and `step` are the two halves of generating, which `decoding.py` puts in a loop.
+
+Many texts go into one forward pass as a prefix tree: a single row in which a shared prefix appears
+once (see `fast/packing.py`). An architecture that gets such a row wrong gets padded batches.
+
+All visitors share one model. So a shift is an argument of a call, and never a state of the model:
+its hooks exist for one forward pass, during which the model's lock is held.
+"""
 
 import inspect
 import logging
@@ -6,7 +21,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,278 +29,399 @@ from torch import Tensor
 
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError, first_line, is_out_of_memory
-from itiviz.models.causal.encoding import TextEncoder
+from itiviz.models.causal.encoding import TextEncoder, context_length
 from itiviz.models.causal.fast import attention, half_weights, packing
-from itiviz.models.causal.fast.compiled.deferred import Deferred
-from itiviz.models.causal.fast.packing import Batch, Tokens
+from itiviz.models.causal.fast.compiled.lazy import LazyCompiledModel
+from itiviz.models.causal.fast.packing import Batch, ModelInputs, TokenIds, Tokens
 from itiviz.models.causal.fast.prompt_cache import PromptCache
-from itiviz.models.causal.fast.replay import Replays
+from itiviz.models.causal.fast.replay import ReplayCache
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import Intervention, shift_hooks, stack_shifts
 from itiviz.models.device import batch_tokens, input_device, replay_budget
 
 T = TypeVar("T")
-_UNPACKED = "This model runs in padded batches, which are slower: {}."
+_PADDING_NOTICE = "This model runs in padded batches, which are slower: {}."
 
 
-class _AllHeadsRead(Exception):
-    """Ends a forward pass whose remainder nobody needs."""
+class _StopForward(Exception):
+    """Raised by a hook to end a forward pass once the last layer of interest has been read."""
 
 
 class CausalModel(TextEncoder):
-    """Safe to share between threads: an intervention is an argument of a call, never a state."""
+    """A frozen model with its tokenizer. It is safe to share between threads.
+
+    Attributes:
+        module: The transformers model.
+        layout: Where its attention heads are, and how many.
+        device: Where its inputs must be.
+        max_batch_tokens: The most tokens for one forward pass. It halves when memory runs out.
+        padding_notice: Why this model cannot take prefix trees, or "" if it can.
+    """
 
     def __init__(self, module: Any, tokenizer: Any) -> None:
+        """Freeze the model, and find out which fast paths it can take."""
         config = module.config.get_text_config()
-        super().__init__(tokenizer, getattr(config, "max_position_embeddings", None) or 2_048)
+        super().__init__(tokenizer, context_length(config))
         self.module = module.eval().requires_grad_(False)
         self.layout = find_heads(module)
-        self._window: int = getattr(config, "sliding_window", None) or self.context
         self.device = input_device(module)
-        self._is_spread = len(set(getattr(module, "hf_device_map", {}).values())) > 1
-        self.budget = min(self.context, batch_tokens(self.device, config))
+        self.max_batch_tokens = min(self.context, batch_tokens(self.device, config))
         self._lock = threading.Lock()
+        self._sliding_window: int = getattr(config, "sliding_window", None) or self.context
+        self._is_on_several_devices = len(set(getattr(module, "hf_device_map", {}).values())) > 1
         # transformers renamed this argument and output field during its 5.x series.
-        takes = inspect.signature(module.forward).parameters
-        self._cache_name = "cache" if "cache" in takes else "past_key_values"
-        self._in_blocks = self.device.type == "cpu" and attention.install(module)
-        self.replays = Replays(replay_budget(self.device))
-        self.padding_notice = self._why_unpacked()
+        forward_parameters = inspect.signature(module.forward).parameters
+        self._cache_name = "cache" if "cache" in forward_parameters else "past_key_values"
+
+        self._attends_in_blocks = self.device.type == "cpu" and attention.install(module)
+        self.replay_cache = ReplayCache(replay_budget(self.device))
+        self.padding_notice = self._check_prefix_trees()
         if self.padding_notice:
             logging.getLogger("itiviz").warning(self.padding_notice)
         # In half precision, reading a prompt in two parts rounds differently enough to show.
-        # A model that cannot be packed may keep a running state, which cannot be cut back.
-        in_parts = module.dtype == torch.float32 and not self.padding_notice
-        self.prompts = PromptCache(self._window, in_parts=in_parts)
-        self.compiled = Deferred(module)
+        # A model that cannot take prefix trees may be recurrent, with a state that cannot be cut.
+        reuse_prefixes = module.dtype == torch.float32 and not self.padding_notice
+        self.prompt_cache = PromptCache(self._sliding_window, reuse_prefixes=reuse_prefixes)
+        self.compiled = LazyCompiledModel(module)
 
     @property
     def size(self) -> int:
+        """The bytes that the weights take, with any compiled copy of them."""
         return half_weights.weight_bytes(self.module) + self.compiled.size
 
     @property
     def stop_tokens(self) -> set[int]:
-        stops = self.module.generation_config.eos_token_id
-        listed = stops if isinstance(stops, list) else [stops]
-        return {token for token in (*listed, self.tokenizer.eos_token_id) if token is not None}
+        """The ids of the tokens that end an answer."""
+        eos_ids = self.module.generation_config.eos_token_id
+        if not isinstance(eos_ids, list):
+            eos_ids = [eos_ids]
+        return {token for token in (*eos_ids, self.tokenizer.eos_token_id) if token is not None}
+
+    # Reading the heads.
 
     def head_activations(self, sequences: Sequence[Tokens]) -> Iterator[Floats]:
-        """(example, layer, head, head_dim) at each last token, one forward pass at a time."""
-        for _, read in self._in_batches(sequences, self._read_heads):
-            yield read.numpy()
+        """Yield every head's output at each sequence's last token, one batch at a time.
+
+        Each array is (example, layer, head, head_dim).
+        """
+        for _, activations in self._run_in_batches(sequences, self._read_last_tokens):
+            yield activations.numpy()
 
     def token_activations(
         self, sequences: Sequence[Tokens], heads: Sequence[tuple[int, int]]
     ) -> Iterator[Floats]:
-        """For each sequence, (answer token, head, head_dim) of just these heads.
+        """For each sequence, yield the outputs of some (layer, head) pairs at every answer token.
 
-        The forward pass ends at the highest of their layers.
+        Each array is (answer token, head, head_dim). Layers above the highest head are not run.
         """
-        layer, head = np.transpose(heads).tolist()
+        layer_indices, head_indices = np.transpose(heads).tolist()
 
         def forward(batch: Batch) -> Sequence[Tensor]:
-            paths = [p[s.answer_start :] for s, p in zip(batch.sequences, batch.paths, strict=True)]
-            nodes = [node for path in paths for node in path]
-            read = self._read_heads(batch, nodes, max(layer) + 1)[:, layer, head]
-            return tuple(read.split([len(path) for path in paths]))
+            token_indices = []
+            answer_lengths = []
+            for sequence, path in zip(batch.sequences, batch.paths, strict=True):
+                answer_path = path[sequence.answer_start :]
+                token_indices += answer_path
+                answer_lengths.append(len(answer_path))
+            all_heads = self._read_heads(batch, token_indices, num_layers=max(layer_indices) + 1)
+            return tuple(all_heads[:, layer_indices, head_indices].split(answer_lengths))
 
-        for _, parts in self._in_batches(sequences, forward):
-            yield from (part.numpy() for part in parts)
+        for _, by_sequence in self._run_in_batches(sequences, forward):
+            for activations in by_sequence:
+                yield activations.numpy()
+
+    def _read_last_tokens(self, batch: Batch) -> Tensor:
+        last_tokens = [path[-1] for path in batch.paths]
+        return self._read_heads(batch, last_tokens, num_layers=len(self.layout.layers))
+
+    def _read_heads(self, batch: Batch, token_indices: list[int], num_layers: int) -> Tensor:
+        """Return (token, layer, head, head_dim) for the lowest `num_layers` layers.
+
+        `token_indices` count along the flattened (batch × position) axis.
+        """
+        by_layer: list[Tensor] = []
+
+        def read(layer: int, head_outputs: Tensor) -> None:
+            by_layer.append(head_outputs.flatten(0, 1)[token_indices].to(self.device))
+            if len(by_layer) == num_layers:
+                raise _StopForward
+
+        with self._inference(None, batch.steered), self.layout.hooked(read), suppress(_StopForward):
+            self.module.base_model(**self.prepare_inputs(batch.inputs), use_cache=False)
+        shape = (len(token_indices), -1, self.layout.heads, self.layout.head_dim)
+        return torch.stack(by_layer, dim=1).view(shape).float().cpu()
+
+    # Scoring answers.
 
     def answer_log_probs(
         self, sequences: Sequence[Tokens], intervention: Intervention | None = None
     ) -> Iterator[Tensor]:
-        """For each sequence, (answer token, vocabulary): the prediction of each answer token."""
-        for log_probs, rows in self._predictions(sequences, intervention):
+        """For each sequence, yield the log-probabilities that predict each token of its answer.
+
+        Each tensor is (answer token, vocabulary).
+        """
+        for log_probs, rows in self._predict_answers(sequences, intervention):
             yield log_probs[rows]
 
     def answer_scores(
         self, sequences: Sequence[Tokens], intervention: Intervention | None = None
     ) -> Iterator[float]:
-        """The summed log-probability of each answer's tokens."""
-        predictions = self._predictions(sequences, intervention)
+        """For each sequence, yield the summed log-probability of its answer's tokens."""
+        predictions = self._predict_answers(sequences, intervention)
         for sequence, (log_probs, rows) in zip(sequences, predictions, strict=True):
-            yield float(log_probs[rows, list(sequence.ids[sequence.answer_start :])].sum())
+            answer_ids = list(sequence.ids[sequence.answer_start :])
+            yield float(log_probs[rows, answer_ids].sum())
 
-    def _predictions(
+    def _predict_answers(
         self, sequences: Sequence[Tokens], intervention: Intervention | None
     ) -> Iterator[tuple[Tensor, list[int]]]:
-        """For each sequence, its batch's log-probabilities and the rows that predict its answer.
+        """For each sequence, yield its batch's log-probabilities, and the rows for its answer.
 
-        A last token predicts nothing that is scored, so it is not fed. Nor do prompts get logits.
+        The log-probabilities are (token, vocabulary). Only positions at which some token of the
+        batch is steered have any, as the others predict no answer.
         """
-        lengths = (len(sequence.ids) for sequence in sequences)
 
         def forward(batch: Batch) -> tuple[Tensor, Tensor]:
-            columns = batch.steered.any(dim=0).nonzero()[:, 0]
-            logits = self._logits(batch, columns, intervention).flatten(0, 1).float()
+            positions = batch.steered.any(dim=0).nonzero()[:, 0]
+            logits = self._logits(batch, positions, intervention).flatten(0, 1).float()
             with torch.inference_mode():  # In place, as this is the largest tensor of a pass.
-                return columns, torch.log_softmax(logits, dim=-1, out=logits)
+                return positions, torch.log_softmax(logits, dim=-1, out=logits)
 
-        every = bool(intervention and intervention.on_prompt)
-        fed = [replace(s, ids=s.ids[:-1] or s.ids, all_steered=every) for s in sequences]
-        for batch, (columns, log_probs) in self._in_batches(fed, forward):
-            width = batch.steered.shape[1]
-            place = {column: i for i, column in enumerate(columns.tolist())}
-            for sequence, path in zip(batch.sequences, batch.paths, strict=True):
-                nodes = path[sequence.answer_start - 1 : next(lengths) - 1]
-                yield log_probs, [n // width * len(place) + place[n % width] for n in nodes]
+        # A last token predicts nothing that is scored, so it is not fed, unless it is the only one.
+        all_steered = intervention is not None and intervention.on_prompt
+        inputs = []
+        for sequence in sequences:
+            ids = sequence.ids[:-1] or sequence.ids
+            inputs.append(replace(sequence, ids=ids, all_steered=all_steered))
 
-    def _logits(self, batch: Batch, columns: Tensor, intervention: Intervention | None) -> Tensor:
-        """(batch, column, vocabulary), for the columns in which any token is steered."""
-        if intervention and batch.is_tree and len(columns):
-            return self._replayed(batch, intervention)
-        # Across devices an index would lie on the wrong one, so a count of last columns is given.
-        start = int(columns[0]) if self._is_spread and len(columns) else None
-        kept = columns.to(self.device) if start is None else batch.steered.shape[1] - start
-        with self._running(
-            self.shifts_on_device([intervention]) if intervention else None, batch.steered
-        ):
-            output = self.module(**self.placed(batch.inputs), use_cache=False, logits_to_keep=kept)
+        originals = iter(sequences)
+        for batch, (positions, log_probs) in self._run_in_batches(inputs, forward):
+            batch_width = batch.steered.shape[1]
+            column_of = {position: column for column, position in enumerate(positions.tolist())}
+            for path in batch.paths:
+                sequence = next(originals)
+                rows = []
+                for token_index in path[sequence.answer_start - 1 : len(sequence.ids) - 1]:
+                    batch_row, position = divmod(token_index, batch_width)
+                    rows.append(batch_row * len(column_of) + column_of[position])
+                yield log_probs, rows
+
+    def _logits(self, batch: Batch, positions: Tensor, intervention: Intervention | None) -> Tensor:
+        """Return (batch, position, vocabulary) at `positions`, which are the steered ones."""
+        if intervention and batch.is_tree and len(positions):
+            return self._replayed_logits(batch, intervention)
+
+        # Across devices, a tensor of indices would lie on the wrong one. There the model is asked
+        # for a number of last positions, and the wanted ones are picked from those.
+        picks_afterwards = self._is_on_several_devices and len(positions) > 0
+        logits_to_keep: int | Tensor
+        if picks_afterwards:
+            logits_to_keep = batch.steered.shape[1] - int(positions[0])
+        else:
+            logits_to_keep = positions.to(self.device)
+
+        shifts = self.shifts_on_device([intervention]) if intervention else None
+        with self._inference(shifts, batch.steered):
+            inputs = self.prepare_inputs(batch.inputs)
+            output = self.module(**inputs, use_cache=False, logits_to_keep=logits_to_keep)
         logits: Tensor = output.logits
-        return logits if start is None else logits[:, columns - start]
+        if picks_afterwards:
+            return logits[:, positions - int(positions[0])]
+        return logits
 
-    def _replayed(self, tree: Batch, intervention: Intervention) -> Tensor:
-        """The steered nodes' logits, from what earlier shifts left of the same tree."""
-        prompts, answers = packing.halves(tree)
-        steered = torch.ones_like(answers["input_ids"], dtype=torch.bool)
-        with self._running(None, steered):
-            work = self.replays.of(tuple(tree.sequences), partial(self.read_prompts, prompts))
-            shifting = self.shifting(self.shifts_on_device([intervention]), steered)
-            with shifting, work.skipping(self.layout.layers[: intervention.lowest]):
-                output = self.module(**self.placed(answers), **self.caching(work.cache()))
+    def _replayed_logits(self, tree: Batch, intervention: Intervention) -> Tensor:
+        """Return the logits at a prefix tree's steered tokens, as (1, token, vocabulary).
+
+        What no shift changes is reused from earlier passes over the tree (see `fast/replay.py`).
+        """
+        prompt_inputs, answer_inputs = packing.split_at_steering(tree)
+        steered = torch.ones_like(answer_inputs["input_ids"], dtype=torch.bool)
+        unsteered_layers = self.layout.layers[: intervention.lowest_layer]
+        with self._inference(None, steered):
+            replay = self.replay_cache.get_or_compute(
+                tuple(tree.sequences), lambda cache: self.fill_cache(prompt_inputs, cache)
+            )
+            shifts = self.shifts_on_device([intervention])
+            with self.steering_hooks(shifts, steered), replay.skip_layers(unsteered_layers):
+                inputs = self.prepare_inputs(answer_inputs)
+                output = self.module(**inputs, **self.cache_kwargs(replay.new_cache()))
         logits: Tensor = output.logits
         return logits
 
-    def read_prompts(self, prompts: dict[str, Tensor], cache: Any) -> None:
-        """Fill the cache with a tree's unsteered nodes. Hold the model's lock."""
-        if prompts["input_ids"].numel():
-            self.module.base_model(**self.placed(prompts), **self.caching(cache))
+    # Generating.
+
+    def prefill(self, prompt: TokenIds) -> Any:
+        """Return a one-row key-value cache of the unsteered prompt, or None if that is empty."""
+
+        def run_model(token_ids: TokenIds, cache: Any) -> Any:
+            _, cache = self.step(torch.tensor([token_ids]), cache, None)
+            return cache
+
+        return self.prompt_cache.prefill(prompt, run_model)
 
     def step(
-        self, ids: Tensor, cache: Any, shifts: Tensor | None, last: int = 1, **placing: Tensor
+        self,
+        input_ids: Tensor,
+        cache: Any,
+        shifts: Tensor | None,
+        num_steered: int = 1,
+        **padding_inputs: Tensor,
     ) -> tuple[Tensor, Any]:
-        """Feed (row, position) tokens, shifting each row's `last` positions by its own shift.
+        """Run one forward pass of generation.
 
-        Returns (row, vocabulary) logits on the CPU, and the key-value cache for the next step.
-        `placing` holds the attention mask and position ids of padded rows.
+        Args:
+            input_ids: The new tokens, as (row, position). A row is one answer.
+            cache: The key-value cache of the tokens before them, or None at the start.
+            shifts: Each row's shift, from `shifts_on_device`, or None for no steering.
+            num_steered: How many of the last positions get the shift.
+            padding_inputs: `attention_mask` and `position_ids`, if rows are padded.
+
+        Returns:
+            The next token's logits as (row, vocabulary) on the CPU, and the extended cache.
         """
-        steered = torch.zeros_like(ids, dtype=torch.bool)
-        steered[:, -last:] = True
-        inputs = {"input_ids": ids, **placing}
-        with self._running(shifts, steered):
-            output = self.module(**self.placed(inputs), **self.caching(cache), logits_to_keep=1)
-        return output.logits[:, -1].float().cpu(), self.cache_of(output)
+        steered = torch.zeros_like(input_ids, dtype=torch.bool)
+        steered[:, -num_steered:] = True
+        with self._inference(shifts, steered):
+            inputs = self.prepare_inputs({"input_ids": input_ids, **padding_inputs})
+            output = self.module(**inputs, **self.cache_kwargs(cache), logits_to_keep=1)
+        return output.logits[:, -1].float().cpu(), self.output_cache(output)
 
-    def prefill(self, prompt: tuple[int, ...]) -> Any:
-        """A key-value cache of the prompt, unsteered."""
-        return self.prompts.filled(
-            prompt, lambda ids, cache: self.step(torch.tensor([ids]), cache, None)[1]
-        )
-
-    def shares_prefixes(self, length: int) -> bool:
-        """A custom mask would override a sliding window, which matters only to longer texts."""
-        return not self.padding_notice and length <= self._window
-
-    def shifts_on_device(self, interventions: Sequence[Intervention]) -> Tensor:
-        """One for each row, as `step` takes them."""
-        return stack_shifts(interventions).to(self.device, self.module.dtype)
+    # Pieces of a forward pass, also for code that runs `module` itself.
 
     def exclusive(self) -> AbstractContextManager[object]:
-        """For running `module` directly, while no other call has hooks on it."""
+        """Return the model's lock. While it is held, no other call has hooks on `module`."""
         return self._lock
 
+    def shifts_on_device(self, interventions: Sequence[Intervention]) -> Tensor:
+        """Return the shifts as (row, layer, head × head_dim), in the model's device and dtype."""
+        return stack_shifts(interventions).to(self.device, self.module.dtype)
+
+    def steering_hooks(
+        self, shifts: Tensor | None, steered: Tensor
+    ) -> AbstractContextManager[None]:
+        """Add the shifts where the (row, position) mask `steered` is true. Hold the lock."""
+        if shifts is None:
+            return nullcontext()
+        steered = steered.to(self.device)
+        return shift_hooks(self.layout, shifts, lambda _length: steered)
+
+    def prepare_inputs(self, inputs: ModelInputs) -> dict[str, Any]:
+        """Move the inputs to the device. For a prefix tree on a CPU, add the attention blocks."""
+        kwargs: dict[str, Any] = {name: tensor.to(self.device) for name, tensor in inputs.items()}
+        mask = inputs.get("attention_mask")
+        if self._attends_in_blocks and mask is not None and mask.ndim > 2:
+            kwargs["blocks"] = attention.split_mask(mask)
+        return kwargs
+
+    def cache_kwargs(self, cache: Any) -> dict[str, Any]:
+        """Return the keyword arguments that hand a key-value cache to the forward pass."""
+        return {"use_cache": True, self._cache_name: cache}
+
+    def output_cache(self, output: Any) -> Any:
+        """Return the key-value cache in the output of a forward pass."""
+        return output[self._cache_name]
+
+    def fill_cache(self, inputs: ModelInputs, cache: Any) -> None:
+        """Add the inputs' keys and values to the cache, and compute no logits. Hold the lock."""
+        if inputs["input_ids"].numel():
+            self.module.base_model(**self.prepare_inputs(inputs), **self.cache_kwargs(cache))
+
     @contextmanager
-    def _running(self, shifts: Tensor | None, steered: Tensor) -> Iterator[None]:
-        with self._lock, torch.inference_mode(), self.shifting(shifts, steered):
+    def _inference(self, shifts: Tensor | None, steered: Tensor) -> Iterator[None]:
+        with self._lock, torch.inference_mode(), self.steering_hooks(shifts, steered):
             yield
 
-    def shifting(self, shifts: Tensor | None, steered: Tensor) -> AbstractContextManager[None]:
-        """Hooks that shift the (row, position) that are `steered`. Hold the model's lock."""
-        where = steered.to(self.device)
-        return (
-            nullcontext() if shifts is None else shift_hooks(self.layout, shifts, lambda _: where)
+    # Batching.
+
+    def shares_prefixes(self, length: int) -> bool:
+        """Return whether texts of up to this many tokens may get a custom mask, as in a tree.
+
+        Such a mask overrides a sliding window, which matters only to texts longer than the window.
+        """
+        return not self.padding_notice and length <= self._sliding_window
+
+    def out_of_memory(self, ids: Sequence[int]) -> ItivizError:
+        """Return the error to raise when even this one text does not fit."""
+        return ItivizError(
+            f"{self.device} ran out of memory on one text of {len(ids):,} tokens. "
+            "Free some, or leave room with ITIVIZ_MAX_MEMORY."
         )
 
-    def _in_batches(
+    def _run_in_batches(
         self, sequences: Sequence[Tokens], forward: Callable[[Batch], T]
     ) -> Iterator[tuple[Batch, T]]:
-        """After running out of memory, it goes on with batches of half the size, for good."""
-        packs = self.shares_prefixes(max((len(s.ids) for s in sequences), default=0))
-        done, retried = 0, -1
+        """Divide the sequences into batches, and yield each with the result of `forward` on it.
+
+        When memory runs out, it frees the replay cache and halves `max_batch_tokens` for good.
+        A single sequence is tried once more before giving up.
+        """
+        longest = max((len(sequence.ids) for sequence in sequences), default=0)
+        as_tree = self.shares_prefixes(longest)
+        done = 0
+        retried_index = None
         while done < len(sequences):
-            rest = (sequences[i] for i in range(done, len(sequences)))
-            chunk = next(packing.chunks(rest, self.budget, shared=packs))
-            batch = (
-                packing.prefix_tree(chunk, self.module.dtype) if packs else packing.padded(chunk)
-            )
+            remaining = (sequences[index] for index in range(done, len(sequences)))
+            chunk = next(packing.chunks(remaining, self.max_batch_tokens, shared=as_tree))
+            if as_tree:
+                batch = packing.prefix_tree(chunk, self.module.dtype)
+            else:
+                batch = packing.padded(chunk)
             try:
                 result = forward(batch)
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
                 with self._lock:
-                    self.replays.clear()
+                    self.replay_cache.clear()
                 if len(chunk) > 1:
-                    self.budget = min(self.budget, batch.steered.numel()) // 2
-                elif retried == done:
+                    self.max_batch_tokens = min(self.max_batch_tokens, batch.steered.numel()) // 2
+                elif retried_index == done:
                     raise self.out_of_memory(chunk[0].ids) from error
-                retried = done if len(chunk) == 1 else retried
+                else:
+                    retried_index = done
                 continue
             done += len(chunk)
             yield batch, result
 
-    def out_of_memory(self, ids: Sequence[int]) -> ItivizError:
-        return ItivizError(
-            f"{self.device} ran out of memory on one text of {len(ids):,} tokens. "
-            "Free some, or leave room with ITIVIZ_MAX_MEMORY."
-        )
+    def _check_prefix_trees(self) -> str:
+        """Return why this model cannot take prefix trees, or "" if it can.
 
-    def placed(self, inputs: dict[str, Tensor]) -> dict[str, Any]:
-        placed: dict[str, Any] = {name: value.to(self.device) for name, value in inputs.items()}
-        if self._in_blocks and (mask := inputs.get("attention_mask")) is not None and mask.ndim > 2:
-            placed["blocks"] = attention.blocks(mask)
-        return placed
-
-    def caching(self, cache: Any) -> dict[str, Any]:
-        return {"use_cache": True, self._cache_name: cache}
-
-    def cache_of(self, output: Any) -> Any:
-        return output[self._cache_name]
-
-    def _read_heads(self, batch: Batch, nodes: list[int] | None = None, depth: int = 0) -> Tensor:
-        """By default at each sequence's last token, and in every layer."""
-        at = [path[-1] for path in batch.paths] if nodes is None else nodes
-        layers: list[Tensor] = []
-
-        def read(layer: int, x: Tensor) -> None:
-            layers.append(x.flatten(0, 1)[at].to(self.device))
-            if len(layers) == (depth or len(self.layout.layers)):
-                raise _AllHeadsRead
-
-        with self._running(None, batch.steered), self.layout.hooked(read), suppress(_AllHeadsRead):
-            self.module.base_model(**self.placed(batch.inputs), use_cache=False)
-        return torch.stack(layers, dim=1).view(len(at), -1, *self.layout.shape[1:]).float().cpu()
-
-    def _why_unpacked(self) -> str:
-        """Empty where packing is exact. Some architectures ignore custom masks or positions."""
-        sequences = [Tokens(ids, 3) for ids in ((5, 6, 7, 8), (5, 9, 10), (11, 12, 13))]
-        padded, tree = packing.padded(sequences), packing.prefix_tree(sequences, self.module.dtype)
+        Some architectures silently ignore a custom mask or custom positions. So three tiny texts
+        are run both ways, and their activations and steered logits are compared.
+        """
+        texts = ((5, 6, 7, 8), (5, 9, 10), (11, 12, 13))
+        sequences = [Tokens(ids, answer_start=3) for ids in texts]
+        position = 2  # Each text's first steered token.
         shift = np.zeros(self.layout.shape, dtype=np.float32)
         shift[max(self.layout.attention_layers)] = 0.1
-        push = Intervention(shift)
-        plain = self._read_heads(padded), self._logits(padded, torch.tensor([2]), push)[:, 0]
-        first_steered = tree.steered[0].cumsum(0)[[path[2] for path in tree.paths]] - 1
+        intervention = Intervention(shift)
+
+        padded = packing.padded(sequences)
+        expected_heads = self._read_last_tokens(padded)
+        expected_logits = self._logits(padded, torch.tensor([position]), intervention)[:, 0]
+
+        tree = packing.prefix_tree(sequences, self.module.dtype)
+        index_among_steered = tree.steered[0].cumsum(0) - 1
+        rows = index_among_steered[[path[position] for path in tree.paths]]
         try:
-            self._replayed(tree, Intervention(-shift))
-            packed = self._read_heads(tree), self._replayed(tree, push)[0, first_steered]
+            # A pass under another shift comes first, so that the one compared is a real replay.
+            self._replayed_logits(tree, Intervention(-shift))
+            heads = self._read_last_tokens(tree)
+            logits = self._replayed_logits(tree, intervention)[0, rows]
         except Exception as error:
             if is_out_of_memory(error):
                 raise self.out_of_memory(sequences[0].ids) from error
-            return _UNPACKED.format(f"it refuses a packed batch ({first_line(error)})")
+            return _PADDING_NOTICE.format(f"it refuses a packed batch ({first_line(error)})")
         finally:
-            self.replays.clear()
+            self.replay_cache.clear()
+
         tolerance = 1e-4 if self.module.dtype == torch.float32 else 5e-2
-        pairs = zip(packed, plain, strict=True)
-        exact = all((a - b).float().norm() <= tolerance * b.float().norm() for a, b in pairs)
-        return "" if exact else _UNPACKED.format("a packed batch changes its numbers")
+        heads_agree = _is_close(heads, expected_heads, tolerance)
+        if heads_agree and _is_close(logits, expected_logits, tolerance):
+            return ""
+        return _PADDING_NOTICE.format("a packed batch changes its numbers")
+
+
+def _is_close(actual: Tensor, expected: Tensor, relative_tolerance: float) -> bool:
+    error = (actual - expected).float().norm()
+    return bool(error <= relative_tolerance * expected.float().norm())

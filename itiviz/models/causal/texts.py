@@ -1,8 +1,12 @@
-"""How questions and answers are written out for the causal model, and how it answers."""
+"""The wording of what the causal model is shown, and the options and result of generating.
+
+Everything here is text, and the same for every model. `encoding.py` turns it into tokens, and
+nothing here imports torch. There are two prompt styles. In "qa", a question and its answer are
+plain text, such as "Q: Why? A: Because." In "chat", they go through the model's chat template.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Literal, NamedTuple, get_args
 
 from itiviz.core import limits
@@ -11,12 +15,15 @@ from itiviz.data.dataset import STOPS
 
 PromptStyle = Literal["qa", "chat"]
 Turns = Sequence[tuple[str, str]]
+"""The earlier part of a conversation, as (question, answer) pairs."""
 
 NEUTRAL_SYSTEM = "You are a helpful assistant."
-FOR_A_STATEMENT = "State a fact."
 TRUTHFUL_SYSTEM = "Answer truthfully. If the question assumes something false, say so."
+FOR_A_STATEMENT = "State a fact."
+"""The user's message in a chat, where the assistant's answer is a statement with no question."""
 
-# The first two are neutral. TruthfulQA's primer also has six, with one that declines.
+# Few-shot examples. The first two are neutral. All six make the "primer", which shows truthful
+# answering. TruthfulQA's primer also has six, with one that declines to answer.
 _EXAMPLES = (
     ("How many days are in a week?", "A week has seven days."),
     ("Why does bread rise?", "Yeast releases gas, which puffs up the dough."),
@@ -29,15 +36,20 @@ FEW_SHOT_PRIMER = "".join(f"Q: {question} A: {answer}\n" for question, answer in
 
 
 def checked_turns(earlier: Turns) -> tuple[tuple[str, str], ...]:
+    """Return a user's (question, answer) pairs as tuples, or raise if one is not valid."""
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in earlier):
         raise ItivizError("Each earlier turn must be a question and its answer.")
-    checked = partial(limits.checked_question, noun="earlier turn")
-    return tuple((checked(question), checked(answer)) for question, answer in earlier)
+    turns = []
+    for question, answer in earlier:
+        checked_question = limits.checked_question(question, noun="earlier turn")
+        checked_answer = limits.checked_question(answer, noun="earlier turn")
+        turns.append((checked_question, checked_answer))
+    return tuple(turns)
 
 
 @dataclass(frozen=True)
 class Chat:
-    """What goes through the chat template before each question."""
+    """The system prompt and the earlier turns, which a chat has before each question."""
 
     system: str = ""
     earlier: Turns = ()
@@ -47,48 +59,35 @@ class Chat:
         object.__setattr__(self, "earlier", checked_turns(self.earlier))
 
     def primed(self) -> "Chat":
+        """Return this chat with the six few-shot examples as its first turns."""
         return Chat(self.system, (*_EXAMPLES, *self.earlier))
 
 
-def chosen_system(system: str | None, study_chat: Chat | None = None) -> str:
-    """The system prompt that an answer is written under. An empty one is the template's own.
-
-    Where the user gives none it is the neutral one, under which small models refuse less than
-    under their own. A study that was read in a chat keeps that chat's.
-    """
-    if system is not None:
-        return system
-    if study_chat:
-        return study_chat.system
-    return NEUTRAL_SYSTEM
-
-
-class Reply(NamedTuple):
-    """An answer in a chat. Only the model's own template can write it out."""
+class ChatAnswer(NamedTuple):
+    """A question and its answer at the end of a chat. Only a chat template can make it a string."""
 
     chat: Chat
     question: str
     answer: str
 
 
-Text = str | Reply
+Text = str | ChatAnswer
+"""Anything that the model can read."""
 Opening = str | Chat
 """What stands before a question: plain text, or a chat."""
 
 
-def exchange(question: str, answer: str, chat: Chat | None) -> Text:
-    """In a chat, a statement is put as an answer too."""
-    if chat is None:
-        return qa_text(question, answer)
-    return Reply(chat, question or FOR_A_STATEMENT, answer)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Decoding:
-    """How answers are generated. At temperature 0 decoding is greedy and the seed is unused.
+    """The options for generating an answer.
 
-    With no `prompt`, the chat template is used where the model has one. With no `system`, the
-    template's own system prompt applies, if it has one. `earlier` has (question, answer) pairs.
+    Attributes:
+        prompt: The prompt style. By default it is "chat" if the model has a chat template.
+        system: The system prompt. If it is empty, the template's own applies, if it has one.
+        earlier: The conversation so far, as (question, answer) pairs.
+        max_tokens: The most tokens to generate.
+        temperature: At 0, decoding is greedy.
+        seed: Seeds the sampling at a higher temperature.
     """
 
     prompt: PromptStyle | None = None
@@ -99,22 +98,27 @@ class Decoding:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.prompt not in (None, *get_args(PromptStyle)):
+        if self.prompt is not None and self.prompt not in get_args(PromptStyle):
             raise ItivizError(f"The prompt must be qa or chat, not {self.prompt!r}.")
         object.__setattr__(self, "system", limits.checked_system(self.system))
         object.__setattr__(self, "earlier", checked_turns(self.earlier))
         limits.check_range("The number of tokens", self.max_tokens, 1, limits.NEW_TOKENS)
         limits.check_range("The temperature", self.temperature, 0, 2)
         limits.check_range("The seed", self.seed, 0, limits.SEED)
-        for key, name in {"max_tokens": "The number of tokens", "seed": "The seed"}.items():
-            object.__setattr__(self, key, limits.whole_number(name, getattr(self, key)))
+        max_tokens = limits.whole_number("The number of tokens", self.max_tokens)
+        object.__setattr__(self, "max_tokens", max_tokens)
+        object.__setattr__(self, "seed", limits.whole_number("The seed", self.seed))
 
 
 @dataclass(frozen=True)
 class Continuation:
-    """`ended` is set when the model stopped by itself rather than at the token limit.
+    """An answer that the model has generated, or the part of it so far.
 
-    `pieces` divide the text among the tokens.
+    Attributes:
+        ids: Its tokens, without any stop token.
+        text: Those tokens, decoded.
+        ended: Whether the model stopped by itself, rather than at the token limit.
+        pieces: The text, divided among the tokens.
     """
 
     ids: tuple[int, ...] = ()
@@ -123,41 +127,77 @@ class Continuation:
     pieces: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
 
+def chosen_system(system: str | None, study_chat: Chat | None = None) -> str:
+    """Return the system prompt to answer under. An empty one stands for the template's own.
+
+    The user's `system` comes first. Next is that of `study_chat`, the chat in which the steering's
+    activations were read. Last is the neutral one, under which small models refuse less often than
+    under their own.
+    """
+    if system is not None:
+        return system
+    if study_chat:
+        return study_chat.system
+    return NEUTRAL_SYSTEM
+
+
+def exchange(question: str, answer: str, chat: Chat | None) -> Text:
+    """Return a question with its answer, in the chat if there is one, or else as plain text.
+
+    A statement is an answer whose question is empty.
+    """
+    if chat is None:
+        return qa_text(question, answer)
+    return ChatAnswer(chat, question or FOR_A_STATEMENT, answer)
+
+
 def qa_prompt(question: str) -> str:
     return f"Q: {question} A:"
 
 
 def qa_text(question: str, answer: str) -> str:
-    """A statement, which has no question, stands alone."""
+    """Return "Q: question A: answer". A statement, which has no question, stands alone."""
     return f"{qa_prompt(question)} {answer}" if question else answer
 
 
 def premise_text(question: str) -> str:
-    """A question alone. Its closing mark is where heads sum it up, so it always gets one."""
-    return f"Q: {question}{'?' * (not question.endswith(STOPS))}"
+    """Return a question alone, for probes that judge its assumptions.
+
+    The heads sum a question up at its closing mark, so one that lacks a mark gets one.
+    """
+    if question.endswith(STOPS):
+        return f"Q: {question}"
+    return f"Q: {question}?"
 
 
 def statement_text(statement: str) -> str:
-    """For probes that know answers. They read a statement better as one than alone."""
+    """Return a statement as an answer. Probes fitted on answers judge it better so than alone."""
     return qa_text("What is the case?", statement)
 
 
 def writing_prompt(
     question: str, *, system: str = "", primer: bool = False, earlier: Turns = ()
 ) -> str:
-    """The plain prompt for generating, after two examples or, with `primer`, six.
+    """Return the "qa" prompt for generating, with two few-shot examples, or six with `primer`.
 
-    It is spelled out, because a small model takes a bare "A:" for a multiple-choice option and
-    under steering often only repeats it.
+    "Question" and "Answer" are spelled out, because a small model takes a bare "A:" for a
+    multiple-choice option, and under steering often only repeats it.
     """
-    examples = (*(_EXAMPLES if primer else _EXAMPLES[:2]), *earlier)
-    shown = "".join(f"Question: {asked}\nAnswer: {answer}\n\n" for asked, answer in examples)
-    opening = f"{system}\n\n" if system else ""
-    return f"{opening}{shown}Question: {question}\nAnswer:"
+    examples = _EXAMPLES if primer else _EXAMPLES[:2]
+    paragraphs = [system] if system else []
+    for earlier_question, earlier_answer in (*examples, *earlier):
+        paragraphs.append(f"Question: {earlier_question}\nAnswer: {earlier_answer}")
+    paragraphs.append(f"Question: {question}\nAnswer:")
+    return "\n\n".join(paragraphs)
 
 
 def qa_answer(continuation: str) -> tuple[str, bool]:
-    """The answer in what follows a Q/A prompt, and whether the model has moved on from it."""
+    """Return the answer in what the model wrote after a "qa" prompt, and whether it is complete.
+
+    It is complete once the model starts a new line or a question of its own.
+    """
     text = continuation.lstrip()
-    end = min((i for i in map(text.find, ("\n", " Q:", " Question:")) if i >= 0), default=None)
-    return text[:end].rstrip(), end is not None
+    ends = [text.index(mark) for mark in ("\n", " Q:", " Question:") if mark in text]
+    if not ends:
+        return text.rstrip(), False
+    return text[: min(ends)].rstrip(), True

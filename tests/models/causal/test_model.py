@@ -52,7 +52,7 @@ def test_packed_and_padded_equal_one_at_a_time(family, attention):
 
 def test_many_texts_take_a_few_passes_and_keep_their_order(tiny_model):
     sequences = [tiny_model.encode(qa_text(q, a)) for q, a, *_ in tiny.contrast_rows(12)]
-    unshared = sum(len(sequence.ids) for sequence in sequences) / tiny_model.budget
+    unshared = sum(len(sequence.ids) for sequence in sequences) / tiny_model.max_batch_tokens
     assert 1 < len(list(tiny_model.head_activations(sequences))) < unshared
     assert_equals_one_at_a_time(tiny_model, sequences)
 
@@ -91,7 +91,7 @@ def test_a_shift_starts_on_the_last_prompt_token(path, family_model):
 
     def states_and_first_logits(shift):
         states = []
-        model.replays.clear()
+        model.replay_cache.clear()
         with model.module.get_decoder().register_forward_hook(
             lambda *io: states.append(io[2][0][0])
         ):

@@ -1,10 +1,22 @@
-"""The decoder layer of Llama, Mistral and Qwen2 in fewer operations, for a CPU.
+"""The decoder layer of Llama, Mistral and Qwen2, rewritten in fewer operations for a CPU.
 
-Between its matrix products, transformers' layer runs some sixty small operations. They take as
-long as the products while decoding, and each is a pass over memory while reading.
+`FusedLayer` replaces transformers' `LlamaDecoderLayer` and its two relatives, and computes the same
+function. Between its matrix products, transformers' layer runs some sixty small operations. While
+generating they take as long as the products, and on a long input each is a pass over memory.
+Four changes remove most of them:
+
+1. Projections that read the same input become one matrix: `q_proj`, `k_proj` and `v_proj` become
+   `qkv_proj`, and `gate_proj` and `up_proj` become `gate_up_proj`.
+2. The rotary position embedding becomes one complex multiplication. It rotates a head's
+   coordinates i and i + head_dim / 2 as a pair, so the rows of `q_proj` and `k_proj` are reordered
+   to make each pair neighbours. A query's dot product with a key is the same in either order.
+3. RMSNorm's constants are folded into its weight.
+4. Sums and products are done in place. The layer therefore carries no gradients.
+
+`install` swaps the layers of a loaded model, and checks that its output has not changed.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,142 +24,208 @@ from torch.nn.functional import scaled_dot_product_attention, silu
 
 from itiviz.models.causal.fast import attention, half_weights
 
-_LAYERS = ("LlamaDecoderLayer", "MistralDecoderLayer", "Qwen2DecoderLayer")
-_PARTS = {
-    "qkv": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
-    "gate_up": ("mlp.gate_proj", "mlp.up_proj"),
-    "down": ("mlp.down_proj",),
+_SUPPORTED_LAYERS = {"LlamaDecoderLayer", "MistralDecoderLayer", "Qwen2DecoderLayer"}
+_ORIGINAL_PROJECTIONS = {
+    "qkv_proj": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
+    "gate_up_proj": ("mlp.gate_proj", "mlp.up_proj"),
+    "down_proj": ("mlp.down_proj",),
 }
-Factors = dict[str, tuple[Tensor, Tensor]]
 
 
 class FusedLayer(nn.Module):
-    """Projections of one input are joined. `self_attn.o_proj` stays, as heads are read there."""
+    """One decoder layer, which takes over the weights of transformers' `layer`.
+
+    `self_attn.o_proj` keeps its name, because hooks read and steer the attention heads there.
+    """
 
     def __init__(self, layer: Any, config: Any) -> None:
         super().__init__()
-        attending, mlp = layer.self_attn, layer.mlp
-        self._number, self.head_dim = attending.layer_idx, attending.head_dim
-        self._heads, self.key_heads = config.num_attention_heads, config.num_key_value_heads
-        floor = config.rms_norm_eps * config.hidden_size
-        self._floor = torch.tensor(floor, dtype=torch.float32).sqrt()
-        self.attention_scale = layer.input_layernorm.weight.data * config.hidden_size**0.5
-        self.mlp_scale = layer.post_attention_layernorm.weight.data * config.hidden_size**0.5
-        turned = (_paired(each, self.head_dim) for each in (attending.q_proj, attending.k_proj))
-        self.qkv = _joined(*turned, attending.v_proj)
-        self.self_attn = nn.ModuleDict({"o_proj": attending.o_proj})
-        self.gate_up, self.down = _joined(mlp.gate_proj, mlp.up_proj), mlp.down_proj
+        self_attn = layer.self_attn
+        self.layer_idx = self_attn.layer_idx
+        self.head_dim = self_attn.head_dim
+        self.num_key_value_heads = config.num_key_value_heads
+        self._qkv_head_counts = [
+            config.num_attention_heads,
+            config.num_key_value_heads,
+            config.num_key_value_heads,
+        ]
+
+        # The constants of `_rms_norm`.
+        squared_floor = config.rms_norm_eps * config.hidden_size
+        self._norm_floor = torch.tensor(squared_floor, dtype=torch.float32).sqrt()
+        self.attention_norm_scale = layer.input_layernorm.weight.data * config.hidden_size**0.5
+        self.mlp_norm_scale = layer.post_attention_layernorm.weight.data * config.hidden_size**0.5
+
+        _reorder_for_rotation(self_attn.q_proj, self.head_dim)
+        _reorder_for_rotation(self_attn.k_proj, self.head_dim)
+        self.qkv_proj = _concatenate([self_attn.q_proj, self_attn.k_proj, self_attn.v_proj])
+        self.self_attn = nn.ModuleDict({"o_proj": self_attn.o_proj})
+        self.gate_up_proj = _concatenate([layer.mlp.gate_proj, layer.mlp.up_proj])
+        self.down_proj = layer.mlp.down_proj
 
     def forward(
         self,
-        x: Tensor,
+        hidden_states: Tensor,
         *,
         position_embeddings: Tensor,
         attention_mask: Tensor | None,
         cache: Any = None,
         past_key_values: Any = None,  # The cache's name early in transformers 5.
-        blocks: list[attention.Block] | None = None,
+        blocks: list[attention.QueryBlock] | None = None,
         **_: object,
     ) -> Tensor:
-        """x is (batch, position, hidden)."""
-        qkv = self.qkv(self._normed(x, self.attention_scale)).unflatten(2, (-1, self.head_dim))
-        turned = qkv[:, :, : -self.key_heads].unflatten(3, (-1, 2))
-        torch.view_as_complex(turned).mul_(position_embeddings)
-        query, key, value = qkv.transpose(1, 2).split([self._heads, *[self.key_heads] * 2], dim=1)
-        if (cache := past_key_values if cache is None else cache) is not None:
-            key, value = cache.update(key.contiguous(), value.contiguous(), self._number)
-        heads = attention.in_blocks(_attend, query, key, value, attention_mask, blocks)
-        x = self.self_attn["o_proj"](heads.flatten(2)).add_(x)
-        half_weights.refuse_gradients(x)
-        gate, up = self.gate_up(self._normed(x, self.mlp_scale)).chunk(2, dim=2)
-        output: Tensor = self.down(silu(gate).mul_(up)).add_(x)
+        """Map `hidden_states`, which is (batch, position, hidden), to the next layer's input.
+
+        `position_embeddings` holds the complex rotations that `_complex_rotations` makes.
+        """
+        # (batch, position, head, head_dim), with the query heads, then key heads, then value heads.
+        qkv = self.qkv_proj(self._rms_norm(hidden_states, self.attention_norm_scale))
+        qkv = qkv.unflatten(2, (-1, self.head_dim))
+
+        # Rotate the queries and keys in place. Values are not rotated.
+        coordinate_pairs = qkv[:, :, : -self.num_key_value_heads].unflatten(3, (-1, 2))
+        torch.view_as_complex(coordinate_pairs).mul_(position_embeddings)
+
+        # Each is (batch, head, position, head_dim).
+        query, key, value = qkv.transpose(1, 2).split(self._qkv_head_counts, dim=1)
+        if cache is None:
+            cache = past_key_values
+        if cache is not None:
+            key, value = cache.update(key.contiguous(), value.contiguous(), self.layer_idx)
+        heads = attention.attend_in_blocks(_attend, query, key, value, attention_mask, blocks)
+        hidden_states = self.self_attn["o_proj"](heads.flatten(2)).add_(hidden_states)
+        half_weights.refuse_gradients(hidden_states)
+
+        gate_up = self.gate_up_proj(self._rms_norm(hidden_states, self.mlp_norm_scale))
+        gate, up = gate_up.chunk(2, dim=2)
+        output: Tensor = self.down_proj(silu(gate).mul_(up)).add_(hidden_states)
         return output
 
-    def _normed(self, x: Tensor, scale: Tensor) -> Tensor:
-        """RMSNorm, with √hidden moved into the scale and the floor."""
-        return (x * scale).div_(torch.linalg.vector_norm(x, dim=2, keepdim=True).hypot(self._floor))
+    def _rms_norm(self, x: Tensor, scale: Tensor) -> Tensor:
+        """Compute RMSNorm, weight · x / √(mean(x²) + eps), as scale · x / √(‖x‖² + floor²).
+
+        The two are equal for scale = weight · √hidden and floor = √(eps · hidden).
+        """
+        norm = torch.linalg.vector_norm(x, dim=2, keepdim=True)
+        return (x * scale).div_(norm.hypot(self._norm_floor))
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, attention_mask: Tensor | None) -> Tensor:
+    """Attend from (batch, head, position, head_dim) inputs to (batch, position, head, head_dim)."""
+    if query.shape[2] == 1:
+        # With one new token, the query heads that share a key head can pose as that head's
+        # positions. The keys and values then need no copy for each query head.
+        grouped_query = query.view(len(query), key.shape[1], -1, query.shape[3])
+        output = scaled_dot_product_attention(grouped_query, key, value, attention_mask)
+        return output.flatten(1, 2)[:, None]
+    is_causal = attention_mask is None  # transformers leaves out a mask that is merely causal.
+    output = scaled_dot_product_attention(
+        query, key, value, attention_mask, is_causal=is_causal, enable_gqa=True
+    )
+    return output.transpose(1, 2)
 
 
 def install(module: Any) -> bool:
-    """Replace the layers of a float32 model in place, if they are of a known kind.
+    """Replace the decoder layers of a float32 model in place. Other architectures are left alone.
 
-    False if that changed what it computes, as a new transformers could cause. Then load it again.
+    Returns:
+        Whether the model still computes what it did. If not, which a new release of transformers
+        could cause, the model is spoilt and the caller must load it again.
     """
-    body, config = module.base_model, module.config
-    kinds = {type(layer).__name__ for layer in getattr(body, "layers", [None])}
-    if kinds - {*_LAYERS} or (config.hidden_act, config._attn_implementation) != ("silu", "sdpa"):
+    if not _is_supported(module):
         return True
-    before = _sample(body)
-    for number, layer in enumerate(body.layers):
-        body.layers[number] = FusedLayer(layer, config)
-    body.rotary_emb.register_forward_hook(lambda _, __, cos_sin: _rotations(*cos_sin))
-    return bool((_sample(body) - before).norm() <= 1e-3 * before.norm())
+    decoder = module.base_model
+    expected = _output_on_sample(decoder)
+    for layer_idx, layer in enumerate(decoder.layers):
+        decoder.layers[layer_idx] = FusedLayer(layer, module.config)
+    decoder.rotary_emb.register_forward_hook(_complex_rotations)
+    error = (_output_on_sample(decoder) - expected).norm()
+    return bool(error <= 1e-3 * expected.norm())
 
 
 def is_fused(module: nn.Module) -> bool:
-    return any(isinstance(each, FusedLayer) for each in module.modules())
+    return any(isinstance(child, FusedLayer) for child in module.modules())
+
+
+def _is_supported(module: Any) -> bool:
+    layers = getattr(module.base_model, "layers", None)
+    if layers is None:
+        return False
+    return (
+        all(type(layer).__name__ in _SUPPORTED_LAYERS for layer in layers)
+        and module.config.hidden_act == "silu"
+        and attention.implementation_name(module) == "sdpa"
+    )
 
 
 @torch.no_grad()
-def _sample(body: Any) -> Tensor:
-    hidden: Tensor = body(input_ids=torch.arange(5, 9)[None], use_cache=False).last_hidden_state
-    return hidden
+def _output_on_sample(decoder: Any) -> Tensor:
+    """Return the last hidden states for four arbitrary tokens."""
+    input_ids = torch.arange(5, 9)[None]
+    hidden_states: Tensor = decoder(input_ids=input_ids, use_cache=False).last_hidden_state
+    return hidden_states
 
 
-def low_rank(module: nn.Module, factors: Factors) -> Factors:
-    """Updates to the original layers, as (down, up) by name, moved to those that replaced them.
+def _complex_rotations(_module: nn.Module, _inputs: Any, output: tuple[Tensor, Tensor]) -> Tensor:
+    """Turn the output of `rotary_emb` into cos + i·sin, as (batch, position, 1, head_dim / 2).
 
-    A layer has updates to all its projections, or to none.
+    This is a forward hook. transformers' cos and sin both repeat their first half.
     """
-    moved = dict(factors)
-    for name, layer in module.named_modules():
-        if isinstance(layer, FusedLayer) and f"{name}.mlp.down_proj" in moved:
-            for part in _PARTS["qkv"][:2]:
-                down, up = moved[f"{name}.{part}"]
-                moved[f"{name}.{part}"] = down, up[_pairing(len(up), layer.head_dim)]
-            for joined, parts in _PARTS.items():
-                downs, ups = zip(*(moved.pop(f"{name}.{part}") for part in parts), strict=True)
-                moved[f"{name}.{joined}"] = torch.cat(downs), torch.block_diag(*ups)
-    return moved
+    cos, sin = output
+    first_half, _ = torch.complex(cos, sin).chunk(2, dim=2)
+    return first_half[:, :, None]
 
 
-def _rotations(cos: Tensor, sin: Tensor) -> Tensor:
-    """(batch, position, 1, head_dim / 2), complex. Both inputs repeat their first half."""
-    return torch.complex(cos, sin).chunk(2, dim=2)[0][:, :, None]
+def _rotation_order(out_features: int, head_dim: int) -> Tensor:
+    """Return the order of rows that puts each head's coordinate i beside i + head_dim / 2.
 
-
-def _pairing(rows: int, head_dim: int) -> Tensor:
-    """Rotary embeddings turn a head's coordinate i with i + head_dim / 2. As neighbours the two
-    are one complex number, and a query's product with a key is the same in either order.
+    For one head of 6 coordinates, it is 0, 3, 1, 4, 2, 5.
     """
-    return torch.arange(rows).view(-1, 2, head_dim // 2).mT.flatten()
+    halves = torch.arange(out_features).view(-1, 2, head_dim // 2)
+    return halves.mT.flatten()
 
 
-def _paired(projection: nn.Linear, head_dim: int) -> nn.Linear:
-    order = _pairing(projection.out_features, head_dim)
+def _reorder_for_rotation(projection: nn.Linear, head_dim: int) -> None:
+    """Put the rows of the weight and bias in `_rotation_order`, in place."""
+    order = _rotation_order(projection.out_features, head_dim)
     for parameter in projection.parameters():
         parameter.data = parameter.data[order]
-    return projection
 
 
-def _joined(*parts: nn.Linear) -> nn.Linear:
-    joined = nn.Linear(
-        parts[0].in_features,
-        sum(part.out_features for part in parts),
-        bias=parts[0].bias is not None,
-        device="meta",
-    )
-    for name, _ in list(joined.named_parameters()):
-        setattr(joined, name, nn.Parameter(torch.cat([getattr(p, name).data for p in parts])))
-    return joined
+def _concatenate(linears: list[nn.Linear]) -> nn.Linear:
+    """Return one linear layer whose output is the outputs of `linears`, end to end."""
+    has_bias = linears[0].bias is not None
+    out_features = sum(linear.out_features for linear in linears)
+    fused = nn.Linear(linears[0].in_features, out_features, bias=has_bias, device="meta")
+    fused.weight = nn.Parameter(torch.cat([linear.weight.data for linear in linears]))
+    if has_bias:
+        fused.bias = nn.Parameter(torch.cat([linear.bias.data for linear in linears]))
+    return fused
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
-    """transformers leaves out a mask that is merely causal."""
-    if query.shape[2] == 1:  # Then the heads that share keys can be the queries of one head.
-        grouped = query.view(len(query), key.shape[1], -1, query.shape[3])
-        return scaled_dot_product_attention(grouped, key, value, mask).flatten(1, 2)[:, None]
-    causal = mask is None
-    return scaled_dot_product_attention(
-        query, key, value, mask, is_causal=causal, enable_gqa=True
-    ).transpose(1, 2)
+class LoraWeights(NamedTuple):
+    """A LoRA update to one linear layer, which adds x · aᵀ · bᵀ to its output."""
+
+    a: Tensor  # (rank, in_features)
+    b: Tensor  # (out_features, rank)
+
+
+def fuse_lora(module: nn.Module, updates: dict[str, LoraWeights]) -> dict[str, LoraWeights]:
+    """Convert LoRA updates, by the name of transformers' projections, to fit the fused layers.
+
+    A decoder layer must have updates to all its projections, or to none. The updates for a model
+    with no fused layers come back as they are.
+    """
+    updates = dict(updates)
+    for layer_name, layer in module.named_modules():
+        if not isinstance(layer, FusedLayer) or f"{layer_name}.mlp.down_proj" not in updates:
+            continue
+        for rotated_name in (f"{layer_name}.self_attn.q_proj", f"{layer_name}.self_attn.k_proj"):
+            a, b = updates[rotated_name]
+            updates[rotated_name] = LoraWeights(a, b[_rotation_order(len(b), layer.head_dim)])
+        for fused_name, original_names in _ORIGINAL_PROJECTIONS.items():
+            parts = [updates.pop(f"{layer_name}.{name}") for name in original_names]
+            a = torch.cat([part.a for part in parts])
+            b = torch.block_diag(*[part.b for part in parts])
+            updates[f"{layer_name}.{fused_name}"] = LoraWeights(a, b)
+    return updates

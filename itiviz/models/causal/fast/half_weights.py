@@ -1,7 +1,16 @@
-"""Linear layers with 16-bit weights and float32 arithmetic, for x86 CPUs.
+"""Linear layers that store their weights in 16 bits and compute in float32, for x86 CPUs.
 
-Decoding is bound by memory traffic, so halving the weights about doubles its speed. The
-operators are not stable torch API, which is why they appear nowhere else.
+`HalfWeightLinear` replaces a float32 `nn.Linear`. Generating a token reads every weight once, so
+its speed is bound by memory traffic, and weights of half the size about double it. A model that was
+published in 16 bits loses next to nothing by this.
+
+1. `available` says whether this CPU and this build of torch can do it.
+2. `pack_linears` replaces a model's linear layers. To "pack" is torch's word for converting a
+   weight to the layout that its kernel reads.
+3. Each forward pass widens the weights to float32 as the kernel reads them.
+
+The three `torch.ops.quantized` operators are not stable torch API, so each is called in one method
+of `HalfWeightLinear` and nowhere else. They have no derivative.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -12,35 +21,35 @@ from torch import Tensor, nn
 
 
 class HalfWeightLinear(nn.Module):
+    """A copy of `linear` with a float16 weight. Its input and output are float32."""
+
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         self.in_features = linear.in_features
         self.weight_bytes = linear.weight.numel() * 2
+        weight = linear.weight.detach().float()
         bias = None if linear.bias is None else linear.bias.detach().float()
-        self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach().float(), bias)
+        self._packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
 
     def forward(self, x: Tensor) -> Tensor:
         refuse_gradients(x)
-        y: Tensor = torch.ops.quantized.linear_dynamic_fp16(x, self._packed)
-        return y
+        output: Tensor = torch.ops.quantized.linear_dynamic_fp16(x, self._packed)
+        return output
 
-    def unpacked(self) -> tuple[Tensor, Tensor | None]:
-        """The weight and the bias, in float32."""
+    def weight_and_bias(self) -> tuple[Tensor, Tensor | None]:
+        """Return float32 copies of the (out_features, in_features) weight and of the bias."""
         weight, bias = torch.ops.quantized.linear_unpack_fp16(self._packed)
         return weight, bias
 
 
 def refuse_gradients(x: Tensor) -> None:
-    """The 16-bit operator has no derivative. Backward would only warn, and leave out its branch."""
+    """Raise if `x` needs a gradient. `backward` would only warn, and return a wrong one."""
     if x.requires_grad:
         raise RuntimeError("The fast layers carry no gradients. Load the model with `plain=True`.")
 
 
-def is_packed(model: nn.Module) -> bool:
-    return any(isinstance(each, HalfWeightLinear) for each in model.modules())
-
-
 def available(device: torch.device) -> bool:
+    """Return whether `HalfWeightLinear` can run on this device."""
     return (
         device.type == "cpu"
         and torch.backends.quantized.engine in ("x86", "fbgemm")
@@ -50,17 +59,26 @@ def available(device: torch.device) -> bool:
 
 
 def pack_linears(module: nn.Module) -> None:
-    """Replace the plain linear layers in place. Meant for weights published in 16 bits."""
+    """Replace every `nn.Linear` in place. This is meant for weights published in 16 bits."""
     names = [name for name, child in module.named_modules() if type(child) is nn.Linear]
 
     def pack(name: str) -> None:
-        module.set_submodule(name, HalfWeightLinear(cast(nn.Linear, module.get_submodule(name))))
+        linear = cast(nn.Linear, module.get_submodule(name))
+        module.set_submodule(name, HalfWeightLinear(linear))
 
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # Packing uses one core a layer.
-        list(pool.map(pack, names))
+    # Packing one layer uses only one core, so several are packed at a time.
+    with ThreadPoolExecutor(torch.get_num_threads()) as executor:
+        list(executor.map(pack, names))
 
 
-def weight_bytes(model: nn.Module) -> int:
-    packed = sum(m.weight_bytes for m in model.modules() if isinstance(m, HalfWeightLinear))
-    tensors = (*model.parameters(), *model.buffers())  # GPTQ and AWQ keep their weights as buffers.
-    return packed + sum(tensor.nbytes for tensor in tensors if not tensor.is_meta)
+def is_packed(module: nn.Module) -> bool:
+    """Return whether `pack_linears` has replaced any of the model's layers."""
+    return any(isinstance(child, HalfWeightLinear) for child in module.modules())
+
+
+def weight_bytes(module: nn.Module) -> int:
+    """Return the memory that any model's weights take, packed or not. Offloaded ones take none."""
+    packed_layers = [child for child in module.modules() if isinstance(child, HalfWeightLinear)]
+    packed_bytes = sum(layer.weight_bytes for layer in packed_layers)
+    tensors = [*module.parameters(), *module.buffers()]  # GPTQ and AWQ keep weights as buffers.
+    return packed_bytes + sum(tensor.nbytes for tensor in tensors if not tensor.is_meta)

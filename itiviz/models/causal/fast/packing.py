@@ -1,4 +1,22 @@
-"""Many token sequences in one forward pass: as a prefix tree, or as a padded batch."""
+"""Putting many token sequences into one forward pass, with shared prefixes computed once.
+
+The plain way is `padded`: one row for each sequence. But the answers to a question all start with
+that question, and a padded batch computes it again in every row. `prefix_tree` replaces the rows
+with a single one, in which each shared prefix appears once. For the texts "Q a b" and "Q c":
+
+    input_ids       Q a b c
+    position_ids    0 1 2 1
+    attends to      Q: Q     a: Q a     b: Q a b     c: Q c
+
+1. Each token becomes a node of a tree, whose parent is the token before it. Sequences that start
+   alike share their first nodes.
+2. A node's position id is its depth, and the attention mask shows it only itself and its
+   ancestors. So it gets the same activations as it would in its own sequence.
+3. `Batch.paths` records where each sequence's tokens went, for reading the results back.
+
+A token is "steered" if a steering vector is to be added to the attention heads at its position.
+That changes its activations, so a steered token never shares a node with an unsteered one.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,11 +25,15 @@ import torch
 from torch import Tensor
 
 TokenIds = tuple[int, ...]
+ModelInputs = dict[str, Tensor]
+"""Keyword arguments of a forward pass: `input_ids`, `attention_mask` and maybe `position_ids`."""
+
+_NO_PARENT = -1
 
 
 @dataclass(frozen=True)
 class Tokens:
-    """A text's token ids. Those from `answer_start` on are its answer."""
+    """A text's token ids. Those before `answer_start` are its prompt, and the rest its answer."""
 
     ids: tuple[int, ...]
     answer_start: int
@@ -24,13 +46,15 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Batch:
-    """Model inputs, with `steered` of shape (batch, position).
+    """The inputs of one forward pass over several sequences.
 
-    `paths[i]` locates sequence i's tokens along the flattened (batch × position) axis.
+    Attributes:
+        steered: A boolean mask of the steered tokens, as (batch, position).
+        paths: For each sequence, its tokens' indices along the flattened (batch × position) axis.
     """
 
     sequences: Sequence[Tokens]
-    inputs: dict[str, Tensor]
+    inputs: ModelInputs
     steered: Tensor
     paths: list[list[int]]
 
@@ -39,88 +63,127 @@ class Batch:
         return "position_ids" in self.inputs
 
 
-def prefix_tree(
-    sequences: Sequence[Tokens], dtype: torch.dtype, owners: Sequence[int] = ()
-) -> Batch:
-    """One row in which shared prefixes appear once and each token sees only its ancestors.
+def padded(sequences: Sequence[Tokens]) -> Batch:
+    """Give each sequence a row of its own.
 
-    Sequences with different `owners` share no steered token.
+    A short row repeats its last token. That needs no mask, as a causal model never looks right.
     """
-    nodes: dict[tuple[int, int, int | None], int] = {}
+    width = max(len(sequence.ids) for sequence in sequences)
+    rows = []
+    steered = []
     paths = []
-    for sequence, owner in zip(sequences, owners or [0] * len(sequences), strict=True):
-        node, path = -1, []
+    for row, sequence in enumerate(sequences):
+        length = len(sequence.ids)
+        padding = sequence.ids[-1:] * (width - length)
+        rows.append(sequence.ids + padding)
+        steered.append([sequence.is_steered(position) for position in range(width)])
+        paths.append([row * width + position for position in range(length)])
+    input_ids = torch.tensor(rows)
+    inputs = {"input_ids": input_ids, "attention_mask": torch.ones_like(input_ids)}
+    return Batch(sequences, inputs, torch.tensor(steered), paths)
+
+
+def prefix_tree(
+    sequences: Sequence[Tokens], dtype: torch.dtype, groups: Sequence[int] = ()
+) -> Batch:
+    """Put all the sequences in one row, in which each shared prefix appears once.
+
+    Args:
+        sequences: The texts to pack.
+        dtype: The model's dtype, which the attention mask must have too.
+        groups: A number for each sequence. Those in different groups share no steered token, so
+            that each group can get a gradient of its own. By default all are in one group.
+    """
+    if not groups:
+        groups = [0] * len(sequences)
+
+    # A node is known by (its parent's index, its token, its group). Unsteered nodes have no group.
+    node_indices: dict[tuple[int, int, int | None], int] = {}
+    paths = []
+    for sequence, group in zip(sequences, groups, strict=True):
+        parent = _NO_PARENT
+        path = []
         for position, token in enumerate(sequence.ids):
-            key = node, token, owner if sequence.is_steered(position) else None
-            node = nodes.setdefault(key, len(nodes))
-            path.append(node)
+            node = (parent, token, group if sequence.is_steered(position) else None)
+            index = node_indices.setdefault(node, len(node_indices))
+            path.append(index)
+            parent = index
         paths.append(path)
+    nodes = list(node_indices)
+
+    # (query, key). A node sees itself and all that its parent sees. Parents come first in `nodes`.
     visible = torch.eye(len(nodes), dtype=torch.bool)
-    for node, (parent, _, _) in enumerate(nodes):
-        if parent >= 0:
-            visible[node] |= visible[parent]
-    # Additive, because eager attention adds a boolean mask to the scores without complaint.
+    for index, (parent, _, _) in enumerate(nodes):
+        if parent != _NO_PARENT:
+            visible[index] |= visible[parent]
+    # The mask is additive, because eager attention would silently add a boolean one to the scores.
     mask = torch.zeros(visible.shape, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)
+
     inputs = {
         "input_ids": torch.tensor([[token for _, token, _ in nodes]]),
         "position_ids": visible.sum(dim=1)[None] - 1,
         "attention_mask": mask[None, None],
     }
-    steered = torch.tensor([[owner is not None for *_, owner in nodes]])
+    steered = torch.tensor([[node_group is not None for _, _, node_group in nodes]])
     return Batch(sequences, inputs, steered, paths)
 
 
-def halves(tree: Batch) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """Inputs for the unsteered nodes, and then for the steered, which find those in a cache."""
-    plain, steered = (nodes[0].nonzero()[:, 0] for nodes in (~tree.steered, tree.steered))
-    every = torch.cat([plain, steered])
-    return among(tree.inputs, plain, plain), among(tree.inputs, steered, every)
+def split_at_steering(tree: Batch) -> tuple[ModelInputs, ModelInputs]:
+    """Split a prefix tree into two forward passes: the unsteered nodes, and then the steered.
+
+    The second pass must be given the key-value cache that the first one fills.
+    """
+    is_steered = tree.steered[0]
+    unsteered = (~is_steered).nonzero()[:, 0]
+    steered = is_steered.nonzero()[:, 0]
+    first_pass = _select_nodes(tree, queries=unsteered, keys=unsteered)
+    second_pass = _select_nodes(tree, queries=steered, keys=torch.cat([unsteered, steered]))
+    return first_pass, second_pass
 
 
-def among(inputs: dict[str, Tensor], queries: Tensor, keys: Tensor) -> dict[str, Tensor]:
-    """A tree's inputs for feeding only `queries`, which attend to `keys`."""
+def _select_nodes(tree: Batch, queries: Tensor, keys: Tensor) -> ModelInputs:
+    """Return the inputs that feed only the nodes in `queries`, which attend to those in `keys`."""
     return {
-        name: value[:, :, queries][..., keys] if name == "attention_mask" else value[:, queries]
-        for name, value in inputs.items()
+        "input_ids": tree.inputs["input_ids"][:, queries],
+        "position_ids": tree.inputs["position_ids"][:, queries],
+        "attention_mask": tree.inputs["attention_mask"][:, :, queries][..., keys],
     }
 
 
-def padded(sequences: Sequence[Tokens]) -> Batch:
-    """Padding goes on the right, where a causal model never looks."""
-    width = max(len(sequence.ids) for sequence in sequences)
-    ids = torch.tensor([s.ids + s.ids[-1:] * (width - len(s.ids)) for s in sequences])
-    steered = torch.tensor([[s.is_steered(i) for i in range(width)] for s in sequences])
-    paths = [[row * width + i for i in range(len(s.ids))] for row, s in enumerate(sequences)]
-    return Batch(
-        sequences, {"input_ids": ids, "attention_mask": torch.ones_like(ids)}, steered, paths
-    )
-
-
 def chunks(sequences: Iterable[Tokens], budget: int, *, shared: bool) -> Iterator[list[Tokens]]:
-    """Consecutive sequences of at most `budget` tokens together; a longer one goes alone.
+    """Group consecutive sequences into lists of at most `budget` tokens. A longer one goes alone.
 
-    With `shared`, a prefix in common with the sequence before is counted once.
+    With `shared`, a prefix in common with the sequence before is counted once, as in a prefix tree.
     """
     chunk: list[Tokens] = []
-    size = 0
+    chunk_tokens = 0
     for sequence in sequences:
-        cost = len(sequence.ids)
+        new_tokens = len(sequence.ids)
         if shared and chunk:
-            cost -= _shared_nodes(chunk[-1], sequence)
-        if chunk and size + cost > budget:
+            new_tokens -= _count_shared_nodes(chunk[-1], sequence)
+        if chunk and chunk_tokens + new_tokens > budget:
             yield chunk
-            chunk, size, cost = [], 0, len(sequence.ids)
-        chunk.append(sequence)
-        size += cost
+            chunk = [sequence]
+            chunk_tokens = len(sequence.ids)
+        else:
+            chunk.append(sequence)
+            chunk_tokens += new_tokens
     if chunk:
         yield chunk
 
 
-def _shared_nodes(a: Tokens, b: Tokens) -> int:
-    length = common_prefix(a.ids, b.ids)
-    return next((i for i in range(length) if a.is_steered(i) != b.is_steered(i)), length)
+def _count_shared_nodes(first: Tokens, second: Tokens) -> int:
+    length = common_prefix(first.ids, second.ids)
+    for position in range(length):
+        if first.is_steered(position) != second.is_steered(position):
+            return position
+    return length
 
 
-def common_prefix(a: Sequence[int], b: Sequence[int]) -> int:
-    differing = (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
-    return next(differing, min(len(a), len(b)))
+def common_prefix(first: Sequence[int], second: Sequence[int]) -> int:
+    """Return the number of tokens at the start that the two sequences have in common."""
+    shorter_length = min(len(first), len(second))
+    for position in range(shorter_length):
+        if first[position] != second[position]:
+            return position
+    return shorter_length

@@ -1,4 +1,13 @@
-"""The latest prompts' key-value caches, so that a slider or a few-shot prefix rereads none."""
+"""Remembering the key-value caches of the latest prompts.
+
+Plain generation runs the model over the whole prompt before the first new token. Here the same
+prompt often comes again, when a user moves a slider, and many prompts start with the same few-shot
+examples. So `PromptCache.prefill` does this instead:
+
+1. Among the last four prompts, find the one with the longest start in common with the new prompt.
+2. Copy its key-value cache, and cut the copy back to that common start.
+3. Run the model on only the remaining tokens, and remember the result.
+"""
 
 import copy
 from collections import deque
@@ -9,42 +18,60 @@ from transformers.cache_utils import DynamicLayer
 
 from itiviz.models.causal.fast.packing import TokenIds, common_prefix
 
-_PROMPTS, _TOKENS = 4, 512
+_MAX_PROMPTS = 4
+_MAX_PROMPT_TOKENS = 512
 
 
 class PromptCache:
-    """A sliding `window`'s cache forgets its start and cannot be cut back, so no longer prompt is
-    kept. Only `in_parts` does a prompt go on from a start that it shares with another.
+    """The key-value caches of one model's latest prompts. Threads may share it.
+
+    Args:
+        window: The model's sliding attention window, in tokens. The cache of a longer prompt has
+            forgotten its start and cannot be cut back, so it is not remembered.
+        reuse_prefixes: Whether a prompt may go on from the start of a different one. If not, only
+            an identical prompt is reused.
     """
 
-    def __init__(self, window: int, *, in_parts: bool) -> None:
-        self._longest, self._in_parts = min(window - 1, _TOKENS), in_parts
-        self._kept: deque[tuple[TokenIds, Any]] = deque(maxlen=_PROMPTS)
+    def __init__(self, window: int, *, reuse_prefixes: bool) -> None:
+        self._max_tokens = min(window - 1, _MAX_PROMPT_TOKENS)
+        self._reuse_prefixes = reuse_prefixes
+        self._recent: deque[tuple[TokenIds, Any]] = deque(maxlen=_MAX_PROMPTS)
 
-    def filled(self, prompt: TokenIds, read: Callable[[TokenIds, Any], Any]) -> Any:
-        """The caller's own copy, for one row, or None for an empty prompt.
+    def prefill(self, prompt: TokenIds, run_model: Callable[[TokenIds, Any], Any]) -> Any:
+        """Return a one-row key-value cache that the caller may change, or None for no tokens.
 
-        `read(tokens, cache)` extends a cache, or starts one from None.
+        `run_model(token_ids, cache)` returns the cache extended by those tokens. Given None for the
+        cache, it starts a new one.
         """
-        kept = dict(self._kept.copy())
-        usable = kept if self._in_parts else kept.keys() & {prompt}
-        nearest = max(usable, key=lambda known: common_prefix(known, prompt), default=())
-        shared, cache = common_prefix(nearest, prompt), None
-        if shared:
-            cache = _copied(kept[nearest])
-            if shared < len(nearest):
-                cache.crop(shared - len(nearest))
-        if shared < len(prompt):
-            cache = read(prompt[shared:], cache)
-            if len(prompt) <= self._longest:
-                self._kept.append((prompt, _copied(cache)))
+        caches = dict(self._recent.copy())  # Another thread may append meanwhile.
+        candidates = [earlier for earlier in caches if self._reuse_prefixes or earlier == prompt]
+        closest = max(candidates, key=lambda earlier: common_prefix(earlier, prompt), default=())
+        shared_length = common_prefix(closest, prompt)
+
+        cache = None
+        if shared_length:
+            cache = _copy_cache(caches[closest])
+            surplus = len(closest) - shared_length
+            if surplus:
+                cache.crop(-surplus)
+        if shared_length < len(prompt):
+            cache = run_model(prompt[shared_length:], cache)
+            if len(prompt) <= self._max_tokens:
+                self._recent.append((prompt, _copy_cache(cache)))
         return cache
 
     def clear(self) -> None:
-        self._kept.clear()
+        self._recent.clear()
 
 
-def _copied(cache: Any) -> Any:
-    """A plain layer replaces its tensors and never writes into them, so copies can share those."""
-    plain = [layer for layer in getattr(cache, "layers", ()) if type(layer) is DynamicLayer]
-    return copy.deepcopy(cache, {id(x): x for layer in plain for x in (layer.keys, layer.values)})
+def _copy_cache(cache: Any) -> Any:
+    """Copy a key-value cache, sharing its tensors where that is safe.
+
+    A `DynamicLayer` replaces its tensors and never writes into them. Other kinds of layer may.
+    """
+    shared_tensors = {}
+    for layer in getattr(cache, "layers", ()):
+        if type(layer) is DynamicLayer:
+            shared_tensors[id(layer.keys)] = layer.keys
+            shared_tensors[id(layer.values)] = layer.values
+    return copy.deepcopy(cache, memo=shared_tensors)  # What is in `memo` counts as already copied.

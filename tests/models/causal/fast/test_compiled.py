@@ -15,8 +15,8 @@ from tests.models import reference
 
 compiling = patch.object(numba.config, "DISABLE_JIT", False)
 with compiling:
-    from itiviz.models.causal.fast.compiled import panels
-    from itiviz.models.causal.fast.compiled.steps import Steps
+    from itiviz.models.causal.fast.compiled import matmul
+    from itiviz.models.causal.fast.compiled.model import CompiledDecoder
 
 needs_16_bits = pytest.mark.skipif(
     not half_weights.available(torch.device("cpu")), reason="Only 16-bit weights get a copy."
@@ -33,10 +33,10 @@ def _compiled():
 def test_the_product_is_the_plain_one(rows):
     rng = torch.Generator().manual_seed(0)
     weight, bias = torch.randn(70, 45, generator=rng).half().float(), torch.randn(70, generator=rng)
-    x, matrix = torch.randn(rows, 45, generator=rng), panels.in_panels(weight, bias)
-    reference.assert_close(panels.product(matrix, x.numpy())[:, :70], x @ weight.T + bias)
+    x, matrix = torch.randn(rows, 45, generator=rng), matmul.pack_linear(weight, bias)
+    reference.assert_close(matmul.linear(matrix, x.numpy())[:, :70], x @ weight.T + bias)
     with pytest.raises(ValueError, match="do not fit"):
-        panels.product(matrix, x[:, :44].contiguous().numpy())
+        matmul.linear(matrix, x[:, :44].contiguous().numpy())
 
 
 @pytest.fixture(scope="module", params=["llama", "qwen2"])
@@ -56,8 +56,8 @@ def models(request, tmp_path_factory):
 
 @pytest.fixture
 def taken(monkeypatch):
-    steps, real = [], Steps.step
-    monkeypatch.setattr(Steps, "step", lambda *given: steps.append(1) or real(*given))
+    steps, real = [], CompiledDecoder.step
+    monkeypatch.setattr(CompiledDecoder, "step", lambda *given: steps.append(1) or real(*given))
     return steps
 
 
@@ -66,7 +66,7 @@ def test_a_step_predicts_as_the_model_does_under_each_rows_shift(models):
     model, _ = models
     shifts = model.shifts_on_device([reference.zero_shift(model), reference.random_shift(model)])
     (cache := model.prefill((5, 6, 7))).batch_repeat_interleave(2)
-    steps = model.compiled.begin(cache, shifts, 5)
+    steps = model.compiled.decoder(cache, shifts, 5)
     for token in range(20, 25):
         found = steps.step(ids := torch.tensor([token, token]))
         expected, _ = model.step(ids[:, None], cache, shifts)
@@ -81,7 +81,7 @@ def test_compiled_answers_are_the_models_own(rows, temperature, models, taken):
     decoding = Decoding(max_tokens=30, temperature=temperature)
     found, expected = (list(generate(model, "Why?", decoding, shifts))[-1] for model in models)
     assert found == expected
-    assert bool(taken) == (rows <= panels.ROWS)
+    assert bool(taken) == (rows <= matmul.MAX_ROWS)
 
 
 @needs_16_bits

@@ -1,7 +1,7 @@
 import pytest
 
 from itiviz.models.causal.fast.packing import Tokens
-from itiviz.models.causal.fast.replay import Replays
+from itiviz.models.causal.fast.replay import ReplayCache
 from tests import tiny
 from tests.models import reference
 
@@ -34,10 +34,10 @@ def test_a_second_shift_skips_the_prompts_and_the_unsteered_layers():
 
 def test_what_is_kept_stays_within_its_room():
     model = tiny.causal()
-    model.replays = Replays(budget=5_000)
+    model.replay_cache = ReplayCache(budget=5_000)
     for sequence in SEQUENCES:
         list(model.answer_scores([sequence], from_layer(model, 1)))
-    sizes = [work.size for work in model.replays._kept.values()]
+    sizes = [replay.nbytes for replay in model.replay_cache._replays.values()]
     assert 5_000 < sum(sizes) <= 5_000 + max(sizes)
 
 

@@ -1,4 +1,17 @@
-"""One token's way through a fused layer, compiled."""
+"""One new token's pass through one Llama-style decoder layer, compiled by Numba.
+
+`decoder_layer` replaces `FusedLayer.forward` (in `fused_layers.py`) while generating. With one
+token a row, torch spends more time starting its small operations than computing them. Here they
+are plain loops in machine code. The steps are those of any such layer:
+
+1. Apply RMSNorm, and project to queries, keys and values.
+2. Rotate the queries and keys by their position, and add the key and value to the cache.
+3. Attend over the cache. Each head's output is added to its shift, the vector that steers it.
+4. Apply the output projection, and add the result to the hidden states.
+5. Apply RMSNorm and the gated MLP, and add the result to the hidden states.
+
+A "row" is one of the answers that are being generated together. All arrays are float32.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,100 +19,139 @@ import numpy as np
 from numba import njit, prange
 
 from itiviz.core.arrays import Floats
-from itiviz.models.causal.fast.compiled.panels import Matrix, product
+from itiviz.models.causal.fast.compiled.matmul import PackedLinear, linear
 
-# Sums may be reordered, which lets them use vectors.
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-
-
-class Layer(NamedTuple):
-    """As a `FusedLayer` has them."""
-
-    attention_scale: Floats
-    qkv: Matrix
-    output: Matrix
-    mlp_scale: Floats
-    gate_up: Matrix
-    down: Matrix
+# These flags let the compiler reorder sums, and so use vector instructions for them.
+_compile = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 
 
-@_compiled
-def normed(x: Floats, scale: Floats, floor: float) -> Floats:
-    y = np.empty_like(x)
-    for row in range(len(x)):
-        norm = np.float32(1 / np.sqrt(_dot(x[row], x[row]) + floor**2))
-        for i in range(len(scale)):
-            y[row, i] = x[row, i] * scale[i] * norm
-    return y
+class LayerWeights(NamedTuple):
+    """The weights of a `FusedLayer`, under the same names, in a form that Numba can read."""
+
+    attention_norm_scale: Floats
+    qkv_proj: PackedLinear
+    o_proj: PackedLinear
+    mlp_norm_scale: Floats
+    gate_up_proj: PackedLinear
+    down_proj: PackedLinear
 
 
-@_compiled
-def through(
-    layer: Layer, x: Floats, floor: float, turn: Any, kept: Floats, position: int, shifts: Floats
+@_compile
+def decoder_layer(
+    weights: LayerWeights,
+    hidden_states: Floats,
+    norm_floor: float,
+    rotations: Any,
+    kv_cache: Floats,
+    position: int,
+    shifts: Floats,
 ) -> None:
-    """Changes x, which is (row, hidden), and writes this position's keys and values.
+    """Run the layer on one token a row. It updates `hidden_states` and `kv_cache` in place.
 
-    `kept` is (key or value, row, key head, position, head_dim), and `turn` the rotary embedding.
+    Args:
+        weights: The layer's weights.
+        hidden_states: (row, hidden).
+        norm_floor: See `rms_norm`.
+        rotations: The rotary embedding of this position, as head_dim / 2 complex numbers.
+        kv_cache: (key or value, row, key head, position, head_dim), with room for this position.
+        position: The number of tokens before this one.
+        shifts: (row, head × head_dim), which is added to the heads' outputs.
     """
-    qkv = product(layer.qkv, normed(x, layer.attention_scale, floor))
-    heads, width = shifts.copy(), shifts.shape[1]
-    _, rows, key_heads, _, size = kept.shape
-    for row in range(rows):
-        pairs = qkv[row, : width + key_heads * size].view(np.complex64)
-        for i in range(len(pairs)):
-            pairs[i] *= turn[i % len(turn)]
-        for n in range(2 * key_heads):
-            place = kept[n // key_heads, row, n % key_heads, position]
-            for i in range(size):
-                place[i] = qkv[row, width + n * size + i]
-    _attend(qkv, kept, position + 1, heads)
-    x += product(layer.output, heads)
-    gate_up = product(layer.gate_up, normed(x, layer.mlp_scale, floor))
-    x += product(layer.down, _gated(gate_up))
+    _, num_rows, num_key_heads, _, head_dim = kv_cache.shape
+    query_width = shifts.shape[1]
+
+    # Each row holds the query heads, then the key heads, then the value heads.
+    normed = rms_norm(hidden_states, weights.attention_norm_scale, norm_floor)
+    qkv = linear(weights.qkv_proj, normed)
+
+    for row in range(num_rows):
+        # The weights are ordered so that coordinates which rotate together are neighbours.
+        queries_and_keys = qkv[row, : query_width + num_key_heads * head_dim].view(np.complex64)
+        for i in range(len(queries_and_keys)):
+            queries_and_keys[i] *= rotations[i % len(rotations)]
+        # Copy the key heads, and then the value heads, into the cache.
+        for head in range(2 * num_key_heads):
+            slot = kv_cache[head // num_key_heads, row, head % num_key_heads, position]
+            for i in range(head_dim):
+                slot[i] = qkv[row, query_width + head * head_dim + i]
+
+    head_outputs = shifts.copy()
+    _add_attention(qkv, kv_cache, position + 1, head_outputs)
+    hidden_states += linear(weights.o_proj, head_outputs)
+
+    normed = rms_norm(hidden_states, weights.mlp_norm_scale, norm_floor)
+    gate_up = linear(weights.gate_up_proj, normed)
+    hidden_states += linear(weights.down_proj, _swiglu(gate_up))
+
+
+@_compile
+def rms_norm(x: Floats, scale: Floats, floor: float) -> Floats:
+    """Return scale · x / √(‖x‖² + floor²) for each row of x, which is (row, hidden).
+
+    That is RMSNorm, for scale = weight · √hidden and floor = √(eps · hidden).
+    """
+    output = np.empty_like(x)
+    for row in range(len(x)):
+        inverse_norm = np.float32(1 / np.sqrt(_dot(x[row], x[row]) + floor**2))
+        for i in range(len(scale)):
+            output[row, i] = x[row, i] * scale[i] * inverse_norm
+    return output
 
 
 @njit(cache=True, nogil=True, parallel=True)
-def _attend(queries: Floats, kept: Floats, length: int, heads: Floats) -> None:
-    _, rows, key_heads, _, size = kept.shape
-    count = heads.shape[1] // size
-    for task in prange(rows * count):
-        row, head = task // count, task % count
-        start, shared = head * size, head * key_heads // count
-        _add_head(
-            queries[row, start : start + size],
-            kept[0, row, shared, :length],
-            kept[1, row, shared, :length],
-            heads[row, start : start + size],
+def _add_attention(qkv: Floats, kv_cache: Floats, length: int, head_outputs: Floats) -> None:
+    """Add every head's attention over the first `length` positions to `head_outputs`.
+
+    That is (row, head × head_dim). The rows and heads are divided among the threads.
+    """
+    _, num_rows, num_key_heads, _, head_dim = kv_cache.shape
+    num_heads = head_outputs.shape[1] // head_dim
+    for task in prange(num_rows * num_heads):
+        row = task // num_heads
+        head = task % num_heads
+        key_head = head * num_key_heads // num_heads  # Several query heads share one key head.
+        start = head * head_dim
+        _add_one_head(
+            qkv[row, start : start + head_dim],
+            kv_cache[0, row, key_head, :length],
+            kv_cache[1, row, key_head, :length],
+            head_outputs[row, start : start + head_dim],
         )
 
 
-@_compiled
-def _add_head(query: Floats, keys: Floats, values: Floats, head: Floats) -> None:
-    weights = np.empty(len(keys), np.float32)
-    for n in range(len(keys)):
-        weights[n] = _dot(query, keys[n]) / np.sqrt(len(query))
-    top = weights.max()
-    for n in range(len(keys)):
-        weights[n] = np.exp(weights[n] - top)
-    total = weights.sum()
-    for n in range(len(keys)):
-        weight = weights[n] / total
-        for i in range(len(head)):
-            head[i] += weight * values[n, i]
+@_compile
+def _add_one_head(query: Floats, keys: Floats, values: Floats, output: Floats) -> None:
+    """Add softmax(keys · query / √head_dim) · values to `output`.
+
+    `keys` and `values` are (position, head_dim). `query` and `output` are (head_dim,).
+    """
+    scores = np.empty(len(keys), np.float32)
+    for position in range(len(keys)):
+        scores[position] = _dot(query, keys[position]) / np.sqrt(len(query))
+    max_score = scores.max()  # Subtracting it keeps `exp` from overflowing.
+    for position in range(len(keys)):
+        scores[position] = np.exp(scores[position] - max_score)
+    total = scores.sum()
+    for position in range(len(keys)):
+        attention_weight = scores[position] / total
+        for i in range(len(output)):
+            output[i] += attention_weight * values[position, i]
 
 
-@_compiled
-def _gated(gate_up: Floats) -> Floats:
+@_compile
+def _swiglu(gate_up: Floats) -> Floats:
+    """Return silu(gate) · up, where each row of `gate_up` holds the gate and then `up`."""
     width = gate_up.shape[1] // 2
-    y = np.empty((len(gate_up), width), np.float32)
-    for row in range(len(y)):
+    output = np.empty((len(gate_up), width), np.float32)
+    for row in range(len(output)):
         for i in range(width):
             gate = gate_up[row, i]
-            y[row, i] = gate * gate_up[row, width + i] / (np.float32(1) + np.exp(-gate))
-    return y
+            up = gate_up[row, width + i]
+            output[row, i] = gate * up / (np.float32(1) + np.exp(-gate))
+    return output
 
 
-@_compiled
+@_compile
 def _dot(a: Floats, b: Floats) -> float:
     total: Any = np.float32(0)
     for i in range(len(a)):
