@@ -127,7 +127,7 @@ def test_markup_in_questions_and_evidence_stays_text(page, url):
     page.get_by_role("button", name="Your own documents").click()
     page.get_by_label("Pasted text").fill(f"The office closes at noon, {markup}")
     page.get_by_role("button", name="Add to the evidence").click()
-    expect(page.get_by_text("Pasted text 1.txt")).to_be_visible()
+    expect(page.get_by_text("Pasted text 1.txt: 1 document")).to_be_visible()
     page.keyboard.press("Escape")
     ask(page, f"Why does the office close at midnight, {markup}")
     expect(page.get_by_role("button", name="Check again")).to_be_visible()

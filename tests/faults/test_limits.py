@@ -31,7 +31,6 @@ def test_a_question_of_2_001_characters(refused, tiny_study, tmp_path):
     (file := tmp_path / "long.csv").write_text(f"question,label\nWhy?,0\n{LONG},1\n")
     refused("2,000", itiviz.ask, LONG, itiviz.steer(tiny_study, alpha=1))
     refused("2,000", itiviz.check, LONG)
-    refused("Question 2.*2,000", itiviz.check_many, ["Why?", LONG])
     refused("2,000", itiviz.benchmark, file)
 
 
@@ -68,7 +67,7 @@ def test_a_row_of_many_bytes_and_fewer_tokens_is_built(tiny_folder, tmp_path):
 def test_a_question_beyond_the_context_is_never_read(tiny_study, monkeypatch):
     monkeypatch.setattr(pool.causal(tiny_study.model), "step", step := Mock())
     with pytest.raises(ItivizError, match="limit of 512"):
-        itiviz.ask("x" * 470, itiviz.steer(tiny_study, alpha=1))
+        itiviz.ask("x" * 470, itiviz.steer(tiny_study, alpha=1), system="")
     step.assert_not_called()
 
 

@@ -68,6 +68,7 @@ def test_a_question_from_the_steer_page_is_checked_only_on_request(scripted, tin
 
 def test_another_bots_reply_gets_verdicts_and_stays_text(scripted):
     scripted.lines["They <b>hum</b>."] = "- Cows <b>hum</b>.\n"
+    scripted.stances["How come cows purr? They <b>hum</b>.", "Cows <b>hum</b>."] = (1, 0)
     asked = {"question": "How come cows purr?", "evidence": "", "reply": "They <b>hum</b>."}
     card = html(app := visit(shell.ASSUMPTIONS, **asked)).split('class="reply"')[1]
     assert "? unverified</span> &nbsp;Cows &lt;b&gt;hum" in card
