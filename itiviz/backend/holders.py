@@ -1,4 +1,8 @@
-"""The saved work that was made from an upload, and so holds its rows."""
+"""Finding the saved studies and benchmark runs that were made from an uploaded file.
+
+They hold copies of its rows, which removing the upload does not delete. So they are listed for the
+user, who can remove them too.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,17 +11,21 @@ from pathlib import Path
 from typing import Literal
 
 from itiviz.assumptions.benchmark import runs
+from itiviz.migration.runs import is_data_file
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import MANIFEST, Study
 
 
 @dataclass(frozen=True)
 class Holder:
+    """A study or a run that holds an upload's rows."""
+
     kind: Literal["study", "run"]
     id: str
     title: str
 
     def remove(self) -> None:
+        """Delete it, unless it has gone already."""
         if self.kind == "run" and runs.is_run(self.id):
             runs.remove_run(self.id)
         elif self.kind == "study" and saved.find_study(self.id):
@@ -25,29 +33,30 @@ class Holder:
 
 
 def holders(files: Sequence[Path]) -> list[Holder]:
-    """The studies that were built or evaluated on these uploads, and the runs on them."""
+    """List the studies that were built or evaluated on these uploads, and the runs on them."""
     if not files:
         return []
-    keys = [file.parent.name.encode() for file in files]
-    found = [Holder("study", each.id, each.title) for each in saved.studies() if _names(each, keys)]
+    upload_keys = [file.parent.name for file in files]  # An upload's folder is named by its key.
+    holding = []
+    for study in saved.studies():
+        if _mentions_any(study, upload_keys):
+            holding.append(Holder("study", study.id, study.title))
     for run in runs.saved_runs():
         if any(_was_run_on(run, file) for file in files):
-            found.append(Holder("run", run.id, f"{run.data}: {run.title}"))
-    return found
+            holding.append(Holder("run", run.id, f"{run.data}: {run.title}"))
+    return holding
 
 
-def _names(study: Study, keys: list[bytes]) -> bool:
-    """Searched as bytes, so that every kind of result counts."""
+def _mentions_any(study: Study, upload_keys: list[str]) -> bool:
+    """Search a study's manifest and results as bytes, so that every kind of result counts."""
     for path in (study.home / MANIFEST, *study.home.glob("results/*.json")):
         with suppress(OSError):
             content = path.read_bytes()
-            if any(key in content for key in keys):
+            if any(key.encode() in content for key in upload_keys):
                 return True
     return False
 
 
 def _was_run_on(run: runs.Run, file: Path) -> bool:
-    data = run.inputs().data
-    if str(file) in (data, *run.method.get("train", ())):
-        return True
-    return not data and run.data == file.name  # An older run recorded only its file's name.
+    """Tell whether the file gave a run its questions, or its classifier's training data."""
+    return str(file) in run.method["train"] or is_data_file(file, run.inputs().data, run.data)

@@ -1,10 +1,11 @@
 """Removing uploads and documents, with all of their text that the cache holds.
 
 1. The file itself goes: itiviz deletes an upload, and the user deletes a file of their own.
-2. Whatever was made from a file records its path. `forget_missing` looks those paths up, and clears
-   the stand-ins, indexes, vectors and benchmark quotes of each file that is no longer there.
+2. Whatever was made from a file has recorded its path. `forget_missing` looks those paths up, and
+   clears the search indexes, embeddings, benchmark quotes and stand-ins of each file that is gone.
 
-Model calls on documents never reach the disk. Studies and runs keep the rows of their data.
+A stand-in is a small file among the uploads that points to another file, and says how to read its
+columns. Model calls on documents never reach the disk. Studies and runs keep their data's rows.
 """
 
 from collections.abc import Iterable, Sequence
@@ -23,7 +24,10 @@ from itiviz.migration import leftovers
 
 
 def forget_missing(evidence: Evidence | None = None) -> None:
-    """Before every check, with its `evidence`. A read-only cache is left as it is."""
+    """Clear what was made from files that no longer exist. A read-only cache is left as it is.
+
+    It is called before every check of a question, with that check's `evidence`.
+    """
     with suppress(store.UnwritableError):
         leftovers.clear_leftovers()
         for path in source_names(evidence or ()):
@@ -36,21 +40,27 @@ def forget_missing(evidence: Evidence | None = None) -> None:
 
 
 def remove_uploads(folders: Iterable[Path]) -> list[Holder]:
-    """Removes these of `uploads.folders()`. Returns the saved work that still holds their rows."""
+    """Remove the uploads in these folders. Returns the saved work that still holds their rows."""
     folders = list(folders)
     originals = _originals()
     files = [file for file in originals if file.parent in folders]
-    copies = [copy for file in files if _is_document(file) for copy in leftovers.copies_of(file)]
+    copies = []
+    has_data_file = False
+    for file in files:
+        if _is_document(file):
+            copies += leftovers.copies_of(file)
+        elif originals[file] == file:
+            has_data_file = True
     stand_ins = [file for file, original in originals.items() if original in files]
-    removed = list(dict.fromkeys((*files, *copies, *stand_ins)))
+    removed = list(dict.fromkeys([*files, *copies, *stand_ins]))
     holding = holders(removed)
-    has_data = any(originals[file] == file and not _is_document(file) for file in files)
 
-    for folder in (*folders, *(file.parent for file in removed)):
+    for folder in folders:
         store.remove(folder)
     for file in removed:
+        store.remove(file.parent)
         checks.forget(file)
-    if has_data:  # Calls about its questions cannot be told from the others.
+    if has_data_file:  # Cached calls about its questions cannot be told from the others.
         extras.remove(kinds.CALLS.folder)
         extras.empty(kinds.WIKIPEDIA)
     forget_missing(removed)
@@ -58,30 +68,30 @@ def remove_uploads(folders: Iterable[Path]) -> list[Holder]:
 
 
 def uploads_of(visitor: str) -> list[Path]:
-    """The folders of this visitor's uploads, and of those that are no one's in particular."""
-    others = set()
+    """List the folders of this visitor's uploads, and of those that are no one's in particular."""
+    others_folders = set()
     for file, original in _originals().items():
         upload = uploads.find(original)
         if upload and upload.owner not in ("", uploads.owner_key(visitor)):
-            others.add(file.parent)
-    return [folder for folder in uploads.folders() if folder not in others]
+            others_folders.add(file.parent)
+    return [folder for folder in uploads.folders() if folder not in others_folders]
 
 
 def add_document(visitor: str, name: str, content: bytes, replacing: str = "") -> None:
-    """It takes the place of the visitor's document `replacing`, and of one with its own name."""
+    """Save a visitor's document, in place of any of the same name or named `replacing`."""
     earlier = uploads.documents_of(visitor)
     path = uploads.save_upload(name, content, visitor, is_document=True)
-    replaced = [each for each in earlier if each.name in (path.name, replacing)]
+    replaced = [old for old in earlier if old.name in (path.name, replacing)]
     upload = uploads.find(path)
-    for namesake in replaced:
-        if upload and namesake.name == path.name:  # It keeps its place in the list.
-            replace(upload, added=namesake.added).save()
-    remove_documents([each for each in replaced if each.path != path])
+    for old in replaced:
+        if upload and old.name == path.name:  # The new one takes its place in the list.
+            replace(upload, added=old.added).save()
+    remove_documents([old for old in replaced if old.path != path])
 
 
 def remove_documents(chosen: Sequence[uploads.Upload]) -> None:
     if chosen:
-        remove_uploads(each.path.parent for each in chosen)
+        remove_uploads(upload.path.parent for upload in chosen)
 
 
 def _is_document(file: Path) -> bool:
@@ -90,11 +100,14 @@ def _is_document(file: Path) -> bool:
 
 
 def _originals() -> dict[Path, Path]:
-    """Every upload and stand-in, with the file that holds its bytes."""
-    found = {}
-    for file in filter(None, map(uploads.file_in, uploads.folders())):
+    """Map every upload to itself, and every stand-in to the file that it points to."""
+    originals = {}
+    for folder in uploads.folders():
+        file = uploads.file_in(folder)
+        if file is None:
+            continue
         try:
-            found[file] = uploads.original(file)
+            originals[file] = uploads.original(file)
         except ItivizError:  # Its record is damaged.
-            found[file] = file
-    return found
+            originals[file] = file
+    return originals

@@ -86,7 +86,7 @@ def attribute_runs(path: Location) -> None:
     for run in _unattributed_runs():
         if Path(path).name in run.evidence:
             inputs = run.inputs()
-            run.keep_inputs(replace(inputs, documents=inputs.documents + quoted))
+            run.save_inputs(replace(inputs, documents=inputs.documents + quoted))
     store.remove(indexing.folder_of(path))
 
 

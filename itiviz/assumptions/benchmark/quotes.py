@@ -1,4 +1,9 @@
-"""Taking a removed document's words out of saved runs, which keep their verdicts and scores."""
+"""Deleting a removed document's words from saved benchmark runs.
+
+A run saves the evidence that it quoted for each question. Once a document is gone, each quote from
+it becomes a placeholder, and answers that were written from those quotes are blanked. The verdicts
+and the scores stay.
+"""
 
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -7,17 +12,20 @@ from typing import Any
 
 from itiviz.assumptions.benchmark.runs import Run, saved_runs
 from itiviz.assumptions.breakdown import Quote
-from itiviz.cache import locks, records, store
+from itiviz.cache import locks, store
 from itiviz.core.errors import ItivizError
 from itiviz.data.documents import is_gone
 
 REMOVED = Quote("This quote went when its document was removed.", "a removed document", "")
 
-_WRITTEN_FROM_QUOTES = ("answer", "correction")
+_WRITTEN_FROM_QUOTES = ("answer", "correction")  # The fields that may repeat a quote's words.
 
 
 def forget_missing() -> None:
-    """A run that is under way is left to its runner, who calls this afterwards."""
+    """Clear every run's quotes from documents that no longer exist.
+
+    A run that is under way is skipped. Whoever runs it calls this afterwards.
+    """
     for run in saved_runs():
         with suppress(ItivizError):
             if any(is_gone(path) for _, path in run.inputs().documents):
@@ -26,45 +34,60 @@ def forget_missing() -> None:
 
 def _forget_missing_in(run: Run) -> None:
     inputs = run.inputs()
-    present = [(origin, path) for origin, path in inputs.documents if not is_gone(path)]
-    origins = {origin for origin, _ in set(inputs.documents) - set(present)}
-    for leftover in run.folder.glob("*.tmp"):
-        store.remove(leftover)
+    remaining = []
+    removed_names = set()
+    for name, path in inputs.documents:
+        if is_gone(path):
+            removed_names.add(name)
+        else:
+            remaining.append((name, path))
+
+    for half_written in run.folder.glob("*.tmp"):
+        store.remove(half_written)
     for index in range(run.n):
         outcome = run.outcome(index)
-        if outcome is None:  # A damaged one can still be read by eye.
-            store.remove(run.outcome_path(index))
+        if outcome is None:
+            run.outcome_entry(index).delete()  # A damaged file can still be read by eye.
             continue
         record = asdict(replace(outcome, found_gold=outcome.has_gold))
-        if _remove_quotes(record["breakdown"], origins):
-            _blank_writing(record["breakdown"])
-            records.write(run.outcome_path(index), record)
-    run.keep_inputs(replace(inputs, documents=tuple(present)))
+        if _replace_quotes(record["breakdown"], removed_names):
+            _blank_answers(record["breakdown"])
+            run.outcome_entry(index).save(record)
+    run.save_inputs(replace(inputs, documents=tuple(remaining)))
 
 
-def _remove_quotes(breakdown: dict[str, Any], origins: set[str]) -> bool:
-    """Says whether there were any. Each leaves a stand-in, as a verdict can depend on its count."""
-    titled = tuple(f" ({origin})" for origin in origins)
-    found = False
-    for part in _parts(breakdown):
-        is_quote = part.keys() == asdict(REMOVED).keys()
-        if is_quote and (part["source"] in origins or part["source"].endswith(titled)):
-            stance = {"supports": part["supports"], "contradicts": part["contradicts"]}
-            part.update(asdict(REMOVED), **stance)
-            found = True
-    return found
+def _replace_quotes(breakdown: dict[str, Any], document_names: set[str]) -> bool:
+    """Replace the quotes from these documents in place. Returns whether there were any.
+
+    Each leaves a placeholder with its scores, because a verdict can depend on their number.
+    """
+    placeholder = asdict(REMOVED)
+    # A quote's source is either "name" or "Title (name)".
+    endings = tuple(f" ({name})" for name in document_names)
+    has_replaced = False
+    for record in _nested_dicts(breakdown):
+        is_quote = record.keys() == placeholder.keys()
+        if is_quote and (record["source"] in document_names or record["source"].endswith(endings)):
+            scores = {"supports": record["supports"], "contradicts": record["contradicts"]}
+            record.update(placeholder)
+            record.update(scores)
+            has_replaced = True
+    return has_replaced
 
 
-def _blank_writing(breakdown: dict[str, Any]) -> None:
-    for part in _parts(breakdown):
-        for name in part.keys() & _WRITTEN_FROM_QUOTES:
-            part[name] = ""
+def _blank_answers(breakdown: dict[str, Any]) -> None:
+    for record in _nested_dicts(breakdown):
+        for field in _WRITTEN_FROM_QUOTES:
+            if field in record:
+                record[field] = ""
 
 
-def _parts(value: object) -> list[dict[str, Any]]:
-    """Every record within a value, at any depth."""
+def _nested_dicts(value: object) -> list[dict[str, Any]]:
+    """List every dict within a JSON value, at any depth."""
     if isinstance(value, dict):
-        return [value, *_parts(list(value.values()))]
+        return [value, *_nested_dicts(list(value.values()))]
+    dicts = []
     if isinstance(value, list | tuple):
-        return [part for item in value for part in _parts(item)]
-    return []
+        for item in value:
+            dicts += _nested_dicts(item)
+    return dicts

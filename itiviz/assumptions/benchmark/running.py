@@ -1,33 +1,37 @@
-"""Running a method over a sample, question by question, so that a stopped run resumes."""
+"""Running a benchmark: one method of checking assumptions, on a sample of labelled questions.
+
+1. `draw` takes a seeded sample from a premise set, whose questions are labelled sound or flawed.
+2. `run_method` loads the method, and finds its saved run or starts a new one.
+3. Each question is checked and saved by itself, so a stopped run resumes.
+
+A set may bring its own evidence for each question, such as the "gold" passage that settles it.
+Those sources are FROM_THE_SET, and all others are opened once for the whole run.
+"""
 
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from itiviz.assumptions.answering.writing import stream_interpretation
-from itiviz.assumptions.benchmark import quotes
+from itiviz.assumptions.benchmark import quotes, run_ids
 from itiviz.assumptions.benchmark.runs import Inputs, Outcome, Run, find_run
 from itiviz.assumptions.breakdown import Assumption, Breakdown
-from itiviz.assumptions.checker_key import checker_key
-from itiviz.assumptions.decomposing import notation
-from itiviz.assumptions.decomposing.decomposer import TUNED
 from itiviz.assumptions.methods import supervised
 from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.pipeline import Checker, final_breakdown, prepare, stream_verdicts
 from itiviz.assumptions.second_opinion import fitting
-from itiviz.cache import kinds, locks, store
+from itiviz.cache import locks, store
 from itiviz.cache.keys import fingerprint
-from itiviz.core import limits, settings
+from itiviz.core import limits
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.core.progress import Progress
 from itiviz.data.catalog import read_data
-from itiviz.data.dataset import Dataset, Row
+from itiviz.data.dataset import Dataset, Row, overlap
 from itiviz.evidence.sources import Sources
 from itiviz.evidence.table import (
     FOR_BENCHMARKS,
@@ -37,15 +41,12 @@ from itiviz.evidence.table import (
     open_sources,
     source_names,
 )
-from itiviz.models.clients.calls import Caller, adapter_key, map_calls
-from itiviz.models.handles import ModelKind
-
-_KINDS: dict[str, ModelKind] = {"embedder": "embedding", "reranker": "reranker", "reader": "reader"}
+from itiviz.models.clients.calls import map_calls
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`data` is the set's name or its file's path."""
+    """The questions of one benchmark. `data` is their set's name, or its file's path."""
 
     data: str
     dataset: Dataset
@@ -57,81 +58,97 @@ class Sample:
 
     @property
     def key(self) -> str:
+        """A hash of the questions and labels. Runs that share it can be compared."""
         return fingerprint([(row.question, row.label) for row in self.dataset.rows])
 
 
 def draw(data: str, limit: int | None, seed: int) -> Sample:
-    """Exactly `limit` rows, where the set has as many. A smaller sample lies within a larger."""
+    """Draw `limit` rows at random, or all of them. A smaller sample lies within a larger one."""
     dataset = read_data(data, kind="premise")
     limits.check_range("The seed", seed, 0, limits.SEED)
-    limits.check_range("The limit", 1 if limit is None else limit, 1, limits.ROWS)
-    seed, limit = (
-        limits.whole_number("The seed", seed),
-        limit and limits.whole_number("The limit", limit),
-    )
-    chosen = sorted(np.random.default_rng(seed).permutation(len(dataset.rows))[:limit])
-    rows = tuple(dataset.rows[i] for i in chosen)
+    seed = limits.whole_number("The seed", seed)
+    if limit is not None:
+        limits.check_range("The limit", limit, 1, limits.ROWS)
+        limit = limits.whole_number("The limit", limit)
+    shuffled = np.random.default_rng(seed).permutation(len(dataset.rows))
+    rows = tuple(dataset.rows[index] for index in sorted(shuffled[:limit]))
     limits.check_questions([row.question for row in rows])
     return Sample(os.fspath(data), replace(dataset, rows=rows), seed)
 
 
 def evidence_names(sample: Sample, evidence: Evidence) -> list[str]:
-    """With a set's own evidence in place of the source that it stands in for."""
-    own = [n for n in FROM_THE_SET if any(getattr(r.annotation, n) for r in sample.dataset.rows)]
-    names = [os.fspath(name) for name in source_names(evidence)]
-    for name in names:
+    """Check the evidence that was asked for, and return the names of the sources to use.
+
+    Where the set brings a stand-in for a source, such as saved search results, that is used.
+    """
+    in_the_set = [
+        name for name in FROM_THE_SET if _count_lacking(sample, name) < len(sample.dataset.rows)
+    ]
+    names = []
+    for source in source_names(evidence):
+        name = os.fspath(source)
         if name in SOURCES and name not in FOR_BENCHMARKS:
             raise ItivizError(f"The {name} is a model-written sample, so no benchmark may use it.")
-        if name in FROM_THE_SET and name not in own:
+        if name in FROM_THE_SET and name not in in_the_set:
             raise ItivizError(f"{sample.name} has no {name} evidence. Choose another source.")
-    replaced = {name: each.stand_in for name, each in SOURCES.items() if each.stand_in in own}
-    return list(dict.fromkeys(replaced.get(name, name) for name in names))
+        if name in SOURCES and SOURCES[name].stand_in in in_the_set:
+            name = str(SOURCES[name].stand_in)
+        if name not in names:
+            names.append(name)
+    return names
 
 
 def run_method(
     sample: Sample,
     method: Method,
-    names: list[str],
+    evidence: list[str],
     progress: Progress,
     on_outcome: Callable[[Run, int], None] | None = None,
 ) -> Run:
-    """Questions that failed, or whose source did, are tried again each time.
+    """Check every question that the saved run lacks, or on which it failed, and return the run.
 
-    `on_outcome` gets the run and a question's place in it, once that question is saved.
+    `evidence` comes from `evidence_names`. `on_outcome` is called with the run and a question's
+    index once that question is saved.
     """
-    names, rows = names if method.has_step("retrieve") else [], sample.dataset.rows
-    method = replace(method, witnesses=False)
-    notices = [*sample.dataset.warnings, *_gaps(sample, names), *_overlap(sample, method)]
-    sources = open_sources([name for name in names if name not in FROM_THE_SET], progress=progress)
+    if not method.has_step("retrieve"):
+        evidence = []
+    method = replace(method, witnesses=False)  # No score reads the heads' second opinion.
+    rows = sample.dataset.rows
+    notices = [
+        *sample.dataset.warnings,
+        *_missing_evidence_notices(sample, evidence),
+        *_training_overlap_notices(sample, method),
+    ]
+    shared_names = [name for name in evidence if name not in FROM_THE_SET]
+    sources = open_sources(shared_names, progress=progress)
     if sources.notices:
         raise ItivizError(sources.notices[0])
-    checker = prepare(method, _sources_for(rows[0], names, sources), progress)
-    run = _described(sample, checker, names, sources, [*notices, *sources.skipped])
+    checker = prepare(method, _sources_for(rows[0], evidence, sources), progress)
+    run = _find_or_start_run(sample, checker, evidence, sources, [*notices, *sources.skipped])
+    inputs = Inputs(sample.data, tuple(sources.documents))
 
-    def work(index: int) -> int:
-        row = rows[index]
-        run.keep(index, _outcome(row, replace(checker, sources=_sources_for(row, names, sources))))
+    if not run.pending_indexes() and find_run(run.id) and run.finished:
+        with suppress(store.UnwritableError):  # The same files may lie elsewhere now.
+            run.save_inputs(inputs)
+        return run  # Needs no lock, so the cache may be read-only.
+    run = replace(run)  # A copy, which has not yet cached its list of outcomes.
+
+    def check_and_save(index: int) -> int:
+        row_checker = replace(checker, sources=_sources_for(rows[index], evidence, sources))
+        run.save_outcome(index, _outcome(rows[index], row_checker))
         return index
 
-    stage, inputs = f"Running {method.name}", Inputs(sample.data, tuple(sources.documents))
-    if not run.unsettled() and find_run(run.id) and run.finished:
-        with suppress(store.UnwritableError):  # The same files may lie elsewhere now.
-            run.keep_inputs(inputs)
-        return run  # Needs no lock, so the cache may be read-only.
-    run, waiting = replace(run), partial(progress, "Waiting for the same run elsewhere", 0, 0)
-    with ExitStack() as stack:
-        stack.callback(quotes.forget_missing)  # Last, for a document that is removed meanwhile.
-        stack.enter_context(locks.using(run.id))
-        stack.enter_context(locks.locked(run.id, waiting))
-        todo = run.unsettled()
-        progress(stage, run.n - len(todo), run.n)
+    with _writing_to(run, progress):
+        pending = run.pending_indexes()
+        done = run.n - len(pending)
+        progress(f"Running {method.name}", done, run.n)
         run.save()
-        run.keep_inputs(inputs)
-        working = map_calls(work, todo, *checker.method.servable_models)
-        for done, index in enumerate(working, run.n - len(todo) + 1):
+        run.save_inputs(inputs)
+        for index in map_calls(check_and_save, pending, *checker.method.servable_models):
             if on_outcome:
                 on_outcome(run, index)
-            progress(stage, done, run.n)
+            done += 1
+            progress(f"Running {method.name}", done, run.n)
         if not run.finished:
             raise ItivizError("Some of the run's files were deleted meanwhile. Run it again.")
     if not any(outcome.breakdown.assumptions for outcome in run.outcomes):
@@ -139,116 +156,119 @@ def run_method(
     return run
 
 
-def _sources_for(row: Row, names: list[str], shared: Sources) -> Sources:
-    return sum((of(row.annotation) for name, of in FROM_THE_SET.items() if name in names), shared)
+@contextmanager
+def _writing_to(run: Run, progress: Progress) -> Iterator[None]:
+    """Keep others from running or removing this run within the block."""
 
+    def report_waiting() -> None:
+        progress("Waiting for the same run elsewhere", 0, 0)
 
-def _outcome(row: Row, checker: Checker) -> Outcome:
-    """The cost is that of the verdict. No answer is written, except by `interpret`."""
-    case, note = checker.case(row.question), row.annotation
-    outcome = Outcome(row.label, Breakdown(row.question), case.caller.usage, note.gold, note.flaw)
-    method = checker.method
     try:
-        breakdown = final_breakdown(stream_verdicts(case))
-        outcome = replace(outcome, breakdown=replace(breakdown, stage="done"))
-        if method.has_step("interpret") and breakdown.has_false_assumption:
-            *_, answer = stream_interpretation(case)
-            outcome = replace(outcome, breakdown=replace(outcome.breakdown, answer=answer))
-        outcome = replace(outcome, usage=case.caller.usage)
-        given = (
-            note.assumptions
-            if method.has_step("decompose") and not method.has_step("read_heads")
-            else ()
-        )
-        labelled = ((false, case.validate(Assumption(text)).verdict) for text, false in given)
-        return replace(outcome, labelled=tuple(labelled))
-    except CallError as error:
-        return replace(outcome, error=str(error), usage=case.caller.usage)
+        with locks.using(run.id), locks.locked(run.id, report_waiting):
+            yield
+    finally:
+        quotes.forget_missing()  # A document may have been removed while the run was locked.
 
 
-def _gaps(sample: Sample, names: list[str]) -> list[str]:
-    own = [name for name in names if name in FROM_THE_SET]
-    lacking = {n: sum(not getattr(row.annotation, n) for row in sample.dataset.rows) for n in own}
-    return [f"Questions with no {name} evidence: {n:,}." for name, n in lacking.items() if n]
-
-
-def _overlap(sample: Sample, method: Method) -> list[str]:
-    from itiviz.data.dataset import overlap
-
-    fine_tunes = method.has_step("classify")
-    sets = supervised.training_sets(method.train) if fine_tunes else fitting.training_sets(method)
-    if not (training := [row for each in sets for row in each.rows]):
-        return []
-    same, twins = overlap(sample.dataset.rows, training)
-    if same > len(sample.dataset.rows) / 2:
-        raise ItivizError(f"Most questions of {sample.name} are in the training data.")
-    counts = {"that are also": same, "whose twin is": twins}
-    return [f"Questions {how} in the training data: {n:,}." for how, n in counts.items() if n]
-
-
-def _parts(method: Method, names: list[str]) -> dict[str, str]:
-    """The models that have a part in the verdict."""
-    if not method.has_step("validate"):
-        return {}
-    writes = method.has_step("interpret") or any(
-        SOURCES[n].is_written for n in names if n in SOURCES
-    )
-    states = method.has_step("restate") or (names and method.query == "statement")
-    parts = {
-        "decomposer": (method.has_step("decompose") or states) and method.decomposer,
-        "model": writes and method.model,
-        "validator": method.validator,
-        "embedder": bool(names) and method.embedder,
-        "reranker": bool(names) and settings.RERANKING_MODEL,
-        "reader": bool(names) and method.has_step("decompose") and settings.READING_MODEL,
-    }
-    return {part: name for part, name in parts.items() if isinstance(name, str)}
-
-
-def _key(part: str, name: str, caller: Caller) -> str:
-    if (part, name) == ("decomposer", TUNED):
-        return fingerprint(caller.handle(settings.CPU_MODEL).key, adapter_key(notation.ADAPTER))
-    return caller.handle(name, _KINDS.get(part)).key
-
-
-def _described(
-    sample: Sample, checker: Checker, names: list[str], sources: Sources, notices: list[str]
+def _find_or_start_run(
+    sample: Sample, checker: Checker, evidence: list[str], sources: Sources, notices: list[str]
 ) -> Run:
-    """The saved run that all this describes, or a new one."""
-    method, dataset = checker.method, sample.dataset
-    if checker.classifier:
-        encoder = method.encoder or supervised.SCHEDULES[method.preset].encoder
-        sets = " + ".join(Path(name).name for name in method.train)
-        paper = ", paper preset" * (method.preset == "paper")
-        models = {"classifier": f"{settings.short_name(encoder)} on {sets}{paper}"}
-        identity: object = Path(checker.classifier).name
-    else:
-        parts = _parts(method, names)
-        usual = settings.EMBEDDING_MODEL, settings.RERANKING_MODEL, settings.READING_MODEL
-        notable = {part: name for part, name in parts.items() if name not in usual}
-        if decomposer := parts.get("decomposer"):  # Programs read its language model as "model".
-            notable.setdefault("model", settings.CPU_MODEL if decomposer == TUNED else decomposer)
-        models = {part: settings.short_name(name) for part, name in notable.items()}
-        handles = {part: _key(part, name, Caller(checker.handles)) for part, name in parts.items()}
-        caution = method.has_step("decompose") and method.caution
-        identity = (handles, method.name, method.k, method.query, method.implicit, caution)
-    if premise_probe := checker.probes.premise:
-        models["heads"], identity = (
-            premise_probe.title,
-            (identity, premise_probe.handle.key, premise_probe.joint_probe.key, method.caution),
-        )
-    evidence = sorted(SOURCES.keys() & names), [source.key for source in sources.opened]
-    run_id = kinds.BENCHMARKS.key(checker_key(), dataset.rows, identity, evidence)
-    return find_run(run_id) or Run(
+    """Return the saved run with these inputs, or else a new one, which is not saved yet."""
+    run_id = run_ids.run_id(sample.dataset.rows, checker, evidence, sources)
+    saved = find_run(run_id)
+    if saved:
+        return saved
+    return Run(
         id=run_id,
         sample=sample.key,
         data=sample.name,
-        family=dataset.family,
-        n=len(dataset.rows),
+        family=sample.dataset.family,
+        n=len(sample.dataset.rows),
         seed=sample.seed,
-        method=asdict(method),
-        models=models,
-        evidence=[Path(name).name for name in names],
+        method=asdict(checker.method),
+        models=run_ids.model_labels(checker, evidence),
+        evidence=[Path(name).name for name in evidence],
         notices=notices,
         created=datetime.now(UTC).isoformat(),
     )
+
+
+def _sources_for(row: Row, evidence: list[str], shared: Sources) -> Sources:
+    """Add the evidence that the set brings for this row to the sources that all rows share."""
+    sources = shared
+    for name, make_sources in FROM_THE_SET.items():
+        if name in evidence:
+            sources = sources + make_sources(row.annotation)
+    return sources
+
+
+def _outcome(row: Row, checker: Checker) -> Outcome:
+    """Check one question. If a model call fails, the outcome holds what was done by then."""
+    method = checker.method
+    annotation = row.annotation
+    case = checker.case(row.question)
+    breakdown = Breakdown(row.question)
+    labelled = []
+    error = ""
+    try:
+        breakdown = replace(final_breakdown(stream_verdicts(case)), stage="done")
+        if method.has_step("interpret") and breakdown.has_false_assumption:
+            # No other method writes an answer in a benchmark.
+            answer = list(stream_interpretation(case))[-1]
+            breakdown = replace(breakdown, answer=answer)
+        usage = case.caller.usage  # Taken here, so that the extra checks below cost nothing.
+        if method.has_step("decompose") and not method.has_step("read_heads"):
+            for text, is_false in annotation.assumptions:
+                labelled.append((is_false, case.validate(Assumption(text)).verdict))
+    except CallError as failure:
+        usage = case.caller.usage
+        labelled = []
+        error = str(failure)
+    return Outcome(
+        label=row.label,
+        breakdown=breakdown,
+        usage=usage,
+        gold=annotation.gold,
+        flaw=annotation.flaw,
+        error=error,
+        labelled=tuple(labelled),
+    )
+
+
+def _count_lacking(sample: Sample, source_name: str) -> int:
+    """Count the questions for which the set brings no evidence of this name."""
+    return sum(not getattr(row.annotation, source_name) for row in sample.dataset.rows)
+
+
+def _missing_evidence_notices(sample: Sample, evidence: list[str]) -> list[str]:
+    notices = []
+    for name in evidence:
+        if name not in FROM_THE_SET:
+            continue
+        lacking = _count_lacking(sample, name)
+        if lacking:
+            notices.append(f"Questions with no {name} evidence: {lacking:,}.")
+    return notices
+
+
+def _training_overlap_notices(sample: Sample, method: Method) -> list[str]:
+    """Count the questions that the method was trained on, and refuse a sample of mostly those.
+
+    A question's twin is the same question with its premise made true, or made false.
+    """
+    if method.has_step("classify"):
+        training_sets = supervised.training_sets(method.train)
+    else:
+        training_sets = fitting.training_sets(method)
+    training_rows = [row for dataset in training_sets for row in dataset.rows]
+    if not training_rows:
+        return []
+    same, twins = overlap(sample.dataset.rows, training_rows)
+    if same > len(sample.dataset.rows) / 2:
+        raise ItivizError(f"Most questions of {sample.name} are in the training data.")
+    notices = []
+    if same:
+        notices.append(f"Questions that are also in the training data: {same:,}.")
+    if twins:
+        notices.append(f"Questions whose twin is in the training data: {twins:,}.")
+    return notices

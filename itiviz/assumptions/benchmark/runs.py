@@ -1,4 +1,12 @@
-"""A run is one method with its evidence on one sample of a premise set, kept in the cache."""
+"""Saved benchmark runs. A run is one method of checking assumptions on a sample of questions.
+
+Each run has a folder in the cache, which holds:
+
+- `run.json`, the `Run` itself;
+- `inputs.json`, the paths of the files that it holds text from;
+- `0.json`, `1.json` and so on, each question's `Outcome`;
+- `tags/`, the types of error that a reader gave to questions.
+"""
 
 import re
 import shutil
@@ -12,10 +20,12 @@ import msgspec
 from itiviz.assumptions.breakdown import Breakdown, Verdict
 from itiviz.assumptions.methods.method import DEFAULT_CAUTION, DEFAULT_K
 from itiviz.assumptions.methods.table import METHODS, MethodSpec
-from itiviz.cache import locks, records, store
+from itiviz.cache import keys, kinds, locks, records, store
+from itiviz.cache.entry import Entry
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Family
 from itiviz.evidence.table import SOURCES
+from itiviz.migration.runs import upgraded_run
 from itiviz.models.clients.calls import Usage
 
 ERROR_TYPES = (
@@ -26,16 +36,23 @@ ERROR_TYPES = (
     "Domain knowledge",
     "Other",
 )
-_MANIFEST, _INPUTS = "run.json", "inputs.json"
-_SHORTEST_MATCH = 20
+_MANIFEST = "run.json"
+_SHORTEST_MATCH = 20  # Letters. A shorter sentence could be in the gold evidence by chance.
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One question's result. One that failed has an `error`, and maybe no verdict.
+    """One question's result.
 
-    `labelled` pairs each assumption that the file labels (is it false) with our verdict.
-    `found_gold` keeps `has_gold` as it was before the quotes of a removed document went.
+    Attributes:
+        label: The set's label: true if the question has a false assumption.
+        breakdown: What the checker found.
+        usage: What that cost.
+        gold: The passage that settles the question, if the set gives one.
+        flaw: The false assumption in the set's own words, if it gives that.
+        error: Why the check failed, if it did. There may then be no verdict.
+        labelled: For each assumption that the set labels, whether it is false, and our verdict.
+        found_gold: `has_gold` as it was before a removed document's quotes were deleted.
     """
 
     label: bool
@@ -49,11 +66,12 @@ class Outcome:
 
     @property
     def flagged(self) -> bool:
+        """Whether the checker says that the question has a false assumption."""
         return self.breakdown.has_false_assumption
 
     @property
     def is_final(self) -> bool:
-        """The others are tried again when the run is."""
+        """Whether nothing failed. Other questions are checked again when the run is repeated."""
         return not (self.error or self.breakdown.incomplete)
 
     @property
@@ -62,9 +80,9 @@ class Outcome:
         if self.found_gold is not None:
             return self.found_gold
         gold = _letters(self.gold)
-        long_enough = min(_SHORTEST_MATCH, len(gold))
-        found = (_letters(quote.text) for quote in self.breakdown.retrieved)
-        return any(len(text) >= long_enough and text in gold for text in found)
+        shortest = min(_SHORTEST_MATCH, len(gold))
+        sentences = [_letters(quote.text) for quote in self.breakdown.retrieved]
+        return any(len(sentence) >= shortest and sentence in gold for sentence in sentences)
 
 
 def _letters(text: str) -> str:
@@ -73,7 +91,11 @@ def _letters(text: str) -> str:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The files that a run holds text from. `documents` is as in `Sources`."""
+    """The files that a run holds text from.
+
+    `data` is the questions' file. `documents` pairs the name by which quotes cite a document with
+    that document's path.
+    """
 
     data: str = ""
     documents: tuple[tuple[str, str], ...] = ()
@@ -81,7 +103,21 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Run:
-    """Runs with one `sample` saw the same questions. `models` names those that had a part."""
+    """The description of a run. Its outcomes are read from disk on first use.
+
+    Attributes:
+        id: A hash of all that can change a verdict.
+        sample: A hash of the questions. Runs that share it can be compared.
+        data: The name of the set or file that they were drawn from.
+        family: The published set that this is, if it is one.
+        n: The number of questions.
+        seed: The seed with which they were drawn.
+        method: The fields of the `Method`.
+        models: A short name for each model that had a part, by its role.
+        evidence: The names of the sources of evidence.
+        notices: Warnings to show beside the scores.
+        created: The time in ISO 8601.
+    """
 
     id: str
     sample: str
@@ -97,7 +133,7 @@ class Run:
 
     @property
     def folder(self) -> Path:
-        return store.folder("benchmarks", self.id)
+        return store.path_of(kinds.BENCHMARKS, self.id)
 
     @property
     def spec(self) -> MethodSpec:
@@ -105,89 +141,116 @@ class Run:
 
     @property
     def searches(self) -> bool:
+        """Whether any of its evidence is searched, rather than handed over whole."""
         return any(name not in SOURCES or SOURCES[name].is_searched for name in self.evidence)
 
     @property
     def title(self) -> str:
+        """The method, its evidence, the options that are not the defaults, and its models."""
         method = self.method
         parts = [method["name"], " + ".join(self.evidence) or "no evidence"]
-        if self.searches:
-            parts += [f"k {method['k']}"] * (method["k"] != DEFAULT_K)
-            parts += ["by statement"] * (method["query"] == "statement")
-        if (caution := method.get("caution", DEFAULT_CAUTION)) != DEFAULT_CAUTION:
-            parts += [f"caution {caution:g}"] * (
-                self.spec.has_step("read_heads") or self.spec.has_step("decompose")
-            )
-        models = dict.fromkeys(map(_brief, self.models.values()))
-        return " · ".join((*parts, *["implicit"] * method["implicit"], *models))
+        if self.searches and method["k"] != DEFAULT_K:
+            parts.append(f"k {method['k']}")
+        if self.searches and method["query"] == "statement":
+            parts.append("by statement")
+        if method["caution"] != DEFAULT_CAUTION and self._uses_caution:
+            parts.append(f"caution {method['caution']:g}")
+        if method["implicit"]:
+            parts.append("implicit")
+        model_names = [_without_training_suffix(name) for name in self.models.values()]
+        parts.extend(dict.fromkeys(model_names))  # Each name once.
+        return " · ".join(parts)
+
+    @property
+    def _uses_caution(self) -> bool:
+        return self.spec.has_step("read_heads") or self.spec.has_step("decompose")
+
+    def _entry(self, name: str) -> Entry:
+        return Entry.at(kinds.BENCHMARKS, self.id, name)
 
     def save(self) -> None:
-        records.write(self.folder / _MANIFEST, asdict(self))
+        self._entry(_MANIFEST).save(asdict(self))
 
     def inputs(self) -> Inputs:
-        return msgspec.convert(records.find(self.folder / _INPUTS) or {}, Inputs)
+        record = self._entry("inputs.json").load()
+        return msgspec.convert(record or {}, Inputs)
 
-    def keep_inputs(self, inputs: Inputs) -> None:
+    def save_inputs(self, inputs: Inputs) -> None:
         if inputs != self.inputs():
-            records.write(self.folder / _INPUTS, asdict(inputs))
+            self._entry("inputs.json").save(asdict(inputs))
 
-    def outcome_path(self, index: int) -> Path:
-        return self.folder / f"{index}.json"
+    def outcome_entry(self, index: int) -> Entry:
+        return self._entry(f"{index}.json")
 
-    def keep(self, index: int, outcome: Outcome) -> None:
-        records.write(self.outcome_path(index), asdict(outcome))
+    def save_outcome(self, index: int, outcome: Outcome) -> None:
+        self.outcome_entry(index).save(asdict(outcome))
 
     def outcome(self, index: int) -> Outcome | None:
-        record = records.find(self.outcome_path(index))
+        """Read one question's outcome, or return None if it is missing or damaged."""
+        record = self.outcome_entry(index).load()
         return msgspec.convert(record, Outcome) if record else None
 
-    def unsettled(self) -> list[int]:
-        """The places of the questions that have no final outcome."""
-        return [i for i in range(self.n) if not ((kept := self.outcome(i)) and kept.is_final)]
+    def pending_indexes(self) -> list[int]:
+        """List the questions that have no outcome yet, or one that failed."""
+        pending = []
+        for index in range(self.n):
+            outcome = self.outcome(index)
+            if outcome is None or not outcome.is_final:
+                pending.append(index)
+        return pending
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        """Those that are there. The run is finished when all `n` are."""
-        return list(filter(None, map(self.outcome, range(self.n))))
+        """The outcomes that are saved, in the questions' order."""
+        outcomes = [self.outcome(index) for index in range(self.n)]
+        return [outcome for outcome in outcomes if outcome is not None]
 
     @property
     def finished(self) -> bool:
         return len(self.outcomes) == self.n
 
     def tags(self) -> dict[int, str]:
-        """The error types that a reader gave to questions, by their place in the run."""
-        found = {path: records.find(path) for path in self.folder.glob("tags/*.json")}
-        return {int(path.stem): r["tag"] for path, r in found.items() if r and r["tag"]}
+        """Return the types of error that a reader gave to questions, by the questions' indexes."""
+        tags = {}
+        for path in self.folder.glob("tags/*.json"):
+            record = Entry(kinds.BENCHMARKS, path).load()
+            if record and record["tag"]:
+                tags[int(path.stem)] = record["tag"]
+        return tags
 
     def tag(self, index: int, error_type: str | None) -> None:
-        records.write(self.folder / "tags" / f"{index}.json", {"tag": error_type})
+        """Give a question one of ERROR_TYPES, or None to clear its tag."""
+        self._entry(f"tags/{index}.json").save({"tag": error_type})
 
 
-def _brief(model: str) -> str:
-    """Without the list of its training sets, which some models' names end in."""
+def _without_training_suffix(model: str) -> str:
+    """Drop "-Instruct", or the list of training sets that an entailment model's name ends in."""
     return re.sub(r"-(Instruct|mnli)\b\S*", "", model)
 
 
 def saved_runs() -> list[Run]:
-    """Oldest first."""
-    found = records.readable(store.folder("benchmarks").glob(f"*/{_MANIFEST}"))
-    return sorted((Run(**record) for record in found), key=lambda run: run.created)
+    """List the runs that can be read, oldest first."""
+    manifests = store.path_of(kinds.BENCHMARKS).glob(f"*/{_MANIFEST}")
+    runs = [Run(**upgraded_run(record)) for record in records.readable(manifests)]
+    return sorted(runs, key=lambda run: run.created)
 
 
 def is_run(run_id: str) -> bool:
-    """Even a damaged one."""
-    return (
-        bool(re.fullmatch(r"[0-9a-f]{16}", run_id)) and store.folder("benchmarks", run_id).is_dir()
-    )
+    """Tell whether the cache has a run of this id, even a damaged one."""
+    return keys.is_key(run_id) and store.path_of(kinds.BENCHMARKS, run_id).is_dir()
 
 
 def find_run(run_id: str) -> Run | None:
-    record = is_run(run_id) and records.find(store.folder("benchmarks", run_id, _MANIFEST))
-    return Run(**record) if record else None
+    """Open a run, or return None if it is missing or damaged."""
+    if not is_run(run_id):
+        return None
+    record = Entry.at(kinds.BENCHMARKS, run_id, _MANIFEST).load()
+    return Run(**upgraded_run(record)) if record else None
 
 
 def remove_run(run_id: str) -> None:
+    """Delete a run with its tags. Raises ItivizError if there is none, or if it is running."""
     if not is_run(run_id):
         raise ItivizError(f"No benchmark run {run_id!r}.")
     with locks.removing(run_id, f"the run {run_id}"):
-        shutil.rmtree(store.folder("benchmarks", run_id))
+        shutil.rmtree(store.path_of(kinds.BENCHMARKS, run_id))
