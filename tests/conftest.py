@@ -258,5 +258,5 @@ def record(run):
 def no_models(monkeypatch):
     """Call it, and from then on the test fails if a local model is asked for."""
     return lambda: monkeypatch.setattr(
-        pool, "_get", lambda handle, _: pytest.fail(f"{handle} loads.")
+        pool, "_get_or_load", lambda handle, _: pytest.fail(f"{handle} loads.")
     )

@@ -1,48 +1,71 @@
-"""Merging a study into another cache. Nothing whole is replaced there, and nothing damaged sent."""
+"""Copying a study to another cache, such as from a GPU machine's to a laptop's.
+
+The copy is merged with whatever is there. No intact file is replaced, and no damaged one is sent.
+"""
 
 from pathlib import Path
 
-from itiviz.cache import locks, permissions, records, store, tensors
+from itiviz.cache import kinds, locks, permissions, store
+from itiviz.cache.entry import Entry
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.probing.study.saved import open_study
-from itiviz.probing.study.study import ARRAYS, MANIFEST, ROWS
+from itiviz.probing.study.study import ARRAYS, MANIFEST, ROWS, Study
 from itiviz.steering.evaluation.sweeps import merged
 from itiviz.steering.results.kinds import Sweep
 from itiviz.steering.results.saved import find_result
 
 
 def copy_study(study_id: str, cache: Path) -> list[str]:
-    """With its activations and results. Returns the names of damaged files that were left out.
-
-    Measurements stay: another device rounds differently, and a result must not mix the two.
-    """
-    study, own = open_study(study_id), store.folder()
-    if cache.resolve() == own.resolve():
+    """Copy a study with its activations and results. Returns the damaged files' names."""
+    study = open_study(study_id)
+    this_cache = store.folder()
+    if cache.resolve() == this_cache.resolve():
         raise ItivizError(f"{cache} is this cache. Name another folder.")
     with study.in_use():
-        needed = [*study.activations.shards(), *(study.home / n for n in (ARRAYS, ROWS, MANIFEST))]
-        if damaged := next((path for path in needed if not _is_whole(path)), None):
-            raise store.damaged(damaged)
-        found = (path for path in study.home.rglob("*") if path.suffix in (".json", ".safetensors"))
-        others = {p: _is_whole(p) for p in found if p.parent.name != "measurements"}
+        # The manifest is copied last, as it marks a study complete.
+        required = list(study.activations.shards())
+        required += [study.home / ARRAYS, study.home / ROWS, study.home / MANIFEST]
+        for path in required:
+            if not _is_intact(path):
+                raise store.damaged(path)
+        optional = [path for path in _files_to_copy(study) if path not in required]
+        damaged = [path for path in optional if not _is_intact(path)]
+        intact = [path for path in optional if path not in damaged]
+
         permissions.close_cache(cache)
-        try:  # The manifest goes last, as it marks a study complete.
-            with locks.locked(study.activations.key, cache=cache):  # As a build there would.
-                for path in (*(p for p in others if others[p] and p not in needed), *needed):
-                    _merge(path, cache / path.relative_to(own), cache)
+        try:
+            with locks.locked(study.activations.key, cache=cache):  # A build there takes it too.
+                for path in intact + required:
+                    _merge(path, cache / path.relative_to(this_cache), cache)
         except (OSError, store.UnwritableError) as error:
             cause = first_line(error.__cause__ or error)
             raise ItivizError(f"Cannot copy the study to {cache}: {cause}") from error
-    return [path.name for path, whole in others.items() if not whole]
+    return [path.name for path in damaged]
 
 
-def _is_whole(path: Path) -> bool:
-    return bool(records.find(path)) if path.suffix == ".json" else tensors.is_intact(path)
+def _files_to_copy(study: Study) -> list[Path]:
+    """List the files of a study's folder, except for its single measurements.
+
+    Another device rounds differently, and a new result must not mix the figures of two.
+    """
+    return [
+        path
+        for path in study.home.rglob("*")
+        if path.suffix in (".json", ".safetensors") and path.parent.name != "measurements"
+    ]
 
 
-def _merge(path: Path, copy: Path, cache: Path) -> None:
-    with locks.locked(copy.stem, cache=cache):  # As a sweep that is running there takes it.
-        if not _is_whole(copy):
-            store.write_bytes(copy, path.read_bytes())
-        elif path.name.startswith(Sweep.kind) and (theirs := find_result(Sweep, copy)):
-            records.write(copy, merged(theirs, find_result(Sweep, path)))
+def _is_intact(path: Path) -> bool:
+    return Entry(kinds.STUDIES, path).is_intact()
+
+
+def _merge(source: Path, target: Path, cache: Path) -> None:
+    """Copy a file that the other cache lacks. A sweep that both have gets the cells of both."""
+    with locks.locked(target.stem, cache=cache):  # A sweep that is running there takes it too.
+        if not _is_intact(target):
+            store.write_bytes(target, source.read_bytes())
+        elif source.name.startswith(Sweep.kind):
+            their_sweep = find_result(Sweep, target)
+            if their_sweep:
+                both = merged(their_sweep, find_result(Sweep, source))
+                Entry(kinds.RESULTS, target).save(both)

@@ -88,7 +88,9 @@ EMBEDDINGS = Kind(
 # The numbers from which the local judge grades an answer.
 JUDGE_FEATURES = Kind("calls", version=1, is_remakeable=True, file_name=CALLS.file_name)
 # As MEASUREMENTS, for a steering that has no study.
-FILE_MEASUREMENTS = Kind("calls", version=MEASUREMENTS.version, is_remakeable=True)
+FILE_MEASUREMENTS = Kind(
+    "calls", MEASUREMENTS.version, is_remakeable=True, file_name="measurements/{key}.json"
+)
 
 # Search indexes of documents. Raise it whenever a document is read or split differently.
 COLLECTIONS = Kind(

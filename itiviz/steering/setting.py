@@ -4,10 +4,11 @@ Results and steering files record a setting, so its field names are stored on di
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
+from itiviz.migration.keys import without_default_ranking
 
 Selection = Literal["heads", "points", "all"]
 """What is steered: K whole heads, as many single coordinates as K heads have, or every head."""
@@ -23,11 +24,6 @@ def check_ranking(ranking: Ranking, *, has_top_k: bool = True) -> None:
     limits.check_choice("ranking", ranking, get_args(Ranking))
     if ranking == "effect" and not has_top_k:
         raise ItivizError("Ranking by effect chooses the top K whole heads. Give K alone.")
-
-
-def keyed(options: dict[str, Any]) -> dict[str, Any]:
-    """Drop the default ranking from a key, so that results from before that option are found."""
-    return {k: v for k, v in options.items() if (k, v) != ("ranking", "accuracy")}
 
 
 @dataclass(frozen=True)
@@ -63,4 +59,4 @@ class Setting:
         It lists the heads only if they were picked, as each cross-validation fold ranks its own.
         """
         heads = sorted(self.heads) if self.selection == "picked" else None
-        return keyed({**vars(self), "heads": heads})
+        return without_default_ranking({**vars(self), "heads": heads})

@@ -179,7 +179,7 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_result_is_keyed_on_the_built_in_things_that_it_used(change, tiny_study, monkeypatch):
     def path(*uses, **options):
-        return Request(Sweep, tiny_study, (Protocol(**options),), uses).path([], "float32")
+        return Request(Sweep, tiny_study, (Protocol(**options),), uses).entry([], "float32").path
 
     before = path("ccs", "points", judge="local"), path("probe", text="a.txt")
     monkeypatch.setattr(*CHANGES[change])

@@ -18,7 +18,7 @@ LONG = "x" * 2_001
 def refused(monkeypatch):
     def refused(limit, call, *arguments, **options):
         with monkeypatch.context() as patch:
-            for name in ("_get", "served"):
+            for name in ("_get_or_load", "served"):
                 patch.setattr(pool, name, Mock(side_effect=AssertionError("A model loads.")))
             with pytest.raises(ItivizError, match=limit) as refusal:
                 call(*arguments, **options)

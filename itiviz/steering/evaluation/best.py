@@ -12,10 +12,11 @@ from dataclasses import replace
 
 from itiviz.core import limits
 from itiviz.core.progress import within
+from itiviz.migration.keys import without_default_ranking
+from itiviz.migration.rankings import reranked
 from itiviz.probing.study.study import Study
 from itiviz.steering.evaluation.grid import Goal, Grid
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.evaluation.single import evaluate_parts
 from itiviz.steering.evaluation.sweeps import sweep_steerings, sweep_study
@@ -24,14 +25,14 @@ from itiviz.steering.measures.metrics import METRIC_TITLES
 from itiviz.steering.results import conclusions
 from itiviz.steering.results.kinds import Best, Cell, Evaluation, Sweep
 from itiviz.steering.results.saved import Request
-from itiviz.steering.setting import keyed
 from itiviz.steering.shifts import Steering
 
 DEFAULT_BUDGET = 0.5
 
 
 def _request(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Request[Best]:
-    key_parts = keyed(vars(grid)), protocol, float(max_kl), *reranked(study, protocol, [grid])
+    axes = without_default_ranking(vars(grid))
+    key_parts = axes, protocol, float(max_kl), *reranked(study, protocol, [grid])
     return Request(Best, study, key_parts, (grid.direction, grid.selection))
 
 

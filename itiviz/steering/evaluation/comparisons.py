@@ -21,6 +21,7 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import silent, within
 from itiviz.core.stats import Estimate, bootstrap_mean
+from itiviz.migration.rankings import reranked
 from itiviz.probing.probes.geometry import unit
 from itiviz.probing.study import refits
 from itiviz.probing.study.splits import shrunk_split
@@ -30,7 +31,6 @@ from itiviz.steering.evaluation.controls import matched_in_kl
 from itiviz.steering.evaluation.grid import Axes
 from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.evaluation.single import on_fit, on_parts
 from itiviz.steering.judging.agreement import judge_record

@@ -12,10 +12,9 @@ A `Protocol` holds the user's options, and they decide where the questions come 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TypeVar
 
-from itiviz.cache import records
+from itiviz.cache.entry import Entry
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, within
 from itiviz.data import documents
@@ -75,14 +74,14 @@ class Setup:
     def study_id(self) -> str:
         return self.study.id if self.study else ""
 
-    def path(self, request: Request[R]) -> Path:
-        """Return the file of a request's result, for this machine's precision."""
-        return request.path(self.digests, Handle("causal", request.study.model).precision)
+    def entry(self, request: Request[R]) -> Entry:
+        """Return the cache entry of a request's result, for this machine's precision."""
+        return request.entry(self.digests, Handle("causal", request.study.model).precision)
 
     def save(self, request: Request[R], result: R) -> R:
         """Save a result with its study, in place of any earlier result of the same request."""
         result = replace(result, study=request.study.id)
-        records.write(self.path(request), result)
+        self.entry(request).save(result)
         return result
 
 

@@ -18,12 +18,12 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Booleans
 from itiviz.core.progress import within
 from itiviz.core.stats import bootstrap_mean
+from itiviz.migration.rankings import reranked
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import ensure_trained
 from itiviz.steering.evaluation.controls import prompting_control, random_control
 from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.measures.choices import chance

@@ -16,19 +16,19 @@ from itertools import product
 from itiviz.cache import locks
 from itiviz.cache.keys import fingerprint
 from itiviz.core.progress import within
+from itiviz.migration.keys import without_default_ranking
+from itiviz.migration.rankings import reranked
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import ensure_trained
 from itiviz.steering.evaluation.grid import Axes, Grid
 from itiviz.steering.evaluation.outcomes import contrast, observe
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.reranking import reranked
 from itiviz.steering.evaluation.setup import Part, Setup
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.measures.damage import damage
 from itiviz.steering.results import conclusions
 from itiviz.steering.results.kinds import Cell, Sweep, SweptPart
 from itiviz.steering.results.saved import Request, find_result
-from itiviz.steering.setting import keyed
 from itiviz.steering.shifts import Steering
 
 SWEEPING = "Sweeping cells"
@@ -38,7 +38,7 @@ def _request(study: Study, grid: Grid, protocol: Protocol) -> Request[Sweep]:
     """The key leaves out the values of α and K, so one record gathers the cells of every grid."""
     protocol = _sweep_protocol(grid, protocol)
     method = grid.direction, grid.selection
-    ranking = keyed({"ranking": grid.ranking}).values()
+    ranking = without_default_ranking({"ranking": grid.ranking}).values()
     key_parts = *method, *ranking, protocol, *reranked(study, protocol, [grid])
     return Request(Sweep, study, key_parts, method)
 
@@ -69,7 +69,7 @@ def sweep_study(setup: Setup, study: Study, grid: Grid, max_kl: float = math.inf
     for part, fit in zip(setup.parts, setup.fits, strict=True):
         ensure_trained(grid.direction, fit, within(setup.progress, part.name))
     request = _request(study, grid, setup.protocol)
-    path = setup.path(request)
+    entry = setup.entry(request)
     sweep = _empty_sweep(setup, grid)
     places = list(product(range(len(setup.parts)), grid.ks, grid.alphas))
     counting = _counting_cells(setup, sweep, len(places))
@@ -78,12 +78,12 @@ def sweep_study(setup: Setup, study: Study, grid: Grid, max_kl: float = math.inf
         counting.progress(SWEEPING, 0, 0)
 
     def save() -> Sweep:
-        with locks.locked(path.stem, report):
-            return setup.save(request, merged(sweep, find_result(Sweep, path)))
+        with entry.lock(report):
+            return setup.save(request, merged(sweep, find_result(Sweep, entry.path)))
 
     def fill(place: tuple[int, int, float]) -> None:
         fold, k, alpha = place
-        cell = _finished_cell(find_result(Sweep, path), place, max_kl)
+        cell = _finished_cell(find_result(Sweep, entry.path), place, max_kl)
         if cell:
             sweep.parts[fold].cells.append(cell)
             return
@@ -93,7 +93,7 @@ def sweep_study(setup: Setup, study: Study, grid: Grid, max_kl: float = math.inf
         sweep.parts[fold].cells.append(cell)
         save()
 
-    places_by_lock = {fingerprint(study.id, path.stem, place): place for place in places}
+    places_by_lock = {fingerprint(study.id, entry.path.stem, place): place for place in places}
     locks.share(places_by_lock, fill, report)
     return _without_scores_above(_restricted(save(), grid.alphas, grid.ks), max_kl)
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer
 
-from itiviz.cache import locks, store
+from itiviz.cache import kinds, locks, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core.destinations import check_empty_folder
 from itiviz.core.errors import ItivizError, first_line
@@ -101,7 +101,10 @@ def bake_into(setup: Setup, steering: Steering, folder: Path) -> Baked:
     """
     biases.check_alpha(steering.alpha)
     check_empty_folder(folder, inputs=[setup.protocol.text])
-    config, draft = biased_config(steering.model), store.folder("drafts", fingerprint(str(folder)))
+    config, draft = (
+        biased_config(steering.model),
+        store.path_of(kinds.DRAFTS, fingerprint(str(folder))),
+    )
     landing = folder.with_name(f"{folder.name}.itiviz-unfinished")  # Another disk needs a copy.
     with locks.locked(draft.name, lambda: setup.progress("Waiting for another bake", 0, 0)):
         try:

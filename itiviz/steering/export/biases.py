@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from itiviz.cache import records, store
+from itiviz.cache import store
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
 from itiviz.models.identity import ModelRef
@@ -21,7 +21,7 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import DIRECTIONS, LEARNED, SERVED
 from itiviz.steering.results import conclusions
 from itiviz.steering.results.kinds import Evaluation
-from itiviz.steering.results.saved import result_path
+from itiviz.steering.results.saved import result_entry
 
 if TYPE_CHECKING:
     from itiviz.models.causal.model import CausalModel
@@ -88,7 +88,7 @@ def save_result(study: Study | None, result: Evaluation, export: Path) -> None:
     if study is None:
         return
     with suppress(store.UnwritableError):
-        records.write(result_path(study, type(result), str(export)), result)
+        result_entry(study, type(result), str(export)).save(result)
 
 
 def concluded(result: E, how_measured: str, setup_warnings: Sequence[str]) -> E:

@@ -26,6 +26,7 @@ from itiviz.core import limits
 from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
+from itiviz.migration.steering_files import upgraded_steering_file
 from itiviz.models.identity import ModelRef
 from itiviz.probing.study.study import Head
 from itiviz.steering.directions.vectors import Vectors
@@ -77,6 +78,7 @@ def decode(location: Location) -> Steering:
             records.check_format(path.name, record["format"], FORMAT)
             names = file.keys()
             arrays = {name: file.get_tensor(name) for name in names}
+        record, arrays = upgraded_steering_file(record, arrays)
         return _parse(record, arrays)
     except (OSError, SafetensorError, LookupError, TypeError, ValueError, OverflowError) as error:
         raise damaged_file_error(path) from error
@@ -88,9 +90,11 @@ def damaged_file_error(path: Location) -> ItivizError:
 
 def _parse(record: dict[str, Any], arrays: Arrays) -> Steering:
     """Check what a file holds and build its steering. Anything amiss raises a ValueError."""
-    stored_checksum = record.pop("record_crc32", None)  # Early files have none.
-    if stored_checksum is not None and stored_checksum != records.checksum(record):
+    stored_checksum = record.pop("record_crc32")
+    if stored_checksum != records.checksum(record):
         raise ValueError("The settings have changed.")
+    if record["crc32"] != tensors.checksum(arrays):
+        raise ValueError("The arrays have changed.")
     setting = msgspec.convert(record["setting"], Setting)
     if not _k_fits_heads(setting) or not 0 <= record["kl"] < math.inf:
         raise ValueError("No steering has these settings.")
@@ -101,12 +105,7 @@ def _parse(record: dict[str, Any], arrays: Arrays) -> Steering:
     _check_array(signature, shape[:2])
     heads = tuple(Head.parse(name) for name in setting.heads)
     true = _on_all_heads(arrays["unit_shift"], heads, shape)
-    if record["format"] == 1:  # It has no checksum, and one shift serves both signs of α.
-        false = -true
-    elif record["crc32"] == tensors.checksum(arrays):
-        false = _on_all_heads(arrays["false_shift"], heads, shape)
-    else:
-        raise ValueError("The arrays have changed.")
+    false = _on_all_heads(arrays["false_shift"], heads, shape)
 
     study = record["study"]
     origin = FileOrigin(

@@ -11,10 +11,9 @@ unless `any_precision` is set.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from itiviz.cache import kinds, records, store
+from itiviz.cache import kinds
 from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
 from itiviz.migration.keys import unless_default
@@ -32,20 +31,20 @@ def shift_key(steering: Steering) -> str:
 
 def recall(steering: Steering, what: object, *, any_precision: bool = False) -> Any:
     """Return the cached measurement, or None."""
-    return _read(_path(steering, (shift_key(steering), what), any_precision))
+    return _cached_value(_entry(steering, (shift_key(steering), what), any_precision))
 
 
 def measured(
     steering: Steering, what: object, measure: Callable[[], Any], *, any_precision: bool = False
 ) -> Any:
     """Return the cached measurement, or call `measure` and cache the JSON value that it returns."""
-    path = _path(steering, (shift_key(steering), what), any_precision)
-    return _load_or_measure(steering, path, measure)
+    entry = _entry(steering, (shift_key(steering), what), any_precision)
+    return entry.load_or_compute(lambda: {"value": measure()})["value"]
 
 
 def is_measured(steering: Steering, what: object, questions: Sequence[Question]) -> bool:
     """Whether `measured_each` would find all of these questions in the cache."""
-    return all(_read(path) for path, _ in _chunks(steering, what, questions))
+    return all(_cached_value(entry) for entry, _ in _chunks(steering, what, questions))
 
 
 def measured_each(
@@ -61,7 +60,7 @@ def measured_each(
     """
     values: list[Any] = []
 
-    def measure_chunk(chunk: Sequence[Question]) -> list[Any]:
+    def measure_chunk(chunk: Sequence[Question]) -> dict[str, Any]:
         chunk_values: list[Any] = []
         report(len(values))
         for value in measure(chunk):
@@ -69,46 +68,34 @@ def measured_each(
             # A report may cancel the work, which must not lose a chunk that is complete.
             if len(chunk_values) < len(chunk):
                 report(len(values) + len(chunk_values))
-        return chunk_values
+        return {"value": chunk_values}
 
-    for path, chunk in _chunks(steering, what, questions):
-        values += _load_or_measure(steering, path, partial(measure_chunk, chunk))
+    for entry, chunk in _chunks(steering, what, questions):
+        values += entry.load_or_compute(partial(measure_chunk, chunk))["value"]
     return values
 
 
 def _chunks(
     steering: Steering, what: object, questions: Sequence[Question]
-) -> Iterator[tuple[Path, Sequence[Question]]]:
-    """Yield the cache file and the questions of each chunk."""
+) -> Iterator[tuple[Entry, Sequence[Question]]]:
+    """Yield the cache entry and the questions of each chunk."""
     key = shift_key(steering)
     for start in range(0, len(questions), CHUNK):
         chunk = questions[start : start + CHUNK]
-        yield _path(steering, (key, what, [astuple(question) for question in chunk])), chunk
+        yield _entry(steering, (key, what, [astuple(question) for question in chunk])), chunk
 
 
-def _path(steering: Steering, key_parts: Sequence[object], any_precision: bool = False) -> Path:
+def _entry(steering: Steering, key_parts: Sequence[object], any_precision: bool = False) -> Entry:
     study = steering.study
     precision = None if any_precision else Handle("causal", steering.model).precision
     if study and precision == study.precision:  # The study's own precision goes without saying.
         precision = None
-    folder = study.home if study else store.folder("calls")
-    return folder / "measurements" / f"{fingerprint(*key_parts, *unless_default(precision))}.json"
+    inputs = [*key_parts, *unless_default(precision)]
+    if study is None:
+        return Entry.for_inputs(kinds.FILE_MEASUREMENTS, *inputs)
+    return study.shared_entry(kinds.MEASUREMENTS, f"measurements/{fingerprint(*inputs)}.json")
 
 
-def _read(path: Path) -> Any:
-    record = records.find(path)
-    return record.get("value") if record else None
-
-
-def _load_or_measure(steering: Steering, path: Path, measure: Callable[[], Any]) -> Any:
-    value = _read(path)
-    if value is not None:
-        return value
-    if steering.study is None:  # It is cached only to save time, so a full disk is no error.
-        value = measure()
-        Entry(kinds.FILE_MEASUREMENTS, path).save_if_possible({"value": value})
-        return value
-    with steering.study.in_use():
-        value = measure()
-        records.write(path, {"value": value})
-    return value
+def _cached_value(entry: Entry) -> Any:
+    record = entry.load()
+    return record["value"] if record else None

@@ -12,7 +12,8 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from itiviz.cache import keys, records
+from itiviz.cache import keys, kinds
+from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
 from itiviz.cache.records import NewerFormatError
 from itiviz.data import catalog
@@ -50,8 +51,8 @@ class Request(Generic[R]):
     def protocol(self) -> Protocol:
         return next(part for part in self.key_parts if isinstance(part, Protocol))
 
-    def path(self, digests: Sequence[str | None], precision: str) -> Path:
-        """Return the result's file, given hashes of the protocol's files and the model's dtype."""
+    def entry(self, digests: Sequence[str | None], precision: str) -> Entry:
+        """Return the result's entry, given hashes of the protocol's files and the model's dtype."""
         protocol = self.protocol
         protocol_key = fingerprint(
             as_json(protocol.conditions),
@@ -60,7 +61,7 @@ class Request(Generic[R]):
             *unless_default(*self._other_dependencies(precision)),
         )
         parts = [protocol_key if part is protocol else part for part in self.key_parts]
-        return result_path(self.study, self.kind, parts)
+        return result_entry(self.study, self.kind, parts)
 
     def _other_dependencies(self, precision: str) -> list[object]:
         """List what changes the figures, though the user did not name it. None does not apply."""
@@ -89,20 +90,20 @@ class Request(Generic[R]):
         digests = self.protocol.digests()
         results = []
         for precision in _PRECISIONS:
-            result = find_result(self.kind, self.path(digests, precision))
+            result = find_result(self.kind, self.entry(digests, precision).path)
             if result is not None:
                 results.append(result)
         return max(results, key=lambda result: result.created, default=None)
 
 
-def result_path(study: Study, kind: type[Result], key_parts: object) -> Path:
-    return study.home / "results" / f"{kind.kind}-{fingerprint(key_parts)}.json"
+def result_entry(study: Study, kind: type[Result], key_parts: object) -> Entry:
+    return study.shared_entry(kinds.RESULTS, f"results/{kind.kind}-{fingerprint(key_parts)}.json")
 
 
 def find_result(kind: type[R], path: Path) -> R | None:
     """Read a result. One that is missing or damaged is None."""
     try:
-        return msgspec.convert(records.find(path), kind)
+        return msgspec.convert(Entry(kinds.RESULTS, path).load(), kind)
     except msgspec.ValidationError:
         return None
 

@@ -10,12 +10,12 @@ from itiviz.backend import evaluating
 from itiviz.core import limits
 from itiviz.figures import TOOLBAR
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
+from itiviz.migration.rankings import heads_to_pick
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 from itiviz.steering.evaluation import sweeps
 from itiviz.steering.evaluation.best import known_best
 from itiviz.steering.evaluation.grid import Axes, Grid, default_alphas, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.reranking import heads_to_pick
 from itiviz.steering.measures import strength
 from itiviz.steering.measures.metrics import IN_NATS, METRIC_TITLES
 from itiviz.steering.results import display

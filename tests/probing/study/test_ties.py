@@ -9,9 +9,9 @@ from sklearn.metrics import log_loss
 import itiviz
 from itiviz.cache import records, tensors
 from itiviz.migration import studies as old_studies
+from itiviz.migration.rankings import heads_to_pick
 from itiviz.probing.probes.linear import sigmoid
 from itiviz.probing.study.study import ARRAYS, MANIFEST, Study
-from itiviz.steering.evaluation.reranking import heads_to_pick
 from itiviz.steering.evaluation.single import known_evaluation
 from itiviz.steering.evaluation.sweeps import known_sweep
 from itiviz.steering.measures import meter
