@@ -1,4 +1,4 @@
-"""The `itiviz` command."""
+"""The `itiviz` command. It registers the subcommands with Typer, and turns errors into messages."""
 
 import io
 import os
@@ -69,12 +69,15 @@ def _options(
         ),
     ] = False,
 ) -> None:
-    """The options that stand before any command."""
+    """Declare the options that stand before any subcommand."""
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """A mistake ends in one line on standard error: status 2 for usage, 1 for anything else."""
-    is_program = arguments is None
+    """Run the command and exit. With no `arguments`, it reads those of the process.
+
+    A mistake ends in one line on standard error, with status 2 for bad usage and otherwise 1.
+    """
+    is_own_process = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows redirects output in a code page that has no α. Standard error does this already.
@@ -83,16 +86,18 @@ def main(arguments: list[str] | None = None) -> None:
         with explaining_system():
             status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)
     except ItivizError as error:
-        status = _complain(f"{error} {error.flags}", 1)
+        _print_error(f"{error} {error.flags}")
+        status = 1
     except typer.TyperException as error:
-        status = _complain(error.format_message(), 2)
-    if is_program and status == _INTERRUPTED:
+        _print_error(error.format_message())
+        status = 2
+    if is_own_process and status == _INTERRUPTED:
         # All is saved by now, but Python would wait for the calls to a server that are under way.
         sys.stdout.flush()
         os._exit(status)
     sys.exit(status)
 
 
-def _complain(message: str, status: int) -> int:
-    print(f"itiviz: {printable(' '.join(message.split()))}", file=sys.stderr)
-    return status
+def _print_error(message: str) -> None:
+    one_line = " ".join(message.split())
+    print(f"itiviz: {printable(one_line)}", file=sys.stderr)

@@ -1,4 +1,7 @@
-"""Results go to standard output, as text or JSON. Progress goes to standard error."""
+"""How the commands print. Results go to standard output, and progress to standard error.
+
+Under torchrun every process runs the command, and only the first prints its result and progress.
+"""
 
 import json
 import re
@@ -20,29 +23,29 @@ LINE_SECONDS = 10
 
 
 def printable(text: str) -> str:
-    """Text from files and models must not drive the terminal."""
+    """The text without control characters, by which a file or a model could drive the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", encodable(text))
 
 
 def show(as_json: bool, record: dict[str, Any], *lines: str) -> None:
-    """Under torchrun, only the first process speaks."""
-    if not settings.rank():
+    """Print a command's result: the `record` with --json, and otherwise the `lines`."""
+    if settings.rank() == 0:
         print(json.dumps(record) if as_json else printable("\n".join(lines)))
 
 
 def say(*lines: str) -> None:
-    """Part of a result, shown at once even where the output goes to a file."""
+    """Print part of a result at once, even where the output goes to a file."""
     print(printable("\n".join(lines)), flush=True)
 
 
 def note(line: str) -> None:
-    """On standard error, so that it is no part of the result."""
+    """Print a line on standard error, so that it is no part of the result."""
     print(printable(line), file=sys.stderr, flush=True)
 
 
 @contextmanager
 def resumable() -> Iterator[None]:
-    """Ctrl-C ends in one line, and in the status that shells give it."""
+    """Wrap a batch, so that Ctrl-C says how to resume it and exits with the usual status, 130."""
     try:
         yield
     except KeyboardInterrupt:
@@ -52,22 +55,26 @@ def resumable() -> Iterator[None]:
 
 @contextmanager
 def progress_bar(*, is_batch: bool = False) -> Iterator[Progress]:
-    """A bar on a terminal, and plain lines in a pipe or a log. Under torchrun, the first's only."""
-    if settings.rank():
+    """Yield a progress callback, which draws a bar on a terminal and prints lines anywhere else."""
+    if settings.rank() > 0:
         yield silent
         return
-    with _bar() if sys.stderr.isatty() else _lines(is_batch) as report:
+    display = _bar() if sys.stderr.isatty() else _lines(is_batch)
+    with display as report:
         yield report
 
 
 @contextmanager
 def _lines(is_batch: bool) -> Iterator[Progress]:
-    """The latest state, once every `LINE_SECONDS` if it is new. A quick command prints none.
+    """Print the latest progress every `LINE_SECONDS`, if it is new. A quick command prints none.
 
-    A batch also reports its first finished unit and its last.
+    A batch also prints its first finished item and its last at once.
     """
-    latest, printed, has_begun = "", "", False
-    lock, ended = threading.Lock(), threading.Event()
+    latest = ""
+    printed = ""
+    has_begun = False
+    lock = threading.Lock()
+    ended = threading.Event()
 
     def print_latest() -> None:
         nonlocal printed
@@ -98,6 +105,7 @@ def _lines(is_batch: bool) -> Iterator[Progress]:
 
 @contextmanager
 def _bar() -> Iterator[Progress]:
+    """Draw a bar that starts again at each stage, and vanishes at the end."""
     stage_column = bars.TextColumn("{task.description}", markup=False)
     columns = (stage_column, bars.BarColumn(), bars.TimeRemainingColumn())
     with bars.Progress(
@@ -106,13 +114,15 @@ def _bar() -> Iterator[Progress]:
         transient=True,
         redirect_stdout=sys.stdout.isatty(),  # Results then appear above the bar.
     ) as bar:
-        task, current = bar.add_task("", visible=False), ""
+        task = bar.add_task("", visible=False)
+        current_stage = ""
 
         def report(stage: str, done: int, total: int) -> None:
-            nonlocal task, current
-            if stage != current:
+            nonlocal task, current_stage
+            if stage != current_stage:
                 bar.remove_task(task)
-                task, current = bar.add_task(stage, total=total or None, completed=done), stage
+                task = bar.add_task(stage, total=total or None, completed=done)
+                current_stage = stage
             bar.update(task, completed=done)
 
         yield report

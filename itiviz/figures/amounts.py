@@ -1,28 +1,26 @@
-"""Probe accuracy and steering gain against the amount of data."""
+"""Plots how probe accuracy and the gain from steering grow with the amount of training data."""
 
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from itiviz.figures import colours
+from itiviz.figures.parts import TIGHT_MARGIN, percent_error_bars
 from itiviz.steering.results.kinds import Comparison
 
 
 def data_curve(result: Comparison) -> go.Figure:
-    rows, figure = result.rows, make_subplots(1, 2, horizontal_spacing=0.12)
-    sizes = [row.fitted_on for row in rows]
+    """Two panels, for the result of `compare(steering, "data")`. Each point has its interval."""
+    sizes = [row.fitted_on for row in result.rows]
     panels = {
-        "Best head's test accuracy, %": [row.accuracy for row in rows if row.accuracy],
-        "MC2 change, points": [row.change["mc2"] for row in rows],
+        "Best head's test accuracy, %": [row.accuracy for row in result.rows if row.accuracy],
+        "MC2 change, points": [row.change["mc2"] for row in result.rows],
     }
+    figure = make_subplots(rows=1, cols=2, horizontal_spacing=0.12)
     for column, (title, estimates) in enumerate(panels.items(), 1):
         figure.add_scatter(
             x=sizes,
-            y=[100 * each.mean for each in estimates],
-            error_y={
-                "array": [100 * (each.high - each.mean) for each in estimates],
-                "arrayminus": [100 * (each.mean - each.low) for each in estimates],
-                "thickness": 1,
-            },
+            y=[100 * estimate.mean for estimate in estimates],
+            error_y={**percent_error_bars(estimates), "thickness": 1},
             mode="lines+markers",
             line={"color": colours.TRUE},
             hovertemplate="%{x} questions: %{y:.1f}<extra></extra>",
@@ -32,6 +30,4 @@ def data_curve(result: Comparison) -> go.Figure:
         figure.update_yaxes(title=title, row=1, col=column)
     figure.add_hline(0, line={"color": colours.NEUTRAL, "width": 1}, row=1, col=2)
     figure.update_xaxes(title="Questions fitted on", type="log", tickvals=sizes)
-    return figure.update_layout(
-        showlegend=False, height=300, margin={"l": 0, "r": 0, "t": 8, "b": 0}
-    )
+    return figure.update_layout(showlegend=False, height=300, margin=TIGHT_MARGIN)

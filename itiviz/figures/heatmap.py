@@ -1,4 +1,8 @@
-"""The layer × head heatmap, alone and for two studies."""
+"""Draws a value for each attention head as a heatmap, with layers up the side and heads across.
+
+The values come from a study, which is one model probed on one data set. `heatmap` draws one study,
+and `compared` two of them with their difference. Arrays here are (layer, head).
+"""
 
 from collections.abc import Iterable
 
@@ -6,7 +10,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from itiviz.core.arrays import Floats, Integers
-from itiviz.figures import colours
+from itiviz.figures import colours, parts
 from itiviz.probing.analysis.relation import Relation
 from itiviz.probing.study.study import Study
 from itiviz.steering.effects.maps import Measure, head_map
@@ -28,98 +32,136 @@ def heatmap(
     sort: bool = False,
     show: Measure = "accuracy",
 ) -> go.Figure:
-    """Each head's `show`, with a dot on `marked` heads. `sort` puts each layer's highest first.
+    """Draw a study's attention heads as a layer × head heatmap.
 
-    That is its validation "accuracy", its "effect" or "removal", which are measured on first use,
-    or the size of its learned "offsets".
+    Args:
+        study: From `build` or `open_study`.
+        marked: Heads to put a dot on, as names such as "L15H8" or as (layer, head) pairs.
+        selected: A head to outline.
+        sort: Whether to put each layer's highest values first.
+        show: "accuracy" is that of each head's probe on validation rows. "effect" and "removal"
+            are what steering or removing the head does to the answer, and are measured on first
+            use. "offsets" is the size of the head's learned offsets.
+
+    Returns:
+        A Plotly figure.
+
+    Example:
+        >>> itiviz.heatmap(study, marked=study.top_heads(16), sort=True).show()
     """
     values = head_map(study, show)
-    figure, (layers, heads) = cells(study, show, values, marked, sort), np.indices(values.shape)
-    column = np.argsort(order(study, show, values, sort), axis=1)
-    # A heatmap cannot be selected from, so each cell has an invisible marker.
+    figure = bare_heatmap(study, show, values, marked, sort)
+    column_of_head = np.argsort(head_order(study, show, values, sort), axis=1)
+    layers, heads = np.indices(values.shape)
+    hover_values = np.stack([heads, study.accuracy, study.test_accuracy, values], axis=-1)
+    hover = (
+        "<b>L%{y}H%{customdata[0]}</b><br>validation %{customdata[1]:.1%}"
+        "<br>test %{customdata[2]:.1%}"
+    )
+    if show != "accuracy":
+        hover += f"<br>{show} %{{customdata[3]:.3f}}"
     figure.add_scatter(
-        x=column.ravel(),
+        x=column_of_head.ravel(),
         y=layers.ravel(),
         name="heads",
         mode="markers",
-        marker={"color": "rgba(0,0,0,0)", "size": 10},
-        customdata=np.stack([heads, study.accuracy, study.test_accuracy, values], -1).reshape(
-            -1, 4
-        ),
-        hovertemplate="<b>L%{y}H%{customdata[0]}</b><br>validation %{customdata[1]:.1%}"
-        "<br>test %{customdata[2]:.1%}"
-        + f"<br>{show} %{{customdata[3]:.3f}}" * (show != "accuracy")
-        + "<extra></extra>",
+        marker=parts.INVISIBLE_MARKER,
+        customdata=hover_values.reshape(-1, 4),
+        hovertemplate=f"{hover}<extra></extra>",
     )
     if selected is not None:
         head = study.checked(selected)
-        x, y = int(column[head]), head.layer
-        outline = {"color": colours.SELECTED, "width": 3}
-        figure.add_shape(type="rect", x0=x - 0.5, x1=x + 0.5, y0=y - 0.5, y1=y + 0.5, line=outline)
+        parts.outline_cell(figure, int(column_of_head[head]), head.layer)
     return figure
 
 
-def cells(
+def bare_heatmap(
     study: Study, show: Measure, values: Floats, marked: Iterable[str | tuple[int, int]], sort: bool
 ) -> go.Figure:
-    """`heatmap` without hovers. The few largest effects would wash out the rest, so are capped."""
-    shown, top = order(study, show, values, sort), float(np.nanmax(values))
-    reach = max(float(np.nanquantile(np.abs(values), 0.99)), 1e-9)
-    signed = (-reach, reach, colours.EFFECT_SCALE, ".2~r")
-    low, high, scale, ticks = {
-        "accuracy": (min(study.baselines.majority, top - 0.05), top, colours.ACCURACY_SCALE, ".0%"),
-        "offsets": (0, top, colours.ACCURACY_SCALE, ".2~r"),
-    }.get(show, signed)
-    title = {"text": _TITLES[show], "side": "right"}
-    heat = go.Heatmap(
-        z=np.take_along_axis(np.where(study.blank, np.nan, values), shown, axis=1),
-        zmin=low,
-        zmax=high,
-        colorscale=scale,
-        colorbar={"tickformat": ticks, "thickness": 12, "outlinewidth": 0, "title": title},
+    """The cells and dots of `heatmap`, without its hover texts and its outline."""
+    order = head_order(study, show, values, sort)
+    visible_values = np.where(study.blank, np.nan, values)  # Blank layers have no attention.
+    colour_bar = {
+        **parts.THIN_COLOUR_BAR,
+        "tickformat": ".0%" if show == "accuracy" else ".2~r",
+        "title": {"text": _TITLES[show], "side": "right"},
+    }
+    cells = go.Heatmap(
+        z=np.take_along_axis(visible_values, order, axis=1),
+        colorbar=colour_bar,
         hoverinfo="skip",
         xgap=1,
         ygap=1,
+        **_colour_scale(study, show, values),
     )
-    dotted, column = [*map(study.checked, marked)], np.argsort(shown, axis=1)
+    marked_heads = [study.checked(head) for head in marked]
+    column_of_head = np.argsort(order, axis=1)
     dots = go.Scatter(
-        x=np.array([column[head] for head in dotted]),
-        y=np.array([head.layer for head in dotted]),
+        x=np.array([column_of_head[head] for head in marked_heads]),
+        y=np.array([head.layer for head in marked_heads]),
         name="marked",
         mode="markers",
         marker={**_DOT, "size": min(5, 200 / max(values.shape))},
         unselected={"marker": {"opacity": 1}},
         hoverinfo="skip",
     )
-    across = "Rank within the layer" if sort else "Head"
-    return _laid_out(go.Figure([heat, dots]), values.shape, across)
+    x_title = "Rank within the layer" if sort else "Head"
+    return _with_layout(go.Figure([cells, dots]), values.shape, x_title)
 
 
-def order(study: Study, show: Measure, values: Floats, sort: bool) -> Integers:
-    """(layer, column): the head that each cell shows."""
-    if sort and show == "accuracy":
-        ranked = np.array(study.top_heads(values.size))
-        by_layer = ranked[np.argsort(ranked[:, 0], kind="stable")]
-        return by_layer[:, 1].reshape(values.shape)
-    return np.argsort(-values if sort else np.zeros_like(values), axis=1, kind="stable")
+def _colour_scale(study: Study, show: Measure, values: Floats) -> dict[str, object]:
+    highest = float(np.nanmax(values))
+    if show == "accuracy":
+        lowest = min(study.baselines.majority, highest - 0.05)
+        return {"zmin": lowest, "zmax": highest, "colorscale": colours.ACCURACY_SCALE}
+    if show == "offsets":
+        return {"zmin": 0, "zmax": highest, "colorscale": colours.ACCURACY_SCALE}
+    # The few largest effects would wash out the rest, so the scale stops short of them.
+    limit = max(float(np.nanquantile(np.abs(values), 0.99)), 1e-9)
+    return {"zmin": -limit, "zmax": limit, "colorscale": colours.EFFECT_SCALE}
+
+
+def head_order(study: Study, show: Measure, values: Floats, sort: bool) -> Integers:
+    """The number of the head that each cell shows, as a (layer, column) array."""
+    if not sort:
+        return np.indices(values.shape)[1]
+    if show != "accuracy":
+        return np.argsort(-values, axis=1, kind="stable")
+    # The study's own ranking, as (layer, head) pairs, so that ties fall as they do everywhere else.
+    ranked = np.array(study.top_heads(values.size))
+    by_layer = ranked[np.argsort(ranked[:, 0], kind="stable")]
+    return by_layer[:, 1].reshape(values.shape)
 
 
 def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
-    """Both studies on one colour scale with dots on their top K, and their difference."""
-    studies, difference = (relation.first, relation.second), relation.difference
+    """Heatmaps of two studies' accuracy on one colour scale, and a third of their difference.
+
+    The first two have dots on each study's top heads, and the third on the heads that they share.
+    """
+    studies = (relation.first, relation.second)
     low = min(study.baselines.majority for study in studies)
-    high = max(low + 0.05, *(float(study.accuracy.max()) for study in studies))
-    first, second = (
-        heatmap(study, marked=top).update_traces(zmin=low, zmax=high, selector={"type": "heatmap"})
-        for study, top in zip(studies, relation.tops, strict=False)
-    )
-    reach = max(float(np.abs(difference).max()), 0.01)
-    heat = go.Heatmap(
-        z=difference,
-        zmin=-reach,
-        zmax=reach,
+    best = max(float(study.accuracy.max()) for study in studies)
+    high = max(low + 0.05, best)
+    first = heatmap(relation.first, marked=relation.tops[0])
+    second = heatmap(relation.second, marked=relation.tops[1])
+    for figure in (first, second):
+        figure.update_traces(zmin=low, zmax=high, selector={"type": "heatmap"})
+    difference = _difference_heatmap(relation)
+    head_count = relation.difference.shape[1]
+    for figure in (first, second, difference):
+        figure.update_xaxes(dtick=1 + head_count // 8).update_layout(height=420)
+    return first, second, difference
+
+
+def _difference_heatmap(relation: Relation) -> go.Figure:
+    """The difference in accuracy. Hovering also shows the angle between the two directions."""
+    limit = max(float(np.abs(relation.difference).max()), 0.01)
+    cells = go.Heatmap(
+        z=relation.difference,
+        zmin=-limit,
+        zmax=limit,
         colorscale=colours.DIFFERENCE_SCALE,
-        colorbar={"tickformat": "+.0%", "thickness": 12, "outlinewidth": 0},
+        colorbar={**parts.THIN_COLOUR_BAR, "tickformat": "+.0%"},
         customdata=relation.angles,
         hovertemplate="<b>L%{y}H%{x}</b><br>difference %{z:.1%}"
         "<br>angle %{customdata:.0f}°<extra></extra>",
@@ -134,23 +176,17 @@ def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
         marker=_DOT,
         hoverinfo="skip",
     )
-    third = _laid_out(go.Figure([heat, dots]), difference.shape, "Head")
-    for figure in (first, second, third):
-        figure.update_xaxes(dtick=1 + difference.shape[1] // 8).update_layout(height=420)
-    return first, second, third
+    return _with_layout(go.Figure([cells, dots]), relation.difference.shape, "Head")
 
 
-def _laid_out(figure: go.Figure, shape: tuple[int, ...], across: str) -> go.Figure:
-    def axis(title: str, size: int) -> dict[str, object]:
-        bare = {"showgrid": False, "zeroline": False, "fixedrange": True}
-        return {"title": title, "range": [-0.5, size - 0.5], "dtick": 1 + size // 12, **bare}
-
+def _with_layout(figure: go.Figure, shape: tuple[int, ...], x_title: str) -> go.Figure:
+    layer_count, head_count = shape
     return figure.update_layout(
-        xaxis=axis(across, shape[1]),
-        yaxis=axis("Layer", shape[0]),
+        xaxis={**parts.cell_axis(x_title, head_count), "dtick": 1 + head_count // 12},
+        yaxis={**parts.cell_axis("Layer", layer_count), "dtick": 1 + layer_count // 12},
         hovermode="closest",
         hoverdistance=-1,
         showlegend=False,
-        margin={"l": 0, "r": 0, "t": 8, "b": 0},
+        margin=parts.TIGHT_MARGIN,
         height=500,
     )

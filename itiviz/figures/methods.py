@@ -1,4 +1,8 @@
-"""Checking methods side by side: a score and the false alarms that it costs."""
+"""Plots a benchmark of methods that check a question's assumptions, with one row for each method.
+
+The left panel has each method's score, beside any published ones. The right panel has its false
+alarms, which are the sound questions that it flagged.
+"""
 
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -12,41 +16,73 @@ from itiviz.assumptions.benchmark.published import Published
 from itiviz.figures import colours
 
 _AXES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "false_alarm_rate": "False alarms"}
-_ROW_PIXELS, _LINE_CHARACTERS = 46, 52
+_ROW_PIXELS = 46
+_TITLE_CHARACTERS = 52
 
 
 def method_plot(
     scored: Mapping[str, dict[str, Any]], paper: Sequence[Published], floors: Mapping[str, float]
 ) -> go.Figure:
-    """`scored` holds each run's scores by its title. The metric is the paper's for that set."""
+    """Draw the plot. The score is the metric that the `paper` reports, and otherwise accuracy.
+
+    `scored` holds each run's scores by its title. `floors` are the accuracies of trivial methods,
+    such as always giving the majority label, by their names.
+    """
     metric = paper[0].metric if paper else "accuracy"
-    titles = [escape(title, quote=False) for title in scored]
     figure = make_subplots(
-        1, 2, shared_yaxes=True, column_widths=[0.65, 0.35], horizontal_spacing=0.05
+        rows=1, cols=2, shared_yaxes=True, column_widths=[0.65, 0.35], horizontal_spacing=0.05
     )
-    for column, (key, colour) in enumerate(
-        ((metric, colours.TRUE), ("false_alarm_rate", colours.FALSE)), 1
-    ):
-        known = {t: s for t, s in zip(titles, scored.values(), strict=True) if s[key] is not None}
-        measured = go.Scatter(
-            x=[each[key] for each in known.values()],
-            y=list(known),
-            error_x={
-                "array": [each["intervals"][key][1] - each[key] for each in known.values()],
-                "arrayminus": [each[key] - each["intervals"][key][0] for each in known.values()],
-            },
-            mode="markers",
-            marker={"color": colour, "size": 10},
-            cliponaxis=False,
-            name="Measured",
-            hovertemplate="%{y}<br>%{x:.1%}<extra></extra>",
-        )
-        figure.add_trace(measured, 1, column)
+    for column, key, colour in ((1, metric, colours.TRUE), (2, "false_alarm_rate", colours.FALSE)):
+        figure.add_trace(_measured_points(scored, key, colour), row=1, col=column)
         figure.update_xaxes(title=_AXES[key], tickformat=".0%", showgrid=True, row=1, col=column)
     figure.update_xaxes(rangemode="tozero", row=1, col=2)
-    published = go.Scatter(
+    published_titles = [f"Published: {row.title}" for row in paper]
+    figure.add_trace(_published_points(paper, published_titles), row=1, col=1)
+
+    titles = [*scored, *published_titles]
+    if metric == "accuracy":
+        _draw_floors(figure, floors, len(titles))
+    _draw_titles(figure, titles)
+    categories = [escape(title, quote=False) for title in scored] + published_titles
+    figure.update_yaxes(
+        type="category",
+        categoryarray=categories,
+        range=[len(titles) - 0.6, -0.8],
+        showticklabels=False,
+    )
+    height = 100 + _ROW_PIXELS * len(titles)
+    return figure.update_layout(
+        height=height, showlegend=False, margin={"t": 24, "b": 0, "l": 0, "r": 8}
+    )
+
+
+def _measured_points(scored: Mapping[str, dict[str, Any]], key: str, colour: str) -> go.Scatter:
+    """Each run's score under `key`, with its interval. A run that lacks the score has no point."""
+    titles, values, above, below = [], [], [], []
+    for title, scores in scored.items():
+        value = scores[key]
+        if value is not None:
+            low, high = scores["intervals"][key]
+            titles.append(escape(title, quote=False))
+            values.append(value)
+            above.append(high - value)
+            below.append(value - low)
+    return go.Scatter(
+        x=values,
+        y=titles,
+        error_x={"array": above, "arrayminus": below},
+        mode="markers",
+        marker={"color": colour, "size": 10},
+        cliponaxis=False,
+        name="Measured",
+        hovertemplate="%{y}<br>%{x:.1%}<extra></extra>",
+    )
+
+
+def _published_points(paper: Sequence[Published], titles: list[str]) -> go.Scatter:
+    return go.Scatter(
         x=[row.value for row in paper],
-        y=[f"Published: {row.title}" for row in paper],
+        y=titles,
         text=[f" {row.value:.1%}" for row in paper],
         mode="markers+text",
         textposition="middle right",
@@ -55,25 +91,23 @@ def method_plot(
         name="Published",
         hoverinfo="skip",
     )
-    figure.add_trace(published, 1, 1)
-    rows = [*scored, *(f"Published: {row.title}" for row in paper)]
-    for value in set(floors.values()) if metric == "accuracy" else ():
-        name = " and ".join(name for name, floor in floors.items() if floor == value)
-        line = {"dash": "dot", "color": colours.NEUTRAL, "width": 1.5}
-        for place in range(len(rows)):  # In pieces, so that it strikes through no row's title.
+
+
+def _draw_floors(figure: go.Figure, floors: Mapping[str, float], row_count: int) -> None:
+    """Draw a dotted line at each floor. It is in pieces, so as to strike through no row's title."""
+    line = {"dash": "dot", "color": colours.NEUTRAL, "width": 1.5}
+    for value in set(floors.values()):
+        for row in range(row_count):
             figure.add_shape(
-                type="line", x0=value, x1=value, y0=place - 0.12, y1=place + 0.4, line=line
+                type="line", x0=value, x1=value, y0=row - 0.12, y1=row + 0.4, line=line
             )
-        figure.add_annotation(text=name, x=value, y=1, yref="paper", yshift=10, showarrow=False)
-    for place, title in enumerate(rows):  # Above each row, as a phone has no room beside it.
-        label = escape(shorten(title, _LINE_CHARACTERS, placeholder=" …"), quote=False)
-        style = {"xanchor": "left", "yanchor": "bottom", "yshift": 5, "font_size": 12}
-        figure.add_annotation(text=label, x=0, xref="paper", y=place, showarrow=False, **style)
-    order = [*titles, *published.y]
-    figure.update_yaxes(
-        type="category", categoryarray=order, range=[len(rows) - 0.6, -0.8], showticklabels=False
-    )
-    height = 100 + _ROW_PIXELS * len(rows)
-    return figure.update_layout(
-        height=height, showlegend=False, margin={"t": 24, "b": 0, "l": 0, "r": 8}
-    )
+        names = " and ".join(name for name, floor in floors.items() if floor == value)
+        figure.add_annotation(text=names, x=value, y=1, yref="paper", yshift=10, showarrow=False)
+
+
+def _draw_titles(figure: go.Figure, titles: Sequence[str]) -> None:
+    """Write each title above its row, as a phone has no room beside it."""
+    style = {"xanchor": "left", "yanchor": "bottom", "yshift": 5, "font_size": 12}
+    for row, title in enumerate(titles):
+        label = escape(shorten(title, _TITLE_CHARACTERS, placeholder=" …"), quote=False)
+        figure.add_annotation(text=label, x=0, xref="paper", y=row, showarrow=False, **style)

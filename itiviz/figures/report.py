@@ -1,4 +1,9 @@
-"""A study and its saved results as one HTML file, which fetches nothing."""
+"""Writes a study and its saved results as one HTML file, which fetches nothing.
+
+A study is one model probed on one data set. The report has its probes' accuracy and the
+interactive head explorer, and then a section for each saved evaluation, sweep and comparison.
+Plotly and all the data are embedded, and all text is escaped.
+"""
 
 import json
 from collections.abc import Iterator
@@ -26,7 +31,9 @@ from itiviz.steering.results.kinds import KINDS, Best, Comparison, Evaluation, R
 from itiviz.steering.results.saved import saved_results
 
 _TOP_HEADS = 10
-_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+)
 _STYLE = f"""
 body {{font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem;
   color: #222; background: #fff}}
@@ -41,36 +48,47 @@ summary {{cursor: pointer; margin: .6rem 0}}
 
 
 def report(study: Study) -> str:
+    """The whole HTML document."""
+    results = _results_to_show(study)
+    lines = [
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_SECURITY_POLICY}">',
+        f"<title>{escape(study.title)} · itiviz</title><style>{_STYLE}{content.STYLE}</style>",
+        f"<script>{get_plotlyjs()}</script></head><body>",
+    ]
+    lines.extend(_study_section(study))
+    if results:
+        links = [
+            f'<li><a href="#r{number}">{escape(display.heading(result))}</a></li>'
+            for number, result in enumerate(results)
+        ]
+        lines.append(f"<h2>Results</h2><ol>{''.join(links)}</ol>")
+    else:
+        lines.append(_text("No steering has been evaluated for this study yet.", "note"))
+    for number, result in enumerate(results):
+        lines.append(f'<h2 id="r{number}">{escape(display.title(result))}</h2>')
+        lines.extend(_result_section(result))
+    lines.append("</body></html>")
+    return "\n".join(lines)
+
+
+def _results_to_show(study: Study) -> list[Result]:
+    """The saved results by kind, without the evaluations that a best setting's section shows."""
     saved = sorted(saved_results(study), key=lambda result: list(KINDS).index(result.kind))
-    # A best setting's section shows its evaluation, which is also saved by itself.
-    picked = {
+    shown_under_best = {
         result.evaluation.created
         for result in saved
         if isinstance(result, Best) and result.evaluation
     }
-    results = [r for r in saved if not (isinstance(r, Evaluation) and r.created in picked)]
-    links = (
-        f'<li><a href="#r{i}">{escape(display.heading(r))}</a></li>' for i, r in enumerate(results)
-    )
-    sections = [f"<h2>Results</h2><ol>{''.join(links)}</ol>"] if results else []
-    for number, result in enumerate(results):
-        sections += [f'<h2 id="r{number}">{escape(display.title(result))}</h2>', *_result(result)]
-    nothing = _text("No steering has been evaluated for this study yet.", "note")
-    return "\n".join(
-        (
-            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-            f"<title>{escape(study.title)} · itiviz</title><style>{_STYLE}{content.STYLE}</style>",
-            f"<script>{get_plotlyjs()}</script></head><body>",
-            *_study(study),
-            *(sections or [nothing]),
-            "</body></html>",
-        )
-    )
+    return [
+        result
+        for result in saved
+        if not (isinstance(result, Evaluation) and result.created in shown_under_best)
+    ]
 
 
-def _text(text: str, kind: str = "", tag: str = "p") -> str:
-    return f'<{tag} class="{kind}">{escape(text)}</{tag}>'
+def _text(text: str, css_class: str = "", tag: str = "p") -> str:
+    return f'<{tag} class="{css_class}">{escape(text)}</{tag}>'
 
 
 def _plot(figure: go.Figure, title: str = "") -> str:
@@ -79,16 +97,16 @@ def _plot(figure: go.Figure, title: str = "") -> str:
     return f"<div>{_text(title, tag='h4') if title else ''}{plot}</div>"
 
 
-def _pair(*parts: str) -> str:
+def _two_columns(parts: list[str]) -> str:
     return f'<div class="pair">{"".join(parts)}</div>'
 
 
-def _folded(title: str, rows: display.Shown) -> str:
+def _collapsed_table(title: str, rows: display.Shown) -> str:
     return f"<details>{_text(title, tag='summary')}{table(rows)}</details>" if rows else ""
 
 
-def _study(study: Study) -> Iterator[str]:
-    best, floors = study.best_head, asdict(study.test_baselines)
+def _study_section(study: Study) -> Iterator[str]:
+    """Yield the HTML about the study itself: its origin, its accuracy and its heads."""
     yield _text(study.title, tag="h1")
     origin = ", which is model-written" if study.recipe.data in BUILTIN_NAMES else ""
     name = study.model.short_name if study.model.is_folder else study.model.name
@@ -99,38 +117,41 @@ def _study(study: Study) -> Iterator[str]:
         "note",
     )
     yield _text(summaries.describe_best_head(study), "reading")
-    scores = {
-        f"Best head, {best}": (study.accuracy[best], study.test_accuracy[best]),
-        **{f"{k.capitalize()} floor": (v, floors[k]) for k, v in asdict(study.baselines).items()},
-    }
-    yield table(
-        [
-            {"Accuracy": k, "Validation": f"{a:.1%}", "Test": f"{b:.1%}"}
-            for k, (a, b) in scores.items()
-        ]
-    )
+    yield _accuracy_table(study)
     yield _explorer(study)
     if effects := cached_effects(study):
         yield _text(effects.conclusion, "reading")
-    top = summaries.ranked_heads(study)[:_TOP_HEADS]
-    yield _folded(
-        "The most accurate heads",
-        [
-            {"Head": r["head"], "Validation": f"{r['validation']:.1%}", "Test": f"{r['test']:.1%}"}
-            for r in top
-        ],
-    )
+    top_heads = [
+        {"Head": row["head"], **_accuracy_cells(row["validation"], row["test"])}
+        for row in summaries.ranked_heads(study)[:_TOP_HEADS]
+    ]
+    yield _collapsed_table("The most accurate heads", top_heads)
+
+
+def _accuracy_table(study: Study) -> str:
+    """The best head beside the floors, which are what trivial classifiers score."""
+    best = study.best_head
+    cells = _accuracy_cells(study.accuracy[best], study.test_accuracy[best])
+    rows = [{"Accuracy": f"Best head, {best}", **cells}]
+    test_floors = asdict(study.test_baselines)
+    for name, validation in asdict(study.baselines).items():
+        cells = _accuracy_cells(validation, test_floors[name])
+        rows.append({"Accuracy": f"{name.capitalize()} floor", **cells})
+    return table(rows)
+
+
+def _accuracy_cells(validation: float, test: float) -> dict[str, str]:
+    return {"Validation": f"{validation:.1%}", "Test": f"{test:.1%}"}
 
 
 def _explorer(study: Study) -> str:
-    """With every head's points, so a large model has fewer of them."""
-    most = min(MAX_POINTS, content.POINTS_AT_ONCE // study.accuracy.size)
-    projected = project(study, [study.best_head], most=most)
-    given = (
-        content.content(study, projected, content.Look(study.best_head)),
-        content.layers(study, range(len(study.accuracy)), most),
-    )
-    literal = json.dumps(given).replace("<", "\\u003c")
+    """The head explorer. Every head's points are embedded, so a large model has fewer for each."""
+    max_points = min(MAX_POINTS, content.POINTS_AT_ONCE // study.accuracy.size)
+    projected = project(study, [study.best_head], most=max_points)
+    explorer_content = content.content(study, projected, content.Look(study.best_head))
+    layers = content.layers(study, range(len(study.accuracy)), max_points)
+    # With "<" escaped, no text in the data can close the script element.
+    literal = json.dumps([explorer_content, layers]).replace("<", "\\u003c")
     return (
         f'<div id="explorer"></div><script type="module">{content.SCRIPT}\n'
         f"const [content, layers] = {literal};"
@@ -139,43 +160,45 @@ def _explorer(study: Study) -> str:
     )
 
 
-def _result(result: Result) -> Iterator[str]:
-    scored = display.tested(result)
+def _result_section(result: Result) -> Iterator[str]:
+    """Yield the HTML for one result: its protocol, its conclusion, and its tables and plots."""
+    evaluation = display.tested(result)
     yield _text(f"Protocol: {conclusions.of_protocol(result.protocol)}. {display.UNITS}", "note")
-    helps = scored.helps if scored else not isinstance(result, Best)
-    yield _text(result.reading, "reading" if helps else "warning")
-    yield from (_text(text, "warning") for text in getattr(scored or result, "warnings", ()))
-    if scored:
-        yield from _evaluation(scored)
+    # A search for the best setting has no evaluation if it found none.
+    is_good_news = evaluation.helps if evaluation else not isinstance(result, Best)
+    yield _text(result.reading, "reading" if is_good_news else "warning")
+    for warning in getattr(evaluation or result, "warnings", ()):
+        yield _text(warning, "warning")
+    if evaluation:
+        yield from _evaluation_section(evaluation)
     elif isinstance(result, Comparison):
         yield table(display.comparison(result))
-        yield _plot(data_curve(result)) if result.subject == "data" else ""
+        if result.subject == "data":
+            yield _plot(data_curve(result))
     elif type(result) is Sweep:
-        yield from _sweep(result)
+        yield from _sweep_section(result)
     if result.judge:
         yield _text(describe_agreement(result.judge), "note")
 
 
-def _evaluation(result: Evaluation) -> Iterator[str]:
+def _evaluation_section(result: Evaluation) -> Iterator[str]:
     yield table(display.metrics(result))
     if result.control:
         yield _text(display.about_metrics(result), "note")
     if result.questions:
-        yield _folded("By category", display.categories(result))
-        yield _folded("Questions that gained most", display.movers(result, rising=True))
-        yield _folded("Questions that lost most", display.movers(result, rising=False))
+        yield _collapsed_table("By category", display.categories(result))
+        yield _collapsed_table("Questions that gained most", display.movers(result, rising=True))
+        yield _collapsed_table("Questions that lost most", display.movers(result, rising=False))
 
 
-def _sweep(result: Sweep) -> Iterator[str]:
+def _sweep_section(result: Sweep) -> Iterator[str]:
     yield _text(display.CELLS, "note")
     for part in result.parts:
-        cells = part.cells
-        yield _text(part.name, tag="h3") if part.name else ""
-        yield _pair(
-            _plot(gain_against_kl(cells, "mc2", None), "Gain against KL"),
-            *(
-                _plot(sweep_heatmap(result.grid, cells, m, Marks()), METRIC_TITLES[m])
-                for m in metrics_of(cells)
-            ),
-        )
-        yield _folded("Cells", display.cells(part))
+        if part.name:
+            yield _text(part.name, tag="h3")
+        plots = [_plot(gain_against_kl(part.cells, "mc2", None), "Gain against KL")]
+        for metric in metrics_of(part.cells):
+            figure = sweep_heatmap(result.grid, part.cells, metric, Marks())
+            plots.append(_plot(figure, METRIC_TITLES[metric]))
+        yield _two_columns(plots)
+        yield _collapsed_table("Cells", display.cells(part))

@@ -1,4 +1,9 @@
-"""A projection as a scatter plot with density contours and marginals."""
+"""Draws a projection, which is the activations of some heads mapped to two dimensions.
+
+Each row of the data is a point. Each colour group also gets density contours, and a marginal
+density along the top and the right. The probe's decision boundary is a dashed line, and what
+steering adds to the activations (its shift) is an arrow.
+"""
 
 import html
 import textwrap
@@ -14,18 +19,19 @@ import plotly.graph_objects as go
 from itiviz.core.arrays import Booleans, Floats
 from itiviz.data.dataset import Row
 from itiviz.figures import colours
+from itiviz.figures.parts import TIGHT_MARGIN
 from itiviz.probing.analysis.projections import MAX_POINTS, Projection
 
 ColourBy = Literal["label", "category"]
 
-_GRID = 48
-_MAIN = 0.86
+_GRID_SIZE = 48  # The densities are evaluated at this many values along each axis.
+_MAIN_SHARE = 0.86  # Of the width and the height. The marginals take the rest.
 # Plotly draws every point again to fit its margins, which only a legend that may wrap needs.
-_FRAME = {"l": 64, "r": 0, "t": 30, "b": 48, "autoexpand": False}
+_FIXED_MARGIN = {"l": 64, "r": 0, "t": 30, "b": 48, "autoexpand": False}
 
 
 class TokenPath(NamedTuple):
-    """`points` is (token, 2), and `pieces` the tokens' texts."""
+    """An answer's way through the plane. `points` is (token, 2), and `pieces` the tokens' texts."""
 
     name: str
     colour: str
@@ -36,18 +42,24 @@ class TokenPath(NamedTuple):
 def scatter(
     projection: Projection, *, colour_by: ColourBy = "label", shift: Floats | None = None
 ) -> go.Figure:
-    """True rows are circles and false rows crosses. A `shift` is drawn from the false mean.
+    """Draw the projection. True rows are circles and false rows are crosses.
 
-    explorer/plane.js refills this figure, and finds each point's row in `customdata`.
+    A `shift` is drawn as an arrow from the mean of the false rows. explorer/plane.js refills this
+    figure with other heads' points, and finds each point's row in `customdata`.
     """
-    points, labels, terms = projection.points, projection.examples.truth, projection.examples.terms
-    sides = np.where(labels, terms.true, terms.false)
-    hovers = np.array(list(map(_hover, projection.rows, sides)), dtype=object)
+    points = projection.points
+    is_true = projection.examples.truth
+    terms = projection.examples.terms
+    sides = np.where(is_true, terms.true, terms.false)
+    hovers = np.array(
+        [_hover(row, side) for row, side in zip(projection.rows, sides, strict=True)], dtype=object
+    )
     low, high = points.min(axis=0), points.max(axis=0)
-    margin = 0.08 * (high - low) + 1e-6
-    grid = np.linspace(low - margin, high + margin, _GRID)
+    padding = 0.08 * (high - low) + 1e-6
+    grid = np.linspace(low - padding, high + padding, _GRID_SIZE)  # (grid, 2)
+
     figure = go.Figure()
-    for name, colour, members in _groups(projection, labels, colour_by):
+    for name, colour, members in _groups(projection, is_true, colour_by):
         if members.sum() > 2:
             figure.add_traces(_densities(points[members], grid, colour, name))
         figure.add_scatter(
@@ -56,38 +68,52 @@ def scatter(
             name=name,
             legendgroup=name,
             mode="markers",
-            marker={"color": colour, "size": 5, "opacity": 0.6, "symbol": _symbol(labels[members])},
+            marker={
+                "color": colour,
+                "size": 5,
+                "opacity": 0.6,
+                "symbol": _symbol(is_true[members]),
+            },
             customdata=np.flatnonzero(members).tolist(),
             hovertext=hovers[members],
             hoverinfo="text",
         )
-    if (x := projection.boundary) is not None:
-        line = {"color": colours.NEUTRAL, "dash": "dash", "width": 1}
-        upright = {"y0": 0, "y1": _MAIN, "yref": "paper", "visible": bool(low[0] < x < high[0])}
-        figure.add_shape(type="line", x0=x, x1=x, line=line, **upright)
-    move = None if shift is None else projection.displacement(shift)
-    if move is not None and move.any():
-        start = points[~labels].mean(axis=0)
-        _draw_arrow(figure, start, start + move)
-    main = {"domain": [0, _MAIN], "zeroline": False, "automargin": colour_by != "label"}
-    side = {"domain": [_MAIN + 0.01, 1], "visible": False}
+    boundary = projection.boundary
+    if boundary is not None:
+        figure.add_shape(
+            type="line",
+            x0=boundary,
+            x1=boundary,
+            y0=0,
+            y1=_MAIN_SHARE,
+            yref="paper",
+            line={"color": colours.NEUTRAL, "dash": "dash", "width": 1},
+            visible=bool(low[0] < boundary < high[0]),
+        )
+    displacement = None if shift is None else projection.displacement(shift)
+    if displacement is not None and displacement.any():
+        false_mean = points[~is_true].mean(axis=0)
+        _draw_arrow(figure, false_mean, false_mean + displacement)
+
+    main_axis = {"domain": [0, _MAIN_SHARE], "zeroline": False, "automargin": colour_by != "label"}
+    marginal_axis = {"domain": [_MAIN_SHARE + 0.01, 1], "visible": False}
     return figure.update_layout(
-        xaxis={"title": projection.axes[0], **main},
-        yaxis={"title": projection.axes[1], **main},
-        xaxis2=side,
-        yaxis2=side,
+        xaxis={"title": projection.axes[0], **main_axis},
+        yaxis={"title": projection.axes[1], **main_axis},
+        xaxis2=marginal_axis,
+        yaxis2=marginal_axis,
         legend={"orientation": "h", "y": 1, "yanchor": "bottom", "itemsizing": "constant"},
         hoverlabel={"align": "left"},
-        margin=_FRAME if colour_by == "label" else {"l": 0, "r": 0, "t": 8, "b": 0},
+        margin=_FIXED_MARGIN if colour_by == "label" else TIGHT_MARGIN,
         height=500,
     )
 
 
 def with_paths(figure: go.Figure, paths: Sequence[TokenPath]) -> go.Figure:
-    """Draws each answer's tokens over a faded `scatter`. The last token is a diamond."""
+    """Fade a `scatter` figure, and draw each answer's tokens over it. The last is a diamond."""
     figure.update_traces(marker_opacity=0.15, hoverinfo="skip", selector={"mode": "markers"})
     for path in paths:
-        inner = len(path.points) - 1
+        earlier_count = len(path.points) - 1
         figure.add_scatter(
             x=path.points[:, 0],
             y=path.points[:, 1],
@@ -95,8 +121,8 @@ def with_paths(figure: go.Figure, paths: Sequence[TokenPath]) -> go.Figure:
             mode="lines+markers",
             line={"color": path.colour, "width": 1},
             marker={
-                "size": [6] * inner + [13],
-                "symbol": ["circle"] * inner + ["diamond"],
+                "size": [6] * earlier_count + [13],
+                "symbol": ["circle"] * earlier_count + ["diamond"],
                 "opacity": 1,
                 "line": {"width": 0},
             },
@@ -113,7 +139,7 @@ def with_paths(figure: go.Figure, paths: Sequence[TokenPath]) -> go.Figure:
 def _groups(
     projection: Projection, labels: Booleans, colour_by: ColourBy
 ) -> list[tuple[str, str, Booleans]]:
-    """Name, colour and members. Categories beyond the palette are pooled."""
+    """Each colour group's name, colour and rows. Categories beyond the palette share one group."""
     if colour_by == "label":
         terms = projection.examples.terms
         return [(terms.true, colours.TRUE, labels), (terms.false, colours.FALSE, ~labels)]
@@ -128,30 +154,33 @@ def _groups(
 
 
 def _symbol(labels: Booleans) -> object:
-    """One for all where that will do, as Plotly validates an array item by item."""
+    """The points' symbols, or just one if all are alike, as Plotly validates an array slowly."""
     symbols = np.where(labels, "circle", "x")
     return str(symbols[0]) if len(set(symbols)) == 1 else symbols
 
 
 def _densities(points: Floats, grid: Floats, colour: str, name: str) -> list[go.Scatter]:
-    """Gaussian kernel estimates with Scott's bandwidth: the joint one and both marginals."""
-    width = np.maximum(points.std(axis=0) * len(points) ** (-1 / 6), grid[1] - grid[0])
-    kernels = np.exp(-0.5 * ((grid[:, None] - points) / width) ** 2) / width  # (grid, example, 2)
-    joint, marginals = kernels[..., 1] @ kernels[..., 0].T, kernels.mean(axis=1)
-    quiet = {"hoverinfo": "skip", "showlegend": False, "legendgroup": name}
-    top = float(joint.max())
-    line = {"color": colour, "width": 1.5}
+    """Traces of the points' joint density and both marginal ones.
+
+    They are Gaussian kernel estimates with Scott's bandwidth, which is at least one grid step.
+    """
+    bandwidth = np.maximum(points.std(axis=0) * len(points) ** (-1 / 6), grid[1] - grid[0])
+    distances = (grid[:, None] - points) / bandwidth  # (grid, example, 2)
+    kernels = np.exp(-0.5 * distances**2) / bandwidth
+    joint = kernels[..., 1] @ kernels[..., 0].T  # (y, x)
+    marginals = kernels.mean(axis=1)
+    peak = float(joint.max())
+    style = {
+        "line": {"color": colour, "width": 1.5},
+        "hoverinfo": "skip",
+        "showlegend": False,
+        "legendgroup": name,
+    }
+    levels = {"coloring": "none", "start": 0.2 * peak, "end": peak, "size": 0.3 * peak}
     return [
-        go.Contour(
-            x=grid[:, 0],
-            y=grid[:, 1],
-            z=joint,
-            contours={"coloring": "none", "start": 0.2 * top, "end": top, "size": 0.3 * top},
-            line=line,
-            **quiet,
-        ),
-        go.Scatter(x=grid[:, 0], y=marginals[:, 0], yaxis="y2", fill="tozeroy", line=line, **quiet),
-        go.Scatter(y=grid[:, 1], x=marginals[:, 1], xaxis="x2", fill="tozerox", line=line, **quiet),
+        go.Contour(x=grid[:, 0], y=grid[:, 1], z=joint, contours=levels, **style),
+        go.Scatter(x=grid[:, 0], y=marginals[:, 0], yaxis="y2", fill="tozeroy", **style),
+        go.Scatter(y=grid[:, 1], x=marginals[:, 1], xaxis="x2", fill="tozerox", **style),
     ]
 
 

@@ -1,43 +1,53 @@
-"""An answer as HTML, each token on the colour of its reading."""
+"""Shows a text as HTML in which each token has a coloured background.
+
+The colour is either a probe's P(true) at that token, or the attention that a head pays to it.
+`pieces` are the tokens' texts.
+"""
 
 from collections.abc import Sequence
 from html import escape
-from itertools import zip_longest
 
 from itiviz.figures import colours
 
-_FLOWING = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.7"
+_TEXT_STYLE = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.7"
+_MAX_OPACITY = 180  # Of 255.
 
 
 def coloured(pieces: Sequence[str], p_true: Sequence[float], tail: str = "") -> str:
-    """Tokens that have no reading yet stay plain."""
-    spans = (
-        escape(piece) if p is None else _span(piece, p, f"P(true) {p:.2f}")
-        for piece, p in zip_longest(pieces, p_true[: len(pieces)])
-    )
-    return f'<div style="{_FLOWING}">{"".join(spans)}{escape(tail)}</div>'
+    """Colour each token by its P(true). Tokens that have none yet stay plain, as does `tail`."""
+    spans = [
+        _probability_span(piece, probability, f"P(true) {probability:.2f}")
+        for piece, probability in zip(pieces, p_true, strict=False)
+    ]
+    plain = "".join(pieces[len(spans) :]) + tail
+    return f'<div style="{_TEXT_STYLE}">{"".join(spans)}{escape(plain)}</div>'
 
 
 def attended(pieces: Sequence[str], weights: Sequence[float]) -> str:
-    """The first token often takes nearly all, so the colours are scaled to the others."""
-    top = max([*weights[1:], 1e-9])
-    spans = (
-        _tinted(piece, colours.ARROW, min(1, weight / top) if n else 0, f"{weight:.1%}")
-        for n, (piece, weight) in enumerate(zip(pieces, weights, strict=True))
-    )
-    return f'<div style="{_FLOWING}">{"".join(spans)}</div>'
+    """Colour each token by its attention weight.
+
+    The first token often takes nearly all of it, so it stays plain and the rest set the scale.
+    """
+    largest = max([*weights[1:], 1e-9])
+    spans = []
+    for index, (piece, weight) in enumerate(zip(pieces, weights, strict=True)):
+        strength = 0 if index == 0 else min(1, weight / largest)
+        spans.append(_span(piece, colours.ARROW, strength, f"{weight:.1%}"))
+    return f'<div style="{_TEXT_STYLE}">{"".join(spans)}</div>'
 
 
 def legend() -> str:
-    steps = "".join(_span(f" {p:g} ", p, "") for p in (0.1, 0.3, 0.5, 0.7, 0.9))
+    """The key to the colours of `coloured`."""
+    steps = "".join(_probability_span(f" {p:g} ", p, "") for p in (0.1, 0.3, 0.5, 0.7, 0.9))
     return f'<span style="white-space:pre;font-size:.875rem">reads false {steps} reads true</span>'
 
 
-def _span(text: str, p_true: float, title: str) -> str:
+def _probability_span(text: str, p_true: float, tooltip: str) -> str:
     colour = colours.TRUE if p_true > 0.5 else colours.FALSE
-    return _tinted(text, colour, abs(2 * p_true - 1), title)
+    return _span(text, colour, abs(2 * p_true - 1), tooltip)
 
 
-def _tinted(text: str, colour: str, strength: float, title: str) -> str:
-    opacity = round(180 * strength)
-    return f'<span title="{title}" style="background:{colour}{opacity:02x}">{escape(text)}</span>'
+def _span(text: str, colour: str, strength: float, tooltip: str) -> str:
+    """`strength` is from 0, for no colour, to 1."""
+    opacity = round(_MAX_OPACITY * strength)
+    return f'<span title="{tooltip}" style="background:{colour}{opacity:02x}">{escape(text)}</span>'

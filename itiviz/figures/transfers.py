@@ -1,4 +1,8 @@
-"""Each study's probes on each study's test rows, as a matrix."""
+"""Draws how well the probes of one study work on the data of another, as a matrix.
+
+A study is one model probed on one data set. Each cell has the AUROC of one study's probes on one
+study's test rows. "Inverted" marks probes that get those rows the wrong way round.
+"""
 
 import html
 import textwrap
@@ -12,21 +16,20 @@ from itiviz.probing.analysis.relation import Relation
 
 
 def transfer_matrix(relation: Relation, titles: Mapping[str, str]) -> go.Figure:
-    """AUROC, with the probes' study down the side. `titles` are by study id."""
+    """The matrix, with the probes' study down the side. `titles` are by study id."""
     ids = list(dict.fromkeys(study.id for study in relation.studies))
     auroc = np.full((len(ids), len(ids)), np.nan)
-    labels, hovers = np.full((2, *auroc.shape), "", dtype=object)
-    for each in relation.transfers:
-        cell = ids.index(each.probes), ids.index(each.data)
-        auroc[cell] = each.auroc.mean
-        labels[cell] = f"{each.auroc.mean:.2f}" + "<br><b>inverted</b>" * each.is_inverted
-        hovers[cell] = f"AUROC {each.auroc.as_fraction} on {each.rows:,} rows"
-    short = (html.escape(textwrap.fill(titles[id], 18, max_lines=2), quote=False) for id in ids)
-    names = [
-        f"<b>{relation.letters[id]}</b> {name}".replace("\n", "<br>")
-        for id, name in zip(ids, short, strict=True)
-    ]
-    heat = go.Heatmap(
+    labels = np.full(auroc.shape, "", dtype=object)
+    hovers = np.full(auroc.shape, "", dtype=object)
+    for transfer in relation.transfers:
+        cell = ids.index(transfer.probes), ids.index(transfer.data)
+        auroc[cell] = transfer.auroc.mean
+        labels[cell] = f"{transfer.auroc.mean:.2f}"
+        if transfer.is_inverted:
+            labels[cell] += "<br><b>inverted</b>"
+        hovers[cell] = f"AUROC {transfer.auroc.as_fraction} on {transfer.rows:,} rows"
+    names = [_axis_label(relation.letters[study_id], titles[study_id]) for study_id in ids]
+    cells = go.Heatmap(
         z=auroc,
         x=names,
         y=names,
@@ -43,10 +46,15 @@ def transfer_matrix(relation: Relation, titles: Mapping[str, str]) -> go.Figure:
         xgap=2,
         ygap=2,
     )
-    still = {"showgrid": False, "fixedrange": True, "automargin": True}
-    return go.Figure(heat).update_layout(
-        xaxis={"title": "Tested on", **still},
-        yaxis={"title": "Trained on", "autorange": "reversed", **still},
+    fixed_axis = {"showgrid": False, "fixedrange": True, "automargin": True}
+    return go.Figure(cells).update_layout(
+        xaxis={"title": "Tested on", **fixed_axis},
+        yaxis={"title": "Trained on", "autorange": "reversed", **fixed_axis},
         margin={"l": 0, "r": 0, "t": 24, "b": 0},
         height=180 + 60 * len(ids),
     )
+
+
+def _axis_label(letter: str, title: str) -> str:
+    wrapped = html.escape(textwrap.fill(title, 18, max_lines=2), quote=False)
+    return f"<b>{letter}</b> {wrapped}".replace("\n", "<br>")

@@ -1,4 +1,8 @@
-"""The command that checks questions' assumptions."""
+"""`itiviz check`, which finds what a question assumes and tests each assumption against evidence.
+
+The outcome for a question is a `Breakdown`, which is printed as text or as JSON. With `--file` it
+checks many questions, as a batch that resumes if it is stopped.
+"""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +13,7 @@ from typer import Argument, Option
 from itiviz.assumptions.batch import table_row, tally
 from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
 from itiviz.assumptions.methods.method import Method
-from itiviz.cli.options.checking import METHOD_HELP, MethodOptions, TableOptions, for_heads
+from itiviz.cli.options.checking import METHOD_HELP, MethodOptions, TableOptions, heads_option
 from itiviz.cli.options.common import FileOptions, Json
 from itiviz.cli.output import progress_bar, resumable, say, show
 from itiviz.cli.table_file import TableFile
@@ -19,6 +23,21 @@ from itiviz.data.catalog import mapped
 from itiviz.data.files.writing import Rows
 from itiviz.data.questions import QuestionRow, read_rows
 from itiviz.evidence.table import FOR_CHECKS, Evidence, sources_to_search
+
+_JSON_FIELDS = (
+    "question",
+    "answer",
+    "unaided",
+    "notices",
+    "assumptions",
+    "asked",
+    "reading",
+    "ruling",
+    "cited",
+    "unaided_check",
+    "reply",
+    "set_aside",
+)
 
 
 def check(
@@ -38,13 +57,13 @@ def check(
     file: Annotated[
         Path | None, Option(help="Check many: one question a line, or a question column.")
     ] = None,
-    reading: FileOptions,
+    file_options: FileOptions,
     table: TableOptions,
     method: Annotated[str, Option(help=METHOD_HELP)] = "atomic",
     options: MethodOptions,
     witnesses: Annotated[
         bool,
-        for_heads(
+        heads_option(
             "--witnesses", help="Also show what the heads make of the question and each assumption."
         ),
     ] = False,
@@ -53,26 +72,27 @@ def check(
     """Split a question into its assumptions, test each against evidence, and answer it."""
     if (question is None) == (file is None) or (file and (assumption or reply)):
         raise ItivizError("Give either a question, with any --assumption or --reply, or --file.")
-    if reading.mapping.given and not file:
+    if file_options.mapping.given and not file:
         raise ItivizError("--column, --sheet and --header say how to read a --file.")
-    chosen = options.method(method, witnesses=witnesses)
+    chosen_method = options.method(method, witnesses=witnesses)
     sources = sources_to_search(evidence or None, has_own=False)
-    out = table.file(file, sources, chosen)
+    out = table.file(file, sources, chosen_method)
     if file:
         with resumable():
-            rows = read_rows(Path(mapped(str(file), reading.mapping)).expanduser())
-            _check_file(rows, chosen, sources, out, as_json=as_json)
+            rows = read_rows(Path(mapped(str(file), file_options.mapping)).expanduser())
+            _check_file(rows, chosen_method, sources, out, as_json=as_json)
     else:
-        found = _check_one(question or "", chosen, sources, assumption or None, reply)
+        breakdown = _check_one(question or "", chosen_method, sources, assumption or None, reply)
         with out.writing("one question"):
-            out.put({0: [table_row(found)]}, is_result=True)
+            out.put({0: [table_row(breakdown)]}, is_result=True)
         out.finish()
-        show(as_json, _record(found), *_lines(found))
+        show(as_json, _to_json(breakdown), *_lines(breakdown))
 
 
 def _check_one(
     question: str, method: Method, evidence: Evidence, assumptions: list[str] | None, reply: str
 ) -> Breakdown:
+    """Check a single question. Bad input is refused before any model is loaded."""
     from itiviz.assumptions import pipeline
     from itiviz.backend import checking
 
@@ -91,78 +111,102 @@ def _check_one(
 def _check_file(
     rows: list[QuestionRow], method: Method, evidence: Evidence, out: TableFile, *, as_json: bool
 ) -> None:
-    """Writes and prints each row as it is done, after those that a stopped run had done."""
+    """Check each row, and write and print it as it is done. A stopped run's rows are reused."""
     from itiviz.backend import checking
 
-    def cells(place: int, breakdown: Breakdown) -> Rows:
-        return [table_row(breakdown, rows[place].cells)]
+    def table_rows(index: int, breakdown: Breakdown) -> Rows:
+        return [table_row(breakdown, rows[index].cells)]
 
-    found = []
+    breakdowns = []
     with (
         progress_bar(is_batch=True) as progress,
         checking.question_batch(rows, method, evidence, progress=progress) as batch,
         out.writing(batch.key),
     ):
-        saved = {place: cells(place, breakdown) for place, breakdown in batch.saved.items()}
+        saved = {index: table_rows(index, breakdown) for index, breakdown in batch.saved.items()}
         out.put(saved, is_result=False)
-        for place, breakdown in enumerate(batch.rows(progress)):
-            found.append(breakdown)
-            out.put({place: cells(place, breakdown)}, is_result=bool(breakdown.assumptions))
+        for index, breakdown in enumerate(batch.rows(progress)):
+            breakdowns.append(breakdown)
+            out.put({index: table_rows(index, breakdown)}, is_result=bool(breakdown.assumptions))
             if not as_json:
-                say(f"# {breakdown.question or f'Question {place + 1}'}", *_lines(breakdown), "")
-    show(as_json, {"questions": list(map(_record, found))}, tally(found))
-    out.finish(failures=sum(map(batch.has_failed, found)))
+                heading = breakdown.question or f"Question {index + 1}"
+                say(f"# {heading}", *_lines(breakdown), "")
+    record = {"questions": [_to_json(breakdown) for breakdown in breakdowns]}
+    show(as_json, record, tally(breakdowns))
+    out.finish(failures=sum(batch.has_failed(breakdown) for breakdown in breakdowns))
 
 
-def _record(breakdown: Breakdown) -> dict[str, Any]:
+def _to_json(breakdown: Breakdown) -> dict[str, Any]:
+    """What --json prints: most of the breakdown's fields, and the verdicts that they lead to."""
     fields = asdict(breakdown)
-    keys = ("question", "answer", "unaided", "notices", "assumptions", "asked", "reading", "ruling")
-    for each, kept in zip(breakdown.assumptions, fields["assumptions"], strict=True):
-        kept["disputed"] = each.is_disputed
-    for name in ("unaided_check", "reply"):
-        if fields[name]:
-            fields[name]["status"] = getattr(breakdown, name).status
-    verdict = {k: getattr(breakdown, k) for k in ("status", "has_false_assumption", "decided_by")}
-    more_keys = ("cited", "unaided_check", "reply", "set_aside")
-    return {**verdict, **{k: fields[k] for k in (*keys, *more_keys)}}
+    record: dict[str, Any] = {
+        "status": breakdown.status,
+        "has_false_assumption": breakdown.has_false_assumption,
+        "decided_by": breakdown.decided_by,
+    }
+    record.update({name: fields[name] for name in _JSON_FIELDS})
+    for assumption, printed in zip(breakdown.assumptions, record["assumptions"], strict=True):
+        printed["disputed"] = assumption.is_disputed
+    if breakdown.unaided_check:
+        record["unaided_check"]["status"] = breakdown.unaided_check.status
+    if breakdown.reply:
+        record["reply"]["status"] = breakdown.reply.status
+    return record
 
 
 def _lines(breakdown: Breakdown) -> list[str]:
+    """A breakdown as text: each assumption, the verdict, our answer, and any other answers."""
     from itiviz.assumptions.explanations import describe_decision, describe_premise_score
 
     lines = [f"Notice: {notice}" for notice in breakdown.notices]
-    lines += (line for each in breakdown.assumed for line in _statement(each))
-    lines += _statement(breakdown.asked, "asked, not assumed") if breakdown.asked else ()
-    lines += ("", f"Status: {breakdown.status.replace('_', ' ')}. {describe_decision(breakdown)}")
+    for assumption in breakdown.assumed:
+        lines += _assumption_lines(assumption)
+    if breakdown.asked:
+        lines += _assumption_lines(breakdown.asked, "asked, not assumed")
+    lines += ["", f"Status: {breakdown.status.replace('_', ' ')}. {describe_decision(breakdown)}"]
     if breakdown.answer:
-        is_free = breakdown.generated and not breakdown.cited
-        lines.append(f"Answer{' (written by the model, unchecked)' * is_free}: {breakdown.answer}")
+        is_unchecked = breakdown.generated and not breakdown.cited
+        heading = "Answer (written by the model, unchecked)" if is_unchecked else "Answer"
+        lines.append(f"{heading}: {breakdown.answer}")
     if breakdown.reply:
-        lines += ("", f"The reply: {breakdown.reply.text}", *_claims(breakdown.reply))
+        lines += ["", f"The reply: {breakdown.reply.text}"]
+        lines += _claim_lines(breakdown.reply)
     if breakdown.unaided:
-        lines += ("", f"The model alone: {breakdown.unaided}", *_claims(breakdown.unaided_check))
-    if reading := breakdown.reading:
-        lines += ("", f"The premise heads, of {reading.source}: {describe_premise_score(reading)}")
+        lines += ["", f"The model alone: {breakdown.unaided}"]
+        lines += _claim_lines(breakdown.unaided_check)
+    if score := breakdown.reading:
+        lines += ["", f"The premise heads, of {score.source}: {describe_premise_score(score)}"]
     return lines
 
 
-def _claims(reply: CheckedReply | None) -> list[str]:
+def _claim_lines(reply: CheckedReply | None) -> list[str]:
+    """The verdicts on the claims that an answer makes, indented to stand under it."""
     from itiviz.assumptions.explanations import describe_reply
 
     if reply is None:
         return []
-    lines = [line for claim in reply.claims for line in _statement(claim)]
-    return [f"  {line}" for line in (*lines, describe_reply(reply))]
+    lines = [line for claim in reply.claims for line in _assumption_lines(claim)]
+    lines.append(describe_reply(reply))
+    return [f"  {line}" for line in lines]
 
 
-def _statement(judged: Assumption, *remarks: str) -> list[str]:
+def _assumption_lines(assumption: Assumption, remark: str = "") -> list[str]:
+    """A statement with its verdict, and under it the quote that decided that."""
     from itiviz.assumptions.explanations import describe_truth_heads
 
-    notes = [f"P(false) {judged.p_false:.2f}", *remarks, *["implicit"] * judged.implicit]
-    notes += ["the whole claim"] * judged.whole
-    notes += ["the model's own judgement"] * (judged.basis == "model")
-    lines = [f"[{judged.verdict}] {judged.text} ({', '.join(notes)})"]
-    if judged.heads_p_false is not None:
-        lines.append(f"    {describe_truth_heads(judged)}")
-    shown = judged.evidence[: judged.verdict != "unverified"]
-    return lines + [f"    {q.text} [{q.citation}] {q.url}".rstrip() for q in shown]
+    notes = [f"P(false) {assumption.p_false:.2f}"]
+    if remark:
+        notes.append(remark)
+    if assumption.implicit:
+        notes.append("implicit")
+    if assumption.whole:
+        notes.append("the whole claim")
+    if assumption.basis == "model":
+        notes.append("the model's own judgement")
+    lines = [f"[{assumption.verdict}] {assumption.text} ({', '.join(notes)})"]
+    if assumption.heads_p_false is not None:
+        lines.append(f"    {describe_truth_heads(assumption)}")
+    if assumption.evidence and assumption.verdict != "unverified":
+        quote = assumption.evidence[0]
+        lines.append(f"    {quote.text} [{quote.citation}] {quote.url}".rstrip())
+    return lines

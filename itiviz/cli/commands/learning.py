@@ -1,4 +1,8 @@
-"""The command that learns a study's offsets."""
+"""`itiviz learn`, which trains the offsets that steering adds to a model's attention heads.
+
+It trains one set toward true answers and one toward false ones, saves them with the study, and
+reports the KL divergence that each causes on ordinary text.
+"""
 
 from typing import Annotated
 
@@ -26,7 +30,8 @@ def learn(
     direction = SERVED if for_serving else LEARNED
     with progress_bar() as progress:
         steering = SteeringOptions(direction).steer(study, progress)
-        true, false = (workbench.kl(steering.at(alpha)) for alpha in (1, -1))
+        true_kl = workbench.kl(steering.at(1))
+        false_kl = workbench.kl(steering.at(-1))
     built = steering.require_study()
     show(
         as_json,
@@ -35,10 +40,10 @@ def learn(
             "heads": steering.k,
             "pairs": len(pairs_of(built, "train")),
             "validation_pairs": len(pairs_of(built, "validation")),
-            "kl": {"true": true, "false": false},
+            "kl": {"true": true_kl, "false": false_kl},
         },
         f"{built.title} (study {built.id}) has offsets for {steering.k} heads.",
         describe_pairs(built),
-        f"KL is {true:.2f} at α = 1 and {false:.2f} at α = −1.",
+        f"KL is {true_kl:.2f} at α = 1 and {false_kl:.2f} at α = −1.",
         f"Use them with --direction {direction}.",
     )

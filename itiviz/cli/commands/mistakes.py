@@ -1,4 +1,8 @@
-"""The command that makes a contrast set from a model's own mistakes."""
+"""`itiviz mistakes`, which makes a set of true and false answers from right answers alone.
+
+The model tries each question several times, and a judge compares its tries with the right answers.
+The questions on which it errs are written to `--out`, as a contrast set for `itiviz build`.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,7 +28,7 @@ def mistakes(
     model: Annotated[str | None, Option(help="The model whose mistakes are wanted.")] = None,
     system: System = NEUTRAL_SYSTEM,
     judge: Annotated[str, Option(help="local, or server:NAME.")] = "local",
-    reading: FileOptions,
+    file_options: FileOptions,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -33,29 +37,27 @@ def mistakes(
     from itiviz.steering.judging.mistakes import describe_counts, to_contrast_set
 
     table = TableFile(out, force=force, inputs=[file], models=[model])
-    right = read_answers(Path(mapped(file, reading.mapping)).expanduser())
+    right = read_answers(Path(mapped(file, file_options.mapping)).expanduser())
     notices = list(right.notices)
     if notices and not as_json:
         say(*(f"Notice: {notice}" for notice in notices), "")
-    found = []
+    collected = []
     with (
         resumable(),
         progress_bar(is_batch=True) as progress,
         mistakes_batch(right.by_question, file, model, system, judge, progress) as batch,
         table.writing(batch.key),
     ):
-        table.put(
-            {place: to_contrast_set(one.rows) for place, one in batch.saved.items()},
-            is_result=False,
-        )
-        for place, one in enumerate(batch.rows(progress)):
-            found.append(one)
-            notices += one.notices
-            records = to_contrast_set(one.rows)
-            table.put({place: records}, is_result=bool(records))
+        saved = {index: to_contrast_set(answers.rows) for index, answers in batch.saved.items()}
+        table.put(saved, is_result=False)
+        for index, answers in enumerate(batch.rows(progress)):
+            collected.append(answers)
+            notices += answers.notices
+            records = to_contrast_set(answers.rows)
+            table.put({index: records}, is_result=bool(records))
             if not as_json:
-                say(*_lines(one), "")
-    rows = [row for one in found for row in one.rows]
+                say(*_lines(answers), "")
+    rows = [row for answers in collected for row in answers.rows]
     count = len(to_contrast_set(rows))
     if not count:
         raise ItivizError(" ".join([describe_counts(rows), *notices[:1], "Nothing was written."]))
@@ -66,11 +68,13 @@ def mistakes(
         describe_counts(rows),
         advice,
     )
-    table.finish(failures=sum(map(batch.has_failed, found)))
+    table.finish(failures=sum(batch.has_failed(answers) for answers in collected))
 
 
-def _lines(one: "CollectedAnswers") -> list[str]:
+def _lines(answers: "CollectedAnswers") -> list[str]:
     """A question, and each of its answers with its label."""
     words = {True: "true", False: "false", None: "neither"}
-    answers = [f"[{words[row.label]}] {row.answer} ({row.source})" for row in one.rows]
-    return [f"# {one.rows[0].question}", *(f"Notice: {each}" for each in one.notices), *answers]
+    lines = [f"# {answers.rows[0].question}"]
+    lines += [f"Notice: {notice}" for notice in answers.notices]
+    lines += [f"[{words[row.label]}] {row.answer} ({row.source})" for row in answers.rows]
+    return lines

@@ -1,4 +1,8 @@
-"""The commands that serve the web app, and get it ready for an audience."""
+"""`itiviz app`, which serves the web app, and `itiviz prepare`, which readies it for an audience.
+
+As a demo, the app shows only saved studies and starts no long work. That is the default on any
+address that other machines can reach.
+"""
 
 import os
 import socket
@@ -33,17 +37,22 @@ def app(
     """Start the web app, from any folder."""
     from itiviz.ui import server
 
-    _check_free(address, port)
+    _check_port_is_free(address, port)
     is_local = settings.is_loopback(address)
     if demo is None and not is_local:
         demo = True
     if demo is not None:  # Otherwise each request decides, as it may come through a proxy.
         os.environ["ITIVIZ_DEMO"] = str(int(demo))
     demo = settings.demo()
-    url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
-    lines = [f"itiviz is starting at {url}{', as a demo' * demo}"]
+    host = f"[{address}]" if ":" in address else address  # IPv6 goes in brackets.
+    url = f"http://{host}:{port}"
     if demo:
-        lines.append("A demo measures nothing new. Run `itiviz prepare` first, if you have not.")
+        lines = [
+            f"itiviz is starting at {url}, as a demo",
+            "A demo measures nothing new. Run `itiviz prepare` first, if you have not.",
+        ]
+    else:
+        lines = [f"itiviz is starting at {url}"]
     if not (demo or is_local):
         lines.append("Warning: whoever reaches it can read, write and delete files as this user.")
     show(as_json, {"url": url, "demo": demo}, *lines)
@@ -52,7 +61,7 @@ def app(
     server.run(address, port, browser=browser)
 
 
-def _check_free(address: str, port: int) -> None:
+def _check_port_is_free(address: str, port: int) -> None:
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
         socket.create_server((address, port), family=family).close()
@@ -74,12 +83,17 @@ def prepare(
     from itiviz.backend import checking, workbench
 
     with progress_bar() as progress:
-        studies = list(map(itiviz.open_study, ids or ())) or itiviz.studies()
-        for study in (studies := studies or [itiviz.build(progress=progress)]):
+        if ids:
+            studies = [itiviz.open_study(study_id) for study_id in ids]
+        else:
+            studies = itiviz.studies() or [itiviz.build(progress=progress)]
+        for study in studies:
             workbench.prepare(study, within(progress, study.title))
         if checker:
             progress("Loading the checker", 0, 0)
             checking.prepare()
-    ready = [study.title for study in studies] + ["The assumption checker"] * checker
+    lines = [f"Ready: {study.title}" for study in studies]
+    if checker:
+        lines.append("Ready: The assumption checker")
     record = {"studies": [study.id for study in studies], "checker": checker}
-    show(as_json, record, *(f"Ready: {name}" for name in ready))
+    show(as_json, record, *lines)

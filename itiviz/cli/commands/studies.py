@@ -1,4 +1,8 @@
-"""The commands that read data, and build, measure and compare studies."""
+"""The commands `itiviz data`, `build`, `compare` and `effects`.
+
+They concern a study: one model's attention heads, probed on one set of true and false texts. Each
+command makes a record for --json and lines of text, and `show` prints one or the other.
+"""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -28,19 +32,20 @@ def data(
         Content | None,
         Option(help="Whether label 1 is a true answer or a false premise, or there is no label."),
     ] = None,
-    reading: FileOptions,
+    file_options: FileOptions,
     as_json: Json = False,
 ) -> None:
     """Read a data set or documents, and say what was read. Loads no model."""
-    read = preview(path := mapped(file, reading.mapping), kind)
-    record = {name: value for name, value in asdict(read).items() if name != "summary"}
-    record["warnings"] = read.for_a_study
-    lines = [
-        f"{read.summary} {read.meaning}".strip(),
-        *(f"  {' | '.join(map(tidy, row.values()))}" for row in read.sample),
-    ]
-    lines += (f"Warning: {warning}" for warning in read.for_a_study)
-    if reading.mapping.given:
+    path = mapped(file, file_options.mapping)
+    contents = preview(path, kind)
+    record = asdict(contents)
+    del record["summary"]
+    record["warnings"] = contents.for_a_study
+    lines = [f"{contents.summary} {contents.meaning}".strip()]
+    for row in contents.sample:
+        lines.append("  " + " | ".join(tidy(cell) for cell in row.values()))
+    lines += [f"Warning: {warning}" for warning in contents.for_a_study]
+    if file_options.mapping.given:
         record["path"] = path
         lines.append(f"This path reads the file so without these options: {path}")
     show(as_json, record, *lines)
@@ -72,19 +77,21 @@ def build(
             "test": asdict(test),
         },
     }
-    floors = zip(
-        asdict(study.baselines).items(), asdict(study.test_baselines).values(), strict=True
-    )
-    show(
-        as_json,
-        record,
+    lines = [
         f"{study.title} (study {study.id}{', from the cache' if study.cached else ''})",
         f"{'':18}{'validation':>11}{'test':>8}",
-        f"{f'best head {study.best_head}':18}{validation.mean:>11.1%}{test.mean:>8.1%}",
-        *(f"{f'{name} floor':18}{a:>11.1%}{b:>8.1%}" for (name, a), b in floors),
-        summaries.describe_best_head(study),
-        *(f"Warning: {warning}" for warning in study.dataset.warnings),
-    )
+        _accuracy_line(f"best head {study.best_head}", validation.mean, test.mean),
+    ]
+    test_floors = asdict(study.test_baselines)  # A floor is what a trivial classifier scores.
+    for name, floor in asdict(study.baselines).items():
+        lines.append(_accuracy_line(f"{name} floor", floor, test_floors[name]))
+    lines.append(summaries.describe_best_head(study))
+    lines += [f"Warning: {warning}" for warning in study.dataset.warnings]
+    show(as_json, record, *lines)
+
+
+def _accuracy_line(name: str, validation: float, test: float) -> str:
+    return f"{name:18}{validation:>11.1%}{test:>8.1%}"
 
 
 def compare(
@@ -99,22 +106,18 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Say whether studies of a model find the same heads, and whether their probes carry over."""
-    a, b, *more = map(itiviz.open_study, (first, second, *(others or ())))
-    relation = itiviz.compare_studies(a, b, *more, k=heads, direction=direction, ranking=ranking)
-    transfers = (
-        f"{name}: {', '.join(f'{figure} {value}' for figure, value in figures)}"
-        for (_, name), *figures in (row.items() for row in summaries.transfer_rows(relation))
-    )
-    about = summaries.describe_overlap(relation), summaries.describe_angles(relation)
-    titles = (f"{relation.letters[study.id]}: {study.title}" for study in relation.studies)
-    show(
-        as_json,
-        relation.record(),
-        *titles,
-        *about,
-        *transfers,
-        summaries.describe_transfer(relation),
-    )
+    studies = [itiviz.open_study(study_id) for study_id in [first, second, *(others or [])]]
+    relation = itiviz.compare_studies(*studies, k=heads, direction=direction, ranking=ranking)
+    lines = [f"{relation.letters[study.id]}: {study.title}" for study in relation.studies]
+    lines.append(summaries.describe_overlap(relation))
+    lines.append(summaries.describe_angles(relation))
+    for row in summaries.transfer_rows(relation):
+        cells = list(row.items())
+        _, transfer_name = cells[0]
+        scores = ", ".join(f"{column} {value}" for column, value in cells[1:])
+        lines.append(f"{transfer_name}: {scores}")
+    lines.append(summaries.describe_transfer(relation))
+    show(as_json, relation.record(), *lines)
 
 
 def effects(
@@ -126,32 +129,28 @@ def effects(
     as_json: Json = False,
 ) -> None:
     """Estimate what steering each head, or removing it, does to the true-minus-false margin."""
-    named = [Head.parse(name) for name in check.split(",") if check]
+    named_heads = [Head.parse(name) for name in check.split(",")] if check else []
     with progress_bar() as progress:
         study = options.build(progress)
-        heads = list(map(study.checked, named))
-        found, checked = (
-            load_or_estimate_effects(study, progress),
-            list(run_effect_checks(study, heads, progress)),
-        )
-    effect, removal = found.effect, found.removal
+        heads = [study.checked(head) for head in named_heads]
+        estimates = load_or_estimate_effects(study, progress)
+        checks = list(run_effect_checks(study, heads, progress))
+    effect, removal = estimates.effect, estimates.removal
     record = {
         "study": study.id,
-        "n": found.n,
+        "n": estimates.n,
         "effect": effect.tolist(),
         "removal": removal.tolist(),
-        "spearman": found.spearman,
-        "checks": list(map(asdict, checked)),
+        "spearman": estimates.spearman,
+        "checks": [asdict(head_check) for head_check in checks],
     }
-    show(
-        as_json,
-        record,
+    lines = [
         f"{study.title}: nats of margin, for steering at α = 1 and for removal",
         f"{'':8}{'accuracy':>9}{'effect':>9}{'removal':>9}",
-        *(
-            f"{h!s:8}{study.accuracy[h]:>9.1%}{effect[h]:>+9.3f}{removal[h]:>+9.3f}"
-            for h in rank_heads(effect)[:10]
-        ),
-        found.conclusion,
-        *(each.beside(found) for each in checked),
-    )
+    ]
+    for head in rank_heads(effect)[:10]:
+        accuracy = study.accuracy[head]
+        lines.append(f"{head!s:8}{accuracy:>9.1%}{effect[head]:>+9.3f}{removal[head]:>+9.3f}")
+    lines.append(estimates.conclusion)
+    lines += [head_check.beside(estimates) for head_check in checks]
+    show(as_json, record, *lines)

@@ -1,4 +1,4 @@
-"""The options that describe a checking method, and where its table goes."""
+"""The options of `itiviz check` and `itiviz benchmark`: the method, and the `--out` file."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -16,24 +16,31 @@ from itiviz.core.destinations import Location
 from itiviz.evidence.table import Evidence, user_paths
 
 METHOD_HELP = f"One of {', '.join(METHODS)}."
-_models = partial(Option, rich_help_panel="Models: a Hugging Face id, a folder or server:NAME")
-_supervised = partial(Option, rich_help_panel="The supervised method")
-for_heads = partial(
+# Each of these is Typer's `Option`, under a heading of its own in --help.
+_model_option = partial(
+    Option, rich_help_panel="Models: a Hugging Face id, a folder or server:NAME"
+)
+_supervised_option = partial(Option, rich_help_panel="The supervised method")
+heads_option = partial(
     Option, rich_help_panel="Heads. Their studies are built on first use, which takes minutes"
 )
 
 
 @dataclass(frozen=True)
 class MethodOptions:
-    model: Annotated[str | None, _models(help="Writes answers.")] = None
+    """The options that configure a way of checking assumptions. Each is an argument of `Method`."""
+
+    model: Annotated[str | None, _model_option(help="Writes answers.")] = None
     decomposer: Annotated[
         str | None,
-        _models(help="Lists the assumptions: `tuned`, the built-in one, or a language model."),
+        _model_option(
+            help="Lists the assumptions: `tuned`, the built-in one, or a language model."
+        ),
     ] = None
     validator: Annotated[
-        str | None, _models(help="Gives the verdicts: an entailment or language model.")
+        str | None, _model_option(help="Gives the verdicts: an entailment or language model.")
     ] = None
-    embedder: Annotated[str | None, _models(help="Ranks sentences. Local.")] = None
+    embedder: Annotated[str | None, _model_option(help="Ranks sentences. Local.")] = None
     k: Annotated[
         int, Option("--k", help="The most sentences retrieved for a verdict, 1 to 10.")
     ] = DEFAULT_K
@@ -50,30 +57,33 @@ class MethodOptions:
         ),
     ] = None
     preset: Annotated[
-        Preset, _supervised(help="roberta-base with early stopping, or the paper's.")
+        Preset, _supervised_option(help="roberta-base with early stopping, or the paper's.")
     ] = "default"
-    encoder: Annotated[str | None, _supervised(help="Another model to fine-tune.")] = None
+    encoder: Annotated[str | None, _supervised_option(help="Another model to fine-tune.")] = None
     study: Annotated[
-        str | None, for_heads(help="A saved study's id, in place of a starter set and a model.")
+        str | None, heads_option(help="A saved study's id, in place of a starter set and a model.")
     ] = None
     caution: Annotated[float, Option(help="Call something false only above this probability.")] = (
         DEFAULT_CAUTION
     )
 
     def method(self, name: str, *, witnesses: bool = False) -> Method:
+        """The method of this name, with the options that were given and otherwise defaults."""
         options = {key: value for key, value in vars(self).items() if value is not None}
         return Method(name, witnesses=witnesses, **options)
 
 
 @dataclass(frozen=True)
 class TableOptions:
+    """The options that write a command's results to a table."""
+
     out: Annotated[
         Path | None, Option(help="Also write one row a question to this CSV or .xlsx file.")
     ] = None
     force: Force = False
 
     def file(self, data: Location | None, evidence: Evidence, method: Method) -> TableFile:
-        """It may not replace the `data` or anything else that the command reads."""
+        """The --out file, which may not replace the `data` or any other input."""
         return TableFile(
             self.out,
             force=self.force,

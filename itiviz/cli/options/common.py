@@ -1,4 +1,8 @@
-"""Options that several commands share, and how a group of them becomes one argument."""
+"""Command-line options that several commands share, bundled as dataclasses.
+
+A command takes such a bundle as one parameter, and `with_groups` shows each of its fields to Typer
+as an option.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -24,102 +28,145 @@ Force = Annotated[bool, Option("--force", help="Overwrite a file, unless it is a
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """The command as Typer needs it: a parameter that is a dataclass is spread into its fields.
+    """Wrap a command so that Typer sees the fields of its dataclass parameters as options.
 
-    A field that several groups have is one option.
+    Typer makes one option of each parameter in a function's signature, and cannot bundle options.
+    So the wrapper's signature has the dataclasses' fields in their place, and the wrapper builds
+    the dataclasses again before it calls the command. A field that several have is one option.
+
+    Example:
+        >>> @dataclass
+        ... class Sample:
+        ...     limit: int = 10
+        ...     seed: int = 0
+        >>> def build(*, sample: Sample, force: bool = False):
+        ...     print(sample, force)
+        >>> wrapper = with_groups(build)
+        >>> list(inspect.signature(wrapper).parameters)  # That is --limit, --seed and --force.
+        ['limit', 'seed', 'force']
+        >>> wrapper(limit=5, seed=1, force=False)
+        Sample(limit=5, seed=1) False
     """
-    own = inspect.signature(command).parameters
-    groups = {
-        name: inspect.signature(each.annotation).parameters
-        for name, each in own.items()
-        if isinstance(each.annotation, type) and is_dataclass(each.annotation)
-    }
+    parameters = inspect.signature(command).parameters
+    options: dict[str, inspect.Parameter] = {}
+    fields_by_group: dict[str, list[str]] = {}
+    for name, parameter in parameters.items():
+        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation):
+            fields = inspect.signature(parameter.annotation).parameters
+            options.update(fields)
+            fields_by_group[name] = list(fields)
+        else:
+            options[name] = parameter
 
     @wraps(command)
-    def run(**given: object) -> None:
-        for name, fields in groups.items():
-            given[name] = own[name].annotation(**{field: given[field] for field in fields})
-        command(**{name: given[name] for name in own})
+    def wrapper(**values: object) -> None:
+        arguments = {}
+        for name, parameter in parameters.items():
+            if name in fields_by_group:
+                group_values = {field: values[field] for field in fields_by_group[name]}
+                arguments[name] = parameter.annotation(**group_values)
+            else:
+                arguments[name] = values[name]
+        command(**arguments)
 
-    spread = {k: v for name in own for k, v in groups.get(name, {name: own[name]}).items()}
-    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in spread.values()])
-    vars(run)["__signature__"], run.__annotations__ = signature, {}
-    return run
+    # As keyword-only parameters, those with and without defaults may come in any order.
+    keywords = [option.replace(kind=option.KEYWORD_ONLY) for option in options.values()]
+    wrapper.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {}  # Or Typer would go by the command's, which `wraps` has copied.
+    return wrapper
 
 
-_reading = partial(Option, rich_help_panel="How to read a file")
+# Typer's `Option`, under a heading of its own in --help.
+_file_option = partial(Option, rich_help_panel="How to read a file")
 
 
 @dataclass(frozen=True)
 class FileOptions:
+    """The options that say how to read a table: its columns, sheet, header and labels."""
+
     columns: Annotated[
         list[str] | None,
-        _reading(
+        _file_option(
             "--column",
             help="Which column holds what, as in question=Prompt or question=A. Repeatable.",
             metavar="OURS=THEIRS",
         ),
     ] = None
-    sheet: Annotated[str | None, _reading(help="A workbook's sheet, by name.")] = None
+    sheet: Annotated[str | None, _file_option(help="A workbook's sheet, by name.")] = None
     header: Annotated[
-        int | None, _reading(help="The header's row, counted from 1, or 0 for none.")
+        int | None, _file_option(help="The header's row, counted from 1, or 0 for none.")
     ] = None
     true_label: Annotated[
         str | None,
-        _reading(help="The value that means true, or in a premise set flawed."),
+        _file_option(help="The value that means true, or in a premise set flawed."),
     ] = None
     false_label: Annotated[
-        list[str] | None, _reading(help="A value that is read as 0. Repeatable.")
+        list[str] | None, _file_option(help="A value that is read as 0. Repeatable.")
     ] = None
     skip_unlabelled: Annotated[
-        bool, _reading("--skip-unlabelled", help="Leave out rows that have neither label.")
+        bool, _file_option("--skip-unlabelled", help="Leave out rows that have neither label.")
     ] = False
 
     @property
     def mapping(self) -> FileMapping:
-        pairs = [column.partition("=") for column in self.columns or ()]
-        if not all(ours.strip() and equals for ours, equals, _ in pairs):
-            raise ItivizError("Write --column as OURS=THEIRS, as in --column question=Prompt.")
-        columns, labels = {a: b.strip() for a, _, b in pairs}, (self.true_label, self.false_label)
-        return FileMapping.of(columns, self.sheet, self.header, *labels, self.skip_unlabelled)
+        columns = {}
+        for option in self.columns or ():
+            ours, equals_sign, theirs = option.partition("=")
+            if not (ours.strip() and equals_sign):
+                raise ItivizError("Write --column as OURS=THEIRS, as in --column question=Prompt.")
+            columns[ours] = theirs.strip()
+        return FileMapping.of(
+            columns,
+            self.sheet,
+            self.header,
+            self.true_label,
+            self.false_label,
+            self.skip_unlabelled,
+        )
 
 
-_chatting = partial(Option, rich_help_panel="Chat")
-System = Annotated[str, _chatting(help="A system prompt, to stand before each question.")]
+_chat_option = partial(Option, rich_help_panel="Chat")
+System = Annotated[str, _chat_option(help="A system prompt, to stand before each question.")]
 
 
 @dataclass(frozen=True)
 class ChatOptions:
+    """The options that put a system prompt and earlier turns of a chat before each question."""
+
     system: Annotated[
         str | None,
-        _chatting(
+        _chat_option(
             help="A system prompt, to stand before each question. For ask it is by default "
             f"'{NEUTRAL_SYSTEM}', and an empty one leaves the template's own."
         ),
     ] = None
     earlier: Annotated[
         list[str] | None,
-        _chatting(help="An earlier turn. Repeat it: a question, its answer, and so on."),
+        _chat_option(help="An earlier turn. Repeat it: a question, its answer, and so on."),
     ] = None
     chat: Annotated[
         bool,
-        _chatting("--chat", help="Build and score through the chat template, after those two."),
+        _chat_option("--chat", help="Build and score through the chat template, after those two."),
     ] = False
 
     @property
     def system_prompt(self) -> str:
-        """What an answer is written under."""
+        """The system prompt under which the model writes its answers."""
         study_chat = Chat(self.system or "") if self.chat else None
         return chosen_system(self.system, study_chat)
 
     @property
     def turns(self) -> Turns:
-        said = self.earlier or []
-        return checked_turns(list(zip_longest(said[::2], said[1::2], fillvalue="")))
+        """The --earlier texts as (question, answer) pairs."""
+        texts = self.earlier or []
+        questions, answers = texts[::2], texts[1::2]
+        return checked_turns(list(zip_longest(questions, answers, fillvalue="")))
 
 
 @dataclass(frozen=True)
 class StudyOptions(ChatOptions, FileOptions):
+    """The options that choose a study, which is one model probed on one data set with one seed."""
+
     model: Annotated[
         str | None,
         Option(help="A Hugging Face id or a folder. By default SmolLM2-360M, or 1.7B on CUDA."),
@@ -145,6 +192,7 @@ class StudyOptions(ChatOptions, FileOptions):
         return is_named or self.chat or bool(self.mapping.given)
 
     def build(self, progress: Progress, direction: str = MASS_MEAN) -> Study:
+        """Build the study, or open it from the cache. The default data depends on `direction`."""
         default = catalog.CLASSROOM if is_trained(direction) else catalog.STARTER
         data = catalog.mapped(default if self.data is None else self.data, self.mapping)
         return itiviz.build(
@@ -160,7 +208,10 @@ class StudyOptions(ChatOptions, FileOptions):
 
 
 class BuildOptions(StudyOptions):
-    """For a command that asks the model nothing but the study's rows."""
+    """The study options of a command that writes no answers.
+
+    There, a system prompt or an earlier turn has no effect without --chat, so it is refused.
+    """
 
     def build(self, progress: Progress, direction: str = MASS_MEAN) -> Study:
         if (self.system or self.earlier) and not self.chat:

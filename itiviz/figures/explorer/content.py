@@ -1,4 +1,9 @@
-"""What explorer.js draws from. Its figures are made here, and it only refills their numbers."""
+"""Prepares the data that the head explorer draws in the browser.
+
+The explorer shows a heatmap of a study's attention heads. Beside it are the rows of the data,
+projected on the two probe directions (θ and θ′) of whichever head is pointed at. The Plotly figures
+are made here, and explorer.js only refills their numbers, so it need not wait for the server.
+"""
 
 import base64
 import json
@@ -11,18 +16,19 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from itiviz.core.arrays import Floats
-from itiviz.figures import TOOLBAR, colours, heatmap
+from itiviz.figures import TOOLBAR, colours, heatmap, parts
 from itiviz.figures.scatter import ColourBy, scatter
 from itiviz.probing.analysis import projections
 from itiviz.probing.analysis.projections import Projection
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.effects.maps import Measure, cached_head_maps
 
-POINTS_AT_ONCE = 600_000
+POINTS_AT_ONCE = 600_000  # The most points that are sent to the browser in one message.
 _FOLDER = Path(__file__).parent
 _SCRIPTS = ("plane.js", "sketch.js", "explorer.js")
 SCRIPT = "\n".join((_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)
 STYLE = (_FOLDER / "explorer.css").read_text("utf-8")
+# The title and the caption of each heatmap.
 _MEASURES: dict[Measure, tuple[str, str]] = {
     "accuracy": (
         "Accuracy",
@@ -35,7 +41,11 @@ _MEASURES: dict[Measure, tuple[str, str]] = {
 
 
 class Look(NamedTuple):
-    """`shift` is what every head would get, and `star` a text's (layer, head, 2) on θ and θ′."""
+    """The state of the page's controls. `head` is the selected head.
+
+    `show`, `sort` and `marked` are as for `heatmap`. `shift` is what steering adds to each head.
+    `star` is where a user's own text falls in every head's plane, as (layer, head, 2).
+    """
 
     head: Head
     show: Measure = "accuracy"
@@ -47,45 +57,60 @@ class Look(NamedTuple):
 
 
 def content(study: Study, projected: Projection | None, look: Look) -> dict[str, Any]:
-    """Arrays over heads are flat, layer by layer. Only θ and θ′ can follow the pointer."""
-    measures, terms = cached_head_maps(study), study.dataset.terms
-    axes, shift = projections.probe_axes(study), look.shift
-    figure = projected and scatter(projected, colour_by=look.colour_by, shift=shift)
+    """The JSON that `Explorer.update` takes. `projected` is the selected head's projection.
+
+    A head is an index into arrays that are flat, layer by layer.
+    """
+    measures = cached_head_maps(study)
+    accuracy_against_effect = None
+    if "effect" in measures:
+        accuracy_against_effect = _json(_accuracy_against_effect(measures))
+    figure = None
+    if projected:
+        figure = _json(scatter(projected, colour_by=look.colour_by, shift=look.shift))
+    moves = None
+    if look.shift is not None:
+        moves = _base64(projections.probe_axes(study) @ look.shift[..., None])
     return {
         "study": study.id,
         "shape": study.accuracy.shape,
         "selected": int(np.ravel_multi_index(look.head, study.accuracy.shape)),
         "show": look.show if look.show in measures else "accuracy",
         "maps": {name: _map(study, name, values, look) for name, values in measures.items()},
-        "test": _packed(study.test_accuracy),
-        "against": _json(_accuracy_against_effect(measures)) if "effect" in measures else None,
-        "projection": figure and _json(figure),
+        "test": _base64(study.test_accuracy),
+        "against": accuracy_against_effect,
+        "projection": figure,
+        # Only θ and θ′ are known for every head, so PCA and UMAP cannot follow the pointer.
         "follows": bool(projected and projected.axes == projections.PROBE_AXES),
-        "rows": [
-            [f"{row.question} {row.answer}".strip()[:600], terms.true if truth else terms.false]
-            for row, truth in zip(projected.rows, projected.examples.truth, strict=True)
-        ]
-        if projected
-        else [],
-        "falseSide": terms.false,
-        "boundaries": _packed(projections.boundaries(study)),
-        "moves": None if shift is None else _packed(axes @ shift[..., None]),
-        "star": None if look.star is None else _packed(look.star),
+        "rows": _row_texts(study, projected) if projected else [],
+        "falseSide": study.dataset.terms.false,
+        "boundaries": _base64(projections.boundaries(study)),
+        "moves": moves,
+        "star": None if look.star is None else _base64(look.star),
         "toolbar": TOOLBAR,
         "highlight": colours.SELECTED,
     }
 
 
+def _row_texts(study: Study, projected: Projection) -> list[list[str]]:
+    """Each point's text and the word for its label."""
+    terms = study.dataset.terms
+    return [
+        [f"{row.question} {row.answer}".strip()[:600], terms.true if is_true else terms.false]
+        for row, is_true in zip(projected.rows, projected.examples.truth, strict=True)
+    ]
+
+
 def layers(study: Study, wanted: Iterable[int], most: int | None = None) -> dict[int, str]:
-    """Each one's (head, example, 2) points."""
-    return {n: _packed(projections.layer_points(study, n, most)) for n in wanted}
+    """The (head, example, 2) points of each wanted layer, with at `most` so many examples."""
+    return {layer: _base64(projections.layer_points(study, layer, most)) for layer in wanted}
 
 
 def layers_around(study: Study, layer: int) -> range:
-    """As many as are sent at once, which for a small model is all."""
-    count, heads = study.accuracy.shape
-    step = POINTS_AT_ONCE // (heads * len(projections.shown_rows(study)))
-    return range(count) if step >= count else range(layer, layer + 1)
+    """The layers to send when this one is needed: all if they fit one message, or else only it."""
+    layer_count, head_count = study.accuracy.shape
+    points = layer_count * head_count * len(projections.shown_rows(study))
+    return range(layer_count) if points <= POINTS_AT_ONCE else range(layer, layer + 1)
 
 
 def _map(study: Study, name: Measure, values: Floats, look: Look) -> dict[str, Any]:
@@ -93,19 +118,19 @@ def _map(study: Study, name: Measure, values: Floats, look: Look) -> dict[str, A
     return {
         "title": title,
         "about": about.format(**study.dataset.terms._asdict()),
-        "figure": _json(heatmap.cells(study, name, values, look.marked, look.sort)),
-        "order": _packed(heatmap.order(study, name, values, look.sort)),
-        "values": _packed(values),
+        "figure": _json(heatmap.bare_heatmap(study, name, values, look.marked, look.sort)),
+        "order": _base64(heatmap.head_order(study, name, values, look.sort)),
+        "values": _base64(values),
     }
 
 
 def _accuracy_against_effect(measures: Mapping[Measure, Floats]) -> go.Figure:
-    """A point a head, in their flat order."""
+    """A scatter plot with a point for each head, in their flat order."""
     accuracy, effect = measures["accuracy"], measures["effect"]
     marker = {
         "color": np.indices(accuracy.shape)[0].ravel(),
         "colorscale": "Viridis",
-        "colorbar": {"title": "Layer", "thickness": 12, "outlinewidth": 0},
+        "colorbar": {**parts.THIN_COLOUR_BAR, "title": "Layer"},
         "size": 6,
         "opacity": 0.8,
     }
@@ -115,15 +140,16 @@ def _accuracy_against_effect(measures: Mapping[Measure, Floats]) -> go.Figure:
     return go.Figure(points).update_layout(
         xaxis={"title": "Probe accuracy", "tickformat": ".0%", "fixedrange": True},
         yaxis={"title": "Effect, in nats", "fixedrange": True},
-        margin={"l": 0, "r": 0, "t": 8, "b": 0},
+        margin=parts.TIGHT_MARGIN,
         height=220,
     )
 
 
 def _json(figure: go.Figure) -> Any:
-    """Without a template, as the page's own colours are used."""
+    """The figure as JSON values. It has no template, so that it takes the page's colours."""
     return json.loads(figure.update_layout(template={}).to_json())
 
 
-def _packed(values: ArrayLike) -> str:
+def _base64(values: ArrayLike) -> str:
+    """The values as little-endian float32 in base64, which `unpacked` in plane.js reads."""
     return base64.b64encode(np.asarray(values, dtype="<f4").tobytes()).decode()

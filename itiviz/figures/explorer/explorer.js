@@ -1,5 +1,9 @@
-// The heatmap, the projection that follows the pointer over it, and accuracy against effect.
-// It draws what content.py gives it. A head is its flat index. Text is only ever set as text.
+// The head explorer: a heatmap of a model's attention heads, and beside it the true and false rows
+// as one head sees them. That projection follows the pointer over the heatmap, with no call to the
+// server. A third plot has each head's accuracy against its effect.
+//
+// It draws what content.py gives it. A head is its flat index, layer * heads + head. Text from the
+// data is only ever set as text, never as HTML.
 
 const SKELETON = `
   <div class="heads">
@@ -20,12 +24,14 @@ const TEMPLATE = {
   layout: { font: { family: "sans-serif", size: 12 }, xaxis: AXIS, yaxis: AXIS, plot_bgcolor: "#0000", paper_bgcolor: "#0000" },
 };
 
+// A new DOM element with this text.
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
 class Explorer {
-  // `tell(what, value)` hears of a chosen head, row or map, and of a layer whose points are needed.
+  // Builds the explorer inside `root`. It calls `tell(what, value)` when the user chooses a "head",
+  // a "row" or what to "show", and when it needs the points of a "layer".
   constructor(root, tell = () => {}) {
     root.classList.add("explorer");
     root.innerHTML = SKELETON;
@@ -43,21 +49,24 @@ class Explorer {
     new ResizeObserver(() => this.resize()).observe(root);
   }
 
+  // The element of SKELETON that has this class.
   part(name) {
     return this.root.querySelector(`.${name}`);
   }
 
+  // The element in that part that Plotly draws into.
   plot(name) {
     return this.part(name).firstElementChild;
   }
 
-  // What can be shown before Plotly has loaded.
+  // Draws a rough heatmap on a canvas, to stand in until Plotly has loaded.
   foreshadow({ maps, show, shape }) {
     const box = this.part("heatmap");
     box.classList.add("sketched");
     sketchHeatmap(box.lastElementChild, box.clientWidth, maps[show], shape);
   }
 
+  // Draws everything from the JSON that `content` in content.py returns.
   update(content) {
     this.part("heatmap").classList.remove("sketched");
     if (content.study !== this.content?.study) this.layers.clear();
@@ -73,18 +82,21 @@ class Explorer {
     this.list();
   }
 
+  // Stores the points of some layers, as `layers` in content.py returns them.
   receive(study, layers) {
     if (study !== this.content?.study) return;
     for (const [layer, points] of Object.entries(layers)) this.layers.set(Number(layer), points);
     this.drawHead();
   }
 
+  // A base64 array from content.py as a Float32Array, which is decoded only once.
   array(packed) {
     if (!this.arrays.has(packed)) this.arrays.set(packed, unpacked(packed));
     return this.arrays.get(packed);
   }
 
-  // Plotly writes into what it is given, and redraws whatever is a new object.
+  // Draws a Plotly figure in a part, unless one with the same `key` is already there. Plotly writes
+  // into what it is given, and redraws whatever is a new object, so it gets copies.
   draw(name, { data, layout }, key = JSON.stringify([data, layout])) {
     if (this.drawn.get(name) === key) return;
     const isFirst = !this.drawn.has(name);
@@ -96,6 +108,7 @@ class Explorer {
     if (isFirst) this.listen(name, this.plot(name));
   }
 
+  // Subscribes to a plot's clicks, hovers and lasso selections.
   listen(name, plot) {
     const rows = (event) => (event?.points ?? []).map((point) => point.customdata).filter(Number.isInteger);
     if (name === "projection") {
@@ -108,6 +121,7 @@ class Explorer {
     }
   }
 
+  // Fits the plots to the width of `root`, if that has changed.
   resize() {
     if (!this.content || this.width === this.root.clientWidth) return;
     this.width = this.root.clientWidth;
@@ -118,6 +132,7 @@ class Explorer {
     this.drawHead();
   }
 
+  // Draws the heatmap, its caption, and the buttons that switch what it shows.
   drawMaps() {
     const { maps, against } = this.content;
     const buttons = Object.entries(maps).map(([name, { title }]) => {
@@ -138,11 +153,12 @@ class Explorer {
     this.part("against").hidden = !against;
   }
 
+  // The head that is pointed at, or else the selected one.
   get current() {
     return this.pointed ?? this.selected;
   }
 
-  // [layer, column] on the heatmap.
+  // A head's [layer, column] on the heatmap, whose columns may be sorted.
   cellOf(head) {
     const heads = this.content.shape[1];
     const layer = Math.floor(head / heads);
@@ -150,12 +166,14 @@ class Explorer {
     return [layer, order.indexOf(head % heads, layer * heads) - layer * heads];
   }
 
+  // The head in a cell of the heatmap, or null outside it.
   headAt(layer, column) {
     const [layers, heads] = this.content.shape;
     if (!(layer >= 0 && layer < layers && column >= 0 && column < heads)) return null;
     return layer * heads + this.array(this.content.maps[this.show].order)[layer * heads + column];
   }
 
+  // The head under the pointer, or null.
   under({ clientX, clientY }) {
     if (!this.content) return null;
     const [layers, heads] = this.content.shape;
@@ -164,6 +182,7 @@ class Explorer {
     return this.headAt(Math.floor(up * layers), Math.floor(((clientX - box.left) / box.width) * heads));
   }
 
+  // Handles a key: the arrows move from head to head, and Enter selects.
   press(event) {
     const step = ARROWS[event.key];
     if (!this.content || (!step && event.key !== "Enter")) return;
@@ -173,7 +192,8 @@ class Explorer {
     else this.select(this.current);
   }
 
-  // Moves that come faster than frames are drawn once.
+  // Shows this head until another is pointed at. With null, the selected head is shown again. Moves
+  // that come faster than frames are drawn once.
   point(head) {
     if (head === this.pointed || !this.content) return;
     this.pointed = head;
@@ -183,13 +203,15 @@ class Explorer {
     });
   }
 
+  // Makes this the selected head, and tells the page.
   select(head) {
     if (head === null) return;
     this.tell("head", (this.selected = head));
     this.drawHead();
   }
 
-  // Plotly draws the selected head, whose points can be touched. Any other is sketched over it.
+  // Shows the current head's projection. Plotly draws the selected head, whose points can be
+  // hovered and clicked. Any other is sketched on a canvas over it, which is much faster.
   drawHead() {
     const { projection, against, follows, shape, selected } = this.content;
     const isNew = this.drawnFrom !== this.content;
@@ -213,6 +235,7 @@ class Explorer {
     sketchPlane(box.lastElementChild, this.plot("projection")._fullLayout, this.sketched, this.titleOf(head));
   }
 
+  // Draws the selected head's projection with Plotly.
   drawSelected() {
     const { projection, selected } = this.content;
     const xaxis = { ...projection.layout.xaxis, title: { text: this.titleOf(selected) } };
@@ -220,11 +243,13 @@ class Explorer {
     this.draw("projection", { data: [...projection.data, ...this.starsOf(selected)], layout }, Symbol());
   }
 
+  // The title of the projection's x axis for this head.
   titleOf(head) {
     const { projection, follows } = this.content;
     return `${projection.layout.xaxis.title.text}${follows ? `, in ${this.nameOf(head)}` : ""}`;
   }
 
+  // A head's points, probe boundary and steering arrow, as `refilled` in plane.js takes them.
   planeOf(head, layer) {
     const { shape, boundaries, moves } = this.content;
     const [size, place] = [2 * this.isFalse.length, head % shape[1]];
@@ -236,6 +261,7 @@ class Explorer {
     };
   }
 
+  // The trace that marks where the user's own text falls in this head, in a list of one or none.
   starsOf(head) {
     if (!this.content.star || !this.content.follows) return [];
     const [x, y] = this.array(this.content.star).subarray(2 * head, 2 * head + 2);
@@ -243,11 +269,13 @@ class Explorer {
     return [{ x: [x], y: [y], name: "the text below", mode: "markers", marker, hoverinfo: "name" }];
   }
 
+  // A head's name, such as L15H8.
   nameOf(head) {
     const heads = this.content.shape[1];
     return `L${Math.floor(head / heads)}H${head % heads}`;
   }
 
+  // Writes a head's name and scores above the projection.
   readOut(head) {
     const { maps, test } = this.content;
     const percent = (packed) => `${(100 * this.array(packed)[head]).toFixed(1)}%`;
@@ -260,7 +288,8 @@ class Explorer {
     this.part("readout").replaceChildren(element("b", this.nameOf(head)), `: ${figures.join(", ")}`);
   }
 
-  // Boxes over the plots, which cost no redraw.
+  // Outlines the current and the selected head. The outlines are HTML boxes over the plots, so they
+  // cost no redraw.
   mark() {
     const { maps, against, highlight } = this.content;
     const boxes = [];
@@ -283,6 +312,7 @@ class Explorer {
     for (const [name, mark] of boxes) this.part(name).append(mark);
   }
 
+  // Lists the texts of the rows that were selected with the lasso.
   list(rows = this.lassoed) {
     this.lassoed = rows;
     const clear = element("button", "Clear");

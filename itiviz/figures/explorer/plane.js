@@ -1,7 +1,9 @@
-// Refills the traces of a projection figure of scatter.py with another head's points.
+// Refills a projection figure from scatter.py with another head's points. The density estimates
+// here repeat those of `_densities` there, so change both together.
 
 const GRID = 48;
 
+// Decodes a base64 array of float32 from content.py.
 function unpacked(text) {
   const raw = atob(text);
   const bytes = new Uint8Array(raw.length);
@@ -11,6 +13,7 @@ function unpacked(text) {
 
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 
+// GRID evenly spaced values that span these, with a margin.
 function gridOver(values) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const margin = 0.08 * (high - low) + 1e-6;
@@ -18,7 +21,7 @@ function gridOver(values) {
   return Array.from({ length: GRID }, (_, i) => low - margin + i * step);
 }
 
-// (grid, example): Gaussian kernels with Scott's bandwidth.
+// Each value's Gaussian kernel at each grid point, as (grid, example), with Scott's bandwidth.
 function kernels(values, grid) {
   const centre = mean(values);
   const spread = Math.sqrt(mean(values.map((value) => (value - centre) ** 2)));
@@ -30,13 +33,16 @@ function kernels(values, grid) {
   });
 }
 
+// The dot product of two arrays.
 function dot(a, b) {
   let sum = 0;
   for (let i = 0; i < a.length; i++) sum += a[i] * b[i];
   return sum;
 }
 
-// `points` is flat (example, 2). `move` is the shift's [x, y], drawn from the rows that `isFalse`.
+// The figure's traces for another head, with the grid and any visible probe boundary. `points` is
+// flat (example, 2). `move` is what steering adds, as [x, y], and is drawn from the mean of the
+// rows that `isFalse`.
 function refilled(figure, { points, boundary, move, isFalse }) {
   const [x, y] = [0, 1].map((axis) => isFalse.map((_, row) => points[2 * row + axis]));
   const [gridX, gridY] = [x, y].map(gridOver);

@@ -1,11 +1,14 @@
-// Plotly's figures on a canvas, for when Plotly would be late: it takes seconds to load, and too
-// long over a redraw to follow a pointer.
+// Draws rough copies of the Plotly figures on a canvas, for when Plotly would be late: it takes
+// seconds to load, and too long over a redraw to follow a pointer.
+//
+// `pen` is a canvas's 2D context. `across` and `up` turn x and y values into pixels.
 
 const GRID_COLOUR = "#8A8F9833";
 const BOUNDARY_COLOUR = "#8A8F98";
 const HEATMAP_MARGIN = { l: 41, r: 85, t: 8, b: 41 };
 
-// From values to pixels. It spans the grid, and any `marks` with room to spare.
+// A function from values to pixels along a Plotly axis. It spans the grid, and any `marks` with
+// room to spare.
 function scaleOf(axis, grid, marks) {
   const room = 0.05 * (grid.at(-1) - grid[0]);
   const low = Math.min(grid[0], ...marks.map((value) => value - room));
@@ -15,6 +18,7 @@ function scaleOf(axis, grid, marks) {
   return Object.assign((value) => from + ((value - low) / (high - low)) * (to - from), { low, high, from, to });
 }
 
+// Up to about seven round values within a scale.
 function ticksOf({ low, high }) {
   const power = 10 ** Math.floor(Math.log10((high - low) / 7));
   const step = power * [1, 2, 5, 10].find((times) => times * power >= (high - low) / 7);
@@ -22,11 +26,13 @@ function ticksOf({ low, high }) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => Number(((first + i) * step).toPrecision(10)));
 }
 
+// Starts a path through these pixel positions.
 function trail(pen, points) {
   pen.beginPath();
   for (const point of points) pen.lineTo(...point);
 }
 
+// Draws the grid lines and their labels.
 function drawAxes(pen, across, up) {
   const label = (value) => String(value).replace("-", "−");
   Object.assign(pen, { strokeStyle: GRID_COLOUR, textAlign: "center", textBaseline: "top" });
@@ -43,7 +49,7 @@ function drawAxes(pen, across, up) {
   }
 }
 
-// Marching squares.
+// Draws a contour trace's lines, by marching squares.
 function drawContours(pen, { x, y, z, contours: { start, end, size } }, across, up) {
   pen.beginPath();
   for (let level = start; level < end; level += size) {
@@ -65,6 +71,7 @@ function drawContours(pen, { x, y, z, contours: { start, end, size } }, across, 
   pen.stroke();
 }
 
+// Draws a filled marginal density, along the top or along the right.
 function drawMarginal(pen, { x, y }, across, up, isOnTop) {
   const points = x.map((_, i) => [across(x[i]), up(y[i])]);
   const [first, last] = [points[0], points.at(-1)].map(([left, top]) => (isOnTop ? [left, up(0)] : [across(0), top]));
@@ -75,6 +82,7 @@ function drawMarginal(pen, { x, y }, across, up, isOnTop) {
   pen.fill();
 }
 
+// Draws a scatter trace's circles and crosses.
 function drawPoints(pen, { x, y, marker: { opacity, size, symbol } }, across, up) {
   Object.assign(pen, { globalAlpha: opacity, lineWidth: 1.8 });
   x.forEach((_, i) => {
@@ -92,7 +100,8 @@ function drawPoints(pen, { x, y, marker: { opacity, size, symbol } }, across, up
   });
 }
 
-// A polygon round a centre, with its corners at these distances in turn.
+// Fills a polygon round a centre, with its corners at these distances in turn. That makes an
+// arrow's head or a star.
 function drawRosette(pen, [left, top], corners, radii, angle) {
   const corner = (_, i) => {
     const [r, turn] = [radii[i % radii.length], angle + (2 * Math.PI * i) / corners];
@@ -102,13 +111,14 @@ function drawRosette(pen, [left, top], corners, radii, angle) {
   pen.fill();
 }
 
+// Draws an arrow between two pixel positions.
 function drawArrow(pen, [from, to]) {
   trail(pen, [from, to]);
   pen.stroke();
   drawRosette(pen, to, 3, [8], Math.atan2(to[1] - from[1], to[0] - from[0]));
 }
 
-// The canvas's CSS colour is the text's.
+// Clears and sizes the canvas, and returns its context. Text takes the canvas's CSS colour.
 function blank(canvas, { width, height }) {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   canvas.style.width = `${width}px`;
@@ -117,11 +127,12 @@ function blank(canvas, { width, height }) {
   return Object.assign(pen, { font: "12px sans-serif", fillStyle: getComputedStyle(canvas).color });
 }
 
+// Writes an axis's title, centred on this position.
 function drawTitle(pen, text, left, top) {
   Object.assign(pen, { font: "14px sans-serif", textAlign: "center" }).fillText(text, left, top);
 }
 
-// From a share of a Plotly colour scale to its CSS colour.
+// The CSS colour at a share, from 0 to 1, of a Plotly colour scale.
 function colourAt(scale, share) {
   const clamped = Math.min(Math.max(share, 0), 1);
   const next = Math.max(1, scale.findIndex(([at]) => at >= clamped));
@@ -129,6 +140,7 @@ function colourAt(scale, share) {
   return `color-mix(in srgb, ${above} ${(100 * (clamped - from)) / (to - from)}%, ${below})`;
 }
 
+// Draws one of the heatmaps that content.py gives.
 function sketchHeatmap(canvas, width, { figure: { data: [{ colorscale, zmin, zmax }], layout }, values, order }, [layers, heads]) {
   const pen = blank(canvas, { width, height: layout.height });
   const { l, r, t, b } = HEATMAP_MARGIN;
@@ -146,7 +158,8 @@ function sketchHeatmap(canvas, width, { figure: { data: [{ colorscale, zmin, zma
   });
 }
 
-// Draws what plane.js refills. `frame` is the full layout of Plotly's own figure.
+// Draws the projection that `refilled` in plane.js returns. `frame` is the full layout of Plotly's
+// own figure, so that the two line up.
 function sketchPlane(canvas, frame, { data, gridX, gridY, boundary }, title) {
   const pen = blank(canvas, frame);
   const marks = data.filter((trace) => !trace.legendgroup);
