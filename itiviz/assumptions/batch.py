@@ -1,10 +1,14 @@
-"""Checking one of a list of questions, and the table of what came out."""
+"""Checking a file of questions, a batch: one row's check, the batch's key, and the output table.
+
+The result for each question is a `Breakdown`, which holds its assumptions with their verdicts and
+our answer. `backend/batches.py` runs the rows and saves each one, so that a stopped batch resumes.
+"""
 
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
+from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply, Verdict
 from itiviz.assumptions.checker_key import checker_key
 from itiviz.assumptions.pipeline import Checker, final_breakdown, stream_breakdown
 from itiviz.cache import kinds
@@ -13,9 +17,11 @@ from itiviz.data.questions import QuestionRow
 from itiviz.models.clients.calls import Caller
 from itiviz.models.handles import is_served
 
+_SEPARATOR = " || "  # It stands between the values of a cell that has several.
+
 
 def check_row(row: QuestionRow, checker: Checker) -> Breakdown:
-    """A bad question, or one whose check fails, gets a notice and no assumptions."""
+    """Check one question. A bad one, or one whose check fails, gets a notice and no assumptions."""
     if row.problem:
         return Breakdown(row.question, notices=(row.problem,), stage="done")
     try:
@@ -25,78 +31,100 @@ def check_row(row: QuestionRow, checker: Checker) -> Breakdown:
 
 
 def batch_key(rows: Sequence[QuestionRow], checker: Checker) -> str:
-    """Differs between batches whose questions, method, models or evidence do."""
-    sources = checker.sources
+    """Hash all that a batch's results depend on: its questions, method, models and evidence."""
     questions = [(row.question, row.problem) for row in rows]
-    evidence = [source.key for source in sources.opened], sources.generated, sources.notices
-    witnesses = (checker.probes.premise, checker.probes.truth)
-    probes = [witness.joint_probe.key for witness in witnesses if witness]
-    models = _model_keys(checker), checker.classifier, probes
+    sources = checker.sources
+    evidence = ([source.key for source in sources.opened], sources.generated, sources.notices)
+    probes = (checker.probes.premise, checker.probes.truth)
+    probe_keys = [probe.joint_probe.key for probe in probes if probe]
+    models = (_model_keys(checker), checker.classifier, probe_keys)
     return kinds.CHECKS.key(checker_key(), questions, checker.method, models, evidence)
 
 
 def _model_keys(checker: Checker) -> list[str]:
-    """Of the writer, and of the other models whose names do not say which weights they are."""
-    method, caller = checker.method, Caller(checker.handles)
-    found = [caller.handle(str(method.model)).key]
-    for name in filter(_is_ambiguous, (method.decomposer, method.validator)):
-        found.append(caller.handle(str(name)).key)
-    if _is_ambiguous(method.embedder):
-        found.append(caller.handle(str(method.embedder), "embedding").key)
-    return found
+    """Identify the language model's weights, and those of any other whose name does not."""
+    method = checker.method
+    caller = Caller(checker.handles)
+    model_keys = [caller.handle(str(method.model)).key]
+    for name in (method.decomposer, method.validator):
+        if name and _may_change(name):
+            model_keys.append(caller.handle(name).key)
+    if method.embedder and _may_change(method.embedder):
+        model_keys.append(caller.handle(method.embedder, "embedding").key)
+    return model_keys
 
 
-def _is_ambiguous(model: str | None) -> bool:
+def _may_change(model: str) -> bool:
     """A folder's weights can change under its name, and so can the server of a served model."""
-    return model is not None and (is_served(model) or os.path.isdir(os.path.expanduser(model)))
+    return is_served(model) or os.path.isdir(os.path.expanduser(model))
 
 
 def tally(breakdowns: Sequence[Breakdown]) -> str:
-    counts = Counter(each.status for each in breakdowns)
+    """Say in one sentence how many questions have each status."""
+    counts = Counter(breakdown.status for breakdown in breakdowns)
     return (
         f"Of {len(breakdowns):,}: {counts['false_assumption']:,} with a false assumption, "
         f"{counts['sound']:,} sound and {counts['unchecked']:,} unchecked."
     )
 
 
-def table_row(breakdown: Breakdown, own: Mapping[str, object] = {}) -> dict[str, object]:
-    """After the user's `own` cells. One with several values holds them between ` || `."""
+def table_row(breakdown: Breakdown, user_cells: Mapping[str, object] = {}) -> dict[str, object]:
+    """Return one question's row of the output table: the user's own cells, and then ours."""
     assumed = breakdown.assumed
-    quotes = [q for each in assumed if each.verdict == "false" for q in each.evidence[:1]]
-    sources = (f"{quote.citation} {quote.url}".strip() for quote in (*quotes, *breakdown.cited))
-    row = {
+    contradicting = [
+        assumption.evidence[0]
+        for assumption in assumed
+        if assumption.verdict == "false" and assumption.evidence
+    ]
+    quotes = [*contradicting, *breakdown.cited]
+    sources = [f"{quote.citation} {quote.url}".strip() for quote in quotes]
+    our_cells = {
         "question": breakdown.question,
         "status": breakdown.status,
         "has_false_assumption": breakdown.has_false_assumption if breakdown.assumptions else None,
         "decided_by": breakdown.decided_by,
-        "heads_p_false": breakdown.reading and breakdown.reading.p_false,
+        "heads_p_false": breakdown.reading.p_false if breakdown.reading else None,
         "answer": breakdown.answer,
-        **_by_verdict("{}_assumptions", assumed),
-        "contradicting_evidence": " || ".join(quote.text for quote in quotes),
-        "sources": " || ".join(dict.fromkeys(sources)),
+        "false_assumptions": _texts_with_verdict(assumed, "false"),
+        "true_assumptions": _texts_with_verdict(assumed, "true"),
+        "unverified_assumptions": _texts_with_verdict(assumed, "unverified"),
+        "contradicting_evidence": _SEPARATOR.join(quote.text for quote in contradicting),
+        "sources": _SEPARATOR.join(dict.fromkeys(sources)),
         "unaided_answer": breakdown.unaided,
-        "notices": " || ".join(breakdown.notices),
-        **_claims("unaided", breakdown.unaided_check or CheckedReply("")),
+        "notices": _SEPARATOR.join(breakdown.notices),
+        **_reply_cells("unaided", breakdown.unaided_check or CheckedReply("")),
     }
     if breakdown.reply:
-        row |= {"reply": breakdown.reply.text, **_claims("reply", breakdown.reply)}
-    return {_free(title, own, row): cell for title, cell in own.items()} | row
+        our_cells["reply"] = breakdown.reply.text
+        our_cells.update(_reply_cells("reply", breakdown.reply))
+
+    row = {}
+    for title, cell in user_cells.items():
+        row[_unused_title(title, user_cells, our_cells)] = cell
+    return row | our_cells
 
 
-def _free(title: str, own: Mapping[str, object], ours: Mapping[str, object]) -> str:
-    """A column of the user's keeps its title, unless one of ours has that."""
-    free = title
-    while free.lower() in ours or (free != title and free in own):
-        free = f"your_{free}"
-    return free
+def _unused_title(
+    title: str, user_cells: Mapping[str, object], our_cells: Mapping[str, object]
+) -> str:
+    """A user's column keeps its title. If one of ours has that, it gets "your_" in front."""
+    if title.lower() not in our_cells:
+        return title
+    new_title = f"your_{title}"
+    while new_title in user_cells:
+        new_title = f"your_{new_title}"
+    return new_title
 
 
-def _claims(name: str, reply: CheckedReply) -> dict[str, str]:
-    return {f"{name}_status": reply.status, **_by_verdict(f"{name}_{{}}_claims", reply.claims)}
-
-
-def _by_verdict(title: str, statements: Sequence[Assumption]) -> dict[str, str]:
+def _reply_cells(prefix: str, reply: CheckedReply) -> dict[str, str]:
     return {
-        title.format(verdict): " || ".join(s.text for s in statements if s.verdict == verdict)
-        for verdict in ("false", "true", "unverified")
+        f"{prefix}_status": reply.status,
+        f"{prefix}_false_claims": _texts_with_verdict(reply.claims, "false"),
+        f"{prefix}_true_claims": _texts_with_verdict(reply.claims, "true"),
+        f"{prefix}_unverified_claims": _texts_with_verdict(reply.claims, "unverified"),
     }
+
+
+def _texts_with_verdict(statements: Sequence[Assumption], verdict: Verdict) -> str:
+    texts = [statement.text for statement in statements if statement.verdict == verdict]
+    return _SEPARATOR.join(texts)

@@ -1,4 +1,7 @@
-"""Long batches that keep each row as it is done, so that a stopped one resumes."""
+"""Batches: the same long piece of work for each row of a file, such as checking its questions.
+
+Each finished row is saved in a journal, a folder in the cache, so that a stopped batch resumes.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,10 +19,17 @@ Row = TypeVar("Row")
 
 @dataclass
 class Batch(Generic[Row]):
-    """`work` makes the row at a place from 0 to `size`. A row is a dataclass of type `row_type`.
+    """A batch that is ready to run.
 
-    `key` covers all that the rows depend on. A row that `has_failed` is made again when the batch
-    is run again. Rows are made concurrently if one of the `models` is served.
+    Attributes:
+        stage: What the progress display calls the work.
+        key: A hash of all that the rows depend on.
+        size: The number of rows.
+        work: Computes the row at an index.
+        row_type: The dataclass of a row, for reading it back.
+        has_failed: Tells whether a saved row must be computed again on the next run.
+        journal: Where rows are saved. It is None if they cannot or must not be.
+        models: The models that `work` calls. If one is behind a server, rows run concurrently.
     """
 
     stage: str
@@ -33,21 +43,24 @@ class Batch(Generic[Row]):
 
     @cached_property
     def saved(self) -> dict[int, Row]:
-        """The rows that earlier runs left, by their places."""
+        """The rows that earlier runs left, by their indexes."""
         records = self.journal.rows() if self.journal else {}
-        return {place: msgspec.convert(record, self.row_type) for place, record in records.items()}
+        return {index: msgspec.convert(record, self.row_type) for index, record in records.items()}
 
     def rows(self, progress: Progress) -> Iterator[Row]:
-        """Every row, in order. The journal is removed at the end, unless it is still needed."""
-        reused = {place: row for place, row in self.saved.items() if not self.has_failed(row)}
-        missing = [place for place in range(self.size) if place not in reused]
+        """Yield every row in order, saved or new.
+
+        The journal is removed at the end, unless a row failed or it is a visitor's saved check.
+        """
+        reused = {index: row for index, row in self.saved.items() if not self.has_failed(row)}
+        missing = [index for index in range(self.size) if index not in reused]
         done = len(reused)
         progress(self.stage, done, self.size)
-        new_rows = map_calls(self._made, missing, *self.models)
+        new_rows = map_calls(self._compute_and_save, missing, *self.models)
         any_failed = False
-        for place in range(self.size):
-            if place in reused:
-                yield reused[place]
+        for index in range(self.size):
+            if index in reused:
+                yield reused[index]
                 continue
             row = next(new_rows)
             any_failed = any_failed or self.has_failed(row)
@@ -57,8 +70,8 @@ class Batch(Generic[Row]):
         if self.journal and not any_failed:
             self.journal.finish()
 
-    def _made(self, place: int) -> Row:
-        row = self.work(place)
+    def _compute_and_save(self, index: int) -> Row:
+        row = self.work(index)
         if self.journal:
-            self.journal.write(str(place), msgspec.to_builtins(row))
+            self.journal.write(str(index), msgspec.to_builtins(row))
         return row

@@ -1,4 +1,8 @@
-"""A visitor's checks of files of questions. They stay in the cache until they are removed."""
+"""Checks of whole files of questions that a visitor starts in the app.
+
+Each has a journal: a folder in the cache with its request and its finished rows. So it outlives the
+browser's tab, resumes if it is stopped, and stays until the visitor removes it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +24,15 @@ _REQUEST = "request"
 
 @dataclass(frozen=True)
 class Request:
-    """All that is needed to start a check again. `file` is where the `rows` were read from."""
+    """All that is needed to start a check again.
+
+    Attributes:
+        owner: Identifies the visitor.
+        file: The path that the questions were read from.
+        rows: The questions.
+        method: How to check them.
+        evidence: The names or paths of the sources of evidence.
+    """
 
     owner: str
     file: str
@@ -30,7 +42,7 @@ class Request:
 
     @property
     def id(self) -> str:
-        """An upload's path changes with its content, so the rows need not count."""
+        """The journal's name. An upload's path changes with its content, so it stands for `rows`."""
         return fingerprint(self.owner, self.file, self.method, self.evidence)
 
     @property
@@ -40,7 +52,7 @@ class Request:
 
 @dataclass(frozen=True)
 class SavedCheck:
-    """`breakdowns` has those of the rows that are done, by their places."""
+    """A request with its results so far. `breakdowns` has them by the index of their row."""
 
     request: Request
     breakdowns: dict[int, Breakdown]
@@ -51,13 +63,13 @@ class SavedCheck:
 
     @property
     def failures(self) -> int:
-        """The questions that running it again may mend."""
+        """The number of questions that failed, and that running the check again may mend."""
         evidence = self.request.evidence
-        return sum(checking.has_failed(each, evidence) for each in self.breakdowns.values())
+        return sum(checking.has_failed(result, evidence) for result in self.breakdowns.values())
 
 
 def changes(before: Request, now: Request) -> list[str]:
-    """What differs between two requests, in words."""
+    """List what differs between two requests, in words for the visitor."""
     compared = {
         "the file": (before.file, now.file),
         "the settings": (before.method, now.method),
@@ -67,7 +79,7 @@ def changes(before: Request, now: Request) -> list[str]:
 
 
 def run(request: Request, progress: Progress) -> None:
-    """Checks the questions that are not done yet."""
+    """Check the questions that are not done yet, and save each result."""
     with checking.question_batch(
         request.rows,
         request.method,
@@ -85,14 +97,16 @@ def run(request: Request, progress: Progress) -> None:
 
 
 def owned_by(owner: str) -> list[tuple[Journal, checks.Manifest]]:
-    """The last one worked on comes first."""
+    """List a visitor's checks, the latest to be worked on first."""
     checks.forget_outdated()
-    found = [(journal, about) for journal, about in checks.journals() if about.owner == owner]
-    return sorted(found, key=lambda pair: pair[0].modified(), reverse=True)
+    owned = [
+        (journal, manifest) for journal, manifest in checks.journals() if manifest.owner == owner
+    ]
+    return sorted(owned, key=lambda pair: pair[0].modified(), reverse=True)
 
 
 def load(journal: Journal) -> SavedCheck | None:
-    """None if its list of questions is missing or damaged."""
+    """Read a saved check. Return None if its request is missing or damaged."""
     request = journal.read(_REQUEST)
     if request is None:
         return None

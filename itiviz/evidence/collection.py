@@ -1,4 +1,8 @@
-"""Local documents under an index, which is kept in the cache and follows its files."""
+"""A collection: documents that are indexed and ready to be searched.
+
+`collect` indexes documents in memory. `open_collection` does so for a file or a folder, and saves
+the index in the cache. When that is opened again, only the files that have changed are read.
+"""
 
 import os
 import sqlite3
@@ -21,14 +25,19 @@ from itiviz.evidence.indexing import Files
 from itiviz.evidence.passages import Excerpt, Passage
 from itiviz.evidence.ranking import Rankers
 
-PASSAGES, NEAREST = 30, 16
+KEYWORD_PASSAGES = 30
+NEAREST_EXCERPTS = 16
+# A collection with more sentences, list items and cells is not embedded, which could take an hour.
 EMBEDDED_UNITS = 10_000
 
 
 class Collection:
-    """`key` changes with the content. A small one with `embeddings` is searched by meaning too.
+    """Indexed documents. A small collection with `embeddings` can be searched by meaning too.
 
-    `files` has the absolute path of each of its files, by the origin that a quote names.
+    Attributes:
+        index: The keyword index, which also holds the text.
+        key: A hash that changes with the content.
+        files: The absolute path of each of its files, by the name that a quote shows.
     """
 
     def __init__(
@@ -38,65 +47,81 @@ class Collection:
         embeddings: Embeddings | None = None,
         files: Mapping[str, str] | None = None,
     ) -> None:
-        self.index, self.key, self.files = index, key, files or {}
+        self.index = index
+        self.key = key
+        self.files = files or {}
         self._embeddings = embeddings if index.units() <= EMBEDDED_UNITS else None
 
     def collection(self, question: str) -> "Collection":
+        """As a source of evidence, it gives the same documents for every question."""
         return self
 
     def by_keywords(self, query: str) -> list[Passage]:
-        return self.index.search(query, PASSAGES)
+        return self.index.search(query, KEYWORD_PASSAGES)
 
     def by_meaning(self, query: str, rankers: Rankers) -> list[Excerpt]:
-        return self._embeddings.nearest(query, rankers, NEAREST) if self._embeddings else []
+        if self._embeddings is None:
+            return []
+        return self._embeddings.nearest(query, rankers, NEAREST_EXCERPTS)
 
 
-def collect(found: Sequence[Document], *, is_embedded: bool = False) -> Collection:
-    """In memory."""
+def collect(texts: Sequence[Document], *, is_embedded: bool = False) -> Collection:
+    """Index documents in memory. Only with `is_embedded` can they be searched by meaning."""
     index = Index()
-    index.add("", "", Contents(list(found), []))
-    key = fingerprint([(each.title, each.text, each.origin, each.url) for each in found])
+    index.add("", "", Contents(list(texts), []))
+    key = fingerprint([(doc.title, doc.text, doc.origin, doc.url) for doc in texts])
     return Collection(index, key, Embeddings(index) if is_embedded else None)
 
 
 def open_collection(path: Location, progress: Progress = silent) -> tuple[Collection, list[str]]:
-    """With what was skipped. The cache's size limit spares its index for as long as it is held."""
-    listed, skipped = documents.readable_under(path)
-    files = indexing.named(path, listed)
-    release = locks.hold(indexing.folder_of(path).name)
+    """Index a file or a folder, or reopen its saved index. Also return notes on what was skipped.
+
+    The cache's size limit spares the index until the collection is garbage collected.
+    """
+    paths, skipped = documents.readable_under(path)
+    files = indexing.describe_files(path, paths)
+    release_index = locks.hold(indexing.folder_of(path).name)
     try:
-        embeddings = _indexed(path, files, progress)
+        embeddings = _load_or_build(path, files, progress)
     except BaseException:
-        release()
+        release_index()
         raise
+
     index = embeddings.index
-    contents = [(files[name][0].name, name, digest) for name, digest in index.digests().items()]
+    contents = [(files[name].path.name, name, digest) for name, digest in index.digests().items()]
     key = kinds.COLLECTIONS.key(contents, uploads.mapping_of(Path(path)))
-    origins = {documents.origin(path, file): os.path.abspath(file) for file in listed}
-    found = Collection(index, key, embeddings, origins)
-    weakref.finalize(found, release)
+    path_by_origin = {documents.origin(path, file): os.path.abspath(file) for file in paths}
+    collection = Collection(index, key, embeddings, path_by_origin)
+    weakref.finalize(collection, release_index)
+
     skipped += index.skipped()
     if not index.units():
         raise documents.no_text(path, skipped)
-    return found, skipped
+    return collection, skipped
 
 
 def forget_missing() -> None:
-    """Clears the saved indexes of every file that no longer exists."""
+    """Take every file that no longer exists out of the saved indexes."""
     if indexing.forget_missing():
-        _opened.cache_clear()  # A deleted index takes up the disk until it is closed.
+        _open_cached.cache_clear()  # A deleted index takes up the disk until it is closed.
 
 
-def _indexed(path: Location, files: Files, progress: Progress) -> Embeddings:
+def _load_or_build(path: Location, files: Files, progress: Progress) -> Embeddings:
+    """Return an index of these files, inside the `Embeddings` that goes with it."""
+
+    def report_waiting() -> None:
+        progress("Waiting for the index", 0, 0)
+
     folder = indexing.folder_of(path)
     budget.mark_used(folder)
-    current = _current(folder, files)
-    if current:
-        return current
+    embeddings = _load_if_current(folder, files)
+    if embeddings:
+        return embeddings
     try:
-        with locks.locked(folder.name, lambda: progress("Waiting for the index", 0, 0)):
-            return _current(folder, files) or _open(indexing.save(path, files, progress))
-    except store.UnwritableError:
+        with locks.locked(folder.name, report_waiting):
+            # Another process may have built it while this one waited.
+            return _load_if_current(folder, files) or _open(indexing.save(path, files, progress))
+    except store.UnwritableError:  # The cache is full or read-only, so index in memory.
         index = Index()
         indexing.update(index, path, files, progress)
         return Embeddings(index)
@@ -104,20 +129,23 @@ def _indexed(path: Location, files: Files, progress: Progress) -> Embeddings:
         indexing.forget_missing_in(folder)
 
 
-def _current(folder: Path, files: Files) -> Embeddings | None:
-    """The saved index, if it is of these very files. Another process may be replacing it."""
-    saved = indexing.finished(folder)
-    with suppress(OSError, sqlite3.Error):
-        if saved and indexing.is_current(_open(saved).index, files):
-            return _open(saved)
+def _load_if_current(folder: Path, files: Files) -> Embeddings | None:
+    """Open the saved index, if it is of exactly these files."""
+    index_path = indexing.finished_index(folder)
+    if index_path is None:
+        return None
+    with suppress(OSError, sqlite3.Error):  # Another process may be replacing it.
+        embeddings = _open(index_path)
+        if indexing.is_current(embeddings.index, files):
+            return embeddings
     return None
 
 
-def _open(saved: Path) -> Embeddings:
-    return _opened(saved, saved.stat().st_ino)
+def _open(index_path: Path) -> Embeddings:
+    return _open_cached(index_path, index_path.stat().st_ino)
 
 
 @lru_cache(maxsize=64)
-def _opened(saved: Path, inode: int) -> Embeddings:
-    """A damaged index is replaced under its own name."""
-    return Embeddings(Index(saved, finished=True), saved)
+def _open_cached(index_path: Path, inode: int) -> Embeddings:
+    """The inode is in the cache's key, because a damaged index is replaced under the same name."""
+    return Embeddings(Index(index_path, finished=True), index_path)

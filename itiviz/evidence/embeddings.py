@@ -1,4 +1,8 @@
-"""The vectors of an index's units. A saved index keeps them beside it, so they go when it does."""
+"""Searching a collection of documents by meaning, with an embedding for each of its excerpts.
+
+An excerpt is a sentence, list item or table cell. All are embedded on the first search. An index
+that is saved in the cache keeps its embeddings beside it, so they are deleted with it.
+"""
 
 from contextlib import suppress
 from functools import cached_property
@@ -16,31 +20,36 @@ from itiviz.evidence.index import Index
 from itiviz.evidence.passages import Excerpt
 from itiviz.evidence.ranking import Rankers
 
-_CHUNK = 512
+_CHUNK_SIZE = 512
 
 
 class _Chunk(NamedTuple):
-    """Units of one file, so that a changed file leaves the others' vectors as they are."""
+    """Excerpts that are embedded and saved together.
+
+    They are from one file, so that a change to one file leaves the others' embeddings valid.
+    """
 
     file_key: str
     excerpts: list[Excerpt]
 
 
 class Embeddings:
-    """`saved` is the index's file in the cache, if it has one."""
+    """The embeddings of all the excerpts in `index`. `index_path` is its file, if it is saved."""
 
-    def __init__(self, index: Index, saved: Path | None = None) -> None:
-        self.index, self._saved = index, saved
-        self._by_embedder: dict[str, Floats] = {}
+    def __init__(self, index: Index, index_path: Path | None = None) -> None:
+        self.index = index
+        self._index_path = index_path
+        self._vectors_by_embedder: dict[str, Floats] = {}  # Each is (excerpt, dimension).
 
     def nearest(self, query: str, rankers: Rankers, count: int) -> list[Excerpt]:
+        """Return the `count` excerpts with the highest cosine to the query."""
         if not self._chunks:
             return []
         key = rankers.embedder_key
-        if key not in self._by_embedder:
-            parts = [self._vectors(chunk, rankers) for chunk in self._chunks]
-            self._by_embedder[key] = np.concatenate(parts)
-        cosines = self._by_embedder[key] @ rankers.query_vector(query)
+        if key not in self._vectors_by_embedder:
+            parts = [self._load_or_embed(chunk, rankers) for chunk in self._chunks]
+            self._vectors_by_embedder[key] = np.concatenate(parts)
+        cosines = self._vectors_by_embedder[key] @ rankers.query_vector(query)
         excerpts = [excerpt for chunk in self._chunks for excerpt in chunk.excerpts]
         return [excerpts[i] for i in np.argsort(-cosines, kind="stable")[:count]]
 
@@ -48,23 +57,25 @@ class Embeddings:
     def _chunks(self) -> list[_Chunk]:
         chunks = []
         for name, digest in self.index.digests().items():
-            own = [excerpt for passage in self.index.of_file(name) for excerpt in passage.excerpts]
-            for start in range(0, len(own), _CHUNK):
-                excerpts = own[start : start + _CHUNK]
-                chunks.append(_Chunk(indexing.vectors_key(name, digest), excerpts))
+            file_key = indexing.vectors_key(name, digest)
+            excerpts = []
+            for passage in self.index.of_file(name):
+                excerpts += passage.excerpts
+            for start in range(0, len(excerpts), _CHUNK_SIZE):
+                chunks.append(_Chunk(file_key, excerpts[start : start + _CHUNK_SIZE]))
         return chunks
 
-    def _vectors(self, chunk: _Chunk, rankers: Rankers) -> Floats:
+    def _load_or_embed(self, chunk: _Chunk, rankers: Rankers) -> Floats:
         texts = [excerpt.with_heading for excerpt in chunk.excerpts]
-        if self._saved is None:
+        if self._index_path is None:
             return rankers.vectors(texts)
         name = f"{chunk.file_key}-{fingerprint(rankers.embedder_key, texts)}.safetensors"
-        entry = Entry(kinds.COLLECTIONS, self._saved.parent / indexing.VECTORS / name)
+        entry = Entry(kinds.COLLECTIONS, self._index_path.parent / indexing.VECTORS / name)
         is_new = not entry.path.exists()
         arrays = entry.load_or_compute(
             lambda: {"vectors": rankers.vectors(texts).astype(np.float16)}
         )
-        if is_new and not self._saved.exists():  # The document was removed meanwhile.
+        if is_new and not self._index_path.exists():  # The document was removed meanwhile.
             with suppress(store.UnwritableError):
                 entry.delete()
         return np.asarray(arrays["vectors"], dtype=np.float32)

@@ -1,11 +1,13 @@
-"""Reading a file or a folder into an index, and keeping that index in the cache.
+"""Reading a file or a folder of documents into a keyword index, and saving that in the cache.
 
-Each path has a folder in `collections/`:
+Each path has a folder in the cache's `collections/`, which holds:
 
-- `source.json` lists every file whose text may be there. It is written before the text is.
-- A draft is brought up to date one file at a time, so a stopped one resumes.
-- The finished index ends in its own digest. It is never changed, so whoever has it open can go on.
-- `vectors/` holds the embeddings, by file.
+- `source.json`, the list of every file whose text may be there. It is written before the text is,
+  so the text of a deleted document can always be found and removed.
+- A draft of the index. It is brought up to date one file at a time, so a stopped one resumes.
+- The finished index, whose name ends in its own digest. It is never changed, only replaced, so
+  whoever has it open can go on.
+- `vectors/`, the embeddings of each file.
 """
 
 import os
@@ -13,8 +15,8 @@ import shutil
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from itiviz.cache import budget, kinds, locks, store
 from itiviz.cache.digests import file_digest
@@ -29,14 +31,22 @@ from itiviz.data.structure.reading import Contents
 from itiviz.evidence.index import Index
 from itiviz.migration.files import OLD_INDEX_NAMES
 
-Files = dict[str, tuple[Path, str | None]]
-"""By their names in the index, with their digests."""
-
 VECTORS = "vectors"
 INDEX_RECORD = "source.json"
 
-_READ_AGAIN = "read again"  # In place of a digest, so that it matches no file.
-_ATTEMPTS = 3
+_READ_AGAIN = "read again"  # In place of a digest. It matches no file, so the next check rereads.
+_READ_ATTEMPTS = 3
+_DIGEST_LENGTH = 16
+
+
+class DocumentFile(NamedTuple):
+    """A file to index, with the digest of its content. That is None if it cannot be read."""
+
+    path: Path
+    digest: str | None
+
+
+Files = dict[str, DocumentFile]  # By their names in the index.
 
 
 def version_key() -> str:
@@ -45,168 +55,205 @@ def version_key() -> str:
 
 
 def folder_of(path: Location) -> Path:
-    return store.path_of(kinds.COLLECTIONS, fingerprint(os.path.abspath(os.path.expanduser(path))))
+    """Return the folder in the cache that holds the index of a user's file or folder."""
+    absolute_path = os.path.abspath(os.path.expanduser(path))
+    return store.path_of(kinds.COLLECTIONS, fingerprint(absolute_path))
 
 
-def named(path: Location, listed: list[Path]) -> Files:
-    names = (ascii(os.path.relpath(file, os.path.expanduser(path))) for file in listed)
-    return dict(zip(names, zip(listed, documents.digests(listed), strict=True), strict=True))
+def describe_files(root: Location, paths: list[Path]) -> Files:
+    """Hash each file, and name it by its path within `root`."""
+    files = {}
+    for path, digest in zip(paths, documents.digests(paths), strict=True):
+        # `ascii` escapes a name that is not valid Unicode, which SQLite would refuse.
+        name = ascii(os.path.relpath(path, os.path.expanduser(root)))
+        files[name] = DocumentFile(path, digest)
+    return files
 
 
 def is_current(index: Index, files: Files) -> bool:
-    return index.digests() == {name: digest for name, (_, digest) in files.items()}
+    return index.digests() == {name: file.digest for name, file in files.items()}
 
 
-def finished(folder: Path) -> Path | None:
-    """The last finished index, unless it is damaged or of another version."""
+def finished_index(folder: Path) -> Path | None:
+    """Return the folder's finished index, unless it is damaged or of another version."""
     for path in folder.glob(f"{version_key()}-*.sqlite"):
         with suppress(OSError):
-            if path.stem.endswith(file_digest(path)[:16]):
+            if path.stem.endswith(file_digest(path)[:_DIGEST_LENGTH]):
                 return path
     return None
 
 
 def vectors_key(name: str, digest: str | None) -> str:
-    """What the names of one file's vectors start with."""
+    """Return what the file names of one document's embeddings start with."""
     return fingerprint(name, digest)
 
 
-def save(path: Location, files: Files, progress: Progress) -> Path:
-    """Brings the saved index up to date. The caller holds the lock of its folder's name."""
-    folder = folder_of(path)
-    paths = {name: os.path.abspath(file) for name, (file, _) in files.items()}
-    earlier = _listed(folder)
-    if earlier is None:
+def save(root: Location, files: Files, progress: Progress) -> Path:
+    """Bring the saved index up to date, and return its path. The caller holds the folder's lock."""
+    folder = folder_of(root)
+    paths = {name: os.path.abspath(file.path) for name, file in files.items()}
+    earlier_paths = _load_file_list(folder)
+    if earlier_paths is None:  # Nothing says whose text is there, so start afresh.
         store.remove(folder)
-    _list(folder, (earlier or {}) | paths)
-    saved = _rewritten(folder, lambda index: update(index, path, files, progress))
-    _list(folder, paths)
+        earlier_paths = {}
+    _save_file_list(folder, earlier_paths | paths)
+    index_path = _replace_index(folder, lambda index: update(index, root, files, progress))
+    _save_file_list(folder, paths)
     budget.count(folder)
-    return saved
+    return index_path
 
 
-def update(index: Index, path: Location, files: Files, progress: Progress) -> None:
-    """Only a file whose content differs is read again."""
-    known = index.digests()
-    outdated = [name for name in known if name not in files or files[name][1] != known[name]]
-    _drop(index, outdated)
-    kept = known.keys() - outdated
-    new = [name for name in files if name not in kept]
-    for done, name in enumerate(new):
-        progress("Reading documents", done, len(new))
-        index.add(name, *_read(path, *files[name]))
+def update(index: Index, root: Location, files: Files, progress: Progress) -> None:
+    """Make the index hold exactly these files. Only those that are new or changed are read."""
+    indexed = index.digests()
+    unchanged = {name for name in indexed if name in files and files[name].digest == indexed[name]}
+    _remove_files(index, [name for name in indexed if name not in unchanged])
+    to_read = [name for name in files if name not in unchanged]
+    for done, name in enumerate(to_read):
+        progress("Reading documents", done, len(to_read))
+        digest, contents = _read_or_skip(root, files[name])
+        index.add(name, digest, contents)
 
 
-def _drop(index: Index, names: list[str]) -> None:
+def _remove_files(index: Index, names: list[str]) -> None:
     for name in names:
         index.remove(name)
     if names:
         index.compact()
 
 
-def _read(path: Location, file: Path, digest: str | None) -> tuple[str | None, Contents]:
-    """A file's contents, with the digest of what was read. In a folder, a bad one is skipped."""
-    for _ in range(_ATTEMPTS):
-        problem: ItivizError | None = None
+def _read_or_skip(root: Location, file: DocumentFile) -> tuple[str | None, Contents]:
+    """Return the digest to record for a file, and its contents.
+
+    In a folder, a file that cannot be read gets a note in place of its text. Alone, it is an error.
+    """
+    digest, result = _read_consistently(root, file)
+    if not isinstance(result, ItivizError):
+        return digest, result
+    if not documents.is_folder(root):
+        raise result
+    was_interrupted = isinstance(result, UnfinishedReadError)
+    is_system_error = isinstance(result.__cause__, OSError)
+    if digest and (was_interrupted or is_system_error):  # The next try may succeed.
+        digest = _READ_AGAIN
+    return digest, Contents(documents=[], skipped=[str(result)])
+
+
+def _read_consistently(
+    root: Location, file: DocumentFile
+) -> tuple[str | None, Contents | ItivizError]:
+    """Return a file's digest with its contents or its error. If it changed meanwhile, try again."""
+    digest_before = file.digest
+    for _ in range(_READ_ATTEMPTS):
+        result: Contents | ItivizError
         try:
-            contents = documents.read_member(path, file)
+            result = documents.read_member(root, file.path)
         except ItivizError as error:
-            problem, contents = error, Contents([], [str(error)])
-        (digest_now,) = documents.digests([file])
-        if digest_now == digest:
-            break
-        digest = digest_now  # It was saved meanwhile.
-    else:
-        problem = UnfinishedReadError(f"{file.name} kept changing while it was read. Try again.")
-    if problem is None:
-        return digest, contents
-    if not documents.is_folder(path):
-        raise problem
-    may_pass = isinstance(problem, UnfinishedReadError) or isinstance(problem.__cause__, OSError)
-    return _READ_AGAIN if may_pass and digest else digest, Contents([], [str(problem)])
+            result = error
+        digest_after = documents.digests([file.path])[0]
+        if digest_after == digest_before:
+            return digest_after, result
+        digest_before = digest_after
+    message = f"{file.path.name} kept changing while it was read. Try again."
+    return digest_before, UnfinishedReadError(message)
 
 
-def _rewritten(folder: Path, change: Callable[[Index], None]) -> Path:
-    """A new finished index, from the changed draft. All that it replaces goes."""
+def _replace_index(folder: Path, change: Callable[[Index], None]) -> Path:
+    """Apply `change` to a draft of the index, make that the finished one, and return its path."""
     draft = folder / f"{version_key()}.draft"
     try:
         with store.writing():
-            is_resumed = _is_sound(draft)
+            is_resumed = _is_usable_draft(draft)
             if not is_resumed:
-                _start(draft, finished(folder))
+                _start_draft(draft, finished_index(folder))
             with closing(Index(draft)) as index:
                 if is_resumed:
                     index.compact()  # It may have been stopped just after a removal.
                 change(index)
-                current = {vectors_key(*file) for file in index.digests().items()}
-            saved = draft.rename(folder / f"{version_key()}-{file_digest(draft)[:16]}.sqlite")
+                digests = index.digests()
+            index_digest = file_digest(draft)[:_DIGEST_LENGTH]
+            index_path = draft.rename(folder / f"{version_key()}-{index_digest}.sqlite")
     except (sqlite3.Error, store.UnwritableError) as error:
         shutil.rmtree(folder, ignore_errors=True)  # It may hold what should have been removed.
         raise store.unwritable(str(error.__cause__ or error)) from error
-    replaced = set(folder.iterdir()) - {saved, folder / INDEX_RECORD, folder / VECTORS}
-    for vectors in folder.glob(f"{VECTORS}/*.safetensors"):
-        if vectors.name.partition("-")[0] not in current:
-            replaced.add(vectors)
-    for each in replaced:
+    _delete_outdated(folder, index_path, digests)
+    return index_path
+
+
+def _delete_outdated(folder: Path, index_path: Path, digests: dict[str, str | None]) -> None:
+    """Delete older indexes, and the embeddings of files that the new index does not have."""
+    outdated = set(folder.iterdir()) - {index_path, folder / INDEX_RECORD, folder / VECTORS}
+    current_keys = {vectors_key(name, digest) for name, digest in digests.items()}
+    for path in folder.glob(f"{VECTORS}/*.safetensors"):
+        if path.name.split("-")[0] not in current_keys:
+            outdated.add(path)
+    for path in outdated:
         with suppress(OSError):
-            each.unlink()
-    return saved
+            path.unlink()
 
 
-def _is_sound(draft: Path) -> bool:
-    if not (draft.is_file() and draft.stat().st_size):
+def _is_usable_draft(draft: Path) -> bool:
+    if not draft.is_file() or draft.stat().st_size == 0:
         return False
-    with suppress(sqlite3.Error), closing(Index(draft)) as index:
-        return index.is_sound()
-    return False
+    try:
+        with closing(Index(draft)) as index:
+            return index.is_sound()
+    except sqlite3.Error:
+        return False
 
 
-def _start(draft: Path, earlier: Path | None) -> None:
+def _start_draft(draft: Path, earlier_index: Path | None) -> None:
     for leftover in draft.parent.glob(f"{draft.name}*"):  # With SQLite's journal.
         leftover.unlink()
     store.make_file(draft)
-    if earlier:
-        shutil.copyfile(earlier, draft)
+    if earlier_index:
+        shutil.copyfile(earlier_index, draft)
 
 
-def _listed(folder: Path) -> dict[str, str] | None:
-    """The paths of the files whose text may be in the folder, by their names in the index."""
+def _load_file_list(folder: Path) -> dict[str, str] | None:
+    """Return the paths of the files whose text may be in the folder, by their index names."""
     record = Entry(kinds.COLLECTIONS, folder / INDEX_RECORD).load()
     return dict(record["files"]) if record else None
 
 
-def _list(folder: Path, paths: dict[str, str]) -> None:
-    if _listed(folder) != paths:
+def _save_file_list(folder: Path, paths: dict[str, str]) -> None:
+    if _load_file_list(folder) != paths:
         Entry(kinds.COLLECTIONS, folder / INDEX_RECORD).save({"files": paths})
 
 
 def forget_missing() -> bool:
-    """Clears every saved index of the files that no longer exist. Says whether there were any."""
-    folders = store.paths_of(kinds.COLLECTIONS)
-    changed = [folder for folder in folders if forget_missing_in(folder)]
-    return bool(changed)
+    """Take the files that no longer exist out of every saved index. Return whether any was."""
+    any_changed = False
+    for folder in store.paths_of(kinds.COLLECTIONS):
+        if forget_missing_in(folder):
+            any_changed = True
+    return any_changed
 
 
 def forget_missing_in(folder: Path) -> bool:
-    """An index that is being written is left to its writer, who calls this afterwards."""
+    """Do so for one index. One being written is left to its writer, who calls this afterwards."""
     with suppress(ItivizError, OSError):
-        if _holds_missing(folder):
-            return locks.if_free(folder.name, partial(_clear_missing, folder))
+        if _holds_missing_files(folder):
+            return locks.if_free(folder.name, lambda: _remove_missing_files(folder))
     return False
 
 
-def _holds_missing(folder: Path) -> bool:
-    paths = _listed(folder)
-    if paths is None:  # Then nothing says whose text is there.
+def _holds_missing_files(folder: Path) -> bool:
+    paths = _load_file_list(folder)
+    if paths is None:  # Nothing says whose text is there, so any text counts.
         return any(path.name != OLD_INDEX_NAMES for path in folder.iterdir())
-    return any(map(documents.is_gone, paths.values()))
+    return any(documents.is_gone(path) for path in paths.values())
 
 
-def _clear_missing(folder: Path) -> None:
-    paths = _listed(folder) or {}
+def _remove_missing_files(folder: Path) -> None:
+    paths = _load_file_list(folder) or {}
     present = {name: path for name, path in paths.items() if not documents.is_gone(path)}
     if not present:
         store.remove(folder)
         return
-    _rewritten(folder, lambda index: _drop(index, sorted(index.digests().keys() - present.keys())))
-    _list(folder, present)
+
+    def remove_others(index: Index) -> None:
+        _remove_files(index, [name for name in index.digests() if name not in present])
+
+    _replace_index(folder, remove_others)
+    _save_file_list(folder, present)

@@ -1,4 +1,9 @@
-"""The sources of evidence that have a name. Any other name is a path, or "none"."""
+"""The sources of evidence that have a name, and opening the sources that a user chose.
+
+A user's `evidence` is one name or several. A name is a row of `SOURCES`, the path of a file or a
+folder of documents, or "none". Two rows exist only in benchmarks, since their text comes with each
+question of a premise set: a set of questions labelled as having a false assumption or not.
+"""
 
 import os
 from collections.abc import Callable, Iterable
@@ -23,9 +28,18 @@ Evidence = Location | Iterable[Location]
 
 @dataclass(frozen=True)
 class NamedSource:
-    """One that comes with a premise set has `of_question`, and the name of its `Annotation` field.
+    """A row of the table.
 
-    `stand_in` names such a one, which replaces this source in a set that has it.
+    Attributes:
+        title: Its name on the pages.
+        about: One sentence for the user.
+        open: Opens the source.
+        of_question: For evidence that comes with a premise set, gets one question's from its
+            annotation. The row is then named after that field of `Annotation`.
+        is_searched: False if its text is used whole.
+        is_written: Whether a language model writes it.
+        in_benchmarks: Whether a benchmark may use it.
+        stand_in: The row that replaces this one, in a premise set that has such evidence.
     """
 
     title: str
@@ -39,25 +53,38 @@ class NamedSource:
     stand_in: str = ""
 
 
-def _wikipedia() -> Sources:
+def _open_wikipedia() -> Sources:
     from itiviz.evidence.wikipedia.source import Wikipedia  # Late, as it brings an HTTP client.
 
     return Sources((Wikipedia(),))
 
 
-def _passages(note: Annotation) -> Sources:
-    return Sources((collect([Document("", text, "the set's passages") for text in note.passages]),))
+def _open_library() -> Sources:
+    collection, _skipped = open_collection(LIBRARY)
+    return Sources((collection,))
+
+
+def _gold_evidence(annotation: Annotation) -> Sources:
+    return Sources(given=(Document("", annotation.gold, "gold evidence"),))
+
+
+def _passages(annotation: Annotation) -> Sources:
+    documents = [Document("", text, "the set's passages") for text in annotation.passages]
+    return Sources((collect(documents),))
 
 
 GOLD = "gold"  # Some scores are measured against it.
 SOURCES = {
     "wikipedia": NamedSource(
-        "Wikipedia", "Searched live with the question's words.", _wikipedia, stand_in="passages"
+        "Wikipedia",
+        "Searched live with the question's words.",
+        _open_wikipedia,
+        stand_in="passages",
     ),
     "library": NamedSource(
         "Library",
         "About 150 model-written notes for trying the tool, not a reference.",
-        lambda: Sources((open_collection(LIBRARY)[0],)),
+        _open_library,
         in_benchmarks=False,
     ),
     "generated": NamedSource(
@@ -70,7 +97,7 @@ SOURCES = {
     GOLD: NamedSource(
         "Gold",
         "What the set's authors chose.",
-        of_question=lambda note: Sources(given=(Document("", note.gold, "gold evidence"),)),
+        of_question=_gold_evidence,
         is_searched=False,
     ),
     "passages": NamedSource(
@@ -81,17 +108,18 @@ SOURCES = {
 }
 FOR_CHECKS = {name: source for name, source in SOURCES.items() if not source.of_question}
 FOR_BENCHMARKS = {name: source for name, source in SOURCES.items() if source.in_benchmarks}
-FROM_THE_SET = {name: s.of_question for name, s in SOURCES.items() if s.of_question}
+FROM_THE_SET = {name: source.of_question for name, source in SOURCES.items() if source.of_question}
 DEFAULT_EVIDENCE = ("wikipedia", "library")
 
 
 def source_names(evidence: Evidence) -> list[Location]:
+    """Return the names as a list, without repeats and without "none"."""
     names = [evidence] if isinstance(evidence, str | os.PathLike) else evidence
     return [name for name in dict.fromkeys(names) if name != "none"]
 
 
 def sources_to_search(chosen: Evidence | None, *, has_own: bool) -> list[Location]:
-    """The sources to search beside the user's own documents or pasted text.
+    """Return the sources to search beside the user's own documents or pasted text.
 
     `chosen` is None where the user has not chosen. Their own documents then replace the default
     sources, so that nothing about them leaves the machine.
@@ -102,47 +130,56 @@ def sources_to_search(chosen: Evidence | None, *, has_own: bool) -> list[Locatio
 
 
 def user_paths(evidence: Evidence) -> list[Location]:
-    """The files and folders among the sources."""
+    """Return the files and folders among the sources."""
     return [name for name in source_names(evidence) if name not in FOR_CHECKS]
 
 
 def user_files(evidence: Evidence) -> list[Path]:
-    """The user's files that a check may quote. `open_sources` reports a path that is missing."""
+    """Return the user's files that a check may quote. A path that is missing adds none."""
     files: list[Path] = []
     for path in user_paths(evidence):
-        with suppress(ItivizError):
-            files += readable_under(path)[0]
-    return [*files, *map(uploads.original, files)]  # A mapped file stands in for another.
+        with suppress(ItivizError):  # `open_sources` reports it.
+            readable, _skipped = readable_under(path)
+            files += readable
+    # A table whose columns the user has mapped is a stand-in for another file, which counts too.
+    return files + [uploads.original(file) for file in files]
 
 
 def open_sources(evidence: Evidence | None, text: str = "", progress: Progress = silent) -> Sources:
-    """`text` is pasted evidence. A lone source that cannot be read is the caller's mistake."""
+    """Open the chosen sources and any pasted `text`. This indexes new or changed documents.
+
+    A source that cannot be read leaves a notice. If no other is left, that is an error.
+    """
     limits.check_size("The pasted text", len(text.encode()))
     if evidence is None and text.isspace():
         raise ItivizError("The pasted text is blank.")
-    checks.forget_outdated()
+    checks.forget_outdated()  # Saved results must not go on quoting a changed or deleted document.
+
     sources = Sources()
     if text.strip():
         pasted = collect([Document("", text, "pasted text")], is_embedded=True)
         sources = Sources((pasted,), are_private=True)
     for name in sources_to_search(evidence, has_own=bool(text)):
-        sources += _opened(name, progress)
+        sources += _open_source(name, progress)
     if sources.notices and sources.are_none:
         raise ItivizError(sources.notices[0])
     return sources
 
 
-def _opened(name: Location, progress: Progress) -> Sources:
+def _open_source(name: Location, progress: Progress) -> Sources:
+    """Open a row of the table, or else a path."""
     if name in FOR_CHECKS:
         return SOURCES[str(name)].open()
-    exists = os.path.exists(os.path.expanduser(name))
-    if name in SOURCES and not exists:
+    path_exists = os.path.exists(os.path.expanduser(name))
+    if name in SOURCES and not path_exists:
         title = SOURCES[str(name)].title
         raise ItivizError(f"{title} evidence comes with a premise set, so it is for benchmarks.")
     try:
-        found, skipped = open_collection(name, progress)
-        notes = tuple(f"Skipped: {note}" for note in skipped)
-        return Sources((found,), skipped=notes, are_private=True)
+        collection, skipped = open_collection(name, progress)
     except ItivizError as error:
-        advice = f" Give a path, {', '.join(FOR_CHECKS)} or none." * (not exists)
-        return Sources(notices=(f"{error}{advice}",))
+        notice = str(error)
+        if not path_exists:
+            notice += f" Give a path, {', '.join(FOR_CHECKS)} or none."
+        return Sources(notices=(notice,))
+    notes = tuple(f"Skipped: {note}" for note in skipped)
+    return Sources((collection,), skipped=notes, are_private=True)

@@ -34,7 +34,7 @@ def texts(found):
 
 
 def opened(path):
-    collection._opened.cache_clear()  # As in a new process.
+    collection._open_cached.cache_clear()  # As in a new process.
     return collection.open_collection(path)[0]
 
 
@@ -97,7 +97,7 @@ def test_two_mappings_of_one_file_are_two_collections():
 
 def test_a_new_process_embeds_nothing_again(notes, scripted, monkeypatch):
     itiviz.check("Why?", notes, assumptions=["Owls fly."])
-    collection._opened.cache_clear()
+    collection._open_cached.cache_clear()
     memory.clear()
     embedded, model = [], pool.embedding(None)
     vectors = model.vectors

@@ -1,14 +1,16 @@
-"""Checking what an answer claims: the model's unaided one, or another bot's.
+"""Checking what a chatbot's reply claims: the model's unaided answer, or another bot's.
 
-1. The reply is cut into pieces of a few sentences, and the decomposer lists each piece's claims.
-2. A claim is kept only if the piece says it, rather than the question.
+1. The reply is cut into pieces of a few sentences. A language model, the decomposer, lists the
+   claims of each piece.
+2. A claim is kept only if the piece says it, and not just the question. See `attribution.py`.
 3. A sentence that states something which no claim covers is decomposed again, alone.
 4. If it is still not covered, it is a claim as it stands.
+5. Each claim is validated against the evidence, as an assumption is.
 """
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from itiviz.assumptions.answering.attribution import Attributor, choose_attributor
@@ -20,125 +22,163 @@ from itiviz.data.structure.units import grouped, sentences
 from itiviz.models.clients.calls import map_calls
 
 _YES_OR_NO = re.compile(r"(?:yes|no)\W*", re.IGNORECASE)
+# A sentence that opens with a pronoun needs the one before it.
 _POINTS_BACK = re.compile(
     r"(?:yes, |no, )?(?:it|they|he|she|this|that|these|those)\b", re.IGNORECASE
 )
-_LOST_SHARE, _FEWEST_WORDS, _TITLE_WORDS = 0.4, 4, 2
+_MAX_UNCOVERED_SHARE = 0.4  # A sentence with more words that no claim has is not covered.
+_MIN_CLAIM_WORDS = 4
+_MAX_TITLE_WORDS = 2  # A heading this short states nothing, and only introduces what follows.
 
 
 class _Sentence(NamedTuple):
-    """`lead` is a list item's lead-in."""
+    """A sentence of the reply. In a list, `lead_in` is the text that introduces the items."""
 
     text: str
-    lead: str = ""
+    lead_in: str = ""
 
     @property
-    def in_full(self) -> str:
-        return f"{self.lead} {self.text}".strip()
+    def with_lead_in(self) -> str:
+        return f"{self.lead_in} {self.text}".strip()
 
 
-def check_reply(case: Case, question: Breakdown, reply: str) -> Iterator[CheckedReply]:
-    """As it grows. `question` has the verdicts on the question that the reply answers."""
-    refuted = " ".join(each.text for each in question.assumptions if each.verdict == "false")
-    reader = _Reader(case, choose_attributor(case), numbers(refuted) - numbers(reply))
-    reader.read(reply)
+def check_reply(case: Case, breakdown: Breakdown, reply: str) -> Iterator[CheckedReply]:
+    """Yield the reply with its claims, and then again after each claim's verdict.
 
-    def judged(claim: Assumption) -> Assumption:
-        return claim if claim.text in reader.fragments else case.validate(claim)
+    `breakdown` has the verdicts on the question that the reply answers.
+    """
+    false_text = " ".join(assumption.text for assumption in breakdown.false_assumptions)
+    askers_false_numbers = numbers(false_text) - numbers(reply)
+    extractor = _ClaimExtractor(case, choose_attributor(case), askers_false_numbers)
+    extractor.read(reply)
 
-    claims = list(map(Assumption, reader.claims))
-    state = CheckedReply(reply, tuple(claims))
-    yield state
-    for i, done in enumerate(map_calls(judged, state.claims, case.validator.name)):
-        claims[i] = done
-        state = replace(state, claims=tuple(claims), checked=i + 1)
-        yield state
+    def validate(claim: Assumption) -> Assumption:
+        return claim if claim.text in extractor.fragments else case.validate(claim)
+
+    unchecked = tuple(Assumption(text) for text in extractor.claims)
+    yield CheckedReply(reply, unchecked)
+    claims = list(unchecked)
+    for index, validated in enumerate(map_calls(validate, unchecked, case.validator.name)):
+        claims[index] = validated
+        yield CheckedReply(reply, tuple(claims), checked=index + 1)
 
 
 @dataclass
-class _Reader:
-    """Collects a reply's `claims`. Its `fragments` mean nothing alone, so they get no verdict.
+class _ClaimExtractor:
+    """Collects the claims of one reply.
 
-    `askers_figures` are the question's false numbers that the reply never gives.
+    Attributes:
+        case: The question, with the models.
+        attributor: Tells what the reply says from what only the question says.
+        askers_false_numbers: Numbers from the question's false assumptions that the reply never
+            gives. A claim that has one of them is not the reply's.
+        claims: The result.
+        fragments: Those of the claims that mean nothing alone, and so get no verdict.
     """
 
     case: Case
-    attribution: Attributor
-    askers_figures: set[str]
+    attributor: Attributor
+    askers_false_numbers: set[str]
     claims: list[str] = field(default_factory=list)
     fragments: set[str] = field(default_factory=set)
 
     def read(self, reply: str) -> None:
-        every = _sentences(reply)
-        texts = [sentence.text for sentence in every]
-        start = 0
-        for piece in grouped(texts, self.case.decomposer.piece_characters):
-            found = self._said([every[start].in_full, *piece[1:]])
-            for sentence in every[start : start + len(piece)]:
-                rest = _Sentence(sentence.text.partition(" but ")[2])  # "I can't say, but …"
-                if self._is_missed(sentence, found):
-                    found += self._read_alone(sentence, found)
-                elif rest.text and self._is_missed(rest, found):
-                    found += self._read_alone(rest, found)
-            start += len(piece)
-            for claim in found:
+        """Add the reply's claims to `claims`, without repeats."""
+        for piece in _group_sentences(_split_reply(reply), self.case.decomposer.piece_characters):
+            for claim in self._claims_of_piece(piece):
                 if not any(is_repeat(claim, earlier) for earlier in self.claims):
                     self.claims.append(claim)
 
-    def _said(self, piece: Sequence[str]) -> list[str]:
-        written = self.case.decomposer.claims(self.case.question, " ".join(piece))
-        return [
-            claim
-            for claim in written
-            if not numbers(claim) & self.askers_figures and self.attribution.says(piece, claim)
-        ]
+    def _claims_of_piece(self, piece: Sequence[_Sentence]) -> list[str]:
+        """Decompose a few sentences together, and then each one that this left uncovered."""
+        texts = [sentence.text for sentence in piece]
+        texts[0] = piece[0].with_lead_in  # The piece may start in the middle of a list.
+        claims = self._decompose(texts)
+        for sentence in piece:
+            # A refusal can end in a claim: "I can't say, but …".
+            _, _, text_after_but = sentence.text.partition(" but ")
+            after_but = _Sentence(text_after_but)
+            if self._is_uncovered(sentence, claims):
+                claims += self._claims_of_sentence(sentence, claims)
+            elif text_after_but and self._is_uncovered(after_but, claims):
+                claims += self._claims_of_sentence(after_but, claims)
+        return claims
 
-    def _read_alone(self, sentence: _Sentence, earlier: list[str]) -> list[str]:
-        text = sentence.in_full
+    def _claims_of_sentence(self, sentence: _Sentence, earlier: list[str]) -> list[str]:
+        """Decompose one sentence alone. If that does not cover it, it is a claim itself."""
+        text = sentence.with_lead_in
         points_back = bool(_POINTS_BACK.match(text))
-        found = [] if points_back else self._said([text])
-        if not self._is_missed(sentence, earlier + found):
-            return found
-        if points_back or len(text.split()) < _FEWEST_WORDS:
+        claims = [] if points_back else self._decompose([text])
+        if not self._is_uncovered(sentence, earlier + claims):
+            return claims
+        if points_back or len(text.split()) < _MIN_CLAIM_WORDS:
             self.fragments.add(text)
-        return [*found, text]
+        return [*claims, text]
 
-    def _is_missed(self, sentence: _Sentence, claims: list[str]) -> bool:
+    def _decompose(self, texts: Sequence[str]) -> list[str]:
+        """List the claims that these sentences really make."""
+        claims = []
+        for claim in self.case.decomposer.claims(self.case.question, " ".join(texts)):
+            has_askers_number = numbers(claim) & self.askers_false_numbers
+            if not has_askers_number and self.attributor.says(texts, claim):
+                claims.append(claim)
+        return claims
+
+    def _is_uncovered(self, sentence: _Sentence, claims: list[str]) -> bool:
         """Whether the sentence states something that the claims lack."""
-        text, covered = sentence.text, " ".join(claims)
+        text = sentence.text
         if _YES_OR_NO.fullmatch(text):
             return not claims
         if text.endswith("?"):
             return False
-        own_figures = numbers(text) - numbers(self.case.question)
-        if own_figures - numbers(covered):
+
+        covered = " ".join(claims)
+        numbers_of_its_own = numbers(text) - numbers(self.case.question)
+        if numbers_of_its_own - numbers(covered):
             return True
         if text.endswith(":"):
             return False
-        # Beside a figure of its own, the question's figure is only quoted: "25 days, not 30".
-        if own_figures:
+        # Beside a number of its own, the question's number is only quoted: "25 days, not 30".
+        if numbers_of_its_own:
             covered = f"{covered} {self.case.question}"
-        lost_words = lemmas(text) - lemmas(covered) - {"yes", "no"}
-        has_lost_words = len(lost_words) > _LOST_SHARE * len(lemmas(text))
-        if has_lost_words or numbers(text) - numbers(covered) or not claims:
-            return bool(sentence.lead) or self.attribution.is_statement(text)
-        return False
+
+        missing_words = lemmas(text) - lemmas(covered) - {"yes", "no"}
+        lacks_words = len(missing_words) > _MAX_UNCOVERED_SHARE * len(lemmas(text))
+        lacks_numbers = bool(numbers(text) - numbers(covered))
+        if claims and not lacks_words and not lacks_numbers:
+            return False
+        is_list_item = bool(sentence.lead_in)
+        return is_list_item or self.attributor.is_statement(text)
 
 
-def _sentences(reply: str) -> list[_Sentence]:
-    """Each ends in a stop, and a table's cell has the names of its row and column."""
-    found: list[_Sentence] = []
-    lead = ""
+def _split_reply(reply: str) -> list[_Sentence]:
+    """Split a reply in Markdown into sentences, each with a closing mark.
+
+    A table's cell gets the names of its row and column.
+    """
+    reply_sentences: list[_Sentence] = []
+    lead_in = ""
     for block in markup.of_text(reply.replace("**", "")):
         text = f"{block.names}: {block.text}" if block.names else block.text
         if not re.search(r"\w", text):
             continue
-        if block.kind == "heading" and len(text.split()) <= _TITLE_WORDS:
-            text = f"{text.rstrip(':')}:"
-        parts = sentences(text if text[-1] in '.!?:"”' else f"{text}.")
+        if block.kind == "heading" and len(text.split()) <= _MAX_TITLE_WORDS:
+            text = text.rstrip(":") + ":"
+        if text[-1] not in '.!?:"”':
+            text += "."
+
+        parts = sentences(text)
         if block.kind == "item":
-            found += (_Sentence(part, lead) for part in parts)
+            reply_sentences += [_Sentence(part, lead_in) for part in parts]
         else:
-            found += map(_Sentence, parts)
-            lead = parts[-1] if parts[-1].endswith(":") else ""
-    return found
+            reply_sentences += [_Sentence(part) for part in parts]
+            lead_in = parts[-1] if parts[-1].endswith(":") else ""
+    return reply_sentences
+
+
+def _group_sentences(reply: Sequence[_Sentence], characters: int) -> Iterator[Sequence[_Sentence]]:
+    """Yield runs of neighbouring sentences, each of at most so many characters."""
+    start = 0
+    for group in grouped([sentence.text for sentence in reply], characters):
+        yield reply[start : start + len(group)]
+        start += len(group)

@@ -1,4 +1,10 @@
-"""Requests to the MediaWiki Action API: cached, counted and paced."""
+"""A client for the MediaWiki Action API that keeps within Wikipedia's rules for programs.
+
+- Replies are cached for a week.
+- One question gets four requests at most, retries included.
+- The whole process sends one request at a time, and waits to stay under the limit for a minute.
+- A server that says it is busy is asked again, after the wait that it names.
+"""
 
 import threading
 import time
@@ -22,46 +28,50 @@ TIMEOUT_SECONDS = 10.0
 LONGEST_WAIT_SECONDS = 60
 CACHE_SECONDS = 7 * 24 * 3_600
 
+_RATE_WINDOW_SECONDS = 60.5  # A minute, and a little to spare.
+_BUSY_CODES = ("cirrussearch-too-busy-error", "maxlag", "ratelimited")
+
 _one_at_a_time = threading.Lock()
+# When the latest requests were sent to each address.
 _sent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=IDENTIFIED_LIMIT))
-_limiting: set[str] = set()
+_rate_limited_urls: set[str] = set()  # Those that have answered with HTTP 429.
 
 
 class RefusedError(Exception):
-    """The API's own error, which comes with HTTP 200."""
+    """The API reported an error of its own, which it does with HTTP 200."""
 
 
 class MissingError(RefusedError):
-    """No such page."""
+    """There is no such page."""
 
 
 class BusyError(Exception):
+    """The server wants to be asked again after `seconds`."""
+
     def __init__(self, reason: str, seconds: float = 0.5) -> None:
         super().__init__(reason)
         self.seconds = seconds
 
 
-_ERRORS = {
-    "missingtitle": MissingError,
-    **dict.fromkeys(("cirrussearch-too-busy-error", "maxlag", "ratelimited"), BusyError),
-}
-
-
 class Api:
-    """For one question. `left` counts the requests that it may still make.
+    """The client for one question. `requests_left` counts the requests that it may still make.
 
-    A search's reply repeats the question's words, so one that `is_private` stays in memory.
+    A search's reply repeats the question's words, so with `is_private` it is cached only in memory.
     """
 
     def __init__(self, url: str, *, is_private: bool = False) -> None:
-        self.url, self.left = url, REQUESTS
+        self.url = url
+        self.requests_left = REQUESTS
         self._is_private = is_private
 
-    def fetch(self, read: Callable[[Any], T], **parameters: str) -> T:
-        """Only what `read` could make sense of is cached."""
+    def fetch(self, parse: Callable[[Any], T], **parameters: str) -> T:
+        """Send a request and return `parse(reply)`, which must be made of JSON values.
+
+        That result is what is cached, so a reply that cannot be parsed is not.
+        """
 
         def download() -> dict[str, Any]:
-            return {"found": read(self._patiently(parameters)), "time": time.time()}
+            return {"found": parse(self._request_with_retries(parameters)), "time": time.time()}
 
         def is_recent(record: dict[str, Any]) -> bool:
             return bool(time.time() - record["time"] <= CACHE_SECONDS)
@@ -70,35 +80,31 @@ class Api:
         record = entry.load_or_compute(download, is_current=is_recent)
         return cast(T, record["found"])
 
-    def _patiently(self, parameters: dict[str, str]) -> Any:
+    def _request_with_retries(self, parameters: dict[str, str]) -> Any:
         with _one_at_a_time:
-            busy = BusyError("it was too busy to send every article.")
-            while self.left:
-                self.left -= 1
+            while self.requests_left:
+                self.requests_left -= 1
                 try:
                     return self._request(parameters)
                 except BusyError as error:
-                    if (busy := error).seconds > LONGEST_WAIT_SECONDS or not self.left:
-                        break
-                    time.sleep(busy.seconds)
-            raise busy
+                    if error.seconds > LONGEST_WAIT_SECONDS or not self.requests_left:
+                        raise
+                    time.sleep(error.seconds)
+        raise BusyError("it was too busy to send every article.")
 
     def _request(self, parameters: dict[str, str]) -> Any:
-        _pace(self.url)
+        """Send one request, and return the part of the reply that is named after its action."""
+        _wait_for_rate_limit(self.url)
         response = run_with_deadline(self._get({"format": "json", **parameters}), TIMEOUT_SECONDS)
         if response.status_code == 429:
-            _limiting.add(self.url)
+            _rate_limited_urls.add(self.url)
         if response.status_code in (429, 503):
-            after = response.headers.get("Retry-After", "")
-            reason = f"it asks us to slow down (HTTP {response.status_code})."
-            if response.status_code == 429 and not contact():
-                reason += " It allows more once ITIVIZ_CONTACT holds your email address."
-            raise BusyError(reason, float(after)) if after.isdecimal() else BusyError(reason)
+            raise _busy_error(response)
         if response.is_error:
             raise httpx.HTTPError(f"it answered with HTTP {response.status_code}.")
-        if "error" in (reply := response.json()):
-            code = reply["error"]["code"]
-            raise _ERRORS.get(code, RefusedError)(f"it reported {code}.")
+        reply = response.json()
+        if "error" in reply:
+            raise _api_error(reply["error"]["code"])
         return reply[parameters["action"]]
 
     async def _get(self, parameters: dict[str, str]) -> httpx.Response:
@@ -108,9 +114,37 @@ class Api:
             return await client.get(self.url, params=parameters)
 
 
-def _pace(url: str) -> None:
-    """Wikipedia is known to have a limit. Another wiki is paced once it has shown one."""
-    sent, limit = _sent[url], IDENTIFIED_LIMIT if contact() else ANONYMOUS_LIMIT
-    if len(sent) >= limit and (url in _limiting or httpx.URL(url).host.endswith(".wikipedia.org")):
-        time.sleep(max(0, sent[-limit] + 60.5 - time.monotonic()))
-    sent.append(time.monotonic())
+def _busy_error(response: httpx.Response) -> BusyError:
+    reason = f"it asks us to slow down (HTTP {response.status_code})."
+    if response.status_code == 429 and not contact():
+        reason += " It allows more once ITIVIZ_CONTACT holds your email address."
+    retry_after = response.headers.get("Retry-After", "")
+    if retry_after.isdecimal():
+        return BusyError(reason, float(retry_after))
+    return BusyError(reason)
+
+
+def _api_error(code: str) -> Exception:
+    message = f"it reported {code}."
+    if code == "missingtitle":
+        return MissingError(message)
+    if code in _BUSY_CODES:
+        return BusyError(message)
+    return RefusedError(message)
+
+
+def _wait_for_rate_limit(url: str) -> None:
+    """Sleep until another request is allowed, and record it as sent.
+
+    Wikipedia is known to have a limit. Another wiki is held to it only once it has shown one.
+    """
+    send_times = _sent[url]
+    limit = IDENTIFIED_LIMIT if contact() else ANONYMOUS_LIMIT
+    if len(send_times) >= limit and _has_rate_limit(url):
+        next_allowed = send_times[-limit] + _RATE_WINDOW_SECONDS
+        time.sleep(max(0, next_allowed - time.monotonic()))
+    send_times.append(time.monotonic())
+
+
+def _has_rate_limit(url: str) -> bool:
+    return url in _rate_limited_urls or httpx.URL(url).host.endswith(".wikipedia.org")

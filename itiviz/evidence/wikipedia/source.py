@@ -1,7 +1,13 @@
-"""Choosing a question's articles, in at most four requests."""
+"""Choosing and fetching the Wikipedia articles for a question, in at most four requests.
+
+1. One request searches for the question's words. A search wants every word of a short query, so a
+   false word would hide the right page. The same request therefore also looks up the question's
+   phrases as page titles.
+2. If the search finds nothing, a shorter one is tried.
+3. The remaining requests fetch the best articles as HTML, which keeps their tables and infoboxes.
+"""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import astuple
 from typing import Any
@@ -19,120 +25,141 @@ from itiviz.evidence.keywords import search_words
 from itiviz.evidence.wikipedia.api import REQUESTS, Api, BusyError, MissingError, RefusedError
 from itiviz.evidence.wikipedia.articles import article_blocks
 
-_QUERY_CHARACTERS, _TITLES, _TITLE_WORDS, _ALL_MUST_MATCH = 300, 50, 4, 3
-_NONSENSE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, ItivizError)
-_FAILURES = (httpx.HTTPError, httpx.InvalidURL, BusyError, RefusedError)
+_QUERY_CHARACTERS = 300
+_MAX_PHRASES = 50  # The API looks up no more titles at once.
+_MAX_PHRASE_WORDS = 4
+_SHORT_QUERY_WORDS = 3  # A search for this few words finds only pages that have them all.
+
+_REQUEST_ERRORS = (httpx.HTTPError, httpx.InvalidURL, BusyError, RefusedError)
+# What parsing raises if the server is no MediaWiki, or its reply is damaged.
+_PARSING_ERRORS = (ValueError, LookupError, TypeError, AttributeError, RecursionError, ItivizError)
+
+# The titles that a search found, and [phrase, title] for each phrase that names a page.
+_SearchResult = tuple[list[str], list[list[str]]]
 
 
 class Wikipedia:
+    """The source of evidence. ITIVIZ_WIKIPEDIA_URL can name another wiki, or turn it off."""
+
     def __init__(self) -> None:
         self._url = settings.wikipedia_url() or ""
         self.key = kinds.WIKIPEDIA.key(self._url)
         self._is_private = settings.demo()
 
     def collection(self, question: str) -> Collection:
+        """Fetch the question's articles, and index them in memory."""
         return collect(self.articles(question))
 
     def articles(self, question: str) -> list[Document]:
+        """Fetch the question's articles. Any failure becomes an ItivizError for the user."""
         if not self._url:
             raise ItivizError("Wikipedia was not searched: ITIVIZ_WIKIPEDIA_URL is off.")
         try:
-            return list(_articles(Api(self._url, is_private=self._is_private), question))
-        except _FAILURES as error:
+            return _fetch_articles(Api(self._url, is_private=self._is_private), question)
+        except _REQUEST_ERRORS as error:
             raise ItivizError(f"Wikipedia could not be searched: {first_line(error)}") from error
         except TimeoutError as error:
             raise ItivizError("Wikipedia could not be searched: it timed out.") from error
-        except _NONSENSE as error:
-            raise ItivizError(
-                "Wikipedia could not be searched: its reply made no sense."
-            ) from error
+        except _PARSING_ERRORS as error:
+            message = "Wikipedia could not be searched: its reply made no sense."
+            raise ItivizError(message) from error
 
 
-def _articles(api: Api, question: str) -> Iterator[Document]:
-    """A retry costs the last article."""
-    for number, title in enumerate(_titles(api, question)):
-        if number and not api.left:
-            return
-        with suppress(MissingError):  # Deleted since it was indexed.
-            blocks = api.fetch(
-                _read_article, action="parse", page=title, prop="text", redirects="1"
-            )
-            link = urljoin(api.url, f"/wiki/{quote(title.replace(' ', '_'))}")
-            yield structured(
-                [Block(*row) for row in blocks], "Wikipedia, CC BY-SA 4.0", title, link
-            )
+def _fetch_articles(api: Api, question: str) -> list[Document]:
+    articles = []
+    for position, title in enumerate(_choose_titles(api, question)):
+        # Retries may have used up the requests. That is a failure only for the first article.
+        if position > 0 and not api.requests_left:
+            break
+        with suppress(MissingError):  # The page was deleted after Wikipedia indexed it.
+            articles.append(_fetch_article(api, title))
+    return articles
 
 
-def _read_article(parsed: Any) -> list[tuple[Any, ...]]:
-    return list(map(astuple, article_blocks(parsed["text"]["*"])))
+def _fetch_article(api: Api, title: str) -> Document:
+    def parse(reply: Any) -> list[tuple[Any, ...]]:
+        return [astuple(block) for block in article_blocks(reply["text"]["*"])]
+
+    rows = api.fetch(parse, action="parse", page=title, prop="text", redirects="1")
+    blocks = [Block(*row) for row in rows]
+    url = urljoin(api.url, f"/wiki/{quote(title.replace(' ', '_'))}")
+    return structured(blocks, "Wikipedia, CC BY-SA 4.0", title, url)
 
 
-def _titles(api: Api, question: str) -> list[str]:
-    """A search wants every word of a short query, so a false word would hide the right page.
-
-    The same request therefore looks up the question's phrases as titles.
-    """
-    if not (words := search_words(question)):
+def _choose_titles(api: Api, question: str) -> list[str]:
+    """Return the titles of the articles to fetch, the best first."""
+    words = search_words(question)
+    if not words:
         return []
-    phrases, searches, hits = _phrases(question, words), 1, list[str]()
-    with suppress(RefusedError):
-        hits, named = _search(api, words, phrases, srqdprofile="perfield_builder_relaxed")
+    phrases = _possible_titles(question, words)
+
+    searches = 1
+    try:
+        hits, named_pages = _search(api, words, phrases, srqdprofile="perfield_builder_relaxed")
+    except RefusedError:  # Another wiki may not know that profile.
+        hits = []
     if not hits:
-        subject = [word for word in words if word[0].isupper() and len(word) > 1][:2]
-        searches, (hits, named) = 2, _search(api, subject or [max(words, key=len)], phrases)
-    sure = [title for phrase, title in named if len(words) <= _ALL_MUST_MATCH or _is_name(phrase)]
-    chosen = dict.fromkeys((*sure[:1], *hits, *(title for _, title in named)))
-    return list(chosen)[: REQUESTS - searches]
+        searches = 2
+        hits, named_pages = _search(api, _main_words(words), phrases)
+
+    # One page that the question names goes ahead of the search's hits, if its phrase looks like a
+    # name or the search may have missed it.
+    is_short_query = len(words) <= _SHORT_QUERY_WORDS
+    likely = [title for phrase, title in named_pages if is_short_query or _looks_like_name(phrase)]
+    titles = likely[:1] + hits + [title for _phrase, title in named_pages]
+    return list(dict.fromkeys(titles))[: REQUESTS - searches]
 
 
-def _is_name(phrase: str) -> bool:
+def _main_words(words: list[str]) -> list[str]:
+    """Return the first two capitalised words, or else the longest word."""
+    capitalised = [word for word in words if word[0].isupper() and len(word) > 1]
+    return capitalised[:2] or [max(words, key=len)]
+
+
+def _looks_like_name(phrase: str) -> bool:
     return " " in phrase or not phrase.islower()
 
 
-def _phrases(question: str, words: list[str]) -> list[str]:
-    """Runs that start and end in one of the `words`: names first, and then the longer."""
-    tokens, own = re.findall(r"[^\W_]+(?:-[^\W_]+)*", question), {word.lower() for word in words}
-    ends = [i for i, token in enumerate(tokens) if token.lower().split("-")[0] in own]
-    runs = (tokens[a : b + 1] for a in ends for b in ends if 0 <= b - a < _TITLE_WORDS)
-    ordered = sorted(
-        runs, key=lambda run: (not (run[0][0].isupper() and run[-1][0].isupper()), -len(run))
-    )
-    spellings = (
-        spelling
-        for phrase in map(" ".join, ordered)
-        for spelling in (
-            phrase,
-            phrase.removesuffix("s"),
-            *[phrase.title()] * (question[1:].islower() and " " in phrase),
-        )
-    )
-    fitting = [phrase for phrase in dict.fromkeys(spellings) if 2 < len(phrase.encode()) < 80]
-    return fitting[:_TITLES]
+def _possible_titles(question: str, words: list[str]) -> list[str]:
+    """List the question's phrases that start and end in one of its search `words`.
+
+    Names come first, and then longer phrases. Each is also tried in the singular, and with capitals
+    if the question has none.
+    """
+    tokens = re.findall(r"[^\W_]+(?:-[^\W_]+)*", question)
+    keywords = {word.lower() for word in words}
+    positions = [i for i, token in enumerate(tokens) if token.lower().split("-")[0] in keywords]
+    runs = [
+        tokens[first : last + 1]
+        for first in positions
+        for last in positions
+        if first <= last < first + _MAX_PHRASE_WORDS
+    ]
+
+    def best_first(run: list[str]) -> tuple[bool, int]:
+        is_name = run[0][0].isupper() and run[-1][0].isupper()
+        return not is_name, -len(run)
+
+    is_typed_in_lower_case = question[1:].islower()
+    spellings = []
+    for run in sorted(runs, key=best_first):
+        phrase = " ".join(run)
+        spellings += [phrase, phrase.removesuffix("s")]
+        if is_typed_in_lower_case and len(run) > 1:
+            spellings.append(phrase.title())
+    titles = [phrase for phrase in dict.fromkeys(spellings) if 2 < len(phrase.encode()) < 80]
+    return titles[:_MAX_PHRASES]
 
 
-def _search(
-    api: Api, words: list[str], phrases: list[str], **profile: str
-) -> tuple[list[str], list[list[str]]]:
-    """The hits, and each phrase that is a page's title with that title."""
+def _search(api: Api, words: list[str], phrases: list[str], **options: str) -> _SearchResult:
+    """Search for the words and look up the phrases as titles, in one request."""
 
-    def read(query: Any) -> tuple[list[str], list[list[str]]]:
-        moves = [
-            {m["from"]: m["to"] for m in query.get(k, ())} for k in ("normalized", "redirects")
-        ]
-        pages = query.get("pages", [])  # MediaWiki sends a list or an object, by the pages' ids.
-        pages = pages if isinstance(pages, list) else pages.values()
-        real = {
-            page["title"]
-            for page in pages
-            if page.get("ns") == 0 and "pageid" in page and "pageprops" not in page
-        }
-        titles = (moves[1].get(title, title) for title in (moves[0].get(p, p) for p in phrases))
-        named = [
-            [p, encodable(title)] for p, title in zip(phrases, titles, strict=True) if title in real
-        ]
-        return [encodable(hit["title"]) for hit in query["search"]], named
+    def parse(reply: Any) -> _SearchResult:
+        hits = [encodable(hit["title"]) for hit in reply["search"]]
+        return hits, _named_pages(reply, phrases)
 
-    terms = " ".join(words).lower()[:_QUERY_CHARACTERS]  # AND, OR and NOT are operators.
+    # In lower case, since AND, OR and NOT are operators.
+    terms = " ".join(words).lower()[:_QUERY_CHARACTERS]
     search = {
         "list": "search",
         "srsearch": terms,
@@ -146,4 +173,27 @@ def _search(
         "prop": "pageprops",
         "ppprop": "disambiguation",
     }
-    return api.fetch(read, action="query", **search, **lookup, **profile)
+    return api.fetch(parse, action="query", **search, **lookup, **options)
+
+
+def _named_pages(reply: Any, phrases: list[str]) -> list[list[str]]:
+    """Return [phrase, title] for each phrase that leads to an article."""
+    normalized = {move["from"]: move["to"] for move in reply.get("normalized", ())}
+    redirects = {move["from"]: move["to"] for move in reply.get("redirects", ())}
+    pages = reply.get("pages", [])
+    if not isinstance(pages, list):  # MediaWiki sends a list, or an object by the pages' ids.
+        pages = pages.values()
+    # Articles are in namespace 0. A missing page has no id, and a disambiguation has "pageprops".
+    article_titles = {
+        page["title"]
+        for page in pages
+        if page.get("ns") == 0 and "pageid" in page and "pageprops" not in page
+    }
+
+    named_pages = []
+    for phrase in phrases:
+        title = normalized.get(phrase, phrase)
+        title = redirects.get(title, title)
+        if title in article_titles:
+            named_pages.append([phrase, encodable(title)])
+    return named_pages
