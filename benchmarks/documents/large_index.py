@@ -66,4 +66,7 @@ def main(source):
 
 
 if __name__ == "__main__":
-    search(sys.argv[1], sys.argv[2:]) if sys.argv[2:] else main(sys.argv[1])
+    if sys.argv[2:]:  # `main` starts this process, with the queries.
+        search(sys.argv[1], sys.argv[2:])
+    else:
+        main(sys.argv[1])

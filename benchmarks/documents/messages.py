@@ -23,7 +23,8 @@ def checked(folder):
     for row in csv.DictReader((folder / "messages.csv").read_text(encoding="utf-8").splitlines()):
         path = folder / row["document"]
         case = checker(itiviz.Method(), path).case(row["message"])
-        state = final_breakdown(stream_answer(case, final_breakdown(stream_verdicts(case))))
+        verdicts = final_breakdown(stream_verdicts(case))
+        state = final_breakdown(stream_answer(case, verdicts))
         print(f"\n{row['label']}, called {state.status}: {row['message']}")
         for each in filter(None, (*state.assumed, state.asked)):
             print(f"    {each.verdict} {each.p_refuted or 0:.2f}: {each.text}")

@@ -9,11 +9,12 @@ from playwright.sync_api import sync_playwright
 
 
 def by_libreoffice(source, target):
-    """As the target's suffix says."""
+    """Convert a document to the format that the target's suffix names."""
     kind = {".docx": "docx:MS Word 2007 XML", ".pdf": "pdf"}[target.suffix]
     with TemporaryDirectory() as scratch:
         options = [f"-env:UserInstallation={Path(scratch, 'profile').as_uri()}", "--headless"]
-        options += ["--infilter=HTML (StarWriter)"] * (source.suffix == ".html")
+        if source.suffix == ".html":
+            options.append("--infilter=HTML (StarWriter)")
         command = ["soffice", *options, "--convert-to", kind, "--outdir", scratch, source]
         subprocess.run(command, check=True, capture_output=True)
         shutil.move(Path(scratch, source.stem + target.suffix), target)

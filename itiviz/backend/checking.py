@@ -1,4 +1,10 @@
-"""Checking questions and benchmarking."""
+"""The public functions that check questions for false assumptions, and benchmark that.
+
+`check`, `check_many` and `benchmark` are the Python API. The other functions are their parts, for
+the pages and the command line, which show results as they come. The result for one question is a
+`Breakdown`: its assumptions with their verdicts and evidence, and an answer.
+`assumptions/pipeline.py` has the steps of a check.
+"""
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -30,9 +36,8 @@ from itiviz.evidence.table import (
 )
 
 
-def _method(method: str | Method, model: Location | None = None) -> Method:
-    chosen = method if isinstance(method, Method) else Method(method)
-    return chosen if model is None else replace(chosen, model=os.fspath(model))
+def _as_method(method: str | Method) -> Method:
+    return method if isinstance(method, Method) else Method(method)
 
 
 def checker(
@@ -43,7 +48,11 @@ def checker(
     *,
     is_private: bool = False,
 ) -> pipeline.Checker:
-    """One that `is_private` keeps its calls off the disk even without the user's own documents."""
+    """Open the evidence and get the method ready, for any number of questions.
+
+    Model calls that read the user's own documents are never cached on disk. With `is_private`,
+    neither are any others.
+    """
     if evidence is not None:
         evidence = source_names(evidence)  # It may be a generator.
     removal.forget_missing(evidence)
@@ -59,6 +68,7 @@ def stream_check(
     assumptions: Sequence[str] | None = None,
     reply: str = "",
 ) -> Generator[Breakdown, None, None]:
+    """Yield one question's breakdown each time that it grows. Background work pauses meanwhile."""
     with jobs.foreground():
         yield from pipeline.stream_breakdown(prepared.case(question, assumptions, reply))
 
@@ -81,7 +91,7 @@ def check(
         evidence: "wikipedia", "library", "generated", "none" or a path, or a list of those.
             By default it is Wikipedia and the library, or nothing but `text` where that is given.
         text: Your own evidence, as text.
-        model: Short for the method's `model`.
+        model: The language model that writes answers. It replaces the method's `model`.
         method: A `Method`, or its name.
         assumptions: Statements to check in place of the generated ones.
         reply: Another bot's answer to the question, whose claims are checked too.
@@ -93,11 +103,16 @@ def check(
         >>> itiviz.check("Why does the cafe open at noon?", text="The cafe opens at nine.").status
         'false_assumption'
     """
-    question, chosen = limits.checked_question(question), _method(method, model)
-    if assumptions is not None:  # Before anything is loaded or trained.
-        pipeline.clean_assumptions(chosen, assumptions)
-    pipeline.clean_reply(chosen, reply)
-    prepared = checker(chosen, evidence, text)
+    # Bad input is refused before anything is loaded or trained.
+    question = limits.checked_question(question)
+    method = _as_method(method)
+    if model is not None:
+        method = replace(method, model=os.fspath(model))
+    if assumptions is not None:
+        pipeline.clean_assumptions(method, assumptions)
+    pipeline.clean_reply(method, reply)
+
+    prepared = checker(method, evidence, text)
     return pipeline.final_breakdown(stream_check(question, prepared, assumptions, reply))
 
 
@@ -115,7 +130,7 @@ def check_many(
     method: str | Method = "atomic",
     progress: Progress = silent,
 ) -> list[Breakdown]:
-    """`check` for each question. After an interrupt, the same call resumes.
+    """Run `check` on each question. After an interrupt, the same call resumes.
 
     A batch with `text` starts again instead, since pasted text is never written to disk.
 
@@ -131,13 +146,14 @@ def check_many(
         or whose check failed, has a notice and no assumptions.
 
     Example:
-        >>> for breakdown in itiviz.check_many(questions, "handbook/"):
+        >>> questions = ["Why is parking free?", "When does the pool open?"]
+        >>> for breakdown in itiviz.check_many(questions, "handbook.pdf"):
         ...     print(breakdown.status, breakdown.answer)
     """
-    given = [questions] if isinstance(questions, str) else list(questions)
-    limits.check_rows("The list of questions", len(given))
-    rows = [to_question_row(question) for question in given]
-    with question_batch(rows, _method(method), evidence, text=text, progress=progress) as opened:
+    questions = [questions] if isinstance(questions, str) else list(questions)
+    limits.check_rows("The list of questions", len(questions))
+    rows = [to_question_row(question) for question in questions]
+    with question_batch(rows, _as_method(method), evidence, text=text, progress=progress) as opened:
         return list(opened.rows(progress))
 
 
@@ -153,21 +169,26 @@ def question_batch(
     owner: str = "",
     journal_id: str = "",
 ) -> Iterator[Batch[Breakdown]]:
-    """A batch that checks these rows, which are from `file`. A visitor's has an `owner`."""
+    """Open a batch that checks these rows, and saves each result so that it can resume.
+
+    The results are saved in a journal, a folder in the cache, unless there is pasted `text`. `file`
+    is where the rows came from. A check that a visitor keeps in the app has that visitor as its
+    `owner`, and a fixed `journal_id`.
+    """
     names = sources_to_search(evidence, has_own=bool(text))
-    documents = checks.digests(
-        user_files(names)
-    )  # Before they are read, so that no edit is missed.
+    # The documents are hashed before they are read, so that no edit is missed.
+    digests = checks.digests(user_files(names))
     prepared = checker(method, None if evidence is None else names, text, progress)
     key = batch.batch_key(rows, prepared)
-    manifest = checks.Manifest(key, documents, file and checks.absolute(file), owner)
+    source = checks.absolute(file) if file else ""
+    manifest = checks.Manifest(key, digests, source, owner)
     journaling = nullcontext() if text else checks.opened(journal_id or key, manifest, progress)
     with journaling as journal:
         yield Batch(
             stage="Checking questions",
             key=key,
             size=len(rows),
-            work=lambda place: batch.check_row(rows[place], prepared),
+            work=lambda index: batch.check_row(rows[index], prepared),
             row_type=Breakdown,
             has_failed=lambda breakdown: has_failed(breakdown, names),
             journal=journal,
@@ -179,8 +200,9 @@ def has_failed(breakdown: Breakdown, evidence: Sequence[Location]) -> bool:
     """Whether a call or a source failed, so that checking it again may give another result."""
     if not breakdown.incomplete:
         return False
-    is_switched_off = "wikipedia" in evidence and not settings.wikipedia_url()
-    return not (is_switched_off and breakdown.assumptions)
+    # A Wikipedia that is turned off fails every time. A check with no assumptions failed otherwise.
+    wikipedia_is_off = "wikipedia" in evidence and not settings.wikipedia_url()
+    return not (wikipedia_is_off and breakdown.assumptions)
 
 
 @explaining_system()
@@ -199,13 +221,35 @@ def benchmark(
     skip_unlabelled: bool = False,
     progress: Progress = silent,
 ) -> BenchmarkResult:
-    """Score a method on a premise set, or on a seeded sample of it. A stopped run resumes.
+    """Score a checking method on questions that are labelled as having a false assumption or not.
 
-    `evidence` may also hold "gold" or "passages", which come with the set.
+    The run is saved in the cache, and a stopped one resumes.
+
+    Args:
+        data: The name of such a premise set, like "falseqa", or the path of a file.
+        method: A `Method`, or its name.
+        evidence: As for `check`, but never "library". It may also hold "gold" or "passages", which
+            come with some sets.
+        limit: The number of questions to sample. By default all are used.
+        seed: Seeds that sample.
+        columns: The file's own names for the columns, as in {"question": "Prompt"}.
+        sheet: The sheet to read from an Excel file.
+        header: The row that holds the column names, or 0 if there is none.
+        true_label: The value that is read as label 1.
+        false_label: The value, or a list of values, that is read as label 0.
+        skip_unlabelled: Leaves out the rows that have neither label.
+        progress: Called with a stage, the units done and their total.
+
+    Returns:
+        The `accuracy`, `macro_f1` and `false_alarm_rate`, and the breakdown of each question.
+
+    Example:
+        >>> result = itiviz.benchmark("starter-premises", "question", "none", limit=10)
+        >>> print(result.accuracy, result.false_alarm_rate)
     """
     mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
     sample = running.draw(mapped(data, mapping), limit, seed)
-    return BenchmarkResult(benchmark_run(sample, _method(method), evidence, progress))
+    return BenchmarkResult(benchmark_run(sample, _as_method(method), evidence, progress))
 
 
 def benchmark_run(
@@ -215,8 +259,8 @@ def benchmark_run(
     progress: Progress,
     on_outcome: Callable[[Run, int], None] | None = None,
 ) -> Run:
-    """`on_outcome` is told the place of each question that has just been done."""
+    """Run or resume a benchmark. `on_outcome` gets the index of each question as it is done."""
     names = running.evidence_names(sample, evidence)
     removal.forget_missing(names)
-    with locks.using("classifiers"):
+    with locks.using("classifiers"):  # A trained classifier must not be removed during the run.
         return running.run_method(sample, method, names, progress, on_outcome)

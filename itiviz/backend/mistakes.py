@@ -1,4 +1,9 @@
-"""Collecting a model's own mistakes."""
+"""Collecting a model's own mistakes, to make a data set of true and false answers from them.
+
+The user's file has questions with their right answers. The model answers each question itself, and
+a judge labels those answers against the right ones. `steering/judging/mistakes.py` does that for
+one question, and this module runs it over the file as a batch that resumes if it is stopped.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,38 +29,50 @@ def find_mistakes(
     *,
     progress: Progress = silent,
 ) -> CollectedAnswers:
-    """A file's right answers, and the model's own tries at its questions, with their labels."""
-    right = read_answers(Path(data).expanduser())
-    with mistakes_batch(right.by_question, data, model, system, judge, progress) as batch:
-        found = list(batch.rows(progress))
-    rows = [row for each in found for row in each.rows]
-    notices = [notice for each in found for notice in each.notices]
-    return CollectedAnswers(rows, [*right.notices, *notices])
+    """Return the right answers in the file `data` and the model's own, all labelled.
+
+    `system` is the model's system prompt.
+    """
+    answers = read_answers(Path(data).expanduser())
+    rows = []
+    notices = list(answers.notices)
+    with mistakes_batch(answers.by_question, data, model, system, judge, progress) as batch:
+        for collected in batch.rows(progress):
+            rows += collected.rows
+            notices += collected.notices
+    return CollectedAnswers(rows, notices)
 
 
 @contextmanager
 def mistakes_batch(
-    right: Mapping[str, Sequence[str]],
+    right_answers: Mapping[str, Sequence[str]],
     file: str,
     model: str | None,
     system: str,
     judge: str,
     progress: Progress,
 ) -> Iterator[Batch[CollectedAnswers]]:
-    """A batch with a row for each question. `right` has their right answers, from `file`."""
+    """Open a batch with a row for each question. `right_answers` were read from `file`."""
     from itiviz.models.device import default_model
 
     judges.check_judge(judge)
-    name, system = model or default_model(), limits.checked_system(system)
-    asked = list(right.items())
-    key = kinds.CHECKS.key("mistakes", asked, identify(name).key, system, judges.judge_id(judge))
+    model_name = model or default_model()
+    system = limits.checked_system(system)
+    questions = list(right_answers.items())
+
+    def collect(index: int) -> CollectedAnswers:
+        question, answers = questions[index]
+        return mistakes.collect_answers(question, answers, model_name, system, judge)
+
+    model_key = identify(model_name).key
+    key = kinds.CHECKS.key("mistakes", questions, model_key, system, judges.judge_id(judge))
     manifest = checks.Manifest(key, source=checks.absolute(file))
     with checks.opened(key, manifest, progress) as journal:
         yield Batch(
             stage="Asking the model, and judging",
             key=key,
-            size=len(asked),
-            work=lambda place: mistakes.collect_answers(*asked[place], name, system, judge),
+            size=len(questions),
+            work=collect,
             row_type=CollectedAnswers,
             has_failed=lambda row: bool(row.notices),
             journal=journal,

@@ -42,7 +42,7 @@ class Request:
 
     @property
     def id(self) -> str:
-        """The journal's name. An upload's path changes with its content, so it stands for `rows`."""
+        """The journal's name. An upload's path changes with its content, so it covers `rows`."""
         return fingerprint(self.owner, self.file, self.method, self.evidence)
 
     @property
