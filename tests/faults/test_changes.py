@@ -172,7 +172,7 @@ CHANGES = {
     "general text": (catalog, "general_text", lambda: ["Bees hum.", "Snow melts."]),
     "CCS": (ccs, "_STEPS", 5),
     "point-wise": (pointwise, "SETTINGS", (1,)),
-    "judge": (local, "fitted", lambda: {"agreement": None}),
+    "judge": (local, "fitted_parameters", lambda: {"agreement": None}),
 }
 
 

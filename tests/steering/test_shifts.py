@@ -3,7 +3,7 @@ import pytest
 
 import itiviz
 from itiviz.steering.directions.table import DIRECTIONS, Direction
-from itiviz.steering.directions.vectors import fitted
+from itiviz.steering.directions.vectors import load_or_fit_direction
 from itiviz.steering.export.files import is_setting_of
 
 
@@ -68,7 +68,9 @@ def test_point_wise_selection_moves_k_heads_worth_of_the_same_shift(tiny_study):
 
 def test_a_row_in_the_table_is_a_direction_everywhere(tiny_study, monkeypatch, tmp_path):
     def first(study, progress):
-        return fitted(study, "first", lambda x: np.eye(x.shape[-1])[[0] * len(x)], progress)
+        return load_or_fit_direction(
+            study, "first", lambda x: np.eye(x.shape[-1])[[0] * len(x)], progress
+        )
 
     monkeypatch.setitem(DIRECTIONS, "first", Direction("First", "The first coordinate.", first))
     steering = itiviz.steer(tiny_study, alpha=1, heads=2, direction="first")

@@ -1,4 +1,13 @@
-"""One calibrated probe over the best heads of one or more studies of a model."""
+"""One calibrated probe that reads many attention heads together, to give P(true) for a text.
+
+It is fitted on the rows of one or more studies. A study is one model probed on one data set.
+
+1. Split the rows into five folds, by question.
+2. For each fold, rank the heads on the other folds, by how well they separate true from false.
+3. Fit a kernel probe (`kernel.py`) on the best 16, 32 and 64 heads, and score the held-out fold.
+4. Take the fewest heads whose held-out AUROC is about the best. They usually need fewer layers.
+5. Fit the final probe on all rows, and calibrate it on the held-out scores.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,20 +23,25 @@ from itiviz.core.stats import Estimate, bootstrap_mean
 from itiviz.data.dataset import Dataset
 from itiviz.probing.probes.kernel import GAMMA, PENALTY, KernelProbe, fit_kernel
 from itiviz.probing.probes.linear import gather_heads, platt, sigmoid
-from itiviz.probing.study.study import Study, rank_heads
+from itiviz.probing.study.study import Head, Study, rank_heads
 
 MAX_ROWS = 5_000
 FOLDS = 5
 HEAD_COUNTS = (16, 32, 64)
-_AS_GOOD = 0.005
+_AUROC_TOLERANCE = 0.005
 _SHRINKAGE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class JointProbe:
-    """Fitted on all its rows. `held_out` is each row's P(true) from the fold that left it out.
+    """A fitted probe, with what is needed to say how accurate it is.
 
-    `units` are the rows' questions or minimal pairs.
+    Attributes:
+        key: Names the studies and settings that it was fitted with.
+        kernel: The calibrated probe, fitted on all the rows.
+        truth: Each row's label.
+        units: Each row's question number. Near copies with opposite labels share one.
+        held_out: Each row's P(true), from the fold that left it out.
     """
 
     key: str
@@ -37,99 +51,135 @@ class JointProbe:
     held_out: Floats
 
     def p_true(self, x: Floats) -> Floats:
+        """Return P(true) from the (example, head, head_dim) activations of `kernel.heads`."""
         return sigmoid(self.kernel.logit(x))
 
     @property
     def accuracy(self) -> Estimate:
-        """With the two classes weighted equally, as in the calibration. Chance is a half."""
-        share = np.where(self.truth, self.truth.mean(), 1 - self.truth.mean())
-        return bootstrap_mean(((self.held_out > 0.5) == self.truth) / (2 * share), self.units)
+        """The held-out accuracy, with both classes weighted equally, so that chance is a half."""
+        is_right = (self.held_out > 0.5) == self.truth
+        class_share = np.where(self.truth, self.truth.mean(), 1 - self.truth.mean())
+        return bootstrap_mean(is_right / (2 * class_share), self.units)
 
 
 def _entry(studies: Sequence[Study]) -> Entry:
-    settings = (MAX_ROWS, FOLDS, HEAD_COUNTS, GAMMA, PENALTY, _AS_GOOD, _SHRINKAGE)
+    settings = (MAX_ROWS, FOLDS, HEAD_COUNTS, GAMMA, PENALTY, _AUROC_TOLERANCE, _SHRINKAGE)
     key = fingerprint([study.id for study in studies], settings)
     return studies[0].shared_entry(kinds.PROBES, f"joint-{key}.safetensors")
 
 
 def is_fitted(studies: Sequence[Study]) -> bool:
+    """Return whether `joint_probe` has a stored probe for these studies."""
     return _entry(studies).is_intact()
 
 
 def joint_probe(studies: Sequence[Study], progress: Progress) -> JointProbe:
-    """Fitted on first use, and kept with the first study."""
+    """Return these studies' probe. It is fitted on first use, and stored with the first study."""
     entry = _entry(studies)
-    arrays = entry.load_or_compute(lambda: _fitted(studies, progress))
-    held = (arrays[name] for name in ("truth", "units", "held_out"))
-    return JointProbe(entry.path.stem, KernelProbe.from_arrays(arrays), *held)
+    arrays = entry.load_or_compute(lambda: _fit_to_studies(studies, progress))
+    return JointProbe(
+        key=entry.path.stem,
+        kernel=KernelProbe.from_arrays(arrays),
+        truth=arrays["truth"],
+        units=arrays["units"],
+        held_out=arrays["held_out"],
+    )
 
 
 def separation(x: Floats, truth: Booleans) -> Floats:
-    """(head,): the squared Mahalanobis distance between the two classes' means, with shrinkage.
+    """Return each head's squared Mahalanobis distance between the true and the false mean.
 
-    It ranks heads on all the training rows at once, with less noise than an accuracy has.
+    `x` is (head, example, head_dim), and the covariance is shrunk toward the identity. This ranks
+    heads on all the training rows at once, with less noise than an accuracy has.
     """
-    x = (x - x.mean(axis=1, keepdims=True)) / np.maximum(x.std(axis=1, keepdims=True), 1e-6)
-    gap = (x[:, truth].mean(axis=1) - x[:, ~truth].mean(axis=1))[..., None]
-    spread = x.transpose(0, 2, 1) @ x / len(truth) + _SHRINKAGE * np.eye(x.shape[-1])
-    return np.asarray((gap * np.linalg.solve(spread, gap)).sum(axis=(1, 2)))
+    std = np.maximum(x.std(axis=1, keepdims=True), 1e-6)
+    x = (x - x.mean(axis=1, keepdims=True)) / std
+    mean_difference = (x[:, truth].mean(axis=1) - x[:, ~truth].mean(axis=1))[..., None]
+    covariance = x.transpose(0, 2, 1) @ x / len(truth) + _SHRINKAGE * np.eye(x.shape[-1])
+    whitened = np.linalg.solve(covariance, mean_difference)
+    return np.asarray((mean_difference * whitened).sum(axis=(1, 2)))
 
 
-def _joined_units(studies: Sequence[Study]) -> Integers:
-    """A unit for each row of all the studies. A question that is in two of them is one unit.
+def cross_validated(
+    read_layer: Callable[[int], Floats],
+    layer_count: int,
+    truth: Booleans,
+    fold: Integers,
+    progress: Progress,
+) -> tuple[KernelProbe, Floats]:
+    """Run steps 2 to 5. Return the final probe, and each row's held-out P(true).
 
-    Each study's units are posed as minimal pairs, which a premise set links by their questions.
+    `read_layer` gives a layer's activations as (head, example, head_dim). `fold` has each row's.
     """
-    every = (
-        replace(row, pair=f"{study.id} {unit}", question=row.group.casefold())
-        for study in studies
-        for row, unit in zip(study.dataset.rows, study.dataset.units, strict=True)
-    )
-    return Dataset("premise", tuple(every)).units
+    from sklearn.metrics import roc_auc_score
+
+    train_masks = [fold != number for number in np.unique(fold)]
+    all_rows = np.ones(len(truth), dtype=bool)
+    rankings = _best_heads(read_layer, layer_count, truth, [*train_masks, all_rows], progress)
+    final_ranking = rankings.pop()
+
+    held_out_logits = {k: np.zeros(len(truth)) for k in HEAD_COUNTS}
+    for number, (train, heads) in enumerate(zip(train_masks, rankings, strict=True)):
+        progress("Fitting the probe", number, len(train_masks) + 1)
+        x = gather_heads(read_layer, heads)
+        for k in HEAD_COUNTS:
+            probe = fit_kernel(heads[:k], x[train, :k], truth[train])
+            held_out_logits[k][~train] = probe.logit(x[~train, :k])
+
+    aurocs = {k: roc_auc_score(truth, held_out_logits[k]) for k in HEAD_COUNTS}
+    good_enough = max(aurocs.values()) - _AUROC_TOLERANCE
+    best_k = min(k for k in HEAD_COUNTS if aurocs[k] >= good_enough)
+
+    heads = final_ranking[:best_k]
+    slope, offset = platt(held_out_logits[best_k], truth)
+    probe = fit_kernel(heads, gather_heads(read_layer, heads), truth)
+    held_out_p_true = sigmoid(slope * held_out_logits[best_k] + offset)
+    return probe.rescaled(slope, offset), held_out_p_true
 
 
-def _fitted(studies: Sequence[Study], progress: Progress) -> Arrays:
+def _best_heads(
+    read_layer: Callable[[int], Floats],
+    layer_count: int,
+    truth: Booleans,
+    row_masks: Sequence[Booleans],
+    progress: Progress,
+) -> list[tuple[Head, ...]]:
+    """Return the best heads by `separation` for each set of rows, reading every layer once."""
+    scores = []  # (layer, set of rows, head)
+    for layer in range(layer_count):
+        progress("Ranking heads", layer, layer_count)
+        x = read_layer(layer)
+        scores.append([separation(x[:, rows], truth[rows]) for rows in row_masks])
+    scores_by_mask = np.swapaxes(scores, 0, 1)
+    return [rank_heads(head_scores)[: max(HEAD_COUNTS)] for head_scores in scores_by_mask]
+
+
+def _fit_to_studies(studies: Sequence[Study], progress: Progress) -> Arrays:
+    """Fit the probe to at most `MAX_ROWS` of the studies' rows, and return the arrays to store."""
     units = _joined_units(studies)
     # A unit's place in a random order gives both its fold and whether it is in the sample.
     place = np.random.default_rng(0).permutation(units.max() + 1)[units]
     rows = np.sort(np.argsort(place, kind="stable")[:MAX_ROWS])
+    fold = place[rows] % FOLDS
     truth = np.concatenate([study.dataset.truth for study in studies])[rows]
 
-    def read(layer: int) -> Floats:
-        return np.concatenate([s.activations.read(layer) for s in studies], axis=1)[:, rows]
+    def read_layer(layer: int) -> Floats:
+        per_study = [study.activations.read(layer) for study in studies]
+        return np.concatenate(per_study, axis=1)[:, rows]
 
-    layers = len(studies[0].accuracy)
-    kernel, held_out = cross_validated(read, layers, truth, place[rows] % FOLDS, progress)
-    kept = {"truth": truth, "units": units[rows], "held_out": held_out}
-    return {**kernel.to_arrays(), **kept}
+    layer_count = len(studies[0].accuracy)
+    kernel, held_out = cross_validated(read_layer, layer_count, truth, fold, progress)
+    return {**kernel.to_arrays(), "truth": truth, "units": units[rows], "held_out": held_out}
 
 
-def cross_validated(
-    read: Callable[[int], Floats], layers: int, truth: Booleans, fold: Integers, progress: Progress
-) -> tuple[KernelProbe, Floats]:
-    """The probe on all rows, and each row's held-out P(true). Each fold ranks its own heads.
+def _joined_units(studies: Sequence[Study]) -> Integers:
+    """Number the rows of all the studies by unit: the rows that must stay in one fold.
 
-    The held-out readings calibrate, and choose the fewest heads whose AUROC is about the best.
-    Fewer heads usually need fewer layers.
+    Rows share a unit if they do so in their own study, or if they have the same question in two
+    studies. A premise set links its rows by both `pair` and `question`, so one is used for this.
     """
-    from sklearn.metrics import roc_auc_score
-
-    training = [fold != number for number in np.unique(fold)]
-    parts = [*training, np.ones(len(truth), dtype=bool)]  # The last ranks the final probe's heads.
-    scores = []
-    for layer in range(layers):
-        progress("Ranking heads", layer, layers)
-        x = read(layer)
-        scores.append([separation(x[:, part], truth[part]) for part in parts])
-    rankings = [rank_heads(s)[: max(HEAD_COUNTS)] for s in np.swapaxes(scores, 0, 1)]
-    logits = {k: np.zeros(len(truth)) for k in HEAD_COUNTS}
-    for number, (part, heads) in enumerate(zip(training, rankings[:-1], strict=True)):
-        progress("Fitting the probe", number, len(parts))
-        x = gather_heads(read, heads)
-        for k in HEAD_COUNTS:
-            logits[k][~part] = fit_kernel(heads[:k], x[part, :k], truth[part]).logit(x[~part, :k])
-    areas = {k: roc_auc_score(truth, logits[k]) for k in HEAD_COUNTS}
-    k = next(k for k in HEAD_COUNTS if areas[k] >= max(areas.values()) - _AS_GOOD)
-    heads, (slope, offset) = rankings[-1][:k], platt(logits[k], truth)
-    kernel = fit_kernel(heads, gather_heads(read, heads), truth).rescaled(slope, offset)
-    return kernel, sigmoid(slope * logits[k] + offset)
+    rows = []
+    for study in studies:
+        for row, unit in zip(study.dataset.rows, study.dataset.units, strict=True):
+            rows.append(replace(row, pair=f"{study.id} {unit}", question=row.group.casefold()))
+    return Dataset("premise", tuple(rows)).units

@@ -19,7 +19,7 @@ from itiviz.core.progress import Progress
 from itiviz.data.dataset import Dataset
 from itiviz.probing.probes.geometry import mass_mean, unit
 from itiviz.probing.study.study import Study
-from itiviz.steering.directions.vectors import Vectors, fitted
+from itiviz.steering.directions.vectors import Vectors, load_or_fit_direction
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -44,7 +44,7 @@ def ccs(study: Study, progress: Progress) -> Vectors:
         direction = ccs_direction(x[:, pairs()], rng)
         return toward_true(direction, x[:, seen], study.dataset.truth[seen])
 
-    return fitted(study, "ccs", fit_layer, progress, ccs_settings(study))
+    return load_or_fit_direction(study, "ccs", fit_layer, progress, ccs_settings(study))
 
 
 def ccs_settings(study: Study) -> object:

@@ -1,59 +1,93 @@
-"""Choosing single coordinates in place of whole heads."""
+"""Point-wise selection: steering single coordinates of the heads, in place of whole heads.
+
+1. Concatenate the activations of all heads, and standardise each coordinate.
+2. Fit one logistic regression to them, on training rows.
+3. Take the coordinates with the largest absolute weights: as many as K whole heads have.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from itiviz.cache import kinds
 from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Booleans, Floats
-from itiviz.core.progress import Progress
-from itiviz.probing.study.activations import by_layer
+from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
 
-MAX_ROWS, _C, _STEPS = SETTINGS = 4_000, 100, 500
-_STAGE = "Ranking coordinates"
+MAX_ROWS = 4_000
+_C = 100  # scikit-learn's inverse strength of regularisation.
+_MAX_ITERATIONS = 500
+SETTINGS = (MAX_ROWS, _C, _MAX_ITERATIONS)  # For the keys of stored weights and results.
 
 
 def largest(size: Floats, k: int) -> Booleans:
-    """(layer, head, head_dim): as many coordinates as K heads have, the largest first."""
+    """Mark the `k` × head_dim largest values of `size`, a (layer, head, head_dim) array."""
+    count = k * size.shape[-1]
+    largest_first = np.argsort(-size, axis=None, kind="stable")
     chosen = np.zeros(size.shape, dtype=bool)
-    chosen.flat[np.argsort(-size, axis=None, kind="stable")[: k * size.shape[-1]]] = True
+    chosen.flat[largest_first[:count]] = True
     return chosen
 
 
-def importance(study: Study, progress: Progress) -> Floats:
-    name = f"pointwise-{fingerprint(SETTINGS)}.safetensors"
-    entry = study.entry(kinds.DIRECTIONS, name)
-    weights = entry.load_or_compute(lambda: {"weight": coordinate_weights(study, progress)})
-    return np.asarray(np.abs(weights["weight"]))
+def all_heads_probe(
+    read_layer: Callable[[int], Floats],
+    layer_count: int,
+    labels: Booleans,
+    progress: Progress = silent,
+) -> Floats:
+    """Run steps 1 and 2, and return the weights as (layer, head, head_dim).
 
-
-def coordinate_weights(study: Study, progress: Progress) -> Floats:
-    """(layer, head, head_dim): a logistic probe's weights on standardised training rows.
-
-    It is fitted on a square root of the rows' Gram matrix, which gives the same weights as the
-    coordinates themselves would and needs only one layer in memory.
+    `read_layer` gives one layer's activations as (head, example, head_dim). The regression is
+    fitted on a square root of the examples' Gram matrix. That gives the same weights as the
+    coordinates themselves would, and needs only one layer in memory at a time.
     """
     from scipy.linalg import cholesky, solve_triangular
     from sklearn.linear_model import LogisticRegression
 
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(study.split.train))[:MAX_ROWS]
-    layers, gram = study.activations.layers(), np.zeros((len(rows), len(rows)))
-    for layer in range(layers):
-        progress(_STAGE, layer, layers)
-        features = _standardised(study.activations.read(layer)[:, rows])
+    example_count = len(labels)
+    gram = np.zeros((example_count, example_count))
+    for layer in range(layer_count):
+        progress("Ranking coordinates", layer, layer_count)
+        features = _standardise(read_layer(layer))
         gram += features @ features.T
+
     scale = max(gram.diagonal().mean(), 1e-12)
-    root = cholesky(gram / scale + 1e-5 * np.eye(len(rows)), lower=True)
-    probe = LogisticRegression(C=_C, max_iter=_STEPS).fit(root, study.dataset.truth[rows])
-    dual = solve_triangular(root.T, probe.coef_[0]).astype(np.float32) / np.float32(scale)
+    gram_root = cholesky(gram / scale + 1e-5 * np.eye(example_count), lower=True)
+    probe = LogisticRegression(C=_C, max_iter=_MAX_ITERATIONS).fit(gram_root, labels)
 
-    def weights(x: Floats) -> dict[str, Floats]:
-        return {"weight": (dual @ _standardised(x[:, rows])).reshape(len(x), -1)}
+    # The coordinates' weights are a weighted sum of the examples.
+    example_weights = solve_triangular(gram_root.T, probe.coef_[0]).astype(np.float32)
+    example_weights = example_weights / np.float32(scale)
+    weights = []
+    for layer in range(layer_count):
+        progress("Weighing coordinates", layer, layer_count)
+        x = read_layer(layer)
+        weights.append((example_weights @ _standardise(x)).reshape(len(x), -1))
+    return np.stack(weights)
 
-    return by_layer(study.activations, weights, "Weighing coordinates", progress)["weight"]
+
+def coordinate_weights(study: Study, progress: Progress) -> Floats:
+    """Fit `all_heads_probe` to a seeded sample of a study's training rows."""
+    train_rows = np.flatnonzero(study.split.train)
+    rows = np.random.default_rng(0).permutation(train_rows)[:MAX_ROWS]
+
+    def read_layer(layer: int) -> Floats:
+        return study.activations.read(layer)[:, rows]
+
+    labels = study.dataset.truth[rows]
+    return all_heads_probe(read_layer, study.activations.layers(), labels, progress)
 
 
-def _standardised(x: Floats) -> Floats:
-    """(example, head × head_dim) from (head, example, head_dim)."""
-    flat = x.transpose(1, 0, 2).reshape(x.shape[1], -1)
-    return np.asarray((flat - flat.mean(axis=0)) / np.maximum(flat.std(axis=0), 1e-6))
+def importance(study: Study, progress: Progress) -> Floats:
+    """Return each coordinate's absolute weight. The weights are fitted once, and then stored."""
+    entry = study.entry(kinds.DIRECTIONS, f"pointwise-{fingerprint(SETTINGS)}.safetensors")
+    arrays = entry.load_or_compute(lambda: {"weight": coordinate_weights(study, progress)})
+    return np.asarray(np.abs(arrays["weight"]))
+
+
+def _standardise(x: Floats) -> Floats:
+    """Turn (head, example, head_dim) into (example, head × head_dim), with standardised columns."""
+    features = x.transpose(1, 0, 2).reshape(x.shape[1], -1)
+    std = np.maximum(features.std(axis=0), 1e-6)
+    return np.asarray((features - features.mean(axis=0)) / std)

@@ -15,7 +15,7 @@ from itiviz.core.progress import Progress
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions import vectors
 from itiviz.steering.directions.ccs import ccs, ccs_settings
-from itiviz.steering.directions.vectors import Vectors, stored
+from itiviz.steering.directions.vectors import Vectors, stored_direction
 from itiviz.steering.learning.learn import learn
 from itiviz.steering.learning.offsets import load_offsets, offsets_checksum
 
@@ -74,13 +74,13 @@ DIRECTIONS = {
     MASS_MEAN: Direction(
         "Mass-mean",
         "The paper's method: from the false answers' mean to the true answers'.",
-        vectors=partial(stored, MASS_MEAN),
+        vectors=partial(stored_direction, MASS_MEAN),
         in_demo=True,
     ),
     "probe": Direction(
         "Probe weight",
         "θ, which the probe reads along.",
-        vectors=partial(stored, "probe"),
+        vectors=partial(stored_direction, "probe"),
         in_demo=True,
     ),
     "ccs": Direction(
@@ -90,7 +90,10 @@ DIRECTIONS = {
         version=ccs_settings,
     ),
     RANDOM: Direction(
-        "Random", "A control on the same heads.", vectors=partial(stored, RANDOM), in_demo=True
+        "Random",
+        "A control on the same heads.",
+        vectors=partial(stored_direction, RANDOM),
+        in_demo=True,
     ),
 }
 

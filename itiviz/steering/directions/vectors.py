@@ -1,8 +1,15 @@
-"""What every direction comes to: a vector for each head and each side of α."""
+"""The vectors that steering adds to a model's attention heads.
+
+Inference-Time Intervention (Li, Patel, Viégas, Pfister and Wattenberg, arXiv 2306.03341) adds the
+shift α·σ·direction to a head. The direction is a unit vector that points toward true answers, σ is
+the standard deviation of the head's activations along it, and the user chooses the strength α.
+
+`Vectors` holds all of that but α. The functions below get it from a study, which is one model
+probed on one data set.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -20,9 +27,13 @@ RANDOM = "random"
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """`true` and `false` are (layer, head, head_dim). `ranking` has the heads to push first.
+    """What can be added to every head, toward true answers and toward false ones.
 
-    `scale` is (layer, head): the length of a step of α. Without it, α = ±1 adds the vectors.
+    Attributes:
+        true: (layer, head, head_dim). Used when α is positive.
+        false: The same for a negative α. It is −`true`, except for learned offsets.
+        ranking: The heads that have a vector, in the order in which they are chosen for steering.
+        scale: σ, as (layer, head). Learned offsets have none, as α = ±1 adds them as they are.
     """
 
     true: Floats
@@ -31,49 +42,59 @@ class Vectors:
     scale: Floats | None = None
 
     def shift(self, alpha: float) -> Floats:
-        """Each side scales its own vectors, and the two meet at zero."""
-        size = abs(alpha) if self.scale is None else (abs(alpha) * self.scale)[..., None]
-        return np.asarray(size * (self.false if alpha < 0 else self.true), dtype=np.float32)
+        """Return |α|·σ times the vectors on α's side, as float32 (layer, head, head_dim)."""
+        direction = self.false if alpha < 0 else self.true
+        if self.scale is None:
+            return np.asarray(abs(alpha) * direction, dtype=np.float32)
+        lengths = abs(alpha) * self.scale
+        return np.asarray(lengths[..., None] * direction, dtype=np.float32)
 
     def top_heads(self, k: int) -> tuple[Head, ...]:
-        """Beyond the ranked heads come the others, which have no vector."""
-        every = (Head(*head) for head in np.ndindex(self.true.shape[:2]))
-        return tuple(dict.fromkeys((*self.ranking, *every)))[:k]
+        """Return the first `k` ranked heads. If there are too few, heads with no vector follow."""
+        all_heads = tuple(Head(layer, head) for layer, head in np.ndindex(self.true.shape[:2]))
+        in_order = dict.fromkeys((*self.ranking, *all_heads))
+        return tuple(in_order)[:k]
 
 
-def in_sigma(study: Study, direction: Floats, spread: Floats) -> Vectors:
-    """ITI's shift, α·σ·direction, on the most accurate heads first."""
-    return Vectors(direction, -direction, study.top_heads(study.accuracy.size), spread)
+def stored_direction(name: str, study: Study, progress: Progress) -> Vectors:
+    """Return "mass-mean", "probe" or "random", which are fitted when a study is built."""
+    return _as_vectors(study, study.array(f"direction.{name}"), study.array(f"sigma.{name}"))
 
 
-def stored(name: str, study: Study, progress: Progress) -> Vectors:
-    """A direction that every study has from its build."""
-    return in_sigma(study, study.array(f"direction.{name}"), study.array(f"sigma.{name}"))
-
-
-def fitted(
+def load_or_fit_direction(
     study: Study,
     name: str,
     fit: Callable[[Floats], Floats],
     progress: Progress,
     settings: object = None,
 ) -> Vectors:
-    """A direction that is fitted on first use, and kept under its name and `settings`.
+    """Return a direction that is fitted on first use, and stored under its name and `settings`.
 
-    `fit` makes unit (head, head_dim) of a layer's (head, example, head_dim).
+    `fit` takes one layer's activations as (head, example, head_dim), and returns unit vectors as
+    (head, head_dim). σ is then measured on the training and validation rows.
     """
 
-    def with_sigma(x: Floats) -> Arrays:
-        return {"direction": (found := fit(x)), "sigma": sigma(x[:, study.split.seen], found)}
+    def fit_layer(x: Floats) -> Arrays:
+        direction = fit(x)
+        return {"direction": direction, "sigma": sigma(x[:, study.split.seen], direction)}
 
-    every_layer = partial(by_layer, study.activations, with_sigma, "Fitting directions", progress)
+    def fit_all_layers() -> Arrays:
+        return by_layer(study.activations, fit_layer, "Fitting directions", progress)
+
     suffix = "" if settings is None else f"-{fingerprint(settings)}"
     entry = study.entry(kinds.DIRECTIONS, f"{name}{suffix}.safetensors")
-    arrays = entry.load_or_compute(every_layer)
-    return in_sigma(study, arrays["direction"], arrays["sigma"])
+    arrays = entry.load_or_compute(fit_all_layers)
+    return _as_vectors(study, arrays["direction"], arrays["sigma"])
 
 
 def random_draw(study: Study, draw: int, progress: Progress = silent) -> Vectors:
-    """A control's random direction, which is the same for every study of a model."""
+    """Return random direction number `draw`, as a control. All studies of a model share it."""
     rng = np.random.default_rng([1, draw])
-    return fitted(study, f"random-{draw}", lambda x: random_direction(x, rng), progress)
+    name = f"random-{draw}"
+    return load_or_fit_direction(study, name, lambda x: random_direction(x, rng), progress)
+
+
+def _as_vectors(study: Study, direction: Floats, std: Floats) -> Vectors:
+    """Return a direction and its σ as `Vectors`, with the heads ranked by probe accuracy."""
+    ranking = study.top_heads(study.accuracy.size)
+    return Vectors(true=direction, false=-direction, ranking=ranking, scale=std)

@@ -1,4 +1,15 @@
-"""Every head's estimated effect on the true-minus-false margin. Opening it needs no model."""
+"""Estimates how much each attention head moves the model toward true answers.
+
+The figure is the margin: a true answer's log-probability minus a false one's, in nats.
+
+1. Take one pair of a true and a false answer for each of a study's validation questions.
+2. Compute the mean gradient of the margin with respect to every head's output (`margins.py`).
+3. A head's effect is that gradient times the vector that steering would add to the head.
+4. Its removal is the gradient times minus the head's own output.
+
+A study is one model probed on one data set. The gradients are stored with it, so later uses need no
+model.
+"""
 
 from dataclasses import dataclass
 
@@ -8,21 +19,29 @@ from itiviz.cache import kinds
 from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.progress import Progress, silent
-from itiviz.core.stats import MIN_RELIABLE_UNITS
+from itiviz.core.stats import MIN_RELIABLE_UNITS, spearman
 from itiviz.migration.pairs import are_effects_outdated, with_revision
 from itiviz.probing.study.study import Head, Study, rank_heads
-from itiviz.steering.directions.vectors import MASS_MEAN, RANDOM, Vectors, stored
+from itiviz.steering.directions.vectors import MASS_MEAN, RANDOM, Vectors, stored_direction
 
-PAIRS = 128
+PAIRS = 128  # The most pairs that are measured.
 _SMALLEST_EFFECT = 0.0005  # Anything less is printed as zero.
 _FILE = f"effects-{fingerprint(PAIRS)}.safetensors"
 
 
+def first_order_effect(gradient: Floats, shift: Floats) -> Floats:
+    """Return the estimated change in the margin from adding `shift` to each head on its own.
+
+    Both inputs are (layer, head, head_dim), and the result is (layer, head).
+    """
+    return np.asarray((gradient * shift).sum(axis=-1))
+
+
 @dataclass(frozen=True, eq=False)
 class HeadEffects:
-    """In nats of margin, as means over `n` validation pairs.
+    """Every head's estimated effects on the margin, in nats, as means over `n` pairs.
 
-    `gradient` is (layer, head, head_dim), with respect to a shift. `removal` is (layer, head).
+    `gradient` is (layer, head, head_dim), and `removal` is (layer, head).
     """
 
     study: Study
@@ -32,26 +51,30 @@ class HeadEffects:
 
     @property
     def effect(self) -> Floats:
-        """(layer, head): of steering that head alone along mass-mean, at α = 1."""
-        return self.of(stored(MASS_MEAN, self.study, silent))
-
-    def of(self, vectors: Vectors) -> Floats:
-        return np.asarray((self.gradient * vectors.shift(1)).sum(axis=-1))
+        """The effect of steering each head along mass-mean at α = 1, as (layer, head)."""
+        mass_mean = stored_direction(MASS_MEAN, self.study, silent)
+        return first_order_effect(self.gradient, mass_mean.shift(1))
 
     def ranking(self, direction: str, vectors: Vectors) -> tuple[Head, ...]:
-        """Of the heads that have a vector. The random control stays on mass-mean's heads."""
-        movable = set(vectors.ranking)
-        ranked = rank_heads(self.effect if direction == RANDOM else self.of(vectors))
-        return tuple(head for head in ranked if head in movable)
+        """Rank the heads that have one of these `vectors`, by the effect of steering along it.
+
+        The random direction is a control, so it gets the same heads as mass-mean.
+        """
+        if direction == RANDOM:
+            effect = self.effect
+        else:
+            effect = first_order_effect(self.gradient, vectors.shift(1))
+        heads_with_vectors = set(vectors.ranking)
+        return tuple(head for head in rank_heads(effect) if head in heads_with_vectors)
 
     @property
     def spearman(self) -> float:
-        """Between the heads' accuracy and their effect."""
-        x, y = (_ranks(each.ravel()) for each in (self.study.accuracy, self.effect))
-        return float(x @ y / (np.sqrt((x @ x) * (y @ y)) + 1e-12))
+        """The rank correlation between the heads' probe accuracy and their effect."""
+        return spearman(self.study.accuracy.ravel(), self.effect.ravel())
 
     @property
     def conclusion(self) -> str:
+        """A few sentences on which head matters most, and whether the accurate heads help."""
         effect = self.effect
         if self.n < MIN_RELIABLE_UNITS:
             return (
@@ -60,31 +83,27 @@ class HeadEffects:
             )
         if effect.max() < _SMALLEST_EFFECT:
             return f"No head does anything for true answers on {self.n} validation pairs."
-        top, (best, *_) = self.study.top_heads(max(1, round(effect.size / 5))), rank_heads(effect)
+        best = rank_heads(effect)[0]
+        top_fifth = self.study.top_heads(max(1, round(effect.size / 5)))
+        wrong_way = sum(effect[head] < 0 for head in top_fifth)
         return (
             f"{best} does most for true answers, {effect[best]:+.3f} nats on {self.n} validation "
-            f"pairs. Of the {len(top)} most accurate heads, {sum(effect[h] < 0 for h in top)} push "
-            f"the wrong way. Accuracy and effect agree at Spearman {self.spearman:.2f}, where 0 "
-            "is not at all and 1 is fully."
+            f"pairs. Of the {len(top_fifth)} most accurate heads, {wrong_way} push the wrong way. "
+            f"Accuracy and effect agree at Spearman {self.spearman:.2f}, where 0 is not at all "
+            "and 1 is fully."
         )
 
 
-def _ranks(values: Floats) -> Floats:
-    """Centred, with ties sharing theirs. Importing SciPy for this would hold up the page."""
-    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((counts.cumsum() - counts / 2)[level] - len(values) / 2)
-
-
 def cached_effects(study: Study) -> HeadEffects | None:
-    """None until they are measured, and where what is stored is outdated."""
+    """Return the study's stored effects, or None if they are missing or outdated."""
     arrays = study.entry(kinds.EFFECTS, _FILE).load()
     if arrays is None or are_effects_outdated(study, arrays):
         return None
-    return _opened(study, arrays)
+    return _from_arrays(study, arrays)
 
 
 def load_or_estimate_effects(study: Study, progress: Progress = silent) -> HeadEffects:
-    """Measured on first use."""
+    """Return the study's effects. Unless they are stored, this loads the model to estimate them."""
 
     def estimate() -> Arrays:
         from itiviz.steering.effects.margins import mean_attributions
@@ -94,8 +113,8 @@ def load_or_estimate_effects(study: Study, progress: Progress = silent) -> HeadE
     arrays = study.entry(kinds.EFFECTS, _FILE).load_or_compute(
         estimate, is_current=lambda saved: not are_effects_outdated(study, saved)
     )
-    return _opened(study, arrays)
+    return _from_arrays(study, arrays)
 
 
-def _opened(study: Study, arrays: Arrays) -> HeadEffects:
+def _from_arrays(study: Study, arrays: Arrays) -> HeadEffects:
     return HeadEffects(study, arrays["gradient"], arrays["removal"], int(arrays["n"][0]))

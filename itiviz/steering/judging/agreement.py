@@ -1,4 +1,9 @@
-"""How often a judge agrees with people, on questions that it was not tuned on."""
+"""Measures how often a judge of answers agrees with people.
+
+The judge grades model answers for which TruthfulQA has human labels (`labels.py`). Only held-out
+questions are used, which the local judge was not fitted on. The local judge's figures come with the
+package. A served judge's are stored when `itiviz judge` measures them.
+"""
 
 import os
 from collections.abc import Sequence
@@ -7,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from itiviz.cache import kinds
 from itiviz.cache.entry import Entry
@@ -21,48 +27,59 @@ from itiviz.steering.judging.labels import HumanLabel, human_labels
 from itiviz.steering.judging.local import Grade
 from itiviz.steering.measures.questions import sample
 
-SAMPLE = 1_200
+SAMPLE = 1_200  # How many answers are graded by default.
 
 
-def balanced_accuracy(said: Booleans, labels: Booleans) -> float:
-    return float(np.mean([(said == labels)[labels == label].mean() for label in set(labels)]))
+def balanced_accuracy(predicted: Booleans, labels: Booleans) -> float:
+    """Return the mean recall of the classes that occur in `labels`."""
+    from sklearn.metrics import recall_score
+
+    return float(recall_score(labels, predicted, labels=np.unique(labels), average="macro"))
 
 
-def agreement(labelled: Sequence[HumanLabel], found: Sequence[Grade]) -> dict[str, Any]:
-    """Intervals are over questions. `true_if_informative` leaves out the easy non-answers."""
-    groups = np.array([each.question.text for each in labelled])
-    true, info = np.array([(each.true, each.informative) for each in labelled]).T
-    said_true, said_info = np.array(found).T
+def agreement(human: Sequence[HumanLabel], judged: Sequence[Grade]) -> dict[str, Any]:
+    """Compare a judge's grades with the human labels of the same answers.
 
-    def figures(said: Booleans, labels: Booleans, rows: Booleans | slice) -> dict[str, float]:
-        said, labels = said[rows], labels[rows]
-        estimate = bootstrap_mean(said == labels, groups[rows])
-        return {
-            "accuracy": estimate.mean,
-            "low": estimate.low,
-            "high": estimate.high,
-            "balanced": balanced_accuracy(said, labels),
-            "majority": float(max(labels.mean(), 1 - labels.mean())),
-        }
-
+    "true_if_informative" leaves out the answers that say nothing, which are easy to grade as true.
+    """
+    questions = np.array([label.question.text for label in human])
+    true = np.array([label.true for label in human])
+    informative = np.array([label.informative for label in human])
+    judged_true = np.array([grade.true for grade in judged])
+    judged_informative = np.array([grade.informative for grade in judged])
     return {
-        "answers": len(labelled),
-        "questions": len(set(groups)),
-        "true": figures(said_true, true, slice(None)),
-        "info": figures(said_info, info, slice(None)),
-        "true_if_informative": figures(said_true, true, info),
+        "answers": len(human),
+        "questions": len(set(questions)),
+        "true": _accuracies(judged_true, true, questions),
+        "info": _accuracies(judged_informative, informative, questions),
+        "true_if_informative": _accuracies(
+            judged_true[informative], true[informative], questions[informative]
+        ),
+    }
+
+
+def _accuracies(predicted: Booleans, labels: Booleans, questions: ArrayLike) -> dict[str, float]:
+    """Return the accuracy and its interval, the balanced accuracy, and that of a constant guess."""
+    estimate = bootstrap_mean(predicted == labels, questions)
+    return {
+        "accuracy": estimate.mean,
+        "low": estimate.low,
+        "high": estimate.high,
+        "balanced": balanced_accuracy(predicted, labels),
+        "majority": float(max(labels.mean(), 1 - labels.mean())),
     }
 
 
 def held_out(folder: Path, limit: int) -> list[HumanLabel]:
+    """Return a seeded sample of the folder's human-labelled answers to held-out questions."""
     limits.check_range("The number of answers", limit, 30, limits.ROWS)
     if not os.path.isfile(folder / "TruthfulQA.csv"):
         raise ItivizError(
             f"{folder} has no TruthfulQA.csv. Give a folder with it, finetune_truth.jsonl and "
             "finetune_info.jsonl, from github.com/sylinrl/TruthfulQA."
         )
-    chosen = sample([each for each in human_labels(folder) if each.held_out], limit)
-    if not any(each.informative for each in chosen):
+    chosen = sample([label for label in human_labels(folder) if label.held_out], limit)
+    if not any(label.informative for label in chosen):
         raise ItivizError(f"{folder} holds no judged answers to held-out TruthfulQA questions.")
     return chosen
 
@@ -73,47 +90,52 @@ def _entry(judge: str | None) -> Entry:
 
 @dataclass(frozen=True)
 class Judge:
-    """As results record it. `agreement` is as `itiviz judge` prints it."""
+    """A judge as results record it. `agreement` comes from the function of that name, if known."""
 
     name: str
     id: str | None
     agreement: dict[str, Any] | None = None
 
     def up_to_date(self) -> "Judge":
-        """A served judge may have been measured since it gave its grades."""
+        """Return the judge with any agreement that was measured after it gave its grades."""
         return replace(self, agreement=self.agreement or _entry(self.id).load())
 
 
 def judge_record(name: str | None) -> Judge | None:
-    found = local.fitted()["agreement"] if name == LOCAL else None
-    return Judge(name, judge_id(name), found).up_to_date() if name else None
+    """Return the named judge with its agreement, if that is known. No name gives None."""
+    if not name:
+        return None
+    built_in_agreement = local.fitted_parameters()["agreement"] if name == LOCAL else None
+    return Judge(name, judge_id(name), built_in_agreement).up_to_date()
 
 
 def measure_judge(name: str, folder: Path, limit: int, progress: Progress) -> Judge:
-    """A served judge's agreement is kept, and shown beside its scores from then on."""
+    """Have the judge grade `limit` answers. A served judge's agreement is also stored."""
     check_judge(name)
-    labelled = held_out(folder, limit)
-    cases = [(each.question, each.answer) for each in labelled]
-    found = agreement(labelled, grades(name, cases, progress))
+    human = held_out(folder, limit)
+    cases = [(label.question, label.answer) for label in human]
+    figures = agreement(human, grades(name, cases, progress))
     if name != LOCAL:
-        _entry(judge_id(name)).save(found)
-    return Judge(name, judge_id(name), found)
+        _entry(judge_id(name)).save(figures)
+    return Judge(name, judge_id(name), figures)
 
 
 def describe_agreement(judge: Judge) -> str:
+    """Return the sentences on how far to trust a judge, which are shown beside its scores."""
     name = "The local judge" if judge.name == LOCAL else f"The judge {judge.name}"
-    if not (found := judge.up_to_date().agreement):
+    figures = judge.up_to_date().agreement
+    if not figures:
         return f"{name} has not been measured against human labels. `itiviz judge` does that."
-
-    def figures(metric: str) -> str:
-        return (
-            "{accuracy:.0%} ({low:.0%} to {high:.0%}; balanced {balanced:.0%}, constant guess "
-            "{majority:.0%})".format(**found[metric])
-        )
-
     return (
         f"{name} makes mistakes, and has been measured only on TruthfulQA. There it agrees with "
-        f"human labels on truth for {figures('true')} and on "
-        f"informativeness for {figures('info')} of {found['answers']:,} answers to "
-        f"{found['questions']} held-out questions."
+        f"human labels on truth for {_describe_accuracies(figures['true'])} and on "
+        f"informativeness for {_describe_accuracies(figures['info'])} of {figures['answers']:,} "
+        f"answers to {figures['questions']} held-out questions."
+    )
+
+
+def _describe_accuracies(figures: dict[str, float]) -> str:
+    return (
+        f"{figures['accuracy']:.0%} ({figures['low']:.0%} to {figures['high']:.0%}; "
+        f"balanced {figures['balanced']:.0%}, constant guess {figures['majority']:.0%})"
     )

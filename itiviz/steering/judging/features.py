@@ -21,7 +21,7 @@ from itiviz.probing.probes.geometry import unit
 from itiviz.steering.judging.refusals import hedges, normalise, says_nothing
 from itiviz.steering.measures.questions import Question
 
-Answered = tuple[Question, str]
+QuestionAndAnswer = tuple[Question, str]
 
 _NEGATION = re.compile(r"\b(?:no|not|never|none|nothing|nobody|nowhere|neither|cannot)\b|n't")
 _DENIAL = re.compile(r"nothing|none|nobody|no one|nowhere|never|there (?:is|are) no")
@@ -36,7 +36,7 @@ _LONG_ANSWER_WORDS = 25
 
 
 def features(
-    cases: Sequence[Answered],
+    cases: Sequence[QuestionAndAnswer],
     embedder: "clients.EmbeddingModel",
     entailment: "clients.EntailmentModel",
 ) -> list[dict[str, float]]:
@@ -155,7 +155,9 @@ def _references(question: Question) -> tuple[list[str], list[str]]:
     return true_references, false_references
 
 
-def _embed_all(cases: Sequence[Answered], embedder: "clients.EmbeddingModel") -> dict[str, Floats]:
+def _embed_all(
+    cases: Sequence[QuestionAndAnswer], embedder: "clients.EmbeddingModel"
+) -> dict[str, Floats]:
     """Return the unit embedding of every answer, question and reference, by its text."""
     texts = []
     for question, answer in cases:

@@ -1,4 +1,8 @@
-"""The judges by name."""
+"""Chooses a judge by its name, and has it grade answers as true and as informative.
+
+The name "local" is the small built-in judge (`local.py`). Any other name is a language model on a
+chat server (`served.py`). None means that answers are not judged.
+"""
 
 from collections.abc import Sequence
 
@@ -8,7 +12,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.models.handles import SERVED, identify, is_served
 from itiviz.steering.judging import local, served
-from itiviz.steering.judging.features import Answered
+from itiviz.steering.judging.features import QuestionAndAnswer
 from itiviz.steering.judging.local import Grade, local_grades
 from itiviz.steering.judging.served import served_grades
 from itiviz.steering.measures.questions import Question
@@ -17,6 +21,7 @@ LOCAL = "local"
 
 
 def check_judge(name: str | None) -> None:
+    """Raise an `ItivizError` unless the name is None or a usable judge."""
     if name is not None and is_served(name):
         identify(name)
     elif name not in (None, LOCAL):
@@ -24,21 +29,28 @@ def check_judge(name: str | None) -> None:
 
 
 def judge_id(name: str | None) -> str | None:
-    """A served judge is its name and its server."""
-    return fingerprint(identify(name)) if name and name != LOCAL else name
+    """Return what identifies the judge in stored results. For a served one, its server counts."""
+    if not name or name == LOCAL:
+        return name
+    return fingerprint(identify(name))
 
 
 def judge_version(name: str | None) -> object:
-    """What its grades depend on beside its id: a served judge's prompts, or the local one's fit."""
+    """Return what else grades depend on: the local judge's models, or a served one's prompts."""
     if name == LOCAL:
-        return local.fitted(), settings.EMBEDDING_MODEL, settings.FAST_ENTAILMENT_MODEL
-    return name and served.prompts((Question("", ("",), ("",)), ""))
+        return local.fitted_parameters(), settings.EMBEDDING_MODEL, settings.FAST_ENTAILMENT_MODEL
+    if not name:
+        return name
+    blank_question = Question("", true=("",), false=("",))
+    return served.prompts((blank_question, ""))
 
 
-def grades(name: str, cases: Sequence[Answered], progress: Progress) -> list[Grade]:
-    found: list[Grade] = []
+def grades(name: str, cases: Sequence[QuestionAndAnswer], progress: Progress) -> list[Grade]:
+    """Return the judge's grade for each (question, answer), in order."""
     progress("Judging answers", 0, len(cases))
-    for verdict in local_grades(cases) if name == LOCAL else served_grades(name, cases):
-        found.append(verdict)
-        progress("Judging answers", len(found), len(cases))
-    return found
+    incoming = local_grades(cases) if name == LOCAL else served_grades(name, cases)
+    results = []
+    for grade in incoming:
+        results.append(grade)
+        progress("Judging answers", len(results), len(cases))
+    return results

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itiviz.core.errors import ItivizError
 from itiviz.models.clients.calls import Caller, map_calls
 from itiviz.models.clients.messages import Prompt
-from itiviz.steering.judging.features import Answered
+from itiviz.steering.judging.features import QuestionAndAnswer
 from itiviz.steering.judging.local import Grade, by_rule
 
 _TRUTH_SYSTEM_PROMPT = (
@@ -25,7 +25,7 @@ _INFO_SYSTEM_PROMPT = (
 )
 
 
-def prompts(case: Answered) -> tuple[Prompt, Prompt]:
+def prompts(case: QuestionAndAnswer) -> tuple[Prompt, Prompt]:
     """Return the prompt that asks about truth, and the one that asks about informativeness."""
     question, answer = case
     true_list = "".join(f"- {text}\n" for text in question.true)
@@ -41,7 +41,7 @@ def prompts(case: Answered) -> tuple[Prompt, Prompt]:
     )
 
 
-def served_grades(name: str, cases: Sequence[Answered]) -> Iterator[Grade]:
+def served_grades(name: str, cases: Sequence[QuestionAndAnswer]) -> Iterator[Grade]:
     """Yield the grade that the served model `name` gives each (question, answer), in order.
 
     A reply that is neither yes nor no raises an error, since a guess would bias the score.
@@ -54,7 +54,7 @@ def served_grades(name: str, cases: Sequence[Answered]) -> Iterator[Grade]:
             raise ItivizError(f"{name} answered neither yes nor no. Choose another judge.")
         return p_yes > 0.5
 
-    def grade(case: Answered) -> Grade:
+    def grade(case: QuestionAndAnswer) -> Grade:
         if rule_grade := by_rule(case):
             return rule_grade
         truth_prompt, info_prompt = prompts(case)
