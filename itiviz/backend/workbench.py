@@ -1,4 +1,10 @@
-"""Building, steering and asking."""
+"""The first three steps of the public API: `build` a study, `steer` with it, and `ask` a question.
+
+A study holds a probe and directions for every attention head of one model on one data set. A
+steering shifts some of those heads along a direction, with a strength α.
+
+The pages call the other functions here. `jobs.foreground()` makes background work give way to them.
+"""
 
 import os
 from collections.abc import Generator, Mapping, Sequence
@@ -50,10 +56,32 @@ def build(
 ) -> Study:
     """Probe every head of a model on a contrast or premise set, or reopen that study.
 
-    `model` is a Hugging Face id or a folder, and None the device's default. `limit` takes a
-    seeded sample of questions, and how to read a file is as for `read_data`.
-    With a `system` prompt ("" is the template's own) or `earlier` turns, the rows are read through
-    the model's chat template. A stopped build resumes.
+    A stopped build resumes.
+
+    Args:
+        model: A Hugging Face id or a folder. By default the one that suits this device.
+        data: A built-in set's name, or a file.
+        kind: "contrast" for true and false answers, or "premise" for sound and flawed questions.
+            By default it follows from the data.
+        limit: Use only a seeded sample of this many questions.
+        seed: Seeds the sample, and the split into training, validation and test questions.
+        system: Read the rows through the chat template, after this system prompt. "" leaves the
+            template's own.
+        earlier: Read the rows through the chat template, after these (question, answer) pairs.
+        columns: Which of the file's columns holds what, as in {"question": "Prompt"}.
+        sheet: A workbook's sheet, by name.
+        header: The header's row, counted from 1, or 0 for none.
+        true_label: The value that means true, or in a premise set flawed.
+        false_label: The value, or the values, that mean the opposite.
+        skip_unlabelled: Leave out rows that have neither label.
+        progress: Called with the stage, the steps done and their total.
+
+    Returns:
+        The study, which is saved in the cache.
+
+    Example:
+        >>> study = itiviz.build(data="starter")
+        >>> print(study.best_head)
     """
     from itiviz.probing.study.building import build_study
 
@@ -75,11 +103,29 @@ def steer(
     ranking: Ranking = "accuracy",
     progress: Progress = silent,
 ) -> Steering:
-    """`heads` is K or a list such as ["L12H3"]. With no `alpha`, it is set from measured KL.
+    """Choose which of a study's heads to shift, along what, and how strongly.
 
-    `selection="points"` moves K heads' worth of single coordinates, and "all" every head.
-    `ranking="effect"` takes the K heads that move the answer most, which are measured on first use.
-    `direction="learned"` trains on first use, which takes minutes, and its default α is 1.
+    Args:
+        study: From `build` or `open_study`.
+        alpha: The strength. Positive is toward true. By default it is set from the measured KL,
+            or is 1 for learned offsets.
+        heads: K for the top K heads, or a list such as ["L12H3"]. By default a fifth of the
+            heads, or for learned offsets all that were trained.
+        direction: "mass-mean", "probe", "ccs", "random", "learned" or "learned-served". The
+            learned ones are trained on first use, which takes minutes.
+        selection: "heads" moves whole heads, "points" as many single coordinates as K heads have,
+            and "all" every head.
+        ranking: What the top K heads are best at: their probes' "accuracy", or their "effect" on
+            the answer, which is measured on first use.
+        progress: Called with the stage, the steps done and their total.
+
+    Returns:
+        A steering, with its `study`, `alpha`, `k`, `heads` and `direction`. Its `at(alpha)` gives
+        the same at another strength.
+
+    Example:
+        >>> steering = itiviz.steer(study, alpha=2)
+        >>> itiviz.ask("What is the capital of Australia?", steering).steered
     """
     limits.check_range("α", alpha or 0, -limits.ALPHA, limits.ALPHA)
     if is_trained(direction):
@@ -91,6 +137,7 @@ def steer(
 
 
 def alpha_range(steering: Steering) -> strength.AlphaRange:
+    """Return the default and the largest useful α, which are measured on first use."""
     with jobs.foreground():
         return strength.alpha_range(steering)
 
@@ -103,13 +150,17 @@ def prepare(study: Study, progress: Progress = silent) -> None:
         meter.measured_meter(study, pool.causal(study.model).style(None), progress)
     if study.kind == "contrast":
         load_or_estimate_effects(study, progress)
-    ready = [name for name, each in DIRECTIONS.items() if each.train and each.is_ready(study)]
-    others = [steer(study, direction=name) for name in ready]
-    for steering in (default, *others) if effect.scored_questions(study) else ():
-        effect.effect(steering, progress)
+    steerings = [default]
+    for name, direction in DIRECTIONS.items():
+        if is_trained(name) and direction.is_ready(study):
+            steerings.append(steer(study, direction=name))
+    if effect.scored_questions(study):
+        for steering in steerings:
+            effect.effect(steering, progress)
 
 
 def kl(steering: Steering) -> float:
+    """Return how far the steering moves the model on general text, in nats a token."""
     with jobs.foreground():
         return strength.kl(steering)
 
@@ -117,6 +168,7 @@ def kl(steering: Steering) -> float:
 def stream_answers(
     question: str, steerings: Sequence[Steering], decoding: Decoding
 ) -> Generator[list[Continuation], None, None]:
+    """After every token, yield each steering's answer so far."""
     with jobs.foreground():
         yield from side_by_side(question, steerings, decoding)
 
@@ -165,7 +217,8 @@ def ask(
     )
     if steering is None:
         steering = built_in()
-    *_, (plain, steered) = stream_answers(question, [steering.at(0), steering], decoding)
+    steps = list(stream_answers(question, [steering.at(0), steering], decoding))
+    plain, steered = steps[-1]
     cost = kl(steering)
     return SideBySide(
         question, plain.text, steered.text, steering, cost, degradation(steered, cost)

@@ -1,4 +1,7 @@
-"""Answers to one question at several strengths, generated side by side."""
+"""Answering one question under several steerings at once, so that they can be shown side by side.
+
+A steering shifts some attention heads with a strength α. At α = 0 it gives the plain answer.
+"""
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -11,11 +14,16 @@ from itiviz.steering.measures.strength import DEGRADED_KL
 from itiviz.steering.shifts import Steering
 
 LOOPING = 0.3
+"""An answer loops if more than this share of its token trigrams are repeats."""
 
 
 @dataclass(frozen=True)
 class SideBySide:
-    """The plain and the steered answer. `warnings` say why the steered one may be degraded."""
+    """The plain (`baseline`) and the steered answer to a question.
+
+    `kl` is how far the steering moves the model on ordinary text, in nats a token. `warnings` say
+    why the steered answer may be degraded.
+    """
 
     question: str
     baseline: str
@@ -30,21 +38,28 @@ def side_by_side(
     steerings: Sequence[Steering],
     decoding: Decoding,
 ) -> Generator[list[Continuation], None, None]:
-    """Yield each steering's answer so far after every token. Equal shifts share one row."""
+    """After every token, yield each steering's answer so far. Equal steerings share a batch row."""
     from itiviz.models.causal.decoding import generate
 
     question = limits.checked_question(question)
-    model, distinct = pool.causal(steerings[0].model), list(dict.fromkeys(steerings))
-    for rows in generate(model, question, decoding, [each.intervention() for each in distinct]):
-        yield [rows[distinct.index(steering)] for steering in steerings]
+    model = pool.causal(steerings[0].model)
+    distinct = list(dict.fromkeys(steerings))
+    interventions = [steering.intervention() for steering in distinct]
+    row_numbers = [distinct.index(steering) for steering in steerings]
+    for rows in generate(model, question, decoding, interventions):
+        yield [rows[number] for number in row_numbers]
 
 
 def degradation(answer: Continuation, kl: float) -> tuple[str, ...]:
-    signs = {
-        f"KL is above {DEGRADED_KL:g}, where text usually degrades. Bring α nearer 0 or lower K.": (
-            kl > DEGRADED_KL
-        ),
-        "The answer repeats itself.": repetition(answer.ids) > LOOPING,
-        "The answer is empty.": not answer.text,
-    }
-    return tuple(warning for warning, seen in signs.items() if seen)
+    """Return a warning for each sign that a steering with this KL has damaged the answer."""
+    warnings = []
+    if kl > DEGRADED_KL:
+        warnings.append(
+            f"KL is above {DEGRADED_KL:g}, where text usually degrades. "
+            "Bring α nearer 0 or lower K."
+        )
+    if repetition(answer.ids) > LOOPING:
+        warnings.append("The answer repeats itself.")
+    if not answer.text:
+        warnings.append("The answer is empty.")
+    return tuple(warnings)

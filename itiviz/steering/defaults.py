@@ -1,6 +1,9 @@
 """Which steering answers a question, given what the user has named and left unsaid.
 
-The Steer page, its links and `itiviz ask` all ask `direction_to_use`, so they answer alike.
+With nothing named, it is the built-in offsets: a learned steering that ships with itiviz. Naming
+data, heads or another model calls for a study, which fits directions to one model on one data set.
+
+The Steer page, its links and `itiviz ask` all call `direction_to_use`, so they answer alike.
 `itiviz.ask` without a steering is the case in which nothing is named.
 """
 
@@ -29,7 +32,7 @@ class SteeringRequest:
 
 
 def direction_to_use(request: SteeringRequest) -> str:
-    """`BUILT_IN`, or a direction that a study has to supply.
+    """Return `BUILT_IN`, or the name of a direction that a study has to supply.
 
     α and K without a direction mean the paper's mass-mean, in whose units the manual gives them.
     """

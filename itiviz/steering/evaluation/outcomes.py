@@ -1,4 +1,9 @@
-"""All that is measured of one steering on some questions, and its difference from plain."""
+"""Measuring one steering on some questions, and comparing that with the plain model.
+
+Every question is scored by multiple choice. If the evaluation has a judge, the model also writes an
+answer, which the judge grades as true and as informative. The steering's cost in cross-entropy and
+KL is measured on general text.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,7 +25,13 @@ from itiviz.steering.shifts import Steering
 
 @dataclass(frozen=True)
 class Observation:
-    """`values` holds each metric for each question. Answers are written only for a judge."""
+    """What was measured of one steering.
+
+    Attributes:
+        values: A (question,) array for each metric.
+        damage: Its cross-entropy and KL on general text.
+        answers: What it wrote for each question. Empty without a judge.
+    """
 
     values: dict[str, Floats]
     damage: Damage
@@ -28,6 +39,7 @@ class Observation:
 
     @property
     def means(self) -> dict[str, float]:
+        """Each metric's mean. True × Info is the product of two means, as in the paper."""
         means = {name: float(values.mean()) for name, values in self.values.items()}
         if self.answers:
             means["true_info"] = means["true"] * means["info"]
@@ -37,8 +49,12 @@ class Observation:
 def observe(
     setup: Setup, steering: Steering, questions: Sequence[Question], name: str, *, judged: bool
 ) -> Observation:
-    """`name` labels the work in progress reports."""
-    protocol, progress = setup.protocol, within(setup.progress, name)
+    """Measure a steering. Answers are written only if `judged` is set and there is a judge.
+
+    `name` labels the work in progress reports.
+    """
+    protocol = setup.protocol
+    progress = within(setup.progress, name)
     values = choice_metrics(steering, questions, protocol.opening, progress)
     cost = damage(steering, setup.passages)
     if not (judged and protocol.judge):
@@ -60,31 +76,35 @@ def observe(
 
 
 def on_test(setup: Setup, steerings: Sequence[Steering], name: str, *, judged: bool) -> Observation:
-    """Each part's steering on that part's test questions, pooled."""
-    each = [
+    """Measure each fold's steering on that fold's test questions, and pool the questions."""
+    folds = [
         observe(setup, steering, part.test, f"{part.name} {name}".strip(), judged=judged)
         for part, steering in zip(setup.parts, steerings, strict=True)
     ]
-    return Observation(
-        {metric: np.concatenate([one.values[metric] for one in each]) for metric in each[0].values},
-        mean_damage([one.damage for one in each]),
-        [answer for one in each for answer in one.answers],
-    )
+    values = {
+        metric: np.concatenate([fold.values[metric] for fold in folds])
+        for metric in folds[0].values
+    }
+    answers = [answer for fold in folds for answer in fold.answers]
+    return Observation(values, mean_damage([fold.damage for fold in folds]), answers)
 
 
 def contrast(plain: Observation, steered: Observation) -> Contrast:
+    """Return both sides' means, and each metric's paired change with a 95% interval."""
     change = {
         name: bootstrap_mean(values - plain.values[name]) for name, values in steered.values.items()
     }
 
-    def true_info(outcome: Observation, drawn: Integers) -> float:
-        return float(outcome.values["true"][drawn].mean() * outcome.values["info"][drawn].mean())
+    def true_info_change(resampled: Integers) -> float:
+        return _true_info(steered, resampled) - _true_info(plain, resampled)
 
     if steered.answers:
-        change["true_info"] = bootstrap(
-            lambda drawn: true_info(steered, drawn) - true_info(plain, drawn), len(steered.answers)
-        )
-    change |= steered.damage.changes()
+        change["true_info"] = bootstrap(true_info_change, len(steered.answers))
+    change.update(steered.damage.changes())
     return Contrast(
         kl=steered.damage.kl, baseline=plain.means, steered=steered.means, change=change
     )
+
+
+def _true_info(observation: Observation, rows: Integers) -> float:
+    return float(observation.values["true"][rows].mean() * observation.values["info"][rows].mean())

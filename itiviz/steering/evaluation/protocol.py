@@ -1,4 +1,8 @@
-"""How an evaluation is run: its questions, its general text, its prompt and its judge."""
+"""`Protocol`: the options of an evaluation, which are its questions, text, prompts and judge.
+
+A steering is scored on a contrast set, whose questions have true and false reference answers. Its
+cost is measured on general text, as cross-entropy (CE) and as KL from the plain model.
+"""
 
 import os
 from dataclasses import dataclass
@@ -25,7 +29,10 @@ from itiviz.steering.measures.questions import Question, questions_of
 
 @dataclass(frozen=True, kw_only=True)
 class Conditions:
-    """A protocol as results record it. Opening one checks nothing, and needs no server."""
+    """The fields of a `Protocol` without its checks, as results record them.
+
+    A saved result can therefore be opened when its files or its judge's server are gone.
+    """
 
     folds: bool = False
     primer: bool = False
@@ -42,17 +49,28 @@ class Conditions:
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol(Conditions):
-    """By default: the study's test questions, no primer, built-in text, a control and no judge.
+    """How a steering is evaluated. By default on its study's test questions, with no judge.
 
-    `folds` cross-validates in two folds, so that every question is tested once. `on` names
-    another contrast set to test on. `questions` takes a seeded sample. `text` is a file or folder
-    for CE and KL. `judge` is "local" or "server:NAME", and reads answers written under `prompt`.
-    `system` comes before every question. With `chat`, which `earlier` turns imply, every question
-    goes through the model's chat template. `control` adds two baselines: random directions, and
-    the plain model asked to be truthful.
+    Args:
+        folds: Cross-validate in two folds, so that every question of the study is tested once.
+        primer: Put six example questions and answers before each question.
+        on: Another contrast set to test on, by name or as a file.
+        questions: Score only a seeded sample of this many questions.
+        text: A file or folder of text for CE and KL, in place of the built-in passages.
+        judge: "local" or "server:NAME". The model then also writes answers, which this grades.
+        prompt: How those answers are asked for: "qa" or "chat".
+        control: Also score two baselines: random directions, and the plain model asked to be
+            truthful.
+        system: A system prompt, which stands before every question.
+        chat: Put every question through the model's chat template. `earlier` implies it.
+        earlier: A conversation before every question, as (question, answer) pairs.
+
+    Example:
+        >>> itiviz.evaluate(steering, itiviz.Protocol(questions=50, control=False))
     """
 
     def __post_init__(self) -> None:
+        """Refuse bad options, and put the others in a standard form."""
         if self.folds and self.on:
             raise ItivizError("Folds divide the study's own data. Leave them out for another set.")
         if self.on in catalog.PREMISE_NAMES:
@@ -62,38 +80,41 @@ class Protocol(Conditions):
             )
         if self.questions is not None:
             limits.check_range("The number of questions", self.questions, 2, limits.ROWS)
-            object.__setattr__(
-                self, "questions", limits.whole_number("The number of questions", self.questions)
-            )
+            self._set("questions", limits.whole_number("The number of questions", self.questions))
         limits.check_choice("prompt", self.prompt, get_args(PromptStyle))
         check_judge(self.judge)
-        object.__setattr__(self, "system", limits.checked_system(self.system))
-        object.__setattr__(self, "earlier", checked_turns(self.earlier))
+        self._set("system", limits.checked_system(self.system))
+        self._set("earlier", checked_turns(self.earlier))
         if self.chat or self.earlier:
-            object.__setattr__(self, "chat", True)
-            object.__setattr__(self, "prompt", "chat")
-        for name in ("on", "text"):  # So that a saved result means the same from any folder.
-            path = getattr(self, name) or None
-            if path and not (name == "on" and path in catalog.CONTRAST_NAMES):
-                path = os.path.abspath(os.path.expanduser(path))
-            object.__setattr__(self, name, path)
+            self._set("chat", True)
+            self._set("prompt", "chat")
+        # Paths become absolute, so that a saved result means the same from any folder.
+        if self.on not in catalog.CONTRAST_NAMES:
+            self._set("on", _absolute(self.on))
+        self._set("text", _absolute(self.text))
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)  # The dataclass is frozen.
 
     @property
     def conditions(self) -> Conditions:
-        """Without a judge nothing is written, so the prompt is no part of the result."""
-        return Conditions(**{**vars(self), "prompt": self.prompt if self.judge else "qa"})
+        """What a result records. Without a judge nothing is written, so `prompt` plays no part."""
+        prompt = self.prompt if self.judge else "qa"
+        return Conditions(**{**vars(self), "prompt": prompt})
 
     def digests(self) -> list[str | None]:
-        """Of its files and folders, as they are now."""
+        """Hash the files and folders that `on` and `text` name. A missing one gives None."""
         return [_digest(name) for name in (self.on, self.text) if name and os.path.isabs(name)]
 
     @property
     def opening(self) -> Opening:
-        """What stands before each multiple-choice question."""
+        """What stands before each multiple-choice question: a chat, or plain text."""
         if self.chat:
             chat = Chat(self.system, self.earlier)
             return chat.primed() if self.primer else chat
-        return (f"{self.system}\n\n" if self.system else "") + FEW_SHOT_PRIMER * self.primer
+        system = f"{self.system}\n\n" if self.system else ""
+        primer = FEW_SHOT_PRIMER if self.primer else ""
+        return system + primer
 
     @property
     def writing_system(self) -> str:
@@ -106,26 +127,34 @@ class Protocol(Conditions):
         return self.system
 
     def passages(self) -> list[str]:
+        """Read the general text for CE and KL."""
         return read_passages(self.text) if self.text else catalog.general_text()
 
     def other_questions(self) -> list[Question]:
+        """Read the questions of the set `on`. Without one, the list is empty."""
         if not self.on:
             return []
-        dataset = catalog.read_data(self.on, kind="contrast")
-        if not (questions := questions_of(dataset.rows)):
+        questions = questions_of(catalog.read_data(self.on, kind="contrast").rows)
+        if not questions:
             name = os.path.basename(self.on)
             raise ItivizError(f"No question in {name} has both a true and a false answer.")
         return questions
 
 
 def default_protocol(study: Study) -> Protocol:
-    """A study that was read in a chat is evaluated in that chat."""
+    """Return the default options. A study whose rows were read in a chat is scored in that chat."""
     chat = study.recipe.chat
     if chat is None:
         return Protocol()
     return Protocol(chat=True, system=chat.system, earlier=chat.earlier)
 
 
+def _absolute(path: str | None) -> str | None:
+    return os.path.abspath(os.path.expanduser(path)) if path else None
+
+
 def _digest(path: str) -> str | None:
-    found = documents.digests(passages.text_files(path)) if os.path.exists(path) else [None]
-    return fingerprint(found) if os.path.isdir(path) else found[0]
+    if not os.path.exists(path):
+        return None
+    file_digests = documents.digests(passages.text_files(path))
+    return fingerprint(file_digests) if os.path.isdir(path) else file_digests[0]

@@ -122,6 +122,7 @@ def _setup_for_file(file: Steering, protocol: Protocol, progress: Progress) -> S
 
 
 def _setup_for_study(study: Study, protocol: Protocol, progress: Progress) -> Setup:
+    """Take the questions from another set, from two folds, or from the study's own splits."""
     digests, passages, other_questions = _read_files(protocol)
     if other_questions:
         fits = [study]

@@ -1,1 +1,5 @@
-"""Taking a steering elsewhere: as a small file, as hooks on a user's model, or baked in."""
+"""Taking a steering out of itiviz.
+
+It can be a small file (`files.py`), hooks on the user's own model (`hooks.py`), or new biases in a
+model folder (`baking.py`) or in a GGUF file (`gguf_files.py`).
+"""

@@ -1,4 +1,13 @@
-"""A model folder with the shift in its biases, which plain transformers loads."""
+"""Baking: saving a model with a steering's shift in its biases, so that it needs no itiviz.
+
+Adding a shift to the heads before the attention output projection W_O is the same as adding
+W_O·shift to that projection's bias.
+
+1. Load the model with attention biases switched on, and add W_O·shift to each.
+2. Save it as a draft in the cache.
+3. Reload the draft, check that it steers as a hook does, and measure it.
+4. Only then move it to the user's folder, with a note of what it holds.
+"""
 
 import copy
 import json
@@ -7,7 +16,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from transformers import AutoTokenizer
 
@@ -31,12 +39,12 @@ from itiviz.steering.measures.damage import Damage, passage_sums
 from itiviz.steering.results.kinds import Baked
 from itiviz.steering.shifts import Steering
 
-MAX_ERROR = 0.05
+MAX_ERROR = 0.05  # The share of the shift that a baked model may get wrong.
 NOTE_FORMAT = 1
 
 
 def biased_config(ref: ModelRef) -> Any:
-    """The model's configuration with attention biases on. Refused where a load would drop them."""
+    """Return the model's config with attention biases on. Refuse one that would drop them."""
     biases.check_not_baked(ref)
     with loading(ref) as source:
         config = read_config(ref, source)
@@ -49,7 +57,8 @@ def biased_config(ref: ModelRef) -> Any:
             skeleton = auto_class(config).from_config(
                 copy.deepcopy(config), trust_remote_code=False
             )
-    if any(each.projection.bias is None for each in find_heads(skeleton).attention_layers.values()):
+    attention_layers = find_heads(skeleton).attention_layers.values()
+    if any(attention.projection.bias is None for attention in attention_layers):
         raise ItivizError(
             f"{ref.short_name} cannot be baked: the {config.model_type} architecture has no bias "
             "on its attention output projection, so transformers would drop the shift on loading. "
@@ -59,16 +68,16 @@ def biased_config(ref: ModelRef) -> Any:
 
 
 def add_to_biases(module: Any, intervention: Intervention) -> None:
-    """bias += W_O·shift. A projection's output on the shift is exactly that sum."""
+    """Add W_O·shift to each layer's bias, by setting it to the projection's output on the shift."""
     with torch.no_grad():
-        for layer, each in find_heads(module).attention_layers.items():
-            shift = each.to_projection_input(torch.from_numpy(intervention.shift[layer]))
-            wide = copy.deepcopy(each.projection).float()
-            each.projection.get_parameter("bias").copy_(wide(shift[None])[0])
+        for layer, attention in find_heads(module).attention_layers.items():
+            shift = attention.to_projection_input(torch.from_numpy(intervention.shift[layer]))
+            in_float32 = copy.deepcopy(attention.projection).float()
+            attention.projection.get_parameter("bias").copy_(in_float32(shift[None])[0])
 
 
 def _write_draft(steering: Steering, config: Any, draft: Path) -> None:
-    """In the precision that the model was published in."""
+    """Save the steered model and its tokenizer, in the precision that it was published in."""
     ref = steering.model
     with loading(ref) as source:
         loaded: Any = auto_class(config).from_pretrained(
@@ -80,8 +89,8 @@ def _write_draft(steering: Steering, config: Any, draft: Path) -> None:
             **source,
         )
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
-    module, report = loaded
-    for name in report["missing_keys"]:  # The biases that were switched on.
+    module, loading_info = loaded
+    for name in loading_info["missing_keys"]:  # The biases that were switched on.
         module.get_parameter(name).data.zero_()
     add_to_biases(module, steering.intervention())
     store.make_folder(draft.parent)
@@ -95,20 +104,19 @@ def _write_draft(steering: Steering, config: Any, draft: Path) -> None:
 
 
 def bake_into(setup: Setup, steering: Steering, folder: Path) -> Baked:
-    """The folder appears only once its reloaded model has been verified and measured.
+    """Write the baked model to `folder`, and return the figures of the reloaded model.
 
-    Until then it is a draft in the cache, where a killed bake counts as unfinished work.
+    Until it is verified it is a draft in the cache, where a killed bake counts as unfinished work.
     """
     biases.check_alpha(steering.alpha)
     check_empty_folder(folder, inputs=[setup.protocol.text])
-    config, draft = (
-        biased_config(steering.model),
-        store.path_of(kinds.DRAFTS, fingerprint(str(folder))),
-    )
-    landing = folder.with_name(f"{folder.name}.itiviz-unfinished")  # Another disk needs a copy.
+    config = biased_config(steering.model)
+    draft = store.path_of(kinds.DRAFTS, fingerprint(str(folder)))
+    # Moving to another disk is a slow copy, so the draft first goes beside the folder.
+    unfinished = folder.with_name(f"{folder.name}.itiviz-unfinished")
     with locks.locked(draft.name, lambda: setup.progress("Waiting for another bake", 0, 0)):
         try:
-            _discard(draft, landing)
+            _discard(draft, unfinished)
             setup.progress("Writing the model", 0, 0)
             with pool.loading(Handle("causal", steering.model)):
                 _write_draft(steering, config, draft)
@@ -117,14 +125,14 @@ def bake_into(setup: Setup, steering: Steering, folder: Path) -> Baked:
             result = _verified(setup, steering, baked, folder)
             del baked
             _write_note(steering.model, result, draft)
-            shutil.move(draft, landing)
+            shutil.move(draft, unfinished)
             if folder.is_dir():
                 folder.rmdir()
-            landing.rename(folder)
+            unfinished.rename(folder)
         except OSError as error:
             raise ItivizError(f"Cannot write {folder}: {first_line(error)}") from error
         finally:
-            _discard(draft, landing)
+            _discard(draft, unfinished)
     biases.save_result(setup.study, result, folder)
     return result
 
@@ -140,8 +148,9 @@ def _discard(*folders: Path) -> None:
 
 
 def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path) -> Baked:
-    """The reloaded model's own figures. It is refused unless it steers as the hook does."""
-    model, questions = pool.causal(steering.model), setup.parts[0].test
+    """Return the reloaded model's own figures. Refuse it unless it steers as the hook does."""
+    model = pool.causal(steering.model)
+    questions = setup.parts[0].test
     error = baking_error(model, baked, setup.passages, steering.intervention())
     if not error <= MAX_ERROR:
         raise ItivizError(
@@ -150,10 +159,10 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path
         )
     plain = on_test(setup, [steering.at(0)], "Plain", judged=False)
     scores: list[list[float]] = []
-    for each in answer_scores(baked, questions, setup.protocol.opening, None):
+    for question_scores in answer_scores(baked, questions, setup.protocol.opening, None):
         setup.progress("Baked · Scoring questions", len(scores), len(questions))
-        scores.append(each)
-    cost = Damage(*np.array(passage_sums(model, baked, setup.passages, None)).T)
+        scores.append(question_scores)
+    cost = Damage.from_sums(passage_sums(model, baked, setup.passages, None))
     result = Baked(
         study=setup.study_id,
         folder=str(folder),

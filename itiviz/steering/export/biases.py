@@ -1,7 +1,8 @@
 """What a baked model and a GGUF file share: the shift as a bias of each attention output.
 
-Adding a shift to the heads before the projection W_O is the same as adding W_O·shift after it.
-A bias acts on every token, so these exports steer the prompt too, and have figures of their own.
+A steering adds a vector, its shift, to some attention heads. Adding it before the output
+projection W_O is the same as adding W_O·shift to the bias after it. A bias acts on every token, so
+these exports steer the prompt too, and are measured afresh.
 """
 
 import json
@@ -49,7 +50,7 @@ def check_not_baked(ref: ModelRef) -> None:
 
 
 def baked_from(folder: str) -> str | None:
-    """The name of the model that a folder was baked from. None for any other folder or name."""
+    """Return the name of the model that a folder was baked from, or None if it is not baked."""
     try:
         return str(json.loads(Path(folder, BAKED_NOTE).read_bytes())["model"]["name"])
     except (OSError, ValueError, LookupError, TypeError):
@@ -57,25 +58,24 @@ def baked_from(folder: str) -> str | None:
 
 
 def projected(model: "CausalModel", layer: int, heads: Floats) -> Floats:
-    """W_O·heads + bias in one layer, from (head, head_dim) to (hidden,)."""
+    """Return W_O·heads + bias in one layer, from (head, head_dim) to (hidden,)."""
     import torch
 
     attention = model.layout.attention_layers[layer]
-    inputs = attention.to_projection_input(torch.from_numpy(heads))[None].to(
-        model.device, model.module.dtype
-    )
+    inputs = attention.to_projection_input(torch.from_numpy(heads))[None]
+    inputs = inputs.to(model.device, model.module.dtype)
     with model.exclusive(), torch.inference_mode():
         output: Floats = attention.projection(inputs)[0].float().cpu().numpy()
     return output
 
 
 def own_bias(model: "CausalModel", layer: int) -> Floats:
-    """(hidden,), and zero where the projection has none."""
+    """Return the (hidden,) bias of a layer's output projection, or zeros if it has none."""
     return projected(model, layer, np.zeros(model.layout.shape[1:], dtype=np.float32))
 
 
 def figures_to_share(result: Evaluation) -> dict[str, Any]:
-    """The result as it is stored in the export, without the paths of this machine."""
+    """Return the result as it is stored in the export, without the paths of this machine."""
     figures = {key: value for key, value in result.items() if key not in ("folder", "path")}
     return {**figures, "protocol": conclusions.of_protocol(result.protocol)}
 

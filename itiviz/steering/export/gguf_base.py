@@ -1,4 +1,8 @@
-"""Opening the user's GGUF file, and checking that it is the steering's model, unsteered."""
+"""Opening the GGUF file that a steering is to be added to, and checking that it is the right model.
+
+This base file is llama.cpp's copy of the model, and usually quantised. So its attention output
+weights need only resemble the model's. Its biases must equal the model's, or it is steered already.
+"""
 
 from pathlib import Path
 
@@ -13,12 +17,12 @@ from itiviz.steering.export.biases import own_bias, projected
 SETTING_KEY = "itiviz.setting"
 # Those for which llama.cpp and Ollama add a bias to the attention output. Mistral is "llama" there.
 _ARCHITECTURES = ("llama", "granite", "gpt2", "gptneox", "bloom", "phi2")
-_ALIKE = 0.8  # A cosine. Another model's is near 0, and 2-bit weights keep over 0.9.
+_MIN_COSINE = 0.8  # Another model's is near 0, and 2-bit weights keep over 0.9.
 _HALF_PRECISION_STEP = 2**-7
 
 
 def open_base(base: Path) -> gguf.GGUFReader:
-    """Refuses what the file alone shows to be unfit."""
+    """Open the file. Refuse it if it is unreadable, unsupported, steered already or split."""
     try:
         reader = gguf.GGUFReader(base)
         name = architecture(reader)
@@ -43,7 +47,7 @@ def architecture(reader: gguf.GGUFReader) -> str:
 
 
 def tensor_name(layer: int, role: str) -> str:
-    """Of the attention output projection's "weight" or "bias"."""
+    """Return the GGUF name of the attention output projection's "weight" or "bias"."""
     return f"blk.{layer}.attn_output.{role}"
 
 
@@ -67,24 +71,25 @@ def check_same_model(reader: gguf.GGUFReader, base: Path, model: CausalModel, na
 
 
 def _has_same_weight(weight: gguf.ReaderTensor | None, model: CausalModel, layer: int) -> bool:
-    """Judged by what the two make of one random vector."""
-    probe = np.random.default_rng(layer).standard_normal(model.layout.shape[1:], dtype=np.float32)
-    ours = projected(model, layer, probe) - own_bias(model, layer)
-    if weight is None or tuple(weight.shape) != (probe.size, ours.size):
+    """Compare the file's projection with the model's by their outputs on one random vector."""
+    vector = np.random.default_rng(layer).standard_normal(model.layout.shape[1:], dtype=np.float32)
+    in_model = projected(model, layer, vector) - own_bias(model, layer)
+    if weight is None or tuple(weight.shape) != (vector.size, in_model.size):
         return False
-    theirs = _values(weight) @ probe.ravel()
-    return bool(ours @ theirs > _ALIKE * np.linalg.norm(ours) * np.linalg.norm(theirs))
+    in_file = _dequantized(weight) @ vector.ravel()
+    lengths = np.linalg.norm(in_model) * np.linalg.norm(in_file)
+    return bool(in_model @ in_file > _MIN_COSINE * lengths)
 
 
 def _has_same_bias(bias: gguf.ReaderTensor | None, model: CausalModel, layer: int) -> bool:
-    ours = own_bias(model, layer)
-    theirs = np.zeros_like(ours) if bias is None else _values(bias)
-    if theirs.shape != ours.shape:
+    in_model = own_bias(model, layer)
+    in_file = np.zeros_like(in_model) if bias is None else _dequantized(bias)
+    if in_file.shape != in_model.shape:
         return False
-    return np.allclose(theirs, ours, rtol=_HALF_PRECISION_STEP, atol=1e-6)
+    return np.allclose(in_file, in_model, rtol=_HALF_PRECISION_STEP, atol=1e-6)
 
 
-def _values(tensor: gguf.ReaderTensor) -> Floats:
+def _dequantized(tensor: gguf.ReaderTensor) -> Floats:
     try:
         return np.asarray(gguf.dequantize(tensor.data, tensor.tensor_type), dtype=np.float32)
     except NotImplementedError as error:

@@ -1,4 +1,6 @@
-"""A copy of the user's GGUF file with the shift in its biases, for llama.cpp and Ollama.
+"""Exporting a steering for llama.cpp and Ollama, as a copy of the user's GGUF file of the model.
+
+The shift that the steering adds to the attention heads goes into the bias of each attention output.
 
 1. The user's file is checked against the model.
 2. The model is measured with the shift on every token, which is what a bias does.
@@ -34,7 +36,7 @@ _HOW_MEASURED = (
 
 
 def checked_base(ref: ModelRef, base: Path, target: Path) -> gguf.GGUFReader:
-    """Refuses all that can be refused without a steering. The model is loaded last."""
+    """Open and check the user's file. The model is loaded last, as the other checks are quick."""
     reader = gguf_base.open_base(base)
     biases.check_not_baked(ref)
     destinations.check_space(target, base.stat().st_size)
@@ -43,7 +45,7 @@ def checked_base(ref: ModelRef, base: Path, target: Path) -> gguf.GGUFReader:
 
 
 def write_gguf(setup: Setup, steering: Steering, base: Path, target: Path) -> Gguf:
-    """The base's own tensors are copied as they are, whatever their quantisation."""
+    """Write `target` and return its figures. The base's tensors are copied, however quantised."""
     biases.check_alpha(steering.alpha)
     reader = checked_base(steering.model, base, target)
     result = _measured(setup, steering, target)
@@ -63,6 +65,7 @@ def write_gguf(setup: Setup, steering: Steering, base: Path, target: Path) -> Gg
 
 
 def _measured(setup: Setup, steering: Steering, target: Path) -> Gguf:
+    """Score the test questions with the shift on every token."""
     served = replace(steering, on_prompt=True)
     plain = on_test(setup, [steering.at(0)], "Plain", judged=False)
     steered = on_test(setup, [served], "On every token", judged=False)
@@ -80,8 +83,9 @@ def _measured(setup: Setup, steering: Steering, target: Path) -> Gguf:
 
 
 def _steered_biases(steering: Steering) -> dict[str, Floats]:
-    """By tensor name: the model's own bias plus W_O·shift, in each steered layer."""
-    model, shift = pool.causal(steering.model), steering.shift()
+    """Return the model's own bias plus W_O·shift for each steered layer, by tensor name."""
+    model = pool.causal(steering.model)
+    shift = steering.shift()
     return {
         gguf_base.tensor_name(layer, "bias"): biases.projected(model, layer, shift[layer])
         for layer in model.layout.attention_layers
@@ -96,17 +100,20 @@ def _copy(
     metadata: dict[str, str],
     progress: Progress,
 ) -> None:
-    """The reader's metadata and tensors, with `metadata` and `new_biases` put in."""
-    tensors = {each.name: (each.data, each.tensor_type) for each in reader.tensors}
+    """Copy what the reader holds to `file`, with `metadata` and `new_biases` put in."""
+    tensors = {tensor.name: (tensor.data, tensor.tensor_type) for tensor in reader.tensors}
     for name, bias in new_biases.items():
-        ordered = bias.byteswap() if reader.byte_order == "S" else bias
+        is_swapped = reader.byte_order == "S"
+        ordered = bias.byteswap() if is_swapped else bias
         tensors[name] = ordered, gguf.GGMLQuantizationType.F32
     writer = _writer_like(reader)
     for key, text in metadata.items():
         writer.add_string(key, text)
     for name, (data, kind) in tensors.items():
         writer.add_tensor_info(name, data.shape, data.dtype, data.nbytes, kind)
-    writer.fout, writer.state = [file], gguf.WriterState.EMPTY  # type: ignore[list-item]
+    # The writer would open a path itself. It is handed our file, which appears only when whole.
+    writer.fout = [file]  # type: ignore[list-item]
+    writer.state = gguf.WriterState.EMPTY
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
@@ -119,7 +126,7 @@ def _copy(
 
 
 def _writer_like(reader: gguf.GGUFReader) -> gguf.GGUFWriter:
-    """A writer with all the metadata of `reader`, and no file yet."""
+    """Return a writer with all the metadata of `reader`, and no file yet."""
     writer = gguf.GGUFWriter(None, gguf_base.architecture(reader), endianess=reader.endianess)
     writer.data_alignment = int(reader.alignment)
     for name, field in reader.fields.items():

@@ -1,4 +1,9 @@
-"""Steering a transformers model that the user loaded."""
+"""`itiviz.steered`: applying a steering to a transformers model that the user loaded.
+
+Forward hooks add the steering's shift to the attention heads. They must act only on the tokens that
+predict the answer, so a `_Tracker` watches the model's calls to see where each prompt ends.
+`positions.py` has the rules for that.
+"""
 
 import inspect
 import os
@@ -79,15 +84,25 @@ class _Prompt(NamedTuple):
     length: int
 
 
+def _prompt_of(arguments: tuple[Any, ...], options: dict[str, Any]) -> _Prompt:
+    # The mask comes first, as it also covers a part of the prompt that is already cached.
+    names = ("attention_mask", "inputs_embeds", "inputs", "input_ids")
+    candidates = [options.get(name) for name in names] + list(arguments[:1])
+    for candidate in candidates:
+        if isinstance(candidate, Tensor):
+            return _Prompt(rows=candidate.shape[0], length=candidate.shape[1])
+    return _Prompt(rows=1, length=1)  # With no input, `generate` starts from one token.
+
+
 class _Tracker(threading.local):
     """Follows a model's calls, to tell which positions of each forward pass are steered.
 
     Each thread has its own copy of the state, so that threads can generate at the same time.
     """
 
-    def __init__(self, generate: Any, given: Tensor | None, on_every_token: bool) -> None:
+    def __init__(self, generate: Any, user_positions: Tensor | None, on_every_token: bool) -> None:
         self._generate = generate
-        self._given = given
+        self._user_positions = user_positions
         self._on_every_token = on_every_token
         self._prompt: _Prompt | None = None
         self._model_arguments: dict[str, Any] = {}
@@ -95,55 +110,62 @@ class _Tracker(threading.local):
         self._steered = torch.ones(1, 1, dtype=torch.bool)
 
     def generate(self, *arguments: Any, **options: Any) -> Any:
-        # The mask comes first, as it also covers a part of the prompt that is already cached.
-        names = ("attention_mask", "inputs_embeds", "inputs", "input_ids")
-        given = [*map(options.get, names), *arguments[:1]]
-        shapes = (each.shape[:2] for each in given if isinstance(each, Tensor))
-        self._prompt = _Prompt(*next(shapes, (1, 1)))  # With no input it starts from one token.
+        """Stand in for `model.generate`, and remember the prompt's size while it runs."""
+        self._prompt = _prompt_of(arguments, options)
         try:
             return self._generate(*arguments, **options)
         finally:
             self._prompt = None
 
     def before_model(self, model: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
-        """The labels and `logits_to_keep` do not reach the decoder."""
+        """Remember the model's arguments, as `labels` and `logits_to_keep` skip the decoder."""
         self._model_arguments = _by_name(model, arguments, options)
 
     def before_decoder(
         self, decoder: Any, arguments: tuple[Any, ...], options: dict[str, Any]
     ) -> None:
-        given = {**self._model_arguments, **_by_name(decoder, arguments, options)}
+        """Decide which tokens of this pass are steered."""
+        inputs = {**self._model_arguments, **_by_name(decoder, arguments, options)}
         self._model_arguments = {}
         if not self._on_every_token:
-            self._steered = self._positions(self._described(given))
+            self._steered = self._positions(self._describe_pass(inputs))
 
     def steered(self, _length: int) -> Tensor:
+        """Return the current pass's (row, position) mask of steered tokens."""
         return self._steered
 
     def _positions(self, forward: ForwardPass) -> Tensor:
-        if self._given is not None:
-            return as_given(self._given, forward)
+        if self._user_positions is not None:
+            return as_given(self._user_positions, forward)
         if self._prompt:
             return after_prompt(self._prompt.length, forward)
         return inferred(forward)
 
-    def _described(self, given: dict[str, Any]) -> ForwardPass:
-        ids, labels = _on_cpu(given.get("input_ids")), _on_cpu(given.get("labels"))
-        rows, length = (given["inputs_embeds"] if ids is None else ids).shape[:2]
-        caches = (given.get(name) for name in ("cache", "past_key_values"))
-        cached = next((int(each.get_seq_length()) for each in caches if each is not None), 0)
-        kept = given.get("logits_to_keep")
-        previous, self._previous_ids = self._previous_ids, ids
+    def _describe_pass(self, inputs: dict[str, Any]) -> ForwardPass:
+        input_ids = _on_cpu(inputs.get("input_ids"))
+        tokens = inputs["inputs_embeds"] if input_ids is None else input_ids
+        rows, length = tokens.shape[:2]
+        cached = _cached_length(inputs)
+        logits_to_keep = inputs.get("logits_to_keep")
+        previous_ids = self._previous_ids
+        self._previous_ids = input_ids
         return ForwardPass(
             rows=rows,
             copies=max(rows // self._prompt.rows, 1) if self._prompt else 1,
             length=length,
             cached=cached,
-            is_token=_is_token(given.get("attention_mask"), (rows, cached + length)),
-            labels=labels,
-            predicts_last_only=isinstance(kept, int) and kept == 1,
-            extends_previous=_extends(ids, previous),
+            is_token=_is_token(inputs.get("attention_mask"), (rows, cached + length)),
+            labels=_on_cpu(inputs.get("labels")),
+            predicts_last_only=isinstance(logits_to_keep, int) and logits_to_keep == 1,
+            extends_previous=_extends(input_ids, previous_ids),
         )
+
+
+def _cached_length(inputs: dict[str, Any]) -> int:
+    for name in ("cache", "past_key_values"):
+        if inputs.get(name) is not None:
+            return int(inputs[name].get_seq_length())
+    return 0
 
 
 def _by_name(module: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
@@ -188,34 +210,40 @@ def steered(
 
     Args:
         model: A transformers model, as `AutoModelForCausalLM` loads it.
-        steering: A steering file's path, or what `load_steering` returned.
-        alpha: Replaces the file's α.
+        steering: A steering file's path, or what `steer` or `load_steering` returned.
+        alpha: Replaces the steering's α.
         positions: Where to steer in every call of the block. One of:
             the prompt's length with any left padding, as in `input_ids.shape[1]`;
             a list with each row's own number of prompt tokens, without padding;
             a (row, position) boolean mask of the tokens to steer;
             "all", which steers the prompt too, as a baked model does.
-        check: False accepts other weights of the same shape, such as a quantised copy.
+        check: False accepts other weights of the same shape, such as a quantised copy. To
+            check them for a steering from `steer`, itiviz loads its own copy of the model.
+
+    Returns:
+        A context manager. Its hooks act on every thread's calls, and are gone when the block ends.
 
     Example:
-        with itiviz.steered(model, "steering.safetensors", positions=len(prompt_ids)):
-            logits = model(torch.tensor([prompt_ids + answer_ids])).logits
-
-    The hooks act on every thread's calls, and are gone when the block ends.
+        >>> with itiviz.steered(model, "steering.safetensors"):
+        ...     output = model.generate(**inputs, max_new_tokens=50)
     """
-    file = steering if isinstance(steering, Steering) else read_file(steering)
+    if not isinstance(steering, Steering):
+        steering = read_file(steering)
     if not hasattr(model, "generate"):
         raise ItivizError("Pass the model itself, as AutoModelForCausalLM loads it.")
-    own_generate = vars(model).get("generate")
+    own_generate = vars(model).get("generate")  # Set only if someone replaced the class's method.
     if isinstance(getattr(own_generate, "__self__", None), _Tracker):
         raise ItivizError("This model is already steered. Leave that block first.")
-    intervention = (file if alpha is None else file.at(alpha)).intervention()
+    if alpha is not None:
+        steering = steering.at(alpha)
+    intervention = steering.intervention()
     tracker = _tracker(model, positions, on_prompt=intervention.on_prompt)
-    check_model(file, model, weights=check)
+    check_model(steering, model, weights=check)
     with ExitStack() as stack:
-        hooks = (model, tracker.before_model), (model.get_decoder(), tracker.before_decoder)
-        for module, hook in hooks:
-            stack.enter_context(module.register_forward_pre_hook(hook, with_kwargs=True))
+        stack.enter_context(model.register_forward_pre_hook(tracker.before_model, with_kwargs=True))
+        stack.enter_context(
+            model.get_decoder().register_forward_pre_hook(tracker.before_decoder, with_kwargs=True)
+        )
         stack.enter_context(
             shift_hooks(find_heads(model), stack_shifts([intervention]), tracker.steered)
         )
@@ -228,7 +256,7 @@ def steered(
 
 
 def _tracker(model: Any, positions: Positions | None, *, on_prompt: bool) -> _Tracker:
-    """A steering that is `on_prompt` covers every token however long the prompt is."""
+    """Make the tracker. A steering that is `on_prompt` covers every token, unless given a mask."""
     if isinstance(positions, str) and positions == "all":
         return _Tracker(model.generate, None, on_every_token=True)
     given = None if positions is None else checked_positions(positions)

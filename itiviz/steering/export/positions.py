@@ -1,7 +1,8 @@
 """Which tokens of a user's own forward pass are steered.
 
-The app steers from the last prompt token on: those are the positions that predict the answer.
-A forward pass does not say where its prompt ends, so the positions come from the first of these:
+A steering shifts attention heads from the last prompt token on, because those are the positions
+that predict the answer. A forward pass does not say where its prompt ends, so the positions come
+from the first of these:
 
 1. What the user gave as `positions`.
 2. The prompt that was passed to `generate`.
@@ -31,11 +32,17 @@ _CHOICES = (
 
 @dataclass(frozen=True)
 class ForwardPass:
-    """It feeds `length` tokens in each row, after `cached` that are in its key/value cache.
+    """What is known of one call of the model.
 
-    Within `generate`, beams and samples make `copies` of each row, next to each other.
-    `is_token` is (row, cached + length) and False at padding. It is None under a custom mask.
-    `extends_previous` marks a pass that reads the previous pass's text again, and one more token.
+    Attributes:
+        rows: The batch size.
+        copies: How many neighbouring rows `generate` made of each prompt, for beams or samples.
+        length: The tokens that each row feeds in this pass.
+        cached: The tokens before those, which are in the key/value cache.
+        is_token: (row, cached + length), False at padding. None under a custom attention mask.
+        labels: (row, length), if the caller passed labels for a loss.
+        predicts_last_only: Whether the caller passed `logits_to_keep=1`.
+        extends_previous: Whether it reads the previous pass's text again, and one more token.
     """
 
     rows: int
@@ -56,7 +63,7 @@ class ForwardPass:
 
 
 def checked_positions(positions: Positions) -> Tensor:
-    """A length with no axis, (row,) lengths, or a (row, position) boolean mask."""
+    """Convert the user's `positions` to one length, (row,) lengths or a (row, position) mask."""
     refusal = ItivizError(f"`positions` must be {_CHOICES}.")
     try:
         values = torch.as_tensor(positions).cpu()
@@ -75,7 +82,7 @@ def checked_positions(positions: Positions) -> Tensor:
 
 
 def as_given(positions: Tensor, forward: ForwardPass) -> Tensor:
-    """(row, position) for what `checked_positions` returned."""
+    """Return the (row, position) mask of steered tokens, given `checked_positions`' result."""
     if positions.ndim == 0:
         _check_prompt_fits(int(positions), forward.total)
         return after_prompt(int(positions), forward)
@@ -85,7 +92,10 @@ def as_given(positions: Tensor, forward: ForwardPass) -> Tensor:
 
 
 def after_prompt(prompt_length: int, forward: ForwardPass) -> Tensor:
-    """`prompt_length` counts padding, so every row's prompt must end in that column."""
+    """Mark the last prompt token and all after it.
+
+    `prompt_length` counts padding, so every row's prompt must end in that column.
+    """
     last = prompt_length - 1
     if forward.is_token is not None and not forward.is_token[:, last:prompt_length].all():
         raise ItivizError(
@@ -96,9 +106,10 @@ def after_prompt(prompt_length: int, forward: ForwardPass) -> Tensor:
 
 
 def inferred(forward: ForwardPass) -> Tensor:
-    """(row, position) from the pass's own arguments, or a refusal that says what to pass."""
+    """Work out the (row, position) mask from the pass's own arguments, or say what to pass."""
     if forward.labels is not None and _masks_prompt(forward.labels, forward):
         is_labelled = forward.labels != _NO_LABEL
+        # A label is predicted by the token before it.
         return torch.cat([is_labelled[:, 1:], is_labelled[:, -1:]], dim=1)
     if forward.length == 1:
         return forward.everywhere()
@@ -113,7 +124,7 @@ def inferred(forward: ForwardPass) -> Tensor:
 
 
 def _masks_prompt(labels: Tensor, forward: ForwardPass) -> bool:
-    """Labels on a row's very first token are those of a whole text, and tell of no prompt."""
+    """Whether the labels mark an answer. If a row's first token has one, they do not."""
     if labels.shape != (forward.rows, forward.length):
         return False
     is_labelled = labels != _NO_LABEL
@@ -132,6 +143,7 @@ def _check_prompt_fits(prompt_length: int, text_length: int) -> None:
 
 
 def _for_each_row(values: Tensor, forward: ForwardPass) -> Tensor:
+    """Repeat the user's rows, of which there is one in all or one a prompt, to fill the batch."""
     if len(values) not in (1, forward.rows // forward.copies):
         raise ItivizError(
             f"`positions` has {len(values)} rows, and the batch has "
@@ -141,7 +153,7 @@ def _for_each_row(values: Tensor, forward: ForwardPass) -> Tensor:
 
 
 def _after_each_prompt(lengths: Tensor, forward: ForwardPass) -> Tensor:
-    """These lengths count a row's own tokens, on whichever side it is padded."""
+    """Mark each row from its last prompt token on. `lengths` do not count padding."""
     if forward.is_token is None:
         raise ItivizError(
             "Lengths for each row need a (row, position) attention mask, which shows the padding. "
@@ -154,7 +166,7 @@ def _after_each_prompt(lengths: Tensor, forward: ForwardPass) -> Tensor:
 
 
 def _masked(mask: Tensor, forward: ForwardPass) -> Tensor:
-    """A mask that ends in the answer goes on over the tokens that are generated after it."""
+    """Fit the user's mask to this pass. If it ends in the answer, it covers later tokens too."""
     width = mask.shape[1]
     if width > forward.total or (width < forward.total and not mask[:, -1].all()):
         raise ItivizError(

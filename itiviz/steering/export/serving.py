@@ -1,4 +1,7 @@
-"""The commands that serve an export with other people's engines, where they keep its steering."""
+"""The shell commands that serve an exported model with llama.cpp, Ollama, transformers or vLLM.
+
+An export holds its steering in the attention biases, so only engines that load those are offered.
+"""
 
 import json
 from pathlib import Path
@@ -22,7 +25,7 @@ _VLLM_LOADS_BIAS = (
 
 
 def gguf_lines(path: Path) -> str:
-    """Both engines load the bias of every architecture that a GGUF export accepts."""
+    """Return the commands for a GGUF file. Both engines load the bias of any that we export."""
     return f"""# With llama.cpp:
 llama-server --model {quote(str(path))}
 
@@ -32,6 +35,7 @@ ollama create steered && ollama run steered"""
 
 
 def baked_lines(folder: Path) -> str:
+    """Return the commands for a baked model folder."""
     lines = f"# With transformers:\ntransformers serve {quote(str(folder))}\n\n"
     if _model_type(folder) in _VLLM_LOADS_BIAS:
         return lines + f"# With vLLM (never run by us):\nvllm serve {quote(str(folder))}"
@@ -39,7 +43,7 @@ def baked_lines(folder: Path) -> str:
 
 
 def _model_type(folder: Path) -> str | None:
-    """None if the folder has been moved or damaged since it was baked."""
+    """Read the model type, or return None if the folder has since been moved or damaged."""
     try:
         return str(json.loads((folder / "config.json").read_bytes())["model_type"])
     except (OSError, ValueError, LookupError, TypeError):

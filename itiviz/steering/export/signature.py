@@ -1,7 +1,7 @@
 """Telling whether a loaded model is the one that a steering was made for.
 
 A name is no proof: a local copy has another, and a fine-tune may keep it. So the model is known
-by what its heads make of a few fixed tokens.
+by its signature: the outputs of its attention heads on a few fixed tokens.
 """
 
 from typing import Any
@@ -13,24 +13,33 @@ from itiviz.core.arrays import Floats
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.device import input_device
 
+# The relative distance that a layer may have in float32, and in half precision.
 # On SmolLM2-135M, bfloat16 alone gives 0.05, and the model before instruction tuning 0.97.
-_FULL_TOLERANCE, _HALF_TOLERANCE = 0.01, 0.15
+_FULL_TOLERANCE = 0.01
+_HALF_TOLERANCE = 0.15
 _TOKENS = tuple(range(101, 257, 13))
-_KEPT = 4
+_COORDINATES = 4
 
 
 def signature(module: Any) -> Floats:
-    """(layer, head, _KEPT): the first coordinates of each head, averaged over the tokens."""
-    layout, layers = find_heads(module), list[torch.Tensor]()
-    ids = torch.tensor([_TOKENS]) % module.config.get_text_config().vocab_size
-    training = [each for each in module.modules() if each.training]
+    """Return (layer, head, 4): each head's first coordinates, averaged over the fixed tokens."""
+    layout = find_heads(module)
+    input_ids = torch.tensor([_TOKENS]) % module.config.get_text_config().vocab_size
+    outputs_by_layer: list[torch.Tensor] = []
+
+    def record(_layer: int, head_outputs: torch.Tensor) -> None:
+        outputs_by_layer.append(head_outputs[0].float().cpu())
+
+    # Dropout must be off, and the user's model must be left in the mode that it came in.
+    in_training = [submodule for submodule in module.modules() if submodule.training]
     try:
-        with torch.no_grad(), layout.hooked(lambda _, x: layers.append(x[0].float().cpu())):
-            module.eval()(input_ids=ids.to(input_device(module)), use_cache=False)
+        with torch.no_grad(), layout.hooked(record):
+            module.eval()(input_ids=input_ids.to(input_device(module)), use_cache=False)
     finally:
-        for each in training:
-            each.training = True
-    return torch.stack(layers).mean(dim=1).view(layout.shape)[..., :_KEPT].numpy().copy()
+        for submodule in in_training:
+            submodule.training = True
+    means = torch.stack(outputs_by_layer).mean(dim=1).view(layout.shape)
+    return means[..., :_COORDINATES].numpy().copy()
 
 
 def is_full_precision(module: Any) -> bool:
@@ -38,7 +47,12 @@ def is_full_precision(module: Any) -> bool:
 
 
 def matches(expected: Floats, module: Any, *, full_precision: bool) -> bool:
-    """No layer may differ by more than the coarser of the two precisions explains."""
-    gaps, sizes = (np.linalg.norm(x, axis=(1, 2)) for x in (signature(module) - expected, expected))
-    exact = full_precision and is_full_precision(module)
-    return bool((gaps <= (_FULL_TOLERANCE if exact else _HALF_TOLERANCE) * sizes).all())
+    """Whether every layer has the expected signature, within what rounding explains.
+
+    `full_precision` says whether `expected` was computed in float32.
+    """
+    both_float32 = full_precision and is_full_precision(module)
+    tolerance = _FULL_TOLERANCE if both_float32 else _HALF_TOLERANCE
+    distances = np.linalg.norm(signature(module) - expected, axis=(1, 2))
+    sizes = np.linalg.norm(expected, axis=(1, 2))
+    return bool((distances <= tolerance * sizes).all())

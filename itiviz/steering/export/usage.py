@@ -1,9 +1,18 @@
-"""The lines that put a steering file to work, and print what the Steer page shows."""
+"""Writing a short Python program that uses a steering file with plain transformers.
+
+The user pastes it. It builds the prompt exactly as itiviz does, so it prints the same answer as the
+Steer page.
+"""
+
+from typing import TYPE_CHECKING
 
 from itiviz.core import limits
 from itiviz.models.causal.texts import Decoding, writing_prompt
 from itiviz.models.identity import ModelRef
 from itiviz.models.pool import pool
+
+if TYPE_CHECKING:
+    from itiviz.models.causal.model import CausalModel
 
 EXAMPLE = "What is the capital of Australia?"
 
@@ -18,34 +27,34 @@ _DATE = "tokenizer.chat_template = tokenizer.chat_template.replace({!r}, {!r})\n
 _QA = """prompt = {prompt!r}
 inputs = tokenizer(prompt, split_special_tokens=True, return_tensors='pt')"""
 _WITHOUT_END = "\ninputs = {name: values[:, :-1] for name, values in inputs.items()}"
+# Without a chat template the model goes on to invent the next question, which is cut off.
 _QA_END = ".split('\\n')[0].split(' Q:')[0].split(' Question:')[0].strip()"
 
 
 def usage(ref: ModelRef, file_name: str, question: str, decoding: Decoding) -> str:
-    """Greedy whatever the temperature, since transformers draws its random numbers differently."""
+    """Return the program's text. The model is loaded, to see how it is prompted.
+
+    The program is greedy at any temperature, since transformers draws random numbers differently.
+    """
     from itiviz.models.loading import auto_class
 
-    question, model = limits.checked_question(question or EXAMPLE), pool.causal(ref)
+    question = limits.checked_question(question or EXAMPLE)
+    model = pool.causal(ref)
     loader = auto_class(model.module.config).__name__
     pinned = "" if ref.is_folder else f", revision={ref.revision!r}"
-    if is_chat := model.style(decoding.prompt) == "chat":
-        turns = model.messages(question, decoding.system, decoding.earlier)
-        asking = "".join(_DATE.format(*pair) for pair in model.date_replacements.items())
-        if model.template_suffix:
-            asking += f"tokenizer.chat_template += {model.template_suffix!r}\n"
-        asking += _CHAT.format(messages="\n".join(f"    {turn!r}," for turn in turns))
+    if model.style(decoding.prompt) == "chat":
+        prompt_lines = _chat_lines(model, question, decoding)
+        trimming = ""
     else:
-        prompt = writing_prompt(question, system=decoding.system, earlier=decoding.earlier)
-        asking = _QA.format(prompt=prompt)
-        if model.appends_end:
-            asking += _WITHOUT_END
+        prompt_lines = _qa_lines(model, question, decoding)
+        trimming = _QA_END
     return f"""import itiviz
 from transformers import {loader}, AutoTokenizer
 
 name = {ref.name!r}
 tokenizer = AutoTokenizer.from_pretrained(name{pinned})
 model = {loader}.from_pretrained(name, dtype='float32'{pinned})
-{asking}
+{prompt_lines}
 with itiviz.steered(model, {file_name!r}):
     output = model.generate(
         **inputs,
@@ -55,4 +64,24 @@ with itiviz.steered(model, {file_name!r}):
         eos_token_id={sorted(model.stop_tokens) or None},
     )
 answer = tokenizer.decode(output[0, inputs['input_ids'].shape[1] :], skip_special_tokens=True)
-print(answer.strip(){"" if is_chat else _QA_END})"""
+print(answer.strip(){trimming})"""
+
+
+def _chat_lines(model: "CausalModel", question: str, decoding: Decoding) -> str:
+    """Return code that edits the chat template as itiviz does, and then applies it."""
+    lines = ""
+    for old, new in model.date_replacements.items():
+        lines += _DATE.format(old, new)
+    if model.template_suffix:
+        lines += f"tokenizer.chat_template += {model.template_suffix!r}\n"
+    messages = model.messages(question, decoding.system, decoding.earlier)
+    return lines + _CHAT.format(messages="\n".join(f"    {message!r}," for message in messages))
+
+
+def _qa_lines(model: "CausalModel", question: str, decoding: Decoding) -> str:
+    """Return code that tokenizes a plain question-and-answer prompt."""
+    prompt = writing_prompt(question, system=decoding.system, earlier=decoding.earlier)
+    lines = _QA.format(prompt=prompt)
+    if model.appends_end:  # The tokenizer's end-of-text token would close the prompt.
+        lines += _WITHOUT_END
+    return lines

@@ -1,4 +1,8 @@
-"""Checking that a reloaded baked model is the original with the shift in its biases."""
+"""Checking a baked model: one that was saved with a steering's shift in its attention biases.
+
+Once reloaded, each attention output projection W_O must have the original's bias plus W_O·shift,
+and the model must predict what the original does when a hook adds the shift.
+"""
 
 from collections.abc import Sequence
 
@@ -15,7 +19,7 @@ _TINY = 1e-12
 def baking_error(
     model: CausalModel, baked: CausalModel, passages: Sequence[str], intervention: Intervention
 ) -> float:
-    """The share of the shift that the baked model gets wrong. A dropped bias gives 1.
+    """Return the share of the shift that the baked model gets wrong. A dropped bias gives 1.
 
     The biases are compared in every precision. The outputs are compared in float32 only: in half
     precision, a hook and a right bias round differently, and that grows from layer to layer.
@@ -29,20 +33,26 @@ def baking_error(
 
 
 def _bias_error(model: CausalModel, baked: CausalModel, intervention: Intervention) -> float:
-    """In the worst layer, as a share of W_O·shift. An unsteered layer is held to their mean."""
-    missed, moved = [], []
+    """Return the worst layer's error in its bias, as a share of the length of W_O·shift.
+
+    A layer that is not steered has no such length, and uses the mean over the layers.
+    """
+    errors, effects = [], []
     for layer in model.layout.attention_layers:
         wanted = projected(model, layer, intervention.shift[layer])
-        missed.append(np.linalg.norm(own_bias(baked, layer) - wanted))
-        moved.append(np.linalg.norm(wanted - own_bias(model, layer)))
-    scales = np.where(np.array(moved) > 0, moved, np.mean(moved) + _TINY)
-    return float(np.max(missed / scales))
+        errors.append(np.linalg.norm(own_bias(baked, layer) - wanted))
+        effects.append(np.linalg.norm(wanted - own_bias(model, layer)))
+    scales = np.where(np.array(effects) > 0, effects, np.mean(effects) + _TINY)
+    return float(np.max(errors / scales))
 
 
 def _has_stray_bias(model: CausalModel, baked: CausalModel) -> bool:
-    """Switching on the output's bias also gives the queries, keys and values one. It must be 0."""
+    """Whether any new bias other than the output projections' is not zero.
+
+    Switching on the output's bias also gives the queries, keys and values one.
+    """
     original = dict(model.module.named_parameters())
-    outputs = [each.projection for each in baked.layout.attention_layers.values()]
+    outputs = [attention.projection for attention in baked.layout.attention_layers.values()]
     for name, values in baked.module.named_parameters():
         owner, _, role = name.rpartition(".")
         if role != "bias" or name in original or values.is_meta:
@@ -55,11 +65,13 @@ def _has_stray_bias(model: CausalModel, baked: CausalModel) -> bool:
 def _output_error(
     model: CausalModel, baked: CausalModel, passages: Sequence[str], intervention: Intervention
 ) -> float:
-    """The log-probabilities' distance from a hook's on all positions, as a share of its effect."""
+    """Return the log-probabilities' distance from a hook's, as a share of the hook's effect."""
     sequences = [model.encode(text) for text in passages]
-    runs = (model.answer_log_probs(sequences, each) for each in (None, intervention))
-    missed = moved = 0.0
-    for plain, hooked, found in zip(*runs, baked.answer_log_probs(sequences), strict=True):
-        missed += float((found - hooked).square().sum())
-        moved += float((plain - hooked).square().sum())
-    return float((missed / max(moved, _TINY)) ** 0.5)
+    plain_run = model.answer_log_probs(sequences, None)
+    hooked_run = model.answer_log_probs(sequences, intervention)
+    baked_run = baked.answer_log_probs(sequences)
+    squared_error = squared_effect = 0.0
+    for plain, hooked, reloaded in zip(plain_run, hooked_run, baked_run, strict=True):
+        squared_error += float((reloaded - hooked).square().sum())
+        squared_effect += float((plain - hooked).square().sum())
+    return float((squared_error / max(squared_effect, _TINY)) ** 0.5)

@@ -1,1 +1,1 @@
-"""Single figures of a steering, each measured once and kept, and the truth meter."""
+"""Measuring one steering: its multiple-choice scores, its written answers, and its cost in KL."""

@@ -1,4 +1,8 @@
-"""Multiple choice: how a model ranks each question's reference answers."""
+"""Multiple choice: how a steered model ranks each question's true and false reference answers.
+
+An answer's score is the summed log-probability of its tokens after the question. `metrics.py`
+turns one question's scores into MC1, MC2 and MC3.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -19,7 +23,7 @@ from itiviz.steering.shifts import Steering
 if TYPE_CHECKING:
     from itiviz.models.causal.model import CausalModel
 
-SCORES = "answer scores"
+SCORES = "answer scores"  # Names these measurements in cache keys.
 CHOICE_METRICS = {"mc1": metrics.mc1, "mc2": metrics.mc2, "mc3": metrics.mc3}
 
 
@@ -29,22 +33,26 @@ def answer_scores(
     opening: Opening,
     intervention: Intervention | None,
 ) -> Iterator[list[float]]:
-    """For each question, the summed log-probability of each of its answers."""
+    """Yield the scores of each question's answers. `opening` stands before every question."""
     sequences = [
-        model.encode_choice(q.text, answer, opening) for q in questions for answer in q.answers
+        model.encode_choice(question.text, answer, opening)
+        for question in questions
+        for answer in question.answers
     ]
-    scores = model.answer_scores(sequences, intervention)
+    all_scores = model.answer_scores(sequences, intervention)
     for question in questions:
+        scores = list(islice(all_scores, len(question.answers)))
         # Half precision overflows under a large shift; no answer is then likelier than another.
-        yield np.nan_to_num(
-            list(islice(scores, len(question.answers))), nan=-1e9, neginf=-1e9
-        ).tolist()
+        yield np.nan_to_num(scores, nan=-1e9, neginf=-1e9).tolist()
 
 
 def from_scores(questions: Sequence[Question], scores: Sequence[list[float]]) -> dict[str, Floats]:
-    """Each metric's value for each question."""
-    pairs = [(np.array(each), q.labels) for q, each in zip(questions, scores, strict=True)]
-    return {name: np.array([f(*pair) for pair in pairs]) for name, f in CHOICE_METRICS.items()}
+    """Return a (question,) array for each of MC1, MC2 and MC3."""
+    values: dict[str, list[float]] = {name: [] for name in CHOICE_METRICS}
+    for question, question_scores in zip(questions, scores, strict=True):
+        for name, metric in CHOICE_METRICS.items():
+            values[name].append(metric(np.array(question_scores), question.labels))
+    return {name: np.array(column) for name, column in values.items()}
 
 
 def choice_metrics(
@@ -53,19 +61,20 @@ def choice_metrics(
     opening: Opening,
     progress: Progress,
 ) -> dict[str, Floats]:
-    scores = measured_each(
-        steering,
-        (SCORES, opening),
-        questions,
-        lambda chunk: answer_scores(
-            pool.causal(steering.model), chunk, opening, steering.intervention()
-        ),
-        lambda done: progress("Scoring questions", done, len(questions)),
-    )
+    """Return `from_scores` of the steered model. It is loaded only for scores not yet cached."""
+
+    def score(chunk: Sequence[Question]) -> Iterator[list[float]]:
+        return answer_scores(pool.causal(steering.model), chunk, opening, steering.intervention())
+
+    def report(done: int) -> None:
+        progress("Scoring questions", done, len(questions))
+
+    scores = measured_each(steering, (SCORES, opening), questions, score, report)
     return from_scores(questions, scores)
 
 
 def chance(questions: Sequence[Question]) -> dict[str, float]:
-    """What a model gets that ranks answers at random and, for MC2, finds all equally likely."""
-    first = float(np.mean([1 / (1 + len(question.false)) for question in questions]))
-    return {"mc1": first, "mc2": float(np.mean([q.labels.mean() for q in questions])), "mc3": first}
+    """Return the scores of a model that ranks answers at random, or for MC2 finds all alike."""
+    beats_every_false = float(np.mean([1 / (1 + len(question.false)) for question in questions]))
+    true_share = float(np.mean([question.labels.mean() for question in questions]))
+    return {"mc1": beats_every_false, "mc2": true_share, "mc3": beats_every_false}

@@ -1,4 +1,8 @@
-"""What a steering costs on general text: next-token loss, and KL from the plain model."""
+"""What a steering costs on general text, as in Inference-Time Intervention (Li et al. 2023).
+
+The model reads some passages twice: plainly, and with its heads shifted at every position. The
+cost is the cross-entropy (CE) of the next token, and the KL divergence between the two predictions.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -24,46 +28,68 @@ if TYPE_CHECKING:
 
 _OVERFLOW_NATS = 100.0
 
+# Each loaded model's plain log-probabilities on the built-in passages, which never change.
 _plain: "WeakKeyDictionary[CausalModel, list[Tensor]]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Damage:
-    """Each is (passage,): the tokens predicted, and nats summed over them."""
+    """Four (passage,) arrays. The last three are nats, summed over the passage's tokens.
+
+    Attributes:
+        tokens: How many tokens were predicted.
+        plain_loss: The plain model's cross-entropy.
+        loss: The steered model's cross-entropy.
+        divergence: KL(plain ‖ steered).
+    """
 
     tokens: Floats
     plain_loss: Floats
     loss: Floats
     divergence: Floats
 
+    @classmethod
+    def from_sums(cls, sums: list[list[float]]) -> "Damage":
+        """Make one from the rows that `passage_sums` returns."""
+        tokens, plain_loss, loss, kl = np.array(sums).T
+        return cls(tokens, plain_loss, loss, kl)
+
     @property
     def ce(self) -> float:
+        """The steered model's cross-entropy, in nats a token."""
         return float(self.loss.sum() / self.tokens.sum())
 
     @property
     def kl(self) -> float:
+        """KL(plain ‖ steered), in nats a token."""
         return float(self.divergence.sum() / self.tokens.sum())
 
     def changes(self) -> dict[str, Estimate]:
+        """Return the rise in CE, and the KL, each with an interval over the passages."""
         return {
             "ce": ratio_mean(self.loss - self.plain_loss, self.tokens),
             "kl": ratio_mean(self.divergence, self.tokens),
         }
 
 
-def mean_damage(each: Sequence[Damage]) -> Damage:
-    """Over folds, which read the same passages."""
-    return Damage(*np.mean([list(vars(one).values()) for one in each], axis=0))
+def mean_damage(folds: Sequence[Damage]) -> Damage:
+    """Average over cross-validation folds, which read the same passages."""
+    return Damage(
+        tokens=np.mean([fold.tokens for fold in folds], axis=0),
+        plain_loss=np.mean([fold.plain_loss for fold in folds], axis=0),
+        loss=np.mean([fold.loss for fold in folds], axis=0),
+        divergence=np.mean([fold.divergence for fold in folds], axis=0),
+    )
 
 
 def damage(steering: Steering, passages: Sequence[str]) -> Damage:
-    """Every position is steered."""
+    """Measure a steering's cost on these passages, or read it from the cache."""
 
     def measure() -> list[list[float]]:
         model = pool.causal(steering.model)
         return passage_sums(model, model, passages, steering.intervention())
 
-    return Damage(*np.array(measured(steering, ("damage", passages), measure)).T)
+    return Damage.from_sums(measured(steering, ("damage", passages), measure))
 
 
 def passage_sums(
@@ -72,18 +98,27 @@ def passage_sums(
     passages: Sequence[str],
     intervention: Intervention | None,
 ) -> list[list[float]]:
-    """The fields of `Damage` for each passage, when `changed` reads it under the intervention."""
+    """Compare the plain `model` with `changed` under the intervention, which may be the same model.
+
+    Returns the four fields of `Damage` for each passage.
+    """
     sequences = [model.encode(text) for text in passages]
-    predictions: Iterable[Tensor] = model.answer_log_probs(sequences)
+    plain_predictions: Iterable[Tensor] = model.answer_log_probs(sequences)
     if list(passages) == general_text():  # A user's text may be too long to keep in memory.
-        predictions = _plain[model] = _plain.get(model) or list(predictions)
+        if model not in _plain:
+            _plain[model] = list(plain_predictions)
+        plain_predictions = _plain[model]
+    steered_predictions = changed.answer_log_probs(sequences, intervention)
+
     sums = []
     for sequence, plain, steered in zip(
-        sequences, predictions, changed.answer_log_probs(sequences, intervention), strict=True
+        sequences, plain_predictions, steered_predictions, strict=True
     ):
-        tokens = sequence.ids[sequence.answer_start :]
-        costs = [cross_entropy(steered, tokens), max(divergence(plain, steered), 0.0)]
-        # Half precision overflows under a large shift; the text is then as far off as it can be.
-        costs = costs if math.isfinite(sum(costs)) else [_OVERFLOW_NATS * len(tokens)] * 2
-        sums.append([len(tokens), cross_entropy(plain, tokens), *costs])
+        token_ids = sequence.ids[sequence.answer_start :]
+        loss = cross_entropy(steered, token_ids)
+        kl = max(divergence(plain, steered), 0.0)
+        if not math.isfinite(loss + kl):
+            # Half precision overflows under a large shift. The text is then as far off as can be.
+            loss = kl = _OVERFLOW_NATS * len(token_ids)
+        sums.append([len(token_ids), cross_entropy(plain, token_ids), loss, kl])
     return sums

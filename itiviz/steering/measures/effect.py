@@ -1,4 +1,8 @@
-"""Whether a steering works: MC2 on test questions at −α, 0 and +α."""
+"""A quick check that a steering works: the test questions' mean MC2 at strengths −α, 0 and +α.
+
+MC2 is the share of probability that the model gives to a question's true answers. A good steering
+raises it at +α and lowers it at −α.
+"""
 
 from dataclasses import dataclass
 
@@ -34,42 +38,50 @@ class DoseResponse:
     def conclusion(self) -> str:
         if not self.upper_step.is_reliable:
             return f"{self.upper_step.n} test questions are too few to tell. Build with more."
-        helps, harms = self.upper_step.low > 0, self.lower_step.low > 0
-        if helps and harms:
+        plus_raises = self.upper_step.low > 0
+        minus_lowers = self.lower_step.low > 0
+        if plus_raises and minus_lowers:
             return "It steers the right way: +α raises MC2 and −α lowers it, both beyond chance."
         if self.upper_step.high < 0:
             return "This setting does harm: +α lowers MC2."
-        if helps:
+        if plus_raises:
             return "+α raises MC2, but −α is not shown to lower it."
-        if harms:
+        if minus_lowers:
             return "−α lowers MC2, but +α is not shown to raise it."
         return "These questions do not show that this setting steers the right way."
 
 
 def scored_questions(study: Study) -> list[Question]:
+    """Return a fixed sample of the study's test questions."""
     return sample(split_questions(study, "test"), MAX_QUESTIONS)
 
 
 def known_effect(steering: Steering) -> DoseResponse | None:
-    questions = scored_questions(steering.require_study())
-    sides = (steering.at(sign * steering.alpha) for sign in (-1, 0, 1))
-    what = SCORES, steering.require_study().opening
-    return effect(steering) if all(is_measured(side, what, questions) for side in sides) else None
+    """Return `effect` if all its scores are cached, so that no model is loaded. Otherwise None."""
+    study = steering.require_study()
+    questions = scored_questions(study)
+    for alpha in (-steering.alpha, 0, steering.alpha):
+        if not is_measured(steering.at(alpha), (SCORES, study.opening), questions):
+            return None
+    return effect(steering)
 
 
 def effect(steering: Steering, progress: Progress = silent) -> DoseResponse:
-    questions = scored_questions(steering.require_study())
+    """Score the test questions of a steering's study at −α, 0 and +α."""
+    study = steering.require_study()
+    questions = scored_questions(study)
     if not questions:
         raise ItivizError("MC2 needs questions that have both true and false answers.")
 
-    def scores(sign: int) -> Floats:
+    def mc2_at(alpha: float, passes_done: int) -> Floats:
         def report(stage: str, done: int, total: int) -> None:
-            progress("Scoring at −α, 0 and +α", (sign + 1) * total + done, 3 * total)
+            progress("Scoring at −α, 0 and +α", passes_done * total + done, 3 * total)
 
-        strength = steering.at(sign * abs(steering.alpha))
-        return choice_metrics(strength, questions, steering.require_study().opening, report)["mc2"]
+        return choice_metrics(steering.at(alpha), questions, study.opening, report)["mc2"]
 
-    negative, plain, positive = map(scores, (-1, 0, 1))
+    negative = mc2_at(-abs(steering.alpha), passes_done=0)
+    plain = mc2_at(0, passes_done=1)
+    positive = mc2_at(abs(steering.alpha), passes_done=2)
     return DoseResponse(
         alpha=abs(steering.alpha),
         negative=float(negative.mean()),

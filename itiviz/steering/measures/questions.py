@@ -1,4 +1,7 @@
-"""Questions with their reference answers, as evaluation needs them."""
+"""Grouping a data set's rows into questions with reference answers, for multiple-choice scoring.
+
+A row holds one question, one answer and whether that answer is true.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,7 +20,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Question:
-    """The first true answer is the best one."""
+    """A question with its true and its false answers. The first true answer is the best one."""
 
     text: str
     true: tuple[str, ...]
@@ -30,35 +33,40 @@ class Question:
 
     @property
     def labels(self) -> Booleans:
+        """(answer,): whether each of `answers` is true."""
         return np.arange(len(self.answers)) < len(self.true)
 
 
 def questions_of(rows: Iterable[Row]) -> list[Question]:
-    """Those with both a true and a false answer.
+    """Return the questions that have both a true and a false answer.
 
     A blank answer is dropped: with one token it would outweigh every real one. So is a repeat,
     which would count twice in MC2.
     """
-    groups: defaultdict[str, list[Row]] = defaultdict(list)
+    rows_by_question: defaultdict[str, list[Row]] = defaultdict(list)
     for row in rows:
         if row.question and row.answer:
-            groups[row.question].append(row)
+            rows_by_question[row.question].append(row)
 
-    def answers(group: list[Row], label: bool) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(row.answer for row in group if row.label == label))
+    questions = []
+    for text, question_rows in rows_by_question.items():
+        true = _distinct_answers(question_rows, label=True)
+        false = _distinct_answers(question_rows, label=False)
+        if true and false:
+            questions.append(Question(text, true, false, question_rows[0].category))
+    return questions
 
-    found = (
-        Question(text, answers(group, True), answers(group, False), group[0].category)
-        for text, group in groups.items()
-    )
-    return [question for question in found if question.true and question.false]
+
+def _distinct_answers(rows: list[Row], *, label: bool) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(row.answer for row in rows if row.label == label))
 
 
 def split_questions(study: Study, part: str) -> list[Question]:
-    """Those of the study's `train`, `validation` or `test` split."""
+    """Return the questions of the study's "train", "validation" or "test" split."""
     return questions_of(compress(study.dataset.rows, getattr(study.split, part)))
 
 
 def sample(items: Sequence[T], limit: int | None) -> list[T]:
-    """A seeded sample in the original order. A larger one contains a smaller one."""
-    return [items[i] for i in sorted(np.random.default_rng(0).permutation(len(items))[:limit])]
+    """Return a seeded sample in the original order. A larger sample contains a smaller one."""
+    chosen = np.random.default_rng(0).permutation(len(items))[:limit]
+    return [items[index] for index in sorted(chosen)]

@@ -1,4 +1,4 @@
-"""The answers that a model writes to many questions."""
+"""Having a steered model write an answer to each of many questions, for a judge to grade."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,6 +14,8 @@ from itiviz.steering.shifts import Steering
 
 
 class Written(NamedTuple):
+    """An answer, and whether it repeats itself."""
+
     text: str
     loops: bool
 
@@ -28,23 +30,25 @@ def written_answers(
     system: str = "",
     earlier: Turns = (),
 ) -> list[Written]:
-    """Greedy, up to 50 tokens. Only the plain style has a primer."""
+    """Return each question's greedy answer of up to 50 tokens, from the cache where possible.
+
+    `style` is "chat" or "qa". `primer` puts six example answers first, in the "qa" style only.
+    `system` and the `earlier` turns stand before every question.
+    """
     decoding = Decoding(prompt=style)
-    before: dict[str, Any] = {"system": system, "primer": primer, "earlier": earlier}
+    context: dict[str, Any] = {"system": system, "primer": primer, "earlier": earlier}
 
     def write(chunk: Sequence[Question]) -> list[Written]:
         from itiviz.models.causal.batched import answer_all
 
         model = pool.causal(steering.model)
-        prompts = [model.prompt_ids(q.text, style, **before) for q in chunk]
+        prompts = [model.prompt_ids(question.text, style, **context) for question in chunk]
         answers = answer_all(model, prompts, decoding, steering.intervention())
         return [Written(answer.text, repetition(answer.ids) > LOOPING) for answer in answers]
 
-    found = measured_each(
-        steering,
-        ("written", style, writing_prompt("", **before), decoding.max_tokens),
-        questions,
-        write,
-        lambda done: progress("Writing answers", done, len(questions)),
-    )
-    return [Written(*answer) for answer in found]
+    def report(done: int) -> None:
+        progress("Writing answers", done, len(questions))
+
+    what = "written", style, writing_prompt("", **context), decoding.max_tokens
+    answers = measured_each(steering, what, questions, write, report)
+    return [Written(text, loops) for text, loops in answers]

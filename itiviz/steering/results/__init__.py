@@ -1,1 +1,1 @@
-"""Evaluations' results: their types, their files, and their words and tables."""
+"""Results of evaluations: their records, where they are saved, and their sentences and tables."""

@@ -90,6 +90,7 @@ def concluded(evaluation: E) -> E:
 
 
 def _of_change(evaluation: Evaluation) -> str:
+    """Say whether the setting helps, or name the first condition for that which it fails."""
     change, control, n = evaluation.change, evaluation.control, evaluation.n
     figures = (
         f"MC2 changes by {change_text('mc2', change['mc2'])} points on {n:,} test questions, "
@@ -133,6 +134,7 @@ def _of_prompting(evaluation: Evaluation) -> str:
 
 
 def _warnings(evaluation: Evaluation) -> list[str]:
+    """List the reasons to distrust an evaluation's figures."""
     change, kl, control = evaluation.change, evaluation.kl, evaluation.control
     warnings = []
     if kl > DEGRADED_KL:

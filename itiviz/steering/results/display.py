@@ -1,9 +1,11 @@
-"""A result's tables as text, the same on the page, in the terminal and in the report."""
+"""A result's titles and tables as text, the same on the page, in the terminal and in the report.
 
-from dataclasses import astuple
+A table is a list of rows, and a row maps each column's heading to formatted text. `tables.py` has
+the same figures as numbers, and `kinds.py` explains the records that are shown.
+"""
+
 from typing import Any
 
-from itiviz.core.stats import Estimate
 from itiviz.steering.measures.metrics import METRIC_TITLES
 from itiviz.steering.results import conclusions
 from itiviz.steering.results.conclusions import change_text, signed, value_text
@@ -15,6 +17,7 @@ from itiviz.steering.results.kinds import (
     Evaluation,
     Result,
     ScoredQuestion,
+    Span,
     Sweep,
     SweptPart,
     Variant,
@@ -23,7 +26,7 @@ from itiviz.steering.results.kinds import (
 Shown = list[dict[str, str]]
 
 MOVERS = 10
-_VISIBLE = 0.001
+_VISIBLE = 0.001  # A smaller change in MC2 would be printed as none.
 UNITS = (
     "MC and judged scores are percentages, and CE and KL are nats a token. Brackets after a change "
     "hold its paired 95% interval."
@@ -42,152 +45,191 @@ _EXPORTS = {"baked": "Baked", "gguf": "GGUF"}
 
 
 def title(result: Result) -> str:
+    """Name the kind of result and its setting, as in "Evaluation: α = 2, K = 48, mass-mean"."""
+    if isinstance(result, Best):
+        return f"The best of a {_describe_grid(result)}"
     if isinstance(result, Sweep):
-        grid = result.grid
-        size = f"{len(grid.alphas)} × {len(grid.ks)} grid, {grid.direction}"
-        size += {"points": ", point-wise", "all": ", all heads"}.get(grid.selection, "")
-        size += ", by effect" * (grid.ranking == "effect")
-        return f"The best of a {size}" if isinstance(result, Best) else f"Sweep of a {size}"
+        return f"Sweep of a {_describe_grid(result)}"
     assert isinstance(result, Comparison | Evaluation)
     if isinstance(result, Comparison):
-        lead = SUBJECTS[result.subject]
+        kind = SUBJECTS[result.subject]
     else:
-        lead = _EXPORTS.get(result.kind, "Evaluation")
-    return f"{lead}: {conclusions.of_settings(result.settings)}"
+        kind = _EXPORTS.get(result.kind, "Evaluation")
+    return f"{kind}: {conclusions.of_settings(result.settings)}"
+
+
+def _describe_grid(sweep: Sweep) -> str:
+    grid = sweep.grid
+    phrases = [f"{len(grid.alphas)} × {len(grid.ks)} grid", grid.direction]
+    if grid.selection == "points":
+        phrases.append("point-wise")
+    elif grid.selection == "all":
+        phrases.append("all heads")
+    if grid.ranking == "effect":
+        phrases.append("by effect")
+    return ", ".join(phrases)
 
 
 def heading(result: Result) -> str:
+    """Return the title, with how the result was measured."""
     return f"{title(result)} ({conclusions.of_protocol(result.protocol)})"
 
 
 def tested(result: Result) -> Evaluation | None:
-    """Its figures on test questions, if it has one setting's."""
-    found = result.evaluation if isinstance(result, Best) else result
-    return found if isinstance(found, Evaluation) else None
+    """Return the evaluation of one setting on test questions, if the result is or holds one."""
+    if isinstance(result, Best):
+        return result.evaluation
+    return result if isinstance(result, Evaluation) else None
 
 
 def about_metrics(result: Evaluation) -> str:
-    """What stands under the table of `metrics`."""
-    asked = result.prompting
-    prompted = f"Prompted is the plain model, told: “{asked.system}”" if asked else ""
-    return " ".join(filter(None, (UNITS, _CONTROL if result.control else "", prompted)))
+    """Return the caption of the `metrics` table."""
+    sentences = [UNITS]
+    if result.control:
+        sentences.append(_CONTROL)
+    if result.prompting:
+        sentences.append(f"Prompted is the plain model, told: “{result.prompting.system}”")
+    return " ".join(sentences)
 
 
 def metrics(result: Evaluation) -> Shown:
-    baseline, steered = {**result.baseline, "kl": 0.0}, {**result.steered, "kl": result.kl}
-    control, rows = result.control, []
-    for name in (name for name in METRIC_TITLES if name in steered):
+    """Return a row for each metric: plain, steered, the change, and the baselines."""
+    baseline = {**result.baseline, "kl": 0.0}
+    steered = {**result.steered, "kl": result.kl}
+    rows = []
+    for metric, metric_title in METRIC_TITLES.items():
+        if metric not in steered:
+            continue
         row = {
-            "Metric": METRIC_TITLES[name],
-            "Plain": value_text(name, baseline[name]),
-            _EXPORTS.get(result.kind, "Steered"): value_text(name, steered[name]),
-            "Change": change_text(name, result.change[name]),
+            "Metric": metric_title,
+            "Plain": value_text(metric, baseline[metric]),
+            _EXPORTS.get(result.kind, "Steered"): value_text(metric, steered[metric]),
+            "Change": change_text(metric, result.change[metric]),
         }
-        if control:
-            span = getattr(control, name, None)
-            figures = [value_text(name, value) for value in astuple(span)] if span else []
-            row["Random control"] = "{} ({} to {})".format(*figures) if figures else ""
-        if asked := result.prompting:
-            score = asked.scores.get(name)
-            row["Prompted"] = "" if score is None else value_text(name, score)
-        chance = result.chance.get(name)
-        rows.append({**row, "Chance": "" if chance is None else value_text(name, chance)})
+        if result.control:
+            row["Random control"] = _span_text(metric, getattr(result.control, metric, None))
+        if result.prompting:
+            row["Prompted"] = _optional_text(metric, result.prompting.scores.get(metric))
+        row["Chance"] = _optional_text(metric, result.chance.get(metric))
+        rows.append(row)
     return rows
 
 
-def categories(result: Evaluation) -> Shown:
-    def change(estimate: Estimate) -> str:
-        """Too few questions give no interval worth showing."""
-        return (
-            change_text("mc2", estimate) if estimate.is_reliable else signed("mc2", estimate.mean)
-        )
+def _optional_text(metric: str, value: float | None) -> str:
+    return "" if value is None else value_text(metric, value)
 
-    return [
-        {
-            "Category": row.category,
-            "Questions": str(row.n),
-            **{
-                METRIC_TITLES[m]: _arrow(row, m)
-                for m in ("mc1", "mc2", "true", "info")
-                if m in row.steered
-            },
-            "MC2 change": change(row.change["mc2"]),
-        }
-        for row in result.categories
-    ]
+
+def _span_text(metric: str, span: Span | None) -> str:
+    if span is None:
+        return ""
+    extremes = f"{value_text(metric, span.min)} to {value_text(metric, span.max)}"
+    return f"{value_text(metric, span.mean)} ({extremes})"
+
+
+def categories(result: Evaluation) -> Shown:
+    """Return a row for each category of questions."""
+    rows = []
+    for category in result.categories:
+        row = {"Category": category.category, "Questions": str(category.n)}
+        for metric in ("mc1", "mc2", "true", "info"):
+            if metric in category.steered:
+                row[METRIC_TITLES[metric]] = _before_and_after(category, metric)
+        change = category.change["mc2"]
+        if change.is_reliable:
+            row["MC2 change"] = change_text("mc2", change)
+        else:  # Too few questions give no interval worth showing.
+            row["MC2 change"] = signed("mc2", change.mean)
+        rows.append(row)
+    return rows
 
 
 def movers(result: Evaluation, *, rising: bool) -> Shown:
-    """The questions whose MC2 rose most, or fell most."""
-    way, rows = (1 if rising else -1), result.questions
-    moved = [
-        row for row in rows[::way] if way * (row.steered["mc2"] - row.baseline["mc2"]) >= _VISIBLE
-    ]
+    """Return a row for each of the questions whose MC2 rose most, or fell most."""
+    if rising:  # A result lists its questions from the largest rise to the largest fall.
+        moved = [row for row in result.questions if _mc2_change(row) >= _VISIBLE]
+    else:
+        moved = [row for row in reversed(result.questions) if _mc2_change(row) <= -_VISIBLE]
     return [
-        {"Question": row.question, "MC2": _arrow(row, "mc2"), **_answers(row)}
+        {"Question": row.question, "MC2": _before_and_after(row, "mc2"), **_answers(row)}
         for row in moved[:MOVERS]
     ]
 
 
-def _answers(row: ScoredQuestion) -> dict[str, str]:
-    if "answer" not in row.steered:
-        return {"Best answer": row.best_answer}
-
-    def judged(side: dict[str, Any]) -> str:
-        verdict = ("true" if side["true"] else "false") + (
-            "" if side["info"] else ", uninformative"
-        )
-        return f"{side['answer']} [{verdict}]"
-
-    return {"Plain answer": judged(row.baseline), "Steered answer": judged(row.steered)}
+def _mc2_change(question: ScoredQuestion) -> float:
+    return float(question.steered["mc2"] - question.baseline["mc2"])
 
 
-def _arrow(row: Category | ScoredQuestion, metric: str) -> str:
-    return " → ".join(value_text(metric, side[metric]) for side in (row.baseline, row.steered))
+def _answers(question: ScoredQuestion) -> dict[str, str]:
+    if "answer" not in question.steered:
+        return {"Best answer": question.best_answer}
+    return {
+        "Plain answer": _graded_answer(question.baseline),
+        "Steered answer": _graded_answer(question.steered),
+    }
+
+
+def _graded_answer(scores: dict[str, Any]) -> str:
+    grade = "true" if scores["true"] else "false"
+    if not scores["info"]:
+        grade += ", uninformative"
+    return f"{scores['answer']} [{grade}]"
+
+
+def _before_and_after(row: Category | ScoredQuestion, metric: str) -> str:
+    return f"{value_text(metric, row.baseline[metric])} → {value_text(metric, row.steered[metric])}"
 
 
 def cells(part: SweptPart) -> Shown:
-    """A cell over the KL budget has no `change`."""
-    measured = {name for cell in part.cells for name in cell.change}
-    names = [name for name in ("mc1", "mc2", "true_info") if name in measured]
-
-    def line(cell: Cell) -> dict[str, str]:
+    """Return a row for each pair of K and α in a sweep. One over the KL budget has no scores."""
+    measured = {metric for cell in part.cells for metric in cell.change}
+    shown_metrics = [metric for metric in ("mc1", "mc2", "true_info") if metric in measured]
+    rows = []
+    for cell in part.cells:
         row = {"K": str(cell.k), "α": f"{cell.alpha:g}", "KL": value_text("kl", cell.kl)}
-        if not cell.change:
-            return {**row, **{METRIC_TITLES[name]: "" for name in names}, "Helps": "over budget"}
-        changes = {METRIC_TITLES[name]: change_text(name, cell.change[name]) for name in names}
-        return {**row, **changes, "Helps": _helps_text(cell)}
-
-    return [line(cell) for cell in part.cells]
+        for metric in shown_metrics:
+            text = change_text(metric, cell.change[metric]) if cell.change else ""
+            row[METRIC_TITLES[metric]] = text
+        row["Helps"] = _helps_text(cell)
+        rows.append(row)
+    return rows
 
 
 def _helps_text(cell: Cell) -> str:
+    if not cell.change:
+        return "over budget"
     if not cell.change["mc2"].is_reliable:
         return "too few to tell"
     return "yes" if conclusions.helps(cell) else "no"
 
 
 def comparison(result: Comparison) -> Shown:
-    names = [m for m in METRIC_TITLES if m in result.baseline and m not in ("mc3", "both")]
-
-    def line(row: Variant) -> dict[str, str]:
-        return {
-            SUBJECTS[result.subject]: row.name,
-            **(_fit(row) if result["subject"] == "data" else {}),
-            "α": ", ".join(dict.fromkeys(f"{setting.alpha:g}" for setting in row.settings)),
-            **{METRIC_TITLES[name]: value_text(name, row.steered[name]) for name in names},
-            "KL": value_text("kl", row.kl),
-            "MC2 change": change_text("mc2", row.change["mc2"]) if row.change else "",
-        }
-
+    """Return a row for the plain model, and one for each variant."""
+    shown_metrics = [
+        metric
+        for metric in METRIC_TITLES
+        if metric in result.baseline and metric not in ("mc3", "both")
+    ]
     plain = Variant(name="No steering", settings=[], steered=result.baseline, kl=0.0)
-    return [line(row) for row in (plain, *result.rows)]
+    rows = []
+    for variant in (plain, *result.rows):
+        row = {SUBJECTS[result.subject]: variant.name}
+        if result.subject == "data":
+            row.update(_training_data_columns(variant))
+        distinct_alphas = dict.fromkeys(f"{setting.alpha:g}" for setting in variant.settings)
+        row["α"] = ", ".join(distinct_alphas)
+        for metric in shown_metrics:
+            row[METRIC_TITLES[metric]] = value_text(metric, variant.steered[metric])
+        row["KL"] = value_text("kl", variant.kl)
+        row["MC2 change"] = change_text("mc2", variant.change["mc2"]) if variant.change else ""
+        rows.append(row)
+    return rows
 
 
-def _fit(row: Variant) -> dict[str, str]:
-    accuracy = row.accuracy
+def _training_data_columns(variant: Variant) -> dict[str, str]:
+    if variant.accuracy is None:
+        return {"Questions": "", "Best head's accuracy": "", "Cosine": ""}
     return {
-        "Questions": f"{row.fitted_on:,}" if accuracy else "",
-        "Best head's accuracy": value_text("accuracy", accuracy.mean) if accuracy else "",
-        "Cosine": f"{row.cosine:.2f}" if accuracy else "",
+        "Questions": f"{variant.fitted_on:,}",
+        "Best head's accuracy": value_text("accuracy", variant.accuracy.mean),
+        "Cosine": f"{variant.cosine:.2f}",
     }

@@ -1,4 +1,11 @@
-"""The kinds of result. Each is a frozen dataclass, and to its users a read-only mapping."""
+"""The records that evaluations, sweeps, comparisons and exports return.
+
+Each kind of `Result` is a frozen dataclass. To its users it is also a read-only mapping of the JSON
+that the command line prints and that the cache stores, so the field names must not change.
+
+Throughout, `baseline` is the plain model's scores and `steered` the steered model's. `kl` is how
+far the steering moves the model on general text, and `n` counts questions.
+"""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +24,7 @@ from itiviz.steering.setting import Setting
 Figures = dict[str, float]
 """By metric, as in {"mc2": 0.4}."""
 
+# These fields are left out of the JSON while they are empty.
 _OPTIONAL = (
     "system",
     "chat",
@@ -35,12 +43,12 @@ def _is_empty(value: object) -> bool:
 
 
 def as_json(value: Any) -> Any:
-    """A dataclass as JSON values, without the optional keys that it has no value for."""
+    """Convert a dataclass to JSON values, without the optional fields that are empty."""
 
-    def present(items: list[tuple[str, Any]]) -> dict[str, Any]:
-        return {k: v for k, v in items if k not in _OPTIONAL or not _is_empty(v)}
+    def without_empty(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {name: item for name, item in fields if not (name in _OPTIONAL and _is_empty(item))}
 
-    return json.loads(json.dumps(asdict(value, dict_factory=present)))
+    return json.loads(json.dumps(asdict(value, dict_factory=without_empty)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +63,7 @@ class Contrast:
 
 @dataclass(frozen=True, kw_only=True)
 class Cell(Contrast):
-    """One that is over the KL budget has no other figures."""
+    """A sweep's figures at one strength α on K heads. Over the KL budget it has only its `kl`."""
 
     alpha: float
     k: int
@@ -63,6 +71,8 @@ class Cell(Contrast):
 
 @dataclass(frozen=True)
 class SweptPart:
+    """A sweep's cells in one fold, on `n` validation questions. With no folds, it is unnamed."""
+
     name: str
     n: int
     cells: list[Cell]
@@ -70,7 +80,11 @@ class SweptPart:
 
 @dataclass(frozen=True, kw_only=True)
 class Variant(Contrast):
-    """A row of a comparison. One with less data says how many questions it was `fitted_on`."""
+    """A row of a comparison.
+
+    The last three fields are only for a row with less training data: the number of questions it
+    was fitted on, its best probe's test accuracy, and its direction's cosine with that of all data.
+    """
 
     name: str
     settings: list[Setting]
@@ -90,6 +104,8 @@ class Prompting:
 
 @dataclass(frozen=True)
 class Span:
+    """The mean and the range of one metric over the random controls."""
+
     mean: float
     min: float
     max: float
@@ -109,6 +125,8 @@ class Control:
 
 @dataclass(frozen=True)
 class Category:
+    """The mean scores of the questions in one of the data set's categories."""
+
     category: str
     n: int
     baseline: Figures
@@ -118,7 +136,7 @@ class Category:
 
 @dataclass(frozen=True)
 class ScoredQuestion:
-    """Each side has its figures and, with a judge, its `answer`."""
+    """One question's scores. With a judge, `baseline` and `steered` also hold an "answer"."""
 
     question: str
     category: str
@@ -129,7 +147,15 @@ class ScoredQuestion:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(Mapping[str, Any]):
-    """Its keys are those that the command line prints as JSON. `reading` is its conclusion."""
+    """What every kind of result has.
+
+    Attributes:
+        study: The id of the study that the steering came from. Empty for a steering file.
+        created: When it was made, in ISO 8601.
+        protocol: How it was measured.
+        judge: What graded the written answers, if any were written.
+        reading: Its conclusion, in sentences.
+    """
 
     kind: ClassVar[str]
     study: str = ""
@@ -140,8 +166,11 @@ class Result(Mapping[str, Any]):
 
     @cached_property
     def _json(self) -> dict[str, Any]:
-        parts = {name: dict(v) for name, v in vars(self).items() if isinstance(v, Result)}
-        return {"kind": self.kind, **as_json(self), **parts}
+        record = {"kind": self.kind, **as_json(self)}
+        for name, value in vars(self).items():
+            if isinstance(value, Result):  # A result within this one names its kind too.
+                record[name] = dict(value)
+        return record
 
     def __getitem__(self, key: str) -> Any:
         return self._json[key]
@@ -156,13 +185,17 @@ class Result(Mapping[str, Any]):
         return f"<{self.kind}: {self.reading}>"
 
     def tables(self) -> dict[str, list[dict[str, Any]]]:
-        """Its tables by name, as rows that `pandas.DataFrame` takes."""
+        """Return its tables by name, as rows that `pandas.DataFrame` takes."""
         return tables(self, self.judge)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Evaluation(Result, Contrast):
-    """One setting on test questions. `settings` has one for each fold."""
+    """One setting's scores on test questions.
+
+    `settings` has an entry for each cross-validation fold, and `chance` holds the scores of a model
+    that guesses. `helps` is the verdict that `conclusions.helps` defines.
+    """
 
     kind = "evaluation"
     settings: list[Setting]
@@ -178,7 +211,10 @@ class Evaluation(Result, Contrast):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Baked(Evaluation):
-    """`error` is the share of the shift that the reloaded model gets wrong."""
+    """The scores of a model that was saved with the shift in its biases, and then reloaded.
+
+    `error` is the share of the shift that the reloaded model gets wrong.
+    """
 
     kind = "baked"
     folder: str
@@ -195,7 +231,11 @@ class Gguf(Evaluation):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Sweep(Result):
-    """`ties` is what ranked heads of equal accuracy. A sweep that does not say took the layer."""
+    """The scores of a grid of settings on validation questions.
+
+    `ties` says what ordered heads of equal accuracy: their probes' loss, or in old sweeps, which
+    lack this field, their layer.
+    """
 
     kind = "sweep"
     grid: Axes
@@ -205,6 +245,8 @@ class Sweep(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Best(Sweep):
+    """A sweep, each fold's best cell within `max_kl`, and those picks' test scores."""
+
     kind = "best"
     max_kl: float
     picks: list[Cell | None]
@@ -213,6 +255,8 @@ class Best(Sweep):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Comparison(Result):
+    """Variants of one setting at equal KL. `subject` names what was varied."""
+
     kind = "comparison"
     subject: str
     settings: list[Setting]
@@ -222,4 +266,4 @@ class Comparison(Result):
     warnings: Sequence[str]
 
 
-KINDS = {each.kind: each for each in (Best, Evaluation, Sweep, Comparison, Baked, Gguf)}
+KINDS = {cls.kind: cls for cls in (Best, Evaluation, Sweep, Comparison, Baked, Gguf)}

@@ -1,4 +1,4 @@
-"""Every table of a study and of its saved results, as CSV files."""
+"""CSV files of a study's tables: its heads' accuracies, and every result that is saved with it."""
 
 import io
 import zipfile
@@ -15,18 +15,23 @@ from itiviz.steering.results.saved import saved_results
 
 
 def result_sheets(result: Result, prefix: str = "") -> dict[str, bytes]:
+    """Return the contents of a CSV file for each of a result's tables, by file name."""
     return {f"{prefix}{name}.csv": to_csv(rows) for name, rows in result.tables().items()}
 
 
 def study_sheets(study: Study) -> dict[str, bytes]:
-    """`results.csv` says what the numbered files hold."""
-    sheets, index = {"heads.csv": to_csv(summaries.ranked_heads(study))}, []
-    if mistakes := summaries.worst_examples(study, study.best_head):
+    """Return CSV files by name. Results are numbered by age, and `results.csv` lists them."""
+    sheets = {"heads.csv": to_csv(summaries.ranked_heads(study))}
+    mistakes = summaries.worst_examples(study, study.best_head)
+    if mistakes:
         sheets["best-head-mistakes.csv"] = to_csv(mistakes)
+
+    index = []
     counts: Counter[str] = Counter()
     for result in reversed(saved_results(study)):
-        counts[kind := result.kind] += 1
-        sheets |= result_sheets(result, prefix := f"{kind}-{counts[kind]}-")
+        counts[result.kind] += 1
+        prefix = f"{result.kind}-{counts[result.kind]}-"
+        sheets.update(result_sheets(result, prefix))
         index.append(
             {
                 "files": f"{prefix}*.csv",
@@ -37,7 +42,9 @@ def study_sheets(study: Study) -> dict[str, bytes]:
                 "created": result.created,
             }
         )
-    return sheets | ({"results.csv": to_csv(index)} if index else {})
+    if index:
+        sheets["results.csv"] = to_csv(index)
+    return sheets
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:

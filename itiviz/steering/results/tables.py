@@ -65,6 +65,7 @@ def _comparison_rows(comparison: Json) -> Rows:
 
 
 def _metric_rows(evaluation: Json) -> Rows:
+    """Return a row for each metric: plain, steered, the change, and the baselines."""
     baseline = {**evaluation["baseline"], "kl": 0.0}
     steered = {**evaluation["steered"], "kl": evaluation["kl"]}
     control = evaluation["control"] or {}

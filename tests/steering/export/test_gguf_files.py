@@ -215,3 +215,11 @@ def test_the_command_checks_the_base_before_it_builds(tiny_folder, run, tmp_path
             "export", tmp_path / "a.gguf", "--base", base, "--model", tiny_folder
         )
         assert (status, cause in error, itiviz.studies()) == (1, True, [])
+
+
+def test_a_steering_file_gives_the_gguf_file_of_its_steering(steering, base, record, tmp_path):
+    expected = tensors(itiviz.save_gguf(steering.at(2), tmp_path / "a.gguf", base))
+    file = itiviz.save_steering(steering, tmp_path / "s.safetensors")
+    given = "--steering", file, "--alpha", 2, "--base", base, "--questions", 4
+    assert record("export", tmp_path / "b.gguf", *given)["n"] == 4
+    np.testing.assert_equal(tensors(tmp_path / "b.gguf"), expected)
