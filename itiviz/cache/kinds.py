@@ -16,7 +16,8 @@ from pathlib import Path
 from itiviz.cache.keys import KEY_LENGTH, fingerprint
 from itiviz.migration.files import old_patterns
 
-_KEY = "[0-9a-f]" * KEY_LENGTH  # The glob pattern of a key.
+_HEX_DIGIT = "[0-9a-f]"
+_KEY = _HEX_DIGIT * KEY_LENGTH  # The glob pattern of a key.
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ def forget_missing() -> None:
 
 
 def _forget_missing_in(run: Run) -> None:
+    """Rewrite the outcomes that quote a missing document, then drop it from the run's inputs."""
     inputs = run.inputs()
     remaining = []
     removed_names = set()

@@ -5,6 +5,7 @@ change a verdict, so the same request finds the same run again, with its answers
 """
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
 
 from itiviz.assumptions.checker_key import checker_key
@@ -35,7 +36,8 @@ def run_id(rows: Sequence[Row], checker: Checker, evidence: list[str], sources: 
     built_in_sources = sorted(SOURCES.keys() & evidence)
     source_keys = [source.key for source in sources.opened]
     method_inputs = _method_inputs(checker, evidence)
-    return kinds.BENCHMARKS.key(checker_key(), rows, method_inputs, built_in_sources, source_keys)
+    cells = [astuple(row) for row in rows]  # Values alone, so that renaming a field changes no id.
+    return kinds.BENCHMARKS.key(checker_key(), cells, method_inputs, built_in_sources, source_keys)
 
 
 def model_labels(checker: Checker, evidence: list[str]) -> dict[str, str]:

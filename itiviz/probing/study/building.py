@@ -91,6 +91,7 @@ def built_study(recipe: Recipe) -> Study | None:
 
 
 def _make_plan(recipe: Recipe) -> _Plan:
+    """Read and split the data, pin the model's revision, and hash both into the study's id."""
     dataset = read_data(recipe.data, kind=recipe.kind, limit=recipe.limit, seed=recipe.seed)
     check_trainable(dataset)
     dataset = dataset.questions_alone() if dataset.kind == "premise" else dataset.with_twins()
