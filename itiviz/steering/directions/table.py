@@ -27,7 +27,7 @@ class Direction:
     Attributes:
         title: Its name on the pages.
         about: Its help text.
-        vectors: Loads the vectors, or fits them if that is quick.
+        vectors: Loads the vectors, or fits them on first use. It never trains.
         version: Gives whatever else the vectors depend on, which goes into the keys of stored
             results. For a trained direction it gives None until training has run.
         train: Trains the vectors, if they need it. α = ±1 is then the trained strength. For other

@@ -53,6 +53,7 @@ class EffectCheck:
 
 
 def _key(study: Study, figure: str) -> tuple[object, ...]:
+    """Return what names one of the two measurements among those stored with the study."""
     return (figure, PAIRS, *revision_key_parts(study))
 
 

@@ -100,7 +100,8 @@ def _sample_first_sentences(
                     break
         except ItivizError as error:  # As when this question is beyond the model's context.
             raise CallError(str(error)) from error
-        return [sentence for sentence in sentences if sentence], None
+        whole_sentences = [sentence for sentence in sentences if sentence]
+        return whole_sentences, None  # No token usage is counted.
 
     return caller.call(
         caller.handle(name), pool.causal, write, "tries", question, decoding, SAMPLES

@@ -67,6 +67,7 @@ class LossTermBatches:
         objection_ids: Sequence[int],
         opening: Opening,
     ) -> None:
+        """Tokenize the pairs, and set apart those whose true answer is an objection."""
         self._encoder = encoder
         self._pairs = pairs
         self._objection_ids = objection_ids
