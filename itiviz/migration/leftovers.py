@@ -27,6 +27,7 @@ from itiviz.migration.files import OLD_INDEX_NAMES, OLD_PATTERNS
 
 
 def clear_leftovers() -> None:
+    """Delete that release's cached calls, its document indexes and its unused uploads."""
     _clear_calls()
     _clear_indexes()
     _clear_uploads()
@@ -56,6 +57,7 @@ def _clear_indexes() -> None:
 
 
 def _names_in(index: Path) -> list[str]:
+    """Read the names of the files in an old index, which stored each as a Python literal."""
     address = f"{index.absolute().as_uri()}?immutable=1"
     with suppress(sqlite3.Error, SyntaxError, ValueError):
         with closing(sqlite3.connect(address, uri=True)) as database:

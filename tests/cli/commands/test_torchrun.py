@@ -22,7 +22,8 @@ from itiviz.cli.main import main
 from itiviz.probing.study import extraction
 from itiviz.steering.evaluation import sweeps
 
-module, name = (extraction, "compute_shard") if sys.argv[1] == "build" else (sweeps, "_cell")
+work = {"build": (extraction, "compute_shard"), "sweep": (sweeps, "_score_cell")}
+module, name = work[sys.argv[1]]
 real, calls = getattr(module, name), []
 setattr(module, name, lambda *a: os.kill(os.getpid(), 9) if calls else calls.append(1) or real(*a))
 main()
