@@ -150,7 +150,8 @@ def test_a_running_benchmark_cannot_be_removed(run_benchmark):
 def test_a_benchmark_whose_files_are_deleted_is_not_scored(run_benchmark, cache_dir):
     def delete(_, done, __):
         if done == 2:
-            shutil.rmtree(cache_dir / "benchmarks")
+            # Other threads may be writing to the folder, which then cannot go itself.
+            shutil.rmtree(cache_dir / "benchmarks", ignore_errors=True)
 
     with pytest.raises(ItivizError, match="deleted meanwhile"):
         run_benchmark(progress=delete)
