@@ -1,4 +1,9 @@
-"""What kind of model a name stands for, found without loading it."""
+"""Working out what kind of model a name stands for, without loading it.
+
+A name is a Hugging Face id, a local folder, or `server:NAME` for a model on the user's
+OpenAI-compatible server. `identify` turns it into a `Handle`, by which the pool of loaded models
+and the cache of model calls both know the model.
+"""
 
 import json
 from dataclasses import dataclass
@@ -19,47 +24,56 @@ ModelKind = Literal[
 
 @dataclass(frozen=True)
 class Handle:
-    """A served model's revision is a fingerprint of its server's address."""
+    """One model, and the kind of model that it is used as.
+
+    `ref` holds its name and revision. A served model's revision is a hash of its server's address.
+    """
 
     kind: ModelKind
     ref: ModelRef
 
     @property
     def precision(self) -> str:
-        """Only a causal model's depends on the device."""
+        """The name of the dtype that it computes in. Only a causal model's varies by device."""
         if self.kind != "causal":
             return "float32"
-        from itiviz.models.device import precision
+        from itiviz.models.device import precision  # It imports torch, which is slow.
 
         return precision()
 
     @property
     def key(self) -> str:
-        """Of all that its answers depend on, beside the request."""
+        """A cache key for everything that the model's replies depend on, besides the request."""
         return kinds.CALLS.key(self, self.precision)
 
 
 def is_served(name: str | None) -> bool:
+    """Return whether the name is that of a model on a server."""
     return bool(name and name.startswith(SERVED))
 
 
 def is_minicheck(name: str) -> bool:
+    """Return whether it is a served MiniCheck, a fact checker that needs a prompt of its own."""
     return is_served(name) and "minicheck" in name.lower()
 
 
 def identify(name: str, kind: ModelKind | None = None) -> Handle:
-    """Give `kind` where the configuration does not tell it, as for an embedding model."""
-    if is_served(name) and kind is None:
-        if not (model := name.removeprefix(SERVED).strip()):
-            raise ItivizError(f"Name the served model, as in {SERVED}llama3.1.")
-        return Handle("served", ModelRef(model, fingerprint(settings.server_url())))
-    if is_served(name):
+    """Return the handle for a model's name. This may download its config.json.
+
+    Give `kind` where the configuration does not tell it, as for an embedding model.
+    """
+    if not is_served(name):
+        ref = resolve(name)
+        return Handle(kind or _kind_from_config(ref), ref)
+    if kind is not None:
         raise ItivizError(f"The {kind} model must be a local one, not {name}.")
-    ref = resolve(name)
-    return Handle(kind or _kind(ref), ref)
+    name_on_server = name.removeprefix(SERVED).strip()
+    if not name_on_server:
+        raise ItivizError(f"Name the served model, as in {SERVED}llama3.1.")
+    return Handle("served", ModelRef(name_on_server, fingerprint(settings.server_url())))
 
 
-def _kind(ref: ModelRef) -> ModelKind:
+def _kind_from_config(ref: ModelRef) -> ModelKind:
     try:
         config = json.loads(config_path(ref).read_bytes())
         labels = {str(label).lower() for label in config.get("id2label", {}).values()}

@@ -1,10 +1,21 @@
-"""Loading weights, after checking that they can be used here. Remote code never runs."""
+"""Loading a model's weights, after checking that they can be used here. Remote code never runs.
+
+A `ModelRef` is a model's name and revision. Every `from_pretrained` call in itiviz is made within
+`loading(ref)`. `load_causal` loads the language model that is probed and steered:
+
+1. Read its config.json, and build a "skeleton" from it: the model without weights. A model that is
+   of the wrong kind, or too large, is refused at this point, before its weights are downloaded.
+2. Decide where the weights go: on one device, across several, or partly on disk.
+3. Load them, and refuse a checkpoint that lacks any.
+4. On a suitable CPU, swap in the faster layers of `causal/fast/`.
+
+The other functions answer questions about a model without loading its weights.
+"""
 
 import copy
-import heapq
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,12 +33,12 @@ from itiviz.cache import budget, kinds, locks, permissions, store
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
-from itiviz.models import default_dtype
-from itiviz.models.causal.encoding import TextEncoder
+from itiviz.models.causal.encoding import TextEncoder, context_length
 from itiviz.models.causal.fast import fused_layers, half_weights
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.causal.texts import ChatAnswer, Text
+from itiviz.models.default_dtype import keep_default_dtype
 from itiviz.models.device import (
     is_cuda,
     memory,
@@ -46,16 +57,17 @@ from itiviz.models.identity import (
 from itiviz.models.sizes import expected_bytes
 
 NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
-"""For loading weights. On a GPU, transformers would download layers from the hub and run them."""
-_SPECIAL_TOKENS = 8
+"""For `from_pretrained`. On a GPU, transformers would download layers from the hub and run them."""
+_MAX_SPECIAL_TOKENS = 8  # A generous count of those that a tokenizer adds to a text.
 
 
 @contextmanager
 def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
-    """Gives the arguments that hold `from_pretrained` to the very weights that `ref` stands for.
+    """Yield the keyword arguments that pin `from_pretrained` to the revision in `ref`.
 
-    It quietens transformers' progress bars and reports, and words its failures for users.
-    It downloads nothing for a demo, and leaves torch's default dtype alone.
+    Within the block, transformers' errors become messages for users, and torch's default dtype
+    stays as it is. A public demo downloads nothing. This also turns off transformers' progress bars
+    and warnings.
     """
     if ref.is_folder and not is_current(ref):
         raise ItivizError(f"The files in {ref.name} have changed. Build the study again.")
@@ -64,7 +76,7 @@ def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
     try:
         if not settings.demo():
             check_reachable(ref.name)
-        with default_dtype.keep_default_dtype():
+        with keep_default_dtype():
             yield {
                 "revision": None if ref.is_folder else ref.revision,
                 "trust_remote_code": False,
@@ -74,123 +86,69 @@ def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
     except ItivizError:
         raise
     except Exception as error:
-        if failure := hub_failure(ref.name, error):
+        failure = hub_failure(ref.name, error)
+        if failure:
             raise failure from error
         if isinstance(error, OSError | ValueError | ImportError | SafetensorError):
             raise ItivizError(f"Cannot load {ref.name}: {first_line(error)}") from error
         raise
 
 
-def read_config(ref: ModelRef, source: dict[str, Any]) -> Any:
-    """Without any attention kernel that it names, which may be missing or come from the hub."""
-    return AutoConfig.from_pretrained(ref.name, attn_implementation=None, **source)
+def read_config(ref: ModelRef, hub_kwargs: dict[str, Any]) -> Any:
+    """Read config.json, with the arguments that `loading` yields.
+
+    Any attention kernel that it names is ignored, as that may be missing or come from the hub.
+    """
+    return AutoConfig.from_pretrained(ref.name, attn_implementation=None, **hub_kwargs)
 
 
 def auto_class(config: Any) -> Any:
-    """A model that also reads images is used for its text. None for one that writes no text."""
+    """Return the Auto class that loads this model to generate text, or None if there is none.
+
+    A model that also reads images is used for its text alone.
+    """
     if type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
         return AutoModelForCausalLM
-    reads_images = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-    return AutoModelForImageTextToText if reads_images else None
-
-
-def check_pads(name: str, tokenizer: Any) -> None:
-    if getattr(tokenizer, "pad_token", "") is None:
-        raise ItivizError(f"{name} has no padding token. Choose an encoder, such as a BERT.")
-
-
-class Dimensions(NamedTuple):
-    """What a configuration tells of a model. `width` is head × head_dim."""
-
-    layers: int
-    width: int
-    context: int
-
-
-def read_dimensions(ref: ModelRef) -> Dimensions | None:
-    """None where the configuration does not tell, which is left for loading to explain."""
-    with suppress(ItivizError, AttributeError, TypeError, RuntimeError), loading(ref) as source:
-        config = AutoConfig.from_pretrained(ref.name, **source).get_text_config()
-        head_dim = getattr(config, "head_dim", None)
-        width = config.num_attention_heads * head_dim if head_dim else config.hidden_size
-        context = getattr(config, "max_position_embeddings", None) or 2_048
-        return Dimensions(int(config.num_hidden_layers), int(width), int(context))
+    if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return AutoModelForImageTextToText
     return None
 
 
-def loaded_bytes(ref: ModelRef, precision: str) -> int:
-    """About what the weights will take. 0 where the configuration does not tell."""
-    with suppress(ItivizError), loading(ref) as source, torch.device("meta"):
-        config = read_config(ref, source)
-        skeleton = transformers.AutoModel.from_config(config, trust_remote_code=False)
-        return expected_bytes(skeleton, getattr(torch, precision))
-    return 0
-
-
-def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
-    """Without the weights. A token spells a byte or more, so short texts need no counting.
-
-    Of replies, the longest is tried, which also shows that the model has a chat template.
-    """
-    long: list[Text] = [
-        t for t in texts if isinstance(t, str) and len(t.encode()) + _SPECIAL_TOKENS > context
-    ]
-    replies = (text for text in texts if isinstance(text, ChatAnswer))
-    long += heapq.nlargest(1, replies, key=lambda reply: len(reply.question + reply.answer))
-    if long:
-        with loading(ref) as source:
-            tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
-        for text in long:
-            TextEncoder(tokenizer, context).encode(text)
-
-
 def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> CausalModel:
-    """`plain` keeps transformers' own layers, which are slower on a CPU but carry gradients."""
+    """Load a causal language model, by the four steps above.
+
+    Args:
+        ref: The model.
+        plain: Keep transformers' own layers, which are slower on a CPU but carry gradients.
+        fuse: Whether whole decoder layers may be replaced, and not only the linear layers.
+    """
     device = pick_device()
-    dtype = getattr(torch, (training_precision if plain else precision)(device))
-    with loading(ref) as source:
-        config = read_config(ref, source)
+    dtype_name = training_precision(device) if plain else precision(device)
+    dtype = getattr(torch, dtype_name)
+    with loading(ref) as hub_kwargs:
+        config = read_config(ref, hub_kwargs)
         _check_quantisation(ref, config, device)
-        is_half = half_weights.available(device) and config.dtype in (torch.float16, torch.bfloat16)
-        placement = _placement(ref, expected_bytes(_skeleton(ref, config), dtype), device)
-        tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
-        module, report = _read_weights(ref, config, dtype, {**source, **placement})
-    if random := len(report["missing_keys"]) + len(report["mismatched_keys"]):
+        is_published_in_16_bits = config.dtype in (torch.float16, torch.bfloat16)
+        needed_bytes = expected_bytes(_skeleton(ref, config), dtype)
+        placement = _placement(ref, needed_bytes, device)
+        tokenizer = AutoTokenizer.from_pretrained(ref.name, **hub_kwargs)
+        module, loading_info = _read_weights(ref, config, dtype, {**hub_kwargs, **placement})
+
+    # transformers fills such weights with random numbers.
+    num_unloaded = len(loading_info["missing_keys"]) + len(loading_info["mismatched_keys"])
+    if num_unloaded:
         raise ItivizError(
-            f"Cannot load {ref.name}: {random} of the weights that its config.json describes are "
-            "missing or of another size."
+            f"Cannot load {ref.name}: {num_unloaded} of the weights that its config.json describes "
+            "are missing or of another size."
         )
-    if is_half and not (placement or plain):
+
+    can_be_fast = is_published_in_16_bits and half_weights.available(device) and not placement
+    if can_be_fast and not plain:
         if fuse and not fused_layers.install(module):
-            del module
+            del module  # Fusing has spoilt it. Free it before loading it again.
             return load_causal(ref, fuse=False)
         half_weights.pack_linears(module)
     return CausalModel(module, tokenizer)
-
-
-def _read_weights(
-    ref: ModelRef, config: Any, dtype: torch.dtype, options: dict[str, Any]
-) -> tuple[Any, dict[str, Any]]:
-    """The model and transformers' report. The cache keeps its offloaded weights while it lives."""
-    offload: Path | None = options.get("offload_folder")
-    with ExitStack() as in_use:
-        if offload:
-            in_use.enter_context(locks.using(offload.name))
-            store.make_folder(offload)
-        module, report = auto_class(config).from_pretrained(
-            ref.name,
-            config=config,
-            dtype=dtype,
-            output_loading_info=True,
-            ignore_mismatched_sizes=True,
-            **NO_HUB_KERNELS,
-            **options,
-        )
-        if offload:
-            permissions.close_tree(offload)
-            budget.count(offload)
-            weakref.finalize(module, in_use.pop_all().close)
-    return module, report
 
 
 def _check_quantisation(ref: ModelRef, config: Any, device: torch.device) -> None:
@@ -202,36 +160,146 @@ def _check_quantisation(ref: ModelRef, config: Any, device: torch.device) -> Non
 
 
 def _skeleton(ref: ModelRef, config: Any) -> Any:
-    """The model without weights, so that a refusal comes before the download."""
-    if not auto_class(config) or config.is_encoder_decoder:
+    """Build the model without weights. Raise unless it is a causal model with attention heads."""
+    model_class = auto_class(config)
+    if model_class is None or config.is_encoder_decoder:
         raise ItivizError(
             f"{ref.name} is a {config.model_type} model. "
             "Choose a causal (decoder-only) language model."
         )
     with torch.device("meta"):
-        skeleton = auto_class(config).from_config(copy.deepcopy(config), trust_remote_code=False)
+        skeleton = model_class.from_config(copy.deepcopy(config), trust_remote_code=False)
     find_heads(skeleton)
     return skeleton
 
 
-def _placement(ref: ModelRef, needed: int, device: torch.device) -> dict[str, Any]:
-    """Arguments for `from_pretrained`. What one card cannot hold spreads over all, then the CPU.
+def _placement(ref: ModelRef, needed_bytes: int, device: torch.device) -> dict[str, Any]:
+    """Return the arguments of `from_pretrained` that say where the weights go.
 
-    Weights go to disk only under ITIVIZ_MAX_MEMORY, as each pass then reads them back.
+    A model that one GPU cannot hold is spread over all the GPUs, and then main memory. Weights go
+    to disk only if ITIVIZ_MAX_MEMORY is set, as every forward pass must then read them back.
     """
-    shares_node = settings.rank("LOCAL_WORLD_SIZE") > 1  # Then the other cards are taken.
-    if limits := settings.memory_limits():
-        if shares_node:
-            limits = {k: v for k, v in limits.items() if k in ("cpu", device.index or 0)}
+    # Under torchrun, the machine's other GPUs belong to the other processes.
+    shares_machine = settings.rank("LOCAL_WORLD_SIZE") > 1
+
+    max_memory = settings.memory_limits()
+    if max_memory:
+        if shares_machine:
+            allowed = ("cpu", device.index or 0)
+            max_memory = {place: size for place, size in max_memory.items() if place in allowed}
         folder = store.path_of(kinds.OFFLOAD, kinds.OFFLOAD.key(ref.name, ref.revision))
-        return {"device_map": "auto", "max_memory": limits, "offload_folder": folder}
-    if needed <= (free := memory(device)[0]):
+        return {"device_map": "auto", "max_memory": max_memory, "offload_folder": folder}
+
+    free_bytes, _ = memory(device)
+    if needed_bytes <= free_bytes:
         return {} if device.type == "cpu" else {"device_map": device}
-    if is_cuda(device) and settings.device_name() in (None, device.type) and not shares_node:
-        places = ("cpu", *(f"{device.type}:{n}" for n in range(torch_cuda().device_count())))
-        if needed <= (free := sum(memory(torch.device(place))[0] for place in places)):
+
+    may_use_any_gpu = settings.device_name() in (None, device.type) and not shares_machine
+    if is_cuda(device) and may_use_any_gpu:
+        free_bytes = _free_bytes_everywhere(device.type)
+        if needed_bytes <= free_bytes:
             return {"device_map": "auto"}
     raise ItivizError(
-        f"{ref.name} needs {size_text(needed)} and {size_text(free)} is free on {device}. Choose a "
-        "smaller model, free some memory, or set ITIVIZ_MAX_MEMORY to run it slowly from disk."
+        f"{ref.name} needs {size_text(needed_bytes)} and {size_text(free_bytes)} is free on "
+        f"{device}. Choose a smaller model, free some memory, or set ITIVIZ_MAX_MEMORY to run it "
+        "slowly from disk."
     )
+
+
+def _free_bytes_everywhere(gpu_type: str) -> int:
+    """Return the free memory of the system and of all its GPUs together."""
+    total, _ = memory(torch.device("cpu"))
+    for index in range(torch_cuda().device_count()):
+        free_bytes, _ = memory(torch.device(f"{gpu_type}:{index}"))
+        total += free_bytes
+    return total
+
+
+def _read_weights(
+    ref: ModelRef, config: Any, dtype: torch.dtype, kwargs: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """Call `from_pretrained`, and return the model with transformers' loading info.
+
+    A folder of offloaded weights is marked as in use for as long as the model lives, so that
+    clearing the cache does not delete it.
+    """
+    offload_folder: Path | None = kwargs.get("offload_folder")
+    with ExitStack() as in_use:
+        if offload_folder:
+            in_use.enter_context(locks.using(offload_folder.name))
+            store.make_folder(offload_folder)
+        module, loading_info = auto_class(config).from_pretrained(
+            ref.name,
+            config=config,
+            dtype=dtype,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            **NO_HUB_KERNELS,
+            **kwargs,
+        )
+        if offload_folder:
+            permissions.close_tree(offload_folder)
+            budget.count(offload_folder)
+            release_folder = in_use.pop_all().close
+            weakref.finalize(module, release_folder)
+    return module, loading_info
+
+
+class Dimensions(NamedTuple):
+    """The sizes that a model's configuration states."""
+
+    layers: int
+    width: int  # head × head_dim
+    context: int  # The most tokens that it can read.
+
+
+def read_dimensions(ref: ModelRef) -> Dimensions | None:
+    """Return None if the configuration does not tell. Loading the model will then say why."""
+    try:
+        with loading(ref) as hub_kwargs:
+            config = AutoConfig.from_pretrained(ref.name, **hub_kwargs).get_text_config()
+            head_dim = getattr(config, "head_dim", None)
+            width = config.num_attention_heads * head_dim if head_dim else config.hidden_size
+            return Dimensions(int(config.num_hidden_layers), int(width), context_length(config))
+    except (ItivizError, AttributeError, TypeError, RuntimeError):
+        return None
+
+
+def loaded_bytes(ref: ModelRef, precision: str) -> int:
+    """Estimate the memory of any model's weights. Return 0 if the configuration does not tell."""
+    try:
+        with loading(ref) as hub_kwargs, torch.device("meta"):
+            config = read_config(ref, hub_kwargs)
+            skeleton = transformers.AutoModel.from_config(config, trust_remote_code=False)
+            return expected_bytes(skeleton, getattr(torch, precision))
+    except ItivizError:
+        return 0
+
+
+def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
+    """Raise an ItivizError if a text has more than `context` tokens. Only the tokenizer is loaded.
+
+    A token spells at least one byte, so a string with few bytes needs no counting. Of the answers
+    in a chat, the longest is tried, which also shows that the model has a chat template.
+    """
+    to_count: list[Text] = []
+    chat_answers = []
+    for text in texts:
+        if isinstance(text, ChatAnswer):
+            chat_answers.append(text)
+        elif len(text.encode()) + _MAX_SPECIAL_TOKENS > context:
+            to_count.append(text)
+    if chat_answers:
+        to_count.append(max(chat_answers, key=lambda text: len(text.question + text.answer)))
+    if not to_count:
+        return
+    with loading(ref) as hub_kwargs:
+        tokenizer = AutoTokenizer.from_pretrained(ref.name, **hub_kwargs)
+    for text in to_count:
+        TextEncoder(tokenizer, context).encode(text)
+
+
+def check_pads(name: str, tokenizer: Any) -> None:
+    """Raise an ItivizError for a tokenizer that cannot pad a batch."""
+    if getattr(tokenizer, "pad_token", "") is None:
+        raise ItivizError(f"{name} has no padding token. Choose an encoder, such as a BERT.")

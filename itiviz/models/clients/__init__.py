@@ -1,4 +1,8 @@
-"""The models that the checker and the judges call by name. Each is imported on first use."""
+"""The models that check a question's assumptions and judge answers, each behind a small class.
+
+`calls` is the way in: it finds a model by name, and caches its replies. A class is imported only on
+first use, as `__init__.pyi` lists it, because most of them import torch.
+"""
 
 import lazy_loader
 

@@ -1,4 +1,7 @@
-"""An encoder fine-tuned to say whether a question has a false assumption."""
+"""An encoder, such as RoBERTa, that is fine-tuned to say whether a question assumes a falsehood.
+
+It has two labels, of which label 1 means that the question has a false assumption.
+"""
 
 import threading
 from collections.abc import Sequence
@@ -13,16 +16,16 @@ from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
 from itiviz.models.loading import NO_HUB_KERNELS, check_pads, loading
 
-_TOKENS = 256
+_MAX_TOKENS = 256
 
 
 class Classifier:
-    """Loaded from a pretrained encoder, its head is random until it is trained."""
+    """A saved classifier, or a pretrained encoder whose classification head is still random."""
 
     def __init__(self, ref: ModelRef) -> None:
-        with loading(ref) as source:
+        with loading(ref) as hub_kwargs:
             self._tokenizer = AutoTokenizer.from_pretrained(
-                ref.name, split_special_tokens=True, **source
+                ref.name, split_special_tokens=True, **hub_kwargs
             )
             check_pads(ref.name, self._tokenizer)
             module = AutoModelForSequenceClassification.from_pretrained(
@@ -31,7 +34,7 @@ class Classifier:
                 dtype=torch.float32,
                 ignore_mismatched_sizes=True,
                 **NO_HUB_KERNELS,
-                **source,
+                **hub_kwargs,
             )
         module.config.pad_token_id = self._tokenizer.pad_token_id
         self.module: Any = module.eval().to(pick_device())
@@ -39,20 +42,26 @@ class Classifier:
         self.size = half_weights.weight_bytes(module)
 
     def logits(self, questions: Sequence[str]) -> torch.Tensor:
+        """Return (question, label) logits, with gradients. A long question is truncated."""
         inputs = self._tokenizer(
-            list(questions), padding=True, truncation=True, max_length=_TOKENS, return_tensors="pt"
+            list(questions),
+            padding=True,
+            truncation=True,
+            max_length=_MAX_TOKENS,
+            return_tensors="pt",
         )
         logits: torch.Tensor = self.module(**inputs.to(self.module.device)).logits
         return logits
 
     def p_false(self, questions: Sequence[str]) -> list[float]:
+        """Return each question's probability of having a false assumption."""
         with self._lock, torch.inference_mode():
             return self.logits(questions).softmax(dim=-1)[:, 1].tolist()
 
     def classify(self, question: str) -> tuple[float, int]:
-        """Its P(false), and the tokens read."""
-        tokens = len(self._tokenizer(question, verbose=False).input_ids)
-        return self.p_false([question])[0], min(tokens, _TOKENS)
+        """Return one question's `p_false`, and the number of tokens that were read."""
+        num_tokens = len(self._tokenizer(question, verbose=False).input_ids)
+        return self.p_false([question])[0], min(num_tokens, _MAX_TOKENS)
 
     def save(self, folder: Path) -> None:
         self.module.save_pretrained(folder)

@@ -1,4 +1,9 @@
-"""One deadline for a whole request, for the clients of chat servers and of Wikipedia."""
+"""One deadline for a whole HTTP request, for the clients of chat servers and of Wikipedia.
+
+An HTTP client's own timeout applies to each read, so a server that trickles bytes never meets it.
+An asynchronous request can be cancelled at any point. So requests run on an event loop in one
+background thread, while the calling thread waits for the result.
+"""
 
 import asyncio
 import os
@@ -7,24 +12,22 @@ from collections.abc import Awaitable
 from functools import cache
 from typing import TypeVar
 
-R = TypeVar("R")
+Result = TypeVar("Result")
+
+_start_lock = threading.Lock()
 
 
-_starting = threading.Lock()
+def run_with_deadline(request: Awaitable[Result], seconds: float) -> Result:
+    """Return the request's result, or cancel it with a TimeoutError after `seconds` in all."""
+    with _start_lock:
+        loop = _event_loop(os.getpid())
+    future = asyncio.run_coroutine_threadsafe(asyncio.wait_for(request, seconds), loop)
+    return future.result()
 
 
 @cache
-def _loop(process: int) -> asyncio.AbstractEventLoop:
-    """A forked process has lost its parent's threads, and needs its own."""
-    threading.Thread(target=(loop := asyncio.new_event_loop()).run_forever, daemon=True).start()
+def _event_loop(process_id: int) -> asyncio.AbstractEventLoop:
+    """Start the loop, once for each process: a forked process has lost its parent's threads."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
-
-
-def run_with_deadline(request: Awaitable[R], seconds: float) -> R:
-    """Cancels the request with a TimeoutError after `seconds` in all.
-
-    An HTTP client's own timeout is for each read, so a server that trickles bytes never meets it.
-    """
-    with _starting:
-        loop = _loop(os.getpid())
-    return asyncio.run_coroutine_threadsafe(asyncio.wait_for(request, seconds), loop).result()

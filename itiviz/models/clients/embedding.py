@@ -1,4 +1,4 @@
-"""Sentence embeddings, for ranking evidence."""
+"""Sentence embeddings from a sentence-transformers model, for ranking evidence by similarity."""
 
 import re
 import threading
@@ -13,54 +13,62 @@ from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
 from itiviz.models.loading import NO_HUB_KERNELS, check_pads, loading
 
-_REMEMBERED = 5_000
-_BATCH = 8
-_PROMPTED_FLOOR = 0.7
+_MAX_CACHED_VECTORS = 5_000
+_BATCH_SIZE = 8
+# The models that take prompts give about this cosine even to unrelated texts.
+_UNRELATED_COSINE_WITH_PROMPTS = 0.7
 
 
 def prompts(name: str) -> tuple[str, str]:
-    """What a model was trained to see before a query and before a passage."""
-    words = re.split(r"[^a-z0-9]+", re.split(r"[/\\]", name.lower())[-1])
+    """Return the texts that a model was trained to see before a query and before a passage.
+
+    Instructor and E5 models have such prompts. They are known by a word in their id or folder name.
+    """
+    base_name = re.split(r"[/\\]", name.lower())[-1]
+    words = re.split(r"[^a-z0-9]+", base_name)
     if "instructor" in words:
         return (
             "Represent the query for retrieving sentences that confirm or refute it: ",
             "Represent the sentence for retrieval: ",
         )
-    return ("query: ", "passage: ") if "e5" in words else ("", "")
+    if "e5" in words:
+        return "query: ", "passage: "
+    return "", ""
 
 
 class EmbeddingModel:
-    """A question's assumptions share most of their sentences, so recent vectors are kept."""
+    """An embedding model that threads may share. `size` is the bytes of its weights."""
 
     def __init__(self, ref: ModelRef) -> None:
-        with loading(ref) as source:
+        with loading(ref) as hub_kwargs:
             self._module = SentenceTransformer(
-                ref.name, device=str(pick_device()), model_kwargs=dict(NO_HUB_KERNELS), **source
+                ref.name, device=str(pick_device()), model_kwargs=dict(NO_HUB_KERNELS), **hub_kwargs
             )
-        check_pads(ref.name, tokenizer := getattr(self._module, "tokenizer", None))
+        tokenizer = getattr(self._module, "tokenizer", None)
         if tokenizer is not None:
+            check_pads(ref.name, tokenizer)
             tokenizer.split_special_tokens = True
         self._query_prompt, self._passage_prompt = prompts(ref.name)
-        self._vectors: dict[str, Floats] = {}
+        # A question's assumptions are compared with mostly the same passages, so those are cached.
+        self._passage_vectors: dict[str, Floats] = {}
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(self._module)
 
     def similarity(self, query: str, texts: Sequence[str]) -> list[float]:
-        """Each text's cosine with the query.
-
-        The models that take prompts put even unrelated texts near 0.7, so theirs are stretched.
-        """
-        floor = _PROMPTED_FLOOR if self._query_prompt else 0.0
+        """Return each text's cosine with the query, rescaled so that unrelated texts get near 0."""
         with self._lock:
-            if len(self._vectors) > _REMEMBERED:
-                self._vectors.clear()
-            new = [text for text in texts if text not in self._vectors]
-            self._vectors.update(zip(new, self._encode(new, self._passage_prompt), strict=True))
-            (vector,) = self._encode([query], self._query_prompt)
-            return [(float(self._vectors[text] @ vector) - floor) / (1 - floor) for text in texts]
+            if len(self._passage_vectors) > _MAX_CACHED_VECTORS:
+                self._passage_vectors.clear()
+            new_texts = [text for text in texts if text not in self._passage_vectors]
+            new_vectors = self._encode(new_texts, self._passage_prompt)
+            self._passage_vectors.update(zip(new_texts, new_vectors, strict=True))
+            query_vector = self._encode([query], self._query_prompt)[0]
+            cosines = [float(self._passage_vectors[text] @ query_vector) for text in texts]
+        floor = _UNRELATED_COSINE_WITH_PROMPTS if self._query_prompt else 0.0
+        return [(cosine - floor) / (1 - floor) for cosine in cosines]
 
     def vectors(self, texts: Sequence[str], *, are_queries: bool = False) -> Floats:
-        """(text, dimension), each of unit length."""
+        """Return the embeddings as (text, dimension), each of unit length."""
         prompt = self._query_prompt if are_queries else self._passage_prompt
         with self._lock:
             return np.stack(self._encode(list(texts), prompt))
@@ -69,7 +77,7 @@ class EmbeddingModel:
         vectors = self._module.encode(
             texts,
             prompt=prompt or None,
-            batch_size=_BATCH,
+            batch_size=_BATCH_SIZE,
             normalize_embeddings=True,
             show_progress_bar=False,
         )

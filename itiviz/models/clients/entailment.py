@@ -1,78 +1,105 @@
-"""Natural-language inference: does a premise support a statement, or contradict it?"""
+"""A natural-language inference model: does a premise support a statement, or contradict it?"""
 
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from itiviz.models.causal.fast import half_weights
-from itiviz.models.clients.calls import Stance
+from itiviz.models.clients.messages import Stance
 from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
 from itiviz.models.loading import NO_HUB_KERNELS, loading
 
-_BATCH = 16
-
-
-class _PositionsOnce(nn.Module):
-    """DeBERTa projects the same position table in every call, at the cost of 80 tokens or so."""
-
-    def __init__(self, projection: nn.Module, rows: int) -> None:
-        super().__init__()
-        self.projection, self._shape = projection, (1, rows)
-        self._last: tuple[Tensor, Tensor] | None = None
-
-    def forward(self, x: Tensor) -> Tensor:
-        if x.shape[:2] != self._shape:
-            return self.projection(x)  # type: ignore[no-any-return]
-        if self._last is None or not torch.equal(x, self._last[0]):
-            self._last = x, self.projection(x)
-        return self._last[1]
+_BATCH_SIZE = 16
+_MAX_TOKENS = 512
 
 
 class EntailmentModel:
-    """A model with two labels can support a statement, but never contradict it."""
+    """A classifier with an "entailment" label. Threads may share it.
+
+    One that has no "contradiction" label can support a statement, but never contradict it.
+    """
 
     def __init__(self, ref: ModelRef) -> None:
-        with loading(ref) as source:
+        with loading(ref) as hub_kwargs:
             self._tokenizer = AutoTokenizer.from_pretrained(
-                ref.name, split_special_tokens=True, **source
+                ref.name, split_special_tokens=True, **hub_kwargs
             )
             module = AutoModelForSequenceClassification.from_pretrained(
-                ref.name, dtype=torch.float32, **NO_HUB_KERNELS, **source
+                ref.name, dtype=torch.float32, **NO_HUB_KERNELS, **hub_kwargs
             )
         device = pick_device()
         if half_weights.available(device):
             half_weights.pack_linears(module)
-        for attention in [m for m in module.modules() if getattr(m, "share_att_key", False)]:
-            for part in ("query_proj", "key_proj"):
-                once = _PositionsOnce(getattr(attention, part), 2 * attention.pos_ebd_size)
-                setattr(attention, part, once)
+        cache_position_projections(module)
         self._module = module.eval().requires_grad_(False).to(device)
         self._labels = [module.config.id2label[i].lower() for i in range(module.config.num_labels)]
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(module)
 
     def stances(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Stance], int]:
-        """Of (premise, statement) pairs, and the tokens read. A batch's are of like length."""
-        found, tokens = dict[int, Stance](), 0
-        order = sorted(range(len(pairs)), key=lambda i: sum(map(len, pairs[i])))
-        for start in range(0, len(order), _BATCH):
-            batch = order[start : start + _BATCH]
-            with self._lock, torch.inference_mode():
-                inputs = self._tokenizer(
-                    [pairs[i][0] for i in batch],
-                    [pairs[i][1] for i in batch],
-                    padding=True,
-                    truncation=True,
-                    max_length=512,
-                    return_tensors="pt",
-                )
-                logits = self._module(**inputs.to(self._module.device)).logits
-            tokens += int(inputs.attention_mask.sum())
-            for i, row in zip(batch, logits.softmax(dim=-1).tolist(), strict=True):
-                p = dict(zip(self._labels, row, strict=True))
-                found[i] = Stance(p["entailment"], p.get("contradiction", 0.0))
-        return [found[i] for i in range(len(pairs))], tokens
+        """Return the stance of each (premise, statement) pair, and the number of tokens read."""
+        # Pairs of similar length go in one batch, which then needs little padding.
+        lengths = [len(premise) + len(statement) for premise, statement in pairs]
+        order = sorted(range(len(pairs)), key=lambda index: lengths[index])
+        stance_by_index: dict[int, Stance] = {}
+        num_tokens = 0
+        for start in range(0, len(order), _BATCH_SIZE):
+            indices = order[start : start + _BATCH_SIZE]
+            stances, batch_tokens = self._run_batch([pairs[index] for index in indices])
+            stance_by_index.update(zip(indices, stances, strict=True))
+            num_tokens += batch_tokens
+        return [stance_by_index[index] for index in range(len(pairs))], num_tokens
+
+    def _run_batch(self, pairs: list[tuple[str, str]]) -> tuple[list[Stance], int]:
+        with self._lock, torch.inference_mode():
+            inputs = self._tokenizer(
+                [premise for premise, _ in pairs],
+                [statement for _, statement in pairs],
+                padding=True,
+                truncation=True,
+                max_length=_MAX_TOKENS,
+                return_tensors="pt",
+            )
+            logits = self._module(**inputs.to(self._module.device)).logits
+        stances = []
+        for probabilities in logits.softmax(dim=-1).tolist():
+            by_label = dict(zip(self._labels, probabilities, strict=True))
+            stances.append(Stance(by_label["entailment"], by_label.get("contradiction", 0.0)))
+        return stances, int(inputs.attention_mask.sum())
+
+
+def cache_position_projections(module: Any) -> None:
+    """Make a DeBERTa project its table of relative positions once, and not in every call.
+
+    The table is the same each time, and projecting it costs as much as 80 tokens or so. Other
+    models are left alone. Only this function knows the attributes of DeBERTa's attention layer.
+    """
+    layers = [layer for layer in module.modules() if getattr(layer, "share_att_key", False)]
+    for layer in layers:
+        table_rows = 2 * layer.pos_ebd_size
+        layer.query_proj = _TableCachingProjection(layer.query_proj, table_rows)
+        layer.key_proj = _TableCachingProjection(layer.key_proj, table_rows)
+
+
+class _TableCachingProjection(nn.Module):
+    """A projection that remembers its output for the last input shaped like the position table."""
+
+    def __init__(self, projection: nn.Module, table_rows: int) -> None:
+        super().__init__()
+        self.projection = projection
+        self._table_shape = (1, table_rows)
+        self._last_input: Tensor | None = None
+        self._last_output: Any = None
+
+    def forward(self, x: Tensor) -> Any:
+        if x.shape[:2] != self._table_shape:
+            return self.projection(x)
+        if self._last_input is None or not torch.equal(x, self._last_input):
+            self._last_output = self.projection(x)
+            self._last_input = x
+        return self._last_output

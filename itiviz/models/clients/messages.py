@@ -1,29 +1,46 @@
-"""What is asked of a language model, local or served, and what comes back."""
+"""What is asked of a model and what comes back, whether it is local or on a server.
+
+A `LanguageModel` takes a `Prompt` and gives a `Reply`. An entailment model gives a `Stance`, and an
+extractive reader an `AnswerSpan`. The functions read a yes or no, or whole sentences, from a reply.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-YES, NO = ("Yes", "yes", " Yes", " yes"), ("No", "no", " No", " no")
-_WORD = r"(yes|no)\b(?![-/]\w|,? (?:or|no or)\b)"
-_ALONE = r"(?=\s*$|\s*[^\w\s]| (?:it|the|this|that|there|because|false)\b)"
-# The stated answer, else the opening word, else the closing one.
-_VERDICTS = tuple(
-    re.compile(pattern, re.IGNORECASE | re.MULTILINE | re.DOTALL)
-    for pattern in (
-        rf"\A.*(?:\banswer(?: is)?|\\boxed(?:{{\\text)?)\W+{_WORD}{_ALONE}",
-        rf"\A\W*{_WORD}{_ALONE}",
-        rf"(?:^|[.!?:]\s)\W*{_WORD}\W*\Z",
-    )
+# The spellings whose probabilities are added up, when a local model answers with one token.
+YES = ("Yes", "yes", " Yes", " yes")
+NO = ("No", "no", " No", " no")
+
+# "yes" or "no", but not as in "no-one", "yes/no" or "yes or no".
+_YES_OR_NO = r"(yes|no)\b(?![-/]\w|,? (?:or|no or)\b)"
+# What follows shows that the word stands alone, unlike the "no" in "no idea".
+_STANDS_ALONE = r"(?=\s*$|\s*[^\w\s]| (?:it|the|this|that|there|because|false)\b)"
+_FLAGS = re.IGNORECASE | re.MULTILINE | re.DOTALL
+_VERDICT_PATTERNS = (
+    # The last stated answer, as in "The answer is no." or "\boxed{No}".
+    re.compile(
+        rf"\A.*(?:\banswer(?: is)?|\\boxed(?:{{\\text)?)\W+{_YES_OR_NO}{_STANDS_ALONE}", _FLAGS
+    ),
+    # The first word.
+    re.compile(rf"\A\W*{_YES_OR_NO}{_STANDS_ALONE}", _FLAGS),
+    # The last word, if it is a sentence of its own.
+    re.compile(rf"(?:^|[.!?:]\s)\W*{_YES_OR_NO}\W*\Z", _FLAGS),
 )
 
 
 @dataclass(frozen=True)
 class Prompt:
-    """`examples` are (request, reply) pairs. A local model stops after `sentences` of them.
+    """A request to a language model.
 
-    `reasoning` gives a served model room to think from the first try.
+    Attributes:
+        request: The text to reply to.
+        instruction: What the model is to do, which comes before everything else.
+        examples: Few-shot (request, reply) pairs.
+        max_tokens: The longest reply.
+        sentences: A local model stops after this many sentences.
+        reasoning: Whether a served model gets enough tokens to think from the first try.
     """
 
     request: str
@@ -35,26 +52,32 @@ class Prompt:
 
     @property
     def messages(self) -> list[dict[str, str]]:
-        """The instruction opens the first turn, because some models refuse a system role."""
-        turns = [*(text for example in self.examples for text in example), self.request]
-        turns[0] = f"{self.instruction}\n\n{turns[0]}".lstrip()
-        return [
-            {"role": "assistant" if i % 2 else "user", "content": text}
-            for i, text in enumerate(turns)
-        ]
+        """The prompt as a chat. The instruction is no system message, as some models refuse one."""
+        messages = []
+        for request, reply in self.examples:
+            messages.append({"role": "user", "content": request})
+            messages.append({"role": "assistant", "content": reply})
+        messages.append({"role": "user", "content": self.request})
+        messages[0]["content"] = f"{self.instruction}\n\n{messages[0]['content']}".lstrip()
+        return messages
 
     @property
     def text(self) -> str:
-        """For a model that has no chat format."""
-        shown = (f"{request} {reply}" for request, reply in self.examples)
-        return "\n\n".join(filter(None, (self.instruction, *shown, self.request)))
+        """The prompt as plain text, for a model that has no chat format."""
+        examples = [f"{request} {reply}" for request, reply in self.examples]
+        paragraphs = [self.instruction, *examples, self.request]
+        return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`tokens` counts the prompt's too. `cut` marks a text that met the token limit.
+    """What a language model wrote.
 
-    `p_yes` answers a yes/no prompt, and is None if the model said neither.
+    Attributes:
+        text: The reply.
+        tokens: The number of tokens in the prompt and the reply together.
+        cut: Whether the reply was cut off at the token limit.
+        p_yes: For a yes/no prompt, the probability of yes. It is None if the model said neither.
     """
 
     text: str
@@ -64,26 +87,56 @@ class Reply:
 
 
 class LanguageModel(Protocol):
-    def write(self, prompt: Prompt) -> Iterator[Reply]:
-        """The reply so far, at least once."""
+    """A model that writes text, be it local or on a server."""
 
-    def decide(self, prompt: Prompt) -> Reply: ...
+    def write(self, prompt: Prompt) -> Iterator[Reply]:
+        """Yield the reply as it grows, at least once."""
+
+    def decide(self, prompt: Prompt) -> Reply:
+        """Answer a yes/no prompt, with `p_yes` filled in."""
+
+
+class Stance(NamedTuple):
+    """The probabilities that a text supports and contradicts a statement. The rest is neutral."""
+
+    supports: float
+    contradicts: float
+
+
+class AnswerSpan(NamedTuple):
+    """The characters of a passage that answer a question. `lead` is their log-odds against none."""
+
+    start: int
+    end: int
+    lead: float
 
 
 def said_yes(text: str) -> bool | None:
-    """None for anything but a plain yes or no: "Not sure" and "No idea" are not "No"."""
-    found = next(filter(None, (pattern.search(text) for pattern in _VERDICTS)), None)
-    return found[1].lower() == "yes" if found else None
+    """Return True for a plain yes, False for a plain no, and None for "Not sure" or "No idea"."""
+    for pattern in _VERDICT_PATTERNS:
+        match = pattern.search(text)
+        if match:
+            return match[1].lower() == "yes"
+    return None
 
 
 def share_of_yes(yes: float, no: float) -> float | None:
-    """From the first token's probabilities, unless the model would rather say something else."""
-    return yes / (yes + no) if yes + no >= 0.5 else None
+    """Return P(yes | yes or no) from the first token's two probabilities.
+
+    It is None if the model would more likely say something else.
+    """
+    if yes + no >= 0.5:
+        return yes / (yes + no)
+    return None
 
 
 def first_sentences(text: str, count: int | None) -> str | None:
-    """The first `count` sentences, once more text shows that they have ended."""
+    """Return the first `count` sentences once more text shows that they have ended, else None."""
     import sentencex
 
-    sentences = sentencex.segment("en", text) if count else []
-    return "".join(sentences[:count]).strip() if count and len(sentences) > count else None
+    if not count:
+        return None
+    sentences = sentencex.segment("en", text)
+    if len(sentences) <= count:
+        return None
+    return "".join(sentences[:count]).strip()

@@ -1,4 +1,4 @@
-"""A cross-encoder, which reads a query together with each text."""
+"""A cross-encoder for ranking evidence, which reads the query together with each text."""
 
 import threading
 from collections.abc import Sequence
@@ -11,31 +11,33 @@ from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
 from itiviz.models.loading import NO_HUB_KERNELS, loading
 
-_BATCH, _TOKENS = 8, 256
+_BATCH_SIZE = 8
+_MAX_TOKENS = 256
 
 
 class Reranker:
+    """A cross-encoder that threads may share. `size` is the bytes of its weights."""
+
     def __init__(self, ref: ModelRef) -> None:
-        with loading(ref) as source:
-            device = str(pick_device())
+        with loading(ref) as hub_kwargs:
             self._module = CrossEncoder(
                 ref.name,
-                device=device,
-                max_length=_TOKENS,
+                device=str(pick_device()),
+                max_length=_MAX_TOKENS,
                 model_kwargs=dict(NO_HUB_KERNELS),
-                **source,
+                **hub_kwargs,
             )
         self._module.tokenizer.split_special_tokens = True
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(self._module)
 
     def relevance(self, query: str, texts: Sequence[str]) -> list[float]:
-        """Logits, from about −11 to 11."""
+        """Return each text's relevance to the query as a logit, from about −11 to 11."""
         with self._lock:
             scores = self._module.predict(
                 [(query, text) for text in texts],
-                batch_size=_BATCH,
+                batch_size=_BATCH_SIZE,
                 activation_fn=torch.nn.Identity(),
                 show_progress_bar=False,
             )
-        return list(map(float, scores))
+        return [float(score) for score in scores]

@@ -1,4 +1,8 @@
-"""What a chat server's error means: whether it fails one question, or would fail them all."""
+"""Reading the HTTP errors of OpenAI-compatible chat servers.
+
+A wrong key, no credit and an unusable model would fail every question, so they must be told apart
+from errors that fail only one. Providers report them with different status codes and words.
+"""
 
 import re
 from typing import Any
@@ -9,7 +13,8 @@ _BAD_KEY = re.compile(
     r"api[ _]key (?:is )?(?:not valid|invalid|expired)|(?:invalid|incorrect|valid)[ _]api[ _]key",
     re.IGNORECASE,
 )
-# Gemini words a limit for each minute as OpenAI words no credit. Only their codes differ.
+# Gemini's limit for each minute has the same sentence as OpenAI's lack of credit. So this matches
+# their error codes, which differ.
 _NO_CREDIT = re.compile(
     r"insufficient[ _](?:quota|credit|balance|funds)|credit balance is too low|billing_\w+",
     re.IGNORECASE,
@@ -18,28 +23,31 @@ _UNUSABLE = re.compile(r"invalid_model|model_not_found|FAILED_PRECONDITION|PerDa
 
 
 def is_bad_key(error: openai.APIStatusError) -> bool:
-    """Gemini and xAI answer 400, not 401."""
+    """Return whether the API key was refused. Gemini and xAI answer 400 for that, not 401."""
     if error.status_code == 400:
         return bool(_BAD_KEY.search(str(error.body)))
     return error.status_code == 401
 
 
 def is_out_of_credit(error: openai.APIStatusError) -> bool:
-    """402 for DeepSeek and OpenRouter, 429 for OpenAI and 400 for Anthropic."""
+    """Return whether the account has no credit left.
+
+    The status is 402 from DeepSeek and OpenRouter, 429 from OpenAI and 400 from Anthropic.
+    """
     if error.status_code in (400, 403, 429):
         return bool(_NO_CREDIT.search(str(error.body)))
     return error.status_code == 402
 
 
 def is_unusable(error: openai.APIStatusError) -> bool:
-    """There is no such model, it is not offered here, or the day's quota is used up."""
+    """Return whether the model is unknown, is not offered here, or has used up the day's quota."""
     if error.status_code in (400, 429):
         return bool(_UNUSABLE.search(str(error.body)))
     return error.status_code == 404
 
 
 def refusal(error: Exception) -> str:
-    """What the server says is wrong with the request's fields. Empty for any other error."""
+    """Return what the server says is wrong with the request's fields, or "" for other errors."""
     if not isinstance(error, openai.APIStatusError) or error.status_code not in (400, 403, 422):
         return ""
     if is_bad_key(error) or is_out_of_credit(error):
@@ -48,7 +56,7 @@ def refusal(error: Exception) -> str:
 
 
 def message(body: Any) -> str:
-    """The sentence in an error's body. Gemini puts the whole body in a list."""
+    """Return the sentence in an error's body. Gemini puts the whole body in a list."""
     if isinstance(body, list) and body:
         body = body[0]
     if isinstance(body, dict):

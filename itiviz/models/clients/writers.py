@@ -1,4 +1,8 @@
-"""Local models behind the `Language` interface. Decoding is greedy."""
+"""Local models that write text, behind the `LanguageModel` interface. Decoding is greedy.
+
+`write` yields a reply as it grows. `decide` answers a yes/no prompt from the probabilities of the
+reply's first token. A `CallError` fails the question at hand, and lets a run over many go on.
+"""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -14,7 +18,7 @@ from itiviz.core.errors import CallError, ItivizError
 from itiviz.models.causal.adapter import Adapter
 from itiviz.models.causal.decoding import generate_from_ids
 from itiviz.models.causal.fast import half_weights
-from itiviz.models.causal.fast.packing import Tokens
+from itiviz.models.causal.fast.packing import TokenIds, Tokens
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.causal.texts import Decoding
 from itiviz.models.clients import messages
@@ -23,87 +27,103 @@ from itiviz.models.device import pick_device
 from itiviz.models.identity import ModelRef
 from itiviz.models.loading import NO_HUB_KERNELS, loading
 
-_SEQ2SEQ_TOKENS = 2_048
-
-
-@contextmanager
-def _only_this_call_fails() -> Iterator[None]:
-    """A text beyond the model's context does not stop a run."""
-    try:
-        yield
-    except ItivizError as error:
-        raise CallError(str(error)) from error
-
-
-def _decision(tokenizer: Any, logits: torch.Tensor, tokens: int) -> Reply:
-    def mass(words: Sequence[str]) -> float:
-        spelled = (tokenizer(word, add_special_tokens=False).input_ids for word in words)
-        return float(logits.softmax(dim=-1)[list({i[0] for i in spelled if len(i) == 1})].sum())
-
-    p_yes = messages.share_of_yes(mass(messages.YES), mass(messages.NO))
-    return Reply(tokenizer.decode([int(logits.argmax())]).strip(), tokens + 1, p_yes=p_yes)
+_SEQ2SEQ_MAX_TOKENS = 2_048
 
 
 class CausalWriter:
+    """A decoder-only model, prompted through its chat template if it has one."""
+
     def __init__(self, model: CausalModel) -> None:
         self.model = model
-        self._chat = bool(model.tokenizer.chat_template)
-
-    def _ids(self, prompt: Prompt) -> tuple[int, ...]:
-        model = self.model
-        with _only_this_call_fails():
-            ids = model.chat_ids(prompt.messages) if self._chat else model.encode(prompt.text).ids
-            model.check_length(ids, prompt.max_tokens)
-        return ids
+        self._style = model.style(None)
 
     def write(self, prompt: Prompt) -> Iterator[Reply]:
-        ids = self._ids(prompt)
-        decoding = Decoding(prompt="chat" if self._chat else "qa", max_tokens=prompt.max_tokens)
-        for (row,) in generate_from_ids(self.model, ids, decoding):
-            enough = messages.first_sentences(row.text, prompt.sentences)
-            yield Reply(enough or row.text, len(ids) + len(row.ids), not (enough or row.ended))
-            if enough:
+        prompt_ids = self._prompt_ids(prompt)
+        decoding = Decoding(prompt=self._style, max_tokens=prompt.max_tokens)
+        for (answer,) in generate_from_ids(self.model, prompt_ids, decoding):
+            num_tokens = len(prompt_ids) + len(answer.ids)
+            wanted_sentences = messages.first_sentences(answer.text, prompt.sentences)
+            if wanted_sentences:
+                yield Reply(wanted_sentences, num_tokens)
                 return
+            yield Reply(answer.text, num_tokens, cut=not answer.ended)
 
     def write_with_adapter(self, folder: Path, text: str, max_tokens: int) -> Iterator[Reply]:
+        """Continue a plain text with the LoRA adapter in `folder`, and yield the reply so far."""
         model = self.model
-        with _only_this_call_fails():
-            model.check_length(prompt := model.encode(text).ids, max_tokens)
-        for ids in Adapter(folder, model).generate(prompt, max_tokens):
-            written = model.tokenizer.decode(ids, skip_special_tokens=True)
-            yield Reply(written, len(prompt) + len(ids), cut=ids[-1] not in model.stop_tokens)
+        with _as_call_error():
+            prompt_ids = model.encode(text).ids
+            model.check_length(prompt_ids, max_tokens)
+        for new_ids in Adapter(folder, model).generate(prompt_ids, max_tokens):
+            reply_text = model.tokenizer.decode(new_ids, skip_special_tokens=True)
+            has_ended = new_ids[-1] in model.stop_tokens
+            yield Reply(reply_text, len(prompt_ids) + len(new_ids), cut=not has_ended)
 
     def decide(self, prompt: Prompt) -> Reply:
-        ids = self._ids(prompt)
-        logits, _ = self.model.step(torch.tensor([ids[-1:]]), self.model.prefill(ids[:-1]), None)
-        return _decision(self.model.tokenizer, logits[0], len(ids))
+        prompt_ids = self._prompt_ids(prompt)
+        cache = self.model.prefill(prompt_ids[:-1])
+        logits, _ = self.model.step(torch.tensor([prompt_ids[-1:]]), cache, None)
+        return _yes_no_reply(self.model.tokenizer, logits[0], len(prompt_ids))
 
     def heads(self, text: str, heads: Sequence[tuple[int, int]]) -> tuple[Floats, int]:
-        """(1, head, head_dim) at the text's last token, and its length."""
-        with _only_this_call_fails():
+        """Read some (layer, head) pairs at the text's last token.
+
+        Returns:
+            Their activations as (1, head, head_dim), and the number of tokens in the text.
+        """
+        with _as_call_error():
             ids = self.model.encode(text).ids
-        return next(self.model.token_activations([Tokens(ids, len(ids) - 1)], heads)), len(ids)
+        last_token_as_answer = Tokens(ids, answer_start=len(ids) - 1)
+        activations = next(self.model.token_activations([last_token_as_answer], heads))
+        return activations, len(ids)
+
+    def _prompt_ids(self, prompt: Prompt) -> TokenIds:
+        with _as_call_error():
+            if self._style == "chat":
+                ids = self.model.chat_ids(prompt.messages)
+            else:
+                ids = self.model.encode(prompt.text).ids
+            self.model.check_length(ids, prompt.max_tokens)
+        return ids
 
 
 class Seq2SeqWriter:
-    """An encoder-decoder such as Flan-T5."""
+    """An encoder-decoder such as Flan-T5, which threads may share."""
 
     def __init__(self, ref: ModelRef) -> None:
-        with loading(ref) as source:
+        with loading(ref) as hub_kwargs:
             self._tokenizer = AutoTokenizer.from_pretrained(
-                ref.name, split_special_tokens=True, **source
+                ref.name, split_special_tokens=True, **hub_kwargs
             )
             module = AutoModelForSeq2SeqLM.from_pretrained(
-                ref.name, dtype=torch.float32, **NO_HUB_KERNELS, **source
+                ref.name, dtype=torch.float32, **NO_HUB_KERNELS, **hub_kwargs
             )
         self._module = module.eval().to(pick_device())
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(module)
 
+    def write(self, prompt: Prompt) -> Iterator[Reply]:
+        with self._lock:
+            output, prompt_length = self._generate(prompt, prompt.max_tokens)
+        new_ids = output.sequences[0, 1:].tolist()  # The first is the decoder's start token.
+        text = str(self._tokenizer.decode(new_ids, skip_special_tokens=True)).strip()
+        has_ended = new_ids[-1] == self._tokenizer.eos_token_id
+        yield Reply(text, prompt_length + len(new_ids), cut=not has_ended)
+
+    def decide(self, prompt: Prompt) -> Reply:
+        with self._lock:
+            output, prompt_length = self._generate(prompt, max_tokens=1)
+        first_token_logits = output.logits[0][0].cpu()
+        return _yes_no_reply(self._tokenizer, first_token_logits, prompt_length)
+
     def _generate(self, prompt: Prompt, max_tokens: int) -> tuple[Any, int]:
+        """Return the output of transformers' `generate`, and the number of tokens in the prompt."""
         inputs = self._tokenizer(prompt.text, return_tensors="pt", verbose=False)
-        if (length := inputs.input_ids.shape[1]) > _SEQ2SEQ_TOKENS:
-            raise CallError(f"The prompt has {length:,} tokens; the limit is {_SEQ2SEQ_TOKENS:,}.")
+        prompt_length = inputs.input_ids.shape[1]
+        if prompt_length > _SEQ2SEQ_MAX_TOKENS:
+            raise CallError(
+                f"The prompt has {prompt_length:,} tokens; the limit is {_SEQ2SEQ_MAX_TOKENS:,}."
+            )
         output = self._module.generate(
             **inputs.to(self._module.device),
             max_new_tokens=max_tokens,
@@ -112,16 +132,32 @@ class Seq2SeqWriter:
             output_logits=True,
             return_dict_in_generate=True,
         )
-        return output, length
+        return output, prompt_length
 
-    def write(self, prompt: Prompt) -> Iterator[Reply]:
-        with self._lock:
-            output, length = self._generate(prompt, prompt.max_tokens)
-        ids = output.sequences[0, 1:].tolist()
-        text = str(self._tokenizer.decode(ids, skip_special_tokens=True)).strip()
-        yield Reply(text, length + len(ids), cut=ids[-1] != self._tokenizer.eos_token_id)
 
-    def decide(self, prompt: Prompt) -> Reply:
-        with self._lock:
-            output, length = self._generate(prompt, 1)
-        return _decision(self._tokenizer, output.logits[0][0].cpu(), length)
+@contextmanager
+def _as_call_error() -> Iterator[None]:
+    """Make an error fail only this question, so that one overlong text does not stop a run."""
+    try:
+        yield
+    except ItivizError as error:
+        raise CallError(str(error)) from error
+
+
+def _yes_no_reply(tokenizer: Any, logits: torch.Tensor, prompt_length: int) -> Reply:
+    """Return the likeliest token, and the probability of yes, from one token's logits."""
+    probabilities = logits.softmax(dim=-1)
+    p_yes = float(probabilities[_single_token_ids(tokenizer, messages.YES)].sum())
+    p_no = float(probabilities[_single_token_ids(tokenizer, messages.NO)].sum())
+    text = tokenizer.decode([int(logits.argmax())]).strip()
+    return Reply(text, prompt_length + 1, p_yes=messages.share_of_yes(p_yes, p_no))
+
+
+def _single_token_ids(tokenizer: Any, words: Sequence[str]) -> list[int]:
+    """Return the distinct ids of those words that are one token each."""
+    token_ids = set()
+    for word in words:
+        ids = tokenizer(word, add_special_tokens=False).input_ids
+        if len(ids) == 1:
+            token_ids.add(ids[0])
+    return list(token_ids)
