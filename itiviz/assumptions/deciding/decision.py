@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 
 from itiviz.assumptions.deciding.signals import Signals
 from itiviz.core.arrays import Floats
-from itiviz.models.clients.calls import Stance
+from itiviz.models.clients.messages import Stance
 
 EXAMPLES = Path(__file__).with_name("examples")
 WEIGHTS = Path(__file__).with_suffix(".safetensors")

@@ -13,7 +13,7 @@ from itiviz.assumptions.deciding.blanks import Substitution, find_substitution
 from itiviz.assumptions.deciding.validator import Validator
 from itiviz.evidence.premises import has_negation, literal_statement
 from itiviz.evidence.ranking import Match, evidence_text
-from itiviz.models.clients.calls import Stance
+from itiviz.models.clients.messages import Stance
 
 _CLEAR_SUPPORT = 0.9
 _SENTENCES_JUDGED_ALONE = 2

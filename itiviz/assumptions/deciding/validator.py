@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 from itiviz.assumptions import prompts
 from itiviz.data.structure.units import pieces
-from itiviz.models.clients.calls import Caller, Stance
+from itiviz.models.clients.calls import Caller
+from itiviz.models.clients.messages import Stance
 from itiviz.models.handles import is_minicheck, is_served
 
 _STATEMENT_CHARACTERS = 800

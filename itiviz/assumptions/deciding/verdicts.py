@@ -15,7 +15,7 @@ from itiviz.assumptions.deciding.decision import decide
 from itiviz.assumptions.deciding.signals import Signals
 from itiviz.assumptions.deciding.validator import NO_STANCE, Validator
 from itiviz.evidence.ranking import Match
-from itiviz.models.clients.calls import Stance
+from itiviz.models.clients.messages import Stance
 
 _CONFIDENT = 0.9
 _CANDIDATE_SENTENCES = 5  # How many of the best matches may be the one that is shown first.

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.errors import ItivizError
-from itiviz.models.clients.messages import LanguageModel, Prompt, Reply
+from itiviz.models.clients.messages import AnswerSpan, LanguageModel, Prompt, Reply, Stance
 from itiviz.models.handles import Handle, ModelKind, identify, is_served
 from itiviz.models.identity import ModelRef
 from itiviz.models.pool import pool
@@ -32,21 +32,6 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 Handles = dict[tuple[str, ModelKind | None], Handle]
 """For each model name that has been used, which weights it stood for."""
-
-
-class Stance(NamedTuple):
-    """The probabilities that a text supports and contradicts a statement. The rest is neutral."""
-
-    supports: float
-    contradicts: float
-
-
-class Span(NamedTuple):
-    """The characters of a passage that answer a question. `lead` is their log-odds against none."""
-
-    start: int
-    end: int
-    lead: float
 
 
 @dataclass(frozen=True)
@@ -166,11 +151,11 @@ class Caller:
             (query, texts),
         )
 
-    def spans(self, name: str, pairs: Sequence[tuple[str, str]]) -> list[Span]:
+    def spans(self, name: str, pairs: Sequence[tuple[str, str]]) -> list[AnswerSpan]:
         """Find where each (question, passage) pair's passage answers its question."""
         handle = self.handle(name, "reader")
         spans = self.call(handle, pool.reader, lambda model: model.spans(pairs), pairs)
-        return [Span(*span) for span in spans]
+        return [AnswerSpan(*span) for span in spans]
 
     def p_false(self, folder: str, text: str) -> float:
         """Return a fine-tuned classifier's probability that a question has a false assumption."""

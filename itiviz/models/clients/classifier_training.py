@@ -63,7 +63,7 @@ def fine_tune(
     )
     with _only_trainer(progress), tempfile.TemporaryDirectory() as unused_output_dir:
         with _as_single_process(), _random_state_restored():
-            args = TrainingArguments(
+            args = _ArgumentsWithoutPlacement(
                 output_dir=unused_output_dir,
                 num_train_epochs=epochs,
                 learning_rate=learning_rate,
@@ -75,7 +75,6 @@ def fine_tune(
                 seed=0,
                 # The classifier stays on its own device, and only its loss comes to the CPU.
                 use_cpu=True,
-                place_model_on_device=False,
                 save_strategy="no",
                 logging_strategy="no",
                 report_to="none",
@@ -116,6 +115,12 @@ def _accuracy(classifier: Classifier, rows: Sequence[Row], batch_size: int) -> f
         for index, p_false in zip(indices, probabilities, strict=True):
             is_correct.append((p_false > 0.5) == rows[index].label)
     return float(np.mean(is_correct))
+
+
+class _ArgumentsWithoutPlacement(TrainingArguments):
+    @property
+    def place_model_on_device(self) -> bool:
+        return False
 
 
 class _ClassifierTrainer(Trainer):

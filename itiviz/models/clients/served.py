@@ -141,7 +141,9 @@ class ServedModel:
                 is_too_high = bool(_LIMIT_TOO_HIGH.search(complaint))
                 is_too_low = _LIMIT_TOO_LOW in complaint
                 named_fields = [
-                    name for name in _OPTIONAL_FIELDS if name in fields and name in complaint.lower()
+                    name
+                    for name in _OPTIONAL_FIELDS
+                    if name in fields and name in complaint.lower()
                 ]
                 if is_too_high and max_tokens > _SMALL_CONTEXT_TOKENS:
                     max_tokens = _SMALL_CONTEXT_TOKENS

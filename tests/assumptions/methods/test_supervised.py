@@ -1,10 +1,13 @@
 import dataclasses
+import os
+import random
 
 import pytest
 
 import itiviz
 from itiviz import ItivizError, Method
 from itiviz.assumptions.methods import supervised
+from itiviz.core.progress import silent
 from tests import tiny
 
 
@@ -74,3 +77,41 @@ def test_what_must_not_be_trained_on_is_refused(pairs, tmp_path):
     for train, cause in refusals.items():
         with pytest.raises(ItivizError, match=cause):
             itiviz.benchmark(test, Method("supervised", train=train))
+
+
+@pytest.fixture
+def train(pairs, encoder, monkeypatch):
+    """Trains for two epochs, and gives the classifier's folder."""
+    brief = dataclasses.replace(supervised.SCHEDULES["default"], epochs=2, batch=8)
+    monkeypatch.setitem(supervised.SCHEDULES, "default", brief)
+    sets = supervised.training_sets([str(pairs("a.csv", range(20)))])
+    return lambda progress=silent: supervised.trained(sets, "default", encoder, progress)
+
+
+def test_a_stopped_training_starts_again_and_gives_the_same_weights(train):
+    def stop(stage, done, total):
+        if stage.startswith("Training, epoch 2"):
+            raise InterruptedError
+
+    weights = train() / "model.safetensors"
+    expected = weights.read_bytes()
+    weights.unlink()
+    with pytest.raises(InterruptedError):
+        train(stop)
+    train()
+    assert weights.read_bytes() == expected
+
+
+def test_training_prints_nothing_and_leaves_pythons_generator_alone(train, capsys):
+    state = random.getstate()
+    train()
+    assert random.getstate() == state
+    assert capsys.readouterr().out == ""
+
+
+def test_training_does_not_wait_for_the_other_processes_of_torchrun(train, monkeypatch):
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setattr("torch.distributed.init_process_group", None)
+    assert (train() / "model.safetensors").is_file()
+    assert os.environ["LOCAL_RANK"] == "1"
