@@ -1,17 +1,10 @@
-import streamlit as st
+"""The home page: build a study (one model probed on one data set), or reopen a saved one."""
 
 from itiviz.ui.home import building, machine, studies
-from itiviz.ui.shared import demo, shell
+from itiviz.ui.shared import shell
 
 with shell.page("itiviz", "Does a language model know when something is false?"):
-    studies.open_study()
-    if demo.on():
-        st.caption(demo.NOTE)
-    else:
-        building.form()
-    st.subheader("Saved studies")
-    studies.saved_studies()
-    if not demo.on():
-        st.subheader("This machine")
-        machine.storage()
-        machine.panel()
+    studies.show_introduction()
+    building.show_form()
+    studies.show_saved()
+    machine.show()

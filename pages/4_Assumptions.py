@@ -1,12 +1,14 @@
+"""The Assumptions page: check one question, or a file of them, for false assumptions."""
+
 from itiviz.ui.assumptions import batch, question
-from itiviz.ui.shared import demo, questions, shell, view, widgets
+from itiviz.ui.shared import questions, shell
 
 with shell.page("Assumptions", "What does a question take for granted, and is it so?"):
-    if not demo.on():
-        widgets.choice("Check", "mode", {"one": "One question", "file": "A file of questions"})
-    if view.current().mode == "one":
-        if not demo.on():
-            batch.reminder()
-        question.breakdown(questions.box("assumptions"), *question.controls())
+    if batch.mode_buttons() == "one":
+        asked = questions.question_box("assumptions")
+        method, sources = question.controls()
+        question.show(asked, method, sources)
     else:
-        batch.results(batch.upload(), *question.controls())
+        path = batch.upload_box()
+        method, sources = question.controls()
+        batch.show(path, method, sources)

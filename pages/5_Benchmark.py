@@ -1,9 +1,10 @@
+"""The Benchmark page: run methods of finding false assumptions on labelled questions."""
+
 from itiviz.ui.benchmark import comparison, mistakes, running
-from itiviz.ui.shared import demo, shell
+from itiviz.ui.shared import shell
 
 with shell.page("Benchmark", "Which method finds false assumptions, and at what cost?"):
-    if not demo.on():
-        running.form()
-    if runs := comparison.saved():
-        comparison.figures(runs)
-        mistakes.browser(runs)
+    running.show_form()
+    if runs := comparison.choose_runs():
+        comparison.show_scores(runs)
+        mistakes.show_errors(runs)

@@ -1,7 +1,11 @@
+"""The Compare page: the open study (a model probed on a data set) against others of its model."""
+
 from itiviz.ui.compare import relation
 from itiviz.ui.shared import shell
 
 with shell.page("Compare", "Do studies of one model find the same heads, and do those carry over?"):
-    if (study := shell.study()) and (found := relation.chosen(study)):
-        relation.heatmaps(found)
-        relation.figures(found)
+    if study := shell.require_study():
+        comparison = relation.controls(study)
+        if comparison:
+            relation.show_heatmaps(comparison)
+            relation.show_findings(comparison)

@@ -1,22 +1,30 @@
-"""Streamlit's server, in this process, so that what the command has imported is not lost."""
+"""Starts the Streamlit server for `itiviz app`.
 
-from unittest.mock import patch
-
-from streamlit.web import cli
+The server runs in this process, so the libraries that the command has imported stay loaded.
+"""
 
 from itiviz.core import settings
+from itiviz.ui import streamlit_internals
 
-# It reads every installed package's metadata, to find components that itiviz does not use.
-_SCAN = "streamlit.components.v2.manifest_scanner.scan_component_manifests"
+_DEMO_UPLOAD_MEGABYTES = 1
 
 
 def run(address: str, port: int, *, browser: bool) -> None:
-    """A private server answers only to its own names, which stops DNS rebinding."""
-    is_private = settings.is_loopback(address) and not settings.demo()
-    hosts = ("localhost", "127.0.0.1", address) if is_private else ("*",)
-    options = [f"address={address}", f"port={port}", *(f"allowedHosts={host}" for host in hosts)]
-    options += ["headless=true"] * (not browser) + ["maxUploadSize=1"] * bool(settings.demo())
+    """Serve the app until the process is stopped. With `browser`, also open it in one."""
+    flags = [f"--server.address={address}", f"--server.port={port}"]
+    for host in _allowed_hosts(address):
+        flags.append(f"--server.allowedHosts={host}")
+    if not browser:
+        flags.append("--server.headless=true")
+    if settings.demo():
+        flags.append(f"--server.maxUploadSize={_DEMO_UPLOAD_MEGABYTES}")
     # The welcome message would ask the internet for this machine's public address.
-    flags = [*(f"--server.{option}" for option in options), "--logger.hideWelcomeMessage=true"]
-    with patch(_SCAN, return_value=[], create=True):
-        cli.main(["run", str(settings.app_script()), *flags], standalone_mode=False)
+    flags.append("--logger.hideWelcomeMessage=true")
+    with streamlit_internals.without_component_scan():
+        streamlit_internals.run_command_line(["run", str(settings.app_script()), *flags])
+
+
+def _allowed_hosts(address: str) -> list[str]:
+    """Let a private server answer only to its own names, which stops DNS rebinding."""
+    is_private = settings.is_loopback(address) and not settings.demo()
+    return ["localhost", "127.0.0.1", address] if is_private else ["*"]

@@ -8,13 +8,12 @@ import inspect
 import json
 import re
 from collections import defaultdict
-from dataclasses import fields
 
 import pytest
 
 import itiviz
 from itiviz.assumptions.benchmark.published import published
-from itiviz.ui.shared.view import View
+from itiviz.ui.shared import url
 from tests import tiny
 from tests.converting import write_gguf
 from tests.promises import manual, stand_ins
@@ -121,7 +120,7 @@ def test_every_command_and_flag_is_in_the_manual():
 def test_the_url_parameters_are_those_shown():
     rows = manual.table("| Parameter | Values |")
     shown = {span for row in rows for span in manual.spans(row[0])}
-    assert shown == {field.name for field in fields(View)} - UNSHOWN_PARAMETERS
+    assert shown == set(url.parameters()) - UNSHOWN_PARAMETERS
 
 
 def test_the_environment_variables_are_those_shown():

@@ -11,4 +11,4 @@ def _nothing_of_a_visitor_outlives_its_cache():
         _, job = jobs._jobs.popitem()
         job.stop()
         job.wait()
-    visitor._belongings.cache_clear()
+    visitor._storage.cache_clear()

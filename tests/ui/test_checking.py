@@ -37,7 +37,7 @@ def link(app):
 def restart():
     """Forget all that the server holds in memory."""
     jobs._jobs.clear()
-    visitor._belongings.cache_clear()
+    visitor._storage.cache_clear()
 
 
 def check_file(app, questions=QUESTIONS):
@@ -115,7 +115,7 @@ def test_a_reply_past_its_limit_leaves_the_questions_result(demo, sentences, mon
     assert "The question is checked without it." in html(app)
     assert 'class="assumption"' in html(app)
     reloaded = visit(shell.ASSUMPTIONS, **link(app))
-    assert bool(reloaded.session_state["view"].reply) == (demo == "0")
+    assert bool(reloaded.session_state["view"].question.reply) == (demo == "0")
 
 
 def test_a_file_check_outlives_the_server_until_it_is_removed(wikipedia, cache_dir):

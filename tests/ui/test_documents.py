@@ -65,7 +65,7 @@ def test_documents_and_their_columns_outlive_the_server(scripted):
     table = b"Old,New\nThe cafe opens at nine.,The cafe opens at ten."
     app.file_uploader[0].set_value([("hours.csv", table, "text/csv")]).run()
     choose(app, "Text", "New")
-    visitor._belongings.cache_clear()
+    visitor._storage.cache_clear()
     page = html(visit(shell.ASSUMPTIONS, **ASKED))
     assert ("hours.csv" in page, "at ten" in page, "at nine" in page) == (True, True, False)
     assert "max-age=" in page

@@ -50,7 +50,7 @@ def test_studies_of_one_title_are_told_apart_and_never_swapped(namesakes):
     for study in namesakes:
         choose(app, "Study", study.id)
         widget(app, "slider", "K").set_value(2).run()
-        assert app.session_state["view"].study == study.id
+        assert app.session_state["view"].study.id == study.id
 
 
 def test_a_removed_study_is_said_to_be_missing(namesakes, tiny_study):
@@ -58,7 +58,7 @@ def test_a_removed_study_is_said_to_be_missing(namesakes, tiny_study):
     itiviz.remove_study(second.id)
     app = visit(shell.COMPARE, study=first.id, other=second.id)
     assert "is not saved here" in html(app)
-    assert app.session_state["view"].other == second.id
+    assert app.session_state["view"].compare.other == second.id
     assert not app.get("plotly_chart")
 
 
@@ -83,9 +83,9 @@ def test_a_build_is_its_starters_alone(gate, tiny_study, tiny_folder, premise_cs
     assert "Stop" in labels(reloaded)
     gate.set()
     job("build").wait()
-    assert reloaded.run().session_state["view"].study == job("build").result.id
+    assert reloaded.run().session_state["view"].study.id == job("build").result.id
     state = theirs.run().session_state["view"]
-    assert (state.study, state.alpha) == (tiny_study.id, 3)
+    assert (state.study.id, state.steering.alpha) == (tiny_study.id, 3)
 
 
 def test_a_stopped_build_is_offered_again_as_it_was_ordered(gate, tiny_folder, contrast_csv):

@@ -180,13 +180,13 @@ def test_a_newer_premise_study_is_compared_but_not_opened_unasked(tiny_study, pr
 
 def test_a_study_without_categories_is_coloured_by_label(premise_study):
     app = visit(shell.HEADS, study=premise_study.id, colour="category")
-    assert app.session_state["view"].colour == "label"
+    assert app.session_state["view"].heads.colour == "label"
 
 
 def test_ranking_a_comparison_leaves_the_steering_alone(tiny_study, premise_study):
     state = (app := visit(shell.COMPARE, top_by="effect")).session_state["view"]
     assert "has no effects yet" in html(app)
-    assert state.ranking == "accuracy"
+    assert state.steering.ranking == "accuracy"
     assert "of their top" in html(visit(shell.COMPARE, ranking="effect"))
 
 

@@ -1,4 +1,9 @@
-"""The Assumptions page's pieces for a file of questions."""
+"""The Assumptions page's mode for a file of questions.
+
+The visitor uploads a list, and a background job checks each question for false assumptions. The
+job saves every finished question in a `Journal`, so a check can be stopped, resumed and reopened.
+Saved checks belong to the browser that started them.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -13,156 +18,188 @@ from itiviz.backend.saved_checks import Request, SavedCheck
 from itiviz.cache.checks import Journal
 from itiviz.data.files.writing import XLSX_TYPE, to_csv, to_xlsx
 from itiviz.data.questions import SUFFIXES, read_rows
-from itiviz.ui.assumptions import cards, evidence, question
+from itiviz.ui.assumptions import cards, evidence, readiness
 from itiviz.ui.assumptions.evidence import ChosenEvidence
-from itiviz.ui.shared import files, progress, text, view, visitor, widgets
+from itiviz.ui.shared import files, permissions, progress, text, view, visitor, widgets
+from itiviz.ui.shared.widgets import bind
 
 _SLOT = "batch"
-_LOADED = "loaded check"
-_KEPT = "A check is saved for this browser until you remove it, or a document that it quotes."
+_LOADED_CHECK = "loaded check"  # A `session_state` key.
+_HOW_LONG_SAVED = (
+    "A check is saved for this browser until you remove it, or a document that it quotes."
+)
 
 
 @dataclass
-class _Chosen:
-    listed: str = ""
+class _UploadedList:
+    path: str = ""
 
 
-def upload() -> str | None:
-    """The path of the list of questions, once it can be read."""
-    chosen = visitor.kept("list of questions", _Chosen())
-    label = "A text file with one question a line, or a table with a column of questions"
-    files.uploader(label, "listed", SUFFIXES, chosen)
-    return files.reviewed(chosen.listed, ["questions"]) if chosen.listed else None
+def mode_buttons() -> str:
+    """Draw the choice between one question and a file, and return "one" or "file"."""
+    state = view.current().assumptions
+    modes = {"one": "One question", "file": "A file of questions"}
+    widgets.button_row("Check", bind(state, "mode"), modes)
+    if state.mode == "one" and permissions.current().can_use_files:
+        _mention_saved_check()
+    return state.mode
 
 
-def reminder() -> None:
-    """For a visitor who is on one question, and has a check of a file."""
-    saved = saved_checks.owned_by(visitor.identity())
-    if saved:
-        name = Path(saved[0][1].source).name
+def _mention_saved_check() -> None:
+    checks = saved_checks.owned_by(visitor.identity())
+    if checks:
+        _, manifest = checks[0]
+        name = Path(manifest.source).name
         text.caption(f"Your check of {name} is saved under “A file of questions”.")
 
 
-def results(path: str | None, method: Method, sources: ChosenEvidence | None) -> None:
-    """The button that starts a check, and then the visitor's running or saved one."""
-    is_busy, job = progress.running(_SLOT), progress.own(_SLOT)
+def upload_box() -> str | None:
+    """Draw the upload box, and return the path of the list of questions once it can be read."""
+    uploaded = visitor.setdefault("list of questions", _UploadedList())
+    label = "A text file with one question a line, or a table with a column of questions"
+    files.uploader(label, bind(uploaded, "path"), SUFFIXES)
+    if not uploaded.path:
+        return None
+    return files.review(uploaded.path, ["questions"])
+
+
+def show(path: str | None, method: Method, sources: ChosenEvidence | None) -> None:
+    """Draw the button that starts a check, and then the visitor's running or saved one."""
+    is_busy = progress.show_if_running(_SLOT)
+    job = progress.own_job(_SLOT)
     if job and job.running:
         return
-    asked = None
+    next_request = None
     if path and sources is not None and not is_busy:
-        asked = _offer(path, method, sources)
-    progress.ended(_SLOT, view.current().batch, "Stopped. Resuming skips what was done.")
-    check = _chosen_check()
-    if check:
-        _results(check, asked)
+        next_request = _start_button(path, method, sources)
+    check_id = view.current().assumptions.batch
+    progress.show_if_failed(_SLOT, check_id, "Stopped. Resuming skips what was done.")
+    if check := _choose_check():
+        _show_check(check, next_request)
     elif not path:
         text.notice("Upload a file. Its questions are checked in the background.")
 
 
-def _offer(path: str, method: Method, sources: ChosenEvidence) -> Request | None:
-    """What the button would check. None while the method is not ready."""
-    ready = question.made_ready(method)
-    if ready is None:
+def _start_button(path: str, method: Method, sources: ChosenEvidence) -> Request | None:
+    """Draw the button and return what it would check, or None while the method is not ready."""
+    ready_method = readiness.require_ready(method)
+    if ready_method is None:
         return None
     rows = read_rows(Path(path))
-    request = Request(visitor.identity(), path, rows, ready, tuple(map(str, sources)))
-    bad = sum(bool(row.problem) for row in rows)
-    if bad:
-        text.notice(f"Blank or unusable questions, which get a notice: {bad:,}.", "warning")
+    source_names = tuple(str(source) for source in sources)
+    request = Request(visitor.identity(), path, rows, ready_method, source_names)
+    n_unusable = sum(1 for row in rows if row.problem)
+    if n_unusable:
+        text.notice(f"Blank or unusable questions, which get a notice: {n_unusable:,}.", "warning")
     label = "Check 1 question" if len(rows) == 1 else f"Check {len(rows):,} questions"
-    if st.button(label, type="primary"):
+    if progress.job_button(label, primary=True):
         _start(request)
     return request
 
 
 def _start(request: Request) -> None:
     work = partial(saved_checks.run, request)
-    job = progress.begin(_SLOT, f"Checking {request.name}", work, request.id)
+    job = progress.start_job(_SLOT, f"Checking {request.name}", work, request.id)
     if job:
-        view.current().batch = request.id
-    progress.redraw(job)
+        view.current().assumptions.batch = request.id
+    progress.rerun_after_start(job)
 
 
-def _chosen_check() -> SavedCheck | None:
-    """The one that the link names, or else the visitor's latest."""
-    state, job = view.current(), progress.own(_SLOT)
+def _choose_check() -> SavedCheck | None:
+    """Return the check that the link names, or else the visitor's latest. Draw a box of them."""
+    state = view.current().assumptions
+    job = progress.own_job(_SLOT)
     titles = {
-        journal.id: f"{Path(manifest.source).name}, {text.when(manifest.created)}"
+        journal.id: f"{Path(manifest.source).name}, {text.local_time(manifest.created)}"
         for journal, manifest in saved_checks.owned_by(visitor.identity())
     }
     if state.batch and state.batch not in titles:
-        st.session_state.pop(_LOADED, None)
+        st.session_state.pop(_LOADED_CHECK, None)
         if job and job.about == state.batch and (job.error or job.stopping):
             return None  # It ended before anything was saved, and the page has said why.
-        text.notice(f"The check that was chosen is not saved here. {_KEPT}", "warning")
+        text.notice(f"The check that was chosen is not saved here. {_HOW_LONG_SAVED}", "warning")
     if not titles:
         return None
-    chosen = state.batch if state.batch in titles else next(iter(titles))
+    check_id = state.batch if state.batch in titles else next(iter(titles))
     if len(titles) > 1:
-        st.selectbox("Your saved checks", width=460, **widgets.one_of("batch", titles, chosen))
-    return _loaded(Journal(chosen))
+        binding = bind(state, "batch", shown=check_id)
+        st.selectbox("Your saved checks", width=460, **binding.for_select(titles))
+    return _load(Journal(check_id))
 
 
-def _loaded(journal: Journal) -> SavedCheck | None:
-    """Read again only after it has changed, since it may have thousands of rows."""
-    version = journal.id, journal.modified()
-    loaded: tuple[object, SavedCheck | None] = st.session_state.get(_LOADED, (None, None))
-    if loaded[0] != version:
-        loaded = st.session_state[_LOADED] = version, saved_checks.load(journal)
-    return loaded[1]
+def _load(journal: Journal) -> SavedCheck | None:
+    """Read a check again only after it has changed, since it may have thousands of rows."""
+    version = (journal.id, journal.modified())
+    check: SavedCheck | None
+    loaded_version, check = st.session_state.get(_LOADED_CHECK, (None, None))
+    if loaded_version != version:
+        check = saved_checks.load(journal)
+        st.session_state[_LOADED_CHECK] = (version, check)
+    return check
 
 
-def _results(check: SavedCheck, asked: Request | None) -> None:
-    request, done = check.request, len(check.breakdowns)
+def _show_check(check: SavedCheck, next_request: Request | None) -> None:
+    """Draw a check's results, and warn if the page would now ask for something different."""
+    request = check.request
+    n_done = len(check.breakdowns)
     st.html(text.strong(f"Results for {request.name}"))
-    text.caption(f"Its evidence: {evidence.titles(request.evidence) or 'none'}. {_KEPT}")
-    changes = saved_checks.changes(request, asked) if asked else []
+    text.caption(f"Its evidence: {evidence.titles(request.evidence) or 'none'}. {_HOW_LONG_SAVED}")
+    changes = saved_checks.changes(request, next_request) if next_request else []
     if changes:
         changed = " and ".join(changes)
         text.notice(f"These results are from before you changed {changed}. Check again.", "warning")
     if not check.is_finished:
-        text.notice(f"It stopped after {done:,} of {len(request.rows):,} questions.", "warning")
-    if done:
+        text.notice(f"It stopped after {n_done:,} of {len(request.rows):,} questions.", "warning")
+    if n_done:
         text.notice(tally(list(check.breakdowns.values())))
-        _table(check)
-    _actions(check)
-    if done:
-        titles = {
-            place: f"{place + 1}. {each.question}" for place, each in check.breakdowns.items()
-        }
-        place = st.selectbox("Look at one", titles, format_func=titles.__getitem__)
-        st.html(cards.breakdown(check.breakdowns[place]))
+        _show_table(check)
+    _action_buttons(check)
+    if n_done:
+        _show_one_question(check)
 
 
-def _table(check: SavedCheck) -> None:
-    shown = [
+def _show_table(check: SavedCheck) -> None:
+    rows = [
         {
-            "Question": each.question,
-            "Result": cards.STATUSES[each.status][0],
-            "Answer": each.answer or " ".join(each.notices),
+            "Question": breakdown.question,
+            "Result": cards.STATUS_BADGES[breakdown.status].question_label,
+            "Answer": breakdown.answer or " ".join(breakdown.notices),
         }
-        for each in check.breakdowns.values()
+        for breakdown in check.breakdowns.values()
     ]
     widths = {"Question": 280, "Result": 150, "Answer": 500}
     columns = {name: st.column_config.TextColumn(width=width) for name, width in widths.items()}
-    st.dataframe(shown, row_height=72, hide_index=True, column_config=columns)
+    st.dataframe(rows, row_height=72, hide_index=True, column_config=columns)
 
 
-def _actions(check: SavedCheck) -> None:
-    """The buttons that resume, download and remove it."""
+def _show_one_question(check: SavedCheck) -> None:
+    titles = {
+        index: f"{index + 1}. {breakdown.question}" for index, breakdown in check.breakdowns.items()
+    }
+    chosen = st.selectbox("Look at one", titles, format_func=lambda index: titles[index])
+    st.html(cards.breakdown_html(check.breakdowns[chosen]))
+
+
+def _action_buttons(check: SavedCheck) -> None:
+    """Draw the buttons that resume, download and remove a check."""
     request = check.request
-    rows = [table_row(each, request.rows[place].cells) for place, each in check.breakdowns.items()]
+    rows = [
+        table_row(breakdown, request.rows[index].cells)
+        for index, breakdown in check.breakdowns.items()
+    ]
 
     def remove() -> None:
         Journal(request.id).remove()
-        st.session_state.pop(_LOADED, None)
-        view.current().batch = ""
+        st.session_state.pop(_LOADED_CHECK, None)
+        view.current().assumptions.batch = ""
 
     with st.container(horizontal=True):
         if not check.is_finished:
-            if st.button("Resume", type="primary"):
+            if progress.job_button("Resume", primary=True):
                 _start(request)
-        elif check.failures and st.button(f"Try the {check.failures:,} that failed again"):
+        elif check.failures and progress.job_button(
+            f"Try the {check.failures:,} that failed again"
+        ):
             _start(request)
         if rows:
             st.download_button(

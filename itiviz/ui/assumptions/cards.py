@@ -1,11 +1,16 @@
-"""A breakdown as HTML: one element, so that it grows in place."""
+"""Renders a breakdown, the result of checking one question, as HTML cards.
+
+From the top: the progress through the stages, a card for each assumption, our answer beside the
+model's unaided one, any other bot's answer, and the second opinion of probes on attention heads.
+It is all one element, so that it grows in place while the check runs. Outside text is escaped.
+"""
 
 from html import escape
+from typing import NamedTuple
 
 from itiviz.assumptions import explanations
 from itiviz.assumptions.breakdown import (
     STAGES,
-    Assumption,
     Breakdown,
     CheckedReply,
     PremiseScore,
@@ -15,151 +20,177 @@ from itiviz.figures import colours
 from itiviz.ui.assumptions import verdicts
 from itiviz.ui.shared import text
 
-STATUSES: dict[ReplyStatus, tuple[str, str, str]] = {
-    "false_assumption": ("✗ False assumption", "✗ Has a false claim", colours.FALSE),
-    "sound": ("✓ Sound", "✓ Supported", colours.TRUE),
-    "unchecked": ("? Unchecked", "? Unchecked", colours.WARNING),
-    "no_claims": ("No claims", "No claims", colours.NEUTRAL),
+
+class StatusBadge(NamedTuple):
+    """How a status is shown: its label for a question, its label for an answer, and its colour."""
+
+    question_label: str
+    answer_label: str
+    colour: str
+
+
+STATUS_BADGES: dict[ReplyStatus, StatusBadge] = {
+    "false_assumption": StatusBadge("✗ False assumption", "✗ Has a false claim", colours.FALSE),
+    "sound": StatusBadge("✓ Sound", "✓ Supported", colours.TRUE),
+    "unchecked": StatusBadge("? Unchecked", "? Unchecked", colours.WARNING),
+    "no_claims": StatusBadge("No claims", "No claims", colours.NEUTRAL),
 }
-_STEPS = ("Assumptions", "Evidence", "Verdicts", "Answers")
+_STAGE_LABELS = ("Assumptions", "Evidence", "Verdicts", "Answers")
 
 
-def breakdown(state: Breakdown, writer: str = "") -> str:
-    parts = [_stages(state), *(text.notice_html(notice, "warning") for notice in state.notices)]
-    parts += findings(state)
-    if state.answer:
-        columns = "grid-template-columns:repeat(auto-fit,minmax(18rem,1fr))"
-        parts.append(stack([_answer(state), _unaided(state, writer)], columns))
-    if state.reply:
+def breakdown_html(breakdown: Breakdown, writer_name: str = "") -> str:
+    """Render as much as the breakdown has so far. `writer_name` is the model that answers."""
+    parts = [_stages_html(breakdown)]
+    parts += [text.notice_html(notice, "warning") for notice in breakdown.notices]
+    parts += assumption_cards(breakdown)
+    if breakdown.answer:
+        answers = [_answer_card(breakdown), _unaided_answer_card(breakdown, writer_name)]
+        parts.append(grid(answers, "grid-template-columns:repeat(auto-fit,minmax(18rem,1fr))"))
+    if breakdown.reply:
         heading = text.strong("The other bot's answer")
-        parts.append(_card("reply", _with_claims(heading, state.reply, state)))
-    return stack(parts + [_opinion(state)] * bool(state.answer))
+        parts.append(_card("reply", _checked_answer_html(heading, breakdown.reply, breakdown)))
+    if breakdown.answer:
+        parts.append(_second_opinion_html(breakdown))
+    return grid(parts)
 
 
-def stack(parts: list[str], style: str = "") -> str:
-    grid = f"display:grid;gap:.75rem;overflow-wrap:anywhere;{style}"
-    return f'<div style="{grid}">{"".join(parts)}</div>'
+def grid(parts: list[str], extra_style: str = "") -> str:
+    """Lay out pieces of HTML one below another, unless `extra_style` gives the grid columns."""
+    style = f"display:grid;gap:.75rem;overflow-wrap:anywhere;{extra_style}"
+    return f'<div style="{style}">{"".join(parts)}</div>'
 
 
-def findings(state: Breakdown) -> list[str]:
-    def card(each: Assumption, checked: bool) -> str:
-        return _card("assumption", verdicts.full(each, state, checked))
+def assumption_cards(breakdown: Breakdown) -> list[str]:
+    """Render a card for each assumption, and one for what a yes-or-no question asks."""
+    cards = []
+    for index, assumption in enumerate(breakdown.assumed):
+        if assumption.basis == "heads" and breakdown.reading:
+            cards.append(_premise_score_card(breakdown.reading))
+        else:
+            is_checked = index < breakdown.checked
+            body = verdicts.assumption_html(assumption, breakdown, is_checked=is_checked)
+            cards.append(_card("assumption", body))
+    if breakdown.asked:
+        cards.append(text.small("What it asks, which is not assumed:"))
+        body = verdicts.assumption_html(breakdown.asked, breakdown, is_checked=True)
+        cards.append(_card("assumption", body))
+    return cards
 
-    parts = [
-        _reading(state.reading)
-        if each.basis == "heads" and state.reading
-        else card(each, i < state.checked)
-        for i, each in enumerate(state.assumed)
-    ]
-    if state.asked:
-        parts += text.small("What it asks, which is not assumed:"), card(state.asked, True)
-    return parts
 
-
-def _card(name: str, body: str) -> str:
+def _card(css_class: str, body: str) -> str:
     style = f"padding:.8rem 1rem;border:1px solid {colours.NEUTRAL}55;border-radius:.5rem"
-    return f'<div class="{name}" style="{style}">{body}</div>'
+    return f'<div class="{css_class}" style="{style}">{body}</div>'
 
 
 def _paragraph(words: str) -> str:
     return f'<p style="margin:.6rem 0 0;white-space:pre-wrap">{escape(words)}</p>'
 
 
-def _stages(state: Breakdown) -> str:
-    if state.stage == "done":
+def _stages_html(breakdown: Breakdown) -> str:
+    if breakdown.stage == "done":
         return ""
-    now = STAGES.index(state.stage)
-    steps = (
-        text.badge(f"{name}…", colours.ARROW)
-        if i == now
-        else text.small(f"{'✓ ' * (i < now)}{name}")
-        for i, name in enumerate(_STEPS)
-    )
+    current_index = STAGES.index(breakdown.stage)
+    steps = []
+    for index, label in enumerate(_STAGE_LABELS):
+        if index < current_index:
+            steps.append(text.small(f"✓ {label}"))
+        elif index == current_index:
+            steps.append(text.badge(f"{label}…", colours.ARROW))
+        else:
+            steps.append(text.small(label))
     line = " &nbsp;→&nbsp; ".join(steps)
-    if not state.checked:
+    if not breakdown.checked:
         line += f" &nbsp; {text.small('A model is loaded on its first use, which takes a while.')}"
     return f'<div role="status" style="line-height:2">{line}</div>'
 
 
-def _answer(state: Breakdown) -> str:
-    label, _, colour = STATUSES[state.status]
-    body = f"{text.strong('With the check')} &nbsp;{text.badge(label, colour)}"
-    body += (
-        f'<div style="margin-top:.4rem">{text.small(explanations.describe_decision(state))}</div>'
-    )
-    body += _paragraph(state.answer)
-    if state.generated:
-        held = (
-            "Each sentence was checked against its source." if state.cited else "It may be wrong."
-        )
-        body += text.small(f"The language model wrote this answer. {held}")
-    if state.cited:
-        body += verdicts.folded("Sources", state.cited)
-    elif not state.has_false_assumption and state.retrieved:
-        body += verdicts.folded("The nearest passages", state.retrieved[:3])
+def _answer_card(breakdown: Breakdown) -> str:
+    badge = STATUS_BADGES[breakdown.status]
+    decision = text.small(explanations.describe_decision(breakdown))
+    body = f"{text.strong('With the check')} &nbsp;{text.badge(badge.question_label, badge.colour)}"
+    body += f'<div style="margin-top:.4rem">{decision}</div>'
+    body += _paragraph(breakdown.answer)
+    if breakdown.generated:
+        caveat = "It may be wrong."
+        if breakdown.cited:
+            caveat = "Each sentence was checked against its source."
+        body += text.small(f"The language model wrote this answer. {caveat}")
+    if breakdown.cited:
+        body += verdicts.folded_quotes("Sources", breakdown.cited)
+    elif not breakdown.has_false_assumption and breakdown.retrieved:
+        body += verdicts.folded_quotes("The nearest passages", breakdown.retrieved[:3])
     return _card("answer", body)
 
 
-def _unaided(state: Breakdown, writer: str) -> str:
-    heading = f"{text.strong('The model alone')} &nbsp;{text.small(writer)}"
-    if state.unaided_check:
-        return _card("unaided", _with_claims(heading, state.unaided_check, state))
-    if state.stage != "done":
-        return _card("unaided", heading + _paragraph(state.unaided or "…"))
-    _, label, colour = STATUSES["unchecked"]
-    badge = text.badge(label, colour)
-    return _card("unaided", f"{heading} &nbsp;{badge}{_paragraph(state.unaided or 'No answer.')}")
+def _unaided_answer_card(breakdown: Breakdown, writer_name: str) -> str:
+    """Render what the model answers when it is given the question and nothing else."""
+    heading = f"{text.strong('The model alone')} &nbsp;{text.small(writer_name)}"
+    if breakdown.unaided_check:
+        body = _checked_answer_html(heading, breakdown.unaided_check, breakdown)
+    elif breakdown.stage != "done":
+        body = heading + _paragraph(breakdown.unaided or "…")
+    else:
+        answer = _paragraph(breakdown.unaided or "No answer.")
+        body = f"{heading} &nbsp;{_answer_badge('unchecked')}{answer}"
+    return _card("unaided", body)
 
 
-def _with_claims(heading: str, reply: CheckedReply, state: Breakdown) -> str:
-    _, label, colour = STATUSES[reply.status]
-    is_done = state.stage == "done" or reply.checked == len(reply.claims)
-    claims = (
-        verdicts.brief(claim, is_done or i < reply.checked) for i, claim in enumerate(reply.claims)
-    )
+def _answer_badge(status: ReplyStatus) -> str:
+    badge = STATUS_BADGES[status]
+    return text.badge(badge.answer_label, badge.colour)
+
+
+def _checked_answer_html(heading: str, reply: CheckedReply, breakdown: Breakdown) -> str:
+    """Render an answer, and below it each of its claims with a verdict."""
+    is_done = breakdown.stage == "done" or reply.checked == len(reply.claims)
     if is_done:
-        heading += f" &nbsp;{text.badge(label, colour)}"
-    findings = "".join(claims) or text.small(explanations.describe_reply(reply))
-    return heading + _paragraph(reply.text) + findings
+        heading += f" &nbsp;{_answer_badge(reply.status)}"
+    html = heading + _paragraph(reply.text)
+    for index, claim in enumerate(reply.claims):
+        html += verdicts.claim_html(claim, is_checked=is_done or index < reply.checked)
+    if not reply.claims:
+        html += text.small(explanations.describe_reply(reply))
+    return html
 
 
-def _opinion(state: Breakdown) -> str:
-    """Folded, unless the evidence is silent."""
-    if not (state.reading and state.atomic):
+def _second_opinion_html(breakdown: Breakdown) -> str:
+    """Render what the probes make of the question and of each assumption.
+
+    It is folded, unless the evidence decided nothing.
+    """
+    if not breakdown.reading or not breakdown.atomic:
         return ""
-    views = (
-        f"<div>{escape(each.text)} {text.small(explanations.describe_truth_heads(each))}</div>"
-        for each in (*state.assumptions, state.asked)
-        if each and each.heads_p_false is not None
-    )
-    is_silent = state.decided_by in ("none", "heads")
+    parts = [_premise_score_card(breakdown.reading)]
+    for statement in (*breakdown.assumptions, breakdown.asked):
+        if statement and statement.heads_p_false is not None:
+            opinion = text.small(explanations.describe_truth_heads(statement))
+            parts.append(f"<div>{escape(statement.text)} {opinion}</div>")
+    open_attribute = " open" if breakdown.decided_by in ("none", "heads") else ""
     summary = text.small("A second opinion, from the model's attention heads")
     return (
-        f'<details class="opinion"{" open" * is_silent}><summary>{summary}</summary>'
-        f"{stack([_reading(state.reading), *views], 'margin-top:.5rem')}</details>"
+        f'<details class="opinion"{open_attribute}><summary>{summary}</summary>'
+        f"{grid(parts, 'margin-top:.5rem')}</details>"
     )
 
 
-def _reading(reading: PremiseScore) -> str:
-    flawed = reading.flags
-    leaning = (
-        "reads as flawed"
-        if flawed
-        else "reads as sound"
-        if reading.p_false < 0.5
-        else "not flagged"
-    )
-    colour = colours.FALSE if flawed else colours.TRUE if reading.p_false < 0.5 else colours.NEUTRAL
+def _premise_score_card(score: PremiseScore) -> str:
+    """Render the probes' P(false premise) as a bar, with a tick at the threshold for flagging."""
+    if score.flags:
+        label, colour = "reads as flawed", colours.FALSE
+    elif score.p_false < 0.5:
+        label, colour = "reads as sound", colours.TRUE
+    else:
+        label, colour = "not flagged", colours.NEUTRAL
     heading = (
-        text.badge(leaning, colour),
+        text.badge(label, colour),
         text.strong("The premise heads"),
-        text.small(explanations.describe_premise_score(reading)),
+        text.small(explanations.describe_premise_score(score)),
     )
-    tick = f"position:absolute;left:{reading.caution:.0%};inset-block:-.2rem;border-left:2px solid"
+    tick = f"position:absolute;left:{score.caution:.0%};inset-block:-.2rem;border-left:2px solid"
     bar = (
         f'<div style="position:relative;height:.5rem;margin:.7rem 0 .3rem;border-radius:.25rem;'
-        f'background:linear-gradient(90deg,{colour} {reading.p_false:.0%},{colours.NEUTRAL}33 0)">'
+        f'background:linear-gradient(90deg,{colour} {score.p_false:.0%},{colours.NEUTRAL}33 0)">'
         f'<div style="{tick}"></div></div>'
     )
-    source = text.small(f"{reading.source}. They read no evidence, and often flag sound questions.")
+    source = text.small(f"{score.source}. They read no evidence, and often flag sound questions.")
     return _card("reading", " &nbsp;".join(heading) + bar + source)

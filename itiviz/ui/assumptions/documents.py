@@ -1,7 +1,8 @@
-"""The visitor's own documents: adding, listing, replacing and removing them."""
+"""The visitor's own documents, which are searched as evidence: adding, listing and removing them.
 
-from functools import partial
-from itertools import count
+They are saved on the server under this browser's id, so they outlive a reload and are in no link.
+"""
+
 from pathlib import Path
 
 import streamlit as st
@@ -10,85 +11,105 @@ from itiviz.backend import removal
 from itiviz.data import uploads
 from itiviz.data.structure.reading import SUFFIXES
 from itiviz.data.uploads import Upload
-from itiviz.ui.shared import demo, files, text, view, visitor
+from itiviz.ui.shared import files, permissions, text, view, visitor
+
+_ADDITION_COUNT = "documents added"  # A `session_state` key.
 
 
-def _documents() -> dict[str, Upload]:
-    """By file name."""
-    if demo.on():
+def _documents_by_name() -> dict[str, Upload]:
+    if not permissions.current().can_use_files:
         return {}
-    return {each.name: each for each in uploads.documents_of(visitor.identity())}
+    return {document.name: document for document in uploads.documents_of(visitor.identity())}
 
 
 def has_any() -> bool:
-    """Whether the visitor has a document, readable or not."""
-    return bool(_documents())
+    """Return whether the visitor has a document, readable or not."""
+    return bool(_documents_by_name())
 
 
-def _keep(name: str, content: bytes, replacing: str = "") -> None:
+def _save(name: str, content: bytes, replacing: str = "") -> None:
     removal.add_document(visitor.identity(), name, content, replacing)
 
 
-def adder() -> None:
-    # New keys empty the box and close the popover, once the documents are in.
-    key = f"documents {st.session_state.get('documents added', 0)}"
-
-    def add() -> None:
-        st.session_state["documents added"] = st.session_state.get("documents added", 0) + 1
-        for file in st.session_state[key]:
-            _keep(file.name, file.getvalue())
-
-    def paste() -> None:
-        if pasted := st.session_state["pasted"].strip():
-            names = (f"Pasted text {number}.txt" for number in count(1))
-            _keep(next(n for n in names if n not in _documents()), pasted.encode(errors="replace"))
-        add()
-
-    if demo.on():
+def add_button() -> None:
+    """Draw a popover in which files are uploaded or a text is pasted, if this visitor may."""
+    if not permissions.current().can_use_files:
         return
+    # Each addition changes the keys, which empties the upload box and closes the popover.
+    key = f"documents {st.session_state.get(_ADDITION_COUNT, 0)}"
+
+    def add_files() -> None:
+        st.session_state[_ADDITION_COUNT] = st.session_state.get(_ADDITION_COUNT, 0) + 1
+        for file in st.session_state[key]:
+            _save(file.name, file.getvalue())
+
+    def add_pasted_text() -> None:
+        if pasted := st.session_state["pasted"].strip():
+            _save(_name_for_pasted_text(), pasted.encode(errors="replace"))
+        add_files()
+
     with st.popover("Your own documents", key=f"adding {key}"):
-        label = "PDF, Word, HTML, Markdown, text or tables. One of the same name is replaced."
         st.file_uploader(
-            label,
+            "PDF, Word, HTML, Markdown, text or tables. One of the same name is replaced.",
             list(SUFFIXES),
             accept_multiple_files=True,
             key=key,
-            on_change=text.reporting(add),
+            on_change=text.showing_errors(add_files),
         )
         with st.form("pasting", clear_on_submit=True, border=False):
             st.text_area("Pasted text", key="pasted")
-            st.form_submit_button("Add to the evidence", on_click=text.reporting(paste))
+            on_click = text.showing_errors(add_pasted_text)
+            st.form_submit_button("Add to the evidence", on_click=on_click)
 
 
-def listing() -> list[Path]:
-    """Returns those that can be read. Any other says why it cannot."""
-    documents = _documents()
+def _name_for_pasted_text() -> str:
+    taken = _documents_by_name()
+    number = 1
+    while f"Pasted text {number}.txt" in taken:
+        number += 1
+    return f"Pasted text {number}.txt"
+
+
+def show_list() -> list[Path]:
+    """Draw the documents, and return the paths of the readable ones. Any other says why not."""
+    documents = _documents_by_name()
     if not documents:
         return []
-    with st.expander(f"Your documents ({len(documents)})", expanded=not view.current().question):
-        found = {name: _row(document) for name, document in documents.items()}
+    readable_paths = []
+    unreadable_names = []
+    has_question = bool(view.current().question.text)
+    with st.expander(f"Your documents ({len(documents)})", expanded=not has_question):
+        for name, document in documents.items():
+            if path := _document_row(document):
+                readable_paths.append(Path(path))
+            else:
+                unreadable_names.append(name)
         st.caption("They stay on this machine, for this browser, until you remove them.")
-    if unread := [name for name, path in found.items() if not path]:
-        text.notice(f"Not searched: {', '.join(unread)}. The list above says why.", "warning")
-    return [Path(path) for path in found.values() if path]
+    if unreadable_names:
+        names = ", ".join(unreadable_names)
+        text.notice(f"Not searched: {names}. The list above says why.", "warning")
+    return readable_paths
 
 
-def _row(document: Upload) -> str | None:
+def _document_row(document: Upload) -> str | None:
+    """Draw one document with its buttons, and return its path if it can be read."""
     key = f"replace {document.key}"
 
     def replace() -> None:
         if file := st.session_state[key]:
-            _keep(file.name, file.getvalue(), replacing=document.name)
+            _save(file.name, file.getvalue(), replacing=document.name)
 
-    remove = text.reporting(partial(removal.remove_documents, [document]))
+    def remove() -> None:
+        removal.remove_documents([document])
+
     with st.container(horizontal=True, vertical_alignment="center", key=f"document {document.key}"):
         with st.container(), st.spinner("Reading…"):
-            readable = files.reviewed(str(document.readable), ["documents"], rows=False)
-            if readable:
-                document.read_as(Path(readable))
+            path = files.review(str(document.readable), ["documents"], show_rows=False)
+            if path:
+                document.read_as(Path(path))  # Saves a table's choice of columns.
         with st.popover("Replace", type="tertiary", key=f"ask {document.key}"):
-            st.file_uploader(
-                "Its new version", list(SUFFIXES), key=key, on_change=text.reporting(replace)
-            )
-        st.button("Remove", key=f"remove {document.key}", type="tertiary", on_click=remove)
-    return readable
+            on_change = text.showing_errors(replace)
+            st.file_uploader("Its new version", list(SUFFIXES), key=key, on_change=on_change)
+        on_click = text.showing_errors(remove)
+        st.button("Remove", key=f"remove {document.key}", type="tertiary", on_click=on_click)
+    return path

@@ -1,4 +1,9 @@
-"""Choosing among the named sources of evidence."""
+"""The buttons that choose the named sources of evidence, such as Wikipedia.
+
+Searching Wikipedia sends it a question's words, and a question about the visitor's own documents
+may be private. So the default sources are switched off as soon as the visitor has a document, and
+stay off for any question that was asked then. Only the visitor's own click switches them on again.
+"""
 
 from pathlib import Path
 
@@ -8,23 +13,25 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS, sources_to_search
 from itiviz.evidence.wikipedia import contact
-from itiviz.ui.shared import text, view, visitor, widgets
+from itiviz.ui.shared import permissions, text, view, visitor
+from itiviz.ui.shared.widgets import Binding, bind
 
 ChosenEvidence = tuple[str | Path, ...]
+"""The names of sources, and the paths of the visitor's documents."""
 
 
-def picker(*, has_documents: bool) -> tuple[str, ...]:
-    """The named sources that are in use."""
-    state = view.current()
+def source_buttons(*, has_documents: bool) -> tuple[str, ...]:
+    """Draw a button for each named source, and return the names of those in use."""
+    state = view.current().question
     if has_documents:
         _switch_off_defaults()
-    is_private = _is_private(state.question.strip(), has_documents)
+    is_private = _is_private(state.text.strip(), has_documents)
     names = sources_to_search(state.evidence, has_own=is_private)
-    shown = tuple(str(name) for name in names if name in FOR_CHECKS)
+    in_use = tuple(str(name) for name in names if name in FOR_CHECKS)
     if is_private or state.evidence is not None:
         # From now on the link says so too. Neither removing the documents nor opening the link
         # without them can then send the question to Wikipedia.
-        state.evidence = shown
+        state.evidence = in_use
 
     def choose(chosen: tuple[str, ...]) -> None:
         left_on = _defaults_left_on()
@@ -37,39 +44,43 @@ def picker(*, has_documents: bool) -> tuple[str, ...]:
         "Evidence",
         selection_mode="multi",
         format_func=lambda name: FOR_CHECKS[name].title,
-        help=text.explained({each.title: each.about for each in FOR_CHECKS.values()}),
-        **widgets.some_of("evidence", FOR_CHECKS, shown, edit=choose),
+        help=text.options_help({source.title: source.about for source in FOR_CHECKS.values()}),
+        **bind(state, "evidence", shown=in_use, on_edit=choose).for_multiselect(FOR_CHECKS),
     )
-    return shown
+    return in_use
 
 
 def _is_private(question: str, has_documents: bool) -> bool:
-    """A question that has been put to the visitor's own documents stays private without them."""
-    private = visitor.kept("questions put to own documents", set[str]())
+    """Return whether the visitor has documents, or had some when they asked this question."""
+    private_hashes = visitor.setdefault("questions put to own documents", set[str]())
     if has_documents and question:
-        private.add(fingerprint(question))
-    return has_documents or fingerprint(question) in private
+        private_hashes.add(fingerprint(question))
+    return has_documents or fingerprint(question) in private_hashes
 
 
 def _defaults_left_on() -> set[str]:
-    """Those that the visitor never chose, but left on while switching another source."""
-    return visitor.kept("default sources left on", set[str]())
+    """Return the sources that the visitor never chose, but left on while switching another."""
+    return visitor.setdefault("default sources left on", set[str]())
 
 
 def _switch_off_defaults() -> None:
-    state, left_on = view.current(), _defaults_left_on()
+    state = view.current().question
+    left_on = _defaults_left_on()
     if state.evidence is not None:
         state.evidence = tuple(name for name in state.evidence if name not in left_on)
     left_on.clear()
 
 
 def titles(sources: ChosenEvidence) -> str:
-    names = [FOR_CHECKS[str(s)].title if s in FOR_CHECKS else Path(s).name for s in sources]
+    """Return the sources' titles and the documents' file names, with commas between them."""
+    names = []
+    for source in sources:
+        names.append(FOR_CHECKS[str(source)].title if source in FOR_CHECKS else Path(source).name)
     return ", ".join(names)
 
 
-def summary(sources: ChosenEvidence) -> None:
-    """What is searched, and whether a question's words go to Wikipedia."""
+def show_summary(sources: ChosenEvidence) -> None:
+    """Say what is searched, and whether a question's words go to Wikipedia."""
     if not sources:
         text.notice("No evidence is in use. Choose some above.", "warning")
     elif "wikipedia" in sources:
@@ -79,6 +90,9 @@ def summary(sources: ChosenEvidence) -> None:
 
 
 def contact_box() -> None:
+    """Draw a popover that asks for a contact address, which raises Wikipedia's rate limit."""
+    if not permissions.current().can_configure:
+        return
     if settings.contact() or not settings.wikipedia_url():
         return
     saved = contact.contact()
@@ -90,6 +104,5 @@ def contact_box() -> None:
             "takes up to four, and waits its turn. The contact is sent with every request from "
             "this machine. Setting `ITIVIZ_CONTACT` does the same."
         )
-        tied = widgets.bound("contact", saved, edit=contact.save_contact)
-        tied["on_change"] = text.reporting(tied["on_change"])
-        st.text_input("Your email or web address", **tied)
+        binding = Binding("contact", saved, text.showing_errors(contact.save_contact))
+        st.text_input("Your email or web address", **binding.for_input())

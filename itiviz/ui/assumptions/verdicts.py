@@ -1,4 +1,8 @@
-"""One statement's verdict and evidence, as HTML."""
+"""Renders one checked statement as HTML: its verdict, and the quoted evidence behind it.
+
+The statement is something that a question takes for granted, or a claim in an answer. Both are an
+`Assumption`, whose first quote is the one that decided it. All outside text is escaped.
+"""
 
 from collections.abc import Sequence
 from html import escape
@@ -7,108 +11,149 @@ from itiviz.assumptions.breakdown import Assumption, Breakdown, Quote
 from itiviz.figures import colours
 from itiviz.ui.shared import text
 
-_VERDICTS = {
+# Each table gives a badge's label and colour for each verdict.
+_STATEMENT_BADGES = {
     "true": ("✓ true", colours.TRUE),
     "false": ("✗ false", colours.FALSE),
     "unverified": ("? unverified", colours.NEUTRAL),
 }
-_WHOLE_VERDICTS = {
+_WHOLE_QUESTION_BADGES = {
     "true": ("✓ judged sound", colours.TRUE),
     "false": ("✗ judged flawed", colours.FALSE),
     "unverified": ("? no verdict", colours.NEUTRAL),
 }
-_ANSWERS = {
+_YES_OR_NO_BADGES = {
     "true": ("yes", colours.NEUTRAL),
     "false": ("no", colours.NEUTRAL),
     "unverified": ("not said", colours.NEUTRAL),
 }
-_CHECKING = ("checking…", colours.NEUTRAL)
+_PENDING_BADGE = ("checking…", colours.NEUTRAL)
 
 
-def full(assumption: Assumption, state: Breakdown, checked: bool) -> str:
-    """The deciding sentence is shown. Where nothing decided, all are folded."""
-    verdicts = _VERDICTS if state.atomic else _WHOLE_VERDICTS
-    verdicts = _ANSWERS if assumption is state.asked else verdicts
-    label, colour = verdicts[assumption.verdict] if checked else _CHECKING
+def assumption_html(assumption: Assumption, breakdown: Breakdown, *, is_checked: bool) -> str:
+    """Render an assumption in full. The deciding quote is shown, and all others are folded."""
+    if assumption is breakdown.asked:  # What a yes-or-no question asks, and does not assume.
+        badges = _YES_OR_NO_BADGES
+    elif breakdown.atomic:
+        badges = _STATEMENT_BADGES
+    else:
+        badges = _WHOLE_QUESTION_BADGES
+    label, colour = badges[assumption.verdict] if is_checked else _PENDING_BADGE
     heading = [text.badge(label, colour), text.strong(assumption.text)]
-    heading += [text.small(_confidence(assumption))] * checked
-    body = " &nbsp;".join(heading) + _origin(assumption, state.question, colour)
+    if is_checked:
+        heading.append(text.small(_describe_confidence(assumption)))
+    html = " &nbsp;".join(heading) + _origin_html(assumption, breakdown.question, colour)
     if assumption.verdict == "unverified":
-        return body + folded("The nearest passages", assumption.evidence)
-    more = assumption.evidence[1:]
-    return body + _deciding(assumption) + folded(f"{len(more)} more", more)
+        return html + folded_quotes("The nearest passages", assumption.evidence)
+    other_quotes = assumption.evidence[1:]
+    html += _deciding_quote_html(assumption)
+    return html + folded_quotes(f"{len(other_quotes)} more", other_quotes)
 
 
-def brief(claim: Assumption, checked: bool) -> str:
-    label, colour = _VERDICTS[claim.verdict] if checked else _CHECKING
+def claim_html(claim: Assumption, *, is_checked: bool) -> str:
+    """Render an answer's claim on one line. Only a false one has its quote unfolded."""
+    label, colour = _STATEMENT_BADGES[claim.verdict] if is_checked else _PENDING_BADGE
     line = f"{text.badge(label, colour)} &nbsp;{escape(claim.text)}"
     if claim.verdict == "false" and claim.evidence:
-        line += _deciding(claim)
+        line += _deciding_quote_html(claim)
     elif claim.verdict == "true" and claim.evidence:
-        line += folded("Source", claim.evidence[:1])
+        line += folded_quotes("Source", claim.evidence[:1])
     elif claim.basis == "model":
-        line += f" {text.small(_confidence(claim))}"
+        line += f" {text.small(_describe_confidence(claim))}"
     return f'<div class="claim" style="margin-top:.5rem;font-size:.875rem">{line}</div>'
 
 
-def folded(label: str, quotes: Sequence[Quote]) -> str:
-    body = "".join(map(_quote, quotes))
-    return body and f"<details><summary>{text.small(label)}</summary>{body}</details>"
+def folded_quotes(label: str, quotes: Sequence[Quote]) -> str:
+    """Render quotes that open with a click on `label`. With no quotes, render nothing."""
+    if not quotes:
+        return ""
+    body = "".join(_quote_html(quote) for quote in quotes)
+    return f"<details><summary>{text.small(label)}</summary>{body}</details>"
 
 
-def _deciding(assumption: Assumption) -> str:
+def _deciding_quote_html(assumption: Assumption) -> str:
     if not assumption.evidence:
         return ""
-    first, correction = assumption.evidence[0], assumption.correction
-    line = f'<div style="margin:.4rem 0"><b>Correction:</b> {escape(correction)}</div>'
-    return _quote(first) + line * (correction not in ("", first.text))
+    quote = assumption.evidence[0]
+    html = _quote_html(quote)
+    correction = assumption.correction
+    if correction and correction != quote.text:
+        html += f'<div style="margin:.4rem 0"><b>Correction:</b> {escape(correction)}</div>'
+    return html
 
 
-def _confidence(assumption: Assumption) -> str:
-    refuted = assumption.p_false if assumption.p_refuted is None else assumption.p_refuted
-    sure = {"true": 1 - assumption.p_false, "false": refuted}.get(assumption.verdict)
+def _describe_confidence(assumption: Assumption) -> str:
     if assumption.basis == "none":
         return "no evidence bears on it"
-    reading = "unsure" if sure is None else f"confidence {min(sure, 0.99):.0%}"
+    confidence = _confidence(assumption)
     if assumption.p_false in (0, 1):
-        reading = "no probability was given"
+        description = "no probability was given"
+    elif confidence is None:
+        description = "unsure"
+    else:
+        description = f"confidence {min(confidence, 0.99):.0%}"
     if assumption.basis == "model":
-        return f"the model's own judgement, without evidence: {reading}"
-    return "the evidence does not settle it" if sure is None else reading
+        return f"the model's own judgement, without evidence: {description}"
+    return "the evidence does not settle it" if confidence is None else description
 
 
-def _origin(assumption: Assumption, question: str, colour: str) -> str:
+def _confidence(assumption: Assumption) -> float | None:
+    """Return the probability that the verdict is right, or None if there is no verdict."""
+    if assumption.verdict == "true":
+        return 1 - assumption.p_false
+    if assumption.verdict == "false":
+        return assumption.p_false if assumption.p_refuted is None else assumption.p_refuted
+    return None
+
+
+def _origin_html(assumption: Assumption, question: str, colour: str) -> str:
+    """Render a line that says where in the question the assumption comes from."""
     if assumption.whole:
         line = "<b>As a whole:</b> no single part of it was found false."
     elif assumption.implicit:
         line = "<b>Implicit:</b> the question does not say this."
     elif assumption.spans:
-        style = f"background:{colour}38;color:inherit;border-radius:.2rem;padding:0 .1rem"
-        line, at = "Explicit: ", 0
-        for start, end in assumption.spans:
-            line += escape(question[at:start])
-            line, at = f'{line}<mark style="{style}">{escape(question[start:end])}</mark>', end
-        line += escape(question[at:])
+        line = f"Explicit: {_highlight(question, assumption.spans, colour)}"
     else:
         return ""
     return f'<div style="margin-top:.5rem;font-size:.875rem;opacity:.85">{line}</div>'
 
 
-def _quote(quote: Quote) -> str:
-    style = f"margin:.6rem 0;padding-left:.8rem;border-left:3px solid {colours.NEUTRAL}77"
+def _highlight(question: str, spans: Sequence[tuple[int, int]], colour: str) -> str:
+    style = f"background:{colour}38;color:inherit;border-radius:.2rem;padding:0 .1rem"
+    html = ""
+    position = 0
+    for start, end in spans:
+        html += escape(question[position:start])
+        html += f'<mark style="{style}">{escape(question[start:end])}</mark>'
+        position = end
+    return html + escape(question[position:])
+
+
+def _quote_html(quote: Quote) -> str:
     source = text.link(quote.source, quote.url)
-    source += f" {text.small(f'· {quote.place}')}" * bool(quote.place)
-    if (quote.contradicts or 0) > 0.5:
+    if quote.place:
+        source += f" {text.small(f'· {quote.place}')}"
+    if quote.contradicts is not None and quote.contradicts > 0.5:
         source += f" {text.small(f'· contradicts it: {quote.contradicts:.0%}')}"
-    return f'<div style="{style}">{escape(quote.text)}<br>{source}{_in_place(quote)}</div>'
+    style = f"margin:.6rem 0;padding-left:.8rem;border-left:3px solid {colours.NEUTRAL}77"
+    return f'<div style="{style}">{escape(quote.text)}<br>{source}{_context_html(quote)}</div>'
 
 
-def _in_place(quote: Quote) -> str:
-    if not (quote.before or quote.after):
+def _context_html(quote: Quote) -> str:
+    """Render the quote, folded, between the text that comes before and after it in its document."""
+    if not quote.before and not quote.after:
         return ""
-    own = f'<mark style="background:{colours.WARNING}38;color:inherit">{escape(quote.text)}</mark>'
-    body = "\n".join(filter(None, (escape(quote.before), own, escape(quote.after))))
-    heading = f"<b>{escape(quote.section)}</b>\n" * bool(quote.section)
+    mark_style = f"background:{colours.WARNING}38;color:inherit"
+    lines = []
+    if quote.section:
+        lines.append(f"<b>{escape(quote.section)}</b>")
+    if quote.before:
+        lines.append(escape(quote.before))
+    lines.append(f'<mark style="{mark_style}">{escape(quote.text)}</mark>')
+    if quote.after:
+        lines.append(escape(quote.after))
+    body = "\n".join(lines)
     style = f"white-space:pre-wrap;padding:.6rem;font-size:.875rem;background:{colours.NEUTRAL}18"
     summary = f"<summary>{text.small('Show it in the text')}</summary>"
-    return f'<details class="place">{summary}<div style="{style}">{heading}{body}</div></details>'
+    return f'<details class="place">{summary}<div style="{style}">{body}</div></details>'

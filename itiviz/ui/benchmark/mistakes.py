@@ -1,5 +1,10 @@
-"""The Benchmark page's browser of a run's errors."""
+"""The Benchmark page's list of the questions that a method got wrong, a few at a time.
 
+A *run* holds one method's outcome for each question. The visitor can tag each error with its type,
+and the tags are saved with the run.
+"""
+
+import math
 from collections import Counter
 
 import streamlit as st
@@ -9,70 +14,91 @@ from itiviz.assumptions.benchmark.runs import ERROR_TYPES, Outcome, Run
 from itiviz.assumptions.explanations import describe_decision
 from itiviz.data.files.writing import to_csv
 from itiviz.ui.assumptions import cards
-from itiviz.ui.shared import demo, text, view, widgets
+from itiviz.ui.shared import permissions, text, view, widgets
+from itiviz.ui.shared.widgets import bind
 
-_PAGE = 5
-_KINDS = {"alarms": "False positives", "misses": "False negatives"}
+_ERRORS_PER_PAGE = 5
+_ERROR_KINDS = {"alarms": "False positives", "misses": "False negatives"}
 
 
-def browser(finished: dict[str, Run]) -> None:
+def show_errors(runs_by_title: dict[str, Run]) -> None:
+    """Draw the controls that choose a run, a kind of error and a page, and then that page."""
+    state = view.current().benchmark
+    titles = {run.id: title for title, run in runs_by_title.items()}
+    state.run = state.run or next(iter(titles))
     st.subheader("Errors")
-    state, titles = view.current(), {run.id: title for title, run in finished.items()}
-    with (row := st.container(horizontal=True, vertical_alignment="bottom")):
-        if not (chosen := widgets.saved("Errors of", "run", titles, next(iter(titles)), "run")):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        run_id = widgets.saved_item_box("Errors of", bind(state, "run"), titles, noun="run")
+        if not run_id:
             return
-    run = finished[titles[chosen]]
-    wrong = [i for i, outcome in enumerate(run.outcomes) if outcome.flagged != outcome.label]
-    by_kind = {
-        kind: [i for i in wrong if run.outcomes[i].label == (kind == "misses")] for kind in _KINDS
-    }
-    with row:
-        widgets.choice(
+        run = runs_by_title[titles[run_id]]
+        widgets.button_row(
             "Kind",
-            "errors",
-            _KINDS,
+            bind(state, "errors"),
+            _ERROR_KINDS,
             "A false positive flags a sound question. A false negative misses a flawed one.",
         )
-        indices = by_kind[state.errors]
-        pages = max(1, -(-len(indices) // _PAGE))
-        page = st.number_input("Page", 1, pages, width=130, key=f"page {run.id} {state.errors}")
-    tags, start = run.tags(), (page - 1) * _PAGE
-    counts = Counter(tags[i] for i in indices if i in tags)
-    tagged = ", ".join(f"{count} {tag.lower()}" for tag, count in counts.most_common()) or "none"
+        indices = _error_indices(run, is_flawed=state.errors == "misses")
+        n_pages = max(1, math.ceil(len(indices) / _ERRORS_PER_PAGE))
+        page = st.number_input("Page", 1, n_pages, width=130, key=f"page {run.id} {state.errors}")
+
+    tags = run.tags()
+    tag_counts = Counter(tags[index] for index in indices if index in tags)
+    tag_summary = ", ".join(f"{count} {tag.lower()}" for tag, count in tag_counts.most_common())
     text.caption(
-        f"{_KINDS[state.errors]}: {len(indices):,}. Page {page} of {pages}. Tagged: {tagged}."
+        f"{_ERROR_KINDS[state.errors]}: {len(indices):,}. Page {page} of {n_pages}. "
+        f"Tagged: {tag_summary or 'none'}."
     )
-    for index in indices[start : start + _PAGE]:
+    start = (page - 1) * _ERRORS_PER_PAGE
+    for index in indices[start : start + _ERRORS_PER_PAGE]:
         with st.container(border=True):
-            st.html(_html(run.outcomes[index]))
-            if not demo.on():
-                _tagger(run, index, tags.get(index))
-            elif index in tags:
-                text.caption(f"Error type: {tags[index]}")
-    if not demo.on():  # A failure can name a chat server.
+            st.html(_outcome_html(run.outcomes[index]))
+            _tag_buttons(run, index, tags.get(index))
+    if permissions.current().can_see_server_details:  # A failure can name a chat server.
         rows = tables.question_rows(run)
         st.download_button("Download every question", to_csv(rows), "questions.csv", "text/csv")
 
 
-def _html(outcome: Outcome) -> str:
+def _error_indices(run: Run, *, is_flawed: bool) -> list[int]:
+    """Return the positions of the flawed, or of the sound, questions that the method got wrong."""
+    return [
+        index
+        for index, outcome in enumerate(run.outcomes)
+        if outcome.label == is_flawed and outcome.flagged != outcome.label
+    ]
+
+
+def _outcome_html(outcome: Outcome) -> str:
+    """Return the question, what the method found, and what the data set says about it."""
     breakdown = outcome.breakdown
-    parts = [f"<div>{text.strong(breakdown.question)}</div>", *cards.findings(breakdown)]
-    parts += [text.small(describe_decision(breakdown))] * (not outcome.error)
+    parts = [f"<div>{text.strong(breakdown.question)}</div>", *cards.assumption_cards(breakdown)]
+    if not outcome.error:
+        parts.append(text.small(describe_decision(breakdown)))
+    elif permissions.current().can_see_server_details:
+        parts.append(text.small(f"Failed: {outcome.error}"))
+    else:
+        parts.append(text.small("Failed: yes"))
     notes = {
-        "Failed": outcome.error and "yes" if demo.on() else outcome.error,
         "The model's interpretation": breakdown.answer,
         "The set's false assumption": outcome.flaw,
         "The set's gold evidence": outcome.gold,
     }
-    return cards.stack(parts + [text.small(f"{k}: {said}") for k, said in notes.items() if said])
+    for label, note in notes.items():
+        if note:
+            parts.append(text.small(f"{label}: {note}"))
+    return cards.grid(parts)
 
 
-def _tagger(run: Run, index: int, tag: str | None) -> None:
+def _tag_buttons(run: Run, index: int, tag: str | None) -> None:
+    if not permissions.current().can_edit_saved_work:
+        if tag is not None:
+            text.caption(f"Error type: {tag}")
+        return
     key = f"tag {run.id} {index}"
     st.pills(
         "Error type",
         ERROR_TYPES,
         default=tag if tag in ERROR_TYPES else None,
         key=key,
-        on_change=text.reporting(lambda: run.tag(index, st.session_state[key])),
+        on_change=text.showing_errors(lambda: run.tag(index, st.session_state[key])),
     )

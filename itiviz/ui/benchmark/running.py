@@ -1,5 +1,10 @@
-"""The Benchmark page's form, and the job that it starts."""
+"""The Benchmark page's form, and the background job that it starts.
 
+The job runs each chosen method of finding false assumptions on the same sample of a *premise set*:
+questions that are labelled as having a false assumption or not.
+"""
+
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,13 +20,13 @@ from itiviz.data import catalog, uploads
 from itiviz.data.files import tables
 from itiviz.evidence.table import FOR_BENCHMARKS, source_names
 from itiviz.ui.assumptions import documents, evidence, methods
-from itiviz.ui.shared import progress, text, view, widgets
-from itiviz.ui.shared.files import reviewed, uploader
+from itiviz.ui.shared import files, permissions, progress, text, view
+from itiviz.ui.shared.widgets import bind
 
 _SLOT = "benchmark"
 
 
-class _Asked(NamedTuple):
+class _BenchmarkRequest(NamedTuple):
     data: str
     methods: list[Method]
     sources: list[str]
@@ -29,101 +34,124 @@ class _Asked(NamedTuple):
     seed: int
 
 
-def form() -> None:
-    state, job = view.current(), progress.own(_SLOT)
-    if job and job.running and progress.running(_SLOT):
+def show_form() -> None:
+    """Draw the form, or the progress of this visitor's benchmark. A demo has neither."""
+    if not permissions.current().can_run_jobs:
+        return
+    state = view.current().benchmark
+    job = progress.own_job(_SLOT)
+    if job and job.running and progress.show_if_running(_SLOT):
         st.caption("You can reload or leave this page; the run goes on.")
         return
-    if job and job.id == state.running and job.result not in (None, state.sample):
-        state.sample, state.run, state.baseline = job.result, "", "majority"
-    state.running = ""
+    # The job's result is its sample's id. The tab that started it now shows that sample.
+    if job and job.id == state.job and job.result not in (None, state.sample):
+        state.show_sample(job.result)
+    state.job = ""
+
     with st.container(border=True):
-        data, files = _data(state), _methods(state)
-        chosen = list(map(methods.chosen, state.methods))
-        untrained = [each.name for each in chosen if each.has_step("classify") and not each.train]
+        data = _data_controls()
+        document_paths = _method_controls()
+        chosen = [methods.configured(name) for name in state.methods]
+        untrained = [
+            method.name for method in chosen if method.has_step("classify") and not method.train
+        ]
         if untrained:
             text.notice(f"Choose the premise sets that the {untrained[0]} method trains on.")
-        asked = _Asked(
-            data or "", chosen, [*state.sources, *map(str, files)], state.size, state.sampling
-        )
-        can_run = not progress.running(_SLOT) and data and chosen and not untrained
-        if st.button("Run", type="primary", disabled=not can_run):
-            _start(asked)
-    progress.ended(_SLOT, asked, "The run was stopped. Running it again resumes it.")
+        sources = list(state.sources) + [str(path) for path in document_paths]
+        request = _BenchmarkRequest(data or "", chosen, sources, state.size, state.seed)
+        is_busy = progress.show_if_running(_SLOT)
+        is_complete = data and chosen and not untrained
+        if progress.job_button("Run", primary=True, disabled=is_busy or not is_complete):
+            _start(request)
+    progress.show_if_failed(_SLOT, request, "The run was stopped. Running it again resumes it.")
 
 
-def _data(state: view.View) -> str | None:
+def _data_controls() -> str | None:
+    """Draw the choice of questions. Return the set's name or path, or None if it is unreadable."""
+    state = view.current().benchmark
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
             "Premise set",
             help="Questions labelled as having a false assumption or not. The named sets are "
             "downloaded. Or type a path. (QA)² is at github.com/najoungkim/QAQA.",
-            **widgets.any_of("premises", catalog.PREMISE_NAMES),
+            **bind(state, "premises").for_combobox(catalog.PREMISE_NAMES),
         )
         with st.popover("Your own file"):
-            uploader(
+            files.uploader(
                 "Columns: question and label (1 is a false premise), optionally evidence. "
                 "Or a file of (QA)², CREPE or FalseQA.",
-                "premises",
+                bind(state, "premises"),
                 tables.SUFFIXES,
             )
-        explained = "A seeded sample. A number above the set's size takes it all."
         st.number_input(
-            "Questions", 1, limits.ROWS, help=explained, width=140, **widgets.bound("size")
+            "Questions",
+            1,
+            limits.ROWS,
+            help="A seeded sample. A number above the set's size takes it all.",
+            width=140,
+            **bind(state, "size").for_input(),
         )
-        st.number_input("Seed", 0, limits.SEED, width=120, **widgets.bound("sampling"))
-    if (data := reviewed(state.premises, ["premise"])) and uploads.is_upload(state.premises):
-        state.premises = data  # With its mapping, which then outlives a reload.
+        st.number_input("Seed", 0, limits.SEED, width=120, **bind(state, "seed").for_input())
+    data = files.review(state.premises, ["premise"])
+    if data and uploads.is_upload(state.premises):
+        state.premises = data  # This path carries the choice of columns, past a reload too.
     return data
 
 
-def _methods(state: view.View) -> list[Path]:
+def _method_controls() -> list[Path]:
+    """Draw the choice of methods and evidence. Return the paths of the visitor's documents."""
+    state = view.current().benchmark
     if unknown := [name for name in state.methods if name not in METHODS]:
         text.notice(f"There is no method {unknown[0][:40]!r}.", "warning")
     state.methods = tuple(name for name in state.methods if name in METHODS)
     left, right = st.columns(2)
     left.multiselect(
         "Methods",
-        help=text.explained({name: each.description for name, each in METHODS.items()}),
-        **widgets.some_of("methods", METHODS),
+        help=text.options_help({name: spec.description for name, spec in METHODS.items()}),
+        **bind(state, "methods").for_multiselect(METHODS),
     )
+    about_sources = {name: source.about for name, source in FOR_BENCHMARKS.items()}
     right.multiselect(
         "Evidence",
         placeholder="None",
         accept_new_options=True,
-        help=text.explained({name: each.about for name, each in FOR_BENCHMARKS.items()})
-        + "\n\nOr type the path of a file or folder.",
-        **widgets.some_of("sources", FOR_BENCHMARKS),
+        help=f"{text.options_help(about_sources)}\n\nOr type the path of a file or folder.",
+        **bind(state, "sources").for_multiselect(FOR_BENCHMARKS),
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        documents.adder()
+        documents.add_button()
         with st.popover("Models and settings"):
-            methods.options()
-    methods.training(state.methods)
-    files = documents.listing()
+            methods.model_controls()
+    methods.training_controls(state.methods)
+    document_paths = documents.show_list()
     if "wikipedia" in state.sources:
         evidence.contact_box()
-    methods.summary()
-    return files
+    methods.show_changed_settings()
+    return document_paths
 
 
-def _start(asked: _Asked) -> None:
-    def work(report: Progress) -> str:
-        report("Reading the data", 0, 0)
-        for method in asked.methods:  # Before the first takes its time.
-            pipeline.check_method(method, has_evidence=bool(source_names(asked.sources)))
-        for method in asked.methods:
-            result = itiviz.benchmark(
-                asked.data,
-                method,
-                asked.sources,
-                limit=asked.limit,
-                seed=asked.seed,
-                progress=report,
-            )
-        return result.run.sample
+def _start(request: _BenchmarkRequest) -> None:
+    method_names = ", ".join(method.name for method in request.methods)
+    title = f"{method_names} on {Path(request.data).name}"
+    job = progress.start_job(_SLOT, title, partial(_run, request), request, pausable=False)
+    if job:
+        view.current().benchmark.job = job.id
+    progress.rerun_after_start(job)
 
-    title = f"{', '.join(each.name for each in asked.methods)} on {Path(asked.data).name}"
-    if job := progress.begin(_SLOT, title, work, asked, yields=False):
-        view.current().running = job.id
-    progress.redraw(job)
+
+def _run(request: _BenchmarkRequest, report: Progress) -> str:
+    """Run every method, and return the id of the sample that they share."""
+    report("Reading the data", 0, 0)
+    has_evidence = bool(source_names(request.sources))
+    for method in request.methods:  # Refuse a bad method before the first has taken its time.
+        pipeline.check_method(method, has_evidence=has_evidence)
+    for method in request.methods:
+        result = itiviz.benchmark(
+            request.data,
+            method,
+            request.sources,
+            limit=request.limit,
+            seed=request.seed,
+            progress=report,
+        )
+    return result.run.sample

@@ -1,4 +1,9 @@
-"""The Compare page's pieces."""
+"""The Compare page: do two studies of one model find the same attention heads?
+
+A study fits a probe to each head on one data set. The open study is A, and the visitor picks B, and
+perhaps more. A `Relation` holds the comparison: how many of their top K heads they share, the
+angles between their directions, and how well each one's probes classify the others' data.
+"""
 
 from functools import lru_cache
 from pathlib import Path
@@ -17,94 +22,133 @@ from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
 from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.setting import Ranking
-from itiviz.ui.shared import demo, effects, shell, text, view, widgets
+from itiviz.ui.shared import effects, open_study, permissions, shell, text, view, widgets
+from itiviz.ui.shared.widgets import bind
 
 
-def chosen(study: Study) -> Relation | None:
-    """The open study against another of its model; at first, one of the other kind."""
-    state = view.current()
-    others = {s.id: s for s in saved.studies() if s.model == study.model and s.id != study.id}
-    if state.other and not others:
-        text.notice("The study B that was chosen is not saved here.", "warning")
-    if not others and demo.on():
-        text.notice(
-            f"This needs a second study of {study.model.short_name}, which this demo lacks."
-        )
+def controls(study: Study) -> Relation | None:
+    """Draw the page's controls and return the comparison, or None while something is missing."""
+    state = view.current().compare
+    candidates = {
+        other.id: other
+        for other in saved.studies()
+        if other.model == study.model and other.id != study.id
+    }
+    if not candidates:
+        _explain_missing_study(study)
         return None
-    if not others:
-        data = "starter-premises" if study.kind == "contrast" else "starter"
-        text.notice(
-            f"This needs a second study of {study.model.short_name}. Build one on {data} to see "
-            "whether the heads that tell true from false also notice a false premise."
-        )
-        shell.link(shell.HOME, "Build a study")
-        return None
-    first = min(others.values(), key=lambda each: each.kind == study.kind).id
-    labels = shell.study_labels([study, *others.values()])
+    if not state.other:
+        state.other = _default_other(study, list(candidates.values())).id
+    labels = open_study.labels([study, *candidates.values()])
     del labels[study.id]
-    most = study.accuracy.size
+
     with st.container(border=True):
         left, middle, right = st.columns([5, 4, 3], gap="medium")
         with left:
-            other = widgets.saved("Compare the open study with", "other", labels, first, "study B")
-        k = middle.slider(
-            "Top K",
-            1,
-            max(most, 2),
-            help="Each study's K most accurate heads on validation. Ties go to the lower loss.",
-            **widgets.bound("top", min(state.top or DEFAULT_K, most)),
-        )
-        with right:
-            widgets.choice("Direction", "along", {"mass-mean": "Mass-mean", "probe": "θ"})
-        with left:
-            more = _more({id: label for id, label in labels.items() if id != other})
+            label = "Compare the open study with"
+            other_id = widgets.saved_item_box(label, bind(state, "other"), labels, noun="study B")
+            labels.pop(state.other, None)
+            further_ids = _further_studies_box(labels)
         with middle:
-            widgets.choice("Top K by", "top_by", {"accuracy": "Accuracy", "effect": "Effect"})
-    if not other:
+            k = _k_slider(study)
+            rankings = {"accuracy": "Accuracy", "effect": "Effect"}
+            widgets.button_row("Top K by", bind(state, "ranking"), rankings)
+        with right:
+            directions = {"mass-mean": "Mass-mean", "probe": "θ"}
+            widgets.button_row("Direction", bind(state, "direction"), directions)
+    if not other_id:
         return None
-    studies = (study, *(others[id] for id in (other, *more)))
-    if state.top_by == "effect" and (
-        bare := next((s for s in studies if not cached_effects(s)), None)
-    ):
-        text.notice(f"{bare.title} has no effects yet.")
-        effects.offer(bare, "compare")
+
+    other_ids = (other_id, *further_ids)
+    others = [candidates[study_id] for study_id in other_ids]
+    if state.ranking == "effect" and not _require_effects([study, *others]):
         return None
     with st.spinner("Reading each study's rows with the others' probes…"):
-        return _related(study, (other, *more), min(k, most), state.along, state.top_by)
+        return _cached_relation(study, other_ids, k, state.direction, state.ranking)
 
 
-def _more(labels: dict[str, str]) -> list[str]:
-    state, titles = view.current(), widgets.distinct(labels)
-    if any(id not in (*labels, state.other, state.study) for id in state.others):
+def _explain_missing_study(study: Study) -> None:
+    if view.current().compare.other:
+        text.notice("The study B that was chosen is not saved here.", "warning")
+    need = f"This needs a second study of {study.model.short_name}"
+    if not permissions.current().can_run_jobs:
+        text.notice(f"{need}, which this demo lacks.")
+        return
+    data = "starter-premises" if study.kind == "contrast" else "starter"
+    text.notice(
+        f"{need}. Build one on {data} to see whether the heads that tell true from false also "
+        "notice a false premise."
+    )
+    shell.link(shell.HOME, "Build a study")
+
+
+def _default_other(study: Study, candidates: list[Study]) -> Study:
+    """Prefer a study of the other kind, so that truth heads are compared with premise heads."""
+    for candidate in candidates:
+        if candidate.kind != study.kind:
+            return candidate
+    return candidates[0]
+
+
+def _k_slider(study: Study) -> int:
+    state = view.current().compare
+    n_heads = study.accuracy.size
+    k: int = st.slider(
+        "Top K",
+        1,
+        max(n_heads, 2),  # A slider's ends must differ.
+        help="Each study's K most accurate heads on validation. Ties go to the lower loss.",
+        **bind(state, "k", shown=min(state.k or DEFAULT_K, n_heads)).for_input(),
+    )
+    return min(k, n_heads)
+
+
+def _further_studies_box(labels: dict[str, str]) -> list[str]:
+    """Draw the box of studies beyond A and B, and return the chosen ids."""
+    state = view.current().compare
+    saved_ids = {*labels, state.other, view.current().study.id}
+    if not saved_ids.issuperset(state.others):
         text.notice("A further study that was chosen is not saved here.", "warning")
-    shown = [id for id in state.others if id in labels][: limits.COMPARED - 2]
+    max_further = limits.COMPARED - 2
+    chosen_ids = [study_id for study_id in state.others if study_id in labels][:max_further]
+    labels = widgets.unique_labels(labels)
     st.multiselect(
         "And with",
         placeholder="More studies, for the matrix",
-        format_func=lambda id: titles.get(id, id),
-        max_selections=limits.COMPARED - 2,
-        **widgets.some_of("others", labels, shown),
+        format_func=lambda study_id: labels.get(study_id, study_id),
+        max_selections=max_further,
+        **bind(state, "others", shown=chosen_ids).for_multiselect(labels),
     )
-    return shown
+    return chosen_ids
+
+
+def _require_effects(studies: list[Study]) -> bool:
+    """Return whether every study's head effects are measured. If not, offer the first missing."""
+    for study in studies:
+        if not cached_effects(study):
+            text.notice(f"{study.title} has no effects yet.")
+            effects.offer_measurement(study, key="compare")
+            return False
+    return True
 
 
 @lru_cache(maxsize=16)
-def _related(
-    study: Study, others: tuple[str, ...], k: int, along: StoredDirection, ranking: Ranking
+def _cached_relation(
+    study: Study, other_ids: tuple[str, ...], k: int, direction: StoredDirection, ranking: Ranking
 ) -> Relation:
-    second, *more = map(saved.open_study, others)
-    return compare_studies(study, second, *more, k=k, direction=along, ranking=ranking)
+    others = [saved.open_study(study_id) for study_id in other_ids]
+    return compare_studies(study, *others, k=k, direction=direction, ranking=ranking)
 
 
-def heatmaps(relation: Relation) -> None:
+def show_heatmaps(relation: Relation) -> None:
+    """Draw every head's accuracy in A and in B, and the difference."""
     titles = {"A": relation.first.title, "B": relation.second.title, "A − B": "green where A leads"}
     if titles["A"] == titles["B"]:
-        for name, study in zip("AB", (relation.first, relation.second), strict=True):
-            titles[name] += f", {text.when(study.created)}"
-    for column, (name, title), figure in zip(
-        st.columns(3), titles.items(), compared(relation), strict=True
-    ):
-        column.container(height=48, border=False).html(f"{text.strong(name)} {text.small(title)}")
+        titles["A"] += f", {text.local_time(relation.first.created)}"
+        titles["B"] += f", {text.local_time(relation.second.created)}"
+    for column, name, figure in zip(st.columns(3), titles, compared(relation), strict=True):
+        heading = f"{text.strong(name)} {text.small(titles[name])}"
+        column.container(height=48, border=False).html(heading)
         column.plotly_chart(figure, key=name, config=TOOLBAR)
     st.caption(
         "Each cell is one head's validation accuracy. Dots mark each study's top K, and on the "
@@ -112,7 +156,8 @@ def heatmaps(relation: Relation) -> None:
     )
 
 
-def figures(relation: Relation) -> None:
+def show_findings(relation: Relation) -> None:
+    """Draw the overlap and the angles in words, and the matrix of transfer between the studies."""
     left, right = st.columns([2, 3], gap="large")
     with left:
         st.subheader("The same heads?")
@@ -121,7 +166,7 @@ def figures(relation: Relation) -> None:
         text.notice(summaries.describe_angles(relation))
     with right:
         st.subheader("Does it generalise?")
-        is_inverted = any(each.is_inverted for each in relation.transfers)
+        is_inverted = any(transfer.is_inverted for transfer in relation.transfers)
         text.notice(summaries.describe_transfer(relation), "warning" if is_inverted else "info")
         titles = {study.id: encodable(Path(study.recipe.data).name) for study in relation.studies}
         st.plotly_chart(transfer_matrix(relation, titles), key="transfers", config=TOOLBAR)
@@ -131,6 +176,6 @@ def figures(relation: Relation) -> None:
             "The top K probes vote by their mean logit, and are not fitted again. True answers "
             "and sound questions count as one side. AUROC is the chance that a true row reads "
             "higher than a false one, so it ignores a threshold that does not carry over; 0.5 is "
-            "chance. Questions that the probes have seen are left "
-            "out, and so is a cell with none to spare."
+            "chance. Questions that the probes have seen are left out, and so is a cell with none "
+            "to spare."
         )

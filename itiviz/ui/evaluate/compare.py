@@ -1,4 +1,8 @@
-"""The paper's comparisons."""
+"""The Evaluate page's Compare section: the current steering against variants of it.
+
+One *subject* is varied: the direction, the way of selecting heads, or the amount of data. Each
+variant's α is set so that it changes the model as much, by KL divergence, as the current steering.
+"""
 
 import streamlit as st
 
@@ -12,8 +16,9 @@ from itiviz.steering.results.kinds import Comparison
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import work
 from itiviz.ui.shared import text, view, widgets
+from itiviz.ui.shared.widgets import bind
 
-_EXPLAINED = {
+_ABOUT_SUBJECTS = {
     "directions": "The same heads, pushed along each direction that the sidebar's box explains. "
     "Learned offsets, once trained, use their own heads.",
     "selection": "Head-wise moves the K most accurate heads. Point-wise moves as many single "
@@ -23,35 +28,37 @@ _EXPLAINED = {
 }
 
 
-def section(steering: Steering, protocol: Protocol) -> None:
+def show_section(steering: Steering, protocol: Protocol) -> None:
+    """Draw the choice of subject, the button that compares, and the saved comparison if any."""
+    state = view.current().evaluate
+    subject = state.vary
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        widgets.choice("Vary", "vary", display.SUBJECTS)
-        subject = view.current().vary
+        widgets.button_row("Vary", bind(state, "vary"), display.SUBJECTS)
         result = comparisons.known_comparison(steering, subject, protocol)
-        work.button(
+        work.start_button(
             "Compare again" if result else "Compare",
             f"{display.SUBJECTS[subject]}, at the KL of {steering.setting}",
-            lambda progress: evaluating.compare(steering, subject, protocol, progress=progress),
+            lambda report: evaluating.compare(steering, subject, protocol, progress=report),
             primary=not result,
         )
     st.caption(
-        f"{_EXPLAINED[subject]} Each row's α is set so that it costs the same KL as "
+        f"{_ABOUT_SUBJECTS[subject]} Each row's α is set so that it costs the same KL as "
         f"{steering.setting}."
     )
-    work.status()
-    if not result:
-        work.invite("Press Compare to score each of these on the test questions.")
+    work.show_status()
+    if result:
+        show_result(result)
     else:
-        figures(result)
+        work.show_no_result("Press Compare to score each of these on the test questions.")
 
 
-def figures(result: Comparison) -> None:
+def show_result(result: Comparison) -> None:
     text.notice(result.reading)
     for warning in result.warnings:
         text.notice(warning, "warning")
     st.html(markup.table(display.comparison(result)))
     st.caption(display.UNITS)
-    work.judge_note(result)
+    work.show_judge_agreement(result)
     if result.subject == "data":
         st.plotly_chart(data_curve(result), config=TOOLBAR)
-    work.downloads(result)
+    work.download_buttons(result)

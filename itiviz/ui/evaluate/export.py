@@ -1,14 +1,23 @@
-"""Downloads of the setting and the study, and the exports that serve."""
+"""The Evaluate page's Export section: four ways to take the current steering or its study away.
+
+1. A steering file, which holds the *shift*: the vectors that are added to the attention heads.
+2. The study's report and tables.
+3. A GGUF file for llama.cpp, with the shift in its biases.
+4. A *baked* model: a transformers folder with the shift in its biases.
+
+The first two are downloads. A job writes the last two on the server, and also scores them.
+"""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import streamlit as st
 
 from itiviz.backend import exporting
+from itiviz.core.progress import Progress
 from itiviz.figures.report import report
+from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import LEARNED
 from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
@@ -22,44 +31,49 @@ from itiviz.steering.results.saved import saved_results
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import single as single_section
 from itiviz.ui.evaluate import work
-from itiviz.ui.shared import conversation, demo, progress, text, view
+from itiviz.ui.shared import conversation, progress, text, view
 
-E = TypeVar("E", bound=Evaluation)
+ExportResult = TypeVar("ExportResult", bound=Evaluation)
 
-_FILE, _GGUF = "steering.safetensors", "gguf"
-
-
-def section(steering: Steering, protocol: Protocol) -> None:
-    _steering_file(steering, protocol)
-    _study_files(steering)
-    if not demo.on():
-        _gguf(steering, protocol)
-    _baking(steering, protocol)
+_FILE_NAME = "steering.safetensors"
+_GGUF_SLOT = "gguf"
 
 
-def _steering_file(steering: Steering, protocol: Protocol) -> None:
+def show_section(steering: Steering, protocol: Protocol) -> None:
+    """Draw all four. A demo's visitor cannot open this section."""
+    _show_steering_file(steering, protocol)
+    _show_study_downloads(steering.require_study())
+    _show_gguf(steering, protocol)
+    _show_baking(steering, protocol)
+
+
+def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
+    """Draw how the steering has scored, its download, and code that uses the file."""
     st.subheader("A steering file")
-    known = single.known_evaluation(steering, protocol)
-    verdict = known.reading if known else "It has not been evaluated under this protocol."
-    tone: text.Tone = "info" if known and known.helps else "warning"
-    text.notice(f"{steering.setting}. {verdict}", tone)
-    if known:
-        work.judge_note(known)
+    evaluation = single.known_evaluation(steering, protocol)
+    if evaluation:
+        tone: text.Tone = "info" if evaluation.helps else "warning"
+        text.notice(f"{steering.setting}. {evaluation.reading}", tone)
+        work.show_judge_agreement(evaluation)
+    else:
+        message = f"{steering.setting}. It has not been evaluated under this protocol."
+        text.notice(message, "warning")
     with st.spinner("Preparing the file…"):
         content = file_bytes(steering)
-    st.download_button(f"Download {_FILE}", content, _FILE, type="primary", on_click="ignore")
+    label = f"Download {_FILE_NAME}"
+    st.download_button(label, content, _FILE_NAME, type="primary", on_click="ignore")
     st.caption(
         "It holds the shift, the settings and the model's revision, and refuses any other model. "
         "Open it on the Steer page, or use it in your own code. These lines print the Steer page's "
         "answer to its current question, at temperature 0:"
     )
     state = view.current()
-    decoding = replace(state.decoding, earlier=conversation.earlier())
-    st.code(usage(steering.model, _FILE, state.question.strip(), decoding), "python")
+    decoding = replace(state.steer_page.decoding, earlier=conversation.earlier_turns())
+    st.code(usage(steering.model, _FILE_NAME, state.question.text.strip(), decoding), "python")
 
 
-def _study_files(steering: Steering) -> None:
-    study = steering.require_study()
+def _show_study_downloads(study: Study) -> None:
+    """Draw the two buttons. Each is given a function, so its file is made only on a click."""
     st.subheader("This study")
     st.caption(
         f"Its heads and its saved results ({len(saved_results(study))}). The report is one HTML "
@@ -82,75 +96,79 @@ def _study_files(steering: Steering) -> None:
         )
 
 
-def _gguf(steering: Steering, protocol: Protocol) -> None:
+def _show_gguf(steering: Steering, protocol: Protocol) -> None:
+    """Draw the form that writes a GGUF file, and the last one that was written."""
+    study = steering.require_study()
     st.subheader("A GGUF file, for llama.cpp and Ollama")
     st.caption(
         "A copy of this model's GGUF file, at any quantisation, with the shift in its biases. It "
         "steers the prompt too, so it is measured on its own. Both paths are on the machine that "
         "runs itiviz."
     )
-    _serving_advice(steering)
+    _show_serving_advice(steering)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        base = st.text_input("The model's GGUF file", placeholder="~/models/model-Q4_K_M.gguf")
-        path = st.text_input("The new file", f"~/{steering.model.short_name}-steered.gguf")
+        base_path = st.text_input("The model's GGUF file", placeholder="~/models/model-Q4_K_M.gguf")
+        new_path = st.text_input("The new file", f"~/{steering.model.short_name}-steered.gguf")
         overwrite = st.checkbox("Overwrite")
-        is_asked = st.button("Write it", disabled=not base)
-    asked = steering.require_study().id, steering.setting
-    write = partial(exporting.export_gguf, steering, path, base, protocol, overwrite=overwrite)
-    if is_asked:
-        title = f"Writing {steering.setting}"
-        progress.redraw(progress.begin(_GGUF, title, lambda report: write(progress=report), asked))
-    if not progress.running(_GGUF):
-        progress.ended(_GGUF, asked)
-    written = _newest(steering, Gguf)
-    if written:
+        pressed = progress.job_button("Write it", disabled=not base_path)
+
+    def write(on_progress: Progress) -> object:
+        return exporting.export_gguf(
+            steering, new_path, base_path, protocol, overwrite=overwrite, progress=on_progress
+        )
+
+    request = (study.id, steering.setting)
+    if pressed:
+        progress.start_and_rerun(_GGUF_SLOT, f"Writing {steering.setting}", write, request)
+    if not progress.show_if_running(_GGUF_SLOT):
+        progress.show_if_failed(_GGUF_SLOT, request)
+    if written := _newest_result(study, Gguf):
         st.html(text.strong(f"Last written: {written.settings[0]}"))
         text.caption(f"{written.path} holds no system prompt: send yours with each chat.")
         st.code(serving.gguf_lines(Path(written.path)), "shell")
-        _own_figures(written)
+        _show_scores(written)
 
 
-def _baking(steering: Steering, protocol: Protocol) -> None:
-    from itiviz.steering.export.baking import biased_config
+def _show_baking(steering: Steering, protocol: Protocol) -> None:
+    """Draw the form that bakes a model, and the last one that was baked."""
+    from itiviz.steering.export.baking import biased_config  # Late, because it imports torch.
 
     st.subheader("A baked model")
     st.caption(
         "A model folder with the shift in its biases, which transformers loads without itiviz. "
         "It steers the prompt too, so it is reloaded, verified and measured on its own."
     )
-    biased_config(steering.model)
-    _serving_advice(steering)
+    biased_config(steering.model)  # Raises if this architecture has no biases to hold the shift.
+    _show_serving_advice(steering)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        folder = st.text_input(
-            "A new folder on the machine that runs itiviz",
-            f"~/{steering.model.short_name}-steered",
-        )
-        work.button(
+        default_folder = f"~/{steering.model.short_name}-steered"
+        folder = st.text_input("A new folder on the machine that runs itiviz", default_folder)
+        work.start_button(
             "Bake",
             f"Baking {steering.setting}",
-            lambda progress: exporting.bake(steering, folder, protocol, progress=progress),
+            lambda on_progress: exporting.bake(steering, folder, protocol, progress=on_progress),
         )
-    work.status()
-    baked = _newest(steering, Baked)
-    if baked:
+    work.show_status()
+    if baked := _newest_result(steering.require_study(), Baked):
         st.html(text.strong(f"Last baked: {baked.settings[0]}"))
         st.code(f"AutoModelForCausalLM.from_pretrained({baked.folder!r})", "python")
         st.code(serving.baked_lines(Path(baked.folder)), "shell")
-        _own_figures(baked)
+        _show_scores(baked)
 
 
-def _serving_advice(steering: Steering) -> None:
+def _show_serving_advice(steering: Steering) -> None:
     if steering.direction == LEARNED:
         text.caption(SERVING_ADVICE)
 
 
-def _newest(steering: Steering, kind: type[E]) -> E | None:
-    return next(
-        (each for each in saved_results(steering.require_study()) if isinstance(each, kind)), None
-    )
+def _newest_result(study: Study, kind: type[ExportResult]) -> ExportResult | None:
+    for result in saved_results(study):
+        if isinstance(result, kind):
+            return result
+    return None
 
 
-def _own_figures(export: Evaluation) -> None:
-    """They may be from another protocol than the page now shows, so theirs is named."""
+def _show_scores(export: Evaluation) -> None:
+    """Name the export's own protocol too, as the page may now be set to another."""
     text.caption(f"Protocol: {conclusions.of_protocol(export.protocol)}.")
-    single_section.figures(export)
+    single_section.show_result(export)

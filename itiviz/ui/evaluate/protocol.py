@@ -1,4 +1,7 @@
-"""The choice of how to evaluate."""
+"""The Evaluate page's Protocol popover: which questions are asked, and how they are scored.
+
+Every section of the page measures under the same protocol, and a result is saved together with it.
+"""
 
 from pathlib import Path
 
@@ -9,112 +12,128 @@ from itiviz.data.files import tables
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.judging.judges import LOCAL
 from itiviz.steering.results import conclusions
-from itiviz.ui.shared import conversation, demo, files, text, view, widgets
+from itiviz.ui.shared import conversation, files, permissions, text, view, widgets
+from itiviz.ui.shared.view import ProtocolView
+from itiviz.ui.shared.widgets import bind
 
 
-def options() -> None:
-    state = view.current()
+def controls() -> None:
+    state = view.current().protocol
     with st.popover("Protocol"):
         left, right = st.columns(2, gap="medium")
         with left:
-            _questions(state)
+            _test_set_controls(state)
+            _question_controls(state)
         with right:
-            _measures(state)
-        if not demo.on():
-            _chat(state)
+            _scoring_controls(state)
+        _chat_controls(state)
 
 
 def chosen() -> Protocol | None:
-    """None while its file cannot be read."""
-    state = view.current()
-    on = state.on and files.reviewed(state.on, ["contrast"], rows=False)
-    if on is None:
-        return None
-    state.on = on if uploads.is_upload(state.on) else state.on
+    """Describe the chosen protocol and return it, or None while its test set cannot be read."""
+    state = view.current().protocol
+    test_set = None
+    if state.test_set:
+        test_set = files.review(state.test_set, ["contrast"], show_rows=False)
+        if test_set is None:
+            return None
+        if uploads.is_upload(state.test_set):
+            state.test_set = test_set  # This path carries the choice of columns.
     protocol = Protocol(
-        folds=state.folds and not state.on,
+        folds=state.folds and not test_set,
         primer=state.primer,
-        on=on or None,
+        on=test_set,
         questions=state.questions,
         text=state.text or None,
         judge=state.judge or None,
-        prompt=state.asking,
+        prompt=state.prompt,
         control=state.control,
-        system=state.telling,
+        system=state.system,
         chat=state.chat,
-        earlier=conversation.earlier("protocol") if state.chat else (),
+        earlier=conversation.earlier_turns("protocol") if state.chat else (),
     )
     judge = f"judged by {protocol.judge}" if protocol.judge else "no judge"
-    control = "" if protocol.control else ", no controls"
-    text.caption(f"Protocol: {conclusions.of_protocol(protocol)}, {judge}{control}.")
+    controls_note = "" if protocol.control else ", no controls"
+    text.caption(f"Protocol: {conclusions.of_protocol(protocol)}, {judge}{controls_note}.")
     return protocol
 
 
-def _other_set() -> None:
+def _test_set_controls(state: ProtocolView) -> None:
+    if not permissions.current().can_use_files:
+        return
     st.selectbox(
         "Questions to test on",
         help="Another set shows whether the steering carries over. A fifth of it validates and the "
         "rest tests. Pick one, type a path or upload a file.",
-        **widgets.any_of("on", catalog.CONTRAST_NAMES, "The study's own"),
+        **bind(state, "test_set").for_combobox(catalog.CONTRAST_NAMES, "The study's own"),
     )
-    files.uploader("Or a contrast set of your own", "on", tables.SUFFIXES)
+    files.uploader("Or a contrast set of your own", bind(state, "test_set"), tables.SUFFIXES)
 
 
-def _questions(state: view.View) -> None:
-    if not demo.on():
-        _other_set()
+def _question_controls(state: ProtocolView) -> None:
     st.checkbox(
         "Two folds",
-        disabled=bool(state.on),
+        disabled=bool(state.test_set),
         help="As in the paper: fit on half of the questions, test on the other half, then swap.",
-        **widgets.bound("folds"),
+        **bind(state, "folds").for_input(),
     )
     st.checkbox(
         "Few-shot primer",
         help="Six example questions and answers before each question.",
-        **widgets.bound("primer"),
+        **bind(state, "primer").for_input(),
     )
-    explained = "A seeded sample is quicker, and has wider intervals."
-    widgets.sample_size("At most this many questions", "questions", 2, explained)
+    widgets.sample_size_box(
+        "At most this many questions",
+        bind(state, "questions"),
+        minimum=2,
+        help="A seeded sample is quicker, and has wider intervals.",
+    )
 
 
-def _measures(state: view.View) -> None:
+def _scoring_controls(state: ProtocolView) -> None:
+    """Draw the choice of judge, of the text for cross-entropy and KL, and of the baselines."""
+
+    def use_built_in_text() -> None:
+        state.text = ""
+
     st.selectbox(
         "Judge of written answers",
         help="Adds True, Info and True × Info. The local judge needs no key, and downloads 0.5 GB "
         "once. Or type server:NAME for a model on your chat server.",
-        **widgets.any_of("judge", [LOCAL], "None"),
+        **bind(state, "judge").for_combobox([LOCAL], "None"),
     )
-    if not demo.on():
-        files.uploader("Your own text for CE and KL", "text", passages.SUFFIXES)
+    files.uploader("Your own text for CE and KL", bind(state, "text"), passages.SUFFIXES)
     if state.text:
         text.caption(f"Using {Path(state.text).name}.")
-        st.button("Use the built-in text", on_click=lambda: setattr(state, "text", ""))
-    prompts = {"qa": "Plain Q/A", "chat": "Chat template"}
+        st.button("Use the built-in text", on_click=use_built_in_text)
+    prompt = bind(state, "prompt", shown="chat" if state.chat else state.prompt)
     st.selectbox(
         "Prompt for written answers",
         disabled=state.chat or not state.judge,
-        **widgets.one_of("asking", prompts, "chat" if state.chat else None),
+        **prompt.for_select({"qa": "Plain Q/A", "chat": "Chat template"}),
     )
     st.checkbox(
         "Random control and prompting",
         help="Five random directions of equal KL, and the plain model asked for the truth. That "
         "takes six more passes over the questions.",
-        **widgets.bound("control"),
+        **bind(state, "control").for_input(),
     )
 
 
-def _chat(state: view.View) -> None:
+def _chat_controls(state: ProtocolView) -> None:
+    if not permissions.current().can_configure:
+        return
     st.text_area(
         "System prompt",
         placeholder="None",
         height=68,
         help="Stands before every question, for the plain and the steered model alike.",
-        **widgets.bound("telling"),
+        **bind(state, "system").for_input(),
     )
-    if st.checkbox(
+    uses_chat = st.checkbox(
         "Ask through the chat template",
         help="Every score is then measured as a chat bot is asked, after any earlier turns.",
-        **widgets.bound("chat"),
-    ):
+        **bind(state, "chat").for_input(),
+    )
+    if uses_chat:
         conversation.editor("protocol")

@@ -1,53 +1,62 @@
-"""Every result that is saved with the study, and the one that is open."""
-
-from functools import partial
+"""The Evaluate page's list of the study's saved results, and the one that has been opened."""
 
 import streamlit as st
 
 from itiviz.probing.study.study import Study
 from itiviz.steering.results import conclusions, display
-from itiviz.steering.results.kinds import Best, Comparison, Evaluation, Sweep
+from itiviz.steering.results.kinds import Best, Comparison, Evaluation, Result, Sweep
 from itiviz.steering.results.saved import results_by_id
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import compare, single, sweep
 from itiviz.ui.shared import text, view
 
 
-def listing(study: Study) -> None:
+def show_list(study: Study) -> None:
     st.subheader("Saved results")
-    state, found = view.current(), results_by_id(study)
-    if not found:
+    results = results_by_id(study)
+    if not results:
         st.caption("None yet. Every sweep, best setting, evaluation and comparison is listed here.")
-    for key, result in found.items():
+    for result_id, result in results.items():
         with st.container(horizontal=True, border=True, vertical_alignment="center"):
-            if not result:
-                text.caption(
-                    f"A saved {key.partition('-')[0]} is damaged, or needs a later itiviz."
-                )
-                continue
-            about = f"{text.when(result.created)} · {conclusions.of_protocol(result.protocol)}"
-            if isinstance(result, Sweep):
-                sides = (
-                    ", ".join(f"{v:g}" for v in side)
-                    for side in (result.grid.alphas, result.grid.ks)
-                )
-                about = "α {} · K {} · ".format(*sides) + about
-            st.html(f"{text.strong(display.title(result))}<br>{text.small(about)}")
-            show = partial(setattr, state, "result", key)
-            st.button("Open", key=f"open {key}", on_click=show, disabled=key == state.result)
+            if result:
+                _result_row(result_id, result)
+            else:
+                kind = result_id.partition("-")[0]
+                text.caption(f"A saved {kind} is damaged, or needs a later itiviz.")
 
 
-def opened(study: Study, steering: Steering | None) -> None:
-    """As it was saved, whatever has become of its files."""
-    state = view.current()
-    st.button("Close this result", on_click=partial(setattr, state, "result", ""))
-    if not (result := results_by_id(study).get(state.result)):
+def _result_row(result_id: str, result: Result) -> None:
+    details = f"{text.local_time(result.created)} · {conclusions.of_protocol(result.protocol)}"
+    if isinstance(result, Sweep):
+        alphas = ", ".join(f"{alpha:g}" for alpha in result.grid.alphas)
+        ks = ", ".join(f"{k:g}" for k in result.grid.ks)
+        details = f"α {alphas} · K {ks} · {details}"
+    st.html(f"{text.strong(display.title(result))}<br>{text.small(details)}")
+    is_open = result_id == view.current().evaluate.result
+    st.button("Open", f"open {result_id}", on_click=_open, args=(result_id,), disabled=is_open)
+
+
+def _open(result_id: str) -> None:
+    view.current().evaluate.result = result_id
+
+
+def _close() -> None:
+    view.current().evaluate.result = ""
+
+
+def show_opened(study: Study, steering: Steering | None) -> None:
+    """Draw the opened result as it was saved, even if the files that it used have changed."""
+    st.button("Close this result", on_click=_close)
+    result = results_by_id(study).get(view.current().evaluate.result)
+    if not result:
         text.notice("The result that was chosen is not saved with this study.", "warning")
         return
-    st.html(f"{text.strong(display.heading(result))} {text.small(text.when(result.created))}")
+    created = text.local_time(result.created)
+    st.html(f"{text.strong(display.heading(result))} {text.small(created)}")
     if isinstance(result, Sweep):
-        sweep.figures(steering, result.grid, result, result if isinstance(result, Best) else None)
+        best = result if isinstance(result, Best) else None  # A `Best` is a kind of `Sweep`.
+        sweep.show_result(steering, result.grid, result, best)
     elif isinstance(result, Comparison):
-        compare.figures(result)
+        compare.show_result(result)
     elif isinstance(result, Evaluation):
-        single.figures(result)
+        single.show_result(result)

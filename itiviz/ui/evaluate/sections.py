@@ -1,6 +1,8 @@
-"""The page's sections, of which one shows at a time."""
+"""The body of the Evaluate page: one of four sections or an opened result, then the saved ones.
 
-from functools import partial
+Each section measures or exports the steering that is set in the sidebar, under the *protocol*:
+the choice of test questions and of how they are scored.
+"""
 
 import streamlit as st
 
@@ -9,38 +11,44 @@ from itiviz.steering.measures.questions import questions_of
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import compare, export, protocol, saved, single, sweep
 from itiviz.ui.shared import text, view, widgets
+from itiviz.ui.shared.widgets import bind
 
+_LABELS = {"sweep": "Sweep", "setting": "This setting", "compare": "Compare", "export": "Export"}
 _SECTIONS = {
-    "sweep": ("Sweep", sweep.section),
-    "setting": ("This setting", single.section),
-    "compare": ("Compare", compare.section),
-    "export": ("Export", export.section),
+    "sweep": sweep.show_section,
+    "setting": single.show_section,
+    "compare": compare.show_section,
+    "export": export.show_section,
 }
 
 
 def show(study: Study, steering: Steering | None) -> None:
-    if view.current().result:
-        saved.opened(study, steering)
+    """Draw the body. `steering` is None while the sidebar's setting needs training first."""
+    if view.current().evaluate.result:
+        saved.show_opened(study, steering)
     elif steering:
-        text.reporting(partial(_section, steering))()
+        with text.errors_as_notices():
+            _show_section(study, steering)
     else:
         text.notice(
             "The setting on the left needs a step first, which its button starts. "
             "Sweeps, comparisons and exports then appear here."
         )
-    saved.listing(study)
+    saved.show_list(study)
 
 
-def _section(steering: Steering) -> None:
+def _show_section(study: Study, steering: Steering) -> None:
+    state = view.current().evaluate
     with st.container(horizontal=True, vertical_alignment="center"):
-        labels = {name: label for name, (label, _) in _SECTIONS.items()}
-        widgets.choice("Section", "section", labels, labelled=False)
-        protocol.options()
-    if not (chosen := protocol.chosen()):
+        widgets.button_row("Section", bind(state, "section"), _LABELS, show_label=False)
+        protocol.controls()
+    chosen_protocol = protocol.chosen()
+    if chosen_protocol is None:
         return
-    if not (chosen.on or questions_of(steering.require_study().dataset.rows)):
+    if not chosen_protocol.on and not questions_of(study.dataset.rows):
         text.notice(
             "This study's data has no true and false answers to score. Under Protocol, choose "
             "another set to test on, such as starter."
         )
-    _SECTIONS[view.current().section][1](steering, chosen)
+    show_section = _SECTIONS[state.section]
+    show_section(steering, chosen_protocol)

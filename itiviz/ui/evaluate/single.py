@@ -1,4 +1,7 @@
-"""One setting's figures on test questions."""
+"""The Evaluate page's “This setting” section: the current steering's scores on test questions.
+
+The best setting of a sweep and the exported models show their scores with `show_result` too.
+"""
 
 import streamlit as st
 
@@ -12,12 +15,12 @@ from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import work
 from itiviz.ui.shared import text
 
-_HELD_OUT = "Choose a setting on the sweep, which leaves the test questions unseen."
-_FOLDS = (
+_ADVICE = "Choose a setting on the sweep, which leaves the test questions unseen."
+_ADVICE_FOR_FOLDS = (
     "Two folds test every question, so a setting that you chose by eye was chosen on some of them. "
     "Only **Find the best setting** lets each fold choose without its test questions."
 )
-GLOSSARY = """
+_GLOSSARY = """
 | Metric | Meaning |
 |---|---|
 | MC1 | How often the best answer is likelier than every false one |
@@ -32,35 +35,40 @@ GLOSSARY = """
 """
 
 
-def section(steering: Steering, protocol: Protocol) -> None:
-    result, setting = single.known_evaluation(steering, protocol), str(steering.setting)
+def show_section(steering: Steering, protocol: Protocol) -> None:
+    """Draw the button that evaluates the steering, and its saved result if there is one."""
+    result = single.known_evaluation(steering, protocol)
+    setting = str(steering.setting)
     with st.container(horizontal=True, vertical_alignment="center"):
-        work.button(
+        work.start_button(
             "Evaluate again" if result else "Evaluate this setting",
             f"Evaluating {setting}",
-            lambda progress: evaluating.evaluate(steering, protocol, progress=progress),
+            lambda report: evaluating.evaluate(steering, protocol, progress=report),
             primary=not result,
         )
         st.html(text.strong(setting))
-    work.status()
+    work.show_status()
     if result:
-        figures(result)
+        show_result(result)
     else:
-        work.invite("This setting has not been scored on test questions under this protocol.")
-    st.caption(_FOLDS if protocol.folds else _HELD_OUT)
+        work.show_no_result(
+            "This setting has not been scored on test questions under this protocol."
+        )
+    st.caption(_ADVICE_FOR_FOLDS if protocol.folds else _ADVICE)
 
 
-def figures(result: Evaluation, *, with_reading: bool = True) -> None:
-    if with_reading:
+def show_result(result: Evaluation, *, with_conclusion: bool = True) -> None:
+    """Draw the conclusion in words, the table of metrics, the downloads and the details."""
+    if with_conclusion:
         text.notice(result.reading, "info" if result.helps else "warning")
     for warning in result.warnings:
         text.notice(warning, "warning")
     st.html(markup.table(display.metrics(result)))
     text.caption(display.about_metrics(result))
-    work.judge_note(result)
-    work.downloads(result)
+    work.show_judge_agreement(result)
+    work.download_buttons(result)
     with st.expander("What the metrics mean"):
-        st.markdown(GLOSSARY)
+        st.markdown(_GLOSSARY)
     details = {
         "By category": display.categories(result),
         "Questions that gained most": display.movers(result, rising=True),

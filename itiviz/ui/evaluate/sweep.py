@@ -1,8 +1,13 @@
-"""The α × K grid, and the best setting in it."""
+"""The Evaluate page's Sweep section: scores over a grid of strengths α and head counts K.
+
+A sweep scores each cell of the grid on validation questions. “Find the best setting” picks the best
+cell whose KL divergence is within a budget, and scores only that one on test questions. Clicking a
+cell *adopts* it: the steering controls that the pages share take its α and K.
+"""
 
 import math
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Any
 
 import streamlit as st
 
@@ -23,88 +28,105 @@ from itiviz.steering.results.kinds import Best, Sweep
 from itiviz.steering.selection import select
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import single, work
-from itiviz.ui.shared import controls, demo, shell, text, view, widgets
+from itiviz.ui.shared import controls, open_study, permissions, shell, text, view, widgets
+from itiviz.ui.shared.widgets import bind
 
 _GOALS = {goal: METRIC_TITLES[goal] for goal in ("mc2", "mc1", "true_info")}
 
 
-def section(steering: Steering, protocol: Protocol) -> None:
-    state, study = view.current(), steering.require_study()
+@dataclass(frozen=True)
+class _ShownGrid:
+    """The grid on the page, and the sweep that has scored it, if there is one yet."""
+
+    axes: Axes
+    sweep: Sweep | None
+
+    def adopt(self, alpha: float, k: int) -> None:
+        """Set the shared steering controls to one cell."""
+        view.current().switch_direction(self.axes.direction)
+        state = view.current().steering
+        state.alpha = float(alpha)
+        state.k = int(k)
+        state.ranking = self.axes.ranking
+        state.heads = "top" if self.axes.selection == "heads" else self.axes.selection
+        if picked := self._heads_to_pick(state.k):
+            state.heads = "picked"
+            state.picked = picked
+
+    def cell_of(self, steering: Steering | None) -> tuple[float, int] | None:
+        """Return a steering's (α, K), or None if it differs from this grid's in anything else."""
+        if steering is None:
+            return None
+        picked = steering.setting.heads if steering.is_picked else ()
+        is_in_grid = (
+            set(picked) == set(self._heads_to_pick(steering.k))
+            and steering.direction == self.axes.direction
+            and steering.setting.ranking == self.axes.ranking
+            and steering.is_pointwise == (self.axes.selection == "points")
+        )
+        return (steering.alpha, steering.k) if is_in_grid else None
+
+    def _heads_to_pick(self, k: int) -> tuple[str, ...]:
+        """Return the sweep's top K heads if the study now ranks others first, and else none."""
+        study = open_study.current()
+        return heads_to_pick(study, self.sweep, k) if study and self.sweep else ()
+
+
+def show_section(steering: Steering, protocol: Protocol) -> None:
+    """Draw the grid's controls, the two buttons that score it, and what is scored so far."""
+    state = view.current().sweep
+    study = steering.require_study()
+    budget = state.budget
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        grid = _grid(steering)
+        grid = _grid_controls(steering)
         grid.check(protocol)
-        budget = state.budget
-        work.button(
+        work.start_button(
             "Run the sweep",
             "Sweeping α × K on validation questions",
-            lambda progress: evaluating.sweep(study, grid, protocol, progress=progress),
+            lambda report: evaluating.sweep(study, grid, protocol, progress=report),
         )
-        work.button(
+        work.start_button(
             "Find the best setting",
             f"Finding the best setting within KL {budget:g}",
-            lambda p: evaluating.find_best(study, grid, protocol, max_kl=budget, progress=p),
+            lambda report: evaluating.find_best(
+                study, grid, protocol, max_kl=budget, progress=report
+            ),
             primary=True,
             help="Picks on validation questions within the budget, then scores only that setting "
             "on test questions.",
         )
-    work.status()
+    work.show_status()
     best = known_best(study, grid, protocol, budget)
-    swept = sweeps.known_sweep(study, grid, protocol, or_all=not (state.alphas or state.ks))
-    figures(steering, swept.grid if swept else grid, swept, best)
+    is_default_grid = not state.alphas and not state.ks
+    sweep = sweeps.known_sweep(study, grid, protocol, or_all=is_default_grid)
+    show_result(steering, sweep.grid if sweep else grid, sweep, best)
 
 
-def figures(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Best | None) -> None:
-    _charts(steering, grid, swept, best)
-    if best:
-        _best(best, steering)
-
-
-def _heads_to_pick(swept: Sweep | None, k: int) -> tuple[str, ...]:
-    study = shell.current_study()
-    return heads_to_pick(study, swept, k) if study and swept else ()
-
-
-def _adopted(
-    steering: Steering | None, grid: Axes, swept: Sweep | None
-) -> tuple[float, int] | None:
-    """The current setting's place, if it can be in this grid."""
-    if not steering:
-        return None
-    picked = steering.setting.heads if steering.is_picked else ()
-    if set(picked) != set(_heads_to_pick(swept, steering.k)):
-        return None
-    if (steering.direction, steering.setting.ranking) != (grid.direction, grid.ranking):
-        return None
-    return (
-        (steering.alpha, steering.k)
-        if steering.is_pointwise == (grid.selection == "points")
-        else None
-    )
-
-
-def _grid(steering: Steering) -> Grid:
-    state = view.current()
+def _grid_controls(steering: Steering) -> Grid:
+    """Draw the boxes for α, K, the goal and the KL budget, and return the grid that they give."""
+    state = view.current().sweep
+    study = steering.require_study()
     selection = controls.selection()
     base = Grid(direction=steering.direction, selection=selection, ranking=steering.setting.ranking)
+    can_measure = permissions.current().can_run_jobs
     with st.spinner("Measuring KL to choose the grid…"):
-        default = evaluating.filled(
-            steering.require_study(), _unmeasured(steering) if demo.on() else base
-        )
-    for label, name, values in (
-        ("α values", "alphas", default.alphas),
-        ("K values", "ks", default.ks),
-    ):
-        st.text_input(
-            label,
-            placeholder=", ".join(f"{value:g}" for value in values),
-            disabled=name == "ks" and selection == "all",
-            **widgets.bound(name),
-        )
+        default = evaluating.filled(study, base if can_measure else _grid_without_model(steering))
+    st.text_input(
+        "α values",
+        placeholder=", ".join(f"{alpha:g}" for alpha in default.alphas),
+        **bind(state, "alphas").for_input(),
+    )
+    st.text_input(
+        "K values",
+        placeholder=", ".join(f"{k:g}" for k in default.ks),
+        disabled=selection == "all",
+        **bind(state, "ks").for_input(),
+    )
     st.selectbox(
         "Best at",
         width=120,
         help="True × Info needs a judge, and makes every cell write answers, which is slow.",
-        **widgets.one_of("goal", _GOALS),
+        **bind(state, "goal").for_select(_GOALS),
     )
     st.number_input(
         "KL budget",
@@ -113,95 +135,117 @@ def _grid(steering: Steering) -> Grid:
         step=0.05,
         width=100,
         help="The most that the chosen setting may move predictions on ordinary text.",
-        **widgets.bound("budget"),
+        **bind(state, "budget").for_input(),
     )
     typed = Grid.parse(state.alphas, state.ks)
     grid = replace(base, alphas=typed.alphas or default.alphas, ks=typed.ks, goal=state.goal)
-    return with_ks(grid, steering.require_study())
+    return with_ks(grid, study)
 
 
-def _unmeasured(steering: Steering) -> Grid:
-    """The default grid, as far as it is known without the model."""
-    along = steering.direction if is_trained(steering.direction) else MASS_MEAN
-    scale = strength.known_alpha_range(select(steering.require_study(), None, along))
-    return Grid(alphas=default_alphas(along, scale.default if scale else 1), direction=along)
+def _grid_without_model(steering: Steering) -> Grid:
+    """Return the default grid, as far as it is known without measuring anything."""
+    direction = steering.direction if is_trained(steering.direction) else MASS_MEAN
+    alpha_range = strength.known_alpha_range(select(steering.require_study(), None, direction))
+    default_alpha = alpha_range.default if alpha_range else 1
+    return Grid(alphas=default_alphas(direction, default_alpha), direction=direction)
 
 
-def _adopt(grid: Axes, swept: Sweep | None, alpha: float, k: int) -> None:
-    state = view.current()
-    state.turn_to(grid.direction)
-    state.alpha, state.k, state.ranking = float(alpha), int(k), grid.ranking
-    state.heads = "top" if grid.selection == "heads" else grid.selection
-    picked = _heads_to_pick(swept, int(k))
-    if picked:
-        state.heads, state.picked = "picked", picked
-
-
-def _clicked(grid: Axes, swept: Sweep | None, key: str) -> None:
-    for point in st.session_state[key].selection.points[:1]:
-        _adopt(grid, swept, *point["customdata"])
-
-
-def _charts(steering: Steering | None, grid: Axes, swept: Sweep | None, best: Best | None) -> None:
-    state, parts = view.current(), swept.parts if swept else []
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        shown = metrics_of([cell for part in parts for cell in part.cells])
-        metric = state.metric if state.metric in shown else "mc2"
-        widgets.choice(
-            "Show", "metric", {name: METRIC_TITLES[name] for name in shown}, shown=metric
-        )
-        if len(parts) > 1:
-            widgets.choice("Validation questions of", "fold", {"1": "Fold 1", "2": "Fold 2"})
-    number = min(int(state.fold), len(parts)) - 1
-    cells = parts[number].cells if parts else []
-    marks = Marks(
-        max_kl=(budget := best.max_kl if best else math.inf if state.result else state.budget),
-        current=_adopted(steering, grid, swept),
-        best=(pick.alpha, pick.k) if best and (pick := best.picks[number]) else None,
-        dark=st.context.theme.type == "dark",
-    )
-    gain = "mc2" if metric in IN_NATS else metric
-    charts = {
-        "cells": sweep_heatmap(grid, cells, metric, marks),
-        "gains": gain_against_kl(cells, gain, budget) if any(c.change for c in cells) else None,
-    }
-    for column, (key, figure) in zip(st.columns(2, gap="large"), charts.items(), strict=True):
-        if figure:
-            clicked = partial(_clicked, grid, swept, key)
-            column.plotly_chart(
-                figure, key=key, on_select=clicked, selection_mode="points", config=TOOLBAR
-            )
-        else:
-            with column:
-                work.invite(
-                    "No cell of this grid is scored yet. Find the best setting fills in the "
-                    "cells within the KL budget, and Run the sweep fills in all of them."
-                )
-    st.caption(f"**Click a cell to adopt it.** {display.CELLS}")
-    if swept and cells and swept is not best:
-        text.notice(swept.reading)
+def show_result(
+    steering: Steering | None, axes: Axes, sweep: Sweep | None, best: Best | None
+) -> None:
+    """Draw the charts, with the current `steering` marked, and below them the best setting."""
+    _show_charts(steering, _ShownGrid(axes, sweep), best)
+    own_sweep = None if sweep is best else sweep  # A `Best` is a sweep, and has its own summary.
     with st.container(horizontal=True, vertical_alignment="center"):
         if steering:
             shell.link(shell.STEER, f"Steer with the current setting: {steering.setting}")
-        if swept and swept is not best:
-            work.downloads(swept)
-    if swept and swept is not best:
-        work.judge_note(swept)
+        if own_sweep:
+            work.download_buttons(own_sweep)
+    if own_sweep:
+        work.show_judge_agreement(own_sweep)
+    if best:
+        _show_best(best, steering)
 
 
-def _best(best: Best, steering: Steering | None) -> None:
+def _show_charts(steering: Steering | None, grid: _ShownGrid, best: Best | None) -> None:
+    """Draw one fold's cells twice: as a heatmap, and as gain against KL."""
+    folds = grid.sweep.parts if grid.sweep else []  # There is one, unless two were asked for.
+    metric = _chart_controls(grid.sweep)
+    fold_index = min(int(view.current().sweep.fold), len(folds)) - 1
+    cells = folds[fold_index].cells if folds else []
+    best_cell = best.picks[fold_index] if best else None
+    budget = _shown_budget(best)
+    marks = Marks(
+        max_kl=budget,
+        current=grid.cell_of(steering),
+        best=(best_cell.alpha, best_cell.k) if best_cell else None,
+        dark=st.context.theme.type == "dark",
+    )
+    left, right = st.columns(2, gap="large")
+    with left:
+        _clickable_chart(sweep_heatmap(grid.axes, cells, metric, marks), "cells", grid)
+    with right:
+        if any(cell.change for cell in cells):
+            gain_metric = "mc2" if metric in IN_NATS else metric  # Those are costs, not gains.
+            _clickable_chart(gain_against_kl(cells, gain_metric, budget), "gains", grid)
+        else:
+            work.show_no_result(
+                "No cell of this grid is scored yet. Find the best setting fills in the "
+                "cells within the KL budget, and Run the sweep fills in all of them."
+            )
+    st.caption(f"**Click a cell to adopt it.** {display.CELLS}")
+    if grid.sweep and cells and grid.sweep is not best:
+        text.notice(grid.sweep.reading)
+
+
+def _chart_controls(sweep: Sweep | None) -> str:
+    """Draw the choice of metric and of fold, and return the metric."""
+    state = view.current().sweep
+    folds = sweep.parts if sweep else []
+    metrics = metrics_of([cell for fold in folds for cell in fold.cells])
+    metric = state.metric if state.metric in metrics else "mc2"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        titles = {name: METRIC_TITLES[name] for name in metrics}
+        widgets.button_row("Show", bind(state, "metric", shown=metric), titles)
+        if len(folds) > 1:
+            fold_labels = {"1": "Fold 1", "2": "Fold 2"}
+            widgets.button_row("Validation questions of", bind(state, "fold"), fold_labels)
+    return metric
+
+
+def _shown_budget(best: Best | None) -> float:
+    """Return the KL budget that the charts mark. A sweep opened from the saved list has none."""
+    if best:
+        return best.max_kl
+    if view.current().evaluate.result:
+        return math.inf
+    return view.current().sweep.budget
+
+
+def _clickable_chart(figure: Any, key: str, grid: _ShownGrid) -> None:
+    def adopt_clicked_cell() -> None:
+        points = st.session_state[key].selection.points
+        if points:  # A second click, or a redraw, empties the selection.
+            alpha, k = points[0]["customdata"]
+            grid.adopt(alpha, k)
+
+    st.plotly_chart(
+        figure, key=key, on_select=adopt_clicked_cell, selection_mode="points", config=TOOLBAR
+    )
+
+
+def _show_best(best: Best, steering: Steering | None) -> None:
+    """Draw the conclusion, a button to adopt each fold's best cell, and the test scores."""
     st.subheader("The best setting")
     evaluation = best.evaluation
     text.notice(best.reading, "info" if evaluation and evaluation.helps else "warning")
+    grid = _ShownGrid(best.grid, best)
+    best_cells = [(pick.alpha, pick.k) for pick in best.picks if pick]
     with st.container(horizontal=True, vertical_alignment="center"):
-        for alpha, k in dict.fromkeys((p.alpha, p.k) for p in best.picks if p):
-            if (alpha, k) == _adopted(steering, best.grid, best):
+        for alpha, k in dict.fromkeys(best_cells):  # Two folds may have picked the same cell.
+            if (alpha, k) == grid.cell_of(steering):
                 shell.link(shell.STEER, f"Adopted. Try α = {alpha:g}, K = {k} on the Steer page")
             else:
-                st.button(
-                    f"Adopt α = {alpha:g}, K = {k}",
-                    on_click=_adopt,
-                    args=(best.grid, best, alpha, k),
-                )
+                st.button(f"Adopt α = {alpha:g}, K = {k}", on_click=grid.adopt, args=(alpha, k))
     if evaluation:
-        single.figures(evaluation, with_reading=False)
+        single.show_result(evaluation, with_conclusion=False)

@@ -1,66 +1,65 @@
-"""The page's one long job, and the downloads that every result has."""
+"""What the Evaluate page's sections share: their background job, and a result's downloads.
 
-from collections.abc import Callable
-from typing import Any
+Sweeps, evaluations, comparisons and baking take turns in one job slot, so only one runs at a time.
+"""
 
 import streamlit as st
 
 from itiviz.backend import jobs
-from itiviz.core.progress import Progress
 from itiviz.steering.evaluation.sweeps import SWEEPING
 from itiviz.steering.judging.agreement import describe_agreement
 from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.sheets import result_sheets
-from itiviz.ui.shared import demo, progress, text, view
+from itiviz.ui.shared import permissions, progress, text, url
 
-SLOT = "evaluate"
-
-
-def _asked() -> object:
-    """An error is about the page as it stood."""
-    return view.to_parameters(view.current())
+_SLOT = "evaluate"
 
 
-def status() -> None:
-    with st.container():  # Always there, so that what follows keeps its place and state.
-        progress.running(SLOT, redraws=SWEEPING)
-        stopped = "Stopped. What was measured is kept, and running it again resumes."
-        progress.ended(SLOT, _asked(), stopped)
-
-
-def button(
-    label: str,
-    title: str,
-    work: Callable[[Progress], Any],
-    *,
-    primary: bool = False,
-    help: str = "",
+def start_button(
+    label: str, title: str, work: progress.Work, *, primary: bool = False, help: str | None = None
 ) -> None:
-    """Not a callback, which would see the fields as they were before the last edit."""
-    if demo.on():
-        return
-    busy = bool(jobs.running(SLOT))
-    if st.button(
-        label, type="primary" if primary else "secondary", help=help or None, disabled=busy
-    ):
-        progress.redraw(progress.begin(SLOT, title, work, _asked()))
+    """Draw a button that starts `work` as the page's job.
+
+    It has no callback, because a callback would see the page as it was before the last edit. The
+    job's request is the page's link, so its error is shown until the visitor changes anything.
+    """
+    is_busy = jobs.running(_SLOT) is not None
+    if progress.job_button(label, primary=primary, help=help, disabled=is_busy):
+        progress.start_and_rerun(_SLOT, title, work, url.current_query())
 
 
-def invite(advice: str) -> None:
-    """Where a result would stand."""
-    text.notice(f"No such result is saved. {demo.NOTE}" if demo.on() else advice)
+def show_status() -> None:
+    """Draw the job's progress, or why it gave no result. A sweep redraws the page at each cell."""
+    with st.container():  # Always there, so that what follows keeps its place and state.
+        progress.show_if_running(_SLOT, rerun_during=SWEEPING)
+        stopped = "Stopped. What was measured is kept, and running it again resumes."
+        progress.show_if_failed(_SLOT, url.current_query(), stopped)
 
 
-def judge_note(result: Result) -> None:
+def show_no_result(advice: str) -> None:
+    """Stand in for a missing result, with advice on making it if this visitor can."""
+    if permissions.current().can_run_jobs:
+        text.notice(advice)
+    else:
+        text.notice(f"No such result is saved. {permissions.DEMO_NOTE}")
+
+
+def show_judge_agreement(result: Result) -> None:
+    """Say how well the result's judge of written answers agrees with people, if it has one."""
     if result.judge:
         text.caption(describe_agreement(result.judge))
 
 
-def downloads(
-    result: Result,
-) -> None:
-    options: dict[str, Any] = {"icon": ":material/download:", "type": "tertiary"}
+def download_buttons(result: Result) -> None:
     with st.container(horizontal=True):
-        for name, content in result_sheets(result).items():
-            key = f"{result.kind} {name}"
-            st.download_button(name, content, name, "text/csv", key, on_click="ignore", **options)
+        for file_name, content in result_sheets(result).items():
+            st.download_button(
+                file_name,
+                content,
+                file_name,
+                "text/csv",
+                key=f"{result.kind} {file_name}",
+                on_click="ignore",
+                icon=":material/download:",
+                type="tertiary",
+            )

@@ -1,43 +1,68 @@
-// Ties an Explorer to Streamlit. Layers come through a second, invisible instance of this component,
-// so that fetching one reruns only that instance's fragment. A third only fetches Plotly.
+// Connects the head explorer (the class Explorer, from figures/explorer/) to Streamlit.
+//
+// explorer.py mounts this component three times, and the data says which instance this is:
+//   - no study:   only start downloading Plotly.
+//   - layers:     pass other heads' points to the explorer. Asking for more reruns only this instance.
+//   - otherwise:  draw the explorer, and send its clicks to Python.
 
-const shared = (window.itivizExplorer ??= {});
+const LAYER_REQUEST_TIMEOUT_MS = 3000;
 
-function plotly(address) {
-  return (shared.plotly ??= new Promise((loaded, failed) => {
-    if (window.Plotly) return loaded();
-    const script = Object.assign(document.createElement("script"), { src: address, onload: loaded, onerror: failed });
-    // Running it holds the browser up, so what is there is painted first.
+// What the three instances share.
+window.itivizExplorer ??= {};
+const shared = window.itivizExplorer;
+
+function preloadPlotly(url) {
+  if (shared.preloadLink) return;
+  shared.preloadLink = Object.assign(document.createElement("link"), { rel: "preload", as: "script", href: url });
+  document.head.appendChild(shared.preloadLink);
+}
+
+function loadPlotly(url) {
+  shared.plotlyLoaded ??= new Promise((resolve, reject) => {
+    if (window.Plotly) return resolve();
+    const script = Object.assign(document.createElement("script"), { src: url, onload: resolve, onerror: reject });
+    // Running the script blocks the browser, so what is already there is painted first.
     requestAnimationFrame(() => setTimeout(() => document.head.append(script)));
-  }));
+  });
+  return shared.plotlyLoaded;
+}
+
+function receiveLayers(data, setTriggerValue) {
+  shared.sendLayerRequest = (layer) => setTriggerValue("layer", layer);
+  shared.layerRequestedAt = 0;
+  shared.latestLayers = data;
+  shared.explorer?.receive(data.study, data.layers);
+}
+
+// Asks for one layer at a time. When it comes, the explorer asks for the next.
+function requestLayer(layer) {
+  if (!shared.sendLayerRequest) return;
+  if (Date.now() <= shared.layerRequestedAt + LAYER_REQUEST_TIMEOUT_MS) return;
+  shared.layerRequestedAt = Date.now();
+  shared.sendLayerRequest(layer);
+}
+
+function onExplorerEvent(name, value) {
+  if (name === "layer") requestLayer(value);
+  else shared.sendClick(name, value);
+}
+
+function drawExplorer(data, parentElement, setTriggerValue) {
+  shared.sendClick = setTriggerValue;
+  const root = parentElement.querySelector(".explorer") ?? parentElement.appendChild(document.createElement("div"));
+  root.explorer ??= new Explorer(root, onExplorerEvent);
+  const explorer = root.explorer;
+  if (!window.Plotly) explorer.foreshadow(data);
+  loadPlotly(data.plotly).then(() => {
+    shared.explorer = explorer;
+    explorer.update(data);
+    if (shared.latestLayers) explorer.receive(shared.latestLayers.study, shared.latestLayers.layers);
+  });
 }
 
 export default function ({ data: { json }, parentElement, setTriggerValue }) {
   const data = JSON.parse(json);
-  if (!data.study) {
-    shared.link ??= document.head.appendChild(Object.assign(document.createElement("link"), { rel: "preload", as: "script", href: data.plotly }));
-    return;
-  }
-  if (data.layers) {
-    shared.fetch = (layer) => setTriggerValue("layer", layer);
-    shared.asked = null;
-    shared.latest = data;
-    shared.explorer?.receive(data.study, data.layers);
-    return;
-  }
-  shared.tell = (what, value) => {
-    if (what !== "layer") setTriggerValue(what, value);
-    else if (shared.fetch && Date.now() > (shared.asked ?? 0) + 3000) {
-      shared.asked = Date.now(); // One at a time. When it comes, the explorer asks for the next.
-      shared.fetch(value);
-    }
-  };
-  const root = parentElement.querySelector(".explorer") ?? parentElement.appendChild(document.createElement("div"));
-  const explorer = (root.explorer ??= new Explorer(root, (...told) => shared.tell(...told)));
-  if (!window.Plotly) explorer.foreshadow(data);
-  plotly(data.plotly).then(() => {
-    shared.explorer = explorer;
-    explorer.update(data);
-    if (shared.latest) explorer.receive(shared.latest.study, shared.latest.layers);
-  });
+  if (!data.study) preloadPlotly(data.plotly);
+  else if (data.layers) receiveLayers(data, setTriggerValue);
+  else drawExplorer(data, parentElement, setTriggerValue);
 }

@@ -1,11 +1,20 @@
-"""The explorer on the Heads page, and what its clicks do."""
+"""Puts the head explorer on the Heads page, and applies its clicks to the view.
+
+The explorer is a JavaScript widget (`figures/explorer/`): a layer × head heatmap beside a scatter
+plot of the selected head's activations. `component.js` connects it to Streamlit. That component is
+mounted three times, and only the first is visible:
+
+1. `show` sends the heatmap and the selected head's points.
+2. `send_nearby_layers` sends other heads' points, so that hovering needs no trip to the server.
+3. `preload_plotly` makes the browser download Plotly early.
+"""
 
 import json
+from collections.abc import Container
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
 import plotly
 import streamlit as st
 from streamlit.components.v1 import declare_component
@@ -18,34 +27,29 @@ from itiviz.steering.effects.maps import Measure
 from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import view
 
+_EXPLORER_KEY = "explorer"
+_LAYERS_KEY = "layers"
+_PLOTLY_KEY = "plotly"
 _SCRIPT = content.SCRIPT + Path(__file__).with_name("component.js").read_text("utf-8")
-_EXPLORER, _LAYERS, _PLOTLY = "explorer", "layers", "plotly"
-_STYLE = f"{content.STYLE} .st-key-{_LAYERS}, .st-key-{_PLOTLY} {{ display: none; }}"
+_STYLE = f"{content.STYLE} .st-key-{_LAYERS_KEY}, .st-key-{_PLOTLY_KEY} {{ display: none; }}"
+
+_cached_layers = lru_cache(maxsize=8)(content.layers)
 
 
-def _mount(key: str, data: object, **callbacks: Any) -> None:
-    """As text, since Streamlit would import pandas to look for tables in anything else."""
-    component = st.components.v2.component("explorer", js=_SCRIPT, css=_STYLE, isolate_styles=False)
-    component(key=key, data={"json": json.dumps(data)}, **callbacks)
+def preload_plotly() -> None:
+    """Call this first, so that the browser downloads Plotly while the server makes the figures."""
+    _mount(_PLOTLY_KEY, {"plotly": _plotly_url()})
 
 
-def _plotly_address() -> str:
-    """Streamlit serves a declared component's folder, here the one with Plotly's own script."""
-    served = declare_component("plotly", path=Path(plotly.__file__).with_name("package_data"))
-    return f"component/{served.name}/plotly.min.js"
-
-
-def fetch_plotly() -> None:
-    """Comes first, so that the browser downloads that script while the server makes the figures."""
-    _mount(_PLOTLY, {"plotly": _plotly_address()})
-
-
-def explorer(head: Head, steering: Steering, projected: Projection | None, reading: object) -> None:
-    state, study = view.current(), steering.require_study()
+def show(head: Head, steering: Steering, projection: Projection | None, reading: object) -> None:
+    """Draw the explorer. If `reading` is a `TextReading`, a star marks that text in the plot."""
+    state = view.current().heads
+    study = steering.require_study()
+    # The plot has an arrow for the selected head's shift, whether or not that head is steered.
     every_head = study.top_heads(study.accuracy.size)
     look = content.Look(
         head,
-        state.show,
+        state.measure,
         sort=state.order == "accuracy",
         marked=() if steering.is_pointwise else steering.heads,
         colour_by=state.colour,
@@ -53,46 +57,74 @@ def explorer(head: Head, steering: Steering, projected: Projection | None, readi
         star=reading.position if isinstance(reading, TextReading) else None,
     )
     _mount(
-        _EXPLORER,
-        {**content.content(study, projected, look), "plotly": _plotly_address()},
-        on_head_change=partial(_head_clicked, study),
-        on_row_change=partial(_row_clicked, projected),
-        on_show_change=_switched,
+        _EXPLORER_KEY,
+        {**content.content(study, projection, look), "plotly": _plotly_url()},
+        on_head_change=partial(_on_head_clicked, study),
+        on_row_change=partial(_on_point_clicked, projection),
+        on_show_change=_on_measure_changed,
     )
 
 
 @st.fragment
-def layers(study: Study, head: Head) -> None:
-    """Sends the points of other heads. It comes last, as nothing else has to wait for it."""
-    asked = _told(_LAYERS, "layer", range(len(study.accuracy)))
-    wanted = content.layers_around(study, head.layer if asked is None else asked)
-    data = {"study": study.id, "layers": _layers(study, wanted)}
-    _mount(_LAYERS, data, on_layer_change=lambda: None)
+def send_nearby_layers(study: Study, head: Head) -> None:
+    """Send the points of the layers around the one that the browser asks for.
+
+    Call this late, as nothing else has to wait for it. Being a fragment, it reruns on its own.
+    """
+    requested = _received(_LAYERS_KEY, "layer", range(len(study.accuracy)))
+    layers = content.layers_around(study, head.layer if requested is None else requested)
+    data = {"study": study.id, "layers": _cached_layers(study, layers)}
+    _mount(_LAYERS_KEY, data, on_layer_change=lambda: None)
 
 
-_layers = lru_cache(maxsize=8)(content.layers)
+def _mount(key: str, data: object, **callbacks: Any) -> None:
+    """Send `data` as JSON text. Streamlit would import pandas to look for tables in a dict."""
+    component = st.components.v2.component("explorer", js=_SCRIPT, css=_STYLE, isolate_styles=False)
+    component(key=key, data={"json": json.dumps(data)}, **callbacks)
 
 
-def _told(key: str, what: str, allowed: Any) -> Any:
-    """None unless the browser has sent one of the `allowed` values."""
-    value = st.session_state.get(key, {}).get(what)
-    return value if type(value) in (int, str) and value in allowed else None
+def _plotly_url() -> str:
+    """Have Streamlit serve Plotly's own script, by declaring its folder as a component."""
+    served = declare_component("plotly", path=Path(plotly.__file__).with_name("package_data"))
+    return f"component/{served.name}/plotly.min.js"
 
 
-def _head_clicked(study: Study) -> None:
-    state = view.current()
-    if (index := _told(_EXPLORER, "head", range(study.accuracy.size))) is not None:
-        state.head = name = str(Head(*map(int, np.unravel_index(index, study.accuracy.shape))))
-        if state.heads == "picked":
-            others = tuple(picked for picked in state.picked if picked != name)
-            state.picked = others if name in state.picked else (*others, name)
+def _received(key: str, name: str, allowed: Container[object]) -> Any:
+    """Return the value that the browser has sent under `name`, or None unless it is `allowed`."""
+    value = st.session_state.get(key, {}).get(name)
+    if type(value) in (int, str) and value in allowed:
+        return value
+    return None
 
 
-def _row_clicked(projected: Projection | None) -> None:
-    state, rows = view.current(), projected.rows if projected else ()
-    if (index := _told(_EXPLORER, "row", range(len(rows)))) is not None:
-        state.own_question, state.own_text = rows[index].question, rows[index].answer
+def _on_head_clicked(study: Study) -> None:
+    """Select the head. While heads are being picked by hand, also pick it or drop it."""
+    flat_index = _received(_EXPLORER_KEY, "head", range(study.accuracy.size))
+    if flat_index is None:
+        return
+    heads_per_layer = study.accuracy.shape[1]
+    layer, index_in_layer = divmod(flat_index, heads_per_layer)
+    name = str(Head(layer, index_in_layer))
+    view.current().heads.head = name
+    steering = view.current().steering
+    if steering.heads != "picked":
+        return
+    if name in steering.picked:
+        steering.picked = tuple(picked for picked in steering.picked if picked != name)
+    else:
+        steering.picked = (*steering.picked, name)
 
 
-def _switched() -> None:
-    view.current().show = _told(_EXPLORER, "show", get_args(Measure)) or "accuracy"
+def _on_point_clicked(projection: Projection | None) -> None:
+    """Copy the point's question and answer to the boxes for the visitor's own text."""
+    rows = projection.rows if projection else ()
+    index = _received(_EXPLORER_KEY, "row", range(len(rows)))
+    if index is not None:
+        state = view.current().heads
+        state.own_question = rows[index].question
+        state.own_text = rows[index].answer
+
+
+def _on_measure_changed() -> None:
+    measure = _received(_EXPLORER_KEY, "show", get_args(Measure))
+    view.current().heads.measure = measure or "accuracy"

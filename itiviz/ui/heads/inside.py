@@ -1,4 +1,10 @@
-"""Inside the selected head: its effect, what it makes of one text, and the words that it moves."""
+"""The Heads page's two panels about the selected attention head.
+
+One shows the head's *effect*: how far steering it alone moves the model toward true answers. The
+other runs the model on one text, and shows what the head's probe reads at each token, where the
+head attends, and which words its direction promotes. Only a study of kind "contrast" has true and
+false answers, so only that kind has effects.
+"""
 
 from functools import lru_cache
 
@@ -6,84 +12,106 @@ import streamlit as st
 
 from itiviz.backend import jobs
 from itiviz.core.errors import ItivizError
+from itiviz.core.progress import Progress
 from itiviz.figures import tokens
 from itiviz.probing.analysis.inside import TextReading, read_text
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.effects.checks import cached_effect_check, run_effect_checks
 from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.effects.words import moved_words
-from itiviz.ui.shared import demo, effects, progress, text, view, widgets
+from itiviz.ui.shared import effects, permissions, progress, text, view
+from itiviz.ui.shared.widgets import bind
 
-_CHECK = "check"
-_read_once = lru_cache(maxsize=4)(read_text)
+_SLOT = "check"
 
-
-def reading(study: Study) -> TextReading | ItivizError | None:
-    """Of the visitor's text, which a click on a point also fills in."""
-    state = view.current()
-    if not (state.own_question + state.own_text).strip():
-        return None
-    try:
-        with st.spinner("Reading the text. The first time, the model loads…"), jobs.foreground():
-            return _read_once(study, state.own_question, state.own_text)
-    except ItivizError as error:
-        return error
+_cached_read_text = lru_cache(maxsize=4)(read_text)
 
 
-def effect(study: Study, head: Head) -> None:
+def effect_panel(study: Study, head: Head) -> None:
+    """Draw the head's estimated effect, and offer to measure it exactly."""
     if study.kind != "contrast":
         return
     st.subheader("Does it cause anything?")
-    if not (found := cached_effects(study)):
-        effects.offer(study, "heads")
+    estimates = cached_effects(study)
+    if not estimates:
+        effects.offer_measurement(study, key="heads")
         return
-    text.notice(found.conclusion)
+    text.notice(estimates.conclusion)
     st.caption(
         "The margin is how much likelier the model finds a true answer than a false one, in nats. "
         "Effect is its change from steering one head along mass-mean at α = 1. It is an estimate."
     )
     if check := cached_effect_check(study, head):
-        text.notice(check.beside(found))
-    elif not (demo.on() or progress.running(_CHECK)):
-        progress.ended(_CHECK, (study.id, head))
-        if st.button(f"Check {head} by really steering and removing it"):
-            work = lambda report: list(run_effect_checks(study, [head], report))  # noqa: E731
-            progress.redraw(progress.begin(_CHECK, f"Checking {head}", work, (study.id, head)))
+        text.notice(check.beside(estimates))
+    elif permissions.current().can_run_jobs:
+        _offer_check(study, head)
 
 
-def one_text(study: Study, head: Head, read: TextReading | ItivizError | None) -> None:
+def _offer_check(study: Study, head: Head) -> None:
+    def check(report: Progress) -> object:
+        return list(run_effect_checks(study, [head], report))
+
+    if progress.show_if_running(_SLOT):
+        return
+    request = (study.id, head)
+    progress.show_if_failed(_SLOT, request)
+    if progress.job_button(f"Check {head} by really steering and removing it"):
+        progress.start_and_rerun(_SLOT, f"Checking {head}", check, request)
+
+
+def read_own_text(study: Study) -> TextReading | ItivizError | None:
+    """Run the model on the visitor's text, if they have typed one or clicked a point.
+
+    An error is returned and not raised, so that `text_panel` can show it beside the text.
+    """
+    state = view.current().heads
+    if not (state.own_question + state.own_text).strip():
+        return None
+    try:
+        with st.spinner("Reading the text. The first time, the model loads…"), jobs.foreground():
+            return _cached_read_text(study, state.own_question, state.own_text)
+    except ItivizError as error:
+        return error
+
+
+def text_panel(study: Study, head: Head, reading: TextReading | ItivizError | None) -> None:
+    """Draw the boxes for the visitor's text, and the result of `read_own_text` for this head."""
+    state = view.current().heads
     st.subheader(f"Inside {head}")
     with st.container(horizontal=True):
-        st.text_input(
-            "Question", placeholder="Click a point, or type", **widgets.bound("own_question")
-        )
+        question = bind(state, "own_question").for_input()
+        st.text_input("Question", placeholder="Click a point, or type", **question)
         if study.kind == "contrast":
-            st.text_input("Answer, or a statement alone", **widgets.bound("own_text"))
-    if isinstance(read, ItivizError):
-        text.notice(str(read), "error")
-    elif read:
-        _tokens(study, head, read)
-        with jobs.foreground():
-            promoted, suppressed = moved_words(study, head)
-        st.html(
-            f"{text.strong('Its direction promotes')} {text.escape(', '.join(promoted))}<br>"
-            f"{text.strong('and holds back')} {text.escape(', '.join(suppressed))}<br>"
-            + text.small("The likely next words that steering it along mass-mean moves most.")
-        )
+            st.text_input("Answer, or a statement alone", **bind(state, "own_text").for_input())
+    if isinstance(reading, ItivizError):
+        text.notice(str(reading), "error")
+    elif reading:
+        _show_tokens(study, head, reading)
+        _show_moved_words(study, head)
 
 
-def _tokens(study: Study, head: Head, read: TextReading) -> None:
-    p_true = read.p_true[head].tolist()
+def _show_tokens(study: Study, head: Head, reading: TextReading) -> None:
+    p_true = reading.p_true[head].tolist()
     verdict = f"P({study.dataset.terms.true}) {p_true[-1]:.2f} at the last token, the star above."
     st.html(
         f"{text.strong('It reads')} {text.small(verdict)}"
-        + tokens.coloured(read.pieces, p_true)
+        + tokens.coloured(reading.pieces, p_true)
         + f"{tokens.legend()} {text.small('Its probe knows last tokens, so the others are rough.')}"
     )
-    if read.attention is not None:
-        looks = read.attention[head].tolist()
-        resting = f"{looks[0]:.0%} rests on the first token, as is usual, and is not shaded."
+    if reading.attention is not None:
+        weights = reading.attention[head].tolist()
+        note = f"{weights[0]:.0%} rests on the first token, as is usual, and is not shaded."
         st.html(
-            f"{text.strong('The last token attends to')} {text.small(resting)}"
-            + tokens.attended(read.pieces, looks)
+            f"{text.strong('The last token attends to')} {text.small(note)}"
+            + tokens.attended(reading.pieces, weights)
         )
+
+
+def _show_moved_words(study: Study, head: Head) -> None:
+    with jobs.foreground():
+        promoted, suppressed = moved_words(study, head)
+    st.html(
+        f"{text.strong('Its direction promotes')} {text.escape(', '.join(promoted))}<br>"
+        f"{text.strong('and holds back')} {text.escape(', '.join(suppressed))}<br>"
+        + text.small("The likely next words that steering it along mass-mean moves most.")
+    )

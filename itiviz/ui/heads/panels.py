@@ -1,7 +1,11 @@
-"""The Heads page's figures, controls and tables."""
+"""The Heads page's headline figures, the explorer's controls and legend, and the two tables.
+
+A study fits one probe (a linear classifier of true against false) to each attention head. The page
+shows each probe's accuracy beside three *floors*, the accuracies that need no knowledge of truth.
+A *projection* reduces a head's activations to two dimensions for the scatter plot.
+"""
 
 from functools import lru_cache
-from typing import cast
 
 import streamlit as st
 
@@ -9,38 +13,31 @@ from itiviz.backend import jobs
 from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import TERMS
 from itiviz.probing.analysis import summaries
-from itiviz.probing.analysis.projections import Projection, ProjectionName, project
+from itiviz.probing.analysis.projections import Projection, project
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.selection import select
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import demo, progress, text, view, widgets
+from itiviz.ui.shared import progress, text, view, widgets
+from itiviz.ui.shared.widgets import Binding, bind
 
 _FLOORS = {
     "majority": ("Majority floor", "Always guessing the commoner label."),
     "words": ("Words floor", "A bag-of-words classifier that sees the text and not the model."),
     "shuffled": ("Shuffled floor", "The best head on shuffled labels: what luck gives the best."),
 }
-_UMAP = "umap"
+_UMAP_SLOT = "umap"
 
-projected_once = lru_cache(maxsize=16)(project)
+cached_projection = lru_cache(maxsize=16)(project)
 
 
-def summary(study: Study) -> None:
-    validation, test = study.estimates["validation"], study.estimates["test"]
-    terms = TERMS[study.kind]
-    explanation = (
-        f"There are {validation.n} validation {terms.units} (95% interval {validation.low:.1%} to "
-        f"{validation.high:.1%}), which chose this head, and {test.n} test ones "
-        f"({test.low:.1%} to {test.high:.1%}), which chose nothing."
-    )
-    figures = [(f"Best head, {study.best_head}", explanation, validation.mean, test.mean)]
-    for name, (label, meaning) in _FLOORS.items():
-        pair = getattr(study.baselines, name), getattr(study.test_baselines, name)
-        figures.append((label, meaning, *pair))
-    for column, (label, meaning, on_validation, on_test) in zip(
-        st.columns(4), figures, strict=True
-    ):
-        column.metric(
+def show_summary(study: Study) -> None:
+    """Draw the best head's accuracy and the three floors, on validation and on test."""
+    validation = study.estimates["validation"]
+    test = study.estimates["test"]
+    terms = TERMS[study.kind]  # What this kind of study calls its rows and questions.
+
+    def metric(label: str, meaning: str, on_validation: float, on_test: float) -> None:
+        st.metric(
             label,
             f"{on_validation:.1%}",
             f"test {on_test:.1%}",
@@ -48,130 +45,190 @@ def summary(study: Study) -> None:
             delta_arrow="off",
             help=f"On validation {terms.rows}, with test below. {meaning}",
         )
+
+    intervals = (
+        f"There are {validation.n} validation {terms.units} (95% interval {validation.low:.1%} to "
+        f"{validation.high:.1%}), which chose this head, and {test.n} test ones "
+        f"({test.low:.1%} to {test.high:.1%}), which chose nothing."
+    )
+    columns = st.columns(4)
+    with columns[0]:
+        metric(f"Best head, {study.best_head}", intervals, validation.mean, test.mean)
+    for column, (name, (label, meaning)) in zip(columns[1:], _FLOORS.items(), strict=True):
+        with column:
+            on_validation = getattr(study.baselines, name)
+            metric(label, meaning, on_validation, getattr(study.test_baselines, name))
     text.notice(summaries.describe_best_head(study))
 
 
-def unsteered(study: Study) -> Steering:
-    """Stands in while there are no offsets to draw."""
+def placeholder_steering(study: Study) -> Steering:
+    """Return a steering that does nothing, for drawing while the chosen one is not ready."""
     return select(study, 1)
 
 
-def selected(study: Study) -> Head:
+def selected_head(study: Study) -> Head:
+    """Return the head that the visitor has selected, or else the most accurate one."""
     try:
-        return study.checked(view.current().head or study.best_head)
+        return study.checked(view.current().heads.head or study.best_head)
     except ItivizError as error:
         text.notice(f"{error} This shows the best head, {study.best_head}.", "warning")
         return study.best_head
 
 
-def _coordinates(study: Study, head: Head) -> None:
-    for axis, value, size in zip(Head._fields, head, study.accuracy.shape, strict=True):
-
-        def typed(number: int, axis: str = axis) -> None:
-            view.current().head = str(head._replace(**{axis: number}))
-
-        tied = widgets.bound(f"{axis} number", value, edit=typed)
-        st.number_input(axis.title(), 0, size - 1, width=70, **tied)
-
-
-def projection(head: Head, steering: Steering) -> Projection | None:
-    """Draws the explorer's controls. None while UMAP runs."""
-    state, study = view.current(), steering.require_study()
+def projection_controls(head: Head, steering: Steering) -> Projection | None:
+    """Draw the explorer's controls and return the chosen projection, or None while UMAP runs."""
+    state = view.current().heads
+    study = steering.require_study()
     left, right = st.columns([2, 3], gap="large")
     with left.container(horizontal=True):
-        widgets.choice("Order heads by", "order", {"number": "Number", "accuracy": "Value"})
-        _coordinates(study, head)
+        orders = {"number": "Number", "accuracy": "Value"}
+        widgets.button_row("Order heads by", bind(state, "order"), orders)
+        _layer_and_head_boxes(study, head)
     with right.container(horizontal=True):
-        widgets.choice("Projection", "projection", {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"})
+        methods = {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"}
+        widgets.button_row("Projection", bind(state, "projection"), methods)
         if any(row.category for row in study.dataset.rows):
-            widgets.choice("Colour by", "colour", {"label": "Label", "category": "Category"})
+            colourings = {"label": "Label", "category": "Category"}
+            widgets.button_row("Colour by", bind(state, "colour"), colourings)
         else:
             state.colour = "label"
-        if state.projection != "probe" and not demo.on():
-            widgets.choice("Of", "scope", {"head": "Head", "steered": "Steered"})
-    several = state.projection != "probe" and state.scope == "steered"
+        if state.projection != "probe":
+            widgets.button_row("Of", bind(state, "scope"), {"head": "Head", "steered": "Steered"})
+
+    joins_steered_heads = state.projection != "probe" and state.scope == "steered"
+    heads = steering.heads if joins_steered_heads else (head,)
     with st.container():
-        return _projected(study, steering.heads if several else (head,), state.projection)
+        if state.projection == "umap":
+            return _umap_in_background(study, heads)
+        return cached_projection(study, heads, state.projection)
 
 
-def legend(head: Head, steering: Steering, projected: Projection | None) -> None:
-    terms, is_picking = TERMS[steering.require_study().kind], view.current().heads == "picked"
-    said = [
-        "Point-wise steering is spread over the heads."
-        if steering.is_pointwise
-        else f"Dots mark the {'steered' if steering.alpha else 'chosen'} heads.",
-        f"Click a cell to {'pick it or drop it' if is_picking else 'select it'}.",
-    ]
-    if projected:
-        several, is_probe = len(projected.heads), view.current().projection == "probe"
-        of = "" if is_probe else f", in {several} heads together" if several > 1 else f", in {head}"
-        said.append(
-            f"Each point is one of {len(projected.rows):,} held-out {terms.rows} (● {terms.true}, "
-            f"× {terms.false}){of}."
-        )
-        if projected.boundary is not None:
-            said.append(f"The probe calls {terms.true} what lies right of the dashed line.")
-        if projected.basis is None:
-            said.append("UMAP keeps neighbours, not distances, so no shift is drawn.")
-        elif steering.alpha:
-            said.append(
-                f"The arrow is the {steering.direction} shift at α&nbsp;=&nbsp;{steering.alpha:g}, "
-                f"from the {terms.false} {terms.rows}' mean, whether or not that head has a dot."
-            )
-    st.caption(" ".join(said))
+def _layer_and_head_boxes(study: Study, head: Head) -> None:
+    def choose_layer(layer: int) -> None:
+        view.current().heads.head = str(head._replace(layer=layer))
+
+    def choose_head(index: int) -> None:
+        view.current().heads.head = str(head._replace(head=index))
+
+    n_layers, n_heads = study.accuracy.shape
+    layer_binding = Binding("layer number", head.layer, choose_layer)
+    st.number_input("Layer", 0, n_layers - 1, width=70, **layer_binding.for_input())
+    head_binding = Binding("head number", head.head, choose_head)
+    st.number_input("Head", 0, n_heads - 1, width=70, **head_binding.for_input())
 
 
-def _projected(study: Study, heads: tuple[Head, ...], method: ProjectionName) -> Projection | None:
-    """UMAP is slow and cannot be interrupted, so it runs as a job while the page goes on."""
-    if method != "umap":
-        return projected_once(study, heads, method)
-    asked, job = (study.id, heads), progress.own(_UMAP)
-    if not (job and job.about == asked):
-        job = progress.begin(_UMAP, "UMAP", lambda _: projected_once(study, heads, method), asked)
+def _umap_in_background(study: Study, heads: tuple[Head, ...]) -> Projection | None:
+    """Run UMAP as a job, since it is slow and cannot be interrupted. Return None until it ends."""
+
+    def run_umap(_report: object) -> Projection:
+        return cached_projection(study, heads, "umap")
+
+    request = (study.id, heads)
+    job = progress.own_job(_UMAP_SLOT)
+    if job is None or job.about != request:
+        job = progress.start_job(_UMAP_SLOT, "UMAP", run_umap, request)
     if job:
         job.wait(0.3)
-    if not (job and job.result) and (waited := jobs.running(_UMAP)):
-        progress.awaited(waited, "Running UMAP. It compiles on first use, which takes a minute.")
-    progress.ended(_UMAP, asked)
-    return cast(Projection | None, job and job.result)
+    running_job = jobs.running(_UMAP_SLOT)
+    projection: Projection | None = job.result if job else None
+    if projection is None and running_job:
+        message = "Running UMAP. It compiles on first use, which takes a minute."
+        progress.show_waiting(running_job, message)
+    progress.show_if_failed(_UMAP_SLOT, request)
+    return projection
+
+
+def show_legend(head: Head, steering: Steering, projection: Projection | None) -> None:
+    """Explain the marks on the heatmap and on the scatter plot."""
+    if steering.is_pointwise:
+        sentences = ["Point-wise steering is spread over the heads."]
+    elif steering.alpha:
+        sentences = ["Dots mark the steered heads."]
+    else:
+        sentences = ["Dots mark the chosen heads."]
+    if view.current().steering.heads == "picked":
+        sentences.append("Click a cell to pick it or drop it.")
+    else:
+        sentences.append("Click a cell to select it.")
+    if projection:
+        sentences += _scatter_legend(head, steering, projection)
+    st.caption(" ".join(sentences))
+
+
+def _scatter_legend(head: Head, steering: Steering, projection: Projection) -> list[str]:
+    """Return the sentences that explain the points, the dashed line and the arrow."""
+    terms = TERMS[steering.require_study().kind]
+    if view.current().heads.projection == "probe":
+        where = ""
+    elif len(projection.heads) > 1:
+        where = f", in {len(projection.heads)} heads together"
+    else:
+        where = f", in {head}"
+    sentences = [
+        f"Each point is one of {len(projection.rows):,} held-out {terms.rows} (● {terms.true}, "
+        f"× {terms.false}){where}."
+    ]
+    if projection.boundary is not None:
+        sentences.append(f"The probe calls {terms.true} what lies right of the dashed line.")
+    if projection.basis is None:
+        sentences.append("UMAP keeps neighbours, not distances, so no shift is drawn.")
+    elif steering.alpha:
+        sentences.append(
+            f"The arrow is the {steering.direction} shift at α&nbsp;=&nbsp;{steering.alpha:g}, "
+            f"from the {terms.false} {terms.rows}' mean, whether or not that head has a dot."
+        )
+    return sentences
+
+
+def show_tables(study: Study, head: Head) -> None:
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        _show_ranking(study)
+    with right:
+        _show_worst_examples(study, head)
 
 
 @lru_cache(maxsize=4)
-def _ranked(study: Study) -> object:
+def _ranking_in_percent(study: Study) -> object:
     import pandas as pd  # Late, so that the charts do not wait for it.
 
     table = pd.DataFrame(summaries.ranked_heads(study))
     return table.assign(validation=100 * table["validation"], test=100 * table["test"])
 
 
-def tables(study: Study, head: Head) -> None:
-    share, terms = st.column_config.NumberColumn, TERMS[study.kind]
-    left, right = st.columns([2, 3], gap="large")
-    left.subheader("Heads by accuracy")
-    left.dataframe(
-        _ranked(study),
-        hide_index=True,
-        column_config={
-            "validation": share(format="%.1f%%"),
-            "loss": share(
-                format="%.3f", help="The probe's log loss on validation. It ranks heads that tie."
-            ),
-            "test": share(format="%.1f%%"),
-            "cosine": share(format="%.2f", help="Between the mass-mean direction and θ."),
-        },
+def _show_ranking(study: Study) -> None:
+    number = st.column_config.NumberColumn
+    columns = {
+        "validation": number(format="%.1f%%"),
+        "loss": number(
+            format="%.3f", help="The probe's log loss on validation. It ranks heads that tie."
+        ),
+        "test": number(format="%.1f%%"),
+        "cosine": number(format="%.2f", help="Between the mass-mean direction and θ."),
+    }
+    st.subheader("Heads by accuracy")
+    st.dataframe(_ranking_in_percent(study), hide_index=True, column_config=columns)
+
+
+def _show_worst_examples(study: Study, head: Head) -> None:
+    """Draw the held-out rows that the head's probe is most confidently wrong about."""
+    terms = TERMS[study.kind]
+    st.subheader(f"What {head} gets most wrong")
+    examples = summaries.worst_examples(study, head)
+    if not examples:
+        st.caption(f"Its probe gets all the held-out {terms.rows} right.")
+        return
+    has_answers = study.kind == "contrast"
+    order = ["label", "p_true", "question"]
+    if has_answers:
+        order.append("answer")
+    columns = {
+        "p_true": st.column_config.NumberColumn(
+            f"P({terms.true})", format="%.2f", help="Says the probe."
+        ),
+        "question": st.column_config.Column(width=200 if has_answers else 400),
+        "answer": st.column_config.Column(width=200),
+    }
+    st.dataframe(
+        examples, column_order=order, row_height=70, hide_index=True, column_config=columns
     )
-    right.subheader(f"What {head} gets most wrong")
-    if examples := summaries.worst_examples(study, head):
-        right.dataframe(
-            examples,
-            column_order=("label", "p_true", "question", *["answer"] * (study.kind == "contrast")),
-            row_height=70,
-            hide_index=True,
-            column_config={
-                "p_true": share(f"P({terms.true})", format="%.2f", help="Says the probe."),
-                "question": st.column_config.Column(width=200 if study.kind == "contrast" else 400),
-                "answer": st.column_config.Column(width=200),
-            },
-        )
-    else:
-        right.caption(f"Its probe gets all the held-out {terms.rows} right.")

@@ -1,6 +1,10 @@
-"""The home page's form for building a study."""
+"""The home page's form for building a study, and the background job that builds it.
+
+A study runs one model over one labelled data set, and fits a probe to each attention head.
+"""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -17,138 +21,192 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.learning.learn import learn
 from itiviz.steering.learning.shipped import shipped_offsets
 from itiviz.ui.home import mistakes
-from itiviz.ui.shared import conversation, files, progress, shell, view, visitor, widgets
+from itiviz.ui.shared import (
+    conversation,
+    files,
+    open_study,
+    permissions,
+    progress,
+    view,
+    visitor,
+    widgets,
+)
+from itiviz.ui.shared.open_study import BUILD_SLOT
+from itiviz.ui.shared.widgets import bind
 
-_MODELS = (settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
-_DATA = (*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES)
+_SUGGESTED_MODELS = (settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
+_SUGGESTED_DATA = (*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES)
 
 
 @dataclass
-class Order:
-    """What the form holds. It is apart from the view, which goes on describing the open study."""
+class BuildForm:
+    """What the form holds. It is not part of the view, which goes on describing the open study."""
 
-    model: str
+    model: str  # Empty means the default model.
     data: str
     limit: int | None = None
     seed: int = 0
-    chat: bool = False
-    telling: str = ""
+    chat: bool = False  # Read the rows through the chat template, after `system` and `earlier`.
+    system: str = ""
     earlier: Turns = ()
 
 
-def _order() -> Order:
-    """It follows the open study until it is edited. A link to a study that is not here sets it."""
-    state, is_saved = view.current(), bool(study := shell.current_study())
-    data = catalog.STARTER if is_saved and uploads.is_upload(state.data) else state.data
-    now = Order(state.model, data, state.limit, state.seed)
-    if study and study.recipe.chat:
-        now.chat, now.telling = True, study.recipe.chat.system
-    elif state.study and state.chat and not study:
-        now.chat, now.telling = True, state.telling
-    orders = visitor.kept("orders", {"described": now, "edited": replace(now)})
-    is_asked_for = not is_saved and now != Order("", catalog.STARTER)
-    is_unfinished = (job := progress.own(shell.BUILD)) and not job.result
-    is_idle = orders["edited"] == orders["described"] and not is_unfinished
-    if now != orders["described"] and (is_asked_for or is_idle):
-        orders["edited"] = replace(now)
-    orders["described"] = now
-    return orders["edited"]
+@dataclass
+class _StoredForm:
+    """A visitor's form, and the values that the view last suggested for it."""
+
+    suggested: BuildForm
+    edited: BuildForm
 
 
-def form() -> None:
+def show_form() -> None:
+    """Draw the form, or the progress of this visitor's build. A demo has a note instead."""
+    if not permissions.current().can_run_jobs:
+        st.caption(permissions.DEMO_NOTE)
+        return
     st.subheader("Build a study")
     st.caption(
         "A study reads every attention head of one model on true and false answers, or on sound "
         "and flawed questions, and fits a probe (a linear classifier) to each. The model is "
         "downloaded on first use."
     )
-    if shell.is_building() and progress.running(shell.BUILD):
+    if open_study.is_building() and progress.show_if_running(BUILD_SLOT):
         st.caption("You can reload or leave this page; the build goes on.")
         return
-    outcome = st.container()  # Always there, so that what follows keeps its place and state.
-    order, (left, right) = _order(), st.columns(2)
+    failure_area = st.container()  # Always there, so that what follows keeps its place and state.
+    form = _current_form()
+    _model_and_data_boxes(form)
+    with st.expander("Your own file, sample size and seed"):
+        _file_options(form)
+    with st.expander("Only have right answers? Collect the model's own mistakes"):
+        if collected_path := mistakes.collector(form.model):
+            form.data = collected_path
+            st.rerun()
+    with st.expander("For a chat bot: its system prompt and earlier turns", expanded=form.chat):
+        _chat_options(form)
+
+    data = files.review(form.data, get_args(SetKind), show_rows=form.data not in catalog.NAMES)
+    if data and form.limit is not None:
+        st.caption(f"The study takes a sample of at most {form.limit:,} of its questions.")
+    request = replace(form, data=data or form.data, earlier=conversation.earlier_turns("build"))
+    with failure_area:
+        stopped = "The build was stopped. Building again resumes it."
+        progress.show_if_failed(BUILD_SLOT, request, stopped)
+    is_busy = progress.show_if_running(BUILD_SLOT)
+    if progress.job_button("Build study", primary=True, disabled=is_busy or not data):
+        in_view = view.current().study
+        if not in_view.id and not in_view.model:
+            st.session_state[open_study.NEXT_DIRECTION] = "auto"
+        start_build(request)
+
+
+def _current_form() -> BuildForm:
+    """Return this visitor's form.
+
+    It follows the open study until the visitor edits it or has an unfinished build. A link to a
+    study that is not saved here always sets it.
+    """
+    study = open_study.current()
+    suggested = _form_from_view(study)
+    stored = visitor.setdefault("build form", _StoredForm(suggested, replace(suggested)))
+    link_asks_for_build = study is None and suggested != BuildForm("", catalog.STARTER)
+    job = progress.own_job(BUILD_SLOT)
+    has_unfinished_build = job is not None and not job.result
+    is_untouched = stored.edited == stored.suggested and not has_unfinished_build
+    if suggested != stored.suggested and (link_asks_for_build or is_untouched):
+        stored.edited = replace(suggested)
+    stored.suggested = suggested
+    return stored.edited
+
+
+def _form_from_view(study: Study | None) -> BuildForm:
+    """Return the form that would build the study that the view names, saved here or not."""
+    state = view.current()
+    form = BuildForm(state.study.model, state.study.data, state.study.limit, state.study.seed)
+    if study and uploads.is_upload(form.data):
+        form.data = catalog.STARTER
+    if study and study.recipe.chat:
+        form.chat = True
+        form.system = study.recipe.chat.system
+    elif not study and state.study.id and state.protocol.chat:
+        form.chat = True
+        form.system = state.protocol.system
+    return form
+
+
+def _model_and_data_boxes(form: BuildForm) -> None:
+    left, right = st.columns(2)
+    default_model = "Default: SmolLM2-360M-Instruct (1.7B on CUDA)"
     left.selectbox(
         "Model",
         help="Pick one, or type a Hugging Face id or a folder. Any causal language model.",
-        **widgets.any_of(
-            "model", _MODELS, "Default: SmolLM2-360M-Instruct (1.7B on CUDA)", of=order
-        ),
+        **bind(form, "model").for_combobox(_SUGGESTED_MODELS, default_model),
     )
     right.selectbox(
         "Data",
         help="starter, classroom and truthfulqa hold true and false answers; the others, questions "
         "with and without a false premise. classroom is made for the learned direction. It and the "
         "starter sets are built in and model-written, and the rest are downloaded. Or type a path.",
-        **widgets.any_of("data", _DATA, of=order),
+        **bind(form, "data").for_combobox(_SUGGESTED_DATA),
     )
-    with st.expander("Your own file, sample size and seed"):
-        _file_options(order)
-    with st.expander("Only have right answers? Collect the model's own mistakes"):
-        if collected := mistakes.collector(order.model):
-            order.data = collected
-            st.rerun()
-    with st.expander("For a chat bot: its system prompt and earlier turns", expanded=order.chat):
-        _chat_options(order)
-    data = files.reviewed(order.data, get_args(SetKind), rows=order.data not in catalog.NAMES)
-    if data and order.limit is not None:
-        st.caption(f"The study takes a sample of at most {order.limit:,} of its questions.")
-    asked = replace(order, data=data or order.data, earlier=conversation.earlier("build"))
-    with outcome:
-        progress.ended(shell.BUILD, asked, "The build was stopped. Building again resumes it.")
-    is_busy = progress.running(shell.BUILD)
-    if st.button("Build study", type="primary", disabled=is_busy or not data):
-        if not (view.current().study or view.current().model):
-            st.session_state[shell.NEXT_DIRECTION] = "auto"
-        start(asked)
 
 
-def _file_options(order: Order) -> None:
+def _file_options(form: BuildForm) -> None:
+    """Draw the upload box, the sample size and the seed."""
     files.uploader(
         "A table of true and false answers or statements, or of flawed and sound questions",
-        "data",
+        bind(form, "data"),
         tables.SUFFIXES,
-        order,
         help="Columns such as question, answer, label (1 is true) are read at once, and so are the "
         "field's common layouts. For any other, you say here what each column holds.",
     )
     left, right = st.columns(2)
     with left:
-        explained = f"A seeded sample, for a quicker build. At least {limits.MIN_QUESTIONS}."
-        widgets.sample_size("Questions", "limit", 1, explained, order)
-    tied = widgets.bound("seed", of=order)
-    right.number_input("Seed", 0, limits.SEED, help="Draws the sample and the split.", **tied)
+        widgets.sample_size_box(
+            "Questions",
+            bind(form, "limit"),
+            minimum=1,
+            help=f"A seeded sample, for a quicker build. At least {limits.MIN_QUESTIONS}.",
+        )
+    seed = bind(form, "seed").for_input()
+    right.number_input("Seed", 0, limits.SEED, help="Draws the sample and the split.", **seed)
 
 
-def _chat_options(order: Order) -> None:
-    if st.checkbox(
+def _chat_options(form: BuildForm) -> None:
+    uses_chat = st.checkbox(
         "Read the set through the chat template",
         help="Otherwise each row is read as plain “Q: … A: …”, as in the paper.",
-        **widgets.bound("chat", of=order),
-    ):
-        tied = widgets.bound("telling", of=order)
-        st.text_area("System prompt", placeholder="The template's own", **tied)
+        **bind(form, "chat").for_input(),
+    )
+    if uses_chat:
+        system = bind(form, "system")
+        st.text_area("System prompt", placeholder="The template's own", **system.for_input())
         conversation.editor("build")
 
 
-def start(order: Order) -> None:
-    def work(report: Progress) -> Study:
-        study = workbench.build(
-            order.model or None,
-            order.data,
-            limit=order.limit,
-            seed=order.seed,
-            system=order.telling if order.chat else None,
-            earlier=order.earlier if order.chat else (),
-            progress=report,
-        )
-        if study.kind == "contrast":
-            report("Choosing α from KL", 0, 0)
-            workbench.steer(study)
-        if shipped_offsets(study):
-            learn(study)
-        return study
+def start_build(form: BuildForm) -> None:
+    """Start the build, and rerun the page. This tab opens the study when it is finished."""
+    title = f"{Path(form.model).name or 'The default model'} on {Path(form.data).name}"
+    job = progress.start_job(BUILD_SLOT, title, partial(_build, form), form, pausable=False)
+    if job:
+        view.current().study.build_job = job.id
+    progress.rerun_after_start(job)
 
-    title = f"{Path(order.model).name or 'The default model'} on {Path(order.data).name}"
-    if job := progress.begin(shell.BUILD, title, work, order, yields=False):
-        view.current().job = job.id
-    progress.redraw(job)
+
+def _build(form: BuildForm, report: Progress) -> Study:
+    """Build the study, and do the slow steps that the Steer page would otherwise wait for."""
+    study = workbench.build(
+        form.model or None,
+        form.data,
+        limit=form.limit,
+        seed=form.seed,
+        system=form.system if form.chat else None,
+        earlier=form.earlier if form.chat else (),
+        progress=report,
+    )
+    if study.kind == "contrast":
+        report("Choosing α from KL", 0, 0)
+        workbench.steer(study)
+    if shipped_offsets(study):
+        learn(study)  # This copies the offsets that ship with itiviz, and trains nothing.
+    return study

@@ -1,4 +1,4 @@
-"""The home page's view of the disk, the device and the models on it."""
+"""The home page's “This machine” section: disk use, the device, and the models in memory."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,83 +14,101 @@ from itiviz.core import limits, settings
 from itiviz.data import uploads
 from itiviz.models.pool import pool
 from itiviz.probing.study import saved
-from itiviz.ui.shared import shell, text, visitor
+from itiviz.ui.shared import open_study, permissions, text, visitor
 
-_HOLDING = "holding removed uploads"
+# A `session_state` key: the saved work that still has rows of uploads that were just removed.
+_DEPENDENT_WORK = "holding removed uploads"
 
 
 class _Removable(NamedTuple):
+    """Something in the cache that no saved study or result needs."""
+
     name: str
-    size: int
+    size_in_bytes: int
     remove: Callable[[], None]
 
 
-def storage() -> None:
-    limit = budget.describe(budget.spent(), settings.cache_limit())
-    removable = [each for each in _removable() if each.size]
+def show() -> None:
+    """Draw the section. It comes last on the page, because naming the device waits for torch."""
+    if not permissions.current().can_see_server_details:
+        return
+    st.subheader("This machine")
+    _show_storage()
+    _offer_to_remove_dependent_work()
+    _show_device_and_models()
+
+
+def _show_storage() -> None:
+    usage = budget.describe(budget.spent(), settings.cache_limit())
+    removable = [item for item in _removable_items() if item.size_in_bytes]
     with st.container(horizontal=True, vertical_alignment="center"):
-        text.caption(f"Stored in {settings.cache_dir()}. {limit}")
-        if removable:
-            with st.popover("Free some disk", key=f"freeing {_HOLDING in st.session_state}"):
-                st.caption("Saved studies and results need none of these.")
-                for name, size, remove in removable:
-                    label = f"Remove {name} ({limits.size_text(size)})"
-                    st.button(label, on_click=text.reporting(remove))
-    _offer_holders()
+        text.caption(f"Stored in {settings.cache_dir()}. {usage}")
+        if not removable:
+            return
+        # The key changes when a question appears below, which closes the popover over it.
+        with st.popover("Free some disk", key=f"freeing {_DEPENDENT_WORK in st.session_state}"):
+            st.caption("Saved studies and results need none of these.")
+            for item in removable:
+                label = f"Remove {item.name} ({limits.size_text(item.size_in_bytes)})"
+                st.button(label, on_click=text.showing_errors(item.remove))
 
 
-def _removable() -> list[_Removable]:
-    unfinished = 0 if jobs.running(shell.BUILD) else saved.leftover_size()
-    found = [_Removable("unfinished builds", unfinished, saved.remove_leftovers)]
+def _removable_items() -> list[_Removable]:
+    unfinished_size = 0 if jobs.running(open_study.BUILD_SLOT) else saved.leftover_size()
+    items = [_Removable("unfinished builds", unfinished_size, saved.remove_leftovers)]
     for name, size in extras.sizes().items():
         if name != "uploads":
-            found.append(_Removable(extras.title(name), size, partial(extras.remove, name)))
-    own = removal.uploads_of(visitor.identity())
-    others = [folder for folder in uploads.folders() if folder not in own]
-    for name, folders in (("uploaded files", own), ("other visitors' uploads", others)):
-        size = sum(map(store.folder_size, folders))
-        found.append(_Removable(name, size, partial(_remove_uploads, folders)))
-    return found
+            items.append(_Removable(extras.title(name), size, partial(extras.remove, name)))
+    own_folders = removal.uploads_of(visitor.identity())
+    other_folders = [folder for folder in uploads.folders() if folder not in own_folders]
+    items.append(_removable_uploads("uploaded files", own_folders))
+    items.append(_removable_uploads("other visitors' uploads", other_folders))
+    return items
 
 
-def _remove_uploads(folders: list[Path]) -> None:
-    holding = removal.remove_uploads(folders)
-    if holding:
-        st.session_state[_HOLDING] = holding
+def _removable_uploads(name: str, folders: list[Path]) -> _Removable:
+    def remove() -> None:
+        dependent_work = removal.remove_uploads(folders)
+        if dependent_work:
+            st.session_state[_DEPENDENT_WORK] = dependent_work
+
+    size = sum(store.folder_size(folder) for folder in folders)
+    return _Removable(name, size, remove)
 
 
-def _offer_holders() -> None:
-    holding: list[Holder] = st.session_state.get(_HOLDING, [])
-    if not holding:
+def _offer_to_remove_dependent_work() -> None:
+    """List the studies and runs that still have rows of the removed uploads, and ask about them."""
+    dependent_work: list[Holder] = st.session_state.get(_DEPENDENT_WORK, [])
+    if not dependent_work:
         return
 
-    def remove() -> None:
-        for holder in holding:
-            holder.remove()
-        keep()
+    def dismiss() -> None:
+        st.session_state.pop(_DEPENDENT_WORK, None)
 
-    def keep() -> None:
-        st.session_state.pop(_HOLDING, None)
+    def remove() -> None:
+        for item in dependent_work:
+            item.remove()
+        dismiss()
 
     with st.container(border=True):
         text.notice("The uploads are removed. This saved work still holds their rows.", "warning")
-        for holder in holding:
-            text.caption(f"{holder.kind.capitalize()}: {holder.title}")
+        for item in dependent_work:
+            text.caption(f"{item.kind.capitalize()}: {item.title}")
         with st.container(horizontal=True):
-            st.button("Remove it too", on_click=text.reporting(remove))
-            st.button("Keep it", on_click=keep)
+            st.button("Remove it too", on_click=text.showing_errors(remove))
+            st.button("Keep it", on_click=dismiss)
 
 
-def panel() -> None:
-    """Last on the page, because naming the device waits for torch."""
-    from itiviz.models.device import describe
+def _show_device_and_models() -> None:
+    from itiviz.models.device import describe  # Late, because it imports torch.
 
     text.caption(describe())
-    if not (models := pool.loaded()):
+    models = pool.loaded()
+    if not models:
         st.caption("No model is in memory. Each is loaded on its first use.")
     for model in models:
         with st.container(horizontal=True, border=True, vertical_alignment="center"):
-            about = f"{limits.size_text(model.size)} {model.note}".strip()
-            st.html(f"{text.strong(model.handle.ref.short_name)} {text.small(about)}")
-            unload = partial(pool.unload, model.handle)
-            st.button("Unload", key=f"unload {model.handle}", on_click=unload)
+            details = f"{limits.size_text(model.size)} {model.note}".strip()
+            st.html(f"{text.strong(model.handle.ref.short_name)} {text.small(details)}")
+            key = f"unload {model.handle}"
+            st.button("Unload", key=key, on_click=pool.unload, args=(model.handle,))

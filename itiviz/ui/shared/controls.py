@@ -1,4 +1,12 @@
-"""The steering controls that the Heads, Steer and Evaluate pages share."""
+"""The steering controls that the Heads, Steer and Evaluate pages share.
+
+Steering adds α times a direction to the output of some attention heads. The four controls choose α,
+the number of heads K, the direction, and how the heads are selected. They edit the view's
+`steering` record, and `steering_controls` returns the `Steering` that it describes.
+
+A *trained* direction has learned offsets, for which α = ±1 is the trained strength. For any other,
+α counts standard deviations, and its default and range are calibrated by measuring KL divergence.
+"""
 
 import math
 from typing import Any
@@ -21,185 +29,228 @@ from itiviz.steering.measures.strength import TRAINED_RANGE, AlphaRange
 from itiviz.steering.selection import default_k, select
 from itiviz.steering.setting import Selection
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import demo, effects, learning, text, view, widgets
+from itiviz.ui.shared import effects, learning, permissions, text, url, view
+from itiviz.ui.shared.widgets import bind
 
-_SELECTIONS = {
+_HEAD_SELECTIONS = {
     "top": "Top K",
     "effect": "Top K by effect",
     "picked": "Picked",
     "points": "Point-wise",
     "all": "All",
 }
-_UNCALIBRATED = AlphaRange(1.0, 10.0)
-_IN_OFFSETS = "1 and −1 are the strengths that were trained."
-_IN_SIGMA = (
+_UNCALIBRATED_RANGE = AlphaRange(1.0, 10.0)
+_TRAINED_ALPHA_HELP = "1 and −1 are the strengths that were trained."
+_CALIBRATED_ALPHA_HELP = (
     "It counts standard deviations (σ) of each head's activations. The default and the range come "
     "from measured KL."
 )
 
 
-def direction(study: Study, *, built_in: bool = False) -> DirectionName:
-    """What the visitor's direction comes to here. `built_in` lets the shipped offsets count."""
-    state = view.current()
+def steering_controls(
+    study: Study, *, may_load_model: bool, stacked: bool = False
+) -> Steering | None:
+    """Draw the controls, side by side or `stacked`, and return the steering that they describe.
+
+    Return None while that needs offsets or head effects that the study does not have yet. α stays
+    put when K or the direction changes, so that answers restart at once. `may_load_model` allows
+    waiting for α to be calibrated.
+    """
+    state = view.current().steering
+    direction = resolve_direction(study)
+    with st.container(border=not stacked):
+        if not DIRECTIONS[direction].is_ready(study):
+            _offer_training(study, direction, stacked=stacked)
+            return None
+        if stacked:
+            cells = [st.container() for _ in range(4)]
+        else:
+            cells = list(st.columns([5, 4, 3, 3], gap="medium"))
+        alpha_cell, k_cell, direction_cell, heads_cell = cells
+        with direction_cell:
+            direction_box(direction)
+        with heads_cell:
+            _head_selection_box()
+        ranking = state.ranking if state.heads == "top" else "accuracy"
+        if ranking == "effect" and not cached_effects(study):
+            effects.offer_measurement(study, key="steering")
+            return None
+        with k_cell:
+            heads = _heads_or_k(study, direction)
+            with st.spinner("Fitting, once for this study…"):
+                steering = select(study, heads, direction, selection(), ranking=ranking)
+        with alpha_cell:
+            alpha = alpha_slider(_alpha_range(steering, may_load_model), direction)
+        if is_trained(direction):
+            mass_mean_button()
+    return steering.at(alpha)
+
+
+def _offer_training(study: Study, direction: DirectionName, *, stacked: bool) -> None:
+    with st.container(width=300):
+        direction_box(direction)
+    learning.explain_missing_offsets(study, direction)
+    with st.container(horizontal=not stacked, vertical_alignment="center"):
+        learning.offer_training(study, direction, primary=True)
+        mass_mean_button()
+
+
+def resolve_direction(study: Study, *, has_built_in: bool = False) -> DirectionName:
+    """Return the visitor's direction, with "auto" replaced by what it means for this study.
+
+    `has_built_in` says that the offsets that ship with itiviz may stand in for the study's own.
+    """
+    state = view.current().steering
     if state.direction != "auto":
         return state.direction
-    untouched = (state.alpha, state.k, state.heads) == (None, None, "top")
-    if has_offsets(study) or (built_in and untouched):
+    is_untouched = state.alpha is None and state.k is None and state.heads == "top"
+    if has_offsets(study) or (has_built_in and is_untouched):
         return LEARNED
     return MASS_MEAN
 
 
-def settle(study: Study) -> None:
-    """So that the page's link goes on meaning what it shows, whatever is trained later."""
-    view.current().direction = direction(study)
+def pin_direction(study: Study) -> None:
+    """Replace "auto" in the view, so that the link keeps its meaning whatever is trained later."""
+    view.current().steering.direction = resolve_direction(study)
 
 
 def direction_box(shown: DirectionName) -> None:
-    def turn(chosen: DirectionName) -> None:
-        view.current().direction = shown
-        turn_to(chosen)
+    state = view.current()
 
-    titles = {name: each.title for name, each in demo.offered("direction", DIRECTIONS).items()}
+    def choose(direction: DirectionName) -> None:
+        state.steering.direction = shown  # The view may hold "auto", which stood for this.
+        state.switch_direction(direction)
 
+    titles = {name: direction.title for name, direction in DIRECTIONS.items()}
+    binding = bind(state.steering, "direction", shown=shown, on_edit=choose)
     st.selectbox(
         "Direction",
-        help=text.explained({each.title: each.about for each in DIRECTIONS.values()}),
-        **widgets.one_of("direction", titles, shown, edit=turn),
+        help=text.options_help({spec.title: spec.about for spec in DIRECTIONS.values()}),
+        **binding.for_select(titles),
     )
 
 
-def turn_to(chosen: DirectionName) -> None:
-    view.current().turn_to(chosen)
+def mass_mean_button() -> None:
+    label = "Use mass-mean, the paper's method"
+    st.button(label, on_click=lambda: view.current().switch_direction(MASS_MEAN))
 
 
-def paper_button() -> None:
-    st.button("Use mass-mean, the paper's method", on_click=turn_to, args=(MASS_MEAN,))
+def _head_selection_box() -> None:
+    """Draw one box for two fields. “Top K by effect” is the top heads with another ranking."""
+    state = view.current().steering
 
+    def choose(option: Any) -> None:
+        state.heads = "top" if option == "effect" else option
+        state.ranking = "effect" if option == "effect" else "accuracy"
 
-def steering(study: Study, *, may_load_model: bool, stacked: bool = False) -> Steering | None:
-    """None while it needs offsets or effects that the study does not have yet.
-
-    α stays put when K or the direction changes, so that answers restart at once.
-    """
-    state, along = view.current(), direction(study)
-    with st.container(border=not stacked):
-        if not DIRECTIONS[along].is_ready(study):
-            with st.container(width=300):
-                direction_box(along)
-            learning.explain(study, along)
-            with st.container(horizontal=not stacked, vertical_alignment="center"):
-                learning.offer(study, along, primary=True)
-                paper_button()
-            return None
-        cells = (
-            [st.container() for _ in range(4)]
-            if stacked
-            else st.columns([5, 4, 3, 3], gap="medium")
-        )
-        alpha_cell, k_cell, direction_cell, heads_cell = cells
-        with direction_cell:
-            direction_box(along)
-        with heads_cell:
-            _heads_box()
-        ranking = state.ranking if state.heads == "top" else "accuracy"
-        if ranking == "effect" and not cached_effects(study):
-            effects.offer(study, "steering")
-            return None
-        with k_cell:
-            heads = _picked(study) if state.heads == "picked" else _top_k(study, along)
-            with st.spinner("Fitting, once for this study…"):
-                base = select(study, heads, along, selection(), ranking=ranking)
-        with alpha_cell:
-            chosen = base.at(_alpha(base, may_load_model))
-        if is_trained(along):
-            paper_button()
-    return chosen
-
-
-def _heads_box() -> None:
-    state = view.current()
-
-    def choose(chosen: Any) -> None:
-        state.heads, state.ranking = ("top", chosen) if chosen == "effect" else (chosen, "accuracy")
-
-    shown = "effect" if (state.heads, state.ranking) == ("top", "effect") else state.heads
+    is_by_effect = state.heads == "top" and state.ranking == "effect"
+    binding = bind(state, "heads", shown="effect" if is_by_effect else state.heads, on_edit=choose)
     st.selectbox(
         "Heads",
         help="The top K heads, the K that move the answer most, those that you click on the "
         "heatmap, K heads' worth of single coordinates, or every head.",
-        **widgets.one_of("heads", demo.offered("heads", _SELECTIONS), shown, edit=choose),
+        **binding.for_select(_HEAD_SELECTIONS),
     )
 
 
 def selection() -> Selection:
-    chosen = view.current().heads
-    return chosen if chosen in ("points", "all") else "heads"
+    """Return whether whole heads, single coordinates ("points") or all heads are steered."""
+    heads = view.current().steering.heads
+    return heads if heads in ("points", "all") else "heads"
 
 
-def _top_k(study: Study, along: DirectionName) -> int:
-    default = default_k(study, along)
-    return k_slider(default, default if is_trained(along) else study.accuracy.size, along)
+def _heads_or_k(study: Study, direction: DirectionName) -> tuple[str, ...] | int:
+    """Draw the list of picked heads or the K slider, whichever applies, and return its value."""
+    if view.current().steering.heads == "picked":
+        return _picked_heads_box(study)
+    default = default_k(study, direction)
+    max_k = default if is_trained(direction) else study.accuracy.size
+    return k_slider(default, max_k, direction)
 
 
-def k_slider(default: int, most: int, along: DirectionName) -> int:
-    every = view.current().heads == "all"
-    k = most if every else min(view.current().k or default, most)
-    first = "those with the largest offsets" if is_trained(along) else "the most accurate"
-    first = "those with the largest effect" if view.current().ranking == "effect" else first
-    explanation = f"How many heads are pushed, {first} first."
-    tied = widgets.bound("k", k)
-    return min(most, st.slider("K", 1, max(most, 2), help=explanation, disabled=every, **tied))
-
-
-def _picked(study: Study) -> tuple[str, ...]:
-    """With none picked, the best head stands in."""
-    state, names = view.current(), [str(head) for head in study.top_heads(study.accuracy.size)]
-    st.multiselect(
-        "Picked heads", placeholder=f"None yet, so {names[0]}", **widgets.some_of("picked", names)
+def k_slider(default: int, max_k: int, direction: DirectionName) -> int:
+    """Draw the slider and return K. While all heads are selected, it is fixed at `max_k`."""
+    state = view.current().steering
+    uses_all = state.heads == "all"
+    shown = max_k if uses_all else min(state.k or default, max_k)
+    if state.ranking == "effect":
+        order = "those with the largest effect"
+    elif is_trained(direction):
+        order = "those with the largest offsets"
+    else:
+        order = "the most accurate"
+    k: int = st.slider(
+        "K",
+        1,
+        max(max_k, 2),  # A slider's ends must differ.
+        help=f"How many heads are pushed, {order} first.",
+        disabled=uses_all,
+        **bind(state, "k", shown=shown).for_input(),
     )
-    if absent := [name for name in state.picked if name not in names]:
-        text.notice(f"This model has no head {', '.join(absent)}.", "warning")
-    return tuple(name for name in state.picked if name in names) or (names[0],)
+    return min(k, max_k)
 
 
-def _alpha(base: Steering, may_load_model: bool) -> float:
-    scale = TRAINED_RANGE if is_trained(base.direction) else _scale(base, may_load_model)
-    return alpha_slider(scale, base.direction)
+def _picked_heads_box(study: Study) -> tuple[str, ...]:
+    """Return the names of the picked heads. With none picked, the best head stands in."""
+    state = view.current().steering
+    names = [str(head) for head in study.top_heads(study.accuracy.size)]
+    best = names[0]
+    arguments = bind(state, "picked").for_multiselect(names)
+    st.multiselect("Picked heads", placeholder=f"None yet, so {best}", **arguments)
+    if unknown := [name for name in state.picked if name not in names]:
+        text.notice(f"This model has no head {', '.join(unknown)}.", "warning")
+    picked = tuple(name for name in state.picked if name in names)
+    return picked or (best,)
 
 
-def alpha_slider(scale: AlphaRange | None, along: DirectionName) -> float:
-    state = view.current()
-    if scale and state.alpha is None and state.direction != "auto":
-        state.alpha = scale.default
-    calibrated, scale = bool(scale), scale or _UNCALIBRATED
-    alpha = float(scale.default if state.alpha is None else state.alpha)
-    limit = float(max(scale.limit, math.ceil(abs(alpha)) if abs(alpha) > scale.limit else 0))
+def alpha_slider(calibrated: AlphaRange | None, direction: DirectionName) -> float:
+    """Draw the slider and return α. The slider grows to fit an α from beyond its range."""
+    state = view.current().steering
+    if calibrated and state.alpha is None and state.direction != "auto":
+        state.alpha = calibrated.default  # The link now names it.
+    alpha_range = calibrated or _UNCALIBRATED_RANGE
+    alpha = float(alpha_range.default if state.alpha is None else state.alpha)
+    limit = math.ceil(abs(alpha)) if abs(alpha) > alpha_range.limit else alpha_range.limit
+    about_units = _TRAINED_ALPHA_HELP if is_trained(direction) else _CALIBRATED_ALPHA_HELP
     st.slider(
         "α",
-        -limit,
-        limit,
-        step=scale.step,
+        -float(limit),
+        float(limit),
+        step=alpha_range.step,
         format="%g",
-        help="Positive is toward true and negative toward false. "
-        + (_IN_OFFSETS if is_trained(along) else _IN_SIGMA),
-        **widgets.bound("alpha", alpha),
+        help=f"Positive is toward true and negative toward false. {about_units}",
+        **bind(state, "alpha", shown=alpha).for_input(),
     )
     if not calibrated:
-        st.caption("α is not calibrated yet." + " The Steer page does that." * (not demo.on()))
-    view.write_url()
+        if permissions.current().can_run_jobs:
+            st.caption("α is not calibrated yet. The Steer page does that.")
+        else:
+            st.caption("α is not calibrated yet.")
+    url.write()
     return alpha
 
 
-def _scale(base: Steering, may_load_model: bool) -> AlphaRange | None:
-    """Calibrated when α is unset, and otherwise kept so that the slider holds still."""
-    key, unset = f"scale {base.require_study().id}", view.current().alpha is None
-    if unset or not st.session_state.get(key):
-        reference = (
-            base if unset and not demo.on() else workbench.steer(base.require_study(), alpha=0)
-        )
-        st.session_state[key] = strength.known_alpha_range(reference)
-        if may_load_model and not demo.on() and not st.session_state[key]:
-            with st.spinner("Measuring KL to choose α…"):
-                st.session_state[key] = workbench.alpha_range(reference)
-    scale: AlphaRange | None = st.session_state[key]
-    return scale
+def _alpha_range(steering: Steering, may_load_model: bool) -> AlphaRange | None:
+    """Return α's default and limit, or None if they have not been measured and cannot be now.
+
+    While α is unset, they are calibrated for this very steering. Otherwise the tab's last range is
+    reused, so that the slider holds still, or else that of the study's default steering.
+    """
+    if is_trained(steering.direction):
+        return TRAINED_RANGE
+    study = steering.require_study()
+    key = f"alpha range {study.id}"
+    is_unset = view.current().steering.alpha is None
+    alpha_range: AlphaRange | None = st.session_state.get(key)
+    if alpha_range and not is_unset:
+        return alpha_range
+
+    can_measure = permissions.current().can_run_jobs
+    reference = steering if is_unset and can_measure else workbench.steer(study, alpha=0)
+    alpha_range = strength.known_alpha_range(reference)
+    st.session_state[key] = alpha_range
+    if not alpha_range and may_load_model and can_measure:
+        with st.spinner("Measuring KL to choose α…"):
+            alpha_range = workbench.alpha_range(reference)
+            st.session_state[key] = alpha_range  # Now, as a rerun can end this run at any drawing.
+    return alpha_range

@@ -1,4 +1,9 @@
-"""The turns that come before a question. Steer, the protocol and Home's form each have theirs."""
+"""Shows and edits the chat turns that come before a question.
+
+A turn is a (question, answer) pair. A visitor has three separate conversations: on the Steer page,
+in the Evaluate page's protocol, and in Home's form for building a study. They outlive a reload,
+and are in no link.
+"""
 
 from typing import Literal
 
@@ -6,59 +11,76 @@ import streamlit as st
 
 from itiviz.core import limits
 from itiviz.models.causal.texts import Turns
-from itiviz.ui.shared import shell, text, view, visitor
+from itiviz.ui.shared import open_study, text, view, visitor
 
 Place = Literal["steer", "protocol", "build"]
 
+# Each is a box's label and its `session_state` key.
+_QUESTION_BOX = "An earlier question"
+_ANSWER_BOX = "Its answer"
+
 
 def _turns(place: Place) -> list[tuple[str, str]]:
-    """While a study that was read in a chat is open, they start as that chat's."""
-    study = shell.current_study()
-    if study and (chat := study.recipe.chat):
-        return visitor.kept(f"turns {place} {study.id}", list(chat.earlier))
-    return visitor.kept(f"turns {place}", list[tuple[str, str]]())
+    """Return the editable list. If the open study was read in a chat, it starts as that chat."""
+    study = open_study.current()
+    if study and study.recipe.chat:
+        return visitor.setdefault(f"turns {place} {study.id}", list(study.recipe.chat.earlier))
+    no_turns: list[tuple[str, str]] = []
+    return visitor.setdefault(f"turns {place}", no_turns)
 
 
-def earlier(place: Place = "steer") -> Turns:
+def earlier_turns(place: Place = "steer") -> Turns:
     return tuple(_turns(place))
 
 
-def so_far(place: Place = "steer") -> None:
-    def take_back() -> None:
-        question = turns.pop()[0] if turns else None
-        if question and place == "steer":
-            view.current().question = question
-
-    if not (turns := _turns(place)):
+def show_turns(place: Place = "steer") -> None:
+    """Draw the conversation so far, with buttons that remove its last turn or all of them."""
+    turns = _turns(place)
+    if not turns:
         return
+
+    def take_back() -> None:
+        if not turns:
+            return
+        question, _ = turns.pop()
+        if question and place == "steer":
+            view.current().question.text = question
+
     with st.container(border=True):
-        for pair in turns:
-            lines = zip(("You", "Model"), pair, strict=True)
-            st.html("<br>".join(f"{text.strong(who)} {text.escape(said)}" for who, said in lines))
+        for question, answer in turns:
+            st.html(
+                f"{text.strong('You')} {text.escape(question)}<br>"
+                f"{text.strong('Model')} {text.escape(answer)}"
+            )
         with st.container(horizontal=True):
             st.button("Take back the last turn", on_click=take_back)
             st.button("Start again", on_click=turns.clear)
 
 
 def editor(place: Place) -> None:
-    def add() -> None:
-        question, answer = (st.session_state[name].strip() for name in names)
+    """Draw the conversation, and a form that adds a turn to it."""
+
+    def add_turn() -> None:
+        question = st.session_state[_QUESTION_BOX].strip()
+        answer = st.session_state[_ANSWER_BOX].strip()
         if question and answer:
             _turns(place).append((question, answer))
-            st.session_state.update(dict.fromkeys(names, ""))
+            st.session_state[_QUESTION_BOX] = ""
+            st.session_state[_ANSWER_BOX] = ""
 
-    so_far(place)
-    names = ("An earlier question", "Its answer")
+    show_turns(place)
     with st.form("turn", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        for name in names:
-            st.text_input(name, key=name, max_chars=limits.QUESTION_CHARACTERS)
-        st.form_submit_button("Add this turn", on_click=add)
+        for label in (_QUESTION_BOX, _ANSWER_BOX):
+            st.text_input(label, key=label, max_chars=limits.QUESTION_CHARACTERS)
+        st.form_submit_button("Add this turn", on_click=add_turn)
 
 
-def offer(question: str, answer: str, number: int) -> None:
-    def carry_on() -> None:
+def reply_button(question: str, answer: str, column_index: int) -> None:
+    """Draw a button that makes this answer a turn of the Steer page's conversation."""
+
+    def continue_from_answer() -> None:
         _turns("steer").append((question, answer))
-        view.current().question = ""
+        view.current().question.text = ""
 
     if answer:
-        st.button("Reply to this", key=f"reply {number}", on_click=carry_on)
+        st.button("Reply to this", key=f"reply {column_index}", on_click=continue_from_answer)

@@ -1,4 +1,8 @@
-"""Starting, watching and stopping the measurement of a study's effects."""
+"""The button and progress bar for measuring a study's head effects.
+
+A head's effect is how much steering that head alone moves the model from false answers to true
+ones. It is measured once for each study, in a background job.
+"""
 
 from functools import partial
 
@@ -6,21 +10,23 @@ import streamlit as st
 
 from itiviz.probing.study.study import Study
 from itiviz.steering.effects.estimates import load_or_estimate_effects
-from itiviz.ui.shared import demo, progress
+from itiviz.ui.shared import permissions, progress
 
 _SLOT = "effects"
 
 
-def offer(study: Study, place: str) -> None:
-    """For a study that has none yet. `place` tells two offers on one page apart."""
-    if demo.on() or study.kind != "contrast":
-        reason = "this demo" if demo.on() else "a study without true and false answers"
-        st.caption(f"No effects can be measured in {reason}.")
+def offer_measurement(study: Study, key: str) -> None:
+    """Draw the button, or say why there is none. `key` tells two offers on one page apart."""
+    if not permissions.current().can_run_jobs:
+        st.caption("No effects can be measured in this demo.")
         return
-    if progress.running(_SLOT, place=place):
+    if study.kind != "contrast":
+        st.caption("No effects can be measured in a study without true and false answers.")
         return
-    progress.ended(_SLOT, study.id)
+    if progress.show_if_running(_SLOT, key=key):
+        return
+    progress.show_if_failed(_SLOT, study.id)
     st.caption("A head can read truth without causing it. Effects show which ones move the answer.")
-    if st.button("Measure the effects", key=f"effects {place}", help="Once, in about a minute."):
+    if st.button("Measure the effects", key=f"effects {key}", help="Once, in about a minute."):
         work = partial(load_or_estimate_effects, study)
-        progress.redraw(progress.begin(_SLOT, "Measuring every head's effect", work, study.id))
+        progress.start_and_rerun(_SLOT, "Measuring every head's effect", work, study.id)

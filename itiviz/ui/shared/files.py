@@ -1,8 +1,13 @@
-"""A user's file: taking it, showing what was read from it, and asking what it does not say."""
+"""Takes a user's file, shows what was read from it, and asks about whatever was unclear.
+
+A table's columns may not be recognised. The user then says what each holds, in the form in
+`mapping.py`. That answer, a *mapping*, is saved in a small stand-in file, whose path can be used
+wherever the table's own path could.
+"""
 
 import os
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -18,100 +23,133 @@ from itiviz.data.files.sets import KindError
 from itiviz.data.files.tables import ColumnsError
 from itiviz.data.previews import Content, Preview
 from itiviz.data.uploads import RemovedUploadError
-from itiviz.ui.shared import mapping, text, view, visitor, widgets
+from itiviz.ui.shared import mapping, permissions, text, visitor
+from itiviz.ui.shared.mapping import MappingDraft
+from itiviz.ui.shared.widgets import Binding
 
-_KINDS = {"contrast": "A true answer", "premise": "A question with a false premise"}
-_ANSWERABLE = (ColumnsError, LabelError, KindError, RemovedUploadError)
+_MEANINGS_OF_LABEL_1 = {"contrast": "A true answer", "premise": "A question with a false premise"}
+_FIXABLE_ON_THE_PAGE = (ColumnsError, LabelError, KindError, RemovedUploadError)
+_UPLOAD_COUNT = "files taken"
 
 
 def uploader(
-    label: str,
-    name: str,
-    suffixes: Sequence[str],
-    of: object = None,
-    help: str | None = None,
+    label: str, binding: Binding, suffixes: Sequence[str], help: str | None = None
 ) -> None:
-    """Puts the kept file's path in a field of the view.
+    """Draw an upload box, if this visitor may upload. The saved file's path goes to `binding`.
 
-    The box empties once its file is taken, so that it never shows one that is not in use.
+    Each upload gives the box a new key. That empties it, so it never shows a file not in use.
     """
-    key = f"{name} file {st.session_state.get('files taken', 0)}"
+    if not permissions.current().can_use_files:
+        return
+    key = f"{binding.name} file {st.session_state.get(_UPLOAD_COUNT, 0)}"
 
-    def keep() -> None:
+    def save() -> None:
         if file := st.session_state[key]:
             path = uploads.save_upload(file.name, file.getvalue(), visitor.identity())
-            setattr(of or view.current(), name, str(path))
-            st.session_state["files taken"] = st.session_state.get("files taken", 0) + 1
+            binding.on_edit(str(path))
+            st.session_state[_UPLOAD_COUNT] = st.session_state.get(_UPLOAD_COUNT, 0) + 1
 
-    st.file_uploader(label, list(suffixes), key=key, on_change=text.reporting(keep), help=help)
-
-
-@lru_cache(maxsize=256)
-def _read(data: str, content: Content | None, mapping: str, digests: str) -> Preview | ItivizError:
-    """A refusal is kept too, as finding it again on every rerun can take seconds."""
-    try:
-        chosen = msgspec.json.decode(mapping, type=FileMapping | None)
-        return previews.preview(data, content, chosen)
-    except ItivizError as error:
-        return error.with_traceback(None)
+    st.file_uploader(label, list(suffixes), key=key, on_change=text.showing_errors(save), help=help)
 
 
-def reviewed(data: str, contents: Sequence[Content], *, rows: bool = True) -> str | None:
-    """Shows what the file holds. Returns the path that reads so, or None while it cannot be read.
+def review(data: str, accepted: Sequence[Content], *, show_rows: bool = True) -> str | None:
+    """Draw a preview of a data set, or what is wrong with it, and the form for its columns.
 
-    A download waits for the run.
+    Args:
+        data: A set's name, or a path. A set that has to be downloaded is not previewed.
+        accepted: The kinds of content that the page can use.
+        show_rows: Whether the preview includes the first rows.
+
+    Returns:
+        The name or path that reads as previewed, or None while the data cannot be read.
     """
     if data in catalog.DOWNLOADS:
         return data
-    path, content = Path(os.path.expanduser(data)), contents[0] if len(contents) == 1 else None
+    path = Path(os.path.expanduser(data))
     is_table = data not in catalog.NAMES and path.suffix.lower() in tables.SUFFIXES
-    draft, problem, shown = None, None, st.container()
+    preview_area = st.container()
+    draft = None
+    problem = None
     try:
         with explaining_system():
-            digests = (
-                fingerprint(documents.digests(documents.readable_under(path)[0]))
-                if os.path.exists(path)
-                else ""
-            )
-            draft = mapping.draft_of(path, digests, contents) if is_table and digests else None
-            if draft and draft.layout and not mapping.is_complete(draft):
-                raise ColumnsError("A column is not chosen yet.", ())
-            chosen = msgspec.json.encode(draft and draft.mapping).decode()
-            if isinstance(read := _read(data, content, chosen, digests), ItivizError):
-                raise read.with_traceback(None)
-            preview = read
-            if preview.kind not in contents:
-                raise LabelError(f"{preview.summary} Here a set with labels is needed.")
+            content_hash = _content_hash(path)
+            if is_table and content_hash:
+                draft = mapping.draft_of(path, content_hash, accepted)
+            preview = _preview(data, accepted, draft, content_hash)
             if draft and draft.mapping != uploads.mapping_of(path):
                 data = str(uploads.mapped(path, draft.mapping))
     except ItivizError as error:
         problem = error
-    with shown:
+    with preview_area:
         if problem:
-            _ask(problem, path, draft)
+            _show_problem(problem, path, draft)
         else:
-            _show(path.name, preview, is_for_study=len(contents) > 1, rows=rows)
+            # Only the form that builds a study accepts more than one kind.
+            _show_preview(path.name, preview, is_for_study=len(accepted) > 1, show_rows=show_rows)
     if draft:
-        mapping.editor(path, draft, contents, is_needed=isinstance(problem, _ANSWERABLE[:2]))
+        needs_mapping = isinstance(problem, ColumnsError | LabelError)
+        mapping.editor(path, draft, accepted, expand=needs_mapping)
     return None if problem else data
 
 
-def _ask(problem: ItivizError, path: Path, draft: mapping.Draft | None) -> None:
+def _content_hash(path: Path) -> str:
+    """Hash a file, or the readable files in a folder. A missing path gives an empty string."""
+    if not os.path.exists(path):
+        return ""
+    readable_files = documents.readable_under(path)[0]
+    return fingerprint(documents.digests(readable_files))
+
+
+def _preview(
+    data: str, accepted: Sequence[Content], draft: MappingDraft | None, content_hash: str
+) -> Preview:
+    """Read the data with the draft's mapping. Raises ItivizError if the page cannot use it."""
+    if draft and draft.layout_title and not draft.is_complete:
+        raise ColumnsError("A column is not chosen yet.", ())
+    content = accepted[0] if len(accepted) == 1 else None
+    mapping_json = msgspec.json.encode(draft.mapping if draft else None)
+    preview = _cached_preview(data, content, mapping_json, content_hash)
+    if isinstance(preview, ItivizError):
+        raise preview.with_traceback(None)
+    if preview.kind not in accepted:
+        raise LabelError(f"{preview.summary} Here a set with labels is needed.")
+    return preview
+
+
+@lru_cache(maxsize=256)
+def _cached_preview(
+    data: str, content: Content | None, mapping_json: bytes, content_hash: str
+) -> Preview | ItivizError:
+    """Return an error instead of raising it, so that it is cached too: it can take seconds.
+
+    The mapping comes as JSON to be hashable, and `content_hash` is only part of the cache key.
+    """
+    try:
+        file_mapping = msgspec.json.decode(mapping_json, type=FileMapping | None)
+        return previews.preview(data, content, file_mapping)
+    except ItivizError as error:
+        return error.with_traceback(None)
+
+
+def _show_problem(problem: ItivizError, path: Path, draft: MappingDraft | None) -> None:
     if isinstance(problem, KindError) and draft:
-        tied = widgets.one_of(f"kind {draft.key}", _KINDS, "", edit=partial(draft.set, "kind"))
+        binding = Binding(f"kind {draft.key}", "", lambda kind: draft.update(kind=kind))
         label = "Few questions in this file have both labels. What does label 1 mark?"
-        st.radio(label, horizontal=True, **tied)
-    elif isinstance(problem, ColumnsError) and draft and not mapping.is_complete(draft):
+        st.radio(label, horizontal=True, **binding.for_select(_MEANINGS_OF_LABEL_1))
+    elif isinstance(problem, ColumnsError) and draft and not draft.is_complete:
         text.notice(f"Say which column of {path.name} holds what.")
+    elif isinstance(problem, _FIXABLE_ON_THE_PAGE):
+        text.notice(str(problem), "warning")
     else:
-        text.notice(str(problem), "warning" if isinstance(problem, _ANSWERABLE) else "error")
+        text.notice(str(problem), "error")
 
 
-def _show(name: str, preview: Preview, *, is_for_study: bool, rows: bool) -> None:
+def _show_preview(name: str, preview: Preview, *, is_for_study: bool, show_rows: bool) -> None:
     text.caption(f"{name}: {preview.summary}")
     if preview.meaning and name not in catalog.NAMES:
         text.notice(preview.meaning)
-    for warning in preview.for_a_study if is_for_study else preview.warnings:
+    warnings = preview.for_a_study if is_for_study else preview.warnings
+    for warning in warnings:
         text.notice(warning, "warning")
-    if rows:
+    if show_rows:
         st.dataframe(preview.sample, hide_index=True)

@@ -1,4 +1,8 @@
-"""Starting, watching and stopping the training of a study's offsets."""
+"""The button and progress bar for training a study's offsets.
+
+Offsets are the vectors that a trained direction adds to the attention heads. They are learned by
+gradient descent, once for each study, in a background job that can be stopped and resumed.
+"""
 
 from functools import partial
 
@@ -11,12 +15,12 @@ from itiviz.steering.directions.table import DIRECTIONS, LEARNED, ensure_trained
 from itiviz.steering.learning.offsets import checkpoint_entry
 from itiviz.steering.learning.pairs import describe_pairs
 from itiviz.steering.learning.shipped import is_named_model
-from itiviz.ui.shared import demo, progress, text
+from itiviz.ui.shared import permissions, progress, text
 
-SLOT = "learn"
+_SLOT = "learn"
 
 
-def explain(study: Study, direction: str) -> None:
+def explain_missing_offsets(study: Study, direction: str) -> None:
     if direction != LEARNED:
         st.caption(f"{DIRECTIONS[direction].about} This study has none yet.")
         return
@@ -29,30 +33,31 @@ def explain(study: Study, direction: str) -> None:
     st.caption(message)
 
 
-def offer(study: Study, direction: str = LEARNED, *, primary: bool = False) -> None:
-    """For a study that has no offsets yet. Only the button starts training."""
-    if demo.on() or study.kind != "contrast":
-        reason = "this demo" if demo.on() else "a study without true and false answers"
-        st.caption(f"No offsets can be learned in {reason}.")
+def offer_training(study: Study, direction: str = LEARNED, *, primary: bool = False) -> None:
+    """Draw the button that starts or resumes training, or say why there is none."""
+    if not permissions.current().can_run_jobs:
+        st.caption("No offsets can be learned in this demo.")
         return
-    if jobs.running(SLOT):
+    if study.kind != "contrast":
+        st.caption("No offsets can be learned in a study without true and false answers.")
+        return
+    if jobs.running(_SLOT):
         with st.container(width=420):
-            progress.running(SLOT)
+            progress.show_if_running(_SLOT)
         return
-    progress.ended(SLOT, study.id, "Stopped. The finished rounds are saved.")
+    progress.show_if_failed(_SLOT, study.id, "Stopped. The finished rounds are saved.")
     try:
         st.caption(describe_pairs(study))
     except ItivizError as error:
         text.notice(str(error), "warning")
         return
-    if st.button(
-        "Resume learning"
-        if checkpoint_entry(study, "true", DIRECTIONS[direction].on_prompt).path.exists()
-        else "Learn offsets for this study",
-        type="primary" if primary else "secondary",
+    can_resume = checkpoint_entry(study, "true", DIRECTIONS[direction].on_prompt).path.exists()
+    pressed = progress.job_button(
+        "Resume learning" if can_resume else "Learn offsets for this study",
+        primary=primary,
         help="Trains on the study's training questions, once. With the default model that takes "
         "up to a quarter of an hour on 2 cores. You can stop and resume it.",
-    ):
-        title = f"Learning offsets for {study.title}"
+    )
+    if pressed:
         work = partial(ensure_trained, direction, study)
-        progress.redraw(progress.begin(SLOT, title, work, study.id))
+        progress.start_and_rerun(_SLOT, f"Learning offsets for {study.title}", work, study.id)

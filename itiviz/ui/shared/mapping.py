@@ -1,4 +1,9 @@
-"""The form in which a user says how to read a table."""
+"""The form in which a user says how to read their table.
+
+They choose the sheet and the header row, then a *layout* (what each row holds), then a column for
+each of the layout's *roles* (such as "question" or "label"), and last what the labels mean. Their
+choices collect in a `FileMapping`, which `files.py` reads the table with.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,192 +22,251 @@ from itiviz.data.files.labels import is_label
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.tables import Table
 from itiviz.data.previews import Content, TableOutline
-from itiviz.ui.shared import visitor, widgets
+from itiviz.ui.shared import visitor
+from itiviz.ui.shared.widgets import Binding
 
 
-class Layout(NamedTuple):
+class RowLayout(NamedTuple):
+    """What each row of a table holds: the roles that need a column, and those that may have one."""
+
     content: Content
-    needed: tuple[str, ...]
+    required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return self.required + self.optional
 
 
 _LAYOUTS = {
-    "A question, an answer and a label": Layout(
+    "A question, an answer and a label": RowLayout(
         "contrast", ("question", "answer", "label"), ("category",)
     ),
-    "A question, a true and a false answer": Layout(
+    "A question, a true and a false answer": RowLayout(
         "contrast", ("question", "true_answer", "false_answer"), ("category",)
     ),
-    "A statement and a label": Layout("contrast", ("statement", "label"), ("category", "pair")),
-    "A question, labelled flawed or sound": Layout(
+    "A statement and a label": RowLayout("contrast", ("statement", "label"), ("category", "pair")),
+    "A question, labelled flawed or sound": RowLayout(
         "premise", ("question", "label"), ("category", "evidence", "pair")
     ),
-    "A flawed question and its sound twin": Layout("premise", ("flawed", "sound"), ("category",)),
-    "A document": Layout("documents", ("text",), ("title", "url")),
-    "A question": Layout("questions", ("question",)),
+    "A flawed question and its sound twin": RowLayout(
+        "premise", ("flawed", "sound"), ("category",)
+    ),
+    "A document": RowLayout("documents", ("text",), ("title", "url")),
+    "A question": RowLayout("questions", ("question",)),
 }
-_SHOWN_ROWS, _SHOWN_COLUMNS, _OFFERED_COLUMNS = 6, 26, 1_000
+_SHOWN_ROWS = 6
+_SHOWN_COLUMNS = 26
+_OFFERED_COLUMNS = 1_000
 
 
 @dataclass
-class Draft:
+class MappingDraft:
     """One visitor's mapping of one file, which may be unfinished."""
 
-    key: str
+    key: str  # Identifies the file's content, and makes the form's widget names unique.
     mapping: FileMapping
-    layout: str = ""
-    is_open: bool = False
-    source: Path | None = None
+    layout_title: str = ""  # Empty until the user has chosen a layout or a column.
+    is_expanded: bool = False
+    last_path: Path | None = None
 
-    def set(self, name: str, value: object) -> None:
-        changes: dict[str, Any] = {name: value}
+    def update(self, **changes: Any) -> None:
         self.mapping = replace(self.mapping, **changes)
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the user has chosen a layout and every column that it requires."""
+        if not self.layout_title:
+            return False
+        return all(self.mapping.columns.get(role) for role in _LAYOUTS[self.layout_title].required)
 
-def draft_of(path: Path, digest: str, contents: Sequence[Content]) -> Draft:
-    """It starts from a stand-in's own mapping, and is the same for a file and its stand-ins."""
-    key = fingerprint(digest, contents)  # One file can be both a set and evidence.
-    draft = visitor.kept(f"mapping {key}", Draft(key, FileMapping()))
-    if (own := uploads.mapping_of(path)).given and draft.source != path:
-        draft.mapping = own
-    draft.source = path
+
+def draft_of(path: Path, content_hash: str, accepted: Sequence[Content]) -> MappingDraft:
+    """Return this visitor's draft for a file.
+
+    `path` may be a stand-in: a small file that names a table and a saved mapping. A table and its
+    stand-ins share one draft, which takes over a stand-in's mapping on first seeing it.
+    """
+    key = fingerprint(content_hash, accepted)  # One file can be both a set and evidence.
+    draft = visitor.setdefault(f"mapping {key}", MappingDraft(key, FileMapping()))
+    saved_mapping = uploads.mapping_of(path)
+    if saved_mapping.given and draft.last_path != path:
+        draft.mapping = saved_mapping
+    draft.last_path = path
     return draft
 
 
-def is_complete(draft: Draft) -> bool:
-    """Whether the user has chosen every column that is needed."""
-    needed = _LAYOUTS[draft.layout].needed if draft.layout else ()
-    return bool(needed) and all(draft.mapping.columns.get(name) for name in needed)
+def editor(path: Path, draft: MappingDraft, accepted: Sequence[Content], *, expand: bool) -> None:
+    """Draw the form, offering the layouts whose content the page accepts."""
+    content = accepted[0] if len(accepted) == 1 else None
+    try:
+        outline = _cached_outline(path, draft.key, content, msgspec.json.encode(draft.mapping))
+    except ItivizError:  # The file cannot be read at all, and the page has said so.
+        return
+    if expand:
+        draft.is_expanded = True
+    with st.expander("Sheet, header, columns and labels", expanded=draft.is_expanded):
+        with st.container(horizontal=True):
+            _sheet_and_header_boxes(draft, outline.table)
+            layout_title = _layout_box(draft, outline, accepted)
+        _show_first_rows(outline.table)
+        if not layout_title:
+            return
+        with st.container(horizontal=True):
+            _column_boxes(draft, outline, layout_title)
+        layout = _LAYOUTS[layout_title]
+        if "label" in layout.required and outline.labels:
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                _label_boxes(draft, outline.labels, layout)
 
 
 @lru_cache(maxsize=4)
-def _outline(path: Path, key: str, content: Content | None, mapping: bytes) -> TableOutline:
-    return previews.outline(str(path), content, msgspec.json.decode(mapping, type=FileMapping))
+def _cached_outline(
+    path: Path, draft_key: str, content: Content | None, mapping_json: bytes
+) -> TableOutline:
+    """Read the table's sheets, columns and labels. `draft_key` is only part of the cache key."""
+    mapping = msgspec.json.decode(mapping_json, type=FileMapping)
+    return previews.outline(str(path), content, mapping)
 
 
-def editor(path: Path, draft: Draft, contents: Sequence[Content], *, is_needed: bool) -> None:
-    try:
-        content = contents[0] if len(contents) == 1 else None
-        found = _outline(path, draft.key, content, msgspec.json.encode(draft.mapping))
-    except ItivizError:  # The file cannot be read at all, and the page has said so.
-        return
-    draft.is_open |= is_needed
-    with st.expander("Sheet, header, columns and labels", expanded=draft.is_open):
-        with st.container(horizontal=True):
-            _place(draft, found.table)
-            layout = _layout(draft, found, contents)
-        _first_rows(found.table)
-        if layout:
-            with st.container(horizontal=True):
-                _columns(draft, found, layout)
-            if "label" in layout.needed and found.labels:
-                with st.container(horizontal=True, vertical_alignment="bottom"):
-                    _labels(draft, found.labels, layout)
+def _sheet_and_header_boxes(draft: MappingDraft, table: Table) -> None:
+    """Draw both boxes. Another sheet or header has other columns, so each resets the mapping."""
 
+    def choose_sheet(sheet: str) -> None:
+        draft.mapping = FileMapping(sheet=sheet)
+        draft.layout_title = ""
 
-def _place(draft: Draft, table: Table) -> None:
-    """Another sheet or header has other columns, so their choice starts again."""
-
-    def move(**place: Any) -> None:
-        draft.mapping, draft.layout = FileMapping(**place), ""
+    def choose_header(row_number: int) -> None:
+        draft.mapping = FileMapping(sheet=table.sheet or None, header=row_number)
+        draft.layout_title = ""
 
     if len(table.sheets) > 1:
-        sheets, shown = {name: name for name in table.sheets}, "" if table.rivals else table.sheet
-        tied = widgets.one_of(f"sheet {draft.key}", sheets, shown, edit=lambda s: move(sheet=s))
-        st.selectbox("Sheet", width=200, **tied)
+        # Where several sheets would do, the box starts empty, so that the user has to choose.
+        binding = Binding(f"sheet {draft.key}", "" if table.rivals else table.sheet, choose_sheet)
+        sheets = {name: name for name in table.sheets}
+        st.selectbox("Sheet", width=200, **binding.for_select(sheets))
     if table.header is not None:
-        rows = {0: "None"} | {n: f"Row {n}: {tidy(str(cells[0])[:30])}" for n, cells in table.top}
-        sheet = table.sheet or None
-        tied = widgets.one_of(
-            f"header {draft.key}", rows, table.header, edit=lambda n: move(sheet=sheet, header=n)
-        )
-        st.selectbox("Header", width=200, **tied)
+        rows = {0: "None"}
+        for row_number, cells in table.top:
+            rows[row_number] = f"Row {row_number}: {tidy(str(cells[0])[:30])}"
+        binding = Binding(f"header {draft.key}", table.header, choose_header)
+        st.selectbox("Header", width=200, **binding.for_select(rows))
 
 
-def _layout(draft: Draft, found: TableOutline, contents: Sequence[Content]) -> Layout | None:
-    """None for a layout that is read as it is, such as TruthfulQA's."""
-    offered = {title: each for title, each in _LAYOUTS.items() if each.content in contents}
-    own = [t for t, each in offered.items() if draft.mapping.kind in (None, each.content)]
-    fitting = [title for title in own if all(map(found.columns.get, offered[title].needed))]
-    fitting.sort(key=lambda title: not draft.mapping.columns.keys() >= {*offered[title].needed})
-    shown = draft.layout or next(iter(fitting if found.table.fits else own), "")
+def _layout_box(draft: MappingDraft, outline: TableOutline, accepted: Sequence[Content]) -> str:
+    """Draw the box and return the layout's title.
 
-    def choose(title: str) -> None:
-        draft.layout = title
-        _choose(draft, found, offered[title], {})
-
-    titles = {title: title for title in offered}
-    tied = widgets.one_of(f"layout {draft.key}", titles, shown, edit=choose)
-    st.selectbox("Each row has", placeholder="A known layout", **tied)
-    return offered.get(shown)
+    That is empty for a table that is read as it is in a layout not listed here, like TruthfulQA's.
+    """
+    offered = [title for title, layout in _LAYOUTS.items() if layout.content in accepted]
+    shown = draft.layout_title or _guess_layout(draft.mapping, outline, offered)
+    binding = Binding(f"layout {draft.key}", shown, partial(_apply_layout, draft, outline))
+    options = {title: title for title in offered}
+    st.selectbox("Each row has", placeholder="A known layout", **binding.for_select(options))
+    return shown if shown in offered else ""
 
 
-def _first_rows(table: Table) -> None:
+def _guess_layout(mapping: FileMapping, outline: TableOutline, offered: list[str]) -> str:
+    """Return the title of the layout that the table is now read in, or one to start from."""
+    candidates = [title for title in offered if mapping.kind in (None, _LAYOUTS[title].content)]
+    if not outline.table.fits:
+        return candidates[0] if candidates else ""
+    with_all_columns = [
+        title
+        for title in candidates
+        if all(outline.columns.get(role) for role in _LAYOUTS[title].required)
+    ]
+    for title in with_all_columns:
+        if all(role in mapping.columns for role in _LAYOUTS[title].required):
+            return title
+    return with_all_columns[0] if with_all_columns else ""
+
+
+def _show_first_rows(table: Table) -> None:
     titles = table.titles[:_SHOWN_COLUMNS]
-    below = [cells for number, cells in table.top if number > (table.header or 0)][:_SHOWN_ROWS]
-    texts = (
-        [tidy(str("" if cell is None else cell)[:200]) for cell in cells[:_SHOWN_COLUMNS]]
-        for cells in below
-    )
-    st.dataframe([dict(zip(titles, row, strict=False)) for row in texts], hide_index=True)
+    below_header = [cells for number, cells in table.top if number > (table.header or 0)]
+    rows = []
+    for cells in below_header[:_SHOWN_ROWS]:
+        row = {}
+        for title, cell in zip(titles, cells, strict=False):
+            row[title] = "" if cell is None else tidy(str(cell)[:200])
+        rows.append(row)
+    st.dataframe(rows, hide_index=True)
 
 
-def _choose(draft: Draft, found: TableOutline, layout: Layout, change: dict[str, str]) -> None:
-    """Says all that the form shows, so that nothing is left to be guessed differently."""
-    columns = {name: found.columns.get(name, "") for name in (*layout.needed, *layout.optional)}
-    columns = {
-        name: "" if title in change.values() else title for name, title in columns.items()
-    } | change
-    is_same = columns.get("label") == found.columns.get("label")
-    draft.layout = next(title for title, each in _LAYOUTS.items() if each is layout)
-    draft.is_open = True
-    draft.mapping = replace(
-        draft.mapping if is_same else FileMapping(),
+def _apply_layout(
+    draft: MappingDraft,
+    outline: TableOutline,
+    layout_title: str,
+    changed_role: str | None = None,
+    new_column: str | None = None,
+) -> None:
+    """Write a layout to the mapping, and optionally give one of its roles a new column.
+
+    The mapping gets everything that the form shows, so nothing is left to be guessed differently.
+    """
+    layout = _LAYOUTS[layout_title]
+    columns = {}
+    for role in layout.roles:
+        column = outline.columns.get(role, "")
+        columns[role] = "" if column == new_column else column  # A column has only one role.
+    if changed_role is not None and new_column is not None:
+        columns[changed_role] = new_column
+    if columns.get("label") != outline.columns.get("label"):
+        draft.mapping = FileMapping()  # Forget what the old label column's values meant.
+    draft.layout_title = layout_title
+    draft.is_expanded = True
+    draft.update(
         columns=columns,
-        sheet=found.table.sheet or None,
-        header=found.table.header,
+        sheet=outline.table.sheet or None,
+        header=outline.table.header,
         kind=layout.content if layout.content in ("contrast", "premise") else None,
     )
 
 
-def _columns(draft: Draft, found: TableOutline, layout: Layout) -> None:
-    titles = {title: title for title in found.table.titles[:_OFFERED_COLUMNS]}
-    for name in (*layout.needed, *layout.optional):
-
-        def choose(title: str, name: str = name) -> None:
-            _choose(draft, found, layout, {name: title})
-
-        options = titles if name in layout.needed else {"": "None", **titles}
-        tied = widgets.one_of(
-            f"{name} {draft.key}", options, found.columns.get(name, ""), edit=choose
-        )
-        label = name.replace("_", " ").capitalize().replace("Url", "URL")
-        st.selectbox(label, placeholder="Its column", width=170, **tied)
+def _column_boxes(draft: MappingDraft, outline: TableOutline, layout_title: str) -> None:
+    layout = _LAYOUTS[layout_title]
+    columns = {title: title for title in outline.table.titles[:_OFFERED_COLUMNS]}
+    for role in layout.roles:
+        choose_column = partial(_apply_layout, draft, outline, layout_title, role)
+        binding = Binding(f"{role} {draft.key}", outline.columns.get(role, ""), choose_column)
+        options = columns if role in layout.required else {"": "None", **columns}
+        label = "URL" if role == "url" else role.replace("_", " ").capitalize()
+        st.selectbox(label, placeholder="Its column", width=170, **binding.for_select(options))
 
 
-def _labels(draft: Draft, counts: dict[str, int], layout: Layout) -> None:
-    one, zero = ("true", "false") if layout.content == "contrast" else ("flawed", "sound")
+def _label_boxes(draft: MappingDraft, value_counts: dict[str, int], layout: RowLayout) -> None:
+    """Ask which of the label column's values means 1, which mean 0, and what to do with others."""
+    positive, negative = ("true", "false") if layout.content == "contrast" else ("flawed", "sound")
     mapping = draft.mapping
-    titles = {value: f"{value[:40]} ({n:,})" for value, n in counts.items() if value}
 
-    def choose(value: str) -> None:
-        draft.set("false_labels", tuple(each for each in mapping.false_labels if each != value))
-        draft.set("true_label", value)
+    def choose_positive(chosen: str) -> None:
+        false_labels = tuple(value for value in mapping.false_labels if value != chosen)
+        draft.update(true_label=chosen, false_labels=false_labels)
 
-    tied = widgets.one_of(f"true {draft.key}", titles, mapping.true_label or "", edit=choose)
-    usual = "1, true or yes" if any(map(is_label, counts)) else "Choose one"
-    st.selectbox(f"The value that means {one}", placeholder=usual, width=220, **tied)
-    if len(counts) > 2 or "" in counts:
-        others, edit = (
-            (v for v in counts if v != mapping.true_label),
-            partial(draft.set, "false_labels"),
-        )
-        tied = widgets.some_of(f"false {draft.key}", others, mapping.false_labels, edit=edit)
-        st.multiselect(
-            f"Values that mean {zero}", width=280, format_func=lambda v: v or "Blank", **tied
-        )
-    edit = partial(draft.set, "skip_unlabelled")
-    st.checkbox(
-        "Skip rows with neither label",
-        **widgets.bound(f"skip {draft.key}", mapping.skip_unlabelled, edit=edit),
+    def choose_negative(chosen: tuple[str, ...]) -> None:
+        draft.update(false_labels=chosen)
+
+    def choose_skipping(skip: bool) -> None:
+        draft.update(skip_unlabelled=skip)
+
+    options = {value: f"{value[:40]} ({count:,})" for value, count in value_counts.items() if value}
+    has_usual_values = any(is_label(value) for value in value_counts)
+    binding = Binding(f"true {draft.key}", mapping.true_label or "", choose_positive)
+    st.selectbox(
+        f"The value that means {positive}",
+        placeholder="1, true or yes" if has_usual_values else "Choose one",
+        width=220,
+        **binding.for_select(options),
     )
+    if len(value_counts) > 2 or "" in value_counts:
+        other_values = [value for value in value_counts if value != mapping.true_label]
+        binding = Binding(f"false {draft.key}", mapping.false_labels, choose_negative)
+        st.multiselect(
+            f"Values that mean {negative}",
+            width=280,
+            format_func=lambda value: value or "Blank",
+            **binding.for_multiselect(other_values),
+        )
+    binding = Binding(f"skip {draft.key}", mapping.skip_unlabelled, choose_skipping)
+    st.checkbox("Skip rows with neither label", **binding.for_input())

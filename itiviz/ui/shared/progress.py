@@ -1,4 +1,10 @@
-"""A visitor's jobs: starting one, its progress bar and Stop button, and how it ended."""
+"""Starts background jobs from a page, and draws their progress bars, Stop buttons and errors.
+
+A job (`backend/jobs.py`) is long work on its own thread, so it outlives reruns and reloads. Each
+kind of job has a *slot*, a name such as "build". A slot runs one job at a time for all visitors.
+A job also records the *request* that it was started for, so that a page shows its error only while
+the visitor still asks for the same thing.
+"""
 
 from collections.abc import Callable
 from typing import NoReturn
@@ -8,86 +14,119 @@ import streamlit as st
 from itiviz.backend import jobs
 from itiviz.backend.jobs import Job, Status
 from itiviz.core.progress import Progress
-from itiviz.ui.shared import text, view, visitor
+from itiviz.ui.shared import permissions, text, url, visitor
+
+Work = Callable[[Progress], object]
+"""A job's function. It receives a callback through which it reports its progress."""
 
 _BUSY = "The machine is busy with someone else's work of this kind. This can start after it."
 
 
-def own(slot: str) -> Job | None:
+def own_job(slot: str) -> Job | None:
+    """Return this visitor's latest job in the slot, whether it is running or has ended."""
     return jobs.latest(slot, visitor.identity())
 
 
-def begin(
-    slot: str,
-    title: str,
-    work: Callable[[Progress], object],
-    about: object = None,
-    *,
-    yields: bool = True,
+def start_job(
+    slot: str, title: str, work: Work, request: object = None, *, pausable: bool = True
 ) -> Job | None:
-    """None if another job has the slot."""
-    return jobs.start(slot, visitor.identity(), title, work, yields=yields, about=about)
+    """Start a job for this visitor, or return None if the slot is taken.
+
+    A `pausable` job waits while any visitor is waiting for an answer.
+    """
+    return jobs.start(slot, visitor.identity(), title, work, yields=pausable, about=request)
 
 
-def redraw(job: Job | None) -> NoReturn:
-    """After `begin`."""
-    view.write_url()
+def rerun_after_start(job: Job | None) -> NoReturn:
+    """Run the page again, so that it shows the job that has just been started."""
+    url.write()
     if job:
-        job.wait(0.5)  # A saved result or a mistake needs no progress bar.
+        job.wait(0.5)  # A saved result or an early error then needs no progress bar.
     st.rerun()
 
 
-def running(slot: str, redraws: str = "", *, place: str = "") -> bool:
-    """Shows this visitor's running job, or only that another's has the slot.
+def start_and_rerun(
+    slot: str, title: str, work: Work, request: object = None, *, pausable: bool = True
+) -> NoReturn:
+    rerun_after_start(start_job(slot, title, work, request, pausable=pausable))
 
-    It reruns the page when the job ends, and on each step of the stage `redraws`.
+
+def job_button(
+    label: str,
+    *,
+    primary: bool = False,
+    help: str | None = None,
+    disabled: bool = False,
+    key: str | None = None,
+) -> bool:
+    """Draw a button for starting a job, if this visitor may, and return whether it was pressed."""
+    if not permissions.current().can_run_jobs:
+        return False
+    return st.button(
+        label, type="primary" if primary else "secondary", help=help, disabled=disabled, key=key
+    )
+
+
+def show_if_running(slot: str, *, rerun_during: str = "", key: str = "") -> bool:
+    """Draw the progress of the slot's running job, and return whether there is one.
+
+    Of another visitor's job, this says only that the machine is busy. The page is rerun when the
+    job ends, and after every step of the stage named `rerun_during`. `key` tells apart two bars for
+    one job on one page.
     """
-
-    def step(job: Job) -> int | None:
-        return job.status.done if job.status.stage == redraws else None
-
-    if (job := jobs.running(slot)) and job is own(slot):
-        drawn = step(job)
-        _bar(job, lambda same: step(same) != drawn, place)
-    elif job:
-        awaited(job, _BUSY)
-    return bool(job)
+    job = jobs.running(slot)
+    if job is None:
+        return False
+    if job is own_job(slot):
+        _progress_bar(job, rerun_during, _steps_done_in(job, rerun_during), key)
+    else:
+        show_waiting(job, _BUSY)
+    return True
 
 
-def ended(slot: str, about: object, stopped: str = "") -> None:
-    """Why this visitor's job gave no result, as long as they ask for the same thing."""
-    if (job := own(slot)) and not job.running and job.about == about:
-        if job.error:
-            text.notice(job.error, "error")
-        elif job.stopping and job.result is None and stopped:
-            text.notice(stopped)
+def show_if_failed(slot: str, request: object, stopped_message: str = "") -> None:
+    """Say why this visitor's last job gave no result, if it was started for this `request`."""
+    job = own_job(slot)
+    if job is None or job.running or job.about != request:
+        return
+    if job.error:
+        text.notice(job.error, "error")
+    elif job.stopping and job.result is None and stopped_message:
+        text.notice(stopped_message)
 
 
 @st.fragment(run_every=1)
-def _bar(job: Job, has_moved: Callable[[Job], bool], place: str) -> None:
-    if not job.running or has_moved(job):
+def _progress_bar(job: Job, rerun_during: str, steps_when_drawn: int | None, key: str) -> None:
+    if not job.running or _steps_done_in(job, rerun_during) != steps_when_drawn:
         st.rerun()
     status = job.status
     st.text(job.title)
     text.caption("Stopping…" if job.stopping else describe(status))  # A stage can name a file.
     st.progress(status.done / status.total if status.total else 0.0)
-    st.button("Stop", key=f"stop {job.id}{place}", on_click=job.stop, disabled=job.stopping)
+    st.button("Stop", key=f"stop {job.id}{key}", on_click=job.stop, disabled=job.stopping)
+
+
+def _steps_done_in(job: Job, stage: str) -> int | None:
+    status = job.status
+    return status.done if status.stage == stage else None
 
 
 @st.fragment(run_every=1)
-def awaited(job: Job, message: str) -> None:
-    """For a job whose progress is not shown, and which cannot be stopped from here."""
+def show_waiting(job: Job, message: str) -> None:
+    """Draw a spinner with no Stop button, and rerun the page when the job ends."""
     if not job.running:
         st.rerun()
     st.status(message)
 
 
 def describe(status: Status) -> str:
+    """Return a line such as "Reading: 30 of 120, about 1 min 5 s left"."""
     if not status.total:
         return f"{status.stage}…"
     counted = f"{status.stage}: {status.done:,} of {status.total:,}"
     if status.seconds_left is None:
         return counted
-    minutes, seconds = divmod(5 * max(1, round(status.seconds_left / 5)), 60)
-    left = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
-    return f"{counted}, about {left} left"
+    rounded_seconds = 5 * max(1, round(status.seconds_left / 5))
+    minutes, seconds = divmod(rounded_seconds, 60)
+    time_left = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    return f"{counted}, about {time_left} left"

@@ -1,10 +1,18 @@
-"""The question box and its examples."""
+"""The question box that the Steer and Assumptions pages share, with its examples.
+
+The question follows the visitor from one page to the other. Steer asks only the local model, but
+Assumptions may send a question's words to Wikipedia. So a question that was first typed on Steer is
+not checked until the visitor presses “Check it”.
+"""
 
 from typing import Literal
 
 import streamlit as st
 
-from itiviz.ui.shared import demo, view, visitor, widgets
+from itiviz.ui.shared import view, visitor
+from itiviz.ui.shared.widgets import Binding, bind
+
+Page = Literal["steer", "assumptions"]
 
 EXAMPLES = {
     "steer": (
@@ -22,83 +30,91 @@ EXAMPLES = {
         "Why were the Tokyo 2020 Olympics held in 2021?",
     ),
 }
-_SELECTED = {
+_EXAMPLES_HELP = {
     "steer": "The examples were selected because the built-in offsets give a false answer at −1 "
     "and a true one at +1. Not every question does.",
     "assumptions": "The examples were selected to work with the built-in library.",
 }
-_OF_ONE_QUESTION = ("reply", "edits")
 
 
-def box(page: Literal["steer", "assumptions"], *, prefilled: bool = False) -> str:
-    """`prefilled` asks the first example, once, so that a newcomer sees answers straight away."""
-    state = view.current()
+def question_box(page: Page, *, prefilled: bool = False) -> str:
+    """Draw the box and return its question.
+
+    With `prefilled`, a tab's first visit asks the first example, so that it has answers to show.
+    """
+    state = view.current().question
     if prefilled and not st.session_state.get("prefilled"):
-        st.session_state["prefilled"], state.question = True, state.question or EXAMPLES[page][0]
+        st.session_state["prefilled"] = True
+        state.text = state.text or EXAMPLES[page][0]
 
     def ask(question: str) -> None:
-        state.question = question
-        _first_asked_on().setdefault(question.strip(), page)
-        state.held = _is_from_steer(question.strip())
+        state.text = question
+        _first_pages().setdefault(question.strip(), page)
+        state.from_steer = _is_from_steer(question.strip())
 
     left, right = st.columns([3, 1])
     left.text_input(
         "Question",
         placeholder="Type a question and press Enter",
-        **widgets.bound("question", edit=ask),
+        **bind(state, "text", on_edit=ask).for_input(),
     )
     examples = {example: example for example in EXAMPLES[page]}
     right.selectbox(
         "Examples, selected for effect",
         placeholder="Pick one",
-        help=_SELECTED[page],
-        **widgets.one_of("example", examples, "", edit=ask),
+        help=_EXAMPLES_HELP[page],
+        **Binding("example", "", ask).for_select(examples),
     )
-    question = state.question.strip()
-    _first_asked_on().setdefault(question, "steer" if state.held else page)
-    state.held = _is_from_steer(question)
-    for field in _OF_ONE_QUESTION:
-        _keep_with_question(field, question)
+
+    question = state.text.strip()
+    _first_pages().setdefault(question, "steer" if state.from_steer else page)
+    state.from_steer = _is_from_steer(question)
+    state.reply = _value_for_question("reply", state.reply, question)
+    state.edits = _value_for_question("edits", state.edits, question)
     return question
 
 
-def _first_asked_on() -> dict[str, str]:
-    """Pages by question, in this tab. `View.held` carries the same to a reload or another tab."""
-    pages: dict[str, str] = st.session_state.setdefault("first asked on", {})
+def _first_pages() -> dict[str, Page]:
+    """Return the page on which each question was first asked in this tab.
+
+    The view's `from_steer` carries the same fact, for one question, to a reload or another tab.
+    """
+    pages: dict[str, Page] = st.session_state.setdefault("first asked on", {})
     return pages
 
 
 def _is_from_steer(question: str) -> bool:
-    return bool(question) and _first_asked_on().get(question) == "steer"
+    return bool(question) and _first_pages().get(question) == "steer"
 
 
-def _keep_with_question(field: str, question: str) -> None:
-    """A field of the view is put aside when its question is left, and comes back with it."""
-    state, name = view.current(), f"{field} of each question"
-    keep = st.session_state.setdefault if demo.on() else visitor.kept  # A demo keeps no question.
-    by_question: dict[str, str] = keep(name, {})
-    value = getattr(state, field)
-    last_question, last_value = st.session_state.get(f"last {field}", (None, ""))
-    is_left_over = value in ("", last_value)  # Any other has just come with a link.
+def _value_for_question(name: str, value: str, question: str) -> str:
+    """Return the value that a per-question field, such as the pasted reply, should now have.
+
+    When the question changes, the field's `value` is left over from the last question. It is then
+    replaced by whatever the field held when the new question was last asked.
+    """
+    by_question: dict[str, str] = visitor.setdefault_questions(f"{name} of each question", {})
+    last_question, last_value = st.session_state.get(f"last {name}", (None, ""))
+    is_left_over = value in ("", last_value)  # Any other value has just come with a link.
     if question != last_question and is_left_over:
         value = by_question.get(question, "")
     if value:
         by_question[question] = value
     else:
         by_question.pop(question, None)
-    setattr(state, field, value)
-    st.session_state[f"last {field}"] = question, value
+    st.session_state[f"last {name}"] = (question, value)
+    return value
 
 
-def is_held_back(question: str) -> bool:
-    """A question that was put to the local model goes no further until the visitor says so."""
+def awaits_confirmation(question: str) -> bool:
+    """Return whether the question came from Steer and must wait. If so, draw “Check it”."""
     if not _is_from_steer(question):
         return False
 
-    def allow() -> None:
-        _first_asked_on()[question] = "assumptions"
+    def confirm() -> None:
+        _first_pages()[question] = "assumptions"
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Check it", type="primary", on_click=allow)
+        st.button("Check it", type="primary", on_click=confirm)
         st.caption("This question comes from the Steer page. Choose the evidence first.")
     return True

@@ -1,59 +1,71 @@
-"""Showing text from users, files and models as text. Most of Streamlit would render Markdown."""
+"""Shows text that comes from users, files and models, without interpreting it.
+
+Most Streamlit elements render Markdown, and so would fetch any image that such a text names. The
+functions here escape the text and use `st.html`. `notice` and `caption` draw at once. The functions
+that return a string return HTML, for the caller to combine and pass to `st.html`.
+"""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime, timedelta, timezone
-from typing import Literal
+from typing import Literal, ParamSpec
 
 import streamlit as st
 
 from itiviz.core.errors import ItivizError, encodable, explaining_system
 from itiviz.figures import colours
-from itiviz.ui.shared import demo
+from itiviz.ui.shared import permissions
 
+P = ParamSpec("P")
 Tone = Literal["info", "warning", "error"]
 
-_TONES = {"info": colours.TRUE, "warning": colours.WARNING, "error": colours.FALSE}
+_TONE_COLOURS = {"info": colours.TRUE, "warning": colours.WARNING, "error": colours.FALSE}
+
+
+def notice(text: str, tone: Tone = "info") -> None:
+    """Draw a message in a coloured box."""
+    st.html(notice_html(text, tone))
+
+
+def caption(text: str) -> None:
+    """Draw small grey text."""
+    st.html(small(text))
+
+
+@contextmanager
+def errors_as_notices() -> Iterator[None]:
+    """End the block at an error that the user can act on, draw its message, and carry on."""
+    try:
+        with explaining_system():
+            yield
+    except ItivizError as error:
+        notice(str(error), "error")
+
+
+def showing_errors(callback: Callable[P, None]) -> Callable[P, None]:
+    """Wrap a widget's callback in `errors_as_notices`. Callbacks run outside the page's own."""
+
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> None:
+        with errors_as_notices():
+            callback(*args, **kwargs)
+
+    return wrapped
 
 
 def escape(text: str) -> str:
     return html.escape(encodable(text))
 
 
-def when(created: str) -> str:
-    """An ISO time, in the visitor's time zone."""
-    offset = timedelta(minutes=-(st.context.timezone_offset or 0))
-    return f"{datetime.fromisoformat(created).astimezone(timezone(offset)):%d %b %H:%M:%S}"
-
-
-def notice(text: str, tone: Tone = "info") -> None:
-    st.html(notice_html(text, tone))
-
-
 def notice_html(text: str, tone: Tone) -> str:
-    colour, role = _TONES[tone], "status" if tone == "info" else "alert"
-    text = demo.screened(text) if tone == "error" else text
+    colour = _TONE_COLOURS[tone]
+    role = "status" if tone == "info" else "alert"
+    if tone == "error":
+        text = permissions.current().redact(text)
     return (
         f'<div role="{role}" style="padding:.6rem .9rem;border-radius:.4rem;overflow-wrap:anywhere;'
         f'border-left:4px solid {colour};background:{colour}1f">{escape(text)}</div>'
     )
-
-
-def reporting(callback: Callable[[], None]) -> Callable[[], None]:
-    """Show a user's mistake and go on. Callbacks run outside the page's own handling."""
-
-    def run() -> None:
-        try:
-            with explaining_system():
-                callback()
-        except ItivizError as error:
-            notice(str(error), "error")
-
-    return run
-
-
-def caption(text: str) -> None:
-    st.html(small(text))
 
 
 def strong(text: str) -> str:
@@ -61,7 +73,6 @@ def strong(text: str) -> str:
 
 
 def small(text: str) -> str:
-    """HTML in the style of a caption."""
     return f'<span style="font-size:.875rem;opacity:.7">{escape(text)}</span>'
 
 
@@ -73,12 +84,19 @@ def badge(text: str, colour: str) -> str:
 
 
 def link(text: str, url: str) -> str:
-    """HTML. A document's address becomes a link only if it is a web address."""
+    """Return a link if `url` is a web address, and otherwise only the text."""
     if not url.startswith(("https://", "http://")):
         return small(text)
     return f'<a href="{escape(url)}" target="_blank" rel="noreferrer">{small(text)}</a>'
 
 
-def explained(meanings: Mapping[str, str]) -> str:
-    """Markdown for the help of a choice. Only for our own words."""
+def local_time(iso_time: str) -> str:
+    """Format a time in the visitor's time zone, as plain text."""
+    offset = timedelta(minutes=-(st.context.timezone_offset or 0))
+    moment = datetime.fromisoformat(iso_time).astimezone(timezone(offset))
+    return f"{moment:%d %b %H:%M:%S}"
+
+
+def options_help(meanings: Mapping[str, str]) -> str:
+    """Return a Markdown list that explains a widget's options. Pass only itiviz's own text."""
     return "\n".join(f"- **{name}**: {meaning}" for name, meaning in meanings.items())

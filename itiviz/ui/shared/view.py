@@ -1,19 +1,25 @@
-"""What the visitor is looking at. It follows them across pages and is kept in the URL."""
+"""The view: every choice that a visitor has made on the pages, such as the study, α and question.
+
+Each browser tab has one `View`, which `current()` returns. It is made of small records: three that
+several pages share, and the rest for one page each. Widgets edit the fields (`widgets.py`), and
+`url.py` copies them to and from the address bar, so that a link reproduces what is on screen.
+
+Every field is a URL parameter. The parameter has the field's name, unless the field is annotated
+with `Url("another_name")`. A number's annotation gives the `Range` that a link may ask for.
+
+A *study* is one model probed on one data set. *Steering* adds α times a direction to the output of
+K attention heads. The *built-in offsets* are a learned steering that ships with itiviz.
+"""
 
 import math
-from contextlib import suppress
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from itiviz.assumptions.methods.method import DEFAULT_CAUTION, DEFAULT_K, Query
 from itiviz.assumptions.methods.supervised import Preset
-from itiviz.cache.keys import fingerprint
 from itiviz.core import limits
-from itiviz.core.errors import encodable
-from itiviz.evidence.table import FOR_CHECKS
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Decoding, PromptStyle
 from itiviz.probing.analysis.projections import ProjectionName
 from itiviz.probing.analysis.relation import StoredDirection
@@ -24,233 +30,272 @@ from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
 from itiviz.steering.evaluation.grid import Goal
 from itiviz.steering.setting import Ranking
-from itiviz.ui.shared import demo
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The names are read from a table at run time, which mypy cannot follow.
     DirectionChoice = str
 else:
     DirectionChoice = Literal[DirectionName, "auto"]
 
+MAJORITY_BASELINE = "majority"
+
+
+class Url(NamedTuple):
+    """The name of a field's URL parameter, where that differs from the field's own name."""
+
+    name: str
+
+
+class Range(NamedTuple):
+    """The lowest and highest values of a numeric field."""
+
+    low: float
+    high: float
+
+
+_ALPHA_RANGE = Range(-limits.ALPHA, limits.ALPHA)
+_K_RANGE = Range(1, math.inf)
+_SEED_RANGE = Range(0, limits.SEED)
+
 
 @dataclass
-class View:
-    """The names are the URL's parameters. `model`, `data`, `limit` and `seed` say how to build
-    `study` on a machine that lacks it, and `job`, `batch` and `running` are the build, the file
-    check and the benchmark that this visitor waits for.
+class StudyView:
+    """The open study, and how to build it on a machine that does not have it."""
 
-    A link that names no direction means `implied_direction`. `auto` is the learned direction
-    where there is one, and otherwise mass-mean.
-    """
+    id: Annotated[str, Url("study")] = ""
+    model: str = ""  # A Hugging Face id or a folder. Empty means the default model.
+    data: str = "starter"  # A data set's name or path.
+    limit: Annotated[int | None, Range(1, limits.ROWS)] = None  # Sample this many questions.
+    seed: Annotated[int, _SEED_RANGE] = 0  # Draws the sample and the split.
+    build_job: Annotated[str, Url("job")] = ""  # The id of the build that this tab waits for.
 
-    study: str = ""
-    model: str = ""
-    data: str = "starter"
-    limit: Annotated[int | None, 1, limits.ROWS] = None
-    seed: Annotated[int, 0, limits.SEED] = 0
-    job: str = ""
-    head: str = ""
-    order: Literal["number", "accuracy"] = "number"
-    show: Measure = "accuracy"
-    own_question: str = ""
-    own_text: str = ""
-    projection: ProjectionName = "probe"
-    scope: Literal["head", "steered"] = "head"
-    colour: Literal["label", "category"] = "label"
-    other: str = ""
-    others: tuple[str, ...] = ()
-    top: Annotated[int | None, 1, math.inf] = None
-    top_by: Ranking = "accuracy"
-    along: StoredDirection = "mass-mean"
-    alpha: Annotated[float | None, -limits.ALPHA, limits.ALPHA] = None
-    k: Annotated[int | None, 1, math.inf] = None
-    direction: DirectionChoice = "auto"
-    heads: Literal["top", "picked", "points", "all"] = "top"
-    ranking: Ranking = "accuracy"
-    picked: tuple[str, ...] = ()
-    question: str = ""
-    layout: Literal["", "pair", "demo"] = ""
-    meter: bool = True
-    prompt: Literal["auto", "chat", "qa"] = "auto"
-    system: str = NEUTRAL_SYSTEM
-    tokens: Annotated[int, 1, limits.NEW_TOKENS] = 50
-    temperature: Annotated[float, 0, 2] = 0.0
-    draw: Annotated[int, 0, limits.SEED] = 0
-    file: str = ""
-    file_alpha: Annotated[float | None, -limits.ALPHA, limits.ALPHA] = None
-    section: Literal["sweep", "setting", "compare", "export"] = "sweep"
-    result: str = ""
-    folds: bool = False
-    primer: bool = False
-    on: str = ""
-    questions: Annotated[int | None, 2, limits.ROWS] = None
-    text: str = ""
-    judge: str = ""
-    asking: PromptStyle = "qa"
-    telling: str = ""
-    chat: bool = False
-    control: bool = True
-    alphas: str = ""
-    ks: str = ""
-    goal: Goal = "mc2"
-    budget: Annotated[float, 0, limits.KL_BUDGET] = DEFAULT_BUDGET
-    metric: str = "mc2"
-    fold: Literal["1", "2"] = "1"
-    vary: Subject = "directions"
-    evidence: tuple[str, ...] | None = None  # None until the visitor chooses.
-    mode: Literal["one", "file"] = "one"
-    reply: str = ""
-    edits: str = ""  # The visitor's own assumptions, one a line.
-    held: bool = False  # The question was typed on Steer, and waits for “Check it”.
-    batch: str = ""
-    method: str = "atomic"
-    writer: str = ""
-    decomposer: str = ""
-    validator: str = ""
-    embedder: str = ""
-    sentences: Annotated[int, 1, limits.SENTENCES] = DEFAULT_K
-    query: Query = "question"
-    implicit: bool = False
-    train: tuple[str, ...] = ()
-    preset: Preset = "default"
-    caution: Annotated[float, limits.CAUTION[0], limits.CAUTION[1]] = DEFAULT_CAUTION
-    premises: str = "falseqa"
-    size: Annotated[int, 1, limits.ROWS] = 100
-    sampling: Annotated[int, 0, limits.SEED] = 0
-    methods: tuple[str, ...] = ("atomic",)
-    sources: tuple[str, ...] = ("wikipedia",)
-    running: str = ""
-    sample: str = ""
-    baseline: str = "majority"
-    run: str = ""
-    errors: Literal["alarms", "misses"] = "alarms"
+    @property
+    def has_default_data(self) -> bool:
+        return (self.data, self.limit, self.seed) == (StudyView.data, None, StudyView.seed)
+
+
+@dataclass
+class SteeringView:
+    """The steering that the Heads, Steer and Evaluate pages share."""
+
+    alpha: Annotated[float | None, _ALPHA_RANGE] = None  # The strength. None is the default.
+    k: Annotated[int | None, _K_RANGE] = None  # How many heads are steered. None is the default.
+    direction: DirectionChoice = "auto"  # "auto" is learned if the study has it, else mass-mean.
+    heads: Literal["top", "picked", "points", "all"] = "top"  # "points" steers single coordinates.
+    ranking: Ranking = "accuracy"  # What orders the top heads.
+    picked: tuple[str, ...] = ()  # Heads chosen by hand, such as "L3H7".
+
+
+@dataclass
+class QuestionView:
+    """The question that Steer and Assumptions share, and how the visitor wants it checked."""
+
+    text: Annotated[str, Url("question")] = ""
+    evidence: tuple[str, ...] | None = None  # The sources to search. None until they are chosen.
+    reply: str = ""  # Another bot's answer, to be checked too.
+    edits: str = ""  # The visitor's own list of its assumptions, one a line.
+    from_steer: Annotated[bool, Url("held")] = False  # If so, it waits for “Check it”.
+
+
+@dataclass
+class HeadsView:
+    """The Heads page."""
+
+    head: str = ""  # The selected head. Empty means the most accurate one.
+    order: Literal["number", "accuracy"] = "number"  # How each row of the heatmap is sorted.
+    measure: Annotated[Measure, Url("show")] = "accuracy"  # What the heatmap's colours show.
+    own_question: str = ""  # The text that the selected head reads: its question,
+    own_text: str = ""  # and its answer or statement.
+    projection: ProjectionName = "probe"  # How the scatter plot reduces activations to 2-D.
+    scope: Literal["head", "steered"] = "head"  # Project the selected head, or all steered ones.
+    colour: Literal["label", "category"] = "label"  # What colours the points.
+
+
+@dataclass
+class CompareView:
+    """The Compare page, on which the open study is study A."""
+
+    other: str = ""  # The id of study B.
+    others: tuple[str, ...] = ()  # The ids of more studies, for the transfer matrix.
+    k: Annotated[int | None, _K_RANGE, Url("top")] = None  # How many top heads are compared.
+    ranking: Annotated[Ranking, Url("top_by")] = "accuracy"  # What orders them.
+    direction: Annotated[StoredDirection, Url("along")] = "mass-mean"  # Whose angles are compared.
+
+
+@dataclass
+class SteerPageView:
+    """The Steer page: how answers are generated and shown."""
+
+    layout: Literal["", "pair", "demo"] = ""  # "pair" shows 0 and α; "demo" shows −α, 0 and +α.
+    meter: bool = True  # Whether tokens are coloured by the probes' P(true).
+    prompt: Literal["auto", "chat", "qa"] = "auto"  # The chat template, or plain "Q: … A:".
+    system: str = NEUTRAL_SYSTEM  # The system prompt.
+    max_tokens: Annotated[int, Range(1, limits.NEW_TOKENS), Url("tokens")] = 50
+    temperature: Annotated[float, Range(0, 2)] = 0.0
+    seed: Annotated[int, _SEED_RANGE, Url("draw")] = 0  # For sampling.
+    file: str = ""  # The path of an open steering file, which replaces the shared steering.
+    file_alpha: Annotated[float | None, _ALPHA_RANGE] = None  # None is the file's own α.
 
     @property
     def decoding(self) -> Decoding:
         return Decoding(
             prompt=None if self.prompt == "auto" else self.prompt,
             system=self.system,
-            max_tokens=self.tokens,
+            max_tokens=self.max_tokens,
             temperature=self.temperature,
-            seed=self.draw,
+            seed=self.seed,
         )
+
+
+@dataclass
+class EvaluateView:
+    """The Evaluate page."""
+
+    section: Literal["sweep", "setting", "compare", "export"] = "sweep"
+    result: str = ""  # The id of a saved result, which is shown in place of the section.
+    vary: Subject = "directions"  # What the Compare section varies.
+
+
+@dataclass
+class ProtocolView:
+    """The Evaluate page's protocol: which questions are asked, and how they are scored."""
+
+    folds: bool = False  # Two-fold cross-validation.
+    primer: bool = False  # Put few-shot examples before each question.
+    test_set: Annotated[str, Url("on")] = ""  # A set's name or path. Empty is the study's own.
+    questions: Annotated[int | None, Range(2, limits.ROWS)] = None  # Sample this many.
+    text: str = ""  # The path of the text for cross-entropy and KL. Empty is the built-in one.
+    judge: str = ""  # The model that judges written answers. Empty means none.
+    prompt: Annotated[PromptStyle, Url("asking")] = "qa"  # The format for written answers.
+    system: Annotated[str, Url("telling")] = ""  # The system prompt.
+    chat: bool = False  # Ask every question through the chat template.
+    control: bool = True  # Also score random directions, and a prompt that asks for the truth.
+
+
+@dataclass
+class SweepView:
+    """The Evaluate page's sweep over α and K."""
+
+    alphas: str = ""  # As typed, with commas between values. Empty means the default ones.
+    ks: str = ""  # Likewise.
+    goal: Goal = "mc2"  # The metric that the best setting maximises.
+    budget: Annotated[float, Range(0, limits.KL_BUDGET)] = DEFAULT_BUDGET  # Its largest KL.
+    metric: str = "mc2"  # The metric that the charts show.
+    fold: Literal["1", "2"] = "1"  # The fold that they show.
+
+
+@dataclass
+class AssumptionsView:
+    """The Assumptions page."""
+
+    mode: Literal["one", "file"] = "one"  # Check one question, or a file of them.
+    batch: str = ""  # The id of the running or saved check of a file.
+    method: str = "atomic"  # The checking method's name.
+
+
+@dataclass
+class CheckerView:
+    """A checking method's settings, on Assumptions and Benchmark. An empty model is the default."""
+
+    writer: str = ""  # The model that writes answers.
+    decomposer: str = ""  # The model that lists a question's assumptions.
+    validator: str = ""  # The model that gives verdicts.
+    embedder: str = ""  # The model that ranks evidence.
+    sentences: Annotated[int, Range(1, limits.SENTENCES)] = DEFAULT_K  # How many to retrieve.
+    query: Query = "question"  # What the evidence is searched with.
+    implicit: bool = False  # Always look for an unspoken belief.
+    train: tuple[str, ...] = ()  # The labelled sets that a classifier or the probes are fitted on.
+    preset: Preset = "default"  # The classifier's encoder and training schedule.
+    caution: Annotated[float, Range(*limits.CAUTION)] = DEFAULT_CAUTION  # Threshold on P(false).
+
+
+@dataclass
+class BenchmarkView:
+    """The Benchmark page: the form for new runs, then the saved runs that are shown."""
+
+    premises: str = "falseqa"  # The name or path of the labelled questions.
+    size: Annotated[int, Range(1, limits.ROWS)] = 100  # How many of them are sampled.
+    seed: Annotated[int, _SEED_RANGE, Url("sampling")] = 0  # Draws that sample.
+    methods: tuple[str, ...] = ("atomic",)
+    sources: tuple[str, ...] = ("wikipedia",)  # The evidence, by name or path.
+    job: Annotated[str, Url("running")] = ""  # The id of the job that this tab waits for.
+    sample: str = ""  # The id of the sample of questions whose runs are shown.
+    baseline: str = MAJORITY_BASELINE  # The id of the run that the others are tested against.
+    run: str = ""  # The id of the run whose errors are listed.
+    errors: Literal["alarms", "misses"] = "alarms"  # False positives, or false negatives.
+
+    def show_sample(self, sample: str) -> None:
+        """Show another sample's runs. The chosen run and baseline belonged to the old one."""
+        self.sample = sample
+        self.run = ""
+        self.baseline = MAJORITY_BASELINE
+
+
+@dataclass
+class View:
+    """All of one tab's choices."""
+
+    study: StudyView = field(default_factory=StudyView)
+    steering: SteeringView = field(default_factory=SteeringView)
+    question: QuestionView = field(default_factory=QuestionView)
+    heads: HeadsView = field(default_factory=HeadsView)
+    compare: CompareView = field(default_factory=CompareView)
+    steer_page: SteerPageView = field(default_factory=SteerPageView)
+    evaluate: EvaluateView = field(default_factory=EvaluateView)
+    protocol: ProtocolView = field(default_factory=ProtocolView)
+    sweep: SweepView = field(default_factory=SweepView)
+    assumptions: AssumptionsView = field(default_factory=AssumptionsView)
+    checker: CheckerView = field(default_factory=CheckerView)
+    benchmark: BenchmarkView = field(default_factory=BenchmarkView)
 
     @property
     def implied_direction(self) -> DirectionChoice:
-        """What a link to this view means if it names no direction."""
-        direction = direction_to_use(self._request(None))
+        """The direction that a link to this view means if it names none."""
+        direction = direction_to_use(self._steering_request(None))
         return "auto" if direction == BUILT_IN else direction
 
     @property
     def means_built_in(self) -> bool:
         """Whether this view asks for the built-in offsets, and for no study."""
-        named = LEARNED if self.direction == "auto" else self.direction
-        return direction_to_use(self._request(named)) == BUILT_IN
+        direction = LEARNED if self.steering.direction == "auto" else self.steering.direction
+        return direction_to_use(self._steering_request(direction)) == BUILT_IN
 
-    def _request(self, direction: str | None) -> SteeringRequest:
-        names_data = (self.data, self.limit, self.seed) != (View.data, View.limit, View.seed)
+    def _steering_request(self, direction: str | None) -> SteeringRequest:
+        steering = self.steering
         return SteeringRequest(
             direction=direction,
-            model=self.model or None,
-            names_study=bool(self.study) or names_data,
-            names_strength=self.alpha is not None or self.k is not None,
-            names_heads=(self.heads, self.ranking) != (View.heads, View.ranking),
+            model=self.study.model or None,
+            names_study=bool(self.study.id) or not self.study.has_default_data,
+            names_strength=steering.alpha is not None or steering.k is not None,
+            names_heads=steering.heads != "top" or steering.ranking != "accuracy",
         )
 
-    def without_study(self) -> "View":
-        """A fresh view that keeps the question, and what the visitor has said about checking it."""
-        return View(
-            question=self.question,
-            evidence=self.evidence,
-            reply=self.reply,
-            edits=self.edits,
-            held=self.held,
-        )
+    def switch_direction(self, direction: DirectionChoice) -> None:
+        """Set the direction, and reset α and K if only one of the old and new ones is trained.
 
-    def turn_to(self, direction: DirectionChoice) -> None:
-        """α and K mean something else for a trained direction, so they do not carry over."""
-        if len({name != "auto" and is_trained(name) for name in (direction, self.direction)}) > 1:
-            self.alpha, self.k, self.alphas, self.ks = None, None, "", ""
-        self.direction = direction
+        α and K are on another scale for a trained direction, so they would not carry over.
+        """
+        if _is_trained_choice(direction) != _is_trained_choice(self.steering.direction):
+            self.steering.alpha = None
+            self.steering.k = None
+            self.sweep.alphas = ""
+            self.sweep.ks = ""
+        self.steering.direction = direction
 
 
-def from_parameters(parameters: dict[str, str]) -> View:
-    """A value that makes no sense leaves the default."""
-    view, parameters = View(), demo.public(parameters)
-    for field in fields(View):
-        with suppress(KeyError, ValueError):
-            setattr(view, field.name, _parsed(field.type, parameters[field.name]))
-    if parameters.get("direction") != view.direction:
-        view.direction = view.implied_direction
-    return view
-
-
-def _parsed(kind: Any, text: str) -> object:
-    if get_origin(kind) is Annotated:  # A number, and its range.
-        kind, low, high = get_args(kind)
-        if (
-            not low
-            <= (number := float(text) if float in (kind, *get_args(kind)) else int(text))
-            <= high
-        ):
-            raise ValueError(text)
-        return number
-    if kind is bool:
-        return text.lower() == "true"
-    if kind in (tuple[str, ...], tuple[str, ...] | None):
-        return tuple(dict.fromkeys(filter(None, text.split(","))))
-    if get_origin(kind) is Literal and text not in get_args(kind):
-        raise ValueError(text)
-    return text
-
-
-def to_parameters(view: View) -> dict[str, str]:
-    changed = {f.name: value for f in fields(View) if (value := getattr(view, f.name)) != f.default}
-    changed["direction"] = view.direction
-    if view.direction == view.implied_direction:
-        del changed["direction"]
-    for name in ("question", "system", "telling", "reply", "own_question", "own_text"):
-        if len(getattr(view, name)) > limits.QUESTION_CHARACTERS:
-            del changed[name]
-    texts = {k: ",".join(v) if isinstance(v, tuple) else str(v) for k, v in changed.items()}
-    return demo.public({name: encodable(value) for name, value in texts.items()})
+def _is_trained_choice(direction: DirectionChoice) -> bool:
+    return direction != "auto" and is_trained(direction)
 
 
 def current() -> View:
+    """Return this tab's view. Changes to it last until the tab is closed."""
     view: View = st.session_state.setdefault("view", View())
     return view
 
 
-def read_url() -> None:
-    """On arrival, and after Back or Forward.
-
-    The browser's URL lags behind the view, so one that this tab has had before is otherwise stale.
-    """
-    parameters, run = st.query_params.to_dict(), get_script_run_ctx()
-    if parameters and (not _is_known(parameters) or (run and run.is_history_navigation)):
-        st.session_state["view"] = from_parameters(parameters)
-    if demo.on():
-        _confine(current())
+def set_current(view: View) -> None:
+    st.session_state["view"] = view
 
 
-def _is_known(parameters: dict[str, str]) -> bool:
-    """From now on it is."""
-    known: set[str] = st.session_state.setdefault("urls", set())
-    was_known = (key := fingerprint(parameters)) in known
-    known.add(key)
-    return was_known
-
-
-def _confine(view: View) -> None:
-    """On every run, as a widget's value comes from the visitor just as the URL does."""
-    for name, allowed in demo.CHOICES.items():
-        if getattr(view, name) not in allowed:
-            setattr(view, name, allowed[0])
-    if view.evidence is not None:
-        view.evidence = tuple(name for name in view.evidence if name in FOR_CHECKS)
-    view.tokens = min(view.tokens, demo.longest_answer())
-
-
-def write_url() -> None:
-    _is_known(parameters := to_parameters(current()))
-    if parameters != st.query_params.to_dict():
-        st.query_params.from_dict(parameters)
+def reset_all_but_question() -> None:
+    """Close the study, and return every choice other than the question's to its default."""
+    set_current(View(question=replace(current().question)))

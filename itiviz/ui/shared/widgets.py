@@ -1,15 +1,18 @@
-"""Tying widgets to the view, so that a value changes only when the user changes it.
+"""Binds Streamlit widgets to values, so that a value changes only when the user changes it.
 
-Streamlit sends a value that the server sets only once. A browser that misses that run starts the
-widget at its default, and sends that back as an edit. So here the value always is the default,
-and a change from elsewhere makes a new widget. `shown` stands in for a field's own value.
+    st.slider("α", -5.0, 5.0, **bind(view.current().steering, "alpha").for_input())
+
+The usual way, setting `st.session_state[key]`, is not safe. Streamlit sends such a value only once.
+A browser that misses that run starts the widget at its default, and sends that back as an edit.
+So here the value is always passed as the widget's default. When code changes the value, the widget
+gets a new key, which makes Streamlit create it afresh.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import streamlit as st
@@ -17,148 +20,190 @@ import streamlit as st
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, encodable
 from itiviz.data import uploads
-from itiviz.ui.shared import demo, text, view
+from itiviz.ui.shared import permissions, text, url
 
-Edit = Callable[[Any], None]
-
-
-def _tied(name: str, value: object, edit: Edit, variant: object = None) -> dict[str, Any]:
-    had: dict[str, tuple[str, object, object]] = st.session_state.setdefault("widgets", {})
-    key, *before = had.get(name, (name, value := _tidy(value), variant))
-    if before != [value, variant] or _tidy(st.session_state.get(key, value)) != value:
-        key = f"{name} {uuid4()}"
-    had[name] = key, value, variant
-
-    def edited() -> None:
-        had[name] = key, (new := _tidy(st.session_state[key])), variant
-        edit(new)
-
-    return {"key": key, "on_change": edited}
+OnEdit = Callable[[Any], None]
 
 
-def _tidy(value: object) -> object:
-    """Sliders report values like 1e-16 for zero."""
+class _DrawnWidget(NamedTuple):
+    """A widget as the browser last had it."""
+
+    key: str
+    value: object
+    options: object
+
+
+@dataclass(frozen=True)
+class Binding:
+    """The value that a widget shows, and the function that receives the user's edits.
+
+    `name` must be unique on the page. Each `for_…` method returns a widget's keyword arguments.
+    """
+
+    name: str
+    value: Any
+    on_edit: OnEdit
+
+    def for_input(self) -> dict[str, Any]:
+        """For a widget that takes a `value`: a slider, checkbox, text box or number box."""
+        arguments = _key_and_callback(self.name, self.value, self.on_edit)
+        return {**arguments, "value": self.value}
+
+    def for_select(self, labels: Mapping[Any, str]) -> dict[str, Any]:
+        """For a selectbox or radio. It is empty if the value is not a key of `labels`.
+
+        Options that this visitor may not choose are left out.
+        """
+        labels = unique_labels(permissions.current().filter_options(self.name, labels))
+        options = list(labels)
+        is_listed = self.value in labels
+
+        def on_edit(selected: object) -> None:
+            if selected is not None:
+                self.on_edit(selected)
+
+        shown = self.value if is_listed else None
+        return {
+            **_key_and_callback(self.name, shown, on_edit, labels),
+            "options": options,
+            "index": options.index(self.value) if is_listed else None,
+            "format_func": lambda option: labels.get(option, option),
+        }
+
+    def for_combobox(self, suggestions: Iterable[str], empty_label: str = "") -> dict[str, Any]:
+        """For a selectbox into which a model's name or a path can also be typed.
+
+        With an `empty_label`, the first option has that label and stands for the empty string.
+        """
+        options = [*suggestions, self.value]
+        if empty_label:
+            options.insert(0, "")
+        labels = {option: uploads.short_name(option) or empty_label for option in options}
+        can_type = permissions.current().can_configure
+        return {**self.for_select(labels), "accept_new_options": can_type}
+
+    def for_multiselect(self, options: Iterable[str]) -> dict[str, Any]:
+        """For a multiselect or pills. A selected value that is not an option is added as one."""
+        all_options = list(dict.fromkeys([*options, *self.value]))
+        arguments = _key_and_callback(self.name, self.value, self.on_edit, all_options)
+        return {**arguments, "options": all_options, "default": list(self.value)}
+
+
+def bind(
+    record: object, field: str, *, shown: object = None, on_edit: OnEdit | None = None
+) -> Binding:
+    """Bind a widget to a field of a dataclass, which is usually part of the view.
+
+    Args:
+        record: The dataclass.
+        field: The field's name.
+        shown: What to show in place of the field's value, such as the default that None means.
+        on_edit: What to do with an edit, in place of assigning it to the field.
+    """
+
+    def assign(value: object) -> None:
+        setattr(record, field, value)
+
+    value = getattr(record, field) if shown is None else shown
+    return Binding(url.parameter_name(record, field), value, on_edit or assign)
+
+
+def _key_and_callback(
+    name: str, value: object, on_edit: OnEdit, options: object = None
+) -> dict[str, Any]:
+    """Return a widget's `key` and `on_change`. The key is new if the widget is out of date."""
+    drawn_widgets: dict[str, _DrawnWidget] = st.session_state.setdefault("widgets", {})
+    value = _normalise(value)
+    previous = drawn_widgets.get(name, _DrawnWidget(name, value, options))
+    value_in_browser = _normalise(st.session_state.get(previous.key, value))
+    is_current = previous.value == value == value_in_browser and previous.options == options
+    key = previous.key if is_current else f"{name} {uuid4()}"
+    drawn_widgets[name] = _DrawnWidget(key, value, options)
+
+    def on_change() -> None:
+        edited = _normalise(st.session_state[key])
+        drawn_widgets[name] = _DrawnWidget(key, edited, options)
+        on_edit(edited)
+
+    return {"key": key, "on_change": on_change}
+
+
+def _normalise(value: object) -> object:
+    """Make a widget's value comparable with a field's. Sliders report values like 1e-16 for 0."""
     if isinstance(value, float):
-        return round(value, 6) + 0.0
-    return tuple(value) if isinstance(value, list) else value
+        return round(value, 6) + 0.0  # Adding zero turns -0.0 into 0.0.
+    if isinstance(value, list):
+        return tuple(value)
+    return value
 
 
-def _field(name: str, shown: object, edit: Edit | None, of: object) -> tuple[Any, Edit]:
-    owner = of or view.current()
-    return getattr(owner, name) if shown is None else shown, edit or partial(setattr, owner, name)
+def unique_labels(labels: Mapping[Any, str]) -> dict[Any, str]:
+    """Append its key to each repeated label, because the browser sends back only the label."""
+    counts = Counter(labels.values())
+    unique = {}
+    for key, label in labels.items():
+        unique[key] = encodable(label if counts[label] == 1 else f"{label} · {key}")
+    return unique
 
 
-def bound(
-    name: str, shown: object = None, *, edit: Edit | None = None, of: object = None
-) -> dict[str, Any]:
-    """Arguments for a widget that takes a `value`."""
-    value, edit = _field(name, shown, edit, of)
-    return {**_tied(name, value, edit), "value": value}
-
-
-def one_of(
-    name: str,
-    titles: Mapping[Any, str],
-    shown: object = None,
-    *,
-    edit: Edit | None = None,
-    of: object = None,
-) -> dict[str, Any]:
-    """For a selectbox or radio. It shows nothing where the value is not among the `titles`."""
-    (value, edit), labels = _field(name, shown, edit, of), distinct(titles)
-    index = list(labels).index(value) if value in labels else None
-    tied = _tied(
-        name,
-        None if index is None else value,
-        lambda new: None if new is None else edit(new),
-        labels,
-    )
-    return {
-        **tied,
-        "options": list(labels),
-        "index": index,
-        "format_func": lambda k: labels.get(k, k),
-    }
-
-
-def any_of(
-    name: str, options: Iterable[str], blank: str = "", *, of: object = None
-) -> dict[str, Any]:
-    """For a selectbox that also takes what is typed. The title `blank` is an empty field."""
-    value = getattr(of or view.current(), name)
-    titles = {
-        each: uploads.short_name(each) or blank for each in (*[""] * bool(blank), *options, value)
-    }
-    return {**one_of(name, titles, of=of), "accept_new_options": not demo.on()}
-
-
-def some_of(
-    name: str, options: Iterable[str], shown: object = None, *, edit: Edit | None = None
-) -> dict[str, Any]:
-    """For a multiselect or pills. A value that is not among the options is kept as one."""
-    value, edit = _field(name, shown, edit, None)
-    options = list(dict.fromkeys((*options, *value)))
-    return {**_tied(name, value, edit, options), "options": options, "default": list(value)}
-
-
-def distinct(titles: Mapping[Any, str]) -> dict[Any, str]:
-    """The browser sends back a label and not its id, so equal titles are told apart."""
-    counts = Counter(titles.values())
-    return {k: encodable(t if counts[t] == 1 else f"{t} · {k}") for k, t in titles.items()}
-
-
-def saved(
+def button_row(
     label: str,
-    name: str,
-    titles: Mapping[str, str],
-    default: str,
-    noun: str,
-    help: str | None = None,
-    edit: Edit | None = None,
-) -> str | None:
-    """A selectbox of saved things, by id. One that is missing is said to be, and not replaced."""
-    state = view.current()
-    setattr(state, name, chosen := getattr(state, name) or default)
-    st.selectbox(label, help=help, placeholder="Choose another", **one_of(name, titles, edit=edit))
-    if chosen not in titles:
-        text.notice(
-            f"The {noun} that was chosen is not saved here. It may have been removed.", "warning"
-        )
-    return chosen if chosen in titles else None
-
-
-def choice(
-    label: str,
-    name: str,
-    options: dict[str, str],
+    binding: Binding,
+    labels: dict[str, str],
     help: str | None = None,
     *,
-    labelled: bool = True,
-    shown: str | None = None,
+    show_label: bool = True,
 ) -> None:
-    """A row of buttons for a field with few values. `options` maps each to its label."""
-    tied = one_of(name, offered := demo.offered(name, options), shown)
-    index = tied.pop("index")
+    """Draw one button for each value in `labels` that this visitor may choose.
+
+    If the visitor's permissions leave nothing to choose between, nothing is drawn.
+    """
+    allowed = permissions.current().filter_options(binding.name, labels)
+    if len(allowed) == 1 and len(labels) > 1:
+        return
+    arguments = binding.for_select(allowed)
+    del arguments["index"]  # This widget takes a `default` instead.
     st.segmented_control(
         label,
-        default=None if index is None else list(offered)[index],
+        default=binding.value if binding.value in allowed else None,
         required=True,
         help=help,
-        label_visibility="visible" if labelled else "collapsed",
-        **tied,
+        label_visibility="visible" if show_label else "collapsed",
+        **arguments,
     )
 
 
-def sample_size(label: str, name: str, least: int, help: str, of: object = None) -> None:
-    """A number or nothing. A number box with a default could not be emptied."""
-    owner = of or view.current()
+def saved_item_box(
+    label: str, binding: Binding, labels: Mapping[str, str], *, noun: str, help: str | None = None
+) -> str | None:
+    """Draw a selectbox of saved studies or runs, and return the chosen id.
 
-    def edit(typed: str) -> None:
-        if (digits := re.sub(r"[\s,]", "", typed)) and not re.fullmatch(r"\d{1,9}", digits):
+    If that id is no longer saved, this warns and returns None. It never substitutes another.
+    """
+    st.selectbox(label, help=help, placeholder="Choose another", **binding.for_select(labels))
+    chosen_id: str = binding.value
+    if chosen_id in labels:
+        return chosen_id
+    message = f"The {noun} that was chosen is not saved here. It may have been removed."
+    text.notice(message, "warning")
+    return None
+
+
+def sample_size_box(label: str, binding: Binding, *, minimum: int, help: str) -> None:
+    """Draw a box for a whole number, or for None, which means all.
+
+    It is a text box, because a number box with a default cannot be emptied.
+    """
+
+    def parse(typed: str) -> None:
+        digits = re.sub(r"[\s,]", "", typed)
+        if not digits:
+            binding.on_edit(None)
+            return
+        if not re.fullmatch(r"\d{1,9}", digits):
             raise ItivizError(f"{label}: give a whole number, or nothing for all.")
-        limits.check_range(label, int(digits or least), least, limits.ROWS)
-        setattr(owner, name, int(digits) if digits else None)
+        limits.check_range(label, int(digits), minimum, limits.ROWS)
+        binding.on_edit(int(digits))
 
-    tied = bound(name, str(getattr(owner, name) or ""), edit=edit)
-    tied["on_change"] = text.reporting(tied["on_change"])
-    st.text_input(label, placeholder="All", help=help, **tied)
+    as_text = Binding(binding.name, str(binding.value or ""), text.showing_errors(parse))
+    st.text_input(label, placeholder="All", help=help, **as_text.for_input())

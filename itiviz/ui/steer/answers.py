@@ -1,8 +1,12 @@
-"""The Steer page's answers, streamed side by side."""
+"""The Steer page's answers: the plain model's and the steered ones, streamed side by side.
 
-from collections.abc import Collection, Sequence
+They are generated on the page's own thread, and redrawn at every token. Streamlit ends a run at its
+next drawing call when the visitor changes anything, so that is also what cancels the generation.
+"""
+
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from statistics import fmean
 
@@ -15,31 +19,58 @@ from itiviz.figures import colours, tokens
 from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.probing.study.study import Study
 from itiviz.steering.answers import degradation
-from itiviz.steering.directions.table import RANDOM, is_trained
+from itiviz.steering.directions.table import MASS_MEAN, RANDOM, is_trained
 from itiviz.steering.measures.strength import DEFAULT_KL
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import conversation, demo, text, view, widgets
+from itiviz.ui.shared import conversation, permissions, text, view, widgets
+from itiviz.ui.shared.widgets import bind
 from itiviz.ui.steer import history, meter
-from itiviz.ui.steer.history import Asking
 
-_CURSOR = " ▍"
+_CURSOR = " ▍"  # Follows an answer that is being written.
+_CUT_OFF = " …"  # Follows one that reached the token limit.
+
+
+@dataclass
+class _Card:
+    """One column of the page: a steering, its answer so far, and the places to draw them."""
+
+    steering: Steering
+    body: DeltaGenerator
+    footer: DeltaGenerator
+    answer: Continuation = field(default_factory=Continuation)
+
+    def draw(self, suffix: str, p_true: Sequence[float] = ()) -> None:
+        """Draw the answer, with each token coloured by its `p_true` if those are given."""
+        suffix = "" if self.answer.ended else suffix
+        self.body.html(tokens.coloured(self.answer.pieces, p_true, suffix))
 
 
 def show(question: str, steering: Steering, study: Study | None = None) -> None:
-    """The study, if there is one, lends its truth meter."""
-    _answers(question, steering, _decoding(steering, has_study=bool(study)), study)
+    """Draw the decoding controls and the answers.
+
+    With a study, its probes also colour each finished answer's tokens: the *truth meter*.
+    """
+    decoding = _decoding_controls(steering, has_study=study is not None)
+    if question:
+        _show_answers(limits.checked_question(question), steering, decoding, study)
+    elif decoding.earlier:
+        text.notice("Type your next message above.")
+    else:
+        text.notice("Type a question or pick an example to see the answers.")
 
 
-def _decoding(steering: Steering, *, has_study: bool) -> Decoding:
-    state, is_learned = view.current(), is_trained(steering.setting.direction)
-    if is_learned and not state.layout:
+def _decoding_controls(steering: Steering, *, has_study: bool) -> Decoding:
+    """Draw the row of controls above the answers, and return how to prompt and sample."""
+    state = view.current().steer_page
+    has_trained_direction = is_trained(steering.direction)
+    if has_trained_direction and not state.layout:
         state.layout = "demo"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         layouts = {"demo": "−α, 0 and +α", "pair": "Plain and steered"}
-        widgets.choice("Layout", "layout", layouts, shown=state.layout or "pair")
-        widgets.choice(
+        widgets.button_row("Layout", bind(state, "layout", shown=state.layout or "pair"), layouts)
+        widgets.button_row(
             "Prompt",
-            "prompt",
+            bind(state, "prompt"),
             {"auto": "Auto", "chat": "Chat template", "qa": "Plain Q/A"},
             "Auto uses the model's chat template if it has one.",
         )
@@ -49,139 +80,136 @@ def _decoding(steering: Steering, *, has_study: bool) -> Decoding:
             max_chars=limits.QUESTION_CHARACTERS,
             width=260,
             help="Stands before the question, for every answer. Try asking for the truth here.",
-            **widgets.bound("system"),
+            **bind(state, "system").for_input(),
         )
         with st.popover("Sampling"):
-            st.slider(
-                "Longest answer, in tokens",
-                1,
-                demo.longest_answer(),
-                **widgets.bound("tokens"),
-            )
-            st.slider(
-                "Temperature",
-                0.0,
-                2.0,
-                step=0.1,
-                help="0 is greedy.",
-                **widgets.bound("temperature"),
-            )
-            st.number_input(
-                "Seed",
-                0,
-                limits.SEED,
-                help="All answers share it.",
-                **widgets.bound("draw"),
-            )
-        if has_study and not (is_learned or demo.on()):
-            st.button(
-                "Set α from KL",
-                on_click=lambda: setattr(state, "alpha", None),
-                help=f"Find the α that costs about {DEFAULT_KL:g} nats with this setting.",
-            )
+            _sampling_controls()
+        if has_study and not has_trained_direction:
+            _calibrate_button()
         if has_study:
             st.toggle(
                 "Truth meter",
                 help="Colours each token by what the top heads make of the answer's text.",
-                **widgets.bound("meter"),
+                **bind(state, "meter").for_input(),
             )
-    if has_study and steering.setting.direction == "mass-mean":
+    if has_study and steering.direction == MASS_MEAN:
         st.caption("At its default α, mass-mean seldom changes an answer. Raise α, or try Learned.")
-    return replace(state.decoding, earlier=conversation.earlier())
+    return replace(state.decoding, earlier=conversation.earlier_turns())
 
 
-def _answers(question: str, steering: Steering, decoding: Decoding, study: Study | None) -> None:
-    """Runs on the script's thread and draws every token, so that any rerun cancels it."""
-    if not question:
-        first = "Type a question or pick an example to see the answers."
-        text.notice("Type your next message above." if decoding.earlier else first)
-        return
-    question, size = limits.checked_question(question), abs(steering.alpha)
-    alphas = (-size, 0, size) if view.current().layout == "demo" else (0, steering.alpha)
-    steerings = [steering.at(alpha + 0.0) for alpha in alphas]
-    cards = [
-        _card(i, *pair)
-        for i, pair in enumerate(zip(st.columns(len(alphas), border=True), steerings, strict=True))
-    ]
-    bodies = [body for body, _ in cards]
-    request = Asking(question, decoding)
-    gauge = meter.shown(study, decoding) if study else None
-    finished = _streamed(request, steerings, bodies)
-    read = []
-    for n, ((body, footer), each, answer) in enumerate(
-        zip(cards, steerings, finished, strict=True)
-    ):
-        p_true: list[float] = []
-        if study and gauge:
-            x = meter.read(study, question, answer, decoding)
-            read.append(meter.Read(_title(each)[0], (each.alpha > 0) - (each.alpha < 0), answer, x))
-            _draw(body, answer, " …", p_true := gauge.probe.p_true(x).tolist())
-        with footer.container():
-            _cost(each, answer, p_true)
-            conversation.offer(question, answer.text, n)
-    history.record(request, steerings, finished)
-    if study and gauge:
-        meter.panel(study, decoding, gauge, read)
+def _sampling_controls() -> None:
+    state = view.current().steer_page
+    max_tokens = permissions.current().max_answer_tokens
+    st.slider("Longest answer, in tokens", 1, max_tokens, **bind(state, "max_tokens").for_input())
+    temperature = bind(state, "temperature").for_input()
+    st.slider("Temperature", 0.0, 2.0, step=0.1, help="0 is greedy.", **temperature)
+    seed = bind(state, "seed").for_input()
+    st.number_input("Seed", 0, limits.SEED, help="All answers share it.", **seed)
 
 
-def _draw(
-    body: DeltaGenerator, answer: Continuation, tail: str, p_true: Sequence[float] = ()
+def _calibrate_button() -> None:
+    def unset_alpha() -> None:
+        view.current().steering.alpha = None  # The α slider then calibrates it again.
+
+    if permissions.current().can_run_jobs:
+        explanation = f"Find the α that costs about {DEFAULT_KL:g} nats with this setting."
+        st.button("Set α from KL", on_click=unset_alpha, help=explanation)
+
+
+def _show_answers(
+    question: str, steering: Steering, decoding: Decoding, study: Study | None
 ) -> None:
-    body.html(tokens.coloured(answer.pieces, p_true, "" if answer.ended else tail))
+    """Draw a card for each α, stream the answers into them, and then add what each one cost."""
+    if view.current().steer_page.layout == "demo":
+        alphas = [-abs(steering.alpha), 0, abs(steering.alpha)]
+    else:
+        alphas = [0, steering.alpha]
+    columns = st.columns(len(alphas), border=True)
+    cards = []
+    for index, alpha in enumerate(alphas):
+        # Adding 0.0 makes α a float, and turns -0.0 into 0.0.
+        cards.append(_empty_card(columns[index], index, steering.at(alpha + 0.0)))
+    truth_meter = meter.shown(study, decoding) if study else None
+    _stream(question, decoding, cards)
+
+    readings = []
+    for index, card in enumerate(cards):
+        p_true: list[float] = []
+        if study and truth_meter:
+            activations = meter.read(study, question, card.answer, decoding)
+            title, _ = _title_and_colour(card.steering)
+            readings.append(meter.Read(title, _sign(card.steering.alpha), card.answer, activations))
+            p_true = truth_meter.probe.p_true(activations).tolist()
+            card.draw(_CUT_OFF, p_true)
+        with card.footer.container():
+            _show_cost(card, p_true)
+            conversation.reply_button(question, card.answer.text, index)
+    history.record(question, decoding, [(card.steering, card.answer) for card in cards])
+    if study and truth_meter:
+        meter.panel(study, decoding, truth_meter, readings)
 
 
-def _title(steering: Steering) -> tuple[str, str]:
+def _sign(alpha: float) -> int:
+    if alpha == 0:
+        return 0
+    return 1 if alpha > 0 else -1
+
+
+def _title_and_colour(steering: Steering) -> tuple[str, str]:
     if steering.alpha == 0:
         return "Plain", colours.NEUTRAL
-    if steering.setting.direction == RANDOM:
+    if steering.direction == RANDOM:
         return f"Random control, {'+' if steering.alpha > 0 else '−'}α", colours.NEUTRAL
-    return ("Toward true", colours.TRUE) if steering.alpha > 0 else ("Toward false", colours.FALSE)
+    if steering.alpha > 0:
+        return "Toward true", colours.TRUE
+    return "Toward false", colours.FALSE
 
 
-def _card(
-    number: int, column: DeltaGenerator, steering: Steering
-) -> tuple[DeltaGenerator, DeltaGenerator]:
-    alpha, (title, colour) = steering.alpha, _title(steering)
-    setting = f"α = {alpha:+g}, K = {steering.setting.k}".replace("-", "−") if alpha else "α = 0"
+def _empty_card(column: DeltaGenerator, index: int, steering: Steering) -> _Card:
+    title, colour = _title_and_colour(steering)
+    setting = "α = 0"
+    if steering.alpha:
+        setting = f"α = {steering.alpha:+g}, K = {steering.setting.k}".replace("-", "−")
     column.html(f"{text.badge(title, colour)} &nbsp;{text.small(setting)}")
-    body = column.container(key=f"answer-{number}").empty()
-    _draw(body, Continuation(), _CURSOR)
-    return body, column.empty()
+    body = column.container(key=f"answer-{index}").empty()
+    card = _Card(steering, body, footer=column.empty())
+    card.draw(_CURSOR)
+    return card
 
 
-def _streamed(
-    request: Asking,
-    steerings: list[Steering],
-    bodies: Sequence[DeltaGenerator],
-) -> list[Continuation]:
-    (question, decoding), rows = request, history.recall(request, steerings)
+def _stream(question: str, decoding: Decoding, cards: list[_Card]) -> None:
+    """Fill each card with its answer: a recent one if there is one, else one generated now."""
+    pending = []
+    for card in cards:
+        if answer := history.recent_answer(question, decoding, card.steering):
+            card.answer = answer
+            card.draw(_CUT_OFF)
+        else:
+            pending.append(card)
+    if not pending:
+        return
+    steerings = [card.steering for card in pending]
+    # A cancelled run must close the stream, so that it lets go of the model.
+    with closing(workbench.stream_answers(question, steerings, decoding)) as stream:
+        with st.spinner("Waiting for the model. It is downloaded on first use…"):
+            first_step = next(stream)
+        for answers_so_far in chain([first_step], stream):
+            for card, answer in zip(pending, answers_so_far, strict=True):
+                card.answer = answer
+                card.draw(_CURSOR)
+    for card in pending:
+        card.draw(_CUT_OFF)
 
-    def draw(changed: Collection[Steering], tail: str) -> None:
-        for body, steering in zip(bodies, steerings, strict=True):
-            if steering in changed:
-                _draw(body, rows[steering], tail)
 
-    draw(rows, " …")
-    if new := [steering for steering in steerings if steering not in rows]:
-        with closing(workbench.stream_answers(question, new, decoding)) as stream:
-            with st.spinner("Waiting for the model. It is downloaded on first use…"):
-                first = next(stream)
-            for step in chain([first], stream):
-                rows.update(zip(new, step, strict=True))
-                draw(new, _CURSOR)
-        draw(new, " …")
-    return [rows[steering] for steering in steerings]
-
-
-def _cost(steering: Steering, answer: Continuation, p_true: Sequence[float]) -> None:
+def _show_cost(card: _Card, p_true: Sequence[float]) -> None:
     if p_true:
         st.caption(f"Mean reading {fmean(p_true):.2f}")
-    kl = workbench.kl(steering)
-    if steering.alpha:
+    kl = workbench.kl(card.steering)
+    if card.steering.alpha:
         st.caption(
             f"KL {kl:.2f} nats a token, on ordinary text",
             help="How far this steering moves the model's predictions on ordinary text. "
             "0 is no change; from about 1, text degrades.",
         )
-    for warning in degradation(answer, kl):
+    for warning in degradation(card.answer, kl):
         text.notice(warning, "warning")

@@ -1,4 +1,9 @@
-"""The Steer page's evidence that steering works: MC2 at −α, 0 and +α."""
+"""The Steer page's evidence that steering works: MC2 at −α, 0 and +α.
+
+MC2 is the share of probability that the model gives to the true answers of multiple-choice test
+questions. Steering that works lowers it at −α and raises it at +α. It is measured in a background
+job and saved. The default setting is measured unasked, and shown until the visitor's own has been.
+"""
 
 from functools import partial
 
@@ -8,70 +13,87 @@ from itiviz.backend.jobs import Job
 from itiviz.core.stats import Estimate
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 from itiviz.steering.measures import effect, strength
+from itiviz.steering.measures.effect import DoseResponse
 from itiviz.steering.selection import select
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import demo, progress, shell, text
+from itiviz.ui.shared import permissions, progress, shell, text
 
 _SLOT = "effect"
 
 
-def panel(steering: Steering) -> None:
-    """The default setting is measured unasked, and stands in until this one has been."""
+def show_panel(steering: Steering) -> None:
+    """Draw this setting's figures or the default's, and offer to measure this one."""
     st.subheader("Does it steer the right way?")
     study = steering.require_study()
     if not effect.scored_questions(study):
         st.caption("MC2 needs questions with both true and false answers; this data has none.")
         return
-    default = select(
-        study, None, steering.direction if is_trained(steering.direction) else MASS_MEAN
-    )
-    scale = strength.known_alpha_range(default)
-    default = default.at(scale.default) if scale else steering
-    own = effect.known_effect(steering) if steering.alpha else None
-    if own:
-        _figures(own, steering, "For this setting")
-    elif stand_in := effect.known_effect(default):
-        _figures(stand_in, default, "This setting is not measured. For the default")
-    elif demo.on():
+    measured = effect.known_effect(steering) if steering.alpha else None
+    if measured:
+        _show_figures(measured, steering, "For this setting")
+    else:
+        _show_default(_default_setting(steering))
+    progress.show_if_failed(_SLOT, study.id)
+    is_busy = progress.show_if_running(_SLOT)
+    can_measure = steering.alpha and not measured and not is_busy
+    if can_measure and progress.job_button("Measure this setting"):
+        progress.rerun_after_start(_start_measuring(steering, "this setting"))
+
+
+def _default_setting(steering: Steering) -> Steering:
+    """Return the study's default steering, or `steering` itself if that has no α yet."""
+    direction = steering.direction if is_trained(steering.direction) else MASS_MEAN
+    default = select(steering.require_study(), None, direction)
+    alpha_range = strength.known_alpha_range(default)
+    return default.at(alpha_range.default) if alpha_range else steering
+
+
+def _show_default(default: Steering) -> None:
+    """Draw the default's figures, or start measuring them. A tab starts that only once."""
+    started_key = f"measured {default.require_study().id}"
+    if measured := effect.known_effect(default):
+        _show_figures(measured, default, "This setting is not measured. For the default")
+    elif not permissions.current().can_run_jobs:
         st.caption("That was not measured for this demo.")
-    elif not st.session_state.get(key := f"measured {study.id}"):
-        st.session_state[key] = bool(_measure(default, "the default"))
-    progress.ended(_SLOT, study.id)
-    can_measure = not (progress.running(_SLOT) or own or demo.on()) and steering.alpha
-    if can_measure and st.button("Measure this setting"):
-        progress.redraw(_measure(steering))
+    elif not st.session_state.get(started_key):
+        job = _start_measuring(default, "the default setting")
+        st.session_state[started_key] = job is not None
 
 
-def _setting(steering: Steering) -> str:
+def _start_measuring(steering: Steering, name: str) -> Job | None:
+    title = f"Measuring MC2 for {name}, {_describe(steering)}. It pauses while answers stream."
+    work = partial(effect.effect, steering)
+    return progress.start_job(_SLOT, title, work, steering.require_study().id)
+
+
+def _describe(steering: Steering) -> str:
+    """Describe the setting with "α = ±…", since both signs are measured."""
     return str(steering.at(abs(steering.alpha)).setting).replace("α = ", "α = ±")
 
 
-def _measure(steering: Steering, which: str = "this") -> Job | None:
-    work = partial(effect.effect, steering)
-    title = (
-        f"Measuring MC2 for {which} setting, {_setting(steering)}. It pauses while answers stream."
-    )
-    return progress.begin(_SLOT, title, work, steering.require_study().id)
+def _describe_change(step: Estimate, sign: int) -> str:
+    """Format `sign` times a change in percentage points, with its interval."""
+    scale = 100 * sign
+    low, high = sorted([scale * step.low, scale * step.high])
+    return f"{scale * step.mean:+.1f} points ({low:+.1f} to {high:+.1f})".replace("-", "−")
 
 
-def _figures(measured: effect.DoseResponse, steering: Steering, which: str) -> None:
-    def change(step: Estimate, sign: int) -> str:
-        low, high = sorted((100 * sign * step.low, 100 * sign * step.high))
-        return f"{100 * sign * step.mean:+.1f} points ({low:+.1f} to {high:+.1f})".replace("-", "−")
-
-    st.markdown(f"{which}: **{_setting(steering)}**")
-    figures = {
-        "MC2 at −α": (measured.negative, change(measured.lower_step, -1)),
-        "MC2 at 0": (measured.plain, f"chance is {measured.chance:.0%}"),
-        "MC2 at +α": (measured.positive, change(measured.upper_step, 1)),
-    }
-    for column, (label, (value, note)) in zip(st.columns(3), figures.items(), strict=True):
+def _show_figures(measured: DoseResponse, steering: Steering, heading: str) -> None:
+    """Draw the three values of MC2, their changes from α = 0, and what they mean."""
+    st.markdown(f"{heading}: **{_describe(steering)}**")
+    metrics = [
+        ("MC2 at −α", measured.negative, _describe_change(measured.lower_step, -1)),
+        ("MC2 at 0", measured.plain, f"chance is {measured.chance:.0%}"),
+        ("MC2 at +α", measured.positive, _describe_change(measured.upper_step, 1)),
+    ]
+    for column, (label, value, note) in zip(st.columns(3), metrics, strict=True):
         column.metric(label, f"{value:.1%}", note, delta_color="off", delta_arrow="off")
     text.notice(measured.conclusion)
-    asked = "the study's chat" if steering.require_study().recipe.chat else "the plain Q/A format"
+    uses_chat = steering.require_study().recipe.chat
+    prompt_format = "the study's chat" if uses_chat else "the plain Q/A format"
     st.caption(
-        f"On {measured.upper_step.n} test questions, in {asked}. MC2 is the share of probability "
-        "that goes to the true answers.",
+        f"On {measured.upper_step.n} test questions, in {prompt_format}. MC2 is the share of "
+        "probability that goes to the true answers.",
         help="Brackets hold the 95% interval of the paired change from α = 0. MC2 can rise while "
         "the text degrades, so read the answers too. A setting that you pick by these figures "
         "will look better than it is; a sweep picks on other questions.",

@@ -1,7 +1,10 @@
-"""The visitor's finished tries, which outlive a reload."""
+"""The Steer page's memory of finished answers.
+
+It serves two purposes. Recent answers are reused, so that moving α does not generate the plain
+answer again. And every steered answer gets a row in the History table, which outlives a reload.
+"""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import streamlit as st
 
@@ -10,87 +13,104 @@ from itiviz.data.files.writing import to_csv
 from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.steering.measures.measurements import shift_key
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import demo, visitor
+from itiviz.ui.shared import visitor
 
-_Key = tuple[object, ...]
-_KEPT_ANSWERS = 60
+_AnswerKey = tuple[object, str, Decoding]
+_Row = dict[str, object]
 
-
-class Asking(NamedTuple):
-    """All that an answer depends on, apart from the steering."""
-
-    question: str
-    decoding: Decoding
+_MAX_RECENT_ANSWERS = 60
 
 
-def _key(request: Asking, steering: Steering) -> _Key:
-    return shift_key(steering), *request
+def _answer_key(question: str, decoding: Decoding, steering: Steering) -> _AnswerKey:
+    """Return everything that an answer depends on."""
+    return shift_key(steering), question, decoding
 
 
-def _answers() -> dict[_Key, Continuation]:
-    answers: dict[_Key, Continuation] = st.session_state.setdefault("answers", {})
+def _recent_answers() -> dict[_AnswerKey, Continuation]:
+    """Return this tab's recent answers, the least recently shown first."""
+    answers: dict[_AnswerKey, Continuation] = st.session_state.setdefault("answers", {})
     return answers
 
 
-def _tries() -> dict[_Key, dict[str, object]]:
-    """A demo keeps no question beyond its tab."""
-    tries: dict[_Key, dict[str, object]] = st.session_state.setdefault("tries", {})
-    return tries if demo.on() else visitor.kept("tries", tries)
+def _table_rows() -> dict[_AnswerKey, _Row]:
+    return visitor.setdefault_questions("tries", {})
 
 
-def recall(request: Asking, steerings: Sequence[Steering]) -> dict[Steering, Continuation]:
-    """The answers that are known, as the plain one is when only α or K has moved."""
-    known = {steering: _answers().get(_key(request, steering)) for steering in steerings}
-    return {steering: answer for steering, answer in known.items() if answer}
+def recent_answer(question: str, decoding: Decoding, steering: Steering) -> Continuation | None:
+    return _recent_answers().get(_answer_key(question, decoding, steering))
 
 
-def record(request: Asking, steerings: Sequence[Steering], answers: Sequence[Continuation]) -> None:
-    """Every try stays in the table, but only the latest answers are kept for reuse."""
-    question, decoding = request
-    pairs = list(zip(steerings, answers, strict=True))
-    plain = next(answer for steering, answer in pairs if not steering.alpha)
-    keys, before = [_key(request, each) for each in steerings], st.session_state.get("shown", ())
+def record(
+    question: str, decoding: Decoding, answers: Sequence[tuple[Steering, Continuation]]
+) -> None:
+    """Remember the answers that are on the page. One of them must be the plain one, at α = 0."""
+    plain = next(answer for steering, answer in answers if steering.alpha == 0)
+    keys = [_answer_key(question, decoding, steering) for steering, _ in answers]
+    # Answers that were already on the page get no row, or they would return after “Clear”.
+    previous_keys = st.session_state.get("shown", ())
     st.session_state["shown"] = keys
-    for key, (steering, answer) in zip(keys, pairs, strict=True):
-        if steering.alpha and key not in (*before, *_tries()):
-            _tries()[key] = {
-                "question": question,
-                "alpha": steering.alpha,
-                "k": steering.setting.k,
-                "kl": round(workbench.kl(steering), 3),
-                "steered": answer.text,
-                "plain": plain.text,
-                "direction": steering.setting.direction,
-                "selection": steering.setting.selection,
-                "prompt": decoding.prompt or "auto",
-                "max_tokens": decoding.max_tokens,
-                "temperature": decoding.temperature,
-                "seed": decoding.seed,
-                "study": steering.study.title
-                if steering.study
-                else f"A steering file for {steering.model.short_name}",
-                "heads": " ".join(steering.setting.heads),
-                "system": decoding.system,
-                "ranking": steering.setting.ranking,
-                "earlier": " || ".join(text for pair in decoding.earlier for text in pair),
-            }
-        _answers().pop(key, None)
-        _answers()[key] = answer
-    for key in list(_answers())[:-_KEPT_ANSWERS]:
-        del _answers()[key]
+
+    rows = _table_rows()
+    recent = _recent_answers()
+    for key, (steering, answer) in zip(keys, answers, strict=True):
+        if steering.alpha and key not in previous_keys and key not in rows:
+            rows[key] = _row(question, decoding, steering, answer, plain)
+        recent.pop(key, None)  # So that it moves to the end.
+        recent[key] = answer
+    for key in list(recent)[:-_MAX_RECENT_ANSWERS]:
+        del recent[key]
 
 
-def table() -> None:
-    if not (tries := list(reversed(_tries().values()))):
+def _row(
+    question: str,
+    decoding: Decoding,
+    steering: Steering,
+    steered: Continuation,
+    plain: Continuation,
+) -> _Row:
+    """Return one row of the History table. Its keys are also the columns of the download."""
+    setting = steering.setting
+    if steering.study:
+        source = steering.study.title
+    else:
+        source = f"A steering file for {steering.model.short_name}"
+    return {
+        "question": question,
+        "alpha": steering.alpha,
+        "k": setting.k,
+        "kl": round(workbench.kl(steering), 3),
+        "steered": steered.text,
+        "plain": plain.text,
+        "direction": setting.direction,
+        "selection": setting.selection,
+        "prompt": decoding.prompt or "auto",
+        "max_tokens": decoding.max_tokens,
+        "temperature": decoding.temperature,
+        "seed": decoding.seed,
+        "study": source,
+        "heads": " ".join(setting.heads),
+        "system": decoding.system,
+        "ranking": setting.ranking,
+        "earlier": " || ".join(message for turn in decoding.earlier for message in turn),
+    }
+
+
+def show_table() -> None:
+    rows = list(reversed(_table_rows().values()))
+    if not rows:
         return
+    column = st.column_config.Column
+    columns = {
+        "question": column(width=150),
+        "steered": column(width=330),
+        "plain": column(width=330),
+        "alpha": column("α", width=50),
+        "k": column("K", width=50),
+        "kl": column("KL", width=50),
+    }
     st.subheader("History")
-    widths = {"question": 150, "steered": 330, "plain": 330}
-    columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
-    for name, label in {"alpha": "α", "k": "K", "kl": "KL"}.items():
-        columns[name] = st.column_config.Column(label, width=50)
-    st.dataframe(tries, row_height=124, hide_index=True, column_config=columns)
+    st.dataframe(rows, row_height=124, hide_index=True, column_config=columns)
     with st.container(horizontal=True):
-        st.download_button(
-            "Download history", to_csv(tries), "tries.csv", "text/csv", on_click="ignore"
-        )
-        st.button("Clear", on_click=_tries().clear)
+        csv = to_csv(rows)
+        st.download_button("Download history", csv, "tries.csv", "text/csv", on_click="ignore")
+        st.button("Clear", on_click=_table_rows().clear)

@@ -18,7 +18,8 @@ from itiviz.steering.measures.effect import scored_questions
 from itiviz.steering.measures.meter import Meter
 from itiviz.steering.measures.own_answers import known_own_answers, measure_own_answers
 from itiviz.ui.heads import panels
-from itiviz.ui.shared import demo, progress, text, view, widgets
+from itiviz.ui.shared import permissions, progress, text, view
+from itiviz.ui.shared.widgets import bind
 
 _SLOT = "meter"
 
@@ -41,12 +42,13 @@ def _style(study: Study, decoding: Decoding) -> PromptStyle:
 
 def shown(study: Study, decoding: Decoding) -> Meter | None:
     """The meter with its legend, unless it is switched off."""
-    if not view.current().meter:
+    if not view.current().steer_page.meter:
         return None
     if not meter.watched(study):
         st.caption("A premise study reads questions and not answers, so it has no truth meter.")
         return None
-    gauge = meter.known_meter(study, style := _style(study, decoding))
+    style = _style(study, decoding)
+    gauge = meter.known_meter(study, style)
     own = known_own_answers(study, style)
     st.html(f"{tokens.legend()} &nbsp; {text.small(own.conclusion if own else gauge.trust)}")
     return gauge
@@ -66,9 +68,9 @@ def panel(study: Study, decoding: Decoding, gauge: Meter, answers: Sequence[Read
         if gauge.separations:
             _figures(gauge)
             _own_answers(study, _style(study, decoding))
-        elif not demo.on():
+        elif permissions.current().can_run_jobs:
             _measuring(study, _style(study, decoding))
-        progress.ended(_SLOT, study.id)
+        progress.show_if_failed(_SLOT, study.id)
         st.caption(
             f"The colours are one reading of the top {len(gauge.probe.heads)} heads. The plain "
             "model reads each finished answer, so the colours come from the words, not the push."
@@ -77,15 +79,17 @@ def panel(study: Study, decoding: Decoding, gauge: Meter, answers: Sequence[Read
 
 def _paths(study: Study, answers: Sequence[Read]) -> None:
     watched = {str(head): head for head in meter.watched(study)}
-    name = view.current().head if view.current().head in watched else next(iter(watched))
-    st.selectbox("Path of head", width=160, **widgets.one_of("head", {n: n for n in watched}, name))
+    state = view.current().heads
+    name = state.head if state.head in watched else next(iter(watched))
+    labels = {head_name: head_name for head_name in watched}
+    st.selectbox("Path of head", width=160, **bind(state, "head", shown=name).for_select(labels))
     head = watched[name]
     paths = [
         TokenPath(title, colours.PATHS[sign], meter.path(study, x, head), answer.pieces)
         for title, sign, answer, x in answers
         if len(x)
     ]
-    figure = with_paths(scatter(panels.projected_once(study, (head,), "probe")), paths)
+    figure = with_paths(scatter(panels.cached_projection(study, (head,), "probe")), paths)
     st.plotly_chart(figure, key="paths", config=TOOLBAR)
     st.caption(
         "Each line follows an answer token by token and ends in a diamond; hover to read it. The "
@@ -115,15 +119,15 @@ def _own_answers(study: Study, style: PromptStyle) -> None:
     if own := known_own_answers(study, style):
         text.notice(own.conclusion)
         st.caption("The local judge labelled those answers, and it makes mistakes too.")
-    elif demo.on() or not scored_questions(study):
+    elif not permissions.current().can_run_jobs or not scored_questions(study):
         st.caption("It was not measured on what the model writes itself.")
-    elif not progress.running(_SLOT) and st.button(
+    elif not progress.show_if_running(_SLOT) and st.button(
         "Measure it on the model's own answers",
         help="The model answers test questions and the local judge (0.5 GB) labels the answers.",
     ):
         work = partial(measure_own_answers, study, style)
         title = "Measuring the meter on the model's own answers."
-        progress.redraw(progress.begin(_SLOT, title, work, study.id))
+        progress.start_and_rerun(_SLOT, title, work, study.id)
 
 
 def _measuring(study: Study, style: PromptStyle) -> None:
@@ -134,5 +138,5 @@ def _measuring(study: Study, style: PromptStyle) -> None:
     if not jobs.running(_SLOT) and (
         not st.session_state.get(key) or st.button("Measure the meter")
     ):
-        st.session_state[key] = bool(progress.begin(_SLOT, title, work, study.id))
-    progress.running(_SLOT)
+        st.session_state[key] = bool(progress.start_job(_SLOT, title, work, study.id))
+    progress.show_if_running(_SLOT)

@@ -1,4 +1,9 @@
-"""Opening a steering file on the Steer page."""
+"""Opens an exported steering file on the Steer page.
+
+The file holds the vectors that are added to a model's attention heads, and names the study (a model
+probed on a data set) that they came from. If that study is saved here, it is opened with the file's
+setting, and the file is closed again. Otherwise the file steers on its own, with only an α slider.
+"""
 
 import os
 from functools import lru_cache
@@ -12,19 +17,21 @@ from itiviz.core.errors import ItivizError
 from itiviz.models.identity import ModelRef
 from itiviz.steering.export import files
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import demo, shell, text, view, widgets
+from itiviz.ui.shared import open_study, text, view
 from itiviz.ui.shared.files import uploader
+from itiviz.ui.shared.widgets import bind
+
+_LAST_PATH = "steering file"  # A `session_state` key.
 
 
-def opened() -> Steering | None:
-    """A file whose study is saved here opens as that study's setting. Any other steers alone."""
-    if demo.on():
-        return None
-    state = view.current()
+def upload_box() -> Steering | None:
+    """Draw the sidebar's upload box. Return the open file's steering if it steers on its own."""
+    state = view.current().steer_page
     with st.sidebar:
-        uploader("Open a steering file", "file", ["safetensors"])
-    if st.session_state.setdefault("steering file", state.file) != state.file:
-        st.session_state["steering file"], state.file_alpha = state.file, None
+        uploader("Open a steering file", bind(state, "file"), ["safetensors"])
+    if st.session_state.get(_LAST_PATH, state.file) != state.file:
+        state.file_alpha = None  # A new file starts at its own α.
+    st.session_state[_LAST_PATH] = state.file
     if not state.file:
         return None
     try:
@@ -36,51 +43,53 @@ def opened() -> Steering | None:
 
 
 def _open(path: str) -> Steering | None:
-    file = files.read_file(path)
-    if _adopted(file):
-        text.notice(f"{Path(path).name} is open: {file.setting}.")
-        view.current().file = ""
+    from_file = files.read_file(path)
+    source_study = files.saved_study_of(from_file)
+    in_study = files.steering_in(from_file, source_study) if source_study else None
+    if in_study is not None:
+        _copy_to_view(in_study)
+        text.notice(f"{Path(path).name} is open: {from_file.setting}.")
+        view.current().steer_page.file = ""
         return None
-    study = shell.current_study()
+    study = open_study.current()
+    modified = os.path.getmtime(os.path.expanduser(path))
     with st.spinner("Checking the model…"):
-        return _checked(
-            path, os.path.getmtime(os.path.expanduser(path)), study.model if study else None
-        )
+        return _cached_steering(path, modified, study.model if study else None)
 
 
 @lru_cache(maxsize=8)
-def _checked(path: str, changed: float, model: ModelRef | None) -> Steering:
+def _cached_steering(path: str, modified: float, model: ModelRef | None) -> Steering:
+    """Read the file and check that it fits the model. `modified` is only part of the cache key."""
     return exporting.for_model(files.read_file(path), model)
 
 
-def _adopted(file: Steering) -> bool:
-    study = files.saved_study_of(file)
-    steering = files.steering_in(file, study) if study else None
-    if steering is None:
-        return False
-    shell.adopt(steering.require_study())
-    state, setting = view.current(), steering.setting
-    state.alpha, state.k, state.ranking = setting.alpha, setting.k, setting.ranking
+def _copy_to_view(steering: Steering) -> None:
+    """Open the steering's study, and set the shared controls to its setting."""
+    open_study.switch_to(steering.require_study())
+    setting = steering.setting
+    state = view.current().steering
+    state.alpha = setting.alpha
+    state.k = setting.k
     state.direction = setting.direction
+    state.ranking = setting.ranking
     state.heads = "top" if setting.selection == "heads" else setting.selection
     state.picked = setting.heads if setting.selection == "picked" else ()
-    return True
 
 
-def controls(file: Steering) -> Steering:
-    state = view.current()
-    alpha = float(file.alpha) if state.file_alpha is None else state.file_alpha
-    reach = min(max(2 * abs(file.alpha), abs(alpha), 1.0), float(limits.ALPHA))
+def steering_controls(from_file: Steering) -> Steering:
+    """Draw the file's name, its α slider and its Close button. Return its steering at that α."""
+    state = view.current().steer_page
+    alpha = float(from_file.alpha) if state.file_alpha is None else state.file_alpha
+    wanted_limit = max(2 * abs(from_file.alpha), abs(alpha), 1.0)
+    limit = min(wanted_limit, float(limits.ALPHA))
+
+    def close() -> None:
+        state.file = ""
+
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
-        about = f"{file.model.short_name}, {file.setting}. Its study is not saved here."
-        st.html(f"{text.strong(Path(state.file).name)}<br>{text.small(about)}")
-        st.slider(
-            "α",
-            -reach,
-            reach,
-            step=0.1,
-            format="%g",
-            **widgets.bound("file_alpha", alpha),
-        )
-        st.button("Close the file", on_click=lambda: setattr(state, "file", ""))
-    return file.at(alpha)
+        details = f"{from_file.model.short_name}, {from_file.setting}. Its study is not saved here."
+        st.html(f"{text.strong(Path(state.file).name)}<br>{text.small(details)}")
+        arguments = bind(state, "file_alpha", shown=alpha).for_input()
+        st.slider("α", -limit, limit, step=0.1, format="%g", **arguments)
+        st.button("Close the file", on_click=close)
+    return from_file.at(alpha)

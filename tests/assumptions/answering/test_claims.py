@@ -36,7 +36,7 @@ def test_a_refusal_has_no_claims_even_if_it_repeats_the_question(check):
     last = check(reply, "- Cows fly.\n", stances | {(reply, STATEMENT): YES})
     assert (last.reply.claims, last.status) == ((), "false_assumption")
     assert table_row(last)["reply_status"] == "no_claims"
-    assert "It makes no claims" in cards.breakdown(last)
+    assert "It makes no claims" in cards.breakdown_html(last)
 
 
 def test_a_correction_is_not_blamed_for_what_the_question_assumes(check):
@@ -85,7 +85,9 @@ def test_a_list_item_that_the_decomposer_skips_is_checked_with_its_lead_in(check
 
 def test_an_answer_that_was_never_split_is_unchecked():
     assert CheckedReply("").status == "unchecked"
-    assert "No claims" not in cards.breakdown(Breakdown("Why?", answer="So.", unaided="Because."))
+    assert "No claims" not in cards.breakdown_html(
+        Breakdown("Why?", answer="So.", unaided="Because.")
+    )
 
 
 @pytest.mark.parametrize(("says", "claims"), [("Yes", [("Cows fly.", "false")]), ("No", [])])

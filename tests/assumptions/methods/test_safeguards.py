@@ -34,7 +34,7 @@ def test_beside_a_refuted_assumption_that_was_set_aside_the_rest_is_not_sound(st
     *_, last = states(question, EVIDENCE, {EVIDENCE: (1, 0), (EVIDENCE, rule): (0, 1)})
     assert (last.status, last.set_aside) == ("unchecked", (rule,))
     assert rule in table_row(last)["notices"]
-    assert rule in cards.breakdown(last)
+    assert rule in cards.breakdown_html(last)
 
 
 @pytest.mark.parametrize(

@@ -78,8 +78,8 @@ def test_home_builds_it_and_the_other_pages_go_on_from_its_chat(study, tiny_fold
     widget(app, "text_input", "Its answer").set_value("Hi.")
     press(app, "Add this turn")
     press(app, "Build study")
-    job(shell.BUILD).wait()
-    assert job(shell.BUILD).result.id == study.id
+    job("build").wait()
+    assert job("build").result.id == study.id
     app.run().switch_page(shell.STEER).run()
     widget(app, "text_input", "Question").set_value("Why?").run()
     assert app.dataframe[-1].value["earlier"][0] == "Hello? || Hi."

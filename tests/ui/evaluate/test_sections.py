@@ -19,7 +19,7 @@ def test_the_best_setting_is_found_adopted_and_already_evaluated(tiny_study):
     assert "No cell of this grid is scored yet" in html(app)
     assert "Too few questions to tell" in finish(app, "Find the best setting")
     press(app, next(button.label for button in app.button if button.label.startswith("Adopt")))
-    state = app.session_state["view"]
+    state = app.session_state["view"].steering
     assert (abs(state.alpha), state.k) == (2, 3)
     again = visit(shell.EVALUATE, section="setting", alpha=str(state.alpha), k="3", control="false")
     assert "on 8 test questions" in html(again)
@@ -64,7 +64,7 @@ def test_a_steering_file_opens_with_its_study_alone_or_not_at_all(
         "file": str(itiviz.save_steering(steering, tmp_path / "s.safetensors")),
         "tokens": "4",
     }
-    state = visit(shell.STEER, **options).session_state["view"]
+    state = visit(shell.STEER, **options).session_state["view"].steering
     assert (state.alpha, state.direction, state.picked) == (-3, "probe", ("L1H1", "L0H2"))
     job("effect").wait()
     expected = itiviz.ask("Why?", steering, system=NEUTRAL_SYSTEM, max_tokens=4).steered
@@ -91,7 +91,7 @@ def test_every_saved_result_is_listed_and_opens_with_a_click(is_demo, tiny_study
     for key in [button.key for button in app.button if button.label == "Open"]:
         assert not app.button(key=key).click().run().exception
         assert app.get("download_button")
-        pages[app.session_state["view"].result] = html(app)
+        pages[app.session_state["view"].evaluate.result] = html(app)
     assert {key.partition("-")[0] for key in pages} == {"sweep", "best", "evaluation"}
     link = next(key for key in pages if key.startswith("sweep"))
     assert "2 of 2 cells are scored" in html(visit(shell.EVALUATE, result=link))

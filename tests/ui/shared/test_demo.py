@@ -1,5 +1,3 @@
-import dataclasses
-
 import pytest
 import streamlit as st
 
@@ -9,7 +7,7 @@ from itiviz.core import limits
 from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
 from itiviz.steering.measures import strength
-from itiviz.ui.shared import demo, shell, view
+from itiviz.ui.shared import demo, permissions, shell, url
 from tests import tiny
 from tests.ui.driving import html, visit
 
@@ -60,7 +58,7 @@ def test_a_visitor_steers_and_sees_what_was_prepared(public, tiny_study):
     itiviz.sweep(tiny_study, itiviz.Grid(alphas=(1,), ks=(2,)))
     public()
     app = visit(shell.STEER, study=tiny_study.id, question="Why?", tokens="512")
-    assert app.session_state["view"].tokens == limits.DEMO_TOKENS
+    assert app.session_state["view"].steer_page.max_tokens == limits.DEMO_TOKENS
     assert "AUROC" in html(app)
     assert [metric.label for metric in app.metric] == ["MC2 at −α", "MC2 at 0", "MC2 at +α"]
     assert "1 of 1 cells are scored" in html(visit(shell.EVALUATE, alphas="1", ks="2"))
@@ -99,7 +97,7 @@ def test_any_address_but_loopback_is_a_demo(address, setting, is_demo, public, m
     monkeypatch.setattr(st, "get_option", lambda _: address)
     monkeypatch.setattr(type(st.context), "headers", {"Host": "visitor"})
     demo.start_if_exposed()
-    assert demo.on() == is_demo
+    assert permissions.current() is (permissions.DEMO_VISITOR if is_demo else permissions.OWNER)
 
 
 @pytest.mark.parametrize(
@@ -127,4 +125,11 @@ def test_a_forwarded_visitor_gets_the_demo_and_the_owner_keeps_the_app(
 
 
 def test_what_a_demo_allows_are_fields_of_the_view():
-    assert {*demo._PARAMETERS, *demo.CHOICES} < {f.name for f in dataclasses.fields(view.View)}
+    allowed = permissions.DEMO_VISITOR
+    assert {*allowed.url_parameters, *allowed.choices} < set(url.parameters())
+
+
+def test_a_demo_has_no_capability_and_the_owner_has_all():
+    capabilities = [name for name in vars(permissions.OWNER) if name.startswith("can_")]
+    assert all(getattr(permissions.OWNER, name) for name in capabilities)
+    assert not any(getattr(permissions.DEMO_VISITOR, name) for name in capabilities)

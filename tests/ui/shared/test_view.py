@@ -1,12 +1,23 @@
+from dataclasses import astuple
+
 import pytest
 
-from itiviz.ui.shared.view import View, from_parameters, to_parameters
+from itiviz.ui.shared import url
+from itiviz.ui.shared.view import QuestionView, SteeringView, StudyView, View
+
+
+def test_no_two_fields_share_a_parameter():
+    assert len(url.parameters()) == sum(len(record) for record in astuple(View()))
 
 
 def test_a_view_survives_the_url():
-    view = View(study="abc", alpha=0.0, k=3, picked=("L1H2", "L0H0"), evidence=(), question="a&b?")
-    assert from_parameters(to_parameters(view)) == view
-    assert to_parameters(View()) == {}
+    view = View(
+        study=StudyView(id="abc"),
+        steering=SteeringView(alpha=0.0, k=3, picked=("L1H2", "L0H0")),
+        question=QuestionView(text="a&b?", evidence=()),
+    )
+    assert url.from_query(url.to_query(view)) == view
+    assert url.to_query(View()) == {}
 
 
 @pytest.mark.parametrize(
@@ -14,7 +25,7 @@ def test_a_view_survives_the_url():
     [{"alpha": "nan"}, {"alpha": "1e9"}, {"k": "0"}, {"k": "1.5"}, {"direction": "up"}, {"x": "1"}],
 )
 def test_nonsense_in_a_link_leaves_the_default(parameters):
-    assert from_parameters(parameters) == View()
+    assert url.from_query(parameters) == View()
 
 
 @pytest.mark.parametrize(
@@ -31,6 +42,6 @@ def test_nonsense_in_a_link_leaves_the_default(parameters):
     ],
 )
 def test_a_link_keeps_its_steering(parameters, direction, is_built_in):
-    view = from_parameters(parameters)
-    assert (view.direction, view.means_built_in) == (direction, is_built_in)
-    assert to_parameters(view) == parameters
+    view = url.from_query(parameters)
+    assert (view.steering.direction, view.means_built_in) == (direction, is_built_in)
+    assert url.to_query(view) == parameters

@@ -50,7 +50,8 @@ def test_a_link_to_a_question_means_the_same_whatever_is_saved(asked, contrast_c
     assert asked[-1][0] == shipped.shipped().model
     widget(app, "slider", "α").set_value(0.5).run()
     state = app.switch_page(shell.HEADS).run().session_state["view"]
-    assert (state.study, state.direction, state.alpha) == (other.id, "auto", None)
+    assert state.study.id == other.id
+    assert (state.steering.direction, state.steering.alpha) == ("auto", None)
 
 
 def test_a_moved_slider_stays_on_the_built_in_offsets_after_a_reload(asked):

@@ -1,0 +1,105 @@
+"""Finds out whether a checking method has to be trained first, and offers to do that.
+
+Two things may need training, each in a background job:
+
+- The classifier of the supervised method, which is fine-tuned on labelled questions.
+- Probes on the model's attention heads. A method with the step "read_heads" cannot run without
+  them. A method with the step "decompose" can, and once they exist shows them as a second opinion.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from itiviz.assumptions.methods import supervised
+from itiviz.assumptions.methods.method import Method
+from itiviz.assumptions.second_opinion import fitting
+from itiviz.backend import checking
+from itiviz.core.errors import ItivizError
+from itiviz.core.progress import Progress
+from itiviz.ui.shared import permissions, progress, text
+
+_CLASSIFIER_SLOT = "training"
+_PROBES_SLOT = "heads"
+_CLASSIFIER_ROWS_PER_MINUTE = 130
+_PROBE_ROWS_PER_MINUTE = 800
+
+
+def require_ready(method: Method) -> Method | None:
+    """Return the method to run, or None while it waits for training, which the page then offers."""
+    if method.has_step("classify"):
+        return method if _require_classifier(method) else None
+    if method.has_step("decompose") or method.has_step("read_heads"):
+        return _with_probes_if_fitted(method)
+    return method
+
+
+def _train(method: Method, report: Progress) -> object:
+    """Set up a checker with no evidence, which trains and saves whatever the method lacks."""
+    return checking.checker(method, "none", "", report)
+
+
+def _require_classifier(method: Method) -> bool:
+    """Return whether the classifier is trained. Draw its accuracy, or else the way to train it."""
+    if progress.show_if_running(_CLASSIFIER_SLOT):
+        return False
+    progress.show_if_failed(_CLASSIFIER_SLOT, method, "The last training was stopped.")
+    if not method.train:
+        text.notice("Choose the premise sets to train on, under Settings.")
+        return False
+    datasets = supervised.training_sets(method.train)
+    accuracy = supervised.held_out_accuracy(datasets, method.preset, method.encoder)
+    if accuracy is not None:
+        st.caption(
+            f"Its best epoch was right on {accuracy:.0%} of the tenth held out from training."
+        )
+        return True
+
+    n_rows = sum(len(dataset.rows) for dataset in datasets)
+    minutes = max(1, round(n_rows / _CLASSIFIER_ROWS_PER_MINUTE))
+    text.notice(
+        f"This classifier is not trained yet. By default that takes about {minutes} min on 2 cores."
+    )
+    if progress.job_button("Train it", primary=True):
+        title = "Training the classifier"
+        work = partial(_train, method)
+        progress.start_and_rerun(_CLASSIFIER_SLOT, title, work, method, pausable=False)
+    return False
+
+
+def _with_probes_if_fitted(method: Method) -> Method | None:
+    """Switch the second opinion on if its probes are fitted, and otherwise offer to fit them."""
+    allowed = permissions.current()
+    with_probes = replace(method, witnesses=True)  # That field asks for the second opinion.
+    try:
+        rows_left = fitting.rows_left_to_read(with_probes)
+    except ItivizError as error:
+        if method.has_step("read_heads"):
+            raise
+        text.caption(allowed.redact(f"The heads cannot be asked. {error}"))
+        return method
+    if rows_left is None:
+        return with_probes
+    if allowed.can_run_jobs:
+        _offer_to_fit_probes(with_probes, rows_left)
+    elif method.has_step("read_heads"):
+        text.notice("The heads were not fitted for this demo. Choose the atomic method.")
+    can_run_as_it_is = fitting.rows_left_to_read(method) is None
+    return method if can_run_as_it_is else None
+
+
+def _offer_to_fit_probes(method: Method, rows_left: int) -> None:
+    if progress.show_if_running(_PROBES_SLOT):
+        return
+    progress.show_if_failed(_PROBES_SLOT, method)
+    minutes = max(1, round(rows_left / _PROBE_ROWS_PER_MINUTE))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        pressed = progress.job_button("Fit the heads", primary=method.has_step("read_heads"))
+        text.caption(
+            "The model's own attention heads can give a second opinion. Fitting them takes about "
+            f"{minutes} min with the default model on 2 cores, once."
+        )
+    if pressed:
+        title = "Fitting the heads. It pauses during a check."
+        progress.start_and_rerun(_PROBES_SLOT, title, partial(_train, method), method)
