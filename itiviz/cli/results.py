@@ -26,12 +26,12 @@ def lines(result: Result) -> Iterator[str]:
         yield f"Warning: {warning}"
     if evaluation and isinstance(result, Best) and len(result.picks) == 1:
         best = evaluation.settings[0]
-        options = (
-            f"--alpha {best.alpha:g} --heads {best.k} "
-            f"--direction {best.direction} --selection {best.selection}"
-        )
-        if result.grid.ranking == "effect":
-            options += " --ranking effect"
+        options = f"--alpha {best.alpha:g}"
+        if result.study:  # A steering file's heads and direction cannot be changed.
+            options += f" --heads {best.k} --direction {best.direction}"
+            options += f" --selection {best.selection}"
+            if result.grid.ranking == "effect":
+                options += " --ranking effect"
         yield f"For `ask` and `export`: {options}"
     yield display.about_metrics(evaluation) if evaluation else display.UNITS
     if result.judge:

@@ -1,7 +1,9 @@
-"""The file of `--out`, which grows row by row and which a stopped command may take up again.
+"""The table that a batch command writes to `--out`, which grows as each row is done.
 
-Before each write, a receipt in the cache notes the batch and the file's digests before and after
-that write. So whenever a command is killed, the next one can tell that the file is still its own.
+A stopped command resumes when it is run again, and may then replace its own unfinished file
+without `--force`. To know that the file is its own, it saves a receipt in the cache before each
+write. The receipt has the batch's key and the file's hashes before and after that write, so one of
+them matches whenever the command is killed, and neither does if someone has edited the file.
 """
 
 import hashlib
@@ -21,11 +23,15 @@ from itiviz.core.errors import ItivizError
 from itiviz.data.files.writing import Rows, csv_lines, is_workbook, to_file
 
 # A workbook cannot be appended to, so it is written again once it has grown by this share.
-_GROWTH = 0.005
+_REWRITE_SHARE = 0.005
 
 
 class TableFile:
-    """With no `path`, it writes nothing. A bad path is refused at once."""
+    """A CSV or .xlsx file to which rows are `put` inside a `writing` block.
+
+    With no `path`, it writes nothing. A path that cannot be written, or that is among the command's
+    `inputs` or `models`, is refused at once.
+    """
 
     def __init__(
         self,
@@ -35,22 +41,27 @@ class TableFile:
         inputs: Iterable[Location | None] = (),
         models: Iterable[Location | None] = (),
     ) -> None:
-        self._path, self._force = path, force
+        self._path = path
+        self._force = force
         self._batch = ""
-        self._rows: dict[int, Rows] = {}
+        self._rows: dict[int, Rows] = {}  # By the index of the batch's item that they belong to.
         self._unwritten: list[int] = []
-        self._last_place = -1
-        self._can_append = True
-        self._is_started = False
-        self._digest = hashlib.sha256()
+        self._last_index = -1
+        self._can_append = True  # Whether the unwritten rows all come after the written ones.
+        self._is_started = False  # Whether this command has written to the file yet.
+        self._digest = hashlib.sha256()  # Of the file's content so far.
         if path:
             may_replace = force or _unfinished_batch(path) is not None
             destinations.check_file(path, overwrite=may_replace, inputs=inputs, models=models)
 
     @contextmanager
     def writing(self, batch: str) -> Iterator[None]:
-        """For the batch with this key. However it ends, the file has all the rows that were put."""
-        path, self._batch = self._path, batch
+        """Open the file for the batch with this key. Rows still unwritten are written at the end.
+
+        That holds after an error too, unless the file has not been started.
+        """
+        path = self._path
+        self._batch = batch
         if path and path.is_file() and not self._force and _unfinished_batch(path) != batch:
             raise ItivizError(
                 f"{path} has rows from other questions, settings or evidence. "
@@ -67,14 +78,18 @@ class TableFile:
         if path and self._unwritten:
             self._replace(path)
 
-    def put(self, places: Mapping[int, Rows], *, is_result: bool) -> None:
-        """Set the rows at these places. An old file stays as it is until there is a new result."""
-        for place, rows in places.items():
-            if rows and rows != self._rows.get(place):
-                self._can_append = self._can_append and place > self._last_place
-                self._last_place = max(self._last_place, place)
-                self._unwritten.append(place)
-                self._rows[place] = rows
+    def put(self, rows_by_index: Mapping[int, Rows], *, is_result: bool) -> None:
+        """Set the rows of some of the batch's items, and write them if that is cheap.
+
+        An existing file is left alone until rows come that are a new result, as opposed to
+        failures or to rows that an earlier run saved.
+        """
+        for index, rows in rows_by_index.items():
+            if rows and rows != self._rows.get(index):
+                self._can_append = self._can_append and index > self._last_index
+                self._last_index = max(self._last_index, index)
+                self._unwritten.append(index)
+                self._rows[index] = rows
         path = self._path
         if not (path and self._unwritten) or _is_stream(path):
             return
@@ -83,26 +98,31 @@ class TableFile:
                 self._replace(path)
         elif self._can_append and not is_workbook(path) and path.is_file():
             self._append(path)
-        elif len(self._unwritten) >= _GROWTH * len(self._rows):
+        elif len(self._unwritten) >= _REWRITE_SHARE * len(self._rows):
             self._replace(path)
 
     def finish(self, failures: int = 0) -> None:
-        """Only --force replaces the file from now on, unless it has rows to be tried again."""
+        """Drop the receipt, so that only --force replaces the file. With failures it is kept."""
         if failures:
             note(f"Questions that failed: {failures:,}. The same command tries only those again.")
         elif self._path:
-            _receipts(self._path).remove()
+            _receipt_journal(self._path).remove()
 
     def _replace(self, path: Path) -> None:
-        content = to_file(self._at(sorted(self._rows)), path)
+        """Write the whole file anew."""
+        content = to_file(self._rows_at(sorted(self._rows)), path)
         self._digest = hashlib.sha256(content)
-        own_before = [file_digest(path)] if _unfinished_batch(path) == self._batch else []
-        self._write_receipt(path, [*own_before, self._digest.hexdigest()])
+        digests = [self._digest.hexdigest()]
+        if _unfinished_batch(path) == self._batch:
+            digests.insert(0, file_digest(path))
+        self._write_receipt(path, digests)
         destinations.write_files({path: content})
-        self._unwritten, self._can_append, self._is_started = [], True, True
+        self._unwritten = []
+        self._can_append = True
+        self._is_started = True
 
     def _append(self, path: Path) -> None:
-        content = csv_lines(self._at(self._unwritten))
+        content = csv_lines(self._rows_at(self._unwritten))
         before = self._digest.hexdigest()
         self._digest.update(content)
         self._write_receipt(path, [before, self._digest.hexdigest()])
@@ -116,24 +136,24 @@ class TableFile:
             raise ItivizError(f"Cannot write {path}: {error.strerror}.") from error
         self._unwritten = []
 
-    def _at(self, places: Sequence[int]) -> Rows:
-        return [row for place in places for row in self._rows[place]]
+    def _rows_at(self, indices: Sequence[int]) -> Rows:
+        return [row for index in indices for row in self._rows[index]]
 
     def _write_receipt(self, path: Path, digests: list[str]) -> None:
         _receipt(path).save_if_possible({"batch": self._batch, "digests": digests})
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device can be written only once, at the end."""
+    """Whether the path is a pipe or a device, which can be written only once, at the end."""
     return path.exists() and not path.is_file()
 
 
-def _receipts(path: Path) -> Journal:
+def _receipt_journal(path: Path) -> Journal:
     return Journal(keys.fingerprint("receipt", os.path.realpath(path)))
 
 
 def _receipt(path: Path) -> Entry:
-    return _receipts(path).entry("receipt")
+    return _receipt_journal(path).entry("receipt")
 
 
 def _unfinished_batch(path: Path) -> str | None:

@@ -1,4 +1,8 @@
-"""Data by name or path: built in, downloaded, uploaded or the user's own file."""
+"""Finds and reads a data set by what the user calls it.
+
+That is the name of a built-in set, the name of a public set that is downloaded on first use, or
+the path of a file. `read_data` takes all three.
+"""
 
 import hashlib
 import os
@@ -25,7 +29,10 @@ DOCUMENT_COLUMNS = ("text", "title", "url")
 
 @dataclass(frozen=True)
 class Download:
-    """The address pins a revision. `sha256` is None where the file's hash is not known."""
+    """A public set's file. `url` pins a revision, and `sha256` is None where it is not known.
+
+    `family` names the public premise set that it belongs to. It is empty for a contrast set.
+    """
 
     url: str
     sha256: str | None
@@ -60,10 +67,13 @@ DOWNLOADS = {
     "crepe-train": _crepe("train"),
     "crepe-dev": _crepe("dev"),
 }
-STARTER, STARTER_PREMISES, CLASSROOM = "starter", "starter-premises", "classroom"
+STARTER = "starter"
+STARTER_PREMISES = "starter-premises"
+CLASSROOM = "classroom"
 BUILTIN_NAMES = (STARTER, STARTER_PREMISES, CLASSROOM)
 NAMES = (*BUILTIN_NAMES, *DOWNLOADS)
-PREMISE_NAMES = (*(name for name, known in DOWNLOADS.items() if known.family), STARTER_PREMISES)
+_PREMISE_DOWNLOADS = [name for name, download in DOWNLOADS.items() if download.family]
+PREMISE_NAMES = (*_PREMISE_DOWNLOADS, STARTER_PREMISES)
 TRAINING_NAMES = (STARTER_PREMISES, "falseqa-train", "crepe-train")
 CONTRAST_NAMES = (STARTER, CLASSROOM, "truthfulqa")
 
@@ -82,15 +92,35 @@ def read_data(
     false_label: object = None,
     skip_unlabelled: bool = False,
 ) -> Dataset:
-    """Read a named set or a file. `limit` takes a sample of questions, drawn with `seed`.
+    """Read a set of labelled rows, as `build` and `benchmark` do. No model is loaded.
 
-    `columns` names the file's own columns, as in {"question": "Prompt"} or {"question": "A"}.
-    `header` is the header's row, or 0 for none. `true_label` is the value that is read as label 1,
-    and `false_label` one or a list for 0. `skip_unlabelled` leaves out rows that have neither.
+    Args:
+        data: A name such as "starter" or "truthfulqa", or the path of a CSV, TSV, Excel, JSON or
+            Parquet file.
+        kind: "contrast" if label 1 marks a true answer, or "premise" if it marks a question with a
+            false assumption. It is needed only where the file does not show which.
+        limit: Take a random sample of about this many questions.
+        seed: Seeds that sample.
+        columns: The file's own columns, as in {"question": "Prompt"} or {"question": "A"}.
+        sheet: The name of a workbook's sheet.
+        header: The header's row, counted from 1, or 0 for none. By default it is looked for.
+        true_label: The value that is read as label 1.
+        false_label: A value, or a list of values, that is read as label 0.
+        skip_unlabelled: Leave out the rows that have neither label, instead of refusing the file.
+
+    Returns:
+        The set, with its `kind`, its `rows`, the counts `questions` and `positives`, and any
+        `warnings`.
+
+    Example:
+        >>> data = itiviz.read_data("starter", limit=20)
+        >>> data.rows[0].question, data.rows[0].answer, data.rows[0].label
     """
     mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
-    paths = _files(name := mapped(data, mapping))
-    kind = kind or ("premise" if name in PREMISE_NAMES else None)
+    name = mapped(data, mapping)
+    paths = _files(name)
+    if not kind and name in PREMISE_NAMES:
+        kind = "premise"
     parts = [read_file(path, kind) for path in paths]
     rows = tuple(row for part in parts for row in part.rows)
     dataset = replace(parts[0], rows=rows, family=parts[0].family or _family(paths[0]))
@@ -98,7 +128,7 @@ def read_data(
 
 
 def training_name(data: str) -> str:
-    """A public set's bare name stands for its training split, where something is trained."""
+    """The data to train on. For a public set's bare name, such as "falseqa", its training split."""
     return f"{data}-train" if f"{data}-train" in DOWNLOADS else data
 
 
@@ -113,11 +143,17 @@ def general_text() -> list[str]:
 
 
 def builtin_digests(name: str | None) -> list[str] | None:
-    return list(map(file_digest, _files(name))) if name in BUILTIN_NAMES else None
+    """The hashes of a built-in set's files, or None for any other data."""
+    if name not in BUILTIN_NAMES:
+        return None
+    return [file_digest(path) for path in _files(name)]
 
 
 def mapped(data: Location, mapping: FileMapping) -> str:
-    """A path that reads the file under this mapping, added to any that it has."""
+    """A path that carries this mapping, on top of any that `data` carries. See `uploads.py`.
+
+    With an empty mapping, `data` is returned as it is.
+    """
     if not isinstance(data, str | os.PathLike):
         raise ItivizError(f"The data must be a name or a path, not {type(data).__name__}.")
     if not mapping.given:
@@ -130,25 +166,33 @@ def mapped(data: Location, mapping: FileMapping) -> str:
 
 
 def check_columns(columns: Mapping[str, str]) -> None:
-    known = (*COLUMNS, *DOCUMENT_COLUMNS)
-    if unknown := [name for name in columns if name not in known]:
-        raise ItivizError(f"{unknown[0]!r} is not one of itiviz's columns: {', '.join(known)}.")
-    if len(set(theirs := [column_name(each) for each in columns.values() if each])) < len(theirs):
+    """Refuse a column mapping that names an unknown column, or uses a file's column twice."""
+    allowed = (*COLUMNS, *DOCUMENT_COLUMNS)
+    for name in columns:
+        if name not in allowed:
+            raise ItivizError(f"{name!r} is not one of itiviz's columns: {', '.join(allowed)}.")
+    file_columns = [column_name(title) for title in columns.values() if title]
+    if len(set(file_columns)) < len(file_columns):
         raise ItivizError("One column of the file is given two meanings.")
 
 
 def _family(path: Path) -> Family:
-    """FalseQA has no columns of its own, so it is known by its bytes."""
+    """The public set that a file is, by its hash. FalseQA has no columns that would tell."""
     digest = file_digest(uploads.original(path))
-    return next((known.family for known in DOWNLOADS.values() if known.sha256 == digest), "")
+    for download in DOWNLOADS.values():
+        if download.sha256 == digest:
+            return download.family
+    return ""
 
 
 def _files(data: str) -> list[Path]:
+    """The files that a name or a path stands for. A public set is downloaded if need be."""
     if data in BUILTIN_NAMES:
         return sorted((BUILTIN / data).glob("*.csv"))
     if data in DOWNLOADS:
         return [_downloaded(DOWNLOADS[data])]
-    uploads.check_present(path := os.path.expanduser(data))
+    path = os.path.expanduser(data)
+    uploads.check_present(path)
     if not os.path.isfile(path):
         names = ", ".join(NAMES)
         with suppress(FileNotFoundError, ValueError):
@@ -158,6 +202,7 @@ def _files(data: str) -> list[Path]:
 
 
 def _downloaded(download: Download) -> Path:
+    """The file's path in the cache. It is downloaded first, unless an intact copy is there."""
     import httpx
 
     def matches(content: bytes) -> bool:

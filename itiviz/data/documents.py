@@ -1,4 +1,8 @@
-"""Finding the documents to draw evidence from: a file, a folder or the built-in library."""
+"""Finds and reads the documents that evidence is drawn from: a file, a folder or the library.
+
+The library is the small built-in collection. This module only lists the files and says what was
+skipped. `data/structure` reads the text of each.
+"""
 
 import os
 import stat
@@ -19,65 +23,77 @@ from itiviz.data.files.mapping import FileMapping
 from itiviz.data.structure.reading import SUFFIXES, Contents, Document, read_file
 
 LIBRARY = BUILTIN / "library"
-_NAMED = 5
+_MAX_NAMED = 5  # A message names at most this many skipped files.
 
 
-class _Walk(NamedTuple):
-    """`closed` and `looping` have a message for each folder that was not entered."""
+class _Listing(NamedTuple):
+    """A folder's files, and a message for each subfolder that is unreadable or is a loop."""
 
     files: list[Path]
-    closed: list[str]
-    looping: list[str]
+    unreadable: list[str]
+    loops: list[str]
 
 
 def files_under(path: Location) -> tuple[list[Path], list[str]]:
-    """The file itself or a folder's files, and a message for each folder that cannot be read.
+    """The file itself or a folder's files, and a message for each folder that cannot be read."""
+    listing = _list_files(path)
+    return listing.files, listing.unreadable
 
-    Hidden ones are left out, such as macOS's `._` twins, and so are Word's `~$` locks.
+
+def _list_files(path: Location) -> _Listing:
+    """List a file, or all the files under a folder.
+
+    Hidden files are left out, such as macOS's `._` files, and so are Word's `~$` locks. Links to
+    folders are followed last, and each folder is entered once. The cache is never entered.
     """
-    files, closed, _ = _walk(path)
-    return files, closed
-
-
-def _walk(path: Location) -> _Walk:
-    """Linked folders are followed, last, and each folder is entered once. The cache never is."""
     name = os.path.expanduser(path)
     if not os.path.isdir(name):
         uploads.check_present(name)
         if not os.path.isfile(name):
             raise ItivizError(f"No file or folder {name!r}.")
-        return _Walk([Path(name)], [], [])
+        return _Listing([Path(name)], [], [])
+
     root = Path(os.path.realpath(name))
-    entered = {Path(os.path.realpath(store.folder()))} - {root}
-    files, errors, looping = list[Path](), list[OSError](), list[str]()
-    tops = deque([name])
-    while tops:
-        for folder, inner, names in os.walk(tops.popleft(), onerror=errors.append):
+    visited = {Path(os.path.realpath(store.folder()))} - {root}
+    files: list[Path] = []
+    errors: list[OSError] = []
+    loops: list[str] = []
+    to_walk = deque([name])
+    while to_walk:
+        for folder, subfolders, file_names in os.walk(to_walk.popleft(), onerror=errors.append):
             real = Path(os.path.realpath(folder))
             if real in root.parents:
-                looping.append(encodable(f"{folder} is a link to a folder above it."))
-            if real in root.parents or real in entered:
-                inner.clear()
+                loops.append(encodable(f"{folder} is a link to a folder above it."))
+            if real in root.parents or real in visited:
+                subfolders.clear()
                 continue
-            entered.add(real)
-            inner[:] = sorted(each for each in inner if not each.startswith("."))
-            tops += filter(os.path.islink, (os.path.join(folder, each) for each in inner))
-            files += (Path(folder, each) for each in names if not each.startswith((".", "~$")))
-    closed = [encodable(f"Cannot read {each.filename}: {each.strerror}.") for each in errors]
-    return _Walk(sorted(files), closed, looping)
+            visited.add(real)
+            subfolders[:] = sorted(sub for sub in subfolders if not sub.startswith("."))
+            paths = [os.path.join(folder, sub) for sub in subfolders]
+            to_walk.extend(link for link in paths if os.path.islink(link))  # os.walk skips these.
+            files += [Path(folder, file) for file in file_names if not file.startswith((".", "~$"))]
+    unreadable = [encodable(f"Cannot read {error.filename}: {error.strerror}.") for error in errors]
+    return _Listing(sorted(files), unreadable, loops)
 
 
 def readable_under(path: Location) -> tuple[list[Path], list[str]]:
-    """As `files_under`, with the files of other kinds named among the messages."""
-    files, closed, looping = _walk(path)
-    skipped = closed + looping
+    """The files of a kind that itiviz reads, and messages about all that was skipped."""
+    listing = _list_files(path)
+    skipped = listing.unreadable + listing.loops
     if not is_folder(path):
-        return files, skipped
-    other = {file for file in files if file.suffix.lower() not in SUFFIXES or not file.is_file()}
-    if names := sorted(encodable(file.name) for file in other):
-        more = f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
-        skipped.append(f"Not a kind of file that is read: {', '.join(names[:_NAMED])}{more}.")
-    return [file for file in files if file not in other], skipped
+        return listing.files, skipped
+    readable, other_names = [], []
+    for file in listing.files:
+        if file.suffix.lower() in SUFFIXES and file.is_file():
+            readable.append(file)
+        else:
+            other_names.append(encodable(file.name))
+    if other_names:
+        named = ", ".join(sorted(other_names)[:_MAX_NAMED])
+        if len(other_names) > _MAX_NAMED:
+            named += f" and {len(other_names) - _MAX_NAMED:,} more"
+        skipped.append(f"Not a kind of file that is read: {named}.")
+    return readable, skipped
 
 
 def is_folder(path: Location) -> bool:
@@ -85,7 +101,7 @@ def is_folder(path: Location) -> bool:
 
 
 def is_gone(file: Location) -> bool:
-    """A file that may not be looked at could still be there."""
+    """Whether the file is known to be gone. One that may not be looked at could still be there."""
     try:
         return not stat.S_ISREG(os.stat(file).st_mode)
     except OSError as error:
@@ -93,25 +109,26 @@ def is_gone(file: Location) -> bool:
 
 
 def digests(files: Iterable[Path]) -> list[str | None]:
-    """None for one that cannot be read, which reading it then reports."""
+    """Each file's hash, or None if it is unreadable or too large. Reading it then reports why."""
+    return [_digest(file) for file in files]
 
-    def digest(file: Path) -> str | None:
-        with suppress(OSError, DamagedFileError):
-            file = uploads.original(file)
-            return file_digest(file) if file.stat().st_size <= limits.FILE_BYTES else None
-        return None
 
-    return list(map(digest, files))
+def _digest(file: Path) -> str | None:
+    with suppress(OSError, DamagedFileError):
+        original = uploads.original(file)
+        if original.stat().st_size <= limits.FILE_BYTES:
+            return file_digest(original)
+    return None
 
 
 def check_unchanged(before: object, after: object) -> None:
-    """Of the keys made before and after reading. What was read must be what is keyed."""
+    """Refuse inputs whose hashes changed during reading, as the work would get a wrong key."""
     if before != after:
         raise ItivizError("An input file changed while it was being read. Try again.")
 
 
 def origin(path: Location, file: Path) -> str:
-    """How quotes name one of `readable_under(path)`."""
+    """The name under which quotes cite a file that was found under `path`."""
     if path == LIBRARY:
         return "library, a model-written sample"
     if not is_folder(path):
@@ -120,11 +137,12 @@ def origin(path: Location, file: Path) -> str:
 
 
 def read_member(path: Location, file: Path) -> Contents:
+    """Read one of the files that were found under `path`."""
     return read_file(file, origin=origin(path, file))
 
 
 def read_documents(path: Location, mapping: FileMapping | None = None) -> Contents:
-    """In a folder, a bad file is only skipped."""
+    """Read a file, or every file under a folder. There, a bad file is skipped with a message."""
     files, skipped = readable_under(path)
     if not is_folder(path):
         return read_file(files[0], mapping)
@@ -142,4 +160,7 @@ def read_documents(path: Location, mapping: FileMapping | None = None) -> Conten
 
 
 def no_text(path: Location, skipped: list[str]) -> ItivizError:
-    return ItivizError(" ".join([f"{Path(path).name or path} holds no text.", *skipped[:_NAMED]]))
+    """The error for a file or folder in which no document was found."""
+    return ItivizError(
+        " ".join([f"{Path(path).name or path} holds no text.", *skipped[:_MAX_NAMED]])
+    )

@@ -1,7 +1,14 @@
-"""Uploaded and mapped files. Each has a folder of its own in `uploads/`, so a path stands for it.
+"""Keeps uploaded files and mapped files in the cache, so that a plain path can stand for either.
 
-An upload is kept whole, under the hash of its content and its visitor. A mapped file is never
-copied. It gets a stand-in of the same name, and a record that holds its path and the mapping.
+An upload is a file that a visitor sent through a page. It is stored whole, with a record of whose
+it is.
+
+A mapped file is a file together with a `FileMapping`, which says how to read its columns. It is
+never copied. It gets a stand-in, which is a placeholder of the same name, with a record beside it
+that holds the original's path and the mapping. Whatever takes a path can thus take a mapped file:
+readers call `original` for the bytes and `mapping_of` for the mapping.
+
+Each upload and each stand-in has a folder of its own under `uploads/`.
 """
 
 import hashlib
@@ -28,15 +35,20 @@ _STAND_IN = f"This stands in for the file that {MAPPING_RECORD} names. Only itiv
 
 
 class RemovedUploadError(ItivizError):
-    """What was built from it still opens."""
+    """An uploaded or mapped file is gone. What was built from it still opens."""
 
 
 @dataclass(frozen=True)
 class Upload:
-    """What is recorded of an uploaded file.
+    """The record of an uploaded file.
 
-    `owner` comes from `owner_key`. A document is evidence on the Assumptions page, where it is
-    listed by the time that it was `added`. `mapped` is the key of the stand-in that it is read by.
+    Attributes:
+        key: The name of its folder.
+        name: The file's name.
+        owner: The `owner_key` of the visitor who sent it.
+        is_document: Whether it is evidence for the Assumptions page, and not a data set.
+        added: When it was uploaded, in seconds since the epoch.
+        mapped: The folder name of the stand-in through which it is read, if it has one.
     """
 
     key: str
@@ -52,12 +64,12 @@ class Upload:
 
     @property
     def readable(self) -> Path:
-        """Its stand-in, while it has one."""
+        """The path to read it by: that of its stand-in while it has one, and otherwise its own."""
         stand_in = store.path_of(kinds.UPLOADS, self.mapped, self.name)
         return stand_in if self.mapped and stand_in.is_file() else self.path
 
     def read_as(self, path: Path) -> None:
-        """Keeps a document's mapping for the next visit. `path` is its own, or a stand-in's."""
+        """Remember a document's mapping for the next visit. `path` is its own, or a stand-in's."""
         if path != self.readable and self.path.is_file():
             replace(self, mapped=path.parent.name).save()
 
@@ -66,14 +78,18 @@ class Upload:
 
 
 def owner_key(visitor: str) -> str:
-    """A visitor's identity admits them to their documents, so only its hash is stored."""
+    """A hash of a visitor's identity, which is not stored, since it admits them to their files."""
     return fingerprint("visitor", visitor) if visitor else ""
 
 
 def save_upload(name: str, content: bytes, visitor: str = "", *, is_document: bool = False) -> Path:
-    """Each visitor gets a copy of their own, so that none can remove another's."""
+    """Store a file, and return its path.
+
+    Each visitor gets a copy of their own, so that none can remove another's.
+    """
     limits.check_size(name, len(content))
-    name, owner = encodable(Path(name).name), owner_key(visitor)
+    name = encodable(Path(name).name)
+    owner = owner_key(visitor)
     digest = hashlib.sha256(content).hexdigest()
     key = fingerprint(digest, name, owner, is_document)
     upload = Upload(key, name, owner, is_document, added=time.time())
@@ -85,17 +101,18 @@ def save_upload(name: str, content: bytes, visitor: str = "", *, is_document: bo
 
 
 def find(path: Path) -> Upload | None:
-    """None for a stand-in, and for what was uploaded before uploads had a record."""
+    """The record of the upload at this path, or None if it has none, as a stand-in has not."""
     record = _beside(path, UPLOAD_RECORD).load()
     return msgspec.convert(record, Upload) if record else None
 
 
 def folders() -> list[Path]:
+    """The folders of all uploads and stand-ins."""
     return sorted(store.paths_of(kinds.UPLOADS))
 
 
 def file_in(folder: Path) -> Path | None:
-    """The upload or stand-in, unless the folder is half written or half removed."""
+    """A folder's upload or stand-in, or None if the folder is half written or half removed."""
     with suppress(FileNotFoundError):
         for path in folder.iterdir():
             if path.name not in (UPLOAD_RECORD, MAPPING_RECORD) and path.suffix != ".tmp":
@@ -104,15 +121,18 @@ def file_in(folder: Path) -> Path | None:
 
 
 def documents_of(visitor: str) -> list[Upload]:
-    """In the order in which they were added."""
-    found = records.readable(folder / UPLOAD_RECORD for folder in folders())
-    every = (msgspec.convert(record, Upload) for record in found)
-    own = [each for each in every if each.is_document and each.owner == owner_key(visitor)]
-    return sorted(own, key=lambda upload: upload.added)
+    """The documents that this visitor has uploaded, the oldest first."""
+    owner = owner_key(visitor)
+    documents = []
+    for record in records.readable(folder / UPLOAD_RECORD for folder in folders()):
+        upload = msgspec.convert(record, Upload)
+        if upload.is_document and upload.owner == owner:
+            documents.append(upload)
+    return sorted(documents, key=lambda upload: upload.added)
 
 
 def mapped(path: Path, mapping: FileMapping) -> Path:
-    """A path that reads the file's current content under this mapping."""
+    """Make a stand-in that reads the file's current content under this mapping, and return it."""
     source = Path(os.path.abspath(original(path)))
     if mapping == mapping_of(source):
         return source
@@ -130,6 +150,7 @@ def original(path: Path) -> Path:
 
 
 def mapping_of(path: Path) -> FileMapping:
+    """The mapping that a stand-in carries. For any other path it is the empty mapping."""
     return msgspec.convert(_mapping_record(path), FileMapping)
 
 
@@ -144,6 +165,7 @@ def _beside(path: Path, record_name: str) -> Entry:
 
 
 def check_present(data: str) -> None:
+    """Refuse the path of an upload or a stand-in whose file is gone. Other paths pass."""
     if not is_upload(data):
         return
     path = Path(data)
@@ -156,11 +178,12 @@ def check_present(data: str) -> None:
 
 
 def is_upload(data: str) -> bool:
-    """Or a stand-in."""
+    """Whether the path is that of an upload or a stand-in."""
     return Path(data).is_relative_to(store.path_of(kinds.UPLOADS))
 
 
 def short_name(data: str) -> str:
+    """What the pages call some data. An upload's or a stand-in's long path is left out."""
     if not is_upload(data):
         return encodable(data)
     with suppress(ItivizError):

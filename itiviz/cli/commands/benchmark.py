@@ -1,4 +1,9 @@
-"""The command that compares checking methods on a premise set."""
+"""`itiviz benchmark`, which scores methods of checking assumptions on labelled questions.
+
+A run is one method's outcomes on one sample of the questions. Runs are saved as they go, so the
+same command resumes them. Each run is compared with a baseline, which is another method, a saved
+run, or always giving the majority label.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,7 +29,7 @@ if TYPE_CHECKING:
 def benchmark(
     *,
     data: Annotated[str, Option(help="falseqa, crepe or a file, such as (QA)²'s.")],
-    reading: FileOptions,
+    file_options: FileOptions,
     method: Annotated[list[str] | None, Option(help=f"{METHOD_HELP} Repeatable.")] = None,
     evidence: Annotated[
         list[str] | None,
@@ -45,77 +50,96 @@ def benchmark(
     """Score checking methods on a premise set. A stopped run resumes."""
     from itiviz.assumptions.benchmark import published, running, runs, scores
 
-    baseline = None if baseline == "majority" else baseline
-    original, data = data, mapped(data, reading.mapping)
-    sample, sources = running.draw(data, limit, seed), evidence or ["wikipedia"]
-    rival = runs.find_run(baseline or "")
-    if rival and (rival.sample != sample.key or not rival.finished):
-        raise ItivizError(f"The run {rival.id} is unfinished or was on other questions.")
-    names = [*(method or ["atomic"]), *filter(None, [None if rival else baseline])]
-    chosen = {name: options.method(name) for name in names}
-    out = table.file(original, sources, chosen[names[0]])
-    for each in chosen.values():
-        check_method(each, has_evidence=bool(source_names(sources)))
+    if baseline is None or baseline == "majority":
+        baseline = ""
+    sample = running.draw(mapped(data, file_options.mapping), limit, seed)
+    sources = evidence or ["wikipedia"]
+    names = list(method or ["atomic"])
+    saved_baseline = runs.find_run(baseline)
+    if saved_baseline and (saved_baseline.sample != sample.key or not saved_baseline.finished):
+        raise ItivizError(f"The run {saved_baseline.id} is unfinished or was on other questions.")
+    if baseline and not saved_baseline:  # Then it names a method, which is run too.
+        names.append(baseline)
+    methods = {name: options.method(name) for name in names}
+    out = table.file(data, sources, methods[names[0]])
+    for configured in methods.values():
+        check_method(configured, has_evidence=bool(source_names(sources)))
+
     with resumable():
-        done = _run_all(sample, chosen, sources, out)
-    figures = [scores.scores(run, rival or done.get(baseline or "")) for run in done.values()]
-    family = done[names[0]].family
+        runs_by_name = _run_all(sample, methods, sources, out)
+    baseline_run = saved_baseline or runs_by_name.get(baseline)
+    all_scores = [scores.scores(run, baseline_run) for run in runs_by_name.values()]
+
+    lines = list(_report(all_scores))
+    family = runs_by_name[names[0]].family  # The public set that the data was recognised as.
     paper = published.published(family)
-    lines = [*_report(figures)]
     if paper:
         metric = paper[0].metric.replace("macro_f1", "macro-F1")
         lines.append(f"\nPublished {metric} on {published.SETS[family]}, not measured here:")
-        lines += (f"  {row.value:.1%}  {row.title}" for row in paper)
-    record = {**figures[0], "methods": figures, "published": [row._asdict() for row in paper]}
+        lines += [f"  {row.value:.1%}  {row.title}" for row in paper]
+    record = {**all_scores[0], "methods": all_scores, "published": [row._asdict() for row in paper]}
     show(as_json, record, *lines)
 
 
 def _run_all(
     sample: "Sample", methods: dict[str, Method], evidence: list[str], out: TableFile
 ) -> dict[str, "Run"]:
-    """The file's rows are always those of the saved runs, so none is from other settings."""
+    """Run each method in turn, and write each question's outcome to `out` as it comes.
+
+    The rows are read from the saved runs, so none can be from other settings.
+    """
     from itiviz.assumptions.benchmark import tables
     from itiviz.backend.checking import benchmark_run
 
-    done: dict[str, Run] = {}
-    begun: set[str] = set()
+    finished: dict[str, Run] = {}
+    started_ids: set[str] = set()
 
-    def put(run: "Run", places: Iterable[int]) -> None:
-        tags, first = run.tags(), len(done) * run.n
-        rows, is_result = {}, False
-        for place in places:
-            outcome = run.outcome(place)
+    def write_rows(run: "Run", indices: Iterable[int]) -> None:
+        tags = run.tags()
+        first_row = len(finished) * run.n  # This method's rows follow those of the earlier ones.
+        rows = {}
+        is_result = False
+        for index in indices:
+            outcome = run.outcome(index)
             if outcome:
-                cells = tables.question_row(outcome, tags.get(place, ""))
-                rows[first + place] = [{"method": run.title, **cells}]
+                cells = tables.question_row(outcome, tags.get(index, ""))
+                rows[first_row + index] = [{"method": run.title, **cells}]
                 is_result = is_result or not outcome.error
         out.put(rows, is_result=is_result)
 
-    def on_outcome(run: "Run", place: int) -> None:
-        """The first also brings the rows that a stopped run had done."""
-        put(run, [place] if run.id in begun else range(run.n))
-        begun.add(run.id)
+    def on_outcome(run: "Run", index: int) -> None:
+        if run.id in started_ids:
+            write_rows(run, [index])
+        else:  # A resumed run also has the outcomes from before it was stopped.
+            write_rows(run, range(run.n))
+            started_ids.add(run.id)
 
     key = fingerprint(sample.key, methods, evidence)
     with progress_bar(is_batch=True) as progress, out.writing(key):
         for name, method in methods.items():
             run = benchmark_run(sample, method, evidence, progress, on_outcome)
-            put(run, range(run.n))
-            done[name] = run
-    out.finish(failures=sum(bool(each.error) for run in done.values() for each in run.outcomes))
-    return done
+            write_rows(run, range(run.n))
+            finished[name] = run
+    failed = [outcome for run in finished.values() for outcome in run.outcomes if outcome.error]
+    out.finish(failures=len(failed))
+    return finished
 
 
-def _report(figures: list[dict[str, Any]]) -> Iterator[str]:
+def _report(all_scores: list[dict[str, Any]]) -> Iterator[str]:
+    """Yield a heading about the data, and then a block of lines for each run's scores."""
     from itiviz.assumptions.benchmark import tables
 
-    first = figures[0]
+    first = all_scores[0]
     yield f"{first['data']}: {first['n']:,} questions. Brackets hold 95% intervals."
     yield f"Costs are for one question. McNemar's test is against: {first['mcnemar']['baseline']}"
-    yield from (f"{tables.FLOORS[k]} scores {v:.1%}." for k, v in tables.floors(first).items())
-    for scores in figures:
+    for floor, accuracy in tables.floors(first).items():
+        yield f"{tables.FLOORS[floor]} scores {accuracy:.1%}."
+    for scores in all_scores:
         yield f"\n{scores['title']}  (run {scores['id']})"
         cells = {**tables.headline(scores), **tables.details(scores)}
-        yield from (f"  {name:<19}{value}" for name, value in cells.items())
-        yield from (f"  {remark}" for remark in tables.remarks(scores))
-        yield from (f"  Notice: {notice}" for notice in scores["notices"])
+        for name, value in cells.items():
+            yield f"  {name:<19}{value}"
+        for remark in tables.remarks(scores):
+            yield f"  {remark}"
+        for notice in scores["notices"]:
+            yield f"  Notice: {notice}"

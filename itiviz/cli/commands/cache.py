@@ -1,4 +1,8 @@
-"""The commands that manage what is saved."""
+"""`itiviz cache list`, `copy` and `remove`, which manage the saved work in the cache folder.
+
+That is studies (a model probed on a data set), benchmark runs, uploaded files, and "extras" such
+as cached model calls and document indexes.
+"""
 
 import os
 from dataclasses import asdict
@@ -28,8 +32,11 @@ commands = Typer(help="List, copy and remove saved studies, benchmark runs and c
 def list_studies(as_json: Json = False) -> None:
     """List the saved studies, newest first, and the benchmark runs."""
     sizes = {study: saved.study_size(study) for study in itiviz.studies()}
-    unfinished, saved_runs, extra = saved.leftover_size(), runs.saved_runs(), extras.sizes()
-    spent, limit = budget.spent(), settings.cache_limit()
+    unfinished = saved.leftover_size()
+    saved_runs = runs.saved_runs()
+    extra_sizes = extras.sizes()
+    spent = budget.spent()
+    limit = settings.cache_limit()
     record = {
         "folder": str(settings.cache_dir()),
         "studies": [
@@ -37,17 +44,25 @@ def list_studies(as_json: Json = False) -> None:
             for study, size in sizes.items()
         ],
         "unfinished_bytes": unfinished,
-        "runs": [{"id": r.id, "title": r.title, "data": r.data, "n": r.n} for r in saved_runs],
-        "extra_bytes": extra,
+        "runs": [
+            {"id": run.id, "title": run.title, "data": run.data, "n": run.n} for run in saved_runs
+        ],
+        "extra_bytes": extra_sizes,
         "remakeable_bytes": spent,
         "limit_bytes": limit,
     }
-    lines = [f"{study.id}  {size_text(size):>9}  {study.title}" for study, size in sizes.items()]
-    lines += [f"Unfinished builds hold {size_text(unfinished)}."] if unfinished else []
-    lines = [f"Studies in {settings.cache_dir()}:", *(lines or ["None yet."])]
-    lines += ["Benchmark runs:"] * bool(saved_runs)
-    lines += (f"{run.id}  {run.data}, {run.n:,} questions: {run.title}" for run in saved_runs)
-    lines += (f"{extras.title(k).capitalize()}: {size_text(n)}." for k, n in extra.items() if n)
+    lines = [f"Studies in {settings.cache_dir()}:"]
+    lines += [f"{study.id}  {size_text(size):>9}  {study.title}" for study, size in sizes.items()]
+    if unfinished:
+        lines.append(f"Unfinished builds hold {size_text(unfinished)}.")
+    elif not sizes:
+        lines.append("None yet.")
+    if saved_runs:
+        lines.append("Benchmark runs:")
+        lines += [f"{run.id}  {run.data}, {run.n:,} questions: {run.title}" for run in saved_runs]
+    for name, size in extra_sizes.items():
+        if size:
+            lines.append(f"{extras.title(name).capitalize()}: {size_text(size)}.")
     lines.append(budget.describe(spent, limit))
     show(as_json, record, *lines)
 
@@ -59,10 +74,12 @@ def copy(
     as_json: Json = False,
 ) -> None:
     """Copy a study with its activations and results, to explore it on another machine."""
-    skipped = copy_study(study, folder := Path(os.path.expanduser(folder)))
+    folder = Path(os.path.expanduser(folder))
+    damaged = copy_study(study, folder)
     advice = "Point ITIVIZ_CACHE at that folder, or copy from it in the same way."
-    lines = (f"Copied to {folder}. {advice}", *(f"Left out, as damaged: {n}" for n in skipped))
-    show(as_json, {"study": study, "folder": str(folder), "damaged": skipped}, *lines)
+    lines = [f"Copied to {folder}. {advice}"]
+    lines += [f"Left out, as damaged: {name}" for name in damaged]
+    show(as_json, {"study": study, "folder": str(folder), "damaged": damaged}, *lines)
 
 
 @commands.command()
@@ -81,35 +98,53 @@ def remove(
     as_json: Json = False,
 ) -> None:
     """Remove benchmark runs, or studies with the activations that no other study reads."""
-    flags = {"calls": calls, "collections": collections, "classifiers": classifiers}
-    flags["checks"] = checks
-    if not (ids or unfinished or uploads or any(flags.values())):
+    flags = {
+        "calls": calls,
+        "collections": collections,
+        "classifiers": classifiers,
+        "checks": checks,
+    }
+    extra_names = [name for name, is_given in flags.items() if is_given]
+    if not (ids or unfinished or uploads or extra_names):
         raise ItivizError("Name what to remove by id, or give an option such as --unfinished.")
-    is_run = {name: runs.is_run(name) for name in ids or []}
-    for name in (name for name, run in is_run.items() if not run):
-        saved.study_folder(name)  # A mistyped id removes nothing.
-    for name, run in is_run.items():
-        (runs.remove_run if run else saved.remove_study)(name)
-    lines = [f"Removed {name}." for name in is_run]
+    distinct_ids = list(dict.fromkeys(ids or []))
+    _remove_by_id(distinct_ids)
+    lines = [f"Removed {removed_id}." for removed_id in distinct_ids]
     if unfinished:
         saved.remove_leftovers()
         lines.append("Removed unfinished builds.")
-    for name in (name for name, wanted in flags.items() if wanted):
+    for name in extra_names:
         extras.remove(name)
         lines.append(f"Removed {extras.title(name)}.")
-    holding = removal.remove_uploads(upload_folders() if uploads else [])
-    record = {"removed": list(is_run)}
+    # Even with no uploads to remove, this clears what was made from files that are gone.
+    holders = removal.remove_uploads(upload_folders() if uploads else [])
+    record = {"removed": distinct_ids}
     if uploads:
-        lines += ["Removed uploaded files.", *_offer(holding)]
-        record["holding"] = [each.id for each in holding]
+        lines.append("Removed uploaded files.")
+        lines += _describe_holders(holders)
+        record["holding"] = [holder.id for holder in holders]
     show(as_json, record, *lines)
 
 
-def _offer(holding: list[Holder]) -> list[str]:
-    if not holding:
+def _remove_by_id(ids: list[str]) -> None:
+    """Remove these runs and studies, or none of them if an id is mistyped."""
+    run_ids = [saved_id for saved_id in ids if runs.is_run(saved_id)]
+    for saved_id in ids:
+        if saved_id not in run_ids:
+            saved.study_folder(saved_id)  # It raises if there is no such study.
+    for saved_id in ids:
+        if saved_id in run_ids:
+            runs.remove_run(saved_id)
+        else:
+            saved.remove_study(saved_id)
+
+
+def _describe_holders(holders: list[Holder]) -> list[str]:
+    """List the studies and runs that still have rows of the removed uploads."""
+    if not holders:
         return []
-    return [
-        "This saved work still holds their rows:",
-        *(f"{each.id}  {each.kind}  {each.title}" for each in holding),
-        f"To remove it too, run: itiviz cache remove {' '.join(each.id for each in holding)}",
-    ]
+    lines = ["This saved work still holds their rows:"]
+    lines += [f"{holder.id}  {holder.kind}  {holder.title}" for holder in holders]
+    ids = " ".join(holder.id for holder in holders)
+    lines.append(f"To remove it too, run: itiviz cache remove {ids}")
+    return lines

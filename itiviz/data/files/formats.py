@@ -1,4 +1,8 @@
-"""File formats: text, grids of cells (CSV, Excel) and lists of objects (JSON, Parquet)."""
+"""Reads a file's format, knowing nothing of what its columns mean.
+
+`sheets` reads CSV, TSV and Excel as lines of cells. `objects` reads JSON and Parquet as a dict for
+each row. A path may be a stand-in for another file, as `data/uploads.py` explains.
+"""
 
 import csv
 import io
@@ -17,10 +21,11 @@ from itiviz.data import uploads
 from itiviz.data.files.chats import is_chat
 from itiviz.data.files.unpacking import unpacked
 
-DELIMITED, WORKBOOKS = (".csv", ".tsv"), (".xlsx", ".xls")
+DELIMITED = (".csv", ".tsv")
+WORKBOOKS = (".xlsx", ".xls")
 OBJECTS = (".json", ".jsonl", ".parquet")
 
-_VALUE = re.compile(r"\S")
+_NOT_SPACE = re.compile(r"\S")
 
 csv.field_size_limit(limits.FILE_BYTES)
 
@@ -38,7 +43,7 @@ class Sheet(NamedTuple):
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
-    """The size limit is for users' files. A named download is what it is."""
+    """Check a file's size, and turn errors in reading it into messages. Downloads have no limit."""
     try:
         if not path.is_relative_to(store.path_of(kinds.DOWNLOADS)):
             limits.check_size(path.name, path.stat().st_size)
@@ -66,40 +71,51 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
-def _filled_text(path: Path) -> str:
-    if not (text := read_text(path)).strip():
+def _read_non_empty_text(path: Path) -> str:
+    text = read_text(path)
+    if not text.strip():
         raise ItivizError(f"{path.name} is empty.")
     return text
 
 
 def sheets(path: Path) -> list[Sheet]:
-    """Each visible sheet, or the text under each delimiter, the likeliest first."""
+    """A workbook's visible sheets, or a text file under each delimiter, the likeliest first."""
     if path.suffix.lower() in WORKBOOKS:
-        book = unpacked(path.name, read_bytes(path), "workbook")
-        return [Sheet(partial(iter, lines), name) for name, lines in book.items()]
+        workbook = unpacked(path.name, read_bytes(path), "workbook")
+        return [Sheet(lines.__iter__, name) for name, lines in workbook.items()]
     # The added blank line is the last row, unless an open quotation mark swallows it.
-    lines = io.StringIO(_filled_text(path) + "\n\n").readlines()
+    lines = io.StringIO(_read_non_empty_text(path) + "\n\n").readlines()
     delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
-    return [Sheet(partial(_delimited, path.name, lines, each), "", each) for each in delimiters]
+    return [
+        Sheet(partial(_parse_delimited, path.name, lines, delimiter), delimiter=delimiter)
+        for delimiter in delimiters
+    ]
 
 
-def _delimited(name: str, lines: list[str], delimiter: str) -> Iterator[Line]:
-    """Left alone, `csv` lets a stray quotation mark swallow the rows below it."""
+def _parse_delimited(name: str, lines: list[str], delimiter: str) -> Iterator[Line]:
+    """Yield the rows of a CSV text whose last line is blank.
+
+    Left alone, `csv` lets a stray quotation mark swallow the rows below it. Here that is an error.
+    """
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    start, end, row = 0, 0, list[str]()
+    first_line_number = 0
+    last_line_number = 0
+    row: list[str] = []
     for row in reader:
-        start, end = end + 1, reader.line_num
-        source = lines[start - 1 : end]
+        first_line_number = last_line_number + 1
+        last_line_number = reader.line_num
+        source = lines[first_line_number - 1 : last_line_number]
         if len(source) > 1 and not _is_quoted_well(source, delimiter):
             break
         if delimiter == "\t" and not _is_quoted_well(source, delimiter):
             row = source[0].rstrip("\n").split("\t")  # Many TSV writers never quote.
-        yield start, row
-    if row:
-        raise ItivizError(f"{name}, line {start}: a quotation mark is never closed.")
+        yield first_line_number, row
+    if row:  # The loop did not end on the blank line.
+        raise ItivizError(f"{name}, line {first_line_number}: a quotation mark is never closed.")
 
 
 def _is_quoted_well(lines: list[str], delimiter: str) -> bool:
+    """Whether the lines are strict CSV, but for spaces after a closing quotation mark."""
     unpadded = (re.sub(r'" +(?=[,;|\t\n])', '"', line) for line in lines)
     try:
         list(csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True))
@@ -109,13 +125,16 @@ def _is_quoted_well(lines: list[str], delimiter: str) -> bool:
 
 
 def objects(path: Path) -> dict[str, dict[str, Any]]:
-    """By their places, such as "line 7". In a list of texts, each is a question."""
+    """A JSON or Parquet file's rows by their places, such as "line 7".
+
+    In a JSON list of texts, each is taken for a question.
+    """
     if path.suffix.lower() == ".parquet":
         rows = unpacked(path.name, read_bytes(path), "parquet")
-        return {f"row {n}": row for n, row in enumerate(rows, 1)}
-    items = _json(path)
-    kinds = set(map(type, items.values()))
-    if str in kinds and dict not in kinds:
+        return {f"row {number}": row for number, row in enumerate(rows, 1)}
+    items = _json_items(path)
+    types = {type(item) for item in items.values()}
+    if str in types and dict not in types:
         return {place: {"question": text} for place, text in items.items()}
     for place, item in items.items():
         if not isinstance(item, dict):
@@ -123,40 +142,70 @@ def objects(path: Path) -> dict[str, dict[str, Any]]:
     return items
 
 
-def _json(path: Path) -> dict[str, Any]:
-    """One value, or several in a row. Exporters write either under either suffix."""
-    text, decoder, found = _filled_text(path), json.JSONDecoder(), list[tuple[int, Any]]()
-    line, start, end = 1, 0, 0
-    while following := _VALUE.search(text, end):
-        line, start = line + text.count("\n", start, following.start()), following.start()
+def _json_items(path: Path) -> dict[str, Any]:
+    """A JSON or JSON Lines file's items by their places. Exporters mix the two suffixes up."""
+    values = _json_values(path)
+    if len(values) == 1:
+        _, only_value = values[0]
+        items = _items_in(only_value)
+    elif len({line for line, _ in values}) == len(values):
+        return {f"line {line}": value for line, value in values}
+    else:
+        items = [value for _, value in values]
+    limits.check_rows(path.name, len(items))
+    return {f"item {number}": item for number, item in enumerate(items, 1)}
+
+
+def _json_values(path: Path) -> list[tuple[int, Any]]:
+    """The JSON values that follow one another in a file, each with the line where it starts."""
+    text = _read_non_empty_text(path)
+    decoder = json.JSONDecoder()
+    values: list[tuple[int, Any]] = []
+    line = 1
+    start = 0
+    end = 0
+    while next_value := _NOT_SPACE.search(text, end):
+        line += text.count("\n", start, next_value.start())
+        start = next_value.start()
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            # Where each value has a line, a broken one is noticed only in the next.
-            at = line if found else getattr(error, "lineno", line)
+            # Where each value has a line, the decoder notices a broken one only in the next.
+            bad_line = line if values else getattr(error, "lineno", line)
             cause = getattr(error, "msg", error)
-            raise ItivizError(f"{path.name}, line {at}: not valid JSON ({cause}).") from error
-        found.append((line, value))
-        if len(found) > limits.ROWS:
+            raise ItivizError(f"{path.name}, line {bad_line}: not valid JSON ({cause}).") from error
+        values.append((line, value))
+        if len(values) > limits.ROWS:
             raise ItivizError(f"{path.name} has too many rows; the limit is {limits.ROWS:,}.")
-    if len(found) == len(dict(found)) > 1:
-        return {f"line {number}": value for number, value in found}
-    items = [value for _, value in found] if len(found) > 1 else _items(found[0][1])
-    limits.check_rows(path.name, len(items))
-    return {f"item {n}": item for n, item in enumerate(items, 1)}
+    return values
 
 
-def _items(whole: Any) -> list[Any]:
-    """A list, one within an object, or an object of columns as pandas writes. Else one item."""
-    if not isinstance(whole, dict):
-        return whole if isinstance(whole, list) else [whole]
-    values = list(whole.values())
-    listed = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(listed) == 1 and "question" not in whole and not is_chat(listed[0]):
-        return listed[0]
-    if not values or any(not isinstance(v, list | dict) or is_chat(v) for v in values):
-        return [whole]
-    columns = [v if isinstance(v, dict) else dict(enumerate(v)) for v in values]
-    if any(column.keys() != columns[0].keys() for column in columns):
-        return [whole]
-    return [dict(zip(whole, (c[row] for c in columns), strict=True)) for row in columns[0]]
+def _items_in(value: Any) -> list[Any]:
+    """The rows of a file that is one JSON value.
+
+    That is a list of rows, an object that wraps such a list, or an object of columns as pandas
+    writes. Anything else is a single row.
+    """
+    if isinstance(value, list):
+        return value
+    if not isinstance(value, dict) or not value:
+        return [value]
+    members = list(value.values())
+    row_lists = [member for member in members if _is_list_of_objects(member)]
+    if len(row_lists) == 1 and "question" not in value and not is_chat(row_lists[0]):
+        return list(row_lists[0])
+
+    if any(not isinstance(member, list | dict) or is_chat(member) for member in members):
+        return [value]
+    columns = {
+        name: member if isinstance(member, dict) else dict(enumerate(member))
+        for name, member in value.items()
+    }
+    row_keys = next(iter(columns.values())).keys()
+    if any(column.keys() != row_keys for column in columns.values()):
+        return [value]
+    return [{name: column[key] for name, column in columns.items()} for key in row_keys]
+
+
+def _is_list_of_objects(value: object) -> bool:
+    return isinstance(value, list) and len(value) > 0 and isinstance(value[0], dict)
