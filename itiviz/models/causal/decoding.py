@@ -73,7 +73,7 @@ def generate_from_ids(
 
     # Steering starts on the last prompt token, so that token is left for the first step.
     cache = prefill_rows(model, tuple(prompt[:-1]), interventions, num_rows)
-    token_ids = torch.tensor([prompt[-1]] * num_rows)
+    token_ids = torch.full((num_rows,), prompt[-1])
 
     # The compiled decoder is a faster `model.step` for some CPUs. It knows no sliding window.
     compiled_decoder = None
@@ -81,7 +81,7 @@ def generate_from_ids(
     if cache is not None and shifts is not None and fits_window:
         compiled_decoder = model.compiled.decoder(cache, shifts, decoding.max_tokens)
 
-    answers = [Continuation()] * num_rows
+    answers = [Continuation() for _ in range(num_rows)]
     for _ in range(decoding.max_tokens):
         if compiled_decoder:
             logits = compiled_decoder.step(token_ids)
@@ -112,7 +112,7 @@ def prefill_rows(
             else:
                 prompt_interventions.append(Intervention(np.zeros_like(intervention.shift)))
         shifts = model.shifts_on_device(prompt_interventions)
-        input_ids = torch.tensor([prompt] * num_rows)
+        input_ids = torch.tensor(prompt).repeat(num_rows, 1)
         _, cache = model.step(input_ids, None, shifts, num_steered=len(prompt))
         return cache
 

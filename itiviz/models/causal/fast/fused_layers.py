@@ -39,6 +39,7 @@ class FusedLayer(nn.Module):
     """
 
     def __init__(self, layer: Any, config: Any) -> None:
+        """Join and reorder the weights. `layer` is changed in place, and is of no use after."""
         super().__init__()
         self_attn = layer.self_attn
         self.layer_idx = self_attn.layer_idx
