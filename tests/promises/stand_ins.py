@@ -11,6 +11,7 @@ from pathlib import Path
 
 import openpyxl
 
+import itiviz
 from itiviz.steering.judging import mistakes
 from tests import tiny
 from tests.converting import write_gguf
@@ -155,6 +156,10 @@ def _write_gguf(path):
     write_gguf(AutoModelForCausalLM.from_pretrained(DEFAULT_MODEL), tiny.tokenizer(), path, "F32")
 
 
+def _write_steering(path):
+    itiviz.save_steering(itiviz.steer(itiviz.build(), alpha=1), path)
+
+
 INPUT_FILES = {
     "my-answers.csv": write_contrast,
     "answers.csv": write_contrast,
@@ -175,5 +180,6 @@ INPUT_FILES = {
     "pool.jsonl": _write_passages,
     "summaries.jsonl": _write_passages,
     "model-Q4_K_M.gguf": _write_gguf,
+    "steering.safetensors": _write_steering,
 }
 """How to make each file that an example reads, by the name that the manual gives it."""

@@ -31,6 +31,8 @@ NOT_RUN = {
     "ITIVIZ_MAX_MEMORY=0=": "It needs two GPUs.",
     "lm_eval": "lm-evaluation-harness is not installed, and it downloads its tasks.",
 }
+# The path that a Python example writes, which must not exist beforehand.
+_SAVED_PATH = re.compile(r'(?:bake|save_\w+)\(.*?, "([^"]+)"')
 _HEAD_NAME = re.compile(r"L\d+H\d+")
 
 
@@ -147,7 +149,7 @@ def test_a_command_line_runs(line, request, run, monkeypatch):
     assert status == 0, errors
 
 
-def names_taken_for_granted(code):
+def predefined_names():
     """The variables that an example may use without defining them."""
     names = {"itiviz": itiviz, "torch": torch, "prompt_ids": [1, 5, 6], "answer_ids": [7, 8]}
     names["questions"] = ["Why do cows purr?"]
@@ -156,8 +158,6 @@ def names_taken_for_granted(code):
     names["model"] = AutoModelForCausalLM.from_pretrained(stand_ins.DEFAULT_MODEL)
     names["tokenizer"] = tiny.tokenizer()
     names["inputs"] = names["tokenizer"]("Why?", return_tensors="pt")
-    if "steering.safetensors" in code and "save_steering" not in code:
-        itiviz.save_steering(names["steering"], "steering.safetensors")
     return names
 
 
@@ -166,10 +166,10 @@ def test_a_python_example_runs(code, set_up, monkeypatch):
     ast.parse(code)
     if not can_run(code):
         return
-    set_up(code, outputs=["my-model"] if "bake(" in code else [])
+    set_up(code, outputs=_SAVED_PATH.findall(code))
     if "remove_study" in code:  # The other examples' studies are spared.
         monkeypatch.setenv("ITIVIZ_CACHE", "cache")
-    exec(code, names_taken_for_granted(code))
+    exec(code, predefined_names())
 
 
 @pytest.mark.parametrize("text", NOT_RUN)
