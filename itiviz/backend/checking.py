@@ -22,7 +22,7 @@ from itiviz.backend.batches import Batch
 from itiviz.cache import checks, locks
 from itiviz.core import limits, settings
 from itiviz.core.destinations import Location
-from itiviz.core.errors import explaining_system
+from itiviz.core.errors import explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped
 from itiviz.data.files.mapping import FileMapping
@@ -73,7 +73,7 @@ def stream_check(
         yield from pipeline.stream_breakdown(prepared.case(question, assumptions, reply))
 
 
-@explaining_system()
+@explain_system_errors()
 def check(
     question: str,
     evidence: Evidence | None = None,
@@ -121,7 +121,7 @@ def prepare() -> None:
     check("Why do bees make honey?", "library")
 
 
-@explaining_system()
+@explain_system_errors()
 def check_many(
     questions: Iterable[str],
     evidence: Evidence | None = None,
@@ -205,7 +205,7 @@ def has_failed(breakdown: Breakdown, evidence: Sequence[Location]) -> bool:
     return not (wikipedia_is_off and breakdown.assumptions)
 
 
-@explaining_system()
+@explain_system_errors()
 def benchmark(
     data: Location,
     method: str | Method = "atomic",

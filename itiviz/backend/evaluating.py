@@ -6,7 +6,7 @@ steered model with the plain one on held-out questions. The work is done in `ste
 
 from dataclasses import replace
 
-from itiviz.core.errors import explaining_system
+from itiviz.core.errors import explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import is_trained
@@ -21,7 +21,7 @@ from itiviz.steering.results.kinds import Result
 from itiviz.steering.shifts import Steering
 
 
-@explaining_system()
+@explain_system_errors()
 def evaluate(
     steering: Steering, protocol: Protocol | None = None, *, progress: Progress = silent
 ) -> Result:
@@ -46,7 +46,7 @@ def evaluate(
         return single.evaluate_parts(setup, single.on_parts(setup, steering))
 
 
-@explaining_system()
+@explain_system_errors()
 def compare(
     steering: Steering,
     subject: Subject,
@@ -73,7 +73,7 @@ def compare(
         return comparisons.run_comparison(setup, steering, subject)
 
 
-@explaining_system()
+@explain_system_errors()
 def sweep(
     study: Study | Steering,
     grid: Grid | None = None,
@@ -105,7 +105,7 @@ def sweep(
         return sweeps.sweep_study(setup, study, grid)
 
 
-@explaining_system()
+@explain_system_errors()
 def find_best(
     study: Study | Steering,
     grid: Grid | None = None,

@@ -14,7 +14,7 @@ import numpy as np
 
 from itiviz.core import limits
 from itiviz.core.arrays import Floats
-from itiviz.core.errors import ItivizError, explaining_system
+from itiviz.core.errors import ItivizError, explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.models.pool import pool
 from itiviz.probing.analysis.inside import format_like_study
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from itiviz.figures.scatter import ColourBy
 
 
-@explaining_system()
+@explain_system_errors()
 def activations(study: Study, heads: HeadChoice = None) -> tuple[Floats, "pd.DataFrame"]:
     """Return the heads' activations at the last token of each of the study's rows.
 
@@ -63,7 +63,7 @@ def activations(study: Study, heads: HeadChoice = None) -> tuple[Floats, "pd.Dat
     return x, _examples_frame(study)
 
 
-@explaining_system()
+@explain_system_errors()
 def directions(study: Study, direction: DirectionName = MASS_MEAN) -> tuple[Floats, Floats]:
     """Return the direction along which each head is steered, and the size of one step.
 
@@ -86,7 +86,7 @@ def directions(study: Study, direction: DirectionName = MASS_MEAN) -> tuple[Floa
     return unit(shift), np.linalg.norm(shift, axis=-1)
 
 
-@explaining_system()
+@explain_system_errors()
 def projection(
     study: Study, heads: HeadChoice = None, *, method: ProjectionName = "probe"
 ) -> "pd.DataFrame":
@@ -110,7 +110,7 @@ def projection(
     return examples.assign(x=points[:, 0], y=points[:, 1])
 
 
-@explaining_system()
+@explain_system_errors()
 def projection_figure(
     study: Study,
     heads: HeadChoice = None,
@@ -144,7 +144,7 @@ def projection_figure(
     return scatter(projected, colour_by=colour_by, shift=shift)
 
 
-@explaining_system()
+@explain_system_errors()
 def effects(study: Study, *, progress: Progress = silent) -> "pd.DataFrame":
     """Estimate what each head does to the model's preference for true answers.
 
@@ -178,7 +178,7 @@ def effects(study: Study, *, progress: Progress = silent) -> "pd.DataFrame":
     return pd.DataFrame(columns).set_index("name")
 
 
-@explaining_system()
+@explain_system_errors()
 def check_effects(
     study: Study, heads: HeadChoice, *, progress: Progress = silent
 ) -> "pd.DataFrame":
@@ -206,7 +206,7 @@ def check_effects(
     return table
 
 
-@explaining_system()
+@explain_system_errors()
 def read_texts(
     study: Study, texts: str | Iterable[str | Sequence[str]], heads: HeadChoice = None
 ) -> "pd.DataFrame":
@@ -257,7 +257,7 @@ def read_texts(
     )
 
 
-@explaining_system()
+@explain_system_errors()
 def compare_studies(
     first: Study,
     second: Study,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from itiviz.core import destinations
 from itiviz.core.destinations import Location
-from itiviz.core.errors import ItivizError, explaining_system
+from itiviz.core.errors import ItivizError, explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import STARTER
 from itiviz.models.identity import ModelRef, resolve
@@ -26,7 +26,7 @@ from itiviz.steering.results.kinds import Gguf, Result
 from itiviz.steering.shifts import Steering
 
 
-@explaining_system()
+@explain_system_errors()
 def save_steering(steering: Steering, path: Location, *, overwrite: bool = False) -> Path:
     """Write a steering file, for `steered`, `load_steering` and the Steer page.
 
@@ -49,7 +49,7 @@ def save_steering(steering: Steering, path: Location, *, overwrite: bool = False
     return target
 
 
-@explaining_system()
+@explain_system_errors()
 def load_steering(path: Location | None = None, model: Location | None = None) -> Steering:
     """Read a steering file, and load its model to check that the two fit.
 
@@ -96,7 +96,7 @@ def _own_model(file: Steering) -> ModelRef:
     return resolve(file.model.name)
 
 
-@explaining_system()
+@explain_system_errors()
 def bake(
     steering: Steering,
     folder: Location,
@@ -125,7 +125,7 @@ def bake(
         return baking.bake_into(setup, steering, destinations.destination(folder).resolve())
 
 
-@explaining_system()
+@explain_system_errors()
 def save_gguf(
     steering: Steering,
     path: Location,
@@ -156,7 +156,7 @@ def save_gguf(
     return Path(result.path)
 
 
-@explaining_system()
+@explain_system_errors()
 def export_gguf(
     steering: Steering,
     path: Location,
@@ -200,7 +200,7 @@ def _export_protocol(steering: Steering, protocol: Protocol | None) -> Protocol:
     return replace(protocol, on=STARTER)
 
 
-@explaining_system()
+@explain_system_errors()
 def check_bake(model: str | None, alpha: float | None) -> None:
     """Refuse what `bake` would refuse, before a study is built or a direction is trained."""
     from itiviz.steering.export.baking import biased_config
@@ -209,7 +209,7 @@ def check_bake(model: str | None, alpha: float | None) -> None:
     biased_config(_named_or_default(model))
 
 
-@explaining_system()
+@explain_system_errors()
 def check_gguf(model: str | None, alpha: float | None, base: Location, target: Path) -> None:
     """Refuse what `save_gguf` would refuse, before a study is built or a direction is trained."""
     from itiviz.steering.export.gguf_base import open_base
@@ -227,7 +227,7 @@ def _named_or_default(model: str | None) -> ModelRef:
     return resolve(default_model() if model is None else model)
 
 
-@explaining_system()
+@explain_system_errors()
 def save_report(study: Study, path: Location, *, overwrite: bool = False) -> Path:
     """Write one HTML file with a study and all its saved results. No model is loaded.
 

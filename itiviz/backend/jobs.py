@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from itiviz.core import settings
-from itiviz.core.errors import ItivizError, encodable, explaining_system, first_line
+from itiviz.core.errors import ItivizError, encodable, explain_system_errors, first_line
 from itiviz.core.progress import Progress
 
 
@@ -69,7 +69,7 @@ class Job:
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:
-            with explaining_system():
+            with explain_system_errors():
                 self.result = work(self._progress)
         except _StoppedError:
             pass

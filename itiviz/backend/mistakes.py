@@ -12,7 +12,7 @@ from pathlib import Path
 from itiviz.backend.batches import Batch
 from itiviz.cache import checks, kinds
 from itiviz.core import limits
-from itiviz.core.errors import explaining_system
+from itiviz.core.errors import explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.data.questions import read_answers
 from itiviz.models.handles import identify
@@ -20,7 +20,7 @@ from itiviz.steering.judging import judges, mistakes
 from itiviz.steering.judging.mistakes import CollectedAnswers
 
 
-@explaining_system()
+@explain_system_errors()
 def find_mistakes(
     data: str,
     model: str | None = None,

@@ -12,7 +12,7 @@ from collections.abc import Generator, Mapping, Sequence
 from itiviz.backend import jobs
 from itiviz.core import limits
 from itiviz.core.destinations import Location
-from itiviz.core.errors import explaining_system
+from itiviz.core.errors import explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped, training_name
 from itiviz.data.dataset import SetKind
@@ -36,7 +36,7 @@ from itiviz.steering.setting import Ranking, Selection
 from itiviz.steering.shifts import Steering
 
 
-@explaining_system()
+@explain_system_errors()
 def build(
     model: Location | None = None,
     data: Location = "starter",
@@ -92,7 +92,7 @@ def build(
     return build_study(recipe, progress)
 
 
-@explaining_system()
+@explain_system_errors()
 def steer(
     study: Study,
     *,
@@ -173,7 +173,7 @@ def stream_answers(
         yield from side_by_side(question, steerings, decoding)
 
 
-@explaining_system()
+@explain_system_errors()
 def ask(
     question: str,
     steering: Steering | None = None,

@@ -23,7 +23,7 @@ from itiviz.cli.commands import (
 )
 from itiviz.cli.options.common import with_groups
 from itiviz.cli.output import printable
-from itiviz.core.errors import ItivizError, explaining_system
+from itiviz.core.errors import ItivizError, explain_system_errors
 
 _INTERRUPTED = 130  # The status after Ctrl-C.
 
@@ -83,7 +83,7 @@ def main(arguments: list[str] | None = None) -> None:
         # Windows redirects output in a code page that has no α. Standard error does this already.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with explaining_system():
+        with explain_system_errors():
             status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)
     except ItivizError as error:
         _print_error(f"{error} {error.flags}")

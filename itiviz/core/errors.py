@@ -61,10 +61,10 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 @contextmanager
-def explaining_system() -> Iterator[None]:
+def explain_system_errors() -> Iterator[None]:
     """Turn a failed file operation or a lack of memory into an `ItivizError`.
 
-    Use it as a context manager, or as the decorator `@explaining_system()`.
+    Use it as a context manager, or as the decorator `@explain_system_errors()`.
     """
     try:
         yield

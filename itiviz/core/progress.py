@@ -10,7 +10,7 @@ def silent(stage: str, done: int, total: int) -> None:
     """A `Progress` that does nothing, which is the default."""
 
 
-def within(progress: Progress, name: str) -> Progress:
+def prefix_stages(progress: Progress, name: str) -> Progress:
     """A `Progress` for one part of a job, which reports each stage as "name · stage"."""
 
     def report(stage: str, done: int, total: int) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from itiviz.cache import budget, kinds, store
 from itiviz.cache.digests import file_digest
 from itiviz.core.destinations import Location
-from itiviz.core.errors import ItivizError, explaining_system, first_line
+from itiviz.core.errors import ItivizError, explain_system_errors, first_line
 from itiviz.data import uploads
 from itiviz.data.dataset import Dataset, Family, SetKind
 from itiviz.data.files.cells import column_name
@@ -78,7 +78,7 @@ TRAINING_NAMES = (STARTER_PREMISES, "falseqa-train", "crepe-train")
 CONTRAST_NAMES = (STARTER, CLASSROOM, "truthfulqa")
 
 
-@explaining_system()
+@explain_system_errors()
 def read_data(
     data: Location = "starter",
     *,

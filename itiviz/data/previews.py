@@ -52,7 +52,7 @@ class Preview:
     sample: list[dict[str, str]]
 
     @property
-    def for_a_study(self) -> list[str]:
+    def study_warnings(self) -> list[str]:
         """The `warnings`, and one more if the set is too small to probe heads on."""
         if self.kind in TERMS and self.questions < limits.MIN_QUESTIONS:
             too_few = f"Too few questions for a study, which needs {limits.MIN_QUESTIONS}."

@@ -148,7 +148,7 @@ def _explorer(study: Study) -> str:
     """The head explorer. Every head's points are embedded, so a large model has fewer for each."""
     max_points = min(MAX_POINTS, content.POINTS_AT_ONCE // study.accuracy.size)
     projected = project(study, [study.best_head], most=max_points)
-    explorer_content = content.content(study, projected, content.Look(study.best_head))
+    explorer_content = content.content(study, projected, content.ExplorerState(study.best_head))
     layers = content.layers(study, range(len(study.accuracy)), max_points)
     # With "<" escaped, no text in the data can close the script element.
     literal = json.dumps([explorer_content, layers]).replace("<", "\\u003c")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from itiviz.assumptions.methods.method import Method
 from itiviz.assumptions.second_opinion.probes import HeadProbe, HeadProbes
-from itiviz.core.progress import Progress, within
+from itiviz.core.progress import Progress, prefix_stages
 from itiviz.data import catalog
 from itiviz.data.dataset import Dataset, SetKind
 from itiviz.models.handles import Handle, identify, is_served
@@ -109,7 +109,7 @@ def _fit_probe(sources: Sequence[TrainingSource], progress: Progress) -> HeadPro
         if isinstance(source, Study):
             study = source
         else:
-            study = build_study(source, within(progress, Path(source.data).name))
+            study = build_study(source, prefix_stages(progress, Path(source.data).name))
         studies_by_id[study.id] = study
     studies = list(studies_by_id.values())
 

@@ -16,7 +16,7 @@ from itiviz.cli.options.common import Json
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError
-from itiviz.core.progress import within
+from itiviz.core.progress import prefix_stages
 
 
 def app(
@@ -88,7 +88,7 @@ def prepare(
         else:
             studies = itiviz.studies() or [itiviz.build(progress=progress)]
         for study in studies:
-            workbench.prepare(study, within(progress, study.title))
+            workbench.prepare(study, prefix_stages(progress, study.title))
         if checker:
             progress("Loading the checker", 0, 0)
             checking.prepare()

@@ -40,11 +40,11 @@ def data(
     contents = preview(path, kind)
     record = asdict(contents)
     del record["summary"]
-    record["warnings"] = contents.for_a_study
+    record["warnings"] = contents.study_warnings
     lines = [f"{contents.summary} {contents.meaning}".strip()]
     for row in contents.sample:
         lines.append("  " + " | ".join(tidy(cell) for cell in row.values()))
-    lines += [f"Warning: {warning}" for warning in contents.for_a_study]
+    lines += [f"Warning: {warning}" for warning in contents.study_warnings]
     if file_options.mapping.given:
         record["path"] = path
         lines.append(f"This path reads the file so without these options: {path}")

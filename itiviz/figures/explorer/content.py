@@ -40,7 +40,7 @@ _MEASURES: dict[Measure, tuple[str, str]] = {
 }
 
 
-class Look(NamedTuple):
+class ExplorerState(NamedTuple):
     """The state of the page's controls. `head` is the selected head.
 
     `show`, `sort` and `marked` are as for `heatmap`. `shift` is what steering adds to each head.
@@ -56,7 +56,7 @@ class Look(NamedTuple):
     star: Floats | None = None
 
 
-def content(study: Study, projected: Projection | None, look: Look) -> dict[str, Any]:
+def content(study: Study, projected: Projection | None, state: ExplorerState) -> dict[str, Any]:
     """The JSON that `Explorer.update` takes. `projected` is the selected head's projection.
 
     A head is an index into arrays that are flat, layer by layer.
@@ -67,16 +67,16 @@ def content(study: Study, projected: Projection | None, look: Look) -> dict[str,
         accuracy_against_effect = _json(_accuracy_against_effect(measures))
     figure = None
     if projected:
-        figure = _json(scatter(projected, colour_by=look.colour_by, shift=look.shift))
+        figure = _json(scatter(projected, colour_by=state.colour_by, shift=state.shift))
     moves = None
-    if look.shift is not None:
-        moves = _base64(projections.probe_axes(study) @ look.shift[..., None])
+    if state.shift is not None:
+        moves = _base64(projections.probe_axes(study) @ state.shift[..., None])
     return {
         "study": study.id,
         "shape": study.accuracy.shape,
-        "selected": int(np.ravel_multi_index(look.head, study.accuracy.shape)),
-        "show": look.show if look.show in measures else "accuracy",
-        "maps": {name: _map(study, name, values, look) for name, values in measures.items()},
+        "selected": int(np.ravel_multi_index(state.head, study.accuracy.shape)),
+        "show": state.show if state.show in measures else "accuracy",
+        "maps": {name: _map(study, name, values, state) for name, values in measures.items()},
         "test": _base64(study.test_accuracy),
         "against": accuracy_against_effect,
         "projection": figure,
@@ -86,7 +86,7 @@ def content(study: Study, projected: Projection | None, look: Look) -> dict[str,
         "falseSide": study.dataset.terms.false,
         "boundaries": _base64(projections.boundaries(study)),
         "moves": moves,
-        "star": None if look.star is None else _base64(look.star),
+        "star": None if state.star is None else _base64(state.star),
         "toolbar": TOOLBAR,
         "highlight": colours.SELECTED,
     }
@@ -113,13 +113,13 @@ def layers_around(study: Study, layer: int) -> range:
     return range(layer_count) if points <= POINTS_AT_ONCE else range(layer, layer + 1)
 
 
-def _map(study: Study, name: Measure, values: Floats, look: Look) -> dict[str, Any]:
+def _map(study: Study, name: Measure, values: Floats, state: ExplorerState) -> dict[str, Any]:
     title, about = _MEASURES[name]
     return {
         "title": title,
         "about": about.format(**study.dataset.terms._asdict()),
-        "figure": _json(heatmap.bare_heatmap(study, name, values, look.marked, look.sort)),
-        "order": _base64(heatmap.head_order(study, name, values, look.sort)),
+        "figure": _json(heatmap.bare_heatmap(study, name, values, state.marked, state.sort)),
+        "order": _base64(heatmap.head_order(study, name, values, state.sort)),
         "values": _base64(values),
     }
 

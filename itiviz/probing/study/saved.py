@@ -13,7 +13,7 @@ import msgspec
 
 from itiviz.cache import keys, kinds, locks, store
 from itiviz.cache.entry import Entry
-from itiviz.core.errors import DamagedFileError, ItivizError, explaining_system
+from itiviz.core.errors import DamagedFileError, ItivizError, explain_system_errors
 from itiviz.probing.study.study import MANIFEST, Study
 
 
@@ -27,7 +27,7 @@ def study_folder(study_id: str) -> Path:
     return folder
 
 
-@explaining_system()
+@explain_system_errors()
 def open_study(study_id: str) -> Study:
     """Open a saved study. No model is loaded.
 
@@ -61,7 +61,7 @@ def find_study(study_id: str) -> Study | None:
         return None
 
 
-@explaining_system()
+@explain_system_errors()
 def studies() -> list[Study]:
     """List the saved studies. One that is damaged, or from a later itiviz, is left out.
 
@@ -88,7 +88,7 @@ def study_size(study: Study) -> int:
     return store.folder_size(study.folder) + store.folder_size(study.activations.folder)
 
 
-@explaining_system()
+@explain_system_errors()
 def remove_study(study_id: str) -> None:
     """Delete a study with its results, and its activations unless another study reads them.
 

@@ -12,7 +12,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from itiviz.core.progress import Progress, within
+from itiviz.core.progress import Progress, prefix_stages
 from itiviz.core.stats import Estimate, bootstrap_mean
 from itiviz.migration.pairs import revision_key_parts
 from itiviz.probing.study.study import Head, Study
@@ -86,7 +86,7 @@ def run_effect_checks(
         return MarginScorer(study, PAIRS)
 
     def margins(stage: str, steering: Steering, removed: Head | None = None) -> list[float]:
-        return scorer().margins(steering.shift(), removed, within(progress, stage))
+        return scorer().margins(steering.shift(), removed, prefix_stages(progress, stage))
 
     def measure_changes(steering: Steering, head: Head) -> object:
         unsteered = steering.at(0)

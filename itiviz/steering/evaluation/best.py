@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from itiviz.core import limits
-from itiviz.core.progress import within
+from itiviz.core.progress import prefix_stages
 from itiviz.migration.keys import without_default_ranking
 from itiviz.migration.rankings import reranked
 from itiviz.probing.study.study import Study
@@ -61,7 +61,9 @@ def best_of_study(setup: Setup, study: Study, grid: Grid, max_kl: float) -> Best
         steerings = []
         for part, fit, pick in zip(setup.parts, setup.fits, picks, strict=True):
             k, alpha = (pick.k, pick.alpha) if pick else (1, 0.0)
-            steerings.append(grid.steering(fit, k, within(setup.progress, part.name)).at(alpha))
+            steerings.append(
+                grid.steering(fit, k, prefix_stages(setup.progress, part.name)).at(alpha)
+            )
         evaluation = evaluate_parts(setup, steerings)
     best = _result(setup, sweep, picks, evaluation, max_kl)
     return setup.save(_request(study, grid, setup.protocol, max_kl), best)

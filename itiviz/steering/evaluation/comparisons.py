@@ -19,7 +19,7 @@ import numpy as np
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.core.progress import silent, within
+from itiviz.core.progress import prefix_stages, silent
 from itiviz.core.stats import Estimate, bootstrap_mean
 from itiviz.migration.rankings import reranked
 from itiviz.probing.probes.geometry import unit
@@ -170,7 +170,10 @@ def _amounts(setup: Setup, base: list[Steering]) -> Iterator[_Candidate]:
         name = f"{share:.0%} of the data"
         fits = setup.fits
         if share < 1:
-            fits = [refits.with_less_data(fit, share, within(setup.progress, name)) for fit in fits]
+            fits = [
+                refits.with_less_data(fit, share, prefix_stages(setup.progress, name))
+                for fit in fits
+            ]
         steerings, cosines = [], []
         for steering, fit in zip(base, fits, strict=True):
             steerings.append(on_fit(setup, steering, fit, name))

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from itiviz.core.progress import Progress, within
+from itiviz.core.progress import Progress, prefix_stages
 from itiviz.core.stats import bootstrap_mean
 from itiviz.models.causal.texts import TRUTHFUL_SYSTEM
 from itiviz.probing.probes.geometry import unit
@@ -39,7 +39,7 @@ def random_control(setup: Setup, steerings: Sequence[Steering], steered: Observa
         name = f"Random control {seed} of {len(CONTROL_SEEDS)}"
         controls = []
         for steering in steerings:
-            control = _randomised(steering, seed, within(setup.progress, name))
+            control = _randomised(steering, seed, prefix_stages(setup.progress, name))
             controls.append(matched_in_kl(setup, control, steering, name))
         observations.append(on_test(setup, controls, name, judged=False))
 
@@ -70,7 +70,7 @@ def matched_in_kl(setup: Setup, other: Steering, reference: Steering, name: str)
     """Return `other` at the α that costs the same KL as `reference`. `name` labels the progress."""
 
     def kl(steering: Steering) -> float:
-        within(setup.progress, name)("Matching KL", 0, 0)
+        prefix_stages(setup.progress, name)("Matching KL", 0, 0)
         return damage(steering, setup.passages).kl
 
     return at_equal_kl(other.at(reference.alpha), kl(reference), kl)

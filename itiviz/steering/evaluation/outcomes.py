@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from itiviz.core.arrays import Floats, Integers
-from itiviz.core.progress import within
+from itiviz.core.progress import prefix_stages
 from itiviz.core.stats import bootstrap, bootstrap_mean
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.judging.judges import grades
@@ -54,7 +54,7 @@ def observe(
     `name` labels the work in progress reports.
     """
     protocol = setup.protocol
-    progress = within(setup.progress, name)
+    progress = prefix_stages(setup.progress, name)
     values = choice_metrics(steering, questions, protocol.opening, progress)
     cost = damage(steering, setup.passages)
     if not (judged and protocol.judge):

@@ -16,7 +16,7 @@ from typing import TypeVar
 
 from itiviz.cache.entry import Entry
 from itiviz.core.errors import ItivizError
-from itiviz.core.progress import Progress, within
+from itiviz.core.progress import Progress, prefix_stages
 from itiviz.data import documents
 from itiviz.models.handles import Handle
 from itiviz.probing.study import refits
@@ -135,7 +135,7 @@ def _setup_for_study(study: Study, protocol: Protocol, progress: Progress) -> Se
         )
     elif protocol.folds:
         fits = [
-            refits.fold(study, number, within(progress, name))
+            refits.fold(study, number, prefix_stages(progress, name))
             for number, name in enumerate(_FOLD_NAMES)
         ]
         parts = [_held_out_part(name, fit) for name, fit in zip(_FOLD_NAMES, fits, strict=True)]

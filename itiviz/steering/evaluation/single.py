@@ -16,7 +16,7 @@ import numpy as np
 
 from itiviz.cache.keys import fingerprint
 from itiviz.core.arrays import Booleans
-from itiviz.core.progress import within
+from itiviz.core.progress import prefix_stages
 from itiviz.core.stats import bootstrap_mean
 from itiviz.migration.rankings import reranked
 from itiviz.probing.study.study import Study
@@ -63,7 +63,7 @@ def on_parts(setup: Setup, steering: Steering) -> list[Steering]:
 
 def on_fit(setup: Setup, steering: Steering, fit: Study, name: str) -> Steering:
     """Apply a steering's setting to another fit of its study, training offsets there if need be."""
-    progress = within(setup.progress, name)
+    progress = prefix_stages(setup.progress, name)
     ensure_trained(steering.direction, fit, progress)
     return select_alike(steering, fit, progress)
 

@@ -15,7 +15,7 @@ from itertools import product
 
 from itiviz.cache import locks
 from itiviz.cache.keys import fingerprint
-from itiviz.core.progress import within
+from itiviz.core.progress import prefix_stages
 from itiviz.migration.keys import without_default_ranking
 from itiviz.migration.rankings import reranked
 from itiviz.probing.study.study import Study
@@ -67,7 +67,7 @@ def known_sweep(
 def sweep_study(setup: Setup, study: Study, grid: Grid, max_kl: float = math.inf) -> Sweep:
     """Score every α × K cell in every fold, and save the sweep after each."""
     for part, fit in zip(setup.parts, setup.fits, strict=True):
-        ensure_trained(grid.direction, fit, within(setup.progress, part.name))
+        ensure_trained(grid.direction, fit, prefix_stages(setup.progress, part.name))
     request = _request(study, grid, setup.protocol)
     entry = setup.entry(request)
     sweep = _empty_sweep(setup, grid)

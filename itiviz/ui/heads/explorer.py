@@ -47,7 +47,7 @@ def show(head: Head, steering: Steering, projection: Projection | None, reading:
     study = steering.require_study()
     # The plot has an arrow for the selected head's shift, whether or not that head is steered.
     every_head = study.top_heads(study.accuracy.size)
-    look = content.Look(
+    look = content.ExplorerState(
         head,
         state.measure,
         sort=state.order == "accuracy",

@@ -14,7 +14,7 @@ import msgspec
 import streamlit as st
 
 from itiviz.cache.keys import fingerprint
-from itiviz.core.errors import ItivizError, explaining_system
+from itiviz.core.errors import ItivizError, explain_system_errors
 from itiviz.data import catalog, documents, previews, uploads
 from itiviz.data.files import tables
 from itiviz.data.files.labels import LabelError
@@ -71,7 +71,7 @@ def review(data: str, accepted: Sequence[Content], *, show_rows: bool = True) ->
     draft = None
     problem = None
     try:
-        with explaining_system():
+        with explain_system_errors():
             content_hash = _content_hash(path)
             if is_table and content_hash:
                 draft = mapping.draft_of(path, content_hash, accepted)
@@ -148,7 +148,7 @@ def _show_preview(name: str, preview: Preview, *, is_for_study: bool, show_rows:
     text.caption(f"{name}: {preview.summary}")
     if preview.meaning and name not in catalog.NAMES:
         text.notice(preview.meaning)
-    warnings = preview.for_a_study if is_for_study else preview.warnings
+    warnings = preview.study_warnings if is_for_study else preview.warnings
     for warning in warnings:
         text.notice(warning, "warning")
     if show_rows:

@@ -13,7 +13,7 @@ from typing import Literal, ParamSpec
 
 import streamlit as st
 
-from itiviz.core.errors import ItivizError, encodable, explaining_system
+from itiviz.core.errors import ItivizError, encodable, explain_system_errors
 from itiviz.figures import colours
 from itiviz.ui.shared import permissions
 
@@ -37,7 +37,7 @@ def caption(text: str) -> None:
 def errors_as_notices() -> Iterator[None]:
     """End the block at an error that the user can act on, draw its message, and carry on."""
     try:
-        with explaining_system():
+        with explain_system_errors():
             yield
     except ItivizError as error:
         notice(str(error), "error")
