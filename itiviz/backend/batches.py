@@ -18,7 +18,7 @@ Row = TypeVar("Row")
 
 
 @dataclass
-class Batch(Generic[Row]):
+class ResumableBatch(Generic[Row]):
     """A batch that is ready to run.
 
     Attributes:

@@ -18,7 +18,7 @@ from itiviz.assumptions.benchmark.runs import Run
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.methods.method import Method
 from itiviz.backend import jobs, removal
-from itiviz.backend.batches import Batch
+from itiviz.backend.batches import ResumableBatch
 from itiviz.cache import checks, locks
 from itiviz.core import limits, settings
 from itiviz.core.destinations import Location
@@ -168,7 +168,7 @@ def question_batch(
     file: str = "",
     owner: str = "",
     journal_id: str = "",
-) -> Iterator[Batch[Breakdown]]:
+) -> Iterator[ResumableBatch[Breakdown]]:
     """Open a batch that checks these rows, and saves each result so that it can resume.
 
     The results are saved in a journal, a folder in the cache, unless there is pasted `text`. `file`
@@ -184,7 +184,7 @@ def question_batch(
     manifest = checks.Manifest(key, digests, source, owner)
     journaling = nullcontext() if text else checks.opened(journal_id or key, manifest, progress)
     with journaling as journal:
-        yield Batch(
+        yield ResumableBatch(
             stage="Checking questions",
             key=key,
             size=len(rows),

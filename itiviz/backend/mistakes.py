@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from itiviz.backend.batches import Batch
+from itiviz.backend.batches import ResumableBatch
 from itiviz.cache import checks, kinds
 from itiviz.core import limits
 from itiviz.core.errors import explain_system_errors
@@ -51,7 +51,7 @@ def mistakes_batch(
     system: str,
     judge: str,
     progress: Progress,
-) -> Iterator[Batch[CollectedAnswers]]:
+) -> Iterator[ResumableBatch[CollectedAnswers]]:
     """Open a batch with a row for each question. `right_answers` were read from `file`."""
     from itiviz.models.device import default_model
 
@@ -68,7 +68,7 @@ def mistakes_batch(
     key = kinds.CHECKS.key("mistakes", questions, model_key, system, judges.judge_id(judge))
     manifest = checks.Manifest(key, source=checks.absolute(file))
     with checks.opened(key, manifest, progress) as journal:
-        yield Batch(
+        yield ResumableBatch(
             stage="Asking the model, and judging",
             key=key,
             size=len(questions),

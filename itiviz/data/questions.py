@@ -127,6 +127,8 @@ def read_answers(path: Path) -> RightAnswers:
     records = table.records("(question, answer)", mapping)
     mapped = [name for name in _ANSWER_COLUMNS if mapping.columns.get(name)]
     columns = mapped or [name for name in _ANSWER_COLUMNS if name in _columns(records)]
+    if not columns:  # The header has an answer column, and every row ends before it.
+        raise ItivizError(f"{path.name} has no right answer to use. Every answer is empty.")
     for column in columns:
         read_number_lists(records, column)
     # A label beside both a right and a tried answer is about the tried one.

@@ -79,3 +79,10 @@ def test_a_question_that_is_no_text_keeps_its_row(tmp_path):
 def test_untitled_columns_stay_apart(tmp_path):
     (path := tmp_path / "asked.csv").write_text("question,,note,\nWhy?,a,b,c\n")
     assert read_rows(path)[0].cells == {"Column B": "a", "note": "b", "Column D": "c"}
+
+
+def test_rows_that_all_end_before_the_answer_column_are_refused(tmp_path):
+    path = tmp_path / "faq.csv"
+    path.write_text("question,answer\nWhy?\n")
+    with pytest.raises(ItivizError, match="Every answer is empty"):
+        read_answers(path)
