@@ -134,6 +134,8 @@ def install():
     # Assigning to `.data`, as `Module.to` otherwise does, would leave `on_host` behind.
     torch.__future__.set_swap_module_params_on_conversion(True)
     torch.autograd.set_multithreading_enabled(False)
+    # transformers' Trainer empties the allocator's cache, and a Python backend has no allocator.
+    torch.accelerator.empty_cache = lambda: None
     device.CUDA = NAME
 
 

@@ -167,7 +167,7 @@ class DifferentiableScorer:
         shifts = torch.zeros(1, *model.layout.shape, dtype=torch.float32)
         shifts[0, self._layers.start : self._layers.stop] = shift
         shifts = shifts.flatten(2)
-        head_outputs = []
+        head_outputs: list[Tensor] = []
 
         def record(layer: int, outputs: Tensor) -> None:
             if removed and removed[0] == layer:

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate.utils import patch_environment
+from accelerate.utils import patch_environment  # type: ignore[import-untyped]
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
@@ -118,6 +118,8 @@ def _accuracy(classifier: Classifier, rows: Sequence[Row], batch_size: int) -> f
 
 
 class _ArgumentsWithoutPlacement(TrainingArguments):
+    """Arguments under which the Trainer leaves the model on the device where it is."""
+
     @property
     def place_model_on_device(self) -> bool:
         return False
