@@ -124,7 +124,7 @@ def _colour_scale(study: Study, show: Measure, values: Floats) -> dict[str, obje
 def head_order(study: Study, show: Measure, values: Floats, sort: bool) -> Integers:
     """The number of the head that each cell shows, as a (layer, column) array."""
     if not sort:
-        return np.indices(values.shape)[1]
+        return np.asarray(np.indices(values.shape)[1])
     if show != "accuracy":
         return np.argsort(-values, axis=1, kind="stable")
     # The study's own ranking, as (layer, head) pairs, so that ties fall as they do everywhere else.
