@@ -14,7 +14,7 @@ def flags(monkeypatch):
     """What Streamlit would be started with. Nothing listens."""
     given = []
     monkeypatch.setattr("streamlit.web.cli.main", lambda arguments, **_: given.extend(arguments))
-    monkeypatch.setattr("itiviz.cli.commands.serve._check_free", lambda *_: None)
+    monkeypatch.setattr("itiviz.cli.commands.serve._check_port_is_free", lambda *_: None)
     monkeypatch.setattr(os, "dup2", lambda *_: None)
     monkeypatch.setenv("ITIVIZ_DEMO", "")
     return given
