@@ -138,7 +138,7 @@ def test_a_link_to_any_method_opens(method, scripted):
     assert expected in html(app) + " ".join(button.label for button in app.button)
 
 
-def test_the_heads_are_fitted_on_request_and_then_testify(scripted, tiny_study, premise_csv):
+def test_the_heads_are_fitted_on_request_and_then_used(scripted, tiny_study, premise_csv):
     scripted.lines["Why is cat 77 so zzzz?"] = "- Cat 77 is zzzz.\n"
     app = visit(
         shell.ASSUMPTIONS, question="Why is cat 77 so zzzz?", evidence="", train=str(premise_csv)
