@@ -77,9 +77,28 @@ def uploads_of(visitor: str) -> list[Path]:
     return [folder for folder in uploads.folders() if folder not in others_folders]
 
 
+def count_checks_using(upload: uploads.Upload) -> int:
+    """Count the saved checks of files that would be deleted together with this upload."""
+    journal_ids = set()
+    for file, original in _originals().items():
+        if original == upload.path:
+            journal_ids.update(journal.id for journal in checks.quoting(file))
+    return len(journal_ids)
+
+
 def add_document(visitor: str, name: str, content: bytes, replacing: str = "") -> None:
-    """Save a visitor's document, in place of any of the same name or named `replacing`."""
+    """Save a visitor's document, in place of any of the same name or named `replacing`.
+
+    A document that saved checks quote takes them with it, so it is replaced only if it is named.
+    """
     earlier = uploads.documents_of(visitor)
+    for old in earlier:
+        is_overwritten = old.name == Path(name).name and old.name != replacing
+        if is_overwritten and count_checks_using(old) and old.path.read_bytes() != content:
+            raise ItivizError(
+                f"{old.name} was not replaced, since that would delete the saved checks that "
+                "quote it. Download those, and then use its Replace button."
+            )
     path = uploads.save_upload(name, content, visitor, is_document=True)
     replaced = [old for old in earlier if old.name in (path.name, replacing)]
     upload = uploads.find(path)

@@ -146,13 +146,21 @@ def journals() -> Iterator[tuple[Journal, Manifest]]:
             journal.remove()  # Nothing says which documents it quotes.
 
 
-def forget(path: Location) -> None:
-    """Remove every journal that quotes this file, or any file in this folder."""
-    removed = Path(absolute(path))
+def quoting(path: Location) -> list[Journal]:
+    """List the journals that quote this file, or any file in this folder."""
+    place = Path(absolute(path))
+    found = []
     for journal, manifest in journals():
         quoted_files = [manifest.source, *manifest.documents]
-        if any(Path(file).is_relative_to(removed) for file in quoted_files):
-            journal.remove()
+        if any(Path(file).is_relative_to(place) for file in quoted_files):
+            found.append(journal)
+    return found
+
+
+def forget(path: Location) -> None:
+    """Remove every journal that quotes this file, or any file in this folder."""
+    for journal in quoting(path):
+        journal.remove()
 
 
 def forget_outdated() -> None:

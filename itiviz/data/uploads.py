@@ -49,6 +49,7 @@ class Upload:
         is_document: Whether it is evidence for the Assumptions page, and not a data set.
         added: When it was uploaded, in seconds since the epoch.
         mapped: The folder name of the stand-in through which it is read, if it has one.
+        is_question_list: Whether it is a list of questions for the Assumptions page to check.
     """
 
     key: str
@@ -57,6 +58,7 @@ class Upload:
     is_document: bool = False
     added: float = 0.0
     mapped: str = ""
+    is_question_list: bool = False
 
     @property
     def path(self) -> Path:
@@ -122,13 +124,29 @@ def file_in(folder: Path) -> Path | None:
 
 def documents_of(visitor: str) -> list[Upload]:
     """The documents that this visitor has uploaded, the oldest first."""
+    return [upload for upload in _owned_by(visitor) if upload.is_document]
+
+
+def question_lists_of(visitor: str) -> list[Upload]:
+    """The lists of questions that this visitor has uploaded, the oldest first."""
+    return [upload for upload in _owned_by(visitor) if upload.is_question_list]
+
+
+def mark_as_question_list(path: Path) -> None:
+    """Record that the upload at this path is one that `question_lists_of` returns."""
+    upload = find(path)
+    if upload:
+        replace(upload, is_question_list=True).save()
+
+
+def _owned_by(visitor: str) -> list[Upload]:
     owner = owner_key(visitor)
-    documents = []
+    owned = []
     for record in records.readable(folder / UPLOAD_RECORD for folder in folders()):
         upload = msgspec.convert(record, Upload)
-        if upload.is_document and upload.owner == owner:
-            documents.append(upload)
-    return sorted(documents, key=lambda upload: upload.added)
+        if upload.owner == owner:
+            owned.append(upload)
+    return sorted(owned, key=lambda upload: upload.added)
 
 
 def mapped(path: Path, mapping: FileMapping) -> Path:

@@ -5,10 +5,11 @@ import pytest
 import itiviz
 from itiviz.backend import jobs
 from itiviz.core.errors import ItivizError
+from itiviz.data import uploads
 from itiviz.ui.shared import shell, visitor
 from tests.batches import saved_text, watch
 from tests.evidence import test_wikipedia
-from tests.ui.driving import html, job, press, visit, widget
+from tests.ui.driving import ME, html, job, press, visit, widget
 
 MESSAGE = "How come Ana Lima's refund takes 30 days?"
 POLICY = ("policy.md", b"A refund takes 14 days.", "text/markdown")
@@ -71,6 +72,7 @@ def test_a_message_put_to_own_documents_never_reaches_wikipedia_unasked(wikipedi
     press(app, "Remove")
     assert "No evidence is in use" in html(app)
     visit(shell.ASSUMPTIONS, question=MESSAGE)
+    visit(shell.ASSUMPTIONS, question="How come Bo Lima was refused?")
     restart()
     visit(shell.ASSUMPTIONS, **link(app))
     assert wikipedia.seen == []
@@ -149,5 +151,19 @@ def test_a_stopped_file_check_resumes_after_a_restart_and_goes_with_its_document
     press(app, "Resume")
     job("batch").wait()
     assert ("Of 2:" in html(app.run()), watched.asked) == (True, QUESTIONS)
-    press(app, "Remove")
+    add(app, (POLICY[0], b"A refund takes 20 days.", POLICY[2]))
+    assert "policy.md was not replaced" in html(app)
+    assert "Of 2:" in html(app)
+    assert "This also deletes 1 saved check" in html(app)
+    (document,) = uploads.documents_of(ME)
+    app.button(key=f"remove {document.key}").click().run()
     assert ("is not saved here" in html(app), saved_text(cache_dir)) == (True, "")
+
+
+def test_a_list_of_questions_can_be_removed_after_a_restart(cache_dir):
+    check_file(visit(shell.ASSUMPTIONS, mode="file", evidence=""))
+    restart()
+    assert "list.txt" not in html(visit(shell.ASSUMPTIONS, visitor="b" * 32, mode="file"))
+    press(visit(shell.ASSUMPTIONS, mode="file", evidence=""), "Remove it and its checks")
+    files = [path for path in cache_dir.rglob("*") if path.is_file()]
+    assert not any(b"cows purr" in path.read_bytes().lower() for path in files)

@@ -22,7 +22,7 @@ from itiviz.core.progress import prefix_stages
 def app(
     port: Annotated[int, Option(min=1, max=65_535, help="The port to listen on.")] = 8_501,
     address: Annotated[
-        str, Option(help="The address to listen on, such as 0.0.0.0.")
+        str, Option("--address", "--host", help="The address to listen on, such as 0.0.0.0.")
     ] = "127.0.0.1",
     demo: Annotated[
         bool | None,

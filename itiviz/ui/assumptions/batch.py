@@ -13,12 +13,14 @@ import streamlit as st
 
 from itiviz.assumptions.batch import table_row, tally
 from itiviz.assumptions.methods.method import Method
-from itiviz.backend import saved_checks
+from itiviz.backend import removal, saved_checks
 from itiviz.backend.saved_checks import Request, SavedCheck
 from itiviz.cache.checks import Journal
+from itiviz.data import uploads
 from itiviz.data.files.writing import XLSX_TYPE, to_csv, to_xlsx
 from itiviz.data.questions import SUFFIXES, read_rows
-from itiviz.ui.assumptions import cards, evidence, readiness
+from itiviz.data.uploads import Upload
+from itiviz.ui.assumptions import cards, evidence, readiness, removing
 from itiviz.ui.assumptions.evidence import ChosenEvidence
 from itiviz.ui.shared import files, permissions, progress, text, view, visitor, widgets
 from itiviz.ui.shared.widgets import bind
@@ -26,7 +28,8 @@ from itiviz.ui.shared.widgets import bind
 _SLOT = "batch"
 _LOADED_CHECK = "loaded check"  # A `session_state` key.
 _HOW_LONG_SAVED = (
-    "A check is saved for this browser until you remove it, or a document that it quotes."
+    "A check is saved for this browser until you remove it, or remove or replace a file that it "
+    "quotes."
 )
 
 
@@ -57,10 +60,35 @@ def upload_box() -> str | None:
     """Draw the upload box, and return the path of the list of questions once it can be read."""
     uploaded = visitor.setdefault("list of questions", _UploadedList())
     label = "A text file with one question a line, or a table with a column of questions"
-    files.uploader(label, bind(uploaded, "path"), SUFFIXES)
+
+    def use(path: str) -> None:
+        uploads.mark_as_question_list(Path(path))
+        uploaded.path = path
+
+    files.uploader(label, bind(uploaded, "path", on_edit=use), SUFFIXES)
+    _show_stored_lists(uploaded)
     if not uploaded.path:
         return None
     return files.review(uploaded.path, ["questions"])
+
+
+def _show_stored_lists(uploaded: _UploadedList) -> None:
+    """List the visitor's lists of questions that are on the server, so that each can be removed."""
+
+    def remove(upload: Upload) -> None:
+        removal.remove_uploads([upload.path.parent])
+        if uploaded.path == str(upload.path):
+            uploaded.path = ""
+
+    stored_lists = uploads.question_lists_of(visitor.identity())
+    if not stored_lists:
+        return
+    with st.expander(f"Your lists of questions on this machine ({len(stored_lists)})"):
+        for upload in stored_lists:
+            with st.container(horizontal=True, vertical_alignment="center", key=upload.key):
+                st.html(text.strong(upload.name))
+                removing.remove_button(upload, partial(remove, upload))
+        st.caption("They stay, for this browser, until you remove them.")
 
 
 def show(path: str | None, method: Method, sources: ChosenEvidence | None) -> None:

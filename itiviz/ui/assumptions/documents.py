@@ -11,6 +11,7 @@ from itiviz.backend import removal
 from itiviz.data import uploads
 from itiviz.data.structure.reading import SUFFIXES
 from itiviz.data.uploads import Upload
+from itiviz.ui.assumptions import removing
 from itiviz.ui.shared import files, permissions, text, view, visitor
 
 _ADDITION_COUNT = "documents added"  # A `session_state` key.
@@ -108,8 +109,8 @@ def _document_row(document: Upload) -> str | None:
             if path:
                 document.read_as(Path(path))  # Saves a table's choice of columns.
         with st.popover("Replace", type="tertiary", key=f"ask {document.key}"):
+            removing.warn_of_saved_checks(document)
             on_change = text.showing_errors(replace)
             st.file_uploader("Its new version", list(SUFFIXES), key=key, on_change=on_change)
-        on_click = text.showing_errors(remove)
-        st.button("Remove", key=f"remove {document.key}", type="tertiary", on_click=on_click)
+        removing.remove_button(document, remove)
     return path

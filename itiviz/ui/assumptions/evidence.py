@@ -2,14 +2,14 @@
 
 Searching Wikipedia sends it a question's words, and a question about the visitor's own documents
 may be private. So the default sources are switched off as soon as the visitor has a document, and
-stay off for any question that was asked then. Only the visitor's own click switches them on again.
+stay off after the last one is removed. Only the visitor's own click switches them on again.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import streamlit as st
 
-from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.evidence.table import DEFAULT_EVIDENCE, FOR_CHECKS, sources_to_search
 from itiviz.evidence.wikipedia import contact
@@ -25,7 +25,7 @@ def source_buttons(*, has_documents: bool) -> tuple[str, ...]:
     state = view.current().question
     if has_documents:
         _switch_off_defaults()
-    is_private = _is_private(state.text.strip(), has_documents)
+    is_private = _has_had_documents(has_documents)
     names = sources_to_search(state.evidence, has_own=is_private)
     in_use = tuple(str(name) for name in names if name in FOR_CHECKS)
     if is_private or state.evidence is not None:
@@ -50,12 +50,17 @@ def source_buttons(*, has_documents: bool) -> tuple[str, ...]:
     return in_use
 
 
-def _is_private(question: str, has_documents: bool) -> bool:
-    """Return whether the visitor has documents, or had some when they asked this question."""
-    private_hashes = visitor.setdefault("questions put to own documents", set[str]())
-    if has_documents and question:
-        private_hashes.add(fingerprint(question))
-    return has_documents or fingerprint(question) in private_hashes
+@dataclass
+class _Past:
+    had_documents: bool = False
+
+
+def _has_had_documents(has_documents: bool) -> bool:
+    """Return whether the visitor has documents, or has had some since the app started."""
+    past = visitor.setdefault("past documents", _Past())
+    if has_documents:
+        past.had_documents = True
+    return past.had_documents
 
 
 def _defaults_left_on() -> set[str]:
