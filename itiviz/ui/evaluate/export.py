@@ -65,7 +65,7 @@ def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
     st.caption(
         "It holds the shift, the settings and the model's revision, and refuses any other model. "
         "Open it on the Steer page, or use it in your own code. These lines print the Steer page's "
-        "answer to its current question, at temperature 0:"
+        "answer to the question in them, at temperature 0:"
     )
     state = view.current()
     decoding = replace(state.steer_page.decoding, earlier=conversation.earlier_turns())
