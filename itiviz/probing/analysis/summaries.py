@@ -58,12 +58,19 @@ def describe_best_tie(study: Study) -> str:
 
 def describe_overlap(relation: Relation) -> str:
     """Say how many of their best heads two studies share, and whether that is more than chance."""
-    sentences = [
-        f"The two share {len(relation.overlap.shared)} of their top {relation.k} heads.",
-        _describe_chance(relation.overlap),
-        *_describe_ties(relation),
-        _overlap_conclusion(relation),
-    ]
+    shared = f"The two share {len(relation.overlap.shared)} of their top {relation.k} heads."
+    questions = min(study.saved_estimates["validation"].n for study in relation.studies[:2])
+    if questions < MIN_RELIABLE_UNITS:
+        too_few = (
+            f"Too few validation questions chose these heads to conclude anything: {questions}, "
+            f"where {MIN_RELIABLE_UNITS} are needed."
+        )
+        return " ".join([shared, too_few, *_describe_ties(relation)])
+    sentences = [shared, _describe_chance(relation.overlap), *_describe_ties(relation)]
+    if relation.tied_overlap:
+        sentences.append(f"With all tied heads, they share {len(relation.tied_overlap.shared):,}.")
+        sentences.append(_describe_chance(relation.tied_overlap))
+    sentences.append(_overlap_conclusion(relation))
     return " ".join(sentences)
 
 
@@ -82,22 +89,11 @@ def _describe_ties(relation: Relation) -> list[str]:
             f"In {relation.letters[tie.study]}, {tie.heads:,} heads tie at {tie.accuracy:.1%}, "
             f"and the top {relation.k} takes {tie.places} of them by {tie_breaker}."
         )
-    overlap = relation.tied_overlap
-    if overlap:
-        sentences.append(
-            f"With all tied heads, they share {len(overlap.shared):,}. {_describe_chance(overlap)}"
-        )
     return list(dict.fromkeys(sentences))  # A study that is compared with itself ties twice.
 
 
 def _overlap_conclusion(relation: Relation) -> str:
     """Judge the overlap of the top K. Tied heads are counted in only if that shows nothing."""
-    questions = min(study.saved_estimates["validation"].n for study in relation.studies[:2])
-    if questions < MIN_RELIABLE_UNITS:
-        return (
-            f"Too few validation questions chose these heads to conclude anything: {questions}, "
-            f"where {MIN_RELIABLE_UNITS} are needed."
-        )
     overlap = relation.overlap
     subject = "The overlap"
     if relation.tied_overlap and min(overlap.p, overlap.layer_p) >= _SIGNIFICANCE_LEVEL:
