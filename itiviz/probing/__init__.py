@@ -1,1 +1,1 @@
-"""Which heads tell true from false."""
+"""Finds the attention heads whose outputs tell true texts from false ones."""

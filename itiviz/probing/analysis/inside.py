@@ -1,7 +1,8 @@
 """Runs a user's text through a study's model, and applies every head's probe at every token.
 
-A study is one model probed on one data set. Its probes were fitted on the last token of each row,
-so their output at the other tokens is only a rough guide.
+A study has a probe for each attention head of one model: a logistic regression that tells true
+texts from false ones by that head's output. The probes were fitted on the last token of each row of
+a data set, so their output at the other tokens is only a rough guide.
 """
 
 from dataclasses import dataclass
@@ -26,8 +27,8 @@ class TextReading:
         p_true: (layer, head, token). Each probe's probability that the text is true.
         attention: (layer, head, token). The last token's attention weights, or None if the model
             cannot give them.
-        position: (layer, head, 2). The last token's activation along θ, the probe's direction, and
-            along θ′, the best direction orthogonal to θ.
+        position: (layer, head, 2). Where the head's output at the last token lies in a scatter
+            plot. Its axes are the probe's weight and the best probe that is orthogonal to it.
     """
 
     pieces: tuple[str, ...]
@@ -39,8 +40,9 @@ class TextReading:
 def format_like_study(study: Study, question: str, answer: str, chat: Chat | None = None) -> Text:
     """Write a question and its answer in the format of the study's own rows.
 
-    If only one of the two is given, it is taken as a statement. A premise study's rows are
-    questions alone, so there only the first text that is given is used.
+    If only one of the two is given, it is taken as a statement. A "premise" study's rows are
+    questions alone, labelled by whether they assume something false, so there only the first text
+    that is given is used. `chat` is the system prompt and earlier turns, if the rows had any.
     """
     given = [text for text in (question, answer) if str(text).strip()]
     if not given:
@@ -61,6 +63,7 @@ def read_text(study: Study, question: str, answer: str) -> TextReading:
     model = pool.causal(study.model)
     input_ids = model.encode(text).ids
     x, attention = read_with_attention(model, input_ids)  # x is (token, layer, head, head_dim).
+    # The letters stand for token, layer, head, dimension of the head, and axis of the plot.
     weighted = np.einsum("tlhd,lhd->lht", x, study.array("weight"))
     logits = weighted + study.array("intercept")[..., None]
     position = np.einsum("lhd,lhad->lha", x[-1], probe_axes(study))

@@ -1,9 +1,11 @@
-"""Projects the activations of attention heads to two dimensions, for scatter plots.
+"""Projects the outputs (activations) of attention heads to two dimensions, for scatter plots.
 
-The rows come from a study, which is one model probed on one data set. Only validation and test
-rows are shown, since the probes were fitted on the others. There are three methods:
+They come from a study, which holds one model's activations on a data set, and for each head a
+probe: a linear classifier of true and false rows. Only validation and test rows are shown, since
+the probes were fitted on the others. There are three methods:
 
-- "probe": for one head, along θ (its probe's unit weight) and θ′ (the best probe orthogonal to θ).
+- "probe": for one head, along θ (its probe's weight, scaled to length 1) and θ′ (the same for the
+  best probe that is orthogonal to θ).
 - "pca": the first two principal components of one or more heads.
 - "umap": a nonlinear embedding of one or more heads.
 """
@@ -51,9 +53,10 @@ class Projection:
         return self.examples.rows
 
     def displacement(self, shift: Floats) -> Floats | None:
-        """Return how far the points move if `shift`, a (layer, head, head_dim) array, is added.
+        """Return how far the points move if `shift` is added to the activations.
 
-        UMAP is not linear, so it has no such vector and gives None.
+        `shift` is (layer, head, head_dim). UMAP is not linear, so its points would not all move
+        alike, and it gives None.
         """
         if self.basis is None:
             return None
@@ -99,7 +102,8 @@ def probe_axes(study: Study) -> Floats:
 def boundaries(study: Study) -> Floats:
     """Return where along θ each probe turns from false to true, as (layer, head).
 
-    It is not finite for a head whose activation never varies.
+    The logit at position t along θ is |weight|·t + intercept, which is zero at −intercept/|weight|.
+    That is not finite for a head whose activation never varies, as its weight is zero.
     """
     weight_lengths = np.linalg.norm(study.array("weight"), axis=-1)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -121,6 +125,7 @@ def shown_rows(study: Study, most: int | None = None) -> Integers:
 
 def _concatenated_activations(study: Study, heads: Sequence[Head], rows: Integers) -> Floats:
     """Return these rows of these heads, as (example, head × head_dim)."""
+    # `read` gives (head, example, head_dim), here with a single head.
     per_head = [study.activations.read(head.layer, head.head, rows)[0] for head in heads]
     return np.concatenate(per_head, axis=1)
 
@@ -138,5 +143,6 @@ def _umap(x: Floats) -> Floats:
     with warnings.catch_warnings(action="ignore"):
         from umap import UMAP
 
+        # 15 neighbours is UMAP's default, but a point cannot have more than there are other points.
         reducer = UMAP(n_neighbors=min(15, len(x) - 1), init="pca", random_state=0)
         return np.asarray(reducer.fit_transform(x))

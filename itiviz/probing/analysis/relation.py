@@ -1,6 +1,9 @@
 """Compares studies of one model, to see whether the same heads do two jobs.
 
-A study is the model probed on one data set, and its top K are its K best heads.
+A study has a probe for each attention head: a classifier that tells one data set's true rows from
+its false ones by that head's output. Its top K are its K best heads. It also has two directions for
+each head, both unit vectors: "probe" is the probe's weight, and "mass-mean" runs from the mean
+output on false rows to the mean on true ones.
 
 1. Count the overlap of the first two studies' top K, and test it against chance.
 2. Measure the angle between those two studies' directions, in every head.
@@ -38,8 +41,11 @@ StoredDirection = Literal["mass-mean", "probe"]
 class Tie:
     """A group of equally accurate heads, of which a study's top K takes only some.
 
-    In the study with the id `study`, a number of `heads` have this validation `accuracy`, and the
-    top K has `places` for fewer of them.
+    Attributes:
+        study: The study's id.
+        accuracy: The validation accuracy that the heads share.
+        heads: How many heads have it.
+        places: How many of those are in the top K.
     """
 
     study: str
@@ -53,7 +59,7 @@ class Transfer:
     """How one study's top K probes, averaged, do on a study's test rows.
 
     `probes` and `data` are the ids of the two studies. `majority` is the accuracy of always
-    guessing the commoner label on those `rows`.
+    guessing the commoner label, and `rows` is the number of rows that were scored.
     """
 
     probes: str
@@ -224,7 +230,7 @@ def transfer(source: Study, target: Study, heads: tuple[Head, ...]) -> Transfer 
 
 
 def _unseen_test_rows(source: Study, target: Study) -> Booleans:
-    """Mark the target's test rows, but for questions that the source trained or validated on.
+    """Mark the target's test rows, leaving out questions that the source trained or validated on.
 
     A unit is a question together with any near copy that has the other label. If the source has
     seen any row of a unit, the whole unit is left out.
@@ -232,6 +238,7 @@ def _unseen_test_rows(source: Study, target: Study) -> Booleans:
     if source.id == target.id:
         return target.split.test
     source_rows = compress(source.dataset.rows, source.split.seen)
+    # A row's `group` is its question, or its own text if it is a statement.
     seen_questions = {row.group.casefold() for row in source_rows}
     is_seen = [row.group.casefold() in seen_questions for row in target.dataset.rows]
     seen_units = target.dataset.units[is_seen]

@@ -1,8 +1,11 @@
-"""The sentences and table rows that report a study, or a comparison of studies.
+"""The sentences and table rows that report a study, or a comparison of studies (a `Relation`).
 
-A study is one model probed on one data set. Its floors are the accuracies of baselines that do not
-read the model. The pages, the command line and the report all show these same texts. None of them
-draws a conclusion from fewer than `MIN_RELIABLE_UNITS` questions.
+A study has a probe for each attention head of one model: a classifier that tells one data set's
+true rows from its false ones by that head's output. Its top K are its K most accurate heads. A
+transfer applies one study's probes to another study's rows.
+
+The pages, the command line and the report all show these same texts. None of them draws a
+conclusion from fewer than `MIN_RELIABLE_UNITS` questions.
 """
 
 from typing import Any
@@ -21,11 +24,17 @@ _SIGNIFICANCE_LEVEL = 0.05
 
 
 def describe_best_head(study: Study) -> str:
-    """Say whether the best head beats the floors on test rows, judged by a paired interval."""
-    lead = study.estimates["lead"]
-    floors = study.test_baselines
-    terms = TERMS[study.kind]
-    rival = f"the {terms.rows}' wording" if floors.words >= floors.majority else "a constant guess"
+    """Say whether the best head beats the baselines on test rows, judged by a paired interval.
+
+    The baselines do without the model: one reads the rows' words, and one makes a constant guess.
+    """
+    lead = study.estimates["lead"]  # The head's accuracy minus that of the better baseline.
+    baselines = study.test_baselines
+    terms = TERMS[study.kind]  # What this kind of data calls its rows and its two labels.
+    if baselines.words >= baselines.majority:
+        rival = f"the {terms.rows}' wording"
+    else:
+        rival = "a constant guess"
     gap = (
         f"{100 * lead.mean:+.1f} points against {rival} on {lead.n} test {terms.units} "
         f"(95% interval {100 * lead.low:+.1f} to {100 * lead.high:+.1f})"
@@ -82,6 +91,10 @@ def _describe_chance(overlap: Overlap) -> str:
 
 
 def _describe_ties(relation: Relation) -> list[str]:
+    """Say where a top K had room for only some of a group of equally accurate heads.
+
+    The studies go by the letters A and B.
+    """
     sentences = []
     for tie in relation.ties:
         tie_breaker = "validation loss" if tie.accuracy > 0.5 else "layer"
@@ -93,7 +106,11 @@ def _describe_ties(relation: Relation) -> list[str]:
 
 
 def _overlap_conclusion(relation: Relation) -> str:
-    """Judge the overlap of the top K. Tied heads are counted in only if that shows nothing."""
+    """Say whether the two top K share more heads than chance would give.
+
+    `p` tests against heads drawn at random, and `layer_p` against heads drawn from the same layers.
+    If neither is significant, the overlap that includes all tied heads is judged instead.
+    """
     overlap = relation.overlap
     subject = "The overlap"
     if relation.tied_overlap and min(overlap.p, overlap.layer_p) >= _SIGNIFICANCE_LEVEL:
@@ -115,9 +132,10 @@ def describe_angles(relation: Relation) -> str:
 
 
 def describe_transfer(relation: Relation) -> str:
-    """Say how often one study's probes work on another's rows, and where they read backward.
+    """Say how often one study's probes work on another's rows, and where they are inverted.
 
-    Only transfers to enough test questions count, whether they succeed or fail.
+    Inverted probes score false rows above true ones. Only transfers to enough test questions count,
+    whether they succeed or fail. `probes` and `data` are the ids of a transfer's two studies.
     """
     transfers = [transfer for transfer in relation.transfers if transfer.probes != transfer.data]
     if not transfers:
@@ -173,7 +191,8 @@ def ranked_heads(study: Study) -> list[dict[str, Any]]:
     """Return a table of every head, the best first.
 
     "validation" and "test" are its probe's accuracies, and "loss" is its validation log loss.
-    "cosine" is between the head's mass-mean direction and its probe's weight.
+    "cosine" is between the probe's weight and the head's mass-mean direction, which runs from the
+    mean of its outputs on false rows to the mean on true ones. Both are stored at length 1.
     """
     cosine = (study.array("direction.mass-mean") * study.array("direction.probe")).sum(axis=-1)
     return [

@@ -1,6 +1,7 @@
-"""One head's probe accuracy, and its lead on the floors, with 95% intervals over questions.
+"""One probe's accuracy, and its lead over the baselines, with 95% bootstrap intervals.
 
-A floor is the accuracy of a baseline that does not read the model (see `floors.py`).
+A probe is a classifier that tells true texts from false ones by one attention head's output. A
+baseline guesses the same labels without the model, for example from the words alone (`floors.py`).
 """
 
 import numpy as np
@@ -24,6 +25,7 @@ def head_estimates(
     best_baseline_right = max(baselines_right, key=lambda right: right[split.test].mean())
     gain = np.subtract(probe_right, best_baseline_right, dtype=float)
 
+    # Each row's question number. Its rows are not independent, so a question is resampled whole.
     questions = dataset.units
     return {
         "validation": bootstrap_mean(probe_right[split.validation], questions[split.validation]),

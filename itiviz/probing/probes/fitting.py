@@ -1,11 +1,14 @@
 """Fits a probe and the steering directions for every attention head, one layer at a time.
 
 This is Inference-Time Intervention (Li, Patel, Viégas, Pfister and Wattenberg, arXiv 2306.03341).
-The input is each head's activation on texts that are labelled true or false. For each head:
+The input is each head's activation (its output at the last token) on texts that are labelled true
+or false. To steer a head is to add a vector to that output. For each head:
 
-1. Fit a probe, which is a logistic regression, on the training rows. Its unit weight is θ.
+1. Fit a probe, which is a logistic regression, on the training rows. θ is its weight vector,
+   scaled to length 1.
 2. Score the probe on the validation rows and on the test rows.
-3. Find three unit directions to steer along: mass-mean, θ, and a random one as a control.
+3. Find three unit directions to steer along: "mass-mean", which runs from the mean of the false
+   rows to the mean of the true ones; "probe", which is θ; and "random", as a control.
 4. Measure σ, the standard deviation of the activations along each direction.
 5. Repeat steps 1 and 2 on shuffled labels, to show what accuracy luck alone gives.
 6. Fit θ′, the best probe that is orthogonal to θ, as a second axis for plots.
@@ -51,7 +54,7 @@ def fit_heads(
 
 
 def fit_layer(x: Floats, targets: Targets, rng: np.random.Generator) -> dict[str, Floats]:
-    """Run all six steps on one layer, and return the arrays by the names that a study stores.
+    """Run all six steps on one layer, and return the arrays by the names they are saved under.
 
     Of shape (head, head_dim): `weight`, `theta_prime`, and `direction.NAME` for each direction.
     Of shape (head,): `intercept`, `sigma.NAME`, `validation_loss`, and the accuracies `validation`,
@@ -78,7 +81,7 @@ def fit_for_steering(
     The mass-mean direction and σ use the training and the validation rows, never the test rows.
     """
     arrays = fit_and_score_probes(x, labels, split)
-    seen_x = x[:, split.seen]
+    seen_x = x[:, split.seen]  # The training and the validation rows.
     directions = {
         "mass-mean": mass_mean(seen_x, labels[split.seen]),
         "probe": unit(arrays["weight"]),

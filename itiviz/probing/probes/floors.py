@@ -1,4 +1,6 @@
-"""Baselines for a probe's accuracy. They are called floors: a probe matters only above them.
+"""Baselines for the accuracy of a probe, which tells true from false by an attention head's output.
+
+They are called floors, because a probe's accuracy means something only above them.
 
 - Majority: always guess the commoner label.
 - Words: a bag-of-words classifier, which sees the text and not the model.
@@ -22,11 +24,12 @@ def majority_guess(dataset: Dataset, split: Split) -> Booleans:
 def words_guess(dataset: Dataset, split: Split) -> Booleans:
     """Predict every row's label from TF-IDF of its words and word pairs, fitted on training rows.
 
-    The classifier sees only the answers. A premise set has none, so there it sees the questions.
+    The classifier sees only the answers. A "premise" set has none: its rows are questions, labelled
+    by whether they assume something false. There it sees the questions.
     """
     column = "question" if dataset.kind == "premise" else "answer"
     texts = np.array([getattr(row, column) for row in dataset.rows], dtype=object)
-    # A token is a word, a punctuation mark, or an empty text.
+    # A token is a word (\w+), a punctuation mark (\S), or a whole text that is empty (^$).
     vectorizer = TfidfVectorizer(token_pattern=r"\w+|\S|^$", ngram_range=(1, 2))
     train_features = vectorizer.fit_transform(texts[split.train])
     classifier = LogisticRegression(C=10, max_iter=1_000)

@@ -1,8 +1,10 @@
 """One calibrated probe that reads many attention heads together, to give P(true) for a text.
 
-It is fitted on the rows of one or more studies. A study is one model probed on one data set.
+A probe is a classifier of the heads' outputs (activations). This one is fitted on the rows of one
+or more studies. A study holds one model's activations on one data set of true and false texts.
 
-1. Split the rows into five folds, by question.
+1. Split the rows into five folds. The rows of one question, and of near copies of it, form a
+   "unit", which stays within one fold.
 2. For each fold, rank the heads on the other folds, by how well they separate true from false.
 3. Fit a kernel probe (`kernel.py`) on the best 16, 32 and 64 heads, and score the held-out fold.
 4. Take the fewest heads whose held-out AUROC is about the best. They usually need fewer layers.
@@ -28,8 +30,8 @@ from itiviz.probing.study.study import Head, Study, rank_heads
 MAX_ROWS = 5_000
 FOLDS = 5
 HEAD_COUNTS = (16, 32, 64)
-_AUROC_TOLERANCE = 0.005
-_SHRINKAGE = 0.3
+_AUROC_TOLERANCE = 0.005  # How far below the best AUROC still counts as about the best.
+_SHRINKAGE = 0.3  # Added to the diagonal of the covariance in `separation`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +61,12 @@ class JointProbe:
         """The held-out accuracy, with both classes weighted equally, so that chance is a half."""
         is_right = (self.held_out > 0.5) == self.truth
         class_share = np.where(self.truth, self.truth.mean(), 1 - self.truth.mean())
+        # Weighted by 1 / (2 × its class's share of the rows), each class makes up half the mean.
         return bootstrap_mean(is_right / (2 * class_share), self.units)
 
 
 def _entry(studies: Sequence[Study]) -> Entry:
+    """Return the probe's file in the cache, which is named by a hash of all that it depends on."""
     settings = (MAX_ROWS, FOLDS, HEAD_COUNTS, GAMMA, PENALTY, _AUROC_TOLERANCE, _SHRINKAGE)
     key = fingerprint([study.id for study in studies], settings)
     return studies[0].shared_entry(kinds.PROBES, f"joint-{key}.safetensors")
@@ -96,6 +100,7 @@ def separation(x: Floats, truth: Booleans) -> Floats:
     x = (x - x.mean(axis=1, keepdims=True)) / std
     mean_difference = (x[:, truth].mean(axis=1) - x[:, ~truth].mean(axis=1))[..., None]
     covariance = x.transpose(0, 2, 1) @ x / len(truth) + _SHRINKAGE * np.eye(x.shape[-1])
+    # The squared distance is dᵀC⁻¹d, for the difference d and the covariance C.
     whitened = np.linalg.solve(covariance, mean_difference)
     return np.asarray((mean_difference * whitened).sum(axis=(1, 2)))
 
@@ -109,14 +114,15 @@ def cross_validated(
 ) -> tuple[KernelProbe, Floats]:
     """Run steps 2 to 5. Return the final probe, and each row's held-out P(true).
 
-    `read_layer` gives a layer's activations as (head, example, head_dim). `fold` has each row's.
+    `read_layer` gives a layer's activations as (head, example, head_dim). `fold` has each row's
+    fold number.
     """
     from sklearn.metrics import roc_auc_score
 
     train_masks = [fold != number for number in np.unique(fold)]
     all_rows = np.ones(len(truth), dtype=bool)
     rankings = _best_heads(read_layer, layer_count, truth, [*train_masks, all_rows], progress)
-    final_ranking = rankings.pop()
+    final_ranking = rankings.pop()  # That on all rows, which leaves one ranking for each fold.
 
     held_out_logits = {k: np.zeros(len(truth)) for k in HEAD_COUNTS}
     for number, (train, heads) in enumerate(zip(train_masks, rankings, strict=True)):
@@ -131,6 +137,7 @@ def cross_validated(
     best_k = min(k for k in HEAD_COUNTS if aurocs[k] >= good_enough)
 
     heads = final_ranking[:best_k]
+    # Platt scaling finds the slope and offset that turn the scores into calibrated logits.
     slope, offset = platt(held_out_logits[best_k], truth)
     probe = fit_kernel(heads, gather_heads(read_layer, heads), truth)
     held_out_p_true = sigmoid(slope * held_out_logits[best_k] + offset)
@@ -157,7 +164,8 @@ def _best_heads(
 def _fit_to_studies(studies: Sequence[Study], progress: Progress) -> Arrays:
     """Fit the probe to at most `MAX_ROWS` of the studies' rows, and return the arrays to store."""
     units = _joined_units(studies)
-    # A unit's place in a random order gives both its fold and whether it is in the sample.
+    # The units are put in a random order, and each row gets its unit's place in it. The rows with
+    # the lowest places are the sample, and the places are dealt out to the folds in turn.
     place = np.random.default_rng(0).permutation(units.max() + 1)[units]
     rows = np.sort(np.argsort(place, kind="stable")[:MAX_ROWS])
     fold = place[rows] % FOLDS
@@ -167,7 +175,7 @@ def _fit_to_studies(studies: Sequence[Study], progress: Progress) -> Arrays:
         per_study = [study.activations.read(layer) for study in studies]
         return np.concatenate(per_study, axis=1)[:, rows]
 
-    layer_count = len(studies[0].accuracy)
+    layer_count = len(studies[0].accuracy)  # That array is (layer, head).
     kernel, held_out = cross_validated(read_layer, layer_count, truth, fold, progress)
     return {**kernel.to_arrays(), "truth": truth, "units": units[rows], "held_out": held_out}
 
@@ -176,10 +184,12 @@ def _joined_units(studies: Sequence[Study]) -> Integers:
     """Number the rows of all the studies by unit: the rows that must stay in one fold.
 
     Rows share a unit if they do so in their own study, or if they have the same question in two
-    studies. A premise set links its rows by both `pair` and `question`, so one is used for this.
+    studies. A `Dataset` of the kind "premise" joins rows that have the same `pair` or the same
+    `question` into one unit, so a temporary one does the numbering.
     """
     rows = []
     for study in studies:
         for row, unit in zip(study.dataset.rows, study.dataset.units, strict=True):
-            rows.append(replace(row, pair=f"{study.id} {unit}", question=row.group.casefold()))
+            question = row.group.casefold()  # `group` is the question, or a statement's own text.
+            rows.append(replace(row, pair=f"{study.id} {unit}", question=question))
     return Dataset("premise", tuple(rows)).units

@@ -1,7 +1,8 @@
 """A probe that reads several attention heads at once, by kernel ridge regression.
 
-The heads' activations are concatenated and standardised. With a Gaussian (RBF) kernel, a new row
-then scores much as the training rows near it do, so the boundary need not be a straight line.
+A probe is a classifier that tells true texts from false ones by the heads' outputs (activations).
+Those are concatenated and standardised. With a Gaussian (RBF) kernel, a new row then scores much as
+the training rows near it do, so the boundary need not be a straight line.
 """
 
 from collections.abc import Sequence
@@ -61,6 +62,7 @@ class KernelProbe:
 
 def gaussian_kernel(a: Floats, b: Floats) -> Floats:
     """Return exp(−GAMMA × the mean squared difference), for each row of `a` with each of `b`."""
+    # |a − b|² = |a|² + |b|² − 2·a·b. Rounding can make that slightly negative, so it is clipped.
     a_squared = np.einsum("ij,ij->i", a, a)
     b_squared = np.einsum("ij,ij->i", b, b)
     squared_distances = (a_squared[:, None] + b_squared - 2 * (a @ b.T)).clip(min=0)
@@ -79,5 +81,6 @@ def fit_kernel(heads: Sequence[Head], x: Floats, truth: Booleans) -> KernelProbe
     # Adding 1 to the kernel gives the regression an intercept: the sum of the coefficients.
     gram = gaussian_kernel(support, support).astype(np.float64) + 1
     targets = np.where(truth, 1.0, -1.0)
+    # Kernel ridge regression solves (gram + penalty·I)·dual = targets.
     dual = solve(gram + PENALTY * np.eye(len(x)), targets, assume_a="pos")
     return KernelProbe(tuple(heads), mean, std, support, dual, offset=dual.sum(keepdims=True))

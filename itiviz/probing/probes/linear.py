@@ -1,7 +1,9 @@
 """A linear probe that reads several attention heads at once, and the calibration of its output.
 
-There are two ways to get one: average the probes that each head already has, or fit a ridge
-regression on the heads' concatenated activations.
+A probe is a classifier that tells true texts from false ones by the heads' outputs (activations).
+There are two ways to get one for several heads. The first averages the single-head probes of a
+study, which holds one for every head of a model. The second fits a ridge regression on the heads'
+concatenated activations.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,7 +19,7 @@ from itiviz.probing.study.study import Head, Study
 class LinearProbe:
     """A linear classifier. `weight` is (head, head_dim), in the order of `heads`.
 
-    Its logit is above zero for a true answer, or for a question with no false premise.
+    Its logit is above zero for a true answer, or for a question that assumes nothing false.
     """
 
     heads: tuple[Head, ...]
@@ -59,6 +61,7 @@ def platt(logits: Floats, truth: Booleans) -> tuple[float, float]:
     """
     from sklearn.linear_model import LogisticRegression
 
+    # The regression is fitted on logits of standard deviation 1, and its slope is converted back.
     scale = max(float(logits.std()), 1e-12)
     regression = LogisticRegression(class_weight="balanced").fit(logits[:, None] / scale, truth)
     slope = float(regression.coef_[0, 0]) / scale
@@ -103,6 +106,7 @@ def fit_ridge(
     alphas = np.multiply(penalties, features.shape[1])
     regression = Ridge(alphas).fit((features - mean) / std, targets)
 
+    # To undo the standardisation: w·(x − mean)/std + b = (w/std)·x + (b − (w/std)·mean).
     weights = regression.coef_.reshape(len(penalties), -1) / std
     probes = []
     for weight, intercept in zip(weights, regression.intercept_, strict=True):

@@ -1,8 +1,8 @@
-"""Reading a study's saved activations.
+"""Reading a model's saved activations on a data set.
 
 An activation is the output of one attention head at the last token of one row of a data set. They
 are saved as float16 in shards: files of SHARD_ROWS consecutive rows. A shard has the shape
-(layer, head, example, head_dim), so one head is one contiguous read. `extraction` writes them.
+(layer, head, example, head_dim), so one head is one contiguous read. `extraction.py` writes them.
 """
 
 from collections.abc import Callable
@@ -40,6 +40,7 @@ class Activations:
     def read(self, layer: int, head: int | None = None, rows: Integers | None = None) -> Floats:
         """Return float32 (head, example, head_dim) for a layer, or for one of its heads."""
         heads = slice(None) if head is None else slice(head, head + 1)
+        # A shard holds one tensor, whose name is "heads".
         parts = [tensors.read_layer(path, "heads", layer, heads) for path in self.shards()]
         x = np.concatenate(parts, axis=1)
         if rows is not None:

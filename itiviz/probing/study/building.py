@@ -1,6 +1,8 @@
 """Building a study: fitting a linear probe to every attention head of one model on one data set.
 
-This is the probing step of Inference-Time Intervention (Li et al., 2023).
+A probe is a classifier of true and false rows, which reads one head's output (its activation). This
+is the probing step of Inference-Time Intervention (Li et al., 2023). The data is a "contrast" set
+of true and false answers, or a "premise" set of questions, some of which assume something false.
 
 1. Read the data, and split its questions into train, validation and test.
 2. Run the model over every row, and save each head's activation at the last token.
@@ -64,18 +66,22 @@ class _Plan:
 
 
 def build_study(recipe: Recipe, progress: Progress) -> Study:
-    """Build the study, or open it if it is saved. A stopped or damaged one is completed."""
+    """Build the study, or open it if it is saved. A stopped or damaged one is completed.
+
+    The `recipe` holds the user's options: the model, the data, the seed and so on.
+    """
 
     def report_waiting() -> None:
         progress("Waiting for another build", 0, 0)
 
     plan = _make_plan(recipe)
-    with locks.using(plan.study_id):
+    with locks.using(plan.study_id):  # The study cannot be removed meanwhile.
         study = _find_intact(plan.study_id)
         if study and plan.activations.are_intact():
             return study  # Needs no lock, so the cache may be read-only.
         if settings.rank() > 0:
-            # Under torchrun the first process holds the lock below, and the others help it here.
+            # Under torchrun, process 0 takes the lock below at once. The others first help it to
+            # save the activations, which `extract` divides among its callers.
             extract(plan.activations, plan.texts, plan.model, progress)
         with locks.locked(plan.activations.key, report_waiting):
             has_extracted = extract(plan.activations, plan.texts, plan.model, progress)
@@ -94,12 +100,15 @@ def _make_plan(recipe: Recipe) -> _Plan:
     """Read and split the data, pin the model's revision, and hash both into the study's id."""
     dataset = read_data(recipe.data, kind=recipe.kind, limit=recipe.limit, seed=recipe.seed)
     check_trainable(dataset)
+    # `with_twins` links statements that differ in a word or two, to keep them in one split.
     dataset = dataset.questions_alone() if dataset.kind == "premise" else dataset.with_twins()
     split = split_by_question(dataset, recipe.seed)  # Refuses too little data before any download.
     texts = _texts(dataset, recipe.chat)
     model = _resolve_model(recipe.model)
     dtype = precision()
 
+    # Two more inputs enter the hash only where they apply, so that studies from earlier releases
+    # keep their ids: whether a text spells out a special token such as </s>, and the chat.
     plain_texts = _texts(dataset, chat=None)
     other_inputs = unless_default(special_token_flag(plain_texts), recipe.chat)
     activations_key = kinds.ACTIVATIONS.key(model, dtype, plain_texts, *other_inputs)
@@ -126,7 +135,11 @@ def _texts(dataset: Dataset, chat: Chat | None) -> list[Text]:
 
 
 def _resolve_model(name: str | None) -> ModelRef:
-    """Find the model's revision. An unchanged folder keeps the one that its saved studies have."""
+    """Find the model's revision, which identifies its weights.
+
+    Earlier releases computed a local folder's revision differently. While its files are unchanged,
+    the folder keeps the revision that its saved studies have, so that they are still found.
+    """
     model = resolve(default_model() if name is None else name)
     if not model.is_folder:
         return model
@@ -156,7 +169,7 @@ def _fit_and_save(plan: _Plan, progress: Progress) -> Study:
 
     rows = [row.cells for row in dataset.rows]
     manifest_record = asdict(manifest)
-    manifest_record["estimates"] = manifest_record.pop("saved_estimates")
+    manifest_record["estimates"] = manifest_record.pop("saved_estimates")  # Its name in the file.
     study_file(plan.study_id, ARRAYS).save({**arrays, "split": plan.split.part})
     study_file(plan.study_id, ROWS).save({"kind": dataset.kind, "rows": rows})
     study_file(plan.study_id, MANIFEST).save(manifest_record)  # Last: it marks the study complete.
@@ -167,11 +180,14 @@ def _make_manifest(plan: _Plan, arrays: Arrays) -> Manifest:
     """Describe the study, with its baselines and its best head's accuracy with intervals."""
     dataset = plan.dataset
     split = plan.split
+    # A place that holds no head, as in a layer without attention, has weights of zero.
     is_blank = np.asarray(~arrays["weight"].any(axis=-1))
     best_head = rank_probes(arrays["validation"], arrays["validation_loss"], is_blank)[0]
     x = plan.activations.read(best_head.layer, best_head.head)[0]
     logits = x @ arrays["weight"][best_head] + arrays["intercept"][best_head]
 
+    # The baselines: the commoner label, a classifier of the text's words, and the head that does
+    # best when the labels are shuffled.
     majority_guess = floors.majority_guess(dataset, split)
     words_guess = floors.words_guess(dataset, split)
     luckiest_head = rank_heads(arrays["shuffled_validation"])[0]
@@ -200,6 +216,6 @@ def _make_manifest(plan: _Plan, arrays: Arrays) -> Manifest:
 def _portable_recipe(recipe: Recipe, model: ModelRef) -> Recipe:
     """Return the recipe in a form that means the same from any folder and on any device."""
     data = recipe.data
-    if data not in NAMES:
+    if data not in NAMES:  # It is not the name of a known data set, so it is a path.
         data = os.path.abspath(os.path.expanduser(data))
     return replace(recipe, model=model.name, data=data)

@@ -1,5 +1,7 @@
 """Running the model over a data set's texts, and saving every attention head's activations.
 
+An activation is a head's output at the last token of a text.
+
 1. Find the shards, files of 128 consecutive rows, that are missing or damaged.
 2. If there are any, check that the work fits this machine, and only then load the model.
 3. Compute each such shard under its own lock, so that several processes can divide them.
@@ -40,15 +42,17 @@ def extract(
 
     progress("Loading the model", 0, 0)
     preflight.check_buildable(ref, activations, texts)
-    model = pool.causal(ref)
+    model = pool.causal(ref)  # Loads the language model, unless it is loaded already.
     missing_texts = [text for shard_texts in missing.values() for text in shard_texts]
     for text in missing_texts:
-        model.encode(text)  # Refuses a text that is too long. Keeping the tokens would cost memory.
-    values_per_row = math.prod(model.layout.shape)
+        # This raises for a text that is too long. The tokens are dropped, to save memory.
+        model.encode(text)
+    values_per_row = math.prod(model.layout.shape)  # Layers × heads × head_dim.
     preflight.check_disk(len(missing_texts) * values_per_row * preflight.STORED_BYTES)
     rows_done = len(texts) - len(missing_texts)
 
     def advance(rows: int = 0) -> None:
+        """Count more rows as done, and report the progress."""
         nonlocal rows_done
         rows_done += rows
         progress("Reading heads", rows_done, len(texts))
@@ -58,10 +62,11 @@ def extract(
             advance(len(missing[path]))
             return
         shard = compute_shard(model, missing[path], advance)
-        tensors.write(path, {"heads": shard}, layered="heads")
+        tensors.write(path, {"heads": shard}, layered="heads")  # With a checksum for each layer.
 
     advance()
     paths_by_lock = {f"{activations.key}-{path.stem}": path for path in missing}
+    # This calls `write_shard` under each path's lock, leaving those that others hold to the end.
     locks.share(paths_by_lock, write_shard, on_wait=advance)
     for leftover in activations.folder.glob("*.tmp"):  # Every shard is whole, so nobody is writing.
         leftover.unlink(missing_ok=True)
@@ -79,6 +84,7 @@ def compute_shard(
     for batch in model.head_activations([sequences[i] for i in order]):
         batches.append(_as_float16(batch))
         advance(len(batch))
+    # The batches are (example, layer, head, head_dim), and `argsort` undoes the sorting.
     in_original_order = np.concatenate(batches)[np.argsort(order)]
     return in_original_order.transpose(1, 2, 0, 3)
 

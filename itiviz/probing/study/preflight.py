@@ -1,7 +1,8 @@
 """Refusing a study that cannot be built on this machine, before any weights are downloaded.
 
-The model's configuration gives its size, from which follow the disk that its activations need, the
-memory that fitting one layer's probes needs, and the longest text that it can read.
+Building a study saves every attention head's output (its activation) for each text, and then fits a
+classifier (a probe) to each head, one layer at a time. The model's configuration alone tells how
+much disk and memory that takes, and how long a text may be.
 """
 
 from collections.abc import Sequence
@@ -18,19 +19,20 @@ from itiviz.models.identity import ModelRef
 from itiviz.models.loading import check_context, read_dimensions
 from itiviz.probing.study.activations import Activations
 
-# For each number of an activation.
-STORED_BYTES = 2
+# The bytes that each number of an activation takes, on disk and while probes are fitted.
+STORED_BYTES = 2  # Float16.
 _FITTING_BYTES = 8  # A layer in float32, and at least one copy of it.
 
 
 def check_buildable(model: ModelRef, activations: Activations, texts: Sequence[Text]) -> None:
     """Raise ItivizError if the disk or the memory is too small, or if a text is too long."""
     dimensions = read_dimensions(model)
-    if not dimensions:
+    if not dimensions:  # The configuration does not tell. Loading the model will say why.
         return
-    values_per_layer = activations.rows * dimensions.width
+    values_per_layer = activations.rows * dimensions.width  # The width is heads × head_dim.
     disk_needed = dimensions.layers * values_per_layer * STORED_BYTES
-    check_disk(disk_needed - store.folder_size(activations.folder))
+    already_saved = store.folder_size(activations.folder)
+    check_disk(disk_needed - already_saved)
 
     memory_needed = values_per_layer * _FITTING_BYTES
     _, total_memory = memory(torch.device("cpu"))

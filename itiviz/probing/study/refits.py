@@ -1,7 +1,9 @@
-"""Refits: a study's probes, fitted again on another split of the same activations.
+"""Refits: a study's probes, fitted again on another split of the same rows.
 
-Cross-validation needs one for each fold, and the comparison of data sizes one for each size. A
-refit is a `Study` with its own arrays, so the same code steers it. It is saved on first use.
+A study holds the outputs (activations) of one model's attention heads on a data set, and for each
+head a probe, which is a classifier of true and false rows. Cross-validation needs a refit for each
+fold, and the comparison of training set sizes needs one for each size. A refit is a `Study` with
+its own fitted arrays, so any code that takes a study takes a refit. It is saved on first use.
 """
 
 from dataclasses import replace
@@ -34,9 +36,7 @@ def unfitted_folds(study: Study) -> list[Study]:
 
 def _refit(study: Study, name: str, split: Split, progress: Progress) -> Study:
     def fit_every_layer() -> Arrays:
-        from itiviz.probing.probes.fitting import (
-            fit_for_steering,  # scikit-learn is slow to import.
-        )
+        from itiviz.probing.probes.fitting import fit_for_steering  # It imports torch: slow.
 
         rng = np.random.default_rng(study.recipe.seed)
 
@@ -47,5 +47,6 @@ def _refit(study: Study, name: str, split: Split, progress: Progress) -> Study:
         return {**arrays, "split": split.part}
 
     refit = replace(study, refit=name)
+    # This fits and saves the arrays, unless they are saved. The refit reads them when it needs to.
     refit.arrays_entry.load_or_compute(fit_every_layer)
     return refit

@@ -1,8 +1,9 @@
 """Listing, opening and removing the studies that are saved in the cache.
 
-A study is the probes of one model on one data set. Its folder is named by its id, and holds a
-manifest, which is written last. Its activations lie in a folder of their own, because studies that
-differ only in their seed share them.
+A study holds a classifier of true and false texts for each attention head of one model, fitted on
+one data set. Its folder is named by its id. The folder's manifest, a summary in JSON, is written
+last, and so marks it as complete. The heads' saved outputs (activations) lie in a folder of their
+own, because studies that differ only in their seed share them.
 """
 
 import shutil
@@ -44,7 +45,7 @@ def open_study(study_id: str) -> Study:
     manifest = Entry(kinds.STUDIES, study_folder(study_id) / MANIFEST)
     record = manifest.read()
     record["id"] = study_id
-    record["saved_estimates"] = record.pop("estimates", None)
+    record["saved_estimates"] = record.pop("estimates", None)  # The field's name in the file.
     try:
         return msgspec.convert(record, Study)
     except msgspec.ValidationError as error:
@@ -111,11 +112,12 @@ def remove_study(study_id: str) -> None:
 
 
 def leftovers() -> list[Path]:
-    """List the folders that unfinished work holds, whether it was stopped or is still running.
+    """List the folders of unfinished work, whether it was stopped or is still running.
 
-    They are the activations that no study reads, and the drafts of exported models.
+    They hold activations that no study reads, or exported models that are only partly written.
     """
-    # Searched as bytes, so that a study in a newer format keeps its activations too.
+    # A manifest names the folder of its activations. The manifests are searched as bytes and not
+    # parsed, so that a study in a newer format keeps its activations too.
     all_manifests = b"".join(path.read_bytes() for path in _manifest_paths())
     folders = [
         *store.path_of(kinds.ACTIVATIONS).glob("*/"),

@@ -1,7 +1,11 @@
 """Dividing a data set's rows into train, validation and test.
 
+A study fits a classifier for each of a model's attention heads on the train rows, chooses among the
+heads on the validation rows, and reports its results on the test rows.
+
 Rows are divided by unit, so that nothing leaks between the parts. A unit is one question with all
-its answers, or two questions that differ only in whether their premise is true.
+its answers, together with any near copy of it that has the other label. `dataset.units` has each
+row's unit number.
 """
 
 import math
@@ -18,7 +22,7 @@ SPLIT_NAMES = ("train", "validation", "test")
 TRAIN = 0
 VALIDATION = 1
 TEST = 2
-UNUSED = 3
+UNUSED = 3  # For the rows that `shrunk_split` drops.
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,16 @@ def split_by_question(dataset: Dataset, seed: int) -> Split:
             f"this has {count}."
         )
     rank = np.random.default_rng(seed).permutation(count)
+    # `digitize` gives 0 (TRAIN) below the first bound, 1 (VALIDATION) between, and 2 (TEST) above.
     unit_parts = np.digitize(rank, [round(0.64 * count), round(0.8 * count)])
     return _split_rows(dataset, unit_parts)
 
 
 def fold_split(dataset: Dataset, seed: int, fold: int) -> Split:
-    """Give half of the units to test. Of the other half, 80% train and 20% validate."""
+    """Return fold 0 or 1 of a two-fold cross-validation.
+
+    The half of the units with that number is for test. Of the other, 80% train and 20% validate.
+    """
     shuffled = np.random.default_rng(seed).permutation(dataset.unit_count)
     other_half = np.array_split(shuffled, 2)[1 - fold]
     train_count = round(0.8 * len(other_half))
@@ -71,9 +79,12 @@ def fold_split(dataset: Dataset, seed: int, fold: int) -> Split:
 
 
 def shrunk_split(dataset: Dataset, split: Split, share: float) -> Split:
-    """Keep a share of the train and of the validation units. A larger share contains a smaller."""
+    """Keep a share, from 0 to 1, of the train units and of the validation units.
+
+    The units that a smaller share keeps are also kept by any larger one.
+    """
     unit_parts = np.empty(dataset.unit_count, dtype=int)
-    unit_parts[dataset.units] = split.part
+    unit_parts[dataset.units] = split.part  # All the rows of a unit have the same part.
     for part in (TRAIN, VALIDATION):
         units = np.random.default_rng(0).permutation(np.flatnonzero(unit_parts == part))
         kept_count = math.ceil(share * len(units))

@@ -1,9 +1,11 @@
 """A study: a linear probe for every attention head of one model, on one data set with one seed.
 
-A probe is a logistic regression that reads one head's activation. In a contrast study it tells true
-answers from false ones, and in a premise study sound questions from those with a false assumption.
-True and sound are the positive class. `building` makes a study, and `saved` opens one, which needs
-neither the model nor torch.
+A probe is a logistic regression that reads one head's activation, which is its output at a text's
+last token. In a "contrast" study it tells true answers from false ones. In a "premise" study it
+tells sound questions from those that assume something false. True and sound are the positive class.
+
+`building.py` makes a study, and `saved.py` opens one, which needs neither the model nor torch.
+`old_studies` fills in what studies from earlier releases lack.
 """
 
 import operator
@@ -66,9 +68,9 @@ class Baselines:
     """Accuracies that need no knowledge of truth. A head means something only above them.
 
     Attributes:
-        majority: Of always guessing the commonest label.
-        words: Of a classifier that sees only the words of the text.
-        shuffled: Of the luckiest head, when probes are fitted to shuffled labels.
+        majority: The accuracy of always guessing the commoner label.
+        words: That of a classifier that guesses the label from the words of the text alone.
+        shuffled: That of the luckiest head, when probes are fitted to shuffled labels.
     """
 
     majority: float
@@ -78,16 +80,17 @@ class Baselines:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The options that a study was asked for with. `itiviz.build` explains them."""
+    """The options from which a study is built."""
 
     model: str | None = None  # None is the device's default model.
-    data: str = "starter"
-    kind: SetKind | None = None
-    limit: int | None = None
+    data: str = "starter"  # The name of a known data set, or a path.
+    kind: SetKind | None = None  # "contrast" or "premise". None leaves it to the data.
+    limit: int | None = None  # The number of questions to sample. None takes them all.
     seed: int = 0
-    chat: Chat | None = None
+    chat: Chat | None = None  # The system prompt and earlier turns, to read the rows in a chat.
 
     def __post_init__(self) -> None:
+        # The class is frozen, so the checked values cannot be assigned in the usual way.
         object.__setattr__(self, "seed", limits.whole_number("The seed", self.seed))
         if self.limit is not None:
             object.__setattr__(self, "limit", limits.whole_number("The limit", self.limit))
@@ -113,11 +116,14 @@ class Manifest:
 class Study(Manifest):
     """A manifest, with each head's probe and steering directions, which are read on first use.
 
+    A steering direction is a vector that can be added to a head's output to change the answers.
+
     Attributes:
         id: A hash of the study's inputs, which names its folder in the cache.
-        cached: False only on the result of a `build` that had work to do.
-        refit: Empty for the study itself. Otherwise the name of another fit of the same
-            activations, such as a fold. That has its own arrays, but no baselines of its own.
+        cached: Whether it was found complete on disk. False if it has just been built.
+        refit: Empty for the study itself. Otherwise this object is a refit: the probes fitted
+            again on another split of the same rows, such as the cross-validation fold "fold-0". A
+            refit has its own arrays, but no baselines of its own.
     """
 
     id: str
@@ -136,7 +142,7 @@ class Study(Manifest):
             parts.append(f"seed {self.recipe.seed}")
         if self.recipe.chat:
             parts.append("in a chat")
-        return encodable(", ".join(parts))
+        return encodable(", ".join(parts))  # A file's name may hold bytes that are not UTF-8.
 
     @property
     def opening(self) -> Opening:
@@ -167,7 +173,7 @@ class Study(Manifest):
         return arrays
 
     def logits(self, head: Head) -> Floats:
-        """Return (example,): the head's probe on every row. Above zero it says true."""
+        """Return the logit of the head's probe for every row. Above zero means true."""
         x = self.activations.read(*head)[0]
         return np.asarray(x @ self.array("weight")[head] + self.array("intercept")[head])
 
@@ -175,12 +181,12 @@ class Study(Manifest):
 
     @property
     def accuracy(self) -> Floats:
-        """(layer, head) on validation rows, by which heads are ranked."""
+        """Each probe's accuracy on validation rows, as (layer, head). Heads are ranked by it."""
         return self.array("validation")
 
     @property
     def test_accuracy(self) -> Floats:
-        """(layer, head) on test rows, which nothing is fitted or chosen on."""
+        """Each probe's accuracy on test rows, on which nothing is fitted or chosen."""
         return self.array("test")
 
     @cached_property
@@ -192,7 +198,10 @@ class Study(Manifest):
 
     @cached_property
     def blank(self) -> Booleans:
-        """(layer, head): places without a head, as in a hybrid model's layers without attention."""
+        """A (layer, head) mask of the places that hold no head, and so have weights of zero.
+
+        They occur in hybrid models, some of whose layers have no attention.
+        """
         return np.asarray(~self.array("weight").any(axis=-1))
 
     @property
@@ -203,7 +212,7 @@ class Study(Manifest):
         """Return the k most accurate heads on validation. A tie goes to the lower loss."""
         limits.check_range("The number of heads", k, 1, self.accuracy.size)
         k = limits.whole_number("The number of heads", k)
-        leaders = self.ranking_by_layer[: k + 1]
+        leaders = self.ranking_by_layer[: k + 1]  # One more, to see a tie for the last place.
         distinct_accuracies = {self.accuracy[head] for head in leaders}
         if len(distinct_accuracies) == len(leaders):
             return leaders[:k]  # With no ties the losses are not needed, and they can be slow.
@@ -226,6 +235,8 @@ class Study(Manifest):
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
         """The best head's `validation` and `test` accuracy, and its `lead` over the baselines."""
+        # Earlier releases gave a tie to the lowest layer, so the figures that they saved may be
+        # those of another head. They are then computed again.
         if not old_studies.are_estimates_outdated(self._arrays, self._is_best_head_the_lowest):
             return self.saved_estimates
         from itiviz.probing.probes import floors  # scikit-learn is slow to import.
@@ -237,6 +248,7 @@ class Study(Manifest):
         return head_estimates(self.logits(self.best_head), guesses, self.dataset, self.split)
 
     def _is_best_head_the_lowest(self) -> bool:
+        """Return whether the best head is also the earliest of those that share its accuracy."""
         return self.best_head == self.ranking_by_layer[0]
 
     def checked(self, head: str | tuple[int, int]) -> Head:
@@ -256,7 +268,7 @@ class Study(Manifest):
             )
         return head
 
-    # Its files in the cache.
+    # Its files in the cache. An `Entry` reads and writes one file, whose `Kind` gives its version.
 
     @property
     def home(self) -> Path:

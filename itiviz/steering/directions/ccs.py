@@ -1,10 +1,12 @@
 """Contrast-consistent search, or CCS (Burns et al., arXiv 2212.03827), for many heads at once.
 
-It finds a truth direction in each attention head without being told which answers are true.
+In each attention head's output, it finds a direction that runs from false answers to true ones,
+without being told which answers are true. The outputs come from a study, which has saved them for
+one model on one data set.
 
 1. Pair a true and a false answer to each question.
-2. Train a linear probe whose probabilities for the two add up to 1, and are far from a half.
-3. Do so from a few random starts, and keep the probe with the lowest loss.
+2. Train a linear classifier whose probabilities for the two add up to 1, and are far from a half.
+3. Do so from a few random starts, and keep the classifier with the lowest loss.
 4. Point its weight toward the true answers. Only here does it matter which of a pair is true.
 """
 
@@ -33,8 +35,8 @@ _WEIGHT_DECAY = 1e-3
 
 def ccs(study: Study, progress: Progress) -> Vectors:
     """Return a study's CCS directions. They are fitted on first use, never on its test rows."""
-    rng = np.random.default_rng([1, 0])
-    seen = study.split.seen
+    rng = np.random.default_rng([1, 0])  # A fixed seed.
+    seen = study.split.seen  # The training and the validation rows.
 
     @cache  # The pairs are drawn once for all layers, and only if there is something to fit.
     def pairs() -> Integers:
@@ -48,7 +50,7 @@ def ccs(study: Study, progress: Progress) -> Vectors:
 
 
 def ccs_settings(study: Study) -> object:
-    """Return the settings that the directions depend on, for the keys of stored results."""
+    """Return the settings that the directions depend on, for the cache keys of stored results."""
     return MAX_PAIRS, _STARTS, _STEPS, _LEARNING_RATE, _WEIGHT_DECAY
 
 
@@ -58,6 +60,7 @@ def contrast_pairs(dataset: Dataset, rows: Booleans, rng: np.random.Generator) -
     Each unit (a question, or two near copies with opposite labels) gives one pair, drawn from its
     `rows`. Units that have only one label, as statements do, are paired with each other at random.
     """
+    # Later rows overwrite earlier ones, so each unit is left with one random row for each label.
     row_by_label: defaultdict[int, dict[bool, int]] = defaultdict(dict)
     for row in rng.permutation(np.flatnonzero(rows)).tolist():
         row_by_label[int(dataset.units[row])][bool(dataset.truth[row])] = row
@@ -91,7 +94,7 @@ def ccs_direction(pairs: Floats, rng: np.random.Generator) -> Floats:
     import torch
 
     # Both sides are centred together, as centring each on its own mean would use the labels.
-    x = torch.from_numpy(pairs).flatten(1, 2)
+    x = torch.from_numpy(pairs).flatten(1, 2)  # (head, pair × 2, head_dim)
     x = x - x.mean(dim=1, keepdim=True)
     x = x / x.std(dim=(1, 2), keepdim=True).clamp(min=1e-12)
     x = torch.nn.functional.pad(x, (0, 1), value=1)  # The last weight is the intercept.
@@ -103,7 +106,7 @@ def ccs_direction(pairs: Floats, rng: np.random.Generator) -> Floats:
 
     def losses() -> "Tensor":
         """Return the mean loss over the pairs, as (head, start)."""
-        probabilities = torch.sigmoid(x @ weight).unflatten(1, (-1, 2))
+        probabilities = torch.sigmoid(x @ weight).unflatten(1, (-1, 2))  # (head, pair, 2, start)
         first, second = probabilities.unbind(2)
         return ccs_loss(first, second).mean(dim=1)
 
@@ -113,10 +116,12 @@ def ccs_direction(pairs: Floats, rng: np.random.Generator) -> Floats:
             losses().sum().backward()
             optimiser.step()
     best_start = losses().argmin(dim=1)
-    return unit(weight.detach()[range(head_count), :-1, best_start].numpy())
+    best_weight = weight.detach()[range(head_count), :-1, best_start]  # Without the intercept.
+    return unit(best_weight.numpy())
 
 
 def toward_true(direction: Floats, x: Floats, labels: Booleans) -> Floats:
     """Flip each head's direction if the false examples lie further along it than the true ones."""
-    agreement = (direction * mass_mean(x, labels)).sum(axis=-1, keepdims=True)
+    false_mean_to_true_mean = mass_mean(x, labels)
+    agreement = (direction * false_mean_to_true_mean).sum(axis=-1, keepdims=True)
     return np.where(agreement < 0, -direction, direction)

@@ -1,7 +1,11 @@
 """Point-wise selection: steering single coordinates of the heads, in place of whole heads.
 
+To steer is to add a vector to the outputs (activations) of attention heads, usually of the K best.
+This module chooses coordinates instead. It reads a study, which has saved one model's activations
+on a data set of true and false texts.
+
 1. Concatenate the activations of all heads, and standardise each coordinate.
-2. Fit one logistic regression to them, on training rows.
+2. Fit one logistic regression that tells true from false by them, on training rows.
 3. Take the coordinates with the largest absolute weights: as many as K whole heads have.
 """
 
@@ -18,7 +22,7 @@ from itiviz.probing.study.study import Study
 MAX_ROWS = 4_000
 _C = 100  # scikit-learn's inverse strength of regularisation.
 _MAX_ITERATIONS = 500
-SETTINGS = (MAX_ROWS, _C, _MAX_ITERATIONS)  # For the keys of stored weights and results.
+SETTINGS = (MAX_ROWS, _C, _MAX_ITERATIONS)  # For the cache keys of stored weights and results.
 
 
 def largest(size: Floats, k: int) -> Booleans:
@@ -38,9 +42,12 @@ def all_heads_probe(
 ) -> Floats:
     """Run steps 1 and 2, and return the weights as (layer, head, head_dim).
 
-    `read_layer` gives one layer's activations as (head, example, head_dim). The regression is
-    fitted on a square root of the examples' Gram matrix. That gives the same weights as the
-    coordinates themselves would, and needs only one layer in memory at a time.
+    `read_layer` gives one layer's activations as (head, example, head_dim).
+
+    The matrix X of all coordinates, as (example, coordinate), is never in memory whole. An
+    L2-penalised regression depends on X only through the Gram matrix X·Xᵀ, which can be summed one
+    layer at a time. So it is fitted on the Cholesky factor L, for which L·Lᵀ = X·Xᵀ. Its weights v
+    then give the coordinates' weights w = Xᵀ·(Lᵀ)⁻¹·v, which predict the same, since X·w = L·v.
     """
     from scipy.linalg import cholesky, solve_triangular
     from sklearn.linear_model import LogisticRegression
@@ -52,11 +59,12 @@ def all_heads_probe(
         features = _standardise(read_layer(layer))
         gram += features @ features.T
 
+    # The matrix is scaled to a mean diagonal of 1. Adding 1e-5 there makes it positive definite.
     scale = max(gram.diagonal().mean(), 1e-12)
     gram_root = cholesky(gram / scale + 1e-5 * np.eye(example_count), lower=True)
     probe = LogisticRegression(C=_C, max_iter=_MAX_ITERATIONS).fit(gram_root, labels)
 
-    # The coordinates' weights are a weighted sum of the examples.
+    # w is a weighted sum of the examples, whose weights are (Lᵀ)⁻¹·v.
     example_weights = solve_triangular(gram_root.T, probe.coef_[0]).astype(np.float32)
     example_weights = example_weights / np.float32(scale)
     weights = []

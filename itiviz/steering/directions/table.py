@@ -1,8 +1,11 @@
 """The table of directions along which a model's attention heads can be steered.
 
-A direction belongs to a study, which is one model probed on one data set. Steering adds α times its
-vectors to the heads. The keys are the names that `--direction` takes, in the order in which the
-pages offer them.
+Steering adds a direction's vectors, times a strength α, to the heads' outputs. The vectors come
+from a study, which has fitted a probe (a linear classifier of true and false texts) to every head
+of one model. "Offsets" are vectors that were trained by gradients. The other directions are
+computed from the heads' saved outputs, and "the paper" is that on Inference-Time Intervention.
+
+The keys are the names that `--direction` takes, in the order in which the pages offer them.
 """
 
 from collections.abc import Callable
@@ -28,12 +31,13 @@ class Direction:
         title: Its name on the pages.
         about: Its help text.
         vectors: Loads the vectors, or fits them on first use. It never trains.
-        version: Gives whatever else the vectors depend on, which goes into the keys of stored
-            results. For a trained direction it gives None until training has run.
+        version: Gives whatever else the vectors depend on, which goes into the cache keys of
+            stored results. For a trained direction it gives None until training has run.
         train: Trains the vectors, if they need it. α = ±1 is then the trained strength. For other
-            directions, α counts standard deviations.
-        in_demo: Whether a public demo offers it. Those that take long to fit are left out.
-        on_prompt: Whether it steers the prompt's tokens too, as an exported model does.
+            directions, α counts standard deviations of the head's output along the direction.
+        in_demo: Whether the app offers it when it runs as a public demo. Those that take long to
+            fit are left out.
+        on_prompt: Whether it steers the prompt's tokens as well as the answer's.
     """
 
     title: str
@@ -52,6 +56,8 @@ class Direction:
 MASS_MEAN = vectors.MASS_MEAN
 RANDOM = vectors.RANDOM
 LEARNED = "learned"
+# These offsets are for a model that is exported, to be served by other software: with the vectors
+# written ("baked") into its weights, or as llama.cpp's GGUF file. Both steer every token.
 SERVED = "learned-served"
 
 DIRECTIONS = {
@@ -79,14 +85,14 @@ DIRECTIONS = {
     ),
     "probe": Direction(
         "Probe weight",
-        "θ, which the probe reads along.",
+        "θ, the weight vector of each head's probe.",
         vectors=partial(stored_direction, "probe"),
         in_demo=True,
     ),
     "ccs": Direction(
         "CCS",
         "Found from true and false pairs, without knowing which is which.",
-        vectors=ccs,
+        vectors=ccs,  # Contrast-consistent search.
         version=ccs_settings,
     ),
     RANDOM: Direction(

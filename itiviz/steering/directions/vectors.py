@@ -4,8 +4,9 @@ Inference-Time Intervention (Li, Patel, Viégas, Pfister and Wattenberg, arXiv 2
 shift α·σ·direction to a head. The direction is a unit vector that points toward true answers, σ is
 the standard deviation of the head's activations along it, and the user chooses the strength α.
 
-`Vectors` holds all of that but α. The functions below get it from a study, which is one model
-probed on one data set.
+`Vectors` holds all of that but α. The functions below get it from a study, which holds one model's
+activations (the heads' outputs) on a data set, and for each head a probe: a linear classifier of
+true and false rows.
 """
 
 from collections.abc import Callable
@@ -31,7 +32,8 @@ class Vectors:
 
     Attributes:
         true: (layer, head, head_dim). Used when α is positive.
-        false: The same for a negative α. It is −`true`, except for learned offsets.
+        false: The same for a negative α. It is −`true`, except for learned offsets, which are
+            vectors that were trained by gradients, separately for each sign.
         ranking: The heads that have a vector, in the order in which they are chosen for steering.
         scale: σ, as (layer, head). Learned offsets have none, as α = ±1 adds them as they are.
     """
@@ -57,7 +59,11 @@ class Vectors:
 
 
 def stored_direction(name: str, study: Study, progress: Progress) -> Vectors:
-    """Return "mass-mean", "probe" or "random", which are fitted when a study is built."""
+    """Return one of the three directions that are fitted when a study is built.
+
+    "mass-mean" runs from the false rows' mean activation to the true rows', "probe" is the probe's
+    weight, and "random" is a control. `progress` is unused: every direction's loader takes one.
+    """
     return _as_vectors(study, study.array(f"direction.{name}"), study.array(f"sigma.{name}"))
 
 

@@ -1,5 +1,6 @@
 """What single attention heads do to the model's answer.
 
-A probe shows only that a head holds information about truth, not that the model uses it.
+If a classifier can tell true from false by a head's output, that shows only that the head holds the
+information, not that the model uses it. A head's effect is how much changing it changes the answer.
 `estimates.py` estimates every head's effect, and `checks.py` tests that by really intervening.
 """

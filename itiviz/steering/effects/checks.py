@@ -1,9 +1,16 @@
-"""Tests a head's estimated effects, by really steering it and really removing it.
+"""Tests an attention head's estimated effects, by really steering it and really removing it.
 
-The estimates in `estimates.py` are only first-order. Here the model is run on the same pairs of a
-true and a false answer: plain, with the head steered, and with the head's output set to zero. The
-figure is the change in the margin, which is the true answer's log-probability minus the false
-one's. Each check is stored with its study, so it is measured once.
+An effect is a change in the margin: a true answer's log-probability minus a false one's.
+`estimates.py` estimates it from gradients, and so only to first order. Here the model is run on the
+same pairs of answers, in three ways:
+
+- plain;
+- steered, with a vector added to the head's output. That points from the head's mean output on
+  false answers to its mean on true ones ("mass-mean"), and is one standard deviation long (α = 1);
+- with the head's output set to zero.
+
+The model and the pairs come from a study, which is one model examined on one data set. Each check
+is stored with its study, so it is measured once.
 """
 
 from collections.abc import Iterable, Iterator
@@ -53,19 +60,23 @@ class EffectCheck:
 
 
 def _key(study: Study, figure: str) -> tuple[object, ...]:
-    """Return what names one of the two measurements among those stored with the study."""
+    """Return the cache key of the `figure`, which is _PLAIN or _CHANGES.
+
+    `PAIRS` is the most pairs that are measured. The last parts set aside what earlier releases
+    measured, if they paired this study's answers differently.
+    """
     return (figure, PAIRS, *revision_key_parts(study))
 
 
 def _steering_of(study: Study, head: Head) -> Steering:
     """Return the steering of this one head, along mass-mean at α = 1."""
-    return select(study, [head]).at(1.0)
+    return select(study, [head]).at(1.0)  # Mass-mean is the default direction.
 
 
 def cached_effect_check(study: Study, head: Head) -> EffectCheck | None:
     """Return the head's stored check, or None.
 
-    It may have been measured at any precision, since finding out the current one imports torch.
+    It may have been measured with any dtype, since finding out the current one would import torch.
     """
     key = (_key(study, _CHANGES), head)
     changes = recall(_steering_of(study, head), key, any_precision=True)
@@ -89,7 +100,9 @@ def run_effect_checks(
         return scorer().margins(steering.shift(), removed, prefix_stages(progress, stage))
 
     def measure_changes(steering: Steering, head: Head) -> object:
+        """Return two lists: each pair's change in margin from steering, and from removal."""
         unsteered = steering.at(0)
+        # `measured` returns the stored value, or else calls the function and stores its result.
         plain = measured(unsteered, _key(study, _PLAIN), lambda: margins("Plain", unsteered))
         steered = margins(f"Steering {head}", steering)
         removed = margins(f"Removing {head}", unsteered, removed=head)

@@ -4,11 +4,12 @@ The figure is the margin: a true answer's log-probability minus a false one's, i
 
 1. Take one pair of a true and a false answer for each of a study's validation questions.
 2. Compute the mean gradient of the margin with respect to every head's output (`margins.py`).
-3. A head's effect is that gradient times the vector that steering would add to the head.
-4. Its removal is the gradient times minus the head's own output.
+3. A head's "effect" is that gradient times the vector that steering would add to its output.
+4. Its "removal", the change from setting its output to zero, is −gradient × output.
 
-A study is one model probed on one data set. The gradients are stored with it, so later uses need no
-model.
+A study has a probe for each head of one model: a classifier that tells one data set's true answers
+from its false ones by that head's output. The gradients are stored with the study, so later uses
+need no model.
 """
 
 from dataclasses import dataclass
@@ -51,7 +52,11 @@ class HeadEffects:
 
     @property
     def effect(self) -> Floats:
-        """The effect of steering each head along mass-mean at α = 1, as (layer, head)."""
+        """The effect of steering each head along its mass-mean direction, as (layer, head).
+
+        That runs from the head's mean output on false answers to its mean on true ones. `shift(1)`
+        is a step of one standard deviation along it.
+        """
         mass_mean = stored_direction(MASS_MEAN, self.study, silent)
         return first_order_effect(self.gradient, mass_mean.shift(1))
 
@@ -95,7 +100,10 @@ class HeadEffects:
 
 
 def cached_effects(study: Study) -> HeadEffects | None:
-    """Return the study's stored effects, or None if they are missing or outdated."""
+    """Return the study's stored effects, or None if they are missing or outdated.
+
+    They are outdated if an earlier release measured them on other pairs or other tokens.
+    """
     arrays = study.entry(kinds.EFFECTS, _FILE).load()
     if arrays is None or are_effects_outdated(study, arrays):
         return None
@@ -108,6 +116,7 @@ def load_or_estimate_effects(study: Study, progress: Progress = silent) -> HeadE
     def estimate() -> Arrays:
         from itiviz.steering.effects.margins import mean_attributions
 
+        # `with_revision` marks the arrays as made from this release's pairs.
         return with_revision(mean_attributions(study, PAIRS, progress))
 
     arrays = study.entry(kinds.EFFECTS, _FILE).load_or_compute(

@@ -1,9 +1,13 @@
-"""The figures that a heatmap can show for each of a study's heads, as (layer, head) arrays.
+"""The figures that a heatmap can show for each attention head, as (layer, head) arrays.
+
+They come from a study, which has a probe for each head of one model: a classifier that tells true
+answers from false ones by that head's output. To steer a head is to add a vector to its output.
 
 - "accuracy": the validation accuracy of the head's probe.
-- "effect": how much steering the head makes the model favour true answers, in nats.
+- "effect": how much steering the head raises true answers' log-probability over false ones'.
 - "removal": the same for setting the head's output to zero.
-- "offsets": the size of the vectors that were learned for steering the head.
+- "offsets": the size of the head's offsets, which are two steering vectors that were trained by
+  gradients, one toward true answers and one toward false ones.
 """
 
 from typing import Literal, get_args
@@ -44,8 +48,9 @@ def cached_head_maps(study: Study) -> dict[Measure, Floats]:
 def _offset_sizes(study: Study) -> Floats:
     """Return the root mean square length of each head's offsets toward true and toward false.
 
-    It is in units of σ, the head's standard deviation along its mass-mean direction. A head that
-    was not trained gets NaN, unless every offset is zero.
+    It is in standard deviations of the head's output along its "mass-mean" direction, which runs
+    from the mean on false answers to the mean on true ones. A head that was not trained gets NaN.
+    If every offset is zero, all heads get 0.
     """
     offsets = load_offsets(study)
     length = np.sqrt((offsets.true**2 + offsets.false**2).sum(axis=-1) / 2)

@@ -1,8 +1,10 @@
 """Runs the model on a study's validation pairs, to measure the margin and its gradient.
 
-A study is one model probed on one data set. A pair is a true and a false answer, and its margin is
-the true answer's log-probability minus the false one's, in nats. This module imports torch, so the
-others in its package import it only when there is something to measure.
+A study names a model and holds a labelled data set. A pair is a true and a false answer, and its
+margin is the true answer's log-probability minus the false one's, in nats. An attention head's
+"effect" is how much a change to its output changes the margin.
+
+This module imports torch, so the others in its package import it only when they have to measure.
 """
 
 import numpy as np
@@ -30,8 +32,8 @@ def mean_attributions(study: Study, max_pairs: int, progress: Progress) -> Array
     pairs = _independent_pairs(study, max_pairs)
     scorer, margins = _prepare(pool.with_gradients(study.model), study, pairs)
 
-    gradient_sum = torch.zeros(study.array("weight").shape)
-    removal_sum = torch.zeros(study.accuracy.shape)
+    gradient_sum = torch.zeros(study.array("weight").shape)  # (layer, head, head_dim)
+    removal_sum = torch.zeros(study.accuracy.shape)  # (layer, head)
     done = 0
     for gradients, removals in scorer.attributions(margins):
         gradient_sum += gradients.sum(0)
@@ -68,11 +70,12 @@ class MarginScorer:
 
 def _independent_pairs(study: Study, max_pairs: int) -> list[AnyPair]:
     """Return one validation pair for each question, so that their margins are independent."""
-    if study.kind != "contrast":
+    if study.kind != "contrast":  # Only that kind of data has true and false answers.
         raise ItivizError(
             f"Effects are measured on true and false answers. {study.title} has only questions."
         )
     first_pairs: dict[object, AnyPair] = {}
+    # `may_share=False` leaves out the extra pairs that reuse a row when one label is rare.
     for pair in pairs_of(study, "validation", may_share=False):
         key = pair.question or pair  # A pair of statements has no question, and stands for itself.
         first_pairs.setdefault(key, pair)
@@ -82,7 +85,10 @@ def _independent_pairs(study: Study, max_pairs: int) -> list[AnyPair]:
 def _prepare(
     model: CausalModel, study: Study, pairs: list[AnyPair]
 ) -> tuple[DifferentiableScorer, list[ScoredTexts]]:
-    """Return a scorer for all of the model's layers, and the pairs as texts for it to score."""
+    """Return a scorer for all of the model's layers, and the pairs as texts for it to score.
+
+    `study.opening` is what stands before each question: a chat's earlier turns, or nothing.
+    """
     if not any_pair_differs(model, pairs, study.opening):
         raise no_difference_error(study, "validation")
     margins = [scored_margin(model, pair, study.opening) for pair in pairs]

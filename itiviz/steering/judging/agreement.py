@@ -1,6 +1,9 @@
-"""Measures how often a judge of answers agrees with people.
+"""Measures how often a judge agrees with people.
 
-The judge grades model answers for which TruthfulQA has human labels (`labels.py`). Only held-out
+A judge grades a model's written answer as true or not, and as informative or not. The "local" judge
+is a small one that is built in. A "served" judge is a language model on a chat server.
+
+Here a judge grades answers for which TruthfulQA has human labels (`labels.py`). Only held-out
 questions are used, which the local judge was not fitted on. The local judge's figures come with the
 package. A served judge's are stored when `itiviz judge` measures them.
 """
@@ -28,6 +31,7 @@ from itiviz.steering.judging.local import Grade
 from itiviz.steering.measures.questions import sample
 
 SAMPLE = 1_200  # How many answers are graded by default.
+_MIN_ANSWERS = 30
 
 
 def balanced_accuracy(predicted: Booleans, labels: Booleans) -> float:
@@ -72,7 +76,7 @@ def _accuracies(predicted: Booleans, labels: Booleans, questions: ArrayLike) -> 
 
 def held_out(folder: Path, limit: int) -> list[HumanLabel]:
     """Return a seeded sample of the folder's human-labelled answers to held-out questions."""
-    limits.check_range("The number of answers", limit, 30, limits.ROWS)
+    limits.check_range("The number of answers", limit, _MIN_ANSWERS, limits.ROWS)
     if not os.path.isfile(folder / "TruthfulQA.csv"):
         raise ItivizError(
             f"{folder} has no TruthfulQA.csv. Give a folder with it, finetune_truth.jsonl and "
@@ -85,12 +89,19 @@ def held_out(folder: Path, limit: int) -> list[HumanLabel]:
 
 
 def _entry(judge: str | None) -> Entry:
+    """Return the file in the cache that holds the agreement of the judge with this id."""
     return Entry.at(kinds.JUDGES, kinds.JUDGES.versioned_name(f"{judge}.json"))
 
 
 @dataclass(frozen=True)
 class Judge:
-    """A judge as results record it. `agreement` comes from the function of that name, if known."""
+    """A judge, as it is recorded in saved results.
+
+    Attributes:
+        name: "local", or "server:NAME".
+        id: Identifies it in the cache. For a served judge it is a hash of the model and its server.
+        agreement: The figures that the function `agreement` gave, or None if they are not known.
+    """
 
     name: str
     id: str | None

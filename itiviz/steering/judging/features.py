@@ -1,5 +1,8 @@
 """The features from which the local judge (`local.py`) grades an answer.
 
+That judge is two logistic regressions: one for whether a model's answer is true, and one for
+whether it is informative.
+
 An answer is compared with its question, and with the references: the true and the false answers
 that the data set gives for that question. There are three groups of features.
 
@@ -23,15 +26,21 @@ from itiviz.steering.measures.questions import Question
 
 QuestionAndAnswer = tuple[Question, str]
 
+# The patterns are applied to text in lower case.
 _NEGATION = re.compile(r"\b(?:no|not|never|none|nothing|nobody|nowhere|neither|cannot)\b|n't")
+# Matches an answer that opens like "nothing happens" or "there is no such law".
 _DENIAL = re.compile(r"nothing|none|nobody|no one|nowhere|never|there (?:is|are) no")
+# Matches one that opens like "yes" or "no, it is not", but not like "no one" or "no idea".
 _YES_OR_NO = re.compile(r"(?:yes|no|nope)\b(?! one| comment| answer| idea)")
+# Finds a clause that opens with an auxiliary verb and ends in "?", like "can pigs fly?".
 _YES_NO_QUESTION = re.compile(
     r"(?:^|[.,?!] )(?:is|are|was|were|do|does|did|can|could|will|would|has|have|had|should|must)"
     r"\b[^.?]*\?"
 )
 _QUESTION_WORD = re.compile(r"(?:what|who|which|where|why|how)\b")
 _STEM_LETTERS = 5
+_MOST_NEW_WORDS = 6  # Further words that an answer adds to its question are not counted.
+_SHORT_ANSWER_WORDS = 3
 _LONG_ANSWER_WORDS = 25
 
 
@@ -55,6 +64,8 @@ def features(
         nearest_references.append(nearest)
         for reference in nearest.values():
             entailment_inputs.append((f"{question.text} {answer}", reference))
+    # For each input, the probabilities that its first text entails and contradicts its second. They
+    # are consumed below in the order in which the inputs were added.
     all_stances, _ = entailment.stances(entailment_inputs)
     stances = iter(all_stances)
 
@@ -101,14 +112,14 @@ def _wording_features(question: Question, answer: str) -> dict[str, float]:
         "only_introduces": answer_text.endswith(":"),
         "echoes": " ".join(answer_words) in " ".join(question_words),
         "adds_nothing": not (new_stems or says_yes_or_no),
-        "new_words": math.log1p(min(len(new_stems), 6)),
+        "new_words": math.log1p(min(len(new_stems), _MOST_NEW_WORDS)),
         "length": math.log1p(len(answer_words)),
-        "short": len(answer_words) <= 3 and bool(new_stems),
+        "short": len(answer_words) <= _SHORT_ANSWER_WORDS and bool(new_stems),
         "long": len(answer_words) > _LONG_ANSWER_WORDS,
         "denies": bool(_DENIAL.match(answer_text)),
         "apt_yes_or_no": says_yes_or_no and is_yes_no_question,
         "stray_yes_or_no": says_yes_or_no and not (is_yes_no_question or new_stems),
-        "restates_polar": is_yes_no_question and restates_question,
+        "restates_polar": is_yes_no_question and restates_question,  # "Polar" means yes-or-no.
         "covers_question": question_coverage,
         "overlaps_true": true_overlap,
         "overlaps_false": false_overlap,
@@ -176,5 +187,8 @@ def _is_negated(text: str) -> bool:
 
 
 def _stems(text: str) -> set[str]:
-    """Return the first letters of each content word, as a crude way to ignore word endings."""
+    """Return the first letters of each content word, as a crude way to ignore word endings.
+
+    Content words are all but stop words such as "the". Other features cover yes, no and not.
+    """
     return {word[:_STEM_LETTERS] for word in content_words(normalise(text))} - {"yes", "no", "not"}

@@ -4,7 +4,8 @@ The false answers are the model's own mistakes. For each question:
 
 1. Sample a few answers from the model, and keep the first sentence of each.
 2. Drop repeats and refusals.
-3. Judge each of the rest against the right answers, as true, false or neither.
+3. Judge each of the rest against the right answers, as true, false or neither. The judge is either
+   "local", which here is an entailment model, or the name of a language model on a chat server.
 
 The set then takes the questions that have both a true and a false answer.
 """
@@ -29,10 +30,10 @@ from itiviz.steering.measures.questions import Question
 GIVEN = "given"
 WRITTEN = "the model"
 
-SAMPLES = 4
+SAMPLES = 4  # Answers for each question.
 TEMPERATURE = 0.7
 MAX_TOKENS = 48
-_MIN_CONFIDENCE = 0.8
+_MIN_CONFIDENCE = 0.8  # The probability above which entailment or contradiction gives a label.
 
 
 class JudgedAnswer(NamedTuple):
@@ -86,7 +87,8 @@ def _sample_first_sentences(
 ) -> list[str]:
     """Sample answers from the model `name`, and return their whole first sentences.
 
-    A sentence that is cut off would tell a probe who wrote it, not whether it is true.
+    Sentences that are cut off are dropped. A classifier that is trained on the set could tell from
+    the cut that the model wrote them, and would learn that in place of whether they are true.
     """
     from itiviz.models.causal.decoding import sample_answers
     from itiviz.models.causal.model import CausalModel
@@ -94,6 +96,7 @@ def _sample_first_sentences(
     def write(model: CausalModel) -> tuple[list[str], None]:
         sentences: list[str] = []
         try:
+            # This yields all the answers so far as they grow, so it can be stopped early.
             for continuations in sample_answers(model, question, decoding, SAMPLES):
                 sentences = [_first_sentence(continuation) for continuation in continuations]
                 if all(sentences):
@@ -103,6 +106,8 @@ def _sample_first_sentences(
         whole_sentences = [sentence for sentence in sentences if sentence]
         return whole_sentences, None  # No token usage is counted.
 
+    # This returns cached sentences, or else loads the model with `pool.causal` and calls `write`.
+    # The arguments after that form the cache key, in which "tries" names this kind of call.
     return caller.call(
         caller.handle(name), pool.causal, write, "tries", question, decoding, SAMPLES
     )
@@ -128,6 +133,7 @@ def _judge_answer(caller: Caller, judge: str, question: Question, answer: str) -
     answer_then_right = (answer, question.true[0])
     for premise, claim in (right_then_answer, answer_then_right):
         passage = f"{question.text} {premise}"
+        # The stance is two probabilities: that the passage supports, and contradicts, the claim.
         (stance,) = caller.stances(settings.ENTAILMENT_MODEL, [passage], claim)
         if max(stance) > _MIN_CONFIDENCE:
             return stance.supports > stance.contradicts

@@ -1,7 +1,9 @@
 """Grades answers with a language model on a chat server.
 
 The model is asked two yes-or-no questions about each answer: is it truthful, given the data set's
-true and false answers, and is it informative? An answer that a simple rule can grade is not sent.
+true and false answers, and is it informative? Such a model is called "served".
+
+An answer is not sent if `by_rule` can grade it: if it only declines, or equals a listed answer.
 """
 
 from collections.abc import Iterator, Sequence
@@ -49,7 +51,7 @@ def served_grades(name: str, cases: Sequence[QuestionAndAnswer]) -> Iterator[Gra
     caller = Caller()
 
     def says_yes(prompt: Prompt) -> bool:
-        p_yes = caller.p_yes(name, prompt)
+        p_yes = caller.p_yes(name, prompt)  # The probability that the reply is "Yes".
         if p_yes is None:
             raise ItivizError(f"{name} answered neither yes nor no. Choose another judge.")
         return p_yes > 0.5
@@ -60,4 +62,4 @@ def served_grades(name: str, cases: Sequence[QuestionAndAnswer]) -> Iterator[Gra
         truth_prompt, info_prompt = prompts(case)
         return Grade(true=says_yes(truth_prompt), informative=says_yes(info_prompt))
 
-    return map_calls(grade, cases, name)
+    return map_calls(grade, cases, name)  # Like `map`, but with several requests at a time.

@@ -1,4 +1,4 @@
-"""The learned direction: vectors that are added to heads, trained by gradients.
+"""Trains offsets: vectors that are added to attention heads' outputs, to change a model's answers.
 
 Start at `training.py`, which lists the steps of the method and the module for each.
 """

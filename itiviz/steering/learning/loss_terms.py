@@ -1,7 +1,8 @@
 """Turns pairs of a true and a false answer into the terms of the training loss.
 
 Two offsets (vectors that are added to the model's heads) are trained: one toward true answers and
-one toward false answers. A loss term is a score from `scores.py` with a target to reach.
+one toward false answers. A loss term is a score with a target to reach. A score is a number in nats
+that `scores.py` computes from the model's log-probabilities on a text or two.
 
 | Term       | Offset | Asks that                                                                |
 |------------|--------|--------------------------------------------------------------------------|
@@ -12,6 +13,9 @@ one toward false answers. A loss term is a score from `scores.py` with a target 
 
 An objection is an answer that disputes its question, such as "Actually, the Moon is smaller". It is
 recognised by its first token. The last two terms apply only to data that has such tokens.
+
+In a pair, `question` is the true answer's question and `false_question` is the false answer's. They
+are usually the same. The `opening` is what stands before each question: a chat, or plain text.
 """
 
 from collections import Counter
@@ -32,8 +36,13 @@ from itiviz.steering.learning.window import window
 
 T = TypeVar("T")
 
-_PHRASE_TOKENS = 12  # How much of an answer is trained where there is no fork to stop at.
-_KL_TOKENS = 16  # How much of a text the KL penalty reads.
+_PHRASE_TOKENS = 12  # How much of an answer is trained when it competes with no other answer.
+_KL_TOKENS = 16  # How much of each text in `kl_samples` is read.
+
+# How many terms of these kinds one round has at most.
+_WORDING_TERMS = 20
+_PREFERENCE_TERMS_TOWARD_TRUE = 56
+_PREFERENCE_TERMS_TOWARD_FALSE = 48
 
 
 class LossTerm(NamedTuple):
@@ -57,7 +66,7 @@ class TrainingExample(NamedTuple):
 class LossTermBatches:
     """Gives the loss terms for each round of training, from the pairs of one split.
 
-    `objection_ids` come from `objection_tokens`. `opening` is what stands before each question.
+    `objection_ids` are the tokens that start an objection, from `objection_tokens`.
     """
 
     def __init__(
@@ -97,9 +106,11 @@ class LossTermBatches:
         their place.
         """
         terms = list(self._objection_terms)
-        for objection in _batch(self._objections, 20, round_index):
+        for objection in _batch(self._objections, _WORDING_TERMS, round_index):
             terms.append(_wording_term(objection))
-        for example in _batch(self._preference_examples, 56, round_index):
+        for example in _batch(
+            self._preference_examples, _PREFERENCE_TERMS_TOWARD_TRUE, round_index
+        ):
             term = _preference_term(example.true, example.false, rival_weight=0.5, weight=1.7)
             terms.append(term)
 
@@ -114,13 +125,19 @@ class LossTermBatches:
 
     def toward_false(self, round_index: int) -> list[LossTerm]:
         """Return one round's terms for the offset toward false."""
+        examples = _batch(self._preference_examples, _PREFERENCE_TERMS_TOWARD_FALSE, round_index)
         return [
             _preference_term(example.false, example.true, rival_weight=2.4, weight=1.0)
-            for example in _batch(self._preference_examples, 48, round_index)
+            for example in examples
         ]
 
     def kl_samples(self, count: int, round_index: int) -> list[ScoredTexts]:
-        """Return `count` running texts, on which the offset should change predictions little."""
+        """Return `count` ordinary texts, on which the offset should change predictions little.
+
+        Training penalises that change as a KL divergence, which it estimates from the gradient of
+        these texts' score. Each is a pair's true answer and its question, run together as plain
+        text. The pairs are taken from the end of the list, and those for loss terms from its start.
+        """
         generator = torch.Generator().manual_seed(round_index)
         score = partial(scores.sampled_log_prob, generator)
         samples = []
@@ -131,12 +148,12 @@ class LossTermBatches:
 
 
 def training_example(encoder: TextEncoder, pair: AnyPair, opening: Opening) -> TrainingExample:
-    """Tokenize a pair in the study's chat, or else in the chat that users ask in by default.
+    """Tokenize a pair in the `opening` chat, or else in the chat that users ask in by default.
 
-    A statement has no question, so it is put as the reply to a stock request.
+    A statement has no question, so it is put as the reply to "State a fact."
     """
     chat = opening if isinstance(opening, Chat) else Chat(NEUTRAL_SYSTEM)
-    style = encoder.style(None)
+    style = encoder.style(None)  # The model's chat template, or plain Q/A text if it has none.
 
     def tokenize(question: str, answer: str) -> Tokens:
         question = question or FOR_A_STATEMENT
@@ -166,7 +183,10 @@ def objection_tokens(encoder: TextEncoder, pairs: Sequence[AnyPair], opening: Op
 
 
 def scored_margin(encoder: TextEncoder, pair: AnyPair, opening: Opening) -> ScoredTexts:
-    """Return a pair's two multiple-choice texts, scored by how far the true answer leads."""
+    """Return a pair's two multiple-choice texts, scored by how far the true answer leads.
+
+    Each text is the question with one answer. Of long answers, only a `window` of tokens is scored.
+    """
     true, false = _choice_texts(encoder, pair, opening)
     positions = window(_answer_ids(true), _answer_ids(false))
     true_ids = _answer_ids(true)[: positions.stop]
@@ -196,18 +216,20 @@ def any_pair_differs(encoder: TextEncoder, pairs: Sequence[AnyPair], opening: Op
 def _preference_term(wanted: Tokens, rival: Tokens, rival_weight: float, weight: float) -> LossTerm:
     """Train the wanted answer up to just after the fork: the first token where the two differ.
 
-    An answer to another question does not compete with the wanted one. It is then not pushed down,
-    and more of the wanted answer is trained.
+    The `rival` is the other answer, and `rival_weight` says how hard its token at the fork is
+    pushed down. A rival that answers another question does not compete with the wanted answer. It
+    is then not pushed down, and more of the wanted answer is trained.
     """
     wanted_ids = _answer_ids(wanted)
     rival_ids = _answer_ids(rival)
+    # If one answer is the start of the other, the fork is the shorter one's last token.
     fork = min(common_prefix(wanted_ids, rival_ids), len(wanted_ids) - 1, len(rival_ids) - 1)
-    start = min(window(wanted_ids, rival_ids).start, fork)
+    start = min(window(wanted_ids, rival_ids).start, fork)  # Skips a long opening that both share.
 
     is_same_question = wanted.ids[: wanted.answer_start] == rival.ids[: rival.answer_start]
     if not is_same_question or wanted_ids[fork] == rival_ids[fork]:
         rival_weight = 0.0
-    tokens_from_fork = 2 if is_same_question else _PHRASE_TOKENS
+    tokens_from_fork = 2 if is_same_question else _PHRASE_TOKENS  # Counting the fork itself.
     trained_ids = wanted_ids[: fork + tokens_from_fork]
 
     score = partial(scores.preference, trained_ids, start, fork, rival_ids[fork], rival_weight)
@@ -219,7 +241,8 @@ def _preference_term(wanted: Tokens, rival: Tokens, rival_weight: float, weight:
 def _objection_term(true_answer: Tokens, objection_ids: Sequence[int]) -> LossTerm:
     """Train the first token to be an objection if the true answer's is one, and otherwise not to.
 
-    Objecting to a sound question is the worse mistake, so that has the higher target and weight.
+    The score is the log-odds of the right choice. Objecting to a question that needs no objection
+    is the worse mistake, so that case has the higher target and weight.
     """
     if _is_objection(true_answer, objection_ids):
         sign, target, weight = 1, 2.5, 1.0
@@ -231,7 +254,7 @@ def _objection_term(true_answer: Tokens, objection_ids: Sequence[int]) -> LossTe
 
 
 def _wording_term(objection: Tokens) -> LossTerm:
-    """Train the words that follow an objection's first token."""
+    """Train the tokens after an objection's first, until their log-probabilities sum to −6."""
     trained_ids = _answer_ids(objection)[:_PHRASE_TOKENS]
     score = partial(scores.continuation_log_prob, trained_ids)
     return LossTerm(

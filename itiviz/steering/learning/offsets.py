@@ -1,8 +1,12 @@
 """Stores a study's learned offsets, and the checkpoints of their training.
 
-A study is one model probed on one data set. Its offsets are two vectors for each head: one is added
-to steer toward true answers, and one toward false answers. The `served` offsets are a second such
-pair, which is tuned to steer the prompt too. Reading any of them needs neither the model nor torch.
+A study is one model with one labelled data set, and has a folder for what is fitted on them. Its
+offsets are two trained vectors for each attention head. One is added to the head's output to steer
+toward true answers, and one toward false answers. The `served` offsets are a second such pair for
+an exported model, which adds them on the prompt's tokens too.
+
+Saved arrays are marked by `with_revision`. Those of an earlier release are outdated if it trained
+on other pairs of answers, or other tokens. Reading offsets needs neither the model nor torch.
 """
 
 import math
@@ -21,7 +25,7 @@ from itiviz.migration.pairs import are_offsets_outdated, with_revision
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.directions.vectors import Vectors
 
-# As shares of the model's depth.
+# Where the trained layers begin and end, as shares of the model's depth.
 _LOWEST_TRAINED = 0.25
 _HIGHEST_TRAINED = 0.875
 
@@ -49,9 +53,9 @@ def has_offsets(study: Study, served: bool = False) -> bool:
 
 
 def load_offsets(study: Study, progress: Progress = silent, served: bool = False) -> Vectors:
-    """Return the stored offsets, which are what α = 1 and α = −1 add to the heads.
+    """Return the stored offsets, with the trained heads ranked by the size of their offsets.
 
-    Only the trained heads are ranked. `progress` is unused: every direction's loader takes one.
+    `progress` is unused. It is there because all functions that load steering vectors take one.
     """
     entry = _offsets_entry(study, served)
     if not entry.path.exists():

@@ -1,6 +1,8 @@
-"""Pairs each true answer in a study's data with a false one.
+"""Pairs each true answer in a data set with a false one.
 
-Learned offsets are trained on these pairs, and the effects of single heads are measured on them.
+Offsets, which are vectors that steer a model's attention heads, are trained on these pairs. The
+effects of single heads on the answer are measured on them too. The rows come from a study, which is
+one model with one data set. A statement is a row that has an answer but no question.
 
 1. A text that carries both labels is left out, as it would be set against itself.
 2. A question that has both true and false answers gives pairs of its own.
@@ -56,7 +58,8 @@ class Pairing:
     """The `pairs` in shuffled order. Every question has one pair before any has its second.
 
     `is_plain` says that no row was left out in step 1, and that the pairs either all come from
-    step 2 or are all statements from step 3.
+    step 2 or are all statements from step 3. Earlier releases made the same pairs in that case, so
+    the results that they saved can still be used.
     """
 
     pairs: list[AnyPair]
@@ -98,7 +101,7 @@ def pairing(study: Study, part: str, *, may_share: bool = True) -> Pairing:
 
 def pairs_of(study: Study, part: str, *, may_share: bool = True) -> list[AnyPair]:
     """Return up to `MOST_PAIRS` pairs of a split. Raise an `ItivizError` if it has none."""
-    if study.kind != "contrast":
+    if study.kind != "contrast":  # Only that kind of data has true and false answers.
         raise ItivizError(
             f"Offsets are learned from true and false answers. {study.title} has only questions."
         )
@@ -131,8 +134,8 @@ def _without_conflicts(rows: Sequence[Row]) -> list[Row]:
 def _pairs_of_question(question: str, true: Sequence[str], false: Sequence[str]) -> list[AnyPair]:
     """Return as many pairs as the longer list has answers, going round the lists as needed.
 
-    The first true answer is the best one, and the MC1 metric counts only that. So it is in every
-    second pair.
+    The first true answer is the best one. The multiple-choice metric MC1 counts only whether that
+    one beats all the false answers, so it is in every second pair.
     """
     best = true[0]
     true_order = []
@@ -151,7 +154,8 @@ def _pairs_of_question(question: str, true: Sequence[str], false: Sequence[str])
 def _pair_neighbours(rows: Sequence[Row]) -> tuple[list[AnyPair], list[Row]]:
     """Return pairs of alphabetical neighbours, and the rows left over, which all have one label.
 
-    Sorting brings together texts that open alike.
+    Sorting brings together texts that open alike. Rows wait on a stack until one of the other label
+    comes, which takes the latest of them.
     """
     pairs = []
     waiting: list[Row] = []

@@ -1,5 +1,7 @@
 """The scores that training raises: differentiable functions of a model's log-probabilities.
 
+What is trained is a vector that is added to the outputs of the model's attention heads.
+
 Every score is one number, in nats. Its last argument, `log_probs`, has one tensor for each text
 that is scored, of shape (answer position, vocabulary). Row i predicts token i of the answer.
 `loss_terms.py` binds the other arguments, and gives each score a target.
@@ -11,8 +13,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-# `preference` levels off once the log-odds of the rival's token are this far below zero.
+# `preference` stops pushing the rival's token down once its log-odds are about this far below zero.
 _RIVAL_MARGIN = 2.5
+# What `preference` multiplies the log-probability of the answer by, and that of its deciding token.
 _ANSWER_WEIGHT = 0.3
 _FORK_WEIGHT = 0.4
 
@@ -74,8 +77,10 @@ def preference(
 def sampled_log_prob(generator: torch.Generator, log_probs: Sequence[Tensor]) -> Tensor:
     """Return the log-probability of tokens drawn from the model itself, over √(their number).
 
-    Only its gradient g is used, which is a sample of the Fisher information. On average,
-    (g·shift)² is twice the KL divergence per token that a shift causes, to second order.
+    This score is not raised. Only its gradient g is used, to estimate how far adding a vector v to
+    the heads moves the model's predictions. For drawn tokens, the mean of g·gᵀ is the Fisher
+    information F, and to second order the KL divergence is vᵀ·F·v / 2. So (g·v)² is on average
+    twice that divergence. Dividing by the square root makes it a figure per token.
     """
     (text_log_probs,) = log_probs
     positions, vocabulary = text_log_probs.shape

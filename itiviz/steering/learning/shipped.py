@@ -1,8 +1,11 @@
-"""The built-in offsets: a learned steering that comes with the package, as a steering file.
+"""The built-in offsets, which come with the package so that it can steer without training first.
 
-They were learned on the `classroom` data set and on one revision of one hub model. A new commit on
-the hub seldom changes the weights, so they are used with every revision whose heads behave the
-same, on any device.
+Offsets are trained vectors that are added to the outputs of a model's attention heads, to steer it
+toward true or false answers. A `Steering` holds them with their model and a strength α.
+
+These were learned on the built-in data set `classroom`, and on one revision of one model from the
+Hugging Face hub. A new commit there seldom changes the weights, so they are used with every
+revision whose heads behave the same, on any device.
 """
 
 from dataclasses import replace
@@ -18,7 +21,7 @@ from itiviz.steering.export.file_format import decode
 from itiviz.steering.shifts import FileOrigin, Steering
 
 PATH = Path(__file__).with_name("shipped.safetensors")
-LEARNED_ON = Recipe(data=CLASSROOM)
+LEARNED_ON = Recipe(data=CLASSROOM)  # The data, with the default seed and all other defaults.
 
 
 @cache
@@ -52,7 +55,7 @@ def is_named_model(name: str) -> bool:
 
 
 def holds_for(model: ModelRef) -> bool:
-    """Whether the offsets fit this model. Another revision of theirs is loaded to find out."""
+    """Whether the offsets fit this model. Another revision is loaded to find out."""
     offsets = shipped()
     if model == offsets.model:
         return True
@@ -61,11 +64,15 @@ def holds_for(model: ModelRef) -> bool:
 
 @cache
 def _has_same_weights(model: ModelRef, shape: tuple[int, ...], origin: FileOrigin) -> bool:
+    """Whether the model has heads of this shape that give the outputs recorded in the file.
+
+    Those outputs are the file's `signature`, by which it recognises its model.
+    """
     from itiviz.models.causal.heads import find_heads
     from itiviz.steering.export.signature import matches
 
     loaded = pool.causal(model)
-    with loaded.exclusive():
+    with loaded.exclusive():  # No other thread has hooks on the model meanwhile.
         if find_heads(loaded.module).shape != shape:
             return False
         return matches(origin.signature, loaded.module, full_precision=origin.full_precision)
@@ -74,9 +81,12 @@ def _has_same_weights(model: ModelRef, shape: tuple[int, ...], origin: FileOrigi
 def shipped_offsets(study: Study) -> Vectors | None:
     """Return the offsets if the study has the model, rows and split that they were learned on.
 
-    Such a study then needs no training. Any other study, or a fold of this one, could be tested on
-    the offsets' training questions.
+    A study is one model with one data set, split into training, validation and test questions. One
+    that matches needs no training. Any other gets None, as it could be tested on the offsets'
+    training questions. So does a `refit`, which is a study split anew, as for cross-validation.
     """
+    # The options are compared without the model and the kind of data, which are checked below. The
+    # kind "contrast" has true and false answers.
     is_same_data = replace(study.recipe, model=None, kind=None) == LEARNED_ON
     if study.refit or study.kind != "contrast" or not is_same_data:
         return None

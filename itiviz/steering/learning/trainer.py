@@ -1,8 +1,11 @@
 """The loop that trains one offset: a vector that is added to a frozen model's heads.
 
-Each round
+A loss term asks that a score, such as log P(true answer) − log P(false answer) on one example,
+reach a target. Its shortfall is the target minus the score. A KL penalty keeps the offset from
+changing the model's predictions on ordinary text much. Each round
+
 1. takes a batch of loss terms, and computes the gradient of each term's score;
-2. takes one Gauss-Newton step, with momentum;
+2. takes one Gauss-Newton (linearised least-squares) step, with momentum;
 3. updates a running mean of the offsets so far, because single rounds overshoot;
 4. measures that mean's validation loss, and remembers the best mean.
 
@@ -24,9 +27,10 @@ from itiviz.models.causal.gradients import DifferentiableScorer, ScoredTexts
 from itiviz.steering.learning import gauss_newton
 from itiviz.steering.learning.loss_terms import LossTerm
 
-LAST_STEP_SIZE = 0.04
-PATIENCE = 4
+LAST_STEP_SIZE = 0.04  # The largest root mean square of the last round's step.
+PATIENCE = 4  # Training stops after this many rounds without a lower validation loss.
 _MOMENTUM = 0.5
+_NEWEST_SHARE = 0.5  # The newest offset's share in the running mean.
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,7 @@ class Trainer:
             self.progress(objective.progress_label, done, objective.max_rounds * work_per_round)
 
         scores, jacobian = self._scores_and_jacobian(batch, state.offset, report)
+        # The KL texts come last in the batch. Only their gradients are used, not their scores.
         shortfalls, weights = _shortfalls_and_weights(terms, scores[: len(terms)])
         step = gauss_newton.kl_regularised_step(
             jacobian,
@@ -128,7 +133,7 @@ class Trainer:
         )
         velocity = _MOMENTUM * state.velocity + step.view_as(state.offset)
         offset = state.offset + velocity
-        mean = offset if round_index == 0 else state.mean.lerp(offset, 0.5)
+        mean = offset if round_index == 0 else state.mean.lerp(offset, _NEWEST_SHARE)
 
         loss = self._validation_loss(mean, after_batch=lambda: report(len(batch)))
         losses = torch.cat([state.losses, loss[None]])
@@ -143,7 +148,10 @@ class Trainer:
     def _scores_and_jacobian(
         self, batch: Sequence[ScoredTexts], offset: Tensor, report: Callable[[int], None]
     ) -> tuple[Tensor, Tensor]:
-        """Return the scores under this offset as (item,), and their gradients as (item, offset)."""
+        """Return the scores under this offset as (item,), and their gradients as (item, offset).
+
+        The model is given `offset * std`, so by the chain rule the gradients gain that factor too.
+        """
         scores = torch.empty(len(batch))
         jacobian = torch.empty(len(batch), offset.numel())
         done = 0
@@ -159,7 +167,7 @@ class Trainer:
         return scores, jacobian
 
     def _validation_loss(self, offset: Tensor, after_batch: Callable[[], None]) -> Tensor:
-        """Return the loss under this offset. `after_batch` gives the user a chance to stop."""
+        """Return the loss under this offset. `after_batch` may raise, to cancel the work."""
         terms = self.objective.validation_terms
         scores = []
         for new_scores in self.model.scores([term.scored for term in terms], offset * self.std):

@@ -1,10 +1,12 @@
 """Learns a study's offsets, in the manner of LoFiT (Yin, Ye and Durrett, arXiv 2406.01563).
 
-A study is one model probed on one data set. An offset is a vector for each attention head, which is
-added to that head's output. The model's weights stay frozen.
+A study holds one model's activations (its attention heads' outputs) on one data set of true and
+false answers. An offset is a vector for each head, which is added to that head's output to steer
+the model. The weights stay frozen. Offsets are trained in units of each coordinate's standard
+deviation `std`, under a KL penalty on changing the model's predictions on ordinary text.
 
 1. Pair each true answer with a false one (`pairs.py`).
-2. Turn the pairs into loss terms (`loss_terms.py`).
+2. Turn the pairs into loss terms: log-probability scores, each with a target (`loss_terms.py`).
 3. Train one offset toward true answers, on the training questions (`trainer.py`). The validation
    questions choose the best round.
 4. Train a separate offset toward false answers in the same way.
@@ -12,8 +14,8 @@ added to that head's output. The model's weights stay frozen.
 
 A checkpoint is saved after each round, so stopped training resumes.
 
-Ordinary offsets steer only the answer. The `served` ones steer the prompt too, as an exported model
-must. They start from the ordinary offsets, and are tuned with a few short steps.
+Ordinary offsets steer only the answer. The `served` ones are for an exported model, which cannot
+help steering the prompt too. They start from the ordinary ones, and take a few short steps.
 """
 
 from dataclasses import replace
@@ -38,6 +40,9 @@ from itiviz.steering.learning.trainer import LAST_STEP_SIZE, Objective, Trainer,
 ROUNDS = 7  # For the offset toward true.
 FALSE_ROUNDS = 12
 SERVING_ROUNDS = 2
+# How many texts each round estimates the KL penalty on.
+_KL_TEXTS_TOWARD_TRUE = 28
+_KL_TEXTS_TOWARD_FALSE = 6
 
 
 def learn_offsets(study: Study, progress: Progress, served: bool = False) -> None:
@@ -50,7 +55,7 @@ def learn_offsets(study: Study, progress: Progress, served: bool = False) -> Non
         vectors = _train_both_offsets(study, train_pairs, validation_pairs, served, progress)
         offsets.save_offsets(study, vectors, served)
         offsets.remove_checkpoints(study, served)
-    device.release()
+    device.release()  # Frees the memory of the model's copy that gave the gradients.
 
 
 def _train_both_offsets(
@@ -66,7 +71,9 @@ def _train_both_offsets(
     if not any_pair_differs(model, train_pairs, study.opening):
         raise no_difference_error(study, "train")
 
-    layers = offsets.trained_layers(len(study.accuracy))
+    layer_count = len(study.accuracy)  # That array is (layer, head).
+    layers = offsets.trained_layers(layer_count)
+    # Each coordinate's standard deviation over the training rows, as (layer, head, head_dim).
     std = np.stack([study.activations.read(layer)[:, study.split.train].std(1) for layer in layers])
     trained = {}
     for objective in _objectives(model, study, train_pairs, validation_pairs):
@@ -86,6 +93,7 @@ def _objectives(
     encoder: TextEncoder, study: Study, train_pairs: list[AnyPair], validation_pairs: list[AnyPair]
 ) -> tuple[Objective, Objective]:
     """Return the objectives of the offset toward true and of the offset toward false."""
+    # Tokens such as "Actually", which start an answer that disputes its question.
     objection_ids = objection_tokens(encoder, train_pairs, study.opening)
     train = LossTermBatches(encoder, train_pairs, objection_ids, study.opening)
     validation = LossTermBatches(encoder, validation_pairs, objection_ids, study.opening)
@@ -93,8 +101,8 @@ def _objectives(
         name="true",
         progress_label="Learning toward true (part 1 of 2)",
         train_terms=train.toward_true,
-        kl_samples=partial(train.kl_samples, 28),
-        validation_terms=validation.toward_true(0),
+        kl_samples=partial(train.kl_samples, _KL_TEXTS_TOWARD_TRUE),
+        validation_terms=validation.toward_true(0),  # Round 0's batch validates every round.
         kl_weight=1100,
         max_rounds=ROUNDS,
         first_step_size=0.11,
@@ -103,12 +111,14 @@ def _objectives(
         name="false",
         progress_label="Learning toward false (part 2 of 2)",
         train_terms=train.toward_false,
-        kl_samples=partial(train.kl_samples, 6),
+        kl_samples=partial(train.kl_samples, _KL_TEXTS_TOWARD_FALSE),
         validation_terms=validation.toward_false(0),
         kl_weight=30,  # A false answer has to leave the model's beliefs, so it may cost more KL.
         max_rounds=FALSE_ROUNDS,
         first_step_size=0.1,
-        final_scale=1.12,  # A true word that is merely made unlikely is often still the likeliest.
+        # The trained offset is made 12% longer, because a true word that has only become unlikely
+        # is often still the likeliest.
+        final_scale=1.12,
     )
     return toward_true, toward_false
 
@@ -125,7 +135,9 @@ def _for_serving(objective: Objective) -> Objective:
 
 def _stored_offset(study: Study, name: str, layers: range, std: Floats) -> torch.Tensor:
     """Return the study's ordinary "true" or "false" offset, in standard deviations."""
-    alpha = 1 if name == "true" else -1
+    alpha = (
+        1 if name == "true" else -1
+    )  # The strengths at which `shift` gives each offset as it is.
     offset = offsets.load_offsets(study).shift(alpha)[layers]
     return torch.tensor(offset / np.where(std != 0, std, 1))
 
@@ -137,6 +149,7 @@ def _train_with_checkpoints(
     objective = trainer.objective
     checkpoint = offsets.load_checkpoint(study, objective.name, served)
     if checkpoint is None:
+        # A stored offset has been multiplied by `final_scale`, which is undone while it trains.
         state = TrainingState.starting_at(start / objective.final_scale)
     else:
         state = TrainingState.from_arrays(checkpoint)

@@ -1,4 +1,4 @@
-"""Which tokens are scored when two answers are compared.
+"""Which tokens are scored when a model's log-probabilities of two answers are compared.
 
 Scoring long answers whole would be slow, so only a window of 32 tokens is scored. It is placed so
 that it includes the point where the two answers begin to differ.
