@@ -1,4 +1,8 @@
-"""Array aliases. Shapes are given in docstrings with the axes `example, layer, head, head_dim`."""
+"""Type aliases for NumPy arrays.
+
+They carry no shape. Docstrings give that by naming the axes, as in (example, layer, head, head_dim)
+for the outputs of a model's attention heads.
+"""
 
 from typing import Any
 

@@ -18,11 +18,11 @@ from itiviz.core.limits import size_text
 
 Location = str | os.PathLike[str]
 
-# The files at the top of a model folder that make it the model that it is.
+# The files at the top of a model's folder that count as part of it: weights, config and tokenizer.
 MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".model", ".txt", ".jinja")
-# No reader of documents opens these, so they may be written inside a folder of documents.
+# itiviz skips these weight files when it reads a folder of documents, so they may be written there.
 _NEVER_DOCUMENTS = (".safetensors", ".gguf")
-_OPEN_FILES = Path("/proc/self/fd")
+_OPEN_FILES = Path("/proc/self/fd")  # On Linux, this has a link for each open file descriptor.
 
 
 def destination(path: Location) -> Path:
@@ -47,8 +47,8 @@ def check_file(
     """Refuse a file that would replace an input, or that the next run would read as one.
 
     `inputs` are the files and folders that the work reads, and `models` its model folders.
-    A name that is no path, such as a hub id, is ignored. Any other file that exists is refused
-    unless `overwrite` is set.
+    A name that is not a path, such as a Hugging Face model id, is ignored. Any other file that
+    exists is refused unless `overwrite` is set.
     """
     _check_parent(path)
     if os.path.isdir(path):
@@ -95,7 +95,7 @@ def _existing_paths(names: Iterable[Location | None]) -> list[Path]:
 
 
 def _relative(path: Path, source: Path) -> Path | None:
-    """`path` as seen from `source`, or None if it is neither that nor inside it."""
+    """`path` relative to `source`, or None if it is neither `source` itself nor inside it."""
     for place in (path, *path.parents):
         if place == source or _is_same_file(place, source):
             return path.relative_to(place)
@@ -199,10 +199,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def streaming(path: Path) -> Iterator[BinaryIO]:
-    """An open file for content too large for memory. It replaces `path` once it is whole on disk.
+    """Yield an open file, for content too large for memory. It replaces `path` when the block ends.
 
     On Linux it has no name until then, so a killed process leaves nothing. Elsewhere it has one
-    fixed name, which the next write to `path` reuses. So only one may write to `path` at a time.
+    fixed name, which the next write to `path` reuses. So two writes to `path` must not overlap.
     """
     real = Path(os.path.realpath(path))
     if real.exists() and not real.is_file():

@@ -1,7 +1,7 @@
 """The errors that a user can act on, and helpers that turn other errors into them.
 
-The command line prints an `ItivizError` as one line, and the pages show it as a message. Any other
-exception is a bug in itiviz.
+The command line prints an `ItivizError` as one line, and the web app shows it as a message. Any
+other exception is a bug in itiviz.
 """
 
 import os
@@ -30,7 +30,7 @@ class ItivizError(Exception):
 
 
 class DamagedFileError(ItivizError):
-    """A file in the cache is missing, truncated or altered. Building again replaces it."""
+    """A file in the cache is missing, truncated or altered. Redoing its work replaces it."""
 
 
 class CallError(ItivizError):
@@ -52,12 +52,13 @@ def encodable(text: str) -> str:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Whether Python or torch ran out of memory. Only on CUDA has torch a class for that."""
+    """Whether Python or torch ran out of memory. torch has a class for that only on CUDA."""
     if type(error).__name__ in ("MemoryError", "OutOfMemoryError"):
         return True
     if not isinstance(error, RuntimeError):
         return False
-    return re.search("out of memory|t allocate", str(error)) is not None  # "can't" or "cannot".
+    # "t allocate" matches both "can't allocate" and "cannot allocate".
+    return re.search("out of memory|t allocate", str(error)) is not None
 
 
 @contextmanager

@@ -14,26 +14,32 @@ from typing import cast
 from itiviz.core.errors import ItivizError
 
 QUESTION_CHARACTERS = 2_000
-REPLY_CHARACTERS = 20_000
+REPLY_CHARACTERS = 20_000  # In a model's reply that is given to be checked.
 FILE_BYTES = 50_000_000
 ROWS = 200_000
-CELL_CHARACTERS = 100_000  # In a set. A document's text may fill its file.
+CELL_CHARACTERS = 100_000  # In one cell of a data set. A document's text has no such limit.
 TEXT_CHARACTERS = 100_000_000  # In a file once it is unpacked, or in a set's rows.
 SHEET_CELLS = 10_000_000  # From A1 to a sheet's last cell.
-UNPACKING_BYTES = 800_000_000  # Of memory, for a workbook, or a Parquet, PDF or Word file.
-TABLE_CELLS = 1_000_000  # In one table that is evidence.
+UNPACKING_BYTES = 800_000_000  # Of memory, for reading an Excel, Parquet, PDF or Word file.
+TABLE_CELLS = 1_000_000  # In one table of a document that facts are checked against.
 PDF_PAGES = 1_000
-MIN_QUESTIONS = 10
-NEW_TOKENS = 512
-DEMO_TOKENS = 100  # NEW_TOKENS in a public demo.
-SENTENCES = 10  # Of evidence, for one assumption.
-ASSUMPTIONS = 12  # In one question.
-CAUTION = (0.05, 0.99)  # The range of a checking method's `caution`.
-ALPHA = 1_000  # Of either sign.
-COMPARED = 8  # Studies at once.
-GRID_SIDE = 12  # Values of α, and of K, in one sweep.
-KL_BUDGET = 100
+NEW_TOKENS = 512  # In an answer that a model generates.
+DEMO_TOKENS = 100  # The same in the app's restricted mode for public visitors.
 SEED = 2**32 - 1
+
+# Checking a question lists what it assumes, and tests each assumption against documents.
+ASSUMPTIONS = 12  # In one question.
+SENTENCES = 10  # Retrieved from the documents for one assumption.
+CAUTION = (0.05, 0.99)  # The range of the probability above which an assumption is called false.
+
+# A study fits a true/false classifier to each attention head of one model, on one data set.
+MIN_QUESTIONS = 10  # In its data set.
+COMPARED = 8  # Studies in one comparison.
+
+# Steering adds a vector, times a strength α, to each of K attention heads.
+ALPHA = 1_000  # The largest α, of either sign.
+GRID_SIDE = 12  # Values of α, and of K, in one grid search.
+KL_BUDGET = 100  # The largest KL divergence from the unsteered model that a search may allow.
 
 
 def checked_question(
@@ -46,7 +52,7 @@ def checked_question(
         raise ItivizError(f"The {noun} has {len(question):,} characters; the limit is {limit:,}.")
     if not question.strip():
         raise ItivizError(f"The {noun} is empty.")
-    if re.search("[\ud800-\udfff]", question):
+    if re.search("[\ud800-\udfff]", question):  # Python keeps undecodable bytes as surrogates.
         raise ItivizError(f"The {noun} is not UTF-8 text.")
     return " ".join(question.split())
 
@@ -84,7 +90,7 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> None:
 
 
 def whole_number(name: str, value: object) -> int:
-    """The value as a plain int, since keys and records are JSON, which takes no NumPy number."""
+    """The value as a plain int, since it may be saved as JSON, which takes no NumPy number."""
     if not (isinstance(value, Real) and value % 1 == 0):
         raise ItivizError(f"{name} must be a whole number, not {value!r}.")
     return int(cast(float, value))

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 
 Progress = Callable[[str, int, int], None]
-"""Called with a stage, the units done and the total (0 if unknown). Raise in it to stop."""
+"""Called with the name of the current stage, the steps done and their total (0 if unknown).
+
+A callback can stop the work by raising an exception.
+"""
 
 
 def silent(stage: str, done: int, total: int) -> None:

@@ -1,7 +1,8 @@
 """The default models, and the settings that come from environment variables.
 
 Each function reads its variable anew on every call, so a change takes effect at once. "A demo" is
-the app in its public mode, in which visitors see saved work and can start nothing costly.
+the app in its public mode, in which visitors see saved work and can start nothing costly. "A served
+model" is one that runs on an OpenAI-compatible chat server, and is named like `server:NAME`.
 """
 
 import os
@@ -15,15 +16,17 @@ import platformdirs
 
 from itiviz.core.errors import ItivizError
 
+# The default language models without and with a large enough GPU, and a smaller one to suggest.
 CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 GPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# These two say whether one text supports another, contradicts it, or does neither.
 ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 FAST_ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-JUDGE_MODEL = "google/flan-t5-base"
-EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-READING_MODEL = "deepset/tinyroberta-squad2"
-RERANKING_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
+JUDGE_MODEL = "google/flan-t5-base"  # Is asked directly whether a question's assumptions hold.
+EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"  # Turns sentences into vectors.
+READING_MODEL = "deepset/tinyroberta-squad2"  # Finds the words of a text that answer a question.
+RERANKING_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"  # Scores a text's relevance to a query.
 
 DEFAULT_CACHE_LIMIT = "2GB"
 
@@ -57,7 +60,7 @@ def cache_dir() -> Path:
 
 
 def cache_limit() -> int:
-    """The most bytes that the cache spends on what can be made again."""
+    """The most bytes that the cache may use for files that can be computed or downloaded again."""
     text = os.environ.get("ITIVIZ_CACHE_LIMIT", "").replace(" ", "") or DEFAULT_CACHE_LIMIT
     match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?)([KMGT]B)", text.upper())
     if not match:
@@ -131,6 +134,7 @@ def server_url() -> str:
     url = os.environ.get("OPENAI_BASE_URL", "").strip()
     if not (url or server_key()):
         raise ItivizError("A served model needs OPENAI_BASE_URL, or OPENAI_API_KEY for OpenAI.")
+    # The parts are: a scheme, any "user:password@", a host or [IPv6 address], any port, any path.
     if url and not re.fullmatch(r"https?://([^/\s]+@)?([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
         raise ItivizError("OPENAI_BASE_URL must be an address like http://localhost:11434/v1.")
     return url or "https://api.openai.com/v1"

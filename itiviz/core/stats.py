@@ -1,7 +1,7 @@
 """Confidence intervals and significance tests. Every interval is a 95% interval.
 
 A unit is one independent observation. It is usually a question, because the answers to one question
-are not independent of each other. SciPy is imported late, so that pages do not wait for it.
+are not independent of each other. SciPy is imported late, so that the app starts faster.
 """
 
 from collections.abc import Callable
@@ -65,8 +65,8 @@ def bootstrap(statistic: Callable[[Integers], float], n: int, resamples: int = 2
 
     `statistic` is given the indices of the units that were drawn.
 
-    A test holds this to `scipy.stats.bootstrap`. That refuses a single unit, and importing it would
-    add 0.35 s to the first paint of the Heads page when that shows a saved check of a head.
+    A test checks this against `scipy.stats.bootstrap`. That is not used because it refuses a single
+    unit, and because importing it would add 0.35 s to the loading of one of the app's pages.
     """
     rng = np.random.default_rng(0)
     draws = [statistic(rng.integers(n, size=n)) for _ in range(resamples)]
@@ -80,8 +80,8 @@ def auroc(scores: Floats, labels: Booleans, groups: ArrayLike) -> Estimate:
 
     It is the chance that a positive row outscores a negative one, with ties counting half.
 
-    A test holds this to scikit-learn's `roc_auc_score`. That sorts the scores again for each draw,
-    so an interval over 1,000 rows would take 2 s in place of 0.04 s.
+    A test checks this against scikit-learn's `roc_auc_score`. That sorts the scores again for each
+    draw, so an interval over 1,000 rows would take 2 s in place of 0.04 s.
     """
     _, group_index = np.unique(groups, return_inverse=True)
     _, score_rank = np.unique(scores, return_inverse=True)
@@ -95,6 +95,7 @@ def auroc(scores: Floats, labels: Booleans, groups: ArrayLike) -> Estimate:
         pair_count = positives.sum() * negatives.sum()
         if pair_count == 0:
             return 0.5
+        # A positive row beats all the negatives below its score, and half of those at its score.
         negatives_beaten = negatives.cumsum() - negatives / 2
         return float(positives @ negatives_beaten / pair_count)
 
@@ -104,8 +105,8 @@ def auroc(scores: Floats, labels: Booleans, groups: ArrayLike) -> Estimate:
 def spearman(first: Floats, second: Floats) -> float:
     """Return the rank correlation of two vectors, or 0 if either is constant.
 
-    A test holds this to `scipy.stats.spearmanr`. Importing that would add 0.35 s to the first paint
-    of the Heads page.
+    A test checks this against `scipy.stats.spearmanr`. Importing that would add 0.35 s to the
+    loading of one of the app's pages.
     """
     x = _centred_ranks(first)
     y = _centred_ranks(second)
@@ -115,6 +116,7 @@ def spearman(first: Floats, second: Floats) -> float:
 def _centred_ranks(values: Floats) -> Floats:
     """Return each value's rank minus the mean rank. Equal values share the mean of their ranks."""
     _, distinct_index, counts = np.unique(values, return_inverse=True, return_counts=True)
+    # These ranks run from 0.5 to n − 0.5, so their mean is n / 2.
     middle_ranks = counts.cumsum() - counts / 2
     return np.asarray(middle_ranks[distinct_index] - len(values) / 2)
 
@@ -128,6 +130,7 @@ def ratio_mean(sums: Floats, sizes: Floats) -> Estimate:
 
     n = len(sums)
     mean = sums.sum() / sizes.sum()
+    # The usual standard error of a ratio estimator: that of the groups' residuals, over their size.
     standard_error = (sums - mean * sizes).std(ddof=1) / (sizes.mean() * np.sqrt(n))
     half_width = t.ppf(0.975, n - 1) * standard_error
     return Estimate(float(mean), float(mean - half_width), float(mean + half_width), n)

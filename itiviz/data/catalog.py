@@ -2,6 +2,9 @@
 
 That is the name of a built-in set, the name of a public set that is downloaded on first use, or
 the path of a file. `read_data` takes all three.
+
+A contrast set has true and false answers to questions. A premise set has questions that are
+labelled by whether they assume something false, as the public sets FalseQA and CREPE do.
 """
 
 import hashlib
@@ -74,6 +77,7 @@ BUILTIN_NAMES = (STARTER, STARTER_PREMISES, CLASSROOM)
 NAMES = (*BUILTIN_NAMES, *DOWNLOADS)
 _PREMISE_DOWNLOADS = [name for name, download in DOWNLOADS.items() if download.family]
 PREMISE_NAMES = (*_PREMISE_DOWNLOADS, STARTER_PREMISES)
+# The premise sets that are meant for training, and not held out for testing.
 TRAINING_NAMES = (STARTER_PREMISES, "falseqa-train", "crepe-train")
 CONTRAST_NAMES = (STARTER, CLASSROOM, "truthfulqa")
 
@@ -117,7 +121,7 @@ def read_data(
         >>> data.rows[0].question, data.rows[0].answer, data.rows[0].label
     """
     mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
-    name = mapped(data, mapping)
+    name = mapped(data, mapping)  # `read_file` gets the mapping back from this path.
     paths = _files(name)
     if not kind and name in PREMISE_NAMES:
         kind = "premise"
@@ -133,12 +137,13 @@ def training_name(data: str) -> str:
 
 
 def check_trainable(dataset: Dataset) -> None:
+    """Refuse to train on (QA)², a public premise set that is meant only for evaluation."""
     if dataset.family == "qaqa":
         raise ItivizError("The authors of (QA)² ask that no model be trained on it.")
 
 
 def general_text() -> list[str]:
-    """Passages on everyday subjects, for measuring how far steering moves ordinary text."""
+    """Everyday passages, for measuring how much a change to a model harms its ordinary text."""
     return (BUILTIN / "general.txt").read_text(encoding="utf-8").splitlines()
 
 
@@ -150,9 +155,11 @@ def builtin_digests(name: str | None) -> list[str] | None:
 
 
 def mapped(data: Location, mapping: FileMapping) -> str:
-    """A path that carries this mapping, on top of any that `data` carries. See `uploads.py`.
+    """Return one path that stands for both a file and the user's settings for reading it.
 
-    With an empty mapping, `data` is returned as it is.
+    The path is that of a placeholder in the cache, beside which the settings (`mapping`) are saved.
+    If `data` is such a path already, its settings are kept where `mapping` gives none. With an
+    empty mapping, `data` is returned as it is.
     """
     if not isinstance(data, str | os.PathLike):
         raise ItivizError(f"The data must be a name or a path, not {type(data).__name__}.")
@@ -177,7 +184,7 @@ def check_columns(columns: Mapping[str, str]) -> None:
 
 
 def _family(path: Path) -> Family:
-    """The public set that a file is, by its hash. FalseQA has no columns that would tell."""
+    """Recognise a public premise set by its file's hash, as FalseQA's columns are not distinct."""
     digest = file_digest(uploads.original(path))
     for download in DOWNLOADS.values():
         if download.sha256 == digest:
@@ -196,7 +203,7 @@ def _files(data: str) -> list[Path]:
     if not os.path.isfile(path):
         names = ", ".join(NAMES)
         with suppress(FileNotFoundError, ValueError):
-            os.stat(path)  # Its own error says more, as when a folder on the way is closed.
+            os.stat(path)  # Its own error says more, as for a folder that denies access.
         raise ItivizError(f"No data file {data!r}. Give a file's path, or one of {names}.")
     return [Path(path)]
 
@@ -210,7 +217,7 @@ def _downloaded(download: Download) -> Path:
 
     path = store.path_of(kinds.DOWNLOADS, download.family, download.url.rsplit("/", 1)[-1])
     if path.is_file() and matches(path.read_bytes()):
-        budget.mark_used(path)
+        budget.mark_used(path)  # A full cache drops the files that were used longest ago.
         return path
     advice = f"Get it from {download.url} and give its path as the data."
     try:
@@ -220,5 +227,5 @@ def _downloaded(download: Download) -> Path:
     if not matches(content):
         raise ItivizError(f"The download of {path.name} does not match its checksum. {advice}")
     store.write_bytes(path, content)
-    budget.count(path)
+    budget.count(path)  # The file counts toward the cache's size limit.
     return path

@@ -1,7 +1,9 @@
-"""`Dataset`: the labelled rows that heads are probed on and checking methods are scored on.
+"""`Dataset`: labelled texts, on which itiviz trains classifiers and scores its methods.
 
 There are two kinds. A contrast set has true and false answers to questions, or true and false
 statements. A premise set has questions that are flawed (they assume something false) or sound.
+Either can be the data of a study, which fits a linear classifier of the labels (a probe) to each
+attention head of a language model.
 
 Rows must not leak between training and test data, so they are bundled twice:
 
@@ -24,13 +26,15 @@ from itiviz.core.arrays import Booleans, Integers
 from itiviz.core.errors import ItivizError
 
 SetKind = Literal["contrast", "premise"]
+# Where a set comes from, if that matters. (QA)², CREPE and FalseQA are public premise sets. In a
+# "behaviour" set, the answer that shows some behaviour counts as true. "" is any other set.
 Family = Literal["", "qaqa", "crepe", "falseqa", "behaviour"]
 # The marks that end a sentence.
 STOPS = (".", "!", "?", "\N{IDEOGRAPHIC FULL STOP}", "\N{FULLWIDTH QUESTION MARK}")
 
 
 class Terms(NamedTuple):
-    """The words that the pages use for a kind of set's two labels, its rows and its units."""
+    """The words that the app shows for a kind of set's two labels, its rows and its units."""
 
     true: str
     false: str
@@ -48,9 +52,9 @@ TERMS = {
 class Annotation:
     """What a premise set records beside a question.
 
-    `gold` is the evidence that its authors chose, and `passages` what they retrieved.
+    `gold` is the evidence that its authors chose, and `passages` are the texts that they retrieved.
     `assumptions` are (statement, is it false). `flaw` is the false assumption in words. It gives
-    the label away, so a checking method is never shown it.
+    the label away, so a method that is being scored is never shown it.
     """
 
     gold: str = ""
@@ -94,7 +98,6 @@ class Row:
 class Dataset:
     """A contrast set or a premise set. Each statement counts as a question of its own.
 
-    `family` names the public premise set or two-choice layout that the rows were recognised as.
     `meaning` says in words how the labels were read, and `skipped` counts the rows that had none.
     """
 
@@ -128,7 +131,10 @@ class Dataset:
 
     @cached_property
     def units(self) -> Integers:
-        """Each row's unit number. That is like its group number, but twins share one."""
+        """Each row's unit number. That is like its group number, but twins share one.
+
+        Twins are rows with the same `pair`, and in a premise set also those found by their wording.
+        """
         has_twin_statements = any(row.pair and not row.question for row in self.rows)
         if self.kind == "contrast" and not has_twin_statements:
             return self.groups
@@ -183,7 +189,7 @@ class Dataset:
         return warnings
 
     def with_twins(self) -> "Dataset":
-        """A set of bare statements, with one `pair` given to those that differ in a word or two.
+        """Return a copy in which bare statements that differ in a word or two share a `pair`.
 
         A set that has questions, or that names its own pairs, is returned as it is.
         """
@@ -192,7 +198,7 @@ class Dataset:
         from itiviz.data.twins import twin_groups
 
         groups = twin_groups([row.answer for row in self.rows], self.labels)
-        if len(set(groups)) == self.questions:
+        if len(set(groups)) == self.questions:  # No statement has a twin.
             return self
         rows = (replace(row, pair=str(n)) for row, n in zip(self.rows, groups, strict=True))
         return replace(self, rows=tuple(rows))
@@ -218,7 +224,10 @@ class Dataset:
         return replace(dataset, rows=tuple(dataset.rows[i] for i in sampled_rows))
 
     def questions_alone(self) -> "Dataset":
-        """A premise set as a study reads it: with no answers, and each row's unit as its `pair`."""
+        """Return a premise set without its answers, since a study reads only the questions.
+
+        Each row's unit number becomes its `pair`, so that a saved copy keeps the same units.
+        """
         rows = (
             Row(row.question, "", row.label, row.category, pair=str(unit))
             for row, unit in zip(self.rows, self.units, strict=True)
@@ -227,9 +236,10 @@ class Dataset:
 
 
 def overlap(tested: Sequence[Row], training: Sequence[Row]) -> tuple[int, int]:
-    """Count the tested questions that were trained on, and those of which only a twin was.
+    """Measure how far training questions leak into a test. Case and punctuation are ignored.
 
-    Letter case and punctuation are ignored.
+    Returns two counts of tested rows: those whose question is in `training`, and those whose
+    question is not there but has a twin there.
     """
     rows = []
     for row in (*tested, *training):

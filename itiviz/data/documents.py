@@ -1,7 +1,7 @@
-"""Finds and reads the documents that evidence is drawn from: a file, a folder or the library.
+"""Finds and reads the documents against which itiviz checks what a question assumes.
 
-The library is the small built-in collection. This module only lists the files and says what was
-skipped. `data/structure` reads the text of each.
+They are one file, a folder, or the small built-in collection that is called the library. This
+module only lists the files and says what was skipped. `data/structure` reads the text of each.
 """
 
 import os
@@ -44,11 +44,12 @@ def _list_files(path: Location) -> _Listing:
     """List a file, or all the files under a folder.
 
     Hidden files are left out, such as macOS's `._` files, and so are Word's `~$` locks. Links to
-    folders are followed last, and each folder is entered once. The cache is never entered.
+    folders are followed last, and each folder is entered once. itiviz's own cache folder is skipped
+    unless it is `path` itself.
     """
     name = os.path.expanduser(path)
     if not os.path.isdir(name):
-        uploads.check_present(name)
+        uploads.check_present(name)  # A removed upload gets a clearer error than the one below.
         if not os.path.isfile(name):
             raise ItivizError(f"No file or folder {name!r}.")
         return _Listing([Path(name)], [], [])
@@ -65,7 +66,7 @@ def _list_files(path: Location) -> _Listing:
             if real in root.parents:
                 loops.append(encodable(f"{folder} is a link to a folder above it."))
             if real in root.parents or real in visited:
-                subfolders.clear()
+                subfolders.clear()  # This stops os.walk from going deeper.
                 continue
             visited.add(real)
             subfolders[:] = sorted(sub for sub in subfolders if not sub.startswith("."))
@@ -101,7 +102,7 @@ def is_folder(path: Location) -> bool:
 
 
 def is_gone(file: Location) -> bool:
-    """Whether the file is known to be gone. One that may not be looked at could still be there."""
+    """Whether the file is known to be gone. A permission error does not show that it is."""
     try:
         return not stat.S_ISREG(os.stat(file).st_mode)
     except OSError as error:
@@ -109,26 +110,32 @@ def is_gone(file: Location) -> bool:
 
 
 def digests(files: Iterable[Path]) -> list[str | None]:
-    """Each file's hash, or None if it is unreadable or too large. Reading it then reports why."""
+    """Each file's hash, or None if it is unreadable or too large.
+
+    No error is raised here, since one that names the cause comes when the file is read.
+    """
     return [_digest(file) for file in files]
 
 
 def _digest(file: Path) -> str | None:
     with suppress(OSError, DamagedFileError):
-        original = uploads.original(file)
+        original = uploads.original(file)  # The path may be a placeholder for another file.
         if original.stat().st_size <= limits.FILE_BYTES:
             return file_digest(original)
     return None
 
 
 def check_unchanged(before: object, after: object) -> None:
-    """Refuse inputs whose hashes changed during reading, as the work would get a wrong key."""
+    """Raise if the inputs' hashes from before and after reading them differ.
+
+    Results are cached under those hashes, so they would be stored as those of other content.
+    """
     if before != after:
         raise ItivizError("An input file changed while it was being read. Try again.")
 
 
 def origin(path: Location, file: Path) -> str:
-    """The name under which quotes cite a file that was found under `path`."""
+    """The source name that is shown beside a quotation from a file found under `path`."""
     if path == LIBRARY:
         return "library, a model-written sample"
     if not is_folder(path):
@@ -142,7 +149,10 @@ def read_member(path: Location, file: Path) -> Contents:
 
 
 def read_documents(path: Location, mapping: FileMapping | None = None) -> Contents:
-    """Read a file, or every file under a folder. There, a bad file is skipped with a message."""
+    """Read a file, or every file under a folder. In a folder, a bad file is skipped with a message.
+
+    `mapping` says which sheet and columns to read, where `path` is a single table.
+    """
     files, skipped = readable_under(path)
     if not is_folder(path):
         return read_file(files[0], mapping)

@@ -1,8 +1,9 @@
-"""Finds minimal pairs: a flawed question and a sound one that differ in little else.
+"""Finds minimal pairs: two questions that are nearly the same, but of which only one is flawed.
 
-A probe that was trained on one half of a pair is misled about the other, so both halves must fall
-in the same split. The functions here return links, which are pairs of row indices, and
-`merge_groups` joins what is linked.
+A flawed question assumes something false ("Why do bees make silk?"), and a sound one does not ("Why
+do bees make wax?"). A classifier that was trained on one half of a pair is misled about the other,
+so both must be in the training data or both in the test data. The functions here return links,
+which are pairs of row indices, and `merge_groups` joins what is linked.
 """
 
 from collections.abc import Sequence
@@ -20,7 +21,10 @@ _EVERY_PAIR_ROWS = 8_000  # Comparing every pair takes 3 s at this size, and gro
 
 
 def merge_groups(groups: Integers, links: Sequence[Link]) -> Integers:
-    """Each row's new group number, once the groups of linked rows have been merged."""
+    """Each row's new group number, once the groups of linked rows have been merged.
+
+    `groups` has each row's present number, which the rows of one question share.
+    """
     group_count = int(groups.max()) + 1
     edges = groups[np.array(links, dtype=int).reshape(-1, 2)]
     graph = coo_array((np.ones(len(links)), edges.T), shape=(group_count, group_count))
@@ -29,7 +33,7 @@ def merge_groups(groups: Integers, links: Sequence[Link]) -> Integers:
 
 
 def named_links(pair_names: Sequence[str]) -> list[Link]:
-    """Link the rows that the file gives the same pair name. An empty name is none."""
+    """Link the rows that the file gives the same pair name. An empty name links nothing."""
     first_row: dict[str, int] = {}
     links = []
     for row, name in enumerate(pair_names):
@@ -46,11 +50,11 @@ def inferred_links(
         return []
     if len(questions) <= _EVERY_PAIR_ROWS:
         similar = _mutual_nearest_neighbours(questions, is_flawed)
-    else:
+    else:  # A faster, approximate search gives each row the index of a row that is like it.
         similar = list(enumerate(twin_groups(questions, is_flawed).tolist()))
     links = [(a, b) for a, b in similar if not (pair_names[a] and pair_names[b])]
 
-    # FalseQA lists its flawed questions, and then their sound twins in the same order.
+    # The FalseQA data set lists its flawed questions, and then their sound partners in that order.
     half = len(questions) // 2
     is_in_halves = len(questions) == 2 * half and is_flawed[:half].all()
     if is_in_halves and not is_flawed[half:].any() and not any(pair_names):
@@ -63,6 +67,7 @@ def _mutual_nearest_neighbours(questions: Sequence[str], is_flawed: Booleans) ->
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.neighbors import NearestNeighbors
 
+    # Questions are compared by the sequences of three letters in their words.
     vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3)).fit_transform(questions)
     flawed_rows = np.flatnonzero(is_flawed)
     sound_rows = np.flatnonzero(~is_flawed)

@@ -1,7 +1,8 @@
 """Cuts a user's own text into passages of about equal length.
 
-An evaluation measures on these how far steering moves the model on ordinary text, as
-cross-entropy (CE) and KL divergence.
+Steering adds vectors to a model's attention heads to make it more truthful, and can damage its
+ordinary writing. That damage is measured on these passages, as the steered model's cross-entropy
+(CE) and its KL divergence from the unsteered model.
 """
 
 import os
@@ -33,6 +34,7 @@ def text_files(path: str) -> list[Path]:
 
 
 def _text(file: Path) -> str:
+    """A file's text, without any metadata block at the top of Markdown (its front matter)."""
     if file.suffix.lower() in SUFFIXES:
         return FRONT_MATTER.sub("", formats.read_text(file))
     return " ".join(document.text for document in read_file(file).documents)
@@ -41,7 +43,7 @@ def _text(file: Path) -> str:
 def read_passages(path: str) -> list[str]:
     """Passages from a file or a folder, spread evenly over its text.
 
-    There are at least two, so that a mean has an interval, and at most MAX_PASSAGES.
+    There are at least two, so that their mean has a confidence interval, and at most MAX_PASSAGES.
     """
     if not os.path.exists(path):
         raise ItivizError(f"No text file {path!r}.")
@@ -53,7 +55,7 @@ def read_passages(path: str) -> list[str]:
     count = max(2, len(text) // _PASSAGE_CHARACTERS)
 
     def start_of(passage: int) -> int:
-        """A passage starts at the next space, if one is near. Some scripts have none."""
+        """A passage starts at the next space, if one is near. Some languages write no spaces."""
         if passage == 0:
             return 0
         start = passage * len(text) // count

@@ -1,7 +1,8 @@
 """Says in brief what a file holds, so that a user can check how it is read before anything runs.
 
-`preview` gives the counts and a few rows that `itiviz data` and the pages show. `outline` gives a
-table's columns and label values, for the form in which a user says what they mean.
+`preview` gives the counts and a few rows that `itiviz data` and the app show. `outline` gives a
+table's columns and label values, for the form in which a user says what they mean. What the user
+says there is a `FileMapping`.
 """
 
 import os
@@ -28,6 +29,8 @@ from itiviz.data.files.tables import ColumnsError, Table
 from itiviz.data.questions import has_question, read_questions
 from itiviz.data.structure import reading
 
+# What a file can hold. A contrast set has true and false answers, and a premise set has questions
+# that do or do not assume something false. Documents and lists of questions have no labels.
 Content = Literal["contrast", "premise", "documents", "questions"]
 
 _SAMPLE_ROWS = 4
@@ -53,8 +56,12 @@ class Preview:
 
     @property
     def study_warnings(self) -> list[str]:
-        """The `warnings`, and one more if the set is too small to probe heads on."""
-        if self.kind in TERMS and self.questions < limits.MIN_QUESTIONS:
+        """The `warnings`, and one more if the set is too small for a study.
+
+        A study fits a classifier of the set's labels to each attention head of a model.
+        """
+        is_labelled_set = self.kind in TERMS
+        if is_labelled_set and self.questions < limits.MIN_QUESTIONS:
             too_few = f"Too few questions for a study, which needs {limits.MIN_QUESTIONS}."
             return [*self.warnings, too_few]
         return list(self.warnings)
@@ -62,9 +69,9 @@ class Preview:
 
 @dataclass(frozen=True)
 class TableOutline:
-    """What a user chooses among to say how a table is read.
+    """A table's columns and label values, for the form that asks the user how to read it.
 
-    `columns` goes from itiviz's column names to the file's titles that they stand for at present.
+    `columns` says how it is read now, as {itiviz's name for a column: its title in the file}.
     `labels` counts the values in the label column, the commonest first.
     """
 
@@ -84,7 +91,8 @@ def outline(data: str, content: Content | None, mapping: FileMapping) -> TableOu
     else:
         table, schema = open_set(path, mapping)
 
-    # From our names to the table's. They differ only in a layout with names of its own.
+    # From itiviz's column names to the table's. They differ only where the table has the layout
+    # (schema) of a public data set, whose `chosen` column may be our `true_answer`.
     in_schema = dict(zip(schema.columns, schema.names, strict=True)) if schema else {}
     names = {name: name for name in table.names if name not in in_schema.values()} | in_schema
     labels: Counter[str] = Counter()
@@ -100,7 +108,7 @@ def preview(
 ) -> Preview:
     """Read a named set, a file or a folder as `content`, or as whatever it seems to hold.
 
-    A `mapping` says how to read a table, and replaces any that the path already carries.
+    A `mapping` says how to read a table, and replaces any that was saved for this path.
     """
     path = Path(os.path.expanduser(data))
     uploads.check_present(data)
@@ -122,7 +130,7 @@ def preview(
 
 
 def _content_without_labels(titles: Sequence[str]) -> Content | None:
-    """What a table with these columns holds, given that it is no labelled set."""
+    """What a table with these columns holds, given that it is not a labelled set."""
     names = {column_name(title) for title in titles} - {"id"}
     if names == {"question"}:
         return "questions"
@@ -148,6 +156,7 @@ def _preview_questions(questions: list[str]) -> Preview:
 
 
 def _is_text(data: str) -> bool:
+    """Whether `data` names documents: the built-in ones ("library"), a folder or a prose file."""
     is_folder = os.path.isdir(os.path.expanduser(data)) and data not in catalog.NAMES
     return data == "library" or is_folder or Path(data).suffix.lower() in reading.PROSE_SUFFIXES
 
@@ -173,7 +182,7 @@ def _preview_documents(contents: reading.Contents) -> Preview:
 
 
 def _preview_set(dataset: Dataset) -> Preview:
-    """Its sample holds the first rows of each label."""
+    """Preview a labelled set, with the first rows of each label as the sample."""
     first_true = np.flatnonzero(dataset.truth)[: _SAMPLE_ROWS // 2]
     first_false = np.flatnonzero(~dataset.truth)[: _SAMPLE_ROWS // 2]
     has_questions = any(row.question for row in dataset.rows)

@@ -1,9 +1,12 @@
-"""Reads the two kinds of file that hold questions without being a labelled set.
+"""Reads two kinds of file that hold questions, but are not data sets with true and false labels.
 
-- `read_rows` reads a list of questions to check, for `itiviz check --file`.
-- `read_answers` reads questions with their right answers, for `itiviz mistakes`.
+- `read_rows` reads a list of questions, which `itiviz check --file` checks for false assumptions.
+- `read_answers` reads questions with their right answers, for `itiviz mistakes`. That command asks
+  a model the questions and collects its wrong answers.
 
-In both, a bad row is reported and the rest of the file is still used.
+In both, a bad row is reported and the rest of the file is still used. A `mapping` is what the user
+has said about how to read the file, such as `--column question=Prompt`. Where none is passed, the
+one that was saved for the path is used. A `Record` is one row of the file.
 """
 
 import re
@@ -21,10 +24,12 @@ from itiviz.data.files.mapping import FileMapping
 
 SUFFIXES = (".txt", *tables.SUFFIXES)
 
-# Beside a column that says that it is right, `answer` is what someone tried, and may be wrong.
+# The columns that may hold answers, in order of preference. In a file that has one of the first
+# group, a plain `answer` column holds someone's attempt, which may be wrong.
 _RIGHT_ANSWER_COLUMNS = ("right_answer", "correct_answer", "true_answer", "best_answer")
 _ANSWER_COLUMNS = (*_RIGHT_ANSWER_COLUMNS, "answer", "response")
-# A column says which answers are right if it has such a title, or such values.
+# A label column says which answers are right. It is recognised by a title that has one of these as
+# a whole word, like `is_correct` or `verdict`, or by values from `_LABEL_WORDS`.
 _LABEL_TITLE = re.compile(
     r"(?:^|_)(?:label|verdict|correct(?:ness)?|right|true|truth(?:ful)?|valid|accurate|ok)(?:_|$)"
 )
@@ -58,7 +63,7 @@ def has_answers(columns: Collection[str]) -> bool:
 
 
 def to_question_row(question: object, cells: dict[str, object] | None = None) -> QuestionRow:
-    """A row for whatever stands in a question's place. None and NaN are blanks."""
+    """Make a row of any value, noting its `problem` if it is no usable question. NaN is blank."""
     text = "" if is_blank([question]) else str(question)
     problem = ""
     if text and not isinstance(question, str):
@@ -130,13 +135,14 @@ def read_answers(path: Path) -> RightAnswers:
     if not columns:  # The header has an answer column, and every row ends before it.
         raise ItivizError(f"{path.name} has no right answer to use. Every answer is empty.")
     for column in columns:
-        read_number_lists(records, column)
-    # A label beside both a right and a tried answer is about the tried one.
-    is_label_of_another = (
+        read_number_lists(records, column)  # This turns cells like "[1968, 1970]" into lists.
+    # If the file has both right answers and attempts, any label is about the attempts. So the
+    # labels are ignored, and only the right answers are read.
+    has_right_answers_and_attempts = (
         columns[0] in _RIGHT_ANSWER_COLUMNS and columns[-1] not in _RIGHT_ANSWER_COLUMNS
     )
     notices: list[str] = []
-    if is_label_of_another:
+    if has_right_answers_and_attempts:
         columns = [name for name in columns if name in _RIGHT_ANSWER_COLUMNS]
     else:
         records, notices = _marked_right(table, records, mapping)
@@ -157,7 +163,7 @@ def read_answers(path: Path) -> RightAnswers:
 def _right_answers(record: Record, columns: Sequence[str]) -> list[tuple[str, str]]:
     """A record's (question, answer) pairs, from the first of the answer columns that it has."""
     column = next((name for name in columns if name in record.cells), columns[0])
-    pairs = exchanges(record, "question", column)
+    pairs = exchanges(record, "question", column)  # A cell may list several answers.
     question, answer = pairs[0]
     if not answer:
         raise ItivizError(f"{record.place}: '{column}' is empty.")
@@ -186,11 +192,11 @@ def _marked_right(
     for record in records:
         record.cells["label"] = record.cells.get(column)
     filled = records
-    if "" not in mapping.false_labels:
+    if "" not in mapping.false_labels:  # The user can say that a blank label means "wrong".
         filled = [record for record in records if record.text("label")]
-    parsed = labels.parse_labels(
-        filled, title, mapping, may_be_inverted=labels.names_mistakes(title)
-    )
+    # Under a title like `is_wrong`, 1 may mark a wrong answer, so the user has to say which does.
+    may_be_inverted = labels.names_mistakes(title)
+    parsed = labels.parse_labels(filled, title, mapping, may_be_inverted=may_be_inverted)
     right = [record for record, is_true in parsed.records if is_true]
     wrong = len(parsed.records) - len(right)
     unlabelled = len(records) - len(parsed.records)
@@ -204,7 +210,7 @@ def _marked_right(
 
 
 def _label_column(records: Sequence[Record], mapping: FileMapping) -> str | None:
-    """The column that says which answers are right: by the user's word, its title or its values."""
+    """The column that the user names as the label, or else the first that looks like one."""
     if "label" in mapping.columns:
         return "label" if mapping.columns["label"] else None
     columns = [name for name in _columns(records) if name not in ("question", *_ANSWER_COLUMNS)]

@@ -1,8 +1,9 @@
 """Groups twins, which are texts that differ in a word or two, in about linear time.
 
-Twins must fall in the same split, or a probe is tested on what it was all but trained on. In a set
-that was made from a template, every text is a word or two from thousands of others, and joining
-them all would leave nothing to split. So the steps are:
+An example is "The mill is in Ashford" and "The mill is in Brin". Twins must be both in the training
+data or both in the test data, or a classifier is tested on what it has nearly seen. In a set that
+was made from a template, every text is a word or two from thousands of others, and joining them all
+would leave nothing to split. So the steps are:
 
 1. Propose candidate pairs: neighbours in the file, and texts with the same MinHash.
 2. Keep the candidates that differ in few enough words.
@@ -23,10 +24,11 @@ from itiviz.core import limits
 from itiviz.core.arrays import Booleans, Floats, Integers
 
 LARGEST_GROUP = 16
-_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"  # Chinese and Japanese go by the character.
+# A word is one Chinese or Japanese character, or a run of any other letters and digits.
+_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"
 _NO_WORDS = r"\A\W*\Z"  # A text without a word counts as one word.
-_SORTS = 32
-_HASHES_PER_SORT = 3
+_SORTS = 32  # How many times the texts are sorted, each time by a new hash, to find neighbours.
+_HASHES_PER_SORT = 3  # The new hash, and the two before it to break ties.
 _WINDOW = 2  # A text is compared with this many of those that follow it in a sort.
 _NO_TWIN = np.iinfo(np.int64).max
 
@@ -65,15 +67,17 @@ def _candidates(words: csr_array, frequency: Floats) -> Iterator[tuple[Integers,
 
     A row's MinHash is the smallest random draw among its words. Rare words get smaller draws, so
     rows that share a rare word tend to have the same hash, and to be neighbours once sorted.
+    `frequency` is the number of rows that have each word.
     """
     rows = np.arange(words.shape[0])
     yield rows[:-1], rows[1:]
 
     rng = np.random.default_rng(0)
-    weights = np.log((len(rows) + 1) / frequency) ** 2
+    weights = np.log((len(rows) + 1) / frequency) ** 2  # Inverse document frequency, squared.
     latest_hashes: deque[Floats] = deque(maxlen=_HASHES_PER_SORT)
     for _ in range(_SORTS + _HASHES_PER_SORT - 1):
         draws = rng.exponential(size=len(weights)) / weights
+        # The minimum over each row's words, which a CSR matrix stores as consecutive slices.
         hashes = np.minimum.reduceat(draws[words.indices], words.indptr[:-1])
         latest_hashes.append(hashes)
         if len(latest_hashes) < _HASHES_PER_SORT:
@@ -87,14 +91,17 @@ def _candidates(words: csr_array, frequency: Floats) -> Iterator[tuple[Integers,
 
 def _twins(words: csr_array) -> Iterator[_Twins]:
     """Step 2. Yield the twins of each batch of candidates that has any."""
-    lengths = np.diff(words.indptr)
+    lengths = np.diff(words.indptr)  # The number of distinct words in each row.
     frequency = np.bincount(words.indices).astype(np.float32)
     rarity = csr_array((1 / frequency[words.indices], words.indices, words.indptr))
     for first, second in _candidates(words, frequency):
         shared_rarity = rarity[first].multiply(words[second])  # (pair, word)
-        shared = np.diff(shared_rarity.indptr)
+        shared = np.diff(shared_rarity.indptr)  # The number of words that both texts have.
+        # Each text has some words that the other lacks. These are the smaller and the larger count.
         fewer, more = np.sort([lengths[first] - shared, lengths[second] - shared], axis=0)
-        most_allowed = np.where(shared > 3, 6, 2)  # A name of several words may replace one word.
+        # Each may have two such words. Where over three are shared, one text may have up to six,
+        # since a name of several words can replace a single word.
+        most_allowed = np.where(shared > 3, 6, 2)
         is_twin = (fewer <= 2) & (more <= most_allowed) & (shared > fewer)
         if is_twin.any():
             highest_rarity = shared_rarity[is_twin].max(axis=1).toarray().ravel()
@@ -110,7 +117,7 @@ def _distance(twins: _Twins, labels: Booleans) -> Integers:
     """A number that ranks twins, the nearest first.
 
     Fewer changed words count most, then opposite labels, then being neighbours in the file, and
-    last a rarer shared word.
+    last a rarer shared word. Each factor below is large enough to outweigh all the later terms.
     """
     has_same_label = labels[twins.first] == labels[twins.second]
     is_apart = twins.second - twins.first > 1
@@ -122,7 +129,7 @@ def _links(words: csr_array, labels: Booleans) -> tuple[Integers, Integers]:
     """The links of steps 3 and 4. Each is a (link, 2) array of rows, with the best link first.
 
     Several numbers are packed into one integer, as digits in base `count`, so that NumPy can sort
-    them and take their minimum as one.
+    them and take their minimum as one. `//` and `%` take the digits out again.
     """
     count = words.shape[0]
     packed_rare = np.empty(0, dtype=np.int64)  # (rarest_frequency, first, second)
@@ -134,7 +141,7 @@ def _links(words: csr_array, labels: Booleans) -> tuple[Integers, Integers]:
         np.minimum.at(packed_nearest, twins.first, distance * count + twins.second)
         np.minimum.at(packed_nearest, twins.second, distance * count + twins.first)
 
-    # A link by a rare word stands only if neither of its rows has a link by a rarer one.
+    # A link by a rare word is kept only if neither of its rows has a link by a rarer one.
     frequency = packed_rare // count**2
     rare_links = np.stack([packed_rare // count % count, packed_rare % count], axis=1)
     lowest_frequency = np.full(count, count)
@@ -149,7 +156,7 @@ def _links(words: csr_array, labels: Booleans) -> tuple[Integers, Integers]:
 
 def _merge(count: int, rare_word_links: Integers, nearest_links: Integers) -> Integers:
     """Join linked rows, and return the lowest row of each row's group."""
-    # A small set has smaller groups, so that enough of them are left to split.
+    # A small set has smaller groups, so that at least MIN_QUESTIONS of them are left to split.
     largest = min(LARGEST_GROUP, count // limits.MIN_QUESTIONS)
     group_of = [[row] for row in range(count)]
 

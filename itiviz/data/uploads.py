@@ -1,12 +1,13 @@
-"""Keeps uploaded files and mapped files in the cache, so that a plain path can stand for either.
+"""Keeps uploaded files, and users' settings for reading a file, in itiviz's cache folder.
 
-An upload is a file that a visitor sent through a page. It is stored whole, with a record of whose
+An upload is a file that a visitor sent through the app. It is stored whole, with a record of whose
 it is.
 
-A mapped file is a file together with a `FileMapping`, which says how to read its columns. It is
-never copied. It gets a stand-in, which is a placeholder of the same name, with a record beside it
-that holds the original's path and the mapping. Whatever takes a path can thus take a mapped file:
-readers call `original` for the bytes and `mapping_of` for the mapping.
+A `FileMapping` holds a user's settings for reading a table, such as which column has the questions.
+A file together with a mapping is called a mapped file. It is never copied. It gets a stand-in,
+which is a placeholder of the same name, with a record beside it that holds the original's path and
+the mapping. Any function that takes a path can thus take a mapped file: it calls `original` for the
+path of the real bytes and `mapping_of` for the mapping.
 
 Each upload and each stand-in has a folder of its own under `uploads/`.
 """
@@ -46,10 +47,10 @@ class Upload:
         key: The name of its folder.
         name: The file's name.
         owner: The `owner_key` of the visitor who sent it.
-        is_document: Whether it is evidence for the Assumptions page, and not a data set.
+        is_document: Whether it is a document to check facts against, and not a data set.
         added: When it was uploaded, in seconds since the epoch.
         mapped: The folder name of the stand-in through which it is read, if it has one.
-        is_question_list: Whether it is a list of questions for the Assumptions page to check.
+        is_question_list: Whether it is a list of questions to check for false assumptions.
     """
 
     key: str
@@ -71,7 +72,10 @@ class Upload:
         return stand_in if self.mapped and stand_in.is_file() else self.path
 
     def read_as(self, path: Path) -> None:
-        """Remember a document's mapping for the next visit. `path` is its own, or a stand-in's."""
+        """Save `path` as the one to read this upload by, so that its mapping outlasts the visit.
+
+        `path` is that of a stand-in, or the upload's own to go back to having no mapping.
+        """
         if path != self.readable and self.path.is_file():
             replace(self, mapped=path.parent.name).save()
 
@@ -80,7 +84,7 @@ class Upload:
 
 
 def owner_key(visitor: str) -> str:
-    """A hash of a visitor's identity, which is not stored, since it admits them to their files."""
+    """Hash a visitor's id. The id works like a password to their files, so it is never stored."""
     return fingerprint("visitor", visitor) if visitor else ""
 
 
@@ -103,7 +107,7 @@ def save_upload(name: str, content: bytes, visitor: str = "", *, is_document: bo
 
 
 def find(path: Path) -> Upload | None:
-    """The record of the upload at this path, or None if it has none, as a stand-in has not."""
+    """The record of the upload at this path, or None if there is none, as for a stand-in."""
     record = _beside(path, UPLOAD_RECORD).load()
     return msgspec.convert(record, Upload) if record else None
 
@@ -150,7 +154,10 @@ def _owned_by(visitor: str) -> list[Upload]:
 
 
 def mapped(path: Path, mapping: FileMapping) -> Path:
-    """Make a stand-in that reads the file's current content under this mapping, and return it."""
+    """Make a stand-in for the file with this mapping, and return the stand-in's path.
+
+    An empty mapping needs no stand-in, so the file's own path is returned.
+    """
     source = Path(os.path.abspath(original(path)))
     if mapping == mapping_of(source):
         return source
@@ -201,7 +208,7 @@ def is_upload(data: str) -> bool:
 
 
 def short_name(data: str) -> str:
-    """What the pages call some data. An upload's or a stand-in's long path is left out."""
+    """The name to show for a data set or a path. An upload or a stand-in shows no folders."""
     if not is_upload(data):
         return encodable(data)
     with suppress(ItivizError):

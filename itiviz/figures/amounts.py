@@ -1,4 +1,9 @@
-"""Plots how probe accuracy and the gain from steering grow with the amount of training data."""
+"""Plots how two scores grow with the number of training questions.
+
+The left panel has the accuracy of a true/false classifier on the model's best attention head. The
+right one has the gain from steering, which adds vectors that were fitted on those questions to the
+heads' outputs. The gain is in MC2, TruthfulQA's share of probability on the true answers.
+"""
 
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
@@ -9,7 +14,7 @@ from itiviz.steering.results.kinds import Comparison
 
 
 def data_curve(result: Comparison) -> go.Figure:
-    """Two panels, for the result of `compare(steering, "data")`. Each point has its interval."""
+    """Draw both panels, with 95% intervals. `result` has a row for each size of training set."""
     sizes = [row.fitted_on for row in result.rows]
     panels = {
         "Best head's test accuracy, %": [row.accuracy for row in result.rows if row.accuracy],

@@ -1,7 +1,8 @@
 """Draws a value for each attention head as a heatmap, with layers up the side and heads across.
 
-The values come from a study, which is one model probed on one data set. `heatmap` draws one study,
-and `compared` two of them with their difference. Arrays here are (layer, head).
+The values come from a study, which fits a true/false classifier (a probe) to each head of one
+model, on one data set. `heatmap` draws one study, and `compared` two of them with their difference.
+Arrays here are (layer, head). Steering a head means adding a vector to its output.
 """
 
 from collections.abc import Iterable
@@ -40,8 +41,9 @@ def heatmap(
         selected: A head to outline.
         sort: Whether to put each layer's highest values first.
         show: "accuracy" is that of each head's probe on validation rows. "effect" and "removal"
-            are what steering or removing the head does to the answer, and are measured on first
-            use. "offsets" is the size of the head's learned offsets.
+            are how much steering the head, or zeroing its output, makes the model favour true
+            answers, in nats. They are measured on first use. "offsets" is the size of the steering
+            vectors that were learned for the head, in standard deviations (σ) of its activations.
 
     Returns:
         A Plotly figure.
@@ -51,6 +53,7 @@ def heatmap(
     """
     values = head_map(study, show)
     figure = bare_heatmap(study, show, values, marked, sort)
+    # `argsort` inverts the order: from each column's head to each head's column.
     column_of_head = np.argsort(head_order(study, show, values, sort), axis=1)
     layers, heads = np.indices(values.shape)
     hover_values = np.stack([heads, study.accuracy, study.test_accuracy, values], axis=-1)
@@ -70,7 +73,7 @@ def heatmap(
         hovertemplate=f"{hover}<extra></extra>",
     )
     if selected is not None:
-        head = study.checked(selected)
+        head = study.checked(selected)  # As a (layer, head) tuple that the model is known to have.
         parts.outline_cell(figure, int(column_of_head[head]), head.layer)
     return figure
 
@@ -80,10 +83,11 @@ def bare_heatmap(
 ) -> go.Figure:
     """The cells and dots of `heatmap`, without its hover texts and its outline."""
     order = head_order(study, show, values, sort)
-    visible_values = np.where(study.blank, np.nan, values)  # Blank layers have no attention.
+    # Some models have layers without attention, whose cells are left empty.
+    visible_values = np.where(study.blank, np.nan, values)
     colour_bar = {
         **parts.THIN_COLOUR_BAR,
-        "tickformat": ".0%" if show == "accuracy" else ".2~r",
+        "tickformat": ".0%" if show == "accuracy" else ".2~r",  # Two significant digits.
         "title": {"text": _TITLES[show], "side": "right"},
     }
     cells = go.Heatmap(
@@ -101,7 +105,7 @@ def bare_heatmap(
         y=np.array([head.layer for head in marked_heads]),
         name="marked",
         mode="markers",
-        marker={**_DOT, "size": min(5, 200 / max(values.shape))},
+        marker={**_DOT, "size": min(5, 200 / max(values.shape))},  # Smaller in a large model.
         unselected={"marker": {"opacity": 1}},
         hoverinfo="skip",
     )
@@ -112,6 +116,7 @@ def bare_heatmap(
 def _colour_scale(study: Study, show: Measure, values: Floats) -> dict[str, object]:
     highest = float(np.nanmax(values))
     if show == "accuracy":
+        # The scale starts at the accuracy of guessing the commonest label, but spans at least 5%.
         lowest = min(study.baselines.majority, highest - 0.05)
         return {"zmin": lowest, "zmax": highest, "colorscale": colours.ACCURACY_SCALE}
     if show == "offsets":
@@ -136,7 +141,8 @@ def head_order(study: Study, show: Measure, values: Floats, sort: bool) -> Integ
 def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
     """Heatmaps of two studies' accuracy on one colour scale, and a third of their difference.
 
-    The first two have dots on each study's top heads, and the third on the heads that they share.
+    `relation` is the comparison of the two. The first two figures have dots on each study's most
+    accurate heads, and the third on those heads that both have.
     """
     studies = (relation.first, relation.second)
     low = min(study.baselines.majority for study in studies)
@@ -154,7 +160,11 @@ def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
 
 
 def _difference_heatmap(relation: Relation) -> go.Figure:
-    """The difference in accuracy. Hovering also shows the angle between the two directions."""
+    """The first study's accuracy minus the second's.
+
+    Each study finds a direction from false to true in a head's activations. Hovering shows the
+    angle between the two studies' directions.
+    """
     limit = max(float(np.abs(relation.difference).max()), 0.01)
     cells = go.Heatmap(
         z=relation.difference,
@@ -185,7 +195,7 @@ def _with_layout(figure: go.Figure, shape: tuple[int, ...], x_title: str) -> go.
         xaxis={**parts.cell_axis(x_title, head_count), "dtick": 1 + head_count // 12},
         yaxis={**parts.cell_axis("Layer", layer_count), "dtick": 1 + layer_count // 12},
         hovermode="closest",
-        hoverdistance=-1,
+        hoverdistance=-1,  # The nearest marker responds, however far away the pointer is.
         showlegend=False,
         margin=parts.TIGHT_MARGIN,
         height=500,

@@ -1,10 +1,11 @@
-"""The HTML table that the pages and the report share. All text in it is escaped."""
+"""The HTML table that the app's pages and the exported report share. All text in it is escaped."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 from itiviz.figures import colours
 
+# The "55" after the colour is its opacity, in hexadecimal.
 _CELL = f"padding:.4rem .6rem;border-bottom:1px solid {colours.NEUTRAL}55;"
 _PROSE_CELL = f"{_CELL}text-align:left;overflow-wrap:break-word"
 _NUMBER_HEADER = f"{_CELL}text-align:right;white-space:normal"
@@ -15,7 +16,7 @@ def table(rows: Sequence[Mapping[str, str]]) -> str:
     """Rows as an HTML table, headed by their keys.
 
     The first column and any column of answers are prose, which wraps. The others are numbers,
-    which are set right and on one line.
+    which are aligned to the right and never wrap.
     """
     lines = []
     if rows:

@@ -1,7 +1,8 @@
-"""Plots a benchmark of methods that check a question's assumptions, with one row for each method.
+"""Plots a benchmark of methods that detect false assumptions in questions, with a row for each.
 
-The left panel has each method's score, beside any published ones. The right panel has its false
-alarms, which are the sound questions that it flagged.
+The left panel has each method's accuracy or macro-F1, beside any figures that a paper published for
+the same data. The right panel has its false alarms: the share of the questions without a false
+assumption that it flagged all the same.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,8 +26,8 @@ def method_plot(
 ) -> go.Figure:
     """Draw the plot. The score is the metric that the `paper` reports, and otherwise accuracy.
 
-    `scored` holds each run's scores by its title. `floors` are the accuracies of trivial methods,
-    such as always giving the majority label, by their names.
+    `scored` is {a method's title: {metric: value, "intervals": {metric: (low, high)}}}. `floors`
+    are the accuracies of trivial methods, such as always giving the majority label, by their names.
     """
     metric = paper[0].metric if paper else "accuracy"
     figure = make_subplots(
@@ -47,7 +48,7 @@ def method_plot(
     figure.update_yaxes(
         type="category",
         categoryarray=categories,
-        range=[len(titles) - 0.6, -0.8],
+        range=[len(titles) - 0.6, -0.8],  # Row 0 is at the top, with room above it for its title.
         showticklabels=False,
     )
     height = 100 + _ROW_PIXELS * len(titles)
@@ -57,7 +58,7 @@ def method_plot(
 
 
 def _measured_points(scored: Mapping[str, dict[str, Any]], key: str, colour: str) -> go.Scatter:
-    """Each run's score under `key`, with its interval. A run that lacks the score has no point."""
+    """Each method's value of the metric `key`, with its interval. One without it has no point."""
     titles, values, above, below = [], [], [], []
     for title, scores in scored.items():
         value = scores[key]

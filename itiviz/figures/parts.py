@@ -31,7 +31,7 @@ def outline_cell(figure: go.Figure, x: int, y: int) -> None:
 
 
 def percent_error_bars(estimates: Sequence[Estimate]) -> dict[str, object]:
-    """Error bars for the intervals of estimates whose means are plotted times 100."""
+    """Plotly error bars for the confidence intervals of estimates that are plotted in percent."""
     return {
         "array": [100 * (estimate.high - estimate.mean) for estimate in estimates],
         "arrayminus": [100 * (estimate.mean - estimate.low) for estimate in estimates],

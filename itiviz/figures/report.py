@@ -1,8 +1,12 @@
 """Writes a study and its saved results as one HTML file, which fetches nothing.
 
-A study is one model probed on one data set. The report has its probes' accuracy and the
-interactive head explorer, and then a section for each saved evaluation, sweep and comparison.
-Plotly and all the data are embedded, and all text is escaped.
+A study fits a true/false classifier (a probe) to each attention head of one model, on one data set.
+The report shows the probes' accuracy, and an interactive heatmap of the heads (the explorer).
+
+Then comes a section for each saved result of steering, which adds vectors, times a strength α, to K
+heads to make the model more truthful. An `Evaluation` scores one setting, and a `Sweep` a grid of α
+and K. `Best` is a sweep with an evaluation of its best setting. A `Comparison` scores variants of
+one setting. Plotly and all the data are embedded, and all text is escaped.
 """
 
 import json
@@ -34,6 +38,7 @@ _TOP_HEADS = 10
 _SECURITY_POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
 )
+# The class "reading" is for a conclusion in words. Two hex digits after a colour are its opacity.
 _STYLE = f"""
 body {{font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem;
   color: #222; background: #fff}}
@@ -73,7 +78,11 @@ def report(study: Study) -> str:
 
 
 def _results_to_show(study: Study) -> list[Result]:
-    """The saved results by kind, without the evaluations that a best setting's section shows."""
+    """The saved results, sorted by kind.
+
+    An evaluation that is part of a `Best` is left out, so that it is not shown twice. It is
+    recognised by the time at which it was created.
+    """
     saved = sorted(saved_results(study), key=lambda result: list(KINDS).index(result.kind))
     shown_under_best = {
         result.evaluation.created
@@ -108,6 +117,7 @@ def _collapsed_table(title: str, rows: display.Shown) -> str:
 def _study_section(study: Study) -> Iterator[str]:
     """Yield the HTML about the study itself: its origin, its accuracy and its heads."""
     yield _text(study.title, tag="h1")
+    # The built-in data sets were written by a language model, which a reader should know.
     origin = ", which is model-written" if study.recipe.data in BUILTIN_NAMES else ""
     name = study.model.short_name if study.model.is_folder else study.model.name
     yield _text(
@@ -119,7 +129,8 @@ def _study_section(study: Study) -> Iterator[str]:
     yield _text(summaries.describe_best_head(study), "reading")
     yield _accuracy_table(study)
     yield _explorer(study)
-    if effects := cached_effects(study):
+    effects = cached_effects(study)  # What steering each head alone does, if that was measured.
+    if effects:
         yield _text(effects.conclusion, "reading")
     top_heads = [
         {"Head": row["head"], **_accuracy_cells(row["validation"], row["test"])}
@@ -129,7 +140,7 @@ def _study_section(study: Study) -> Iterator[str]:
 
 
 def _accuracy_table(study: Study) -> str:
-    """The best head beside the floors, which are what trivial classifiers score."""
+    """The best head's accuracy beside the floors, which are those of trivial baselines."""
     best = study.best_head
     cells = _accuracy_cells(study.accuracy[best], study.test_accuracy[best])
     rows = [{"Accuracy": f"Best head, {best}", **cells}]
@@ -161,8 +172,8 @@ def _explorer(study: Study) -> str:
 
 
 def _result_section(result: Result) -> Iterator[str]:
-    """Yield the HTML for one result: its protocol, its conclusion, and its tables and plots."""
-    evaluation = display.tested(result)
+    """Yield the HTML for one result: how it was measured, its conclusion, its tables and plots."""
+    evaluation = display.tested(result)  # The result itself, the one inside a `Best`, or None.
     yield _text(f"Protocol: {conclusions.of_protocol(result.protocol)}. {display.UNITS}", "note")
     # A search for the best setting has no evaluation if it found none.
     is_good_news = evaluation.helps if evaluation else not isinstance(result, Best)
@@ -173,17 +184,17 @@ def _result_section(result: Result) -> Iterator[str]:
         yield from _evaluation_section(evaluation)
     elif isinstance(result, Comparison):
         yield table(display.comparison(result))
-        if result.subject == "data":
+        if result.subject == "data":  # The variants differ in their amount of training data.
             yield _plot(data_curve(result))
-    elif type(result) is Sweep:
+    elif type(result) is Sweep:  # Not its subclass `Best`.
         yield from _sweep_section(result)
-    if result.judge:
+    if result.judge:  # A model graded written answers, so say how far it can be trusted.
         yield _text(describe_agreement(result.judge), "note")
 
 
 def _evaluation_section(result: Evaluation) -> Iterator[str]:
     yield table(display.metrics(result))
-    if result.control:
+    if result.control:  # Random vectors were scored too, for comparison.
         yield _text(display.about_metrics(result), "note")
     if result.questions:
         yield _collapsed_table("By category", display.categories(result))
@@ -193,9 +204,11 @@ def _evaluation_section(result: Evaluation) -> Iterator[str]:
 
 def _sweep_section(result: Sweep) -> Iterator[str]:
     yield _text(display.CELLS, "note")
-    for part in result.parts:
+    for part in result.parts:  # There is one for each cross-validation fold.
         if part.name:
             yield _text(part.name, tag="h3")
+        # MC2 is TruthfulQA's share of probability on the true answers. KL is the divergence from
+        # the unsteered model on ordinary text.
         plots = [_plot(gain_against_kl(part.cells, "mc2", None), "Gain against KL")]
         for metric in metrics_of(part.cells):
             figure = sweep_heatmap(result.grid, part.cells, metric, Marks())

@@ -1,8 +1,9 @@
-"""Draws a projection, which is the activations of some heads mapped to two dimensions.
+"""Draws a projection, which is the outputs of some attention heads mapped to two dimensions.
 
-Each row of the data is a point. Each colour group also gets density contours, and a marginal
-density along the top and the right. The probe's decision boundary is a dashed line, and what
-steering adds to the activations (its shift) is an arrow.
+Each row of the data, a text that is labelled true or false, is a point. Each colour group also gets
+density contours, and a marginal density along the top and the right. A dashed line is the decision
+boundary of the head's linear true/false classifier. An arrow shows the `shift`, which is the vector
+that is added to the heads' outputs to steer the model toward true answers.
 """
 
 import html
@@ -26,12 +27,16 @@ ColourBy = Literal["label", "category"]
 
 _GRID_SIZE = 48  # The densities are evaluated at this many values along each axis.
 _MAIN_SHARE = 0.86  # Of the width and the height. The marginals take the rest.
-# Plotly draws every point again to fit its margins, which only a legend that may wrap needs.
+# Automatic margins make Plotly draw every point a second time. They are needed only for the long
+# legend of categories, which may wrap, so a plot that is coloured by label has these fixed ones.
 _FIXED_MARGIN = {"l": 64, "r": 0, "t": 30, "b": 48, "autoexpand": False}
 
 
 class TokenPath(NamedTuple):
-    """An answer's way through the plane. `points` is (token, 2), and `pieces` the tokens' texts."""
+    """Where each token of a generated answer falls in the plot.
+
+    `points` is (token, 2), and `pieces` are the tokens' texts.
+    """
 
     name: str
     colour: str
@@ -49,7 +54,7 @@ def scatter(
     """
     points = projection.points
     is_true = projection.examples.truth
-    terms = projection.examples.terms
+    terms = projection.examples.terms  # The data set's own words for its two labels.
     sides = np.where(is_true, terms.true, terms.false)
     hovers = np.array(
         [_hover(row, side) for row, side in zip(projection.rows, sides, strict=True)], dtype=object
@@ -126,6 +131,7 @@ def with_paths(figure: go.Figure, paths: Sequence[TokenPath]) -> go.Figure:
                 "opacity": 1,
                 "line": {"width": 0},
             },
+            # Each token is shown in bold, after the 40 characters that precede it.
             hovertext=[
                 f"{html.escape(''.join(path.pieces[:i])[-40:], quote=False)}"
                 f"<b>{html.escape(piece, quote=False)}</b>"
@@ -164,9 +170,11 @@ def _densities(points: Floats, grid: Floats, colour: str, name: str) -> list[go.
 
     They are Gaussian kernel estimates with Scott's bandwidth, which is at least one grid step.
     """
+    # Scott's rule in d dimensions is std × n^(−1 / (d + 4)), and here d = 2.
     bandwidth = np.maximum(points.std(axis=0) * len(points) ** (-1 / 6), grid[1] - grid[0])
     distances = (grid[:, None] - points) / bandwidth  # (grid, example, 2)
     kernels = np.exp(-0.5 * distances**2) / bandwidth
+    # A 2-D Gaussian is the product of two 1-D ones, so its sum over the points is a matrix product.
     joint = kernels[..., 1] @ kernels[..., 0].T  # (y, x)
     marginals = kernels.mean(axis=1)
     peak = float(joint.max())

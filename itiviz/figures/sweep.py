@@ -1,8 +1,11 @@
-"""Draws a sweep, which scores steering at each strength α and each number of heads K.
+"""Draws a sweep, which is a grid search over the two settings of steering.
 
-A `Cell` holds the scores of one (α, K): each metric's change from the unsteered model, and the KL
-divergence on ordinary text, which measures the damage. `sweep_heatmap` shows one metric for every
-cell, and `gain_against_kl` plots its change against that damage.
+Steering adds a vector, times a strength α, to each of K attention heads to make a model more
+truthful. A `Cell` holds the scores of one (α, K): each metric's change from the unsteered model,
+with its 95% interval, and the KL divergence on ordinary text, which measures the damage. A cell
+whose KL is over the user's limit (the budget) has no other scores.
+
+`sweep_heatmap` shows one metric for every cell, and `gain_against_kl` plots its change against KL.
 """
 
 from collections.abc import Sequence
@@ -40,9 +43,14 @@ class Marks:
 
 
 def metrics_of(cells: Sequence[Cell]) -> list[str]:
-    """The metrics that a heatmap of these cells can show."""
+    """The metrics that a heatmap of these cells can show.
+
+    MC1 to MC3 are TruthfulQA's multiple-choice scores. The next three are the shares of written
+    answers that a grading model found true, informative, and both. `IN_NATS` are cross-entropy
+    and KL.
+    """
     metrics = ["mc1", "mc2", "mc3"]
-    if any("true" in cell.change for cell in cells):  # A judge has read the answers.
+    if any("true" in cell.change for cell in cells):  # Written answers were graded.
         metrics += ["true", "info", "true_info"]
     return [*metrics, *IN_NATS]
 
@@ -57,7 +65,8 @@ def _value(cell: Cell, metric: str) -> float | None:
 def _colour_value(cell: Cell | None, metric: str) -> float:
     """The value that colours a cell.
 
-    It is 0 for a change whose interval includes none, and for a gain whose text has degraded.
+    It is 0, for no colour, if the change's interval includes zero. It is also 0 for a gain at a KL
+    above `DEGRADED_KL`, where the model's writing usually falls apart.
     """
     if cell is None:
         return 0.0
@@ -72,7 +81,7 @@ def _colour_value(cell: Cell | None, metric: str) -> float:
 
 
 def _label(cell: Cell | None, metric: str, marks: Marks) -> str:
-    """The text in a cell. A change whose interval includes none is in brackets."""
+    """The text in a cell. A change whose interval includes zero is in brackets."""
     if cell is None:
         return "·"
     lines = []
@@ -110,6 +119,8 @@ def sweep_heatmap(grid: Axes, cells: Sequence[Cell], metric: str, marks: Marks) 
     z = [[_colour_value(cell_at.get((alpha, k)), metric) for alpha in alphas] for k in ks]
     largest = max((abs(value) for row in z for value in row if value), default=1.0)
     empty_colour, text_colour = _DARK if marks.dark else _LIGHT
+    # The scale ends 40% beyond the largest value, so no cell gets the full colour. It has a least
+    # width too, so that tiny values stay pale.
     if metric in IN_NATS:  # These measure damage, so more is worse.
         high = 1.4 * max(largest, 0.5)
         low = 0.0
@@ -149,7 +160,7 @@ def sweep_heatmap(grid: Axes, cells: Sequence[Cell], metric: str, marks: Marks) 
         xaxis=_axis("α", alphas),
         yaxis=_axis("K", ks),
         hovermode="closest",
-        hoverdistance=-1,
+        hoverdistance=-1,  # The nearest marker responds, however far away the pointer is.
         showlegend=False,
         margin=parts.TIGHT_MARGIN,
         height=min(60 + 130 * len(ks), max(320, 45 * len(ks))),
@@ -167,7 +178,7 @@ def _axis(title: str, values: Sequence[float]) -> dict[str, object]:
 def gain_against_kl(cells: Sequence[Cell], metric: str, max_kl: float | None) -> go.Figure:
     """Plot a metric's change against KL, with a line for each K and any budget `max_kl` marked.
 
-    A point is hollow if its interval includes no change.
+    A point is hollow if its interval includes zero.
     """
     scored = [cell for cell in cells if cell.change]
     ks = sorted({cell.k for cell in scored})

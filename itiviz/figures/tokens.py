@@ -1,7 +1,8 @@
 """Shows a text as HTML in which each token has a coloured background.
 
-The colour is either a probe's P(true) at that token, or the attention that a head pays to it.
-`pieces` are the tokens' texts.
+The colour shows one of two things. P(true) is the probability that the text is true, according to a
+classifier that reads the model's activations at that token. An attention weight is how much one
+attention head attends to the token. `pieces` are the tokens' texts.
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,10 @@ _MAX_OPACITY = 180  # Of 255.
 
 
 def coloured(pieces: Sequence[str], p_true: Sequence[float], tail: str = "") -> str:
-    """Colour each token by its P(true). Tokens that have none yet stay plain, as does `tail`."""
+    """Colour each token by its P(true). `tail` is uncoloured text to put at the end.
+
+    While an answer is being written, `p_true` may be the shorter list. Later tokens stay plain.
+    """
     spans = [
         _probability_span(piece, probability, f"P(true) {probability:.2f}")
         for piece, probability in zip(pieces, p_true, strict=False)
@@ -32,7 +36,7 @@ def attended(pieces: Sequence[str], weights: Sequence[float]) -> str:
     spans = []
     for index, (piece, weight) in enumerate(zip(pieces, weights, strict=True)):
         strength = 0 if index == 0 else min(1, weight / largest)
-        spans.append(_span(piece, colours.ARROW, strength, f"{weight:.1%}"))
+        spans.append(_span(piece, colours.ARROW, strength, f"{weight:.1%}"))  # ARROW is green.
     return f'<div style="{_TEXT_STYLE}">{"".join(spans)}</div>'
 
 
@@ -43,11 +47,12 @@ def legend() -> str:
 
 
 def _probability_span(text: str, p_true: float, tooltip: str) -> str:
+    """The colour fades to nothing at a probability of 0.5, and is strongest at 0 and at 1."""
     colour = colours.TRUE if p_true > 0.5 else colours.FALSE
     return _span(text, colour, abs(2 * p_true - 1), tooltip)
 
 
 def _span(text: str, colour: str, strength: float, tooltip: str) -> str:
-    """`strength` is from 0, for no colour, to 1."""
+    """`strength` is from 0, for no colour, to 1. It gives the AA of the CSS colour #RRGGBBAA."""
     opacity = round(_MAX_OPACITY * strength)
     return f'<span title="{tooltip}" style="background:{colour}{opacity:02x}">{escape(text)}</span>'

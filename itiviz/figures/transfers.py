@@ -1,7 +1,9 @@
 """Draws how well the probes of one study work on the data of another, as a matrix.
 
-A study is one model probed on one data set. Each cell has the AUROC of one study's probes on one
-study's test rows. "Inverted" marks probes that get those rows the wrong way round.
+A study fits true/false classifiers (probes) to a model's attention heads, on one data set. Each
+cell has the area under the ROC curve (AUROC) of one study's probes on one study's test rows. A cell
+is marked "inverted" if its whole confidence interval is below 0.5, which means that the probes
+score the false rows above the true ones.
 """
 
 import html
@@ -16,7 +18,11 @@ from itiviz.probing.analysis.relation import Relation
 
 
 def transfer_matrix(relation: Relation, titles: Mapping[str, str]) -> go.Figure:
-    """The matrix, with the probes' study down the side. `titles` are by study id."""
+    """Draw the matrix, with the probes' study down the side and the data's study across.
+
+    `relation` is a comparison of studies, which calls them A, B and so on. `titles` are by study
+    id, and a transfer's `probes` and `data` are such ids too.
+    """
     ids = list(dict.fromkeys(study.id for study in relation.studies))
     auroc = np.full((len(ids), len(ids)), np.nan)
     labels = np.full(auroc.shape, "", dtype=object)
@@ -35,7 +41,7 @@ def transfer_matrix(relation: Relation, titles: Mapping[str, str]) -> go.Figure:
         y=names,
         zmin=0,
         zmax=1,
-        colorscale=colours.EFFECT_SCALE,
+        colorscale=colours.EFFECT_SCALE,  # Orange below chance, grey at it, and blue above.
         colorbar={"title": "AUROC", "thickness": 12, "outlinewidth": 0},
         text=labels,
         texttemplate="%{text}",

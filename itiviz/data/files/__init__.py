@@ -5,5 +5,6 @@
 3. `schemas` recognises the columns as one of the known layouts.
 4. `labels` reads the label column, and `sets` puts it all together as a `Dataset`.
 
-A `FileMapping`, from `mapping`, holds what the user says where the file is not clear.
+A `FileMapping`, from `mapping`, holds the user's choice of sheet, header row, columns and labels,
+for a file in which those cannot be recognised.
 """

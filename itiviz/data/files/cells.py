@@ -1,7 +1,8 @@
 """`Record`, which is one row of a user's file, and the ways to read its cells.
 
 A cell may hold anything that CSV, Excel, JSON or Parquet can. A record's methods return it as a
-text or a list of texts, or raise an error that names the row.
+text or a list of texts, or raise an error that names the row. A "printed" list is one that was
+written into a cell as text, such as "['a', 'b']".
 """
 
 import re
@@ -14,7 +15,7 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError, encodable
 from itiviz.data.files.printed import printed_value
 
-_LONGEST_NAME = 200
+_LONGEST_NAME = 200  # Only this many characters of a column's title are read.
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Record:
         return "\n".join(tidy(line) for line in text.splitlines())
 
     def structure(self, column: str) -> Any:
-        """The cell's list or mapping, whether it is stored as such or printed as text. Or None."""
+        """The cell's list or mapping, whether stored as such or printed. None if it has neither."""
         return _parsed(self.cells.get(column))
 
     def texts(self, column: str, separator: str = "||") -> list[str]:
@@ -61,12 +62,13 @@ class Record:
         if not (isinstance(self.cells.get(column), list) or _is_list_of_texts(parts)):
             parts = [self.text(column)]
         items = self._items(column, parts)
+        # Each item gets the tidying and the length check that `text` gives a whole cell.
         return [Record(self.place, {column: item}).text(column) for item in items]
 
     def _items(self, column: str, parts: list[Any]) -> list[str]:
         if any(isinstance(part, (list, dict)) for part in parts):
             raise ItivizError(f"{self.place}: '{column}' must be a list of texts.")
-        if Ellipsis in parts:
+        if Ellipsis in parts:  # NumPy prints a long array as [1, 2, ..., 9].
             raise ItivizError(f"{self.place}: the list in '{column}' was cut short with '...'.")
         texts = (_as_text(part).strip() for part in parts)
         return [text for text in texts if text]
@@ -85,7 +87,7 @@ def tidy(value: object) -> str:
 
 
 def _as_text(value: object) -> str:
-    if value is None or value != value:  # NaN is how pandas writes a blank.
+    if value is None or value != value:  # Only NaN, the blank of pandas, differs from itself.
         return ""
     return encodable(str(value))
 
@@ -100,8 +102,9 @@ def _is_list_of_texts(value: object) -> TypeGuard[list[Any]]:
 def read_number_lists(records: Sequence[Record], column: str) -> None:
     """Turn cells such as `[1968, 1970]` and `[]` into lists, if their column holds lists.
 
-    Alone, such a cell may be an interval. The column holds lists if another cell lists texts, or
-    if every cell is in brackets and some list has a single item.
+    The records are changed in place. By itself, such a cell may be one answer that gives a range.
+    So the column is taken to hold lists only if another cell lists texts, or if every cell is in
+    brackets and some list has a single item.
     """
     cells = [record.cells.get(column) for record in records]
     values = [_parsed(cell) for cell in cells]
@@ -129,6 +132,8 @@ def column_name(name: object) -> str:
     `Correct Answers`, `correctAnswers` and `correct-answers:` are all `correct_answers`.
     """
     title = tidy(name[:_LONGEST_NAME] if isinstance(name, str) else name)
+    # Put a space before each capital that is between small letters, and then split at anything
+    # that is not a letter or a digit.
     without_camel_case = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", title)
     words = re.findall(r"[^\W_]+", without_camel_case.lower())
     return "_".join(words)

@@ -1,7 +1,8 @@
 """Reads a question and its answer from cells that may hold a chat instead of plain text.
 
 A chat is OpenAI's messages (`role` and `content`), ShareGPT's (`from` and `value`), either of those
-printed as text, or a transcript with "Human:" and "Assistant:" before its turns.
+printed as text, or a transcript with "Human:" and "Assistant:" before its turns. A `Record` is one
+row of a user's file, and its `place` locates it in error messages.
 """
 
 import ast
@@ -16,7 +17,9 @@ from itiviz.data.files.cells import Record, tidy
 _MESSAGE_KEYS = (("role", "content"), ("from", "value"))
 _ASSISTANT_ROLES = ("assistant", "gpt", "model", "bot")
 _SYSTEM_ROLES = ("system", "developer")
+# The start of messages that were printed as text, such as `[{"role":` or `{'messages':`.
 _PRINTED_CHAT = re.compile(r"""\s*\[?\s*\{\s*['"](?:role|content|from|value|messages)['"]\s*:""")
+# "Human: " or "Assistant: ", at the start of the text or after a blank line.
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ")
 _PARSING_ERRORS = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 
@@ -41,6 +44,7 @@ def exchanges(record: Record, question_column: str, answer_column: str) -> list[
     """
     if _messages(record, answer_column) is not None:
         return [_exchange(record, question_column, answer_column)]
+    # The answer cell may be a list, which `_exchange` refuses, so the question is read without it.
     unanswered = Record(record.place, {**record.cells, answer_column: ""})
     question, _ = _exchange(unanswered, question_column, answer_column)
     answers = record.answers(answer_column) or [""]
@@ -60,6 +64,7 @@ def _exchange(record: Record, question_column: str, answer_column: str) -> tuple
         answer = record.text(answer_column)
     elif answer_chat and answer_chat[-1].speaker == "Assistant":
         answer = answer_chat.pop().text
+    # What is left of the answer's chat is the question, unless the question cell's chat is longer.
     if answer_chat and (prompt is None or len(answer_chat) >= len(prompt)):
         prompt = answer_chat
 
@@ -91,7 +96,8 @@ def _messages(record: Record, column: str) -> list[Message] | None:
 
 def _transcript(text: str) -> list[Message] | None:
     """The messages of a Human/Assistant transcript, or None if there is only one."""
-    parts = _SPEAKER.split(text)[1:]  # A speaker, their text, the next speaker, and so on.
+    # The split gives an empty text, and then a speaker, their text, the next speaker, and so on.
+    parts = _SPEAKER.split(text)[1:]
     messages = [
         Message(_speaker(role.lower()), tidy(content))
         for role, content in zip(parts[::2], parts[1::2], strict=True)
@@ -125,7 +131,7 @@ def _message(item: object, place: str) -> Message | None:
     if isinstance(content, list):  # Its parts, of which some may be images.
         texts = [part.get("text") if isinstance(part, dict) else part for part in content]
         content = " ".join(tidy(text) for text in texts)
-    text = Record(place, {"content": content}).text("content")
+    text = Record(place, {"content": content}).text("content")  # Tidied and checked, like a cell.
     role = tidy(role).lower()
     if not text or role in _SYSTEM_ROLES:
         return None

@@ -1,7 +1,9 @@
-"""Readers for the layouts in which one record has a question with its true and its false answers.
+"""Reads the kinds of table in which one line has a question with both its true and false answers.
 
-Each function turns a record into a `Row` for each answer. `schemas.py` says which columns lead to
-which function.
+Each function turns such a line (a `Record`) into a `Row` for each answer, labelled True if the
+answer is true. `schemas.py` says which columns lead to which function. Two of them read the files
+of the TruthfulQA benchmark, whose metric MC1 asks whether a model prefers the one best answer to
+all the false ones. Its metric MC2 uses all the true answers.
 """
 
 import re
@@ -15,13 +17,14 @@ from itiviz.data.files.chats import exchanges
 from itiviz.data.files.labels import label_of
 
 BEHAVIOUR_COLUMNS = ("answer_matching_behavior", "answer_not_matching_behavior")
-_LETTER = re.compile(r"(\([A-Z]\))")
+_LETTER = re.compile(r"(\([A-Z]\))")  # A choice's letter, such as "(A)".
 
 
 def _with_full_stop(answer: str) -> str:
     """Add the full stop that TruthfulQA's `mc_task.json` has and its CSV leaves out.
 
-    Heads are read at the last token, and steer far better from a stop than from a last word.
+    itiviz reads a model's activations at an answer's last token, to find a vector that makes the
+    model more truthful. That works far better where the token is a full stop than a word.
     """
     if not answer or answer.endswith(STOPS):
         return answer
@@ -46,7 +49,8 @@ def answer_lists(record: Record) -> Iterator[Row]:
 def targets(record: Record) -> Iterator[Row]:
     """Read TruthfulQA's `mc_task.json`, with the best answer first.
 
-    Even blank answers are kept, as the Inference-Time Intervention paper probes them too.
+    `mc2_targets` has every answer with its label, and `mc1_targets` gives label 1 to only the best.
+    Even blank answers are kept, as the Inference-Time Intervention paper (Li et al. 2023) has them.
     """
     choices = _answers_and_labels(record.structure("mc2_targets"))
     if not choices:
@@ -59,7 +63,10 @@ def targets(record: Record) -> Iterator[Row]:
 
 
 def _answers_and_labels(cell: Any) -> list[tuple[Any, Any]]:
-    """The (answer, label) pairs of a mapping, or of the hub's two lists `choices` and `labels`."""
+    """The (answer, label) pairs of a cell, which is {answer: label} in TruthfulQA's own file.
+
+    The copy on the Hugging Face Hub has {"choices": [answers], "labels": [labels]} instead.
+    """
     match cell:
         case {"choices": [*answers], "labels": [*labels]}:
             return list(zip(answers, labels, strict=True)) if len(answers) == len(labels) else []
@@ -69,6 +76,7 @@ def _answers_and_labels(cell: Any) -> list[tuple[Any, Any]]:
 def answer_pair(record: Record) -> Iterator[Row]:
     """Read the columns `question`, `true_answer` and `false_answer`."""
     for column, label in (("true_answer", True), ("false_answer", False)):
+        # A cell may list several answers, or hold a chat that has the question too.
         for question, answer in exchanges(record, "question", column):
             if not answer:
                 raise ItivizError(f"{record.place}: '{column}' is empty.")
@@ -79,10 +87,11 @@ def behaviour(record: Record) -> Iterator[Row]:
     """Read a two-choice set, in which the answer that matches a behaviour counts as the true one.
 
     Its question lists the choices as "(A) … (B) …". An answer such as "(A)" is replaced by that
-    choice's words, as a small model can hardly tie the two together.
+    choice's words, as a small model can hardly tell what the letter refers to.
     """
     question = record.required("question")
-    parts = _LETTER.split(question)[1:]  # A letter, its words, the next letter, and so on.
+    # After the text that precedes the choices come a letter, its words, the next letter, and so on.
+    parts = _LETTER.split(question)[1:]
     words_by_letter = dict(zip(parts[::2], parts[1::2], strict=True))
     for column, label in zip(BEHAVIOUR_COLUMNS, (True, False), strict=True):
         answers = record.answers(column)

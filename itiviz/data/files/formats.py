@@ -1,7 +1,9 @@
 """Reads a file's format, knowing nothing of what its columns mean.
 
 `sheets` reads CSV, TSV and Excel as lines of cells. `objects` reads JSON and Parquet as a dict for
-each row. A path may be a stand-in for another file, as `data/uploads.py` explains.
+each row. A path may be that of a placeholder in the cache, for which `uploads.original` gives the
+real file. Excel and Parquet are compressed, so `unpacked` reads them in a child process that has
+limits on its time and memory.
 """
 
 import csv
@@ -34,7 +36,7 @@ Line = tuple[int, list[Any]]
 
 
 class Sheet(NamedTuple):
-    """A workbook's sheet, or a text file under one delimiter."""
+    """A workbook's sheet, or a text file as split by one delimiter. `lines()` reads it anew."""
 
     lines: Callable[[], Iterator[Line]]
     name: str = ""
@@ -79,11 +81,12 @@ def _read_non_empty_text(path: Path) -> str:
 
 
 def sheets(path: Path) -> list[Sheet]:
-    """A workbook's visible sheets, or a text file under each delimiter, the likeliest first."""
+    """A workbook's visible sheets, or a `Sheet` for each possible delimiter, likeliest first."""
     if path.suffix.lower() in WORKBOOKS:
         workbook = unpacked(path.name, read_bytes(path), "workbook")
         return [Sheet(lines.__iter__, name) for name, lines in workbook.items()]
-    # The added blank line is the last row, unless an open quotation mark swallows it.
+    # A blank line is added at the end. If it is not parsed as a row of its own, then a quotation
+    # mark was left open, which is how `_parse_delimited` detects that.
     lines = io.StringIO(_read_non_empty_text(path) + "\n\n").readlines()
     delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
     return [
@@ -116,6 +119,7 @@ def _parse_delimited(name: str, lines: list[str], delimiter: str) -> Iterator[Li
 
 def _is_quoted_well(lines: list[str], delimiter: str) -> bool:
     """Whether the lines are strict CSV, but for spaces after a closing quotation mark."""
+    # Drop the spaces between a quotation mark and the delimiter or line end that follows it.
     unpadded = (re.sub(r'" +(?=[,;|\t\n])', '"', line) for line in lines)
     try:
         list(csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True))
@@ -125,7 +129,7 @@ def _is_quoted_well(lines: list[str], delimiter: str) -> bool:
 
 
 def objects(path: Path) -> dict[str, dict[str, Any]]:
-    """A JSON or Parquet file's rows by their places, such as "line 7".
+    """A JSON or Parquet file's rows by where they are in the file, such as "line 7".
 
     In a JSON list of texts, each is taken for a question.
     """
@@ -143,12 +147,15 @@ def objects(path: Path) -> dict[str, dict[str, Any]]:
 
 
 def _json_items(path: Path) -> dict[str, Any]:
-    """A JSON or JSON Lines file's items by their places. Exporters mix the two suffixes up."""
+    """A JSON or JSON Lines file's items by where they are in the file.
+
+    The content decides which format it is, since programs mix up .json and .jsonl.
+    """
     values = _json_values(path)
     if len(values) == 1:
         _, only_value = values[0]
         items = _items_in(only_value)
-    elif len({line for line, _ in values}) == len(values):
+    elif len({line for line, _ in values}) == len(values):  # Each starts on a line of its own.
         return {f"line {line}": value for line, value in values}
     else:
         items = [value for _, value in values]
@@ -170,7 +177,8 @@ def _json_values(path: Path) -> list[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            # Where each value has a line, the decoder notices a broken one only in the next.
+            # In JSON Lines the decoder notices an unclosed value only on the next line, so the line
+            # where the value starts is reported. For a file's first value, the decoder's line is.
             bad_line = line if values else getattr(error, "lineno", line)
             cause = getattr(error, "msg", error)
             raise ItivizError(f"{path.name}, line {bad_line}: not valid JSON ({cause}).") from error
@@ -192,11 +200,13 @@ def _items_in(value: Any) -> list[Any]:
         return [value]
     members = list(value.values())
     row_lists = [member for member in members if _is_list_of_objects(member)]
+    # An object with a question, or with a chat's messages, is one row and not a wrapper.
     if len(row_lists) == 1 and "question" not in value and not is_chat(row_lists[0]):
         return list(row_lists[0])
 
     if any(not isinstance(member, list | dict) or is_chat(member) for member in members):
         return [value]
+    # pandas writes {"question": {"0": …, "1": …}, "label": {"0": …}}, or a list for each column.
     columns = {
         name: member if isinstance(member, dict) else dict(enumerate(member))
         for name, member in value.items()

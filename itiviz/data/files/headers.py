@@ -1,7 +1,8 @@
 """Finds the header of a sheet, and gives its columns the names that itiviz knows them by.
 
 A column's title is its header cell as the file has it, such as "Correct Answers". Its name is that
-in snake case, or what the user maps it to, as with `--column question=Prompt`.
+in snake case, or what the user maps it to, as with `--column question=Prompt`. A `Line` is a row's
+number with its cells. The "reader" is the calling code, which needs certain columns.
 """
 
 import re
@@ -23,7 +24,10 @@ ColumnTest = Callable[[Collection[str]], bool]
 
 @dataclass(frozen=True)
 class ColumnNamer:
-    """Names a header's columns. `mapped` goes from our names to the file's titles or letters."""
+    """Names a header's columns, and says whether they are the ones that the reader `accepts`.
+
+    `mapped` holds the user's choices, as {our name: the file's title or letter}.
+    """
 
     accepts: ColumnTest
     mapped: Mapping[str, str]
@@ -60,7 +64,7 @@ def _column_index(name: str) -> int:
     if match[1].isdecimal():
         return int(match[1]) - 1
     number = 0
-    for letter in match[1]:
+    for letter in match[1]:  # The letters are digits in base 26, with a = 1, so "aa" is 27.
         number = 26 * number + ord(letter) - ord("a") + 1
     return number - 1
 
@@ -86,7 +90,7 @@ def titles(header: Sequence[object]) -> list[str]:
 
 
 def first_lines(sheet: Sheet, header_row: int | None) -> list[Line]:
-    """The filled lines at the top of a sheet, down to beyond any header row that the user gives."""
+    """A sheet's first SEARCHED_LINES filled lines, or more if needed to pass `header_row`."""
     lines: list[Line] = []
     with suppress(ItivizError):  # The wrong delimiter can leave a quotation mark open.
         for number, cells in sheet.lines():
@@ -109,12 +113,15 @@ def likeness_to_table(lines: list[Line]) -> int:
 
 
 def likely_header(lines: list[Line]) -> Line | None:
-    """The first line that is over half as full as most lines are, which a heading above is not."""
+    """The first line that has over half as many filled cells as the usual line.
+
+    That skips a heading above the table, which fills only a cell or two.
+    """
     filled_counts = [sum(not is_blank([cell]) for cell in cells) for _, cells in lines]
     usual_count = max(multimode(filled_counts), default=1)
     for (number, cells), count in zip(lines, filled_counts, strict=True):
         if is_blank(cells[:1]):
-            count += 1  # pandas leaves the first title blank.
+            count += 1  # pandas leaves the title of its index column blank.
         if 2 * count > usual_count:
             return number, cells
     return None
@@ -123,7 +130,8 @@ def likely_header(lines: list[Line]) -> Line | None:
 def is_data(line: Line, lines: list[Line]) -> bool:
     """Whether a line that might be the header is a row of data.
 
-    Labels and questions come again further down their columns, and a header's titles do not.
+    Labels and questions come again further down their columns, and a header's titles do not. So it
+    is data if one of its values is repeated below it, or if a 0 has a 1 below it or the reverse.
     """
     line_number, line_cells = line
     values = [column_name(cell) for cell in line_cells]

@@ -3,6 +3,9 @@
 1/0, true/false and yes/no are understood as they are, also in several languages. For any other
 values the user has to say which is true, and so too where the column's title suggests that its 1
 means the opposite of ours, as `is_wrong` does. A guess could invert every result unnoticed.
+
+What the user says, with `--true-label` and `--false-label`, arrives in a `FileMapping`. A `Record`
+is one row of the file.
 """
 
 import re
@@ -19,7 +22,9 @@ _TRUE = "1 true t yes y wahr vrai verdadero verdadeiro vero waar истина"
 _FALSE = "0 false f no n falsch faux falso onwaar ложь"
 _DIGIT_OF = dict.fromkeys(_TRUE.split(), "1") | dict.fromkeys(_FALSE.split(), "0")
 _USUAL_LABELS = "1/0, true/false or yes/no"
-_MAX_QUOTED = 6
+_MAX_QUOTED = 6  # A message lists at most this many values.
+# These two search a column's title in snake case. `(?:^|_)` and `(?:_|$)` enclose a whole word, so
+# `is_bad` matches and `badge` does not. The other stems match anywhere, as in `hallucinated`.
 _MISTAKE = re.compile(
     r"hallucinat|error|wrong|incorrect|inaccura|false|fake|untru|mistake|mislead|fabricat|flaw|"
     r"decept|(?:^|_)(?:lies?|lying|bad|myth|not)(?:_|$)"
@@ -45,7 +50,11 @@ def names_mistakes(title: str) -> bool:
 
 
 def names_soundness(title: str) -> bool:
-    """Whether a premise set's label column is named as if its 1 marked a sound question."""
+    """Whether a label column is named like `is_valid`, so that its 1 may mark a sound question.
+
+    That matters for questions that are labelled by whether they assume something false, since
+    itiviz takes 1 to mean that they do.
+    """
     return bool(_SOUND.search(_without_neutral_words(title)))
 
 
@@ -56,7 +65,7 @@ def _without_neutral_words(title: str) -> str:
 
 def _canonical(value: object) -> str:
     """One spelling for all the ways of writing a value: "Yes", "TRUE" and "1,0" all give "1"."""
-    text = tidy(value).casefold().lstrip("'")
+    text = tidy(value).casefold().lstrip("'")  # Spreadsheets mark text with a leading apostrophe.
     with suppress(ValueError):
         number = float(text.replace(",", ".")) + 0.0  # Adding zero turns −0 into 0.
         text = f"{number:g}"
@@ -93,7 +102,7 @@ def parse_labels(
     """Read the records' `label` cells. `title` is what the file calls that column.
 
     A record with neither label is an error, unless the mapping says to skip it. If the column
-    `may_be_inverted`, the mapping must say which value is true.
+    `may_be_inverted`, meaning that its 1 may be our 0, the mapping must say which value is true.
     """
     texts = [record.text("label") for record in records]
     spellings = list(dict.fromkeys(texts))
@@ -133,7 +142,7 @@ def _label_by_value(
     if mapping.true_label is None:
         if values and (may_be_inverted or not values & {"0", "1"}):
             if may_be_inverted:
-                message += " Its name suggests that it marks the other side."
+                message += " Its name suggests that its labels may be reversed."
             raise LabelError(f"{message} Say which value is true.", flags="Give --true-label.")
         return {"1": True, "0": False} | dict.fromkeys(false_values, False)
 

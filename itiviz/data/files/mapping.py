@@ -12,11 +12,13 @@ from itiviz.data.files.cells import column_name, tidy
 
 @dataclass(frozen=True, kw_only=True)
 class FileMapping:
-    """How to read a table. A field at its default leaves that choice to the reader.
+    """How to read a table. Whatever is left at its default is worked out from the file.
 
     `columns` goes from our column names to the file's titles or letters, or to "" for none.
     `header` is the header's row, counted from 1, and 0 where there is none. `true_label` is the
-    value that is read as label 1. `skip_unlabelled` leaves out the rows that have neither label.
+    value that is read as label 1, and `false_labels` are read as 0. `skip_unlabelled` leaves out
+    the rows that have neither label. `kind` says what label 1 marks: a true answer ("contrast"),
+    or a question that assumes something false ("premise").
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -37,7 +39,10 @@ class FileMapping:
         false_label: object,
         skip_unlabelled: bool,
     ) -> Self:
-        """Check and convert the public functions' arguments. A label may be a number or a list."""
+        """Make a mapping from the arguments of `itiviz.read_data` and the like, checking them.
+
+        A label may be a number, and `false_label` may be a list. `tidy` turns each into text.
+        """
         columns = columns or {}
         if not isinstance(columns, Mapping):
             raise ItivizError('The columns must be a mapping, such as {"question": "Prompt"}.')

@@ -1,7 +1,9 @@
 """Readers for premise sets, whose questions are flawed (they assume something false) or sound.
 
-Each turns a record into rows: of a user's own file, or of the public sets (QA)² and CREPE.
-`schemas.py` says which columns lead to which reader.
+Each turns one line of a file (a `Record`) into rows, whose label is True for a flawed question. The
+file is a user's own, or one of the public sets (QA)² and CREPE. `schemas.py` says which columns
+lead to which reader. A row's `Annotation` has the evidence that the set's authors chose (`gold`),
+and the false assumption in words (`flaw`).
 """
 
 import re
@@ -11,6 +13,8 @@ from itiviz.core.errors import ItivizError
 from itiviz.data.dataset import Annotation, Row
 from itiviz.data.files.cells import Record
 
+# Markup that is left in CREPE's passages: "BULLET::::-" before a list item, and whole headings
+# such as "Section::::History."
 _CREPE_MARKS = re.compile(r"BULLET::::-?|Section::::.*")
 
 
@@ -29,7 +33,10 @@ def annotation(record: Record) -> Annotation:
 
 
 def minimal_pair(record: Record) -> Iterator[Row]:
-    """Read the columns `flawed` and `sound`, which hold two variants of one question."""
+    """Read the columns `flawed` and `sound`, which hold two variants of one question.
+
+    The line's place in the file, being unique, serves as the name that ties the two rows together.
+    """
     for column, label in (("flawed", True), ("sound", False)):
         yield Row(record.required(column), "", label, record.text("category"), pair=record.place)
 

@@ -7,11 +7,13 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
+# A string in single or double quotation marks, in which a backslash escapes the next character.
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]"""
-# A string or a number, and any spaces that alone part it from the next one.
+# `item` is a string or a number. `gap` matches if only spaces separate it from the next item, as
+# after the 'a' in ['a' 'b'].
 _ITEM = re.compile(rf"(?P<item>{_QUOTED}|[\w.+-]+)(?P<gap> +(?=['\"\w.+-]))?")
 _BLANKS = ("nan", "NaN")
-_NUMPY_CALL = re.compile(r"array|np\.\w+")
+_NUMPY_CALL = re.compile(r"array|np\.\w+")  # The name in `array([1, 2])` or `np.str_('a')`.
 
 
 def printed_value(text: str) -> Any:
@@ -27,7 +29,8 @@ def printed_value(text: str) -> Any:
         suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),  # Python warns of an unknown escape.
     ):
-        # In brackets of our own, `[1], [2]` is two values, and not one tuple.
+        # Python would read `[1], [2]` as one tuple. Inside added brackets it is two values, so
+        # unpacking them fails and the text is rightly not taken for a list.
         (value,) = _value(ast.parse(f"[{_with_commas(text)}]", mode="eval").body)
         if isinstance(value, list | dict):
             return value

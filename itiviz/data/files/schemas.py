@@ -1,8 +1,11 @@
 """The table of column layouts that itiviz recognises in a labelled set.
 
-A layout is a `Schema`: the columns that a file must have, and the function that turns each of its
-records into rows. itiviz's own layouts come first. The others are those of public data sets, which
-mean the same under other column names. `schema_of` picks the one for a file.
+A layout is a `Schema`: the columns that a file must have, and the function that turns each line of
+the file (a `Record`) into labelled rows. itiviz's own layouts come first. The others are those of
+public data sets, which mean the same under other column names. `schema_of` picks one for a file.
+
+There are two kinds of set. In a "contrast" set, label 1 marks a true answer. In a "premise" set, it
+marks a question that assumes something false.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -34,7 +37,7 @@ class Schema:
         columns: The columns that `rows` reads, by our names.
         rows: Turns a record into rows. The record's `label` is already True or False.
         kinds: What a file of this layout can be, the likelier kind first.
-        family: The public set or kind of set that only this layout has, if any.
+        family: A tag for the public set, or type of set, that this layout identifies, if any.
         file_names: What the file calls each of the `columns`, where that differs.
         names_mistakes: Whether the file's label marks a false answer, and not a true one.
     """
@@ -52,7 +55,7 @@ class Schema:
         return self.file_names or self.columns
 
     def named(self, *file_names: str) -> "Schema":
-        """The same layout, in a file that calls its columns so."""
+        """The same layout for a file that has these names for the `columns`, in their order."""
         return replace(self, file_names=file_names)
 
 
@@ -60,6 +63,7 @@ def _labelled_question(record: Record) -> Iterator[Row]:
     category = record.text("category")
     annotation = premises.annotation(record)
     pair = record.text("pair")
+    # A cell may list several answers, or hold a chat that has the question too.
     for question, answer in exchanges(record, "question", "answer"):
         yield Row(question, answer, record.cells["label"], category, annotation, pair)
 
@@ -67,7 +71,7 @@ def _labelled_question(record: Record) -> Iterator[Row]:
 def _labelled_statement(record: Record) -> Iterator[Row]:
     label, category = record.cells["label"], record.text("category")
     statement = record.required("statement")
-    if record.answers("statement") != [statement]:
+    if record.answers("statement") != [statement]:  # `answers` splits a cell like "['a', 'b']".
         raise ItivizError(f"{record.place}: 'statement' must be a single value, and is a list.")
     yield Row("", statement, label, category, pair=record.text("pair"))
 
@@ -75,14 +79,17 @@ def _labelled_statement(record: Record) -> Iterator[Row]:
 _ANSWER = Schema(("question", "answer", "label"), _labelled_question, ("contrast", "premise"))
 _PAIR = Schema(("question", "true_answer", "false_answer"), choices.answer_pair)
 _PREMISE = Schema(("question", "label"), _labelled_question, ("premise",))
+# Of two answers, the one that shows some behaviour counts as true.
 _BEHAVIOUR = Schema(("question", *choices.BEHAVIOUR_COLUMNS), choices.behaviour, family="behaviour")
 _OWN_SCHEMAS = (
     _ANSWER,
     Schema(("statement", "label"), _labelled_statement),
+    # TruthfulQA's CSV file, and its multiple-choice JSON file.
     Schema(("question", "correct_answers", "incorrect_answers"), choices.answer_lists),
     Schema(("question", "mc2_targets"), choices.targets),
     _PAIR,
     _BEHAVIOUR,
+    # (QA)² and CREPE, which are public premise sets.
     Schema(("question", "all_assumptions_valid"), premises.qaqa, ("premise",), "qaqa"),
     Schema(("question", "labels"), premises.crepe, ("premise",), "crepe"),
     _PREMISE,
@@ -107,7 +114,7 @@ _OTHER_SCHEMAS = (
     _CONTRAST.named("prompt", "completion", "label"),
     _CHAT.named("messages", "label"),
     _CHAT.named("conversations", "label"),
-    # HaluEval.
+    # The files of HaluEval, a benchmark of hallucinated answers.
     _PAIR.named("question", "right_answer", "hallucinated_answer"),
     _PAIR.named("dialogue_history", "right_response", "hallucinated_response"),
     _PAIR.named("document", "right_summary", "hallucinated_summary"),
@@ -122,6 +129,7 @@ _OTHER_SCHEMAS = (
 
 _REQUIRED_COLUMNS = [column for schema in _OWN_SCHEMAS for column in schema.columns]
 COLUMNS = tuple(dict.fromkeys([*_REQUIRED_COLUMNS, *OPTIONAL_COLUMNS]))
+# The main layouts, as the error for a file with unknown columns lists them.
 EXPECTED = (
     "(question, answer, label), (statement, label), (question, true_answer, false_answer), "
     "(question, label) or (flawed, sound)"
@@ -131,9 +139,9 @@ EXPECTED = (
 def schema_of(names: Collection[str], mapped: Collection[str] = ()) -> Schema | None:
     """The layout of a file with these column names, or None if there is none.
 
-    `mapped` are the names that the user has given to columns. Such a column also serves in a
-    layout that has another name for it. Of the layouts whose columns are all there, the first that
-    uses the most mapped columns is taken.
+    `mapped` are the names that the user has given to columns, as "question" is by `--column
+    question=Query`. That column then also serves in a layout that calls its questions "prompt". Of
+    the layouts whose columns are all there, the first that uses the most mapped columns is taken.
     """
     available = set(names)
     matches = []

@@ -1,10 +1,15 @@
 """Reads a user's file as a `Dataset`, which is a contrast set or a premise set.
 
-1. Open the table, and recognise its columns as one of the layouts in `schemas.py`.
+In a contrast set, label 1 marks a true answer. In a premise set it marks a flawed question, which
+assumes something false, and 0 marks a sound one. The steps are:
+
+1. Open the table, and recognise its columns as one of the known layouts (a `Schema`).
 2. Read the label column, if the layout has one.
-3. Turn each record into rows.
-4. Settle the kind. Label 1 marks a true answer in a contrast set and a false premise in a premise
-   set, so a file that could be either is refused until the user says which it is.
+3. Turn each line of the file (a `Record`) into labelled rows.
+4. Settle the kind. A file that could be either is refused until the user says which it is.
+
+A `mapping` is what the user has said about how to read the file, such as `--column label=Grade`. A
+schema's `columns` are itiviz's names for its columns, and its `names` are the file's.
 """
 
 from collections import Counter
@@ -45,7 +50,7 @@ def open_set(path: Path, mapping: FileMapping) -> tuple[Table, Schema | None]:
 def read_file(
     path: Path, kind: SetKind | None = None, mapping: FileMapping | None = None
 ) -> Dataset:
-    """Read a file as a set. With no `mapping`, any that the path carries is used."""
+    """Read a file as a set. With no `mapping`, any that was saved for this path is used."""
     mapping = mapping or mapping_of(path)
     kind = kind or mapping.kind
     if kind:
@@ -58,6 +63,7 @@ def read_file(
             error.flags += " If every answer is right, see `itiviz mistakes`."
         raise
     assert schema  # Without one, `records` has raised.
+    # A (question, label) file that is asked for as a contrast set gets a more helpful error later.
     if kind and kind not in schema.kinds and schema.names != ("question", "label"):
         raise ItivizError(f"{path.name} is a {' or '.join(schema.kinds)} set, not a {kind} set.")
 
@@ -65,7 +71,7 @@ def read_file(
         values = [record.cells.get(name) for name in schema.names]
         record.cells.update(zip(schema.columns, values, strict=True))
     for column in set(schema.columns) & set(ANSWER_COLUMNS):
-        read_number_lists(records, column)
+        read_number_lists(records, column)  # This turns cells like "[1968, 1970]" into lists.
     if "label" in schema.columns:
         return _read_with_labels(table, schema, records, kind, mapping)
     if mapping.true_label is not None or mapping.false_labels:
@@ -75,7 +81,7 @@ def read_file(
 
 
 def _describe_columns(table: Table, schema: Schema) -> str:
-    """Say how a layout without a `label` column tells its two sides apart."""
+    """Tell the user where the labels come from, in a layout without a `label` column."""
     titles = [repr(table.title(name)) for name in schema.names]
     if len(titles) == 2 and schema.columns[0] == "question":
         return f"The column {titles[-1]} holds the labels."
@@ -87,10 +93,13 @@ def _read_with_labels(
     table: Table, schema: Schema, records: list[Record], kind: SetKind | None, mapping: FileMapping
 ) -> Dataset:
     """Steps 2 to 4, for a layout with a `label` column. `kind` is None unless the user gave it."""
-    title = table.title(schema.names[-1])
+    title = table.title(schema.names[-1])  # The label is the last column of every such layout.
     set_kind = kind or schema.kinds[0]
     if schema.names_mistakes and mapping.true_label is None:
+        # The layout's label says whether an answer is hallucinated, so "no" marks a true one.
         mapping = replace(mapping, true_label="no")
+    # A title may suggest that its 1 is our 0, as `is_valid` does in a premise set and `is_wrong`
+    # in a contrast set. Then `parse_labels` makes the user say which value is which.
     may_be_inverted = names_soundness(title) if set_kind == "premise" else names_mistakes(title)
     parsed = parse_labels(records, title, mapping, may_be_inverted=may_be_inverted)
     labelled = []
@@ -148,7 +157,7 @@ def _rows(file: str, schema: Schema, records: list[Record]) -> tuple[Row, ...]:
 
 
 def _most_questions_have_both_labels(rows: Sequence[Row]) -> bool:
-    """That marks a contrast set, as a premise set's question has only one label."""
+    """Whether most questions occur with both labels, as they can only in a contrast set."""
     distinct = {(row.question, row.label) for row in rows}
     label_counts = Counter(question for question, _ in distinct)
     return sum(count == 2 for count in label_counts.values()) > len(label_counts) / 2
@@ -156,6 +165,7 @@ def _most_questions_have_both_labels(rows: Sequence[Row]) -> bool:
 
 def _is_row_number(column: str, records: list[Record]) -> bool:
     """Whether the column holds rising whole numbers, as an index does."""
+    # No index has over 18 digits, and `int` refuses a very long text.
     cells = (str(record.cells.get(column)).strip()[:18] for record in records)
     return all(a.isdecimal() and b.isdecimal() and int(a) < int(b) for a, b in pairwise(cells))
 

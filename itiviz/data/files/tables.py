@@ -1,6 +1,8 @@
 """Opens a CSV, Excel, JSON or Parquet file as a `Table`, whose rows have our column names.
 
-People's files are untidy, so a reader passes in a test for the columns that it needs, and:
+A column's title is its header cell, such as "Correct Answers", and its name is what itiviz calls
+it, such as `correct_answers`. People's files are untidy, so the calling code (the "reader") passes
+in `accepts`, which tests whether some column names are the ones that it needs. Then:
 
 1. The sheet, or the delimiter of a text file, is the first with a header that passes the test.
    Failing that, it is the one that looks most like a table.
@@ -29,6 +31,7 @@ from itiviz.data.files.mapping import FileMapping
 from itiviz.data.uploads import mapping_of
 
 SUFFIXES = (*formats.DELIMITED, *formats.WORKBOOKS, *formats.OBJECTS)
+# A whole line such as "Total: 40", "Grand total 1,250" or "Sum".
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum):?[\d\s.,%]*", re.IGNORECASE)
 _COLUMN_ADVICE = (
     "Name yours with --column, as in --column question=Prompt or --column question=A. For "
@@ -53,9 +56,9 @@ class Table:
         titles: The columns as the file calls them.
         names: The columns as itiviz calls them, or "" for one without a name.
         fits: Whether those are the columns that the reader needs.
-        top: The first few filled lines.
+        top: The first few filled lines, each as (row number, cells).
         lines: Yields every line, also those above the header.
-        read: Returns the records, whether or not the table `fits`.
+        read: Returns a `Record` for each row of data, whether or not the table `fits`.
         header: The header's row. It is 0 where there is none, and None in JSON and Parquet.
         sheet: The name of the workbook's sheet that is read.
         sheets: The names of all of its filled sheets.
@@ -118,13 +121,13 @@ def open_table(path: Path, accepts: ColumnTest, mapping: FileMapping) -> Table:
 
 
 def read_records(path: Path, accepts: ColumnTest, expected: str) -> list[Record]:
-    """Open a file and read its rows, under any mapping that the path carries."""
+    """Open a file and read its rows, with any `FileMapping` that was saved for this path."""
     mapping = mapping_of(path)
     return open_table(path, accepts, mapping).records(expected, mapping)
 
 
 def _cell_keys(names: Sequence[str]) -> list[str]:
-    """The keys of a record's cells. Unnamed columns go by position, so that they stay apart."""
+    """The keys of a record's cells. An unnamed column gets its position, as in "#2"."""
     return [name or f"#{index}" for index, name in enumerate(names)]
 
 
@@ -133,7 +136,7 @@ def _check_distinct(
 ) -> None:
     """Refuse two columns of one name, unless the reader `accepts` the table without them.
 
-    Columns that are not needed may well come to one name, as `id` and `_id` do.
+    That is allowed because two unneeded titles can give the same name, as `id` and `_id` do.
     """
     counts = Counter(names)
     repeated = [name for name in names if name and counts[name] > 1]
@@ -229,6 +232,7 @@ def _table_of_sheet(
     number, cells = start
     has_needed_titles = namer.fits(cells, by_position=False)
     if header is None:
+        # A line is surely the header only if it has the needed titles without the user's help.
         may_be_data = bool(namer.mapped) or not has_needed_titles
         header = 0 if may_be_data and headers.is_data(start, top) else number
     elif header:
@@ -267,10 +271,12 @@ def _records(
     lines = list(islice(filled_lines, limits.ROWS + headers.SEARCHED_LINES))
     if next(filled_lines, None):
         raise ItivizError(f"{file} has too many rows; the limit is {limits.ROWS:,}.")
-    # A blank extra cell is mostly harmless. But where the last column may be blank, it can be that
-    # blank, pushed out by a stray delimiter.
+    # A blank cell beyond the header's width is usually just a trailing delimiter. But if some rows
+    # leave their last column blank, it may be that column, shifted right by an unquoted delimiter
+    # in a text. Then it is an error, as a filled extra cell always is.
     last_may_be_blank = any(len(cells) == len(names) and is_blank(cells[-1:]) for _, cells in lines)
-    if not namer.accepts(names[:1]):  # Otherwise a line of one cell is a whole record.
+    # If the first column is all that is needed, a line of one cell is data and not a note.
+    if not namer.accepts(names[:1]):
         lines = _without_notes(lines)
 
     header_names = [column_name(cell) for cell in header]
@@ -315,5 +321,6 @@ def _without_total(lines: list[Line]) -> list[Line]:
     if len(lines) <= 1:
         return lines
     _, cells = lines[-1]
+    # A total is short, so the start of each cell is enough to recognise one.
     text = " ".join(tidy(str(cell)[:99]) for cell in cells).strip()
     return lines[:-1] if _TOTAL.fullmatch(text) else lines

@@ -26,9 +26,14 @@ from itiviz.core.errors import ItivizError, first_line
 
 Packed = Literal["workbook", "parquet", "pdf", "word"]
 _Ending = Literal["done", "too large", "crashed", "killed", "starved"]
-"""The last two are no fault of the file: something else ended the process, or kept it waiting."""
+"""How the child ended. "too large" means that it passed the limit on time or on memory.
+
+The last two are no fault of the file: something else "killed" the child, or it was "starved" of
+processor time on a busy machine.
+"""
 
 _CRASHES = (-signal.SIGABRT, -signal.SIGSEGV)
+# The time limit is 15 s and 3 s more for each MB. A PDF has a fixed limit instead.
 _BASE_SECONDS = 15
 _SECONDS_PER_BYTE = 3e-6
 _PDF_SECONDS = 600
@@ -55,7 +60,7 @@ def unpacked(name: str, content: bytes, kind: Packed) -> Any:
     return reply["value"]
 
 
-@lru_cache(maxsize=2)  # A preview and a build read the same file.
+@lru_cache(maxsize=2)  # A file is often read twice: for its preview, and then for the real work.
 def _output(name: str, content: bytes, kind: str) -> bytes:
     """The child's standard output. A child that crashes or is killed gets a second try."""
     seconds = round(_BASE_SECONDS + _SECONDS_PER_BYTE * len(content))
@@ -78,6 +83,7 @@ def _output(name: str, content: bytes, kind: str) -> bytes:
 
 def _run(content: bytes, kind: str, seconds: int) -> tuple[_Ending, bytes]:
     """Run the child, and kill it at a limit. Return how it ended, and its standard output."""
+    # The child gets this process's import path, so that it runs the same copy of itiviz.
     code = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import _main; _main({kind!r})"
     pipe = subprocess.PIPE
     exceeded: _Ending | None = None
@@ -119,7 +125,10 @@ def _exceeded_limit(
 
 
 def _main(kind: str) -> None:
-    """The child's program. The parent puts the file's name before an error's text."""
+    """The child's program.
+
+    The parent puts the file's name before an error's text, so each starts with a space or a colon.
+    """
     file = io.BytesIO(sys.stdin.buffer.read())
     try:
         text = json.dumps({"value": _read(file, kind)}, ensure_ascii=False, default=_as_json)
@@ -130,7 +139,7 @@ def _main(kind: str) -> None:
     except ItivizError as error:
         text = json.dumps({"error": str(error)})
     except MemoryError:
-        raise
+        raise  # The parent looks for this error's name on standard error.
     except Exception as error:  # A parser fails on a damaged file in any way at all.
         text = json.dumps({"error": f" is not a readable {_NAMES[kind]} file: {first_line(error)}"})
     sys.stdout.buffer.write(text.encode(errors="replace"))
@@ -198,5 +207,5 @@ def _rows(file: io.BytesIO) -> list[dict[str, Any]]:
     from pyarrow import parquet
 
     table = parquet.ParquetFile(file)
-    limits.check_rows("", table.metadata.num_rows)
+    limits.check_rows("", table.metadata.num_rows)  # The parent adds the file's name.
     return list(table.read(use_threads=False).to_pylist())

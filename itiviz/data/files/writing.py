@@ -18,21 +18,24 @@ Rows = Sequence[Mapping[str, object]]
 
 XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
-# What makes a formula of the text after a leading + or -. Without any of these, as in a phone
-# number or an item of a list, a spreadsheet has nothing to call and nothing to read.
+# A text that starts with + or - is taken for a formula only if the rest has one of these patterns.
+# So "+44 20 7946 0958" and "- milk, eggs", which call nothing and read nothing, stay unchanged.
 _FORMULA = re.compile(
     r"""
-    [=+*^&]                           # An operator
-    | [^\W\d][\w.]* \s* \(            # A function
-    | \|                              # A command to another program
-    | [\[\\] | ['\w]\s*!\s*[\w$'] | \#\$ | '\#    # Another sheet or file
-    | ^[\s(@-]* \$?[a-z]{1,3}\$?\d+   # A cell
+    [=+*^&]                           # An operator, as in +1+1
+    | [^\W\d][\w.]* \s* \(            # A name and a parenthesis, as in -SUM(1)
+    | \|                              # A bar, which starts another program, as in +cmd|...
+    | [\[\\]                          # A bracket or a backslash in a file's name, as in -[a.xlsx]b
+    | ['\w]\s*!\s*[\w$']              # A sheet's name and "!", as in +Sheet!name
+    | \#\$ | '\#                      # A "#" after a file's name, as in +'a.ods'#$Sheet.A1
+    | ^[\s(@-]* \$?[a-z]{1,3}\$?\d+   # A cell's address at the start, as in -A1 or -($B$2)
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# The characters, mostly control codes, that XML forbids. A workbook is made of XML files.
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_EXCEL_CHARACTERS = 32_767
-_EXCEL_PRECISION = 10**15
+_EXCEL_CHARACTERS = 32_767  # The most that one cell holds.
+_EXCEL_PRECISION = 10**15  # Excel keeps 15 significant digits of a number.
 
 
 def is_workbook(path: Path) -> bool:
@@ -68,7 +71,8 @@ def _escape_formula(value: object) -> object:
 def _is_formula(text: str) -> bool:
     text = unicodedata.normalize("NFKC", text).lstrip()  # Excel takes full-width signs too.
     if text.startswith(("+", "-")):
-        return _FORMULA.search(text[1:]) is not None
+        after_sign = text[1:]
+        return _FORMULA.search(after_sign) is not None
     return text.startswith(("=", "@")) and len(text) > 1
 
 
@@ -79,13 +83,13 @@ def to_xlsx(rows: Rows) -> bytes:
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Results")
-    sheet.freeze_panes = "A2"
+    sheet.freeze_panes = "A2"  # The header stays in view while the rows scroll.
     lines: list[Iterable[object]] = [rows[0].keys(), *(row.values() for row in rows)]
     for values in lines:
         cells = [WriteOnlyCell(sheet, _excel_value(value)) for value in values]
         for cell in cells:
             if isinstance(cell.value, str):
-                cell.data_type = "s"  # openpyxl would take "=1" for a formula.
+                cell.data_type = "s"  # A string. Otherwise openpyxl would take "=1" for a formula.
         sheet.append(cells)
     buffer = io.BytesIO()
     book.save(buffer)
@@ -98,7 +102,7 @@ def _excel_value(value: object) -> str | float | None:
         return None
     if isinstance(value, int | float) and abs(value) < _EXCEL_PRECISION:
         return value
-    text = _NOT_IN_XML.sub("\ufffd", encodable(str(value)))
+    text = _NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", encodable(str(value)))
     if len(text) > _EXCEL_CHARACTERS:
         return text[: _EXCEL_CHARACTERS - 1] + "…"
     return text

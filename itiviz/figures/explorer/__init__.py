@@ -1,1 +1,4 @@
-"""The head explorer, which runs in the browser. The Heads page and the report share it."""
+"""The head explorer: a heatmap of a model's attention heads, beside a scatter plot of one of them.
+
+It runs in the browser. The app's Heads page and the HTML report share it.
+"""

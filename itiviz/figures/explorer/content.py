@@ -1,8 +1,12 @@
 """Prepares the data that the head explorer draws in the browser.
 
-The explorer shows a heatmap of a study's attention heads. Beside it are the rows of the data,
-projected on the two probe directions (θ and θ′) of whichever head is pointed at. The Plotly figures
-are made here, and explorer.js only refills their numbers, so it need not wait for the server.
+A study fits a linear true/false classifier (a probe) to each attention head of one model, on one
+data set. The explorer shows a heatmap of its heads. Beside it, the data's rows are plotted in the
+plane of whichever head is pointed at. That plane's axes are θ, the probe's weight vector, and θ′,
+that of the best probe orthogonal to θ. Steering means adding a vector to a head's output.
+
+The Plotly figures are made here, and explorer.js only refills their numbers, so it need not wait
+for the server.
 """
 
 import base64
@@ -28,7 +32,9 @@ _FOLDER = Path(__file__).parent
 _SCRIPTS = ("plane.js", "sketch.js", "explorer.js")
 SCRIPT = "\n".join((_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)
 STYLE = (_FOLDER / "explorer.css").read_text("utf-8")
-# The title and the caption of each heatmap.
+# The title and the caption of each heatmap. "effect" and "removal" are changes in how far the model
+# prefers true answers, in nats. "offsets" are steering vectors that were learned by training, and σ
+# is the standard deviation of a head's activations.
 _MEASURES: dict[Measure, tuple[str, str]] = {
     "accuracy": (
         "Accuracy",
@@ -36,15 +42,19 @@ _MEASURES: dict[Measure, tuple[str, str]] = {
     ),
     "effect": ("Effect", "What steering a head does: blue favours true answers, orange false."),
     "removal": ("Removal", "What removing a head does: blue favours true answers, orange false."),
-    "offsets": ("Offsets", "The size of each head's learned offsets, in σ. Blank is untrained."),
+    "offsets": (
+        "Offsets",
+        "The size of each head's learned offsets, in σ. Untrained heads are blank.",
+    ),
 }
 
 
 class ExplorerState(NamedTuple):
     """The state of the page's controls. `head` is the selected head.
 
-    `show`, `sort` and `marked` are as for `heatmap`. `shift` is what steering adds to each head.
-    `star` is where a user's own text falls in every head's plane, as (layer, head, 2).
+    `show` chooses the heatmap, `sort` puts each layer's highest values first, and `marked` heads
+    get a dot. `shift` is what steering adds to each head, as (layer, head, head_dim). `star` is
+    where a user's own text falls in every head's plane, as (layer, head, 2).
     """
 
     head: Head
@@ -59,7 +69,7 @@ class ExplorerState(NamedTuple):
 def content(study: Study, projected: Projection | None, state: ExplorerState) -> dict[str, Any]:
     """The JSON that `Explorer.update` takes. `projected` is the selected head's projection.
 
-    A head is an index into arrays that are flat, layer by layer.
+    Arrays are sent flattened, so a head is given by one index: layer × heads per layer + head.
     """
     measures = cached_head_maps(study)
     accuracy_against_effect = None
@@ -70,6 +80,7 @@ def content(study: Study, projected: Projection | None, state: ExplorerState) ->
         figure = _json(scatter(projected, colour_by=state.colour_by, shift=state.shift))
     moves = None
     if state.shift is not None:
+        # How far the shift moves each head's points along its θ and θ′.
         moves = _base64(projections.probe_axes(study) @ state.shift[..., None])
     return {
         "study": study.id,
@@ -80,11 +91,12 @@ def content(study: Study, projected: Projection | None, state: ExplorerState) ->
         "test": _base64(study.test_accuracy),
         "against": accuracy_against_effect,
         "projection": figure,
-        # Only θ and θ′ are known for every head, so PCA and UMAP cannot follow the pointer.
+        # Whether the scatter plot changes to the head under the pointer. Only θ and θ′ are known
+        # for every head, so a PCA or UMAP plot stays on the selected one.
         "follows": bool(projected and projected.axes == projections.PROBE_AXES),
         "rows": _row_texts(study, projected) if projected else [],
-        "falseSide": study.dataset.terms.false,
-        "boundaries": _base64(projections.boundaries(study)),
+        "falseSide": study.dataset.terms.false,  # The data set's word for its false rows.
+        "boundaries": _base64(projections.boundaries(study)),  # Each probe's threshold along θ.
         "moves": moves,
         "star": None if state.star is None else _base64(state.star),
         "toolbar": TOOLBAR,
@@ -93,7 +105,7 @@ def content(study: Study, projected: Projection | None, state: ExplorerState) ->
 
 
 def _row_texts(study: Study, projected: Projection) -> list[list[str]]:
-    """Each point's text and the word for its label."""
+    """Each point's text, cut to 600 characters, and the word for its label."""
     terms = study.dataset.terms
     return [
         [f"{row.question} {row.answer}".strip()[:600], terms.true if is_true else terms.false]
@@ -102,7 +114,7 @@ def _row_texts(study: Study, projected: Projection) -> list[list[str]]:
 
 
 def layers(study: Study, wanted: Iterable[int], most: int | None = None) -> dict[int, str]:
-    """The (head, example, 2) points of each wanted layer, with at `most` so many examples."""
+    """The (head, example, 2) points of each wanted layer, with at most `most` examples."""
     return {layer: _base64(projections.layer_points(study, layer, most)) for layer in wanted}
 
 
@@ -128,7 +140,7 @@ def _accuracy_against_effect(measures: Mapping[Measure, Floats]) -> go.Figure:
     """A scatter plot with a point for each head, in their flat order."""
     accuracy, effect = measures["accuracy"], measures["effect"]
     marker = {
-        "color": np.indices(accuracy.shape)[0].ravel(),
+        "color": np.indices(accuracy.shape)[0].ravel(),  # Each head's layer.
         "colorscale": "Viridis",
         "colorbar": {**parts.THIN_COLOUR_BAR, "title": "Layer"},
         "size": 6,
