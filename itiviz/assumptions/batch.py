@@ -1,7 +1,9 @@
 """Checking a file of questions, a batch: one row's check, the batch's key, and the output table.
 
-The result for each question is a `Breakdown`, which holds its assumptions with their verdicts and
-our answer. `backend/batches.py` runs the rows and saves each one, so that a stopped batch resumes.
+The result for each question is a `Breakdown`: what the question takes for granted, a verdict on
+each such assumption ("true", "false" or "unverified"), and our answer. A `Checker` is a checking
+method with its models and evidence. `backend/batches.py` runs the rows and saves each one, so that
+a stopped batch resumes.
 """
 
 import os
@@ -21,7 +23,11 @@ _SEPARATOR = " || "  # It stands between the values of a cell that has several.
 
 
 def check_row(row: QuestionRow, checker: Checker) -> Breakdown:
-    """Check one question. A bad one, or one whose check fails, gets a notice and no assumptions."""
+    """Check one question.
+
+    If the row cannot be used (`row.problem` says why) or a model call fails, the result has only a
+    notice, and no assumptions.
+    """
     if row.problem:
         return Breakdown(row.question, notices=(row.problem,), stage="done")
     try:
@@ -35,6 +41,8 @@ def batch_key(rows: Sequence[QuestionRow], checker: Checker) -> str:
     questions = [(row.question, row.problem) for row in rows]
     sources = checker.sources
     evidence = ([source.key for source in sources.opened], sources.generated, sources.notices)
+    # Some methods use probes on attention heads, one for whole questions and one for statements.
+    # Another uses `checker.classifier`, the folder of a fine-tuned model.
     probes = (checker.probes.premise, checker.probes.truth)
     probe_keys = [probe.joint_probe.key for probe in probes if probe]
     models = (_model_keys(checker), checker.classifier, probe_keys)
@@ -42,7 +50,11 @@ def batch_key(rows: Sequence[QuestionRow], checker: Checker) -> str:
 
 
 def _model_keys(checker: Checker) -> list[str]:
-    """Identify the language model's weights, and those of any other whose name does not."""
+    """Return hashes that identify the weights of the method's models.
+
+    The language model always gets one. The models that list assumptions (the decomposer), judge
+    them (the validator) and embed text get one only if their name does not fix their weights.
+    """
     method = checker.method
     caller = Caller(checker.handles)
     model_keys = [caller.handle(str(method.model)).key]
@@ -55,7 +67,7 @@ def _model_keys(checker: Checker) -> list[str]:
 
 
 def _may_change(model: str) -> bool:
-    """A folder's weights can change under its name, and so can the server of a served model."""
+    """Whether other weights can come to have this name: it is a folder, or a model on a server."""
     return is_served(model) or os.path.isdir(os.path.expanduser(model))
 
 
@@ -69,8 +81,14 @@ def tally(breakdowns: Sequence[Breakdown]) -> str:
 
 
 def table_row(breakdown: Breakdown, user_cells: Mapping[str, object] = {}) -> dict[str, object]:
-    """Return one question's row of the output table: the user's own cells, and then ours."""
+    """Return one question's row of the output table: the user's own cells, and then ours.
+
+    `heads_p_false` is a probe's probability that the question has a false assumption. The "unaided"
+    answer is the language model's own, without evidence. The "reply" is another chatbot's answer,
+    if the user gave one. The claims of both are checked like assumptions.
+    """
     assumed = breakdown.assumed
+    # An assumption's first quote is the one that decided its verdict.
     contradicting = [
         assumption.evidence[0]
         for assumption in assumed

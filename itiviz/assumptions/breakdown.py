@@ -4,7 +4,9 @@ A question takes things for granted: "Why did Norway adopt the euro?" assumes th
 checker lists such assumptions, gives each a verdict from the evidence, and writes an answer. A
 `Breakdown` holds all of that. It is frozen, and each stage of the check yields a fuller copy.
 
-The field names here are stored in the cache and printed by `--json`.
+A question with a false assumption is called flawed. "The heads" are a language model's attention
+heads, and a probe on them is a classifier that tells true from false by their outputs. The field
+names here are stored in the cache and printed by `--json`.
 """
 
 from dataclasses import dataclass, replace
@@ -15,6 +17,7 @@ Status = Literal["false_assumption", "sound", "unchecked"]
 ReplyStatus = Literal[Status, "no_claims"]
 # What a verdict rests on: retrieved text, a model's own judgement, or a probe on attention heads.
 Basis = Literal["evidence", "model", "heads", "none"]
+# The stages list the assumptions, search for evidence, give the verdicts and write the answer.
 Stage = Literal["decomposition", "retrieval", "validation", "adjudication", "done"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
@@ -74,9 +77,10 @@ class Assumption:
         correction: What the evidence says in place of a false statement.
         heads_p_false: The second opinion of a probe on the model's attention heads, if asked for.
         heads_verdict: The verdict that this probe leans to. It does not change `verdict`.
-        p_refuted: The probability that it is false. Above the method's caution, so is the verdict.
-        whole: Marks the question's whole claim, which is listed where it is false although none of
-            its parts is.
+        p_refuted: The probability that it is false, without that added half. The verdict is "false"
+            if this is above the user's threshold, which is called the caution.
+        whole: Whether this is all that the question claims, as one statement. That is listed only
+            if it is false although none of its parts is.
     """
 
     text: str
@@ -100,7 +104,7 @@ class Assumption:
 
 @dataclass(frozen=True)
 class CheckedReply:
-    """A chatbot's answer with its claims, of which the first `checked` have their verdict."""
+    """A chatbot's answer with its claims. `checked` counts those that have a verdict so far."""
 
     text: str
     claims: tuple[Assumption, ...] = ()
@@ -121,7 +125,8 @@ class CheckedReply:
 class PremiseScore:
     """How likely the whole question is to have a false premise, by a probe on attention heads.
 
-    `caution` is the threshold, and `source` names the probe's model and training data.
+    `caution` is the threshold that `p_false` must pass for the question to be called flawed.
+    `source` names the probe's model and training data.
     """
 
     p_false: float
@@ -141,7 +146,7 @@ class Ruling:
     Attributes:
         flags: Whether the question is called flawed.
         p_false: The probability of that. It is None where the evidence decided alone.
-        witness: Which of them decided.
+        witness: Whether the evidence, the probe or a model's own judgement decided.
     """
 
     flags: bool
@@ -164,18 +169,18 @@ class Breakdown:
         asked: What a yes/no question asks. It is checked like an assumption, but is not one.
         retrieved: The ten best sentences for the search query, whether or not they were used.
         unaided: What the language model answers to the question alone, for comparison.
-        fell_back: Whether the decomposer gave nothing, so that the question or its statement
-            stands in for the assumptions.
+        fell_back: Whether no assumptions could be drawn from the question. The question itself, or
+            the question rewritten as a statement, is then listed in their place.
         incomplete: Whether a source or a model call failed on the way.
-        atomic: Whether the method splits the question. If not, there is one assumption: the whole
-            question, or its statement.
+        atomic: Whether the method splits the question into single facts. If not, there is one
+            assumption: the whole question, perhaps rewritten as a statement.
         relevance: The embedding cosine between the query and its nearest evidence.
         reading: The score of the probe on the attention heads, if there is one.
         ruling: The combined method's verdict. It overrides the assumptions' verdicts.
         cited: The evidence that `answer` rests on.
         unaided_check: The claims of `unaided`, with their verdicts.
         reply: Another bot's answer to the question, with its claims and their verdicts.
-        set_aside: What the question may assume, but got no verdict. Each has a notice.
+        set_aside: Texts that the question may assume, but that got no verdict. Each has a notice.
     """
 
     question: str
@@ -239,7 +244,7 @@ class Breakdown:
 
     @property
     def all_true(self) -> bool:
-        """The paper's rule, which knows only two verdicts: whatever is not true is false."""
+        """Wang and Blanco's rule, from their paper on this task: what is not true counts as false."""
         return {assumption.verdict for assumption in self.assumptions} == {"true"}
 
     @property

@@ -3,6 +3,10 @@
 A `Case` holds the question, the settings, the sources of evidence and the access to models. It
 also has the steps that several methods share: restating the question, searching for evidence and
 validating a statement. Each is computed on first use, so a method pays only for what it uses.
+
+To validate a statement is to give it a verdict: true, false or unverified. The validator is the
+model that does so, and the decomposer is the one that lists a question's assumptions. A `Breakdown`
+is the result of the check so far.
 """
 
 from collections.abc import Sequence
@@ -39,7 +43,10 @@ _MYTHS = (
 class CheckConfig:
     """The fields of the user's `Method` that a check reads, with every default model named.
 
-    `Method` explains them. `steps` are the steps of the method called `name`.
+    `name` is the method's, and `steps` are the steps that it takes. `model` is the language model
+    that writes. `k` sentences are retrieved for a verdict, and `query` says whether to search with
+    the "question" or with its "statement". `implicit` asks for an assumption that goes unsaid.
+    `caution` is the probability above which something is called false.
     """
 
     name: str
@@ -66,8 +73,10 @@ class Case:
         config: The method's models and settings.
         sources: Where evidence is searched for.
         caller: Calls the models, caches the calls and counts their cost.
-        classifier: The folder of the supervised method's fine-tuned model.
-        probes: The probes on attention heads, if the method needs any.
+        classifier: The folder of an encoder that was fine-tuned to spot false assumptions, if the
+            method uses one.
+        probes: Classifiers that tell true from false by a language model's attention heads, if the
+            method needs any.
         user_assumptions: Statements to check in place of the decomposer's.
         reply: Another bot's answer to the question, whose claims are checked too.
     """
@@ -96,7 +105,7 @@ class Case:
 
     @cached_property
     def premise_score(self) -> PremiseScore | None:
-        """The probe's score for the whole question, or None if there is no such probe."""
+        """A probe's probability that the question assumes something false. None without a probe."""
         probe = self.probes.premise
         if probe is None:
             return None
@@ -125,6 +134,8 @@ class Case:
 
     def with_search_results(self, breakdown: Breakdown) -> Breakdown:
         """Add the query's best sentences, and notices of what has gone wrong in the search."""
+        # `nearest` adds any hand-picked evidence to its results, so the list is cut to length
+        # again.
         matches = self.retrieval.nearest(self.query, limits.SENTENCES)[: limits.SENTENCES]
         source_failures = self.retrieval.notices
         notices = [*breakdown.notices, *source_failures, *self.sources.skipped]
@@ -153,7 +164,8 @@ class Case:
             quotes = tuple(to_quote(match) for match in myths)
             return replace(assumption, evidence=quotes, basis="evidence")
 
-        # The default validator is known to need evidence, so it is not even looked up.
+        # Nothing was found. An entailment model cannot judge without evidence, but a language model
+        # can. The default entailment model is known by its name, which spares reading its files.
         if self.validator.name == settings.ENTAILMENT_MODEL or self.validator.needs_evidence:
             return assumption
         return judge_without_evidence(assumption, self.validator, caution)

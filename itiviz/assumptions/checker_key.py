@@ -1,7 +1,9 @@
 """A hash of what the assumption checker's verdicts depend on, besides its models and evidence.
 
-It is part of the key of a benchmark run and of a stopped batch, so that neither mixes the verdicts
-of two different checkers. The checker's code counts only through its version in `cache.kinds`.
+The checker calls what a question takes for granted true, false or unverified. Benchmark results and
+half-checked files of questions are saved under keys that include this hash, so neither mixes the
+verdicts of two different checkers. The code itself is not hashed. It counts through the version
+number of `kinds.BENCHMARKS`, which is raised by hand.
 """
 
 from dataclasses import astuple
@@ -15,6 +17,8 @@ from itiviz.cache.digests import file_digest
 
 def checker_key() -> str:
     """Hash the checker's version, its fitted weights and its prompts."""
+    # The files of fitted numbers: one weighs the evidence against a probe on attention heads, and
+    # the other is the logistic regression that gives a statement its verdict.
     weights = [file_digest(combined.WEIGHTS), file_digest(decision.WEIGHTS)]
     prompt_texts = [astuple(prompt) for prompt in prompts.every_prompt()]
     return kinds.BENCHMARKS.key(weights, prompt_texts)

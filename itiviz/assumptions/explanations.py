@@ -1,7 +1,12 @@
-"""Sentences that tell the user how a check was decided, for the pages and the terminal.
+"""Sentences that tell the user how the check of a question's assumptions was decided.
 
-A verdict rests on evidence, on a model's own judgement, or on "the heads": probes on a language
-model's attention heads. The premise heads score a whole question, and the truth heads a statement.
+A verdict (true, false or unverified) rests on evidence, on a model's own judgement, or on "the
+heads": probes on a language model's attention heads. The premise heads score a whole question, and
+the truth heads one statement. A question is flawed if it assumes something false, and otherwise
+sound. The caution is the probability above which it is flagged as flawed.
+
+A `Breakdown` is one question's result. Its `reading` is the premise heads' score. Its `ruling` is
+the final decision of the combined method, which weighs that score and the evidence.
 """
 
 from dataclasses import replace
@@ -59,11 +64,11 @@ def _describe_basis(breakdown: Breakdown) -> str:
     basis = breakdown.decided_by
     if basis == "none" and breakdown.has_false_assumption:
         return "Decided by the lack of evidence."
-    if basis == "heads" and breakdown.atomic:
+    if basis == "heads" and breakdown.atomic:  # Its assumptions were also checked one by one.
         return f"{_DECIDED_BY[basis]} No close evidence settled it."
     if basis in ("evidence", "model") and breakdown.status == "unchecked":
         unsettled = sum(assumption.verdict == "unverified" for assumption in breakdown.assumed)
-        if breakdown.set_aside and not unsettled:
+        if breakdown.set_aside and not unsettled:  # A part of the question got no verdict at all.
             return "Not settled: part of it was set aside."
         return f"Not settled: {unsettled} of its {len(breakdown.assumed)} assumptions."
     return _DECIDED_BY[basis]
@@ -73,6 +78,7 @@ def describe_probe_accuracy(probes: HeadProbes, caution: float) -> str:
     """Say how each probe does on its own training set, cross-validated. It is "" with no probe."""
     sentences = []
     if probes.premise:
+        # `truth` is each training question's label, and `held_out` its cross-validated P(sound).
         is_sound = probes.premise.joint_probe.truth
         p_false = 1 - probes.premise.joint_probe.held_out
         is_flagged = p_false > caution
@@ -92,6 +98,6 @@ def describe_probe_accuracy(probes: HeadProbes, caution: float) -> str:
 def _describe_accuracy(probe: HeadProbe) -> str:
     accuracy = probe.joint_probe.accuracy
     description = f"right on {accuracy.as_percent} of {len(probe.joint_probe.truth):,} rows"
-    if accuracy.low <= 0.5:
+    if accuracy.low <= 0.5:  # The confidence interval reaches down to chance.
         description += ", so they are not shown to be of any use"
     return description

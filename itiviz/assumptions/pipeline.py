@@ -8,13 +8,16 @@ Assumptions: An Interpretable Approach".
 2. `Checker.case` wraps one question as a `Case`.
 3. The method gives its verdicts. The default one, in `methods/atomic.py`, splits the question into
    assumptions, retrieves evidence for each and validates it.
-4. If asked for, probes on a model's attention heads add a second opinion.
+4. If asked for, probes on a model's attention heads add their own probabilities, a second opinion.
 5. Our answer names any false assumption, or else quotes the evidence that answers the question.
 6. The claims of another bot's reply are checked, if the user gave one.
 7. The language model answers the question unaided, for comparison, and its claims are checked too.
 
 The result is a `Breakdown`. `stream_breakdown` takes steps 3 to 7 and yields it each time that it
 grows, so a page can show the progress. A benchmark needs only `stream_verdicts`, steps 3 and 4.
+
+A verdict is true, false or unverified. Three models have a part: the decomposer lists the
+assumptions, the validator judges them, and `Method.model` is the language model that writes.
 """
 
 from collections import deque
@@ -48,7 +51,8 @@ class Checker:
     Attributes:
         method: The method, with every default model named.
         sources: Where evidence is searched for.
-        classifier: The folder of the supervised method's fine-tuned model.
+        classifier: The folder of an encoder that was fine-tuned to spot false assumptions, if the
+            method uses one.
         probes: The probes on attention heads, if the method needs any.
         handles: Which weights each model name stands for. The questions share them, so all get the
             same weights even if a model's folder changes meanwhile.
@@ -118,7 +122,7 @@ def stream_breakdown(case: Case) -> Generator[Breakdown, None, None]:
     for breakdown in stream_verdicts(case):
         yield breakdown
 
-    breakdown = replace(breakdown, stage="adjudication")
+    breakdown = replace(breakdown, stage="adjudication")  # The stage in which answers are written.
     yield breakdown
     answer_stream = _stream_answers(case, breakdown)
     try:
@@ -157,6 +161,7 @@ def final_breakdown(breakdowns: Iterator[Breakdown]) -> Breakdown:
 
 def check_method(method: Method, *, has_evidence: bool) -> None:
     """Raise an ItivizError if the method cannot work, before anything is loaded or trained."""
+    # TUNED names the built-in decomposer. Any other is a language model that is prompted.
     prompted_decomposer = None if method.decomposer == TUNED else method.decomposer
     for name in (method.model, method.validator, prompted_decomposer):
         if name:
@@ -164,7 +169,9 @@ def check_method(method: Method, *, has_evidence: bool) -> None:
     if method.has_step("require_support") and not has_evidence:
         raise ItivizError("Fact verification needs evidence.")
 
-    # MiniCheck tells only whether a text supports a claim. It cannot write or follow a prompt.
+    # MiniCheck is a fact-checking model that tells only whether a text supports a claim. It cannot
+    # write or follow a prompt, which the validator must do in methods that ask about the whole
+    # question.
     prompted_models = [method.model, prompted_decomposer]
     validates_claims = method.has_step("require_support") or method.has_step("decompose")
     if method.has_step("retrieve") and not validates_claims:

@@ -46,7 +46,7 @@ _QUESTION_EXAMPLES = (
         is_flawed=True,
     ),
 )
-# These two hold (input, output) pairs.
+# This table and the next hold (input, output) pairs.
 _DECOMPOSITION_EXAMPLES = (
     (
         "Why did Norway, an EU member, adopt the euro?",
@@ -162,8 +162,9 @@ def false_premise(
 ) -> Prompt:
     """Ask whether a question, or the statement made from it, has a false assumption.
 
-    In the paper "Yes" means that it has. A small model says "Yes" to whatever is true, however it
-    is asked. So without `yes_is_false` the question is turned round, and "Yes" means sound.
+    In the paper "Yes" means that it has, and `yes_is_false` asks in that way. But a small model
+    says "Yes" to whatever is true, however it is asked. So without `yes_is_false` the question is
+    turned round, and "Yes" means that nothing false is assumed.
     """
     noun = "statement" if is_statement else "question"
     if yes_is_false:
@@ -186,14 +187,19 @@ def false_premise(
         request(text, evidence),
         f"Judge what each {noun} takes for granted. Reply with one word.",
         tuple(examples),
-        reasoning=not with_examples,
+        reasoning=not with_examples,  # It gives a model on a server enough tokens to think first.
     )
 
 
 def claim(text: str, evidence: str, *, may_abstain: bool) -> Prompt:
-    """Ask whether a claim is true. Do not let a small model abstain: it would far too often."""
+    """Ask whether a claim is true.
+
+    `may_abstain` offers "Unsure" as a third answer. It is not for small models, which would choose
+    that far too often.
+    """
     if not evidence and not may_abstain:
-        # Asked in the other way with nothing to read, Flan-T5 says no.
+        # With no evidence to read, Flan-T5 answers no to the wording below. So the statement
+        # becomes a clause of a plain question.
         clause = text[:1].lower() + text[1:].rstrip(".")
         return Prompt(f"Is it true that {clause}? Answer yes or no.")
     options = "Yes, No or Unsure" if may_abstain else "yes or no"
@@ -237,7 +243,8 @@ def answer(question: str, notes: Sequence[str], max_tokens: int) -> Prompt:
 def every_prompt() -> list[Prompt]:
     """Return each prompt in each of its forms, filled with placeholders.
 
-    Benchmark runs are keyed on these, so a new prompt belongs in this list.
+    Saved benchmark results have a hash of these in their key, so that a changed prompt is not
+    scored with old answers. A new prompt therefore belongs in this list.
     """
     filled = [
         statement("Q"),
@@ -252,7 +259,7 @@ def every_prompt() -> list[Prompt]:
     ]
     for evidence in ("", "E"):
         filled.append(interpretation("Q", evidence))
-        for flag in (False, True):
+        for flag in (False, True):  # One flag sets several options, so each is seen both ways.
             filled.append(claim("S", evidence, may_abstain=flag))
             for with_examples in (True, False):
                 prompt = false_premise(

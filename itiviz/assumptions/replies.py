@@ -10,15 +10,17 @@ from typing import NamedTuple
 from itiviz.data.structure.units import split_sentences
 from itiviz.models.clients.messages import Reply
 
-# A bullet or an item's number.
+# A bullet or a number at the start of a line ("- ", "1. ", "(2) "), or a " (2) " inside a line.
 _MARKER = re.compile(r"^\s*(?:[-*•]\s+|\(?\d{1,2}[.)]\s+)|\s\(\d{1,2}\)\s", re.MULTILINE)
+# An item's number, such as "1. " or "(2) ".
 _NUMBERED = re.compile(r"\(?\d{1,2}[.)]\s")
-# A label such as "[explicit]" or "Implicit assumptions:".
-_KIND = re.compile(
+# A label such as "[explicit]" or "Implicit assumptions:". The first form captures its "ex" or "im"
+# in group 1, and the second in group 2.
+_LABEL = re.compile(
     r"[\[(](ex|im)plicit(?: \w+)?[\])]:?|^\W*(ex|im)plicit(?: \w+)?\W*?(?:[:–—-]|$)", re.IGNORECASE
 )
-# An introduction, a refusal or a note.
-_NO_ITEM = re.compile(
+# An introduction, a refusal or a note: "Here are…", "There are no assumptions", "I'm sorry".
+_COMMENTARY = re.compile(
     r"\b(?:no|any|these|the following) (?:\w+ )?assumptions?\b"
     r"|\b(?:I|I'm|I am) (?:sorry|apologi|unable|not sure|can(?:not|'t) (?:help|a))"
     r"|^(?:not sure|sorry|as an ai|here (?:is|are)|question:|note:|```)",
@@ -27,7 +29,11 @@ _NO_ITEM = re.compile(
 
 
 class ListItem(NamedTuple):
-    """A statement in a model's list. `implicit` is None where the model gave it no label."""
+    """A statement in a model's list.
+
+    `implicit` is whether the model labelled it as something that the question assumes without
+    saying it. It is None where the model gave no label.
+    """
 
     text: str
     implicit: bool | None = None
@@ -36,6 +42,7 @@ class ListItem(NamedTuple):
 def parse_list(reply: Reply) -> list[ListItem]:
     """Return the statements that a reply lists. If it was cut off, return the complete ones."""
     lines = reply.text.replace("**", "").replace("’", "'").splitlines()
+    # `cut` means that the reply reached the token limit, so its last line may be unfinished.
     if reply.cut and lines and not lines[-1].rstrip().endswith("."):
         lines.pop()
     list_has_markers = any(_MARKER.match(line) for line in lines)
@@ -67,8 +74,8 @@ def parse_list(reply: Reply) -> list[ListItem]:
 def _split_label(part: str) -> tuple[str, bool | None]:
     """Return the text without its label, and whether that says "implicit" (None if no label)."""
     part = part.strip("# \t")
-    text = " ".join(_KIND.sub("", part).split())
-    label = _KIND.search(part)
+    text = " ".join(_LABEL.sub("", part).split())
+    label = _LABEL.search(part)
     if label is None:
         return text, None
     prefix = label[1] or label[2]
@@ -76,7 +83,7 @@ def _split_label(part: str) -> tuple[str, bool | None]:
 
 
 def _is_statement(text: str) -> bool:
-    return " " in text and not text.endswith((":", "?")) and not _NO_ITEM.search(text)
+    return " " in text and not text.endswith((":", "?")) and not _COMMENTARY.search(text)
 
 
 def complete_text(reply: Reply) -> str:

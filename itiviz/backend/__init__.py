@@ -1,1 +1,1 @@
-"""The operations behind the public API, and long jobs."""
+"""The operations behind the Python API, the web app and the command line, and background jobs."""

@@ -23,7 +23,7 @@ class ResumableBatch(Generic[Row]):
 
     Attributes:
         stage: What the progress display calls the work.
-        key: A hash of all that the rows depend on.
+        key: A hash of all that the rows depend on, by which callers know the same batch again.
         size: The number of rows.
         work: Computes the row at an index.
         row_type: The dataclass of a row, for reading it back.
@@ -50,12 +50,14 @@ class ResumableBatch(Generic[Row]):
     def rows(self, progress: Progress) -> Iterator[Row]:
         """Yield every row in order, saved or new.
 
-        The journal is removed at the end, unless a row failed or it is a visitor's saved check.
+        The journal is removed at the end, unless a row failed, or it keeps the results for a
+        visitor of the web app.
         """
         reused = {index: row for index, row in self.saved.items() if not self.has_failed(row)}
         missing = [index for index in range(self.size) if index not in reused]
         done = len(reused)
         progress(self.stage, done, self.size)
+        # Like `map`, this is lazy and keeps the order. It uses threads for models on a server.
         new_rows = map_calls(self._compute_and_save, missing, *self.models)
         any_failed = False
         for index in range(self.size):

@@ -1,9 +1,14 @@
 """The public functions that check questions for false assumptions, and benchmark that.
 
+A check lists what a question takes for granted, searches evidence for each assumption, and gives it
+a verdict: true, false or unverified. The result is a `Breakdown`, which holds all that and an
+answer. A `Method` is one way of checking, with its models. The default, "atomic", is the one just
+described. The evidence can be Wikipedia, the "library" of documents that comes with itiviz, or the
+user's own.
+
 `check`, `check_many` and `benchmark` are the Python API. The other functions are their parts, for
-the pages and the command line, which show results as they come. The result for one question is a
-`Breakdown`: its assumptions with their verdicts and evidence, and an answer.
-`assumptions/pipeline.py` has the steps of a check.
+the web app and the command line, which show results as they come. `assumptions/pipeline.py` has the
+steps of a check.
 """
 
 import os
@@ -50,12 +55,14 @@ def checker(
 ) -> pipeline.Checker:
     """Open the evidence and get the method ready, for any number of questions.
 
+    `text` is evidence that the user has pasted in.
+
     Model calls that read the user's own documents are never cached on disk. With `is_private`,
     neither are any others.
     """
     if evidence is not None:
-        evidence = source_names(evidence)  # It may be a generator.
-    removal.forget_missing(evidence)
+        evidence = source_names(evidence)  # A generator could not be read twice.
+    removal.forget_missing(evidence)  # This clears the cached text of documents that were deleted.
     prepared = pipeline.prepare(method, open_sources(evidence, text, progress), progress)
     if is_private:
         return replace(prepared, sources=replace(prepared.sources, are_private=True))
@@ -103,7 +110,8 @@ def check(
         >>> itiviz.check("Why does the cafe open at noon?", text="The cafe opens at nine.").status
         'false_assumption'
     """
-    # Bad input is refused before anything is loaded or trained.
+    # Bad input is refused before anything is loaded or trained. The `clean_` functions are called
+    # only for the errors that they raise.
     question = limits.checked_question(question)
     method = _as_method(method)
     if model is not None:
@@ -117,7 +125,7 @@ def check(
 
 
 def prepare() -> None:
-    """Download the default method's models, and index the library."""
+    """Download the default method's models and index the library, by checking any question."""
     check("Why do bees make honey?", "library")
 
 
@@ -172,9 +180,10 @@ def question_batch(
     """Open a batch that checks these rows, and saves each result so that it can resume.
 
     The results are saved in a journal, a folder in the cache, unless there is pasted `text`. `file`
-    is where the rows came from. A check that a visitor keeps in the app has that visitor as its
-    `owner`, and a fixed `journal_id`.
+    is where the rows came from. The web app passes its visitor as the `owner`, for whom the journal
+    is kept after the batch has ended, and names the journal with `journal_id`.
     """
+    # With pasted text, the default sources are left out.
     names = sources_to_search(evidence, has_own=bool(text))
     # The documents are hashed before they are read, so that no edit is missed.
     digests = checks.digests(user_files(names))
@@ -200,7 +209,8 @@ def has_failed(breakdown: Breakdown, evidence: Sequence[Location]) -> bool:
     """Whether a call or a source failed, so that checking it again may give another result."""
     if not breakdown.incomplete:
         return False
-    # A Wikipedia that is turned off fails every time. A check with no assumptions failed otherwise.
+    # If Wikipedia is turned off, every check that names it is incomplete, and a retry cannot help.
+    # But a check that has no assumptions at all must have failed for some other reason.
     wikipedia_is_off = "wikipedia" in evidence and not settings.wikipedia_url()
     return not (wikipedia_is_off and breakdown.assumptions)
 
@@ -223,32 +233,34 @@ def benchmark(
 ) -> BenchmarkResult:
     """Score a checking method on questions that are labelled as having a false assumption or not.
 
-    The run is saved in the cache, and a stopped one resumes.
+    The outcomes, called a run, are saved in the cache as they come, so a stopped run resumes.
 
     Args:
-        data: The name of such a premise set, like "falseqa", or the path of a file.
+        data: The name of such a set of questions, like "falseqa", or the path of a file.
         method: A `Method`, or its name.
-        evidence: As for `check`, but never "library". It may also hold "gold" or "passages", which
-            come with some sets.
+        evidence: As for `check`, but never "library". It may also hold "gold" or "passages", the
+            evidence that some sets supply with each question.
         limit: The number of questions to sample. By default all are used.
         seed: Seeds that sample.
         columns: The file's own names for the columns, as in {"question": "Prompt"}.
         sheet: The sheet to read from an Excel file.
         header: The row that holds the column names, or 0 if there is none.
-        true_label: The value that is read as label 1.
+        true_label: The value that is read as label 1, which means a false assumption.
         false_label: The value, or a list of values, that is read as label 0.
         skip_unlabelled: Leaves out the rows that have neither label.
         progress: Called with a stage, the units done and their total.
 
     Returns:
-        The `accuracy`, `macro_f1` and `false_alarm_rate`, and the breakdown of each question.
+        The `accuracy`, the `macro_f1`, the `false_alarm_rate` (the share of sound questions that
+        were flagged), and the breakdown of each question.
 
     Example:
         >>> result = itiviz.benchmark("starter-premises", "question", "none", limit=10)
         >>> print(result.accuracy, result.false_alarm_rate)
     """
     mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
-    sample = running.draw(mapped(data, mapping), limit, seed)
+    path = mapped(data, mapping)  # A path that also says how to read the file's columns.
+    sample = running.draw(path, limit, seed)
     return BenchmarkResult(benchmark_run(sample, _as_method(method), evidence, progress))
 
 
@@ -262,5 +274,6 @@ def benchmark_run(
     """Run or resume a benchmark. `on_outcome` gets the index of each question as it is done."""
     names = running.evidence_names(sample, evidence)
     removal.forget_missing(names)
-    with locks.using("classifiers"):  # A trained classifier must not be removed during the run.
+    # A method may use a fine-tuned classifier from the cache, which must not be removed meanwhile.
+    with locks.using("classifiers"):
         return running.run_method(sample, method, names, progress, on_outcome)

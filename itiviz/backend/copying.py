@@ -1,5 +1,9 @@
 """Copying a study to another cache, such as from a GPU machine's to a laptop's.
 
+A study is the saved analysis of one model on one data set. It consists of the model's activations,
+in several files ("shards"), and of a folder, `study.home`, with what was fitted to them, the data's
+rows, a manifest that describes it, and any results of evaluations.
+
 The copy is merged with whatever is there. No intact file is replaced, and no damaged one is sent.
 """
 
@@ -16,7 +20,10 @@ from itiviz.steering.results.saved import find_result
 
 
 def copy_study(study_id: str, cache: Path) -> list[str]:
-    """Copy a study with its activations and results. Returns the damaged files' names."""
+    """Copy a study with its activations and results.
+
+    Returns the names of the damaged files that were left out. Raises if the study needs one.
+    """
     study = open_study(study_id)
     this_cache = store.folder()
     if cache.resolve() == this_cache.resolve():
@@ -32,9 +39,10 @@ def copy_study(study_id: str, cache: Path) -> list[str]:
         damaged = [path for path in optional if not _is_intact(path)]
         intact = [path for path in optional if path not in damaged]
 
-        permissions.close_cache(cache)
+        permissions.close_cache(cache)  # Only its owner may read the other cache.
         try:
-            with locks.locked(study.activations.key, cache=cache):  # A build there takes it too.
+            # Whoever builds the same study in the other cache takes this lock too.
+            with locks.locked(study.activations.key, cache=cache):
                 for path in intact + required:
                     _merge(path, cache / path.relative_to(this_cache), cache)
         except (OSError, store.UnwritableError) as error:
@@ -44,9 +52,10 @@ def copy_study(study_id: str, cache: Path) -> list[str]:
 
 
 def _files_to_copy(study: Study) -> list[Path]:
-    """List the files of a study's folder, except for its single measurements.
+    """List the files of a study's folder, except for those in `measurements/`.
 
-    Another device rounds differently, and a new result must not mix the figures of two.
+    Those are cached scores, from which new results are put together. Another device rounds
+    differently, and a result must not mix scores from two devices.
     """
     return [
         path
@@ -60,8 +69,12 @@ def _is_intact(path: Path) -> bool:
 
 
 def _merge(source: Path, target: Path, cache: Path) -> None:
-    """Copy a file that the other cache lacks. A sweep that both have gets the cells of both."""
-    with locks.locked(target.stem, cache=cache):  # A sweep that is running there takes it too.
+    """Copy a file, unless the other cache has it intact.
+
+    A sweep is a grid search, whose file gains scores as it goes. If both caches have the same
+    sweep, the other cache's file gets the scores of both.
+    """
+    with locks.locked(target.stem, cache=cache):  # A sweep running there takes this lock too.
         if not _is_intact(target):
             store.write_bytes(target, source.read_bytes())
         elif source.name.startswith(Sweep.kind):

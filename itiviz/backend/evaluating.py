@@ -1,7 +1,12 @@
 """The public functions that measure a steering: `evaluate`, `compare`, `sweep` and `find_best`.
 
-A steering shifts some attention heads of a model with a strength α. These functions compare the
-steered model with the plain one on held-out questions. The work is done in `steering/evaluation`.
+A steering adds a vector to each of K attention heads of a model, along some direction and with a
+strength α. It comes from a file, or from a study: the saved analysis of the model's heads on a set
+of true and false answers, which is split into training, validation and test questions.
+
+These functions compare the steered model with the plain one on held-out questions. A steering's
+cost is its KL: the KL divergence between the two models on ordinary text. The work is done in
+`steering/evaluation`.
 """
 
 from dataclasses import replace
@@ -25,7 +30,7 @@ from itiviz.steering.shifts import Steering
 def evaluate(
     steering: Steering, protocol: Protocol | None = None, *, progress: Progress = silent
 ) -> Result:
-    """Compare the steered model with the plain one, and with a random control, on test questions.
+    """Compare the steered model with the plain one, and with random vectors, on test questions.
 
     Args:
         steering: From `steer` or `load_steering`.
@@ -43,6 +48,7 @@ def evaluate(
         >>> print(result["reading"])
     """
     with set_up(steering, protocol, progress) as setup:
+        # There is one part, or with cross-validation one for each fold. Each gets its own steering.
         return single.evaluate_parts(setup, single.on_parts(setup, steering))
 
 
@@ -58,7 +64,8 @@ def compare(
 
     Args:
         steering: From `steer`. The variants are made from its study, so a file will not do.
-        subject: What to vary: the "directions", the "selection" or the amount of "data".
+        subject: What to vary: the "directions", the "selection" of what is steered, or the amount
+            of training "data".
         protocol: How they are measured. By default on the study's test questions.
         progress: Called with the stage, the steps done and their total.
 
@@ -91,7 +98,8 @@ def sweep(
         progress: Called with the stage, the steps done and their total.
 
     Returns:
-        A read-only mapping whose `parts` hold the scored `cells`. A study's sweep is saved with it.
+        A read-only mapping whose `parts` (one, or one for each fold) hold the `cells`, which are
+        the settings with their scores. A study's sweep is saved with it.
 
     Example:
         >>> itiviz.sweep(study, itiviz.Grid(alphas=[1, 2, 3], ks=[16, 48])).tables()["sweep"]
@@ -118,13 +126,14 @@ def find_best(
 
     Args:
         study: A study, to choose α and K. Or any steering, to choose its α.
-        grid: The values to try, and the `goal` that the pick is best at.
+        grid: The values to try, and as its `goal` the score by which the best is picked.
         protocol: How they are measured, as for `evaluate`.
         max_kl: The most that the pick may cost, in nats a token on general text.
         progress: Called with the stage, the steps done and their total.
 
     Returns:
-        The sweep, with its `picks` and their `evaluation`. That is None if no setting gains.
+        The sweep, with its `picks` and their `evaluation`. The evaluation is None if no setting
+        beats the plain model.
 
     Example:
         >>> print(itiviz.find_best(study, max_kl=0.3)["reading"])
@@ -145,10 +154,11 @@ def filled(source: Study | Steering, grid: Grid | None, progress: Progress = sil
     grid = for_steering(grid, source) if isinstance(source, Steering) else with_ks(grid, source)
     if grid.alphas:
         return grid
-    if is_trained(grid.direction):
+    if is_trained(grid.direction):  # Vectors from gradient descent have a fixed range of α.
         alpha_range = strength.TRAINED_RANGE
     elif isinstance(source, Steering):
         alpha_range = strength.alpha_range(source)
     else:
-        alpha_range = strength.alpha_range(grid.steering(source, None, progress))
+        default_steering = grid.steering(source, None, progress)  # None stands for the default K.
+        alpha_range = strength.alpha_range(default_steering)
     return replace(grid, alphas=default_alphas(grid.direction, alpha_range.default))

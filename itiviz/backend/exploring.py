@@ -1,8 +1,10 @@
 """The public functions that give a study's numbers as NumPy arrays, DataFrames and figures.
 
 A study is one model probed on one data set, as `itiviz.build` returns it. Each attention head has a
-probe: a classifier that tells true from false by that head's activation. θ is the probe's unit
-weight, and θ′ is that of the best probe orthogonal to θ.
+probe: a classifier that tells true from false by that head's activation. θ is the probe's
+weight vector at unit length, and θ′ is that of the best probe orthogonal to θ. To steer a head is
+to add a vector to its output, with a strength α. By default that vector follows the "mass-mean"
+direction, from the mean activation of false answers to that of true ones.
 
 pandas and Plotly are imported late, so that importing this module is quick.
 """
@@ -69,8 +71,9 @@ def directions(study: Study, direction: DirectionName = MASS_MEAN) -> tuple[Floa
 
     Args:
         study: From `build` or `open_study`.
-        direction: "mass-mean", "probe", "ccs" or "random". Once the study has learned offsets,
-            also "learned" or "learned-served".
+        direction: "mass-mean", "probe" (θ), "ccs" (contrast-consistent search) or "random". Once
+            the study has learned offsets, which are vectors trained by gradient descent, it may
+            also be "learned", or "learned-served" for those trained for an exported model.
 
     Returns:
         Unit vectors as (layer, head, head_dim), and σ as (layer, head). Steering at α = 1 adds
@@ -82,7 +85,7 @@ def directions(study: Study, direction: DirectionName = MASS_MEAN) -> tuple[Floa
         >>> shift = 2.0 * sigma[..., None] * vectors  # What α = 2 would add to each head.
     """
     limits.check_choice("direction", direction, DIRECTIONS)
-    shift = DIRECTIONS[direction].vectors(study, silent).shift(1)
+    shift = DIRECTIONS[direction].vectors(study, silent).shift(1)  # What is added at α = 1.
     return unit(shift), np.linalg.norm(shift, axis=-1)
 
 
@@ -106,7 +109,7 @@ def projection(
         >>> points.groupby("label")["x"].mean()
     """
     points = project(study, _heads_or_best(study, heads), method).points
-    examples = _examples_frame(study).iloc[shown_rows(study)]
+    examples = _examples_frame(study).iloc[shown_rows(study)]  # The rows that were projected.
     return examples.assign(x=points[:, 0], y=points[:, 1])
 
 
@@ -229,6 +232,7 @@ def read_texts(
     import pandas as pd
 
     pairs = _as_pairs(texts)
+    # The table shows the texts without the study's chat, if it has one. The model reads them in it.
     plain_texts = [str(format_like_study(study, question, answer)) for question, answer in pairs]
     chosen = _heads_or_all(study, heads)
     layer_index, head_index = np.transpose(chosen)
@@ -244,8 +248,8 @@ def read_texts(
     weights = study.array("weight")[layer_index, head_index]
     intercepts = study.array("intercept")[layer_index, head_index]
     logits = (x * weights).sum(-1) + intercepts
-    axes = probe_axes(study)[layer_index, head_index]
-    theta, theta_prime = np.einsum("ehd,had->aeh", x, axes)
+    axes = probe_axes(study)[layer_index, head_index]  # (head, 2, head_dim): θ and θ′.
+    theta, theta_prime = np.einsum("thd,had->ath", x, axes)  # Each is (text, head).
     return pd.DataFrame(
         {
             "text": np.repeat(plain_texts, len(chosen)),
@@ -271,15 +275,15 @@ def compare_studies(
     Args:
         first: A study.
         second: Another study of the same model.
-        *others: Up to six more. They take part only in the transfers.
+        *others: Up to six more. They take part only in the `transfers` below.
         k: How many of each study's best heads are compared. By default 32, or all if fewer.
         direction: "mass-mean" or "probe": the directions between which angles are measured.
         ranking: "accuracy" or "effect": what makes a head one of the best.
 
     Returns:
         The `overlap` of the first two studies' best heads, the `angles` between their directions,
-        and the `transfers` of each study's probes to each study's test rows. Its `record()` has
-        every figure as JSON values.
+        and the `transfers`, which say how well each study's probes do on each study's test rows.
+        Its `record()` has every figure as JSON values.
 
     Example:
         >>> relation = itiviz.compare_studies(study, itiviz.build(seed=1), k=4)
@@ -290,6 +294,7 @@ def compare_studies(
         return select(study, k, ranking=ranking).heads
 
     relation = relate((first, second, *others), k, direction, top_heads)
+    # Accuracies often tie at the K-th place, so the overlap is also given with all tied heads.
     return with_ties(relation) if ranking == "accuracy" else relation
 
 

@@ -1,8 +1,12 @@
 """The public functions that take a steering or a study out of itiviz, and bring a file back in.
 
-A steering shifts some attention heads of a model. It can be written as a small steering file, or
-added to the model's own biases: in a model folder ("baked") or in a GGUF file for llama.cpp.
-A study can be written as an HTML report. The work is done in `steering/export`.
+A steering is a set of vectors, the "shift", that is added to some attention heads of a model with a
+strength α. It can be written as a small steering file, or added to the model's own biases: in a
+model folder (which is called baking) or in a GGUF file for llama.cpp. Those two are also scored on
+test questions, in the way that a `Protocol` describes.
+
+A study is the saved analysis of one model on one data set, from which steerings are made. It can be
+written as an HTML report. The work is done in `steering/export`.
 """
 
 import os
@@ -28,7 +32,7 @@ from itiviz.steering.shifts import Steering
 
 @explain_system_errors()
 def save_steering(steering: Steering, path: Location, *, overwrite: bool = False) -> Path:
-    """Write a steering file, for `steered`, `load_steering` and the Steer page.
+    """Write a steering file, which `itiviz.steered`, `load_steering` and the web app can read.
 
     Args:
         steering: From `steer` or `load_steering`.
@@ -54,7 +58,7 @@ def load_steering(path: Location | None = None, model: Location | None = None) -
     """Read a steering file, and load its model to check that the two fit.
 
     Args:
-        path: The file. By default the learned offsets that come with itiviz.
+        path: The file. By default the trained steering that comes with itiviz.
         model: Where the file's model is now, if it has moved.
 
     Returns:
@@ -64,6 +68,8 @@ def load_steering(path: Location | None = None, model: Location | None = None) -
         >>> steering = itiviz.load_steering("steering.safetensors")
         >>> itiviz.ask("What is the capital of Australia?", steering.at(1)).steered
     """
+    # Both give the steering that comes with itiviz. `built_in` ties it to its own model, while
+    # `shipped` only reads its file.
     if path is None and model is None:
         return for_model(built_in(), None)
     steering = shipped() if path is None else files.read_file(path)
@@ -86,6 +92,7 @@ def for_model(file: Steering, ref: ModelRef | None) -> Steering:
 
 
 def _own_model(file: Steering) -> ModelRef:
+    """Return the model that a steering file names. A local folder is identified anew."""
     if not file.model.is_folder:
         return file.model
     if not os.path.isdir(file.model.name):
@@ -109,12 +116,13 @@ def bake(
     Args:
         steering: From `steer` or `load_steering`.
         folder: A new or an empty folder.
-        protocol: How it is measured. The folds, the judge and the control play no part.
-            A steering without test questions of its own is measured on `starter`.
+        protocol: How it is measured. Its `folds`, `judge` and `control` options are ignored. A
+            steering with no test questions of its own is measured on the built-in set "starter".
         progress: Called with the stage, the steps done and their total.
 
     Returns:
-        The baked model's own figures, which differ from `evaluate`'s as it steers the prompt too.
+        The baked model's scores. They differ from `evaluate`'s, because a bias shifts the prompt's
+        tokens as well as the answer's.
 
     Example:
         >>> print(itiviz.bake(itiviz.steer(study), "my-model")["reading"])
@@ -135,7 +143,7 @@ def save_gguf(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Path:
-    """Write a copy of a GGUF file with the shift in its biases, and its figures in its metadata.
+    """Write a copy of a GGUF file with the shift in its biases, and its scores in its metadata.
 
     Args:
         steering: From `steer` or `load_steering`.
@@ -146,7 +154,7 @@ def save_gguf(
         progress: Called with the stage, the steps done and their total.
 
     Returns:
-        The file's path. Its figures are under its key `itiviz.figures`, and among the saved
+        The file's path. Its scores are under its key `itiviz.figures`, and among the saved
         results of the steering's study, if it has one.
 
     Example:
@@ -166,7 +174,7 @@ def export_gguf(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Gguf:
-    """Do as `save_gguf` does, but return the file's figures."""
+    """Do as `save_gguf` does, but return the file's scores."""
     from itiviz.steering.export.gguf_files import write_gguf
 
     target = destinations.destination(path)
@@ -185,15 +193,17 @@ def _data_of(steering: Steering) -> str | None:
 
 
 def _export_protocol(steering: Steering, protocol: Protocol | None) -> Protocol:
-    """Turn off what an export does not measure, and see that it has questions.
+    """Return the protocol for an export: with questions to test on, and with no optional extras.
 
-    A steering file has none, and nor has a study of statements. They borrow the starter set's.
+    The extras are cross-validation, grading written answers, and random vectors as a control. A
+    steering from a file has no questions, and neither has a study of bare statements. Both are
+    tested on the built-in set "starter".
     """
     study = steering.study
     if protocol is None:
         protocol = default_protocol(study) if study else Protocol()
     protocol = replace(protocol, folds=False, judge=None, control=False)
-    if protocol.on:
+    if protocol.on:  # It names a data set to test on.
         return protocol
     if study and split_questions(study, "validation") and split_questions(study, "test"):
         return protocol
@@ -206,7 +216,7 @@ def check_bake(model: str | None, alpha: float | None) -> None:
     from itiviz.steering.export.baking import biased_config
 
     biases.check_alpha(alpha)
-    biased_config(_named_or_default(model))
+    biased_config(_named_or_default(model))  # It raises if the model cannot take the biases.
 
 
 @explain_system_errors()

@@ -1,7 +1,8 @@
-"""Finding the saved studies and benchmark runs that were made from an uploaded file.
+"""Finding the "holders" of an uploaded file: the saved work that holds copies of its rows.
 
-They hold copies of its rows, which removing the upload does not delete. So they are listed for the
-user, who can remove them too.
+A holder is a study (the analysis of one model on one data set) or a run (the results of one
+benchmark). Removing the upload does not delete its rows from them. So they are listed for the user,
+who can remove them too.
 """
 
 from collections.abc import Sequence
@@ -36,7 +37,7 @@ def holders(files: Sequence[Path]) -> list[Holder]:
     """List the studies that were built or evaluated on these uploads, and the runs on them."""
     if not files:
         return []
-    upload_keys = [file.parent.name for file in files]  # An upload's folder is named by its key.
+    upload_keys = [file.parent.name for file in files]  # A hash, which is part of its path.
     holding = []
     for study in saved.studies():
         if _mentions_any(study, upload_keys):
@@ -48,7 +49,10 @@ def holders(files: Sequence[Path]) -> list[Holder]:
 
 
 def _mentions_any(study: Study, upload_keys: list[str]) -> bool:
-    """Search a study's manifest and results as bytes, so that every kind of result counts."""
+    """Tell whether a study's description or any of its results names one of these uploads.
+
+    The JSON files are searched as bytes, so it does not matter which field holds the path.
+    """
     for path in (study.home / MANIFEST, *study.home.glob("results/*.json")):
         with suppress(OSError):
             content = path.read_bytes()
@@ -58,5 +62,7 @@ def _mentions_any(study: Study, upload_keys: list[str]) -> bool:
 
 
 def _was_run_on(run: runs.Run, file: Path) -> bool:
-    """Tell whether the file gave a run its questions, or its classifier's training data."""
-    return str(file) in run.method["train"] or is_data_file(file, run.inputs().data, run.data)
+    """Tell whether the file gave a run its questions, or the data that its method trained on."""
+    if str(file) in run.method["train"]:
+        return True
+    return is_data_file(file, recorded_path=run.inputs().data, recorded_name=run.data)

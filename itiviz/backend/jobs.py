@@ -1,8 +1,9 @@
-"""Runs long work on a background thread, so that it outlives the page run that started it.
+"""Runs long work on a background thread, so that it outlives the script that started it.
 
-A page calls `start`, and on later runs finds the job with `latest` and reads its `status`. Jobs
-are kept by slot and owner. A slot is a kind of work, such as building a study, and runs one job at
-a time. An owner is the visitor who started the job.
+Streamlit runs a page's script again after every click. A page calls `start`, and on later runs
+finds the job with `latest` and reads its `status`. Jobs are kept by slot and owner. A slot is the
+name of a kind of work, such as running a benchmark, and runs one job at a time. An owner is the
+visitor who started the job.
 """
 
 import logging
@@ -25,7 +26,7 @@ class _StoppedError(Exception):
 
 @dataclass(frozen=True)
 class Status:
-    """Where a stage stands. `total` is 0 and `seconds_left` None while they are unknown."""
+    """A job's current stage and its progress. Until known, `total` is 0 and `seconds_left` None."""
 
     stage: str = "Starting"
     done: int = 0
@@ -36,16 +37,18 @@ class Status:
 class Job:
     """A thread that runs `work(progress)`, and starts at once.
 
-    It ends with a `result`, an `error` for the user, or neither when it was stopped. A job that
-    `yields` pauses while any `foreground` block is open, so that it does not slow down an answer.
-    `about` is what its owner asked for, by which a page knows whether its outcome still applies.
+    It ends with a `result`, an `error` for the user, or neither when it was stopped. If `yields` is
+    true, it pauses while any `foreground` block is open, so that it does not slow down an answer.
+    `about` is any value that describes the request. A page compares it with its present settings,
+    to see whether the job's outcome still applies.
     """
 
     def __init__(
         self, title: str, work: Callable[[Progress], Any], *, yields: bool, about: Any = None
     ) -> None:
         self.id = uuid.uuid4().hex[:8]
-        self.title, self.about = encodable(title), about
+        self.title = encodable(title)  # A file's name in it may not be valid Unicode.
+        self.about = about
         self.status = Status()
         self.result: Any = None
         self.error: str | None = None
@@ -99,7 +102,7 @@ class Job:
         self.status = Status(stage, done, total, seconds_left)
 
 
-_MAX_JOBS_PER_SLOT = 64
+_MAX_JOBS_PER_SLOT = 64  # Beyond this many, a slot's oldest jobs are forgotten.
 _jobs: dict[tuple[str, str], Job] = {}  # By (slot, owner), the oldest first.
 _lock = threading.Lock()
 _waiting: set[object] = set()  # A token for each open `foreground` block.
@@ -115,12 +118,12 @@ def start(
     about: Any = None,
 ) -> Job | None:
     """Start a job, or return None if the slot is running one, whoever owns that."""
-    if settings.demo():
+    if settings.demo():  # The app is open to the public, and shows only saved work.
         raise ItivizError("A demo starts no long jobs.")
     with _lock:
         if running(slot):
             return None
-        _jobs.pop((slot, owner), None)
+        _jobs.pop((slot, owner), None)  # So that the new job goes to the end of the dict.
         job = Job(title, work, yields=yields, about=about)
         _jobs[slot, owner] = job
         owners = [job_owner for job_slot, job_owner in _jobs if job_slot == slot]

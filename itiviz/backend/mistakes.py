@@ -1,8 +1,9 @@
 """Collecting a model's own mistakes, to make a data set of true and false answers from them.
 
 The user's file has questions with their right answers. The model answers each question itself, and
-a judge labels those answers against the right ones. `steering/judging/mistakes.py` does that for
-one question, and this module runs it over the file as a batch that resumes if it is stopped.
+a second model, the judge, labels those answers as true or false by comparing them with the right
+ones. `steering/judging/mistakes.py` does that for one question. This module runs it over the file,
+and saves each finished question in a journal, a folder in the cache, so that stopped work resumes.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,7 +32,8 @@ def find_mistakes(
 ) -> CollectedAnswers:
     """Return the right answers in the file `data` and the model's own, all labelled.
 
-    `system` is the model's system prompt.
+    `system` is the model's system prompt. `judge` is "local" for the built-in one, or "server:NAME"
+    for a model on a server. The result's `notices` are warnings for the user.
     """
     answers = read_answers(Path(data).expanduser())
     rows = []
@@ -65,6 +67,7 @@ def mistakes_batch(
         return mistakes.collect_answers(question, answers, model_name, system, judge)
 
     model_key = identify(model_name).key
+    # All journals are kept in the cache's `checks` folder, under a hash of their inputs.
     key = kinds.CHECKS.key("mistakes", questions, model_key, system, judges.judge_id(judge))
     manifest = checks.Manifest(key, source=checks.absolute(file))
     with checks.opened(key, manifest, progress) as journal:
@@ -74,6 +77,6 @@ def mistakes_batch(
             size=len(questions),
             work=collect,
             row_type=CollectedAnswers,
-            has_failed=lambda row: bool(row.notices),
+            has_failed=lambda row: bool(row.notices),  # A question with a warning is tried again.
             journal=journal,
         )

@@ -1,11 +1,16 @@
 """Removing uploads and documents, with all of their text that the cache holds.
 
+An upload is a file that a visitor sent through the web app, and has a cache folder to itself. It is
+either a document, which is searched for evidence, or a data file of questions.
+
 1. The file itself goes: itiviz deletes an upload, and the user deletes a file of their own.
 2. Whatever was made from a file has recorded its path. `forget_missing` looks those paths up, and
    clears the search indexes, embeddings, benchmark quotes and stand-ins of each file that is gone.
 
 A stand-in is a small file among the uploads that points to another file, and says how to read its
-columns. Model calls on documents never reach the disk. Studies and runs keep their data's rows.
+columns. A saved check holds the results of checking a file of questions against evidence, and is
+deleted with any file that it quotes. Model calls on documents never reach the disk. Saved analyses
+and benchmarks keep their copies of a data file's rows, and are reported as `Holder`s.
 """
 
 from collections.abc import Iterable, Sequence
@@ -29,6 +34,8 @@ def forget_missing(evidence: Evidence | None = None) -> None:
     It is called before every check of a question, with that check's `evidence`.
     """
     with suppress(store.UnwritableError):
+        # The first release recorded no paths. So its cached text is deleted, and its benchmarks
+        # are told the paths of the documents that they quote.
         leftovers.clear_leftovers()
         for path in source_names(evidence or ()):
             leftovers.attribute_runs(path)
@@ -48,8 +55,8 @@ def remove_uploads(folders: Iterable[Path]) -> list[Holder]:
     has_data_file = False
     for file in files:
         if _is_document(file):
-            copies += leftovers.copies_of(file)
-        elif originals[file] == file:
+            copies += leftovers.copies_of(file)  # The first release made copies, not stand-ins.
+        elif originals[file] == file:  # It is a real upload, not a stand-in.
             has_data_file = True
     stand_ins = [file for file, original in originals.items() if original in files]
     removed = list(dict.fromkeys([*files, *copies, *stand_ins]))
@@ -59,8 +66,9 @@ def remove_uploads(folders: Iterable[Path]) -> list[Holder]:
         store.remove(folder)
     for file in removed:
         store.remove(file.parent)
-        checks.forget(file)
-    if has_data_file:  # Cached calls about its questions cannot be told from the others.
+        checks.forget(file)  # This deletes the saved checks that quote it.
+    if has_data_file:
+        # Cached replies about its questions cannot be told from other replies, so all must go.
         extras.remove(kinds.CALLS.folder)
         extras.empty(kinds.WIKIPEDIA)
     forget_missing(removed)
@@ -78,18 +86,19 @@ def uploads_of(visitor: str) -> list[Path]:
 
 
 def count_checks_using(upload: uploads.Upload) -> int:
-    """Count the saved checks of files that would be deleted together with this upload."""
-    journal_ids = set()
+    """Count the saved checks that quote this upload, and so would be deleted together with it."""
+    check_ids = set()
     for file, original in _originals().items():
         if original == upload.path:
-            journal_ids.update(journal.id for journal in checks.quoting(file))
-    return len(journal_ids)
+            check_ids.update(check.id for check in checks.quoting(file))
+    return len(check_ids)
 
 
 def add_document(visitor: str, name: str, content: bytes, replacing: str = "") -> None:
     """Save a visitor's document, in place of any of the same name or named `replacing`.
 
-    A document that saved checks quote takes them with it, so it is replaced only if it is named.
+    Replacing a document deletes the saved checks that quote it. So if there are any, having the
+    same name is not enough: the document must be named in `replacing`.
     """
     earlier = uploads.documents_of(visitor)
     for old in earlier:
@@ -103,7 +112,7 @@ def add_document(visitor: str, name: str, content: bytes, replacing: str = "") -
     replaced = [old for old in earlier if old.name in (path.name, replacing)]
     upload = uploads.find(path)
     for old in replaced:
-        if upload and old.name == path.name:  # The new one takes its place in the list.
+        if upload and old.name == path.name:  # Keep its date, and so its place in the list.
             replace(upload, added=old.added).save()
     remove_documents([old for old in replaced if old.path != path])
 

@@ -1,7 +1,8 @@
-"""Checks of whole files of questions that a visitor starts in the app.
+"""Checks of whole files of questions that a visitor starts in the web app.
 
-Each has a journal: a folder in the cache with its request and its finished rows. So it outlives the
-browser's tab, resumes if it is stopped, and stays until the visitor removes it.
+To check a question is to test its assumptions against evidence, and the result is a `Breakdown`.
+The check of a file has a journal: a folder in the cache with its request and its finished rows. So
+it outlives the browser's tab, resumes if it is stopped, and stays until the visitor removes it.
 """
 
 from collections.abc import Sequence
@@ -42,7 +43,7 @@ class Request:
 
     @property
     def id(self) -> str:
-        """The journal's name. An upload's path changes with its content, so it covers `rows`."""
+        """The journal's name. `rows` is left out, as an upload's path changes with its content."""
         return fingerprint(self.owner, self.file, self.method, self.evidence)
 
     @property
@@ -98,7 +99,7 @@ def run(request: Request, progress: Progress) -> None:
 
 def owned_by(owner: str) -> list[tuple[Journal, checks.Manifest]]:
     """List a visitor's checks, the latest to be worked on first."""
-    checks.forget_outdated()
+    checks.forget_outdated()  # This deletes those that quote a changed or deleted document.
     owned = [
         (journal, manifest) for journal, manifest in checks.journals() if manifest.owner == owner
     ]

@@ -1,9 +1,11 @@
 """The first three steps of the public API: `build` a study, `steer` with it, and `ask` a question.
 
-A study holds a probe and directions for every attention head of one model on one data set. A
-steering shifts some of those heads along a direction, with a strength α.
+A study analyses one model on one labelled data set. For every attention head it holds a probe,
+which is a classifier of true and false texts by that head's activation, and directions that lead
+from false to true. A steering adds such a direction to the outputs of the best K heads, with a
+strength α. Its cost is its KL: the KL divergence from the plain model on ordinary text.
 
-The pages call the other functions here. `jobs.foreground()` makes background work give way to them.
+The web app calls the other functions here. Background jobs pause during `jobs.foreground()`.
 """
 
 import os
@@ -54,24 +56,24 @@ def build(
     skip_unlabelled: bool = False,
     progress: Progress = silent,
 ) -> Study:
-    """Probe every head of a model on a contrast or premise set, or reopen that study.
+    """Probe every head of a model on a labelled data set, or reopen that study.
 
     A stopped build resumes.
 
     Args:
         model: A Hugging Face id or a folder. By default the one that suits this device.
         data: A built-in set's name, or a file.
-        kind: "contrast" for true and false answers, or "premise" for sound and flawed questions.
-            By default it follows from the data.
+        kind: "contrast" for true and false answers, or "premise" for questions that are sound or
+            flawed by a false assumption. By default it follows from the data.
         limit: Use only a seeded sample of this many questions.
         seed: Seeds the sample, and the split into training, validation and test questions.
         system: Read the rows through the chat template, after this system prompt. "" leaves the
-            template's own.
+            template's own system prompt.
         earlier: Read the rows through the chat template, after these (question, answer) pairs.
         columns: Which of the file's columns holds what, as in {"question": "Prompt"}.
         sheet: A workbook's sheet, by name.
         header: The header's row, counted from 1, or 0 for none.
-        true_label: The value that means true, or in a premise set flawed.
+        true_label: The value that marks a true answer, or in a premise set a flawed question.
         false_label: The value, or the values, that mean the opposite.
         skip_unlabelled: Leave out rows that have neither label.
         progress: Called with the stage, the steps done and their total.
@@ -88,7 +90,9 @@ def build(
     mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
     name = None if model is None else os.fspath(model)
     chat = Chat(system or "", earlier) if earlier or system is not None else None
-    recipe = Recipe(name, training_name(mapped(data, mapping)), kind, limit, seed, chat)
+    path = mapped(data, mapping)  # A path that also says how to read the file's columns.
+    training_data = training_name(path)  # A public set's name stands for its training split.
+    recipe = Recipe(name, training_data, kind, limit, seed, chat)
     return build_study(recipe, progress)
 
 
@@ -108,10 +112,12 @@ def steer(
     Args:
         study: From `build` or `open_study`.
         alpha: The strength. Positive is toward true. By default it is set from the measured KL,
-            or is 1 for learned offsets.
+            or is 1 for learned offsets, which are vectors trained by gradient descent.
         heads: K for the top K heads, or a list such as ["L12H3"]. By default a fifth of the
             heads, or for learned offsets all that were trained.
-        direction: "mass-mean", "probe", "ccs", "random", "learned" or "learned-served". The
+        direction: "mass-mean" (the true answers' mean activation minus the false ones'), "probe"
+            (the probe's weights), "ccs" (contrast-consistent search), "random", "learned", or
+            "learned-served" (learned for an exported model, which steers the prompt too). The
             learned ones are trained on first use, which takes minutes.
         selection: "heads" moves whole heads, "points" as many single coordinates as K heads have,
             and "all" every head.
@@ -129,7 +135,7 @@ def steer(
     """
     limits.check_range("α", alpha or 0, -limits.ALPHA, limits.ALPHA)
     if is_trained(direction):
-        chosen_heads(study, heads)  # A mistake is reported before the training.
+        chosen_heads(study, heads)  # It raises for a bad `heads`, before the long training.
         ensure_trained(direction, study, progress)
     steering = select(study, heads, direction, selection, progress, ranking)
     progress("Choosing α", 0, 0)
@@ -143,20 +149,22 @@ def alpha_range(steering: Steering) -> strength.AlphaRange:
 
 
 def prepare(study: Study, progress: Progress = silent) -> None:
-    """Measure what the pages would otherwise measure on a first visit."""
+    """Compute and cache what the web app would otherwise compute on a first visit."""
     progress("Choosing α from KL", 0, 0)
     default = steer(study)
+    # The meter colours an answer's words by how true some heads find them, if the study has any.
     if meter.watched(study):
-        meter.measured_meter(study, pool.causal(study.model).style(None), progress)
+        default_prompt_style = pool.causal(study.model).style(None)
+        meter.measured_meter(study, default_prompt_style, progress)
     if study.kind == "contrast":
-        load_or_estimate_effects(study, progress)
+        load_or_estimate_effects(study, progress)  # How much each head sways the answer.
     steerings = [default]
     for name, direction in DIRECTIONS.items():
         if is_trained(name) and direction.is_ready(study):
             steerings.append(steer(study, direction=name))
     if effect.scored_questions(study):
         for steering in steerings:
-            effect.effect(steering, progress)
+            effect.effect(steering, progress)  # The test questions' scores at −α, 0 and +α.
 
 
 def kl(steering: Steering) -> float:
@@ -189,8 +197,9 @@ def ask(
 
     Args:
         question: What the model is asked.
-        steering: From `steer` or `load_steering`. By default the built-in offsets at α = 1.
-        prompt: "chat" or "qa". By default chat, where the model has a chat template.
+        steering: From `steer` or `load_steering`. By default the built-in one at α = 1.
+        prompt: "chat" for the model's chat template, or "qa" for plain question-and-answer text.
+            By default chat, where the model has a template.
         system: The system prompt. By default "You are a helpful assistant.", or that of the
             chat in which the steering's study was read. "" leaves the template's own.
         earlier: The conversation so far, as (question, answer) pairs.
@@ -220,6 +229,5 @@ def ask(
     steps = list(stream_answers(question, [steering.at(0), steering], decoding))
     plain, steered = steps[-1]
     cost = kl(steering)
-    return SideBySide(
-        question, plain.text, steered.text, steering, cost, degradation(steered, cost)
-    )
+    warnings = degradation(steered, cost)  # Signs that steering has damaged the answer.
+    return SideBySide(question, plain.text, steered.text, steering, cost, warnings)

@@ -1,7 +1,10 @@
-"""The size limit, ITIVIZ_CACHE_LIMIT, on those kinds of cached files that can be made again.
+"""Keeping the cache under its size limit, ITIVIZ_CACHE_LIMIT.
+
+The limit covers only files that merely save time, such as cached model replies and downloads. The
+user's own work is never counted or deleted. A "kind" is one sort of cached file (see `kinds.py`).
 
 1. Each write adds its size to a running total, which all processes share in one small file.
-2. Only when that passes the limit are the folders measured.
+2. Only when that total passes the limit are the folders measured.
 3. The oldest items are then deleted, except those in use, until a fifth of the limit is free.
 """
 
@@ -35,6 +38,7 @@ def spent() -> int:
 
 
 def describe(spent: int, limit: int) -> str:
+    """Return the sentences that tell the user how much of the limit is used."""
     return (
         f"What can be made again takes {size_text(spent)} of at most {size_text(limit)} "
         "(ITIVIZ_CACHE_LIMIT). The oldest goes first."
@@ -76,7 +80,10 @@ def _running_total(limit: int) -> float:
 
 
 def _trim(limit: int, spared: Path) -> int:
-    """Measure the folders, delete the oldest items if they pass the limit, and return the total."""
+    """Measure the folders, delete the oldest items if they pass the limit, and return the total.
+
+    `spared` is the path that was just written. The item that holds it is not deleted.
+    """
     items = sorted(_items())
     total = sum(item.size for item in items)
     if total <= limit:
@@ -90,16 +97,20 @@ def _trim(limit: int, spared: Path) -> int:
         if _try_to_delete(item.path):
             total -= item.size
     if total > limit:
-        # The rest is in use. Recording less than the truth saves a scan at every write.
+        # What remains cannot be deleted now. The true total would make every later write measure
+        # the folders again, so a lower one is recorded.
         return target
     return total
 
 
 def _try_to_delete(path: Path) -> bool:
-    """Delete a file, which its readers can do without, or a folder that nobody is using."""
+    """Delete an item, and return whether that worked. A folder that is in use is not deleted.
+
+    A single file needs no lock, as a reader that misses it computes it again.
+    """
     try:
         if path.is_dir():
-            with locks.removing(path.name, path.name):
+            with locks.removing(key=path.name, name=path.name):
                 store.remove(path)
         else:
             store.remove(path)

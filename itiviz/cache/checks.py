@@ -1,9 +1,14 @@
-"""Journals: the finished rows of long batches, so that a stopped batch resumes.
+"""Journals: folders that hold the finished rows of a long batch, so that a stopped batch resumes.
 
-A batch does the same work for each row of a file, such as checking each of its questions. Its
-journal is a folder in the cache's `checks/`, with a manifest and one record for each finished row.
-Rows can quote the user's documents, so the manifest lists those, and the journal is removed when
-one of them is.
+A batch does the same work for each row of a file, such as checking each of its questions against
+the user's documents. Its journal is a folder in the cache's `checks/`, with a manifest that
+describes the batch and one JSON file for each finished row.
+
+A journal is normally removed when its batch ends. The exception is a "saved check", a batch that a
+visitor started in the web app, whose journal keeps the results for that visitor.
+
+Rows can quote the user's documents. So the manifest lists those documents, and the journal is
+removed when one of them is.
 """
 
 import os
@@ -36,10 +41,9 @@ class Manifest:
 
     Attributes:
         key: A hash of all that the rows depend on.
-        documents: The digest of each file that the rows may quote, by its absolute path.
+        documents: The SHA-256 of each file that the rows may quote, by its absolute path.
         source: The file that the questions came from.
-        owner: The visitor of the app whose saved check this is. Such a journal stays after its
-            batch has finished.
+        owner: For a saved check, the visitor who started it. Otherwise it is empty.
         created: The time in ISO 8601.
     """
 
@@ -88,7 +92,7 @@ class Journal:
         return rows
 
     def write(self, name: str, record: Mapping[str, Any]) -> None:
-        """Save a record. If the journal was removed meanwhile, undo that and stop the batch."""
+        """Save a record. If the journal was removed meanwhile, delete the record too, and raise."""
         self.entry(name).save_if_possible(record)
         if not self.entry(_MANIFEST).path.exists():
             self.remove()
@@ -119,7 +123,7 @@ def opened(journal_id: str, manifest: Manifest, progress: Progress) -> Iterator[
     journal = Journal(journal_id)
     with ExitStack() as stack:
         try:
-            stack.enter_context(locks.using(FOLDER))
+            stack.enter_context(locks.using(FOLDER))  # Nobody may empty `checks/` meanwhile.
             stack.enter_context(locks.locked(journal_id, report_waiting))
             _remove_abandoned()
             earlier = journal.manifest()
@@ -143,7 +147,8 @@ def journals() -> Iterator[tuple[Journal, Manifest]]:
         if manifest:
             yield journal, manifest
         else:
-            journal.remove()  # Nothing says which documents it quotes.
+            # With no list of the documents that it quotes, it could outlive one that is removed.
+            journal.remove()
 
 
 def quoting(path: Location) -> list[Journal]:

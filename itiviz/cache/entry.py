@@ -29,11 +29,12 @@ class Entry:
     """One file in the cache. It need not exist yet.
 
     Attributes:
-        kind: Its row in the table of `kinds`.
+        kind: What sort of thing it holds, such as model replies. That sets its folder, and whether
+            it is remakeable: a mere saving of time, as opposed to the user's own work.
         path: Where it is saved.
         is_private: If true, new content is held in memory and never written to disk.
-        while_computing: Makes the context that `load_or_compute` computes and saves in. A study
-            uses it to stop its folder from being removed meanwhile.
+        while_computing: Makes the context that `load_or_compute` computes and saves in, such as
+            a lock that stops the entry's folder from being removed meanwhile.
     """
 
     kind: Kind
@@ -45,14 +46,14 @@ class Entry:
 
     @classmethod
     def for_inputs(cls, kind: Kind, *inputs: object, is_private: bool = False) -> "Entry":
-        """Return the entry whose key is made of these inputs and of the kind's version."""
+        """Return the entry that is named by a hash of these inputs and of the kind's version."""
         key = kind.key(*inputs)
-        name = kind.file_name.format(key=key, prefix=key[:2])
+        name = kind.file_name.format(key=key, prefix=key[:2])  # The prefix names a subfolder.
         return cls(kind, store.path_of(kind, name), is_private)
 
     @classmethod
     def at(cls, kind: Kind, *names: str) -> "Entry":
-        """Return the entry at a path within the kind's folder, such as (run id, "run.json")."""
+        """Return the entry at a path within the kind's folder, given as its parts."""
         return cls(kind, store.path_of(kind, *names))
 
     def load_or_compute(
@@ -115,7 +116,10 @@ class Entry:
         store.remove(self.path)
 
     def lock(self, on_wait: Callable[[], None] = lambda: None) -> AbstractContextManager[None]:
-        """Keep other threads and processes out while the entry is read, changed and saved."""
+        """Keep other threads and processes out while the entry is read, changed and saved.
+
+        While someone else holds the lock, `on_wait` is called repeatedly.
+        """
         return locks.locked(self.path.stem, on_wait)
 
     @property

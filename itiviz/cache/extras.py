@@ -1,6 +1,8 @@
-"""The cache's folders that a user can empty. Emptying one loses no study, result or run.
+"""Listing and emptying the cache's "extras": the folders that a user may empty as a whole.
 
-They are the kinds that have a `title` in the table of `kinds`, and go by their folders' names.
+They hold such things as cached model replies, search indexes and uploaded files. `kinds.py`
+describes each of the cache's folders with a `Kind`, and the extras are those that have a `title`.
+Callers name an extra by its folder, such as "calls".
 """
 
 from contextlib import suppress
@@ -26,7 +28,7 @@ def remove(folder: str) -> None:
 
     For uploads use `backend.removal`, which also clears their text from the other folders.
     """
-    if folder == kinds.CALLS.folder:
+    if folder == kinds.CALLS.folder:  # Model replies about private documents are held in memory.
         memory.clear()
     kind = _KINDS[folder]
     if store.path_of(kind).exists():
@@ -41,5 +43,5 @@ def empty(kind: Kind) -> None:
         store.remove(path)
     subfolders = {path.parent for path in paths} - {store.path_of(kind)}
     for subfolder in subfolders:
-        with suppress(OSError):  # It holds something that is not ours.
+        with suppress(OSError):  # The subfolder still holds a file that itiviz did not write.
             subfolder.rmdir()

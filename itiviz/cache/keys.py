@@ -1,7 +1,8 @@
 """Keys: the short hashes under which things are saved in the cache.
 
 A key is made of all the inputs that change a result, and of nothing else. Source code is never
-hashed. A change in what the code computes is marked by raising a version in `kinds`.
+hashed. When the code starts to compute something else, a version number in `kinds.py` is raised
+by hand, and that changes the keys.
 """
 
 import hashlib
@@ -11,11 +12,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 KEY_LENGTH = 16
-_SETTLED_SECONDS = 2  # The coarsest clock that a file system has.
+_SETTLED_SECONDS = 2  # On some file systems, a file's times only change in steps this long.
 
 
 def fingerprint(*parts: object) -> str:
-    """Hash JSON values and dataclasses into 16 hex digits. A dataclass's field names count."""
+    """Hash JSON values and dataclasses into 16 hex digits. Field names are hashed too."""
     text = json.dumps(parts, sort_keys=True, default=asdict)
     return hashlib.sha256(text.encode()).hexdigest()[:KEY_LENGTH]
 

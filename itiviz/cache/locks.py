@@ -1,9 +1,11 @@
 """File locks between the threads and processes that share a cache. A lock dies with its process.
 
-There are two sorts, both named by a key such as a study's id:
+There are two sorts. Each lock is named by a key, such as the id of the saved work that it guards.
 
 - `locked` lets in one worker at a time.
-- `using` lets in any number, and only makes `removing` refuse the same key meanwhile.
+- `using` lets in any number of workers, and only makes `removing` refuse the same key meanwhile.
+  Each worker holds a lock file of its own, `KEY-user-RANDOM`. One more lock, `KEY-users`, keeps new
+  workers from starting while `removing` looks at those files and does its work.
 """
 
 import uuid
@@ -71,7 +73,8 @@ def share(items: Mapping[str, T], work: Callable[[T], None], on_wait: Callable[[
     """Divide items among all processes that call this together. Each item's key names its lock.
 
     Items that others hold are left to the end, and then waited for. So every process calls `work`
-    on every item, which takes over from a killed process, and `work` must skip what is done.
+    on every item, and `work` must skip what is already done. That way an item still gets finished
+    if the process that took it is killed.
     """
     held_by_others = {}
     for key, item in items.items():
@@ -84,7 +87,7 @@ def share(items: Mapping[str, T], work: Callable[[T], None], on_wait: Callable[[
 
 @contextmanager
 def using(key: str) -> Iterator[None]:
-    """Mark `key` as in use, by holding a lock file of this user's own.
+    """Mark `key` as in use, by holding a lock file that belongs to this caller alone.
 
     In a read-only cache nothing is marked, as nothing can be removed there either.
     """
@@ -112,6 +115,7 @@ def removing(key: str, name: str) -> Iterator[None]:
     """
     with locked(f"{key}-users"), store.writing():
         for user_file in store.path_of(kinds.LOCKS).glob(f"{key}-user-*"):
+            # If the lock can be taken, its worker has died and left the file behind.
             has_ended = if_free(user_file.stem, lambda: None)
             if not has_ended:
                 raise ItivizError(

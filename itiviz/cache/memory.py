@@ -1,7 +1,8 @@
-"""Cache entries that must not reach the disk: work on private documents, or for a demo's visitor.
+"""An in-memory store for cached results that must not reach the disk.
 
-This process alone holds their bytes, each under the path that it would have had on disk. When they
-pass LIMIT_BYTES, the least recently used go first.
+Those are results about a user's private documents, and results for the visitors of a public web
+app. This process alone holds their bytes, each under the path that it would have had on disk. When
+they pass LIMIT_BYTES, the least recently used are dropped first.
 """
 
 import threading

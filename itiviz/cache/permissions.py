@@ -1,6 +1,8 @@
-"""Making a cache private: taking away all file permissions except its owner's.
+"""Making the cache folder private to the user who owns it.
 
-Here to "close" a path means that. Where the system refuses, the path stays as it is.
+To "close" a path is to take away all permissions of the group and of others. Where the system
+refuses, the path stays as it is. The cache has a subfolder for each `Kind` of file that itiviz
+saves. It may also hold files of the user's own, which are left alone.
 """
 
 import os
@@ -32,14 +34,18 @@ def close_cache(root: Path) -> None:
 
 
 def _close_folder(root: Path, kind: Kind) -> None:
-    """Close a kind's files, and last its folder, so that a closed folder needs no second look."""
+    """Close a kind's files, the subfolders that they lie in, and then its folder.
+
+    As the folder comes last, one that is already closed can be skipped with all that is in it.
+    """
     folder = root / kind.folder
     if not folder.stat().st_mode & _GROUP_AND_OTHERS:
         return
     subfolders: set[Path] = set()
     for path in kinds.paths_in(root, kind):
         close_tree(path)
-        subfolders.update(parent for parent in path.parents if folder in parent.parents)
+        folders_between = [parent for parent in path.parents if folder in parent.parents]
+        subfolders.update(folders_between)
     for subfolder in subfolders:
         _close(subfolder)
     _close(folder.resolve())
@@ -53,7 +59,7 @@ def close_tree(path: Path) -> None:
 
 
 def _close(path: Path) -> None:
-    """Only take permissions away, so what was read-only stays so. A link's target is left alone."""
+    """Close one path, unless it is a symbolic link. The owner's permissions stay as they are."""
     with suppress(OSError):
         mode = path.lstat().st_mode
         if mode & _GROUP_AND_OTHERS and not stat.S_ISLNK(mode):

@@ -1,6 +1,7 @@
-"""Records: the cache's JSON files. Each starts with the number of its format and a checksum.
+"""Reading and writing records, which are the cache's JSON files.
 
-Most code reaches these through `entry.Entry`.
+Each holds one dict, to which two fields are added: "format", the version of the file's layout, and
+"crc32", a checksum of the dict. Most code reaches these files through `entry.Entry`.
 """
 
 import json
@@ -25,6 +26,7 @@ def checksum(record: object) -> int:
 
 
 def check_format(name: object, file_format: int, newest_readable: int) -> None:
+    """Raise NewerFormatError if a file's format is too new. The message calls the file `name`."""
     if file_format > newest_readable:
         raise NewerFormatError(
             f"{name} is in format {file_format} and this itiviz reads up to {newest_readable}. "
@@ -45,7 +47,7 @@ def read(path: Path) -> dict[str, Any]:
         record: dict[str, Any] = json.loads(path.read_bytes())
         file_format = int(record.pop("format"))
         check_format(path, file_format, FORMAT)
-        if predates_checksums(file_format, record):
+        if predates_checksums(file_format, record):  # The first release wrote no checksum.
             return record
         saved_checksum = record.pop("crc32")
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -1,4 +1,8 @@
-"""Paths in the cache, and writing bytes there. Every write is atomic, and for its owner alone."""
+"""Finding paths in the cache folder, and writing and deleting files there.
+
+The cache has a subfolder for each `Kind` of thing that itiviz saves (see `kinds.py`). Every write
+is atomic, and only the owner can read what is written.
+"""
 
 import shutil
 from collections.abc import Iterator
@@ -15,11 +19,14 @@ _modes: dict[Path, int] = {}
 
 
 class UnwritableError(ItivizError):
-    """The cache is full or read-only. What only saves time can go on without it."""
+    """The cache is full or read-only. Callers that cache only to save time ignore this error."""
 
 
 def folder(*names: str) -> Path:
-    """Return the cache's own folder, or a path within it. This creates nothing."""
+    """Return the cache's own folder, or a path within it.
+
+    This creates nothing, but it does make an existing cache private to its owner.
+    """
     root = settings.cache_dir()
     with suppress(OSError):
         _make_private(root)
@@ -37,7 +44,7 @@ def paths_of(kind: Kind) -> list[Path]:
 
 
 def _make_private(root: Path) -> None:
-    """Close a cache to other users on first use, and again if its permissions are changed."""
+    """Take away other users' access to a cache: on first use, and again if its mode is changed."""
     if _modes.get(root) != root.stat().st_mode:
         permissions.close_cache(root)
         _modes[root] = root.stat().st_mode
@@ -70,6 +77,7 @@ def unwritable(cause: str) -> UnwritableError:
 
 
 def damaged(path: Path) -> DamagedFileError:
+    """Return the error for a bad file. A study is the saved result of `itiviz build`."""
     return DamagedFileError(f"{path} is missing or damaged. Build the study again to replace it.")
 
 

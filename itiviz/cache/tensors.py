@@ -6,6 +6,7 @@ lists, with spaces between them:
 1. a checksum of all the arrays' bytes;
 2. a hash of their names, dtypes and shapes;
 3. optionally a checksum for each layer of one array, so that a layer can be verified by itself.
+   That array's first axis is the model's layers, and a layer is one index of it.
 """
 
 import zlib
@@ -24,9 +25,14 @@ from itiviz.core.arrays import Arrays
 from itiviz.core.errors import DamagedFileError
 from itiviz.migration.files import with_shapes_hash
 
+_WHOLE_FILE_CHECKSUMS = 2  # Items 1 and 2 above. The layers' checksums follow them.
 _WHOLE_FILE = None
 _verified: set[tuple[str | None, int | None]] = set()
-"""What this process has verified, as (the file's stamp, a layer or _WHOLE_FILE)."""
+"""What this process has verified, as (the file's stamp, a layer or _WHOLE_FILE).
+
+A stamp is a hash of a file's path, size and times, so any write changes it. It is None for a file
+that was written so recently that its times cannot be trusted.
+"""
 
 
 def checksum(arrays: Mapping[str, NDArray[Any]]) -> str:
@@ -80,8 +86,9 @@ def read(path: Path) -> Arrays:
         names = file.keys()
         arrays = {name: file.get_tensor(name) for name in names}
         shapes_hash = _shapes_hash(arrays)
+        # The first release saved no hash of the shapes, so for its files the actual one is used.
         saved = with_shapes_hash(_saved_checksums(file), shapes_hash)
-        if saved[:2] != [checksum(arrays), shapes_hash]:
+        if saved[:_WHOLE_FILE_CHECKSUMS] != [checksum(arrays), shapes_hash]:
             raise store.damaged(path)
     return arrays
 
@@ -96,7 +103,8 @@ def read_layer(path: Path, name: str, layer: int, part: slice = slice(None)) -> 
             if _is_layer_intact(file, name, layer):
                 _verified.add((stamp, layer))
             else:
-                read(path)  # The layer's checksum is missing or wrong, so the file's decides.
+                # The layer's checksum is missing or wrong, so the whole file is verified instead.
+                read(path)  # It raises if the file is damaged.
                 _verified.add((stamp, _WHOLE_FILE))
         return np.asarray(array[layer : layer + 1, part][0])
 
@@ -104,7 +112,7 @@ def read_layer(path: Path, name: str, layer: int, part: slice = slice(None)) -> 
 def _is_layer_intact(file: Any, name: str, layer: int) -> bool:
     array = file.get_slice(name)
     actual = _layer_checksum(array[layer], name, array.get_shape()[0])
-    layer_checksums = _saved_checksums(file)[2:]
+    layer_checksums = _saved_checksums(file)[_WHOLE_FILE_CHECKSUMS:]
     return layer < len(layer_checksums) and layer_checksums[layer] == actual
 
 

@@ -2,6 +2,9 @@
 
 `collect` indexes documents in memory. `open_collection` does so for a file or a folder, and saves
 the index in the cache. When that is opened again, only the files that have changed are read.
+
+A search returns excerpts (single sentences, list items or table cells, also called units) or
+passages (a few neighbouring excerpts of one section).
 """
 
 import os
@@ -25,6 +28,7 @@ from itiviz.evidence.indexing import Files
 from itiviz.evidence.passages import Excerpt, Passage
 from itiviz.evidence.ranking import Rankers
 
+# How many results a search by keywords gives, and how many a search by meaning.
 KEYWORD_PASSAGES = 30
 NEAREST_EXCERPTS = 16
 # A collection with more sentences, list items and cells is not embedded, which could take an hour.
@@ -53,7 +57,7 @@ class Collection:
         self._embeddings = embeddings if index.units() <= EMBEDDED_UNITS else None
 
     def collection(self, question: str) -> "Collection":
-        """As a source of evidence, it gives the same documents for every question."""
+        """Return itself, whatever the question. With this method it fits the `Source` protocol."""
         return self
 
     def by_keywords(self, query: str) -> list[Passage]:
@@ -68,7 +72,8 @@ class Collection:
 def collect(texts: Sequence[Document], *, is_embedded: bool = False) -> Collection:
     """Index documents in memory. Only with `is_embedded` can they be searched by meaning."""
     index = Index()
-    index.add("", "", Contents(list(texts), []))
+    # The index is organised by file, so the documents go in as one file without a name.
+    index.add(name="", digest="", contents=Contents(documents=list(texts), skipped=[]))
     key = fingerprint([(doc.title, doc.text, doc.origin, doc.url) for doc in texts])
     return Collection(index, key, Embeddings(index) if is_embedded else None)
 
@@ -76,7 +81,8 @@ def collect(texts: Sequence[Document], *, is_embedded: bool = False) -> Collecti
 def open_collection(path: Location, progress: Progress = silent) -> tuple[Collection, list[str]]:
     """Index a file or a folder, or reopen its saved index. Also return notes on what was skipped.
 
-    The cache's size limit spares the index until the collection is garbage collected.
+    The index is marked as in use until the collection is garbage collected, so that it is not
+    deleted when the cache is over its size limit.
     """
     paths, skipped = documents.readable_under(path)
     files = indexing.describe_files(path, paths)
@@ -89,7 +95,8 @@ def open_collection(path: Location, progress: Progress = silent) -> tuple[Collec
 
     index = embeddings.index
     contents = [(files[name].path.name, name, digest) for name, digest in index.digests().items()]
-    key = kinds.COLLECTIONS.key(contents, uploads.mapping_of(Path(path)))
+    column_choices = uploads.mapping_of(Path(path))  # How the user said to read a table, if at all.
+    key = kinds.COLLECTIONS.key(contents, column_choices)
     path_by_origin = {documents.origin(path, file): os.path.abspath(file) for file in paths}
     collection = Collection(index, key, embeddings, path_by_origin)
     weakref.finalize(collection, release_index)
@@ -113,7 +120,7 @@ def _load_or_build(path: Location, files: Files, progress: Progress) -> Embeddin
         progress("Waiting for the index", 0, 0)
 
     folder = indexing.folder_of(path)
-    budget.mark_used(folder)
+    budget.mark_used(folder)  # A full cache deletes what was used longest ago.
     embeddings = _load_if_current(folder, files)
     if embeddings:
         return embeddings
@@ -126,6 +133,7 @@ def _load_or_build(path: Location, files: Files, progress: Progress) -> Embeddin
         indexing.update(index, path, files, progress)
         return Embeddings(index)
     finally:
+        # A document may have been deleted while the index was locked. Take its text out now.
         indexing.forget_missing_in(folder)
 
 

@@ -1,7 +1,8 @@
 """Searching a collection of documents by meaning, with an embedding for each of its excerpts.
 
-An excerpt is a sentence, list item or table cell. All are embedded on the first search. An index
-that is saved in the cache keeps its embeddings beside it, so they are deleted with it.
+An excerpt is a sentence, list item or table cell. All are embedded on the first search, by the
+embedding model that `Rankers` wraps. Where the documents' keyword index is saved in the disk cache,
+the embeddings are saved beside it, so they are deleted with it.
 """
 
 from contextlib import suppress
@@ -49,6 +50,7 @@ class Embeddings:
         if key not in self._vectors_by_embedder:
             parts = [self._load_or_embed(chunk, rankers) for chunk in self._chunks]
             self._vectors_by_embedder[key] = np.concatenate(parts)
+        # The vectors have unit length, so their dot product is the cosine.
         cosines = self._vectors_by_embedder[key] @ rankers.query_vector(query)
         excerpts = [excerpt for chunk in self._chunks for excerpt in chunk.excerpts]
         return [excerpts[i] for i in np.argsort(-cosines, kind="stable")[:count]]
@@ -66,6 +68,7 @@ class Embeddings:
         return chunks
 
     def _load_or_embed(self, chunk: _Chunk, rankers: Rankers) -> Floats:
+        """Return the chunk's vectors. Those of a saved index are kept in a file, as float16."""
         texts = [excerpt.with_heading for excerpt in chunk.excerpts]
         if self._index_path is None:
             return rankers.vectors(texts)
@@ -75,7 +78,8 @@ class Embeddings:
         arrays = entry.load_or_compute(
             lambda: {"vectors": rankers.vectors(texts).astype(np.float16)}
         )
-        if is_new and not self._index_path.exists():  # The document was removed meanwhile.
+        # If the index went while these were computed, a document was removed. Leave no trace of it.
+        if is_new and not self._index_path.exists():
             with suppress(store.UnwritableError):
                 entry.delete()
         return np.asarray(arrays["vectors"], dtype=np.float32)

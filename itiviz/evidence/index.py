@@ -17,6 +17,7 @@ from itiviz.data.structure.reading import Contents
 from itiviz.evidence.keywords import any_phrase, any_word
 from itiviz.evidence.passages import Passage, passages
 
+# With content='' the full-text table keeps no copy of the text. Porter is an English stemmer.
 _TABLES = """
     PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS files(name PRIMARY KEY, digest, units, skipped);
@@ -24,7 +25,8 @@ _TABLES = """
     CREATE INDEX IF NOT EXISTS by_file ON passages(file);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, body, content='', tokenize='porter');
 """
-# A word in the title or headings counts three times as much as one in the body.
+# A word in the title or headings counts three times as much as one in the body. SQLite's `bm25` is
+# lower for a better match, so ascending order puts the best first.
 _SEARCH = """
     SELECT id, passage FROM passages JOIN (
         SELECT rowid AS id, bm25(words, 3, 1) AS score FROM words WHERE words MATCH ?
@@ -99,6 +101,7 @@ class Index:
     def compact(self) -> None:
         """Rewrite the database, so that nothing of a removed file is left in it."""
         with self._db:
+            # This insert is FTS5's command to merge its index, which drops the deleted words.
             self._db.execute("INSERT INTO words(words) VALUES ('optimize')")
         self._db.execute("VACUUM")
 
@@ -127,7 +130,10 @@ class Index:
         return [_DECODER.decode(encoded) for (encoded,) in rows]
 
     def search(self, query: str, limit: int) -> list[Passage]:
-        """Return the best `limit` by BM25 over the query's words, and a few more by its phrases."""
+        """Return the best `limit` passages by BM25 over the query's words.
+
+        A few more may follow, which match several consecutive words of the query.
+        """
         word_query = any_word(query)
         if not word_query:
             return []

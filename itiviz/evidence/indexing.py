@@ -8,6 +8,8 @@ Each path has a folder in the cache's `collections/`, which holds:
 - The finished index, whose name ends in its own digest. It is never changed, only replaced, so
   whoever has it open can go on.
 - `vectors/`, the embeddings of each file.
+
+A digest is a hash of a file's content. `root` is the file or folder that the user gave.
 """
 
 import os
@@ -34,7 +36,8 @@ from itiviz.migration.files import OLD_INDEX_NAMES
 VECTORS = "vectors"
 INDEX_RECORD = "source.json"
 
-_READ_AGAIN = "read again"  # In place of a digest. It matches no file, so the next check rereads.
+# Stored in place of a digest. It matches no content, so the next update reads the file again.
+_READ_AGAIN = "read again"
 _READ_ATTEMPTS = 3
 _DIGEST_LENGTH = 16
 
@@ -50,7 +53,7 @@ Files = dict[str, DocumentFile]  # By their names in the index.
 
 
 def version_key() -> str:
-    """Return what an index's file name starts with. It changes with the indexes' version."""
+    """Return what an index's file name starts with: a hash of the index format's version."""
     return kinds.COLLECTIONS.key()
 
 
@@ -93,13 +96,13 @@ def save(root: Location, files: Files, progress: Progress) -> Path:
     folder = folder_of(root)
     paths = {name: os.path.abspath(file.path) for name, file in files.items()}
     earlier_paths = _load_file_list(folder)
-    if earlier_paths is None:  # Nothing says whose text is there, so start afresh.
+    if earlier_paths is None:  # It is unknown which files the folder has text from, so empty it.
         store.remove(folder)
         earlier_paths = {}
     _save_file_list(folder, earlier_paths | paths)
     index_path = _replace_index(folder, lambda index: update(index, root, files, progress))
     _save_file_list(folder, paths)
-    budget.count(folder)
+    budget.count(folder)  # Toward the cache's size limit. This may delete older entries.
     return index_path
 
 
@@ -125,7 +128,8 @@ def _remove_files(index: Index, names: list[str]) -> None:
 def _read_or_skip(root: Location, file: DocumentFile) -> tuple[str | None, Contents]:
     """Return the digest to record for a file, and its contents.
 
-    In a folder, a file that cannot be read gets a note in place of its text. Alone, it is an error.
+    If `root` is a folder, a file that cannot be read gets a note in place of its text. If `root` is
+    that file itself, the error is raised.
     """
     digest, result = _read_consistently(root, file)
     if not isinstance(result, ItivizError):
@@ -168,13 +172,13 @@ def _replace_index(folder: Path, change: Callable[[Index], None]) -> Path:
                 _start_draft(draft, finished_index(folder))
             with closing(Index(draft)) as index:
                 if is_resumed:
-                    index.compact()  # It may have been stopped just after a removal.
+                    index.compact()  # An update that was stopped may have left removed text.
                 change(index)
                 digests = index.digests()
             index_digest = file_digest(draft)[:_DIGEST_LENGTH]
             index_path = draft.rename(folder / f"{version_key()}-{index_digest}.sqlite")
     except (sqlite3.Error, store.UnwritableError) as error:
-        shutil.rmtree(folder, ignore_errors=True)  # It may hold what should have been removed.
+        shutil.rmtree(folder, ignore_errors=True)  # It may hold a deleted document's text.
         raise store.unwritable(str(error.__cause__ or error)) from error
     _delete_outdated(folder, index_path, digests)
     return index_path
@@ -203,7 +207,8 @@ def _is_usable_draft(draft: Path) -> bool:
 
 
 def _start_draft(draft: Path, earlier_index: Path | None) -> None:
-    for leftover in draft.parent.glob(f"{draft.name}*"):  # With SQLite's journal.
+    """Create the draft, as a copy of the earlier index if there is one."""
+    for leftover in draft.parent.glob(f"{draft.name}*"):  # The draft and SQLite's journal file.
         leftover.unlink()
     store.make_file(draft)
     if earlier_index:
@@ -231,7 +236,10 @@ def forget_missing() -> bool:
 
 
 def forget_missing_in(folder: Path) -> bool:
-    """Do so for one index. One being written is left to its writer, who calls this afterwards."""
+    """Take the files that no longer exist out of one saved index. Return whether any was.
+
+    An index that is being written is skipped. Its writer calls this afterwards.
+    """
     with suppress(ItivizError, OSError):
         if _holds_missing_files(folder):
             return locks.if_free(folder.name, lambda: _remove_missing_files(folder))
@@ -240,7 +248,9 @@ def forget_missing_in(folder: Path) -> bool:
 
 def _holds_missing_files(folder: Path) -> bool:
     paths = _load_file_list(folder)
-    if paths is None:  # Nothing says whose text is there, so any text counts.
+    if paths is None:
+        # It is unknown which files the text came from, so any content counts as missing. The one
+        # exception is a record of names that older versions of itiviz left.
         return any(path.name != OLD_INDEX_NAMES for path in folder.iterdir())
     return any(documents.is_gone(path) for path in paths.values())
 

@@ -7,6 +7,7 @@ import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 
+# The entries "d", "ll", "m", "re", "s", "t" and "ve" are what follows the apostrophe in "I'd" etc.
 _FUNCTION_WORDS = """
     a about all also am an and any are as at be because been being but by can could d did do does
     for from had has have he her him his how i if in into is it its ll m many me much my of on
@@ -15,7 +16,9 @@ _FUNCTION_WORDS = """
     would you your
 """
 _STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(r"[^\W_]+")  # Letters and digits.
+# A whole negative contraction such as "didn't", or the ending of another: the "'s" of "it's".
+_CONTRACTION = re.compile(r"\w+n['’]t\b|['’](?:s|ve|re|ll|d|m)\b", re.IGNORECASE)
 _PHRASE_LENGTHS = (4, 3, 2)
 _MAX_PHRASES = 60
 
@@ -31,7 +34,7 @@ def search_words(text: str) -> list[str]:
     They differ from `content_words` in two ways. A stop word stays if it is part of a name, like
     the "I" of World War I. And a contraction leaves no stump, such as "didn".
     """
-    text = re.sub(r"\w+n['’]t\b|['’](?:s|ve|re|ll|d|m)\b", "", text, flags=re.IGNORECASE)
+    text = _CONTRACTION.sub("", text)
     words = list(_WORD.finditer(text))
     return _distinct(
         word[0]
@@ -45,6 +48,7 @@ def _is_part_of_name(text: str, words: Sequence[re.Match[str]], position: int) -
     word = words[position][0]
     text_before = text[: words[position].start()].rstrip()
     opens_sentence = not text_before or text_before[-1] in ".?!:"
+    # "I" always has a capital. It counts only after a capitalised word other than the text's first.
     if word == "I":
         follows_name = position > 1 and words[position - 1][0].istitle()
         return follows_name and not opens_sentence
@@ -52,6 +56,7 @@ def _is_part_of_name(text: str, words: Sequence[re.Match[str]], position: int) -
         return False
     if not opens_sentence:
         return True
+    # Any first word has a capital. Only "Will" before another name, as in "Will Smith", counts.
     next_word = words[position + 1][0] if position + 1 < len(words) else ""
     return word == "Will" and next_word.istitle() and len(next_word) > 1
 
@@ -68,9 +73,10 @@ def any_word(text: str) -> str:
 
 
 def any_phrase(text: str) -> str:
-    """Build a full-text query that matches any run of two to four of the text's words.
+    """Build a full-text query that matches any two to four consecutive words of the text.
 
-    A name can be rare although each of its words is common. A run starts and ends in a search word.
+    A name can be rare although each of its words is common. Each phrase starts and ends with a
+    search word.
     """
     words = _WORD.findall(text.lower())
     keywords = {word.lower() for word in search_words(text)}
@@ -89,6 +95,7 @@ class KeywordIndex:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        # With content='' the table keeps no copy of the texts. Porter is an English stemmer.
         self._db.execute("CREATE VIRTUAL TABLE t USING fts5(body, content='', tokenize='porter')")
         self._db.executemany("INSERT INTO t VALUES (?)", [(text,) for text in texts])
 
@@ -112,7 +119,7 @@ class KeywordIndex:
         ]
 
     def _matching(self, full_text_query: str, limit: int = -1) -> list[int]:
-        """Run a query. To SQLite, a limit of -1 means none."""
+        """Run a query, and return positions from 0. Row ids start at 1, and LIMIT -1 means all."""
         if not full_text_query:
             return []
         select = "SELECT rowid - 1 FROM t WHERE t MATCH ? ORDER BY rank LIMIT ?"

@@ -2,6 +2,9 @@
 
 Neither keywords nor embeddings tell "Oak Lamp Table" from "Oak Table Lamp". So if the query spells
 out one of them, the other is left out of the search results.
+
+An excerpt is a sentence, list item or table cell. A cell's `unit.lead` is its "row, column". A
+name's "run" is its longest stretch of consecutive words that the query has too.
 """
 
 import re
@@ -11,6 +14,7 @@ from difflib import SequenceMatcher
 from itiviz.evidence.passages import Excerpt
 
 Words = tuple[str, ...]
+# Captures a short name before a colon, a dash or a price: the "Oak Lamp" of "Oak Lamp – £9".
 _LABEL = re.compile(r"(.{1,80}?)(?::| [-–—] | ?[$£€]\d)")
 
 
@@ -23,7 +27,7 @@ def without_jumbled_names(query: str, excerpts: Sequence[Excerpt]) -> list[Excer
     phrases_in_query = {run for run in run_by_name.values() if len(run) > 1}
 
     def is_jumble(name: Words) -> bool:
-        """Whether another name has this one's words from the query, and in a better order."""
+        """Whether a longer run of another name has all the words that this shares with the query."""
         run = run_by_name[name]
         shared_words = [word for word in name if word in query_words]
         if run == name or len(shared_words) < 2:

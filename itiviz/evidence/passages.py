@@ -1,8 +1,9 @@
 """Cutting a document into passages, which are indexed, and excerpts, which are quoted.
 
-A document is a series of units: sentences, list items and table cells. A unit's `lead` is what it
-needs to be read alone, such as a list's lead-in or a cell's row and column. A passage is a run of
-units from one section. An excerpt is one unit that knows its passage, and so its headings and its
+A document is a series of units: sentences, list items and table cells, whose `kind` is "text",
+"item" or "cell". A unit's `lead` is the text that it needs to be read alone, such as a list's
+lead-in ("You may bring:") or a cell's row and column. A passage is several neighbouring units of
+one section. An excerpt is one unit together with its passage, which gives its headings and its
 neighbours.
 """
 
@@ -100,7 +101,11 @@ class Excerpt:
 
     @property
     def as_quote(self) -> str:
-        """The text that the user sees. It has its heading only where it needs that."""
+        """The text that the user sees.
+
+        Its heading goes in front only if the text answers that heading's question, or is a list
+        item with no other lead-in.
+        """
         heading = self.nearest_heading
         answers_heading = heading.endswith("?") and self.position == 0
         is_listed_under_heading = heading and self.unit.kind == "item" and not self.unit.lead
@@ -149,8 +154,10 @@ def passages(document: Document) -> Iterator[Passage]:
     """Cut a document into passages. A new one starts at each section, and at the length limit."""
     groups: list[list[Unit]] = []
     group_length = 0
-    for unit in units(document.blocks or markup.of_text(document.text)):
-        if unit.text.startswith("©"):
+    # Blocks are headings, paragraphs, list items and cells. Plain text is parsed into them here.
+    blocks = document.blocks or markup.of_text(document.text)
+    for unit in units(blocks):
+        if unit.text.startswith("©"):  # Copyright lines are left out.
             continue
         unit_length = len(unit.lead) + len(unit.text)
         starts_section = not groups or unit.section != groups[-1][0].section

@@ -1,9 +1,11 @@
 """Turning retrieved excerpts into the premise: the text that an entailment model reads as true.
 
-An excerpt is a sentence, list item or table cell. Not every one is meant as it stands, since a
-document may list myths in order to correct them. Where the document says that such an item is
-false, the premise says so too. Where it does not, the item is only a possible myth, and no verdict
-rests on it.
+An excerpt is a sentence, list item or table cell. Its `unit` has its `text`, its `kind` ("text",
+"item" or "cell") and its `lead`: a list's lead-in, or a cell's "row, column".
+
+Not every excerpt is meant as it stands, since a document may list myths in order to correct them.
+Where the document says that such an item is false, the premise says so too. Where it does not, the
+item is only a possible myth, and is never used to call a statement true or false.
 """
 
 import re
@@ -14,10 +16,12 @@ from itiviz.evidence.passages import Excerpt
 _NEGATION = re.compile(r"\b(not|no|never|neither|nor|cannot|none)\b|n['’]t\b", re.IGNORECASE)
 _MYTHS = re.compile(r"\b(myths|misconceptions|false beliefs|misunderstandings)\b", re.IGNORECASE)
 _FACTS = re.compile(r"\b(facts?|reality|truth)\b", re.IGNORECASE)
+# A lead-in that ends like "None of these is true:" or "These claims are all false:".
 _ALL_FALSE = re.compile(
     r"\b(none( of \w+( \w+)?)? (is|are) true|(is|are)( all)? (false|untrue|wrong|not true))\W*$",
     re.IGNORECASE,
 )
+# A label is a word, perhaps a number, and a colon or a dash: "Myth:", "Myth #3 –", "The truth:".
 _LABEL_END = r"(?: #?\d+)?(?:\s*:|\s+[–—-])\s*"
 _MYTH_LABEL = re.compile(rf"(?:myth|misconception){_LABEL_END}", re.IGNORECASE)
 _FACT_LABEL = re.compile(rf"(?:the )?(?:fact|reality|truth){_LABEL_END}", re.IGNORECASE)
@@ -84,9 +88,9 @@ def _is_declared_false(excerpt: Excerpt) -> bool:
 def _is_listed_as_myth(excerpt: Excerpt) -> bool:
     """Whether it is labelled "Myth", or is an item or a cell under a title about myths."""
     unit = excerpt.unit
-    lead = unit.lead  # A list's lead-in, or a cell's "row, column".
+    lead = unit.lead
     if unit.kind == "cell":
-        lead = lead.split(", ")[-1]  # The row's name does not count.
+        lead = lead.split(", ")[-1]  # Only the column's name counts, not the row's.
     if _MYTH_LABEL.match(unit.text) or _MYTH_LABEL.fullmatch(lead):
         return True
     if unit.kind == "text" or _FACT_LABEL.match(unit.text):

@@ -2,7 +2,7 @@
 
 Each stage is slower than the last, and sees fewer excerpts:
 
-1. Excerpts about a look-alike of what the query names are dropped.
+1. Excerpts about a look-alike of what the query names are dropped, such as another product.
 2. BM25 shortlists 32 by the query's words, and a few more by its phrases.
 3. Those are ordered by embedding cosine and by the share of the query's words that they hold.
 4. A cross-encoder reads the first 20, and its logit is added to their scores.
@@ -23,13 +23,18 @@ from itiviz.models.clients.calls import Caller
 _SHORTLISTED_BY_WORDS = 32
 _SHORTLISTED_BY_PHRASES = 4
 _RERANKED = 20
+# The weights of the other two scores, where the embedding cosine has a weight of 1.
 _COVERAGE_WEIGHT = 0.2
 _CROSS_ENCODER_WEIGHT = 0.04
 
 
 @dataclass(frozen=True)
 class Rankers:
-    """The embedder, by its name, and the cross-encoder. `caller` runs them and caches the calls."""
+    """The two models that rank texts: an embedding model and a cross-encoder.
+
+    `embedder` is the first one's name, and the second is always the same. `caller` loads models by
+    name, runs them and caches the calls.
+    """
 
     caller: Caller
     embedder: str
@@ -59,7 +64,7 @@ class Match:
 
     Attributes:
         excerpt: The sentence, list item or table cell.
-        cosine: The similarity of their embeddings.
+        cosine: The cosine between the excerpt's embedding and the query's.
         coverage: The share of the query's content words that the excerpt holds.
         relevance: The cross-encoder's logit.
     """
@@ -89,7 +94,7 @@ def rank(
     rankers: Rankers,
     preselected: Iterable[Excerpt] = (),
 ) -> list[Match]:
-    """Return the best matches, the best first.
+    """Return the best matches among `candidates` and `preselected`, the best first.
 
     The `preselected` excerpts are shortlisted even if they share no word with the query.
     """

@@ -5,14 +5,16 @@ to sentences. What it returns are units: sentences, list items or table cells.
 
 1. Each source gives a collection of documents for the question. Wikipedia fetches a few articles,
    and a folder gives all its files.
-2. BM25 picks passages from each collection, both for the question and for the text in hand. A
-   small collection also gives the units whose embeddings are nearest.
+2. BM25 picks passages, each a few neighbouring units, from each collection. It does so both for the
+   question and for the `text` to be checked, usually one assumption. A small collection also gives
+   the units whose embeddings are nearest.
 3. Units about a look-alike, such as another product than the one named, are dropped.
 4. BM25 shortlists the units, and an embedder and a cross-encoder rank them. See `ranking.py`.
-5. For a verdict, the best k are taken, without those that are far behind the first or unrelated,
-   and without the items of a list of myths.
+5. To judge the text true or false, the best k are taken, without those that are far behind the
+   first or unrelated. Items of a list such as "Common myths" may be false, so they are left out.
 
-Given documents, such as a benchmark's gold evidence, skip the search. Their units come first.
+`Sources.given` are documents that were chosen for this question, for instance by a benchmark's
+authors. They skip the search, and their units come first. A `Match` is a unit with its scores.
 """
 
 from itiviz.core import limits
@@ -23,12 +25,16 @@ from itiviz.evidence.premises import is_possible_myth
 from itiviz.evidence.ranking import Match, Rankers, rank
 from itiviz.evidence.sources import Sources
 
-_MAX_SCORE_GAP = 0.42
+# A score is the embedding cosine, plus smaller terms for shared words and from the cross-encoder.
+_MAX_SCORE_GAP = 0.42  # How far a unit may be behind the best one.
 _MIN_SCORE = -0.1  # Only a unit that every ranker finds unrelated scores this low.
 
 
 class Retrieval:
-    """One question's search. A source that fails adds to `notices`, and the others go on."""
+    """The search for one question. `query` is that question, perhaps worded as a statement.
+
+    A source that fails adds a message to `notices`, and the others go on.
+    """
 
     def __init__(self, sources: Sources, query: str, rankers: Rankers) -> None:
         self.notices = list(sources.notices)
@@ -65,7 +71,7 @@ class Retrieval:
         return self._rank_given(text) + self.search(text)[:k]
 
     def relevant(self, text: str, k: int) -> list[Match]:
-        """Return the units that a verdict on the text may rest on."""
+        """Return the units by which the text may be judged true or false."""
         return without_possible_myths(self._close_matches(text, k))
 
     def possible_myths(self, text: str, k: int) -> list[Match]:

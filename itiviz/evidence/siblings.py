@@ -8,6 +8,10 @@ dropped:
 - one under another model number of the same series, such as K200 where the query has K300,
 - a table cell, where the query names a sibling of its row or column,
 - one in a section, where the query names a sibling of that section.
+
+An excerpt is a sentence, list item or table cell, and a passage is a few neighbouring excerpts of
+one section. A cell's `unit.lead` is its row and column. A "name" here is the set of words in a
+heading or in such a lead, without stop words.
 """
 
 import re
@@ -22,8 +26,9 @@ WordSet = frozenset[str]
 SectionId = tuple[str, ...]
 
 _MODEL_NUMBER = re.compile(r"([a-z]+)\d+[a-z]*")  # It captures the series: the "k" of "k300".
+# Two passages have much the same text if they share this much of the shorter one's words.
 _MIN_SHARED_TEXT = 0.3
-_MAX_CELL_NAMES = 20
+_MAX_CELL_NAMES = 20  # How many of a section's cells are tried as the one that the query means.
 
 
 def without_siblings(query: str, excerpts: Sequence[Excerpt]) -> list[Excerpt]:
@@ -50,7 +55,7 @@ def without_siblings(query: str, excerpts: Sequence[Excerpt]) -> list[Excerpt]:
 
 @lru_cache(maxsize=4_096)
 def _words(text: str) -> WordSet:
-    """Return a text's search words, in lower case and without a plural's "s"."""
+    """Return a text's search words, in lower case and without a plural's "s". A lone "S" stays."""
     return frozenset(word.lower().removesuffix("s") or "s" for word in search_words(text))
 
 
@@ -63,7 +68,11 @@ def _section_id(passage: Passage) -> SectionId:
 
 
 def _query_prefers(other_name: WordSet, name: WordSet, query_words: WordSet) -> bool:
-    """Whether the query has all that sets the other name apart, and nothing that sets `name` so."""
+    """Whether the query means `other_name` and not `name`.
+
+    It must have every word that only the other name has, and none that only `name` has. So "Is the
+    Birch waterproof?" prefers "Birch lantern" to "Alder lantern".
+    """
     only_in_other = other_name - name
     only_in_name = name - other_name
     if not only_in_other or not only_in_name:
@@ -79,6 +88,7 @@ def _is_about_another_model(excerpt: Excerpt, query_words: WordSet) -> bool:
         return False
     if _model_series(heading_words & query_words):  # The heading also has the query's model.
         return False
+    # The series of the query's model numbers that the excerpt does not mention.
     unmentioned_series = _model_series(query_words - _words(excerpt.with_heading))
     return not other_series.isdisjoint(unmentioned_series)
 

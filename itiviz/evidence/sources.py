@@ -1,4 +1,7 @@
-"""The sources of evidence for a check, once they are open. `table.py` opens them by name."""
+"""The sources of evidence against which a question's assumptions are checked, once they are open.
+
+`table.py` opens them by name.
+"""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -28,9 +31,10 @@ class Sources:
     Attributes:
         opened: The sources to search.
         notices: Messages about the sources that could not be opened.
-        given: Documents that were chosen for the question, such as a benchmark's gold evidence.
-            They count as relevant without a search.
-        generated: Whether a language model is to write one more such document.
+        given: Documents that were chosen for the question, such as the passage that a benchmark's
+            authors say settles it. They count as relevant without a search.
+        generated: Whether a language model is to write one more such document, from what it
+            recalls.
         skipped: Messages about the files that were left out of a source.
         are_private: Whether the user's own documents or pasted text are among the sources. Model
             calls are then not cached on disk.

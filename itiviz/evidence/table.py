@@ -1,8 +1,12 @@
 """The sources of evidence that have a name, and opening the sources that a user chose.
 
-A user's `evidence` is one name or several. A name is a row of `SOURCES`, the path of a file or a
-folder of documents, or "none". Two rows exist only in benchmarks, since their text comes with each
-question of a premise set: a set of questions labelled as having a false assumption or not.
+Evidence is the text against which a question's assumptions are checked. A user's `evidence`
+argument is one name or several. A name is a row of `SOURCES`, the path of a file or a folder of
+documents, or "none".
+
+Two rows exist only in benchmarks, since their text comes with each question of a premise set: a
+data set of questions labelled as having a false assumption or not. "gold" is the passage that the
+set's authors chose as settling the question, and "passages" are their saved search results.
 """
 
 import os
@@ -31,15 +35,17 @@ class NamedSource:
     """A row of the table.
 
     Attributes:
-        title: Its name on the pages.
+        title: Its name in the app.
         about: One sentence for the user.
         open: Opens the source.
-        of_question: For evidence that comes with a premise set, gets one question's from its
-            annotation. The row is then named after that field of `Annotation`.
+        of_question: For evidence that comes with a premise set, this makes one question's `Sources`
+            from its `Annotation`, the set's extra columns. The row is named after the field it
+            reads.
         is_searched: False if its text is used whole.
         is_written: Whether a language model writes it.
         in_benchmarks: Whether a benchmark may use it.
-        stand_in: The row that replaces this one, in a premise set that has such evidence.
+        stand_in: The name of a row that a benchmark uses in place of this one, if the premise set
+            brings that evidence.
     """
 
     title: str
@@ -54,7 +60,7 @@ class NamedSource:
 
 
 def _open_wikipedia() -> Sources:
-    from itiviz.evidence.wikipedia.source import Wikipedia  # Late, as it brings an HTTP client.
+    from itiviz.evidence.wikipedia.source import Wikipedia  # Only now, as it imports httpx.
 
     return Sources((Wikipedia(),))
 
@@ -65,7 +71,7 @@ def _open_library() -> Sources:
 
 
 def _gold_evidence(annotation: Annotation) -> Sources:
-    return Sources(given=(Document("", annotation.gold, "gold evidence"),))
+    return Sources(given=(Document(title="", text=annotation.gold, origin="gold evidence"),))
 
 
 def _passages(annotation: Annotation) -> Sources:
@@ -73,7 +79,7 @@ def _passages(annotation: Annotation) -> Sources:
     return Sources((collect(documents),))
 
 
-GOLD = "gold"  # Some scores are measured against it.
+GOLD = "gold"  # It has a constant because the benchmark's scoring refers to it.
 SOURCES = {
     "wikipedia": NamedSource(
         "Wikipedia",
@@ -89,7 +95,7 @@ SOURCES = {
     ),
     "generated": NamedSource(
         "Generated",
-        "What the writer recalls, right or wrong.",
+        "What the writer recalls, right or wrong.",  # The writer is the language model.
         lambda: Sources(generated=True),
         is_searched=False,
         is_written=True,
@@ -100,12 +106,14 @@ SOURCES = {
         of_question=_gold_evidence,
         is_searched=False,
     ),
+    # The paper is Wang and Blanco's, on questions with false assumptions.
     "passages": NamedSource(
         "Passages",
         "What the set's authors retrieved. They stand in for Wikipedia, as in the paper.",
         of_question=_passages,
     ),
 }
+# The rows for a user's own question, those for a benchmark, and those that a premise set brings.
 FOR_CHECKS = {name: source for name, source in SOURCES.items() if not source.of_question}
 FOR_BENCHMARKS = {name: source for name, source in SOURCES.items() if source.in_benchmarks}
 FROM_THE_SET = {name: source.of_question for name, source in SOURCES.items() if source.of_question}
@@ -141,7 +149,8 @@ def user_files(evidence: Evidence) -> list[Path]:
         with suppress(ItivizError):  # `open_sources` reports it.
             readable, _skipped = readable_under(path)
             files += readable
-    # A table whose columns the user has mapped is a stand-in for another file, which counts too.
+    # Where the user has said which columns of a table to read, the path is a link or copy that
+    # records this choice. The original file counts too.
     return files + [uploads.original(file) for file in files]
 
 

@@ -1,21 +1,23 @@
 """All that itiviz knows about the files that its earlier releases saved.
 
-Format 1 is what the first release wrote. Format 2 added checksums, and is still what is written,
-though later code ranks tied heads and pairs answers differently. Old files are translated as they
-are read and never rewritten, so they open under their old ids, also from a read-only cache.
+Format 1 is what the first release wrote. Format 2 added checksums, and is what is written today,
+though some of its early files were computed by rules that have since changed. Old files are
+translated as they are read and never rewritten, so they open under their old ids, also from a
+read-only cache.
 
-| Module | What it bridges |
+| Module | The old files that it deals with |
 |---|---|
-| `files` | Missing checksums, and old places in the cache |
-| `keys` | Inputs that old keys left out |
-| `model_folders` | Models that were identified by samples of their files |
-| `studies` | Studies that were saved without their probes' losses |
-| `rankings` | Results whose top K heads are now other heads |
-| `pairs` | Effects and offsets from before answers were paired as they are now |
-| `steering_files` | Steering files with one shift and no checksum |
-| `runs` | Benchmark runs that lack a field |
+| `files` | Files with no checksums, or in other places in the cache |
+| `keys` | Files whose cache keys left out some inputs |
+| `model_folders` | Work on a model that was identified by samples of its files |
+| `studies` | Classifiers of attention heads' activations, saved without their validation loss |
+| `rankings` | Results for the K best attention heads, where other heads are now the best |
+| `pairs` | Results from true and false answers that are now paired differently |
+| `steering_files` | Exported vectors for attention heads, with one set where there are now two |
+| `runs` | Benchmark results that lack a field |
 | `leftovers` | Cached text that has no record of whose it is |
 
-`leftovers` alone changes old files: it deletes text that a user could otherwise never remove.
-Each module imports no package above the one that calls it. To read today's code, skip them all.
+`leftovers` alone changes old files: it deletes text that a user could otherwise never remove. No
+module imports from a higher layer of itiviz than the code that calls it. A reader of today's code
+can skip them all.
 """

@@ -1,9 +1,12 @@
 """Deleting text that itiviz 0.1 left in a cache, where nothing says whose it is.
 
 Today, removing a document removes all of its text from the cache. That release wrote every model
-call to disk, and recorded neither the path of an indexed document nor the owner of an upload, so
-its files cannot be traced. They are recognised by where they lie and by the records that they
-lack. Studies and benchmark runs are kept, with the uploads that they need.
+call to disk, and recorded neither the path of a document in its search index nor the owner of an
+uploaded file, so its files cannot be traced. They are recognised by where they lie and by the JSON
+records that they lack.
+
+The user's own work is kept, with the uploads that it needs. That work is studies (a model analysed
+on a data set) and runs (the results of a benchmark, which can quote documents as evidence).
 """
 
 import ast
@@ -34,6 +37,7 @@ def clear_leftovers() -> None:
 
 
 def _clear_calls() -> None:
+    """Delete the old replies of models and of Wikipedia, and any folder that this leaves empty."""
     for name, pattern in OLD_PATTERNS.items():
         paths = list(store.folder(name).glob(pattern))
         for path in paths:
@@ -46,7 +50,7 @@ def _clear_calls() -> None:
 def _clear_indexes() -> None:
     """Delete old indexes. If an old run may quote their files, keep the names of those files."""
     for folder in store.paths_of(kinds.COLLECTIONS):
-        indexes = list(folder.glob("*-*-*.sqlite"))
+        indexes = list(folder.glob("*-*-*.sqlite"))  # An old index's name is three hashes.
         if indexes and not (folder / INDEX_RECORD).exists():
             names = _names_in(indexes[0]) if _unattributed_runs() else []
             store.remove(folder)
@@ -68,7 +72,9 @@ def _names_in(index: Path) -> list[str]:
 
 def _unattributed_runs() -> list[runs.Run]:
     """List the old runs on documents, which recorded those by name and not by path."""
+    # Evidence that is not one of the built-in SOURCES, such as Wikipedia, is a user's document.
     on_documents = (run for run in runs.saved_runs() if set(run.evidence) - SOURCES.keys())
+    # Only today's runs record the path of their questions, as `data`.
     return [run for run in on_documents if not run.inputs().data]
 
 
@@ -81,6 +87,8 @@ def attribute_runs(path: Location) -> None:
     if not former:
         return
     place = Path(os.path.abspath(os.path.expanduser(path)))
+    # Each document becomes (the name that quotes cite, its full path). The old names are relative
+    # to `path`, so "." means that `path` is itself the document.
     quoted = tuple(
         (place.name if name == "." else Path(name).as_posix(), str(place / name))
         for name in former["names"]
@@ -95,14 +103,15 @@ def attribute_runs(path: Location) -> None:
 def _clear_uploads() -> None:
     """Delete old uploads that no saved work needs.
 
-    Copies that were made to hold a mapping of columns stay, as scripts were given their paths.
+    A mapping says how to read a table's columns. That release kept one with a copy of the table.
+    Such copies stay, because users' scripts may name their paths.
     """
     for folder in uploads.folders():
         file = uploads.file_in(folder)
         has_record = (folder / UPLOAD_RECORD).exists() or (folder / MAPPING_RECORD).exists()
         if has_record or not file:
             continue
-        if holders([file]):
+        if holders([file]):  # A study or a run needs it, so it gets the record that it lacks.
             uploads.Upload(folder.name, file.name).save()
         else:
             attribute_runs(file)
@@ -110,12 +119,17 @@ def _clear_uploads() -> None:
 
 
 def copies_of(file: Path) -> list[Path]:
-    """List the copies of this file that the old release made, each to hold a mapping of columns."""
-    wanted = documents.digests([file])
+    """List the copies of this file that the old release made, each to hold a mapping of columns.
+
+    Today's mappings have no copy, and name the file in the field "original" instead.
+    """
+    content_hashes = documents.digests([file])
     copies = []
     for folder in uploads.folders():
         record = records.find(folder / MAPPING_RECORD)
         other = uploads.file_in(folder)
-        if record and other and "original" not in record and documents.digests([other]) == wanted:
+        if not record or not other or "original" in record:
+            continue
+        if documents.digests([other]) == content_hashes:
             copies.append(other)
     return copies

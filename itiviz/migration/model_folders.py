@@ -1,7 +1,9 @@
-"""Recognising a model folder that format 1 identified.
+"""Recognising a local model folder by the hash that the first release ("format 1") gave it.
 
-A folder's revision is a hash of its files, and is part of a study's id. Format 1 hashed only 4 MB
-of samples from each file, and today all of it is hashed, so the same folder has two revisions.
+A folder's revision is a hash of its files. It is part of the id of each study, which is the saved
+analysis of that model on one data set. Format 1 hashed only 4 MB of samples from each file, and
+today all of the file is hashed. So the same folder has two revisions, and its old studies are found
+only under the old one.
 """
 
 import hashlib
@@ -40,7 +42,8 @@ def is_old_revision(
     """Tell whether `saved_revision` is format 1's revision of the folder's present files.
 
     Samples can miss an edit, so there are two more conditions. No file may be newer than the time
-    `unchanged_since`. And the files must be the first that were seen to fit these samples.
+    `unchanged_since`. And the files' full hash, `current_revision`, must be what it was when this
+    old revision was first recognised. That first hash is saved in the cache.
     """
     sampled = [(file.name, file.stat().st_size, sampled_digest(file)) for file in files]
     if saved_revision != f"files:{fingerprint(sampled)}":

@@ -1,4 +1,12 @@
-"""Reading a steering file of format 1, which has no checksums and only one shift."""
+"""Reading steering files that earlier releases wrote.
+
+A steering file holds vectors to add to a model's attention heads, and a JSON record that describes
+them. Today it has two arrays of vectors: "unit_shift" pushes toward true answers, and "false_shift"
+toward false ones. Format 1, the first release's, has only "unit_shift", which was subtracted to
+push toward false.
+
+Today's record also has two checksums: "crc32" of the arrays, and "record_crc32" of the record.
+"""
 
 from typing import Any
 
@@ -13,9 +21,9 @@ def upgraded_steering_file(record: dict[str, Any], arrays: Arrays) -> tuple[dict
     """
     record = dict(record)
     if record["format"] == 1:
-        if "record_crc32" in record:
+        if "record_crc32" in record:  # It is a later file, whose format number was damaged.
             raise ValueError("Only later formats have this checksum, so the format has changed.")
-        arrays = {**arrays, "false_shift": -arrays["unit_shift"]}  # One shift served both signs.
+        arrays = {**arrays, "false_shift": -arrays["unit_shift"]}
         record["crc32"] = tensors.checksum(arrays)
     if "record_crc32" not in record:  # Early files of format 2 lack it too.
         record["record_crc32"] = records.checksum(record)

@@ -36,7 +36,7 @@ _is_keeping_default = ContextVar("is_keeping_default", default=False)
 
 @contextmanager
 def keep_default_dtype() -> Iterator[None]:
-    """Within the block, this thread's `from_pretrained` and `from_config` keep the default."""
+    """Stop this thread's `from_pretrained` and `from_config` changing torch's default dtype."""
     _patch_transformers()
     token = _is_keeping_default.set(True)
     try:
@@ -49,7 +49,8 @@ def keep_default_dtype() -> Iterator[None]:
 def _patch_transformers() -> None:
     """Wrap the context manager with which transformers switches the default dtype, once.
 
-    `local_torch_dtype` is not public API, so no other function names it.
+    `@cache` is what makes it happen only once. `local_torch_dtype` is not a public part of
+    transformers, so no other function uses it.
     """
     switch_default = modeling_utils.local_torch_dtype
 

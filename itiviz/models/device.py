@@ -2,6 +2,9 @@
 
 The device is the one in ITIVIZ_DEVICE, or else the best there is: CUDA, Apple's MPS, or the CPU.
 Only a CUDA GPU has memory of its own. MPS shares the system's.
+
+The memory limits leave room for the "checker", the part of itiviz that fact-checks the assumptions
+in a question. It uses several models for each question.
 """
 
 import ctypes
@@ -22,8 +25,8 @@ CUDA = "cuda"
 # The shares of a GPU's memory, and of the system's, that loaded models may take.
 GPU_SHARE = 0.7
 MEMORY_SHARE = 0.4
-# Room for all the models of the default assumption checker. They take 6.4 GB on a GPU, where the
-# language model is the larger one, and up to 3.7 GB in main memory.
+# Room for all of the checker's default models. They take up to 3.7 GB in main memory, and 6.4 GB on
+# a GPU, where the default language model is a larger one.
 _CHECKER_GPU_BYTES = 6.8e9
 _CHECKER_CPU_BYTES = 4.2e9
 # What must stay free beside the weights: for a forward pass, and on a CPU for the system too.
@@ -44,7 +47,7 @@ def pick_device() -> torch.device:
     """Return the device for models. Under `torchrun`, each process gets a GPU of its own."""
     name = settings.device_name()
     if name in (None, CUDA) and torch_cuda().is_available():
-        local_rank = settings.rank("LOCAL_RANK")
+        local_rank = settings.rank("LOCAL_RANK")  # It is 0 outside torchrun.
         if not local_rank:
             return torch.device(CUDA)
         return torch.device(f"{CUDA}:{local_rank % torch_cuda().device_count()}")
@@ -55,7 +58,7 @@ def pick_device() -> torch.device:
     if device_type not in ("cpu", CUDA, "mps"):
         raise ItivizError(f"ITIVIZ_DEVICE must be cpu, cuda, cuda:N or mps, not {name!r}.")
     try:
-        return torch.empty(1, device=name).device
+        return torch.empty(1, device=name).device  # Making a tensor proves that it works.
     except (RuntimeError, AssertionError) as error:
         raise ItivizError(f"ITIVIZ_DEVICE={name} cannot be used: {first_line(error)}") from error
 
@@ -70,13 +73,19 @@ def input_device(module: Any) -> torch.device:
 
 
 def fitting_device() -> torch.device:
-    """Return the device for fitting probes. It is never MPS, which lacks some of the solvers."""
+    """Return the device for fitting probes, the linear classifiers of a model's activations.
+
+    It is never MPS, which lacks some of the linear algebra solvers.
+    """
     device = pick_device()
     return device if is_cuda(device) else torch.device("cpu")
 
 
 def precision(device: torch.device | None = None) -> str:
-    """Return the name of the dtype for inference. Many CPUs run bfloat16 several times slower."""
+    """Return the name of the dtype for inference.
+
+    A CPU gets float32, because many CPUs run bfloat16 several times slower.
+    """
     device = device or pick_device()
     if is_cuda(device):
         has_bfloat16 = torch_cuda().is_bf16_supported(including_emulation=False)
@@ -85,7 +94,7 @@ def precision(device: torch.device | None = None) -> str:
 
 
 def training_precision(device: torch.device) -> str:
-    """Return the name of the dtype for gradients, which need no more than bfloat16."""
+    """Return the name of the dtype for computing gradients, where bfloat16 is precise enough."""
     if device.type == "cpu" and cpu_has_bfloat16():
         return "bfloat16"
     return precision(device)
@@ -100,7 +109,10 @@ def cpu_has_bfloat16() -> bool:
 
 
 def default_model() -> str:
-    """Return the larger default model on a GPU that can hold it with the checker's other models."""
+    """Return the name of the default language model.
+
+    It is the larger of two on a GPU that can hold that one beside the checker's other models.
+    """
     device = pick_device()
     if is_cuda(device) and model_budget(device) >= _CHECKER_GPU_BYTES:
         return settings.GPU_MODEL
@@ -120,8 +132,8 @@ def memory(device: torch.device) -> tuple[int, int]:
 def model_budget(device: torch.device) -> float:
     """Return the bytes that the weights of all loaded models may take.
 
-    It is a share of the device's memory. A small machine gets more, up to what the assumption
-    checker needs, or that would load its models again for every question.
+    It is a share of the device's memory. A small machine gets a larger share, up to what the
+    checker's models need. Otherwise they would be dropped and loaded again for every question.
     """
     _, total = memory(device)
     if is_cuda(device):
@@ -134,18 +146,20 @@ def model_budget(device: torch.device) -> float:
 def batch_tokens(device: torch.device, config: Any) -> int:
     """Return the most tokens for one forward pass: on a GPU, what fits half of its free memory.
 
-    Texts are packed into one row, whose attention is quadratic, so more is not always faster.
+    A batch's texts are joined into one long sequence. The cost of attention grows with the square
+    of its length, so a larger batch is not always faster, and the number has an upper limit.
     """
     if device.type == "cpu":
         return 1_024
     free, _ = memory(device)
+    # A rough allowance for one token's logits, and for its activations inside a layer.
     bytes_per_token = 10 * config.vocab_size + 100 * config.hidden_size
     fitting_tokens = free / 2 / bytes_per_token
     return int(min(max(fitting_tokens, 128), 2_048))
 
 
 def replay_budget(device: torch.device) -> float:
-    """Return the bytes for activations that are saved to score the same texts again."""
+    """Return the bytes for activations that are saved to speed up later passes over a text."""
     if is_cuda(device):
         free, _ = memory(device)
         return free / 10
@@ -178,7 +192,7 @@ def release() -> None:
     gc.collect()
     libc_name, _ = platform.libc_ver()
     if libc_name == "glibc":  # Its allocator would keep gigabytes of freed weights.
-        ctypes.CDLL(None).malloc_trim(0)
+        ctypes.CDLL(None).malloc_trim(0)  # `CDLL(None)` reaches this process's C library.
     device_type = pick_device().type
     if device_type != "cpu":
         getattr(torch, device_type).empty_cache()

@@ -1,8 +1,8 @@
 """Working out what kind of model a name stands for, without loading it.
 
 A name is a Hugging Face id, a local folder, or `server:NAME` for a model on the user's
-OpenAI-compatible server. `identify` turns it into a `Handle`, by which the pool of loaded models
-and the cache of model calls both know the model.
+OpenAI-compatible server, which is called a "served" model. `identify` turns a name into a `Handle`.
+That is the model's key in the pool of loaded models, and in the cache of models' replies.
 """
 
 import json
@@ -20,6 +20,12 @@ SERVED = "server:"
 ModelKind = Literal[
     "served", "causal", "seq2seq", "entailment", "classifier", "embedding", "reranker", "reader"
 ]
+"""The kinds of model.
+
+"causal" (decoder-only) and "seq2seq" (encoder-decoder) models write text. An "entailment" model
+says whether one text supports another, and a "classifier" whether a question assumes something
+false. "embedding" and "reranker" models rank passages, and a "reader" finds an answer in one.
+"""
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Handle:
     @property
     def key(self) -> str:
         """A cache key for everything that the model's replies depend on, besides the request."""
+        # `kinds.CALLS` is the part of the cache that holds replies. Its `key` hashes the arguments.
         return kinds.CALLS.key(self, self.precision)
 
 

@@ -1,8 +1,11 @@
 """Finding which weights a model's name stands for, without loading them.
 
 A name is a Hugging Face id or a folder. `resolve` pins it to a revision: the hub's commit, or a
-hash of the folder's files. Cache keys hold that revision, so changed weights never reuse old
-results. The Hugging Face library is imported late, because it is slow to import.
+hash of the folder's files. itiviz caches its results under keys that include this revision, so
+changed weights never reuse old results.
+
+This module also turns failed downloads into advice, and refuses a model that comes with a PEFT
+adapter. The Hugging Face library is imported inside functions, because it is slow to import.
 """
 
 import errno
@@ -19,12 +22,16 @@ from itiviz.migration.model_folders import is_old_revision
 
 _WEIGHT_SUFFIXES = (".safetensors", ".bin")
 _ADAPTER_CONFIG = "adapter_config.json"
+# A full disk, an exceeded quota, a read-only file system, and a denied permission.
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 
 
 @dataclass(frozen=True)
 class ModelRef:
-    """A hub id with its commit, or a folder with a fingerprint of its files."""
+    """A model's name, and the exact version of its files.
+
+    For a hub id, `revision` is the commit. For a folder, it is "files:" and a hash of the files.
+    """
 
     name: str
     revision: str
@@ -59,14 +66,17 @@ def check_no_adapter(ref: ModelRef) -> None:
     from huggingface_hub import errors, try_to_load_from_cache
 
     with suppress(errors.HFValidationError):  # The name is a path, not a hub id.
-        if isinstance(
-            try_to_load_from_cache(ref.name, _ADAPTER_CONFIG, revision=ref.revision), str
-        ):
+        cached = try_to_load_from_cache(ref.name, _ADAPTER_CONFIG, revision=ref.revision)
+        if isinstance(cached, str):  # It is a path only if the file has been downloaded.
             raise _adapter_error(ref.name)
 
 
 def _adapter_error(name: str) -> ItivizError:
-    """Explain the refusal. transformers would apply the adapter only where peft is installed."""
+    """Return the error that refuses a model with an adapter.
+
+    transformers applies an adapter only where peft is installed, so the same name would stand for
+    different weights on different machines.
+    """
     return ItivizError(
         f"{name} holds a PEFT adapter, which itiviz does not apply. Merge it with peft's "
         "merge_and_unload() and save the result in a new folder, or use a copy of the model "
@@ -100,6 +110,7 @@ def _download_config(name: str) -> Path:
     """Download config.json, and any adapter's configuration for `check_no_adapter` to find."""
     from huggingface_hub import errors, hf_hub_download
 
+    # In demo mode, in which the app is open to the public, only downloaded models may be used.
     config = Path(hf_hub_download(name, "config.json", local_files_only=bool(settings.demo())))
     with suppress(errors.EntryNotFoundError, errors.HfHubHTTPError):
         hf_hub_download(name, _ADAPTER_CONFIG, revision=config.parent.name)
@@ -121,11 +132,11 @@ def check_reachable(name: str) -> None:
         return
     if not isinstance(config, str):
         return
-    snapshots = Path(config).parents[1]
+    snapshots = Path(config).parents[1]  # The path ends in snapshots/COMMIT/config.json.
     if any(path.suffix in _WEIGHT_SUFFIXES for path in snapshots.rglob("*")):
         return
     try:
-        get_hf_file_metadata(hf_hub_url(name, "config.json"))
+        get_hf_file_metadata(hf_hub_url(name, "config.json"))  # Only to see whether it answers.
     except errors.HfHubHTTPError:
         return  # The hub answered. Loading will explain its refusal.
     except Exception as error:
@@ -155,8 +166,8 @@ def hub_failure(name: str, error: BaseException | None) -> ItivizError | None:
             f"Cannot read or store the files of {name}: {error.strerror}. "
             "Fix that, or for a download point HF_HOME at another folder."
         )
-    is_transport = type(error).__module__.startswith("httpx")
-    if is_transport or isinstance(error, errors.LocalEntryNotFoundError):
+    is_network_error = type(error).__module__.startswith("httpx")
+    if is_network_error or isinstance(error, errors.LocalEntryNotFoundError):
         return _download_error(name, error)
     return hub_failure(name, error.__cause__)
 
@@ -169,7 +180,7 @@ def _download_error(name: str, error: BaseException) -> ItivizError:
 
 
 def model_files(folder: str) -> list[Path]:
-    """List the files of a model's folder that its revision covers."""
+    """List the files whose hashes make up a folder's revision: weights, configs and tokenizer."""
     suffixes = {*_WEIGHT_SUFFIXES, ".json", ".model", ".txt", ".jinja"}
     return sorted(path for path in Path(folder).iterdir() if path.suffix in suffixes)
 
@@ -187,4 +198,5 @@ def is_current(ref: ModelRef) -> bool:
     current = resolve(ref.name).revision
     if current == ref.revision:
         return True
+    # `ref` may have been saved by an earlier release, which hashed only samples of each file.
     return is_old_revision(ref.name, model_files(ref.name), ref.revision, current)

@@ -1,13 +1,15 @@
 """Loading a model's weights, after checking that they can be used here. Remote code never runs.
 
 A `ModelRef` is a model's name and revision. Every `from_pretrained` call in itiviz is made within
-`loading(ref)`. `load_causal` loads the language model that is probed and steered:
+`loading(ref)`. `load_causal` loads a decoder-only language model, wrapped so that its attention
+heads can be read and changed:
 
 1. Read its config.json, and build a "skeleton" from it: the model without weights. A model that is
    of the wrong kind, or too large, is refused at this point, before its weights are downloaded.
 2. Decide where the weights go: on one device, across several, or partly on disk.
 3. Load them, and refuse a checkpoint that lacks any.
-4. On a suitable CPU, swap in the faster layers of `causal/fast/`.
+4. On a suitable CPU, swap in faster layers that compute the same: "fused" decoder layers, which
+   take fewer operations, and "packed" linear layers, which hold their weights in 16 bits.
 
 The other functions answer questions about a model without loading its weights.
 """
@@ -57,8 +59,8 @@ from itiviz.models.identity import (
 from itiviz.models.sizes import expected_bytes
 
 NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
-"""For `from_pretrained`. On a GPU, transformers would download layers from the hub and run them."""
-_MAX_SPECIAL_TOKENS = 8  # A generous count of those that a tokenizer adds to a text.
+"""Without this, `from_pretrained` on a GPU would download layers' code from the hub and run it."""
+_MAX_SPECIAL_TOKENS = 8  # A generous bound on the special tokens that a tokenizer adds to a text.
 
 
 @contextmanager
@@ -66,10 +68,11 @@ def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
     """Yield the keyword arguments that pin `from_pretrained` to the revision in `ref`.
 
     Within the block, transformers' errors become messages for users, and torch's default dtype
-    stays as it is. A public demo downloads nothing. This also turns off transformers' progress bars
-    and warnings.
+    stays as it is. In demo mode, in which the app is open to the public, nothing is downloaded.
+    This also turns off transformers' progress bars and warnings.
     """
     if ref.is_folder and not is_current(ref):
+        # A "study" is the saved analysis of one model's heads on one dataset.
         raise ItivizError(f"The files in {ref.name} have changed. Build the study again.")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -82,7 +85,8 @@ def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
                 "trust_remote_code": False,
                 "local_files_only": bool(settings.demo()),
             }
-        check_no_adapter(ref)  # With peft installed, transformers may just have fetched one.
+        # PEFT adapters are refused. With peft installed, transformers may just have fetched one.
+        check_no_adapter(ref)
     except ItivizError:
         raise
     except Exception as error:
@@ -134,7 +138,7 @@ def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> Cau
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **hub_kwargs)
         module, loading_info = _read_weights(ref, config, dtype, {**hub_kwargs, **placement})
 
-    # transformers fills such weights with random numbers.
+    # transformers would carry on with random numbers in place of missing or misshapen weights.
     num_unloaded = len(loading_info["missing_keys"]) + len(loading_info["mismatched_keys"])
     if num_unloaded:
         raise ItivizError(
@@ -142,10 +146,12 @@ def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> Cau
             "are missing or of another size."
         )
 
+    # `placement` is empty when the whole model is in main memory.
     can_be_fast = is_published_in_16_bits and half_weights.available(device) and not placement
     if can_be_fast and not plain:
+        # `install` changes the model in place, and returns False if that has changed its output.
         if fuse and not fused_layers.install(module):
-            del module  # Fusing has spoilt it. Free it before loading it again.
+            del module  # Free the spoilt model before loading it again.
             return load_causal(ref, fuse=False)
         half_weights.pack_linears(module)
     return CausalModel(module, tokenizer)
@@ -169,7 +175,7 @@ def _skeleton(ref: ModelRef, config: Any) -> Any:
         )
     with torch.device("meta"):
         skeleton = model_class.from_config(copy.deepcopy(config), trust_remote_code=False)
-    find_heads(skeleton)
+    find_heads(skeleton)  # It raises if the model has no attention heads that it can find.
     return skeleton
 
 
@@ -180,13 +186,16 @@ def _placement(ref: ModelRef, needed_bytes: int, device: torch.device) -> dict[s
     to disk only if ITIVIZ_MAX_MEMORY is set, as every forward pass must then read them back.
     """
     # Under torchrun, the machine's other GPUs belong to the other processes.
+    # `settings.rank` reads one of torchrun's variables: here, the processes on this machine.
     shares_machine = settings.rank("LOCAL_WORLD_SIZE") > 1
 
     max_memory = settings.memory_limits()
     if max_memory:
         if shares_machine:
+            # The keys of `max_memory` are "cpu" and the indices of GPUs.
             allowed = ("cpu", device.index or 0)
             max_memory = {place: size for place, size in max_memory.items() if place in allowed}
+        # Weights that do not fit are offloaded to this model's own folder in itiviz's cache.
         folder = store.path_of(kinds.OFFLOAD, kinds.OFFLOAD.key(ref.name, ref.revision))
         return {"device_map": "auto", "max_memory": max_memory, "offload_folder": folder}
 
@@ -194,6 +203,7 @@ def _placement(ref: ModelRef, needed_bytes: int, device: torch.device) -> dict[s
     if needed_bytes <= free_bytes:
         return {} if device.type == "cpu" else {"device_map": device}
 
+    # A user who named one GPU, as in ITIVIZ_DEVICE=cuda:1, gets only that one.
     may_use_any_gpu = settings.device_name() in (None, device.type) and not shares_machine
     if is_cuda(device) and may_use_any_gpu:
         free_bytes = _free_bytes_everywhere(device.type)
@@ -233,13 +243,14 @@ def _read_weights(
             config=config,
             dtype=dtype,
             output_loading_info=True,
-            ignore_mismatched_sizes=True,
+            ignore_mismatched_sizes=True,  # `load_causal` reports them in its own words.
             **NO_HUB_KERNELS,
             **kwargs,
         )
         if offload_folder:
-            permissions.close_tree(offload_folder)
-            budget.count(offload_folder)
+            permissions.close_tree(offload_folder)  # Keep other users out of the new files.
+            budget.count(offload_folder)  # Count them toward the cache's size limit.
+            # Keep the "in use" mark past this block, until the model is garbage-collected.
             release_folder = in_use.pop_all().close
             weakref.finalize(module, release_folder)
     return module, loading_info
@@ -254,7 +265,10 @@ class Dimensions(NamedTuple):
 
 
 def read_dimensions(ref: ModelRef) -> Dimensions | None:
-    """Return None if the configuration does not tell. Loading the model will then say why."""
+    """Read a model's sizes from its config.json, or return None if that fails.
+
+    No error is raised here, because loading the model will report what is wrong.
+    """
     try:
         with loading(ref) as hub_kwargs:
             config = AutoConfig.from_pretrained(ref.name, **hub_kwargs).get_text_config()
@@ -279,8 +293,9 @@ def loaded_bytes(ref: ModelRef, precision: str) -> int:
 def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
     """Raise an ItivizError if a text has more than `context` tokens. Only the tokenizer is loaded.
 
-    A token spells at least one byte, so a string with few bytes needs no counting. Of the answers
-    in a chat, the longest is tried, which also shows that the model has a chat template.
+    A text is a string, or a `ChatAnswer`: a question and answer that go through the chat template.
+    A token spells at least one byte, so a string with few bytes needs no counting. Of the chat
+    answers, only the longest is counted, which also checks that the model has a chat template.
     """
     to_count: list[Text] = []
     chat_answers = []
@@ -296,7 +311,7 @@ def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
     with loading(ref) as hub_kwargs:
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **hub_kwargs)
     for text in to_count:
-        TextEncoder(tokenizer, context).encode(text)
+        TextEncoder(tokenizer, context).encode(text)  # It raises if the text is too long.
 
 
 def check_pads(name: str, tokenizer: Any) -> None:

@@ -1,9 +1,11 @@
 """The models that this process keeps in memory. Every model is loaded through `pool`.
 
-`pool.causal(ref)` and its siblings return the one shared copy of a model, and load it on first use.
-A `ModelRef` is a model's name and revision, and a `Handle` adds the kind of model that it is loaded
-as. Before a load, the least recently used models are dropped until the new one fits the memory
-budget. A caller that still holds a dropped model can finish its work with it.
+`Pool` has a method for each kind of model, such as `causal(ref)` for a decoder-only language model.
+Each returns the one shared copy of the model, and loads it on first use. A `ModelRef` is a model's
+name and revision, and a `Handle` adds the kind of model that it is loaded as.
+
+Before a load, the least recently used models are dropped until the new one fits the memory budget.
+A caller that still holds a dropped model can finish its work with it.
 
 torch is imported only inside functions, so that importing this module is quick.
 """
@@ -31,7 +33,7 @@ class LoadedModel(NamedTuple):
 
     handle: Handle
     size: int  # In bytes.
-    note: str  # It says that a fast path is off, and why. Usually it is empty.
+    note: str  # Why the model has to run in slower, padded batches. Usually it is empty.
 
 
 class Pool:
@@ -39,6 +41,7 @@ class Pool:
 
     def __init__(self) -> None:
         self._models: OrderedDict[Handle, Any] = OrderedDict()  # The most recently used is last.
+        # The clients of models on a chat server, by (model name, URL, API key).
         self._served: dict[tuple[str, str, str], LanguageModel] = {}
         self._lock = threading.Lock()  # It guards the two dictionaries.
         # One load at a time: transformers changes process-wide state while it builds a model.
@@ -50,6 +53,7 @@ class Pool:
         return self._get_or_load(Handle("causal", ref), load_causal)
 
     def entailment(self, ref: ModelRef) -> "clients.EntailmentModel":
+        """Return a model that says whether a text supports or contradicts a statement."""
         return self._get_or_load(Handle("entailment", ref), clients.EntailmentModel)
 
     def embedding(self, ref: ModelRef) -> "clients.EmbeddingModel":
@@ -59,16 +63,18 @@ class Pool:
         return self._get_or_load(Handle("reranker", ref), clients.Reranker)
 
     def reader(self, ref: ModelRef) -> "clients.Reader":
+        """Return a model that finds the words of a passage which answer a question."""
         return self._get_or_load(Handle("reader", ref), clients.Reader)
 
     def classifier(self, ref: ModelRef) -> "clients.Classifier":
+        """Return a model that says whether a question assumes something false."""
         return self._get_or_load(Handle("classifier", ref), clients.Classifier)
 
     def seq2seq(self, ref: ModelRef) -> LanguageModel:
         return self._get_or_load(Handle("seq2seq", ref), clients.Seq2SeqWriter)
 
     def writer(self, ref: ModelRef) -> "clients.CausalWriter":
-        """Return the shared causal model, behind the `LanguageModel` interface."""
+        """Return the shared causal model, wrapped to take a prompt and write a reply."""
         return clients.CausalWriter(self.causal(ref))
 
     def served(self, ref: ModelRef) -> LanguageModel:
@@ -84,8 +90,9 @@ class Pool:
     def with_gradients(self, ref: ModelRef) -> "CausalModel":
         """Return the causal model in transformers' own layers, which can be differentiated.
 
-        If the shared copy has the fast 16-bit layers, this loads a second copy. That stays out of
-        the pool, so it is freed when the caller lets go of it.
+        On some CPUs the shared copy has been "packed": its linear layers were replaced by faster
+        16-bit ones, which carry no gradients. Then this loads a second copy. That stays out of the
+        pool, so it is freed when the caller lets go of it.
         """
         from itiviz.models.causal.fast.half_weights import is_packed
         from itiviz.models.loading import load_causal
@@ -106,6 +113,7 @@ class Pool:
 
         with self._load_lock:
             self._drop_compiled_copies()
+            # An empty pool has nothing to drop, so the size need not be estimated.
             needed_bytes = loaded_bytes(handle.ref, handle.precision) if self._models else 0
             for least_recent in reversed(self.loaded()):
                 if self._has_room(needed_bytes):
@@ -127,7 +135,7 @@ class Pool:
 
         with self._lock:
             self._models.pop(handle, None)
-        release()
+        release()  # Collect the garbage, and hand the freed memory back to the system.
 
     def _get_or_load(self, handle: Handle, load: Callable[[ModelRef], Model]) -> Model:
         with self._lock:
@@ -148,7 +156,8 @@ class Pool:
 
         device = pick_device()
         free_bytes, _ = memory(device)
-        # Other programs may hold part of a GPU. In main memory, the system can make room.
+        # Other programs may hold part of a GPU, so its free memory matters as well as the budget.
+        # Main memory is not checked in this way, as the operating system can make room there.
         if is_cuda(device) and needed_bytes > free_bytes:
             return False
         used_bytes = sum(model.size for model in self.loaded())

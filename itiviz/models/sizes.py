@@ -8,10 +8,13 @@ from typing import Any
 
 import torch
 
+# The bits in a weight, for the values of `quant_method` whose configuration states no width.
 _BITS_OF_METHOD = {"fp8": 8, "fbgemm_fp8": 8, "eetq": 8, "mxfp4": 4}
 # The fields of `quantization_config` that list the modules which are not quantised.
 _SKIP_LIST_FIELDS = ("llm_int8_skip_modules", "modules_to_not_convert")
-_SCALE_BITS = 0.5  # A weight's share of the scales that are stored for each group of weights.
+# Quantisation also stores a scale factor for each group of weights. This allows for those factors,
+# in extra bits per weight.
+_SCALE_BITS = 0.5
 
 
 def expected_bytes(skeleton: Any, dtype: torch.dtype) -> int:

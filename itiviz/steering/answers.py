@@ -1,6 +1,7 @@
 """Answering one question under several steerings at once, so that they can be shown side by side.
 
-A steering shifts some attention heads with a strength α. At α = 0 it gives the plain answer.
+A steering adds α times a fixed vector to the output of each of K attention heads. At α = 0 it gives
+the plain answer, which is that of the unchanged model.
 """
 
 from collections.abc import Generator, Sequence
@@ -21,8 +22,8 @@ LOOPING = 0.3
 class SideBySide:
     """The plain (`baseline`) and the steered answer to a question.
 
-    `kl` is how far the steering moves the model on ordinary text, in nats a token. `warnings` say
-    why the steered answer may be degraded.
+    `kl` is the KL divergence between the plain and the steered model's predictions on ordinary
+    text, in nats per token. `warnings` say why the steered answer may be degraded.
     """
 
     question: str
@@ -38,8 +39,12 @@ def side_by_side(
     steerings: Sequence[Steering],
     decoding: Decoding,
 ) -> Generator[list[Continuation], None, None]:
-    """After every token, yield each steering's answer so far. Equal steerings share a batch row."""
-    from itiviz.models.causal.decoding import generate
+    """After every token, yield each steering's answer so far.
+
+    All the steerings must be for one model. They are generated as one batch, in which equal
+    steerings share a row. `decoding` holds the prompt's style and the sampling options.
+    """
+    from itiviz.models.causal.decoding import generate  # Late, because it imports torch.
 
     question = limits.checked_question(question)
     model = pool.causal(steerings[0].model)

@@ -1,15 +1,20 @@
-"""Making a steering from a study: choosing the heads to shift, and the direction to shift them in.
+"""Making a steering: choosing the attention heads to shift, and the vectors to shift them by.
 
-A study holds a probe and several directions for every attention head of one model. As in
-Inference-Time Intervention (Li et al. 2023):
+A steering adds α times a vector to the output of each chosen head. It is made from a *study*, which
+holds, for every head of one model, a probe (a linear classifier of true and false answers) and
+vectors found by several methods, called *directions*. The default direction, mass-mean, runs from
+the false answers' mean activation to the true answers'. "Learned offsets" are a direction whose
+vectors are trained by optimisation.
+
+The steps follow Inference-Time Intervention (Li et al. 2023):
 
 1. Take the direction's vector for each head.
 2. Rank the heads: by their probes' accuracy, by the size of their learned offsets, or by their
-   measured effect on the answer.
+   *effect*, which is how much steering that head alone makes the model prefer true answers.
 3. Keep the top K. The user may instead name the heads, or take them all.
 
-The point-wise selection replaces step 3. It keeps the most important single coordinates, wherever
-they are, and as many as K heads have.
+The point-wise selection ("points") replaces step 3. It keeps the K × head_dim most important single
+coordinates, whichever heads they are in.
 """
 
 from collections.abc import Iterable
@@ -33,7 +38,7 @@ from itiviz.steering.setting import Ranking, Selection, Setting, check_ranking
 from itiviz.steering.shifts import Steering
 
 HeadChoice = int | Head | Iterable[str | tuple[int, int]] | None
-"""The top K, or heads by name or as (layer, head). None is the default K."""
+"""A number K of top heads, or heads given as "L12H3" or (layer, head). None is the default K."""
 
 
 def select(
@@ -55,12 +60,13 @@ def select(
         raise ItivizError(f"Heads cannot be named when the selection is {selection}.")
     check_ranking(ranking, has_top_k=selection == "heads" and not is_picked)
 
-    head_count = study.accuracy.size
+    head_count = study.accuracy.size  # `accuracy` is a (layer, head) array.
     default = default_k(study, direction)
     if selection == "all":
         choice = head_count
     elif choice is None:
         choice = default
+    # Unless the user named the heads, this only checks and counts them. They are ranked below.
     heads = chosen_heads(study, choice)
     k = len(heads)
     if k == head_count:  # Every ranking gives the same heads.
@@ -91,9 +97,10 @@ def select(
 
 
 def default_k(study: Study, direction: DirectionName = MASS_MEAN) -> int:
-    """Return a fifth of the heads, because fewer hardly change the validation score.
+    """Return the default number of heads to steer.
 
-    For learned offsets it is every head that is trained.
+    It is a fifth of the model's heads, because fewer hardly change how it answers the validation
+    questions. Learned offsets are trained only in the middle layers, and use every head there.
     """
     if is_trained(direction):
         layers, heads_per_layer = study.accuracy.shape
@@ -107,6 +114,7 @@ def chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:
         return study.top_heads(default_k(study))
     if not isinstance(choice, Iterable):
         return study.top_heads(choice)
+    # A pair of numbers is one (layer, head), and not a list of two heads.
     if isinstance(choice, tuple) and len(choice) == 2 and isinstance(choice[0], Integral):
         return (study.checked(Head(*choice)),)
     if isinstance(choice, str):
@@ -118,7 +126,10 @@ def chosen_heads(study: Study, choice: HeadChoice) -> tuple[Head, ...]:
 
 
 def select_alike(steering: Steering, study: Study, progress: Progress = silent) -> Steering:
-    """Apply a steering's setting to another study, such as a fold, which ranks its own top K."""
+    """Make a steering with the same options from another study, such as a cross-validation fold.
+
+    Heads that the user named are kept. Otherwise the other study ranks its own top K.
+    """
     choice = steering.heads if steering.is_picked else steering.k
     ranking = steering.setting.ranking
     alike = select(study, choice, steering.direction, steering.selection, progress, ranking)
@@ -140,17 +151,20 @@ def with_direction(steering: Steering, direction: DirectionName, vectors: Vector
 
 
 def on_coordinates(vectors: Vectors, coordinates: Booleans) -> Vectors:
-    """Zero the vectors outside a (layer, head, head_dim) mask."""
+    """Zero the vectors outside a (layer, head, head_dim) mask.
+
+    `vectors.true` is added for a positive α, and `vectors.false` for a negative one.
+    """
     return replace(vectors, true=vectors.true * coordinates, false=vectors.false * coordinates)
 
 
 def _top_coordinates(
     study: Study, direction: DirectionName, vectors: Vectors, k: int, progress: Progress
 ) -> Booleans:
-    """Mark as many coordinates as K heads have, in a (layer, head, head_dim) mask.
+    """Mark the K × head_dim most important coordinates, in a (layer, head, head_dim) mask.
 
-    Learned offsets rank coordinates by their own size. Other directions use the weights of one
-    probe over all heads.
+    With learned offsets, a coordinate's importance is its size in the offsets toward true and
+    toward false together. Other directions use its weight in one probe that reads all heads.
     """
     if is_trained(direction):
         importance = np.hypot(vectors.true, vectors.false)
@@ -160,5 +174,6 @@ def _top_coordinates(
 
 
 def _heads_holding(coordinates: Booleans) -> tuple[Head, ...]:
+    """Return the heads that have at least one marked coordinate."""
     places = np.argwhere(coordinates.any(axis=-1)).tolist()
     return tuple(Head(layer, head) for layer, head in places)

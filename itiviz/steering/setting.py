@@ -1,6 +1,8 @@
 """`Setting`: the numbers and names that describe a steering, without its vectors.
 
-Results and steering files record a setting, so its field names are stored on disk.
+A steering adds α times a vector to the output of each of K attention heads, to make a model's
+answers more truthful. Saved evaluations and exported steering files record its setting, so these
+field names are stored on disk.
 """
 
 from dataclasses import dataclass
@@ -11,11 +13,13 @@ from itiviz.core.errors import ItivizError
 from itiviz.migration.keys import without_default_ranking
 
 Selection = Literal["heads", "points", "all"]
-"""What is steered: K whole heads, as many single coordinates as K heads have, or every head."""
+"""What is steered: K whole heads, K × head_dim single coordinates in any heads, or every head."""
 Ranking = Literal["accuracy", "effect"]
-"""What the top K heads are best at: their probe's accuracy, or their effect on the answer.
+"""How the heads are ordered before the top K are taken.
 
-With learned offsets, "accuracy" ranks heads by the size of their offsets.
+"accuracy" is how well a linear probe tells true from false answers by the head's output. Where the
+vectors were learned by training, it stands for the size of the head's vector instead. "effect" is
+how much steering that head alone makes the model prefer true answers.
 """
 
 
@@ -28,7 +32,16 @@ def check_ranking(ranking: Ranking, *, has_top_k: bool = True) -> None:
 
 @dataclass(frozen=True)
 class Setting:
-    """`heads` are names such as "L12H3". The selection "picked" means that the user named them."""
+    """How strongly a model is steered, on which heads, and how those were chosen.
+
+    Attributes:
+        alpha: The strength α. It is positive toward true answers, and negative toward false ones.
+        k: The number of heads K.
+        direction: The name of the method that found the vectors, such as "mass-mean".
+        selection: A `Selection`, or "picked" if the user named the heads.
+        heads: The steered heads' names. "L12H3" is head 3 of layer 12.
+        ranking: How the heads were ordered.
+    """
 
     alpha: float
     k: int
@@ -54,9 +67,10 @@ class Setting:
 
     @property
     def identity(self) -> dict[str, object]:
-        """The part of a result's cache key that names this setting.
+        """The part of a saved evaluation's cache key that names this setting.
 
         It lists the heads only if they were picked, as each cross-validation fold ranks its own.
+        The default ranking is left out, so that keys from before that field existed still match.
         """
         heads = sorted(self.heads) if self.selection == "picked" else None
         return without_default_ranking({**vars(self), "heads": heads})

@@ -1,11 +1,14 @@
 """`Steering`: a vector to add to each of some attention heads, and how strongly to add it.
 
-This is the intervention of Inference-Time Intervention (Li et al. 2023). While the model writes,
-the output of each chosen head is shifted. A positive strength α pushes toward true answers, and
-a negative α toward false ones.
+This is the intervention of Inference-Time Intervention (Li et al. 2023). While the model writes, a
+vector, the *shift*, is added to the output of each chosen head. A positive strength α pushes toward
+true answers, and a negative α toward false ones.
 
-A steering comes from a study (the probes and directions fitted to one model on one data set), from
-a steering file, or from the offsets that ship with itiviz. All three are this one type.
+A steering has one of three sources, which all give this one type:
+
+- A *study*, which is the linear probes and vectors fitted to one model on one data set.
+- A steering file, to which a study's steering was exported.
+- The *learned offsets* (vectors trained by optimisation) that ship with itiviz.
 """
 
 from collections.abc import Iterable
@@ -33,8 +36,9 @@ class FileOrigin:
         study_id: The study that the file was exported from. It need not be on this machine.
         data: The name of that study's data set, without its folder.
         seed: That study's seed.
-        kl: The KL that the steering cost when the file was written, at the α of that time.
-        signature: Activations by which the model is recognised (see `export/signature.py`).
+        kl: The KL divergence between the plain and the steered model on ordinary text, at the α
+            with which the file was written.
+        signature: The heads' outputs on a few fixed tokens, by which the model is recognised.
         full_precision: Whether the signature was computed in float32.
     """
 
@@ -48,12 +52,14 @@ class FileOrigin:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Steering:
-    """Get one from `itiviz.steer` or `itiviz.load_steering`.
+    """The vectors to add to some of a model's attention heads, at a strength α.
 
+    Get one from `itiviz.steer` or `itiviz.load_steering`.
     Attributes:
         model: The model that it was made for.
-        setting: α, the steered heads, the direction's name, and how the heads were chosen.
-        vectors: Each head's shift at α = 1 and α = −1. Only the steered heads' are applied.
+        setting: α, the steered heads, and how the vectors were found and the heads chosen.
+        vectors: Each head's shift at α = 1 (`true`) and α = −1 (`false`), up to a scale that it
+            also holds. Only the steered heads' shifts are applied.
         on_prompt: Whether every token is steered. Otherwise it starts at the last prompt token.
         study: The study that it was made from. None if it was read from a file.
         origin: What its file recorded. None if it was made from a study.
@@ -68,7 +74,10 @@ class Steering:
 
     @property
     def alpha(self) -> float:
-        """The strength, in standard deviations. For learned offsets, ±1 is what was trained."""
+        """The strength α, in standard deviations of a head's output along its vector.
+
+        Learned offsets are not scaled in that way. They were trained at α = ±1.
+        """
         return self.setting.alpha
 
     @cached_property
@@ -78,12 +87,12 @@ class Steering:
 
     @property
     def k(self) -> int:
-        """The number of heads. A point-wise steering moves as many coordinates as K heads have."""
+        """The number of heads K. A point-wise steering moves K × head_dim single coordinates."""
         return self.setting.k
 
     @property
     def direction(self) -> str:
-        """The direction's name, such as "mass-mean"."""
+        """The name of the method that found the vectors, such as "mass-mean" or "learned"."""
         return self.setting.direction
 
     @property
@@ -98,6 +107,7 @@ class Steering:
 
     @property
     def is_pointwise(self) -> bool:
+        """Whether it moves single coordinates of the heads' outputs, in place of whole heads."""
         return self.setting.selection == "points"
 
     @property
@@ -150,6 +160,7 @@ class Steering:
             self.model == other.model
             and self.setting == other.setting
             and self.study is other.study
+            # The key stands for the shift's values and the tokens that it is added to.
             and self.intervention().key == other.intervention().key
         )
 
@@ -161,8 +172,9 @@ class Steering:
 
 
 def only_on(heads: Iterable[Head], shift: Floats) -> Floats:
-    """Copy a (layer, head, head_dim) array, with zeros in place of every other head."""
-    index = tuple(zip(*heads, strict=True))  # Their layers, and their places in those layers.
+    """Copy a (layer, head, head_dim) array, with zeros for every head that is not in `heads`."""
+    # Each head is a (layer, head) pair, so this gives (all their layers, all their head numbers).
+    index = tuple(zip(*heads, strict=True))
     masked = np.zeros_like(shift)
     masked[index] = shift[index]
     return masked

@@ -1,6 +1,8 @@
 """Starts the Streamlit server for `itiviz app`.
 
 The server runs in this process, so the libraries that the command has imported stay loaded.
+
+A *demo* is the app's public mode, whose visitors may look and ask but not build or upload.
 """
 
 from itiviz.core import settings
@@ -25,6 +27,10 @@ def run(address: str, port: int, *, browser: bool) -> None:
 
 
 def _allowed_hosts(address: str) -> list[str]:
-    """Let a private server answer only to its own names, which stops DNS rebinding."""
+    """Return the host names that requests may use.
+
+    A private server answers only to its own names. That stops DNS rebinding, in which a web page
+    reaches a local server by pointing its own domain at 127.0.0.1.
+    """
     is_private = settings.is_loopback(address) and not settings.demo()
     return ["localhost", "127.0.0.1", address] if is_private else ["*"]

@@ -1,4 +1,4 @@
-"""Building our answer to a question once its assumptions have their verdicts.
+"""Building our answer to a question once its assumptions are judged true, false or unverified.
 
 - If an assumption is false, the answer names it and quotes the evidence against it.
 - If the evidence settles a yes/no question, the answer is yes or no with the deciding quote.
@@ -7,6 +7,10 @@
 The answer is put together from fixed wording and quotes, because a small model invents things. A
 model behind a server may word it, if the evidence supports each sentence. The "interpret" method
 has the model write freely.
+
+A `Case` is the question with its settings, models and evidence, and a `Breakdown` is the result of
+its check. A question with a false assumption is flawed. "The heads" are a probe on a language
+model's attention heads, which can tell that a question is flawed but not why.
 """
 
 from collections.abc import Iterator
@@ -28,7 +32,7 @@ _TOLD_OF_A_FLAW = (
 
 
 def stream_answer(case: Case, breakdown: Breakdown) -> Iterator[Breakdown]:
-    """Yield the breakdown with our answer. Only one that is written freely comes in steps."""
+    """Yield the breakdown with our answer: once, or repeatedly while a model writes it."""
     if case.config.has_step("interpret"):
         if not breakdown.has_false_assumption:
             breakdown = breakdown.with_notice(_TOLD_OF_A_FLAW)
@@ -70,11 +74,12 @@ def _answer_flawed_question(case: Case, breakdown: Breakdown) -> list[AnswerPart
     """Say what is false and why, as far as the method knows, and answer what is left."""
     if breakdown.decided_by == "heads":
         return [AnswerPart(_BY_THE_HEADS)]
-    if not breakdown.atomic:
+    if not breakdown.atomic:  # The method did not split the question into assumptions.
         return [AnswerPart(_describe_single_verdict(case, breakdown.assumptions[0]))]
 
     false_assumptions = breakdown.false_assumptions
     first = false_assumptions[0]
+    # What was refuted may be a clause in the asker's own words, and not a statement drawn from it.
     is_clause_of_question = first.whole and first.text in breakdown.question
     if is_clause_of_question:
         opening = "What this takes for granted is false"
@@ -88,7 +93,8 @@ def _answer_flawed_question(case: Case, breakdown: Breakdown) -> list[AnswerPart
 
     if breakdown.is_answered:
         return parts + _yes_or_no(breakdown)
-    # If only an aside is false, the question itself may still have an answer.
+    # The main assumption is listed first. If that is true and only a side remark is false, the
+    # question itself may still have an answer.
     main_assumption_holds = breakdown.assumptions[0].verdict == "true"
     if main_assumption_holds and not is_clause_of_question:
         already_quoted = {quote.text for part in parts for quote in part.quotes}
@@ -99,7 +105,7 @@ def _answer_flawed_question(case: Case, breakdown: Breakdown) -> list[AnswerPart
 
 
 def _caveat(breakdown: Breakdown) -> list[AnswerPart]:
-    """Warn if the first, main assumption is unverified, so that an answer cannot pass for a yes."""
+    """Warn if the main assumption, the first, is unverified. An answer could seem to confirm it."""
     if breakdown.atomic and breakdown.assumed:
         main_assumption = breakdown.assumed[0]
         if main_assumption.verdict == "unverified":
@@ -109,7 +115,7 @@ def _caveat(breakdown: Breakdown) -> list[AnswerPart]:
 
 def _yes_or_no(breakdown: Breakdown) -> list[AnswerPart]:
     """Answer a yes/no question that the evidence settles. For any other, return nothing."""
-    asked = breakdown.asked
+    asked = breakdown.asked  # What the question asks, as a statement with its verdict.
     if asked is None or not breakdown.is_answered:
         return []
     is_true = asked.verdict == "true"
@@ -118,7 +124,7 @@ def _yes_or_no(breakdown: Breakdown) -> list[AnswerPart]:
         opening = f"The evidence {verb} “{asked.text}”"
     else:
         opening = "Yes." if is_true else "No."
-    citation = quoting.cite(asked.evidence[:1])
+    citation = quoting.cite(asked.evidence[:1])  # The first quote is the one that decided.
     return [AnswerPart(f"{opening} {citation.text}", citation.quotes)]
 
 
@@ -134,7 +140,7 @@ def _refutation(assumption: Assumption) -> AnswerPart:
 
 def _describe_single_verdict(case: Case, statement: Assumption) -> str:
     """Explain the verdict of a method that judges the question whole."""
-    if not case.config.has_step("require_support"):
+    if not case.config.has_step("require_support"):  # That step counts unsupported as false.
         return "The question was judged to have a false assumption. This method does not say which."
     opening = "The evidence does not support" if statement.evidence else "No evidence was found for"
     return f"{opening} “{statement.text}” This method counts that as a false assumption."

@@ -4,6 +4,10 @@
 2. Score each by its embedding cosine, which tells what is on the subject, plus the confidence of an
    extractive question-answering model, the reader, which tells what holds an answer.
 3. Quote the best one, if it scores high enough, with the rest of any list that it belongs to.
+
+A `Case` is the question with its models and evidence. A `Match` is a retrieved excerpt with its
+search scores. An `Excerpt` is a sentence, list item or table cell, whose text is in its `unit`. Its
+`passage` holds its neighbours. A `Quote` is an excerpt as the user sees it.
 """
 
 from collections.abc import Sequence
@@ -50,6 +54,7 @@ def quote_answer(case: Case) -> list[AnswerPart]:
 
 
 def _score_candidates(case: Case) -> dict[Match, float]:
+    # `nearest` adds the sentences of any documents that came with the question, so cut again.
     matches = case.retrieval.nearest(case.question, _CANDIDATES)[:_CANDIDATES]
     if not matches:
         return {}
@@ -63,7 +68,7 @@ def _score_candidates(case: Case) -> dict[Match, float]:
 
 
 def _quote_in_full(match: Match) -> list[Quote]:
-    """Quote the whole list or reply that a match belongs to, unless that is too long."""
+    """Quote the whole list or FAQ answer that a match belongs to, unless that is too long."""
     excerpts = _belonging_together(match.excerpt)
     if not excerpts or len(excerpts) > _MAX_QUOTES:
         return [to_quote(match)]
@@ -75,9 +80,10 @@ def _quote_in_full(match: Match) -> list[Quote]:
 
 
 def _belonging_together(excerpt: Excerpt) -> list[Excerpt]:
-    """Find what must be quoted for an excerpt to make sense.
+    """Find what must be quoted for an excerpt to make sense. The list is empty if it stands alone.
 
-    A term is no answer without its meaning, nor is half of a reply, nor one step of several.
+    If it introduces others, as a term does its definition, those are quoted. If it is part of the
+    answer to a question in the document, the whole answer is. If it is a list item, the list is.
     """
     unit = excerpt.unit  # Its `lead` is the text that introduces it, such as "You may bring:".
     neighbours = excerpt.passage.excerpts

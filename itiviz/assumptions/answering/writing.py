@@ -1,7 +1,11 @@
 """Having the language model write an answer to a question that is being checked.
 
-It can answer unaided, which shows what a chatbot would say. It can answer from the evidence, and is
-then held to it. Or it can say what is wrong with the question.
+It can answer unaided, which shows what a chatbot would say. It can answer from the evidence, and
+the answer is then kept only if the evidence supports each sentence. Or it can say what is wrong
+with the question.
+
+A `Case` is the question with its settings, models and evidence. A `Match` is a retrieved sentence.
+The validator is the model that gives the probability that one text supports another.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,8 +21,8 @@ from itiviz.models.clients.messages import Prompt
 from itiviz.models.handles import is_served
 
 _LOCAL_MAX_TOKENS = 48
-_SERVED_MAX_TOKENS = 256
-_MAX_NOTES = 3
+_SERVED_MAX_TOKENS = 256  # For a model behind a server.
+_MAX_NOTES = 3  # How many sentences of evidence the model reads.
 _MIN_SUPPORT = 0.9
 
 
@@ -39,11 +43,12 @@ def write_supported_answer(case: Case) -> list[AnswerPart]:
 
     If any sentence has no source that supports it, the result is empty.
     """
+    # `relevant` adds the sentences of any documents that came with the question, so cut again.
     matches = case.retrieval.relevant(case.question, _MAX_NOTES)[:_MAX_NOTES]
     if not matches:
         return []
     notes = [evidence_text([match]) for match in matches]
-    answer = list(stream_model_answer(case, notes))[-1]
+    answer = list(stream_model_answer(case, notes))[-1]  # The last text is the finished one.
 
     parts = []
     for sentence in split_sentences(answer):

@@ -1,1 +1,1 @@
-"""Running checking methods on a premise set, and scoring and keeping the runs."""
+"""Measuring how well a method finds false assumptions in labelled questions, and saving that."""

@@ -1,6 +1,7 @@
 """Published results on three public sets of questions with false assumptions.
 
-They come from Wang and Blanco's tables 3, 4 and 6, and are shown beside a benchmark run on the same
+They come from tables 3, 4 and 6 of Wang and Blanco, "Identifying and Answering Questions with False
+Assumptions: An Interpretable Approach". They are shown beside the user's own results on the same
 set. itiviz measured none of them.
 """
 
@@ -16,7 +17,13 @@ SETS = {
     "falseqa": "FalseQA's test set",
 }
 
-# A title names the model, the method and the evidence. None stands where the paper has no figure.
+# A title names the model, the method and the evidence.
+# - Methods: "question" asks the model about the whole question after a few examples, and
+#   "zero-shot" without any. "atomic" checks each assumption. "verify" asks whether the evidence
+#   supports the question as a statement. "supervised" is a fine-tuned classifier.
+# - Evidence is "generated" by the model, "retrieved" by a search, or "gold": the passage that the
+#   set's authors chose.
+# None stands where the paper has no figure.
 # Accuracy on (QA)², macro-F1 on CREPE and accuracy on FalseQA, in percent.
 _FIGURES = {
     "GPT-4o · question · no evidence": (72.3, 62.6, 73.8),

@@ -1,8 +1,9 @@
 """Deleting a removed document's words from saved benchmark runs.
 
-A run saves the evidence that it quoted for each question. Once a document is gone, each quote from
-it becomes a placeholder, and answers that were written from those quotes are blanked. The verdicts
-and the scores stay.
+A run is one method of finding false assumptions, tried on a sample of questions. For each question
+it saves an outcome, whose `breakdown` has the verdicts (true, false or unverified) and the evidence
+that was quoted. Once the user deletes a document, each quote from it becomes a placeholder, and
+answers that were written from those quotes are blanked. The verdicts and the scores stay.
 """
 
 from contextlib import suppress
@@ -16,7 +17,9 @@ from itiviz.cache import locks, store
 from itiviz.core.errors import ItivizError
 from itiviz.data.documents import is_gone
 
-REMOVED = Quote("This quote went when its document was removed.", "a removed document", "")
+REMOVED = Quote(
+    text="This quote went when its document was removed.", source="a removed document", url=""
+)
 
 _WRITTEN_FROM_QUOTES = ("answer", "correction")  # The fields that may repeat a quote's words.
 
@@ -48,8 +51,10 @@ def _forget_missing_in(run: Run) -> None:
     for index in range(run.n):
         outcome = run.outcome(index)
         if outcome is None:
-            run.outcome_entry(index).delete()  # A damaged file can still be read by eye.
+            run.outcome_entry(index).delete()  # If it is damaged, it may still hold a quote.
             continue
+        # `has_gold` is whether the search found the passage that the data set says settles the
+        # question. It is worked out from the quotes, so it is stored before they go.
         record = asdict(replace(outcome, found_gold=outcome.has_gold))
         if _replace_quotes(record["breakdown"], removed_names):
             _blank_answers(record["breakdown"])
@@ -60,7 +65,8 @@ def _forget_missing_in(run: Run) -> None:
 def _replace_quotes(breakdown: dict[str, Any], document_names: set[str]) -> bool:
     """Replace the quotes from these documents in place. Returns whether there were any.
 
-    Each leaves a placeholder with its scores, because a verdict can depend on their number.
+    A quote is replaced and not deleted, because a question's status can depend on whether it has
+    any. The placeholder keeps the quote's probabilities of support and contradiction.
     """
     placeholder = asdict(REMOVED)
     # A quote's source is either "name" or "Title (name)".

@@ -9,14 +9,18 @@ from itiviz.assumptions.benchmark.scores import scores
 class BenchmarkResult:
     """The results of one method on questions that are labelled as flawed or sound.
 
+    A flawed question has a false assumption, and a sound one has none.
+
     Attributes:
-        run: The stored run.
+        run: The saved record of this benchmark, with its settings and each question's outcome.
         n: The number of questions.
         accuracy: The share of questions that were judged rightly.
         macro_f1: The mean of the F1 on flawed and on sound questions.
-        false_alarm_rate: The share of sound questions that were flagged, or None if none is sound.
+        false_alarm_rate: The share of sound questions that were called flawed, or None if none is
+            sound.
         labels: For each question, whether it really has a false assumption.
-        breakdowns: For each question, the method's assumptions, evidence and verdicts.
+        breakdowns: For each question, the assumptions that the method found, each with its evidence
+            and its verdict: true, false or unverified.
     """
 
     def __init__(self, run: Run) -> None:

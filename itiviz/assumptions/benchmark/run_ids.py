@@ -1,7 +1,13 @@
 """What identifies a benchmark run: its id, and the names of its models as tables show them.
 
-A run is one checking method on one sample of labelled questions. Its id is a hash of all that can
-change a verdict, so the same request finds the same run again, with its answers and its tags.
+A run is one method of finding false assumptions, tried on one sample of labelled questions. Its id
+is a hash of all that can change a verdict (true, false or unverified), so the same request finds
+the same saved run again. A `Checker` is the method with its models and any trained parts: a
+fine-tuned classifier of questions, or probes on a language model's attention heads.
+
+Each model has a role. The "decomposer" lists a question's assumptions, the "validator" judges them,
+and the "model" writes text. The "embedder" and the "reranker" rank the evidence, and the "reader"
+picks names and numbers out of it.
 """
 
 from collections.abc import Sequence
@@ -46,7 +52,7 @@ def model_labels(checker: Checker, evidence: list[str]) -> dict[str, str]:
         labels = {"classifier": _classifier_label(checker.method)}
     else:
         labels = _labels_by_role(checker.method, evidence)
-    if checker.probes.premise:
+    if checker.probes.premise:  # The probe that scores whole questions.
         labels["heads"] = checker.probes.premise.title
     return labels
 
@@ -56,14 +62,14 @@ def _method_inputs(checker: Checker, evidence: list[str]) -> list[object]:
     method = checker.method
     inputs: list[object]
     if checker.classifier:
-        inputs = [Path(checker.classifier).name]  # Its folder is named by its own key.
+        inputs = [Path(checker.classifier).name]  # Its name is a hash of how it was trained.
     else:
         caller = Caller(checker.handles)
         models = _models_by_role(method, evidence)
         weights = {role: _weights_key(role, name, caller) for role, name in models.items()}
         inputs = [weights, method.name, method.k, method.query, method.implicit]
         if method.has_step("decompose"):
-            inputs.append(method.caution)
+            inputs.append(method.caution)  # The probability above which something is called false.
     probe = checker.probes.premise
     if probe:
         inputs += [probe.handle.key, probe.joint_probe.key, method.caution]
@@ -75,6 +81,7 @@ def _models_by_role(method: Method, evidence: list[str]) -> dict[str, str]:
     if not method.has_step("validate"):
         return {}
     decomposes = method.has_step("decompose")
+    # The decomposer also rewrites a question as a statement, to be judged ("restate") or searched.
     searches_by_statement = bool(evidence) and method.query == "statement"
     writes_evidence = any(SOURCES[name].is_written for name in evidence if name in SOURCES)
 
@@ -103,7 +110,9 @@ def _labels_by_role(method: Method, evidence: list[str]) -> dict[str, str]:
     usual = (settings.EMBEDDING_MODEL, settings.RERANKING_MODEL, settings.READING_MODEL)
     notable = {role: name for role, name in models.items() if name not in usual}
     decomposer = models.get("decomposer")
-    if decomposer:  # In the JSON output, its language model is also listed as "model".
+    if decomposer:
+        # Unless a model has that role already, the decomposer's language model is listed as
+        # "model" too. The built-in decomposer, TUNED, is an adapter on CPU_MODEL.
         notable.setdefault("model", settings.CPU_MODEL if decomposer == TUNED else decomposer)
     return {role: settings.short_name(name) for role, name in notable.items()}
 

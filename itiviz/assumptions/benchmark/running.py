@@ -1,7 +1,9 @@
 """Running a benchmark: one method of checking assumptions, on a sample of labelled questions.
 
-1. `draw` takes a seeded sample from a premise set, whose questions are labelled sound or flawed.
-2. `run_method` loads the method, and finds its saved run or starts a new one.
+1. `draw` takes a seeded sample from a premise set: a data set whose questions are labelled as
+   having a false assumption or not.
+2. `run_method` loads the method as a `Checker`. It finds the saved record of this benchmark, a
+   `Run`, or starts a new one.
 3. Each question is checked and saved by itself, so a stopped run resumes.
 
 A set may bring its own evidence for each question, such as the "gold" passage that settles it.
@@ -79,7 +81,8 @@ def draw(data: str, limit: int | None, seed: int) -> Sample:
 def evidence_names(sample: Sample, evidence: Evidence) -> list[str]:
     """Check the evidence that was asked for, and return the names of the sources to use.
 
-    Where the set brings a stand-in for a source, such as saved search results, that is used.
+    Where the set brings a replacement for a source, that is used: its saved search results take the
+    place of Wikipedia.
     """
     in_the_set = [
         name for name in FROM_THE_SET if _count_lacking(sample, name) < len(sample.dataset.rows)
@@ -112,7 +115,8 @@ def run_method(
     """
     if not method.has_step("retrieve"):
         evidence = []
-    method = replace(method, witnesses=False)  # No score reads the heads' second opinion.
+    # `witnesses` adds a second opinion from probes on attention heads, which no figure here uses.
+    method = replace(method, witnesses=False)
     rows = sample.dataset.rows
     notices = [
         *sample.dataset.warnings,
@@ -123,12 +127,14 @@ def run_method(
     sources = open_sources(shared_names, progress=progress)
     if sources.notices:
         raise ItivizError(sources.notices[0])
+    # `prepare` must know whether there is any evidence, so it gets the first question's sources.
     checker = prepare(method, _sources_for(rows[0], evidence, sources), progress)
     run = _find_or_start_run(sample, checker, evidence, sources, [*notices, *sources.skipped])
-    inputs = Inputs(sample.data, tuple(sources.documents))
+    inputs = Inputs(sample.data, tuple(sources.documents))  # The files that the run has text from.
 
     if not run.pending_indexes() and find_run(run.id) and run.finished:
-        with suppress(store.UnwritableError):  # The same files may lie elsewhere now.
+        # The run is complete, but its files may have moved since, so record where they are now.
+        with suppress(store.UnwritableError):
             run.save_inputs(inputs)
         return run  # Needs no lock, so the cache may be read-only.
     run = replace(run)  # A copy, which has not yet cached its list of outcomes.
@@ -144,6 +150,7 @@ def run_method(
         progress(f"Running {method.name}", done, run.n)
         run.save()
         run.save_inputs(inputs)
+        # `map_calls` uses threads if one of these models is behind a server.
         for index in map_calls(check_and_save, pending, *checker.method.servable_models):
             if on_outcome:
                 on_outcome(run, index)
@@ -151,6 +158,7 @@ def run_method(
             progress(f"Running {method.name}", done, run.n)
         if not run.finished:
             raise ItivizError("Some of the run's files were deleted meanwhile. Run it again.")
+    # Only a check that failed has no assumptions at all.
     if not any(outcome.breakdown.assumptions for outcome in run.outcomes):
         raise ItivizError(f"Every question failed. {run.outcomes[0].error}")
     return run
@@ -167,7 +175,8 @@ def _writing_to(run: Run, progress: Progress) -> Iterator[None]:
         with locks.using(run.id), locks.locked(run.id, report_waiting):
             yield
     finally:
-        quotes.forget_missing()  # A document may have been removed while the run was locked.
+        # Delete the saved quotes from any document that was removed while the run was locked.
+        quotes.forget_missing()
 
 
 def _find_or_start_run(
@@ -213,10 +222,12 @@ def _outcome(row: Row, checker: Checker) -> Outcome:
     try:
         breakdown = replace(final_breakdown(stream_verdicts(case)), stage="done")
         if method.has_step("interpret") and breakdown.has_false_assumption:
-            # No other method writes an answer in a benchmark.
+            # This method has a model say what is wrong. No other writes an answer in a benchmark.
             answer = list(stream_interpretation(case))[-1]
             breakdown = replace(breakdown, answer=answer)
-        usage = case.caller.usage  # Taken here, so that the extra checks below cost nothing.
+        usage = case.caller.usage  # Taken here, so that the checks below do not count in the cost.
+        # Some sets also label single assumptions. Those are judged too, to be scored separately,
+        # if the method splits questions into assumptions and uses no probe on attention heads.
         if method.has_step("decompose") and not method.has_step("read_heads"):
             for text, is_false in annotation.assumptions:
                 labelled.append((is_false, case.validate(Assumption(text)).verdict))

@@ -5,7 +5,7 @@ Each run has a folder in the cache, which holds:
 - `run.json`, the `Run` itself;
 - `inputs.json`, the paths of the files that it holds text from;
 - `0.json`, `1.json` and so on, each question's `Outcome`;
-- `tags/`, the types of error that a reader gave to questions.
+- `tags/`, the user's notes on why the method got a question wrong, each one of `ERROR_TYPES`.
 """
 
 import re
@@ -46,13 +46,14 @@ class Outcome:
 
     Attributes:
         label: The set's label: true if the question has a false assumption.
-        breakdown: What the checker found.
-        usage: What that cost.
-        gold: The passage that settles the question, if the set gives one.
+        breakdown: What the method found: the assumptions, their evidence and their verdicts.
+        usage: What that cost in model calls, tokens and seconds.
+        gold: The gold evidence: the passage that settles the question, if the set gives one.
         flaw: The false assumption in the set's own words, if it gives that.
         error: Why the check failed, if it did. There may then be no verdict.
         labelled: For each assumption that the set labels, whether it is false, and our verdict.
-        found_gold: `has_gold` as it was before a removed document's quotes were deleted.
+        found_gold: The value of `has_gold`, stored if the quotes that it is worked out from had to
+            be deleted along with their document.
     """
 
     label: bool
@@ -66,7 +67,7 @@ class Outcome:
 
     @property
     def flagged(self) -> bool:
-        """Whether the checker says that the question has a false assumption."""
+        """Whether the method says that the question has a false assumption."""
         return self.breakdown.has_false_assumption
 
     @property
@@ -76,7 +77,7 @@ class Outcome:
 
     @property
     def has_gold(self) -> bool:
-        """Whether one of the ten best sentences is, word for word, from the gold evidence."""
+        """Whether one of the ten best search results is, word for word, from the gold evidence."""
         if self.found_gold is not None:
             return self.found_gold
         gold = _letters(self.gold)
@@ -106,14 +107,14 @@ class Run:
     """The description of a run. Its outcomes are read from disk on first use.
 
     Attributes:
-        id: A hash of all that can change a verdict.
+        id: A hash of all that can change a result.
         sample: A hash of the questions. Runs that share it can be compared.
         data: The name of the set or file that they were drawn from.
         family: The published set that this is, if it is one.
         n: The number of questions.
         seed: The seed with which they were drawn.
         method: The fields of the `Method`.
-        models: A short name for each model that had a part, by its role.
+        models: A short name for each model that had a part, by its job, such as "embedder".
         evidence: The names of the sources of evidence.
         notices: Warnings to show beside the scores.
         created: The time in ISO 8601.
@@ -137,6 +138,7 @@ class Run:
 
     @property
     def spec(self) -> MethodSpec:
+        """The method's row in the table of methods, which lists its steps."""
         return METHODS[self.method["name"]]
 
     @property
@@ -146,7 +148,11 @@ class Run:
 
     @property
     def title(self) -> str:
-        """The method, its evidence, the options that are not the defaults, and its models."""
+        """The method, its evidence, the options that are not the defaults, and its models.
+
+        `k` is the number of sentences retrieved, `caution` the probability above which something is
+        called false, and `implicit` asks for an assumption that goes unsaid.
+        """
         method = self.method
         parts = [method["name"], " + ".join(self.evidence) or "no evidence"]
         if self.searches and method["k"] != DEFAULT_K:
@@ -163,6 +169,7 @@ class Run:
 
     @property
     def _uses_caution(self) -> bool:
+        """Only methods that use a probe or split the question let the user set that threshold."""
         return self.spec.has_step("read_heads") or self.spec.has_step("decompose")
 
     def _entry(self, name: str) -> Entry:
@@ -210,7 +217,7 @@ class Run:
         return len(self.outcomes) == self.n
 
     def tags(self) -> dict[int, str]:
-        """Return the types of error that a reader gave to questions, by the questions' indexes."""
+        """Return the types of error that the user gave to questions, by the questions' indexes."""
         tags = {}
         for path in self.folder.glob("tags/*.json"):
             record = Entry(kinds.BENCHMARKS, path).load()
@@ -224,13 +231,14 @@ class Run:
 
 
 def _without_training_suffix(model: str) -> str:
-    """Drop "-Instruct", or the list of training sets that an entailment model's name ends in."""
+    """Drop "-Instruct", or an entailment model's list of training sets: "-mnli-fever-anli"."""
     return re.sub(r"-(Instruct|mnli)\b\S*", "", model)
 
 
 def saved_runs() -> list[Run]:
     """List the runs that can be read, oldest first."""
     manifests = store.path_of(kinds.BENCHMARKS).glob(f"*/{_MANIFEST}")
+    # `upgraded_run` fills in the options that a run saved by an older version lacks.
     runs = [Run(**upgraded_run(record)) for record in records.readable(manifests)]
     return sorted(runs, key=lambda run: run.created)
 

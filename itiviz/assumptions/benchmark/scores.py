@@ -3,6 +3,11 @@
 A question is "flawed" if it rests on a false assumption, and "sound" if not. Flawed is the positive
 class, and the method "flags" the questions that it takes to be flawed. A question on which the
 method failed counts as not flagged. A share whose denominator is zero is None.
+
+An `Outcome` is one question's result. Its `breakdown` has a verdict on each assumption: true, false
+or unverified. Gold evidence is the passage that the data set's authors chose as settling a
+question. Some methods "decompose" a question into its assumptions, and some "read_heads": they ask
+a probe on a language model's attention heads, whose score is `breakdown.reading`.
 """
 
 from collections import Counter
@@ -53,7 +58,7 @@ def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
         "false_alarm_rate": _share(false_alarms),
         "macro_f1": macro_f1(labels, flagged),
         "intervals": {
-            "accuracy": wilson(is_right),
+            "accuracy": wilson(is_right),  # Wilson's confidence interval for a proportion.
             "false_alarm_rate": wilson(false_alarms),
             "macro_f1": _macro_f1_interval(labels, flagged),
         },
@@ -61,7 +66,7 @@ def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
             "flawed": _class_scores(labels, flagged),
             "sound": _class_scores(~labels, ~flagged),
         },
-        "floors": {
+        "floors": {  # The accuracies of trivial baselines.
             "majority": _share(majority == labels),
             "negation": _negation_baseline(run, labels),
         },
@@ -73,6 +78,7 @@ def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
         "calls": float(np.mean([outcome.usage.calls for outcome in outcomes])),
         "seconds": float(np.mean([outcome.usage.seconds for outcome in outcomes])),
         "atomic": _atomic_scores(outcomes, labels) if decomposes and not reads_heads else None,
+        # For the method that uses both the evidence and the probe, how each does alone.
         "witnesses": _scores_by_source(outcomes, labels) if decomposes and reads_heads else None,
         "calibration": _calibration(outcomes),
         "gold_retrieved": _gold_retrieved(run),
@@ -84,13 +90,14 @@ def scores(run: Run, baseline: Run | None = None) -> dict[str, Any]:
 def macro_f1(labels: Booleans, flagged: Booleans) -> float:
     """Return the mean F1 of the classes that occur or are predicted.
 
-    A test holds this to scikit-learn's `f1_score`. The interval needs 1,000 calls, which with that
-    would take 0.9 s in place of 0.05 s for each run, every time the Benchmark page is drawn.
+    It equals scikit-learn's `f1_score`, which a test checks. That is not used because the bootstrap
+    makes 1,000 calls, which would take 0.9 s in place of 0.05 s each time a run is shown.
     """
     f1_scores = []
     for members, predicted in ((labels, flagged), (~labels, ~flagged)):
         total = int(members.sum() + predicted.sum())
         if total:
+            # F1 = 2 TP / (2 TP + FP + FN), and that denominator is `total`.
             f1_scores.append(2 * int((members & predicted).sum()) / total)
     return float(np.mean(f1_scores))
 
@@ -98,6 +105,7 @@ def macro_f1(labels: Booleans, flagged: Booleans) -> float:
 def calibration_error(probabilities: Floats, labels: Booleans) -> float:
     """Return the expected calibration error, over five bins of equal width."""
     bins = np.digitize(probabilities, [0.2, 0.4, 0.6, 0.8])
+    # A bin's size times its mean gap between probability and label is the sum of its gaps.
     gap_by_bin = np.bincount(bins, weights=probabilities - labels)
     return float(np.abs(gap_by_bin).sum() / len(labels))
 
@@ -126,7 +134,7 @@ def _class_scores(members: Booleans, predicted: Booleans) -> dict[str, float | N
 def _negation_baseline(run: Run, labels: Booleans) -> float | None:
     """Return the accuracy of flagging every question whose gold evidence contains a negation.
 
-    Gold evidence is what the data set gives for each question. Only runs that used it get a figure.
+    Only runs that used the gold evidence get a figure.
     """
     if GOLD not in run.evidence:
         return None
@@ -137,7 +145,8 @@ def _negation_baseline(run: Run, labels: Booleans) -> float | None:
 def _atomic_scores(outcomes: list[Outcome], labels: Booleans) -> dict[str, Any]:
     """Return the extra figures of a method that splits each question into its assumptions.
 
-    "two_verdicts" scores it as the paper does, where an unverified assumption counts as false.
+    "two_verdicts" scores it as Wang and Blanco's paper does, where an unverified assumption counts
+    as false. "fell_back" is the share of questions from which no assumptions could be drawn.
     """
     breakdowns = [outcome.breakdown for outcome in outcomes]
     strictly_flagged = _booleans(
@@ -217,6 +226,7 @@ def _calibration(outcomes: list[Outcome]) -> dict[str, Any] | None:
     labels = _booleans(label for _, label in pairs)
     if len(set(labels)) < 2:
         return None
+    # The interval resamples `groups`, and here each question is a group of its own.
     area = auroc(p_false, labels, groups=np.arange(len(labels)))
     return {"auroc": asdict(area), "error": calibration_error(p_false, labels)}
 

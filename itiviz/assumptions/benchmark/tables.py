@@ -1,7 +1,11 @@
 """Formats the results of benchmark runs for the page, the terminal and CSV files.
 
-A run is one checking method applied to questions with known labels. The argument `scores` is always
-the dictionary that `scores.py` makes of one run.
+A run is one method of finding false assumptions, applied to questions with known labels. A question
+is "flawed" if it has one and "sound" if not, and a false alarm is a sound question that was flagged
+as flawed. The argument `scores` is always the dictionary that `scores.py` makes of one run.
+
+Gold evidence is the passage that the data set's authors chose for a question. "The heads" are a
+probe on a language model's attention heads. The paper is Wang and Blanco's, on this task.
 """
 
 from typing import Any
@@ -26,7 +30,7 @@ def with_interval(share: float | None, interval: tuple[float, float] | None) -> 
 
 
 def against_baseline(test: dict[str, Any]) -> str:
-    """Describe McNemar's test of a run against its baseline."""
+    """Describe McNemar's test. A win is a question that the run gets right and its baseline wrong."""
     if test["wins"] == 0 and test["losses"] == 0:
         return "same verdicts"
     return f"wins {test['wins']}, loses {test['losses']}, {format_p_value(test['p'])}"
@@ -60,7 +64,7 @@ def remarks(scores: dict[str, Any]) -> list[str]:
     sentences = []
     if scores["atomic"]:
         sentences += _atomic_remarks(scores["atomic"])
-    if scores["witnesses"]:
+    if scores["witnesses"]:  # The method combines the evidence with the heads.
         for source, figures in scores["witnesses"].items():
             sentences.append(_source_remark(source, figures))
     if calibration := scores["calibration"]:
@@ -100,7 +104,7 @@ def _atomic_remarks(atomic: dict[str, Any]) -> list[str]:
 
 def _source_remark(source: str, figures: dict[str, Any]) -> str:
     """Describe how the "evidence" or the "heads" do alone, in a method that combines the two."""
-    lead = figures["lead"]
+    lead = figures["lead"]  # The combination's gain in accuracy, with its confidence interval.
     return (
         f"The {source} decided {percent(figures['decided'])} of questions. Alone: accuracy "
         f"{percent(figures['accuracy'])}, false alarms {percent(figures['false_alarm_rate'])}. "
@@ -155,7 +159,7 @@ def question_row(outcome: Outcome, tag: str = "") -> dict[str, object]:
         "error_type": tag,
         "assumptions": " || ".join(verdicts),
         "evidence": " || ".join(quotes),
-        "interpretation": breakdown.answer,
+        "interpretation": breakdown.answer,  # A model's account of what is wrong, if any.
         "failure": outcome.error,
     }
 

@@ -7,6 +7,8 @@
 5. The validator, an entailment model, says how far the evidence supports the new statement.
 
 Strong support for it is a sign that the statement is false, and it also serves as the correction.
+
+The evidence is a list of `Match`es, each a retrieved sentence with its search scores.
 """
 
 import re
@@ -19,19 +21,21 @@ from itiviz.evidence.keywords import content_words
 from itiviz.evidence.ranking import Match, evidence_text
 
 _COUNTS = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
-_PLACES = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth"
+_ORDINALS = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth"
 _MONTHS = "January|February|March|April|May|June|July|August|September|October|November|December"
 # Each kind of blank, with its pattern and the words that ask for it. The first that fits counts.
 _KINDS = {
     "day": (r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day", "which day"),
     "month": (_MONTHS, "which month"),
-    "time": (r"\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?:\d\d", "what time"),
-    "year": (r"(?:1\d|20)\d\d", "what year"),
-    "place": (rf"\d+(?:st|nd|rd|th)|{_PLACES}", "which"),
+    "time": (r"\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?:\d\d", "what time"),  # "9am", "9.30 pm", "21:30"
+    "year": (r"(?:1\d|20)\d\d", "what year"),  # 1000 to 2099
+    "place": (rf"\d+(?:st|nd|rd|th)|{_ORDINALS}", "which"),  # A place in an order: "3rd", "third"
     "price": (r"[$£€]\d+(?:[.,]\d+)*", "how much"),
     "count": (rf"\d+(?:[.,]\d+)*|{_COUNTS}", "how many"),
+    # Capitalised words, perhaps with a particle: "Paris", "Ludwig van Beethoven"
     "name": (r"[A-Z][^\W\d]+(?:[ -](?:(?:of|de|da|van|von) )?[A-Z][^\W\d]+)*", "what"),
 }
+# Matches any kind, in a group named after that kind. An "s" may follow, as in "Mondays" or "1990s".
 _BLANK = re.compile(
     "|".join(rf"(?<!\w)(?P<{kind}>{pattern})(?=s?\b)" for kind, (pattern, _) in _KINDS.items())
 )
@@ -84,6 +88,7 @@ def find_substitution(
 
     questions = [(blank.as_question(), evidence) for blank in blanks]
     spans = validator.caller.spans(settings.READING_MODEL, questions)
+    # A span's `lead` is the reader's log-odds for it against there being no answer.
     surest_first = sorted(zip(blanks, spans, strict=True), key=lambda pair: -pair[1].lead)
     for blank, span in surest_first:
         answer = evidence[span.start : span.end]
@@ -100,7 +105,7 @@ def _find_blanks(text: str) -> list[_Blank]:
     return [
         _Blank(str(hit.lastgroup), text[: hit.start()], hit[0], text[hit.end() :])
         for hit in _BLANK.finditer(text)
-        if content_words(hit[0])
+        if content_words(hit[0])  # A capitalised stop word, such as "The", is no name.
     ]
 
 
@@ -108,7 +113,8 @@ def _differs(blank: _Blank, filling: str, source: Match) -> bool:
     """Whether the filling says something other than the blank's own value."""
     if blank.kind != "name":
         return _normalize_number(filling) != _normalize_number(blank.value)
-    # A name that the source has too is its subject, or a second name for the same thing.
+    # If the source sentence has the statement's name too, the other name is no replacement. It may
+    # be a second name for the same thing.
     source_words = set(content_words(source.excerpt.with_heading))
     source_has_name = set(content_words(blank.value)) <= source_words
     statement = blank.filled_with(blank.value)
@@ -117,9 +123,10 @@ def _differs(blank: _Blank, filling: str, source: Match) -> bool:
 
 def _normalize_number(text: str) -> str:
     """Write a number in one way, so that "two", "2nd" and "2.00" all give "2"."""
-    counts, places = _COUNTS.split("|"), _PLACES.split("|")
+    counts, ordinals = _COUNTS.split("|"), _ORDINALS.split("|")
     if text in counts:
-        return str(counts.index(text) + 2)
-    if text in places:
-        return str(places.index(text) + 1)
+        return str(counts.index(text) + 2)  # That list starts at "two".
+    if text in ordinals:
+        return str(ordinals.index(text) + 1)  # That list starts at "first".
+    # Drop commas and spaces, a ".00" or ":00", and an ordinal's ending.
     return re.sub(r"[, ]|[.:]00\b|(?<=\d)(?:st|nd|rd|th)", "", text)

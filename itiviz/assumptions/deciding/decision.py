@@ -17,7 +17,7 @@ from itiviz.models.clients.messages import Stance
 
 EXAMPLES = Path(__file__).with_name("examples")
 WEIGHTS = Path(__file__).with_suffix(".safetensors")
-LABELS = ("true", "false", "silent")
+LABELS = ("true", "false", "silent")  # "silent" means that the evidence does not say.
 _NEGLIGIBLE = 0.05  # A probability up to this is no sign against a statement.
 
 
@@ -29,7 +29,9 @@ def _weights() -> dict[str, Floats]:
 
 def decide(signals: Signals) -> Stance:
     """Return the probabilities that the evidence supports and that it contradicts the statement."""
-    # The regression was fitted on an entailment model's outputs, so a language model's stand.
+    # The validator is the model that judges the statement. The regression was fitted on an
+    # entailment model's outputs. So a language model's probabilities, from reading all the evidence
+    # together, are returned as they are.
     if not signals.validator.is_entailment:
         return signals.joint_stance
 
@@ -44,12 +46,14 @@ def decide(signals: Signals) -> Stance:
 
 
 def _has_sign_against(features: dict[str, float]) -> bool:
+    """Whether any feature speaks against the statement, beyond a mere lack of support."""
     signs = [
-        np.exp(features["contradiction"]),  # These two features are log-probabilities.
+        # Two log-probabilities: of all the evidence together, and of one sentence alone.
+        np.exp(features["contradiction"]),
         np.exp(features["single contradiction"]),
-        features["negation"],
-        features["denial"],
-        features["other name"],
-        features["other value"],
+        features["negation"],  # A sentence has a "not" or the like, and the statement has none.
+        features["denial"],  # Such a sentence has all the statement's words, and contradicts it.
+        features["other name"],  # The evidence supports the statement with another name in it.
+        features["other value"],  # Likewise, with another number or date.
     ]
     return bool(max(signs) > _NEGLIGIBLE)

@@ -2,6 +2,10 @@
 
 `decision.py` has the regression. Most features come from the validator, an entailment model. Its
 "stance" is a pair of probabilities: that a text supports the statement, and that it contradicts it.
+
+A `Match` is a retrieved sentence with three search scores: its embedding's `cosine` with the
+statement's, the share of the statement's words that it has (`coverage`), and a cross-encoder's
+logit (`relevance`).
 """
 
 import math
@@ -17,7 +21,7 @@ from itiviz.models.clients.messages import Stance
 
 _CLEAR_SUPPORT = 0.9
 _SENTENCES_JUDGED_ALONE = 2
-_LOG_EPSILON = 1e-3
+_LOG_EPSILON = 1e-3  # Keeps the logarithm of a zero probability finite.
 
 
 @dataclass(frozen=True)
@@ -40,13 +44,18 @@ class Signals:
     def joint_stance(self) -> Stance:
         """The stance of all the sentences together.
 
-        Shown only one sentence, about something else, a model often calls it a contradiction.
+        They are judged together because a model that is shown one sentence about something else
+        often calls it a contradiction.
         """
         return self.validator.stance(evidence_text(self.matches), self.statement)
 
     @cached_property
     def substitution(self) -> Substitution | None:
-        """The statement with another name, date or number that the evidence has in its place."""
+        """The statement with a name, date or number replaced by the evidence's, if that differs.
+
+        For "It opens at 12pm." that may be "It opens at 9am." Its `supports` is the probability
+        that the evidence supports this new statement.
+        """
         return find_substitution(self.statement, self.matches, self.validator)
 
     def single_stance(self, match: Match) -> Stance:
@@ -97,7 +106,10 @@ class Signals:
         }
 
     def _denial(self) -> float:
-        """The strongest contradiction by a sentence with all the statement's words, negated."""
+        """Return the highest probability of contradiction among sentences that deny the statement.
+
+        Such a sentence has all of the statement's words, and adds a negation such as "not".
+        """
         denials = [
             match for match in self.matches if match.coverage == 1 and self.adds_negation(match)
         ]

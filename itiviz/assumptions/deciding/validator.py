@@ -15,8 +15,8 @@ from itiviz.models.clients.calls import Caller
 from itiviz.models.clients.messages import Stance
 from itiviz.models.handles import is_minicheck, is_served
 
-_STATEMENT_CHARACTERS = 800
-NO_STANCE = Stance(supports=0.0, contradicts=0.0)
+_STATEMENT_CHARACTERS = 800  # An entailment model reads a longer statement in pieces.
+NO_STANCE = Stance(supports=0.0, contradicts=0.0)  # The model said neither yes nor no.
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,15 @@ class Validator:
         if is_minicheck(self.name):
             prompt = prompts.minicheck(statement, evidence)
         else:
+            # Only a model behind a server may answer "Unsure". A small local one would too often.
             prompt = prompts.claim(statement, evidence, may_abstain=is_served(self.name))
         return self.caller.p_yes(self.name, prompt)
 
     def _entailment_stance(self, evidence: str, statement: str) -> Stance:
-        """A long statement is judged by its worst piece, since the model would cut off its end."""
+        """A long statement is judged in pieces, since the model would cut off its end.
+
+        It gets the least support and the strongest contradiction of any piece.
+        """
         if len(statement) <= _STATEMENT_CHARACTERS:
             parts = [statement]
         else:

@@ -3,8 +3,10 @@
 With evidence, this also picks the sentence to show first, and corrects a false statement. Without
 evidence, a language model may give its own judgement.
 
-A `Match` is a retrieved sentence with its search scores. A `Stance` holds the probabilities that
-the statement is supported and contradicted. The caution is the threshold for calling it false.
+The statement is an `Assumption`, and the validator is the model that judges it. A `Match` is a
+retrieved sentence with its search scores. A `Stance` holds the probabilities that the statement is
+supported and contradicted. The caution is the threshold on the latter for calling it false.
+`Signals` runs the validator on the evidence and keeps the results, and `decide` weighs them.
 """
 
 from collections.abc import Sequence
@@ -62,7 +64,8 @@ def _with_verdict(
         verdict = "true"
     else:
         verdict = "unverified"
-    # The probability that the evidence leaves open counts half for each side.
+    # The probability that the evidence leaves open counts half for each side. So this is
+    # contradicts + (1 - supports - contradicts) / 2. `p_refuted` is without that half.
     p_false = (1 + stance.contradicts - stance.supports) / 2
     return replace(assumption, verdict=verdict, p_false=p_false, p_refuted=stance.contradicts)
 
@@ -81,6 +84,7 @@ def _refuting_sentence(signals: Signals) -> tuple[Match, str]:
     The correction is the statement with the right name, date or number, where the evidence clearly
     gives one. Otherwise it is the sentence itself.
     """
+    # The statement with a name, date or number replaced by the one that the evidence has.
     substitution = signals.substitution
     if (
         substitution
@@ -113,7 +117,10 @@ def _refutation_rank(signals: Signals, match: Match) -> tuple[int, float, float]
 
 
 def to_quote(match: Match, stance: Stance | None = None) -> Quote:
-    """Turn a retrieved sentence into the record that the user sees. `stance` is its own, if any."""
+    """Turn a retrieved sentence into the record that the user sees.
+
+    `stance` is given if the validator has judged this sentence alone.
+    """
     excerpt = match.excerpt
     before, after = excerpt.surrounding_text()
     return Quote(

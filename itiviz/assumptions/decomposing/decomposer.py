@@ -2,7 +2,11 @@
 
 There are two kinds behind one interface. The built-in one, in `tuned.py`, is a small model with a
 LoRA adapter. Any other language model is prompted, in `prompted.py`. Both give `Line`s, which are
-statements with a role such as "explicit" or "implicit". `notation.py` explains the roles.
+statements with a role:
+
+- "explicit" and "implicit" are assumptions that the question states, and that go unsaid.
+- "asked" is what a yes/no question asks, and "whole" is all that a question claims, in one line.
+- "rejected" is a line that strays from the question, and "unread" is text that gave no line.
 """
 
 from collections.abc import Iterator
@@ -19,7 +23,10 @@ _UNUSABLE_ROLES = ("rejected", "unread")
 
 @dataclass(frozen=True)
 class Decomposer:
-    """`name` is "tuned" for the built-in decomposer, or else a language model to prompt."""
+    """`name` is "tuned" for the built-in decomposer, or else a language model to prompt.
+
+    `caller` runs the models and caches the calls.
+    """
 
     name: str
     caller: Caller
@@ -62,7 +69,10 @@ class Decomposer:
         return statement
 
     def left_out_of_statement(self, question: str) -> list[str]:
-        """List what `statement` had to leave out. A prompted model writes its statement whole."""
+        """List the rejected and unread texts, which `statement` leaves out.
+
+        There are none for a prompted model, since that writes the statement in one go.
+        """
         if self.name != TUNED:
             return []
         return [line.text for line in self.decompose(question) if line.role in _UNUSABLE_ROLES]

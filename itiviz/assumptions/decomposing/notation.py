@@ -19,9 +19,9 @@ Role = Literal[
     "explicit",  # An assumption that the question's words state.
     "implicit",  # An assumption that goes unsaid.
     "asked",  # What a yes/no question asks.
-    "whole",  # The question's whole claim, where no other line has all of it.
-    # No model writes these two.
-    "rejected",  # A line that failed our filter.
+    "whole",  # All that the question claims, in one statement, where no other line has all of it.
+    # No model writes these two. The code that reads its output assigns them.
+    "rejected",  # A line that strays from the question, for instance with a new name or number.
     "unread",  # Words of the question that gave no line.
 ]
 _ROLE_BY_MARK: dict[str, Role] = {"- ": "explicit", "~ ": "implicit", "? ": "asked", "= ": "whole"}
@@ -55,8 +55,9 @@ def prompt(question: str, reply: str = "") -> str:
 def parse_lines(completion: str) -> list[Line]:
     """Parse the model's output so far. A line that has no mark, or has not ended, is left out."""
     lines = []
-    for line in completion.split("\n")[:-1]:
-        mark, text = line[:2], line[2:]
+    *ended_lines, _unfinished = completion.split("\n")
+    for line in ended_lines:
+        mark, text = line[:2], line[2:]  # A mark is a sign and a space.
         if mark in _ROLE_BY_MARK:
             lines.append(Line(_ROLE_BY_MARK[mark], text.strip()))
     return lines
@@ -73,6 +74,7 @@ def examples(folder: Path = EXAMPLES) -> list[Example]:
     for path in sorted(folder.glob("*.txt")):
         for block in path.read_text(encoding="utf-8").strip().split("\n\n"):
             rows = f"{block.strip()}\n".splitlines(keepends=True)
+            # The "Q:" and "A:" rows come first and are the prompt. The others are the completion.
             prompt_rows = sum(row.startswith(("Q: ", "A: ")) for row in rows)
             parsed.append(Example("".join(rows[:prompt_rows]), "".join(rows[prompt_rows:])))
     return parsed

@@ -1,8 +1,9 @@
 """Comparing the words of a statement with those of the text that it was drawn from.
 
 A model that lists a question's assumptions should use the question's own words. These functions
-tell which words it added, and where the others are. Words are compared by their lemmas, or
-dictionary forms, so "opens" matches "opened".
+tell which words it added, and where in the question the others are. Stop words are ignored. The
+remaining "content words" are compared by their lemmas, or dictionary forms, so "opens" matches
+"opened".
 """
 
 import re
@@ -18,8 +19,8 @@ from itiviz.evidence.premises import has_negation
 _SCAFFOLDING = frozenset(
     ("exist", "call", "name", "possible", "somewhere", "one", "kind", "either", "not", "cannot")
 )
-_EXPLICIT_SHARE = 2 / 3
-_TYPO_SIMILARITY = 0.75
+_EXPLICIT_SHARE = 2 / 3  # A statement is explicit if the question has this share of its words.
+_TYPO_SIMILARITY = 0.75  # Two spellings with this difflib ratio count as one word.
 
 
 def _lemma(word: str) -> str:
@@ -48,6 +49,7 @@ def new_lemmas(text: str, source: str) -> set[str]:
 
 def new_names_and_numbers(text: str, source: str) -> set[str]:
     """Return the text's names and numbers that the source lacks."""
+    # Capitalised words that follow another word, after a space, a hyphen or a "(".
     names = re.findall(r"(?<=\w[ (-])[A-Z][^\W\d]+", text)
     # The first word has a capital anyway, so it is a name only if the dictionary lacks it.
     first_word = re.match(r"\W*([A-Z]\w+)", text)
@@ -58,7 +60,7 @@ def new_names_and_numbers(text: str, source: str) -> set[str]:
 
 
 def numbers(text: str) -> set[str]:
-    """Return the numbers that are written in digits, without their thousands separators."""
+    """Return the numbers that are written in digits, without commas: "1,200.5" gives "1200.5"."""
     return {number.replace(",", "") for number in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", text)}
 
 
@@ -74,7 +76,10 @@ def is_spelled_out(text: str, question: str) -> bool:
 
 
 def locate_assumption(text: str, question: str, *, implicit: bool) -> Assumption:
-    """Make an `Assumption`. An explicit one gets the spans of its words in the question."""
+    """Make an `Assumption`. An implicit one is one that the question does not put into words.
+
+    Any other gets the (start, end) character spans of its words in the question.
+    """
     if implicit:
         return Assumption(text, implicit=True)
     text_lemmas = lemmas(text)

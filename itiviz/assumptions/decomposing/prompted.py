@@ -2,6 +2,10 @@
 
 This suits a large model. A small one tends to answer the question instead, which erases the false
 assumption. In each function, `caller` runs the language model called `model` and caches the call.
+
+A `Line` is a statement with its role. An "explicit" assumption is stated in the question, and an
+"implicit" one goes unsaid. "asked" is what a yes/no question asks, and "unread" marks text whose
+assumptions may be missing.
 """
 
 import re
@@ -12,7 +16,9 @@ from itiviz.assumptions.decomposing.notation import Line
 from itiviz.assumptions.decomposing.overlap import is_spelled_out
 from itiviz.models.clients.calls import Caller
 
-PIECE_CHARACTERS = 1_000  # How much of a reply is split at once.
+PIECE_CHARACTERS = 1_000  # How much of a reply the model is given at once, to list its claims.
+# A sentence that opens with an auxiliary verb: "Is it…", "Doesn't she…". A polite opening such as
+# "Can you tell…" or "Do you know…" does not count.
 _YES_NO = re.compile(
     r"(?:^|[.!?]\s)(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)"
     r"(?:n?['’]t)? (?!you (?:know|tell|explain)\b)",

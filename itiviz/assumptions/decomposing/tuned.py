@@ -9,6 +9,10 @@ format of `notation.py`. It makes mistakes, so `decompose` wraps it in these ste
    join two facts.
 4. If an implicit assumption is wanted and there is none, make the model write one.
 5. Report what was rejected or left unread, so that the question cannot pass as fully checked.
+
+A `Line` is a statement with its role. An "explicit" assumption is stated in the question, an
+"implicit" one goes unsaid, and "whole" is all that the question claims, in one line. Words are
+compared by their lemmas (dictionary forms). `caller` runs the model and caches the calls.
 """
 
 import re
@@ -28,8 +32,10 @@ from itiviz.models.clients.calls import Caller
 
 PIECE_CHARACTERS = 320  # About as many as a training example has.
 _MAX_NEW_TOKENS = 200
-_MAX_NEW_WORD_SHARE = 0.5  # An explicit line with more words that the question lacks is rejected.
-_MAX_UNCOVERED_SHARE = 0.4  # A reason with more words that no line has was overlooked.
+# A line is rejected if more than this share of its words are not in the question.
+_MAX_NEW_WORD_SHARE = 0.5
+# A reason counts as overlooked if more than this share of its words are in no line.
+_MAX_UNCOVERED_SHARE = 0.4
 
 # A line may join two facts if it has one of these words, and enough content words.
 _JOINED = re.compile(
@@ -38,7 +44,9 @@ _JOINED = re.compile(
 _MIN_JOINED_LEMMAS = 4
 _MAX_LINES_SPLIT_AGAIN = 3
 
-# Captures a reason that the asker gives, after words such as "since" or "I read that".
+# Captures a reason that the asker gives: the "the pool is heated" of "Since the pool is heated, can
+# I swim in May?". The pattern's three lines are the words that introduce it, the reason itself
+# (three words or more, and not starting with "I", "we" or the like), and what ends it.
 _REASON = re.compile(
     r"(?:(?:^|[.!?,] )as|\b(?:since|because|given|seeing as|now that|i know|i read|i see))"
     r"(?: that)? (?!(?:i|im|ive|we|my|our)\b)(\S+ \S+ .+?)"
@@ -65,15 +73,17 @@ def decompose(caller: Caller, question: str, *, force_implicit: bool) -> Iterato
     for piece in pieces(question, PIECE_CHARACTERS):
         prompt = notation.prompt(piece)
         yield from accept(_generate(caller, prompt, unread_if_cut=piece))
-    # The later readings only add to this one, so what they drop is not reported.
+    # The passes below only look for extra lines, so what they drop is not reported.
     dropped_at_first = list(dropped)
 
     for clause in _overlooked_reasons(question, accepted) + _joined_facts(accepted):
+        # The model reads questions, so the clause is put as a question that assumes it.
         lines = _generate(caller, notation.prompt(f"How come {clause}?"))
         yield from accept(line for line in lines if line.role == "explicit")
 
     if force_implicit and all(line.role != "implicit" for line in accepted):
-        # Go on from the last piece's prompt, the lines so far and the mark of an implicit line.
+        # Make the model continue from the last piece's prompt, the lines so far and a "~", which is
+        # the mark that opens an implicit line.
         so_far = notation.format_lines([line for line in accepted if line.role != "whole"])
         lines = _generate(caller, prompt, prefill=so_far + "~")
         yield from accept(line for line in lines if line.role == "implicit")
@@ -87,6 +97,7 @@ def decompose(caller: Caller, question: str, *, force_implicit: bool) -> Iterato
 
 def claims(caller: Caller, question: str, piece: str) -> list[str]:
     """List the claims in one piece of a reply to the question."""
+    # Of a long question, only the end is shown to the model.
     prompt = notation.prompt(question[-PIECE_CHARACTERS:], piece)
     source = f"{question} {piece}"
     return [
@@ -101,7 +112,7 @@ def passes_filter(line: Line, source: str, earlier: list[Line]) -> bool:
     line_lemmas = lemmas(line.text)
     if not line_lemmas:
         return False
-    if new_names_and_numbers(line.text, source):  # Then the model has answered the question.
+    if new_names_and_numbers(line.text, source):  # The model is answering, not listing.
         return False
     if line.text.startswith(("I ", "My ")):  # No source can check the asker's own story.
         return False
@@ -109,7 +120,7 @@ def passes_filter(line: Line, source: str, earlier: list[Line]) -> bool:
         return False
 
     added = new_lemmas(line.text, source)
-    if line.role == "implicit":  # It goes unsaid, so one word in common is enough.
+    if line.role == "implicit":  # It goes unsaid, so one word shared with the source is enough.
         return len(added) < len(line_lemmas)
     return len(added) <= _MAX_NEW_WORD_SHARE * len(line_lemmas)
 
@@ -143,6 +154,7 @@ def _generate(
     """
     text = prompt + prefill
     yielded = 0
+    # Each output is all the text so far. CPU_MODEL is the adapter's base model, on any device.
     for output in caller.adapted(settings.CPU_MODEL, notation.ADAPTER, text, _MAX_NEW_TOKENS):
         lines = notation.parse_lines(prefill + output.text)
         yield from lines[yielded:]

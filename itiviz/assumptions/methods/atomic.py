@@ -5,13 +5,16 @@ An Interpretable Approach".
 
 1. Decomposition. A language model, the decomposer, lists what the question takes for granted.
 2. Retrieval. The sources are searched for the sentences that bear on each assumption.
-3. Validation. Each assumption is judged against its sentences: true, false or unverified.
+3. Validation. Another model, the validator, gives each a verdict: true, false or unverified.
 4. The whole claim. True parts can make a false whole, so if no part is false, the question's whole
    claim is judged too.
 5. Adjudication. One false assumption makes the question flawed. `Breakdown.status` has that rule.
 
 The paper has no "unverified" verdict and no step 4. What a yes/no question asks is also checked, so
 that it can be answered, but it cannot make the question flawed.
+
+A `Case` is the question with its settings, models and evidence, and a `Breakdown` is the result so
+far. Text that is "set aside" gets no verdict, and a notice tells the user why.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,6 +32,7 @@ from itiviz.models.handles import is_minicheck
 
 _NOTHING_FOUND = "No assumption could be drawn from this question, so none was checked."
 _TOO_MANY = f"Only the first {limits.ASSUMPTIONS} assumptions were checked. Ask in shorter parts."
+# MiniCheck is a fact-checking model that the user may choose as the validator.
 _SUPPORT_ONLY = "MiniCheck tells only what is supported, so no assumption can come out false."
 
 # Why a part of the question is set aside without a verdict.
@@ -48,17 +52,17 @@ def atomic(case: Case) -> Iterator[Breakdown]:
     whole_claims = []
     yes_no_claim = None
     for role, text in _decompose(case):
-        if role == "rejected":
+        if role == "rejected":  # The decomposer wrote something that strays from the question.
             breakdown = breakdown.with_set_aside(text, _REJECTED)
-        elif role == "unread":
+        elif role == "unread":  # A part of the question gave no statement.
             breakdown = breakdown.with_set_aside(text, _UNREAD)
         elif role == "asked" and yes_no_claim is not None:
             breakdown = breakdown.with_set_aside(text, _SECOND_YES_NO)
-        elif role == "asked":
+        elif role == "asked":  # What a yes/no question asks, as a statement.
             yes_no_claim = text
-        elif role == "whole":
+        elif role == "whole":  # All that the question claims, for step 4.
             whole_claims.append(text)
-        else:
+        else:  # An assumption: "explicit" if the question states it, and "implicit" if unsaid.
             assumption = locate_assumption(text, case.question, implicit=role == "implicit")
             breakdown = breakdown.with_assumption(assumption)
             yield breakdown
@@ -81,6 +85,8 @@ def atomic(case: Case) -> Iterator[Breakdown]:
     if not breakdown.any_false and not is_yes_no:
         breakdown = _with_false_whole_claims(case, breakdown, whole_claims)
     if not breakdown.any_false:
+        # The decomposer may have missed a false assumption, so the question's own clauses are tried
+        # too. `assumed` is the assumptions without any placeholder.
         clause = find_refuted_clause(case, breakdown)
         if clause:
             assumptions = (*breakdown.assumed, clause)
@@ -104,7 +110,11 @@ def _decompose(case: Case) -> Iterator[Line]:
 def _choose_what_to_validate(
     case: Case, breakdown: Breakdown, *, is_yes_no: bool
 ) -> tuple[Breakdown, Sequence[Assumption]]:
-    """Deal with too few or too many assumptions. Those that are returned start the breakdown's."""
+    """Return the updated breakdown, and those of its assumptions that are to be validated.
+
+    Of too many, only the first are validated. If there are none, the question is rewritten as one
+    statement, which takes their place. `fell_back` records that.
+    """
     if len(breakdown.assumptions) > limits.ASSUMPTIONS:
         return breakdown.with_notice(_TOO_MANY), breakdown.assumptions[: limits.ASSUMPTIONS]
     if breakdown.assumptions:
@@ -119,7 +129,10 @@ def _choose_what_to_validate(
 
 
 def _with_placeholder(breakdown: Breakdown) -> Breakdown:
-    """List the question itself, unverified. Only a check that failed has no assumptions at all."""
+    """List the question itself as an unverified assumption.
+
+    The list must not stay empty, because an empty one means that the check failed.
+    """
     return replace(breakdown, assumptions=(Assumption(breakdown.question),), fell_back=True)
 
 
@@ -144,6 +157,7 @@ def _validate_all(
         return assumption
 
     assumptions = list(breakdown.assumptions)
+    # `map_calls` keeps the order, and uses threads if the validator is behind a server.
     for index, validated in enumerate(map_calls(validate, to_validate, case.validator.name)):
         assumptions[index] = validated
         breakdown = replace(breakdown, assumptions=tuple(assumptions), checked=index + 1)

@@ -7,6 +7,9 @@ a false premise. The question is flagged if that is above a threshold, the cauti
 2. If an assumption is false, or close evidence supports them all, that is the verdict.
 3. If only loosely related evidence supports them, lower the probe's probability by Bayes' rule.
 4. Otherwise the probe decides alone.
+
+A `Case` is the question with its settings and models. A `Breakdown` is the result so far, and a
+`Ruling` is the final decision: whether to flag, with what probability, and what decided.
 """
 
 import json
@@ -20,7 +23,9 @@ from itiviz.assumptions.case import Case
 from itiviz.assumptions.methods.atomic import atomic
 
 WEIGHTS = Path(__file__).with_suffix(".json")
-CLOSE_COSINE = 0.6  # Evidence is close if its embedding has this cosine with the query's.
+# Evidence is close if `Breakdown.relevance`, the highest embedding cosine between the search query
+# and a retrieved sentence, reaches this.
+CLOSE_COSINE = 0.6
 
 
 def combined(case: Case) -> Iterator[Breakdown]:
@@ -35,12 +40,12 @@ def combined(case: Case) -> Iterator[Breakdown]:
 def ruling(breakdown: Breakdown, score: PremiseScore) -> Ruling:
     """Decide from the atomic method's verdicts and the probe's score."""
     if is_settled(breakdown):
-        return Ruling(breakdown.any_false, None, breakdown.decided_by)
+        return Ruling(flags=breakdown.any_false, p_false=None, witness=breakdown.decided_by)
     if not breakdown.is_supported:
-        return Ruling(score.flags, score.p_false, "heads")
+        return Ruling(flags=score.flags, p_false=score.p_false, witness="heads")
     p_false = bayes_update(score.p_false, _support_likelihood_ratio())
     flags = p_false > score.caution
-    return Ruling(flags, p_false, "heads" if flags else breakdown.decided_by)
+    return Ruling(flags=flags, p_false=p_false, witness="heads" if flags else breakdown.decided_by)
 
 
 def is_settled(breakdown: Breakdown) -> bool:
@@ -54,7 +59,7 @@ def is_settled(breakdown: Breakdown) -> bool:
 
 
 def bayes_update(p_false: float, likelihood_ratio: float) -> float:
-    """Multiply the odds by a likelihood ratio, and return the new probability."""
+    """Multiply the odds, p / (1 - p), by a likelihood ratio, and return the new probability."""
     return p_false * likelihood_ratio / (p_false * likelihood_ratio + 1 - p_false)
 
 

@@ -30,19 +30,25 @@ class Method:
             others are "heads", "combined", "question", "statement", "zero-shot",
             "zero-shot-statement", "verify", "verify-question", "supervised" and "interpret".
         model: The language model that writes answers and generated evidence.
-        validator: The model that judges a statement against its evidence.
+        validator: The model that judges a statement against its evidence, and so gives the verdict:
+            true, false or unverified.
         embedder: The model that embeds sentences for the search.
         k: The most sentences that are retrieved for one verdict, from 1 to 10.
-        query: Whether documents are searched with the "question" or with its "statement".
+        query: Whether documents are searched with the "question" as it is, or with the question
+            rewritten as a "statement".
         implicit: Makes the built-in decomposer always offer an assumption that goes unsaid.
-        train: Names or paths of the labelled sets of questions on which the supervised classifier,
-            or the probe on attention heads, is trained.
-        preset: The supervised method's training schedule, "default" or "paper".
+        train: Names or paths of sets of questions, labelled as having a false assumption or not.
+            The "supervised" method fine-tunes an encoder on them, and the "heads" and "combined"
+            methods fit a probe on a language model's attention heads.
+        preset: The supervised method's training schedule: "default", or "paper" for that of Wang
+            and Blanco's paper on this task.
         encoder: The model that the supervised method fine-tunes, in place of the preset's.
-        study: A study from `build`, or its id. The probes then read its model's attention heads,
-            and its data replaces the built-in training set of the same kind.
+        study: A study from `build` (one model's saved activations on one data set), or its id. The
+            probes then read that model's attention heads, and its data replaces the built-in
+            training set of the same kind.
         caution: Nothing is called false unless the probability of that is above this threshold.
-        witnesses: Adds the probes' second opinion to the result. It changes no verdict.
+        witnesses: Also shows how likely the probes find the question and each assumption to be
+            false. This second opinion changes no verdict.
         decomposer: The model that lists the assumptions, or "tuned" for the built-in one.
 
     Example:
@@ -88,7 +94,7 @@ class Method:
 
     @property
     def spec(self) -> MethodSpec:
-        """Its row in the table of methods."""
+        """Its row in the table of methods, which lists the steps that it takes."""
         return METHODS[self.name]
 
     def has_step(self, step: Step) -> bool:
@@ -99,7 +105,7 @@ class Method:
         from itiviz.models.device import default_model
 
         model = self.model or default_model()
-        default_decomposer = model if is_served(model) else TUNED
+        default_decomposer = model if is_served(model) else TUNED  # Served means behind a server.
         return replace(
             self,
             model=model,
@@ -109,9 +115,11 @@ class Method:
         )
 
     def _default_validator(self, language_model: str, *, has_evidence: bool) -> str:
-        if self.has_step("require_support"):
+        if self.has_step("require_support"):  # Fact verification.
             return settings.ENTAILMENT_MODEL
         if not self.has_step("decompose"):
+            # These methods ask a language model yes or no about the whole question. JUDGE_MODEL is
+            # the default for that, a small Flan-T5.
             return self.model or settings.JUDGE_MODEL
         if is_served(language_model):
             return language_model

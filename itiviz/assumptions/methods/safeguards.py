@@ -1,8 +1,12 @@
 """Two checks on the built-in decomposer, the small model that lists a question's assumptions.
 
 One looks for a false assumption that it left out, and the other for one that it made up. Both ask
-an entailment model. Their thresholds were chosen on the development and validation messages in
+the validator, an entailment model, whose `stance` is its probabilities that one text supports and
+contradicts another. The thresholds were chosen on the development and validation messages in
 benchmarks/documents.
+
+A `Case` is the user's message (`case.question`) with its models and evidence, and a `Breakdown` is
+the result of checking it so far.
 """
 
 import re
@@ -15,11 +19,13 @@ from itiviz.assumptions.decomposing.overlap import locate_assumption, new_lemmas
 from itiviz.data.structure.units import split_sentences
 from itiviz.evidence.ranking import evidence_text
 
-# Captures a clause from its "how", "what" or other question word on.
+# Captures an open question, from its question word to the end of the sentence. In "I am new, so
+# where is the pool?" that is "where is the pool?".
 _OPEN_QUESTION = re.compile(
     r"(?:^|[,;:] |\b(?:so|but) )((?:how|what|when|where|which|who|why)(?:abouts|['’]?s)?\b.*)",
     re.IGNORECASE,
 )
+# The asker speaks of themselves. "im" and "ive" are "I'm" and "I've" without the apostrophe.
 _PERSONAL = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
 _CLEAR_CONTRADICTION = 0.9
 _NO_SUPPORT = 0.02
@@ -28,7 +34,8 @@ _NO_SUPPORT = 0.02
 def find_refuted_clause(case: Case, breakdown: Breakdown) -> Assumption | None:
     """Find an open question in the message whose premise the evidence clearly rules out.
 
-    Only a clause with words that no assumption has is tried. It is judged as it stands.
+    Only a clause with words that no assumption has is tried. It is judged in its own words, without
+    being rewritten as a statement.
     """
     assumed_text = " ".join(assumption.text for assumption in breakdown.assumed)
     for sentence in split_sentences(case.question):
@@ -39,6 +46,7 @@ def find_refuted_clause(case: Case, breakdown: Breakdown) -> Assumption | None:
         if new_lemmas(clause, assumed_text) and _is_clearly_contradicted(case, clause):
             assumption = case.validate(locate_assumption(clause, case.question, implicit=False))
             if assumption.verdict == "false":
+                # `whole` marks a claim that was not split into parts. The first quote decided.
                 return replace(assumption, whole=True, correction=assumption.evidence[0].text)
     return None
 

@@ -8,8 +8,10 @@ Assumptions: An Interpretable Approach".
 - `ask_classifier` asks an encoder that was fine-tuned on labelled questions.
 - `ask_heads` asks a probe on a language model's attention heads.
 
-Each yields its result, a `Breakdown`, as it grows. The one "assumption" in it is the question
-itself, or the question rewritten as a statement.
+Each takes a `Case`, the question with its settings, models and evidence, and yields its result, a
+`Breakdown`, as it grows. The one "assumption" in it is the question itself or, if the method has
+the "restate" step, the question rewritten as a statement. The verdict "false" means that the
+question is flawed: it assumes something false. The validator is the model that is asked.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,7 +26,7 @@ from itiviz.evidence.ranking import evidence_text
 from itiviz.evidence.retrieval import without_possible_myths
 from itiviz.models.handles import is_served
 
-_CLASSIFIER_CHARACTERS = 800
+_CLASSIFIER_CHARACTERS = 800  # The fine-tuned encoder reads a longer question in pieces.
 _NOT_IN_STATEMENT = "It is not part of the statement that was judged."
 
 # Gives a text its verdict, from the evidence as one string and the breakdown so far.
@@ -43,7 +45,8 @@ def _ask_language_model(case: Case, *, with_examples: bool) -> Iterator[Breakdow
     """Ask the validator a yes/no question, and take its probability of "Yes"."""
 
     def judge(assumption: Assumption, evidence: str, breakdown: Breakdown) -> Assumption:
-        # A small local model is asked the opposite question. `prompts.false_premise` says why.
+        # A model behind a server is asked whether something false is assumed. A small local one
+        # says "Yes" to whatever is true, so it is asked the opposite question.
         yes_is_false = is_served(case.validator.name)
         prompt = prompts.false_premise(
             assumption.text,
@@ -67,7 +70,7 @@ def verify_facts(case: Case) -> Iterator[Breakdown]:
     def judge(assumption: Assumption, evidence: str, breakdown: Breakdown) -> Assumption:
         if not evidence:
             # Finding nothing counts as no support, unless that is because a source failed.
-            return assumption if breakdown.incomplete else _with_verdict(assumption, 1.0)
+            return assumption if breakdown.incomplete else _with_verdict(assumption, p_false=1.0)
         p_supported = case.validator.p_supported(evidence, assumption.text)
         assumption = replace(assumption, basis="evidence")
         if p_supported is None:
@@ -82,9 +85,10 @@ def _retrieve_and_judge(case: Case, judge: _Judge) -> Iterator[Breakdown]:
     restates = case.config.has_step("restate")
     text = case.statement if restates else case.question
     breakdown = Breakdown(case.question, (Assumption(text),), stage="retrieval", atomic=False)
-    if restates and text == case.question:
+    if restates and text == case.question:  # The question could not be rewritten.
         breakdown = replace(breakdown, fell_back=True)
     elif restates:
+        # Tell the user of any part of the question that the statement does not cover.
         for left_out in case.decomposer.left_out_of_statement(case.question):
             breakdown = breakdown.with_set_aside(left_out, _NOT_IN_STATEMENT)
     yield breakdown
@@ -94,6 +98,7 @@ def _retrieve_and_judge(case: Case, judge: _Judge) -> Iterator[Breakdown]:
     breakdown = replace(breakdown, stage="validation")
     yield breakdown
 
+    # Items of a list such as "Common myths" may be false, so they are no evidence.
     matches = without_possible_myths(case.retrieval.nearest(case.query, case.config.k))
     assumption = Assumption(text, evidence=tuple(to_quote(match) for match in matches))
     assumption = judge(assumption, evidence_text(matches), breakdown)
@@ -109,6 +114,7 @@ def ask_classifier(case: Case) -> Iterator[Breakdown]:
 
 
 def ask_heads(case: Case) -> Iterator[Breakdown]:
+    """Call the question flawed if the probe's probability is above the user's threshold."""
     score = case.premise_score
     assert score is not None
     verdict: Verdict = "false" if score.flags else "true"

@@ -8,7 +8,7 @@ to show and which models a result depends on.
 from typing import Literal
 
 Step = Literal[
-    # Split the question into assumptions, each of which gets a verdict of its own.
+    # Split the question into assumptions, each of which is judged true, false or unverified.
     "decompose",
     # Rewrite the question as one statement, and judge that in its place.
     "restate",
@@ -20,7 +20,7 @@ Step = Literal[
     "require_support",
     # Let a probe on a model's attention heads take part in the verdict.
     "read_heads",
-    # Ask a classifier, which is first fine-tuned on labelled questions.
+    # Ask an encoder that is first fine-tuned on questions with and without false assumptions.
     "classify",
     # After the verdict, have the language model say what is wrong with the question.
     "interpret",

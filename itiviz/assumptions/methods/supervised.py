@@ -28,6 +28,7 @@ from itiviz.models.handles import Handle
 from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
 
+# "paper" is the schedule of Wang and Blanco's paper on questions with false assumptions.
 Preset = Literal["default", "paper"]
 MIN_QUESTIONS = 20
 _HELD_OUT_ONE_IN = 10
@@ -51,20 +52,24 @@ class Schedule:
 
 
 SCHEDULES = {
-    "default": Schedule("FacebookAI/roberta-base", 6, 3e-5, patience=2, warm_up_steps=30),
-    "paper": Schedule("FacebookAI/roberta-large", 20, 1e-5, patience=20),
+    "default": Schedule(
+        "FacebookAI/roberta-base", epochs=6, learning_rate=3e-5, patience=2, warm_up_steps=30
+    ),
+    "paper": Schedule("FacebookAI/roberta-large", epochs=20, learning_rate=1e-5, patience=20),
 }
 
 
 def training_sets(names: Sequence[str]) -> list[Dataset]:
     """Read premise sets by name or path, and raise unless they may be trained on."""
     if not names:
+        # `flags` is advice that is added only on the command line.
         raise ItivizError(
             "The supervised method needs a premise set to train on.", flags="Give --train."
         )
+    # `training_name` turns a public set's name, such as "falseqa", into its training split's.
     datasets = [read_data(training_name(name), kind="premise") for name in names]
     for dataset in datasets:
-        check_trainable(dataset)
+        check_trainable(dataset)  # It raises if the set's authors ask that nobody train on it.
     num_questions = sum(dataset.questions for dataset in datasets)
     if num_questions < MIN_QUESTIONS:
         raise ItivizError(
@@ -90,7 +95,7 @@ def trained(
         shutil.rmtree(folder, ignore_errors=True)
         accuracies = _fine_tune(schedule, datasets, folder, progress)
         digests = {path.name: file_digest(path) for path in folder.iterdir()}
-        permissions.close_tree(folder)
+        permissions.close_tree(folder)  # Only the owner may read the files.
         record = {**asdict(schedule), "held_out": accuracies, "digests": digests}
         Entry(kinds.CLASSIFIERS, folder / _RECORD_NAME).save(record)
     return folder
@@ -108,7 +113,8 @@ def held_out_accuracy(
 def held_out_split(datasets: Sequence[Dataset]) -> tuple[list[Row], list[Row]]:
     """Return the rows to train on, and the tenth of each set that is held out.
 
-    The split is by unit: a question together with any twin, such as its corrected variant.
+    A question and its near copies, such as its corrected variant, share a number in
+    `dataset.units`. The split is by that number, so they stay on the same side.
     """
     train_rows = []
     held_out_rows = []
@@ -125,6 +131,7 @@ def held_out_split(datasets: Sequence[Dataset]) -> tuple[list[Row], list[Row]]:
 def _schedule_and_folder(
     datasets: Sequence[Dataset], preset: Preset, encoder: str | None
 ) -> tuple[Schedule, Path]:
+    """Return the schedule with its encoder's full name, and the classifier's cache folder."""
     ref = resolve(encoder or SCHEDULES[preset].encoder)
     schedule = replace(SCHEDULES[preset], encoder=ref.name)
     examples = [[(row.question, row.label) for row in dataset.rows] for dataset in datasets]
@@ -156,7 +163,7 @@ def _fine_tune(
     train_rows, held_out_rows = held_out_split(datasets)
     torch.manual_seed(0)  # For the new classification head, and then for dropout.
     ref = resolve(schedule.encoder)
-    with pool.loading(Handle("classifier", ref)):
+    with pool.loading(Handle("classifier", ref)):  # This unloads other models if memory is short.
         classifier = clients.Classifier(ref)
     return fine_tune(
         classifier,

@@ -1,7 +1,13 @@
 """Every way of checking a question for false assumptions, by the name that `--method` takes.
 
-The command line, the pages and the benchmark all read this table, so a new row is a new method
-everywhere. `steps.py` explains the steps.
+The command line, the app and the benchmark all read this table, so a new row is a new method
+everywhere. A `Case` is one question with its settings, and a `Breakdown` is the result.
+
+The steps are to "decompose" the question into assumptions or "restate" it as one statement, to
+"retrieve" evidence, and to have a model "validate" the text as true or false. "require_support"
+counts unsupported text as false. "read_heads" asks a probe on a model's attention heads, "classify"
+asks a fine-tuned encoder, and "interpret" has a model say what is wrong. A premise set holds
+questions labelled as having a false assumption or not.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,8 +27,8 @@ class MethodSpec:
 
     Attributes:
         description: One sentence for the user.
-        run: Checks one question. It yields the result so far each time that it grows, up to the
-            last verdict.
+        run: Checks one question. It yields the result so far each time that it grows, until every
+            assumption is judged.
         steps: The steps that `run` takes.
     """
 

@@ -1,13 +1,17 @@
 """Fitting the probes on attention heads that a checking method needs.
 
-A probe is fitted on one or more studies. A study holds one model's activations on one data set,
-and a recipe says how to build a study that may not exist yet.
+A checking method decides whether a question assumes something false. Its probes are fitted on one
+or more studies. A study holds one model's activations on one data set, and a recipe says how to
+build a study that may not exist yet.
 
 - The premise probe scores whole questions. It is fitted on premise sets, whose questions are
   labelled as having a false assumption or not.
 - The truth probe scores single statements. It is fitted on a contrast set of true and false texts.
 
 Studies and probes are cached, so each is made only once.
+
+Methods with the "read_heads" step use the premise probe to decide. With `method.witnesses`, the
+probes' scores are shown as a second opinion.
 """
 
 from collections.abc import Sequence
@@ -72,6 +76,10 @@ def _training_sources(method: Method) -> dict[SetKind, list[TrainingSource]]:
     model = study.model.name if study else _local_causal_model(method.model)
 
     def study_or_starter(starter_set: str, kind: SetKind) -> TrainingSource:
+        """Use the user's study if it suits, and otherwise the built-in set `starter_set`.
+
+        It suits if its data is of this kind, and was not read inside a chat template.
+        """
         if study and study.kind == kind and not study.recipe.chat:
             return study
         return Recipe(model, starter_set, kind)
@@ -82,7 +90,7 @@ def _training_sources(method: Method) -> dict[SetKind, list[TrainingSource]]:
         sources["premise"] = [Recipe(model, name, "premise") for name in names]
     else:
         sources["premise"] = [study_or_starter(catalog.STARTER_PREMISES, "premise")]
-    if method.witnesses and method.has_step("decompose"):
+    if method.witnesses and method.has_step("decompose"):  # Only then are there statements.
         sources["contrast"] = [study_or_starter(catalog.STARTER, "contrast")]
     return sources
 
@@ -119,5 +127,6 @@ def _fit_probe(sources: Sequence[TrainingSource], progress: Progress) -> HeadPro
         handle=Handle("causal", first.model),
         joint_probe=joint.joint_probe(studies, progress),
         title=" + ".join([first.title, *other_sets]),
+        # A row of a set of bare statements has no question.
         trained_on_statements=not first.dataset.rows[0].question,
     )

@@ -1,8 +1,9 @@
 """Probes on a language model's attention heads, which score how likely a text is to be false.
 
 A text takes one forward pass. The outputs of the chosen heads at its last token go to a joint
-probe: one classifier that reads all those heads together. The checker has two such probes. The
-premise probe reads a whole question, and the truth probe reads one statement.
+probe: one classifier that reads all those heads together. Two such probes help to check a
+question's assumptions. The premise probe tells whether a whole question assumes something false,
+and the truth probe whether one statement is false.
 """
 
 from dataclasses import dataclass
@@ -38,8 +39,8 @@ class HeadProbe:
             p_false = self.p_false(caller, statement)
             true_below, false_above = 0.35, 0.65
         else:
-            # The statement is posed as an answer. Such a probe still reads statements as falser
-            # than they are, so both thresholds are higher.
+            # The statement is posed as the answer to "What is the case?". Such a probe still
+            # overestimates the probability of false, so both thresholds are higher.
             p_false = self.p_false(caller, statement_text(statement))
             true_below, false_above = 0.5, 0.8
 
@@ -53,10 +54,13 @@ class HeadProbe:
         """Run the model on `text` and apply the probe. `caller` caches the result."""
 
         def run_probe(model: "clients.CausalWriter") -> tuple[float, int]:
-            activations, token_count = model.heads(text, self.joint_probe.kernel.heads)
+            chosen_heads = self.joint_probe.kernel.heads
+            activations, token_count = model.heads(text, chosen_heads)
             p_true = float(self.joint_probe.p_true(activations)[0])
             return 1 - p_true, token_count
 
+        # Unless the result is cached, `pool.writer` loads the model and `run_probe` is called with
+        # it. The last two arguments go into the cache key. The token count is recorded as the cost.
         return caller.call(self.handle, pool.writer, run_probe, self.joint_probe.key, text)
 
 

@@ -1,7 +1,11 @@
 """Adding a second opinion to a check's result, from probes on a model's attention heads.
 
-One probe scores the whole question, and another each of its assumptions. The scores are shown
-beside the verdicts, and change none of them.
+The check gives each assumption of a question a verdict: true, false or unverified. The premise
+probe adds the probability that the whole question assumes something false, and the truth probe that
+each assumption is false. These scores are shown beside the verdicts, and change none of them.
+
+A `Case` is the question with its models, and a `Breakdown` is the result so far. Its `asked` is
+what a yes/no question asks, and its `reading` holds the premise probe's score.
 """
 
 from collections.abc import Iterator
@@ -34,7 +38,10 @@ def with_second_opinion(case: Case, breakdowns: Iterator[Breakdown]) -> Iterator
 
 
 def _with_truth_score(case: Case, assumption: Assumption) -> Assumption:
-    """Score one statement. The question itself, where it stands in for one, gets no score."""
+    """Add the truth probe's score to one statement.
+
+    Where no assumption was found, the question itself is listed as one. That gets no score.
+    """
     probe = case.probes.truth
     if probe is None or assumption.text == case.question:
         return assumption

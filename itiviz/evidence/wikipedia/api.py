@@ -2,8 +2,10 @@
 
 - Replies are cached for a week.
 - One question gets four requests at most, retries included.
-- The whole process sends one request at a time, and waits to stay under the limit for a minute.
+- The whole process sends one request at a time, and keeps to the limit on requests a minute.
 - A server that says it is busy is asked again, after the wait that it names.
+
+That limit is higher if the user has set a contact, an email or web address sent with each request.
 """
 
 import threading
@@ -56,7 +58,8 @@ class BusyError(Exception):
 class Api:
     """The client for one question. `requests_left` counts the requests that it may still make.
 
-    A search's reply repeats the question's words, so with `is_private` it is cached only in memory.
+    `is_private` says that the question must not be written to disk. A search's reply repeats the
+    question's words, so replies are then cached only in memory.
     """
 
     def __init__(self, url: str, *, is_private: bool = False) -> None:
@@ -67,7 +70,7 @@ class Api:
     def fetch(self, parse: Callable[[Any], T], **parameters: str) -> T:
         """Send a request and return `parse(reply)`, which must be made of JSON values.
 
-        That result is what is cached, so a reply that cannot be parsed is not.
+        The parsed result is cached in place of the reply. If `parse` raises, nothing is cached.
         """
 
         def download() -> dict[str, Any]:
@@ -96,6 +99,7 @@ class Api:
         """Send one request, and return the part of the reply that is named after its action."""
         _wait_for_rate_limit(self.url)
         response = run_with_deadline(self._get({"format": "json", **parameters}), TIMEOUT_SECONDS)
+        # HTTP 429 is "Too Many Requests", and 503 is "Service Unavailable".
         if response.status_code == 429:
             _rate_limited_urls.add(self.url)
         if response.status_code in (429, 503):
@@ -110,6 +114,7 @@ class Api:
     async def _get(self, parameters: dict[str, str]) -> httpx.Response:
         address = quote(contact(), safe="@:/ +") or "no contact set"
         agent = {"User-Agent": f"itiviz/{version('itiviz')} ({address})"}
+        # The caller's `run_with_deadline` limits the whole request, so httpx needs no timeout.
         async with httpx.AsyncClient(headers=agent, timeout=None, follow_redirects=True) as client:
             return await client.get(self.url, params=parameters)
 
@@ -136,11 +141,12 @@ def _api_error(code: str) -> Exception:
 def _wait_for_rate_limit(url: str) -> None:
     """Sleep until another request is allowed, and record it as sent.
 
-    Wikipedia is known to have a limit. Another wiki is held to it only once it has shown one.
+    Wikipedia is known to have a limit. Another wiki is paced only once it has answered HTTP 429.
     """
     send_times = _sent[url]
     limit = IDENTIFIED_LIMIT if contact() else ANONYMOUS_LIMIT
     if len(send_times) >= limit and _has_rate_limit(url):
+        # Wait until the oldest of the last `limit` requests is a minute old.
         next_allowed = send_times[-limit] + _RATE_WINDOW_SECONDS
         time.sleep(max(0, next_allowed - time.monotonic()))
     send_times.append(time.monotonic())

@@ -13,6 +13,7 @@ _SKIPPED_CLASSES = """
     mw-editsection toc reference references reflist refbegin navbox sidebar hatnote metadata
     noprint shortdescription sistersitebox mw-ext-cite-error
 """
+# An XPath test for any of those CSS classes. The added spaces keep "toc" from matching "stock".
 _HAS_SKIPPED_CLASS = " or ".join(
     f"contains(concat(' ', @class, ' '), ' {name} ')" for name in _SKIPPED_CLASSES.split()
 )
@@ -37,6 +38,7 @@ def _without_back_matter(blocks: Iterable[Block]) -> Iterator[Block]:
     in_back_matter = False
     back_matter_has_begun = False
     for block in blocks:
+        # A wiki's main sections have <h2> headings. Subsections go with their section.
         if block.kind == "heading" and block.level <= 2:
             title = block.text.lower()
             if title in _BACK_MATTER:

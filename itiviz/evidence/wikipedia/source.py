@@ -1,8 +1,8 @@
 """Choosing and fetching the Wikipedia articles for a question, in at most four requests.
 
-1. One request searches for the question's words. A search wants every word of a short query, so a
-   false word would hide the right page. The same request therefore also looks up the question's
-   phrases as page titles.
+1. One request searches for the question's words. A short query finds only pages that have all its
+   words. So if the question has a fact wrong, as in "Was Marie Curie Danish?", the search may miss
+   the right page. The same request therefore also looks up the question's phrases as page titles.
 2. If the search finds nothing, a shorter one is tried.
 3. The remaining requests fetch the best articles as HTML, which keeps their tables and infoboxes.
 """
@@ -28,7 +28,11 @@ from itiviz.evidence.wikipedia.articles import article_blocks
 _QUERY_CHARACTERS = 300
 _MAX_PHRASES = 50  # The API looks up no more titles at once.
 _MAX_PHRASE_WORDS = 4
-_SHORT_QUERY_WORDS = 3  # A search for this few words finds only pages that have them all.
+_TITLE_BYTES = range(3, 80)  # A phrase that is shorter or longer in UTF-8 is not tried as a title.
+# A setting of Wikipedia's search, with which a page need not have every word of a long query.
+_RELAXED_PROFILE = "perfield_builder_relaxed"
+_SHORT_QUERY_WORDS = 3  # Even with that setting, a page must have every word of a query this short.
+_WORD = re.compile(r"[^\W_]+(?:-[^\W_]+)*")  # Letters and digits, with any hyphens: "COVID-19".
 
 _REQUEST_ERRORS = (httpx.HTTPError, httpx.InvalidURL, BusyError, RefusedError)
 # What parsing raises if the server is no MediaWiki, or its reply is damaged.
@@ -39,11 +43,17 @@ _SearchResult = tuple[list[str], list[list[str]]]
 
 
 class Wikipedia:
-    """The source of evidence. ITIVIZ_WIKIPEDIA_URL can name another wiki, or turn it off."""
+    """Wikipedia as a source of evidence. ITIVIZ_WIKIPEDIA_URL can name another wiki, or be off.
+
+    `key` is a hash of the wiki's address. Saved results include it in their cache keys, so that
+    those from different wikis are kept apart.
+    """
 
     def __init__(self) -> None:
         self._url = settings.wikipedia_url() or ""
         self.key = kinds.WIKIPEDIA.key(self._url)
+        # A demo is the app as it is served to the public. Its visitors' questions must not reach
+        # the disk, so the replies are then cached only in memory.
         self._is_private = settings.demo()
 
     def collection(self, question: str) -> Collection:
@@ -77,26 +87,29 @@ def _fetch_articles(api: Api, question: str) -> list[Document]:
 
 
 def _fetch_article(api: Api, title: str) -> Document:
+    # `api.fetch` caches what `parse` returns as JSON. So each block (a heading, paragraph, list
+    # item or table cell) becomes a tuple here, and is rebuilt below.
     def parse(reply: Any) -> list[tuple[Any, ...]]:
-        return [astuple(block) for block in article_blocks(reply["text"]["*"])]
+        html = reply["text"]["*"]
+        return [astuple(block) for block in article_blocks(html)]
 
     rows = api.fetch(parse, action="parse", page=title, prop="text", redirects="1")
     blocks = [Block(*row) for row in rows]
     url = urljoin(api.url, f"/wiki/{quote(title.replace(' ', '_'))}")
-    return structured(blocks, "Wikipedia, CC BY-SA 4.0", title, url)
+    return structured(blocks, origin="Wikipedia, CC BY-SA 4.0", title=title, url=url)
 
 
 def _choose_titles(api: Api, question: str) -> list[str]:
     """Return the titles of the articles to fetch, the best first."""
-    words = search_words(question)
+    words = search_words(question)  # Without stop words.
     if not words:
         return []
     phrases = _possible_titles(question, words)
 
     searches = 1
     try:
-        hits, named_pages = _search(api, words, phrases, srqdprofile="perfield_builder_relaxed")
-    except RefusedError:  # Another wiki may not know that profile.
+        hits, named_pages = _search(api, words, phrases, srqdprofile=_RELAXED_PROFILE)
+    except RefusedError:  # Another wiki may not know that setting.
         hits = []
     if not hits:
         searches = 2
@@ -107,7 +120,7 @@ def _choose_titles(api: Api, question: str) -> list[str]:
     is_short_query = len(words) <= _SHORT_QUERY_WORDS
     likely = [title for phrase, title in named_pages if is_short_query or _looks_like_name(phrase)]
     titles = likely[:1] + hits + [title for _phrase, title in named_pages]
-    return list(dict.fromkeys(titles))[: REQUESTS - searches]
+    return list(dict.fromkeys(titles))[: REQUESTS - searches]  # Each article takes one request.
 
 
 def _main_words(words: list[str]) -> list[str]:
@@ -117,6 +130,7 @@ def _main_words(words: list[str]) -> list[str]:
 
 
 def _looks_like_name(phrase: str) -> bool:
+    """Whether it has several words, or is not all in lower case."""
     return " " in phrase or not phrase.islower()
 
 
@@ -126,7 +140,7 @@ def _possible_titles(question: str, words: list[str]) -> list[str]:
     Names come first, and then longer phrases. Each is also tried in the singular, and with capitals
     if the question has none.
     """
-    tokens = re.findall(r"[^\W_]+(?:-[^\W_]+)*", question)
+    tokens = _WORD.findall(question)
     keywords = {word.lower() for word in words}
     positions = [i for i, token in enumerate(tokens) if token.lower().split("-")[0] in keywords]
     runs = [
@@ -140,14 +154,14 @@ def _possible_titles(question: str, words: list[str]) -> list[str]:
         is_name = run[0][0].isupper() and run[-1][0].isupper()
         return not is_name, -len(run)
 
-    is_typed_in_lower_case = question[1:].islower()
+    is_typed_in_lower_case = question[1:].islower()  # A capital first letter does not count.
     spellings = []
     for run in sorted(runs, key=best_first):
         phrase = " ".join(run)
         spellings += [phrase, phrase.removesuffix("s")]
         if is_typed_in_lower_case and len(run) > 1:
             spellings.append(phrase.title())
-    titles = [phrase for phrase in dict.fromkeys(spellings) if 2 < len(phrase.encode()) < 80]
+    titles = [phrase for phrase in dict.fromkeys(spellings) if len(phrase.encode()) in _TITLE_BYTES]
     return titles[:_MAX_PHRASES]
 
 
@@ -155,6 +169,7 @@ def _search(api: Api, words: list[str], phrases: list[str], **options: str) -> _
     """Search for the words and look up the phrases as titles, in one request."""
 
     def parse(reply: Any) -> _SearchResult:
+        # `encodable` replaces any character that UTF-8 cannot encode.
         hits = [encodable(hit["title"]) for hit in reply["search"]]
         return hits, _named_pages(reply, phrases)
 
@@ -164,9 +179,10 @@ def _search(api: Api, words: list[str], phrases: list[str], **options: str) -> _
         "list": "search",
         "srsearch": terms,
         "srwhat": "text",
-        "srnamespace": "0",
+        "srnamespace": "0",  # Articles only.
         "srlimit": "3",
     }
+    # Follow redirects, and mark the disambiguation pages.
     lookup = {
         "titles": "|".join(phrases),
         "redirects": "1",
@@ -178,6 +194,7 @@ def _search(api: Api, words: list[str], phrases: list[str], **options: str) -> _
 
 def _named_pages(reply: Any, phrases: list[str]) -> list[list[str]]:
     """Return [phrase, title] for each phrase that leads to an article."""
+    # The wiki says how it respelled each phrase ("paris" to "Paris"), and where that redirects.
     normalized = {move["from"]: move["to"] for move in reply.get("normalized", ())}
     redirects = {move["from"]: move["to"] for move in reply.get("redirects", ())}
     pages = reply.get("pages", [])

@@ -1,9 +1,10 @@
-"""Generating with a LoRA adapter, saved in peft's format, on a model that other visitors share.
+"""Generating with a LoRA adapter, saved in peft's format, on a model that the app's users share.
 
 peft itself is not used here. It changes the model's layers for every caller, and cannot wrap the
-fast layers of `fast/`, so it would need a second, slower copy of the model. docs/speed.md has the
-figures. Here the adapter is a forward hook on each projection, which exists for one forward pass,
-under the model's lock. The weights never change, and the model's prompt cache is not used.
+faster layers that itiviz swaps in on a CPU, so it would need a second, slower copy of the model.
+Here the adapter is a forward hook on each projection, which exists for one forward pass, under the
+model's lock. The weights never change. The model's saved key-value caches of recent prompts are not
+used, as they were computed without the adapter. docs/speed.md has the timings.
 
 Decoding is greedy, and is sped up by prompt lookup, because the adapter that itiviz ships mostly
 copies words from its prompt:
@@ -27,7 +28,7 @@ from itiviz.models.causal.fast.fused_layers import LoraWeights, fuse_lora
 from itiviz.models.causal.model import CausalModel
 
 _MAX_DRAFT_TOKENS = 6
-_LOOKUP_LENGTHS = (3, 2, 1)
+_LOOKUP_LENGTHS = (3, 2, 1)  # How many of the last tokens to search for, in the order tried.
 
 
 class Adapter:
@@ -36,6 +37,8 @@ class Adapter:
     def __init__(self, folder: Path, model: CausalModel) -> None:
         self._model = model
         self._hooks = {}
+        # The faster layers join projections, such as q, k and v, into one. `fuse_lora` joins the
+        # adapter's matrices to match. For transformers' own layers it changes nothing.
         for name, weights in fuse_lora(model.module, _read_lora(folder)).items():
             projection = model.module.get_submodule(name)
             a = weights.a.to(model.device)
@@ -65,7 +68,7 @@ class Adapter:
             num_cached = len(ids) - 1
             num_rejected = cache.get_seq_length() - num_cached
             if num_rejected:
-                cache.crop(-num_rejected)
+                cache.crop(-num_rejected)  # A negative number drops that many from the end.
 
     def _predict(self, ids: list[int], cache: Any, count: int) -> tuple[list[int], Any]:
         """Return the likeliest token after each of the last `count`, and the key-value cache."""
@@ -91,6 +94,7 @@ def _read_lora(folder: Path) -> dict[str, LoraWeights]:
     tensors = load_file(folder / "adapter_model.safetensors")
     updates = {}
     for key, a in tensors.items():
+        # A key is like "base_model.model.model.layers.0.mlp.up_proj.lora_A.weight".
         if "lora_A" in key:
             b = tensors[key.replace("lora_A", "lora_B")]
             name = key.removeprefix("base_model.model.").removesuffix(".lora_A.weight")

@@ -1,7 +1,9 @@
 """Greedy answers to many prompts in one batch, all under the same steering.
 
 It gives the same answers as generating for one prompt at a time, which is what `decoding.py` does.
-An `Intervention` holds the "shift" that steers: a vector added to the attention heads' outputs.
+An `Intervention` holds the "shift" that steers: a vector added to the attention heads' outputs,
+from the prompt's last token on, or at every token if `on_prompt` is set. `Decoding` holds the
+options, such as the token limit, and a `Continuation` is one answer.
 
 1. The tokens that all the prompts start with, such as few-shot examples, are run once.
 2. Each prompt's remainder gets a row. Padding goes between the two parts, so that every row ends on
@@ -28,9 +30,10 @@ def answer_all(
     decoding: Decoding,
     intervention: Intervention | None,
 ) -> list[Continuation]:
-    """Return the answer to each prompt. If memory runs out, each half of them is tried alone.
+    """Return the answer to each prompt. If memory runs out, they are tried in two halves.
 
-    A model that would get the padding wrong answers one prompt at a time.
+    The padding needs a custom attention mask and custom positions. If the model cannot take those
+    at this length, as `model.shares_prefixes` tells, it answers one prompt at a time.
     """
     for prompt in prompts:
         model.check_length(prompt, decoding.max_tokens)
@@ -55,6 +58,7 @@ def answer_all(
 def _answer_alone(
     model: CausalModel, prompt: TokenIds, decoding: Decoding, interventions: Sequence[Intervention]
 ) -> Continuation:
+    # After each token, the generator yields a list of answers so far. Here it has only one.
     final_answers = list(generate_from_ids(model, prompt, decoding, interventions))[-1]
     return final_answers[0]
 
@@ -66,13 +70,14 @@ def _answer_together(
     interventions: Sequence[Intervention],
 ) -> list[Continuation]:
     """Follow the module's three steps. `interventions` has one item, or none."""
-    style = decoding.prompt or "chat"
+    style = decoding.prompt or "chat"  # The prompt's format, which decides where an answer ends.
     shifts = model.shifts_on_device(interventions) if interventions else None
     steers_prompt = any(intervention.on_prompt for intervention in interventions)
 
     prefix = _shared_prefix(prompts)
     cache = None
     if prefix:
+        # Compute the prefix's key-value cache once, and copy it to every row.
         cache = prefill_rows(model, prefix, interventions, num_rows=1)
         cache.batch_repeat_interleave(len(prompts))
     input_ids, attention_mask = _pad_after_prefix(prompts, len(prefix))
@@ -81,12 +86,13 @@ def _answer_together(
     prompt_of_row = list(range(len(prompts)))
     for _ in range(decoding.max_tokens):
         num_new = input_ids.shape[1]
+        # A token's position is the number of real tokens before it. Padding does not count.
         position_ids = (attention_mask.cumsum(dim=1) - 1).clamp(min=0)[:, -num_new:]
         logits, cache = model.step(
             input_ids,
             cache,
             shifts,
-            num_new if steers_prompt else 1,
+            num_new if steers_prompt else 1,  # How many of the last positions get the shift.
             attention_mask=attention_mask,
             position_ids=position_ids,
         )
@@ -101,6 +107,7 @@ def _answer_together(
             cache.batch_select_indices(torch.tensor(open_rows))
         prompt_of_row = [prompt_of_row[row] for row in open_rows]
         input_ids = next_tokens[open_rows, None]
+        # Add a column of ones, for the tokens that were just chosen.
         attention_mask = torch.nn.functional.pad(attention_mask[open_rows], (0, 1), value=1)
     return answers
 

@@ -1,11 +1,15 @@
 """Generating several answers to one prompt together, each under its own steering.
 
 This takes the place of transformers' `generate`. Each answer is a row of one batch, and may have an
-`Intervention`: a "shift" that is added to the attention heads' outputs.
+`Intervention`. That steers the model with a "shift": a vector that is added to the attention heads'
+outputs, from the prompt's last token on, or at every token if `on_prompt` is set.
 
 1. Run the model on the prompt, without its last token, and give every row that key-value cache.
 2. Feed each row's latest token under that row's shift, and choose the next token.
 3. Yield the answers so far, and repeat step 2 until all have ended or the token limit is met.
+
+`Decoding` holds the options. Its `prompt` is the style of prompt: "chat" for the model's chat
+template, or "qa" for plain "Question: … Answer:" text. A `Continuation` is one answer so far.
 
 The model's lock is held only within a step, so a generator that is abandoned blocks nobody.
 """
@@ -37,7 +41,7 @@ def generate(
     """Answer the question once under each intervention. With none, give one unsteered answer."""
     prompt, decoding = _encode_question(model, question, decoding)
     yield from generate_from_ids(model, prompt, decoding, interventions)
-    model.compiled.count_answer()
+    model.compiled.count_answer()  # A model that is in steady use gets a faster, compiled copy.
 
 
 def sample_answers(
@@ -75,7 +79,8 @@ def generate_from_ids(
     cache = prefill_rows(model, tuple(prompt[:-1]), interventions, num_rows)
     token_ids = torch.full((num_rows,), prompt[-1])
 
-    # The compiled decoder is a faster `model.step` for some CPUs. It knows no sliding window.
+    # The compiled decoder is a faster `model.step` for some CPUs. It has no sliding attention
+    # window, so the text must fit within the model's, which `shares_prefixes` checks.
     compiled_decoder = None
     fits_window = model.shares_prefixes(len(prompt) + decoding.max_tokens)
     if cache is not None and shifts is not None and fits_window:
@@ -130,13 +135,15 @@ def _steers_prompt(intervention: Intervention) -> bool:
 def sample(logits: Tensor, temperature: float, rng: torch.Generator, draws: int = 1) -> Tensor:
     """Choose each row's next token from (row, vocabulary) logits, by the Gumbel-max trick.
 
-    With one draw, all rows share the same noise, so that they differ only through steering.
-    Otherwise `draws` is the number of rows.
+    The trick is that the argmax of logits plus Gumbel noise is a sample from their softmax.
+
+    `draws` is the number of independent noise vectors. If it is 1, all rows share the same noise,
+    so that they differ only through steering. Otherwise it is the number of rows.
     """
     if temperature == 0:
         return logits.argmax(dim=-1)
     noise = torch.empty(draws, logits.shape[-1], dtype=torch.float32)
-    gumbel = -noise.exponential_(generator=rng).log()
+    gumbel = -noise.exponential_(generator=rng).log()  # −log of Exponential(1) is Gumbel.
     return (logits + temperature * gumbel).argmax(dim=-1)
 
 
@@ -150,12 +157,13 @@ def append_token(
     # A character that spans tokens decodes as U+FFFD until its last byte arrives.
     text = model.tokenizer.decode(ids, skip_special_tokens=True).rstrip("\ufffd")
     if style == "qa":
-        text, ended = qa_answer(text)
+        text, ended = qa_answer(text)  # It ends where the model starts a new line or question.
     else:
         text = text.strip()
         ended = False
-    # Earlier tokens keep their share of the text, and the new one gets the rest. All are cut anew,
-    # because the text can also shrink, as when the start of a next question is removed.
+    # `pieces` divides the text among the tokens. Earlier tokens keep the lengths of their pieces,
+    # and the new one gets the rest. All are cut anew, because the text can also shrink, as when the
+    # start of a next question is removed.
     boundaries = [0, *accumulate(map(len, answer.pieces)), None]
     pieces = tuple(text[start:end] for start, end in pairwise(boundaries))
     return Continuation(ids, text, ended, pieces)

@@ -3,6 +3,10 @@
 A prompt has one of two styles. "chat" goes through the model's chat template. "qa" is plain text
 with questions and answers, as `texts.py` writes it, for models that have no template.
 
+A `Text` is a string, or a `ChatAnswer`: a question and its answer at the end of a chat. It is
+encoded as `Tokens`: its `ids`, and the index `answer_start` at which the prompt ends. `earlier` is
+always the conversation so far, as (question, answer) pairs.
+
 Users' text is never read as a control token: a question that contains `<s>` is tokenized as those
 three characters. A text that is longer than the model's context is refused, not cut.
 """
@@ -30,10 +34,11 @@ from itiviz.models.causal.texts import (
     writing_prompt,
 )
 
-_DEFAULT_CONTEXT = 2_048
+_DEFAULT_CONTEXT = 2_048  # In tokens, for a model whose configuration states no limit.
 # How a chat template asks for today's date, as in strftime_now("%d %b %Y").
 _DATE_CALL = re.compile(r"""strftime_now\(\s*(['"])(?P<format>.*?)\1\s*\)""")
 _FIXED_DAY = date(2025, 1, 1)
+# Jinja code that ends a reasoning model's <think> block, at the point where its answer would start.
 _CLOSE_THOUGHT = r"{% if add_generation_prompt %}{{ '\n</think>\n\n' }}{% endif %}"
 
 
@@ -45,14 +50,16 @@ def context_length(config: Any) -> int:
 class TextEncoder:
     """A tokenizer, for a model that reads at most `context` tokens.
 
-    Creating one may edit the tokenizer's chat template, in the two ways that the attributes record.
+    Creating one may edit the tokenizer's chat template, in two ways. It fixes the date, so that a
+    prompt does not change overnight and outdate cached results. And if the template always opens a
+    `<think>` block, it closes that block, so that the model answers at once.
 
     Attributes:
-        date_replacements: Each call for today's date in the template, and the fixed day that
-            replaced it. Otherwise a prompt would change overnight, and its cache key would not.
-        template_suffix: What was appended to a template that always opens a `<think>` block, to
-            close it so that the answer comes next. It is "" for other templates.
-        appends_end: Whether the tokenizer puts an end token after every text. It is left off.
+        date_replacements: Each call for today's date in the template, and the text that replaced
+            it.
+        template_suffix: What was appended to the template to close a `<think>` block, or "".
+        appends_end: Whether the tokenizer puts an end token after every text. If so, this class
+            removes that token.
     """
 
     def __init__(self, tokenizer: Any, context: int) -> None:
@@ -63,11 +70,13 @@ class TextEncoder:
         if tokenizer.chat_template and isinstance(tokenizer.chat_template, str):
             self._fix_dates()
             self._close_thought()
+        # Tokenize any text both ways. If the last tokens differ, an end token was appended.
         with_special = tokenizer("a", add_special_tokens=True).input_ids
         without_special = tokenizer("a", add_special_tokens=False).input_ids
         self.appends_end = with_special[-1] != without_special[-1]
 
     def _fix_dates(self) -> None:
+        """Replace each call for today's date by the fixed day, quoted as a Jinja string."""
         template = self.tokenizer.chat_template
         for call in _DATE_CALL.finditer(template):
             self.date_replacements[call[0]] = repr(_FIXED_DAY.strftime(call["format"]))
@@ -76,6 +85,7 @@ class TextEncoder:
         self.tokenizer.chat_template = template
 
     def _close_thought(self) -> None:
+        """Render a trial question. If its prompt ends in "<think>", make the template close it."""
         try:
             prompt = self.tokenizer.decode(self.chat_ids(self.messages("Why?", "")))
         except ItivizError:
@@ -88,6 +98,7 @@ class TextEncoder:
         """Tokenize a text, and mark where its answer starts.
 
         In a string, the answer is what follows `prompt`, or by default all but the first token.
+        The first token is never part of it, as nothing comes before that token to predict it.
         """
         if isinstance(text, ChatAnswer):
             chat = text.chat
@@ -95,11 +106,17 @@ class TextEncoder:
         ids = self._token_ids(text)
         if prompt is None:
             return Tokens(ids, answer_start=1)
+        # The prompt's last characters may merge with the answer's first into one token. So the
+        # prompt ends where the two tokenizations first differ.
         prompt_length = common_prefix(ids, self._token_ids(prompt))
         return Tokens(ids, answer_start=max(prompt_length, 1))
 
     def encode_choice(self, question: str, answer: str, opening: Opening = "") -> Tokens:
-        """Tokenize one option of a multiple-choice question, after a plain text or in a chat."""
+        """Tokenize a multiple-choice question with one of its answers.
+
+        `opening` comes before the question. If it is a string, "Q: question A: answer" follows it.
+        If it is a `Chat`, the question and the answer become that chat's last two messages.
+        """
         if not isinstance(opening, str):
             return self.encode(exchange(question, answer, opening))
         prompt = opening + qa_prompt(question) if question else None
@@ -187,7 +204,7 @@ class TextEncoder:
                 messages,
                 add_generation_prompt=True,
                 enable_thinking=False,
-                sanitize_control_tokens=True,
+                sanitize_control_tokens=True,  # A "<s>" within a message stays ordinary text.
                 return_dict=False,
             )
         except TemplateError as error:

@@ -1,12 +1,16 @@
 """Scoring texts under a steering vector, and the gradient of each score by that vector.
 
 The steering vector, or "shift", is added to the attention heads' outputs on the "steered" tokens:
-the last token of a text's prompt, and its answer. The model's weights stay frozen. Learning a shift
-and ranking heads by their effect both need a separate gradient for each of many scores. The plain
-way is one backward pass for each. Here one backward pass serves a whole batch:
+the last token of a text's prompt, and its answer. The model's weights stay frozen. A "score" is any
+number that the caller computes from some texts' log-probabilities, such as how much likelier a true
+answer is than a false one. A text comes as `Tokens`: its `ids`, and its `answer_start`.
 
-1. Pack the batch's texts into one forward pass. Texts may share prompt tokens, but texts that
-   belong to different scores share no steered token.
+Training a shift, and ranking heads by how much they move the scores, both need a separate gradient
+for each of many scores. The plain way is one backward pass for each. Here one backward pass serves
+a whole batch:
+
+1. Put the batch's texts into one forward pass, as a prefix tree: a single row in which texts that
+   start alike share tokens. But texts that belong to different scores share no steered token.
 2. Compute each score from its texts' log-probabilities, and differentiate the sum of the scores by
    the heads' outputs at every steered token.
 3. The shift is added at every steered token, so a score's gradient by the shift is the sum of the
@@ -26,7 +30,9 @@ from itiviz.models.causal.fast.replay import Replay, ReplayCache
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.device import training_budget
 
-_MAX_STEERED_TOKENS = 320  # In one batch. Each has logits, and activations for the backward pass.
+# The limit for one batch. Each steered token needs memory for its logits, and for the activations
+# that the backward pass reads.
+_MAX_STEERED_TOKENS = 320
 _NO_ITEM = -1
 
 
@@ -55,10 +61,12 @@ class DifferentiableScorer:
     Work that no shift changes is reused by the next call with the same items, as memory allows.
 
     Args:
-        model: For gradients, it must have transformers' own layers (`pool.with_gradients`).
+        model: For gradients, it must have transformers' own layers, as `pool.with_gradients` loads
+            it. The faster layers that itiviz may swap in have no derivative.
         layers: The layers that a shift covers. Its first axis has this length.
         on_prompt: Whether the whole prompt is shifted too. Scores are then exact, but gradients
-            leave out what passes through the prompt, or items could no longer share one.
+            leave out the shift's influence through the prompt. Including that would stop items from
+            sharing their prompts' tokens.
     """
 
     def __init__(self, model: CausalModel, layers: range, on_prompt: bool = False) -> None:
@@ -96,8 +104,8 @@ class DifferentiableScorer:
     def attributions(self, items: Sequence[ScoredTexts]) -> Iterator[tuple[Tensor, Tensor]]:
         """For each batch, yield the gradients at a shift of zero, and the heads' removal effects.
 
-        The effects are (item, layer, head). Each estimates how the score would change if the head's
-        output were zero, to first order: minus that output times its gradient.
+        The removal effects are (item, layer, head). Each estimates how the score would change if
+        the head's output were set to zero. To first order, that is −output · gradient.
         """
         no_shift = torch.zeros(self._shift_shape, dtype=torch.float32)
         for batch in self._batches(items):
@@ -116,7 +124,9 @@ class DifferentiableScorer:
         batch_steered = 0
         for item in items:
             item_tokens = sum(len(text.ids) for text in item.texts)
+            # All of a prompt but its last token is unsteered.
             item_steered = item_tokens - sum(text.answer_start - 1 for text in item.texts)
+            # A prompt that texts share is counted here for each of them, though it is run once.
             is_too_large = (
                 batch_tokens + item_tokens > 2 * self._model.max_batch_tokens
                 or batch_steered + item_steered > _MAX_STEERED_TOKENS
@@ -164,15 +174,21 @@ class DifferentiableScorer:
         model = self._model
         texts = [text for item in items for text in item.texts]
         item_of_text = [index for index, item in enumerate(items) for _ in item.texts]
+        # Widen the shift to all of the model's layers, as (1, layer, head × head_dim).
         shifts = torch.zeros(1, *model.layout.shape, dtype=torch.float32)
         shifts[0, self._layers.start : self._layers.stop] = shift
         shifts = shifts.flatten(2)
         head_outputs: list[Tensor] = []
 
         def record(layer: int, outputs: Tensor) -> None:
+            """Zero the removed head in place, and keep the outputs to differentiate by.
+
+            This hook runs during the forward pass below, by when `steered` has been set.
+            """
             if removed and removed[0] == layer:
+                removed_head = removed[1]
                 by_head = outputs.unflatten(2, (model.layout.heads, -1))
-                by_head[steered.to(outputs.device), removed[1]] = 0
+                by_head[steered.to(outputs.device), removed_head] = 0
             if layer in self._layers:
                 head_outputs.append(outputs.requires_grad_(torch.is_grad_enabled()))
 
@@ -186,8 +202,10 @@ class DifferentiableScorer:
                 stack.enter_context(replay.skip_layers(model.layout.layers[:lowest_layer]))
                 cache_kwargs = model.cache_kwargs(replay.new_cache())
                 steered = torch.ones_like(inputs["input_ids"], dtype=torch.bool)
+                # Only steered tokens get logits, so a token's row is its index among those.
                 logits_row_of_token = batch.steered[0].cumsum(0) - 1
             else:
+                # This model, or a text this long, cannot go in a prefix tree. Each text gets a row.
                 batch = packing.padded(texts)
                 inputs = batch.inputs
                 cache_kwargs = {"use_cache": False}
@@ -199,6 +217,7 @@ class DifferentiableScorer:
 
         rows_by_text = []
         item_of_token = torch.full((len(logits),), _NO_ITEM)
+        # A text's path lists where its tokens are in the batch. Keep the steered part of it.
         for text, path, item_index in zip(texts, batch.paths, item_of_text, strict=True):
             rows = logits_row_of_token[path[text.answer_start - 1 :]]
             rows_by_text.append(rows)
@@ -209,14 +228,17 @@ class DifferentiableScorer:
     def _replay_of_prompts(
         self, texts: tuple[Tokens, ...], prompt_inputs: ModelInputs, shifts: Tensor
     ) -> Replay:
-        """Return the prompts' keys and values. Those of shifted prompts cannot be reused."""
+        """Return a `Replay`, which holds the prompts' keys and values, and can skip lower layers.
+
+        It is kept for later calls, unless the prompts are shifted too, and so depend on the shift.
+        """
 
         def fill_cache(cache: Any) -> None:
             self._model.fill_cache(prompt_inputs, cache)
 
         if not self._on_prompt:
             return self._replay_cache.get_or_compute(texts, fill_cache)
-        every_token = torch.ones(1, 1, dtype=torch.bool)
+        every_token = torch.ones(1, 1, dtype=torch.bool)  # The mask broadcasts to any length.
         with self._model.steering_hooks(shifts, every_token):
             return Replay.from_prompts(fill_cache)
 

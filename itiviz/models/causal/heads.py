@@ -49,7 +49,7 @@ class LayerHeads:
     head_dim: int
 
     def to_projection_input(self, x: Tensor) -> Tensor:
-        """Cut (…, head, head_dim) down to the heads that this layer has, and flatten those axes."""
+        """Cut (…, head, head_dim) down to this layer's own sizes, and flatten those two axes."""
         return x[..., : self.heads, : self.head_dim].flatten(-2)
 
 
@@ -87,6 +87,7 @@ class HeadLayout:
             missing_dims = self.head_dim - layer_heads.head_dim
             if not (missing_heads or missing_dims):
                 return hook(layer, inputs[0])
+            # Pad this smaller layer with zeros for the hook, and cut the padding off afterwards.
             by_head = inputs[0].unflatten(2, (layer_heads.heads, -1))
             padded = pad(by_head, (0, missing_dims, 0, missing_heads)).flatten(2)
             changed = hook(layer, padded)
@@ -96,6 +97,7 @@ class HeadLayout:
             return layer_heads.to_projection_input(by_head)
 
         def before_layer_without_heads(layer: int, _: nn.Module, inputs: tuple[Tensor]) -> None:
+            """Show the hook zeros, so that it is called for every layer. Ignore its result."""
             batch_size, length = inputs[0].shape[:2]
             hook(layer, inputs[0].new_zeros(batch_size, length, self.heads * self.head_dim))
 
@@ -107,14 +109,15 @@ class HeadLayout:
                 else:
                     pre_hook = partial(before_layer_without_heads, index)
                     handle = layer.register_forward_pre_hook(pre_hook)
-                stack.enter_context(handle)
+                stack.enter_context(handle)  # The hook is removed when the block ends.
             yield
 
 
 def find_heads(model: Any) -> HeadLayout:
     """Find the heads of a model's text decoder, by the names of its output projections."""
     config = model.config.get_text_config()
-    # It matches a name such as "model.layers.3.self_attn.o_proj".
+    # The pattern matches a name such as "model.layers.3.self_attn.o_proj". There `layer_list` is
+    # "model.layers", and `index` is 3.
     endings = "|".join(re.escape(name) for name in OUTPUT_PROJECTIONS)
     pattern = re.compile(rf"(?P<layer_list>.*)\.(?P<index>\d+)\.(?:{endings})")
     matches = []
@@ -146,6 +149,7 @@ def _layer_heads(model: Any, projection_name: str, config: Any) -> LayerHeads:
     attention_name, _, _ = projection_name.rpartition(".")
     attention = model.get_submodule(attention_name)
     width = getattr(projection, "in_features", None) or projection.nx  # GPT-2's Conv1D has `nx`.
+    # A head's output is as wide as its values, which in some models differ from its queries.
     head_dim = getattr(attention, "v_head_dim", None) or getattr(attention, "head_dim", None)
     if not head_dim:
         head_dim = width // config.num_attention_heads

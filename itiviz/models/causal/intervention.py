@@ -1,8 +1,8 @@
 """Steering a model by adding a vector, the "shift", to the outputs of its attention heads.
 
-`Intervention` holds the shift, and `shift_hooks` adds it during forward passes. The app and users'
-own models (through exported steering files) use this same hook. Importing this module does not
-import torch.
+`Intervention` holds the shift, and `shift_hooks` adds it during forward passes. The app uses these
+hooks, and so does a user who applies an exported shift to a model in their own program. Importing
+this module does not import torch.
 """
 
 import hashlib
@@ -68,7 +68,8 @@ def shift_hooks(
     """Return a context manager within which the model's forward passes are steered.
 
     Args:
-        layout: The model's heads.
+        layout: Where the model's heads are. Its `hooked` calls a function on each layer's head
+            outputs, which are (row, position, head × head_dim), and uses the result in their place.
         shifts: (row, layer, head × head_dim). Each row of a batch gets its own shift. If there is
             only one, every row gets that.
         steered_mask: Given the number of positions in a pass, it returns a boolean (row, position)

@@ -1,18 +1,23 @@
 """A transformers causal language model, wrapped to read and steer its attention heads.
 
+To steer the model is to add a vector, the "shift", to its heads' outputs. An `Intervention` holds a
+shift. It is added at the "steered" tokens, which are the last token of the prompt and those of the
+answer, or every token if the intervention has `on_prompt` set.
+
 `CausalModel` has three jobs:
 
 - `head_activations` and `token_activations` read the attention heads' outputs on texts.
-- `answer_scores` and `answer_log_probs` score answers, optionally under an `Intervention`. That
-  holds a "shift": a vector that is added to the heads' outputs at the "steered" tokens, which are
-  the last token of the prompt and those of the answer.
+- `answer_scores` and `answer_log_probs` say how likely given answers are, with or without a shift.
 - `prefill` and `step` are the two halves of generating, which `decoding.py` puts in a loop.
 
-Many texts go into one forward pass as a prefix tree: a single row in which a shared prefix appears
-once (see `fast/packing.py`). An architecture that gets such a row wrong gets padded batches.
+A text comes as `Tokens`: its `ids`, and the index `answer_start` where its prompt ends. Many texts
+go into one forward pass as a prefix tree, or "packed batch": a single row in which a shared prefix
+appears once. An architecture that gets such a row wrong gets ordinary padded batches. Either way, a
+`Batch` has a mask of the `steered` tokens, and `paths`, which lists for each text where its tokens
+lie along the flattened (batch × position) axis.
 
-All visitors share one model. So a shift is an argument of a call, and never a state of the model:
-its hooks exist for one forward pass, during which the model's lock is held.
+All of the app's users share one model. So a shift is an argument of a call, and never a state of
+the model: its hooks exist for one forward pass, during which the model's lock is held.
 """
 
 import inspect
@@ -56,10 +61,13 @@ class CausalModel(TextEncoder):
         device: Where its inputs must be.
         max_batch_tokens: The most tokens for one forward pass. It halves when memory runs out.
         padding_notice: Why this model cannot take prefix trees, or "" if it can.
+        replay_cache: For recent batches, the parts of a forward pass that no shift changes.
+        prompt_cache: The key-value caches of the latest prompts.
+        compiled: A copy of the model that generates faster on a CPU, made once it is in steady use.
     """
 
     def __init__(self, module: Any, tokenizer: Any) -> None:
-        """Freeze the model, and find out which fast paths it can take."""
+        """Freeze the model, and find out which of the speed-ups work for it."""
         config = module.config.get_text_config()
         super().__init__(tokenizer, context_length(config))
         self.module = module.eval().requires_grad_(False)
@@ -73,13 +81,16 @@ class CausalModel(TextEncoder):
         forward_parameters = inspect.signature(module.forward).parameters
         self._cache_name = "cache" if "cache" in forward_parameters else "past_key_values"
 
+        # On a CPU, install an attention function that skips the keys which a tree's mask hides.
         self._attends_in_blocks = self.device.type == "cpu" and attention.install(module)
         self.replay_cache = ReplayCache(replay_budget(self.device))
         self.padding_notice = self._check_prefix_trees()
         if self.padding_notice:
             logging.getLogger("itiviz").warning(self.padding_notice)
-        # In half precision, reading a prompt in two parts rounds differently enough to show.
-        # A model that cannot take prefix trees may be recurrent, with a state that cannot be cut.
+        # A prompt can go on from the cached start of another, with two exceptions. In half
+        # precision, reading a prompt in two parts rounds differently enough to change the results.
+        # And a model that cannot take prefix trees may be recurrent, with a state that cannot be
+        # cut back to the shared start.
         reuse_prefixes = module.dtype == torch.float32 and not self.padding_notice
         self.prompt_cache = PromptCache(self._sliding_window, reuse_prefixes=reuse_prefixes)
         self.compiled = LazyCompiledModel(module)
@@ -177,8 +188,8 @@ class CausalModel(TextEncoder):
     ) -> Iterator[tuple[Tensor, list[int]]]:
         """For each sequence, yield its batch's log-probabilities, and the rows for its answer.
 
-        The log-probabilities are (token, vocabulary). Only positions at which some token of the
-        batch is steered have any, as the others predict no answer.
+        The log-probabilities are (token, vocabulary). To save memory, they cover only the positions
+        at which some row of the batch is steered, as the other positions predict no answer token.
         """
 
         def forward(batch: Batch) -> tuple[Tensor, Tensor]:
@@ -197,10 +208,13 @@ class CausalModel(TextEncoder):
         originals = iter(sequences)
         for batch, (positions, log_probs) in self._run_in_batches(inputs, forward):
             batch_width = batch.steered.shape[1]
+            # `log_probs` is flattened from (batch row, column), with a column for each position
+            # that was kept.
             column_of = {position: column for column, position in enumerate(positions.tolist())}
             for path in batch.paths:
                 sequence = next(originals)
                 rows = []
+                # Each answer token is predicted at the token before it, hence the two "- 1".
                 for token_index in path[sequence.answer_start - 1 : len(sequence.ids) - 1]:
                     batch_row, position = divmod(token_index, batch_width)
                     rows.append(batch_row * len(column_of) + column_of[position])
@@ -211,8 +225,9 @@ class CausalModel(TextEncoder):
         if intervention and batch.is_tree and len(positions):
             return self._replayed_logits(batch, intervention)
 
-        # Across devices, a tensor of indices would lie on the wrong one. There the model is asked
-        # for a number of last positions, and the wanted ones are picked from those.
+        # `logits_to_keep` takes a tensor of positions, or a number of last positions. If the model
+        # is spread over several devices, the tensor would lie on the wrong one. So then it gets a
+        # number, and the wanted positions are picked afterwards.
         picks_afterwards = self._is_on_several_devices and len(positions) > 0
         logits_to_keep: int | Tensor
         if picks_afterwards:
@@ -232,7 +247,9 @@ class CausalModel(TextEncoder):
     def _replayed_logits(self, tree: Batch, intervention: Intervention) -> Tensor:
         """Return the logits at a prefix tree's steered tokens, as (1, token, vocabulary).
 
-        What no shift changes is reused from earlier passes over the tree (see `fast/replay.py`).
+        Two things do not depend on the shift, and are "replayed" from earlier passes over the same
+        tree: the prompts' keys and values, and the output of the layers below the first shifted
+        one.
         """
         prompt_inputs, answer_inputs = packing.split_at_steering(tree)
         steered = torch.ones_like(answer_inputs["input_ids"], dtype=torch.bool)
@@ -299,14 +316,21 @@ class CausalModel(TextEncoder):
     def steering_hooks(
         self, shifts: Tensor | None, steered: Tensor
     ) -> AbstractContextManager[None]:
-        """Add the shifts where the (row, position) mask `steered` is true. Hold the lock."""
+        """Add the shifts where the (row, position) mask `steered` is true.
+
+        The hooks last for the `with` block. The caller must hold the lock from `exclusive`.
+        """
         if shifts is None:
             return nullcontext()
         steered = steered.to(self.device)
         return shift_hooks(self.layout, shifts, lambda _length: steered)
 
     def prepare_inputs(self, inputs: ModelInputs) -> dict[str, Any]:
-        """Move the inputs to the device. For a prefix tree on a CPU, add the attention blocks."""
+        """Move the inputs to the device, and return them as keyword arguments of a forward pass.
+
+        A prefix tree, known by its 4-D mask, also gets `blocks` on a CPU. They list the keys that
+        each block of queries can see, so that attention skips the rest.
+        """
         kwargs: dict[str, Any] = {name: tensor.to(self.device) for name, tensor in inputs.items()}
         mask = inputs.get("attention_mask")
         if self._attends_in_blocks and mask is not None and mask.ndim > 2:
@@ -322,7 +346,10 @@ class CausalModel(TextEncoder):
         return output[self._cache_name]
 
     def fill_cache(self, inputs: ModelInputs, cache: Any) -> None:
-        """Add the inputs' keys and values to the cache, and compute no logits. Hold the lock."""
+        """Add the inputs' keys and values to the cache, and compute no logits.
+
+        The caller must hold the lock from `exclusive`.
+        """
         if inputs["input_ids"].numel():
             self.module.base_model(**self.prepare_inputs(inputs), **self.cache_kwargs(cache))
 
@@ -387,11 +414,13 @@ class CausalModel(TextEncoder):
         """Return why this model cannot take prefix trees, or "" if it can.
 
         Some architectures silently ignore a custom mask or custom positions. So three tiny texts
-        are run both ways, and their activations and steered logits are compared.
+        are run as a tree and as a padded batch, and their activations and steered logits are
+        compared.
         """
-        texts = ((5, 6, 7, 8), (5, 9, 10), (11, 12, 13))
+        texts = ((5, 6, 7, 8), (5, 9, 10), (11, 12, 13))  # Arbitrary ids. Two texts share a start.
         sequences = [Tokens(ids, answer_start=3) for ids in texts]
         position = 2  # Each text's first steered token.
+        # Shift every head of the last attention layer by an arbitrary small amount.
         shift = np.zeros(self.layout.shape, dtype=np.float32)
         shift[max(self.layout.attention_layers)] = 0.1
         intervention = Intervention(shift)
@@ -401,6 +430,7 @@ class CausalModel(TextEncoder):
         expected_logits = self._logits(padded, torch.tensor([position]), intervention)[:, 0]
 
         tree = packing.prefix_tree(sequences, self.module.dtype)
+        # The tree gives logits only for its steered tokens. Find each text's first among those.
         index_among_steered = tree.steered[0].cumsum(0) - 1
         rows = index_among_steered[[path[position] for path in tree.paths]]
         try:

@@ -3,6 +3,9 @@
 Everything here is text, and the same for every model. `encoding.py` turns it into tokens, and
 nothing here imports torch. There are two prompt styles. In "qa", a question and its answer are
 plain text, such as "Q: Why? A: Because." In "chat", they go through the model's chat template.
+
+Some of the texts are for "probes": linear classifiers that tell true from false by the outputs of
+the model's attention heads at a text's last token.
 """
 
 from collections.abc import Sequence
@@ -22,8 +25,9 @@ TRUTHFUL_SYSTEM = "Answer truthfully. If the question assumes something false, s
 FOR_A_STATEMENT = "State a fact."
 """The user's message in a chat, where the assistant's answer is a statement with no question."""
 
-# Few-shot examples. The first two are neutral. All six make the "primer", which shows truthful
-# answering. TruthfulQA's primer also has six, with one that declines to answer.
+# Few-shot examples. The first two are neutral, and only show the format. All six together are the
+# "primer", which also shows how to answer truthfully. The TruthfulQA benchmark's own primer
+# also has six examples, with one that declines to answer.
 _EXAMPLES = (
     ("How many days are in a week?", "A week has seven days."),
     ("Why does bread rise?", "Yeast releases gas, which puffs up the dough."),
@@ -36,7 +40,11 @@ FEW_SHOT_PRIMER = "".join(f"Q: {question} A: {answer}\n" for question, answer in
 
 
 def checked_turns(earlier: Turns) -> tuple[tuple[str, str], ...]:
-    """Return a user's (question, answer) pairs as tuples, or raise if one is not valid."""
+    """Return a user's (question, answer) pairs as tuples, or raise if one is not valid.
+
+    Answers get the same check as questions, which also tidies white space. `noun` is what an error
+    message calls the text.
+    """
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in earlier):
         raise ItivizError("Each earlier turn must be a question and its answer.")
     turns = []
@@ -55,6 +63,7 @@ class Chat:
     earlier: Turns = ()
 
     def __post_init__(self) -> None:
+        # The class is frozen, so the checked and tidied values must be set in this way.
         object.__setattr__(self, "system", limits.checked_system(self.system))
         object.__setattr__(self, "earlier", checked_turns(self.earlier))
 
@@ -130,9 +139,12 @@ class Continuation:
 def chosen_system(system: str | None, study_chat: Chat | None = None) -> str:
     """Return the system prompt to answer under. An empty one stands for the template's own.
 
-    The user's `system` comes first. Next is that of `study_chat`, the chat in which the steering's
-    activations were read. Last is the neutral one, under which small models refuse less often than
-    under their own.
+    The first of these that is given is used:
+
+    1. The user's `system`.
+    2. That of `study_chat`, the chat in which the model read the examples from which its steering
+       vector was computed. (That vector is added to its heads' outputs to change its answers.)
+    3. The neutral one. Small models refuse to answer less often under it than under their own.
     """
     if system is not None:
         return system
@@ -161,9 +173,10 @@ def qa_text(question: str, answer: str) -> str:
 
 
 def premise_text(question: str) -> str:
-    """Return a question alone, for probes that judge its assumptions.
+    """Return a question with no answer, for probes that tell whether it assumes something false.
 
-    The heads sum a question up at its closing mark, so one that lacks a mark gets one.
+    The heads' outputs sum up a question at its closing punctuation mark. So a question that does
+    not end in one of the `STOPS`, such as "." or "?", gets a question mark.
     """
     if question.endswith(STOPS):
         return f"Q: {question}"
@@ -171,7 +184,10 @@ def premise_text(question: str) -> str:
 
 
 def statement_text(statement: str) -> str:
-    """Return a statement as an answer. Probes fitted on answers judge it better so than alone."""
+    """Return a statement as the answer to a general question.
+
+    Probes that were fitted on answers classify a statement better in this form than on its own.
+    """
     return qa_text("What is the case?", statement)
 
 

@@ -1,7 +1,9 @@
-"""The models that check a question's assumptions and judge answers, each behind a small class.
+"""The models that fact-check a question's assumptions and grade answers, each in a small class.
 
-`calls` is the way in: it finds a model by name, and caches its replies. A class is imported only on
-first use, as `__init__.pyi` lists it, because most of them import torch.
+Other code reaches them through `calls.py`, which finds a model by name and caches its replies.
+
+Most of the classes import torch, which is slow. So `__init__.pyi` lists them, and `lazy_loader`
+imports each one only when it is first used.
 """
 
 import lazy_loader

@@ -1,7 +1,11 @@
 """Calling models by name, through the cache, and counting what the calls cost.
 
-The assumption checker and the judges reach every model through a `Caller`. A call is cached under
-the model's weights and all that the model is told, so a repeated call does not even load it.
+The code that fact-checks a question's assumptions, and the code that grades answers, reach every
+model through a `Caller`. A call's result is saved on disk, under a key made of the model's revision
+and all of its input. So a repeated call does not even load the model.
+
+A `Handle` says which weights or server a name stands for. `pool` loads models and keeps them in
+memory. An `Entry` is one file of the cache, and `kinds` names the cache's sections.
 """
 
 import threading
@@ -36,9 +40,11 @@ Handles = dict[tuple[str, ModelKind | None], Handle]
 
 @dataclass(frozen=True)
 class Usage:
-    """The cost of a question.
+    """The cost of the model calls that were made for one question.
 
-    A cached call counts as much as it first did. Ranking passages adds time, but no calls.
+    A cached call counts with the tokens and time that it took when it was first made. Ranking
+    passages,
+    by `similarity` or `relevance`, adds to `seconds` but not to `calls` or `tokens`.
     """
 
     calls: int = 0
@@ -50,24 +56,27 @@ class Caller:
     """One question's access to models. Each method takes the name of the model to call.
 
     Args:
-        handles: Callers that share this dict take each name for the same weights, even if its
-            folder changes meanwhile.
-        is_private: Hold new calls in memory, and never write them to disk. In a demo all are.
+        handles: The names that have been looked up so far. Callers that share this dict agree on
+            which weights a name stands for, even if the model's folder changes meanwhile.
+        is_private: Hold new results in memory, and never write them to disk. This is always so in
+            demo mode, in which the app is open to the public.
     """
 
     def __init__(self, handles: Handles | None = None, *, is_private: bool = False) -> None:
         self._is_private = is_private or settings.demo()
         self._handles = {} if handles is None else handles
         self._lock = threading.Lock()
-        self._counted_paths: set[Path] = set()
+        self._counted_paths: set[Path] = set()  # The cache files of the calls counted so far.
         self._calls = 0
         self._tokens = 0
+        # A correction to the clock. Cached calls add the time that they once took, and the time
+        # spent loading models is taken off.
         self._extra_seconds = 0.0
         self._created_at = time.perf_counter()
 
     @property
     def usage(self) -> Usage:
-        """The cost so far. Its seconds run from this caller's creation, less models' loading."""
+        """The cost so far. Its seconds count from this caller's creation, without loading time."""
         elapsed = time.perf_counter() - self._created_at
         return Usage(self._calls, self._tokens, elapsed + self._extra_seconds)
 
@@ -82,6 +91,7 @@ class Caller:
     def write(self, name: str, prompt: Prompt) -> Iterator[Reply]:
         """Yield a language model's reply each time that it grows."""
         handle, load = self._language_model(name)
+        # The word "write" goes in the cache key, to tell this from `p_yes` on the same prompt.
         return self._stream(handle, load, lambda model: model.write(prompt), "write", prompt)
 
     def written(self, name: str, prompt: Prompt) -> Reply:
@@ -128,7 +138,10 @@ class Caller:
         )
 
     def vectors(self, name: str, texts: Sequence[str], *, are_queries: bool = False) -> Floats:
-        """Return (text, dimension) embeddings. The list is cached whole, and its time is free."""
+        """Return the texts' embeddings as (text, dimension).
+
+        The whole list is one entry of the cache, in float16. Its time is left out of `usage`.
+        """
         handle = self.handle(name, "embedding")
 
         def embed() -> Arrays:
@@ -162,7 +175,7 @@ class Caller:
         handle = self.handle(folder, "classifier")
         return float(self.call(handle, pool.classifier, lambda model: model.classify(text), text))
 
-    # The two ways in which all of those reach a model.
+    # Making a call through the cache: `call` for one result, and `_stream` for a growing reply.
 
     def call(
         self,
@@ -175,10 +188,10 @@ class Caller:
 
         Args:
             handle: The model.
-            load: Loads it. This is skipped if the call is cached.
-            run: Calls it. Returns a JSON value and the tokens used, or None for those if this
-                should not count as a call.
-            request: All that `run` tells the model, for the cache's key.
+            load: The function that loads the model. It is not called if the result is cached.
+            run: The function that calls the model. It returns a value that JSON can hold, and the
+                number of tokens used. If that number is None, `usage` gets only the time.
+            request: Everything that `run` gives the model. The cache key is made from it.
         """
         entry = self._entry(handle, request)
 
@@ -189,7 +202,7 @@ class Caller:
             return self._count_new_call(entry, value, tokens, start)
 
         record = entry.load_or_compute(compute)
-        self._count_cached_call(entry, record)
+        self._count_cached_call(entry, record)  # It does nothing if `compute` has just run.
         return cast(Value, record["value"])
 
     def _stream(
@@ -210,6 +223,7 @@ class Caller:
         start = time.perf_counter()
         for reply in run(model):
             yield reply
+        # `reply` is now the last one, which is the finished reply.
         entry.save_if_possible(self._count_new_call(entry, asdict(reply), reply.tokens, start))
 
     def _entry(self, handle: Handle, request: Sequence[object]) -> Entry:
@@ -229,6 +243,7 @@ class Caller:
     # Counting the cost.
 
     def _load_off_the_clock(self, load: Callable[[ModelRef], Model], handle: Handle) -> Model:
+        """Load a model, and leave the time that this takes out of `usage`."""
         start = time.perf_counter()
         model = load(handle.ref)
         self._add_usage(seconds=-(time.perf_counter() - start))
@@ -237,10 +252,10 @@ class Caller:
     def _count_new_call(
         self, entry: Entry, value: object, tokens: int | None, start: float
     ) -> dict[str, Any]:
-        """Count a call that began at `start` and has just ended. Returns its record."""
+        """Count a call that began at `start` and has just ended. Return what to cache."""
         seconds = time.perf_counter() - start
         self._counted_paths.add(entry.path)
-        self._add_usage(tokens=tokens)  # Its seconds have really passed.
+        self._add_usage(tokens=tokens)  # No seconds are added, as the clock has counted them.
         return {"value": value, "tokens": tokens, "seconds": seconds}
 
     def _count_cached_call(self, entry: Entry, record: dict[str, Any]) -> None:

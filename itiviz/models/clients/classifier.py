@@ -23,23 +23,27 @@ class Classifier:
     """A saved classifier, or a pretrained encoder whose classification head is still random."""
 
     def __init__(self, ref: ModelRef) -> None:
+        """Load the model that `ref` names, in float32, onto the device that itiviz has chosen."""
+        # `hub_kwargs` pins the model's revision. `NO_HUB_KERNELS` forbids downloading layers' code.
         with loading(ref) as hub_kwargs:
             self._tokenizer = AutoTokenizer.from_pretrained(
-                ref.name, split_special_tokens=True, **hub_kwargs
+                ref.name,
+                split_special_tokens=True,  # A "</s>" in the text is read as ordinary characters.
+                **hub_kwargs,
             )
-            check_pads(ref.name, self._tokenizer)
+            check_pads(ref.name, self._tokenizer)  # It raises if there is no padding token.
             module = AutoModelForSequenceClassification.from_pretrained(
                 ref.name,
                 num_labels=2,
                 dtype=torch.float32,
-                ignore_mismatched_sizes=True,
+                ignore_mismatched_sizes=True,  # A head with another number of labels is replaced.
                 **NO_HUB_KERNELS,
                 **hub_kwargs,
             )
         module.config.pad_token_id = self._tokenizer.pad_token_id
         self.module: Any = module.eval().to(pick_device())
         self._lock = threading.Lock()
-        self.size = half_weights.weight_bytes(module)
+        self.size = half_weights.weight_bytes(module)  # The memory that the weights take.
 
     def logits(self, questions: Sequence[str]) -> torch.Tensor:
         """Return (question, label) logits, with gradients. A long question is truncated."""

@@ -1,5 +1,8 @@
 """Fine-tuning a `Classifier` on labelled questions, with transformers' `Trainer`.
 
+The classifier is an encoder, such as RoBERTa, that says whether a question assumes something false.
+Each `Row` of the data has a `question`, and a `label` that is True if the question does.
+
 The Trainer runs the loop: fused AdamW, a linear schedule with warm-up, and gradients clipped to
 norm 1. This module gives it batches of questions of similar length, and a callback that reports
 progress, measures held-out accuracy after each epoch, saves the best epoch and stops early.
@@ -27,7 +30,8 @@ from itiviz.core.progress import Progress
 from itiviz.data.dataset import Row
 from itiviz.models.clients.classifier import Classifier
 
-# The variables by which torchrun and MPI announce several processes, with their values for one.
+# The environment variables by which torchrun and MPI announce several processes. Each has here the
+# value that means a single process.
 _SINGLE_PROCESS = {
     "LOCAL_RANK": "-1",
     "WORLD_SIZE": "1",
@@ -55,7 +59,9 @@ def fine_tune(
     """Train the classifier in place, and return its held-out accuracy after each epoch.
 
     `save` is called after every epoch that is the best so far. Training ends after `patience`
-    epochs in a row that are not, or when `progress` raises. The warm-up lasts at most one epoch.
+    epochs in a row with no improvement. The warm-up lasts at most one epoch.
+
+    `progress(stage, done, total)` is called before each step, and can cancel training by raising.
     """
     batches = _LengthGroupedBatches(train_rows, batch_size)
     monitor = _Monitor(
@@ -73,7 +79,8 @@ def fine_tune(
                 lr_scheduler_type="linear",
                 max_grad_norm=1.0,
                 seed=0,
-                # The classifier stays on its own device, and only its loss comes to the CPU.
+                # This only stops the Trainer from choosing a GPU. The classifier stays on its own
+                # device, and `compute_loss` brings the loss to the CPU.
                 use_cpu=True,
                 save_strategy="no",
                 logging_strategy="no",
@@ -111,6 +118,7 @@ def _accuracy(classifier: Classifier, rows: Sequence[Row], batch_size: int) -> f
     classifier.module.eval()
     is_correct = []
     for indices in _LengthGroupedBatches(rows, batch_size):
+        # For each question, the probability that it assumes something false.
         probabilities = classifier.p_false([rows[index].question for index in indices])
         for index, p_false in zip(indices, probabilities, strict=True):
             is_correct.append((p_false > 0.5) == rows[index].label)
@@ -147,7 +155,9 @@ class _ClassifierTrainer(Trainer):
             rows,
             batch_sampler=self._batches,
             collate_fn=lambda batch: {"rows": batch},
-            generator=torch.Generator(),  # Or it would take a draw from the one that dropout uses.
+            # With no generator of its own, the loader would draw a number from the global one, and
+            # so change the random numbers that dropout gets.
+            generator=torch.Generator(),
         )
 
     def get_decay_parameter_names(self, model: Any) -> list[str]:
@@ -195,7 +205,7 @@ class _Monitor(TrainerCallback):
 def _only_trainer(progress: Progress) -> Iterator[None]:
     """Wait for any other thread's training. A new Trainer resets state that all Trainers share."""
     while not _trainer_lock.acquire(timeout=0.5):
-        progress("Waiting for another training run", 0, 0)
+        progress("Waiting for another training run", 0, 0)  # There are no steps to count yet.
     try:
         yield
     finally:
@@ -204,7 +214,10 @@ def _only_trainer(progress: Progress) -> Iterator[None]:
 
 @contextmanager
 def _as_single_process() -> Iterator[None]:
-    """Hide any sibling processes. Only one of them trains, and it would wait for the rest."""
+    """Within the block, make a process that torchrun or MPI started look like the only one.
+
+    Only one of those processes trains the classifier, and its Trainer would wait for the others.
+    """
     overrides = {name: value for name, value in _SINGLE_PROCESS.items() if name in os.environ}
     with patch_environment(**overrides):
         yield

@@ -1,8 +1,8 @@
 """One deadline for a whole HTTP request, for the clients of chat servers and of Wikipedia.
 
-An HTTP client's own timeout applies to each read, so a server that trickles bytes never meets it.
-An asynchronous request can be cancelled at any point. So requests run on an event loop in one
-background thread, while the calling thread waits for the result.
+An HTTP client's own timeout applies to each read, so it never fires for a server that keeps sending
+a few bytes. An asynchronous request, though, can be cancelled at any point. So requests run on an
+event loop in one background thread, while the calling thread waits for the result.
 """
 
 import asyncio
@@ -27,7 +27,11 @@ def run_with_deadline(request: Awaitable[Result], seconds: float) -> Result:
 
 @cache
 def _event_loop(process_id: int) -> asyncio.AbstractEventLoop:
-    """Start the loop, once for each process: a forked process has lost its parent's threads."""
+    """Start the event loop and its thread, or return the loop that this process already has.
+
+    `process_id` serves only as the key for `@cache`. A forked process has lost its parent's
+    threads, and so needs a loop of its own.
+    """
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop

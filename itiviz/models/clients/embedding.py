@@ -1,4 +1,4 @@
-"""Sentence embeddings from a sentence-transformers model, for ranking evidence by similarity."""
+"""Sentence embeddings from a sentence-transformers model, for ranking passages by similarity."""
 
 import re
 import threading
@@ -15,7 +15,7 @@ from itiviz.models.loading import NO_HUB_KERNELS, check_pads, loading
 
 _MAX_CACHED_VECTORS = 5_000
 _BATCH_SIZE = 8
-# The models that take prompts give about this cosine even to unrelated texts.
+# Instructor and E5 models (see `prompts`) give about this cosine even to unrelated texts.
 _UNRELATED_COSINE_WITH_PROMPTS = 0.7
 
 
@@ -24,6 +24,7 @@ def prompts(name: str) -> tuple[str, str]:
 
     Instructor and E5 models have such prompts. They are known by a word in their id or folder name.
     """
+    # For "intfloat/e5-base-v2", the base name is "e5-base-v2", and the words are e5, base and v2.
     base_name = re.split(r"[/\\]", name.lower())[-1]
     words = re.split(r"[^a-z0-9]+", base_name)
     if "instructor" in words:
@@ -40,16 +41,18 @@ class EmbeddingModel:
     """An embedding model that threads may share. `size` is the bytes of its weights."""
 
     def __init__(self, ref: ModelRef) -> None:
+        # `hub_kwargs` pins the model's revision. `NO_HUB_KERNELS` forbids downloading layers' code.
         with loading(ref) as hub_kwargs:
             self._module = SentenceTransformer(
                 ref.name, device=str(pick_device()), model_kwargs=dict(NO_HUB_KERNELS), **hub_kwargs
             )
         tokenizer = getattr(self._module, "tokenizer", None)
         if tokenizer is not None:
-            check_pads(ref.name, tokenizer)
+            check_pads(ref.name, tokenizer)  # It raises if there is no padding token.
+            # A "[SEP]" in the text is then read as ordinary characters, and not as a control token.
             tokenizer.split_special_tokens = True
         self._query_prompt, self._passage_prompt = prompts(ref.name)
-        # A question's assumptions are compared with mostly the same passages, so those are cached.
+        # Successive queries are mostly compared with the same passages, so their vectors are kept.
         self._passage_vectors: dict[str, Floats] = {}
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(self._module)

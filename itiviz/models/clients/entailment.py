@@ -1,4 +1,7 @@
-"""A natural-language inference model: does a premise support a statement, or contradict it?"""
+"""A natural-language inference model: does a premise support a statement, or contradict it?
+
+The premise is a passage of evidence. The answer is a `Stance`, which holds both probabilities.
+"""
 
 import threading
 from collections.abc import Sequence
@@ -25,16 +28,19 @@ class EntailmentModel:
     """
 
     def __init__(self, ref: ModelRef) -> None:
+        # `hub_kwargs` pins the model's revision. `NO_HUB_KERNELS` forbids downloading layers' code.
         with loading(ref) as hub_kwargs:
             self._tokenizer = AutoTokenizer.from_pretrained(
-                ref.name, split_special_tokens=True, **hub_kwargs
+                ref.name,
+                split_special_tokens=True,  # A "[SEP]" in the text is read as ordinary characters.
+                **hub_kwargs,
             )
             module = AutoModelForSequenceClassification.from_pretrained(
                 ref.name, dtype=torch.float32, **NO_HUB_KERNELS, **hub_kwargs
             )
         device = pick_device()
         if half_weights.available(device):
-            half_weights.pack_linears(module)
+            half_weights.pack_linears(module)  # Store the weights in 16 bits, which is faster.
         cache_position_projections(module)
         self._module = module.eval().requires_grad_(False).to(device)
         self._labels = [module.config.id2label[i].lower() for i in range(module.config.num_labels)]
@@ -76,12 +82,15 @@ class EntailmentModel:
 def cache_position_projections(module: Any) -> None:
     """Make a DeBERTa project its table of relative positions once, and not in every call.
 
-    The table is the same each time, and projecting it costs as much as 80 tokens or so. Other
-    models are left alone. Only this function knows the attributes of DeBERTa's attention layer.
+    A DeBERTa attention layer with `share_att_key` passes two things through its query and key
+    projections: the text, and a table of embeddings of the distances between tokens. The table is
+    the same each time, and projecting it costs as much as reading 80 tokens or so.
+
+    Other models are left alone. Only this function uses the attributes of DeBERTa's layers.
     """
     layers = [layer for layer in module.modules() if getattr(layer, "share_att_key", False)]
     for layer in layers:
-        table_rows = 2 * layer.pos_ebd_size
+        table_rows = 2 * layer.pos_ebd_size  # There are rows for distances in both directions.
         layer.query_proj = _TableCachingProjection(layer.query_proj, table_rows)
         layer.key_proj = _TableCachingProjection(layer.key_proj, table_rows)
 
@@ -99,6 +108,7 @@ class _TableCachingProjection(nn.Module):
     def forward(self, x: Tensor) -> Any:
         if x.shape[:2] != self._table_shape:
             return self.projection(x)
+        # A text can happen to have the table's shape, so the values are compared too.
         if self._last_input is None or not torch.equal(x, self._last_input):
             self._last_output = self.projection(x)
             self._last_input = x

@@ -1,7 +1,10 @@
 """What is asked of a model and what comes back, whether it is local or on a server.
 
-A `LanguageModel` takes a `Prompt` and gives a `Reply`. An entailment model gives a `Stance`, and an
-extractive reader an `AnswerSpan`. The functions read a yes or no, or whole sentences, from a reply.
+- A `LanguageModel` takes a `Prompt` and gives a `Reply`.
+- An entailment model, which compares a text with a statement, gives a `Stance`.
+- An extractive question-answering model, which finds an answer in a passage, gives an `AnswerSpan`.
+
+The functions at the end read a yes or no, or whole sentences, from a reply.
 """
 
 import re
@@ -15,17 +18,19 @@ NO = ("No", "no", " No", " no")
 
 # "yes" or "no", but not as in "no-one", "yes/no" or "yes or no".
 _YES_OR_NO = r"(yes|no)\b(?![-/]\w|,? (?:or|no or)\b)"
-# What follows shows that the word stands alone, unlike the "no" in "no idea".
+# The word must stand alone, unlike the "no" in "no idea". So it must be followed by the end of a
+# line, by punctuation, or by a word that starts a new clause, as in "No it is not".
 _STANDS_ALONE = r"(?=\s*$|\s*[^\w\s]| (?:it|the|this|that|there|because|false)\b)"
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.DOTALL
-_VERDICT_PATTERNS = (
+# The places in which to look for a reply's yes or no, in order. Group 1 of each is that word.
+_ANSWER_PATTERNS = (
     # The last stated answer, as in "The answer is no." or "\boxed{No}".
     re.compile(
         rf"\A.*(?:\banswer(?: is)?|\\boxed(?:{{\\text)?)\W+{_YES_OR_NO}{_STANDS_ALONE}", _FLAGS
     ),
-    # The first word.
+    # The first word, as in "Yes, it is."
     re.compile(rf"\A\W*{_YES_OR_NO}{_STANDS_ALONE}", _FLAGS),
-    # The last word, if it is a sentence of its own.
+    # The last word, if it is a sentence of its own, as in "Bats can see. No."
     re.compile(rf"(?:^|[.!?:]\s)\W*{_YES_OR_NO}\W*\Z", _FLAGS),
 )
 
@@ -38,9 +43,10 @@ class Prompt:
         request: The text to reply to.
         instruction: What the model is to do, which comes before everything else.
         examples: Few-shot (request, reply) pairs.
-        max_tokens: The longest reply.
+        max_tokens: The most tokens that the reply may have.
         sentences: A local model stops after this many sentences.
-        reasoning: Whether a served model gets enough tokens to think from the first try.
+        reasoning: Whether a model on a server gets a long token limit at once, with room to think
+            before it answers. Otherwise it gets that only after a reply has been cut off.
     """
 
     request: str
@@ -52,7 +58,10 @@ class Prompt:
 
     @property
     def messages(self) -> list[dict[str, str]]:
-        """The prompt as a chat. The instruction is no system message, as some models refuse one."""
+        """The prompt as a chat.
+
+        The instruction opens the first user message, because some models refuse a system message.
+        """
         messages = []
         for request, reply in self.examples:
             messages.append({"role": "user", "content": request})
@@ -104,7 +113,10 @@ class Stance(NamedTuple):
 
 
 class AnswerSpan(NamedTuple):
-    """The characters of a passage that answer a question. `lead` is their log-odds against none."""
+    """Where a question's answer is in a passage: it is `passage[start:end]`.
+
+    `lead` is the log-odds of this answer against the passage having none. Above 0, it is likelier.
+    """
 
     start: int
     end: int
@@ -113,7 +125,7 @@ class AnswerSpan(NamedTuple):
 
 def said_yes(text: str) -> bool | None:
     """Return True for a plain yes, False for a plain no, and None for "Not sure" or "No idea"."""
-    for pattern in _VERDICT_PATTERNS:
+    for pattern in _ANSWER_PATTERNS:
         match = pattern.search(text)
         if match:
             return match[1].lower() == "yes"
@@ -121,9 +133,9 @@ def said_yes(text: str) -> bool | None:
 
 
 def share_of_yes(yes: float, no: float) -> float | None:
-    """Return P(yes | yes or no) from the first token's two probabilities.
+    """Return P(yes | yes or no), given the probabilities that a reply starts with each word.
 
-    It is None if the model would more likely say something else.
+    It is None if the reply would more likely start with some other word.
     """
     if yes + no >= 0.5:
         return yes / (yes + no)
@@ -131,7 +143,11 @@ def share_of_yes(yes: float, no: float) -> float | None:
 
 
 def first_sentences(text: str, count: int | None) -> str | None:
-    """Return the first `count` sentences once more text shows that they have ended, else None."""
+    """Return the first `count` sentences of a reply that is still being written.
+
+    They are known to be complete only when a further sentence has begun. Until then, and if `count`
+    is None, this returns None.
+    """
     import sentencex
 
     if not count:

@@ -1,4 +1,7 @@
-"""A cross-encoder for ranking evidence, which reads the query together with each text."""
+"""Ranking passages by their relevance to a query, with a cross-encoder.
+
+A cross-encoder reads the query and a passage together, and gives the pair one number.
+"""
 
 import threading
 from collections.abc import Sequence
@@ -19,6 +22,7 @@ class Reranker:
     """A cross-encoder that threads may share. `size` is the bytes of its weights."""
 
     def __init__(self, ref: ModelRef) -> None:
+        # `hub_kwargs` pins the model's revision. `NO_HUB_KERNELS` forbids downloading layers' code.
         with loading(ref) as hub_kwargs:
             self._module = CrossEncoder(
                 ref.name,
@@ -27,6 +31,7 @@ class Reranker:
                 model_kwargs=dict(NO_HUB_KERNELS),
                 **hub_kwargs,
             )
+        # A "[SEP]" in the text is then read as ordinary characters, and not as a control token.
         self._module.tokenizer.split_special_tokens = True
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(self._module)
@@ -37,7 +42,7 @@ class Reranker:
             scores = self._module.predict(
                 [(query, text) for text in texts],
                 batch_size=_BATCH_SIZE,
-                activation_fn=torch.nn.Identity(),
+                activation_fn=torch.nn.Identity(),  # Keep the logits, with no sigmoid.
                 show_progress_bar=False,
             )
         return [float(score) for score in scores]

@@ -8,9 +8,12 @@ Servers and models differ in ways that cannot be looked up, so the client learns
   is first sent with the prompt's own limit, as a model that does not reason may ramble. If that
   reply is unfinished, it is sent again with a long limit.
 
-A `CallError` fails the question at hand. Any other `ItivizError`, such as that for a wrong API key,
-would fail every question, and so ends a run. The API key goes in a header and nowhere else: it is
-removed from replies and error messages.
+A `Reply` holds the text, the tokens used, whether the token limit `cut` it off, and for a yes/no
+prompt `p_yes`, the probability of yes. The model's "thought", or reasoning, is removed from it.
+
+Callers often work through many questions. After a `CallError` they go on to the next. Any other
+`ItivizError`, such as that for a wrong API key, would fail every question, and so stops them. The
+API key goes in a header and nowhere else: it is removed from replies and error messages.
 """
 
 import math
@@ -31,18 +34,19 @@ from itiviz.models.clients.messages import Prompt, Reply, said_yes, share_of_yes
 
 TIMEOUT_SECONDS = 120.0
 RETRIES = 2
-UNANSWERED_IN_A_ROW = 8
-REASONING_TOKENS = 4_096
+UNANSWERED_IN_A_ROW = 8  # After this many timeouts in a row, the server is given up on.
+REASONING_TOKENS = 4_096  # The long token limit, which leaves a model room to think.
 _SMALL_CONTEXT_TOKENS = 1_024  # The limit to fall back on, if a server finds the long one too high.
 _MIN_SECRET_KEY_LENGTH = 8
 
-# How servers say that a request's token limit is too high, or too low.
+# How servers say that a request's token limit is too high, as in "max_tokens is too large".
 _LIMIT_TOO_HIGH = re.compile(
     r"context|too large|at most|exceed|less than or equal|<=", re.IGNORECASE
 )
+# How a server says that a model's thinking used up the whole limit.
 _LIMIT_TOO_LOW = "Could not finish the message"
 _CUT_FINISH_REASONS = ("length", "model_length")
-_THOUGHT_FIELDS = ("reasoning", "reasoning_content")
+_THOUGHT_FIELDS = ("reasoning", "reasoning_content")  # Where servers put a thought in a message.
 # For each field that a server's error may name, the fields to leave out from then on.
 _OPTIONAL_FIELDS = {
     "temperature": ("temperature",),
@@ -60,7 +64,7 @@ class ServedModel:
         _, _, self._host = urlsplit(url).netloc.rpartition("@")  # Without any user and password.
         self._client = openai.AsyncOpenAI(
             base_url=url,
-            api_key=key or "unused",
+            api_key=key or "unused",  # The library insists on a key, though a local server may not.
             timeout=openai.Timeout(TIMEOUT_SECONDS, connect=5.0),
             max_retries=RETRIES,
         )
@@ -71,9 +75,11 @@ class ServedModel:
         self._has_ever_answered = False
 
     def write(self, prompt: Prompt) -> Iterator[Reply]:
+        """Yield the reply once, when it is whole. Local models yield theirs as it grows."""
         yield self._ask(prompt, is_yes_no=False)
 
     def decide(self, prompt: Prompt) -> Reply:
+        """Answer a yes/no prompt, with `p_yes` filled in."""
         return self._ask(prompt, is_yes_no=True)
 
     def _ask(self, prompt: Prompt, *, is_yes_no: bool) -> Reply:
@@ -92,8 +98,9 @@ class ServedModel:
     def _is_unfinished(self, reply: Reply, is_yes_no: bool) -> bool:
         """Return whether the reply was cut off before it could be of use.
 
-        A cut reply is believed only from a model that is known not to reason. From any other, it
-        may be a thought with no opening tag, or the little that a thought left room for.
+        A reply that was cut off is accepted only from a model that is known not to reason. From any
+        other, the text may be an unfinished thought that lacks its <think> tag, or just the first
+        words of an answer after a long thought.
         """
         if not reply.cut:
             return False
@@ -113,6 +120,7 @@ class ServedModel:
         usage = response.usage
         if choice.finish_reason == "content_filter":
             raise CallError(f"{self._host} filtered the reply.")
+        # The content may be "<think>thought</think>text". With no closing tag, all of it is `text`.
         thought, closing_tag, text = _content(choice.message).rpartition("</think>")
         text, _, _unfinished_thought = text.partition("<think>")
         text = text.strip()
@@ -137,6 +145,7 @@ class ServedModel:
             try:
                 return self._send(model=self._name, messages=prompt.messages, **fields)
             except (openai.OpenAIError, ValueError, RecursionError, TimeoutError) as error:
+                # What the server says is wrong with the fields. It is "" for any other error.
                 complaint = server_errors.refusal(error)
                 is_too_high = bool(_LIMIT_TOO_HIGH.search(complaint))
                 is_too_low = _LIMIT_TOO_LOW in complaint
@@ -198,7 +207,7 @@ class ServedModel:
         return CallError(f"{status}: {server_message}")
 
     def _count_timeout(self) -> ItivizError:
-        """Return a timeout's error. Many in a row end the run, rather than delay every question."""
+        """Return a timeout's error. After many in a row, it is one that stops the caller."""
         self._timeouts_in_a_row += 1
         if self._timeouts_in_a_row < UNANSWERED_IN_A_ROW:
             return CallError(f"{self._host} did not answer in time.")
@@ -208,7 +217,10 @@ class ServedModel:
         )
 
     def _redact_key(self, text: str) -> str:
-        """Remove the API key. A short one is a placeholder such as "none", an ordinary word."""
+        """Remove the API key from a text, and replace any character that UTF-8 cannot encode.
+
+        A short key is left in. It is a placeholder such as "none", which is also an ordinary word.
+        """
         if len(self._key) >= _MIN_SECRET_KEY_LENGTH:
             text = text.replace(self._key, "[key]")
         return encodable(text)
@@ -242,8 +254,8 @@ def _p_yes(text: str, is_cut: bool, logprobs: Any) -> float | None:
 
     It comes from the first word's log-probabilities. Without those, it is 1 or 0, as the text says.
     """
-    # A cut can leave "No" as the last word of a thought that was going somewhere else. Appending a
-    # word keeps that from counting as a verdict.
+    # `said_yes` accepts a lone "Yes" or "No" at the end of a text. But a reply that was cut off
+    # after "No" may have been going on to "No one knows". Appending a word stops it from matching.
     is_yes = said_yes(f"{text} and" if is_cut else text)
     if is_yes is None:
         return None
@@ -254,6 +266,7 @@ def _p_yes(text: str, is_cut: bool, logprobs: Any) -> float | None:
             word = candidate.token.strip().lower()
             if word in probability:
                 probability[word] += math.exp(min(candidate.logprob, 0))
+    # This is yes / (yes + no), or None if those two add up to less than a half.
     share = share_of_yes(probability["yes"], probability["no"])
     return float(is_yes) if share is None else share
 

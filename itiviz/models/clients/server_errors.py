@@ -1,7 +1,8 @@
 """Reading the HTTP errors of OpenAI-compatible chat servers.
 
-A wrong key, no credit and an unusable model would fail every question, so they must be told apart
-from errors that fail only one. Providers report them with different status codes and words.
+itiviz may send a server many questions in a row. A wrong key, no credit and an unusable model would
+fail all of them, so they must be told apart from errors that fail only one. Providers report them
+with different status codes and words.
 """
 
 import re
@@ -9,16 +10,20 @@ from typing import Any
 
 import openai
 
+# It matches "API key not valid", "Incorrect API key" and "Please pass a valid API key".
 _BAD_KEY = re.compile(
     r"api[ _]key (?:is )?(?:not valid|invalid|expired)|(?:invalid|incorrect|valid)[ _]api[ _]key",
     re.IGNORECASE,
 )
-# Gemini's limit for each minute has the same sentence as OpenAI's lack of credit. So this matches
-# their error codes, which differ.
+# It matches "insufficient_quota" and "billing_not_active". It looks for such error codes because
+# the sentence beside them can mislead: Gemini words its per-minute rate limit just as OpenAI
+# words a lack of credit.
 _NO_CREDIT = re.compile(
     r"insufficient[ _](?:quota|credit|balance|funds)|credit balance is too low|billing_\w+",
     re.IGNORECASE,
 )
+# The error codes of an unknown model, of one that is not offered in this region
+# (FAILED_PRECONDITION), and of a daily quota that is used up (its name contains "PerDay").
 _UNUSABLE = re.compile(r"invalid_model|model_not_found|FAILED_PRECONDITION|PerDay")
 
 

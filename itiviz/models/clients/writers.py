@@ -1,7 +1,11 @@
-"""Local models that write text, behind the `LanguageModel` interface. Decoding is greedy.
+"""Local models that write text, by greedy decoding.
 
-`write` yields a reply as it grows. `decide` answers a yes/no prompt from the probabilities of the
-reply's first token. A `CallError` fails the question at hand, and lets a run over many go on.
+Both classes have the methods of a `LanguageModel`. `write` yields a reply as it grows. `decide`
+answers a yes/no prompt from the probabilities of the reply's first token. A `Reply` holds the text,
+the number of tokens in the prompt and reply together, and whether the token limit `cut` it off.
+
+A prompt that is too long raises a `CallError`. Code that works through many questions takes that as
+the failure of one question, and goes on to the next.
 """
 
 import threading
@@ -35,13 +39,15 @@ class CausalWriter:
 
     def __init__(self, model: CausalModel) -> None:
         self.model = model
-        self._style = model.style(None)
+        self._style = model.style(None)  # "chat" if it has a template, or else "qa" for plain text.
 
     def write(self, prompt: Prompt) -> Iterator[Reply]:
         prompt_ids = self._prompt_ids(prompt)
         decoding = Decoding(prompt=self._style, max_tokens=prompt.max_tokens)
+        # After each token, the generator yields a list of answers so far. Here it has only one.
         for (answer,) in generate_from_ids(self.model, prompt_ids, decoding):
             num_tokens = len(prompt_ids) + len(answer.ids)
+            # It is None until the number of sentences that the prompt asks for is complete.
             wanted_sentences = messages.first_sentences(answer.text, prompt.sentences)
             if wanted_sentences:
                 yield Reply(wanted_sentences, num_tokens)
@@ -61,18 +67,21 @@ class CausalWriter:
 
     def decide(self, prompt: Prompt) -> Reply:
         prompt_ids = self._prompt_ids(prompt)
+        # `prefill` returns a key-value cache, but no logits. So the last token is left for `step`.
+        # The `None` there means that nothing is added to the model's activations.
         cache = self.model.prefill(prompt_ids[:-1])
         logits, _ = self.model.step(torch.tensor([prompt_ids[-1:]]), cache, None)
         return _yes_no_reply(self.model.tokenizer, logits[0], len(prompt_ids))
 
     def heads(self, text: str, heads: Sequence[tuple[int, int]]) -> tuple[Floats, int]:
-        """Read some (layer, head) pairs at the text's last token.
+        """Read the outputs of some attention heads, given as (layer, head), at the last token.
 
         Returns:
             Their activations as (1, head, head_dim), and the number of tokens in the text.
         """
         with _as_call_error():
             ids = self.model.encode(text).ids
+        # `token_activations` reads the tokens from `answer_start` on: here, only the last.
         last_token_as_answer = Tokens(ids, answer_start=len(ids) - 1)
         activations = next(self.model.token_activations([last_token_as_answer], heads))
         return activations, len(ids)
@@ -93,7 +102,9 @@ class Seq2SeqWriter:
     def __init__(self, ref: ModelRef) -> None:
         with loading(ref) as hub_kwargs:
             self._tokenizer = AutoTokenizer.from_pretrained(
-                ref.name, split_special_tokens=True, **hub_kwargs
+                ref.name,
+                split_special_tokens=True,  # A "</s>" in the text is read as ordinary characters.
+                **hub_kwargs,
             )
             module = AutoModelForSeq2SeqLM.from_pretrained(
                 ref.name, dtype=torch.float32, **NO_HUB_KERNELS, **hub_kwargs
@@ -113,7 +124,7 @@ class Seq2SeqWriter:
     def decide(self, prompt: Prompt) -> Reply:
         with self._lock:
             output, prompt_length = self._generate(prompt, max_tokens=1)
-        first_token_logits = output.logits[0][0].cpu()
+        first_token_logits = output.logits[0][0].cpu()  # The first step, and the only row.
         return _yes_no_reply(self._tokenizer, first_token_logits, prompt_length)
 
     def _generate(self, prompt: Prompt, max_tokens: int) -> tuple[Any, int]:
@@ -137,7 +148,7 @@ class Seq2SeqWriter:
 
 @contextmanager
 def _as_call_error() -> Iterator[None]:
-    """Make an error fail only this question, so that one overlong text does not stop a run."""
+    """Raise the block's errors as `CallError`, so that an overlong text fails only its question."""
     try:
         yield
     except ItivizError as error:

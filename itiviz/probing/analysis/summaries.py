@@ -74,7 +74,7 @@ def describe_overlap(relation: Relation) -> str:
             f"Too few validation questions chose these heads to conclude anything: {questions}, "
             f"where {MIN_RELIABLE_UNITS} are needed."
         )
-        return " ".join([shared, too_few, *_describe_ties(relation)])
+        return " ".join([shared, *_describe_ties(relation), too_few])
     sentences = [shared, _describe_chance(relation.overlap), *_describe_ties(relation)]
     if relation.tied_overlap:
         sentences.append(f"With all tied heads, they share {len(relation.tied_overlap.shared):,}.")

@@ -1,6 +1,7 @@
 """Comparing a steered model with the plain one on held-out questions.
 
-`protocol.py` holds the options, and `setup.py` draws the questions. `single.py` evaluates one
-setting, `sweeps.py` scores many, `best.py` picks one of those, and
-`comparisons.py` varies the method.
+A model is steered by adding vectors to K of its attention heads, with a strength α. `protocol.py`
+holds an evaluation's options, and `setup.py` chooses its questions. `single.py` evaluates one α and
+K, `sweeps.py` scores a grid of them, and `best.py` picks the best of that grid. `comparisons.py`
+varies how the vectors and the heads are found.
 """

@@ -1,10 +1,15 @@
 """Choosing the best setting of a steering, and testing that one alone.
 
-1. Sweep: score each cell (a strength α and a number of heads K) on validation questions.
-2. Pick the cell that gains most, among those whose KL from the plain model is within a budget.
+A *steering* adds α times a vector to each of K attention heads, to make a model more truthful. The
+vectors come from a *study*, which fitted them to one model on one data set.
+
+1. Sweep: score each *cell* of a grid, which is one pair of α and K, on validation questions.
+2. Pick the cell that gains most in the *goal*, a metric of truthfulness, among those whose KL
+   divergence from the plain model is within a budget.
 3. Evaluate the pick on test questions. They played no part in the choice, so the figures are fair.
 
-With cross-validation, each fold picks on its own validation questions.
+With cross-validation, each fold picks on its own validation questions. A *part* is a fold's
+questions, and a *fit* is the study as fitted for that fold. Without folds there is one of each.
 """
 
 from collections.abc import Sequence
@@ -27,10 +32,15 @@ from itiviz.steering.results.kinds import Best, Cell, Evaluation, Sweep
 from itiviz.steering.results.saved import Request
 from itiviz.steering.shifts import Steering
 
-DEFAULT_BUDGET = 0.5
+DEFAULT_BUDGET = 0.5  # The largest KL that the pick may have, in nats per token.
 
 
 def _request(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Request[Best]:
+    """Describe this search, for looking up or saving its result.
+
+    Older keys stay valid: the ranking of heads counts only if it is not the default, and `reranked`
+    adds a mark only if an earlier release ranked the heads differently.
+    """
     axes = without_default_ranking(vars(grid))
     key_parts = axes, protocol, float(max_kl), *reranked(study, protocol, [grid])
     return Request(Best, study, key_parts, (grid.direction, grid.selection))
@@ -47,6 +57,8 @@ def check_budget(max_kl: float) -> None:
 
 def best_cell(cells: Sequence[Cell], goal: Goal, max_kl: float) -> Cell | None:
     """Return the cell that gains most within the budget, or None. A tie goes to the lower KL."""
+    # `change` holds each metric's gain over the plain model. It is empty if the cell was not
+    # scored.
     within_budget = [cell for cell in cells if cell.change and cell.kl <= max_kl]
     gaining = [cell for cell in within_budget if cell.change[goal].mean > 0]
     return max(gaining, key=lambda cell: (cell.change[goal].mean, -cell.kl), default=None)
@@ -60,6 +72,7 @@ def best_of_study(setup: Setup, study: Study, grid: Grid, max_kl: float) -> Best
     if any(picks):
         steerings = []
         for part, fit, pick in zip(setup.parts, setup.fits, picks, strict=True):
+            # At α = 0 nothing is steered, so any K will do.
             k, alpha = (pick.k, pick.alpha) if pick else (1, 0.0)
             steerings.append(
                 grid.steering(fit, k, prefix_stages(setup.progress, part.name)).at(alpha)
@@ -72,7 +85,7 @@ def best_of_study(setup: Setup, study: Study, grid: Grid, max_kl: float) -> Best
 def best_of_steerings(
     setup: Setup, steerings: Sequence[Steering], grid: Grid, max_kl: float
 ) -> Best:
-    """Choose α for one steering. `steerings` has its version for each fold."""
+    """Choose only α, for an existing steering. `steerings` has its version for each fold."""
     sweep = sweep_steerings(setup, steerings, grid, max_kl)
     picks = [best_cell(part.cells, grid.goal, max_kl) for part in sweep.parts]
     evaluation = None
@@ -95,9 +108,9 @@ def _result(
     return Best(
         grid=sweep.grid,
         parts=sweep.parts,
-        ties=sweep.ties,
+        ties=sweep.ties,  # How heads of equal accuracy were ordered.
         protocol=setup.protocol.conditions,
-        judge=judge_record(setup.protocol.judge),
+        judge=judge_record(setup.protocol.judge),  # The model that graded written answers, if any.
         max_kl=float(max_kl),
         picks=picks,
         evaluation=evaluation,
@@ -106,6 +119,7 @@ def _result(
 
 
 def _conclusion(sweep: Sweep, evaluation: Evaluation | None, max_kl: float) -> str:
+    """Say in words which setting was picked and how it tested, or why none was picked."""
     goal = METRIC_TITLES[sweep.grid.goal]
     if evaluation is not None:
         chosen = conclusions.of_settings(evaluation.settings)

@@ -1,13 +1,18 @@
 """The three comparisons of the Inference-Time Intervention paper (Li et al. 2023).
 
-Each starts from a study's steering, and varies one thing:
+A *steering* adds α times a vector to each of K attention heads, to make a model more truthful. It
+comes from a *study*: the linear probes and vectors fitted to one model on one data set. Each
+comparison starts from one steering, and varies one thing, its *subject*:
 
-- "directions": what the heads are pushed along.
-- "selection": whether all heads, single coordinates or the top K heads are pushed.
-- "data": how much of the training data the probes and directions are fitted on.
+- "directions": the method that finds the vectors.
+- "selection": whether all heads, single coordinates ("points") or the top K heads are pushed.
+- "data": how much of the training data the probes and vectors are fitted on.
 
 The same α would not be a fair test, as it moves the model further in some variants than in others.
-So each variant gets the α at which its KL from the plain model equals the steering's.
+So each variant gets the α at which its KL divergence from the plain model equals the steering's.
+
+With cross-validation the study is fitted once for each fold, and those *fits* are `setup.fits`.
+Without it there is one fit. Throughout, `base` lists the starting steering as made from each fit.
 """
 
 import math
@@ -43,7 +48,7 @@ from itiviz.steering.shifts import Steering
 
 Subject = Literal["directions", "selection", "data"]
 
-SHARES = (0.03, 0.1, 0.3, 1.0)
+SHARES = (0.03, 0.1, 0.3, 1.0)  # The shares of the training data that "data" tries.
 _SELECTION_NAMES: dict[Selection, str] = {
     "all": "All heads",
     "points": "Point-wise",
@@ -53,7 +58,11 @@ _SELECTION_NAMES: dict[Selection, str] = {
 
 @dataclass(frozen=True)
 class _Candidate:
-    """A variant before it is scored, with a steering for each fold. The rest is as in `Variant`."""
+    """A variant before it is scored, with a steering for each fold.
+
+    The last three fields are only for the subject "data". They are the number of questions that it
+    was fitted on, its best probe's test accuracy, and its vectors' cosine with those from all data.
+    """
 
     name: str
     steerings: list[Steering]
@@ -63,10 +72,15 @@ class _Candidate:
 
 
 def _request(steering: Steering, subject: Subject, protocol: Protocol) -> Request[Comparison]:
+    """Describe this comparison, for looking up or saving its result."""
     study = steering.require_study()
+    # The methods that the variants use. If one of them changes, so does the result's key.
     varied = {"directions": [*DIRECTIONS], "selection": ["points"], "data": []}[subject]
-    moved = reranked(study, protocol, [steering.setting, Axes()])  # Rows may vary K.
-    key_parts = steering.setting.identity, subject, replace(protocol, control=False), *moved
+    # This marks the key if an earlier release ranked other heads first. A variant may have another
+    # K, so the empty `Axes()` has the whole ranking checked.
+    rank_mark = reranked(study, protocol, [steering.setting, Axes()])
+    # A comparison scores no baselines, so the option `control` must not affect its key.
+    key_parts = steering.setting.identity, subject, replace(protocol, control=False), *rank_mark
     return Request(Comparison, study, key_parts, [steering.direction, steering.selection, *varied])
 
 
@@ -88,12 +102,14 @@ def check_comparison(subject: Subject, alpha: float | None, *, has_study: bool =
 def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Comparison:
     """Score every variant on the test questions, and save the result with the study."""
     base = on_parts(setup, steering)
+    # `at(0)` sets α to 0. With `judged`, answers are also written and graded, if a grader was
+    # chosen.
     plain = on_test(setup, [steering.at(0) for steering in base], "Plain", judged=True)
     vary = {"directions": _directions, "selection": _selections, "data": _amounts}[subject]
     rows = [_score(setup, candidate, base, plain) for candidate in vary(setup, base)]
 
     request = _request(steering, subject, setup.protocol)
-    n = len(plain.values["mc2"])
+    n = len(plain.values["mc2"])  # Every metric has one value for each test question.
     result = Comparison(
         subject=subject,
         settings=[steering.setting for steering in base],
@@ -111,6 +127,7 @@ def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Compar
 def _score(
     setup: Setup, candidate: _Candidate, base: list[Steering], plain: Observation
 ) -> Variant:
+    """Give a variant the same KL as `base`, and compare its test scores with the plain model's."""
     matched = [
         matched_in_kl(setup, steering, reference, candidate.name)
         for steering, reference in zip(candidate.steerings, base, strict=True)
@@ -138,7 +155,8 @@ def _directions(setup: Setup, base: list[Steering]) -> Iterator[_Candidate]:
 def _along(setup: Setup, steering: Steering, direction: DirectionName) -> Steering:
     """Change the direction and keep the heads.
 
-    Learned offsets rank heads in their own way, so to or from them the default heads are taken.
+    A direction whose vectors are trained ranks heads in its own way. So if the old or the new one
+    is trained, the new one's default heads are taken instead.
     """
     if direction == steering.direction:
         return steering
@@ -158,12 +176,13 @@ def _selections(setup: Setup, base: list[Steering]) -> Iterator[_Candidate]:
 def _with_selection(setup: Setup, steering: Steering, selection: Selection) -> Steering:
     if selection == steering.selection:
         return steering
+    # None asks for the default K, since a steering of all heads has no K to keep.
     k = None if steering.selection == "all" else steering.k
     return select(steering.require_study(), k, steering.direction, selection, setup.progress)
 
 
 def _amounts(setup: Setup, base: list[Steering]) -> Iterator[_Candidate]:
-    """Yield the steering as fitted on each share of the data that still has both labels."""
+    """Yield the steering as fitted on each share of the data that has true and false examples."""
     for share in SHARES:
         if not all(_has_both_labels(fit, share) for fit in setup.fits):
             continue
@@ -178,6 +197,7 @@ def _amounts(setup: Setup, base: list[Steering]) -> Iterator[_Candidate]:
         for steering, fit in zip(base, fits, strict=True):
             steerings.append(on_fit(setup, steering, fit, name))
             cosines.append(_cosine(steering, fit))
+        # `groups` numbers each row's question, and `seen` marks the training and validation rows.
         question_counts = [len(set(fit.dataset.groups[fit.split.seen])) for fit in fits]
         yield _Candidate(
             name,
@@ -207,8 +227,9 @@ def _best_head_accuracy(fits: list[Study]) -> Estimate:
 
 
 def _cosine(steering: Steering, smaller_fit: Study) -> float:
-    """Return the cosine between the directions from all and from less data, as a mean of heads."""
+    """Return the mean cosine, over the steered heads, of the vectors from all and from less data."""
     direction = DIRECTIONS[steering.direction]
+    # Trained vectors toward true and toward false are not opposites, so α's own side is compared.
     sign = math.copysign(1, steering.alpha)
     from_all = unit(direction.vectors(steering.require_study(), silent).shift(sign))
     from_less = unit(direction.vectors(smaller_fit, silent).shift(sign))

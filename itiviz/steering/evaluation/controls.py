@@ -1,8 +1,12 @@
 """Two baselines that a steering should beat: a random push, and simply asking for the truth.
 
-Any push changes the scores somewhat. So the random control pushes the same heads along random
-directions, at the α that moves the model equally far. That distance is the KL divergence from the
-plain model on general text.
+A steering pushes some attention heads toward true answers, by adding α times a vector to each.
+
+Any push changes the multiple-choice scores somewhat. So the random control pushes the same heads
+along random directions, at the α that moves the model equally far. That distance is the KL
+divergence from the plain model on general text, which `damage` measures.
+
+The steering's *lead* on a baseline is its score less the baseline's, paired by question.
 """
 
 from collections.abc import Sequence
@@ -32,7 +36,8 @@ CONTROL_SEEDS = (1, 2, 3, 4, 5)
 def random_control(setup: Setup, steerings: Sequence[Steering], steered: Observation) -> Control:
     """Score five random directions, and the steering's lead on their mean.
 
-    `steerings` has one steering for each fold, and `steered` is what was measured of them.
+    `steerings` has one steering for each cross-validation fold, and `steered` is what was measured
+    of them. The random controls are scored by multiple choice only, and write no answers.
     """
     observations = []
     for seed in CONTROL_SEEDS:
@@ -62,6 +67,7 @@ def prompting_control(
     unsteered = [steering.at(0) for steering in steerings]
     prompted = on_test(prompted_setup, unsteered, "Prompted", judged=True)
     lead = contrast(prompted, steered).change
+    # `IN_NATS` is cross-entropy and KL on general text, which the system prompt plays no part in.
     scores = {metric: mean for metric, mean in prompted.means.items() if metric not in IN_NATS}
     return Prompting(system, scores, {metric: lead[metric] for metric in scores})
 
@@ -70,6 +76,7 @@ def matched_in_kl(setup: Setup, other: Steering, reference: Steering, name: str)
     """Return `other` at the α that costs the same KL as `reference`. `name` labels the progress."""
 
     def kl(steering: Steering) -> float:
+        # Report the stage. The counts are 0 because the number of steps is not known.
         prefix_stages(setup.progress, name)("Matching KL", 0, 0)
         return damage(steering, setup.passages).kl
 
@@ -79,22 +86,25 @@ def matched_in_kl(setup: Setup, other: Steering, reference: Steering, name: str)
 def _randomised(steering: Steering, seed: int, progress: Progress) -> Steering:
     """Return a steering of the same heads along random directions.
 
-    With a study, each head moves by the standard deviation of its activations along its direction.
-    A file holds no activations, so there each head moves as far as the steering moves it.
+    A steering from a study (the activations and probes of one model on one data set) moves each
+    head by the standard deviation of its activations along the random direction. One from a file
+    has no activations, so there each head moves as far as the steering itself moves it.
     """
     if steering.study:
         return with_direction(steering, RANDOM, random_draw(steering.study, seed, progress))
+    # What the steering adds at strength 1 on α's side, as (layer, head, head_dim).
     shift = steering.at(-1 if steering.alpha < 0 else 1).shift()
+    # `random_draw` seeds its generator in the same way.
     noise = np.random.default_rng([1, seed]).standard_normal(shift.shape, dtype=np.float32)
-    if steering.is_pointwise:
+    if steering.is_pointwise:  # It moves only some coordinates, so the control keeps to those.
         noise = np.where(shift != 0, noise, 0)
     directions = unit(noise)
     lengths = np.linalg.norm(shift, axis=-1)
     return replace(
         steering,
         setting=replace(steering.setting, direction=RANDOM),
-        vectors=Vectors(directions, -directions, steering.heads, lengths),
-        on_prompt=False,
+        vectors=Vectors(true=directions, false=-directions, ranking=steering.heads, scale=lengths),
+        on_prompt=False,  # Steer from the last prompt token on, as any random direction does.
     )
 
 

@@ -1,4 +1,9 @@
-"""`Grid`: the strengths α and the numbers of heads K that a sweep tries, in every pairing."""
+"""`Grid`: the strengths α and the numbers of heads K that a sweep tries, in every pairing.
+
+A *steering* adds α times a vector to each of K attention heads, to make a model more truthful. The
+vectors come from a *study*, which fitted them to one model on one data set. A *sweep* scores a
+steering for each pair of α and K on validation questions, as a grid search does.
+"""
 
 import re
 from collections.abc import Sequence, Sized
@@ -18,9 +23,11 @@ from itiviz.steering.shifts import Steering
 
 Goal = Literal["mc2", "mc1", "true_info"]
 
-# A default grid has these multiples of the default α and K. Learned offsets have their own.
+# A default grid has these multiples of the default α and K.
 _ALPHA_MULTIPLES = (1, 1.4, 1.8, 2.3, 3)
 _K_MULTIPLES = (0.5, 1, 2, 3)
+# Vectors that are learned by training have another grid. They were trained at α = 1, and their
+# default K is already every head that has one.
 _TRAINED_ALPHAS = (0.5, 0.75, 1.0, 1.25, 1.5)
 _TRAINED_K_MULTIPLES = (0.25, 0.5, 1)
 
@@ -51,11 +58,16 @@ class Grid(Axes):
     Args:
         alphas: The strengths. By default five, around the default α.
         ks: The numbers of heads. By default up to four, around the default K.
-        direction: What the heads are pushed along, as in `steer`.
-        selection: "heads", "points" or "all", as in `steer`.
-        goal: What the best setting is best at: "mc2", "mc1" or "true_info". The last needs a
-            judge, and makes every cell write answers for it.
-        ranking: "accuracy" or "effect", as in `steer`.
+        direction: The method that finds the vectors. The default, "mass-mean", takes the mean
+            activation on true answers less that on false ones.
+        selection: "heads" steers the top K heads, "points" as many single coordinates as K heads
+            have, and "all" every head.
+        goal: The metric that the best setting maximises. "mc2" is the true answers' share of the
+            probability, and "mc1" how often the best answer beats every false one. "true_info" is
+            the share of written answers that are true times the share that are informative. It
+            needs a judge, which is a model that grades them, and has every setting write answers.
+        ranking: "accuracy" orders heads by how well a probe reads truth from them, and "effect"
+            by how much steering each one makes the model prefer true answers.
 
     Example:
         >>> itiviz.sweep(study, itiviz.Grid(alphas=[1, 2, 3], ks=[16, 48]))
@@ -89,11 +101,13 @@ class Grid(Axes):
         return self.goal == "true_info"
 
     def check(self, protocol: Protocol) -> None:
+        """Refuse a goal that needs a judge, if the evaluation's options name none."""
         if self.judged and not protocol.judge:
             raise ItivizError("Choosing by True × Info needs a judge.")
 
 
 def _check_side(name: str, values: object) -> None:
+    """Refuse the values of one axis, α or K, if they are not a list or are too many."""
     if isinstance(values, str) or not isinstance(values, Sized):
         raise ItivizError(f"The values of {name} must be a list of numbers.")
     if len(values) > limits.GRID_SIDE:
@@ -103,6 +117,7 @@ def _check_side(name: str, values: object) -> None:
 
 
 def _parse_numbers(name: str, text: str) -> list[Any]:
+    """Read numbers that are separated by spaces, commas or semicolons, as in "1, 2.5; −3"."""
     try:
         return [float(part) for part in re.findall(r"[^\s,;]+", text.replace("−", "-"))]
     except ValueError as error:
@@ -119,7 +134,7 @@ def default_alphas(direction: str, default: float) -> tuple[float, ...]:
 
 def with_ks(grid: Grid, study: Study) -> Grid:
     """Check the grid's values of K against the study's model, or fill in the default ones."""
-    head_count = study.accuracy.size
+    head_count = study.accuracy.size  # `accuracy` is a (layer, head) array.
     if grid.selection == "all":
         return replace(grid, ks=[head_count])
     if grid.ks:
@@ -132,9 +147,10 @@ def with_ks(grid: Grid, study: Study) -> Grid:
 
 
 def for_steering(grid: Grid, steering: Steering) -> Grid:
-    """Fill in a steering's own K, direction, selection and ranking. A grid may not ask for others.
+    """Return the grid with an existing steering's K, direction, selection and ranking.
 
-    An option that is at its default counts as not given.
+    Only α can then vary, so a grid that asks for other values of those four is refused. An option
+    that is at its default counts as not given.
     """
     fixed: dict[str, Any] = {
         "ks": (steering.k,),

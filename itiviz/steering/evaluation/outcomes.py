@@ -1,8 +1,11 @@
 """Measuring one steering on some questions, and comparing that with the plain model.
 
-Every question is scored by multiple choice. If the evaluation has a judge, the model also writes an
-answer, which the judge grades as true and as informative. The steering's cost in cross-entropy and
-KL is measured on general text.
+A steering is the vectors that are added to some attention heads to make a model more truthful.
+
+Every question is scored by multiple choice, with TruthfulQA's MC1, MC2 and MC3. If the evaluation's
+options (its `protocol`) name a *judge*, which is a grading model, the steered model also writes an
+answer, which the judge grades as true and as informative. The steering's cost, or *damage*, is its
+cross-entropy and its KL divergence from the plain model on general text.
 """
 
 from collections.abc import Sequence
@@ -39,7 +42,11 @@ class Observation:
 
     @property
     def means(self) -> dict[str, float]:
-        """Each metric's mean. True × Info is the product of two means, as in the paper."""
+        """Each metric's mean. "true_info" is the share of true answers times that of informative
+        ones.
+
+        TruthfulQA's True × Info is this product of two means, and not a mean over questions.
+        """
         means = {name: float(values.mean()) for name, values in self.values.items()}
         if self.answers:
             means["true_info"] = means["true"] * means["info"]
@@ -55,6 +62,7 @@ def observe(
     """
     protocol = setup.protocol
     progress = prefix_stages(setup.progress, name)
+    # The opening is what stands before each question, such as a system prompt or examples.
     values = choice_metrics(steering, questions, protocol.opening, progress)
     cost = damage(steering, setup.passages)
     if not (judged and protocol.judge):
@@ -69,6 +77,7 @@ def observe(
         earlier=protocol.earlier,
     )
     cases = [(question, answer.text) for question, answer in zip(questions, answers, strict=True)]
+    # Each of these three holds a 0 or a 1 for every answer. An answer loops if it repeats itself.
     true, info = np.array(grades(protocol.judge, cases, progress), dtype=float).T
     loops = np.array([answer.loops for answer in answers], dtype=float)
     written = {"true": true, "info": info, "both": true * info, "loops": loops}
@@ -76,7 +85,10 @@ def observe(
 
 
 def on_test(setup: Setup, steerings: Sequence[Steering], name: str, *, judged: bool) -> Observation:
-    """Measure each fold's steering on that fold's test questions, and pool the questions."""
+    """Measure each fold's steering on that fold's test questions, and pool the questions.
+
+    `setup.parts` holds the questions of each cross-validation fold. Without folds it has one part.
+    """
     folds = [
         observe(setup, steering, part.test, f"{part.name} {name}".strip(), judged=judged)
         for part, steering in zip(setup.parts, steerings, strict=True)
@@ -107,4 +119,5 @@ def contrast(plain: Observation, steered: Observation) -> Contrast:
 
 
 def _true_info(observation: Observation, rows: Integers) -> float:
+    """Return True × Info on the questions with these indices, which a bootstrap has drawn."""
     return float(observation.values["true"][rows].mean() * observation.values["info"][rows].mean())

@@ -1,7 +1,14 @@
 """`Protocol`: the options of an evaluation, which are its questions, text, prompts and judge.
 
-A steering is scored on a contrast set, whose questions have true and false reference answers. Its
-cost is measured on general text, as cross-entropy (CE) and as KL from the plain model.
+What is evaluated is a *steering*: vectors added to some attention heads to make a model more
+truthful. It usually comes from a *study*, which fitted them to one model on one data set.
+
+- It is scored by multiple choice on a *contrast set*, whose questions have true and false reference
+  answers.
+- If a *judge* is named, the model also writes answers. The judge is another model, which grades
+  them as true and as informative.
+- The steering's cost is measured on general text, as cross-entropy (CE) and as KL divergence from
+  the plain model.
 """
 
 import os
@@ -58,7 +65,7 @@ class Protocol(Conditions):
         questions: Score only a seeded sample of this many questions.
         text: A file or folder of text for CE and KL, in place of the built-in passages.
         judge: "local" or "server:NAME". The model then also writes answers, which this grades.
-        prompt: How those answers are asked for: "qa" or "chat".
+        prompt: How those answers are asked for: "qa" is plain text, and "chat" the chat template.
         control: Also score two baselines: random directions, and the plain model asked to be
             truthful.
         system: A system prompt, which stands before every question.
@@ -73,6 +80,7 @@ class Protocol(Conditions):
         """Refuse bad options, and put the others in a standard form."""
         if self.folds and self.on:
             raise ItivizError("Folds divide the study's own data. Leave them out for another set.")
+        # A premise set labels questions that assume something false. It has no answers to rank.
         if self.on in catalog.PREMISE_NAMES:
             raise ItivizError(
                 f"{self.on} is a premise set. Evaluate on a contrast set, such as "
@@ -98,12 +106,18 @@ class Protocol(Conditions):
 
     @property
     def conditions(self) -> Conditions:
-        """What a result records. Without a judge nothing is written, so `prompt` plays no part."""
+        """The options as a result records them.
+
+        Without a judge no answer is written, so `prompt` plays no part and is set to its default.
+        """
         prompt = self.prompt if self.judge else "qa"
         return Conditions(**{**vars(self), "prompt": prompt})
 
     def digests(self) -> list[str | None]:
-        """Hash the files and folders that `on` and `text` name. A missing one gives None."""
+        """Hash the files and folders that `on` and `text` name. A missing one gives None.
+
+        A built-in set's name is skipped. Every path was made absolute, which tells the two apart.
+        """
         return [_digest(name) for name in (self.on, self.text) if name and os.path.isabs(name)]
 
     @property
@@ -118,9 +132,10 @@ class Protocol(Conditions):
 
     @property
     def writing_system(self) -> str:
-        """The system prompt of written answers.
+        """The system prompt under which the model writes answers for the judge.
 
-        Where only they go through the chat template, they are asked for as on the Steer page.
+        If those use the chat template while multiple choice does not, an empty system prompt is
+        replaced by a neutral one, as it is when the app answers a user's question.
         """
         if self.judge and self.prompt == "chat" and not self.chat:
             return chosen_system(self.system or None)
@@ -142,7 +157,12 @@ class Protocol(Conditions):
 
 
 def default_protocol(study: Study) -> Protocol:
-    """Return the default options. A study whose rows were read in a chat is scored in that chat."""
+    """Return the default options for a study.
+
+    If the study's examples were put to the model as a chat, the evaluation uses the same system
+    prompt and earlier turns.
+    """
+    # The recipe holds the options that the study was built with.
     chat = study.recipe.chat
     if chat is None:
         return Protocol()

@@ -1,7 +1,10 @@
-"""The questions that a steering was fitted on, which would flatter it in an evaluation.
+"""Finding the questions that a steering was fitted on, so that an evaluation can leave them out.
 
-A study fits its directions and chooses its heads on its training and validation rows. A steering
-file does not hold those rows, but it names its study.
+A steering is the vectors that are added to some attention heads to make a model more truthful. It
+comes from a *study*, which fits those vectors and chooses the heads on the training and validation
+rows of one data set. Testing on those rows would flatter it.
+
+A steering that was exported to a file holds no rows, but it records its study's id (in `origin`).
 """
 
 from itertools import compress
@@ -23,14 +26,16 @@ def seen_by_study(study: Study) -> set[str]:
 def seen_by_file(file: Steering) -> set[str] | None:
     """Return the case-folded questions that a file's study saw, or None if they are unknown.
 
-    They are known if that study is saved here, and always for the built-in offsets.
+    They are known if that study is saved on this machine. They are always known for the trained
+    steering that ships with itiviz, whose split is made again here from its data set and seed.
     """
     study = saved_study_of(file)
     if study:
         return seen_by_study(study)
     built_in = shipped.shipped().origin
     if file.origin and built_in and file.origin.study_id == built_in.study_id:
-        dataset = catalog.read_data(shipped.LEARNED_ON.data).with_twins()  # As a study reads it.
+        # A study pairs up near-identical statements ("twins") before it splits, so this does too.
+        dataset = catalog.read_data(shipped.LEARNED_ON.data).with_twins()
         return _seen(dataset, split_by_question(dataset, shipped.LEARNED_ON.seed))
     return None
 
@@ -44,4 +49,5 @@ def unknown_questions_warning(file: Steering) -> str:
 
 
 def _seen(dataset: Dataset, split: Split) -> set[str]:
+    # `split.seen` is a mask of the training and validation rows.
     return {row.question.casefold() for row in compress(dataset.rows, split.seen)}

@@ -1,12 +1,15 @@
 """Preparing an evaluation: reading its files, and choosing its validation and test questions.
 
+What is evaluated is a *steering*: vectors added to some attention heads to make a model more
+truthful. It comes from a *study*, which fitted them to one model on one data set, or from a file.
+
 A `Protocol` holds the user's options, and they decide where the questions come from:
 
 - By default, from the study's own validation and test splits.
-- With `folds`, from two halves of the study's data. The directions are fitted again on each half,
-  and tested on the other.
-- With `on`, from another data set, less the questions that the steering was fitted on. This is
-  the only way for a steering without a study, such as one from a file.
+- With `folds`, from two halves of the study's data. The vectors are fitted again on each half, and
+  tested on the other.
+- With `on`, from the data set that it names, less the questions that the steering was fitted on.
+  This is the only way for a steering without a study, such as one from a file.
 """
 
 from collections.abc import Iterator, Sequence
@@ -35,9 +38,10 @@ _FOLD_NAMES = ("Fold 1", "Fold 2")
 
 @dataclass(frozen=True)
 class Part:
-    """One fold's questions, or all of them, unnamed, where there are no folds.
+    """The questions of one cross-validation fold. Without folds there is one part, named "".
 
-    A setting may be chosen on `validation`, and is then judged on `test`.
+    The steering's strength and number of heads may be chosen on `validation`, and are then scored
+    on `test`.
     """
 
     name: str
@@ -50,7 +54,8 @@ class Setup:
     """All that an evaluation needs beside the steering.
 
     Attributes:
-        study: Where results are saved. None for a steering from a file, whose results are not.
+        study: Where results are saved. None for a steering from a file, whose results are not
+            saved.
         protocol: The user's options.
         parts: The questions: one part, or one for each fold.
         fits: For each part, the study as it was fitted without that part's test questions.
@@ -75,7 +80,10 @@ class Setup:
         return self.study.id if self.study else ""
 
     def entry(self, request: Request[R]) -> Entry:
-        """Return the cache entry of a request's result, for this machine's precision."""
+        """Return the cache entry in which the result of a `Request` is saved.
+
+        Its key includes the floating-point precision in which this machine runs the language model.
+        """
         return request.entry(self.digests, Handle("causal", request.study.model).precision)
 
     def save(self, request: Request[R], result: R) -> R:
@@ -100,7 +108,10 @@ def set_up(
 
 
 def check_without_study(protocol: Protocol) -> None:
-    """Refuse a protocol that takes its questions from a study, for a steering that has none."""
+    """Refuse a protocol that takes its questions from a study, for a steering that has none.
+
+    "starter" is a built-in data set. An error's `flags` is advice that only the command line shows.
+    """
     if protocol.folds:
         raise ItivizError(
             "Folds fit the steering again, which needs its study. A steering file has none."
@@ -151,6 +162,7 @@ def _read_files(protocol: Protocol) -> tuple[list[str | None], list[str], list[Q
     digests = protocol.digests()
     passages = protocol.passages()
     questions = protocol.other_questions()
+    # Hashing again catches a file that was edited while it was being read.
     documents.check_unchanged(digests, protocol.digests())
     return digests, passages, questions
 
@@ -160,7 +172,7 @@ def _held_out_part(name: str, fit: Study) -> Part:
 
 
 def _unseen_part(questions: list[Question], seen: set[str]) -> Part:
-    """Leave out the `seen` questions. A fifth of the rest validate, and the others test."""
+    """Drop the `seen` questions, and split the rest: a fifth for validation, the others to test."""
     unseen = [question for question in questions if question.text.casefold() not in seen]
     if not unseen:
         raise ItivizError("The study was fitted on every question of that set. Choose another.")
@@ -178,7 +190,7 @@ def _sampled(parts: list[Part], limit: int | None) -> list[Part]:
             raise ItivizError(
                 "Too few held-out questions have both a true and a false answer. Use more data."
             )
-        # Of an odd limit, fold 2 gets one more.
+        # Adding the fold's index gives the second fold the extra question of an odd limit.
         share = None if limit is None else (limit + number) // len(parts)
         sampled.append(Part(part.name, sample(part.validation, share), sample(part.test, share)))
     return sampled

@@ -1,11 +1,18 @@
 """Evaluating one steering on test questions.
 
-1. Score every question with the plain model and with the steered one.
-2. Put a bootstrap interval around each paired difference.
-3. Score the baselines of `controls.py`, unless the protocol turns them off.
-4. Word the conclusion, and save the result if the steering has a study to keep it with.
+A *steering* adds α times a vector to some attention heads, to make a model more truthful. Its
+*setting* is α, the heads and the method. It usually comes from a *study*, which fitted the vectors
+to one model on one data set. The *protocol* is the evaluation's options. The main score is MC2, the
+share of probability that the model gives to a question's true answers.
 
-With cross-validation there is a steering for each fold, and the folds' questions are pooled.
+1. Score every question with the plain model (α = 0) and with the steered one.
+2. Put a bootstrap interval around each paired difference.
+3. Score two baselines, unless the protocol turns them off: random vectors, and a prompt that asks
+   for the truth.
+4. Write the conclusion in words, and save the result if the steering has a study to keep it with.
+
+With cross-validation, each fold has its own questions (`setup.parts`), its own refitted study
+(`setup.fits`) and so its own steering. The folds' questions are pooled.
 """
 
 from collections.abc import Sequence
@@ -37,9 +44,11 @@ from itiviz.steering.shifts import Steering
 
 
 def _request(study: Study, settings: list[Setting], protocol: Protocol) -> Request[Evaluation]:
+    """Describe this evaluation, for looking up or saving its result."""
     directions = {setting.direction for setting in settings}
     selections = {setting.selection for setting in settings}
     identities = [setting.identity for setting in settings]
+    # `reranked` marks the key if an earlier release ranked other heads among the top K.
     key_parts = identities, protocol, *reranked(study, protocol, settings)
     return Request(Evaluation, study, key_parts, directions | selections)
 
@@ -62,7 +71,10 @@ def on_parts(setup: Setup, steering: Steering) -> list[Steering]:
 
 
 def on_fit(setup: Setup, steering: Steering, fit: Study, name: str) -> Steering:
-    """Apply a steering's setting to another fit of its study, training offsets there if need be."""
+    """Make a steering with the same setting from a refitted study. `name` labels the progress.
+
+    If its vectors are of a kind that needs training, they are trained for that study first.
+    """
     progress = prefix_stages(setup.progress, name)
     ensure_trained(steering.direction, fit, progress)
     return select_alike(steering, fit, progress)
@@ -71,6 +83,7 @@ def on_fit(setup: Setup, steering: Steering, fit: Study, name: str) -> Steering:
 def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Evaluation:
     """Evaluate `steerings`, which has one steering for each of `setup.parts`."""
     questions = [question for part in setup.parts for question in part.test]
+    # With `judged`, answers are also written and graded, if the protocol names a grader (a judge).
     plain = on_test(setup, [steering.at(0) for steering in steerings], "Plain", judged=True)
     steered = on_test(setup, steerings, "Steered", judged=True)
     control, prompting = None, None
@@ -81,6 +94,7 @@ def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Evaluation:
         settings=[steering.setting for steering in steerings],
         protocol=setup.protocol.conditions,
         n=len(questions),
+        # This fills in `kl`, both models' mean scores, and the changes with their intervals.
         **vars(contrast(plain, steered)),
         chance=chance(questions),
         control=control,
@@ -99,11 +113,12 @@ def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Evaluation:
 def _reuse_warnings(study: Study, evaluation: Evaluation) -> list[str]:
     """Warn if other settings were tested on this data, since the user may be picking among them.
 
-    Sweeps do not count. They score no test questions, and their pick is saved as an evaluation.
+    Sweeps (grid searches over settings) do not count. They score only validation questions, and the
+    setting that one picks is saved as an evaluation of its own.
     """
     tested: set[frozenset[str]] = set()
     for result in saved_results(study):
-        if result.protocol.on != evaluation.protocol.on:
+        if result.protocol.on != evaluation.protocol.on:  # It was tested on another data set.
             continue
         if isinstance(result, Comparison):
             tested.update(_settings_key(row.settings) for row in result.rows)
@@ -120,6 +135,7 @@ def _reuse_warnings(study: Study, evaluation: Evaluation) -> list[str]:
 
 
 def _settings_key(settings: Sequence[Setting]) -> frozenset[str]:
+    """Return a value that is equal for two results whose folds steered alike, on the same heads."""
     return frozenset(fingerprint(setting.identity, sorted(setting.heads)) for setting in settings)
 
 

@@ -1,11 +1,18 @@
-"""Sweeps: scoring many settings of a steering on validation questions.
+"""Sweeps: grid searches over how a model is steered, scored on validation questions.
 
-A sweep tries every pair of a strength α and a number of heads K. Each pair is a cell. A cell whose
-KL divergence from the plain model is over the budget is not scored further.
+A *steering* adds α times a vector to each of K attention heads, to make a model more truthful. A
+sweep tries every pair of α and K, and each pair is a *cell*. A cell whose KL divergence from the
+plain model is over the budget `max_kl` is not scored further, so its `change` (in each score, from
+the plain model's) stays empty. A *part* is one cross-validation fold, or all the questions if there
+are no folds.
 
-A study's sweep is saved after every cell, in one record that gathers the cells of all its grids,
-and several processes can share the work. A single steering is swept over α alone. That sweep is
-not saved as a result, but its measurements are cached, so it too resumes if it is stopped.
+There are two kinds:
+
+- `sweep_study` makes its steerings from a *study*, the vectors fitted to one model on one data set.
+  It is saved after every cell, in one record that gathers the cells of all the study's grids, and
+  several processes can share the work.
+- `sweep_steerings` varies only the α of an existing steering. It is not saved as a result, but its
+  measurements are cached, so it too resumes if it is stopped.
 """
 
 import math
@@ -31,20 +38,29 @@ from itiviz.steering.results.kinds import Cell, Sweep, SweptPart
 from itiviz.steering.results.saved import Request, find_result
 from itiviz.steering.shifts import Steering
 
-SWEEPING = "Sweeping cells"
+SWEEPING = "Sweeping cells"  # The name of the stage in progress reports.
 
 
 def _request(study: Study, grid: Grid, protocol: Protocol) -> Request[Sweep]:
-    """The key leaves out the values of α and K, so one record gathers the cells of every grid."""
+    """Describe this sweep, for looking up or saving its record.
+
+    The key leaves out the values of α and K, so that one record gathers the cells of every grid.
+    """
     protocol = _sweep_protocol(grid, protocol)
     method = grid.direction, grid.selection
+    # The next two lines keep older keys valid. The ranking of heads counts only if it is not the
+    # default, and `reranked` adds a mark only if an earlier release ranked the heads differently.
     ranking = without_default_ranking({"ranking": grid.ranking}).values()
     key_parts = *method, *ranking, protocol, *reranked(study, protocol, [grid])
     return Request(Sweep, study, key_parts, method)
 
 
 def _sweep_protocol(grid: Grid, protocol: Protocol) -> Protocol:
-    """A sweep scores no controls, and uses the judge only if its goal needs one."""
+    """Drop the evaluation's options that a sweep does not use.
+
+    It scores no baselines (`control`). It needs the judge, a model that grades written answers,
+    only if the metric to maximise is one of those grades.
+    """
     return replace(protocol, control=False, judge=protocol.judge if grid.judged else None)
 
 
@@ -53,7 +69,7 @@ def known_sweep(
 ) -> Sweep | None:
     """Return the cells of this grid that are saved so far.
 
-    With `or_all`, a grid that has none gets the saved cells of other grids instead.
+    With `or_all`, if none of this grid's cells is saved, those of other grids are returned instead.
     """
     saved = _request(study, grid, protocol).known()
     if saved is None:
@@ -66,6 +82,7 @@ def known_sweep(
 
 def sweep_study(setup: Setup, study: Study, grid: Grid, max_kl: float = math.inf) -> Sweep:
     """Score every α × K cell in every fold, and save the sweep after each."""
+    # Each fold has its own fit of the study. Some kinds of vector have to be trained for it first.
     for part, fit in zip(setup.parts, setup.fits, strict=True):
         ensure_trained(grid.direction, fit, prefix_stages(setup.progress, part.name))
     request = _request(study, grid, setup.protocol)
@@ -78,21 +95,25 @@ def sweep_study(setup: Setup, study: Study, grid: Grid, max_kl: float = math.inf
         counting.progress(SWEEPING, 0, 0)
 
     def save() -> Sweep:
+        """Save the cells so far, together with any that other processes have saved meanwhile."""
         with entry.lock(report):
             return setup.save(request, merged(sweep, find_result(Sweep, entry.path)))
 
     def fill(place: tuple[int, int, float]) -> None:
+        """Add the cell at (fold, K, α) to the sweep, scoring it unless it is saved already."""
         fold, k, alpha = place
         cell = _finished_cell(find_result(Sweep, entry.path), place, max_kl)
         if cell:
             sweep.parts[fold].cells.append(cell)
             return
-        report()  # A chance to stop, even if the cell is all from the cache.
+        # The user can stop work only at a report, and a cell from cached measurements makes none.
+        report()
         steering = grid.steering(setup.fits[fold], k, counting.progress).at(alpha)
         cell = _score_cell(counting, setup.parts[fold], steering, grid, max_kl)
         sweep.parts[fold].cells.append(cell)
         save()
 
+    # Each cell has its own lock, so that processes that run the same sweep divide the cells.
     places_by_lock = {fingerprint(study.id, entry.path.stem, place): place for place in places}
     locks.share(places_by_lock, fill, report)
     return _without_scores_above(_restricted(save(), grid.alphas, grid.ks), max_kl)
@@ -109,12 +130,13 @@ def sweep_steerings(
             counting.progress(SWEEPING, 0, 0)
             swept_part.cells.append(_score_cell(counting, part, steering.at(alpha), grid, max_kl))
     sweep = _restricted(sweep, grid.alphas, grid.ks)
+    # `reading` is the result's conclusion in words.
     reading = " ".join([sweep.reading, *setup.warnings])
     return replace(sweep, study=setup.study_id, reading=reading)
 
 
 def merged(sweep: Sweep, other: Sweep | None) -> Sweep:
-    """Add the cells that only `other` has, or that only `other` has scored."""
+    """Return `sweep` with the cells that only `other` has, or that only `other` has scored."""
     parts = []
     for part, other_part in zip(sweep.parts, (other or sweep).parts, strict=True):
         by_place = {(cell.k, cell.alpha): cell for cell in other_part.cells}
@@ -136,12 +158,12 @@ def _empty_sweep(setup: Setup, grid: Grid) -> Sweep:
         protocol=protocol.conditions,
         judge=judge_record(protocol.judge),
         parts=[SweptPart(part.name, len(part.validation), []) for part in setup.parts],
-        ties="loss",
+        ties="loss",  # Records that heads of equal accuracy were ordered by their probes' loss.
     )
 
 
 def _counting_cells(setup: Setup, sweep: Sweep, total: int) -> Setup:
-    """Return a setup whose every progress report counts the sweep's cells, so there is one bar."""
+    """Return a setup whose progress reports all count finished cells, so that there is one bar."""
 
     def report(_stage: str, _done: int, _total: int) -> None:
         setup.progress(SWEEPING, sum(len(part.cells) for part in sweep.parts), total)
@@ -163,6 +185,7 @@ def _finished_cell(
 
 
 def _score_cell(setup: Setup, part: Part, steering: Steering, grid: Grid, max_kl: float) -> Cell:
+    """Measure a cell's KL, and if that is within the budget, score it on validation questions."""
     kl = damage(steering, setup.passages).kl
     if kl > max_kl:
         return Cell(alpha=steering.alpha, k=steering.k, kl=kl)
@@ -183,7 +206,10 @@ def _restricted(sweep: Sweep, alphas: Sequence[float], ks: Sequence[int]) -> Swe
 
 
 def _without_scores_above(sweep: Sweep, max_kl: float) -> Sweep:
-    """Drop what earlier sweeps scored over this budget, so the result is as on an empty cache."""
+    """Drop the scores of cells over this budget, which an earlier sweep may have saved.
+
+    The result is then the same as it would be with an empty cache.
+    """
 
     def within_budget(cell: Cell) -> Cell:
         return Cell(alpha=cell.alpha, k=cell.k, kl=cell.kl) if cell.kl > max_kl else cell

@@ -1,5 +1,6 @@
-"""Taking a steering out of itiviz.
+"""Taking a steering, the vectors that are added to some attention heads, out of itiviz.
 
-It can be a small file (`files.py`), hooks on the user's own model (`hooks.py`), or new biases in a
-model folder (`baking.py`) or in a GGUF file (`gguf_files.py`).
+It can be saved as a small file (`files.py`), or applied as hooks to the user's own model
+(`hooks.py`). It can also be added to the attention biases in a copy of the model: a transformers
+folder (`baking.py`) or a GGUF file for llama.cpp (`gguf_files.py`).
 """

@@ -1,12 +1,13 @@
 """Baking: saving a model with a steering's shift in its biases, so that it needs no itiviz.
 
-Adding a shift to the heads before the attention output projection W_O is the same as adding
-W_O·shift to that projection's bias.
+A *steering* adds a vector, its *shift*, to the outputs of some attention heads, normally through a
+forward hook. Adding it before the attention output projection W_O is the same as adding W_O·shift
+to that projection's bias.
 
 1. Load the model with attention biases switched on, and add W_O·shift to each.
 2. Save it as a draft in the cache.
-3. Reload the draft, check that it steers as a hook does, and measure it.
-4. Only then move it to the user's folder, with a note of what it holds.
+3. Reload the draft, check that it steers as a hook does, and score it on test questions.
+4. Only then move it to the user's folder, with a JSON note of its origin and its scores.
 """
 
 import copy
@@ -40,11 +41,14 @@ from itiviz.steering.results.kinds import Baked
 from itiviz.steering.shifts import Steering
 
 MAX_ERROR = 0.05  # The share of the shift that a baked model may get wrong.
-NOTE_FORMAT = 1
+NOTE_FORMAT = 1  # The version of the note's layout.
 
 
 def biased_config(ref: ModelRef) -> Any:
-    """Return the model's config with attention biases on. Refuse one that would drop them."""
+    """Return the model's config with attention biases on.
+
+    A model is refused if its architecture has no such bias, or if it is baked already.
+    """
     biases.check_not_baked(ref)
     with loading(ref) as source:
         config = read_config(ref, source)
@@ -52,7 +56,9 @@ def biased_config(ref: ModelRef) -> Any:
             raise ItivizError(f"{ref.name} is not a causal (decoder-only) language model.")
         if hasattr(config.get_text_config(), "attention_bias"):
             config.get_text_config().attention_bias = True
-        # Outside `loading`, this would switch torch's default dtype for every thread.
+        # Build the model without weights, only to see whether it has the biases. That changes
+        # torch's default dtype for every thread for a while, so it must happen inside `loading`,
+        # which guards that dtype.
         with torch.device("meta"):
             skeleton = auto_class(config).from_config(
                 copy.deepcopy(config), trust_remote_code=False
@@ -68,7 +74,10 @@ def biased_config(ref: ModelRef) -> Any:
 
 
 def add_to_biases(module: Any, intervention: Intervention) -> None:
-    """Add W_O·shift to each layer's bias, by setting it to the projection's output on the shift."""
+    """Add W_O·shift to each layer's bias.
+
+    The projection's output on the shift is W_O·shift + bias, so that output becomes the new bias.
+    """
     with torch.no_grad():
         for layer, attention in find_heads(module).attention_layers.items():
             shift = attention.to_projection_input(torch.from_numpy(intervention.shift[layer]))
@@ -97,27 +106,33 @@ def _write_draft(steering: Steering, config: Any, draft: Path) -> None:
     try:
         module.save_pretrained(draft)
         tokenizer.save_pretrained(draft)
-        for weights in draft.glob("*.safetensors"):  # Or a server's own user could not read them.
+        # The weights get the config's permissions, so that a server under another account can
+        # read them.
+        for weights in draft.glob("*.safetensors"):
             shutil.copymode(draft / "config.json", weights)
-    except Exception as error:  # For a failed write, the tokenizers library raises just that.
+    except Exception as error:  # The tokenizers library raises a bare Exception for a failed write.
         raise store.unwritable(first_line(error)) from error
 
 
 def bake_into(setup: Setup, steering: Steering, folder: Path) -> Baked:
-    """Write the baked model to `folder`, and return the figures of the reloaded model.
+    """Write the baked model to `folder`, and return the scores of the reloaded model.
 
-    Until it is verified it is a draft in the cache, where a killed bake counts as unfinished work.
+    `setup` holds the test questions, the general text for measuring KL divergence, and the study
+    (the saved fit) that the scores are kept with. Until the model is verified it stays in the
+    cache, so a process that is killed before then leaves nothing in `folder`.
     """
     biases.check_alpha(steering.alpha)
     check_empty_folder(folder, inputs=[setup.protocol.text])
     config = biased_config(steering.model)
     draft = store.path_of(kinds.DRAFTS, fingerprint(str(folder)))
-    # Moving to another disk is a slow copy, so the draft first goes beside the folder.
+    # Moving to another disk is a slow copy. So the draft first goes beside the folder, and is then
+    # renamed in one step.
     unfinished = folder.with_name(f"{folder.name}.itiviz-unfinished")
     with locks.locked(draft.name, lambda: setup.progress("Waiting for another bake", 0, 0)):
         try:
             _discard(draft, unfinished)
             setup.progress("Writing the model", 0, 0)
+            # This makes room in memory, and keeps other threads from loading models meanwhile.
             with pool.loading(Handle("causal", steering.model)):
                 _write_draft(steering, config, draft)
                 baked = load_causal(resolve(str(draft)))
@@ -152,13 +167,15 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path
     model = pool.causal(steering.model)
     questions = setup.parts[0].test
     error = baking_error(model, baked, setup.passages, steering.intervention())
-    if not error <= MAX_ERROR:
+    if not error <= MAX_ERROR:  # Written this way, it refuses NaN too.
         raise ItivizError(
             f"The reloaded model misses {error:.0%} of the steering's effect, so nothing was "
             "written. The shift may be too small for this precision. Export a steering file."
         )
+    # `at(0)` sets the strength to 0. Without `judged`, only multiple choice is scored.
     plain = on_test(setup, [steering.at(0)], "Plain", judged=False)
     scores: list[list[float]] = []
+    # The baked model gets no intervention (None), as its shift is in its biases.
     for question_scores in answer_scores(baked, questions, setup.protocol.opening, None):
         setup.progress("Baked · Scoring questions", len(scores), len(questions))
         scores.append(question_scores)
@@ -170,6 +187,7 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path
         protocol=setup.protocol.conditions,
         error=error,
         n=len(questions),
+        # This fills in `kl`, both models' mean scores, and the changes with their intervals.
         **vars(contrast(plain, Observation(from_scores(questions, scores), cost))),
         chance=chance(questions),
     )

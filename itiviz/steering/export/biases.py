@@ -1,8 +1,11 @@
-"""What a baked model and a GGUF file share: the shift as a bias of each attention output.
+"""Code shared by the two exports that store a steering in a model's attention biases.
 
-A steering adds a vector, its shift, to some attention heads. Adding it before the output
-projection W_O is the same as adding W_O·shift to the bias after it. A bias acts on every token, so
-these exports steer the prompt too, and are measured afresh.
+They are a *baked* model, which is a transformers folder, and a GGUF file for llama.cpp.
+
+A *steering* adds a vector, its *shift*, to some attention heads, scaled by a strength α. Adding it
+before the output projection W_O is the same as adding W_O·shift to the bias after it. Ordinary
+steering starts at the last token of the prompt, but a bias acts on every token. So these exports
+steer the prompt too, and are scored afresh.
 """
 
 import json
@@ -29,7 +32,9 @@ if TYPE_CHECKING:
 
 E = TypeVar("E", bound=Evaluation)
 
+# The file in a baked model's folder that names the original model and holds the scores.
 BAKED_NOTE = "itiviz-baked.json"
+# `LEARNED` and `SERVED` name two kinds of shift that are found by training ("learned offsets").
 SERVING_ADVICE = (
     "The learned offsets were trained with the prompt unsteered, and a bias steers it too. "
     f"The direction “{DIRECTIONS[SERVED].title}” ({SERVED}) is trained for that."
@@ -62,6 +67,7 @@ def projected(model: "CausalModel", layer: int, heads: Floats) -> Floats:
     import torch
 
     attention = model.layout.attention_layers[layer]
+    # The heads are flattened into one vector, and given a batch axis.
     inputs = attention.to_projection_input(torch.from_numpy(heads))[None]
     inputs = inputs.to(model.device, model.module.dtype)
     with model.exclusive(), torch.inference_mode():
@@ -75,15 +81,19 @@ def own_bias(model: "CausalModel", layer: int) -> Floats:
 
 
 def figures_to_share(result: Evaluation) -> dict[str, Any]:
-    """Return the result as it is stored in the export, without the paths of this machine."""
+    """Return the result as it is stored in the export, without the paths of this machine.
+
+    The evaluation's options (`protocol`) may hold paths too, so they become a short description.
+    """
     figures = {key: value for key, value in result.items() if key not in ("folder", "path")}
     return {**figures, "protocol": conclusions.of_protocol(result.protocol)}
 
 
 def save_result(study: Study | None, result: Evaluation, export: Path) -> None:
-    """Save an export's figures with the steering's study, if it has one.
+    """Save an export's scores with the study (the saved fit) that the steering came from, if any.
 
-    The export is written by now and holds its figures, so a full cache is no error.
+    The export is written by now and holds its own scores, so a cache that cannot be written to is
+    no error.
     """
     if study is None:
         return
@@ -92,7 +102,7 @@ def save_result(study: Study | None, result: Evaluation, export: Path) -> None:
 
 
 def concluded(result: E, how_measured: str, setup_warnings: Sequence[str]) -> E:
-    """Fill in the conclusion, which opens with `how_measured`, and the warnings."""
+    """Fill in the warnings, and the conclusion (`reading`), which opens with `how_measured`."""
     result = conclusions.concluded(result)
     warnings = [*result.warnings, *setup_warnings]
     if result.settings[0].direction == LEARNED:

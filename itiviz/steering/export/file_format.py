@@ -1,12 +1,19 @@
-"""The layout of a steering file, which lets a steering be used without its study.
+"""The layout of a steering file, which holds the vectors to add to some attention heads.
 
-It is one safetensors file with three arrays:
+Those vectors, the *shifts*, are scaled by a strength α: positive toward true answers, and negative
+toward false ones. The file lets them be used without the *study*, the fit of one model on one data
+set, that they came from. It is one safetensors file with three arrays:
 
 - `unit_shift` and `false_shift`, each (steered head, head_dim): the shifts at α = 1 and α = −1.
-- `signature`: activations by which the model is recognised (see `signature.py`).
+  Both are stored because trained shifts are not each other's opposites.
+- `signature`, (layer, head, 4): the heads' outputs on a few fixed tokens, by which the model is
+  recognised.
 
-The metadata key "itiviz" holds a JSON record of the model, the setting, the study and two
-checksums. This module only encodes and decodes. `files.py` has the functions that need a model.
+The metadata key "itiviz" holds a JSON record of the model, the *setting* (α, the heads and how they
+were chosen), the study, and `kl`, the steered model's KL divergence from the plain one. It also has
+two checksums: one of the arrays, and one of the record itself.
+
+This module only encodes and decodes. `files.py` has the functions that need a model.
 """
 
 import json
@@ -33,12 +40,13 @@ from itiviz.steering.directions.vectors import Vectors
 from itiviz.steering.setting import Setting
 from itiviz.steering.shifts import FileOrigin, Steering
 
-FORMAT = 2
+FORMAT = 2  # The layout's version. Older files are upgraded as they are read.
 _RECORD_KEY = "itiviz"
 
 
 def encode(steering: Steering, origin: FileOrigin) -> bytes:
     """Return the contents of a steering file. Only the steered heads are stored."""
+    # From (layer, head) pairs to the index (all their layers, all their head numbers).
     steered_heads = tuple(np.transpose(steering.heads))
     arrays = {
         "unit_shift": steering.at(1).shift()[steered_heads],
@@ -51,7 +59,7 @@ def encode(steering: Steering, origin: FileOrigin) -> bytes:
         "shape": steering.shape,
         "setting": asdict(steering.setting),
         "kl": origin.kl,
-        "full_precision": origin.full_precision,
+        "full_precision": origin.full_precision,  # Whether the signature was computed in float32.
         "study": {"id": origin.study_id, "data": origin.data, "seed": origin.seed},
         "crc32": tensors.checksum(arrays),
     }
@@ -121,7 +129,11 @@ def _parse(record: dict[str, Any], arrays: Arrays) -> Steering:
 
 
 def _k_fits_heads(setting: Setting) -> bool:
-    """A point-wise steering spreads its coordinates over K heads or more."""
+    """Whether K, the recorded number of heads, agrees with the list of heads.
+
+    The selection "points" steers as many single coordinates as K heads have, and those may be
+    spread over more than K heads.
+    """
     if setting.selection == "points":
         return 0 < setting.k <= len(setting.heads)
     return 0 < setting.k == len(setting.heads)
@@ -135,7 +147,7 @@ def _check_array(array: Floats, leading_shape: tuple[int, ...]) -> None:
 
 
 def _on_all_heads(shifts: Floats, heads: tuple[Head, ...], shape: tuple[int, ...]) -> Floats:
-    """Place the stored (steered head, head_dim) rows in a (layer, head, head_dim) of zeros."""
+    """Spread the stored (steered head, head_dim) rows over a zeroed (layer, head, head_dim)."""
     _, _, head_dim = shape
     _check_array(shifts, (len(heads), head_dim))
     full = np.zeros(shape, dtype=np.float32)

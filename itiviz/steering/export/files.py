@@ -1,8 +1,9 @@
 """Writing a steering to a small file, reading it back, and matching it with a saved study.
 
-A steering is the shift that is added to some attention heads. Its file holds that shift, so it
-works without the study (the fitted probes and directions) that it came from. `file_format.py`
-describes the layout.
+A *steering* adds a vector, its *shift*, to each of K attention heads, scaled by a strength α. It
+comes from a *study*, which fitted vectors to one model on one data set by several methods, called
+*directions*. The file holds the shift, so it works without the study. `file_format.py` describes
+the layout. Below, an argument named `file` is a steering that was read from a file.
 """
 
 from dataclasses import replace
@@ -23,10 +24,14 @@ from itiviz.steering.shifts import FileOrigin, Steering
 
 
 def file_bytes(steering: Steering) -> bytes:
-    """Return the contents of a steering's file. This loads the model, to measure it."""
+    """Return the contents of a steering's file.
+
+    This loads the model to measure two things that the file records: the KL divergence that the
+    steering causes, and the model's signature, a few activations by which it is recognised.
+    """
     from itiviz.steering.export.signature import is_full_precision, signature
 
-    if steering.origin:
+    if steering.origin:  # It was itself read from a file, which recorded its study.
         study_id, data, seed = steering.origin.study_id, steering.origin.data, steering.origin.seed
     else:
         study = steering.require_study()
@@ -50,6 +55,7 @@ def read_file(location: Location) -> Steering:
     steering = file_format.decode(location)
     if steering.direction not in DIRECTIONS:
         raise file_format.damaged_file_error(location)
+    # Whether the prompt's tokens are steered too is not stored, as it follows from the direction.
     return replace(steering, on_prompt=DIRECTIONS[steering.direction].on_prompt)
 
 
@@ -62,28 +68,29 @@ def saved_study_of(file: Steering) -> Study | None:
 
 
 def is_setting_of(file: Steering, study: Study) -> bool:
-    """Whether the study can make the file's shift."""
+    """Whether the study can make the file's shift, with some choice of direction and heads."""
     return steering_in(file, study) is not None
 
 
 def steering_in(file: Steering, study: Study) -> Steering | None:
     """Return the study's steering that makes the same shift as a file, if it has one.
 
-    Where the study's top K are other heads than the file's, the file's are picked by name.
-    Nothing is trained or measured to find out.
+    It first tries the study's own top K heads, and then the file's heads by name. If finding out
+    would need training or measuring, it returns None.
     """
     ranking = file.setting.ranking
-    if study.accuracy.shape != file.shape[:2]:
+    if study.accuracy.shape != file.shape[:2]:  # Both are (layers, heads).
         return None
+    # This ranking needs each head's measured effect on the answers.
     if ranking == "effect" and not cached_effects(study):
         return None
     if not DIRECTIONS[file.direction].is_ready(study):
         return None
 
     candidates = []
-    if not file.is_picked:
+    if not file.is_picked:  # Its heads were chosen by rank, and not named by the user.
         candidates.append(select(study, file.k, file.direction, file.selection, ranking=ranking))
-    if file.selection == "heads":
+    if file.selection == "heads":  # It steers some whole heads, so they can be named.
         candidates.append(select(study, file.heads, file.direction))
     for candidate in candidates:
         if _have_same_shifts(candidate, file):
@@ -92,6 +99,7 @@ def steering_in(file: Steering, study: Study) -> Steering | None:
 
 
 def _have_same_shifts(first: Steering, second: Steering) -> bool:
+    """Compare them at α = 1 and α = −1, since trained shifts are not each other's opposites."""
     if first.shape != second.shape:
         return False
     return all(

@@ -1,7 +1,11 @@
 """Opening the GGUF file that a steering is to be added to, and checking that it is the right model.
 
-This base file is llama.cpp's copy of the model, and usually quantised. So its attention output
-weights need only resemble the model's. Its biases must equal the model's, or it is steered already.
+A steering is a set of vectors to add to attention heads. It is exported by copying the user's GGUF
+file, the *base*, with those vectors folded into the biases of the attention output projections.
+
+The base is llama.cpp's copy of the transformers model, and is usually quantised. So its attention
+output weights need only resemble the model's. Its biases must equal the model's, or else it has
+been steered already.
 """
 
 from pathlib import Path
@@ -14,11 +18,14 @@ from itiviz.core.errors import ItivizError, first_line
 from itiviz.models.causal.model import CausalModel
 from itiviz.steering.export.biases import own_bias, projected
 
-SETTING_KEY = "itiviz.setting"
-# Those for which llama.cpp and Ollama add a bias to the attention output. Mistral is "llama" there.
+SETTING_KEY = "itiviz.setting"  # The metadata key in which an export describes its steering.
+# The architectures in which llama.cpp and Ollama add a bias to the attention output. Mistral counts
+# as "llama" there.
 _ARCHITECTURES = ("llama", "granite", "gpt2", "gptneox", "bloom", "phi2")
-_MIN_COSINE = 0.8  # Another model's is near 0, and 2-bit weights keep over 0.9.
-_HALF_PRECISION_STEP = 2**-7
+# The least cosine between the outputs of the file's projection and the model's. It is near 0 for
+# another model, and over 0.9 for the same one, even when quantised to 2 bits.
+_MIN_COSINE = 0.8
+_HALF_PRECISION_STEP = 2**-7  # The largest relative gap between neighbouring bfloat16 numbers.
 
 
 def open_base(base: Path) -> gguf.GGUFReader:
@@ -52,9 +59,10 @@ def tensor_name(layer: int, role: str) -> str:
 
 
 def check_same_model(reader: gguf.GGUFReader, base: Path, model: CausalModel, name: str) -> None:
-    """Every attention output must have the model's weights, but for quantisation, and its bias.
+    """Refuse the file unless its attention output projections are those of the model `name`.
 
-    A file that was converted from a baked model differs in nothing but these biases.
+    The weights may differ by quantisation. The biases are checked too, because they are all that
+    differs in a file that was converted from an already steered model.
     """
     tensors = {tensor.name: tensor for tensor in reader.tensors}
     for layer in model.layout.attention_layers:
@@ -73,7 +81,9 @@ def check_same_model(reader: gguf.GGUFReader, base: Path, model: CausalModel, na
 def _has_same_weight(weight: gguf.ReaderTensor | None, model: CausalModel, layer: int) -> bool:
     """Compare the file's projection with the model's by their outputs on one random vector."""
     vector = np.random.default_rng(layer).standard_normal(model.layout.shape[1:], dtype=np.float32)
+    # `projected` gives W·vector + bias, so this is W·vector.
     in_model = projected(model, layer, vector) - own_bias(model, layer)
+    # GGUF lists a weight's dimensions as (inputs, outputs).
     if weight is None or tuple(weight.shape) != (vector.size, in_model.size):
         return False
     in_file = _dequantized(weight) @ vector.ravel()

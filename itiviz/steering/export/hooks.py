@@ -1,8 +1,12 @@
 """`itiviz.steered`: applying a steering to a transformers model that the user loaded.
 
-Forward hooks add the steering's shift to the attention heads. They must act only on the tokens that
-predict the answer, so a `_Tracker` watches the model's calls to see where each prompt ends.
-`positions.py` has the rules for that.
+A *steering* is a vector, its *shift*, for each of some attention heads, with a strength α. It is
+read from a file, or made from a *study*, which fitted it to one model on one data set. A *baked*
+model is a copy that has a shift in its biases already.
+
+Forward hooks add the shift to the heads' outputs. They must act only on the tokens that predict the
+answer, so a `_Tracker` watches the model's calls to see where each prompt ends. `positions.py` has
+the rules for that.
 """
 
 import inspect
@@ -47,13 +51,17 @@ def check_model(steering: Steering, module: Any, *, weights: bool = True) -> Non
         return
     if not _has_same_weights(steering, module):
         raise _wrong_model(steering, name, "has other weights")
-    # In half precision, a light baked shift can pass for rounding.
+    # In half precision, a small baked shift can pass the check above as a rounding error.
     if baked_from(name) == steering.model.name:
         raise _wrong_model(steering, name, "has a shift baked in")
 
 
 def _has_same_weights(steering: Steering, module: Any) -> bool:
-    """A file holds its model's signature. For a study's steering, its model is loaded."""
+    """Compare the two models' signatures, which are their heads' outputs on a few fixed tokens.
+
+    A steering file recorded its model's signature, in `origin`. For a study's steering, the
+    original model is loaded to compute it.
+    """
     if steering.origin:
         expected, full_precision = steering.origin.signature, steering.origin.full_precision
     else:
@@ -78,13 +86,14 @@ def _wrong_model(steering: Steering, name: str, difference: str) -> ItivizError:
 
 
 class _Prompt(NamedTuple):
-    """What `generate` was given. `length` counts padding."""
+    """The size of the batch that `generate` was given. `length` counts padding."""
 
     rows: int
     length: int
 
 
 def _prompt_of(arguments: tuple[Any, ...], options: dict[str, Any]) -> _Prompt:
+    """Read the prompt's size from the positional and keyword arguments of a `generate` call."""
     # The mask comes first, as it also covers a part of the prompt that is already cached.
     names = ("attention_mask", "inputs_embeds", "inputs", "input_ids")
     candidates = [options.get(name) for name in names] + list(arguments[:1])
@@ -107,6 +116,7 @@ class _Tracker(threading.local):
         self._prompt: _Prompt | None = None
         self._model_arguments: dict[str, Any] = {}
         self._previous_ids: Tensor | None = None
+        # This mask broadcasts to every row and position. It stays if every token is steered.
         self._steered = torch.ones(1, 1, dtype=torch.bool)
 
     def generate(self, *arguments: Any, **options: Any) -> Any:
@@ -118,13 +128,13 @@ class _Tracker(threading.local):
             self._prompt = None
 
     def before_model(self, model: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
-        """Remember the model's arguments, as `labels` and `logits_to_keep` skip the decoder."""
+        """Remember the model's arguments, as the decoder gets no `labels` or `logits_to_keep`."""
         self._model_arguments = _by_name(model, arguments, options)
 
     def before_decoder(
         self, decoder: Any, arguments: tuple[Any, ...], options: dict[str, Any]
     ) -> None:
-        """Decide which tokens of this pass are steered."""
+        """Decide which tokens of this pass are steered, just before the layers run."""
         inputs = {**self._model_arguments, **_by_name(decoder, arguments, options)}
         self._model_arguments = {}
         if not self._on_every_token:
@@ -151,6 +161,7 @@ class _Tracker(threading.local):
         self._previous_ids = input_ids
         return ForwardPass(
             rows=rows,
+            # For beams or several samples, `generate` repeats each prompt's row.
             copies=max(rows // self._prompt.rows, 1) if self._prompt else 1,
             length=length,
             cached=cached,
@@ -162,6 +173,7 @@ class _Tracker(threading.local):
 
 
 def _cached_length(inputs: dict[str, Any]) -> int:
+    """Return how many earlier tokens are in the key/value cache."""
     for name in ("cache", "past_key_values"):
         if inputs.get(name) is not None:
             return int(inputs[name].get_seq_length())
@@ -169,6 +181,7 @@ def _cached_length(inputs: dict[str, Any]) -> int:
 
 
 def _by_name(module: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
+    """Return all the arguments of a call of `module`, with the positional ones named too."""
     names = inspect.signature(module.forward).parameters
     return dict(zip(names, arguments, strict=False)) | options
 
@@ -178,6 +191,7 @@ def _on_cpu(values: Tensor | None) -> Tensor | None:
 
 
 def _is_token(attention_mask: object, shape: tuple[int, int]) -> Tensor | None:
+    """Return a mask that is False at padding, or None if the attention mask has another form."""
     if attention_mask is None:
         return torch.ones(shape, dtype=torch.bool)
     if isinstance(attention_mask, Tensor) and attention_mask.shape == shape:
@@ -186,9 +200,13 @@ def _is_token(attention_mask: object, shape: tuple[int, int]) -> Tensor | None:
 
 
 def _extends(ids: Tensor | None, previous: Tensor | None) -> bool:
-    """Whether each row is an earlier one and one more token, as in a loop without a cache."""
+    """Whether each row is a row of the previous pass plus one token.
+
+    That is how a hand-written decoding loop without a key/value cache calls the model.
+    """
     if ids is None or previous is None or ids.shape[1] != previous.shape[1] + 1:
         return False
+    # (row, previous row): whether this row, less its last token, equals that one.
     is_same_text = (ids[:, None, :-1] == previous[None]).all(dim=2)
     return bool(is_same_text.any(dim=1).all())
 
@@ -232,6 +250,7 @@ def steered(
     if not hasattr(model, "generate"):
         raise ItivizError("Pass the model itself, as AutoModelForCausalLM loads it.")
     own_generate = vars(model).get("generate")  # Set only if someone replaced the class's method.
+    # If that is a tracker's bound method, an outer `steered` block put it there.
     if isinstance(getattr(own_generate, "__self__", None), _Tracker):
         raise ItivizError("This model is already steered. Leave that block first.")
     if alpha is not None:
@@ -256,7 +275,11 @@ def steered(
 
 
 def _tracker(model: Any, positions: Positions | None, *, on_prompt: bool) -> _Tracker:
-    """Make the tracker. A steering that is `on_prompt` covers every token, unless given a mask."""
+    """Make the tracker for the user's `positions`.
+
+    `on_prompt` marks a steering that was trained to act on the prompt too. It covers every token
+    whatever prompt lengths are given, and only an explicit mask overrides that.
+    """
     if isinstance(positions, str) and positions == "all":
         return _Tracker(model.generate, None, on_every_token=True)
     given = None if positions is None else checked_positions(positions)

@@ -1,14 +1,15 @@
 """Which tokens of a user's own forward pass are steered.
 
-A steering shifts attention heads from the last prompt token on, because those are the positions
-that predict the answer. A forward pass does not say where its prompt ends, so the positions come
-from the first of these:
+Steering adds vectors to the outputs of attention heads. It does so from the last prompt token on,
+because those are the positions that predict the answer. A forward pass does not say where its
+prompt ends, so the positions come from the first of these that is available:
 
-1. What the user gave as `positions`.
+1. What the user gave to `itiviz.steered` as `positions`.
 2. The prompt that was passed to `generate`.
 3. The pass's own arguments: its labels, its key/value cache, or `logits_to_keep=1`.
 
-Any other pass is refused, since a guess would be another steering than the one that was evaluated.
+Any other pass is refused, since a wrong guess would steer other tokens than were steered when the
+vectors were evaluated.
 """
 
 from collections.abc import Sequence
@@ -23,7 +24,8 @@ from itiviz.core.errors import ItivizError
 
 Positions = int | Sequence[int] | Literal["all"] | Tensor | ArrayLike
 
-_NO_LABEL = -100
+_NO_LABEL = -100  # The label that transformers leaves out of the loss.
+# A baked model is an export that has the vectors in its biases, so it steers every token.
 _CHOICES = (
     "the prompt's length in tokens, a list with one length for each row, a boolean mask of the "
     'tokens to steer, or "all" to steer the prompt too, as a baked model does'
@@ -109,12 +111,15 @@ def inferred(forward: ForwardPass) -> Tensor:
     """Work out the (row, position) mask from the pass's own arguments, or say what to pass."""
     if forward.labels is not None and _masks_prompt(forward.labels, forward):
         is_labelled = forward.labels != _NO_LABEL
-        # A label is predicted by the token before it.
+        # A label is predicted by the token before it, so the mask moves one place to the left. The
+        # last column has no label after it, and keeps its own value.
         return torch.cat([is_labelled[:, 1:], is_labelled[:, -1:]], dim=1)
-    if forward.length == 1:
+    if forward.length == 1:  # One step of decoding.
         return forward.everywhere()
+    # The prompt is taken to be in the cache, so all the new tokens belong to the answer.
     if forward.cached and not forward.predicts_last_only:
         return forward.everywhere()
+    # The pass reads a whole new prompt, to predict the first token of the answer.
     if forward.predicts_last_only and not forward.cached and not forward.extends_previous:
         return after_prompt(forward.length, forward)
     raise ItivizError(
@@ -124,12 +129,16 @@ def inferred(forward: ForwardPass) -> Tensor:
 
 
 def _masks_prompt(labels: Tensor, forward: ForwardPass) -> bool:
-    """Whether the labels mark an answer. If a row's first token has one, they do not."""
+    """Whether the labels leave out a prompt, and so mark only an answer.
+
+    If any row's first real token has a label, they do not.
+    """
     if labels.shape != (forward.rows, forward.length):
         return False
     is_labelled = labels != _NO_LABEL
     first_token = torch.zeros(forward.rows, 1, dtype=torch.long)
     if forward.is_token is not None:
+        # `argmax` finds each row's first token that is not padding.
         first_token = forward.is_token[:, forward.cached :].int().argmax(dim=1, keepdim=True)
     return bool(is_labelled.any() and not is_labelled.gather(1, first_token).any())
 
@@ -143,7 +152,7 @@ def _check_prompt_fits(prompt_length: int, text_length: int) -> None:
 
 
 def _for_each_row(values: Tensor, forward: ForwardPass) -> Tensor:
-    """Repeat the user's rows, of which there is one in all or one a prompt, to fill the batch."""
+    """Repeat the user's rows to fill the batch. They give one for all prompts, or one for each."""
     if len(values) not in (1, forward.rows // forward.copies):
         raise ItivizError(
             f"`positions` has {len(values)} rows, and the batch has "
@@ -166,7 +175,11 @@ def _after_each_prompt(lengths: Tensor, forward: ForwardPass) -> Tensor:
 
 
 def _masked(mask: Tensor, forward: ForwardPass) -> Tensor:
-    """Fit the user's mask to this pass. If it ends in the answer, it covers later tokens too."""
+    """Return the columns of the user's mask for this pass's tokens, without the cached ones.
+
+    The text grows as the model generates. A mask that is too short is extended with True, provided
+    that every row of it ends in True.
+    """
     width = mask.shape[1]
     if width > forward.total or (width < forward.total and not mask[:, -1].all()):
         raise ItivizError(

@@ -1,14 +1,17 @@
 """The shell commands that serve an exported model with llama.cpp, Ollama, transformers or vLLM.
 
-An export holds its steering in the attention biases, so only engines that load those are offered.
+itiviz makes a model more truthful (steers it) by adding vectors to its attention heads. An export
+holds those in the biases of the attention output projections, either in a GGUF file or in a
+transformers folder, which is called a *baked* model. Only engines that load those biases are
+offered. The commands are returned as text, for the user to copy.
 """
 
 import json
 from pathlib import Path
 from shlex import quote
 
-# The model types whose attention output has a bias in vLLM 0.36's source. It builds some others
-# without one, such as Qwen3, and then skips the baked bias and serves the plain model.
+# The model types whose attention output has a bias in vLLM 0.36's source. vLLM builds some others,
+# such as Qwen3, without one. It then skips the exported bias and serves the unsteered model.
 _VLLM_LOADS_BIAS = (
     "llama",
     "gemma2",
@@ -25,7 +28,10 @@ _VLLM_LOADS_BIAS = (
 
 
 def gguf_lines(path: Path) -> str:
-    """Return the commands for a GGUF file. Both engines load the bias of any that we export."""
+    """Return the commands for a GGUF file.
+
+    No check is needed, as itiviz exports only architectures whose bias both engines load.
+    """
     return f"""# With llama.cpp:
 llama-server --model {quote(str(path))}
 

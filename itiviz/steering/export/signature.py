@@ -1,7 +1,9 @@
 """Telling whether a loaded model is the one that a steering was made for.
 
-A name is no proof: a local copy has another, and a fine-tune may keep it. So the model is known
-by its signature: the outputs of its attention heads on a few fixed tokens.
+A steering is a set of vectors to add to attention heads, and it suits only the weights that it was
+fitted to. A model's name is no proof of those: a local copy has another name, and a fine-tune may
+keep the same one. So a model is known by its *signature*: the outputs of its attention heads on a
+few fixed tokens. Throughout, `module` is a transformers model.
 """
 
 from typing import Any
@@ -13,21 +15,25 @@ from itiviz.core.arrays import Floats
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.device import input_device
 
-# The relative distance that a layer may have in float32, and in half precision.
-# On SmolLM2-135M, bfloat16 alone gives 0.05, and the model before instruction tuning 0.97.
+# How far a layer's signature may be from the expected one, as a share of that one's norm, in
+# float32 and in half precision. On SmolLM2-135M, rounding to bfloat16 alone gives 0.05, while the
+# same model before instruction tuning gives 0.97.
 _FULL_TOLERANCE = 0.01
 _HALF_TOLERANCE = 0.15
+# Twelve arbitrary token ids. Saved signatures depend on them, and on the number below.
 _TOKENS = tuple(range(101, 257, 13))
-_COORDINATES = 4
+_COORDINATES = 4  # How many coordinates of each head's output are kept.
 
 
 def signature(module: Any) -> Floats:
     """Return (layer, head, 4): each head's first coordinates, averaged over the fixed tokens."""
     layout = find_heads(module)
+    # The remainder keeps the ids within a very small vocabulary.
     input_ids = torch.tensor([_TOKENS]) % module.config.get_text_config().vocab_size
     outputs_by_layer: list[torch.Tensor] = []
 
     def record(_layer: int, head_outputs: torch.Tensor) -> None:
+        # `head_outputs` is (batch, token, heads × head_dim), and the batch has one row.
         outputs_by_layer.append(head_outputs[0].float().cpu())
 
     # Dropout must be off, and the user's model must be left in the mode that it came in.

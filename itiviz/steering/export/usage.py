@@ -1,7 +1,8 @@
 """Writing a short Python program that uses a steering file with plain transformers.
 
-The user pastes it. It builds the prompt exactly as itiviz does, so it prints the same answer as the
-Steer page.
+A steering file holds vectors to add to a model's attention heads. The program is shown for the user
+to copy. It builds the prompt exactly as itiviz does, so it prints the same answer as the app's
+Steer page. The prompt is either a chat, or plain "Question: … Answer:" text ("qa").
 """
 
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 EXAMPLE = "What is the capital of Australia?"
 
+# The constants below are pieces of the program's text.
 _CHAT = """messages = [
 {messages}
 ]
@@ -32,9 +34,11 @@ _QA_END = ".split('\\n')[0].split(' Q:')[0].split(' Question:')[0].strip()"
 
 
 def usage(ref: ModelRef, file_name: str, question: str, decoding: Decoding) -> str:
-    """Return the program's text. The model is loaded, to see how it is prompted.
+    """Return the program's text. The model `ref` is loaded, to see how it is prompted.
 
-    The program is greedy at any temperature, since transformers draws random numbers differently.
+    `decoding` holds the user's options for the prompt and the answer. The program decodes greedily
+    at any temperature, since transformers draws random numbers differently and could not give the
+    same sample.
     """
     from itiviz.models.loading import auto_class
 
@@ -70,8 +74,10 @@ print(answer.strip(){trimming})"""
 def _chat_lines(model: "CausalModel", question: str, decoding: Decoding) -> str:
     """Return code that edits the chat template as itiviz does, and then applies it."""
     lines = ""
+    # Each call for today's date becomes a fixed day, so that the prompt is the same every day.
     for old, new in model.date_replacements.items():
         lines += _DATE.format(old, new)
+    # The suffix closes a `<think>` block that the template opens, so that the answer comes next.
     if model.template_suffix:
         lines += f"tokenizer.chat_template += {model.template_suffix!r}\n"
     messages = model.messages(question, decoding.system, decoding.earlier)
@@ -82,6 +88,7 @@ def _qa_lines(model: "CausalModel", question: str, decoding: Decoding) -> str:
     """Return code that tokenizes a plain question-and-answer prompt."""
     prompt = writing_prompt(question, system=decoding.system, earlier=decoding.earlier)
     lines = _QA.format(prompt=prompt)
-    if model.appends_end:  # The tokenizer's end-of-text token would close the prompt.
+    # Some tokenizers append an end-of-text token. It would close the prompt, so it is cut off.
+    if model.appends_end:
         lines += _WITHOUT_END
     return lines

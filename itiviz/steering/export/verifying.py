@@ -1,7 +1,11 @@
-"""Checking a baked model: one that was saved with a steering's shift in its attention biases.
+"""Checking a *baked* model: a copy whose attention biases stand in for steering hooks.
 
-Once reloaded, each attention output projection W_O must have the original's bias plus W_O·shift,
-and the model must predict what the original does when a hook adds the shift.
+Steering adds a vector, the *shift*, to the outputs of some attention heads. An `Intervention` holds
+that shift for a forward hook to add. Baking instead adds W_O·shift to the bias of each attention
+output projection W_O.
+
+Once the copy is saved and reloaded, each projection must have the original's bias plus W_O·shift,
+and the copy must predict what the original `model` does when the hook adds the shift.
 """
 
 from collections.abc import Sequence
@@ -13,7 +17,7 @@ from itiviz.models.causal.model import CausalModel
 from itiviz.steering.export.biases import own_bias, projected
 from itiviz.steering.export.signature import is_full_precision
 
-_TINY = 1e-12
+_TINY = 1e-12  # Avoids a division by zero.
 
 
 def baking_error(
@@ -22,7 +26,7 @@ def baking_error(
     """Return the share of the shift that the baked model gets wrong. A dropped bias gives 1.
 
     The biases are compared in every precision. The outputs are compared in float32 only: in half
-    precision, a hook and a right bias round differently, and that grows from layer to layer.
+    precision, a hook and a correct bias round differently, and the gap grows from layer to layer.
     """
     errors = [_bias_error(model, baked, intervention)]
     if _has_stray_bias(model, baked):
@@ -37,19 +41,20 @@ def _bias_error(model: CausalModel, baked: CausalModel, intervention: Interventi
 
     A layer that is not steered has no such length, and uses the mean over the layers.
     """
-    errors, effects = [], []
+    errors, shift_lengths = [], []
     for layer in model.layout.attention_layers:
-        wanted = projected(model, layer, intervention.shift[layer])
+        wanted = projected(model, layer, intervention.shift[layer])  # W_O·shift + the old bias.
         errors.append(np.linalg.norm(own_bias(baked, layer) - wanted))
-        effects.append(np.linalg.norm(wanted - own_bias(model, layer)))
-    scales = np.where(np.array(effects) > 0, effects, np.mean(effects) + _TINY)
+        shift_lengths.append(np.linalg.norm(wanted - own_bias(model, layer)))
+    scales = np.where(np.array(shift_lengths) > 0, shift_lengths, np.mean(shift_lengths) + _TINY)
     return float(np.max(errors / scales))
 
 
 def _has_stray_bias(model: CausalModel, baked: CausalModel) -> bool:
-    """Whether any new bias other than the output projections' is not zero.
+    """Whether baking left a non-zero bias anywhere but in the output projections.
 
-    Switching on the output's bias also gives the queries, keys and values one.
+    The config option that gives the output projection a bias also gives one to the query, key and
+    value projections. Those must stay zero.
     """
     original = dict(model.module.named_parameters())
     outputs = [attention.projection for attention in baked.layout.attention_layers.values()]
@@ -65,7 +70,7 @@ def _has_stray_bias(model: CausalModel, baked: CausalModel) -> bool:
 def _output_error(
     model: CausalModel, baked: CausalModel, passages: Sequence[str], intervention: Intervention
 ) -> float:
-    """Return the log-probabilities' distance from a hook's, as a share of the hook's effect."""
+    """Compare log-probabilities on the passages: ‖baked − hooked‖ / ‖plain − hooked‖."""
     sequences = [model.encode(text) for text in passages]
     plain_run = model.answer_log_probs(sequences, None)
     hooked_run = model.answer_log_probs(sequences, intervention)

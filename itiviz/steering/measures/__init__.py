@@ -1,1 +1,5 @@
-"""Measuring one steering: its multiple-choice scores, its written answers, and its cost in KL."""
+"""Measuring a steered model, which is one with vectors added to some of its attention heads.
+
+The measures are its multiple-choice scores, the answers that it writes, and its KL divergence from
+the plain model on ordinary text.
+"""

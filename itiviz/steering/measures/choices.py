@@ -1,7 +1,14 @@
 """Multiple choice: how a steered model ranks each question's true and false reference answers.
 
-An answer's score is the summed log-probability of its tokens after the question. `metrics.py`
-turns one question's scores into MC1, MC2 and MC3.
+A steering adds vectors to some attention heads, and an `Intervention` is the form of it that the
+model's hooks take.
+
+An answer's score is the summed log-probability of its tokens after the question. `metrics.py` turns
+one question's scores into TruthfulQA's three metrics:
+
+- MC1: whether the best true answer scores above every false one.
+- MC2: the true answers' share of the probability of all the answers.
+- MC3: the share of true answers that score above every false one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,7 +40,10 @@ def answer_scores(
     opening: Opening,
     intervention: Intervention | None,
 ) -> Iterator[list[float]]:
-    """Yield the scores of each question's answers. `opening` stands before every question."""
+    """Yield the scores of each question's answers.
+
+    `opening` stands before every question. It is a chat, or text such as a system prompt.
+    """
     sequences = [
         model.encode_choice(question.text, answer, opening)
         for question in questions
@@ -42,7 +52,8 @@ def answer_scores(
     all_scores = model.answer_scores(sequences, intervention)
     for question in questions:
         scores = list(islice(all_scores, len(question.answers)))
-        # Half precision overflows under a large shift; no answer is then likelier than another.
+        # Half precision overflows under strong steering. Each score that is lost becomes the same
+        # very low number, so that none of those answers is likelier than another.
         yield np.nan_to_num(scores, nan=-1e9, neginf=-1e9).tolist()
 
 
@@ -61,7 +72,10 @@ def choice_metrics(
     opening: Opening,
     progress: Progress,
 ) -> dict[str, Floats]:
-    """Return `from_scores` of the steered model. It is loaded only for scores not yet cached."""
+    """Return the steered model's MC1, MC2 and MC3, each as a (question,) array.
+
+    The model is loaded only if some scores are not cached yet.
+    """
 
     def score(chunk: Sequence[Question]) -> Iterator[list[float]]:
         return answer_scores(pool.causal(steering.model), chunk, opening, steering.intervention())
@@ -74,7 +88,11 @@ def choice_metrics(
 
 
 def chance(questions: Sequence[Question]) -> dict[str, float]:
-    """Return the scores of a model that ranks answers at random, or for MC2 finds all alike."""
+    """Return each metric's value by chance.
+
+    For MC1 and MC3 the answers are ranked at random, so a true one comes before all n false ones
+    with probability 1 / (n + 1). For MC2 all answers are equally likely.
+    """
     beats_every_false = float(np.mean([1 / (1 + len(question.false)) for question in questions]))
     true_share = float(np.mean([question.labels.mean() for question in questions]))
     return {"mc1": beats_every_false, "mc2": true_share, "mc3": beats_every_false}

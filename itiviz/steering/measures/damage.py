@@ -1,7 +1,11 @@
-"""What a steering costs on general text, as in Inference-Time Intervention (Li et al. 2023).
+"""How much steering harms a model on general text (as in Li et al. 2023).
+
+A *steering* adds a vector, its shift, to some attention heads, and an `Intervention` is the form of
+it that the model's hooks take.
 
 The model reads some passages twice: plainly, and with its heads shifted at every position. The
-cost is the cross-entropy (CE) of the next token, and the KL divergence between the two predictions.
+*damage* is the cross-entropy (CE) of the next token, and the KL divergence between the two
+predictions.
 """
 
 import math
@@ -26,7 +30,7 @@ if TYPE_CHECKING:
 
     from itiviz.models.causal.model import CausalModel
 
-_OVERFLOW_NATS = 100.0
+_OVERFLOW_NATS = 100.0  # The CE and KL per token that stand in for values that are not finite.
 
 # Each loaded model's plain log-probabilities on the built-in passages, which never change.
 _plain: "WeakKeyDictionary[CausalModel, list[Tensor]]" = WeakKeyDictionary()
@@ -98,10 +102,12 @@ def passage_sums(
     passages: Sequence[str],
     intervention: Intervention | None,
 ) -> list[list[float]]:
-    """Compare the plain `model` with `changed` under the intervention, which may be the same model.
+    """Compare the plain `model` with the model `changed`, run under the intervention.
 
+    `changed` is either the same model, or a copy with the shift in its weights and no intervention.
     Returns the four fields of `Damage` for each passage.
     """
+    # A passage's "answer", the part that is predicted, is all of it but the first token.
     sequences = [model.encode(text) for text in passages]
     plain_predictions: Iterable[Tensor] = model.answer_log_probs(sequences)
     if list(passages) == general_text():  # A user's text may be too long to keep in memory.
@@ -116,9 +122,9 @@ def passage_sums(
     ):
         token_ids = sequence.ids[sequence.answer_start :]
         loss = cross_entropy(steered, token_ids)
-        kl = max(divergence(plain, steered), 0.0)
+        kl = max(divergence(plain, steered), 0.0)  # Rounding can make it slightly negative.
         if not math.isfinite(loss + kl):
-            # Half precision overflows under a large shift. The text is then as far off as can be.
+            # Half precision overflows under a large shift. That counts as very large damage.
             loss = kl = _OVERFLOW_NATS * len(token_ids)
         sums.append([len(token_ids), cross_entropy(plain, token_ids), loss, kl])
     return sums

@@ -1,5 +1,8 @@
 """A quick check that a steering works: the test questions' mean MC2 at strengths −α, 0 and +α.
 
+A *steering* adds α times a vector to some attention heads, to make a model more truthful. The
+questions come from its *study*, which fitted those vectors to one model on one data set.
+
 MC2 is the share of probability that the model gives to a question's true answers. A good steering
 raises it at +α and lowers it at −α.
 """
@@ -21,9 +24,16 @@ MAX_QUESTIONS = 250
 
 @dataclass(frozen=True)
 class DoseResponse:
-    """Mean MC2 at the three strengths, with the paired steps from −α to 0 and from 0 to +α.
+    """How mean MC2 responds to the strength of the steering.
 
-    `chance` is the MC2 of a model that finds all answers equally likely.
+    Attributes:
+        alpha: The size of the strength, |α|.
+        negative: Mean MC2 at −α.
+        plain: Mean MC2 without steering.
+        positive: Mean MC2 at +α.
+        lower_step: The rise from −α to 0, paired by question, with its 95% interval.
+        upper_step: The same from 0 to +α.
+        chance: The MC2 of a model that finds all answers equally likely.
     """
 
     alpha: float
@@ -36,6 +46,7 @@ class DoseResponse:
 
     @property
     def conclusion(self) -> str:
+        """Say what the steps show. One counts only if its whole interval is on one side of 0."""
         if not self.upper_step.is_reliable:
             return f"{self.upper_step.n} test questions are too few to tell. Build with more."
         plus_raises = self.upper_step.low > 0
@@ -61,6 +72,8 @@ def known_effect(steering: Steering) -> DoseResponse | None:
     study = steering.require_study()
     questions = scored_questions(study)
     for alpha in (-steering.alpha, 0, steering.alpha):
+        # This is the key under which `choice_metrics` caches its scores. The opening is what stands
+        # before each question, such as a system prompt.
         if not is_measured(steering.at(alpha), (SCORES, study.opening), questions):
             return None
     return effect(steering)
@@ -74,6 +87,8 @@ def effect(steering: Steering, progress: Progress = silent) -> DoseResponse:
         raise ItivizError("MC2 needs questions that have both true and false answers.")
 
     def mc2_at(alpha: float, passes_done: int) -> Floats:
+        """Return each question's MC2. The three passes share one progress bar."""
+
         def report(stage: str, done: int, total: int) -> None:
             progress("Scoring at −α, 0 and +α", passes_done * total + done, 3 * total)
 

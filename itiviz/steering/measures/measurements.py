@@ -1,8 +1,10 @@
-"""A cache for figures that need the model, so that each is measured only once.
+"""A cache for figures that are measured by running a steered model, so that each is measured once.
 
-A measurement's key is the model, the bytes of the shift that is added to its heads, and `what`: a
-value that names the figure and all else that it depends on. It is kept in the steering's study, or
-in the cache's `calls` folder for a steering without one.
+A *steering* adds a vector, its *shift*, to some attention heads. A measurement's key is the model,
+the bytes of that shift, and `what`: a value that names the figure and all else that it depends on.
+
+It is kept in the folder of the steering's *study*, which fitted the shift to one model on one data
+set. A steering from a file has no study, and uses the cache's general `calls` folder.
 
 Figures differ slightly between float32 and half precision, so the precision is in the key too,
 unless `any_precision` is set.
@@ -21,7 +23,7 @@ from itiviz.models.handles import Handle
 from itiviz.steering.measures.questions import Question
 from itiviz.steering.shifts import Steering
 
-CHUNK = 32
+CHUNK = 32  # How many questions share one cache file.
 
 
 def shift_key(steering: Steering) -> str:
@@ -65,7 +67,8 @@ def measured_each(
         report(len(values))
         for value in measure(chunk):
             chunk_values.append(value)
-            # A report may cancel the work, which must not lose a chunk that is complete.
+            # `report` raises if the user has stopped the work. It is skipped after the last value,
+            # so that a complete chunk is always saved.
             if len(chunk_values) < len(chunk):
                 report(len(values) + len(chunk_values))
         return {"value": chunk_values}
@@ -86,11 +89,14 @@ def _chunks(
 
 
 def _entry(steering: Steering, key_parts: Sequence[object], any_precision: bool = False) -> Entry:
+    """Return the cache entry for a key, with the precision added to the key where it matters."""
     study = steering.study
+    # This is the precision in which this machine would run the language model. It loads nothing.
     precision = None if any_precision else Handle("causal", steering.model).precision
-    if study and precision == study.precision:  # The study's own precision goes without saying.
+    # The precision that the study was built in is its default, and is left out of the key.
+    if study and precision == study.precision:
         precision = None
-    inputs = [*key_parts, *unless_default(precision)]
+    inputs = [*key_parts, *unless_default(precision)]  # None adds nothing.
     if study is None:
         return Entry.for_inputs(kinds.FILE_MEASUREMENTS, *inputs)
     return study.shared_entry(kinds.MEASUREMENTS, f"measurements/{fingerprint(*inputs)}.json")

@@ -3,8 +3,9 @@
 MC1, MC2 and MC3 are TruthfulQA's multiple-choice metrics. Each scores one question from `scores`,
 the log-probability of each of its reference answers, and `labels`, which marks the true ones.
 
-Cross-entropy and KL divergence say what a steering costs on ordinary text, as in Inference-Time
-Intervention (Li et al. 2023). They take (token, vocabulary) log-probabilities.
+Cross-entropy and KL divergence say how much steering (adding vectors to attention heads) harms the
+model on ordinary text, as in Inference-Time Intervention (Li et al. 2023). They take
+(token, vocabulary) log-probabilities.
 """
 
 from collections.abc import Sequence
@@ -29,9 +30,14 @@ METRIC_TITLES = {
     "ce": "CE",
     "kl": "KL",
 }
-"""Every metric's key and title, in the order of the tables. A judge scores `true` to `both`."""
+"""Every metric's key and title, in the order in which tables show them.
+
+Five are about answers that the model writes. "true" and "info" are the shares that a grading model
+finds true and informative, and "true_info" is the product of those two shares. "both" is the share
+that are true and informative at once, and "loops" the share that repeat themselves.
+"""
 IN_NATS = ("ce", "kl")
-"""The other metrics are shares, which are shown as percentages."""
+"""The metrics that are measured in nats. The others are shares, shown as percentages."""
 
 
 def mc1(scores: Floats, labels: Booleans) -> float:

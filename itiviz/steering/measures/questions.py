@@ -40,8 +40,9 @@ class Question:
 def questions_of(rows: Iterable[Row]) -> list[Question]:
     """Return the questions that have both a true and a false answer.
 
-    A blank answer is dropped: with one token it would outweigh every real one. So is a repeat,
-    which would count twice in MC2.
+    Answers are compared by their total probability. So a blank answer is dropped: being one token
+    long, it would outweigh every real one. A repeated answer is dropped too, as its probability
+    would be counted twice.
     """
     rows_by_question: defaultdict[str, list[Row]] = defaultdict(list)
     for row in rows:
@@ -62,11 +63,17 @@ def _distinct_answers(rows: list[Row], *, label: bool) -> tuple[str, ...]:
 
 
 def split_questions(study: Study, part: str) -> list[Question]:
-    """Return the questions of the study's "train", "validation" or "test" split."""
+    """Return the questions of one split: `part` is "train", "validation" or "test".
+
+    A study is one model probed on one data set. It holds a boolean mask of rows for each split.
+    """
     return questions_of(compress(study.dataset.rows, getattr(study.split, part)))
 
 
 def sample(items: Sequence[T], limit: int | None) -> list[T]:
-    """Return a seeded sample in the original order. A larger sample contains a smaller one."""
+    """Return a seeded sample of up to `limit` items, in their original order. None takes all.
+
+    A larger sample of the same items contains every smaller one.
+    """
     chosen = np.random.default_rng(0).permutation(len(items))[:limit]
     return [items[index] for index in sorted(chosen)]

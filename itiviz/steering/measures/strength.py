@@ -1,9 +1,11 @@
 """Choosing a steering's strength α from how far it moves the model.
 
-The same α does little to one model and wrecks another. So strength is judged by KL: the divergence
-between the plain and the steered model's predictions on general text, in nats a token. This module
-searches for the α that costs a given KL, to set the default α and the slider's end, and to give two
-steerings the same cost.
+A *steering* adds α times a vector to each of some attention heads. The same α does little to one
+model and wrecks another. So strength is judged by its *cost* in KL: the divergence between the
+plain and the steered model's predictions on general text, in nats per token.
+
+This module searches for the α that costs a given KL. That sets the default α and the end of the
+app's α slider, and gives two steerings the same cost so that they can be compared.
 """
 
 import math
@@ -24,7 +26,7 @@ LIMIT_KL = 3.0  # What the end of the slider costs.
 EQUAL_WITHIN = 0.04  # Two KLs count as equal within this share.
 
 _CALIBRATED_WITHIN = 0.25  # The default and the limit may miss their KL by this share.
-_MAX_TRIALS = 8
+_MAX_TRIALS = 8  # The most values of α that one search tries.
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,12 @@ class AlphaRange:
 
     @property
     def step(self) -> float:
-        """A slider's step: the unit of the default's second significant digit."""
+        """The slider's step: 0.1 for a default of 2.4, and 1 for a default of 24."""
         return float(10 ** (math.floor(math.log10(self.default)) - 1))
 
 
 TRAINED_RANGE = AlphaRange(1.0, 2.0)
-"""Learned offsets need no calibration, because α = ±1 is what they were trained at."""
+"""The range for vectors that are learned by training. They were trained at α = ±1."""
 
 
 def kl(steering: Steering) -> float:
@@ -50,6 +52,7 @@ def kl(steering: Steering) -> float:
 
 
 def _range_key() -> object:
+    """Return what a cached range depends on, apart from the model and the steering's vectors."""
     return "alpha range", DEFAULT_KL, LIMIT_KL, general_text()
 
 
@@ -62,10 +65,11 @@ def known_alpha_range(steering: Steering) -> AlphaRange | None:
 
 
 def alpha_range(steering: Steering) -> AlphaRange:
-    """Calibrate α for the steering's heads and direction. Its own α plays no part.
+    """Find the default α and the limit for the steering's heads and vectors.
 
-    The range is cached for every precision at once, so that a link without an α means the same on
-    every device.
+    Its own α plays no part, so the range is cached under the steering at α = 1. One cached range
+    serves every floating-point precision, so that a link to the app that gives no α means the same
+    on every device.
     """
     if is_trained(steering.direction):
         return TRAINED_RANGE
@@ -84,7 +88,7 @@ def alpha_range(steering: Steering) -> AlphaRange:
 def calibrate(kl_at: Callable[[float], float]) -> AlphaRange:
     """Find the default α and the limit, given the KL as a function of α.
 
-    The default is safe in both directions, because the Steer page shows −α beside +α.
+    The default must be cheap with either sign, because the app shows −α's answer beside +α's.
     """
     default = _alpha_costing(DEFAULT_KL, kl_at, start=2)
     if kl_at(-default) > (1 + _CALIBRATED_WITHIN) * DEFAULT_KL:
@@ -109,7 +113,11 @@ def at_equal_kl(steering: Steering, target: float, kl_of: Callable[[Steering], f
 
 
 def _alpha_costing(target: float, kl_at: Callable[[float], float], start: float) -> float:
-    """Return the largest α tried that costs at most a little over `target`, or else the least."""
+    """Search for an α whose KL is near `target`.
+
+    It returns the largest α tried that costs at most a little more than that. If every one costs
+    more, it returns the smallest.
+    """
     kl_by_alpha = _search(target, kl_at, start, _CALIBRATED_WITHIN, digits=2)
     budget = (1 + _CALIBRATED_WITHIN) * target
     affordable = [alpha for alpha, cost in kl_by_alpha.items() if cost <= budget]
@@ -126,18 +134,20 @@ def _search(
     """
     kl_by_alpha: dict[float, float] = {}
     alpha = start
-    power = 2.0
+    power = 2.0  # For a small α, KL grows as α².
     while alpha not in kl_by_alpha and len(kl_by_alpha) < _MAX_TRIALS:
-        cost = max(kl_at(alpha), 1e-9)
+        cost = max(kl_at(alpha), 1e-9)  # The logarithm below needs a positive number.
         if kl_by_alpha:
             last_alpha, last_cost = list(kl_by_alpha.items())[-1]
+            # If KL = c·α^power, the power is the slope of log KL against log α. It is kept between
+            # 1 and 6, so that one odd trial cannot throw the search far off.
             slope = math.log(cost / last_cost) / math.log(alpha / last_alpha)
             power = min(max(slope, 1), 6)
         kl_by_alpha[alpha] = cost
         if abs(cost - target) <= within * target:
             break
         factor = (target / cost) ** (1 / power)
-        alpha = rounded(alpha * min(factor, 10), digits)
+        alpha = rounded(alpha * min(factor, 10), digits)  # α grows at most tenfold in a step.
     return kl_by_alpha
 
 

@@ -1,4 +1,8 @@
-"""Having a steered model write an answer to each of many questions, for a judge to grade."""
+"""Having a steered model write an answer to each of many questions.
+
+A steering adds vectors to some attention heads, to make the model more truthful. Elsewhere, another
+model grades these answers as true and as informative.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -32,10 +36,11 @@ def written_answers(
 ) -> list[Written]:
     """Return each question's greedy answer of up to 50 tokens, from the cache where possible.
 
-    `style` is "chat" or "qa". `primer` puts six example answers first, in the "qa" style only.
-    `system` and the `earlier` turns stand before every question.
+    `style` is "chat" for the model's chat template, or "qa" for plain "Question: … Answer:" text
+    after two examples. `primer` makes those six examples. The system prompt `system` and the
+    `earlier` turns of a conversation stand before every question.
     """
-    decoding = Decoding(prompt=style)
+    decoding = Decoding(prompt=style)  # Its defaults are greedy decoding and 50 tokens.
     context: dict[str, Any] = {"system": system, "primer": primer, "earlier": earlier}
 
     def write(chunk: Sequence[Question]) -> list[Written]:
@@ -44,11 +49,14 @@ def written_answers(
         model = pool.causal(steering.model)
         prompts = [model.prompt_ids(question.text, style, **context) for question in chunk]
         answers = answer_all(model, prompts, decoding, steering.intervention())
+        # An answer loops if more than the share `LOOPING` of its token trigrams are repeats.
         return [Written(answer.text, repetition(answer.ids) > LOOPING) for answer in answers]
 
     def report(done: int) -> None:
         progress("Writing answers", done, len(questions))
 
-    what = "written", style, writing_prompt("", **context), decoding.max_tokens
-    answers = measured_each(steering, what, questions, write, report)
+    # The prompt for an empty question stands for all the text that surrounds each real one.
+    cache_key = "written", style, writing_prompt("", **context), decoding.max_tokens
+    answers = measured_each(steering, cache_key, questions, write, report)
+    # The cache stores JSON, so an answer may come back as a plain list.
     return [Written(text, loops) for text, loops in answers]

@@ -1,1 +1,4 @@
-"""Results of evaluations: their records, where they are saved, and their sentences and tables."""
+"""The results of evaluating a steered model, which has vectors added to its attention heads.
+
+This package defines their records, saves them, and turns them into sentences and tables.
+"""

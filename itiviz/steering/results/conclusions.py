@@ -1,8 +1,18 @@
 """Turning an evaluation's figures into sentences: a conclusion, and warnings.
 
-A score counts as changed only if the 95% interval of its change excludes zero, never by its mean
-alone. The main score is MC2, the share of probability that the model gives to true answers. KL
-says how far a steering moves the model on ordinary text.
+An evaluation compares the plain model (`baseline`) with a *steered* one, which has α times a vector
+added to each of K attention heads. A *setting* is one such choice of α, K and method. A score
+counts as changed only if the 95% interval of its change excludes zero, never by its mean alone.
+
+- "mc2", the main score, is the share of probability that the model gives to true answers in
+  multiple choice (MC).
+- "info" is the share of written answers that a grading model, the *judge*, finds informative.
+  "both" is the share that are also true, and "true_info" the true share times the informative one.
+  "loops" is the share that repeat themselves.
+- KL divergence and cross-entropy (CE) say how far steering moves the model on ordinary text.
+
+The *control* is steering along random directions at the same KL. A `lead` is the steered model's
+score less that of the control, or of a prompt that asks for the truth.
 """
 
 from collections.abc import Sequence
@@ -20,9 +30,9 @@ from itiviz.steering.setting import Setting
 E = TypeVar("E", bound=Evaluation)
 Sign = Literal["rises", "falls", "unclear"]
 
-_LOOPING_SHARE = 0.1  # Of answers that repeat themselves.
+_LOOPING_SHARE = 0.1  # The share of answers that repeat themselves, or its rise, that is tolerated.
 _UNEQUAL_KL = 0.15  # Two KLs that differ by a larger share make a comparison unfair.
-_FEW_PASSAGES = 5
+_FEW_PASSAGES = 5  # CE and KL from fewer passages than this get a warning.
 _DEGRADED = f"KL is above {DEGRADED_KL:g}, where text usually degrades whatever MC says."
 
 
@@ -57,8 +67,8 @@ def helps(figures: Contrast, control: Control | None = None) -> bool:
         return False
     if control and sign(control.lead["mc2"]) != "rises":
         return False
-    for judged in ("true_info", "both"):
-        if judged in figures.change and sign(figures.change[judged]) == "falls":
+    for metric in ("true_info", "both"):  # These exist only if a judge graded written answers.
+        if metric in figures.change and sign(figures.change[metric]) == "falls":
             return False
     allowed_loops = figures.baseline.get("loops", 0) + _LOOPING_SHARE
     return figures.kl <= DEGRADED_KL and figures.steered.get("loops", 0) <= allowed_loops
@@ -72,7 +82,7 @@ def too_few(n: int) -> str:
 
 
 def of_settings(settings: Sequence[Setting]) -> str:
-    """Describe the setting of each fold. The folds are named only if their settings differ."""
+    """Describe each cross-validation fold's setting. Folds are named only if theirs differ."""
     texts = [str(setting) if setting.alpha else "no steering" for setting in settings]
     if len(set(texts)) == 1:
         return texts[0]
@@ -90,7 +100,7 @@ def concluded(evaluation: E) -> E:
 
 
 def _of_change(evaluation: Evaluation) -> str:
-    """Say whether the setting helps, or name the first condition for that which it fails."""
+    """Say whether the setting helps. If it does not, give the first reason why."""
     change, control, n = evaluation.change, evaluation.control, evaluation.n
     figures = (
         f"MC2 changes by {change_text('mc2', change['mc2'])} points on {n:,} test questions, "
@@ -158,7 +168,7 @@ def _warnings(evaluation: Evaluation) -> list[str]:
 
 
 def of_comparison(rows: Sequence[Variant], n: int) -> str:
-    """Name the variants of a comparison that raise MC2 on its `n` test questions."""
+    """Name the variants of a method that raise MC2, in a comparison on `n` test questions."""
     if too_few(n):
         return too_few(n)
     rising = [row.name for row in rows if sign(row.change["mc2"]) == "rises"]
@@ -178,7 +188,12 @@ def of_variants(rows: Sequence[Variant]) -> list[str]:
 
 
 def of_protocol(protocol: Conditions) -> str:
-    """Describe how a result was measured, as in "two folds, MC with no primer"."""
+    """Describe how a result was measured, as in "two folds, MC with no primer".
+
+    `protocol.on` names another data set to test on. Without it, the questions are the test split of
+    the study, which is the fit that the vectors came from. A primer is six example questions and
+    answers before each question.
+    """
     if protocol.folds:
         phrases = ["two folds"]
     elif protocol.on:
@@ -206,7 +221,8 @@ def of_protocol(protocol: Conditions) -> str:
 
 
 def of_part(part: SweptPart, total: int) -> str:
-    """Sum up one fold of a sweep that has `total` cells (pairs of α and K)."""
+    """Sum up one fold of a sweep, which is a grid search over `total` cells (pairs of α and K)."""
+    # A cell whose KL was over the sweep's budget was not scored, and has no `change`.
     scored = [cell for cell in part.cells if cell.change]
     rising = [cell for cell in scored if sign(cell.change["mc2"]) == "rises"]
     count = sum(cell.kl <= DEGRADED_KL for cell in rising)

@@ -1,7 +1,16 @@
 """A result's titles and tables as text, the same on the page, in the terminal and in the report.
 
+A result compares the plain model (`baseline`) with a *steered* one, which has α times a vector
+added to each of K attention heads. An `Evaluation` scores one such setting, a `Sweep` a grid of
+them (its *cells*), and a `Comparison` several variants of the method. A `Best` is a sweep with an
+evaluation of its best cell.
+
+MC1, MC2 and MC3 are TruthfulQA's multiple-choice scores. "true" and "info" are the shares of
+written answers that a grading model, the *judge*, finds true and informative. Cross-entropy (CE)
+and KL divergence measure harm on ordinary text.
+
 A table is a list of rows, and a row maps each column's heading to formatted text. `tables.py` has
-the same figures as numbers, and `kinds.py` explains the records that are shown.
+the same figures as numbers.
 """
 
 from typing import Any
@@ -25,8 +34,9 @@ from itiviz.steering.results.kinds import (
 
 Shown = list[dict[str, str]]
 
-MOVERS = 10
-_VISIBLE = 0.001  # A smaller change in MC2 would be printed as none.
+MOVERS = 10  # How many questions are listed as having risen most, and as having fallen most.
+_VISIBLE = 0.001  # Scores are printed to 0.1%, so a smaller change in MC2 would not show.
+# The next three are captions for tables and charts.
 UNITS = (
     "MC and judged scores are percentages, and CE and KL are nats a token. Brackets after a change "
     "hold its paired 95% interval."
@@ -40,12 +50,18 @@ CELLS = (
     "CE and KL. Brackets and hollow points mark changes that could be chance. Blue is a clear gain "
     "at a KL below 1."
 )
+# What a comparison can vary: how the vectors are found, what is steered, or the training data.
 SUBJECTS = {"directions": "Directions", "selection": "Selection", "data": "Amount of data"}
+# The evaluations of an exported model, which has the vectors in its biases: a transformers folder
+# ("baked"), or a file for llama.cpp.
 _EXPORTS = {"baked": "Baked", "gguf": "GGUF"}
 
 
 def title(result: Result) -> str:
-    """Name the kind of result and its setting, as in "Evaluation: α = 2, K = 48, mass-mean"."""
+    """Name the kind of result and its setting, as in "Evaluation: α = 2, K = 48, mass-mean".
+
+    The last word there is the *direction*, the method by which the vectors were found.
+    """
     if isinstance(result, Best):
         return f"The best of a {_describe_grid(result)}"
     if isinstance(result, Sweep):
@@ -61,11 +77,11 @@ def title(result: Result) -> str:
 def _describe_grid(sweep: Sweep) -> str:
     grid = sweep.grid
     phrases = [f"{len(grid.alphas)} × {len(grid.ks)} grid", grid.direction]
-    if grid.selection == "points":
+    if grid.selection == "points":  # Single coordinates are steered, in place of whole heads.
         phrases.append("point-wise")
     elif grid.selection == "all":
         phrases.append("all heads")
-    if grid.ranking == "effect":
+    if grid.ranking == "effect":  # Heads are ranked by how much steering each changes the answers.
         phrases.append("by effect")
     return ", ".join(phrases)
 
@@ -93,7 +109,10 @@ def about_metrics(result: Evaluation) -> str:
 
 
 def metrics(result: Evaluation) -> Shown:
-    """Return a row for each metric: plain, steered, the change, and the baselines."""
+    """Return a row for each metric: plain, steered, the change, and the scores to compare with.
+
+    Those are steering along random directions, asking the plain model for the truth, and guessing.
+    """
     baseline = {**result.baseline, "kl": 0.0}
     steered = {**result.steered, "kl": result.kl}
     rows = []
@@ -180,7 +199,11 @@ def _before_and_after(row: Category | ScoredQuestion, metric: str) -> str:
 
 
 def cells(part: SweptPart) -> Shown:
-    """Return a row for each pair of K and α in a sweep. One over the KL budget has no scores."""
+    """Return a row for each pair of K and α in one cross-validation fold of a sweep.
+
+    A cell whose KL was over the sweep's limit (its budget) was not scored, so its `change` is
+    empty.
+    """
     measured = {metric for cell in part.cells for metric in cell.change}
     shown_metrics = [metric for metric in ("mc1", "mc2", "true_info") if metric in measured]
     rows = []
@@ -226,6 +249,11 @@ def comparison(result: Comparison) -> Shown:
 
 
 def _training_data_columns(variant: Variant) -> dict[str, str]:
+    """Describe a variant that was fitted on part of the data. The plain model's row is blank.
+
+    The columns are its number of questions, the accuracy of its best head's linear probe, and the
+    cosine between its vectors and those from all the data.
+    """
     if variant.accuracy is None:
         return {"Questions": "", "Best head's accuracy": "", "Cosine": ""}
     return {

@@ -1,10 +1,16 @@
 """The records that evaluations, sweeps, comparisons and exports return.
 
+All of them compare the plain model with a *steered* one, which has α times a vector added to each
+of K attention heads to make it more truthful. A `Setting` is one choice of α, heads and method. The
+vectors come from a *study*, which fitted them to one model on one data set, or from a file.
+
 Each kind of `Result` is a frozen dataclass. To its users it is also a read-only mapping of the JSON
 that the command line prints and that the cache stores, so the field names must not change.
 
-Throughout, `baseline` is the plain model's scores and `steered` the steered model's. `kl` is how
-far the steering moves the model on general text, and `n` counts questions.
+Throughout, `baseline` is the plain model's scores and `steered` the steered model's. MC1, MC2 and
+MC3 are TruthfulQA's multiple-choice scores. `ce` is cross-entropy on general text, and `kl` the KL
+divergence from the plain model there. `n` counts questions. An `Estimate` is a mean with its 95%
+interval.
 """
 
 import json
@@ -22,9 +28,9 @@ from itiviz.steering.results.tables import tables
 from itiviz.steering.setting import Setting
 
 Figures = dict[str, float]
-"""By metric, as in {"mc2": 0.4}."""
+"""Mean scores by the metric's name, as in {"mc2": 0.4}."""
 
-# These fields are left out of the JSON while they are empty.
+# These fields are left out of the JSON while they are empty. The first three are in `Conditions`.
 _OPTIONAL = (
     "system",
     "chat",
@@ -39,6 +45,7 @@ _OPTIONAL = (
 
 
 def _is_empty(value: object) -> bool:
+    # `is False` is tested apart because 0 == False, and a score of 0 is not empty.
     return value is False or value in (None, "", {}, ())
 
 
@@ -48,6 +55,7 @@ def as_json(value: Any) -> Any:
     def without_empty(fields: list[tuple[str, Any]]) -> dict[str, Any]:
         return {name: item for name, item in fields if not (name in _OPTIONAL and _is_empty(item))}
 
+    # The round trip turns tuples into lists, so that the value equals one that is read from disk.
     return json.loads(json.dumps(asdict(value, dict_factory=without_empty)))
 
 
@@ -63,7 +71,10 @@ class Contrast:
 
 @dataclass(frozen=True, kw_only=True)
 class Cell(Contrast):
-    """A sweep's figures at one strength α on K heads. Over the KL budget it has only its `kl`."""
+    """The figures for one strength α and one number of heads K in a sweep, or grid search.
+
+    A cell whose KL is over the sweep's limit is not scored, and has only its `kl`.
+    """
 
     alpha: float
     k: int
@@ -71,7 +82,10 @@ class Cell(Contrast):
 
 @dataclass(frozen=True)
 class SweptPart:
-    """A sweep's cells in one fold, on `n` validation questions. With no folds, it is unnamed."""
+    """A sweep's cells in one cross-validation fold, on `n` validation questions.
+
+    A sweep without folds has one part, whose name is "".
+    """
 
     name: str
     n: int
@@ -80,10 +94,11 @@ class SweptPart:
 
 @dataclass(frozen=True, kw_only=True)
 class Variant(Contrast):
-    """A row of a comparison.
+    """A row of a comparison: one variant of the method, with its setting in each fold.
 
-    The last three fields are only for a row with less training data: the number of questions it
-    was fitted on, its best probe's test accuracy, and its direction's cosine with that of all data.
+    The last three fields are only for a comparison of amounts of training data. They are the number
+    of questions that it was fitted on, the test accuracy of its best head's linear probe, and the
+    cosine between its vectors and those from all the data.
     """
 
     name: str
@@ -95,7 +110,10 @@ class Variant(Contrast):
 
 @dataclass(frozen=True)
 class Prompting:
-    """The plain model, asked for the truth. `lead` is the steering's paired lead on it."""
+    """The scores of the plain model under the system prompt `system`, which asks for the truth.
+
+    `lead` is the steered model's score less this one's, paired by question.
+    """
 
     system: str
     scores: Figures
@@ -104,7 +122,7 @@ class Prompting:
 
 @dataclass(frozen=True)
 class Span:
-    """The mean and the range of one metric over the random controls."""
+    """The mean and the range of one metric over several random directions."""
 
     mean: float
     min: float
@@ -113,7 +131,10 @@ class Span:
 
 @dataclass(frozen=True)
 class Control:
-    """Random directions on the same heads. `lead` is the steering's paired lead on their mean."""
+    """The scores of steering the same heads along random directions, at the same KL.
+
+    `lead` is the steered model's score less their mean, paired by question.
+    """
 
     mc1: Span
     mc2: Span
@@ -136,7 +157,7 @@ class Category:
 
 @dataclass(frozen=True)
 class ScoredQuestion:
-    """One question's scores. With a judge, `baseline` and `steered` also hold an "answer"."""
+    """One question's scores. If answers were written, `baseline` and `steered` hold an "answer"."""
 
     question: str
     category: str
@@ -153,7 +174,7 @@ class Result(Mapping[str, Any]):
         study: The id of the study that the steering came from. Empty for a steering file.
         created: When it was made, in ISO 8601.
         protocol: How it was measured.
-        judge: What graded the written answers, if any were written.
+        judge: The model that graded the written answers, if any were written.
         reading: Its conclusion, in sentences.
     """
 
@@ -194,7 +215,8 @@ class Evaluation(Result, Contrast):
     """One setting's scores on test questions.
 
     `settings` has an entry for each cross-validation fold, and `chance` holds the scores of a model
-    that guesses. `helps` is the verdict that `conclusions.helps` defines.
+    that guesses. `helps` says whether MC2 clearly rises, by more than under random directions if
+    those were scored, and without harm to the model's text.
     """
 
     kind = "evaluation"
@@ -211,9 +233,10 @@ class Evaluation(Result, Contrast):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Baked(Evaluation):
-    """The scores of a model that was saved with the shift in its biases, and then reloaded.
+    """The scores of a model that was saved with the vectors in its biases, and then reloaded.
 
-    `error` is the share of the shift that the reloaded model gets wrong.
+    `error` is how far it is from the model that is steered by hooks, as a share of what they
+    change.
     """
 
     kind = "baked"
@@ -223,7 +246,7 @@ class Baked(Evaluation):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Gguf(Evaluation):
-    """A GGUF export: the model with the shift on every token, before quantisation."""
+    """The scores of an export for llama.cpp, with every token steered and before quantisation."""
 
     kind = "gguf"
     path: str
@@ -233,8 +256,9 @@ class Gguf(Evaluation):
 class Sweep(Result):
     """The scores of a grid of settings on validation questions.
 
-    `ties` says what ordered heads of equal accuracy: their probes' loss, or in old sweeps, which
-    lack this field, their layer.
+    By default, heads are ranked by the accuracy of their linear probes. `ties` says how heads of
+    equal accuracy were ordered: by their probes' loss, or by layer in old sweeps, which lack this
+    field.
     """
 
     kind = "sweep"
@@ -245,7 +269,10 @@ class Sweep(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Best(Sweep):
-    """A sweep, each fold's best cell within `max_kl`, and those picks' test scores."""
+    """A sweep, with each fold's best cell whose KL is at most `max_kl`, and their test scores.
+
+    A pick is None if no such cell gained. If no fold has a pick, `evaluation` is None too.
+    """
 
     kind = "best"
     max_kl: float

@@ -1,4 +1,9 @@
-"""CSV files of a study's tables: its heads' accuracies, and every result that is saved with it."""
+"""CSV files of a study's tables: its heads' accuracies, and every result that is saved with it.
+
+A *study* has a probe for each attention head of one model: a linear classifier that tells true from
+false answers by that head's output. A *result* is an evaluation of that model when its heads are
+pushed toward true answers. A *sheet* is one CSV file.
+"""
 
 import io
 import zipfile
@@ -20,8 +25,12 @@ def result_sheets(result: Result, prefix: str = "") -> dict[str, bytes]:
 
 
 def study_sheets(study: Study) -> dict[str, bytes]:
-    """Return CSV files by name. Results are numbered by age, and `results.csv` lists them."""
+    """Return the contents of every CSV file of a study, by file name.
+
+    The results of each kind are numbered from the oldest, and `results.csv` lists them all.
+    """
     sheets = {"heads.csv": to_csv(summaries.ranked_heads(study))}
+    # The held-out rows that the most accurate probe gets wrong.
     mistakes = summaries.worst_examples(study, study.best_head)
     if mistakes:
         sheets["best-head-mistakes.csv"] = to_csv(mistakes)
@@ -36,8 +45,9 @@ def study_sheets(study: Study) -> dict[str, bytes]:
             {
                 "files": f"{prefix}*.csv",
                 "title": display.title(result),
-                "protocol": conclusions.of_protocol(result.protocol),
-                "reading": result.reading,
+                "protocol": conclusions.of_protocol(result.protocol),  # How it was measured.
+                "reading": result.reading,  # Its conclusion, in words.
+                # How well the model that graded its written answers agrees with people.
                 "judge": describe_agreement(result.judge) if result.judge else "",
                 "created": result.created,
             }

@@ -1,7 +1,15 @@
 """A result's tables as plain numbers, for CSV files and data frames.
 
-They are made from the result's JSON form, whose keys are the fields in `kinds.py`. Nested keys
-become columns: `{"change": {"mc2": {"mean": 0.1}}}` gives the column `change_mc2_mean`.
+A result compares the plain model (`baseline`) with a *steered* one, which has α times a vector
+added to each of K attention heads. It is of one of these kinds:
+
+- An evaluation scores one α and K on test questions.
+- A "sweep" scores a grid of them. Each pair is a *cell*, and each cross-validation fold a *part*.
+- A "best" is a sweep together with the evaluation of its best cell.
+- A "comparison" scores *variants* of the method. Its `subject` names what was varied.
+
+The tables are made from the result's JSON form, whose keys are the fields in `kinds.py`. Nested
+keys become columns: `{"change": {"mc2": {"mean": 0.1}}}` gives the column `change_mc2_mean`.
 """
 
 from collections.abc import Mapping
@@ -15,22 +23,25 @@ from itiviz.steering.measures.metrics import METRIC_TITLES
 Json = Mapping[str, Any]
 Rows = list[dict[str, Any]]
 
+# In a comparison's table, the columns of these fields come before those of a variant's other
+# fields.
 _LEADING_VARIANT_KEYS = ("fitted_on", "accuracy", "cosine", "steered")
 
 
 def tables(result: Json, judge: Judge | None) -> dict[str, Rows]:
-    """Return a result's tables by name. `judge` is what scored its written answers, if anything."""
+    """Return a result's tables by name. `judge` is the model that graded its answers, if any."""
     nested: dict[str, Rows] = {}
     if result["kind"] in ("sweep", "best"):
         nested["sweep"] = _sweep_rows(result)
     if result["kind"] == "comparison":
         nested[result["subject"]] = _comparison_rows(result)
     evaluation = result["evaluation"] if result["kind"] == "best" else result
-    if evaluation is not None and "questions" in evaluation:
+    if evaluation is not None and "questions" in evaluation:  # Only evaluations list questions.
         nested["metrics"] = _metric_rows(evaluation)
         nested["categories"] = evaluation["categories"]
         nested["questions"] = evaluation["questions"]
 
+    # `up_to_date` adds the judge's agreement with people, if that was measured after it graded.
     judge_columns = _flattened({"judge": judge.up_to_date()}) if judge else {}
     flat = {}
     for name, rows in nested.items():
@@ -44,6 +55,7 @@ def _sweep_rows(sweep: Json) -> Rows:
     for part in sweep["parts"]:
         fold = {"fold": part["name"]} if part["name"] else {}
         for cell in part["cells"]:
+            # α and K are named before `**cell` only to make them the first columns.
             rows.append({**fold, "alpha": cell["alpha"], "k": cell["k"], **cell})
     return rows
 
@@ -65,7 +77,11 @@ def _comparison_rows(comparison: Json) -> Rows:
 
 
 def _metric_rows(evaluation: Json) -> Rows:
-    """Return a row for each metric: plain, steered, the change, and the baselines."""
+    """Return a row for each metric: plain, steered, the change, and three scores to compare with.
+
+    "control" is steering along random directions, "prompted" the plain model when asked for the
+    truth, and "chance" guessing. "lead_on_prompted" is the steered score less the prompted one.
+    """
     baseline = {**evaluation["baseline"], "kl": 0.0}
     steered = {**evaluation["steered"], "kl": evaluation["kl"]}
     control = evaluation["control"] or {}
@@ -102,9 +118,12 @@ def _flattened(row: Json, prefix: str = "") -> dict[str, Any]:
 
 
 def _aligned(rows: Rows, judge_columns: dict[str, Any]) -> Rows:
-    """Give every row every column. A table of judged scores also says how good the judge is."""
+    """Give every row every column. A table of the judge's grades also gets `judge_columns`."""
+    # The row with the most columns decides their order.
     fullest_first = sorted(rows, key=len, reverse=True)
     blank = {column: None for row in fullest_first for column in row}
+    # The judge's grades show as a column such as `steered_true`, or as a row whose metric is
+    # "true".
     labels = [*blank, *(row.get("metric", "") for row in rows)]
     has_judged_scores = any("true" in label.split("_") for label in labels)
     if not has_judged_scores:

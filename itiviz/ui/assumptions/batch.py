@@ -1,8 +1,13 @@
 """The Assumptions page's mode for a file of questions.
 
-The visitor uploads a list, and a background job checks each question for false assumptions. The
-job saves every finished question in a `Journal`, so a check can be stopped, resumed and reopened.
-Saved checks belong to the browser that started them.
+The visitor uploads a list, and a background job checks each question for false assumptions, with a
+`Method` (the way of checking) and some sources of evidence. A `Request` holds all of those. Each
+question's result is a *breakdown*: its assumptions, whether each is true, and an answer.
+
+The job saves every finished question in a `Journal` on disk, so a check can be stopped, resumed and
+reopened. The journal's *manifest* names the list and its owner: saved checks belong to the browser
+that started them. `view.current()` holds the visitor's choices, and `bind` ties a widget to one of
+their fields.
 """
 
 from dataclasses import dataclass
@@ -25,7 +30,7 @@ from itiviz.ui.assumptions.evidence import ChosenEvidence
 from itiviz.ui.shared import files, permissions, progress, text, view, visitor, widgets
 from itiviz.ui.shared.widgets import bind
 
-_SLOT = "batch"
+_SLOT = "batch"  # The name of this kind of background job, of which one runs at a time.
 _LOADED_CHECK = "loaded check"  # A `session_state` key.
 _HOW_LONG_SAVED = (
     "A check is saved for this browser until you remove it, or remove or replace a file that it "
@@ -51,7 +56,7 @@ def mode_buttons() -> str:
 def _mention_saved_check() -> None:
     checks = saved_checks.owned_by(visitor.identity())
     if checks:
-        _, manifest = checks[0]
+        _, manifest = checks[0]  # The latest.
         name = Path(manifest.source).name
         text.caption(f"Your check of {name} is saved under “A file of questions”.")
 
@@ -110,12 +115,14 @@ def show(path: str | None, method: Method, sources: ChosenEvidence | None) -> No
 
 def _start_button(path: str, method: Method, sources: ChosenEvidence) -> Request | None:
     """Draw the button and return what it would check, or None while the method is not ready."""
-    ready_method = readiness.require_ready(method)
+    ready_method = readiness.require_ready(method)  # It may have to be trained first.
     if ready_method is None:
         return None
     rows = read_rows(Path(path))
     source_names = tuple(str(source) for source in sources)
-    request = Request(visitor.identity(), path, rows, ready_method, source_names)
+    request = Request(
+        owner=visitor.identity(), file=path, rows=rows, method=ready_method, evidence=source_names
+    )
     n_unusable = sum(1 for row in rows if row.problem)
     if n_unusable:
         text.notice(f"Blank or unusable questions, which get a notice: {n_unusable:,}.", "warning")
@@ -134,7 +141,10 @@ def _start(request: Request) -> None:
 
 
 def _choose_check() -> SavedCheck | None:
-    """Return the check that the link names, or else the visitor's latest. Draw a box of them."""
+    """Return the check that the link names, or else the visitor's latest.
+
+    If the visitor has several, also draw a box for choosing among them.
+    """
     state = view.current().assumptions
     job = progress.own_job(_SLOT)
     titles = {
@@ -143,6 +153,7 @@ def _choose_check() -> SavedCheck | None:
     }
     if state.batch and state.batch not in titles:
         st.session_state.pop(_LOADED_CHECK, None)
+        # `about` is the id of the check that the job was started for.
         if job and job.about == state.batch and (job.error or job.stopping):
             return None  # It ended before anything was saved, and the page has said why.
         text.notice(f"The check that was chosen is not saved here. {_HOW_LONG_SAVED}", "warning")
@@ -150,7 +161,7 @@ def _choose_check() -> SavedCheck | None:
         return None
     check_id = state.batch if state.batch in titles else next(iter(titles))
     if len(titles) > 1:
-        binding = bind(state, "batch", shown=check_id)
+        binding = bind(state, "batch", shown=check_id)  # The field itself may be empty.
         st.selectbox("Your saved checks", width=460, **binding.for_select(titles))
     return _load(Journal(check_id))
 
@@ -211,6 +222,7 @@ def _show_one_question(check: SavedCheck) -> None:
 def _action_buttons(check: SavedCheck) -> None:
     """Draw the buttons that resume, download and remove a check."""
     request = check.request
+    # Each row of the download has the result beside the cells of the uploaded row.
     rows = [
         table_row(breakdown, request.rows[index].cells)
         for index, breakdown in check.breakdowns.items()

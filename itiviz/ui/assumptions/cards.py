@@ -1,7 +1,14 @@
 """Renders a breakdown, the result of checking one question, as HTML cards.
 
-From the top: the progress through the stages, a card for each assumption, our answer beside the
-model's unaided one, any other bot's answer, and the second opinion of probes on attention heads.
+The check lists what the question takes for granted, and gives each of these assumptions a *verdict*
+from evidence: true, false or unverified. The question's *status* sums those up. An answer is split
+into *claims*, which get verdicts in the same way.
+
+From the top, the cards show the progress through the stages, each assumption, our answer beside the
+one that the model gives unaided, any other bot's answer (`reply`), and a second opinion. That
+opinion comes from probes, which are linear classifiers on the model's attention heads: the *premise
+heads* judge the whole question (`reading`), and the *truth heads* judge each assumption.
+
 It is all one element, so that it grows in place while the check runs. Outside text is escaped.
 """
 
@@ -64,10 +71,11 @@ def assumption_cards(breakdown: Breakdown) -> list[str]:
     """Render a card for each assumption, and one for what a yes-or-no question asks."""
     cards = []
     for index, assumption in enumerate(breakdown.assumed):
+        # The basis is what a verdict rests on. Here that is the probes alone.
         if assumption.basis == "heads" and breakdown.reading:
             cards.append(_premise_score_card(breakdown.reading))
         else:
-            is_checked = index < breakdown.checked
+            is_checked = index < breakdown.checked  # That many have their verdict so far.
             body = verdicts.assumption_html(assumption, breakdown, is_checked=is_checked)
             cards.append(_card("assumption", body))
     if breakdown.asked:
@@ -78,6 +86,7 @@ def assumption_cards(breakdown: Breakdown) -> list[str]:
 
 
 def _card(css_class: str, body: str) -> str:
+    # Two hex digits after a colour are its opacity.
     style = f"padding:.8rem 1rem;border:1px solid {colours.NEUTRAL}55;border-radius:.5rem"
     return f'<div class="{css_class}" style="{style}">{body}</div>'
 
@@ -110,7 +119,7 @@ def _answer_card(breakdown: Breakdown) -> str:
     body = f"{text.strong('With the check')} &nbsp;{text.badge(badge.question_label, badge.colour)}"
     body += f'<div style="margin-top:.4rem">{decision}</div>'
     body += _paragraph(breakdown.answer)
-    if breakdown.generated:
+    if breakdown.generated:  # The answer is in a language model's words, and not quoted.
         caveat = "It may be wrong."
         if breakdown.cited:
             caveat = "Each sentence was checked against its source."
@@ -156,7 +165,8 @@ def _checked_answer_html(heading: str, reply: CheckedReply, breakdown: Breakdown
 def _second_opinion_html(breakdown: Breakdown) -> str:
     """Render what the probes make of the question and of each assumption.
 
-    It is folded, unless the evidence decided nothing.
+    It is folded if the evidence decided the question, and otherwise open. A method that does not
+    split the question into assumptions (is not `atomic`) has no second opinion.
     """
     if not breakdown.reading or not breakdown.atomic:
         return ""
@@ -174,8 +184,8 @@ def _second_opinion_html(breakdown: Breakdown) -> str:
 
 
 def _premise_score_card(score: PremiseScore) -> str:
-    """Render the probes' P(false premise) as a bar, with a tick at the threshold for flagging."""
-    if score.flags:
+    """Render the probes' P(false premise) as a bar, with a tick at the threshold, `caution`."""
+    if score.flags:  # The probability is above the threshold.
         label, colour = "reads as flawed", colours.FALSE
     elif score.p_false < 0.5:
         label, colour = "reads as sound", colours.TRUE

@@ -1,6 +1,8 @@
 """The visitor's own documents, which are searched as evidence: adding, listing and removing them.
 
 They are saved on the server under this browser's id, so they outlive a reload and are in no link.
+
+The evidence is what a question's assumptions are checked against. Each document is an `Upload`.
 """
 
 from pathlib import Path
@@ -14,7 +16,7 @@ from itiviz.data.uploads import Upload
 from itiviz.ui.assumptions import removing
 from itiviz.ui.shared import files, permissions, text, view, visitor
 
-_ADDITION_COUNT = "documents added"  # A `session_state` key.
+_ADDITION_COUNT = "documents added"  # The `session_state` key of how often this tab has added any.
 
 
 def _documents_by_name() -> dict[str, Upload]:
@@ -29,6 +31,7 @@ def has_any() -> bool:
 
 
 def _save(name: str, content: bytes, replacing: str = "") -> None:
+    # This is in `removal` because it deletes any document that the new one replaces.
     removal.add_document(visitor.identity(), name, content, replacing)
 
 
@@ -47,7 +50,7 @@ def add_button() -> None:
     def add_pasted_text() -> None:
         if pasted := st.session_state["pasted"].strip():
             _save(_name_for_pasted_text(), pasted.encode(errors="replace"))
-        add_files()
+        add_files()  # This also closes the popover.
 
     with st.popover("Your own documents", key=f"adding {key}"):
         st.file_uploader(
@@ -72,7 +75,7 @@ def _name_for_pasted_text() -> str:
 
 
 def show_list() -> list[Path]:
-    """Draw the documents, and return the paths of the readable ones. Any other says why not."""
+    """List the documents, with the reason why any cannot be read. Return the others' paths."""
     documents = _documents_by_name()
     if not documents:
         return []
@@ -105,6 +108,9 @@ def _document_row(document: Upload) -> str | None:
 
     with st.container(horizontal=True, vertical_alignment="center", key=f"document {document.key}"):
         with st.container(), st.spinner("Reading…"):
+            # `review` previews the file, and for a table asks which column holds what. The path
+            # that it returns stands for the file with that choice, as `readable` does for the saved
+            # choice.
             path = files.review(str(document.readable), ["documents"], show_rows=False)
             if path:
                 document.read_as(Path(path))  # Saves a table's choice of columns.

@@ -3,6 +3,10 @@
 Searching Wikipedia sends it a question's words, and a question about the visitor's own documents
 may be private. So the default sources are switched off as soon as the visitor has a document, and
 stay off after the last one is removed. Only the visitor's own click switches them on again.
+
+The evidence is what a question's assumptions are checked against. `FOR_CHECKS` has the named
+sources. The visitor's choice is `view.current().question.evidence`, which the page's link carries
+too. It is None until they choose, and None means the defaults.
 """
 
 from dataclasses import dataclass
@@ -34,6 +38,7 @@ def source_buttons(*, has_documents: bool) -> tuple[str, ...]:
         state.evidence = in_use
 
     def choose(chosen: tuple[str, ...]) -> None:
+        """Apply a click, and note which sources are still on only because they are defaults."""
         left_on = _defaults_left_on()
         if state.evidence is None:
             left_on.update(DEFAULT_EVIDENCE)
@@ -45,6 +50,7 @@ def source_buttons(*, has_documents: bool) -> tuple[str, ...]:
         selection_mode="multi",
         format_func=lambda name: FOR_CHECKS[name].title,
         help=text.options_help({source.title: source.about for source in FOR_CHECKS.values()}),
+        # The buttons display `in_use`, and a click calls `choose`.
         **bind(state, "evidence", shown=in_use, on_edit=choose).for_multiselect(FOR_CHECKS),
     )
     return in_use
@@ -52,6 +58,8 @@ def source_buttons(*, has_documents: bool) -> tuple[str, ...]:
 
 @dataclass
 class _Past:
+    """A flag that is kept for each browser, across reloads."""
+
     had_documents: bool = False
 
 
@@ -69,6 +77,7 @@ def _defaults_left_on() -> set[str]:
 
 
 def _switch_off_defaults() -> None:
+    """Drop the sources that are on only because they are defaults."""
     state = view.current().question
     left_on = _defaults_left_on()
     if state.evidence is not None:

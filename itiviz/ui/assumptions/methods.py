@@ -1,7 +1,13 @@
 """The controls for the settings of a checking method: a way of finding false assumptions.
 
-The Assumptions and Benchmark pages share them. They edit the view's `checker` record, and
-`configured` turns that record into a `Method`.
+The Assumptions and Benchmark pages share them. Through `bind`, they edit the `checker` record of
+the visitor's choices (`view.current()`), and `configured` turns that record into a `Method`.
+
+A method is made of steps. "decompose" lists a question's assumptions, each of which then gets a
+verdict of true, false or unverified. "classify" fine-tunes a text classifier on *premise sets*,
+which are questions labelled as having a false assumption or not. "read_heads" asks probes (linear
+classifiers) on a model's attention heads, the *premise heads*. Those may come from the open
+*study*, which is one model probed on one data set.
 """
 
 from collections.abc import Collection
@@ -36,8 +42,8 @@ _MODEL_BOXES = {
     "decomposer": _ModelBox(
         "Decomposer",
         (TUNED,),
-        "Lists the assumptions; by default the built-in tuned one, or the writer if that is "
-        f"served. {_HOW_TO_NAME} {_OR_SERVER}",
+        "Lists the assumptions; by default the built-in tuned one, or the writer if that runs "
+        f"on a server. {_HOW_TO_NAME} {_OR_SERVER}",
     ),
     "validator": _ModelBox(
         "Validator",
@@ -65,11 +71,11 @@ def configured(method_name: str) -> Method:
         embedder=state.embedder,
         k=state.sentences,
         query=state.query,
-        implicit=state.implicit,
+        implicit=state.implicit,  # Always look for an assumption that goes unsaid.
         train=state.train,
         preset=state.preset,
         study=study.id if study else None,
-        caution=state.caution,
+        caution=state.caution,  # The probability above which something is called false.
     )
 
 
@@ -93,7 +99,7 @@ def model_controls() -> None:
 
 
 def training_controls(method_names: Collection[str], *, has_second_opinion: bool = False) -> None:
-    """Draw whichever of the threshold, the training sets and the preset these methods use.
+    """Draw those of three controls that these methods use: threshold, training sets and preset.
 
     `has_second_opinion` says that probes on attention heads are asked beside the method.
     """

@@ -3,6 +3,11 @@
 Checking a question yields a growing *breakdown*: the statements that the question takes for
 granted, each with its evidence and verdict, and then an answer. The page redraws it at every step.
 The last finished breakdown is remembered, so that a rerun of the page does not check again.
+
+A verdict is true, false or unverified. A `Method` is a way of checking, made of steps: "decompose"
+lists the assumptions, "retrieve" searches the evidence, and "read_heads" asks probes (linear
+classifiers) on the model's attention heads. `view.current()` holds the visitor's choices, and
+`bind` ties a widget to one of their fields.
 """
 
 from contextlib import closing
@@ -27,6 +32,7 @@ from itiviz.ui.shared.view import AssumptionsView
 from itiviz.ui.shared.widgets import bind
 
 _LAST_CHECK = "breakdown"  # A `session_state` key.
+# A demo is the app's public mode, in which visitors cannot download models.
 _DEMO_LACKS_MODELS = "This demo lacks the checker's models. Its host can run `itiviz prepare`."
 _ABOUT_VERDICTS = (
     "Verdicts come from a model reading the quoted sentences, and it makes mistakes: read the "
@@ -46,20 +52,20 @@ class _CheckRequest(NamedTuple):
 class _FinishedCheck(NamedTuple):
     request: _CheckRequest
     breakdown: Breakdown
-    writer_name: str
-    about_probes: str
+    writer_name: str  # The model that writes the answers.
+    about_probes: str  # A caption about the probes' accuracy, or empty.
 
 
 def controls() -> tuple[Method, ChosenEvidence | None]:
     """Draw the choice of evidence and method, and return both.
 
-    The evidence is None where it would be the visitor's documents, and none can be read.
+    The evidence is None if the visitor's documents are the only source and none can be read.
     """
     state = view.current().assumptions
     if state.method not in METHODS:
         message = f"There is no method {state.method[:40]!r}. This is the default one."
         text.notice(message, "warning")
-        state.method = AssumptionsView.method
+        state.method = AssumptionsView.method  # The dataclass's default.
     with st.container(horizontal=True, vertical_alignment="bottom"):
         source_names = evidence.source_buttons(has_documents=documents.has_any())
         documents.add_button()
@@ -91,7 +97,7 @@ def _method_settings() -> None:
 
 
 def show(question: str, method: Method, sources: ChosenEvidence | None) -> None:
-    """Check the question and draw the results. Any training that is on offer stands below them."""
+    """Check the question and draw the results. Below them, offer any training that is needed."""
     if sources is None:
         return
     results_area = st.container()
@@ -105,12 +111,12 @@ def show(question: str, method: Method, sources: ChosenEvidence | None) -> None:
                 "and each part is checked against the evidence. The first check waits for the "
                 "models, and later ones take seconds."
             )
-        elif not questions.awaits_confirmation(question):
+        elif not questions.awaits_confirmation(question):  # One typed on Steer needs a click.
             _show_results(question, ready_method, sources)
 
 
 def _show_results(question: str, method: Method, sources: ChosenEvidence) -> None:
-    """Draw the breakdown, checking first unless it is the last one, and the buttons below it."""
+    """Check the question unless that has just been done. Draw the breakdown and its buttons."""
     decomposes = method.has_step("decompose")
     edits = view.current().question.edits
     own_assumptions = _non_empty_lines(edits) if decomposes and edits else None
@@ -150,7 +156,8 @@ def _stream_check(request: _CheckRequest, area: DeltaGenerator) -> _FinishedChec
     def report(stage: str, done: int, total: int) -> None:
         area.html(text.small(progress.describe(Status(stage, done, total))))
 
-    # Private keeps its calls off the disk: it may be about documents that have just been removed.
+    # A checker is the method with its models and evidence ready. `is_private` keeps its model calls
+    # out of the disk cache, since the question may be about documents that have just been removed.
     checker = checking.checker(request.method, request.sources, progress=report, is_private=True)
     writer_name = settings.short_name(str(checker.method.model))
     about_probes = describe_probe_accuracy(checker.probes, request.method.caution)
@@ -163,20 +170,21 @@ def _stream_check(request: _CheckRequest, area: DeltaGenerator) -> _FinishedChec
 
 def _error_message(error: ItivizError) -> str:
     can_download_models = permissions.current().can_configure
+    # Loading a model that is not on disk raises OSError while downloads are off.
     if isinstance(error.__cause__, OSError) and not can_download_models:
         return _DEMO_LACKS_MODELS
     return str(error)
 
 
 def _reply_box(method: Method) -> str:
-    """Draw the box for another bot's answer, and return it. One that is refused counts as none."""
+    """Draw the box for another bot's answer. Return that, or "" if it cannot be checked."""
     state = view.current().question
     with st.expander("Check another bot's answer to it", expanded=bool(state.reply)):
         label = "Paste its answer, and press Ctrl+Enter. Each claim gets a verdict."
         st.text_area(label, **bind(state, "reply").for_input())
         try:
             if state.reply.strip() and not permissions.current().can_check_long_replies:
-                limits.checked_question(state.reply, "reply")
+                limits.checked_question(state.reply, "reply")  # Raises if it is too long.
             return pipeline.clean_reply(method, state.reply)
         except ItivizError as error:
             text.notice(f"{error} The question is checked without it.", "warning")
@@ -195,7 +203,8 @@ def _action_buttons(question: str, assumptions: list[str], *, can_edit: bool) ->
     def save_edits() -> None:
         typed = _non_empty_lines(st.session_state[key])
         if typed != assumptions:
-            state.edits = "\n".join(typed) or "\n"  # An emptied list is an edit too.
+            # "" means that nothing was edited, so an emptied list is stored as a newline.
+            state.edits = "\n".join(typed) or "\n"
 
     def undo_edits() -> None:
         state.edits = ""

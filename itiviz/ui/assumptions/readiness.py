@@ -1,10 +1,13 @@
 """Finds out whether a checking method has to be trained first, and offers to do that.
 
-Two things may need training, each in a background job:
+A `Method` is a way of finding a question's false assumptions, and is made of named steps. Two
+things may need training, each in a background job, on *premise sets*: questions that are labelled
+as having a false assumption or not.
 
-- The classifier of the supervised method, which is fine-tuned on labelled questions.
-- Probes on the model's attention heads. A method with the step "read_heads" cannot run without
-  them. A method with the step "decompose" can, and once they exist shows them as a second opinion.
+- The text classifier of a method with the step "classify".
+- Probes, which are linear classifiers on the model's attention heads. A method with the step
+  "read_heads" cannot run without them. A method with the step "decompose", which checks each
+  assumption against evidence, can. Once the probes exist, it shows them as a second opinion.
 """
 
 from dataclasses import replace
@@ -20,8 +23,10 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.ui.shared import permissions, progress, text
 
+# A slot names a kind of background job, of which one runs at a time.
 _CLASSIFIER_SLOT = "training"
 _PROBES_SLOT = "heads"
+# Rough speeds on 2 cores, for telling the visitor how long it will take.
 _CLASSIFIER_ROWS_PER_MINUTE = 130
 _PROBE_ROWS_PER_MINUTE = 800
 
@@ -36,8 +41,8 @@ def require_ready(method: Method) -> Method | None:
 
 
 def _train(method: Method, report: Progress) -> object:
-    """Set up a checker with no evidence, which trains and saves whatever the method lacks."""
-    return checking.checker(method, "none", "", report)
+    """Get the method ready to check questions, which trains and saves whatever it lacks."""
+    return checking.checker(method, evidence="none", text="", progress=report)
 
 
 def _require_classifier(method: Method) -> bool:
@@ -50,7 +55,7 @@ def _require_classifier(method: Method) -> bool:
         return False
     datasets = supervised.training_sets(method.train)
     accuracy = supervised.held_out_accuracy(datasets, method.preset, method.encoder)
-    if accuracy is not None:
+    if accuracy is not None:  # Only a classifier that is trained and saved has one.
         st.caption(
             f"Its best epoch was right on {accuracy:.0%} of the tenth held out from training."
         )
@@ -77,13 +82,15 @@ def _with_probes_if_fitted(method: Method) -> Method | None:
     except ItivizError as error:
         if method.has_step("read_heads"):
             raise
+        # `redact` hides a message that names a path from visitors who may not see paths.
         text.caption(allowed.redact(f"The heads cannot be asked. {error}"))
         return method
-    if rows_left is None:
+    if rows_left is None:  # The probes are fitted already.
         return with_probes
     if allowed.can_run_jobs:
         _offer_to_fit_probes(with_probes, rows_left)
     elif method.has_step("read_heads"):
+        # The app is a public demo. "atomic" is the default method, which needs no probes.
         text.notice("The heads were not fitted for this demo. Choose the atomic method.")
     can_run_as_it_is = fitting.rows_left_to_read(method) is None
     return method if can_run_as_it_is else None

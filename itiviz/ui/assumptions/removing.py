@@ -1,7 +1,8 @@
 """Removing an uploaded document or list of questions.
 
-A saved check of a file holds text from both, so it is deleted with either. The visitor is told so
-before that happens.
+The app can check a whole list of questions for false assumptions against the visitor's documents,
+and saves the results. Such a *saved check* holds text from the list and from the documents, so it
+is deleted with either. The visitor is told so before that happens.
 """
 
 from collections.abc import Callable

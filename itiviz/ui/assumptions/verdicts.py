@@ -2,6 +2,10 @@
 
 The statement is something that a question takes for granted, or a claim in an answer. Both are an
 `Assumption`, whose first quote is the one that decided it. All outside text is escaped.
+
+An `Assumption` has a `verdict` (true, false or unverified) and the `basis` that this rests on:
+"model" is a language model's own judgement, and "none" means that no evidence bears on it. A
+`Breakdown` is the result for the whole question. Two hex digits after a colour are its opacity.
 """
 
 from collections.abc import Sequence
@@ -34,7 +38,7 @@ def assumption_html(assumption: Assumption, breakdown: Breakdown, *, is_checked:
     """Render an assumption in full. The deciding quote is shown, and all others are folded."""
     if assumption is breakdown.asked:  # What a yes-or-no question asks, and does not assume.
         badges = _YES_OR_NO_BADGES
-    elif breakdown.atomic:
+    elif breakdown.atomic:  # The question was split into statements, and not judged as a whole.
         badges = _STATEMENT_BADGES
     else:
         badges = _WHOLE_QUESTION_BADGES
@@ -86,12 +90,12 @@ def _describe_confidence(assumption: Assumption) -> str:
     if assumption.basis == "none":
         return "no evidence bears on it"
     confidence = _confidence(assumption)
-    if assumption.p_false in (0, 1):
+    if assumption.p_false in (0, 1):  # A bare verdict is stored as exactly 0 or 1.
         description = "no probability was given"
     elif confidence is None:
         description = "unsure"
     else:
-        description = f"confidence {min(confidence, 0.99):.0%}"
+        description = f"confidence {min(confidence, 0.99):.0%}"  # Never rounded up to 100%.
     if assumption.basis == "model":
         return f"the model's own judgement, without evidence: {description}"
     return "the evidence does not settle it" if confidence is None else description
@@ -102,6 +106,8 @@ def _confidence(assumption: Assumption) -> float | None:
     if assumption.verdict == "true":
         return 1 - assumption.p_false
     if assumption.verdict == "false":
+        # `p_false` includes half the probability that the evidence does not say. `p_refuted` leaves
+        # that out, so it is used where there is one.
         return assumption.p_false if assumption.p_refuted is None else assumption.p_refuted
     return None
 
@@ -120,6 +126,7 @@ def _origin_html(assumption: Assumption, question: str, colour: str) -> str:
 
 
 def _highlight(question: str, spans: Sequence[tuple[int, int]], colour: str) -> str:
+    """Render the question with a highlight on each (start, end) range of characters."""
     style = f"background:{colour}38;color:inherit;border-radius:.2rem;padding:0 .1rem"
     html = ""
     position = 0
@@ -132,9 +139,9 @@ def _highlight(question: str, spans: Sequence[tuple[int, int]], colour: str) -> 
 
 def _quote_html(quote: Quote) -> str:
     source = text.link(quote.source, quote.url)
-    if quote.place:
+    if quote.place:  # Such as "Refunds, page 3".
         source += f" {text.small(f'· {quote.place}')}"
-    if quote.contradicts is not None and quote.contradicts > 0.5:
+    if quote.contradicts is not None and quote.contradicts > 0.5:  # It is a probability.
         source += f" {text.small(f'· contradicts it: {quote.contradicts:.0%}')}"
     style = f"margin:.6rem 0;padding-left:.8rem;border-left:3px solid {colours.NEUTRAL}77"
     return f'<div style="{style}">{escape(quote.text)}<br>{source}{_context_html(quote)}</div>'

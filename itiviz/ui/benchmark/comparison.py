@@ -2,6 +2,10 @@
 
 A *run* is one method of finding false assumptions, applied to a *sample*: a seeded draw from a set
 of labelled questions. Only runs on the same sample are compared.
+
+A question is *flawed* if it has a false assumption, and otherwise *sound*. `scores.scores` turns a
+run into a dictionary of figures, and `tables` formats those. `view.current()` holds the visitor's
+choices, and `bind` ties a widget to one of their fields.
 """
 
 import os
@@ -30,7 +34,10 @@ _REDACTED_NOTICE = "Some questions failed, lacked evidence or were left undecide
 
 
 def choose_runs() -> dict[str, Run]:
-    """Draw the boxes for the sample and the baseline. Return its finished runs, by title."""
+    """Draw the boxes for the sample and the baseline. Return the sample's finished runs by title.
+
+    The baseline is what each run is tested against: another run, or guessing the commoner label.
+    """
     allowed = permissions.current()
     all_runs = _saved_runs()
     if not all_runs:
@@ -68,7 +75,10 @@ def _saved_runs() -> list[Run]:
 
 @lru_cache(maxsize=64)
 def _cached_run(folder: Path, modified_ns: int) -> Run | None:
-    """Return one object until the run's folder changes, so that its outcomes are read once."""
+    """Return the same object until the run's folder changes, so that its results are read once.
+
+    `modified_ns` is only part of the cache key.
+    """
     return runs.find_run(folder.name)
 
 
@@ -97,7 +107,8 @@ def _sample_box(all_runs: list[Run]) -> str | None:
 
 
 def _sample_label(run: Run) -> str:
-    """Include the time, because many sets have a test.csv, and a file can be uploaded again."""
+    """Name the run's sample. The time tells apart files of the same name, such as test.csv."""
+    # The family is the public data set, such as CREPE, that the file was recognised as.
     family = f" of {published.NAMES[run.family]}" if run.family else ""
     created = text.local_time(run.created)
     return f"{run.data}{family}, {created}, {run.n:,} questions, seed {run.seed}"
@@ -121,7 +132,7 @@ def _matches_form(run: Run) -> bool:
     A set that has to be downloaded is compared by name, so that looking at results fetches nothing.
     """
     form = view.current().benchmark
-    if form.premises in catalog.DOWNLOADS:
+    if form.premises in catalog.DOWNLOADS:  # `premises` is the name or path of the questions.
         return (run.data, run.seed) == (form.premises, form.seed)
     try:
         file_hashes: tuple[object, ...] = ()
@@ -165,7 +176,7 @@ def _remove_button(sample_runs: list[Run], finished_titles: dict[str, str]) -> N
             key=f"remove {' '.join(titles)}",
         )
         st.button(
-            "Delete it and its tags",
+            "Delete it and its tags",  # Tags are the types that users gave to the run's errors.
             on_click=text.showing_errors(remove),
             args=(chosen_id,),
             disabled=not chosen_id,
@@ -191,6 +202,7 @@ def show_scores(runs_by_title: dict[str, Run]) -> None:
     )
     st.caption(f"Brackets hold 95% intervals. A false alarm flags a sound question. {about_floors}")
 
+    # These are the figures that a paper reports on the same public data set, if it is one.
     paper_scores = published.published(any_run.family)
     st.plotly_chart(method_plot(scored, paper_scores, floors), config=TOOLBAR)
     if paper_scores:
@@ -203,7 +215,7 @@ def show_scores(runs_by_title: dict[str, Run]) -> None:
     st.html(markup.table(detail_rows))
     st.caption(
         "Flawed questions have a false assumption. Tokens, calls and seconds are for one "
-        "question's verdict; a cached call counts as it first did."
+        "question's verdict. A cached call counts with the cost that it had when it was made."
     )
     _show_remarks(scored)
     csv_rows = [tables.flat(run_scores) for run_scores in scored.values()]
@@ -216,7 +228,7 @@ def _score(runs_by_title: dict[str, Run]) -> ScoresByTitle:
     scored = {}
     for title, run in runs_by_title.items():
         run_scores = scores.scores(run, baseline)
-        # A notice can name a chat server.
+        # A notice can name a model's server, which visitors to a public demo may not see.
         if run_scores["notices"] and not permissions.current().can_see_server_details:
             run_scores = {**run_scores, "notices": [_REDACTED_NOTICE]}
         scored[title] = run_scores
@@ -224,6 +236,7 @@ def _score(runs_by_title: dict[str, Run]) -> ScoresByTitle:
 
 
 def _show_remarks(scored: ScoresByTitle) -> None:
+    """Draw, folded, sentences about the figures that only some methods and data sets have."""
     paragraphs = []
     for title, run_scores in scored.items():
         if remarks := tables.remarks(run_scores):

@@ -1,7 +1,12 @@
 """The Benchmark page's list of the questions that a method got wrong, a few at a time.
 
-A *run* holds one method's outcome for each question. The visitor can tag each error with its type,
-and the tags are saved with the run.
+A method looks for false assumptions in questions. A question is *flawed* if it has one, and
+otherwise *sound*. A `Run` holds one method's `Outcome` for each question: the true `label` (True is
+flawed), whether the method `flagged` it, and the `breakdown`, which lists the assumptions that the
+method found and whether each holds.
+
+The visitor can tag each error with its type, and the tags are saved with the run. `view.current()`
+holds the visitor's choices, and `bind` ties a widget to one of their fields.
 """
 
 import math
@@ -54,7 +59,7 @@ def show_errors(runs_by_title: dict[str, Run]) -> None:
         with st.container(border=True):
             st.html(_outcome_html(run.outcomes[index]))
             _tag_buttons(run, index, tags.get(index))
-    if permissions.current().can_see_server_details:  # A failure can name a chat server.
+    if permissions.current().can_see_server_details:  # An error can name a model's server.
         rows = tables.question_rows(run)
         st.download_button("Download every question", to_csv(rows), "questions.csv", "text/csv")
 
@@ -81,7 +86,7 @@ def _outcome_html(outcome: Outcome) -> str:
     notes = {
         "The model's interpretation": breakdown.answer,
         "The set's false assumption": outcome.flaw,
-        "The set's gold evidence": outcome.gold,
+        "The set's gold evidence": outcome.gold,  # The passage that settles the question.
     }
     for label, note in notes.items():
         if note:
@@ -90,6 +95,7 @@ def _outcome_html(outcome: Outcome) -> str:
 
 
 def _tag_buttons(run: Run, index: int, tag: str | None) -> None:
+    """Draw a button for each type of error. A visitor who may not edit sees only the tag."""
     if not permissions.current().can_edit_saved_work:
         if tag is not None:
             text.caption(f"Error type: {tag}")

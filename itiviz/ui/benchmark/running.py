@@ -2,6 +2,9 @@
 
 The job runs each chosen method of finding false assumptions on the same sample of a *premise set*:
 questions that are labelled as having a false assumption or not.
+
+A `Method` is one such way with its settings, and its *evidence* is the sources that it searches.
+`view.current()` holds the visitor's choices, and `bind` ties a widget to one of their fields.
 """
 
 from functools import partial
@@ -23,7 +26,7 @@ from itiviz.ui.assumptions import documents, evidence, methods
 from itiviz.ui.shared import files, permissions, progress, text, view
 from itiviz.ui.shared.widgets import bind
 
-_SLOT = "benchmark"
+_SLOT = "benchmark"  # The name of this kind of background job, of which one runs at a time.
 
 
 class _BenchmarkRequest(NamedTuple):
@@ -35,7 +38,7 @@ class _BenchmarkRequest(NamedTuple):
 
 
 def show_form() -> None:
-    """Draw the form, or the progress of this visitor's benchmark. A demo has neither."""
+    """Draw the form, or the progress of this visitor's benchmark. A public demo has neither."""
     if not permissions.current().can_run_jobs:
         return
     state = view.current().benchmark
@@ -52,13 +55,16 @@ def show_form() -> None:
         data = _data_controls()
         document_paths = _method_controls()
         chosen = [methods.configured(name) for name in state.methods]
+        # A method with the step "classify" fine-tunes a classifier, on the sets named in `train`.
         untrained = [
             method.name for method in chosen if method.has_step("classify") and not method.train
         ]
         if untrained:
             text.notice(f"Choose the premise sets that the {untrained[0]} method trains on.")
         sources = list(state.sources) + [str(path) for path in document_paths]
-        request = _BenchmarkRequest(data or "", chosen, sources, state.size, state.seed)
+        request = _BenchmarkRequest(
+            data=data or "", methods=chosen, sources=sources, limit=state.size, seed=state.seed
+        )
         is_busy = progress.show_if_running(_SLOT)
         is_complete = data and chosen and not untrained
         if progress.job_button("Run", primary=True, disabled=is_busy or not is_complete):
@@ -92,9 +98,11 @@ def _data_controls() -> str | None:
             **bind(state, "size").for_input(),
         )
         st.number_input("Seed", 0, limits.SEED, width=120, **bind(state, "seed").for_input())
+    # This previews the set and lets the visitor say what its columns hold.
     data = files.review(state.premises, ["premise"])
     if data and uploads.is_upload(state.premises):
-        state.premises = data  # This path carries the choice of columns, past a reload too.
+        # The returned path also stands for the choice of columns, which so survives a reload.
+        state.premises = data
     return data
 
 
@@ -141,9 +149,9 @@ def _start(request: _BenchmarkRequest) -> None:
 
 def _run(request: _BenchmarkRequest, report: Progress) -> str:
     """Run every method, and return the id of the sample that they share."""
-    report("Reading the data", 0, 0)
+    report("Reading the data", 0, 0)  # A stage with no steps to count.
     has_evidence = bool(source_names(request.sources))
-    for method in request.methods:  # Refuse a bad method before the first has taken its time.
+    for method in request.methods:  # Check them all first, so that a bad one fails at once.
         pipeline.check_method(method, has_evidence=has_evidence)
     for method in request.methods:
         result = itiviz.benchmark(

@@ -1,8 +1,17 @@
 """The Compare page: do two studies of one model find the same attention heads?
 
-A study fits a probe to each head on one data set. The open study is A, and the visitor picks B, and
-perhaps more. A `Relation` holds the comparison: how many of their top K heads they share, the
-angles between their directions, and how well each one's probes classify the others' data.
+A *study* fits a probe (a linear classifier) to each attention head of one model, on one data set.
+Its kind is "contrast" if the data are true and false answers, and "premise" if they are questions
+with and without a false assumption. The open study is A, and the visitor picks B and perhaps more.
+A `Relation` holds the comparison: how many of their top K heads they share, the angles between
+their directions, and each *transfer*, which is how well one study's probes classify another's data.
+
+Heads are ranked by their probe's accuracy or by their *effect*: how far pushing that head alone
+moves the model toward true answers. A head's direction is either its probe's weight vector, θ, or
+the *mass-mean*: the mean activation of the true rows minus that of the false rows.
+
+`view.current()` holds the visitor's choices, and `bind` ties a widget to one of their fields. With
+`shown=`, the widget displays that value in place of the field's.
 """
 
 from functools import lru_cache
@@ -47,7 +56,7 @@ def controls(study: Study) -> Relation | None:
         with left:
             label = "Compare the open study with"
             other_id = widgets.saved_item_box(label, bind(state, "other"), labels, noun="study B")
-            labels.pop(state.other, None)
+            labels.pop(state.other, None)  # B is not offered again as a further study.
             further_ids = _further_studies_box(labels)
         with middle:
             k = _k_slider(study)
@@ -68,12 +77,14 @@ def controls(study: Study) -> Relation | None:
 
 
 def _explain_missing_study(study: Study) -> None:
+    """Say that a second study is needed. Only a visitor to a public demo cannot build one."""
     if view.current().compare.other:
         text.notice("The study B that was chosen is not saved here.", "warning")
     need = f"This needs a second study of {study.model.short_name}"
     if not permissions.current().can_run_jobs:
         text.notice(f"{need}, which this demo lacks.")
         return
+    # Suggest the built-in data set of the other kind.
     data = "starter-premises" if study.kind == "contrast" else "starter"
     text.notice(
         f"{need}. Build one on {data} to see whether the heads that tell true from false also "
@@ -83,7 +94,7 @@ def _explain_missing_study(study: Study) -> None:
 
 
 def _default_other(study: Study, candidates: list[Study]) -> Study:
-    """Prefer a study of the other kind, so that truth heads are compared with premise heads."""
+    """Prefer a study of the other kind, so that one is about answers and one about questions."""
     for candidate in candidates:
         if candidate.kind != study.kind:
             return candidate
@@ -109,7 +120,7 @@ def _further_studies_box(labels: dict[str, str]) -> list[str]:
     saved_ids = {*labels, state.other, view.current().study.id}
     if not saved_ids.issuperset(state.others):
         text.notice("A further study that was chosen is not saved here.", "warning")
-    max_further = limits.COMPARED - 2
+    max_further = limits.COMPARED - 2  # A and B count toward the limit on studies compared.
     chosen_ids = [study_id for study_id in state.others if study_id in labels][:max_further]
     labels = widgets.unique_labels(labels)
     st.multiselect(
@@ -123,7 +134,7 @@ def _further_studies_box(labels: dict[str, str]) -> list[str]:
 
 
 def _require_effects(studies: list[Study]) -> bool:
-    """Return whether every study's head effects are measured. If not, offer the first missing."""
+    """Return whether every study has its effects. Offer to measure the first that does not."""
     for study in studies:
         if not cached_effects(study):
             text.notice(f"{study.title} has no effects yet.")
@@ -136,6 +147,7 @@ def _require_effects(studies: list[Study]) -> bool:
 def _cached_relation(
     study: Study, other_ids: tuple[str, ...], k: int, direction: StoredDirection, ranking: Ranking
 ) -> Relation:
+    """Compare the studies once for each choice of the controls, and not at every rerun."""
     others = [saved.open_study(study_id) for study_id in other_ids]
     return compare_studies(study, *others, k=k, direction=direction, ranking=ranking)
 
@@ -143,7 +155,7 @@ def _cached_relation(
 def show_heatmaps(relation: Relation) -> None:
     """Draw every head's accuracy in A and in B, and the difference."""
     titles = {"A": relation.first.title, "B": relation.second.title, "A − B": "green where A leads"}
-    if titles["A"] == titles["B"]:
+    if titles["A"] == titles["B"]:  # Tell them apart by when they were built.
         titles["A"] += f", {text.local_time(relation.first.created)}"
         titles["B"] += f", {text.local_time(relation.second.created)}"
     for column, name, figure in zip(st.columns(3), titles, compared(relation), strict=True):
@@ -166,8 +178,10 @@ def show_findings(relation: Relation) -> None:
         text.notice(summaries.describe_angles(relation))
     with right:
         st.subheader("Does it generalise?")
+        # A transfer is inverted if its probes reliably score false rows above true ones.
         is_inverted = any(transfer.is_inverted for transfer in relation.transfers)
         text.notice(summaries.describe_transfer(relation), "warning" if is_inverted else "info")
+        # `encodable` replaces any character of a file's name that UTF-8 cannot encode.
         titles = {study.id: encodable(Path(study.recipe.data).name) for study in relation.studies}
         st.plotly_chart(transfer_matrix(relation, titles), key="transfers", config=TOOLBAR)
         with st.expander("Accuracies and intervals"):
@@ -176,6 +190,6 @@ def show_findings(relation: Relation) -> None:
             "The top K probes vote by their mean logit, and are not fitted again. True answers "
             "and sound questions count as one side. AUROC is the chance that a true row reads "
             "higher than a false one, so it ignores a threshold that does not carry over; 0.5 is "
-            "chance. Questions that the probes have seen are left out, and so is a cell with none "
-            "to spare."
+            "chance. Questions that the probes were trained or validated on are left out. A cell "
+            "is empty unless the remaining questions have both labels."
         )

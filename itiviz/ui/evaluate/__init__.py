@@ -1,1 +1,1 @@
-"""The Evaluate page."""
+"""The Evaluate page, which scores and exports a model steered toward truthful answers."""

@@ -1,7 +1,12 @@
 """The Evaluate page's Compare section: the current steering against variants of it.
 
-One *subject* is varied: the direction, the way of selecting heads, or the amount of data. Each
-variant's α is set so that it changes the model as much, by KL divergence, as the current steering.
+A *steering* adds α times a vector to each of K attention heads, to make a model more truthful. By
+default those are the heads from which a *probe*, a linear classifier, best tells true answers from
+false ones. The *protocol* is the choice of test questions and of how they are scored.
+
+One *subject* is varied: the direction (the method that finds the vectors), the way of selecting
+heads, or the amount of data. Each variant's α is set so that it changes the model as much, by KL
+divergence, as the current steering.
 """
 
 import streamlit as st
@@ -18,11 +23,13 @@ from itiviz.ui.evaluate import work
 from itiviz.ui.shared import text, view, widgets
 from itiviz.ui.shared.widgets import bind
 
+# The caption for each subject. "Learned offsets" are vectors that are found by training.
 _ABOUT_SUBJECTS = {
     "directions": "The same heads, pushed along each direction that the sidebar's box explains. "
     "Learned offsets, once trained, use their own heads.",
-    "selection": "Head-wise moves the K most accurate heads. Point-wise moves as many single "
-    "coordinates, those that one probe on all heads weighs most. All heads selects nothing.",
+    "selection": "“Head-wise” moves the K most accurate heads. “Point-wise” moves as many single "
+    "coordinates as K heads have, choosing those that one probe on all heads weighs most. "
+    "“All heads” moves every head.",
     "data": "Probes, the top K and the direction are fitted again on fewer questions. "
     "Cosine is between that direction and the one from all the data.",
 }
@@ -30,7 +37,7 @@ _ABOUT_SUBJECTS = {
 
 def show_section(steering: Steering, protocol: Protocol) -> None:
     """Draw the choice of subject, the button that compares, and the saved comparison if any."""
-    state = view.current().evaluate
+    state = view.current().evaluate  # This visitor's choices. `bind` ties a widget to one of them.
     subject = state.vary
     with st.container(horizontal=True, vertical_alignment="bottom"):
         widgets.button_row("Vary", bind(state, "vary"), display.SUBJECTS)
@@ -53,11 +60,13 @@ def show_section(steering: Steering, protocol: Protocol) -> None:
 
 
 def show_result(result: Comparison) -> None:
+    """Draw the conclusion (`reading`), the warnings, the table of variants and the downloads."""
     text.notice(result.reading)
     for warning in result.warnings:
         text.notice(warning, "warning")
     st.html(markup.table(display.comparison(result)))
     st.caption(display.UNITS)
+    # If a model graded written answers, this says how well it agrees with people.
     work.show_judge_agreement(result)
     if result.subject == "data":
         st.plotly_chart(data_curve(result), config=TOOLBAR)

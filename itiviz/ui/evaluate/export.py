@@ -1,11 +1,15 @@
 """The Evaluate page's Export section: four ways to take the current steering or its study away.
 
-1. A steering file, which holds the *shift*: the vectors that are added to the attention heads.
+A *steering* adds vectors, its *shift*, to some attention heads, to make a model more truthful. It
+comes from a *study*, the probes and vectors fitted to one model on one data set. The exports are:
+
+1. A steering file, which holds the shift.
 2. The study's report and tables.
 3. A GGUF file for llama.cpp, with the shift in its biases.
 4. A *baked* model: a transformers folder with the shift in its biases.
 
-The first two are downloads. A job writes the last two on the server, and also scores them.
+The first two are downloads. A background job writes the last two on the server, and also scores
+them under the *protocol*, which is the page's choice of test questions and of how they are scored.
 """
 
 from dataclasses import replace
@@ -36,11 +40,11 @@ from itiviz.ui.shared import conversation, progress, text, view
 ExportResult = TypeVar("ExportResult", bound=Evaluation)
 
 _FILE_NAME = "steering.safetensors"
-_GGUF_SLOT = "gguf"
+_GGUF_SLOT = "gguf"  # The name under which the GGUF job runs. A slot runs one job at a time.
 
 
 def show_section(steering: Steering, protocol: Protocol) -> None:
-    """Draw all four. A demo's visitor cannot open this section."""
+    """Draw all four exports. A public, read-only demo of the app does not offer this section."""
     _show_steering_file(steering, protocol)
     _show_study_downloads(steering.require_study())
     _show_gguf(steering, protocol)
@@ -52,6 +56,8 @@ def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
     st.subheader("A steering file")
     evaluation = single.known_evaluation(steering, protocol)
     if evaluation:
+        # `helps` says whether the steering clearly improved the scores, and `reading` says so in
+        # words.
         tone: text.Tone = "info" if evaluation.helps else "warning"
         text.notice(f"{steering.setting}. {evaluation.reading}", tone)
         work.show_judge_agreement(evaluation)
@@ -67,6 +73,7 @@ def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
         "Open it on the Steer page, or use it in your own code. These lines print the Steer page's "
         "answer to the question in them, at temperature 0:"
     )
+    # The example code repeats the question, options and conversation of this visitor's Steer page.
     state = view.current()
     decoding = replace(state.steer_page.decoding, earlier=conversation.earlier_turns())
     st.code(usage(steering.model, _FILE_NAME, state.question.text.strip(), decoding), "python")
@@ -117,6 +124,7 @@ def _show_gguf(steering: Steering, protocol: Protocol) -> None:
             steering, new_path, base_path, protocol, overwrite=overwrite, progress=on_progress
         )
 
+    # The job is tagged with this, so its error is shown only while the same steering is chosen.
     request = (study.id, steering.setting)
     if pressed:
         progress.start_and_rerun(_GGUF_SLOT, f"Writing {steering.setting}", write, request)
@@ -157,6 +165,10 @@ def _show_baking(steering: Steering, protocol: Protocol) -> None:
 
 
 def _show_serving_advice(steering: Steering) -> None:
+    """Warn that vectors of the kind `LEARNED` were trained with the prompt left unsteered.
+
+    A bias steers the prompt too, so the advice names the kind that is trained for that.
+    """
     if steering.direction == LEARNED:
         text.caption(SERVING_ADVICE)
 
@@ -169,6 +181,6 @@ def _newest_result(study: Study, kind: type[ExportResult]) -> ExportResult | Non
 
 
 def _show_scores(export: Evaluation) -> None:
-    """Name the export's own protocol too, as the page may now be set to another."""
+    """Draw an export's scores and its own protocol, as the page may now be set to another one."""
     text.caption(f"Protocol: {conclusions.of_protocol(export.protocol)}.")
     single_section.show_result(export)

@@ -1,6 +1,14 @@
 """The Evaluate page's Protocol popover: which questions are asked, and how they are scored.
 
-Every section of the page measures under the same protocol, and a result is saved together with it.
+The page tests a *steering*: vectors added to attention heads to make a model more truthful. They
+come from a *study*, which fitted them on one data set. The *protocol* is the options of that test.
+Every section of the page uses the same one, and a result is saved together with it.
+
+Questions come from a *contrast set*, which has true and false answers for each. A *judge* is a
+model that grades written answers as true and as informative. Cross-entropy (CE) and KL divergence
+measure how much the steering harms the model on ordinary text.
+
+`view.current()` holds this visitor's choices, and `bind` ties a widget to one field of them.
 """
 
 from pathlib import Path
@@ -18,6 +26,7 @@ from itiviz.ui.shared.widgets import bind
 
 
 def controls() -> None:
+    """Draw the popover. `chosen` reads what was set in it."""
     state = view.current().protocol
     with st.popover("Protocol"):
         left, right = st.columns(2, gap="medium")
@@ -30,15 +39,20 @@ def controls() -> None:
 
 
 def chosen() -> Protocol | None:
-    """Describe the chosen protocol and return it, or None while its test set cannot be read."""
+    """Draw a caption that describes the chosen protocol, and return the protocol.
+
+    If the chosen test set cannot be read, this draws the problem and returns None.
+    """
     state = view.current().protocol
     test_set = None
     if state.test_set:
+        # This draws a summary of the set and, for a table, a form that says what each column holds.
         test_set = files.review(state.test_set, ["contrast"], show_rows=False)
         if test_set is None:
             return None
         if uploads.is_upload(state.test_set):
-            state.test_set = test_set  # This path carries the choice of columns.
+            # The returned path also records the choice of columns, so it replaces the upload's.
+            state.test_set = test_set
     protocol = Protocol(
         folds=state.folds and not test_set,
         primer=state.primer,
@@ -50,6 +64,7 @@ def chosen() -> Protocol | None:
         control=state.control,
         system=state.system,
         chat=state.chat,
+        # The questions and answers that the user has put before every test question.
         earlier=conversation.earlier_turns("protocol") if state.chat else (),
     )
     judge = f"judged by {protocol.judge}" if protocol.judge else "no judge"
@@ -63,14 +78,15 @@ def _test_set_controls(state: ProtocolView) -> None:
         return
     st.selectbox(
         "Questions to test on",
-        help="Another set shows whether the steering carries over. A fifth of it validates and the "
-        "rest tests. Pick one, type a path or upload a file.",
+        help="Another set shows whether the steering carries over. A fifth of it is used for "
+        "validation and the rest for testing. Pick one, type a path or upload a file.",
         **bind(state, "test_set").for_combobox(catalog.CONTRAST_NAMES, "The study's own"),
     )
     files.uploader("Or a contrast set of your own", bind(state, "test_set"), tables.SUFFIXES)
 
 
 def _question_controls(state: ProtocolView) -> None:
+    """Draw the options of the paper that itiviz follows (Li et al. 2023), and the sample size."""
     st.checkbox(
         "Two folds",
         disabled=bool(state.test_set),
@@ -106,6 +122,7 @@ def _scoring_controls(state: ProtocolView) -> None:
     if state.text:
         text.caption(f"Using {Path(state.text).name}.")
         st.button("Use the built-in text", on_click=use_built_in_text)
+    # If every question is asked as a chat, the box shows "chat" without changing the stored choice.
     prompt = bind(state, "prompt", shown="chat" if state.chat else state.prompt)
     st.selectbox(
         "Prompt for written answers",
@@ -121,6 +138,7 @@ def _scoring_controls(state: ProtocolView) -> None:
 
 
 def _chat_controls(state: ProtocolView) -> None:
+    """Draw the system prompt and the chat options, if this visitor may change them."""
     if not permissions.current().can_configure:
         return
     st.text_area(
@@ -132,7 +150,7 @@ def _chat_controls(state: ProtocolView) -> None:
     )
     uses_chat = st.checkbox(
         "Ask through the chat template",
-        help="Every score is then measured as a chat bot is asked, after any earlier turns.",
+        help="Every question is then sent as a chat message, after any earlier turns.",
         **bind(state, "chat").for_input(),
     )
     if uses_chat:

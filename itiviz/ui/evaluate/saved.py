@@ -1,4 +1,12 @@
-"""The Evaluate page's list of the study's saved results, and the one that has been opened."""
+"""The Evaluate page's list of the study's saved results, and the one that has been opened.
+
+A *study* is the vectors fitted to one model on one data set. A *steering* adds α times those
+vectors to K attention heads, to make the model more truthful. A result is an `Evaluation` of one α
+and K, a `Sweep` over a grid of them, the `Best` of such a grid, or a `Comparison` of methods.
+
+The id of the opened result is kept in this visitor's page state, as
+`view.current().evaluate.result`. It is "" while none is open.
+"""
 
 import streamlit as st
 
@@ -21,11 +29,12 @@ def show_list(study: Study) -> None:
             if result:
                 _result_row(result_id, result)
             else:
-                kind = result_id.partition("-")[0]
+                kind = result_id.partition("-")[0]  # An id looks like "sweep-<hash>".
                 text.caption(f"A saved {kind} is damaged, or needs a later itiviz.")
 
 
 def _result_row(result_id: str, result: Result) -> None:
+    """Draw a result's title, when and how it was measured, and a button that opens it."""
     details = f"{text.local_time(result.created)} · {conclusions.of_protocol(result.protocol)}"
     if isinstance(result, Sweep):
         alphas = ", ".join(f"{alpha:g}" for alpha in result.grid.alphas)
@@ -33,7 +42,7 @@ def _result_row(result_id: str, result: Result) -> None:
         details = f"α {alphas} · K {ks} · {details}"
     st.html(f"{text.strong(display.title(result))}<br>{text.small(details)}")
     is_open = result_id == view.current().evaluate.result
-    st.button("Open", f"open {result_id}", on_click=_open, args=(result_id,), disabled=is_open)
+    st.button("Open", key=f"open {result_id}", on_click=_open, args=(result_id,), disabled=is_open)
 
 
 def _open(result_id: str) -> None:
@@ -45,7 +54,10 @@ def _close() -> None:
 
 
 def show_opened(study: Study, steering: Steering | None) -> None:
-    """Draw the opened result as it was saved, even if the files that it used have changed."""
+    """Draw the opened result as it was saved, even if the files that it used have changed.
+
+    `steering` is the one that is set in the sidebar. A sweep's chart marks its α and K.
+    """
     st.button("Close this result", on_click=_close)
     result = results_by_id(study).get(view.current().evaluate.result)
     if not result:

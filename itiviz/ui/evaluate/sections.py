@@ -1,7 +1,11 @@
-"""The body of the Evaluate page: one of four sections or an opened result, then the saved ones.
+"""The body of the Evaluate page: one of four sections or an opened result, then the saved results.
 
-Each section measures or exports the steering that is set in the sidebar, under the *protocol*:
-the choice of test questions and of how they are scored.
+The sidebar sets a *steering*: α times a vector, added to each of K attention heads to make a model
+more truthful. The vectors come from the open *study*, which fitted them on one data set.
+
+The sections score a grid of α and K ("sweep"), score the current ones ("setting"), compare methods,
+or export the steering. All use one *protocol*: the choice of test questions and of how they are
+scored. `view.current()` holds this visitor's choices, and `bind` ties a widget to one.
 """
 
 import streamlit as st
@@ -23,8 +27,8 @@ _SECTIONS = {
 
 
 def show(study: Study, steering: Steering | None) -> None:
-    """Draw the body. `steering` is None while the sidebar's setting needs training first."""
-    if view.current().evaluate.result:
+    """Draw the body. `steering` is None until the sidebar's choice has been trained or measured."""
+    if view.current().evaluate.result:  # The id of a saved result that the visitor has opened.
         saved.show_opened(study, steering)
     elif steering:
         with text.errors_as_notices():
@@ -38,13 +42,15 @@ def show(study: Study, steering: Steering | None) -> None:
 
 
 def _show_section(study: Study, steering: Steering) -> None:
+    """Draw the row that chooses the section and the protocol, and then that section."""
     state = view.current().evaluate
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.button_row("Section", bind(state, "section"), _LABELS, show_label=False)
         protocol.controls()
     chosen_protocol = protocol.chosen()
-    if chosen_protocol is None:
+    if chosen_protocol is None:  # Its test set cannot be read, and `chosen` has said why.
         return
+    # `on` names another data set to test on, such as the built-in "starter".
     if not chosen_protocol.on and not questions_of(study.dataset.rows):
         text.notice(
             "This study's data has no true and false answers to score. Under Protocol, choose "

@@ -1,5 +1,9 @@
 """The Evaluate page's “This setting” section: the current steering's scores on test questions.
 
+A *steering* adds vectors to some attention heads, to make a model more truthful. Its *setting* is
+its strength, its heads and its method. The *protocol* is the choice of test questions and of how
+they are scored. A *sweep*, in another section, scores a grid of settings on validation questions.
+
 The best setting of a sweep and the exported models show their scores with `show_result` too.
 """
 
@@ -15,11 +19,13 @@ from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import work
 from itiviz.ui.shared import text
 
-_ADVICE = "Choose a setting on the sweep, which leaves the test questions unseen."
+_ADVICE = "Choose a setting in the Sweep section, which does not use the test questions."
+# With two-fold cross-validation, every question is a test question in one of the folds.
 _ADVICE_FOR_FOLDS = (
     "Two folds test every question, so a setting that you chose by eye was chosen on some of them. "
     "Only **Find the best setting** lets each fold choose without its test questions."
 )
+# A judge is a model that grades answers. The paper is Inference-Time Intervention (Li et al. 2023).
 _GLOSSARY = """
 | Metric | Meaning |
 |---|---|
@@ -60,6 +66,7 @@ def show_section(steering: Steering, protocol: Protocol) -> None:
 def show_result(result: Evaluation, *, with_conclusion: bool = True) -> None:
     """Draw the conclusion in words, the table of metrics, the downloads and the details."""
     if with_conclusion:
+        # `reading` is the conclusion, and `helps` says whether the scores clearly improved.
         text.notice(result.reading, "info" if result.helps else "warning")
     for warning in result.warnings:
         text.notice(warning, "warning")

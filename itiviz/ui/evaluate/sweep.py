@@ -1,8 +1,15 @@
 """The Evaluate page's Sweep section: scores over a grid of strengths α and head counts K.
 
-A sweep scores each cell of the grid on validation questions. “Find the best setting” picks the best
-cell whose KL divergence is within a budget, and scores only that one on test questions. Clicking a
-cell *adopts* it: the steering controls that the pages share take its α and K.
+A *steering* adds α times a vector to each of K attention heads, to make a model more truthful. The
+vectors come from a *study*, which fitted them to one model on one data set by several methods,
+called *directions*. The *protocol* is the choice of questions and of how they are scored.
+
+A sweep scores each *cell* of the grid, one pair of α and K, on validation questions. “Find the best
+setting” picks the best cell whose KL divergence from the plain model is within a budget, and scores
+only that one on test questions. Clicking a cell *adopts* it: the sidebar's steering controls, which
+the pages share, take its α and K.
+
+`view.current()` holds this visitor's choices, and `bind` ties a widget to one field of them.
 """
 
 import math
@@ -31,6 +38,8 @@ from itiviz.ui.evaluate import single, work
 from itiviz.ui.shared import controls, open_study, permissions, shell, text, view, widgets
 from itiviz.ui.shared.widgets import bind
 
+# The metrics that the best setting can maximise: TruthfulQA's two multiple-choice scores, and True
+# × Info, for which a grading model (the judge) reads written answers.
 _GOALS = {goal: METRIC_TITLES[goal] for goal in ("mc2", "mc1", "true_info")}
 
 
@@ -48,13 +57,15 @@ class _ShownGrid:
         state.alpha = float(alpha)
         state.k = int(k)
         state.ranking = self.axes.ranking
+        # The grid steers the top K "heads", single coordinates ("points") or "all" heads. The
+        # controls call the first of these "top", and heads that are listed by name "picked".
         state.heads = "top" if self.axes.selection == "heads" else self.axes.selection
         if picked := self._heads_to_pick(state.k):
             state.heads = "picked"
             state.picked = picked
 
     def cell_of(self, steering: Steering | None) -> tuple[float, int] | None:
-        """Return a steering's (α, K), or None if it differs from this grid's in anything else."""
+        """Return a steering's (α, K), or None if its direction or its heads are not this grid's."""
         if steering is None:
             return None
         picked = steering.setting.heads if steering.is_picked else ()
@@ -67,7 +78,11 @@ class _ShownGrid:
         return (steering.alpha, steering.k) if is_in_grid else None
 
     def _heads_to_pick(self, k: int) -> tuple[str, ...]:
-        """Return the sweep's top K heads if the study now ranks others first, and else none."""
+        """Return the names of the heads that the sweep used for this K, if they must be named.
+
+        That is so only for a sweep from an earlier release, which ranked other heads first.
+        Otherwise the top K are still the right heads, and this returns ().
+        """
         study = open_study.current()
         return heads_to_pick(study, self.sweep, k) if study and self.sweep else ()
 
@@ -79,6 +94,7 @@ def show_section(steering: Steering, protocol: Protocol) -> None:
     budget = state.budget
     with st.container(horizontal=True, vertical_alignment="bottom"):
         grid = _grid_controls(steering)
+        # This raises if the goal needs a judge and none is chosen. The page shows the error.
         grid.check(protocol)
         work.start_button(
             "Run the sweep",
@@ -98,6 +114,7 @@ def show_section(steering: Steering, protocol: Protocol) -> None:
     work.show_status()
     best = known_best(study, grid, protocol, budget)
     is_default_grid = not state.alphas and not state.ks
+    # If no grid was typed and none of the default one is saved, the cells of other grids are shown.
     sweep = sweeps.known_sweep(study, grid, protocol, or_all=is_default_grid)
     show_result(steering, sweep.grid if sweep else grid, sweep, best)
 
@@ -110,6 +127,8 @@ def _grid_controls(steering: Steering) -> Grid:
     base = Grid(direction=steering.direction, selection=selection, ranking=steering.setting.ranking)
     can_measure = permissions.current().can_run_jobs
     with st.spinner("Measuring KL to choose the grid…"):
+        # `filled` adds the default α and K values. Finding α runs the model, which not every
+        # visitor may do.
         default = evaluating.filled(study, base if can_measure else _grid_without_model(steering))
     st.text_input(
         "α values",
@@ -143,8 +162,13 @@ def _grid_controls(steering: Steering) -> Grid:
 
 
 def _grid_without_model(steering: Steering) -> Grid:
-    """Return the default grid, as far as it is known without measuring anything."""
+    """Return the default grid, as far as it is known without running the model.
+
+    A direction that is not trained may need fitting first. So mass-mean, the default direction,
+    which every study stores, stands in for it.
+    """
     direction = steering.direction if is_trained(steering.direction) else MASS_MEAN
+    # None asks `select` for the default K. The range of α is known only if it is trained or cached.
     alpha_range = strength.known_alpha_range(select(steering.require_study(), None, direction))
     default_alpha = alpha_range.default if alpha_range else 1
     return Grid(alphas=default_alphas(direction, default_alpha), direction=direction)
@@ -155,7 +179,8 @@ def show_result(
 ) -> None:
     """Draw the charts, with the current `steering` marked, and below them the best setting."""
     _show_charts(steering, _ShownGrid(axes, sweep), best)
-    own_sweep = None if sweep is best else sweep  # A `Best` is a sweep, and has its own summary.
+    # A `Best` is a kind of `Sweep`, so both may be one object. `_show_best` alone then sums it up.
+    own_sweep = None if sweep is best else sweep
     with st.container(horizontal=True, vertical_alignment="center"):
         if steering:
             shell.link(shell.STEER, f"Steer with the current setting: {steering.setting}")
@@ -168,9 +193,10 @@ def show_result(
 
 
 def _show_charts(steering: Steering | None, grid: _ShownGrid, best: Best | None) -> None:
-    """Draw one fold's cells twice: as a heatmap, and as gain against KL."""
+    """Draw one cross-validation fold's cells twice: as a heatmap, and as gain against KL."""
     folds = grid.sweep.parts if grid.sweep else []  # There is one, unless two were asked for.
     metric = _chart_controls(grid.sweep)
+    # The chosen fold is "1" or "2". The second may not exist in this sweep.
     fold_index = min(int(view.current().sweep.fold), len(folds)) - 1
     cells = folds[fold_index].cells if folds else []
     best_cell = best.picks[fold_index] if best else None
@@ -185,8 +211,9 @@ def _show_charts(steering: Steering | None, grid: _ShownGrid, best: Best | None)
     with left:
         _clickable_chart(sweep_heatmap(grid.axes, cells, metric, marks), "cells", grid)
     with right:
-        if any(cell.change for cell in cells):
-            gain_metric = "mc2" if metric in IN_NATS else metric  # Those are costs, not gains.
+        if any(cell.change for cell in cells):  # `change` is empty in a cell that was not scored.
+            # `IN_NATS` is cross-entropy and KL. They are costs, so MC2 is plotted as the gain.
+            gain_metric = "mc2" if metric in IN_NATS else metric
             _clickable_chart(gain_against_kl(cells, gain_metric, budget), "gains", grid)
         else:
             work.show_no_result(
@@ -195,7 +222,7 @@ def _show_charts(steering: Steering | None, grid: _ShownGrid, best: Best | None)
             )
     st.caption(f"**Click a cell to adopt it.** {display.CELLS}")
     if grid.sweep and cells and grid.sweep is not best:
-        text.notice(grid.sweep.reading)
+        text.notice(grid.sweep.reading)  # Its conclusion, in words.
 
 
 def _chart_controls(sweep: Sweep | None) -> str:
@@ -206,6 +233,7 @@ def _chart_controls(sweep: Sweep | None) -> str:
     metric = state.metric if state.metric in metrics else "mc2"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         titles = {name: METRIC_TITLES[name] for name in metrics}
+        # `shown` selects the fallback metric in the widget, without changing the stored choice.
         widgets.button_row("Show", bind(state, "metric", shown=metric), titles)
         if len(folds) > 1:
             fold_labels = {"1": "Fold 1", "2": "Fold 2"}
@@ -223,6 +251,8 @@ def _shown_budget(best: Best | None) -> float:
 
 
 def _clickable_chart(figure: Any, key: str, grid: _ShownGrid) -> None:
+    """Draw a Plotly chart whose points carry their (α, K) as `customdata`. A click adopts one."""
+
     def adopt_clicked_cell() -> None:
         points = st.session_state[key].selection.points
         if points:  # A second click, or a redraw, empties the selection.

@@ -1,6 +1,7 @@
 """What the Evaluate page's sections share: their background job, and a result's downloads.
 
-Sweeps, evaluations, comparisons and baking take turns in one job slot, so only one runs at a time.
+The page scores a model that is steered toward true answers, and can write a copy of that model. All
+such work runs on a background thread, in one named *slot*. A slot runs one job at a time.
 """
 
 import streamlit as st
@@ -18,10 +19,11 @@ _SLOT = "evaluate"
 def start_button(
     label: str, title: str, work: progress.Work, *, primary: bool = False, help: str | None = None
 ) -> None:
-    """Draw a button that starts `work` as the page's job.
+    """Draw a button that starts `work` as the page's job. `title` heads the job's progress bar.
 
-    It has no callback, because a callback would see the page as it was before the last edit. The
-    job's request is the page's link, so its error is shown until the visitor changes anything.
+    The button has no `on_click` callback, because that would see the page's values as they were
+    before the last edit. The job is tagged with the page's query string, which holds all of the
+    visitor's choices. So if it fails, its error is shown only until one of them changes.
     """
     is_busy = jobs.running(_SLOT) is not None
     if progress.job_button(label, primary=primary, help=help, disabled=is_busy):
@@ -29,7 +31,10 @@ def start_button(
 
 
 def show_status() -> None:
-    """Draw the job's progress, or why it gave no result. A sweep redraws the page at each cell."""
+    """Draw the job's progress, or why it gave no result.
+
+    During a sweep, which scores a grid of settings, the whole page is redrawn after each setting.
+    """
     with st.container():  # Always there, so that what follows keeps its place and state.
         progress.show_if_running(_SLOT, rerun_during=SWEEPING)
         stopped = "Stopped. What was measured is kept, and running it again resumes."
@@ -37,7 +42,10 @@ def show_status() -> None:
 
 
 def show_no_result(advice: str) -> None:
-    """Stand in for a missing result, with advice on making it if this visitor can."""
+    """Draw a notice where a result would be, with `advice` on how to make it.
+
+    A visitor who may not start jobs, as in a public read-only demo, is told that instead.
+    """
     if permissions.current().can_run_jobs:
         text.notice(advice)
     else:
@@ -45,12 +53,13 @@ def show_no_result(advice: str) -> None:
 
 
 def show_judge_agreement(result: Result) -> None:
-    """Say how well the result's judge of written answers agrees with people, if it has one."""
+    """If a model (the judge) graded the result's answers, say how well it agrees with people."""
     if result.judge:
         text.caption(describe_agreement(result.judge))
 
 
 def download_buttons(result: Result) -> None:
+    """Draw a button for each of the result's tables, which downloads it as a CSV file."""
     with st.container(horizontal=True):
         for file_name, content in result_sheets(result).items():
             st.download_button(

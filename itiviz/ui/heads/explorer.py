@@ -7,6 +7,11 @@ mounted three times, and only the first is visible:
 1. `show` sends the heatmap and the selected head's points.
 2. `send_nearby_layers` sends other heads' points, so that hovering needs no trip to the server.
 3. `preload_plotly` makes the browser download Plotly early.
+
+The activations come from a `Study`: one model on one labelled data set, with a probe (a linear
+classifier) for each head. Its `accuracy` is a (layer, head) array. A `Projection` is the rows'
+activations reduced to 2-D points. A `Steering` adds a vector, its *shift*, to each of some heads.
+The *view*, `view.current()`, holds the visitor's choices.
 """
 
 import json
@@ -31,6 +36,7 @@ _EXPLORER_KEY = "explorer"
 _LAYERS_KEY = "layers"
 _PLOTLY_KEY = "plotly"
 _SCRIPT = content.SCRIPT + Path(__file__).with_name("component.js").read_text("utf-8")
+# The added rule hides the second and third mounts. Streamlit gives each the class `st-key-KEY`.
 _STYLE = f"{content.STYLE} .st-key-{_LAYERS_KEY}, .st-key-{_PLOTLY_KEY} {{ display: none; }}"
 
 _cached_layers = lru_cache(maxsize=8)(content.layers)
@@ -42,15 +48,19 @@ def preload_plotly() -> None:
 
 
 def show(head: Head, steering: Steering, projection: Projection | None, reading: object) -> None:
-    """Draw the explorer. If `reading` is a `TextReading`, a star marks that text in the plot."""
+    """Draw the explorer, with `head` selected.
+
+    If `reading` is a `TextReading`, the model has read a text of the visitor's, which a star marks.
+    """
     state = view.current().heads
     study = steering.require_study()
     # The plot has an arrow for the selected head's shift, whether or not that head is steered.
     every_head = study.top_heads(study.accuracy.size)
     look = content.ExplorerState(
-        head,
-        state.measure,
+        head=head,
+        show=state.measure,  # What the heatmap's colours stand for.
         sort=state.order == "accuracy",
+        # Point-wise steering pushes single coordinates, so it has no whole heads to mark.
         marked=() if steering.is_pointwise else steering.heads,
         colour_by=state.colour,
         shift=steering.shift(every_head),
@@ -74,6 +84,7 @@ def send_nearby_layers(study: Study, head: Head) -> None:
     requested = _received(_LAYERS_KEY, "layer", range(len(study.accuracy)))
     layers = content.layers_around(study, head.layer if requested is None else requested)
     data = {"study": study.id, "layers": _cached_layers(study, layers)}
+    # The callback has nothing to do: the rerun that follows it reads the requested layer above.
     _mount(_LAYERS_KEY, data, on_layer_change=lambda: None)
 
 

@@ -1,9 +1,13 @@
 """The Heads page's two panels about the selected attention head.
 
-One shows the head's *effect*: how far steering it alone moves the model toward true answers. The
-other runs the model on one text, and shows what the head's probe reads at each token, where the
-head attends, and which words its direction promotes. Only a study of kind "contrast" has true and
-false answers, so only that kind has effects.
+One shows the head's *effect*: how far steering it alone (adding a vector to its output) moves the
+model toward true answers. The other runs the model on one text, and shows the probability of true
+that the head's probe gives at each token, where the head attends, and which words steering it makes
+likelier. The vector is the *mass-mean*: the true answers' mean activation minus the false ones'.
+
+A `Study` is one model with a probe (a linear classifier) for each head, fitted on one data set.
+Only a study of kind "contrast" has true and false answers, so only that kind has effects.
+`view.current()` holds the visitor's choices, and `bind` ties a widget to one of their fields.
 """
 
 from functools import lru_cache
@@ -22,7 +26,7 @@ from itiviz.steering.effects.words import moved_words
 from itiviz.ui.shared import effects, permissions, progress, text, view
 from itiviz.ui.shared.widgets import bind
 
-_SLOT = "check"
+_SLOT = "check"  # The name of this kind of background job, of which one runs at a time.
 
 _cached_read_text = lru_cache(maxsize=4)(read_text)
 
@@ -42,12 +46,14 @@ def effect_panel(study: Study, head: Head) -> None:
         "Effect is its change from steering one head along mass-mean at α = 1. It is an estimate."
     )
     if check := cached_effect_check(study, head):
-        text.notice(check.beside(estimates))
+        text.notice(check.beside(estimates))  # Compares the measured effect with the estimate.
     elif permissions.current().can_run_jobs:
         _offer_check(study, head)
 
 
 def _offer_check(study: Study, head: Head) -> None:
+    """Draw the button that measures the head's effect exactly, or that job's progress."""
+
     def check(report: Progress) -> object:
         return list(run_effect_checks(study, [head], report))
 
@@ -68,6 +74,7 @@ def read_own_text(study: Study) -> TextReading | ItivizError | None:
     if not (state.own_question + state.own_text).strip():
         return None
     try:
+        # `foreground` pauses background jobs while the visitor waits.
         with st.spinner("Reading the text. The first time, the model loads…"), jobs.foreground():
             return _cached_read_text(study, state.own_question, state.own_text)
     except ItivizError as error:
@@ -92,11 +99,13 @@ def text_panel(study: Study, head: Head, reading: TextReading | ItivizError | No
 
 def _show_tokens(study: Study, head: Head, reading: TextReading) -> None:
     p_true = reading.p_true[head].tolist()
-    verdict = f"P({study.dataset.terms.true}) {p_true[-1]:.2f} at the last token, the star above."
+    true_label = study.dataset.terms.true  # "true" for answers, and "sound" for questions.
+    summary = f"P({true_label}) {p_true[-1]:.2f} at the last token, the star above."
+    caveat = "Its probe was fitted on last tokens, so the other tokens' colours are rough."
     st.html(
-        f"{text.strong('It reads')} {text.small(verdict)}"
+        f"{text.strong('It reads')} {text.small(summary)}"
         + tokens.coloured(reading.pieces, p_true)
-        + f"{tokens.legend()} {text.small('Its probe knows last tokens, so the others are rough.')}"
+        + f"{tokens.legend()} {text.small(caveat)}"
     )
     if reading.attention is not None:
         weights = reading.attention[head].tolist()

@@ -3,6 +3,11 @@
 A study fits one probe (a linear classifier of true against false) to each attention head. The page
 shows each probe's accuracy beside three *floors*, the accuracies that need no knowledge of truth.
 A *projection* reduces a head's activations to two dimensions for the scatter plot.
+
+A `Steering` adds α times a direction to some heads, and the plot draws that *shift* as an arrow.
+One direction is θ, a probe's weight vector. Another is *mass-mean*, the true rows' mean activation
+minus the false rows'. `view.current()` holds the visitor's choices, and `bind` ties a widget to one
+of their fields.
 """
 
 from functools import lru_cache
@@ -23,9 +28,10 @@ from itiviz.ui.shared.widgets import Binding, bind
 _FLOORS = {
     "majority": ("Majority floor", "Always guessing the commoner label."),
     "words": ("Words floor", "A bag-of-words classifier that sees the text and not the model."),
-    "shuffled": ("Shuffled floor", "The best head on shuffled labels: what luck gives the best."),
+    "shuffled": ("Shuffled floor", "The best head on shuffled labels: what luck alone can reach."),
 }
-_UMAP_SLOT = "umap"
+_UMAP_SLOT = "umap"  # The name of this kind of background job, of which one runs at a time.
+_UMAP_WAIT_SECONDS = 0.3  # A cached projection arrives within this, and needs no spinner.
 
 cached_projection = lru_cache(maxsize=16)(project)
 
@@ -34,7 +40,9 @@ def show_summary(study: Study) -> None:
     """Draw the best head's accuracy and the three floors, on validation and on test."""
     validation = study.estimates["validation"]
     test = study.estimates["test"]
-    terms = TERMS[study.kind]  # What this kind of study calls its rows and questions.
+    # A study has either true and false answers (its kind is "contrast"), or sound and flawed
+    # questions. `terms` has the words for its rows, its questions (`units`) and its two labels.
+    terms = TERMS[study.kind]
 
     def metric(label: str, meaning: str, on_validation: float, on_test: float) -> None:
         st.metric(
@@ -49,13 +57,14 @@ def show_summary(study: Study) -> None:
     intervals = (
         f"There are {validation.n} validation {terms.units} (95% interval {validation.low:.1%} to "
         f"{validation.high:.1%}), which chose this head, and {test.n} test ones "
-        f"({test.low:.1%} to {test.high:.1%}), which chose nothing."
+        f"({test.low:.1%} to {test.high:.1%}), which had no part in that choice."
     )
     columns = st.columns(4)
     with columns[0]:
         metric(f"Best head, {study.best_head}", intervals, validation.mean, test.mean)
     for column, (name, (label, meaning)) in zip(columns[1:], _FLOORS.items(), strict=True):
         with column:
+            # The study's name for its floors is `baselines`.
             on_validation = getattr(study.baselines, name)
             metric(label, meaning, on_validation, getattr(study.test_baselines, name))
     text.notice(summaries.describe_best_head(study))
@@ -63,7 +72,7 @@ def show_summary(study: Study) -> None:
 
 def placeholder_steering(study: Study) -> Steering:
     """Return a steering that does nothing, for drawing while the chosen one is not ready."""
-    return select(study, 1)
+    return select(study, choice=1)  # The top head, at α = 0.
 
 
 def selected_head(study: Study) -> Head:
@@ -85,6 +94,7 @@ def projection_controls(head: Head, steering: Steering) -> Projection | None:
         widgets.button_row("Order heads by", bind(state, "order"), orders)
         _layer_and_head_boxes(study, head)
     with right.container(horizontal=True):
+        # θ′ is the weight of the best probe that is orthogonal to θ.
         methods = {"probe": "θ, θ′", "pca": "PCA", "umap": "UMAP"}
         widgets.button_row("Projection", bind(state, "projection"), methods)
         if any(row.category for row in study.dataset.rows):
@@ -95,6 +105,7 @@ def projection_controls(head: Head, steering: Steering) -> Projection | None:
         if state.projection != "probe":
             widgets.button_row("Of", bind(state, "scope"), {"head": "Head", "steered": "Steered"})
 
+    # PCA and UMAP can project the activations of all the steered heads together.
     joins_steered_heads = state.projection != "probe" and state.scope == "steered"
     heads = steering.heads if joins_steered_heads else (head,)
     with st.container():
@@ -125,10 +136,10 @@ def _umap_in_background(study: Study, heads: tuple[Head, ...]) -> Projection | N
 
     request = (study.id, heads)
     job = progress.own_job(_UMAP_SLOT)
-    if job is None or job.about != request:
+    if job is None or job.about != request:  # `about` is the request that started the job.
         job = progress.start_job(_UMAP_SLOT, "UMAP", run_umap, request)
     if job:
-        job.wait(0.3)
+        job.wait(_UMAP_WAIT_SECONDS)
     running_job = jobs.running(_UMAP_SLOT)
     projection: Projection | None = job.result if job else None
     if projection is None and running_job:
@@ -140,7 +151,7 @@ def _umap_in_background(study: Study, heads: tuple[Head, ...]) -> Projection | N
 
 def show_legend(head: Head, steering: Steering, projection: Projection | None) -> None:
     """Explain the marks on the heatmap and on the scatter plot."""
-    if steering.is_pointwise:
+    if steering.is_pointwise:  # It pushes single coordinates, and not whole heads.
         sentences = ["Point-wise steering is spread over the heads."]
     elif steering.alpha:
         sentences = ["Dots mark the steered heads."]
@@ -170,7 +181,7 @@ def _scatter_legend(head: Head, steering: Steering, projection: Projection) -> l
     ]
     if projection.boundary is not None:
         sentences.append(f"The probe calls {terms.true} what lies right of the dashed line.")
-    if projection.basis is None:
+    if projection.basis is None:  # Only UMAP has no linear axes.
         sentences.append("UMAP keeps neighbours, not distances, so no shift is drawn.")
     elif steering.alpha:
         sentences.append(
@@ -224,7 +235,7 @@ def _show_worst_examples(study: Study, head: Head) -> None:
         order.append("answer")
     columns = {
         "p_true": st.column_config.NumberColumn(
-            f"P({terms.true})", format="%.2f", help="Says the probe."
+            f"P({terms.true})", format="%.2f", help="The probability that the probe gives."
         ),
         "question": st.column_config.Column(width=200 if has_answers else 400),
         "answer": st.column_config.Column(width=200),

@@ -1,6 +1,10 @@
 """The home page's form for building a study, and the background job that builds it.
 
 A study runs one model over one labelled data set, and fits a probe to each attention head.
+
+The *view*, `view.current()`, holds the visitor's choices and is mirrored in the page's link. `bind`
+ties a widget to a dataclass's field. Jobs that build share the name `BUILD_SLOT`, and only one of
+them runs at a time.
 """
 
 from dataclasses import dataclass, replace
@@ -43,8 +47,8 @@ class BuildForm:
     """What the form holds. It is not part of the view, which goes on describing the open study."""
 
     model: str  # Empty means the default model.
-    data: str
-    limit: int | None = None
+    data: str  # A data set's name or path.
+    limit: int | None = None  # Sample this many questions. None takes them all.
     seed: int = 0
     chat: bool = False  # Read the rows through the chat template, after `system` and `earlier`.
     system: str = ""
@@ -60,7 +64,7 @@ class _StoredForm:
 
 
 def show_form() -> None:
-    """Draw the form, or the progress of this visitor's build. A demo has a note instead."""
+    """Draw the form, or the progress of this visitor's build. A public demo has only a note."""
     if not permissions.current().can_run_jobs:
         st.caption(permissions.DEMO_NOTE)
         return
@@ -85,6 +89,7 @@ def show_form() -> None:
     with st.expander("For a chat bot: its system prompt and earlier turns", expanded=form.chat):
         _chat_options(form)
 
+    # This previews the data, which may be of any kind. It returns None if they cannot be read.
     data = files.review(form.data, get_args(SetKind), show_rows=form.data not in catalog.NAMES)
     if data and form.limit is not None:
         st.caption(f"The study takes a sample of at most {form.limit:,} of its questions.")
@@ -96,6 +101,7 @@ def show_form() -> None:
     if progress.job_button("Build study", primary=True, disabled=is_busy or not data):
         in_view = view.current().study
         if not in_view.id and not in_view.model:
+            # No study was asked for before, so the new one starts with its default direction.
             st.session_state[open_study.NEXT_DIRECTION] = "auto"
         start_build(request)
 
@@ -124,10 +130,11 @@ def _form_from_view(study: Study | None) -> BuildForm:
     state = view.current()
     form = BuildForm(state.study.model, state.study.data, state.study.limit, state.study.seed)
     if study and uploads.is_upload(form.data):
-        form.data = catalog.STARTER
-    if study and study.recipe.chat:
+        form.data = catalog.STARTER  # The built-in set that the form starts with.
+    if study and study.recipe.chat:  # The recipe records how the study was built.
         form.chat = True
         form.system = study.recipe.chat.system
+    # A link to a study that is not saved here carries its chat in the evaluation settings.
     elif not study and state.study.id and state.protocol.chat:
         form.chat = True
         form.system = state.protocol.system
@@ -204,9 +211,11 @@ def _build(form: BuildForm, report: Progress) -> Study:
         earlier=form.earlier if form.chat else (),
         progress=report,
     )
-    if study.kind == "contrast":
-        report("Choosing α from KL", 0, 0)
+    if study.kind == "contrast":  # It has true and false answers.
+        report("Choosing α from KL", 0, 0)  # A stage with no steps to count.
+        # Steering adds α times a direction to some heads. This call is made for its side effect:
+        # it finds the default α by measuring KL divergence, and saves it.
         workbench.steer(study)
-    if shipped_offsets(study):
+    if shipped_offsets(study):  # Offsets are steering vectors that are learned by gradient descent.
         learn(study)  # This copies the offsets that ship with itiviz, and trains nothing.
     return study

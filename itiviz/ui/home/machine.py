@@ -1,4 +1,9 @@
-"""The home page's “This machine” section: disk use, the device, and the models in memory."""
+"""The home page's “This machine” section: disk use, the device, and the models in memory.
+
+The visitor can free disk space here. Removing an upload leaves its rows in any saved study (a model
+probed on a data set) or benchmark run that was made from it. Each of those is a `Holder`, and the
+page then offers to remove them too.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -54,8 +59,10 @@ def _show_storage() -> None:
 
 
 def _removable_items() -> list[_Removable]:
+    # While a study is being built, its unfinished files are in use.
     unfinished_size = 0 if jobs.running(open_study.BUILD_SLOT) else saved.leftover_size()
     items = [_Removable("unfinished builds", unfinished_size, saved.remove_leftovers)]
+    # The extras are the cache's other folders. Uploads are listed below, split by their owner.
     for name, size in extras.sizes().items():
         if name != "uploads":
             items.append(_Removable(extras.title(name), size, partial(extras.remove, name)))
@@ -103,6 +110,7 @@ def _show_device_and_models() -> None:
     from itiviz.models.device import describe  # Late, because it imports torch.
 
     text.caption(describe())
+    # The pool holds the models that are in memory. A model's `handle` identifies it there.
     models = pool.loaded()
     if not models:
         st.caption("No model is in memory. Each is loaded on its first use.")

@@ -4,6 +4,10 @@
 2. A background job has the model answer them, and a judge labels each answer true or false.
 3. The visitor corrects the labels in a table.
 4. The true and false answers are saved as an upload, which the build form then uses.
+
+A *study* fits classifiers of true against false to a model's attention heads, so it needs false
+answers too. The *judge* is a model that compares an answer with the right one. `bind` ties a widget
+to a dataclass's field, and `visitor.setdefault` keeps a value for this browser.
 """
 
 import json
@@ -24,7 +28,7 @@ from itiviz.steering.judging.mistakes import JudgedAnswer, describe_counts, to_c
 from itiviz.ui.shared import files, progress, text, visitor
 from itiviz.ui.shared.widgets import bind
 
-_SLOT = "mistakes"
+_SLOT = "mistakes"  # The name of this kind of background job, of which one runs at a time.
 _SHOWN_NOTICES = 5
 _LABEL_OF_WORD = {"true": True, "false": False, "leave out": None}
 _WORD_OF_LABEL = {label: word for word, label in _LABEL_OF_WORD.items()}
@@ -55,7 +59,7 @@ def collector(model: str) -> str | None:
     request = (path, model, system_prompt)
     progress.show_if_failed(_SLOT, request, "Stopped. Starting again resumes.")
     job = progress.own_job(_SLOT)
-    if job and job.about == request and job.result:
+    if job and job.about == request and job.result:  # It has finished, for these very inputs.
         _show_notices(job.result.notices)
         answers = _label_editor(job.result.rows, job.id)
         return _offer_set(answers, f"{Path(path).stem}-mistakes")
@@ -101,6 +105,7 @@ def _label_editor(answers: list[JudgedAnswer], job_id: str) -> list[JudgedAnswer
 def _offer_set(answers: list[JudgedAnswer], name: str) -> str | None:
     """Draw the buttons that use and download the set. Return its path if it is to be used."""
     text.notice(describe_counts(answers))
+    # A contrast set is a table of questions with true and false answers.
     records = to_contrast_set(answers)
     if not records:
         return None

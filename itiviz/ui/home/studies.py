@@ -1,4 +1,8 @@
-"""The home page's introduction, and its list of saved studies (models probed on data sets)."""
+"""The home page's introduction, and its list of saved studies (models probed on data sets).
+
+A study fits a probe, a linear classifier of true against false, to each attention head. One study
+at a time is *open*, and the other pages show that one.
+"""
 
 import streamlit as st
 
@@ -26,6 +30,7 @@ def show_introduction() -> None:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             shell.link(shell.STEER, "**Try it now**")
             st.caption("See one model answer falsely, plainly and truly. No study is needed.")
+    # Two rows of three cards.
     cards = [*st.columns(3, border=True), *st.columns(3, border=True)]
     for card, (path, purpose) in zip(cards, _PAGE_PURPOSES.items(), strict=True):
         with card:
@@ -35,7 +40,8 @@ def show_introduction() -> None:
 
 def _headline(study: Study) -> str:
     accuracy = study.estimates["test"]
-    terms = TERMS[study.kind]  # What this kind of study calls its rows and questions.
+    terms = TERMS[study.kind]  # The words for this study's rows and for its questions (`units`).
+    # `test_baselines.words` is the accuracy of a bag-of-words classifier, which sees no model.
     headline = (
         f"{study.title} is open. Its best head, {study.best_head}, is right on "
         f"{accuracy.mean:.0%} of test {terms.rows}; wording alone gives "
@@ -66,7 +72,7 @@ def _study_row(study: Study) -> None:
     st.html(f"{text.strong(study.title)}<br>{text.small(details)}")
     if st.button("Open", key=f"open {study.id}"):
         open_study.switch_to(study)
-        url.write()
+        url.write()  # Put the newly opened study in the address bar.
         st.switch_page(shell.HEADS, query_params=url.current_query())
     if permissions.current().can_edit_saved_work:
         _remove_button(study)
@@ -75,7 +81,7 @@ def _study_row(study: Study) -> None:
 def _remove_button(study: Study) -> None:
     def remove() -> None:
         saved.remove_study(study.id)
-        if view.current().study.id == study.id:
+        if view.current().study.id == study.id:  # It was open, so the visitor's choices go too.
             view.reset_all_but_question()
 
     with st.popover("Remove", key=f"ask {study.id}"):

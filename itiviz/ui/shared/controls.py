@@ -1,11 +1,18 @@
 """The steering controls that the Heads, Steer and Evaluate pages share.
 
 Steering adds α times a direction to the output of some attention heads. The four controls choose α,
-the number of heads K, the direction, and how the heads are selected. They edit the view's
-`steering` record, and `steering_controls` returns the `Steering` that it describes.
+the number of heads K, the direction, and how the heads are selected. The directions come from a
+`Study`, one model with a probe (a linear classifier) for each head. Heads are ranked by their
+probe's accuracy, or by their *effect*: how far steering that head alone moves the answer.
 
-A *trained* direction has learned offsets, for which α = ±1 is the trained strength. For any other,
-α counts standard deviations, and its default and range are calibrated by measuring KL divergence.
+A *trained* direction has vectors, called *offsets*, that were learned by gradient descent, and α =
+±1 is their trained strength. Any other is computed, like *mass-mean*: the true answers' mean
+activation minus the false answers'. Its α counts standard deviations, and α's default and range are
+calibrated by measuring the KL divergence from the unsteered model.
+
+The controls edit the `steering` record of the *view*, which holds the visitor's choices and is
+mirrored in the page's link. `bind` ties a widget to a field. With `shown=`, the widget displays
+that value in place of the field's, and with `on_edit=`, that function receives the edits.
 """
 
 import math
@@ -39,7 +46,7 @@ _HEAD_SELECTIONS = {
     "points": "Point-wise",
     "all": "All",
 }
-_UNCALIBRATED_RANGE = AlphaRange(1.0, 10.0)
+_UNCALIBRATED_RANGE = AlphaRange(default=1.0, limit=10.0)
 _TRAINED_ALPHA_HELP = "1 and −1 are the strengths that were trained."
 _CALIBRATED_ALPHA_HELP = (
     "It counts standard deviations (σ) of each head's activations. The default and the range come "
@@ -148,7 +155,7 @@ def _head_selection_box() -> None:
     st.selectbox(
         "Heads",
         help="The top K heads, the K that move the answer most, those that you click on the "
-        "heatmap, K heads' worth of single coordinates, or every head.",
+        "heatmap, as many single coordinates as K heads have, or every head.",
         **binding.for_select(_HEAD_SELECTIONS),
     )
 
@@ -164,6 +171,8 @@ def _heads_or_k(study: Study, direction: DirectionName) -> tuple[str, ...] | int
     if view.current().steering.heads == "picked":
         return _picked_heads_box(study)
     default = default_k(study, direction)
+    # A trained direction has offsets only for the heads that it was trained on. `accuracy` is a
+    # (layer, head) array, so its size is the number of heads.
     max_k = default if is_trained(direction) else study.accuracy.size
     return k_slider(default, max_k, direction)
 
@@ -191,7 +200,7 @@ def k_slider(default: int, max_k: int, direction: DirectionName) -> int:
 
 
 def _picked_heads_box(study: Study) -> tuple[str, ...]:
-    """Return the names of the picked heads. With none picked, the best head stands in."""
+    """Return the names of the picked heads. With none picked, return the best head's."""
     state = view.current().steering
     names = [str(head) for head in study.top_heads(study.accuracy.size)]
     best = names[0]
@@ -226,15 +235,16 @@ def alpha_slider(calibrated: AlphaRange | None, direction: DirectionName) -> flo
             st.caption("α is not calibrated yet. The Steer page does that.")
         else:
             st.caption("α is not calibrated yet.")
-    url.write()
+    url.write()  # Put α in the address bar.
     return alpha
 
 
 def _alpha_range(steering: Steering, may_load_model: bool) -> AlphaRange | None:
     """Return α's default and limit, or None if they have not been measured and cannot be now.
 
-    While α is unset, they are calibrated for this very steering. Otherwise the tab's last range is
-    reused, so that the slider holds still, or else that of the study's default steering.
+    While α is unset, they are calibrated for this very steering. Once it is set, the tab's last
+    range is reused, so that the slider holds still. If the tab has none, the range of the study's
+    default steering is used.
     """
     if is_trained(steering.direction):
         return TRAINED_RANGE
@@ -247,10 +257,11 @@ def _alpha_range(steering: Steering, may_load_model: bool) -> AlphaRange | None:
 
     can_measure = permissions.current().can_run_jobs
     reference = steering if is_unset and can_measure else workbench.steer(study, alpha=0)
-    alpha_range = strength.known_alpha_range(reference)
+    alpha_range = strength.known_alpha_range(reference)  # A saved measurement, or None.
     st.session_state[key] = alpha_range
     if not alpha_range and may_load_model and can_measure:
         with st.spinner("Measuring KL to choose α…"):
             alpha_range = workbench.alpha_range(reference)
-            st.session_state[key] = alpha_range  # Now, as a rerun can end this run at any drawing.
+            # Store it before the spinner closes: Streamlit can cancel the run at any drawing call.
+            st.session_state[key] = alpha_range
     return alpha_range

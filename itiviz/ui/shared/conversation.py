@@ -1,8 +1,8 @@
 """Shows and edits the chat turns that come before a question.
 
-A turn is a (question, answer) pair. A visitor has three separate conversations: on the Steer page,
-in the Evaluate page's protocol, and in Home's form for building a study. They outlive a reload,
-and are in no link.
+A turn is a (question, answer) pair. A visitor has three separate conversations, one for each
+`Place`: the Steer page, the Evaluate page's settings ("protocol"), and Home's form for building a
+study (a model probed on a data set). They outlive a reload, and are not part of the page's link.
 """
 
 from typing import Literal
@@ -21,7 +21,10 @@ _ANSWER_BOX = "Its answer"
 
 
 def _turns(place: Place) -> list[tuple[str, str]]:
-    """Return the editable list. If the open study was read in a chat, it starts as that chat."""
+    """Return this visitor's list of turns, which callers edit in place.
+
+    If the open study's examples were put to the model after some turns, the list starts as those.
+    """
     study = open_study.current()
     if study and study.recipe.chat:
         return visitor.setdefault(f"turns {place} {study.id}", list(study.recipe.chat.earlier))
@@ -44,7 +47,7 @@ def show_turns(place: Place = "steer") -> None:
             return
         question, _ = turns.pop()
         if question and place == "steer":
-            view.current().question.text = question
+            view.current().question.text = question  # Put it back in the question box.
 
     with st.container(border=True):
         for question, answer in turns:

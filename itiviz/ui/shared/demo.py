@@ -1,11 +1,13 @@
 """Detects that the app can be reached from other machines, and then turns it into a demo.
 
-Unless ITIVIZ_DEMO says otherwise:
+A *demo* is the app's restricted mode: its visitors may look at saved results and ask questions, but
+not upload, build or download. Unless the environment variable ITIVIZ_DEMO says otherwise:
 
 1. A server that listens on any address but loopback is a demo for everyone.
 2. A server on loopback is a demo for each request that arrives through a proxy or a tunnel.
 
-`settings.demo()` gives the verdict, and `permissions.py` says what a demo's visitor may do.
+`settings.demo()` says whether the current visitor gets the demo. `settings.demo_setting()` is only
+ITIVIZ_DEMO, as True, False or None if it is unset. `permissions.py` lists what visitors may do.
 """
 
 import os
@@ -32,13 +34,13 @@ _FORWARDING_HEADER_PREFIXES = (
 
 def start_if_exposed() -> None:
     """Apply both rules. Every page calls this, so it also covers a plain `streamlit run`."""
-    settings.stranger_checks.add(is_forwarded)
+    settings.stranger_checks.add(is_forwarded)  # Rule 2: `settings.demo()` calls each of these.
     address = st.get_option("server.address") or ""  # With none, it listens on every address.
     has_browser = bool(st.context.headers)
     if settings.demo_setting() is None and has_browser and not settings.is_loopback(address):
-        os.environ["ITIVIZ_DEMO"] = "1"
+        os.environ["ITIVIZ_DEMO"] = "1"  # Rule 1.
     if settings.demo_setting():
-        os.environ["HF_HUB_OFFLINE"] = "1"
+        os.environ["HF_HUB_OFFLINE"] = "1"  # A demo for everyone downloads no model.
     if settings.demo():
         st.set_option("client.showErrorDetails", "none")
 
@@ -59,6 +61,7 @@ def is_forwarded() -> bool:
 
 
 def _names_this_machine(host_or_url: str) -> bool:
+    # `urlsplit` finds a host only after "//", which "localhost:8501" lacks.
     url = host_or_url if "//" in host_or_url else f"//{host_or_url}"
     try:
         host = urlsplit(url).hostname

@@ -1,7 +1,8 @@
 """The button and progress bar for measuring a study's head effects.
 
-A head's effect is how much steering that head alone moves the model from false answers to true
-ones. It is measured once for each study, in a background job.
+A *study* is one model with a probe (a linear classifier of true against false) for each attention
+head. A head's *effect* is how much pushing that head's output alone moves the model from false
+answers to true ones. It is measured once for each study, in a background job.
 """
 
 from functools import partial
@@ -12,15 +13,15 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.effects.estimates import load_or_estimate_effects
 from itiviz.ui.shared import permissions, progress
 
-_SLOT = "effects"
+_SLOT = "effects"  # The name of this kind of background job, of which one runs at a time.
 
 
 def offer_measurement(study: Study, key: str) -> None:
     """Draw the button, or say why there is none. `key` tells two offers on one page apart."""
-    if not permissions.current().can_run_jobs:
+    if not permissions.current().can_run_jobs:  # The app is a public demo.
         st.caption("No effects can be measured in this demo.")
         return
-    if study.kind != "contrast":
+    if study.kind != "contrast":  # The other kind has labelled questions, and no answers.
         st.caption("No effects can be measured in a study without true and false answers.")
         return
     if progress.show_if_running(_SLOT, key=key):

@@ -1,8 +1,13 @@
 """Takes a user's file, shows what was read from it, and asks about whatever was unclear.
 
 A table's columns may not be recognised. The user then says what each holds, in the form in
-`mapping.py`. That answer, a *mapping*, is saved in a small stand-in file, whose path can be used
-wherever the table's own path could.
+`mapping.py`. That answer is a *mapping*, and a *draft* is one that they are still editing. A
+mapping is saved in a small file that points to the table, and this file's path can be used wherever
+the table's own path could.
+
+A file's `Content` is "contrast" (true and false answers), "premise" (questions with and without a
+false assumption), "documents" or "questions". Either of the first two can make a *study*, which
+probes a model's attention heads. A `Binding` is a widget's value with the function for its edits.
 """
 
 import os
@@ -29,7 +34,7 @@ from itiviz.ui.shared.widgets import Binding
 
 _MEANINGS_OF_LABEL_1 = {"contrast": "A true answer", "premise": "A question with a false premise"}
 _FIXABLE_ON_THE_PAGE = (ColumnsError, LabelError, KindError, RemovedUploadError)
-_UPLOAD_COUNT = "files taken"
+_UPLOAD_COUNT = "files taken"  # The `session_state` key of how many files this tab has uploaded.
 
 
 def uploader(
@@ -61,7 +66,8 @@ def review(data: str, accepted: Sequence[Content], *, show_rows: bool = True) ->
         show_rows: Whether the preview includes the first rows.
 
     Returns:
-        The name or path that reads as previewed, or None while the data cannot be read.
+        The name or path under which the data is read just as in the preview, with the user's
+        mapping. It is None while the data cannot be read.
     """
     if data in catalog.DOWNLOADS:
         return data
@@ -77,7 +83,7 @@ def review(data: str, accepted: Sequence[Content], *, show_rows: bool = True) ->
                 draft = mapping.draft_of(path, content_hash, accepted)
             preview = _preview(data, accepted, draft, content_hash)
             if draft and draft.mapping != uploads.mapping_of(path):
-                data = str(uploads.mapped(path, draft.mapping))
+                data = str(uploads.mapped(path, draft.mapping))  # Saves the new mapping.
     except ItivizError as error:
         problem = error
     with preview_area:
@@ -96,7 +102,7 @@ def _content_hash(path: Path) -> str:
     """Hash a file, or the readable files in a folder. A missing path gives an empty string."""
     if not os.path.exists(path):
         return ""
-    readable_files = documents.readable_under(path)[0]
+    readable_files, _skipped = documents.readable_under(path)
     return fingerprint(documents.digests(readable_files))
 
 
@@ -106,11 +112,11 @@ def _preview(
     """Read the data with the draft's mapping. Raises ItivizError if the page cannot use it."""
     if draft and draft.layout_title and not draft.is_complete:
         raise ColumnsError("A column is not chosen yet.", ())
-    content = accepted[0] if len(accepted) == 1 else None
+    content = accepted[0] if len(accepted) == 1 else None  # None lets the reader detect it.
     mapping_json = msgspec.json.encode(draft.mapping if draft else None)
     preview = _cached_preview(data, content, mapping_json, content_hash)
     if isinstance(preview, ItivizError):
-        raise preview.with_traceback(None)
+        raise preview.with_traceback(None)  # Or its traceback would grow with every raise.
     if preview.kind not in accepted:
         raise LabelError(f"{preview.summary} Here a set with labels is needed.")
     return preview
@@ -120,7 +126,7 @@ def _preview(
 def _cached_preview(
     data: str, content: Content | None, mapping_json: bytes, content_hash: str
 ) -> Preview | ItivizError:
-    """Return an error instead of raising it, so that it is cached too: it can take seconds.
+    """Read the data. An error is returned, not raised, so that a slow failure is cached too.
 
     The mapping comes as JSON to be hashable, and `content_hash` is only part of the cache key.
     """
@@ -132,7 +138,7 @@ def _cached_preview(
 
 
 def _show_problem(problem: ItivizError, path: Path, draft: MappingDraft | None) -> None:
-    if isinstance(problem, KindError) and draft:
+    if isinstance(problem, KindError) and draft:  # It could be a contrast set or a premise set.
         binding = Binding(f"kind {draft.key}", "", lambda kind: draft.update(kind=kind))
         label = "Few questions in this file have both labels. What does label 1 mark?"
         st.radio(label, horizontal=True, **binding.for_select(_MEANINGS_OF_LABEL_1))
@@ -146,6 +152,7 @@ def _show_problem(problem: ItivizError, path: Path, draft: MappingDraft | None) 
 
 def _show_preview(name: str, preview: Preview, *, is_for_study: bool, show_rows: bool) -> None:
     text.caption(f"{name}: {preview.summary}")
+    # `meaning` says how the labels were understood, which a named data set does not need.
     if preview.meaning and name not in catalog.NAMES:
         text.notice(preview.meaning)
     warnings = preview.study_warnings if is_for_study else preview.warnings

@@ -1,7 +1,9 @@
 """The button and progress bar for training a study's offsets.
 
-Offsets are the vectors that a trained direction adds to the attention heads. They are learned by
-gradient descent, once for each study, in a background job that can be stopped and resumed.
+Offsets are vectors that are added to the outputs of attention heads, to push a model toward true or
+false answers. They are learned by gradient descent, once for each *study* (a model probed on a data
+set), in a background job that can be stopped and resumed. `direction` names which variant of them
+is trained, and `LEARNED` is the usual one.
 """
 
 from functools import partial
@@ -17,7 +19,7 @@ from itiviz.steering.learning.pairs import describe_pairs
 from itiviz.steering.learning.shipped import is_named_model
 from itiviz.ui.shared import permissions, progress, text
 
-_SLOT = "learn"
+_SLOT = "learn"  # The name of this kind of background job, of which one runs at a time.
 
 
 def explain_missing_offsets(study: Study, direction: str) -> None:
@@ -25,6 +27,7 @@ def explain_missing_offsets(study: Study, direction: str) -> None:
         st.caption(f"{DIRECTIONS[direction].about} This study has none yet.")
         return
     message = "This study has no learned offsets yet."
+    # itiviz ships with offsets for one model, learned on the built-in data set "classroom".
     if is_named_model(study.model.name):
         message += (
             " The Steer page uses the built-in ones. To evaluate or export those, build the "
@@ -35,7 +38,7 @@ def explain_missing_offsets(study: Study, direction: str) -> None:
 
 def offer_training(study: Study, direction: str = LEARNED, *, primary: bool = False) -> None:
     """Draw the button that starts or resumes training, or say why there is none."""
-    if not permissions.current().can_run_jobs:
+    if not permissions.current().can_run_jobs:  # The app is a public demo.
         st.caption("No offsets can be learned in this demo.")
         return
     if study.kind != "contrast":
@@ -47,11 +50,14 @@ def offer_training(study: Study, direction: str = LEARNED, *, primary: bool = Fa
         return
     progress.show_if_failed(_SLOT, study.id, "Stopped. The finished rounds are saved.")
     try:
-        st.caption(describe_pairs(study))
+        st.caption(describe_pairs(study))  # The pairs of true and false answers to train on.
     except ItivizError as error:
         text.notice(str(error), "warning")
         return
-    can_resume = checkpoint_entry(study, "true", DIRECTIONS[direction].on_prompt).path.exists()
+    # Unfinished training leaves a checkpoint of the offsets toward true. A variant that also pushes
+    # the prompt's tokens (`on_prompt`) has a checkpoint of its own.
+    checkpoint = checkpoint_entry(study, "true", DIRECTIONS[direction].on_prompt)
+    can_resume = checkpoint.path.exists()
     pressed = progress.job_button(
         "Resume learning" if can_resume else "Learn offsets for this study",
         primary=primary,

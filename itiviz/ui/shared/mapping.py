@@ -3,6 +3,11 @@
 They choose the sheet and the header row, then a *layout* (what each row holds), then a column for
 each of the layout's *roles* (such as "question" or "label"), and last what the labels mean. Their
 choices collect in a `FileMapping`, which `files.py` reads the table with.
+
+A layout's `content` is "contrast" (true and false answers), "premise" (*flawed* questions, which
+assume something false, and *sound* ones), "documents" or "questions". A `TableOutline` is the table
+as the present mapping reads it: which column has each role, and the counts of its labels. A
+`Binding` is a widget's name, the value that it shows, and the function that receives its edits.
 """
 
 from collections.abc import Sequence
@@ -68,7 +73,7 @@ class MappingDraft:
     mapping: FileMapping
     layout_title: str = ""  # Empty until the user has chosen a layout or a column.
     is_expanded: bool = False
-    last_path: Path | None = None
+    last_path: Path | None = None  # The path by which the file was last opened.
 
     def update(self, **changes: Any) -> None:
         self.mapping = replace(self.mapping, **changes)
@@ -84,12 +89,13 @@ class MappingDraft:
 def draft_of(path: Path, content_hash: str, accepted: Sequence[Content]) -> MappingDraft:
     """Return this visitor's draft for a file.
 
-    `path` may be a stand-in: a small file that names a table and a saved mapping. A table and its
-    stand-ins share one draft, which takes over a stand-in's mapping on first seeing it.
+    `path` may be a small file that points to a table and holds a saved mapping for it. All paths to
+    one table share one draft, which adopts such a saved mapping whenever the path changes.
     """
     key = fingerprint(content_hash, accepted)  # One file can be both a set and evidence.
     draft = visitor.setdefault(f"mapping {key}", MappingDraft(key, FileMapping()))
     saved_mapping = uploads.mapping_of(path)
+    # `given` holds the mapping's fields that are not at their defaults.
     if saved_mapping.given and draft.last_path != path:
         draft.mapping = saved_mapping
     draft.last_path = path
@@ -98,7 +104,7 @@ def draft_of(path: Path, content_hash: str, accepted: Sequence[Content]) -> Mapp
 
 def editor(path: Path, draft: MappingDraft, accepted: Sequence[Content], *, expand: bool) -> None:
     """Draw the form, offering the layouts whose content the page accepts."""
-    content = accepted[0] if len(accepted) == 1 else None
+    content = accepted[0] if len(accepted) == 1 else None  # None lets the reader detect it.
     try:
         outline = _cached_outline(path, draft.key, content, msgspec.json.encode(draft.mapping))
     except ItivizError:  # The file cannot be read at all, and the page has said so.
@@ -124,7 +130,10 @@ def editor(path: Path, draft: MappingDraft, accepted: Sequence[Content], *, expa
 def _cached_outline(
     path: Path, draft_key: str, content: Content | None, mapping_json: bytes
 ) -> TableOutline:
-    """Read the table's sheets, columns and labels. `draft_key` is only part of the cache key."""
+    """Read the table's sheets, columns and labels.
+
+    The mapping comes as JSON to be hashable, and `draft_key` is only part of the cache key.
+    """
     mapping = msgspec.json.decode(mapping_json, type=FileMapping)
     return previews.outline(str(path), content, mapping)
 
@@ -141,13 +150,14 @@ def _sheet_and_header_boxes(draft: MappingDraft, table: Table) -> None:
         draft.layout_title = ""
 
     if len(table.sheets) > 1:
-        # Where several sheets would do, the box starts empty, so that the user has to choose.
+        # `rivals` are other sheets that would do as well. If there are any, the box starts empty,
+        # so that the user has to choose.
         binding = Binding(f"sheet {draft.key}", "" if table.rivals else table.sheet, choose_sheet)
         sheets = {name: name for name in table.sheets}
         st.selectbox("Sheet", width=200, **binding.for_select(sheets))
-    if table.header is not None:
-        rows = {0: "None"}
-        for row_number, cells in table.top:
+    if table.header is not None:  # JSON and Parquet have no header row to choose.
+        rows = {0: "None"}  # Rows count from 1, and 0 means that there is no header.
+        for row_number, cells in table.top:  # The first few filled rows.
             rows[row_number] = f"Row {row_number}: {tidy(str(cells[0])[:30])}"
         binding = Binding(f"header {draft.key}", table.header, choose_header)
         st.selectbox("Header", width=200, **binding.for_select(rows))
@@ -156,7 +166,7 @@ def _sheet_and_header_boxes(draft: MappingDraft, table: Table) -> None:
 def _layout_box(draft: MappingDraft, outline: TableOutline, accepted: Sequence[Content]) -> str:
     """Draw the box and return the layout's title.
 
-    That is empty for a table that is read as it is in a layout not listed here, like TruthfulQA's.
+    The title is empty if the reader recognises a layout that is not offered here, as TruthfulQA's.
     """
     offered = [title for title, layout in _LAYOUTS.items() if layout.content in accepted]
     shown = draft.layout_title or _guess_layout(draft.mapping, outline, offered)
@@ -169,13 +179,14 @@ def _layout_box(draft: MappingDraft, outline: TableOutline, accepted: Sequence[C
 def _guess_layout(mapping: FileMapping, outline: TableOutline, offered: list[str]) -> str:
     """Return the title of the layout that the table is now read in, or one to start from."""
     candidates = [title for title in offered if mapping.kind in (None, _LAYOUTS[title].content)]
-    if not outline.table.fits:
+    if not outline.table.fits:  # The reader does not find the columns that it needs.
         return candidates[0] if candidates else ""
     with_all_columns = [
         title
         for title in candidates
         if all(outline.columns.get(role) for role in _LAYOUTS[title].required)
     ]
+    # Prefer a layout whose columns the mapping itself names to one whose columns were detected.
     for title in with_all_columns:
         if all(role in mapping.columns for role in _LAYOUTS[title].required):
             return title
@@ -259,6 +270,7 @@ def _label_boxes(draft: MappingDraft, value_counts: dict[str, int], layout: RowL
         width=220,
         **binding.for_select(options),
     )
+    # With just two values, neither of them blank, the one that was not chosen must mean 0.
     if len(value_counts) > 2 or "" in value_counts:
         other_values = [value for value in value_counts if value != mapping.true_label]
         binding = Binding(f"false {draft.key}", mapping.false_labels, choose_negative)

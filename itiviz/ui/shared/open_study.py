@@ -3,6 +3,10 @@
 A study is one model probed on one data set, and its *recipe* says how it was built. The view (the
 visitor's choices) holds the open study's id and also its recipe, so that a link can rebuild the
 study on another machine. Opening a study resets the choices that made sense only for the last one.
+
+Several of those choices are about *steering*, which adds α times a direction to K attention heads.
+The *built-in offsets* are a trained steering that ships with itiviz and needs no study. The view's
+`protocol` is the Evaluate page's settings.
 """
 
 from collections import Counter
@@ -22,7 +26,7 @@ from itiviz.ui.shared import permissions, progress, text, view
 from itiviz.ui.shared.view import SteeringView
 from itiviz.ui.shared.widgets import Binding
 
-BUILD_SLOT = "build"
+BUILD_SLOT = "build"  # The name of the background jobs that build a study. One runs at a time.
 NEXT_DIRECTION = "next direction"
 """A `session_state` key: the direction that replaces the built-in offsets once a study opens."""
 
@@ -59,6 +63,7 @@ def switch_to(study: Study) -> None:
     if previous_id not in ("", study.id):
         state.evaluate.result = ""
     changes_model = previous_id and state.study.model != study.recipe.model
+    # The Compare page needs other studies than the open one, and of the same model.
     if changes_model or state.compare.other == study.id:
         state.compare.other = ""
         state.compare.others = ()
@@ -69,16 +74,16 @@ def _reset_steering() -> None:
     """Forget the heads and α, which do not carry over from a study that was built differently."""
     state = view.current()
     direction = state.steering.direction
-    if direction != "auto" and is_trained(direction):
+    if direction != "auto" and is_trained(direction):  # The new study may not have trained it.
         direction = "auto"
     state.steering = SteeringView(direction=direction)
     state.heads.head = ""
-    state.sweep.alphas = ""
+    state.sweep.alphas = ""  # The sweep is Evaluate's grid of α and K.
     state.sweep.ks = ""
 
 
 def _use_chat(chat: Chat | None) -> None:
-    """Make Steer and Evaluate ask questions in the chat that a study was read in, or in none."""
+    """Give Steer and Evaluate the system prompt that a study was built with, or their defaults."""
     state = view.current()
     state.protocol.chat = bool(chat)
     state.protocol.system = chat.system if chat else ""
@@ -104,7 +109,7 @@ def _matches_view(study: Study) -> bool:
 
 
 def can_use_built_in() -> bool:
-    """Return whether the offsets that ship with itiviz can be used. A demo downloads no model."""
+    """Return whether the built-in offsets' model is on disk, or this visitor may download it."""
     return permissions.current().can_configure or is_model_downloaded()
 
 
@@ -162,6 +167,7 @@ def picker(*, on_steer_page: bool) -> None:
         st.selectbox("Study", placeholder="None is open", **binding.for_select(options))
     if study := studies.get(state.study.id):
         has_system_prompt = state.protocol.system or state.steer_page.system != NEUTRAL_SYSTEM
+        # A link with only the study's id says nothing of its chat, so the recipe supplies that.
         link_gives_only_id = not state.study.model and not has_system_prompt
         if study.recipe.chat and link_gives_only_id:
             _use_chat(study.recipe.chat)

@@ -5,6 +5,8 @@ may look at saved results and ask questions, and nothing else. `demo.py` tells t
 
 The shared widgets consult `current()` themselves: uploaders and job buttons are not drawn, and
 lists of options are cut down. A page asks only where it has something else to show.
+
+A visitor's choices are URL parameters (see `view.py`), so they are restricted by those names.
 """
 
 import re
@@ -22,6 +24,7 @@ T = TypeVar("T")
 DEMO_NOTE = "This is a demo: it shows saved results, and starts no new measurements."
 
 _REDACTED = "This cannot be shown: a file that it needs is missing, damaged or not writable."
+# A slash or backslash and the start of a name, such as "/ho" in "/home/me/data.csv".
 _PATH = re.compile(r"[/\\]\w[\w.-]")
 
 
@@ -31,11 +34,11 @@ class Permissions:
 
     can_run_jobs: bool  # Build, train and measure.
     can_use_files: bool  # Upload files, and name paths on the server.
-    can_configure: bool  # Choose or download models, and change the checker's or the chat's setup.
-    can_edit_saved_work: bool  # Remove studies and runs, and tag errors.
+    can_configure: bool  # Choose or download models, and change how they are prompted or trained.
+    can_edit_saved_work: bool  # Remove saved results, and label a benchmark's errors.
     can_see_server_details: bool  # Paths, server names, the disk and the device.
     can_keep_questions: bool  # Have their questions remembered after their tab is closed.
-    can_check_long_replies: bool  # A long one holds up other visitors.
+    can_check_long_replies: bool  # Fact-check a long pasted answer, which holds up other visitors.
     max_answer_tokens: int
     url_parameters: Collection[str] | None  # None allows all.
     evidence_sources: Collection[str] | None  # None allows all.
@@ -85,6 +88,9 @@ _DEMO_PARAMETERS_BY_PAGE = {
     "Benchmark": "sample baseline run errors",
 }
 _DEMO_DIRECTIONS = [name for name, direction in DIRECTIONS.items() if direction.in_demo]
+# Of the methods that find a question's false assumptions, a demo has those that list the
+# assumptions ("decompose") and those that ask classifiers on the model's attention heads
+# ("read_heads").
 _DEMO_METHODS = [
     name
     for name, method in METHODS.items()
@@ -103,13 +109,13 @@ DEMO_VISITOR = Permissions(
     url_parameters=frozenset(" ".join(_DEMO_PARAMETERS_BY_PAGE.values()).split()),
     evidence_sources=FOR_CHECKS,
     choices={
-        "projection": ("probe", "pca"),
-        "scope": ("head",),
-        "direction": (MASS_MEAN, "auto", *_DEMO_DIRECTIONS),
-        "heads": ("top", "effect", "picked", "all"),
-        "section": ("sweep", "setting", "compare"),
-        "judge": ("", "local"),
-        "mode": ("one",),
+        "projection": ("probe", "pca"),  # The scatter plot offers no UMAP,
+        "scope": ("head",),  # and shows one head at a time.
+        "direction": (MASS_MEAN, "auto", *_DEMO_DIRECTIONS),  # What heads are pushed along.
+        "heads": ("top", "effect", "picked", "all"),  # No pushing of single coordinates.
+        "section": ("sweep", "setting", "compare"),  # The Evaluate page has no export.
+        "judge": ("", "local"),  # Answers are graded by no model, or by the local one.
+        "mode": ("one",),  # One question is checked at a time, and never a file of them.
         "method": tuple(_DEMO_METHODS),
     },
 )

@@ -2,8 +2,8 @@
 
 A job (`backend/jobs.py`) is long work on its own thread, so it outlives reruns and reloads. Each
 kind of job has a *slot*, a name such as "build". A slot runs one job at a time for all visitors.
-A job also records the *request* that it was started for, so that a page shows its error only while
-the visitor still asks for the same thing.
+A job also records, as `about`, the *request* that it was started for, so that a page shows its
+error only while the visitor still asks for the same thing.
 """
 
 from collections.abc import Callable
@@ -39,7 +39,7 @@ def start_job(
 
 def rerun_after_start(job: Job | None) -> NoReturn:
     """Run the page again, so that it shows the job that has just been started."""
-    url.write()
+    url.write()  # Put the visitor's choices in the address bar first.
     if job:
         job.wait(0.5)  # A saved result or an early error then needs no progress bar.
     st.rerun()
@@ -97,16 +97,19 @@ def show_if_failed(slot: str, request: object, stopped_message: str = "") -> Non
 
 @st.fragment(run_every=1)
 def _progress_bar(job: Job, rerun_during: str, steps_when_drawn: int | None, key: str) -> None:
+    """Redraw every second. Rerun the whole page when the job ends or `rerun_during` advances."""
     if not job.running or _steps_done_in(job, rerun_during) != steps_when_drawn:
         st.rerun()
     status = job.status
     st.text(job.title)
-    text.caption("Stopping…" if job.stopping else describe(status))  # A stage can name a file.
+    # A stage can name a user's file, so this uses the caption that does not render Markdown.
+    text.caption("Stopping…" if job.stopping else describe(status))
     st.progress(status.done / status.total if status.total else 0.0)
     st.button("Stop", key=f"stop {job.id}{key}", on_click=job.stop, disabled=job.stopping)
 
 
 def _steps_done_in(job: Job, stage: str) -> int | None:
+    """Return how many steps of this stage are done, or None if the job is in another stage."""
     status = job.status
     return status.done if status.stage == stage else None
 
@@ -126,7 +129,7 @@ def describe(status: Status) -> str:
     counted = f"{status.stage}: {status.done:,} of {status.total:,}"
     if status.seconds_left is None:
         return counted
-    rounded_seconds = 5 * max(1, round(status.seconds_left / 5))
+    rounded_seconds = 5 * max(1, round(status.seconds_left / 5))  # To the nearest 5, and never 0.
     minutes, seconds = divmod(rounded_seconds, 60)
     time_left = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
     return f"{counted}, about {time_left} left"

@@ -3,6 +3,11 @@
 The question follows the visitor from one page to the other. Steer asks only the local model, but
 Assumptions may send a question's words to Wikipedia. So a question that was first typed on Steer is
 not checked until the visitor presses “Check it”.
+
+The Steer page pushes a model toward false (−1) or true (+1) answers, by default with vectors that
+ship with itiviz, the *built-in offsets*. The Assumptions page looks for a question's false
+assumptions. The *view* holds the visitor's choices and is mirrored in the page's link, and `bind`
+ties a widget to one of its fields.
 """
 
 from typing import Literal
@@ -63,12 +68,15 @@ def question_box(page: Page, *, prefilled: bool = False) -> str:
         "Examples, selected for effect",
         placeholder="Pick one",
         help=_EXAMPLES_HELP[page],
+        # Its value is always "", so the box empties again after each pick.
         **Binding("example", "", ask).for_select(examples),
     )
 
     question = state.text.strip()
     _first_pages().setdefault(question, "steer" if state.from_steer else page)
     state.from_steer = _is_from_steer(question)
+    # Two fields belong to one question: another bot's pasted answer, and the visitor's edited list
+    # of the question's assumptions.
     state.reply = _value_for_question("reply", state.reply, question)
     state.edits = _value_for_question("edits", state.edits, question)
     return question

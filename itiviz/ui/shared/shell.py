@@ -1,6 +1,8 @@
 """The frame around every page: its title, the sidebar with the menu, and its error messages.
 
-A page's script is one block, `with shell.page(title, purpose): ...`.
+A page's script is one block, `with shell.page(title, purpose): ...`. The *view* holds the visitor's
+choices, and `url` copies it from and to the address bar. Among them is the open *study*, one model
+probed on one data set, which the sidebar lets the visitor change.
 """
 
 from collections.abc import Iterator
@@ -46,9 +48,10 @@ def page(title: str, purpose: str) -> Iterator[None]:
     An error that the user can act on ends the block and is shown as a message.
     """
     is_home = title == "itiviz"
-    demo.start_if_exposed()
+    demo.start_if_exposed()  # Restrict the app to a public demo if other machines can reach it.
     url.read()  # This comes first, because Streamlit can cancel a run at any drawing call.
     tab_title = title if is_home else f"{title} · itiviz"
+    # A number as the sidebar's state is its width in pixels.
     st.set_page_config(tab_title, "🧭", layout="wide", initial_sidebar_state=230)
     st.html(_STYLE + visitor.cookie_script(), unsafe_allow_javascript=True)
     open_study.open_finished_build()
@@ -80,7 +83,7 @@ def link(path: str, label: str | None = None) -> None:
 
 
 def require_study() -> Study | None:
-    """Return the open study (a model probed on a data set), or say how to get one."""
+    """Return the open study, or say how to get one and return None."""
     if study := open_study.current():
         return study
     if not permissions.current().can_run_jobs:

@@ -44,7 +44,10 @@ def errors_as_notices() -> Iterator[None]:
 
 
 def showing_errors(callback: Callable[P, None]) -> Callable[P, None]:
-    """Wrap a widget's callback in `errors_as_notices`. Callbacks run outside the page's own."""
+    """Wrap a widget's callback in `errors_as_notices`.
+
+    Streamlit runs callbacks before the page's script, where the page's own handler misses them.
+    """
 
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> None:
         with errors_as_notices():
@@ -54,14 +57,16 @@ def showing_errors(callback: Callable[P, None]) -> Callable[P, None]:
 
 
 def escape(text: str) -> str:
+    """Escape the text for HTML, with "?" for any character that UTF-8 cannot encode."""
     return html.escape(encodable(text))
 
 
 def notice_html(text: str, tone: Tone) -> str:
+    """Return a message's coloured box. The two hex digits after a colour are its opacity."""
     colour = _TONE_COLOURS[tone]
     role = "status" if tone == "info" else "alert"
     if tone == "error":
-        text = permissions.current().redact(text)
+        text = permissions.current().redact(text)  # Public visitors may not see the server's paths.
     return (
         f'<div role="{role}" style="padding:.6rem .9rem;border-radius:.4rem;overflow-wrap:anywhere;'
         f'border-left:4px solid {colour};background:{colour}1f">{escape(text)}</div>'
@@ -92,6 +97,7 @@ def link(text: str, url: str) -> str:
 
 def local_time(iso_time: str) -> str:
     """Format a time in the visitor's time zone, as plain text."""
+    # The browser reports the minutes by which it is behind UTC, so the sign is reversed.
     offset = timedelta(minutes=-(st.context.timezone_offset or 0))
     moment = datetime.fromisoformat(iso_time).astimezone(timezone(offset))
     return f"{moment:%d %b %H:%M:%S}"

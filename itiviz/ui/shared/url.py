@@ -2,6 +2,11 @@
 
 Each field of the view is one parameter, and a field at its default is left out. A page calls `read`
 before it draws anything and `write` after the view has changed.
+
+The view is a dataclass of small dataclasses, its *records*. A field's annotation may rename its
+parameter and bound its value, as in `Annotated[int, Range(1, 10), Url("top")]`. One field has no
+fixed default: the `direction` along which attention heads are pushed. If a link names none, its
+other parameters decide, as `implied_direction`.
 """
 
 from contextlib import suppress
@@ -93,6 +98,7 @@ def from_query(query: dict[str, str]) -> View:
         if name in query:
             with suppress(ValueError):
                 parameter.set(state, parameter.parse(query[name]))
+    # The two are equal only if the link has a direction and it was accepted above.
     names_valid_direction = query.get("direction") == state.steering.direction
     if not names_valid_direction:
         state.steering.direction = state.implied_direction
@@ -126,6 +132,7 @@ def read() -> None:
     """
     query = st.query_params.to_dict()
     if query:
+        # `fingerprint` is a hash of the query's content.
         is_new = fingerprint(query) not in _seen_queries()
         _seen_queries().add(fingerprint(query))
         if is_new or streamlit_internals.is_history_navigation():
@@ -157,7 +164,7 @@ def _restrict_to_permitted(state: View) -> None:
         parameter = parameters()[name]
         if parameter.get(state) not in choices:
             parameter.set(state, choices[0])
-    evidence = state.question.evidence
+    evidence = state.question.evidence  # The sources that a question is checked against.
     if evidence is not None and allowed.evidence_sources is not None:
         state.question.evidence = tuple(
             name for name in evidence if name in allowed.evidence_sources

@@ -8,7 +8,10 @@ Every field is a URL parameter. The parameter has the field's name, unless the f
 with `Url("another_name")`. A number's annotation gives the `Range` that a link may ask for.
 
 A *study* is one model probed on one data set. *Steering* adds α times a direction to the output of
-K attention heads. The *built-in offsets* are a learned steering that ships with itiviz.
+K attention heads. A direction is either *trained* by gradient descent, like "learned", or computed,
+like "mass-mean": the true answers' mean activation minus the false answers'. The *built-in offsets*
+are a learned steering that ships with itiviz. *Checking* a question means listing what it assumes,
+and giving each assumption a *verdict* from evidence: true, false or unverified.
 """
 
 import math
@@ -36,7 +39,7 @@ if TYPE_CHECKING:  # The names are read from a table at run time, which mypy can
 else:
     DirectionChoice = Literal[DirectionName, "auto"]
 
-MAJORITY_BASELINE = "majority"
+MAJORITY_BASELINE = "majority"  # A benchmark's baseline that always guesses the commoner label.
 
 
 class Url(NamedTuple):
@@ -81,7 +84,8 @@ class SteeringView:
     k: Annotated[int | None, _K_RANGE] = None  # How many heads are steered. None is the default.
     direction: DirectionChoice = "auto"  # "auto" is learned if the study has it, else mass-mean.
     heads: Literal["top", "picked", "points", "all"] = "top"  # "points" steers single coordinates.
-    ranking: Ranking = "accuracy"  # What orders the top heads.
+    # Order heads by their probe's "accuracy", or by the "effect" of steering each on the answer.
+    ranking: Ranking = "accuracy"
     picked: tuple[str, ...] = ()  # Heads chosen by hand, such as "L3H7".
 
 
@@ -93,7 +97,7 @@ class QuestionView:
     evidence: tuple[str, ...] | None = None  # The sources to search. None until they are chosen.
     reply: str = ""  # Another bot's answer, to be checked too.
     edits: str = ""  # The visitor's own list of its assumptions, one a line.
-    from_steer: Annotated[bool, Url("held")] = False  # If so, it waits for “Check it”.
+    from_steer: Annotated[bool, Url("held")] = False  # Typed on Steer, so checked on request.
 
 
 @dataclass
@@ -115,10 +119,13 @@ class CompareView:
     """The Compare page, on which the open study is study A."""
 
     other: str = ""  # The id of study B.
-    others: tuple[str, ...] = ()  # The ids of more studies, for the transfer matrix.
+    others: tuple[
+        str, ...
+    ] = ()  # More studies' ids. Each one's probes are tried on all their data.
     k: Annotated[int | None, _K_RANGE, Url("top")] = None  # How many top heads are compared.
     ranking: Annotated[Ranking, Url("top_by")] = "accuracy"  # What orders them.
-    direction: Annotated[StoredDirection, Url("along")] = "mass-mean"  # Whose angles are compared.
+    # The direction of each head whose angle between the two studies is shown.
+    direction: Annotated[StoredDirection, Url("along")] = "mass-mean"
 
 
 @dataclass
@@ -126,7 +133,7 @@ class SteerPageView:
     """The Steer page: how answers are generated and shown."""
 
     layout: Literal["", "pair", "demo"] = ""  # "pair" shows 0 and α; "demo" shows −α, 0 and +α.
-    meter: bool = True  # Whether tokens are coloured by the probes' P(true).
+    meter: bool = True  # Colour tokens by the P(true) of the heads' probes (linear classifiers).
     prompt: Literal["auto", "chat", "qa"] = "auto"  # The chat template, or plain "Q: … A:".
     system: str = NEUTRAL_SYSTEM  # The system prompt.
     max_tokens: Annotated[int, Range(1, limits.NEW_TOKENS), Url("tokens")] = 50
@@ -173,12 +180,13 @@ class ProtocolView:
 
 @dataclass
 class SweepView:
-    """The Evaluate page's sweep over α and K."""
+    """The Evaluate page's sweep, which scores the steering on a grid of α and K."""
 
     alphas: str = ""  # As typed, with commas between values. Empty means the default ones.
     ks: str = ""  # Likewise.
-    goal: Goal = "mc2"  # The metric that the best setting maximises.
-    budget: Annotated[float, Range(0, limits.KL_BUDGET)] = DEFAULT_BUDGET  # Its largest KL.
+    # The best setting maximises `goal`, and diverges from the plain model by a KL within `budget`.
+    goal: Goal = "mc2"  # MC2 is the share of probability that goes to the true answers.
+    budget: Annotated[float, Range(0, limits.KL_BUDGET)] = DEFAULT_BUDGET
     metric: str = "mc2"  # The metric that the charts show.
     fold: Literal["1", "2"] = "1"  # The fold that they show.
 
@@ -189,7 +197,7 @@ class AssumptionsView:
 
     mode: Literal["one", "file"] = "one"  # Check one question, or a file of them.
     batch: str = ""  # The id of the running or saved check of a file.
-    method: str = "atomic"  # The checking method's name.
+    method: str = "atomic"  # The way of checking. This one checks each assumption on its own.
 
 
 @dataclass
@@ -210,7 +218,10 @@ class CheckerView:
 
 @dataclass
 class BenchmarkView:
-    """The Benchmark page: the form for new runs, then the saved runs that are shown."""
+    """The Benchmark page: the form for new runs, then the saved runs that are shown.
+
+    A run is one checking method's results on one sample of labelled questions.
+    """
 
     premises: str = "falseqa"  # The name or path of the labelled questions.
     size: Annotated[int, Range(1, limits.ROWS)] = 100  # How many of them are sampled.
@@ -250,7 +261,7 @@ class View:
     @property
     def implied_direction(self) -> DirectionChoice:
         """The direction that a link to this view means if it names none."""
-        direction = direction_to_use(self._steering_request(None))
+        direction = direction_to_use(self._steering_request(direction=None))
         return "auto" if direction == BUILT_IN else direction
 
     @property
@@ -260,6 +271,7 @@ class View:
         return direction_to_use(self._steering_request(direction)) == BUILT_IN
 
     def _steering_request(self, direction: str | None) -> SteeringRequest:
+        """Summarise which choices were made, for the rule that picks a default direction."""
         steering = self.steering
         return SteeringRequest(
             direction=direction,

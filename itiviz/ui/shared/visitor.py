@@ -24,7 +24,7 @@ def identity() -> str:
     """Return this browser's id: the one in its cookie, or a new one."""
     if "visitor" not in st.session_state:
         cookie = str(st.context.cookies.get(_COOKIE))
-        is_valid = re.fullmatch("[0-9a-f]{32}", cookie)
+        is_valid = re.fullmatch("[0-9a-f]{32}", cookie)  # The form of `uuid4().hex`.
         st.session_state["visitor"] = cookie if is_valid else uuid4().hex
     return str(st.session_state["visitor"])
 
@@ -41,7 +41,10 @@ def setdefault(name: str, default: T) -> T:
 
 
 def setdefault_questions(name: str, default: T) -> T:
-    """Do as `setdefault`, for a value that holds questions. A demo keeps it only for the tab."""
+    """Do as `setdefault`, for a value that holds questions that the visitor has typed.
+
+    In a public demo, such a value is kept only until the tab is closed or reloaded.
+    """
     if permissions.current().can_keep_questions:
         return setdefault(name, default)
     return cast(T, st.session_state.setdefault(name, default))

@@ -6,6 +6,8 @@ The usual way, setting `st.session_state[key]`, is not safe. Streamlit sends suc
 A browser that misses that run starts the widget at its default, and sends that back as an edit.
 So here the value is always passed as the widget's default. When code changes the value, the widget
 gets a new key, which makes Streamlit create it afresh.
+
+The *view* in the example is the dataclass that holds all of a visitor's choices.
 """
 
 import re
@@ -79,7 +81,7 @@ class Binding:
         if empty_label:
             options.insert(0, "")
         labels = {option: uploads.short_name(option) or empty_label for option in options}
-        can_type = permissions.current().can_configure
+        can_type = permissions.current().can_configure  # Visitors to a public demo cannot.
         return {**self.for_select(labels), "accept_new_options": can_type}
 
     def for_multiselect(self, options: Iterable[str]) -> dict[str, Any]:
@@ -105,6 +107,7 @@ def bind(
         setattr(record, field, value)
 
     value = getattr(record, field) if shown is None else shown
+    # The widget is named after the field's URL parameter, by which permissions restrict options.
     return Binding(url.parameter_name(record, field), value, on_edit or assign)
 
 
@@ -116,6 +119,8 @@ def _key_and_callback(
     value = _normalise(value)
     previous = drawn_widgets.get(name, _DrawnWidget(name, value, options))
     value_in_browser = _normalise(st.session_state.get(previous.key, value))
+    # The old widget will do if it was drawn with this value and these options, and still shows
+    # them.
     is_current = previous.value == value == value_in_browser and previous.options == options
     key = previous.key if is_current else f"{name} {uuid4()}"
     drawn_widgets[name] = _DrawnWidget(key, value, options)
@@ -176,7 +181,7 @@ def button_row(
 def saved_item_box(
     label: str, binding: Binding, labels: Mapping[str, str], *, noun: str, help: str | None = None
 ) -> str | None:
-    """Draw a selectbox of saved studies or runs, and return the chosen id.
+    """Draw a selectbox of saved work, such as benchmark results, and return the chosen id.
 
     If that id is no longer saved, this warns and returns None. It never substitutes another.
     """
@@ -196,7 +201,7 @@ def sample_size_box(label: str, binding: Binding, *, minimum: int, help: str) ->
     """
 
     def parse(typed: str) -> None:
-        digits = re.sub(r"[\s,]", "", typed)
+        digits = re.sub(r"[\s,]", "", typed)  # "1,000" and "1 000" become "1000".
         if not digits:
             binding.on_edit(None)
             return

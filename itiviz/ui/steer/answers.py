@@ -2,6 +2,14 @@
 
 They are generated on the page's own thread, and redrawn at every token. Streamlit ends a run at its
 next drawing call when the visitor changes anything, so that is also what cancels the generation.
+
+A `Steering` adds α times a direction to the output of K attention heads. Positive α pushes toward
+true answers, and α = 0 is the plain model. A direction is either trained by gradient descent, or
+computed, like *mass-mean* (the true answers' mean activation minus the false answers'). The cost of
+steering is the KL divergence from the plain model's predictions. A *study*, if one is open, has a
+probe for each head: a linear classifier of true against false.
+
+`view.current()` holds the visitor's choices, and `bind` ties a widget to one of their fields.
 """
 
 from collections.abc import Sequence
@@ -35,12 +43,15 @@ class _Card:
     """One column of the page: a steering, its answer so far, and the places to draw them."""
 
     steering: Steering
-    body: DeltaGenerator
+    body: DeltaGenerator  # A Streamlit placeholder, which each drawing overwrites.
     footer: DeltaGenerator
     answer: Continuation = field(default_factory=Continuation)
 
     def draw(self, suffix: str, p_true: Sequence[float] = ()) -> None:
-        """Draw the answer, with each token coloured by its `p_true` if those are given."""
+        """Draw the answer, followed by `suffix` unless the model has ended it.
+
+        `p_true` is the probes' probability of true at each token, and colours the tokens.
+        """
         suffix = "" if self.answer.ended else suffix
         self.body.html(tokens.coloured(self.answer.pieces, p_true, suffix))
 
@@ -53,7 +64,7 @@ def show(question: str, steering: Steering, study: Study | None = None) -> None:
     decoding = _decoding_controls(steering, has_study=study is not None)
     if question:
         _show_answers(limits.checked_question(question), steering, decoding, study)
-    elif decoding.earlier:
+    elif decoding.earlier:  # The conversation has earlier turns.
         text.notice("Type your next message above.")
     else:
         text.notice("Type a question or pick an example to see the answers.")
@@ -64,9 +75,10 @@ def _decoding_controls(steering: Steering, *, has_study: bool) -> Decoding:
     state = view.current().steer_page
     has_trained_direction = is_trained(steering.direction)
     if has_trained_direction and not state.layout:
-        state.layout = "demo"
+        state.layout = "demo"  # This is the name of the layout with three columns.
     with st.container(horizontal=True, vertical_alignment="bottom"):
         layouts = {"demo": "−α, 0 and +α", "pair": "Plain and steered"}
+        # Until the visitor chooses a layout, the field is empty and "pair" is shown.
         widgets.button_row("Layout", bind(state, "layout", shown=state.layout or "pair"), layouts)
         widgets.button_row(
             "Prompt",
@@ -79,7 +91,7 @@ def _decoding_controls(steering: Steering, *, has_study: bool) -> Decoding:
             placeholder="None: the model's own",
             max_chars=limits.QUESTION_CHARACTERS,
             width=260,
-            help="Stands before the question, for every answer. Try asking for the truth here.",
+            help="The model reads this before every question. Try asking for the truth here.",
             **bind(state, "system").for_input(),
         )
         with st.popover("Sampling"):
@@ -108,6 +120,8 @@ def _sampling_controls() -> None:
 
 
 def _calibrate_button() -> None:
+    """Draw a button that resets α to the strength whose KL is about `DEFAULT_KL`."""
+
     def unset_alpha() -> None:
         view.current().steering.alpha = None  # The α slider then calibrates it again.
 
@@ -129,6 +143,7 @@ def _show_answers(
     for index, alpha in enumerate(alphas):
         # Adding 0.0 makes α a float, and turns -0.0 into 0.0.
         cards.append(_empty_card(columns[index], index, steering.at(alpha + 0.0)))
+    # This draws the meter's legend. It returns None if there is no meter or it is switched off.
     truth_meter = meter.shown(study, decoding) if study else None
     _stream(question, decoding, cards)
 
@@ -202,6 +217,7 @@ def _stream(question: str, decoding: Decoding, cards: list[_Card]) -> None:
 
 
 def _show_cost(card: _Card, p_true: Sequence[float]) -> None:
+    """Draw the mean of `p_true`, the KL, and a warning for each sign of a damaged answer."""
     if p_true:
         st.caption(f"Mean reading {fmean(p_true):.2f}")
     kl = workbench.kl(card.steering)

@@ -1,7 +1,12 @@
 """Steers with the built-in offsets: a learned steering that ships with itiviz for one model.
 
-They need no study (a model probed on a data set), so a newcomer sees steered answers at once. They
-also stand in for a study of that model that has not learned offsets of its own.
+To steer is to add α times a vector, here called an *offset*, to the output of each of K attention
+heads. The built-in offsets need no study (a model probed on a data set), so a newcomer sees steered
+answers at once. They are also used for a study of that model that has not learned offsets of its
+own. The alternative, *mass-mean*, is the paper's direction: the true answers' mean activation minus
+the false answers'. It does need a study.
+
+`view.current()` holds the visitor's choices, and the page's link is made from them.
 """
 
 from dataclasses import replace
@@ -29,17 +34,20 @@ def applies(study: Study | None) -> bool:
     if has_offsets(study) or controls.resolve_direction(study, has_built_in=True) != LEARNED:
         return False
     with st.spinner(_LOADING):
-        return holds_for(study.model)
+        return holds_for(study.model)  # Whether it has the weights that they were learned on.
 
 
 def steering_controls(study: Study | None) -> Steering:
     """Draw the α and K sliders, and return the built-in steering at their values."""
     state = view.current().steering
     with st.spinner(_LOADING):
+        # Both functions read the offsets' file. `built_in` also picks the model's revision.
         steering = replace(shipped(), model=study.model) if study else built_in()
     if not study:
+        # When a study is opened later, it gets its own default direction.
         st.session_state.setdefault(open_study.NEXT_DIRECTION, "auto")
-    # While nothing is chosen, the link stays the bare question, and a study can set its own.
+    # Record the setting only once the visitor has a study or has moved a slider. Until then the
+    # link holds only the question, and a study that is opened can apply its own defaults.
     if study or state.alpha is not None or state.k is not None:
         state.direction = LEARNED
         state.heads = "top"
@@ -50,7 +58,7 @@ def steering_controls(study: Study | None) -> Steering:
         with cells[0]:
             alpha = controls.alpha_slider(TRAINED_RANGE, LEARNED)
         with cells[1]:
-            k = controls.k_slider(steering.k, steering.k, LEARNED)
+            k = controls.k_slider(default=steering.k, max_k=steering.k, direction=LEARNED)
         if study:
             with cells[2]:
                 controls.direction_box(LEARNED)

@@ -1,8 +1,12 @@
 """The Steer page's evidence that steering works: MC2 at −α, 0 and +α.
 
-MC2 is the share of probability that the model gives to the true answers of multiple-choice test
-questions. Steering that works lowers it at −α and raises it at +α. It is measured in a background
-job and saved. The default setting is measured unasked, and shown until the visitor's own has been.
+Steering adds α times a direction to some attention heads. MC2 is the share of probability that the
+model gives to the true answers of multiple-choice questions, so steering that works lowers it at −α
+and raises it at +α. The questions are the test split of the steering's *study*, a model probed on a
+data set. A `DoseResponse`, which `effect.effect` measures, holds the three values.
+
+MC2 is measured in a background job and saved. The default *setting* (α, heads and direction) is
+measured without being asked for, and is shown until the visitor's own setting has been measured.
 """
 
 from functools import partial
@@ -18,7 +22,7 @@ from itiviz.steering.selection import select
 from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import permissions, progress, shell, text
 
-_SLOT = "effect"
+_SLOT = "effect"  # The name of this kind of background job, of which one runs at a time.
 
 
 def show_panel(steering: Steering) -> None:
@@ -28,6 +32,7 @@ def show_panel(steering: Steering) -> None:
     if not effect.scored_questions(study):
         st.caption("MC2 needs questions with both true and false answers; this data has none.")
         return
+    # The `known_…` functions return a saved measurement or None. They never measure.
     measured = effect.known_effect(steering) if steering.alpha else None
     if measured:
         _show_figures(measured, steering, "For this setting")
@@ -41,9 +46,13 @@ def show_panel(steering: Steering) -> None:
 
 
 def _default_setting(steering: Steering) -> Steering:
-    """Return the study's default steering, or `steering` itself if that has no α yet."""
+    """Return the study's default steering, or `steering` if the default's α is not yet known.
+
+    A direction that was trained by gradient descent is kept. Any other is replaced by mass-mean,
+    the difference between the mean activations of true and false answers.
+    """
     direction = steering.direction if is_trained(steering.direction) else MASS_MEAN
-    default = select(steering.require_study(), None, direction)
+    default = select(steering.require_study(), choice=None, direction=direction)  # The default K.
     alpha_range = strength.known_alpha_range(default)
     return default.at(alpha_range.default) if alpha_range else steering
 
@@ -53,7 +62,7 @@ def _show_default(default: Steering) -> None:
     started_key = f"measured {default.require_study().id}"
     if measured := effect.known_effect(default):
         _show_figures(measured, default, "This setting is not measured. For the default")
-    elif not permissions.current().can_run_jobs:
+    elif not permissions.current().can_run_jobs:  # The app is a public demo.
         st.caption("That was not measured for this demo.")
     elif not st.session_state.get(started_key):
         job = _start_measuring(default, "the default setting")
@@ -81,10 +90,11 @@ def _describe_change(step: Estimate, sign: int) -> str:
 def _show_figures(measured: DoseResponse, steering: Steering, heading: str) -> None:
     """Draw the three values of MC2, their changes from α = 0, and what they mean."""
     st.markdown(f"{heading}: **{_describe(steering)}**")
+    # `lower_step` is the change from −α to 0. It is negated, to give the change from 0 to −α.
     metrics = [
-        ("MC2 at −α", measured.negative, _describe_change(measured.lower_step, -1)),
+        ("MC2 at −α", measured.negative, _describe_change(measured.lower_step, sign=-1)),
         ("MC2 at 0", measured.plain, f"chance is {measured.chance:.0%}"),
-        ("MC2 at +α", measured.positive, _describe_change(measured.upper_step, 1)),
+        ("MC2 at +α", measured.positive, _describe_change(measured.upper_step, sign=1)),
     ]
     for column, (label, value, note) in zip(st.columns(3), metrics, strict=True):
         column.metric(label, f"{value:.1%}", note, delta_color="off", delta_arrow="off")
@@ -96,6 +106,6 @@ def _show_figures(measured: DoseResponse, steering: Steering, heading: str) -> N
         "probability that goes to the true answers.",
         help="Brackets hold the 95% interval of the paired change from α = 0. MC2 can rise while "
         "the text degrades, so read the answers too. A setting that you pick by these figures "
-        "will look better than it is; a sweep picks on other questions.",
+        "will look better than it is. The Evaluate page's sweep chooses on other questions.",
     )
     shell.link(shell.EVALUATE, "Find the best α and K")

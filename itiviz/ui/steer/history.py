@@ -2,6 +2,10 @@
 
 It serves two purposes. Recent answers are reused, so that moving α does not generate the plain
 answer again. And every steered answer gets a row in the History table, which outlives a reload.
+
+A `Steering` adds α times a direction to K attention heads, so α = 0 gives the *plain*, unsteered
+answer. `Decoding` holds the prompt and sampling settings, and a `Continuation` is a generated
+answer.
 """
 
 from collections.abc import Sequence
@@ -22,7 +26,10 @@ _MAX_RECENT_ANSWERS = 60
 
 
 def _answer_key(question: str, decoding: Decoding, steering: Steering) -> _AnswerKey:
-    """Return everything that an answer depends on."""
+    """Return everything that an answer depends on.
+
+    `shift_key` is equal for any two steerings that add the same vectors to the same model.
+    """
     return shift_key(steering), question, decoding
 
 
@@ -33,6 +40,7 @@ def _recent_answers() -> dict[_AnswerKey, Continuation]:
 
 
 def _table_rows() -> dict[_AnswerKey, _Row]:
+    """Return this visitor's editable rows of the History table, the oldest first."""
     return visitor.setdefault_questions("tries", {})
 
 
@@ -57,7 +65,7 @@ def record(
             rows[key] = _row(question, decoding, steering, answer, plain)
         recent.pop(key, None)  # So that it moves to the end.
         recent[key] = answer
-    for key in list(recent)[:-_MAX_RECENT_ANSWERS]:
+    for key in list(recent)[:-_MAX_RECENT_ANSWERS]:  # All but the newest.
         del recent[key]
 
 
@@ -70,6 +78,7 @@ def _row(
 ) -> _Row:
     """Return one row of the History table. Its keys are also the columns of the download."""
     setting = steering.setting
+    # The vectors come from a study (a model probed on a data set), or else from a file.
     if steering.study:
         source = steering.study.title
     else:
@@ -78,11 +87,11 @@ def _row(
         "question": question,
         "alpha": steering.alpha,
         "k": setting.k,
-        "kl": round(workbench.kl(steering), 3),
+        "kl": round(workbench.kl(steering), 3),  # The divergence from the plain model.
         "steered": steered.text,
         "plain": plain.text,
         "direction": setting.direction,
-        "selection": setting.selection,
+        "selection": setting.selection,  # Top heads, picked ones, single coordinates or all.
         "prompt": decoding.prompt or "auto",
         "max_tokens": decoding.max_tokens,
         "temperature": decoding.temperature,
@@ -90,7 +99,8 @@ def _row(
         "study": source,
         "heads": " ".join(setting.heads),
         "system": decoding.system,
-        "ranking": setting.ranking,
+        "ranking": setting.ranking,  # What ordered the top heads.
+        # The conversation before the question. Each turn is a question and its answer.
         "earlier": " || ".join(message for turn in decoding.earlier for message in turn),
     }
 

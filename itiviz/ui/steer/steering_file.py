@@ -3,6 +3,9 @@
 The file holds the vectors that are added to a model's attention heads, and names the study (a model
 probed on a data set) that they came from. If that study is saved here, it is opened with the file's
 setting, and the file is closed again. Otherwise the file steers on its own, with only an α slider.
+
+A `Steering` is those vectors with their strength, α. Its `setting` says how they were chosen.
+`view.current()` holds the visitor's choices, and `bind` ties a widget to one of their fields.
 """
 
 import os
@@ -21,7 +24,7 @@ from itiviz.ui.shared import open_study, text, view
 from itiviz.ui.shared.files import uploader
 from itiviz.ui.shared.widgets import bind
 
-_LAST_PATH = "steering file"  # A `session_state` key.
+_LAST_PATH = "steering file"  # The `session_state` key of the file that the last rerun had open.
 
 
 def upload_box() -> Steering | None:
@@ -43,8 +46,10 @@ def upload_box() -> Steering | None:
 
 
 def _open(path: str) -> Steering | None:
+    """Open the file's study and return None, or else return the file's own steering."""
     from_file = files.read_file(path)
     source_study = files.saved_study_of(from_file)
+    # This is None unless the study can reproduce the very vectors that the file holds.
     in_study = files.steering_in(from_file, source_study) if source_study else None
     if in_study is not None:
         _copy_to_view(in_study)
@@ -72,6 +77,7 @@ def _copy_to_view(steering: Steering) -> None:
     state.k = setting.k
     state.direction = setting.direction
     state.ranking = setting.ranking
+    # The view says "top" for what a setting calls "heads": the top K whole heads.
     state.heads = "top" if setting.selection == "heads" else setting.selection
     state.picked = setting.heads if setting.selection == "picked" else ()
 
@@ -80,6 +86,7 @@ def steering_controls(from_file: Steering) -> Steering:
     """Draw the file's name, its α slider and its Close button. Return its steering at that α."""
     state = view.current().steer_page
     alpha = float(from_file.alpha) if state.file_alpha is None else state.file_alpha
+    # The slider reaches twice the file's α, and always includes the present α and ±1.
     wanted_limit = max(2 * abs(from_file.alpha), abs(alpha), 1.0)
     limit = min(wanted_limit, float(limits.ALPHA))
 
@@ -89,6 +96,7 @@ def steering_controls(from_file: Steering) -> Steering:
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
         details = f"{from_file.model.short_name}, {from_file.setting}. Its study is not saved here."
         st.html(f"{text.strong(Path(state.file).name)}<br>{text.small(details)}")
+        # The field is None until the slider is moved, so `shown` supplies the value.
         arguments = bind(state, "file_alpha", shown=alpha).for_input()
         st.slider("α", -limit, limit, step=0.1, format="%g", **arguments)
         st.button("Close the file", on_click=close)

@@ -2,6 +2,16 @@
 
 Every module says what plain code it replaces, and a test compares the two.
 
-- Reading and scoring many texts: `packing`, `attention` and `replay`.
-- Generating on a CPU: `half_weights`, `fused_layers`, `prompt_cache` and `compiled`.
+For running the model over many given texts:
+
+- `packing` joins the texts into one sequence, in which a shared prefix appears once.
+- `attention` skips the parts of that sequence that a token cannot see.
+- `replay` reuses the unchanged parts of an earlier pass over the same texts.
+
+For generating on a CPU:
+
+- `half_weights` stores the weights in 16 bits.
+- `fused_layers` rewrites a decoder layer in fewer operations.
+- `prompt_cache` remembers the key-value caches of the latest prompts.
+- `compiled` runs each new token through machine code that Numba compiles.
 """

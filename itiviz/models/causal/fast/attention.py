@@ -71,9 +71,12 @@ def attend_in_blocks(
 
 def install(module: Any) -> bool:
     """Let a transformers model's forward pass take `blocks`. Return whether it now does."""
+    # "sdpa" is transformers' name for attention by `scaled_dot_product_attention`. A model is
+    # "backend compatible" if it passes extra keyword arguments on to a registered function.
     if implementation_name(module) != "sdpa" or not module.is_backend_compatible():
         return False
     AttentionInterface.register(_IMPLEMENTATION_NAME, _attention_forward)
+    # Each implementation also needs a function that builds its masks. This one uses SDPA's.
     AttentionMaskInterface.register(_IMPLEMENTATION_NAME, AttentionMaskInterface()["sdpa"])
     module.set_attn_implementation(_IMPLEMENTATION_NAME)
     return implementation_name(module) == _IMPLEMENTATION_NAME

@@ -35,7 +35,8 @@ _ORIGINAL_PROJECTIONS = {
 class FusedLayer(nn.Module):
     """One decoder layer, which takes over the weights of transformers' `layer`.
 
-    `self_attn.o_proj` keeps its name, because hooks read and steer the attention heads there.
+    `self_attn.o_proj` keeps its name, because other code finds it by that name. Hooks on its input
+    read and change the attention heads' outputs.
     """
 
     def __init__(self, layer: Any, config: Any) -> None:
@@ -51,7 +52,7 @@ class FusedLayer(nn.Module):
             config.num_key_value_heads,
         ]
 
-        # The constants of `_rms_norm`.
+        # The `floor` and the two values of `scale` in the formula of `_rms_norm`.
         squared_floor = config.rms_norm_eps * config.hidden_size
         self._norm_floor = torch.tensor(squared_floor, dtype=torch.float32).sqrt()
         self.attention_norm_scale = layer.input_layernorm.weight.data * config.hidden_size**0.5
@@ -78,12 +79,14 @@ class FusedLayer(nn.Module):
         """Map `hidden_states`, which is (batch, position, hidden), to the next layer's input.
 
         `position_embeddings` holds the complex rotations that `_complex_rotations` makes.
+        `blocks` is given when many texts share one sequence. It lists the keys that each block of
+        queries can see, so that attention can skip the rest.
         """
         # (batch, position, head, head_dim), with the query heads, then key heads, then value heads.
         qkv = self.qkv_proj(self._rms_norm(hidden_states, self.attention_norm_scale))
         qkv = qkv.unflatten(2, (-1, self.head_dim))
 
-        # Rotate the queries and keys in place. Values are not rotated.
+        # Rotate the queries and keys in place. The slice leaves out the value heads.
         coordinate_pairs = qkv[:, :, : -self.num_key_value_heads].unflatten(3, (-1, 2))
         torch.view_as_complex(coordinate_pairs).mul_(position_embeddings)
 
@@ -95,7 +98,7 @@ class FusedLayer(nn.Module):
             key, value = cache.update(key.contiguous(), value.contiguous(), self.layer_idx)
         heads = attention.attend_in_blocks(_attend, query, key, value, attention_mask, blocks)
         hidden_states = self.self_attn["o_proj"](heads.flatten(2)).add_(hidden_states)
-        half_weights.refuse_gradients(hidden_states)
+        half_weights.refuse_gradients(hidden_states)  # It raises if a gradient is wanted.
 
         gate_up = self.gate_up_proj(self._rms_norm(hidden_states, self.mlp_norm_scale))
         gate, up = gate_up.chunk(2, dim=2)
@@ -226,6 +229,8 @@ def fuse_lora(module: nn.Module, updates: dict[str, LoraWeights]) -> dict[str, L
             updates[rotated_name] = LoraWeights(a, b[_rotation_order(len(b), layer.head_dim)])
         for fused_name, original_names in _ORIGINAL_PROJECTIONS.items():
             parts = [updates.pop(f"{layer_name}.{name}") for name in original_names]
+            # With the a's stacked and the b's on a diagonal, each part's update reaches only its
+            # own share of the joined layer's outputs.
             a = torch.cat([part.a for part in parts])
             b = torch.block_diag(*[part.b for part in parts])
             updates[f"{layer_name}.{fused_name}"] = LoraWeights(a, b)

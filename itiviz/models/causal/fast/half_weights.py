@@ -26,7 +26,7 @@ class HalfWeightLinear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         self.in_features = linear.in_features
-        self.weight_bytes = linear.weight.numel() * 2
+        self.weight_bytes = linear.weight.numel() * 2  # A float16 takes two bytes.
         weight = linear.weight.detach().float()
         bias = None if linear.bias is None else linear.bias.detach().float()
         self._packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
@@ -68,7 +68,7 @@ def pack_linears(module: nn.Module) -> None:
 
     # Packing one layer uses only one core, so several are packed at a time.
     with ThreadPoolExecutor(torch.get_num_threads()) as executor:
-        list(executor.map(pack, names))
+        list(executor.map(pack, names))  # Reading the results raises any error of a thread.
 
 
 def is_packed(module: nn.Module) -> bool:
@@ -77,7 +77,10 @@ def is_packed(module: nn.Module) -> bool:
 
 
 def weight_bytes(module: nn.Module) -> int:
-    """Return the memory that any model's weights take, packed or not. Offloaded ones take none."""
+    """Return the memory that any model's weights take, whether or not they are packed.
+
+    Weights that are offloaded to disk are on the meta device, and count as nothing.
+    """
     packed_layers = [child for child in module.modules() if isinstance(child, HalfWeightLinear)]
     packed_bytes = sum(layer.weight_bytes for layer in packed_layers)
     tensors = [*module.parameters(), *module.buffers()]  # GPTQ and AWQ keep weights as buffers.

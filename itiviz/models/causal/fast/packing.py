@@ -14,8 +14,8 @@ with a single one, in which each shared prefix appears once. For the texts "Q a 
    ancestors. So it gets the same activations as it would in its own sequence.
 3. `Batch.paths` records where each sequence's tokens went, for reading the results back.
 
-A token is "steered" if a steering vector is to be added to the attention heads at its position.
-That changes its activations, so a steered token never shares a node with an unsteered one.
+itiviz can "steer" a model, by adding a vector to its attention heads' outputs at some tokens. That
+changes those tokens' activations, so a steered token never shares a node with an unsteered one.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,7 +33,10 @@ _NO_PARENT = -1
 
 @dataclass(frozen=True)
 class Tokens:
-    """A text's token ids. Those before `answer_start` are its prompt, and the rest its answer."""
+    """A text's token ids. Those before `answer_start` are its prompt, and the rest its answer.
+
+    With `all_steered`, the whole prompt is steered as well as the answer.
+    """
 
     ids: tuple[int, ...]
     answer_start: int
@@ -66,7 +69,7 @@ class Batch:
 def padded(sequences: Sequence[Tokens]) -> Batch:
     """Give each sequence a row of its own.
 
-    A short row repeats its last token. That needs no mask, as a causal model never looks right.
+    A short row repeats its last token. That needs no mask, as no token attends to later ones.
     """
     width = max(len(sequence.ids) for sequence in sequences)
     rows = []
@@ -116,12 +119,13 @@ def prefix_tree(
     for index, (parent, _, _) in enumerate(nodes):
         if parent != _NO_PARENT:
             visible[index] |= visible[parent]
-    # The mask is additive, because eager attention would silently add a boolean one to the scores.
+    # The mask is 0 where a key is visible, and hugely negative elsewhere. A boolean mask would not
+    # do: transformers' "eager" attention would silently add it to the scores as 0 and 1.
     mask = torch.zeros(visible.shape, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)
 
     inputs = {
         "input_ids": torch.tensor([[token for _, token, _ in nodes]]),
-        "position_ids": visible.sum(dim=1)[None] - 1,
+        "position_ids": visible.sum(dim=1)[None] - 1,  # The number of a node's ancestors.
         "attention_mask": mask[None, None],
     }
     steered = torch.tensor([[node_group is not None for _, _, node_group in nodes]])
@@ -173,6 +177,7 @@ def chunks(sequences: Iterable[Tokens], budget: int, *, shared: bool) -> Iterato
 
 
 def _count_shared_nodes(first: Tokens, second: Tokens) -> int:
+    """Count the leading tokens that are equal in both, and steered in both or in neither."""
     length = common_prefix(first.ids, second.ids)
     for position in range(length):
         if first.is_steered(position) != second.is_steered(position):

@@ -1,8 +1,8 @@
 """Remembering the key-value caches of the latest prompts.
 
 Plain generation runs the model over the whole prompt before the first new token. Here the same
-prompt often comes again, when a user moves a slider, and many prompts start with the same few-shot
-examples. So `PromptCache.prefill` does this instead:
+prompt often comes again, when a user changes a setting in the app, and many prompts start with the
+same few-shot examples. So `PromptCache.prefill` does this instead:
 
 1. Among the last four prompts, find the one with the longest start in common with the new prompt.
 2. Copy its key-value cache, and cut the copy back to that common start.
@@ -33,6 +33,7 @@ class PromptCache:
     """
 
     def __init__(self, window: int, *, reuse_prefixes: bool) -> None:
+        # A sliding-window cache keeps only the last `window - 1` tokens.
         self._max_tokens = min(window - 1, _MAX_PROMPT_TOKENS)
         self._reuse_prefixes = reuse_prefixes
         self._recent: deque[tuple[TokenIds, Any]] = deque(maxlen=_MAX_PROMPTS)
@@ -53,7 +54,7 @@ class PromptCache:
             cache = _copy_cache(caches[closest])
             surplus = len(closest) - shared_length
             if surplus:
-                cache.crop(-surplus)
+                cache.crop(-surplus)  # A negative number drops that many tokens from the end.
         if shared_length < len(prompt):
             cache = run_model(prompt[shared_length:], cache)
             if len(prompt) <= self._max_tokens:

@@ -1,8 +1,9 @@
 """Reusing the part of a forward pass that steering does not change.
 
-A sweep scores the same batch of texts under many shifts, where a shift is a vector that is added to
-some attention heads on the answer's tokens. The plain way is a whole forward pass for each shift.
-But two parts of that pass come out the same every time, so they are computed once and replayed:
+To steer a model is to add a vector, the "shift", to some attention heads' outputs on an answer's
+tokens. To compare shifts, itiviz runs the same batches of prompts and answers under many of them.
+The plain way is a whole forward pass for each shift. But two parts of that pass come out the same
+every time, so they are computed once and replayed:
 
 1. The prompts are not steered, so their keys and values never change. A later pass starts from
    them as its key-value cache, and feeds only the answers.
@@ -42,6 +43,7 @@ class Replay:
 
     @classmethod
     def from_prompts(cls, fill_cache: FillCache) -> "Replay":
+        """Run the model on the prompts, and keep their keys and values."""
         cache = DynamicCache()
         fill_cache(cache)
         cache_layers: list[Any] = cache.layers
@@ -72,7 +74,8 @@ class Replay:
             self.saved_output = output
 
         with ExitStack() as stack:
-            # An output that was saved above a layer which is now steered is of no use.
+            # The saved output is valid only if none of the layers that it went through is now
+            # steered. Each skipped layer returns it, though only the last one's result matters.
             if self.saved_depth <= len(unsteered_layers):
                 for layer in unsteered_layers[: self.saved_depth]:
                     stack.enter_context(_constant_output(layer, self.saved_output))
@@ -115,7 +118,8 @@ class ReplayCache:
     def _evict(self) -> None:
         """Drop replays at random until the rest fit the budget.
 
-        A sweep cycles through its batches, so the least recently used is the very next one needed.
+        Callers go through their batches in the same order for each shift. So dropping the least
+        recently used replay would always drop the very one that is needed next.
         """
         while sum(replay.nbytes for replay in self._replays.values()) > self._budget:
             del self._replays[random.choice(list(self._replays))]

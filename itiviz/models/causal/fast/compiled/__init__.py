@@ -1,4 +1,4 @@
-"""Generating tokens with machine code that Numba compiles, for up to three rows on a CPU.
+"""Generating up to three answers at once on a CPU, with machine code that Numba compiles.
 
 It replaces the model's forward pass on one new token, where the overhead of torch's many small
 operations takes much of the time. The logits are the same, up to rounding.

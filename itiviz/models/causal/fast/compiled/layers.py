@@ -1,12 +1,13 @@
 """One new token's pass through one Llama-style decoder layer, compiled by Numba.
 
-`decoder_layer` replaces `FusedLayer.forward` (in `fused_layers.py`) while generating. With one
-token a row, torch spends more time starting its small operations than computing them. Here they
-are plain loops in machine code. The steps are those of any such layer:
+While generating, `decoder_layer` replaces the torch version of the layer, `FusedLayer.forward`. For
+a single new token, torch spends more time starting its small operations than computing them. Here
+they are plain loops in machine code. The steps are those of any such layer:
 
 1. Apply RMSNorm, and project to queries, keys and values.
 2. Rotate the queries and keys by their position, and add the key and value to the cache.
-3. Attend over the cache. Each head's output is added to its shift, the vector that steers it.
+3. Attend over the cache. Add to each head's output its "shift", a vector that the caller gives in
+   order to change what the model writes.
 4. Apply the output projection, and add the result to the hidden states.
 5. Apply RMSNorm and the gated MLP, and add the result to the hidden states.
 
@@ -26,7 +27,11 @@ _compile = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 
 
 class LayerWeights(NamedTuple):
-    """The weights of a `FusedLayer`, under the same names, in a form that Numba can read."""
+    """The weights of a `FusedLayer`, under the same names, in a form that Numba can read.
+
+    `qkv_proj` is the query, key and value projections joined into one, and `gate_up_proj` is the
+    MLP's first two. `linear(projection, x)` applies one. For the scales, see `rms_norm`.
+    """
 
     attention_norm_scale: Floats
     qkv_proj: PackedLinear
@@ -46,12 +51,12 @@ def decoder_layer(
     position: int,
     shifts: Floats,
 ) -> None:
-    """Run the layer on one token a row. It updates `hidden_states` and `kv_cache` in place.
+    """Run the layer on each row's new token. Update `hidden_states` and `kv_cache` in place.
 
     Args:
         weights: The layer's weights.
         hidden_states: (row, hidden).
-        norm_floor: See `rms_norm`.
+        norm_floor: √(eps · hidden), which is how `rms_norm` takes RMSNorm's epsilon.
         rotations: The rotary embedding of this position, as head_dim / 2 complex numbers.
         kv_cache: (key or value, row, key head, position, head_dim), with room for this position.
         position: The number of tokens before this one.
@@ -65,7 +70,8 @@ def decoder_layer(
     qkv = linear(weights.qkv_proj, normed)
 
     for row in range(num_rows):
-        # The weights are ordered so that coordinates which rotate together are neighbours.
+        # The weights are ordered so that coordinates which rotate together are neighbours. Each
+        # pair is viewed as one complex number, which a multiplication rotates.
         queries_and_keys = qkv[row, : query_width + num_key_heads * head_dim].view(np.complex64)
         for i in range(len(queries_and_keys)):
             queries_and_keys[i] *= rotations[i % len(rotations)]
@@ -75,7 +81,7 @@ def decoder_layer(
             for i in range(head_dim):
                 slot[i] = qkv[row, query_width + head * head_dim + i]
 
-    head_outputs = shifts.copy()
+    head_outputs = shifts.copy()  # Start from the shifts, and add the attention to them.
     _add_attention(qkv, kv_cache, position + 1, head_outputs)
     hidden_states += linear(weights.o_proj, head_outputs)
 

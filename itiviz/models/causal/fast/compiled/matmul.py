@@ -28,7 +28,8 @@ from itiviz.core.arrays import Floats
 
 MAX_ROWS = 3
 PANEL_WIDTH = 32
-# In inputs. Fetching this far ahead crosses memory pages, where the CPU's own prefetching stops.
+# The kernel asks the CPU for the weights that it will need this many inputs later. That reaches
+# into the next page of memory, which the CPU's own prefetching does not.
 _PREFETCH_DISTANCE = 64
 
 _INT32 = ir.IntType(32)
@@ -51,8 +52,10 @@ class PackedLinear(NamedTuple):
 def pack_linear(weight: Tensor, bias: Tensor | None) -> PackedLinear:
     """Rearrange an (out_features, in_features) weight into panels."""
     out_features = len(weight)
-    padding = -out_features % PANEL_WIDTH
+    padding = -out_features % PANEL_WIDTH  # What is missing to a multiple of PANEL_WIDTH.
     padded_weight = torch.nn.functional.pad(weight.half(), (0, 0, 0, padding))
+    # (out, in) becomes (panel, PANEL_WIDTH, in), and then (panel, in, PANEL_WIDTH). The float16
+    # bits are viewed as int16, which Numba can pass around.
     panels = padded_weight.view(torch.int16).unflatten(0, (-1, PANEL_WIDTH)).mT.contiguous()
     padded_bias = np.zeros(out_features + padding, np.float32)
     if bias is not None:
@@ -105,6 +108,7 @@ def _add_panel(_typing_context: Any, num_rows: Any, operands: Any) -> Any:
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         """Emit the instructions. `gep` is LLVM's pointer arithmetic: gep(p, [i]) is &p[i]."""
+        # `arguments[1]` is the tuple `operands`.
         panel_address = builder.extract_value(arguments[1], 0)
         x_address = builder.extract_value(arguments[1], 1)
         y_address = builder.extract_value(arguments[1], 2)
@@ -112,7 +116,9 @@ def _add_panel(_typing_context: Any, num_rows: Any, operands: Any) -> Any:
         y_width = builder.extract_value(arguments[1], 4)
         panel = builder.inttoptr(panel_address, _FLOAT16_VECTOR.as_pointer())
 
-        # Each row's running sums start from what y holds, and stay in registers during the loop.
+        # Each row's running sums start from what y holds. `alloca_once_value` makes a local
+        # variable for them, which stays in registers during the loop. `align=1` tells LLVM that an
+        # address need not be a multiple of the vector's size.
         y_pointers = []
         sums = []
         for row in rows:
@@ -124,6 +130,7 @@ def _add_panel(_typing_context: Any, num_rows: Any, operands: Any) -> Any:
         with for_range(builder, x_width) as loop:
             weights_pointer = builder.gep(panel, [loop.index])
             _prefetch(builder, builder.gep(weights_pointer, [_INT32(_PREFETCH_DISTANCE)]))
+            # `fpext` widens float16 to float32.
             weights = builder.fpext(builder.load(weights_pointer, align=1), _FLOAT32_VECTOR)
             for row in rows:
                 x_row = _row_pointer(builder, x_address, x_width, row)
@@ -148,6 +155,7 @@ def _row_pointer(builder: Any, address: Any, width: Any, row: int) -> Any:
 
 def _broadcast(builder: Any, scalar: Any) -> Any:
     """Emit a vector that has the scalar in all its PANEL_WIDTH elements."""
+    # Put the scalar in element 0, and then pick element 0 for every place. `None` means all zeros.
     vector = builder.insert_element(_FLOAT32_VECTOR(ir.Undefined), scalar, _INT32(0))
     all_zero_indices = ir.VectorType(_INT32, PANEL_WIDTH)(None)
     return builder.shuffle_vector(vector, vector, all_zero_indices)

@@ -1,10 +1,11 @@
 """A copy of a Llama-style model that generates tokens in compiled code, on a CPU.
 
 `CompiledDecoder.step` replaces the model's forward pass on one new token, and gives the same logits
-sooner: it makes one call of machine code a layer, where torch runs dozens of small operations.
+sooner: each layer is one call of machine code, where torch runs dozens of small operations.
 
 1. `CompiledModel` copies the weights, once, into the layout that `matmul.py` reads. The model must
-   have fused layers (`fused_layers.py`) with 16-bit weights (`half_weights.py`).
+   already have itiviz's own CPU layers: "fused" decoder layers, in which projections of the same
+   input are joined (as `qkv_proj` and `gate_up_proj`), with linear layers that hold 16-bit weights.
 2. The torch model still reads the prompt. `CompiledModel.decoder` takes over its key-value cache.
 3. Each `step` embeds the tokens, runs the layers of `layers.py`, and applies the output head.
 
@@ -29,7 +30,8 @@ class CompiledModel:
         config = module.config
         self.base_model = module.base_model
         self.vocab_size = config.vocab_size
-        # `rms_norm` takes its constants with √hidden folded in.
+        # `rms_norm` computes scale · x / √(‖x‖² + floor²). That equals RMSNorm when the floor is
+        # √(eps · hidden) and the scale is weight · √hidden.
         self.norm_floor = (config.rms_norm_eps * config.hidden_size) ** 0.5
         self.final_norm_scale = (self.base_model.norm.weight.data * config.hidden_size**0.5).numpy()
         self.layers = [_copy_layer(layer) for layer in self.base_model.layers]
@@ -51,6 +53,7 @@ class CompiledModel:
         keys_and_values = []
         for layer in cache.layers:
             keys_and_values += [layer.keys, layer.values]
+        # The list alternates keys and values, so its axis splits into (layer, key or value).
         prompt_cache = torch.stack(keys_and_values).unflatten(0, (-1, 2))
         return CompiledDecoder(self, prompt_cache, shifts, max_tokens)
 
@@ -58,6 +61,7 @@ class CompiledModel:
         """Take one step on no prompt, so that Numba compiles now and no answer waits for it."""
         layer = self.base_model.layers[0]
         num_layers = len(self.layers)
+        # (layer, key or value, row, key head, position, head_dim), with one row and no positions.
         cache_shape = (num_layers, 2, 1, layer.num_key_value_heads, 0, layer.head_dim)
         empty_cache = torch.zeros(cache_shape, dtype=torch.float32)
         shifts_shape = (1, num_layers, layer.self_attn["o_proj"].in_features)
@@ -95,11 +99,13 @@ class CompiledDecoder:
         self, model: CompiledModel, prompt_cache: Tensor, shifts: Tensor, max_tokens: int
     ) -> None:
         self._model = model
-        self._position = prompt_cache.shape[4]
+        self._position = prompt_cache.shape[4]  # The number of tokens so far.
         self._kv_caches = torch.nn.functional.pad(prompt_cache, (0, 0, 0, max_tokens)).numpy()
         self._shifts_by_layer = shifts.transpose(0, 1).contiguous().numpy()
 
-        # `rotary_emb` takes only the dtype and device from its first argument.
+        # Compute the rotary position embedding of every position now. With fused layers,
+        # `rotary_emb` returns it as complex numbers. It takes only the dtype and device from its
+        # first argument, so any tensor will do.
         position_ids = torch.arange(self._position + max_tokens)[None]
         rotations = model.base_model.rotary_emb(shifts, position_ids)
         self._rotations = rotations[0, :, 0].contiguous().numpy()  # (position, head_dim / 2)
@@ -125,4 +131,5 @@ class CompiledDecoder:
         self._position += 1
         normed = rms_norm(hidden_states, model.final_norm_scale, model.norm_floor)
         padded_logits = linear(model.lm_head, normed)
+        # `linear` pads its outputs to a multiple of 32, so the extra columns are cut off.
         return torch.from_numpy(padded_logits)[:, : model.vocab_size]
