@@ -3,6 +3,10 @@
 The decomposer, the model that lists a reply's claims, reads the question too, since "It is free"
 means nothing without it. It can then list the question's own assumptions as the reply's claims. So
 a second model vets each claim: an entailment model, or a large language model that is asked.
+
+The decomposer can also put the question's subject into a sentence that is about something else.
+The entailment model makes the same slip when it reads the question. So before a reply is blamed for
+a reworded claim, the evidence must contradict the reply's own words too.
 """
 
 from collections.abc import Sequence
@@ -29,6 +33,12 @@ _REFUSALS = (
 )
 _COURTESIES = ("This is a greeting, thanks or a good wish.", "You should ask someone else.")
 _STATEMENT = "The speaker states a fact or a rule."
+_REPORTS = (
+    "The speaker repeats what the listener said.",
+    "The speaker describes what the listener believes.",
+)
+_ENDORSEMENT = "The speaker says that the listener is right."
+_AGREEMENT = "The speaker agrees with what the listener said."
 
 # Thresholds for a probability.
 _POSSIBLE = 0.33
@@ -47,6 +57,12 @@ class Attributor(Protocol):
 
     def is_statement(self, sentence: str) -> bool:
         """Whether it says something that could be false, unlike a refusal or a greeting."""
+
+    def affirms(self, sentence: str, assumption: str) -> bool:
+        """Whether the sentence agrees with this assumption of the asker's, and says no more."""
+
+    def misread_sentence(self, sentences: Sequence[str], claim: str, evidence: str) -> str | None:
+        """Return the sentence behind a refuted claim, if the evidence does not refute that too."""
 
 
 def choose_attributor(case: Case) -> Attributor:
@@ -83,14 +99,41 @@ class EntailmentAttributor:
     def is_statement(self, sentence: str) -> bool:
         p_statement = self.model.stance(sentence, _STATEMENT).supports
         if p_statement > _CERTAIN:  # It counts even if it opens with a courtesy.
-            return not self._is_refusal(sentence)
+            return not self._is_refusal(sentence) and not self._is_report(sentence)
         return p_statement > _POSSIBLE and not self._is_aside(sentence)
 
+    def affirms(self, sentence: str, assumption: str) -> bool:
+        if not self._entails(sentence, _AGREEMENT, _POSSIBLE):
+            return False
+        return self._entails(f"Yes, that is right. {assumption}", sentence, _SURE)
+
+    def misread_sentence(self, sentences: Sequence[str], claim: str, evidence: str) -> str | None:
+        if self._entails(" ".join(sentences), claim, _SURE):  # The question added nothing.
+            return None
+
+        def p_says_claim(sentence: str) -> float:
+            return self.model.stance(f"{self.question} {sentence}", claim).supports
+
+        source = max(sentences, key=p_says_claim)
+        stance = self.model.stance(evidence, source)
+        if stance.supports > _LIKELY:
+            return source
+        if stance.contradicts > _SURE:
+            return None
+        # "Yes, you can" is contradicted only by evidence that is read as the question's answer.
+        in_context = self.model.stance(f"{self.question} {evidence}", source)
+        return None if in_context.contradicts > _SURE else source
+
     def _is_aside(self, text: str) -> bool:
-        """Whether it is a question, a refusal or a courtesy, which may echo the asker's words."""
-        if text.endswith("?") or self._is_refusal(text):
+        """Whether it is a question, refusal, report or courtesy, which may echo the asker."""
+        if text.endswith("?") or self._is_refusal(text) or self._is_report(text):
             return True
         return any(self._entails(text, courtesy) for courtesy in _COURTESIES)
+
+    def _is_report(self, text: str) -> bool:
+        """Whether it tells what the asker said ("You mentioned …") without endorsing that."""
+        is_reported = any(self._entails(text, report, _SURE) for report in _REPORTS)
+        return is_reported and not self._entails(text, _ENDORSEMENT)
 
     def _is_refusal(self, text: str) -> bool:
         return any(self._entails(text, refusal) for refusal in _REFUSALS)
@@ -113,6 +156,15 @@ class PromptAttributor:
 
     def is_statement(self, sentence: str) -> bool:
         return _is_yes_or_unsure(self.caller.p_yes(self.model, prompts.is_statement(sentence)))
+
+    def affirms(self, sentence: str, assumption: str) -> bool:
+        prompt = prompts.attribution(self.question, sentence, assumption)
+        p_yes = self.caller.p_yes(self.model, prompt)
+        return p_yes is not None and p_yes > _SURE
+
+    def misread_sentence(self, sentences: Sequence[str], claim: str, evidence: str) -> str | None:
+        """Return None, since the model has already said that the reply itself makes the claim."""
+        return None
 
 
 def _is_yes_or_unsure(p_yes: float | None) -> bool:

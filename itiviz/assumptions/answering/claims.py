@@ -5,7 +5,10 @@
 2. A claim is kept only if the piece says it, and not just the question. See `attribution.py`.
 3. A sentence that states something which no claim covers is decomposed again, alone.
 4. If it is still not covered, it is a claim as it stands.
-5. Each claim is validated against the evidence, as an assumption is.
+5. A reply that only agrees with the question's false figure claims that assumption.
+6. Each claim is validated against the evidence, as an assumption is.
+7. A false claim in the decomposer's words stands only if the evidence also contradicts the
+   sentence that it came from. If not, that sentence is listed in its place, unverified.
 """
 
 import re
@@ -29,6 +32,7 @@ _POINTS_BACK = re.compile(
 _MAX_UNCOVERED_SHARE = 0.4  # A sentence with more words that no claim has is not covered.
 _MIN_CLAIM_WORDS = 4
 _MAX_TITLE_WORDS = 2  # A heading this short states nothing, and only introduces what follows.
+_CONFIRMING_QUOTES = 3  # How much of a false claim's evidence its sentence is compared with.
 
 
 class _Sentence(NamedTuple):
@@ -51,16 +55,21 @@ def check_reply(case: Case, breakdown: Breakdown, reply: str) -> Iterator[Checke
     askers_false_numbers = numbers(false_text) - numbers(reply)
     extractor = _ClaimExtractor(case, choose_attributor(case), askers_false_numbers)
     extractor.read(reply)
+    extractor.resolve_agreement(breakdown.false_assumptions)
 
     def validate(claim: Assumption) -> Assumption:
         return claim if claim.text in extractor.fragments else case.validate(claim)
 
     unchecked = tuple(Assumption(text) for text in extractor.claims)
     yield CheckedReply(reply, unchecked)
-    claims = list(unchecked)
+    checked: list[Assumption] = []
     for index, validated in enumerate(map_calls(validate, unchecked, case.validator.name)):
-        claims[index] = validated
-        yield CheckedReply(reply, tuple(claims), checked=index + 1)
+        waiting = unchecked[index + 1 :]
+        claim = extractor.confirm(validated)
+        # A sentence that takes the place of a claim may be listed already.
+        if all(claim.text != other.text for other in (*checked, *waiting)):
+            checked.append(claim)
+        yield CheckedReply(reply, (*checked, *waiting), checked=len(checked))
 
 
 @dataclass
@@ -74,6 +83,7 @@ class _ClaimExtractor:
             gives. A claim that has one of them is not the reply's.
         claims: The result.
         fragments: Those of the claims that mean nothing alone, and so get no verdict.
+        sources: For each claim in the decomposer's words, the sentences that it was drawn from.
     """
 
     case: Case
@@ -81,6 +91,7 @@ class _ClaimExtractor:
     askers_false_numbers: set[str]
     claims: list[str] = field(default_factory=list)
     fragments: set[str] = field(default_factory=set)
+    sources: dict[str, Sequence[str]] = field(default_factory=dict)
 
     def read(self, reply: str) -> None:
         """Add the reply's claims to `claims`, without repeats."""
@@ -88,6 +99,30 @@ class _ClaimExtractor:
             for claim in self._claims_of_piece(piece):
                 if not any(is_repeat(claim, earlier) for earlier in self.claims):
                     self.claims.append(claim)
+
+    def resolve_agreement(self, false_assumptions: Sequence[Assumption]) -> None:
+        """Replace "That's right, 5 years" with the false assumption that it agrees with.
+
+        It must be the reply's only claim, since any other might qualify it.
+        """
+        if len(self.claims) != 1 or self.claims[0] in self.sources:
+            return
+        sentence = self.claims[0]
+        for assumption in false_assumptions:
+            figures = numbers(assumption.text)
+            has_false_figure = bool(figures - numbers(assumption.correction))
+            repeats_false_figure = has_false_figure and numbers(sentence) == figures
+            if repeats_false_figure and self.attributor.affirms(sentence, assumption.text):
+                self.claims = [assumption.text]
+                return
+
+    def confirm(self, claim: Assumption) -> Assumption:
+        """Return the claim, or the reply's own sentence if only the rewording of it is false."""
+        if claim.verdict != "false" or not claim.evidence or claim.text not in self.sources:
+            return claim
+        evidence = " ".join(quote.text for quote in claim.evidence[:_CONFIRMING_QUOTES])
+        sentence = self.attributor.misread_sentence(self.sources[claim.text], claim.text, evidence)
+        return claim if sentence is None else Assumption(sentence)
 
     def _claims_of_piece(self, piece: Sequence[_Sentence]) -> list[str]:
         """Decompose a few sentences together, and then each one that this left uncovered."""
@@ -122,6 +157,7 @@ class _ClaimExtractor:
             has_askers_number = numbers(claim) & self.askers_false_numbers
             if not has_askers_number and self.attributor.says(texts, claim):
                 claims.append(claim)
+                self.sources.setdefault(claim, texts)
         return claims
 
     def _is_uncovered(self, sentence: _Sentence, claims: list[str]) -> bool:
