@@ -244,7 +244,7 @@ class Breakdown:
 
     @property
     def all_true(self) -> bool:
-        """Wang and Blanco's rule, from their paper on this task: what is not true counts as false."""
+        """The rule of Wang and Blanco's paper on this task: what is not true counts as false."""
         return {assumption.verdict for assumption in self.assumptions} == {"true"}
 
     @property

@@ -95,6 +95,14 @@ def device_name() -> str | None:
     return os.environ.get("ITIVIZ_DEVICE", "").strip().lower() or None
 
 
+def precision_name() -> str | None:
+    """The dtype that ITIVIZ_PRECISION asks language models to run in, or None if it is unset."""
+    name = os.environ.get("ITIVIZ_PRECISION", "").strip().lower()
+    if name and name not in ("float32", "bfloat16"):
+        raise ItivizError(f"ITIVIZ_PRECISION must be float32 or bfloat16, not {name!r}.")
+    return name or None
+
+
 def memory_limits() -> dict[int | str, str]:
     """ITIVIZ_MAX_MEMORY as accelerate's `max_memory`, such as {0: "20GB", "cpu": "60GB"}."""
     text = os.environ.get("ITIVIZ_MAX_MEMORY", "").replace(" ", "")

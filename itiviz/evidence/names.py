@@ -27,7 +27,7 @@ def without_jumbled_names(query: str, excerpts: Sequence[Excerpt]) -> list[Excer
     phrases_in_query = {run for run in run_by_name.values() if len(run) > 1}
 
     def is_jumble(name: Words) -> bool:
-        """Whether a longer run of another name has all the words that this shares with the query."""
+        """Whether a longer run of another name has every word that this shares with the query."""
         run = run_by_name[name]
         shared_words = [word for word in name if word in query_words]
         if run == name or len(shared_words) < 2:

@@ -84,8 +84,11 @@ def fitting_device() -> torch.device:
 def precision(device: torch.device | None = None) -> str:
     """Return the name of the dtype for inference.
 
-    A CPU gets float32, because many CPUs run bfloat16 several times slower.
+    Unless the user chooses, a CPU gets float32, as many CPUs run bfloat16 several times slower.
     """
+    chosen = settings.precision_name()
+    if chosen:
+        return chosen
     device = device or pick_device()
     if is_cuda(device):
         has_bfloat16 = torch_cuda().is_bf16_supported(including_emulation=False)

@@ -148,7 +148,7 @@ def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> Cau
 
     # `placement` is empty when the whole model is in main memory.
     can_be_fast = is_published_in_16_bits and half_weights.available(device) and not placement
-    if can_be_fast and not plain:
+    if can_be_fast and dtype == torch.float32 and not plain:
         # `install` changes the model in place, and returns False if that has changed its output.
         if fuse and not fused_layers.install(module):
             del module  # Free the spoilt model before loading it again.

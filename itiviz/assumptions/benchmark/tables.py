@@ -30,7 +30,7 @@ def with_interval(share: float | None, interval: tuple[float, float] | None) -> 
 
 
 def against_baseline(test: dict[str, Any]) -> str:
-    """Describe McNemar's test. A win is a question that the run gets right and its baseline wrong."""
+    """Describe McNemar's test. A win is a question that only the run gets right."""
     if test["wins"] == 0 and test["losses"] == 0:
         return "same verdicts"
     return f"wins {test['wins']}, loses {test['losses']}, {format_p_value(test['p'])}"

@@ -18,7 +18,7 @@ from torch import Tensor
 
 from itiviz.core.errors import is_out_of_memory
 from itiviz.models.causal.decoding import append_token, generate_from_ids, prefill_rows
-from itiviz.models.causal.fast.packing import TokenIds, common_prefix
+from itiviz.models.causal.fast.packing import TokenIds, shared_prefix
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.causal.texts import Continuation, Decoding
@@ -74,7 +74,7 @@ def _answer_together(
     shifts = model.shifts_on_device(interventions) if interventions else None
     steers_prompt = any(intervention.on_prompt for intervention in interventions)
 
-    prefix = _shared_prefix(prompts)
+    prefix = shared_prefix(prompts)
     cache = None
     if prefix:
         # Compute the prefix's key-value cache once, and copy it to every row.
@@ -110,14 +110,6 @@ def _answer_together(
         # Add a column of ones, for the tokens that were just chosen.
         attention_mask = torch.nn.functional.pad(attention_mask[open_rows], (0, 1), value=1)
     return answers
-
-
-def _shared_prefix(prompts: Sequence[TokenIds]) -> TokenIds:
-    """Return the tokens that all prompts start with, leaving each at least its last token."""
-    prefix = prompts[0][:-1]
-    for prompt in prompts[1:]:
-        prefix = prefix[: common_prefix(prefix, prompt[:-1])]
-    return prefix
 
 
 def _pad_after_prefix(prompts: Sequence[TokenIds], prefix_length: int) -> tuple[Tensor, Tensor]:

@@ -115,7 +115,7 @@ class CausalModel(TextEncoder):
 
         Each array is (example, layer, head, head_dim).
         """
-        for _, activations in self._run_in_batches(sequences, self._read_last_tokens):
+        for _, activations in self.run_in_batches(sequences, self._read_last_tokens):
             yield activations.numpy()
 
     def token_activations(
@@ -137,7 +137,7 @@ class CausalModel(TextEncoder):
             all_heads = self._read_heads(batch, token_indices, num_layers=max(layer_indices) + 1)
             return tuple(all_heads[:, layer_indices, head_indices].split(answer_lengths))
 
-        for _, by_sequence in self._run_in_batches(sequences, forward):
+        for _, by_sequence in self.run_in_batches(sequences, forward):
             for activations in by_sequence:
                 yield activations.numpy()
 
@@ -157,7 +157,7 @@ class CausalModel(TextEncoder):
             if len(by_layer) == num_layers:
                 raise _StopForward
 
-        with self._inference(None, batch.steered), self.layout.hooked(read), suppress(_StopForward):
+        with self.inference(None, batch.steered), self.layout.hooked(read), suppress(_StopForward):
             self.module.base_model(**self.prepare_inputs(batch.inputs), use_cache=False)
         shape = (len(token_indices), -1, self.layout.heads, self.layout.head_dim)
         return torch.stack(by_layer, dim=1).view(shape).float().cpu()
@@ -206,7 +206,7 @@ class CausalModel(TextEncoder):
             inputs.append(replace(sequence, ids=ids, all_steered=all_steered))
 
         originals = iter(sequences)
-        for batch, (positions, log_probs) in self._run_in_batches(inputs, forward):
+        for batch, (positions, log_probs) in self.run_in_batches(inputs, forward):
             batch_width = batch.steered.shape[1]
             # `log_probs` is flattened from (batch row, column), with a column for each position
             # that was kept.
@@ -236,7 +236,7 @@ class CausalModel(TextEncoder):
             logits_to_keep = positions.to(self.device)
 
         shifts = self.shifts_on_device([intervention]) if intervention else None
-        with self._inference(shifts, batch.steered):
+        with self.inference(shifts, batch.steered):
             inputs = self.prepare_inputs(batch.inputs)
             output = self.module(**inputs, use_cache=False, logits_to_keep=logits_to_keep)
         logits: Tensor = output.logits
@@ -254,7 +254,7 @@ class CausalModel(TextEncoder):
         prompt_inputs, answer_inputs = packing.split_at_steering(tree)
         steered = torch.ones_like(answer_inputs["input_ids"], dtype=torch.bool)
         unsteered_layers = self.layout.layers[: intervention.lowest_layer]
-        with self._inference(None, steered):
+        with self.inference(None, steered):
             replay = self.replay_cache.get_or_compute(
                 tuple(tree.sequences), lambda cache: self.fill_cache(prompt_inputs, cache)
             )
@@ -298,7 +298,7 @@ class CausalModel(TextEncoder):
         """
         steered = torch.zeros_like(input_ids, dtype=torch.bool)
         steered[:, -num_steered:] = True
-        with self._inference(shifts, steered):
+        with self.inference(shifts, steered):
             inputs = self.prepare_inputs({"input_ids": input_ids, **padding_inputs})
             output = self.module(**inputs, **self.cache_kwargs(cache), logits_to_keep=1)
         return output.logits[:, -1].float().cpu(), self.output_cache(output)
@@ -354,7 +354,7 @@ class CausalModel(TextEncoder):
             self.module.base_model(**self.prepare_inputs(inputs), **self.cache_kwargs(cache))
 
     @contextmanager
-    def _inference(self, shifts: Tensor | None, steered: Tensor) -> Iterator[None]:
+    def inference(self, shifts: Tensor | None, steered: Tensor) -> Iterator[None]:
         with self._lock, torch.inference_mode(), self.steering_hooks(shifts, steered):
             yield
 
@@ -374,7 +374,7 @@ class CausalModel(TextEncoder):
             "Free some, or leave room with ITIVIZ_MAX_MEMORY."
         )
 
-    def _run_in_batches(
+    def run_in_batches(
         self, sequences: Sequence[Tokens], forward: Callable[[Batch], T]
     ) -> Iterator[tuple[Batch, T]]:
         """Divide the sequences into batches, and yield each with the result of `forward` on it.

@@ -227,7 +227,7 @@ def _best_head_accuracy(fits: list[Study]) -> Estimate:
 
 
 def _cosine(steering: Steering, smaller_fit: Study) -> float:
-    """Return the mean cosine, over the steered heads, of the vectors from all and from less data."""
+    """Return the steered heads' mean cosine between the vectors from all and from less data."""
     direction = DIRECTIONS[steering.direction]
     # Trained vectors toward true and toward false are not opposites, so α's own side is compared.
     sign = math.copysign(1, steering.alpha)

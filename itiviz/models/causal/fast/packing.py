@@ -145,6 +145,12 @@ def split_at_steering(tree: Batch) -> tuple[ModelInputs, ModelInputs]:
     return first_pass, second_pass
 
 
+def after_prefix(tree: Batch, prefix_length: int) -> ModelInputs:
+    """Return a tree's inputs without its first tokens, which are shared by all and cached."""
+    nodes = torch.arange(tree.steered.shape[1])
+    return _select_nodes(tree, queries=nodes[prefix_length:], keys=nodes)
+
+
 def _select_nodes(tree: Batch, queries: Tensor, keys: Tensor) -> ModelInputs:
     """Return the inputs that feed only the nodes in `queries`, which attend to those in `keys`."""
     return {
@@ -183,6 +189,14 @@ def _count_shared_nodes(first: Tokens, second: Tokens) -> int:
         if first.is_steered(position) != second.is_steered(position):
             return position
     return length
+
+
+def shared_prefix(prompts: Sequence[TokenIds]) -> TokenIds:
+    """Return the tokens that all prompts start with, leaving each at least its last token."""
+    prefix = prompts[0][:-1]
+    for prompt in prompts[1:]:
+        prefix = prefix[: common_prefix(prefix, prompt[:-1])]
+    return prefix
 
 
 def common_prefix(first: Sequence[int], second: Sequence[int]) -> int:
