@@ -1,1 +1,1 @@
-"""The command line."""
+"""The `itiviz` command line, which is built with the Typer library. It starts in `main.py`."""

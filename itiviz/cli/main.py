@@ -1,4 +1,11 @@
-"""The `itiviz` command. It registers the subcommands with Typer, and turns errors into messages."""
+"""The `itiviz` command. It registers the subcommands, and turns errors into one-line messages.
+
+The subcommands do two jobs. Some *probe* a language model's attention heads (fit a true/false
+classifier to each head's output) and *steer* them (add vectors to those outputs, to change the
+answers). Others check whether a question assumes something false.
+
+Each subcommand is a function, from whose signature the Typer library makes the options.
+"""
 
 import io
 import os
@@ -25,13 +32,14 @@ from itiviz.cli.options.common import with_groups
 from itiviz.cli.output import printable
 from itiviz.core.errors import ItivizError, explain_system_errors
 
-_INTERRUPTED = 130  # The status after Ctrl-C.
+_INTERRUPTED = 130  # The usual exit status after Ctrl-C: 128 plus the number of SIGINT.
 
 commands = typer.Typer(
     help="Probe and steer a language model's heads, and check a question's assumptions.",
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+# The subcommands, in the order in which --help lists them. Each takes its function's name.
 _COMMANDS: tuple[Callable[..., None], ...] = (
     serve.app,
     serve.prepare,
@@ -50,6 +58,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     benchmark.benchmark,
 )
 for _command in _COMMANDS:
+    # `with_groups` turns each field of a dataclass parameter into an option of its own.
     commands.command()(with_groups(_command))
 commands.add_typer(cache.commands, name="cache")
 
@@ -75,29 +84,35 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     """Run the command and exit. With no `arguments`, it reads those of the process.
 
-    A mistake ends in one line on standard error, with status 2 for bad usage and otherwise 1.
+    An expected error is printed as one line on standard error. The exit status is then 2 if the
+    arguments could not be parsed, and otherwise 1.
     """
     is_own_process = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # Windows redirects output in a code page that has no α. Standard error does this already.
+        # On Windows, redirected output has an encoding without Greek letters, which some results
+        # contain. Escape those instead of failing, as standard error already does.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with explain_system_errors():
+        with explain_system_errors():  # Makes file and memory errors into `ItivizError`s.
+            # Without standalone mode, Typer returns the status and leaves errors to us.
             status = commands(arguments or ["--help"], prog_name="itiviz", standalone_mode=False)
     except ItivizError as error:
+        # `flags` is advice that only the command line shows, such as "Give --force."
         _print_error(f"{error} {error.flags}")
         status = 1
     except typer.TyperException as error:
         _print_error(error.format_message())
         status = 2
     if is_own_process and status == _INTERRUPTED:
-        # All is saved by now, but Python would wait for the calls to a server that are under way.
+        # All work is saved by now. Exit at once, since a normal exit would wait for the threads
+        # that are still waiting for a server's reply.
         sys.stdout.flush()
         os._exit(status)
     sys.exit(status)
 
 
 def _print_error(message: str) -> None:
+    """Print the message on standard error, as one line without control characters."""
     one_line = " ".join(message.split())
     print(f"itiviz: {printable(one_line)}", file=sys.stderr)

@@ -1,6 +1,11 @@
 """How the commands print. Results go to standard output, and progress to standard error.
 
-Under torchrun every process runs the command, and only the first prints its result and progress.
+Long work reports to a `Progress` callback, with the name of its current stage, the steps done and
+their total (0 if unknown). A *batch* is a command that works through many questions, and saves the
+result of each as a row.
+
+Under torchrun every process runs the command. Only the first, whose `settings.rank()` is 0, prints
+its result and progress.
 """
 
 import json
@@ -19,11 +24,17 @@ from itiviz.core import settings
 from itiviz.core.errors import encodable
 from itiviz.core.progress import Progress, silent
 
+# The seconds between progress lines, where standard error is not a terminal.
 LINE_SECONDS = 10
 
 
 def printable(text: str) -> str:
-    """The text without control characters, by which a file or a model could drive the terminal."""
+    """Return the text with its control characters replaced.
+
+    Text from a file or a model could otherwise send escape sequences to the terminal.
+    """
+    # The pattern matches every control character except tab (\x09) and newline (\x0a). Each becomes
+    # U+FFFD, the replacement character. `encodable` puts "?" for what UTF-8 cannot encode.
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", encodable(text))
 
 
@@ -39,7 +50,7 @@ def say(*lines: str) -> None:
 
 
 def note(line: str) -> None:
-    """Print a line on standard error, so that it is no part of the result."""
+    """Print a line on standard error, which keeps it apart from the result."""
     print(printable(line), file=sys.stderr, flush=True)
 
 
@@ -66,9 +77,10 @@ def progress_bar(*, is_batch: bool = False) -> Iterator[Progress]:
 
 @contextmanager
 def _lines(is_batch: bool) -> Iterator[Progress]:
-    """Print the latest progress every `LINE_SECONDS`, if it is new. A quick command prints none.
+    """Yield a progress callback for when there is no terminal to draw a bar on.
 
-    A batch also prints its first finished item and its last at once.
+    A background thread prints the latest progress every `LINE_SECONDS`, if it has changed, so a
+    quick command prints none. A batch also prints at once after its first item and after its last.
     """
     latest = ""
     printed = ""
@@ -105,7 +117,7 @@ def _lines(is_batch: bool) -> Iterator[Progress]:
 
 @contextmanager
 def _bar() -> Iterator[Progress]:
-    """Draw a bar that starts again at each stage, and vanishes at the end."""
+    """Yield a progress callback whose bar restarts at each stage, and vanishes at the end."""
     stage_column = bars.TextColumn("{task.description}", markup=False)
     columns = (stage_column, bars.BarColumn(), bars.TimeRemainingColumn())
     with bars.Progress(

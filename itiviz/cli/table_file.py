@@ -1,9 +1,13 @@
-"""The table that a batch command writes to `--out`, which grows as each row is done.
+"""The table that a command writes to `--out`, which grows as the work is done.
+
+A *batch* is the work of one command on many items, such as the questions of a file. Its *key* is a
+string that identifies its questions, settings and evidence (the documents that it searches).
 
 A stopped command resumes when it is run again, and may then replace its own unfinished file
-without `--force`. To know that the file is its own, it saves a receipt in the cache before each
-write. The receipt has the batch's key and the file's hashes before and after that write, so one of
-them matches whenever the command is killed, and neither does if someone has edited the file.
+without `--force`. To recognise that file, it saves a *receipt* in itiviz's cache folder before each
+write. The receipt holds the batch's key and the file's hashes (digests) before and after that
+write. So one hash matches wherever the command is killed, and neither does if someone has edited
+the file.
 """
 
 import hashlib
@@ -22,15 +26,16 @@ from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
 from itiviz.data.files.writing import Rows, csv_lines, is_workbook, to_file
 
-# A workbook cannot be appended to, so it is written again once it has grown by this share.
+# Rows cannot be appended to an Excel workbook, nor to a CSV file if they come out of order. The
+# whole file is then written again, once this share of the items is waiting to be written.
 _REWRITE_SHARE = 0.005
 
 
 class TableFile:
     """A CSV or .xlsx file to which rows are `put` inside a `writing` block.
 
-    With no `path`, it writes nothing. A path that cannot be written, or that is among the command's
-    `inputs` or `models`, is refused at once.
+    With no `path`, it writes nothing. The constructor refuses a path that cannot be written, or
+    that would overwrite one of the command's `inputs` or a file of its `models`.
     """
 
     def __init__(
@@ -43,22 +48,23 @@ class TableFile:
     ) -> None:
         self._path = path
         self._force = force
-        self._batch = ""
+        self._batch = ""  # The key of the batch that is being written.
         self._rows: dict[int, Rows] = {}  # By the index of the batch's item that they belong to.
-        self._unwritten: list[int] = []
-        self._last_index = -1
+        self._unwritten: list[int] = []  # The items whose latest rows are not in the file yet.
+        self._last_index = -1  # The highest index that has been put so far.
         self._can_append = True  # Whether the unwritten rows all come after the written ones.
         self._is_started = False  # Whether this command has written to the file yet.
-        self._digest = hashlib.sha256()  # Of the file's content so far.
+        self._digest = hashlib.sha256()  # The running hash of the file's content.
         if path:
             may_replace = force or _unfinished_batch(path) is not None
             destinations.check_file(path, overwrite=may_replace, inputs=inputs, models=models)
 
     @contextmanager
     def writing(self, batch: str) -> Iterator[None]:
-        """Open the file for the batch with this key. Rows still unwritten are written at the end.
+        """Accept rows for the batch with this key, and write any that are waiting at the end.
 
-        That holds after an error too, unless the file has not been started.
+        They are written after an error too, provided that this command has already written to the
+        file. A file that another batch left is refused, unless `force` was given.
         """
         path = self._path
         self._batch = batch
@@ -81,8 +87,8 @@ class TableFile:
     def put(self, rows_by_index: Mapping[int, Rows], *, is_result: bool) -> None:
         """Set the rows of some of the batch's items, and write them if that is cheap.
 
-        An existing file is left alone until rows come that are a new result, as opposed to
-        failures or to rows that an earlier run saved.
+        `is_result` is false if the rows only report failures, or were saved by an earlier run. Such
+        rows do not trigger the first write, so an existing file is kept while nothing is new.
         """
         for index, rows in rows_by_index.items():
             if rows and rows != self._rows.get(index):
@@ -102,14 +108,17 @@ class TableFile:
             self._replace(path)
 
     def finish(self, failures: int = 0) -> None:
-        """Drop the receipt, so that only --force replaces the file. With failures it is kept."""
+        """Delete the receipt, so that from now on only --force replaces the file.
+
+        If some questions failed, the receipt is kept, so that the same command can retry them.
+        """
         if failures:
             note(f"Questions that failed: {failures:,}. The same command tries only those again.")
         elif self._path:
             _receipt_journal(self._path).remove()
 
     def _replace(self, path: Path) -> None:
-        """Write the whole file anew."""
+        """Write the whole file again, with the rows in the order of their items."""
         content = to_file(self._rows_at(sorted(self._rows)), path)
         self._digest = hashlib.sha256(content)
         digests = [self._digest.hexdigest()]
@@ -122,6 +131,7 @@ class TableFile:
         self._is_started = True
 
     def _append(self, path: Path) -> None:
+        """Add the waiting rows to the end of a CSV file."""
         content = csv_lines(self._rows_at(self._unwritten))
         before = self._digest.hexdigest()
         self._digest.update(content)
@@ -144,20 +154,25 @@ class TableFile:
 
 
 def _is_stream(path: Path) -> bool:
-    """Whether the path is a pipe or a device, which can be written only once, at the end."""
+    """Tell whether the path is a pipe or a device, which is written only once, at the end."""
     return path.exists() and not path.is_file()
 
 
 def _receipt_journal(path: Path) -> Journal:
+    """Return the folder in the cache (a `Journal`) that holds this file's receipt."""
     return Journal(keys.fingerprint("receipt", os.path.realpath(path)))
 
 
 def _receipt(path: Path) -> Entry:
+    """Return the file in the cache that is this table's receipt. It need not exist yet."""
     return _receipt_journal(path).entry("receipt")
 
 
 def _unfinished_batch(path: Path) -> str | None:
-    """The key of the batch that left this file, unless the file has been changed since."""
+    """Return the key of the batch that left this file unfinished.
+
+    It is None if there is no receipt, or if the file has been changed since.
+    """
     receipt = _receipt(path).load()
     if receipt and os.path.isfile(path) and file_digest(path) in receipt["digests"]:
         return str(receipt["batch"])

@@ -1,1 +1,4 @@
-"""The commands, which `main.py` lists."""
+"""The subcommands of `itiviz`, which `main.py` registers.
+
+Each is a function. Its parameters become its options, and its docstring is its --help text.
+"""

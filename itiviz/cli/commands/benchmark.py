@@ -1,8 +1,13 @@
-"""`itiviz benchmark`, which scores methods of checking assumptions on labelled questions.
+"""`itiviz benchmark`, which scores methods of finding false assumptions in questions.
 
-A run is one method's outcomes on one sample of the questions. Runs are saved as they go, so the
-same command resumes them. Each run is compared with a baseline, which is another method, a saved
-run, or always giving the majority label.
+The data is a *premise set*: questions labelled as having a false assumption or not. FalseQA, CREPE
+and (QA)² are public ones. A *method* is a way of predicting that label. The default, "atomic",
+splits a question into its assumptions and checks each against *evidence*, such as Wikipedia.
+
+A *run* is one method's outcomes on one sample of the questions. Runs are saved as they go, so the
+same command resumes them. Each run is compared with a *baseline*, which is another method, a saved
+run, or always giving the majority label. The comparison is McNemar's test, which asks whether two
+classifiers differ by more than chance on the same questions.
 """
 
 from collections.abc import Iterable, Iterator
@@ -51,7 +56,9 @@ def benchmark(
     from itiviz.assumptions.benchmark import published, running, runs, scores
 
     if baseline is None or baseline == "majority":
-        baseline = ""
+        baseline = ""  # With no run to compare with, the scores use the majority label.
+    # `mapped` returns one path that stands for the data and the options for reading it, such as
+    # --column. The sample's `key` is a hash that identifies its questions.
     sample = running.draw(mapped(data, file_options.mapping), limit, seed)
     sources = evidence or ["wikipedia"]
     names = list(method or ["atomic"])
@@ -62,6 +69,7 @@ def benchmark(
         names.append(baseline)
     methods = {name: options.method(name) for name in names}
     out = table.file(data, sources, methods[names[0]])
+    # Refuse a method that cannot run with these settings, before any run starts.
     for configured in methods.values():
         check_method(configured, has_evidence=bool(source_names(sources)))
 
@@ -72,21 +80,26 @@ def benchmark(
 
     lines = list(_report(all_scores))
     family = runs_by_name[names[0]].family  # The public set that the data was recognised as.
-    paper = published.published(family)
-    if paper:
-        metric = paper[0].metric.replace("macro_f1", "macro-F1")
+    paper_scores = published.published(family)  # The scores that papers report on that set.
+    if paper_scores:
+        metric = paper_scores[0].metric.replace("macro_f1", "macro-F1")
         lines.append(f"\nPublished {metric} on {published.SETS[family]}, not measured here:")
-        lines += [f"  {row.value:.1%}  {row.title}" for row in paper]
-    record = {**all_scores[0], "methods": all_scores, "published": [row._asdict() for row in paper]}
+        lines += [f"  {row.value:.1%}  {row.title}" for row in paper_scores]
+    record = {
+        **all_scores[0],
+        "methods": all_scores,
+        "published": [row._asdict() for row in paper_scores],
+    }
     show(as_json, record, *lines)
 
 
 def _run_all(
     sample: "Sample", methods: dict[str, Method], evidence: list[str], out: TableFile
 ) -> dict[str, "Run"]:
-    """Run each method in turn, and write each question's outcome to `out` as it comes.
+    """Run each method in turn, and return the finished runs by their methods' names.
 
-    The rows are read from the saved runs, so none can be from other settings.
+    Each question's outcome is written to the table `out` as it comes. The rows are always read from
+    the saved runs and never from an old table, so none can come from other settings.
     """
     from itiviz.assumptions.benchmark import tables
     from itiviz.backend.checking import benchmark_run
@@ -95,10 +108,11 @@ def _run_all(
     started_ids: set[str] = set()
 
     def write_rows(run: "Run", indices: Iterable[int]) -> None:
+        # A tag is a type of error with which the user has marked a question.
         tags = run.tags()
         first_row = len(finished) * run.n  # This method's rows follow those of the earlier ones.
         rows = {}
-        is_result = False
+        is_result = False  # Rows that only report errors do not start the file.
         for index in indices:
             outcome = run.outcome(index)
             if outcome:
@@ -114,6 +128,7 @@ def _run_all(
             write_rows(run, range(run.n))
             started_ids.add(run.id)
 
+    # By this hash a resumed command recognises its own unfinished --out file.
     key = fingerprint(sample.key, methods, evidence)
     with progress_bar(is_batch=True) as progress, out.writing(key):
         for name, method in methods.items():
@@ -132,6 +147,7 @@ def _report(all_scores: list[dict[str, Any]]) -> Iterator[str]:
     first = all_scores[0]
     yield f"{first['data']}: {first['n']:,} questions. Brackets hold 95% intervals."
     yield f"Costs are for one question. McNemar's test is against: {first['mcnemar']['baseline']}"
+    # A floor is the accuracy of a trivial classifier, which a useful method has to beat.
     for floor, accuracy in tables.floors(first).items():
         yield f"{tables.FLOORS[floor]} scores {accuracy:.1%}."
     for scores in all_scores:

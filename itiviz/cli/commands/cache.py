@@ -1,7 +1,17 @@
 """`itiviz cache list`, `copy` and `remove`, which manage the saved work in the cache folder.
 
-That is studies (a model probed on a data set), benchmark runs, uploaded files, and "extras" such
-as cached model calls and document indexes.
+The cache holds these things:
+
+- *Studies*. A study is the true/false classifiers fitted to one model's attention heads on one data
+  set. They read the heads' saved outputs (*activations*), which several studies may share.
+- Benchmark *runs*. A run is the outcomes of one method of finding false assumptions in questions.
+- *Uploads*, which are files that users gave to the web app, and *mappings*, which are saved
+  settings for reading a file, such as which column holds the questions.
+- *Extras*, which are folders that can be emptied as a whole. Among them are "calls" (model
+  replies), "collections" (search indexes of documents), "classifiers" (fine-tuned models that spot
+  false assumptions) and "checks" (the results of checking a file of questions).
+- Leftovers of a stopped *build*, which makes a study, or of a stopped *bake*, which exports a model
+  with vectors added to its biases.
 """
 
 import os
@@ -35,10 +45,13 @@ def list_studies(as_json: Json = False) -> None:
     unfinished = saved.leftover_size()
     saved_runs = runs.saved_runs()
     extra_sizes = extras.sizes()
-    spent = budget.spent()
+    # The size limit counts only "remakeable" files, which merely save time. It never counts the
+    # user's own work.
+    remakeable_bytes = budget.spent()
     limit = settings.cache_limit()
     record = {
         "folder": str(settings.cache_dir()),
+        # A study's recipe is what it was built from, such as its model, data and seed.
         "studies": [
             {"id": study.id, **asdict(study.recipe), "created": study.created, "bytes": size}
             for study, size in sizes.items()
@@ -48,7 +61,7 @@ def list_studies(as_json: Json = False) -> None:
             {"id": run.id, "title": run.title, "data": run.data, "n": run.n} for run in saved_runs
         ],
         "extra_bytes": extra_sizes,
-        "remakeable_bytes": spent,
+        "remakeable_bytes": remakeable_bytes,
         "limit_bytes": limit,
     }
     lines = [f"Studies in {settings.cache_dir()}:"]
@@ -63,7 +76,7 @@ def list_studies(as_json: Json = False) -> None:
     for name, size in extra_sizes.items():
         if size:
             lines.append(f"{extras.title(name).capitalize()}: {size_text(size)}.")
-    lines.append(budget.describe(spent, limit))
+    lines.append(budget.describe(remakeable_bytes, limit))
     show(as_json, record, *lines)
 
 
@@ -116,7 +129,8 @@ def remove(
     for name in extra_names:
         extras.remove(name)
         lines.append(f"Removed {extras.title(name)}.")
-    # Even with no uploads to remove, this clears what was made from files that are gone.
+    # Even with no uploads to remove, this clears what was made from files that are gone. It returns
+    # the "holders": the studies and runs that still contain rows of a removed upload.
     holders = removal.remove_uploads(upload_folders() if uploads else [])
     record = {"removed": distinct_ids}
     if uploads:

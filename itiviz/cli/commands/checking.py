@@ -1,7 +1,16 @@
 """`itiviz check`, which finds what a question assumes and tests each assumption against evidence.
 
-The outcome for a question is a `Breakdown`, which is printed as text or as JSON. With `--file` it
-checks many questions, as a batch that resumes if it is stopped.
+"Why did Norway adopt the euro?" assumes that it did. The *evidence* is the text that is searched,
+such as Wikipedia or the user's documents. Each assumption gets a *verdict*: true, false or
+unverified. The question's *status* sums them up: it has a false assumption, is sound, or is
+unchecked. All this, with an answer to the question, is a `Breakdown`, which is printed as text or
+as JSON.
+
+A *method* is a way of checking. The default, "atomic", splits the question into single facts.
+`--witnesses` adds a second opinion from classifiers on the outputs of a language model's attention
+heads. The *premise heads* judge the whole question, and the *truth heads* judge each assumption.
+
+With `--file` it checks many questions, as a *batch* that resumes if it is stopped.
 """
 
 from dataclasses import asdict
@@ -24,19 +33,20 @@ from itiviz.data.files.writing import Rows
 from itiviz.data.questions import QuestionRow, read_rows
 from itiviz.evidence.table import FOR_CHECKS, Evidence, sources_to_search
 
+# The fields of a `Breakdown` that --json prints.
 _JSON_FIELDS = (
     "question",
     "answer",
-    "unaided",
-    "notices",
+    "unaided",  # What the language model answers without any evidence.
+    "notices",  # Warnings for the user.
     "assumptions",
-    "asked",
-    "reading",
-    "ruling",
-    "cited",
-    "unaided_check",
-    "reply",
-    "set_aside",
+    "asked",  # What a yes/no question asks. It is checked, but is not an assumption.
+    "reading",  # How likely the premise heads find the question to assume something false.
+    "ruling",  # The decision of the "combined" method, which weighs the evidence and the heads.
+    "cited",  # The evidence that the answer rests on.
+    "unaided_check",  # The claims (single facts) of the unaided answer, with their verdicts.
+    "reply",  # The other bot's answer from --reply, with its claims and their verdicts.
+    "set_aside",  # Texts that the question may assume, but that got no verdict.
 )
 
 
@@ -72,17 +82,21 @@ def check(
     """Split a question into its assumptions, test each against evidence, and answer it."""
     if (question is None) == (file is None) or (file and (assumption or reply)):
         raise ItivizError("Give either a question, with any --assumption or --reply, or --file.")
+    # The mapping is the options that say how to read a table, such as --column.
     if file_options.mapping.given and not file:
         raise ItivizError("--column, --sheet and --header say how to read a --file.")
     chosen_method = options.method(method, witnesses=witnesses)
+    # `has_own` is for documents given apart from --evidence, as they are in the web app.
     sources = sources_to_search(evidence or None, has_own=False)
     out = table.file(file, sources, chosen_method)
     if file:
         with resumable():
+            # `mapped` returns one path that stands for both the file and its mapping.
             rows = read_rows(Path(mapped(str(file), file_options.mapping)).expanduser())
             _check_file(rows, chosen_method, sources, out, as_json=as_json)
     else:
         breakdown = _check_one(question or "", chosen_method, sources, assumption or None, reply)
+        # The --out table is written as a batch of one row, under a fixed name.
         with out.writing("one question"):
             out.put({0: [table_row(breakdown)]}, is_result=True)
         out.finish()
@@ -111,7 +125,10 @@ def _check_one(
 def _check_file(
     rows: list[QuestionRow], method: Method, evidence: Evidence, out: TableFile, *, as_json: bool
 ) -> None:
-    """Check each row, and write and print it as it is done. A stopped run's rows are reused."""
+    """Check each row's question, and write and print its result as soon as it is done.
+
+    Results that a stopped run of the same command saved are reused.
+    """
     from itiviz.backend import checking
 
     def table_rows(index: int, breakdown: Breakdown) -> Rows:
@@ -124,6 +141,7 @@ def _check_file(
         out.writing(batch.key),
     ):
         saved = {index: table_rows(index, breakdown) for index, breakdown in batch.saved.items()}
+        # Rows that are not a new result do not by themselves replace an existing --out file.
         out.put(saved, is_result=False)
         for index, breakdown in enumerate(batch.rows(progress)):
             breakdowns.append(breakdown)
@@ -137,7 +155,7 @@ def _check_file(
 
 
 def _to_json(breakdown: Breakdown) -> dict[str, Any]:
-    """What --json prints: most of the breakdown's fields, and the verdicts that they lead to."""
+    """Return what --json prints: most of the breakdown's fields, and the statuses they lead to."""
     fields = asdict(breakdown)
     record: dict[str, Any] = {
         "status": breakdown.status,
@@ -146,6 +164,7 @@ def _to_json(breakdown: Breakdown) -> dict[str, Any]:
     }
     record.update({name: fields[name] for name in _JSON_FIELDS})
     for assumption, printed in zip(breakdown.assumptions, record["assumptions"], strict=True):
+        # An assumption is disputed if the truth heads lean the opposite way from its verdict.
         printed["disputed"] = assumption.is_disputed
     if breakdown.unaided_check:
         record["unaided_check"]["status"] = breakdown.unaided_check.status
@@ -155,7 +174,7 @@ def _to_json(breakdown: Breakdown) -> dict[str, Any]:
 
 
 def _lines(breakdown: Breakdown) -> list[str]:
-    """A breakdown as text: each assumption, the verdict, our answer, and any other answers."""
+    """Return a breakdown as text: each assumption, the status, our answer and any others."""
     from itiviz.assumptions.explanations import describe_decision, describe_premise_score
 
     lines = [f"Notice: {notice}" for notice in breakdown.notices]
@@ -180,7 +199,7 @@ def _lines(breakdown: Breakdown) -> list[str]:
 
 
 def _claim_lines(reply: CheckedReply | None) -> list[str]:
-    """The verdicts on the claims that an answer makes, indented to stand under it."""
+    """Return the verdicts on the facts that an answer states, indented to stand under it."""
     from itiviz.assumptions.explanations import describe_reply
 
     if reply is None:
@@ -191,17 +210,17 @@ def _claim_lines(reply: CheckedReply | None) -> list[str]:
 
 
 def _assumption_lines(assumption: Assumption, remark: str = "") -> list[str]:
-    """A statement with its verdict, and under it the quote that decided that."""
+    """Return a line with a statement and its verdict, and under it the quote that decided it."""
     from itiviz.assumptions.explanations import describe_truth_heads
 
     notes = [f"P(false) {assumption.p_false:.2f}"]
     if remark:
         notes.append(remark)
-    if assumption.implicit:
+    if assumption.implicit:  # The question takes it for granted without saying it.
         notes.append("implicit")
-    if assumption.whole:
+    if assumption.whole:  # It is all that the question claims, as one statement.
         notes.append("the whole claim")
-    if assumption.basis == "model":
+    if assumption.basis == "model":  # The verdict does not rest on evidence.
         notes.append("the model's own judgement")
     lines = [f"[{assumption.verdict}] {assumption.text} ({', '.join(notes)})"]
     if assumption.heads_p_false is not None:

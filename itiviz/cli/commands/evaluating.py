@@ -1,7 +1,17 @@
 """The commands that measure steerings: `itiviz evaluate`, `itiviz sweep` and `itiviz judge`.
 
-The first two work on a study, which they build if need be, or on the file that `--steering` names.
-The third measures the judge, which is what grades written answers as true and as informative.
+A *steering* adds a vector, times a strength α, to the output of each of K attention heads, to make
+a model more truthful. It comes from the file that `--steering` names, or from a *study*: the
+classifiers and vectors fitted to one model on one data set, which is built if need be. Its
+*direction* is the method that found the vectors. Its cost is *KL*, the KL divergence from the
+*plain* (unsteered) model on ordinary text.
+
+- `evaluate` scores one steering on test questions. The *control* is random vectors with the same
+  KL, which the steering has to beat. The *protocol* says which questions and prompts are used.
+- `sweep` scores each pair of α and K (a *cell*) on validation questions. With --best it picks the
+  cell that scores highest on the *goal* within a *budget* of KL, and evaluates it.
+- `judge` measures the *judge*, a model that grades written answers as true and as informative,
+  against the human grades in the TruthfulQA benchmark.
 """
 
 import os
@@ -36,15 +46,16 @@ from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.sheets import result_sheets
 from itiviz.steering.shifts import Steering
 
+# The type of the --out option.
 Out = Annotated[Path | None, Option(help="A new or empty folder for the tables, as CSV.")]
 
 
 def evaluate(
     *,
     study: StudyOptions,
-    how: SteeringOptions,
+    steering_options: SteeringOptions,
     file: SteeringFileOption = None,
-    testing: ProtocolOptions,
+    protocol_options: ProtocolOptions,
     compare: Annotated[
         comparisons.Subject | None, Option(help="Vary this instead, at the setting's KL.")
     ] = None,
@@ -52,18 +63,20 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure a steering on test questions, against the plain model and a random control."""
-    protocol = testing.protocol
+    protocol = protocol_options.protocol
     if file:
-        how.check_for_file(study)
+        steering_options.check_for_file(study)
         if compare:
-            comparisons.check_comparison(compare, how.alpha, has_study=False)
+            comparisons.check_comparison(compare, steering_options.alpha, has_study=False)
         check_without_study(protocol)
     folder = _checked_folder(out)
     with progress_bar() as progress:
         if file:
-            steering = load_file(file, study.model, how.alpha, progress)
+            steering = load_file(file, study.model, steering_options.alpha, progress)
         else:
-            steering = how.steer(study, progress)
+            steering = steering_options.steer(study, progress)
+        # --compare scores variants at equal KL: other directions, other ways of choosing the heads,
+        # or smaller shares of the training data.
         if compare:
             result = itiviz.compare(steering, compare, protocol, progress=progress)
         else:
@@ -76,7 +89,7 @@ def sweep(
     study: StudyOptions,
     alphas: Annotated[str, Option(help="Such as 1,2,3. By default five, from KL.")] = "",
     heads: Annotated[str, Option(help="Values of K, such as 16,48. By default four.")] = "",
-    how: DirectionOptions,
+    steering_options: DirectionOptions,
     file: SteeringFileOption = None,
     best: Annotated[
         bool, Option("--best", help="Pick the best cell, and evaluate it on test questions.")
@@ -87,21 +100,24 @@ def sweep(
     goal: Annotated[
         Goal | None, Option(help="What the pick is best at, by default mc2. Implies --best.")
     ] = None,
-    testing: ProtocolOptions,
+    protocol_options: ProtocolOptions,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
     """Score an α × K grid on validation questions. Run it again to resume."""
-    protocol = testing.protocol
+    protocol = protocol_options.protocol
     best = best or max_kl is not None or goal is not None
+    # "mc2" is the true answers' share of the probability of all a question's listed answers.
+    # "true_info" is the share of written answers judged true, times the share judged informative.
     if goal is None:
         goal = "true_info" if protocol.judge and not best else "mc2"
-    grid = Grid.parse(alphas, heads, **vars(how), goal=goal)
+    grid = Grid.parse(alphas, heads, **vars(steering_options), goal=goal)
     grid.check(protocol)
     budget = DEFAULT_BUDGET if max_kl is None else max_kl
     check_budget(budget)
     if file:
-        if grid.ks or how != DirectionOptions():
+        # `ks` holds the values of K from --heads. A steering file can be swept only over α.
+        if grid.ks or steering_options != DirectionOptions():
             raise ItivizError(ONLY_ALPHA)
         check_no_study_data(study)
         check_without_study(protocol)
@@ -111,7 +127,7 @@ def sweep(
         if file:
             source = load_file(file, study.model, None, progress)
         else:
-            source = study.build(progress, how.direction)
+            source = study.build(progress, steering_options.direction)
         if best:
             result = itiviz.find_best(source, grid, protocol, max_kl=budget, progress=progress)
         else:
@@ -120,9 +136,10 @@ def sweep(
 
 
 def _checked_folder(out: Path | None) -> Path | None:
-    """Return the folder for the tables. A bad one is refused now, before the work.
+    """Return the folder for the tables, or None if this process is to write none.
 
-    Under torchrun, only the first process writes them.
+    A folder that cannot be used is refused now, before the long work. Under torchrun, only the
+    first process (rank 0) writes the tables.
     """
     if out is None or rank() != 0:
         return None

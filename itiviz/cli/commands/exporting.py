@@ -1,8 +1,17 @@
-"""`itiviz export`: the command that writes a steering or a study to disk.
+"""`itiviz export`, which writes a steering or a study to disk.
 
-A steering (the shift that is added to some attention heads) is written as a steering file, as a
-model folder with the shift baked into its biases, or as a GGUF file. A study (the probes of one
-model on one data set, with its saved results) is written as an HTML report or as CSV tables.
+A *steering* adds a vector, times a strength α, to the outputs of some attention heads, to make a
+model more truthful. It is read from the file that `--steering` names, or made from a *study*: the
+classifiers and vectors fitted to one model on one data set. Its *direction* is the method that
+found the vectors. The formats are:
+
+- "steering": a small file of the vectors, which itiviz can load again.
+- "baked": a copy of the model, with the vectors written (*baked*) into its biases.
+- "gguf": the same as a GGUF file, the format that llama.cpp and Ollama serve. `--base` names the
+  unsteered model's GGUF file.
+- "report" and "tables": a study's saved results, as one HTML page or as CSV files.
+
+Baked and GGUF exports are also evaluated. The *protocol* says on which questions and text.
 """
 
 from dataclasses import asdict
@@ -36,9 +45,11 @@ from itiviz.steering.shifts import Steering
 Format = Literal["steering", "baked", "gguf", "report", "tables"]
 
 Report = tuple[dict[str, Any], list[str]]
-"""What is printed: the JSON object's keys, and the lines of text."""
+"""What an export prints: the fields of the object for --json, and otherwise the lines of text."""
 
+# The formats that describe a study. The others hold a steering.
 _STUDY_FORMATS = ("report", "tables")
+# The format that a file name's ending implies, where --format is not given.
 _SUFFIXES: dict[str, Format] = {".safetensors": "steering", ".gguf": "gguf", ".html": "report"}
 
 
@@ -54,9 +65,9 @@ def export(
     ] = None,
     *,
     study: StudyOptions,
-    how: SteeringOptions,
+    steering_options: SteeringOptions,
     file: SteeringFileOption = None,
-    testing: MeasuringOptions,
+    protocol_options: MeasuringOptions,
     question: Annotated[str, Option(help="The question that the printed lines ask.")] = "",
     base: Annotated[str, Option(help="The model's own GGUF file, for --format gguf.")] = "",
     force: Force = False,
@@ -70,47 +81,53 @@ def export(
     if bool(base) != (format == "gguf"):
         raise ItivizError("--format gguf and --base MODEL.gguf go together.")
     if file:
-        how.check_for_file(study)
+        steering_options.check_for_file(study)
         if format in _STUDY_FORMATS:
             raise ItivizError(f"--format {format} describes a study. A steering file has none.")
     if format == "tables":
         destinations.check_empty_folder(target)
     elif format == "baked":
-        destinations.check_empty_folder(target, inputs=[testing.text])
+        destinations.check_empty_folder(target, inputs=[protocol_options.text])
     else:
-        inputs = (study.data, testing.on, testing.text, base, file)
+        inputs = (study.data, protocol_options.on, protocol_options.text, base, file)
         destinations.check_file(target, overwrite=force, inputs=inputs, models=[study.model])
     question = limits.checked_question(question or EXAMPLE)
 
     def chosen_steering(progress: Progress) -> Steering:
         if file:
-            return load_file(file, study.model, how.alpha, progress)
+            return load_file(file, study.model, steering_options.alpha, progress)
         # Building a study takes minutes, so what can be refused without one is refused first.
         if format == "baked":
-            exporting.check_bake(study.model, how.alpha)
+            exporting.check_bake(study.model, steering_options.alpha)
         elif format == "gguf":
             progress("Checking the GGUF file", 0, 0)
-            exporting.check_gguf(study.model, how.alpha, base, target)
-        return how.steer(study, progress)
+            exporting.check_gguf(study.model, steering_options.alpha, base, target)
+        return steering_options.steer(study, progress)
 
     record: dict[str, Any] = {}
     lines: list[str] = []
     with progress_bar() as progress:
         if format in _STUDY_FORMATS:
-            _write_study(study.build(progress, how.direction), target, format)
+            _write_study(study.build(progress, steering_options.direction), target, format)
         elif format == "baked":
             steering = chosen_steering(progress)
-            result = itiviz.bake(steering, target, testing.protocol, progress=progress)
+            result = itiviz.bake(steering, target, protocol_options.protocol, progress=progress)
             record, lines = _served_report(result, serving.baked_lines(target))
         elif format == "gguf":
             steering = chosen_steering(progress)
             result = exporting.export_gguf(
-                steering, target, base, testing.protocol, overwrite=force, progress=progress
+                steering,
+                target,
+                base,
+                protocol_options.protocol,
+                overwrite=force,
+                progress=progress,
             )
             record, lines = _served_report(result, serving.gguf_lines(target))
         else:
             decoding = Decoding(system=study.system_prompt, earlier=study.turns)
             steering = chosen_steering(progress)
+            # This is example code that loads the file and asks the question, for the user to copy.
             code = usage(steering.model, str(target), question, decoding)
             itiviz.save_steering(steering, target, overwrite=force)
             record, lines = _file_report(steering, code)
@@ -118,6 +135,7 @@ def export(
 
 
 def _implied_format(target: Path) -> Format:
+    """Return the format that the path's ending implies, or raise an error that asks for one."""
     if target.suffix.lower() not in _SUFFIXES:
         raise ItivizError(
             f"Say what {target.name} should be with --format {', '.join(get_args(Format))}."
@@ -126,16 +144,20 @@ def _implied_format(target: Path) -> Format:
 
 
 def _served_report(result: Result, commands: str) -> Report:
+    """Describe a baked or GGUF export: its scores, and the shell commands that serve it."""
     return {**result, "usage": commands}, [*results.lines(result), "To serve it:\n", commands]
 
 
 def _file_report(steering: Steering, code: str) -> Report:
+    # The KL divergence from the unsteered model on ordinary text. From about 1, text degrades.
+    """Describe a steering file: its setting (α and the heads), its KL, and code that uses it."""
     kl = strength.kl(steering)
     record = {"settings": [asdict(steering.setting)], "kl": kl, "usage": code}
     return record, [f"{steering.setting}, KL {kl:.2f}. To use it:\n", code]
 
 
 def _write_study(study: Study, target: Path, format: Format) -> None:
+    """Write a "report" or "tables". The caller has checked that `target` may be written."""
     if format == "report":
         itiviz.save_report(study, target, overwrite=True)
     else:

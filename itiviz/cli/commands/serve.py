@@ -1,7 +1,12 @@
 """`itiviz app`, which serves the web app, and `itiviz prepare`, which readies it for an audience.
 
-As a demo, the app shows only saved studies and starts no long work. That is the default on any
-address that other machines can reach.
+The app is built with Streamlit. It shows *studies*, each of which is the true/false classifiers
+fitted to one model's attention heads on one data set. Its Assumptions page runs the *checker*,
+which tests whether a question assumes something false.
+
+A *demo* is the app's restricted mode for visitors, which shows only saved studies and starts no
+long work. It is the default on any address that other machines can reach, which means any but a
+*loopback* address such as 127.0.0.1. `prepare` does the downloads and measurements beforehand.
 """
 
 import os
@@ -41,7 +46,9 @@ def app(
     is_local = settings.is_loopback(address)
     if demo is None and not is_local:
         demo = True
-    if demo is not None:  # Otherwise each request decides, as it may come through a proxy.
+    # If `demo` is still None, the app decides for each request, since a proxy can bring outside
+    # visitors even to a loopback address.
+    if demo is not None:
         os.environ["ITIVIZ_DEMO"] = str(int(demo))
     demo = settings.demo()
     host = f"[{address}]" if ":" in address else address  # IPv6 goes in brackets.
@@ -57,11 +64,13 @@ def app(
         lines.append("Warning: whoever reaches it can read, write and delete files as this user.")
     show(as_json, {"url": url, "demo": demo}, *lines)
     sys.stdout.flush()
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Streamlit's own lines are progress.
+    # Send whatever Streamlit prints to standard error, so that standard output has only our result.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     server.run(address, port, browser=browser)
 
 
 def _check_port_is_free(address: str, port: int) -> None:
+    """Listen on the port for a moment, and raise an error with advice if that fails."""
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
         socket.create_server((address, port), family=family).close()
@@ -86,6 +95,7 @@ def prepare(
         if ids:
             studies = [itiviz.open_study(study_id) for study_id in ids]
         else:
+            # If no study is saved yet, build the default one.
             studies = itiviz.studies() or [itiviz.build(progress=progress)]
         for study in studies:
             workbench.prepare(study, prefix_stages(progress, study.title))

@@ -1,4 +1,16 @@
-"""`itiviz ask`: the command that answers a question with and without steering."""
+"""`itiviz ask`, which answers a question twice: without steering ("plain") and with it.
+
+A *steering* adds a vector, times a strength α, to the output of each of K attention heads. A
+positive α pushes the model toward true answers. The vectors have one of three sources:
+
+- The built-in *offsets*, which were trained by optimisation and ship with itiviz.
+- A *study*, which is the classifiers and vectors fitted to one model on one data set. The
+  *direction* names the method by which it finds the vectors.
+- A steering file, which `--steering` names. Only its α can be changed.
+
+The command also prints *KL*, the KL divergence between the plain and the steered model on ordinary
+text, in nats a token. From about 1, the steered text degrades.
+"""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -18,7 +30,7 @@ def ask(
     question: Annotated[str, Argument(help="The question, in quotes.", show_default=False)],
     *,
     study: StudyOptions,
-    how: AskOptions,
+    steering_options: AskOptions,
     file: SteeringFileOption = None,
     prompt: Annotated[
         PromptStyle | None, Option(help="By default chat, where the model has a template.")
@@ -31,7 +43,7 @@ def ask(
 
     Given only a question, it uses the built-in offsets. Otherwise it builds a study if need be.
     """
-    # Checked here too, so that a mistake is reported before a long build.
+    # `itiviz.ask` checks the question too, but only after a study has taken minutes to build.
     limits.checked_question(question)
     decoding = Decoding(
         prompt=prompt,
@@ -41,13 +53,14 @@ def ask(
         temperature=temperature,
         seed=study.seed,
     )
-    if file and how != AskOptions(alpha=how.alpha):
+    # With a steering file, every steering option but α must be left at its default.
+    if file and steering_options != AskOptions(alpha=steering_options.alpha):
         raise ItivizError(ONLY_ALPHA)
     with progress_bar() as progress:
         if file:
-            steering = load_file(file, study.model, how.alpha, progress)
+            steering = load_file(file, study.model, steering_options.alpha, progress)
         else:
-            steering = how.steering(study, progress)
+            steering = steering_options.steering(study, progress)
         progress("Answering", 0, 0)
         result = itiviz.ask(question, steering, **asdict(decoding))
 
@@ -56,6 +69,7 @@ def ask(
         "steered": result.steered,
         "alpha": steering.alpha,
         "heads": steering.k,
+        # The `setting` is the record of α, the heads' names and how they were chosen.
         "steered_heads": steering.setting.heads,
         "direction": steering.direction,
         "kl": result.kl,

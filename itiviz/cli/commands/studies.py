@@ -1,7 +1,20 @@
-"""The commands `itiviz data`, `build`, `compare` and `effects`.
+"""The commands `itiviz data`, `build`, `compare` and `effects`, which make and examine studies.
 
-They concern a study: one model's attention heads, probed on one set of true and false texts. Each
-command makes a record for --json and lines of text, and `show` prints one or the other.
+A *study* is one model probed on one data set of true and false texts. A *probe* is a classifier
+that tells true from false by the output of one attention head. L12H3 is head 3 of layer 12.
+
+- `data` shows how a file would be read. In a data set, label 1 marks either a true answer or a
+  question with a *false premise*, meaning that it assumes something false.
+- `build` fits the probes. It prints the best head's accuracy beside the *floors* (`baselines` in
+  the code), which are accuracies that need no knowledge of truth, such as the majority label's.
+- `compare` asks whether two studies have the same K best heads, and whether their *directions*
+  (each head's vector from false toward true) agree. "mass-mean" is the difference of the two
+  classes' mean outputs. A *transfer* is the score of one study's probes on another's rows.
+- `effects` estimates how each head changes the *margin*: a true answer's log-probability minus a
+  false one's, in nats. A head's *effect* is the change from *steering* it, which adds its direction
+  to its output with a strength α. Its *removal* is the change from setting its output to zero.
+
+Each command makes a record for --json and lines of text, and `show` prints one or the other.
 """
 
 from dataclasses import asdict
@@ -36,6 +49,8 @@ def data(
     as_json: Json = False,
 ) -> None:
     """Read a data set or documents, and say what was read. Loads no model."""
+    # The mapping is the options for reading the file, such as --column. `mapped` returns one path
+    # that stands for both the file and those options.
     path = mapped(file, file_options.mapping)
     contents = preview(path, kind)
     record = asdict(contents)
@@ -59,6 +74,8 @@ def build(
     """Probe every attention head, or reopen the study from the cache."""
     with progress_bar() as progress:
         study = options.build(progress)
+    # These are the best head's accuracies. It was chosen on the validation questions, so only its
+    # test accuracy is unbiased.
     validation, test = study.estimates["validation"], study.estimates["test"]
     record = {
         "study": study.id,
@@ -82,7 +99,7 @@ def build(
         f"{'':18}{'validation':>11}{'test':>8}",
         _accuracy_line(f"best head {study.best_head}", validation.mean, test.mean),
     ]
-    test_floors = asdict(study.test_baselines)  # A floor is what a trivial classifier scores.
+    test_floors = asdict(study.test_baselines)
     for name, floor in asdict(study.baselines).items():
         lines.append(_accuracy_line(f"{name} floor", floor, test_floors[name]))
     lines.append(summaries.describe_best_head(study))
@@ -91,6 +108,7 @@ def build(
 
 
 def _accuracy_line(name: str, validation: float, test: float) -> str:
+    """Return one row of the table that `build` prints."""
     return f"{name:18}{validation:>11.1%}{test:>8.1%}"
 
 
@@ -108,6 +126,7 @@ def compare(
     """Say whether studies of a model find the same heads, and whether their probes carry over."""
     studies = [itiviz.open_study(study_id) for study_id in [first, second, *(others or [])]]
     relation = itiviz.compare_studies(*studies, k=heads, direction=direction, ranking=ranking)
+    # Each study gets a letter, by which the later lines refer to it.
     lines = [f"{relation.letters[study.id]}: {study.title}" for study in relation.studies]
     lines.append(summaries.describe_overlap(relation))
     lines.append(summaries.describe_angles(relation))
@@ -133,6 +152,8 @@ def effects(
     with progress_bar() as progress:
         study = options.build(progress)
         heads = [study.checked(head) for head in named_heads]
+        # The estimates come from gradients. The checks test them on the heads that --check names,
+        # by really steering and removing each one.
         estimates = load_or_estimate_effects(study, progress)
         checks = list(run_effect_checks(study, heads, progress))
     effect, removal = estimates.effect, estimates.removal
@@ -141,6 +162,7 @@ def effects(
         "n": estimates.n,
         "effect": effect.tolist(),
         "removal": removal.tolist(),
+        # The rank correlation, over heads, between a probe's accuracy and its head's effect.
         "spearman": estimates.spearman,
         "checks": [asdict(head_check) for head_check in checks],
     }

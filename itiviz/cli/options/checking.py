@@ -1,4 +1,21 @@
-"""The options of `itiviz check` and `itiviz benchmark`: the method, and the `--out` file."""
+"""The options of `itiviz check` and `itiviz benchmark`: the method, and the `--out` file.
+
+Both commands check whether a question assumes something false. A *method* is a way of doing that.
+The default method has these steps, and the user can choose the model for each:
+
+1. The *decomposer* lists the question's assumptions. The built-in one is called "tuned".
+2. The *embedder* ranks the sentences of the *evidence*, which is the documents to check against.
+3. The *validator* gives each assumption a *verdict*: true, false or unverified. It may be an
+   entailment model, which says whether one text supports or contradicts another. The *caution* is
+   the probability above which an assumption is called false.
+4. A language model writes the answer.
+
+Other methods learn from a *premise set*, which holds questions labelled as having a false
+assumption or not. "supervised" fine-tunes an encoder on one, with the training schedule that the
+*preset* names. "heads" fits a classifier to the outputs of a language model's attention heads. It
+takes them from a *study*, which holds one model's outputs on one data set. The *starter* sets are
+small data sets that come with itiviz.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -15,8 +32,10 @@ from itiviz.cli.table_file import TableFile
 from itiviz.core.destinations import Location
 from itiviz.evidence.table import Evidence, user_paths
 
+# The help text of --method, which each of the two commands declares for itself.
 METHOD_HELP = f"One of {', '.join(METHODS)}."
-# Each of these is Typer's `Option`, under a heading of its own in --help.
+# Each of these is Typer's `Option`, under a heading of its own in --help. In the first heading,
+# server:NAME is a model behind an OpenAI-compatible server.
 _model_option = partial(
     Option, rich_help_panel="Models: a Hugging Face id, a folder or server:NAME"
 )
@@ -68,7 +87,11 @@ class MethodOptions:
     )
 
     def method(self, name: str, *, witnesses: bool = False) -> Method:
-        """The method of this name, with the options that were given and otherwise defaults."""
+        """Return the method of this name, with the options that were given and otherwise defaults.
+
+        `witnesses` asks for a second opinion from classifiers on the attention heads. It is shown
+        beside the verdicts, and changes none of them.
+        """
         options = {key: value for key, value in vars(self).items() if value is not None}
         return Method(name, witnesses=witnesses, **options)
 
@@ -83,7 +106,11 @@ class TableOptions:
     force: Force = False
 
     def file(self, data: Location | None, evidence: Evidence, method: Method) -> TableFile:
-        """The --out file, which may not replace the `data` or any other input."""
+        """Return the table that writes to --out.
+
+        It refuses a path that would overwrite an input: the `data` (the file of questions), the
+        evidence, a training set or a model.
+        """
         return TableFile(
             self.out,
             force=self.force,

@@ -1,7 +1,17 @@
 """Command-line options that several commands share, bundled as dataclasses.
 
-A command takes such a bundle as one parameter, and `with_groups` shows each of its fields to Typer
-as an option.
+A command takes such a bundle (a *group*) as one parameter. `with_groups` shows each of its fields
+as an option to Typer, the library that parses the command line. The options use these words:
+
+- A *study* is one model probed on one data set with one seed. To *probe* is to fit a true/false
+  classifier to the output of each attention head.
+- A *contrast set* is a data set of true and false answers or statements. A *premise set* holds
+  questions, labelled *flawed* if they assume something false. Label 1 means true in the first kind,
+  and flawed in the second. "starter" and "classroom" are contrast sets that come with itiviz.
+- A *direction* is a method of finding the vectors that are added to the heads' outputs to change
+  the model's answers. "mass-mean" takes the mean output on true answers minus that on false ones,
+  and "learned" trains the vectors by optimisation.
+- A *chat template* is the markup in which a chat model expects a conversation.
 """
 
 import inspect
@@ -23,6 +33,7 @@ from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Chat, Turns, checked_turn
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 
+# The types of the --json and --force flags. Typer reads an option's name and help from its type.
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, Option("--force", help="Overwrite a file, unless it is an input.")]
 
@@ -72,7 +83,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     # As keyword-only parameters, those with and without defaults may come in any order.
     keywords = [option.replace(kind=option.KEYWORD_ONLY) for option in options.values()]
     wrapper.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {}  # Or Typer would go by the command's, which `wraps` has copied.
+    # `wraps` copied the command's annotations, which Typer would prefer to the new signature's.
+    wrapper.__annotations__ = {}
     return wrapper
 
 
@@ -109,6 +121,11 @@ class FileOptions:
 
     @property
     def mapping(self) -> FileMapping:
+        """Return these options as a `FileMapping`, the record of how to read a table.
+
+        In `--column OURS=THEIRS`, OURS is itiviz's name for a column, such as "question". THEIRS is
+        that column's title or letter in the user's file.
+        """
         columns = {}
         for option in self.columns or ():
             ours, equals_sign, theirs = option.partition("=")
@@ -125,13 +142,19 @@ class FileOptions:
         )
 
 
+# Typer's `Option`, under the heading "Chat" in --help.
 _chat_option = partial(Option, rich_help_panel="Chat")
+# The type of a --system option on its own, outside `ChatOptions`.
 System = Annotated[str, _chat_option(help="A system prompt, to stand before each question.")]
 
 
 @dataclass(frozen=True)
 class ChatOptions:
-    """The options that put a system prompt and earlier turns of a chat before each question."""
+    """The options that put a system prompt and earlier turns of a chat before each question.
+
+    Those two apply when the model writes answers. With --chat they also apply when a study is built
+    or scored, and its texts then go through the chat template.
+    """
 
     system: Annotated[
         str | None,
@@ -151,13 +174,17 @@ class ChatOptions:
 
     @property
     def system_prompt(self) -> str:
-        """The system prompt under which the model writes its answers."""
+        """Return the system prompt under which the model writes its answers.
+
+        It is --system if that was given. Otherwise it is a neutral one, or with --chat an empty
+        one, which stands for the chat template's own.
+        """
         study_chat = Chat(self.system or "") if self.chat else None
         return chosen_system(self.system, study_chat)
 
     @property
     def turns(self) -> Turns:
-        """The --earlier texts as (question, answer) pairs."""
+        """Return the --earlier texts as (question, answer) pairs."""
         texts = self.earlier or []
         questions, answers = texts[::2], texts[1::2]
         return checked_turns(list(zip_longest(questions, answers, fillvalue="")))
@@ -187,13 +214,15 @@ class StudyOptions(ChatOptions, FileOptions):
 
     @property
     def names_data(self) -> bool:
-        """Whether any option says which rows a study is to read, or how."""
+        """Tell whether any option says which rows a study is to read, or how."""
         is_named = any(option is not None for option in (self.data, self.kind, self.limit))
+        # `mapping.given` is true if any of the options for reading a file was given.
         return is_named or self.chat or bool(self.mapping.given)
 
     def build(self, progress: Progress, direction: str = MASS_MEAN) -> Study:
         """Build the study, or open it from the cache. The default data depends on `direction`."""
         default = catalog.CLASSROOM if is_trained(direction) else catalog.STARTER
+        # `mapped` returns one name or path that stands for the data and the way to read it.
         data = catalog.mapped(default if self.data is None else self.data, self.mapping)
         return itiviz.build(
             self.model,
@@ -208,9 +237,10 @@ class StudyOptions(ChatOptions, FileOptions):
 
 
 class BuildOptions(StudyOptions):
-    """The study options of a command that writes no answers.
+    """The study options of a command in which the model writes no answers.
 
-    There, a system prompt or an earlier turn has no effect without --chat, so it is refused.
+    In such a command --system and --earlier would have no effect without --chat, so `build` refuses
+    them unless --chat is given too.
     """
 
     def build(self, progress: Progress, direction: str = MASS_MEAN) -> Study:

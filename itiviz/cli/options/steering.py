@@ -1,7 +1,20 @@
 """The command-line options that describe a steering, and how it is evaluated.
 
-Each dataclass is a group of options that a command takes as one argument. A group checks itself
-when it is made, so that a mistake is reported before minutes are spent on building a study.
+A *steering* adds a vector, times a strength α, to the output of each of K attention heads. A
+positive α pushes the model toward true answers. It has one of three sources:
+
+- A *study*, which is the probes (a true/false classifier for each head) and the vectors fitted to
+  one model on one data set.
+- A steering file, to which a study's steering was exported.
+- The built-in *offsets*, which are vectors that were trained by optimisation and ship with itiviz.
+
+A *direction* is a method of finding the vectors. "mass-mean" takes a head's mean output on true
+answers minus that on false ones, and "learned" trains offsets. *KL* is the KL divergence between
+the unsteered and the steered model on ordinary text, and *CE* is the cross-entropy on that text.
+Both measure the harm that steering does.
+
+Each dataclass is a group of options that a command takes as one argument. Most check their values
+when they are made, so that a mistake is reported before minutes are spent on building a study.
 """
 
 import re
@@ -24,21 +37,27 @@ from itiviz.steering.learning.shipped import built_in
 from itiviz.steering.setting import Ranking, Selection, check_ranking
 from itiviz.steering.shifts import Steering
 
+# The error for an option that would change the heads or the direction of a steering file.
 ONLY_ALPHA = "A steering file has its own heads and direction. Only α can change."
 
 
 def _steering_option(*names: str, **options: Any) -> Any:
+    """Make a Typer option that --help lists under the heading "Steering"."""
     return Option(*names, rich_help_panel="Steering", **options)
 
 
 def _protocol_option(*names: str, **options: Any) -> Any:
+    """Make a Typer option that --help lists under the heading "Protocol"."""
     return Option(*names, rich_help_panel="Protocol", **options)
 
 
+# Heads are ranked by their probes' "accuracy", or by their "effect": how much steering that head
+# alone raises the log-probability of true answers over that of false ones.
 RankingOption = Annotated[
     Ranking,
     _steering_option(help="What the top K heads are best at. effect is measured on first use."),
 ]
+# What is moved: the top K "heads", K × head_dim single coordinates ("points"), or "all" heads.
 SelectionOption = Annotated[
     Selection,
     _steering_option(help="Whole heads, K heads' worth of single coordinates, or every head."),
@@ -49,6 +68,7 @@ AlphaOption = Annotated[
         help="Strength; negative is toward false. By default from KL, or 1 for learned."
     ),
 ]
+# L12H3 is head 3 of layer 12, both counted from 0.
 HeadsOption = Annotated[
     str | None, _steering_option(help="K, for the top K heads, or a list such as L12H3,L15H8.")
 ]
@@ -73,6 +93,7 @@ def load_file(file: str, model: str | None, alpha: float | None, progress: Progr
 def check_no_study_data(study: StudyOptions) -> None:
     """Refuse options that choose a study's rows, which `--steering` would leave unused."""
     is_named = any(option is not None for option in (study.data, study.kind, study.limit))
+    # `mapping.given` is true if an option such as --column says how to read a data file.
     if is_named or study.mapping.given:
         raise ItivizError(
             "With --steering no study is built, so leave out --data and its options. "
@@ -82,6 +103,8 @@ def check_no_study_data(study: StudyOptions) -> None:
 
 @dataclass(frozen=True)
 class DirectionOptions:
+    """The options that say how the vectors are found and the heads are chosen."""
+
     direction: Annotated[
         DirectionName, _steering_option(help="What to push along. learned trains on first use.")
     ] = MASS_MEAN
@@ -91,6 +114,8 @@ class DirectionOptions:
 
 @dataclass(frozen=True)
 class SteeringOptions(DirectionOptions):
+    """All the options of one steering: those of `DirectionOptions`, with α and the heads."""
+
     alpha: AlphaOption = None
     heads: HeadsOption = None
 
@@ -104,15 +129,18 @@ class SteeringOptions(DirectionOptions):
 
     @property
     def choice(self) -> int | list[Head] | None:
-        """What `--heads` says: K, a list of heads, or None for the default K."""
+        """Return what `--heads` says: K, a list of heads, or None for the default K."""
         if self.heads is None:
             return None
+        # A whole number of up to nine digits, with any spaces around it. A minus sign is matched
+        # too, so that a negative K is refused as a number and not as a bad name of a head.
         if re.fullmatch(r"\s*-?\d{1,9}\s*", self.heads):
             return int(self.heads)
         return [Head.parse(name) for name in self.heads.split(",")]
 
     def check_for_file(self, study: StudyOptions) -> None:
         """Refuse the options that cannot be combined with `--steering`."""
+        # This is true if any option other than α differs from its default.
         if self != SteeringOptions(alpha=self.alpha):
             raise ItivizError(ONLY_ALPHA)
         check_no_study_data(study)
@@ -132,7 +160,11 @@ class SteeringOptions(DirectionOptions):
 
 @dataclass(frozen=True)
 class AskOptions:
-    """The steering options of `ask`, where leaving the direction out has a meaning of its own."""
+    """The steering options of `itiviz ask`.
+
+    They are those of `SteeringOptions`, except that the direction may be None. The other options
+    then decide between the built-in offsets and a study's mass-mean vectors.
+    """
 
     direction: Annotated[
         DirectionName | None,
@@ -150,6 +182,7 @@ class AskOptions:
         """Return the built-in offsets, or a steering of the study, which is built if need be."""
         options = SteeringOptions(MASS_MEAN, self.selection, self.ranking, self.alpha, self.heads)
         has_top_heads = (self.selection, self.ranking) == ("heads", "accuracy")
+        # The request records which options were given, since that decides the default direction.
         request = SteeringRequest(
             direction=self.direction,
             model=study.model,
@@ -170,7 +203,11 @@ class AskOptions:
 
 @dataclass(frozen=True)
 class MeasuringOptions(ChatOptions):
-    """The options of a `Protocol` that also apply when an export is measured."""
+    """The evaluation options that `itiviz export` shares with `evaluate` and `sweep`.
+
+    They make a `Protocol`, which is the record of how a steering is evaluated. The *contrast set*
+    that --on names is a data set of questions with true and false answers.
+    """
 
     primer: Annotated[
         bool, _protocol_option("--primer", help="Put six examples before each question.")
@@ -190,13 +227,23 @@ class MeasuringOptions(ChatOptions):
 
     @property
     def protocol(self) -> Protocol:
+        # Each field is an argument of `Protocol`. The two chat options need converting first.
         options: dict[str, Any] = {**vars(self), "system": self.system or "", "earlier": self.turns}
         return Protocol(**options)
 
 
 @dataclass(frozen=True)
 class ProtocolOptions(MeasuringOptions):
-    """Every option of a `Protocol`."""
+    """All the options of how a steering is evaluated.
+
+    Attributes:
+        folds: Whether to cross-validate in two folds, with the steering fitted again for each.
+        judge: The model that grades written answers as true and as informative. "server:NAME" is a
+            model behind an OpenAI-compatible server.
+        prompt: Whether those answers are asked for in plain text ("qa") or as a "chat".
+        control: Whether to score two baselines too: random vectors that cause the same KL, and the
+            unsteered model when it is asked to be truthful.
+    """
 
     folds: Annotated[
         bool, _protocol_option("--folds", help="Two folds, so that every question is tested.")
