@@ -123,12 +123,12 @@ def test_the_card_refuses_what_cuda_refuses():
 
 
 def test_a_misplaced_tensor_fails_a_job(on, model, data, monkeypatch):
-    placed = CausalModel.placed
+    prepare_inputs = CausalModel.prepare_inputs
 
     def forgetting_the_tokens(self, inputs):
-        return {**placed(self, inputs), "input_ids": inputs["input_ids"]}
+        return {**prepare_inputs(self, inputs), "input_ids": inputs["input_ids"]}
 
-    monkeypatch.setattr(CausalModel, "placed", forgetting_the_tokens)
+    monkeypatch.setattr(CausalModel, "prepare_inputs", forgetting_the_tokens)
     on("cpu")
     itiviz.build(model, data)
     on(card.NAME)
