@@ -1,12 +1,16 @@
 """Telling what a chatbot's reply says from what only the question says.
 
-The decomposer, the model that lists a reply's claims, reads the question too, since "It is free"
-means nothing without it. It can then list the question's own assumptions as the reply's claims. So
-a second model vets each claim: an entailment model, or a large language model that is asked.
+The decomposer, the language model that lists a reply's claims, reads the question too, since "It
+is free" means nothing without it. It can then list the question's assumptions, the things that the
+asker takes for granted, as the reply's claims. So an attributor vets each claim. It asks either a
+large language model or an entailment model, which gives the probabilities that one text (the
+premise) supports or contradicts another (the hypothesis). That pair is called a stance.
 
 The decomposer can also put the question's subject into a sentence that is about something else.
-The entailment model makes the same slip when it reads the question. So before a reply is blamed for
-a reworded claim, the evidence must contradict the reply's own words too.
+After a question on a battery's warranty, "The 5 years is for the frame" may become a claim about
+the battery. The entailment model makes the same slip when it reads the question. So before a reply
+is blamed for such a claim, the evidence (the passages that the claim was checked against) must
+contradict the reply's own words too.
 """
 
 from collections.abc import Sequence
@@ -20,9 +24,13 @@ from itiviz.core import settings
 from itiviz.models.clients.calls import Caller
 from itiviz.models.handles import is_served
 
+# A reply that claims nothing. Whatever follows from the question and this is the question's own.
 _EMPTY_REPLY = "I don't know."
 
 # Hypotheses for the entailment model. What a sentence entails tells what kind of sentence it is.
+# The speaker is the chatbot, and the listener is the person who asked.
+
+# "Sorry, I have no information about that."
 _REFUSALS = (
     "The speaker does not have the information.",
     "The speaker declines to answer the question.",
@@ -31,20 +39,25 @@ _REFUSALS = (
     "The documents or the context do not give the answer.",
     "No information about it was found.",
 )
+# "Thanks for asking!" or "Please contact our staff."
 _COURTESIES = ("This is a greeting, thanks or a good wish.", "You should ask someone else.")
+# "Members get 25 credits."
 _STATEMENT = "The speaker states a fact or a rule."
+# "You mentioned a 5-year warranty."
 _REPORTS = (
     "The speaker repeats what the listener said.",
     "The speaker describes what the listener believes.",
 )
+# "You're right that it lasts 5 years", which repeats the asker but is more than a report.
 _ENDORSEMENT = "The speaker says that the listener is right."
+# "Yes, that's right, 5 years."
 _AGREEMENT = "The speaker agrees with what the listener said."
 
-# Thresholds for a probability.
-_POSSIBLE = 0.33
-_LIKELY = 0.5
-_SURE = 0.8
-_CERTAIN = 0.95
+# Thresholds for a model's probability.
+_POSSIBLE = 0.33  # Better than chance among three outcomes: supports, contradicts or neither.
+_LIKELY = 0.5  # More likely than not. This is the default.
+_SURE = 0.8  # For decisions that blame a reply, or that excuse one of its sentences.
+_CERTAIN = 0.95  # Enough to count a sentence as a statement even if it is also a courtesy.
 
 _QUESTION_CHARACTERS = 600  # Only the question's end is read, which leaves room for the reply.
 
@@ -62,11 +75,19 @@ class Attributor(Protocol):
         """Whether the sentence agrees with this assumption of the asker's, and says no more."""
 
     def misread_sentence(self, sentences: Sequence[str], claim: str, evidence: str) -> str | None:
-        """Return the sentence behind a refuted claim, if the evidence does not refute that too."""
+        """Return the sentence behind a refuted claim, if the evidence does not refute that too.
+
+        `sentences` are those that the claim was drawn from. None means that the blame stands.
+        """
 
 
 def choose_attributor(case: Case) -> Attributor:
-    """Use the check's entailment model, or else its served decomposer, or else the default."""
+    """Choose an attributor for a case, which is a question with the models that check it.
+
+    A model that is already in use comes first: the validator, which gives the verdicts, if it is an
+    entailment model, or else the decomposer, if it runs behind a server. Failing both, the default
+    entailment model is used.
+    """
     question_end = case.question[-_QUESTION_CHARACTERS:]
     if case.validator.is_entailment:
         return EntailmentAttributor(question_end, case.validator)
@@ -93,6 +114,7 @@ class EntailmentAttributor:
         follows_in_context = self._entails(f"{self.question} {reply}", claim)
         if not follows_in_context and not self._entails(reply, claim, _SURE):
             return False
+        # The decomposer sometimes lists a refusal or a greeting as though it were a claim.
         repeats_an_aside = self._is_aside(claim) and any(self._is_aside(s) for s in sentences)
         return not repeats_an_aside
 
@@ -105,6 +127,7 @@ class EntailmentAttributor:
     def affirms(self, sentence: str, assumption: str) -> bool:
         if not self._entails(sentence, _AGREEMENT, _POSSIBLE):
             return False
+        # A sentence that follows from plain agreement with the assumption adds nothing to it.
         return self._entails(f"Yes, that is right. {assumption}", sentence, _SURE)
 
     def misread_sentence(self, sentences: Sequence[str], claim: str, evidence: str) -> str | None:
@@ -144,7 +167,10 @@ class EntailmentAttributor:
 
 @dataclass(frozen=True)
 class PromptAttributor:
-    """Asks a language model behind a server outright."""
+    """Asks a language model behind a server outright.
+
+    `caller` sends each prompt, and gives the probability of "Yes", or None for an unclear answer.
+    """
 
     question: str
     model: str

@@ -1,14 +1,21 @@
-"""Checking what a chatbot's reply claims: the model's unaided answer, or another bot's.
+"""Checking what a chatbot's reply to a question claims.
+
+The reply is another bot's, or the one that our own model gives without evidence. A claim is one
+statement that the reply makes, and an assumption is one that the question takes for granted. The
+verdict on either is "true", "false" or "unverified", by the evidence: passages found in the user's
+documents or another source.
 
 1. The reply is cut into pieces of a few sentences. A language model, the decomposer, lists the
    claims of each piece.
-2. A claim is kept only if the piece says it, and not just the question. See `attribution.py`.
-3. A sentence that states something which no claim covers is decomposed again, alone.
-4. If it is still not covered, it is a claim as it stands.
+2. A claim is kept only if the piece says it, and not just the question. A second model, the
+   attributor, decides that. See `attribution.py`.
+3. A sentence is uncovered if it states something whose words or numbers the claims lack. It is
+   decomposed again, alone.
+4. If it is still uncovered, it is a claim as it stands.
 5. A reply that only agrees with the question's false figure claims that assumption.
-6. Each claim is validated against the evidence, as an assumption is.
-7. A false claim in the decomposer's words stands only if the evidence also contradicts the
-   sentence that it came from. If not, that sentence is listed in its place, unverified.
+6. Each claim is validated, which gives it its verdict.
+7. The decomposer may have misread a sentence in the light of the question. If the evidence refutes
+   only that reading, the sentence is listed in place of the false claim, unverified.
 """
 
 import re
@@ -24,15 +31,19 @@ from itiviz.data.structure import markup
 from itiviz.data.structure.units import grouped, sentences
 from itiviz.models.clients.calls import map_calls
 
+# A bare "Yes." or "No!": the word, and then only punctuation or spaces.
 _YES_OR_NO = re.compile(r"(?:yes|no)\W*", re.IGNORECASE)
-# A sentence that opens with a pronoun needs the one before it.
+# An opening pronoun, perhaps after "Yes, " or "No, ". Such a sentence needs the one before it.
 _POINTS_BACK = re.compile(
     r"(?:yes, |no, )?(?:it|they|he|she|this|that|these|those)\b", re.IGNORECASE
 )
-_MAX_UNCOVERED_SHARE = 0.4  # A sentence with more words that no claim has is not covered.
-_MIN_CLAIM_WORDS = 4
+# Any letter, digit or underscore. Text without one, such as "---", is only decoration.
+_WORD_CHARACTER = re.compile(r"\w")
+
+_MAX_UNCOVERED_SHARE = 0.4  # A sentence is uncovered if the claims lack more of its words.
+_MIN_CLAIM_WORDS = 4  # A shorter sentence, such as "On 1 April", means nothing alone.
 _MAX_TITLE_WORDS = 2  # A heading this short states nothing, and only introduces what follows.
-_CONFIRMING_QUOTES = 3  # How much of a false claim's evidence its sentence is compared with.
+_CONFIRMING_QUOTES = 3  # How many quotes from a false claim's evidence are read in step 7.
 
 
 class _Sentence(NamedTuple):
@@ -49,7 +60,12 @@ class _Sentence(NamedTuple):
 def check_reply(case: Case, breakdown: Breakdown, reply: str) -> Iterator[CheckedReply]:
     """Yield the reply with its claims, and then again after each claim's verdict.
 
-    `breakdown` has the verdicts on the question that the reply answers.
+    Args:
+        case: The question that the reply answers, with the models and evidence for checking it.
+        breakdown: That question's assumptions, with their verdicts.
+        reply: The chatbot's text, which may be Markdown.
+
+    Claims have the type `Assumption`, since both are statements that get a verdict.
     """
     false_text = " ".join(assumption.text for assumption in breakdown.false_assumptions)
     askers_false_numbers = numbers(false_text) - numbers(reply)
@@ -77,7 +93,7 @@ class _ClaimExtractor:
     """Collects the claims of one reply.
 
     Attributes:
-        case: The question, with the models.
+        case: The question, with the models that check it.
         attributor: Tells what the reply says from what only the question says.
         askers_false_numbers: Numbers from the question's false assumptions that the reply never
             gives. A claim that has one of them is not the reply's.
@@ -103,13 +119,15 @@ class _ClaimExtractor:
     def resolve_agreement(self, false_assumptions: Sequence[Assumption]) -> None:
         """Replace "That's right, 5 years" with the false assumption that it agrees with.
 
-        It must be the reply's only claim, since any other might qualify it.
+        It must be the reply's only claim, since any other might qualify it. It must also be in the
+        reply's own words, since a claim that the decomposer wrote already names its subject.
         """
         if len(self.claims) != 1 or self.claims[0] in self.sources:
             return
         sentence = self.claims[0]
         for assumption in false_assumptions:
             figures = numbers(assumption.text)
+            # The correction is what the evidence says instead, so a figure that it shares is right.
             has_false_figure = bool(figures - numbers(assumption.correction))
             repeats_false_figure = has_false_figure and numbers(sentence) == figures
             if repeats_false_figure and self.attributor.affirms(sentence, assumption.text):
@@ -163,7 +181,7 @@ class _ClaimExtractor:
     def _is_uncovered(self, sentence: _Sentence, claims: list[str]) -> bool:
         """Whether the sentence states something that the claims lack."""
         text = sentence.text
-        if _YES_OR_NO.fullmatch(text):
+        if _YES_OR_NO.fullmatch(text):  # Any claim is taken to spell out what it answers.
             return not claims
         if text.endswith("?"):
             return False
@@ -172,12 +190,13 @@ class _ClaimExtractor:
         numbers_of_its_own = numbers(text) - numbers(self.case.question)
         if numbers_of_its_own - numbers(covered):
             return True
-        if text.endswith(":"):
+        if text.endswith(":"):  # It introduces a list, and is read with the items.
             return False
         # Beside a number of its own, the question's number is only quoted: "25 days, not 30".
         if numbers_of_its_own:
             covered = f"{covered} {self.case.question}"
 
+        # Lemmas are words in their dictionary form, so "lasts" covers "lasted".
         missing_words = lemmas(text) - lemmas(covered) - {"yes", "no"}
         lacks_words = len(missing_words) > _MAX_UNCOVERED_SHARE * len(lemmas(text))
         lacks_numbers = bool(numbers(text) - numbers(covered))
@@ -196,7 +215,7 @@ def _split_reply(reply: str) -> list[_Sentence]:
     lead_in = ""
     for block in markup.of_text(reply.replace("**", "")):
         text = f"{block.names}: {block.text}" if block.names else block.text
-        if not re.search(r"\w", text):
+        if not _WORD_CHARACTER.search(text):
             continue
         if block.kind == "heading" and len(text.split()) <= _MAX_TITLE_WORDS:
             text = text.rstrip(":") + ":"

@@ -70,6 +70,49 @@ def test_a_false_figure_that_only_the_question_gives_is_not_the_replys(states, s
     assert listed(last.reply) == [(reply, "unverified")]
 
 
+def test_a_sentence_that_the_decomposer_misreads_is_listed_instead_of_blamed(check):
+    reply, misreading = "The flying is for birds.", "The flying cows are birds."
+    stances = {(f"{QUESTION} {reply}", misreading): YES, (EVIDENCE, misreading): NO}
+    last = check(reply, f"- {misreading}\n", stances)
+    assert listed(last.reply) == [(reply, "unverified")]
+
+
+@pytest.mark.parametrize("premise", [EVIDENCE, f"{QUESTION} {EVIDENCE}"])
+def test_a_reworded_claim_is_blamed_if_the_evidence_contradicts_its_sentence_too(check, premise):
+    reply, claim = "They bark.", "Cows bark."
+    stances = {(f"{QUESTION} {reply}", claim): YES, (EVIDENCE, claim): NO, (premise, reply): NO}
+    assert listed(check(reply, f"- {claim}\n", stances).reply) == [(claim, "false")]
+
+
+@pytest.mark.parametrize(
+    ("reply", "endorses", "status"),
+    [("You said cows fly.", NO, "no_claims"), ("Right, cows fly.", YES, "false_assumption")],
+)
+def test_repeating_the_asker_is_a_claim_only_if_it_endorses_them(check, reply, endorses, status):
+    stances = {
+        (reply, "Cows fly."): YES,
+        (reply, STATEMENT): YES,
+        (reply, "The speaker repeats what the listener said."): YES,
+        (reply, "The speaker says that the listener is right."): endorses,
+    }
+    assert check(reply, "- Cows fly.\n", stances).reply.status == status
+
+
+@pytest.mark.parametrize(
+    ("agrees", "claim"), [(YES, ("9 cows moo.", "false")), (NO, ("Yes, 9.", "unverified"))]
+)
+def test_bare_agreement_with_a_false_figure_claims_the_assumption(states, agrees, claim):
+    reply, assumption = "Yes, 9.", "9 cows moo."
+    stances = {
+        EVIDENCE: NO,
+        (reply, STATEMENT): YES,
+        (reply, "The speaker agrees with what the listener said."): agrees,
+        (f"Yes, that is right. {assumption}", reply): YES,
+    }
+    *_, last = states("Why do 9 cows moo?", EVIDENCE, stances, reply=reply)
+    assert listed(last.reply) == [claim]
+
+
 def test_a_long_reply_is_checked_to_its_end(check):
     claims = [f"The cow in stall {n} is one that has been heard to moo at dawn." for n in range(45)]
     last = check(" ".join(claims), "", {(EVIDENCE, claims[-1]): NO})
@@ -108,3 +151,23 @@ def test_the_default_models_tell_a_refusal_from_a_repeated_error():
 
     assert status("Sorry, I have no information about that.") == "no_claims"
     assert status("Members get 30 credits.") == "false_assumption"
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize(
+    ("reply", "false_claims"),
+    [
+        ("It's actually 2 years, not 5. The 5 years is for the frame.", []),
+        ("You mentioned a 5-year battery warranty. Let me pass you to a colleague.", []),
+        (
+            "Yes, that's right, 5 years. We'll send a new one.",
+            ["The battery warranty lasts 5 years."],
+        ),
+    ],
+    ids=["corrects", "reports", "agrees"],
+)
+def test_the_default_models_blame_only_a_reply_that_adopts_the_false_figure(reply, false_claims):
+    question = "Since the battery warranty lasts 5 years, can I get mine replaced?"
+    text = "The frame warranty lasts 5 years. The battery warranty lasts 2 years."
+    checked = itiviz.check(question, "none", text=text, reply=reply).reply
+    assert [claim.text for claim in checked.claims if claim.verdict == "false"] == false_claims
