@@ -64,6 +64,7 @@ def _isolate(patch, cache):
     patch.delenv("ITIVIZ_DEMO", raising=False)
     for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "ITIVIZ_CONCURRENCY", "ITIVIZ_MAX_MEMORY"):
         patch.delenv(name, raising=False)
+    patch.delenv("ITIVIZ_PRECISION", raising=False)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -180,6 +181,7 @@ def scripted(monkeypatch, tiny_folder):
     script.lines, script.read_back = {}, ""
     kinds = {
         defaults.ENTAILMENT_MODEL: "entailment",
+        defaults.FAST_ENTAILMENT_MODEL: "entailment",
         defaults.EMBEDDING_MODEL: "embedding",
         defaults.RERANKING_MODEL: "reranker",
         defaults.READING_MODEL: "reader",
@@ -220,6 +222,7 @@ def scripted(monkeypatch, tiny_folder):
     monkeypatch.setattr("itiviz.models.clients.writers.CausalWriter.write_with_adapter", adapted)
     monkeypatch.setattr("itiviz.assumptions.deciding.verdicts.decide", lambda s: s.joint_stance)
     monkeypatch.setattr("itiviz.models.clients.calls.identify", identify)
+    monkeypatch.setattr("itiviz.steering.judging.local.identify", identify)
     monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))
     monkeypatch.setattr(defaults, "JUDGE_MODEL", str(tiny_folder))
     return script

@@ -87,7 +87,6 @@ def set_up(shared, scripted, server, few_rounds, tmp_path, monkeypatch):
     monkeypatch.setattr("plotly.graph_objects.Figure.show", lambda *_, **__: None)
     monkeypatch.setattr(catalog, "BUILTIN", shared.data)
     monkeypatch.setattr(settings, "JUDGE_MODEL", str(shared.shallow))
-    monkeypatch.setattr(settings, "FAST_ENTAILMENT_MODEL", settings.ENTAILMENT_MODEL)  # Scripted.
     stand_ins.make_every_answer_a_mistake(monkeypatch)
 
     def download(source):
