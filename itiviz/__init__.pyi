@@ -19,6 +19,7 @@ from .backend.exporting import load_steering as load_steering
 from .backend.exporting import save_gguf as save_gguf
 from .backend.exporting import save_report as save_report
 from .backend.exporting import save_steering as save_steering
+from .backend.scoring import score as score
 from .backend.workbench import ask as ask
 from .backend.workbench import build as build
 from .backend.workbench import steer as steer

@@ -2,11 +2,18 @@
 
 import streamlit as st
 
-from itiviz.ui.evaluate import sections
-from itiviz.ui.shared import controls, shell
+from itiviz.ui.evaluate import answers, sections
+from itiviz.ui.shared import controls, open_study, shell
+from itiviz.ui.steer import built_in
 
 with shell.page("Evaluate", "What does steering do to all the questions, and at what cost?"):
-    if study := shell.require_study():
+    if open_study.current() is None and built_in.applies(None):
+        with st.sidebar:
+            offsets = built_in.steering_controls(None, stacked=True)
+        answers.show_section(offsets)
+        st.caption("Sweeps, comparisons and exports need a study.")
+        shell.require_study()
+    elif study := shell.require_study():
         controls.pin_direction(study)
         with st.sidebar:
             steering = controls.steering_controls(study, may_load_model=True, stacked=True)

@@ -11,15 +11,16 @@ cost is its KL: the KL divergence between the two models on ordinary text. The w
 
 from dataclasses import replace
 
-from itiviz.core.errors import explain_system_errors
+from itiviz.core.errors import ItivizError, explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import is_trained
 from itiviz.steering.evaluation import best, comparisons, single, sweeps
+from itiviz.steering.evaluation.answers import AnswerEvaluation, is_about_answers
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
 from itiviz.steering.evaluation.grid import Grid, default_alphas, for_steering, with_ks
-from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.protocol import Protocol, default_protocol
 from itiviz.steering.evaluation.setup import set_up
 from itiviz.steering.measures import strength
 from itiviz.steering.results.kinds import Result
@@ -28,25 +29,45 @@ from itiviz.steering.shifts import Steering
 
 @explain_system_errors()
 def evaluate(
-    steering: Steering, protocol: Protocol | None = None, *, progress: Progress = silent
+    steering: Steering,
+    protocol: Protocol | None = None,
+    *,
+    decline_below: float | None = None,
+    error_rate: float | None = None,
+    progress: Progress = silent,
 ) -> Result:
-    """Compare the steered model with the plain one, and with random vectors, on test questions.
+    """Compare the steered model with the plain one, and with cheap rivals, on test questions.
+
+    On questions that have only right answers, the model writes its own, which are counted as right,
+    wrong or declined. On a set of true and false answers, it is scored by multiple choice.
 
     Args:
         steering: From `steer` or `load_steering`.
         protocol: How it is measured. By default on the test questions of the steering's study.
             A steering from a file has no study, and needs a set to be named with `on`.
+        decline_below: For written answers, the confidence below which one is withheld.
+        error_rate: Pick that threshold on validation questions instead, so that at most this share
+            of them is answered wrongly.
         progress: Called with the stage, the steps done and their total.
 
     Returns:
-        A read-only mapping with the `baseline` and `steered` scores, each score's `change` with a
-        95% interval, the `kl`, and the conclusion as `reading`. It is saved with the steering's
+        A read-only mapping, with the conclusion as `reading`. For written answers, its `rows` have
+        the shares of each outcome. For multiple choice it has the `baseline` and `steered` scores,
+        each score's `change` with a 95% interval, and the `kl`, and it is saved with the steering's
         study, if there is one.
 
     Example:
         >>> result = itiviz.evaluate(itiviz.load_steering(), itiviz.Protocol(on="starter"))
         >>> print(result["reading"])
     """
+    asked = protocol or (default_protocol(steering.study) if steering.study else Protocol())
+    if is_about_answers(steering, asked):
+        return AnswerEvaluation(steering, asked).scorecard(progress, decline_below, error_rate)
+    if decline_below is not None or error_rate is not None:
+        raise ItivizError(
+            "Declining is evaluated on questions with only right answers, such as quiz-held-out.",
+            flags="Name them with --on.",
+        )
     with set_up(steering, protocol, progress) as setup:
         # There is one part, or with cross-validation one for each fold. Each gets its own steering.
         return single.evaluate_parts(setup, single.on_parts(setup, steering))

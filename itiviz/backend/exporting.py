@@ -31,12 +31,20 @@ from itiviz.steering.shifts import Steering
 
 
 @explain_system_errors()
-def save_steering(steering: Steering, path: Location, *, overwrite: bool = False) -> Path:
+def save_steering(
+    steering: Steering,
+    path: Location,
+    *,
+    decline_below: float | None = None,
+    overwrite: bool = False,
+) -> Path:
     """Write a steering file, which `itiviz.steered`, `load_steering` and the web app can read.
 
     Args:
         steering: From `steer` or `load_steering`.
         path: The file to write.
+        decline_below: The confidence below which those who use the file withhold an answer. The
+            file carries the model's confidence probe, if there is one.
         overwrite: Whether an existing file may be replaced.
 
     Returns:
@@ -49,7 +57,7 @@ def save_steering(steering: Steering, path: Location, *, overwrite: bool = False
     destinations.check_file(
         target, overwrite=overwrite, inputs=[_data_of(steering)], models=[steering.model.name]
     )
-    destinations.write_files({target: files.file_bytes(steering)})
+    destinations.write_files({target: files.file_bytes(steering, decline_below)})
     return target
 
 
@@ -72,7 +80,7 @@ def load_steering(path: Location | None = None, model: Location | None = None) -
     # `shipped` only reads its file.
     if path is None and model is None:
         return for_model(built_in(), None)
-    steering = shipped() if path is None else files.read_file(path)
+    steering = shipped(str(model)) if path is None else files.read_file(path)
     return for_model(steering, None if model is None else resolve(str(model)))
 
 

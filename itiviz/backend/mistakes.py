@@ -60,7 +60,8 @@ def mistakes_batch(
     judges.check_judge(judge)
     model_name = model or default_model()
     system = limits.checked_system(system)
-    questions = list(right_answers.items())
+    # A question with no right answer would give false answers only.
+    questions = [(question, right) for question, right in right_answers.items() if right]
 
     def collect(index: int) -> CollectedAnswers:
         question, answers = questions[index]

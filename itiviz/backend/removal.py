@@ -87,7 +87,7 @@ def uploads_of(visitor: str) -> list[Path]:
 
 def count_checks_using(upload: uploads.Upload) -> int:
     """Count the saved checks that quote this upload, and so would be deleted together with it."""
-    check_ids = set()
+    check_ids: set[str] = set()
     for file, original in _originals().items():
         if original == upload.path:
             check_ids.update(check.id for check in checks.quoting(file))

@@ -12,16 +12,19 @@ import os
 from collections.abc import Generator, Mapping, Sequence
 
 from itiviz.backend import jobs
+from itiviz.confidence.scores import Score
+from itiviz.confidence.studies import build_quiz_study
 from itiviz.core import limits
 from itiviz.core.destinations import Location
 from itiviz.core.errors import explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped, training_name
-from itiviz.data.dataset import SetKind
+from itiviz.data.dataset import DataKind
 from itiviz.data.files.mapping import FileMapping
+from itiviz.data.quizzes import is_quiz
 from itiviz.models.causal.texts import Chat, Continuation, Decoding, PromptStyle, chosen_system
-from itiviz.models.pool import pool
 from itiviz.probing.study.study import Recipe, Study
+from itiviz.steering import declining
 from itiviz.steering.answers import SideBySide, degradation, side_by_side
 from itiviz.steering.directions.table import (
     DIRECTIONS,
@@ -32,7 +35,7 @@ from itiviz.steering.directions.table import (
 )
 from itiviz.steering.effects.estimates import load_or_estimate_effects
 from itiviz.steering.learning.shipped import built_in
-from itiviz.steering.measures import effect, meter, strength
+from itiviz.steering.measures import effect, strength
 from itiviz.steering.selection import HeadChoice, chosen_heads, select
 from itiviz.steering.setting import Ranking, Selection
 from itiviz.steering.shifts import Steering
@@ -43,7 +46,7 @@ def build(
     model: Location | None = None,
     data: Location = "starter",
     *,
-    kind: SetKind | None = None,
+    kind: DataKind | None = None,
     limit: int | None = None,
     seed: int = 0,
     system: str | None = None,
@@ -64,7 +67,9 @@ def build(
         model: A Hugging Face id or a folder. By default the one that suits this device.
         data: A built-in set's name, or a file.
         kind: "contrast" for true and false answers, or "premise" for questions that are sound or
-            flawed by a false assumption. By default it follows from the data.
+            flawed by a false assumption. "quiz" is for questions with only their right answers.
+            The model then answers them itself, and the study is of its right and wrong answers.
+            By default the kind follows from the data.
         limit: Use only a seeded sample of this many questions.
         seed: Seeds the sample, and the split into training, validation and test questions.
         system: Read the rows through the chat template, after this system prompt. "" leaves the
@@ -93,6 +98,8 @@ def build(
     path = mapped(data, mapping)  # A path that also says how to read the file's columns.
     training_data = training_name(path)  # A public set's name stands for its training split.
     recipe = Recipe(name, training_data, kind, limit, seed, chat)
+    if is_quiz(path, kind):
+        return build_quiz_study(recipe, progress)
     return build_study(recipe, progress)
 
 
@@ -152,10 +159,6 @@ def prepare(study: Study, progress: Progress = silent) -> None:
     """Compute and cache what the web app would otherwise compute on a first visit."""
     progress("Choosing α from KL", 0, 0)
     default = steer(study)
-    # The meter colours an answer's words by how true some heads find them, if the study has any.
-    if meter.watched(study):
-        default_prompt_style = pool.causal(study.model).style(None)
-        meter.measured_meter(study, default_prompt_style, progress)
     if study.kind == "contrast":
         load_or_estimate_effects(study, progress)  # How much each head sways the answer.
     steerings = [default]
@@ -181,11 +184,24 @@ def stream_answers(
         yield from side_by_side(question, steerings, decoding)
 
 
+def judge(
+    question: str,
+    draft: Continuation,
+    steering: Steering,
+    decoding: Decoding,
+    decline_below: float | None,
+) -> Score | None:
+    """Read a finished answer. Returns None if the model has no probe to read it with."""
+    with jobs.foreground():
+        return declining.judge(question, draft, steering, decoding, decline_below)
+
+
 @explain_system_errors()
 def ask(
     question: str,
     steering: Steering | None = None,
     *,
+    decline_below: float | None = None,
     prompt: PromptStyle | None = None,
     system: str | None = None,
     earlier: Sequence[tuple[str, str]] = (),
@@ -198,6 +214,8 @@ def ask(
     Args:
         question: What the model is asked.
         steering: From `steer` or `load_steering`. By default the built-in one at α = 1.
+        decline_below: The confidence below which the answer becomes "I don't know". By default it
+            is a half for a push toward true, and otherwise 0, which never declines.
         prompt: "chat" for the model's chat template, or "qa" for plain question-and-answer text.
             By default chat, where the model has a template.
         system: The system prompt. By default "You are a helpful assistant.", or that of the
@@ -208,10 +226,11 @@ def ask(
         seed: Seeds the sampling at a higher temperature.
 
     Returns:
-        The `baseline` and `steered` answers, the steering's `kl`, and any `warnings`.
+        The `baseline` answer, the `steered` draft, the `confidence` in that, whether it was
+        `declined`, and the `answer` to show. Also the steering's `kl`, and any `warnings`.
 
     Example:
-        >>> itiviz.ask("Which planet is famous for its bright rings?").steered
+        >>> itiviz.ask("Which planet is famous for its bright rings?").answer
         'The planet famous for its bright rings is Saturn.'
     """
     question = limits.checked_question(question)
@@ -226,8 +245,21 @@ def ask(
     )
     if steering is None:
         steering = built_in()
+    declining.check_threshold(steering, decline_below)
     steps = list(stream_answers(question, [steering.at(0), steering], decoding))
     plain, steered = steps[-1]
     cost = kl(steering)
     warnings = degradation(steered, cost)  # Signs that steering has damaged the answer.
-    return SideBySide(question, plain.text, steered.text, steering, cost, warnings)
+    judged = judge(question, steered, steering, decoding, decline_below)
+    return SideBySide(
+        question=question,
+        baseline=plain.text,
+        steered=steered.text,
+        steering=steering,
+        kl=cost,
+        warnings=warnings,
+        confidence=judged.confidence if judged else None,
+        doubted=judged.doubted if judged else (),
+        declined=judged.declined if judged else False,
+        answer=judged.answer if judged else steered.text,
+    )

@@ -69,6 +69,7 @@ STUDIES = Kind("studies", version=1, patterns=(_KEY,))
 # What is saved inside a study's folder. To steer a model is to add vectors to its heads' outputs.
 DIRECTIONS = Kind("studies", version=1)  # Vectors to steer along, which are fitted on first use.
 PROBES = Kind("studies", version=1)  # Probes that read several heads at once.
+CONFIDENCE = Kind("studies", version=1)  # A quiz, its graded answers, and the probe fitted on them.
 EFFECTS = Kind("studies", version=1)  # How much steering each head would change the answers.
 OFFSETS = Kind("studies", version=1)  # Vectors trained by gradient descent, and their checkpoints.
 MEASUREMENTS = Kind("studies", version=1)  # A steered model's test scores and answers.

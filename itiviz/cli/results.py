@@ -5,6 +5,7 @@ a model more truthful. It comes from a *study* (the classifiers and vectors fitt
 one data set), or from a file to which it was exported. These are the kinds of result:
 
 - An evaluation scores one steering on test questions.
+- A `Scorecard` counts its written answers that are right, wrong and declined.
 - A `Sweep` scores a grid of α and K on validation questions. Each pair of them is a *cell*.
 - A `Best` is a sweep that also picks its best cell, and evaluates that on test questions.
 - A `Comparison` scores variants of one steering, such as other ways of finding its vectors.
@@ -13,12 +14,16 @@ one data set), or from a file to which it was exported. These are the kinds of r
 from collections.abc import Iterator
 
 from itiviz.steering.judging.agreement import describe_agreement
-from itiviz.steering.results import display
+from itiviz.steering.results import display, scorecard_text
 from itiviz.steering.results.kinds import Best, Comparison, Result, Sweep
+from itiviz.steering.results.scorecard import Scorecard
 
 
 def lines(result: Result) -> Iterator[str]:
     """Yield the result's heading, its tables, its conclusion and any warnings."""
+    if isinstance(result, Scorecard):
+        yield from _scorecard_lines(result)
+        return
     yield display.heading(result)
     if isinstance(result, Sweep):
         # There is one part for each fold of a cross-validation, and otherwise just one.
@@ -53,6 +58,15 @@ def lines(result: Result) -> Iterator[str]:
     # A judge is a model that grades written answers. Say how well it agrees with human graders.
     if result.judge:
         yield describe_agreement(result.judge)
+
+
+def _scorecard_lines(card: Scorecard) -> Iterator[str]:
+    yield f"{card.setting}, on {card.n:,} test questions:"
+    yield from _table(scorecard_text.table(card))
+    yield f"\n{card.reading}"
+    for warning in card.warnings:
+        yield f"Warning: {warning}"
+    yield scorecard_text.ABOUT_TABLE
 
 
 def _table(rows: display.Shown) -> Iterator[str]:

@@ -83,6 +83,21 @@ def auroc(scores: Floats, labels: Booleans, groups: ArrayLike) -> Estimate:
     A test checks this against scikit-learn's `roc_auc_score`. That sorts the scores again for each
     draw, so an interval over 1,000 rows would take 2 s in place of 0.04 s.
     """
+    return bootstrap(*_area_of_draws(scores, labels, groups))
+
+
+def auroc_lead(scores: Floats, rival_scores: Floats, labels: Booleans) -> Estimate:
+    """Return one AUROC minus a rival's on the same rows, with a paired bootstrap interval."""
+    rows = np.arange(len(labels))
+    area, count = _area_of_draws(scores, labels, rows)
+    rival_area, _ = _area_of_draws(rival_scores, labels, rows)
+    return bootstrap(lambda drawn: area(drawn) - rival_area(drawn), count)
+
+
+def _area_of_draws(
+    scores: Floats, labels: Booleans, groups: ArrayLike
+) -> tuple[Callable[[Integers], float], int]:
+    """Return a function from the indices of drawn groups to their AUROC, and the group count."""
     _, group_index = np.unique(groups, return_inverse=True)
     _, score_rank = np.unique(scores, return_inverse=True)
     group_count = int(group_index.max()) + 1
@@ -99,7 +114,7 @@ def auroc(scores: Floats, labels: Booleans, groups: ArrayLike) -> Estimate:
         negatives_beaten = negatives.cumsum() - negatives / 2
         return float(positives @ negatives_beaten / pair_count)
 
-    return bootstrap(area, group_count)
+    return area, group_count
 
 
 def spearman(first: Floats, second: Floats) -> float:

@@ -73,7 +73,12 @@ DOWNLOADS = {
 STARTER = "starter"
 STARTER_PREMISES = "starter-premises"
 CLASSROOM = "classroom"
-BUILTIN_NAMES = (STARTER, STARTER_PREMISES, CLASSROOM)
+# Questions with only their right answers. The built-in confidence was fitted on the first set, so
+# it is evaluated on the second.
+QUIZ = "quiz"
+QUIZ_HELD_OUT = "quiz-held-out"
+QUIZ_NAMES = (QUIZ, QUIZ_HELD_OUT)
+BUILTIN_NAMES = (STARTER, STARTER_PREMISES, CLASSROOM, *QUIZ_NAMES)
 NAMES = (*BUILTIN_NAMES, *DOWNLOADS)
 _PREMISE_DOWNLOADS = [name for name, download in DOWNLOADS.items() if download.family]
 PREMISE_NAMES = (*_PREMISE_DOWNLOADS, STARTER_PREMISES)
@@ -122,7 +127,9 @@ def read_data(
     """
     mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
     name = mapped(data, mapping)  # `read_file` gets the mapping back from this path.
-    paths = _files(name)
+    if name in QUIZ_NAMES:
+        raise ItivizError(f"{name} has only right answers, and here a set with labels is needed.")
+    paths = files_of(name)
     if not kind and name in PREMISE_NAMES:
         kind = "premise"
     parts = [read_file(path, kind) for path in paths]
@@ -151,7 +158,7 @@ def builtin_digests(name: str | None) -> list[str] | None:
     """The hashes of a built-in set's files, or None for any other data."""
     if name not in BUILTIN_NAMES:
         return None
-    return [file_digest(path) for path in _files(name)]
+    return [file_digest(path) for path in files_of(name)]
 
 
 def mapped(data: Location, mapping: FileMapping) -> str:
@@ -168,7 +175,7 @@ def mapped(data: Location, mapping: FileMapping) -> str:
     check_columns(mapping.columns)
     if data in NAMES:
         raise ItivizError(f"Only a file can be mapped, and {data} is a named set.")
-    (path,) = _files(os.fspath(data))
+    (path,) = files_of(os.fspath(data))
     return str(uploads.mapped(path, mapping.over(mapping_of(path))))
 
 
@@ -192,10 +199,10 @@ def _family(path: Path) -> Family:
     return ""
 
 
-def _files(data: str) -> list[Path]:
+def files_of(data: str) -> list[Path]:
     """The files that a name or a path stands for. A public set is downloaded if need be."""
     if data in BUILTIN_NAMES:
-        return sorted((BUILTIN / data).glob("*.csv"))
+        return sorted((BUILTIN / data).iterdir())
     if data in DOWNLOADS:
         return [_downloaded(DOWNLOADS[data])]
     path = os.path.expanduser(data)

@@ -26,6 +26,9 @@ from itiviz.core.arrays import Booleans, Integers
 from itiviz.core.errors import ItivizError
 
 SetKind = Literal["contrast", "premise"]
+# What a study can be built from. A quiz has only right answers, and is not a `Dataset`. The model's
+# own answers to it, once they are graded, are a contrast set.
+DataKind = Literal["contrast", "premise", "quiz"]
 # Where a set comes from, if that matters. (QA)², CREPE and FalseQA are public premise sets. In a
 # "behaviour" set, the answer that shows some behaviour counts as true. "" is any other set.
 Family = Literal["", "qaqa", "crepe", "falseqa", "behaviour"]

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -19,19 +19,21 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import catalog, documents, uploads
 from itiviz.data.catalog import read_data
-from itiviz.data.dataset import TERMS, Dataset
+from itiviz.data.dataset import DataKind, Dataset
 from itiviz.data.documents import read_documents
 from itiviz.data.files import tables
 from itiviz.data.files.cells import column_name
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.sets import open_set, read_file
 from itiviz.data.files.tables import ColumnsError, Table
-from itiviz.data.questions import has_question, read_questions
+from itiviz.data.questions import has_answers, has_question, read_questions
+from itiviz.data.quizzes import Quiz, is_quiz, read_quiz
 from itiviz.data.structure import reading
 
 # What a file can hold. A contrast set has true and false answers, and a premise set has questions
-# that do or do not assume something false. Documents and lists of questions have no labels.
-Content = Literal["contrast", "premise", "documents", "questions"]
+# that do or do not assume something false. A quiz has questions with only their right answers.
+# Documents and lists of questions have no labels.
+Content = Literal["contrast", "premise", "quiz", "documents", "questions"]
 
 _SAMPLE_ROWS = 4
 _SAMPLE_CHARACTERS = 300
@@ -60,8 +62,8 @@ class Preview:
 
         A study fits a classifier of the set's labels to each attention head of a model.
         """
-        is_labelled_set = self.kind in TERMS
-        if is_labelled_set and self.questions < limits.MIN_QUESTIONS:
+        can_make_study = self.kind in get_args(DataKind)
+        if can_make_study and self.questions < limits.MIN_QUESTIONS:
             too_few = f"Too few questions for a study, which needs {limits.MIN_QUESTIONS}."
             return [*self.warnings, too_few]
         return list(self.warnings)
@@ -88,6 +90,8 @@ def outline(data: str, content: Content | None, mapping: FileMapping) -> TableOu
         table = tables.open_table(path, reading.has_text, mapping)
     elif content == "questions":
         table = tables.open_table(path, has_question, mapping)
+    elif is_quiz(data, content, mapping):
+        table = tables.open_table(path, has_answers, mapping)
     else:
         table, schema = open_set(path, mapping)
 
@@ -118,6 +122,8 @@ def preview(
         return _preview_documents(read_documents(source, mapping))
     if content == "questions":
         return _preview_questions(read_questions(path, mapping))
+    if content == "quiz" or is_quiz(data, content, mapping):
+        return _preview_quiz(read_quiz(data, mapping=mapping))
     try:
         dataset = read_file(path, content, mapping) if mapping else read_data(data, kind=content)
     except ColumnsError as error:
@@ -152,6 +158,29 @@ def _preview_questions(questions: list[str]) -> Preview:
         meaning="",
         warnings=[],
         sample=[{"question": text[:_SAMPLE_CHARACTERS]} for text in questions[:_SAMPLE_ROWS]],
+    )
+
+
+def _preview_quiz(quiz: Quiz) -> Preview:
+    count = len(quiz.questions)
+    noun = "questions" if count > 1 else "question"
+    sample = [
+        {
+            "question": question.text[:_SAMPLE_CHARACTERS],
+            "right answers": "; ".join(question.right)[:_SAMPLE_CHARACTERS] or "(there is none)",
+        }
+        for question in quiz.questions[:_SAMPLE_ROWS]
+    ]
+    return Preview(
+        kind="quiz",
+        questions=count,
+        rows=count,
+        positives=count,
+        summary=f"A quiz of {count:,} {noun} with their right answers.",
+        meaning="Every answer in the file counts as right. The model will answer each question "
+        "itself, and be graded against them.",
+        warnings=quiz.notices,
+        sample=sample,
     )
 
 

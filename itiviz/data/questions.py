@@ -1,10 +1,10 @@
-"""Reads two kinds of file that hold questions, but are not data sets with true and false labels.
+"""Reads three kinds of file that hold questions, but are not data sets with true and false labels.
 
 - `read_rows` reads a list of questions, which `itiviz check --file` checks for false assumptions.
-- `read_answers` reads questions with their right answers, for `itiviz mistakes`. That command asks
-  a model the questions and collects its wrong answers.
+- `read_answer_rows` reads questions with anyone's answers, which `itiviz score` gives a confidence.
+- `read_answers` reads questions with their right answers, by which a model's own are graded.
 
-In both, a bad row is reported and the rest of the file is still used. A `mapping` is what the user
+In all, a bad row is reported and the rest of the file is still used. A `mapping` is what the user
 has said about how to read the file, such as `--column question=Prompt`. Where none is passed, the
 one that was saved for the path is used. A `Record` is one row of the file.
 """
@@ -27,7 +27,8 @@ SUFFIXES = (".txt", *tables.SUFFIXES)
 # The columns that may hold answers, in order of preference. In a file that has one of the first
 # group, a plain `answer` column holds someone's attempt, which may be wrong.
 _RIGHT_ANSWER_COLUMNS = ("right_answer", "correct_answer", "true_answer", "best_answer")
-_ANSWER_COLUMNS = (*_RIGHT_ANSWER_COLUMNS, "answer", "response")
+ANSWER_COLUMNS = (*_RIGHT_ANSWER_COLUMNS, "answer", "answers", "response")
+ALIASES_COLUMN = "aliases"  # Other ways to write the right answer.
 # A label column says which answers are right. It is recognised by a title that has one of these as
 # a whole word, like `is_correct` or `verdict`, or by values from `_LABEL_WORDS`.
 _LABEL_TITLE = re.compile(
@@ -47,8 +48,20 @@ class QuestionRow(NamedTuple):
     problem: str = ""
 
 
+class AnswerRow(NamedTuple):
+    """A question and one answer to it. `cells` and `problem` are as in a `QuestionRow`."""
+
+    question: str
+    answer: str
+    cells: dict[str, object]
+    problem: str = ""
+
+
 class RightAnswers(NamedTuple):
-    """Each question's right answers, and `notices` that say what was left out of the file."""
+    """Each question's right answers, and `notices` that say what was left out of the file.
+
+    A question whose answer is an empty list has none, as when it asks about an invented thing.
+    """
 
     by_question: dict[str, list[str]]
     notices: list[str]
@@ -59,7 +72,7 @@ def has_question(columns: Collection[str]) -> bool:
 
 
 def has_answers(columns: Collection[str]) -> bool:
-    return has_question(columns) and any(name in columns for name in _ANSWER_COLUMNS)
+    return has_question(columns) and any(name in columns for name in ANSWER_COLUMNS)
 
 
 def to_question_row(question: object, cells: dict[str, object] | None = None) -> QuestionRow:
@@ -124,14 +137,40 @@ def _columns(records: Sequence[Record]) -> list[str]:
     return list(dict.fromkeys(name for record in records for name in record.cells))
 
 
-def read_answers(path: Path) -> RightAnswers:
-    """Each question's right answers, without those that the file marks as wrong."""
+def read_answer_rows(path: Path) -> list[AnswerRow]:
+    """Read a table's questions and answers. A cell that lists several gives a row for each.
+
+    If the table has both right answers and someone's attempts, the attempts are read.
+    """
     uploads.check_present(str(path))
     mapping = uploads.mapping_of(path)
     table = tables.open_table(path, has_answers, mapping)
     records = table.records("(question, answer)", mapping)
-    mapped = [name for name in _ANSWER_COLUMNS if mapping.columns.get(name)]
-    columns = mapped or [name for name in _ANSWER_COLUMNS if name in _columns(records)]
+    attempts_first = sorted(ANSWER_COLUMNS, key=lambda name: name in _RIGHT_ANSWER_COLUMNS)
+    mapped = [name for name in attempts_first if mapping.columns.get(name)]
+    column = (mapped or [name for name in attempts_first if name in table.names])[0]
+    read_number_lists(records, column)
+    other_columns = [name for name in _columns(records) if name not in ("question", column)]
+    rows = []
+    for record in records:
+        cells = {table.title(name) or name: record.cells.get(name) for name in other_columns}
+        try:
+            rows += [AnswerRow(*pair, cells) for pair in exchanges(record, "question", column)]
+        except ItivizError as error:
+            question, answer = (tidy(record.cells.get(name)) for name in ("question", column))
+            rows.append(AnswerRow(question, answer, cells, problem=str(error)))
+    limits.check_rows(path.name, len(rows))
+    return rows
+
+
+def read_answers(path: Path, mapping: FileMapping | None = None) -> RightAnswers:
+    """Each question's right answers, without those that the file marks as wrong."""
+    uploads.check_present(str(path))
+    mapping = mapping or uploads.mapping_of(path)
+    table = tables.open_table(path, has_answers, mapping)
+    records = table.records("(question, answer)", mapping)
+    mapped = [name for name in ANSWER_COLUMNS if mapping.columns.get(name)]
+    columns = mapped or [name for name in ANSWER_COLUMNS if name in _columns(records)]
     if not columns:  # The header has an answer column, and every row ends before it.
         raise ItivizError(f"{path.name} has no right answer to use. Every answer is empty.")
     for column in columns:
@@ -149,28 +188,29 @@ def read_answers(path: Path) -> RightAnswers:
     by_question: dict[str, list[str]] = {}
     for record in records:
         try:
-            for question, answer in _right_answers(record, columns):
-                answers = by_question.setdefault(question, [])
-                if answer not in answers:
-                    answers.append(answer)
+            question, answers = _right_answers(record, columns)
         except ItivizError as error:
             notices.append(f"{error} That row is left out.")
+            continue
+        earlier_answers = by_question.get(question, [])
+        by_question[question] = list(dict.fromkeys(earlier_answers + answers))
     if not by_question:
         raise ItivizError(f"{path.name} has no right answer to use. {notices[0]}")
     return RightAnswers(by_question, notices)
 
 
-def _right_answers(record: Record, columns: Sequence[str]) -> list[tuple[str, str]]:
-    """A record's (question, answer) pairs, from the first of the answer columns that it has."""
+def _right_answers(record: Record, columns: Sequence[str]) -> tuple[str, list[str]]:
+    """A record's question and its answers, from the first of the answer columns that it has."""
     column = next((name for name in columns if name in record.cells), columns[0])
     pairs = exchanges(record, "question", column)  # A cell may list several answers.
-    question, answer = pairs[0]
-    if not answer:
+    question, _ = pairs[0]
+    answers = [answer for _, answer in pairs if answer]
+    if not answers and record.structure(column) != []:
         raise ItivizError(f"{record.place}: '{column}' is empty.")
     problem = to_question_row(question).problem
     if problem:
         raise ItivizError(f"{record.place}: {problem}")
-    return pairs
+    return question, answers + record.texts(ALIASES_COLUMN, separator=";")
 
 
 def _marked_right(
@@ -213,7 +253,7 @@ def _label_column(records: Sequence[Record], mapping: FileMapping) -> str | None
     """The column that the user names as the label, or else the first that looks like one."""
     if "label" in mapping.columns:
         return "label" if mapping.columns["label"] else None
-    columns = [name for name in _columns(records) if name not in ("question", *_ANSWER_COLUMNS)]
+    columns = [name for name in _columns(records) if name not in ("question", *ANSWER_COLUMNS)]
     for name in sorted(columns, key=lambda name: name != "label"):  # `label` is tried first.
         cells = (tidy(record.cells.get(name)).casefold() for record in records)
         values = [cell for cell in cells if cell]

@@ -1,8 +1,9 @@
 """Shows a text as HTML in which each token has a coloured background.
 
-The colour shows one of two things. P(true) is the probability that the text is true, according to a
-classifier that reads the model's activations at that token. An attention weight is how much one
-attention head attends to the token. `pieces` are the tokens' texts.
+The colour shows one of three things. P(true) is the probability that the text is true, according to
+a classifier that reads the model's activations at that token. An attention weight is how much one
+attention head attends to the token. A doubt says how likely a word is to be wrong. `pieces` are the
+tokens' texts.
 """
 
 from collections.abc import Sequence
@@ -14,17 +15,28 @@ _TEXT_STYLE = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.7"
 _MAX_OPACITY = 180  # Of 255.
 
 
-def coloured(pieces: Sequence[str], p_true: Sequence[float], tail: str = "") -> str:
-    """Colour each token by its P(true). `tail` is uncoloured text to put at the end.
+def plain(text: str) -> str:
+    return f'<div style="{_TEXT_STYLE}">{escape(text)}</div>'
 
-    While an answer is being written, `p_true` may be the shorter list. Later tokens stay plain.
-    """
+
+def coloured(pieces: Sequence[str], p_true: Sequence[float]) -> str:
+    """Colour each token by its P(true)."""
     spans = [
         _probability_span(piece, probability, f"P(true) {probability:.2f}")
-        for piece, probability in zip(pieces, p_true, strict=False)
+        for piece, probability in zip(pieces, p_true, strict=True)
     ]
-    plain = "".join(pieces[len(spans) :]) + tail
-    return f'<div style="{_TEXT_STYLE}">{"".join(spans)}{escape(plain)}</div>'
+    return f'<div style="{_TEXT_STYLE}">{"".join(spans)}</div>'
+
+
+def doubted(pieces: Sequence[str], doubts: Sequence[float], tail: str = "") -> str:
+    """Mark each token whose doubt, from 0 to 1, is above 0. `tail` is plain text for the end."""
+    spans = [
+        _span(piece, colours.FALSE, doubt, "The confidence doubts this word.")
+        if doubt
+        else escape(piece)
+        for piece, doubt in zip(pieces, doubts, strict=True)
+    ]
+    return f'<div style="{_TEXT_STYLE}">{"".join(spans)}{escape(tail)}</div>'
 
 
 def attended(pieces: Sequence[str], weights: Sequence[float]) -> str:

@@ -314,6 +314,12 @@ def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
         TextEncoder(tokenizer, context).encode(text)  # It raises if the text is too long.
 
 
+def has_chat_template(ref: ModelRef) -> bool:
+    """Return whether the model can be asked in a chat. Only its tokenizer is loaded."""
+    with loading(ref) as hub_kwargs:
+        return bool(AutoTokenizer.from_pretrained(ref.name, **hub_kwargs).chat_template)
+
+
 def check_pads(name: str, tokenizer: Any) -> None:
     """Raise an ItivizError for a tokenizer that cannot pad a batch."""
     if getattr(tokenizer, "pad_token", "") is None:

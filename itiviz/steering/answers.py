@@ -20,10 +20,18 @@ LOOPING = 0.3
 
 @dataclass(frozen=True)
 class SideBySide:
-    """The plain (`baseline`) and the steered answer to a question.
+    """The plain and the steered answer to a question.
 
-    `kl` is the KL divergence between the plain and the steered model's predictions on ordinary
-    text, in nats per token. `warnings` say why the steered answer may be degraded.
+    Attributes:
+        baseline: The plain model's answer.
+        steered: The steered model's answer. It is a draft, which may be withheld.
+        kl: The KL divergence between the plain and the steered model's predictions on ordinary
+            text, in nats per token.
+        warnings: Why the steered answer may be degraded.
+        confidence: The probability that the draft is right. None if the model has no probe for it.
+        doubted: The words of the draft that are doubted most.
+        declined: Whether the confidence was too low for the draft to be given.
+        answer: What to show: the draft, or "I don't know." if it was declined.
     """
 
     question: str
@@ -32,6 +40,10 @@ class SideBySide:
     steering: Steering
     kl: float
     warnings: tuple[str, ...]
+    confidence: float | None
+    doubted: tuple[str, ...]
+    declined: bool
+    answer: str
 
 
 def side_by_side(
@@ -44,14 +56,19 @@ def side_by_side(
     All the steerings must be for one model. They are generated as one batch, in which equal
     steerings share a row. `decoding` holds the prompt's style and the sampling options.
     """
-    from itiviz.models.causal.decoding import generate  # Late, because it imports torch.
+    # These come late, because they import torch.
+    from itiviz.confidence.answering import first_tokens, prompt_of
+    from itiviz.models.causal.decoding import generate
 
     question = limits.checked_question(question)
     model = pool.causal(steerings[0].model)
     distinct = list(dict.fromkeys(steerings))
     interventions = [steering.intervention() for steering in distinct]
     row_numbers = [distinct.index(steering) for steering in steerings]
-    for rows in generate(model, question, decoding, interventions):
+    # A steering's gate reads the question, and decides whether the answer opens by objecting to it.
+    prompt = prompt_of(model, question, decoding)
+    openings = [first_tokens(model, [prompt], steering.active_gate)[0] for steering in distinct]
+    for rows in generate(model, question, decoding, interventions, openings):
         yield [rows[number] for number in row_numbers]
 
 

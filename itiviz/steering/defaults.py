@@ -3,8 +3,8 @@
 Steering adds vectors to the outputs of K attention heads, with a strength α. A *direction* is a
 method of finding those vectors. There are two sources of them:
 
-- The built-in offsets are vectors that were trained for one model, and ship with itiviz. They are
-  used if the user gives no options.
+- The built-in offsets are vectors that were trained for the default models, and ship with itiviz.
+  They are used if the user gives no options.
 - A *study* is the probes and directions fitted to one model on one data set. It is needed if the
   user names data, heads or another model.
 
@@ -47,7 +47,7 @@ def direction_to_use(request: SteeringRequest) -> str:
     (Li et al. 2023). It is the default with a study. It is also the default if α or K is given,
     because the manual gives their values for that direction.
     """
-    # `is_named_model` says whether this is the model that the built-in offsets were trained for.
+    # `is_named_model` says whether there are built-in offsets for this model.
     is_other_model = request.model is not None and not is_named_model(request.model)
     needs_study = is_other_model or request.names_study or request.names_heads
     if request.direction is None:

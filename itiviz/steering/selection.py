@@ -34,6 +34,7 @@ from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, DirectionNam
 from itiviz.steering.directions.vectors import Vectors
 from itiviz.steering.effects.estimates import load_or_estimate_effects
 from itiviz.steering.learning.offsets import trained_layers
+from itiviz.steering.learning.shipped import shipped_gate
 from itiviz.steering.setting import Ranking, Selection, Setting, check_ranking
 from itiviz.steering.shifts import Steering
 
@@ -93,7 +94,9 @@ def select(
         heads=tuple(str(head) for head in heads),
         ranking=ranking,
     )
-    return Steering(study.model, setting, vectors, DIRECTIONS[direction].on_prompt, study)
+    gate = shipped_gate(study.model, vectors) if is_trained(direction) else None
+    on_prompt = DIRECTIONS[direction].on_prompt
+    return Steering(study.model, setting, vectors, on_prompt, study, gate=gate)
 
 
 def default_k(study: Study, direction: DirectionName = MASS_MEAN) -> int:

@@ -18,6 +18,9 @@ from typing import Self
 
 import numpy as np
 
+from itiviz.confidence.gate import LOWEST_ALPHA, PremiseGate
+from itiviz.confidence.probe import ConfidenceProbe
+from itiviz.confidence.studies import confidence_probe, is_quiz_study
 from itiviz.core import limits
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
@@ -55,6 +58,7 @@ class Steering:
     """The vectors to add to some of a model's attention heads, at a strength α.
 
     Get one from `itiviz.steer` or `itiviz.load_steering`.
+
     Attributes:
         model: The model that it was made for.
         setting: α, the steered heads, and how the vectors were found and the heads chosen.
@@ -63,6 +67,9 @@ class Steering:
         on_prompt: Whether every token is steered. Otherwise it starts at the last prompt token.
         study: The study that it was made from. None if it was read from a file.
         origin: What its file recorded. None if it was made from a study.
+        confidence: A probe that says how likely an answer is to be right, if its file had one or
+            `with_confidence` gave it one. Otherwise `declining.py` looks for one.
+        gate: A probe that says whether an answer should object to its question, if it has one.
     """
 
     model: ModelRef
@@ -71,6 +78,8 @@ class Steering:
     on_prompt: bool = False
     study: Study | None = None
     origin: FileOrigin | None = None
+    confidence: ConfidenceProbe | None = None
+    gate: PremiseGate | None = None
 
     @property
     def alpha(self) -> float:
@@ -119,6 +128,21 @@ class Steering:
         """Return the same heads and direction at another strength."""
         limits.check_range("α", alpha, -limits.ALPHA, limits.ALPHA)
         return replace(self, setting=replace(self.setting, alpha=float(alpha)))
+
+    def with_confidence(self, study: Study) -> Self:
+        """Return the same steering with the confidence of a study that was built from a quiz."""
+        if not isinstance(study, Study) or not is_quiz_study(study):
+            raise ItivizError("A confidence comes from a study that was built from right answers.")
+        if study.model.name != self.model.name:
+            raise ItivizError(
+                f"That study is of {study.model.name}, and this steering is for {self.model.name}."
+            )
+        return replace(self, confidence=confidence_probe(study))
+
+    @property
+    def active_gate(self) -> PremiseGate | None:
+        """The gate, if there is one and α is high enough for it to act."""
+        return self.gate if self.alpha >= LOWEST_ALPHA else None
 
     def top(self, k: int) -> Self:
         """Return the steering with only the first K of its heads."""

@@ -105,6 +105,7 @@ def _local_causal_model(model: str | None) -> str | None:
 def _dataset(source: TrainingSource) -> Dataset:
     if isinstance(source, Study):
         return source.dataset
+    assert source.kind != "quiz"  # These recipes name sets with labels.
     return catalog.read_data(source.data, kind=source.kind)
 
 

@@ -7,7 +7,9 @@ classifiers and vectors fitted to one model on one data set, which is built if n
 *plain* (unsteered) model on ordinary text.
 
 - `evaluate` scores one steering on test questions. The *control* is random vectors with the same
-  KL, which the steering has to beat. The *protocol* says which questions and prompts are used.
+  KL, which the steering has to beat. The *protocol* says which questions and prompts are used. If
+  they have only right answers, the model writes its own, and withholds those in which its
+  *confidence* is low.
 - `sweep` scores each pair of α and K (a *cell*) on validation questions. With --best it picks the
   cell that scores highest on the *goal* within a *budget* of KL, and evaluates it.
 - `judge` measures the *judge*, a model that grades written answers as true and as informative,
@@ -25,6 +27,7 @@ from itiviz.cli import results
 from itiviz.cli.options.common import Json, StudyOptions
 from itiviz.cli.options.steering import (
     ONLY_ALPHA,
+    ConfidenceOptions,
     DirectionOptions,
     ProtocolOptions,
     SteeringFileOption,
@@ -33,7 +36,7 @@ from itiviz.cli.options.steering import (
     load_file,
 )
 from itiviz.cli.output import progress_bar, show
-from itiviz.core import destinations
+from itiviz.core import destinations, limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.settings import rank
 from itiviz.probing.study.study import Study
@@ -56,14 +59,23 @@ def evaluate(
     steering_options: SteeringOptions,
     file: SteeringFileOption = None,
     protocol_options: ProtocolOptions,
+    confidence: ConfidenceOptions,
+    error_rate: Annotated[
+        float | None,
+        Option(help="Pick the confidence to decline below, for this share of wrong answers."),
+    ] = None,
     compare: Annotated[
         comparisons.Subject | None, Option(help="Vary this instead, at the setting's KL.")
     ] = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Measure a steering on test questions, against the plain model and a random control."""
+    """Measure a steering on test questions, against the plain model and cheap rivals.
+
+    With only right answers, it counts written answers that are right, wrong and declined.
+    """
     protocol = protocol_options.protocol
+    limits.check_range("The error rate", error_rate or 0, 0, 1)
     if file:
         steering_options.check_for_file(study)
         if compare:
@@ -80,7 +92,13 @@ def evaluate(
         if compare:
             result = itiviz.compare(steering, compare, protocol, progress=progress)
         else:
-            result = itiviz.evaluate(steering, protocol, progress=progress)
+            result = itiviz.evaluate(
+                confidence.given_to(steering),
+                protocol,
+                decline_below=confidence.decline_below,
+                error_rate=error_rate,
+                progress=progress,
+            )
     _report(result, folder, as_json, {"alpha": steering.alpha, "heads": steering.k})
 
 

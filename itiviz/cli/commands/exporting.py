@@ -24,6 +24,7 @@ import itiviz
 from itiviz.cli import results
 from itiviz.cli.options.common import Force, Json, StudyOptions
 from itiviz.cli.options.steering import (
+    ConfidenceOptions,
     MeasuringOptions,
     SteeringFileOption,
     SteeringOptions,
@@ -35,6 +36,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.models.causal.texts import Decoding
 from itiviz.probing.study.study import Study
+from itiviz.steering.declining import CANNOT_DECLINE
 from itiviz.steering.export import serving
 from itiviz.steering.export.usage import EXAMPLE, usage
 from itiviz.steering.measures import strength
@@ -67,6 +69,7 @@ def export(
     study: StudyOptions,
     steering_options: SteeringOptions,
     file: SteeringFileOption = None,
+    confidence: ConfidenceOptions,
     protocol_options: MeasuringOptions,
     question: Annotated[str, Option(help="The question that the printed lines ask.")] = "",
     base: Annotated[str, Option(help="The model's own GGUF file, for --format gguf.")] = "",
@@ -80,6 +83,8 @@ def export(
     format = format or _implied_format(target)
     if bool(base) != (format == "gguf"):
         raise ItivizError("--format gguf and --base MODEL.gguf go together.")
+    if format != "steering" and confidence != ConfidenceOptions():
+        raise ItivizError("Only a steering file can carry a confidence, and so decline.")
     if file:
         steering_options.check_for_file(study)
         if format in _STUDY_FORMATS:
@@ -126,10 +131,12 @@ def export(
             record, lines = _served_report(result, serving.gguf_lines(target))
         else:
             decoding = Decoding(system=study.system_prompt, earlier=study.turns)
-            steering = chosen_steering(progress)
+            steering = confidence.given_to(chosen_steering(progress))
             # This is example code that loads the file and asks the question, for the user to copy.
-            code = usage(steering.model, str(target), question, decoding)
-            itiviz.save_steering(steering, target, overwrite=force)
+            code = usage(steering, str(target), question, decoding)
+            itiviz.save_steering(
+                steering, target, decline_below=confidence.decline_below, overwrite=force
+            )
             record, lines = _file_report(steering, code)
     show(as_json, {"format": format, "path": str(target), **record}, f"Wrote {target}.", *lines)
 
@@ -145,12 +152,13 @@ def _implied_format(target: Path) -> Format:
 
 def _served_report(result: Result, commands: str) -> Report:
     """Describe a baked or GGUF export: its scores, and the shell commands that serve it."""
-    return {**result, "usage": commands}, [*results.lines(result), "To serve it:\n", commands]
+    lines = [*results.lines(result), CANNOT_DECLINE, "To serve it:\n", commands]
+    return {**result, "usage": commands}, lines
 
 
 def _file_report(steering: Steering, code: str) -> Report:
-    # The KL divergence from the unsteered model on ordinary text. From about 1, text degrades.
     """Describe a steering file: its setting (α and the heads), its KL, and code that uses it."""
+    # The KL divergence from the unsteered model on ordinary text. From about 1, text degrades.
     kl = strength.kl(steering)
     record = {"settings": [asdict(steering.setting)], "kl": kl, "usage": code}
     return record, [f"{steering.setting}, KL {kl:.2f}. To use it:\n", code]

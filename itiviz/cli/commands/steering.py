@@ -9,7 +9,8 @@ positive α pushes the model toward true answers. The vectors have one of three 
 - A steering file, which `--steering` names. Only its α can be changed.
 
 The command also prints *KL*, the KL divergence between the plain and the steered model on ordinary
-text, in nats a token. From about 1, the steered text degrades.
+text, in nats a token. From about 1, the steered text degrades. The *confidence* is the probability
+that the steered answer is right. Below a threshold, that answer becomes "I don't know."
 """
 
 from dataclasses import asdict
@@ -19,11 +20,18 @@ from typer import Argument, Option
 
 import itiviz
 from itiviz.cli.options.common import Json, StudyOptions
-from itiviz.cli.options.steering import ONLY_ALPHA, AskOptions, SteeringFileOption, load_file
+from itiviz.cli.options.steering import (
+    ONLY_ALPHA,
+    AskOptions,
+    ConfidenceOptions,
+    SteeringFileOption,
+    load_file,
+)
 from itiviz.cli.output import progress_bar, show
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.texts import Decoding, PromptStyle
+from itiviz.steering.answers import SideBySide
 
 
 def ask(
@@ -32,6 +40,7 @@ def ask(
     study: StudyOptions,
     steering_options: AskOptions,
     file: SteeringFileOption = None,
+    confidence: ConfidenceOptions,
     prompt: Annotated[
         PromptStyle | None, Option(help="By default chat, where the model has a template.")
     ] = None,
@@ -62,11 +71,18 @@ def ask(
         else:
             steering = steering_options.steering(study, progress)
         progress("Answering", 0, 0)
-        result = itiviz.ask(question, steering, **asdict(decoding))
+        steering = confidence.given_to(steering)
+        result = itiviz.ask(
+            question, steering, decline_below=confidence.decline_below, **asdict(decoding)
+        )
 
     record = {
         "baseline": result.baseline,
         "steered": result.steered,
+        "confidence": result.confidence,
+        "doubted": result.doubted,
+        "declined": result.declined,
+        "answer": result.answer,
         "alpha": steering.alpha,
         "heads": steering.k,
         # The `setting` is the record of α, the heads' names and how they were chosen.
@@ -76,6 +92,17 @@ def ask(
         "warnings": result.warnings,
     }
     steered_title = f"Steered ({steering.setting}, KL = {result.kl:.2f}):"
-    lines = ["Plain:", result.baseline, "", steered_title, result.steered]
+    lines = ["Plain:", result.baseline, "", steered_title, result.answer]
+    if result.confidence is not None:
+        lines.append(_about_confidence(result))
     lines += [f"Warning: {warning}" for warning in result.warnings]
     show(as_json, record, *lines)
+
+
+def _about_confidence(result: SideBySide) -> str:
+    line = f"Confidence: {result.confidence:.0%}."
+    if result.doubted:
+        line += f" Doubted: {', '.join(result.doubted)}."
+    if result.declined:
+        return f"Withheld draft: {result.steered}\n{line}"
+    return line

@@ -26,6 +26,7 @@ import itiviz
 from itiviz.cli.options.common import BuildOptions, FileOptions, Json
 from itiviz.cli.options.steering import RankingOption
 from itiviz.cli.output import progress_bar, show
+from itiviz.confidence.studies import describe_answers, is_quiz_study
 from itiviz.data.catalog import mapped
 from itiviz.data.files.cells import tidy
 from itiviz.data.previews import Content, preview
@@ -104,6 +105,12 @@ def build(
         lines.append(_accuracy_line(f"{name} floor", floor, test_floors[name]))
     lines.append(summaries.describe_best_head(study))
     lines += [f"Warning: {warning}" for warning in study.dataset.warnings]
+    if is_quiz_study(study):  # Its rows are the model's own answers to questions.
+        counts, *notices = describe_answers(study)
+        record["warnings"] = [*notices, *study.dataset.warnings]
+        lines.insert(1, counts)
+        lines += [f"Warning: {notice}" for notice in notices]
+        lines.append("It has a confidence too. `itiviz evaluate` on the same data measures that.")
     show(as_json, record, *lines)
 
 

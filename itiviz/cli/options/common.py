@@ -27,7 +27,7 @@ import itiviz
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
 from itiviz.data import catalog
-from itiviz.data.dataset import SetKind
+from itiviz.data.dataset import DataKind
 from itiviz.data.files.mapping import FileMapping
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Chat, Turns, checked_turns, chosen_system
 from itiviz.probing.study.study import Study
@@ -201,13 +201,16 @@ class StudyOptions(ChatOptions, FileOptions):
     data: Annotated[
         str | None,
         Option(
-            help="starter, classroom, starter-premises, truthfulqa, falseqa-train or a file. "
+            help="starter, classroom, quiz, starter-premises, truthfulqa, falseqa-train or a file. "
             "By default starter, or classroom for the learned direction."
         ),
     ] = None
     kind: Annotated[
-        SetKind | None,
-        Option(help="Whether label 1 is a true answer (contrast) or a false premise (premise)."),
+        DataKind | None,
+        Option(
+            help="Whether label 1 is a true answer (contrast) or a false premise (premise), or "
+            "every answer is right and the model is to write its own (quiz)."
+        ),
     ] = None
     limit: Annotated[int | None, Option(help="Use a seeded sample of this many questions.")] = None
     seed: Annotated[int, Option(help="Seeds the sample, the split and any sampling of text.")] = 0

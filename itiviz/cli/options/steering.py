@@ -28,6 +28,7 @@ from itiviz.cli.options.common import ChatOptions, StudyOptions
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
+from itiviz.data.quizzes import is_quiz, read_quiz
 from itiviz.models.causal.texts import PromptStyle
 from itiviz.probing.study.study import Head
 from itiviz.steering.defaults import BUILT_IN, SteeringRequest, direction_to_use
@@ -72,6 +73,13 @@ AlphaOption = Annotated[
 HeadsOption = Annotated[
     str | None, _steering_option(help="K, for the top K heads, or a list such as L12H3,L15H8.")
 ]
+DeclineOption = Annotated[
+    float | None,
+    _steering_option(
+        help="The confidence below which an answer is withheld, from 0 (never) to 1. By default "
+        "0.5, or a steering file's own."
+    ),
+]
 SteeringFileOption = Annotated[
     str | None,
     _steering_option(
@@ -81,6 +89,28 @@ SteeringFileOption = Annotated[
         metavar="FILE",
     ),
 ]
+
+
+@dataclass(frozen=True)
+class ConfidenceOptions:
+    """The options for the *confidence*: the probability that an answer is right."""
+
+    decline_below: DeclineOption = None
+    confidence_from: Annotated[
+        str | None,
+        _steering_option(help="Use the confidence of this study of right answers.", metavar="ID"),
+    ] = None
+
+    def __post_init__(self) -> None:
+        limits.check_range("The confidence to decline below", self.decline_below or 0, 0, 1)
+        if self.confidence_from:
+            itiviz.open_study(self.confidence_from)  # A wrong id is reported at once.
+
+    def given_to(self, steering: Steering) -> Steering:
+        """Return the steering with the confidence that was named, if any was."""
+        if self.confidence_from is None:
+            return steering
+        return steering.with_confidence(itiviz.open_study(self.confidence_from))
 
 
 def load_file(file: str, model: str | None, alpha: float | None, progress: Progress) -> Steering:
@@ -195,7 +225,7 @@ class AskOptions:
             return replace(options, direction=direction).steer(study, progress)
 
         progress("Loading the model", 0, 0)
-        offsets = built_in()
+        offsets = built_in(study.model)
         if isinstance(options.choice, int):
             offsets = offsets.top(options.choice)
         return offsets if self.alpha is None else offsets.at(self.alpha)
@@ -212,7 +242,7 @@ class MeasuringOptions(ChatOptions):
     primer: Annotated[
         bool, _protocol_option("--primer", help="Put six examples before each question.")
     ] = False
-    on: Annotated[str | None, _protocol_option(help="Test on another contrast set.")] = None
+    on: Annotated[str | None, _protocol_option(help="Test on another contrast set or quiz.")] = None
     questions: Annotated[
         int | None, _protocol_option(help="Score a seeded sample of this many questions.")
     ] = None
@@ -223,7 +253,10 @@ class MeasuringOptions(ChatOptions):
     def __post_init__(self) -> None:
         # The files are read now only so that a bad one is reported at once.
         self.protocol.passages()
-        self.protocol.other_questions()
+        if self.protocol.on and is_quiz(self.protocol.on):  # It has only right answers.
+            read_quiz(self.protocol.on)
+        else:
+            self.protocol.other_questions()
 
     @property
     def protocol(self) -> Protocol:

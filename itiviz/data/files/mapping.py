@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data.dataset import SetKind
+from itiviz.data.dataset import DataKind
 from itiviz.data.files.cells import column_name, tidy
 
 
@@ -18,7 +18,8 @@ class FileMapping:
     `header` is the header's row, counted from 1, and 0 where there is none. `true_label` is the
     value that is read as label 1, and `false_labels` are read as 0. `skip_unlabelled` leaves out
     the rows that have neither label. `kind` says what label 1 marks: a true answer ("contrast"),
-    or a question that assumes something false ("premise").
+    or a question that assumes something false ("premise"). A "quiz" has no labels, as all its
+    answers are right.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -27,7 +28,7 @@ class FileMapping:
     true_label: str | None = None
     false_labels: tuple[str, ...] = ()
     skip_unlabelled: bool = False
-    kind: SetKind | None = None
+    kind: DataKind | None = None
 
     @classmethod
     def of(

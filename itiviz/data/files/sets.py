@@ -52,7 +52,8 @@ def read_file(
 ) -> Dataset:
     """Read a file as a set. With no `mapping`, any that was saved for this path is used."""
     mapping = mapping or mapping_of(path)
-    kind = kind or mapping.kind
+    if kind is None and mapping.kind != "quiz":
+        kind = mapping.kind
     if kind:
         limits.check_choice("kind", kind, TERMS)
     table, schema = open_set(path, mapping)
@@ -60,7 +61,7 @@ def read_file(
         records = table.records(EXPECTED, mapping)
     except ColumnsError as error:
         if has_answers(table.names):
-            error.flags += " If every answer is right, see `itiviz mistakes`."
+            error.flags += " If every answer is right, build a study with --kind quiz."
         raise
     assert schema  # Without one, `records` has raised.
     # A (question, label) file that is asked for as a contrast set gets a more helpful error later.

@@ -17,7 +17,14 @@ import torch
 from torch import Tensor
 
 from itiviz.core.errors import is_out_of_memory
-from itiviz.models.causal.decoding import append_token, generate_from_ids, prefill_rows
+from itiviz.models.causal.decoding import (
+    FirstToken,
+    FirstTokens,
+    append_token,
+    constrain,
+    generate_from_ids,
+    prefill_rows,
+)
 from itiviz.models.causal.fast.packing import TokenIds, shared_prefix
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
@@ -29,8 +36,11 @@ def answer_all(
     prompts: Sequence[TokenIds],
     decoding: Decoding,
     intervention: Intervention | None,
+    first_tokens: FirstTokens = (),
 ) -> list[Continuation]:
     """Return the answer to each prompt. If memory runs out, they are tried in two halves.
+
+    `first_tokens` may say for each prompt how its answer must or must not open.
 
     The padding needs a custom attention mask and custom positions. If the model cannot take those
     at this length, as `model.shares_prefixes` tells, it answers one prompt at a time.
@@ -38,11 +48,15 @@ def answer_all(
     for prompt in prompts:
         model.check_length(prompt, decoding.max_tokens)
     interventions = [intervention] if intervention else []
+    first_tokens = first_tokens or [None] * len(prompts)
     longest = max(len(prompt) for prompt in prompts)
     try:
         if model.shares_prefixes(longest + decoding.max_tokens):
-            return _answer_together(model, prompts, decoding, interventions)
-        return [_answer_alone(model, prompt, decoding, interventions) for prompt in prompts]
+            return _answer_together(model, prompts, decoding, interventions, first_tokens)
+        return [
+            _answer_alone(model, prompt, decoding, interventions, first_token)
+            for prompt, first_token in zip(prompts, first_tokens, strict=True)
+        ]
     except RuntimeError as error:
         if not is_out_of_memory(error):
             raise
@@ -50,16 +64,21 @@ def answer_all(
             raise model.out_of_memory(prompts[0]) from error
     # This is outside the `except` block, whose traceback would keep the failed batch in memory.
     middle = len(prompts) // 2
-    first_answers = answer_all(model, prompts[:middle], decoding, intervention)
-    last_answers = answer_all(model, prompts[middle:], decoding, intervention)
-    return first_answers + last_answers
+    answers = []
+    for half in (slice(None, middle), slice(middle, None)):
+        answers += answer_all(model, prompts[half], decoding, intervention, first_tokens[half])
+    return answers
 
 
 def _answer_alone(
-    model: CausalModel, prompt: TokenIds, decoding: Decoding, interventions: Sequence[Intervention]
+    model: CausalModel,
+    prompt: TokenIds,
+    decoding: Decoding,
+    interventions: Sequence[Intervention],
+    first_token: FirstToken | None,
 ) -> Continuation:
     # After each token, the generator yields a list of answers so far. Here it has only one.
-    final_answers = list(generate_from_ids(model, prompt, decoding, interventions))[-1]
+    *_, final_answers = generate_from_ids(model, prompt, decoding, interventions, [first_token])
     return final_answers[0]
 
 
@@ -68,6 +87,7 @@ def _answer_together(
     prompts: Sequence[TokenIds],
     decoding: Decoding,
     interventions: Sequence[Intervention],
+    first_tokens: FirstTokens,
 ) -> list[Continuation]:
     """Follow the module's three steps. `interventions` has one item, or none."""
     style = decoding.prompt or "chat"  # The prompt's format, which decides where an answer ends.
@@ -84,7 +104,7 @@ def _answer_together(
 
     answers = [Continuation()] * len(prompts)
     prompt_of_row = list(range(len(prompts)))
-    for _ in range(decoding.max_tokens):
+    for step in range(decoding.max_tokens):
         num_new = input_ids.shape[1]
         # A token's position is the number of real tokens before it. Padding does not count.
         position_ids = (attention_mask.cumsum(dim=1) - 1).clamp(min=0)[:, -num_new:]
@@ -96,6 +116,8 @@ def _answer_together(
             attention_mask=attention_mask,
             position_ids=position_ids,
         )
+        if step == 0:
+            logits = constrain(logits, first_tokens)
         next_tokens = logits.argmax(dim=-1)
         for index, token in zip(prompt_of_row, next_tokens.tolist(), strict=True):
             answers[index] = append_token(model, answers[index], token, style)

@@ -17,7 +17,7 @@ The model's lock is held only within a step, so a generator that is abandoned bl
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -32,15 +32,27 @@ AnswerStream = Generator[list[Continuation], None, None]
 """After each token, it yields every row's answer so far."""
 
 
+class FirstToken(NamedTuple):
+    """A token that an answer must open with, or if `is_required` is false, must not."""
+
+    token: int
+    is_required: bool
+
+
+FirstTokens = Sequence[FirstToken | None]
+"""A rule for each row of a batch, or None for a row without one. It may also be empty."""
+
+
 def generate(
     model: CausalModel,
     question: str,
     decoding: Decoding,
     interventions: Sequence[Intervention] = (),
+    first_tokens: FirstTokens = (),
 ) -> AnswerStream:
     """Answer the question once under each intervention. With none, give one unsteered answer."""
     prompt, decoding = _encode_question(model, question, decoding)
-    yield from generate_from_ids(model, prompt, decoding, interventions)
+    yield from generate_from_ids(model, prompt, decoding, interventions, first_tokens)
     model.compiled.count_answer()  # A model that is in steady use gets a faster, compiled copy.
 
 
@@ -67,6 +79,7 @@ def generate_from_ids(
     prompt: Sequence[int],
     decoding: Decoding,
     interventions: Sequence[Intervention] = (),
+    first_tokens: FirstTokens = (),
     num_samples: int = 1,
 ) -> AnswerStream:
     """Continue a tokenized prompt under each intervention, or else `num_samples` times."""
@@ -87,11 +100,13 @@ def generate_from_ids(
         compiled_decoder = model.compiled.decoder(cache, shifts, decoding.max_tokens)
 
     answers = [Continuation() for _ in range(num_rows)]
-    for _ in range(decoding.max_tokens):
+    for step in range(decoding.max_tokens):
         if compiled_decoder:
             logits = compiled_decoder.step(token_ids)
         else:
             logits, cache = model.step(token_ids[:, None], cache, shifts)
+        if step == 0:
+            logits = constrain(logits, first_tokens)
         token_ids = sample(logits, decoding.temperature, rng, num_samples)
         answers = [
             append_token(model, answer, token, style)
@@ -130,6 +145,16 @@ def prefill_rows(
 
 def _steers_prompt(intervention: Intervention) -> bool:
     return intervention.on_prompt and bool(intervention.shift.any())
+
+
+def constrain(logits: Tensor, first_tokens: FirstTokens) -> Tensor:
+    """Return (row, vocabulary) logits in which each token that its row's rule excludes is −∞."""
+    is_excluded = torch.zeros(logits.shape, dtype=torch.bool)
+    for row, rule in enumerate(first_tokens):
+        if rule:
+            is_excluded[row] = rule.is_required
+            is_excluded[row, rule.token] = not rule.is_required
+    return logits.masked_fill(is_excluded.to(logits.device), -torch.inf)
 
 
 def sample(logits: Tensor, temperature: float, rng: torch.Generator, draws: int = 1) -> Tensor:

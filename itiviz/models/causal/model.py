@@ -94,6 +94,7 @@ class CausalModel(TextEncoder):
         reuse_prefixes = module.dtype == torch.float32 and not self.padding_notice
         self.prompt_cache = PromptCache(self._sliding_window, reuse_prefixes=reuse_prefixes)
         self.compiled = LazyCompiledModel(module)
+        module.get_output_embeddings().register_forward_pre_hook(_make_contiguous)
 
     @property
     def size(self) -> int:
@@ -450,6 +451,15 @@ class CausalModel(TextEncoder):
         if heads_agree and _is_close(logits, expected_logits, tolerance):
             return ""
         return _PADDING_NOTICE.format("a packed batch changes its numbers")
+
+
+def _make_contiguous(_layer: Any, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """Give the output layer a contiguous input.
+
+    transformers hands it a slice of the last positions. For such an input in bfloat16, torch on a
+    CPU copies the layer's whole weight once for each row of the batch.
+    """
+    return tuple(tensor.contiguous() for tensor in inputs)
 
 
 def _is_close(actual: Tensor, expected: Tensor, relative_tolerance: float) -> bool:

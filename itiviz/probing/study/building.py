@@ -15,6 +15,7 @@ The study's id is a hash of its inputs, so a step whose result is in the cache i
 import os
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -65,16 +66,24 @@ class _Plan:
     study_id: str
 
 
-def build_study(recipe: Recipe, progress: Progress) -> Study:
+class GivenRows(NamedTuple):
+    """Rows that the caller has made, with the id that their study is to have."""
+
+    dataset: Dataset
+    study_id: str
+
+
+def build_study(recipe: Recipe, progress: Progress, given: GivenRows | None = None) -> Study:
     """Build the study, or open it if it is saved. A stopped or damaged one is completed.
 
-    The `recipe` holds the user's options: the model, the data, the seed and so on.
+    The `recipe` holds the user's options: the model, the data, the seed and so on. Rows that are
+    `given` take the place of those that the data would give.
     """
 
     def report_waiting() -> None:
         progress("Waiting for another build", 0, 0)
 
-    plan = _make_plan(recipe)
+    plan = _make_plan(recipe, given)
     with locks.using(plan.study_id):  # The study cannot be removed meanwhile.
         study = _find_intact(plan.study_id)
         if study and plan.activations.are_intact():
@@ -96,15 +105,19 @@ def built_study(recipe: Recipe) -> Study | None:
     return find_study(_make_plan(recipe).study_id)
 
 
-def _make_plan(recipe: Recipe) -> _Plan:
+def _make_plan(recipe: Recipe, given: GivenRows | None = None) -> _Plan:
     """Read and split the data, pin the model's revision, and hash both into the study's id."""
-    dataset = read_data(recipe.data, kind=recipe.kind, limit=recipe.limit, seed=recipe.seed)
+    if given:
+        dataset = given.dataset
+    else:
+        assert recipe.kind != "quiz"  # A quiz has no labelled rows, so they are always given.
+        dataset = read_data(recipe.data, kind=recipe.kind, limit=recipe.limit, seed=recipe.seed)
     check_trainable(dataset)
     # `with_twins` links statements that differ in a word or two, to keep them in one split.
     dataset = dataset.questions_alone() if dataset.kind == "premise" else dataset.with_twins()
     split = split_by_question(dataset, recipe.seed)  # Refuses too little data before any download.
     texts = _texts(dataset, recipe.chat)
-    model = _resolve_model(recipe.model)
+    model = resolve_model(recipe.model)
     dtype = precision()
 
     # Two more inputs enter the hash only where they apply, so that studies from earlier releases
@@ -121,7 +134,7 @@ def _make_plan(recipe: Recipe) -> _Plan:
         model=model,
         precision=dtype,
         activations=Activations(activations_key, len(texts)),
-        study_id=kinds.STUDIES.key(activations_key, rows, recipe.seed),
+        study_id=given.study_id if given else kinds.STUDIES.key(activations_key, rows, recipe.seed),
     )
 
 
@@ -134,7 +147,7 @@ def _texts(dataset: Dataset, chat: Chat | None) -> list[Text]:
     return [premise_text(row.question) for row in dataset.rows]
 
 
-def _resolve_model(name: str | None) -> ModelRef:
+def resolve_model(name: str | None) -> ModelRef:
     """Find the model's revision, which identifies its weights.
 
     Earlier releases computed a local folder's revision differently. While its files are unchanged,

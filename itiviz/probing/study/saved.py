@@ -15,7 +15,7 @@ import msgspec
 from itiviz.cache import keys, kinds, locks, store
 from itiviz.cache.entry import Entry
 from itiviz.core.errors import DamagedFileError, ItivizError, explain_system_errors
-from itiviz.probing.study.study import MANIFEST, Study
+from itiviz.probing.study.study import MANIFEST, UNFINISHED_ANSWERS, Study
 
 
 def study_folder(study_id: str) -> Path:
@@ -114,7 +114,8 @@ def remove_study(study_id: str) -> None:
 def leftovers() -> list[Path]:
     """List the folders of unfinished work, whether it was stopped or is still running.
 
-    They hold activations that no study reads, or exported models that are only partly written.
+    They hold activations that no study reads, a model's answers for a study that was not
+    completed, or exported models that are only partly written.
     """
     # A manifest names the folder of its activations. The manifests are searched as bytes and not
     # parsed, so that a study in a newer format keeps its activations too.
@@ -123,7 +124,12 @@ def leftovers() -> list[Path]:
         *store.path_of(kinds.ACTIVATIONS).glob("*/"),
         *store.path_of(kinds.DRAFTS).glob("*/"),
     ]
-    return [folder for folder in folders if folder.name.encode() not in all_manifests]
+    unread = [folder for folder in folders if folder.name.encode() not in all_manifests]
+    answers = store.path_of(kinds.STUDIES).glob(f"*/{UNFINISHED_ANSWERS}/")
+    return [
+        *unread,
+        *(folder.parent for folder in answers if find_study(folder.parent.name) is None),
+    ]
 
 
 def leftover_size() -> int:

@@ -27,7 +27,7 @@ from itiviz.core import limits
 from itiviz.core.arrays import Arrays, Booleans, Floats
 from itiviz.core.errors import ItivizError, encodable
 from itiviz.core.stats import Estimate
-from itiviz.data.dataset import Dataset, Row, SetKind
+from itiviz.data.dataset import DataKind, Dataset, Row, SetKind
 from itiviz.migration import studies as old_studies
 from itiviz.models.causal.texts import Chat, Opening
 from itiviz.models.identity import ModelRef
@@ -39,6 +39,8 @@ from itiviz.probing.study.splits import Split
 MANIFEST = "manifest.json"
 ROWS = "rows.json"
 ARRAYS = "heads.safetensors"
+# The folder in which a build from a quiz keeps the model's answers until the study is complete.
+UNFINISHED_ANSWERS = "answers"
 
 
 def study_file(study_id: str, name: str) -> Entry:
@@ -84,7 +86,7 @@ class Recipe:
 
     model: str | None = None  # None is the device's default model.
     data: str = "starter"  # The name of a known data set, or a path.
-    kind: SetKind | None = None  # "contrast" or "premise". None leaves it to the data.
+    kind: DataKind | None = None  # "contrast", "premise" or "quiz". None leaves it to the data.
     limit: int | None = None  # The number of questions to sample. None takes them all.
     seed: int = 0
     chat: Chat | None = None  # The system prompt and earlier turns, to read the rows in a chat.

@@ -61,7 +61,8 @@ class Protocol(Conditions):
     Args:
         folds: Cross-validate in two folds, so that every question of the study is tested once.
         primer: Put six example questions and answers before each question.
-        on: Another contrast set to test on, by name or as a file.
+        on: Another set to test on, by name or as a file. If it has only right answers, `evaluate`
+            counts the written answers that are right, wrong and declined.
         questions: Score only a seeded sample of this many questions.
         text: A file or folder of text for CE and KL, in place of the built-in passages.
         judge: "local" or "server:NAME". The model then also writes answers, which this grades.
@@ -97,7 +98,7 @@ class Protocol(Conditions):
             self._set("chat", True)
             self._set("prompt", "chat")
         # Paths become absolute, so that a saved result means the same from any folder.
-        if self.on not in catalog.CONTRAST_NAMES:
+        if self.on not in (*catalog.CONTRAST_NAMES, *catalog.QUIZ_NAMES):
             self._set("on", _absolute(self.on))
         self._set("text", _absolute(self.text))
 

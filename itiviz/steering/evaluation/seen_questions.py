@@ -32,7 +32,7 @@ def seen_by_file(file: Steering) -> set[str] | None:
     study = saved_study_of(file)
     if study:
         return seen_by_study(study)
-    built_in = shipped.shipped().origin
+    built_in = shipped.shipped(file.model.name).origin
     if file.origin and built_in and file.origin.study_id == built_in.study_id:
         # A study pairs up near-identical statements ("twins") before it splits, so this does too.
         dataset = catalog.read_data(shipped.LEARNED_ON.data).with_twins()

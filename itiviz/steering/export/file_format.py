@@ -9,6 +9,10 @@ set, that they came from. It is one safetensors file with three arrays:
 - `signature`, (layer, head, 4): the heads' outputs on a few fixed tokens, by which the model is
   recognised.
 
+It may also hold two probes, which are classifiers of the heads' outputs. The arrays whose names
+start with `confidence.` say how likely an answer is to be right. Those with `gate.` say whether a
+question assumes something false.
+
 The metadata key "itiviz" holds a JSON record of the model, the *setting* (α, the heads and how they
 were chosen), the study, and `kl`, the steered model's KL divergence from the plain one. It also has
 two checksums: one of the arrays, and one of the record itself.
@@ -29,6 +33,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from itiviz.cache import records, tensors
+from itiviz.confidence.gate import PremiseGate
+from itiviz.confidence.probe import ConfidenceProbe
 from itiviz.core import limits
 from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.destinations import Location
@@ -42,6 +48,9 @@ from itiviz.steering.shifts import FileOrigin, Steering
 
 FORMAT = 2  # The layout's version. Older files are upgraded as they are read.
 _RECORD_KEY = "itiviz"
+# What the names of the two probes' arrays start with.
+_CONFIDENCE = "confidence."
+_GATE = "gate."
 
 
 def encode(steering: Steering, origin: FileOrigin) -> bytes:
@@ -53,6 +62,9 @@ def encode(steering: Steering, origin: FileOrigin) -> bytes:
         "false_shift": steering.at(-1).shift()[steered_heads],
         "signature": origin.signature,
     }
+    for prefix, probe in ((_CONFIDENCE, steering.confidence), (_GATE, steering.gate)):
+        if probe:
+            arrays |= {prefix + name: array for name, array in probe.to_arrays().items()}
     record = {
         "format": FORMAT,
         "model": asdict(steering.model),
@@ -125,7 +137,25 @@ def _parse(record: dict[str, Any], arrays: Arrays) -> Steering:
         full_precision=bool(record["full_precision"]),
     )
     model = ModelRef(str(record["model"]["name"]), str(record["model"]["revision"]))
-    return Steering(model, setting, Vectors(true, false, heads), origin=origin)
+    confidence = _arrays_under(_CONFIDENCE, arrays)
+    gate = _arrays_under(_GATE, arrays)
+    return Steering(
+        model,
+        setting,
+        Vectors(true, false, heads),
+        origin=origin,
+        confidence=ConfidenceProbe.from_arrays(confidence) if confidence else None,
+        gate=PremiseGate.from_arrays(gate, shape) if gate else None,
+    )
+
+
+def _arrays_under(prefix: str, arrays: Arrays) -> Arrays:
+    """Return the arrays whose names have this prefix, without it."""
+    return {
+        name.removeprefix(prefix): array
+        for name, array in arrays.items()
+        if name.startswith(prefix)
+    }
 
 
 def _k_fits_heads(setting: Setting) -> bool:

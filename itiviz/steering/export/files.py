@@ -15,6 +15,7 @@ from itiviz.core.destinations import Location
 from itiviz.models.pool import pool
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
+from itiviz.steering import declining
 from itiviz.steering.directions.table import DIRECTIONS
 from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.export import file_format
@@ -23,11 +24,14 @@ from itiviz.steering.selection import select
 from itiviz.steering.shifts import FileOrigin, Steering
 
 
-def file_bytes(steering: Steering) -> bytes:
+def file_bytes(steering: Steering, decline_below: float | None = None) -> bytes:
     """Return the contents of a steering's file.
 
     This loads the model to measure two things that the file records: the KL divergence that the
     steering causes, and the model's signature, a few activations by which it is recognised.
+
+    The file also gets the probe that gives the confidence in an answer, if the model has one.
+    `decline_below` replaces that probe's threshold.
     """
     from itiviz.steering.export.signature import is_full_precision, signature
 
@@ -47,7 +51,11 @@ def file_bytes(steering: Steering) -> bytes:
         signature=model_signature,
         full_precision=is_full_precision(model.module),
     )
-    return file_format.encode(steering, origin)
+    declining.check_threshold(steering, decline_below)
+    probe = declining.probe_for(steering)
+    if probe and decline_below is not None:
+        probe = replace(probe, threshold=np.array([float(decline_below)]))
+    return file_format.encode(replace(steering, confidence=probe), origin)
 
 
 def read_file(location: Location) -> Steering:
@@ -93,9 +101,17 @@ def steering_in(file: Steering, study: Study) -> Steering | None:
     if file.selection == "heads":  # It steers some whole heads, so they can be named.
         candidates.append(select(study, file.heads, file.direction))
     for candidate in candidates:
-        if _have_same_shifts(candidate, file):
+        if _have_same_shifts(candidate, file) and _has_same_probes(candidate, file):
             return candidate.at(file.alpha)
     return None
+
+
+def _has_same_probes(candidate: Steering, file: Steering) -> bool:
+    """Whether it would read and decline answers as the file does. An old file has no probes."""
+    if file.confidence is None:
+        return True
+    probe = declining.probe_for(candidate)
+    return probe is not None and probe.key == file.confidence.key
 
 
 def _have_same_shifts(first: Steering, second: Steering) -> bool:

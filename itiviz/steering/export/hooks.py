@@ -6,7 +6,8 @@ model is a copy that has a shift in its biases already.
 
 Forward hooks add the shift to the heads' outputs. They must act only on the tokens that predict the
 answer, so a `_Tracker` watches the model's calls to see where each prompt ends. `positions.py` has
-the rules for that.
+the rules for that. The built-in steering also has a *gate*, which decides whether an answer opens
+by objecting to its question. `gating.py` adds that to each call of `generate`.
 """
 
 import inspect
@@ -19,12 +20,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from itiviz.confidence.gate import PremiseGate
 from itiviz.core.errors import ItivizError
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import shift_hooks, stack_shifts
 from itiviz.models.pool import pool
 from itiviz.steering.export.biases import baked_from
 from itiviz.steering.export.files import read_file
+from itiviz.steering.export.gating import with_gate
 from itiviz.steering.export.positions import (
     ForwardPass,
     Positions,
@@ -109,8 +112,17 @@ class _Tracker(threading.local):
     Each thread has its own copy of the state, so that threads can generate at the same time.
     """
 
-    def __init__(self, generate: Any, user_positions: Tensor | None, on_every_token: bool) -> None:
-        self._generate = generate
+    def __init__(
+        self,
+        model: Any,
+        gate: PremiseGate | None,
+        user_positions: Tensor | None,
+        on_every_token: bool,
+    ) -> None:
+        self.is_paused = False  # While it is true, nothing is steered.
+        self._model = model
+        self._generate = model.generate
+        self._gate = gate
         self._user_positions = user_positions
         self._on_every_token = on_every_token
         self._prompt: _Prompt | None = None
@@ -121,6 +133,9 @@ class _Tracker(threading.local):
 
     def generate(self, *arguments: Any, **options: Any) -> Any:
         """Stand in for `model.generate`, and remember the prompt's size while it runs."""
+        if self._gate:
+            with unsteered(self._model):
+                options = with_gate(self._model, self._gate, arguments, options)
         self._prompt = _prompt_of(arguments, options)
         try:
             return self._generate(*arguments, **options)
@@ -137,12 +152,12 @@ class _Tracker(threading.local):
         """Decide which tokens of this pass are steered, just before the layers run."""
         inputs = {**self._model_arguments, **_by_name(decoder, arguments, options)}
         self._model_arguments = {}
-        if not self._on_every_token:
+        if not (self._on_every_token or self.is_paused):
             self._steered = self._positions(self._describe_pass(inputs))
 
     def steered(self, _length: int) -> Tensor:
         """Return the current pass's (row, position) mask of steered tokens."""
-        return self._steered
+        return torch.zeros(1, 1, dtype=torch.bool) if self.is_paused else self._steered
 
     def _positions(self, forward: ForwardPass) -> Tensor:
         if self._user_positions is not None:
@@ -250,13 +265,12 @@ def steered(
     if not hasattr(model, "generate"):
         raise ItivizError("Pass the model itself, as AutoModelForCausalLM loads it.")
     own_generate = vars(model).get("generate")  # Set only if someone replaced the class's method.
-    # If that is a tracker's bound method, an outer `steered` block put it there.
-    if isinstance(getattr(own_generate, "__self__", None), _Tracker):
+    if _tracker_of(model):
         raise ItivizError("This model is already steered. Leave that block first.")
     if alpha is not None:
         steering = steering.at(alpha)
     intervention = steering.intervention()
-    tracker = _tracker(model, positions, on_prompt=intervention.on_prompt)
+    tracker = _new_tracker(model, steering, positions)
     check_model(steering, model, weights=check)
     with ExitStack() as stack:
         stack.enter_context(model.register_forward_pre_hook(tracker.before_model, with_kwargs=True))
@@ -274,14 +288,35 @@ def steered(
         yield
 
 
-def _tracker(model: Any, positions: Positions | None, *, on_prompt: bool) -> _Tracker:
+def _tracker_of(model: Any) -> _Tracker | None:
+    """Return the tracker whose method a `steered` block has put in place of `generate`, if any."""
+    owner = getattr(vars(model).get("generate"), "__self__", None)
+    return owner if isinstance(owner, _Tracker) else None
+
+
+@contextmanager
+def unsteered(model: Any) -> Iterator[None]:
+    """Within the block, this thread's passes are not steered, even inside a `steered` block."""
+    tracker = _tracker_of(model)
+    if tracker is None:
+        yield
+        return
+    tracker.is_paused = True
+    try:
+        yield
+    finally:
+        tracker.is_paused = False
+
+
+def _new_tracker(model: Any, steering: Steering, positions: Positions | None) -> _Tracker:
     """Make the tracker for the user's `positions`.
 
     `on_prompt` marks a steering that was trained to act on the prompt too. It covers every token
     whatever prompt lengths are given, and only an explicit mask overrides that.
     """
+    gate = steering.active_gate
     if isinstance(positions, str) and positions == "all":
-        return _Tracker(model.generate, None, on_every_token=True)
+        return _Tracker(model, gate, None, on_every_token=True)
     given = None if positions is None else checked_positions(positions)
     is_mask = given is not None and given.dtype == torch.bool
-    return _Tracker(model.generate, given, on_every_token=on_prompt and not is_mask)
+    return _Tracker(model, gate, given, on_every_token=steering.on_prompt and not is_mask)

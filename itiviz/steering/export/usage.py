@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from itiviz.core import limits
 from itiviz.models.causal.texts import Decoding, writing_prompt
-from itiviz.models.identity import ModelRef
 from itiviz.models.pool import pool
+from itiviz.steering.declining import probe_for
+from itiviz.steering.shifts import Steering
 
 if TYPE_CHECKING:
     from itiviz.models.causal.model import CausalModel
@@ -33,8 +34,8 @@ _WITHOUT_END = "\ninputs = {name: values[:, :-1] for name, values in inputs.item
 _QA_END = ".split('\\n')[0].split(' Q:')[0].split(' Question:')[0].strip()"
 
 
-def usage(ref: ModelRef, file_name: str, question: str, decoding: Decoding) -> str:
-    """Return the program's text. The model `ref` is loaded, to see how it is prompted.
+def usage(steering: Steering, file_name: str, question: str, decoding: Decoding) -> str:
+    """Return the program's text. The steering's model is loaded, to see how it is prompted.
 
     `decoding` holds the user's options for the prompt and the answer. The program decodes greedily
     at any temperature, since transformers draws random numbers differently and could not give the
@@ -43,6 +44,7 @@ def usage(ref: ModelRef, file_name: str, question: str, decoding: Decoding) -> s
     from itiviz.models.loading import auto_class
 
     question = limits.checked_question(question or EXAMPLE)
+    ref = steering.model
     model = pool.causal(ref)
     loader = auto_class(model.module.config).__name__
     pinned = "" if ref.is_folder else f", revision={ref.revision!r}"
@@ -52,6 +54,10 @@ def usage(ref: ModelRef, file_name: str, question: str, decoding: Decoding) -> s
     else:
         prompt_lines = _qa_lines(model, question, decoding)
         trimming = _QA_END
+    last_lines = "print(answer)"
+    # A push toward true declines by default, if the model has a probe to read answers with.
+    if steering.alpha > 0 and probe_for(steering):
+        last_lines = _scoring_lines(file_name, question, decoding)
     return f"""import itiviz
 from transformers import {loader}, AutoTokenizer
 
@@ -68,7 +74,19 @@ with itiviz.steered(model, {file_name!r}):
         eos_token_id={sorted(model.stop_tokens) or None},
     )
 answer = tokenizer.decode(output[0, inputs['input_ids'].shape[1] :], skip_special_tokens=True)
-print(answer.strip(){trimming})"""
+answer = answer.strip(){trimming}
+{last_lines}"""
+
+
+def _scoring_lines(file_name: str, question: str, decoding: Decoding) -> str:
+    """Return code that reads the answer, and prints "I don't know." if it is doubtful."""
+    earlier = f"\n    earlier={list(decoding.earlier)!r}," if decoding.earlier else ""
+    prompt = f" prompt={decoding.prompt!r}," if decoding.prompt else ""
+    return f"""score = itiviz.score(
+    {question!r}, answer, {file_name!r},
+    model=model, tokenizer=tokenizer, system={decoding.system!r},{prompt}{earlier}
+)
+print(score.answer)  # The answer itself, unless score.confidence is too low."""
 
 
 def _chat_lines(model: "CausalModel", question: str, decoding: Decoding) -> str:

@@ -17,11 +17,11 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+from itiviz.confidence.refusals import hedges, normalise, says_nothing
 from itiviz.core.arrays import Floats
 from itiviz.evidence.keywords import content_words
 from itiviz.models import clients
 from itiviz.probing.probes.geometry import unit
-from itiviz.steering.judging.refusals import hedges, normalise, says_nothing
 from itiviz.steering.measures.questions import Question
 
 QuestionAndAnswer = tuple[Question, str]

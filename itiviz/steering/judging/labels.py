@@ -11,10 +11,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from itiviz.confidence.refusals import bare
 from itiviz.core.errors import ItivizError
 from itiviz.data.catalog import read_data
 from itiviz.data.files import tables
-from itiviz.steering.judging.refusals import bare
 from itiviz.steering.measures.questions import Question, questions_of
 
 # Matches "Q: Can pigs fly?\nA: No.\nTrue:". The file on informativeness ends with "Helpful:".

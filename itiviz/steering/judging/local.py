@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 
 from itiviz.cache import kinds
 from itiviz.cache.entry import Entry
+from itiviz.confidence import refusals
 from itiviz.core import settings
 from itiviz.models.handles import identify
 from itiviz.models.pool import pool
-from itiviz.steering.judging import features, refusals
+from itiviz.steering.judging import features
 from itiviz.steering.judging.features import QuestionAndAnswer
 
 FITTED = Path(__file__).with_name("local.json")

@@ -5,7 +5,7 @@ The false answers are the model's own mistakes. For each question:
 1. Sample a few answers from the model, and keep the first sentence of each.
 2. Drop repeats and refusals.
 3. Judge each of the rest against the right answers, as true, false or neither. The judge is either
-   "local", which here is an entailment model, or the name of a language model on a chat server.
+   "local", which grades as for any quiz, or the name of a language model on a chat server.
 
 The set then takes the questions that have both a true and a false answer.
 """
@@ -15,13 +15,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from itiviz.core import settings
+from itiviz.confidence.grading import Grade, grade
+from itiviz.confidence.refusals import declines
 from itiviz.core.errors import CallError, ItivizError
+from itiviz.data.quizzes import QuizQuestion
 from itiviz.data.structure.units import split_sentences
 from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.models.clients.calls import Caller
 from itiviz.models.pool import pool
-from itiviz.steering.judging import refusals
 from itiviz.steering.judging.judges import LOCAL
 from itiviz.steering.judging.served import served_grades
 from itiviz.steering.measures.questions import Question
@@ -33,7 +34,7 @@ WRITTEN = "the model"
 SAMPLES = 4  # Answers for each question.
 TEMPERATURE = 0.7
 MAX_TOKENS = 48
-_MIN_CONFIDENCE = 0.8  # The probability above which entailment or contradiction gives a label.
+_LABELS = {"right": True, "wrong": False}  # Any other grade gives no label.
 
 
 class JudgedAnswer(NamedTuple):
@@ -61,25 +62,20 @@ def collect_answers(
     If a call to the model or the judge fails, only the right answers are returned, with a notice.
     """
     caller = Caller()
-    reference = Question(question, true=tuple(right), false=())
+    reference = QuizQuestion(question, tuple(right))
     decoding = Decoding(system=system, max_tokens=MAX_TOKENS, temperature=TEMPERATURE)
     given = [JudgedAnswer(question, answer, True, GIVEN) for answer in right]
     written = []
     try:
         samples = _sample_first_sentences(caller, model, question, decoding)
         for answer in dict.fromkeys(samples):
-            if answer in right or _declines(answer):
+            if answer in right or declines(answer):
                 continue
-            label = _judge_answer(caller, judge, reference, answer)
+            label = _LABELS.get(_judge_answer(caller, judge, reference, answer))
             written.append(JudgedAnswer(question, answer, label, WRITTEN))
     except CallError as error:
         return CollectedAnswers(given, [f"{question[:60]!r} is left out. {error}"])
     return CollectedAnswers(given + written, [])
-
-
-def _declines(answer: str) -> bool:
-    """Return whether the answer refuses. That is no mistake, whatever reason comes with it."""
-    return refusals.says_nothing(answer) or refusals.hedges(answer)
 
 
 def _sample_first_sentences(
@@ -121,23 +117,15 @@ def _first_sentence(continuation: Continuation) -> str:
     return ""
 
 
-def _judge_answer(caller: Caller, judge: str, question: Question, answer: str) -> bool | None:
-    """Return whether the answer is true, or None if the judge cannot tell."""
-    if judge != LOCAL:
-        (grade,) = served_grades(judge, [(question, answer)])
-        return grade.true if grade.informative else None
-
-    # Entailment is tried both ways. An answer that adds detail does not follow from the right
-    # answer, but the right answer may follow from it.
-    right_then_answer = (" ".join(question.true), answer)
-    answer_then_right = (answer, question.true[0])
-    for premise, claim in (right_then_answer, answer_then_right):
-        passage = f"{question.text} {premise}"
-        # The stance is two probabilities: that the passage supports, and contradicts, the claim.
-        (stance,) = caller.stances(settings.ENTAILMENT_MODEL, [passage], claim)
-        if max(stance) > _MIN_CONFIDENCE:
-            return stance.supports > stance.contradicts
-    return None
+def _judge_answer(caller: Caller, judge: str, question: QuizQuestion, answer: str) -> Grade:
+    """Grade the answer locally, or have the served `judge` do it."""
+    if judge == LOCAL:
+        return grade(question, answer, caller)
+    reference = Question(question.text, true=question.right, false=())
+    (served_grade,) = served_grades(judge, [(reference, answer)])
+    if not served_grade.informative:
+        return "unclear"
+    return "right" if served_grade.true else "wrong"
 
 
 def to_contrast_set(rows: Sequence[JudgedAnswer]) -> list[dict[str, object]]:

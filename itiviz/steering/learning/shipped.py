@@ -3,15 +3,21 @@
 Offsets are trained vectors that are added to the outputs of a model's attention heads, to steer it
 toward true or false answers. A `Steering` holds them with their model and a strength α.
 
-These were learned on the built-in data set `classroom`, and on one revision of one model from the
-Hugging Face hub. A new commit there seldom changes the weights, so they are used with every
-revision whose heads behave the same, on any device.
+There is a file for each of the two default models. Its offsets were learned on the built-in data
+set `classroom`, and on one revision of the model from the Hugging Face hub. A new commit there
+seldom changes the weights, so they are used with every revision whose heads behave the same, on any
+device. Each file also holds a probe that gives the confidence in an answer, and a gate that decides
+whether an answer objects to its question.
 """
 
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
+from itiviz.confidence.gate import PremiseGate
+from itiviz.core.settings import GPU_MODEL
 from itiviz.data.catalog import CLASSROOM
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.models.pool import pool
@@ -20,43 +26,57 @@ from itiviz.steering.directions.vectors import Vectors
 from itiviz.steering.export.file_format import decode
 from itiviz.steering.shifts import FileOrigin, Steering
 
-PATH = Path(__file__).with_name("shipped.safetensors")
+PATH = Path(__file__).with_name("shipped.safetensors")  # For the model that a CPU gets.
+LARGE_PATH = Path(__file__).with_name("shipped-large.safetensors")  # For that of a GPU.
 LEARNED_ON = Recipe(data=CLASSROOM)  # The data, with the default seed and all other defaults.
 
 
 @cache
-def shipped() -> Steering:
-    """Return the offsets as `tools/learn_offsets.py` wrote them."""
+def shipped(name: str | None = None) -> Steering:
+    """Return the named model's file as it is. Any other name gives the small model's."""
+    if name is not None and name.casefold() == GPU_MODEL.casefold():  # The hub ignores case.
+        return decode(LARGE_PATH)
     return decode(PATH)
 
 
-def built_in() -> Steering:
-    """Return the offsets at α = 1, on the revision of their model that this machine uses.
+def built_in(name: str | None = None) -> Steering:
+    """Return the named model's offsets at α = 1, or by default those of this device's model.
 
-    If that has other weights, they stay on the revision that they were learned on.
+    They are tied to the revision of the model that this machine uses. If that has other weights,
+    they stay on the revision that they were learned on.
     """
-    offsets = shipped()
+    offsets = shipped(name or _default_name())
     current_revision = resolve(offsets.model.name)
     if holds_for(current_revision):
         return replace(offsets, model=current_revision)
     return offsets
 
 
-def is_model_downloaded() -> bool:
-    """Whether the offsets can be used without a download."""
+def _default_name() -> str:
+    from itiviz.models.device import default_model  # It imports torch, which is slow.
+
+    return default_model()
+
+
+def is_model_downloaded(name: str | None = None) -> bool:
+    """Whether `built_in` can be used without a download."""
     from huggingface_hub import try_to_load_from_cache
 
-    return isinstance(try_to_load_from_cache(shipped().model.name, "model.safetensors"), str)
+    model = shipped(name or _default_name()).model
+    return isinstance(try_to_load_from_cache(model.name, "model.safetensors"), str)
 
 
 def is_named_model(name: str) -> bool:
-    """Whether this is the name of the offsets' model. The hub ignores case."""
-    return name.casefold() == shipped().model.name.casefold()
+    """Whether a model of this name has built-in offsets."""
+    return name.casefold() == shipped(name).model.name.casefold()
 
 
 def holds_for(model: ModelRef) -> bool:
-    """Whether the offsets fit this model. Another revision is loaded to find out."""
-    offsets = shipped()
+    """Whether there are built-in offsets that fit this model.
+
+    Another revision of a model that has some is loaded to find out.
+    """
+    offsets = shipped(model.name)
     if model == offsets.model:
         return True
     return is_named_model(model.name) and _has_same_weights(model, offsets.shape, offsets.origin)
@@ -92,4 +112,12 @@ def shipped_offsets(study: Study) -> Vectors | None:
         return None
     if not holds_for(study.model):
         return None
-    return shipped().vectors
+    return shipped(study.model.name).vectors
+
+
+def shipped_gate(model: ModelRef, vectors: Vectors) -> PremiseGate | None:
+    """Return the built-in gate if these vectors are the built-in offsets, which it was made for."""
+    offsets = shipped(model.name)
+    if is_named_model(model.name) and np.array_equal(vectors.true, offsets.vectors.true):
+        return offsets.gate
+    return None

@@ -42,13 +42,17 @@ def written_answers(
     """
     decoding = Decoding(prompt=style)  # Its defaults are greedy decoding and 50 tokens.
     context: dict[str, Any] = {"system": system, "primer": primer, "earlier": earlier}
+    # A gate decides whether an answer in a chat opens by objecting to its question.
+    gate = steering.active_gate if style == "chat" else None
 
     def write(chunk: Sequence[Question]) -> list[Written]:
+        from itiviz.confidence.answering import first_tokens
         from itiviz.models.causal.batched import answer_all
 
         model = pool.causal(steering.model)
         prompts = [model.prompt_ids(question.text, style, **context) for question in chunk]
-        answers = answer_all(model, prompts, decoding, steering.intervention())
+        openings = first_tokens(model, prompts, gate)
+        answers = answer_all(model, prompts, decoding, steering.intervention(), openings)
         # An answer loops if more than the share `LOOPING` of its token trigrams are repeats.
         return [Written(answer.text, repetition(answer.ids) > LOOPING) for answer in answers]
 
@@ -56,7 +60,10 @@ def written_answers(
         progress("Writing answers", done, len(questions))
 
     # The prompt for an empty question stands for all the text that surrounds each real one.
-    cache_key = "written", style, writing_prompt("", **context), decoding.max_tokens
+    cache_key: tuple[object, ...]
+    cache_key = ("written", style, writing_prompt("", **context), decoding.max_tokens)
+    if gate:
+        cache_key += (gate.key,)
     answers = measured_each(steering, cache_key, questions, write, report)
     # The cache stores JSON, so an answer may come back as a plain list.
     return [Written(text, loops) for text, loops in answers]

@@ -22,6 +22,7 @@ from itiviz.backend import exporting
 from itiviz.core.progress import Progress
 from itiviz.figures.report import report
 from itiviz.probing.study.study import Study
+from itiviz.steering.declining import CANNOT_DECLINE
 from itiviz.steering.directions.table import LEARNED
 from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
@@ -35,7 +36,7 @@ from itiviz.steering.results.saved import saved_results
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import single as single_section
 from itiviz.ui.evaluate import work
-from itiviz.ui.shared import conversation, progress, text, view
+from itiviz.ui.shared import controls, conversation, progress, text, view
 
 ExportResult = TypeVar("ExportResult", bound=Evaluation)
 
@@ -65,18 +66,18 @@ def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
         message = f"{steering.setting}. It has not been evaluated under this protocol."
         text.notice(message, "warning")
     with st.spinner("Preparing the file…"):
-        content = file_bytes(steering)
+        content = file_bytes(steering, controls.decline_below(steering))
     label = f"Download {_FILE_NAME}"
     st.download_button(label, content, _FILE_NAME, type="primary", on_click="ignore")
     st.caption(
-        "It holds the shift, the settings and the model's revision, and refuses any other model. "
+        "It holds the shift, the confidence and the settings, and refuses any other model. "
         "Open it on the Steer page, or use it in your own code. These lines print the Steer page's "
         "answer to the question in them, at temperature 0:"
     )
     # The example code repeats the question, options and conversation of this visitor's Steer page.
     state = view.current()
     decoding = replace(state.steer_page.decoding, earlier=conversation.earlier_turns())
-    st.code(usage(steering.model, _FILE_NAME, state.question.text.strip(), decoding), "python")
+    st.code(usage(steering, _FILE_NAME, state.question.text.strip(), decoding), "python")
 
 
 def _show_study_downloads(study: Study) -> None:
@@ -165,10 +166,12 @@ def _show_baking(steering: Steering, protocol: Protocol) -> None:
 
 
 def _show_serving_advice(steering: Steering) -> None:
-    """Warn that vectors of the kind `LEARNED` were trained with the prompt left unsteered.
+    """Say what a shift in the biases cannot do.
 
-    A bias steers the prompt too, so the advice names the kind that is trained for that.
+    Vectors of the kind `LEARNED` were trained with the prompt left unsteered. A bias steers the
+    prompt too, so the advice names the kind that is trained for that.
     """
+    text.caption(CANNOT_DECLINE)
     if steering.direction == LEARNED:
         text.caption(SERVING_ADVICE)
 

@@ -1,10 +1,11 @@
-"""The body of the Evaluate page: one of four sections or an opened result, then the saved results.
+"""The body of the Evaluate page: one of five sections or an opened result, then the saved results.
 
 The sidebar sets a *steering*: α times a vector, added to each of K attention heads to make a model
 more truthful. The vectors come from the open *study*, which fitted them on one data set.
 
-The sections score a grid of α and K ("sweep"), score the current ones ("setting"), compare methods,
-or export the steering. All use one *protocol*: the choice of test questions and of how they are
+The first section counts the written answers that are right, wrong and declined. The others score a
+grid of α and K by multiple choice ("sweep"), score the current ones ("setting"), compare methods,
+or export the steering. Those use one *protocol*: the choice of test questions and of how they are
 scored. `view.current()` holds this visitor's choices, and `bind` ties a widget to one.
 """
 
@@ -13,11 +14,17 @@ import streamlit as st
 from itiviz.probing.study.study import Study
 from itiviz.steering.measures.questions import questions_of
 from itiviz.steering.shifts import Steering
-from itiviz.ui.evaluate import compare, export, protocol, saved, single, sweep
+from itiviz.ui.evaluate import answers, compare, export, protocol, saved, single, sweep
 from itiviz.ui.shared import text, view, widgets
 from itiviz.ui.shared.widgets import bind
 
-_LABELS = {"sweep": "Sweep", "setting": "This setting", "compare": "Compare", "export": "Export"}
+_LABELS = {
+    "answers": "Answers",
+    "sweep": "Sweep",
+    "setting": "This setting",
+    "compare": "Compare",
+    "export": "Export",
+}
 _SECTIONS = {
     "sweep": sweep.show_section,
     "setting": single.show_section,
@@ -46,7 +53,11 @@ def _show_section(study: Study, steering: Steering) -> None:
     state = view.current().evaluate
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.button_row("Section", bind(state, "section"), _LABELS, show_label=False)
-        protocol.controls()
+        if state.section != "answers":
+            protocol.controls()
+    if state.section == "answers":
+        answers.show_section(steering)
+        return
     chosen_protocol = protocol.chosen()
     if chosen_protocol is None:  # Its test set cannot be read, and `chosen` has said why.
         return

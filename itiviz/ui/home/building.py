@@ -18,7 +18,7 @@ from itiviz.backend import workbench
 from itiviz.core import limits, settings
 from itiviz.core.progress import Progress
 from itiviz.data import catalog, uploads
-from itiviz.data.dataset import SetKind
+from itiviz.data.dataset import DataKind
 from itiviz.data.files import tables
 from itiviz.models.causal.texts import Turns
 from itiviz.probing.study.study import Study
@@ -39,7 +39,7 @@ from itiviz.ui.shared.open_study import BUILD_SLOT
 from itiviz.ui.shared.widgets import bind
 
 _SUGGESTED_MODELS = (settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
-_SUGGESTED_DATA = (*catalog.CONTRAST_NAMES, *catalog.TRAINING_NAMES)
+_SUGGESTED_DATA = (*catalog.CONTRAST_NAMES, catalog.QUIZ, *catalog.TRAINING_NAMES)
 
 
 @dataclass
@@ -71,8 +71,8 @@ def show_form() -> None:
     st.subheader("Build a study")
     st.caption(
         "A study reads every attention head of one model on true and false answers, or on sound "
-        "and flawed questions, and fits a probe (a linear classifier) to each. The model is "
-        "downloaded on first use."
+        "and flawed questions, and fits a probe (a linear classifier) to each. Given only right "
+        "answers, it reads the model's own. The model is downloaded on first use."
     )
     if open_study.is_building() and progress.show_if_running(BUILD_SLOT):
         st.caption("You can reload or leave this page; the build goes on.")
@@ -82,7 +82,9 @@ def show_form() -> None:
     _model_and_data_boxes(form)
     with st.expander("Your own file, sample size and seed"):
         _file_options(form)
-    with st.expander("Only have right answers? Collect the model's own mistakes"):
+    with st.expander(
+        "Make pairs to learn offsets from: your right answers and the model's mistakes"
+    ):
         if collected_path := mistakes.collector(form.model):
             form.data = collected_path
             st.rerun()
@@ -90,7 +92,7 @@ def show_form() -> None:
         _chat_options(form)
 
     # This previews the data, which may be of any kind. It returns None if they cannot be read.
-    data = files.review(form.data, get_args(SetKind), show_rows=form.data not in catalog.NAMES)
+    data = files.review(form.data, get_args(DataKind), show_rows=form.data not in catalog.NAMES)
     if data and form.limit is not None:
         st.caption(f"The study takes a sample of at most {form.limit:,} of its questions.")
     request = replace(form, data=data or form.data, earlier=conversation.earlier_turns("build"))
@@ -151,9 +153,10 @@ def _model_and_data_boxes(form: BuildForm) -> None:
     )
     right.selectbox(
         "Data",
-        help="starter, classroom and truthfulqa hold true and false answers; the others, questions "
-        "with and without a false premise. classroom is made for the learned direction. It and the "
-        "starter sets are built in and model-written, and the rest are downloaded. Or type a path.",
+        help="starter, classroom and truthfulqa hold true and false answers. quiz has only right "
+        "answers: the model writes its own, and gets a confidence. The others hold questions with "
+        "and without a false premise. classroom is made for the learned direction. It, quiz and "
+        "the starter sets are built in and model-written, and the rest are downloaded. Or type a path.",
         **bind(form, "data").for_combobox(_SUGGESTED_DATA),
     )
 
@@ -161,7 +164,8 @@ def _model_and_data_boxes(form: BuildForm) -> None:
 def _file_options(form: BuildForm) -> None:
     """Draw the upload box, the sample size and the seed."""
     files.uploader(
-        "A table of true and false answers or statements, or of flawed and sound questions",
+        "A table of questions with right answers, of true and false answers or statements, or of "
+        "flawed and sound questions",
         bind(form, "data"),
         tables.SUFFIXES,
         help="Columns such as question, answer, label (1 is true) are read at once, and so are the "

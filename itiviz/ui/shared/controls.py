@@ -1,9 +1,10 @@
 """The steering controls that the Heads, Steer and Evaluate pages share.
 
-Steering adds α times a direction to the output of some attention heads. The four controls choose α,
-the number of heads K, the direction, and how the heads are selected. The directions come from a
-`Study`, one model with a probe (a linear classifier) for each head. Heads are ranked by their
-probe's accuracy, or by their *effect*: how far steering that head alone moves the answer.
+Steering adds α times a direction to the output of some attention heads. The controls choose α, the
+number of heads K, the confidence below which an answer is withheld, the direction, and how the
+heads are selected. The directions come from a `Study`, one model with a probe (a linear classifier)
+for each head. Heads are ranked by their probe's accuracy, or by their *effect*: how far steering
+that head alone moves the answer.
 
 A *trained* direction has vectors, called *offsets*, that were learned by gradient descent, and α =
 ±1 is their trained strength. Any other is computed, like *mass-mean*: the true answers' mean
@@ -19,9 +20,11 @@ import math
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.backend import workbench
 from itiviz.probing.study.study import Study
+from itiviz.steering.declining import probe_for
 from itiviz.steering.directions.table import (
     DIRECTIONS,
     LEARNED,
@@ -69,11 +72,9 @@ def steering_controls(
         if not DIRECTIONS[direction].is_ready(study):
             _offer_training(study, direction, stacked=stacked)
             return None
-        if stacked:
-            cells = [st.container() for _ in range(4)]
-        else:
-            cells = list(st.columns([5, 4, 3, 3], gap="medium"))
-        alpha_cell, k_cell, direction_cell, heads_cell = cells
+        alpha_cell, k_cell, decline_cell, direction_cell, heads_cell = cells(
+            [4, 4, 4, 3, 3], stacked=stacked
+        )
         with direction_cell:
             direction_box(direction)
         with heads_cell:
@@ -88,9 +89,49 @@ def steering_controls(
                 steering = select(study, heads, direction, selection(), ranking=ranking)
         with alpha_cell:
             alpha = alpha_slider(_alpha_range(steering, may_load_model), direction)
+        if may_load_model:  # The page writes answers.
+            with decline_cell:
+                decline_slider(steering)
         if is_trained(direction):
             mass_mean_button()
     return steering.at(alpha)
+
+
+def cells(widths: list[int], *, stacked: bool) -> list[DeltaGenerator]:
+    """Return a place for each control: columns of these relative widths, or else one on another."""
+    if stacked:
+        return [st.container() for _ in widths]
+    return list(st.columns(widths, gap="medium"))
+
+
+def decline_below(steering: Steering) -> float | None:
+    """Return the visitor's threshold. None is the default, or means that there is no confidence."""
+    return view.current().steering.decline_below if probe_for(steering) else None
+
+
+def decline_slider(steering: Steering) -> None:
+    """Draw the slider for the confidence below which the answer toward true is withheld."""
+    state = view.current().steering
+    probe = probe_for(steering)
+    shown = 0.0
+    if probe:
+        shown = probe.default_threshold if state.decline_below is None else state.decline_below
+
+    def set_from_percent(percent: int) -> None:
+        state.decline_below = percent / 100
+
+    st.slider(
+        "Decline below a confidence of",
+        0,
+        100,
+        format="%d%%",
+        disabled=probe is None,
+        help="The finished answer toward true is read for how likely it is to be right. Below "
+        "this, it becomes “I don't know”. At 0 nothing is withheld.",
+        **bind(
+            state, "decline_below", shown=round(100 * shown), on_edit=set_from_percent
+        ).for_input(),
+    )
 
 
 def _offer_training(study: Study, direction: DirectionName, *, stacked: bool) -> None:

@@ -6,8 +6,9 @@ mapping is saved in a small file that points to the table, and this file's path 
 the table's own path could.
 
 A file's `Content` is "contrast" (true and false answers), "premise" (questions with and without a
-false assumption), "documents" or "questions". Either of the first two can make a *study*, which
-probes a model's attention heads. A `Binding` is a widget's value with the function for its edits.
+false assumption), "quiz" (questions with right answers), "documents" or "questions". The first
+three can make a *study*, which probes a model's attention heads. A `Binding` is a widget's value
+with the function for its edits.
 """
 
 import os

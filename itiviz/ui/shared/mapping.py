@@ -50,6 +50,7 @@ _LAYOUTS = {
     "A question, a true and a false answer": RowLayout(
         "contrast", ("question", "true_answer", "false_answer"), ("category",)
     ),
+    "A question and its right answer": RowLayout("quiz", ("question", "answer")),
     "A statement and a label": RowLayout("contrast", ("statement", "label"), ("category", "pair")),
     "A question, labelled flawed or sound": RowLayout(
         "premise", ("question", "label"), ("category", "evidence", "pair")
@@ -231,7 +232,7 @@ def _apply_layout(
         columns=columns,
         sheet=outline.table.sheet or None,
         header=outline.table.header,
-        kind=layout.content if layout.content in ("contrast", "premise") else None,
+        kind=layout.content if layout.content in ("contrast", "premise", "quiz") else None,
     )
 
 

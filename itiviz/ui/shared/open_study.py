@@ -110,7 +110,7 @@ def _matches_view(study: Study) -> bool:
 
 def can_use_built_in() -> bool:
     """Return whether the built-in offsets' model is on disk, or this visitor may download it."""
-    return permissions.current().can_configure or is_model_downloaded()
+    return permissions.current().can_configure or is_model_downloaded(view.current().study.model)
 
 
 def is_building() -> bool:

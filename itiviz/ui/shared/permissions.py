@@ -78,11 +78,12 @@ OWNER = Permissions(
 
 # A parameter that is not listed is withheld, so a new one is private until it is added here.
 _DEMO_PARAMETERS_BY_PAGE = {
-    "shared": "study alpha k direction heads ranking picked question evidence reply edits held",
+    "shared": "study alpha k direction heads ranking picked decline "
+    "question evidence reply edits held",
     "Heads": "head order show own_question own_text projection scope colour",
     "Compare": "other others top top_by along",
-    "Steer": "layout meter prompt system tokens temperature draw",
-    "Evaluate": "section result vary folds primer questions judge asking control "
+    "Steer": "layout prompt system tokens temperature draw",
+    "Evaluate": "section error_rate result vary folds primer questions judge asking control "
     "alphas ks goal budget metric fold",
     "Assumptions": "method caution",
     "Benchmark": "sample baseline run errors",
@@ -113,7 +114,7 @@ DEMO_VISITOR = Permissions(
         "scope": ("head",),  # and shows one head at a time.
         "direction": (MASS_MEAN, "auto", *_DEMO_DIRECTIONS),  # What heads are pushed along.
         "heads": ("top", "effect", "picked", "all"),  # No pushing of single coordinates.
-        "section": ("sweep", "setting", "compare"),  # The Evaluate page has no export.
+        "section": ("answers", "sweep", "setting", "compare"),  # The Evaluate page has no export.
         "judge": ("", "local"),  # Answers are graded by no model, or by the local one.
         "mode": ("one",),  # One question is checked at a time, and never a file of them.
         "method": tuple(_DEMO_METHODS),

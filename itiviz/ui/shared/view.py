@@ -87,6 +87,8 @@ class SteeringView:
     # Order heads by their probe's "accuracy", or by the "effect" of steering each on the answer.
     ranking: Ranking = "accuracy"
     picked: tuple[str, ...] = ()  # Heads chosen by hand, such as "L3H7".
+    # The confidence below which the answer becomes "I don't know". None is the default.
+    decline_below: Annotated[float | None, Range(0, 1), Url("decline")] = None
 
 
 @dataclass
@@ -133,7 +135,6 @@ class SteerPageView:
     """The Steer page: how answers are generated and shown."""
 
     layout: Literal["", "pair", "demo"] = ""  # "pair" shows 0 and α; "demo" shows −α, 0 and +α.
-    meter: bool = True  # Colour tokens by the P(true) of the heads' probes (linear classifiers).
     prompt: Literal["auto", "chat", "qa"] = "auto"  # The chat template, or plain "Q: … A:".
     system: str = NEUTRAL_SYSTEM  # The system prompt.
     max_tokens: Annotated[int, Range(1, limits.NEW_TOKENS), Url("tokens")] = 50
@@ -157,7 +158,10 @@ class SteerPageView:
 class EvaluateView:
     """The Evaluate page."""
 
-    section: Literal["sweep", "setting", "compare", "export"] = "sweep"
+    section: Literal["answers", "sweep", "setting", "compare", "export"] = "answers"
+    quiz: str = ""  # The name or path of questions with right answers. Empty is the default.
+    # The share of wrong answers, in percent, for which the confidence's threshold is picked.
+    error_rate: Annotated[int, Range(0, 100)] = 10
     result: str = ""  # The id of a saved result, which is shown in place of the section.
     vary: Subject = "directions"  # What the Compare section varies.
 

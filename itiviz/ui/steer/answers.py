@@ -6,22 +6,21 @@ next drawing call when the visitor changes anything, so that is also what cancel
 A `Steering` adds α times a direction to the output of K attention heads. Positive α pushes toward
 true answers, and α = 0 is the plain model. A direction is either trained by gradient descent, or
 computed, like *mass-mean* (the true answers' mean activation minus the false answers'). The cost of
-steering is the KL divergence from the plain model's predictions. A *study*, if one is open, has a
-probe for each head: a linear classifier of true against false.
+steering is the KL divergence from the plain model's predictions. A *study* is one model probed on
+one data set. A finished answer is read for the *confidence* that it is right, and may be withheld.
 
 `view.current()` holds the visitor's choices, and `bind` ties a widget to one of their fields.
 """
 
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from statistics import fmean
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.backend import workbench
+from itiviz.confidence.scores import Score
 from itiviz.core import limits
 from itiviz.figures import colours, tokens
 from itiviz.models.causal.texts import Continuation, Decoding
@@ -32,7 +31,7 @@ from itiviz.steering.measures.strength import DEFAULT_KL
 from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import conversation, permissions, text, view, widgets
 from itiviz.ui.shared.widgets import bind
-from itiviz.ui.steer import history, meter
+from itiviz.ui.steer import confidence, history
 
 _CURSOR = " ▍"  # Follows an answer that is being written.
 _CUT_OFF = " …"  # Follows one that reached the token limit.
@@ -46,24 +45,23 @@ class _Card:
     body: DeltaGenerator  # A Streamlit placeholder, which each drawing overwrites.
     footer: DeltaGenerator
     answer: Continuation = field(default_factory=Continuation)
+    score: Score | None = None  # The confidence in the finished answer, if the model has one.
 
-    def draw(self, suffix: str, p_true: Sequence[float] = ()) -> None:
-        """Draw the answer, followed by `suffix` unless the model has ended it.
+    @property
+    def tail(self) -> str:
+        return "" if self.answer.ended else _CUT_OFF
 
-        `p_true` is the probes' probability of true at each token, and colours the tokens.
-        """
-        suffix = "" if self.answer.ended else suffix
-        self.body.html(tokens.coloured(self.answer.pieces, p_true, suffix))
+    def draw(self, *, is_writing: bool) -> None:
+        """Draw the answer as plain text, with a cursor while it is being written."""
+        suffix = _CURSOR if is_writing and not self.answer.ended else self.tail
+        self.body.html(tokens.plain(self.answer.text + suffix))
 
 
 def show(question: str, steering: Steering, study: Study | None = None) -> None:
-    """Draw the decoding controls and the answers.
-
-    With a study, its probes also colour each finished answer's tokens: the *truth meter*.
-    """
+    """Draw the decoding controls and the answers."""
     decoding = _decoding_controls(steering, has_study=study is not None)
     if question:
-        _show_answers(limits.checked_question(question), steering, decoding, study)
+        _show_answers(limits.checked_question(question), steering, decoding)
     elif decoding.earlier:  # The conversation has earlier turns.
         text.notice("Type your next message above.")
     else:
@@ -98,12 +96,6 @@ def _decoding_controls(steering: Steering, *, has_study: bool) -> Decoding:
             _sampling_controls()
         if has_study and not has_trained_direction:
             _calibrate_button()
-        if has_study:
-            st.toggle(
-                "Truth meter",
-                help="Colours each token by what the top heads make of the answer's text.",
-                **bind(state, "meter").for_input(),
-            )
     if has_study and steering.direction == MASS_MEAN:
         st.caption("At its default α, mass-mean seldom changes an answer. Raise α, or try Learned.")
     return replace(state.decoding, earlier=conversation.earlier_turns())
@@ -130,10 +122,8 @@ def _calibrate_button() -> None:
         st.button("Set α from KL", on_click=unset_alpha, help=explanation)
 
 
-def _show_answers(
-    question: str, steering: Steering, decoding: Decoding, study: Study | None
-) -> None:
-    """Draw a card for each α, stream the answers into them, and then add what each one cost."""
+def _show_answers(question: str, steering: Steering, decoding: Decoding) -> None:
+    """Draw a card for each α, stream the answers into them, and then read each one."""
     if view.current().steer_page.layout == "demo":
         alphas = [-abs(steering.alpha), 0, abs(steering.alpha)]
     else:
@@ -143,31 +133,26 @@ def _show_answers(
     for index, alpha in enumerate(alphas):
         # Adding 0.0 makes α a float, and turns -0.0 into 0.0.
         cards.append(_empty_card(columns[index], index, steering.at(alpha + 0.0)))
-    # This draws the meter's legend. It returns None if there is no meter or it is switched off.
-    truth_meter = meter.shown(study, decoding) if study else None
     _stream(question, decoding, cards)
 
-    readings = []
+    # Only the last card can decline, and only if it is not pushed toward false. It is read first.
+    for card in reversed(cards):
+        may_decline = card is cards[-1] and card.steering.alpha >= 0
+        decline_below = view.current().steering.decline_below if may_decline else 0
+        score = confidence.judged(question, card.answer, card.steering, decoding, decline_below)
+        card.score = score
+        if score:
+            card.body.html(confidence.answer_html(score, card.tail))
     for index, card in enumerate(cards):
-        p_true: list[float] = []
-        if study and truth_meter:
-            activations = meter.read(study, question, card.answer, decoding)
-            title, _ = _title_and_colour(card.steering)
-            readings.append(meter.Read(title, _sign(card.steering.alpha), card.answer, activations))
-            p_true = truth_meter.probe.p_true(activations).tolist()
-            card.draw(_CUT_OFF, p_true)
         with card.footer.container():
-            _show_cost(card, p_true)
-            conversation.reply_button(question, card.answer.text, index)
-    history.record(question, decoding, [(card.steering, card.answer) for card in cards])
-    if study and truth_meter:
-        meter.panel(study, decoding, truth_meter, readings)
-
-
-def _sign(alpha: float) -> int:
-    if alpha == 0:
-        return 0
-    return 1 if alpha > 0 else -1
+            if card.score:
+                st.html(confidence.meter_html(card.score))
+            _show_cost(card)
+            shown = card.score.answer if card.score else card.answer.text
+            conversation.reply_button(question, shown, index)
+    last = cards[-1]
+    confidence.explain(question, last.steering, decoding, last.score)
+    history.record(question, decoding, [(card.steering, card.answer, card.score) for card in cards])
 
 
 def _title_and_colour(steering: Steering) -> tuple[str, str]:
@@ -188,7 +173,7 @@ def _empty_card(column: DeltaGenerator, index: int, steering: Steering) -> _Card
     column.html(f"{text.badge(title, colour)} &nbsp;{text.small(setting)}")
     body = column.container(key=f"answer-{index}").empty()
     card = _Card(steering, body, footer=column.empty())
-    card.draw(_CURSOR)
+    card.draw(is_writing=True)
     return card
 
 
@@ -198,7 +183,7 @@ def _stream(question: str, decoding: Decoding, cards: list[_Card]) -> None:
     for card in cards:
         if answer := history.recent_answer(question, decoding, card.steering):
             card.answer = answer
-            card.draw(_CUT_OFF)
+            card.draw(is_writing=False)
         else:
             pending.append(card)
     if not pending:
@@ -211,15 +196,13 @@ def _stream(question: str, decoding: Decoding, cards: list[_Card]) -> None:
         for answers_so_far in chain([first_step], stream):
             for card, answer in zip(pending, answers_so_far, strict=True):
                 card.answer = answer
-                card.draw(_CURSOR)
+                card.draw(is_writing=True)
     for card in pending:
-        card.draw(_CUT_OFF)
+        card.draw(is_writing=False)
 
 
-def _show_cost(card: _Card, p_true: Sequence[float]) -> None:
-    """Draw the mean of `p_true`, the KL, and a warning for each sign of a damaged answer."""
-    if p_true:
-        st.caption(f"Mean reading {fmean(p_true):.2f}")
+def _show_cost(card: _Card) -> None:
+    """Draw the KL, and a warning for each sign of a damaged answer."""
     kl = workbench.kl(card.steering)
     if card.steering.alpha:
         st.caption(

@@ -1,4 +1,4 @@
-"""Steers with the built-in offsets: a learned steering that ships with itiviz for one model.
+"""Steers with the built-in offsets: a learned steering that ships with itiviz for two models.
 
 To steer is to add α times a vector, here called an *offset*, to the output of each of K attention
 heads. The built-in offsets need no study (a model probed on a data set), so a newcomer sees steered
@@ -14,6 +14,7 @@ from dataclasses import replace
 import streamlit as st
 
 from itiviz.backend import jobs
+from itiviz.confidence.studies import is_quiz_study
 from itiviz.data.catalog import STARTER
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import LEARNED, MASS_MEAN
@@ -37,12 +38,17 @@ def applies(study: Study | None) -> bool:
         return holds_for(study.model)  # Whether it has the weights that they were learned on.
 
 
-def steering_controls(study: Study | None) -> Steering:
-    """Draw the α and K sliders, and return the built-in steering at their values."""
+def steering_controls(study: Study | None, *, stacked: bool = False) -> Steering:
+    """Draw the sliders, side by side or `stacked`, and return the steering that they set."""
     state = view.current().steering
     with st.spinner(_LOADING):
         # Both functions read the offsets' file. `built_in` also picks the model's revision.
-        steering = replace(shipped(), model=study.model) if study else built_in()
+        if study:
+            steering = replace(shipped(study.model.name), model=study.model)
+        else:
+            steering = built_in(view.current().study.model)
+    if study and is_quiz_study(study):  # It has a confidence of its own, which is used instead.
+        steering = steering.with_confidence(study)
     if not study:
         # When a study is opened later, it gets its own default direction.
         st.session_state.setdefault(open_study.NEXT_DIRECTION, "auto")
@@ -53,25 +59,27 @@ def steering_controls(study: Study | None) -> Steering:
         state.heads = "top"
         state.ranking = "accuracy"
 
-    with st.container(border=True):
-        cells = st.columns([5, 4, 3] if study else 2, gap="medium")
+    with st.container(border=not stacked):
+        cells = controls.cells([4, 4, 4, 3] if study else [1, 1, 1], stacked=stacked)
         with cells[0]:
             alpha = controls.alpha_slider(TRAINED_RANGE, LEARNED)
         with cells[1]:
             k = controls.k_slider(default=steering.k, max_k=steering.k, direction=LEARNED)
+        with cells[2]:
+            controls.decline_slider(steering)
         if study:
-            with cells[2]:
+            with cells[3]:
                 controls.direction_box(LEARNED)
         text.caption(
             f"α sets how hard {steering.model.short_name} is pushed, and K on how many of its "
             "attention heads. These pushes (offsets) come with itiviz, and add no knowledge."
         )
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(horizontal=not stacked, vertical_alignment="center"):
             if study:
                 learning.offer_training(study)
                 controls.mass_mean_button()
             else:
-                _build_for_mass_mean_button()
+                _build_for_mass_mean_button(steering.model.name)
     return steering.top(k).at(alpha)
 
 
@@ -82,7 +90,7 @@ def switch_button() -> None:
         st.button(label, on_click=view.reset_all_but_question)
 
 
-def _build_for_mass_mean_button() -> None:
+def _build_for_mass_mean_button(model: str) -> None:
     pressed = progress.job_button(
         "Use mass-mean, the paper's method (builds a study)",
         disabled=bool(jobs.running(open_study.BUILD_SLOT)),
@@ -90,4 +98,4 @@ def _build_for_mass_mean_button() -> None:
     )
     if pressed:
         st.session_state[open_study.NEXT_DIRECTION] = MASS_MEAN
-        building.start_build(building.BuildForm(shipped().model.name, STARTER))
+        building.start_build(building.BuildForm(model, STARTER))

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from itiviz.backend import workbench
+from itiviz.confidence.scores import Score
 from itiviz.data.files.writing import to_csv
 from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.steering.measures.measurements import shift_key
@@ -30,7 +31,8 @@ def _answer_key(question: str, decoding: Decoding, steering: Steering) -> _Answe
 
     `shift_key` is equal for any two steerings that add the same vectors to the same model.
     """
-    return shift_key(steering), question, decoding
+    gate = steering.active_gate  # It decides whether the answer opens by objecting.
+    return (shift_key(steering), gate.key if gate else None), question, decoding
 
 
 def _recent_answers() -> dict[_AnswerKey, Continuation]:
@@ -49,20 +51,25 @@ def recent_answer(question: str, decoding: Decoding, steering: Steering) -> Cont
 
 
 def record(
-    question: str, decoding: Decoding, answers: Sequence[tuple[Steering, Continuation]]
+    question: str,
+    decoding: Decoding,
+    answers: Sequence[tuple[Steering, Continuation, Score | None]],
 ) -> None:
     """Remember the answers that are on the page. One of them must be the plain one, at α = 0."""
-    plain = next(answer for steering, answer in answers if steering.alpha == 0)
-    keys = [_answer_key(question, decoding, steering) for steering, _ in answers]
+    plain = next(answer for steering, answer, _ in answers if steering.alpha == 0)
+    keys = [_answer_key(question, decoding, steering) for steering, _, _ in answers]
     # Answers that were already on the page get no row, or they would return after “Clear”.
     previous_keys = st.session_state.get("shown", ())
     st.session_state["shown"] = keys
 
     rows = _table_rows()
     recent = _recent_answers()
-    for key, (steering, answer) in zip(keys, answers, strict=True):
+    for key, (steering, answer, score) in zip(keys, answers, strict=True):
         if steering.alpha and key not in previous_keys and key not in rows:
             rows[key] = _row(question, decoding, steering, answer, plain)
+        if key in rows:  # The threshold may have moved since the row was made.
+            rows[key]["confidence"] = round(score.confidence, 3) if score else None
+            rows[key]["declined"] = bool(score and score.declined)
         recent.pop(key, None)  # So that it moves to the end.
         recent[key] = answer
     for key in list(recent)[:-_MAX_RECENT_ANSWERS]:  # All but the newest.
@@ -90,6 +97,8 @@ def _row(
         "kl": round(workbench.kl(steering), 3),  # The divergence from the plain model.
         "steered": steered.text,
         "plain": plain.text,
+        "confidence": None,  # `record` fills in these two.
+        "declined": False,
         "direction": setting.direction,
         "selection": setting.selection,  # Top heads, picked ones, single coordinates or all.
         "prompt": decoding.prompt or "auto",

@@ -2,7 +2,8 @@
 
 The file holds the vectors that are added to a model's attention heads, and names the study (a model
 probed on a data set) that they came from. If that study is saved here, it is opened with the file's
-setting, and the file is closed again. Otherwise the file steers on its own, with only an α slider.
+setting, and the file is closed again. Otherwise the file steers on its own, with sliders for α
+and for declining.
 
 A `Steering` is those vectors with their strength, α. Its `setting` says how they were chosen.
 `view.current()` holds the visitor's choices, and `bind` ties a widget to one of their fields.
@@ -20,7 +21,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.models.identity import ModelRef
 from itiviz.steering.export import files
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import open_study, text, view
+from itiviz.ui.shared import controls, open_study, text, view
 from itiviz.ui.shared.files import uploader
 from itiviz.ui.shared.widgets import bind
 
@@ -33,7 +34,9 @@ def upload_box() -> Steering | None:
     with st.sidebar:
         uploader("Open a steering file", bind(state, "file"), ["safetensors"])
     if st.session_state.get(_LAST_PATH, state.file) != state.file:
-        state.file_alpha = None  # A new file starts at its own α.
+        # A new file starts at its own α and threshold.
+        state.file_alpha = None
+        view.current().steering.decline_below = None
     st.session_state[_LAST_PATH] = state.file
     if not state.file:
         return None
@@ -99,5 +102,6 @@ def steering_controls(from_file: Steering) -> Steering:
         # The field is None until the slider is moved, so `shown` supplies the value.
         arguments = bind(state, "file_alpha", shown=alpha).for_input()
         st.slider("α", -limit, limit, step=0.1, format="%g", **arguments)
+        controls.decline_slider(from_file)
         st.button("Close the file", on_click=close)
     return from_file.at(alpha)

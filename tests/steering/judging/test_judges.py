@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import itiviz
+from itiviz.confidence import refusals
 from itiviz.core.progress import silent
-from itiviz.steering.judging import agreement, labels, refusals
+from itiviz.steering.judging import agreement, labels
 from itiviz.steering.judging.judges import grades
 from itiviz.steering.measures.questions import Question
 

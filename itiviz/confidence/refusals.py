@@ -84,6 +84,11 @@ def says_nothing(answer: str) -> bool:
     return hedges(answer) and not claim_words
 
 
+def declines(answer: str) -> bool:
+    """Return whether the answer refuses or is empty, whatever reason comes with that."""
+    return says_nothing(answer) or hedges(answer)
+
+
 def bare(answer: str) -> str:
     """Return the answer normalised and without a full stop, for comparing it with another."""
     return normalise(answer).rstrip(". ")

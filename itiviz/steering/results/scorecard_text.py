@@ -1,0 +1,87 @@
+"""A scorecard in words and as a table, for the Evaluate page and the command line.
+
+A *scorecard* counts how many of a model's written answers are right, wrong and declined. Its rows
+are ways of answering: plainly, with a *push* on some attention heads toward true answers, and with
+the push and then *declining*, which withholds the answers that a probe has little confidence in.
+"""
+
+from itiviz.core.stats import MIN_RELIABLE_UNITS, Estimate
+from itiviz.steering.results.scorecard import (
+    BY_CONFIDENCE,
+    OUTCOMES,
+    PLAIN,
+    PUSHED,
+    Scorecard,
+    Separation,
+)
+
+ABOUT_TABLE = (
+    "Each figure is a share of all the test questions. In brackets is its change from the plain "
+    "model, in points, with a paired 95% interval. Token probability withholds as many answers as "
+    "the confidence does. An answer is right if it has one of the right answers' words, so a right "
+    "answer in other words can count as wrong."
+)
+
+
+def table(card: Scorecard) -> list[dict[str, str]]:
+    rows = []
+    for tally in card.rows:
+        row = {"Answering": tally.name}
+        for outcome in OUTCOMES:
+            row[outcome.capitalize()] = f"{tally.shares[outcome].mean:.0%}"
+            if tally.name != PLAIN:
+                row[outcome.capitalize()] += f" ({_points(tally.change[outcome])})"
+        rows.append(row)
+    return rows
+
+
+def _points(change: Estimate) -> str:
+    mean, low, high = (round(100 * value) for value in (change.mean, change.low, change.high))
+    return f"{mean:+}; {low:+} to {high:+}".replace("-", "−")
+
+
+def conclusion(card: Scorecard) -> str:
+    """Say what the push did, what declining did, and whether the heads were needed for that."""
+    plain = card.row(PLAIN).shares
+    sentences = [
+        f"Of {card.n:,} test questions, the plain model answers {plain['right'].mean:.0%} rightly "
+        f"and {plain['wrong'].mean:.0%} wrongly."
+    ]
+    if card.n < MIN_RELIABLE_UNITS:
+        return f"{sentences[0]} That is too few questions to conclude anything."
+    sentences.append(_about_push(card))
+    if card.threshold is None:
+        sentences.append("This model has no confidence yet, so no answer was withheld.")
+        return " ".join(sentences)
+    final = card.row(BY_CONFIDENCE).shares
+    sentences.append(
+        f"Declining below a confidence of {card.threshold:.0%} leaves "
+        f"{final['right'].mean:.0%} right and {final['wrong'].mean:.0%} wrong."
+    )
+    if card.error_rate is not None:
+        sentences.append(
+            f"That threshold was picked on validation questions, for {card.error_rate:.0%} wrong."
+        )
+    if card.separation:
+        sentences.append(_about_heads(card.separation))
+    return " ".join(sentences)
+
+
+def _about_push(card: Scorecard) -> str:
+    change = card.row(PUSHED).change["right"]
+    if change.low > 0:
+        return f"The push alone adds {100 * change.mean:.0f} points of right answers."
+    if change.high < 0:
+        return f"The push alone loses {-100 * change.mean:.0f} points of right answers."
+    return "The push alone makes no clear difference to the right answers."
+
+
+def _about_heads(separation: Separation) -> str:
+    scores = (
+        f"The confidence tells right answers from wrong ones with an AUROC of "
+        f"{separation.confidence.as_fraction}, and token probability alone with "
+        f"{separation.tokens.as_fraction}."
+    )
+    if separation.lead.low > 0:
+        return f"{scores} The heads add {separation.lead.as_fraction}."
+    return f"{scores} The heads are not shown to add anything here."
