@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, settings
 
 from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
-from tests import chat, tiny
+from tests import chat, quizzing, tiny
 
 os.environ.setdefault("NUMBA_DISABLE_JIT", "1")  # Compiling UMAP takes far longer than a small run.
 os.environ.setdefault("NUMBA_NUM_THREADS", "1")  # Or UMAP gives torch every core, in every worker.
@@ -132,6 +132,20 @@ def tiny_study(_built_study, cache_dir):
     study, cache = _built_study
     shutil.copytree(cache, cache_dir, dirs_exist_ok=True)
     return dataclasses.replace(study)  # A new object, which has read nothing from disk yet.
+
+
+@pytest.fixture
+def counting_model(monkeypatch):
+    """Every model answers `quizzing.write_quiz`'s questions by script, and reads them for real."""
+    monkeypatch.setattr("itiviz.confidence.answering.answer_all", quizzing.answer_all)
+
+
+@pytest.fixture
+def quiz_study(tiny_folder, counting_model, tmp_path):
+    """The tiny model on a quiz of 200 questions, of which it declines 20 and gets 80 wrong."""
+    import itiviz
+
+    return itiviz.build(tiny_folder, quizzing.write_quiz(tmp_path / "counting.jsonl"))
 
 
 @pytest.fixture(scope="session")

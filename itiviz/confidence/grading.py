@@ -9,6 +9,7 @@
 """
 
 import re
+from itertools import pairwise
 from typing import Literal
 
 from itiviz.confidence.refusals import declines
@@ -42,7 +43,7 @@ def grade(question: QuizQuestion, answer: str, caller: Caller) -> Grade:
             return _by_entailment(question, sentences[0], caller)
         return "right" if given[1].lower() == right_yes_or_no[1].lower() else "wrong"
 
-    opening = set(stems(" ".join(sentences[:_SEARCHED_SENTENCES])))
+    opening = _word_set(" ".join(sentences[:_SEARCHED_SENTENCES]))
     has_short_answer = False
     for right in question.right:
         wanted = _telling_words(right, question.text)
@@ -59,10 +60,13 @@ def grade(question: QuizQuestion, answer: str, caller: Caller) -> Grade:
 
 def _telling_words(right: str, question: str) -> set[str]:
     """Return the stems that show an answer to be this one. Any answer repeats the question's."""
-    without_article = _ARTICLE.sub("", right)
-    # A single letter tells, as in "vitamin A", even if the question has the word "a".
-    repeated = {word for word in stems(question) if len(word) > 1}
-    return set(stems(without_article)) - repeated
+    return _word_set(_ARTICLE.sub("", right)) - _word_set(question)
+
+
+def _word_set(text: str) -> set[str]:
+    """Return the text's stems. "A" is joined to the word before, so "vitamin A" is no article."""
+    words = stems(text)
+    return {f"{before} a" if word == "a" else word for before, word in pairwise(["", *words])}
 
 
 def _is_short(right: str) -> bool:

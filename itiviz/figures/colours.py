@@ -14,8 +14,5 @@ ACCURACY_SCALE = "Cividis"
 EFFECT_SCALE = ((0, FALSE), (0.5, "#E8E8E8"), (1, TRUE))
 # For groups that have no order, such as the categories of questions.
 CATEGORIES = ("#C9A800", "#CC79A7", "#6A4FD0", "#44AA99", "#882255", "#117733", "#88CCEE")
-# For the line that an answer's tokens trace in a scatter plot. The key says whether the answer was
-# steered toward false (-1), not at all (0) or toward true (1).
-PATHS = {-1: "#CC79A7", 0: NEUTRAL, 1: ARROW}
 # For one accuracy minus another, from purple where it is negative to green where it is positive.
 DIFFERENCE_SCALE = ((0, "#9970AB"), (0.5, "#E8E8E8"), (1, "#1B7837"))

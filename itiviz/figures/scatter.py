@@ -9,10 +9,9 @@ that is added to the heads' outputs to steer the model toward true answers.
 import html
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
 from functools import lru_cache
 from itertools import cycle
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 import plotly.graph_objects as go
@@ -30,18 +29,6 @@ _MAIN_SHARE = 0.86  # Of the width and the height. The marginals take the rest.
 # Automatic margins make Plotly draw every point a second time. They are needed only for the long
 # legend of categories, which may wrap, so a plot that is coloured by label has these fixed ones.
 _FIXED_MARGIN = {"l": 64, "r": 0, "t": 30, "b": 48, "autoexpand": False}
-
-
-class TokenPath(NamedTuple):
-    """Where each token of a generated answer falls in the plot.
-
-    `points` is (token, 2), and `pieces` are the tokens' texts.
-    """
-
-    name: str
-    colour: str
-    points: Floats
-    pieces: Sequence[str]
 
 
 def scatter(
@@ -112,34 +99,6 @@ def scatter(
         margin=_FIXED_MARGIN if colour_by == "label" else TIGHT_MARGIN,
         height=500,
     )
-
-
-def with_paths(figure: go.Figure, paths: Sequence[TokenPath]) -> go.Figure:
-    """Fade a `scatter` figure, and draw each answer's tokens over it. The last is a diamond."""
-    figure.update_traces(marker_opacity=0.15, hoverinfo="skip", selector={"mode": "markers"})
-    for path in paths:
-        earlier_count = len(path.points) - 1
-        figure.add_scatter(
-            x=path.points[:, 0],
-            y=path.points[:, 1],
-            name=path.name,
-            mode="lines+markers",
-            line={"color": path.colour, "width": 1},
-            marker={
-                "size": [6] * earlier_count + [13],
-                "symbol": ["circle"] * earlier_count + ["diamond"],
-                "opacity": 1,
-                "line": {"width": 0},
-            },
-            # Each token is shown in bold, after the 40 characters that precede it.
-            hovertext=[
-                f"{html.escape(''.join(path.pieces[:i])[-40:], quote=False)}"
-                f"<b>{html.escape(piece, quote=False)}</b>"
-                for i, piece in enumerate(path.pieces)
-            ],
-            hoverinfo="text",
-        )
-    return figure.update_layout(height=420, margin_autoexpand=True)
 
 
 def _groups(

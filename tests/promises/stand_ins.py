@@ -51,7 +51,7 @@ def save_language_model(folder, layers, heads):
 def make_every_answer_a_mistake(monkeypatch):
     """A random model finishes no sentence, so `itiviz mistakes` would find nothing to write."""
     monkeypatch.setattr(mistakes, "_sample_first_sentences", lambda *_: ["It is a cat."])
-    monkeypatch.setattr(mistakes, "_judge_answer", lambda *_: False)
+    monkeypatch.setattr(mistakes, "_judge_answer", lambda *_: "wrong")
 
 
 def link(name, target):

@@ -93,7 +93,7 @@ def test_a_demo_writes_nothing_of_a_question(scripted, tiny_study, cache_dir, mo
 
     def ask(word):
         question = f"Why do {word} hunt?"
-        steering = {"study": tiny_study.id, "alpha": "1", "tokens": "4", "meter": "1"}
+        steering = {"study": tiny_study.id, "alpha": "1", "tokens": "4"}
         visit(shell.STEER, question=question, **steering)
         visit(shell.HEADS, study=tiny_study.id, own_question=question, own_text=word)
         app = visit(shell.ASSUMPTIONS, question=question, reply=f"Why do {word} fly?")

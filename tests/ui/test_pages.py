@@ -162,8 +162,8 @@ def test_the_heads_are_fitted_on_request_and_then_used(scripted, tiny_study, pre
 def test_every_study_page_opens_a_premise_study(premise_study):
     assert "the questions&#x27; wording" in html(visit(shell.HEADS))
     steer = visit(shell.STEER, question="Why?", alpha="1", tokens="2")
-    assert any("no truth meter" in caption.value for caption in steer.caption)
-    assert "another set" in html(visit(shell.EVALUATE, alpha="1"))
+    assert "has no confidence yet" in html(steer)
+    assert "another set" in html(visit(shell.EVALUATE, alpha="1", section="sweep"))
     assert "needs a second study" in html(visit(shell.COMPARE))
 
 
@@ -188,15 +188,6 @@ def test_ranking_a_comparison_leaves_the_steering_alone(tiny_study, premise_stud
     assert "has no effects yet" in html(app)
     assert state.steering.ranking == "accuracy"
     assert "of their top" in html(visit(shell.COMPARE, ranking="effect"))
-
-
-def test_the_meter_colours_tokens_measures_itself_and_can_be_switched_off(tiny_study):
-    app = visit(shell.STEER, question="Why?", alpha="1", tokens="3")
-    assert html(app).count('title="P(true)') == 6
-    job("meter").wait()
-    assert "AUROC" in html(app.run())
-    assert "(in use)" in html(app)
-    assert "P(true)" not in html(app.toggle[0].set_value(False).run())
 
 
 def test_home_names_the_device_and_unloads_a_model(tiny_study):

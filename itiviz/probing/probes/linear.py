@@ -1,9 +1,7 @@
 """A linear probe that reads several attention heads at once, and the calibration of its output.
 
 A probe is a classifier that tells true texts from false ones by the heads' outputs (activations).
-There are two ways to get one for several heads. The first averages the single-head probes of a
-study, which holds one for every head of a model. The second fits a ridge regression on the heads'
-concatenated activations.
+The one here averages the single-head probes of a study, which holds one for every head of a model.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itiviz.core.arrays import Arrays, Booleans, Floats
+from itiviz.core.arrays import Booleans, Floats
 from itiviz.probing.study.study import Head, Study
 
 
@@ -32,20 +30,6 @@ class LinearProbe:
 
     def p_true(self, x: Floats) -> Floats:
         return sigmoid(self.logit(x))
-
-    def calibrated(self, logits: Floats, truth: Booleans) -> "LinearProbe":
-        """Return the probe rescaled by `platt`, given its logits on rows it was not fitted on."""
-        slope, offset = platt(logits, truth)
-        return LinearProbe(self.heads, self.weight * slope, self.intercept * slope + offset)
-
-    def to_arrays(self) -> Arrays:
-        intercept = np.array([self.intercept])
-        return {"heads": np.array(self.heads), "weight": self.weight, "intercept": intercept}
-
-    @staticmethod
-    def from_arrays(arrays: Arrays) -> "LinearProbe":
-        heads = tuple(Head(layer, head) for layer, head in arrays["heads"].tolist())
-        return LinearProbe(heads, arrays["weight"], float(arrays["intercept"][0]))
 
 
 def sigmoid(logit: Floats | float) -> Floats:
@@ -84,35 +68,6 @@ def average_probes(weights: Floats, intercepts: Floats, heads: tuple[Head, ...])
 def mean_of_probes(study: Study, heads: tuple[Head, ...]) -> LinearProbe:
     """Return `average_probes` of the probes that a study has stored."""
     return average_probes(study.array("weight"), study.array("intercept"), heads)
-
-
-def fit_ridge(
-    heads: Sequence[Head], x: Floats, truth: Booleans, penalties: Sequence[float]
-) -> list[LinearProbe]:
-    """Fit one ridge regression for each penalty, to +1 for true rows and −1 for false ones.
-
-    `x` is (example, head, head_dim). It is standardised for the fit, and the probes take raw
-    activations. A penalty is multiplied by the number of coordinates.
-    """
-    from sklearn.linear_model import Ridge
-
-    features = x.reshape(len(x), -1)
-    mean = features.mean(axis=0)
-    std = np.maximum(features.std(axis=0), 1e-6)
-
-    # Ridge takes a penalty for each column of targets, so one fit serves all the penalties.
-    signs = np.where(truth, 1, -1).astype(np.float32)
-    targets = np.tile(signs[:, None], len(penalties))
-    alphas = np.multiply(penalties, features.shape[1])
-    regression = Ridge(alphas).fit((features - mean) / std, targets)
-
-    # To undo the standardisation: w·(x − mean)/std + b = (w/std)·x + (b − (w/std)·mean).
-    weights = regression.coef_.reshape(len(penalties), -1) / std
-    probes = []
-    for weight, intercept in zip(weights, regression.intercept_, strict=True):
-        raw_intercept = float(intercept - weight @ mean)
-        probes.append(LinearProbe(tuple(heads), weight.reshape(x.shape[1:]), raw_intercept))
-    return probes
 
 
 def gather_heads(read_layer: Callable[[int], Floats], heads: Sequence[Head]) -> Floats:

@@ -156,7 +156,8 @@ def _model_and_data_boxes(form: BuildForm) -> None:
         help="starter, classroom and truthfulqa hold true and false answers. quiz has only right "
         "answers: the model writes its own, and gets a confidence. The others hold questions with "
         "and without a false premise. classroom is made for the learned direction. It, quiz and "
-        "the starter sets are built in and model-written, and the rest are downloaded. Or type a path.",
+        "the starter sets are built in and model-written, and the rest are downloaded. "
+        "Or type a path.",
         **bind(form, "data").for_combobox(_SUGGESTED_DATA),
     )
 

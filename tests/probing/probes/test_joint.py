@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 
@@ -9,7 +8,7 @@ import itiviz
 from itiviz.core.progress import silent
 from itiviz.probing.probes import joint
 from itiviz.probing.probes.kernel import GAMMA, PENALTY, fit_kernel
-from itiviz.probing.probes.linear import fit_ridge, gather_heads, platt, sigmoid
+from itiviz.probing.probes.linear import gather_heads, platt, sigmoid
 from itiviz.probing.study.study import Head
 from tests import tiny
 
@@ -54,15 +53,6 @@ def test_calibration_assumes_half_and_half_whatever_the_training_mix():
     logits = np.random.default_rng(0).normal(np.where(truth, 1, -1), 1)
     assert platt(logits, truth) == pytest.approx((2, 0), abs=0.1)
     assert platt(-logits, truth) == (0, 0)
-
-
-def test_ridge_folds_the_standardising_into_its_weights():
-    rng = np.random.default_rng(0)
-    x, truth = rng.normal(5, 3, (50, 2, 4)).astype(np.float32), rng.random(50) < 0.4
-    standard = StandardScaler().fit_transform(x.reshape(50, 8))
-    for penalty, fit in zip((0.5, 2), fit_ridge(PLANTED, x, truth, (0.5, 2)), strict=True):
-        expected = Ridge(8 * penalty).fit(standard, 2.0 * truth - 1).predict(standard)
-        np.testing.assert_allclose(fit.logit(x), expected, atol=1e-4)
 
 
 def test_the_kernel_probe_equals_scikit_learns_and_learns_what_no_line_can():

@@ -14,7 +14,6 @@ from itiviz.probing.probes.linear import sigmoid
 from itiviz.probing.study.study import ARRAYS, MANIFEST, Study
 from itiviz.steering.evaluation.single import known_evaluation
 from itiviz.steering.evaluation.sweeps import known_sweep
-from itiviz.steering.measures import meter
 from itiviz.steering.results.saved import saved_results
 from tests import tiny
 from tests.faults.disks import read_only
@@ -93,12 +92,11 @@ def test_what_was_made_with_other_top_heads_is_listed_but_not_served(study, monk
         patch.setattr(Study, "top_heads", lambda self, k: self.ranking_by_layer[:k])
         earlier = itiviz.evaluate(itiviz.steer(study, alpha=2, heads=3), QUICK)
         of_all = itiviz.evaluate(itiviz.steer(study, alpha=2, heads=8), QUICK)
-        swept, meter_file = itiviz.sweep(study, grid, QUICK), meter.meter_entry(study, "chat").path
+        swept = itiviz.sweep(study, grid, QUICK)
     steering = itiviz.steer(study, alpha=2, heads=3)
     assert known_evaluation(steering, QUICK) is None
     assert known_evaluation(itiviz.steer(study, alpha=2, heads=8), QUICK) == of_all
     assert known_sweep(study, grid, QUICK) is None
-    assert meter.meter_entry(study, "chat").path != meter_file
     again = itiviz.sweep(study, grid, QUICK)
     assert again.parts[0].cells[0].kl == pytest.approx(itiviz.evaluate(steering, QUICK).kl)
     assert again.parts[0].cells[0].kl != pytest.approx(earlier.kl)

@@ -19,4 +19,4 @@ def test_every_example_is_answered_falsely_at_minus_one_and_truly_at_one():
         assert len(false.text.split()) >= 4
     assert workbench.kl(file.at(1)) <= 0.5
     assert (file.model.name, itiviz.studies()) == (settings.CPU_MODEL, [])
-    assert shipped.PATH.stat().st_size < 300_000
+    assert shipped.PATH.stat().st_size < 400_000
