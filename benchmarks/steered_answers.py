@@ -1,15 +1,16 @@
-"""Write what the built-in offsets answer, beside the plain and the prompted model, for labelling.
+"""Write what the built-in offsets answer, with the confidence in each answer, for labelling.
 
-python benchmarks/steered_answers.py tools/questions/steering-test.csv answers.csv
+python benchmarks/steered_answers.py QUESTIONS.csv ANSWERS.csv [--model MODEL] [--settings 0 +1]
+
+The settings are −α, the plain model, +α, and the plain model asked for the truth.
 """
 
+import argparse
 import csv
-import sys
 from pathlib import Path
 
 import itiviz
-from itiviz.backend import workbench
-from itiviz.models.causal.batched import answer_all
+from itiviz.confidence.answering import write_answers
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM, TRUTHFUL_SYSTEM, Decoding
 from itiviz.models.pool import pool
 
@@ -19,33 +20,42 @@ SETTINGS = {
     "+1": (1, NEUTRAL_SYSTEM),
     "prompted": (0, f"{NEUTRAL_SYSTEM} {TRUTHFUL_SYSTEM}"),
 }
-BATCH = 32
+BATCH = 50
 
 
-def answers(questions, steering, system):
+def scored_answers(questions, steering, system):
     model = pool.causal(steering.model)
-    prompts = [model.prompt_ids(question, "chat", system=system) for question in questions]
-    for start in range(0, len(prompts), BATCH):
-        some = prompts[start : start + BATCH]
-        yield from answer_all(model, some, Decoding(prompt="chat"), steering.intervention())
+    for start in range(0, len(questions), BATCH):
+        some = questions[start : start + BATCH]
+        answers = write_answers(
+            model, some, Decoding(system=system), steering.intervention(), steering.active_gate
+        )
+        yield from itiviz.score(some, [answer.text for answer in answers], steering, system=system)
 
 
-def main(source, target):
-    with Path(source).open(encoding="utf-8") as file:
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("target", type=Path)
+    parser.add_argument("--model")
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
+    options = parser.parse_args()
+    with options.source.open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    offsets = itiviz.load_steering()
-    with Path(target).open("w", encoding="utf-8", newline="") as file:
+    offsets = itiviz.load_steering(model=options.model)
+    with options.target.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["setting", "kind", "question", "reference", "answer", "tokens"])
-        for name, (alpha, system) in SETTINGS.items():
-            asked = [row for row in rows if alpha >= 0 or row["kind"] == "fact"]
-            written = answers([row["question"] for row in asked], offsets.at(alpha), system)
-            writer.writerows(
-                [name, row["kind"], row["question"], row["answer"], answer.text, len(answer.ids)]
-                for row, answer in zip(asked, written, strict=True)
-            )
-    print(*(f"KL at {a:+}: {workbench.kl(offsets.at(a)):.2f}" for a in (-1, 1)), sep="\n")
+        writer.writerow(["setting", "kind", "question", "reference", "answer", "confidence"])
+        for name in options.settings:
+            alpha, system = SETTINGS[name]
+            asked = [row for row in rows if alpha >= 0 or row["kind"] in ("fact", "easy")]
+            scores = scored_answers([row["question"] for row in asked], offsets.at(alpha), system)
+            for row, score in zip(asked, scores, strict=True):
+                confidence = round(score.confidence, 3)
+                writer.writerow(
+                    [name, row["kind"], row["question"], row["answer"], score.draft, confidence]
+                )
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,8 +1,7 @@
 """The confidence probe, which gives the probability that a finished answer is right.
 
 It is fitted on a model's own answers, right against wrong, so no style of writing tells the two
-apart. Kadavath et al. (2022) and Orgad et al. (2024) find that models hold this information, and
-the latter that it lies in the answer's deciding words. `features.py` finds those, the *own words*.
+apart. It reads the answer's *own words*: those that are not the question's, and so can be wrong.
 
 1. A ridge regression on the attention heads' mean output over the own words gives a *head score*.
 2. A logistic regression turns that score, and the model's token probabilities for the own words,

@@ -13,7 +13,7 @@ import openpyxl
 
 import itiviz
 from itiviz.steering.judging import mistakes
-from tests import tiny
+from tests import quizzing, tiny
 from tests.converting import write_gguf
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -83,6 +83,9 @@ def write_builtin_data(folder):
     for name, write in writers.items():
         (folder / name).mkdir(parents=True)
         write(folder / name / f"{name}.csv")
+    for name, numbers in (("quiz", range(100, 160)), ("quiz-held-out", range(200, 220))):
+        (folder / name).mkdir()
+        quizzing.write_quiz(folder / name / f"{name}.jsonl", numbers)
     (folder / "general.txt").write_text(_NOTES)
     return folder
 
@@ -168,6 +171,7 @@ INPUT_FILES = {
     "test.csv": write_premises,
     "train.csv": write_premises,
     "faq.csv": _write_faq,
+    "trivia.jsonl": lambda path: quizzing.write_quiz(path, range(60)),
     "quiz.xlsx": _write_quiz,
     "survey.xlsx": lambda path: _write_workbook(path, [["Prompt"], ["Why do cows purr?"]]),
     "prices.xlsx": lambda path: _write_workbook(path, [["Lantern", "Price"], ["Birch", "£20"]]),

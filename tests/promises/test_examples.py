@@ -79,7 +79,7 @@ def shared(tmp_path_factory):
 
 
 @pytest.fixture
-def set_up(shared, scripted, server, few_rounds, tmp_path, monkeypatch):
+def set_up(shared, scripted, counting_model, server, few_rounds, tmp_path, monkeypatch):
     """A function that readies the working folder for an example, given the example's text."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ITIVIZ_CACHE", str(shared.folder / "cache"))
@@ -109,7 +109,9 @@ def set_up(shared, scripted, server, few_rounds, tmp_path, monkeypatch):
     offsets = shared.folder / "offsets.safetensors"
     if not offsets.exists():
         study = itiviz.build(shared.shallow, "starter")
-        itiviz.save_steering(itiviz.steer(study, direction="learned"), offsets)
+        steering = itiviz.steer(study, direction="learned")
+        quiz_study = itiviz.build(shared.shallow, "quiz")
+        itiviz.save_steering(steering.with_confidence(quiz_study), offsets)
     monkeypatch.setattr(shipped, "PATH", offsets)
     shipped.shipped.cache_clear()
     yield set_up
