@@ -1,4 +1,5 @@
 from .assumptions.methods.method import Method as Method
+from .assumptions.misconceptions import misconceptions as misconceptions
 from .backend.checking import benchmark as benchmark
 from .backend.checking import check as check
 from .backend.checking import check_many as check_many

@@ -22,8 +22,8 @@ from itiviz.models.handles import is_served
 _SEPARATOR = " || "  # It stands between the values of a cell that has several.
 
 
-def check_row(row: QuestionRow, checker: Checker) -> Breakdown:
-    """Check one question.
+def check_row(row: QuestionRow, checker: Checker, *, unaided: bool) -> Breakdown:
+    """Check one question. With `unaided`, the language model also answers it without evidence.
 
     If the row cannot be used (`row.problem` says why) or a model call fails, the result has only a
     notice, and no assumptions.
@@ -31,12 +31,12 @@ def check_row(row: QuestionRow, checker: Checker) -> Breakdown:
     if row.problem:
         return Breakdown(row.question, notices=(row.problem,), stage="done")
     try:
-        return final_breakdown(stream_breakdown(checker.case(row.question)))
+        return final_breakdown(stream_breakdown(checker.case(row.question), unaided=unaided))
     except CallError as error:
         return Breakdown(row.question, notices=(str(error),), stage="done", incomplete=True)
 
 
-def batch_key(rows: Sequence[QuestionRow], checker: Checker) -> str:
+def batch_key(rows: Sequence[QuestionRow], checker: Checker, *, unaided: bool) -> str:
     """Hash all that a batch's results depend on: its questions, method, models and evidence."""
     questions = [(row.question, row.problem) for row in rows]
     sources = checker.sources
@@ -46,7 +46,7 @@ def batch_key(rows: Sequence[QuestionRow], checker: Checker) -> str:
     probes = (checker.probes.premise, checker.probes.truth)
     probe_keys = [probe.joint_probe.key for probe in probes if probe]
     models = (_model_keys(checker), checker.classifier, probe_keys)
-    return kinds.CHECKS.key(checker_key(), questions, checker.method, models, evidence)
+    return kinds.CHECKS.key(checker_key(), questions, checker.method, models, evidence, unaided)
 
 
 def _model_keys(checker: Checker) -> list[str]:
@@ -80,6 +80,27 @@ def tally(breakdowns: Sequence[Breakdown]) -> str:
     )
 
 
+def likeliest_flawed_first(breakdowns: Sequence[Breakdown]) -> list[int]:
+    """Return the questions' indexes: the flagged ones first, and each part by its probability."""
+
+    def rank(index: int) -> tuple[bool, float]:
+        breakdown = breakdowns[index]
+        return not breakdown.has_false_assumption, -(probability_flawed(breakdown) or 0)
+
+    return sorted(range(len(breakdowns)), key=rank)
+
+
+def probability_flawed(breakdown: Breakdown) -> float | None:
+    """Return `p_flawed`, or without the verifier the highest probability of a false assumption."""
+    if breakdown.p_flawed is not None:
+        return breakdown.p_flawed
+    judged = [assumption for assumption in breakdown.assumed if assumption.basis != "none"]
+    return max(
+        (each.p_false if each.p_refuted is None else each.p_refuted for each in judged),
+        default=None,
+    )
+
+
 def table_row(breakdown: Breakdown, user_cells: Mapping[str, object] = {}) -> dict[str, object]:
     """Return one question's row of the output table: the user's own cells, and then ours.
 
@@ -100,6 +121,8 @@ def table_row(breakdown: Breakdown, user_cells: Mapping[str, object] = {}) -> di
         "question": breakdown.question,
         "status": breakdown.status,
         "has_false_assumption": breakdown.has_false_assumption if breakdown.assumptions else None,
+        "p_flawed": probability_flawed(breakdown),
+        "answered": breakdown.answered,
         "decided_by": breakdown.decided_by,
         "heads_p_false": breakdown.reading.p_false if breakdown.reading else None,
         "answer": breakdown.answer,

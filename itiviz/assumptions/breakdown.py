@@ -28,15 +28,16 @@ class Quote:
 
     Attributes:
         text: A sentence, a list item with its lead-in, or a table cell with its row and column.
-        source: The document's name.
+        source: The document's name, with that of its file.
         url: Its address, if it has one.
-        supports: The probability that this quote supports the statement. It is None unless the
-            quote was judged alone.
+        supports: The probability that the evidence supports the statement. It is None except on
+            the quote that decided.
         contradicts: Likewise, the probability that it contradicts the statement.
         section: The headings above it.
         page: Its page, in a PDF.
         before: The text just before it.
         after: The text just after it.
+        title: The document's title, if it has one.
     """
 
     text: str
@@ -48,6 +49,7 @@ class Quote:
     page: int | None = None
     before: str = ""
     after: str = ""
+    title: str = ""
 
     @property
     def place(self) -> str:
@@ -57,8 +59,8 @@ class Quote:
 
     @property
     def citation(self) -> str:
-        """Its document, section and page."""
-        return ", ".join(part for part in (self.source, self.place) if part)
+        """Its document's title, or else its file's name, with its section and page."""
+        return ", ".join(part for part in (self.title or self.source, self.place) if part)
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,8 @@ class Assumption:
         heads_verdict: The verdict that this probe leans to. It does not change `verdict`.
         p_refuted: The probability that it is false, without that added half. The verdict is "false"
             if this is above the user's threshold, which is called the caution.
-        whole: Whether this is all that the question claims, as one statement. That is listed only
-            if it is false although none of its parts is.
+        whole: Whether this was found by reading the question whole, and is not one of its parts. It
+            is listed only if it is false although none of the parts is.
     """
 
     text: str
@@ -95,6 +97,11 @@ class Assumption:
     heads_verdict: Verdict | None = None
     p_refuted: float | None = None
     whole: bool = False
+
+    @property
+    def p_supported(self) -> float:
+        """The probability that the evidence supports it, which follows from the other two."""
+        return 1 + (self.p_refuted or 0) - 2 * self.p_false
 
     @property
     def is_disputed(self) -> bool:
@@ -181,6 +188,10 @@ class Breakdown:
         unaided_check: The claims of `unaided`, with their verdicts.
         reply: Another bot's answer to the question, with its claims and their verdicts.
         set_aside: Texts that the question may assume, but that got no verdict. Each has a notice.
+        p_flawed: The probability that the question assumes something false. It is None unless the
+            verifier, which is the default validator, has read the whole question.
+        p_supported: Likewise, the probability that the evidence supports all that it assumes.
+        answered: Whether the sources answer what is asked, whatever the question assumes.
     """
 
     question: str
@@ -203,19 +214,27 @@ class Breakdown:
     unaided_check: CheckedReply | None = None
     reply: CheckedReply | None = None
     set_aside: tuple[str, ...] = ()
+    p_flawed: float | None = None
+    p_supported: float | None = None
+    answered: bool = False
 
     @property
     def status(self) -> Status:
         """A question is sound only if all that it assumes is true and nothing was set aside."""
         if self.has_false_assumption:
             return "false_assumption"
-        if self.set_aside:
+        if self.set_aside or self.lacks_support:
             return "unchecked"
         assumed = self.assumed
         if not assumed:
-            return "sound" if self.is_answered else "unchecked"
+            return "sound" if self.has_yes_or_no else "unchecked"
         all_hold = all(item.verdict == "true" and item.p_false <= 0.5 for item in assumed)
         return "sound" if all_hold else "unchecked"
+
+    @property
+    def lacks_support(self) -> bool:
+        """Whether the question, read whole, assumes something that the evidence does not say."""
+        return self.p_supported is not None and self.p_supported <= 0.5
 
     @property
     def assumed(self) -> tuple[Assumption, ...]:
@@ -233,7 +252,7 @@ class Breakdown:
         return [assumption for assumption in self.assumptions if assumption.verdict == "false"]
 
     @property
-    def is_answered(self) -> bool:
+    def has_yes_or_no(self) -> bool:
         """Whether a yes/no question has its answer in the evidence."""
         return bool(self.asked and self.asked.evidence and self.asked.verdict != "unverified")
 
@@ -254,7 +273,7 @@ class Breakdown:
     @property
     def is_supported(self) -> bool:
         """Whether every assumption is true, or a yes/no question has its answer in the evidence."""
-        return self.all_true or self.is_answered
+        return self.all_true or self.has_yes_or_no
 
     @property
     def decided_by(self) -> Basis:

@@ -15,6 +15,7 @@ from functools import cached_property
 
 from itiviz.assumptions import prompts, replies
 from itiviz.assumptions.breakdown import Assumption, Breakdown, PremiseScore
+from itiviz.assumptions.deciding import verifier
 from itiviz.assumptions.deciding.validator import Validator
 from itiviz.assumptions.deciding.verdicts import (
     judge_with_evidence,
@@ -151,6 +152,18 @@ class Case:
             incomplete=breakdown.incomplete or bool(source_failures),
         )
 
+    def read_question(self, breakdown: Breakdown) -> verifier.Reading | None:
+        """Have the verifier read the whole question. It is None if no evidence is found.
+
+        The breakdown's statements help to find the evidence.
+        """
+        statements = [each.text for each in breakdown.assumptions if not each.whole]
+        if breakdown.asked:
+            statements.append(breakdown.asked.text)
+        return verifier.read(
+            self.caller, self.question, lambda piece: self.retrieval.for_message(piece, statements)
+        )
+
     def validate(self, assumption: Assumption) -> Assumption:
         """Retrieve evidence for a statement, and return the statement with its verdict."""
         k, caution = self.config.k, self.config.caution
@@ -165,7 +178,7 @@ class Case:
             return replace(assumption, evidence=quotes, basis="evidence")
 
         # Nothing was found. An entailment model cannot judge without evidence, but a language model
-        # can. The default entailment model is known by its name, which spares reading its files.
-        if self.validator.name == settings.ENTAILMENT_MODEL or self.validator.needs_evidence:
+        # can.
+        if self.validator.needs_evidence:
             return assumption
         return judge_without_evidence(assumption, self.validator, caution)

@@ -9,16 +9,18 @@ number of `kinds.BENCHMARKS`, which is raised by hand.
 from dataclasses import astuple
 
 from itiviz.assumptions import prompts
-from itiviz.assumptions.deciding import decision
+from itiviz.assumptions.deciding import decision, verifier
 from itiviz.assumptions.methods import combined
 from itiviz.cache import kinds
 from itiviz.cache.digests import file_digest
+from itiviz.models.clients.calls import adapter_key
 
 
 def checker_key() -> str:
     """Hash the checker's version, its fitted weights and its prompts."""
     # The files of fitted numbers: one weighs the evidence against a probe on attention heads, and
-    # the other is the logistic regression that gives a statement its verdict.
+    # the other joins the verifier's two readings of a question.
     weights = [file_digest(combined.WEIGHTS), file_digest(decision.WEIGHTS)]
+    weights.append(adapter_key(verifier.ADAPTER))
     prompt_texts = [astuple(prompt) for prompt in prompts.every_prompt()]
     return kinds.BENCHMARKS.key(weights, prompt_texts)

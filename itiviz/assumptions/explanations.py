@@ -70,6 +70,8 @@ def _describe_basis(breakdown: Breakdown) -> str:
         unsettled = sum(assumption.verdict == "unverified" for assumption in breakdown.assumed)
         if breakdown.set_aside and not unsettled:  # A part of the question got no verdict at all.
             return "Not settled: part of it was set aside."
+        if not unsettled:
+            return "Not settled: read as a whole, it assumes more than the sources say."
         return f"Not settled: {unsettled} of its {len(breakdown.assumed)} assumptions."
     return _DECIDED_BY[basis]
 

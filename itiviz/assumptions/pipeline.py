@@ -11,7 +11,8 @@ Assumptions: An Interpretable Approach".
 4. If asked for, probes on a model's attention heads add their own probabilities, a second opinion.
 5. Our answer names any false assumption, or else quotes the evidence that answers the question.
 6. The claims of another bot's reply are checked, if the user gave one.
-7. The language model answers the question unaided, for comparison, and its claims are checked too.
+7. If that is to be shown, the language model answers the question unaided, for comparison, and its
+   claims are checked too.
 
 The result is a `Breakdown`. `stream_breakdown` takes steps 3 to 7 and yields it each time that it
 grows, so a page can show the progress. A benchmark needs only `stream_verdicts`, steps 3 and 4.
@@ -116,7 +117,7 @@ def stream_verdicts(case: Case) -> Iterator[Breakdown]:
     return with_second_opinion(case, run_method(case))
 
 
-def stream_breakdown(case: Case) -> Generator[Breakdown, None, None]:
+def stream_breakdown(case: Case, *, unaided: bool = True) -> Generator[Breakdown, None, None]:
     """Yield the breakdown each time that it grows. The stage of the last one is "done"."""
     yield Breakdown(case.question)
     for breakdown in stream_verdicts(case):
@@ -124,7 +125,7 @@ def stream_breakdown(case: Case) -> Generator[Breakdown, None, None]:
 
     breakdown = replace(breakdown, stage="adjudication")  # The stage in which answers are written.
     yield breakdown
-    answer_stream = _stream_answers(case, breakdown)
+    answer_stream = _stream_answers(case, breakdown, unaided=unaided)
     try:
         for breakdown in answer_stream:
             yield breakdown
@@ -133,8 +134,8 @@ def stream_breakdown(case: Case) -> Generator[Breakdown, None, None]:
     yield replace(breakdown, stage="done")
 
 
-def _stream_answers(case: Case, verdicts: Breakdown) -> Iterator[Breakdown]:
-    """Add our answer, the check of the user's reply, and the unaided answer with its check."""
+def _stream_answers(case: Case, verdicts: Breakdown, *, unaided: bool) -> Iterator[Breakdown]:
+    """Add our answer, the check of the user's reply, and any unaided answer with its check."""
     breakdown = verdicts
     for breakdown in stream_answer(case, verdicts):
         yield breakdown
@@ -144,6 +145,8 @@ def _stream_answers(case: Case, verdicts: Breakdown) -> Iterator[Breakdown]:
             breakdown = replace(breakdown, reply=checked_reply)
             yield breakdown
 
+    if not unaided:
+        return
     for text in writing.stream_model_answer(case):
         breakdown = replace(breakdown, unaided=text)
         yield breakdown

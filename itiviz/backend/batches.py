@@ -12,7 +12,7 @@ import msgspec
 
 from itiviz.cache.checks import Journal
 from itiviz.core.progress import Progress
-from itiviz.models.clients.calls import map_calls
+from itiviz.models import workers
 
 Row = TypeVar("Row")
 
@@ -57,8 +57,10 @@ class ResumableBatch(Generic[Row]):
         missing = [index for index in range(self.size) if index not in reused]
         done = len(reused)
         progress(self.stage, done, self.size)
-        # Like `map`, this is lazy and keeps the order. It uses threads for models on a server.
-        new_rows = map_calls(self._compute_and_save, missing, *self.models)
+        workers.announce(self.key, missing)
+        new_rows = workers.results_of(
+            self.key, self.work, self._save, missing, self.row_type, self.models
+        )
         any_failed = False
         for index in range(self.size):
             if index in reused:
@@ -72,8 +74,6 @@ class ResumableBatch(Generic[Row]):
         if self.journal and not any_failed:
             self.journal.finish()
 
-    def _compute_and_save(self, index: int) -> Row:
-        row = self.work(index)
+    def _save(self, index: int, row: Row) -> None:
         if self.journal:
             self.journal.write(str(index), msgspec.to_builtins(row))
-        return row

@@ -39,6 +39,7 @@ from itiviz.evidence.table import (
     sources_to_search,
     user_files,
 )
+from itiviz.models import workers
 
 
 def _as_method(method: str | Method) -> Method:
@@ -136,6 +137,7 @@ def check_many(
     *,
     text: str = "",
     method: str | Method = "atomic",
+    unaided: bool = False,
     progress: Progress = silent,
 ) -> list[Breakdown]:
     """Run `check` on each question. After an interrupt, the same call resumes.
@@ -147,6 +149,8 @@ def check_many(
         evidence: As for `check`.
         text: As for `check`.
         method: A `Method`, or its name.
+        unaided: Also has the language model answer each question without evidence, and checks that
+            answer, as `check` does. It takes several times as long.
         progress: Called with a stage, the units done and their total.
 
     Returns:
@@ -161,7 +165,9 @@ def check_many(
     questions = [questions] if isinstance(questions, str) else list(questions)
     limits.check_rows("The list of questions", len(questions))
     rows = [to_question_row(question) for question in questions]
-    with question_batch(rows, _as_method(method), evidence, text=text, progress=progress) as opened:
+    with question_batch(
+        rows, _as_method(method), evidence, text=text, unaided=unaided, progress=progress
+    ) as opened:
         return list(opened.rows(progress))
 
 
@@ -172,6 +178,7 @@ def question_batch(
     evidence: Evidence | None,
     *,
     text: str = "",
+    unaided: bool = False,
     progress: Progress = silent,
     file: str = "",
     owner: str = "",
@@ -188,7 +195,7 @@ def question_batch(
     # The documents are hashed before they are read, so that no edit is missed.
     digests = checks.digests(user_files(names))
     prepared = checker(method, None if evidence is None else names, text, progress)
-    key = batch.batch_key(rows, prepared)
+    key = batch.batch_key(rows, prepared, unaided=unaided)
     source = checks.absolute(file) if file else ""
     manifest = checks.Manifest(key, digests, source, owner)
     journaling = nullcontext() if text else checks.opened(journal_id or key, manifest, progress)
@@ -197,12 +204,21 @@ def question_batch(
             stage="Checking questions",
             key=key,
             size=len(rows),
-            work=lambda index: batch.check_row(rows[index], prepared),
+            work=lambda index: batch.check_row(rows[index], prepared, unaided=unaided),
             row_type=Breakdown,
             has_failed=lambda breakdown: has_failed(breakdown, names),
             journal=journal,
             models=prepared.method.servable_models,
         )
+
+
+def work_on_batch(
+    rows: Sequence[QuestionRow], method: Method, evidence: Evidence, *, unaided: bool
+) -> None:
+    """Under torchrun, check some of the rows for the first process, which has the batch open."""
+    prepared = checker(method, evidence)
+    key = batch.batch_key(rows, prepared, unaided=unaided)
+    workers.work_on(key, lambda index: batch.check_row(rows[index], prepared, unaided=unaided))
 
 
 def has_failed(breakdown: Breakdown, evidence: Sequence[Location]) -> bool:

@@ -25,7 +25,6 @@ ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 FAST_ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 JUDGE_MODEL = "google/flan-t5-base"  # Is asked directly whether a question's assumptions hold.
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"  # Turns sentences into vectors.
-READING_MODEL = "deepset/tinyroberta-squad2"  # Finds the words of a text that answer a question.
 RERANKING_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"  # Scores a text's relevance to a query.
 
 DEFAULT_CACHE_LIMIT = "2GB"

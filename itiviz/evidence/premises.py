@@ -9,9 +9,10 @@ item is only a possible myth, and is never used to call a statement true or fals
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from itiviz.evidence.passages import Excerpt
+from itiviz.models.clients.messages import Premise
 
 _NEGATION = re.compile(r"\b(not|no|never|neither|nor|cannot|none)\b|n['’]t\b", re.IGNORECASE)
 _MYTHS = re.compile(r"\b(myths|misconceptions|false beliefs|misunderstandings)\b", re.IGNORECASE)
@@ -31,21 +32,27 @@ def has_negation(text: str) -> bool:
     return bool(_NEGATION.search(text))
 
 
-def join_excerpts(excerpts: Iterable[Excerpt]) -> str:
+def join_excerpts(excerpts: Sequence[Excerpt]) -> Premise:
     """Join excerpts into one text, grouped under their headings.
 
     The sections keep the order in which they first appear. Within one, the document's order holds.
+    The premise's `units` are in the order of `excerpts`.
     """
     by_section: dict[tuple[str, str], list[Excerpt]] = {}
     for excerpt in excerpts:
         by_section.setdefault((excerpt.passage.source, excerpt.heading), []).append(excerpt)
 
-    parts = []
+    text = ""
+    spans = {}
     for (_source, heading), section in by_section.items():
         section.sort(key=lambda excerpt: (excerpt.passage.number, excerpt.position))
-        body = " ".join(_with_full_stop(literal_statement(excerpt)) for excerpt in section)
-        parts.append(f"{heading}: {body}" if heading else body)
-    return " ".join(parts)
+        if heading:
+            text += f"{heading}: "
+        for excerpt in section:
+            statement = _with_full_stop(literal_statement(excerpt))
+            spans[excerpt] = (len(text), len(text) + len(statement))
+            text += f"{statement} "
+    return Premise(text.rstrip(), tuple(spans[excerpt] for excerpt in excerpts))
 
 
 def _with_full_stop(text: str) -> str:

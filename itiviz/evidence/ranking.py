@@ -19,6 +19,7 @@ from itiviz.evidence.passages import Excerpt
 from itiviz.evidence.premises import join_excerpts
 from itiviz.evidence.siblings import without_siblings
 from itiviz.models.clients.calls import Caller
+from itiviz.models.clients.messages import Premise
 
 _SHORTLISTED_BY_WORDS = 32
 _SHORTLISTED_BY_PHRASES = 4
@@ -139,6 +140,19 @@ def _identity(excerpt: Excerpt) -> tuple[str, str]:
     return excerpt.passage.source, excerpt.with_heading
 
 
-def evidence_text(matches: Sequence[Match]) -> str:
+def premise_of(matches: Sequence[Match]) -> Premise:
     """Join matches into the one text that a model reads as its evidence."""
-    return join_excerpts(match.excerpt for match in matches)
+    return join_excerpts([match.excerpt for match in matches])
+
+
+def evidence_text(matches: Sequence[Match]) -> str:
+    return premise_of(matches).text
+
+
+def merged(rankings: Sequence[Sequence[Match]]) -> list[Match]:
+    """Merge the results of several queries. An excerpt keeps its best score."""
+    matches = [match for ranking in rankings for match in ranking]
+    best: dict[tuple[str, str], Match] = {}
+    for match in sorted(matches, key=lambda match: -match.score):
+        best.setdefault(_identity(match.excerpt), match)
+    return list(best.values())

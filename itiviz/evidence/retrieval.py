@@ -17,14 +17,18 @@ to sentences. What it returns are units: sentences, list items or table cells.
 authors. They skip the search, and their units come first. A `Match` is a unit with its scores.
 """
 
+from collections.abc import Sequence
+
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
+from itiviz.data.structure.units import split_sentences
 from itiviz.evidence.collection import Collection
 from itiviz.evidence.passages import Excerpt, Passage, passages
 from itiviz.evidence.premises import is_possible_myth
-from itiviz.evidence.ranking import Match, Rankers, rank
+from itiviz.evidence.ranking import Match, Rankers, merged, rank
 from itiviz.evidence.sources import Sources
 
+MESSAGE_UNITS = 7  # How many are read with a whole message.
 # A score is the embedding cosine, plus smaller terms for shared words and from the cross-encoder.
 _MAX_SCORE_GAP = 0.42  # How far a unit may be behind the best one.
 _MIN_SCORE = -0.1  # Only a unit that every ranker finds unrelated scores this low.
@@ -73,6 +77,17 @@ class Retrieval:
     def relevant(self, text: str, k: int) -> list[Match]:
         """Return the units by which the text may be judged true or false."""
         return without_possible_myths(self._close_matches(text, k))
+
+    def for_message(self, message: str, statements: Sequence[str]) -> list[Match]:
+        """Return the units by which a whole message is judged and answered.
+
+        A chatty message is a poor query, so its sentences and the `statements` that were drawn from
+        it are searched for too.
+        """
+        sentences = split_sentences(message)
+        queries = dict.fromkeys([*sentences, *statements])
+        matches = merged([self._close_matches(query, MESSAGE_UNITS) for query in queries])
+        return without_possible_myths(matches)[:MESSAGE_UNITS]
 
     def possible_myths(self, text: str, k: int) -> list[Match]:
         """Return the units that would be relevant if they were not in a list of myths."""

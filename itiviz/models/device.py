@@ -103,6 +103,15 @@ def training_precision(device: torch.device) -> str:
     return precision(device)
 
 
+def encoder_precision() -> str:
+    """Return the name of the dtype for the models that rerank and judge evidence.
+
+    It is bfloat16 on a CPU that has instructions for it, unless the user chooses float32.
+    """
+    is_faster = pick_device().type == "cpu" and cpu_has_bfloat16()
+    return "bfloat16" if is_faster and settings.precision_name() != "float32" else "float32"
+
+
 def cpu_has_bfloat16() -> bool:
     """Return whether the CPU has instructions for bfloat16, which make it faster than float32.
 

@@ -18,13 +18,13 @@ from itiviz.models.identity import ModelRef, config_path, resolve
 SERVED = "server:"
 
 ModelKind = Literal[
-    "served", "causal", "seq2seq", "entailment", "classifier", "embedding", "reranker", "reader"
+    "served", "causal", "seq2seq", "entailment", "classifier", "embedding", "reranker"
 ]
 """The kinds of model.
 
 "causal" (decoder-only) and "seq2seq" (encoder-decoder) models write text. An "entailment" model
 says whether one text supports another, and a "classifier" whether a question assumes something
-false. "embedding" and "reranker" models rank passages, and a "reader" finds an answer in one.
+false. "embedding" and "reranker" models rank passages.
 """
 
 
@@ -40,12 +40,12 @@ class Handle:
 
     @property
     def precision(self) -> str:
-        """The name of the dtype that it computes in. Only a causal model's varies by device."""
-        if self.kind != "causal":
+        """The name of the dtype that it computes in, which for some kinds varies by device."""
+        if self.kind not in ("causal", "entailment", "reranker"):
             return "float32"
-        from itiviz.models.device import precision  # It imports torch, which is slow.
+        from itiviz.models import device  # It imports torch, which is slow.
 
-        return precision()
+        return device.precision() if self.kind == "causal" else device.encoder_precision()
 
     @property
     def key(self) -> str:

@@ -62,10 +62,6 @@ class Pool:
     def reranker(self, ref: ModelRef) -> "clients.Reranker":
         return self._get_or_load(Handle("reranker", ref), clients.Reranker)
 
-    def reader(self, ref: ModelRef) -> "clients.Reader":
-        """Return a model that finds the words of a passage which answer a question."""
-        return self._get_or_load(Handle("reader", ref), clients.Reader)
-
     def classifier(self, ref: ModelRef) -> "clients.Classifier":
         """Return a model that says whether a question assumes something false."""
         return self._get_or_load(Handle("classifier", ref), clients.Classifier)

@@ -1,8 +1,8 @@
 """Building our answer to a question once its assumptions are judged true, false or unverified.
 
-- If an assumption is false, the answer names it and quotes the evidence against it.
-- If the evidence settles a yes/no question, the answer is yes or no with the deciding quote.
-- Otherwise it quotes the sentence that answers the question, or says that there is none.
+1. If an assumption is false, the answer names it and quotes the evidence against it.
+2. What is asked is then answered, if the sources can. A yes/no question gets yes or no with the
+   deciding quote, and any other gets the sentence that answers it.
 
 The answer is put together from fixed wording and quotes, because a small model invents things. A
 model behind a server may word it, if the evidence supports each sentence. The "interpret" method
@@ -40,38 +40,39 @@ def stream_answer(case: Case, breakdown: Breakdown) -> Iterator[Breakdown]:
             yield replace(breakdown, answer=text, generated=True)
         return
 
+    answer = _answer_what_is_asked(case, breakdown)
     if breakdown.has_false_assumption:
-        parts = _answer_flawed_question(case, breakdown)
+        corrections = _corrections(case, breakdown)
+        parts = corrections + _without_repeats(answer, corrections, breakdown)
+    elif answer:
+        parts = _caveat(breakdown) + answer
+    elif case.sources.are_none or (breakdown.incomplete and not breakdown.retrieved):
+        parts = [AnswerPart(_NO_SOURCES)]
     else:
-        parts = _answer_unflagged_question(case, breakdown)
+        parts = [AnswerPart(NOT_SAID)]
     texts = [part.text for part in parts]
-    quotes = [quote for part in parts for quote in part.quotes]
+    quotes = {(quote.source, quote.text): quote for part in parts for quote in part.quotes}
     yield replace(
         breakdown,
         answer="\n".join(dict.fromkeys(texts)),
-        cited=tuple(dict.fromkeys(quotes)),
+        answered=bool(answer),
+        cited=tuple(quotes.values()),
         generated=any(part.is_generated for part in parts),
     )
 
 
-def _answer_unflagged_question(case: Case, breakdown: Breakdown) -> list[AnswerPart]:
-    """Answer a question in which no false assumption was found."""
+def _answer_what_is_asked(case: Case, breakdown: Breakdown) -> list[AnswerPart]:
+    """Answer from the sources, whatever the question assumes. It is empty if they cannot."""
+    if breakdown.has_false_assumption and not breakdown.atomic:
+        return []  # Nothing tells which part of the question is false, and which can be answered.
     parts = _yes_or_no(breakdown)
-    if not parts and is_served(case.config.model):
+    if not parts and is_served(case.config.model) and not breakdown.has_false_assumption:
         parts = writing.write_supported_answer(case)
-    if not parts:
-        parts = quoting.quote_answer(case)
-    if parts:
-        return _caveat(breakdown) + parts
-
-    sources_failed = breakdown.incomplete and not breakdown.retrieved
-    if case.sources.are_none or sources_failed:
-        return [AnswerPart(_NO_SOURCES)]
-    return [AnswerPart(NOT_SAID)]
+    return parts or quoting.quote_answer(case, breakdown)
 
 
-def _answer_flawed_question(case: Case, breakdown: Breakdown) -> list[AnswerPart]:
-    """Say what is false and why, as far as the method knows, and answer what is left."""
+def _corrections(case: Case, breakdown: Breakdown) -> list[AnswerPart]:
+    """Say what is false and why, as far as the method knows."""
     if breakdown.decided_by == "heads":
         return [AnswerPart(_BY_THE_HEADS)]
     if not breakdown.atomic:  # The method did not split the question into assumptions.
@@ -80,28 +81,25 @@ def _answer_flawed_question(case: Case, breakdown: Breakdown) -> list[AnswerPart
     false_assumptions = breakdown.false_assumptions
     first = false_assumptions[0]
     # What was refuted may be a clause in the asker's own words, and not a statement drawn from it.
-    is_clause_of_question = first.whole and first.text in breakdown.question
-    if is_clause_of_question:
+    if first.whole and first.text in breakdown.question:
         opening = "What this takes for granted is false"
     elif len(false_assumptions) == 1:
         opening = "The question rests on a false assumption"
     else:
         opening = "The question rests on false assumptions"
     named = " ".join(f"“{assumption.text}”" for assumption in false_assumptions)
-    parts = [AnswerPart(f"{opening}: {named}")]
-    parts += [_refutation(assumption) for assumption in false_assumptions]
+    refutations = [_refutation(assumption) for assumption in false_assumptions]
+    return [AnswerPart(f"{opening}: {named}"), *refutations]
 
-    if breakdown.is_answered:
-        return parts + _yes_or_no(breakdown)
-    # The main assumption is listed first. If that is true and only a side remark is false, the
-    # question itself may still have an answer.
-    main_assumption_holds = breakdown.assumptions[0].verdict == "true"
-    if main_assumption_holds and not is_clause_of_question:
-        already_quoted = {quote.text for part in parts for quote in part.quotes}
-        for part in quoting.quote_answer(case):
-            if part.quotes[0].text not in already_quoted:
-                parts.append(part)
-    return parts
+
+def _without_repeats(
+    answer: list[AnswerPart], corrections: list[AnswerPart], breakdown: Breakdown
+) -> list[AnswerPart]:
+    """Leave out a quoted answer that the corrections have quoted already. A yes or no stays."""
+    if breakdown.has_yes_or_no:
+        return answer
+    quoted = {quote.text for part in corrections for quote in part.quotes}
+    return [part for part in answer if any(quote.text not in quoted for quote in part.quotes)]
 
 
 def _caveat(breakdown: Breakdown) -> list[AnswerPart]:
@@ -116,7 +114,7 @@ def _caveat(breakdown: Breakdown) -> list[AnswerPart]:
 def _yes_or_no(breakdown: Breakdown) -> list[AnswerPart]:
     """Answer a yes/no question that the evidence settles. For any other, return nothing."""
     asked = breakdown.asked  # What the question asks, as a statement with its verdict.
-    if asked is None or not breakdown.is_answered:
+    if asked is None or not breakdown.has_yes_or_no:
         return []
     is_true = asked.verdict == "true"
     if has_negation(asked.text):  # To a negative question, a bare yes or no could mean either.
@@ -129,13 +127,10 @@ def _yes_or_no(breakdown: Breakdown) -> list[AnswerPart]:
 
 
 def _refutation(assumption: Assumption) -> AnswerPart:
-    """Say why an assumption is false: any correction, and the deciding quote."""
+    """Say why an assumption is false, with the deciding quote."""
     if not assumption.evidence:
         return AnswerPart("That is the model's own judgement, made without evidence.")
-    citation = quoting.cite(assumption.evidence[:1])
-    if assumption.correction == assumption.evidence[0].text:
-        return citation
-    return AnswerPart(f"In fact: {assumption.correction} {citation.text}", citation.quotes)
+    return quoting.cite(assumption.evidence[:1])
 
 
 def _describe_single_verdict(case: Case, statement: Assumption) -> str:

@@ -1,9 +1,7 @@
 """Answering a question by quoting the evidence.
 
-1. Take the six retrieved sentences that are nearest to the question.
-2. Score each by its embedding cosine, which tells what is on the subject, plus the confidence of an
-   extractive question-answering model, the reader, which tells what holds an answer.
-3. Quote the best one, if it scores high enough, with the rest of any list that it belongs to.
+The verifier, a tuned entailment model, reads the question with its retrieved sentences, and says
+which of them answers it, if any does. That one is quoted, with the rest of any list that it is in.
 
 A `Case` is the question with its models and evidence. A `Match` is a retrieved excerpt with its
 search scores. An `Excerpt` is a sentence, list item or table cell, whose text is in its `unit`. Its
@@ -14,18 +12,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from itiviz.assumptions.breakdown import Quote
+from itiviz.assumptions.breakdown import Breakdown, Quote
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.deciding.verdicts import to_quote
-from itiviz.core import settings
 from itiviz.evidence.passages import Excerpt
-from itiviz.evidence.ranking import Match, evidence_text
+from itiviz.evidence.ranking import Match
 
-_CANDIDATES = 6
 _MAX_QUOTES = 8
-# These two were fitted on the development and validation messages in benchmarks/documents.
-_READER_WEIGHT = 0.011
-_MIN_SCORE = 0.38
+ANSWERS_ABOVE = 0.3  # The least probability of answering, chosen on the validation messages.
 
 
 class AnswerPart(NamedTuple):
@@ -42,29 +36,12 @@ def cite(quotes: Sequence[Quote]) -> AnswerPart:
     return AnswerPart(f"According to {quotes[0].citation}: {words}", tuple(quotes))
 
 
-def quote_answer(case: Case) -> list[AnswerPart]:
+def quote_answer(case: Case, breakdown: Breakdown) -> list[AnswerPart]:
     """Return one part that quotes the answer, or none if no sentence answers the question."""
-    scores = _score_candidates(case)
-    if not scores:
-        return []
-    best = max(scores, key=lambda match: scores[match])
-    if scores[best] > _MIN_SCORE:
-        return [cite(_quote_in_full(best))]
+    reading = case.read_question(breakdown)
+    if reading and reading.p_answers > ANSWERS_ABOVE:
+        return [cite(_quote_in_full(reading.answer))]
     return []
-
-
-def _score_candidates(case: Case) -> dict[Match, float]:
-    # `nearest` adds the sentences of any documents that came with the question, so cut again.
-    matches = case.retrieval.nearest(case.question, _CANDIDATES)[:_CANDIDATES]
-    if not matches:
-        return {}
-    pairs = [(case.question, evidence_text([match])) for match in matches]
-    spans = case.caller.spans(settings.READING_MODEL, pairs)
-    # A span's `lead` is its log-odds against there being no answer.
-    return {
-        match: match.cosine + _READER_WEIGHT * span.lead
-        for match, span in zip(matches, spans, strict=True)
-    }
 
 
 def _quote_in_full(match: Match) -> list[Quote]:

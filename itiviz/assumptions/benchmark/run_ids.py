@@ -6,8 +6,7 @@ the same saved run again. A `Checker` is the method with its models and any trai
 fine-tuned classifier of questions, or probes on a language model's attention heads.
 
 Each model has a role. The "decomposer" lists a question's assumptions, the "validator" judges them,
-and the "model" writes text. The "embedder" and the "reranker" rank the evidence, and the "reader"
-picks names and numbers out of it.
+and the "model" writes text. The "embedder" and the "reranker" rank the evidence.
 """
 
 from collections.abc import Sequence
@@ -30,11 +29,7 @@ from itiviz.models.clients.calls import Caller, adapter_key
 from itiviz.models.handles import ModelKind
 
 # For the roles whose kind of model cannot be told from its configuration.
-_MODEL_KINDS: dict[str, ModelKind] = {
-    "embedder": "embedding",
-    "reranker": "reranker",
-    "reader": "reader",
-}
+_MODEL_KINDS: dict[str, ModelKind] = {"embedder": "embedding", "reranker": "reranker"}
 
 
 def run_id(rows: Sequence[Row], checker: Checker, evidence: list[str], sources: Sources) -> str:
@@ -94,8 +89,6 @@ def _models_by_role(method: Method, evidence: list[str]) -> dict[str, str]:
     if evidence:
         models["embedder"] = method.embedder
         models["reranker"] = settings.RERANKING_MODEL
-        if decomposes:
-            models["reader"] = settings.READING_MODEL
     return {role: name for role, name in models.items() if name is not None}
 
 
@@ -107,7 +100,7 @@ def _weights_key(role: str, name: str, caller: Caller) -> str:
 
 def _labels_by_role(method: Method, evidence: list[str]) -> dict[str, str]:
     models = _models_by_role(method, evidence)
-    usual = (settings.EMBEDDING_MODEL, settings.RERANKING_MODEL, settings.READING_MODEL)
+    usual = (settings.EMBEDDING_MODEL, settings.RERANKING_MODEL)
     notable = {role: name for role, name in models.items() if name not in usual}
     decomposer = models.get("decomposer")
     if decomposer:

@@ -31,7 +31,7 @@ from itiviz.cache import locks, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core import limits
 from itiviz.core.errors import CallError, ItivizError
-from itiviz.core.progress import Progress
+from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import read_data
 from itiviz.data.dataset import Dataset, Row, overlap
 from itiviz.evidence.sources import Sources
@@ -43,7 +43,7 @@ from itiviz.evidence.table import (
     open_sources,
     source_names,
 )
-from itiviz.models.clients.calls import map_calls
+from itiviz.models import workers
 
 
 @dataclass(frozen=True)
@@ -113,36 +113,17 @@ def run_method(
     `evidence` comes from `evidence_names`. `on_outcome` is called with the run and a question's
     index once that question is saved.
     """
-    if not method.has_step("retrieve"):
-        evidence = []
-    # `witnesses` adds a second opinion from probes on attention heads, which no figure here uses.
-    method = replace(method, witnesses=False)
-    rows = sample.dataset.rows
-    notices = [
-        *sample.dataset.warnings,
-        *_missing_evidence_notices(sample, evidence),
-        *_training_overlap_notices(sample, method),
-    ]
-    shared_names = [name for name in evidence if name not in FROM_THE_SET]
-    sources = open_sources(shared_names, progress=progress)
-    if sources.notices:
-        raise ItivizError(sources.notices[0])
-    # `prepare` must know whether there is any evidence, so it gets the first question's sources.
-    checker = prepare(method, _sources_for(rows[0], evidence, sources), progress)
-    run = _find_or_start_run(sample, checker, evidence, sources, [*notices, *sources.skipped])
+    job = _prepare_job(sample, method, evidence, progress)
+    run, sources = job.run, job.sources
     inputs = Inputs(sample.data, tuple(sources.documents))  # The files that the run has text from.
 
     if not run.pending_indexes() and find_run(run.id) and run.finished:
         # The run is complete, but its files may have moved since, so record where they are now.
         with suppress(store.UnwritableError):
             run.save_inputs(inputs)
+        workers.announce(run.id, [])
         return run  # Needs no lock, so the cache may be read-only.
     run = replace(run)  # A copy, which has not yet cached its list of outcomes.
-
-    def check_and_save(index: int) -> int:
-        row_checker = replace(checker, sources=_sources_for(rows[index], evidence, sources))
-        run.save_outcome(index, _outcome(rows[index], row_checker))
-        return index
 
     with _writing_to(run, progress):
         pending = run.pending_indexes()
@@ -150,8 +131,10 @@ def run_method(
         progress(f"Running {method.name}", done, run.n)
         run.save()
         run.save_inputs(inputs)
-        # `map_calls` uses threads if one of these models is behind a server.
-        for index in map_calls(check_and_save, pending, *checker.method.servable_models):
+        models = job.checker.method.servable_models
+        workers.announce(run.id, pending)
+        saved = workers.results_of(run.id, job.outcome, run.save_outcome, pending, Outcome, models)
+        for index, _ in zip(pending, saved, strict=True):
             if on_outcome:
                 on_outcome(run, index)
             done += 1
@@ -162,6 +145,49 @@ def run_method(
     if not any(outcome.breakdown.assumptions for outcome in run.outcomes):
         raise ItivizError(f"Every question failed. {run.outcomes[0].error}")
     return run
+
+
+def work_on_method(sample: Sample, method: Method, evidence: list[str]) -> None:
+    """Under torchrun, check some of the questions for the first process's `run_method`."""
+    job = _prepare_job(sample, method, evidence, silent)
+    workers.work_on(job.run.id, job.outcome)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """A run with what is needed to check its questions. All of them share the `sources`."""
+
+    run: Run
+    sample: Sample
+    checker: Checker
+    evidence: list[str]
+    sources: Sources
+
+    def outcome(self, index: int) -> Outcome:
+        row = self.sample.dataset.rows[index]
+        sources = _sources_for(row, self.evidence, self.sources)
+        return _outcome(row, replace(self.checker, sources=sources))
+
+
+def _prepare_job(sample: Sample, method: Method, evidence: list[str], progress: Progress) -> _Job:
+    if not method.has_step("retrieve"):
+        evidence = []
+    # `witnesses` adds a second opinion from probes on attention heads, which no figure here uses.
+    method = replace(method, witnesses=False)
+    notices = [
+        *sample.dataset.warnings,
+        *_missing_evidence_notices(sample, evidence),
+        *_training_overlap_notices(sample, method),
+    ]
+    shared_names = [name for name in evidence if name not in FROM_THE_SET]
+    sources = open_sources(shared_names, progress=progress)
+    if sources.notices:
+        raise ItivizError(sources.notices[0])
+    # `prepare` must know whether there is any evidence, so it gets the first question's sources.
+    first_sources = _sources_for(sample.dataset.rows[0], evidence, sources)
+    checker = prepare(method, first_sources, progress)
+    run = _find_or_start_run(sample, checker, evidence, sources, [*notices, *sources.skipped])
+    return _Job(run, sample, checker, evidence, sources)
 
 
 @contextmanager

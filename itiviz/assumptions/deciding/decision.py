@@ -1,59 +1,121 @@
-"""Deciding whether the evidence supports a statement, contradicts it, or does not say.
+"""The one decision on whether a message is flawed, which joins two readings of it.
 
-An entailment model's own probabilities are not used as they are. They are among the features of a
-small multinomial logistic regression, beside others such as how close the evidence is.
-`signals.py` measures the features, and tools/fit_decision.py fits the weights on `examples/`.
+The verifier, a tuned entailment model, has judged each listed assumption. It has also read the
+whole message, since the list can lose the false detail or hold something that was never meant.
+
+1. A logistic regression turns the two into the probability that the message is flawed. Its inputs
+   are the message's log-odds of being contradicted, and the highest such log-odds of an assumption.
+2. Up to the user's threshold, the caution, no assumption stays false.
+3. Above it, at least one is false. If none is yet, the verifier's marked words say which. If no
+   listed assumption has those words, their clause of the message becomes one.
+
+tools/verifier/fit_decision.py fits the regression on the verifier's validation messages.
 """
 
+import json
+import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file
 
-from itiviz.assumptions.deciding.signals import Signals
+from itiviz.assumptions.breakdown import Assumption, Breakdown
+from itiviz.assumptions.deciding.verdicts import with_evidence, with_verdict
+from itiviz.assumptions.deciding.verifier import Reading
+from itiviz.assumptions.decomposing.overlap import lemmas
 from itiviz.core.arrays import Floats
-from itiviz.models.clients.messages import Stance
+from itiviz.models.clients.messages import Span, Stance
+from itiviz.probing.probes.linear import sigmoid
 
-EXAMPLES = Path(__file__).with_name("examples")
-WEIGHTS = Path(__file__).with_suffix(".safetensors")
-LABELS = ("true", "false", "silent")  # "silent" means that the evidence does not say.
-_NEGLIGIBLE = 0.05  # A probability up to this is no sign against a statement.
+WEIGHTS = Path(__file__).with_suffix(".json")
+FEATURES = ("bias", "message", "assumption")
+_LEAST_PROBABILITY = 0.01  # It keeps the log-odds finite. No assumption at all counts as this.
+# A clause ends at punctuation that a space follows, so "1,200.50" is not cut.
+_CLAUSE_END = re.compile(r"[.,;:!?]+(?:\s|$)|\s[–—-]\s")
+
+
+def features(breakdown: Breakdown, reading: Reading) -> Floats:
+    """Return the regression's inputs, in the order of `FEATURES`."""
+    assumption = max((each.p_refuted or 0 for each in breakdown.assumed), default=0)
+    probabilities = [reading.stance.contradicts, assumption]
+    clipped = np.clip(probabilities, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    return np.array([1, *np.log(clipped / (1 - clipped))])
 
 
 @cache
-def _weights() -> dict[str, Floats]:
-    """For "bias" and for each feature, one weight for each of the `LABELS`."""
-    return load_file(WEIGHTS)
+def _weights() -> Floats:
+    by_name = json.loads(WEIGHTS.read_bytes())
+    return np.array([by_name[name] for name in FEATURES])
 
 
-def decide(signals: Signals) -> Stance:
-    """Return the probabilities that the evidence supports and that it contradicts the statement."""
-    # The validator is the model that judges the statement. The regression was fitted on an
-    # entailment model's outputs. So a language model's probabilities, from reading all the evidence
-    # together, are returned as they are.
-    if not signals.validator.is_entailment:
-        return signals.joint_stance
-
-    features = {"bias": 1.0, **signals.features()}
-    logits = sum(_weights()[name] * value for name, value in features.items())
-    odds = np.exp(logits)
-    p_true, p_false, _p_silent = (odds / odds.sum()).tolist()
-    # Evidence that is on the subject but merely gives no support must not make a statement false.
-    if not _has_sign_against(features):
-        p_false = min(p_false, _NEGLIGIBLE)
-    return Stance(p_true, p_false)
+def probability_of_flaw(breakdown: Breakdown, reading: Reading) -> float:
+    return float(sigmoid(_weights() @ features(breakdown, reading)))
 
 
-def _has_sign_against(features: dict[str, float]) -> bool:
-    """Whether any feature speaks against the statement, beyond a mere lack of support."""
-    signs = [
-        # Two log-probabilities: of all the evidence together, and of one sentence alone.
-        np.exp(features["contradiction"]),
-        np.exp(features["single contradiction"]),
-        features["negation"],  # A sentence has a "not" or the like, and the statement has none.
-        features["denial"],  # Such a sentence has all the statement's words, and contradicts it.
-        features["other name"],  # The evidence supports the statement with another name in it.
-        features["other value"],  # Likewise, with another number or date.
+def decide(breakdown: Breakdown, reading: Reading, caution: float) -> Breakdown:
+    """Return the breakdown with `p_flawed`, and with verdicts that agree with that."""
+    p_flawed = probability_of_flaw(breakdown, reading)
+    breakdown = replace(breakdown, p_flawed=p_flawed, p_supported=reading.stance.supports)
+    if p_flawed > caution and not breakdown.any_false:
+        return _with_marked_words(breakdown, reading, p_flawed, caution)
+
+    # No assumption is likelier to be false than the message is to be flawed. In a flawed message,
+    # the likeliest is exactly that likely.
+    likeliest = max(breakdown.assumptions, key=lambda each: each.p_refuted or 0)
+    assumptions = []
+    for assumption in breakdown.assumptions:
+        is_the_flaw = assumption is likeliest and p_flawed > caution
+        if is_the_flaw or (assumption.p_refuted or 0) > p_flawed:
+            assumptions.append(_with_p_refuted(assumption, p_flawed, caution))
+        else:
+            assumptions.append(assumption)
+    return replace(breakdown, assumptions=tuple(assumptions))
+
+
+def _with_p_refuted(assumption: Assumption, p_refuted: float, caution: float) -> Assumption:
+    supports = min(assumption.p_supported, 1 - p_refuted)
+    return with_verdict(assumption, Stance(supports, p_refuted), false_above=caution)
+
+
+def _with_marked_words(
+    breakdown: Breakdown, reading: Reading, p_flawed: float, caution: float
+) -> Breakdown:
+    """Call the unverified assumption with the marked words false, or else add their clause."""
+    start, end = reading.false_words
+    marked = lemmas(reading.text[start:end])
+    assumptions = list(breakdown.assumed)
+    having_words = [
+        index
+        for index, assumption in enumerate(assumptions)
+        if marked and marked <= lemmas(assumption.text) and assumption.verdict == "unverified"
     ]
-    return bool(max(signs) > _NEGLIGIBLE)
+    if having_words:
+        index = having_words[0]
+    else:
+        index = len(assumptions)
+        assumptions.append(_clause_as_assumption(breakdown.question, reading))
+
+    stance = Stance(min(reading.stance.supports, 1 - p_flawed), p_flawed)
+    assumptions[index] = with_evidence(assumptions[index], stance, reading.matches, caution)
+    return replace(breakdown, assumptions=tuple(assumptions), fell_back=False)
+
+
+def _clause_as_assumption(message: str, reading: Reading) -> Assumption:
+    """Take the clause around the marked words as it stands. Its span is just those words."""
+    start, end = reading.false_words
+    clause_start, clause_end = _clause_around(reading.text, reading.false_words)
+    clause = reading.text[clause_start:clause_end].strip()
+    offset = message.find(reading.text)  # What was read may be one piece of the message.
+    spans = ((offset + start, offset + end),) if offset >= 0 else ()
+    return Assumption(clause, spans=spans, whole=True)
+
+
+def _clause_around(text: str, words: Span) -> Span:
+    start, end = 0, len(text)
+    for boundary in _CLAUSE_END.finditer(text):
+        if boundary.end() <= words[0] + 1:  # A token's span can include the space before it.
+            start = boundary.end()
+        elif boundary.start() >= words[1]:
+            return start, boundary.start()
+    return start, end

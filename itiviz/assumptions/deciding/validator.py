@@ -1,6 +1,7 @@
 """The validator: the model that judges whether evidence supports or contradicts a statement.
 
-It can be one of three kinds, which `Validator` puts behind one interface:
+It can be one of three kinds, which `Validator` puts behind one interface. The default is of the
+first kind, and has a tuned adapter as well, which makes it the verifier. See `verifier.py`.
 
 - An entailment (natural language inference) model gives both probabilities directly.
 - A language model is asked whether the statement is true, and its probability of "Yes" is read.
@@ -10,6 +11,7 @@ It can be one of three kinds, which `Validator` puts behind one interface:
 from dataclasses import dataclass
 
 from itiviz.assumptions import prompts
+from itiviz.core import settings
 from itiviz.data.structure.units import pieces
 from itiviz.models.clients.calls import Caller
 from itiviz.models.clients.messages import Stance
@@ -27,13 +29,17 @@ class Validator:
     caller: Caller
 
     @property
+    def is_verifier(self) -> bool:
+        return self.name == settings.ENTAILMENT_MODEL
+
+    @property
     def is_entailment(self) -> bool:
         return self.caller.handle(self.name).kind == "entailment"
 
     @property
     def needs_evidence(self) -> bool:
         """Only an ordinary language model can judge a statement with nothing to read."""
-        return is_minicheck(self.name) or self.is_entailment
+        return self.is_verifier or is_minicheck(self.name) or self.is_entailment
 
     def stance(self, evidence: str, statement: str) -> Stance:
         """Return the probabilities that the evidence supports and contradicts the statement."""

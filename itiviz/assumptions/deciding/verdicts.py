@@ -1,22 +1,20 @@
 """Giving one statement its verdict: true, false or unverified.
 
-With evidence, this also picks the sentence to show first, and corrects a false statement. Without
+With evidence, this also picks the sentence to show first, which corrects a false statement. Without
 evidence, a language model may give its own judgement.
 
 The statement is an `Assumption`, and the validator is the model that judges it. A `Match` is a
 retrieved sentence with its search scores. A `Stance` holds the probabilities that the statement is
 supported and contradicted. The caution is the threshold on the latter for calling it false.
-`Signals` runs the validator on the evidence and keeps the results, and `decide` weighs them.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from itiviz.assumptions.breakdown import Assumption, Quote, Verdict
-from itiviz.assumptions.deciding.decision import decide
-from itiviz.assumptions.deciding.signals import Signals
+from itiviz.assumptions.deciding import verifier
 from itiviz.assumptions.deciding.validator import NO_STANCE, Validator
-from itiviz.evidence.ranking import Match
+from itiviz.evidence.ranking import Match, evidence_text
 from itiviz.models.clients.messages import Stance
 
 _CONFIDENT = 0.9
@@ -27,19 +25,39 @@ def judge_with_evidence(
     assumption: Assumption, matches: Sequence[Match], validator: Validator, caution: float
 ) -> Assumption:
     """Return the assumption with its verdict and evidence. The deciding sentence comes first."""
-    signals = Signals(assumption.text, matches, validator)
-    assumption = _with_verdict(assumption, decide(signals), false_above=caution, true_above=0.5)
+    if validator.is_verifier:
+        reading = verifier.read(validator.caller, assumption.text, lambda _piece: matches)
+        assert reading is not None
+        return with_evidence(assumption, reading.stance, reading.matches, caution)
 
-    deciding = matches[0]
-    if assumption.verdict == "true" and len(matches) > 1:
-        deciding = _supporting_sentence(signals)
-    elif assumption.verdict == "false":
-        deciding, correction = _refuting_sentence(signals)
-        assumption = replace(assumption, correction=correction)
-
+    # The sentences are judged together, because a model that is shown one sentence about something
+    # else often calls it a contradiction.
+    stance = validator.stance(evidence_text(matches), assumption.text)
+    deciding = _deciding_sentence(assumption.text, stance, matches, validator)
     deciding_first = sorted(matches, key=lambda match: match != deciding)
-    quotes = tuple(to_quote(match, signals.single_stances.get(match)) for match in deciding_first)
-    return replace(assumption, evidence=quotes, basis="evidence")
+    return with_evidence(assumption, stance, deciding_first, caution)
+
+
+def _deciding_sentence(
+    statement: str, stance: Stance, matches: Sequence[Match], validator: Validator
+) -> Match:
+    """Return the first sentence that alone gives the stance of them all, or else the best match."""
+    if len(matches) == 1 or max(stance) <= 0.5:
+        return matches[0]
+    for match in matches[:_CANDIDATE_SENTENCES]:
+        alone = validator.stance(evidence_text([match]), statement)
+        if (alone.supports if stance.supports > 0.5 else alone.contradicts) > 0.5:
+            return match
+    return matches[0]
+
+
+def with_evidence(
+    assumption: Assumption, stance: Stance, matches: Sequence[Match], caution: float
+) -> Assumption:
+    """Record the stance that the matches led to. The first of them is the one that decided."""
+    quotes = (to_quote(matches[0], stance), *(to_quote(match) for match in matches[1:]))
+    assumption = replace(assumption, evidence=quotes, basis="evidence")
+    return with_verdict(assumption, stance, false_above=caution)
 
 
 def judge_without_evidence(
@@ -50,13 +68,14 @@ def judge_without_evidence(
     if stance == NO_STANCE:
         return assumption
     false_above = max(caution, _CONFIDENT)
-    assumption = _with_verdict(assumption, stance, false_above=false_above, true_above=_CONFIDENT)
+    assumption = with_verdict(assumption, stance, false_above=false_above, true_above=_CONFIDENT)
     return replace(assumption, basis="model")
 
 
-def _with_verdict(
-    assumption: Assumption, stance: Stance, *, false_above: float, true_above: float
+def with_verdict(
+    assumption: Assumption, stance: Stance, *, false_above: float, true_above: float = 0.5
 ) -> Assumption:
+    """Return the assumption with the verdict, probabilities and correction of this stance."""
     verdict: Verdict
     if stance.contradicts > false_above:
         verdict = "false"
@@ -64,62 +83,22 @@ def _with_verdict(
         verdict = "true"
     else:
         verdict = "unverified"
-    # The probability that the evidence leaves open counts half for each side. So this is
-    # contradicts + (1 - supports - contradicts) / 2. `p_refuted` is without that half.
-    p_false = (1 + stance.contradicts - stance.supports) / 2
-    return replace(assumption, verdict=verdict, p_false=p_false, p_refuted=stance.contradicts)
-
-
-def _supporting_sentence(signals: Signals) -> Match:
-    """Return the first sentence that supports the statement alone, or else the best match."""
-    for match in signals.matches[:_CANDIDATE_SENTENCES]:
-        if signals.single_stance(match).supports > 0.5:
-            return match
-    return signals.matches[0]
-
-
-def _refuting_sentence(signals: Signals) -> tuple[Match, str]:
-    """Return the sentence that tells most against the statement, and the correction.
-
-    The correction is the statement with the right name, date or number, where the evidence clearly
-    gives one. Otherwise it is the sentence itself.
-    """
-    # The statement with a name, date or number replaced by the one that the evidence has.
-    substitution = signals.substitution
-    if (
-        substitution
-        and substitution.supports > _CONFIDENT
-        and signals.single_stance(substitution.match).contradicts > 0.5
-    ):
-        return substitution.match, substitution.text
-
-    candidates = signals.matches[:_CANDIDATE_SENTENCES]
-    strongest = max(candidates, key=lambda match: _refutation_rank(signals, match))
-    return strongest, strongest.excerpt.as_quote
-
-
-def _refutation_rank(signals: Signals, match: Match) -> tuple[int, float, float]:
-    """Rank a sentence by how strongly it contradicts the statement, in coarse grades.
-
-    The model can be sure from its own knowledge, whatever the sentence says. So within a grade,
-    the sentence that shares more of the statement's words wins.
-    """
-    p_contradicts = signals.single_stance(match).contradicts
-    if p_contradicts > 0.8:
-        grade = 3
-    elif p_contradicts > 0.5:
-        grade = 2
-    elif signals.adds_negation(match):
-        grade = 1
-    else:
-        grade = 0
-    return grade, match.coverage, p_contradicts * match.cosine
+    is_refuted = verdict == "false" and assumption.evidence
+    return replace(
+        assumption,
+        verdict=verdict,
+        # The probability that the evidence leaves open counts half for each side. So this is
+        # contradicts + (1 - supports - contradicts) / 2. `p_refuted` is without that half.
+        p_false=(1 + stance.contradicts - stance.supports) / 2,
+        p_refuted=stance.contradicts,
+        correction=assumption.evidence[0].text if is_refuted else "",
+    )
 
 
 def to_quote(match: Match, stance: Stance | None = None) -> Quote:
     """Turn a retrieved sentence into the record that the user sees.
 
-    `stance` is given if the validator has judged this sentence alone.
+    `stance` is given for the sentence that decided a verdict.
     """
     excerpt = match.excerpt
     before, after = excerpt.surrounding_text()
@@ -131,6 +110,7 @@ def to_quote(match: Match, stance: Stance | None = None) -> Quote:
         contradicts=None if stance is None else stance.contradicts,
         section=" > ".join(excerpt.passage.section),
         page=excerpt.unit.page,
+        title=excerpt.passage.title,
         before=before,
         after=after,
     )

@@ -6,8 +6,9 @@ An Interpretable Approach".
 1. Decomposition. A language model, the decomposer, lists what the question takes for granted.
 2. Retrieval. The sources are searched for the sentences that bear on each assumption.
 3. Validation. Another model, the validator, gives each a verdict: true, false or unverified.
-4. The whole claim. True parts can make a false whole, so if no part is false, the question's whole
-   claim is judged too.
+4. The whole question. The list may have lost the false detail, and true parts can make a false
+   whole. So the default validator also reads the question as it stands, and one decision joins the
+   two readings. Any other validator judges the question's whole claim, if no part is false.
 5. Adjudication. One false assumption makes the question flawed. `Breakdown.status` has that rule.
 
 The paper has no "unverified" verdict and no step 4. What a yes/no question asks is also checked, so
@@ -22,9 +23,9 @@ from dataclasses import replace
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
+from itiviz.assumptions.deciding.decision import decide
 from itiviz.assumptions.decomposing.notation import Line
 from itiviz.assumptions.decomposing.overlap import is_spelled_out, locate_assumption
-from itiviz.assumptions.methods.safeguards import find_refuted_clause, is_made_up
 from itiviz.core import limits
 from itiviz.core.errors import CallError
 from itiviz.models.clients.calls import map_calls
@@ -38,7 +39,6 @@ _SUPPORT_ONLY = "MiniCheck tells only what is supported, so no assumption can co
 # Why a part of the question is set aside without a verdict.
 _REJECTED = "It may not be what the question assumes, so it was not checked."
 _UNREAD = "Not all of this could be turned into assumptions, so part of it was not checked."
-_MADE_UP = "The evidence contradicts it, but the question may not assume it."
 _SECOND_YES_NO = "Only the first yes/no question is answered. Ask this one alone."
 
 
@@ -81,19 +81,16 @@ def atomic(case: Case) -> Iterator[Breakdown]:
     for breakdown in validation_stream:
         yield breakdown
 
-    # 4. The whole claim. In a yes/no question that is what is asked, so it is not assumed.
-    if not breakdown.any_false and not is_yes_no:
-        breakdown = _with_false_whole_claims(case, breakdown, whole_claims)
-    if not breakdown.any_false:
-        # The decomposer may have missed a false assumption, so the question's own clauses are tried
-        # too. `assumed` is the assumptions without any placeholder.
-        clause = find_refuted_clause(case, breakdown)
-        if clause:
-            assumptions = (*breakdown.assumed, clause)
-            breakdown = replace(breakdown, assumptions=assumptions, fell_back=False)
-
     if yes_no_claim is not None:
         breakdown = replace(breakdown, asked=case.validate(Assumption(yes_no_claim)))
+
+    # 4. The whole question. The user's own list of assumptions stands for all of it.
+    if case.validator.is_verifier and case.user_assumptions is None:
+        reading = case.read_question(breakdown)
+        if reading:
+            breakdown = decide(breakdown, reading, case.config.caution)
+    elif not breakdown.any_false and not is_yes_no:  # A yes/no question asks its whole claim.
+        breakdown = _with_false_whole_claims(case, breakdown, whole_claims)
     breakdown = replace(breakdown, checked=len(breakdown.assumptions))
     yield case.with_search_results(breakdown)
 
@@ -144,17 +141,13 @@ def _validate_all(
     An assumption whose model call fails stays unverified. If all fail, the first error is raised.
     """
     errors: list[CallError] = []
-    made_up: list[Assumption] = []
 
     def validate(assumption: Assumption) -> Assumption:
         try:
-            validated = case.validate(assumption)
-            if not is_made_up(case, validated):
-                return validated
-            made_up.append(assumption)
+            return case.validate(assumption)
         except CallError as error:
             errors.append(error)
-        return assumption
+            return assumption
 
     assumptions = list(breakdown.assumptions)
     # `map_calls` keeps the order, and uses threads if the validator is behind a server.
@@ -163,26 +156,11 @@ def _validate_all(
         breakdown = replace(breakdown, assumptions=tuple(assumptions), checked=index + 1)
         yield breakdown
 
-    if made_up:
-        breakdown = _set_aside_made_up(breakdown, made_up)
-        yield breakdown
     if errors:
         if len(errors) == len(to_validate):
             raise errors[0]
         breakdown = breakdown.with_notice(f"An assumption could not be checked: {errors[0]}")
         yield replace(breakdown, incomplete=True)
-
-
-def _set_aside_made_up(breakdown: Breakdown, made_up: Sequence[Assumption]) -> Breakdown:
-    """Take out the assumptions that the decomposer invented, and name them in notices."""
-    remaining = tuple(item for item in breakdown.assumptions if item not in made_up)
-    if remaining:
-        breakdown = replace(breakdown, assumptions=remaining, fell_back=False)
-    else:
-        breakdown = _with_placeholder(breakdown)
-    for assumption in made_up:
-        breakdown = breakdown.with_set_aside(assumption.text, _MADE_UP)
-    return breakdown
 
 
 def _with_false_whole_claims(case: Case, breakdown: Breakdown, claims: Sequence[str]) -> Breakdown:

@@ -25,6 +25,7 @@ from itiviz.cli.table_file import TableFile
 from itiviz.core.errors import ItivizError
 from itiviz.data.catalog import mapped
 from itiviz.evidence.table import FOR_BENCHMARKS, source_names
+from itiviz.models import workers
 
 if TYPE_CHECKING:
     from itiviz.assumptions.benchmark.running import Sample
@@ -68,11 +69,15 @@ def benchmark(
     if baseline and not saved_baseline:  # Then it names a method, which is run too.
         names.append(baseline)
     methods = {name: options.method(name) for name in names}
-    out = table.file(data, sources, methods[names[0]])
     # Refuse a method that cannot run with these settings, before any run starts.
     for configured in methods.values():
         check_method(configured, has_evidence=bool(source_names(sources)))
 
+    if workers.is_worker():
+        for configured in methods.values():
+            running.work_on_method(sample, configured, running.evidence_names(sample, sources))
+        return
+    out = table.file(data, sources, methods[names[0]])
     with resumable():
         runs_by_name = _run_all(sample, methods, sources, out)
     baseline_run = saved_baseline or runs_by_name.get(baseline)

@@ -19,9 +19,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from itiviz.assumptions.batch import table_row, tally
+from itiviz.assumptions.batch import likeliest_flawed_first, table_row, tally
 from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
 from itiviz.assumptions.methods.method import Method
+from itiviz.assumptions.misconceptions import misconceptions
 from itiviz.cli.options.checking import METHOD_HELP, MethodOptions, TableOptions, heads_option
 from itiviz.cli.options.common import FileOptions, Json
 from itiviz.cli.output import progress_bar, resumable, say, show
@@ -32,11 +33,15 @@ from itiviz.data.catalog import mapped
 from itiviz.data.files.writing import Rows
 from itiviz.data.questions import QuestionRow, read_rows
 from itiviz.evidence.table import FOR_CHECKS, Evidence, sources_to_search
+from itiviz.models import workers
 
+_MISCONCEPTIONS_PRINTED = 10
 # The fields of a `Breakdown` that --json prints.
 _JSON_FIELDS = (
     "question",
     "answer",
+    "answered",  # Whether the sources answer what is asked, whatever the question assumes.
+    "p_flawed",  # The probability that it assumes something false.
     "unaided",  # What the language model answers without any evidence.
     "notices",  # Warnings for the user.
     "assumptions",
@@ -67,6 +72,12 @@ def check(
     file: Annotated[
         Path | None, Option(help="Check many: one question a line, or a question column.")
     ] = None,
+    sort: Annotated[
+        bool, Option("--sort", help="Order --out with the likeliest to be flawed first.")
+    ] = False,
+    unaided: Annotated[
+        bool, Option("--unaided", help="With --file, also check what the model answers alone.")
+    ] = False,
     file_options: FileOptions,
     table: TableOptions,
     method: Annotated[str, Option(help=METHOD_HELP)] = "atomic",
@@ -88,12 +99,20 @@ def check(
     chosen_method = options.method(method, witnesses=witnesses)
     # `has_own` is for documents given apart from --evidence, as they are in the web app.
     sources = sources_to_search(evidence or None, has_own=False)
+    # `mapped` returns one path that stands for both the file and its mapping.
+    rows = read_rows(Path(mapped(str(file), file_options.mapping)).expanduser()) if file else []
+    if file and workers.is_worker():
+        from itiviz.backend.checking import work_on_batch
+
+        work_on_batch(rows, chosen_method, sources, unaided=unaided)
+        return
     out = table.file(file, sources, chosen_method)
     if file:
         with resumable():
-            # `mapped` returns one path that stands for both the file and its mapping.
-            rows = read_rows(Path(mapped(str(file), file_options.mapping)).expanduser())
-            _check_file(rows, chosen_method, sources, out, as_json=as_json)
+            breakdowns = _check_file(
+                rows, chosen_method, sources, out, unaided=unaided, sort=sort, is_quiet=as_json
+            )
+        _show_summary(breakdowns, as_json=as_json)
     else:
         breakdown = _check_one(question or "", chosen_method, sources, assumption or None, reply)
         # The --out table is written as a batch of one row, under a fixed name.
@@ -123,8 +142,15 @@ def _check_one(
 
 
 def _check_file(
-    rows: list[QuestionRow], method: Method, evidence: Evidence, out: TableFile, *, as_json: bool
-) -> None:
+    rows: list[QuestionRow],
+    method: Method,
+    evidence: Evidence,
+    out: TableFile,
+    *,
+    unaided: bool,
+    sort: bool,
+    is_quiet: bool,
+) -> list[Breakdown]:
     """Check each row's question, and write and print its result as soon as it is done.
 
     Results that a stopped run of the same command saved are reused.
@@ -137,7 +163,9 @@ def _check_file(
     breakdowns = []
     with (
         progress_bar(is_batch=True) as progress,
-        checking.question_batch(rows, method, evidence, progress=progress) as batch,
+        checking.question_batch(
+            rows, method, evidence, unaided=unaided, progress=progress
+        ) as batch,
         out.writing(batch.key),
     ):
         saved = {index: table_rows(index, breakdown) for index, breakdown in batch.saved.items()}
@@ -146,12 +174,30 @@ def _check_file(
         for index, breakdown in enumerate(batch.rows(progress)):
             breakdowns.append(breakdown)
             out.put({index: table_rows(index, breakdown)}, is_result=bool(breakdown.assumptions))
-            if not as_json:
+            if not is_quiet:
                 heading = breakdown.question or f"Question {index + 1}"
                 say(f"# {heading}", *_lines(breakdown), "")
-    record = {"questions": [_to_json(breakdown) for breakdown in breakdowns]}
-    show(as_json, record, tally(breakdowns))
+        if sort:
+            order = likeliest_flawed_first(breakdowns)
+            in_order = [table_rows(index, breakdowns[index]) for index in order]
+            out.put(dict(enumerate(in_order)), is_result=False)
     out.finish(failures=sum(batch.has_failed(breakdown) for breakdown in breakdowns))
+    return breakdowns
+
+
+def _show_summary(breakdowns: list[Breakdown], *, as_json: bool) -> None:
+    """Print what several of a file's questions get wrong, and then how many have each status."""
+    found = misconceptions(breakdowns)
+    lines = []
+    for common in found[:_MISCONCEPTIONS_PRINTED]:
+        if len(common.questions) > 1:
+            lines.append(f"{len(common.questions):,} questions assume something against this:")
+            lines += [f"    {common.sentence} [{common.citation}]", ""]
+    record = {
+        "questions": [_to_json(breakdown) for breakdown in breakdowns],
+        "misconceptions": [asdict(misconception) for misconception in found],
+    }
+    show(as_json, record, *lines, tally(breakdowns))
 
 
 def _to_json(breakdown: Breakdown) -> dict[str, Any]:
@@ -218,8 +264,8 @@ def _assumption_lines(assumption: Assumption, remark: str = "") -> list[str]:
         notes.append(remark)
     if assumption.implicit:  # The question takes it for granted without saying it.
         notes.append("implicit")
-    if assumption.whole:  # It is all that the question claims, as one statement.
-        notes.append("the whole claim")
+    if assumption.whole:  # It is none of the parts that the question was split into.
+        notes.append("from the whole question")
     if assumption.basis == "model":  # The verdict does not rest on evidence.
         notes.append("the model's own judgement")
     lines = [f"[{assumption.verdict}] {assumption.text} ({', '.join(notes)})"]

@@ -1,7 +1,6 @@
 from .classifier import Classifier as Classifier
 from .embedding import EmbeddingModel as EmbeddingModel
 from .entailment import EntailmentModel as EntailmentModel
-from .reader import Reader as Reader
 from .reranker import Reranker as Reranker
 from .served import ServedModel as ServedModel
 from .writers import CausalWriter as CausalWriter

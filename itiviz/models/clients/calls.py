@@ -26,7 +26,14 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core import settings
 from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.errors import ItivizError
-from itiviz.models.clients.messages import AnswerSpan, LanguageModel, Prompt, Reply, Stance
+from itiviz.models.clients.messages import (
+    LanguageModel,
+    Premise,
+    Prompt,
+    Reply,
+    Stance,
+    Verification,
+)
 from itiviz.models.handles import Handle, ModelKind, identify, is_served
 from itiviz.models.identity import ModelRef
 from itiviz.models.pool import pool
@@ -43,8 +50,7 @@ class Usage:
     """The cost of the model calls that were made for one question.
 
     A cached call counts with the tokens and time that it took when it was first made. Ranking
-    passages,
-    by `similarity` or `relevance`, adds to `seconds` but not to `calls` or `tokens`.
+    passages, by `similarity` or `relevance`, adds to `seconds` but not to `calls` or `tokens`.
     """
 
     calls: int = 0
@@ -128,6 +134,20 @@ class Caller:
         stances = self.call(handle, pool.entailment, lambda model: model.stances(pairs), pairs)
         return [Stance(*stance) for stance in stances]
 
+    def verification(self, name: str, adapter: Path, premise: Premise, text: str) -> Verification:
+        """Ask an entailment model with the verifier's adapter, which is in that folder."""
+        stance, false_words, decides, answers = self.call(
+            self.handle(name),
+            pool.entailment,
+            lambda model: model.verify(adapter, premise, text),
+            adapter_key(adapter),
+            premise,
+            text,
+        )
+        # A cached result has lists in place of the tuples.
+        start, end = false_words
+        return Verification(Stance(*stance), (start, end), tuple(decides), tuple(answers))
+
     def similarity(self, name: str, query: str, texts: Sequence[str]) -> list[float]:
         """Return the cosine between the query's embedding and each text's."""
         return self.call(
@@ -163,12 +183,6 @@ class Caller:
             lambda model: (model.relevance(query, texts), None),
             (query, texts),
         )
-
-    def spans(self, name: str, pairs: Sequence[tuple[str, str]]) -> list[AnswerSpan]:
-        """Find where each (question, passage) pair's passage answers its question."""
-        handle = self.handle(name, "reader")
-        spans = self.call(handle, pool.reader, lambda model: model.spans(pairs), pairs)
-        return [AnswerSpan(*span) for span in spans]
 
     def p_false(self, folder: str, text: str) -> float:
         """Return a fine-tuned classifier's probability that a question has a false assumption."""

@@ -1,21 +1,26 @@
 """A natural-language inference model: does a premise support a statement, or contradict it?
 
 The premise is a passage of evidence. The answer is a `Stance`, which holds both probabilities.
+The same weights serve as the verifier, with its adapter switched on. See `verifier.py`.
 """
 
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from itiviz.models.causal.fast import half_weights
-from itiviz.models.clients.messages import Stance
-from itiviz.models.device import pick_device
+from itiviz.models.clients import verifier
+from itiviz.models.clients.messages import Premise, Stance, Verification
+from itiviz.models.device import encoder_precision, pick_device
 from itiviz.models.identity import ModelRef
 from itiviz.models.loading import NO_HUB_KERNELS, loading
+from itiviz.models.lora import LoraHooks, read_lora
 
 _BATCH_SIZE = 16
 _MAX_TOKENS = 512
@@ -36,14 +41,15 @@ class EntailmentModel:
                 **hub_kwargs,
             )
             module = AutoModelForSequenceClassification.from_pretrained(
-                ref.name, dtype=torch.float32, **NO_HUB_KERNELS, **hub_kwargs
+                ref.name, dtype=encoder_precision(), **NO_HUB_KERNELS, **hub_kwargs
             )
         device = pick_device()
-        if half_weights.available(device):
+        if module.dtype == torch.float32 and half_weights.available(device):
             half_weights.pack_linears(module)  # Store the weights in 16 bits, which is faster.
         cache_position_projections(module)
         self._module = module.eval().requires_grad_(False).to(device)
         self._labels = [module.config.id2label[i].lower() for i in range(module.config.num_labels)]
+        self._verifiers: dict[Path, tuple[LoraHooks, nn.Linear]] = {}
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(module)
 
@@ -72,11 +78,29 @@ class EntailmentModel:
                 return_tensors="pt",
             )
             logits = self._module(**inputs.to(self._module.device)).logits
-        stances = []
-        for probabilities in logits.softmax(dim=-1).tolist():
-            by_label = dict(zip(self._labels, probabilities, strict=True))
-            stances.append(Stance(by_label["entailment"], by_label.get("contradiction", 0.0)))
-        return stances, int(inputs.attention_mask.sum())
+        return [self._stance(row) for row in logits], int(inputs.attention_mask.sum())
+
+    def _stance(self, logits: Tensor) -> Stance:
+        by_label = dict(zip(self._labels, logits.float().softmax(dim=-1).tolist(), strict=True))
+        return Stance(by_label["entailment"], by_label.get("contradiction", 0.0))
+
+    def verify(self, adapter: Path, premise: Premise, text: str) -> tuple[Verification, int]:
+        """Read a text with the verifier in the folder `adapter`. Also return the tokens read."""
+        with self._lock:
+            if adapter not in self._verifiers:
+                self._verifiers[adapter] = self._load_verifier(adapter)
+            hooks, token_head = self._verifiers[adapter]
+            with torch.inference_mode(), hooks.applied():
+                pairs = [(premise, text)]
+                (logits,) = verifier.forward(self._module, token_head, self._tokenizer, pairs)
+        return verifier.to_verification(logits, self._stance(logits.stance)), logits.token_count
+
+    def _load_verifier(self, adapter: Path) -> tuple[LoraHooks, nn.Linear]:
+        module = self._module
+        token_head = verifier.new_token_head(module.config.hidden_size)
+        token_head.load_state_dict(load_file(adapter / verifier.TOKEN_HEAD_FILE))
+        hooks = LoraHooks(module, read_lora(adapter, module.dtype), module.device)
+        return hooks, token_head.to(module.device)
 
 
 def cache_position_projections(module: Any) -> None:

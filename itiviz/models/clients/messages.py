@@ -2,7 +2,7 @@
 
 - A `LanguageModel` takes a `Prompt` and gives a `Reply`.
 - An entailment model, which compares a text with a statement, gives a `Stance`.
-- An extractive question-answering model, which finds an answer in a passage, gives an `AnswerSpan`.
+- The verifier, which is such a model with an adapter, takes a `Premise` and gives a `Verification`.
 
 The functions at the end read a yes or no, or whole sentences, from a reply.
 """
@@ -112,15 +112,30 @@ class Stance(NamedTuple):
     contradicts: float
 
 
-class AnswerSpan(NamedTuple):
-    """Where a question's answer is in a passage: it is `passage[start:end]`.
+Span = tuple[int, int]  # Where something is in a text, as its start and end in characters.
 
-    `lead` is the log-odds of this answer against the passage having none. Above 0, it is likelier.
+
+class Premise(NamedTuple):
+    """Evidence as one text. `units` says where each of its sentences, items or cells is."""
+
+    text: str
+    units: tuple[Span, ...]
+
+
+class Verification(NamedTuple):
+    """What the verifier makes of a message or a statement, given a premise.
+
+    Attributes:
+        stance: Whether the premise supports or contradicts what the text takes for granted.
+        false_words: The words of the text that are false, if any are.
+        decides: For each unit of the premise, the probability that it is the reason for the stance.
+        answers: For each unit, the probability that it answers what the text asks.
     """
 
-    start: int
-    end: int
-    lead: float
+    stance: Stance
+    false_words: Span
+    decides: tuple[float, ...]
+    answers: tuple[float, ...]
 
 
 def said_yes(text: str) -> bool | None:

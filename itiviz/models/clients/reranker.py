@@ -10,7 +10,7 @@ import torch
 from sentence_transformers import CrossEncoder
 
 from itiviz.models.causal.fast import half_weights
-from itiviz.models.device import pick_device
+from itiviz.models.device import encoder_precision, pick_device
 from itiviz.models.identity import ModelRef
 from itiviz.models.loading import NO_HUB_KERNELS, loading
 
@@ -28,7 +28,7 @@ class Reranker:
                 ref.name,
                 device=str(pick_device()),
                 max_length=_MAX_TOKENS,
-                model_kwargs=dict(NO_HUB_KERNELS),
+                model_kwargs={"dtype": encoder_precision(), **NO_HUB_KERNELS},
                 **hub_kwargs,
             )
         # A "[SEP]" in the text is then read as ordinary characters, and not as a control token.

@@ -16,8 +16,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from itiviz.assumptions.batch import table_row, tally
+from itiviz.assumptions.batch import probability_flawed, table_row, tally
 from itiviz.assumptions.methods.method import Method
+from itiviz.assumptions.misconceptions import misconceptions
 from itiviz.backend import removal, saved_checks
 from itiviz.backend.saved_checks import Request, SavedCheck
 from itiviz.cache.checks import Journal
@@ -32,6 +33,7 @@ from itiviz.ui.shared.widgets import bind
 
 _SLOT = "batch"  # The name of this kind of background job, of which one runs at a time.
 _LOADED_CHECK = "loaded check"  # A `session_state` key.
+_SORTING_HELP = "The probability that it assumes something false. Click here to sort by it."
 _HOW_LONG_SAVED = (
     "A check is saved for this browser until you remove it, or remove or replace a file that it "
     "quotes."
@@ -192,6 +194,7 @@ def _show_check(check: SavedCheck, next_request: Request | None) -> None:
     if n_done:
         text.notice(tally(list(check.breakdowns.values())))
         _show_table(check)
+        _show_misconceptions(check)
     _action_buttons(check)
     if n_done:
         _show_one_question(check)
@@ -202,11 +205,36 @@ def _show_table(check: SavedCheck) -> None:
         {
             "Question": breakdown.question,
             "Result": cards.STATUS_BADGES[breakdown.status].question_label,
+            "Likely flawed": probability_flawed(breakdown),
             "Answer": breakdown.answer or " ".join(breakdown.notices),
         }
         for breakdown in check.breakdowns.values()
     ]
-    widths = {"Question": 280, "Result": 150, "Answer": 500}
+    columns = {
+        "Question": st.column_config.TextColumn(width=280),
+        "Result": st.column_config.TextColumn(width=150),
+        "Likely flawed": st.column_config.ProgressColumn(
+            width=130, format="percent", min_value=0, max_value=1, help=_SORTING_HELP
+        ),
+        "Answer": st.column_config.TextColumn(width=440),
+    }
+    st.dataframe(rows, row_height=72, hide_index=True, column_config=columns)
+
+
+def _show_misconceptions(check: SavedCheck) -> None:
+    rows = [
+        {
+            "Questions": len(found.questions),
+            "They assume": " ".join(found.assumptions),
+            "The sources say": found.sentence,
+            "Where": found.citation,
+        }
+        for found in misconceptions(check.breakdowns.values())
+    ]
+    if not rows:
+        return
+    st.html(text.strong("What they most often get wrong"))
+    widths = {"They assume": 330, "The sources say": 380, "Where": 200}
     columns = {name: st.column_config.TextColumn(width=width) for name, width in widths.items()}
     st.dataframe(rows, row_height=72, hide_index=True, column_config=columns)
 

@@ -51,7 +51,9 @@ def breakdown_html(breakdown: Breakdown, writer_name: str = "") -> str:
     parts += [text.notice_html(notice, "warning") for notice in breakdown.notices]
     parts += assumption_cards(breakdown)
     if breakdown.answer:
-        answers = [_answer_card(breakdown), _unaided_answer_card(breakdown, writer_name)]
+        answers = [_answer_card(breakdown)]
+        if breakdown.unaided or breakdown.stage != "done":
+            answers.append(_unaided_answer_card(breakdown, writer_name))
         parts.append(grid(answers, "grid-template-columns:repeat(auto-fit,minmax(18rem,1fr))"))
     if breakdown.reply:
         heading = text.strong("The other bot's answer")
@@ -139,8 +141,7 @@ def _unaided_answer_card(breakdown: Breakdown, writer_name: str) -> str:
     elif breakdown.stage != "done":
         body = heading + _paragraph(breakdown.unaided or "…")
     else:
-        answer = _paragraph(breakdown.unaided or "No answer.")
-        body = f"{heading} &nbsp;{_answer_badge('unchecked')}{answer}"
+        body = f"{heading} &nbsp;{_answer_badge('unchecked')}{_paragraph(breakdown.unaided)}"
     return _card("unaided", body)
 
 

@@ -114,7 +114,9 @@ def _confidence(assumption: Assumption) -> float | None:
 
 def _origin_html(assumption: Assumption, question: str, colour: str) -> str:
     """Render a line that says where in the question the assumption comes from."""
-    if assumption.whole:
+    if assumption.whole and assumption.spans and assumption.text in question:
+        line = f"In the asker's own words: {_highlight(question, assumption.spans, colour)}"
+    elif assumption.whole:
         line = "<b>As a whole:</b> no single part of it was found false."
     elif assumption.implicit:
         line = "<b>Implicit:</b> the question does not say this."
@@ -138,11 +140,9 @@ def _highlight(question: str, spans: Sequence[tuple[int, int]], colour: str) -> 
 
 
 def _quote_html(quote: Quote) -> str:
-    source = text.link(quote.source, quote.url)
+    source = text.link(quote.title or quote.source, quote.url)
     if quote.place:  # Such as "Refunds, page 3".
         source += f" {text.small(f'· {quote.place}')}"
-    if quote.contradicts is not None and quote.contradicts > 0.5:  # It is a probability.
-        source += f" {text.small(f'· contradicts it: {quote.contradicts:.0%}')}"
     style = f"margin:.6rem 0;padding-left:.8rem;border-left:3px solid {colours.NEUTRAL}77"
     return f'<div style="{style}">{escape(quote.text)}<br>{source}{_context_html(quote)}</div>'
 

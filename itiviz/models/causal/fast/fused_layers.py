@@ -16,13 +16,14 @@ Four changes remove most of them:
 `install` swaps the layers of a loaded model, and checks that its output has not changed.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention, silu
 
 from itiviz.models.causal.fast import attention, half_weights
+from itiviz.models.lora import LoraWeights
 
 _SUPPORTED_LAYERS = {"LlamaDecoderLayer", "MistralDecoderLayer", "Qwen2DecoderLayer"}
 _ORIGINAL_PROJECTIONS = {
@@ -205,13 +206,6 @@ def _concatenate(linears: list[nn.Linear]) -> nn.Linear:
     if has_bias:
         fused.bias = nn.Parameter(torch.cat([linear.bias.data for linear in linears]))
     return fused
-
-
-class LoraWeights(NamedTuple):
-    """A LoRA update to one linear layer, which adds x · aᵀ · bᵀ to its output."""
-
-    a: Tensor  # (rank, in_features)
-    b: Tensor  # (out_features, rank)
 
 
 def fuse_lora(module: nn.Module, updates: dict[str, LoraWeights]) -> dict[str, LoraWeights]:

@@ -1,0 +1,97 @@
+"""Check written messages with the default method, print each result, and score them.
+
+python -m tools.verifier.score PUBLIC_DATA validation
+python -m tools.verifier.score PUBLIC_DATA policies
+
+`policies` is the test set, on documents that no training or tuning has seen.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from itiviz.assumptions.decomposing.overlap import lemmas
+from itiviz.assumptions.pipeline import final_breakdown, stream_breakdown
+from tools.library_check import share
+from tools.verifier.fit_decision import case_of
+from tools.verifier.sources import all_messages, opened
+from tools.verifier.written import has_key, read_messages
+
+POLICY_MESSAGES = Path(__file__).parents[1] / "questions/policies-test.txt"
+REAL_RATE = 0.13  # About this share of real questions is flawed.
+
+
+def messages_with_sources(public_data, name):
+    if name == "policies":
+        sources = opened(public_data / "documents/github-policies")
+        return [(message, sources) for message in read_messages(POLICY_MESSAGES)]
+    held_out = [sourced for sourced in all_messages(public_data) if sourced.is_validation]
+    return [(sourced.message, sourced.sources) for sourced in held_out]
+
+
+def check(message, sources):
+    breakdown = final_breakdown(stream_breakdown(case_of(message, sources), unaided=False))
+    print(f"\n{message.label}, called {breakdown.status}: {message.text}")
+    for statement in filter(None, (*breakdown.assumed, breakdown.asked)):
+        print(f"    {statement.verdict} {statement.p_refuted or 0:.2f}: {statement.text}")
+    print(f"    {breakdown.answer}", flush=True)
+    return breakdown
+
+
+def names_the_false_words(message, breakdown):
+    """Whether a false assumption has at least half of the words that were marked as false."""
+    marked = lemmas(" ".join(message.text[start:end] for start, end in message.false_spans))
+    named = [lemmas(assumption.text) for assumption in breakdown.false_assumptions]
+    return any(len(marked & words) >= len(marked) / 2 for words in named)
+
+
+def quotes_deciding_sentence(message, breakdown):
+    """That is the refuting sentence for a flawed message, and the answering one for a sound one."""
+    keys = message.refuting_keys or message.answer_keys
+    return any(has_key(quote.text, keys) for quote in breakdown.cited)
+
+
+def report_at_real_rate(flawed, sound):
+    """Print what the figures would be if `REAL_RATE` of the messages were flawed."""
+
+    def shares(status):
+        of_flawed = np.mean([breakdown.status == status for breakdown in flawed])
+        of_sound = np.mean([breakdown.status == status for breakdown in sound])
+        return REAL_RATE * of_flawed, (1 - REAL_RATE) * of_sound
+
+    caught, false_alarms = shares("false_assumption")
+    missed, cleared = shares("sound")
+    print(
+        f"With {REAL_RATE:.0%} flawed: {1 - REAL_RATE - false_alarms + caught:.1%} right, "
+        f"{caught / (caught + false_alarms):.1%} of the flags right, and "
+        f"{missed / (missed + cleared):.1%} of those called sound are flawed."
+    )
+
+
+def report(results):
+    flawed = [(m, b) for m, b in results if m.label == "contradicted"]
+    sound = [(m, b) for m, b in results if m.label == "supported"]
+    not_covered = [b for m, b in results if m.label == "not covered"]
+    caught = [(m, b) for m, b in flawed if b.has_false_assumption]
+    decidable = flawed + [(m, b) for m, b in sound if m.answer_keys]
+    share("Caught", [b.has_false_assumption for _, b in flawed])
+    share("False alarms", [b.has_false_assumption for _, b in sound])
+    share("Flawed, and called sound", [b.status == "sound" for _, b in flawed])
+    share("Sound, and called so", [b.status == "sound" for _, b in sound])
+    if not_covered:
+        share("Not covered, and called flawed", [b.has_false_assumption for b in not_covered])
+        share("Not covered, and called sound", [b.status == "sound" for b in not_covered])
+    share("The right assumption named", [names_the_false_words(m, b) for m, b in caught])
+    share("The deciding sentence quoted", [quotes_deciding_sentence(m, b) for m, b in decidable])
+    share("No answer, and said so", [not b.answered for m, b in sound if not m.answer_keys])
+    report_at_real_rate([b for _, b in flawed], [b for _, b in sound])
+
+
+def main(public_data, name):
+    pairs = messages_with_sources(public_data, name)
+    report([(message, check(message, sources)) for message, sources in pairs])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2])
