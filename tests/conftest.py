@@ -180,11 +180,12 @@ def server(monkeypatch):
 
 @pytest.fixture
 def scripted(monkeypatch, tiny_folder):
-    """Stand-ins for the default models, with a tiny writer. The passage's stance is the decision.
+    """Stand-ins for the default models, with a tiny writer. The likelier reading decides.
 
     `stances` maps a premise, or a (premise, statement), to (supports, contradicts); any other is
     neutral. `lines` maps a question or reply to what the decomposer writes; by default it turns
-    "How come X?" and "Why do X?" into X. `read_back` is what the reader finds in any passage.
+    "How come X?" and "Why do X?" into X. The verifier marks `false_words`, and takes the first
+    sentence that has `answer` in it for the answer.
     """
     from itiviz.core import settings as defaults
     from itiviz.models import handles
@@ -192,23 +193,36 @@ def scripted(monkeypatch, tiny_folder):
     from itiviz.models.identity import ModelRef
 
     script = SimpleNamespace(stances={}, cosine=0.8, relevance=0.0, read=[])
-    script.lines, script.read_back = {}, ""
+    script.lines, script.answer, script.false_words = {}, "", ""
     kinds = {
         defaults.ENTAILMENT_MODEL: "entailment",
         defaults.FAST_ENTAILMENT_MODEL: "entailment",
         defaults.EMBEDDING_MODEL: "embedding",
         defaults.RERANKING_MODEL: "reranker",
-        defaults.READING_MODEL: "reader",
     }
+
+    def stance_of(premise, statement):
+        return script.stances.get((premise, statement)) or script.stances.get(premise, (0, 0))
 
     def stances(pairs):
         script.read += [premise for premise, _ in pairs]
-        known = script.stances
-        return [known.get(pair) or known.get(pair[0], (0, 0)) for pair in pairs], 7
+        return [stance_of(*pair) for pair in pairs], 7
 
-    def spans(pairs):
-        starts = [passage.find(script.read_back) for _, passage in pairs]
-        return [(at, at + len(script.read_back), 0) if at >= 0 else (0, 0, 0) for at in starts], 7
+    def likelier_reading(breakdown, reading):
+        return max(reading.stance.contradicts, *(a.p_refuted or 0 for a in breakdown.assumptions))
+
+    def verify(_adapter, premise, text):
+        units = [premise.text[start:end] for start, end in premise.units]
+        alone = [stance_of(unit, text) for unit in units]
+        # A question's stance is only that which is scripted for it, by default full support.
+        if text.endswith("?"):
+            stance = script.stances.get((premise.text, text), (1, 0))
+        else:
+            (stance,), _ = stances([(premise.text, text)])
+        start = max(text.find(script.false_words), 0)
+        answers = [float(script.answer in unit) for unit in units]
+        marked = (start, start + len(script.false_words))
+        return (stance, marked, [max(each) for each in alone], answers), 7
 
     def adapted(_, folder, prompt, max_tokens):
         text = prompt.splitlines()[-1].split(": ", 1)[-1]
@@ -223,7 +237,7 @@ def scripted(monkeypatch, tiny_folder):
 
     model = SimpleNamespace(
         stances=stances,
-        spans=spans,
+        verify=verify,
         similarity=lambda _, texts: [script.cosine] * len(texts),
         vectors=lambda texts, **_: np.ones((len(texts), 2)),
         relevance=lambda _, texts: [script.relevance] * len(texts),
@@ -232,9 +246,10 @@ def scripted(monkeypatch, tiny_folder):
     monkeypatch.setattr(pool, "entailment", lambda _: model)
     monkeypatch.setattr(pool, "embedding", lambda _: model)
     monkeypatch.setattr(pool, "reranker", lambda _: model)
-    monkeypatch.setattr(pool, "reader", lambda _: model)
     monkeypatch.setattr("itiviz.models.clients.writers.CausalWriter.write_with_adapter", adapted)
-    monkeypatch.setattr("itiviz.assumptions.deciding.verdicts.decide", lambda s: s.joint_stance)
+    monkeypatch.setattr(
+        "itiviz.assumptions.deciding.decision.probability_of_flaw", likelier_reading
+    )
     monkeypatch.setattr("itiviz.models.clients.calls.identify", identify)
     monkeypatch.setattr("itiviz.steering.judging.local.identify", identify)
     monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))

@@ -146,6 +146,18 @@ def save(folder, family="llama", *, chat=True, dtype=None, **options):
     return folder
 
 
+# The settings of a DeBERTa that is deep enough to be a verifier.
+DEBERTA = {
+    "id2label": dict(enumerate(("entailment", "neutral", "contradiction"))),
+    "num_hidden_layers": 8,
+    "pooler_hidden_size": HIDDEN,
+    "relative_attention": True,
+    "share_att_key": True,
+    "position_buckets": 16,
+    "pos_att_type": ["p2c", "c2p"],
+}
+
+
 def save_encoder(folder, auto_class="AutoModel", family="bert", **overrides):
     """A random encoder, with the head that transformers' `auto_class` puts on it."""
     import torch
@@ -171,6 +183,25 @@ def save_adapter(folder, base):
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         get_peft_model(base, settings).save_pretrained(folder)
+    return folder
+
+
+def save_verifier(folder, base_folder):
+    """A random adapter and token head for the DeBERTa in `base_folder`."""
+    import torch
+    from peft import LoraConfig, get_peft_model
+    from safetensors.torch import save_file
+    from transformers import AutoModelForSequenceClassification
+
+    from itiviz.models.clients import verifier
+
+    base = AutoModelForSequenceClassification.from_pretrained(base_folder)
+    names = ["value_proj", "output.dense", "intermediate.dense"]
+    settings = LoraConfig(r=2, lora_alpha=4, target_modules=names, init_lora_weights=False)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        get_peft_model(base, settings).save_pretrained(folder)
+        save_file(verifier.new_token_head(HIDDEN).state_dict(), folder / verifier.TOKEN_HEAD_FILE)
     return folder
 
 

@@ -77,7 +77,7 @@ RESULTS = Kind("studies", version=1)  # Whole evaluations, which are made of suc
 
 # Benchmarks of the check that tests a question's assumptions against evidence. Raise the version
 # whenever a question can get another outcome, or another quote as its evidence.
-BENCHMARKS = Kind("benchmarks", version=1, patterns=(_KEY,))
+BENCHMARKS = Kind("benchmarks", version=2, patterns=(_KEY,))
 # How well a judge, a model that grades answers, agrees with human labels. For judges on a server.
 JUDGES = Kind("judges", version=1, patterns=(f"{_KEY}.json", f"{_KEY}-v*.json"))
 

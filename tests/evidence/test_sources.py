@@ -120,7 +120,7 @@ def test_a_premise_keeps_each_sections_own_order_under_its_headings():
         passages(Document("", "Bats fly", "a")),
     )
     chosen = [owl.excerpts[1], *bat.excerpts, owl.excerpts[0]]
-    assert join_excerpts(chosen) == "Owl: Owls fly. It is wise. Bats fly."
+    assert join_excerpts(chosen).text == "Owl: Owls fly. It is wise. Bats fly."
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_a_premise_keeps_each_sections_own_order_under_its_headings():
 )
 def test_a_myth_is_turned_round_only_if_its_document_calls_it_false(text, expected):
     (passage,) = passages(Document("", text, "a"))
-    assert join_excerpts(passage.excerpts).replace("None of these is true. ", "") == expected
+    assert join_excerpts(passage.excerpts).text.replace("None of these is true. ", "") == expected
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_a_private_copy_makes_space_and_keeps_other_loads_waiting(small_pool):
 
 
 WRITERS = {settings.GPU_MODEL: 1_711e6, settings.CPU_MODEL: 362e6}
-ENCODERS = {"embedding": 23e6, "reranker": 23e6, "entailment": 435e6, "reader": 82e6}
+ENCODERS = {"embedding": 23e6, "reranker": 23e6, "entailment": 435e6}
 
 
 @pytest.fixture

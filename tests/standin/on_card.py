@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
 import itiviz
+from itiviz.assumptions.deciding import verifier
 from itiviz.assumptions.decomposing import notation
 from itiviz.assumptions.methods import supervised
 from itiviz.core import settings
@@ -18,7 +19,7 @@ from itiviz.models.causal.attention_weights import read_with_attention
 from itiviz.models.causal.fast import fused_layers, half_weights
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.clients.calls import Caller
-from itiviz.models.clients.messages import Prompt
+from itiviz.models.clients.messages import Premise, Prompt
 from itiviz.models.identity import resolve
 from itiviz.models.pool import pool
 from itiviz.probing.probes import fitting
@@ -247,20 +248,11 @@ def _moved_logits(module, file):
 def checkers(model, tmp_path, monkeypatch):
     """A tiny model of each default's architecture takes its place."""
     classifying = "AutoModelForSequenceClassification"
-    deberta = {
-        "id2label": dict(enumerate(("entailment", "neutral", "contradiction"))),
-        "pooler_hidden_size": tiny.HIDDEN,
-        "relative_attention": True,
-        "share_att_key": True,
-        "position_buckets": 16,
-        "pos_att_type": ["p2c", "c2p"],
-    }
     t5 = {"d_kv": 8, "d_ff": 48, "num_decoder_layers": 2, "decoder_start_token_id": tiny.PAD}
     defaults = {
-        "ENTAILMENT_MODEL": (classifying, "deberta-v2", deberta),
+        "ENTAILMENT_MODEL": (classifying, "deberta-v2", tiny.DEBERTA),
         "EMBEDDING_MODEL": ("AutoModel", "bert", {}),
         "RERANKING_MODEL": (classifying, "bert", {"num_labels": 1}),
-        "READING_MODEL": ("AutoModelForQuestionAnswering", "roberta", {}),
         "JUDGE_MODEL": ("AutoModelForSeq2SeqLM", "t5", t5),
     }
     for name, (auto_class, family, options) in defaults.items():
@@ -270,6 +262,8 @@ def checkers(model, tmp_path, monkeypatch):
     monkeypatch.setattr(settings, "GPU_MODEL", str(model))
     base = AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
     monkeypatch.setattr(notation, "ADAPTER", tiny.save_adapter(tmp_path / "adapter", base))
+    tuned = tiny.save_verifier(tmp_path / "verifier", settings.ENTAILMENT_MODEL)
+    monkeypatch.setattr(verifier, "ADAPTER", tuned)
     monkeypatch.setattr("itiviz.assumptions.decomposing.tuned._MAX_NEW_TOKENS", 8)
 
 
@@ -282,13 +276,15 @@ def test_each_of_the_checkers_clients(compare, checkers):
             assert caller.written(name, prompt).tokens > 0
             caller.p_yes(name, prompt)
         *_, adapted = caller.adapted(settings.CPU_MODEL, notation.ADAPTER, QUESTION, 2)
+        premise = Premise(EVIDENCE, ((0, len(EVIDENCE)),))
+        read = caller.verification(settings.ENTAILMENT_MODEL, verifier.ADAPTER, premise, QUESTION)
         return {
             "adapted": list(adapted.text.encode()),
             "stances": caller.stances(settings.ENTAILMENT_MODEL, texts, QUESTION),
             "vectors": caller.vectors(settings.EMBEDDING_MODEL, texts),
             "similarity": caller.similarity(settings.EMBEDDING_MODEL, QUESTION, texts),
             "relevance": caller.relevance(settings.RERANKING_MODEL, QUESTION, texts),
-            "spans": caller.spans(settings.READING_MODEL, [(QUESTION, EVIDENCE)]),
+            "verified": [*read.stance, *read.decides, *read.answers],
         }
 
     compare(job, share=0.01)

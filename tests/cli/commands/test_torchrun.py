@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import shutil
@@ -91,3 +92,41 @@ def test_a_copied_study_is_explored_without_its_model(
     monkeypatch.setenv("ITIVIZ_CACHE", str(tmp_path / "laptop"))
     assert np.allclose(project(itiviz.studies()[0], [study.best_head]).points, expected, atol=1e-5)
     assert "The best head" in html(visit(shell.HEADS))
+
+
+# Runs a command, and notes which process checks each question. No model is needed for that.
+NOTING = """
+import os, time
+from itiviz.assumptions import pipeline
+from itiviz.assumptions.benchmark import running
+from itiviz.assumptions.breakdown import Assumption, Breakdown
+from itiviz.cli.main import main
+
+def verdicts(case):
+    noted = os.path.join(os.path.dirname(__file__), "noted")
+    with open(f"{noted}-{os.environ['RANK']}", "a") as file:
+        file.write(case.question + "\\n")
+    while not (os.path.exists(f"{noted}-0") and os.path.exists(f"{noted}-1")):
+        time.sleep(0.05)
+    yield Breakdown(case.question, (Assumption(case.question, "false"),), atomic=False)
+
+pipeline.stream_verdicts = running.stream_verdicts = verdicts
+main()
+"""
+
+
+@pytest.mark.parametrize("command", [("check", "--file"), ("benchmark", "--data")])
+def test_two_processes_divide_the_questions(command, tiny_folder, tmp_path):
+    questions = [f"Why is {number} odd?" for number in range(8)]
+    rows = [f"{question},{number % 2}" for number, question in enumerate(questions)]
+    (data := tmp_path / "questions.csv").write_text("\n".join(["question,label", *rows]))
+    (script := tmp_path / "noting.py").write_text(NOTING)
+    options = ("--method", "question", "--model", tiny_folder, "--evidence", "none")
+    ended = _torchrun(script, *command, data, *options, "--json", "--out", tmp_path / "out.csv")
+
+    assert ended.returncode == 0, ended.stderr
+    assert json.loads(ended.stdout)  # Only one process prints.
+    first, second = ((tmp_path / f"noted-{rank}").read_text().splitlines() for rank in (0, 1))
+    assert sorted(first + second) == questions
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        assert [row["question"] for row in csv.DictReader(file)] == questions

@@ -1,40 +1,8 @@
 import pytest
 
-from itiviz.assumptions.batch import table_row
 from itiviz.models.clients.messages import Reply
-from itiviz.ui.assumptions import cards
 
 EVIDENCE = "The shop sells no alcohol."
-
-
-@pytest.mark.parametrize(("against", "status"), [(0.95, "false_assumption"), (0.8, "sound")])
-def test_a_clause_that_lost_words_is_false_only_if_plainly_ruled_out(
-    against, status, states, scripted
-):
-    clause = "which beers does the shop stock?"
-    scripted.lines = {f"Hello, {clause}": "- There is a shop.\n"}
-    stances = {(EVIDENCE, "There is a shop."): (1, 0), (EVIDENCE, clause): (0, against)}
-    *_, last = states(f"Hello, {clause}", EVIDENCE, stances)
-    assert (last.status, clause in last.answer) == (status, status != "sound")
-
-
-@pytest.mark.parametrize(("meant", "status"), [(0, "unchecked"), (0.5, "false_assumption")])
-def test_a_false_rule_that_the_askers_story_does_not_hold_is_dropped(
-    meant, status, states, scripted
-):
-    question, rule = "I sell alcohol. Can my shop help?", "The shop sells alcohol."
-    scripted.lines = {question: f"- {rule}\n"}
-    *_, last = states(question, EVIDENCE, {(EVIDENCE, rule): (0, 1), (question, rule): (meant, 0)})
-    assert (last.status, len(last.assumed)) == (status, meant > 0)
-
-
-def test_beside_a_refuted_assumption_that_was_set_aside_the_rest_is_not_sound(states, scripted):
-    question, rule = "I sell alcohol. Can my shop help?", "The shop sells alcohol."
-    scripted.lines = {question: f"- There is a shop.\n- {rule}\n"}
-    *_, last = states(question, EVIDENCE, {EVIDENCE: (1, 0), (EVIDENCE, rule): (0, 1)})
-    assert (last.status, last.set_aside) == ("unchecked", (rule,))
-    assert rule in table_row(last)["notices"]
-    assert rule in cards.breakdown_html(last)
 
 
 @pytest.mark.parametrize(
