@@ -6,7 +6,7 @@ at a time is *open*, and the other pages show that one.
 
 import streamlit as st
 
-from itiviz.core import limits
+from itiviz.core import limits, settings
 from itiviz.data.dataset import TERMS
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
@@ -27,15 +27,28 @@ def show_introduction() -> None:
     if study := open_study.current():
         text.notice(_headline(study))
     elif permissions.current().can_configure:  # Trying it downloads a model.
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            shell.link(shell.STEER, "**Try it now**")
-            st.caption("See one model answer falsely, plainly and truly. No study is needed.")
+        _show_first_things_to_try()
     # Two rows of three cards.
     cards = [*st.columns(3, border=True), *st.columns(3, border=True)]
     for card, (path, purpose) in zip(cards, _PAGE_PURPOSES.items(), strict=True):
         with card:
             shell.link(path)
             st.caption(purpose)
+
+
+def _show_first_things_to_try() -> None:
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            shell.link(shell.STEER, "**Try it now**")
+            st.caption("See one model answer falsely, plainly and truly. No study is needed.")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if st.button("Try the larger model"):
+                view.current().study.model = settings.GPU_MODEL
+                st.switch_page(shell.STEER, query_params=url.current_query())
+            st.caption(
+                "SmolLM2-1.7B-Instruct is the better demo: it knows more, and corrects more false "
+                "premises. It is a 3.4 GB download, and slower without a GPU."
+            )
 
 
 def _headline(study: Study) -> str:
