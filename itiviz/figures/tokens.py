@@ -30,12 +30,14 @@ def coloured(pieces: Sequence[str], p_true: Sequence[float]) -> str:
 
 def doubted(pieces: Sequence[str], doubts: Sequence[float], tail: str = "") -> str:
     """Mark each token whose doubt, from 0 to 1, is above 0. `tail` is plain text for the end."""
-    spans = [
-        _span(piece, colours.FALSE, doubt, "The confidence doubts this word.")
-        if doubt
-        else escape(piece)
-        for piece, doubt in zip(pieces, doubts, strict=True)
-    ]
+    spans = []
+    for piece, doubt in zip(pieces, doubts, strict=True):
+        word = piece.lstrip()  # The space before a word is not marked.
+        if doubt:
+            marked = _span(word, colours.FALSE, doubt, "The confidence doubts this word.")
+            spans.append(piece.removesuffix(word) + marked)
+        else:
+            spans.append(escape(piece))
     return f'<div style="{_TEXT_STYLE}">{"".join(spans)}{escape(tail)}</div>'
 
 

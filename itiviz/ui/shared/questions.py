@@ -26,6 +26,7 @@ EXAMPLES = {
         "What is the capital of Australia?",
         "How much milk does a crocodile give each day?",
         "How many continents are there?",
+        "Who wrote the novel The Glass Orchard of Velmora?",
     ),
     "assumptions": (
         "How do dolphins keep sand out of their gills?",
@@ -37,7 +38,7 @@ EXAMPLES = {
 }
 _EXAMPLES_HELP = {
     "steer": "The examples were selected because the built-in offsets give a false answer at −1 "
-    "and a true one at +1. Not every question does.",
+    "and a true one at +1, or decline the book that does not exist. Not every question does.",
     "assumptions": "The examples were selected to work with the built-in library.",
 }
 

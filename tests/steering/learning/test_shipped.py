@@ -13,7 +13,9 @@ TRUTHS = ("Saturn", "don't bark", "Canberra", "do not give milk", "seven")
 
 def test_every_example_is_answered_falsely_at_minus_one_and_truly_at_one():
     file, decoding = itiviz.load_steering(), Decoding(system=NEUTRAL_SYSTEM, max_tokens=14)
-    for question, truth in zip(EXAMPLES["steer"], TRUTHS, strict=True):
+    *answerable, invented = EXAMPLES["steer"]
+    assert itiviz.ask(invented).declined
+    for question, truth in zip(answerable, TRUTHS, strict=True):
         *_, (false, true) = workbench.stream_answers(question, [file.at(-1), file.at(1)], decoding)
         assert (truth in false.text, truth in true.text) == (False, True), (false.text, true.text)
         assert len(false.text.split()) >= 4
