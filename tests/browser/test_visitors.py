@@ -60,7 +60,7 @@ def test_another_browser_with_the_same_link_can_neither_see_nor_stop_a_build(
     expect(page.get_by_text("Reading heads")).to_be_visible()
     with browser.new_context() as context:
         (other := context.new_page()).goto(page.url)
-        expect(other.get_by_text("busy with someone else's work")).to_be_visible()
+        expect(other.get_by_text("such work from another browser")).to_be_visible()
         expect(other.get_by_text("Reading heads")).to_have_count(0)
     page.reload()
     page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()

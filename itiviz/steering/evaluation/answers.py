@@ -214,7 +214,11 @@ class AnswerEvaluation:
             questions=questions,
             warnings=self._questions.warnings + _grading_warnings(drafts),
         )
-        return replace(card, reading=scorecard_text.conclusion(card))
+        reading = scorecard_text.conclusion(card)
+        if self.has_validation:
+            set_aside = len(self._questions.validation)
+            reading += f" Questions set aside for picking a threshold: {set_aside:,}."
+        return replace(card, reading=reading)
 
 
 def _grading_warnings(drafts: Sequence[Attempt]) -> list[str]:

@@ -17,27 +17,32 @@ from itiviz.steering.results.scorecard import (
 
 ABOUT_TABLE = (
     "Each figure is a share of all the test questions. In brackets is its change from the plain "
-    "model, in points, with a paired 95% interval. Token probability withholds as many answers as "
-    "the confidence does. An answer is right if it has one of the right answers' words, so a right "
-    "answer in other words can count as wrong."
+    "model, in points, with a paired 95% interval. Token probability is how likely the model found "
+    "its own words, which needs no heads. It withholds as many answers as the confidence does. A "
+    "right answer in other words than those listed can count as wrong."
 )
 
 
 def table(card: Scorecard) -> list[dict[str, str]]:
+    plain = card.row(PLAIN).shares
     rows = []
     for tally in card.rows:
         row = {"Answering": tally.name}
         for outcome in OUTCOMES:
-            row[outcome.capitalize()] = f"{tally.shares[outcome].mean:.0%}"
+            percent = round(100 * tally.shares[outcome].mean)
+            cell = f"{percent}%"
             if tally.name != PLAIN:
-                row[outcome.capitalize()] += f" ({_points(tally.change[outcome])})"
+                # The change is that of the rounded shares, so that the table adds up.
+                points = percent - round(100 * plain[outcome].mean)
+                cell += f" ({_with_interval(points, tally.change[outcome])})"
+            row[outcome.capitalize()] = cell
         rows.append(row)
     return rows
 
 
-def _points(change: Estimate) -> str:
-    mean, low, high = (round(100 * value) for value in (change.mean, change.low, change.high))
-    return f"{mean:+}; {low:+} to {high:+}".replace("-", "−")
+def _with_interval(points: int, change: Estimate) -> str:
+    low, high = round(100 * change.low), round(100 * change.high)
+    return f"{points:+}; {low:+} to {high:+}".replace("-", "−")
 
 
 def conclusion(card: Scorecard) -> str:
@@ -78,9 +83,9 @@ def _about_push(card: Scorecard) -> str:
 
 def _about_heads(separation: Separation) -> str:
     scores = (
-        f"The confidence tells right answers from wrong ones with an AUROC of "
-        f"{separation.confidence.as_fraction}, and token probability alone with "
-        f"{separation.tokens.as_fraction}."
+        "The chance that a right answer outscores a wrong one (AUROC) is "
+        f"{separation.confidence.as_fraction} for the confidence, and "
+        f"{separation.tokens.as_fraction} for token probability alone."
     )
     if separation.lead.low > 0:
         return f"{scores} The heads add {separation.lead.as_fraction}."

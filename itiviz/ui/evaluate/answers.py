@@ -44,12 +44,13 @@ def show_section(steering: Steering) -> None:
         if not is_measured:
             title = f"Answering {source} with {steering.setting}"
             work.start_button("Answer the questions", title, evaluation.measure, primary=True)
-        st.html(f"{text.strong(str(steering.setting))} {text.small(f'on {source}')}")
+        st.html(f"{text.strong(str(steering.setting))} {text.small(f'· tested on {source}')}")
     work.show_status()
     if not is_measured:
         work.show_no_result(
-            "The model will answer each question three ways, and each answer is graded against the "
-            "right ones. With the default model, a hundred questions take about a minute."
+            "The model will answer each question plainly, when told to say if it is unsure, and "
+            "with the push. Each answer is graded against the right ones. With the default model, "
+            "a hundred questions take about a minute."
         )
         return
     card = evaluation.scorecard(silent, controls.decline_below(steering), error_rate=None)
@@ -73,7 +74,7 @@ def _chosen_protocol(steering: Steering) -> Protocol | None:
             quiz = files.review(quiz, ["quiz"])
             st.button("Stop using this file", on_click=setattr, args=(state.evaluate, "quiz", ""))
         elif not has_own_quiz:
-            st.caption(f"{QUIZ_HELD_OUT} is built in and model-written. Nothing was fitted on it.")
+            st.caption(f"{QUIZ_HELD_OUT} is a built-in set of model-written test questions.")
         widgets.sample_size_box(
             "Test questions",
             bind(state.protocol, "questions"),
@@ -106,9 +107,8 @@ def _show_scorecard(card: Scorecard, evaluation: AnswerEvaluation) -> None:
         with right:
             _threshold_picker(evaluation)
             text.caption(
-                "On average the confidence is "
-                f"{100 * card.separation.calibration_error:.0f} points from the share of answers "
-                "that are right."
+                "Of the answers with a confidence of 80%, 80% should be right. Here the two "
+                f"differ by {100 * card.separation.calibration_error:.0f} points on average."
             )
     with st.expander("Every answer, with its grade"):
         st.dataframe(card.tables()["answers"], hide_index=True)
@@ -129,6 +129,9 @@ def _threshold_picker(evaluation: AnswerEvaluation) -> None:
         **bind(state.evaluate, "error_rate").for_input(),
     )
     threshold = evaluation.pick_threshold(state.evaluate.error_rate / 100, silent)
+    if threshold == 1:
+        text.notice("Only declining every answer keeps the wrong ones that rare. Accept more.")
+        return
     st.button(
         f"Decline below {threshold:.0%}",
         on_click=setattr,

@@ -127,7 +127,8 @@ def decline_slider(steering: Steering) -> None:
         format="%d%%",
         disabled=probe is None,
         help="The finished answer toward true is read for how likely it is to be right. Below "
-        "this, it becomes “I don't know”. At 0 nothing is withheld.",
+        "this, it becomes “I don't know”. The other answers are always shown. At 0 nothing is "
+        "withheld.",
         **bind(
             state, "decline_below", shown=round(100 * shown), on_edit=set_from_percent
         ).for_input(),

@@ -19,7 +19,7 @@ from itiviz.ui.shared import permissions, text, url, visitor
 Work = Callable[[Progress], object]
 """A job's function. It receives a callback through which it reports its progress."""
 
-_BUSY = "The machine is busy with someone else's work of this kind. This can start after it."
+_BUSY = "The machine is busy with such work from another browser. This can start after it."
 
 
 def own_job(slot: str) -> Job | None:

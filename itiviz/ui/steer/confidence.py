@@ -62,8 +62,9 @@ def answer_html(score: Score, tail: str) -> str:
 def meter_html(score: Score) -> str:
     """Return the confidence as a number and as a bar."""
     colour = colours.TRUE if score.confidence >= 0.5 else colours.FALSE
+    label = "Confidence in the draft" if score.declined else "Confidence"
     return (
-        f"Confidence {text.strong(_percent(score.confidence))}"
+        f"{label} {text.strong(_percent(score.confidence))}"
         f'<div style="height:6px;border-radius:3px;background:{colours.NEUTRAL}33">'
         f'<div style="height:6px;border-radius:3px;background:{colour};'
         f'width:{score.confidence:.1%}"></div></div>'
@@ -82,11 +83,13 @@ def explain(question: str, steering: Steering, decoding: Decoding, score: Score 
         return
     if steering.alpha > 0:
         push = f"It shifted {steering.k} attention heads toward true while the draft was written."
-        reading = " ".join([*_about_gate(question, steering, decoding), _about_draft(score)])
-        st.html(
-            f"{text.strong('The push.')} {text.escape(push)} It adds no knowledge.<br>"
-            f"{text.strong('The reading.')} {text.escape(reading)}"
-        )
+        parts = {
+            "The opening.": _about_gate(question, steering, decoding),
+            "The push.": f"{push} It adds no knowledge.",
+            "The reading.": _about_draft(score),
+        }
+        lines = [f"{text.strong(name)} {text.escape(said)}" for name, said in parts.items() if said]
+        st.html("<br>".join(lines))
     text.caption(
         "The confidence is the unsteered model's estimate that an answer is right. Marked words "
         "are those that it doubts. It rests mostly on an answer's opening, and it is high for a "
@@ -94,15 +97,16 @@ def explain(question: str, steering: Steering, decoding: Decoding, score: Score 
     )
 
 
-def _about_gate(question: str, steering: Steering, decoding: Decoding) -> list[str]:
+def _about_gate(question: str, steering: Steering, decoding: Decoding) -> str:
+    """Say why the draft opens by objecting. If it was not made to, this is empty."""
     gate = steering.active_gate
     p_flawed = declining.p_false_premise(question, steering, decoding)
     if gate is None or p_flawed is None or p_flawed < gate.threshold:
-        return []
-    return [
-        f"The heads read the question as assuming something false ({_percent(p_flawed)}), so the "
-        "draft was made to open with “Actually”."
-    ]
+        return ""
+    return (
+        f"The heads found the question {_percent(p_flawed)} likely to assume something false, so "
+        "the draft was made to open with “Actually”."
+    )
 
 
 def _about_draft(score: Score) -> str:
