@@ -248,6 +248,10 @@ def scripted(monkeypatch, tiny_folder):
     monkeypatch.setattr(pool, "reranker", lambda _: model)
     monkeypatch.setattr("itiviz.models.clients.writers.CausalWriter.write_with_adapter", adapted)
     monkeypatch.setattr(
+        "itiviz.models.clients.writers.CausalWriter.write_all_with_adapter",
+        lambda _, folder, prompts, limit: [next(adapted(_, folder, p, limit)) for p in prompts],
+    )
+    monkeypatch.setattr(
         "itiviz.assumptions.deciding.decision.probability_of_flaw", likelier_reading
     )
     monkeypatch.setattr("itiviz.models.clients.calls.identify", identify)

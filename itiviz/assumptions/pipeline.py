@@ -23,6 +23,7 @@ assumptions, the validator judges them, and `Method.model` is the language model
 
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from itiviz.assumptions.answering import writing
@@ -30,6 +31,7 @@ from itiviz.assumptions.answering.answer import stream_answer
 from itiviz.assumptions.answering.claims import check_reply
 from itiviz.assumptions.breakdown import Breakdown
 from itiviz.assumptions.case import Case, CheckConfig
+from itiviz.assumptions.decomposing import tuned
 from itiviz.assumptions.decomposing.decomposer import TUNED
 from itiviz.assumptions.methods import supervised
 from itiviz.assumptions.methods.method import Method
@@ -41,6 +43,7 @@ from itiviz.core import limits
 from itiviz.core.errors import CallError, ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.evidence.sources import Sources
+from itiviz.models import workers
 from itiviz.models.clients.calls import Caller, Handles
 from itiviz.models.handles import identify, is_minicheck
 
@@ -81,6 +84,29 @@ class Checker:
             user_assumptions=assumptions,
             reply=clean_reply(self.method, reply),
         )
+
+
+class LookAhead:
+    """Has the built-in decomposer read the coming questions of a list together, which is faster."""
+
+    _QUESTIONS = 24
+
+    def __init__(self, checker: Checker, questions: Sequence[str]) -> None:
+        self._caller = Caller(checker.handles, is_private=checker.sources.are_private)
+        self._questions = questions
+        self._read_until = 0
+        method = checker.method
+        # Under torchrun, the coming questions will mostly go to other processes.
+        self._is_useful = (
+            method.has_step("decompose") and method.decomposer == TUNED and workers.is_alone()
+        )
+
+    def reach(self, index: int) -> None:
+        """Call this before the question at `index` is checked."""
+        if self._is_useful and index >= self._read_until:
+            self._read_until = index + self._QUESTIONS
+            with suppress(CallError):  # The check of the question that caused it will report it.
+                tuned.decompose_ahead(self._caller, self._questions[index : self._read_until])
 
 
 def _config(method: Method) -> CheckConfig:

@@ -199,12 +199,18 @@ def question_batch(
     source = checks.absolute(file) if file else ""
     manifest = checks.Manifest(key, digests, source, owner)
     journaling = nullcontext() if text else checks.opened(journal_id or key, manifest, progress)
+    look_ahead = pipeline.LookAhead(prepared, ["" if row.problem else row.question for row in rows])
+
+    def check_row(index: int) -> Breakdown:
+        look_ahead.reach(index)
+        return batch.check_row(rows[index], prepared, unaided=unaided)
+
     with journaling as journal:
         yield ResumableBatch(
             stage="Checking questions",
             key=key,
             size=len(rows),
-            work=lambda index: batch.check_row(rows[index], prepared, unaided=unaided),
+            work=check_row,
             row_type=Breakdown,
             has_failed=lambda breakdown: has_failed(breakdown, names),
             journal=journal,

@@ -30,8 +30,12 @@ def is_worker() -> bool:
     return settings.rank() > 0
 
 
+def is_alone() -> bool:
+    return settings.rank("WORLD_SIZE") <= 1
+
+
 def _is_leader() -> bool:
-    return settings.rank("WORLD_SIZE") > 1 and not is_worker()
+    return not is_alone() and not is_worker()
 
 
 @cache

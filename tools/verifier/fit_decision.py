@@ -19,14 +19,23 @@ from sklearn.model_selection import cross_val_predict
 import itiviz
 from itiviz.assumptions.breakdown import Assumption
 from itiviz.assumptions.deciding import decision
+from itiviz.assumptions.decomposing.tuned import decompose_ahead
 from itiviz.assumptions.pipeline import final_breakdown, prepare, stream_verdicts
+from itiviz.models.clients.calls import Caller
 from tools.library_check import share
 from tools.verifier.sources import all_messages
 
 
-def case_of(message, sources):
-    """The sources are public, so the model calls may be cached."""
-    return prepare(itiviz.Method(), replace(sources, are_private=False)).case(message.text)
+def cases_of(pairs):
+    """Yield a case for each (message, sources). The sources are public, so calls are cached."""
+    decompose_ahead(Caller(), [message.text for message, _ in pairs])
+    for message, sources in pairs:
+        yield prepare(itiviz.Method(), replace(sources, are_private=False)).case(message.text)
+
+
+def validation_messages(public_data):
+    held_out = [sourced for sourced in all_messages(public_data) if sourced.is_validation]
+    return [(sourced.message, sourced.sources) for sourced in held_out]
 
 
 def features_of(case):
@@ -44,12 +53,12 @@ def features_of(case):
 def main(public_data):
     rows = []
     labels = []
-    for sourced in all_messages(public_data):
-        if sourced.is_validation:
-            features = features_of(case_of(sourced.message, sourced.sources))
-            if features is not None:
-                rows.append(features)
-                labels.append(sourced.message.label == "contradicted")
+    pairs = validation_messages(public_data)
+    for (message, _), case in zip(pairs, cases_of(pairs), strict=True):
+        features = features_of(case)
+        if features is not None:
+            rows.append(features)
+            labels.append(message.label == "contradicted")
     x, is_flawed = np.array(rows), np.array(labels)
 
     regression = LogisticRegression(fit_intercept=False, C=10)  # The first feature is the bias.

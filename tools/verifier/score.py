@@ -14,8 +14,8 @@ import numpy as np
 from itiviz.assumptions.decomposing.overlap import lemmas
 from itiviz.assumptions.pipeline import final_breakdown, stream_breakdown
 from tools.library_check import share
-from tools.verifier.fit_decision import case_of
-from tools.verifier.sources import all_messages, opened
+from tools.verifier.fit_decision import cases_of, validation_messages
+from tools.verifier.sources import opened
 from tools.verifier.written import has_key, read_messages
 
 POLICY_MESSAGES = Path(__file__).parents[1] / "questions/policies-test.txt"
@@ -26,12 +26,11 @@ def messages_with_sources(public_data, name):
     if name == "policies":
         sources = opened(public_data / "documents/github-policies")
         return [(message, sources) for message in read_messages(POLICY_MESSAGES)]
-    held_out = [sourced for sourced in all_messages(public_data) if sourced.is_validation]
-    return [(sourced.message, sourced.sources) for sourced in held_out]
+    return validation_messages(public_data)
 
 
-def check(message, sources):
-    breakdown = final_breakdown(stream_breakdown(case_of(message, sources), unaided=False))
+def check(message, case):
+    breakdown = final_breakdown(stream_breakdown(case, unaided=False))
     print(f"\n{message.label}, called {breakdown.status}: {message.text}")
     for statement in filter(None, (*breakdown.assumed, breakdown.asked)):
         print(f"    {statement.verdict} {statement.p_refuted or 0:.2f}: {statement.text}")
@@ -90,7 +89,8 @@ def report(results):
 
 def main(public_data, name):
     pairs = messages_with_sources(public_data, name)
-    report([(message, check(message, sources)) for message, sources in pairs])
+    cases = zip(pairs, cases_of(pairs), strict=True)
+    report([(message, check(message, case)) for (message, _), case in cases])
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ compared by their lemmas (dictionary forms). `caller` runs the model and caches 
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from itiviz.assumptions.decomposing import notation
 from itiviz.assumptions.decomposing.notation import Line
@@ -32,6 +32,7 @@ from itiviz.models.clients.calls import Caller
 
 PIECE_CHARACTERS = 320  # About as many as a training example has.
 _MAX_NEW_TOKENS = 200
+_BATCH_SIZE = 12
 # A line is rejected if more than this share of its words are not in the question.
 _MAX_NEW_WORD_SHARE = 0.5
 # A reason counts as overlooked if more than this share of its words are in no line.
@@ -93,6 +94,15 @@ def decompose(caller: Caller, question: str, *, force_implicit: bool) -> Iterato
             yield line
     for clause in _overlooked_reasons(question, accepted):
         yield Line("unread", clause)
+
+
+def decompose_ahead(caller: Caller, questions: Sequence[str]) -> None:
+    """Read many questions in batches, which is faster. `decompose` then finds the lines cached."""
+    parts = [piece for question in questions for piece in pieces(question, PIECE_CHARACTERS)]
+    prompts = sorted(map(notation.prompt, parts), key=len)  # Like lengths need little padding.
+    for start in range(0, len(prompts), _BATCH_SIZE):
+        batch = prompts[start : start + _BATCH_SIZE]
+        caller.cache_adapted(settings.CPU_MODEL, notation.ADAPTER, batch, _MAX_NEW_TOKENS)
 
 
 def claims(caller: Caller, question: str, piece: str) -> list[str]:

@@ -3,8 +3,8 @@
 The adapter is applied for one forward pass at a time, under the model's lock. The model's saved
 key-value caches of recent prompts are not used, as they were computed without the adapter.
 
-Decoding is greedy, and is sped up by prompt lookup, because the adapter that itiviz ships mostly
-copies words from its prompt:
+Decoding is greedy. For one prompt it is sped up by prompt lookup, because the adapter that itiviz
+ships mostly copies words from its prompt:
 
 1. Find the last few tokens earlier in the text, and take what followed them there as a draft.
 2. Feed the draft along with the last token. That costs little more than one token does.
@@ -16,8 +16,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
+from itiviz.models.causal.batched import PaddedBatch
 from itiviz.models.causal.fast.fused_layers import fuse_lora
+from itiviz.models.causal.fast.packing import TokenIds
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.lora import LoraHooks, read_lora
 
@@ -43,9 +46,10 @@ class Adapter:
         num_cached = 0
         while len(ids) < len(prompt) + max_tokens:
             draft = _draft_by_lookup(ids)
-            predictions, cache = self._predict(ids[num_cached:] + draft, cache, len(draft) + 1)
+            input_ids = torch.tensor([ids[num_cached:] + draft])
+            predictions, cache = self._predict(input_ids, cache, len(draft) + 1)
             # There is one more prediction than the draft has tokens: that which follows them all.
-            for token, drafted in zip(predictions, [*draft, None], strict=True):
+            for token, drafted in zip(predictions[0].tolist(), [*draft, None], strict=True):
                 ids.append(token)
                 if token != drafted or token in stop_tokens:
                     break
@@ -60,13 +64,31 @@ class Adapter:
             if num_rejected:
                 cache.crop(-num_rejected)  # A negative number drops that many from the end.
 
-    def _predict(self, ids: list[int], cache: Any, count: int) -> tuple[list[int], Any]:
-        """Return the likeliest token after each of the last `count`, and the key-value cache."""
+    def generate_all(self, prompts: Sequence[TokenIds], max_tokens: int) -> list[list[int]]:
+        """Return what `generate` would end with for each prompt. They run as one batch."""
+        batch = PaddedBatch(prompts)
+        new_ids: list[list[int]] = [[] for _ in prompts]
+        cache = None
+        for _ in range(max_tokens):
+            predictions, cache = self._predict(batch.input_ids, cache, 1, **batch.padding)
+            tokens = predictions[:, 0].tolist()
+            for index, token in zip(batch.prompt_of_row, tokens, strict=True):
+                new_ids[index].append(token)
+            has_ended = [token in self._model.stop_tokens for token in tokens]
+            if all(has_ended):
+                break
+            batch.advance(predictions[:, 0], has_ended, cache)
+        return new_ids
+
+    def _predict(
+        self, input_ids: Tensor, cache: Any, count: int, **padding: Tensor
+    ) -> tuple[Tensor, Any]:
+        """Return the likeliest token after each row's last `count`, and the key-value cache."""
         model = self._model
         with model.exclusive(), torch.inference_mode(), self._hooks.applied():
-            inputs = model.prepare_inputs({"input_ids": torch.tensor([ids])})
+            inputs = model.prepare_inputs({"input_ids": input_ids, **padding})
             output = model.module(**inputs, **model.cache_kwargs(cache), logits_to_keep=count)
-        return output.logits[0].argmax(dim=-1).tolist(), model.output_cache(output)
+        return output.logits.argmax(dim=-1).cpu(), model.output_cache(output)
 
 
 def _draft_by_lookup(ids: list[int]) -> list[int]:

@@ -12,9 +12,11 @@ options, such as the token limit, and a `Continuation` is one answer.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from itiviz.core.errors import is_out_of_memory
 from itiviz.models.causal.decoding import (
@@ -100,38 +102,53 @@ def _answer_together(
         # Compute the prefix's key-value cache once, and copy it to every row.
         cache = prefill_rows(model, prefix, interventions, num_rows=1)
         cache.batch_repeat_interleave(len(prompts))
-    input_ids, attention_mask = _pad_after_prefix(prompts, len(prefix))
-
+    batch = PaddedBatch(prompts, len(prefix))
     answers = [Continuation()] * len(prompts)
-    prompt_of_row = list(range(len(prompts)))
     for step in range(decoding.max_tokens):
-        num_new = input_ids.shape[1]
-        # A token's position is the number of real tokens before it. Padding does not count.
-        position_ids = (attention_mask.cumsum(dim=1) - 1).clamp(min=0)[:, -num_new:]
-        logits, cache = model.step(
-            input_ids,
-            cache,
-            shifts,
-            num_new if steers_prompt else 1,  # How many of the last positions get the shift.
-            attention_mask=attention_mask,
-            position_ids=position_ids,
-        )
+        # How many of the last positions get the shift.
+        num_steered = batch.input_ids.shape[1] if steers_prompt else 1
+        logits, cache = model.step(batch.input_ids, cache, shifts, num_steered, **batch.padding)
         if step == 0:
             logits = constrain(logits, first_tokens)
         next_tokens = logits.argmax(dim=-1)
-        for index, token in zip(prompt_of_row, next_tokens.tolist(), strict=True):
+        for index, token in zip(batch.prompt_of_row, next_tokens.tolist(), strict=True):
             answers[index] = append_token(model, answers[index], token, style)
-
-        open_rows = [row for row, index in enumerate(prompt_of_row) if not answers[index].ended]
-        if not open_rows:
+        has_ended = [answers[index].ended for index in batch.prompt_of_row]
+        if all(has_ended):
             break
-        if len(open_rows) < len(prompt_of_row):
-            cache.batch_select_indices(torch.tensor(open_rows))
-        prompt_of_row = [prompt_of_row[row] for row in open_rows]
-        input_ids = next_tokens[open_rows, None]
-        # Add a column of ones, for the tokens that were just chosen.
-        attention_mask = torch.nn.functional.pad(attention_mask[open_rows], (0, 1), value=1)
+        batch.advance(next_tokens, has_ended, cache)
     return answers
+
+
+class PaddedBatch:
+    """The inputs of each step, for prompts that are continued together.
+
+    Attributes:
+        input_ids: The tokens to feed next. At first they are those after the cached prefix.
+        prompt_of_row: The index of each remaining row's prompt.
+    """
+
+    def __init__(self, prompts: Sequence[TokenIds], prefix_length: int = 0) -> None:
+        self.input_ids, self._attention_mask = _pad_after_prefix(prompts, prefix_length)
+        self.prompt_of_row = list(range(len(prompts)))
+
+    @property
+    def padding(self) -> dict[str, Tensor]:
+        """The forward pass's arguments that hide the padding."""
+        # A token's position is the number of real tokens before it. Padding does not count.
+        position_ids = (self._attention_mask.cumsum(dim=1) - 1).clamp(min=0)
+        num_new = self.input_ids.shape[1]
+        return {"attention_mask": self._attention_mask, "position_ids": position_ids[:, -num_new:]}
+
+    def advance(self, next_tokens: Tensor, has_ended: Sequence[bool], cache: Any) -> None:
+        """Take each row's next token. The rows that have ended leave the batch and the cache."""
+        open_rows = [row for row, ended in enumerate(has_ended) if not ended]
+        if any(has_ended):
+            cache.batch_select_indices(torch.tensor(open_rows))
+        self.prompt_of_row = [self.prompt_of_row[row] for row in open_rows]
+        self.input_ids = next_tokens[open_rows, None]
+        # Add a column of ones, for the tokens that were just chosen.
+        self._attention_mask = pad(self._attention_mask[open_rows], (0, 1), value=1)
 
 
 def _pad_after_prefix(prompts: Sequence[TokenIds], prefix_length: int) -> tuple[Tensor, Tensor]:

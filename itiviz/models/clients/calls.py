@@ -115,6 +115,25 @@ class Caller:
             max_tokens,
         )
 
+    def cache_adapted(
+        self, name: str, adapter: Path, texts: Sequence[str], max_tokens: int
+    ) -> None:
+        """Have the model write after all the texts as one batch, for `adapted` to find cached."""
+        handle = self.handle(name)
+        entries = {
+            text: self._entry(handle, (adapter_key(adapter), text, max_tokens)) for text in texts
+        }
+        missing = [text for text, entry in entries.items() if entry.load() is None]
+        if len(missing) < 2:
+            return
+        writer = pool.writer(handle.ref)
+        start = time.perf_counter()
+        replies = writer.write_all_with_adapter(adapter, missing, max_tokens)
+        seconds = (time.perf_counter() - start) / len(missing)
+        for text, reply in zip(missing, replies, strict=True):
+            record = {"value": asdict(reply), "tokens": reply.tokens, "seconds": seconds}
+            entries[text].save_if_possible(record)
+
     def p_yes(self, name: str, prompt: Prompt) -> float | None:
         """Return the probability that a language model answers Yes, or None if it says neither."""
 

@@ -56,14 +56,28 @@ class CausalWriter:
 
     def write_with_adapter(self, folder: Path, text: str, max_tokens: int) -> Iterator[Reply]:
         """Continue a plain text with the LoRA adapter in `folder`, and yield the reply so far."""
-        model = self.model
+        prompt_ids = self._plain_ids(text, max_tokens)
+        for new_ids in Adapter(folder, self.model).generate(prompt_ids, max_tokens):
+            yield self._plain_reply(prompt_ids, new_ids)
+
+    def write_all_with_adapter(
+        self, folder: Path, texts: Sequence[str], max_tokens: int
+    ) -> list[Reply]:
+        """Return the finished reply of `write_with_adapter` for each text, from one batch."""
+        prompts = [self._plain_ids(text, max_tokens) for text in texts]
+        continuations = Adapter(folder, self.model).generate_all(prompts, max_tokens)
+        return list(map(self._plain_reply, prompts, continuations))
+
+    def _plain_ids(self, text: str, max_tokens: int) -> TokenIds:
         with _as_call_error():
-            prompt_ids = model.encode(text).ids
-            model.check_length(prompt_ids, max_tokens)
-        for new_ids in Adapter(folder, model).generate(prompt_ids, max_tokens):
-            reply_text = model.tokenizer.decode(new_ids, skip_special_tokens=True)
-            has_ended = new_ids[-1] in model.stop_tokens
-            yield Reply(reply_text, len(prompt_ids) + len(new_ids), cut=not has_ended)
+            ids = self.model.encode(text).ids
+            self.model.check_length(ids, max_tokens)
+        return tuple(ids)
+
+    def _plain_reply(self, prompt_ids: TokenIds, new_ids: Sequence[int]) -> Reply:
+        text = self.model.tokenizer.decode(new_ids, skip_special_tokens=True)
+        has_ended = new_ids[-1] in self.model.stop_tokens
+        return Reply(text, len(prompt_ids) + len(new_ids), cut=not has_ended)
 
     def decide(self, prompt: Prompt) -> Reply:
         prompt_ids = self._prompt_ids(prompt)
