@@ -40,7 +40,7 @@ def _is_leader() -> bool:
 
 @cache
 def _store() -> Any:
-    from torch.distributed import rendezvous
+    from torch.distributed.rendezvous import rendezvous
 
     store, _rank, _world_size = next(rendezvous("env://", timeout=_PATIENCE))
     return store
