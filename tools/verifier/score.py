@@ -9,8 +9,8 @@ python -m tools.verifier.score PUBLIC_DATA policies
 import sys
 from pathlib import Path
 
-import numpy as np
-
+from itiviz.assumptions.benchmark.tables import trust_remarks
+from itiviz.assumptions.benchmark.trust import trust_scores
 from itiviz.assumptions.decomposing.overlap import lemmas
 from itiviz.assumptions.pipeline import final_breakdown, stream_breakdown
 from tools.library_check import share
@@ -19,7 +19,6 @@ from tools.verifier.sources import opened
 from tools.verifier.written import has_key, read_messages
 
 POLICY_MESSAGES = Path(__file__).parents[1] / "questions/policies-test.txt"
-REAL_RATE = 0.13  # About this share of real questions is flawed.
 
 
 def messages_with_sources(public_data, name):
@@ -51,23 +50,6 @@ def quotes_deciding_sentence(message, breakdown):
     return any(has_key(quote.text, keys) for quote in breakdown.cited)
 
 
-def report_at_real_rate(flawed, sound):
-    """Print what the figures would be if `REAL_RATE` of the messages were flawed."""
-
-    def shares(status):
-        of_flawed = np.mean([breakdown.status == status for breakdown in flawed])
-        of_sound = np.mean([breakdown.status == status for breakdown in sound])
-        return REAL_RATE * of_flawed, (1 - REAL_RATE) * of_sound
-
-    caught, false_alarms = shares("false_assumption")
-    missed, cleared = shares("sound")
-    print(
-        f"With {REAL_RATE:.0%} flawed: {1 - REAL_RATE - false_alarms + caught:.1%} right, "
-        f"{caught / (caught + false_alarms):.1%} of the flags right, and "
-        f"{missed / (missed + cleared):.1%} of those called sound are flawed."
-    )
-
-
 def report(results):
     flawed = [(m, b) for m, b in results if m.label == "contradicted"]
     sound = [(m, b) for m, b in results if m.label == "supported"]
@@ -84,7 +66,9 @@ def report(results):
     share("The right assumption named", [names_the_false_words(m, b) for m, b in caught])
     share("The deciding sentence quoted", [quotes_deciding_sentence(m, b) for m, b in decidable])
     share("No answer, and said so", [not b.answered for m, b in sound if not m.answer_keys])
-    report_at_real_rate([b for _, b in flawed], [b for _, b in sound])
+    statuses = [b.status for _, b in flawed + sound]
+    labels = [m.label == "contradicted" for m, _ in flawed + sound]
+    print(*trust_remarks(trust_scores(statuses, labels)), sep="\n")
 
 
 def main(public_data, name):

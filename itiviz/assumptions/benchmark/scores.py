@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from itiviz.assumptions.benchmark.runs import Outcome, Run
+from itiviz.assumptions.benchmark.trust import trust_scores
 from itiviz.core.arrays import Booleans, Floats, Integers
 from itiviz.core.errors import ItivizError
 from itiviz.core.stats import auroc, bootstrap, bootstrap_mean, mcnemar, wilson
@@ -161,6 +162,7 @@ def _atomic_scores(outcomes: list[Outcome], labels: Booleans) -> dict[str, Any]:
             "false_alarm_rate": _share(strictly_flagged[~labels]),
         },
         "labelled": _labelled_assumption_scores(outcomes),
+        "trust": trust_scores([breakdown.status for breakdown in breakdowns], labels.tolist()),
     }
 
 

@@ -11,6 +11,7 @@ probe on a language model's attention heads. The paper is Wang and Blanco's, on 
 from typing import Any
 
 from itiviz.assumptions.benchmark.runs import Outcome, Run
+from itiviz.assumptions.benchmark.trust import REAL_RATE
 from itiviz.core.stats import format_p_value
 
 # The titles of the floors, which are the accuracies of trivial baselines.
@@ -84,7 +85,8 @@ def remarks(scores: dict[str, Any]) -> list[str]:
 def _atomic_remarks(atomic: dict[str, Any]) -> list[str]:
     """Describe the figures of a method that splits each question into its assumptions."""
     strict = atomic["two_verdicts"]
-    sentences = [
+    sentences = trust_remarks(atomic["trust"]) if atomic["trust"] else []
+    sentences += [
         f"Under the paper's two verdicts, where unverified is false: accuracy "
         f"{percent(strict['accuracy'])}, false alarms {percent(strict['false_alarm_rate'])}.",
         f"{atomic['assumptions']:.2f} assumptions a question; "
@@ -100,6 +102,20 @@ def _atomic_remarks(atomic: dict[str, Any]) -> list[str]:
             f"F1 {percent(false['f1'])}."
         )
     return sentences
+
+
+def trust_remarks(trust: dict[str, Any]) -> list[str]:
+    """Describe the figures of `trust_scores`."""
+    intervals, real = trust["intervals"], trust["at_real_rate"]
+    cleared = with_interval(trust["cleared"], intervals["cleared"])
+    missed = with_interval(trust["flawed_among_sound"], intervals["flawed_among_sound"])
+    return [
+        f"Of the sound questions, {cleared} were called sound. "
+        f"Of all that were called sound, {missed} are flawed.",
+        f"If {REAL_RATE:.0%} of the questions were flawed, as in real use, the accuracy would be "
+        f"{percent(real['accuracy'])}, {percent(real['precision'])} of the flags would be right, "
+        f"and {percent(real['flawed_among_sound'])} of those called sound would be flawed.",
+    ]
 
 
 def _source_remark(source: str, figures: dict[str, Any]) -> str:
