@@ -1,0 +1,58 @@
+"""Switch off each word rule and hand-set constant in turn, and score the validation messages.
+
+python -m tools.verifier.ablate PUBLIC_DATA [NAME...]
+
+Model calls are cached, so a rule costs time only for the messages that it changes.
+"""
+
+import math
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from unittest.mock import patch
+
+from itiviz.assumptions.decomposing import tuned
+from itiviz.assumptions.pipeline import final_breakdown, stream_breakdown
+from itiviz.evidence import ranking, retrieval
+from tools.verifier.fit_decision import cases_of, validation_messages
+from tools.verifier.score import names_the_false_words, quotes_deciding_sentence
+
+ABLATIONS = {
+    "nothing": nullcontext(),
+    "reasons": patch.object(tuned, "_overlooked_reasons", lambda question, lines: []),
+    "joined facts": patch.object(tuned, "_joined_facts", lambda lines: []),
+    "new names": patch.object(tuned, "new_names_and_numbers", lambda text, source: []),
+    "new words": patch.object(tuned, "_MAX_NEW_WORD_SHARE", 1),
+    "siblings": patch.object(ranking, "without_siblings", lambda query, excerpts: excerpts),
+    "jumbled names": patch.object(ranking, "without_jumbled_names", lambda query, found: found),
+    "score gap": patch.object(retrieval, "_MAX_SCORE_GAP", math.inf),
+    "least score": patch.object(retrieval, "_MIN_SCORE", -math.inf),
+    "shared words": patch.object(ranking, "_COVERAGE_WEIGHT", 0),
+    "cross-encoder": patch.object(ranking, "_CROSS_ENCODER_WEIGHT", 0),
+}
+
+
+def counts(pairs):
+    breakdowns = [final_breakdown(stream_breakdown(c, unaided=False)) for c in cases_of(pairs)]
+    results = [(message, found) for (message, _), found in zip(pairs, breakdowns, strict=True)]
+    flawed = [(m, b) for m, b in results if m.label == "contradicted"]
+    others = [(m, b) for m, b in results if m.label != "contradicted"]
+    return {
+        "caught": sum(b.has_false_assumption for _, b in flawed),
+        "named": sum(names_the_false_words(m, b) for m, b in flawed),
+        "false alarms": sum(b.has_false_assumption for _, b in others),
+        "rightly sound": sum(b.status == "sound" for m, b in results if m.label == "supported"),
+        "wrongly sound": sum(b.status == "sound" for m, b in results if m.label != "supported"),
+        "quoted": sum(quotes_deciding_sentence(m, b) for m, b in results),
+    }
+
+
+def main(public_data, names):
+    pairs = validation_messages(public_data)
+    for name in names or ABLATIONS:
+        with ABLATIONS[name]:
+            print(f"Without {name}: {counts(pairs)}", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:])
