@@ -17,12 +17,12 @@ def watch(monkeypatch):
     watched = SimpleNamespace(asked=[], stop_at=None, stop=interrupt)
     check_row = batch.check_row
 
-    def watched_check(row, checker):
+    def watched_check(row, checker, **options):
         if row.question == watched.stop_at:
             watched.stop_at = None
             watched.stop()
         watched.asked.append(row.question)
-        return check_row(row, checker)
+        return check_row(row, checker, **options)
 
     monkeypatch.setattr(batch, "check_row", watched_check)
     return watched

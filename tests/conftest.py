@@ -254,6 +254,8 @@ def scripted(monkeypatch, tiny_folder):
     monkeypatch.setattr(
         "itiviz.assumptions.deciding.decision.probability_of_flaw", likelier_reading
     )
+    # The decomposer's lines need no scripted stance in order to follow from their question.
+    monkeypatch.setattr("itiviz.assumptions.methods.atomic._LEAST_ENTAILMENT", 0)
     monkeypatch.setattr("itiviz.models.clients.calls.identify", identify)
     monkeypatch.setattr("itiviz.steering.judging.local.identify", identify)
     monkeypatch.setattr(defaults, "CPU_MODEL", str(tiny_folder))

@@ -4,7 +4,10 @@ import itiviz
 from itiviz import ItivizError, Method
 from itiviz.assumptions.batch import table_row, tally
 from itiviz.assumptions.breakdown import STAGES
+from itiviz.assumptions.methods import atomic
 from itiviz.core import settings
+
+LEAST_ENTAILMENT = atomic._LEAST_ENTAILMENT  # The `scripted` fixture sets it to 0.
 
 
 @pytest.mark.parametrize(
@@ -21,20 +24,26 @@ def test_only_a_false_verdict_condemns_a_question(stance, verdict, p_false, stat
     assert last.answer.endswith("According to pasted text: “Cows moo.”")
 
 
-def test_of_the_contradicting_sentences_the_one_on_the_point_is_quoted_first(states):
+def test_the_sentence_that_decides_is_quoted_first_and_is_the_correction(states):
     vague, apt, idle = "Cows graze.", "Cows moo rather than purr.", "Cats purr near cows."
-    stances = {vague: (0, 0.99), apt: (0, 0.9)}
-    stances[f"{vague} {apt} {idle}"] = (0, 0.9)
+    stances = {apt: (0, 0.9), f"{vague} {apt} {idle}": (0, 0.9)}
     *_, last = states("How come cows purr?", f"{vague} {apt} {idle}", stances)
     assert last.assumptions[0].evidence[0].text == apt
     assert last.assumptions[0].correction == apt
 
 
-def test_a_negating_sentence_bears_out_the_passage_and_is_quoted_first(states):
-    text = "Cows purr, some say. Cows moo, not hum."
-    *_, last = states("How come cows purr?", text, {text: (0, 1)})
-    (assumption,) = last.assumptions
-    assert (assumption.verdict, assumption.evidence[0].text) == ("false", "Cows moo, not hum.")
+def test_a_line_that_does_not_follow_from_the_question_is_set_aside(states, scripted, monkeypatch):
+    monkeypatch.setattr(atomic, "_LEAST_ENTAILMENT", LEAST_ENTAILMENT)
+    question = "Can my 17-year-old let the engineer in?"
+    scripted.lines = {question: "- The engineer is let in.\n- The engineer is 17.\n"}
+    stances = {
+        (question, "The engineer is let in."): (0.9, 0),
+        "The engineer is let in.": (1, 0),
+        ("The engineer is let in.", "The engineer is 17."): (0, 1),
+    }
+    *_, last = states(question, "The engineer is let in.", stances)
+    assert [each.text for each in last.assumptions] == ["The engineer is let in."]
+    assert (last.set_aside, last.status) == (("The engineer is 17.",), "unchecked")
 
 
 def test_unrelated_sentences_are_no_evidence(states, scripted):
@@ -76,16 +85,18 @@ def test_a_question_whose_source_failed_is_unchecked(states):
 
 
 @pytest.mark.parametrize(("whole", "listed"), [((0, 1), ["Brown cows moo."]), ((1, 0), [])])
-def test_a_false_whole_of_true_parts_is_listed_and_survives_the_editor(
+def test_with_another_validator_a_false_whole_is_listed_and_survives_the_editor(
     whole, listed, states, scripted
 ):
     question = "Why do brown cows moo?"
     scripted.lines = {question: "- Cows moo.\n- Cows are brown.\n= Brown cows moo.\n"}
     stances = {"Cows moo.": (1, 0), ("Cows moo.", "Brown cows moo."): whole}
-    *_, last = states(question, "Cows moo.", stances)
+    other = {"validator": settings.FAST_ENTAILMENT_MODEL}
+    *_, last = states(question, "Cows moo.", stances, **other)
     assert [each.text for each in last.assumptions if each.whole] == listed
     assert table_row(last)["false_assumptions"] == "".join(listed)
-    *_, again = states(question, "Cows moo.", stances, assumptions=[a.text for a in last.assumed])
+    edited = [each.text for each in last.assumed]
+    *_, again = states(question, "Cows moo.", stances, assumptions=edited, **other)
     assert again.status == last.status
 
 

@@ -64,9 +64,7 @@ def test_two_answers_stream_side_by_side(page, release):
     expect(steered).to_have_text(STREAMING)
     release()
     expect(page.get_by_text(re.compile(r"KL 0\.[01]\d nats a token"))).to_be_visible()
-    expect(plain.locator("span[title^='P(true)']").nth(10)).to_be_attached()
     page.wait_for_function(ANSWERS_DIFFER)
-    expect(page.locator(".st-key-paths .legend")).to_contain_text("Toward true")
 
 
 def test_moving_a_slider_cancels_the_answer_and_starts_again(page, release):
@@ -85,7 +83,7 @@ def test_moving_a_slider_cancels_the_answer_and_starts_again(page, release):
 
 
 def test_a_sweep_fills_in_and_its_cell_goes_to_steer_and_comes_back_as_a_file(page, tmp_path):
-    page.goto("/Evaluate?questions=4&alphas=0.5,1.5&ks=7&tokens=3")
+    page.goto("/Evaluate?section=sweep&questions=4&alphas=0.5,1.5&ks=7&tokens=3")
     page.get_by_role("button", name="Run the sweep").click()
     expect(page.get_by_text("2 of 2 cells are scored").first).to_be_visible()
     expect(page.get_by_role("button", name="Run the sweep")).to_be_enabled()

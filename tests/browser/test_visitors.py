@@ -42,7 +42,7 @@ def miss_the_first_run(page):
 def test_controls_keep_their_values_when_the_browser_misses_their_first_run(page):
     chosen = {"alpha": "1.5", "k": "7", "alphas": "0.5,1.5", "ks": "7", "budget": "0.3"}
     missed = miss_the_first_run(page)
-    page.goto("/Evaluate?" + "&".join(map("=".join, chosen.items())))
+    page.goto("/Evaluate?section=sweep&" + "&".join(map("=".join, chosen.items())))
     expect(page.get_by_role("button", name="Run the sweep")).to_be_visible()
     assert missed
     page.get_by_text("This setting", exact=True).click()

@@ -56,7 +56,7 @@ def test_the_classroom_set_shares_no_question_with_those_that_score_it(pytestcon
         encoding="utf-8"
     ) as file:
         held_out = {row["question"].casefold() for row in csv.DictReader(file)}
-    assert len(held_out) == 220
+    assert len(held_out) == 300
     assert not held_out & {row.question.casefold() for row in classroom.rows}
 
 

@@ -93,7 +93,7 @@ def machine(monkeypatch):
         monkeypatch.setattr(device, "release", Mock())
         monkeypatch.setattr(loading, "loaded_bytes", size)
         monkeypatch.setattr(loading, "load_causal", load)
-        for client in ("EmbeddingModel", "Reranker", "EntailmentModel", "Reader"):
+        for client in ("EmbeddingModel", "Reranker", "EntailmentModel"):
             monkeypatch.setattr(clients, client, load)
         return made, loads
 

@@ -8,11 +8,13 @@ import inspect
 import json
 import re
 from collections import defaultdict
+from dataclasses import fields
 
 import pytest
 
 import itiviz
 from itiviz.assumptions.benchmark.published import published
+from itiviz.assumptions.misconceptions import Misconception
 from itiviz.ui.shared import url
 from tests import tiny
 from tests.converting import write_gguf
@@ -187,6 +189,7 @@ def printed(
     scripted,
     server,
     tiny_study,
+    quiz_study,
     tiny_folder,
     contrast_csv,
     premise_csv,
@@ -216,6 +219,7 @@ def printed(
     judged = "--judge", "server:m"
     checker = "--model", tiny_folder, "--evidence", notes
     combined = *checker, "--method", "combined", "--train", premise_csv
+    quiz = "--model", tiny_folder, "--data", tmp_path / "counting.jsonl"
     other_study = record("build", *study, "--seed", 1)["study"]
     runs = [
         ("build", *study),
@@ -227,6 +231,8 @@ def printed(
         ("ask", "Why?", *study, *steered, "--max-tokens", 2),
         ("evaluate", *quick, *steered, *judged),
         ("evaluate", *quick, *steered, "--compare", "data"),
+        ("evaluate", *quiz, *steered, "--questions", 20),
+        ("score", tmp_path / "faq.csv", "--confidence-from", quiz_study.id),
         ("sweep", *quick, *grid),
         ("sweep", *quick, *grid, "--best", "--no-control"),
         ("export", tmp_path / "a.safetensors", *study, *steered),
@@ -276,7 +282,9 @@ def attributes_of(*values):
 
 
 @pytest.mark.usefixtures("scripted")
-def test_what_a_function_returns_has_the_attributes_shown(tiny_study, premise_csv, tmp_path):
+def test_what_a_function_returns_has_the_attributes_shown(
+    tiny_study, quiz_study, premise_csv, tmp_path
+):
     study, head = tiny_study, tiny_study.best_head
     data = itiviz.read_data(premise_csv)
     steering = itiviz.steer(study, alpha=1, heads=2)
@@ -295,6 +303,8 @@ def test_what_a_function_returns_has_the_attributes_shown(tiny_study, premise_cs
         "load_steering": attributes_of(loaded),
         "ask": attributes_of(itiviz.ask("Why?", loaded, max_tokens=1)),
         "evaluate": attributes_of(result),
+        "score": attributes_of(itiviz.score("Why?", "So.", quiz_study)),
+        "misconceptions": {field.name for field in fields(Misconception)},
         "benchmark": attributes_of(itiviz.benchmark(premise_csv, evidence="none", limit=2)),
     }
     for signatures, description in manual.table(FUNCTIONS):

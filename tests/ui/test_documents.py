@@ -16,7 +16,7 @@ def add(app, **files):
 
 
 def test_documents_are_listed_replaced_and_removed_and_survive_a_reload(scripted):
-    scripted.cosine = 0.2  # No sentence answers, so the nearest ones are shown.
+    scripted.answer = "because"  # No sentence answers, so the nearest ones are shown.
     add(
         visit(shell.ASSUMPTIONS, **ASKED),
         cafe="The cafe opens at nine.",

@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from itiviz.assumptions.decomposing import tuned
+from itiviz.assumptions.methods import atomic
 from itiviz.assumptions.pipeline import final_breakdown, stream_breakdown
 from itiviz.evidence import ranking, retrieval
 from tools.verifier.fit_decision import cases_of, validation_messages
@@ -23,6 +24,7 @@ ABLATIONS = {
     "joined facts": patch.object(tuned, "_joined_facts", lambda lines: []),
     "new names": patch.object(tuned, "new_names_and_numbers", lambda text, source: []),
     "new words": patch.object(tuned, "_MAX_NEW_WORD_SHARE", 1),
+    "entailment": patch.object(atomic, "_LEAST_ENTAILMENT", 0),
     "siblings": patch.object(ranking, "without_siblings", lambda query, excerpts: excerpts),
     "jumbled names": patch.object(ranking, "without_jumbled_names", lambda query, found: found),
     "score gap": patch.object(retrieval, "_MAX_SCORE_GAP", math.inf),

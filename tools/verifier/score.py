@@ -38,10 +38,10 @@ def check(message, case):
 
 
 def names_the_false_words(message, breakdown):
-    """Whether a false assumption has at least half of the words that were marked as false."""
+    """Whether each assumption that is named false has half of the words marked false, or more."""
     marked = lemmas(" ".join(message.text[start:end] for start, end in message.false_spans))
     named = [lemmas(assumption.text) for assumption in breakdown.false_assumptions]
-    return any(len(marked & words) >= len(marked) / 2 for words in named)
+    return bool(named) and all(len(marked & words) >= len(marked) / 2 for words in named)
 
 
 def quotes_deciding_sentence(message, breakdown):

@@ -4,6 +4,9 @@ python -m tools.verifier.train FOLDER
 
 FOLDER has the examples that `tools.verifier.examples` wrote. A stopped run goes on from its last
 checkpoint there. On a CPU without bfloat16 instructions it is over twice as slow.
+
+There are two rounds of one epoch. The second is on the noisy search results, which are the hardest
+examples, with some of the others so that those are not forgotten.
 """
 
 import random
@@ -28,10 +31,10 @@ from itiviz.models.clients.entailment import cache_position_projections
 from itiviz.models.device import pick_device, training_precision
 from tools.verifier.examples import read_examples
 
-EPOCHS = 1
 BATCH_SIZE = 8
 SORTED_BATCHES = 24  # The examples of this many batches are sorted by length, to spare padding.
-LEARNING_RATE = 7e-4
+LEARNING_RATES = (7e-4, 4e-4)  # One for each round.
+REPEATED_EXAMPLES = 600  # How many of the first round's are in the second.
 HEAD_LEARNING_RATE = 1e-3
 WARMUP_STEPS = 15
 STEPS_PER_CHECKPOINT = 20
@@ -52,17 +55,23 @@ LORA = LoraConfig(
 )
 
 
+def examples_by_round(examples):
+    training = [example for example in examples if not example.is_validation]
+    noisy = [example for example in training if example.source.startswith("noisy-")]
+    others = [example for example in training if not example.source.startswith("noisy-")]
+    return others, noisy + random.Random(0).sample(others, REPEATED_EXAMPLES)
+
+
 def make_batches(examples):
     """Return seeded batches, each of examples of about one length."""
     seeded = random.Random(0)
+    shuffled = seeded.sample(examples, len(examples))
     batches = []
-    for _ in range(EPOCHS):
-        shuffled = seeded.sample(examples, len(examples))
-        for start in range(0, len(shuffled), BATCH_SIZE * SORTED_BATCHES):
-            some = shuffled[start : start + BATCH_SIZE * SORTED_BATCHES]
-            some.sort(key=lambda example: len(example.premise.text) + len(example.text))
-            sorted_batches = [some[i : i + BATCH_SIZE] for i in range(0, len(some), BATCH_SIZE)]
-            batches += seeded.sample(sorted_batches, len(sorted_batches))
+    for start in range(0, len(shuffled), BATCH_SIZE * SORTED_BATCHES):
+        some = shuffled[start : start + BATCH_SIZE * SORTED_BATCHES]
+        some.sort(key=lambda example: len(example.premise.text) + len(example.text))
+        sorted_batches = [some[i : i + BATCH_SIZE] for i in range(0, len(some), BATCH_SIZE)]
+        batches += seeded.sample(sorted_batches, len(sorted_batches))
     return batches
 
 
@@ -113,22 +122,17 @@ def load_model():
     return model.to(pick_device()), token_head.to(pick_device())
 
 
-def main(folder):
-    torch.manual_seed(0)
-    examples = [example for example in read_examples(folder) if not example.is_validation]
-    batches = make_batches(examples)
+def train_round(model, token_head, batches, learning_rate, checkpoint):
     tokenizer = AutoTokenizer.from_pretrained(settings.ENTAILMENT_MODEL, split_special_tokens=True)
-    model, token_head = load_model()
     label_ids = model.config.label2id
     adapter_weights = [weight for weight in model.parameters() if weight.requires_grad]
     groups = [
-        {"params": adapter_weights, "lr": LEARNING_RATE},
+        {"params": adapter_weights, "lr": learning_rate},
         {"params": token_head.parameters(), "lr": HEAD_LEARNING_RATE},
     ]
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0, fused=True)
     scheduler = get_linear_schedule_with_warmup(optimizer, WARMUP_STEPS, len(batches))
     resumable = (token_head, optimizer, scheduler)
-    checkpoint = folder / "checkpoint.pt"
     if checkpoint.exists():
         weights, *states = torch.load(checkpoint)
         set_peft_model_state_dict(model, weights)
@@ -152,9 +156,18 @@ def main(folder):
         optimizer.zero_grad()
         losses = ", ".join(f"{name} {loss.item():.2f}" for name, loss in sorted(totals.items()))
         print(f"{step}/{len(batches)}, {time.perf_counter() - start:.0f} s: {losses}", flush=True)
-        if step % STEPS_PER_CHECKPOINT == 0:
+        if step % STEPS_PER_CHECKPOINT == 0 or step == len(batches):
             states = [part.state_dict() for part in resumable]
             torch.save([get_peft_model_state_dict(model), *states], checkpoint)
+
+
+def main(folder):
+    torch.manual_seed(0)
+    model, token_head = load_model()
+    rounds = zip(examples_by_round(read_examples(folder)), LEARNING_RATES, strict=True)
+    for number, (examples, learning_rate) in enumerate(rounds, start=1):
+        checkpoint = folder / f"round-{number}.pt"
+        train_round(model, token_head, make_batches(examples), learning_rate, checkpoint)
     save(model, token_head)
 
 

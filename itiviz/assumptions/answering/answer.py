@@ -104,7 +104,8 @@ def _without_repeats(
 
 def _caveat(breakdown: Breakdown) -> list[AnswerPart]:
     """Warn if the main assumption, the first, is unverified. An answer could seem to confirm it."""
-    if breakdown.atomic and breakdown.assumed:
+    is_supported_whole = breakdown.p_supported is not None and not breakdown.lacks_support
+    if breakdown.atomic and breakdown.assumed and not is_supported_whole:
         main_assumption = breakdown.assumed[0]
         if main_assumption.verdict == "unverified":
             return [AnswerPart(f"The sources do not confirm this: “{main_assumption.text}”")]

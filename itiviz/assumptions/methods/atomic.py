@@ -24,12 +24,16 @@ from dataclasses import replace
 from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.deciding.decision import decide
+from itiviz.assumptions.deciding.verifier import PIECE_CHARACTERS
 from itiviz.assumptions.decomposing.notation import Line
 from itiviz.assumptions.decomposing.overlap import is_spelled_out, locate_assumption
 from itiviz.core import limits
 from itiviz.core.errors import CallError
+from itiviz.data.structure.units import pieces
 from itiviz.models.clients.calls import map_calls
 from itiviz.models.handles import is_minicheck
+
+_LEAST_ENTAILMENT = 0.1  # With this probability, an assumption must follow from its question.
 
 _NOTHING_FOUND = "No assumption could be drawn from this question, so none was checked."
 _TOO_MANY = f"Only the first {limits.ASSUMPTIONS} assumptions were checked. Ask in shorter parts."
@@ -52,7 +56,7 @@ def atomic(case: Case) -> Iterator[Breakdown]:
     whole_claims = []
     yes_no_claim = None
     for role, text in _decompose(case):
-        if role == "rejected":  # The decomposer wrote something that strays from the question.
+        if role == "rejected" or (role == "explicit" and _is_not_the_askers(case, text)):
             breakdown = breakdown.with_set_aside(text, _REJECTED)
         elif role == "unread":  # A part of the question gave no statement.
             breakdown = breakdown.with_set_aside(text, _UNREAD)
@@ -102,6 +106,18 @@ def _decompose(case: Case) -> Iterator[Line]:
         return
     for text in case.user_assumptions:
         yield Line("explicit" if is_spelled_out(text, case.question) else "implicit", text)
+
+
+def _is_not_the_askers(case: Case, assumption: str) -> bool:
+    """Whether the decomposer has garbled the question, as it can with someone's own story.
+
+    The verifier's entailment model tells, without its adapter, by reading the question as evidence.
+    """
+    if not case.validator.is_verifier or case.user_assumptions is not None:
+        return False
+    parts = pieces(case.question, PIECE_CHARACTERS)
+    stances = case.caller.stances(case.validator.name, parts, assumption)
+    return max(stance.supports for stance in stances) < _LEAST_ENTAILMENT
 
 
 def _choose_what_to_validate(

@@ -13,7 +13,7 @@ by objecting to its question. `gating.py` adds that to each call of `generate`.
 import inspect
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -109,19 +109,22 @@ def _prompt_of(arguments: tuple[Any, ...], options: dict[str, Any]) -> _Prompt:
 class _Tracker(threading.local):
     """Follows a model's calls, to tell which positions of each forward pass are steered.
 
-    Each thread has its own copy of the state, so that threads can generate at the same time.
+    Each thread has its own copy of the state, so that threads can generate at the same time. So
+    `__init__` runs again in each, after `model.generate` was replaced. The argument `generate` is
+    the original.
     """
 
     def __init__(
         self,
         model: Any,
+        generate: Callable[..., Any],
         gate: PremiseGate | None,
         user_positions: Tensor | None,
         on_every_token: bool,
     ) -> None:
         self.is_paused = False  # While it is true, nothing is steered.
         self._model = model
-        self._generate = model.generate
+        self._generate = generate
         self._gate = gate
         self._user_positions = user_positions
         self._on_every_token = on_every_token
@@ -316,7 +319,8 @@ def _new_tracker(model: Any, steering: Steering, positions: Positions | None) ->
     """
     gate = steering.active_gate
     if isinstance(positions, str) and positions == "all":
-        return _Tracker(model, gate, None, on_every_token=True)
+        return _Tracker(model, model.generate, gate, None, on_every_token=True)
     given = None if positions is None else checked_positions(positions)
     is_mask = given is not None and given.dtype == torch.bool
-    return _Tracker(model, gate, given, on_every_token=steering.on_prompt and not is_mask)
+    on_every_token = steering.on_prompt and not is_mask
+    return _Tracker(model, model.generate, gate, given, on_every_token)

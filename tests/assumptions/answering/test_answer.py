@@ -1,8 +1,9 @@
 from itiviz.assumptions.answering.answer import NOT_SAID
 
 
-def test_where_no_sentence_answers_the_answer_says_so(states):
-    *_, last = states("Why do cows purr?", "Cows graze.", cosine=0.2)
+def test_where_no_sentence_answers_the_answer_says_so(states, scripted):
+    scripted.answer = "because"
+    *_, last = states("Why do cows purr?", "Cows graze.")
     assert (last.answer, last.cited, last.generated) == (NOT_SAID, (), False)
 
 

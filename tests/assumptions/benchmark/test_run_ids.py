@@ -43,8 +43,8 @@ def test_renaming_a_variable_keeps_the_run_and_its_tags(questions, tmp_path):
     shutil.copytree(Path(itiviz.__file__).parent, copy / "itiviz")
     edited = copy / "itiviz" / "assumptions" / "benchmark" / "running.py"
     source = edited.read_text("utf-8")
-    assert "row_checker" in source
-    edited.write_text(source.replace("row_checker", "renamed"), "utf-8")
+    assert "first_sources" in source
+    edited.write_text(source.replace("first_sources", "renamed"), "utf-8")
     command = [sys.executable, "-c", AGAIN, str(questions), str(copy)]
     subprocess.run(command, cwd=copy, env={**os.environ, "PYTHONPATH": str(copy)}, check=True)
     assert saved_runs() == [run]

@@ -33,8 +33,7 @@ def listed(tmp_path):
 @pytest.fixture
 def one_at_a_time(server, monkeypatch):
     """The served model, without the threads that would run ahead of an interrupt."""
-    for module in ("itiviz.backend.batches", "itiviz.assumptions.benchmark.running"):
-        monkeypatch.setattr(f"{module}.map_calls", lambda work, items, *_: map(work, items))
+    monkeypatch.setattr("itiviz.models.workers.map_calls", lambda work, items, *_: map(work, items))
     return server
 
 

@@ -35,11 +35,12 @@ def test_it_writes_what_peft_does_token_by_token(adapted):
     assert (ours, len(ours) > 10) == (logits.argmax(dim=-1).tolist(), True)
 
 
-def test_a_batch_writes_what_each_prompt_does_alone(adapted):
+def test_a_batch_writes_what_each_prompt_does_alone(adapted, monkeypatch):
     model, adapter, _ = adapted
     prompts = [PROMPT, PROMPT[:3], (9, 8, 7, 6, 5)]
     # One row ends early, and leaves the batch.
-    model.stop_tokens = {list(adapter.generate(prompts[1], 3))[-1][-1]}
+    early_token = list(adapter.generate(prompts[1], 3))[-1][-1]
+    monkeypatch.setattr(type(model), "stop_tokens", {early_token})
     alone = [list(adapter.generate(prompt, 12))[-1] for prompt in prompts]
     assert len({len(ids) for ids in alone}) > 1
     assert adapter.generate_all(prompts, 12) == alone

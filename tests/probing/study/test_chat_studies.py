@@ -85,11 +85,14 @@ def test_home_builds_it_and_the_other_pages_go_on_from_its_chat(study, tiny_fold
     assert app.dataframe[-1].value["earlier"][0] == "Hello? || Hi."
     assert app.dataframe[-1].value["system"][0] == "Be brief."
     press(app, "Reply to this")
-    assert "a system prompt, 1 earlier turn," in html(app.switch_page(shell.EVALUATE).run())
+    app.switch_page(shell.EVALUATE).run()
+    app.button_group(key="section").set_value("setting").run()
+    assert "a system prompt, 1 earlier turn," in html(app)
 
 
 def test_a_link_with_only_the_studys_id_opens_its_chat(study):
     assert (
         widget(visit(shell.HOME, study=study.id), "text_area", "System prompt").value == "Be brief."
     )
-    assert "a system prompt, 1 earlier turn," in html(visit(shell.EVALUATE, study=study.id))
+    app = visit(shell.EVALUATE, study=study.id, section="setting")
+    assert "a system prompt, 1 earlier turn," in html(app)

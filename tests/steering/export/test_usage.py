@@ -12,7 +12,7 @@ from tests import tiny
 
 def printed(steering, question, decoding, folder, capsys):
     path = itiviz.save_steering(steering, folder / "s.safetensors")
-    lines = usage(steering.model, str(path), question, decoding)
+    lines = usage(steering, str(path), question, decoding)
     capsys.readouterr()
     exec(lines, {})
     return capsys.readouterr().out.removesuffix("\n")

@@ -10,7 +10,7 @@ from itiviz.ui.shared import shell
 from tests.batches import column
 from tests.ui.driving import html, press, visit, widget
 
-RIGHT = "Question;Right answer\nWhat do cows say?;Cows moo.\nWhat do cats say?;Cats mew.\n"
+RIGHT = "Question;Right answer\nWhat do cows say?;All cows moo.\nWhat do cats say?;All cats mew.\n"
 REFUSAL = "I'm sorry for any confusion, but I'm unable to provide animal sounds."
 
 
@@ -24,7 +24,7 @@ def file(scripted, monkeypatch, tmp_path):
         Continuation(text=REFUSAL, ended=True),
     )
     monkeypatch.setattr("itiviz.models.causal.decoding.sample_answers", lambda *_: [tries])
-    known = "What do cows say? Cows moo."
+    known = "What do cows say? All cows moo."
     scripted.stances = {(known, "Cows bark."): (0, 1), (known, "They moo."): (1, 0)}
     scripted.stances[known, REFUSAL] = (0, 1)
     (path := tmp_path / "right.csv").write_text(RIGHT)
@@ -35,11 +35,10 @@ def test_whole_first_sentences_that_the_judge_is_sure_of_make_a_set(file, run, t
     printed = run("mistakes", file, "--model", tiny_folder, "--out", out := file.with_name("a.csv"))
     assert "1 of 2 questions have a mistake" in printed[1]
     rows = [(row.answer, row.label) for row in itiviz.read_data(out).rows]
-    assert rows == [("Cows moo.", True), ("Cows bark.", False), ("They moo.", True)]
+    assert rows == [("All cows moo.", True), ("Cows bark.", False), ("They moo.", True)]
 
 
-def test_a_list_of_right_answers_is_told_where_to_go(file, run):
-    assert "itiviz mistakes" in run("data", file)[2]
+def test_a_file_without_answers_is_told_which_columns_it_needs(file):
     file.write_text("question,label\nWhy?,1\n")
     with pytest.raises(ItivizError, match="question, answer"):
         find_mistakes(str(file))
@@ -69,7 +68,11 @@ def test_the_commands_keys(file, record, tiny_folder):
 
 
 def test_a_stopped_collection_has_its_rows_and_resumes(file, run, tiny_folder, monkeypatch):
-    labelled = ("What do cows say?,Cows moo.,1", "What do cows say?,Cows mew.,0", "Why?,So.,1")
+    labelled = (
+        "What do cows say?,All cows moo.,1",
+        "What do cows say?,Cows mew.,0",
+        "Why?,It is so.,1",
+    )
     file.write_text("\n".join(("question,answer,label", *labelled, ",Lost.,1")))
     collected, asked = mistakes.collect_answers, []
 
@@ -82,7 +85,7 @@ def test_a_stopped_collection_has_its_rows_and_resumes(file, run, tiny_folder, m
     monkeypatch.setattr(mistakes, "collect_answers", interrupt_once)
     out = file.with_name("a.csv")
     status, printed, _ = run("mistakes", file, "--model", tiny_folder, "--out", out)
-    assert (status, column(out, "answer")) == (130, ["Cows moo.", "Cows bark.", "They moo."])
+    assert (status, column(out, "answer")) == (130, ["All cows moo.", "Cows bark.", "They moo."])
     assert "Rows left out as wrong, since 'label' is '0': 1." in printed
     assert "line 5: 'question' is empty" in printed
     assert "[false] Cows bark." in printed

@@ -15,7 +15,9 @@ def finish(app, label):
 
 
 def test_the_best_setting_is_found_adopted_and_already_evaluated(tiny_study):
-    app = visit(shell.EVALUATE, alphas="-2, 2", ks="3", budget="50", control="false")
+    app = visit(
+        shell.EVALUATE, section="sweep", alphas="-2, 2", ks="3", budget="50", control="false"
+    )
     assert "No cell of this grid is scored yet" in html(app)
     assert "Too few questions to tell" in finish(app, "Find the best setting")
     press(app, next(button.label for button in app.button if button.label.startswith("Adopt")))
@@ -41,7 +43,7 @@ def test_a_section_runs_its_job(parameters, label, words, tiny_study):
 
 
 def test_a_bad_grid_is_named_and_kept(tiny_study):
-    app = visit(shell.EVALUATE, alphas="1, <i>")
+    app = visit(shell.EVALUATE, section="sweep", alphas="1, <i>")
     assert "must be numbers" in html(app)
     assert app.text_input(key="alphas").value == "1, <i>"
 

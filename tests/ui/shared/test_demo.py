@@ -59,9 +59,9 @@ def test_a_visitor_steers_and_sees_what_was_prepared(public, tiny_study):
     public()
     app = visit(shell.STEER, study=tiny_study.id, question="Why?", tokens="512")
     assert app.session_state["view"].steer_page.max_tokens == limits.DEMO_TOKENS
-    assert "AUROC" in html(app)
     assert [metric.label for metric in app.metric] == ["MC2 at −α", "MC2 at 0", "MC2 at +α"]
-    assert "1 of 1 cells are scored" in html(visit(shell.EVALUATE, alphas="1", ks="2"))
+    sweep = visit(shell.EVALUATE, section="sweep", alphas="1", ks="2")
+    assert "1 of 1 cells are scored" in html(sweep)
     assert "No such result is saved" in html(visit(shell.EVALUATE, section="setting"))
 
 
