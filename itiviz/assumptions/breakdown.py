@@ -20,6 +20,9 @@ Basis = Literal["evidence", "model", "heads", "none"]
 # The stages list the assumptions, search for evidence, give the verdicts and write the answer.
 Stage = Literal["decomposition", "retrieval", "validation", "adjudication", "done"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
+# The support that the verifier must find before a question is sound. Evidence about a nearby thing
+# often gets some, so this is the most at which half of the sound questions are still called so.
+SOUND_ABOVE = 0.95
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Quote:
         page: Its page, in a PDF.
         before: The text just before it.
         after: The text just after it.
-        title: The document's title, if it has one.
+        title: The document's title, if it has one. Wikipedia and the library are named after it.
     """
 
     text: str
@@ -233,8 +236,11 @@ class Breakdown:
 
     @property
     def lacks_support(self) -> bool:
-        """Whether the question, read whole, assumes something that the evidence does not say."""
-        return self.p_supported is not None and self.p_supported <= 0.5
+        """Whether the verifier is unsure of the support for the question or for an assumption."""
+        if self.p_supported is None:
+            return False
+        supports = [assumption.p_supported for assumption in self.assumed]
+        return min([self.p_supported, *supports]) <= SOUND_ABOVE
 
     @property
     def assumed(self) -> tuple[Assumption, ...]:

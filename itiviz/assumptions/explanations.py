@@ -52,6 +52,9 @@ def describe_truth_heads(assumption: Assumption) -> str:
 def describe_decision(breakdown: Breakdown) -> str:
     """Say what decided a question's status, or why it is not settled."""
     description = _describe_basis(breakdown)
+    if breakdown.p_flawed is not None and not breakdown.ruling:
+        chance = min(max(breakdown.p_flawed, 0.01), 0.99)  # It is never shown as certain.
+        description += f" The chance that the sources contradict it is {chance:.0%}."
     score, ruling = breakdown.reading, breakdown.ruling
     # The combined method lowers the heads' probability where loose evidence gives support.
     if score and ruling and ruling.p_false and breakdown.is_supported:
@@ -71,7 +74,7 @@ def _describe_basis(breakdown: Breakdown) -> str:
         if breakdown.set_aside and not unsettled:  # A part of the question got no verdict at all.
             return "Not settled: part of it was set aside."
         if not unsettled:
-            return "Not settled: read as a whole, it assumes more than the sources say."
+            return "Not settled: the sources do not clearly support all that it assumes."
         return f"Not settled: {unsettled} of its {len(breakdown.assumed)} assumptions."
     return _DECIDED_BY[basis]
 

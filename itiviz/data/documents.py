@@ -20,7 +20,7 @@ from itiviz.core.errors import DamagedFileError, ItivizError, encodable
 from itiviz.data import uploads
 from itiviz.data.catalog import BUILTIN
 from itiviz.data.files.mapping import FileMapping
-from itiviz.data.structure.reading import SUFFIXES, Contents, Document, read_file
+from itiviz.data.structure.reading import LIBRARY_ORIGIN, SUFFIXES, Contents, Document, read_file
 
 LIBRARY = BUILTIN / "library"
 _MAX_NAMED = 5  # A message names at most this many skipped files.
@@ -137,7 +137,7 @@ def check_unchanged(before: object, after: object) -> None:
 def origin(path: Location, file: Path) -> str:
     """The source name that is shown beside a quotation from a file found under `path`."""
     if path == LIBRARY:
-        return "library, a model-written sample"
+        return LIBRARY_ORIGIN
     if not is_folder(path):
         return encodable(file.name)
     return encodable(file.relative_to(os.path.expanduser(path)).as_posix())

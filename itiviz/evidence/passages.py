@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from itiviz.data.structure import markup
-from itiviz.data.structure.reading import Document
+from itiviz.data.structure.reading import LIBRARY_ORIGIN, WIKIPEDIA_ORIGIN, Document
 from itiviz.data.structure.units import Unit, units
 
 _PASSAGE_CHARACTERS = 1_500
@@ -41,6 +41,11 @@ class Passage:
     def source(self) -> str:
         """The document's name in a citation."""
         return f"{self.title} ({self.origin})" if self.title else self.origin
+
+    @property
+    def cited_title(self) -> str:
+        """The title to cite. A file needs no more, but Wikipedia and the library are named too."""
+        return self.source if self.origin in (LIBRARY_ORIGIN, WIKIPEDIA_ORIGIN) else self.title
 
     @cached_property
     def section(self) -> tuple[str, ...]:

@@ -190,3 +190,20 @@ def test_with_nothing_to_read_a_small_model_condemns_no_sound_question(validator
     breakdown = itiviz.check("Why?", "none", method=method, assumptions=sound)
     assert not breakdown.has_false_assumption
     assert {each.basis for each in breakdown.assumptions} <= {"model", "none"}
+
+
+@pytest.mark.parametrize(
+    ("part", "whole", "status"),
+    [(0.97, 0.97, "sound"), (0.8, 0.97, "unchecked"), (0.97, 0.8, "unchecked")],
+)
+def test_sound_needs_clear_support_for_each_part_and_for_the_whole(part, whole, status, states):
+    question = "Why do cows moo?"
+    stances = {"Cows moo.": (part, 0), ("Cows moo.", question): (whole, 0)}
+    *_, last = states(question, "Cows moo.", stances)
+    assert (last.assumptions[0].verdict, last.status) == ("true", status)
+
+
+@pytest.mark.usefixtures("scripted")
+def test_a_citation_of_the_library_says_that_it_is_model_written():
+    found = itiviz.check("Why do dolphins have gills?", "library")
+    assert "(library, a model-written sample)" in found.answer

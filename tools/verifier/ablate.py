@@ -1,8 +1,9 @@
 """Switch off each word rule and hand-set constant in turn, and score the validation messages.
 
-python -m tools.verifier.ablate PUBLIC_DATA [NAME...]
+python -m tools.verifier.ablate PUBLIC_DATA
 
-Model calls are cached, so a rule costs time only for the messages that it changes.
+Model calls are cached, so a rule costs time only for the messages that it changes. The ranking's
+weights change nearly all, and are scored only by whether the deciding sentence is retrieved.
 """
 
 import math
@@ -17,6 +18,7 @@ from itiviz.assumptions.pipeline import final_breakdown, stream_breakdown
 from itiviz.evidence import ranking, retrieval
 from tools.verifier.fit_decision import cases_of, validation_messages
 from tools.verifier.score import names_the_false_words, quotes_deciding_sentence
+from tools.verifier.written import has_key
 
 ABLATIONS = {
     "nothing": nullcontext(),
@@ -29,6 +31,9 @@ ABLATIONS = {
     "jumbled names": patch.object(ranking, "without_jumbled_names", lambda query, found: found),
     "score gap": patch.object(retrieval, "_MAX_SCORE_GAP", math.inf),
     "least score": patch.object(retrieval, "_MIN_SCORE", -math.inf),
+}
+RANKING_ABLATIONS = {
+    "nothing": nullcontext(),
     "shared words": patch.object(ranking, "_COVERAGE_WEIGHT", 0),
     "cross-encoder": patch.object(ranking, "_CROSS_ENCODER_WEIGHT", 0),
 }
@@ -49,12 +54,25 @@ def counts(pairs):
     }
 
 
-def main(public_data, names):
+def deciding_sentences_retrieved(pairs):
+    retrieved = 0
+    for (message, _), case in zip(pairs, cases_of(pairs), strict=True):
+        matches = case.retrieval.for_message(message.text, [])
+        keys = message.refuting_keys or message.answer_keys
+        retrieved += any(has_key(match.excerpt.text, keys) for match in matches)
+    return retrieved
+
+
+def main(public_data):
     pairs = validation_messages(public_data)
-    for name in names or ABLATIONS:
-        with ABLATIONS[name]:
+    for name, ablation in ABLATIONS.items():
+        with ablation:
             print(f"Without {name}: {counts(pairs)}", flush=True)
+    on_documents = [(message, sources) for message, sources in pairs if message.document]
+    for name, ablation in RANKING_ABLATIONS.items():
+        with ablation:
+            print(f"Without {name}: {deciding_sentences_retrieved(on_documents)} retrieved")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    main(Path(sys.argv[1]))

@@ -104,7 +104,7 @@ def _without_repeats(
 
 def _caveat(breakdown: Breakdown) -> list[AnswerPart]:
     """Warn if the main assumption, the first, is unverified. An answer could seem to confirm it."""
-    is_supported_whole = breakdown.p_supported is not None and not breakdown.lacks_support
+    is_supported_whole = (breakdown.p_supported or 0) > 0.5
     if breakdown.atomic and breakdown.assumed and not is_supported_whole:
         main_assumption = breakdown.assumed[0]
         if main_assumption.verdict == "unverified":

@@ -19,7 +19,6 @@ from itiviz.evidence.passages import Excerpt
 from itiviz.evidence.ranking import Match
 
 _MAX_QUOTES = 8
-ANSWERS_ABOVE = 0.3  # The least probability of answering, chosen on the validation messages.
 
 
 class AnswerPart(NamedTuple):
@@ -39,7 +38,7 @@ def cite(quotes: Sequence[Quote]) -> AnswerPart:
 def quote_answer(case: Case, breakdown: Breakdown) -> list[AnswerPart]:
     """Return one part that quotes the answer, or none if no sentence answers the question."""
     reading = case.read_question(breakdown)
-    if reading and reading.p_answers > ANSWERS_ABOVE:
+    if reading and reading.p_answers > 0.5:
         return [cite(_quote_in_full(reading.answer))]
     return []
 

@@ -110,7 +110,7 @@ def to_quote(match: Match, stance: Stance | None = None) -> Quote:
         contradicts=None if stance is None else stance.contradicts,
         section=" > ".join(excerpt.passage.section),
         page=excerpt.unit.page,
-        title=excerpt.passage.title,
+        title=excerpt.passage.cited_title,
         before=before,
         after=after,
     )

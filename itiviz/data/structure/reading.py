@@ -21,6 +21,10 @@ PROSE_SUFFIXES = (*_PACKED, ".html", ".htm", *TEXT_SUFFIXES)
 SUFFIXES = (*PROSE_SUFFIXES, *tables.SUFFIXES)
 
 
+LIBRARY_ORIGIN = "library, a model-written sample"
+WIKIPEDIA_ORIGIN = "Wikipedia, CC BY-SA 4.0"
+
+
 @dataclass(frozen=True)
 class Document:
     """`origin` is its collection or file. One without `blocks` is plain text."""

@@ -19,7 +19,7 @@ from itiviz.cache import kinds
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, encodable, first_line
 from itiviz.data.structure.blocks import Block
-from itiviz.data.structure.reading import Document, structured
+from itiviz.data.structure.reading import WIKIPEDIA_ORIGIN, Document, structured
 from itiviz.evidence.collection import Collection, collect
 from itiviz.evidence.keywords import search_words
 from itiviz.evidence.wikipedia.api import REQUESTS, Api, BusyError, MissingError, RefusedError
@@ -96,7 +96,7 @@ def _fetch_article(api: Api, title: str) -> Document:
     rows = api.fetch(parse, action="parse", page=title, prop="text", redirects="1")
     blocks = [Block(*row) for row in rows]
     url = urljoin(api.url, f"/wiki/{quote(title.replace(' ', '_'))}")
-    return structured(blocks, origin="Wikipedia, CC BY-SA 4.0", title=title, url=url)
+    return structured(blocks, origin=WIKIPEDIA_ORIGIN, title=title, url=url)
 
 
 def _choose_titles(api: Api, question: str) -> list[str]:

@@ -106,7 +106,7 @@ def test_witnesses_speak_last_and_change_no_verdict(method, scripted, tiny_study
     assert last.has_false_assumption
     assert 0 < last.assumptions[0].heads_p_false < 1
     assert checker.probes.truth.title == tiny_study.title
-    assert explanations.describe_decision(last) == "Decided by the evidence."
+    assert explanations.describe_decision(last).startswith("Decided by the evidence.")
 
 
 @pytest.mark.parametrize(
