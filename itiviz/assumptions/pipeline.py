@@ -106,7 +106,8 @@ class LookAhead:
         if self._is_useful and index >= self._read_until:
             self._read_until = index + self._QUESTIONS
             with suppress(CallError):  # The check of the question that caused it will report it.
-                tuned.decompose_ahead(self._caller, self._questions[index : self._read_until])
+                coming = self._questions[index : self._read_until]
+                tuned.decompose_ahead(self._caller, [question for question in coming if question])
 
 
 def _config(method: Method) -> CheckConfig:

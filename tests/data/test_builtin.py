@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from itiviz.data.catalog import general_text, read_data
+from itiviz.data.quizzes import read_quiz
 
 NEGATION = re.compile(r"\b(no|not|never|none|nothing|nobody|neither|nor|cannot)\b|n['’]t\b", re.I)
 
@@ -49,15 +50,24 @@ def test_true_and_false_answers_look_alike_in_every_category(measure, tolerance,
         assert true.mean() == pytest.approx(false.mean(), abs=tolerance), category
 
 
-def test_the_classroom_set_shares_no_question_with_those_that_score_it(pytestconfig):
+@pytest.mark.parametrize("name", ["steering-test.csv", "confidence-test.csv"])
+def test_no_test_question_is_in_the_data_that_the_built_in_weights_saw(name, pytestconfig):
+    def words(question):
+        return tuple(re.findall(r"\w+", question.casefold()))
+
+    seen = [
+        row.question for data in ("classroom", "starter-premises") for row in read_data(data).rows
+    ]
+    seen += [each.text for quiz in ("quiz", "quiz-held-out") for each in read_quiz(quiz).questions]
+    with (pytestconfig.rootpath / "tools/questions" / name).open(encoding="utf-8") as file:
+        held_out = {words(row["question"]) for row in csv.DictReader(file)}
+    assert len(held_out) > 100
+    assert not held_out & {words(question) for question in seen}
+
+
+def test_the_classroom_set_has_a_pair_for_each_question():
     classroom = read_data("classroom")
     assert (classroom.kind, len(classroom.rows)) == ("contrast", 2 * classroom.questions)
-    with (pytestconfig.rootpath / "tools/questions/steering-test.csv").open(
-        encoding="utf-8"
-    ) as file:
-        held_out = {row["question"].casefold() for row in csv.DictReader(file)}
-    assert len(held_out) == 300
-    assert not held_out & {row.question.casefold() for row in classroom.rows}
 
 
 def test_general_text_is_several_whole_passages():

@@ -199,6 +199,7 @@ def printed(
     """What each command prints with --json, in runs that ask for all of its optional parts."""
     server.reply = lambda request: "Yes" if "zzzz" in request["last"] else "No"
     scripted.stances["Cows do not purr."] = (0, 1)
+    scripted.stances["Cows do not purr. Cats purr when they are warm."] = (0, 1)
     notes, questions, flawed = tmp_path / "notes.txt", tmp_path / "asked.txt", tmp_path / "f.csv"
     notes.write_text("Cows do not purr. Cats purr when they are warm.")
     questions.write_text("Why do cows purr?\n")

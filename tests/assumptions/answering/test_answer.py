@@ -18,5 +18,6 @@ def test_a_documents_own_question_is_quoted_with_all_its_answer(states):
 
 
 def test_an_answer_says_first_that_its_main_assumption_is_unconfirmed(states):
-    *_, last = states("Why do cows purr?", "Cows graze.")
+    question = "Why do cows purr?"
+    *_, last = states(question, "Cows graze.", {("Cows graze.", question): (0.1, 0)})
     assert last.answer.startswith("The sources do not confirm this: “Cows purr.”\nAccording to")

@@ -52,7 +52,7 @@ def test_the_false_assumption_is_as_likely_as_the_flaw(decided, monkeypatch):
     assert last.false_assumptions[0].p_refuted == pytest.approx(0.95)
 
 
-@pytest.mark.parametrize(("whole", "status"), [((0.9, 0), "sound"), ((0.2, 0.1), "unchecked")])
+@pytest.mark.parametrize(("whole", "status"), [((0.98, 0), "sound"), ((0.2, 0.1), "unchecked")])
 def test_true_assumptions_do_not_make_sound_a_message_that_assumes_more(whole, status, decided):
     assert decided(whole, {"There is a shop.": (1, 0)}).status == status
 

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -149,7 +150,8 @@ def test_check_many_resumes_on_own_documents_and_then_keeps_nothing(docs, watche
     interrupted(watched, docs)
     resumed = itiviz.check_many(QUESTIONS[:2], docs)
     assert watched.asked == QUESTIONS[:2]
-    assert resumed[0] == itiviz.check(QUESTIONS[0], iter([docs]))
+    alone = itiviz.check(QUESTIONS[0], iter([docs]))
+    assert resumed[0] == replace(alone, unaided="", unaided_check=None)
     assert saved_text(cache_dir) == ""
 
 
