@@ -83,6 +83,19 @@ def cache_dir(tmp_path_factory, monkeypatch):
     return cache
 
 
+@pytest.fixture(autouse=True)
+def _nothing_of_a_visitor_outlives_its_cache(cache_dir):
+    yield
+    from itiviz.backend import jobs
+    from itiviz.ui.shared import visitor
+
+    while jobs._jobs:
+        _, job = jobs._jobs.popitem()
+        job.stop()
+        job.wait()
+    visitor._storage.cache_clear()
+
+
 @pytest.fixture(scope="session")
 def tiny_folder(tmp_path_factory):
     """A saved random Llama: 2 layers, 4 heads of 12, context 512, a chat template."""
