@@ -22,10 +22,8 @@ from tools.verifier.written import has_key
 
 ABLATIONS = {
     "nothing": nullcontext(),
-    "reasons": patch.object(tuned, "_overlooked_reasons", lambda question, lines: []),
     "joined facts": patch.object(tuned, "_joined_facts", lambda lines: []),
     "new names": patch.object(tuned, "new_names_and_numbers", lambda text, source: []),
-    "new words": patch.object(tuned, "_MAX_NEW_WORD_SHARE", 1),
     "entailment": patch.object(atomic, "_LEAST_ENTAILMENT", 0),
     "siblings": patch.object(ranking, "without_siblings", lambda query, excerpts: excerpts),
     "jumbled names": patch.object(ranking, "without_jumbled_names", lambda query, found: found),

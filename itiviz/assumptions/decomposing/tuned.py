@@ -4,9 +4,8 @@ The model is the default language model with a LoRA adapter. It writes one state
 format of `notation.py`. It makes mistakes, so `decompose` wraps it in these steps:
 
 1. Read the message in pieces that are as long as the training examples.
-2. Filter each line. One that brings in new names, numbers or many new words is rejected.
-3. Read again, alone, each reason that the asker gives and no line covers, and each line that may
-   join two facts.
+2. Filter each line. One that brings in new names or numbers is rejected.
+3. Read again, alone, each line that may join two facts.
 4. If an implicit assumption is wanted and there is none, make the model write one.
 5. Report what was rejected or left unread, so that the question cannot pass as fully checked.
 
@@ -33,10 +32,6 @@ from itiviz.models.clients.calls import Caller
 PIECE_CHARACTERS = 320  # About as many as a training example has.
 _MAX_NEW_TOKENS = 200
 _BATCH_SIZE = 12
-# A line is rejected if more than this share of its words are not in the question.
-_MAX_NEW_WORD_SHARE = 0.5
-# A reason counts as overlooked if more than this share of its words are in no line.
-_MAX_UNCOVERED_SHARE = 0.4
 
 # A line may join two facts if it has one of these words, and enough content words.
 _JOINED = re.compile(
@@ -44,16 +39,6 @@ _JOINED = re.compile(
 )
 _MIN_JOINED_LEMMAS = 4
 _MAX_LINES_SPLIT_AGAIN = 3
-
-# Captures a reason that the asker gives: the "the pool is heated" of "Since the pool is heated, can
-# I swim in May?". The pattern's three lines are the words that introduce it, the reason itself
-# (three words or more, and not starting with "I", "we" or the like), and what ends it.
-_REASON = re.compile(
-    r"(?:(?:^|[.!?,] )as|\b(?:since|because|given|seeing as|now that|i know|i read|i see))"
-    r"(?: that)? (?!(?:i|im|ive|we|my|our)\b)(\S+ \S+ .+?)"
-    r"(?=[,.!?;](?: |$)|$| (?:i|so|but|how|what)\b)",
-    re.IGNORECASE,
-)
 
 
 def decompose(caller: Caller, question: str, *, force_implicit: bool) -> Iterator[Line]:
@@ -77,7 +62,7 @@ def decompose(caller: Caller, question: str, *, force_implicit: bool) -> Iterato
     # The passes below only look for extra lines, so what they drop is not reported.
     dropped_at_first = list(dropped)
 
-    for clause in _overlooked_reasons(question, accepted) + _joined_facts(accepted):
+    for clause in _joined_facts(accepted):
         # The model reads questions, so the clause is put as a question that assumes it.
         lines = _generate(caller, notation.prompt(f"How come {clause}?"))
         yield from accept(line for line in lines if line.role == "explicit")
@@ -92,8 +77,6 @@ def decompose(caller: Caller, question: str, *, force_implicit: bool) -> Iterato
     for line in dropped_at_first:
         if not any(is_repeat(line.text, other.text) for other in accepted):
             yield line
-    for clause in _overlooked_reasons(question, accepted):
-        yield Line("unread", clause)
 
 
 def decompose_ahead(caller: Caller, questions: Sequence[str]) -> None:
@@ -128,21 +111,9 @@ def passes_filter(line: Line, source: str, earlier: list[Line]) -> bool:
         return False
     if any(line_lemmas == lemmas(other.text) for other in earlier):
         return False
-
-    added = new_lemmas(line.text, source)
-    if line.role == "implicit":  # It goes unsaid, so one word shared with the source is enough.
-        return len(added) < len(line_lemmas)
-    return len(added) <= _MAX_NEW_WORD_SHARE * len(line_lemmas)
-
-
-def _overlooked_reasons(question: str, lines: list[Line]) -> list[str]:
-    """Find reasons that the asker gives and no line has. The model can skip one in a long text."""
-    covered = " ".join(line.text for line in lines if line.role != "whole")
-    return [
-        reason
-        for reason in _REASON.findall(question)
-        if len(new_lemmas(reason, covered)) > _MAX_UNCOVERED_SHARE * len(lemmas(reason))
-    ]
+    if line.role == "implicit":  # It goes unsaid, but must share a word with the source.
+        return len(new_lemmas(line.text, source)) < len(line_lemmas)
+    return True
 
 
 def _joined_facts(lines: list[Line]) -> list[str]:

@@ -24,8 +24,6 @@ def test_a_text_cannot_pass_for_a_line_and_a_line_that_was_cut_off_is_dropped():
     ("role", "text", "kept"),
     [
         ("explicit", "The mill had a warranty.", True),
-        ("implicit", "Heavy things never catch fire.", True),
-        ("explicit", "Heavy things never catch fire.", False),
         ("explicit", "The heavy mill was burned.", False),
         ("explicit", "The mill burned in 1906.", False),
         ("explicit", "The heavy mill was in Paris.", False),
@@ -45,16 +43,6 @@ def test_a_long_message_is_read_in_pieces(scripted):
     scripted.lines = {first: "- Cows purr.\n"}
     found = Decomposer(TUNED, Caller()).decompose(f"{first} {second}")
     assert [line.text for line in found] == ["Cows purr.", "Cats bark."]
-
-
-def test_a_reason_that_no_line_has_is_read_again_alone(scripted):
-    question = "Since the pool shuts at noon, where can cats swim? I ask because my cat is hot."
-    scripted.lines = {
-        question: "- Cats can swim.\n",
-        "How come the pool shuts at noon?": "- The pool shuts at noon.\n",
-    }
-    found = Decomposer(TUNED, Caller()).decompose(question)
-    assert [line.text for line in found] == ["Cats can swim.", "The pool shuts at noon."]
 
 
 def test_a_line_that_joins_two_facts_is_split_again(scripted):

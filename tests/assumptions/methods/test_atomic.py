@@ -24,13 +24,6 @@ def test_a_line_that_is_dropped_is_set_aside_unless_it_is_a_repeat(
     assert (last.set_aside, last.status) == (set_aside, "unchecked" if set_aside else "sound")
 
 
-def test_a_reason_that_gives_no_line_is_set_aside(states, scripted):
-    question = "Since beer costs nothing, where is the shop?"
-    scripted.lines = {question: "- There is a shop.\n", "How come beer costs nothing?": ""}
-    *_, last = states(question, EVIDENCE, {EVIDENCE: (1, 0)})
-    assert (last.status, last.set_aside) == ("unchecked", ("beer costs nothing",))
-
-
 @pytest.mark.parametrize("method", ["atomic", "verify"])
 def test_a_list_that_was_cut_off_is_not_sound(method, states, monkeypatch):
     cut = Reply("- There is a shop.\n- The shop se", 7, cut=True)
