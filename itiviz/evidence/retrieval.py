@@ -10,8 +10,8 @@ to sentences. What it returns are units: sentences, list items or table cells.
    the units whose embeddings are nearest.
 3. Units about a look-alike, such as another product than the one named, are dropped.
 4. BM25 shortlists the units, and an embedder and a cross-encoder rank them. See `ranking.py`.
-5. To judge the text true or false, the best k are taken, without those that are far behind the
-   first or unrelated. Items of a list such as "Common myths" may be false, so they are left out.
+5. To judge the text true or false, the best k are taken. Items of a list such as "Common myths"
+   may be false, so they are left out.
 
 `Sources.given` are documents that were chosen for this question, for instance by a benchmark's
 authors. They skip the search, and their units come first. A `Match` is a unit with its scores.
@@ -29,9 +29,6 @@ from itiviz.evidence.ranking import Match, Rankers, merged, rank
 from itiviz.evidence.sources import Sources
 
 MESSAGE_UNITS = 7  # How many are read with a whole message.
-# A score is the embedding cosine, plus smaller terms for shared words and from the cross-encoder.
-_MAX_SCORE_GAP = 0.42  # How far a unit may be behind the best one.
-_MIN_SCORE = -0.1  # Only a unit that every ranker finds unrelated scores this low.
 
 
 class Retrieval:
@@ -71,12 +68,12 @@ class Retrieval:
         return self._matches_by_text[text]
 
     def nearest(self, text: str, k: int) -> list[Match]:
-        """Return the given units, and then the best k from the search, relevant or not."""
+        """Return the given units, and then the best k from the search."""
         return self._rank_given(text) + self.search(text)[:k]
 
     def relevant(self, text: str, k: int) -> list[Match]:
         """Return the units by which the text may be judged true or false."""
-        return without_possible_myths(self._close_matches(text, k))
+        return without_possible_myths(self.nearest(text, k))
 
     def for_message(self, message: str, statements: Sequence[str]) -> list[Match]:
         """Return the units by which a whole message is judged and answered.
@@ -86,20 +83,12 @@ class Retrieval:
         """
         sentences = split_sentences(message)
         queries = dict.fromkeys([*sentences, *statements])
-        matches = merged([self._close_matches(query, MESSAGE_UNITS) for query in queries])
+        matches = merged([self.nearest(query, MESSAGE_UNITS) for query in queries])
         return without_possible_myths(matches)[:MESSAGE_UNITS]
 
     def possible_myths(self, text: str, k: int) -> list[Match]:
         """Return the units that would be relevant if they were not in a list of myths."""
-        return [match for match in self._close_matches(text, k) if is_possible_myth(match.excerpt)]
-
-    def _close_matches(self, text: str, k: int) -> list[Match]:
-        """Like `nearest`, but without what is unrelated or far behind the best."""
-        matches = [match for match in self.search(text)[:k] if match.score > _MIN_SCORE]
-        if matches:
-            cutoff = matches[0].score - _MAX_SCORE_GAP
-            matches = [match for match in matches if match.score >= cutoff]
-        return self._rank_given(text) + matches
+        return [match for match in self.nearest(text, k) if is_possible_myth(match.excerpt)]
 
     def _rank_given(self, text: str) -> list[Match]:
         return rank(text, self._given_excerpts, self._rankers)[: limits.SENTENCES]

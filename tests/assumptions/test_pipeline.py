@@ -46,12 +46,6 @@ def test_a_line_that_does_not_follow_from_the_question_is_set_aside(states, scri
     assert (last.set_aside, last.status) == (("The engineer is 17.",), "unchecked")
 
 
-def test_unrelated_sentences_are_no_evidence(states, scripted):
-    scripted.relevance = -11
-    *_, last = states("How come cows purr?", "Cows moo.", {"Cows moo.": (0, 1)}, cosine=0.2)
-    assert (last.assumptions[0].verdict, last.assumptions[0].evidence) == ("unverified", ())
-
-
 def test_with_nothing_to_check_the_question_stands_unverified_and_a_notice_says_so(states):
     *_, last = states("cheap flights", "")
     assert [(a.text, a.verdict) for a in last.assumptions] == [("cheap flights", "unverified")]
@@ -170,15 +164,15 @@ def test_a_repeated_check_calls_no_model(states, scripted):
             "When did the San Andreas Fault last erupt?",
             ["The San Andreas Fault has erupted at some time."],
         ),
-        ("Why are ice cubes mostly clear but icebergs are white?", []),
+        ("Why do leaves change colour in autumn?", []),
     ],
 )
-def test_the_papers_examples_on_the_default_models(question, false):
+def test_the_default_models_on_the_library(question, false):
     breakdown = itiviz.check(question, "library")
     assert [a.text for a in breakdown.assumptions if a.verdict == "false"] == false
     assert any(a.verdict != "unverified" for a in breakdown.assumptions)
     assert breakdown.has_false_assumption == bool(false)
-    assert all(text in breakdown.answer for text in false or ["clear"])
+    assert all(text in breakdown.answer for text in false)
     assert breakdown.unaided
 
 

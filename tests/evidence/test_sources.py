@@ -111,7 +111,7 @@ def test_the_cross_encoder_decides_and_a_low_cosine_is_still_evidence():
     sources = open_sources("none", "Owls sleep. Owls hunt. Owls nest.")
     scores = rankers(lambda text: 2 if "nest" in text else -11, lambda _: [0.1])
     found = Retrieval(sources, "Owls", scores).relevant("Owls", 5)
-    assert [match.excerpt.text for match in found] == ["Owls nest."]
+    assert (found[0].excerpt.text, len(found)) == ("Owls nest.", 3)
 
 
 def test_a_premise_keeps_each_sections_own_order_under_its_headings():

@@ -6,7 +6,6 @@ Model calls are cached, so a rule costs time only for the messages that it chang
 weights change nearly all, and are scored only by whether the deciding sentence is retrieved.
 """
 
-import math
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -15,7 +14,7 @@ from unittest.mock import patch
 from itiviz.assumptions.decomposing import tuned
 from itiviz.assumptions.methods import atomic
 from itiviz.assumptions.pipeline import final_breakdown, stream_breakdown
-from itiviz.evidence import ranking, retrieval
+from itiviz.evidence import ranking
 from tools.verifier.fit_decision import cases_of, validation_messages
 from tools.verifier.score import names_the_false_words, quotes_deciding_sentence
 from tools.verifier.written import has_key
@@ -27,8 +26,6 @@ ABLATIONS = {
     "entailment": patch.object(atomic, "_LEAST_ENTAILMENT", 0),
     "siblings": patch.object(ranking, "without_siblings", lambda query, excerpts: excerpts),
     "jumbled names": patch.object(ranking, "without_jumbled_names", lambda query, found: found),
-    "score gap": patch.object(retrieval, "_MAX_SCORE_GAP", math.inf),
-    "least score": patch.object(retrieval, "_MIN_SCORE", -math.inf),
 }
 RANKING_ABLATIONS = {
     "nothing": nullcontext(),
