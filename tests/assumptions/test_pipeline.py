@@ -164,7 +164,7 @@ def test_a_repeated_check_calls_no_model(states, scripted):
             "When did the San Andreas Fault last erupt?",
             ["The San Andreas Fault has erupted at some time."],
         ),
-        ("Why do leaves change colour in autumn?", []),
+        ("Why do chameleons change colour?", []),
     ],
 )
 def test_the_default_models_on_the_library(question, false):
