@@ -104,7 +104,7 @@ def training_precision(device: torch.device) -> str:
 
 
 def encoder_precision() -> str:
-    """Return the name of the dtype for the models that rerank and judge evidence.
+    """Return the name of the dtype for the models that embed, rerank and judge evidence.
 
     It is bfloat16 on a CPU that has instructions for it, unless the user chooses float32.
     """

@@ -41,7 +41,7 @@ class Handle:
     @property
     def precision(self) -> str:
         """The name of the dtype that it computes in, which for some kinds varies by device."""
-        if self.kind not in ("causal", "entailment", "reranker"):
+        if self.kind not in ("causal", "entailment", "reranker", "embedding"):
             return "float32"
         from itiviz.models import device  # It imports torch, which is slow.
 

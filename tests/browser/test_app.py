@@ -11,8 +11,7 @@ pytestmark = [pytest.mark.browser, pytest.mark.weights]
 STORY = "Tell me a long story about a fox."
 QUICK = f"writer={settings.SMALL_MODEL}&validator={settings.FAST_ENTAILMENT_MODEL}"
 ANSWERS_DIFFER = """() => {
-    const read = n => [...document.querySelectorAll(`.st-key-answer-${n} span[title]`)]
-        .map(token => token.textContent).join("");
+    const read = n => document.querySelector(`.st-key-answer-${n}`).textContent;
     return read(0) && read(1) && read(0) != read(1);
 }"""
 STREAMING = re.compile(r"\w.*▍", re.DOTALL)

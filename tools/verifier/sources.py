@@ -1,6 +1,7 @@
 """The verifier's messages, each with the evidence to search and its place in the split.
 
-Validation messages are about documents, organisations and articles that no training message is.
+Where messages name their document, validation ones are about documents, organisations and articles
+that no training message names.
 """
 
 import zlib
@@ -42,7 +43,7 @@ def all_messages(public_data) -> Iterator[Sourced]:
 
 def group_of(message, index, name):
     """Messages of one group stay on one side of the split."""
-    if message.search_results:
+    if not message.document:
         return str(index // 20)  # Twins, which share their search results, are neighbours.
     if name in PUBLIC_SOURCES:
         return message.document
@@ -64,8 +65,11 @@ def sources_of(message, name, public_data):
     if message.search_results:
         documents = [Document("", text, "search result") for text in message.search_results]
         return Sources((collect(documents, is_embedded=True),))
-    if name in PUBLIC_SOURCES:
-        return opened(public_data / PUBLIC_SOURCES[name])
+    collection = name.removeprefix("uncovered-")
+    if collection == "library":
+        return opened("library")
+    if collection in PUBLIC_SOURCES:
+        return opened(public_data / PUBLIC_SOURCES[collection])
     organisation = message.document.split("/")[0]
     return opened(DATA / "documents" / organisation)
 

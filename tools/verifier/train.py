@@ -5,13 +5,15 @@ python -m tools.verifier.train FOLDER
 FOLDER has the examples that `tools.verifier.examples` wrote. A stopped run goes on from its last
 checkpoint there. On a CPU without bfloat16 instructions it is over twice as slow.
 
-There are two rounds of one epoch. The second is on the noisy search results, which are the hardest
-examples, with some of the others so that those are not forgotten.
+There are three rounds of one epoch. The second is on the noisy search results, and the third on
+questions that their collection mostly does not cover. Both repeat some earlier examples, so that
+those are not forgotten.
 """
 
 import random
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import torch
@@ -33,8 +35,9 @@ from tools.verifier.examples import read_examples
 
 BATCH_SIZE = 8
 SORTED_BATCHES = 24  # The examples of this many batches are sorted by length, to spare padding.
-LEARNING_RATES = (7e-4, 4e-4)  # One for each round.
+LEARNING_RATES = (7e-4, 4e-4, 3e-4)  # One for each round.
 REPEATED_EXAMPLES = 600  # How many of the first round's are in the second.
+REPEATED_ONE_IN = 7  # The third round repeats one in this many of the earlier examples.
 HEAD_LEARNING_RATE = 1e-3
 WARMUP_STEPS = 15
 STEPS_PER_CHECKPOINT = 20
@@ -57,9 +60,17 @@ LORA = LoraConfig(
 
 def examples_by_round(examples):
     training = [example for example in examples if not example.is_validation]
-    noisy = [example for example in training if example.source.startswith("noisy-")]
-    others = [example for example in training if not example.source.startswith("noisy-")]
-    return others, noisy + random.Random(0).sample(others, REPEATED_EXAMPLES)
+    uncovered = [example for example in training if example.source.startswith("uncovered-")]
+    earlier = [example for example in training if not example.source.startswith("uncovered-")]
+    noisy = [example for example in earlier if example.source.startswith("noisy-")]
+    first = [example for example in earlier if not example.source.startswith("noisy-")]
+    second = noisy + random.Random(0).sample(first, min(len(first), REPEATED_EXAMPLES))
+    third = uncovered + [example for example in earlier if is_repeated(example.text)]
+    return first, second, third
+
+
+def is_repeated(text):
+    return zlib.crc32(text.encode()) % REPEATED_ONE_IN == 0
 
 
 def make_batches(examples):

@@ -9,7 +9,7 @@ from sentence_transformers import SentenceTransformer
 
 from itiviz.core.arrays import Floats
 from itiviz.models.causal.fast import half_weights
-from itiviz.models.device import pick_device
+from itiviz.models.device import encoder_precision, pick_device
 from itiviz.models.identity import ModelRef
 from itiviz.models.loading import NO_HUB_KERNELS, check_pads, loading
 
@@ -44,7 +44,10 @@ class EmbeddingModel:
         # `hub_kwargs` pins the model's revision. `NO_HUB_KERNELS` forbids downloading layers' code.
         with loading(ref) as hub_kwargs:
             self._module = SentenceTransformer(
-                ref.name, device=str(pick_device()), model_kwargs=dict(NO_HUB_KERNELS), **hub_kwargs
+                ref.name,
+                device=str(pick_device()),
+                model_kwargs={"dtype": encoder_precision(), **NO_HUB_KERNELS},
+                **hub_kwargs,
             )
         tokenizer = getattr(self._module, "tokenizer", None)
         if tokenizer is not None:
