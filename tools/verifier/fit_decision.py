@@ -7,6 +7,7 @@ is flawed. Model calls are cached, so a stopped run goes on where it was.
 """
 
 import json
+import random
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,8 @@ from itiviz.models.clients.calls import Caller
 from tools.library_check import share
 from tools.verifier.sources import all_messages
 
+VALIDATION_MESSAGES = 320
+
 
 def cases_of(pairs):
     """Yield a case for each (message, sources). The sources are public, so calls are cached."""
@@ -34,8 +37,10 @@ def cases_of(pairs):
 
 
 def validation_messages(public_data):
+    """Return a seeded sample of the held-out messages, each with its sources."""
     held_out = [sourced for sourced in all_messages(public_data) if sourced.is_validation]
-    return [(sourced.message, sourced.sources) for sourced in held_out]
+    sample = random.Random(0).sample(held_out, VALIDATION_MESSAGES)
+    return [(sourced.message, sourced.sources) for sourced in sample]
 
 
 def features_of(case):
