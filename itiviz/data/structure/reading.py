@@ -57,21 +57,20 @@ def structured(blocks: list[Block], origin: str, title: str = "", url: str = "")
 def read_file(path: Path, mapping: FileMapping | None = None, origin: str = "") -> Contents:
     """A table with a `text` column is one document a row, and any other file is one."""
     formats.check_suffix(path, SUFFIXES)
-    suffix, origin, scans = path.suffix.lower(), origin or encodable(path.name), []
+    suffix, origin, notices = path.suffix.lower(), origin or encodable(path.name), []
     if suffix in tables.SUFFIXES:
         found = list(_of_table(path, origin, mapping or uploads.mapping_of(path)))
     elif suffix in _PACKED:
-        blocks, scans = unpacked(path.name, formats.read_bytes(path), _PACKED[suffix])
+        blocks, notices = unpacked(path.name, formats.read_bytes(path), _PACKED[suffix])
         found = [structured([Block(**block) for block in blocks], origin)]
     else:
         found = [_of_markup(path, origin)]
     if not (found := [document for document in found if document.text.strip()]):
-        scanned = " It is a scan: run it through text recognition (OCR) first." * bool(scans)
-        raise ItivizError(f"{path.name} holds no text.{scanned}")
-    pages = ", ".join(map(str, scans[:10])) + " …" * (len(scans) > 10)
-    return Contents(
-        found, [f"{origin} has pictures and no text on these pages: {pages}."] * bool(scans)
-    )
+        message = f"{path.name} holds no text."
+        if notices and suffix == ".pdf":
+            message += " It is a scan: run it through text recognition (OCR) first."
+        raise ItivizError(message)
+    return Contents(found, [f"{origin}{notice}" for notice in notices])
 
 
 def _of_markup(path: Path, origin: str) -> Document:
