@@ -13,8 +13,8 @@ import numpy as np
 from itiviz.core.errors import ItivizError
 from itiviz.data import documents
 from itiviz.data.files import formats
-from itiviz.data.structure.markup import FRONT_MATTER
 from itiviz.data.structure.reading import read_file
+from itiviz.data.structure.web.markdown import FRONT_MATTER
 
 MAX_PASSAGES = 40
 SUFFIXES = (".txt", ".md")

@@ -24,8 +24,11 @@ _ALL_FALSE = re.compile(
 )
 # A label is a word, perhaps a number, and a colon or a dash: "Myth:", "Myth #3 –", "The truth:".
 _LABEL_END = r"(?: #?\d+)?(?:\s*:|\s+[–—-])\s*"
-_MYTH_LABEL = re.compile(rf"(?:myth|misconception){_LABEL_END}", re.IGNORECASE)
-_FACT_LABEL = re.compile(rf"(?:the )?(?:fact|reality|truth){_LABEL_END}", re.IGNORECASE)
+_ITEM_NUMBER = r"(?:\(?\w{1,4}[.)] )?"  # It comes first in a numbered list, as "2." or "(b)".
+_MYTH_LABEL = re.compile(rf"{_ITEM_NUMBER}(?:myth|misconception){_LABEL_END}", re.IGNORECASE)
+_FACT_LABEL = re.compile(
+    rf"{_ITEM_NUMBER}(?:the )?(?:fact|reality|truth){_LABEL_END}", re.IGNORECASE
+)
 
 
 def has_negation(text: str) -> bool:
@@ -69,7 +72,7 @@ def literal_statement(excerpt: Excerpt) -> str:
         return f"{unit.lead} none."
     if _is_declared_false(excerpt):
         label = _MYTH_LABEL.match(unit.text)
-        myth = unit.text[label.end() :] if label else unit.text
+        myth = unit.text[label.end() :] if label else re.sub(_ITEM_NUMBER, "", unit.text, count=1)
         return f"It is not true that {myth}"
     return excerpt.text
 

@@ -16,6 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import webencodings
+from w3lib.encoding import html_to_unicode
+
 from itiviz.cache import kinds, store
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, first_line
@@ -24,7 +27,7 @@ from itiviz.data.files.chats import is_chat
 from itiviz.data.files.unpacking import unpacked
 
 DELIMITED = (".csv", ".tsv")
-WORKBOOKS = (".xlsx", ".xls")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 OBJECTS = (".json", ".jsonl", ".parquet")
 
 _NOT_SPACE = re.compile(r"\S")
@@ -68,9 +71,21 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
+    """Read UTF-8, or UTF-16 that starts with its byte-order mark. Every line ends in "\\n"."""
     path = uploads.original(path)
     with _reading(path):
-        return path.read_text(encoding="utf-8-sig")
+        text, _encoding = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
+    return io.StringIO(text, newline=None).read()
+
+
+def read_html(path: Path) -> str:
+    """Read a web page in the encoding that it declares, which is UTF-8 by default."""
+    content = read_bytes(path)
+    encoding, text = html_to_unicode(None, content)
+    has_lost_characters = "\ufffd" in text and "\ufffd".encode() not in content
+    if encoding == "utf-8" and has_lost_characters:
+        raise ItivizError(f"{path.name} is not UTF-8 text. Save it as UTF-8.")
+    return text
 
 
 def _read_non_empty_text(path: Path) -> str:

@@ -106,15 +106,20 @@ class Table:
         return ColumnsError(f"The sheet {self.sheet!r} of {self.file} {cause}.", self.titles, flags)
 
 
-def open_table(path: Path, accepts: ColumnTest, mapping: FileMapping) -> Table:
-    """Open a file. `accepts` tells the header from other lines, and its sheet from the others."""
+def open_table(
+    path: Path, accepts: ColumnTest, mapping: FileMapping, sheets: list[Sheet] | None = None
+) -> Table:
+    """Open a file. `accepts` tells the header from other lines, and its sheet from the others.
+
+    A caller that has read a workbook's `sheets` already can pass them in.
+    """
     formats.check_suffix(path, SUFFIXES)
     namer = ColumnNamer(accepts, mapping.columns)
     suffix = path.suffix.lower()
     if mapping.sheet is not None and suffix not in formats.WORKBOOKS:
         raise ItivizError(f"{path.name} is not a workbook, so it has no sheets.")
     if suffix not in formats.OBJECTS:
-        return _best_sheet(path.name, formats.sheets(path), namer, mapping)
+        return _best_sheet(path.name, sheets or formats.sheets(path), namer, mapping)
     if mapping.header is not None:
         raise ItivizError(f"{path.name} names its columns in each item, so it has no header row.")
     return _table_of_objects(path.name, formats.objects(path), namer)

@@ -1,4 +1,4 @@
-"""Reads workbooks and Parquet, PDF and Word files in a child process, under limits.
+"""Reads Office, OpenDocument, Parquet and PDF files in a child process, under limits.
 
 These formats are compressed. A few kilobytes of any can expand to gigabytes, and their libraries
 then abort the process. So the parent pipes the file to a child, watches its time and memory, and
@@ -24,7 +24,9 @@ import psutil
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, first_line
 
-Packed = Literal["workbook", "parquet", "pdf", "word"]
+Packed = Literal["workbook", "parquet", "pdf", "word", "slides", "opendocument", "spreadsheet"]
+"""How to read a file. A "workbook" gives its cells' values, and a "spreadsheet" what they show."""
+
 _Ending = Literal["done", "too large", "crashed", "killed", "starved"]
 """How the child ended. "too large" means that it passed the limit on time or on memory.
 
@@ -37,9 +39,19 @@ _CRASHES = (-signal.SIGABRT, -signal.SIGSEGV)
 _BASE_SECONDS = 15
 _SECONDS_PER_BYTE = 3e-6
 _PDF_SECONDS = 600
-_NAMES = {"workbook": "Excel", "parquet": ".parquet", "pdf": "PDF", "word": "Word"}
+_SPREADSHEET_SLOWNESS = 4  # Reading the cells' formats too may take this many times as long.
+_NAMES = {
+    "workbook": "Excel",
+    "spreadsheet": "Excel",
+    "parquet": ".parquet",
+    "pdf": "PDF",
+    "word": "Word",
+    "slides": "PowerPoint",
+    "opendocument": "OpenDocument",
+}
 _ADVICE = {
     "workbook": "Clear any stray cell far from the table, or save it as CSV.",
+    "spreadsheet": "Clear any stray cell far from the table, or save it as CSV.",
     "parquet": "Drop unused columns, or save it as CSV.",
 }
 
@@ -51,7 +63,7 @@ class UnfinishedReadError(ItivizError):
 def unpacked(name: str, content: bytes, kind: Packed) -> Any:
     """Read a file's content in a child process. `name` is for messages.
 
-    A workbook gives {sheet: [(row number, cells)]}, and Parquet a list of rows. A PDF or Word file
+    A workbook gives {sheet: [(row number, cells)]}, and Parquet a list of rows. Any other kind
     gives what the `read` of its module in `data/structure` returns, as JSON values.
     """
     reply = json.loads(_output(name, content, kind))
@@ -66,6 +78,8 @@ def _output(name: str, content: bytes, kind: str) -> bytes:
     seconds = round(_BASE_SECONDS + _SECONDS_PER_BYTE * len(content))
     if kind == "pdf":
         seconds = _PDF_SECONDS
+    elif kind == "spreadsheet":
+        seconds *= _SPREADSHEET_SLOWNESS
     ending, output = _run(content, kind, seconds)
     if ending in ("killed", "crashed"):
         ending, output = _run(content, kind, seconds)
@@ -152,7 +166,8 @@ def _read(file: io.BytesIO, kind: str) -> object:
         return _sheets(file)
     if kind == "parquet":
         return _rows(file)
-    return import_module(f"itiviz.data.structure.{kind}").read(file)
+    module = kind if kind == "pdf" else f"office.{kind}"
+    return import_module(f"itiviz.data.structure.{module}").read(file)
 
 
 def _as_json(value: object) -> object:

@@ -1,103 +1,214 @@
-"""A table's cells, each with the names of its row and column."""
+"""Turns a table into blocks: one for each cell, with the names of its row and column.
+
+1. A row with text in only its first cell is a caption for the rows below it.
+2. The header is the marked rows at the top, or else is guessed. It gives each column's title.
+3. The first column names each row, together with as many more as it takes to tell the rows apart.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 
+from itiviz.data.structure import ticks
 from itiviz.data.structure.blocks import Block
 
-_MARKS = dict.fromkeys("✓✔☑✅", "Yes") | dict.fromkeys("✗✘✕❌×☒", "No")
-_NUMBERING = re.compile(r"#|id|no\.?|nr\.?|number|code|sku|ref\.?|", re.IGNORECASE)
-_NAME = re.compile(r"(?:\w+ )?name|item|product|model|title", re.IGNORECASE)
-_NAMING_COLUMNS = 3
+_NUMBERING_TITLE = re.compile(r"#|id|no\.?|nr\.?|number|code|sku|ref\.?|", re.IGNORECASE)
+_NAME_TITLE = re.compile(r"(?:\w+ )?name|item|product|model|title", re.IGNORECASE)
+# Words that often title a column of values, and are hardly ever a value themselves.
+_VALUE_TITLE = re.compile(
+    r"(?:\w+ )?(?:price|cost|fee|charge|rate|amount|value|description|meaning|definition|detail"
+    r"|note|status|answer|role|rule|policy|hours|time|date|location|contact)s?|.*\?",
+    re.IGNORECASE,
+)
+_MAX_NAMING_COLUMNS = 3
+_MAX_CAPTION_CHARACTERS = 80  # A longer one is not repeated in the names of the rows below it.
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """A merged cell is one object, in every place that it covers."""
+    """A table's cell. A merged cell is one object, in every place that it covers."""
 
     text: str = ""
     is_header: bool = False
     page: int | None = None
 
 
-Grid = Sequence[Sequence[Cell]]
+Row = Sequence[Cell]
+Grid = Sequence[Row]
 
 
 def cells(grid: Grid) -> Iterator[Block]:
-    """A row with only its first cell is a caption for the rows below it."""
+    """Yield a block for each caption and each value, in reading order."""
     rows = [row for row in grid if any(cell.text for cell in row)]
-    full = [row for row in rows if not _is_caption(row)]
-    header = _header(full)
-    texts = [_texts(row) for row in header]
-    body = [row for row in full if _texts(row) not in texts]  # Each page repeats the header.
-    width = max(map(len, rows), default=0)
-    titles = [_joined([row[i] for row in texts if i < len(row)], " ") for i in range(width)]
-    naming, caption = _naming_columns(body, titles), ""
+    full_rows = [row for row in rows if not _is_caption(row)]
+    header = [_texts(row) for row in _header(full_rows)]
+    body = [row for row in full_rows if _texts(row) not in header]  # Pages can repeat the header.
+    titles = _column_titles(header, width=max(map(len, rows), default=0))
+    naming_columns = _naming_columns(body, titles)
+
+    caption = ""
     for row in rows:
         if _is_caption(row):
             yield Block("text", row[0].text, page=row[0].page)
-            caption = row[0].text if len(row[0].text) < 80 and len(full) > 1 else ""
-        elif _texts(row) not in texts:
-            yield from _of_row(row, titles, naming, caption if header else "")
+            is_short = len(row[0].text) < _MAX_CAPTION_CHARACTERS
+            caption = row[0].text if header and is_short else ""
+        elif _texts(row) not in header:
+            yield from _row_blocks(row, titles, naming_columns, caption)
 
 
-def _of_row(
-    row: Sequence[Cell], titles: list[str], naming: list[int], caption: str
-) -> Iterator[Block]:
-    own = [(row[i].text, titles[i]) for i in naming if i < len(row)]
-    name = _joined(
-        [caption, *(f"{title} {t}" if t.isdecimal() or " " in title else t for t, title in own)],
-        ", ",
-    )
-    values = [(cell, titles[i]) for i, cell in enumerate(row) if i not in naming and cell.text]
-    for cell, title in values:
-        text = _MARKS.get(cell.text.rstrip("\ufe0f"), cell.text)
-        yield Block("cell", text, page=cell.page, names=_joined((name, title), ", "))
-    if not values:
-        yield Block("cell", name, page=row[0].page, names=titles[naming[0]])
+def has_digit(text: str) -> bool:
+    return any(character.isdigit() for character in text)
 
 
-def _texts(row: Sequence[Cell]) -> list[str]:
+def _texts(row: Row) -> list[str]:
     return [cell.text for cell in row]
 
 
-def _joined(texts: Sequence[str], joint: str) -> str:
-    return joint.join(text.strip() for text, _ in groupby(filter(None, texts)))
+def _joined(texts: Iterable[str], separator: str) -> str:
+    """Join the texts that are not empty. One that repeats, as a merged cell's does, counts once."""
+    return separator.join(text.strip() for text, _ in groupby(filter(None, texts)))
 
 
-def _is_caption(row: Sequence[Cell]) -> bool:
-    return len(set(row)) == 1 or (len(row) > 2 and not any(cell.text for cell in row[1:]))
+def _is_caption(row: Row) -> bool:
+    is_one_cell = len(set(row)) == 1
+    return is_one_cell or (len(row) > 2 and not any(cell.text for cell in row[1:]))
 
 
 def _header(rows: Grid) -> Grid:
-    """Where none is marked, the first row, unless the table is a list of names and values."""
-    marked = list(takewhile(lambda row: all(c.is_header or not c.text for c in row), rows))
-    if (
-        len(marked) < 2 < len(rows)
-        and rows[0][0] is rows[1][0]
-        and len(set(rows[0])) < len(rows[0])
-    ):
-        return rows[:2]  # Its corner is merged down, and a name across.
-    if 0 < len(marked) < len(rows) or len(rows) < 2:
-        return marked[: len(rows) - 1]
-    first, *rest = (any(map(str.isdigit, row[-1].text)) for row in rows)
-    is_pairs = len(set(rows[0])) == 2 and (rows[0][0].is_header or first or not all(rest))
-    return [] if is_pairs else rows[:1]
+    """Return the marked rows at the top. Failing those, the first row, if it can be a header."""
+    if len(rows) < 2:
+        return []
+    marked = takewhile(lambda row: all(cell.is_header or not cell.text for cell in row), rows)
+    height = len(list(marked))
+    if height in (0, len(rows)):
+        if _starts_with_data(rows):
+            return []
+        height = 1
+    while height < len(rows) - 1 and _subdivides(rows[height - 1], rows[height], rows[height + 1]):
+        height += 1
+    return rows[:height]
+
+
+def _starts_with_data(rows: Grid) -> bool:
+    """Whether a table with no marked header has none, as a list of names and values does."""
+    first_row = rows[0]
+    if any(ticks.is_mark(cell.text) for cell in first_row):
+        return True
+    if len(set(first_row)) != 2:
+        return False
+    first_value, *other_values = [row[-1].text for row in rows]
+    if first_row[0].is_header or first_row[0].text.endswith(":") or has_digit(first_value):
+        return True
+    if _VALUE_TITLE.fullmatch(first_value) or len(set(first_row)) < len(set(rows[1])):
+        return False
+    return not _differs_in_kind(first_value, other_values)
+
+
+def _differs_in_kind(first: str, others: list[str]) -> bool:
+    """Whether the other values are of one kind, and the first is not.
+
+    "Pets" differs from "Allowed" and "Not allowed", from "Yes" and "No", and from any numbers.
+    """
+    if all(has_digit(text) for text in others):
+        return True
+    first_words = _kind_words(first)
+    other_words = [_kind_words(text) for text in others]
+    if len(others) < 2 or any(first_words & words for words in other_words):
+        return False
+    # Most values must share a word with another value.
+    alike = 0
+    all_words = Counter(word for words in other_words for word in words)
+    for words in other_words:
+        if any(all_words[word] > 1 for word in words):
+            alike += 1
+    return alike > len(others) / 2
+
+
+def _kind_words(text: str) -> set[str]:
+    """Return a short value's words. A tick, a cross, "Yes" and "No" all count as the same word."""
+    words = set(re.findall(r"\w+", text.lower()))
+    if ticks.is_mark(text) or words & {"yes", "no"}:
+        return {"yes"}
+    return words if len(words) <= 4 else set()
+
+
+def _subdivides(upper: Row, row: Row, lower: Row) -> bool:
+    """Whether `row` goes on with the header, as "Adult, Child" does below a merged "Summer"."""
+    neighbours = zip(pairwise(upper), pairwise(row), strict=False)
+    splits_a_title = any(
+        upper_left is upper_right and upper_left.text and left is not right
+        for (upper_left, upper_right), (left, right) in neighbours
+    )
+    if not splits_a_title:
+        return False
+    if row[0] is upper[0] or not row[0].text:
+        return True
+    if not upper[0].text:  # The first column's title is in this row, then.
+        return True
+    return not has_digit("".join(_texts(row))) and all(map(has_digit, _texts(lower[1:])))
+
+
+def _column_titles(header: list[list[str]], width: int) -> list[str]:
+    titles = []
+    for column in range(width):
+        titles.append(_joined((row[column] for row in header if column < len(row)), " "))
+    return titles
 
 
 def _naming_columns(body: Grid, titles: list[str]) -> list[int]:
-    """As many as it takes to tell the rows apart. A row's number does not name it."""
-    named = [i for i, title in enumerate(titles) if _NAME.fullmatch(title)]
-    order = list(dict.fromkeys((*named[:1], *range(len(titles)))))
-    first = 2 if len(titles) > 2 and titles[1] and _is_numbering(body, titles[order[0]]) else 1
-    for count in range(first, min(_NAMING_COLUMNS + 1, len(titles))):
-        names = {tuple(row[i].text for i in order[:count] if i < len(row)) for row in body}
+    """Choose the columns that name a row. A row's number or its tick is not enough."""
+    columns = [column for column in range(len(titles)) if not _has_only_marks(body, column)]
+    columns = columns or [0]
+    name_column = next((c for c in columns if _NAME_TITLE.fullmatch(titles[c])), columns[0])
+    candidates = [name_column, *(column for column in columns if column != name_column)]
+
+    fewest = 1
+    if len(titles) > 2 and titles[1] and _is_numbering(body, titles[name_column]):
+        fewest = 2
+    most = min(_MAX_NAMING_COLUMNS, len(titles) - 1)
+    for count in range(fewest, most + 1):
+        chosen = candidates[:count]
+        names = {tuple(row[column].text for column in chosen if column < len(row)) for row in body}
         if len(names) == len(body):
-            return order[:count]
-    return order[:first]
+            return chosen
+    return candidates[:fewest]
+
+
+def _has_only_marks(body: Grid, column: int) -> bool:
+    return all(column < len(row) and ticks.is_mark(row[column].text) for row in body)
 
 
 def _is_numbering(body: Grid, title: str) -> bool:
-    return bool(_NUMBERING.fullmatch(title)) and all(re.search(r"\d", row[0].text) for row in body)
+    return bool(_NUMBERING_TITLE.fullmatch(title)) and all(has_digit(row[0].text) for row in body)
+
+
+def _row_blocks(
+    row: Row, titles: list[str], naming_columns: list[int], caption: str
+) -> Iterator[Block]:
+    """Yield a block for each of the row's values. A row that has only a name is itself a value."""
+    name_parts = [caption]
+    for column in naming_columns:
+        if column < len(row):
+            name_parts.append(_name_part(row[column].text, titles[column]))
+    name = _joined(name_parts, ", ")
+
+    values = [
+        (cell, titles[column])
+        for column, cell in enumerate(row)
+        if cell.text and column not in naming_columns
+    ]
+    for cell, title in dict.fromkeys(values):  # A merged cell under one title is one value.
+        names = _joined((name, title), ", ")
+        yield Block("cell", ticks.yes_or_no(cell.text), page=cell.page, names=names)
+    if not values:
+        yield Block("cell", name, page=row[0].page, names=titles[naming_columns[0]])
+
+
+def _name_part(text: str, title: str) -> str:
+    """A bare number needs its column's title, and a title of several words adds to any name."""
+    text = text.removesuffix(":")
+    if text.isdecimal() or " " in title:
+        return f"{title} {text}"
+    return text

@@ -1,218 +1,175 @@
-"""HTML as blocks. Markdown, Word, tagged PDFs and wiki pages all come this way."""
+"""Reads HTML as blocks. Markdown, text, Office files and wiki pages all come this way.
+
+`of_html` first edits the tree with the steps in `web/`, so that its text is what a reader sees. It
+then walks the tree, and makes a block of each heading, paragraph, list item and table cell.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
-from itertools import chain, count, islice, product
+from itertools import islice
 
 from lxml import html
 from lxml.html import HtmlElement
-from markdown_it import MarkdownIt
-from mdit_py_plugins.deflist import deflist_plugin
 
-from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data.files.cells import tidy
 from itiviz.data.structure import grids
 from itiviz.data.structure.blocks import UNRANKED, Block, is_title_like
-from itiviz.data.structure.grids import Cell
+from itiviz.data.structure.formulas import raised as raised
+from itiviz.data.structure.web import footnotes, lists, markdown, tables, text, visible
 
-_UNREAD = (
-    "//head|//script|//style|//noscript|//template|//nav|//svg|//select|//textarea|//del|//s"
-    "|//*[@hidden or @role='navigation' or contains(translate(@style, ' ', ''), 'display:none')]"
-    "|//body/header[not(.//h1)]|//*[@role='banner'][not(.//h1)]|//header//li[a]|//footer//li[a]"
-    "|//sup[.//a[starts-with(@href, '#')]]"  # A footnote's mark.
-)
-_HEADINGS = {f"h{level}": level for level in range(1, 7)} | {"summary": UNRANKED}
-_LISTS = ("ul", "ol", "dl")
-_BLOCKS = {*_HEADINGS, *_LISTS, *html.defs.block_tags, "dd", "dt", "li", "br"} - {"ins"} | {
-    *("section", "article", "main", "header", "footer", "aside", "details", "figure", "figcaption")
-}
-_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
-_TYPED = re.compile(r"^([ \t]*)[•·▪◦‣–][ \t]+", re.MULTILINE)  # Markdown does not know these.
-_BULLET = re.compile(r"\A[-*•·▪◦‣–]\s+")
+# A <summary> heads only its own <details>, so every other heading outranks it.
+_SUMMARY_LEVEL = UNRANKED + 1
+_HEADING_LEVELS = {f"h{level}": level for level in range(7)} | {"summary": _SUMMARY_LEVEL}
+_INDENTING_TAGS = ("ul", "ol", "dl", "dd")
+_CONTAINER_TAGS = text.BLOCK_TAGS - {"br"}
+_METADATA_TAGS = ("title", "meta", "link", "base", "style", "script", "noscript")
+
+_TYPED_BULLET = re.compile(r"\A[-*•·▪◦‣–]\s+")
 # A paragraph's first line, where that is a few words and the next starts a longer sentence.
 _HEADING_LINE = re.compile(r"(?:\A|(?<=\n\n))[A-Z][\w '&-]{1,28}\n(?=[A-Z].{35})")
-FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*\n(?:.+\n)*?---\n")
-_SPAN, _CARD_BOXES = 1_000, 8
-
-
-def raised(text: str) -> str:
-    """10⁸ must not read as 108."""
-    return text.translate(_RAISED) if re.fullmatch(r"[-+−]?\d+", text) else text
+_MAX_PLAIN_HEADING_WORDS = 6
+_MAX_CARD_BOXES = 7
+_MAX_CARD_BOX_WORDS = 4
 
 
 def parsed(markup: str) -> HtmlElement:
+    """Parse a page or a part of one. The result always has a <body>."""
     parser = html.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
-    return html.document_fromstring(f"{markup}<p>".encode(errors="replace"), parser=parser)
+    # The added paragraph makes even an empty text a document.
+    root = html.document_fromstring(f"{markup}<p>".encode(errors="replace"), parser=parser)
+    # Without a <body> tag, lxml leaves the elements that HTML 5 added, such as <main>, in the head.
+    misplaced = [child for child in root.xpath("head/*") if child.tag not in _METADATA_TAGS]
+    if root.find("body") is None:
+        root.append(root.makeelement("body"))
+    root.find("body")[:0] = misplaced
+    return root
 
 
-def of_markdown(text: str) -> list[Block]:
-    text = FRONT_MATTER.sub("", text)
-    return of_html(parsed(_markdown(plain=False).render(_TYPED.sub(r"\1- ", text))))
+def of_markdown(source: str) -> list[Block]:
+    return of_html(parsed(markdown.to_html(source)))
 
 
-def of_text(text: str) -> list[Block]:
-    """Markdown's lists, headings and tables are how people lay out plain text too."""
-    if "\n" not in text.strip():
-        return [Block("text", tidy(text))]
-    text = _HEADING_LINE.sub(r"\g<0>\n", text)
-    blocks = of_html(parsed(_markdown(plain=True).render(_TYPED.sub(r"\1- ", text))))
-    lines = set(map(tidy, text.splitlines()))
+def of_text(source: str) -> list[Block]:
+    """Read plain text, which people lay out with Markdown's lists, headings and tables too.
 
-    def is_heading(block: Block) -> bool:
-        is_short = block.kind == "text" and len(block.text.split()) <= 6 and block.text in lines
-        return is_short and is_title_like(block.text)
-
-    titled = (
-        replace(b, kind="heading", level=UNRANKED) if is_heading(b) else b for b in blocks[:-1]
-    )
-    return [*titled, *blocks[-1:]]
-
-
-@cache
-def _markdown(*, plain: bool) -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": not plain}).enable(["table", "strikethrough"])
-    if plain:
-        return parser.disable(["code", "emphasis", "escape", "entity", "reference"])
-    return parser.use(deflist_plugin)
+    A short line that stands alone is a heading, unless nothing follows it.
+    """
+    if "\n" not in source.strip():
+        return [Block("text", tidy(source))]
+    source = _HEADING_LINE.sub(r"\g<0>\n", source)
+    blocks = of_html(parsed(markdown.plain_to_html(source)))
+    lines = {tidy(line) for line in source.splitlines()}
+    for position, block in enumerate(blocks[:-1]):
+        is_line = block.kind == "text" and block.text in lines
+        is_short = len(block.text.split()) <= _MAX_PLAIN_HEADING_WORDS
+        if is_line and is_short and is_title_like(block.text):
+            blocks[position] = replace(block, kind="heading", level=UNRANKED)
+    return blocks
 
 
 def of_html(root: HtmlElement, unread: str = "") -> list[Block]:
-    """`unread` is an XPath for more to leave out. A `data-page` holds for the text within it.
+    """Read a tree from `parsed`, which is changed in doing so.
 
-    A message goes on from the file's name.
+    `unread` is an XPath of elements to leave out. An element's `data-page` attribute gives the page
+    of the text within it. The text of an error is worded to follow the file's name.
     """
-    for element in root.xpath(_UNREAD + unread):
-        element.drop_tree()
-    for element in root.iter("sup"):
-        element[:], element.text = [], raised(element.text_content().strip())
-    for element in root.xpath("//td//img[@alt]"):  # Such as a tick.
-        element.text = element.get("alt") if len(element.get("alt")) < 9 else ""
+    if unread:
+        for element in root.xpath(unread):
+            element.drop_tree()
     try:
-        return [block for block in _within(root, 0) if block.text or block.kind == "heading"]
+        visible.keep_visible(root)
+        lists.label_items(root)
+        footnotes.attach(root)
+        blocks = list(_blocks_within(root, depth=0))
     except RecursionError as error:
         raise ItivizError(" has parts that are nested too deeply.") from error
+    return [block for block in blocks if block.text or block.kind == "heading"]
 
 
-def _within(parent: HtmlElement, depth: int) -> Iterator[Block]:
-    """Text that lies between block elements is a block too."""
-    run: list[str | HtmlElement] = [parent.text or ""]
+def _blocks_within(parent: HtmlElement, depth: int) -> Iterator[Block]:
+    """Yield the blocks of the children, and of the text between them. `depth` counts open lists."""
+    run: text.Run = [parent.text or ""]
     for child in parent:
-        if child.tag == "br" and not (_is_bold(run) or _BULLET.match((child.tail or "").lstrip())):
+        if child.tag == "br" and not _ends_block(run, child):
             run.append(" ")
-        elif (
-            child.tag in _BLOCKS or next(child.iterdescendants(*_BLOCKS - {"br"}), None) is not None
-        ):
-            yield from _run(run, parent, depth)
-            yield from _element(child, depth)
+        elif child.tag in text.BLOCK_TAGS or _holds_blocks(child):
+            yield _paragraph(run, parent, depth)
+            yield from _blocks_of(child, depth)
             run = []
         else:
             run.append(child)
         run.append(child.tail or "")
-    yield from _run(run, parent, depth)
+    yield _paragraph(run, parent, depth)
 
 
-def _run(run: list[str | HtmlElement], parent: HtmlElement, depth: int) -> Iterator[Block]:
-    text = tidy("".join(part if isinstance(part, str) else _inline(part) for part in run))
-    page = _page(*(part for part in run if not isinstance(part, str))) or _page_around(parent)
-    if not depth and _is_bold(run) and is_title_like(text):
-        yield Block("heading", text, UNRANKED, page)
-    else:
-        text, typed = _BULLET.subn("", text)  # As people type a list in Word.
-        yield Block("item" if depth + typed else "text", text, depth + typed, page)
+def _ends_block(run: text.Run, line_break: HtmlElement) -> bool:
+    """A line break only wraps a paragraph, unless it follows a bold line or precedes a bullet."""
+    next_line = (line_break.tail or "").lstrip()
+    return text.is_bold(run) or bool(_TYPED_BULLET.match(next_line))
 
 
-def _element(element: HtmlElement, depth: int) -> Iterator[Block]:
-    if element.tag in _HEADINGS:
-        text = tidy(_inline(element)).rstrip(" ¶#")
-        yield Block("heading", text, _HEADINGS[element.tag], _page(element))
-    elif element.tag == "table" and not _is_layout(element):
+def _holds_blocks(element: HtmlElement) -> bool:
+    return len(element) > 0 and next(element.iterdescendants(*_CONTAINER_TAGS), None) is not None
+
+
+def _paragraph(run: text.Run, parent: HtmlElement, depth: int) -> Block:
+    """Make a run's block, which may be empty. A short bold paragraph is a heading."""
+    words = text.of_run(run)
+    if not words:
+        return Block("text", "")
+    elements = [part for part in run if not isinstance(part, str)]
+    page = text.page_within(*elements) or text.page_around(parent)
+    if depth == 0 and text.is_bold(run) and is_title_like(words):
+        return Block("heading", words, UNRANKED, page)
+    if _TYPED_BULLET.match(words):  # People type a list in this way in Word.
+        return Block("item", _TYPED_BULLET.sub("", words), depth + 1, page)
+    return Block("item" if depth else "text", words, depth, page)
+
+
+def _blocks_of(element: HtmlElement, depth: int) -> Iterator[Block]:
+    """Yield the blocks of an element that starts a new line."""
+    if element.tag in _HEADING_LEVELS:
+        heading = text.of_element(element).rstrip(" ¶#\u200b")  # Without the link to itself.
+        yield Block("heading", heading, _HEADING_LEVELS[element.tag], text.page_within(element))
+    elif footnotes.ABOUT in element.attrib:
+        yield Block("text", text.of_element(element), names=element.get(footnotes.ABOUT))
+    elif element.tag == "table" and not tables.is_layout(element):
         for caption in element.findall("caption"):
-            yield Block("text", f"{tidy(_inline(caption)).rstrip('.:')}:", page=_page(caption))
-        yield from grids.cells(_grid(element))
+            lead_in = text.of_element(caption).rstrip(".:") + ":"
+            yield Block("text", lead_in, page=text.page_within(caption))
+        yield from grids.cells(tables.grid(element))
+    elif element.tag == "li" and element.get("data-label"):
+        yield from _labelled(_blocks_within(element, depth), element.get("data-label"), depth)
     elif _is_card(element):
-        yield Block("item" if depth else "text", tidy(_inline(element)), depth, _page(element))
+        words = text.of_element(element)
+        yield Block("item" if depth else "text", words, depth, text.page_within(element))
+    elif element.tag in _INDENTING_TAGS:
+        yield from _blocks_within(element, depth + 1)
     else:
-        yield from _within(element, depth + (element.tag in (*_LISTS, "dd")))
-        yield from [Block("heading", "", UNRANKED)] * (
-            element.tag == "details"
-        )  # Its summary ends.
+        yield from _blocks_within(element, depth)
+        if element.tag == "details" and element.find("summary") is not None:
+            yield Block("heading", "", _SUMMARY_LEVEL)
+
+
+def _labelled(blocks: Iterator[Block], label: str, depth: int) -> list[Block]:
+    """Put a list item's number on its first block."""
+    filled = [block for block in blocks if block.text or block.kind == "heading"]
+    if filled and filled[0].kind == "item" and filled[0].level == depth:
+        filled[0] = replace(filled[0], label=label)
+    return filled
 
 
 def _is_card(element: HtmlElement) -> bool:
-    """A few words in several boxes, as in a plan's name above its price."""
-    boxes = list(islice(element.iterdescendants(*_BLOCKS), _CARD_BOXES))
-    if element.tag != "div" or not 1 < len(boxes) < _CARD_BOXES:
+    """Whether it has a few words in several boxes, as in a plan's name above its price."""
+    if element.tag != "div":
         return False
-    is_flat = all(box.tag in ("div", "p", "br") and box.getparent() is element for box in boxes)
-    return is_flat and all(len(box.text_content().split()) < 5 for box in boxes)
-
-
-def _inline(element: HtmlElement) -> str:
-    parts = (
-        f"{' ' * (child.tag in _BLOCKS)}{_inline(child)}"
-        f"{',' * (child.tag == 'li' and child.getnext() is not None)}"
-        f"{' ' * (child.tag in _BLOCKS)}{child.tail or ''}"
-        for child in element
-    )
-    return (element.text or "") + "".join(parts)
-
-
-def _page(*elements: HtmlElement) -> int | None:
-    return _first_page(each for element in elements for each in element.iter())
-
-
-def _page_around(element: HtmlElement) -> int | None:
-    return _first_page(chain([element], element.iterancestors()))
-
-
-def _first_page(elements: Iterable[HtmlElement]) -> int | None:
-    pages = (each.get("data-page", "") for each in elements)
-    return next((int(page) for page in pages if page.isdecimal() and len(page) < 9), None)
-
-
-def _is_bold(run: list[str | HtmlElement]) -> bool:
-    plain = ".//text()[not(ancestor::b or ancestor::strong)]"
-    texts = ("".join(part.xpath(plain)) if not isinstance(part, str) else part for part in run)
-    return any(not isinstance(part, str) for part in run) and not any(map(str.strip, texts))
-
-
-def _rows(table: HtmlElement) -> list[HtmlElement]:
-    return list(table.xpath("tr|*[self::thead or self::tbody or self::tfoot]/tr"))
-
-
-def _is_layout(table: HtmlElement) -> bool:
-    """Mail and old pages arrange their text in tables."""
-    if any(row.find("th") is not None for row in _rows(table)):
+    boxes = list(islice(element.iterdescendants(*text.BLOCK_TAGS), _MAX_CARD_BOXES + 1))
+    if not 2 <= len(boxes) <= _MAX_CARD_BOXES:
         return False
-    has_parts = next(table.iterdescendants("table", "h1", "h2"), None) is not None
-    return has_parts or len(_rows(table)) < 2 or all(len(row) < 2 for row in _rows(table))
-
-
-def _grid(table: HtmlElement) -> list[list[Cell]]:
-    rows, covered = _rows(table), 0
-    places: list[dict[int, Cell]] = [{} for _ in rows]
-    for top, row in enumerate(rows):
-        free = (column for column in count() if column not in places[top])
-        for element in row.xpath("td|th"):
-            is_header = element.tag == "th" or _is_bold([element])
-            cell, left = Cell(tidy(_inline(element)), is_header, _page(element)), next(free)
-            down, across = (_span(element.get(name, "")) for name in ("rowspan", "colspan"))
-            if (covered := covered + down * across) > limits.TABLE_CELLS:
-                raise ItivizError(f" has a table of over {limits.TABLE_CELLS:,} cells.")
-            for own, column in product(places[top : top + down], range(left, left + across)):
-                own[column] = cell
-    return [[own.get(i) or Cell() for i in range(max(own, default=-1) + 1)] for own in places]
-
-
-def _span(text: str) -> int:
-    return min(_SPAN, max(1, int(text[:9]))) if text.isdecimal() else 1
-
-
-def has_ragged_table(root: HtmlElement) -> bool:
-    found = map(_grid, root.iter("table"))
-    return any(len({len(row) for row in grid if len(set(row)) > 1}) > 1 for grid in found)
+    if any(box.tag not in ("div", "p", "br") or box.getparent() is not element for box in boxes):
+        return False
+    return all(len(box.text_content().split()) <= _MAX_CARD_BOX_WORDS for box in boxes)

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from itiviz.data.structure import markup
 from itiviz.data.structure.blocks import Block
+from itiviz.data.structure.web import visible
+from itiviz.evidence.wikipedia import infoboxes
 
 _SKIPPED_CLASSES = """
     mw-editsection toc reference references reflist refbegin navbox sidebar hatnote metadata
@@ -17,16 +19,20 @@ _SKIPPED_CLASSES = """
 _HAS_SKIPPED_CLASS = " or ".join(
     f"contains(concat(' ', @class, ' '), ' {name} ')" for name in _SKIPPED_CLASSES.split()
 )
-# It is appended to the HTML reader's own XPath of elements to skip, so it opens with a "|".
-_SKIPPED_XPATH = f"|//*[@class][{_HAS_SKIPPED_CLASS}]"
+# An article's style sheets go too. They hide nothing that it says, and are slow to apply.
+_SKIPPED_XPATH = f"//style | //*[@class][{_HAS_SKIPPED_CLASS}]"
 
 _BACK_MATTER = ("references", "see also", "external links", "further reading")
 _MAY_BE_BACK_MATTER = ("notes", "sources", "bibliography", "citations", "footnotes", "works cited")
 
 
 def article_blocks(html: str) -> list[Block]:
-    blocks = markup.of_html(markup.parsed(html), _SKIPPED_XPATH)
-    return list(_without_back_matter(blocks))
+    root = markup.parsed(html)
+    for element in root.xpath(_SKIPPED_XPATH):
+        element.drop_tree()
+    visible.keep_visible(root)  # The labels of an infobox are read before the rest is.
+    infoboxes.label_rows(root)
+    return list(_without_back_matter(markup.of_html(root)))
 
 
 def _without_back_matter(blocks: Iterable[Block]) -> Iterator[Block]:

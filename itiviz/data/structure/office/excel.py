@@ -1,0 +1,145 @@
+"""Reads an Excel workbook's cells as they are displayed: 0.15 as "15%", and 9 as "£9".
+
+openpyxl reads the cells and their fonts, and xlfmt applies the number formats.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import anydoc
+import openpyxl
+from openpyxl.cell.rich_text import CellRichText
+from openpyxl.cell.text import InlineFont
+from xlfmt import format_value
+
+from itiviz.data.structure import formulas, ticks, unread
+from itiviz.data.structure.office import drawings, tree
+from itiviz.data.structure.office.package import RELATIONSHIP_ID, Package
+from itiviz.data.structure.visible_sheet import SheetBuilder, VisibleSheet
+
+# A program that is not a spreadsheet saves a formula without its result.
+_UNSAVED_FORMULA = re.compile(rb'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+# Excel shows these two in the order of the reader's country, so they get one that is unambiguous.
+_LOCAL_FORMATS = {"mm-dd-yy": "d mmmm yyyy", "m/d/yy h:mm": "d mmmm yyyy h:mm"}
+_FIELD_CODE = re.compile(r"&[A-Z]")  # In a footer, for the page's number or the sheet's name.
+
+
+def read(file: io.BytesIO, package: Package) -> tuple[list[VisibleSheet], list[str]]:
+    """Return the visible sheets, and the parts that cannot be read."""
+    main = package.main_part()
+    sheet_parts = package.related(main, "worksheet", "chartsheet")
+    book = openpyxl.load_workbook(file, data_only=True, rich_text=True, keep_links=False)
+    worksheets = {worksheet.title: worksheet for worksheet in book.worksheets}
+    sheets = []
+    unread_parts = []
+    for entry in package.xml(main).iterfind("{*}sheets/{*}sheet"):
+        if entry.get("state", "visible") != "visible":
+            continue
+        part = sheet_parts[entry.get(RELATIONSHIP_ID)]
+        builder = SheetBuilder(entry.get("name"))
+        unread_parts += _read_drawings(package, part, builder)
+        if builder.name in worksheets:
+            _read_cells(worksheets[builder.name], builder)
+            builder.paragraphs += _headers_and_footers(worksheets[builder.name])
+            sheets.append(builder.build())
+    if not sheets:
+        raise ValueError("it has no sheets")
+    return sheets, unread_parts
+
+
+def _read_cells(worksheet: Any, builder: SheetBuilder) -> None:
+    """Give the builder a sheet's texts, its merged cells, and its hidden rows and columns."""
+    for number, row in worksheet.row_dimensions.items():
+        if row.hidden or row.height == 0:
+            builder.hidden_rows.add(number - 1)
+    for columns in worksheet.column_dimensions.values():
+        if columns.hidden and columns.min:
+            builder.hidden_columns.update(range(columns.min - 1, columns.max))
+    for area in worksheet.merged_cells.ranges:
+        builder.merge(area.min_row - 1, area.min_col - 1, area.size["rows"], area.size["columns"])
+    for cell in _filled_cells(worksheet):
+        font = cell.font
+        builder.add(cell.row - 1, cell.column - 1, _displayed(cell, font), is_bold=bool(font.b))
+
+
+def _filled_cells(worksheet: Any) -> Iterator[Any]:
+    """openpyxl's public `iter_rows` would create every blank cell up to the last formatted one."""
+    return (cell for cell in worksheet._cells.values() if cell.value is not None)
+
+
+def _displayed(cell: Any, font: Any) -> str:
+    value = cell.value
+    if isinstance(value, CellRichText):  # Its parts are strings, or texts with their own fonts.
+        parts = [_as_drawn(str(part), getattr(part, "font", font)) for part in value]
+        return "".join(parts)
+    return _as_drawn(_formatted(value, cell.number_format), font)
+
+
+@lru_cache(maxsize=4_096, typed=True)
+def _formatted(value: Any, number_format: str) -> str:
+    if number_format == "General" and type(value) in (int, str):
+        return str(value)  # A long number, such as a bar code, keeps all of its digits.
+    return str(format_value(value, _LOCAL_FORMATS.get(number_format, number_format)))
+
+
+def _as_drawn(text: str, font: Any) -> str:
+    if font.strike:
+        return ""
+    if font.vertAlign == "superscript":
+        return formulas.raised(text)
+    font_name = font.rFont if isinstance(font, InlineFont) else font.name
+    return ticks.as_drawn(text, font_name)
+
+
+def _headers_and_footers(worksheet: Any) -> list[str]:
+    texts = []
+    for margin in (worksheet.oddHeader, worksheet.oddFooter):
+        texts += [margin.left.text, margin.center.text, margin.right.text]
+    return [text for text in texts if text and not _FIELD_CODE.search(text)]
+
+
+def _read_drawings(package: Package, sheet_part: str, builder: SheetBuilder) -> list[str]:
+    """Give the builder a sheet's text boxes, and return the parts that cannot be read."""
+    parts = [unread.UNSAVED_FORMULA for _ in _UNSAVED_FORMULA.finditer(package.read(sheet_part))]
+    parts += [
+        unread.OBJECT for _ in package.related(sheet_part, "oleObject", "package", "ctrlProp")
+    ]
+    for name in package.related(sheet_part, "drawing").values():
+        drawing = package.xml(name)
+        drawings.remove_hidden(drawing)
+        parts += drawings.take_unread(drawing)
+        for paragraph in drawing.iterfind(".//{*}txBody/{*}p"):
+            if not drawings.is_stand_in(paragraph):
+                runs = [run for run in paragraph.iter("{*}r") if not _is_struck(run)]
+                builder.paragraphs.append("".join(run.findtext("{*}t", "") for run in runs))
+    return parts
+
+
+def _is_struck(run: Any) -> bool:
+    return any(part.get("strike", "noStrike") != "noStrike" for part in run)
+
+
+def sheets_without_fonts(file: io.BytesIO) -> list[VisibleSheet]:
+    """Read a workbook with anydoc, which applies number formats and leaves out what is hidden."""
+    sheets = []
+    name = "Sheet"  # anydoc names the sheets only where there are several.
+    for block in tree.document(file.getvalue(), "xlsx").blocks:
+        if block.table is None:
+            name = _plain_text([block])
+            continue
+        builder = SheetBuilder(name)
+        for top, slots in enumerate(block.table.grid):
+            for left, slot in enumerate(slots):
+                if cell := slot.cell:
+                    builder.add(top, left, _plain_text(cell.blocks))
+                    builder.merge(top, left, cell.row_span, cell.col_span)
+        sheets.append(builder.build())
+    return sheets
+
+
+def _plain_text(blocks: list[anydoc.Block]) -> str:
+    lines = ["".join(inline.text or "\n" for inline in block.content or []) for block in blocks]
+    return "\n".join(lines)

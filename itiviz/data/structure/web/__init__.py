@@ -1,0 +1,1 @@
+"""The steps by which `markup.py` reads HTML, and the conversion of Markdown to HTML."""
