@@ -13,7 +13,7 @@ from pypdfium2 import PdfDocument, PdfiumError, raw
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data.structure import pdf_forms, pdf_hyphens, pdf_layout, pdf_margins, pdf_tags
+from itiviz.data.structure import pdf_hyphens, pdf_layout, pdf_margins, pdf_tags
 from itiviz.data.structure.blocks import Block
 from itiviz.data.structure.pdf_page import Page
 from itiviz.data.structure.pdf_pdfium import Gap, read_page
@@ -36,11 +36,7 @@ def read(file: io.BytesIO) -> tuple[list[Block], list[str]]:
                 raise ItivizError(_notice(gap, gaps[gap]))
 
     pages = pdf_margins.without_running_heads(pages)
-    blocks = []
-    if not any(pdf_forms.has_entries(page) for page in pages):  # Tags do not tie them to labels.
-        blocks = pdf_tags.blocks_of(content, pages)
-    if not blocks:
-        blocks = pdf_layout.blocks_of(pages)
+    blocks = pdf_tags.blocks_of(content, pages) or pdf_layout.blocks_of(pages)
     return pdf_hyphens.mended(blocks), notices
 
 

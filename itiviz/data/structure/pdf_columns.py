@@ -7,7 +7,7 @@ before those on its right, if both sides are wrapped prose. Otherwise they may b
 from collections.abc import Sequence
 from itertools import pairwise
 
-from itiviz.data.structure.pdf_lines import Line, Phrase
+from itiviz.data.structure.pdf_lines import Line
 
 _LEAST_WORDS = 3  # On an average line of prose.
 
@@ -80,26 +80,38 @@ def _sides(lines: Sequence[Line], gutter: float) -> tuple[list[Line], list[Line]
 
 
 def _are_columns(left: list[Line], right: list[Line]) -> bool:
-    left_wraps = _count_wraps(left)
-    right_wraps = _count_wraps(right)
-    if not left_wraps or not right_wraps:
-        return False
-    return left_wraps + right_wraps >= (len(left) + len(right) - 2) / 3
+    left_wrapped = _wrapped_lines(left)
+    right_wrapped = _wrapped_lines(right)
+    if left_wrapped and right_wrapped:
+        return len(left_wrapped) + len(right_wrapped) >= (len(left) + len(right) - 2) / 3
+    if left_wrapped:
+        return _is_beside_prose(right, left_wrapped, len(left))
+    return _is_beside_prose(left, right_wrapped, len(right))
 
 
-def _count_wraps(lines: list[Line]) -> int:
-    """Count the lines that fill their column, and whose sentence goes on in the next line.
+def _is_beside_prose(lines: list[Line], wrapped: list[Line], prose_lines: int) -> bool:
+    """Return whether these lines are a column of their own, such as a list, beside some prose.
 
-    Cells of a table seldom do both. Lines without a full stop among them are not prose at all.
+    A table's rows do not start in the middle of a neighbouring cell's sentence.
     """
-    phrases: list[Phrase] = [line.phrases[0] for line in lines]
+    starts = [line for line in lines if not line.text[0].islower()]
+    level = [line for line in starts if any(line.box.shares_row(other.box) for other in wrapped)]
+    return len(level) >= 2 and len(wrapped) >= prose_lines / 2
+
+
+def _wrapped_lines(lines: list[Line]) -> list[Line]:
+    """Return the lines that go on in mid-sentence from a line that fills its column.
+
+    The cells of a table seldom do. Lines without a full stop among them are not prose at all.
+    """
+    phrases = [line.phrases[0] for line in lines]
     if not any(mark in phrase.text for phrase in phrases for mark in ".!?"):
-        return 0
+        return []
     widest = max(phrase.box.width for phrase in phrases)
-    wraps = 0
-    for above, below in pairwise(phrases):
+    wrapped = []
+    for (above, below), line in zip(pairwise(phrases), lines[1:], strict=True):
         is_full = above.box.width + below.words[0].box.width > 0.85 * widest
         goes_on = below.text[0].islower() and not above.text.endswith((".", "!", "?"))
         if is_full and goes_on and len(above.words) >= _LEAST_WORDS:
-            wraps += 1
-    return wraps
+            wrapped.append(line)
+    return wrapped

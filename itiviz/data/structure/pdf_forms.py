@@ -9,18 +9,33 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from itiviz.data.structure.pdf_lines import Phrase, lines_of
-from itiviz.data.structure.pdf_page import Box, Field, Page, Role, Style, Word, box_around
+from itiviz.data.structure.pdf_page import (
+    TICKED,
+    UNTICKED,
+    Box,
+    Field,
+    Page,
+    Role,
+    Style,
+    Word,
+    box_around,
+)
 from itiviz.data.structure.pdf_ruled import RuledTable
 
-_ANSWERS = {"☒": "Yes", "☑": "Yes", "☐": "No"}
-_BLANK = re.compile(r"_{2,}|\.{4,}|…{2,}")
+_ANSWERS = {TICKED: "Yes", "☑": "Yes", UNTICKED: "No"}
+BLANK = re.compile(r"_{2,}|\.{4,}|…{2,}")
+"""A line that is there to be written on."""
+
 _RUNS_ON = re.compile(r"[a-z.,;)%]")
 _CELL_STYLE = Style(size=10)
 
 
 def has_entries(page: Page) -> bool:
-    """Return whether a page has fields, or printed boxes to tick."""
-    return bool(page.fields) or any(word.text[0] in _ANSWERS for word in page.words)
+    """Return whether a page has fields, or a printed box that is ticked.
+
+    Printed boxes of which none is ticked are a checklist, whose items must not read as "No".
+    """
+    return bool(page.fields) or any(_ANSWERS.get(word.text[0]) == "Yes" for word in page.words)
 
 
 def filled_in(page: Page, tables: Sequence[RuledTable]) -> list[Word]:
@@ -33,7 +48,8 @@ def filled_in(page: Page, tables: Sequence[RuledTable]) -> list[Word]:
         else:
             labelled.append(field)
 
-    form = _Form(words, labelled, page.number)
+    is_blank = all(field.value in ("", UNTICKED) for field in fields)
+    form = _Form(words, labelled, page.number, is_blank)
     for field in labelled:
         if field.value in _ANSWERS:
             form.add_tick(field)
@@ -52,7 +68,7 @@ def _words_and_fields(page: Page) -> tuple[list[Word], list[Field]]:
             if not any(field.box.holds(box) for field in page.fields):
                 fields.append(Field(box, word.text[0]))
             word = replace(word, text=word.text[1:], box=word.box._replace(left=box.right))
-        text = _BLANK.sub("", word.text)
+        text = BLANK.sub("", word.text)
         if text:
             width = word.box.width * len(text) / len(word.text)
             box = word.box._replace(right=word.box.left + width)
@@ -72,8 +88,9 @@ def _fills_cell(field: Field, words: list[Word], tables: Sequence[RuledTable]) -
 class _Form:
     """The phrases of a page, of which the labels are replaced one by one."""
 
-    def __init__(self, words: list[Word], fields: list[Field], page: int) -> None:
+    def __init__(self, words: list[Word], fields: list[Field], page: int, is_blank: bool) -> None:
         self._fields = fields
+        self._is_blank = is_blank
         self._phrases: list[Phrase] = []
         for line in lines_of(words, page):
             for phrase in line.phrases:
@@ -100,12 +117,15 @@ class _Form:
 
         label = field.tooltip if index is None else self._phrases[index].text.rstrip(":")
         answer = _ANSWERS[field.value]
-        if label.lower() not in ("yes", "no"):
+        if self._is_blank:
+            self._enter(index, field, f"{UNTICKED} {label}", "tick")
+        elif label.lower() not in ("yes", "no"):
             self._enter(index, field, _joined(label, answer), "tick")
         else:
             self._enter(index, field, f"{label}." if answer == "Yes" else "", "tick")
 
     def add_text(self, field: Field) -> None:
+        """Put a value into the gap of its sentence, or else make an entry with its label."""
         index = self._on_left(field.box)
         if index is not None and self._is_mid_sentence(index):
             words = self._phrases[index].words

@@ -13,10 +13,11 @@ import lemminflect
 from itiviz.data.structure.blocks import Block
 
 _SOFT_HYPHEN = re.compile("\u00ad ?")
-_BREAK = re.compile(r"\b(\w+)[-‐] (\w+)")
-_WORD = re.compile(r"\w+(?:[-‐]\w+)*")
+_BREAK = re.compile(r"\b(\w+)[-\u2010] (?=(\w+))")
+_WORD = re.compile(r"\w+(?:[-\u2010]\w+)*")
 _CONJUNCTIONS = ("and", "or")  # As in "two- and three-bedroom flats".
-_PREFIXES = ("non", "self", "ex", "anti", "e")
+# A hyphen usually follows these prefixes and numbers, which the dictionary lacks.
+_PREFIX = re.compile(r"non|self|anti|e|two|three|four|five|six|(?:twen|thir|for|fif|six|nine)ty")
 
 
 def mended(blocks: list[Block]) -> list[Block]:
@@ -32,7 +33,7 @@ class _Speller:
     """Decides on each break with the words of one document."""
 
     def __init__(self, text: str) -> None:
-        unbroken = _BREAK.sub(" ", text).lower().replace("‐", "-")
+        unbroken = re.sub(r"\b(?:\w+[-\u2010] )+\w+", " ", text).lower().replace("\u2010", "-")
         self._words = set(_WORD.findall(unbroken))
         self._pairs = {pair for word in self._words for pair in pairwise(word.split("-"))}
         # Most programs break a line only at a hyphen that the word has anyway.
@@ -48,10 +49,10 @@ class _Speller:
         start, end = match.groups()
         if end in _CONJUNCTIONS and not self._is_word(start + end):
             return match[0]
-        is_in_compound = match.string[: match.start()].endswith("-")
+        is_in_compound = match.string.endswith("-", 0, match.start())
         if self._is_one_word(start, end, is_in_compound=is_in_compound):
-            return start + end
-        return f"{start}-{end}"
+            return start
+        return f"{start}-"
 
     def _is_one_word(self, start: str, end: str, *, is_in_compound: bool) -> bool:
         if not (start + end).isalpha() or (end[0].isupper() and not start.isupper()):
@@ -63,7 +64,11 @@ class _Speller:
             return False
         if self._is_word(start + end):
             return True
-        if is_in_compound or start in _PREFIXES or (self._is_word(start) and self._is_word(end)):
+        if (
+            is_in_compound
+            or _PREFIX.fullmatch(start)
+            or (self._is_word(start) and self._is_word(end))
+        ):
             return False
         return self._splits_words
 

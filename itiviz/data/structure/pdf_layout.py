@@ -1,11 +1,11 @@
 """Reads the structure of a PDF that has no tags from the places and sizes of its words.
 
 1. On each page, a form's values join their labels, and ruled tables take their words.
-2. The other words are gathered into lines, columns and unruled tables.
-3. Through the whole document, lines are joined into paragraphs and tables over page breaks.
+2. The other words are gathered into lines, and the lines into columns.
+3. Through the whole document, lines become unruled tables and paragraphs, also over page breaks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
@@ -13,28 +13,73 @@ from itiviz.data.structure import grids, pdf_forms, pdf_paragraphs
 from itiviz.data.structure.blocks import Block
 from itiviz.data.structure.pdf_columns import in_reading_order
 from itiviz.data.structure.pdf_lines import Line, Phrase, lines_of
+from itiviz.data.structure.pdf_overlays import with_overlaid_values
 from itiviz.data.structure.pdf_page import Page, Word
 from itiviz.data.structure.pdf_ruled import RuledTable, Table, ruled_tables
 from itiviz.data.structure.pdf_unruled import with_unruled_tables
 
 
 def blocks_of(pages: list[Page]) -> list[Block]:
-    parts = [part for page in pages for part in _parts(page)]
+    parts: list[Line | Table] = []
+    for lines, tables in _stretches(part for page in _regrouped(pages) for part in _parts(page)):
+        parts += with_unruled_tables(lines)
+        parts += tables
+
     sizes = pdf_paragraphs.heading_sizes(part for part in parts if isinstance(part, Line))
     blocks: list[Block] = []
-    for _, group in groupby(parts, key=type):
-        stretch = list(group)
-        lines = [part for part in stretch if isinstance(part, Line)]
+    for lines, tables in _stretches(parts):
         if lines:
             blocks += pdf_paragraphs.blocks_of(lines, sizes)
-        for table in _joined([part for part in stretch if not isinstance(part, Line)]):
+        for table in _joined(tables):
             blocks += grids.cells(table)
     return blocks
 
 
-def _parts(page: Page) -> Iterator[Line | Table]:
-    """Yield a page's lines and tables in their order of reading."""
+def _regrouped(pages: list[Page]) -> Iterator[Page]:
+    """Move words that are turned in the cells of a table, such as titles, to that table's page."""
+    for _, group in groupby(pages, key=lambda page: page.number):
+        views = list(group)
+        if len(views) == 1:
+            yield views[0]
+            continue
+        main = max(views, key=_count_words_in_tables)
+        tables = ruled_tables(main.rules)
+        words_by_rotation: dict[int, list[Word]] = {view.rotation: [] for view in views}
+        for view in views:
+            for word in view.words:
+                box = view.turned(word.box, main.rotation)
+                if any(table.cell_at(box) for table in tables):
+                    words_by_rotation[main.rotation].append(replace(word, box=box))
+                else:
+                    words_by_rotation[view.rotation].append(word)
+        for view in views:
+            yield replace(view, words=words_by_rotation[view.rotation])
+
+
+def _count_words_in_tables(page: Page) -> int:
     tables = ruled_tables(page.rules)
+    return sum(table.box.holds(word.box) for table in tables for word in page.words)
+
+
+def _stretches(parts: Iterable[Line | Table]) -> Iterator[tuple[list[Line], list[Table]]]:
+    """Yield each stretch of lines, with the tables that follow it."""
+    lines: list[Line] = []
+    tables: list[Table] = []
+    for part in parts:
+        if not isinstance(part, Line):
+            tables.append(part)
+        elif tables:
+            yield lines, tables
+            lines, tables = [part], []
+        else:
+            lines.append(part)
+    yield lines, tables
+
+
+def _parts(page: Page) -> Iterator[Line | Table]:
+    """Yield a page's lines and ruled tables in their order of reading."""
+    tables = ruled_tables(page.rules)
+    page = with_overlaid_values(page, tables)
     words = pdf_forms.filled_in(page, tables) if pdf_forms.has_entries(page) else page.words
 
     stretches: list[list[Word] | RuledTable] = []
@@ -55,8 +100,8 @@ def _parts(page: Page) -> Iterator[Line | Table]:
         if isinstance(stretch, RuledTable):
             yield stretch.rows(page.number)
         else:
-            lines = in_reading_order(lines_of(stretch, page.number))
-            yield from with_unruled_tables([_with_bullet(line, page) for line in lines])
+            for line in in_reading_order(lines_of(stretch, page.number)):
+                yield _with_bullet(line, page)
 
 
 def _with_bullet(line: Line, page: Page) -> Line:

@@ -80,7 +80,7 @@ def lines_of(words: Sequence[Word], page: int) -> list[Line]:
 def _is_same_line(previous: Word, word: Word) -> bool:
     if previous.role != "word" or word.role != "word":
         return False
-    return word.is_attached or previous.box.shares_row(word.box)
+    return previous.box.shares_row(word.box)
 
 
 def _phrases(row: list[Word]) -> Iterator[Phrase]:
@@ -93,7 +93,8 @@ def _phrases(row: list[Word]) -> Iterator[Phrase]:
         is_after_marker = (
             len(words) == 1 and _is_marker(previous.text) and gap < 4 * word.style.size
         )
-        if gap > previous.style.size and not is_after_marker:
+        is_placed = word.was_moved and word.text[0] not in ".,;:)" and gap > 0.25 * word.style.size
+        if (gap > previous.style.size or is_placed) and not is_after_marker:
             yield Phrase(words)
             words = []
         words.append(word)

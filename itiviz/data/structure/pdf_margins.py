@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from itiviz.data.structure.pdf_lines import Line, lines_of
 from itiviz.data.structure.pdf_page import Page
+from itiviz.data.structure.pdf_ruled import ruled_tables
 
 # As shares of the page's height. A browser prints its date and address within the edge.
 _EDGE = 0.035
@@ -47,7 +48,19 @@ def _lines_in_margins(page: Page) -> list[Line]:
             first = line.box.top
         if 0 < line.box.top - last < 2 * line.size:
             last = line.box.top
-    return [line for line in lines if not first <= line.box.top <= last]
+    lines = [line for line in lines if line.text.isdecimal() or not first <= line.box.top <= last]
+    for table in ruled_tables(page.rules):
+        if table.box.top < bottom and table.box.bottom > 1.5 * top:  # A running head can be ruled.
+            lines = [line for line in lines if not table.box.holds(line.box)]
+    return [line for line in lines if not _is_table_header(line, page)]
+
+
+def _is_table_header(line: Line, page: Page) -> bool:
+    """Return whether a bold line has as many phrases as the line just below it."""
+    if len(line.phrases) < 2 or not line.is_bold:
+        return False
+    below = [word for word in page.words if 0 < word.box.top - line.box.bottom < 2 * line.size]
+    return any(len(row.phrases) == len(line.phrases) for row in lines_of(below, page.number))
 
 
 def _patterns(line: Line) -> set[tuple[str, int]]:

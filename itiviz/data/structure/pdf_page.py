@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Role = Literal["word", "field", "tick"]
+TICKED = "☒"
+UNTICKED = "☐"
 
 
 class Box(NamedTuple):
@@ -61,7 +63,8 @@ class Word:
     """A word, or a whole entry of a form, such as "Rent: £740".
 
     `order` counts what was drawn on the page before it. `mark` is the number by which the PDF's
-    tags refer to it. An attached word, such as a superscript, has no space before it.
+    tags refer to it. An attached word, such as a superscript, has no space before it. A
+    word that was moved has a gap before it that is no typed space, as the first of a cell has.
     """
 
     text: str
@@ -70,12 +73,13 @@ class Word:
     order: int = 0
     mark: int | None = None
     is_attached: bool = False
+    was_moved: bool = False
     role: Role = "word"
 
 
 @dataclass(frozen=True)
 class Field:
-    """A box of a form that is filled in on a screen. A tick's value is "☒" or "☐"."""
+    """A place of a form that is there to be filled in. A tick's value is `TICKED` or `UNTICKED`."""
 
     box: Box
     value: str
@@ -86,16 +90,26 @@ class Field:
 class Page:
     """What a reader sees on a page.
 
-    `words` are in the order of their drawing. `rules` are the horizontal and vertical lines.
-    `dots` are the small shapes that a browser draws for bullets.
+    `rotation` is how far it was turned clockwise, in degrees. `words` are in the order of their
+    drawing. `rules` are the horizontal and vertical lines. `dots` are a browser's bullets.
     """
 
     number: int
+    rotation: int
+    width: float
     height: float
     words: list[Word]
     rules: list[Box]
     dots: list[Box]
     fields: list[Field]
+
+    def turned(self, box: Box, rotation: int) -> Box:
+        """Return where a box of this page is when the page has another rotation."""
+        width, height = self.width, self.height
+        for _ in range((rotation - self.rotation) % 360 // 90):
+            box = Box(height - box.bottom, box.left, height - box.top, box.right)
+            width, height = height, width
+        return box
 
 
 def box_around(boxes: Iterable[Box]) -> Box:

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from itiviz.data.structure.blocks import UNRANKED, Block, is_title_like
 from itiviz.data.structure.pdf_lines import BULLET, MARKER, Line
+from itiviz.data.structure.pdf_page import text_of
 
 _NEIGHBOURS = 20  # The lines on either side that show how wide a line's column is.
 _LONGEST_HEADING = 200
@@ -23,9 +25,9 @@ def blocks_of(lines: list[Line], sizes: list[float]) -> Iterator[Block]:
     """Yield a block for each paragraph. `sizes` are the document's `heading_sizes`."""
     indents: list[float] = []  # The left edge of each open level of a list, and of its lead-in.
     previous = Block("text", "")
-    for paragraph in _paragraphs(lines):
+    for paragraph in _paragraphs(lines, sizes):
         first = paragraph[0]
-        text = " ".join(line.text for line in paragraph)
+        text = text_of([word for line in paragraph for word in line.words])
         level = _heading_level(first, text, sizes)
         if first.role != "word":
             is_option = first.role == "tick" and (
@@ -70,39 +72,80 @@ def _indents(indents: list[float], paragraph: list[Line], *, could_be_item: bool
     return [*outer, left]
 
 
-def _paragraphs(lines: list[Line]) -> list[list[Line]]:
+def _paragraphs(lines: list[Line], sizes: list[float]) -> list[list[Line]]:
     paragraphs = [[lines[0]]]
-    for index in range(1, len(lines)):
-        neighbours = lines[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS]
-        if _is_wrapped(lines[index - 1], lines[index], neighbours):
-            paragraphs[-1].append(lines[index])
+    for (above, line), edge in zip(pairwise(lines), _right_edges(lines), strict=False):
+        if _is_same_heading(above, line, sizes) or _is_wrapped(above, line, edge):
+            paragraphs[-1].append(line)
         else:
-            paragraphs.append([lines[index]])
+            paragraphs.append([line])
     return paragraphs
 
 
-def _is_wrapped(above: Line, line: Line, neighbours: list[Line]) -> bool:
-    """Return whether a line goes on from the one above, because that one was full."""
+def _is_same_heading(above: Line, line: Line, sizes: list[float]) -> bool:
+    if not line.is_bold or line.size != above.size or line.size not in sizes:
+        return False
+    return 0 < line.box.top - above.box.top < 1.3 * line.size
+
+
+def _is_wrapped(above: Line, line: Line, edge: float) -> bool:
+    """Return whether a line goes on from the one above, because that one reached the edge."""
     if above.role != "word" or line.role != "word" or BULLET.match(line.text):
         return False
     if abs(above.size - line.size) > 0.03 * line.size:
         return False
     step = line.box.top - above.box.top
-    is_mid_sentence = line.text[0].islower() and not above.text.endswith((".", ":", ";", "?", "!"))
+    is_mid_sentence = _is_mid_sentence(above, line)
     if step > (2.6 if is_mid_sentence else 1.8) * line.size or MARKER.match(line.text):
         return False
+    if above.page != line.page and above.text.endswith(".") and line.text[0].isupper():
+        return False  # The next sentence is quoted with its own page.
     if above.text.endswith(("-", "\u00ad")) and is_mid_sentence:
         return True
-    if above.words[-1].style.is_bold != line.words[0].style.is_bold and not is_mid_sentence:
-        if above.is_bold or line.is_bold:
-            return False
-    return _is_full(above, line, neighbours)
-
-
-def _is_full(above: Line, line: Line, neighbours: list[Line]) -> bool:
-    """Return whether the line's first word would not have fitted at the end of the line above."""
-    edge = above.box.right
-    for other in neighbours:
-        if other.size == above.size and abs(other.box.left - above.box.left) < 8 * above.size:
-            edge = max(edge, other.box.right)
+    changes_weight = above.words[-1].style.is_bold != line.words[0].style.is_bold
+    if changes_weight and (above.is_bold or line.is_bold) and not is_mid_sentence:
+        return False
     return above.box.right + line.words[0].box.width + 1.5 * line.size > edge
+
+
+def _is_mid_sentence(above: Line, line: Line) -> bool:
+    if above.text.endswith((".", ":", ";", "?", "!")) or MARKER.match(line.text):
+        return False
+    return line.text[0].islower()
+
+
+def _right_edges(lines: list[Line]) -> Iterator[float]:
+    """Yield the right edge of each line's column.
+
+    Wrapped prose shows its own edge. Other lines, such as a list's, take that of their neighbours.
+    """
+    start = 0
+    for stack in _stacks(lines):
+        is_prose = any(
+            _is_mid_sentence(above, line) and len(above.words) > 2
+            for above, line in pairwise(stack)
+        )
+        first = stack[0]
+        others = stack
+        if not is_prose:
+            nearby = lines[max(0, start - _NEIGHBOURS) : start + len(stack) + _NEIGHBOURS]
+            others = [*stack, *(line for line in nearby if _is_aligned(first, line))]
+        edge = max(line.box.right for line in others)
+        for _ in stack:
+            yield edge
+        start += len(stack)
+
+
+def _stacks(lines: list[Line]) -> list[list[Line]]:
+    """Group the lines that stand closely under one another."""
+    stacks = [[lines[0]]]
+    for above, line in pairwise(lines):
+        if _is_aligned(above, line) and 0 < line.box.top - above.box.top < 1.8 * line.size:
+            stacks[-1].append(line)
+        else:
+            stacks.append([line])
+    return stacks
+
+
+def _is_aligned(first: Line, second: Line) -> bool:
+    return first.size == second.size and abs(first.box.left - second.box.left) < 8 * first.size

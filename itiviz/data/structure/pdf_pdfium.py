@@ -6,25 +6,20 @@
 4. What is visible and cannot be read is noted.
 """
 
-import ctypes
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 from enum import Enum
-from typing import Any
+from typing import NamedTuple
 
-from pypdfium2 import PdfDocument, PdfPage, raw
+from pypdfium2 import PdfDocument, PdfPage
 
-from itiviz.data.structure.pdf_page import Box, Field, Page, Word, text_of
-from itiviz.data.structure.pdf_shapes import Shapes, count_objects, read_shapes, upright_matrix
-from itiviz.data.structure.pdf_visible import visible_words
+from itiviz.data.structure import pdf_fields
+from itiviz.data.structure.pdf_page import Page
+from itiviz.data.structure.pdf_shapes import Shapes, read_shapes
+from itiviz.data.structure.pdf_visible import Picture, visible_words
 from itiviz.data.structure.pdf_words import read_words
 
-_UNSEEN_ANNOTATIONS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP)
-_HIDDEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
-_TICKS = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
-_TYPED = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX)
 _LARGE_PICTURE = 0.1  # Of the page's area.
-_SCAN_WORDS = 20  # A picture with more words on it is a background, or a recognised scan.
+_FEW_WORDS = 20  # A picture with more words on it is a background.
 _DRAWING_PATHS = 20
 
 
@@ -38,135 +33,62 @@ class Gap(Enum):
     DAMAGED = "is damaged, and could not be read,"
 
 
+class _View(NamedTuple):
+    """A page as it is read in one direction, and the turns that lead to its other directions."""
+
+    page: Page
+    gaps: set[Gap]
+    other_turns: set[int]
+
+
 def read_page(document: PdfDocument, index: int) -> tuple[list[Page], set[Gap]]:
     """Return the page once for each direction in which it has text, and what was not read."""
-    page = document[index]
-    fields: list[Field] = []
-    printed_objects = None
-    if _has_visible_annotations(page):
-        printed_objects = count_objects(page)
-        fields = list(_fields(page))
-        page = _flattened(document, index, page)
-
-    views = []
-    gaps = set()
+    page, annotations = pdf_fields.flattened(document, index)
     shown_rotation = page.get_rotation()
-    turns = [0]
-    for turn in turns:
+    views = [_view(page, index + 1, annotations)]
+    for turn in sorted(views[0].other_turns):
         page.set_rotation((shown_rotation + turn) % 360)
-        shapes = read_shapes(page)
-        text = read_words(page, shapes.text_order)
-        words = visible_words(page, text.words, shapes)
-        if turn == 0:
-            turns.extend(sorted(text.turns))
-            gaps = _picture_gaps(page, shapes, words)
-        if text.has_slanted_words:
-            gaps.add(Gap.SLANTED)
-        if text.undecoded_words > 2:
-            gaps.add(Gap.UNDECODED)
-        if words:
-            view = Page(index + 1, page.get_height(), words, shapes.rules, shapes.dots, [])
-            if printed_objects is not None and not any(earlier.fields for earlier in views):
-                view = _with_fields(view, page, fields, printed_objects)
-            views.append(view)
+        views.append(_view(page, index + 1, annotations))
     page.close()
 
-    if views:
-        gaps.discard(Gap.NO_TEXT)
-    elif Gap.NO_TEXT in gaps:
-        gaps.discard(Gap.PICTURE)
-    return views, gaps
+    main = max(views, key=lambda view: len(view.page.words))
+    gaps = set(main.gaps)
+    pages = []
+    for view in views:
+        if view is not main:
+            gaps |= view.gaps & {Gap.UNDECODED}
+        if view.page.words:
+            pages.append(view.page if view is main else replace(view.page, fields=[]))
+    return pages, gaps
 
 
-def _picture_gaps(page: PdfPage, shapes: Shapes, words: list[Word]) -> set[Gap]:
-    gaps = set()
-    if not words and (shapes.pictures or shapes.paths > _DRAWING_PATHS):
-        gaps.add(Gap.NO_TEXT)
+def _view(page: PdfPage, number: int, annotations: pdf_fields.Annotations | None) -> _View:
+    shapes = read_shapes(page)
+    text = read_words(page, shapes.text_order)
+    view = Page(number, page.get_rotation(), *page.get_size(), [], shapes.rules, shapes.dots, [])
+    if text.words:
+        picture = Picture(page)
+        view = replace(view, words=visible_words(text.words, shapes, picture))
+        if annotations:
+            view = pdf_fields.with_widgets(view, page, annotations)
+        view = pdf_fields.with_drawn_ticks(view, shapes.squares, picture)
+
+    gaps = _picture_gaps(view, shapes)
+    if text.has_slanted_words:
+        gaps.add(Gap.SLANTED)
+    if text.undecoded_words > 2:  # One or two are likely to be symbols.
+        gaps.add(Gap.UNDECODED)
+    return _View(view, gaps, text.turns)
+
+
+def _picture_gaps(page: Page, shapes: Shapes) -> set[Gap]:
+    if not page.words and (shapes.pictures or shapes.paths > _DRAWING_PATHS):
+        return {Gap.NO_TEXT}
     bare_area = 0.0
     for picture in shapes.pictures:
-        if sum(picture.holds(word.box) for word in words) <= _SCAN_WORDS:
+        words = [word for word in page.words if picture.holds(word.box)]
+        if len(words) <= _FEW_WORDS and all(word.style.is_painted for word in words):
             bare_area += picture.width * picture.height
-    if bare_area > _LARGE_PICTURE * page.get_width() * page.get_height():
-        gaps.add(Gap.PICTURE)
-    return gaps
-
-
-def _annotations(page: PdfPage) -> Iterator[Any]:
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        annotation = raw.FPDFPage_GetAnnot(page, index)
-        try:
-            yield annotation
-        finally:
-            raw.FPDFPage_CloseAnnot(annotation)
-
-
-def _has_visible_annotations(page: PdfPage) -> bool:
-    kinds = [raw.FPDFAnnot_GetSubtype(annotation) for annotation in _annotations(page)]
-    return any(kind not in _UNSEEN_ANNOTATIONS for kind in kinds)
-
-
-def _flattened(document: PdfDocument, index: int, page: PdfPage) -> PdfPage:
-    """Merge the annotations into the page, and return it loaded anew. No file is changed."""
-    page.render(scale=0.01)  # Drawing the page gives a look to the annotations that have none.
-    for annotation in _annotations(page):
-        is_hidden = raw.FPDFAnnot_GetFlags(annotation) & _HIDDEN
-        if is_hidden or raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_POPUP:
-            raw.FPDFAnnot_SetFlags(annotation, raw.FPDF_ANNOT_FLAG_HIDDEN)
-    raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
-    page.close()
-    return document[index]
-
-
-def _fields(page: PdfPage) -> Iterator[Field]:
-    """Yield the page's fields, with boxes in the PDF's own coordinates.
-
-    A value is left empty if it is to be read from the page, which shows it with its formatting.
-    """
-    form = page.formenv
-    if not form:
-        return
-    for annotation in _annotations(page):
-        if raw.FPDFAnnot_GetFlags(annotation) & _HIDDEN:
-            continue
-        kind = raw.FPDFAnnot_GetFormFieldType(form, annotation)
-        if kind in _TICKS:
-            value = "☒" if raw.FPDFAnnot_IsChecked(form, annotation) else "☐"
-        elif kind == raw.FPDF_FORMFIELD_LISTBOX:  # The page shows the other options too.
-            value = ", ".join(_chosen_options(form, annotation)) or " "
-        elif kind in _TYPED:
-            value = ""
-        else:
-            continue
-        sides = raw.FS_RECTF()
-        raw.FPDFAnnot_GetRect(annotation, sides)
-        tooltip = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, annotation)
-        yield Field(Box(sides.left, sides.bottom, sides.right, sides.top), value, tooltip)
-
-
-def _chosen_options(form: Any, annotation: Any) -> Iterator[str]:
-    for index in range(raw.FPDFAnnot_GetOptionCount(form, annotation)):
-        if raw.FPDFAnnot_IsOptionSelected(form, annotation, index):
-            yield _string(raw.FPDFAnnot_GetOptionLabel, form, annotation, index)
-
-
-def _string(getter: Callable[..., int], *arguments: Any) -> str:
-    """Call one of PDFium's functions that write UTF-16 text into a buffer."""
-    size = getter(*arguments, None, 0)
-    buffer = (ctypes.c_ushort * (size // 2))()
-    getter(*arguments, buffer, size)
-    return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
-
-
-def _with_fields(view: Page, page: PdfPage, fields: list[Field], printed_objects: int) -> Page:
-    """Move the words that each field shows from the page into that field's value."""
-    matrix = upright_matrix(page)
-    added = [word for word in view.words if word.order >= printed_objects]
-    taken: set[int] = set()
-    filled = []
-    for field in fields:
-        box = Box(*matrix.on_rect(*field.box))
-        shown = [word for word in added if box.holds(word.box)]
-        taken.update(id(word) for word in shown)
-        filled.append(Field(box, (field.value or text_of(shown)).strip(), field.tooltip))
-    words = [word for word in view.words if id(word) not in taken]
-    return replace(view, words=words, fields=filled)
+    if bare_area > _LARGE_PICTURE * page.width * page.height:
+        return {Gap.PICTURE}
+    return set()

@@ -40,7 +40,7 @@ class RuledTable:
                 if box.top <= top < box.bottom:
                     for column in columns:
                         row[column] = cell
-        return rows
+        return [row for row in rows if any(cell.text for cell in row)]
 
 
 def ruled_tables(rules: Sequence[Box]) -> list[RuledTable]:

@@ -17,16 +17,19 @@ _MOST_POINTS = 2_000  # A longer path is a drawing, and not the frame of a table
 
 @dataclass
 class Shapes:
-    """`fills` has each opaque area with its place in the order of drawing.
+    """The shapes of one page, in the order of their drawing.
 
-    `text_order` has that place for each of PDFium's text objects, by its `address`.
+    `squares` are the small outlines that could be boxes to tick. `fills` has each opaque area with
+    its place in the order. `text_order` has that place for each text object, by its `address`.
     """
 
     rules: list[Box] = field(default_factory=list)
     dots: list[Box] = field(default_factory=list)
+    squares: list[Box] = field(default_factory=list)
     pictures: list[Box] = field(default_factory=list)
     fills: list[tuple[int, Box]] = field(default_factory=list)
     text_order: dict[int, int] = field(default_factory=dict)
+    objects: int = 0
     paths: int = 0
 
 
@@ -55,13 +58,10 @@ def opacity(drawn: Any) -> int:
     return alpha.value
 
 
-def count_objects(page: PdfPage) -> int:
-    return sum(1 for _ in _objects(page))
-
-
 def read_shapes(page: PdfPage) -> Shapes:
     shapes = Shapes()
     for order, (drawn, kind, matrix) in enumerate(_objects(page)):
+        shapes.objects += 1
         if kind == raw.FPDF_PAGEOBJ_TEXT:
             shapes.text_order[address(drawn)] = order
         elif kind == raw.FPDF_PAGEOBJ_IMAGE:
@@ -113,6 +113,8 @@ def _add_path(shapes: Shapes, path: Any, matrix: PdfMatrix, order: int) -> None:
     is_filled, is_stroked = ctypes.c_int(), ctypes.c_int()
     raw.FPDFPath_GetDrawMode(path, is_filled, is_stroked)
     points = raw.FPDFPath_CountSegments(path)
+    if is_stroked.value and 7 <= box.width < 22 and abs(box.width - box.height) < 1:
+        shapes.squares.append(box)
     if is_filled.value and points <= _RECTANGLE_POINTS and opacity(path) == 255:
         shapes.fills.append((order, box))
     if (is_stroked.value or points > _RECTANGLE_POINTS) and points < _MOST_POINTS:

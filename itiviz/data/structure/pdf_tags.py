@@ -16,7 +16,7 @@ from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import resolve1
 
-from itiviz.data.structure import markup, pdf_layout
+from itiviz.data.structure import markup, pdf_forms, pdf_layout
 from itiviz.data.structure.blocks import Block
 from itiviz.data.structure.pdf_lines import MARKER, lines_of
 from itiviz.data.structure.pdf_page import Page, Word, text_of
@@ -36,6 +36,8 @@ _LEAST_TAGGED_SHARE = 0.7
 
 def blocks_of(content: bytes, pages: list[Page]) -> list[Block]:
     """Return the document's blocks, or none if its tags tell less than its layout would."""
+    if any(pdf_forms.has_entries(page) for page in pages):  # Tags do not tie values to labels.
+        return []
     words = [word for page in pages for word in page.words]
     if sum(word.mark is not None for word in words) <= _LEAST_TAGGED_SHARE * len(words):
         return []
@@ -47,11 +49,12 @@ def blocks_of(content: bytes, pages: list[Page]) -> list[Block]:
     except Exception:  # pdfminer fails in many ways on damage that PDFium has got past.
         return []
 
-    untagged = [tree.untagged_part(page) for page in pages]
+    untagged = tree.untagged_part(pages)
     untagged_words = sum(len(page.words) for page in untagged)
     root = markup.parsed(html)
     if untagged_words > (1 - _LEAST_TAGGED_SHARE) * len(words) or _has_ragged_table(root):
         return []
+    _drop_repeated_headers(root)
     blocks = markup.of_html(root)
     if all(block.kind == "text" for block in blocks):
         return []
@@ -90,14 +93,25 @@ class _Tree:
             return inner
         return f"<{tag}{_spans(node)}>{inner}</{tag}>"
 
-    def untagged_part(self, page: Page) -> Page:
-        """Return a page with only the words that `html` has not used, such as a typed note."""
-        words = []
-        for word in page.words:
-            is_unused = word.mark is None or (page.number, word.mark) in self._leaves
-            if is_unused and not MARKER.fullmatch(f"{word.text} "):
-                words.append(word)
-        return replace(page, words=words)
+    def untagged_part(self, pages: list[Page]) -> list[Page]:
+        """Return the pages with only the words that `html` has not used, such as a typed note.
+
+        Bullets are left out, and so is a line that came before, as a table's header has.
+        """
+        seen: set[str] = set()
+        parts = []
+        for page in pages:
+            words: list[Word] = []
+            for line in lines_of(page.words, page.number):
+                unused = [word for word in line.words if self._is_unused(word, page)]
+                if line.text not in seen and not MARKER.fullmatch(f"{text_of(unused)} "):
+                    words += unused
+                seen.add(line.text)
+            parts.append(replace(page, words=words, rules=page.rules if words else []))
+        return parts
+
+    def _is_unused(self, word: Word, page: Page) -> bool:
+        return word.mark is None or (page.number, word.mark) in self._leaves
 
 
 def _leaves(pages: list[Page]) -> dict[tuple[int, int], list[str]]:
@@ -156,8 +170,17 @@ def _has_ragged_table(root: Any) -> bool:
     return False
 
 
+def _drop_repeated_headers(root: Any) -> None:
+    """Keep a header cell's text once. Chromium adds that of each page to the same cell."""
+    for cell in root.iter("th"):
+        pieces = cell.findall(".//*[@data-page]")
+        for piece in pieces:
+            if piece.get("data-page") != pieces[0].get("data-page"):
+                piece.text = ""
+
+
 def _merged(tagged: list[Block], untagged: list[Block]) -> list[Block]:
-    """Put the untagged blocks at the end of their pages, as plain text."""
+    """Put the untagged blocks after the section in which their page ends."""
     waiting = deque(block for block in untagged if block.text)
     merged = []
     for block in tagged:

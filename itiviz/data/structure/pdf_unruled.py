@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from itiviz.data.structure.grids import Cell
-from itiviz.data.structure.pdf_lines import Line, Phrase
+from itiviz.data.structure.pdf_lines import Line
 from itiviz.data.structure.pdf_page import Box, box_around, is_bold, text_of
 from itiviz.data.structure.pdf_ruled import Table
 
-Row = dict[int, list[Phrase]]
-"""The phrases of each cell, by the number of its column."""
+Row = dict[int, list[Line]]
+"""The lines of each cell, by the number of its column."""
 
 _LINE_SPACING = 1.45  # In letter sizes. Lines that are further apart are not in one cell.
 
@@ -30,12 +30,12 @@ def _table_end(lines: list[Line], start: int) -> int:
     """Return the end of the lines that could be a table with its first row at `start`."""
     first = lines[start]
     end = start + 1
-    if len(first.phrases) < 2:
+    if len(first.phrases) < 2 and not (end < len(lines) and _is_beside(first, lines[end])):
         return end
     columns = [phrase.box for phrase in first.phrases]
     for index in range(start + 1, len(lines)):
         above, line = lines[index - 1], lines[index]
-        is_near = abs(line.box.top - above.box.top) < 6 * first.size
+        is_near = abs(line.box.top - above.box.top) < 6 * first.size or line.page != above.page
         is_new_header = line.is_bold and not above.is_bold and len(line.phrases) >= len(columns)
         if not is_near or is_new_header or line.role != "word" or line.size > 1.1 * first.size:
             break
@@ -46,6 +46,12 @@ def _table_end(lines: list[Line], start: int) -> int:
         if _column_of(line.phrases[-1].box, columns) > 0:
             end = index + 1
     return end
+
+
+def _is_beside(first: Line, second: Line) -> bool:
+    """Return whether two lines are side by side, as cells of different heights are."""
+    is_level = abs(second.box.top - first.box.top) < 2 * first.size
+    return is_level and second.box.left > first.box.right and first.role == "word"
 
 
 def _could_be_cell(line: Line, columns: list[Box]) -> bool:
@@ -70,14 +76,13 @@ def _column_of(box: Box, columns: Sequence[Box]) -> int:
 
 
 def _table(lines: list[Line]) -> Table | None:
-    if len(lines) < 2:
+    if len(lines) < 2 or all(line.is_bold for line in lines):  # A heading can be stretched.
         return None
     columns = _columns(lines)
     rows = _rows(lines, columns)
     if sum(len(row) > 1 for row in rows) < 2:
         return None
-    page = lines[0].page
-    return [[_cell(row.get(column, []), page) for column in range(len(columns))] for row in rows]
+    return [[_cell(row.get(column, [])) for column in range(len(columns))] for row in rows]
 
 
 def _columns(lines: list[Line]) -> list[Box]:
@@ -106,36 +111,39 @@ def _rows(lines: list[Line], columns: list[Box]) -> list[Row]:
     for line in lines:
         for phrase in line.phrases:
             column = _column_of(phrase.box, columns)
-            if column < previous_column or _is_below_row(phrase, rows[-1]):
+            cell_line = Line([phrase], line.page)
+            if column < previous_column or _is_below_row(cell_line, rows[-1]):
                 rows.append({})
-            rows[-1].setdefault(column, []).append(phrase)
+            rows[-1].setdefault(column, []).append(cell_line)
             previous_column = column
 
     merged = rows[:1]
     for row in rows[1:]:
         if _continues(merged[-1], row):
-            for column, phrases in row.items():
-                merged[-1][column] += phrases
+            for column, cell_lines in row.items():
+                merged[-1][column] += cell_lines
         else:
             merged.append(row)
     return merged
 
 
-def _is_below_row(phrase: Phrase, row: Row) -> bool:
-    lowest = max(phrases[-1].box.top for phrases in row.values())
-    return phrase.box.top - lowest > _LINE_SPACING * phrase.words[0].style.size
+def _is_below_row(line: Line, row: Row) -> bool:
+    lowest = max(cell_lines[-1].box.top for cell_lines in row.values())
+    return line.box.top - lowest > _LINE_SPACING * line.size
 
 
 def _continues(above: Row, row: Row) -> bool:
     """Return whether a row is only the next line of wrapped cells, drawn line by line."""
     if not row.keys() <= above.keys():
         return False
-    firsts = [phrases[0] for phrases in row.values()]
-    if any(_is_below_row(phrase, above) for phrase in firsts):
+    firsts = [cell_lines[0] for cell_lines in row.values()]
+    if any(_is_below_row(line, above) for line in firsts):
         return False
-    return len(row) < len(above) and all(phrase.text[0].islower() for phrase in firsts)
+    return len(row) < len(above) and all(line.text[0].islower() for line in firsts)
 
 
-def _cell(phrases: list[Phrase], page: int) -> Cell:
-    words = [word for phrase in phrases for word in phrase.words]
-    return Cell(text_of(words).removesuffix(":"), is_bold(words), page)
+def _cell(lines: list[Line]) -> Cell:
+    if not lines:
+        return Cell()
+    words = [word for line in lines for word in line.words]
+    return Cell(text_of(words).removesuffix(":"), is_bold(words), lines[0].page)

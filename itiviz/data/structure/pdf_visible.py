@@ -17,18 +17,33 @@ from itiviz.data.structure.pdf_shapes import Shapes
 
 _SMALLEST_SIZE = 2
 _LEAST_CONTRAST = 12  # Of 255 shades of grey.
+_BAND = 4  # In points. Copies of a word are looked for in its own band and the two beside it.
 _LONGEST_SIDE = 2_000  # In pixels. An ordinary page is drawn at one pixel a point.
 
 
-def visible_words(page: PdfPage, words: list[Word], shapes: Shapes) -> list[Word]:
-    if not words:
-        return []
-    scale = min(1.0, _LONGEST_SIDE / max(page.get_size()))
-    bitmap = page.render(scale=scale, grayscale=True, draw_annots=False, may_draw_forms=False)
-    pixels = bitmap.to_numpy()
+class Picture:
+    """A page as PDFium draws it, in shades of grey from 0 for black to 255 for white."""
 
+    def __init__(self, page: PdfPage) -> None:
+        self._scale: float = min(1.0, _LONGEST_SIDE / max(page.get_size()))
+        self._bitmap = page.render(
+            scale=self._scale, grayscale=True, draw_annots=False, may_draw_forms=False
+        )
+        self._pixels: NDArray[np.uint8] = self._bitmap.to_numpy()
+
+    def shades(self, box: Box) -> NDArray[np.uint8]:
+        """Return the pixels within a box. There are none if it is outside the page."""
+        left, top, right, bottom = (max(0, round(side * self._scale)) for side in box)
+        return self._pixels[top:bottom, left:right]
+
+    def has_ink(self, box: Box) -> bool:
+        shades = self.shades(box)
+        return bool(shades.size and shades.max() - shades.min() >= _LEAST_CONTRAST)
+
+
+def visible_words(words: list[Word], shapes: Shapes, picture: Picture) -> list[Word]:
     words = _painted_or_scanned(words, shapes.pictures)
-    words = [word for word in words if _shows(word, pixels, scale)]
+    words = [word for word in words if _shows(word, picture)]
     words = _without_patched(words, shapes.fills)
     words = _without_copies(words)
     return _without_struck(words, shapes.rules)
@@ -46,22 +61,18 @@ def _painted_or_scanned(words: list[Word], pictures: list[Box]) -> list[Word]:
     ]
 
 
-def _shows(word: Word, pixels: NDArray[np.uint8], scale: float) -> bool:
+def _shows(word: Word, picture: Picture) -> bool:
     size = word.style.size
     if size < _SMALLEST_SIZE or not word.text:
         return False
-    left, top, right, bottom = word.box
-    if any(letter.isalnum() for letter in word.text):  # Its neighbours' ink is left out.
-        top += 0.2 * size
-        bottom -= 0.2 * size
-    rows = slice(max(0, round(top * scale)), max(0, round(bottom * scale) + 1))
-    columns = slice(max(0, round(left * scale)), max(0, round(right * scale)))
-    area = pixels[rows, columns]
-    if not area.size:
-        return False
     if not word.style.has_own_font and max(word.text) > "\u024f":
-        return True  # This machine may have no font to draw letters other than Latin ones.
-    return bool(area.max() - area.min() >= _LEAST_CONTRAST)
+        # This machine may have no font in which to draw letters other than Latin ones.
+        return bool(picture.shades(word.box).size)
+    left, top, right, bottom = word.box
+    if any(letter.isalnum() for letter in word.text):
+        # The ink of the lines above and below is left out.
+        return picture.has_ink(Box(left, top + 0.2 * size, right, bottom - 0.2 * size))
+    return picture.has_ink(Box(left, top, right, bottom + 1))
 
 
 def _without_patched(words: list[Word], fills: list[tuple[int, Box]]) -> list[Word]:
@@ -84,16 +95,18 @@ def _overlap(first: Box, second: Box) -> bool:
 
 def _without_copies(words: list[Word]) -> list[Word]:
     """Keep one of the copies that imitate bold or a shadow, and mark it as bold."""
-    by_text: dict[str, list[Word]] = defaultdict(list)
+    by_place: dict[tuple[str, int], list[Word]] = defaultdict(list)
     originals = []
     for word in words:
-        for earlier in by_text[word.text]:
+        band = round(word.box.top / _BAND)
+        for earlier in by_place.get((word.text, band), []):
             if _is_copy(word, earlier):
                 earlier.style = earlier.style._replace(is_bold=True)
                 break
         else:
-            by_text[word.text].append(word)
             originals.append(word)
+            for near in (band - 1, band, band + 1):
+                by_place[word.text, near].append(word)
     return originals
 
 
@@ -105,12 +118,12 @@ def _is_copy(word: Word, earlier: Word) -> bool:
 
 
 def _without_struck(words: list[Word], rules: list[Box]) -> list[Word]:
+    rows = {(word.box.top, word.box.bottom) for word in words}
     for rule in rules:
-        if rule.width <= rule.height:
-            continue
         height = rule.middle_y
-        crossed = [word for word in words if word.box.top < height < word.box.bottom]
-        crossed = [word for word in crossed if _is_crossed(word, rule)]
+        if rule.width <= rule.height or not any(top < height < bottom for top, bottom in rows):
+            continue
+        crossed = [word for word in words if _is_crossed(word, rule)]
         if crossed and _fits(rule, crossed):
             remains = {id(word): _unstruck_part(word, rule) for word in crossed}
             words = [remains.get(id(word), word) for word in words]

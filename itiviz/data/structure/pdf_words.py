@@ -14,14 +14,14 @@ from typing import Any
 from pypdfium2 import PdfPage, raw
 
 from itiviz.data.structure import markup
-from itiviz.data.structure.pdf_page import Box, Style, Word
+from itiviz.data.structure.pdf_page import TICKED, UNTICKED, Box, Style, Word
 from itiviz.data.structure.pdf_shapes import address, opacity, upright_matrix
 
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi$|-mediital|cmbx|sfbx|-bd", re.IGNORECASE)
 _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 _LINE_END_HYPHEN = 2  # PDFium gives this code for a hyphen that ends a line.
 _GREATEST_SKEW = 10  # In degrees. The recognised text of a scan can be a little crooked.
-_SYMBOL_FONT_BOXES = {"\uf0fe": "☒", "\uf0fd": "☒", "\uf078": "☒", "\uf06f": "☐"}
+_SYMBOL_FONT_BOXES = {"\uf0fe": TICKED, "\uf0fd": TICKED, "\uf0a8": UNTICKED}  # In Wingdings.
 
 
 @dataclass
@@ -39,16 +39,20 @@ class PageText:
 
 @dataclass(slots=True)
 class _Letters:
-    """Neighbouring letters on one baseline. `first` and `last` are PDFium's indexes of them."""
+    """Neighbouring letters on one baseline. `first` and `last` are PDFium's indexes of them.
+
+    `space_before` is its index of the space or line break before them, if there is one.
+    """
 
     text: str
     first: int
     last: int
     baseline: float
-    follows_space: bool
+    space_before: int | None
 
 
 def read_words(page: PdfPage, text_order: dict[int, int]) -> PageText:
+    """Read the words that are upright at the page's present rotation, whether seen or not."""
     found = PageText()
     reader = _Reader(page, text_order)
     for letters in reader.letters():
@@ -63,8 +67,12 @@ def read_words(page: PdfPage, text_order: dict[int, int]) -> PageText:
         else:
             word = reader.word(letters, scale)
             if found.words:
-                _relate(found.words[-1], word, follows_space=letters.follows_space)
+                _relate(found.words[-1], word, follows_space=letters.space_before is not None)
             found.words.append(word)
+
+    if sum(word.was_moved for word in found.words) > 0.8 * len(found.words):
+        for word in found.words:  # TeX types no spaces, and moves every word.
+            word.was_moved = False
     return found
 
 
@@ -73,12 +81,19 @@ def _relate(previous: Word, word: Word, *, follows_space: bool) -> None:
     size = max(previous.style.size, word.style.size)
     rise = previous.box.bottom - word.box.bottom
     gap = word.box.left - previous.box.right
+    if rise < -0.8 * size and gap < 0 and _breaks_at_dash(previous.text, word.text):
+        word.is_attached = True
     if abs(rise) > 0.8 * size or abs(gap) > 0.15 * size:
         return
     is_same_size = abs(previous.style.size - word.style.size) < 0.1 * size
     word.is_attached = not (follows_space and is_same_size)
     if word.style.size < 0.9 * size and rise > 0.2 * size:
         word.text = markup.raised(word.text)
+
+
+def _breaks_at_dash(line_end: str, line_start: str) -> bool:
+    """Return whether a line was broken at a dash that has no spaces around it, as in "5–15"."""
+    return bool(re.search(r"\w[–—]$", line_end) or re.match(r"—\w", line_start))
 
 
 class _Reader:
@@ -97,14 +112,14 @@ class _Reader:
         x, y = ctypes.c_double(), ctypes.c_double()
         down = y if self._upright.d else x
         group = None
-        follows_space = True
+        space = None
         for index in range(self._text_page.count_chars()):
             letter = _decoded(raw.FPDFText_GetUnicode(self._handle, index))
             if letter.isspace():
-                follows_space = True
+                space = index if space is None else space
                 continue
             raw.FPDFText_GetCharOrigin(self._handle, index, x, y)
-            if group and not follows_space and abs(down.value - group.baseline) < 1:
+            if group and space is None and abs(down.value - group.baseline) < 1:
                 if letter != group.text[-1] or not self._is_overprinted(group.last, index):
                     group.text += letter
                 group.last = index
@@ -112,8 +127,8 @@ class _Reader:
                 continue
             if group:
                 yield group
-            group = _Letters(letter, index, index, down.value, follows_space)
-            follows_space = False
+            group = _Letters(letter, index, index, down.value, space)
+            space = None
         if group:
             yield group
 
@@ -128,7 +143,9 @@ class _Reader:
 
     def is_undecoded(self, letters: _Letters) -> bool:
         """Return whether the word's font fails to say which letters its shapes stand for."""
-        if len(letters.text) < 2 or not raw.FPDFText_HasUnicodeMapError(self._handle, letters.last):
+        if not raw.FPDFText_HasUnicodeMapError(self._handle, letters.last):
+            return False
+        if len(letters.text) == 1 and not letters.text.isalnum():  # It may well be a bullet.
             return False
         is_plain = re.fullmatch(r"\W*(?:[A-Z]?[a-z]+|[A-Z]+|[\d.,]+)\W*", letters.text, re.ASCII)
         drawn = raw.FPDFText_GetTextObject(self._handle, letters.first)
@@ -150,7 +167,10 @@ class _Reader:
         mark = raw.FPDFPageObj_GetMarkedContentID(drawn)
         order = self._text_order.get(address(drawn), 0)
         style = self._style(drawn, size)
-        return Word(_cleaned(letters.text), box, style, order, mark if mark >= 0 else None)
+        word = Word(_cleaned(letters.text), box, style, order, mark if mark >= 0 else None)
+        if letters.space_before is not None:
+            word.was_moved = raw.FPDFText_IsGenerated(self._handle, letters.space_before) == 1
+        return word
 
     def _style(self, drawn: Any, size: float) -> Style:
         font = raw.FPDFTextObj_GetFont(drawn)
