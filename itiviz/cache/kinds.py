@@ -77,7 +77,7 @@ RESULTS = Kind("studies", version=1)  # Whole evaluations, which are made of suc
 
 # Benchmarks of the check that tests a question's assumptions against evidence. Raise the version
 # whenever a question can get another outcome, or another quote as its evidence.
-BENCHMARKS = Kind("benchmarks", version=2, patterns=(_KEY,))
+BENCHMARKS = Kind("benchmarks", version=3, patterns=(_KEY,))
 # How well a judge, a model that grades answers, agrees with human labels. For judges on a server.
 JUDGES = Kind("judges", version=1, patterns=(f"{_KEY}.json", f"{_KEY}-v*.json"))
 
@@ -104,12 +104,12 @@ FILE_MEASUREMENTS = Kind(
 
 # Search indexes of documents. Raise the version whenever a document is read or split differently.
 COLLECTIONS = Kind(
-    "collections", version=1, patterns=(_KEY,), is_remakeable=True, title="document indexes"
+    "collections", version=2, patterns=(_KEY,), is_remakeable=True, title="document indexes"
 )
 # Wikipedia's replies, saved once cleaned and split. Raise the version when either step changes.
 WIKIPEDIA = Kind(
     "wikipedia",
-    version=1,
+    version=2,
     patterns=(f"public-{_KEY}.json",),
     is_remakeable=True,
     file_name="public-{key}.json",

@@ -62,7 +62,8 @@ def check(
         list[str] | None,
         Option(
             help=f"{', '.join(FOR_CHECKS)}, none or a path. Repeatable. Only those named are "
-            "used, or else the first two."
+            "used, or else the first two. A path is a folder, or a PDF, Word, PowerPoint, Excel, "
+            "OpenDocument, HTML, Markdown, MDX, text, CSV, JSON or Parquet file."
         ),
     ] = None,
     assumption: Annotated[

@@ -79,12 +79,8 @@ def read_text(path: Path) -> str:
 
 
 def read_html(path: Path) -> str:
-    """Read a web page in the encoding that it declares, which is UTF-8 by default."""
-    content = read_bytes(path)
-    encoding, text = html_to_unicode(None, content)
-    has_lost_characters = "\ufffd" in text and "\ufffd".encode() not in content
-    if encoding == "utf-8" and has_lost_characters:
-        raise ItivizError(f"{path.name} is not UTF-8 text. Save it as UTF-8.")
+    """Read a web page in the encoding that a browser would choose for it."""
+    _encoding, text = html_to_unicode(None, read_bytes(path))
     return text
 
 

@@ -30,7 +30,7 @@ def article_blocks(html: str) -> list[Block]:
     root = markup.parsed(html)
     for element in root.xpath(_SKIPPED_XPATH):
         element.drop_tree()
-    visible.keep_visible(root)  # The labels of an infobox are read before the rest is.
+    visible.keep_visible(root)  # So that no hidden text gets into the labels of an infobox.
     infoboxes.label_rows(root)
     return list(_without_back_matter(markup.of_html(root)))
 

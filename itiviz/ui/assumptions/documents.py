@@ -54,7 +54,8 @@ def add_button() -> None:
 
     with st.popover("Your own documents", key=f"adding {key}"):
         st.file_uploader(
-            "PDF, Word, HTML, Markdown, text or tables. One of the same name is replaced.",
+            "PDF, Word, PowerPoint, OpenDocument, HTML, Markdown, text or tables. "
+            "One of the same name is replaced.",
             list(SUFFIXES),
             accept_multiple_files=True,
             key=key,

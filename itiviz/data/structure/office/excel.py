@@ -6,6 +6,7 @@ openpyxl reads the cells and their fonts, and xlfmt applies the number formats.
 import io
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -82,6 +83,8 @@ def _displayed(cell: Any, font: Any) -> str:
 def _formatted(value: Any, number_format: str) -> str:
     if number_format == "General" and type(value) in (int, str):
         return str(value)  # A long number, such as a bar code, keeps all of its digits.
+    if isinstance(value, timedelta):  # xlfmt takes a duration as Excel stores it, in days.
+        value = value / timedelta(days=1)
     return str(format_value(value, _LOCAL_FORMATS.get(number_format, number_format)))
 
 

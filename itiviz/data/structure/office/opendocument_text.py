@@ -95,7 +95,9 @@ def _is_hidden(element: Element) -> bool:
 
 def is_unseen(properties: Properties) -> bool:
     """Whether text with these properties is hidden or struck out."""
-    is_struck = properties.get("text-line-through-style", "none") != "none"
+    # LibreOffice may give the line's style, its type, or both.
+    line = {properties.get(f"text-line-through-{name}") for name in ("style", "type")}
+    is_struck = line != {None} and "none" not in line
     return is_struck or properties.get("display") == "none"
 
 

@@ -95,7 +95,7 @@ def _inline_html(inlines: Iterable[anydoc.Inline]) -> str:
             parts.append(ticks.box(bool(inline.checked)))
         elif inline.kind == "line_break":
             parts.append("<br>")
-    return "".join(parts)
+    return "".join(parts).replace("</b><br><b>", " ")  # Only the end of bold text ends a heading.
 
 
 def _list_html(tree_list: anydoc.List) -> str:

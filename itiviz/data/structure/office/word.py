@@ -22,7 +22,7 @@ _MIN_RAISE = 4  # In half points. LibreOffice can save a superscript as text tha
 _PAGE_FIELDS = ("PAGE", "NUMPAGES", "SECTIONPAGES")
 _NO_SHADING = (None, "auto", "FFFFFF", "ffffff")
 # What the Symbol font draws for the characters that people most often insert from it.
-_SYMBOL_FONT = dict(zip("£³¹»´¸±°®-mWpDab", "≤≥≠≈×÷±°→−µΩπΔαβ", strict=True))
+_SYMBOL_FONT = dict(zip("£³¹»\xb4\xb8±°®-mWpDab", "≤≥≠≈×÷±°→−µΩπΔαβ", strict=True))
 
 
 def read(file: io.BytesIO) -> tuple[list[Block], list[str]]:

@@ -53,7 +53,7 @@ def plain_to_html(text: str) -> str:
 
 
 def to_html(text: str, *, is_mdx: bool = False) -> str:
-    """Convert Markdown or MDX. The front matter's title becomes an <h0>."""
+    """Convert Markdown or MDX. The front matter's title becomes an <h0>, unless an <h1> has it."""
     title = ""
     if front_matter := FRONT_MATTER.match(text):
         title = _title(front_matter)
@@ -62,7 +62,9 @@ def to_html(text: str, *, is_mdx: bool = False) -> str:
         text = _outside_code(text, _without_jsx)
     text = _outside_code(text, _in_known_syntax)
     body = str(_parser(is_mdx=is_mdx).render(text))
-    if not title or body.lstrip().startswith(f"<h1>{title}</h1>"):
+    first_line = body.lstrip().partition("\n")[0]
+    is_repeated = first_line.startswith("<h1>") and title.lower() in first_line.lower()
+    if not title or is_repeated:
         return body
     return f"<h0>{escape(title)}</h0>{body}"
 

@@ -85,7 +85,7 @@ def _drop_hidden(
             continue
         if element.tag in ("td", "th") and "visibility" in styles.get(element, {}):
             set_text(element, "")  # It still takes up its column.
-        else:
+        elif element.getparent() is not None:
             element.drop_tree()
 
 
