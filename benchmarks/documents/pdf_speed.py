@@ -1,9 +1,9 @@
 """Times the whole indexing of long PDFs, beside that of an earlier commit.
 
-python -m benchmarks.documents.pdf_speed f712a5d
+python -m benchmarks.documents.pdf_speed f712a5d [untagged | tagged]
 
-Chromium prints the benchmark's documents over and over, with tags and without. Each indexing runs
-in a new process with an empty cache. The earlier commit indexes only the longest PDFs.
+The PDFs repeat the benchmark's documents as Chromium prints them. Each indexing runs in a new
+process with an empty cache. The earlier commit indexes only the longest PDF.
 """
 
 import io
@@ -18,9 +18,9 @@ from tempfile import TemporaryDirectory
 
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
+from pypdfium2 import PdfDocument
 
 LENGTHS = (125, 250, 500)
-COPIES = 35  # Of the documents, which is enough for the longest PDF.
 DOCUMENTS = Path(__file__).parent
 REPOSITORY = DOCUMENTS.parents[1]
 TIMING = """
@@ -35,30 +35,33 @@ print(json.dumps([after.elapsed - before.elapsed, processor]))
 """
 
 
-def long_document() -> str:
+def print_documents(copies: int, *, tagged: bool, pages: str = "") -> bytes:
+    """Print so many copies of the Markdown documents. `pages` is a range to keep, such as 1-9."""
     markdown = MarkdownIt().enable("table")
     texts = [path.read_text(encoding="utf-8") for path in sorted(DOCUMENTS.glob("*/*.md"))]
     html = "".join(markdown.render(text) for text in texts)
-    return html.replace("<table>", "<table border=1 cellpadding=4 cellspacing=0>") * COPIES
-
-
-def print_pdfs(folder: Path) -> dict[tuple[str, int], Path]:
-    """Return a PDF of each kind and length."""
-    paths = {}
+    html = html.replace("<table>", "<table border=1 cellpadding=4 cellspacing=0>")
     margin = dict.fromkeys(("top", "bottom", "left", "right"), "2cm")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.set_content(long_document())
-        for kind in ("untagged", "tagged"):
-            for length in LENGTHS:
-                paths[kind, length] = folder / f"{kind}-{length}.pdf"
-                page.pdf(
-                    path=paths[kind, length],
-                    page_ranges=f"1-{length}",
-                    tagged=kind == "tagged",
-                    display_header_footer=True,
-                    margin=margin,
-                )
+        page.set_content(html * copies, timeout=0)
+        return page.pdf(page_ranges=pages, tagged=tagged, margin=margin)
+
+
+def write_pdfs(folder: Path, kind: str) -> list[Path]:
+    """Write a PDF of each length. Copied pages lose their tags, so tagged ones are printed."""
+    one_copy = PdfDocument(print_documents(1, tagged=False))
+    paths = []
+    for length in LENGTHS:
+        path = folder / f"{kind}-{length}.pdf"
+        if kind == "tagged":
+            copies = length // (len(one_copy) - 1) + 1
+            path.write_bytes(print_documents(copies, tagged=True, pages=f"1-{length}"))
+        else:
+            document = PdfDocument.new()
+            document.import_pages(one_copy, [number % len(one_copy) for number in range(length)])
+            document.save(path)
+        paths.append(path)
     return paths
 
 
@@ -81,15 +84,14 @@ def index(code: Path, pdf: Path, label: str) -> float:
     return float(processor)
 
 
-def main(commit: str) -> None:
+def main(commit: str, kind: str = "untagged") -> None:
     with TemporaryDirectory() as scratch:
+        pdfs = write_pdfs(Path(scratch), kind)
+        seconds = [index(REPOSITORY, pdf, "now") for pdf in pdfs]
         earlier = check_out(commit, Path(scratch, "earlier"))
-        for (_, length), pdf in print_pdfs(Path(scratch)).items():
-            seconds = index(REPOSITORY, pdf, "now")
-            if length == max(LENGTHS):
-                earlier_seconds = index(earlier, pdf, f"at {commit}")
-                print(f"That is {earlier_seconds / seconds:.1f} times as fast now.", flush=True)
+        earlier_seconds = index(earlier, pdfs[-1], f"at {commit}")
+    print(f"The longest is indexed {earlier_seconds / seconds[-1]:.1f} times as fast now.")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -41,14 +41,14 @@ def has_entries(page: Page) -> bool:
 def filled_in(page: Page, tables: Sequence[RuledTable]) -> list[Word]:
     """Return the page's words, in which each label and its value have become one entry."""
     words, fields = _words_and_fields(page)
+    is_blank = all(field.value in ("", UNTICKED) for field in fields)
     labelled = []
     for field in fields:
-        if _fills_cell(field, words, tables):
-            words.append(Word(_ANSWERS.get(field.value, field.value), field.box, _CELL_STYLE))
-        else:
+        if not _fills_cell(field, words, tables):
             labelled.append(field)
+        elif field.value and not is_blank:
+            words.append(Word(_ANSWERS.get(field.value, field.value), field.box, _CELL_STYLE))
 
-    is_blank = all(field.value in ("", UNTICKED) for field in fields)
     form = _Form(words, labelled, page.number, is_blank)
     for field in labelled:
         if field.value in _ANSWERS:

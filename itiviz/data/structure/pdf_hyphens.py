@@ -60,7 +60,7 @@ class _Speller:
         start, end = start.lower(), end.lower()
         if start + end in self._words:
             return True
-        if (start, end) in self._pairs:
+        if (start, end) in self._pairs or (start in ("non", "self") and self._is_word(end)):
             return False
         if self._is_word(start + end):
             return True

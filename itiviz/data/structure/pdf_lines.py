@@ -80,7 +80,8 @@ def lines_of(words: Sequence[Word], page: int) -> list[Line]:
 def _is_same_line(previous: Word, word: Word) -> bool:
     if previous.role != "word" or word.role != "word":
         return False
-    return previous.box.shares_row(word.box)
+    goes_back = word.box.right < previous.box.left - 5 * word.style.size
+    return previous.box.shares_row(word.box) and not goes_back
 
 
 def _phrases(row: list[Word]) -> Iterator[Phrase]:

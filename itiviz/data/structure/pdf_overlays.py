@@ -39,12 +39,12 @@ def _in_places_of_values(lines: list[Line], page: Page, tables: Sequence[RuledTa
     for index, line in enumerate(lines):
         if any(table.box.holds(line.box) for table in tables):
             continue
-        is_in_frame = line.box.bottom < lowest and _is_framed(line, page.rules)
+        is_in_frame = line.box.top < lowest and _is_framed(line, page.rules)
         if not line.is_bold and (is_in_frame or any(_is_beside(label, line) for label in labels)):
             places.add(index)
         else:
             labels += [phrase for phrase in line.phrases if _is_label(phrase)]
-            lowest = max(lowest, line.box.top)
+            lowest = max(lowest, line.box.middle_y)
     return places
 
 

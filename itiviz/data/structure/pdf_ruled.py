@@ -12,6 +12,7 @@ from itiviz.data.structure.pdf_page import Box, Word, box_around, is_bold, text_
 Table = list[list[Cell]]
 
 _TOLERANCE = 3  # Lines that come this near to each other meet.
+_TALLEST_ROW = 60
 _MOST_CROSSINGS = 10_000  # A denser grid is a drawing, and would take minutes to search.
 
 
@@ -53,8 +54,12 @@ def ruled_tables(rules: Sequence[Box]) -> list[RuledTable]:
     tables = []
     for corners in plumber.cells_to_tables(plumber.intersections_to_cells(crossings)):
         cells = [Box(*cell) for cell in corners]
-        if len({cell.left for cell in cells}) > 1 and len({cell.top for cell in cells}) > 1:
-            tables.append(RuledTable(box_around(cells), cells))
+        columns = len({cell.left for cell in cells})
+        rows = len({cell.top for cell in cells})
+        box = box_around(cells)
+        is_leftover_row = columns > 2 and box.height < _TALLEST_ROW  # As on a table's last page.
+        if (columns > 1 and rows > 1) or is_leftover_row:
+            tables.append(RuledTable(box, cells))
     return tables
 
 
