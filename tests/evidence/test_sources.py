@@ -65,9 +65,9 @@ def test_an_unreadable_source_is_a_notice_beside_others_and_an_error_alone(tmp_p
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.odt", b"", "ending in"),
+        ("a.doc", b"", "ending in"),
         ("a.txt", b" \n", "no text"),
-        ("a.txt", b"\xff\xfe", "UTF-8"),
+        ("a.txt", b"caf\xe9.", "UTF-8"),
     ],
 )
 def test_a_bad_document_is_refused(name, content, cause, tmp_path):

@@ -42,7 +42,7 @@ def _power(exponent: str) -> str:
         return "°"
     if _WHOLE_NUMBER.fullmatch(exponent):
         return raised(exponent)
-    return f"^{_bracketed(exponent)}"
+    return f"^{exponent}" if len(exponent) == 1 else f"^({exponent})"
 
 
 def _index(index: str) -> str:

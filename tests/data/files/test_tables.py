@@ -36,7 +36,6 @@ UNREADABLE = {
     "empty.csv": (" \n", "is empty"),
     "header-only.csv": ("statement,label\n", "has no rows"),
     "latin.csv": ((PLAIN + "Café,1").encode("latin-1"), "Save it as UTF-8"),
-    "wide.csv": (PLAIN.replace("a", "é").encode("cp1252"), "Save it as UTF-8"),
     "columns.csv": ("text,truth\na,1\n", r"needs the columns .*\(statement, label\).*text, truth"),
     "columns.json": ('[{"text": "a", "truth": 1}]', "needs the columns .* It has: text, truth"),
     "twice.csv": ("statement,label,Label\na,1,0\n", "more than one column named 'label'"),

@@ -9,7 +9,7 @@ OOXML_NAMESPACES = (
     f'xmlns:w="{OOXML}/wordprocessingml/2006/main" xmlns:r="{RELATIONSHIPS}" '
     f'xmlns:m="{OOXML}/officeDocument/2006/math" xmlns:a="{OOXML}/drawingml/2006/main" '
     f'xmlns:p="{OOXML}/presentationml/2006/main" xmlns:pic="{OOXML}/drawingml/2006/picture" '
-    f'xmlns:wp="{OOXML}/drawingml/2006/wordprocessingDrawing" xmlns:v="urn:schemas-microsoft-com:vml"'
+    f'xmlns:wp="{OOXML}/drawingml/2006/wordprocessingDrawing"'
 )
 ODF = "urn:oasis:names:tc:opendocument:xmlns"
 ODF_NAMESPACES = " ".join(

@@ -2,6 +2,7 @@
 
 import io
 
+from itiviz.core.errors import ItivizError
 from itiviz.data.structure import unread
 from itiviz.data.structure.office import calc, excel, old_excel
 from itiviz.data.structure.office.package import Package, check_not_encrypted
@@ -12,6 +13,8 @@ _ONLY_VALUES = " was read without its fonts, so any struck-out text in it is use
 
 def read(file: io.BytesIO) -> tuple[list[VisibleSheet], list[str]]:
     """Return the visible sheets, and notices that follow the file's name."""
+    if not file.getvalue():
+        raise ItivizError(" is empty.")
     check_not_encrypted(file)
     if not file.getvalue().startswith(b"PK"):  # It is no ZIP archive, so it is an old .xls file.
         return old_excel.read(file), []

@@ -53,7 +53,8 @@ def _notes_of(marks: list[HtmlElement], root: HtmlElement) -> dict[HtmlElement, 
             continue
         for note in target.xpath(_NOTE):
             is_section = note.tag != "aside" and note.xpath(".//h1 | .//h2 | .//h3 | .//table")
-            if positions[note] > positions[mark] and not is_section:
+            is_citation = note.find(".//cite") is not None  # It names a source, and adds no fact.
+            if positions[note] > positions[mark] and not is_section and not is_citation:
                 marks_by_note.setdefault(note, mark)
     return {mark: note for note, mark in marks_by_note.items()}
 
