@@ -116,7 +116,8 @@ def _lead(block: Block, last_sentences: dict[int, str]) -> str:
         lead_ins = _above(block.level, last_sentences).values()
         return " ".join(_with_closing_mark(text) for text in lead_ins)
     if _is_footnote(block):
-        return _with_closing_mark(block.names[-_MAX_LEAD_CHARACTERS:])
+        # The verifier takes the note's "it" for another subject if the two merely stand in a row.
+        return f"Note on “{block.names[-_MAX_LEAD_CHARACTERS:].rstrip('.:')}”:"
     parts = []
     follows_paragraph = list(last_sentences) == [0]
     if follows_paragraph and last_sentences[0].endswith((":", "?")):

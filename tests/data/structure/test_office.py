@@ -150,7 +150,7 @@ def test_a_footnote_and_a_footer_are_not_about_the_last_section():
     footnotes = f'<w:footnote w:id="2">{paragraph("It is shut on Sundays.")}</w:footnote>'
     footer = paragraph("Tax is included. Page ", field("PAGE", "2"), " of ", field("NUMPAGES", "9"))
     assert shown(word, docx(body, styles=STYLES, footnotes=footnotes, footer=footer))[3:] == [
-        "Sauna|The sauna is hot. It is shut on Sundays.",
+        "Sauna|Note on “The sauna is hot”: It is shut on Sundays.",
         "Pool|It is open daily.",
         "Tax is included.",
     ]

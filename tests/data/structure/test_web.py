@@ -64,7 +64,11 @@ def test_a_folded_answer_is_evidence(page, tmp_path):
         (
             "<p>The sauna is hot.<sup><a href=#n>[1]</a></sup><p>The pool is cold."
             "<div><p><a href=#back id=n>[1]</a> It is shut on Sundays.</div>",
-            ["The sauna is hot.", "The sauna is hot. It is shut on Sundays.", "The pool is cold."],
+            [
+                "The sauna is hot.",
+                "Note on “The sauna is hot”: It is shut on Sundays.",
+                "The pool is cold.",
+            ],
         ),
         (
             "<p>See.<img src=a.png width=16><img src=logo.png><img src=map.png><iframe></iframe>",
@@ -91,7 +95,7 @@ def test_a_page_is_read_as_it_is_shown(page, expected, tmp_path):
         (
             "a.md",
             "Bring:[^a]\n\n- a hat\n\n[^a]: Only in summer.",
-            ["Bring: Only in summer.", "Bring: a hat"],
+            ["Bring:", "Note on “Bring”: Only in summer.", "Bring: a hat"],
         ),
         (
             "a.mdx",
