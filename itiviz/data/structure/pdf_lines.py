@@ -36,7 +36,7 @@ class Line:
     phrases: list[Phrase]
     page: int
 
-    @property
+    @cached_property
     def words(self) -> list[Word]:
         return [word for phrase in self.phrases for word in phrase.words]
 

@@ -39,6 +39,8 @@ def _lines_in_margins(page: Page) -> list[Line]:
     """Return the lines in the margins, but for those that run on into the body of the page."""
     top, bottom = _TOP_MARGIN * page.height, (1 - _BOTTOM_MARGIN) * page.height
     outer = [word for word in page.words if not top < word.box.top < bottom]
+    if not outer:
+        return []
     body = [word.box.top for word in page.words if top < word.box.top < bottom]
     first, last = min(body, default=top), max(body, default=bottom)
     lines = lines_of(outer, page.number)
@@ -49,10 +51,16 @@ def _lines_in_margins(page: Page) -> list[Line]:
         if 0 < line.box.top - last < 2 * line.size:
             last = line.box.top
     lines = [line for line in lines if line.text.isdecimal() or not first <= line.box.top <= last]
-    for table in ruled_tables(page.rules):
+    rules = page.rules if any(_meets_rule(line, page) for line in lines) else []
+    for table in ruled_tables(rules):
         if table.box.top < bottom and table.box.bottom > 1.5 * top:  # A running head can be ruled.
             lines = [line for line in lines if not table.box.holds(line.box)]
     return [line for line in lines if not _is_table_header(line, page)]
+
+
+def _meets_rule(line: Line, page: Page) -> bool:
+    height = line.box.middle_y
+    return any(rule.top < height < rule.bottom for rule in page.rules)
 
 
 def _is_table_header(line: Line, page: Page) -> bool:

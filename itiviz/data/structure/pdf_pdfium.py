@@ -65,7 +65,8 @@ def read_page(document: PdfDocument, index: int) -> tuple[list[Page], set[Gap]]:
 def _view(page: PdfPage, number: int, annotations: pdf_fields.Annotations | None) -> _View:
     shapes = read_shapes(page)
     text = read_words(page, shapes.text_order)
-    view = Page(number, page.get_rotation(), *page.get_size(), [], shapes.rules, shapes.dots, [])
+    width, height = page.get_size()
+    view = Page(number, page.get_rotation(), width, height, [], shapes.rules, shapes.dots, [])
     if text.words:
         picture = Picture(page)
         view = replace(view, words=visible_words(text.words, shapes, picture))

@@ -104,7 +104,7 @@ class _Tree:
             words: list[Word] = []
             for line in lines_of(page.words, page.number):
                 unused = [word for word in line.words if self._is_unused(word, page)]
-                if line.text not in seen and not MARKER.fullmatch(f"{text_of(unused)} "):
+                if unused and line.text not in seen and not MARKER.fullmatch(f"{text_of(unused)} "):
                     words += unused
                 seen.add(line.text)
             parts.append(replace(page, words=words, rules=page.rules if words else []))

@@ -5,6 +5,7 @@ page. PDFium draws the page, and a word is dropped if its place in that picture 
 The other functions here find the few kinds of unseen text that this test misses.
 """
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from pypdfium2 import PdfPage
 from itiviz.data.structure.pdf_page import Box, Word
 from itiviz.data.structure.pdf_shapes import Shapes
 
+_LETTER = re.compile(r"[^\W_]")
 _SMALLEST_SIZE = 2
 _LEAST_CONTRAST = 12  # Of 255 shades of grey.
 _BAND = 4  # In points. Copies of a word are looked for in its own band and the two beside it.
@@ -33,12 +35,12 @@ class Picture:
 
     def shades(self, box: Box) -> NDArray[np.uint8]:
         """Return the pixels within a box. There are none if it is outside the page."""
-        left, top, right, bottom = (max(0, round(side * self._scale)) for side in box)
+        left, top, right, bottom = [round(side * self._scale) if side > 0 else 0 for side in box]
         return self._pixels[top:bottom, left:right]
 
     def has_ink(self, box: Box) -> bool:
-        shades = self.shades(box)
-        return bool(shades.size and shades.max() - shades.min() >= _LEAST_CONTRAST)
+        shades = set(self.shades(box).tobytes())  # On so few pixels, this is faster than NumPy.
+        return bool(shades) and max(shades) - min(shades) >= _LEAST_CONTRAST
 
 
 def visible_words(words: list[Word], shapes: Shapes, picture: Picture) -> list[Word]:
@@ -69,7 +71,7 @@ def _shows(word: Word, picture: Picture) -> bool:
         # This machine may have no font in which to draw letters other than Latin ones.
         return bool(picture.shades(word.box).size)
     left, top, right, bottom = word.box
-    if any(letter.isalnum() for letter in word.text):
+    if _LETTER.search(word.text):
         # The ink of the lines above and below is left out.
         return picture.has_ink(Box(left, top + 0.2 * size, right, bottom - 0.2 * size))
     return picture.has_ink(Box(left, top, right, bottom + 1))

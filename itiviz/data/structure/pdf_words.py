@@ -110,6 +110,7 @@ class _Reader:
     def letters(self) -> Iterator[_Letters]:
         """Yield the page's letters in groups, which end at a space or a change of baseline."""
         x, y = ctypes.c_double(), ctypes.c_double()
+        x_pointer, y_pointer = ctypes.pointer(x), ctypes.pointer(y)
         down = y if self._upright.d else x
         group = None
         space = None
@@ -118,7 +119,7 @@ class _Reader:
             if letter.isspace():
                 space = index if space is None else space
                 continue
-            raw.FPDFText_GetCharOrigin(self._handle, index, x, y)
+            raw.FPDFText_GetCharOrigin(self._handle, index, x_pointer, y_pointer)
             if group and space is None and abs(down.value - group.baseline) < 1:
                 if letter != group.text[-1] or not self._is_overprinted(group.last, index):
                     group.text += letter
@@ -174,10 +175,11 @@ class _Reader:
 
     def _style(self, drawn: Any, size: float) -> Style:
         font = raw.FPDFTextObj_GetFont(drawn)
-        if address(font) not in self._fonts:
+        key = address(font)
+        if key not in self._fonts:
             is_embedded = bool(raw.FPDFFont_GetIsEmbedded(font))
-            self._fonts[address(font)] = bool(_BOLD_FONT.search(_font_name(font))), is_embedded
-        is_bold, is_embedded = self._fonts[address(font)]
+            self._fonts[key] = bool(_BOLD_FONT.search(_font_name(font))), is_embedded
+        is_bold, is_embedded = self._fonts[key]
 
         mode = raw.FPDFTextObj_GetTextRenderMode(drawn)
         is_outlined = mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE  # This imitates a bold font.
