@@ -163,7 +163,7 @@ def _main(kind: str) -> None:
 
 def _read(file: io.BytesIO, kind: str) -> object:
     if kind == "workbook":
-        return _sheets(file)
+        return sheet_values(file)
     if kind == "parquet":
         return _rows(file)
     module = kind if kind == "pdf" else f"office.{kind}"
@@ -179,7 +179,8 @@ def _as_json(value: object) -> object:
     return str(value)
 
 
-def _sheets(file: io.BytesIO) -> dict[str, list[tuple[int, list[Any]]]]:
+def sheet_values(file: io.BytesIO) -> dict[str, list[tuple[int, list[Any]]]]:
+    """Each visible sheet's filled rows, as values without their formats. Only for the child."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(file)

@@ -147,3 +147,10 @@ def test_a_chart_and_a_formula_without_its_result_are_named():
         "Tea, Price: 2",
         " has parts that are not read: 1 uncalculated formula, 1 chart.",
     ]
+
+
+def test_a_workbook_with_too_many_cells_for_their_formats_is_read_with_a_notice(monkeypatch):
+    monkeypatch.setattr(spreadsheet, "_MAX_FORMATTED_CELLS", 3)
+    quote, notice = shown(saved(sheet_of(("Drink", "Price"), ("Tea", 2))))
+    assert quote == "Tea, Price: 2"
+    assert "only their values were read" in notice
