@@ -166,7 +166,7 @@ def _read(file: io.BytesIO, kind: str) -> object:
         return sheet_values(file)
     if kind == "parquet":
         return _rows(file)
-    module = kind if kind == "pdf" else f"office.{kind}"
+    module = "pdf.document" if kind == "pdf" else f"office.{kind}"
     return import_module(f"itiviz.data.structure.{module}").read(file)
 
 

@@ -14,7 +14,7 @@ from reportlab.pdfgen.canvas import Canvas
 from benchmarks.documents.saving import by_chromium
 from itiviz import ItivizError
 from itiviz.core import limits
-from itiviz.data.structure import pdf
+from itiviz.data.structure.pdf import document as pdf
 from itiviz.data.structure.reading import read_file
 from itiviz.data.structure.units import units
 

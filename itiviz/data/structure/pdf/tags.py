@@ -16,10 +16,11 @@ from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import resolve1
 
-from itiviz.data.structure import markup, pdf_forms, pdf_layout
+from itiviz.data.structure import markup
 from itiviz.data.structure.blocks import Block
-from itiviz.data.structure.pdf_lines import MARKER, lines_of
-from itiviz.data.structure.pdf_page import Page, Word, text_of
+from itiviz.data.structure.pdf import forms, layout
+from itiviz.data.structure.pdf.lines import MARKER, lines_of
+from itiviz.data.structure.pdf.page import Page, Word, text_of
 
 _HTML_TAGS = {
     **{name: name.lower() for name in ("P", "Table", "TR", "TH", "TD", "LI", "Caption")},
@@ -36,7 +37,7 @@ _LEAST_TAGGED_SHARE = 0.7
 
 def blocks_of(content: bytes, pages: list[Page]) -> list[Block]:
     """Return the document's blocks, or none if its tags tell less than its layout would."""
-    if any(pdf_forms.has_entries(page) for page in pages):  # Tags do not tie values to labels.
+    if any(forms.has_entries(page) for page in pages):  # Tags do not tie values to labels.
         return []
     words = [word for page in pages for word in page.words]
     if sum(word.mark is not None for word in words) <= _LEAST_TAGGED_SHARE * len(words):
@@ -58,7 +59,7 @@ def blocks_of(content: bytes, pages: list[Page]) -> list[Block]:
     blocks = markup.of_html(root)
     if all(block.kind == "text" for block in blocks):
         return []
-    return _merged(blocks, pdf_layout.blocks_of(untagged))
+    return _merged(blocks, layout.blocks_of(untagged))
 
 
 class _Tree:

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from pypdfium2 import PdfDocument, PdfPage
 
-from itiviz.data.structure import pdf_fields
-from itiviz.data.structure.pdf_page import Page
-from itiviz.data.structure.pdf_shapes import Shapes, read_shapes
-from itiviz.data.structure.pdf_visible import Picture, visible_words
-from itiviz.data.structure.pdf_words import read_words
+from itiviz.data.structure.pdf import fields
+from itiviz.data.structure.pdf.page import Page
+from itiviz.data.structure.pdf.shapes import Shapes, read_shapes
+from itiviz.data.structure.pdf.visible import Picture, visible_words
+from itiviz.data.structure.pdf.words import read_words
 
 _LARGE_PICTURE = 0.1  # Of the page's area.
 _FEW_WORDS = 20  # A picture with more words on it is a background.
@@ -43,7 +43,7 @@ class _View(NamedTuple):
 
 def read_page(document: PdfDocument, index: int) -> tuple[list[Page], set[Gap]]:
     """Return the page once for each direction in which it has text, and what was not read."""
-    page, annotations = pdf_fields.flattened(document, index)
+    page, annotations = fields.flattened(document, index)
     shown_rotation = page.get_rotation()
     views = [_view(page, index + 1, annotations)]
     for turn in sorted(views[0].other_turns):
@@ -62,7 +62,7 @@ def read_page(document: PdfDocument, index: int) -> tuple[list[Page], set[Gap]]:
     return pages, gaps
 
 
-def _view(page: PdfPage, number: int, annotations: pdf_fields.Annotations | None) -> _View:
+def _view(page: PdfPage, number: int, annotations: fields.Annotations | None) -> _View:
     shapes = read_shapes(page)
     text = read_words(page, shapes.text_order)
     width, height = page.get_size()
@@ -71,8 +71,8 @@ def _view(page: PdfPage, number: int, annotations: pdf_fields.Annotations | None
         picture = Picture(page)
         view = replace(view, words=visible_words(text.words, shapes, picture))
         if annotations:
-            view = pdf_fields.with_widgets(view, page, annotations)
-        view = pdf_fields.with_drawn_ticks(view, shapes.squares, picture)
+            view = fields.with_widgets(view, page, annotations)
+        view = fields.with_drawn_ticks(view, shapes.squares, picture)
 
     gaps = _picture_gaps(view, shapes)
     if text.has_slanted_words:

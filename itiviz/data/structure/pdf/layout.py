@@ -9,14 +9,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from itiviz.data.structure import grids, pdf_forms, pdf_paragraphs
+from itiviz.data.structure import grids
 from itiviz.data.structure.blocks import Block
-from itiviz.data.structure.pdf_columns import in_reading_order
-from itiviz.data.structure.pdf_lines import Line, Phrase, lines_of
-from itiviz.data.structure.pdf_overlays import with_overlaid_values
-from itiviz.data.structure.pdf_page import Page, Word
-from itiviz.data.structure.pdf_ruled import RuledTable, Table, ruled_tables
-from itiviz.data.structure.pdf_unruled import with_unruled_tables
+from itiviz.data.structure.pdf import forms, paragraphs
+from itiviz.data.structure.pdf.columns import in_reading_order
+from itiviz.data.structure.pdf.lines import Line, Phrase, lines_of
+from itiviz.data.structure.pdf.overlays import with_overlaid_values
+from itiviz.data.structure.pdf.page import Page, Word
+from itiviz.data.structure.pdf.ruled import RuledTable, Table, ruled_tables
+from itiviz.data.structure.pdf.unruled import with_unruled_tables
 
 
 def blocks_of(pages: list[Page]) -> list[Block]:
@@ -25,11 +26,11 @@ def blocks_of(pages: list[Page]) -> list[Block]:
         parts += with_unruled_tables(lines)
         parts += tables
 
-    sizes = pdf_paragraphs.heading_sizes(part for part in parts if isinstance(part, Line))
+    sizes = paragraphs.heading_sizes(part for part in parts if isinstance(part, Line))
     blocks: list[Block] = []
     for lines, tables in _stretches(parts):
         if lines:
-            blocks += pdf_paragraphs.blocks_of(lines, sizes)
+            blocks += paragraphs.blocks_of(lines, sizes)
         for table in _joined(tables):
             blocks += grids.cells(table)
     return blocks
@@ -80,7 +81,7 @@ def _parts(page: Page) -> Iterator[Line | Table]:
     """Yield a page's lines and ruled tables in their order of reading."""
     tables = ruled_tables(page.rules)
     page = with_overlaid_values(page, tables)
-    words = pdf_forms.filled_in(page, tables) if pdf_forms.has_entries(page) else page.words
+    words = forms.filled_in(page, tables) if forms.has_entries(page) else page.words
 
     stretches: list[list[Word] | RuledTable] = []
     loose: list[Word] = []

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from itiviz.data.structure.pdf_lines import Line, lines_of
-from itiviz.data.structure.pdf_page import Page
-from itiviz.data.structure.pdf_ruled import ruled_tables
+from itiviz.data.structure.pdf.lines import Line, lines_of
+from itiviz.data.structure.pdf.page import Page
+from itiviz.data.structure.pdf.ruled import ruled_tables
 
 # As shares of the page's height. A browser prints its date and address within the edge.
 _EDGE = 0.035

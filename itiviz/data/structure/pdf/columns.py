@@ -7,7 +7,7 @@ before those on its right, if both sides are wrapped prose. Otherwise they may b
 from collections.abc import Sequence
 from itertools import pairwise
 
-from itiviz.data.structure.pdf_lines import Line
+from itiviz.data.structure.pdf.lines import Line
 
 _LEAST_WORDS = 3  # On an average line of prose.
 

@@ -7,10 +7,10 @@ are known by their places: beside a label with a colon, on a line to write on, o
 from collections.abc import Sequence
 from dataclasses import replace
 
-from itiviz.data.structure.pdf_forms import BLANK
-from itiviz.data.structure.pdf_lines import Line, Phrase, lines_of
-from itiviz.data.structure.pdf_page import Box, Field, Page
-from itiviz.data.structure.pdf_ruled import RuledTable
+from itiviz.data.structure.pdf.forms import BLANK
+from itiviz.data.structure.pdf.lines import Line, Phrase, lines_of
+from itiviz.data.structure.pdf.page import Box, Field, Page
+from itiviz.data.structure.pdf.ruled import RuledTable
 
 _PADDING = 10  # The most space between a value and its frame.
 

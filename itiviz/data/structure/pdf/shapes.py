@@ -8,7 +8,7 @@ from typing import Any
 
 from pypdfium2 import PdfMatrix, PdfPage, raw
 
-from itiviz.data.structure.pdf_page import Box
+from itiviz.data.structure.pdf.page import Box
 
 _THICKEST_RULE = 3
 _RECTANGLE_POINTS = 5

@@ -7,7 +7,7 @@ from typing import Any
 from pdfplumber import table as plumber
 
 from itiviz.data.structure.grids import Cell
-from itiviz.data.structure.pdf_page import Box, Word, box_around, is_bold, text_of
+from itiviz.data.structure.pdf.page import Box, Word, box_around, is_bold, text_of
 
 Table = list[list[Cell]]
 

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pypdfium2 import PdfPage
 
-from itiviz.data.structure.pdf_page import Box, Word
-from itiviz.data.structure.pdf_shapes import Shapes
+from itiviz.data.structure.pdf.page import Box, Word
+from itiviz.data.structure.pdf.shapes import Shapes
 
 _LETTER = re.compile(r"[^\W_]")
 _SMALLEST_SIZE = 2

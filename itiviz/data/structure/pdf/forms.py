@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from itiviz.data.structure.pdf_lines import Phrase, lines_of
-from itiviz.data.structure.pdf_page import (
+from itiviz.data.structure.pdf.lines import Phrase, lines_of
+from itiviz.data.structure.pdf.page import (
     TICKED,
     UNTICKED,
     Box,
@@ -20,7 +20,7 @@ from itiviz.data.structure.pdf_page import (
     Word,
     box_around,
 )
-from itiviz.data.structure.pdf_ruled import RuledTable
+from itiviz.data.structure.pdf.ruled import RuledTable
 
 _ANSWERS = {TICKED: "Yes", "☑": "Yes", UNTICKED: "No"}
 BLANK = re.compile(r"_{2,}|\.{4,}|…{2,}")

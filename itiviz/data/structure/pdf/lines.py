@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from itiviz.data.structure.pdf_page import Box, Role, Word, box_around, is_bold, text_of
+from itiviz.data.structure.pdf.page import Box, Role, Word, box_around, is_bold, text_of
 
 BULLET = re.compile(r"[•·▪◦‣●○■➢►\uf000-\uf0ff]\s*")
 MARKER = re.compile(rf"{BULLET.pattern}|(?:[-–*o]|\d{{1,2}}[.)]|\(?[a-z]\))\s+")

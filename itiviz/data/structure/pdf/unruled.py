@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from itiviz.data.structure.grids import Cell
-from itiviz.data.structure.pdf_lines import Line
-from itiviz.data.structure.pdf_page import Box, box_around, is_bold, text_of
-from itiviz.data.structure.pdf_ruled import Table
+from itiviz.data.structure.pdf.lines import Line
+from itiviz.data.structure.pdf.page import Box, box_around, is_bold, text_of
+from itiviz.data.structure.pdf.ruled import Table
 
 Row = dict[int, list[Line]]
 """The lines of each cell, by the number of its column."""

@@ -14,8 +14,8 @@ from typing import Any
 from pypdfium2 import PdfPage, raw
 
 from itiviz.data.structure import markup
-from itiviz.data.structure.pdf_page import TICKED, UNTICKED, Box, Style, Word
-from itiviz.data.structure.pdf_shapes import address, opacity, upright_matrix
+from itiviz.data.structure.pdf.page import TICKED, UNTICKED, Box, Style, Word
+from itiviz.data.structure.pdf.shapes import address, opacity, upright_matrix
 
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi$|-mediital|cmbx|sfbx|-bd", re.IGNORECASE)
 _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)

@@ -12,9 +12,9 @@ from typing import Any
 
 from pypdfium2 import PdfDocument, PdfPage, raw
 
-from itiviz.data.structure.pdf_page import TICKED, UNTICKED, Box, Field, Page, text_of
-from itiviz.data.structure.pdf_shapes import read_shapes, upright_matrix
-from itiviz.data.structure.pdf_visible import Picture
+from itiviz.data.structure.pdf.page import TICKED, UNTICKED, Box, Field, Page, text_of
+from itiviz.data.structure.pdf.shapes import read_shapes, upright_matrix
+from itiviz.data.structure.pdf.visible import Picture
 
 _UNSEEN_KINDS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP)
 _HIDDEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW

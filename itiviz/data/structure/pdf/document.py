@@ -1,9 +1,9 @@
 """Reads a PDF into blocks, as a reader sees it.
 
-1. PDFium gives the visible words of each page, with its lines and form fields (`pdf_pdfium`).
-2. Running heads and page numbers are dropped (`pdf_margins`).
-3. The structure comes from the PDF's tags (`pdf_tags`), or else from its layout (`pdf_layout`).
-4. Words that were broken at the end of a line are mended (`pdf_hyphens`).
+1. PDFium gives the visible words of each page, with its lines and form fields (`pdfium`).
+2. Running heads and page numbers are dropped (`margins`).
+3. The structure comes from the PDF's tags (`tags`), or else from its layout (`layout`).
+4. Words that were broken at the end of a line are mended (`hyphens`).
 """
 
 import io
@@ -13,10 +13,10 @@ from pypdfium2 import PdfDocument, PdfiumError, raw
 
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
-from itiviz.data.structure import pdf_hyphens, pdf_layout, pdf_margins, pdf_tags
 from itiviz.data.structure.blocks import Block
-from itiviz.data.structure.pdf_page import Page
-from itiviz.data.structure.pdf_pdfium import Gap, read_page
+from itiviz.data.structure.pdf import hyphens, layout, margins, tags
+from itiviz.data.structure.pdf.page import Page
+from itiviz.data.structure.pdf.pdfium import Gap, read_page
 
 _LISTED_PAGES = 10
 
@@ -35,9 +35,9 @@ def read(file: io.BytesIO) -> tuple[list[Block], list[str]]:
             if gap in gaps:
                 raise ItivizError(_notice(gap, gaps[gap]))
 
-    pages = pdf_margins.without_running_heads(pages)
-    blocks = pdf_tags.blocks_of(content, pages) or pdf_layout.blocks_of(pages)
-    return pdf_hyphens.mended(blocks), notices
+    pages = margins.without_running_heads(pages)
+    blocks = tags.blocks_of(content, pages) or layout.blocks_of(pages)
+    return hyphens.mended(blocks), notices
 
 
 def _opened(content: bytes) -> PdfDocument:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from itiviz.data.structure.blocks import UNRANKED, Block, is_title_like
-from itiviz.data.structure.pdf_lines import BULLET, MARKER, Line
-from itiviz.data.structure.pdf_page import text_of
+from itiviz.data.structure.pdf.lines import BULLET, MARKER, Line
+from itiviz.data.structure.pdf.page import text_of
 
 _NEIGHBOURS = 20  # The lines on either side that show how wide a line's column is.
 _LONGEST_HEADING = 200
