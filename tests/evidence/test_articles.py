@@ -33,3 +33,12 @@ def test_a_formula_is_read_once():
     </mrow><annotation>E=mc^{2}</annotation></semantics></math></span><img
     class="mwe-math-fallback-image-inline" alt="E=mc^{2}"></span> here."""
     assert texts(paragraph) == ["It is E = mc² here."]
+
+
+def test_a_bar_keeps_what_it_covers():
+    formula = "<mover><mrow><mi>a</mi><mo>+</mo><mi>b</mi></mrow><mo>¯</mo></mover>"
+    assert texts(f"<p>It is <math>{formula}</math> here.") == ["It is (a+b)¯ here."]
+
+
+def test_white_text_stays_since_the_wiki_may_give_it_a_background():
+    assert texts('<p class="banner" style="color: white">It is open.') == ["It is open."]

@@ -31,6 +31,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 OBJECTS = (".json", ".jsonl", ".parquet")
 
 _NOT_SPACE = re.compile(r"\S")
+_DECLARED_DELIMITER = re.compile(r'"?sep=([,;|\t])"?[,;\s]*$', re.IGNORECASE)  # A hint to Excel.
 
 csv.field_size_limit(limits.FILE_BYTES)
 
@@ -100,6 +101,10 @@ def sheets(path: Path) -> list[Sheet]:
     # mark was left open, which is how `_parse_delimited` detects that.
     lines = io.StringIO(_read_non_empty_text(path) + "\n\n").readlines()
     delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    declared = _DECLARED_DELIMITER.match(lines[0])
+    if declared:
+        delimiters = declared[1]
+        lines[0] = "\n"  # The other lines keep their numbers.
     return [
         Sheet(partial(_parse_delimited, path.name, lines, delimiter), delimiter=delimiter)
         for delimiter in delimiters

@@ -8,7 +8,8 @@ from lxml.etree import _Element as Element
 
 _SUPERSCRIPTS = str.maketrans("0123456789+-−–n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻ⁿ")
 _WHOLE_NUMBER = re.compile(r"[-+−–]?(?:\d+|n)")
-_DECIMAL = re.compile(r"[-+−–]?\d+[./]\d+")
+# Numbers and single letters with operators, as in "1.5" or "k+1". Two Latin letters make a word.
+_EXPRESSION = re.compile(r"(?!.*[A-Za-z]{2})[-+−–(]*[^\W_][-+−–/.()\w ]*")
 # What needs no brackets as part of a fraction: a number or a name, perhaps with a power.
 _SINGLE_TERM = re.compile(r"[\w.,′*∘]*|\([^()]*\)")
 _INVISIBLE_OPERATORS = re.compile("[\u2061-\u2064\u200b]")
@@ -19,8 +20,8 @@ def raised(text: str) -> str:
     core = text.strip()
     if _WHOLE_NUMBER.fullmatch(core):
         return text.translate(_SUPERSCRIPTS)
-    if _DECIMAL.fullmatch(core):
-        return text.replace(core, f"^({core})")
+    if _EXPRESSION.fullmatch(core) and core not in ("º", "ª"):
+        return text.replace(core, _power(core))
     return text
 
 
@@ -111,6 +112,8 @@ def _mathml_text(element: Element) -> str:
             return base + _power(exponent)
         case "msub" | "munder", [base, index]:
             return base + _index(index)
+        case "mover", [base, mark]:  # As in the bar over a mean.
+            return _bracketed(base) + mark
         case "msubsup" | "munderover", [base, index, exponent]:
             return f"{base}{_index(index)}{_power(exponent)} "
         case "msqrt", _:

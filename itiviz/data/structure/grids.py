@@ -2,7 +2,8 @@
 
 1. A row with text in only its first cell is a caption for the rows below it.
 2. The header is the marked rows at the top, or else is guessed. It gives each column's title.
-3. The first column names each row, together with as many more as it takes to tell the rows apart.
+3. Where the header starts again, the table is really several that stand side by side.
+4. The first column names each row, together with as many more as it takes to tell the rows apart.
 """
 
 import re
@@ -21,6 +22,10 @@ _VALUE_TITLE = re.compile(
     r"(?:\w+ )?(?:price|cost|fee|charge|rate|amount|value|description|meaning|definition|detail"
     r"|note|status|answer|role|rule|policy|hours|time|date|location|contact)s?|.*\?",
     re.IGNORECASE,
+)
+# Titles of a column that names the second party to its row, as in "Home, Score, Away, Score".
+_SECOND_PARTY_TITLE = re.compile(
+    r"(?:away|visit\w+|guest|opponent|loser|runners?-up|to)\b.*|\w+ [2b]", re.IGNORECASE
 )
 _MAX_NAMING_COLUMNS = 3
 _MAX_CAPTION_CHARACTERS = 80  # A longer one is not repeated in the names of the rows below it.
@@ -46,6 +51,12 @@ def cells(grid: Grid) -> Iterator[Block]:
     header = [_texts(row) for row in _header(full_rows)]
     body = [row for row in full_rows if _texts(row) not in header]  # Pages can repeat the header.
     titles = _column_titles(header, width=max(map(len, rows), default=0))
+    starts = _starts_of_further_tables(titles, full_rows) if len(header) == 1 else []
+    if starts:
+        for left, right in pairwise([0, *starts, len(titles)]):
+            yield from cells([row[left:right] for row in rows])
+        return
+    titles = _told_apart(titles)
     naming_columns = _naming_columns(body, titles)
 
     caption = ""
@@ -60,6 +71,17 @@ def cells(grid: Grid) -> Iterator[Block]:
 
 def has_digit(text: str) -> bool:
     return any(character.isdigit() for character in text)
+
+
+def names_rows(rows: Grid, column: int) -> bool:
+    """Whether a column could be a table's first: below its title, it has distinct words."""
+    texts = _column_texts(rows, column)[1:]
+    names = {text for text in texts if text[0].isalpha() and text.lower() not in ("yes", "no")}
+    return len(names) > len(texts) * 2 / 3
+
+
+def _column_texts(rows: Grid, column: int) -> list[str]:
+    return [row[column].text for row in rows if column < len(row) and row[column].text]
 
 
 def _texts(row: Row) -> list[str]:
@@ -155,6 +177,43 @@ def _column_titles(header: list[list[str]], width: int) -> list[str]:
     for column in range(width):
         titles.append(_joined((row[column] for row in header if column < len(row)), " "))
     return titles
+
+
+def _starts_of_further_tables(titles: list[str], rows: Grid) -> list[int]:
+    """Return where further tables start, in a header such as "Drink, Price, Cake, Price"."""
+    count = len(list(takewhile(bool, titles)))
+    if any(titles[count:]) or any(left == right for left, right in pairwise(titles[:count])):
+        return []
+    for width in range(2, count // 2 + 1):
+        starts = list(range(width, count, width))
+        repeats = all(titles[start + 1 : start + width] == titles[1:width] for start in starts)
+        if repeats and all(_starts_a_table(titles, rows, start) for start in starts):
+            return starts
+    return []
+
+
+def _starts_a_table(titles: list[str], rows: Grid, column: int) -> bool:
+    """Whether a column names rows of its own. In a list of matches, it shares names or says so."""
+    if titles[column] == titles[0]:
+        return True
+    shared_names = set(_column_texts(rows, 0)) & set(_column_texts(rows, column))
+    if shared_names or _SECOND_PARTY_TITLE.fullmatch(titles[column]):
+        return False
+    return names_rows(rows, column)
+
+
+def _told_apart(titles: list[str]) -> list[str]:
+    """Put the last unique title before each that recurs, as in "Home Score" and "Away Score"."""
+    counts = Counter(title for title, _ in groupby(titles))  # A merged title counts once.
+    distinct = []
+    last_unique = ""
+    for title in titles:
+        if title and counts[title] > 1:
+            distinct.append(f"{last_unique} {title}".lstrip())
+        else:
+            distinct.append(title)
+            last_unique = title
+    return distinct
 
 
 def _naming_columns(body: Grid, titles: list[str]) -> list[int]:

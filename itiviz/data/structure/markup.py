@@ -16,7 +16,6 @@ from itiviz.core.errors import ItivizError
 from itiviz.data.files.cells import tidy
 from itiviz.data.structure import grids
 from itiviz.data.structure.blocks import UNRANKED, Block, is_title_like
-from itiviz.data.structure.formulas import raised as raised
 from itiviz.data.structure.web import footnotes, lists, markdown, tables, text, visible
 
 # A <summary> heads only its own <details>, so every other heading outranks it.
@@ -49,10 +48,6 @@ def parsed(markup: str) -> HtmlElement:
     return root
 
 
-def of_markdown(source: str) -> list[Block]:
-    return of_html(parsed(markdown.to_html(source)))
-
-
 def of_text(source: str) -> list[Block]:
     """Read plain text, which people lay out with Markdown's lists, headings and tables too.
 
@@ -71,15 +66,12 @@ def of_text(source: str) -> list[Block]:
     return blocks
 
 
-def of_html(root: HtmlElement, unread: str = "") -> list[Block]:
+def of_html(root: HtmlElement) -> list[Block]:
     """Read a tree from `parsed`, which is changed in doing so.
 
-    `unread` is an XPath of elements to leave out. An element's `data-page` attribute gives the page
-    of the text within it. The text of an error is worded to follow the file's name.
+    An element's `data-page` attribute gives the page of the text within it. The text of an error is
+    worded to follow the file's name.
     """
-    if unread:
-        for element in root.xpath(unread):
-            element.drop_tree()
     try:
         visible.keep_visible(root)
         lists.label_items(root)

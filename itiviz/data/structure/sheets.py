@@ -1,6 +1,6 @@
 """Finds the titles, notes and tables on a sheet that people read, such as a price list.
 
-1. Tables that stand side by side are parted, at a blank column or where the header starts again.
+1. Tables that stand side by side are parted at a blank column.
 2. Each part is read from the top. Lone cells are titles or notes. The first row of several cells is
    a header, and so is a later one that follows a blank row and looks like a header.
 3. Each table that is found in this way may have a neighbour too, so step 1 is tried on it again.
@@ -84,7 +84,7 @@ def _side_by_side(rows: list[_Row]) -> list[list[_Row]]:
     if not rows:
         return []
     width = len(rows[0].cells)
-    starts = _starts_after_blank_columns(rows) or _starts_of_repeated_header(rows)
+    starts = _starts_after_blank_columns(rows)
     parts = []
     for left, right in pairwise([0, *starts, width]):
         part = [row._replace(cells=row.cells[left:right]) for row in rows]
@@ -102,35 +102,11 @@ def _starts_after_blank_columns(rows: list[_Row]) -> list[int]:
     first_rows = [row for row in rows if len(row.filled) > 1][:1]
     starts = []
     for columns in groups[1:]:
-        is_table = len(columns) > 1 and _names_rows(rows, columns[0])
+        is_table = len(columns) > 1 and grids.names_rows([row.cells for row in rows], columns[0])
         is_untitled = not any(row.cells[i].text for row in first_rows for i in columns)
         if is_table or is_untitled:
             starts.append(columns[0])
     return starts
-
-
-def _starts_of_repeated_header(rows: list[_Row]) -> list[int]:
-    """Return where further tables start, in a header such as "Drink, Price, Cake, Price"."""
-    titles = [cell.text for cell in rows[0].cells]
-    while titles and not titles[-1]:
-        titles.pop()
-    if len(rows[0].filled) < len(titles):
-        return []
-    for width in range(2, len(titles) // 2 + 1):
-        if len(titles) % width:
-            continue
-        starts = list(range(width, len(titles), width))
-        repeats = all(titles[start + 1 : start + width] == titles[1:width] for start in starts)
-        if repeats and all(_names_rows(rows, start) for start in starts):
-            return starts
-    return []
-
-
-def _names_rows(rows: list[_Row], column: int) -> bool:
-    """Whether a column could be a table's first: below its title, it has distinct words."""
-    texts = [row.cells[column].text for row in rows if row.cells[column].text][1:]
-    names = {text for text in texts if text[0].isalpha() and text.lower() not in ("yes", "no")}
-    return len(names) > len(texts) * 2 / 3
 
 
 def _top_down(rows: list[_Row], header: int | None, title_level: int) -> Iterator[Block]:

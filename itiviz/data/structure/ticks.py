@@ -1,7 +1,7 @@
 """Puts ticks, crosses and tick boxes into words, since the models overlook the symbols.
 
 Each format's reader writes a box as TICKED or UNTICKED. `worded` then turns "☐ A hot tub" into
-"A hot tub: No".
+"A hot tub: No". It does the same for a cross that is the bullet of a list item.
 """
 
 import re
@@ -16,6 +16,13 @@ _CROSSED = "☒"  # Word ticks a box in this way, but people also use it for "no
 
 _BOX = re.compile(f"([{TICKED}{UNTICKED}{_CROSSED}])\ufe0f?")
 _ANSWERS = dict.fromkeys("✓✔✅", "Yes") | dict.fromkeys("✗✘✕❌×", "No")
+BULLET = re.compile(r"([✓✔✅✗✘✕❌])\ufe0f?\s*(\w.*)")
+"""A tick or a cross, and the words that it stands before."""
+
+# After these words, an added "No" would be a double negative.
+_GIVES_OWN_ANSWER = re.compile(
+    r"^(?:no|avoid|myth|fact)\b|\b(?:not|never|cannot)\b|n['’]t\b", re.IGNORECASE
+)
 # These fonts draw a tick or a box where other fonts have a letter.
 _DINGBATS = {
     "wingdings": str.maketrans("üûþýx¨opqr", "✓✗☑☒☒☐☐☐☐☐"),
@@ -49,6 +56,16 @@ def as_drawn(text: str, font: str | None) -> str:
     return text.translate(_FROM_PRIVATE_USE).translate(table)
 
 
+def of_bullet(character: str, font: str | None = None) -> str:
+    """Return the tick, cross or box that a list's bullet shows, or "" if it is only an ornament."""
+    if character.translate(_FROM_PRIVATE_USE) in ("o", "p", "q"):  # Office's hollow bullets.
+        return ""
+    drawn = as_drawn(character, font)
+    if drawn == _CROSSED or yes_or_no(drawn) == "No":
+        return "✗"
+    return drawn if is_mark(drawn) else ""
+
+
 def worded(blocks: Iterable[Block]) -> Iterator[Block]:
     """Put each box into words. What a box means depends on the others in its section."""
     for section in _sections(blocks):
@@ -58,9 +75,17 @@ def worded(blocks: Iterable[Block]) -> Iterator[Block]:
             answers[UNTICKED] = "not ticked"
         if boxes == {TICKED, _CROSSED}:
             answers[_CROSSED] = "No"
-        for block in section:
+        bullets = [BULLET.fullmatch(block.text) for block in section]
+        has_crosses = any(bullet and _ANSWERS[bullet[1]] == "No" for bullet in bullets)
+        for block, bullet in zip(section, bullets, strict=True):
             if boxes and _BOX.search(block.text):
                 yield replace(block, text=_with_answers(block.text, answers))
+            elif bullet and block.kind in ("text", "item"):
+                mark, text = bullet.groups()
+                # Where nothing is crossed, ticks are ornaments, which even a list of bans can have.
+                if has_crosses and not _GIVES_OWN_ANSWER.search(text):
+                    text = _statement(text, _ANSWERS[mark])
+                yield replace(block, text=text)
             else:
                 yield block
 

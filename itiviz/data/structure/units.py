@@ -113,7 +113,9 @@ def _split_block(block: Block, lead: str) -> tuple[str, list[str]]:
 def _lead(block: Block, last_sentences: dict[int, str]) -> str:
     """A list follows from whatever precedes it, and other text only from a colon or a question."""
     if block.kind == "item":
-        lead_ins = _above(block.level, last_sentences).values()
+        lead_ins = list(_above(block.level, last_sentences).values())
+        if len(lead_ins) > 1 and lead_ins[0].endswith(".") and lead_ins[1].endswith("?"):
+            del lead_ins[0]  # In a list of questions, it may be the answer to another one.
         return " ".join(_with_closing_mark(text) for text in lead_ins)
     if _is_footnote(block):
         # The verifier takes the note's "it" for another subject if the two merely stand in a row.

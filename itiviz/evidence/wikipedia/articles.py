@@ -21,13 +21,15 @@ _HAS_SKIPPED_CLASS = " or ".join(
 )
 # An article's style sheets go too. They hide nothing that it says, and are slow to apply.
 _SKIPPED_XPATH = f"//style | //*[@class][{_HAS_SKIPPED_CLASS}]"
+# The wiki has style sheets that its reply lacks, so white text may well be on a dark background.
+_SITE_STYLES = '<link rel="stylesheet">'
 
 _BACK_MATTER = ("references", "see also", "external links", "further reading")
 _MAY_BE_BACK_MATTER = ("notes", "sources", "bibliography", "citations", "footnotes", "works cited")
 
 
 def article_blocks(html: str) -> list[Block]:
-    root = markup.parsed(html)
+    root = markup.parsed(html + _SITE_STYLES)
     for element in root.xpath(_SKIPPED_XPATH):
         element.drop_tree()
     visible.keep_visible(root)  # So that no hidden text gets into the labels of an infobox.

@@ -54,7 +54,7 @@ def docx(body, **other_parts):
     return archive(parts)
 
 
-def pptx(*slides, hidden=(), notes=""):
+def pptx(*slides, hidden=(), notes="", background=""):
     """Each slide is the XML of its shapes. `notes` are shapes too, and belong to the first."""
     names = [f"slides/{number}.xml" for number in range(len(slides))]
     slide_list = "".join(f'<p:sldId id="{256 + i}" r:id="{n}"/>' for i, n in enumerate(names))
@@ -70,7 +70,7 @@ def pptx(*slides, hidden=(), notes=""):
     }
     for number, shapes in enumerate(slides):
         shown = 'show="0"' if number in hidden else ""
-        content = f"<p:cSld><p:spTree>{shapes}</p:spTree></p:cSld>"
+        content = f"<p:cSld>{background}<p:spTree>{shapes}</p:spTree></p:cSld>"
         parts[f"ppt/{names[number]}"] = _part("p:sld", content, shown)
     return archive(parts)
 

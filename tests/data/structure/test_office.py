@@ -61,6 +61,7 @@ STYLES = """
 <w:style w:type="paragraph" w:styleId="H"><w:name w:val="heading 1"/></w:style>
 <w:style w:type="paragraph" w:styleId="Contents"><w:name w:val="toc 1"/></w:style>
 <w:style w:type="paragraph" w:styleId="Draft"><w:rPr><w:vanish/></w:rPr></w:style>
+<w:style w:type="paragraph" w:styleId="Banner"><w:pPr><w:shd w:fill="000080"/></w:pPr></w:style>
 <w:style w:type="character" w:styleId="Secret"><w:rPr><w:vanish/></w:rPr></w:style>
 <w:style w:type="character" w:styleId="Aside"><w:basedOn w:val="Secret"/></w:style>
 """
@@ -69,6 +70,8 @@ NUMBERING = """
 <w:numFmt w:val="lowerLetter"/><w:lvlText w:val="(%1)"/></w:lvl></w:abstractNum>
 <w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num>
 """
+WHITE = '<w:color w:val="FFFFFF"/>'
+NAVY = '<w:shd w:val="clear" w:fill="000080"/>'
 NUMBERED = '<w:numPr><w:ilvl w:val="0"/><w:numId w:val="1"/></w:numPr>'
 HALF = "<m:f><m:num><m:r><m:t>a+b</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>"
 
@@ -80,6 +83,9 @@ HALF = "<m:f><m:num><m:r><m:t>a+b</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m
         run("not ", '<w:rStyle w:val="Aside"/>'),
         run("not ", "<w:strike/>"),
         run("not ", "<w:dstrike/>"),
+        run("not ", WHITE),
+        run("not ", '<w:color w:val="000080"/><w:shd w:fill="000080"/>'),
+        run("not ", '<w:highlight w:val="black"/>'),
         "<w:del><w:r><w:delText>not </w:delText></w:r></w:del>",
         f"<w:moveFrom>{run('not ')}</w:moveFrom>",
         f"<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr><w:sdtContent>{run('Type')}</w:sdtContent>"
@@ -138,6 +144,38 @@ def test_a_word_file_is_read_as_it_is_shown(body, expected):
     assert shown(word, docx(body, styles=STYLES, numbering=NUMBERING)) == expected
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        paragraph(run("Pay.", WHITE + NAVY)),
+        paragraph(run("Pay.", WHITE), style="Banner"),
+        f"<w:tbl><w:tr><w:tc><w:tcPr>{NAVY}</w:tcPr>{paragraph(run('Pay.', WHITE))}"
+        "</w:tc></w:tr></w:tbl>",
+        paragraph(
+            '<w:r><w:drawing><wp:anchor behindDoc="1"/></w:drawing></w:r>', run("Pay.", WHITE)
+        ),
+    ],
+    ids=["run", "style", "cell", "shape"],
+)
+def test_white_text_on_a_dark_background_stays_in_a_word_file(body):
+    assert shown(word, docx(body, styles=STYLES)) == ["Pay."]
+
+
+def test_a_bullet_that_is_a_tick_or_a_cross_is_read_in_a_word_file():
+    numbering = ""
+    body = ""
+    items = {"Oven": "\uf0fc", "Sauna": "\uf0fb", "Call us.": "\uf071"}
+    for number, (text, bullet) in enumerate(items.items(), 1):
+        numbering += (
+            f'<w:abstractNum w:abstractNumId="{number}"><w:lvl w:ilvl="0">'
+            f'<w:numFmt w:val="bullet"/><w:lvlText w:val="{bullet}"/>'
+            '<w:rPr><w:rFonts w:ascii="Wingdings"/></w:rPr></w:lvl></w:abstractNum>'
+            f'<w:num w:numId="{number}"><w:abstractNumId w:val="{number}"/></w:num>'
+        )
+        body += paragraph(text, properties=f'<w:numPr><w:numId w:val="{number}"/></w:numPr>')
+    assert shown(word, docx(body, numbering=numbering)) == ["Oven: Yes", "Sauna: No", "Call us."]
+
+
 def test_a_footnote_and_a_footer_are_not_about_the_last_section():
     mark = '<w:r><w:footnoteReference w:id="2"/></w:r>'
     body = (
@@ -189,6 +227,27 @@ def test_slides_are_read_as_the_audience_sees_them():
     ]
 
 
+def test_a_bullet_that_is_a_cross_is_read_on_a_slide():
+    bullet = '<a:pPr><a:buFont typeface="Wingdings"/><a:buChar char="û"/></a:pPr>'
+    assert shown(slides, pptx(shape("Sauna").replace("<a:p>", f"<a:p>{bullet}"))) == ["Sauna: No"]
+
+
+def test_white_text_on_a_slide_is_evidence_only_on_another_colour():
+    def fill(colour):
+        return f'<a:solidFill><a:srgbClr val="{colour}"/></a:solidFill>'
+
+    def white(text, left):
+        return shape(text, left=left).replace("<a:rPr />", f"<a:rPr>{fill('FFFFFF')}</a:rPr>")
+
+    def filled(box):
+        return box.replace("</p:spPr>", f"{fill('000080')}</p:spPr>")
+
+    shapes = white("Unseen.", 0) + filled(white("In a box.", 100))
+    shapes += filled(shape(left=200)) + white("Over a shape.", 200)
+    content = pptx(shapes, background=f"<p:bg><p:bgPr>{fill('FFFFFF')}</p:bgPr></p:bg>")
+    assert shown(slides, content) == ["In a box.", "Over a shape."]
+
+
 ODF_STYLES = """
 <style:style style:name="Secret" style:family="text">
 <style:text-properties text:display="none"/></style:style>
@@ -197,6 +256,10 @@ ODF_STYLES = """
 <style:text-properties style:text-line-through-type="single"/></style:style>
 <style:style style:name="Up" style:family="text">
 <style:text-properties style:text-position="super 58%"/></style:style>
+<style:style style:name="Shaded" style:family="table-cell">
+<style:graphic-properties draw:fill-color="#000080"/></style:style>
+<text:list-style style:name="Crosses">
+<text:list-level-style-bullet text:level="1" text:bullet-char="✗"/></text:list-style>
 <style:style style:name="Skipped" style:family="drawing-page">
 <style:drawing-page-properties presentation:visibility="hidden"/></style:style>
 """
@@ -236,6 +299,20 @@ def test_a_hidden_slide_of_an_opendocument_presentation_is_no_evidence(tmp_path)
     )
     content = office_files.opendocument("presentation", body, ODF_STYLES)
     assert read(tmp_path, "a.odp", content) == ["We shut at six."]
+
+
+def test_an_opendocument_text_keeps_crosses_and_a_header_that_its_row_shades():
+    def row(*texts, style=""):
+        cells = "".join(f"<table:table-cell><text:p>{t}</text:p></table:table-cell>" for t in texts)
+        return f'<table:table-row table:default-cell-style-name="{style}">{cells}</table:table-row>'
+
+    body = (
+        f"<table:table>{row('Room', 'View', style='Shaded')}{row('Attic', 'Sea')}</table:table>"
+        '<text:list text:style-name="Crosses"><text:list-item><text:p>Sauna</text:p>'
+        "</text:list-item></text:list>"
+    )
+    content = office_files.opendocument("text", body, ODF_STYLES)
+    assert shown(opendocument, content) == ["Attic, View: Sea", "Sauna: No"]
 
 
 LOCKED = b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le")

@@ -14,6 +14,7 @@ from reportlab.pdfgen.canvas import Canvas
 from benchmarks.documents.saving import by_chromium
 from itiviz import ItivizError
 from itiviz.core import limits
+from itiviz.data.structure import ticks
 from itiviz.data.structure.pdf import document as pdf
 from itiviz.data.structure.reading import read_file
 from itiviz.data.structure.units import units
@@ -273,6 +274,24 @@ def test_values_that_are_written_over_a_blank_form_find_their_labels(canvas):
     write(canvas, ["Name: ________________", "", "Rent:"])
     write(canvas, ["Ida Marsh", "", "£740"], x=115)
     assert quotes(canvas) == ["Name: Ida Marsh", "Rent: £740"]
+
+
+def test_a_question_that_is_answered_does_not_lead_into_the_next_box(canvas):
+    write(canvas, ["Furnished?"], y=612)
+    for x, y, label in ((160, 610, "Yes"), (220, 610, "No"), (72, 580, "Garage")):
+        canvas.acroForm.checkbox(name=label, checked=label != "Yes", x=x, y=y, size=12)
+        write(canvas, [label], x + 16, y + 2)
+    assert quotes(canvas) == ["Furnished? No.", "Garage: Yes"]
+
+
+@pytest.mark.browser
+@needs_chromium
+@pytest.mark.parametrize("tagged", [True, False])
+def test_a_printed_list_keeps_its_ticks_and_crosses(tagged, tmp_path):
+    gap = "padding-left: 2em"  # As wide as that between two columns.
+    items = f"""<li style="list-style: '✓'; {gap}">Oven<li style="list-style: '✗'; {gap}">Sauna"""
+    blocks, _ = read(printed(f"<h1>Flat</h1><p>{FIRST}<ul>{items}</ul>", tmp_path, tagged=tagged))
+    assert [block.text for block in ticks.worded(blocks)][-2:] == ["Oven: Yes", "Sauna: No"]
 
 
 def test_a_form_that_is_not_filled_in_denies_nothing(canvas):

@@ -12,7 +12,8 @@ from openpyxl import Workbook
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.chart import BarChart
-from openpyxl.styles import Font
+from openpyxl.styles import Font, PatternFill
+from openpyxl.worksheet.table import Table
 
 from itiviz.data.structure import sheets
 from itiviz.data.structure.office import spreadsheet
@@ -124,6 +125,11 @@ def test_a_title_above_several_columns_names_each(merges):
     [
         ("Drink,Price,,Cake,Cost\nTea,2,,Bun,5", ["Tea, Price: 2", "Bun, Cost: 5"]),
         ("Drink,Price,Cake,Price\nTea,2,Bun,5", ["Tea, Price: 2", "Bun, Price: 5"]),
+        ("Year,Fee,Year,Fee\n2020,2,2021,5", ["Year 2020, Fee: 2", "Year 2021, Fee: 5"]),
+        (
+            "Home,Score,Away,Score\nLeeds,2,York,1",
+            ["Leeds, Home Score: 2", "Leeds, Away: York", "Leeds, Away Score: 1"],
+        ),
         ("Drink,Hot,,Iced,Big\nTea,2,,3,4", ["Tea, Hot: 2", "Tea, Iced: 3", "Tea, Big: 4"]),
         (
             "Summer,,,Winter,\nPitch,Fee,,Pitch,Fee\nGrass,5,,Grass,3",
@@ -154,3 +160,20 @@ def test_a_workbook_with_too_many_cells_for_their_formats_is_read_with_a_notice(
     quote, notice = shown(saved(sheet_of(("Drink", "Price"), ("Tea", 2))))
     assert quote == "Tea, Price: 2"
     assert "only their values were read" in notice
+
+
+def test_a_line_that_names_the_delimiter_is_followed_and_not_read(tmp_path):
+    assert read(tmp_path, "a.csv", "sep=;\nDrink;Price\nTea;2,50") == ["Tea, Price: 2,50"]
+
+
+@pytest.mark.parametrize("header_style", ["fill", "table"])
+def test_white_text_is_evidence_only_on_another_colour(header_style):
+    sheet = sheet_of(("Drink", "Price"), ("Tea", 2), ("Cocoa", 9))
+    for cell in (*sheet[1], *sheet[3]):
+        cell.font = Font(color="FFFFFF")
+    if header_style == "table":
+        sheet.add_table(Table(displayName="Drinks", ref="A1:B2"))
+    else:
+        for cell in sheet[1]:
+            cell.fill = PatternFill("solid", "000080")
+    assert shown(saved(sheet)) == ["Tea, Price: 2"]

@@ -56,6 +56,16 @@ def test_a_folded_answer_is_evidence(page, tmp_path):
             "<table><tr><th>Plan<th>5G<tr><td>Sprig<td><i class='fa fa-check'></i></table>",
             ["Sprig, 5G: Yes"],
         ),
+        ("<p>It is 2<sup>k+1</sup> on the 1<sup>st</sup>.", ["It is 2^(k+1) on the 1st."]),
+        ("<p>It is <span class='mr-2 line-through'>£9</span> £7.", ["It is £7."]),
+        (
+            "<p>Yes, at six.<dl><dt>Is it free?<dd>Not since May.</dl>",
+            ["Yes, at six.", "Is it free? Not since May."],
+        ),
+        (
+            "<table><tr><th>Drink<th>Price<th>Cake<th>Price<tr><td>Tea<td>2<td>Bun<td>5</table>",
+            ["Tea, Price: 2", "Bun, Price: 5"],
+        ),
         ("<ol type=i start=3><li>Stop.<li>Go.</ol>", ["iii. Stop.", "iv. Go."]),
         (
             "<p>It is <math><mfrac><mi>a</mi><msup><mi>b</mi><mn>2</mn></msup></mfrac></math> m.",
@@ -108,6 +118,10 @@ def test_a_page_is_read_as_it_is_shown(page, expected, tmp_path):
                 "a.mdx has parts that are not read: 1 embedded object.",
             ],
         ),
+        ("a.md", "{{< note >}}\nIt expires.\n{{< /note >}}", ["It expires."]),
+        ("a.mdx", "export const a = {\n  b: 1,\n\n  c: 2,\n};\n\nPay.", ["Pay."]),
+        ("a.md", "- ✅ Oven\n- ❌ Sauna\n- ❌ No pets", ["Oven: Yes", "Sauna: No", "No pets"]),
+        ("a.md", "It is forbidden to:\n- ✓ smoke", ["It is forbidden to: smoke"]),
         ("a.txt", "Do this:\n1. Stop.\n2. Go.", ["Do this: 1. Stop.", "Do this: 2. Go."]),
     ],
     ids=lambda value: "" if isinstance(value, str) else value[0],
@@ -152,3 +166,36 @@ def test_a_declared_encoding_is_followed(name, declaration, encoding, tmp_path):
 def test_the_encoding_of_a_text_file_is_not_guessed(tmp_path):
     with pytest.raises(ItivizError, match="is not UTF-8 text"):
         read(tmp_path, "a.txt", "The café is open.".encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("surroundings", "style", "is_seen"),
+    [
+        ("<div>", "color: #FFF", False),
+        ("<div bgcolor=navy>", "color: rgb(0, 0, 128)", False),
+        ("<div>", "background: black", False),
+        ("<link rel=stylesheet href=a.css><div>", "color: white; background: white", False),
+        ("<link rel=stylesheet href=a.css><div>", "color: white", True),
+        ("<style>div{background: navy}</style><div>", "color: white", True),
+        ("<div style='background: white url(sea.png)'>", "color: white", True),
+        ("<div style='position: absolute'>", "color: white", True),
+    ],
+)
+def test_text_in_the_colour_of_its_background_is_no_evidence(
+    surroundings, style, is_seen, tmp_path
+):
+    page = f"{surroundings}It is <span style='{style}'>not</span> free.</div>"
+    assert read(tmp_path, "a.html", page) == ["It is not free." if is_seen else "It is free."]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        "<li><i class='fa fa-check'></i> Oven<li><span><i class='fa fa-xmark'></i></span>Sauna",
+        "<li><img alt=✓ width=9>Oven<li><svg class=lucide-x></svg><p>Sauna",
+        "<li class=yes>Oven<li class=no>Sauna",
+    ],
+)
+def test_a_tick_or_cross_that_is_drawn_before_an_item_is_read(items, tmp_path):
+    sheet = r"<style>.yes{list-style: '✓ '} .no::before{content: '\2717'}</style>"
+    assert read(tmp_path, "a.html", f"{sheet}<ul>{items}</ul>") == ["Oven: Yes", "Sauna: No"]

@@ -5,6 +5,10 @@ from lxml.etree import _Element as Element
 from itiviz.data.structure import unread
 from itiviz.data.structure.office.package import remove
 
+# The prefixes of the tags of drawings and of presentations, as lxml writes them.
+A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
+P = "{http://schemas.openxmlformats.org/presentationml/2006/main}"
+
 _EMU_PER_PIXEL = 9_525
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 
@@ -53,6 +57,18 @@ def _is_icon(picture: Element) -> bool:
         return False
     width, height = (emu(size, side) / _EMU_PER_PIXEL for side in ("cx", "cy"))
     return width > 0 and unread.is_icon(width, height)
+
+
+def spans(shape: Element) -> list[range]:
+    """Return what a shape covers across and down, or nothing if it is turned or does not say."""
+    frame = next(shape.iter("{*}xfrm"), None)
+    if frame is None or emu(frame, "rot") or shape.tag == f"{P}grpSpPr":
+        return []
+    corner = frame.find(f"{A}off")
+    size = frame.find(f"{A}ext")
+    if corner is None or size is None:
+        return []
+    return [range(emu(corner, axis), emu(corner, axis) + emu(size, f"c{axis}")) for axis in "xy"]
 
 
 def emu(element: Element, attribute: str) -> int:

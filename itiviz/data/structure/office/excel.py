@@ -14,9 +14,11 @@ import anydoc
 import openpyxl
 from openpyxl.cell.rich_text import CellRichText
 from openpyxl.cell.text import InlineFont
+from openpyxl.styles.colors import COLOR_INDEX
+from openpyxl.worksheet.cell_range import CellRange
 from xlfmt import format_value
 
-from itiviz.data.structure import formulas, ticks, unread
+from itiviz.data.structure import colours, formulas, ticks, unread
 from itiviz.data.structure.office import drawings, tree
 from itiviz.data.structure.office.package import RELATIONSHIP_ID, Package
 from itiviz.data.structure.visible_sheet import SheetBuilder, VisibleSheet
@@ -25,6 +27,7 @@ from itiviz.data.structure.visible_sheet import SheetBuilder, VisibleSheet
 _UNSAVED_FORMULA = re.compile(rb'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 # Excel shows these two in the order of the reader's country, so they get one that is unambiguous.
 _LOCAL_FORMATS = {"mm-dd-yy": "d mmmm yyyy", "m/d/yy h:mm": "d mmmm yyyy h:mm"}
+_PALETTE_SIZE = 64  # The indexes from here on stand for the colours of the system.
 _FIELD_CODE = re.compile(r"&[A-Z]")  # In a footer, for the page's number or the sheet's name.
 
 
@@ -61,9 +64,16 @@ def _read_cells(worksheet: Any, builder: SheetBuilder) -> None:
             builder.hidden_columns.update(range(columns.min - 1, columns.max))
     for area in worksheet.merged_cells.ranges:
         builder.merge(area.min_row - 1, area.min_col - 1, area.size["rows"], area.size["columns"])
+    # A table's style and a conditional format give cells colours that are not stored with them.
+    restyled = [CellRange(table.ref) for table in worksheet.tables.values()]
+    for rules in worksheet.conditional_formatting:
+        restyled += rules.sqref.ranges
     for cell in _filled_cells(worksheet):
         font = cell.font
-        builder.add(cell.row - 1, cell.column - 1, _displayed(cell, font), is_bold=bool(font.b))
+        text = _displayed(cell, font, _background(cell.fill))
+        if not text and any(cell.coordinate in area for area in restyled):
+            text = _displayed(cell, font, background=None)
+        builder.add(cell.row - 1, cell.column - 1, text, is_bold=bool(font.b))
 
 
 def _filled_cells(worksheet: Any) -> Iterator[Any]:
@@ -71,12 +81,29 @@ def _filled_cells(worksheet: Any) -> Iterator[Any]:
     return (cell for cell in worksheet._cells.values() if cell.value is not None)
 
 
-def _displayed(cell: Any, font: Any) -> str:
+def _background(fill: Any) -> str | None:
+    if fill.fill_type is None:
+        return "white"
+    return _colour(fill.fgColor) if fill.fill_type == "solid" else None
+
+
+def _colour(colour: Any) -> str | None:
+    """Of a theme's colours, only the first two are known, since they hardly ever differ."""
+    if colour is None or colour.tint:
+        return None
+    if colour.type == "theme":
+        return {0: "white", 1: "black"}.get(colour.theme)
+    if colour.type == "indexed" and 0 <= colour.indexed < _PALETTE_SIZE:
+        return f"#{COLOR_INDEX[colour.indexed][-6:]}"
+    return f"#{colour.rgb[-6:]}" if colour.type == "rgb" else None
+
+
+def _displayed(cell: Any, font: Any, background: str | None) -> str:
     value = cell.value
     if isinstance(value, CellRichText):  # Its parts are strings, or texts with their own fonts.
-        parts = [_as_drawn(str(part), getattr(part, "font", font)) for part in value]
+        parts = [_as_drawn(str(part), getattr(part, "font", font), background) for part in value]
         return "".join(parts)
-    return _as_drawn(_formatted(value, cell.number_format), font)
+    return _as_drawn(_formatted(value, cell.number_format), font, background)
 
 
 @lru_cache(maxsize=4_096, typed=True)
@@ -88,8 +115,8 @@ def _formatted(value: Any, number_format: str) -> str:
     return str(format_value(value, _LOCAL_FORMATS.get(number_format, number_format)))
 
 
-def _as_drawn(text: str, font: Any) -> str:
-    if font.strike:
+def _as_drawn(text: str, font: Any, background: str | None) -> str:
+    if font.strike or colours.blends_in(_colour(font.color), background):
         return ""
     if font.vertAlign == "superscript":
         return formulas.raised(text)

@@ -5,7 +5,7 @@ import io
 from lxml.etree import SubElement
 from lxml.etree import _Element as Element
 
-from itiviz.data.structure import unread
+from itiviz.data.structure import ticks, unread
 from itiviz.data.structure.blocks import Block
 from itiviz.data.structure.office import marks, tree
 from itiviz.data.structure.office.opendocument_text import (
@@ -40,6 +40,7 @@ def read(file: io.BytesIO) -> tuple[list[Block], list[str]]:
         notes = _take_speaker_notes(body)
     unread_parts = keep_visible(body, package, styles) + notes
     _mark_header_rows(body, styles)
+    _write_bullets(body, package)
     if is_presentation:
         _mark_slides(body)
     else:
@@ -68,6 +69,26 @@ def _mark_title(body: Element, styles: Styles) -> None:
             _mark(paragraph, marks.TITLE)
 
 
+def _write_bullets(body: Element, package: Package) -> None:
+    """Write each bullet that is a tick, a cross or a box. A nested list may inherit its style."""
+    bullets = {}
+    for part in sorted(package.names & {"content.xml", "styles.xml"}, reverse=True):
+        for level in package.xml(part).iterfind(
+            f"*/{TEXT}list-style/{TEXT}list-level-style-bullet"
+        ):
+            own = attributes(level)
+            for group in level:
+                own |= attributes(group)
+            font = own.get("font-name") or own.get("font-family", "").strip("'")
+            place = (level.getparent().get(f"{STYLE}name"), own.get("level"))
+            bullets[place] = ticks.of_bullet(own.get("bullet-char", ""), font)
+    for item in body.iterfind(f".//{TEXT}list-item[{TEXT}p]"):
+        names = [outer.get(f"{TEXT}style-name") for outer in item.iterancestors(f"{TEXT}list")]
+        bullet = bullets.get((next(filter(None, names), None), str(len(names))))
+        if bullet:
+            _mark(item, f"{bullet} ")
+
+
 def _mark_header_rows(body: Element, styles: Styles) -> None:
     """Mark the rows that repeat on each page, and a first row with its own style or shading."""
     for table in body.iter(f"{TABLE}table"):
@@ -83,7 +104,7 @@ def _mark_header_rows(body: Element, styles: Styles) -> None:
 
 def _last_cell_shading(row: Element, styles: Styles) -> str | None:
     name = row[-1].get(f"{TABLE}style-name") if len(row) else None
-    properties = styles.properties("table-cell", name)
+    properties = styles.properties("table-cell", name or row.get(f"{TABLE}default-cell-style-name"))
     return properties.get("background-color") or properties.get("fill-color")
 
 

@@ -12,13 +12,12 @@ from lxml.etree import _Element as Element
 
 from itiviz.data.structure import formulas, ticks, unread
 from itiviz.data.structure.blocks import Block
-from itiviz.data.structure.office import drawings, marks, tree
+from itiviz.data.structure.office import drawings, marks, slide_colours, tree
+from itiviz.data.structure.office.drawings import A, P
 from itiviz.data.structure.office.package import RELATIONSHIP_ID, Package, remove
 
-_P = "{http://schemas.openxmlformats.org/presentationml/2006/main}"
-_A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
-_SHAPES = f"{_P}cSld/{_P}spTree"
-_PLACEHOLDER = f"{_P}nvSpPr/{_P}nvPr/{_P}ph"
+_SHAPES = f"{P}cSld/{P}spTree"
+_PLACEHOLDER = f"{P}nvSpPr/{P}nvPr/{P}ph"
 _OFF = ("0", "false")
 
 
@@ -27,17 +26,18 @@ def read(file: io.BytesIO) -> tuple[list[Block], list[str]]:
     package = Package(file)
     main = package.main_part()
     presentation = package.xml(main)
-    if presentation.tag != f"{_P}presentation":
+    if presentation.tag != f"{P}presentation":
         raise ValueError("it is another kind of Office file")
     slide_names = _shown_slides(package, main)
 
     unread_parts = []
     shared_shapes: dict[str, Element] = {}  # By their text.
     for name in slide_names:
+        slide_colours.remove_unseen(package, name)
         shapes = package.xml(name).find(_SHAPES)
         for shape in [*_take_footers(shapes), *_background_text(package, name)]:
             shared_shapes.setdefault(_text(shape), shape)
-        _remove_unseen(shapes, presentation.find(f"{_P}sldSz"))
+        _remove_unseen(shapes, presentation.find(f"{P}sldSz"))
         unread_parts += drawings.take_unread(shapes)
         unread_parts += _take_speaker_notes(package, name)
         _mark_structure(shapes, is_first=name == slide_names[0])
@@ -52,7 +52,7 @@ def _shown_slides(package: Package, main: str) -> list[str]:
     """Return the names of the slides that are shown, and take the others out of the slide list."""
     parts = package.related(main, "slide")
     shown = []
-    for entry in package.xml(main).findall(f"{_P}sldIdLst/{_P}sldId"):
+    for entry in package.xml(main).findall(f"{P}sldIdLst/{P}sldId"):
         name = parts.get(entry.get(RELATIONSHIP_ID))
         if name is None or package.xml(name).get("show") in _OFF:
             remove([entry])
@@ -62,7 +62,7 @@ def _shown_slides(package: Package, main: str) -> list[str]:
 
 
 def _text(element: Element) -> str:
-    return "".join(text.text or "" for text in element.iter(f"{_A}t")).strip()
+    return "".join(text.text or "" for text in element.iter(f"{A}t")).strip()
 
 
 def _placeholder_type(shape: Element) -> str | None:
@@ -90,8 +90,8 @@ def _background_text(package: Package, slide_name: str) -> list[Element]:
             break
         name = parents[0]
         drawings.remove_hidden(package.xml(name))
-        for shape in package.xml(name).iterfind(f"{_SHAPES}/{_P}sp"):
-            is_page_number = shape.find(f".//{_A}fld") is not None
+        for shape in package.xml(name).iterfind(f"{_SHAPES}/{P}sp"):
+            is_page_number = shape.find(f".//{A}fld") is not None
             if _placeholder_type(shape) is None and _text(shape) and not is_page_number:
                 found.append(deepcopy(shape))
     return found
@@ -104,16 +104,8 @@ def _remove_unseen(shapes: Element, slide_size: Element | None) -> None:
 
 
 def _is_beside_slide(shape: Element, slide_size: Element) -> bool:
-    frame = next(shape.iter("{*}xfrm"), None)
-    if frame is None or frame.get("rot") or shape.tag == f"{_P}grpSpPr":
-        return False
-    corner = frame.find(f"{_A}off")
-    size = frame.find(f"{_A}ext")
-    if corner is None or size is None:
-        return False
-    for start, length in (("x", "cx"), ("y", "cy")):
-        position = drawings.emu(corner, start)
-        if position > drawings.emu(slide_size, length) or position + drawings.emu(size, length) < 0:
+    for span, length in zip(drawings.spans(shape), ("cx", "cy"), strict=False):
+        if span.start > drawings.emu(slide_size, length) or span.stop < 0:
             return True
     return False
 
@@ -122,7 +114,7 @@ def _take_speaker_notes(package: Package, slide_name: str) -> list[str]:
     """Empty the slide's page of notes, and list it if it had any."""
     parts = []
     for name in package.related(slide_name, "notesSlide").values():
-        shapes = list(package.xml(name).iter(f"{_P}sp"))
+        shapes = list(package.xml(name).iter(f"{P}sp"))
         if any(_placeholder_type(shape) == "body" and _text(shape) for shape in shapes):
             parts.append(unread.SPEAKER_NOTE)
         remove(shapes)
@@ -137,36 +129,44 @@ def _mark_structure(shapes: Element, *, is_first: bool) -> None:
             shapes.insert(0, shape)
             if is_first and (role == "ctrTitle" or "subTitle" in roles):
                 _mark(shape, marks.TITLE)
-    for table in shapes.iter(f"{_A}tbl"):
-        properties = table.find(f"{_A}tblPr")
+    for table in shapes.iter(f"{A}tbl"):
+        properties = table.find(f"{A}tblPr")
         if properties is not None and properties.get("firstRow") in ("1", "true"):
-            for cell in table.iterfind(f"{_A}tr[1]/{_A}tc"):
+            for cell in table.iterfind(f"{A}tr[1]/{A}tc"):
                 _mark(cell, marks.HEADER_ROW)
 
     end = shapes
-    for tag in (f"{_P}sp", f"{_P}txBody", f"{_A}p", f"{_A}r", f"{_A}t"):
+    for tag in (f"{P}sp", f"{P}txBody", f"{A}p", f"{A}r", f"{A}t"):
         end = etree.SubElement(end, tag)
     end.text = marks.SECTION_END
 
 
 def _mark(element: Element, mark: str) -> None:
     """Add a run with the mark after the element's first run, if it has one."""
-    first_run = element.find(f".//{_A}r")
+    first_run = element.find(f".//{A}r")
     if first_run is not None:
-        run = etree.Element(f"{_A}r")
-        etree.SubElement(run, f"{_A}t").text = mark
+        run = etree.Element(f"{A}r")
+        etree.SubElement(run, f"{A}t").text = mark
         first_run.addnext(run)
 
 
 def _write_as_drawn(slide: Element) -> None:
-    """Put superscripts and the ticks of symbol fonts into the text."""
-    for properties in slide.iterfind(f".//{_A}r/{_A}rPr"):
-        for text in properties.itersiblings(f"{_A}t"):
-            for font in properties.iterchildren(f"{_A}latin"):
+    """Put superscripts, the ticks of symbol fonts, and bullets that are ticks into the text."""
+    for properties in slide.iterfind(f".//{A}r/{A}rPr"):
+        for text in properties.itersiblings(f"{A}t"):
+            for font in properties.iterchildren(f"{A}latin"):
                 text.text = ticks.as_drawn(text.text or "", font.get("typeface"))
-            for font in properties.iterchildren(f"{_A}sym"):
+            for font in properties.iterchildren(f"{A}sym"):
                 if "\uf000" <= (text.text or "") <= "\uf0ff":  # Only these use the symbol font.
                     text.text = ticks.as_drawn(text.text, font.get("typeface"))
             baseline = properties.get("baseline", "0").rstrip("%")
             if baseline.isdecimal() and int(baseline) > 0:
                 text.text = formulas.raised(text.text or "")
+    for character in slide.iterfind(f".//{A}p/{A}pPr/{A}buChar"):
+        properties = character.getparent()
+        font = properties.find(f"{A}buFont")
+        typeface = None if font is None else font.get("typeface")
+        bullet = ticks.of_bullet(character.get("char", ""), typeface)
+        if bullet and _text(properties.getparent()):
+            text = properties.getparent().find(f".//{A}t")
+            text.text = f"{bullet} {text.text or ''}"

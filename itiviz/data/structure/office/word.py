@@ -1,7 +1,8 @@
 """Reads a Word document, after editing its XML until it says what a reader sees.
 
-Hidden and struck-out text goes, and so does the table of contents. Superscripts, ticks and form
-fields become plain text. Headers and footers are added at the end.
+Text that is hidden, struck out or in its background's colour goes, and so does the table of
+contents. Superscripts, ticks and form fields become plain text. Headers and footers are added at
+the end.
 """
 
 import io
@@ -12,7 +13,7 @@ from lxml.etree import _Element as Element
 
 from itiviz.data.structure import formulas, ticks, unread
 from itiviz.data.structure.blocks import Block
-from itiviz.data.structure.office import drawings, marks, tree
+from itiviz.data.structure.office import drawings, marks, tree, word_colours
 from itiviz.data.structure.office.package import RELATIONSHIP_ID, Package, remove
 from itiviz.data.structure.office.word_styles import VALUE, Styles, W, is_on, value
 
@@ -37,9 +38,12 @@ def read(file: io.BytesIO) -> tuple[list[Block], list[str]]:
     notes = [package.xml(name) for name in package.related(main, "footnotes", "endnotes").values()]
 
     margins = _headers_and_footers(package, main)
+    page_colour = word_colours.page_colour([package.xml(main), *margins])
+    bullets = _tick_bullets(package, main)
     unread_parts = []
     for root in (body, *notes, *margins):
-        _remove_unseen(root, styles)
+        _remove_unseen(root, styles, page_colour)
+        _write_bullets(root, styles, bullets)
         _write_fields(root)
         _mark_structure(root, styles)
         found = _take_unread(root)
@@ -66,7 +70,7 @@ def _has_text(element: Element) -> bool:
     return any((text.text or "").strip() for text in element.iter("{*}t"))
 
 
-def _remove_unseen(root: Element, styles: Styles) -> None:
+def _remove_unseen(root: Element, styles: Styles, page_colour: str | None) -> None:
     """Remove what is hidden or struck out, and write each remaining run as it is drawn."""
     remove(list(root.iter(f"{W}moveFrom")))
     remove([row for row in root.iter(f"{W}tr") if _is_unseen_row(row)])
@@ -76,7 +80,11 @@ def _remove_unseen(root: Element, styles: Styles) -> None:
     for run in list(root.iter(f"{W}r", _MATH_RUN)):
         paragraph = next(run.iterancestors(f"{W}p"), root)
         run_format = styles.run_format(run, value(paragraph, "pPr", "pStyle"))
-        if any(is_on(run_format.get(name)) for name in _UNSEEN):
+        is_unseen = any(is_on(run_format.get(name)) for name in _UNSEEN)
+        if not is_unseen and word_colours.blends_in(run, run_format, styles, page_colour):
+            for text in run.iterchildren("{*}t"):
+                text.text = " "  # It still parts the words around it.
+        if is_unseen:
             # The start and end of a field stay, since the rest of the field may be visible.
             remove([child for child in run if child.tag != f"{W}fldChar"])
         elif run.tag != _MATH_RUN:
@@ -126,6 +134,33 @@ def _is_raised(run_format: dict[str, Element]) -> bool:
         return True
     position = run_format["position"].get(VALUE, "") if "position" in run_format else ""
     return position.isdecimal() and int(position) >= _MIN_RAISE
+
+
+def _tick_bullets(package: Package, main: str) -> dict[tuple[str, str], str]:
+    """Return the bullets that are ticks, crosses or boxes, by their list's id and their level."""
+    bullets = {}
+    for name in package.related(main, "numbering").values():
+        root = package.xml(name)
+        kinds = {kind.get(f"{W}abstractNumId"): kind for kind in root.iter(f"{W}abstractNum")}
+        for numbering in root.iter(f"{W}num"):
+            kind = kinds.get(value(numbering, "abstractNumId"), numbering)
+            for level in (*kind.iter(f"{W}lvl"), *numbering.iter(f"{W}lvl")):
+                fonts = level.find(f"{W}rPr/{W}rFonts")
+                font = None if fonts is None else fonts.get(f"{W}ascii")
+                place = (numbering.get(f"{W}numId"), level.get(f"{W}ilvl"))
+                bullets[place] = ticks.of_bullet(value(level, "lvlText"), font)
+    return {place: bullet for place, bullet in bullets.items() if bullet}
+
+
+def _write_bullets(root: Element, styles: Styles, bullets: dict[tuple[str, str], str]) -> None:
+    if not bullets:
+        return
+    for paragraph in root.iter(f"{W}p"):
+        numbering = styles.paragraph_property(paragraph, "numPr")
+        if numbering is not None and _has_text(paragraph):
+            bullet = bullets.get((value(numbering, "numId"), value(numbering, "ilvl") or "0"))
+            if bullet:
+                _prepend(paragraph, f"{bullet} ")
 
 
 def _write_fields(root: Element) -> None:

@@ -42,6 +42,14 @@ class Styles:
         style = self._by_id.get(value(paragraph, "pPr", "pStyle"))
         return "" if style is None else value(style, "name").lower()
 
+    def paragraph_property(self, paragraph: Element, tag: str) -> Element | None:
+        """Return a property that the paragraph sets, or else the nearest of its styles."""
+        for holder in (paragraph, *self.lineage(value(paragraph, "pPr", "pStyle"))):
+            found = holder.find(f"{W}pPr/{W}{tag}")
+            if found is not None:
+                return found
+        return None
+
     def run_format(self, run: Element, paragraph_style: str) -> dict[str, Element]:
         """Return a run's properties by tag. Its own outrank its style's, and those the paragraph's.
 

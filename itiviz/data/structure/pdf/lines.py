@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from itiviz.data.structure import ticks
 from itiviz.data.structure.pdf.page import Box, Role, Word, box_around, is_bold, text_of
 
 BULLET = re.compile(r"[•·▪◦‣●○■➢►\uf000-\uf0ff]\s*")
@@ -91,9 +92,10 @@ def _phrases(row: list[Word]) -> Iterator[Phrase]:
         return
     words = [row[0]]
     for (previous, word), gap in zip(pairwise(row), gaps, strict=True):
-        is_after_marker = (
-            len(words) == 1 and _is_marker(previous.text) and gap < 4 * word.style.size
-        )
+        # A tick is a bullet only at the start of a line. Elsewhere it is a cell of a table.
+        is_tick = previous is row[0] and ticks.BULLET.match(f"{previous.text} {word.text}")
+        is_marker = len(words) == 1 and (is_tick or _is_marker(previous.text))
+        is_after_marker = is_marker and gap < 4 * word.style.size
         is_placed = word.was_moved and word.text[0] not in ".,;:)" and gap > 0.25 * word.style.size
         if (gap > previous.style.size or is_placed) and not is_after_marker:
             yield Phrase(words)

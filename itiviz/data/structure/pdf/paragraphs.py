@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from itiviz.data.structure import ticks
 from itiviz.data.structure.blocks import UNRANKED, Block, is_title_like
 from itiviz.data.structure.pdf.lines import BULLET, MARKER, Line
 from itiviz.data.structure.pdf.page import text_of
@@ -30,9 +31,9 @@ def blocks_of(lines: list[Line], sizes: list[float]) -> Iterator[Block]:
         text = text_of([word for line in paragraph for word in line.words])
         level = _heading_level(first, text, sizes)
         if first.role != "word":
-            is_option = first.role == "tick" and (
-                previous.level or previous.text[-1:] in (":", "?")
-            )
+            follows_option = previous.level > 0 and previous.text not in ("Yes.", "No.")
+            follows_question = previous.text.endswith((":", "?"))
+            is_option = first.role == "tick" and (follows_option or follows_question)
             block = Block("item" if is_option else "text", text, 1 if is_option else 0, first.page)
         elif level:
             indents = [first.box.left]
@@ -92,7 +93,7 @@ def _is_wrapped(above: Line, line: Line, edge: float) -> bool:
     """Return whether a line goes on from the one above, because that one reached the edge."""
     if above.role != "word" or line.role != "word" or BULLET.match(line.text):
         return False
-    if abs(above.size - line.size) > 0.03 * line.size:
+    if ticks.BULLET.match(line.text) or abs(above.size - line.size) > 0.03 * line.size:
         return False
     step = line.box.top - above.box.top
     is_mid_sentence = _is_mid_sentence(above, line)

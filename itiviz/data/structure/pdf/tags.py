@@ -16,7 +16,7 @@ from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import resolve1
 
-from itiviz.data.structure import markup
+from itiviz.data.structure import markup, ticks
 from itiviz.data.structure.blocks import Block
 from itiviz.data.structure.pdf import forms, layout
 from itiviz.data.structure.pdf.lines import MARKER, lines_of
@@ -56,6 +56,9 @@ def blocks_of(content: bytes, pages: list[Page]) -> list[Block]:
     if untagged_words > (1 - _LEAST_TAGGED_SHARE) * len(words) or _has_ragged_table(root):
         return []
     _drop_repeated_headers(root)
+    for label in root.xpath("//li/del"):
+        bullet = ticks.of_bullet(label.text_content().strip())
+        label.getparent().set("style", f"list-style: '{bullet}'")
     blocks = markup.of_html(root)
     if all(block.kind == "text" for block in blocks):
         return []

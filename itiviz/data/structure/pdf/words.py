@@ -13,7 +13,7 @@ from typing import Any
 
 from pypdfium2 import PdfPage, raw
 
-from itiviz.data.structure import markup
+from itiviz.data.structure import formulas
 from itiviz.data.structure.pdf.page import TICKED, UNTICKED, Box, Style, Word
 from itiviz.data.structure.pdf.shapes import address, opacity, upright_matrix
 
@@ -21,7 +21,7 @@ _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|-medi$|-mediital|cmbx|sfbx|-bd"
 _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 _LINE_END_HYPHEN = 2  # PDFium gives this code for a hyphen that ends a line.
 _GREATEST_SKEW = 10  # In degrees. The recognised text of a scan can be a little crooked.
-_SYMBOL_FONT_BOXES = {"\uf0fe": TICKED, "\uf0fd": TICKED, "\uf0a8": UNTICKED}  # In Wingdings.
+_WINGDINGS = {"\uf0fe": TICKED, "\uf0fd": TICKED, "\uf0a8": UNTICKED, "\uf0fc": "✓", "\uf0fb": "✗"}
 
 
 @dataclass
@@ -88,7 +88,7 @@ def _relate(previous: Word, word: Word, *, follows_space: bool) -> None:
     is_same_size = abs(previous.style.size - word.style.size) < 0.1 * size
     word.is_attached = not (follows_space and is_same_size)
     if word.style.size < 0.9 * size and rise > 0.2 * size:
-        word.text = markup.raised(word.text)
+        word.text = formulas.raised(word.text)
 
 
 def _breaks_at_dash(line_end: str, line_start: str) -> bool:
@@ -214,7 +214,7 @@ def _cleaned(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return re.sub(r"[\x00-\x1f\ufffe\uffff]", "", _SYMBOL_FONT_BOXES.get(text, text))
+    return re.sub(r"[\x00-\x1f\ufffe\uffff]", "", _WINGDINGS.get(text, text))
 
 
 def _font_name(font: Any) -> bytes:

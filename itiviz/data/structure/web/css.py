@@ -22,6 +22,14 @@ _PROPERTIES = {
     "font-weight": "font-weight",
     "list-style": "list-style",
     "list-style-type": "list-style",
+    "content": "content",
+    "color": "color",
+    "background": "background",
+    "background-color": "background",
+    "background-image": "background-image",
+    "color-scheme": "color-scheme",
+    "position": "position",
+    "text-shadow": "text-shadow",
 }
 _PLAIN_MEDIA = ("", "all", "screen")
 
@@ -76,6 +84,8 @@ def _rules(root: HtmlElement) -> Iterator[tuple[Any, tuple[_Declaration, ...]]]:
             for selector in selectors:
                 if selector.pseudo_element is None:
                     yield selector, declarations
+                elif selector.pseudo_element in ("before", "marker"):  # It may draw a bullet.
+                    yield selector, tuple(item for item in declarations if item[0] == "content")
 
 
 def _plain_rules(rules: list[Any]) -> Iterator[Any]:

@@ -32,12 +32,14 @@ _TYPED_BULLET = re.compile(r"^([ \t]*)[•·▪◦‣–][ \t]+", re.MULTILINE) 
 _CODE = re.compile(r"(^[ \t]*(```+|~~~+)(?s:.*?)^[ \t]*\2|`[^`\n]+`)", re.MULTILINE)
 _ALERT = re.compile(r"^([ \t]*>[ \t]*)\[!\w+\][+-]?", re.MULTILINE)  # As in "> [!NOTE]".
 _TAB = re.compile(r'^([ \t]*)===\+? (?=".*"[ \t]*$)', re.MULTILINE)  # As in '=== "Linux"'.
+_SHORTCODE = re.compile(r"^[ \t]*\{\{[<%] ?/?\w+ ?[>%]\}\}[ \t]*$", re.MULTILINE)  # "{{< note >}}"
 _HEADING_ID = re.compile(r"^(#.*?)\{:? ?#[\w-]+ ?\}[ \t]*$", re.MULTILINE)  # "# Fees {#fees}"
 # The title in ':::tip Title', ':::tip[Title]', ':::{tip} Title' or '::: {.tip title="Title"}'.
 _CONTAINER_TITLE = re.compile(r'.*title="([^"]*)".*|\s*[\w-]+\[(.*)\].*|\s*(?:\{.*?\}|[\w-]+)(.*)')
 
 # In MDX, a statement of JavaScript starts a paragraph, and a component's name has a capital.
-_STATEMENT = re.compile(r"(?:\A|(?<=\n\n))\n*(?:import|export)\s(?:.+\n?)+")
+_OPEN_BRACKET = r".*[{(\[]\n(?:(?:[ \t].*)?\n)*"  # With the indented and blank lines within it.
+_STATEMENT = re.compile(rf"(?:\A|(?<=\n\n))\n*(?:import|export)\s(?:{_OPEN_BRACKET}|.+\n?)+")
 _EXPRESSION = re.compile(r"\{/\*(?s:.*?)\*/\}|\{\s*(['\"]) \1\s*\}")
 _COMPONENT = re.compile(
     r"""(?P<indent>^[ \t]*)?<(?P<closing>/?)[A-Z][\w.]*"""
@@ -96,6 +98,7 @@ def _outside_code(text: str, change: Callable[[str], str]) -> str:
 def _in_known_syntax(text: str) -> str:
     text = _TYPED_BULLET.sub(r"\1- ", text)
     text = _ALERT.sub(r"\1", text)
+    text = _SHORTCODE.sub("", text)
     text = _TAB.sub(r"\1!!! tab ", text)
     return _HEADING_ID.sub(r"\1", text)
 

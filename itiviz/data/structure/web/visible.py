@@ -1,8 +1,8 @@
 """Edits a page's tree, so that its text is what a reader sees.
 
 1. Formulas become plain text.
-2. Hidden and struck-out parts go, but folded ones stay. So do the page's own words, while scripts
-   and the site's menus go.
+2. Hidden and struck-out parts go, and so do scripts, the site's menus, and text in the colour of
+   its background. Folded parts stay.
 3. What is drawn and not written, such as a ticked box, becomes text.
 """
 
@@ -11,12 +11,17 @@ import re
 from lxml.html import HtmlElement
 
 from itiviz.data.structure import formulas, ticks, unread
-from itiviz.data.structure.web import css, folds
+from itiviz.data.structure.web import css, folds, text_colours
 
 _NOT_CONTENT = (
     "//head | //script | //style | //noscript | //template | //rp | //dialog[not(@open)]"
     " | //nav | //*[@role='navigation'] | //header//li[a] | //footer//li[a]"
     " | //body/header[not(.//h1)] | //*[@role='banner'][not(.//h1)]"
+)
+# The two classes are Tailwind's and Bootstrap's, whose style sheets are linked and so not read.
+_STRUCK = (
+    "//del | //s | //strike | //*[contains(concat(' ', @class, ' '), ' line-through ')"
+    " or contains(@class, 'text-decoration-line-through')]"
 )
 # Wikipedia, KaTeX and MathJax show a picture of a formula, and hide its MathML beside that.
 _FORMULA_WRAPPER = (
@@ -27,7 +32,7 @@ _LIST_TYPES |= {"lower-roman": "i", "upper-roman": "I"}
 _BOLD_WEIGHTS = ("bold", "bolder", "600", "700", "800", "900")
 _MAX_ALT_CHARACTERS = 12  # Enough for "Not included". A longer text describes a picture.
 _TICK_CLASS = re.compile(r"(?:^|[\s-])(?:check|checkmark|tick)(?:$|[\s-])")
-_CROSS_CLASS = re.compile(r"(?:^|[\s-])(?:times|xmark|cross|x|close)(?:$|[\s-])")
+_CROSS_CLASS = re.compile(r"(?:^|[\s-])(?:times|xmark|cross|x(?!-\d)|close)(?:$|[\s-])")
 _ICON_NAME = re.compile(r"icon|logo|badge|avatar|emoji|spacer|shields\.io", re.IGNORECASE)
 _PIXELS = re.compile(r"\s*(\d{1,6}(?:\.\d+)?)\s*(?:px)?\s*")
 
@@ -38,15 +43,17 @@ def keep_visible(root: HtmlElement) -> None:
     styles = css.styles(root)
     controls = folds.controls(root)
     _drop_hidden(root, styles, controls)
+    text_colours.remove_unseen(root, styles)
     folds.title_tab_panels(root, controls)
     for element in root.xpath(_NOT_CONTENT):
         element.drop_tree()
-    for element in root.xpath("//del | //s | //strike"):
+    for element in root.xpath(_STRUCK):
         set_text(element, "")
     for element, style in styles.items():
         _apply_style(element, style)
     _write_form_fields(root)
     _write_icons_in_cells(root)
+    _write_bullets(root, styles)
     for drawing in root.xpath("//svg | //video | //audio | //iframe | //object | //canvas"):
         if drawing.tag == "svg" and drawing.find(".//text") is not None:
             drawing.tag = "img"  # It has words, so it is a picture and no mere ornament.
@@ -56,8 +63,12 @@ def keep_visible(root: HtmlElement) -> None:
 def set_text(element: HtmlElement, text: str) -> None:
     """Replace all that is inside the element."""
     del element[:]
-    # lxml refuses to store control characters, although it parses them.
-    element.text = re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", text)
+    element.text = _storable(text)
+
+
+def _storable(text: str) -> str:
+    """lxml refuses to store control characters, although it parses them."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", text)
 
 
 def _write_formulas(root: HtmlElement) -> None:
@@ -137,6 +148,37 @@ def _write_icons_in_cells(root: HtmlElement) -> None:
         if name:
             icon.tag = "span"
             set_text(icon, name)
+
+
+def _write_bullets(root: HtmlElement, styles: dict[HtmlElement, css.Style]) -> None:
+    """Write the tick or cross that CSS or an icon draws before the words of a list item."""
+    for item in list(root.iter("li")):
+        own = styles.get(item, {})
+        inherited = styles.get(item.getparent(), {}).get("list-style", "")
+        drawn = own.get("content") or own.get("list-style") or inherited
+        bullet = ticks.of_bullet(drawn.strip("\"' \u00a0")) or _opening_icon(item)
+        if not bullet:
+            continue
+        for words in item.xpath("(.//text()[normalize-space()][not(ancestor::svg)])[1]"):
+            holder = words.getparent()
+            marked = f"{bullet} {_storable(words)}"
+            if words.is_tail:
+                holder.tail = marked
+            else:
+                holder.text = marked
+
+
+def _opening_icon(item: HtmlElement) -> str:
+    """Return the tick or cross that an item shows as an icon before any of its text, if any."""
+    element = item
+    while len(element) and not (element.text or "").strip():
+        element = element[0]
+        if element.tag == "svg" or not element.text_content().strip():
+            name = element.get("alt") or element.get("aria-label", "")
+            mark = ticks.of_bullet(name) or _mark_of_class(f"{element.get('class', '')} {name}")
+            if mark:
+                return mark
+    return ""
 
 
 def _mark_of_class(classes: str) -> str:
