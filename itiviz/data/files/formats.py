@@ -16,6 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import webencodings
+from w3lib.encoding import html_to_unicode
+
 from itiviz.cache import kinds, store
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError, first_line
@@ -24,10 +27,11 @@ from itiviz.data.files.chats import is_chat
 from itiviz.data.files.unpacking import unpacked
 
 DELIMITED = (".csv", ".tsv")
-WORKBOOKS = (".xlsx", ".xls")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 OBJECTS = (".json", ".jsonl", ".parquet")
 
 _NOT_SPACE = re.compile(r"\S")
+_DECLARED_DELIMITER = re.compile(r'"?sep=([,;|\t])"?[,;\s]*$', re.IGNORECASE)  # A hint to Excel.
 
 csv.field_size_limit(limits.FILE_BYTES)
 
@@ -68,9 +72,17 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
+    """Read UTF-8, or UTF-16 that starts with its byte-order mark. Every line ends in "\\n"."""
     path = uploads.original(path)
     with _reading(path):
-        return path.read_text(encoding="utf-8-sig")
+        text, _encoding = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
+    return io.StringIO(text, newline=None).read()
+
+
+def read_html(path: Path) -> str:
+    """Read a web page in the encoding that a browser would choose for it."""
+    _encoding, text = html_to_unicode(None, read_bytes(path))
+    return text
 
 
 def _read_non_empty_text(path: Path) -> str:
@@ -89,6 +101,10 @@ def sheets(path: Path) -> list[Sheet]:
     # mark was left open, which is how `_parse_delimited` detects that.
     lines = io.StringIO(_read_non_empty_text(path) + "\n\n").readlines()
     delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    declared = _DECLARED_DELIMITER.match(lines[0])
+    if declared:
+        delimiters = declared[1]
+        lines[0] = "\n"  # The other lines keep their numbers.
     return [
         Sheet(partial(_parse_delimited, path.name, lines, delimiter), delimiter=delimiter)
         for delimiter in delimiters
