@@ -28,7 +28,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.ui.assumptions import cards, documents, evidence, methods, readiness
 from itiviz.ui.assumptions.evidence import ChosenEvidence
 from itiviz.ui.shared import permissions, progress, questions, text, view
-from itiviz.ui.shared.view import AssumptionsView
+from itiviz.ui.shared.views.checking import AssumptionsView
 from itiviz.ui.shared.widgets import bind
 
 _LAST_CHECK = "breakdown"  # A `session_state` key.

@@ -25,7 +25,7 @@ from itiviz.data.files.writing import to_csv
 from itiviz.figures import TOOLBAR, markup
 from itiviz.figures.methods import method_plot
 from itiviz.ui.shared import permissions, text, view, widgets
-from itiviz.ui.shared.view import MAJORITY_BASELINE
+from itiviz.ui.shared.views.checking import MAJORITY_BASELINE
 from itiviz.ui.shared.widgets import bind
 
 ScoresByTitle = dict[str, dict[str, Any]]

@@ -21,7 +21,7 @@ from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.judging.judges import LOCAL
 from itiviz.steering.results import conclusions
 from itiviz.ui.shared import conversation, files, permissions, text, view, widgets
-from itiviz.ui.shared.view import ProtocolView
+from itiviz.ui.shared.views.evaluate import ProtocolView
 from itiviz.ui.shared.widgets import bind
 
 

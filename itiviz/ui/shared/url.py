@@ -21,7 +21,8 @@ from itiviz.core import limits
 from itiviz.core.errors import encodable
 from itiviz.ui import streamlit_internals
 from itiviz.ui.shared import permissions, view
-from itiviz.ui.shared.view import Range, Url, View
+from itiviz.ui.shared.view import View
+from itiviz.ui.shared.views.annotations import Range, Url
 
 # These are left out of a link when they are too long for one.
 _FREE_TEXT_PARAMETERS = ("question", "system", "telling", "reply", "own_question", "own_text")

@@ -1,0 +1,1 @@
+"""The records of the view that belong to one page each. `view.py` joins them."""
