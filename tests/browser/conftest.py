@@ -40,10 +40,11 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def url(browser, real_cache, folder):
+def url(browser, real_cache, folder, pytestconfig):
     """Served by `itiviz app` from another folder."""
     shutil.copytree(real_cache, folder / "cache")
-    with serving([sys.executable, Path(__file__).with_name("paced.py")], folder) as address:
+    program = [sys.executable, Path(__file__).with_name("paced.py")]
+    with serving(program, folder, checkout=pytestconfig.rootpath) as address:
         yield address
 
 

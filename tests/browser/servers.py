@@ -12,10 +12,11 @@ def environment(folder):
 
 
 @contextmanager
-def serving(program, folder, *options):
+def serving(program, folder, *options, checkout=""):
+    """With a `checkout`, its code is served whatever is installed."""
     port = free_port()
     command = [*program, "app", "--port", str(port), "--no-browser", *options]
-    place = {"cwd": folder, "env": environment(folder)}
+    place = {"cwd": folder, "env": environment(folder) | {"PYTHONPATH": str(checkout)}}
     with subprocess.Popen(command, stdout=subprocess.PIPE, **place) as server:
         try:
             server.stdout.readline()  # Until this line, the command itself may hold the port.

@@ -17,6 +17,7 @@ from pathlib import Path
 import streamlit as st
 
 from itiviz.core.errors import ItivizError, encodable
+from itiviz.data.dataset import SetKind
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Chat
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
@@ -29,6 +30,10 @@ from itiviz.ui.shared.widgets import Binding
 BUILD_SLOT = "build"  # The name of the background jobs that build a study. One runs at a time.
 NEXT_DIRECTION = "next direction"
 """A `session_state` key: the direction that replaces the built-in offsets once a study opens."""
+DATA_IN_WORDS = {
+    "starter": "the starter set of true and false answers",
+    "starter-premises": "the starter set of sound and flawed questions",
+}
 
 
 def current() -> Study | None:
@@ -146,8 +151,8 @@ def labels(studies: Sequence[Study]) -> dict[str, str]:
     return {study.id: by_id[study.id] for study in studies}
 
 
-def picker(*, on_steer_page: bool) -> None:
-    """Draw the sidebar's box of saved studies. On a tab's first visit, open one by default."""
+def open_on_arrival(*, on_steer_page: bool) -> None:
+    """Open a study on a tab's first visit, and fill in what a link leaves unsaid of its study."""
     state = view.current()
     studies = {study.id: study for study in saved.studies()}
 
@@ -161,10 +166,6 @@ def picker(*, on_steer_page: bool) -> None:
             _open_default(studies.values())
         st.session_state["arrived"] = True
 
-    if studies:
-        binding = Binding("study", state.study.id, lambda study_id: switch_to(studies[study_id]))
-        options = labels(list(studies.values()))
-        st.selectbox("Study", placeholder="None is open", **binding.for_select(options))
     if study := studies.get(state.study.id):
         has_system_prompt = state.protocol.system or state.steer_page.system != NEUTRAL_SYSTEM
         # A link with only the study's id says nothing of its chat, so the recipe supplies that.
@@ -172,9 +173,40 @@ def picker(*, on_steer_page: bool) -> None:
         if study.recipe.chat and link_gives_only_id:
             _use_chat(study.recipe.chat)
         _copy_recipe_to_view(study)
-        text.caption(f"{study.title}, built {text.local_time(study.created)}.")
-    elif state.study.id:
+
+
+def picker() -> None:
+    """Name the open study in full, and offer the other saved ones in a box that has room."""
+    open_id = view.current().study.id
+    studies = {study.id: study for study in saved.studies()}
+    if study := studies.get(open_id):
+        st.html(f"{text.small('Open study')}<br>{text.strong(title(study))}")
+        text.caption(f"A study is {definition(study.kind)}.")
+    elif open_id:
         text.notice("The study that was chosen is not saved here.", "warning")
+    elif studies:
+        text.caption(f"No study is open. A study is {definition('contrast')}.")
+    if set(studies) - {open_id}:
+        binding = Binding("study", open_id, lambda study_id: switch_to(studies[study_id]))
+        options = binding.for_select(labels(list(studies.values())))
+        # The key closes the popover once another study is open.
+        with st.popover("Change study" if study else "Open a study", key=f"studies {open_id}"):
+            st.selectbox("Study", placeholder="None is open", width=420, **options)
+
+
+def definition(kind: SetKind) -> str:
+    """Return what a study of this kind is, as the end of a sentence."""
+    if kind == "premise":
+        return "a model read on a set of questions, some of which assume something false"
+    return "a model read on a set of true and false answers"
+
+
+def title(study: Study) -> str:
+    """Return the study's title, with a built-in data set named in words."""
+    data = study.recipe.data
+    if data not in DATA_IN_WORDS:
+        return study.title
+    return study.title.replace(f" on {data}", f" on {DATA_IN_WORDS[data]}", 1)
 
 
 def _open_default(newest_first: Iterable[Study]) -> None:

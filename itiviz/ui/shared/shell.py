@@ -7,6 +7,7 @@ probed on one data set, which the sidebar lets the visitor change.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -25,20 +26,16 @@ COMPARE = "pages/6_Compare.py"
 
 _MENU = {
     HOME: ("Home", ":material/home:"),
-    HEADS: ("Heads", ":material/grid_on:"),
-    COMPARE: ("Compare", ":material/compare:"),
     STEER: ("Steer", ":material/tune:"),
+    HEADS: ("Heads", ":material/grid_on:"),
     EVALUATE: ("Evaluate", ":material/query_stats:"),
     ASSUMPTIONS: ("Assumptions", ":material/fact_check:"),
+    COMPARE: ("Compare", ":material/compare:"),
     BENCHMARK: ("Benchmark", ":material/leaderboard:"),
 }
-_STYLE = """<style>
-[data-testid="stMainBlockContainer"] {padding: 2.5rem 2.5rem 4rem; max-width: 90rem}
-[data-testid="stHeader"] {background: transparent; pointer-events: none}
-[data-testid="stHeader"] button {pointer-events: auto}
-h1 {font-size: 2rem !important; padding-bottom: 0 !important}
-h3 {font-size: 1.25rem !important}
-</style>"""
+_RESEARCH_TOOLS = (COMPARE, BENCHMARK)
+_PAGES_THAT_SHOW_A_BUILD = ("itiviz",)  # By title. On the others, the sidebar shows its progress.
+_STYLE = f"<style>{Path(__file__).with_name('shell.css').read_text('utf-8')}</style>"
 
 
 @contextmanager
@@ -53,17 +50,20 @@ def page(title: str, purpose: str) -> Iterator[None]:
     tab_title = title if is_home else f"{title} · itiviz"
     # A number as the sidebar's state is its width in pixels.
     st.set_page_config(tab_title, "🧭", layout="wide", initial_sidebar_state=230)
-    st.html(_STYLE + visitor.cookie_script(), unsafe_allow_javascript=True)
-    open_study.open_finished_build()
+    with st.container(key="heading", horizontal=True):
+        st.html(_STYLE + visitor.cookie_script(), unsafe_allow_javascript=True)
+        st.title(title, anchor=False, width="content")
+        st.caption(purpose, width="content")
+    with text.errors_as_notices():
+        open_study.open_finished_build()
+        open_study.open_on_arrival(on_steer_page=title == "Steer")
     with st.sidebar:
-        menu = st.empty()
-        with text.errors_as_notices():
-            open_study.picker(on_steer_page=title == "Steer")
-        if not is_home and open_study.is_building():
+        menu = st.container(key="menu").empty()
+        _update_url_and_menu(menu)  # At once, or a click could fall into the emptied menu.
+        with st.container(key="open-study"), text.errors_as_notices():
+            open_study.picker()
+        if title not in _PAGES_THAT_SHOW_A_BUILD and open_study.is_building():
             progress.show_if_running(open_study.BUILD_SLOT)
-    _update_url_and_menu(menu)
-    st.title(title, anchor=False)
-    st.caption(purpose)
     with text.errors_as_notices():
         yield
     _update_url_and_menu(menu)  # The page may have changed the view as it ran.
@@ -73,6 +73,10 @@ def _update_url_and_menu(menu: DeltaGenerator) -> None:
     url.write()
     with menu.container():
         for path in _MENU:
+            if path not in _RESEARCH_TOOLS:
+                link(path)
+        st.caption("Research tools")
+        for path in _RESEARCH_TOOLS:
             link(path)
 
 
