@@ -23,7 +23,7 @@ def test_documents_are_listed_replaced_and_removed_and_survive_a_reload(scripted
         shop="# Shop\n## Hours\nIt opens at ten. It shuts at six.",
     )
     app = visit(shell.ASSUMPTIONS, **ASKED)
-    assert all(words in html(app) for words in ("at nine", "· Hours", "Show it in the text"))
+    assert all(words in html(app) for words in ("at nine", "· Hours", "Open the document"))
     assert "cafe.md" not in html(visit(shell.ASSUMPTIONS, visitor="b" * 32, **ASKED))
     add(app, cafe="The cafe opens at eight.")
     assert "at eight" in html(app)

@@ -26,7 +26,7 @@ from itiviz.data import uploads
 from itiviz.data.files.writing import XLSX_TYPE, to_csv, to_xlsx
 from itiviz.data.questions import SUFFIXES, read_rows
 from itiviz.data.uploads import Upload
-from itiviz.ui.assumptions import cards, evidence, readiness, removing
+from itiviz.ui.assumptions import cards, evidence, readiness, removing, viewer
 from itiviz.ui.assumptions.evidence import ChosenEvidence
 from itiviz.ui.shared import files, permissions, progress, text, view, visitor, widgets
 from itiviz.ui.shared.widgets import bind
@@ -244,6 +244,7 @@ def _show_one_question(check: SavedCheck) -> None:
         index: f"{index + 1}. {breakdown.question}" for index, breakdown in check.breakdowns.items()
     }
     chosen = st.selectbox("Look at one", titles, format_func=lambda index: titles[index])
+    viewer.offer(check.breakdowns[chosen])
     st.html(cards.breakdown_html(check.breakdowns[chosen]))
 
 

@@ -24,7 +24,7 @@ from itiviz.assumptions.breakdown import (
     ReplyStatus,
 )
 from itiviz.figures import colours
-from itiviz.ui.assumptions import verdicts
+from itiviz.ui.assumptions import quotes, verdicts
 from itiviz.ui.shared import text
 
 
@@ -127,9 +127,9 @@ def _answer_card(breakdown: Breakdown) -> str:
             caveat = "Each sentence was checked against its source."
         body += text.small(f"The language model wrote this answer. {caveat}")
     if breakdown.cited:
-        body += verdicts.folded_quotes("Sources", breakdown.cited)
+        body += quotes.folded_html("Sources", breakdown.cited)
     elif not breakdown.has_false_assumption and breakdown.retrieved:
-        body += verdicts.folded_quotes("The nearest passages", breakdown.retrieved[:3])
+        body += quotes.folded_html("The nearest passages", breakdown.retrieved[:3])
     return _card("answer", body)
 
 

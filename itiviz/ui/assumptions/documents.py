@@ -10,19 +10,16 @@ from pathlib import Path
 import streamlit as st
 
 from itiviz.backend import removal
-from itiviz.data import uploads
 from itiviz.data.structure.reading import SUFFIXES
 from itiviz.data.uploads import Upload
-from itiviz.ui.assumptions import removing
+from itiviz.ui.assumptions import removing, viewer
 from itiviz.ui.shared import files, permissions, text, view, visitor
 
 _ADDITION_COUNT = "documents added"  # The `session_state` key of how often this tab has added any.
 
 
 def _documents_by_name() -> dict[str, Upload]:
-    if not permissions.current().can_use_files:
-        return {}
-    return {document.name: document for document in uploads.documents_of(visitor.identity())}
+    return {document.name: document for document in viewer.own_documents()}
 
 
 def has_any() -> bool:
@@ -114,6 +111,15 @@ def _document_row(document: Upload) -> str | None:
             path = files.review(str(document.readable), ["documents"], show_rows=False)
             if path:
                 document.read_as(Path(path))  # Saves a table's choice of columns.
+        if path:
+            st.button(
+                "Open",
+                key=f"open {document.key}",
+                help="See it as it was read.",
+                type="tertiary",
+                on_click=viewer.open_upload,
+                args=(document,),
+            )
         with st.popover("Replace", type="tertiary", key=f"ask {document.key}"):
             removing.warn_of_saved_checks(document)
             on_change = text.showing_errors(replace)

@@ -25,7 +25,7 @@ from itiviz.backend import checking
 from itiviz.backend.jobs import Status
 from itiviz.core import limits, settings
 from itiviz.core.errors import ItivizError
-from itiviz.ui.assumptions import cards, documents, evidence, methods, readiness
+from itiviz.ui.assumptions import cards, documents, evidence, methods, readiness, viewer
 from itiviz.ui.assumptions.evidence import ChosenEvidence
 from itiviz.ui.shared import permissions, progress, questions, text, view
 from itiviz.ui.shared.views.checking import AssumptionsView
@@ -137,6 +137,7 @@ def _show_results(question: str, method: Method, sources: ChosenEvidence) -> Non
             return
         st.session_state[_LAST_CHECK] = check
 
+    viewer.offer(check.breakdown, check.breakdown.reply, check.breakdown.unaided_check)
     area.html(cards.breakdown_html(check.breakdown, check.writer_name))
     found_assumptions = [assumption.text for assumption in check.breakdown.assumed]
     _action_buttons(question, own_assumptions or found_assumptions, can_edit=decomposes)

@@ -11,8 +11,9 @@ An `Assumption` has a `verdict` (true, false or unverified) and the `basis` that
 from collections.abc import Sequence
 from html import escape
 
-from itiviz.assumptions.breakdown import Assumption, Breakdown, Quote
+from itiviz.assumptions.breakdown import Assumption, Breakdown
 from itiviz.figures import colours
+from itiviz.ui.assumptions.quotes import folded_html, quote_html
 from itiviz.ui.shared import text
 
 # Each table gives a badge's label and colour for each verdict.
@@ -48,10 +49,10 @@ def assumption_html(assumption: Assumption, breakdown: Breakdown, *, is_checked:
         heading.append(text.small(_describe_confidence(assumption)))
     html = " &nbsp;".join(heading) + _origin_html(assumption, breakdown.question, colour)
     if assumption.verdict == "unverified":
-        return html + folded_quotes("The nearest passages", assumption.evidence)
+        return html + folded_html("The nearest passages", assumption.evidence)
     other_quotes = assumption.evidence[1:]
     html += _deciding_quote_html(assumption)
-    return html + folded_quotes(f"{len(other_quotes)} more", other_quotes)
+    return html + folded_html(f"{len(other_quotes)} more", other_quotes)
 
 
 def claim_html(claim: Assumption, *, is_checked: bool) -> str:
@@ -61,25 +62,17 @@ def claim_html(claim: Assumption, *, is_checked: bool) -> str:
     if claim.verdict == "false" and claim.evidence:
         line += _deciding_quote_html(claim)
     elif claim.verdict == "true" and claim.evidence:
-        line += folded_quotes("Source", claim.evidence[:1])
+        line += folded_html("Source", claim.evidence[:1])
     elif claim.basis == "model":
         line += f" {text.small(_describe_confidence(claim))}"
     return f'<div class="claim" style="margin-top:.5rem;font-size:.875rem">{line}</div>'
-
-
-def folded_quotes(label: str, quotes: Sequence[Quote]) -> str:
-    """Render quotes that open with a click on `label`. With no quotes, render nothing."""
-    if not quotes:
-        return ""
-    body = "".join(_quote_html(quote) for quote in quotes)
-    return f"<details><summary>{text.small(label)}</summary>{body}</details>"
 
 
 def _deciding_quote_html(assumption: Assumption) -> str:
     if not assumption.evidence:
         return ""
     quote = assumption.evidence[0]
-    html = _quote_html(quote)
+    html = quote_html(quote)
     correction = assumption.correction
     if correction and correction != quote.text:
         html += f'<div style="margin:.4rem 0"><b>Correction:</b> {escape(correction)}</div>'
@@ -137,30 +130,3 @@ def _highlight(question: str, spans: Sequence[tuple[int, int]], colour: str) -> 
         html += f'<mark style="{style}">{escape(question[start:end])}</mark>'
         position = end
     return html + escape(question[position:])
-
-
-def _quote_html(quote: Quote) -> str:
-    source = text.link(quote.title or quote.source, quote.url)
-    if quote.place:  # Such as "Refunds, page 3".
-        source += f" {text.small(f'· {quote.place}')}"
-    style = f"margin:.6rem 0;padding-left:.8rem;border-left:3px solid {colours.NEUTRAL}77"
-    return f'<div style="{style}">{escape(quote.text)}<br>{source}{_context_html(quote)}</div>'
-
-
-def _context_html(quote: Quote) -> str:
-    """Render the quote, folded, between the text that comes before and after it in its document."""
-    if not quote.before and not quote.after:
-        return ""
-    mark_style = f"background:{colours.WARNING}38;color:inherit"
-    lines = []
-    if quote.section:
-        lines.append(f"<b>{escape(quote.section)}</b>")
-    if quote.before:
-        lines.append(escape(quote.before))
-    lines.append(f'<mark style="{mark_style}">{escape(quote.text)}</mark>')
-    if quote.after:
-        lines.append(escape(quote.after))
-    body = "\n".join(lines)
-    style = f"white-space:pre-wrap;padding:.6rem;font-size:.875rem;background:{colours.NEUTRAL}18"
-    summary = f"<summary>{text.small('Show it in the text')}</summary>"
-    return f'<details class="place">{summary}<div style="{style}">{body}</div></details>'

@@ -18,7 +18,7 @@ from itiviz.assumptions.benchmark import tables
 from itiviz.assumptions.benchmark.runs import ERROR_TYPES, Outcome, Run
 from itiviz.assumptions.explanations import describe_decision
 from itiviz.data.files.writing import to_csv
-from itiviz.ui.assumptions import cards
+from itiviz.ui.assumptions import cards, viewer
 from itiviz.ui.shared import permissions, text, view, widgets
 from itiviz.ui.shared.widgets import bind
 
@@ -57,6 +57,7 @@ def show_errors(runs_by_title: dict[str, Run]) -> None:
     start = (page - 1) * _ERRORS_PER_PAGE
     for index in indices[start : start + _ERRORS_PER_PAGE]:
         with st.container(border=True):
+            viewer.offer(run.outcomes[index].breakdown)
             st.html(_outcome_html(run.outcomes[index]))
             _tag_buttons(run, index, tags.get(index))
     if permissions.current().can_see_server_details:  # An error can name a model's server.
