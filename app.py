@@ -1,10 +1,10 @@
-"""The home page: build a study (one model probed on one data set), or reopen a saved one."""
+"""The home page: three ways in, then the studies (each is one model probed on one data set)."""
 
-from itiviz.ui.home import building, machine, studies
+from itiviz.ui.home import building, machine, studies, ways_in
 from itiviz.ui.shared import shell
 
 with shell.page("itiviz", "Does a language model know when something is false?"):
-    studies.show_introduction()
-    building.show_form()
+    ways_in.show()
     studies.show_saved()
+    building.show_form()
     machine.show()

@@ -2,30 +2,41 @@
 
 import streamlit as st
 
-from itiviz.ui.heads import explorer, inside, panels
-from itiviz.ui.shared import controls, shell
+from itiviz.ui.heads import explorer, inside, panels, start, tables
+from itiviz.ui.shared import controls, open_study, shell
 
-with shell.page("Heads", "Which attention heads tell true from false, and which ones cause it?"):
-    if study := shell.require_study():
-        explorer.preload_plotly()
-        panels.show_summary(study)
-        with st.sidebar:
-            chosen = controls.steering_controls(study, may_load_model=False, stacked=True)
-        steering = chosen or panels.placeholder_steering(study)
-        head = panels.selected_head(study)
-        projection = panels.projection_controls(head, steering)
+with shell.page("Heads", "Which parts of the model tell true from false?"):
+    study = open_study.current()
+    if study is None:
+        start.show()
+    else:
+        explorer.apply_clicks(study)
+        with st.container():
+            explorer.preload_plotly()
+            panels.show_finding(study)
+            head = panels.selected_head(study)
 
-        # The explorer stands above the columns, but needs the reading, whose spinner is in one.
+        # The explorer comes first on the page, but needs the results of the controls below it.
         explorer_area = st.container()
-        left, right = st.columns([2, 3], gap="large")
-        with right.container():
+        waiting_area = st.container()
+        with st.expander("Other views: sorted, by category, or along other axes"):
+            panels.view_controls(study)
+        with st.expander("The steering that the dots and the arrow show", panels.is_picking()):
+            chosen = controls.steering_controls(study, may_load_model=False)
+        steering = chosen or panels.placeholder_steering(study)
+        with waiting_area:
+            projection = panels.chosen_projection(head, steering)
             reading = inside.read_own_text(study)
         with explorer_area:
             explorer.show(head, steering, projection, reading)
-            panels.show_legend(head, steering, projection)
-        explorer.send_nearby_layers(study, head)
-        with left:
-            inside.effect_panel(study, head)
-        with right:
+            explorer.send_nearby_layers(study, head)
+
+        with st.container():
             inside.text_panel(study, head, reading)
-        panels.show_tables(study, head)
+        if study.kind == "contrast":  # It has answers, which a head can make more or less likely.
+            with st.expander("Does a head only notice the truth, or change the answer too?"):
+                inside.effect_panel(study, head)
+        with st.expander("How sure is this?"):
+            tables.show_baselines(study)
+        with st.expander("Every head in order, and what the selected one gets wrong"):
+            tables.show_ranking_and_mistakes(study, head)

@@ -3,9 +3,10 @@
 from itiviz.ui.compare import relation
 from itiviz.ui.shared import shell
 
-with shell.page("Compare", "Do studies of one model find the same heads, and do those carry over?"):
+with shell.page("Compare", "Do two data sets light up the same heads of a model?"):
     if study := shell.require_study():
         comparison = relation.controls(study)
         if comparison:
-            relation.show_heatmaps(comparison)
             relation.show_findings(comparison)
+            relation.show_heatmaps(comparison)
+            relation.show_details(comparison)

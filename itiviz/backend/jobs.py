@@ -40,7 +40,8 @@ class Job:
     It ends with a `result`, an `error` for the user, or neither when it was stopped. If `yields` is
     true, it pauses while any `foreground` block is open, so that it does not slow down an answer.
     `about` is any value that describes the request. A page compares it with its present settings,
-    to see whether the job's outcome still applies.
+    to see whether the job's outcome still applies. `interim` is what the work last passed to
+    `share_interim`.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Job:
         self.about = about
         self.status = Status()
         self.result: Any = None
+        self.interim: Any = None
         self.error: str | None = None
         self.stopping = False
         self._yields = yields
@@ -71,6 +73,7 @@ class Job:
         self._thread.join(seconds)
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
+        _this_thread.job = self
         try:
             with explain_system_errors():
                 self.result = work(self._progress)
@@ -105,6 +108,7 @@ class Job:
 _MAX_JOBS_PER_SLOT = 64  # Beyond this many, a slot's oldest jobs are forgotten.
 _jobs: dict[tuple[str, str], Job] = {}  # By (slot, owner), the oldest first.
 _lock = threading.Lock()
+_this_thread = threading.local()  # On a job's thread, `_this_thread.job` is that job.
 _waiting: set[object] = set()  # A token for each open `foreground` block.
 
 
@@ -130,6 +134,11 @@ def start(
         for old_owner in owners[:-_MAX_JOBS_PER_SLOT]:
             del _jobs[slot, old_owner]
         return job
+
+
+def share_interim(result: object) -> None:
+    """From a job's work, give the pages a rough result to show until the real one is ready."""
+    _this_thread.job.interim = result
 
 
 def running(slot: str) -> Job | None:

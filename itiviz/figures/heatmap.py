@@ -13,12 +13,13 @@ import plotly.graph_objects as go
 from itiviz.core.arrays import Floats, Integers
 from itiviz.figures import colours, parts
 from itiviz.probing.analysis.relation import Relation
+from itiviz.probing.analysis.summaries import rounded_percent
 from itiviz.probing.study.study import Study
 from itiviz.steering.effects.maps import Measure, head_map
 
 _DOT = {"color": "white", "size": 5, "line": {"color": "black", "width": 1}}
 _TITLES = {
-    "accuracy": "Validation accuracy",
+    "accuracy": "Accuracy",
     "effect": "Effect, in nats",
     "removal": "Removal, in nats",
     "offsets": "Offsets, in σ",
@@ -56,7 +57,8 @@ def heatmap(
     # `argsort` inverts the order: from each column's head to each head's column.
     column_of_head = np.argsort(head_order(study, show, values, sort), axis=1)
     layers, heads = np.indices(values.shape)
-    hover_values = np.stack([heads, study.accuracy, study.test_accuracy, values], axis=-1)
+    accuracies = rounded_percent(np.stack([study.accuracy, study.test_accuracy])) / 100
+    hover_values = np.stack([heads, *accuracies, values], axis=-1)
     hover = (
         "<b>L%{y}H%{customdata[0]}</b><br>validation %{customdata[1]:.1%}"
         "<br>test %{customdata[2]:.1%}"
@@ -110,7 +112,12 @@ def bare_heatmap(
         hoverinfo="skip",
     )
     x_title = "Rank within the layer" if sort else "Head"
-    return _with_layout(go.Figure([cells, dots]), values.shape, x_title)
+    figure = _with_layout(go.Figure([cells, dots]), values.shape, x_title)
+    if sort:  # Heads are numbered from 0, but ranks from 1.
+        columns = list(range(0, values.shape[1], figure.layout.xaxis.dtick))
+        ranks = [str(column + 1) for column in columns]
+        figure.update_xaxes(tickmode="array", tickvals=columns, ticktext=ranks)
+    return figure
 
 
 def _colour_scale(study: Study, show: Measure, values: Floats) -> dict[str, object]:
@@ -155,7 +162,7 @@ def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
     difference = _difference_heatmap(relation)
     head_count = relation.difference.shape[1]
     for figure in (first, second, difference):
-        figure.update_xaxes(dtick=1 + head_count // 8).update_layout(height=420)
+        figure.update_xaxes(dtick=1 + head_count // 8).update_layout(height=360)
     return first, second, difference
 
 

@@ -31,7 +31,7 @@ def _held_answers(*arguments):
 def _held_build(*arguments, progress, **options):
     def report(stage, done, total):
         progress(stage, done, total)
-        while done >= 128 and _waited():
+        while done > 128 and _waited():
             progress(stage, done, total)  # Reporting is where a job stops.
 
     return _build(*arguments, progress=report, **options)

@@ -34,7 +34,7 @@ def click_cell(page, layer, head):
     point_at(page, layer, head)
     page.mouse.down()
     page.mouse.up()
-    expect(page.get_by_text(f"What L{layer}H{head} gets most wrong")).to_be_visible()
+    expect(page.get_by_text(f"Inside L{layer}H{head}")).to_be_visible()
 
 
 def lasso(page):
@@ -55,7 +55,7 @@ def test_a_click_on_a_cell_opens_its_head_which_follows_the_visitor(page):
     go(page, "Heads")
     expect(page).to_have_url(re.compile("head=L3H7"))
     page.reload()
-    expect(page.locator(".readout")).to_contain_text("L3H7: validation")
+    expect(page.locator(".readout")).to_contain_text("L3H7 is head 7 of layer 3")
 
 
 def test_the_heatmap_shows_before_plotly_has_come(page):
@@ -69,12 +69,32 @@ def test_the_heatmap_shows_before_plotly_has_come(page):
     point_at(page, 3, 7)
 
 
-def test_heads_picked_on_the_heatmap_are_steered(page):
-    page.goto("/Heads?heads=picked&question=Why%3F&tokens=5")
-    click_cell(page, 20, 1)
-    click_cell(page, 12, 4)
-    go(page, "Steer")
-    expect(page.get_by_text("K = 2", exact=False).first).to_be_visible()
+def test_no_click_on_a_head_is_lost_to_a_redraw(page):
+    page.goto("/Heads?heads=picked")
+    point_at(page, 0, 0)
+    cells = [(3, 1), (7, 2), (3, 1), (12, 4), (20, 8), (25, 0), (28, 5)]
+    places = [place(page, "heatmap", (h + 0.5) / 9, 1 - (layer + 0.5) / 30) for layer, h in cells]
+    for pause, (x, y) in enumerate(places):
+        page.mouse.click(x, y)
+        page.wait_for_timeout(60 * pause)
+    expect(page.get_by_text("Inside L28H5")).to_be_visible()
+    expect(page).to_have_url(re.compile("picked=L7H2%2CL12H4%2CL20H8%2CL25H0%2CL28H5"))
+
+
+def test_a_layer_and_a_head_can_be_typed_without_a_pause(page):
+    page.goto("/Heads?head=L1H1")
+    point_at(page, 0, 0)
+    page.get_by_role("spinbutton", name="Layer").select_text()
+    page.keyboard.type("21\t6\n")
+    expect(page.get_by_text("Inside L21H6")).to_be_visible()
+
+
+def test_under_pca_the_line_above_the_plot_names_the_head_that_is_plotted(page):
+    page.goto("/Heads?head=L1H1&projection=pca")
+    expect(page.locator(".projection")).to_have_attribute("data-head", "L1H1")
+    page.locator(".heatmap").press("ArrowUp")
+    expect(page.locator(".hint")).to_contain_text("L2H1")
+    expect(page.locator(".readout")).to_contain_text("L1H1 is head 1")
 
 
 def test_back_returns_to_the_head_before(page):
@@ -83,7 +103,7 @@ def test_back_returns_to_the_head_before(page):
     expect(page).to_have_url(re.compile("head=L3H7"))
     page.mouse.move(0, 0)
     page.go_back()
-    expect(page.locator(".readout")).to_contain_text("L1H1: validation")
+    expect(page.locator(".readout")).to_contain_text("L1H1 is head 1")
 
 
 def test_the_keys_draw_what_the_server_would_without_asking_it(page):
@@ -91,7 +111,7 @@ def test_the_keys_draw_what_the_server_would_without_asking_it(page):
     page.on("websocket", lambda socket: socket.on("framesent", sent.append))
     page.goto("/Heads?head=L1H1&alpha=2")
     point_at(page, 9, 4)
-    expect(page.get_by_text("Heads by accuracy")).to_be_visible()
+    expect(page.get_by_text("Inside L1H1")).to_be_visible()
     before = len(sent)
     page.locator(".heatmap").press("ArrowUp")
     expect(page.locator(".projection")).to_have_attribute("data-head", "L10H4")
@@ -107,7 +127,7 @@ def test_the_keys_draw_what_the_server_would_without_asking_it(page):
 
 def test_lassoed_points_are_listed_and_one_is_read_inside_the_head(page):
     page.goto("/Heads")
-    expect(page.get_by_text("Heads by accuracy")).to_be_visible()
+    point_at(page, 9, 4)  # Every head's points have come.
     lasso(page)
     expect(page.locator(".lassoed li")).to_have_count(88)
     page.locator(".lassoed li").first.click()

@@ -35,7 +35,7 @@ def test_the_wheel_builds_a_study_and_serves_it(installed, browser, tiny_folder,
     with serving([installed], tmp_path, "--demo") as url, browser.new_page() as page:
         page.goto(f"{url}/?model=/etc&data=/etc/passwd")
         expect(page.get_by_text("This is a demo")).to_be_visible()
-        page.get_by_test_id("stMain").get_by_role("button", name="Open", exact=True).click()
-        expect(page.get_by_text(f"What {best} gets most wrong")).to_be_visible()
+        page.get_by_role("link", name="See its heads").click()
+        expect(page.get_by_text(f"Inside {best}")).to_be_visible()
         assert "model=" not in page.url
         assert page.get_by_test_id("stSidebarNav").count() == 0  # So its configuration came too.

@@ -49,7 +49,7 @@ def test_studies_of_one_title_are_told_apart_and_never_swapped(namesakes):
     assert len(set(widget(app, "selectbox", "Study").options)) == 2
     for study in namesakes:
         choose(app, "Study", study.id)
-        widget(app, "slider", "K").set_value(2).run()
+        next(each for each in app.slider if each.label.endswith("K")).set_value(2).run()
         assert app.session_state["view"].study.id == study.id
 
 
@@ -68,7 +68,7 @@ def test_a_study_outlives_its_upload(namesakes, cache_dir):
     page = html(visit(shell.HOME, study=study.id, data=study.recipe.data))
     assert f"{study.title} is open" in page
     assert f"{cache_dir}/uploads" not in page
-    assert visit(shell.HEADS, study=study.id, data=study.recipe.data).metric
+    assert "The best head" in html(visit(shell.HEADS, study=study.id, data=study.recipe.data))
 
 
 def test_a_build_is_its_starters_alone(gate, tiny_study, tiny_folder, premise_csv):
@@ -121,7 +121,7 @@ def test_a_file_check_is_its_starters_alone(gate):
 
 def test_a_benchmark_asks_for_its_training_set_before_it_starts(premise_csv):
     app = visit(shell.BENCHMARK, premises=str(premise_csv), methods="question,supervised")
-    assert "Choose the premise sets" in html(app)
+    assert "Choose the labelled questions" in html(app)
     assert widget(app, "button", "Run").disabled
 
 

@@ -24,6 +24,7 @@ from itiviz.figures import TOOLBAR, colours, heatmap, parts
 from itiviz.figures.scatter import ColourBy, scatter
 from itiviz.probing.analysis import projections
 from itiviz.probing.analysis.projections import Projection
+from itiviz.probing.analysis.summaries import rounded_percent
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.effects.maps import Measure, cached_head_maps
 
@@ -32,19 +33,28 @@ _FOLDER = Path(__file__).parent
 _SCRIPTS = ("plane.js", "sketch.js", "explorer.js")
 SCRIPT = "\n".join((_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)
 STYLE = (_FOLDER / "explorer.css").read_text("utf-8")
+_HEIGHT = 440  # Of both plots, in pixels. With their captions they then fit a laptop's screen.
 # The title and the caption of each heatmap. "effect" and "removal" are changes in how far the model
-# prefers true answers, in nats. "offsets" are steering vectors that were learned by training, and σ
-# is the standard deviation of a head's activations.
+# prefers true answers. "offsets" are steering vectors that were learned by training.
+_NATS = "The unit is the nat: 0.1 raises the odds of a true answer by about a tenth."
 _MEASURES: dict[Measure, tuple[str, str]] = {
     "accuracy": (
         "Accuracy",
-        "How well each head's probe tells {true} from {false}, on validation.",
+        "Each cell is an attention head, one of the small parts with which the model's layers read "
+        "text. The brighter it is, the more often its output alone tells {true} from {false}.",
     ),
-    "effect": ("Effect", "What steering a head does: blue favours true answers, orange false."),
-    "removal": ("Removal", "What removing a head does: blue favours true answers, orange false."),
+    "effect": (
+        "Effect",
+        f"Pushing a blue head favours true answers, and an orange one false answers. {_NATS}",
+    ),
+    "removal": (
+        "Removal",
+        f"Switching off a blue head favours true answers, and an orange one false ones. {_NATS}",
+    ),
     "offsets": (
-        "Offsets",
-        "The size of each head's learned offsets, in σ. Untrained heads are blank.",
+        "Learned push",
+        "How hard the learned steering pushes each head. The unit, σ, is how much that head's "
+        "output usually varies. Heads that it leaves alone are blank.",
     ),
 }
 
@@ -54,7 +64,8 @@ class ExplorerState(NamedTuple):
 
     `show` chooses the heatmap, `sort` puts each layer's highest values first, and `marked` heads
     get a dot. `shift` is what steering adds to each head, as (layer, head, head_dim). `star` is
-    where a user's own text falls in every head's plane, as (layer, head, 2).
+    where a user's own text falls in every head's plane, as (layer, head, 2). `about_dots` and
+    `about_arrow` are sentences for the captions.
     """
 
     head: Head
@@ -64,6 +75,8 @@ class ExplorerState(NamedTuple):
     colour_by: ColourBy = "label"
     shift: Floats | None = None
     star: Floats | None = None
+    about_dots: str = ""
+    about_arrow: str = ""
 
 
 def content(study: Study, projected: Projection | None, state: ExplorerState) -> dict[str, Any]:
@@ -77,7 +90,8 @@ def content(study: Study, projected: Projection | None, state: ExplorerState) ->
         accuracy_against_effect = _json(_accuracy_against_effect(measures))
     figure = None
     if projected:
-        figure = _json(scatter(projected, colour_by=state.colour_by, shift=state.shift))
+        plot = scatter(projected, colour_by=state.colour_by, shift=state.shift)
+        figure = _json(plot.update_layout(height=_HEIGHT))
     moves = None
     if state.shift is not None:
         # How far the shift moves each head's points along its θ and θ′.
@@ -88,20 +102,56 @@ def content(study: Study, projected: Projection | None, state: ExplorerState) ->
         "selected": int(np.ravel_multi_index(state.head, study.accuracy.shape)),
         "show": state.show if state.show in measures else "accuracy",
         "maps": {name: _map(study, name, values, state) for name, values in measures.items()},
-        "test": _base64(study.test_accuracy),
+        "validation": _base64(rounded_percent(study.accuracy)),
+        "test": _base64(rounded_percent(study.test_accuracy)),
+        "ranks": _base64(_ranks(study)),
+        "terms": study.dataset.terms._asdict(),  # The data set's words for its labels and rows.
         "against": accuracy_against_effect,
         "projection": figure,
+        "projectedHeads": len(projected.heads) if projected else 1,
+        "aboutProjection": _about_projection(projected, state) if projected else "",
         # Whether the scatter plot changes to the head under the pointer. Only θ and θ′ are known
         # for every head, so a PCA or UMAP plot stays on the selected one.
         "follows": bool(projected and projected.axes == projections.PROBE_AXES),
         "rows": _row_texts(study, projected) if projected else [],
-        "falseSide": study.dataset.terms.false,  # The data set's word for its false rows.
         "boundaries": _base64(projections.boundaries(study)),  # Each probe's threshold along θ.
         "moves": moves,
         "star": None if state.star is None else _base64(state.star),
         "toolbar": TOOLBAR,
         "highlight": colours.SELECTED,
     }
+
+
+def _ranks(study: Study) -> Floats:
+    """Each head's place by accuracy, from 1, as (layer, head)."""
+    ranks = np.zeros(study.accuracy.shape)
+    for rank, head in enumerate(study.top_heads(ranks.size), 1):
+        ranks[head] = rank
+    return ranks
+
+
+def _about_projection(projected: Projection, state: ExplorerState) -> str:
+    """The scatter plot's caption, in everyday words."""
+    terms = projected.examples.terms
+    whose = "this head's" if len(projected.heads) == 1 else "these heads'"
+    sentences = [
+        f"The marks are {len(projected.rows):,} {terms.rows} (● {terms.true}, × {terms.false}), "
+        f"placed by {whose} output as the model read them."
+    ]
+    if projected.axes == projections.PROBE_AXES:
+        sentences.append(
+            f"θ is the direction in that output that best separates {terms.true} from "
+            f"{terms.false}, and θ′ is the next best, at right angles to it."
+        )
+    elif projected.basis is None:
+        sentences.append("UMAP puts similar outputs near each other. Its distances mean little.")
+    else:
+        sentences.append("PC 1 and PC 2 are the directions in which that output varies most.")
+    if projected.boundary is not None:
+        sentences.append(f"Right of the dashed line counts as {terms.true}.")
+    if projected.basis is not None:  # UMAP has no straight lines, and so no arrow.
+        sentences.append(state.about_arrow)
+    return " ".join(sentences).strip()
 
 
 def _row_texts(study: Study, projected: Projection) -> list[list[str]]:
@@ -127,10 +177,11 @@ def layers_around(study: Study, layer: int) -> range:
 
 def _map(study: Study, name: Measure, values: Floats, state: ExplorerState) -> dict[str, Any]:
     title, about = _MEASURES[name]
+    figure = heatmap.bare_heatmap(study, name, values, state.marked, state.sort)
     return {
         "title": title,
-        "about": about.format(**study.dataset.terms._asdict()),
-        "figure": _json(heatmap.bare_heatmap(study, name, values, state.marked, state.sort)),
+        "about": f"{about.format(**study.dataset.terms._asdict())} {state.about_dots}".strip(),
+        "figure": _json(figure.update_layout(height=_HEIGHT)),
         "order": _base64(heatmap.head_order(study, name, values, state.sort)),
         "values": _base64(values),
     }
@@ -150,7 +201,7 @@ def _accuracy_against_effect(measures: Mapping[Measure, Floats]) -> go.Figure:
         x=accuracy.ravel(), y=effect.ravel(), mode="markers", marker=marker, hoverinfo="none"
     )
     return go.Figure(points).update_layout(
-        xaxis={"title": "Probe accuracy", "tickformat": ".0%", "fixedrange": True},
+        xaxis={"title": "Each head's accuracy", "tickformat": ".0%", "fixedrange": True},
         yaxis={"title": "Effect, in nats", "fixedrange": True},
         margin=parts.TIGHT_MARGIN,
         height=220,

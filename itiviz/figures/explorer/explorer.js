@@ -7,7 +7,14 @@
 
 const SKELETON = `
   <div class="heads">
-    <div class="switch" role="group" aria-label="What the heatmap shows"></div>
+    <div class="above">
+      <div class="typed">
+        <label>Layer <input class="layer" type="number" min="0"></label>
+        <label>Head <input class="head" type="number" min="0"></label>
+        <span class="hint" aria-live="polite"></span>
+      </div>
+      <div class="switch" role="group" aria-label="What the heatmap shows"></div>
+    </div>
     <div class="heatmap" tabindex="0" role="application"
       aria-label="Heads. The arrow keys move, and Enter selects."><div class="plot"></div><canvas></canvas></div>
     <p class="about"></p>
@@ -15,9 +22,10 @@ const SKELETON = `
   <div class="inside">
     <div class="readout" aria-live="polite"></div>
     <div class="projection"><div class="plot"></div><canvas></canvas></div>
+    <p class="about-projection"></p>
+    <div class="lassoed"></div>
   </div>
-  <div class="against"><div class="plot"></div></div>
-  <div class="lassoed"></div>`;
+  <div class="against"><div class="plot"></div></div>`;
 const ARROWS = { ArrowUp: [1, 0], ArrowDown: [-1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const AXIS = { gridcolor: "#8A8F9833", zerolinecolor: "#8A8F9899", automargin: true, title: { standoff: 8 } };
 const TEMPLATE = {
@@ -29,9 +37,16 @@ function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
+// A number to three decimals, with its sign. What rounds to zero has none.
+function signed(value) {
+  const digits = Math.abs(value).toFixed(3);
+  if (Number(digits) === 0) return digits;
+  return `${value > 0 ? "+" : "−"}${digits}`;
+}
+
 class Explorer {
   // Builds the explorer inside `root`. It calls `tell(what, value)` when the user chooses a "head",
-  // a "row" or what to "show", and when it needs the points of a "layer".
+  // a "typed head", a "row" or what to "show", and when it needs the points of a "layer".
   constructor(root, tell = () => {}) {
     root.classList.add("explorer");
     root.innerHTML = SKELETON;
@@ -46,6 +61,7 @@ class Explorer {
     };
     heatmap.onkeydown = (event) => this.press(event);
     this.part("projection").onpointerenter = () => this.point(null);
+    this.part("layer").onchange = this.part("head").onchange = () => this.selectTyped();
     new ResizeObserver(() => this.resize()).observe(root);
   }
 
@@ -61,21 +77,24 @@ class Explorer {
 
   // Draws a rough heatmap on a canvas, to stand in until Plotly has loaded.
   foreshadow({ maps, show, shape }) {
+    this.part("about").textContent = maps[show].about;
     const box = this.part("heatmap");
     box.classList.add("sketched");
     sketchHeatmap(box.lastElementChild, box.clientWidth, maps[show], shape);
   }
 
-  // Draws everything from the JSON that `content` in content.py returns.
-  update(content) {
+  // Draws everything from the JSON that `content` in content.py returns. If that `isBehind` what the
+  // user has chosen here since, their choices stand.
+  update(content, isBehind = false) {
     this.part("heatmap").classList.remove("sketched");
-    if (content.study !== this.content?.study) this.layers.clear();
-    if (content.rows.length !== this.content?.rows.length || !this.layers.size) this.lassoed = [];
-    // What was chosen here stands until the server says something new.
-    if (content.selected !== this.content?.selected) this.selected = content.selected;
-    if (content.show !== this.content?.show || !content.maps[this.show]) this.show = content.show;
+    const isAnotherStudy = content.study !== this.content?.study;
+    if (isAnotherStudy) this.layers.clear();
+    if (isAnotherStudy || content.rows.length !== this.content.rows.length) this.lassoed = [];
+    if (isAnotherStudy || !isBehind) Object.assign(this, { selected: content.selected, show: content.show });
     this.content = content;
-    this.isFalse = content.rows.map(([, side]) => side === content.falseSide);
+    this.isFalse = content.rows.map(([, side]) => side === content.terms.false);
+    this.part("about-projection").textContent = content.aboutProjection;
+    this.fillBoxes();
     this.arrays = new Map();
     this.drawMaps();
     this.drawHead();
@@ -114,6 +133,7 @@ class Explorer {
     if (name === "projection") {
       plot.on("plotly_click", (event) => rows(event).slice(0, 1).forEach((row) => this.tell("row", row)));
       plot.on("plotly_selected", (event) => rows(event).length && this.list(rows(event)));
+      plot.on("plotly_deselect", () => this.clearLasso());
     } else if (name === "against") {
       plot.on("plotly_hover", (event) => this.point(event.points[0].pointIndex));
       plot.on("plotly_click", (event) => this.select(event.points[0].pointIndex));
@@ -148,7 +168,8 @@ class Explorer {
     const focused = [...this.part("switch").children].indexOf(document.activeElement);
     this.part("switch").replaceChildren(...buttons);
     buttons[focused]?.focus();
-    this.part("about").textContent = `${maps[this.show].about} Point at a cell, or use the arrow keys.`;
+    this.part("switch").hidden = buttons.length < 2;
+    this.part("about").textContent = maps[this.show].about;
     this.draw("heatmap", maps[this.show].figure);
     this.part("against").hidden = !against;
   }
@@ -204,10 +225,32 @@ class Explorer {
   }
 
   // Makes this the selected head, and tells the page.
-  select(head) {
+  select(head, how = "head") {
     if (head === null) return;
-    this.tell("head", (this.selected = head));
+    this.selected = head;
+    this.tell(how, head);
+    this.fillBoxes();
     this.drawHead();
+  }
+
+  // Selects the head that the two boxes name, or the nearest that the model has.
+  selectTyped() {
+    if (!this.content) return;
+    const [layers, heads] = this.content.shape;
+    const read = (name, count) => Math.min(Math.max(Math.round(this.part(name).value), 0), count - 1);
+    const head = read("layer", layers) * heads + read("head", heads);
+    this.boxed = null; // So that a number that was out of range is replaced.
+    this.select(head, "typed head");
+  }
+
+  // Writes the selected head into the two boxes. They are left alone while it stays the same, since
+  // the user may be typing in one.
+  fillBoxes() {
+    if (this.boxed === this.selected) return;
+    this.boxed = this.selected;
+    const [layers, heads] = this.content.shape;
+    Object.assign(this.part("layer"), { max: layers - 1, value: Math.floor(this.selected / heads) });
+    Object.assign(this.part("head"), { max: heads - 1, value: this.selected % heads });
   }
 
   // Shows the current head's projection. Plotly draws the selected head, whose points can be
@@ -224,7 +267,8 @@ class Explorer {
     const box = this.part("projection");
     if (!isKnown) this.tell("layer", layer);
     this.mark();
-    this.readOut(head);
+    this.readOut(isOwn ? selected : head);
+    this.hint();
     box.classList.toggle("waiting", !isKnown || !projection);
     if (!projection || !isKnown) return;
     box.classList.toggle("sketched", !isOwn);
@@ -239,8 +283,17 @@ class Explorer {
   drawSelected() {
     const { projection, selected } = this.content;
     const xaxis = { ...projection.layout.xaxis, title: { text: this.titleOf(selected) } };
-    const layout = { ...projection.layout, xaxis, dragmode: "lasso" };
-    this.draw("projection", { data: [...projection.data, ...this.starsOf(selected)], layout }, Symbol());
+    const isTouch = matchMedia("(pointer: coarse)").matches; // There, a drag scrolls the page.
+    const layout = { ...projection.layout, xaxis, dragmode: isTouch ? false : "lasso" };
+    const data = projection.data.map((trace) => this.withLassoed(trace));
+    this.draw("projection", { data: [...data, ...this.starsOf(selected)], layout }, Symbol());
+  }
+
+  // The trace with its lassoed rows highlighted, since the lasso's own outline goes with a redraw.
+  withLassoed(trace) {
+    if (!trace.customdata || !this.lassoed.length) return trace;
+    const rows = new Set(this.lassoed);
+    return { ...trace, selectedpoints: trace.customdata.flatMap((row, point) => (rows.has(row) ? [point] : [])) };
   }
 
   // The title of the projection's x axis for this head.
@@ -275,17 +328,31 @@ class Explorer {
     return `L${Math.floor(head / heads)}H${head % heads}`;
   }
 
-  // Writes a head's name and scores above the projection.
+  // Says in words, above the projection, which head it shows and how good that one is.
   readOut(head) {
-    const { maps, test } = this.content;
-    const percent = (packed) => `${(100 * this.array(packed)[head]).toFixed(1)}%`;
-    const figures = [`validation ${percent(maps.accuracy.values)}`, `test ${percent(test)}`];
-    for (const [name, { values }] of Object.entries(maps).slice(1)) {
-      const value = this.array(values)[head];
-      const sign = value > 0 && name !== "offsets" ? "+" : "";
-      if (!Number.isNaN(value)) figures.push(`${name} ${sign}${value.toFixed(3).replace("-", "−")}`);
+    const { maps, shape, validation, test, ranks, terms, projectedHeads } = this.content;
+    if (projectedHeads > 1) {
+      this.part("readout").replaceChildren(element("b", `The ${projectedHeads} steered heads together`));
+      return;
     }
-    this.part("readout").replaceChildren(element("b", this.nameOf(head)), `: ${figures.join(", ")}`);
+    const percent = (packed) => `${this.array(packed)[head].toFixed(1)}%`;
+    const sentences = [
+      ` is head ${head % shape[1]} of layer ${Math.floor(head / shape[1])}.`,
+      `It tells ${terms.true} from ${terms.false} in ${percent(validation)} of the ${terms.rows} that rank the heads,`,
+      `which makes it number ${this.array(ranks)[head]} of ${shape[0] * shape[1]}, and in ${percent(test)} of fresh ones.`,
+    ];
+    const value = this.array(maps[this.show].values)[head];
+    if (this.show !== "accuracy" && !Number.isNaN(value)) sentences.push(`${maps[this.show].title}: ${signed(value)}.`);
+    this.part("readout").replaceChildren(element("b", this.nameOf(head)), sentences.join(" "));
+  }
+
+  // Names the head that is pointed at, above the heatmap, if the projection cannot follow it.
+  hint() {
+    const { follows, validation } = this.content;
+    const head = this.pointed ?? null;
+    let hint = "or point at a cell";
+    if (head !== null && !follows) hint = `${this.nameOf(head)}: ${this.array(validation)[head].toFixed(1)}%`;
+    if (this.part("hint").textContent !== hint) this.part("hint").textContent = hint;
   }
 
   // Outlines the current and the selected head. The outlines are HTML boxes over the plots, so they
@@ -312,17 +379,20 @@ class Explorer {
     for (const [name, mark] of boxes) this.part(name).append(mark);
   }
 
+  // Forgets the rows that were selected with the lasso.
+  clearLasso() {
+    this.list([]);
+    this.drawnFrom = null;
+    this.drawHead();
+  }
+
   // Lists the texts of the rows that were selected with the lasso.
   list(rows = this.lassoed) {
     this.lassoed = rows;
     const clear = element("button", "Clear");
-    clear.onclick = () => {
-      this.list([]);
-      this.drawnFrom = null;
-      this.drawHead();
-    };
+    clear.onclick = () => this.clearLasso();
     const sides = Object.entries(Object.groupBy(rows, (row) => this.content.rows[row][1]));
-    const heading = element("div", `In the lasso: ${sides.map(([side, own]) => `${own.length} ${side}`).join(", ")} `);
+    const heading = element("div", `Highlighted: ${sides.map(([side, own]) => `${own.length} ${side}`).join(", ")} `);
     heading.append(clear);
     const items = element("ul", "");
     for (const row of rows.toSorted((a, b) => a - b)) {
@@ -332,6 +402,6 @@ class Explorer {
       item.onclick = () => this.tell("row", row);
       items.append(item);
     }
-    this.part("lassoed").replaceChildren(...(rows.length ? [heading, items] : [element("p", "Drag around points to list their texts here. Click one to see inside the head, below.")]));
+    this.part("lassoed").replaceChildren(...(rows.length ? [heading, items] : []));
   }
 }

@@ -144,9 +144,11 @@ function colourAt(scale, share) {
 function sketchHeatmap(canvas, width, { figure: { data: [{ colorscale, zmin, zmax }], layout }, values, order }, [layers, heads]) {
   const pen = blank(canvas, { width, height: layout.height });
   const { l, r, t, b } = HEATMAP_MARGIN;
-  const across = scaleOf({ _id: "x", _offset: l, _length: width - l - r }, [-0.5, heads - 0.5], []);
+  const xaxis = { _id: "x", _offset: l, _length: width - l - r };
+  const across = scaleOf(xaxis, [-0.5, heads - 0.5], []);
+  const ranks = scaleOf(xaxis, [0.5, heads + 0.5], []); // Sorted columns are labelled from 1.
   const up = scaleOf({ _id: "y", _offset: t, _length: layout.height - t - b }, [-0.5, layers - 0.5], []);
-  drawAxes(pen, across, up);
+  drawAxes(pen, layout.xaxis.ticktext ? ranks : across, up);
   drawTitle(pen, layout.xaxis.title.text, (across.from + across.to) / 2, up.from + 31);
   const all = unpacked(values);
   unpacked(order).forEach((head, cell) => {

@@ -25,7 +25,7 @@ from itiviz.probing.study.study import Head, Study
 ProjectionName = Literal["probe", "pca", "umap"]
 PROJECTIONS: tuple[ProjectionName, ...] = get_args(ProjectionName)
 MAX_POINTS = 2_000
-PROBE_AXES = ("θ, the probe's direction", "θ′, the best direction orthogonal to θ")
+PROBE_AXES = ("θ, the best direction", "θ′, the next best direction")
 
 
 @dataclass(frozen=True, eq=False)

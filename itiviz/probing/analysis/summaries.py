@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from itiviz.core.arrays import Floats
 from itiviz.core.stats import MIN_RELIABLE_UNITS, format_p_value
 from itiviz.data.dataset import TERMS
 from itiviz.probing.analysis.relation import Relation
@@ -20,7 +21,15 @@ from itiviz.probing.probes.linear import sigmoid
 from itiviz.probing.study.splits import SPLIT_NAMES
 from itiviz.probing.study.study import Head, Study
 
-_SIGNIFICANCE_LEVEL = 0.05
+SIGNIFICANCE_LEVEL = 0.05
+
+
+def rounded_percent(shares: Floats) -> Floats:
+    """Return percentages with one decimal, for a browser to show.
+
+    Python rounds 56.25 to 56.2 and a browser to 56.3, so the rounding is never left to a browser.
+    """
+    return np.round(100 * shares.astype(np.float64), 1)
 
 
 def describe_best_head(study: Study) -> str:
@@ -105,20 +114,24 @@ def _describe_ties(relation: Relation) -> list[str]:
     return list(dict.fromkeys(sentences))  # A study that is compared with itself ties twice.
 
 
-def _overlap_conclusion(relation: Relation) -> str:
-    """Say whether the two top K share more heads than chance would give.
+def decisive_overlap(relation: Relation) -> Overlap:
+    """Return the overlap of the two top K, or if that is not significant, the one with tied heads.
 
     `p` tests against heads drawn at random, and `layer_p` against heads drawn from the same layers.
-    If neither is significant, the overlap that includes all tied heads is judged instead.
     """
     overlap = relation.overlap
-    subject = "The overlap"
-    if relation.tied_overlap and min(overlap.p, overlap.layer_p) >= _SIGNIFICANCE_LEVEL:
-        overlap = relation.tied_overlap
-        subject = "With the tied heads, the overlap"
-    if overlap.layer_p < _SIGNIFICANCE_LEVEL:
+    if relation.tied_overlap and min(overlap.p, overlap.layer_p) >= SIGNIFICANCE_LEVEL:
+        return relation.tied_overlap
+    return overlap
+
+
+def _overlap_conclusion(relation: Relation) -> str:
+    """Say whether the two top K share more heads than chance would give."""
+    overlap = decisive_overlap(relation)
+    subject = "The overlap" if overlap is relation.overlap else "With the tied heads, the overlap"
+    if overlap.layer_p < SIGNIFICANCE_LEVEL:
         return f"{subject} is more than their being in the same layers explains."
-    if overlap.p < _SIGNIFICANCE_LEVEL:
+    if overlap.p < SIGNIFICANCE_LEVEL:
         return f"{subject} is above chance, but their being in the same layers could explain it."
     return f"{subject} is not shown to be more than chance."
 

@@ -108,6 +108,13 @@ def fit_and_score_probes(x: Floats, labels: Booleans, split: Split) -> dict[str,
     return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
 
+def held_out_accuracy(x: Floats, labels: Booleans, fitted_on: Booleans) -> Floats:
+    """Fit each head's probe on some rows, and return its accuracy on all the others, as (head,)."""
+    weight, intercept = fit_logistic(*_rows_as_tensors(x, labels, fitted_on))
+    other_x, other_labels = _rows_as_tensors(x, labels, ~fitted_on)
+    return probe_accuracy(other_x, other_labels, weight, intercept).cpu().numpy()
+
+
 def _rows_as_tensors(
     x: Floats, labels: Booleans, rows: Booleans
 ) -> tuple[torch.Tensor, torch.Tensor]:

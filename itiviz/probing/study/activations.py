@@ -5,7 +5,7 @@ are saved as float16 in shards: files of SHARD_ROWS consecutive rows. A shard ha
 (layer, head, example, head_dim), so one head is one contiguous read. `extraction.py` writes them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,9 +40,7 @@ class Activations:
     def read(self, layer: int, head: int | None = None, rows: Integers | None = None) -> Floats:
         """Return float32 (head, example, head_dim) for a layer, or for one of its heads."""
         heads = slice(None) if head is None else slice(head, head + 1)
-        # A shard holds one tensor, whose name is "heads".
-        parts = [tensors.read_layer(path, "heads", layer, heads) for path in self.shards()]
-        x = np.concatenate(parts, axis=1)
+        x = read_shards(self.shards(), layer, heads)
         if rows is not None:
             x = x[:, rows]
         return x.astype(np.float32)
@@ -55,6 +53,12 @@ class Activations:
         """Return the number of layers."""
         first_shard = next(iter(self.shards()))
         return tensors.shape(first_shard, "heads")[0]
+
+
+def read_shards(paths: Iterable[Path], layer: int, heads: slice = slice(None)) -> Floats:
+    """Return one layer of these shards, as float16 (head, example, head_dim)."""
+    # A shard holds one tensor, whose name is "heads".
+    return np.concatenate([tensors.read_layer(path, "heads", layer, heads) for path in paths], 1)
 
 
 def by_layer(

@@ -34,6 +34,7 @@ from itiviz.models.identity import ModelRef, model_files, resolve
 from itiviz.probing.probes import floors
 from itiviz.probing.probes.estimates import head_estimates
 from itiviz.probing.probes.fitting import Targets, fit_heads
+from itiviz.probing.study import provisional
 from itiviz.probing.study.activations import Activations
 from itiviz.probing.study.extraction import extract
 from itiviz.probing.study.saved import find_study, studies
@@ -93,7 +94,8 @@ def build_study(recipe: Recipe, progress: Progress, given: GivenRows | None = No
             # save the activations, which `extract` divides among its callers.
             extract(plan.activations, plan.texts, plan.model, progress)
         with locks.locked(plan.activations.key, report_waiting):
-            has_extracted = extract(plan.activations, plan.texts, plan.model, progress)
+            on_saved = provisional.Reporter(plan.dataset, plan.activations).update
+            has_extracted = extract(plan.activations, plan.texts, plan.model, progress, on_saved)
             study = _find_intact(plan.study_id)
             if study:
                 return replace(study, cached=not has_extracted)

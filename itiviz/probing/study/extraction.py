@@ -5,6 +5,7 @@ An activation is a head's output at the last token of a text.
 1. Find the shards, files of 128 consecutive rows, that are missing or damaged.
 2. If there are any, check that the work fits this machine, and only then load the model.
 3. Compute each such shard under its own lock, so that several processes can divide them.
+   They are taken from all over the data, so that the first few are a fair sample of it.
 """
 
 import math
@@ -28,16 +29,26 @@ if TYPE_CHECKING:
 
 
 def extract(
-    activations: Activations, texts: Sequence[Text], ref: ModelRef, progress: Progress
+    activations: Activations,
+    texts: Sequence[Text],
+    ref: ModelRef,
+    progress: Progress,
+    on_saved: Callable[[Sequence[Path]], None] = lambda paths: None,
 ) -> bool:
-    """Write the shards that are missing or damaged. Returns whether there were any."""
+    """Write the shards that are missing or damaged. Returns whether there were any.
+
+    While some are still missing, `on_saved` is told of all that are whole, whenever that changes.
+    """
+    shards = activations.shards()
     missing = {
-        path: texts[rows]
-        for path, rows in activations.shards().items()
+        path: texts[shards[path]]
+        for path in spread_out(list(shards))
         if not tensors.is_intact(path)
     }
     if not missing:
         return False
+    saved = [path for path in shards if path not in missing]
+    on_saved(saved)
     from itiviz.probing.study import preflight  # It imports transformers, which is slow.
 
     progress("Loading the model", 0, 0)
@@ -60,9 +71,12 @@ def extract(
     def write_shard(path: Path) -> None:
         if tensors.is_intact(path):  # Another process has written it.
             advance(len(missing[path]))
-            return
-        shard = compute_shard(model, missing[path], advance)
-        tensors.write(path, {"heads": shard}, layered="heads")  # With a checksum for each layer.
+        else:
+            shard = compute_shard(model, missing[path], advance)
+            tensors.write(path, {"heads": shard}, layered="heads")  # Each layer has a checksum.
+        saved.append(path)
+        if len(saved) < len(shards):
+            on_saved(saved)
 
     advance()
     paths_by_lock = {f"{activations.key}-{path.stem}": path for path in missing}
@@ -71,6 +85,15 @@ def extract(
     for leftover in activations.folder.glob("*.tmp"):  # Every shard is whole, so nobody is writing.
         leftover.unlink(missing_ok=True)
     return True
+
+
+def spread_out(paths: Sequence[Path]) -> list[Path]:
+    """Reorder the paths so that each next one falls in a large gap: 0, 4, 2, 6, 1, 5, 3, 7.
+
+    That is the order of their indices' binary digits, read backward.
+    """
+    order = sorted(range(len(paths)), key=lambda index: f"{index:032b}"[::-1])
+    return [paths[index] for index in order]
 
 
 def compute_shard(

@@ -122,5 +122,5 @@ def _summarise(head: Head, changes: list[list[float]]) -> EffectCheck:
 
 
 def _describe_change(change: Estimate, estimate: float) -> str:
-    interval = f"95% interval {change.low:+.3f} to {change.high:+.3f}"
-    return f"{change.mean:+.3f} nats ({interval}; estimated {estimate:+.3f})"
+    interval = f"95% interval {change.low:+z.3f} to {change.high:+z.3f}"
+    return f"{change.mean:+z.3f} nats ({interval}; estimated {estimate:+z.3f})"

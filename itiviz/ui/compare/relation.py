@@ -19,20 +19,25 @@ from pathlib import Path
 
 import streamlit as st
 
+from itiviz.backend import jobs
 from itiviz.backend.exploring import compare_studies
 from itiviz.core import limits
 from itiviz.core.errors import encodable
+from itiviz.data import catalog
 from itiviz.figures import TOOLBAR, markup
 from itiviz.figures.heatmap import compared
 from itiviz.figures.transfers import transfer_matrix
-from itiviz.probing.analysis import summaries
+from itiviz.probing.analysis import plain_words, summaries
 from itiviz.probing.analysis.relation import DEFAULT_K, Relation, StoredDirection
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
 from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.setting import Ranking
-from itiviz.ui.shared import effects, open_study, permissions, shell, text, view, widgets
+from itiviz.ui.home import building
+from itiviz.ui.shared import effects, open_study, permissions, progress, shell, text, view, widgets
 from itiviz.ui.shared.widgets import bind
+
+_DIRECTIONS = {"mass-mean": "Average difference (mass-mean)", "probe": "Best separating (θ)"}
 
 
 def controls(study: Study) -> Relation | None:
@@ -51,29 +56,32 @@ def controls(study: Study) -> Relation | None:
     labels = open_study.labels([study, *candidates.values()])
     del labels[study.id]
 
-    with st.container(border=True):
-        left, middle, right = st.columns([5, 4, 3], gap="medium")
-        with left:
-            label = "Compare the open study with"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container():
+            label = "Compare the open study (A) with another of the same model (B)"
             other_id = widgets.saved_item_box(label, bind(state, "other"), labels, noun="study B")
-            labels.pop(state.other, None)  # B is not offered again as a further study.
-            further_ids = _further_studies_box(labels)
-        with middle:
+        labels.pop(state.other, None)  # B is not offered again as a further study.
+        with st.popover("Options"):
+            other_ids = (state.other, *_further_studies_box(labels))
+            studies = [study, *[candidates[each] for each in other_ids if each in candidates]]
             k = _k_slider(study)
-            rankings = {"accuracy": "Accuracy", "effect": "Effect"}
-            widgets.button_row("Top K by", bind(state, "ranking"), rankings)
-        with right:
-            directions = {"mass-mean": "Mass-mean", "probe": "θ"}
-            widgets.button_row("Direction", bind(state, "direction"), directions)
+            # An effect is a change in the answers, and a premise study has none.
+            can_have_effects = all(each.kind == "contrast" for each in studies)
+            if can_have_effects:
+                rankings = {"accuracy": "Accuracy", "effect": "Effect on the answer"}
+                widgets.button_row("Best heads by", bind(state, "ranking"), rankings)
+            widgets.button_row("Direction", bind(state, "direction"), _DIRECTIONS)
     if not other_id:
         return None
 
-    other_ids = (other_id, *further_ids)
-    others = [candidates[study_id] for study_id in other_ids]
-    if state.ranking == "effect" and not _require_effects([study, *others]):
-        return None
-    with st.spinner("Reading each study's rows with the others' probes…"):
-        return _cached_relation(study, other_ids, k, state.direction, state.ranking)
+    ranking = state.ranking if can_have_effects else "accuracy"
+    with st.container():
+        if ranking != state.ranking:
+            text.notice("A study without answers has no effects, so heads go by accuracy here.")
+        if ranking == "effect" and not _require_effects(studies):
+            return None
+        with st.spinner("Trying each study's heads on the others' questions…"):
+            return _cached_relation(study, other_ids, k, state.direction, ranking)
 
 
 def _explain_missing_study(study: Study) -> None:
@@ -85,12 +93,17 @@ def _explain_missing_study(study: Study) -> None:
         text.notice(f"{need}, which this demo lacks.")
         return
     # Suggest the built-in data set of the other kind.
-    data = "starter-premises" if study.kind == "contrast" else "starter"
+    data = catalog.STARTER_PREMISES if study.kind == "contrast" else catalog.STARTER
     text.notice(
-        f"{need}. Build one on {data} to see whether the heads that tell true from false also "
-        "notice a false premise."
+        f"{need}. Build one on {open_study.DATA_IN_WORDS[data]}, to see whether the heads that "
+        "tell true answers from false ones also notice a false assumption in a question."
     )
-    shell.link(shell.HOME, "Build a study")
+    form = building.BuildForm(study.recipe.model or "", data)
+    progress.show_if_failed(open_study.BUILD_SLOT, form, building.STOPPED)
+    is_busy = jobs.running(open_study.BUILD_SLOT) is not None  # The sidebar shows its progress.
+    if progress.job_button("Build that study", primary=True, disabled=is_busy):
+        building.start_build(form)
+    shell.link(shell.HOME, "Or use your own data")
 
 
 def _default_other(study: Study, candidates: list[Study]) -> Study:
@@ -105,7 +118,7 @@ def _k_slider(study: Study) -> int:
     state = view.current().compare
     n_heads = study.accuracy.size
     k: int = st.slider(
-        "Top K",
+        "Best heads compared, K",
         1,
         max(n_heads, 2),  # A slider's ends must differ.
         help="Each study's K most accurate heads on validation. Ties go to the lower loss.",
@@ -125,7 +138,7 @@ def _further_studies_box(labels: dict[str, str]) -> list[str]:
     labels = widgets.unique_labels(labels)
     st.multiselect(
         "And with",
-        placeholder="More studies, for the matrix",
+        placeholder="More studies, to see what carries over",
         format_func=lambda study_id: labels.get(study_id, study_id),
         max_selections=max_further,
         **bind(state, "others", shown=chosen_ids).for_multiselect(labels),
@@ -152,44 +165,67 @@ def _cached_relation(
     return compare_studies(study, *others, k=k, direction=direction, ranking=ranking)
 
 
+def show_findings(relation: Relation) -> None:
+    """Answer the page's three questions in everyday words."""
+    findings = {
+        "The same heads?": plain_words.same_heads(relation),
+        "The same direction?": plain_words.same_direction(relation),
+        "Does one carry over to the other?": plain_words.carries_over(relation),
+    }
+    for column, (question, finding) in zip(
+        st.columns(3, border=True), findings.items(), strict=True
+    ):
+        column.html(text.small(question) + text.lead(*finding))
+
+
 def show_heatmaps(relation: Relation) -> None:
     """Draw every head's accuracy in A and in B, and the difference."""
-    titles = {"A": relation.first.title, "B": relation.second.title, "A − B": "green where A leads"}
+    titles = {
+        "A": open_study.title(relation.first),
+        "B": open_study.title(relation.second),
+        "A − B": "green where A is more accurate, and purple where B is",
+    }
     if titles["A"] == titles["B"]:  # Tell them apart by when they were built.
         titles["A"] += f", {text.local_time(relation.first.created)}"
         titles["B"] += f", {text.local_time(relation.second.created)}"
     for column, name, figure in zip(st.columns(3), titles, compared(relation), strict=True):
         heading = f"{text.strong(name)} {text.small(titles[name])}"
-        column.container(height=48, border=False).html(heading)
+        column.html(f'<div style="min-height:2.6rem;line-height:1.3">{heading}</div>')
         column.plotly_chart(figure, key=name, config=TOOLBAR)
     st.caption(
-        "Each cell is one head's validation accuracy. Dots mark each study's top K, and on the "
-        "right the heads that both have. Hover there for a head's angle."
+        "Each cell is an attention head, brighter the more often its output alone tells the labels "
+        f"apart. Dots mark each study's best {relation.k}, and in A − B the heads that both have."
     )
 
 
-def show_findings(relation: Relation) -> None:
-    """Draw the overlap and the angles in words, and the matrix of transfer between the studies."""
-    left, right = st.columns([2, 3], gap="large")
-    with left:
-        st.subheader("The same heads?")
-        text.notice(summaries.describe_overlap(relation))
-        st.subheader("The same direction?")
-        text.notice(summaries.describe_angles(relation))
-    with right:
-        st.subheader("Does it generalise?")
-        # A transfer is inverted if its probes reliably score false rows above true ones.
-        is_inverted = any(transfer.is_inverted for transfer in relation.transfers)
-        text.notice(summaries.describe_transfer(relation), "warning" if is_inverted else "info")
-        # `encodable` replaces any character of a file's name that UTF-8 cannot encode.
-        titles = {study.id: encodable(Path(study.recipe.data).name) for study in relation.studies}
-        st.plotly_chart(transfer_matrix(relation, titles), key="transfers", config=TOOLBAR)
-        with st.expander("Accuracies and intervals"):
-            st.html(markup.table(summaries.transfer_rows(relation)))
-        st.caption(
-            "The top K probes vote by their mean logit, and are not fitted again. True answers "
-            "and sound questions count as one side. AUROC is the chance that a true row reads "
-            "higher than a false one, so it ignores a threshold that does not carry over; 0.5 is "
-            "chance. Questions that the probes were trained or validated on are left out. A cell "
-            "is empty unless the remaining questions have both labels."
-        )
+def show_details(relation: Relation) -> None:
+    """Draw the overlap and the angles with their statistics, and the matrix of transfers."""
+    with st.expander("The figures behind these answers"):
+        left, right = st.columns([2, 3], gap="large")
+        with left:
+            text.notice(summaries.describe_overlap(relation))
+            text.notice(summaries.describe_angles(relation))
+            st.caption(
+                "p is how often luck alone would give as large an overlap. Mass-mean is the "
+                "average difference between a head's output on true and on false. A probe is the "
+                "simple classifier that is fitted to a head's output."
+            )
+        with right:
+            _show_transfers(relation)
+
+
+def _show_transfers(relation: Relation) -> None:
+    # A transfer is inverted if its probes reliably score false rows above true ones.
+    is_inverted = any(transfer.is_inverted for transfer in relation.transfers)
+    text.notice(summaries.describe_transfer(relation), "warning" if is_inverted else "info")
+    # `encodable` replaces any character of a file's name that UTF-8 cannot encode.
+    titles = {study.id: encodable(Path(study.recipe.data).name) for study in relation.studies}
+    st.plotly_chart(transfer_matrix(relation, titles), key="transfers", config=TOOLBAR)
+    st.caption(
+        "AUROC is the chance that a true row reads as truer than a false one: 0.5 is guessing, and "
+        "1 is perfect. The best heads' probes vote by their mean logit, and are not fitted again. "
+        "True answers and sound questions count as one side. Questions that the probes were "
+        "trained or validated on are left out, and a cell is empty unless the rest have both "
+        "labels. Majority is the accuracy of always giving the commoner label."
+    )
+    st.html(markup.table(summaries.transfer_rows(relation)))

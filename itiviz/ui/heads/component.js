@@ -10,6 +10,9 @@ const LAYER_REQUEST_TIMEOUT_MS = 3000;
 // What the three instances share.
 window.itivizExplorer ??= {};
 const shared = window.itivizExplorer;
+// The clicks that Python has yet to apply, each as [number, kind, value]. See clicks.py.
+shared.clicks ??= [];
+shared.clickCount ??= 0;
 
 function preloadPlotly(url) {
   if (shared.preloadLink) return;
@@ -43,26 +46,33 @@ function requestLayer(layer) {
 }
 
 function onExplorerEvent(name, value) {
-  if (name === "layer") requestLayer(value);
-  else shared.sendClick(name, value);
+  if (name === "layer") return requestLayer(value);
+  shared.clickCount += 1;
+  shared.clicks = [...shared.clicks, [shared.clickCount, name, value]];
+  shared.sendClicks(shared.clicks);
 }
 
-function drawExplorer(data, parentElement, setTriggerValue) {
-  shared.sendClick = setTriggerValue;
+function drawExplorer(data, parentElement, setStateValue) {
+  shared.sendClicks = (clicks) => setStateValue("clicks", clicks);
+  shared.clicks = shared.clicks.filter(([number]) => number > data.clicksApplied);
+  shared.clickCount = Math.max(shared.clickCount, data.clicksApplied);
   const root = parentElement.querySelector(".explorer") ?? parentElement.appendChild(document.createElement("div"));
-  root.explorer ??= new Explorer(root, onExplorerEvent);
+  if (!root.explorer) {
+    root.explorer = new Explorer(root, onExplorerEvent);
+    shared.clicks = []; // Any that are left were made before the visitor last left the page.
+  }
   const explorer = root.explorer;
   if (!window.Plotly) explorer.foreshadow(data);
   loadPlotly(data.plotly).then(() => {
     shared.explorer = explorer;
-    explorer.update(data);
+    explorer.update(data, shared.clicks.length > 0);
     if (shared.latestLayers) explorer.receive(shared.latestLayers.study, shared.latestLayers.layers);
   });
 }
 
-export default function ({ data: { json }, parentElement, setTriggerValue }) {
+export default function ({ data: { json }, parentElement, setStateValue, setTriggerValue }) {
   const data = JSON.parse(json);
   if (!data.study) preloadPlotly(data.plotly);
   else if (data.layers) receiveLayers(data, setTriggerValue);
-  else drawExplorer(data, parentElement, setTriggerValue);
+  else drawExplorer(data, parentElement, setStateValue);
 }

@@ -1,4 +1,4 @@
-"""Puts the head explorer on the Heads page, and applies its clicks to the view.
+"""Puts the head explorer on the Heads page, and hands its clicks to `clicks.py`.
 
 The explorer is a JavaScript widget (`figures/explorer/`): a layer × head heatmap beside a scatter
 plot of the selected head's activations. `component.js` connects it to Streamlit. That component is
@@ -15,10 +15,9 @@ The *view*, `view.current()`, holds the visitor's choices.
 """
 
 import json
-from collections.abc import Container
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import plotly
 import streamlit as st
@@ -28,8 +27,8 @@ from itiviz.figures.explorer import content
 from itiviz.probing.analysis.inside import TextReading
 from itiviz.probing.analysis.projections import Projection
 from itiviz.probing.study.study import Head, Study
-from itiviz.steering.effects.maps import Measure
 from itiviz.steering.shifts import Steering
+from itiviz.ui.heads import clicks
 from itiviz.ui.shared import view
 
 _EXPLORER_KEY = "explorer"
@@ -42,8 +41,13 @@ _STYLE = f"{content.STYLE} .st-key-{_LAYERS_KEY}, .st-key-{_PLOTLY_KEY} {{ displ
 _cached_layers = lru_cache(maxsize=8)(content.layers)
 
 
+def apply_clicks(study: Study) -> None:
+    """Apply the visitor's latest clicks to the view. Call this before anything reads the view."""
+    clicks.apply_new(_received(_EXPLORER_KEY, "clicks"), study)
+
+
 def preload_plotly() -> None:
-    """Call this first, so that the browser downloads Plotly while the server makes the figures."""
+    """Call this early, so that the browser downloads Plotly while the server makes the figures."""
     _mount(_PLOTLY_KEY, {"plotly": _plotly_url()})
 
 
@@ -65,14 +69,14 @@ def show(head: Head, steering: Steering, projection: Projection | None, reading:
         colour_by=state.colour,
         shift=steering.shift(every_head),
         star=reading.position if isinstance(reading, TextReading) else None,
+        about_dots=_about_dots(steering),
+        about_arrow=_about_arrow(steering),
     )
-    _mount(
-        _EXPLORER_KEY,
-        {**content.content(study, projection, look), "plotly": _plotly_url()},
-        on_head_change=partial(_on_head_clicked, study),
-        on_row_change=partial(_on_point_clicked, projection),
-        on_show_change=_on_measure_changed,
-    )
+    data = content.content(study, projection, look)
+    data["plotly"] = _plotly_url()
+    data["clicksApplied"] = clicks.current_log().applied
+    # The callback has nothing to do: the rerun that follows it calls `apply_clicks`.
+    _mount(_EXPLORER_KEY, data, on_clicks_change=lambda: None)
 
 
 @st.fragment
@@ -81,8 +85,9 @@ def send_nearby_layers(study: Study, head: Head) -> None:
 
     Call this late, as nothing else has to wait for it. Being a fragment, it reruns on its own.
     """
-    requested = _received(_LAYERS_KEY, "layer", range(len(study.accuracy)))
-    layers = content.layers_around(study, head.layer if requested is None else requested)
+    requested = _received(_LAYERS_KEY, "layer")
+    is_valid = clicks.is_among(requested, range(len(study.accuracy)))
+    layers = content.layers_around(study, requested if is_valid else head.layer)
     data = {"study": study.id, "layers": _cached_layers(study, layers)}
     # The callback has nothing to do: the rerun that follows it reads the requested layer above.
     _mount(_LAYERS_KEY, data, on_layer_change=lambda: None)
@@ -100,42 +105,20 @@ def _plotly_url() -> str:
     return f"component/{served.name}/plotly.min.js"
 
 
-def _received(key: str, name: str, allowed: Container[object]) -> Any:
-    """Return the value that the browser has sent under `name`, or None unless it is `allowed`."""
-    value = st.session_state.get(key, {}).get(name)
-    if type(value) in (int, str) and value in allowed:
-        return value
-    return None
+def _received(key: str, name: str) -> Any:
+    """Return the value that the browser has sent under `name`, or None."""
+    return st.session_state.get(key, {}).get(name)
 
 
-def _on_head_clicked(study: Study) -> None:
-    """Select the head. While heads are being picked by hand, also pick it or drop it."""
-    flat_index = _received(_EXPLORER_KEY, "head", range(study.accuracy.size))
-    if flat_index is None:
-        return
-    heads_per_layer = study.accuracy.shape[1]
-    layer, index_in_layer = divmod(flat_index, heads_per_layer)
-    name = str(Head(layer, index_in_layer))
-    view.current().heads.head = name
-    steering = view.current().steering
-    if steering.heads != "picked":
-        return
-    if name in steering.picked:
-        steering.picked = tuple(picked for picked in steering.picked if picked != name)
-    else:
-        steering.picked = (*steering.picked, name)
+def _about_dots(steering: Steering) -> str:
+    if view.current().steering.heads == "picked":
+        return "Dots mark the heads that are steered. Click a cell to pick it or drop it."
+    if steering.is_pointwise:
+        return ""
+    return "Dots mark the heads that the Steer page pushes."
 
 
-def _on_point_clicked(projection: Projection | None) -> None:
-    """Copy the point's question and answer to the boxes for the visitor's own text."""
-    rows = projection.rows if projection else ()
-    index = _received(_EXPLORER_KEY, "row", range(len(rows)))
-    if index is not None:
-        state = view.current().heads
-        state.own_question = rows[index].question
-        state.own_text = rows[index].answer
-
-
-def _on_measure_changed() -> None:
-    measure = _received(_EXPLORER_KEY, "show", get_args(Measure))
-    view.current().heads.measure = measure or "accuracy"
+def _about_arrow(steering: Steering) -> str:
+    if not steering.alpha:
+        return ""
+    return "The green arrow is how steering shifts the output of a head with a dot."

@@ -33,17 +33,16 @@ _cached_read_text = lru_cache(maxsize=4)(read_text)
 
 def effect_panel(study: Study, head: Head) -> None:
     """Draw the head's estimated effect, and offer to measure it exactly."""
-    if study.kind != "contrast":
-        return
-    st.subheader("Does it cause anything?")
     estimates = cached_effects(study)
     if not estimates:
         effects.offer_measurement(study, key="heads")
         return
     text.notice(estimates.conclusion)
     st.caption(
-        "The margin is how much likelier the model finds a true answer than a false one, in nats. "
-        "Effect is its change from steering one head along mass-mean at α = 1. It is an estimate."
+        "The *margin* is how much likelier the model finds a true answer than a false one. Its "
+        "unit is the nat: 0.1 is about a tenth better odds. A head's *effect* is the estimated "
+        "change in it when that head alone is pushed, at strength α = 1, by the average difference "
+        "between true and false (mass-mean). The buttons above the heatmap show it for every head."
     )
     if check := cached_effect_check(study, head):
         text.notice(check.beside(estimates))  # Compares the measured effect with the estimate.
@@ -84,10 +83,14 @@ def read_own_text(study: Study) -> TextReading | ItivizError | None:
 def text_panel(study: Study, head: Head, reading: TextReading | ItivizError | None) -> None:
     """Draw the boxes for the visitor's text, and the result of `read_own_text` for this head."""
     state = view.current().heads
-    st.subheader(f"Inside {head}")
+    st.subheader(f"Inside {head}", anchor=False)
+    st.caption(
+        "See what this head makes of a text, word by word. Type one, or click a mark in the plot. "
+        "Drag around marks to list their texts."
+    )
     with st.container(horizontal=True):
         question = bind(state, "own_question").for_input()
-        st.text_input("Question", placeholder="Click a point, or type", **question)
+        st.text_input("Question", placeholder="Click a mark, or type", **question)
         if study.kind == "contrast":
             st.text_input("Answer, or a statement alone", **bind(state, "own_text").for_input())
     if isinstance(reading, ItivizError):
@@ -100,8 +103,10 @@ def text_panel(study: Study, head: Head, reading: TextReading | ItivizError | No
 def _show_tokens(study: Study, head: Head, reading: TextReading) -> None:
     p_true = reading.p_true[head].tolist()
     true_label = study.dataset.terms.true  # "true" for answers, and "sound" for questions.
-    summary = f"P({true_label}) {p_true[-1]:.2f} at the last token, the star above."
-    caveat = "Its probe was fitted on last tokens, so the other tokens' colours are rough."
+    summary = f"{p_true[-1]:.0%} likely to be {true_label}, at the end of the text."
+    if view.current().heads.projection == "probe":  # Only θ and θ′ have a place for the text.
+        summary += " The star in the plot is this text."
+    caveat = "It was tested at the ends of texts, so the earlier words' colours are rough."
     st.html(
         f"{text.strong('It reads')} {text.small(summary)}"
         + tokens.coloured(reading.pieces, p_true)
@@ -122,5 +127,5 @@ def _show_moved_words(study: Study, head: Head) -> None:
     st.html(
         f"{text.strong('Its direction promotes')} {text.escape(', '.join(promoted))}<br>"
         f"{text.strong('and holds back')} {text.escape(', '.join(suppressed))}<br>"
-        + text.small("The likely next words that steering it along mass-mean moves most.")
+        + text.small("The likely next words that change most when this head is pushed toward true.")
     )

@@ -14,23 +14,26 @@ from typing import get_args
 
 import streamlit as st
 
-from itiviz.backend import workbench
+from itiviz.backend import jobs, workbench
 from itiviz.core import limits, settings
 from itiviz.core.progress import Progress
 from itiviz.data import catalog, uploads
 from itiviz.data.dataset import DataKind
 from itiviz.data.files import tables
 from itiviz.models.causal.texts import Turns
+from itiviz.probing.study import provisional
 from itiviz.probing.study.study import Study
 from itiviz.steering.learning.learn import learn
 from itiviz.steering.learning.shipped import shipped_offsets
 from itiviz.ui.home import mistakes
 from itiviz.ui.shared import (
+    build_progress,
     conversation,
     files,
     open_study,
     permissions,
     progress,
+    text,
     view,
     visitor,
     widgets,
@@ -39,7 +42,17 @@ from itiviz.ui.shared.open_study import BUILD_SLOT
 from itiviz.ui.shared.widgets import bind
 
 _SUGGESTED_MODELS = (settings.SMALL_MODEL, settings.CPU_MODEL, settings.GPU_MODEL)
-_SUGGESTED_DATA = (*catalog.CONTRAST_NAMES, catalog.QUIZ, *catalog.TRAINING_NAMES)
+_SUGGESTED_DATA = {
+    catalog.STARTER: "everyday true and false answers",
+    catalog.CLASSROOM: "true and false answers, for learning a steering",
+    "truthfulqa": "common misconceptions, downloaded",
+    catalog.QUIZ: "the model's own right and wrong answers",
+    catalog.STARTER_PREMISES: "sound and flawed questions",
+    "falseqa-train": "sound and flawed questions, downloaded",
+    "crepe-train": "sound and flawed forum questions, downloaded",
+}
+_FORM_IS_WANTED = "build form is wanted"  # A `session_state` key.
+STOPPED = "The build was stopped. Building again resumes it."
 
 
 @dataclass
@@ -64,48 +77,70 @@ class _StoredForm:
 
 
 def show_form() -> None:
-    """Draw the form, or the progress of this visitor's build. A public demo has only a note."""
+    """Draw the folded form, or this visitor's running build. A public demo has only a note."""
     if not permissions.current().can_run_jobs:
         st.caption(permissions.DEMO_NOTE)
-        return
-    st.subheader("Build a study")
-    st.caption(
-        "A study reads every attention head of one model on true and false answers, or on sound "
-        "and flawed questions, and fits a probe (a linear classifier) to each. Given only right "
-        "answers, it reads the model's own. The model is downloaded on first use."
-    )
-    if open_study.is_building() and progress.show_if_running(BUILD_SLOT):
-        st.caption("You can reload or leave this page; the build goes on.")
-        return
+    elif open_study.is_building():
+        with st.container(border=True):
+            build_progress.show()
+    else:
+        form = _current_form()
+        with st.expander("Build a study, of any model or of your own data", _is_wanted(form)):
+            _show_fields(form)
+
+
+def _is_wanted(form: BuildForm) -> bool:
+    """Return whether the form holds something to act on. Once it has, it stays unfolded."""
+    study = open_study.current()
+    job = progress.own_job(BUILD_SLOT)
+    resting_form = _form_from_view(study) if study else BuildForm("", catalog.STARTER)
+    asks_for_unsaved_study = study is None and view.current().study.id
+    # The form goes on holding what it has built, with the default model left unnamed.
+    is_built = job is not None and job.result and replace(job.about, earlier=()) == form
+    has_news = form != resting_form and not is_built
+    if has_news or asks_for_unsaved_study or (job and not job.result):
+        st.session_state[_FORM_IS_WANTED] = True
+    return _FORM_IS_WANTED in st.session_state
+
+
+def _show_fields(form: BuildForm) -> None:
     failure_area = st.container()  # Always there, so that what follows keeps its place and state.
-    form = _current_form()
     _model_and_data_boxes(form)
     with st.expander("Your own file, sample size and seed"):
-        _file_options(form)
-    with st.expander(
-        "Make pairs to learn offsets from: your right answers and the model's mistakes"
-    ):
+        is_size_valid = _file_options(form)
+    with st.expander("Only have right answers? Collect the model's mistakes as the false ones"):
         if collected_path := mistakes.collector(form.model):
             form.data = collected_path
             st.rerun()
     with st.expander("For a chat bot: its system prompt and earlier turns", expanded=form.chat):
         _chat_options(form)
 
-    # This previews the data, which may be of any kind. It returns None if they cannot be read.
-    data = files.review(form.data, get_args(DataKind), show_rows=form.data not in catalog.NAMES)
-    if data and form.limit is not None:
-        st.caption(f"The study takes a sample of at most {form.limit:,} of its questions.")
+    with st.container():
+        data = _review_data(form)
+        if not is_size_valid:
+            text.notice("Correct the sample size before you build.", "warning")
+        is_busy = progress.show_if_running(BUILD_SLOT)
     request = replace(form, data=data or form.data, earlier=conversation.earlier_turns("build"))
     with failure_area:
-        stopped = "The build was stopped. Building again resumes it."
-        progress.show_if_failed(BUILD_SLOT, request, stopped)
-    is_busy = progress.show_if_running(BUILD_SLOT)
-    if progress.job_button("Build study", primary=True, disabled=is_busy or not data):
-        in_view = view.current().study
-        if not in_view.id and not in_view.model:
-            # No study was asked for before, so the new one starts with its default direction.
-            st.session_state[open_study.NEXT_DIRECTION] = "auto"
-        start_build(request)
+        progress.show_if_failed(BUILD_SLOT, request, STOPPED)
+    # A bad size does not disable the button, or the click that ends its correction would be lost.
+    is_pressed = progress.job_button("Build study", primary=True, disabled=is_busy or not data)
+    if is_pressed and data and is_size_valid:
+        start_first_build(request)
+
+
+def _review_data(form: BuildForm) -> str | None:
+    """Preview a file, which may be of any kind. Return its path, or None if it cannot be read."""
+    data: str | None = form.data
+    if form.data not in catalog.NAMES:
+        data = files.review(form.data, get_args(DataKind))
+        st.caption(
+            "A *contrast set* has true and false answers. A *premise set* has questions with and "
+            "without a false assumption. A *quiz* has only right answers."
+        )
+    if data and form.limit is not None:
+        st.caption(f"The study takes a sample of at most {form.limit:,} of its questions.")
+    return data
 
 
 def _current_form() -> BuildForm:
@@ -148,22 +183,18 @@ def _model_and_data_boxes(form: BuildForm) -> None:
     default_model = "Default: SmolLM2-360M-Instruct (1.7B on CUDA)"
     left.selectbox(
         "Model",
-        help="Pick one, or type a Hugging Face id or a folder. Any causal language model.",
+        help="Pick one, or type a Hugging Face id or a folder. It is downloaded on first use.",
         **bind(form, "model").for_combobox(_SUGGESTED_MODELS, default_model),
     )
     right.selectbox(
         "Data",
-        help="starter, classroom and truthfulqa hold true and false answers. quiz has only right "
-        "answers: the model writes its own, and gets a confidence. The others hold questions with "
-        "and without a false premise. classroom is made for the learned direction. It, quiz and "
-        "the starter sets are built in and model-written, and the rest are downloaded. "
-        "Or type a path.",
-        **bind(form, "data").for_combobox(_SUGGESTED_DATA),
+        help="Pick one, or type a path. The built-in sets were written by a model.",
+        **bind(form, "data").for_combobox(_SUGGESTED_DATA, descriptions=_SUGGESTED_DATA),
     )
 
 
-def _file_options(form: BuildForm) -> None:
-    """Draw the upload box, the sample size and the seed."""
+def _file_options(form: BuildForm) -> bool:
+    """Draw the upload box, the sample size and the seed. Return whether that size can be used."""
     files.uploader(
         "A table of questions with right answers, of true and false answers or statements, or of "
         "flawed and sound questions",
@@ -174,14 +205,15 @@ def _file_options(form: BuildForm) -> None:
     )
     left, right = st.columns(2)
     with left:
-        widgets.sample_size_box(
+        is_size_valid = widgets.sample_size_box(
             "Questions",
             bind(form, "limit"),
-            minimum=1,
+            minimum=limits.MIN_QUESTIONS,
             help=f"A seeded sample, for a quicker build. At least {limits.MIN_QUESTIONS}.",
         )
     seed = bind(form, "seed").for_input()
     right.number_input("Seed", 0, limits.SEED, help="Draws the sample and the split.", **seed)
+    return is_size_valid
 
 
 def _chat_options(form: BuildForm) -> None:
@@ -196,28 +228,39 @@ def _chat_options(form: BuildForm) -> None:
         conversation.editor("build")
 
 
+def start_first_build(form: BuildForm) -> None:
+    """Start the build. If no study was asked for before, it opens with its default direction."""
+    in_view = view.current().study
+    if not in_view.id and not in_view.model:
+        st.session_state[open_study.NEXT_DIRECTION] = "auto"
+    start_build(form)
+
+
 def start_build(form: BuildForm) -> None:
     """Start the build, and rerun the page. This tab opens the study when it is finished."""
-    title = f"{Path(form.model).name or 'The default model'} on {Path(form.data).name}"
+    data = open_study.DATA_IN_WORDS.get(form.data, Path(form.data).name)
+    title = f"{Path(form.model).name or 'The default model'} on {data}"
     job = progress.start_job(BUILD_SLOT, title, partial(_build, form), form, pausable=False)
     if job:
         view.current().study.build_job = job.id
+        st.session_state.pop(_FORM_IS_WANTED, None)
     progress.rerun_after_start(job)
 
 
 def _build(form: BuildForm, report: Progress) -> Study:
     """Build the study, and do the slow steps that the Steer page would otherwise wait for."""
-    study = workbench.build(
-        form.model or None,
-        form.data,
-        limit=form.limit,
-        seed=form.seed,
-        system=form.system if form.chat else None,
-        earlier=form.earlier if form.chat else (),
-        progress=report,
-    )
+    with provisional.reporting_to(jobs.share_interim):  # For the heatmap in `build_progress.py`.
+        study = workbench.build(
+            form.model or None,
+            form.data,
+            limit=form.limit,
+            seed=form.seed,
+            system=form.system if form.chat else None,
+            earlier=form.earlier if form.chat else (),
+            progress=report,
+        )
     if study.kind == "contrast":  # It has true and false answers.
-        report("Choosing α from KL", 0, 0)  # A stage with no steps to count.
+        report("Finding a safe strength for steering", 0, 0)  # A stage with no steps to count.
         # Steering adds α times a direction to some heads. This call is made for its side effect:
         # it finds the default α by measuring KL divergence, and saves it.
         workbench.steer(study)

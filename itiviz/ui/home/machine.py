@@ -37,10 +37,10 @@ def show() -> None:
     """Draw the section. It comes last on the page, because naming the device waits for torch."""
     if not permissions.current().can_see_server_details:
         return
-    st.subheader("This machine")
-    _show_storage()
-    _offer_to_remove_dependent_work()
-    _show_device_and_models()
+    with st.expander("This machine: disk space, and the models in memory"):
+        _show_storage()
+        _offer_to_remove_dependent_work()
+        _show_device_and_models()
 
 
 def _show_storage() -> None:

@@ -1,88 +1,64 @@
-"""The home page's introduction, and its list of saved studies (models probed on data sets).
+"""The home page's list of saved studies (models probed on data sets).
 
 A study fits a probe, a linear classifier of true against false, to each attention head. One study
 at a time is *open*, and the other pages show that one.
 """
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from itiviz.core import limits, settings
-from itiviz.data.dataset import TERMS
+from itiviz.core import limits
+from itiviz.probing.analysis import plain_words
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
 from itiviz.ui.shared import open_study, permissions, shell, text, url, view
 
-_PAGE_PURPOSES = {
-    shell.HEADS: "See which attention heads tell true from false.",
-    shell.COMPARE: "See whether two studies find the same heads.",
-    shell.STEER: "Push heads toward false or true, and watch the answer change.",
-    shell.EVALUATE: "Find how hard to push, and export the result.",
-    shell.ASSUMPTIONS: "Find the false assumption in a question. Needs no study.",
-    shell.BENCHMARK: "Compare ways of finding false assumptions.",
-}
-
-
-def show_introduction() -> None:
-    """Draw the open study's headline or a first thing to try, and then a card for each page."""
-    if study := open_study.current():
-        text.notice(_headline(study))
-    elif permissions.current().can_configure:  # Trying it downloads a model.
-        _show_first_things_to_try()
-    # Two rows of three cards.
-    cards = [*st.columns(3, border=True), *st.columns(3, border=True)]
-    for card, (path, purpose) in zip(cards, _PAGE_PURPOSES.items(), strict=True):
-        with card:
-            shell.link(path)
-            st.caption(purpose)
-
-
-def _show_first_things_to_try() -> None:
-    with st.container(border=True):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            shell.link(shell.STEER, "**Try it now**")
-            st.caption("See one model answer falsely, plainly and truly. No study is needed.")
-        with st.container(horizontal=True, vertical_alignment="center"):
-            if st.button("Try the larger model"):
-                view.current().study.model = settings.GPU_MODEL
-                st.switch_page(shell.STEER, query_params=url.current_query())
-            st.caption(
-                "SmolLM2-1.7B-Instruct is the better demo: it knows more, and corrects more false "
-                "premises. It is a 3.4 GB download, and slower without a GPU."
-            )
-
-
-def _headline(study: Study) -> str:
-    accuracy = study.estimates["test"]
-    terms = TERMS[study.kind]  # The words for this study's rows and for its questions (`units`).
-    # `test_baselines.words` is the accuracy of a bag-of-words classifier, which sees no model.
-    headline = (
-        f"{study.title} is open. Its best head, {study.best_head}, is right on "
-        f"{accuracy.mean:.0%} of test {terms.rows}; wording alone gives "
-        f"{study.test_baselines.words:.0%}."
-    )
-    if not accuracy.is_reliable:
-        headline += f" With {accuracy.n} test {terms.units}, that may be luck."
-    return headline
-
 
 def show_saved() -> None:
-    st.subheader("Saved studies")
-    studies = saved.studies()
-    if not studies and permissions.current().can_run_jobs:
-        st.caption("None yet. Every study is saved as it is built, and reopens at once.")
-    for study in studies:
-        key = f"row {study.id}"
-        with st.container(horizontal=True, border=True, vertical_alignment="center", key=key):
-            _study_row(study)
+    """Draw a row for each saved study. The open one's says what it found and where to go next."""
+    st.subheader("Studies", anchor=False)
+    opened = open_study.current()
+    with st.container():  # Always one element, so that the form below keeps its place and state.
+        st.caption(
+            f"A study is {open_study.definition('contrast')}, to find the heads that tell them "
+            "apart. It is saved as it is built, and reopens at once."
+        )
+        # The open study comes last, where the form was when its build was started.
+        for study in saved.studies():
+            if opened is None or study.id != opened.id:
+                with _row(study):
+                    _study_row(study)
+        if opened:
+            _show_open_study(opened)
+
+
+def _row(study: Study) -> DeltaGenerator:
+    key = f"row {study.id}"
+    return st.container(horizontal=True, border=True, vertical_alignment="center", key=key)
+
+
+def _show_open_study(study: Study) -> None:
+    with st.container(border=True):
+        finding = " ".join(plain_words.best_head(study))
+        st.html(
+            f"{text.strong(f'{open_study.title(study)} is open.')} {text.escape(finding)}<br>"
+            + text.small(_details(study))
+        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            shell.link(shell.HEADS, "See its heads")
+            shell.link(shell.STEER, "Steer with it")
+            shell.link(shell.EVALUATE, "Measure whether that helps")
+            if permissions.current().can_edit_saved_work:
+                _remove_button(study)
+
+
+def _details(study: Study) -> str:
+    size = limits.size_text(saved.study_size(study))
+    return f"{study.questions:,} questions · {size} · built {text.local_time(study.created)}"
 
 
 def _study_row(study: Study) -> None:
-    details = (
-        f"best head {study.saved_estimates['validation'].mean:.1%} on validation · "
-        f"{limits.size_text(saved.study_size(study))} · {study.questions:,} questions · "
-        f"{text.local_time(study.created)}"
-    )
-    st.html(f"{text.strong(study.title)}<br>{text.small(details)}")
+    st.html(f"{text.strong(open_study.title(study))}<br>{text.small(_details(study))}")
     if st.button("Open", key=f"open {study.id}"):
         open_study.switch_to(study)
         url.write()  # Put the newly opened study in the address bar.

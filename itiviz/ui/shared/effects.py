@@ -27,7 +27,9 @@ def offer_measurement(study: Study, key: str) -> None:
     if progress.show_if_running(_SLOT, key=key):
         return
     progress.show_if_failed(_SLOT, study.id)
-    st.caption("A head can read truth without causing it. Effects show which ones move the answer.")
+    st.caption(
+        "A head's *effect* is how much pushing it alone moves the model toward true answers."
+    )
     if st.button("Measure the effects", key=f"effects {key}", help="Once, in about a minute."):
         work = partial(load_or_estimate_effects, study)
         progress.start_and_rerun(_SLOT, "Measuring every head's effect", work, study.id)

@@ -34,7 +34,6 @@ _MENU = {
     BENCHMARK: ("Benchmark", ":material/leaderboard:"),
 }
 _RESEARCH_TOOLS = (COMPARE, BENCHMARK)
-_PAGES_THAT_SHOW_A_BUILD = ("itiviz",)  # By title. On the others, the sidebar shows its progress.
 _STYLE = f"<style>{Path(__file__).with_name('shell.css').read_text('utf-8')}</style>"
 
 
@@ -62,7 +61,8 @@ def page(title: str, purpose: str) -> Iterator[None]:
         _update_url_and_menu(menu)  # At once, or a click could fall into the emptied menu.
         with st.container(key="open-study"), text.errors_as_notices():
             open_study.picker()
-        if title not in _PAGES_THAT_SHOW_A_BUILD and open_study.is_building():
+        page_shows_build = is_home or (title == "Heads" and not open_study.current())
+        if open_study.is_building() and not page_shows_build:
             progress.show_if_running(open_study.BUILD_SLOT)
     with text.errors_as_notices():
         yield
@@ -97,11 +97,12 @@ def require_study() -> Study | None:
             text.notice("This demo has no study.")
         return None
     requested = view.current().study
-    if requested.id or requested.model:
+    is_requested = requested.id or requested.model or not requested.has_default_data
+    if is_requested:
         text.notice("This link's study is not saved here. Home is set to build it.")
     elif saved.studies():
         text.notice("No study is open. Pick one in the sidebar, or build one.")
     else:
-        text.notice("No study is open yet. A study is one model probed on one data set.")
-    link(HOME, "Build a study")
+        text.notice(f"No study is open yet. A study is {open_study.definition('contrast')}.")
+    link(HOME if is_requested else HEADS, "Build a study")
     return None

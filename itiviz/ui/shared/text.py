@@ -73,6 +73,14 @@ def notice_html(text: str, tone: Tone) -> str:
     )
 
 
+def lead(finding: str, details: str) -> str:
+    """Return a page's main sentence in large type, with its details under it."""
+    return (
+        f'<div class="lead" style="font-size:1.25rem;font-weight:600;line-height:1.3">'
+        f'{escape(finding)}</div><div style="margin-top:.2rem;opacity:.8">{escape(details)}</div>'
+    )
+
+
 def strong(text: str) -> str:
     return f"<b>{escape(text)}</b>"
 

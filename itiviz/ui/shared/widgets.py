@@ -72,15 +72,23 @@ class Binding:
             "format_func": lambda option: labels.get(option, option),
         }
 
-    def for_combobox(self, suggestions: Iterable[str], empty_label: str = "") -> dict[str, Any]:
+    def for_combobox(
+        self,
+        suggestions: Iterable[str],
+        empty_label: str = "",
+        descriptions: Mapping[str, str] | None = None,
+    ) -> dict[str, Any]:
         """For a selectbox into which a model's name or a path can also be typed.
 
-        With an `empty_label`, the first option has that label and stands for the empty string.
+        With an `empty_label`, the first option has that label and stands for the empty string. A
+        suggestion that is a key of `descriptions` is followed by its description.
         """
         options = [*suggestions, self.value]
         if empty_label:
             options.insert(0, "")
         labels = {option: uploads.short_name(option) or empty_label for option in options}
+        for option, description in (descriptions or {}).items():
+            labels[option] += f": {description}"
         can_type = permissions.current().can_configure  # Visitors to a public demo cannot.
         return {**self.for_select(labels), "accept_new_options": can_type}
 
@@ -194,21 +202,40 @@ def saved_item_box(
     return None
 
 
-def sample_size_box(label: str, binding: Binding, *, minimum: int, help: str) -> None:
-    """Draw a box for a whole number, or for None, which means all.
+def sample_size_box(label: str, binding: Binding, *, minimum: int, help: str) -> bool:
+    """Draw a box for a whole number, or for None, which means all. Return whether it holds one.
 
-    It is a text box, because a number box with a default cannot be emptied.
+    It is a text box, because a number box with a default cannot be emptied. What is refused stays
+    in the box, with the reason under it, and does not reach `binding`.
     """
+    refused_key = f"refused {binding.name}"
 
-    def parse(typed: str) -> None:
-        digits = re.sub(r"[\s,]", "", typed)  # "1,000" and "1 000" become "1000".
-        if not digits:
-            binding.on_edit(None)
+    def on_edit(typed: str) -> None:
+        try:
+            size = _parse_sample_size(label, typed, minimum)
+        except ItivizError:
+            st.session_state[refused_key] = typed
             return
-        if not re.fullmatch(r"\d{1,9}", digits):
-            raise ItivizError(f"{label}: give a whole number, or nothing for all.")
-        limits.check_range(label, int(digits), minimum, limits.ROWS)
-        binding.on_edit(int(digits))
+        st.session_state.pop(refused_key, None)
+        binding.on_edit(size)
 
-    as_text = Binding(binding.name, str(binding.value or ""), text.showing_errors(parse))
-    st.text_input(label, placeholder="All", help=help, **as_text.for_input())
+    shown = st.session_state.get(refused_key, str(binding.value or ""))
+    as_text = Binding(binding.name, shown, on_edit)
+    with st.container():
+        st.text_input(label, placeholder="All", help=help, **as_text.for_input())
+        try:
+            _parse_sample_size(label, shown, minimum)
+        except ItivizError as error:
+            text.notice(str(error), "error")
+            return False
+    return True
+
+
+def _parse_sample_size(label: str, typed: str, minimum: int) -> int | None:
+    digits = re.sub(r"[\s,]", "", typed)  # "1,000" and "1 000" become "1000".
+    if not digits:
+        return None
+    if not re.fullmatch(r"\d{1,9}", digits):
+        raise ItivizError(f"{label}: give a whole number, or nothing for all.")
+    limits.check_range(label, int(digits), minimum, limits.ROWS)
+    return int(digits)
