@@ -13,13 +13,14 @@ from dataclasses import replace
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply, PremiseScore
 from itiviz.assumptions.second_opinion.probes import HeadProbe, HeadProbes
+from itiviz.evidence.premises import has_negation
 
 _LEANINGS = {"true": "lean true", "false": "lean false", "unverified": "are unsure"}
 _DECIDED_BY = {
     "evidence": "Decided by the evidence.",
     "heads": "Decided by the heads.",
     "model": "Decided by a model's judgement, without evidence.",
-    "none": "Nothing settled it, so it may or may not be sound.",
+    "none": "Nothing settled it, so it may or may not assume something false.",
 }
 _REPLY_STATUSES = {
     "false_assumption": "It has a false claim.",
@@ -28,8 +29,8 @@ _REPLY_STATUSES = {
     "no_claims": "It makes no claims, so there is nothing to check.",
 }
 _WHAT_TO_EXPECT = (
-    "Chance is 50%. Expect less on other questions: the default model's heads notice errors "
-    "of common sense, and are at chance on errors of fact."
+    "Chance is 50%. Expect less on other questions: with the default model it notices errors "
+    "of common sense, and is at chance on errors of fact."
 )
 
 
@@ -39,7 +40,8 @@ def describe_reply(reply: CheckedReply) -> str:
 
 def describe_premise_score(score: PremiseScore) -> str:
     side = "above" if score.flags else "not above"
-    return f"P(false premise) {score.p_false:.2f}, {side} the caution of {score.caution:g}."
+    chance = f"The chance of a false assumption is {score.p_false:.0%}"
+    return f"{chance}, {side} the threshold of {score.caution:.0%}."
 
 
 def describe_truth_heads(assumption: Assumption) -> str:
@@ -49,12 +51,28 @@ def describe_truth_heads(assumption: Assumption) -> str:
     return f"The truth heads {leaning}: P(false) {assumption.heads_p_false:.2f}."
 
 
+def yes_or_no(breakdown: Breakdown) -> str:
+    """Return the evidence's "yes" or "no" to a yes/no question, and otherwise an empty string."""
+    asked = breakdown.asked  # What the question asks, as a statement with its verdict.
+    # To a negative question, a bare yes or no could mean either.
+    if asked is None or not breakdown.has_yes_or_no or has_negation(asked.text):
+        return ""
+    return "yes" if asked.verdict == "true" else "no"
+
+
+def describe_what_else_is_assumed(breakdown: Breakdown) -> str:
+    """Say, of a yes/no question with no false assumption, how sure that is."""
+    if breakdown.status == "sound" or not (breakdown.assumed or breakdown.set_aside):
+        return "The question only asks this. It takes nothing false for granted."
+    return "The question only asks this. The sources do not confirm all that it takes for granted."
+
+
 def describe_decision(breakdown: Breakdown) -> str:
     """Say what decided a question's status, or why it is not settled."""
     description = _describe_basis(breakdown)
     if breakdown.p_flawed is not None and not breakdown.ruling:
         chance = min(max(breakdown.p_flawed, 0.01), 0.99)  # It is never shown as certain.
-        description += f" The chance that the sources contradict it is {chance:.0%}."
+        description += f" The chance that the sources contradict what it assumes is {chance:.0%}."
     score, ruling = breakdown.reading, breakdown.ruling
     # The combined method lowers the heads' probability where loose evidence gives support.
     if score and ruling and ruling.p_false and breakdown.is_supported:
@@ -72,10 +90,13 @@ def _describe_basis(breakdown: Breakdown) -> str:
     if basis in ("evidence", "model") and breakdown.status == "unchecked":
         unsettled = sum(assumption.verdict == "unverified" for assumption in breakdown.assumed)
         if breakdown.set_aside and not unsettled:  # A part of the question got no verdict at all.
-            return "Not settled: part of it was set aside."
+            return "Part of the question got no verdict."
         if not unsettled:
-            return "Not settled: the sources do not clearly support all that it assumes."
-        return f"Not settled: {unsettled} of its {len(breakdown.assumed)} assumptions."
+            return "Nothing false was found, but not all that it assumes is clearly supported."
+        if len(breakdown.assumed) == 1:
+            return "Nothing confirms or contradicts its assumption."
+        share = f"{unsettled} of its {len(breakdown.assumed)} assumptions"
+        return f"Nothing confirms or contradicts {share}."
     return _DECIDED_BY[basis]
 
 
@@ -88,13 +109,13 @@ def describe_probe_accuracy(probes: HeadProbes, caution: float) -> str:
         p_false = 1 - probes.premise.joint_probe.held_out
         is_flagged = p_false > caution
         sentences += [
-            "On their own training set, cross-validated, the premise heads are "
+            "On training questions that it had not seen, the detector is "
             f"{_describe_accuracy(probes.premise)}.",
-            f"At this caution they flag {is_flagged[~is_sound].mean():.0%} of its flawed and "
-            f"{is_flagged[is_sound].mean():.0%} of its sound questions.",
+            f"At this threshold it flags {is_flagged[~is_sound].mean():.0%} of those with a false "
+            f"assumption, and {is_flagged[is_sound].mean():.0%} of the others.",
         ]
     if probes.truth:
-        sentences.append(f"The truth heads are {_describe_accuracy(probes.truth)} on theirs.")
+        sentences.append(f"On single statements it is {_describe_accuracy(probes.truth)}.")
     if sentences:
         sentences.append(_WHAT_TO_EXPECT)
     return " ".join(sentences)
@@ -104,5 +125,5 @@ def _describe_accuracy(probe: HeadProbe) -> str:
     accuracy = probe.joint_probe.accuracy
     description = f"right on {accuracy.as_percent} of {len(probe.joint_probe.truth):,} rows"
     if accuracy.low <= 0.5:  # The confidence interval reaches down to chance.
-        description += ", so they are not shown to be of any use"
+        description += ", so it is not shown to be of any use"
     return description

@@ -17,17 +17,21 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from itiviz.assumptions import batch, pipeline
+from itiviz.assumptions.answering import writing
+from itiviz.assumptions.answering.answer import stream_answer
+from itiviz.assumptions.answering.claims import check_reply
 from itiviz.assumptions.benchmark import running
 from itiviz.assumptions.benchmark.result import BenchmarkResult
 from itiviz.assumptions.benchmark.runs import Run
-from itiviz.assumptions.breakdown import Breakdown
+from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
+from itiviz.assumptions.case import Case
 from itiviz.assumptions.methods.method import Method
 from itiviz.backend import jobs, removal
 from itiviz.backend.batches import ResumableBatch
 from itiviz.cache import checks, locks
 from itiviz.core import limits, settings
 from itiviz.core.destinations import Location
-from itiviz.core.errors import explain_system_errors
+from itiviz.core.errors import CallError, explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped
 from itiviz.data.files.mapping import FileMapping
@@ -75,10 +79,50 @@ def stream_check(
     prepared: pipeline.Checker,
     assumptions: Sequence[str] | None = None,
     reply: str = "",
+    *,
+    unaided: bool = True,
 ) -> Generator[Breakdown, None, None]:
-    """Yield one question's breakdown each time that it grows. Background work pauses meanwhile."""
+    """Yield one question's breakdown each time that it grows. Background work pauses meanwhile.
+
+    With `unaided`, the language model also answers without evidence, and its answer is checked.
+    """
     with jobs.foreground():
-        yield from pipeline.stream_breakdown(prepared.case(question, assumptions, reply))
+        case = prepared.case(question, assumptions, reply)
+        for breakdown in pipeline.stream_breakdown(case, unaided=unaided):
+            if assumptions is not None and breakdown.stage == "done":
+                yield _with_yes_or_no(case, breakdown)
+            else:
+                yield breakdown
+
+
+def _with_yes_or_no(case: Case, breakdown: Breakdown) -> Breakdown:
+    """Answer a yes/no question that was checked with the user's own assumptions.
+
+    Those replace what the question takes for granted, but not what it asks.
+    """
+    try:
+        lines = list(case.decomposer.decompose(case.question))
+        asked = [line.text for line in lines if line.role == "asked"]
+        if not asked:
+            return breakdown
+        with_asked = replace(breakdown, asked=case.validate(Assumption(asked[0])))
+        return pipeline.final_breakdown(stream_answer(case, with_asked))
+    except CallError as error:
+        return breakdown.with_notice(f"Any yes or no is missing from the answer: {error}")
+
+
+def stream_unaided_answer(question: str, prepared: pipeline.Checker) -> Generator[str, None, None]:
+    """Yield the language model's answer so far, which it gives without any evidence."""
+    with jobs.foreground():
+        yield from writing.stream_model_answer(prepared.case(question))
+
+
+def stream_reply_check(
+    breakdown: Breakdown, prepared: pipeline.Checker, reply: str
+) -> Generator[CheckedReply, None, None]:
+    """Yield a reply to a checked question with its claims, and again after each claim's verdict."""
+    with jobs.foreground():
+        yield from check_reply(prepared.case(breakdown.question), breakdown, reply)
 
 
 @explain_system_errors()

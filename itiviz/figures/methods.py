@@ -16,7 +16,9 @@ from plotly.subplots import make_subplots
 from itiviz.assumptions.benchmark.published import Published
 from itiviz.figures import colours
 
-_AXES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "false_alarm_rate": "False alarms"}
+_AXES = {"accuracy": "Right", "macro_f1": "Macro-F1", "false_alarm_rate": "False alarms"}
+_FLOOR_LABELS = {"majority": "guessing", "negation": "the “not” rule"}
+_LINE_PIXELS = 15
 _ROW_PIXELS = 46
 _TITLE_CHARACTERS = 52
 
@@ -35,8 +37,9 @@ def method_plot(
     )
     for column, key, colour in ((1, metric, colours.TRUE), (2, "false_alarm_rate", colours.FALSE)):
         figure.add_trace(_measured_points(scored, key, colour), row=1, col=column)
-        figure.update_xaxes(title=_AXES[key], tickformat=".0%", showgrid=True, row=1, col=column)
-    figure.update_xaxes(rangemode="tozero", row=1, col=2)
+        figure.update_xaxes(title=_AXES[key], row=1, col=column)
+    figure.update_xaxes(tickformat=".0%", showgrid=True, tickangle=0, nticks=5)
+    figure.update_xaxes(rangemode="tozero", nticks=3, row=1, col=2)
     published_titles = [f"Published: {row.title}" for row in paper]
     figure.add_trace(_published_points(paper, published_titles), row=1, col=1)
 
@@ -51,9 +54,10 @@ def method_plot(
         range=[len(titles) - 0.6, -0.8],  # Row 0 is at the top, with room above it for its title.
         showticklabels=False,
     )
-    height = 100 + _ROW_PIXELS * len(titles)
+    top = 10 + _LINE_PIXELS * len(floors)  # Room for the floors' names.
+    height = top + 76 + _ROW_PIXELS * len(titles)
     return figure.update_layout(
-        height=height, showlegend=False, margin={"t": 24, "b": 0, "l": 0, "r": 8}
+        height=height, showlegend=False, margin={"t": top, "b": 0, "l": 0, "r": 8}
     )
 
 
@@ -97,13 +101,15 @@ def _published_points(paper: Sequence[Published], titles: list[str]) -> go.Scatt
 def _draw_floors(figure: go.Figure, floors: Mapping[str, float], row_count: int) -> None:
     """Draw a dotted line at each floor. It is in pieces, so as to strike through no row's title."""
     line = {"dash": "dot", "color": colours.NEUTRAL, "width": 1.5}
-    for value in set(floors.values()):
+    for number, (name, value) in enumerate(floors.items()):
         for row in range(row_count):
             figure.add_shape(
                 type="line", x0=value, x1=value, y0=row - 0.12, y1=row + 0.4, line=line
             )
-        names = " and ".join(name for name, floor in floors.items() if floor == value)
-        figure.add_annotation(text=names, x=value, y=1, yref="paper", yshift=10, showarrow=False)
+        # Each name has a line to itself, since two floors can be close.
+        place = {"x": value, "y": 1, "yref": "paper", "yanchor": "bottom"}
+        label = _FLOOR_LABELS.get(name, name)
+        figure.add_annotation(text=label, yshift=_LINE_PIXELS * number, showarrow=False, **place)
 
 
 def _draw_titles(figure: go.Figure, titles: Sequence[str]) -> None:

@@ -154,7 +154,7 @@ def test_check_says_which_witness_decided(record, run, scripted, premise_study):
     assert (found["has_false_assumption"], found["decided_by"]) == (True, "heads")
     status, out, _ = run("check", "Why is cat 77 so zzzz?", *options, "--caution", 0.99)
     assert status == 0
-    assert "not above the caution of 0.99" in out
+    assert "not above the threshold of 99%" in out
     assert "Decided by the heads" in out
 
 

@@ -82,7 +82,7 @@ def test_the_method_plot_marks_a_floor_on_every_row_and_clear_of_its_title():
     intervals = {"accuracy": (0.6, 0.8), "false_alarm_rate": None}
     scored = {"accuracy": 0.7, "false_alarm_rate": None, "intervals": intervals}
     layout = method_plot({"a": scored, "b": scored}, [], {"majority": 0.55}).layout
-    assert [(note.text, note.x) for note in layout.annotations[:1]] == [("majority", 0.55)]
+    assert [(note.text, note.x) for note in layout.annotations[:1]] == [("guessing", 0.55)]
     for piece, title in zip(layout.shapes, layout.annotations[1:], strict=True):
         assert piece.x0 == piece.x1 == 0.55
         assert title.y - 0.2 < piece.y0 < title.y < piece.y1 < title.y + 0.5

@@ -62,7 +62,7 @@ def test_pasted_text_replaces_the_default_evidence(wikipedia):
 
 def test_a_message_put_to_own_documents_never_reaches_wikipedia_unasked(wikipedia):
     app = visit(shell.ASSUMPTIONS)
-    assert "In use: Wikipedia, Library." in html(app)
+    assert "In use: Wikipedia, the sample library" in html(app)
     widget(app, "button_group", "Evidence").set_value(["wikipedia"]).run()  # It was only left on.
     widget(app, "text_input", "Question").set_value(MESSAGE)
     add(app)
@@ -115,7 +115,7 @@ def test_a_reply_past_its_limit_leaves_the_questions_result(demo, sentences, mon
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # A demo sets it, and the test's end unsets it.
     app = visit(shell.ASSUMPTIONS, question=QUESTIONS[0], evidence="", reply="No. " * sentences)
     assert "The question is checked without it." in html(app)
-    assert 'class="assumption"' in html(app)
+    assert 'class="row assumption"' in html(app)
     reloaded = visit(shell.ASSUMPTIONS, **link(app))
     assert bool(reloaded.session_state["view"].question.reply) == (demo == "0")
 
@@ -129,7 +129,7 @@ def test_a_file_check_outlives_the_server_until_it_is_removed(wikipedia, cache_d
     assert "list.txt" not in html(visit(shell.ASSUMPTIONS, visitor="b" * 32, **link(app)))
     app = visit(shell.ASSUMPTIONS, mode="file")
     assert "Results for list.txt" in html(app)
-    assert "limit is 2,000" in app.dataframe[-1].value["Answer"][1]
+    assert "limit is 2,000" in html(app)
     press(app, "Delete its results")
     assert ("Results for" in html(app), saved_text(cache_dir), wikipedia.seen) == (False, "", [])
 
@@ -150,10 +150,10 @@ def test_a_stopped_file_check_resumes_after_a_restart_and_goes_with_its_document
     assert "It stopped after 1 of 2 questions." in html(app)
     press(app, "Resume")
     job("batch").wait()
-    assert ("Of 2:" in html(app.run()), watched.asked) == (True, QUESTIONS)
+    assert ("found in 2 questions" in html(app.run()), watched.asked) == (True, QUESTIONS)
     add(app, (POLICY[0], b"A refund takes 20 days.", POLICY[2]))
     assert "policy.md was not replaced" in html(app)
-    assert "Of 2:" in html(app)
+    assert "found in 2 questions" in html(app)
     assert "This also deletes 1 saved check" in html(app)
     (document,) = uploads.documents_of(ME)
     app.button(key=f"remove {document.key}").click().run()

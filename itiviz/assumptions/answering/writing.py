@@ -8,7 +8,9 @@ A `Case` is the question with its settings, models and evidence. A `Match` is a 
 The validator is the model that gives the probability that one text supports another.
 """
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from itiviz.assumptions import prompts, replies
 from itiviz.assumptions.answering.quoting import AnswerPart
@@ -17,19 +19,32 @@ from itiviz.assumptions.deciding.verdicts import to_quote
 from itiviz.assumptions.decomposing.overlap import new_names_and_numbers
 from itiviz.data.structure.units import split_sentences
 from itiviz.evidence.ranking import Match, evidence_text
-from itiviz.models.clients.messages import Prompt
+from itiviz.models.clients.messages import Prompt, Reply
 from itiviz.models.handles import is_served
 
 _LOCAL_MAX_TOKENS = 48
 _SERVED_MAX_TOKENS = 256  # For a model behind a server.
+_LIST_MAX_TOKENS = 128  # For a second try, if the first sentence only introduces a list.
 _MAX_NOTES = 3  # How many sentences of evidence the model reads.
 _MIN_SUPPORT = 0.9
+# A last colon, perhaps with the bare mark of a list's first item on a later line: "steps:\n1."
+_ENDS_ON_LEAD_IN = re.compile(r":\**\s*(?:\n\W*\d{0,2}\W*)?\Z")
 
 
 def stream_model_answer(case: Case, notes: Sequence[str] = ()) -> Iterator[str]:
     """Yield the model's answer so far. `notes` are sentences of evidence for it to read first."""
     max_tokens = _SERVED_MAX_TOKENS if is_served(case.config.model) else _LOCAL_MAX_TOKENS
-    return _stream_text(case, prompts.answer(case.question, notes, max_tokens))
+    prompt = prompts.answer(case.question, notes, max_tokens)
+    opening = ""
+    for opening in _stream_text(case, prompt):
+        yield opening
+
+    # A local model stops after one sentence, and "Follow these steps:" is no answer.
+    if _ENDS_ON_LEAD_IN.search(opening):
+        longer = replace(prompt, max_tokens=max(max_tokens, _LIST_MAX_TOKENS), sentences=None)
+        for text in _stream_text(case, longer):
+            if len(text) > len(opening):  # It writes the opening again first.
+                yield text
 
 
 def stream_interpretation(case: Case) -> Iterator[str]:
@@ -75,4 +90,13 @@ def _stream_text(case: Case, prompt: Prompt) -> Iterator[str]:
     """Yield the text as it grows, and at last without any sentence that was cut short."""
     for reply in case.caller.write(case.config.model, prompt):
         yield reply.text
-    yield replies.complete_text(reply)
+    yield _finished_text(reply)
+
+
+def _finished_text(reply: Reply) -> str:
+    """Drop what the token limit cut short. A list keeps its lines, and never just its lead-in."""
+    if not reply.cut:
+        return reply.text
+    whole_lines = reply.text.rpartition("\n")[0].rstrip()
+    finished = whole_lines or replies.complete_text(reply)
+    return f"{reply.text}…" if _ENDS_ON_LEAD_IN.search(finished) else finished

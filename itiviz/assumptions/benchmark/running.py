@@ -34,6 +34,7 @@ from itiviz.core.errors import CallError, ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import read_data
 from itiviz.data.dataset import Dataset, Row, overlap
+from itiviz.evidence.collection import Collection
 from itiviz.evidence.sources import Sources
 from itiviz.evidence.table import (
     FOR_BENCHMARKS,
@@ -225,7 +226,15 @@ def _find_or_start_run(
         evidence=[Path(name).name for name in evidence],
         notices=notices,
         created=datetime.now(UTC).isoformat(),
+        documents=_document_hashes(evidence, sources),
     )
+
+
+def _document_hashes(evidence: list[str], sources: Sources) -> dict[str, str]:
+    """Return the key of each of the user's files and folders. They were opened in this order."""
+    names = [Path(name).name for name in evidence if name not in SOURCES]
+    keys = [source.key for source in sources.opened if isinstance(source, Collection)]
+    return dict(zip(names, keys, strict=True))
 
 
 def _sources_for(row: Row, evidence: list[str], shared: Sources) -> Sources:

@@ -10,7 +10,7 @@ Each run has a folder in the cache, which holds:
 
 import re
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -118,6 +118,7 @@ class Run:
         evidence: The names of the sources of evidence.
         notices: Warnings to show beside the scores.
         created: The time in ISO 8601.
+        documents: A hash of the content of each file or folder among the evidence, by its name.
     """
 
     id: str
@@ -131,6 +132,7 @@ class Run:
     evidence: list[str]
     notices: list[str]
     created: str
+    documents: dict[str, str] = field(default_factory=dict)
 
     @property
     def folder(self) -> Path:

@@ -16,9 +16,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from itiviz.assumptions.batch import probability_flawed, table_row, tally
+from itiviz.assumptions.batch import table_row
 from itiviz.assumptions.methods.method import Method
-from itiviz.assumptions.misconceptions import misconceptions
 from itiviz.backend import removal, saved_checks
 from itiviz.backend.saved_checks import Request, SavedCheck
 from itiviz.cache.checks import Journal
@@ -26,17 +25,20 @@ from itiviz.data import uploads
 from itiviz.data.files.writing import XLSX_TYPE, to_csv, to_xlsx
 from itiviz.data.questions import SUFFIXES, read_rows
 from itiviz.data.uploads import Upload
-from itiviz.ui.assumptions import cards, evidence, readiness, removing, viewer
+from itiviz.ui.assumptions import controls, findings, readiness, removing
 from itiviz.ui.assumptions.evidence import ChosenEvidence
-from itiviz.ui.shared import files, permissions, progress, text, view, visitor, widgets
+from itiviz.ui.shared import files, permissions, progress, text, view, visitor
 from itiviz.ui.shared.widgets import bind
 
 _SLOT = "batch"  # The name of this kind of background job, of which one runs at a time.
 _LOADED_CHECK = "loaded check"  # A `session_state` key.
-_SORTING_HELP = "The probability that it assumes something false. Click here to sort by it."
 _HOW_LONG_SAVED = (
     "A check is saved for this browser until you remove it, or remove or replace a file that it "
     "quotes."
+)
+_INVITATION = (
+    "Upload the questions that people have asked. Each is checked in the background, and you see "
+    "which of them assume something false, and what they most often get wrong."
 )
 
 
@@ -45,17 +47,33 @@ class _UploadedList:
     path: str = ""
 
 
-def mode_buttons() -> str:
-    """Draw the choice between one question and a file, and return "one" or "file"."""
-    state = view.current().assumptions
-    modes = {"one": "One question", "file": "A file of questions"}
-    widgets.button_row("Check", bind(state, "mode"), modes)
-    if state.mode == "one" and permissions.current().can_use_files:
-        _mention_saved_check()
-    return state.mode
+def show() -> None:
+    """Draw the visitor's running or saved check. The form for a new one is folded above that."""
+    job = progress.own_job(_SLOT)
+    if job and job.running and progress.show_if_running(_SLOT):
+        text.caption("You can reload or leave this page. The check goes on.")
+        return
+    form_area = st.container()
+    check_id = view.current().assumptions.batch
+    progress.show_if_failed(_SLOT, check_id, "Stopped. Resuming skips what was done.")
+    check = _choose_check()
+    with form_area:
+        if check:
+            label = "Check another file, or change the evidence"
+            form = st.expander(label, key=f"form above {check.request.id}")
+        else:
+            text.caption(_INVITATION)
+            form = form_area.container()
+        with form:
+            next_request = _form()
+    if check:
+        _show_check(check, next_request)
 
 
-def _mention_saved_check() -> None:
+def mention_saved_check() -> None:
+    """Tell a visitor who is checking single questions where the check of their file is."""
+    if not permissions.current().can_use_files:
+        return
     checks = saved_checks.owned_by(visitor.identity())
     if checks:
         _, manifest = checks[0]  # The latest.
@@ -63,7 +81,17 @@ def _mention_saved_check() -> None:
         text.caption(f"Your check of {name} is saved under “A file of questions”.")
 
 
-def upload_box() -> str | None:
+def _form() -> Request | None:
+    """Draw the upload box, the evidence and the button. Return what the button would check."""
+    path = _upload_box()
+    method, sources = controls.method_and_evidence()
+    is_busy = progress.show_if_running(_SLOT)  # With another visitor's check.
+    if path and sources is not None and not is_busy:
+        return _start_button(path, method, sources)
+    return None
+
+
+def _upload_box() -> str | None:
     """Draw the upload box, and return the path of the list of questions once it can be read."""
     uploaded = visitor.setdefault("list of questions", _UploadedList())
     label = "A text file with one question a line, or a table with a column of questions"
@@ -96,23 +124,6 @@ def _show_stored_lists(uploaded: _UploadedList) -> None:
                 st.html(text.strong(upload.name))
                 removing.remove_button(upload, partial(remove, upload))
         st.caption("They stay, for this browser, until you remove them.")
-
-
-def show(path: str | None, method: Method, sources: ChosenEvidence | None) -> None:
-    """Draw the button that starts a check, and then the visitor's running or saved one."""
-    is_busy = progress.show_if_running(_SLOT)
-    job = progress.own_job(_SLOT)
-    if job and job.running:
-        return
-    next_request = None
-    if path and sources is not None and not is_busy:
-        next_request = _start_button(path, method, sources)
-    check_id = view.current().assumptions.batch
-    progress.show_if_failed(_SLOT, check_id, "Stopped. Resuming skips what was done.")
-    if check := _choose_check():
-        _show_check(check, next_request)
-    elif not path:
-        text.notice("Upload a file. Its questions are checked in the background.")
 
 
 def _start_button(path: str, method: Method, sources: ChosenEvidence) -> Request | None:
@@ -183,79 +194,32 @@ def _show_check(check: SavedCheck, next_request: Request | None) -> None:
     """Draw a check's results, and warn if the page would now ask for something different."""
     request = check.request
     n_done = len(check.breakdowns)
-    st.html(text.strong(f"Results for {request.name}"))
-    text.caption(f"Its evidence: {evidence.titles(request.evidence) or 'none'}. {_HOW_LONG_SAVED}")
     changes = saved_checks.changes(request, next_request) if next_request else []
     if changes:
         changed = " and ".join(changes)
         text.notice(f"These results are from before you changed {changed}. Check again.", "warning")
     if not check.is_finished:
-        text.notice(f"It stopped after {n_done:,} of {len(request.rows):,} questions.", "warning")
+        stopped = f"It stopped after {n_done:,} of {len(request.rows):,} questions"
+        text.notice(f"{request.name} is not finished. {stopped}.", "warning")
     if n_done:
-        text.notice(tally(list(check.breakdowns.values())))
-        _show_table(check)
-        _show_misconceptions(check)
+        findings.show_summary(check)
     _action_buttons(check)
     if n_done:
-        _show_one_question(check)
-
-
-def _show_table(check: SavedCheck) -> None:
-    rows = [
-        {
-            "Question": breakdown.question,
-            "Result": cards.STATUS_BADGES[breakdown.status].question_label,
-            "Likely flawed": probability_flawed(breakdown),
-            "Answer": breakdown.answer or " ".join(breakdown.notices),
-        }
-        for breakdown in check.breakdowns.values()
-    ]
-    columns = {
-        "Question": st.column_config.TextColumn(width=280),
-        "Result": st.column_config.TextColumn(width=150),
-        "Likely flawed": st.column_config.ProgressColumn(
-            width=130, format="percent", min_value=0, max_value=1, help=_SORTING_HELP
-        ),
-        "Answer": st.column_config.TextColumn(width=440),
-    }
-    st.dataframe(rows, row_height=72, hide_index=True, column_config=columns)
-
-
-def _show_misconceptions(check: SavedCheck) -> None:
-    rows = [
-        {
-            "Questions": len(found.questions),
-            "They assume": " ".join(found.assumptions),
-            "The sources say": found.sentence,
-            "Where": found.citation,
-        }
-        for found in misconceptions(check.breakdowns.values())
-    ]
-    if not rows:
-        return
-    st.html(text.strong("What they most often get wrong"))
-    widths = {"They assume": 330, "The sources say": 380, "Where": 200}
-    columns = {name: st.column_config.TextColumn(width=width) for name, width in widths.items()}
-    st.dataframe(rows, row_height=72, hide_index=True, column_config=columns)
-
-
-def _show_one_question(check: SavedCheck) -> None:
-    titles = {
-        index: f"{index + 1}. {breakdown.question}" for index, breakdown in check.breakdowns.items()
-    }
-    chosen = st.selectbox("Look at one", titles, format_func=lambda index: titles[index])
-    viewer.offer(check.breakdowns[chosen])
-    st.html(cards.breakdown_html(check.breakdowns[chosen]))
+        findings.show_common_mistakes(check)
+        findings.show_questions(check)
+    text.caption(_HOW_LONG_SAVED)
 
 
 def _action_buttons(check: SavedCheck) -> None:
     """Draw the buttons that resume, download and remove a check."""
     request = check.request
-    # Each row of the download has the result beside the cells of the uploaded row.
-    rows = [
-        table_row(breakdown, request.rows[index].cells)
-        for index, breakdown in check.breakdowns.items()
-    ]
+
+    def rows() -> list[dict[str, object]]:
+        """Put each result beside the cells of the uploaded row. This waits for a click."""
+        return [
+            table_row(breakdown, request.rows[index].cells)
+            for index, breakdown in check.breakdowns.items()
+        ]
 
     def remove() -> None:
         Journal(request.id).remove()
@@ -270,12 +234,12 @@ def _action_buttons(check: SavedCheck) -> None:
             f"Try the {check.failures:,} that failed again"
         ):
             _start(request)
-        if rows:
+        if check.breakdowns:
             st.download_button(
-                "Download the results", to_csv(rows), "checked-questions.csv", "text/csv"
+                "Download for Excel", lambda: to_xlsx(rows()), "checked-questions.xlsx", XLSX_TYPE
             )
             st.download_button(
-                "Download for Excel", partial(to_xlsx, rows), "checked-questions.xlsx", XLSX_TYPE
+                "Download as CSV", lambda: to_csv(rows()), "checked-questions.csv", "text/csv"
             )
         with st.popover("Remove this check", type="tertiary", key=f"removing {request.id}"):
             st.button("Delete its results", on_click=remove)

@@ -23,6 +23,13 @@ from itiviz.ui.shared.widgets import Binding, bind
 ChosenEvidence = tuple[str | Path, ...]
 """The names of sources, and the paths of the visitor's documents."""
 
+# For a source whose own title says too little: its button's label, and its name in a sentence.
+_BUTTON_LABELS = {"library": "Sample library", "generated": "The model's memory"}
+_DESCRIPTIONS = {
+    "library": "the sample library (about 150 model-written notes, for trying this out)",
+    "generated": "what the model recalls, right or wrong",
+}
+
 
 def source_buttons(*, has_documents: bool) -> tuple[str, ...]:
     """Draw a button for each named source, and return the names of those in use."""
@@ -45,11 +52,12 @@ def source_buttons(*, has_documents: bool) -> tuple[str, ...]:
         left_on.intersection_update(chosen)
         state.evidence = chosen
 
+    st.markdown("Check against", width="content")
     st.pills(
         "Evidence",
         selection_mode="multi",
-        format_func=lambda name: FOR_CHECKS[name].title,
-        help=text.options_help({source.title: source.about for source in FOR_CHECKS.values()}),
+        format_func=lambda name: _BUTTON_LABELS.get(name, FOR_CHECKS[name].title),
+        label_visibility="collapsed",
         # The buttons display `in_use`, and a click calls `choose`.
         **bind(state, "evidence", shown=in_use, on_edit=choose).for_multiselect(FOR_CHECKS),
     )
@@ -86,10 +94,13 @@ def _switch_off_defaults() -> None:
 
 
 def titles(sources: ChosenEvidence) -> str:
-    """Return the sources' titles and the documents' file names, with commas between them."""
+    """Return the sources' descriptions and the documents' file names, with commas between them."""
     names = []
     for source in sources:
-        names.append(FOR_CHECKS[str(source)].title if source in FOR_CHECKS else Path(source).name)
+        if source in FOR_CHECKS:
+            names.append(_DESCRIPTIONS.get(str(source), FOR_CHECKS[str(source)].title))
+        else:
+            names.append(Path(source).name)
     return ", ".join(names)
 
 
@@ -110,13 +121,13 @@ def contact_box() -> None:
     if settings.contact() or not settings.wikipedia_url():
         return
     saved = contact.contact()
-    label = "Wikipedia has your contact" if saved else "Wikipedia allows two questions a minute"
+    label = "Wikipedia has your contact" if saved else "Speed up Wikipedia"
     with st.popover(label, type="tertiary", icon=":material/speed:"):
         st.caption(
             f"Wikipedia answers {contact.ANONYMOUS_LIMIT} requests a minute from a program that "
             f"names no contact, and {contact.IDENTIFIED_LIMIT} from one that does. A question "
-            "takes up to four, and waits its turn. The contact is sent with every request from "
-            "this machine. Setting `ITIVIZ_CONTACT` does the same."
+            "takes up to four, so without a contact two questions fit in a minute. The contact is "
+            "sent with every request from this machine. Setting `ITIVIZ_CONTACT` does the same."
         )
         binding = Binding("contact", saved, text.showing_errors(contact.save_contact))
         st.text_input("Your email or web address", **binding.for_input())

@@ -35,28 +35,56 @@ _HOW_TO_NAME = "Pick one, or type a Hugging Face id, a folder"
 _OR_SERVER = "or `server:NAME` for a model at OPENAI_BASE_URL."
 _MODEL_BOXES = {
     "writer": _ModelBox(
-        "Writer",
+        "Model that writes answers",
         (settings.CPU_MODEL, settings.GPU_MODEL),
-        f"Writes answers; by default SmolLM2. {_HOW_TO_NAME} {_OR_SERVER}",
+        f"The writer. By default SmolLM2. {_HOW_TO_NAME} {_OR_SERVER}",
     ),
     "decomposer": _ModelBox(
-        "Decomposer",
+        "Model that lists the assumptions",
         (TUNED,),
-        "Lists the assumptions; by default the built-in tuned one, or the writer if that runs "
+        "The decomposer. By default the built-in tuned one, or the writer if that runs "
         f"on a server. {_HOW_TO_NAME} {_OR_SERVER}",
     ),
     "validator": _ModelBox(
-        "Validator",
+        "Model that gives the verdicts",
         (settings.ENTAILMENT_MODEL, settings.FAST_ENTAILMENT_MODEL, settings.JUDGE_MODEL),
-        "Gives the verdicts; by default DeBERTa-v3-large where evidence is verified, and "
+        "The validator. By default DeBERTa-v3-large where evidence is verified, and "
         f"Flan-T5-base where a model is prompted. {_HOW_TO_NAME} {_OR_SERVER}",
     ),
     "embedder": _ModelBox(
-        "Embedder",
+        "Model that ranks the evidence",
         (settings.EMBEDDING_MODEL, "intfloat/e5-small-v2", "hkunlp/instructor-large"),
-        f"Ranks the sentences of the evidence. {_HOW_TO_NAME}.",
+        f"The embedder. {_HOW_TO_NAME}.",
     ),
 }
+_METHOD_LABELS = {
+    "atomic": "Check each assumption",
+    "heads": "A detector inside the model",
+    "combined": "Evidence, then the detector",
+    "question": "Ask a model, with examples",
+    "statement": "Ask about it as a statement",
+    "zero-shot": "Ask a model, with no examples",
+    "zero-shot-statement": "Ask as a statement, with no examples",
+    "verify": "Demand support for its statement",
+    "verify-question": "Demand support for the question",
+    "supervised": "A trained classifier",
+    "interpret": "Have a model say what is wrong",
+}
+_THRESHOLD_LABEL = "Call it false above this chance"
+# The labels of the other settings, by their URL parameters.
+_SETTING_LABELS = {
+    "method": "Method",
+    "caution": _THRESHOLD_LABEL,
+    "sentences": "Sentences of evidence to read",
+    "query": "Search with the",
+    "implicit": "Always look for an unspoken belief",
+    **{name: box.label for name, box in _MODEL_BOXES.items()},
+}
+
+
+def method_label(name: str) -> str:
+    """Say in a few words what a method does, with the name by which results and commands go."""
+    return f"{_METHOD_LABELS[name]} ({name})" if name in _METHOD_LABELS else name
 
 
 def configured(method_name: str) -> Method:
@@ -88,12 +116,12 @@ def model_controls() -> None:
         arguments = bind(state, field).for_combobox(box.suggestions, "Default")
         st.selectbox(box.label, help=box.help, width=460, **arguments)
     sentences = bind(state, "sentences").for_input()
-    st.slider("Sentences of evidence (k)", 1, limits.SENTENCES, **sentences)
-    queries = {query: query for query in get_args(Query)}
-    st.radio("Search with the", horizontal=True, **bind(state, "query").for_select(queries))
+    st.slider(_SETTING_LABELS["sentences"], 1, limits.SENTENCES, **sentences)
+    queries = bind(state, "query").for_select({query: query for query in get_args(Query)})
+    st.radio(_SETTING_LABELS["query"], horizontal=True, **queries)
     st.checkbox(
-        "Always look for an unspoken belief",
-        help="The tuned decomposer otherwise lists one only where it sees one.",
+        _SETTING_LABELS["implicit"],
+        help="Otherwise one is listed only where the model sees one.",
         **bind(state, "implicit").for_input(),
     )
 
@@ -111,11 +139,12 @@ def training_controls(method_names: Collection[str], *, has_second_opinion: bool
     with st.container(horizontal=True, gap="medium"):
         if uses_probes or decomposes:
             st.slider(
-                "Caution",
+                _THRESHOLD_LABEL,
                 *limits.CAUTION,
                 step=0.01,
-                help="Something is called false only above this probability. Raise it for fewer "
-                "false alarms, and lower it to catch more.",
+                format="percent",
+                help="Raise it for fewer false alarms, and lower it to catch more. On the command "
+                "line it is `--caution`.",
                 **bind(state, "caution").for_input(),
             )
         if (fine_tunes or uses_probes) and permissions.current().can_configure:
@@ -123,7 +152,7 @@ def training_controls(method_names: Collection[str], *, has_second_opinion: bool
         if fine_tunes:
             presets = {preset: preset for preset in get_args(Preset)}
             st.selectbox(
-                "Preset",
+                "Training schedule",
                 help="default: roberta-base with early stopping. paper: roberta-large, 20 epochs.",
                 width=160,
                 **bind(state, "preset").for_select(presets),
@@ -135,11 +164,12 @@ def _training_sets_box(*, fine_tunes: bool) -> None:
     default = "The open study" if study and study.kind == "premise" else catalog.STARTER_PREMISES
     suggestions = ("falseqa", "crepe", catalog.STARTER_PREMISES)
     st.multiselect(
-        "Train on" if fine_tunes else "Fit the premise heads on",
+        "Train on" if fine_tunes else "Train the detector on",
         placeholder=None if fine_tunes else default,
         accept_new_options=True,
-        help="The public sets' training splits are downloaded. Or type a premise set's path. "
-        "The heads are those of the open study's model.",
+        help="Questions labelled as having a false assumption or not. The public sets are "
+        "downloaded. Or type a file's path. The detector, which gives the second opinion, reads "
+        "the attention heads of the open study's model.",
         **bind(view.current().checker, "train").for_multiselect(suggestions),
     )
 
@@ -154,6 +184,6 @@ def show_changed_settings(*also: str) -> None:
         parameter = url.parameters()[name]
         value = parameter.get(view.current())
         if value != parameter.default:
-            changed.append(f"{name}: {'on' if value is True else value}")
+            changed.append(f"{_SETTING_LABELS[name]}: {'on' if value is True else value}")
     if changed:
-        text.caption(f"Settings. {' · '.join(changed)}")
+        text.caption(" · ".join(changed))

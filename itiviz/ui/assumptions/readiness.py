@@ -21,6 +21,7 @@ from itiviz.assumptions.second_opinion import fitting
 from itiviz.backend import checking
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress
+from itiviz.ui.assumptions import opinion
 from itiviz.ui.shared import permissions, progress, text
 
 # A slot names a kind of background job, of which one runs at a time.
@@ -51,13 +52,13 @@ def _require_classifier(method: Method) -> bool:
         return False
     progress.show_if_failed(_CLASSIFIER_SLOT, method, "The last training was stopped.")
     if not method.train:
-        text.notice("Choose the premise sets to train on, under Settings.")
+        text.notice("Choose the labelled questions to train on, under Settings.")
         return False
     datasets = supervised.training_sets(method.train)
     accuracy = supervised.held_out_accuracy(datasets, method.preset, method.encoder)
     if accuracy is not None:  # Only a classifier that is trained and saved has one.
         st.caption(
-            f"Its best epoch was right on {accuracy:.0%} of the tenth held out from training."
+            f"It was right on {accuracy:.0%} of the questions that were kept out of its training."
         )
         return True
 
@@ -83,7 +84,7 @@ def _with_probes_if_fitted(method: Method) -> Method | None:
         if method.has_step("read_heads"):
             raise
         # `redact` hides a message that names a path from visitors who may not see paths.
-        text.caption(allowed.redact(f"The heads cannot be asked. {error}"))
+        text.caption(allowed.redact(f"There is no second opinion. {error}"))
         return method
     if rows_left is None:  # The probes are fitted already.
         return with_probes
@@ -91,22 +92,24 @@ def _with_probes_if_fitted(method: Method) -> Method | None:
         _offer_to_fit_probes(with_probes, rows_left)
     elif method.has_step("read_heads"):
         # The app is a public demo. "atomic" is the default method, which needs no probes.
-        text.notice("The heads were not fitted for this demo. Choose the atomic method.")
+        text.notice("This demo has no trained detector. Choose the first method under Settings.")
     can_run_as_it_is = fitting.rows_left_to_read(method) is None
     return method if can_run_as_it_is else None
 
 
 def _offer_to_fit_probes(method: Method, rows_left: int) -> None:
+    """Draw the button that fits them. It is folded away if they are only a second opinion."""
     if progress.show_if_running(_PROBES_SLOT):
         return
     progress.show_if_failed(_PROBES_SLOT, method)
+    is_needed = method.has_step("read_heads")
     minutes = max(1, round(rows_left / _PROBE_ROWS_PER_MINUTE))
-    with st.container(horizontal=True, vertical_alignment="center"):
-        pressed = progress.job_button("Fit the heads", primary=method.has_step("read_heads"))
+    with st.expander("Get a second opinion from inside the model", expanded=is_needed):
         text.caption(
-            "The model's own attention heads can give a second opinion. Fitting them takes about "
-            f"{minutes} min with the default model on 2 cores, once."
+            f"{opinion.ABOUT_THE_DETECTOR} It is trained once, which takes about {minutes} min "
+            "with the default model on 2 cores."
         )
+        pressed = progress.job_button("Train the detector", primary=is_needed)
     if pressed:
-        title = "Fitting the heads. It pauses during a check."
+        title = "Training the detector. It pauses during a check."
         progress.start_and_rerun(_PROBES_SLOT, title, partial(_train, method), method)

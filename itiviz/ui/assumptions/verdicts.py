@@ -1,132 +1,151 @@
-"""Renders one checked statement as HTML: its verdict, and the quoted evidence behind it.
+"""Renders checked statements as a compact list, in which each row opens onto its evidence.
 
-The statement is something that a question takes for granted, or a claim in an answer. Both are an
+A statement is something that a question takes for granted, or a claim in an answer. Both are an
 `Assumption`, whose first quote is the one that decided it. All outside text is escaped.
 
 An `Assumption` has a `verdict` (true, false or unverified) and the `basis` that this rests on:
-"model" is a language model's own judgement, and "none" means that no evidence bears on it. A
-`Breakdown` is the result for the whole question. Two hex digits after a colour are its opacity.
+"model" is a language model's own judgement, "heads" a probe on its attention heads, and "none"
+means that no evidence bears on it. A `Breakdown` is the result for the whole question.
 """
 
-from collections.abc import Sequence
-from html import escape
+from collections.abc import Mapping
 
-from itiviz.assumptions.breakdown import Assumption, Breakdown
+from itiviz.assumptions import explanations
+from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
 from itiviz.figures import colours
-from itiviz.ui.assumptions.quotes import folded_html, quote_html
+from itiviz.ui.assumptions import opinion, quotes
 from itiviz.ui.shared import text
 
-# Each table gives a badge's label and colour for each verdict.
-_STATEMENT_BADGES = {
-    "true": ("✓ true", colours.TRUE),
-    "false": ("✗ false", colours.FALSE),
-    "unverified": ("? unverified", colours.NEUTRAL),
+Labels = Mapping[str, tuple[str, str]]
+"""The words and the colour for each verdict."""
+
+_NOT_SETTLED = ("? Not settled", colours.NEUTRAL)
+_STATEMENT_LABELS: Labels = {
+    "true": ("✓ True", colours.TRUE),
+    "false": ("✗ False", colours.FALSE),
+    "unverified": _NOT_SETTLED,
 }
-_WHOLE_QUESTION_BADGES = {
-    "true": ("✓ judged sound", colours.TRUE),
-    "false": ("✗ judged flawed", colours.FALSE),
-    "unverified": ("? no verdict", colours.NEUTRAL),
+_WHOLE_QUESTION_LABELS: Labels = {
+    "true": ("✓ Nothing false", colours.TRUE),
+    "false": ("✗ False assumption", colours.FALSE),
+    "unverified": _NOT_SETTLED,
 }
-_YES_OR_NO_BADGES = {
-    "true": ("yes", colours.NEUTRAL),
-    "false": ("no", colours.NEUTRAL),
-    "unverified": ("not said", colours.NEUTRAL),
+_YES_OR_NO_LABELS: Labels = {
+    "true": ("Yes", colours.NEUTRAL),
+    "false": ("No", colours.NEUTRAL),
+    "unverified": _NOT_SETTLED,
 }
-_PENDING_BADGE = ("checking…", colours.NEUTRAL)
+_REPLY_LABELS: Labels = {
+    "false_assumption": ("✗ Has a false claim", colours.FALSE),
+    "sound": ("✓ Supported", colours.TRUE),
+    "unchecked": _NOT_SETTLED,
+    "no_claims": ("No claims", colours.NEUTRAL),
+}
+_PENDING = ("Checking…", colours.NEUTRAL)
 
 
-def assumption_html(assumption: Assumption, breakdown: Breakdown, *, is_checked: bool) -> str:
-    """Render an assumption in full. The deciding quote is shown, and all others are folded."""
-    if assumption is breakdown.asked:  # What a yes-or-no question asks, and does not assume.
-        badges = _YES_OR_NO_BADGES
-    elif breakdown.atomic:  # The question was split into statements, and not judged as a whole.
-        badges = _STATEMENT_BADGES
-    else:
-        badges = _WHOLE_QUESTION_BADGES
-    label, colour = badges[assumption.verdict] if is_checked else _PENDING_BADGE
-    heading = [text.badge(label, colour), text.strong(assumption.text)]
-    if is_checked:
-        heading.append(text.small(_describe_confidence(assumption)))
-    html = " &nbsp;".join(heading) + _origin_html(assumption, breakdown.question, colour)
-    if assumption.verdict == "unverified":
-        return html + folded_html("The nearest passages", assumption.evidence)
-    other_quotes = assumption.evidence[1:]
-    html += _deciding_quote_html(assumption)
-    return html + folded_html(f"{len(other_quotes)} more", other_quotes)
+def assumptions_html(breakdown: Breakdown, *, open_false: bool = False) -> str:
+    """Render a row for each assumption, and one for what a yes/no question asks.
 
-
-def claim_html(claim: Assumption, *, is_checked: bool) -> str:
-    """Render an answer's claim on one line. Only a false one has its quote unfolded."""
-    label, colour = _STATEMENT_BADGES[claim.verdict] if is_checked else _PENDING_BADGE
-    line = f"{text.badge(label, colour)} &nbsp;{escape(claim.text)}"
-    if claim.verdict == "false" and claim.evidence:
-        line += _deciding_quote_html(claim)
-    elif claim.verdict == "true" and claim.evidence:
-        line += folded_html("Source", claim.evidence[:1])
-    elif claim.basis == "model":
-        line += f" {text.small(_describe_confidence(claim))}"
-    return f'<div class="claim" style="margin-top:.5rem;font-size:.875rem">{line}</div>'
-
-
-def _deciding_quote_html(assumption: Assumption) -> str:
-    if not assumption.evidence:
-        return ""
-    quote = assumption.evidence[0]
-    html = quote_html(quote)
-    correction = assumption.correction
-    if correction and correction != quote.text:
-        html += f'<div style="margin:.4rem 0"><b>Correction:</b> {escape(correction)}</div>'
+    With `open_false`, the false ones start open.
+    """
+    is_done = breakdown.stage == "done"
+    # A method that is not `atomic` judges the question as a whole.
+    labels = _STATEMENT_LABELS if breakdown.atomic else _WHOLE_QUESTION_LABELS
+    rows = []
+    for index, assumption in enumerate(breakdown.assumed):
+        if assumption.basis == "heads" and breakdown.reading:
+            rows.append(opinion.score_html(breakdown.reading))
+        elif is_done:
+            is_open = open_false and assumption.verdict == "false"
+            rows.append(_row(assumption, labels, is_open=is_open))
+        else:
+            rows.append(_unfinished_row(assumption, labels, is_checked=index < breakdown.checked))
+    html = _titled("What it takes for granted" if breakdown.atomic else "What was judged", rows)
+    if breakdown.asked and is_done:
+        html += _titled("What it asks", [_row(breakdown.asked, _YES_OR_NO_LABELS)])
     return html
 
 
-def _describe_confidence(assumption: Assumption) -> str:
-    if assumption.basis == "none":
-        return "no evidence bears on it"
-    confidence = _confidence(assumption)
-    if assumption.p_false in (0, 1):  # A bare verdict is stored as exactly 0 or 1.
-        description = "no probability was given"
-    elif confidence is None:
-        description = "unsure"
-    else:
-        description = f"confidence {min(confidence, 0.99):.0%}"  # Never rounded up to 100%.
-    if assumption.basis == "model":
-        return f"the model's own judgement, without evidence: {description}"
-    return "the evidence does not settle it" if confidence is None else description
+def reply_html(reply: CheckedReply, *, is_done: bool, show_text: bool = True) -> str:
+    """Render a chatbot's answer with its verdict, and below it a row for each of its claims."""
+    html = f'<p class="reply-text">{quotes.prose_html(reply.text)}</p>' if show_text else ""
+    if is_done:
+        label = _label_html(*_REPLY_LABELS[reply.status])
+        html += f'<div role="status">{label} {text.small(explanations.describe_reply(reply))}</div>'
+    rows = []
+    for index, claim in enumerate(reply.claims):
+        if is_done:
+            rows.append(_row(claim, _STATEMENT_LABELS, is_open=claim.verdict == "false"))
+        else:
+            rows.append(_unfinished_row(claim, _STATEMENT_LABELS, is_checked=index < reply.checked))
+    return f'<div class="stack reply">{html}{_titled("What it claims", rows)}</div>'
 
 
-def _confidence(assumption: Assumption) -> float | None:
+def summary_html(label: str, colour: str, html: str, note: str = "") -> str:
+    """Render the line of a row that is always visible: a verdict, what it is on, and a note."""
+    note_html = f'<span class="note">{text.escape(note)}</span>'
+    return f'{_label_html(label, colour)} <span class="statement">{html}</span> {note_html}'
+
+
+def _label_html(label: str, colour: str) -> str:
+    return f'<span class="label" style="--tone:{colour}">{label}</span>'
+
+
+def _titled(title: str, rows: list[str]) -> str:
+    return f'<div><div class="list-title">{title}</div>{"".join(rows)}</div>' if rows else ""
+
+
+def _unfinished_row(statement: Assumption, labels: Labels, *, is_checked: bool) -> str:
+    """Render a row that does not open yet, since the next redraw would close it again."""
+    label, colour = labels[statement.verdict] if is_checked else _PENDING
+    summary = summary_html(label, colour, quotes.prose_html(statement.text))
+    return f'<div class="row"><div class="line">{summary}</div></div>'
+
+
+def _row(statement: Assumption, labels: Labels, *, is_open: bool = False) -> str:
+    label, colour = labels[statement.verdict]
+    words = quotes.prose_html(statement.text)
+    if statement.implicit:
+        words += f" {text.small('(unspoken)')}"
+    summary = summary_html(label, colour, words, _describe_confidence(statement))
+    open_attribute = " open" if is_open else ""
+    return (
+        f'<details class="row assumption"{open_attribute}><summary>{summary}</summary>'
+        f"<div>{_evidence_html(statement)}</div></details>"
+    )
+
+
+def _evidence_html(statement: Assumption) -> str:
+    if statement.basis == "model":
+        return text.small("This is a language model's own judgement, made without evidence.")
+    if not statement.evidence:
+        return text.small("No evidence was found that bears on it.")
+    deciding, *others = statement.evidence
+    html = ""
+    if statement.verdict == "unverified":
+        html = text.small("The sources neither confirm nor contradict it. This comes nearest:")
+    html += quotes.quote_html(deciding)
+    return html + quotes.folded_html(f"Also read: {len(others)} more", others)
+
+
+def _describe_confidence(statement: Assumption) -> str:
+    confidence = _confidence(statement)
+    notes = []
+    # A verdict that came without a probability is stored as exactly 0 or 1.
+    if confidence is not None and statement.p_false not in (0, 1):
+        notes.append(f"{min(confidence, 0.99):.0%} sure")  # Never rounded up to 100%.
+    if statement.basis == "model":
+        notes.append("without evidence")
+    return ", ".join(notes)
+
+
+def _confidence(statement: Assumption) -> float | None:
     """Return the probability that the verdict is right, or None if there is no verdict."""
-    if assumption.verdict == "true":
-        return 1 - assumption.p_false
-    if assumption.verdict == "false":
+    if statement.verdict == "true":
+        return 1 - statement.p_false
+    if statement.verdict == "false":
         # `p_false` includes half the probability that the evidence does not say. `p_refuted` leaves
         # that out, so it is used where there is one.
-        return assumption.p_false if assumption.p_refuted is None else assumption.p_refuted
+        return statement.p_false if statement.p_refuted is None else statement.p_refuted
     return None
-
-
-def _origin_html(assumption: Assumption, question: str, colour: str) -> str:
-    """Render a line that says where in the question the assumption comes from."""
-    if assumption.whole and assumption.spans and assumption.text in question:
-        line = f"In the asker's own words: {_highlight(question, assumption.spans, colour)}"
-    elif assumption.whole:
-        line = "<b>As a whole:</b> no single part of it was found false."
-    elif assumption.implicit:
-        line = "<b>Implicit:</b> the question does not say this."
-    elif assumption.spans:
-        line = f"Explicit: {_highlight(question, assumption.spans, colour)}"
-    else:
-        return ""
-    return f'<div style="margin-top:.5rem;font-size:.875rem;opacity:.85">{line}</div>'
-
-
-def _highlight(question: str, spans: Sequence[tuple[int, int]], colour: str) -> str:
-    """Render the question with a highlight on each (start, end) range of characters."""
-    style = f"background:{colour}38;color:inherit;border-radius:.2rem;padding:0 .1rem"
-    html = ""
-    position = 0
-    for start, end in spans:
-        html += escape(question[position:start])
-        html += f'<mark style="{style}">{escape(question[start:end])}</mark>'
-        position = end
-    return html + escape(question[position:])

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 import itiviz
 from itiviz.assumptions import pipeline
@@ -27,6 +28,16 @@ from itiviz.ui.shared import files, permissions, progress, text, view
 from itiviz.ui.shared.widgets import bind
 
 _SLOT = "benchmark"  # The name of this kind of background job, of which one runs at a time.
+_ABOUT = (
+    "A benchmark tries methods on a premise set: questions that are already labelled as having a "
+    "false assumption (flawed) or none (sound). It counts how often each method is right."
+)
+_SOURCE_LABELS = {
+    "wikipedia": "Wikipedia",
+    "generated": "The model's memory (generated)",
+    "gold": "The passage that settles it (gold)",
+    "passages": "The set's own search results (passages)",
+}
 
 
 class _BenchmarkRequest(NamedTuple):
@@ -37,21 +48,26 @@ class _BenchmarkRequest(NamedTuple):
     seed: int
 
 
-def show_form() -> None:
-    """Draw the form, or the progress of this visitor's benchmark. A public demo has neither."""
+def show_form(*, is_folded: bool) -> DeltaGenerator | None:
+    """Draw the form and return it, or else draw the progress of this visitor's benchmark.
+
+    A public demo has neither.
+    """
     if not permissions.current().can_run_jobs:
-        return
+        return None
     state = view.current().benchmark
     job = progress.own_job(_SLOT)
     if job and job.running and progress.show_if_running(_SLOT):
         st.caption("You can reload or leave this page; the run goes on.")
-        return
+        return None
     # The job's result is its sample's id. The tab that started it now shows that sample.
     if job and job.id == state.job and job.result not in (None, state.sample):
         state.show_sample(job.result)
     state.job = ""
 
-    with st.container(border=True):
+    form = st.expander("Run a benchmark", expanded=not is_folded)
+    with form:
+        text.caption(_ABOUT)
         data = _data_controls()
         document_paths = _method_controls()
         chosen = [methods.configured(name) for name in state.methods]
@@ -60,7 +76,7 @@ def show_form() -> None:
             method.name for method in chosen if method.has_step("classify") and not method.train
         ]
         if untrained:
-            text.notice(f"Choose the premise sets that the {untrained[0]} method trains on.")
+            text.notice(f"Choose the labelled questions that the {untrained[0]} method trains on.")
         sources = list(state.sources) + [str(path) for path in document_paths]
         request = _BenchmarkRequest(
             data=data or "", methods=chosen, sources=sources, limit=state.size, seed=state.seed
@@ -70,6 +86,7 @@ def show_form() -> None:
         if progress.job_button("Run", primary=True, disabled=is_busy or not is_complete):
             _start(request)
     progress.show_if_failed(_SLOT, request, "The run was stopped. Running it again resumes it.")
+    return form
 
 
 def _data_controls() -> str | None:
@@ -77,27 +94,35 @@ def _data_controls() -> str | None:
     state = view.current().benchmark
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
-            "Premise set",
-            help="Questions labelled as having a false assumption or not. The named sets are "
-            "downloaded. Or type a path. (QA)² is at github.com/najoungkim/QAQA.",
+            "Labelled questions",
+            help="starter-premises is a model-written set that comes with itiviz. The others are "
+            "public, and are downloaded. Or type a path. "
+            "(QA)² is at github.com/najoungkim/QAQA.",
             **bind(state, "premises").for_combobox(catalog.PREMISE_NAMES),
         )
         with st.popover("Your own file"):
             files.uploader(
-                "Columns: question and label (1 is a false premise), optionally evidence. "
+                "Columns: question and label (1 is a false assumption), optionally evidence. "
                 "Or a file of (QA)², CREPE or FalseQA.",
                 bind(state, "premises"),
                 tables.SUFFIXES,
             )
         st.number_input(
-            "Questions",
+            "How many",
             1,
             limits.ROWS,
-            help="A seeded sample. A number above the set's size takes it all.",
+            help="They are drawn at random. A number above the set's size takes it all.",
             width=140,
             **bind(state, "size").for_input(),
         )
-        st.number_input("Seed", 0, limits.SEED, width=120, **bind(state, "seed").for_input())
+        st.number_input(
+            "Random seed",
+            0,
+            limits.SEED,
+            help="The same number draws the same questions.",
+            width=140,
+            **bind(state, "seed").for_input(),
+        )
     # This previews the set and lets the visitor say what its columns hold.
     data = files.review(state.premises, ["premise"])
     if data and uploads.is_upload(state.premises):
@@ -115,12 +140,14 @@ def _method_controls() -> list[Path]:
     left, right = st.columns(2)
     left.multiselect(
         "Methods",
+        format_func=methods.method_label,
         help=text.options_help({name: spec.description for name, spec in METHODS.items()}),
         **bind(state, "methods").for_multiselect(METHODS),
     )
     about_sources = {name: source.about for name, source in FOR_BENCHMARKS.items()}
     right.multiselect(
         "Evidence",
+        format_func=lambda name: _SOURCE_LABELS.get(name, name),
         placeholder="None",
         accept_new_options=True,
         help=f"{text.options_help(about_sources)}\n\nOr type the path of a file or folder.",

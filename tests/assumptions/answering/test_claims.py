@@ -2,8 +2,8 @@ import pytest
 
 import itiviz
 from itiviz.assumptions.batch import table_row
-from itiviz.assumptions.breakdown import Breakdown, CheckedReply
-from itiviz.ui.assumptions import cards
+from itiviz.assumptions.breakdown import CheckedReply
+from itiviz.ui.assumptions import verdicts
 
 QUESTION, EVIDENCE = "Why do cows fly?", "Cows moo."
 YES, NO = (1, 0), (0, 1)
@@ -36,7 +36,7 @@ def test_a_refusal_has_no_claims_even_if_it_repeats_the_question(check):
     last = check(reply, "- Cows fly.\n", stances | {(reply, STATEMENT): YES})
     assert (last.reply.claims, last.status) == ((), "false_assumption")
     assert table_row(last)["reply_status"] == "no_claims"
-    assert "It makes no claims" in cards.breakdown_html(last)
+    assert "It makes no claims" in verdicts.reply_html(last.reply, is_done=True)
 
 
 def test_a_correction_is_not_blamed_for_what_the_question_assumes(check):
@@ -128,9 +128,7 @@ def test_a_list_item_that_the_decomposer_skips_is_checked_with_its_lead_in(check
 
 def test_an_answer_that_was_never_split_is_unchecked():
     assert CheckedReply("").status == "unchecked"
-    assert "No claims" not in cards.breakdown_html(
-        Breakdown("Why?", answer="So.", unaided="Because.")
-    )
+    assert "No claims" not in verdicts.reply_html(CheckedReply("Because."), is_done=False)
 
 
 @pytest.mark.parametrize(("says", "claims"), [("Yes", [("Cows fly.", "false")]), ("No", [])])

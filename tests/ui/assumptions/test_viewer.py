@@ -5,6 +5,7 @@ import re
 import pytest
 
 from itiviz.data import uploads
+from itiviz.data.structure.reading import Document
 from itiviz.ui.assumptions import viewer
 from itiviz.ui.shared import shell
 from tests.ui.driving import ME, html, job, press, visit, widget
@@ -88,9 +89,8 @@ def test_a_long_document_opens_at_the_quote_and_can_be_leafed_and_searched(monke
 
 
 def test_evidence_that_was_never_a_document_shows_its_surroundings(monkeypatch):
-    monkeypatch.setattr(
-        "itiviz.assumptions.replies.complete_text", lambda _: "Hi there. Cafes shut."
-    )
+    recalled = Document("", "Hi there. Cafes shut.", "generated")
+    monkeypatch.setattr("itiviz.assumptions.case.Case._generate_evidence", lambda _: recalled)
     app = visit(shell.ASSUMPTIONS, question=QUESTION, evidence="generated")
     press_in_browser(app, button_beside(app, "Cafes shut"), monkeypatch)
     assert "The whole document is not here" in html(app)

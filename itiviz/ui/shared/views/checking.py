@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from itiviz.assumptions.breakdown import Status
 from itiviz.assumptions.methods.method import DEFAULT_CAUTION, DEFAULT_K, Query
 from itiviz.assumptions.methods.supervised import Preset
 from itiviz.core import limits
@@ -17,6 +18,7 @@ class AssumptionsView:
 
     mode: Literal["one", "file"] = "one"  # Check one question, or a file of them.
     batch: str = ""  # The id of the running or saved check of a file.
+    listed: Literal["all", Status] = "all"  # Which of that file's questions are listed.
     method: str = "atomic"  # The way of checking. This one checks each assumption on its own.
 
 
@@ -52,10 +54,12 @@ class BenchmarkView:
     sample: str = ""  # The id of the sample of questions whose runs are shown.
     baseline: str = MAJORITY_BASELINE  # The id of the run that the others are tested against.
     run: str = ""  # The id of the run whose errors are listed.
-    errors: Literal["alarms", "misses"] = "alarms"  # False positives, or false negatives.
+    # False positives, or false negatives. "auto" is whichever the run has more of.
+    errors: Literal["auto", "alarms", "misses"] = "auto"
 
     def show_sample(self, sample: str) -> None:
         """Show another sample's runs. The chosen run and baseline belonged to the old one."""
         self.sample = sample
         self.run = ""
+        self.errors = "auto"
         self.baseline = MAJORITY_BASELINE
