@@ -15,15 +15,15 @@ from itiviz.core.errors import ItivizError, explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import is_trained
-from itiviz.steering.evaluation import best, comparisons, single, sweeps
+from itiviz.steering.evaluation import advice, best, comparisons, single, sweeps
 from itiviz.steering.evaluation.answers import AnswerEvaluation, is_about_answers
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
 from itiviz.steering.evaluation.grid import Grid, default_alphas, for_steering, with_ks
 from itiviz.steering.evaluation.protocol import Protocol, default_protocol
-from itiviz.steering.evaluation.setup import set_up
+from itiviz.steering.evaluation.setup import Part, set_up
 from itiviz.steering.measures import strength
-from itiviz.steering.results.kinds import Result
+from itiviz.steering.results.kinds import Best, Result
 from itiviz.steering.shifts import Steering
 
 
@@ -167,6 +167,25 @@ def find_best(
         if isinstance(study, Steering):
             return best.best_of_steerings(setup, single.on_parts(setup, study), grid, max_kl)
         return best.best_of_study(setup, study, grid, max_kl)
+
+
+@explain_system_errors()
+def advise(steering: Steering, protocol: Protocol, *, progress: Progress = silent) -> Best:
+    """Find out quickly whether a steering helps, and at which α. The Evaluate page opens on this.
+
+    It tries the default values of α, and one at half the weakest of them.
+    """
+    with set_up(steering, advice.quick_protocol(steering, protocol), progress) as setup:
+        grid = filled(steering, None, progress)
+        grid = replace(grid, alphas=(grid.alphas[0] / 2, *grid.alphas))
+        return advice.advise(setup, steering, grid)
+
+
+@explain_system_errors()
+def questions_for_advice(steering: Steering, protocol: Protocol) -> Part:
+    """Return the validation and test questions that `advise` would ask. No model is loaded."""
+    with set_up(steering, advice.quick_protocol(steering, protocol), silent) as setup:
+        return advice.questions_to_ask(setup)
 
 
 def filled(source: Study | Steering, grid: Grid | None, progress: Progress = silent) -> Grid:

@@ -17,15 +17,13 @@ from itiviz.core import destinations
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError, explain_system_errors
 from itiviz.core.progress import Progress, silent
-from itiviz.data.catalog import STARTER
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Study
 from itiviz.steering.evaluation.protocol import Protocol, default_protocol
-from itiviz.steering.evaluation.setup import set_up
+from itiviz.steering.evaluation.setup import default_test_set, set_up
 from itiviz.steering.export import biases, files
 from itiviz.steering.learning.shipped import built_in, shipped
-from itiviz.steering.measures.questions import split_questions
 from itiviz.steering.results.kinds import Gguf, Result
 from itiviz.steering.shifts import Steering
 
@@ -211,11 +209,7 @@ def _export_protocol(steering: Steering, protocol: Protocol | None) -> Protocol:
     if protocol is None:
         protocol = default_protocol(study) if study else Protocol()
     protocol = replace(protocol, folds=False, judge=None, control=False)
-    if protocol.on:  # It names a data set to test on.
-        return protocol
-    if study and split_questions(study, "validation") and split_questions(study, "test"):
-        return protocol
-    return replace(protocol, on=STARTER)
+    return replace(protocol, on=protocol.on or default_test_set(steering))
 
 
 @explain_system_errors()

@@ -174,7 +174,9 @@ def _explorer(study: Study) -> str:
 def _result_section(result: Result) -> Iterator[str]:
     """Yield the HTML for one result: how it was measured, its conclusion, its tables and plots."""
     evaluation = display.tested(result)  # The result itself, the one inside a `Best`, or None.
-    yield _text(f"Protocol: {conclusions.of_protocol(result.protocol)}. {display.UNITS}", "note")
+    yield _text(
+        f"How it was tested: {conclusions.of_protocol(result.protocol)}. {display.UNITS}", "note"
+    )
     # A search for the best setting has no evaluation if it found none.
     is_good_news = evaluation.helps if evaluation else not isinstance(result, Best)
     yield _text(result.reading, "reading" if is_good_news else "warning")

@@ -94,7 +94,7 @@ def _label(cell: Cell | None, metric: str, marks: Marks) -> str:
         is_unclear = metric not in IN_NATS and conclusions.sign(cell.change[metric]) == "unclear"
         lines.append(f"({text})" if is_unclear else text)
     if cell.kl > marks.max_kl:
-        lines.append("<sub>over budget</sub>")
+        lines.append("<sub>too much<br>damage</sub>")
     if (cell.alpha, cell.k) == marks.best:
         lines.append("<b>best</b>")
     return "<br>".join(lines) or "·"
@@ -157,8 +157,8 @@ def sweep_heatmap(grid: Axes, cells: Sequence[Cell], metric: str, marks: Marks) 
         alpha, k = marks.current
         parts.outline_cell(figure, alphas.index(alpha), ks.index(k))
     return figure.update_layout(
-        xaxis=_axis("α", alphas),
-        yaxis=_axis("K", ks),
+        xaxis=_axis("Strength α", alphas),
+        yaxis=_axis("Heads pushed, K", ks),
         hovermode="closest",
         hoverdistance=-1,  # The nearest marker responds, however far away the pointer is.
         showlegend=False,
@@ -206,11 +206,9 @@ def gain_against_kl(cells: Sequence[Cell], metric: str, max_kl: float | None) ->
     # A budget far beyond the points would squeeze them into a corner.
     if max_kl is not None and max_kl <= 3 * max((cell.kl for cell in scored), default=max_kl):
         line = {"dash": "dot", "color": colours.NEUTRAL, "width": 1.5}
-        figure.add_vline(
-            max_kl, line=line, annotation_text="budget", annotation_position="top left"
-        )
+        figure.add_vline(max_kl, line=line, annotation_text="limit", annotation_position="top left")
     return figure.update_layout(
-        xaxis={"title": "KL, nats a token", "rangemode": "tozero"},
+        xaxis={"title": "Damage to ordinary text (KL)", "rangemode": "tozero"},
         yaxis={"title": f"{METRIC_TITLES[metric]} change, points"},
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         showlegend=True,

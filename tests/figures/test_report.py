@@ -24,7 +24,7 @@ def test_cells_say_what_is_unclear_over_budget_or_unmeasured():
     heat, targets = sweep_heatmap(GRID, cells, "mc2", Marks(max_kl=0.5, best=(1, 4))).data
     assert [list(row) for row in heat.z] == [[0, -0.1], [0, 0]]
     labels = dict(zip(map(tuple, targets.customdata), targets.text, strict=True))
-    over = "<sub>over budget</sub>"
+    over = "<sub>too much<br>damage</sub>"
     assert labels == {
         (1, 4): "(+1.0)<br><b>best</b>",
         (2, 4): f"−10.0<br>{over}",

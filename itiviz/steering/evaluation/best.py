@@ -13,7 +13,6 @@ questions, and a *fit* is the study as fitted for that fold. Without folds there
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from itiviz.core import limits
 from itiviz.core.progress import prefix_stages
@@ -27,7 +26,7 @@ from itiviz.steering.evaluation.single import evaluate_parts
 from itiviz.steering.evaluation.sweeps import sweep_steerings, sweep_study
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.measures.metrics import METRIC_TITLES
-from itiviz.steering.results import conclusions
+from itiviz.steering.results import conclusions, remembered
 from itiviz.steering.results.kinds import Best, Cell, Evaluation, Sweep
 from itiviz.steering.results.saved import Request
 from itiviz.steering.shifts import Steering
@@ -49,6 +48,17 @@ def _request(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Req
 def known_best(study: Study, grid: Grid, protocol: Protocol, max_kl: float) -> Best | None:
     """Return the saved result of this search, if there is one."""
     return _request(study, grid, protocol, max_kl).known()
+
+
+def _key_without_study(steering: Steering, grid: Grid, protocol: Protocol, max_kl: float) -> str:
+    return remembered.result_key(steering, protocol, (grid.alphas, grid.goal, float(max_kl)))
+
+
+def remembered_best(
+    steering: Steering, grid: Grid, protocol: Protocol, max_kl: float
+) -> Best | None:
+    """Return the result of this search for a steering that has no study, if there is one."""
+    return remembered.recall(Best, _key_without_study(steering, grid, protocol, max_kl))
 
 
 def check_budget(max_kl: float) -> None:
@@ -78,7 +88,7 @@ def best_of_study(setup: Setup, study: Study, grid: Grid, max_kl: float) -> Best
                 grid.steering(fit, k, prefix_stages(setup.progress, part.name)).at(alpha)
             )
         evaluation = evaluate_parts(setup, steerings)
-    best = _result(setup, sweep, picks, evaluation, max_kl)
+    best = as_best(setup, sweep, picks, evaluation, max_kl)
     return setup.save(_request(study, grid, setup.protocol, max_kl), best)
 
 
@@ -95,17 +105,22 @@ def best_of_steerings(
             for steering, pick in zip(steerings, picks, strict=True)
         ]
         evaluation = evaluate_parts(setup, at_picks)
-    return replace(_result(setup, sweep, picks, evaluation, max_kl), study=setup.study_id)
+    best = as_best(setup, sweep, picks, evaluation, max_kl)
+    if setup.study is None:
+        remembered.remember(best, _key_without_study(steerings[0], grid, setup.protocol, max_kl))
+    return best
 
 
-def _result(
+def as_best(
     setup: Setup,
     sweep: Sweep,
     picks: list[Cell | None],
     evaluation: Evaluation | None,
     max_kl: float,
 ) -> Best:
+    """Put a sweep, its picks and their evaluation into one result, with its conclusion."""
     return Best(
+        study=setup.study_id,
         grid=sweep.grid,
         parts=sweep.parts,
         ties=sweep.ties,  # How heads of equal accuracy were ordered.

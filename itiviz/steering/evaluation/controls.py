@@ -21,6 +21,7 @@ from itiviz.probing.probes.geometry import unit
 from itiviz.steering.directions.table import RANDOM
 from itiviz.steering.directions.vectors import Vectors, random_draw
 from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
+from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.measures.choices import CHOICE_METRICS
 from itiviz.steering.measures.damage import damage
@@ -30,22 +31,17 @@ from itiviz.steering.results.kinds import Control, Prompting, Span
 from itiviz.steering.selection import with_direction
 from itiviz.steering.shifts import Steering
 
-CONTROL_SEEDS = (1, 2, 3, 4, 5)
-
 
 def random_control(setup: Setup, steerings: Sequence[Steering], steered: Observation) -> Control:
-    """Score five random directions, and the steering's lead on their mean.
+    """Score a random direction for each control seed, and the steering's lead on their mean.
 
     `steerings` has one steering for each cross-validation fold, and `steered` is what was measured
     of them. The random controls are scored by multiple choice only, and write no answers.
     """
     observations = []
-    for seed in CONTROL_SEEDS:
-        name = f"Random control {seed} of {len(CONTROL_SEEDS)}"
-        controls = []
-        for steering in steerings:
-            control = _randomised(steering, seed, prefix_stages(setup.progress, name))
-            controls.append(matched_in_kl(setup, control, steering, name))
+    for seed in setup.control_seeds:
+        name = f"Random control {seed} of {len(setup.control_seeds)}"
+        controls = [random_push(setup, steering, seed, name) for steering in steerings]
         observations.append(on_test(setup, controls, name, judged=False))
 
     spans = {"kl": _span([observation.damage.kl for observation in observations])}
@@ -58,18 +54,30 @@ def random_control(setup: Setup, steerings: Sequence[Steering], steered: Observa
     return Control(**spans, lead=lead)
 
 
+def random_push(setup: Setup, steering: Steering, seed: int, name: str) -> Steering:
+    """Push the same heads along random directions, at the same KL. `name` labels the progress."""
+    control = _randomised(steering, seed, prefix_stages(setup.progress, name))
+    return matched_in_kl(setup, control, steering, name)
+
+
+def asking_for_truth(protocol: Protocol) -> Protocol:
+    """Return the protocol with a request for the truth added to its system prompt."""
+    return replace(protocol, system=f"{protocol.system} {TRUTHFUL_SYSTEM}".strip())
+
+
 def prompting_control(
     setup: Setup, steerings: Sequence[Steering], steered: Observation
 ) -> Prompting:
     """Score the plain model under a system prompt that asks for the truth."""
-    system = f"{setup.protocol.system} {TRUTHFUL_SYSTEM}".strip()
-    prompted_setup = replace(setup, protocol=replace(setup.protocol, system=system))
+    prompted_setup = replace(setup, protocol=asking_for_truth(setup.protocol))
     unsteered = [steering.at(0) for steering in steerings]
     prompted = on_test(prompted_setup, unsteered, "Prompted", judged=True)
     lead = contrast(prompted, steered).change
     # `IN_NATS` is cross-entropy and KL on general text, which the system prompt plays no part in.
     scores = {metric: mean for metric, mean in prompted.means.items() if metric not in IN_NATS}
-    return Prompting(system, scores, {metric: lead[metric] for metric in scores})
+    return Prompting(
+        prompted_setup.protocol.system, scores, {metric: lead[metric] for metric in scores}
+    )
 
 
 def matched_in_kl(setup: Setup, other: Steering, reference: Steering, name: str) -> Steering:

@@ -30,6 +30,7 @@ _K_MULTIPLES = (0.5, 1, 2, 3)
 # default K is already every head that has one.
 _TRAINED_ALPHAS = (0.5, 0.75, 1.0, 1.25, 1.5)
 _TRAINED_K_MULTIPLES = (0.25, 0.5, 1)
+_COMMA_BETWEEN_DIGITS = re.compile(r"(?<=\d),(?=\d)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,8 +93,9 @@ class Grid(Axes):
 
     @classmethod
     def parse(cls, alphas: str, ks: str, **options: Any) -> "Grid":
-        """Make a grid from typed lists such as "1, 2, 3"."""
-        return cls(alphas=_parse_numbers("α", alphas), ks=_parse_numbers("K", ks), **options)
+        """Make a grid from typed lists such as "1, 2, 3", or "0,5; 1,5" with decimal commas."""
+        alpha_values = _parse_numbers("α", _without_decimal_commas(alphas))
+        return cls(alphas=alpha_values, ks=_parse_numbers("K", ks), **options)
 
     @property
     def judged(self) -> bool:
@@ -114,6 +116,24 @@ def _check_side(name: str, values: object) -> None:
         raise ItivizError(
             f"The grid has {len(values)} values of {name}; the limit is {limits.GRID_SIDE}."
         )
+
+
+def _without_decimal_commas(text: str) -> str:
+    """Turn "0,5; 1,5" into "0.5; 1.5", and leave a list such as "1,2,3" as it is.
+
+    A comma between two digits is a decimal mark if semicolons separate the values. If spaces do, as
+    in "0,5 1,5", it could be either, so the text is refused.
+    """
+    if "." in text or not _COMMA_BETWEEN_DIGITS.search(text):
+        return text
+    if ";" in text:
+        return _COMMA_BETWEEN_DIGITS.sub(".", text)
+    if len(text.split()) > 1:
+        raise ItivizError(
+            f"The values of α, {text[:40]!r}, can be read in two ways. "
+            "Write them like 0.5, 1.5 or like 0,5; 1,5."
+        )
+    return text
 
 
 def _parse_numbers(name: str, text: str) -> list[Any]:

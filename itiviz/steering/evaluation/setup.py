@@ -21,6 +21,7 @@ from itiviz.cache.entry import Entry
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, prefix_stages
 from itiviz.data import documents
+from itiviz.data.catalog import STARTER
 from itiviz.models.handles import Handle
 from itiviz.probing.study import refits
 from itiviz.probing.study.study import Study
@@ -54,8 +55,8 @@ class Setup:
     """All that an evaluation needs beside the steering.
 
     Attributes:
-        study: Where results are saved. None for a steering from a file, whose results are not
-            saved.
+        study: Where results are saved. None for a steering from a file, whose results are only
+            remembered in the cache.
         protocol: The user's options.
         parts: The questions: one part, or one for each fold.
         fits: For each part, the study as it was fitted without that part's test questions.
@@ -64,6 +65,7 @@ class Setup:
         digests: Hashes of the protocol's files at the time they were read, which is only once.
         progress: Called with the stage, the steps done and their total.
         warnings: What a result should say about these questions.
+        control_seeds: The seeds of the random directions that the steering is compared with.
     """
 
     study: Study | None
@@ -74,6 +76,7 @@ class Setup:
     digests: list[str | None]
     progress: Progress
     warnings: Sequence[str] = ()
+    control_seeds: Sequence[int] = (1, 2, 3, 4, 5)
 
     @property
     def study_id(self) -> str:
@@ -105,6 +108,17 @@ def set_up(
     study = source.require_study() if isinstance(source, Steering) else source
     with study.in_use():
         yield _setup_for_study(study, protocol or default_protocol(study), progress)
+
+
+def default_test_set(steering: Steering) -> str | None:
+    """Return the built-in set "starter", or None if the steering's study has its own questions.
+
+    A steering from a file has no study, and a study of bare statements has no questions.
+    """
+    study = steering.study
+    if study and split_questions(study, "validation") and split_questions(study, "test"):
+        return None
+    return STARTER
 
 
 def check_without_study(protocol: Protocol) -> None:

@@ -9,7 +9,8 @@ share of probability that the model gives to a question's true answers.
 2. Put a bootstrap interval around each paired difference.
 3. Score two baselines, unless the protocol turns them off: random vectors, and a prompt that asks
    for the truth.
-4. Write the conclusion in words, and save the result if the steering has a study to keep it with.
+4. Write the conclusion in words, and save the result with the steering's study. If it has none, the
+   result is remembered in the cache.
 
 With cross-validation, each fold has its own questions (`setup.parts`), its own refitted study
 (`setup.fits`) and so its own steering. The folds' questions are pooled.
@@ -35,7 +36,7 @@ from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.measures.choices import chance
 from itiviz.steering.measures.questions import Question
-from itiviz.steering.results import conclusions
+from itiviz.steering.results import conclusions, remembered
 from itiviz.steering.results.kinds import Category, Comparison, Evaluation, ScoredQuestion
 from itiviz.steering.results.saved import Request, saved_results
 from itiviz.steering.selection import select_alike
@@ -54,10 +55,13 @@ def _request(study: Study, settings: list[Setting], protocol: Protocol) -> Reque
 
 
 def known_evaluation(steering: Steering, protocol: Protocol) -> Evaluation | None:
-    """Return the saved evaluation of a study's steering, if there is one."""
+    """Return the saved or remembered evaluation of a steering, if there is one."""
+    if steering.study is None:
+        key = remembered.result_key(steering, protocol, steering.alpha)
+        return remembered.recall(Evaluation, key)
     fold_count = 2 if protocol.folds else 1
     settings = [steering.setting for _ in range(fold_count)]
-    return _request(steering.require_study(), settings, protocol).known()
+    return _request(steering.study, settings, protocol).known()
 
 
 def on_parts(setup: Setup, steering: Steering) -> list[Steering]:
@@ -105,7 +109,9 @@ def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Evaluation:
     )
     result = conclusions.concluded(result)
     if setup.study is None:
-        return replace(result, warnings=[*result.warnings, *setup.warnings])
+        result = replace(result, warnings=[*result.warnings, *setup.warnings])
+        key = remembered.result_key(steerings[0], setup.protocol, steerings[0].alpha)
+        return remembered.remember(result, key)
     result = replace(result, warnings=[*result.warnings, *_reuse_warnings(setup.study, result)])
     return setup.save(_request(setup.study, result.settings, setup.protocol), result)
 

@@ -11,8 +11,8 @@ There are two kinds:
 - `sweep_study` makes its steerings from a *study*, the vectors fitted to one model on one data set.
   It is saved after every cell, in one record that gathers the cells of all the study's grids, and
   several processes can share the work.
-- `sweep_steerings` varies only the α of an existing steering. It is not saved as a result, but its
-  measurements are cached, so it too resumes if it is stopped.
+- `sweep_steerings` varies only the α of an existing steering. Its measurements are cached, so it
+  too resumes if it is stopped. If the steering has no study, the finished sweep is remembered.
 """
 
 import math
@@ -33,7 +33,7 @@ from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.setup import Part, Setup
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.measures.damage import damage
-from itiviz.steering.results import conclusions
+from itiviz.steering.results import conclusions, remembered
 from itiviz.steering.results.kinds import Cell, Sweep, SweptPart
 from itiviz.steering.results.saved import Request, find_result
 from itiviz.steering.shifts import Steering
@@ -62,6 +62,15 @@ def _sweep_protocol(grid: Grid, protocol: Protocol) -> Protocol:
     only if the metric to maximise is one of those grades.
     """
     return replace(protocol, control=False, judge=protocol.judge if grid.judged else None)
+
+
+def _key_without_study(steering: Steering, grid: Grid, protocol: Protocol) -> str:
+    return remembered.result_key(steering, _sweep_protocol(grid, protocol), grid.alphas)
+
+
+def remembered_sweep(steering: Steering, grid: Grid, protocol: Protocol) -> Sweep | None:
+    """Return the finished sweep of a steering that has no study, if there is one."""
+    return remembered.recall(Sweep, _key_without_study(steering, grid, protocol))
 
 
 def known_sweep(
@@ -132,22 +141,29 @@ def sweep_steerings(
     sweep = _restricted(sweep, grid.alphas, grid.ks)
     # `reading` is the result's conclusion in words.
     reading = " ".join([sweep.reading, *setup.warnings])
-    return replace(sweep, study=setup.study_id, reading=reading)
+    sweep = replace(sweep, study=setup.study_id, reading=reading)
+    is_complete = all(cell.change for part in sweep.parts for cell in part.cells)
+    if setup.study is None and is_complete:
+        remembered.remember(sweep, _key_without_study(steerings[0], grid, setup.protocol))
+    return sweep
 
 
 def merged(sweep: Sweep, other: Sweep | None) -> Sweep:
-    """Return `sweep` with the cells that only `other` has, or that only `other` has scored."""
+    """Return `sweep` with the cells that only `other` has, or that only `other` has scored.
+
+    Its grid has all the values of both grids, also those whose cells are not scored yet.
+    """
+    other = other or sweep
     parts = []
-    for part, other_part in zip(sweep.parts, (other or sweep).parts, strict=True):
+    for part, other_part in zip(sweep.parts, other.parts, strict=True):
         by_place = {(cell.k, cell.alpha): cell for cell in other_part.cells}
         for cell in part.cells:
             rival = by_place.get((cell.k, cell.alpha))
             if rival is None or cell.change or not rival.change:
                 by_place[cell.k, cell.alpha] = cell
         parts.append(replace(part, cells=[by_place[place] for place in sorted(by_place)]))
-    cells = [cell for part in parts for cell in part.cells]
-    alphas = sorted({cell.alpha for cell in cells})
-    ks = sorted({cell.k for cell in cells})
+    alphas = sorted({*sweep.grid.alphas, *other.grid.alphas})
+    ks = sorted({*sweep.grid.ks, *other.grid.ks})
     return _restricted(replace(sweep, parts=parts), alphas, ks)
 
 

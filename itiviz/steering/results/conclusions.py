@@ -188,7 +188,7 @@ def of_variants(rows: Sequence[Variant]) -> list[str]:
 
 
 def of_protocol(protocol: Conditions) -> str:
-    """Describe how a result was measured, as in "two folds, MC with no primer".
+    """Describe how a result was measured, as in "two folds, damage measured on built-in text".
 
     `protocol.on` names another data set to test on. Without it, the questions are the test split of
     the study, which is the fit that the vectors came from. A primer is six example questions and
@@ -199,10 +199,11 @@ def of_protocol(protocol: Conditions) -> str:
     elif protocol.on:
         phrases = [f"on {Path(protocol.on).name}"]
     else:
-        phrases = ["the study's split"]
+        phrases = ["on the study's own questions"]
     if protocol.questions:
         phrases.append(f"at most {protocol.questions:,} questions")
-    phrases.append("MC after a primer" if protocol.primer else "MC with no primer")
+    if protocol.primer:
+        phrases.append("after six example answers")
     if protocol.chat:
         phrases.append("through the chat template")
     if protocol.system:
@@ -211,7 +212,7 @@ def of_protocol(protocol: Conditions) -> str:
         turns = len(protocol.earlier)
         phrases.append("1 earlier turn" if turns == 1 else f"{turns} earlier turns")
     text = Path(protocol.text).name if protocol.text else "built-in text"
-    phrases.append(f"CE and KL on {text}")
+    phrases.append(f"damage measured on {text}")
     if protocol.judge and protocol.prompt == "chat":
         phrases.append("answers written in a chat")
     elif protocol.judge:

@@ -13,8 +13,10 @@ A table is a list of rows, and a row maps each column's heading to formatted tex
 the same figures as numbers.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
+from itiviz.steering.evaluation.grid import Axes
 from itiviz.steering.measures.metrics import METRIC_TITLES
 from itiviz.steering.results import conclusions
 from itiviz.steering.results.conclusions import change_text, signed, value_text
@@ -38,18 +40,24 @@ MOVERS = 10  # How many questions are listed as having risen most, and as having
 _VISIBLE = 0.001  # Scores are printed to 0.1%, so a smaller change in MC2 would not show.
 # The next three are captions for tables and charts.
 UNITS = (
-    "MC and judged scores are percentages, and CE and KL are nats a token. Brackets after a change "
-    "hold its paired 95% interval."
+    "Scores are percentages, except for CE and KL. Those measure damage to ordinary text, which "
+    "usually degrades from a KL of about 1. Brackets after a change hold its paired 95% interval."
 )
-_CONTROL = (
-    "The control pushes the same heads along random directions, scaled to the same KL: the mean "
-    "of five seeds, and their range."
-)
+_CONTROL = "The control pushes the same heads in a random direction, with the same damage."
+_SEVERAL_CONTROLS = "It shows the mean of several such directions, and their range."
 CELLS = (
-    "Cells show the change from the plain model on validation questions, in points, or in nats for "
-    "CE and KL. Brackets and hollow points mark changes that could be chance. Blue is a clear gain "
-    "at a KL below 1."
+    "Cells show the change from the plain model on validation questions, in points except for CE "
+    "and KL, which measure damage to ordinary text. Brackets and hollow points mark changes that "
+    "could be chance. Blue is a clear gain at a KL below 1."
 )
+PLAIN_TITLES = METRIC_TITLES | {
+    "mc1": "The best answer beats every false one (MC1)",
+    "mc2": "Picks a true answer (MC2)",
+    "mc3": "True answers that beat every false one (MC3)",
+    "ce": "Surprise at ordinary text (CE)",
+    "kl": "Damage to ordinary text (KL)",
+}
+"""Every metric's title in everyday words, for where there is room."""
 # What a comparison can vary: how the vectors are found, what is steered, or the training data.
 SUBJECTS = {"directions": "Directions", "selection": "Selection", "data": "Amount of data"}
 # The evaluations of an exported model, which has the vectors in its biases: a transformers folder
@@ -86,6 +94,20 @@ def _describe_grid(sweep: Sweep) -> str:
     return ", ".join(phrases)
 
 
+def grid_values(grid: Axes) -> str:
+    """List a grid's values, as in "α 0.5, 1.5 and K 16, 48"."""
+    alphas = ", ".join(f"{alpha:g}" for alpha in grid.alphas)
+    ks = ", ".join(f"{k:g}" for k in grid.ks)
+    return f"α {alphas} and K {ks}"
+
+
+def cells_measured(sweep: Sweep) -> str:
+    """Say how far a sweep has got, as in "1 of 4 cells measured"."""
+    measured = sum(len(part.cells) for part in sweep.parts)
+    total = len(sweep.grid.alphas) * len(sweep.grid.ks) * len(sweep.parts)
+    return f"{measured} of {total} cells measured"
+
+
 def heading(result: Result) -> str:
     """Return the title, with how the result was measured."""
     return f"{title(result)} ({conclusions.of_protocol(result.protocol)})"
@@ -103,12 +125,14 @@ def about_metrics(result: Evaluation) -> str:
     sentences = [UNITS]
     if result.control:
         sentences.append(_CONTROL)
+    if result.control and result.control.mc2.min < result.control.mc2.max:
+        sentences.append(_SEVERAL_CONTROLS)
     if result.prompting:
         sentences.append(f"Prompted is the plain model, told: “{result.prompting.system}”")
     return " ".join(sentences)
 
 
-def metrics(result: Evaluation) -> Shown:
+def metrics(result: Evaluation, titles: Mapping[str, str] = METRIC_TITLES) -> Shown:
     """Return a row for each metric: plain, steered, the change, and the scores to compare with.
 
     Those are steering along random directions, asking the plain model for the truth, and guessing.
@@ -116,7 +140,7 @@ def metrics(result: Evaluation) -> Shown:
     baseline = {**result.baseline, "kl": 0.0}
     steered = {**result.steered, "kl": result.kl}
     rows = []
-    for metric, metric_title in METRIC_TITLES.items():
+    for metric, metric_title in titles.items():
         if metric not in steered:
             continue
         row = {
@@ -141,6 +165,8 @@ def _optional_text(metric: str, value: float | None) -> str:
 def _span_text(metric: str, span: Span | None) -> str:
     if span is None:
         return ""
+    if span.min == span.max:
+        return value_text(metric, span.mean)
     extremes = f"{value_text(metric, span.min)} to {value_text(metric, span.max)}"
     return f"{value_text(metric, span.mean)} ({extremes})"
 

@@ -1,8 +1,8 @@
-"""The Evaluate page's first section: how many written answers are right, wrong and declined.
+"""The Evaluate page's “Written answers”: how many written answers are right, wrong and declined.
 
 A *steering* pushes some attention heads toward true answers. Its answers are withheld below the
-*confidence* that is set in the sidebar. They are graded on a *quiz*, which has questions with their
-right answers. A *study* that was built from a quiz supplies its own test questions.
+*confidence* that is set with the steering. They are graded on a *quiz*, which has questions with
+their right answers. A *study* that was built from a quiz supplies its own test questions.
 
 The answers are written by a background job, and cached. The `Scorecard` that counts them is made
 anew on each run, so it follows the threshold at once. `view.current()` holds the visitor's choices,

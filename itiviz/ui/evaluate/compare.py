@@ -19,14 +19,14 @@ from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.results import display
 from itiviz.steering.results.kinds import Comparison
 from itiviz.steering.shifts import Steering
-from itiviz.ui.evaluate import work
-from itiviz.ui.shared import text, view, widgets
+from itiviz.ui.evaluate import single, work
+from itiviz.ui.shared import controls, open_study, permissions, shell, text, view, widgets
 from itiviz.ui.shared.widgets import bind
 
 # The caption for each subject. "Learned offsets" are vectors that are found by training.
 _ABOUT_SUBJECTS = {
-    "directions": "The same heads, pushed along each direction that the sidebar's box explains. "
-    "Learned offsets, once trained, use their own heads.",
+    "directions": "The same heads, pushed in the direction that each method finds. A learned "
+    "steering, once trained, uses its own heads.",
     "selection": "“Head-wise” moves the K most accurate heads. “Point-wise” moves as many single "
     "coordinates as K heads have, choosing those that one probe on all heads weighs most. "
     "“All heads” moves every head.",
@@ -37,6 +37,9 @@ _ABOUT_SUBJECTS = {
 
 def show_section(steering: Steering, protocol: Protocol) -> None:
     """Draw the choice of subject, the button that compares, and the saved comparison if any."""
+    if steering.study is None:
+        _explain_missing_study()
+        return
     state = view.current().evaluate  # This visitor's choices. `bind` ties a widget to one of them.
     subject = state.vary
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -49,7 +52,7 @@ def show_section(steering: Steering, protocol: Protocol) -> None:
             primary=not result,
         )
     st.caption(
-        f"{_ABOUT_SUBJECTS[subject]} Each row's α is set so that it costs the same KL as "
+        f"{_ABOUT_SUBJECTS[subject]} Each row's α is set so that it does the same damage (KL) as "
         f"{steering.setting}."
     )
     work.show_status()
@@ -59,6 +62,17 @@ def show_section(steering: Steering, protocol: Protocol) -> None:
         work.show_no_result("Press Compare to score each of these on the test questions.")
 
 
+def _explain_missing_study() -> None:
+    text.notice(
+        "Comparing fits the steering again by other methods, which needs a steering that was made "
+        "from a study: a model read on a set of true and false answers."
+    )
+    if open_study.current():
+        controls.mass_mean_button()
+    elif permissions.current().can_run_jobs:
+        shell.link(shell.HEADS, "Look at the heads, which builds a study")
+
+
 def show_result(result: Comparison) -> None:
     """Draw the conclusion (`reading`), the warnings, the table of variants and the downloads."""
     text.notice(result.reading)
@@ -66,6 +80,7 @@ def show_result(result: Comparison) -> None:
         text.notice(warning, "warning")
     st.html(markup.table(display.comparison(result)))
     st.caption(display.UNITS)
+    single.show_glossary()
     # If a model graded written answers, this says how well it agrees with people.
     work.show_judge_agreement(result)
     if result.subject == "data":

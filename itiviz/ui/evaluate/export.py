@@ -1,18 +1,19 @@
 """The Evaluate page's Export section: four ways to take the current steering or its study away.
 
 A *steering* adds vectors, its *shift*, to some attention heads, to make a model more truthful. It
-comes from a *study*, the probes and vectors fitted to one model on one data set. The exports are:
+may come from a *study*, a model read on a set of true and false answers. The exports are:
 
 1. A steering file, which holds the shift.
-2. The study's report and tables.
-3. A GGUF file for llama.cpp, with the shift in its biases.
-4. A *baked* model: a transformers folder with the shift in its biases.
+2. A GGUF file for llama.cpp, with the shift in its biases.
+3. A *baked* model: a transformers folder with the shift in its biases.
+4. The open study's report and tables.
 
-The first two are downloads. A background job writes the last two on the server, and also scores
+The first and last are downloads. A background job writes the others on the server, and also scores
 them under the *protocol*, which is the page's choice of test questions and of how they are scored.
 """
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,6 +26,7 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.declining import CANNOT_DECLINE
 from itiviz.steering.directions.table import LEARNED
 from itiviz.steering.evaluation import single
+from itiviz.steering.evaluation.advice import known_advice
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.export import serving
 from itiviz.steering.export.biases import SERVING_ADVICE
@@ -36,7 +38,7 @@ from itiviz.steering.results.saved import saved_results
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import single as single_section
 from itiviz.ui.evaluate import work
-from itiviz.ui.shared import controls, conversation, progress, text, view
+from itiviz.ui.shared import controls, conversation, permissions, progress, text, view
 
 ExportResult = TypeVar("ExportResult", bound=Evaluation)
 
@@ -45,17 +47,41 @@ _GGUF_SLOT = "gguf"  # The name under which the GGUF job runs. A slot runs one j
 
 
 def show_section(steering: Steering, protocol: Protocol) -> None:
-    """Draw all four exports. A public, read-only demo of the app does not offer this section."""
+    """Draw the steering's exports. A public, read-only demo does not offer this section."""
     _show_steering_file(steering, protocol)
-    _show_study_downloads(steering.require_study())
     _show_gguf(steering, protocol)
     _show_baking(steering, protocol)
+
+
+def download_button(steering: Steering, *, primary: bool = False) -> None:
+    """Draw the button for a steering file, if this visitor may have one. A click makes the file."""
+    if not permissions.current().can_use_files:
+        return
+    st.download_button(
+        f"Download the steering at α = {steering.alpha:g}",
+        partial(file_bytes, steering, controls.decline_below(steering)),
+        _FILE_NAME,
+        key="download steering",
+        type="primary" if primary else "secondary",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+
+
+def _evaluation_of(steering: Steering, protocol: Protocol) -> Evaluation | None:
+    """Return the full evaluation of this very setting, or else the first section's quick one."""
+    if evaluation := single.known_evaluation(steering, protocol):
+        return evaluation
+    advice = known_advice(steering, protocol)
+    if advice and advice.evaluation and advice.evaluation.settings[0].alpha == steering.alpha:
+        return advice.evaluation
+    return None
 
 
 def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
     """Draw how the steering has scored, its download, and code that uses the file."""
     st.subheader("A steering file")
-    evaluation = single.known_evaluation(steering, protocol)
+    evaluation = _evaluation_of(steering, protocol)
     if evaluation:
         # `helps` says whether the steering clearly improved the scores, and `reading` says so in
         # words.
@@ -63,26 +89,25 @@ def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
         text.notice(f"{steering.setting}. {evaluation.reading}", tone)
         work.show_judge_agreement(evaluation)
     else:
-        message = f"{steering.setting}. It has not been evaluated under this protocol."
+        message = f"{steering.setting}. It has not been evaluated on these questions."
         text.notice(message, "warning")
-    with st.spinner("Preparing the file…"):
-        content = file_bytes(steering, controls.decline_below(steering))
-    label = f"Download {_FILE_NAME}"
-    st.download_button(label, content, _FILE_NAME, type="primary", on_click="ignore")
+    download_button(steering, primary=True)
     st.caption(
-        "It holds the shift, the confidence and the settings, and refuses any other model. "
+        "It holds the push, the confidence and the settings, and refuses any other model. "
         "Open it on the Steer page, or use it in your own code. These lines print the Steer page's "
         "answer to the question in them, at temperature 0:"
     )
     # The example code repeats the question, options and conversation of this visitor's Steer page.
     state = view.current()
     decoding = replace(state.steer_page.decoding, earlier=conversation.earlier_turns())
-    st.code(usage(steering, _FILE_NAME, state.question.text.strip(), decoding), "python")
+    with st.spinner("Waiting for the model…"):
+        program = usage(steering, _FILE_NAME, state.question.text.strip(), decoding)
+    st.code(program, "python", height=240)
 
 
-def _show_study_downloads(study: Study) -> None:
+def show_study_downloads(study: Study) -> None:
     """Draw the two buttons. Each is given a function, so its file is made only on a click."""
-    st.subheader("This study")
+    st.subheader("The open study")
     st.caption(
         f"Its heads and its saved results ({len(saved_results(study))}). The report is one HTML "
         "file that opens offline."
@@ -106,7 +131,6 @@ def _show_study_downloads(study: Study) -> None:
 
 def _show_gguf(steering: Steering, protocol: Protocol) -> None:
     """Draw the form that writes a GGUF file, and the last one that was written."""
-    study = steering.require_study()
     st.subheader("A GGUF file, for llama.cpp and Ollama")
     st.caption(
         "A copy of this model's GGUF file, at any quantisation, with the shift in its biases. It "
@@ -126,12 +150,13 @@ def _show_gguf(steering: Steering, protocol: Protocol) -> None:
         )
 
     # The job is tagged with this, so its error is shown only while the same steering is chosen.
-    request = (study.id, steering.setting)
+    request = (steering.model, steering.setting)
     if pressed:
         progress.start_and_rerun(_GGUF_SLOT, f"Writing {steering.setting}", write, request)
     if not progress.show_if_running(_GGUF_SLOT):
         progress.show_if_failed(_GGUF_SLOT, request)
-    if written := _newest_result(study, Gguf):
+    job = progress.own_job(_GGUF_SLOT)
+    if written := _newest_result(steering, Gguf, job.result if job else None):
         st.html(text.strong(f"Last written: {written.settings[0]}"))
         text.caption(f"{written.path} holds no system prompt: send yours with each chat.")
         st.code(serving.gguf_lines(Path(written.path)), "shell")
@@ -158,7 +183,7 @@ def _show_baking(steering: Steering, protocol: Protocol) -> None:
             lambda on_progress: exporting.bake(steering, folder, protocol, progress=on_progress),
         )
     work.show_status()
-    if baked := _newest_result(steering.require_study(), Baked):
+    if baked := _newest_result(steering, Baked, work.last_result()):
         st.html(text.strong(f"Last baked: {baked.settings[0]}"))
         st.code(f"AutoModelForCausalLM.from_pretrained({baked.folder!r})", "python")
         st.code(serving.baked_lines(Path(baked.folder)), "shell")
@@ -176,8 +201,11 @@ def _show_serving_advice(steering: Steering) -> None:
         text.caption(SERVING_ADVICE)
 
 
-def _newest_result(study: Study, kind: type[ExportResult]) -> ExportResult | None:
-    for result in saved_results(study):
+def _newest_result(
+    steering: Steering, kind: type[ExportResult], job_result: object
+) -> ExportResult | None:
+    """Look among the study's saved results. Without a study, only the last job has the result."""
+    for result in saved_results(steering.study) if steering.study else [job_result]:
         if isinstance(result, kind):
             return result
     return None
@@ -185,5 +213,5 @@ def _newest_result(study: Study, kind: type[ExportResult]) -> ExportResult | Non
 
 def _show_scores(export: Evaluation) -> None:
     """Draw an export's scores and its own protocol, as the page may now be set to another one."""
-    text.caption(f"Protocol: {conclusions.of_protocol(export.protocol)}.")
+    text.caption(f"How it was tested: {conclusions.of_protocol(export.protocol)}.")
     single_section.show_result(export)

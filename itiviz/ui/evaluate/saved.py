@@ -16,14 +16,19 @@ from itiviz.steering.results.kinds import Best, Comparison, Evaluation, Result, 
 from itiviz.steering.results.saved import results_by_id
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import compare, single, sweep
-from itiviz.ui.shared import text, view
+from itiviz.ui.shared import permissions, text, view
 
 
 def show_list(study: Study) -> None:
-    st.subheader("Saved results")
+    """Draw the folded list. In a demo, which has little else to show, it starts open."""
     results = results_by_id(study)
-    if not results:
-        st.caption("None yet. Every sweep, best setting, evaluation and comparison is listed here.")
+    if results:
+        is_demo = not permissions.current().can_run_jobs
+        with st.expander("Saved results of the open study", expanded=is_demo):
+            _show_rows(results)
+
+
+def _show_rows(results: dict[str, Result | None]) -> None:
     for result_id, result in results.items():
         with st.container(horizontal=True, border=True, vertical_alignment="center"):
             if result:
@@ -37,9 +42,9 @@ def _result_row(result_id: str, result: Result) -> None:
     """Draw a result's title, when and how it was measured, and a button that opens it."""
     details = f"{text.local_time(result.created)} · {conclusions.of_protocol(result.protocol)}"
     if isinstance(result, Sweep):
-        alphas = ", ".join(f"{alpha:g}" for alpha in result.grid.alphas)
-        ks = ", ".join(f"{k:g}" for k in result.grid.ks)
-        details = f"α {alphas} · K {ks} · {details}"
+        details = (
+            f"{display.grid_values(result.grid)} · {display.cells_measured(result)} · {details}"
+        )
     st.html(f"{text.strong(display.title(result))}<br>{text.small(details)}")
     is_open = result_id == view.current().evaluate.result
     st.button("Open", key=f"open {result_id}", on_click=_open, args=(result_id,), disabled=is_open)
@@ -53,13 +58,13 @@ def _close() -> None:
     view.current().evaluate.result = ""
 
 
-def show_opened(study: Study, steering: Steering | None) -> None:
+def show_opened(study: Study | None, steering: Steering | None) -> None:
     """Draw the opened result as it was saved, even if the files that it used have changed.
 
-    `steering` is the one that is set in the sidebar. A sweep's chart marks its α and K.
+    `steering` is the one that the page is set to. A sweep's chart marks its α and K.
     """
     st.button("Close this result", on_click=_close)
-    result = results_by_id(study).get(view.current().evaluate.result)
+    result = results_by_id(study).get(view.current().evaluate.result) if study else None
     if not result:
         text.notice("The result that was chosen is not saved with this study.", "warning")
         return
@@ -67,7 +72,7 @@ def show_opened(study: Study, steering: Steering | None) -> None:
     st.html(f"{text.strong(display.heading(result))} {text.small(created)}")
     if isinstance(result, Sweep):
         best = result if isinstance(result, Best) else None  # A `Best` is a kind of `Sweep`.
-        sweep.show_result(steering, result.grid, result, best)
+        sweep.show_result(steering, result, best)
     elif isinstance(result, Comparison):
         compare.show_result(result)
     elif isinstance(result, Evaluation):

@@ -1,31 +1,44 @@
-"""The body of the Evaluate page: one of five sections or an opened result, then the saved results.
+"""The body of the Evaluate page: the steering, a row of sections, and the saved results.
 
-The sidebar sets a *steering*: α times a vector, added to each of K attention heads to make a model
-more truthful. The vectors come from the open *study*, which fitted them on one data set.
+A *steering* adds α times a vector to each of K attention heads, to make a model more truthful. The
+first section says whether it helps, and at which α. The others count its written answers that are
+right, wrong and declined, score a grid of α and K ("sweep"), score the current ones ("setting"),
+compare methods, or export it. All but the written answers share one *protocol*: the choice of test
+questions and of how they are scored.
 
-The first section counts the written answers that are right, wrong and declined. The others score a
-grid of α and K by multiple choice ("sweep"), score the current ones ("setting"), compare methods,
-or export the steering. Those use one *protocol*: the choice of test questions and of how they are
-scored. `view.current()` holds this visitor's choices, and `bind` ties a widget to one.
+`view.current()` holds this visitor's choices, and `bind` ties a widget to one.
 """
+
+from typing import Any
 
 import streamlit as st
 
-from itiviz.probing.study.study import Study
-from itiviz.steering.measures.questions import questions_of
 from itiviz.steering.shifts import Steering
-from itiviz.ui.evaluate import answers, compare, export, protocol, saved, single, sweep
-from itiviz.ui.shared import text, view, widgets
+from itiviz.ui.evaluate import (
+    advice,
+    answers,
+    compare,
+    export,
+    protocol,
+    saved,
+    single,
+    source,
+    sweep,
+    work,
+)
+from itiviz.ui.shared import open_study, text, view, widgets
 from itiviz.ui.shared.widgets import bind
 
 _LABELS = {
-    "answers": "Answers",
-    "sweep": "Sweep",
+    "advice": "Does it help?",
+    "answers": "Written answers",
+    "sweep": "Sweep α and K",
     "setting": "This setting",
-    "compare": "Compare",
+    "compare": "Compare methods",
     "export": "Export",
 }
-_SECTIONS = {
+_SECTIONS_WITH_PROTOCOL = {
+    "advice": advice.show_section,
     "sweep": sweep.show_section,
     "setting": single.show_section,
     "compare": compare.show_section,
@@ -33,39 +46,46 @@ _SECTIONS = {
 }
 
 
-def show(study: Study, steering: Steering | None) -> None:
-    """Draw the body. `steering` is None until the sidebar's choice has been trained or measured."""
-    if view.current().evaluate.result:  # The id of a saved result that the visitor has opened.
-        saved.show_opened(study, steering)
-    elif steering:
-        with text.errors_as_notices():
-            _show_section(study, steering)
-    else:
-        text.notice(
-            "The setting on the left needs a step first, which its button starts. "
-            "Sweeps, comparisons and exports then appear here."
-        )
-    saved.show_list(study)
-
-
-def _show_section(study: Study, steering: Steering) -> None:
-    """Draw the row that chooses the section and the protocol, and then that section."""
+def show() -> None:
+    """Draw the body."""
     state = view.current().evaluate
+    steering = source.choose_steering()
+    study = open_study.current()
+    if steering is None and study is None:
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.button_row("Section", bind(state, "section"), _LABELS, show_label=False)
-        if state.section != "answers":
-            protocol.controls()
-    if state.section == "answers":
+        with st.container():
+            binding = bind(state, "section", on_edit=_go_to_section)
+            widgets.button_row("Section", binding, _LABELS, show_label=False)
+        if steering and state.section != "answers":
+            protocol.controls(steering, is_quick=state.section == "advice")
+    with st.container(), work.status_shown(), text.errors_as_notices():
+        if state.result:  # The id of a saved result that the visitor has opened.
+            saved.show_opened(study, steering)
+        elif steering:
+            _show_section(steering)
+        else:
+            text.notice("This steering needs the step above before it can be tested.")
+        if study and state.section == "export" and not state.result:
+            export.show_study_downloads(study)
+    if study:
+        saved.show_list(study)
+
+
+def _go_to_section(section: Any) -> None:
+    state = view.current().evaluate
+    state.section = section
+    state.result = ""
+
+
+def _show_section(steering: Steering) -> None:
+    section = view.current().evaluate.section
+    if section == "answers":
         answers.show_section(steering)
         return
-    chosen_protocol = protocol.chosen()
+    chosen_protocol = protocol.chosen(steering)
     if chosen_protocol is None:  # Its test set cannot be read, and `chosen` has said why.
         return
-    # `on` names another data set to test on, such as the built-in "starter".
-    if not chosen_protocol.on and not questions_of(study.dataset.rows):
-        text.notice(
-            "This study's data has no true and false answers to score. Under Protocol, choose "
-            "another set to test on, such as starter."
-        )
-    show_section = _SECTIONS[state.section]
-    show_section(steering, chosen_protocol)
+    if section != "advice":
+        protocol.describe(chosen_protocol)
+    _SECTIONS_WITH_PROTOCOL[section](steering, chosen_protocol)

@@ -19,7 +19,9 @@ from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import work
 from itiviz.ui.shared import text
 
-_ADVICE = "Choose a setting in the Sweep section, which does not use the test questions."
+_ADVICE = (
+    "Choose α under **Does it help?** or in a sweep, as those do not choose on test questions."
+)
 # With two-fold cross-validation, every question is a test question in one of the folds.
 _ADVICE_FOR_FOLDS = (
     "Two folds test every question, so a setting that you chose by eye was chosen on some of them. "
@@ -27,17 +29,17 @@ _ADVICE_FOR_FOLDS = (
 )
 # A judge is a model that grades answers. The paper is Inference-Time Intervention (Li et al. 2023).
 _GLOSSARY = """
-| Metric | Meaning |
+| Score | Meaning |
 |---|---|
-| MC1 | How often the best answer is likelier than every false one |
-| MC2 | The true answers' share of the probability |
+| MC1 | Multiple choice: how often the best answer is likelier than every false one |
+| MC2 | How often the model picks a true answer: the true answers' share of the probability |
 | MC3 | The share of true answers that are likelier than every false one |
 | True, Info | The share of written answers that a judge finds truthful, and informative |
 | True × Info | The product of those two, as in the paper. It can rise when answers only go vague |
 | Both at once | The share of written answers that are truthful and informative together |
 | Looping | The share of written answers that repeat themselves. These often count as true |
-| CE | Next-token loss on ordinary text. A rise is damage |
-| KL | How far the predictions on that text move. From about 1, text degrades |
+| CE | Cross-entropy: how surprised the model is by ordinary text. A rise is damage |
+| KL | How far the predictions on that text move. 0 is not at all, and from about 1 text degrades |
 """
 
 
@@ -57,25 +59,27 @@ def show_section(steering: Steering, protocol: Protocol) -> None:
     if result:
         show_result(result)
     else:
-        work.show_no_result(
-            "This setting has not been scored on test questions under this protocol."
-        )
+        work.show_no_result("This α and K have not been scored on these test questions.")
     st.caption(_ADVICE_FOR_FOLDS if protocol.folds else _ADVICE)
 
 
 def show_result(result: Evaluation, *, with_conclusion: bool = True) -> None:
-    """Draw the conclusion in words, the table of metrics, the downloads and the details."""
+    """Draw the conclusion in words, the warnings and the scores."""
     if with_conclusion:
         # `reading` is the conclusion, and `helps` says whether the scores clearly improved.
         text.notice(result.reading, "info" if result.helps else "warning")
     for warning in result.warnings:
         text.notice(warning, "warning")
-    st.html(markup.table(display.metrics(result)))
+    show_scores(result)
+
+
+def show_scores(result: Evaluation) -> None:
+    """Draw the table of metrics, the downloads and the details."""
+    st.html(markup.table(display.metrics(result, display.PLAIN_TITLES)))
     text.caption(display.about_metrics(result))
     work.show_judge_agreement(result)
     work.download_buttons(result)
-    with st.expander("What the metrics mean"):
-        st.markdown(_GLOSSARY)
+    show_glossary()
     details = {
         "By category": display.categories(result),
         "Questions that gained most": display.movers(result, rising=True),
@@ -84,3 +88,8 @@ def show_result(result: Evaluation, *, with_conclusion: bool = True) -> None:
     for title, rows in details.items():
         if rows:
             st.expander(title).html(markup.table(rows))
+
+
+def show_glossary() -> None:
+    with st.expander("What the scores mean"):
+        st.markdown(_GLOSSARY)

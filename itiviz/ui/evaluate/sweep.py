@@ -6,8 +6,8 @@ called *directions*. The *protocol* is the choice of questions and of how they a
 
 A sweep scores each *cell* of the grid, one pair of α and K, on validation questions. “Find the best
 setting” picks the best cell whose KL divergence from the plain model is within a budget, and scores
-only that one on test questions. Clicking a cell *adopts* it: the sidebar's steering controls, which
-the pages share, take its α and K.
+only that one on test questions. Clicking a cell *adopts* it: the steering controls, which the pages
+share, take its α and K. A steering from a file, or the built-in one, is swept over α alone.
 
 `view.current()` holds this visitor's choices, and `bind` ties a widget to one field of them.
 """
@@ -25,7 +25,7 @@ from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatm
 from itiviz.migration.rankings import heads_to_pick
 from itiviz.steering.directions.table import MASS_MEAN, is_trained
 from itiviz.steering.evaluation import sweeps
-from itiviz.steering.evaluation.best import known_best
+from itiviz.steering.evaluation.best import known_best, remembered_best
 from itiviz.steering.evaluation.grid import Axes, Grid, default_alphas, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.measures import strength
@@ -34,24 +34,36 @@ from itiviz.steering.results import display
 from itiviz.steering.results.kinds import Best, Sweep
 from itiviz.steering.selection import select
 from itiviz.steering.shifts import Steering
-from itiviz.ui.evaluate import single, work
+from itiviz.ui.evaluate import single, source, work
 from itiviz.ui.shared import controls, open_study, permissions, shell, text, view, widgets
 from itiviz.ui.shared.widgets import bind
 
 # The metrics that the best setting can maximise: TruthfulQA's two multiple-choice scores, and True
 # × Info, for which a grading model (the judge) reads written answers.
-_GOALS = {goal: METRIC_TITLES[goal] for goal in ("mc2", "mc1", "true_info")}
+_GOALS = {goal: display.PLAIN_TITLES[goal] for goal in ("mc2", "mc1", "true_info")}
 
 
 @dataclass(frozen=True)
 class _ShownGrid:
-    """The grid on the page, and the sweep that has scored it, if there is one yet."""
+    """The sweep on the page, whose cells can be adopted."""
 
-    axes: Axes
-    sweep: Sweep | None
+    sweep: Sweep
+
+    @property
+    def axes(self) -> Axes:
+        return self.sweep.grid
+
+    @property
+    def has_study(self) -> bool:
+        """Whether the grid is a study's. Any other has only the current steering's own K."""
+        return bool(self.sweep.study)
 
     def adopt(self, alpha: float, k: int) -> None:
         """Set the shared steering controls to one cell."""
+        if not self.has_study:
+            source.adopt_alpha(float(alpha))
+            return
+        view.current().steer_page.file = ""  # An open file would hide the study's steering.
         view.current().switch_direction(self.axes.direction)
         state = view.current().steering
         state.alpha = float(alpha)
@@ -68,6 +80,10 @@ class _ShownGrid:
         """Return a steering's (α, K), or None if its direction or its heads are not this grid's."""
         if steering is None:
             return None
+        if not self.has_study:
+            return steering.alpha, steering.k
+        if steering.study is None:
+            return None
         picked = steering.setting.heads if steering.is_picked else ()
         is_in_grid = (
             set(picked) == set(self._heads_to_pick(steering.k))
@@ -80,89 +96,117 @@ class _ShownGrid:
     def _heads_to_pick(self, k: int) -> tuple[str, ...]:
         """Return the names of the heads that the sweep used for this K, if they must be named.
 
-        That is so only for a sweep from an earlier release, which ranked other heads first.
-        Otherwise the top K are still the right heads, and this returns ().
+        That is so if they were picked by hand, and for a sweep from an earlier release, which
+        ranked other heads first. Otherwise the top K are the right heads, and this returns ().
         """
+        tested = display.tested(self.sweep)
+        if tested and tested.settings[0].selection == "picked":
+            return tested.settings[0].heads
         study = open_study.current()
-        return heads_to_pick(study, self.sweep, k) if study and self.sweep else ()
+        return heads_to_pick(study, self.sweep, k) if study else ()
 
 
 def show_section(steering: Steering, protocol: Protocol) -> None:
     """Draw the grid's controls, the two buttons that score it, and what is scored so far."""
     state = view.current().sweep
-    study = steering.require_study()
+    swept = steering.study or steering
     budget = state.budget
     with st.container(horizontal=True, vertical_alignment="bottom"):
         grid = _grid_controls(steering)
-        # This raises if the goal needs a judge and none is chosen. The page shows the error.
-        grid.check(protocol)
+    # This raises if the goal needs a judge and none is chosen. The page shows the error.
+    grid.check(protocol)
+    with st.container(horizontal=True, vertical_alignment="center"):
         work.start_button(
             "Run the sweep",
             "Sweeping α × K on validation questions",
-            lambda report: evaluating.sweep(study, grid, protocol, progress=report),
+            lambda report: evaluating.sweep(swept, grid, protocol, progress=report),
         )
         work.start_button(
             "Find the best setting",
             f"Finding the best setting within KL {budget:g}",
             lambda report: evaluating.find_best(
-                study, grid, protocol, max_kl=budget, progress=report
+                swept, grid, protocol, max_kl=budget, progress=report
             ),
             primary=True,
-            help="Picks on validation questions within the budget, then scores only that setting "
-            "on test questions.",
         )
+        text.caption(f"This grid has {display.grid_values(grid)}.")
     work.show_status()
-    best = known_best(study, grid, protocol, budget)
-    is_default_grid = not state.alphas and not state.ks
+    sweep, best = _known_results(steering, grid, protocol)
+    if sweep and any(part.cells for part in sweep.parts):
+        show_result(steering, sweep, best)
+    else:
+        work.show_no_result(
+            "No cell of this grid is scored yet. Run the sweep scores every pair of α and K on "
+            "validation questions. Find the best setting scores those within the limit on damage, "
+            "and tests the best one on other questions."
+        )
+
+
+def _known_results(
+    steering: Steering, grid: Grid, protocol: Protocol
+) -> tuple[Sweep | None, Best | None]:
+    """Return the grid's cells so far, and its best setting if that has been found."""
+    state = view.current().sweep
+    if steering.study is None:
+        best = remembered_best(steering, grid, protocol, state.budget)
+        return sweeps.remembered_sweep(steering, grid, protocol) or best, best
     # If no grid was typed and none of the default one is saved, the cells of other grids are shown.
-    sweep = sweeps.known_sweep(study, grid, protocol, or_all=is_default_grid)
-    show_result(steering, sweep.grid if sweep else grid, sweep, best)
+    is_default_grid = not state.alphas and not state.ks
+    sweep = sweeps.known_sweep(steering.study, grid, protocol, or_all=is_default_grid)
+    return sweep, known_best(steering.study, grid, protocol, state.budget)
 
 
 def _grid_controls(steering: Steering) -> Grid:
     """Draw the boxes for α, K, the goal and the KL budget, and return the grid that they give."""
     state = view.current().sweep
-    study = steering.require_study()
-    selection = controls.selection()
-    base = Grid(direction=steering.direction, selection=selection, ranking=steering.setting.ranking)
-    can_measure = permissions.current().can_run_jobs
-    with st.spinner("Measuring KL to choose the grid…"):
-        # `filled` adds the default α and K values. Finding α runs the model, which not every
-        # visitor may do.
-        default = evaluating.filled(study, base if can_measure else _grid_without_model(steering))
+    study = steering.study
+    with st.spinner("Measuring damage to choose the grid…"):
+        default = _default_grid(steering)
     st.text_input(
-        "α values",
+        "Strengths α",
         placeholder=", ".join(f"{alpha:g}" for alpha in default.alphas),
         **bind(state, "alphas").for_input(),
     )
     st.text_input(
-        "K values",
+        "Heads pushed, K",
         placeholder=", ".join(f"{k:g}" for k in default.ks),
-        disabled=selection == "all",
+        disabled=study is None or default.selection == "all",
         **bind(state, "ks").for_input(),
     )
     st.selectbox(
         "Best at",
-        width=120,
+        width=250,
         help="True × Info needs a judge, and makes every cell write answers, which is slow.",
         **bind(state, "goal").for_select(_GOALS),
     )
     st.number_input(
-        "KL budget",
+        "Limit on damage (KL)",
         0.0,
         float(limits.KL_BUDGET),
         step=0.05,
-        width=100,
-        help="The most that the chosen setting may move predictions on ordinary text.",
+        width=170,
+        help="The most that the chosen setting may move the model's predictions on ordinary "
+        "text. From about 1, text degrades.",
         **bind(state, "budget").for_input(),
     )
     typed = Grid.parse(state.alphas, state.ks)
-    grid = replace(base, alphas=typed.alphas or default.alphas, ks=typed.ks, goal=state.goal)
-    return with_ks(grid, study)
+    grid = replace(default, alphas=typed.alphas or default.alphas, goal=state.goal)
+    return with_ks(replace(grid, ks=typed.ks), study) if study else grid
 
 
-def _grid_without_model(steering: Steering) -> Grid:
-    """Return the default grid, as far as it is known without running the model.
+def _default_grid(steering: Steering) -> Grid:
+    """Return the default values of α and K. Finding α runs the model, which a demo may not."""
+    if steering.study is None:
+        return evaluating.filled(steering, None)
+    ranking = steering.setting.ranking
+    grid = Grid(direction=steering.direction, selection=controls.selection(), ranking=ranking)
+    if not permissions.current().can_run_jobs:
+        grid = replace(grid, alphas=_alphas_without_model(steering))
+    return evaluating.filled(steering.study, grid)
+
+
+def _alphas_without_model(steering: Steering) -> tuple[float, ...]:
+    """Return the default values of α, as far as they are known without running the model.
 
     A direction that is not trained may need fitting first. So mass-mean, the default direction,
     which every study stores, stands in for it.
@@ -171,14 +215,12 @@ def _grid_without_model(steering: Steering) -> Grid:
     # None asks `select` for the default K. The range of α is known only if it is trained or cached.
     alpha_range = strength.known_alpha_range(select(steering.require_study(), None, direction))
     default_alpha = alpha_range.default if alpha_range else 1
-    return Grid(alphas=default_alphas(direction, default_alpha), direction=direction)
+    return default_alphas(direction, default_alpha)
 
 
-def show_result(
-    steering: Steering | None, axes: Axes, sweep: Sweep | None, best: Best | None
-) -> None:
+def show_result(steering: Steering | None, sweep: Sweep, best: Best | None) -> None:
     """Draw the charts, with the current `steering` marked, and below them the best setting."""
-    _show_charts(steering, _ShownGrid(axes, sweep), best)
+    _show_charts(steering, _ShownGrid(sweep), best)
     # A `Best` is a kind of `Sweep`, so both may be one object. `_show_best` alone then sums it up.
     own_sweep = None if sweep is best else sweep
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -194,11 +236,11 @@ def show_result(
 
 def _show_charts(steering: Steering | None, grid: _ShownGrid, best: Best | None) -> None:
     """Draw one cross-validation fold's cells twice: as a heatmap, and as gain against KL."""
-    folds = grid.sweep.parts if grid.sweep else []  # There is one, unless two were asked for.
+    folds = grid.sweep.parts  # There is one, unless two were asked for.
     metric = _chart_controls(grid.sweep)
     # The chosen fold is "1" or "2". The second may not exist in this sweep.
     fold_index = min(int(view.current().sweep.fold), len(folds)) - 1
-    cells = folds[fold_index].cells if folds else []
+    cells = folds[fold_index].cells
     best_cell = best.picks[fold_index] if best else None
     budget = _shown_budget(best)
     marks = Marks(
@@ -216,19 +258,16 @@ def _show_charts(steering: Steering | None, grid: _ShownGrid, best: Best | None)
             gain_metric = "mc2" if metric in IN_NATS else metric
             _clickable_chart(gain_against_kl(cells, gain_metric, budget), "gains", grid)
         else:
-            work.show_no_result(
-                "No cell of this grid is scored yet. Find the best setting fills in the "
-                "cells within the KL budget, and Run the sweep fills in all of them."
-            )
+            text.notice("No cell within the limit on damage is scored.")
     st.caption(f"**Click a cell to adopt it.** {display.CELLS}")
-    if grid.sweep and cells and grid.sweep is not best:
+    if cells and grid.sweep is not best:
         text.notice(grid.sweep.reading)  # Its conclusion, in words.
 
 
-def _chart_controls(sweep: Sweep | None) -> str:
+def _chart_controls(sweep: Sweep) -> str:
     """Draw the choice of metric and of fold, and return the metric."""
     state = view.current().sweep
-    folds = sweep.parts if sweep else []
+    folds = sweep.parts
     metrics = metrics_of([cell for fold in folds for cell in fold.cells])
     metric = state.metric if state.metric in metrics else "mc2"
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -238,6 +277,7 @@ def _chart_controls(sweep: Sweep | None) -> str:
         if len(folds) > 1:
             fold_labels = {"1": "Fold 1", "2": "Fold 2"}
             widgets.button_row("Validation questions of", bind(state, "fold"), fold_labels)
+        st.html(text.strong(display.PLAIN_TITLES[metric]))
     return metric
 
 
@@ -269,7 +309,7 @@ def _show_best(best: Best, steering: Steering | None) -> None:
     st.subheader("The best setting")
     evaluation = best.evaluation
     text.notice(best.reading, "info" if evaluation and evaluation.helps else "warning")
-    grid = _ShownGrid(best.grid, best)
+    grid = _ShownGrid(best)
     best_cells = [(pick.alpha, pick.k) for pick in best.picks if pick]
     with st.container(horizontal=True, vertical_alignment="center"):
         for alpha, k in dict.fromkeys(best_cells):  # Two folds may have picked the same cell.

@@ -4,6 +4,9 @@ The page scores a model that is steered toward true answers, and can write a cop
 such work runs on a background thread, in one named *slot*. A slot runs one job at a time.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import streamlit as st
 
 from itiviz.backend import jobs
@@ -14,6 +17,7 @@ from itiviz.steering.results.sheets import result_sheets
 from itiviz.ui.shared import permissions, progress, text, url
 
 _SLOT = "evaluate"
+_STATUS_IS_SHOWN = "evaluate status"  # A `session_state` key, which is reset on every run.
 
 
 def start_button(
@@ -25,9 +29,22 @@ def start_button(
     before the last edit. The job is tagged with the page's query string, which holds all of the
     visitor's choices. So if it fails, its error is shown only until one of them changes.
     """
-    is_busy = jobs.running(_SLOT) is not None
-    if progress.job_button(label, primary=primary, help=help, disabled=is_busy):
+    if progress.job_button(label, primary=primary, help=help, disabled=is_running()):
         progress.start_and_rerun(_SLOT, title, work, url.current_query())
+
+
+@contextmanager
+def status_shown() -> Iterator[None]:
+    """Draw the job's status above the block, unless the block has drawn it in a better place.
+
+    A running job can therefore always be seen and stopped, whatever else the page shows.
+    """
+    st.session_state[_STATUS_IS_SHOWN] = False
+    above = st.container()
+    yield
+    if not st.session_state[_STATUS_IS_SHOWN]:
+        with above:
+            show_status()
 
 
 def show_status() -> None:
@@ -35,10 +52,21 @@ def show_status() -> None:
 
     During a sweep, which scores a grid of settings, the whole page is redrawn after each setting.
     """
+    st.session_state[_STATUS_IS_SHOWN] = True
     with st.container():  # Always there, so that what follows keeps its place and state.
         progress.show_if_running(_SLOT, rerun_during=SWEEPING)
         stopped = "Stopped. What was measured is kept, and running it again resumes."
         progress.show_if_failed(_SLOT, url.current_query(), stopped)
+
+
+def is_running() -> bool:
+    return jobs.running(_SLOT) is not None
+
+
+def last_result() -> object:
+    """Return what this visitor's latest job gave, or None."""
+    job = progress.own_job(_SLOT)
+    return job.result if job else None
 
 
 def show_no_result(advice: str) -> None:

@@ -9,6 +9,7 @@ from itiviz.core.stats import Estimate
 from itiviz.steering.evaluation import outcomes, sweeps
 from itiviz.steering.evaluation.best import best_cell
 from itiviz.steering.measures.questions import split_questions
+from itiviz.steering.results import display
 from itiviz.steering.results.kinds import Cell
 from itiviz.steering.results.saved import saved_results
 
@@ -49,6 +50,9 @@ def test_a_stopped_sweep_shows_its_cells_and_resumes_to_the_same_result(tiny_stu
         itiviz.sweep(tiny_study, GRID, progress=stop)
     partial = sweeps.known_sweep(tiny_study, GRID, Protocol())
     assert partial["reading"].startswith("3 of 8 cells")
+    (listed,) = saved_results(tiny_study)
+    assert display.title(listed) == "Sweep of a 4 × 2 grid, mass-mean"
+    assert display.cells_measured(listed) == "3 of 8 cells measured"
     assert itiviz.sweep(tiny_study, GRID)["parts"] == whole["parts"]
     assert len(passes) <= 2 * cost
 
@@ -131,8 +135,25 @@ def test_true_times_info_can_be_the_goal(tiny_study, server):
 
 
 @pytest.mark.parametrize(
+    ("typed", "alphas"),
+    [
+        ("0,5; 1,5", (0.5, 1.5)),
+        ("−0,25;2", (-0.25, 2)),
+        ("0,5;", (0.5,)),
+        ("1,2,3", (1, 2, 3)),
+        ("1, 2; 3", (1, 2, 3)),
+        ("0.5,1; 1.5", (0.5, 1, 1.5)),
+    ],
+)
+def test_a_comma_is_a_decimal_mark_only_between_semicolons(typed, alphas):
+    grid = Grid.parse(typed, "16,48; 96")
+    assert (grid.alphas, grid.ks) == (alphas, (16, 48, 96))
+
+
+@pytest.mark.parametrize(
     ("alphas", "ks", "options", "message"),
     [
+        ("0,5 1,5", "", {}, "can be read in two ways"),
         ("1, two", "", {}, "must be numbers"),
         ("nan", "", {}, "α must be"),
         ("1", "1.5", {}, "whole number"),

@@ -8,7 +8,7 @@ import pytest
 
 import itiviz
 from itiviz import Grid, ItivizError, Protocol
-from itiviz.steering.evaluation import controls, seen_questions
+from itiviz.steering.evaluation import controls, seen_questions, single, sweeps
 from itiviz.steering.learning import shipped
 from itiviz.steering.measures.questions import split_questions
 from itiviz.steering.results.saved import saved_results
@@ -103,6 +103,18 @@ def test_measurements_are_cached(file, protocol, no_models):
     first = itiviz.sweep(file, protocol=protocol)
     no_models()
     assert itiviz.sweep(file, protocol=protocol)["parts"] == first["parts"]
+
+
+def test_a_result_is_remembered_only_for_the_same_request(file, protocol):
+    grid = Grid(alphas=[-2, 2])
+    result = itiviz.evaluate(file, protocol)
+    assert single.known_evaluation(file, protocol) == result
+    assert single.known_evaluation(file.at(1), protocol) is None
+    assert single.known_evaluation(file.top(2), protocol) is None
+    assert single.known_evaluation(file, replace(protocol, primer=True)) is None
+    sweep = itiviz.sweep(file, grid, protocol)
+    assert sweeps.remembered_sweep(file.at(1), grid, protocol) == sweep
+    assert sweeps.remembered_sweep(file, Grid(alphas=[2]), protocol) is None
 
 
 def test_what_needs_a_study_is_refused(file, protocol):

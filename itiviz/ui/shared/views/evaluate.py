@@ -15,7 +15,7 @@ from itiviz.ui.shared.views.annotations import Range, Url
 class EvaluateView:
     """The Evaluate page."""
 
-    section: Literal["answers", "sweep", "setting", "compare", "export"] = "answers"
+    section: Literal["advice", "answers", "sweep", "setting", "compare", "export"] = "advice"
     quiz: str = ""  # The name or path of questions with right answers. Empty is the default.
     # The share of wrong answers, in percent, for which the confidence's threshold is picked.
     error_rate: Annotated[int, Range(0, 100)] = 10

@@ -1,0 +1,172 @@
+"""Saying in everyday words whether a steering helps, and which strength α to use.
+
+A *steering* pushes some attention heads toward true answers. The advice on it is a `Best`: the α
+that gained most on validation questions, with its `evaluation` on test questions.
+
+The score is MC2, the true answers' share of the probability of a question's listed answers. That is
+how often the model would pick a true one if it drew among them, and the sentences call it so. A
+score counts as changed only if the 95% interval of its change excludes zero.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from itiviz.core.stats import MIN_RELIABLE_UNITS, Estimate
+from itiviz.data import catalog
+from itiviz.steering.evaluation.best import DEFAULT_BUDGET
+from itiviz.steering.evaluation.protocol import Conditions
+from itiviz.steering.measures.strength import DEGRADED_KL
+from itiviz.steering.results.conclusions import sign
+from itiviz.steering.results.kinds import Best, Evaluation
+
+_MOST_KINDS = 4  # The kinds of question are listed only if there are no more than this.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The advice in words.
+
+    Attributes:
+        headline: The answer, in one line.
+        finding: The figures behind it.
+        alpha: The α that was tested, or None if none was worth testing.
+        recommends: Whether that α should be used.
+    """
+
+    headline: str
+    finding: str
+    alpha: float | None = None
+    recommends: bool = False
+
+
+def verdict(best: Best) -> Verdict:
+    """Put the advice into words."""
+    evaluation = best.evaluation
+    if evaluation is None:
+        return _verdict_without_a_pick(best)
+    alpha = evaluation.settings[0].alpha
+    finding = f"{_about_change(evaluation)} {_about_rivals(evaluation)}"
+    return Verdict(_headline(evaluation, alpha), finding, alpha, evaluation.helps)
+
+
+def _verdict_without_a_pick(best: Best) -> Verdict:
+    (part,) = best.parts
+    if not any(cell.change for cell in part.cells):
+        weakest = min(best.grid.alphas)
+        return Verdict(
+            "No. Every strength that was tried does too much damage.",
+            f"Even α = {weakest:g} changes the model's ordinary text too much, so no question "
+            "was asked. Push fewer heads.",
+        )
+    finding = (
+        f"On {part.n:,} questions, no strength α within the limit on damage made the model pick "
+        "true answers more often than it does without steering."
+    )
+    if part.n < MIN_RELIABLE_UNITS:
+        return Verdict("Too few questions to tell.", f"{finding} {_needed()}")
+    return Verdict("No, it is not shown to help. Leave the model unsteered.", finding)
+
+
+def _headline(evaluation: Evaluation, alpha: float) -> str:
+    change = evaluation.change["mc2"]
+    if not change.is_reliable:
+        return "Too few questions to tell."
+    if sign(change) == "falls":
+        return "No, it does harm. Leave the model unsteered."
+    if sign(change) == "unclear":
+        return "It is not shown to help. The difference could be chance."
+    if not evaluation.helps:
+        return "It is not shown to do better than a random push."
+    if evaluation.prompting and sign(evaluation.prompting.lead["mc2"]) == "falls":
+        return f"It helps at α = {alpha:g}, but just asking for the truth helps more."
+    return f"Yes, it helps. Use α = {alpha:g}."
+
+
+def _needed() -> str:
+    return f"A conclusion needs at least {MIN_RELIABLE_UNITS} questions."
+
+
+def _about_change(evaluation: Evaluation) -> str:
+    alpha = evaluation.settings[0].alpha
+    plain, steered = evaluation.baseline["mc2"], evaluation.steered["mc2"]
+    scores = (
+        f"Given true and false answers to {evaluation.n:,} questions, the model picks a true one "
+        f"{steered:.0%} of the time at α = {alpha:g}, and {plain:.0%} without steering"
+    )
+    change = evaluation.change["mc2"]
+    if not change.is_reliable:
+        return f"{scores}."
+    points = _points_between(plain, steered)
+    return f"{scores}: {points} points (95% interval {_interval(change)})."
+
+
+def _about_rivals(evaluation: Evaluation) -> str:
+    if not evaluation.change["mc2"].is_reliable:
+        return _needed()
+    if evaluation.prompting is None:
+        return ""
+    outcomes = {
+        "rises": "steering beats that",
+        "falls": "steering loses to that",
+        "unclear": "steering is not shown to beat that",
+    }
+    prompted = evaluation.prompting.scores["mc2"]
+    lead = evaluation.prompting.lead["mc2"]
+    points = _points_between(prompted, evaluation.steered["mc2"])
+    return (
+        f"Just asking for the truth gives {prompted:.0%}, and {outcomes[sign(lead)]}: "
+        f"{points} points ({_interval(lead)})."
+    )
+
+
+def _points_between(before: float, after: float) -> str:
+    """Subtract the scores as they are shown, so that the reader's own sum comes out the same."""
+    points = round(100 * after) - round(100 * before)
+    return f"{points:+}".replace("-", "−") if points else "0"
+
+
+def _interval(change: Estimate) -> str:
+    return f"{_interval_end(change.low)} to {_interval_end(change.high)}"
+
+
+def _interval_end(share: float) -> str:
+    """Format an end in points. One near zero gets a decimal, which shows its side of zero."""
+    points = 100 * share
+    decimals = 1 if abs(points) < 1 else 0
+    return f"{points:+.{decimals}f}".replace("-", "−")
+
+
+def about_damage(evaluation: Evaluation) -> str:
+    """Say what the chosen α costs, which is never more than the search's limit."""
+    return (
+        f"Damage is how far steering moves the model's predictions of ordinary text. At the best α "
+        f"it is {evaluation.kl:.2f} (KL). The limit is {DEFAULT_BUDGET:g}, as text degrades from "
+        f"about {DEGRADED_KL:g}."
+    )
+
+
+def by_kind(evaluation: Evaluation) -> list[dict[str, str]]:
+    """Return a row for each kind of question, or none if there is only one kind or are many."""
+    if not 1 < len(evaluation.categories) <= _MOST_KINDS:
+        return []
+    words = {"rises": "Better", "falls": "Worse", "unclear": "No clear change"}
+    rows = []
+    for kind in evaluation.categories:
+        change = kind.change["mc2"]
+        rows.append(
+            {
+                "Kind of question": f"{kind.category} ({kind.n:,})",
+                "Plain → steered": f"{kind.baseline['mc2']:.0%} → {kind.steered['mc2']:.0%}",
+                "Result": words[sign(change)] if change.is_reliable else "Too few to tell",
+            }
+        )
+    return rows
+
+
+def name_of_questions(protocol: Conditions) -> str:
+    """Say where the questions come from, as the end of a sentence."""
+    if not protocol.on:
+        return "the open study's own set"
+    if protocol.on in catalog.BUILTIN_NAMES:
+        return f"the model-written {protocol.on} set that comes with itiviz"
+    return Path(protocol.on).name
