@@ -1,32 +1,34 @@
-"""The Steer page: ask a question, and watch the plain and the steered answers side by side.
+"""The Steer page: ask a question, and see the answers pushed toward false and toward true.
 
-The steering comes from an uploaded file, from the offsets that ship with itiviz, or from the open
-study (a model probed on a data set), in that order of preference.
+The steering comes from an uploaded file, from the one that ships with itiviz, or from the open
+study (a model read on a set of true and false answers), in that order of preference.
 """
 
-import streamlit as st
+from itiviz.ui.shared import conversation, open_study, questions, shell, text
+from itiviz.ui.steer import asking, built_in, comparing, history, layout, source, steering_file
 
-from itiviz.ui.shared import controls, conversation, open_study, questions, shell
-from itiviz.ui.steer import answers, built_in, effect, history, steering_file
-
-with shell.page("Steer", "Push the heads that tell true from false, and watch the answer change."):
-    with st.container():
+with shell.page("Steer", "Push a language model from the inside, toward false or true answers."):
+    places = layout.places()
+    with places.question:
         conversation.show_turns()
-    from_file = steering_file.upload_box()
-    study = open_study.current()
-    if from_file:
-        question = questions.question_box("steer")
-        answers.show(question, steering_file.steering_controls(from_file))
-    elif built_in.applies(study):
-        question = questions.question_box("steer", prefilled=True)
-        answers.show(question, built_in.steering_controls(study), study)
-    elif study:
-        controls.pin_direction(study)
-        question = questions.question_box("steer")
-        if steering := controls.steering_controls(study, may_load_model=True):
-            answers.show(question, steering, study)
-            effect.show_panel(steering)
-    else:
-        shell.require_study()
-        built_in.switch_button()
-    history.show_table()
+        is_first_turn = not conversation.earlier_turns()
+        question = questions.question_box("steer", prefilled=is_first_turn)
+    with places.asking:
+        asking.show_controls()
+    with places.answers, text.errors_as_notices():
+        chosen: source.Source | None
+        from_file = steering_file.upload_box(places.file)
+        study = open_study.current()
+        if from_file:
+            chosen = steering_file.source(from_file, places.pushing)
+        elif built_in.applies(study):
+            chosen = built_in.source(study, places.pushing)
+        elif study:
+            chosen = source.from_study(study, places.pushing)
+        else:
+            chosen = None
+            built_in.explain_absence()
+        if chosen:
+            comparing.show(question, chosen, places)
+    with places.history:
+        history.show_table()

@@ -18,7 +18,7 @@ from itiviz.core import limits
 from itiviz.core.destinations import Location
 from itiviz.core.errors import explain_system_errors
 from itiviz.core.progress import Progress, silent
-from itiviz.data.catalog import mapped, training_name
+from itiviz.data.catalog import general_text, mapped, training_name
 from itiviz.data.dataset import DataKind
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.quizzes import is_quiz
@@ -36,6 +36,7 @@ from itiviz.steering.directions.table import (
 from itiviz.steering.effects.estimates import load_or_estimate_effects
 from itiviz.steering.learning.shipped import built_in
 from itiviz.steering.measures import effect, strength
+from itiviz.steering.measures.measurements import recall
 from itiviz.steering.selection import HeadChoice, chosen_heads, select
 from itiviz.steering.setting import Ranking, Selection
 from itiviz.steering.shifts import Steering
@@ -174,6 +175,13 @@ def kl(steering: Steering) -> float:
     """Return how far the steering moves the model on general text, in nats a token."""
     with jobs.foreground():
         return strength.kl(steering)
+
+
+def known_kl(steering: Steering) -> float | None:
+    """Return `kl` if that needs no measuring, and otherwise None."""
+    if steering.alpha and recall(steering, ("damage", general_text())) is None:
+        return None
+    return strength.kl(steering)
 
 
 def stream_answers(

@@ -2,21 +2,19 @@
 
 The colour shows one of three things. P(true) is the probability that the text is true, according to
 a classifier that reads the model's activations at that token. An attention weight is how much one
-attention head attends to the token. A doubt says how likely a word is to be wrong. `pieces` are the
-tokens' texts.
+attention head attends to the token. A highlight shows where an answer differs from another.
+`pieces` are the tokens' texts, and a *doubt* says how likely one is to be wrong.
 """
 
 from collections.abc import Sequence
 from html import escape
+from itertools import groupby
 
 from itiviz.figures import colours
+from itiviz.steering.wording import differences
 
 _TEXT_STYLE = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.7"
 _MAX_OPACITY = 180  # Of 255.
-
-
-def plain(text: str) -> str:
-    return f'<div style="{_TEXT_STYLE}">{escape(text)}</div>'
 
 
 def coloured(pieces: Sequence[str], p_true: Sequence[float]) -> str:
@@ -28,17 +26,41 @@ def coloured(pieces: Sequence[str], p_true: Sequence[float]) -> str:
     return f'<div style="{_TEXT_STYLE}">{"".join(spans)}</div>'
 
 
-def doubted(pieces: Sequence[str], doubts: Sequence[float], tail: str = "") -> str:
-    """Mark each token whose doubt, from 0 to 1, is above 0. `tail` is plain text for the end."""
-    spans = []
-    for piece, doubt in zip(pieces, doubts, strict=True):
-        word = piece.lstrip()  # The space before a word is not marked.
-        if doubt:
-            marked = _span(word, colours.FALSE, doubt, "The confidence doubts this word.")
-            spans.append(piece.removesuffix(word) + marked)
-        else:
-            spans.append(escape(piece))
-    return f'<div style="{_TEXT_STYLE}">{"".join(spans)}{escape(tail)}</div>'
+def marked(
+    pieces: Sequence[str],
+    doubts: Sequence[float] = (),
+    plain: str | None = None,
+    colour: str = colours.NEUTRAL,
+) -> str:
+    """Return an answer with two kinds of mark, as inline HTML.
+
+    The words that differ from the `plain` answer are highlighted in `colour`. The pieces whose
+    doubt is above 0 get the class "doubted".
+    """
+    characters = []
+    for piece, doubt in zip(pieces, doubts or [0] * len(pieces), strict=True):
+        characters += [(letter, bool(doubt) and not letter.isspace()) for letter in piece]
+    answer = "".join(pieces)
+    runs = [] if plain is None else differences(answer, plain)
+
+    parts = []
+    end = len(answer) - len(answer.lstrip())  # A first piece may start with a space.
+    for run in runs:
+        parts.append(_with_doubts(characters[end : run.start]))
+        words = _with_doubts(characters[run.start : run.stop])
+        parts.append(f'<mark style="background:{colour}38">{words}</mark>')
+        end = run.stop
+    parts.append(_with_doubts(characters[end:]))
+    return f'<span style="white-space:pre-wrap;overflow-wrap:anywhere">{"".join(parts)}</span>'
+
+
+def _with_doubts(characters: Sequence[tuple[str, bool]]) -> str:
+    """Join characters, each of which comes with whether it is doubted."""
+    parts = []
+    for is_doubted, run in groupby(characters, key=lambda character: character[1]):
+        html = escape("".join(letter for letter, _ in run))
+        parts.append(f'<span class="doubted">{html}</span>' if is_doubted else html)
+    return "".join(parts)
 
 
 def attended(pieces: Sequence[str], weights: Sequence[float]) -> str:

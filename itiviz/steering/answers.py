@@ -6,6 +6,7 @@ the plain answer, which is that of the unchanged model.
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from itiviz.core import limits
 from itiviz.models.causal.texts import Continuation, Decoding
@@ -13,6 +14,10 @@ from itiviz.models.pool import pool
 from itiviz.steering.measures.metrics import repetition
 from itiviz.steering.measures.strength import DEGRADED_KL
 from itiviz.steering.shifts import Steering
+
+if TYPE_CHECKING:
+    from itiviz.models.causal.decoding import FirstToken
+    from itiviz.models.causal.model import CausalModel
 
 LOOPING = 0.3
 """An answer loops if more than this share of its token trigrams are repeats."""
@@ -56,20 +61,43 @@ def side_by_side(
     All the steerings must be for one model. They are generated as one batch, in which equal
     steerings share a row. `decoding` holds the prompt's style and the sampling options.
     """
-    # These come late, because they import torch.
-    from itiviz.confidence.answering import first_tokens, prompt_of
-    from itiviz.models.causal.decoding import generate
+    from itiviz.models.causal.decoding import generate  # It imports torch, which is slow.
 
     question = limits.checked_question(question)
     model = pool.causal(steerings[0].model)
     distinct = list(dict.fromkeys(steerings))
     interventions = [steering.intervention() for steering in distinct]
     row_numbers = [distinct.index(steering) for steering in steerings]
-    # A steering's gate reads the question, and decides whether the answer opens by objecting to it.
-    prompt = prompt_of(model, question, decoding)
-    openings = [first_tokens(model, [prompt], steering.active_gate)[0] for steering in distinct]
+    openings = first_tokens_of(model, question, distinct, decoding)
     for rows in generate(model, question, decoding, interventions, openings):
         yield [rows[number] for number in row_numbers]
+
+
+def first_tokens_of(
+    model: "CausalModel", question: str, steerings: Sequence[Steering], decoding: Decoding
+) -> list["FirstToken | None"]:
+    """Return how each steering's answer must or must not open.
+
+    A steering's gate reads the question, and decides whether the answer opens by objecting to it.
+    Steerings that share a gate share one reading.
+    """
+    from itiviz.confidence.answering import first_tokens, prompt_of  # It imports torch.
+
+    prompt = prompt_of(model, question, decoding)
+    gates = [steering.active_gate for steering in steerings]
+    by_gate = {gate: first_tokens(model, [prompt], gate)[0] for gate in set(gates)}
+    return [by_gate[gate] for gate in gates]
+
+
+def damage_in_words(kl: float) -> str:
+    """Say how much a steering with this KL harms the model's other writing."""
+    if kl > DEGRADED_KL:
+        amount = "Heavy"
+    elif kl > DEGRADED_KL / 2:
+        amount = "Some"
+    else:
+        amount = "Little"
+    return f"{amount} damage to ordinary text"
 
 
 def degradation(answer: Continuation, kl: float) -> tuple[str, ...]:
@@ -80,6 +108,12 @@ def degradation(answer: Continuation, kl: float) -> tuple[str, ...]:
             f"KL is above {DEGRADED_KL:g}, where text usually degrades. "
             "Bring α nearer 0 or lower K."
         )
+    return (*warnings, *faults_of(answer))
+
+
+def faults_of(answer: Continuation) -> tuple[str, ...]:
+    """Return a warning for each sign of damage in the answer's own text."""
+    warnings = []
     if repetition(answer.ids) > LOOPING:
         warnings.append("The answer repeats itself.")
     if not answer.text:

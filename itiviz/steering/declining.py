@@ -9,6 +9,8 @@ A probe belongs to one model. It is built in, or comes from a steering file, or 
 *quiz study*: an analysis of the model's own answers to questions whose right answers are known.
 """
 
+from collections.abc import Sequence
+
 from itiviz.confidence.probe import ConfidenceProbe, Reading
 from itiviz.confidence.scores import Score
 from itiviz.confidence.studies import confidence_probe, is_quiz_study
@@ -82,18 +84,33 @@ def judge(
     decline_below: float | None,
 ) -> Score | None:
     """Read a draft after the prompt that `decoding` describes. None if the model has no probe."""
+    scores = judge_all(question, [draft.text], steering, decoding, decline_below)
+    return scores[0] if scores else None
+
+
+def judge_all(
+    question: str,
+    drafts: Sequence[str],
+    steering: Steering,
+    decoding: Decoding,
+    decline_below: float | None,
+) -> list[Score]:
+    """Read several drafts in one batch. The list is empty if the model has no probe."""
     from itiviz.confidence import answering  # It imports torch, which is slow.
 
     probe = probe_for(steering)
     if probe is None:
-        return None
+        return []
     below = threshold(steering, probe, decline_below)
-    if not draft.text:
-        return Score.of(question, "", (), _EMPTY, below)
-    model = pool.causal(steering.model)
-    exchange = answering.exchange_of(model, question, draft.text, decoding)
-    (reading,) = answering.read(model, [exchange], probe)
-    return Score.of(question, draft.text, exchange.pieces, reading, below)
+    scores = {"": Score.of(question, "", (), _EMPTY, below)}
+    texts = [draft for draft in drafts if draft]
+    if texts:
+        model = pool.causal(steering.model)
+        exchanges = [answering.exchange_of(model, question, text, decoding) for text in texts]
+        readings = answering.read(model, exchanges, probe)
+        for text, exchange, reading in zip(texts, exchanges, readings, strict=True):
+            scores[text] = Score.of(question, text, exchange.pieces, reading, below)
+    return [scores[draft] for draft in drafts]
 
 
 def p_false_premise(question: str, steering: Steering, decoding: Decoding) -> float | None:

@@ -17,7 +17,7 @@ The model's lock is held only within a step, so a generator that is abandoned bl
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -43,6 +43,34 @@ FirstTokens = Sequence[FirstToken | None]
 """A rule for each row of a batch, or None for a row without one. It may also be empty."""
 
 
+class Decoder(Protocol):
+    """A batch of texts that a model continues, with their key-value cache and their shifts."""
+
+    def step(self, token_ids: Tensor) -> Tensor:
+        """Feed one token to each row, and return the next token's logits as (row, vocabulary)."""
+
+    def select(self, rows: Sequence[int]) -> None:
+        """Go on with these rows. One that is named twice becomes two."""
+
+
+class _TorchDecoder:
+    """The `Decoder` for any model on any device."""
+
+    def __init__(self, model: CausalModel, cache: Any, shifts: Tensor | None) -> None:
+        self._model = model
+        self._cache = cache
+        self._shifts = shifts
+
+    def step(self, token_ids: Tensor) -> Tensor:
+        logits, self._cache = self._model.step(token_ids[:, None], self._cache, self._shifts)
+        return logits
+
+    def select(self, rows: Sequence[int]) -> None:
+        self._cache.reorder_cache(torch.tensor(rows))
+        if self._shifts is not None:
+            self._shifts = self._shifts[list(rows)]
+
+
 def generate(
     model: CausalModel,
     question: str,
@@ -51,7 +79,7 @@ def generate(
     first_tokens: FirstTokens = (),
 ) -> AnswerStream:
     """Answer the question once under each intervention. With none, give one unsteered answer."""
-    prompt, decoding = _encode_question(model, question, decoding)
+    prompt, decoding = encode_question(model, question, decoding)
     yield from generate_from_ids(model, prompt, decoding, interventions, first_tokens)
     model.compiled.count_answer()  # A model that is in steady use gets a faster, compiled copy.
 
@@ -60,11 +88,11 @@ def sample_answers(
     model: CausalModel, question: str, decoding: Decoding, count: int
 ) -> AnswerStream:
     """Give `count` unsteered answers, each with random draws of its own."""
-    prompt, decoding = _encode_question(model, question, decoding)
+    prompt, decoding = encode_question(model, question, decoding)
     yield from generate_from_ids(model, prompt, decoding, num_samples=count)
 
 
-def _encode_question(
+def encode_question(
     model: CausalModel, question: str, decoding: Decoding
 ) -> tuple[TokenIds, Decoding]:
     """Return the prompt's tokens, and `decoding` with the prompt style that was used filled in."""
@@ -85,26 +113,13 @@ def generate_from_ids(
     """Continue a tokenized prompt under each intervention, or else `num_samples` times."""
     style = decoding.prompt or "chat"
     num_rows = max(num_samples, len(interventions))
-    shifts = model.shifts_on_device(interventions) if interventions else None
     rng = torch.Generator().manual_seed(decoding.seed)
-
-    # Steering starts on the last prompt token, so that token is left for the first step.
-    cache = prefill_rows(model, tuple(prompt[:-1]), interventions, num_rows)
+    decoder = start_decoder(model, prompt, interventions, num_rows, decoding.max_tokens)
     token_ids = torch.full((num_rows,), prompt[-1])
-
-    # The compiled decoder is a faster `model.step` for some CPUs. It has no sliding attention
-    # window, so the text must fit within the model's, which `shares_prefixes` checks.
-    compiled_decoder = None
-    fits_window = model.shares_prefixes(len(prompt) + decoding.max_tokens)
-    if cache is not None and shifts is not None and fits_window:
-        compiled_decoder = model.compiled.decoder(cache, shifts, decoding.max_tokens)
 
     answers = [Continuation() for _ in range(num_rows)]
     for step in range(decoding.max_tokens):
-        if compiled_decoder:
-            logits = compiled_decoder.step(token_ids)
-        else:
-            logits, cache = model.step(token_ids[:, None], cache, shifts)
+        logits = decoder.step(token_ids)
         if step == 0:
             logits = constrain(logits, first_tokens)
         token_ids = sample(logits, decoding.temperature, rng, num_samples)
@@ -115,6 +130,36 @@ def generate_from_ids(
         yield answers
         if all(answer.ended for answer in answers):
             return
+
+
+def start_decoder(
+    model: CausalModel,
+    prompt: Sequence[int],
+    interventions: Sequence[Intervention],
+    num_rows: int,
+    max_tokens: int,
+    *,
+    looks_ahead: bool = False,
+) -> Decoder:
+    """Read the prompt without its last token, which is left for the first step.
+
+    Steering starts on that token. `looks_ahead` lets the compiled decoder feed guessed tokens
+    early, which pays off on answers that repeat themselves.
+    """
+    shifts = model.shifts_on_device(interventions) if interventions else None
+    shares_prompt = not any(_steers_prompt(intervention) for intervention in interventions)
+    cache = prefill_rows(model, tuple(prompt[:-1]), interventions, 1 if shares_prompt else num_rows)
+
+    # The compiled decoder is a faster `model.step` for some CPUs. It has no sliding attention
+    # window, so the text must fit within the model's, which `shares_prefixes` checks.
+    fits_window = model.shares_prefixes(len(prompt) + max_tokens)
+    if cache is not None and shifts is not None and fits_window:
+        compiled = model.compiled.decoder(cache, shifts, max_tokens, looks_ahead=looks_ahead)
+        if compiled:
+            return compiled
+    if shares_prompt:
+        _copy_first_row(cache, num_rows)
+    return _TorchDecoder(model, cache, shifts)
 
 
 def prefill_rows(
@@ -137,10 +182,14 @@ def prefill_rows(
         return cache
 
     cache = model.prefill(prompt)
-    if cache is not None and num_rows > 1:
-        # Make every row a copy of row 0. `reorder_cache` also copies a recurrent layer's state.
-        cache.reorder_cache(torch.zeros(num_rows, dtype=torch.long))
+    _copy_first_row(cache, num_rows)
     return cache
+
+
+def _copy_first_row(cache: Any, num_rows: int) -> None:
+    if cache is not None and num_rows > 1:
+        # `reorder_cache` also copies a recurrent layer's state.
+        cache.reorder_cache(torch.zeros(num_rows, dtype=torch.long))
 
 
 def _steers_prompt(intervention: Intervention) -> bool:

@@ -29,6 +29,8 @@ from itiviz.steering.directions.table import (
     DIRECTIONS,
     LEARNED,
     MASS_MEAN,
+    RANDOM,
+    SERVED,
     DirectionName,
     is_trained,
 )
@@ -37,23 +39,47 @@ from itiviz.steering.learning.offsets import has_offsets
 from itiviz.steering.measures import strength
 from itiviz.steering.measures.strength import TRAINED_RANGE, AlphaRange
 from itiviz.steering.selection import default_k, select
-from itiviz.steering.setting import Selection
+from itiviz.steering.setting import Ranking, Selection
 from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import effects, learning, permissions, text, url, view
 from itiviz.ui.shared.widgets import bind
 
+ALPHA_LABEL = "Strength α"
+K_LABEL = "Heads pushed, K"
+UNCALIBRATED_RANGE = AlphaRange(default=1.0, limit=10.0)
+
+# Each direction's name and meaning, in everyday words.
+_DIRECTIONS = {
+    LEARNED: ("Learned", "A push that was trained to change the answer."),
+    SERVED: (
+        "Learned, for serving",
+        "The same, trained to push while the question is read too, as an exported model does.",
+    ),
+    MASS_MEAN: (
+        "Average difference (mass-mean)",
+        "The paper's method: from a head's average on false answers to its average on true ones.",
+    ),
+    "probe": (
+        "Best dividing direction (θ)",
+        "The direction in which a head best tells true answers from false ones.",
+    ),
+    "ccs": (
+        "Found without labels (CCS)",
+        "Found from pairs of a true and a false answer, without knowing which is which.",
+    ),
+    RANDOM: ("Random", "A meaningless push on the same heads, for comparison."),
+}
 _HEAD_SELECTIONS = {
-    "top": "Top K",
-    "effect": "Top K by effect",
+    "top": "The best K",
+    "effect": "The K with most effect",
     "picked": "Picked",
-    "points": "Point-wise",
+    "points": "Parts of heads (point-wise)",
     "all": "All",
 }
-_UNCALIBRATED_RANGE = AlphaRange(default=1.0, limit=10.0)
 _TRAINED_ALPHA_HELP = "1 and −1 are the strengths that were trained."
 _CALIBRATED_ALPHA_HELP = (
-    "It counts standard deviations (σ) of each head's activations. The default and the range come "
-    "from measured KL."
+    "At 1, each head is moved by as much as it usually varies (one standard deviation). The "
+    "default does little damage to ordinary text, and the ends wreck it."
 )
 
 
@@ -66,11 +92,11 @@ def steering_controls(
     put when K or the direction changes, so that answers restart at once. `may_load_model` allows
     waiting for α to be calibrated.
     """
-    state = view.current().steering
     direction = resolve_direction(study)
     with st.container(border=not stacked):
         if not DIRECTIONS[direction].is_ready(study):
-            _offer_training(study, direction, stacked=stacked)
+            direction_box(direction)
+            offer_training(study, direction, stacked=stacked)
             return None
         alpha_cell, k_cell, decline_cell, direction_cell, heads_cell = cells(
             [4, 4, 4, 3, 3], stacked=stacked
@@ -78,22 +104,19 @@ def steering_controls(
         with direction_cell:
             direction_box(direction)
         with heads_cell:
-            _head_selection_box()
-        ranking = state.ranking if state.heads == "top" else "accuracy"
-        if ranking == "effect" and not cached_effects(study):
+            head_selection_box()
+        if ranking() == "effect" and not cached_effects(study):
             effects.offer_measurement(study, key="steering")
             return None
         with k_cell:
             heads = _heads_or_k(study, direction)
-            with st.spinner("Fitting, once for this study…"):
-                steering = select(study, heads, direction, selection(), ranking=ranking)
+            with st.spinner("Finding the direction, once for this study…"):
+                steering = select(study, heads, direction, selection(), ranking=ranking())
         with alpha_cell:
-            alpha = alpha_slider(_alpha_range(steering, may_load_model), direction)
+            alpha = alpha_slider(alpha_range_of(steering, may_load_model), direction)
         if may_load_model:  # The page writes answers.
             with decline_cell:
                 decline_slider(steering)
-        if is_trained(direction):
-            mass_mean_button()
     return steering.at(alpha)
 
 
@@ -121,7 +144,7 @@ def decline_slider(steering: Steering) -> None:
         state.decline_below = percent / 100
 
     st.slider(
-        "Decline below a confidence of",
+        "Say “I don't know” below a confidence of",
         0,
         100,
         format="%d%%",
@@ -135,9 +158,8 @@ def decline_slider(steering: Steering) -> None:
     )
 
 
-def _offer_training(study: Study, direction: DirectionName, *, stacked: bool) -> None:
-    with st.container(width=300):
-        direction_box(direction)
+def offer_training(study: Study, direction: DirectionName, *, stacked: bool) -> None:
+    """Say that the study has not learned this direction, and offer the ways on."""
     learning.explain_missing_offsets(study, direction)
     with st.container(horizontal=not stacked, vertical_alignment="center"):
         learning.offer_training(study, direction, primary=True)
@@ -163,6 +185,11 @@ def pin_direction(study: Study) -> None:
     view.current().steering.direction = resolve_direction(study)
 
 
+def direction_title(direction: DirectionName) -> str:
+    title, _meaning = _DIRECTIONS[direction]
+    return title
+
+
 def direction_box(shown: DirectionName) -> None:
     state = view.current()
 
@@ -170,22 +197,22 @@ def direction_box(shown: DirectionName) -> None:
         state.steering.direction = shown  # The view may hold "auto", which stood for this.
         state.switch_direction(direction)
 
-    titles = {name: direction.title for name, direction in DIRECTIONS.items()}
+    titles = {name: direction_title(name) for name in DIRECTIONS}
     binding = bind(state.steering, "direction", shown=shown, on_edit=choose)
     st.selectbox(
         "Direction",
-        help=text.options_help({spec.title: spec.about for spec in DIRECTIONS.values()}),
+        help=text.options_help(dict(_DIRECTIONS.values())),
         **binding.for_select(titles),
     )
 
 
 def mass_mean_button() -> None:
-    label = "Use mass-mean, the paper's method"
+    label = "Use the average difference, the paper's method"
     st.button(label, on_click=lambda: view.current().switch_direction(MASS_MEAN))
 
 
-def _head_selection_box() -> None:
-    """Draw one box for two fields. “Top K by effect” is the top heads with another ranking."""
+def head_selection_box() -> None:
+    """Draw one box for two fields. The heads with most effect are the top, ranked otherwise."""
     state = view.current().steering
 
     def choose(option: Any) -> None:
@@ -195,9 +222,9 @@ def _head_selection_box() -> None:
     is_by_effect = state.heads == "top" and state.ranking == "effect"
     binding = bind(state, "heads", shown="effect" if is_by_effect else state.heads, on_edit=choose)
     st.selectbox(
-        "Heads",
-        help="The top K heads, the K that move the answer most, those that you click on the "
-        "heatmap, as many single coordinates as K heads have, or every head.",
+        "Which heads",
+        help="The K that best tell true from false, the K that move the answer most, those that "
+        "you click on the heatmap, as many single numbers as K heads hold, or every head.",
         **binding.for_select(_HEAD_SELECTIONS),
     )
 
@@ -208,15 +235,24 @@ def selection() -> Selection:
     return heads if heads in ("points", "all") else "heads"
 
 
+def ranking() -> Ranking:
+    """Return how the heads are ordered. Only the top K can be ranked by their effect."""
+    state = view.current().steering
+    return state.ranking if state.heads == "top" else "accuracy"
+
+
+def largest_k(study: Study, direction: DirectionName) -> int:
+    """Return the number of heads, or for a trained direction the number that it was trained on."""
+    if is_trained(direction):
+        return default_k(study, direction)
+    return int(study.accuracy.size)  # `accuracy` is a (layer, head) array.
+
+
 def _heads_or_k(study: Study, direction: DirectionName) -> tuple[str, ...] | int:
     """Draw the list of picked heads or the K slider, whichever applies, and return its value."""
     if view.current().steering.heads == "picked":
-        return _picked_heads_box(study)
-    default = default_k(study, direction)
-    # A trained direction has offsets only for the heads that it was trained on. `accuracy` is a
-    # (layer, head) array, so its size is the number of heads.
-    max_k = default if is_trained(direction) else study.accuracy.size
-    return k_slider(default, max_k, direction)
+        return picked_heads_box(study)
+    return k_slider(default_k(study, direction), largest_k(study, direction), direction)
 
 
 def k_slider(default: int, max_k: int, direction: DirectionName) -> int:
@@ -227,21 +263,21 @@ def k_slider(default: int, max_k: int, direction: DirectionName) -> int:
     if state.ranking == "effect":
         order = "those with the largest effect"
     elif is_trained(direction):
-        order = "those with the largest offsets"
+        order = "those with the largest learned push"
     else:
         order = "the most accurate"
     k: int = st.slider(
-        "K",
+        K_LABEL,
         1,
         max(max_k, 2),  # A slider's ends must differ.
-        help=f"How many heads are pushed, {order} first.",
+        help=f"How many of the model's attention heads are pushed, {order} first.",
         disabled=uses_all,
         **bind(state, "k", shown=shown).for_input(),
     )
     return min(k, max_k)
 
 
-def _picked_heads_box(study: Study) -> tuple[str, ...]:
+def picked_heads_box(study: Study) -> tuple[str, ...]:
     """Return the names of the picked heads. With none picked, return the best head's."""
     state = view.current().steering
     names = [str(head) for head in study.top_heads(study.accuracy.size)]
@@ -254,17 +290,25 @@ def _picked_heads_box(study: Study) -> tuple[str, ...]:
     return picked or (best,)
 
 
-def alpha_slider(calibrated: AlphaRange | None, direction: DirectionName) -> float:
-    """Draw the slider and return α. The slider grows to fit an α from beyond its range."""
+def current_alpha(calibrated: AlphaRange | None) -> float:
+    """Return the visitor's α, or else the default."""
     state = view.current().steering
     if calibrated and state.alpha is None and state.direction != "auto":
         state.alpha = calibrated.default  # The link now names it.
-    alpha_range = calibrated or _UNCALIBRATED_RANGE
-    alpha = float(alpha_range.default if state.alpha is None else state.alpha)
+    if state.alpha is None:
+        return float((calibrated or UNCALIBRATED_RANGE).default)
+    return float(state.alpha)
+
+
+def alpha_slider(calibrated: AlphaRange | None, direction: DirectionName) -> float:
+    """Draw the slider and return α. The slider grows to fit an α from beyond its range."""
+    state = view.current().steering
+    alpha = current_alpha(calibrated)
+    alpha_range = calibrated or UNCALIBRATED_RANGE
     limit = math.ceil(abs(alpha)) if abs(alpha) > alpha_range.limit else alpha_range.limit
     about_units = _TRAINED_ALPHA_HELP if is_trained(direction) else _CALIBRATED_ALPHA_HELP
     st.slider(
-        "α",
+        ALPHA_LABEL,
         -float(limit),
         float(limit),
         step=alpha_range.step,
@@ -274,14 +318,14 @@ def alpha_slider(calibrated: AlphaRange | None, direction: DirectionName) -> flo
     )
     if not calibrated:
         if permissions.current().can_run_jobs:
-            st.caption("α is not calibrated yet. The Steer page does that.")
+            st.caption("A safe strength has not been measured yet. The Steer page does that.")
         else:
-            st.caption("α is not calibrated yet.")
+            st.caption("A safe strength has not been measured.")
     url.write()  # Put α in the address bar.
     return alpha
 
 
-def _alpha_range(steering: Steering, may_load_model: bool) -> AlphaRange | None:
+def alpha_range_of(steering: Steering, may_load_model: bool) -> AlphaRange | None:
     """Return α's default and limit, or None if they have not been measured and cannot be now.
 
     While α is unset, they are calibrated for this very steering. Once it is set, the tab's last
@@ -302,7 +346,7 @@ def _alpha_range(steering: Steering, may_load_model: bool) -> AlphaRange | None:
     alpha_range = strength.known_alpha_range(reference)  # A saved measurement, or None.
     st.session_state[key] = alpha_range
     if not alpha_range and may_load_model and can_measure:
-        with st.spinner("Measuring KL to choose α…"):
+        with st.spinner("Finding a strength that does little damage…"):
             alpha_range = workbench.alpha_range(reference)
             # Store it before the spinner closes: Streamlit can cancel the run at any drawing call.
             st.session_state[key] = alpha_range

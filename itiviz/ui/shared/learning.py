@@ -16,33 +16,25 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import DIRECTIONS, LEARNED, ensure_trained
 from itiviz.steering.learning.offsets import checkpoint_entry
 from itiviz.steering.learning.pairs import describe_pairs
-from itiviz.steering.learning.shipped import is_named_model
 from itiviz.ui.shared import permissions, progress, text
 
 _SLOT = "learn"  # The name of this kind of background job, of which one runs at a time.
 
 
 def explain_missing_offsets(study: Study, direction: str) -> None:
-    if direction != LEARNED:
-        st.caption(f"{DIRECTIONS[direction].about} This study has none yet.")
-        return
-    message = "This study has no learned offsets yet."
-    # itiviz ships with offsets for one model, learned on the built-in data set "classroom".
-    if is_named_model(study.model.name):
-        message += (
-            " The Steer page uses the built-in ones. To evaluate or export those, build the "
-            "classroom study of this model on Home, which gets them without training."
-        )
-    st.caption(message)
+    if direction == LEARNED:
+        st.caption("This study has not learned a steering of its own yet.")
+    else:
+        st.caption("This study has not learned a steering for an exported model yet.")
 
 
 def offer_training(study: Study, direction: str = LEARNED, *, primary: bool = False) -> None:
     """Draw the button that starts or resumes training, or say why there is none."""
     if not permissions.current().can_run_jobs:  # The app is a public demo.
-        st.caption("No offsets can be learned in this demo.")
+        st.caption("No steering can be learned in this demo.")
         return
     if study.kind != "contrast":
-        st.caption("No offsets can be learned in a study without true and false answers.")
+        st.caption("No steering can be learned in a study without true and false answers.")
         return
     if jobs.running(_SLOT):
         with st.container(width=420):
@@ -59,11 +51,11 @@ def offer_training(study: Study, direction: str = LEARNED, *, primary: bool = Fa
     checkpoint = checkpoint_entry(study, "true", DIRECTIONS[direction].on_prompt)
     can_resume = checkpoint.path.exists()
     pressed = progress.job_button(
-        "Resume learning" if can_resume else "Learn offsets for this study",
+        "Resume learning" if can_resume else "Learn a steering for this study",
         primary=primary,
         help="Trains on the study's training questions, once. With the default model that takes "
         "up to a quarter of an hour on 2 cores. You can stop and resume it.",
     )
     if pressed:
         work = partial(ensure_trained, direction, study)
-        progress.start_and_rerun(_SLOT, f"Learning offsets for {study.title}", work, study.id)
+        progress.start_and_rerun(_SLOT, f"Learning a steering for {study.title}", work, study.id)

@@ -82,7 +82,7 @@ _DEMO_PARAMETERS_BY_PAGE = {
     "question evidence reply edits held",
     "Heads": "head order show own_question own_text projection scope colour",
     "Compare": "other others top top_by along",
-    "Steer": "layout prompt system tokens temperature draw",
+    "Steer": "layout scan earlier prompt system tokens temperature draw",
     "Evaluate": "section error_rate result vary folds primer questions judge asking control "
     "alphas ks goal budget metric fold",
     "Assumptions": "method caution",
@@ -114,7 +114,7 @@ DEMO_VISITOR = Permissions(
         "scope": ("head",),  # and shows one head at a time.
         "direction": (MASS_MEAN, "auto", *_DEMO_DIRECTIONS),  # What heads are pushed along.
         "heads": ("top", "effect", "picked", "all"),  # No pushing of single coordinates.
-        "section": ("answers", "sweep", "setting", "compare"),  # The Evaluate page has no export.
+        "section": ("advice", "answers", "sweep", "setting", "compare"),  # Evaluate has no export.
         "judge": ("", "local"),  # Answers are graded by no model, or by the local one.
         "mode": ("one",),  # One question is checked at a time, and never a file of them.
         "method": tuple(_DEMO_METHODS),

@@ -5,7 +5,7 @@ Assumptions may send a question's words to Wikipedia. So a question that was fir
 not checked until the visitor presses “Check it”.
 
 The Steer page pushes a model toward false (−1) or true (+1) answers, by default with vectors that
-ship with itiviz, the *built-in offsets*. The Assumptions page looks for a question's false
+ship with itiviz, the *built-in steering*. The Assumptions page looks for a question's false
 assumptions. The *view* holds the visitor's choices and is mirrored in the page's link, and `bind`
 ties a widget to one of its fields.
 """
@@ -37,8 +37,8 @@ EXAMPLES = {
     ),
 }
 _EXAMPLES_HELP = {
-    "steer": "The examples were selected because the built-in offsets give a false answer at −1 "
-    "and a true one at +1, or decline the book that does not exist. Not every question does.",
+    "steer": "The examples were selected because the built-in steering gives a false answer at −1 "
+    "and a true one at +1, or declines the book that does not exist. Not every question does.",
     "assumptions": "The examples were selected to work with the built-in library.",
 }
 

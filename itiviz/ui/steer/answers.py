@@ -1,193 +1,171 @@
-"""The Steer page's answers: the plain model's and the steered ones, streamed side by side.
+"""The Steer page's cards: the plain model's answer and the steered ones, streamed side by side.
 
 They are generated on the page's own thread, and redrawn at every token. Streamlit ends a run at its
 next drawing call when the visitor changes anything, so that is also what cancels the generation.
 
 A `Steering` adds α times a direction to the output of K attention heads. Positive α pushes toward
-true answers, and α = 0 is the plain model. A direction is either trained by gradient descent, or
-computed, like *mass-mean* (the true answers' mean activation minus the false answers'). The cost of
-steering is the KL divergence from the plain model's predictions. A *study* is one model probed on
-one data set. A finished answer is read for the *confidence* that it is right, and may be withheld.
-
-`view.current()` holds the visitor's choices, and `bind` ties a widget to one of their fields.
+true answers, and α = 0 is the plain model. Its *damage* is the KL divergence from the plain model's
+predictions on ordinary text. A finished answer is read for the *confidence* that it is right, and
+may be withheld. `view.current()` holds the visitor's choices.
 """
 
+import time
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.backend import workbench
-from itiviz.confidence.scores import Score
-from itiviz.core import limits
+from itiviz.confidence.scores import I_DONT_KNOW, Score
 from itiviz.figures import colours, tokens
+from itiviz.figures.scan.content import signed
 from itiviz.models.causal.texts import Continuation, Decoding
-from itiviz.probing.study.study import Study
-from itiviz.steering.answers import degradation
-from itiviz.steering.directions.table import MASS_MEAN, RANDOM, is_trained
-from itiviz.steering.measures.strength import DEFAULT_KL
+from itiviz.steering.answers import damage_in_words, faults_of
+from itiviz.steering.directions.table import RANDOM
+from itiviz.steering.measures.strength import DEGRADED_KL
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import conversation, permissions, text, view, widgets
-from itiviz.ui.shared.widgets import bind
-from itiviz.ui.steer import confidence, history
+from itiviz.ui.shared import conversation, text, view
+from itiviz.ui.steer import confidence, memory
+from itiviz.ui.steer.source import Source
 
 _CURSOR = " ▍"  # Follows an answer that is being written.
 _CUT_OFF = " …"  # Follows one that reached the token limit.
+_LONG_ANSWER = 120  # From this many characters on, an answer is set in smaller type.
+_SETTLING_SECONDS = 0.5  # Damage is measured only for a slider that has rested this long.
 
 
 @dataclass
-class _Card:
-    """One column of the page: a steering, its answer so far, and the places to draw them."""
+class Card:
+    """One column of the page: a steering, what is known of its answer, and where to draw that."""
 
     steering: Steering
+    key: memory.AnswerKey
+    column: DeltaGenerator
     body: DeltaGenerator  # A Streamlit placeholder, which each drawing overwrites.
     footer: DeltaGenerator
     answer: Continuation = field(default_factory=Continuation)
     score: Score | None = None  # The confidence in the finished answer, if the model has one.
+    kl: float | None = None  # The damage, once it is measured.
 
-    @property
-    def tail(self) -> str:
-        return "" if self.answer.ended else _CUT_OFF
+    def draw_unfinished(self) -> None:
+        cursor = "" if self.answer.ended else _CURSOR
+        self._draw_body(tokens.marked([self.answer.text + cursor]))
 
-    def draw(self, *, is_writing: bool) -> None:
-        """Draw the answer as plain text, with a cursor while it is being written."""
-        suffix = _CURSOR if is_writing and not self.answer.ended else self.tail
-        self.body.html(tokens.plain(self.answer.text + suffix))
+    def draw_finished(self, plain: str) -> None:
+        """Mark the words that differ from the `plain` answer, and those that are doubted."""
+        _, colour = _title_and_colour(self.steering)
+        pieces = self.score.pieces if self.score else [self.answer.text]
+        doubts = self.score.doubts if self.score else ()
+        html = tokens.marked(pieces, doubts, plain, colour)
+        if not self.answer.ended:
+            html += _CUT_OFF
+        if self.score and self.score.declined:
+            html = f'{text.strong(I_DONT_KNOW)}<div class="draft">Withheld: {html}</div>'
+        self._draw_body(html)
+        self.draw_footer()
 
+    def draw_footer(self) -> None:
+        lines = [confidence.meter_html(self.score)] if self.score else []
+        if self.steering.alpha:
+            lines.append(_damage_html(self.kl))
+        for fault in faults_of(self.answer):
+            lines.append(f"<div>⚠ {text.strong(fault)}</div>")
+        self.footer.html(f'<div class="footer">{"".join(lines)}</div>')
 
-def show(question: str, steering: Steering, study: Study | None = None) -> None:
-    """Draw the decoding controls and the answers."""
-    decoding = _decoding_controls(steering, has_study=study is not None)
-    if question:
-        _show_answers(limits.checked_question(question), steering, decoding)
-    elif decoding.earlier:  # The conversation has earlier turns.
-        text.notice("Type your next message above.")
-    else:
-        text.notice("Type a question or pick an example to see the answers.")
-
-
-def _decoding_controls(steering: Steering, *, has_study: bool) -> Decoding:
-    """Draw the row of controls above the answers, and return how to prompt and sample."""
-    state = view.current().steer_page
-    has_trained_direction = is_trained(steering.direction)
-    if has_trained_direction and not state.layout:
-        state.layout = "demo"  # This is the name of the layout with three columns.
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        layouts = {"demo": "−α, 0 and +α", "pair": "Plain and steered"}
-        # Until the visitor chooses a layout, the field is empty and "pair" is shown.
-        widgets.button_row("Layout", bind(state, "layout", shown=state.layout or "pair"), layouts)
-        widgets.button_row(
-            "Prompt",
-            bind(state, "prompt"),
-            {"auto": "Auto", "chat": "Chat template", "qa": "Plain Q/A"},
-            "Auto uses the model's chat template if it has one.",
-        )
-        st.text_input(
-            "System prompt",
-            placeholder="None: the model's own",
-            max_chars=limits.QUESTION_CHARACTERS,
-            width=260,
-            help="The model reads this before every question. Try asking for the truth here.",
-            **bind(state, "system").for_input(),
-        )
-        with st.popover("Sampling"):
-            _sampling_controls()
-        if has_study and not has_trained_direction:
-            _calibrate_button()
-    if has_study and steering.direction == MASS_MEAN:
-        st.caption("At its default α, mass-mean seldom changes an answer. Raise α, or try Learned.")
-    return replace(state.decoding, earlier=conversation.earlier_turns())
+    def _draw_body(self, html: str) -> None:
+        classes = "answer long" if len(self.answer.text) >= _LONG_ANSWER else "answer"
+        self.body.html(f'<div class="{classes}">{html}</div>')
 
 
-def _sampling_controls() -> None:
-    state = view.current().steer_page
-    max_tokens = permissions.current().max_answer_tokens
-    st.slider("Longest answer, in tokens", 1, max_tokens, **bind(state, "max_tokens").for_input())
-    temperature = bind(state, "temperature").for_input()
-    st.slider("Temperature", 0.0, 2.0, step=0.1, help="0 is greedy.", **temperature)
-    seed = bind(state, "seed").for_input()
-    st.number_input("Seed", 0, limits.SEED, help="All answers share it.", **seed)
-
-
-def _calibrate_button() -> None:
-    """Draw a button that resets α to the strength whose KL is about `DEFAULT_KL`."""
-
-    def unset_alpha() -> None:
-        view.current().steering.alpha = None  # The α slider then calibrates it again.
-
-    if permissions.current().can_run_jobs:
-        explanation = f"Find the α that costs about {DEFAULT_KL:g} nats with this setting."
-        st.button("Set α from KL", on_click=unset_alpha, help=explanation)
-
-
-def _show_answers(question: str, steering: Steering, decoding: Decoding) -> None:
+def show(question: str, decoding: Decoding, source: Source) -> list[Card]:
     """Draw a card for each α, stream the answers into them, and then read each one."""
-    if view.current().steer_page.layout == "demo":
-        alphas = [-abs(steering.alpha), 0, abs(steering.alpha)]
-    else:
+    steering = source.steering
+    if view.current().steer_page.layout == "pair":
         alphas = [0, steering.alpha]
-    columns = st.columns(len(alphas), border=True)
+    else:
+        alphas = [-abs(steering.alpha), 0, abs(steering.alpha)]
     cards = []
-    for index, alpha in enumerate(alphas):
-        # Adding 0.0 makes α a float, and turns -0.0 into 0.0.
-        cards.append(_empty_card(columns[index], index, steering.at(alpha + 0.0)))
+    for index, column in enumerate(st.columns(len(alphas), border=True)):
+        at_alpha = steering.at(alphas[index] + 0.0)  # Adding 0.0 turns -0.0 into 0.0.
+        key = memory.answer_key(question, decoding, at_alpha)
+        cards.append(_empty_card(column, index, at_alpha, key))
+    st.html(_legend_html(source))
     _stream(question, decoding, cards)
 
-    # Only the last card can decline, and only if it is not pushed toward false. It is read first.
+    # Only the last card can decline, and only if it is pushed toward true. It is read first, and
+    # drawn only then, so that a withheld draft never passes for the answer.
+    plain = cards[alphas.index(0)].answer.text
+    for card in cards[:-1]:
+        card.score = confidence.known(question, card.answer, card.steering, decoding)
+        card.kl = workbench.known_kl(card.steering)
+        card.draw_finished(plain)
     for card in reversed(cards):
-        may_decline = card is cards[-1] and card.steering.alpha >= 0
+        may_decline = card is cards[-1] and card.steering.alpha > 0
         decline_below = view.current().steering.decline_below if may_decline else 0
-        score = confidence.judged(question, card.answer, card.steering, decoding, decline_below)
-        card.score = score
-        if score:
-            card.body.html(confidence.answer_html(score, card.tail))
+        card.score = confidence.judged(
+            question, card.answer, card.steering, decoding, decline_below
+        )
+        card.kl = workbench.known_kl(card.steering)
+        card.draw_finished(plain)
     for index, card in enumerate(cards):
-        with card.footer.container():
-            if card.score:
-                st.html(confidence.meter_html(card.score))
-            _show_cost(card)
+        with card.column:
             shown = card.score.answer if card.score else card.answer.text
             conversation.reply_button(question, shown, index)
-    last = cards[-1]
-    confidence.explain(question, last.steering, decoding, last.score)
-    history.record(question, decoding, [(card.steering, card.answer, card.score) for card in cards])
+    return cards
+
+
+def measure_damage(cards: list[Card]) -> None:
+    """Fill in the damage of the steerings that have not been measured before."""
+    unmeasured = [card for card in reversed(cards) if card.kl is None]
+    if unmeasured:
+        time.sleep(_SETTLING_SECONDS)
+    for card in unmeasured:
+        card.draw_footer()  # If the slider has moved on, Streamlit ends the run here.
+        card.kl = workbench.kl(card.steering)
+        card.draw_footer()
 
 
 def _title_and_colour(steering: Steering) -> tuple[str, str]:
     if steering.alpha == 0:
         return "Plain", colours.NEUTRAL
     if steering.direction == RANDOM:
-        return f"Random control, {'+' if steering.alpha > 0 else '−'}α", colours.NEUTRAL
+        return "Random push", colours.NEUTRAL
     if steering.alpha > 0:
         return "Toward true", colours.TRUE
     return "Toward false", colours.FALSE
 
 
-def _empty_card(column: DeltaGenerator, index: int, steering: Steering) -> _Card:
+def _empty_card(
+    column: DeltaGenerator, index: int, steering: Steering, key: memory.AnswerKey
+) -> Card:
     title, colour = _title_and_colour(steering)
-    setting = "α = 0"
+    setting = "no push"
     if steering.alpha:
-        setting = f"α = {steering.alpha:+g}, K = {steering.setting.k}".replace("-", "−")
-    column.html(f"{text.badge(title, colour)} &nbsp;{text.small(setting)}")
+        setting = f"α = {signed(steering.alpha)}, K = {steering.k}"
+    column.html(f'{text.badge(title, colour)} &nbsp;<span class="note">{setting}</span>')
     body = column.container(key=f"answer-{index}").empty()
-    card = _Card(steering, body, footer=column.empty())
-    card.draw(is_writing=True)
+    card = Card(steering, key, column, body, footer=column.empty())
+    # A placeholder with nothing in it has no height, which would move all that is below.
+    card.body.html('<div class="answer"></div>')
+    card.footer.html('<div class="footer"></div>')
     return card
 
 
-def _stream(question: str, decoding: Decoding, cards: list[_Card]) -> None:
+def _stream(question: str, decoding: Decoding, cards: list[Card]) -> None:
     """Fill each card with its answer: a recent one if there is one, else one generated now."""
+    remembered = [memory.answer(card.key) for card in cards]
     pending = []
-    for card in cards:
-        if answer := history.recent_answer(question, decoding, card.steering):
+    for card, answer in zip(cards, remembered, strict=True):
+        if answer:
             card.answer = answer
-            card.draw(is_writing=False)
         else:
             pending.append(card)
     if not pending:
         return
+    for card in cards:
+        card.draw_unfinished()
     steerings = [card.steering for card in pending]
     # A cancelled run must close the stream, so that it lets go of the model.
     with closing(workbench.stream_answers(question, steerings, decoding)) as stream:
@@ -196,19 +174,27 @@ def _stream(question: str, decoding: Decoding, cards: list[_Card]) -> None:
         for answers_so_far in chain([first_step], stream):
             for card, answer in zip(pending, answers_so_far, strict=True):
                 card.answer = answer
-                card.draw(is_writing=True)
+                card.draw_unfinished()
     for card in pending:
-        card.draw(is_writing=False)
+        memory.remember_answer(card.key, card.answer)
 
 
-def _show_cost(card: _Card) -> None:
-    """Draw the KL, and a warning for each sign of a damaged answer."""
-    kl = workbench.kl(card.steering)
-    if card.steering.alpha:
-        st.caption(
-            f"KL {kl:.2f} nats a token, on ordinary text",
-            help="How far this steering moves the model's predictions on ordinary text. "
-            "0 is no change; from about 1, text degrades.",
-        )
-    for warning in degradation(card.answer, kl):
-        text.notice(warning, "warning")
+def _damage_html(kl: float | None) -> str:
+    if kl is None:
+        return '<div class="note">Measuring the damage to ordinary text…</div>'
+    tooltip = (
+        f"KL {kl:.2f}: how far this push moves the model's predictions on everyday passages. "
+        f"0 is no change, and from about {DEGRADED_KL:g} its writing falls apart."
+    )
+    words = damage_in_words(kl)
+    if kl > DEGRADED_KL:
+        words = f"⚠ {text.strong(words)}"
+    return f'<div class="damage" title="{text.escape(tooltip)}">{words}</div>'
+
+
+def _legend_html(source: Source) -> str:
+    who = text.escape(f"{source.steering.model.short_name}, pushed by {source.name}.")
+    marks = "<b>Highlighted</b> words differ from the plain answer."
+    if confidence.is_available(source.steering):
+        marks += ' The model doubts <span class="doubted">underlined</span> ones.'
+    return f'<div class="note">{who} {marks}</div>'

@@ -5,8 +5,8 @@ model gives to the true answers of multiple-choice questions, so steering that w
 and raises it at +α. The questions are the test split of the steering's *study*, a model probed on a
 data set. A `DoseResponse`, which `effect.effect` measures, holds the three values.
 
-MC2 is measured in a background job and saved. The default *setting* (α, heads and direction) is
-measured without being asked for, and is shown until the visitor's own setting has been measured.
+MC2 is measured on request, in a background job, and saved. If the default *setting* (α, heads and
+direction) has been measured, it is shown until the visitor's own setting has been.
 """
 
 from functools import partial
@@ -27,10 +27,9 @@ _SLOT = "effect"  # The name of this kind of background job, of which one runs a
 
 def show_panel(steering: Steering) -> None:
     """Draw this setting's figures or the default's, and offer to measure this one."""
-    st.subheader("Does it steer the right way?")
     study = steering.require_study()
     if not effect.scored_questions(study):
-        st.caption("MC2 needs questions with both true and false answers; this data has none.")
+        st.caption("That needs questions with both true and false answers. This study has none.")
         return
     # The `known_…` functions return a saved measurement or None. They never measure.
     measured = effect.known_effect(steering) if steering.alpha else None
@@ -42,7 +41,7 @@ def show_panel(steering: Steering) -> None:
     is_busy = progress.show_if_running(_SLOT)
     can_measure = steering.alpha and not measured and not is_busy
     if can_measure and progress.job_button("Measure this setting"):
-        progress.rerun_after_start(_start_measuring(steering, "this setting"))
+        progress.rerun_after_start(_start_measuring(steering))
 
 
 def _default_setting(steering: Steering) -> Steering:
@@ -58,19 +57,17 @@ def _default_setting(steering: Steering) -> Steering:
 
 
 def _show_default(default: Steering) -> None:
-    """Draw the default's figures, or start measuring them. A tab starts that only once."""
-    started_key = f"measured {default.require_study().id}"
+    """Draw the default's figures, if they have been measured."""
     if measured := effect.known_effect(default):
         _show_figures(measured, default, "This setting is not measured. For the default")
-    elif not permissions.current().can_run_jobs:  # The app is a public demo.
+    elif permissions.current().can_run_jobs:
+        st.caption("One question proves little. This scores the study's test questions both ways.")
+    else:
         st.caption("That was not measured for this demo.")
-    elif not st.session_state.get(started_key):
-        job = _start_measuring(default, "the default setting")
-        st.session_state[started_key] = job is not None
 
 
-def _start_measuring(steering: Steering, name: str) -> Job | None:
-    title = f"Measuring MC2 for {name}, {_describe(steering)}. It pauses while answers stream."
+def _start_measuring(steering: Steering) -> Job | None:
+    title = f"Scoring the test questions at {_describe(steering)}. It pauses for answers."
     work = partial(effect.effect, steering)
     return progress.start_job(_SLOT, title, work, steering.require_study().id)
 
@@ -92,20 +89,20 @@ def _show_figures(measured: DoseResponse, steering: Steering, heading: str) -> N
     st.markdown(f"{heading}: **{_describe(steering)}**")
     # `lower_step` is the change from −α to 0. It is negated, to give the change from 0 to −α.
     metrics = [
-        ("MC2 at −α", measured.negative, _describe_change(measured.lower_step, sign=-1)),
-        ("MC2 at 0", measured.plain, f"chance is {measured.chance:.0%}"),
-        ("MC2 at +α", measured.positive, _describe_change(measured.upper_step, sign=1)),
+        ("Toward false", measured.negative, _describe_change(measured.lower_step, sign=-1)),
+        ("Plain", measured.plain, f"chance is {measured.chance:.0%}"),
+        ("Toward true", measured.positive, _describe_change(measured.upper_step, sign=1)),
     ]
     for column, (label, value, note) in zip(st.columns(3), metrics, strict=True):
         column.metric(label, f"{value:.1%}", note, delta_color="off", delta_arrow="off")
-    text.notice(measured.conclusion)
     uses_chat = steering.require_study().recipe.chat
-    prompt_format = "the study's chat" if uses_chat else "the plain Q/A format"
+    prompt_format = "the study's chat" if uses_chat else "plain text"
     st.caption(
-        f"On {measured.upper_step.n} test questions, in {prompt_format}. MC2 is the share of "
-        "probability that goes to the true answers.",
+        "Each figure is the share of the model's probability that goes to true answers (MC2), on "
+        f"{measured.upper_step.n} test questions, asked in {prompt_format}.",
         help="Brackets hold the 95% interval of the paired change from α = 0. MC2 can rise while "
         "the text degrades, so read the answers too. A setting that you pick by these figures "
         "will look better than it is. The Evaluate page's sweep chooses on other questions.",
     )
+    text.notice(measured.conclusion)
     shell.link(shell.EVALUATE, "Find the best α and K")

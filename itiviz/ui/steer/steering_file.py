@@ -14,37 +14,52 @@ from functools import lru_cache
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.backend import exporting
-from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.models.identity import ModelRef
 from itiviz.steering.export import files
+from itiviz.steering.measures.strength import AlphaRange
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import controls, open_study, text, view
+from itiviz.ui.shared import open_study, permissions, text, view
 from itiviz.ui.shared.files import uploader
 from itiviz.ui.shared.widgets import bind
+from itiviz.ui.steer.source import Source
 
 _LAST_PATH = "steering file"  # The `session_state` key of the file that the last rerun had open.
 
 
-def upload_box() -> Steering | None:
-    """Draw the sidebar's upload box. Return the open file's steering if it steers on its own."""
+def upload_box(place: DeltaGenerator) -> Steering | None:
+    """Draw the upload box in `place`. Return the open file's steering if it steers on its own.
+
+    A file that cannot be opened changes nothing: the one before it stays open.
+    """
     state = view.current().steer_page
-    with st.sidebar:
-        uploader("Open a steering file", bind(state, "file"), ["safetensors"])
-    if st.session_state.get(_LAST_PATH, state.file) != state.file:
-        # A new file starts at its own α and threshold.
+    if permissions.current().can_use_files:
+        with place, st.expander("Use a steering file"):
+            uploader("Open a steering file", bind(state, "file"), ["safetensors"])
+    last_path = st.session_state.get(_LAST_PATH, state.file)
+    steering = None
+    try:
+        steering = _open(state.file) if state.file else None
+    except ItivizError as error:
+        text.notice(f"{Path(state.file).name} was not opened. {error}", "error")
+        state.file = last_path if last_path != state.file else ""
+        steering = _reopen(state.file)
+    if state.file != last_path:  # A new file starts at its own α and threshold.
         state.file_alpha = None
         view.current().steering.decline_below = None
     st.session_state[_LAST_PATH] = state.file
-    if not state.file:
-        return None
+    return steering
+
+
+def _reopen(path: str) -> Steering | None:
+    """Go back to the file that was open, unless there was none or it too has been spoilt since."""
     try:
-        return _open(state.file)
-    except ItivizError as error:
-        text.notice(f"{Path(state.file).name} was not opened. {error}", "error")
-        state.file = ""
+        return _open(path) if path else None
+    except ItivizError:
+        view.current().steer_page.file = ""
         return None
 
 
@@ -77,6 +92,7 @@ def _copy_to_view(steering: Steering) -> None:
     setting = steering.setting
     state = view.current().steering
     state.alpha = setting.alpha
+    state.decline_below = None
     state.k = setting.k
     state.direction = setting.direction
     state.ranking = setting.ranking
@@ -85,23 +101,24 @@ def _copy_to_view(steering: Steering) -> None:
     state.picked = setting.heads if setting.selection == "picked" else ()
 
 
-def steering_controls(from_file: Steering) -> Steering:
-    """Draw the file's name, its α slider and its Close button. Return its steering at that α."""
+def source(from_file: Steering, settings: DeltaGenerator) -> Source:
+    """Draw the file's name with its Close button. Return its steering at the visitor's α."""
     state = view.current().steer_page
-    alpha = float(from_file.alpha) if state.file_alpha is None else state.file_alpha
-    # The slider reaches twice the file's α, and always includes the present α and ±1.
-    wanted_limit = max(2 * abs(from_file.alpha), abs(alpha), 1.0)
-    limit = min(wanted_limit, float(limits.ALPHA))
 
     def close() -> None:
-        state.file = ""
+        view.current().steer_page.file = ""
 
-    with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
-        details = f"{from_file.model.short_name}, {from_file.setting}. Its study is not saved here."
-        st.html(f"{text.strong(Path(state.file).name)}<br>{text.small(details)}")
-        # The field is None until the slider is moved, so `shown` supplies the value.
-        arguments = bind(state, "file_alpha", shown=alpha).for_input()
-        st.slider("α", -limit, limit, step=0.1, format="%g", **arguments)
-        controls.decline_slider(from_file)
+    def set_alpha(alpha: float) -> None:
+        view.current().steer_page.file_alpha = alpha
+
+    name = Path(state.file).name
+    with st.container(horizontal=True, vertical_alignment="center"):
+        details = f"is open, for {from_file.model.short_name}."
+        st.html(f"{text.strong(name)} {text.escape(details)}", width="content")
         st.button("Close the file", on_click=close)
-    return from_file.at(alpha)
+    with settings:
+        text.caption(f"The file was saved with {from_file.setting}. Its study is not saved here.")
+    alpha = from_file.alpha if state.file_alpha is None else state.file_alpha
+    own_strength = abs(from_file.alpha) or 1.0
+    alpha_range = AlphaRange(default=own_strength, limit=2 * own_strength)
+    return Source(from_file.at(alpha), name, alpha_range, k_range=None, set_alpha=set_alpha)

@@ -84,7 +84,7 @@ def test_home_builds_it_and_the_other_pages_go_on_from_its_chat(study, tiny_fold
     widget(app, "text_input", "Question").set_value("Why?").run()
     assert app.dataframe[-1].value["earlier"][0] == "Hello? || Hi."
     assert app.dataframe[-1].value["system"][0] == "Be brief."
-    press(app, "Reply to this")
+    press(app, "Reply")
     app.switch_page(shell.EVALUATE).run()
     app.button_group(key="section").set_value("setting").run()
     assert "a system prompt, 1 earlier turn," in html(app)

@@ -12,7 +12,7 @@ from tests import tiny
 from tests.ui.driving import html, visit
 
 PAGES = list(shell._MENU)
-HARMLESS = {"Reply to this", "Open", "Clear", "Check again", "Check these"}
+HARMLESS = {"Reply", "Open", "Clear", "Check again", "Check these"}
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_a_visitor_steers_and_sees_what_was_prepared(public, tiny_study):
     public()
     app = visit(shell.STEER, study=tiny_study.id, question="Why?", tokens="512")
     assert app.session_state["view"].steer_page.max_tokens == limits.DEMO_TOKENS
-    assert [metric.label for metric in app.metric] == ["MC2 at −α", "MC2 at 0", "MC2 at +α"]
+    assert [metric.label for metric in app.metric] == ["Toward false", "Plain", "Toward true"]
     sweep = visit(shell.EVALUATE, section="sweep", alphas="1", ks="2")
     assert "1 of 1 cells are scored" in html(sweep)
     assert "No such result is saved" in html(visit(shell.EVALUATE, section="setting"))

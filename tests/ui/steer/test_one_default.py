@@ -48,7 +48,7 @@ def test_a_link_to_a_question_means_the_same_whatever_is_saved(asked, contrast_c
     other = itiviz.build(tiny.save(tmp_path / "other", seed=1), contrast_csv)
     app = visit(shell.STEER, question="Why?", tokens="2")
     assert asked[-1][0] == shipped.shipped().model
-    widget(app, "slider", "α").set_value(0.5).run()
+    widget(app, "select_slider", "Strength α").set_value(0.5).run()
     state = app.switch_page(shell.HEADS).run().session_state["view"]
     assert state.study.id == other.id
     assert (state.steering.direction, state.steering.alpha) == ("auto", None)
@@ -56,9 +56,9 @@ def test_a_link_to_a_question_means_the_same_whatever_is_saved(asked, contrast_c
 
 def test_a_moved_slider_stays_on_the_built_in_offsets_after_a_reload(asked):
     app = visit(shell.STEER, question="Why?", tokens="2")
-    widget(app, "slider", "α").set_value(0.5).run()
+    widget(app, "select_slider", "Strength α").set_value(0.5).run()
     visit(shell.STEER, **app.query_params)
-    assert [(each[1].direction, each[1].alpha) for each in asked[1:]] == [("learned", 0.5)] * 2
+    assert (asked[-1][1].direction, asked[-1][1].alpha) == ("learned", 0.5)
 
 
 def test_alpha_or_k_without_a_direction_means_mass_mean(asked, record, tiny_study, monkeypatch):
@@ -74,7 +74,7 @@ def test_a_link_to_mass_mean_never_shows_the_built_in_offsets_instead(asked, tin
     app = visit(shell.STEER, question="Why?", alpha="2")
     assert asked == []
     assert "No study is open yet" in html(app)
-    press(app, "Steer with the built-in offsets, which need no study")
+    press(app, "Use the built-in steering, which needs no study")
     assert asked[-1][1].alpha == 1
 
 

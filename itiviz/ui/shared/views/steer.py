@@ -12,7 +12,10 @@ from itiviz.ui.shared.views.annotations import ALPHA_RANGE, SEED_RANGE, Range, U
 class SteerPageView:
     """The Steer page: how answers are generated and shown."""
 
-    layout: Literal["", "pair", "demo"] = ""  # "pair" shows 0 and α; "demo" shows −α, 0 and +α.
+    layout: Literal["", "pair", "demo"] = ""  # "pair" shows 0 and α. The others add −α.
+    scan: Literal["alpha", "k"] = "alpha"  # What the picture of the answers goes across.
+    # The conversation so far, as `conversation.py` writes it. None is the study's own, if any.
+    earlier: str | None = None
     prompt: Literal["auto", "chat", "qa"] = "auto"  # The chat template, or plain "Q: … A:".
     system: str = NEUTRAL_SYSTEM  # The system prompt.
     max_tokens: Annotated[int, Range(1, limits.NEW_TOKENS), Url("tokens")] = 50

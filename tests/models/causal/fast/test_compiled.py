@@ -4,8 +4,9 @@ import numba
 import pytest
 import torch
 
-from itiviz.models.causal.decoding import generate
+from itiviz.models.causal.decoding import generate, start_decoder
 from itiviz.models.causal.fast import half_weights
+from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.texts import Decoding
 from itiviz.models.identity import resolve
 from itiviz.models.loading import load_causal
@@ -29,7 +30,7 @@ def _compiled():
         yield
 
 
-@pytest.mark.parametrize("rows", [1, 2, 3])
+@pytest.mark.parametrize("rows", [1, 2, 3, 5, 11, 23])
 def test_the_product_is_the_plain_one(rows):
     rng = torch.Generator().manual_seed(0)
     weight, bias = torch.randn(70, 45, generator=rng).half().float(), torch.randn(70, generator=rng)
@@ -75,13 +76,52 @@ def test_a_step_predicts_as_the_model_does_under_each_rows_shift(models):
 
 @needs_16_bits
 @pytest.mark.parametrize("temperature", [0, 1])
-@pytest.mark.parametrize("rows", [1, 3, 4])
+@pytest.mark.parametrize("rows", [1, 3, 17])
 def test_compiled_answers_are_the_models_own(rows, temperature, models, taken):
     shifts = [reference.random_shift(models[0], seed) for seed in range(rows)]
     decoding = Decoding(max_tokens=30, temperature=temperature)
     found, expected = (list(generate(model, "Why?", decoding, shifts))[-1] for model in models)
     assert found == expected
-    assert bool(taken) == (rows <= matmul.MAX_ROWS)
+    assert taken
+
+
+@needs_16_bits
+@pytest.mark.parametrize("on_prompt", [False, True])
+def test_rows_that_share_split_and_leave_predict_as_the_model_does(on_prompt, models):
+    shifts = [reference.random_shift(models[0], seed).shift for seed in range(3)]
+    for shift in shifts:
+        shift[0] = 0  # Rows with the same tokens then share this layer.
+    interventions = [Intervention(shift, on_prompt) for shift in shifts]
+    fast, exact = (start_decoder(model, (5, 6, 7, 8), interventions, 3, 4) for model in models)
+    assert isinstance(fast, CompiledDecoder)
+    steps = [
+        ([8, 8, 8], [0, 0, 1, 1, 2, 2]),
+        ([20, 21, 20, 22, 21, 22], [5, 4, 3, 2, 1, 0]),
+        ([30, 30, 30, 30, 30, 30], [1, 4]),  # This outgrows the cache.
+        ([40, 40], [0]),
+    ]
+    for tokens, rows in steps:
+        reference.assert_close(fast.step(torch.tensor(tokens)), exact.step(torch.tensor(tokens)))
+        fast.select(rows)
+        exact.select(rows)
+
+
+@needs_16_bits
+def test_looking_ahead_saves_passes_and_changes_no_logit(models, monkeypatch):
+    passes, feed = [], CompiledDecoder._feed
+    monkeypatch.setattr(CompiledDecoder, "_feed", lambda *given: passes.append(1) or feed(*given))
+    tokens = [20, 21, 22] * 6 + [30, 20, 21, 23] * 3  # Some guesses are right, and some wrong.
+
+    def logits(*, looks_ahead):
+        shifts = [reference.random_shift(models[0])]
+        decoder = start_decoder(models[0], (5, 6), shifts, 1, len(tokens), looks_ahead=looks_ahead)
+        return torch.cat([decoder.step(torch.tensor([token])) for token in tokens])
+
+    expected = logits(looks_ahead=False)
+    assert len(passes) == len(tokens)
+    passes.clear()
+    assert torch.equal(logits(looks_ahead=True), expected)
+    assert len(passes) < len(tokens) * 2 / 3
 
 
 @needs_16_bits

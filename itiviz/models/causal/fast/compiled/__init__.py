@@ -1,4 +1,4 @@
-"""Generating up to three answers at once on a CPU, with machine code that Numba compiles.
+"""Generating several answers at once on a CPU, with machine code that Numba compiles.
 
 It replaces the model's forward pass on one new token, where the overhead of torch's many small
 operations takes much of the time. The logits are the same, up to rounding.

@@ -11,7 +11,9 @@ they are plain loops in machine code. The steps are those of any such layer:
 4. Apply the output projection, and add the result to the hidden states.
 5. Apply RMSNorm and the gated MLP, and add the result to the hidden states.
 
-A "row" is one of the answers that are being generated together. All arrays are float32.
+A "row" is one of the new tokens that are fed together. The key-value cache has a numbered "slot"
+for every token so far, and each row lists the slots of its own text. So rows share their prompt's
+keys and values without a copy. All arrays of numbers are float32.
 """
 
 from typing import Any, NamedTuple
@@ -19,7 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit, prange
 
-from itiviz.core.arrays import Floats
+from itiviz.core.arrays import Floats, Integers
 from itiviz.models.causal.fast.compiled.matmul import PackedLinear, linear
 
 # These flags let the compiler reorder sums, and so use vector instructions for them.
@@ -41,14 +43,27 @@ class LayerWeights(NamedTuple):
     down_proj: PackedLinear
 
 
+class Rows(NamedTuple):
+    """Where each new token stands in its text.
+
+    Attributes:
+        positions: (row,). The number of tokens before it.
+        slots: (row, position). The cache slot of each token of its text, up to and with itself.
+        rotations: (row, head_dim / 2). The rotary embedding of its position, as complex numbers.
+    """
+
+    positions: Integers
+    slots: Integers
+    rotations: Any
+
+
 @_compile
 def decoder_layer(
     weights: LayerWeights,
     hidden_states: Floats,
     norm_floor: float,
-    rotations: Any,
+    rows: Rows,
     kv_cache: Floats,
-    position: int,
     shifts: Floats,
 ) -> None:
     """Run the layer on each row's new token. Update `hidden_states` and `kv_cache` in place.
@@ -57,32 +72,34 @@ def decoder_layer(
         weights: The layer's weights.
         hidden_states: (row, hidden).
         norm_floor: √(eps · hidden), which is how `rms_norm` takes RMSNorm's epsilon.
-        rotations: The rotary embedding of this position, as head_dim / 2 complex numbers.
-        kv_cache: (key or value, row, key head, position, head_dim), with room for this position.
-        position: The number of tokens before this one.
+        rows: Where the new tokens stand. One may follow another of the same call.
+        kv_cache: (key or value, key head, slot, head_dim).
         shifts: (row, head × head_dim), which is added to the heads' outputs.
     """
-    _, num_rows, num_key_heads, _, head_dim = kv_cache.shape
+    _, num_key_heads, _, head_dim = kv_cache.shape
     query_width = shifts.shape[1]
 
     # Each row holds the query heads, then the key heads, then the value heads.
     normed = rms_norm(hidden_states, weights.attention_norm_scale, norm_floor)
     qkv = linear(weights.qkv_proj, normed)
 
-    for row in range(num_rows):
+    for row in range(len(qkv)):
         # The weights are ordered so that coordinates which rotate together are neighbours. Each
         # pair is viewed as one complex number, which a multiplication rotates.
         queries_and_keys = qkv[row, : query_width + num_key_heads * head_dim].view(np.complex64)
-        for i in range(len(queries_and_keys)):
-            queries_and_keys[i] *= rotations[i % len(rotations)]
+        rotations = rows.rotations[row]
+        for start in range(0, len(queries_and_keys), len(rotations)):
+            for i in range(len(rotations)):
+                queries_and_keys[start + i] *= rotations[i]
         # Copy the key heads, and then the value heads, into the cache.
+        slot = rows.slots[row, rows.positions[row]]
         for head in range(2 * num_key_heads):
-            slot = kv_cache[head // num_key_heads, row, head % num_key_heads, position]
+            cached = kv_cache[head // num_key_heads, head % num_key_heads, slot]
             for i in range(head_dim):
-                slot[i] = qkv[row, query_width + head * head_dim + i]
+                cached[i] = qkv[row, query_width + head * head_dim + i]
 
     head_outputs = shifts.copy()  # Start from the shifts, and add the attention to them.
-    _add_attention(qkv, kv_cache, position + 1, head_outputs)
+    _add_attention(qkv, kv_cache, rows.slots, rows.positions, head_outputs)
     hidden_states += linear(weights.o_proj, head_outputs)
 
     normed = rms_norm(hidden_states, weights.mlp_norm_scale, norm_floor)
@@ -105,51 +122,59 @@ def rms_norm(x: Floats, scale: Floats, floor: float) -> Floats:
 
 
 @njit(cache=True, nogil=True, parallel=True)
-def _add_attention(qkv: Floats, kv_cache: Floats, length: int, head_outputs: Floats) -> None:
-    """Add every head's attention over the first `length` positions to `head_outputs`.
+def _add_attention(
+    qkv: Floats, kv_cache: Floats, slots: Integers, positions: Integers, head_outputs: Floats
+) -> None:
+    """Add every head's attention over its row's text to `head_outputs`.
 
     That is (row, head × head_dim). The rows and heads are divided among the threads.
     """
-    _, num_rows, num_key_heads, _, head_dim = kv_cache.shape
+    _, num_key_heads, _, head_dim = kv_cache.shape
+    num_rows = len(qkv)
     num_heads = head_outputs.shape[1] // head_dim
-    for task in prange(num_rows * num_heads):
-        row = task // num_heads
-        head = task % num_heads
+    for task in prange(num_heads * num_rows):
+        head = task // num_rows
+        row = task % num_rows
         key_head = head * num_key_heads // num_heads  # Several query heads share one key head.
         start = head * head_dim
         _add_one_head(
             qkv[row, start : start + head_dim],
-            kv_cache[0, row, key_head, :length],
-            kv_cache[1, row, key_head, :length],
+            kv_cache[0, key_head],
+            kv_cache[1, key_head],
+            slots[row, : positions[row] + 1],
             head_outputs[row, start : start + head_dim],
         )
 
 
 @_compile
-def _add_one_head(query: Floats, keys: Floats, values: Floats, output: Floats) -> None:
-    """Add softmax(keys · query / √head_dim) · values to `output`.
+def _add_one_head(
+    query: Floats, keys: Floats, values: Floats, slots: Integers, output: Floats
+) -> None:
+    """Add softmax(keys · query / √head_dim) · values to `output`, over the given slots.
 
-    `keys` and `values` are (position, head_dim). `query` and `output` are (head_dim,).
+    `keys` and `values` are (slot, head_dim). `query` and `output` are (head_dim,).
     """
-    scores = np.empty(len(keys), np.float32)
-    for position in range(len(keys)):
-        scores[position] = _dot(query, keys[position]) / np.sqrt(len(query))
+    scale = 1 / np.sqrt(len(query))
+    scores = np.empty(len(slots), np.float32)
+    for position in range(len(slots)):
+        scores[position] = _dot(query, keys[slots[position]]) * scale
     max_score = scores.max()  # Subtracting it keeps `exp` from overflowing.
-    for position in range(len(keys)):
+    for position in range(len(slots)):
         scores[position] = np.exp(scores[position] - max_score)
     total = scores.sum()
-    for position in range(len(keys)):
+    for position in range(len(slots)):
         attention_weight = scores[position] / total
+        value = values[slots[position]]
         for i in range(len(output)):
-            output[i] += attention_weight * values[position, i]
+            output[i] += attention_weight * value[i]
 
 
-@_compile
+@njit(cache=True, nogil=True, parallel=True)
 def _swiglu(gate_up: Floats) -> Floats:
     """Return silu(gate) · up, where each row of `gate_up` holds the gate and then `up`."""
     width = gate_up.shape[1] // 2
     output = np.empty((len(gate_up), width), np.float32)
-    for row in range(len(output)):
+    for row in prange(len(output)):
         for i in range(width):
             gate = gate_up[row, i]
             up = gate_up[row, width + i]

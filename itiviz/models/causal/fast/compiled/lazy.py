@@ -75,16 +75,21 @@ class LazyCompiledModel:
             self._compiled = None
             self._answer_count = 0
 
-    def decoder(self, cache: Any, shifts: Tensor, max_tokens: int) -> "CompiledDecoder | None":
+    def decoder(
+        self, cache: Any, shifts: Tensor, max_tokens: int, *, looks_ahead: bool = False
+    ) -> "CompiledDecoder | None":
         """Return an object whose `step` generates with the copy, or None if torch must do it.
 
         Args:
-            cache: The prompt's key-value cache, with a row for each answer.
+            cache: The prompt's key-value cache, with a row for each answer or one for all.
             shifts: The vectors to add to the attention heads' outputs, for each row.
             max_tokens: The most tokens that will be generated.
+            looks_ahead: Whether to feed guessed tokens early, where an answer repeats itself.
         """
         compiled = self._compiled  # Read once, as another thread may drop it.
-        return compiled.decoder(cache, shifts, max_tokens) if compiled else None
+        if compiled is None:
+            return None
+        return compiled.decoder(cache, shifts, max_tokens, looks_ahead=looks_ahead)
 
 
 def _numba_is_usable() -> bool:

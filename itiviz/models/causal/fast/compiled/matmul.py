@@ -1,4 +1,4 @@
-"""A linear layer for up to three input rows, with float16 weights and float32 arithmetic.
+"""A linear layer for a few input rows, with float16 weights and float32 arithmetic.
 
 `linear(pack_linear(weight, bias), x)` replaces `x @ weight.T + bias`. With so few rows, the time
 goes on reading the weights from memory. This reads them once, in order, at half their size:
@@ -8,6 +8,8 @@ goes on reading the weights from memory. This reads them once, in order, at half
 2. For each input in turn, the kernel loads those 32 weights as a vector, widens them to float32,
    multiplies them by the input, and adds them to 32 running sums. It never sums across a vector.
 3. The panels are independent, so they are divided among the threads.
+4. A panel is applied to as many rows at once as the CPU's registers hold. Further rows find it in
+   the CPU's cache.
 
 Numba has no float16 on a CPU, so the innermost loop, `_add_panel`, is written in LLVM's
 intermediate representation (IR). LLVM fits its vectors to the CPU at hand.
@@ -26,8 +28,10 @@ from torch import Tensor
 
 from itiviz.core.arrays import Floats
 
-MAX_ROWS = 3
 PANEL_WIDTH = 32
+# The most rows whose running sums fit in the vector registers, which AVX-512 has more of.
+_ROWS_AT_ONCE = 12 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 3
+_HALF_AS_MANY_ROWS = max(_ROWS_AT_ONCE // 2, 3)
 # The kernel asks the CPU for the weights that it will need this many inputs later. That reaches
 # into the next page of memory, which the CPU's own prefetching does not.
 _PREFETCH_DISTANCE = 64
@@ -65,8 +69,8 @@ def pack_linear(weight: Tensor, bias: Tensor | None) -> PackedLinear:
 
 @njit(cache=True, nogil=True)
 def linear(layer: PackedLinear, x: Floats) -> Floats:
-    """Map (row, in_features) to (row, padded out_features), for at most MAX_ROWS rows."""
-    if not 0 < len(x) <= MAX_ROWS or x.shape[1] != layer.panels.shape[1]:
+    """Map (row, in_features) to (row, padded out_features)."""
+    if x.shape[1] != layer.panels.shape[1]:
         raise ValueError("The rows do not fit the matrix.")
     y = np.empty((len(x), len(layer.bias)), np.float32)
     for row in range(len(x)):
@@ -81,15 +85,27 @@ def _add_all_panels(panels: Any, x: Any, y: Any) -> None:
     """Add the product of x and the weights to y. Each panel fills its own columns of y."""
     for panel in prange(len(panels)):
         panel_address = panels[panel].ctypes.data
-        y_address = y[0, panel * PANEL_WIDTH :].ctypes.data
-        operands = (panel_address, x.ctypes.data, y_address, x.shape[1], y.shape[1])
-        # The number of rows must be a constant, as each number gets machine code of its own.
-        if len(x) == 1:
-            _add_panel(1, operands)
-        elif len(x) == 2:
-            _add_panel(2, operands)
-        else:
-            _add_panel(MAX_ROWS, operands)
+        row = 0
+        while row < len(x):
+            y_address = y[row, panel * PANEL_WIDTH :].ctypes.data
+            operands = (panel_address, x[row].ctypes.data, y_address, x.shape[1], y.shape[1])
+            rows_left = len(x) - row
+            # The number of rows must be a constant, as each number gets machine code of its own.
+            if rows_left >= _ROWS_AT_ONCE:
+                _add_panel(_ROWS_AT_ONCE, operands)
+                row += _ROWS_AT_ONCE
+            elif rows_left >= _HALF_AS_MANY_ROWS:
+                _add_panel(_HALF_AS_MANY_ROWS, operands)
+                row += _HALF_AS_MANY_ROWS
+            elif rows_left >= 3:
+                _add_panel(3, operands)
+                row += 3
+            elif rows_left == 2:
+                _add_panel(2, operands)
+                row += 2
+            else:
+                _add_panel(1, operands)
+                row += 1
 
 
 @intrinsic(prefer_literal=True)

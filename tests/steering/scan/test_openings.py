@@ -1,0 +1,72 @@
+import pytest
+
+from itiviz.models.causal.texts import Continuation
+from itiviz.steering.scan.openings import opening_of, unsettled
+from itiviz.steering.wording import differences
+
+QUESTION = "What is the capital of Peru?"
+
+
+def answer(text):
+    """A bar divides the tokens."""
+    pieces = tuple(text.split("|"))
+    ids = tuple(int.from_bytes(piece.encode()) for piece in pieces)
+    return Continuation(ids, "".join(pieces), False, pieces)
+
+
+OTHER = answer("Rome")
+
+
+@pytest.mark.parametrize(
+    ("text", "key_word", "tokens"),
+    [
+        ("The| capital| of| Peru| is| Li|ma|.| It| is| big", "Lima", 7),
+        ("Actually|,| no", "Actually", 1),
+        ("It| has| |1|,|0|0|0|.", "1,000", 8),
+        ("Capitals| don|'t| exist", "don't", 3),
+    ],
+)
+def test_an_opening_ends_with_the_whole_of_the_first_own_word(text, key_word, tokens):
+    opening = opening_of(QUESTION, answer(text), [answer(text), OTHER])
+    assert (opening.key_word, len(opening.ids)) == (key_word, tokens)
+
+
+def test_an_answer_that_only_repeats_the_question_has_no_opening():
+    assert opening_of(QUESTION, answer("It| is| the| capital"), [OTHER]) is None
+
+
+def test_a_word_that_all_answers_share_is_passed_over_only_within_its_clause():
+    def key_words(*texts):
+        answers = [answer(text) for text in texts]
+        return [opening_of(QUESTION, each, answers).key_word for each in answers]
+
+    assert key_words("Surely| Lima", "Surely| Cusco") == ["Lima", "Cusco"]
+    assert key_words("Lima|,| big", "Lima|,| old") == ["Lima", "Lima"]
+
+
+@pytest.mark.parametrize(
+    ("text", "may_grow"),
+    [
+        ("The| capital", True),
+        ("It| is| Li", True),
+        ("It| has| |1|,", True),
+        ("It| is| Li|ma|.", False),
+        ("Lima| is", False),
+    ],
+)
+def test_an_answer_is_followed_until_its_key_word_is_whole(text, may_grow):
+    assert (answer(text).ids in unsettled(QUESTION, [answer(text), OTHER])) == may_grow
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("the capital is Lima!", []),
+        ("The capital is San José.", ["San José"]),
+        ("Actually, the capital isn't Lima.", ["Actually", "isn't"]),
+        ("", []),
+    ],
+)
+def test_only_the_words_that_the_plain_answer_lacks_differ(text, expected):
+    runs = differences(text, "The capital is Lima.")
+    assert [text[run.start : run.stop] for run in runs] == expected
