@@ -63,8 +63,8 @@ def yes_or_no(breakdown: Breakdown) -> str:
 def describe_what_else_is_assumed(breakdown: Breakdown) -> str:
     """Say, of a yes/no question with no false assumption, how sure that is."""
     if breakdown.status == "sound" or not (breakdown.assumed or breakdown.set_aside):
-        return "The question only asks this. It takes nothing false for granted."
-    return "The question only asks this. The sources do not confirm all that it takes for granted."
+        return "The question itself was not found to assume anything false."
+    return "The sources do not confirm all that the question itself takes for granted."
 
 
 def describe_decision(breakdown: Breakdown) -> str:

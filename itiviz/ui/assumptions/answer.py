@@ -14,6 +14,11 @@ from itiviz.ui.shared import text
 _NEAREST_QUOTES = 3
 
 
+def reason_html(breakdown: Breakdown) -> str:
+    """Render only the quote that answers a yes/no question, whose yes or no stands above it."""
+    return _labelled({"The source says": quotes.quote_html(breakdown.cited[0])})
+
+
 def answer_html(breakdown: Breakdown) -> str:
     """Render what is wrongly assumed, what the sources say against it, and the answer."""
     lines = breakdown.answer.splitlines()
@@ -39,6 +44,10 @@ def answer_html(breakdown: Breakdown) -> str:
         "The source says": against,
         "Answer": answered + _footnote_html(breakdown),
     }
+    return _labelled(sections)
+
+
+def _labelled(sections: dict[str, str]) -> str:
     rows = [f"<dt>{label}</dt><dd>{html}</dd>" for label, html in sections.items() if html]
     return f'<dl class="answer">{"".join(rows)}</dl>' if rows else ""
 

@@ -37,8 +37,8 @@ _HOW_LONG_SAVED = (
     "quotes."
 )
 _INVITATION = (
-    "Upload the questions that people have asked. Each is checked in the background, and you see "
-    "which of them assume something false, and what they most often get wrong."
+    "Upload the questions that people have asked, to see which of them assume something false, "
+    "and what they most often get wrong."
 )
 
 
@@ -82,17 +82,24 @@ def mention_saved_check() -> None:
 
 
 def _form() -> Request | None:
-    """Draw the upload box, the evidence and the button. Return what the button would check."""
-    path = _upload_box()
+    """Draw the upload box, the evidence, the button and a preview. Return what would be checked."""
+    uploaded = _upload_box()
     method, sources = controls.method_and_evidence()
-    is_busy = progress.show_if_running(_SLOT)  # With another visitor's check.
-    if path and sources is not None and not is_busy:
-        return _start_button(path, method, sources)
-    return None
+    button_area = st.container()
+    with button_area:
+        is_busy = progress.show_if_running(_SLOT)  # With another visitor's check.
+    path = files.review(uploaded.path, ["questions"]) if uploaded.path else None
+    _show_stored_lists(uploaded)
+    if not path or sources is None or is_busy:
+        return None
+    ready_method = readiness.require_ready(method)  # It may have to be trained first.
+    if ready_method is None:
+        return None
+    with button_area:
+        return _start_button(path, ready_method, sources)
 
 
-def _upload_box() -> str | None:
-    """Draw the upload box, and return the path of the list of questions once it can be read."""
+def _upload_box() -> _UploadedList:
     uploaded = visitor.setdefault("list of questions", _UploadedList())
     label = "A text file with one question a line, or a table with a column of questions"
 
@@ -101,10 +108,7 @@ def _upload_box() -> str | None:
         uploaded.path = path
 
     files.uploader(label, bind(uploaded, "path", on_edit=use), SUFFIXES)
-    _show_stored_lists(uploaded)
-    if not uploaded.path:
-        return None
-    return files.review(uploaded.path, ["questions"])
+    return uploaded
 
 
 def _show_stored_lists(uploaded: _UploadedList) -> None:
@@ -126,15 +130,12 @@ def _show_stored_lists(uploaded: _UploadedList) -> None:
         st.caption("They stay, for this browser, until you remove them.")
 
 
-def _start_button(path: str, method: Method, sources: ChosenEvidence) -> Request | None:
-    """Draw the button and return what it would check, or None while the method is not ready."""
-    ready_method = readiness.require_ready(method)  # It may have to be trained first.
-    if ready_method is None:
-        return None
+def _start_button(path: str, method: Method, sources: ChosenEvidence) -> Request:
+    """Draw the button, and return what it would check."""
     rows = read_rows(Path(path))
     source_names = tuple(str(source) for source in sources)
     request = Request(
-        owner=visitor.identity(), file=path, rows=rows, method=ready_method, evidence=source_names
+        owner=visitor.identity(), file=path, rows=rows, method=method, evidence=source_names
     )
     n_unusable = sum(1 for row in rows if row.problem)
     if n_unusable:

@@ -105,12 +105,15 @@ def _progress_card(breakdown: Breakdown) -> str:
 
 def _verdict_card(breakdown: Breakdown) -> str:
     status = _status_words(breakdown)
-    headline = status.headline
-    basis = explanations.describe_decision(breakdown)
     # Whoever asks a yes/no question came for the yes or no. A tick beside "No" would contradict it.
     word = explanations.yes_or_no(breakdown)
-    if word and not breakdown.has_false_assumption:
+    if word and breakdown.cited and not breakdown.has_false_assumption:
         headline = f"The answer is {word}"
+        lines = answer.reason_html(breakdown)
         basis = explanations.describe_what_else_is_assumed(breakdown)
-    body = f'<p class="asked">{question_html(breakdown)}</p>{answer.answer_html(breakdown)}'
+    else:
+        headline = status.headline
+        lines = answer.answer_html(breakdown)
+        basis = explanations.describe_decision(breakdown)
+    body = f'<p class="asked">{question_html(breakdown)}</p>{lines}'
     return card(headline, status.colour, f'{body}<div class="basis">{text.small(basis)}</div>')

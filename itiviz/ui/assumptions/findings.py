@@ -128,7 +128,7 @@ def show_questions(check: SavedCheck) -> None:
     for index in indexes[(page - 1) * _QUESTIONS_PER_PAGE : page * _QUESTIONS_PER_PAGE]:
         breakdown = check.breakdowns[index]
         viewer.offer(breakdown)
-        rows.append(cards.row_html(index + 1, breakdown, _describe_chance(breakdown)))
+        rows.append(cards.row_html(index + 1, breakdown, _note(breakdown)))
     rows_area.html(cards.stack([f"<div>{''.join(rows)}</div>"]))
 
 
@@ -143,8 +143,11 @@ def _listed_indexes(breakdowns: Mapping[int, Breakdown], status: str, words: str
     return [indexes[position] for position in order]
 
 
-def _describe_chance(breakdown: Breakdown) -> str:
+def _note(breakdown: Breakdown) -> str:
+    """Say how sure a false assumption is, and of any other question whether it has an answer."""
+    if not breakdown.has_false_assumption:
+        return "answered" if breakdown.answered else "no answer found"
     chance = probability_flawed(breakdown)
-    if chance is None:
+    if chance is None or breakdown.decided_by == "heads":
         return ""
-    return f"{min(max(chance, 0.01), 0.99):.0%} likely contradicted"  # Never shown as certain.
+    return f"{min(chance, 0.99):.0%} sure"  # Never rounded up to 100%.

@@ -72,7 +72,9 @@ def reply_html(reply: CheckedReply, *, is_done: bool, show_text: bool = True) ->
     html = f'<p class="reply-text">{quotes.prose_html(reply.text)}</p>' if show_text else ""
     if is_done:
         label = _label_html(*_REPLY_LABELS[reply.status])
-        html += f'<div role="status">{label} {text.small(explanations.describe_reply(reply))}</div>'
+        if reply.status in ("unchecked", "no_claims"):  # The other labels speak for themselves.
+            label += f" {text.small(explanations.describe_reply(reply))}"
+        html += f'<div role="status">{label}</div>'
     rows = []
     for index, claim in enumerate(reply.claims):
         if is_done:
@@ -126,7 +128,7 @@ def _evidence_html(statement: Assumption) -> str:
     if statement.verdict == "unverified":
         html = text.small("The sources neither confirm nor contradict it. This comes nearest:")
     html += quotes.quote_html(deciding)
-    return html + quotes.folded_html(f"Also read: {len(others)} more", others)
+    return html + quotes.folded_html(f"Other evidence that was weighed ({len(others)})", others)
 
 
 def _describe_confidence(statement: Assumption) -> str:

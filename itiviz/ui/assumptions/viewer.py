@@ -35,8 +35,7 @@ _STYLE = Path(__file__).with_name("assumptions.css").read_text("utf-8")
 _MAX_OFFERED = 5_000
 _PASSAGES_PER_PART = 40  # A passage has at most 1,500 characters, so this is up to 20 pages.
 _HOW_TO_READ = (
-    "This is all the text that can be used as evidence. Grey words are read together with the "
-    "list items or the cell that they introduce."
+    "Only this text can be evidence. Grey words are read together with what they introduce."
 )
 _NOT_AVAILABLE = "The whole document is not here to open. This is the text around the quote."
 _QUOTE_IS_GONE = "The document has changed since the check, and no longer has the quoted words."
@@ -109,7 +108,7 @@ def _close() -> None:
     st.session_state.pop(_OPENED, None)
 
 
-@st.dialog("The document, as it was read", width="large", on_dismiss=_close)
+@st.dialog("The document, as it was read", width="medium", on_dismiss=_close)
 def _dialog(opened: _Opened) -> None:
     document = None
     with st.container():
@@ -150,8 +149,9 @@ def _show_document(document: ReadDocument, opened: _Opened) -> None:
         part = marked.passage // _PASSAGES_PER_PART if marked else 0
 
     if len(parts) > 1:  # The browser's own search will do for a short document.
-        with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(horizontal=True, vertical_alignment="center"):
             _part_controls(opened, part, [_describe_part(document, each) for each in parts])
+        with st.container(horizontal=True, vertical_alignment="center"):
             _search_controls(opened, found)
     st.html(document_html.part_html(document, parts[part], marked, set(found)))
 
@@ -184,8 +184,9 @@ def _part_controls(opened: _Opened, part: int, descriptions: list[str]) -> None:
 
     labels = {}
     for number, description in enumerate(descriptions):
-        labels[number] = f"{number + 1} of {len(descriptions)}: {description}"
-    st.selectbox("Part", **bind(opened, "part", shown=part).for_select(labels))
+        labels[number] = f"Part {number + 1} of {len(descriptions)}: {description}"
+    binding = bind(opened, "part", shown=part)
+    st.selectbox("Part", label_visibility="collapsed", **binding.for_select(labels))
     st.button("Earlier", on_click=go_to, args=(part - 1,), disabled=part == 0)
     st.button("Later", on_click=go_to, args=(part + 1,), disabled=part == len(descriptions) - 1)
 
@@ -200,7 +201,12 @@ def _search_controls(opened: _Opened, found: list[Position]) -> None:
         opened.match_number += 1
         opened.part = None
 
-    st.text_input("Find words in it", **bind(opened, "words", on_edit=search).for_input())
+    st.text_input(
+        "Find words in it",
+        placeholder="Find words anywhere in the document",
+        label_visibility="collapsed",
+        **bind(opened, "words", on_edit=search).for_input(),
+    )
     if found:
         label = f"{opened.match_number % len(found) + 1:,} of {len(found):,}: next"
     else:

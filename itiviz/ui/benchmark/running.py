@@ -141,6 +141,7 @@ def _method_controls() -> list[Path]:
     left.multiselect(
         "Methods",
         format_func=methods.method_label,
+        wrap=True,
         help=text.options_help({name: spec.description for name, spec in METHODS.items()}),
         **bind(state, "methods").for_multiselect(METHODS),
     )
@@ -148,6 +149,7 @@ def _method_controls() -> list[Path]:
     right.multiselect(
         "Evidence",
         format_func=lambda name: _SOURCE_LABELS.get(name, name),
+        wrap=True,
         placeholder="None",
         accept_new_options=True,
         help=f"{text.options_help(about_sources)}\n\nOr type the path of a file or folder.",
