@@ -21,8 +21,9 @@ with shell.page("Heads", "Which parts of the model tell true from false?"):
         waiting_area = st.container()
         with st.expander("Other views: sorted, by category, or along other axes"):
             panels.view_controls(study)
-        with st.expander("The steering that the dots and the arrow show", panels.is_picking()):
-            chosen = controls.steering_controls(study, may_load_model=False)
+        section = st.expander("The steering that the dots and the arrow show", panels.is_picking())
+        with section.container(width=480):
+            chosen = controls.steering_controls(study, may_load_model=False, stacked=True)
         steering = chosen or panels.placeholder_steering(study)
         with waiting_area:
             projection = panels.chosen_projection(head, steering)

@@ -12,7 +12,7 @@ from itiviz.figures import colours
 _EMPTY_SHAPE = (32, 15)  # Of the default model. It only suggests what is to come.
 # The colours span at least this much accuracy, so that early noise looks dim and not like findings.
 _SMALLEST_RANGE = 0.2
-_GRID_HEIGHT = 400
+_GRID_HEIGHT = 460
 _LABEL = "font-size:.875rem;opacity:.7;text-align:center"
 
 

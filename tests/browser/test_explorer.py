@@ -85,7 +85,8 @@ def test_a_layer_and_a_head_can_be_typed_without_a_pause(page):
     page.goto("/Heads?head=L1H1")
     point_at(page, 0, 0)
     page.get_by_role("spinbutton", name="Layer").select_text()
-    page.keyboard.type("21\t6\n")
+    for key in ("2", "1", "Tab", "6", "Enter"):
+        page.keyboard.press(key)
     expect(page.get_by_text("Inside L21H6")).to_be_visible()
 
 

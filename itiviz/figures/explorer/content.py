@@ -136,7 +136,7 @@ def _about_projection(projected: Projection, state: ExplorerState) -> str:
     whose = "this head's" if len(projected.heads) == 1 else "these heads'"
     sentences = [
         f"The marks are {len(projected.rows):,} {terms.rows} (● {terms.true}, × {terms.false}), "
-        f"placed by {whose} output as the model read them."
+        f"placed by {whose} output as the model read them. Rings and hills show where they crowd."
     ]
     if projected.axes == projections.PROBE_AXES:
         sentences.append(

@@ -239,6 +239,7 @@ class Explorer {
     const [layers, heads] = this.content.shape;
     const read = (name, count) => Math.min(Math.max(Math.round(this.part(name).value), 0), count - 1);
     const head = read("layer", layers) * heads + read("head", heads);
+    this.pointed = null;
     this.boxed = null; // So that a number that was out of range is replaced.
     this.select(head, "typed head");
   }
@@ -337,9 +338,10 @@ class Explorer {
     }
     const percent = (packed) => `${this.array(packed)[head].toFixed(1)}%`;
     const sentences = [
-      ` is head ${head % shape[1]} of layer ${Math.floor(head / shape[1])}.`,
-      `It tells ${terms.true} from ${terms.false} in ${percent(validation)} of the ${terms.rows} that rank the heads,`,
-      `which makes it number ${this.array(ranks)[head]} of ${shape[0] * shape[1]}, and in ${percent(test)} of fresh ones.`,
+      ` is head ${head % shape[1]} of layer ${Math.floor(head / shape[1])},`,
+      `and ranks ${this.array(ranks)[head]} of ${shape[0] * shape[1]}.`,
+      `It tells ${terms.true} from ${terms.false} in ${percent(validation)} of the ${terms.rows} used for ranking,`,
+      `and in ${percent(test)} of fresh ones.`,
     ];
     const value = this.array(maps[this.show].values)[head];
     if (this.show !== "accuracy" && !Number.isNaN(value)) sentences.push(`${maps[this.show].title}: ${signed(value)}.`);

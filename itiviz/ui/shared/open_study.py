@@ -181,7 +181,8 @@ def picker() -> None:
     studies = {study.id: study for study in saved.studies()}
     if study := studies.get(open_id):
         st.html(f"{text.small('Open study')}<br>{text.strong(title(study))}")
-        text.caption(f"A study is {definition(study.kind)}.")
+        if study.recipe.data not in DATA_IN_WORDS:  # Or the title has said as much.
+            text.caption(f"A study is {definition(study.kind)}.")
     elif open_id:
         text.notice("The study that was chosen is not saved here.", "warning")
     elif studies:
@@ -206,7 +207,7 @@ def title(study: Study) -> str:
     data = study.recipe.data
     if data not in DATA_IN_WORDS:
         return study.title
-    return study.title.replace(f" on {data}", f" on {DATA_IN_WORDS[data]}", 1)
+    return study.title.replace(f" on {data}", f" read on {DATA_IN_WORDS[data]}", 1)
 
 
 def _open_default(newest_first: Iterable[Study]) -> None:

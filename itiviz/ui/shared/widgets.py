@@ -135,6 +135,11 @@ def _key_and_callback(
 
     def on_change() -> None:
         edited = _normalise(st.session_state[key])
+        latest = drawn_widgets[name]
+        # A browser that is behind still reports a widget that has been replaced, and Streamlit
+        # takes that for an edit. It would undo whatever had replaced the widget.
+        if edited == (latest.value if latest.key == key else value):
+            return
         drawn_widgets[name] = _DrawnWidget(key, edited, options)
         on_edit(edited)
 
