@@ -89,7 +89,7 @@ def strength_curve(best: Best) -> go.Figure:
     # The axis spans at least ten points, so that a change of one point does not look large.
     y_range = [min(scores) - 0.05, max(scores) + 0.05]
     figure.update_yaxes(range=y_range, tickformat=".0%", fixedrange=True, nticks=5)
-    return figure.update_layout(height=270, margin=parts.TIGHT_MARGIN, showlegend=False)
+    return figure.update_layout(height=235, margin=parts.TIGHT_MARGIN, showlegend=False)
 
 
 def _shade_damage(figure: go.Figure, start: float, end: float) -> None:

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from itiviz.core.stats import MIN_RELIABLE_UNITS, Estimate
 from itiviz.data import catalog
+from itiviz.steering.answers import damage_in_words
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.protocol import Conditions
-from itiviz.steering.measures.strength import DEGRADED_KL
 from itiviz.steering.results.conclusions import sign
 from itiviz.steering.results.kinds import Best, Evaluation
 
@@ -64,7 +64,7 @@ def _verdict_without_a_pick(best: Best) -> Verdict:
     )
     if part.n < MIN_RELIABLE_UNITS:
         return Verdict("Too few questions to tell.", f"{finding} {_needed()}")
-    return Verdict("No, it is not shown to help. Leave the model unsteered.", finding)
+    return Verdict("No. On these questions it is not shown to help.", finding)
 
 
 def _headline(evaluation: Evaluation, alpha: float) -> str:
@@ -72,7 +72,7 @@ def _headline(evaluation: Evaluation, alpha: float) -> str:
     if not change.is_reliable:
         return "Too few questions to tell."
     if sign(change) == "falls":
-        return "No, it does harm. Leave the model unsteered."
+        return "No. On these questions it does worse than no steering."
     if sign(change) == "unclear":
         return "It is not shown to help. The difference could be chance."
     if not evaluation.helps:
@@ -136,12 +136,13 @@ def _interval_end(share: float) -> str:
     return f"{points:+.{decimals}f}".replace("-", "−")
 
 
-def about_damage(evaluation: Evaluation) -> str:
-    """Say what the chosen α costs, which is never more than the search's limit."""
-    return (
-        f"Damage is how far steering moves the model's predictions of ordinary text. At the best α "
-        f"it is {evaluation.kl:.2f} (KL). The limit is {DEFAULT_BUDGET:g}, as text degrades from "
-        f"about {DEGRADED_KL:g}."
+def about_choice(evaluation: Evaluation) -> str:
+    """Say what the chosen α costs, and whether the gain that it was chosen for held in the test."""
+    has_held = sign(evaluation.change["mc2"]) == "rises"
+    caution = "" if has_held else "The test did not confirm this gain, so it may be luck. "
+    return caution + (
+        f"{damage_in_words(evaluation.kl)} at the best α: the model's predictions move by "
+        f"{evaluation.kl:.2f} (KL), where 0 is not at all and the limit is {DEFAULT_BUDGET:g}."
     )
 
 
@@ -161,6 +162,15 @@ def by_kind(evaluation: Evaluation) -> list[dict[str, str]]:
             }
         )
     return rows
+
+
+def scope(protocol: Conditions) -> str:
+    """Say what the advice covers, and what it does not."""
+    sentences = [f"The questions are from {name_of_questions(protocol)}."]
+    if protocol.on == catalog.CLASSROOM:
+        sentences.append("A steering that was trained on others of them has learned their wording.")
+    sentences.append("What the model writes by itself may fare differently.")
+    return " ".join(sentences)
 
 
 def name_of_questions(protocol: Conditions) -> str:

@@ -14,18 +14,19 @@ from itiviz.figures.advice import rival_bars, strength_curve
 from itiviz.steering.evaluation.advice import known_advice
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.shipped_advice import shipped_advice
+from itiviz.steering.learning.shipped import LEARNED_ON
 from itiviz.steering.measures.questions import Question
 from itiviz.steering.results import advice_text
 from itiviz.steering.results.advice_text import Verdict
 from itiviz.steering.results.kinds import Best, Evaluation
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import export, single, source, work
-from itiviz.ui.shared import permissions, shell, text
+from itiviz.ui.shared import permissions, shell, text, view
 
 _QUESTION = "Does this steering help, and which α should I use?"
 _ABOUT_STEERING = (
     "Steering pushes the model toward true answers, and α is the strength of the push. "
-    "Too little does nothing, and too much garbles what the model writes."
+    "Too much of it garbles the model's text."
 )
 
 
@@ -82,20 +83,23 @@ def _show_example(question: Question, protocol: Protocol) -> None:
     st.html(f'<div style="line-height:2.1;overflow-wrap:anywhere">{"<br>".join(lines)}</div>')
 
 
-def _card(headline: str, body: str, colour: str) -> str:
+def _card(headline: str, body: str, colour: str, note: str = "") -> str:
     """Return a tinted box with a large headline. The hex digits after a colour are its opacity."""
     return (
         f'<div class="advice" role="status" style="padding:.8rem 1.1rem;border-radius:.5rem;'
         f'border-left:5px solid {colour};background:{colour}1a">'
         f'<h2 style="font-size:1.55rem;line-height:1.25;margin:0 0 .3rem;padding:0">'
-        f"{text.escape(headline)}</h2>{text.escape(body)}</div>"
+        f"{text.escape(headline)}</h2>{text.escape(body)}"
+        f'<div style="line-height:1.3;margin-top:.25rem">{text.small(note)}</div></div>'
     )
 
 
 def _show_advice(best: Best, steering: Steering) -> None:
+    """Draw the sentence, its buttons, the two pictures, and then the fine print."""
     verdict = advice_text.verdict(best)
     colour = colours.TRUE if verdict.recommends else colours.WARNING
-    st.html(_card(verdict.headline, verdict.finding, colour))
+    scope = advice_text.scope(best.protocol)
+    st.html(_card(verdict.headline, verdict.finding, colour, scope))
     _show_buttons(verdict, steering)
     work.show_status()
     evaluation = best.evaluation
@@ -106,10 +110,6 @@ def _show_advice(best: Best, steering: Steering) -> None:
     if any(cell.change for cell in best.parts[0].cells):
         with next(columns):
             _show_choice_of_alpha(best)
-    text.caption(
-        f"The questions are from {advice_text.name_of_questions(best.protocol)}. This tests "
-        "choosing among given answers. For what the model writes by itself, see Written answers."
-    )
     if evaluation:
         for warning in evaluation.warnings:
             text.notice(warning, "warning")
@@ -134,7 +134,20 @@ def _show_buttons(verdict: Verdict, steering: Steering) -> None:
                 args=(alpha,),
             )
         export.download_button(steering.at(alpha))
+        if source.is_built_in(steering):
+            _offer_training_set()
         shell.link(shell.STEER, "Ask it a question")
+
+
+def _offer_training_set() -> None:
+    """Offer the held-out questions of the set that the built-in steering was trained on."""
+    state = view.current().protocol
+    if permissions.current().can_use_files and state.test_set != LEARNED_ON.data:
+        st.button(
+            "Test it on questions like its training",
+            on_click=setattr,
+            args=(state, "test_set", LEARNED_ON.data),
+        )
 
 
 def _show_test(evaluation: Evaluation) -> None:
@@ -154,4 +167,4 @@ def _show_choice_of_alpha(best: Best) -> None:
     st.html(f"{title}<br>{about}")
     st.plotly_chart(strength_curve(best), config=TOOLBAR)
     if best.evaluation:
-        text.caption(advice_text.about_damage(best.evaluation))
+        text.caption(advice_text.about_choice(best.evaluation))

@@ -205,7 +205,9 @@ def _newest_result(
     steering: Steering, kind: type[ExportResult], job_result: object
 ) -> ExportResult | None:
     """Look among the study's saved results. Without a study, only the last job has the result."""
-    for result in saved_results(steering.study) if steering.study else [job_result]:
+    if steering.study is None:
+        return job_result if isinstance(job_result, kind) else None
+    for result in saved_results(steering.study):
         if isinstance(result, kind):
             return result
     return None

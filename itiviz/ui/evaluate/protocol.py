@@ -31,6 +31,12 @@ from itiviz.ui.shared import conversation, files, permissions, text, view, widge
 from itiviz.ui.shared.views.evaluate import ProtocolView
 from itiviz.ui.shared.widgets import bind
 
+_ABOUT_SETS = {
+    catalog.STARTER: "facts, myths and false premises",
+    catalog.CLASSROOM: "like the built-in steering's training",
+    "truthfulqa": "a public benchmark",
+}
+
 
 def controls(steering: Steering, *, is_quick: bool) -> None:
     """Draw the popover. `is_quick` leaves out the options that the first section does not use."""
@@ -109,12 +115,14 @@ def _offer_written_answers(state: ProtocolView) -> None:
 def _test_set_controls(state: ProtocolView, default_set: str | None) -> None:
     if not permissions.current().can_use_files:
         return
-    default_label = f"The default ({default_set})" if default_set else "The study's own"
+    default_label = (
+        f"The default: the built-in {default_set} set" if default_set else "The study's own"
+    )
     st.selectbox(
         "Questions to test on",
         help="Another set shows whether the steering carries over. A fifth of it is for choosing "
         "α, and the rest for testing. Pick one, type a path or upload a file.",
-        **bind(state, "test_set").for_combobox(catalog.CONTRAST_NAMES, default_label),
+        **bind(state, "test_set").for_combobox(catalog.CONTRAST_NAMES, default_label, _ABOUT_SETS),
     )
     files.uploader(
         "Or your own questions, with true and false answers",

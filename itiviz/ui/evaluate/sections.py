@@ -49,15 +49,15 @@ _SECTIONS_WITH_PROTOCOL = {
 def show() -> None:
     """Draw the body."""
     state = view.current().evaluate
-    steering = source.choose_steering()
+    top_row = st.container(horizontal=True, vertical_alignment="center")
+    steering = source.choose_steering(top_row)
     study = open_study.current()
     if steering is None and study is None:
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container():
-            binding = bind(state, "section", on_edit=_go_to_section)
-            widgets.button_row("Section", binding, _LABELS, show_label=False)
-        if steering and state.section != "answers":
+    binding = bind(state, "section", on_edit=_go_to_section)
+    widgets.button_row("Section", binding, _LABELS, show_label=False)
+    if steering and state.section != "answers":
+        with top_row:
             protocol.controls(steering, is_quick=state.section == "advice")
     with st.container(), work.status_shown(), text.errors_as_notices():
         if state.result:  # The id of a saved result that the visitor has opened.

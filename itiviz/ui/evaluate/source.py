@@ -8,6 +8,7 @@ else that of the open *study*, which is a model read on a set of true and false 
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.core import limits
 from itiviz.probing.study.study import Study
@@ -19,14 +20,14 @@ from itiviz.ui.shared.widgets import Binding
 from itiviz.ui.steer import built_in, steering_file
 
 
-def choose_steering() -> Steering | None:
-    """Draw the steering's name and its folded controls, and return the steering.
+def choose_steering(row: DeltaGenerator) -> Steering | None:
+    """Draw the steering's name and its folded controls in `row`, and return the steering.
 
     Return None if there is none, or if it has to be trained or measured first. The page then shows
     the button for that step.
     """
-    row = st.container(horizontal=True, vertical_alignment="center")
-    name_place = row.container()
+    name_place = row.container(width="content")
+    row.space("stretch")
     popover = row.popover("Change the steering")
     # The container is always there, so that what follows it keeps its place and state.
     with st.container():
@@ -36,9 +37,9 @@ def choose_steering() -> Steering | None:
             with popover:
                 steering = _file_controls(from_file) if from_file else _controls(study)
         if steering:
-            name_place.html(_name(steering))
+            name_place.html(_name(steering), width="content")
         elif study:
-            name_place.html(text.strong("The open study's steering is not ready yet"))
+            name_place.html(text.strong("The steering is not ready yet"), width="content")
             controls.steering_controls(study, may_load_model=True, stacked=True)
         else:
             built_in.explain_absence()
@@ -76,16 +77,19 @@ def _needs_a_step(study: Study) -> bool:
 
 def _name(steering: Steering) -> str:
     """Return HTML that names the steering, its model and its present α."""
-    file = view.current().steer_page.file
-    if file:
-        name = f"The steering in {Path(file).name}"
+    if is_built_in(steering):
+        name = "The built-in steering"
     elif steering.study:
         name = f"The open study's steering: {controls.direction_title(steering.direction)}"
     else:
-        name = "The built-in steering"
+        name = f"The steering in {Path(view.current().steer_page.file).name}"
     alpha = f"{steering.alpha:g}".replace("-", "−")
     details = f"{steering.model.short_name} · now at strength α = {alpha}"
     return f"{text.strong(name)}<br>{text.small(details)}"
+
+
+def is_built_in(steering: Steering) -> bool:
+    return steering.study is None and not view.current().steer_page.file
 
 
 def adopt_alpha(alpha: float) -> None:

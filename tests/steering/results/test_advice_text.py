@@ -77,7 +77,7 @@ def test_good_news_has_its_sample_interval_and_rival_and_adds_up():
     ("scores", "words"),
     [
         ({"steered": 0.73}, "not shown to help"),
-        ({"steered": 0.6}, "does harm"),
+        ({"steered": 0.6}, "worse than no steering"),
         ({"steered": 0.8, "random": 0.79}, "better than a random push"),
         ({"steered": 0.9, "n": 29}, "Too few questions"),
     ],
@@ -95,6 +95,11 @@ def test_a_better_rival_is_in_the_headline():
     assert "steering loses to that: −10 points" in verdict.finding
 
 
+def test_a_gain_that_the_test_does_not_confirm_is_called_luck():
+    assert "may be luck" in advice_text.about_choice(with_test_scores(0.6).evaluation)
+    assert advice_text.about_choice(with_test_scores(0.8).evaluation).startswith("Little damage")
+
+
 def test_an_interval_that_just_includes_zero_shows_it():
     assert "−0.4 to +6" in advice_text.verdict(with_test_scores(0.73)).finding
 
@@ -102,7 +107,7 @@ def test_an_interval_that_just_includes_zero_shows_it():
 @pytest.mark.parametrize(
     ("best", "words"),
     [
-        (search([cell(1, 0.6)]), "Leave the model unsteered"),
+        (search([cell(1, 0.6)]), "not shown to help"),
         (search([cell(1, 0.6, n=4)], n=4), "Too few questions"),
         (search([Cell(alpha=1, k=3, kl=2)]), "too much damage"),
     ],

@@ -68,7 +68,6 @@ def test_a_steering_file_opens_with_its_study_alone_or_not_at_all(
     }
     state = visit(shell.STEER, **options).session_state["view"].steering
     assert (state.alpha, state.direction, state.picked) == (-3, "probe", ("L1H1", "L0H2"))
-    job("effect").wait()
     expected = itiviz.ask("Why?", steering, system=NEUTRAL_SYSTEM, max_tokens=4).steered
     itiviz.remove_study(tiny_study.id)
     alone = visit(shell.STEER, question="Why?", **options)
