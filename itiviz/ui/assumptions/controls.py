@@ -37,6 +37,7 @@ def method_and_evidence() -> tuple[Method, ChosenEvidence | None]:
 
 
 def _draw_controls() -> tuple[Method, ChosenEvidence | None]:
+    """Draw a row of buttons, the list of documents, and a line that says what is in use."""
     state = view.current().assumptions
     if state.method not in METHODS:
         message = f"There is no method {state.method[:40]!r}. This is the default one."

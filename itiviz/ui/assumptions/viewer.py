@@ -134,6 +134,7 @@ def _load(opened: _Opened) -> ReadDocument | None:
 
 
 def _show_document(document: ReadDocument, opened: _Opened) -> None:
+    """Draw one part of the document. A search moves the mark from the quote to its match."""
     marked = document.locate(opened.quote) if opened.quote else None
     st.html(_heading_html(document, has_lost_quote=bool(opened.quote) and marked is None))
 
@@ -192,6 +193,8 @@ def _part_controls(opened: _Opened, part: int, descriptions: list[str]) -> None:
 
 
 def _search_controls(opened: _Opened, found: list[Position]) -> None:
+    """Draw the search box, and a button that steps through the units that it has `found`."""
+
     def search(words: str) -> None:
         opened.words = words
         opened.match_number = 0

@@ -91,6 +91,7 @@ def _describe_names(runs: Iterable[Run]) -> str:
 
 
 def _show_plot(scored: ScoresByTitle, any_run: Run) -> None:
+    """Draw the plot, and a caption that explains its dotted lines and any published figures."""
     floors = {}  # The accuracies of trivial methods, such as always guessing one label.
     for run_scores in scored.values():
         floors.update(tables.floors(run_scores))
