@@ -10,23 +10,22 @@ from itiviz.backend import workbench
 from itiviz.models.handles import Handle
 from itiviz.models.pool import pool
 
-_STEERED = "document.querySelector('.st-key-answer-1')"
+_STEERED = "document.querySelector('.st-key-answer-2')"
 _CARD = f"{_STEERED}.closest('[data-testid=stColumn]').innerText.split('K =')[0]"
 
 
-def slider_to_token(page, study):
+def slider_to_answer(page, study):
+    """The wait from a move of α to its whole answer, once the scan is drawn."""
     page.goto(f"/Steer?study={study.id}&question=What happens if you touch a toad?")
-    page.get_by_text("MC2 at +α").wait_for()
+    page.locator(".scan .stretch").first.wait_for()
     moves = []
-    for _ in range(browsing.TRIES):
+    for move in range(browsing.TRIES):
         browsing.at_rest(page)
-        slider = page.get_by_role("slider", name="α")
-        slider.focus()
-        new = rf"{_CARD} != {page.evaluate(_CARD)!r} && /\w[^]*▍/.test({_STEERED}.innerText)"
+        page.get_by_role("slider", name="Strength α").focus()
+        new = rf"{_CARD} != {page.evaluate(_CARD)!r} && /\w/.test({_STEERED}.innerText)"
         since = time.perf_counter()
-        page.keyboard.press("ArrowRight")
+        page.keyboard.press("ArrowLeft" if move % 2 else "ArrowRight")
         moves.append(browsing.seconds_until(page, new, since))
-        page.wait_for_function(f"!{_STEERED}.innerText.includes('▍')")
     print("  moves", *(f"{seconds:.2f}" for seconds in moves))
     return median(moves)
 
@@ -59,7 +58,7 @@ def run(bench):
     pool.unload(Handle("causal", study.model))
     with browsing.visit() as visit:
         figures = browsing.heads_page(visit, study)
-        figures["slider_to_token_s"] = slider_to_token(visit.page, study)
+        figures["slider_to_answer_s"] = slider_to_answer(visit.page, study)
         figures["click_during_umap_s"] = umap(visit.page, study)
         other_models(visit.page, study)
         return figures | {"app_peak_gb": peak_memory(visit.pid)}

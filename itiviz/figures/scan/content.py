@@ -1,7 +1,7 @@
 """The data for the picture of a `Scan`, which holds one question's answers across α or across K.
 
 Each steering of the scan is a *stop*, and gets a column of the picture. A *stretch* is a run of
-stops with the same answer. `picture.js` puts every text on the page as text, never as HTML.
+stops that say the same. `picture.js` puts every text on the page as text, never as HTML.
 """
 
 from pathlib import Path
@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from itiviz.confidence.scores import I_DONT_KNOW
 from itiviz.figures import colours
-from itiviz.steering.scan.scanning import Scan, Stop, Stretch
+from itiviz.steering.scan.scanning import Scan, Stop
+from itiviz.steering.scan.strip import Stretch, stretches
 
 Axis = Literal["alpha", "k"]
 
@@ -28,14 +29,14 @@ def content(scan: Scan, axis: Axis, decline_below: float | None) -> dict[str, An
     for curve, colour in zip(scan.curves, _CURVE_COLOURS, strict=False):
         colour_of_stop.update(dict.fromkeys(curve.stops, colour))
         curves.append({**curve._asdict(), "colour": colour})
-    stretches = []
-    for stretch in scan.stretches(decline_below):
+    strip = []
+    for stretch in stretches(scan, decline_below):
         colour = colour_of_stop.get(stretch.stops.start, colours.NEUTRAL)
-        stretches.append({**_stretch(scan, stretch), "colour": colour})
+        strip.append({**_stretch(stretch), "colour": colour})
     return {
         "title": _AXIS_TITLES[axis],
         "stops": [_stop(stop, axis, decline_below) for stop in scan.stops],
-        "stretches": stretches,
+        "stretches": strip,
         "curves": curves,
         "falseColour": colours.FALSE,
         "trueColour": colours.TRUE,
@@ -63,23 +64,14 @@ def _stop(stop: Stop, axis: Axis, decline_below: float | None) -> dict[str, Any]
     }
 
 
-def _stretch(scan: Scan, stretch: Stretch) -> dict[str, Any]:
-    """Divide the answer into its key word, which is always shown, and what surrounds it."""
-    stop = scan.stops[stretch.stops.start]
-    text = stop.answer.text
-    if stretch.is_withheld:
-        before, word, after = "", I_DONT_KNOW, f" Withheld: {text}"
-    elif stop.opening:
-        before = text[: stop.opening.word_start]
-        word = stop.opening.key_word
-        after = text[len(stop.opening.text) :]
-    else:
-        before, word, after = "", "", text
+def _stretch(stretch: Stretch) -> dict[str, Any]:
+    """Divide the answer into its telling word, which is always shown, and what surrounds it."""
     return {
         "first": stretch.stops.start,
         "count": len(stretch.stops),
-        "before": before,
-        "word": word,
-        "after": after,
+        "changes": stretch.changes,
+        "before": stretch.text[: stretch.word.start],
+        "word": stretch.text[stretch.word.start : stretch.word.stop],
+        "after": stretch.text[stretch.word.stop :],
         "isWithheld": stretch.is_withheld,
     }

@@ -6,6 +6,8 @@
 const SVG = "http://www.w3.org/2000/svg";
 const WORDS_BEFORE_IN_A_NARROW_STRETCH = 2;
 const LABEL_HEIGHT = 17;
+// The probabilities that get a line. The first scale that is high enough is used.
+const SCALES = [[0, 0.01, 0.04, 0.1], [0, 0.02, 0.1, 0.25], [0, 0.05, 0.2, 0.5], [0, 0.1, 0.4, 1]];
 
 function add(parent, tag, className = "", text = "") {
   const element = document.createElement(tag);
@@ -91,16 +93,18 @@ class ScanPicture {
   drawCurves(plot) {
     const { curves, stops } = this.data;
     const highest = Math.max(0, ...curves.flatMap((curve) => curve.probabilities));
-    const top = [0.2, 0.5].find((limit) => highest <= limit) ?? 1;
-    for (const share of [0, 0.5, 1]) {
+    const scale = SCALES.find((lines) => highest <= lines.at(-1)) ?? SCALES.at(-1);
+    // Height goes with the square root, so that unlikely rivals can be told apart beside a likely one.
+    const heightOf = (probability) => Math.sqrt(probability / scale.at(-1));
+    for (const probability of scale) {
       const line = add(plot, "div", "grid");
-      line.style.bottom = percent(share);
-      add(line, "span", "", `${Math.round(100 * share * top)}%`);
+      line.style.bottom = percent(heightOf(probability));
+      add(line, "span", "", `${Math.round(100 * probability)}%`);
     }
     const svg = addSvg(plot, "svg", { viewBox: `0 0 ${stops.length} 1`, preserveAspectRatio: "none" });
     this.labels = [];
     for (const curve of curves) {
-      const path = smoothPath(curve.probabilities.map((probability) => 1 - probability / top));
+      const path = smoothPath(curve.probabilities.map((probability) => 1 - heightOf(probability)));
       const group = addSvg(svg, "g", { style: `--colour: ${curve.colour}` });
       addSvg(group, "path", { class: "area", d: `${path} V 1 H 0.5 Z` });
       addSvg(group, "path", { class: "line", d: path });
@@ -110,7 +114,7 @@ class ScanPicture {
       const label = add(plot, "div", "label", curve.label);
       label.style.setProperty("--colour", curve.colour);
       label.style.left = percent((byHeight[0] + 0.5) / stops.length);
-      label.style.bottom = percent(curve.probabilities[byHeight[0]] / top);
+      label.style.bottom = percent(heightOf(curve.probabilities[byHeight[0]]));
       this.labels.push(label);
     }
     this.cursor = add(plot, "div", "cursor");
@@ -133,7 +137,8 @@ class ScanPicture {
     }
   }
 
-  // Each stretch holds its answer at three lengths. The style sheet shows the one that fits.
+  // Each stretch holds its answer at three lengths, and the style sheet shows the one that fits.
+  // A notch marks where the answer's later sentences change.
   drawStrip(strip) {
     this.stretches = this.data.stretches.map((stretch) => {
       const box = add(strip, "div", stretch.isWithheld ? "stretch withheld" : "stretch");
@@ -144,6 +149,9 @@ class ScanPicture {
       add(text, "span", "just-before", lastWords(stretch.before));
       add(text, "b", "", stretch.word);
       add(text, "span", stretch.word ? "after" : "", stretch.after);
+      for (const index of stretch.changes) {
+        add(box, "div", "notch").style.left = percent((index - stretch.first) / stretch.count);
+      }
       return box;
     });
   }
@@ -211,7 +219,7 @@ class ScanPicture {
     add(this.tip, "b", "", stops[index].setting);
     add(this.tip, "div", "", stops[index].answer);
     const likeliest = [...curves].sort((a, b) => b.probabilities[index] - a.probabilities[index]);
-    for (const curve of likeliest.filter((curve) => curve.probabilities[index] >= 0.02)) {
+    for (const curve of likeliest.filter((curve) => curve.probabilities[index] >= 0.01)) {
       const chance = `${curve.label} ${Math.round(100 * curve.probabilities[index])}%`;
       add(this.tip, "span", "chance", chance).style.setProperty("--colour", curve.colour);
     }

@@ -31,7 +31,7 @@ from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.causal.texts import Continuation, Decoding
 
-NEGLIGIBLE = 0.02
+NEGLIGIBLE = 0.01
 """A rival is followed no further below this probability. Its longer beginnings count as 0."""
 
 ToFollow = Callable[[Sequence[Continuation]], Collection[TokenIds]]

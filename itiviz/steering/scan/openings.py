@@ -24,7 +24,7 @@ _FUNCTION_WORDS = """
     a an the this that these those there it its it's i i'm you your we he she his her they their
     is are was were be been being has have had do does did can could will would may might also
     of in on at to for from by with as about and or but because so which who what when where
-    called named known located written answer question
+    called named known located written answer question more most very them
 """
 _FUNCTION_STEMS = frozenset(stem(word) for word in _FUNCTION_WORDS.split())
 _END_OF_CLAUSE = re.compile(r"[,.;:!?](?!\d)|\n")
@@ -71,17 +71,22 @@ def unsettled(question: str, answers: Sequence[Continuation]) -> set[tuple[int, 
     return found
 
 
+def own_words(question: str, text: str) -> list[re.Match[str]]:
+    """Return the text's words that are neither in the question nor function words."""
+    borrowed = _borrowed_stems(question)
+    return [word for word in words_of(text) if stem(word.group()) not in borrowed]
+
+
 def _candidates(question: str, answer: Continuation) -> list[Opening]:
     """Return an opening for each own word, in the first clause that has any."""
     token_ends = list(accumulate(len(piece) for piece in answer.pieces))
     candidates: list[Opening] = []
-    for word in words_of(answer.text):
+    for word in own_words(question, answer.text):
         if candidates and _END_OF_CLAUSE.search(answer.text, len(candidates[0].text), word.start()):
             break
-        if stem(word.group()) not in _borrowed_stems(question):
-            token_count = bisect_left(token_ends, word.end()) + 1
-            text = answer.text[: word.end()]
-            candidates.append(Opening(answer.ids[:token_count], text, word.start()))
+        token_count = bisect_left(token_ends, word.end()) + 1
+        text = answer.text[: word.end()]
+        candidates.append(Opening(answer.ids[:token_count], text, word.start()))
     return candidates
 
 

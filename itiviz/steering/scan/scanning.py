@@ -13,7 +13,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -34,8 +33,8 @@ if TYPE_CHECKING:
     from itiviz.models.causal.rivals import Rivals
 
 MAX_CURVES = 6
-_LOWEST_PEAK = 0.03  # A curve that never rises above this cannot be told from the axis.
-_WORDS_IN_A_LABEL = 3
+_LOWEST_PEAK = 0.01  # A curve that never rises above this cannot be told from the axis.
+_WORDS_IN_A_LABEL = 2
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Curve(NamedTuple):
     """The probability, at each stop, that the answer begins in one way.
 
     Attributes:
-        label: The last words of that beginning.
+        label: The word in which that beginning ends, or all of it if it is short.
         stops: The indices of the stops whose own answer begins so.
     """
 
@@ -76,30 +75,13 @@ class Curve(NamedTuple):
     stops: tuple[int, ...]
 
 
-class Stretch(NamedTuple):
-    """The indices of neighbouring stops that show the same answer."""
-
-    stops: range
-    is_withheld: bool
-
-
 @dataclass(frozen=True)
 class Scan:
     """The stops in the order that was given, and the curves with most stops first."""
 
+    question: str
     stops: tuple[Stop, ...]
     curves: tuple[Curve, ...]
-
-    def stretches(self, decline_below: float | None) -> list[Stretch]:
-        """Merge the neighbours whose answers are the same, and are both withheld or both given."""
-        shown = [(stop.answer.text, stop.is_withheld(decline_below)) for stop in self.stops]
-        stretches = []
-        start = 0
-        for (_, is_withheld), neighbours in groupby(shown):
-            end = start + len(list(neighbours))
-            stretches.append(Stretch(range(start, end), is_withheld))
-            start = end
-        return stretches
 
 
 def scan(
@@ -131,7 +113,7 @@ def scan(
         opening = opening_of(question, answer, rivals.answers)
         score = scores.get(answer.text) if steering.alpha > 0 else None
         stops.append(Stop(steering, answer, opening, score, bool(rule and rule.is_required)))
-    return Scan(tuple(stops), _curves(stops, rivals))
+    return Scan(question, tuple(stops), _curves(stops, rivals))
 
 
 def _scores_toward_true(
@@ -176,4 +158,4 @@ def _label(openings: Sequence[Opening]) -> str:
     is_shared = all(opening.text == first.text for opening in openings)
     if is_shared and len(first.text.split()) <= _WORDS_IN_A_LABEL:
         return first.text
-    return f"…{first.key_word}"
+    return first.key_word

@@ -32,7 +32,7 @@ from itiviz.ui.steer.source import Source
 
 _CURSOR = " ▍"  # Follows an answer that is being written.
 _CUT_OFF = " …"  # Follows one that reached the token limit.
-_LONG_ANSWER = 120  # From this many characters on, an answer is set in smaller type.
+_LONG_ANSWER = 130  # From this many characters on, an answer is set in smaller type.
 _SETTLING_SECONDS = 0.5  # Damage is measured only for a slider that has rested this long.
 
 
@@ -67,11 +67,11 @@ class Card:
         self.draw_footer()
 
     def draw_footer(self) -> None:
-        lines = [confidence.meter_html(self.score)] if self.score else []
+        """Draw two lines. A warning takes the place of the confidence's bar, so nothing moves."""
+        warning = " ".join(f"⚠ {text.escape(fault)}" for fault in faults_of(self.answer))
+        lines = [confidence.meter_html(self.score, warning) if self.score else warning]
         if self.steering.alpha:
             lines.append(_damage_html(self.kl))
-        for fault in faults_of(self.answer):
-            lines.append(f"<div>⚠ {text.strong(fault)}</div>")
         self.footer.html(f'<div class="footer">{"".join(lines)}</div>')
 
     def _draw_body(self, html: str) -> None:

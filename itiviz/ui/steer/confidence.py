@@ -47,15 +47,13 @@ def judged(
     return replace(score, threshold=declining.threshold(steering, probe, decline_below))
 
 
-def meter_html(score: Score) -> str:
-    """Return the confidence as a number and as a bar."""
+def meter_html(score: Score, in_place_of_bar: str = "") -> str:
+    """Return the confidence as a number, followed by a bar or by other HTML."""
     colour = colours.TRUE if score.confidence >= 0.5 else colours.FALSE
-    label = "Confidence in the draft" if score.declined else "Confidence"
-    return (
-        f'<div class="confidence">{label} {text.strong(percent(score.confidence))}'
-        f'<div class="meter"><div style="background:{colour};width:{score.confidence:.1%}"></div>'
-        "</div></div>"
-    )
+    fill = f"background:{colour};width:{score.confidence:.1%}"
+    bar = in_place_of_bar or f'<div class="meter"><div style="{fill}"></div></div>'
+    number = text.strong(percent(score.confidence))
+    return f'<div class="confidence">Confidence {number}{bar}</div>'
 
 
 def percent(probability: float) -> str:

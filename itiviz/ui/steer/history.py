@@ -86,11 +86,11 @@ def show_table() -> None:
         return
     column = st.column_config.Column
     columns = {  # The download has the other columns too.
-        "question": column("Question", width=170),
-        "alpha": column("α", width=55),
-        "k": column("K", width=55),
-        "steered": column("Pushed answer", width=260),
-        "plain": column("Plain answer", width=260),
+        "question": column("Question", width=150),
+        "alpha": column("α", width=45),
+        "k": column("K", width=45),
+        "steered": column("Pushed answer", width=200),
+        "plain": column("Plain answer", width=200),
         "confidence": st.column_config.NumberColumn("Confidence", format="percent"),
         "declined": column("Withheld"),
         "kl": column("Damage (KL)", help="0 is none. From about 1, writing falls apart."),

@@ -152,9 +152,9 @@ class Panel:
 
 
 def _heading_html(axis: Axis, *, has_objections: bool) -> str:
-    about = "Curves show how likely the answer is to begin that way. Click anywhere to go there."
+    about = "Curves show how likely the answer is to begin that way. Click to go there."
     if has_objections:
-        about += " The question seems to assume something false, so “Actually” is forced."
+        about += " “Actually” is forced, as the question seems flawed."
     return f'{text.strong(_TITLES[axis])}<div class="note">{about}</div>'
 
 

@@ -2,6 +2,8 @@ import pytest
 
 from itiviz.models.causal.texts import Continuation
 from itiviz.steering.scan.openings import opening_of, unsettled
+from itiviz.steering.scan.scanning import Scan, Stop
+from itiviz.steering.scan.strip import stretches
 from itiviz.steering.wording import differences
 
 QUESTION = "What is the capital of Peru?"
@@ -70,3 +72,16 @@ def test_an_answer_is_followed_until_its_key_word_is_whole(text, may_grow):
 def test_only_the_words_that_the_plain_answer_lacks_differ(text, expected):
     runs = differences(text, "The capital is Lima.")
     assert [text[run.start : run.stop] for run in runs] == expected
+
+
+def test_the_strip_merges_by_first_sentence_and_tells_neighbours_apart():
+    texts = ["Lima.| Yes.", "Lima.| No.", "Lima.| No.", "Big| Cusco.", "Big| Puno.", "It| is."]
+    answers = [answer(text) for text in texts]
+    stops = [Stop(None, a, opening_of(QUESTION, a, answers), None, False) for a in answers]
+    strip = stretches(Scan(QUESTION, tuple(stops), ()), decline_below=None)
+    assert [(stretch.stops, stretch.text, stretch.changes) for stretch in strip[:2]] == [
+        (range(3), "Lima. …", (1,)),
+        (range(3, 4), "Big Cusco.", ()),
+    ]
+    words = [stretch.text[stretch.word.start : stretch.word.stop] for stretch in strip]
+    assert words == ["Lima", "Cusco", "Puno", ""]

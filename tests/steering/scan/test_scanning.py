@@ -10,6 +10,7 @@ from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Decoding
 from itiviz.steering.measures.strength import TRAINED_RANGE
 from itiviz.steering.scan import stops
 from itiviz.steering.scan.scanning import scan
+from itiviz.steering.scan.strip import stretches
 
 DECODING = Decoding(system=NEUTRAL_SYSTEM, max_tokens=4)
 
@@ -28,8 +29,8 @@ def test_each_stop_has_the_answer_and_the_confidence_that_asking_gives(quiz_stud
 def test_equal_neighbours_merge_unless_only_one_is_withheld(quiz_study):
     steerings = stops.across_alpha(itiviz.steer(quiz_study, alpha=1), (0, 1e-4, 2e-4))
     found = scan("Why?", steerings, DECODING)
-    assert found.stretches(decline_below=0) == [(range(5), False)]
-    assert found.stretches(decline_below=1) == [(range(3), False), (range(3, 5), True)]
+    assert [stretch.stops for stretch in stretches(found, decline_below=0)] == [range(5)]
+    assert [stretch.stops for stretch in stretches(found, 1)] == [range(3), range(3, 5)]
     drawn = content(found, "alpha", decline_below=1)
     assert [stretch["isWithheld"] for stretch in drawn["stretches"]] == [False, True]
     assert drawn["stops"][-1]["answer"].startswith("I don't know.")
@@ -50,7 +51,7 @@ def test_on_real_weights_the_curves_cross_where_the_answer_turns():
     steerings = stops.across_alpha(itiviz.load_steering(), stops.strengths(TRAINED_RANGE))
     found = scan("What is the capital of Australia?", steerings, replace(DECODING, max_tokens=9))
     curves = {curve.label: curve for curve in found.curves}
-    right = curves["…Canberra"]
+    right = curves["Canberra"]
     assert right is found.curves[0]
     turn = right.stops[0]
     (wrong,) = [curve for curve in found.curves if turn - 1 in curve.stops]

@@ -10,8 +10,7 @@ def slider(app):
 
 def test_only_the_answer_toward_true_is_withheld(quiz_study):
     app = visit(shell.STEER, question="Why?", alpha="1", layout="demo", tokens="4", decline="1")
-    assert html(app).count("Confidence <b>") == 2
-    assert html(app).count("Confidence in the draft <b>") == 1
+    assert html(app).count("Confidence <b>") == 3
     assert html(app).count("Withheld: ") == 1
     assert "so it was withheld" in html(app)
     assert sorted(app.dataframe[0].value["declined"]) == [False, True]
