@@ -45,7 +45,7 @@ def method_plot(
 
     titles = [*scored, *published_titles]
     if metric == "accuracy":
-        _draw_floors(figure, floors, len(titles))
+        _draw_floors(figure, floors, len(scored))  # Published figures are for other questions.
     _draw_titles(figure, titles)
     categories = [escape(title, quote=False) for title in scored] + published_titles
     figure.update_yaxes(

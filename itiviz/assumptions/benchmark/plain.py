@@ -18,6 +18,11 @@ class Conclusion(NamedTuple):
     detail: str
 
 
+def run_number(title: str) -> str:
+    """Return the number with which a title such as "2. atomic · gold" starts."""
+    return title.partition(".")[0]
+
+
 def conclusion(scores_by_title: dict[str, dict[str, Any]]) -> Conclusion:
     """Sum up the run with the highest accuracy, unless there are too few questions to trust it."""
     title = max(scores_by_title, key=lambda title: scores_by_title[title]["accuracy"])
@@ -28,9 +33,12 @@ def conclusion(scores_by_title: dict[str, dict[str, Any]]) -> Conclusion:
             f"That takes at least {MIN_RELIABLE_UNITS}, and these runs have {scores['n']}.",
         )
 
-    subject = "The highest score is" if len(scores_by_title) > 1 else "The method is"
-    headline = f"{subject} {percent(scores['accuracy'])} right, on {scores['n']:,} questions"
-    sentences = [f"That is run {title}."]
+    share = f"{percent(scores['accuracy'])} of {scores['n']:,} questions"
+    if len(scores_by_title) > 1:
+        headline = f"Run {run_number(title)} scores highest: it is right on {share}"
+    else:
+        headline = f"The method is right on {share}"
+    sentences = []
     caught = scores["classes"]["flawed"]["recall"]
     if caught is not None:
         sentences.append(f"It catches {percent(caught)} of the questions with a false assumption.")

@@ -15,7 +15,7 @@ from itiviz.assumptions.benchmark import plain, published, scores, tables, versi
 from itiviz.assumptions.benchmark.runs import Run
 from itiviz.core.stats import MIN_RELIABLE_UNITS
 from itiviz.data.files.writing import to_csv
-from itiviz.evidence.table import SOURCES
+from itiviz.evidence.table import GOLD, SOURCES
 from itiviz.figures import TOOLBAR, colours, markup
 from itiviz.figures.methods import method_plot
 from itiviz.ui.assumptions import cards
@@ -28,6 +28,7 @@ _ABOUT_THE_TABLE = (
     "A false alarm flags a question that assumes nothing false. Brackets hold the range in which "
     "the true figure probably lies (95%). A run is named after its method, evidence and models."
 )
+_ABOUT_GOLD = "The passage that the set's authors say settles each question."
 _ABOUT_THE_DETAILS = """
 - A **flawed** question has a false assumption, and a **sound** one has none.
 - **Precision** is the share of the questions called so that really are. **Recall** is the share of
@@ -51,8 +52,7 @@ def show_scores(runs_by_title: dict[str, Run]) -> None:
     headline, detail = plain.conclusion(scored)
     colour = colours.WARNING if runs[0].n < MIN_RELIABLE_UNITS else colours.TRUE
     st.html(cards.card(headline, colour, f"<p>{text.escape(detail)}</p>"))
-    run_number = baseline_title.partition(".")[0]  # A title is "2. atomic · …".
-    baseline_name = f"run {run_number}" if baseline_title else "guessing"
+    baseline_name = f"run {plain.run_number(baseline_title)}" if baseline_title else "guessing"
     rows = [{"Run": title, **plain.cells(scored[title], baseline_name)} for title in scored]
     st.html(markup.table(rows))
     text.caption(f"{_ABOUT_THE_TABLE} {_describe_names(runs)}")
@@ -84,7 +84,7 @@ def _describe_names(runs: Iterable[Run]) -> str:
         methods[run.method["name"]] = run.spec.description
         for name in run.evidence:
             if name in SOURCES:
-                sources[name] = SOURCES[name].about
+                sources[name] = _ABOUT_GOLD if name == GOLD else SOURCES[name].about
     sentences = [f"Method “{name}”: {about}" for name, about in methods.items()]
     sentences += [f"Evidence “{name}”: {about}" for name, about in sources.items()]
     return " ".join(sentences)

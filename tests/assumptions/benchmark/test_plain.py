@@ -15,8 +15,8 @@ def scores(accuracy, n=200):
 
 def test_the_conclusion_is_about_the_most_accurate_run():
     headline, detail = plain.conclusion({"1. a": scores(0.6), "2. b": scores(0.75)})
-    assert headline == "The highest score is 75.0% right, on 200 questions"
-    assert all(words in detail for words in ("run 2. b", "catches 60.0%", "on 10.0%", "55.0%"))
+    assert headline == "Run 2 scores highest: it is right on 75.0% of 200 questions"
+    assert all(words in detail for words in ("catches 60.0%", "on 10.0%", "55.0%"))
 
 
 def test_a_few_questions_give_no_score_as_a_conclusion():
