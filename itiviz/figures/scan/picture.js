@@ -206,6 +206,7 @@ class ScanPicture {
     };
     if (!(event.key in targets) || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
+    this.tip.hidden = true;
     let target = targets[event.key];
     if (this.data.stops[target]?.canPick === false) target += Math.sign(target - this.selected);
     this.pick(target);

@@ -16,6 +16,7 @@ def decoding() -> Decoding:
 
 
 def show_controls() -> None:
+    """Draw the system prompt, the layout, the style of prompt and the sampling options."""
     state = view.current().steer_page
     st.text_input(
         "Instructions to the model (system prompt)",

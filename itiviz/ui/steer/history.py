@@ -81,6 +81,7 @@ def _row(
 
 
 def show_table() -> None:
+    """Draw the folded table with its buttons, if it has any row."""
     rows = list(reversed(_table_rows().values()))
     if not rows:
         return

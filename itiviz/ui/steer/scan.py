@@ -47,6 +47,7 @@ class Panel:
     def __init__(
         self, question: str, decoding: Decoding, source: Source, slider_stops: Stops
     ) -> None:
+        """Work out which scan is wanted, stop any other, and draw what there is of it."""
         self._question = question
         self._decoding = decoding
         self._source = source
