@@ -62,7 +62,9 @@ def chosen(steering: Steering) -> Protocol | None:
     if state.test_set and is_quiz(state.test_set):
         _offer_written_answers(state)
         return None
-    if state.test_set:
+    if state.test_set in catalog.CONTRAST_NAMES:
+        test_set = state.test_set
+    elif state.test_set:
         # This draws a summary of the set and, for a table, a form that says what each column holds.
         test_set = files.review(state.test_set, ["contrast"], show_rows=False)
         if test_set is None:
