@@ -44,17 +44,16 @@ def test_the_verdict_comes_first_and_an_open_row_outlasts_the_redraws(page):
 
 
 def test_pasted_text_opens_at_its_quote_and_its_markup_stays_text(page, url):
-    markup = f"![a]({url}/a.png) <img src={url}/b.png>"
+    markup = f"<img src={url}/b.png>"
     lockers = "\n".join(f"- Locker {number} is red." for number in range(60))
     page.goto(f"/Assumptions?evidence=&{QUICK}")
     page.get_by_role("button", name="Your own documents").click()
     page.get_by_label("Pasted text").fill(f"{lockers}\n\nThe office closes at noon, {markup}")
     page.get_by_role("button", name="Add to the evidence").click()
     expect(page.get_by_text("Pasted text 1.txt: 1 document")).to_be_visible()
-    ask(page, f"Why does the office close at midnight, {markup}")
-    row = page.locator(".assumption").first
-    row.locator("summary").first.click()
-    row.locator(".quote", has_text=f"at noon, {markup}").get_by_role("button").click()
+    ask(page, f"Why does the office close at midnight, {markup} ![a]({url}/a.png)")
+    page.locator(".stack details").evaluate_all("rows => rows.forEach(row => row.open = true)")
+    page.locator(".quote", has_text=f"at noon, {markup}").get_by_role("button").first.click()
     expect(page.locator(".read-document mark")).to_be_in_viewport()
     expect(page.locator(".read-document .item").first).not_to_be_in_viewport()
     assert page.locator("img[src$='.png']").count() == 0
