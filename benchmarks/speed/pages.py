@@ -34,6 +34,7 @@ def umap(page, study):
     """The wait for another projection while UMAP compiles. It then runs to its end."""
     page.goto(f"/Heads?study={study.id}&projection=umap")
     page.get_by_text("Running UMAP").wait_for()
+    page.get_by_text("Other views").click()
     page.wait_for_timeout(3_000)
     since = time.perf_counter()
     page.get_by_text("θ, θ′", exact=True).click()

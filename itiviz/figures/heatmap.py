@@ -162,7 +162,7 @@ def compared(relation: Relation) -> tuple[go.Figure, go.Figure, go.Figure]:
     difference = _difference_heatmap(relation)
     head_count = relation.difference.shape[1]
     for figure in (first, second, difference):
-        figure.update_xaxes(dtick=1 + head_count // 8).update_layout(height=360)
+        figure.update_xaxes(dtick=1 + head_count // 8).update_layout(height=340)
     return first, second, difference
 
 

@@ -28,6 +28,7 @@ def show() -> None:
 
 
 def _offer_default_study(form: building.BuildForm) -> None:
+    """Draw what the study will show, the button, and why any earlier build came to nothing."""
     model = Path(form.model).name or "a small language model"
     left, right = st.columns([2, 3], gap="large")
     # On a phone the columns are stacked, and the empty grid would push the button off the screen.
@@ -47,8 +48,8 @@ def _offer_default_study(form: building.BuildForm) -> None:
         if progress.job_button("Look at the heads", primary=True, disabled=is_busy):
             building.start_first_build(form)
         st.caption(
-            "The first picture comes within moments, and the whole takes a few minutes. The model "
-            "is downloaded on first use. The result is saved as a *study*: "
+            "The first picture comes after the first questions, and the whole in a few minutes. "
+            "The model is downloaded on first use. The result is saved as a *study*: "
             f"{open_study.definition('contrast')}."
         )
         shell.link(shell.HOME, "Use another model, or your own data")

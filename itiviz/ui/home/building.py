@@ -104,6 +104,7 @@ def _is_wanted(form: BuildForm) -> bool:
 
 
 def _show_fields(form: BuildForm) -> None:
+    """Draw the form's boxes, a preview of the data, and the button that starts the build."""
     failure_area = st.container()  # Always there, so that what follows keeps its place and state.
     _model_and_data_boxes(form)
     with st.expander("Your own file, sample size and seed"):

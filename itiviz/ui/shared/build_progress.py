@@ -4,11 +4,8 @@ A study has a probe (a true/false classifier) for each attention head of one mod
 background job, which shares an estimate of the probes' accuracy whenever it has a better one.
 """
 
-from functools import lru_cache
-
 import streamlit as st
 
-from itiviz.backend.jobs import Job
 from itiviz.figures import cells
 from itiviz.probing.study.provisional import Provisional
 from itiviz.ui.shared import progress, text
@@ -24,30 +21,19 @@ def show() -> None:
     job = progress.own_job(BUILD_SLOT)
     if job is None:
         return
+    estimate: Provisional | None = job.interim
     left, right = st.columns([2, 3], gap="large")
-    with left:
-        _heatmap(job)
+    if estimate is None:
+        left.html(cells.empty_cells())
+    else:
+        left.html(cells.accuracy_cells(estimate.accuracy, estimate.guessing))
     with right:
-        _explanation(job)
-        progress.show_if_running(BUILD_SLOT)
+        _explain(estimate)
+        progress.show_if_running(BUILD_SLOT, rerun_if=lambda: job.interim is not estimate)
         st.caption("You can reload or leave this page. The build goes on.")
 
 
-@st.fragment(run_every=1)
-def _heatmap(job: Job) -> None:
-    st.html(_heatmap_html(job.interim))
-
-
-@lru_cache(maxsize=2)
-def _heatmap_html(estimate: Provisional | None) -> str:
-    if estimate is None:
-        return cells.empty_cells()
-    return cells.accuracy_cells(estimate.accuracy, estimate.guessing)
-
-
-@st.fragment(run_every=1)
-def _explanation(job: Job) -> None:
-    estimate: Provisional | None = job.interim
+def _explain(estimate: Provisional | None) -> None:
     if estimate is None:
         heading = "The picture appears once the model has read the first questions."
         details = WHAT_A_HEAD_IS

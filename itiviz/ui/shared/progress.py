@@ -67,18 +67,29 @@ def job_button(
     )
 
 
-def show_if_running(slot: str, *, rerun_during: str = "", key: str = "") -> bool:
+def show_if_running(
+    slot: str,
+    *,
+    rerun_during: str = "",
+    rerun_if: Callable[[], bool] = lambda: False,
+    key: str = "",
+) -> bool:
     """Draw the progress of the slot's running job, and return whether there is one.
 
     Of another visitor's job, this says only that the machine is busy. The page is rerun when the
-    job ends, and after every step of the stage named `rerun_during`. `key` tells apart two bars for
-    one job on one page.
+    job ends, after every step of the stage named `rerun_during`, and once `rerun_if` returns true.
+    `key` tells apart two bars for one job on one page.
     """
     job = jobs.running(slot)
     if job is None:
         return False
     if job is own_job(slot):
-        _progress_bar(job, rerun_during, _steps_done_in(job, rerun_during), key)
+        steps_when_drawn = _steps_done_in(job, rerun_during)
+
+        def is_page_outdated() -> bool:
+            return _steps_done_in(job, rerun_during) != steps_when_drawn or rerun_if()
+
+        _progress_bar(job, is_page_outdated, key)
     else:
         show_waiting(job, _BUSY)
     return True
@@ -96,9 +107,9 @@ def show_if_failed(slot: str, request: object, stopped_message: str = "") -> Non
 
 
 @st.fragment(run_every=1)
-def _progress_bar(job: Job, rerun_during: str, steps_when_drawn: int | None, key: str) -> None:
-    """Redraw every second. Rerun the whole page when the job ends or `rerun_during` advances."""
-    if not job.running or _steps_done_in(job, rerun_during) != steps_when_drawn:
+def _progress_bar(job: Job, is_page_outdated: Callable[[], bool], key: str) -> None:
+    """Redraw every second. Rerun the whole page when the job ends or the page is outdated."""
+    if not job.running or is_page_outdated():
         st.rerun()
     status = job.status
     st.text(job.title)
