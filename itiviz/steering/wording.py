@@ -5,7 +5,8 @@ from difflib import SequenceMatcher
 
 from itiviz.confidence.words import WORD
 
-_WHOLE_WORD = re.compile(rf"(?:{WORD.pattern})(?:['’][^\W\d_]+)?")  # "don't" is one word.
+# "don't" is one word, and so is "1990s".
+_WHOLE_WORD = re.compile(rf"(?:{WORD.pattern})(?:['’][^\W\d_]+|(?<=\d)[a-z]+)?")
 
 
 def words_of(text: str) -> list[re.Match[str]]:
