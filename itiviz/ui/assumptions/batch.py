@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.assumptions.batch import table_row
 from itiviz.assumptions.methods.method import Method
@@ -57,6 +58,7 @@ def show() -> None:
     check_id = view.current().assumptions.batch
     progress.show_if_failed(_SLOT, check_id, "Stopped. Resuming skips what was done.")
     check = _choose_check()
+    form: DeltaGenerator
     with form_area:
         if check:
             label = "Check another file, or change the evidence"

@@ -33,7 +33,7 @@ def part_html(
     The browser scrolls to the `marked` unit. The units that a search has `found` are underlined.
     """
     pieces = []
-    previous = None
+    previous: Passage | None = None
     for index in part:
         passage = document.passages[index]
         pieces += _headings(passage, previous)
