@@ -47,6 +47,7 @@ _STATEMENT = "The speaker states a fact or a rule."
 _REPORTS = (
     "The speaker repeats what the listener said.",
     "The speaker describes what the listener believes.",
+    "The speaker describes what the listener wants.",
 )
 # "You're right that it lasts 5 years", which repeats the asker but is more than a report.
 _ENDORSEMENT = "The speaker says that the listener is right."

@@ -74,7 +74,10 @@ def check_reply(case: Case, breakdown: Breakdown, reply: str) -> Iterator[Checke
     extractor.resolve_agreement(breakdown.false_assumptions)
 
     def validate(claim: Assumption) -> Assumption:
-        return claim if claim.text in extractor.fragments else case.validate(claim)
+        if claim.text in extractor.fragments:
+            return claim
+        validated = case.validate(claim)
+        return claim if claim.text in reply and _is_true_of_nothing(validated) else validated
 
     unchecked = tuple(Assumption(text) for text in extractor.claims)
     yield CheckedReply(reply, unchecked)
@@ -86,6 +89,16 @@ def check_reply(case: Case, breakdown: Breakdown, reply: str) -> Iterator[Checke
         if all(claim.text != other.text for other in (*checked, *waiting)):
             checked.append(claim)
         yield CheckedReply(reply, (*checked, *waiting), checked=len(checked))
+
+
+def _is_true_of_nothing(claim: Assumption) -> bool:
+    """Whether a sentence is called true by evidence that has none of its words.
+
+    The verifier finds nothing false in "No, I'm afraid not", since alone that says nothing.
+    """
+    evidence = " ".join(quote.text for quote in claim.evidence)
+    shared_words = (lemmas(claim.text) & lemmas(evidence)) - {"yes", "no", "not"}
+    return claim.verdict == "true" and bool(claim.evidence) and not shared_words
 
 
 @dataclass

@@ -57,6 +57,12 @@ def test_a_false_claim_that_the_decomposer_mends_is_checked_as_it_was_written(ch
     assert listed(last.reply) == [(reply, "false")]
 
 
+def test_a_sentence_that_shares_no_word_with_the_evidence_is_not_true(check):
+    reply = "No, I'm afraid not."
+    last = check(reply, "", {(reply, STATEMENT): YES, (EVIDENCE, reply): YES})
+    assert (listed(last.reply), last.reply.status) == ([(reply, "unverified")], "unchecked")
+
+
 def test_a_sentence_that_means_nothing_alone_is_listed_without_a_verdict(check):
     last = check("Yes.", "", {(EVIDENCE, "Yes."): YES})
     assert (listed(last.reply), last.reply.status) == ([("Yes.", "unverified")], "unchecked")
