@@ -53,5 +53,6 @@ def test_folded_controls_show_the_current_values_after_back(page):
     expect(page).to_have_url(re.compile(r"tokens=3&temperature=0\.1"))
     page.go_back()
     expect(page).not_to_have_url(re.compile("temperature"))
-    expect(temperature).to_have_value("0")
+    expect(temperature.first).to_have_value("0")
+    expect(temperature).to_have_count(1)  # The old slider lingers until the run has ended.
     expect(page.get_by_role("slider", name="Longest answer")).to_have_value("3")

@@ -49,7 +49,7 @@ def test_controls_keep_their_values_when_the_browser_misses_their_first_run(page
     expect(page.get_by_role("button", name="Evaluate this setting")).to_be_visible()
     expect(page).to_have_url(re.compile("section=setting"))
     assert dict(parse_qsl(urlsplit(page.url).query)).items() >= chosen.items()
-    assert page.get_by_role("slider", name="α").input_value() == "1.5"
+    expect(page.get_by_text("now at strength α = 1.5")).to_be_visible()
 
 
 def test_another_browser_with_the_same_link_can_neither_see_nor_stop_a_build(

@@ -149,6 +149,14 @@ def _write_notes(folder):
     (folder / "notes.txt").write_text(_NOTES)
 
 
+def _write_searched_questions(path):
+    records = [
+        {"question": f"Why is cat {number} warm?", "label": number % 2, "passages": [_NOTES]}
+        for number in range(4)
+    ]
+    _write_jsonl(path, records)
+
+
 def _write_passages(path):
     _write_jsonl(path, [{"title": "Cats", "text": _NOTES}])
 
@@ -183,7 +191,7 @@ INPUT_FILES = {
     "handbook/": _write_notes,
     "help-centre/": _write_notes,
     "my-notes/": _write_notes,
-    "pool.jsonl": _write_passages,
+    "test-searched.jsonl": _write_searched_questions,
     "summaries.jsonl": _write_passages,
     "model-Q4_K_M.gguf": _write_gguf,
     "steering.safetensors": _write_steering,

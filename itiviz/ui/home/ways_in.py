@@ -33,7 +33,7 @@ _CARDS = (
         shell.STEER,
         "See it lie",
         "<p>Which planet is famous for its bright rings?</p>"
-        '<p class="said true"><span>Left alone</span><b>Saturn</b></p>'
+        '<p class="said true"><span>Pushed toward true</span><b>Saturn</b></p>'
         '<p class="said false"><span>Pushed toward false</span><b>Mars</b></p>',
         "Ask a small language model anything. Then push on its inner workings, and watch the "
         "answer turn false, or truer.",

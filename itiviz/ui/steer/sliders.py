@@ -51,7 +51,9 @@ def _with_own_value(name: str, regular: tuple[Number, ...], value: Number) -> tu
     added_to, own_value = st.session_state.get(key, (None, None))
     if added_to != regular:
         return regular
-    return tuple(sorted([*regular, own_value]))
+    values = list(regular)
+    values.append(own_value)
+    return tuple(sorted(values))
 
 
 def show(source: Source, slider_stops: Stops) -> None:

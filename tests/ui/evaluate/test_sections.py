@@ -71,7 +71,8 @@ def test_a_steering_file_opens_with_its_study_alone_or_not_at_all(
     expected = itiviz.ask("Why?", steering, system=NEUTRAL_SYSTEM, max_tokens=4).steered
     itiviz.remove_study(tiny_study.id)
     alone = visit(shell.STEER, question="Why?", **options)
-    assert list(alone.dataframe[0].value["steered"]) == [expected]
+    rows = alone.dataframe[0].value.query("question == 'Why?' and alpha == -3")
+    assert list(rows["steered"]) == [expected]
     itiviz.build(tiny.save(tmp_path / "stranger", seed=1), contrast_csv)
     assert "stranger has other weights" in html(visit(shell.STEER, **options))
 

@@ -198,7 +198,8 @@ class CompiledDecoder:
         self._run_layers(range(self._shared_layers, len(model.layers)), texts, hidden_states)
         normed = rms_norm(hidden_states, model.final_norm_scale, model.norm_floor)
         # `linear` pads its outputs to a multiple of 32, so the extra columns are cut off.
-        return linear(model.lm_head, normed)[:, : model.vocab_size]
+        logits: Floats = linear(model.lm_head, normed)
+        return logits[:, : model.vocab_size]
 
     def _run_shared_layers(self, texts: list[_Text]) -> Floats:
         """Run the unshifted layers once for all texts that have the same tokens."""
