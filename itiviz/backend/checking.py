@@ -23,7 +23,7 @@ from itiviz.assumptions.answering.claims import check_reply
 from itiviz.assumptions.benchmark import running
 from itiviz.assumptions.benchmark.result import BenchmarkResult
 from itiviz.assumptions.benchmark.runs import Run
-from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply
+from itiviz.assumptions.breakdown import Breakdown, CheckedReply
 from itiviz.assumptions.case import Case
 from itiviz.assumptions.methods.method import Method
 from itiviz.backend import jobs, removal
@@ -105,7 +105,7 @@ def _with_yes_or_no(case: Case, breakdown: Breakdown) -> Breakdown:
         asked = [line.text for line in lines if line.role == "asked"]
         if not asked:
             return breakdown
-        with_asked = replace(breakdown, asked=case.validate(Assumption(asked[0])))
+        with_asked = replace(breakdown, asked=case.validate_yes_or_no(asked[0]))
         return pipeline.final_breakdown(stream_answer(case, with_asked))
     except CallError as error:
         return breakdown.with_notice(f"Any yes or no is missing from the answer: {error}")

@@ -86,7 +86,7 @@ def atomic(case: Case) -> Iterator[Breakdown]:
         yield breakdown
 
     if yes_no_claim is not None:
-        breakdown = replace(breakdown, asked=case.validate(Assumption(yes_no_claim)))
+        breakdown = replace(breakdown, asked=case.validate_yes_or_no(yes_no_claim))
 
     # 4. The whole question. The user's own list of assumptions stands for all of it.
     if case.validator.is_verifier and case.user_assumptions is None:

@@ -89,10 +89,12 @@ def _heading_html(html: str, depth: int) -> str:
 def _blocks(units: Sequence[Unit], sentences: Sequence[str]) -> list[_Block]:
     """Join each sentence to the paragraph, item or cell that it continues."""
     blocks: list[_Block] = []
+    may_go_on = False  # Text with no closing mark, such as a slide's line, ends its block.
     for unit, sentence in zip(units, sentences, strict=True):
-        if not blocks or not _continues(blocks[-1].first_unit, unit):
+        if not may_go_on or not _continues(blocks[-1].first_unit, unit):
             blocks.append(_Block(unit))
         blocks[-1].sentences.append(sentence)
+        may_go_on = unit.text.rstrip("\"'”’)").endswith((".", "!", "?"))
     return blocks
 
 

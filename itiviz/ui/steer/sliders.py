@@ -79,7 +79,7 @@ def show(source: Source, slider_stops: Stops) -> None:
     with confidence_cell:
         controls.decline_slider(steering)
         if probe_for(steering):
-            note("The model's own estimate that its answer is right.")
+            note("Only the last answer can be withheld.")
         else:
             note("This model cannot yet estimate whether it is right.")
 
