@@ -126,6 +126,7 @@ class CompiledDecoder:
         *,
         looks_ahead: bool = False,
     ) -> None:
+        """Lay the prompts out in one cache, and count the layers that all rows can share."""
         self._model = model
         self._max_tokens = max_tokens
         self._looks_ahead = looks_ahead
