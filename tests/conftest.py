@@ -251,7 +251,7 @@ def scripted(monkeypatch, tiny_folder):
     model = SimpleNamespace(
         stances=stances,
         verify=verify,
-        similarity=lambda _, texts: [script.cosine] * len(texts),
+        similarity=lambda _, texts, known: [script.cosine] * len(texts),
         vectors=lambda texts, **_: np.ones((len(texts), 2)),
         relevance=lambda _, texts: [script.relevance] * len(texts),
     )

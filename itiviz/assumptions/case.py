@@ -16,7 +16,6 @@ from functools import cached_property
 from itiviz.assumptions import prompts, replies
 from itiviz.assumptions.breakdown import Assumption, Breakdown, PremiseScore
 from itiviz.assumptions.deciding import verifier
-from itiviz.assumptions.deciding.bounds import without_doubtful_no
 from itiviz.assumptions.deciding.validator import Validator
 from itiviz.assumptions.deciding.verdicts import (
     judge_with_evidence,
@@ -164,10 +163,6 @@ class Case:
         return verifier.read(
             self.caller, self.question, lambda piece: self.retrieval.for_message(piece, statements)
         )
-
-    def validate_yes_or_no(self, statement: str) -> Assumption:
-        """Give a verdict to what a yes/no question asks."""
-        return without_doubtful_no(self.validate(Assumption(statement)))
 
     def validate(self, assumption: Assumption) -> Assumption:
         """Retrieve evidence for a statement, and return the statement with its verdict."""

@@ -11,7 +11,13 @@ the final decision of the combined method, which weighs that score and the evide
 
 from dataclasses import replace
 
-from itiviz.assumptions.breakdown import Assumption, Breakdown, CheckedReply, PremiseScore
+from itiviz.assumptions.breakdown import (
+    SOUND_ABOVE,
+    Assumption,
+    Breakdown,
+    CheckedReply,
+    PremiseScore,
+)
 from itiviz.assumptions.second_opinion.probes import HeadProbe, HeadProbes
 from itiviz.evidence.premises import has_negation
 
@@ -92,12 +98,24 @@ def _describe_basis(breakdown: Breakdown) -> str:
         if breakdown.set_aside and not unsettled:  # A part of the question got no verdict at all.
             return "Part of the question got no verdict."
         if not unsettled:
-            return "Nothing false was found, but not all that it assumes is clearly supported."
+            return _describe_weak_support(breakdown)
         if len(breakdown.assumed) == 1:
             return "Nothing confirms or contradicts its assumption."
         share = f"{unsettled} of its {len(breakdown.assumed)} assumptions"
         return f"Nothing confirms or contradicts {share}."
     return _DECIDED_BY[basis]
+
+
+def _describe_weak_support(breakdown: Breakdown) -> str:
+    """Say why a question is not sound, although no listed assumption is false or unverified."""
+    if not breakdown.assumed:
+        return "Nothing false was found, but the sources do not clearly support the question."
+    if any(assumption.p_supported <= SOUND_ABOVE for assumption in breakdown.assumed):
+        return "The sources lean toward what it assumes, but too weakly to call it sound."
+    return (
+        "What is listed is supported, but the question may assume more than that, "
+        "and the sources do not confirm it as a whole."
+    )
 
 
 def describe_probe_accuracy(probes: HeadProbes, caution: float) -> str:

@@ -18,20 +18,18 @@ from dataclasses import replace
 
 from itiviz.assumptions import batch, pipeline
 from itiviz.assumptions.answering import writing
-from itiviz.assumptions.answering.answer import stream_answer
 from itiviz.assumptions.answering.claims import check_reply
 from itiviz.assumptions.benchmark import running
 from itiviz.assumptions.benchmark.result import BenchmarkResult
 from itiviz.assumptions.benchmark.runs import Run
 from itiviz.assumptions.breakdown import Breakdown, CheckedReply
-from itiviz.assumptions.case import Case
 from itiviz.assumptions.methods.method import Method
 from itiviz.backend import jobs, removal
 from itiviz.backend.batches import ResumableBatch
 from itiviz.cache import checks, locks
 from itiviz.core import limits, settings
 from itiviz.core.destinations import Location
-from itiviz.core.errors import CallError, explain_system_errors
+from itiviz.core.errors import explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.data.catalog import mapped
 from itiviz.data.files.mapping import FileMapping
@@ -88,27 +86,7 @@ def stream_check(
     """
     with jobs.foreground():
         case = prepared.case(question, assumptions, reply)
-        for breakdown in pipeline.stream_breakdown(case, unaided=unaided):
-            if assumptions is not None and breakdown.stage == "done":
-                yield _with_yes_or_no(case, breakdown)
-            else:
-                yield breakdown
-
-
-def _with_yes_or_no(case: Case, breakdown: Breakdown) -> Breakdown:
-    """Answer a yes/no question that was checked with the user's own assumptions.
-
-    Those replace what the question takes for granted, but not what it asks.
-    """
-    try:
-        lines = list(case.decomposer.decompose(case.question))
-        asked = [line.text for line in lines if line.role == "asked"]
-        if not asked:
-            return breakdown
-        with_asked = replace(breakdown, asked=case.validate_yes_or_no(asked[0]))
-        return pipeline.final_breakdown(stream_answer(case, with_asked))
-    except CallError as error:
-        return breakdown.with_notice(f"Any yes or no is missing from the answer: {error}")
+        yield from pipeline.stream_breakdown(case, unaided=unaided)
 
 
 def stream_unaided_answer(question: str, prepared: pipeline.Checker) -> Generator[str, None, None]:

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from itiviz.cache import budget, kinds, locks, store
 from itiviz.cache.keys import fingerprint
+from itiviz.core.arrays import Floats
 from itiviz.core.destinations import Location
 from itiviz.core.progress import Progress, silent
 from itiviz.data import documents, uploads
@@ -67,6 +68,10 @@ class Collection:
         if self._embeddings is None:
             return []
         return self._embeddings.nearest(query, rankers, NEAREST_EXCERPTS)
+
+    def vectors(self, rankers: Rankers) -> dict[str, Floats]:
+        """Return each excerpt's embedding by its text, or none if it is not embedded ahead."""
+        return self._embeddings.by_text(rankers) if self._embeddings else {}
 
 
 def collect(texts: Sequence[Document], *, is_embedded: bool = False) -> Collection:

@@ -41,19 +41,34 @@ class Embeddings:
         self.index = index
         self._index_path = index_path
         self._vectors_by_embedder: dict[str, Floats] = {}  # Each is (excerpt, dimension).
+        self._rows_by_embedder: dict[str, dict[str, Floats]] = {}  # The same rows, by their text.
 
     def nearest(self, query: str, rankers: Rankers, count: int) -> list[Excerpt]:
         """Return the `count` excerpts with the highest cosine to the query."""
         if not self._chunks:
             return []
+        # The vectors have unit length, so their dot product is the cosine.
+        cosines = self._vectors(rankers) @ rankers.query_vector(query)
+        return [self._excerpts[i] for i in np.argsort(-cosines, kind="stable")[:count]]
+
+    def by_text(self, rankers: Rankers) -> dict[str, Floats]:
+        """Return each excerpt's embedding, by the text that was embedded."""
+        key = rankers.embedder_key
+        if self._chunks and key not in self._rows_by_embedder:
+            texts = [excerpt.with_heading for excerpt in self._excerpts]
+            self._rows_by_embedder[key] = dict(zip(texts, self._vectors(rankers), strict=True))
+        return self._rows_by_embedder.get(key, {})
+
+    def _vectors(self, rankers: Rankers) -> Floats:
         key = rankers.embedder_key
         if key not in self._vectors_by_embedder:
             parts = [self._load_or_embed(chunk, rankers) for chunk in self._chunks]
             self._vectors_by_embedder[key] = np.concatenate(parts)
-        # The vectors have unit length, so their dot product is the cosine.
-        cosines = self._vectors_by_embedder[key] @ rankers.query_vector(query)
-        excerpts = [excerpt for chunk in self._chunks for excerpt in chunk.excerpts]
-        return [excerpts[i] for i in np.argsort(-cosines, kind="stable")[:count]]
+        return self._vectors_by_embedder[key]
+
+    @cached_property
+    def _excerpts(self) -> list[Excerpt]:
+        return [excerpt for chunk in self._chunks for excerpt in chunk.excerpts]
 
     @cached_property
     def _chunks(self) -> list[_Chunk]:

@@ -102,13 +102,13 @@ class KeywordIndex:
     def __del__(self) -> None:
         self._db.close()
 
-    def search(self, query: str, limit: int) -> list[int]:
-        """Return the positions of the texts that hold any of the query's words, the best first."""
-        return self._matching(any_word(query), limit)
+    def scores(self, query: str) -> dict[int, float]:
+        """Return BM25 by position, for the texts that hold any of the query's words, best first."""
+        return self._matching(any_word(query))
 
     def search_phrases(self, query: str, limit: int) -> list[int]:
         """Return the positions of the texts that hold a phrase of the query, the best first."""
-        return self._matching(any_phrase(query), limit)
+        return list(self._matching(any_phrase(query)))[:limit]
 
     def coverage(self, query: str, positions: Sequence[int]) -> list[float]:
         """Return the share of the query's words that each of these texts holds."""
@@ -118,9 +118,9 @@ class KeywordIndex:
             sum(position in hits for hits in hits_by_word) / word_count for position in positions
         ]
 
-    def _matching(self, full_text_query: str, limit: int = -1) -> list[int]:
-        """Run a query, and return positions from 0. Row ids start at 1, and LIMIT -1 means all."""
+    def _matching(self, full_text_query: str) -> dict[int, float]:
+        """Run a query. Row ids start at 1, and SQLite's `rank` is the negative of BM25."""
         if not full_text_query:
-            return []
-        select = "SELECT rowid - 1 FROM t WHERE t MATCH ? ORDER BY rank LIMIT ?"
-        return [position for (position,) in self._db.execute(select, (full_text_query, limit))]
+            return {}
+        select = "SELECT rowid - 1, -rank FROM t WHERE t MATCH ? ORDER BY rank"
+        return dict(self._db.execute(select, (full_text_query,)))

@@ -4,11 +4,12 @@ Each stage is slower than the last, and sees fewer excerpts:
 
 1. Excerpts about a look-alike of what the query names are dropped, such as another product.
 2. BM25 shortlists 32 by the query's words, and a few more by its phrases.
-3. Those are ordered by embedding cosine and by the share of the query's words that they hold.
-4. A cross-encoder reads the first 20, and its logit is added to their scores.
+3. Those are ordered by embedding cosine, BM25, and the share of the query's words that they hold.
+4. A cross-encoder reads the first 12, and its logit is added to their scores.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from itiviz.core import settings
@@ -23,10 +24,11 @@ from itiviz.models.clients.messages import Premise
 
 _SHORTLISTED_BY_WORDS = 32
 _SHORTLISTED_BY_PHRASES = 4
-_RERANKED = 20
-# The weights of the other two scores, where the embedding cosine has a weight of 1.
-_COVERAGE_WEIGHT = 0.2
-_CROSS_ENCODER_WEIGHT = 0.04
+_RERANKED = 12
+# The weights of the other scores, where the embedding cosine has a weight of 1.
+_BM25_WEIGHT = 0.01
+_COVERAGE_WEIGHT = 0.15
+_CROSS_ENCODER_WEIGHT = 0.08
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,8 @@ class Rankers:
     def query_vector(self, query: str) -> Floats:
         return self.caller.vectors(self.embedder, [query], are_queries=True).ravel()
 
-    def cosines(self, query: str, texts: Sequence[str]) -> list[float]:
-        return self.caller.similarity(self.embedder, query, texts)
+    def cosines(self, query: str, texts: Sequence[str], known: Mapping[str, Floats]) -> list[float]:
+        return self.caller.similarity(self.embedder, query, texts, known)
 
     def cross_encoder_logits(self, query: str, texts: Sequence[str]) -> list[float]:
         return self.caller.relevance(settings.RERANKING_MODEL, query, texts)
@@ -67,17 +69,19 @@ class Match:
         excerpt: The sentence, list item or table cell.
         cosine: The cosine between the excerpt's embedding and the query's.
         coverage: The share of the query's content words that the excerpt holds.
+        bm25: Its keyword score, among the excerpts that were ranked with it.
         relevance: The cross-encoder's logit.
     """
 
     excerpt: Excerpt
     cosine: float
     coverage: float
+    bm25: float = 0.0
     relevance: float = 0.0
 
     @property
     def shortlist_score(self) -> float:
-        return self.cosine + _COVERAGE_WEIGHT * self.coverage
+        return self.cosine + _COVERAGE_WEIGHT * self.coverage + _BM25_WEIGHT * self.bm25
 
     @property
     def score(self) -> float:
@@ -94,10 +98,12 @@ def rank(
     candidates: Iterable[Excerpt],
     rankers: Rankers,
     preselected: Iterable[Excerpt] = (),
+    known_vectors: Mapping[str, Floats] | None = None,
 ) -> list[Match]:
     """Return the best matches among `candidates` and `preselected`, the best first.
 
     The `preselected` excerpts are shortlisted even if they share no word with the query.
+    `known_vectors` has the embeddings that a collection holds already, by their text.
     """
     distinct = {_identity(excerpt): excerpt for excerpt in preselected}
     preselected_ids = set(distinct)
@@ -109,21 +115,22 @@ def rank(
         return []
 
     index = KeywordIndex(excerpt.with_heading for excerpt in excerpts)
+    bm25 = index.scores(query)
     positions = list(range(len(excerpts)))
     if len(excerpts) > _SHORTLISTED_BY_WORDS:
         chosen = {i for i in positions if _identity(excerpts[i]) in preselected_ids}
-        chosen.update(index.search(query, _SHORTLISTED_BY_WORDS))
+        chosen.update(list(bm25)[:_SHORTLISTED_BY_WORDS])
         chosen.update(index.search_phrases(query, _SHORTLISTED_BY_PHRASES))
         positions = sorted(chosen)
     if not positions:
         return []
 
-    shortlist = [excerpts[i] for i in positions]
-    cosines = rankers.cosines(query, [excerpt.with_heading for excerpt in shortlist])
+    texts = [excerpts[i].with_heading for i in positions]
+    cosines = rankers.cosines(query, texts, known_vectors or {})
     coverages = index.coverage(query, positions)
     matches = [
-        Match(excerpt, cosine, coverage)
-        for excerpt, cosine, coverage in zip(shortlist, cosines, coverages, strict=True)
+        Match(excerpts[i], cosine, coverage, bm25.get(i, 0.0))
+        for i, cosine, coverage in zip(positions, cosines, coverages, strict=True)
     ]
     matches.sort(key=lambda match: -match.shortlist_score)
     return _rerank(query, matches[:_RERANKED], rankers)
@@ -150,9 +157,16 @@ def evidence_text(matches: Sequence[Match]) -> str:
 
 
 def merged(rankings: Sequence[Sequence[Match]]) -> list[Match]:
-    """Merge the results of several queries. An excerpt keeps its best score."""
-    matches = [match for ranking in rankings for match in ranking]
-    best: dict[tuple[str, str], Match] = {}
-    for match in sorted(matches, key=lambda match: -match.score):
-        best.setdefault(_identity(match.excerpt), match)
-    return list(best.values())
+    """Merge the results of several queries by reciprocal rank fusion.
+
+    An excerpt earns 1/2 for a first place, 1/3 for a second, and so on. Scores would not do, since
+    those of different queries cannot be compared.
+    """
+    matches: dict[tuple[str, str], Match] = {}
+    points: dict[tuple[str, str], float] = defaultdict(float)
+    for ranking in rankings:
+        for place, match in enumerate(ranking, start=1):
+            identity = _identity(match.excerpt)
+            matches.setdefault(identity, match)
+            points[identity] += 1 / (place + 1)
+    return [matches[identity] for identity in sorted(points, key=lambda each: -points[each])]

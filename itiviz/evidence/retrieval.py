@@ -17,6 +17,7 @@ to sentences. What it returns are units: sentences, list items or table cells.
 authors. They skip the search, and their units come first. A `Match` is a unit with its scores.
 """
 
+from collections import ChainMap
 from collections.abc import Sequence
 
 from itiviz.core import limits
@@ -59,12 +60,16 @@ class Retrieval:
         """Rank the units of the passages found for `text` and for the question, the best first."""
         if text not in self._matches_by_text:
             nearest_in_meaning = []
+            vectors = []
             for collection in self._collections:
                 nearest_in_meaning += collection.by_meaning(text, self._rankers)
+                vectors.append(collection.vectors(self._rankers))
             candidates = []
             for passage in self._keyword_passages(text) + self._query_passages:
                 candidates += passage.excerpts
-            self._matches_by_text[text] = rank(text, candidates, self._rankers, nearest_in_meaning)
+            self._matches_by_text[text] = rank(
+                text, candidates, self._rankers, nearest_in_meaning, ChainMap(*vectors)
+            )
         return self._matches_by_text[text]
 
     def nearest(self, text: str, k: int) -> list[Match]:
@@ -81,9 +86,8 @@ class Retrieval:
         A chatty message is a poor query, so its sentences and the `statements` that were drawn from
         it are searched for too.
         """
-        sentences = split_sentences(message)
-        queries = dict.fromkeys([*sentences, *statements])
-        matches = merged([self.nearest(query, MESSAGE_UNITS) for query in queries])
+        queries = dict.fromkeys([message, *split_sentences(message), *statements])
+        matches = merged([self._rank_given(query) + self.search(query) for query in queries])
         return without_possible_myths(matches)[:MESSAGE_UNITS]
 
     def possible_myths(self, text: str, k: int) -> list[Match]:

@@ -202,9 +202,14 @@ def describe() -> str:
 def release() -> None:
     """Hand the memory of dropped models back to the system."""
     gc.collect()
-    libc_name, _ = platform.libc_ver()
-    if libc_name == "glibc":  # Its allocator would keep gigabytes of freed weights.
-        ctypes.CDLL(None).malloc_trim(0)  # `CDLL(None)` reaches this process's C library.
+    trim_heap()
     device_type = pick_device().type
     if device_type != "cpu":
         getattr(torch, device_type).empty_cache()
+
+
+def trim_heap() -> None:
+    """Hand freed main memory back to the system. glibc's allocator would keep gigabytes of it."""
+    libc_name, _ = platform.libc_ver()
+    if libc_name == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)  # `CDLL(None)` reaches this process's C library.

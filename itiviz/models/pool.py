@@ -105,6 +105,7 @@ class Pool:
 
         Code that needs a private copy of a model, as training does, loads it within this too.
         """
+        from itiviz.models.device import trim_heap
         from itiviz.models.loading import loaded_bytes
 
         with self._load_lock:
@@ -116,6 +117,7 @@ class Pool:
                     break
                 self.unload(least_recent.handle)
             yield
+            trim_heap()  # Converting the weights has left their first copies behind.
 
     def loaded(self) -> list[LoadedModel]:
         """List the models in memory, with the most recently used first."""

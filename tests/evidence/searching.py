@@ -17,7 +17,7 @@ def rankers(relevance=lambda _: 0, vector=lambda _: [1.0], embedded=None):
         embedder_key="table",
         vectors=vectors,
         query_vector=lambda query: np.array(vector(query)),
-        cosines=lambda query, texts: [np.dot(vector(query), vector(text)) for text in texts],
+        cosines=lambda query, texts, known: [np.dot(vector(query), vector(each)) for each in texts],
         cross_encoder_logits=lambda _, texts: list(map(relevance, texts)),
     )
 

@@ -28,7 +28,7 @@ def test_the_library_is_marked_as_model_written():
 @given(st.text() | st.text("\"'?*-:^() NEAR OR"))
 def test_any_text_is_a_valid_query(noise):
     index = KeywordIndex(["Rain falls.", "Vaccines for covid-19 work."])
-    assert 1 in index.search(f"{noise} covid-19's vaccine?", 5)
+    assert 1 in index.scores(f"{noise} covid-19's vaccine?")
 
 
 def test_files_folders_tables_and_pasted_text_are_searched_together(tmp_path):

@@ -30,6 +30,7 @@ ABLATIONS = {
 RANKING_ABLATIONS = {
     "nothing": nullcontext(),
     "shared words": patch.object(ranking, "_COVERAGE_WEIGHT", 0),
+    "BM25": patch.object(ranking, "_BM25_WEIGHT", 0),
     "cross-encoder": patch.object(ranking, "_CROSS_ENCODER_WEIGHT", 0),
 }
 

@@ -5,7 +5,7 @@ python -m tools.verifier.examples PUBLIC_DATA FOLDER
 A message gives one example of its own, and one for one of its statements. If the search missed a
 sentence that a label rests on, that sentence replaces the worst result, so that the label holds.
 Validation examples keep what the search found. FOLDER gets one file for each source, and a stopped
-run skips those that it has.
+run skips those that it has. The public claims of `claims.py` bring their own evidence.
 """
 
 import json
@@ -22,6 +22,7 @@ from itiviz.evidence.ranking import Rankers
 from itiviz.evidence.retrieval import Retrieval
 from itiviz.models.clients.calls import Caller
 from itiviz.models.clients.messages import Premise
+from tools.verifier import claims
 from tools.verifier.sources import all_messages
 from tools.verifier.written import has_key
 
@@ -62,6 +63,10 @@ def excerpts_with_key(sourced, keys):
 
 def with_key(excerpts, sourced, keys, kept_keys=()):
     """Add an excerpt that has a key, if there is none, in place of the worst that has no key."""
+    if sourced.name == "limits" and len(keys) > 1:  # A comparison needs both of its amounts.
+        for key in keys:
+            excerpts = with_key(excerpts, sourced, [key], [*keys, *kept_keys])
+        return excerpts
     if not keys or sourced.is_validation or indices_with_key(excerpts, keys):
         return excerpts
     added = excerpts_with_key(sourced, keys)[:MOST_ADDED]
@@ -138,6 +143,20 @@ def statement_example(sourced, retrieval):
     )
 
 
+def claim_example(source, page, premise, claim, label, decides):
+    return Example(
+        source=source,
+        is_validation=claims.is_held_out(page),
+        is_message=False,
+        premise=premise,
+        text=claim,
+        label=label,
+        false_spans=[],
+        decides=decides,
+        answers=None,
+    )
+
+
 def read_examples(folder):
     examples = []
     for path in sorted(folder.glob("*.json")):
@@ -149,6 +168,10 @@ def read_examples(folder):
 
 def main(public_data, folder):
     folder.mkdir(parents=True, exist_ok=True)
+    for name, read in (("vitaminc", claims.comparisons), ("foolmetwice", claims.hard_claims)):
+        examples = [claim_example(name, *fields) for fields in read(public_data)]
+        (folder / f"{name}.json").write_text(json.dumps(examples), encoding="utf-8")
+
     rankers = Rankers(Caller(is_private=True), settings.EMBEDDING_MODEL)
     for name, messages in groupby(all_messages(public_data), key=lambda sourced: sourced.name):
         path = folder / f"{name}.json"

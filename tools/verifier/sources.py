@@ -20,6 +20,7 @@ VALIDATION_SHARE = 1 / 8
 PUBLIC_SOURCES = {
     "clef": "documents/handbook-clef",
     "civicactions": "documents/handbook-civicactions",
+    "debian": "documents/debian",
     "wikipedia": "wikipedia/summaries.jsonl",
 }
 
@@ -52,6 +53,8 @@ def group_of(message, index, name):
 
 def held_out_groups(messages, name):
     """Take groups in an order that is fixed by a hash, until they have enough messages."""
+    if name == "limits":  # It is about the same organisations as these two.
+        return held_out_in("terms") | held_out_in("guides")
     groups = [group_of(message, index, name) for index, message in enumerate(messages)]
     held_out = set()
     for group in sorted(set(groups), key=lambda group: zlib.crc32(group.encode())):
@@ -59,6 +62,10 @@ def held_out_groups(messages, name):
             break
         held_out.add(group)
     return held_out
+
+
+def held_out_in(name):
+    return held_out_groups(read_messages(DATA / f"{name}.txt"), name)
 
 
 def sources_of(message, name, public_data):

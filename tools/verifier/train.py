@@ -5,9 +5,9 @@ python -m tools.verifier.train FOLDER
 FOLDER has the examples that `tools.verifier.examples` wrote. A stopped run goes on from its last
 checkpoint there. On a CPU without bfloat16 instructions it is over twice as slow.
 
-There are three rounds of one epoch. The second is on the noisy search results, and the third on
-questions that their collection mostly does not cover. Both repeat some earlier examples, so that
-those are not forgotten.
+There are four rounds of one epoch. The second is on the noisy search results, the third on
+questions that their collection mostly does not cover, and the fourth on limits, comparisons and
+long rules. Each repeats some earlier examples, so that those are not forgotten.
 """
 
 import random
@@ -29,15 +29,18 @@ from transformers import (
 from itiviz.assumptions.deciding.verifier import ADAPTER
 from itiviz.core import settings
 from itiviz.models.clients import verifier
-from itiviz.models.clients.entailment import cache_position_projections
-from itiviz.models.device import pick_device, training_precision
+from itiviz.models.clients.deberta import speed_up_attention
+from itiviz.models.clients.int8 import quantize_linears
+from itiviz.models.device import encoder_precision, pick_device, training_precision
 from tools.verifier.examples import read_examples
 
 BATCH_SIZE = 8
 SORTED_BATCHES = 24  # The examples of this many batches are sorted by length, to spare padding.
-LEARNING_RATES = (7e-4, 4e-4, 3e-4)  # One for each round.
+LEARNING_RATES = (7e-4, 4e-4, 3e-4, 4e-4)  # One for each round.
 REPEATED_EXAMPLES = 600  # How many of the first round's are in the second.
 REPEATED_ONE_IN = 7  # The third round repeats one in this many of the earlier examples.
+LAST_REPEATED_EXAMPLES = 480  # How many of all the earlier examples are in the fourth round.
+LAST_SOURCES = ("limits", "debian", "vitaminc", "foolmetwice")
 HEAD_LEARNING_RATE = 1e-3
 WARMUP_STEPS = 15
 STEPS_PER_CHECKPOINT = 20
@@ -60,13 +63,16 @@ LORA = LoraConfig(
 
 def examples_by_round(examples):
     training = [example for example in examples if not example.is_validation]
+    last = [example for example in training if example.source in LAST_SOURCES]
+    training = [example for example in training if example.source not in LAST_SOURCES]
     uncovered = [example for example in training if example.source.startswith("uncovered-")]
     earlier = [example for example in training if not example.source.startswith("uncovered-")]
     noisy = [example for example in earlier if example.source.startswith("noisy-")]
     first = [example for example in earlier if not example.source.startswith("noisy-")]
     second = noisy + random.Random(0).sample(first, min(len(first), REPEATED_EXAMPLES))
     third = uncovered + [example for example in earlier if is_repeated(example.text)]
-    return first, second, third
+    fourth = last + random.Random(0).sample(training, min(len(training), LAST_REPEATED_EXAMPLES))
+    return first, second, third, fourth
 
 
 def is_repeated(text):
@@ -125,7 +131,9 @@ def load_model():
     base = AutoModelForSequenceClassification.from_pretrained(
         settings.ENTAILMENT_MODEL, dtype=DTYPE
     )
-    cache_position_projections(base)
+    speed_up_attention(base)
+    if encoder_precision() == "bfloat16":  # The layers below the adapter need no gradients.
+        quantize_linears(base.base_model.encoder.layer[: LORA.layers_to_transform[0]])
     token_head = verifier.new_token_head(base.config.hidden_size)
     torch.nn.init.zeros_(token_head.weight)
     torch.nn.init.constant_(token_head.bias, -1.5)

@@ -86,7 +86,9 @@ def atomic(case: Case) -> Iterator[Breakdown]:
         yield breakdown
 
     if yes_no_claim is not None:
-        breakdown = replace(breakdown, asked=case.validate_yes_or_no(yes_no_claim))
+        breakdown = replace(breakdown, asked=case.validate(Assumption(yes_no_claim)))
+    elif case.user_assumptions is not None:
+        breakdown = _with_what_is_asked(case, breakdown)
 
     # 4. The whole question. The user's own list of assumptions stands for all of it.
     if case.validator.is_verifier and case.user_assumptions is None:
@@ -106,6 +108,18 @@ def _decompose(case: Case) -> Iterator[Line]:
         return
     for text in case.user_assumptions:
         yield Line("explicit" if is_spelled_out(text, case.question) else "implicit", text)
+
+
+def _with_what_is_asked(case: Case, breakdown: Breakdown) -> Breakdown:
+    """Judge what a yes/no question asks. The user's assumptions replace only what it assumes."""
+    try:
+        lines = case.decomposer.decompose(case.question)
+        asked = [line.text for line in lines if line.role == "asked"]
+        if not asked:
+            return breakdown
+        return replace(breakdown, asked=case.validate(Assumption(asked[0])))
+    except CallError as error:
+        return breakdown.with_notice(f"Any yes or no is missing from the answer: {error}")
 
 
 def _is_not_the_askers(case: Case, assumption: str) -> bool:

@@ -162,6 +162,7 @@ def _check_file(
         return [table_row(breakdown, rows[index].cells)]
 
     breakdowns = []
+    printed_skips: set[str] = set()  # A file that was skipped is named once, not for each question.
     with (
         progress_bar(is_batch=True) as progress,
         checking.question_batch(
@@ -177,7 +178,9 @@ def _check_file(
             out.put({index: table_rows(index, breakdown)}, is_result=bool(breakdown.assumptions))
             if not is_quiet:
                 heading = breakdown.question or f"Question {index + 1}"
-                say(f"# {heading}", *_lines(breakdown), "")
+                lines = [line for line in _lines(breakdown) if line not in printed_skips]
+                printed_skips.update(line for line in lines if line.startswith("Notice: Skipped:"))
+                say(f"# {heading}", *lines, "")
         if sort:
             order = likeliest_flawed_first(breakdowns)
             in_order = [table_rows(index, breakdowns[index]) for index in order]

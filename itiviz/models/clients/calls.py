@@ -10,7 +10,7 @@ memory. An `Entry` is one file of the cache, and `kinds` names the cache's secti
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -167,12 +167,17 @@ class Caller:
         start, end = false_words
         return Verification(Stance(*stance), (start, end), tuple(decides), tuple(answers))
 
-    def similarity(self, name: str, query: str, texts: Sequence[str]) -> list[float]:
-        """Return the cosine between the query's embedding and each text's."""
+    def similarity(
+        self, name: str, query: str, texts: Sequence[str], known: Mapping[str, Floats] | None = None
+    ) -> list[float]:
+        """Return the cosine between the query's embedding and each text's.
+
+        A text whose embedding is `known`, from `vectors`, is not embedded again.
+        """
         return self.call(
             self.handle(name, "embedding"),
             pool.embedding,
-            lambda model: (model.similarity(query, texts), None),
+            lambda model: (model.similarity(query, texts, known), None),
             (query, texts),
         )
 

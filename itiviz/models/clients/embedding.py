@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from sentence_transformers import SentenceTransformer
@@ -60,16 +60,24 @@ class EmbeddingModel:
         self._lock = threading.Lock()
         self.size = half_weights.weight_bytes(self._module)
 
-    def similarity(self, query: str, texts: Sequence[str]) -> list[float]:
-        """Return each text's cosine with the query, rescaled so that unrelated texts get near 0."""
+    def similarity(
+        self, query: str, texts: Sequence[str], known: Mapping[str, Floats] | None = None
+    ) -> list[float]:
+        """Return each text's cosine with the query, rescaled so that unrelated texts get near 0.
+
+        `known` has the embeddings of any texts that need not be embedded again.
+        """
         with self._lock:
             if len(self._passage_vectors) > _MAX_CACHED_VECTORS:
                 self._passage_vectors.clear()
-            new_texts = [text for text in texts if text not in self._passage_vectors]
+            vectors = {text: known[text] for text in texts if known and text in known}
+            missing = [text for text in texts if text not in vectors]
+            new_texts = [text for text in missing if text not in self._passage_vectors]
             new_vectors = self._encode(new_texts, self._passage_prompt)
             self._passage_vectors.update(zip(new_texts, new_vectors, strict=True))
+            vectors.update((text, self._passage_vectors[text]) for text in missing)
             query_vector = self._encode([query], self._query_prompt)[0]
-            cosines = [float(self._passage_vectors[text] @ query_vector) for text in texts]
+        cosines = [float(vectors[text] @ query_vector) for text in texts]
         floor = _UNRELATED_COSINE_WITH_PROMPTS if self._query_prompt else 0.0
         return [(cosine - floor) / (1 - floor) for cosine in cosines]
 

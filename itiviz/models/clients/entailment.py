@@ -7,15 +7,15 @@ The same weights serve as the verifier, with its adapter switched on. See `verif
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from itiviz.core import settings
 from itiviz.models.causal.fast import half_weights
-from itiviz.models.clients import verifier
+from itiviz.models.clients import deberta, int8, verifier
 from itiviz.models.clients.messages import Premise, Stance, Verification
 from itiviz.models.device import encoder_precision, pick_device
 from itiviz.models.identity import ModelRef
@@ -23,7 +23,6 @@ from itiviz.models.loading import NO_HUB_KERNELS, loading
 from itiviz.models.lora import LoraHooks, read_lora
 
 _BATCH_SIZE = 16
-_MAX_TOKENS = 512
 
 
 class EntailmentModel:
@@ -44,9 +43,11 @@ class EntailmentModel:
                 ref.name, dtype=encoder_precision(), **NO_HUB_KERNELS, **hub_kwargs
             )
         device = pick_device()
+        deberta.speed_up_attention(module)
         if module.dtype == torch.float32 and half_weights.available(device):
             half_weights.pack_linears(module)  # Store the weights in 16 bits, which is faster.
-        cache_position_projections(module)
+        elif module.dtype == torch.bfloat16 and ref.name == settings.ENTAILMENT_MODEL:
+            int8.quantize_linears(module.base_model.encoder)  # It is measured on this model only.
         self._module = module.eval().requires_grad_(False).to(device)
         self._labels = [module.config.id2label[i].lower() for i in range(module.config.num_labels)]
         self._verifiers: dict[Path, tuple[LoraHooks, nn.Linear]] = {}
@@ -74,7 +75,7 @@ class EntailmentModel:
                 [statement for _, statement in pairs],
                 padding=True,
                 truncation=True,
-                max_length=_MAX_TOKENS,
+                max_length=verifier.MAX_TOKENS,
                 return_tensors="pt",
             )
             logits = self._module(**inputs.to(self._module.device)).logits
@@ -101,39 +102,3 @@ class EntailmentModel:
         token_head.load_state_dict(load_file(adapter / verifier.TOKEN_HEAD_FILE))
         hooks = LoraHooks(module, read_lora(adapter, module.dtype), module.device)
         return hooks, token_head.to(module.device)
-
-
-def cache_position_projections(module: Any) -> None:
-    """Make a DeBERTa project its table of relative positions once, and not in every call.
-
-    A DeBERTa attention layer with `share_att_key` passes two things through its query and key
-    projections: the text, and a table of embeddings of the distances between tokens. The table is
-    the same each time, and projecting it costs as much as reading 80 tokens or so.
-
-    Other models are left alone. Only this function uses the attributes of DeBERTa's layers.
-    """
-    layers = [layer for layer in module.modules() if getattr(layer, "share_att_key", False)]
-    for layer in layers:
-        table_rows = 2 * layer.pos_ebd_size  # There are rows for distances in both directions.
-        layer.query_proj = _TableCachingProjection(layer.query_proj, table_rows)
-        layer.key_proj = _TableCachingProjection(layer.key_proj, table_rows)
-
-
-class _TableCachingProjection(nn.Module):
-    """A projection that remembers its output for the last input shaped like the position table."""
-
-    def __init__(self, projection: nn.Module, table_rows: int) -> None:
-        super().__init__()
-        self.projection = projection
-        self._table_shape = (1, table_rows)
-        self._last_input: Tensor | None = None
-        self._last_output: Any = None
-
-    def forward(self, x: Tensor) -> Any:
-        if x.shape[:2] != self._table_shape:
-            return self.projection(x)
-        # A text can happen to have the table's shape, so the values are compared too.
-        if self._last_input is None or not torch.equal(x, self._last_input):
-            self._last_output = self.projection(x)
-            self._last_input = x
-        return self._last_output

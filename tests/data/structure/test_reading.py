@@ -69,6 +69,16 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(name, content, cause
     ("name", "content", "expected"),
     [
         ("a.txt", "It opened in\n1994. It is 2*3*4 m.", ["It opened in 1994.", "It is 2*3*4 m."]),
+        (
+            "a.txt",
+            "1. Ask.\n\nThen wait for it.\n2. Pay the fee.\n3. Collect it.",
+            [
+                "1. Ask.",
+                "Then wait for it.",
+                "Then wait for it. 2. Pay the fee.",
+                "Then wait for it. 3. Collect it.",
+            ],
+        ),
         ("a.txt", "Bring:\r\n• a hat\r\n• a map\r\n", ["Bring: a hat", "Bring: a map"]),
         (
             "a.txt",

@@ -40,6 +40,11 @@ def test_embedders_get_the_prompts_that_they_were_trained_with(name, query, pass
     assert embedding.EmbeddingModel(ModelRef(name, "a" * 40)).similarity("q", ["a", "b"]) == [1, 1]
     assert seen == [(["a", "b"], passage), (["q"], query)]
 
+    seen.clear()
+    model = embedding.EmbeddingModel(ModelRef(name, "a" * 40))
+    assert model.similarity("q", ["a", "b"], known={"a": torch.ones(1).numpy()}) == [1, 1]
+    assert seen[0] == (["b"], passage)
+
 
 def test_a_reply_stops_after_its_sentences_once_they_are_known_to_have_ended():
     assert first_sentences("Dr. Lee left. She", 1) == "Dr. Lee left."

@@ -29,6 +29,7 @@ FRONT_MATTER = re.compile(
 """The fields at the top of a file: YAML between two lines of ---, or TOML between two of +++."""
 
 _TYPED_BULLET = re.compile(r"^([ \t]*)[•·▪◦‣–][ \t]+", re.MULTILINE)  # Markdown knows none of them.
+_NUMBERED_LINE = re.compile(r"^[ \t]*(\d{1,3})[.)] ", re.MULTILINE)
 _CODE = re.compile(r"(^[ \t]*(```+|~~~+)(?s:.*?)^[ \t]*\2|`[^`\n]+`)", re.MULTILINE)
 _ALERT = re.compile(r"^([ \t]*>[ \t]*)\[!\w+\][+-]?", re.MULTILINE)  # As in "> [!NOTE]".
 _TAB = re.compile(r'^([ \t]*)===\+? (?=".*"[ \t]*$)', re.MULTILINE)  # As in '=== "Linux"'.
@@ -51,7 +52,25 @@ _COMPONENT_TITLE = re.compile(r"""\b(?:title|label|summary|question)=(["'])(.*?)
 
 def plain_to_html(text: str) -> str:
     """Convert plain text, in which only Markdown's lists, headings and tables count."""
-    return str(_plain_parser().render(_TYPED_BULLET.sub(r"\1- ", text)))
+    text = _with_items_apart(_TYPED_BULLET.sub(r"\1- ", text))
+    return str(_plain_parser().render(text))
+
+
+def _with_items_apart(text: str) -> str:
+    """Put a blank line before each numbered item that continues a count.
+
+    Markdown lets only item 1 interrupt a paragraph, and would read "2." as a word of the one above.
+    """
+    expected: set[int] = set()
+
+    def set_apart(item: re.Match[str]) -> str:
+        number = int(item[1])
+        continues_count = number in expected
+        expected.discard(number)
+        expected.add(number + 1)
+        return f"\n{item[0]}" if continues_count else item[0]
+
+    return _NUMBERED_LINE.sub(set_apart, text)
 
 
 def to_html(text: str, *, is_mdx: bool = False) -> str:

@@ -81,7 +81,6 @@ def weight_bytes(module: nn.Module) -> int:
 
     Weights that are offloaded to disk are on the meta device, and count as nothing.
     """
-    packed_layers = [child for child in module.modules() if isinstance(child, HalfWeightLinear)]
-    packed_bytes = sum(layer.weight_bytes for layer in packed_layers)
+    packed_bytes = sum(getattr(layer, "weight_bytes", 0) for layer in module.modules())
     tensors = [*module.parameters(), *module.buffers()]  # GPTQ and AWQ keep weights as buffers.
     return packed_bytes + sum(tensor.nbytes for tensor in tensors if not tensor.is_meta)
