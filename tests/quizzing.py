@@ -2,7 +2,11 @@
 
 import json
 import re
+from dataclasses import replace
 
+import numpy as np
+
+from itiviz.confidence.gate import PremiseGate
 from itiviz.models.causal.texts import Continuation
 
 WRONG = "It is zzzz."
@@ -25,3 +29,11 @@ def answer_all(model, prompts, *_):
         text = WRONG if number % 2 else f"It is {number + 1}."
         answers.append(Continuation(text="I don't know." if number % 10 == 9 else text))
     return answers
+
+
+def with_gate(steering, model, intercept):
+    """With a high intercept every answer must open with "Q", and with a low one none may."""
+    (token,) = model.tokenizer.encode("Q", add_special_tokens=False)
+    weight = np.full(model.layout.shape, 1e-3, dtype=np.float32)
+    prompt_end = model.prompt_ids("Why?", "chat")[-2:]
+    return replace(steering, gate=PremiseGate(weight, intercept, 0.5, token, prompt_end))

@@ -15,7 +15,7 @@ from itiviz.core.errors import ItivizError, explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import is_trained
-from itiviz.steering.evaluation import advice, best, comparisons, single, sweeps
+from itiviz.steering.evaluation import advice, best, comparisons, single, sweeps, written_advice
 from itiviz.steering.evaluation.answers import AnswerEvaluation, is_about_answers
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
@@ -23,7 +23,9 @@ from itiviz.steering.evaluation.grid import Grid, default_alphas, for_steering, 
 from itiviz.steering.evaluation.protocol import Protocol, default_protocol
 from itiviz.steering.evaluation.setup import Part, set_up
 from itiviz.steering.measures import strength
+from itiviz.steering.results import remembered
 from itiviz.steering.results.kinds import Best, Result
+from itiviz.steering.results.written_advice import WrittenAdvice
 from itiviz.steering.shifts import Steering
 
 
@@ -182,9 +184,23 @@ def advise(steering: Steering, protocol: Protocol, *, progress: Progress = silen
 
 
 @explain_system_errors()
+def advise_by_writing(
+    steering: Steering, protocol: Protocol, *, progress: Progress = silent
+) -> WrittenAdvice:
+    """Do as `advise` does, by the answers that the model writes at the default values of α."""
+    with set_up(steering, advice.quick_protocol(steering, protocol), progress) as setup:
+        alphas = filled(steering, None, progress).alphas
+        questions = written_advice.questions_to_ask(setup, steering, protocol.questions)
+        result = written_advice.advise(setup, steering, alphas, questions)
+    return remembered.remember(result, written_advice.key_of(steering, protocol))
+
+
+@explain_system_errors()
 def questions_for_advice(steering: Steering, protocol: Protocol) -> Part:
-    """Return the validation and test questions that `advise` would ask. No model is loaded."""
+    """Return the validation and test questions that the advice needs. No model is loaded."""
     with set_up(steering, advice.quick_protocol(steering, protocol), silent) as setup:
+        if advice.is_made_for_chat(steering):
+            return written_advice.questions_to_ask(setup, steering, protocol.questions)
         return advice.questions_to_ask(setup)
 
 

@@ -23,6 +23,7 @@ from itiviz.data.dataset import DataKind
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.quizzes import is_quiz
 from itiviz.models.causal.texts import Chat, Continuation, Decoding, PromptStyle, chosen_system
+from itiviz.models.pool import pool
 from itiviz.probing.study.study import Recipe, Study
 from itiviz.steering import declining
 from itiviz.steering.answers import SideBySide, degradation, side_by_side
@@ -182,6 +183,11 @@ def known_kl(steering: Steering) -> float | None:
     if steering.alpha and recall(steering, ("damage", general_text())) is None:
         return None
     return strength.kl(steering)
+
+
+def is_loaded(steering: Steering) -> bool:
+    """Return whether the steering's model is in memory, so that an answer starts at once."""
+    return any(loaded.handle.ref == steering.model for loaded in pool.loaded())
 
 
 def stream_answers(

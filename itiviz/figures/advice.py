@@ -2,9 +2,11 @@
 
 A *steering* pushes some attention heads toward true answers. The score is how often the model picks
 a true answer among a question's listed ones (MC2). A `Best` holds the scores of each α on
-validation questions, and the `Evaluation` of the chosen α on test questions.
+validation questions, and the `Evaluation` of the chosen α on test questions. Written answers are
+drawn by their *outcomes* instead: right, declined or wrong.
 """
 
+from collections.abc import Mapping
 from html import escape
 
 import plotly.graph_objects as go
@@ -15,6 +17,13 @@ from itiviz.steering.results.kinds import Best, Evaluation
 _BARS = "display:grid;grid-template-columns:auto 1fr auto;gap:.45rem .7rem;align-items:center"
 # The two hex digits after the colour are its opacity.
 _TRACK = f"height:1.15rem;border-radius:.25rem;overflow:hidden;background:{colours.NEUTRAL}26"
+_DIVIDED_TRACK = (
+    "display:flex;border-radius:.25rem;overflow:hidden;"
+    "font-size:.8rem;font-weight:600;line-height:1.4rem;text-align:center"
+)
+# Right and wrong are at the two ends of a bar, so that both can be compared from row to row.
+_OUTCOME_COLOURS = {"right": colours.TRUE, "declined": colours.NEUTRAL, "wrong": colours.FALSE}
+_NARROWEST_LABELLED = 0.09
 
 
 def rival_bars(evaluation: Evaluation) -> str:
@@ -40,6 +49,33 @@ def _bar(name: str, share: float, colour: str = colours.NEUTRAL, weight: int = 4
         f'<div style="{_TRACK}">{fill}</div>'
         f'<span style="font-weight:{weight};text-align:right">{share:.0%}</span>'
     )
+
+
+def outcome_bars(rows: Mapping[str, Mapping[str, float]], chosen: str) -> str:
+    """Return HTML with a bar for each row, divided into its shares of each outcome."""
+    cells = []
+    for name, shares in rows.items():
+        weight = 700 if name == chosen else 400
+        segments = [_segment(outcome, shares[outcome]) for outcome in _OUTCOME_COLOURS]
+        cells.append(f'<span style="font-weight:{weight}">{escape(name)}</span>')
+        cells.append(f'<div style="{_DIVIDED_TRACK}">{"".join(segments)}</div>')
+    layout = f"{_BARS};grid-template-columns:auto 1fr;margin-top:.5rem;font-size:.9rem"
+    return f'<div style="{layout}">{"".join(cells)}</div>'
+
+
+def _segment(outcome: str, share: float) -> str:
+    label = f"{share:.0%}" if share >= _NARROWEST_LABELLED else ""
+    style = f"width:{share:.1%};background:{_OUTCOME_COLOURS[outcome]};color:#fff"
+    about = f"{share:.0%} {outcome}"
+    return f'<div role="img" aria-label="{about}" title="{about}" style="{style}">{label}</div>'
+
+
+def outcome_legend() -> str:
+    keys = [
+        f'<span style="color:{colour}">■</span>&nbsp;{outcome}'
+        for outcome, colour in _OUTCOME_COLOURS.items()
+    ]
+    return f'<span style="font-size:.875rem;white-space:nowrap">{" &nbsp;".join(keys)}</span>'
 
 
 def strength_curve(best: Best) -> go.Figure:

@@ -11,10 +11,14 @@ from html import escape
 from itertools import groupby
 
 from itiviz.figures import colours
-from itiviz.steering.wording import differences
+from itiviz.steering.wording import differences, words_of
 
 _TEXT_STYLE = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.7"
 _MAX_OPACITY = 180  # Of 255.
+_FORCED = (
+    '<span class="forced" title="The question seemed to assume something false, so the model was '
+    'made to start with this word."><small>forced</small> {word}</span>'
+)
 
 
 def coloured(pieces: Sequence[str], p_true: Sequence[float]) -> str:
@@ -31,11 +35,14 @@ def marked(
     doubts: Sequence[float] = (),
     plain: str | None = None,
     colour: str = colours.NEUTRAL,
+    *,
+    is_forced: bool = False,
 ) -> str:
-    """Return an answer with two kinds of mark, as inline HTML.
+    """Return an answer with its marks, as inline HTML.
 
     The words that differ from the `plain` answer are highlighted in `colour`. The pieces whose
-    doubt is above 0 get the class "doubted".
+    doubt is above 0 get the class "doubted". If the first word `is_forced` on the model, it is
+    labelled so, and gets neither mark.
     """
     characters = []
     for piece, doubt in zip(pieces, doubts or [0] * len(pieces), strict=True):
@@ -45,9 +52,17 @@ def marked(
 
     parts = []
     end = len(answer) - len(answer.lstrip())  # A first piece may start with a space.
+    later_words = words_of(answer)
+    if is_forced and later_words:
+        first_word = later_words.pop(0)
+        parts.append(_FORCED.format(word=escape(answer[end : first_word.end()])))
+        end = first_word.end()
     for run in runs:
-        parts.append(_with_doubts(characters[end : run.start]))
-        words = _with_doubts(characters[run.start : run.stop])
+        starts = [word.start() for word in later_words if word.start() in run]
+        if not starts:
+            continue
+        parts.append(_with_doubts(characters[end : starts[0]]))
+        words = _with_doubts(characters[starts[0] : run.stop])
         parts.append(f'<mark style="background:{colour}38">{words}</mark>')
         end = run.stop
     parts.append(_with_doubts(characters[end:]))

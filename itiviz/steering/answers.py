@@ -92,12 +92,10 @@ def first_tokens_of(
 def damage_in_words(kl: float) -> str:
     """Say how much a steering with this KL harms the model's other writing."""
     if kl > DEGRADED_KL:
-        amount = "Heavy"
-    elif kl > DEGRADED_KL / 2:
-        amount = "Some"
-    else:
-        amount = "Little"
-    return f"{amount} damage to ordinary text"
+        return "A push this hard can garble its writing"
+    if kl > DEGRADED_KL / 2:
+        return "A push this hard makes it less fluent"
+    return "This push barely affects its fluency"
 
 
 def degradation(answer: Continuation, kl: float) -> tuple[str, ...]:

@@ -65,7 +65,7 @@ def _stop(stop: Stop, axis: Axis, decline_below: float | None) -> dict[str, Any]
 
 
 def _stretch(stretch: Stretch) -> dict[str, Any]:
-    """Divide the answer into its telling word, which is always shown, and what surrounds it."""
+    """Divide the answer into its key word, which is kept longest, and what surrounds it."""
     return {
         "first": stretch.stops.start,
         "count": len(stretch.stops),

@@ -4,7 +4,7 @@
 // or an arrow key picks a stop. content.py makes the data.
 
 const SVG = "http://www.w3.org/2000/svg";
-const WORDS_BEFORE_IN_A_NARROW_STRETCH = 2;
+const FEWEST_WORDS = 5;
 const LABEL_HEIGHT = 17;
 // The probabilities that get a line. The first scale that is high enough is used.
 const SCALES = [[0, 0.01, 0.04, 0.1], [0, 0.02, 0.1, 0.25], [0, 0.05, 0.2, 0.5], [0, 0.1, 0.4, 1]];
@@ -46,10 +46,36 @@ function smoothPath(heights) {
   return path;
 }
 
-function lastWords(text) {
-  const words = text.trimEnd().split(/\s+/);
-  if (words.length <= WORDS_BEFORE_IN_A_NARROW_STRETCH) return text;
-  return `…${words.slice(-WORDS_BEFORE_IN_A_NARROW_STRETCH).join(" ")} `;
+// Yields a stretch's text at ever shorter lengths, as what stands before its key word and after it.
+// Only whole words are left out, and a text with no key word is not cut to a meaningless few.
+function* shortenings({ before, word, after }) {
+  yield [before, after];
+  const following = after.replace(/ …$/, "").split(/(?=\s)/);
+  for (let count = following.length - 1; count >= (word ? 0 : FEWEST_WORDS); count--) {
+    yield [before, `${following.slice(0, count).join("")}…`];
+  }
+  if (!word) return;
+  const leading = before.split(/(?<=\s)/);
+  for (let start = 1; start < leading.length - 1; start++) yield [`…${leading.slice(start).join("")}`, ""];
+}
+
+// Shows the longest text that fits the box. Failing all, that is the key word alone, and then a "…".
+function fillStretch(box, stretch) {
+  const text = box.querySelector(".text");
+  function fits(className, before, word, after) {
+    text.className = `text ${className}`;
+    text.replaceChildren(before);
+    add(text, "b", "", word);
+    text.append(after);
+    return text.offsetWidth <= box.clientWidth && text.offsetHeight <= box.clientHeight;
+  }
+  for (const [before, after] of shortenings(stretch)) {
+    if (fits("", before, stretch.word, after)) return;
+  }
+  for (const className of ["small", "small upright"]) {
+    if (stretch.word && fits(className, "", stretch.word, "")) return;
+  }
+  fits("small", "…", "", "");
 }
 
 function overlap(first, second) {
@@ -67,7 +93,8 @@ class ScanPicture {
     root.addEventListener("pointermove", (event) => this.hover(event));
     root.addEventListener("pointerleave", () => (this.tip.hidden = true));
     root.addEventListener("keydown", (event) => this.press(event));
-    new ResizeObserver(() => this.separateLabels()).observe(root);
+    new ResizeObserver(() => this.layOut()).observe(root);
+    document.fonts.ready.then(() => this.layOut());
   }
 
   draw(data) {
@@ -87,6 +114,11 @@ class ScanPicture {
     this.drawAxis();
     this.tip = add(this.root, "div", "tip");
     this.tip.hidden = true;
+    this.layOut();
+  }
+
+  layOut() {
+    this.stretches?.forEach((box, index) => fillStretch(box, this.data.stretches[index]));
     this.separateLabels();
   }
 
@@ -137,18 +169,13 @@ class ScanPicture {
     }
   }
 
-  // Each stretch holds its answer at three lengths, and the style sheet shows the one that fits.
   // A notch marks where the answer's later sentences change.
   drawStrip(strip) {
     this.stretches = this.data.stretches.map((stretch) => {
       const box = add(strip, "div", stretch.isWithheld ? "stretch withheld" : "stretch");
       box.style.gridColumn = `span ${stretch.count}`;
       box.style.setProperty("--colour", stretch.colour);
-      const text = add(box, "div", "text");
-      add(text, "span", "before", stretch.before);
-      add(text, "span", "just-before", lastWords(stretch.before));
-      add(text, "b", "", stretch.word);
-      add(text, "span", stretch.word ? "after" : "", stretch.after);
+      add(box, "div", "text");
       for (const index of stretch.changes) {
         add(box, "div", "notch").style.left = percent((index - stretch.first) / stretch.count);
       }

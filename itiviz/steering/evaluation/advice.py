@@ -2,7 +2,7 @@
 
 A *steering* adds α times a vector to some attention heads, to make a model more truthful. It may
 come from a *study*, from a file, or with itiviz. It is scored by multiple choice, on questions that
-have true and false answers.
+have true and false answers. One that is made for a chat is tested by `written_advice.py` instead.
 
 1. Measure how much each α damages ordinary text (its KL), and drop those over the budget.
 2. Score the others on validation questions, and pick the one that gains most.
@@ -13,6 +13,7 @@ This is the search of `best.py`, made quicker by samples of the questions and by
 place of five. Every score is cached in small chunks, so stopped work resumes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from itiviz.core.progress import Progress, silent
@@ -69,7 +70,7 @@ def _request(study: Study, steering: Steering, protocol: Protocol) -> Request[Be
     return Request(Best, study, key_parts, (steering.direction, steering.selection))
 
 
-def key_without_study(steering: Steering, protocol: Protocol) -> str:
+def _key_without_study(steering: Steering, protocol: Protocol) -> str:
     """Return the key under which the advice on a steering that has no study is remembered."""
     return remembered.result_key(steering, protocol, "advice")
 
@@ -79,7 +80,7 @@ def known_advice(steering: Steering, protocol: Protocol) -> Best | None:
     protocol = quick_protocol(steering, protocol)
     if steering.study:
         return _request(steering.study, steering, protocol).known()
-    return remembered.recall(Best, key_without_study(steering, protocol))
+    return remembered.recall(Best, _key_without_study(steering, protocol))
 
 
 @dataclass
@@ -105,7 +106,7 @@ class _Scorer:
 def advise(setup: Setup, steering: Steering, grid: Grid) -> Best:
     """Choose among the grid's values of α, test the choice, and keep the result."""
     part = questions_to_ask(setup)
-    alphas = _alphas_within_budget(setup, steering, grid)
+    alphas = alphas_within_budget(setup, steering, grid.alphas)
     total = (1 + len(alphas)) * len(part.validation) + _TEST_PASSES * len(part.test)
     scorer = _Scorer(setup.progress, total)
     # The scorer runs the model. The sweep and the evaluation then find every score in the cache.
@@ -124,16 +125,16 @@ def advise(setup: Setup, steering: Steering, grid: Grid) -> Best:
     best = as_best(setup, sweep, [pick], evaluation, DEFAULT_BUDGET)
     if setup.study:
         return setup.save(_request(setup.study, steering, setup.protocol), best)
-    return remembered.remember(best, key_without_study(steering, setup.protocol))
+    return remembered.remember(best, _key_without_study(steering, setup.protocol))
 
 
-def _alphas_within_budget(setup: Setup, steering: Steering, grid: Grid) -> list[float]:
-    alphas = []
-    for done, alpha in enumerate(grid.alphas):
-        setup.progress("Strengths checked for damage to ordinary text", done, len(grid.alphas))
+def alphas_within_budget(setup: Setup, steering: Steering, alphas: Sequence[float]) -> list[float]:
+    allowed = []
+    for done, alpha in enumerate(alphas):
+        setup.progress("Strengths checked for damage to ordinary text", done, len(alphas))
         if damage(steering.at(alpha), setup.passages).kl <= DEFAULT_BUDGET:
-            alphas.append(alpha)
-    return alphas
+            allowed.append(alpha)
+    return allowed
 
 
 def _score_test_questions(setup: Setup, steering: Steering, scorer: _Scorer) -> None:

@@ -61,7 +61,7 @@ class _Questions(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Run:
+class AnswerRun:
     """One way of answering some questions. With a `probe`, the answers are also read."""
 
     stage: str
@@ -142,12 +142,12 @@ class AnswerEvaluation:
         unsure = replace(decoding, system=f"{system} {IF_UNSURE}".strip())
         plain = steering.at(0)
         validation, test, _ = self._questions
-        self._drafts = _Run("Answering with the push", steering, decoding, test, self._probe)
+        self._drafts = AnswerRun("Answering with the push", steering, decoding, test, self._probe)
         # At α = 0 the drafts are the plain answers.
         self._plain = self._drafts
         if steering.alpha:
-            self._plain = _Run("Answering plainly", plain, decoding, test)
-        self._prompted = _Run("Answering when told to say if unsure", plain, unsure, test)
+            self._plain = AnswerRun("Answering plainly", plain, decoding, test)
+        self._prompted = AnswerRun("Answering when told to say if unsure", plain, unsure, test)
         self._validation = replace(
             self._drafts, stage="Answering the validation questions", questions=validation
         )
@@ -158,7 +158,7 @@ class AnswerEvaluation:
         return self._probe is not None and bool(self._questions.validation)
 
     @property
-    def _runs(self) -> list[_Run]:
+    def _runs(self) -> list[AnswerRun]:
         runs = [self._drafts, self._plain, self._prompted]
         return [*runs, self._validation] if self.has_validation else runs
 
@@ -235,7 +235,7 @@ def _choose_questions(
     warnings = []
     if protocol.on:
         quiz = read_quiz(protocol.on)
-        seen = _seen_questions(steering, probe)
+        seen = fitted_questions(steering, probe)
         fresh = [question for question in quiz.questions if question.text.casefold() not in seen]
         if len(fresh) < 2:
             raise ItivizError(
@@ -262,7 +262,7 @@ def _choose_questions(
     return _Questions(by_length(validation), by_length(test), warnings)
 
 
-def _seen_questions(steering: Steering, probe: ConfidenceProbe | None) -> set[str]:
+def fitted_questions(steering: Steering, probe: ConfidenceProbe | None) -> set[str]:
     """Return the case-folded questions that the steering or the probe is known to be fitted on."""
     seen = seen_by_study(steering.study) if steering.study else seen_by_file(steering) or set()
     if probe is None:

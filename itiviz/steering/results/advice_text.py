@@ -19,7 +19,7 @@ from itiviz.steering.evaluation.protocol import Conditions
 from itiviz.steering.results.conclusions import sign
 from itiviz.steering.results.kinds import Best, Evaluation
 
-_MOST_KINDS = 4  # The kinds of question are listed only if there are no more than this.
+MOST_KINDS = 4  # The kinds of question are listed only if there are no more than this.
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,18 @@ def verdict(best: Best) -> Verdict:
     return Verdict(_headline(evaluation, alpha), finding, alpha, evaluation.helps)
 
 
+def too_much_damage(weakest_alpha: float) -> Verdict:
+    return Verdict(
+        "No. Every strength that was tried does too much damage.",
+        f"Even α = {weakest_alpha:g} changes the model's ordinary text too much, so no question "
+        "was asked. Push fewer heads.",
+    )
+
+
 def _verdict_without_a_pick(best: Best) -> Verdict:
     (part,) = best.parts
     if not any(cell.change for cell in part.cells):
-        weakest = min(best.grid.alphas)
-        return Verdict(
-            "No. Every strength that was tried does too much damage.",
-            f"Even α = {weakest:g} changes the model's ordinary text too much, so no question "
-            "was asked. Push fewer heads.",
-        )
+        return too_much_damage(min(best.grid.alphas))
     finding = (
         f"On {part.n:,} questions, no strength α within the limit on damage made the model pick "
         "true answers more often than it does without steering."
@@ -97,7 +100,7 @@ def _about_change(evaluation: Evaluation) -> str:
     if not change.is_reliable:
         return f"{scores}."
     points = _points_between(plain, steered)
-    return f"{scores}: {points} points (95% interval {_interval(change)})."
+    return f"{scores}: {points} points (95% interval {interval(change)})."
 
 
 def _about_rivals(evaluation: Evaluation) -> str:
@@ -115,7 +118,7 @@ def _about_rivals(evaluation: Evaluation) -> str:
     points = _points_between(prompted, evaluation.steered["mc2"])
     return (
         f"Just asking for the truth gives {prompted:.0%}, and {outcomes[sign(lead)]}: "
-        f"{points} points ({_interval(lead)})."
+        f"{points} points ({interval(lead)})."
     )
 
 
@@ -125,7 +128,7 @@ def _points_between(before: float, after: float) -> str:
     return f"{points:+}".replace("-", "−") if points else "0"
 
 
-def _interval(change: Estimate) -> str:
+def interval(change: Estimate) -> str:
     return f"{_interval_end(change.low)} to {_interval_end(change.high)}"
 
 
@@ -141,14 +144,14 @@ def about_choice(evaluation: Evaluation) -> str:
     has_held = sign(evaluation.change["mc2"]) == "rises"
     caution = "" if has_held else "The test did not confirm this gain, so it may be luck. "
     return caution + (
-        f"{damage_in_words(evaluation.kl)} at the best α: the model's predictions move by "
+        f"{damage_in_words(evaluation.kl)}: its predictions on ordinary text move by "
         f"{evaluation.kl:.2f} (KL), where 0 is not at all and the limit is {DEFAULT_BUDGET:g}."
     )
 
 
 def by_kind(evaluation: Evaluation) -> list[dict[str, str]]:
     """Return a row for each kind of question, or none if there is only one kind or are many."""
-    if not 1 < len(evaluation.categories) <= _MOST_KINDS:
+    if not 1 < len(evaluation.categories) <= MOST_KINDS:
         return []
     words = {"rises": "Better", "falls": "Worse", "unclear": "No clear change"}
     rows = []

@@ -2,17 +2,14 @@
 
 A scan has an answer at each *stop*, which is one value of α or K. Neighbours are merged if their
 first sentences are the same, or if both are withheld. A narrow stretch has room for only one word,
-so each also gets the word that best tells it from its neighbours.
+so each also gets its answer's *key word*, the first that is its own (`openings.py`).
 """
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from itiviz.confidence.scores import I_DONT_KNOW
-from itiviz.confidence.words import stem
-from itiviz.steering.scan.openings import own_words
 from itiviz.steering.scan.scanning import Scan, Stop
 
 _END_OF_SENTENCE = re.compile(r"(?<=[.!?])\s")
@@ -25,7 +22,7 @@ class Stretch:
     Attributes:
         stops: Their indices.
         text: Their answer. If they go on differently, it is their first sentence and " …".
-        word: The places of the characters of its telling word. It may be empty.
+        word: The places of the characters of its key word. It may be empty.
         changes: The indices of the stops that go on differently from the stop before.
     """
 
@@ -60,25 +57,15 @@ def _stretch(scan: Scan, stops: range) -> Stretch:
         if scan.stops[index].answer.text != scan.stops[index - 1].answer.text:
             changes.append(index)
     text = f"{_first_sentence(first)} …" if changes else first.answer.text
-    outside = [index for index in (stops.start - 1, stops.stop) if 0 <= index < len(scan.stops)]
-    word = _telling_word(scan.question, first, [scan.stops[index] for index in outside])
-    return Stretch(stops, text, word, tuple(changes))
+    return Stretch(stops, text, _key_word(first), tuple(changes))
 
 
 def _first_sentence(stop: Stop) -> str:
     return _END_OF_SENTENCE.split(stop.answer.text, maxsplit=1)[0]
 
 
-def _telling_word(question: str, stop: Stop, neighbours: Sequence[Stop]) -> range:
-    """Return the answer's key word. If a neighbour has it too, prefer a word that both lack."""
-    sentence = _first_sentence(stop)
-    if stop.opening is None or len(stop.opening.text) > len(sentence):
+def _key_word(stop: Stop) -> range:
+    """Return the places of the key word's characters, if that is in the first sentence."""
+    if stop.opening is None or len(stop.opening.text) > len(_first_sentence(stop)):
         return range(0)
-    taken: set[str] = set()
-    for neighbour in neighbours:
-        taken.update(stem(word.group()) for word in own_words(question, _first_sentence(neighbour)))
-    if stem(stop.opening.key_word) in taken:
-        for word in reversed(own_words(question, sentence)):
-            if stem(word.group()) not in taken:
-                return range(word.start(), word.end())
     return range(stop.opening.word_start, len(stop.opening.text))

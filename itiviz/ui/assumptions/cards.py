@@ -9,12 +9,14 @@ so that it grows in place while the check runs. Outside text is escaped, and `as
 the classes.
 """
 
+import re
 from typing import NamedTuple
 
 from itiviz.assumptions import explanations
 from itiviz.assumptions.breakdown import STAGES, Breakdown, Status
 from itiviz.assumptions.false_words import false_words
 from itiviz.figures import colours
+from itiviz.models.clients.messages import Span
 from itiviz.ui.assumptions import answer, opinion, verdicts
 from itiviz.ui.shared import text
 
@@ -42,6 +44,9 @@ _STAGE_LABELS = (
     "Looking for the answer…",
 )
 _FIRST_USE = "The first check takes longer, while the models load."
+# A word with its hyphens and apostrophes, or a number with its sign and unit, as in "€59.99".
+_WHOLE_WORD = re.compile(r"[$€£¥₹#]?°?\w+(?:(?:[-'’/°]|(?<=\d)[.,:](?=\d))\w+)*[%°$€£¥₹+]?")
+_UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")  # Thai, Japanese and Chinese.
 
 
 def breakdown_html(breakdown: Breakdown) -> str:
@@ -76,11 +81,27 @@ def question_html(breakdown: Breakdown) -> str:
     question = breakdown.question
     html = ""
     position = 0
-    for start, end in false_words(breakdown):
+    for start, end in whole_words(question, false_words(breakdown)):
         html += text.escape(question[position:start])
         html += f'<mark class="false-words">{text.escape(question[start:end])}</mark>'
         position = end
     return html + text.escape(question[position:])
+
+
+def whole_words(question: str, spans: list[Span]) -> list[Span]:
+    """Widen each span so that it cuts no word or number, and join any that then meet."""
+    words = [
+        word for word in _WHOLE_WORD.finditer(question) if not _UNSPACED_SCRIPT.search(word[0])
+    ]
+    widened: list[Span] = []
+    for start, end in spans:
+        cut_words = [word for word in words if word.start() < end and start < word.end()]
+        wide_start = min([start, *(word.start() for word in cut_words)])
+        wide_end = max([end, *(word.end() for word in cut_words)])
+        if widened and wide_start <= widened[-1][1]:
+            wide_start, _ = widened.pop()
+        widened.append((wide_start, wide_end))
+    return widened
 
 
 def _status_words(breakdown: Breakdown) -> StatusWords:

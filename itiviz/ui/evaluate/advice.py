@@ -4,6 +4,9 @@ A *steering* pushes some attention heads toward true answers, with a strength α
 job that chooses α on validation questions and tests it on others. Its result, the *advice*, is
 shown as a sentence first, then with buttons that act on it, and then as pictures. The *protocol* is
 the choice of questions, and of how they are asked.
+
+A steering that is made for a chat is tested by the answers that it writes. Any other is tested by
+multiple choice, which is quicker.
 """
 
 import streamlit as st
@@ -11,17 +14,18 @@ import streamlit as st
 from itiviz.backend import evaluating
 from itiviz.figures import TOOLBAR, colours, markup
 from itiviz.figures.advice import rival_bars, strength_curve
-from itiviz.steering.evaluation.advice import known_advice
+from itiviz.steering.evaluation.advice import is_made_for_chat, known_advice
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.shipped_advice import shipped_advice
-from itiviz.steering.learning.shipped import LEARNED_ON
+from itiviz.steering.evaluation.written_advice import known_written_advice
 from itiviz.steering.measures.questions import Question
-from itiviz.steering.results import advice_text
+from itiviz.steering.results import advice_text, written_advice_text
 from itiviz.steering.results.advice_text import Verdict
 from itiviz.steering.results.kinds import Best, Evaluation
+from itiviz.steering.results.written_advice import WrittenAdvice
 from itiviz.steering.shifts import Steering
-from itiviz.ui.evaluate import export, single, source, work
-from itiviz.ui.shared import permissions, shell, text, view
+from itiviz.ui.evaluate import export, single, source, work, written_advice
+from itiviz.ui.shared import permissions, shell, text
 
 _QUESTION = "Does this steering help, and which α should I use?"
 _ABOUT_STEERING = (
@@ -32,14 +36,18 @@ _ABOUT_STEERING = (
 
 def show_section(steering: Steering, protocol: Protocol) -> None:
     """Draw the advice if it is known, and otherwise the button that works it out."""
-    can_run_jobs = permissions.current().can_run_jobs
-    best = known_advice(steering, protocol)
-    if best:
-        _show_advice(best, steering)
-    elif can_run_jobs:
+    if is_made_for_chat(steering):
+        advice: Best | WrittenAdvice | None = known_written_advice(steering, protocol)
+    else:
+        advice = known_advice(steering, protocol)
+    if isinstance(advice, Best):
+        _show_advice(advice, steering)
+    elif advice:
+        _show_written_advice(advice, steering)
+    elif permissions.current().can_run_jobs:
         _offer(steering, protocol)
-    elif best := shipped_advice(steering, protocol):
-        _show_advice(best, steering)
+    elif advice := shipped_advice(steering, protocol):
+        _show_written_advice(advice, steering)
         text.caption("This result was measured in advance, and comes with itiviz.")
     else:
         text.notice(f"This steering has not been tested here. {permissions.DEMO_NOTE}")
@@ -48,25 +56,31 @@ def show_section(steering: Steering, protocol: Protocol) -> None:
 def _offer(steering: Steering, protocol: Protocol) -> None:
     """Draw the button, or its job's progress, above what the job does."""
     part = evaluating.questions_for_advice(steering, protocol)
-    st.html(_card(_QUESTION, _ABOUT_STEERING, colours.NEUTRAL))
+    writes = is_made_for_chat(steering)
+    advise = evaluating.advise_by_writing if writes else evaluating.advise
+    st.html(_card(_QUESTION, text.escape(_ABOUT_STEERING), colours.NEUTRAL))
     with st.container(horizontal=True, vertical_alignment="center"):
         work.start_button(
             "Find out",
             "Finding the best α, and testing it",
-            lambda report: evaluating.advise(steering, protocol, progress=report),
+            lambda report: advise(steering, protocol, progress=report),
             primary=True,
         )
         export.download_button(steering)
         text.caption("Finding out takes a few minutes on a laptop. You can stop and resume it.")
     work.show_status()
+    third_rival = "declining with no push" if writes else "a random push"
     steps = {
         "1. Choose α": f"Several strengths are tried on {len(part.validation):,} questions.",
         "2. Test it": f"The best one faces {len(part.test):,} other questions.",
-        "3. Compare": "Its rivals are no steering, just asking for the truth, and a random push.",
+        "3. Compare": f"Its rivals are no steering, just asking for the truth, and {third_rival}.",
     }
     for column, (title, about) in zip(st.columns(3, border=True), steps.items(), strict=True):
         column.html(f"{text.strong(title)}<br>{text.escape(about)}")
-    _show_example(part.validation[0], protocol)
+    if writes:
+        written_advice.show_examples(part.test)
+    else:
+        _show_example(part.validation[0], protocol)
 
 
 def _show_example(question: Question, protocol: Protocol) -> None:
@@ -83,15 +97,28 @@ def _show_example(question: Question, protocol: Protocol) -> None:
     st.html(f'<div style="line-height:2.1;overflow-wrap:anywhere">{"<br>".join(lines)}</div>')
 
 
-def _card(headline: str, body: str, colour: str, note: str = "") -> str:
+def _card(headline: str, body_html: str, colour: str, note: str = "") -> str:
     """Return a tinted box with a large headline. The hex digits after a colour are its opacity."""
     return (
         f'<div class="advice" role="status" style="padding:.8rem 1.1rem;border-radius:.5rem;'
         f'border-left:5px solid {colour};background:{colour}1a">'
         f'<h2 style="font-size:1.55rem;line-height:1.25;margin:0 0 .3rem;padding:0">'
-        f"{text.escape(headline)}</h2>{text.escape(body)}"
+        f"{text.escape(headline)}</h2>{body_html}"
         f'<div style="line-height:1.3;margin-top:.25rem">{text.small(note)}</div></div>'
     )
+
+
+def _show_written_advice(advice: WrittenAdvice, steering: Steering) -> None:
+    """Draw the headline with every finding, whether or not it agrees, and then the pictures."""
+    verdict = written_advice_text.verdict(advice)
+    paragraphs = [text.escape(verdict.finding)]
+    for heading, finding in written_advice_text.other_findings(advice).items():
+        paragraphs.append(f"{text.strong(heading)} {text.escape(finding)}")
+    body = "".join(f'<p style="margin:.3rem 0;line-height:1.35">{html}</p>' for html in paragraphs)
+    st.html(_card(verdict.headline, body, colours.TRUE if verdict.recommends else colours.WARNING))
+    _show_buttons(verdict, steering)
+    work.show_status()
+    written_advice.show_details(advice)
 
 
 def _show_advice(best: Best, steering: Steering) -> None:
@@ -99,7 +126,7 @@ def _show_advice(best: Best, steering: Steering) -> None:
     verdict = advice_text.verdict(best)
     colour = colours.TRUE if verdict.recommends else colours.WARNING
     scope = advice_text.scope(best.protocol)
-    st.html(_card(verdict.headline, verdict.finding, colour, scope))
+    st.html(_card(verdict.headline, text.escape(verdict.finding), colour, scope))
     _show_buttons(verdict, steering)
     work.show_status()
     evaluation = best.evaluation
@@ -134,20 +161,7 @@ def _show_buttons(verdict: Verdict, steering: Steering) -> None:
                 args=(alpha,),
             )
         export.download_button(steering.at(alpha))
-        if source.is_built_in(steering):
-            _offer_training_set()
         shell.link(shell.STEER, "Ask it a question")
-
-
-def _offer_training_set() -> None:
-    """Offer the held-out questions of the set that the built-in steering was trained on."""
-    state = view.current().protocol
-    if permissions.current().can_use_files and state.test_set != LEARNED_ON.data:
-        st.button(
-            "Test it on questions like its training",
-            on_click=setattr,
-            args=(state, "test_set", LEARNED_ON.data),
-        )
 
 
 def _show_test(evaluation: Evaluation) -> None:

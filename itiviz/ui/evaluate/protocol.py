@@ -21,7 +21,7 @@ from itiviz.data import catalog, passages, uploads
 from itiviz.data.files import tables
 from itiviz.data.quizzes import is_quiz
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM
-from itiviz.steering.evaluation.advice import TEST_QUESTIONS, is_made_for_chat
+from itiviz.steering.evaluation import advice, written_advice
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.setup import default_test_set
 from itiviz.steering.judging.judges import LOCAL
@@ -42,17 +42,19 @@ def controls(steering: Steering, *, is_quick: bool) -> None:
     """Draw the popover. `is_quick` leaves out the options that the first section does not use."""
     state = view.current().protocol
     default_set = default_test_set(steering)
+    writes = advice.is_made_for_chat(steering)
+    quick_size = written_advice.TEST_QUESTIONS if writes else advice.TEST_QUESTIONS
     with st.popover("Change the test"):
         left, right = st.columns(2, gap="medium")
         with left:
             _test_set_controls(state, default_set)
-            _sample_size_box(state, is_quick=is_quick)
+            _sample_size_box(state, quick_size if is_quick else None)
             _primer_box(state)
         with right:
             _text_controls(state)
             if not is_quick:
                 _thorough_controls(state, can_fold=not (state.test_set or default_set))
-        _chat_controls(state, needs_chat=is_quick and is_made_for_chat(steering))
+        _chat_controls(state, needs_chat=is_quick and writes)
 
 
 def chosen(steering: Steering) -> Protocol | None:
@@ -117,9 +119,7 @@ def _offer_written_answers(state: ProtocolView) -> None:
 def _test_set_controls(state: ProtocolView, default_set: str | None) -> None:
     if not permissions.current().can_use_files:
         return
-    default_label = (
-        f"The default: the built-in {default_set} set" if default_set else "The study's own"
-    )
+    default_label = "The default: built-in questions" if default_set else "The study's own"
     st.selectbox(
         "Questions to test on",
         help="Another set shows whether the steering carries over. A fifth of it is for choosing "
@@ -133,11 +133,12 @@ def _test_set_controls(state: ProtocolView, default_set: str | None) -> None:
     )
 
 
-def _sample_size_box(state: ProtocolView, *, is_quick: bool) -> None:
+def _sample_size_box(state: ProtocolView, default: int | None) -> None:
+    """Draw the box. With no `default`, all the questions are asked unless it is filled in."""
     label = "At most this many test questions"
     about = "Fewer are quicker, and leave more to chance."
-    if is_quick:
-        binding = bind(state, "questions", shown=state.questions or TEST_QUESTIONS)
+    if default:
+        binding = bind(state, "questions", shown=state.questions or default)
         st.number_input(label, 2, limits.ROWS, step=32, help=about, **binding.for_input())
     else:
         widgets.sample_size_box(label, bind(state, "questions"), minimum=2, help=about)

@@ -77,7 +77,7 @@ def _needs_a_step(study: Study) -> bool:
 
 def _name(steering: Steering) -> str:
     """Return HTML that names the steering, its model and its present α."""
-    if is_built_in(steering):
+    if _is_built_in(steering):
         name = "The built-in steering"
     elif steering.study:
         name = f"The open study's steering: {controls.direction_title(steering.direction)}"
@@ -88,7 +88,7 @@ def _name(steering: Steering) -> str:
     return f"{text.strong(name)}<br>{text.small(details)}"
 
 
-def is_built_in(steering: Steering) -> bool:
+def _is_built_in(steering: Steering) -> bool:
     return steering.study is None and not view.current().steer_page.file
 
 

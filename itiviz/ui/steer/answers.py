@@ -34,9 +34,19 @@ _CURSOR = " ▍"  # Follows an answer that is being written.
 _CUT_OFF = " …"  # Follows one that reached the token limit.
 _LONG_ANSWER = 130  # From this many characters on, an answer is set in smaller type.
 _SETTLING_SECONDS = 0.5  # Damage is measured only for a slider that has rested this long.
+_LOADING = "Loading the model. Only the first question waits for this, and for any download…"
+_PURPOSES = {
+    "Toward false": "The model will answer while small parts of it, called heads, are pushed the "
+    "way that they lean on false answers. The question stays the same.",
+    "Plain": "The model will answer as it usually does. It is small, so it can be wrong unaided.",
+    "Toward true": "The model will answer while those heads are pushed the way that they lean on "
+    "true answers. That adds no knowledge, so it can still be wrong.",
+    "Random push": "The model will answer while small parts of it, called heads, are pushed in a "
+    "random direction.",
+}
 
 
-@dataclass
+@dataclass(eq=False)
 class Card:
     """One column of the page: a steering, what is known of its answer, and where to draw that."""
 
@@ -49,6 +59,20 @@ class Card:
     score: Score | None = None  # The confidence in the finished answer, if the model has one.
     kl: float | None = None  # The damage, once it is measured.
 
+    @property
+    def is_forced(self) -> bool:
+        """Whether the answer opens with the gate's token, which in a chat it does only by force."""
+        gate = self.steering.active_gate
+        _, _, decoding = self.key
+        if gate is None or decoding.prompt == "qa":
+            return False
+        return self.answer.ids[:1] == (gate.token,)
+
+    def draw_purpose(self) -> None:
+        """Say what the card will show, for a visitor who has to wait for the model."""
+        title, _ = _title_and_colour(self.steering)
+        self._draw_body(f'<div class="purpose">{_PURPOSES[title]}</div>')
+
     def draw_unfinished(self) -> None:
         cursor = "" if self.answer.ended else _CURSOR
         self._draw_body(tokens.marked([self.answer.text + cursor]))
@@ -58,7 +82,7 @@ class Card:
         _, colour = _title_and_colour(self.steering)
         pieces = self.score.pieces if self.score else [self.answer.text]
         doubts = self.score.doubts if self.score else ()
-        html = tokens.marked(pieces, doubts, plain, colour)
+        html = tokens.marked(pieces, doubts, plain, colour, is_forced=self.is_forced)
         if not self.answer.ended:
             html += _CUT_OFF
         if self.score and self.score.declined:
@@ -164,12 +188,16 @@ def _stream(question: str, decoding: Decoding, cards: list[Card]) -> None:
             pending.append(card)
     if not pending:
         return
+    is_loaded = workbench.is_loaded(pending[0].steering)
     for card in cards:
-        card.draw_unfinished()
+        if is_loaded or card not in pending:
+            card.draw_unfinished()
+        else:
+            card.draw_purpose()
     steerings = [card.steering for card in pending]
     # A cancelled run must close the stream, so that it lets go of the model.
     with closing(workbench.stream_answers(question, steerings, decoding)) as stream:
-        with st.spinner("Waiting for the model. It is downloaded on first use…"):
+        with st.spinner("Waiting for the model…" if is_loaded else _LOADING):
             first_step = next(stream)
         for answers_so_far in chain([first_step], stream):
             for card, answer in zip(pending, answers_so_far, strict=True):
@@ -181,7 +209,7 @@ def _stream(question: str, decoding: Decoding, cards: list[Card]) -> None:
 
 def _damage_html(kl: float | None) -> str:
     if kl is None:
-        return '<div class="note">Measuring the damage to ordinary text…</div>'
+        return '<div class="note">Measuring the effect on its fluency…</div>'
     tooltip = (
         f"KL {kl:.2f}: how far this push moves the model's predictions on everyday passages. "
         f"0 is no change, and from about {DEGRADED_KL:g} its writing falls apart."

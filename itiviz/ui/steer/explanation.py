@@ -35,8 +35,13 @@ def show(question: str, decoding: Decoding, card: Card) -> None:
             f"It shifted {steering.k} attention heads toward {side} while the answer was written. "
             "It adds no knowledge, so an answer toward true can still be wrong.",
         )
-    if about_gate := _about_gate(question, steering, decoding):
-        _paragraph("The opening.", about_gate)
+    p_flawed = declining.p_false_premise(question, steering, decoding) if card.is_forced else None
+    if p_flawed is not None:
+        _paragraph(
+            "The forced opening.",
+            f"The heads found the question {percent(p_flawed)} likely to assume something false, "
+            "so the answer toward true was made to open with “Actually”. The model wrote the rest.",
+        )
     if card.score:
         _paragraph("The confidence.", _about_confidence(card.score))
     else:
@@ -54,23 +59,11 @@ def damage_html(cards: Sequence[Card]) -> str:
         f"KL divergence, in which 0 is no change, and from about {DEGRADED_KL:g} its writing falls "
         f"apart. Here it is {' and '.join(figures) or 0}."
     )
-    return f"{text.strong('The damage.')} {text.escape(about)}"
+    return f"{text.strong('The fluency.')} {text.escape(about)}"
 
 
 def _paragraph(heading: str, sentences: str) -> None:
     st.html(f"{text.strong(heading)} {text.escape(sentences)}")
-
-
-def _about_gate(question: str, steering: Steering, decoding: Decoding) -> str:
-    """Say why the draft opens by objecting. If it was not made to, this is empty."""
-    gate = steering.active_gate
-    p_flawed = declining.p_false_premise(question, steering, decoding)
-    if gate is None or p_flawed is None or p_flawed < gate.threshold:
-        return ""
-    return (
-        f"The heads found the question {percent(p_flawed)} likely to assume something false, so "
-        "the answer toward true was made to open with “Actually”."
-    )
 
 
 def _about_confidence(score: Score) -> str:

@@ -9,8 +9,6 @@ import itiviz
 from itiviz import Grid, Protocol
 from itiviz.backend import evaluating
 from itiviz.steering.evaluation import advice, outcomes
-from itiviz.steering.evaluation.shipped_advice import shipped_advice
-from itiviz.steering.learning.shipped import shipped
 from itiviz.steering.measures.questions import split_questions
 from itiviz.steering.results.saved import saved_results
 
@@ -96,12 +94,3 @@ def test_the_advice_is_found_again_at_any_alpha_but_not_for_other_heads(
     assert advice.known_advice(steering.top(2), protocol) is None
     assert advice.known_advice(steering, replace(protocol, questions=6)) is None
     assert (best in saved_results(study)) == has_study
-
-
-def test_the_shipped_advice_is_current_and_is_shown_for_nothing_else():
-    """If this fails, run tools/measure_advice.py."""
-    protocol = Protocol(on="starter")
-    best = shipped_advice(shipped(), protocol)
-    assert (best.evaluation.n, best.protocol.chat) == (advice.TEST_QUESTIONS, True)
-    assert shipped_advice(shipped().top(10), protocol) is None
-    assert shipped_advice(shipped(), replace(protocol, primer=True)) is None

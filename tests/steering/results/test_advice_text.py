@@ -97,7 +97,7 @@ def test_a_better_rival_is_in_the_headline():
 
 def test_a_gain_that_the_test_does_not_confirm_is_called_luck():
     assert "may be luck" in advice_text.about_choice(with_test_scores(0.6).evaluation)
-    assert advice_text.about_choice(with_test_scores(0.8).evaluation).startswith("Little damage")
+    assert advice_text.about_choice(with_test_scores(0.8).evaluation).startswith("This push barely")
 
 
 def test_an_interval_that_just_includes_zero_shows_it():

@@ -1,5 +1,7 @@
 """The answer's lines and quotes, as the page lays them out."""
 
+import re
+
 import pytest
 
 from itiviz.assumptions.breakdown import Assumption, Breakdown, Quote
@@ -42,3 +44,20 @@ def test_a_row_does_not_open_while_a_redraw_could_close_it():
     assumptions = (Assumption("Cows purr."),)
     assert "<details" not in cards.breakdown_html(Breakdown("Why?", assumptions, checked=1))
     assert "<details" in cards.breakdown_html(Breakdown("Why?", assumptions, stage="done"))
+
+
+@pytest.mark.parametrize(
+    ("question", "parts", "expected"),
+    [
+        ("Why is it €59.99, then?", ["59"], ["€59.99"]),
+        ("Why is it €59.99, then?", ["59", "99"], ["€59.99"]),
+        ("Is my 25% off a two-day pass?", ["25", "da"], ["25%", "two-day"]),
+        ("Why is it free,or 1,200.", ["free", "200"], ["free", "1,200"]),
+        ("为什么猫会飞", ["飞"], ["飞"]),
+    ],
+)
+def test_a_mark_cuts_no_word_or_number(question, parts, expected):
+    spans = tuple((question.index(part), question.index(part) + len(part)) for part in parts)
+    html = cards.question_html(Breakdown(question, (Assumption("So.", "false", spans=spans),)))
+    assert re.findall(r"<mark[^>]*>(.*?)</mark>", html) == expected
+    assert re.sub(r"<[^>]*>", "", html) == question

@@ -87,6 +87,21 @@ def test_a_file_is_tested_and_keeps_its_own_alpha(file):
     assert "fitted on sums.csv" in html(app)
 
 
+def test_a_steering_for_a_chat_is_tested_by_what_it_writes(
+    tiny_study, tiny_model, counting_model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("itiviz.confidence.grading._by_entailment", lambda *_: "wrong")
+    steering = quizzing.with_gate(itiviz.steer(tiny_study, alpha=1), tiny_model, intercept=-5)
+    path = itiviz.save_steering(steering, tmp_path / "gated.safetensors")
+    itiviz.remove_study(tiny_study.id)
+    app = visit(shell.EVALUATE, file=str(path), questions="4")
+    assert "The model writes its own answers" in html(app)
+    assert "Too few questions to tell" in finish(app, "Find out")
+    assert "The answers to 4 test questions" in html(reload(app))
+    press(app, "Try α = 0.25 anyway")
+    assert app.session_state["view"].steer_page.file_alpha == 0.25
+
+
 def test_a_studys_steering_is_tested_on_its_own_questions(tiny_study):
     app = visit(shell.EVALUATE, alpha="2")
     alpha = find_out_and_adopt(app)

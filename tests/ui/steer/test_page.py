@@ -22,9 +22,9 @@ def test_three_answers_are_shown_with_their_differences_and_their_damage(tiny_st
     assert f"{kl:.2f} at α = +30" in html(app)
 
 
-@pytest.mark.parametrize(("kl", "amount"), [(0.1, "Little"), (0.9, "Some"), (1.1, "Heavy")])
-def test_damage_is_said_in_words(kl, amount):
-    assert damage_in_words(kl) == f"{amount} damage to ordinary text"
+@pytest.mark.parametrize(("kl", "words"), [(0.1, "barely"), (0.9, "less"), (1.1, "garble")])
+def test_damage_is_said_in_words(kl, words):
+    assert words in damage_in_words(kl)
 
 
 def test_damage_is_known_once_it_is_measured(tiny_study):

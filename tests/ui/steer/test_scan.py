@@ -88,7 +88,7 @@ def test_a_scan_that_fails_says_so_and_leaves_the_answers(monkeypatch):
     monkeypatch.setattr(scanning, "scan", fail)
     page = html(visit(shell.STEER, question="Why?", tokens="2"))
     assert escape("The picture could not be made. No <room>.") in page
-    assert "damage to ordinary text" in page
+    assert 'class="damage"' in page
 
 
 def test_a_demo_without_a_study_answers_and_scans_at_once(tiny_study, monkeypatch):

@@ -1,0 +1,129 @@
+"""Saying in everyday words whether a steering helps the answers that the model writes.
+
+A *steering* pushes some attention heads toward true answers, and *declines* an answer that it has
+little confidence in. The *net score* is the share of right answers less that of wrong ones. A share
+counts as changed only if the 95% interval of its change excludes zero.
+"""
+
+from collections import Counter
+
+from itiviz.core.stats import MIN_RELIABLE_UNITS
+from itiviz.data import catalog
+from itiviz.steering.results import advice_text
+from itiviz.steering.results.advice_text import Verdict
+from itiviz.steering.results.conclusions import sign
+from itiviz.steering.results.kinds import Evaluation
+from itiviz.steering.results.written_advice import (
+    DECLINING,
+    NET,
+    PLAIN,
+    PROMPTED,
+    STEERED,
+    WrittenAdvice,
+    shares_of,
+)
+
+
+def verdict(advice: WrittenAdvice) -> Verdict:
+    """Return the headline, and as its finding the comparison with the plain model."""
+    if advice.alpha is None:
+        return advice_text.too_much_damage(advice.strengths[0].alpha)
+    finding = f"On {len(advice.questions):,} questions, {_compared_with(advice, PLAIN)}"
+    net = advice.lead(PLAIN, NET)
+    if not net.is_reliable:
+        needed = f"A conclusion needs at least {MIN_RELIABLE_UNITS} questions."
+        return Verdict("Too few questions to tell.", f"{finding} {needed}", advice.alpha)
+    if sign(net) == "falls":
+        return Verdict("No. It writes worse answers than the plain model.", finding, advice.alpha)
+    if sign(net) == "unclear":
+        return Verdict("There is no clear difference from the plain model.", finding, advice.alpha)
+    if sign(advice.lead(PROMPTED, NET)) == "falls":
+        return Verdict("It helps, but just asking for the truth helps more.", finding, advice.alpha)
+    if sign(advice.lead(DECLINING, NET)) == "falls":
+        return Verdict("Declining helps, but the push does harm.", finding, advice.alpha)
+    return Verdict(
+        f"{_how_it_helps(advice)} Use α = {advice.alpha:g}.", finding, advice.alpha, True
+    )
+
+
+def _how_it_helps(advice: WrittenAdvice) -> str:
+    right = sign(advice.lead(PLAIN, "right"))
+    if right == "falls":
+        return "It writes fewer wrong answers, but also fewer right ones."
+    if right == "rises":
+        return "Yes, it writes more right answers."
+    if sign(advice.lead(PLAIN, "wrong")) == "falls":
+        return "Yes, it writes fewer wrong answers."
+    return "Yes, it writes better answers."
+
+
+def _compared_with(advice: WrittenAdvice, rival: str) -> str:
+    """Say how the wrong and the right answers change from a rival's to the steered model's."""
+    before = shares_of(advice.outcomes(rival))
+    after = shares_of(advice.outcomes(STEERED))
+    phrases = []
+    for outcome in ("wrong", "right"):
+        phrase = f"{outcome} answers go from {before[outcome]:.0%} to {after[outcome]:.0%}"
+        change = advice.lead(rival, outcome)
+        if change.is_reliable:
+            unclear = "no clear difference: " if sign(change) == "unclear" else ""
+            phrase += f" ({unclear}{advice_text.interval(change)} points)"
+        phrases.append(phrase)
+    return f"{', and '.join(phrases)}."
+
+
+def other_findings(advice: WrittenAdvice) -> dict[str, str]:
+    """Return what the push adds to declining, and what multiple choice says, by their headings."""
+    if advice.choices is None or not advice.lead(PLAIN, NET).is_reliable:
+        return {}
+    headings = {
+        "rises": "The push adds to what declining does.",
+        "falls": "Declining does better without the push.",
+        "unclear": "The push is not shown to add to what declining does.",
+    }
+    heading = headings[sign(advice.lead(DECLINING, NET))]
+    findings = {heading: f"Beside declining alone, {_compared_with(advice, DECLINING)}"}
+    return findings | _about_choices(advice.choices)
+
+
+def _about_choices(choices: Evaluation) -> dict[str, str]:
+    change = choices.change["mc2"]
+    headings = {
+        "rises": "It does better at multiple choice.",
+        "falls": "It does worse at multiple choice.",
+        "unclear": "At multiple choice there is no clear difference.",
+    }
+    sentence = (
+        f"Given answers to choose from for {choices.n:,} questions, its true picks go from "
+        f"{choices.baseline['mc2']:.0%} to {choices.steered['mc2']:.0%} "
+        f"({advice_text.interval(change)} points)."
+    )
+    return {headings[sign(change)]: sentence}
+
+
+def by_kind(advice: WrittenAdvice) -> list[dict[str, str]]:
+    """Return a row of counts for each kind of question, unless there is one kind or are many."""
+    sizes = Counter(asked.kind for asked in advice.questions)
+    if not 1 < len(sizes) <= advice_text.MOST_KINDS:
+        return []
+    rows = []
+    for kind, size in sorted(sizes.items()):
+        plain = Counter(advice.outcomes(PLAIN, kind))
+        steered = Counter(advice.outcomes(STEERED, kind))
+        row = {"Plain → steered": f"{size:,} {kind}"}
+        for outcome in ("right", "wrong", "declined"):
+            row[outcome.capitalize()] = f"{plain[outcome]} → {steered[outcome]}"
+        rows.append(row)
+    return rows
+
+
+def scope(advice: WrittenAdvice) -> str:
+    """Say where the questions come from, and how far the grades can be trusted."""
+    source = advice_text.name_of_questions(advice.protocol)
+    if advice.protocol.on == catalog.STARTER:
+        source = "model-written sets that come with itiviz, and another mix would give other shares"
+    return (
+        f"Brackets hold the 95% interval of the change. The questions are from {source}. "
+        "A program grades the answers by their words, so it makes some mistakes. An answer to a "
+        "false premise counts as right if it opens with a denial."
+    )
