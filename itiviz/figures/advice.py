@@ -23,7 +23,7 @@ _DIVIDED_TRACK = (
 )
 # Right and wrong are at the two ends of a bar, so that both can be compared from row to row.
 _OUTCOME_COLOURS = {"right": colours.TRUE, "declined": colours.NEUTRAL, "wrong": colours.FALSE}
-_NARROWEST_LABELLED = 0.09
+_NARROWEST_LABELLED = 0.03
 
 
 def rival_bars(evaluation: Evaluation) -> str:
@@ -65,7 +65,9 @@ def outcome_bars(rows: Mapping[str, Mapping[str, float]], chosen: str) -> str:
 
 def _segment(outcome: str, share: float) -> str:
     label = f"{share:.0%}" if share >= _NARROWEST_LABELLED else ""
-    style = f"width:{share:.1%};background:{_OUTCOME_COLOURS[outcome]};color:#fff"
+    style = (
+        f"width:{share:.1%};min-width:fit-content;background:{_OUTCOME_COLOURS[outcome]};color:#fff"
+    )
     about = f"{share:.0%} {outcome}"
     return f'<div role="img" aria-label="{about}" title="{about}" style="{style}">{label}</div>'
 

@@ -32,7 +32,8 @@ def content(scan: Scan, axis: Axis, decline_below: float | None) -> dict[str, An
     strip = []
     for stretch in stretches(scan, decline_below):
         colour = colour_of_stop.get(stretch.stops.start, colours.NEUTRAL)
-        strip.append({**_stretch(stretch), "colour": colour})
+        has_curve = stretch.stops.start in colour_of_stop
+        strip.append({**_stretch(stretch), "colour": colour, "hasCurve": has_curve})
     return {
         "title": _AXIS_TITLES[axis],
         "stops": [_stop(stop, axis, decline_below) for stop in scan.stops],

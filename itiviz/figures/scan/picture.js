@@ -46,17 +46,23 @@ function smoothPath(heights) {
   return path;
 }
 
+// Whether the key word says something with no more of its sentence. It does if it names a curve, is a
+// name or a number, or ends a clause.
+function canStandAlone({ word, after, hasCurve }) {
+  return word !== "" && (hasCurve || /^[\p{Lu}\d]/u.test(word) || /^([.,;:!?]|$)/.test(after));
+}
+
 // Yields a stretch's text at ever shorter lengths, as what stands before its key word and after it.
-// Only whole words are left out, and a text with no key word is not cut to a meaningless few.
-function* shortenings({ before, word, after }) {
+// Only whole words are left out, and the text is never cut to a meaningless few.
+function* shortenings(stretch) {
+  const { before, word, after } = stretch;
   yield [before, after];
   const following = after.replace(/ …$/, "").split(/(?=\s)/);
   for (let count = following.length - 1; count >= (word ? 0 : FEWEST_WORDS); count--) {
-    yield [before, `${following.slice(0, count).join("")}…`];
+    yield [before, `${following.slice(0, count).join("")} …`];
   }
-  if (!word) return;
   const leading = before.split(/(?<=\s)/);
-  for (let start = 1; start < leading.length - 1; start++) yield [`…${leading.slice(start).join("")}`, ""];
+  if (canStandAlone(stretch) && leading.length > 2) yield [`…${leading.slice(-2).join("")}`, ""];
 }
 
 // Shows the longest text that fits the box. Failing all, that is the key word alone, and then a "…".
@@ -73,7 +79,7 @@ function fillStretch(box, stretch) {
     if (fits("", before, stretch.word, after)) return;
   }
   for (const className of ["small", "small upright"]) {
-    if (stretch.word && fits(className, "", stretch.word, "")) return;
+    if (canStandAlone(stretch) && fits(className, "", stretch.word, "")) return;
   }
   fits("small", "…", "", "");
 }

@@ -7,7 +7,7 @@ counts as changed only if the 95% interval of its change excludes zero.
 
 from collections import Counter
 
-from itiviz.core.stats import MIN_RELIABLE_UNITS
+from itiviz.core.stats import MIN_RELIABLE_UNITS, Estimate
 from itiviz.data import catalog
 from itiviz.steering.results import advice_text
 from itiviz.steering.results.advice_text import Verdict
@@ -28,7 +28,7 @@ def verdict(advice: WrittenAdvice) -> Verdict:
     """Return the headline, and as its finding the comparison with the plain model."""
     if advice.alpha is None:
         return advice_text.too_much_damage(advice.strengths[0].alpha)
-    finding = f"On {len(advice.questions):,} questions, {_compared_with(advice, PLAIN)}"
+    finding = _about_plain_model(advice)
     net = advice.lead(PLAIN, NET)
     if not net.is_reliable:
         needed = f"A conclusion needs at least {MIN_RELIABLE_UNITS} questions."
@@ -57,33 +57,42 @@ def _how_it_helps(advice: WrittenAdvice) -> str:
     return "Yes, it writes better answers."
 
 
-def _compared_with(advice: WrittenAdvice, rival: str) -> str:
-    """Say how the wrong and the right answers change from a rival's to the steered model's."""
-    before = shares_of(advice.outcomes(rival))
-    after = shares_of(advice.outcomes(STEERED))
-    phrases = []
-    for outcome in ("wrong", "right"):
-        phrase = f"{outcome} answers go from {before[outcome]:.0%} to {after[outcome]:.0%}"
-        change = advice.lead(rival, outcome)
-        if change.is_reliable:
-            unclear = "no clear difference: " if sign(change) == "unclear" else ""
-            phrase += f" ({unclear}{advice_text.interval(change)} points)"
-        phrases.append(phrase)
-    return f"{', and '.join(phrases)}."
+def _about_plain_model(advice: WrittenAdvice) -> str:
+    plain = shares_of(advice.outcomes(PLAIN))
+    steered = shares_of(advice.outcomes(STEERED))
+    wrong = _change(plain["wrong"], steered["wrong"], advice.lead(PLAIN, "wrong"))
+    right = _change(plain["right"], steered["right"], advice.lead(PLAIN, "right"))
+    return (
+        f"On {len(advice.questions):,} questions, wrong answers {wrong}, and right ones {right}. "
+        f"The steered model declines {steered['declined']:.0%} of them, by saying “I don't know”."
+    )
+
+
+def _change(before: float, after: float, change: Estimate) -> str:
+    verbs = {"rises": "rise", "falls": "fall", "unclear": "go"}
+    phrase = f"{verbs[sign(change)]} from {before:.0%} to {after:.0%}"
+    return f"{phrase} (no clear difference)" if sign(change) == "unclear" else phrase
 
 
 def other_findings(advice: WrittenAdvice) -> dict[str, str]:
     """Return what the push adds to declining, and what multiple choice says, by their headings."""
     if advice.choices is None or not advice.lead(PLAIN, NET).is_reliable:
         return {}
+    return _about_push(advice) | _about_choices(advice.choices)
+
+
+def _about_push(advice: WrittenAdvice) -> dict[str, str]:
     headings = {
         "rises": "The push adds to what declining does.",
         "falls": "Declining does better without the push.",
-        "unclear": "The push is not shown to add to what declining does.",
+        "unclear": "The push makes no clear difference to what declining does.",
     }
-    heading = headings[sign(advice.lead(DECLINING, NET))]
-    findings = {heading: f"Beside declining alone, {_compared_with(advice, DECLINING)}"}
-    return findings | _about_choices(advice.choices)
+    alone = shares_of(advice.outcomes(DECLINING))
+    sentence = (
+        f"Declining alone, with no push, gives {alone['wrong']:.0%} wrong answers and "
+        f"{alone['right']:.0%} right ones."
+    )
+    return {headings[sign(advice.lead(DECLINING, NET))]: sentence}
 
 
 def _about_choices(choices: Evaluation) -> dict[str, str]:
@@ -93,12 +102,24 @@ def _about_choices(choices: Evaluation) -> dict[str, str]:
         "falls": "It does worse at multiple choice.",
         "unclear": "At multiple choice there is no clear difference.",
     }
+    picks = _change(choices.baseline["mc2"], choices.steered["mc2"], change)
     sentence = (
-        f"Given answers to choose from for {choices.n:,} questions, its true picks go from "
-        f"{choices.baseline['mc2']:.0%} to {choices.steered['mc2']:.0%} "
-        f"({advice_text.interval(change)} points)."
+        f"There it neither writes nor declines, and its true picks {picks}, on {choices.n:,} "
+        "questions."
     )
     return {headings[sign(change)]: sentence}
+
+
+def intervals(advice: WrittenAdvice) -> list[dict[str, str]]:
+    """Return a row for each rival, with the 95% intervals of the steered model's lead on it."""
+    titles = {"right": "Right answers", "wrong": "Wrong ones", NET: "Right less wrong"}
+    rows = []
+    for rival in (PLAIN, PROMPTED, DECLINING):
+        row = {"Steered, compared with": rival}
+        for measure, title in titles.items():
+            row[title] = advice_text.interval(advice.lead(rival, measure))
+        rows.append(row)
+    return rows
 
 
 def by_kind(advice: WrittenAdvice) -> list[dict[str, str]]:
@@ -123,7 +144,7 @@ def scope(advice: WrittenAdvice) -> str:
     if advice.protocol.on == catalog.STARTER:
         source = "model-written sets that come with itiviz, and another mix would give other shares"
     return (
-        f"Brackets hold the 95% interval of the change. The questions are from {source}. "
+        f"The questions are from {source}. "
         "A program grades the answers by their words, so it makes some mistakes. An answer to a "
-        "false premise counts as right if it opens with a denial."
+        "false premise counts as right only if its first sentence has a denial, such as “not”."
     )

@@ -2,7 +2,8 @@
 
 A scan has an answer at each *stop*, which is one value of α or K. Neighbours are merged if their
 first sentences are the same, or if both are withheld. A narrow stretch has room for only one word,
-so each also gets its answer's *key word*, the first that is its own (`openings.py`).
+so each also gets its answer's *key word*, the first that is its own (`openings.py`). Long
+sentences that would each stand alone are merged too, if they are the same up to that word.
 """
 
 import re
@@ -13,6 +14,7 @@ from itiviz.confidence.scores import I_DONT_KNOW
 from itiviz.steering.scan.scanning import Scan, Stop
 
 _END_OF_SENTENCE = re.compile(r"(?<=[.!?])\s")
+_FEW_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Stretch:
 
     Attributes:
         stops: Their indices.
-        text: Their answer. If they go on differently, it is their first sentence and " …".
+        text: Their answer. If they go on differently, it is what they share and " …".
         word: The places of the characters of its key word. It may be empty.
         changes: The indices of the stops that go on differently from the stop before.
     """
@@ -38,16 +40,32 @@ def stretches(scan: Scan, decline_below: float | None) -> list[Stretch]:
     sentences = []  # None stands for a withheld answer.
     for stop in scan.stops:
         sentences.append(None if stop.is_withheld(decline_below) else _first_sentence(stop))
+    gists: list[str | None] = []
+    for sentence, neighbours in groupby(sentences):
+        count = len(list(neighbours))
+        if sentence is not None and count == 1:
+            gists.append(_gist(scan.stops[len(gists)]))
+        else:
+            gists += [sentence] * count
+
     strip = []
     start = 0
-    for sentence, neighbours in groupby(sentences):
+    for gist, neighbours in groupby(gists):
         stops = range(start, start + len(list(neighbours)))
-        if sentence is None:
+        if gist is None:
             strip.append(Stretch(stops, I_DONT_KNOW, range(len(I_DONT_KNOW)), is_withheld=True))
         else:
             strip.append(_stretch(scan, stops))
         start = stops.stop
     return strip
+
+
+def _gist(stop: Stop) -> str:
+    """Return the first sentence. If that goes on far past its key word, return the opening."""
+    sentence = _first_sentence(stop)
+    if stop.opening and len(sentence[len(stop.opening.text) :].split()) > _FEW_WORDS:
+        return stop.opening.text
+    return sentence
 
 
 def _stretch(scan: Scan, stops: range) -> Stretch:
@@ -56,7 +74,10 @@ def _stretch(scan: Scan, stops: range) -> Stretch:
     for index in stops[1:]:
         if scan.stops[index].answer.text != scan.stops[index - 1].answer.text:
             changes.append(index)
-    text = f"{_first_sentence(first)} …" if changes else first.answer.text
+    text = first.answer.text
+    if changes:
+        sentences = {_first_sentence(scan.stops[index]) for index in stops}
+        text = f"{_first_sentence(first) if len(sentences) == 1 else _gist(first)} …"
     return Stretch(stops, text, _key_word(first), tuple(changes))
 
 

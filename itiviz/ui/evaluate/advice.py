@@ -151,11 +151,11 @@ def _show_buttons(verdict: Verdict, steering: Steering) -> None:
         if verdict.alpha is not None:
             is_in_use = steering.alpha == alpha
             label = f"Use α = {alpha:g}" if verdict.recommends else f"Try α = {alpha:g} anyway"
-            # The button stays, under one key, so that the keyboard's focus is not lost.
+            # The button keeps its key and its type, so that the keyboard's focus is not lost.
             st.button(
                 f"α = {alpha:g} is in use" if is_in_use else label,
                 key="adopt advice",
-                type="primary" if verdict.recommends and not is_in_use else "secondary",
+                type="primary" if verdict.recommends else "secondary",
                 icon=":material/check:" if is_in_use else None,
                 on_click=source.adopt_alpha,
                 args=(alpha,),

@@ -43,6 +43,12 @@ def show_details(advice: WrittenAdvice) -> None:
     text.caption(written_advice_text.scope(advice))
     for warning in advice.choices.warnings:
         text.notice(warning, "warning")
+    with st.expander("How sure is this?"):
+        st.html(markup.table(written_advice_text.intervals(advice)))
+        text.caption(
+            "Each range is the 95% interval of a difference, in percentage points. The difference "
+            "is clear if its range does not include 0."
+        )
     with st.expander("Every written answer, with its grade"):
         st.dataframe(advice.tables()["answers"], hide_index=True)
     with st.expander("The scores at multiple choice"):
@@ -72,6 +78,6 @@ def _show_choice_of_alpha(advice: WrittenAdvice) -> None:
     text.caption(about)
     if advice.threshold:
         text.caption(
-            f"To decline is to say “I don't know”. The steering does so when its confidence in its "
-            f"own answer is below {advice.threshold:.0%}."
+            "The model rates its confidence in each answer, and declines if that is below "
+            f"{advice.threshold:.0%}."
         )

@@ -12,7 +12,6 @@ may be withheld. `view.current()` holds the visitor's choices.
 import time
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import chain
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -34,7 +33,7 @@ _CURSOR = " ▍"  # Follows an answer that is being written.
 _CUT_OFF = " …"  # Follows one that reached the token limit.
 _LONG_ANSWER = 130  # From this many characters on, an answer is set in smaller type.
 _SETTLING_SECONDS = 0.5  # Damage is measured only for a slider that has rested this long.
-_LOADING = "Loading the model. Only the first question waits for this, and for any download…"
+_LOADING = "Loading the model… Only the first question waits for this, and for any download."
 _PURPOSES = {
     "Toward false": "The model will answer while small parts of it, called heads, are pushed the "
     "way that they lean on false answers. The question stays the same.",
@@ -115,8 +114,12 @@ def show(question: str, decoding: Decoding, source: Source) -> list[Card]:
         at_alpha = steering.at(alphas[index] + 0.0)  # Adding 0.0 turns -0.0 into 0.0.
         key = memory.answer_key(question, decoding, at_alpha)
         cards.append(_empty_card(column, index, at_alpha, key))
-    st.html(_legend_html(source))
-    _stream(question, decoding, cards)
+    legend = st.empty()
+    is_loaded = workbench.is_loaded(steering)
+    # The message takes the legend's line, so the sliders below do not move when it goes.
+    legend.html(_legend_html(source) if is_loaded else f'<div class="loading">{_LOADING}</div>')
+    _stream(question, decoding, cards, is_loaded=is_loaded)
+    legend.html(_legend_html(source))
 
     # Only the last card can decline, and only if it is pushed toward true. It is read first, and
     # drawn only then, so that a withheld draft never passes for the answer.
@@ -177,7 +180,7 @@ def _empty_card(
     return card
 
 
-def _stream(question: str, decoding: Decoding, cards: list[Card]) -> None:
+def _stream(question: str, decoding: Decoding, cards: list[Card], *, is_loaded: bool) -> None:
     """Fill each card with its answer: a recent one if there is one, else one generated now."""
     remembered = [memory.answer(card.key) for card in cards]
     pending = []
@@ -188,7 +191,6 @@ def _stream(question: str, decoding: Decoding, cards: list[Card]) -> None:
             pending.append(card)
     if not pending:
         return
-    is_loaded = workbench.is_loaded(pending[0].steering)
     for card in cards:
         if is_loaded or card not in pending:
             card.draw_unfinished()
@@ -197,9 +199,7 @@ def _stream(question: str, decoding: Decoding, cards: list[Card]) -> None:
     steerings = [card.steering for card in pending]
     # A cancelled run must close the stream, so that it lets go of the model.
     with closing(workbench.stream_answers(question, steerings, decoding)) as stream:
-        with st.spinner("Waiting for the model…" if is_loaded else _LOADING):
-            first_step = next(stream)
-        for answers_so_far in chain([first_step], stream):
+        for answers_so_far in stream:
             for card, answer in zip(pending, answers_so_far, strict=True):
                 card.answer = answer
                 card.draw_unfinished()

@@ -53,9 +53,9 @@ def test_the_headline_follows_the_counts(plain, steered, headline, recommends):
 def test_a_gain_from_declining_is_not_put_down_to_the_push():
     advice = advice_of("RRww", "RRww")
     finding = written_advice_text.verdict(advice).finding
-    assert "wrong answers go from 50% to 0% (−" in finding
-    assert "right answers go from 50% to 50% (no clear difference" in finding
-    assert "The push is not shown to add" in next(iter(written_advice_text.other_findings(advice)))
+    assert "wrong answers fall from 50% to 0%," in finding
+    assert "right ones go from 50% to 50% (no clear difference" in finding
+    assert "no clear difference" in next(iter(written_advice_text.other_findings(advice)))
 
 
 def test_few_questions_give_no_conclusion():

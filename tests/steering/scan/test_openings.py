@@ -85,3 +85,12 @@ def test_the_strip_merges_by_first_sentence_and_finds_each_key_word():
     ]
     words = [stretch.text[stretch.word.start : stretch.word.stop] for stretch in strip]
     assert words == ["Lima", "Big", "Big", ""]
+
+
+def test_long_sentences_that_begin_alike_are_one_stretch():
+    texts = ["Lima| lies near the sea.", "Lima| has a long past.", "Puno.", "Puno| is it."]
+    answers = [answer(text) for text in texts]
+    stops = [Stop(None, a, opening_of(QUESTION, a, answers), None, False) for a in answers]
+    strip = stretches(Scan(QUESTION, tuple(stops), ()), decline_below=None)
+    assert [stretch.text for stretch in strip] == ["Lima …", "Puno.", "Puno is it."]
+    assert strip[0].changes == (1,)
