@@ -77,7 +77,7 @@ def _headline(evaluation: Evaluation, alpha: float) -> str:
     if sign(change) == "falls":
         return "No. On these questions it does worse than no steering."
     if sign(change) == "unclear":
-        return "It is not shown to help. The difference could be chance."
+        return "There is no clear difference from the plain model."
     if not evaluation.helps:
         return "It is not shown to do better than a random push."
     if evaluation.prompting and sign(evaluation.prompting.lead["mc2"]) == "falls":
@@ -100,7 +100,7 @@ def _about_change(evaluation: Evaluation) -> str:
     if not change.is_reliable:
         return f"{scores}."
     points = _points_between(plain, steered)
-    return f"{scores}: {points} points (95% interval {interval(change)})."
+    return f"{scores}: {points} (95% interval {interval(change)})."
 
 
 def _about_rivals(evaluation: Evaluation) -> str:
@@ -118,14 +118,15 @@ def _about_rivals(evaluation: Evaluation) -> str:
     points = _points_between(prompted, evaluation.steered["mc2"])
     return (
         f"Just asking for the truth gives {prompted:.0%}, and {outcomes[sign(lead)]}: "
-        f"{points} points ({interval(lead)})."
+        f"{points} ({interval(lead)})."
     )
 
 
 def _points_between(before: float, after: float) -> str:
     """Subtract the scores as they are shown, so that the reader's own sum comes out the same."""
     points = round(100 * after) - round(100 * before)
-    return f"{points:+}".replace("-", "−") if points else "0"
+    unit = "point" if abs(points) == 1 else "points"
+    return f"{points:+} {unit}".replace("-", "−") if points else "0 points"
 
 
 def interval(change: Estimate) -> str:

@@ -28,11 +28,12 @@ from itiviz.steering.directions.table import LEARNED
 from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.advice import known_advice
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.written_advice import known_written_advice
 from itiviz.steering.export import serving
 from itiviz.steering.export.biases import SERVING_ADVICE
 from itiviz.steering.export.files import file_bytes
 from itiviz.steering.export.usage import usage
-from itiviz.steering.results import conclusions, sheets
+from itiviz.steering.results import conclusions, sheets, written_advice_text
 from itiviz.steering.results.kinds import Baked, Evaluation, Gguf
 from itiviz.steering.results.saved import saved_results
 from itiviz.steering.shifts import Steering
@@ -82,7 +83,12 @@ def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
     """Draw how the steering has scored, its download, and code that uses the file."""
     st.subheader("A steering file")
     evaluation = _evaluation_of(steering, protocol)
-    if evaluation:
+    written = known_written_advice(steering, protocol)
+    if written and written.alpha == steering.alpha:
+        verdict = written_advice_text.verdict(written)
+        message = f"{steering.setting}. {verdict.finding}"
+        text.notice(message, "info" if verdict.recommends else "warning")
+    elif evaluation:
         # `helps` says whether the steering clearly improved the scores, and `reading` says so in
         # words.
         tone: text.Tone = "info" if evaluation.helps else "warning"

@@ -115,7 +115,7 @@ def _about_dots(steering: Steering) -> str:
         return "Dots mark the heads that are steered. Click a cell to pick it or drop it."
     if steering.is_pointwise:
         return ""
-    return "Dots mark the heads that the Steer page pushes."
+    return "Dots mark the heads that this study's steering pushes."
 
 
 def _about_arrow(steering: Steering) -> str:

@@ -76,7 +76,7 @@ def test_good_news_has_its_sample_interval_and_rival_and_adds_up():
 @pytest.mark.parametrize(
     ("scores", "words"),
     [
-        ({"steered": 0.73}, "not shown to help"),
+        ({"steered": 0.73}, "no clear difference"),
         ({"steered": 0.6}, "worse than no steering"),
         ({"steered": 0.8, "random": 0.79}, "better than a random push"),
         ({"steered": 0.9, "n": 29}, "Too few questions"),

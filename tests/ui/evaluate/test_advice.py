@@ -100,6 +100,7 @@ def test_a_steering_for_a_chat_is_tested_by_what_it_writes(
     assert "The answers to 4 test questions" in html(reload(app))
     press(app, "Try α = 0.25 anyway")
     assert app.session_state["view"].steer_page.file_alpha == 0.25
+    assert "On 4 questions, wrong answers" in html(reload_in(app, "export"))
 
 
 def test_a_studys_steering_is_tested_on_its_own_questions(tiny_study):
