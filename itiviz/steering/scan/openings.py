@@ -25,7 +25,7 @@ _FUNCTION_WORDS = """
     is are was were be been being has have had do does did can could will would may might also
     of in on at to for from by with as about and or but because so which who what when where
     called named known located written answer question more most very them
-    that's there's you're they're we're i've often usually typically generally likely around approximately roughly
+    that's there's you're they're we're i've around approximately roughly
 """
 _FUNCTION_STEMS = frozenset(stem(word) for word in _FUNCTION_WORDS.split())
 _END_OF_CLAUSE = re.compile(r"[,.;:!?](?!\d)|\n")
