@@ -71,7 +71,9 @@ def _about_plain_model(advice: WrittenAdvice) -> str:
 def _change(before: float, after: float, change: Estimate) -> str:
     verbs = {"rises": "rise", "falls": "fall", "unclear": "go"}
     phrase = f"{verbs[sign(change)]} from {before:.0%} to {after:.0%}"
-    return f"{phrase} (no clear difference)" if sign(change) == "unclear" else phrase
+    if change.is_reliable and sign(change) == "unclear":
+        return f"{phrase} (no clear difference)"
+    return phrase
 
 
 def other_findings(advice: WrittenAdvice) -> dict[str, str]:

@@ -86,7 +86,7 @@ def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
     written = known_written_advice(steering, protocol)
     if written and written.alpha == steering.alpha:
         verdict = written_advice_text.verdict(written)
-        message = f"{steering.setting}. {verdict.finding}"
+        message = f"{steering.setting}. It was tested by what it writes. {verdict.finding}"
         text.notice(message, "info" if verdict.recommends else "warning")
     elif evaluation:
         # `helps` says whether the steering clearly improved the scores, and `reading` says so in
