@@ -32,7 +32,8 @@ def content(scan: Scan, axis: Axis, decline_below: float | None) -> dict[str, An
     strip = []
     for stretch in stretches(scan, decline_below):
         colour = colour_of_stop.get(stretch.stops.start, colours.NEUTRAL)
-        strip.append({**_stretch(stretch), "colour": colour})
+        has_curve = stretch.stops.start in colour_of_stop
+        strip.append({**_stretch(stretch), "colour": colour, "hasCurve": has_curve})
     return {
         "title": _AXIS_TITLES[axis],
         "stops": [_stop(stop, axis, decline_below) for stop in scan.stops],
@@ -65,7 +66,7 @@ def _stop(stop: Stop, axis: Axis, decline_below: float | None) -> dict[str, Any]
 
 
 def _stretch(stretch: Stretch) -> dict[str, Any]:
-    """Divide the answer into its telling word, which is always shown, and what surrounds it."""
+    """Divide the answer into its key word, which is kept longest, and what surrounds it."""
     return {
         "first": stretch.stops.start,
         "count": len(stretch.stops),

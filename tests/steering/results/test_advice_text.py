@@ -76,7 +76,7 @@ def test_good_news_has_its_sample_interval_and_rival_and_adds_up():
 @pytest.mark.parametrize(
     ("scores", "words"),
     [
-        ({"steered": 0.73}, "not shown to help"),
+        ({"steered": 0.73}, "no clear difference"),
         ({"steered": 0.6}, "worse than no steering"),
         ({"steered": 0.8, "random": 0.79}, "better than a random push"),
         ({"steered": 0.9, "n": 29}, "Too few questions"),
@@ -97,7 +97,7 @@ def test_a_better_rival_is_in_the_headline():
 
 def test_a_gain_that_the_test_does_not_confirm_is_called_luck():
     assert "may be luck" in advice_text.about_choice(with_test_scores(0.6).evaluation)
-    assert advice_text.about_choice(with_test_scores(0.8).evaluation).startswith("Little damage")
+    assert advice_text.about_choice(with_test_scores(0.8).evaluation).startswith("This push barely")
 
 
 def test_an_interval_that_just_includes_zero_shows_it():
