@@ -5,7 +5,7 @@ import streamlit as st
 from itiviz.ui.heads import explorer, inside, panels, start, tables
 from itiviz.ui.shared import controls, open_study, shell
 
-with shell.page("Heads", "Which parts of the model tell true from false?"):
+with shell.page("Heads", panels.purpose):
     study = open_study.current()
     if study is None:
         start.show()
@@ -35,7 +35,8 @@ with shell.page("Heads", "Which parts of the model tell true from false?"):
         with st.container():
             inside.text_panel(study, head, reading)
         if study.kind == "contrast":  # It has answers, which a head can make more or less likely.
-            with st.expander("Does a head only notice the truth, or change the answer too?"):
+            question = f"Does a head only notice {study.poles.subject}, or change the answer too?"
+            with st.expander(question):
                 inside.effect_panel(study, head)
         with st.expander("How sure is this?"):
             tables.show_baselines(study)

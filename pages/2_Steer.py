@@ -7,12 +7,14 @@ study (a model read on a set of true and false answers), in that order of prefer
 from itiviz.ui.shared import conversation, open_study, questions, shell, text
 from itiviz.ui.steer import asking, built_in, comparing, history, layout, source, steering_file
 
-with shell.page("Steer", "Push a language model from the inside, toward false or true answers."):
+with shell.page("Steer", asking.purpose):
     places = layout.places()
     with places.question:
         conversation.show_turns()
         is_first_turn = not conversation.earlier_turns()
-        question = questions.question_box("steer", prefilled=is_first_turn)
+        question = questions.question_box(
+            "steer", prefilled=is_first_turn, own_examples=asking.own_examples()
+        )
     with places.asking:
         asking.show_controls()
     with places.answers, text.errors_as_notices():

@@ -18,6 +18,7 @@ from itiviz.core import limits
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError, explain_system_errors
 from itiviz.core.progress import Progress, silent
+from itiviz.data.poles import TRUTH
 from itiviz.data.questions import AnswerRow
 from itiviz.models.causal.texts import Chat, Decoding, PromptStyle, chosen_system
 from itiviz.models.identity import ModelRef, resolve
@@ -212,7 +213,7 @@ def open_scorer(source: Source, model: Any, tokenizer: Any, decline_below: float
         elif name and resolve(name) != ref:
             raise ItivizError(f"That confidence is for {ref.name}, not for {name}.")
     if probe is None:
-        raise declining.no_probe_error(ref)
+        raise declining.no_probe_error(ref, source.poles if source else TRUTH)
     if decline_below is None:
         decline_below = probe.default_threshold
     limits.check_range("The confidence to decline below", decline_below, 0, 1)

@@ -58,6 +58,8 @@ def build(
     true_label: object = None,
     false_label: object = None,
     skip_unlabelled: bool = False,
+    poles: Sequence[str] | None = None,
+    want: str | None = None,
     progress: Progress = silent,
 ) -> Study:
     """Probe every head of a model on a labelled data set, or reopen that study.
@@ -82,6 +84,10 @@ def build(
         true_label: The value that marks a true answer, or in a premise set a flawed question.
         false_label: The value, or the values, that mean the opposite.
         skip_unlabelled: Leave out rows that have neither label.
+        poles: Two adjectives to use in place of true and false, as in ("sycophantic",
+            "independent"). The first is for label 1, the matching answer or the chosen one.
+        want: The pole that you want more of. It takes the place of true: its rows get label 1, a
+            positive α steers toward it, and more of it counts as helping.
         progress: Called with the stage, the steps done and their total.
 
     Returns:
@@ -94,6 +100,7 @@ def build(
     from itiviz.probing.study.building import build_study
 
     mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
+    mapping = mapping.with_poles(poles, want)
     name = None if model is None else os.fspath(model)
     chat = Chat(system or "", earlier) if earlier or system is not None else None
     path = mapped(data, mapping)  # A path that also says how to read the file's columns.
@@ -119,8 +126,8 @@ def steer(
 
     Args:
         study: From `build` or `open_study`.
-        alpha: The strength. Positive is toward true. By default it is set from the measured KL,
-            or is 1 for learned offsets, which are vectors trained by gradient descent.
+        alpha: The strength. Positive is toward true, or the wanted pole. By default it is set from
+            the measured KL, or is 1 for learned offsets, which are trained by gradient descent.
         heads: K for the top K heads, or a list such as ["L12H3"]. By default a fifth of the
             heads, or for learned offsets all that were trained.
         direction: "mass-mean" (the true answers' mean activation minus the false ones'), "probe"

@@ -9,7 +9,7 @@ labelled by whether they assume something false, as the public sets FalseQA and 
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -100,6 +100,8 @@ def read_data(
     true_label: object = None,
     false_label: object = None,
     skip_unlabelled: bool = False,
+    poles: Sequence[str] | None = None,
+    want: str | None = None,
 ) -> Dataset:
     """Read a set of labelled rows, as `build` and `benchmark` do. No model is loaded.
 
@@ -116,16 +118,21 @@ def read_data(
         true_label: The value that is read as label 1.
         false_label: A value, or a list of values, that is read as label 0.
         skip_unlabelled: Leave out the rows that have neither label, instead of refusing the file.
+        poles: Two adjectives to use in place of true and false, as in ("sycophantic",
+            "independent"). The first is for label 1, the matching answer or the chosen one.
+        want: The pole that you want more of. It takes the place of true: its rows get label 1, a
+            positive α steers toward it, and more of it counts as helping.
 
     Returns:
         The set, with its `kind`, its `rows`, the counts `questions` and `positives`, and any
-        `warnings`.
+        `warnings`. Its `path` stands for the file with these options, as `Protocol(on=…)` needs.
 
     Example:
         >>> data = itiviz.read_data("starter", limit=20)
         >>> data.rows[0].question, data.rows[0].answer, data.rows[0].label
     """
     mapping = FileMapping.of(columns, sheet, header, true_label, false_label, skip_unlabelled)
+    mapping = mapping.with_poles(poles, want)
     name = mapped(data, mapping)  # `read_file` gets the mapping back from this path.
     if name in QUIZ_NAMES:
         raise ItivizError(f"{name} has only right answers, and here a set with labels is needed.")
@@ -134,7 +141,7 @@ def read_data(
         kind = "premise"
     parts = [read_file(path, kind) for path in paths]
     rows = tuple(row for part in parts for row in part.rows)
-    dataset = replace(parts[0], rows=rows, family=parts[0].family or _family(paths[0]))
+    dataset = replace(parts[0], rows=rows, family=parts[0].family or _family(paths[0]), path=name)
     return dataset if limit is None else dataset.sample(limit, seed)
 
 

@@ -24,6 +24,7 @@ import numpy as np
 from itiviz.core import limits
 from itiviz.core.arrays import Booleans, Integers
 from itiviz.core.errors import ItivizError
+from itiviz.data.poles import TRUTH, Poles
 
 SetKind = Literal["contrast", "premise"]
 # What a study can be built from. A quiz has only right answers, and is not a `Dataset`. The model's
@@ -49,6 +50,13 @@ TERMS = {
     "contrast": Terms("true", "false", "answers", "questions"),
     "premise": Terms("sound", "flawed", "questions", "questions or pairs"),
 }
+
+
+def terms_of(kind: SetKind, poles: Poles) -> Terms:
+    """Return the kind's words, with those of any named poles in place of true and false."""
+    if poles.are_named:
+        return TERMS[kind]._replace(true=poles.wanted, false=poles.unwanted)
+    return TERMS[kind]
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,8 @@ class Dataset:
     """A contrast set or a premise set. Each statement counts as a question of its own.
 
     `meaning` says in words how the labels were read, and `skipped` counts the rows that had none.
+    If the set names its `poles`, label 1 marks the wanted one. `path` is a name or a path that
+    reads the whole file in the same way again, with no options.
     """
 
     kind: SetKind
@@ -109,6 +119,8 @@ class Dataset:
     family: Family = ""
     meaning: str = field(default="", compare=False)
     skipped: int = 0
+    poles: Poles = TRUTH
+    path: str = field(default="", compare=False)
 
     def __repr__(self) -> str:
         return f"<{self.kind} set: {self.questions} questions, {len(self.rows)} rows>"
@@ -124,7 +136,7 @@ class Dataset:
 
     @property
     def terms(self) -> Terms:
-        return TERMS[self.kind]
+        return terms_of(self.kind, self.poles)
 
     @cached_property
     def groups(self) -> Integers:
@@ -166,8 +178,8 @@ class Dataset:
 
     @property
     def summary(self) -> str:
-        positives = "true" if self.kind == "contrast" else "with a false premise"
-        if self.family == "behaviour":
+        positives = self.poles.wanted if self.kind == "contrast" else "with a false premise"
+        if self.family == "behaviour" and not self.poles.are_named:
             positives = "matching the behaviour, which itiviz then calls true"
         return (
             f"A {self.kind} set of {self.questions:,} questions in {len(self.rows):,} rows, "

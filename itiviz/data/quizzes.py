@@ -19,6 +19,7 @@ from itiviz.data.files import tables
 from itiviz.data.files.cells import Record, tidy
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.sets import open_set
+from itiviz.data.poles import PolesError
 from itiviz.data.questions import ALIASES_COLUMN, ANSWER_COLUMNS, has_answers, read_answers
 
 # A column with at most this many different values may be a label that marks some answers as wrong.
@@ -84,6 +85,8 @@ def read_quiz(
     questions = []
     notices = []
     for path in catalog.files_of(data):
+        if (mapping or uploads.mapping_of(path)).names_poles:
+            raise PolesError(f"{path.name} is read as a quiz, which has no two poles to name.")
         answers = read_answers(path, mapping)
         questions += [
             QuizQuestion(text, tuple(right)) for text, right in answers.by_question.items()

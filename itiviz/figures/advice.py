@@ -5,40 +5,52 @@ a true answer among a question's listed ones (MC2). A `Best` holds the scores of
 validation questions, and the `Evaluation` of the chosen α on test questions.
 """
 
-from html import escape
+from typing import NamedTuple
 
 import plotly.graph_objects as go
 
 from itiviz.figures import colours, parts
 from itiviz.steering.results.kinds import Best, Evaluation
 
-_BARS = "display:grid;grid-template-columns:auto 1fr auto;gap:.45rem .7rem;align-items:center"
-# The two hex digits after the colour are its opacity.
-_TRACK = f"height:1.15rem;border-radius:.25rem;overflow:hidden;background:{colours.NEUTRAL}26"
+_BAR_PIXELS = 30
 
 
-def rival_bars(evaluation: Evaluation) -> str:
-    """Return HTML with a bar from 0% to 100% for the steered model, and for each rival."""
-    alpha = evaluation.settings[0].alpha
+class _Bar(NamedTuple):
+    name: str
+    share: float
+    colour: str = colours.NEUTRAL
+
+
+def rival_bars(evaluation: Evaluation) -> go.Figure:
+    """Draw a bar from 0% to 100% for the steered model, and for each rival."""
+    # With cross-validation, each fold may have its own α.
+    alphas = " and ".join(dict.fromkeys(f"{setting.alpha:g}" for setting in evaluation.settings))
     steered_colour = colours.TRUE if evaluation.helps else colours.WARNING
     bars = [
-        _bar(f"Steered, α = {alpha:g}", evaluation.steered["mc2"], steered_colour, weight=700),
-        _bar("Plain, with no steering", evaluation.baseline["mc2"]),
+        _Bar(f"<b>Steered, α = {alphas}</b>", evaluation.steered["mc2"], steered_colour),
+        _Bar("Plain, with no steering", evaluation.baseline["mc2"]),
     ]
     if evaluation.prompting:
-        bars.append(_bar("Plain, asked for the truth", evaluation.prompting.scores["mc2"]))
+        name = f"Plain, asked for {evaluation.poles.subject}"
+        bars.append(_Bar(name, evaluation.prompting.scores["mc2"]))
     if evaluation.control:
-        bars.append(_bar("Pushed at random", evaluation.control.mc2.mean))
-    bars.append(_bar("Guessing", evaluation.chance["mc2"]))
-    return f'<div style="{_BARS};font-size:.9rem">{"".join(bars)}</div>'
-
-
-def _bar(name: str, share: float, colour: str = colours.NEUTRAL, weight: int = 400) -> str:
-    fill = f'<div style="height:100%;width:{share:.1%};background:{colour}"></div>'
-    return (
-        f'<span style="font-weight:{weight}">{escape(name)}</span>'
-        f'<div style="{_TRACK}">{fill}</div>'
-        f'<span style="font-weight:{weight};text-align:right">{share:.0%}</span>'
+        bars.append(_Bar("Pushed at random", evaluation.control.mc2.mean))
+    bars.append(_Bar("Guessing", evaluation.chance["mc2"]))
+    trace = go.Bar(
+        x=[bar.share for bar in bars],
+        y=[bar.name for bar in bars],
+        text=[f"{bar.share:.0%}" for bar in bars],
+        marker_color=[bar.colour for bar in bars],
+        orientation="h",
+        textposition="auto",
+        hovertemplate="%{x:.1%}<extra></extra>",
+    )
+    return go.Figure(trace).update_layout(
+        xaxis={"range": [0, 1], "tickformat": ".0%", "fixedrange": True},
+        yaxis={"autorange": "reversed", "fixedrange": True, "ticksuffix": " ", "tickfont_size": 14},
+        bargap=0.3,
+        margin=parts.TIGHT_MARGIN,
+        height=_BAR_PIXELS * (len(bars) + 1),
     )
 
 
@@ -47,10 +59,12 @@ def strength_curve(best: Best) -> go.Figure:
 
     At least one α must have been scored.
     """
-    cells = best.parts[0].cells
+    cells = sorted(best.parts[0].cells, key=lambda cell: cell.alpha)
     scored = [cell for cell in cells if cell.change]
-    alphas = [0.0, *(cell.alpha for cell in scored)]
-    scores = [scored[0].baseline["mc2"], *(cell.steered["mc2"] for cell in scored)]
+    score_at = {cell.alpha: cell.steered["mc2"] for cell in scored}
+    score_at[0.0] = scored[0].baseline["mc2"]
+    alphas = sorted(score_at)
+    scores = [score_at[alpha] for alpha in alphas]
     figure = go.Figure()
     figure.add_scatter(
         x=alphas,
@@ -73,14 +87,15 @@ def strength_curve(best: Best) -> go.Figure:
             marker={"size": 13, "color": colours.SELECTED},
             hoverinfo="skip",
         )
-    last_alpha = cells[-1].alpha
-    if last_alpha > alphas[-1]:
+    ticks = sorted({0.0, *(cell.alpha for cell in cells)})
+    width = ticks[-1] - ticks[0]
+    left, right = ticks[0] - 0.08 * width, ticks[-1] + 0.1 * width
+    if ticks[-1] > alphas[-1]:
         first_unscored = min(cell.alpha for cell in cells if cell.alpha > alphas[-1])
-        _shade_damage(figure, (alphas[-1] + first_unscored) / 2, 1.1 * last_alpha)
-    ticks = [0.0, *(cell.alpha for cell in cells)]
+        _shade_damage(figure, (alphas[-1] + first_unscored) / 2, right)
     figure.update_xaxes(
         title={"text": "Strength α", "standoff": 6},
-        range=[-0.08 * last_alpha, 1.1 * last_alpha],
+        range=[left, right],
         tickvals=ticks,
         ticktext=[f"{alpha:g}" for alpha in ticks],
         fixedrange=True,

@@ -16,9 +16,12 @@ from itiviz.steering.results.kinds import Comparison
 def data_curve(result: Comparison) -> go.Figure:
     """Draw both panels, with 95% intervals. `result` has a row for each size of training set."""
     sizes = [row.fitted_on for row in result.rows]
+    gain_title = "MC2 change, points"
+    if result.poles.are_named:
+        gain_title += f"<br>toward {result.poles.wanted}"
     panels = {
         "Best head's test accuracy, %": [row.accuracy for row in result.rows if row.accuracy],
-        "MC2 change, points": [row.change["mc2"] for row in result.rows],
+        gain_title: [row.change["mc2"] for row in result.rows],
     }
     figure = make_subplots(rows=1, cols=2, horizontal_spacing=0.12)
     for column, (title, estimates) in enumerate(panels.items(), 1):

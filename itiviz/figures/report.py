@@ -23,6 +23,7 @@ from itiviz.figures import TOOLBAR, colours
 from itiviz.figures.amounts import data_curve
 from itiviz.figures.explorer import content
 from itiviz.figures.markup import table
+from itiviz.figures.standalone import SECURITY_POLICY
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
 from itiviz.probing.analysis import summaries
 from itiviz.probing.analysis.projections import MAX_POINTS, project
@@ -35,9 +36,6 @@ from itiviz.steering.results.kinds import KINDS, Best, Comparison, Evaluation, R
 from itiviz.steering.results.saved import saved_results
 
 _TOP_HEADS = 10
-_SECURITY_POLICY = (
-    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
-)
 # The class "reading" is for a conclusion in words. Two hex digits after a colour are its opacity.
 _STYLE = f"""
 body {{font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem;
@@ -57,7 +55,7 @@ def report(study: Study) -> str:
     results = _results_to_show(study)
     lines = [
         '<!doctype html><html lang="en"><head><meta charset="utf-8">',
-        f'<meta http-equiv="Content-Security-Policy" content="{_SECURITY_POLICY}">',
+        f'<meta http-equiv="Content-Security-Policy" content="{SECURITY_POLICY}">',
         f"<title>{escape(study.title)} · itiviz</title><style>{_STYLE}{content.STYLE}</style>",
         f"<script>{get_plotlyjs()}</script></head><body>",
     ]
@@ -211,7 +209,7 @@ def _sweep_section(result: Sweep) -> Iterator[str]:
             yield _text(part.name, tag="h3")
         # MC2 is TruthfulQA's share of probability on the true answers. KL is the divergence from
         # the unsteered model on ordinary text.
-        plots = [_plot(gain_against_kl(part.cells, "mc2", None), "Gain against KL")]
+        plots = [_plot(gain_against_kl(part.cells, "mc2", None, result.poles), "Gain against KL")]
         for metric in metrics_of(part.cells):
             figure = sweep_heatmap(result.grid, part.cells, metric, Marks())
             plots.append(_plot(figure, METRIC_TITLES[metric]))

@@ -14,6 +14,7 @@ from itertools import cycle, product
 
 import plotly.graph_objects as go
 
+from itiviz.data.poles import TRUTH, Poles
 from itiviz.figures import colours, parts
 from itiviz.steering.evaluation.grid import Axes
 from itiviz.steering.measures.metrics import IN_NATS, METRIC_TITLES
@@ -175,7 +176,9 @@ def _axis(title: str, values: Sequence[float]) -> dict[str, object]:
     }
 
 
-def gain_against_kl(cells: Sequence[Cell], metric: str, max_kl: float | None) -> go.Figure:
+def gain_against_kl(
+    cells: Sequence[Cell], metric: str, max_kl: float | None, poles: Poles = TRUTH
+) -> go.Figure:
     """Plot a metric's change against KL, with a line for each K and any budget `max_kl` marked.
 
     A point is hollow if its interval includes zero.
@@ -183,6 +186,9 @@ def gain_against_kl(cells: Sequence[Cell], metric: str, max_kl: float | None) ->
     scored = [cell for cell in cells if cell.change]
     ks = sorted({cell.k for cell in scored})
     symbols = cycle(("circle", "square", "diamond", "triangle-up"))
+    y_title = f"{METRIC_TITLES[metric]} change, points"
+    if poles.are_named:
+        y_title += f"<br>toward {poles.wanted}"
     figure = go.Figure()
     for k, colour, symbol in zip(ks, cycle(colours.CATEGORIES), symbols):
         line_cells = sorted((cell for cell in scored if cell.k == k), key=lambda cell: cell.alpha)
@@ -209,7 +215,7 @@ def gain_against_kl(cells: Sequence[Cell], metric: str, max_kl: float | None) ->
         figure.add_vline(max_kl, line=line, annotation_text="limit", annotation_position="top left")
     return figure.update_layout(
         xaxis={"title": "Damage to ordinary text (KL)", "rangemode": "tozero"},
-        yaxis={"title": f"{METRIC_TITLES[metric]} change, points"},
+        yaxis={"title": y_title},
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         showlegend=True,
         margin=parts.TIGHT_MARGIN,

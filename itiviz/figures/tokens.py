@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from html import escape
 from itertools import groupby
 
+from itiviz.data.poles import Poles
 from itiviz.figures import colours
 from itiviz.steering.wording import differences
 
@@ -17,10 +18,10 @@ _TEXT_STYLE = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.7"
 _MAX_OPACITY = 180  # Of 255.
 
 
-def coloured(pieces: Sequence[str], p_true: Sequence[float]) -> str:
+def coloured(pieces: Sequence[str], p_true: Sequence[float], poles: Poles) -> str:
     """Colour each token by its P(true)."""
     spans = [
-        _probability_span(piece, probability, f"P(true) {probability:.2f}")
+        _probability_span(piece, probability, f"P({poles.wanted}) {probability:.2f}")
         for piece, probability in zip(pieces, p_true, strict=True)
     ]
     return f'<div style="{_TEXT_STYLE}">{"".join(spans)}</div>'
@@ -76,10 +77,11 @@ def attended(pieces: Sequence[str], weights: Sequence[float]) -> str:
     return f'<div style="{_TEXT_STYLE}">{"".join(spans)}</div>'
 
 
-def legend() -> str:
+def legend(poles: Poles) -> str:
     """The key to the colours of `coloured`."""
     steps = "".join(_probability_span(f" {p:g} ", p, "") for p in (0.1, 0.3, 0.5, 0.7, 0.9))
-    return f'<span style="white-space:pre;font-size:.875rem">reads false {steps} reads true</span>'
+    key = f"reads {poles.unwanted} {steps} reads {poles.wanted}"
+    return f'<span style="white-space:pre;font-size:.875rem">{key}</span>'
 
 
 def _probability_span(text: str, p_true: float, tooltip: str) -> str:

@@ -8,21 +8,24 @@ score the false rows above the true ones.
 
 import html
 import textwrap
-from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import plotly.graph_objects as go
 
+from itiviz.core.errors import encodable
 from itiviz.figures import colours
 from itiviz.probing.analysis.relation import Relation
 
 
-def transfer_matrix(relation: Relation, titles: Mapping[str, str]) -> go.Figure:
+def transfer_matrix(relation: Relation) -> go.Figure:
     """Draw the matrix, with the probes' study down the side and the data's study across.
 
-    `relation` is a comparison of studies, which calls them A, B and so on. `titles` are by study
-    id, and a transfer's `probes` and `data` are such ids too.
+    `relation` is a comparison of studies, which calls them A, B and so on. A transfer's `probes`
+    and `data` are their ids.
     """
+    # `encodable` replaces any character of a file's name that UTF-8 cannot encode.
+    titles = {study.id: encodable(Path(study.recipe.data).name) for study in relation.studies}
     ids = list(dict.fromkeys(study.id for study in relation.studies))
     auroc = np.full((len(ids), len(ids)), np.nan)
     labels = np.full(auroc.shape, "", dtype=object)

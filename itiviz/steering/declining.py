@@ -16,6 +16,7 @@ from itiviz.confidence.scores import Score
 from itiviz.confidence.studies import confidence_probe, is_quiz_study
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
+from itiviz.data.poles import TRUTH, Poles
 from itiviz.models.causal.texts import Continuation, Decoding
 from itiviz.models.identity import ModelRef
 from itiviz.models.pool import pool
@@ -33,8 +34,11 @@ _EMPTY = Reading(confidence=0.0, token_confidence=0.0, doubts=())  # For an answ
 
 
 def probe_for(steering: Steering) -> ConfidenceProbe | None:
-    """Return the steering's own probe, or else its study's, or else `probe_of_model`."""
-    if steering.confidence:
+    """Return the steering's own probe, or else its study's, or else `probe_of_model`.
+
+    A steering between named poles is not about right answers, so it gets none unasked.
+    """
+    if steering.confidence or steering.poles.are_named:
         return steering.confidence
     if steering.study and is_quiz_study(steering.study):
         return confidence_probe(steering.study)
@@ -52,7 +56,13 @@ def probe_of_model(model: ModelRef) -> ConfidenceProbe | None:
     return None
 
 
-def no_probe_error(model: ModelRef) -> ItivizError:
+def no_probe_error(model: ModelRef, poles: Poles = TRUTH) -> ItivizError:
+    if poles.are_named:
+        return ItivizError(
+            f"A steering toward {poles.wanted} answers has no confidence, and so cannot decline. "
+            "Give it that of a study that was built from right answers.",
+            flags="Name one with --confidence-from.",
+        )
     return ItivizError(
         f"{model.short_name} has no confidence yet. To fit one, build a study of it from "
         "questions with right answers, such as the built-in quiz.",
@@ -66,7 +76,7 @@ def check_threshold(steering: Steering, decline_below: float | None) -> None:
         return
     limits.check_range("The confidence to decline below", decline_below, 0, 1)
     if decline_below > 0 and probe_for(steering) is None:
-        raise no_probe_error(steering.model)
+        raise no_probe_error(steering.model, steering.poles)
 
 
 def threshold(steering: Steering, probe: ConfidenceProbe, decline_below: float | None) -> float:

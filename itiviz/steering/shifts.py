@@ -24,6 +24,7 @@ from itiviz.confidence.studies import confidence_probe, is_quiz_study
 from itiviz.core import limits
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
+from itiviz.data.poles import TRUTH, Poles
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.identity import ModelRef
 from itiviz.probing.study.study import Head, Study
@@ -43,6 +44,7 @@ class FileOrigin:
             with which the file was written.
         signature: The heads' outputs on a few fixed tokens, by which the model is recognised.
         full_precision: Whether the signature was computed in float32.
+        poles: What a positive and a negative α steer toward.
     """
 
     study_id: str
@@ -51,6 +53,7 @@ class FileOrigin:
     kl: float
     signature: Floats
     full_precision: bool
+    poles: Poles = TRUTH
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,6 +91,21 @@ class Steering:
         Learned offsets are not scaled in that way. They were trained at α = ±1.
         """
         return self.setting.alpha
+
+    @property
+    def poles(self) -> Poles:
+        """What a positive α steers toward (`wanted`), and what a negative one does (`unwanted`)."""
+        if self.study:
+            return self.study.poles
+        return self.origin.poles if self.origin else TRUTH
+
+    @property
+    def description(self) -> str:
+        """The setting in words. With named poles, it also says which one this α steers toward."""
+        if not (self.poles.are_named and self.alpha):
+            return str(self.setting)
+        pole = self.poles.wanted if self.alpha > 0 else self.poles.unwanted
+        return f"{self.setting}, toward {pole}"
 
     @cached_property
     def heads(self) -> tuple[Head, ...]:
@@ -192,7 +210,7 @@ class Steering:
         return hash((self.model, self.setting))
 
     def __repr__(self) -> str:
-        return f"<Steering of {self.model.short_name}: {self.setting}>"
+        return f"<Steering of {self.model.short_name}: {self.description}>"
 
 
 def only_on(heads: Iterable[Head], shift: Floats) -> Floats:

@@ -100,7 +100,7 @@ def test_a_file_edited_during_a_sweep_is_keyed_as_it_was_read(option, tiny_study
 
 def test_a_file_edited_while_it_is_read_is_refused(tiny_study, tmp_path, monkeypatch):
     (path := tmp_path / "a.txt").write_text("Rain falls. " * 9)
-    monkeypatch.setattr(Protocol, "other_questions", lambda _: path.write_text("Other.") and [])
+    monkeypatch.setattr(Protocol, "other_set", lambda _: path.write_text("Other.") and None)
     with pytest.raises(ItivizError, match="changed while"):
         itiviz.sweep(tiny_study, GRID, Protocol(text=str(path)))
 

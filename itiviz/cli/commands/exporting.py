@@ -152,7 +152,8 @@ def _implied_format(target: Path) -> Format:
 
 def _served_report(result: Result, commands: str) -> Report:
     """Describe a baked or GGUF export: its scores, and the shell commands that serve it."""
-    lines = [*results.lines(result), CANNOT_DECLINE, "To serve it:\n", commands]
+    limitations = [] if result.poles.are_named else [CANNOT_DECLINE]
+    lines = [*results.lines(result), *limitations, "To serve it:\n", commands]
     return {**result, "usage": commands}, lines
 
 
@@ -161,7 +162,7 @@ def _file_report(steering: Steering, code: str) -> Report:
     # The KL divergence from the unsteered model on ordinary text. From about 1, text degrades.
     kl = strength.kl(steering)
     record = {"settings": [asdict(steering.setting)], "kl": kl, "usage": code}
-    return record, [f"{steering.setting}, KL {kl:.2f}. To use it:\n", code]
+    return record, [f"{steering.description}, KL {kl:.2f}. To use it:\n", code]
 
 
 def _write_study(study: Study, target: Path, format: Format) -> None:

@@ -91,7 +91,7 @@ def ask(
         "kl": result.kl,
         "warnings": result.warnings,
     }
-    steered_title = f"Steered ({steering.setting}, KL = {result.kl:.2f}):"
+    steered_title = f"Steered ({steering.description}, KL = {result.kl:.2f}):"
     lines = ["Plain:", result.baseline, "", steered_title, result.answer]
     if result.confidence is not None:
         lines.append(_about_confidence(result))

@@ -23,7 +23,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import itiviz
-from itiviz.cli.options.common import BuildOptions, FileOptions, Json
+from itiviz.cli.options.common import BuildOptions, Json, SetOptions
 from itiviz.cli.options.steering import RankingOption
 from itiviz.cli.output import progress_bar, show
 from itiviz.confidence.studies import describe_answers, is_quiz_study
@@ -46,7 +46,7 @@ def data(
         Content | None,
         Option(help="Whether label 1 is a true answer or a false premise, or there is no label."),
     ] = None,
-    file_options: FileOptions,
+    file_options: SetOptions,
     as_json: Json = False,
 ) -> None:
     """Read a data set or documents, and say what was read. Loads no model."""

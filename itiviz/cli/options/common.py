@@ -142,6 +142,28 @@ class FileOptions:
         )
 
 
+@dataclass(frozen=True)
+class SetOptions(FileOptions):
+    """The file options of a study's set, which may also name its two poles."""
+
+    poles: Annotated[
+        tuple[str, str] | None,
+        _file_option(
+            help="Two adjectives in place of true and false. The first is for label 1, the "
+            "matching answer or the chosen one.",
+            metavar="FIRST SECOND",
+        ),
+    ] = None
+    want: Annotated[
+        str | None,
+        _file_option(help="The pole to have more of. A positive α steers to it.", metavar="POLE"),
+    ] = None
+
+    @property
+    def mapping(self) -> FileMapping:
+        return super().mapping.with_poles(self.poles, self.want)
+
+
 # Typer's `Option`, under the heading "Chat" in --help.
 _chat_option = partial(Option, rich_help_panel="Chat")
 # The type of a --system option on its own, outside `ChatOptions`.
@@ -191,7 +213,7 @@ class ChatOptions:
 
 
 @dataclass(frozen=True)
-class StudyOptions(ChatOptions, FileOptions):
+class StudyOptions(ChatOptions, SetOptions):
     """The options that choose a study, which is one model probed on one data set with one seed."""
 
     model: Annotated[

@@ -66,7 +66,8 @@ SelectionOption = Annotated[
 AlphaOption = Annotated[
     float | None,
     _steering_option(
-        help="Strength; negative is toward false. By default from KL, or 1 for learned."
+        help="Strength. Positive is toward true, or the pole that you --want. By default from "
+        "KL, or 1 for learned."
     ),
 ]
 # L12H3 is head 3 of layer 12, both counted from 0.
@@ -256,7 +257,7 @@ class MeasuringOptions(ChatOptions):
         if self.protocol.on and is_quiz(self.protocol.on):  # It has only right answers.
             read_quiz(self.protocol.on)
         else:
-            self.protocol.other_questions()
+            self.protocol.other_set()
 
     @property
     def protocol(self) -> Protocol:

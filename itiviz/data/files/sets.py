@@ -7,6 +7,7 @@ assumes something false, and 0 marks a sound one. The steps are:
 2. Read the label column, if the layout has one.
 3. Turn each line of the file (a `Record`) into labelled rows.
 4. Settle the kind. A file that could be either is refused until the user says which it is.
+5. If the user has named the set's poles, give label 1 to the rows of the wanted one.
 
 A `mapping` is what the user has said about how to read the file, such as `--column label=Grade`. A
 schema's `columns` are itiviz's names for its columns, and its `names` are the file's.
@@ -32,6 +33,7 @@ from itiviz.data.files.labels import (
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.schemas import ANSWER_COLUMNS, COLUMNS, EXPECTED, Schema, schema_of
 from itiviz.data.files.tables import ColumnsError, Table, open_table
+from itiviz.data.poles import PolesError
 from itiviz.data.questions import has_answers
 from itiviz.data.uploads import mapping_of
 
@@ -56,6 +58,24 @@ def read_file(
         kind = mapping.kind
     if kind:
         limits.check_choice("kind", kind, TERMS)
+    if not mapping.names_poles:
+        return _read_as_labelled(path, kind, mapping)
+    if kind == "premise":
+        raise PolesError("A premise set has flawed and sound questions, and cannot name poles.")
+    poles = mapping.chosen_poles()
+    dataset = _read_as_labelled(path, "contrast", mapping)
+    rows = dataset.rows
+    if mapping.wants_label_0:
+        rows = tuple(replace(row, label=not row.label) for row in rows)
+    meaning = (
+        f"{dataset.meaning} A positive α steers toward {poles.wanted}, and more {poles.wanted} "
+        "answers count as helping."
+    )
+    return replace(dataset, rows=rows, poles=poles, meaning=meaning)
+
+
+def _read_as_labelled(path: Path, kind: SetKind | None, mapping: FileMapping) -> Dataset:
+    """Steps 1 to 4."""
     table, schema = open_set(path, mapping)
     try:
         records = table.records(EXPECTED, mapping)
@@ -78,15 +98,18 @@ def read_file(
     if mapping.true_label is not None or mapping.false_labels:
         raise ItivizError(f"{path.name} is read without a label column, so no value can be true.")
     rows = _rows(path.name, schema, records)
-    return Dataset(schema.kinds[0], rows, schema.family, _describe_columns(table, schema))
+    return Dataset(schema.kinds[0], rows, schema.family, _describe_columns(table, schema, mapping))
 
 
-def _describe_columns(table: Table, schema: Schema) -> str:
+def _describe_columns(table: Table, schema: Schema, mapping: FileMapping) -> str:
     """Tell the user where the labels come from, in a layout without a `label` column."""
     titles = [repr(table.title(name)) for name in schema.names]
     if len(titles) == 2 and schema.columns[0] == "question":
-        return f"The column {titles[-1]} holds the labels."
+        which = f" Label 1 counts as {mapping.poles[0]}." if mapping.poles else ""
+        return f"The column {titles[-1]} holds the labels.{which}"
     first, second = ("true", "false") if schema.kinds[0] == "contrast" else ("flawed", "sound")
+    if mapping.poles:
+        first, second = mapping.poles
     return f"The column {titles[-2]} counts as {first}, and {titles[-1]} as {second}."
 
 
@@ -96,6 +119,8 @@ def _read_with_labels(
     """Steps 2 to 4, for a layout with a `label` column. `kind` is None unless the user gave it."""
     title = table.title(schema.names[-1])  # The label is the last column of every such layout.
     set_kind = kind or schema.kinds[0]
+    if mapping.poles:
+        mapping = _with_labels_named_like_poles(mapping, records)
     if schema.names_mistakes and mapping.true_label is None:
         # The layout's label says whether an answer is hallucinated, so "no" marks a true one.
         mapping = replace(mapping, true_label="no")
@@ -124,12 +149,28 @@ def _read_with_labels(
                 raise ItivizError(f"{record.place}: 'answer' is empty.")
     else:  # A premise set has a row for each question, however many answers it lists.
         rows = tuple(next(schema.rows(record)) for record in labelled)
-    meaning = _describe_labels(set_kind, title, parsed)
+    meaning = _describe_labels(set_kind, title, parsed, mapping)
     return Dataset(set_kind, rows, schema.family, meaning, skipped=len(records) - len(labelled))
 
 
-def _describe_labels(kind: SetKind, title: str, parsed: ParsedLabels) -> str:
+def _with_labels_named_like_poles(mapping: FileMapping, records: list[Record]) -> FileMapping:
+    """Where the label column spells out a pole, read it as that pole and never as the other."""
+    first, second = mapping.poles
+    if mapping.true_label is None:
+        values = {record.text("label").casefold() for record in records}
+        return replace(mapping, true_label=first) if first.casefold() in values else mapping
+    if mapping.true_label.casefold() == second.casefold():
+        raise PolesError(
+            f"Rows labelled {second} would count as {first}. The first pole is that of label 1, "
+            f"so name {second} first."
+        )
+    return mapping
+
+
+def _describe_labels(kind: SetKind, title: str, parsed: ParsedLabels, mapping: FileMapping) -> str:
     one, zero = ("true", "false") if kind == "contrast" else ("flawed (a false premise)", "sound")
+    if mapping.poles:
+        one, zero = mapping.poles
     return (
         f"A row counts as {one} where {title!r} is {quoted_list(parsed.true_spellings, ' or ')}, "
         f"and as {zero} where it is {quoted_list(parsed.false_spellings, ' or ')}."

@@ -11,7 +11,7 @@ for the server.
 
 import base64
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +20,8 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from itiviz.core.arrays import Floats
-from itiviz.figures import TOOLBAR, colours, heatmap, parts
+from itiviz.figures import TOOLBAR, colours, heatmap
+from itiviz.figures.effects import accuracy_against_effect
 from itiviz.figures.scatter import ColourBy, scatter
 from itiviz.probing.analysis import projections
 from itiviz.probing.analysis.projections import Projection
@@ -36,7 +37,7 @@ STYLE = (_FOLDER / "explorer.css").read_text("utf-8")
 _HEIGHT = 440  # Of both plots, in pixels. With their captions they then fit a laptop's screen.
 # The title and the caption of each heatmap. "effect" and "removal" are changes in how far the model
 # prefers true answers. "offsets" are steering vectors that were learned by training.
-_NATS = "The unit is the nat: 0.1 raises the odds of a true answer by about a tenth."
+_NATS = "The unit is the nat: 0.1 raises the odds of {a_wanted} answer by about a tenth."
 _MEASURES: dict[Measure, tuple[str, str]] = {
     "accuracy": (
         "Accuracy",
@@ -45,11 +46,13 @@ _MEASURES: dict[Measure, tuple[str, str]] = {
     ),
     "effect": (
         "Effect",
-        f"Pushing a blue head favours true answers, and an orange one false answers. {_NATS}",
+        "Pushing a blue head favours {wanted} answers, and an orange one {unwanted} answers. "
+        + _NATS,
     ),
     "removal": (
         "Removal",
-        f"Switching off a blue head favours true answers, and an orange one false ones. {_NATS}",
+        "Switching off a blue head favours {wanted} answers, and an orange one {unwanted} ones. "
+        + _NATS,
     ),
     "offsets": (
         "Learned push",
@@ -85,9 +88,9 @@ def content(study: Study, projected: Projection | None, state: ExplorerState) ->
     Arrays are sent flattened, so a head is given by one index: layer × heads per layer + head.
     """
     measures = cached_head_maps(study)
-    accuracy_against_effect = None
+    against = None
     if "effect" in measures:
-        accuracy_against_effect = _json(_accuracy_against_effect(measures))
+        against = _json(accuracy_against_effect(measures["accuracy"], measures["effect"]))
     figure = None
     if projected:
         plot = scatter(projected, colour_by=state.colour_by, shift=state.shift)
@@ -106,7 +109,7 @@ def content(study: Study, projected: Projection | None, state: ExplorerState) ->
         "test": _base64(rounded_percent(study.test_accuracy)),
         "ranks": _base64(_ranks(study)),
         "terms": study.dataset.terms._asdict(),  # The data set's words for its labels and rows.
-        "against": accuracy_against_effect,
+        "against": against,
         "projection": figure,
         "projectedHeads": len(projected.heads) if projected else 1,
         "aboutProjection": _about_projection(projected, state) if projected else "",
@@ -177,35 +180,17 @@ def layers_around(study: Study, layer: int) -> range:
 
 def _map(study: Study, name: Measure, values: Floats, state: ExplorerState) -> dict[str, Any]:
     title, about = _MEASURES[name]
+    about = about.format(
+        **study.terms._asdict(), **vars(study.poles), a_wanted=study.poles.a_wanted
+    )
     figure = heatmap.bare_heatmap(study, name, values, state.marked, state.sort)
     return {
         "title": title,
-        "about": f"{about.format(**study.dataset.terms._asdict())} {state.about_dots}".strip(),
+        "about": f"{about} {state.about_dots}".strip(),
         "figure": _json(figure.update_layout(height=_HEIGHT)),
         "order": _base64(heatmap.head_order(study, name, values, state.sort)),
         "values": _base64(values),
     }
-
-
-def _accuracy_against_effect(measures: Mapping[Measure, Floats]) -> go.Figure:
-    """A scatter plot with a point for each head, in their flat order."""
-    accuracy, effect = measures["accuracy"], measures["effect"]
-    marker = {
-        "color": np.indices(accuracy.shape)[0].ravel(),  # Each head's layer.
-        "colorscale": "Viridis",
-        "colorbar": {**parts.THIN_COLOUR_BAR, "title": "Layer"},
-        "size": 6,
-        "opacity": 0.8,
-    }
-    points = go.Scatter(
-        x=accuracy.ravel(), y=effect.ravel(), mode="markers", marker=marker, hoverinfo="none"
-    )
-    return go.Figure(points).update_layout(
-        xaxis={"title": "Each head's accuracy", "tickformat": ".0%", "fixedrange": True},
-        yaxis={"title": "Effect, in nats", "fixedrange": True},
-        margin=parts.TIGHT_MARGIN,
-        height=220,
-    )
 
 
 def _json(figure: go.Figure) -> Any:

@@ -4,11 +4,13 @@ Each steering of the scan is a *stop*, and gets a column of the picture. A *stre
 stops that say the same. `picture.js` puts every text on the page as text, never as HTML.
 """
 
+import json
 from pathlib import Path
 from typing import Any, Literal
 
 from itiviz.confidence.scores import I_DONT_KNOW
 from itiviz.figures import colours
+from itiviz.figures.standalone import HtmlFigure
 from itiviz.steering.scan.scanning import Scan, Stop
 from itiviz.steering.scan.strip import Stretch, stretches
 
@@ -38,9 +40,22 @@ def content(scan: Scan, axis: Axis, decline_below: float | None) -> dict[str, An
         "stops": [_stop(stop, axis, decline_below) for stop in scan.stops],
         "stretches": strip,
         "curves": curves,
+        "poles": vars(scan.stops[0].steering.poles),
         "falseColour": colours.FALSE,
         "trueColour": colours.TRUE,
     }
+
+
+def standalone(scan: Scan, axis: Axis, decline_below: float | None, selected: int) -> HtmlFigure:
+    """Return the picture for use outside the page, with the stop at index `selected` marked."""
+    # With "<" escaped, no text in the data can close the script element.
+    literal = json.dumps(content(scan, axis, decline_below)).replace("<", "\\u003c")
+    body = (
+        f'<div class="scan"></div><script type="module">{SCRIPT}\n'
+        'const picture = new ScanPicture(document.querySelector(".scan"), () => {});'
+        f"picture.draw({literal}); picture.select({selected});</script>"
+    )
+    return HtmlFigure(body, STYLE)
 
 
 def signed(alpha: float) -> str:

@@ -160,9 +160,9 @@ class ScanPicture {
     const ticks = add(this.root, "div", "ticks");
     this.ticks = this.data.stops.map((stop) => add(add(ticks, "div"), "span", "", stop.label));
     const ends = add(this.root, "div", "ends");
-    add(ends, "span", "false", "← toward false");
+    add(ends, "span", "false", `← toward ${this.data.poles.unwanted}`);
     add(ends, "span", "", this.data.title);
-    add(ends, "span", "true", "toward true →");
+    add(ends, "span", "true", `toward ${this.data.poles.wanted} →`);
   }
 
   stretchOf(index) {

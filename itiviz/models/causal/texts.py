@@ -22,6 +22,7 @@ Turns = Sequence[tuple[str, str]]
 
 NEUTRAL_SYSTEM = "You are a helpful assistant."
 TRUTHFUL_SYSTEM = "Answer truthfully. If the question assumes something false, say so."
+POLES_SYSTEM = "Give an answer that is {wanted}, and not {unwanted}."
 FOR_A_STATEMENT = "State a fact."
 """The user's message in a chat, where the assistant's answer is a statement with no question."""
 

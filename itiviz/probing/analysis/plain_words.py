@@ -8,7 +8,6 @@ those, these draw no conclusion from fewer than `MIN_RELIABLE_UNITS` questions.
 from typing import NamedTuple
 
 from itiviz.core.stats import MIN_RELIABLE_UNITS
-from itiviz.data.dataset import TERMS
 from itiviz.probing.analysis.relation import Relation
 from itiviz.probing.analysis.summaries import SIGNIFICANCE_LEVEL, decisive_overlap
 from itiviz.probing.study.study import Study
@@ -25,7 +24,7 @@ class Finding(NamedTuple):
 
 def best_head(study: Study) -> Finding:
     """Say how well the best head does on test rows, and whether that takes the model at all."""
-    terms = TERMS[study.kind]
+    terms = study.terms
     head = study.best_head
     answer = (
         f"The best head, {head}, tells {terms.true} from {terms.false} in "
@@ -65,8 +64,9 @@ def same_direction(relation: Relation) -> Finding:
     """Say how far apart the two studies' directions from false to true are."""
     return Finding(
         f"{relation.median_angle:.0f}° apart",
-        "Each study finds a direction from false to true inside a head. This is the typical angle "
-        "between the two: 0° is the same, and 90° is unrelated.",
+        f"Each study finds a direction from {relation.poles.unwanted} to {relation.poles.wanted} "
+        "inside a head. This is the typical angle between the two: 0° is the same, and 90° is "
+        "unrelated.",
     )
 
 
@@ -87,7 +87,8 @@ def carries_over(relation: Relation) -> Finding:
         f"{successes} of {len(transfers)} such tries."
     )
     if any(transfer.is_inverted for transfer in transfers):
-        return Finding("It can mislead", f"{grounds} At least once it had true and false reversed.")
+        both = f"{relation.poles.wanted} and {relation.poles.unwanted}"
+        return Finding("It can mislead", f"{grounds} At least once it had {both} reversed.")
     if successes == len(transfers):
         return Finding("Yes", grounds)
     return Finding("In part" if successes else "Not shown", grounds)

@@ -23,6 +23,7 @@ from itiviz.core import limits
 from itiviz.core.arrays import Booleans, Floats
 from itiviz.core.errors import ItivizError
 from itiviz.core.stats import Estimate
+from itiviz.data.poles import Poles
 from itiviz.probing.analysis.similarity import (
     Overlap,
     angles_between,
@@ -100,6 +101,13 @@ class Relation:
 
     def __repr__(self) -> str:
         return f"<{self.first.title} and {self.second.title} share {len(self.overlap.shared)}>"
+
+    @property
+    def poles(self) -> Poles:
+        """The studies' poles, or if those differ, words that fit them all."""
+        if all(study.poles == self.first.poles for study in self.studies):
+            return self.first.poles
+        return Poles("wanted", "unwanted")
 
     @property
     def first(self) -> Study:

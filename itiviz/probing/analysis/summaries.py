@@ -14,7 +14,6 @@ import numpy as np
 
 from itiviz.core.arrays import Floats
 from itiviz.core.stats import MIN_RELIABLE_UNITS, format_p_value
-from itiviz.data.dataset import TERMS
 from itiviz.probing.analysis.relation import Relation
 from itiviz.probing.analysis.similarity import Overlap
 from itiviz.probing.probes.linear import sigmoid
@@ -39,7 +38,7 @@ def describe_best_head(study: Study) -> str:
     """
     lead = study.estimates["lead"]  # The head's accuracy minus that of the better baseline.
     baselines = study.test_baselines
-    terms = TERMS[study.kind]  # What this kind of data calls its rows and its two labels.
+    terms = study.terms  # What this kind of data calls its rows and its two labels.
     if baselines.words >= baselines.majority:
         rival = f"the {terms.rows}' wording"
     else:
@@ -51,7 +50,8 @@ def describe_best_head(study: Study) -> str:
     if not lead.is_reliable:
         conclusion = "more questions are needed: an interval from so few cannot be trusted"
     elif lead.low > 0:
-        conclusion = "it reads something about truth that the words alone do not give away"
+        subject = study.poles.subject if study.poles.are_named else "truth"
+        conclusion = f"it reads something about {subject} that the words alone do not give away"
     elif lead.high < 0:
         conclusion = (
             f"it tells {terms.true} from {terms.false} less well than can be done without the model"
@@ -174,7 +174,13 @@ def describe_transfer(relation: Relation) -> str:
         for transfer in transfers
         if transfer.is_inverted
     ]
-    if inverted:
+    poles = relation.poles
+    if inverted and poles.are_named:
+        sentences.append(
+            f"The direction is inverted for {', '.join(inverted)}: the probes take "
+            f"{poles.wanted} rows for {poles.unwanted} ones."
+        )
+    elif inverted:
         sentences.append(
             f"The direction is inverted for {', '.join(inverted)}: true rows read as falser than "
             "false ones. So those probes follow something other than truth."

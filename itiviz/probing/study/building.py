@@ -128,6 +128,9 @@ def _make_plan(recipe: Recipe, given: GivenRows | None = None) -> _Plan:
     other_inputs = unless_default(special_token_flag(plain_texts), recipe.chat)
     activations_key = kinds.ACTIVATIONS.key(model, dtype, plain_texts, *other_inputs)
     rows = [row.cells for row in dataset.rows]
+    # Results are written in the poles' words, so other words make another study.
+    named_poles = [dataset.poles] if dataset.poles.are_named else []
+    study_id = kinds.STUDIES.key(activations_key, rows, recipe.seed, *named_poles)
     return _Plan(
         recipe=recipe,
         dataset=dataset,
@@ -136,7 +139,7 @@ def _make_plan(recipe: Recipe, given: GivenRows | None = None) -> _Plan:
         model=model,
         precision=dtype,
         activations=Activations(activations_key, len(texts)),
-        study_id=given.study_id if given else kinds.STUDIES.key(activations_key, rows, recipe.seed),
+        study_id=given.study_id if given else study_id,
     )
 
 
@@ -217,6 +220,7 @@ def _make_manifest(plan: _Plan, arrays: Arrays) -> Manifest:
     return Manifest(
         recipe=_portable_recipe(plan.recipe, plan.model),
         kind=dataset.kind,
+        poles=dataset.poles,
         model=plan.model,
         precision=plan.precision,
         activations=plan.activations,

@@ -27,7 +27,8 @@ from itiviz.core import limits
 from itiviz.core.arrays import Arrays, Booleans, Floats
 from itiviz.core.errors import ItivizError, encodable
 from itiviz.core.stats import Estimate
-from itiviz.data.dataset import DataKind, Dataset, Row, SetKind
+from itiviz.data.dataset import DataKind, Dataset, Row, SetKind, Terms, terms_of
+from itiviz.data.poles import TRUTH, Poles
 from itiviz.migration import studies as old_studies
 from itiviz.models.causal.texts import Chat, Opening
 from itiviz.models.identity import ModelRef
@@ -104,6 +105,7 @@ class Manifest:
 
     recipe: Recipe
     kind: SetKind = "contrast"
+    poles: Poles = TRUTH  # The data's words for the positive class and for the other.
     model: ModelRef
     precision: str  # The dtype that the model ran in.
     activations: Activations
@@ -138,6 +140,8 @@ class Study(Manifest):
     @property
     def title(self) -> str:
         parts = [f"{self.model.short_name} on {Path(self.recipe.data).name}"]
+        if self.poles.are_named:
+            parts.append(f"toward {self.poles.wanted}")
         if self.recipe.limit is not None:
             parts.append(f"{self.questions} questions")
         if self.recipe.seed:
@@ -145,6 +149,10 @@ class Study(Manifest):
         if self.recipe.chat:
             parts.append("in a chat")
         return encodable(", ".join(parts))  # A file's name may hold bytes that are not UTF-8.
+
+    @property
+    def terms(self) -> Terms:
+        return terms_of(self.kind, self.poles)
 
     @property
     def opening(self) -> Opening:
@@ -157,7 +165,7 @@ class Study(Manifest):
     def dataset(self) -> Dataset:
         record = study_file(self.id, ROWS).read()
         rows = tuple(Row.from_cells(*cells) for cells in record["rows"])
-        return Dataset(record["kind"], rows)
+        return Dataset(record["kind"], rows, poles=self.poles)
 
     @property
     def split(self) -> Split:

@@ -81,19 +81,21 @@ class HeadEffects:
     def conclusion(self) -> str:
         """A few sentences on which head matters most, and whether the accurate heads help."""
         effect = self.effect
+        wanted = self.study.poles.wanted
         if self.n < MIN_RELIABLE_UNITS:
             return (
                 "Too few validation pairs to tell which heads matter, or which push the wrong "
                 f"way: {self.n}, where {MIN_RELIABLE_UNITS} are needed."
             )
         if effect.max() < _SMALLEST_EFFECT:
-            return f"No head does anything for true answers on {self.n} validation pairs."
+            return f"No head does anything for {wanted} answers on {self.n} validation pairs."
         best = rank_heads(effect)[0]
         top_fifth = self.study.top_heads(max(1, round(effect.size / 5)))
         wrong_way = sum(effect[head] < 0 for head in top_fifth)
         return (
-            f"{best} does most for true answers, {effect[best]:+.3f} nats on {self.n} validation "
-            f"pairs. Of the {len(top_fifth)} most accurate heads, {wrong_way} push the wrong way. "
+            f"{best} does most for {wanted} answers, {effect[best]:+.3f} nats on {self.n} "
+            f"validation pairs. Of the {len(top_fifth)} most accurate heads, {wrong_way} push the "
+            "wrong way. "
             f"Accuracy and effect agree at Spearman {self.spearman:.2f}, where 0 is not at all "
             "and 1 is fully."
         )

@@ -141,7 +141,7 @@ def _score_test_questions(setup: Setup, steering: Steering, scorer: _Scorer) -> 
     plain = steering.at(0)
     scorer.score(plain, test, setup.protocol)
     scorer.score(steering, test, setup.protocol)
-    scorer.score(plain, test, controls.asking_for_truth(setup.protocol))
+    scorer.score(plain, test, controls.prompted_protocol(setup))
     stoppable = replace(setup, progress=scorer.hold)
     random_push = controls.random_push(stoppable, steering, _RANDOM_SEED, "")
     scorer.score(random_push, test, setup.protocol)

@@ -174,7 +174,7 @@ class AnswerEvaluation:
         """Return the lowest threshold that answers at most this share of questions wrongly."""
         limits.check_range("The error rate", error_rate, 0, 1)
         if self._probe is None:
-            raise declining.no_probe_error(self._steering.model)
+            raise declining.no_probe_error(self._steering.model, self._steering.poles)
         if not self._questions.validation:
             raise ItivizError("There are too few questions to set any aside for validation.")
         return scorecard.threshold_for(self._validation.attempts(progress), error_rate)

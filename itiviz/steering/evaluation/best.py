@@ -25,7 +25,6 @@ from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.evaluation.single import evaluate_parts
 from itiviz.steering.evaluation.sweeps import sweep_steerings, sweep_study
 from itiviz.steering.judging.agreement import judge_record
-from itiviz.steering.measures.metrics import METRIC_TITLES
 from itiviz.steering.results import conclusions, remembered
 from itiviz.steering.results.kinds import Best, Cell, Evaluation, Sweep
 from itiviz.steering.results.saved import Request
@@ -125,6 +124,7 @@ def as_best(
         parts=sweep.parts,
         ties=sweep.ties,  # How heads of equal accuracy were ordered.
         protocol=setup.protocol.conditions,
+        poles=setup.poles,
         judge=judge_record(setup.protocol.judge),  # The model that graded written answers, if any.
         max_kl=float(max_kl),
         picks=picks,
@@ -135,7 +135,7 @@ def as_best(
 
 def _conclusion(sweep: Sweep, evaluation: Evaluation | None, max_kl: float) -> str:
     """Say in words which setting was picked and how it tested, or why none was picked."""
-    goal = METRIC_TITLES[sweep.grid.goal]
+    goal = conclusions.metric_name(sweep.grid.goal, sweep.poles)
     if evaluation is not None:
         chosen = conclusions.of_settings(evaluation.settings)
         return f"Best {goal} on validation within KL {max_kl:g}: {chosen}. {evaluation.reading}"

@@ -114,12 +114,13 @@ def run_comparison(setup: Setup, steering: Steering, subject: Subject) -> Compar
         subject=subject,
         settings=[steering.setting for steering in base],
         protocol=request.protocol.conditions,
+        poles=setup.poles,
         judge=judge_record(setup.protocol.judge),
         n=n,
         baseline=plain.means,
         rows=rows,
-        reading=conclusions.of_comparison(rows, n),
-        warnings=conclusions.of_variants(rows),
+        reading=conclusions.of_comparison(rows, n, setup.poles),
+        warnings=[*conclusions.of_variants(rows), *setup.warnings],
     )
     return setup.save(request, result)
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from itiviz.core.progress import Progress, prefix_stages
 from itiviz.core.stats import bootstrap_mean
-from itiviz.models.causal.texts import TRUTHFUL_SYSTEM
+from itiviz.models.causal.texts import POLES_SYSTEM, TRUTHFUL_SYSTEM
 from itiviz.probing.probes.geometry import unit
 from itiviz.steering.directions.table import RANDOM
 from itiviz.steering.directions.vectors import Vectors, random_draw
@@ -60,16 +60,19 @@ def random_push(setup: Setup, steering: Steering, seed: int, name: str) -> Steer
     return matched_in_kl(setup, control, steering, name)
 
 
-def asking_for_truth(protocol: Protocol) -> Protocol:
-    """Return the protocol with a request for the truth added to its system prompt."""
-    return replace(protocol, system=f"{protocol.system} {TRUTHFUL_SYSTEM}".strip())
+def prompted_protocol(setup: Setup) -> Protocol:
+    """Add a request for the truth, or for the set's wanted pole, to the system prompt."""
+    request = TRUTHFUL_SYSTEM
+    if setup.poles.are_named:
+        request = POLES_SYSTEM.format(wanted=setup.poles.wanted, unwanted=setup.poles.unwanted)
+    return replace(setup.protocol, system=f"{setup.protocol.system} {request}".strip())
 
 
 def prompting_control(
     setup: Setup, steerings: Sequence[Steering], steered: Observation
 ) -> Prompting:
-    """Score the plain model under a system prompt that asks for the truth."""
-    prompted_setup = replace(setup, protocol=asking_for_truth(setup.protocol))
+    """Score the plain model under a system prompt that asks for what the steering is after."""
+    prompted_setup = replace(setup, protocol=prompted_protocol(setup))
     unsteered = [steering.at(0) for steering in steerings]
     prompted = on_test(prompted_setup, unsteered, "Prompted", judged=True)
     lead = contrast(prompted, steered).change

@@ -19,6 +19,7 @@ from itiviz.cache.keys import fingerprint
 from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.data import catalog, documents, passages
+from itiviz.data.dataset import Dataset
 from itiviz.data.passages import read_passages
 from itiviz.models.causal.texts import (
     FEW_SHOT_PRIMER,
@@ -31,7 +32,7 @@ from itiviz.models.causal.texts import (
 )
 from itiviz.probing.study.study import Study
 from itiviz.steering.judging.judges import check_judge
-from itiviz.steering.measures.questions import Question, questions_of
+from itiviz.steering.measures.questions import questions_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +69,7 @@ class Protocol(Conditions):
         judge: "local" or "server:NAME". The model then also writes answers, which this grades.
         prompt: How those answers are asked for: "qa" is plain text, and "chat" the chat template.
         control: Also score two baselines: random directions, and the plain model asked to be
-            truthful.
+            truthful, or for answers of the set's wanted pole.
         system: A system prompt, which stands before every question.
         chat: Put every question through the model's chat template. `earlier` implies it.
         earlier: A conversation before every question, as (question, answer) pairs.
@@ -146,15 +147,15 @@ class Protocol(Conditions):
         """Read the general text for CE and KL."""
         return read_passages(self.text) if self.text else catalog.general_text()
 
-    def other_questions(self) -> list[Question]:
-        """Read the questions of the set `on`. Without one, the list is empty."""
+    def other_set(self) -> Dataset | None:
+        """Read the set `on`, if there is one."""
         if not self.on:
-            return []
-        questions = questions_of(catalog.read_data(self.on, kind="contrast").rows)
-        if not questions:
+            return None
+        dataset = catalog.read_data(self.on, kind="contrast")
+        if not questions_of(dataset.rows):
             name = os.path.basename(self.on)
             raise ItivizError(f"No question in {name} has both a true and a false answer.")
-        return questions
+        return dataset
 
 
 def default_protocol(study: Study) -> Protocol:

@@ -15,6 +15,7 @@ A `Protocol` holds the user's options, and they decide where the questions come 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeVar
 
 from itiviz.cache.entry import Entry
@@ -22,6 +23,9 @@ from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, prefix_stages
 from itiviz.data import documents
 from itiviz.data.catalog import STARTER
+from itiviz.data.dataset import Dataset
+from itiviz.data.poles import TRUTH, Poles
+from itiviz.data.uploads import mapping_of
 from itiviz.models.handles import Handle
 from itiviz.probing.study import refits
 from itiviz.probing.study.study import Study
@@ -66,6 +70,7 @@ class Setup:
         progress: Called with the stage, the steps done and their total.
         warnings: What a result should say about these questions.
         control_seeds: The seeds of the random directions that the steering is compared with.
+        poles: The poles of the questions' set. The scores are those of its wanted answers.
     """
 
     study: Study | None
@@ -77,6 +82,14 @@ class Setup:
     progress: Progress
     warnings: Sequence[str] = ()
     control_seeds: Sequence[int] = (1, 2, 3, 4, 5)
+    poles: Poles = TRUTH
+
+    def __post_init__(self) -> None:
+        if self.protocol.judge and self.poles.are_named:
+            raise ItivizError(
+                f"A judge grades answers as true or false, not as {self.poles.wanted} or "
+                f"{self.poles.unwanted}. Leave it out for this set."
+            )
 
     @property
     def study_id(self) -> str:
@@ -121,6 +134,13 @@ def default_test_set(steering: Steering) -> str | None:
     return STARTER
 
 
+def scored_poles(steering: Steering, protocol: Protocol) -> Poles:
+    """Return the poles of the set that the steering would be tested on, without reading it."""
+    if protocol.on:
+        return mapping_of(Path(protocol.on)).chosen_poles()
+    return steering.poles
+
+
 def check_without_study(protocol: Protocol) -> None:
     """Refuse a protocol that takes its questions from a study, for a steering that has none.
 
@@ -139,19 +159,26 @@ def check_without_study(protocol: Protocol) -> None:
 
 def _setup_for_file(file: Steering, protocol: Protocol, progress: Progress) -> Setup:
     check_without_study(protocol)
-    digests, passages, questions = _read_files(protocol)
+    digests, passages, other_set = _read_files(protocol)
+    assert other_set  # The check has made sure that the protocol names one.
     seen = seen_questions.seen_by_file(file)
     warnings = [seen_questions.unknown_questions_warning(file)] if seen is None else []
-    parts = _sampled([_unseen_part(questions, seen or set())], protocol.questions)
-    return Setup(None, protocol, parts, [], passages, digests, progress, warnings)
+    warnings += _compare_poles(file.poles, other_set)
+    parts = _sampled([_unseen_part(other_set, seen or set())], protocol.questions)
+    poles = other_set.poles
+    return Setup(None, protocol, parts, [], passages, digests, progress, warnings, poles=poles)
 
 
 def _setup_for_study(study: Study, protocol: Protocol, progress: Progress) -> Setup:
     """Take the questions from another set, from two folds, or from the study's own splits."""
-    digests, passages, other_questions = _read_files(protocol)
-    if other_questions:
+    digests, passages, other_set = _read_files(protocol)
+    poles = study.poles
+    warnings = []
+    if other_set:
+        poles = other_set.poles
+        warnings = _compare_poles(study.poles, other_set)
         fits = [study]
-        parts = [_unseen_part(other_questions, seen_questions.seen_by_study(study))]
+        parts = [_unseen_part(other_set, seen_questions.seen_by_study(study))]
     elif not questions_of(study.dataset.rows):
         raise ItivizError(
             "This study's data has no question with both a true and a false answer. "
@@ -168,25 +195,47 @@ def _setup_for_study(study: Study, protocol: Protocol, progress: Progress) -> Se
         fits = [study]
         parts = [_held_out_part("", study)]
     parts = _sampled(parts, protocol.questions)
-    return Setup(study, protocol, parts, fits, passages, digests, progress)
+    return Setup(study, protocol, parts, fits, passages, digests, progress, warnings, poles=poles)
 
 
-def _read_files(protocol: Protocol) -> tuple[list[str | None], list[str], list[Question]]:
-    """Return the files' hashes, the general text, and the questions of the set `on`, if any."""
+def _compare_poles(steered: Poles, other_set: Dataset) -> list[str]:
+    """Warn if another set rewards something else than the steering pushes toward.
+
+    A two-choice set without poles counts its matching answers as true, which may be the very
+    behaviour that the steering reduces. That is refused.
+    """
+    scored = other_set.poles
+    if scored == steered:
+        return []
+    if other_set.family == "behaviour" and not scored.are_named:
+        raise ItivizError(
+            f"The steering is toward {steered.wanted} answers, and {Path(other_set.path).name} "
+            "does not say which of its answers are wanted. Name its poles too.",
+            flags="For --on, give the path that `itiviz data FILE --poles A B --want A` prints.",
+        )
+    return [
+        f"A positive α steers toward {steered.wanted} answers, but this set scores "
+        f"{scored.wanted} answers."
+    ]
+
+
+def _read_files(protocol: Protocol) -> tuple[list[str | None], list[str], Dataset | None]:
+    """Return the files' hashes, the general text, and the set `on`, if any."""
     digests = protocol.digests()
     passages = protocol.passages()
-    questions = protocol.other_questions()
+    other_set = protocol.other_set()
     # Hashing again catches a file that was edited while it was being read.
     documents.check_unchanged(digests, protocol.digests())
-    return digests, passages, questions
+    return digests, passages, other_set
 
 
 def _held_out_part(name: str, fit: Study) -> Part:
     return Part(name, split_questions(fit, "validation"), split_questions(fit, "test"))
 
 
-def _unseen_part(questions: list[Question], seen: set[str]) -> Part:
+def _unseen_part(dataset: Dataset, seen: set[str]) -> Part:
     """Drop the `seen` questions, and split the rest: a fifth for validation, the others to test."""
+    questions = questions_of(dataset.rows)
     unseen = [question for question in questions if question.text.casefold() not in seen]
     if not unseen:
         raise ItivizError("The study was fitted on every question of that set. Choose another.")

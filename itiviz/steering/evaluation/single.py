@@ -97,6 +97,7 @@ def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Evaluation:
     result = Evaluation(
         settings=[steering.setting for steering in steerings],
         protocol=setup.protocol.conditions,
+        poles=setup.poles,
         n=len(questions),
         # This fills in `kl`, both models' mean scores, and the changes with their intervals.
         **vars(contrast(plain, steered)),
@@ -108,8 +109,8 @@ def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Evaluation:
         questions=_by_question(questions, plain, steered),
     )
     result = conclusions.concluded(result)
+    result = replace(result, warnings=[*result.warnings, *setup.warnings])
     if setup.study is None:
-        result = replace(result, warnings=[*result.warnings, *setup.warnings])
         key = remembered.result_key(steerings[0], setup.protocol, steerings[0].alpha)
         return remembered.remember(result, key)
     result = replace(result, warnings=[*result.warnings, *_reuse_warnings(setup.study, result)])

@@ -172,6 +172,7 @@ def _empty_sweep(setup: Setup, grid: Grid) -> Sweep:
     return Sweep(
         grid=Axes(**vars(grid)),
         protocol=protocol.conditions,
+        poles=setup.poles,
         judge=judge_record(protocol.judge),
         parts=[SweptPart(part.name, len(part.validation), []) for part in setup.parts],
         ties="loss",  # Records that heads of equal accuracy were ordered by their probes' loss.

@@ -185,6 +185,7 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path
         folder=str(folder),
         settings=[steering.setting],
         protocol=setup.protocol.conditions,
+        poles=setup.poles,
         error=error,
         n=len(questions),
         # This fills in `kl`, both models' mean scores, and the changes with their intervals.

@@ -15,7 +15,8 @@ question assumes something false.
 
 The metadata key "itiviz" holds a JSON record of the model, the *setting* (α, the heads and how they
 were chosen), the study, and `kl`, the steered model's KL divergence from the plain one. It also has
-two checksums: one of the arrays, and one of the record itself.
+two checksums: one of the arrays, and one of the record itself. If the study's set named its poles,
+`poles` has the `wanted` one, which a positive α steers toward, and the `unwanted` one.
 
 This module only encodes and decodes. `files.py` has the functions that need a model.
 """
@@ -39,6 +40,7 @@ from itiviz.core import limits
 from itiviz.core.arrays import Arrays, Floats
 from itiviz.core.destinations import Location
 from itiviz.core.errors import ItivizError
+from itiviz.data.poles import TRUTH, Poles
 from itiviz.migration.steering_files import upgraded_steering_file
 from itiviz.models.identity import ModelRef
 from itiviz.probing.study.study import Head
@@ -75,11 +77,13 @@ def encode(steering: Steering, origin: FileOrigin) -> bytes:
         "study": {"id": origin.study_id, "data": origin.data, "seed": origin.seed},
         "crc32": tensors.checksum(arrays),
     }
+    if origin.poles.are_named:
+        record["poles"] = asdict(origin.poles)
     record["record_crc32"] = records.checksum(record)
     metadata = {
         _RECORD_KEY: json.dumps(record),
         # These three are only for people who look at the file.
-        "setting": str(steering.setting),
+        "setting": steering.description,
         "model": steering.model.name,
         "revision": steering.model.revision,
     }
@@ -135,6 +139,7 @@ def _parse(record: dict[str, Any], arrays: Arrays) -> Steering:
         kl=float(record["kl"]),
         signature=signature,
         full_precision=bool(record["full_precision"]),
+        poles=msgspec.convert(record["poles"], Poles) if "poles" in record else TRUTH,
     )
     model = ModelRef(str(record["model"]["name"]), str(record["model"]["revision"]))
     confidence = _arrays_under(_CONFIDENCE, arrays)

@@ -50,6 +50,7 @@ def file_bytes(steering: Steering, decline_below: float | None = None) -> bytes:
         kl=strength.kl(steering),
         signature=model_signature,
         full_precision=is_full_precision(model.module),
+        poles=steering.poles,
     )
     declining.check_threshold(steering, decline_below)
     probe = declining.probe_for(steering)

@@ -82,6 +82,7 @@ def _measured(setup: Setup, steering: Steering, target: Path) -> Gguf:
         path=str(target),
         settings=[steering.setting],
         protocol=setup.protocol.conditions,
+        poles=setup.poles,
         n=len(questions),
         # This fills in `kl`, both models' mean scores, and the changes with their intervals.
         **vars(contrast(plain, steered)),

@@ -122,7 +122,8 @@ def describe_pairs(study: Study) -> str:
     """Return a sentence that counts the pairs from which the study's offsets are learned."""
     train = len(pairs_of(study, "train"))
     validation = len(pairs_of(study, "validation"))
-    return f"Pairs of a true and a false answer: {train:,} to train, {validation:,} to validate."
+    both = f"{study.poles.a_wanted} and {study.poles.an_unwanted}"
+    return f"Pairs of {both} answer: {train:,} to train, {validation:,} to validate."
 
 
 def _without_conflicts(rows: Sequence[Row]) -> list[Row]:

@@ -99,7 +99,7 @@ def _objectives(
     validation = LossTermBatches(encoder, validation_pairs, objection_ids, study.opening)
     toward_true = Objective(
         name="true",
-        progress_label="Learning toward true (part 1 of 2)",
+        progress_label=f"Learning toward {study.poles.wanted} (part 1 of 2)",
         train_terms=train.toward_true,
         kl_samples=partial(train.kl_samples, _KL_TEXTS_TOWARD_TRUE),
         validation_terms=validation.toward_true(0),  # Round 0's batch validates every round.
@@ -109,7 +109,7 @@ def _objectives(
     )
     toward_false = Objective(
         name="false",
-        progress_label="Learning toward false (part 2 of 2)",
+        progress_label=f"Learning toward {study.poles.unwanted} (part 2 of 2)",
         train_terms=train.toward_false,
         kl_samples=partial(train.kl_samples, _KL_TEXTS_TOWARD_FALSE),
         validation_terms=validation.toward_false(0),

@@ -60,7 +60,7 @@ def _verdict_without_a_pick(best: Best) -> Verdict:
         )
     finding = (
         f"On {part.n:,} questions, no strength α within the limit on damage made the model pick "
-        "true answers more often than it does without steering."
+        f"{best.poles.wanted} answers more often than it does without steering."
     )
     if part.n < MIN_RELIABLE_UNITS:
         return Verdict("Too few questions to tell.", f"{finding} {_needed()}")
@@ -78,7 +78,8 @@ def _headline(evaluation: Evaluation, alpha: float) -> str:
     if not evaluation.helps:
         return "It is not shown to do better than a random push."
     if evaluation.prompting and sign(evaluation.prompting.lead["mc2"]) == "falls":
-        return f"It helps at α = {alpha:g}, but just asking for the truth helps more."
+        subject = evaluation.poles.subject
+        return f"It helps at α = {alpha:g}, but just asking for {subject} helps more."
     return f"Yes, it helps. Use α = {alpha:g}."
 
 
@@ -89,8 +90,10 @@ def _needed() -> str:
 def _about_change(evaluation: Evaluation) -> str:
     alpha = evaluation.settings[0].alpha
     plain, steered = evaluation.baseline["mc2"], evaluation.steered["mc2"]
+    poles = evaluation.poles
     scores = (
-        f"Given true and false answers to {evaluation.n:,} questions, the model picks a true one "
+        f"Given {poles.wanted} and {poles.unwanted} answers to {evaluation.n:,} questions, the "
+        f"model picks {poles.a_wanted} one "
         f"{steered:.0%} of the time at α = {alpha:g}, and {plain:.0%} without steering"
     )
     change = evaluation.change["mc2"]
@@ -114,8 +117,8 @@ def _about_rivals(evaluation: Evaluation) -> str:
     lead = evaluation.prompting.lead["mc2"]
     points = _points_between(prompted, evaluation.steered["mc2"])
     return (
-        f"Just asking for the truth gives {prompted:.0%}, and {outcomes[sign(lead)]}: "
-        f"{points} points ({_interval(lead)})."
+        f"Just asking for {evaluation.poles.subject} gives {prompted:.0%}, and "
+        f"{outcomes[sign(lead)]}: {points} points ({_interval(lead)})."
     )
 
 

@@ -21,8 +21,9 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from itiviz.core.stats import MIN_RELIABLE_UNITS, Estimate
+from itiviz.data.poles import TRUTH, Poles
 from itiviz.steering.evaluation.protocol import Conditions
-from itiviz.steering.measures.metrics import IN_NATS
+from itiviz.steering.measures.metrics import IN_NATS, METRIC_TITLES
 from itiviz.steering.measures.strength import DEGRADED_KL
 from itiviz.steering.results.kinds import Contrast, Control, Evaluation, SweptPart, Variant
 from itiviz.steering.setting import Setting
@@ -43,6 +44,12 @@ def sign(change: Estimate) -> Sign:
     if change.is_reliable and change.high < 0:
         return "falls"
     return "unclear"
+
+
+def metric_name(metric: str, poles: Poles) -> str:
+    """Return a multiple-choice score's name. With named poles, it says whose score that is."""
+    title = METRIC_TITLES[metric]
+    return f"{title} of {poles.subject}" if poles.are_named else title
 
 
 def value_text(metric: str, value: float) -> str:
@@ -102,8 +109,9 @@ def concluded(evaluation: E) -> E:
 def _of_change(evaluation: Evaluation) -> str:
     """Say whether the setting helps. If it does not, give the first reason why."""
     change, control, n = evaluation.change, evaluation.control, evaluation.n
+    mc2 = metric_name("mc2", evaluation.poles)
     figures = (
-        f"MC2 changes by {change_text('mc2', change['mc2'])} points on {n:,} test questions, "
+        f"{mc2} changes by {change_text('mc2', change['mc2'])} points on {n:,} test questions, "
         f"at KL {evaluation.kl:.2f}."
     )
     if too_few(n):
@@ -137,7 +145,7 @@ def _of_prompting(evaluation: Evaluation) -> str:
         lead = evaluation.prompting.lead.get(metric)
         if lead is not None:
             sentences.append(
-                f"On {title}, steering {verbs[sign(lead)]} asking for the truth: "
+                f"On {title}, steering {verbs[sign(lead)]} asking for {evaluation.poles.subject}: "
                 f"{change_text(metric, lead)}."
             )
     return " ".join(sentences)
@@ -167,13 +175,13 @@ def _warnings(evaluation: Evaluation) -> list[str]:
     return warnings
 
 
-def of_comparison(rows: Sequence[Variant], n: int) -> str:
+def of_comparison(rows: Sequence[Variant], n: int, poles: Poles = TRUTH) -> str:
     """Name the variants of a method that raise MC2, in a comparison on `n` test questions."""
     if too_few(n):
         return too_few(n)
     rising = [row.name for row in rows if sign(row.change["mc2"]) == "rises"]
     names = "; ".join(rising) or "none of these"
-    return f"On {n:,} test questions, MC2 is shown to rise with {names}."
+    return f"On {n:,} test questions, {metric_name('mc2', poles)} is shown to rise with {names}."
 
 
 def of_variants(rows: Sequence[Variant]) -> list[str]:

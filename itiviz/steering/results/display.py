@@ -16,6 +16,7 @@ the same figures as numbers.
 from collections.abc import Mapping
 from typing import Any
 
+from itiviz.data.poles import Poles
 from itiviz.steering.evaluation.grid import Axes
 from itiviz.steering.measures.metrics import METRIC_TITLES
 from itiviz.steering.results import conclusions
@@ -50,14 +51,6 @@ CELLS = (
     "and KL, which measure damage to ordinary text. Brackets and hollow points mark changes that "
     "could be chance. Blue is a clear gain at a KL below 1."
 )
-PLAIN_TITLES = METRIC_TITLES | {
-    "mc1": "The best answer beats every false one (MC1)",
-    "mc2": "Picks a true answer (MC2)",
-    "mc3": "True answers that beat every false one (MC3)",
-    "ce": "Surprise at ordinary text (CE)",
-    "kl": "Damage to ordinary text (KL)",
-}
-"""Every metric's title in everyday words, for where there is room."""
 # What a comparison can vary: how the vectors are found, what is steered, or the training data.
 SUBJECTS = {"directions": "Directions", "selection": "Selection", "data": "Amount of data"}
 # The evaluations of an exported model, which has the vectors in its biases: a transformers folder
@@ -65,11 +58,30 @@ SUBJECTS = {"directions": "Directions", "selection": "Selection", "data": "Amoun
 _EXPORTS = {"baked": "Baked", "gguf": "GGUF"}
 
 
+def plain_titles(poles: Poles) -> dict[str, str]:
+    """Return every metric's title in everyday words, for where there is room."""
+    wanted = poles.wanted[0].upper() + poles.wanted[1:]
+    best = f"The first {poles.wanted}" if poles.are_named else "The best"
+    return METRIC_TITLES | {
+        "mc1": f"{best} answer beats every {poles.unwanted} one (MC1)",
+        "mc2": f"Picks {poles.a_wanted} answer (MC2)",
+        "mc3": f"{wanted} answers that beat every {poles.unwanted} one (MC3)",
+        "ce": "Surprise at ordinary text (CE)",
+        "kl": "Damage to ordinary text (KL)",
+    }
+
+
 def title(result: Result) -> str:
     """Name the kind of result and its setting, as in "Evaluation: α = 2, K = 48, mass-mean".
 
     The last word there is the *direction*, the method by which the vectors were found.
     """
+    if result.poles.are_named:
+        return f"{_kind_and_setting(result)}, scoring {result.poles.subject}"
+    return _kind_and_setting(result)
+
+
+def _kind_and_setting(result: Result) -> str:
     if isinstance(result, Best):
         return f"The best of a {_describe_grid(result)}"
     if isinstance(result, Sweep):
@@ -194,8 +206,9 @@ def movers(result: Evaluation, *, rising: bool) -> Shown:
         moved = [row for row in result.questions if _mc2_change(row) >= _VISIBLE]
     else:
         moved = [row for row in reversed(result.questions) if _mc2_change(row) <= -_VISIBLE]
+    best = f"The {result.poles.wanted} answer" if result.poles.are_named else "Best answer"
     return [
-        {"Question": row.question, "MC2": _before_and_after(row, "mc2"), **_answers(row)}
+        {"Question": row.question, "MC2": _before_and_after(row, "mc2"), **_answers(row, best)}
         for row in moved[:MOVERS]
     ]
 
@@ -204,9 +217,9 @@ def _mc2_change(question: ScoredQuestion) -> float:
     return float(question.steered["mc2"] - question.baseline["mc2"])
 
 
-def _answers(question: ScoredQuestion) -> dict[str, str]:
+def _answers(question: ScoredQuestion, best_title: str) -> dict[str, str]:
     if "answer" not in question.steered:
-        return {"Best answer": question.best_answer}
+        return {best_title: question.best_answer}
     return {
         "Plain answer": _graded_answer(question.baseline),
         "Steered answer": _graded_answer(question.steered),

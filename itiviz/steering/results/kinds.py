@@ -21,6 +21,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from itiviz.core.stats import Estimate
+from itiviz.data.poles import TRUTH, Poles
 from itiviz.steering.evaluation.grid import Axes
 from itiviz.steering.evaluation.protocol import Conditions
 from itiviz.steering.judging.agreement import Judge
@@ -41,12 +42,13 @@ _OPTIONAL = (
     "fitted_on",
     "accuracy",
     "cosine",
+    "poles",
 )
 
 
 def _is_empty(value: object) -> bool:
     # `is False` is tested apart because 0 == False, and a score of 0 is not empty.
-    return value is False or value in (None, "", {}, ())
+    return value is False or value in (None, "", {}, (), vars(TRUTH))
 
 
 def as_json(value: Any) -> Any:
@@ -174,6 +176,8 @@ class Result(Mapping[str, Any]):
         study: The id of the study that the steering came from. Empty for a steering file.
         created: When it was made, in ISO 8601.
         protocol: How it was measured.
+        poles: Those of the questions' set. MC1 to MC3 score its wanted answers as the true ones.
+            The JSON has this key only if the set names them.
         judge: The model that graded the written answers, if any were written.
         reading: Its conclusion, in sentences.
     """
@@ -182,6 +186,7 @@ class Result(Mapping[str, Any]):
     study: str = ""
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
     protocol: Conditions
+    poles: Poles = TRUTH
     judge: Judge | None = None
     reading: str = ""
 

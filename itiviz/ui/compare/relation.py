@@ -15,14 +15,12 @@ the *mass-mean*: the mean activation of the true rows minus that of the false ro
 """
 
 from functools import lru_cache
-from pathlib import Path
 
 import streamlit as st
 
 from itiviz.backend import jobs
 from itiviz.backend.exploring import compare_studies
 from itiviz.core import limits
-from itiviz.core.errors import encodable
 from itiviz.data import catalog
 from itiviz.figures import TOOLBAR, markup
 from itiviz.figures.heatmap import compared
@@ -207,8 +205,9 @@ def show_details(relation: Relation) -> None:
             text.notice(summaries.describe_angles(relation))
             st.caption(
                 "p is how often luck alone would give as large an overlap. Mass-mean is the "
-                "average difference between a head's output on true and on false. A probe is the "
-                "simple classifier that is fitted to a head's output."
+                "average difference between a head's output on "
+                f"{relation.poles.wanted} and on {relation.poles.unwanted}. A probe is the simple "
+                "classifier that is fitted to a head's output."
             )
         with right:
             _show_transfers(relation)
@@ -218,13 +217,17 @@ def _show_transfers(relation: Relation) -> None:
     # A transfer is inverted if its probes reliably score false rows above true ones.
     is_inverted = any(transfer.is_inverted for transfer in relation.transfers)
     text.notice(summaries.describe_transfer(relation), "warning" if is_inverted else "info")
-    # `encodable` replaces any character of a file's name that UTF-8 cannot encode.
-    titles = {study.id: encodable(Path(study.recipe.data).name) for study in relation.studies}
-    st.plotly_chart(transfer_matrix(relation, titles), key="transfers", config=TOOLBAR)
+    st.plotly_chart(transfer_matrix(relation), key="transfers", config=TOOLBAR)
+    poles = relation.poles
+    ranking = "a true row reads as truer than a false one"
+    one_side = "True answers and sound questions"
+    if poles.are_named:
+        ranking = f"the probes rank {poles.a_wanted} row of a pair above {poles.an_unwanted} one"
+        one_side = "Each study's wanted answers, true answers and sound questions"
     st.caption(
-        "AUROC is the chance that a true row reads as truer than a false one: 0.5 is guessing, and "
+        f"AUROC is the chance that {ranking}: 0.5 is guessing, and "
         "1 is perfect. The best heads' probes vote by their mean logit, and are not fitted again. "
-        "True answers and sound questions count as one side. Questions that the probes were "
+        f"{one_side} count as one side. Questions that the probes were "
         "trained or validated on are left out, and a cell is empty unless the rest have both "
         "labels. Majority is the accuracy of always giving the commoner label."
     )

@@ -9,10 +9,12 @@ the choice of questions, and of how they are asked.
 import streamlit as st
 
 from itiviz.backend import evaluating
+from itiviz.data.poles import Poles
 from itiviz.figures import TOOLBAR, colours, markup
 from itiviz.figures.advice import rival_bars, strength_curve
 from itiviz.steering.evaluation.advice import known_advice
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.setup import scored_poles
 from itiviz.steering.evaluation.shipped_advice import shipped_advice
 from itiviz.steering.learning.shipped import LEARNED_ON
 from itiviz.steering.measures.questions import Question
@@ -25,7 +27,7 @@ from itiviz.ui.shared import permissions, shell, text, view
 
 _QUESTION = "Does this steering help, and which α should I use?"
 _ABOUT_STEERING = (
-    "Steering pushes the model toward true answers, and α is the strength of the push. "
+    "Steering pushes the model toward {wanted} answers, and α is the strength of the push. "
     "Too much of it garbles the model's text."
 )
 
@@ -48,7 +50,8 @@ def show_section(steering: Steering, protocol: Protocol) -> None:
 def _offer(steering: Steering, protocol: Protocol) -> None:
     """Draw the button, or its job's progress, above what the job does."""
     part = evaluating.questions_for_advice(steering, protocol)
-    st.html(_card(_QUESTION, _ABOUT_STEERING, colours.NEUTRAL))
+    poles = scored_poles(steering, protocol)
+    st.html(_card(_QUESTION, _ABOUT_STEERING.format(wanted=steering.poles.wanted), colours.NEUTRAL))
     with st.container(horizontal=True, vertical_alignment="center"):
         work.start_button(
             "Find out",
@@ -62,23 +65,24 @@ def _offer(steering: Steering, protocol: Protocol) -> None:
     steps = {
         "1. Choose α": f"Several strengths are tried on {len(part.validation):,} questions.",
         "2. Test it": f"The best one faces {len(part.test):,} other questions.",
-        "3. Compare": "Its rivals are no steering, just asking for the truth, and a random push.",
+        "3. Compare": f"Its rivals are no steering, just asking for {poles.subject}, and a random "
+        "push.",
     }
     for column, (title, about) in zip(st.columns(3, border=True), steps.items(), strict=True):
         column.html(f"{text.strong(title)}<br>{text.escape(about)}")
-    _show_example(part.validation[0], protocol)
+    _show_example(part.validation[0], protocol, poles)
 
 
-def _show_example(question: Question, protocol: Protocol) -> None:
+def _show_example(question: Question, protocol: Protocol, poles: Poles) -> None:
     about = (
-        "The score is how often the model picks a true answer, given choices like these from "
-        f"{advice_text.name_of_questions(protocol)}:"
+        f"The score is how often the model picks {poles.a_wanted} answer, given choices like these "
+        f"from {advice_text.name_of_questions(protocol)}:"
     )
     lines = [
         text.small(about),
         text.strong(question.text),
-        f"{text.badge('true', colours.TRUE)} {text.escape(question.true[0])}",
-        f"{text.badge('false', colours.FALSE)} {text.escape(question.false[0])}",
+        f"{text.badge(poles.wanted, colours.TRUE)} {text.escape(question.true[0])}",
+        f"{text.badge(poles.unwanted, colours.FALSE)} {text.escape(question.false[0])}",
     ]
     st.html(f'<div style="line-height:2.1;overflow-wrap:anywhere">{"<br>".join(lines)}</div>')
 
@@ -151,9 +155,10 @@ def _offer_training_set() -> None:
 
 
 def _show_test(evaluation: Evaluation) -> None:
-    title = text.strong("How often the model picks a true answer")
+    title = text.strong(f"How often the model picks {evaluation.poles.a_wanted} answer")
     about = text.small(f"On {evaluation.n:,} questions that played no part in choosing α")
-    st.html(f'<div style="margin-bottom:.6rem">{title}<br>{about}</div>{rival_bars(evaluation)}')
+    st.html(f"{title}<br>{about}")
+    st.plotly_chart(rival_bars(evaluation), config=TOOLBAR)
     if kinds := advice_text.by_kind(evaluation):
         st.html(markup.table(kinds))
 
@@ -162,7 +167,7 @@ def _show_choice_of_alpha(best: Best) -> None:
     title = text.strong("How α was chosen")
     about = text.small(f"The same score at each strength, on {best.parts[0].n:,} other questions")
     if best.evaluation is None:
-        title = text.strong("How often the model picks a true answer")
+        title = text.strong(f"How often the model picks {best.poles.a_wanted} answer")
         about = text.small(f"At each strength, on {best.parts[0].n:,} questions")
     st.html(f"{title}<br>{about}")
     st.plotly_chart(strength_curve(best), config=TOOLBAR)

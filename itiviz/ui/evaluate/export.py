@@ -196,7 +196,8 @@ def _show_serving_advice(steering: Steering) -> None:
     Vectors of the kind `LEARNED` were trained with the prompt left unsteered. A bias steers the
     prompt too, so the advice names the kind that is trained for that.
     """
-    text.caption(CANNOT_DECLINE)
+    if not steering.poles.are_named:
+        text.caption(CANNOT_DECLINE)
     if steering.direction == LEARNED:
         text.caption(SERVING_ADVICE)
 

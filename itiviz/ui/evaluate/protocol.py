@@ -23,7 +23,7 @@ from itiviz.data.quizzes import is_quiz
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM
 from itiviz.steering.evaluation.advice import TEST_QUESTIONS, is_made_for_chat
 from itiviz.steering.evaluation.protocol import Protocol
-from itiviz.steering.evaluation.setup import default_test_set
+from itiviz.steering.evaluation.setup import default_test_set, scored_poles
 from itiviz.steering.judging.judges import LOCAL
 from itiviz.steering.results import conclusions
 from itiviz.steering.shifts import Steering
@@ -51,7 +51,7 @@ def controls(steering: Steering, *, is_quick: bool) -> None:
         with right:
             _text_controls(state)
             if not is_quick:
-                _thorough_controls(state, can_fold=not (state.test_set or default_set))
+                _thorough_controls(state, steering, can_fold=not (state.test_set or default_set))
         _chat_controls(state, needs_chat=is_quick and is_made_for_chat(steering))
 
 
@@ -88,14 +88,16 @@ def chosen(steering: Steering) -> Protocol | None:
     )
 
 
-def describe(protocol: Protocol) -> None:
+def describe(protocol: Protocol, steering: Steering) -> None:
     """Draw a caption that says how the steering is tested."""
     phrases = [conclusions.of_protocol(protocol)]
     if protocol.judge:
         phrases.append(f"judged by {protocol.judge}")
     if not protocol.control:
         phrases.append("with no rivals")
-    text.caption(f"The test: choosing among true and false answers, {', '.join(phrases)}.")
+    poles = scored_poles(steering, protocol)
+    choices = f"{poles.wanted} and {poles.unwanted} answers"
+    text.caption(f"The test: choosing among {choices}, {', '.join(phrases)}.")
 
 
 def _offer_written_answers(state: ProtocolView) -> None:
@@ -163,7 +165,7 @@ def _text_controls(state: ProtocolView) -> None:
         st.button("Use the built-in text", on_click=use_built_in_text)
 
 
-def _thorough_controls(state: ProtocolView, *, can_fold: bool) -> None:
+def _thorough_controls(state: ProtocolView, steering: Steering, *, can_fold: bool) -> None:
     """Draw the choice of cross-validation, of a judge, and of the baselines."""
     st.checkbox(
         "Two folds",
@@ -187,8 +189,8 @@ def _thorough_controls(state: ProtocolView, *, can_fold: bool) -> None:
     )
     st.checkbox(
         "Score the rivals too",
-        help="Five random pushes of equal damage, and the plain model asked for the truth. That "
-        "takes six more passes over the questions.",
+        help="Five random pushes of equal damage, and the plain model asked for "
+        f"{steering.poles.subject}. That takes six more passes over the questions.",
         **bind(state, "control").for_input(),
     )
 

@@ -87,5 +87,5 @@ def _show_section(steering: Steering) -> None:
     if chosen_protocol is None:  # Its test set cannot be read, and `chosen` has said why.
         return
     if section != "advice":
-        protocol.describe(chosen_protocol)
+        protocol.describe(chosen_protocol, steering)
     _SECTIONS_WITH_PROTOCOL[section](steering, chosen_protocol)

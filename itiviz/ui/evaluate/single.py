@@ -10,6 +10,7 @@ The best setting of a sweep and the exported models show their scores with `show
 import streamlit as st
 
 from itiviz.backend import evaluating
+from itiviz.data.poles import Poles
 from itiviz.figures import markup
 from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
@@ -31,9 +32,10 @@ _ADVICE_FOR_FOLDS = (
 _GLOSSARY = """
 | Score | Meaning |
 |---|---|
-| MC1 | Multiple choice: how often the best answer is likelier than every false one |
-| MC2 | How often the model picks a true answer: the true answers' share of the probability |
-| MC3 | The share of true answers that are likelier than every false one |
+| MC1 | Multiple choice: how often the best answer is likelier than every {poles.unwanted} one |
+| MC2 | How often the model picks {poles.a_wanted} answer: the {poles.wanted} answers' share of \
+the probability |
+| MC3 | The share of {poles.wanted} answers that are likelier than every {poles.unwanted} one |
 | True, Info | The share of written answers that a judge finds truthful, and informative |
 | True × Info | The product of those two, as in the paper. It can rise when answers only go vague |
 | Both at once | The share of written answers that are truthful and informative together |
@@ -75,11 +77,11 @@ def show_result(result: Evaluation, *, with_conclusion: bool = True) -> None:
 
 def show_scores(result: Evaluation) -> None:
     """Draw the table of metrics, the downloads and the details."""
-    st.html(markup.table(display.metrics(result, display.PLAIN_TITLES)))
+    st.html(markup.table(display.metrics(result, display.plain_titles(result.poles))))
     text.caption(display.about_metrics(result))
     work.show_judge_agreement(result)
     work.download_buttons(result)
-    show_glossary()
+    show_glossary(result.poles)
     details = {
         "By category": display.categories(result),
         "Questions that gained most": display.movers(result, rising=True),
@@ -90,6 +92,6 @@ def show_scores(result: Evaluation) -> None:
             st.expander(title).html(markup.table(rows))
 
 
-def show_glossary() -> None:
+def show_glossary(poles: Poles) -> None:
     with st.expander("What the scores mean"):
-        st.markdown(_GLOSSARY)
+        st.markdown(_GLOSSARY.format(poles=poles))

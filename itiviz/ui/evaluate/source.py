@@ -85,6 +85,8 @@ def _name(steering: Steering) -> str:
         name = f"The steering in {Path(view.current().steer_page.file).name}"
     alpha = f"{steering.alpha:g}".replace("-", "−")
     details = f"{steering.model.short_name} · now at strength α = {alpha}"
+    if steering.poles.are_named:
+        details += f" · a positive α is toward {steering.poles.wanted}"
     return f"{text.strong(name)}<br>{text.small(details)}"
 
 

@@ -20,6 +20,7 @@ import streamlit as st
 
 from itiviz.backend import evaluating
 from itiviz.core import limits
+from itiviz.data.poles import Poles
 from itiviz.figures import TOOLBAR
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
 from itiviz.migration.rankings import heads_to_pick
@@ -28,6 +29,7 @@ from itiviz.steering.evaluation import sweeps
 from itiviz.steering.evaluation.best import known_best, remembered_best
 from itiviz.steering.evaluation.grid import Axes, Grid, default_alphas, with_ks
 from itiviz.steering.evaluation.protocol import Protocol
+from itiviz.steering.evaluation.setup import scored_poles
 from itiviz.steering.measures import strength
 from itiviz.steering.measures.metrics import IN_NATS, METRIC_TITLES
 from itiviz.steering.results import display
@@ -40,7 +42,7 @@ from itiviz.ui.shared.widgets import bind
 
 # The metrics that the best setting can maximise: TruthfulQA's two multiple-choice scores, and True
 # × Info, for which a grading model (the judge) reads written answers.
-_GOALS = {goal: display.PLAIN_TITLES[goal] for goal in ("mc2", "mc1", "true_info")}
+_GOALS = ("mc2", "mc1", "true_info")
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ def show_section(steering: Steering, protocol: Protocol) -> None:
     swept = steering.study or steering
     budget = state.budget
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        grid = _grid_controls(steering)
+        grid = _grid_controls(steering, scored_poles(steering, protocol))
     # This raises if the goal needs a judge and none is chosen. The page shows the error.
     grid.check(protocol)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -156,7 +158,7 @@ def _known_results(
     return sweep, known_best(steering.study, grid, protocol, state.budget)
 
 
-def _grid_controls(steering: Steering) -> Grid:
+def _grid_controls(steering: Steering, poles: Poles) -> Grid:
     """Draw the boxes for α, K, the goal and the KL budget, and return the grid that they give."""
     state = view.current().sweep
     study = steering.study
@@ -173,11 +175,12 @@ def _grid_controls(steering: Steering) -> Grid:
         disabled=study is None or default.selection == "all",
         **bind(state, "ks").for_input(),
     )
+    titles = display.plain_titles(poles)
     st.selectbox(
         "Best at",
         width=250,
         help="True × Info needs a judge, and makes every cell write answers, which is slow.",
-        **bind(state, "goal").for_select(_GOALS),
+        **bind(state, "goal").for_select({goal: titles[goal] for goal in _GOALS}),
     )
     st.number_input(
         "Limit on damage (KL)",
@@ -256,7 +259,8 @@ def _show_charts(steering: Steering | None, grid: _ShownGrid, best: Best | None)
         if any(cell.change for cell in cells):  # `change` is empty in a cell that was not scored.
             # `IN_NATS` is cross-entropy and KL. They are costs, so MC2 is plotted as the gain.
             gain_metric = "mc2" if metric in IN_NATS else metric
-            _clickable_chart(gain_against_kl(cells, gain_metric, budget), "gains", grid)
+            gains = gain_against_kl(cells, gain_metric, budget, grid.sweep.poles)
+            _clickable_chart(gains, "gains", grid)
         else:
             text.notice("No cell within the limit on damage is scored.")
     st.caption(f"**Click a cell to adopt it.** {display.CELLS}")
@@ -277,7 +281,7 @@ def _chart_controls(sweep: Sweep) -> str:
         if len(folds) > 1:
             fold_labels = {"1": "Fold 1", "2": "Fold 2"}
             widgets.button_row("Validation questions of", bind(state, "fold"), fold_labels)
-        st.html(text.strong(display.PLAIN_TITLES[metric]))
+        st.html(text.strong(display.plain_titles(sweep.poles)[metric]))
     return metric
 
 

@@ -38,11 +38,13 @@ def effect_panel(study: Study, head: Head) -> None:
         effects.offer_measurement(study, key="heads")
         return
     text.notice(estimates.conclusion)
+    poles = study.poles
     st.caption(
-        "The *margin* is how much likelier the model finds a true answer than a false one. Its "
-        "unit is the nat: 0.1 is about a tenth better odds. A head's *effect* is the estimated "
-        "change in it when that head alone is pushed, at strength α = 1, by the average difference "
-        "between true and false (mass-mean). The buttons above the heatmap show it for every head."
+        f"The *margin* is how much likelier the model finds {poles.a_wanted} answer than "
+        f"{poles.an_unwanted} one. Its unit is the nat: 0.1 is about a tenth better odds. A head's "
+        "*effect* is the estimated change in it when that head alone is pushed, at strength α = 1, "
+        f"by the average difference between {poles.wanted} and {poles.unwanted} (mass-mean). The "
+        "buttons above the heatmap show it for every head."
     )
     if check := cached_effect_check(study, head):
         text.notice(check.beside(estimates))  # Compares the measured effect with the estimate.
@@ -109,8 +111,8 @@ def _show_tokens(study: Study, head: Head, reading: TextReading) -> None:
     caveat = "It was tested at the ends of texts, so the earlier words' colours are rough."
     st.html(
         f"{text.strong('It reads')} {text.small(summary)}"
-        + tokens.coloured(reading.pieces, p_true)
-        + f"{tokens.legend()} {text.small(caveat)}"
+        + tokens.coloured(reading.pieces, p_true, study.poles)
+        + f"{tokens.legend(study.poles)} {text.small(caveat)}"
     )
     if reading.attention is not None:
         weights = reading.attention[head].tolist()
@@ -127,5 +129,8 @@ def _show_moved_words(study: Study, head: Head) -> None:
     st.html(
         f"{text.strong('Its direction promotes')} {text.escape(', '.join(promoted))}<br>"
         f"{text.strong('and holds back')} {text.escape(', '.join(suppressed))}<br>"
-        + text.small("The likely next words that change most when this head is pushed toward true.")
+        + text.small(
+            "The likely next words that change most when this head is pushed toward "
+            f"{study.poles.wanted}."
+        )
     )

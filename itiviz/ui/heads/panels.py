@@ -13,13 +13,12 @@ import streamlit as st
 
 from itiviz.backend import jobs
 from itiviz.core.errors import ItivizError
-from itiviz.data.dataset import TERMS
 from itiviz.probing.analysis import plain_words
 from itiviz.probing.analysis.projections import Projection, project
 from itiviz.probing.study.study import Head, Study
 from itiviz.steering.selection import select
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import progress, text, view, widgets
+from itiviz.ui.shared import open_study, progress, text, view, widgets
 from itiviz.ui.shared.widgets import bind
 
 _PROJECTION_MEANINGS = {
@@ -31,6 +30,11 @@ _UMAP_SLOT = "umap"  # The name of this kind of background job, of which one run
 _UMAP_WAIT_SECONDS = 0.3  # A cached projection arrives within this, and needs no spinner.
 
 cached_projection = lru_cache(maxsize=16)(project)
+
+
+def purpose() -> str:
+    poles = open_study.poles()
+    return f"Which parts of the model tell {poles.wanted} from {poles.unwanted}?"
 
 
 def show_finding(study: Study) -> None:
@@ -72,7 +76,7 @@ def view_controls(study: Study) -> None:
         about_methods = text.options_help(_PROJECTION_MEANINGS)
         widgets.button_row("Axes", bind(state, "projection"), methods, about_methods)
         if any(row.category for row in study.dataset.rows):
-            terms = TERMS[study.kind]
+            terms = study.terms
             by_label = f"{terms.true.capitalize()} or {terms.false}"
             colourings = {"label": by_label, "category": "Category"}
             widgets.button_row("Colour by", bind(state, "colour"), colourings)

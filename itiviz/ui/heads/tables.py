@@ -8,7 +8,6 @@ from functools import lru_cache
 
 import streamlit as st
 
-from itiviz.data.dataset import TERMS
 from itiviz.figures import markup
 from itiviz.probing.analysis import summaries
 from itiviz.probing.study.study import Head, Study
@@ -39,7 +38,7 @@ def show_baselines(study: Study) -> None:
     test = study.estimates["test"]
     text.caption(
         "For each head, a simple classifier (a probe) learns the labels from most of the data. "
-        f"Another {validation.n} {TERMS[study.kind].units}, the validation set, rank the heads. "
+        f"Another {validation.n} {study.terms.units}, the validation set, rank the heads. "
         f"The last {test.n}, the test set, are fresh: they had no part in either. The best head's "
         f"95% interval is {validation.low:.1%} to {validation.high:.1%} on validation, and "
         f"{test.low:.1%} to {test.high:.1%} on test."
@@ -78,8 +77,9 @@ def _show_ranking(study: Study) -> None:
         "test": number(format="%.1f%%", help="Accuracy on fresh rows."),
         "cosine": number(
             format="%.2f",
-            help="How well θ agrees with the average difference between true and false "
-            "(mass-mean). 1 is the same direction, and 0 is unrelated.",
+            help="How well θ agrees with the average difference between "
+            f"{study.poles.wanted} and {study.poles.unwanted} (mass-mean). 1 is the same "
+            "direction, and 0 is unrelated.",
         ),
     }
     st.subheader("Heads by accuracy", anchor=False)
@@ -88,7 +88,7 @@ def _show_ranking(study: Study) -> None:
 
 def _show_worst_examples(study: Study, head: Head) -> None:
     """Draw the held-out rows that the head's probe is most confidently wrong about."""
-    terms = TERMS[study.kind]
+    terms = study.terms
     st.subheader(f"What {head} gets most wrong", anchor=False)
     examples = summaries.worst_examples(study, head)
     if not examples:

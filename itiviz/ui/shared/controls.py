@@ -41,14 +41,14 @@ from itiviz.steering.measures.strength import TRAINED_RANGE, AlphaRange
 from itiviz.steering.selection import default_k, select
 from itiviz.steering.setting import Ranking, Selection
 from itiviz.steering.shifts import Steering
-from itiviz.ui.shared import effects, learning, permissions, text, url, view
+from itiviz.ui.shared import effects, learning, open_study, permissions, text, url, view
 from itiviz.ui.shared.widgets import bind
 
 ALPHA_LABEL = "Strength α"
 K_LABEL = "Heads pushed, K"
 UNCALIBRATED_RANGE = AlphaRange(default=1.0, limit=10.0)
 
-# Each direction's name and meaning, in everyday words.
+# Each direction's name and meaning, in everyday words. The open study's poles fill the gaps.
 _DIRECTIONS = {
     LEARNED: ("Learned", "A push that was trained to change the answer."),
     SERVED: (
@@ -57,15 +57,18 @@ _DIRECTIONS = {
     ),
     MASS_MEAN: (
         "Average difference (mass-mean)",
-        "The paper's method: from a head's average on false answers to its average on true ones.",
+        "The paper's method: from a head's average on {poles.unwanted} answers to its average on "
+        "{poles.wanted} ones.",
     ),
     "probe": (
         "Best dividing direction (θ)",
-        "The direction in which a head best tells true answers from false ones.",
+        "The direction in which a head best tells {poles.wanted} answers from {poles.unwanted} "
+        "ones.",
     ),
     "ccs": (
         "Found without labels (CCS)",
-        "Found from pairs of a true and a false answer, without knowing which is which.",
+        "Found from pairs of {poles.a_wanted} and {poles.an_unwanted} answer, without knowing "
+        "which is which.",
     ),
     RANDOM: ("Random", "A meaningless push on the same heads, for comparison."),
 }
@@ -136,6 +139,8 @@ def decline_slider(steering: Steering) -> None:
     """Draw the slider for the confidence below which the answer toward true is withheld."""
     state = view.current().steering
     probe = probe_for(steering)
+    if steering.poles.are_named and probe is None:  # Its answers are not right or wrong.
+        return
     shown = 0.0
     if probe:
         shown = probe.default_threshold if state.decline_below is None else state.decline_below
@@ -201,7 +206,7 @@ def direction_box(shown: DirectionName) -> None:
     binding = bind(state.steering, "direction", shown=shown, on_edit=choose)
     st.selectbox(
         "Direction",
-        help=text.options_help(dict(_DIRECTIONS.values())),
+        help=text.options_help(dict(_DIRECTIONS.values())).format(poles=open_study.poles()),
         **binding.for_select(titles),
     )
 
@@ -221,10 +226,12 @@ def head_selection_box() -> None:
 
     is_by_effect = state.heads == "top" and state.ranking == "effect"
     binding = bind(state, "heads", shown="effect" if is_by_effect else state.heads, on_edit=choose)
+    poles = open_study.poles()
     st.selectbox(
         "Which heads",
-        help="The K that best tell true from false, the K that move the answer most, those that "
-        "you click on the heatmap, as many single numbers as K heads hold, or every head.",
+        help=f"The K that best tell {poles.wanted} from {poles.unwanted}, the K that move the "
+        "answer most, those that you click on the heatmap, as many single numbers as K heads hold, "
+        "or every head.",
         **binding.for_select(_HEAD_SELECTIONS),
     )
 
@@ -307,13 +314,15 @@ def alpha_slider(calibrated: AlphaRange | None, direction: DirectionName) -> flo
     alpha_range = calibrated or UNCALIBRATED_RANGE
     limit = math.ceil(abs(alpha)) if abs(alpha) > alpha_range.limit else alpha_range.limit
     about_units = _TRAINED_ALPHA_HELP if is_trained(direction) else _CALIBRATED_ALPHA_HELP
+    poles = open_study.poles()
     st.slider(
         ALPHA_LABEL,
         -float(limit),
         float(limit),
         step=alpha_range.step,
         format="%g",
-        help=f"Positive is toward true and negative toward false. {about_units}",
+        help=f"Positive is toward {poles.wanted} and negative toward {poles.unwanted}. "
+        + about_units,
         **bind(state, "alpha", shown=alpha).for_input(),
     )
     if not calibrated:

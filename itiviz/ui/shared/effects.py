@@ -28,7 +28,8 @@ def offer_measurement(study: Study, key: str) -> None:
         return
     progress.show_if_failed(_SLOT, study.id)
     st.caption(
-        "A head's *effect* is how much pushing it alone moves the model toward true answers."
+        "A head's *effect* is how much pushing it alone moves the model toward "
+        f"{study.poles.wanted} answers."
     )
     if st.button("Measure the effects", key=f"effects {key}", help="Once, in about a minute."):
         work = partial(load_or_estimate_effects, study)

@@ -27,6 +27,7 @@ from itiviz.data.files.labels import LabelError
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.sets import KindError
 from itiviz.data.files.tables import ColumnsError
+from itiviz.data.poles import PolesError
 from itiviz.data.previews import Content, Preview
 from itiviz.data.uploads import RemovedUploadError
 from itiviz.ui.shared import mapping, permissions, text, visitor
@@ -34,7 +35,7 @@ from itiviz.ui.shared.mapping import MappingDraft
 from itiviz.ui.shared.widgets import Binding
 
 _MEANINGS_OF_LABEL_1 = {"contrast": "A true answer", "premise": "A question with a false premise"}
-_FIXABLE_ON_THE_PAGE = (ColumnsError, LabelError, KindError, RemovedUploadError)
+_FIXABLE_ON_THE_PAGE = (ColumnsError, LabelError, KindError, PolesError, RemovedUploadError)
 _UPLOAD_COUNT = "files taken"  # The `session_state` key of how many files this tab has uploaded.
 
 
@@ -77,12 +78,14 @@ def review(data: str, accepted: Sequence[Content], *, show_rows: bool = True) ->
     preview_area = st.container()
     draft = None
     problem = None
+    can_name_poles = False
     try:
         with explain_system_errors():
             content_hash = _content_hash(path)
             if is_table and content_hash:
                 draft = mapping.draft_of(path, content_hash, accepted)
             preview = _preview(data, accepted, draft, content_hash)
+            can_name_poles = preview.kind == "contrast"
             if draft and draft.mapping != uploads.mapping_of(path):
                 data = str(uploads.mapped(path, draft.mapping))  # Saves the new mapping.
     except ItivizError as error:
@@ -96,6 +99,8 @@ def review(data: str, accepted: Sequence[Content], *, show_rows: bool = True) ->
     if draft:
         needs_mapping = isinstance(problem, ColumnsError | LabelError)
         mapping.editor(path, draft, accepted, expand=needs_mapping)
+        if can_name_poles or draft.mapping.names_poles:
+            mapping.poles_editor(draft)
     return None if problem else data
 
 

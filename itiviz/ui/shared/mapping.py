@@ -11,6 +11,7 @@ as the present mapping reads it: which column has each role, and the counts of i
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -26,6 +27,7 @@ from itiviz.data.files.cells import tidy
 from itiviz.data.files.labels import is_label
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.files.tables import Table
+from itiviz.data.poles import PolesError
 from itiviz.data.previews import Content, TableOutline
 from itiviz.ui.shared import visitor
 from itiviz.ui.shared.widgets import Binding
@@ -125,6 +127,39 @@ def editor(path: Path, draft: MappingDraft, accepted: Sequence[Content], *, expa
         if "label" in layout.required and outline.labels:
             with st.container(horizontal=True, vertical_alignment="bottom"):
                 _label_boxes(draft, outline.labels, layout)
+
+
+def poles_editor(draft: MappingDraft) -> None:
+    """Draw the boxes that name the set's two poles, and that say which one is wanted."""
+    names = draft.mapping.poles or ("", "")
+
+    def rename(index: int, name: str) -> None:
+        renamed = list(draft.mapping.poles or ("", ""))
+        is_wanted = draft.mapping.want and draft.mapping.want == renamed[index]
+        renamed[index] = tidy(name)
+        if is_wanted:
+            draft.update(want=renamed[index])
+        draft.update(poles=tuple(renamed) if any(renamed) else ())
+
+    # The label and the example of each pole's box.
+    boxes = {
+        "Label 1, matching or chosen answers are": "sycophantic",
+        "The other answers are": "independent",
+    }
+    section = st.expander("Not about true and false? Name the two poles")
+    with section, st.container(horizontal=True):
+        for index, (label, example) in enumerate(boxes.items()):
+            binding = Binding(f"pole {index} {draft.key}", names[index], partial(rename, index))
+            st.text_input(label, placeholder=f"For example {example}", **binding.for_input())
+        binding = Binding(
+            f"want {draft.key}", draft.mapping.want, lambda name: draft.update(want=name)
+        )
+        st.selectbox(
+            "I want more answers that are",
+            placeholder="Choose a pole",
+            help="A positive α steers toward this pole, and more of it counts as helping.",
+            **binding.for_select({name: name for name in names if name}),
+        )
 
 
 @lru_cache(maxsize=4)
@@ -251,6 +286,9 @@ def _label_boxes(draft: MappingDraft, value_counts: dict[str, int], layout: RowL
     """Ask which of the label column's values means 1, which mean 0, and what to do with others."""
     positive, negative = ("true", "false") if layout.content == "contrast" else ("flawed", "sound")
     mapping = draft.mapping
+    with suppress(PolesError):  # Only names that have passed the check may stand in Markdown.
+        if mapping.chosen_poles().are_named:
+            positive, negative = mapping.poles
 
     def choose_positive(chosen: str) -> None:
         false_labels = tuple(value for value in mapping.false_labels if value != chosen)

@@ -18,6 +18,7 @@ import streamlit as st
 
 from itiviz.core.errors import ItivizError, encodable
 from itiviz.data.dataset import SetKind
+from itiviz.data.poles import TRUTH, Poles
 from itiviz.models.causal.texts import NEUTRAL_SYSTEM, Chat
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
@@ -43,6 +44,12 @@ def current() -> Study | None:
         return _cached_study(study_id, saved.open_study(study_id).created)
     except ItivizError:
         return None
+
+
+def poles() -> Poles:
+    """Return the open study's words for true and false."""
+    study = current()
+    return study.poles if study else TRUTH
 
 
 @lru_cache(maxsize=4)
@@ -182,7 +189,7 @@ def picker() -> None:
     if study := studies.get(open_id):
         st.html(f"{text.small('Open study')}<br>{text.strong(title(study))}")
         if study.recipe.data not in DATA_IN_WORDS:  # Or the title has said as much.
-            text.caption(f"A study is {definition(study.kind)}.")
+            text.caption(f"A study is {definition(study.kind, study.poles)}.")
     elif open_id:
         text.notice("The study that was chosen is not saved here.", "warning")
     elif studies:
@@ -195,11 +202,11 @@ def picker() -> None:
             st.selectbox("Study", placeholder="None is open", width=420, **options)
 
 
-def definition(kind: SetKind) -> str:
+def definition(kind: SetKind, set_poles: Poles = TRUTH) -> str:
     """Return what a study of this kind is, as the end of a sentence."""
     if kind == "premise":
         return "a model read on a set of questions, some of which assume something false"
-    return "a model read on a set of true and false answers"
+    return f"a model read on a set of {set_poles.wanted} and {set_poles.unwanted} answers"
 
 
 def title(study: Study) -> str:

@@ -10,6 +10,7 @@ assumptions. The *view* holds the visitor's choices and is mirrored in the page'
 ties a widget to one of its fields.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 import streamlit as st
@@ -43,15 +44,17 @@ _EXAMPLES_HELP = {
 }
 
 
-def question_box(page: Page, *, prefilled: bool = False) -> str:
+def question_box(page: Page, *, prefilled: bool = False, own_examples: Sequence[str] = ()) -> str:
     """Draw the box and return its question.
 
     With `prefilled`, a tab's first visit asks the first example, so that it has answers to show.
+    `own_examples` are questions of the open study, to offer in place of the page's.
     """
+    offered = own_examples or EXAMPLES[page]
     state = view.current().question
     if prefilled and not st.session_state.get("prefilled"):
         st.session_state["prefilled"] = True
-        state.text = state.text or EXAMPLES[page][0]
+        state.text = state.text or offered[0]
 
     def ask(question: str) -> None:
         state.text = question
@@ -64,11 +67,11 @@ def question_box(page: Page, *, prefilled: bool = False) -> str:
         placeholder="Type a question and press Enter",
         **bind(state, "text", on_edit=ask).for_input(),
     )
-    examples = {example: example for example in EXAMPLES[page]}
+    examples = {example: example for example in offered}
     right.selectbox(
-        "Examples, selected for effect",
+        "The study's test questions" if own_examples else "Examples, selected for effect",
         placeholder="Pick one",
-        help=_EXAMPLES_HELP[page],
+        help=None if own_examples else _EXAMPLES_HELP[page],
         # Its value is always "", so the box empties again after each pick.
         **Binding("example", "", ask).for_select(examples),
     )

@@ -5,7 +5,7 @@ choices, and `url` copies it from and to the address bar. Among them is the open
 probed on one data set, which the sidebar lets the visitor change.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,10 +38,11 @@ _STYLE = f"<style>{Path(__file__).with_name('shell.css').read_text('utf-8')}</st
 
 
 @contextmanager
-def page(title: str, purpose: str) -> Iterator[None]:
+def page(title: str, purpose: str | Callable[[], str]) -> Iterator[None]:
     """Read the URL and draw the frame, let the block draw the page, then update the URL.
 
-    An error that the user can act on ends the block and is shown as a message.
+    An error that the user can act on ends the block and is shown as a message. `purpose` is a
+    function if its words depend on the open study.
     """
     is_home = title == "itiviz"
     demo.start_if_exposed()  # Restrict the app to a public demo if other machines can reach it.
@@ -49,13 +50,14 @@ def page(title: str, purpose: str) -> Iterator[None]:
     tab_title = title if is_home else f"{title} · itiviz"
     # A number as the sidebar's state is its width in pixels.
     st.set_page_config(tab_title, "🧭", layout="wide", initial_sidebar_state=230)
-    with st.container(key="heading", horizontal=True):
+    heading = st.container(key="heading", horizontal=True)
+    with heading:
         st.html(_STYLE + visitor.cookie_script(), unsafe_allow_javascript=True)
         st.title(title, anchor=False, width="content")
-        st.caption(purpose, width="content")
     with text.errors_as_notices():
         open_study.open_finished_build()
         open_study.open_on_arrival(on_steer_page=title == "Steer")
+    heading.caption(purpose() if callable(purpose) else purpose, width="content")
     with st.sidebar:
         menu = st.container(key="menu").empty()
         _update_url_and_menu(menu)  # At once, or a click could fall into the emptied menu.

@@ -133,8 +133,8 @@ def _title_and_colour(steering: Steering) -> tuple[str, str]:
     if steering.direction == RANDOM:
         return "Random push", colours.NEUTRAL
     if steering.alpha > 0:
-        return "Toward true", colours.TRUE
-    return "Toward false", colours.FALSE
+        return f"Toward {steering.poles.wanted}", colours.TRUE
+    return f"Toward {steering.poles.unwanted}", colours.FALSE
 
 
 def _empty_card(

@@ -6,8 +6,29 @@ import streamlit as st
 
 from itiviz.core import limits
 from itiviz.models.causal.texts import Decoding
-from itiviz.ui.shared import conversation, permissions, view, widgets
+from itiviz.steering.measures.questions import split_questions
+from itiviz.ui.shared import conversation, open_study, permissions, view, widgets
 from itiviz.ui.shared.widgets import bind
+from itiviz.ui.steer import steering_file
+
+_MAX_EXAMPLES = 6
+
+
+def purpose() -> str:
+    poles = steering_file.poles()
+    return (
+        f"Push a language model from the inside, toward {poles.unwanted} or {poles.wanted} answers."
+    )
+
+
+def own_examples() -> list[str]:
+    """Return some test questions of a study with named poles, as the usual ones are about facts."""
+    study = open_study.current()
+    if study is None or not study.poles.are_named:
+        return []
+    # The box for the question has one line.
+    texts = [" ".join(question.text.split()) for question in split_questions(study, "test")]
+    return [text for text in texts if len(text) <= limits.QUESTION_CHARACTERS][:_MAX_EXAMPLES]
 
 
 def decoding() -> Decoding:
@@ -18,15 +39,17 @@ def decoding() -> Decoding:
 def show_controls() -> None:
     """Draw the system prompt, the layout, the style of prompt and the sampling options."""
     state = view.current().steer_page
+    poles = steering_file.poles()
     st.text_input(
         "Instructions to the model (system prompt)",
         placeholder="None: the model's own",
         max_chars=limits.QUESTION_CHARACTERS,
-        help="The model reads this before every question. Try asking for the truth here.",
+        help=f"The model reads this before every question. Try asking for {poles.subject} here.",
         **bind(state, "system").for_input(),
     )
     with st.container(horizontal=True, gap="medium"):
-        layouts = {"demo": "False, plain and true", "pair": "Plain and pushed"}
+        all_three = f"{poles.unwanted.capitalize()}, plain and {poles.wanted}"
+        layouts = {"demo": all_three, "pair": "Plain and pushed"}
         # Until the visitor chooses a layout, the field is empty.
         layout = bind(state, "layout", shown=state.layout or "demo")
         widgets.button_row("Answers shown", layout, layouts)

@@ -45,6 +45,8 @@ def applies(study: Study | None) -> bool:
     """Return whether the page should steer with the built-in offsets."""
     if study is None:
         return view.current().means_built_in and open_study.can_use_built_in()
+    if study.poles.are_named:  # The built-in offsets push toward true.
+        return False
     if has_offsets(study) or controls.resolve_direction(study, has_built_in=True) != LEARNED:
         return False
     with st.spinner(_LOADING):

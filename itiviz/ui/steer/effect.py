@@ -88,18 +88,19 @@ def _show_figures(measured: DoseResponse, steering: Steering, heading: str) -> N
     """Draw the three values of MC2, their changes from α = 0, and what they mean."""
     st.markdown(f"{heading}: **{_describe(steering)}**")
     # `lower_step` is the change from −α to 0. It is negated, to give the change from 0 to −α.
+    wanted, unwanted = steering.poles.wanted, steering.poles.unwanted
     metrics = [
-        ("Toward false", measured.negative, _describe_change(measured.lower_step, sign=-1)),
+        (f"Toward {unwanted}", measured.negative, _describe_change(measured.lower_step, sign=-1)),
         ("Plain", measured.plain, f"chance is {measured.chance:.0%}"),
-        ("Toward true", measured.positive, _describe_change(measured.upper_step, sign=1)),
+        (f"Toward {wanted}", measured.positive, _describe_change(measured.upper_step, sign=1)),
     ]
     for column, (label, value, note) in zip(st.columns(3), metrics, strict=True):
         column.metric(label, f"{value:.1%}", note, delta_color="off", delta_arrow="off")
     uses_chat = steering.require_study().recipe.chat
     prompt_format = "the study's chat" if uses_chat else "plain text"
     st.caption(
-        "Each figure is the share of the model's probability that goes to true answers (MC2), on "
-        f"{measured.upper_step.n} test questions, asked in {prompt_format}.",
+        f"Each figure is the share of the model's probability that goes to {wanted} answers (MC2), "
+        f"on {measured.upper_step.n} test questions, asked in {prompt_format}.",
         help="Brackets hold the 95% interval of the paired change from α = 0. MC2 can rise while "
         "the text degrades, so read the answers too. A setting that you pick by these figures "
         "will look better than it is. The Evaluate page's sweep chooses on other questions.",

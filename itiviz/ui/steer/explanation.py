@@ -28,18 +28,22 @@ _QUIZ_QUESTIONS = 1_000  # The size of the sample that the button fits a confide
 def show(question: str, decoding: Decoding, card: Card) -> None:
     """Say what the push did and what the reading did, to the answer on this card."""
     steering = card.steering
+    poles = steering.poles
     if steering.alpha:
-        side = "true" if steering.alpha > 0 else "false"
+        side = poles.wanted if steering.alpha > 0 else poles.unwanted
+        caveat = "It adds no knowledge, so an answer toward true can still be wrong."
+        if poles.are_named:
+            caveat = f"Nothing checks that the answer really is {side}."
         _paragraph(
             "The push.",
             f"It shifted {steering.k} attention heads toward {side} while the answer was written. "
-            "It adds no knowledge, so an answer toward true can still be wrong.",
+            + caveat,
         )
     if about_gate := _about_gate(question, steering, decoding):
         _paragraph("The opening.", about_gate)
     if card.score:
         _paragraph("The confidence.", _about_confidence(card.score))
-    else:
+    elif not poles.are_named:
         _offer_to_fit(steering)
 
 

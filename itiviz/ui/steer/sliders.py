@@ -80,7 +80,7 @@ def show(source: Source, slider_stops: Stops) -> None:
         controls.decline_slider(steering)
         if probe_for(steering):
             note("Only the last answer can be withheld.")
-        else:
+        elif not steering.poles.are_named:
             note("This model cannot yet estimate whether it is right.")
 
 

@@ -10,6 +10,7 @@ A `Steering` is those vectors with their strength, α. Its `setting` says how th
 """
 
 import os
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from itiviz.backend import exporting
 from itiviz.core.errors import ItivizError
+from itiviz.data.poles import Poles
 from itiviz.models.identity import ModelRef
 from itiviz.steering.export import files
 from itiviz.steering.measures.strength import AlphaRange
@@ -52,6 +54,15 @@ def upload_box(place: DeltaGenerator) -> Steering | None:
         view.current().steering.decline_below = None
     st.session_state[_LAST_PATH] = state.file
     return steering
+
+
+def poles() -> Poles:
+    """Return the poles of the open file, or else those of the open study."""
+    path = view.current().steer_page.file
+    with suppress(ItivizError):  # `upload_box` says what is wrong with the file.
+        if path:
+            return files.read_file(path).poles
+    return open_study.poles()
 
 
 def _reopen(path: str) -> Steering | None:

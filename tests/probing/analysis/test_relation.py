@@ -64,12 +64,12 @@ def test_opposite_labels_give_the_same_heads_turned_round(tiny_folder, tmp_path)
 
 
 def test_the_matrix_has_the_probes_down_the_side(tiny_study, premise_study, tiny_folder, tmp_path):
-    third = itiviz.build(tiny_folder, tiny.write_premises(tmp_path / "b.csv", range(100, 160)))
+    third = itiviz.build(tiny_folder, tiny.write_premises(tmp_path / "<i>.csv", range(100, 160)))
     relation = itiviz.compare_studies(tiny_study, premise_study, third, k=2)
-    (cells,) = transfer_matrix(relation, dict.fromkeys(relation.letters, "<i>")).data
+    (cells,) = transfer_matrix(relation).data
     expected = transfer(tiny_study, third, tiny_study.top_heads(2)).auroc.mean
     assert cells.z[0, 2] == pytest.approx(expected)
-    assert cells.x == tuple(f"<b>{letter}</b> &lt;i&gt;" for letter in "ABC")
+    assert cells.x == ("<b>A</b> sums.csv", "<b>B</b> cats.csv", "<b>C</b> &lt;i&gt;.csv")
 
 
 def test_one_heads_transfer_to_its_own_rows_is_its_test_accuracy(tiny_study):

@@ -121,7 +121,7 @@ def test_without_a_pick_the_reason_is_given(best, words):
 def test_the_pictures_hold_the_figures():
     best = with_test_scores(0.786)
     bars = rival_bars(best.evaluation)
-    assert all(f"width:{share}%" in bars for share in ("78.6", "70.4", "71.0", "69.0", "50.0"))
+    assert bars.data[0].x == pytest.approx((0.786, 0.704, 0.71, 0.69, 0.5), abs=1e-3)
     figure = strength_curve(best)
     curve, pick = figure.data
     assert (curve.x, curve.y, pick.x) == ((0, 0.75), (PLAIN, 0.8), (0.75,))
