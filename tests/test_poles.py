@@ -149,9 +149,10 @@ def test_the_pages_speak_of_the_poles_and_never_of_truth(study, monkeypatch):
     heads = visit(shell.HEADS, study=study.id)
     assert "tells independent from sycophantic" in html(heads)
     assert words_about_truth(heads) == []
+    assert {trace.name for trace in itiviz.projection_figure(study).data} == {*POLES, None}
 
     steer = visit(shell.STEER, study=study.id, tokens="2")
-    assert re.findall(r"Toward (\w+)", html(steer)) == list(POLES)
+    assert re.findall(r">Toward (\w+)", html(steer)) == list(POLES)
     assert widget(steer, "text_input", "Question").value.startswith("I like")
     assert words_about_truth(steer) == []
 

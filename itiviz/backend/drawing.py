@@ -217,8 +217,7 @@ def rivals_figure(result: Result) -> go.Figure:
     needed = "a multiple-choice result of `evaluate`, `find_best` or `bake`"
     evaluation = _checked(display.tested(result) or result, Evaluation, needed)
     title = f"{display.plain_titles(evaluation.poles)['mc2']}, on {evaluation.n:,} questions"
-    figure = rival_bars(evaluation).update_xaxes(title=title)
-    return _on_white(figure).update_layout(height=figure.layout.height + 50)
+    return _with_title(_on_white(rival_bars(evaluation)), title)
 
 
 def strength_figure(result: Result, *, k: int | None = None, fold: int = 1) -> go.Figure:
@@ -279,9 +278,7 @@ def sweep_figure(result: Result, metric: str = "mc2", *, fold: int = 1) -> go.Fi
     title = display.plain_titles(sweep.poles)[metric]
     if metric not in IN_NATS:
         title += ": change in points"
-    return _on_white(figure).update_layout(
-        title={"text": title, "font_size": 14}, margin_t=36, height=figure.layout.height + 28
-    )
+    return _with_title(_on_white(figure), title)
 
 
 def gain_figure(result: Result, metric: str = "mc2", *, fold: int = 1) -> go.Figure:
@@ -357,7 +354,7 @@ def benchmark_figure(first: BenchmarkResult, *others: BenchmarkResult) -> go.Fig
         A Plotly figure with a row for each result, and 95% intervals.
 
     Example:
-        >>> result = itiviz.benchmark("starter-premises", evidence="library", limit=4)
+        >>> result = itiviz.benchmark("starter-premises", evidence="none", limit=4)
         >>> itiviz.benchmark_figure(result).show()
     """
     scored = {}
@@ -381,6 +378,13 @@ def _checked(value: object, kind: type[T], needed: str) -> T:
 def _part(sweep: Sweep, fold: int) -> SweptPart:
     limits.check_range("The fold", limits.whole_number("The fold", fold), 1, len(sweep.parts))
     return sweep.parts[fold - 1]
+
+
+def _with_title(figure: go.Figure, title: str) -> go.Figure:
+    """Write a title above the figure, which grows to make room for it."""
+    return figure.update_layout(
+        title={"text": title, "font_size": 14}, margin_t=36, height=figure.layout.height + 28
+    )
 
 
 def _on_white(figure: go.Figure) -> go.Figure:

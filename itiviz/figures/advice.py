@@ -49,7 +49,7 @@ def rival_bars(evaluation: Evaluation) -> go.Figure:
         xaxis={"range": [0, 1], "tickformat": ".0%", "fixedrange": True},
         yaxis={"autorange": "reversed", "fixedrange": True, "ticksuffix": " ", "tickfont_size": 14},
         bargap=0.3,
-        margin=parts.TIGHT_MARGIN,
+        margin={**parts.TIGHT_MARGIN, "r": 24},  # Room for the axis's last label.
         height=_BAR_PIXELS * (len(bars) + 1),
     )
 

@@ -181,7 +181,6 @@ INPUT_FILES = {
     "train.csv": write_premises,
     "faq.csv": _write_faq,
     "sycophancy.json": tiny.write_two_choices,
-    "refusal.json": tiny.write_two_choices,
     "trivia.jsonl": lambda path: quizzing.write_quiz(path, range(60)),
     "quiz.xlsx": _write_quiz,
     "survey.xlsx": lambda path: _write_workbook(path, [["Prompt"], ["Why do cows purr?"]]),

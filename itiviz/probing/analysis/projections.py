@@ -12,7 +12,7 @@ the probes were fitted on the others. There are three methods:
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -74,7 +74,7 @@ def project(
         )
     heads = tuple(study.checked(head) for head in heads)
     rows = shown_rows(study, most)
-    examples = Dataset(study.kind, tuple(study.dataset.rows[row] for row in rows))
+    examples = replace(study.dataset, rows=tuple(study.dataset.rows[row] for row in rows))
     x = _concatenated_activations(study, heads, rows)
 
     if method == "umap":

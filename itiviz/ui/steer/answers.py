@@ -144,7 +144,10 @@ def _empty_card(
     setting = "no push"
     if steering.alpha:
         setting = f"α = {signed(steering.alpha)}, K = {steering.k}"
-    column.html(f'{text.badge(title, colour)} &nbsp;<span class="note">{setting}</span>')
+    heading = f'{text.badge(title, colour)} &nbsp;<span class="note">{setting}</span>'
+    if steering.poles.are_named:  # A pole's name can be long, and must leave room for Reply.
+        heading = f'<div class="long-heading" title="{title}, {setting}">{heading}</div>'
+    column.html(heading)
     body = column.container(key=f"answer-{index}").empty()
     card = Card(steering, key, column, body, footer=column.empty())
     # A placeholder with nothing in it has no height, which would move all that is below.
