@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from itiviz.data.poles import TRUTH
 from itiviz.probing.analysis import plain_words
 from itiviz.probing.analysis.summaries import rounded_percent
 
@@ -14,7 +15,12 @@ def relation(*, p=1.0, layer_p=1.0, questions=100, tied=None, transfers=()):
     study = SimpleNamespace(saved_estimates={"validation": SimpleNamespace(n=questions)})
     overlap = SimpleNamespace(shared=range(14), chance=2.1, p=p, layer_p=layer_p)
     return SimpleNamespace(
-        overlap=overlap, tied_overlap=tied, k=32, studies=(study, study), transfers=transfers
+        overlap=overlap,
+        tied_overlap=tied,
+        k=32,
+        studies=(study, study),
+        transfers=transfers,
+        poles=TRUTH,
     )
 
 
