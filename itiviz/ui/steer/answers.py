@@ -160,8 +160,8 @@ def _title_and_colour(steering: Steering) -> tuple[str, str]:
     if steering.direction == RANDOM:
         return "Random push", colours.NEUTRAL
     if steering.alpha > 0:
-        return "Toward true", colours.TRUE
-    return "Toward false", colours.FALSE
+        return f"Toward {steering.poles.wanted}", colours.TRUE
+    return f"Toward {steering.poles.unwanted}", colours.FALSE
 
 
 def _empty_card(
@@ -171,7 +171,10 @@ def _empty_card(
     setting = "no push"
     if steering.alpha:
         setting = f"α = {signed(steering.alpha)}, K = {steering.k}"
-    column.html(f'{text.badge(title, colour)} &nbsp;<span class="note">{setting}</span>')
+    heading = f'{text.badge(title, colour)} &nbsp;<span class="note">{setting}</span>'
+    if steering.poles.are_named:  # A pole's name can be long, and must leave room for Reply.
+        heading = f'<div class="long-heading" title="{title}, {setting}">{heading}</div>'
+    column.html(heading)
     body = column.container(key=f"answer-{index}").empty()
     card = Card(steering, key, column, body, footer=column.empty())
     # A placeholder with nothing in it has no height, which would move all that is below.
