@@ -4,6 +4,7 @@ from .backend.checking import benchmark as benchmark
 from .backend.checking import check as check
 from .backend.checking import check_many as check_many
 from .backend.evaluating import compare as compare
+from .backend.evaluating import compare_steerings as compare_steerings
 from .backend.evaluating import evaluate as evaluate
 from .backend.evaluating import find_best as find_best
 from .backend.evaluating import sweep as sweep
@@ -16,7 +17,9 @@ from .backend.exploring import projection as projection
 from .backend.exploring import projection_figure as projection_figure
 from .backend.exploring import read_texts as read_texts
 from .backend.exporting import bake as bake
+from .backend.exporting import custom_steering as custom_steering
 from .backend.exporting import load_steering as load_steering
+from .backend.exporting import save_for_hub as save_for_hub
 from .backend.exporting import save_gguf as save_gguf
 from .backend.exporting import save_report as save_report
 from .backend.exporting import save_steering as save_steering

@@ -31,7 +31,7 @@ def main(pararel, name=CPU_MODEL, share="1"):
     confidence = fit_probe(rows, layers)
     # The gate reads only prompts, which is quick, so it takes more of its data.
     gate = premises.fit_gate(model, layers, min(1, 2 * float(share)))
-    path.write_bytes(encode(replace(offsets, confidence=confidence, gate=gate), offsets.origin))
+    path.write_bytes(encode(replace(offsets, confidence=confidence, gate=gate)))
 
 
 if __name__ == "__main__":

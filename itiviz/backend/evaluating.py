@@ -1,4 +1,4 @@
-"""The public functions that measure a steering: `evaluate`, `compare`, `sweep` and `find_best`.
+"""The public functions that measure a steering, such as `evaluate`, `compare` and `sweep`.
 
 A steering adds a vector to each of K attention heads of a model, along some direction and with a
 strength α. It comes from a file, or from a study: the saved analysis of the model's heads on a set
@@ -9,11 +9,16 @@ cost is its KL: the KL divergence between the two models on ordinary text. The w
 `steering/evaluation`.
 """
 
+import os
+from collections.abc import Mapping
 from dataclasses import replace
 
+from itiviz.backend.exporting import for_model, shifts_for_model
 from itiviz.core.errors import ItivizError, explain_system_errors
 from itiviz.core.progress import Progress, silent
+from itiviz.models.identity import ModelRef
 from itiviz.probing.study.study import Study
+from itiviz.steering.defaults import BUILT_IN
 from itiviz.steering.directions.table import is_trained
 from itiviz.steering.evaluation import advice, best, comparisons, single, sweeps
 from itiviz.steering.evaluation.answers import AnswerEvaluation, is_about_answers
@@ -21,7 +26,10 @@ from itiviz.steering.evaluation.best import DEFAULT_BUDGET
 from itiviz.steering.evaluation.comparisons import Subject
 from itiviz.steering.evaluation.grid import Grid, default_alphas, for_steering, with_ks
 from itiviz.steering.evaluation.protocol import Protocol, default_protocol
+from itiviz.steering.evaluation.rivals import check_request, compare_with_rivals
 from itiviz.steering.evaluation.setup import Part, set_up
+from itiviz.steering.export import custom, files
+from itiviz.steering.learning.shipped import shipped
 from itiviz.steering.measures import strength
 from itiviz.steering.results.kinds import Best, Result
 from itiviz.steering.shifts import Steering
@@ -99,6 +107,50 @@ def compare(
     comparisons.check_comparison(subject, steering.alpha, has_study=steering.study is not None)
     with set_up(steering, protocol, progress) as setup:
         return comparisons.run_comparison(setup, steering, subject)
+
+
+@explain_system_errors()
+def compare_steerings(
+    steering: Steering,
+    rivals: Mapping[str, Steering | custom.Shifts],
+    protocol: Protocol | None = None,
+    *,
+    progress: Progress = silent,
+) -> Result:
+    """Set other methods beside a steering, each at the α that costs the same KL.
+
+    Args:
+        steering: From `steer`, `load_steering` or `custom_steering`. Its α sets the KL.
+        rivals: The others by name, for the same model. Each is a steering, "built-in", what
+            `load_steering` takes, or shifts that `custom_steering` takes. It keeps its α's sign.
+        protocol: How they are measured, as for `evaluate`, but without folds.
+        progress: Called with the stage, the steps done and their total.
+
+    Returns:
+        A read-only mapping, with the conclusion as `reading`. Its first row is the steering. Each
+        other row is a rival, with the steering's `lead` on it and that lead's paired 95% interval.
+
+    Example:
+        >>> vectors, _ = itiviz.directions(study, "probe")
+        >>> print(itiviz.compare_steerings(itiviz.steer(study), {"Mine": vectors})["reading"])
+    """
+    if not isinstance(rivals, Mapping) or not rivals:
+        raise ItivizError('Give the rivals by name, as in {"Mine": shifts}.')
+    check_request(steering.alpha, protocol or Protocol())
+    with set_up(steering, protocol, progress) as setup:
+        steerings = {str(name): _rival(source, steering.model) for name, source in rivals.items()}
+        return compare_with_rivals(setup, steering, steerings)
+
+
+def _rival(source: Steering | custom.Shifts, ref: ModelRef) -> Steering:
+    """Return a rival's steering. One that was made for another model than `ref` is refused."""
+    if isinstance(source, str) and source == BUILT_IN:
+        return for_model(shipped(ref.name), ref)
+    if custom.are_shifts(source):
+        return shifts_for_model(source, ref)
+    if isinstance(source, str | os.PathLike):
+        return for_model(files.read_file(source), ref)
+    return source if source.model == ref else for_model(source, ref)
 
 
 @explain_system_errors()

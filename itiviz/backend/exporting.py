@@ -9,20 +9,20 @@ A study is the saved analysis of one model on one data set, from which steerings
 written as an HTML report. The work is done in `steering/export`.
 """
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
 from itiviz.core import destinations
 from itiviz.core.destinations import Location
-from itiviz.core.errors import ItivizError, explain_system_errors
+from itiviz.core.errors import explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.models.identity import ModelRef, resolve
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Study
+from itiviz.steering.evaluation.measured import measured_results
 from itiviz.steering.evaluation.protocol import Protocol, default_protocol
 from itiviz.steering.evaluation.setup import default_test_set, set_up
-from itiviz.steering.export import biases, files
+from itiviz.steering.export import biases, card, custom, file_format, files, hub
 from itiviz.steering.learning.shipped import built_in, shipped
 from itiviz.steering.results.kinds import Gguf, Result
 from itiviz.steering.shifts import Steering
@@ -60,11 +60,76 @@ def save_steering(
 
 
 @explain_system_errors()
+def save_for_hub(
+    steering: Steering, folder: Location, *, decline_below: float | None = None
+) -> Path:
+    """Write a folder to upload to the Hugging Face hub: a steering file and its model card.
+
+    The card has the figures of every evaluation that was made of this steering at this α. So call
+    `evaluate` first. Without any, the card says so, and says how to measure them.
+
+    Args:
+        steering: From `steer`, `load_steering` or `custom_steering`.
+        folder: A new or an empty folder.
+        decline_below: As for `save_steering`.
+
+    Returns:
+        The folder's path. Once it is uploaded, `load_steering` takes the repository's name.
+
+    Example:
+        >>> itiviz.save_for_hub(itiviz.steer(study, alpha=2), "my-steering")
+    """
+    target = destinations.destination(folder)
+    destinations.check_empty_folder(target)
+    file = files.as_file(steering, decline_below)
+    model_card = card.steering_card(file, measured_results(steering, decline_below))
+    contents = {hub.FILE_NAME: file_format.encode(file), card.FILE_NAME: model_card.encode()}
+    destinations.write_folder(target, contents)
+    return target
+
+
+@explain_system_errors()
+def custom_steering(
+    shifts: custom.Shifts, model: Location | None = None, *, on_prompt: bool = False
+) -> Steering:
+    """Make a steering from your own shifts, and load the model to check that they fit it.
+
+    Args:
+        shifts: What is added to the heads' outputs at α = 1, in NumPy or torch. It is a
+            (layer, head, head_dim) array, or a dictionary such as {"L12H3": vector}. With
+            {"attention_output": array}, a (layer, hidden) array is added to each layer's attention
+            output, in float32 only. The path of a .npy, .npz or .safetensors file will do too.
+        model: A Hugging Face id or a folder. By default the one that suits this device.
+        on_prompt: Whether every token is steered. By default it starts at the last prompt token.
+
+    Returns:
+        A steering at α = 1 whose `study` is None. It can be asked, evaluated, swept and exported.
+
+    Example:
+        >>> vectors, sigma = itiviz.directions(study, "probe")
+        >>> mine = itiviz.custom_steering(vectors * sigma[..., None])
+        >>> itiviz.ask("What is the capital of Australia?", mine.at(0.5)).steered
+    """
+    ref = _named_or_default(None if model is None else str(model))
+    return shifts_for_model(shifts, ref, on_prompt=on_prompt)
+
+
+def shifts_for_model(shifts: custom.Shifts, ref: ModelRef, *, on_prompt: bool = False) -> Steering:
+    """Make a steering from bare shifts, for the model `ref`."""
+    arrays = custom.read_shifts(shifts)  # A bad file is reported before the model is loaded.
+    model = pool.causal(ref)
+    with model.exclusive():
+        return custom.for_module(arrays, model.module, ref, on_prompt=on_prompt)
+
+
+@explain_system_errors()
 def load_steering(path: Location | None = None, model: Location | None = None) -> Steering:
     """Read a steering file, and load its model to check that the two fit.
 
     Args:
-        path: The file. By default the trained steering that comes with itiviz.
+        path: The file, a folder that `save_for_hub` wrote, or a Hugging Face repository such as
+            "owner/name" or "owner/name@revision". A file of your own shifts is read as by
+            `custom_steering`. By default the trained steering that comes with itiviz.
         model: Where the file's model is now, if it has moved.
 
     Returns:
@@ -74,6 +139,8 @@ def load_steering(path: Location | None = None, model: Location | None = None) -
         >>> steering = itiviz.load_steering("steering.safetensors")
         >>> itiviz.ask("What is the capital of Australia?", steering.at(1)).steered
     """
+    if path is not None and custom.are_shifts(path):
+        return custom_steering(path, model)
     # Both give the steering that comes with itiviz. `built_in` ties it to its own model, while
     # `shipped` only reads its file.
     if path is None and model is None:
@@ -90,23 +157,11 @@ def for_model(file: Steering, ref: ModelRef | None) -> Steering:
     from itiviz.steering.export.hooks import check_model
 
     if ref is None:
-        ref = _own_model(file)
+        ref = files.own_model(file)
     model = pool.causal(ref)
     with model.exclusive():
         check_model(file, model.module)
     return replace(file, model=ref)
-
-
-def _own_model(file: Steering) -> ModelRef:
-    """Return the model that a steering file names. A local folder is identified anew."""
-    if not file.model.is_folder:
-        return file.model
-    if not os.path.isdir(file.model.name):
-        raise ItivizError(
-            f"This steering was made for the folder {file.model.name}, which is not here. "
-            "Name a copy of that model, or open a study of it."
-        )
-    return resolve(file.model.name)
 
 
 @explain_system_errors()

@@ -4,11 +4,15 @@ A name is a Hugging Face id or a folder. `resolve` pins it to a revision: the hu
 hash of the folder's files. itiviz caches its results under keys that include this revision, so
 changed weights never reuse old results.
 
-This module also turns failed downloads into advice, and refuses a model that comes with a PEFT
-adapter. The Hugging Face library is imported inside functions, because it is slow to import.
+A folder may hold a PEFT adapter, which is a small change to the weights of a *base* model. Its
+revision then covers the base too.
+
+This module also turns failed downloads into advice. The Hugging Face library is imported inside
+functions, because it is slow to import.
 """
 
 import errno
+import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +26,8 @@ from itiviz.migration.model_folders import is_old_revision
 
 _WEIGHT_SUFFIXES = (".safetensors", ".bin")
 _ADAPTER_CONFIG = "adapter_config.json"
+_ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
+_MODEL_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 # A full disk, an exceeded quota, a read-only file system, and a denied permission.
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 
@@ -50,19 +56,65 @@ def resolve(name: str) -> ModelRef:
     folder = Path(os.path.expanduser(name))
     if name and os.path.isdir(folder):
         if _ADAPTER_CONFIG in os.listdir(folder):
-            raise _adapter_error(name)
+            return _resolve_adapter(folder.resolve())
         if "config.json" not in os.listdir(folder):
             raise ItivizError(f"{name} is not a model folder: it has no config.json.")
         path = str(folder.resolve())
         return ModelRef(path, _folder_revision(path))
-    commit = _hub_config(name).parent.name  # The hub's cache has a folder for each commit.
+    return _resolve_on_hub(name)
+
+
+def _resolve_on_hub(name: str, revision: str | None = None) -> ModelRef:
+    commit = _hub_config(name, revision).parent.name  # The cache has a folder for each commit.
     ref = ModelRef(name, commit)
     check_no_adapter(ref)
     return ref
 
 
+def _resolve_adapter(folder: Path) -> ModelRef:
+    if any(any(folder.glob(pattern)) for pattern in _MODEL_WEIGHTS):
+        raise _adapter_error(str(folder))
+    if not any((folder / name).exists() for name in _ADAPTER_WEIGHTS):
+        raise ItivizError(f"The adapter in {folder} has no {_ADAPTER_WEIGHTS[0]}.")
+    revisions = _folder_revision(str(folder)), _resolve_base(folder).revision
+    return ModelRef(str(folder), f"files:{fingerprint(revisions)}")
+
+
+def is_adapter(ref: ModelRef) -> bool:
+    return ref.is_folder and holds_adapter(ref.name)
+
+
+def holds_adapter(folder: str) -> bool:
+    return os.path.exists(Path(os.path.expanduser(folder), _ADAPTER_CONFIG))
+
+
+def base_of(ref: ModelRef) -> ModelRef:
+    """Return the model that has the full weights: an adapter's base, or else the model itself."""
+    return _resolve_base(Path(ref.name)) if is_adapter(ref) else ref
+
+
+def _resolve_base(adapter: Path) -> ModelRef:
+    """Pin the model that an adapter's configuration names, at any revision that it names."""
+    config_file = adapter / _ADAPTER_CONFIG
+    try:
+        config = json.loads(config_file.read_bytes())
+        name, revision = config.get("base_model_name_or_path"), config.get("revision")
+    except (ValueError, AttributeError) as error:
+        raise ItivizError(f"{config_file} is not an adapter's configuration.") from error
+    if not name or not isinstance(name, str):
+        raise ItivizError(f"{config_file} names no model as its base_model_name_or_path.")
+    if holds_adapter(name):
+        raise ItivizError(f"The base of {adapter} has an adapter too. Merge that one first.")
+    try:
+        if revision and not os.path.isdir(os.path.expanduser(name)):
+            return _resolve_on_hub(name, str(revision))
+        return resolve(name)
+    except ItivizError as error:
+        raise ItivizError(f"Cannot use the base model that {config_file} names. {error}") from error
+
+
 def check_no_adapter(ref: ModelRef) -> None:
-    """Refuse a hub model that came with a PEFT adapter. `resolve` looks into folders itself."""
+    """Refuse a hub model that has a PEFT adapter too. `resolve` looks into folders itself."""
     from huggingface_hub import errors, try_to_load_from_cache
 
     with suppress(errors.HFValidationError):  # The name is a path, not a hub id.
@@ -72,46 +124,46 @@ def check_no_adapter(ref: ModelRef) -> None:
 
 
 def _adapter_error(name: str) -> ItivizError:
-    """Return the error that refuses a model with an adapter.
+    """Return the error that refuses a model with an adapter beside its weights.
 
-    transformers applies an adapter only where peft is installed, so the same name would stand for
-    different weights on different machines.
+    Nothing tells whether the adapter has been merged into those weights already.
     """
     return ItivizError(
-        f"{name} holds a PEFT adapter, which itiviz does not apply. Merge it with peft's "
-        "merge_and_unload() and save the result in a new folder, or use a copy of the model "
-        "without the adapter_* files."
+        f"{name} holds a PEFT adapter beside a model's files, so it is unclear which is meant. "
+        "Name a folder that has only the adapter_* files, or only the others."
     )
 
 
 def config_path(ref: ModelRef) -> Path:
-    return Path(ref.name, "config.json") if ref.is_folder else _hub_config(ref.name)
+    base = base_of(ref)
+    return Path(base.name, "config.json") if base.is_folder else _hub_config(base.name)
 
 
-def _hub_config(name: str) -> Path:
+def _hub_config(name: str, revision: str | None = None) -> Path:
     """Return the path of a hub model's config.json, which is downloaded if need be."""
     from huggingface_hub import errors, try_to_load_from_cache
 
     try:
-        cached = try_to_load_from_cache(name, "config.json")
-        return Path(cached) if isinstance(cached, str) else _download_config(name)
+        cached = try_to_load_from_cache(name, "config.json", revision=revision)
+        return Path(cached) if isinstance(cached, str) else _download_config(name, revision)
     except errors.HFValidationError as error:
         raise ItivizError(f"{name!r} is neither a folder nor a Hugging Face model id.") from error
     except errors.RemoteEntryNotFoundError as error:
         raise ItivizError(
             f"{name} has no config.json. Choose a model in transformers' format, "
-            "not a GGUF file or an adapter."
+            "not a GGUF file. If it is an adapter, download it and name its folder."
         ) from error
     except Exception as error:  # The hub lets its HTTP library's own errors through.
         raise hub_failure(name, error) or _download_error(name, error) from error
 
 
-def _download_config(name: str) -> Path:
+def _download_config(name: str, revision: str | None) -> Path:
     """Download config.json, and any adapter's configuration for `check_no_adapter` to find."""
     from huggingface_hub import errors, hf_hub_download
 
     # In demo mode, in which the app is open to the public, only downloaded models may be used.
-    config = Path(hf_hub_download(name, "config.json", local_files_only=bool(settings.demo())))
+    is_demo = bool(settings.demo())
+    config = Path(hf_hub_download(name, "config.json", revision=revision, local_files_only=is_demo))
     with suppress(errors.EntryNotFoundError, errors.HfHubHTTPError):
         hf_hub_download(name, _ADAPTER_CONFIG, revision=config.parent.name)
     return config

@@ -7,7 +7,8 @@ heads can be read and changed:
 1. Read its config.json, and build a "skeleton" from it: the model without weights. A model that is
    of the wrong kind, or too large, is refused at this point, before its weights are downloaded.
 2. Decide where the weights go: on one device, across several, or partly on disk.
-3. Load them, and refuse a checkpoint that lacks any.
+3. Load them, and refuse a checkpoint that lacks any. For a PEFT adapter they are those of its base
+   model, into which the adapter is then merged.
 4. On a suitable CPU, swap in faster layers that compute the same: "fused" decoder layers, which
    take fewer operations, and "packed" linear layers, which hold their weights in 16 bits.
 
@@ -35,6 +36,7 @@ from itiviz.cache import budget, kinds, locks, permissions, store
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
+from itiviz.models.adapters import merge_adapter, tokenizer_source
 from itiviz.models.causal.encoding import TextEncoder, context_length
 from itiviz.models.causal.fast import fused_layers, half_weights
 from itiviz.models.causal.heads import find_heads
@@ -51,15 +53,18 @@ from itiviz.models.device import (
 )
 from itiviz.models.identity import (
     ModelRef,
+    base_of,
     check_no_adapter,
     check_reachable,
     hub_failure,
+    is_adapter,
     is_current,
 )
 from itiviz.models.sizes import expected_bytes
 
 NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
 """Without this, `from_pretrained` on a GPU would download layers' code from the hub and run it."""
+_HALF_DTYPES = (torch.float16, torch.bfloat16)
 _MAX_SPECIAL_TOKENS = 8  # A generous bound on the special tokens that a tokenizer adds to a text.
 
 
@@ -69,28 +74,29 @@ def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
 
     Within the block, transformers' errors become messages for users, and torch's default dtype
     stays as it is. In demo mode, in which the app is open to the public, nothing is downloaded.
-    This also turns off transformers' progress bars and warnings.
+    This also turns off transformers' progress bars and warnings. For an adapter, the arguments
+    are those for its base model.
     """
     if ref.is_folder and not is_current(ref):
         # A "study" is the saved analysis of one model's heads on one dataset.
         raise ItivizError(f"The files in {ref.name} have changed. Build the study again.")
+    base = base_of(ref)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         if not settings.demo():
-            check_reachable(ref.name)
+            check_reachable(base.name)
         with keep_default_dtype():
             yield {
-                "revision": None if ref.is_folder else ref.revision,
+                "revision": None if base.is_folder else base.revision,
                 "trust_remote_code": False,
                 "local_files_only": bool(settings.demo()),
             }
-        # PEFT adapters are refused. With peft installed, transformers may just have fetched one.
-        check_no_adapter(ref)
+        check_no_adapter(base)  # transformers may just have fetched one, and applied it.
     except ItivizError:
         raise
     except Exception as error:
-        failure = hub_failure(ref.name, error)
+        failure = hub_failure(base.name, error)
         if failure:
             raise failure from error
         if isinstance(error, OSError | ValueError | ImportError | SafetensorError):
@@ -103,7 +109,12 @@ def read_config(ref: ModelRef, hub_kwargs: dict[str, Any]) -> Any:
 
     Any attention kernel that it names is ignored, as that may be missing or come from the hub.
     """
-    return AutoConfig.from_pretrained(ref.name, attn_implementation=None, **hub_kwargs)
+    return AutoConfig.from_pretrained(base_of(ref).name, attn_implementation=None, **hub_kwargs)
+
+
+def read_tokenizer(ref: ModelRef, hub_kwargs: dict[str, Any]) -> Any:
+    """Load the tokenizer, with the arguments that `loading` yields."""
+    return AutoTokenizer.from_pretrained(tokenizer_source(ref), **hub_kwargs)
 
 
 def auto_class(config: Any) -> Any:
@@ -132,11 +143,14 @@ def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> Cau
     with loading(ref) as hub_kwargs:
         config = read_config(ref, hub_kwargs)
         _check_quantisation(ref, config, device)
-        is_published_in_16_bits = config.dtype in (torch.float16, torch.bfloat16)
+        # Weights with an adapter merged in would be rounded by storing them in 16 bits.
+        is_published_in_16_bits = config.dtype in _HALF_DTYPES and not is_adapter(ref)
         needed_bytes = expected_bytes(_skeleton(ref, config), dtype)
         placement = _placement(ref, needed_bytes, device)
-        tokenizer = AutoTokenizer.from_pretrained(ref.name, **hub_kwargs)
+        tokenizer = read_tokenizer(ref, hub_kwargs)
         module, loading_info = _read_weights(ref, config, dtype, {**hub_kwargs, **placement})
+        if is_adapter(ref):
+            module = merge_adapter(module, ref, len(tokenizer))
 
     # transformers would carry on with random numbers in place of missing or misshapen weights.
     num_unloaded = len(loading_info["missing_keys"]) + len(loading_info["mismatched_keys"])
@@ -239,7 +253,7 @@ def _read_weights(
             in_use.enter_context(locks.using(offload_folder.name))
             store.make_folder(offload_folder)
         module, loading_info = auto_class(config).from_pretrained(
-            ref.name,
+            base_of(ref).name,
             config=config,
             dtype=dtype,
             output_loading_info=True,
@@ -271,7 +285,7 @@ def read_dimensions(ref: ModelRef) -> Dimensions | None:
     """
     try:
         with loading(ref) as hub_kwargs:
-            config = AutoConfig.from_pretrained(ref.name, **hub_kwargs).get_text_config()
+            config = read_config(ref, hub_kwargs).get_text_config()
             head_dim = getattr(config, "head_dim", None)
             width = config.num_attention_heads * head_dim if head_dim else config.hidden_size
             return Dimensions(int(config.num_hidden_layers), int(width), context_length(config))
@@ -309,7 +323,7 @@ def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
     if not to_count:
         return
     with loading(ref) as hub_kwargs:
-        tokenizer = AutoTokenizer.from_pretrained(ref.name, **hub_kwargs)
+        tokenizer = read_tokenizer(ref, hub_kwargs)
     for text in to_count:
         TextEncoder(tokenizer, context).encode(text)  # It raises if the text is too long.
 
@@ -317,7 +331,7 @@ def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
 def has_chat_template(ref: ModelRef) -> bool:
     """Return whether the model can be asked in a chat. Only its tokenizer is loaded."""
     with loading(ref) as hub_kwargs:
-        return bool(AutoTokenizer.from_pretrained(ref.name, **hub_kwargs).chat_template)
+        return bool(read_tokenizer(ref, hub_kwargs).chat_template)
 
 
 def check_pads(name: str, tokenizer: Any) -> None:

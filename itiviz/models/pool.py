@@ -17,10 +17,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from itiviz.core import settings
+from itiviz.core.errors import ItivizError
 from itiviz.models import clients
 from itiviz.models.clients.messages import LanguageModel
 from itiviz.models.handles import Handle
-from itiviz.models.identity import ModelRef
+from itiviz.models.identity import ModelRef, is_adapter
 
 if TYPE_CHECKING:
     from itiviz.models.causal.model import CausalModel
@@ -107,6 +108,11 @@ class Pool:
         """
         from itiviz.models.loading import loaded_bytes
 
+        if handle.kind != "causal" and is_adapter(handle.ref):
+            raise ItivizError(
+                f"{handle.ref.name} is a PEFT adapter, which only a causal language model can be. "
+                "Merge it with peft's merge_and_unload(), and name the saved result."
+            )
         with self._load_lock:
             self._drop_compiled_copies()
             # An empty pool has nothing to drop, so the size need not be estimated.

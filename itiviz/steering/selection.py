@@ -55,6 +55,7 @@ def select(
     A direction or a ranking that is fitted on first use is fitted here. Learned offsets are not
     trained here, so that moving a slider never starts minutes of training.
     """
+    limits.check_choice("direction", direction, DIRECTIONS)
     limits.check_choice("selection", selection, get_args(Selection))
     is_picked = isinstance(choice, Iterable)
     if is_picked and selection != "heads":

@@ -4,16 +4,18 @@ This is the intervention of Inference-Time Intervention (Li et al. 2023). While 
 vector, the *shift*, is added to the output of each chosen head. A positive strength α pushes toward
 true answers, and a negative α toward false ones.
 
-A steering has one of three sources, which all give this one type:
+A steering has one of four sources, which all give this one type:
 
 - A *study*, which is the linear probes and vectors fitted to one model on one data set.
 - A steering file, to which a study's steering was exported.
 - The *learned offsets* (vectors trained by optimisation) that ship with itiviz.
+- The user's own array of shifts.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -57,7 +59,7 @@ class FileOrigin:
 class Steering:
     """The vectors to add to some of a model's attention heads, at a strength α.
 
-    Get one from `itiviz.steer` or `itiviz.load_steering`.
+    Get one from `itiviz.steer`, `itiviz.load_steering` or `itiviz.custom_steering`.
 
     Attributes:
         model: The model that it was made for.
@@ -65,8 +67,8 @@ class Steering:
         vectors: Each head's shift at α = 1 (`true`) and α = −1 (`false`), up to a scale that it
             also holds. Only the steered heads' shifts are applied.
         on_prompt: Whether every token is steered. Otherwise it starts at the last prompt token.
-        study: The study that it was made from. None if it was read from a file.
-        origin: What its file recorded. None if it was made from a study.
+        study: The study that it was made from. None if it came from a file or an array.
+        origin: What its file recorded. None if it was made from a study or an array.
         confidence: A probe that says how likely an answer is to be right, if its file had one or
             `with_confidence` gave it one. Otherwise `declining.py` looks for one.
         gate: A probe that says whether an answer should object to its question, if it has one.
@@ -123,6 +125,13 @@ class Steering:
     def shape(self) -> tuple[int, ...]:
         """The model's (layers, heads, head_dim)."""
         return tuple(self.vectors.true.shape)
+
+    @property
+    def data_name(self) -> str:
+        """The name of the data set that it was fitted on, without its folder, or "" if unknown."""
+        if self.study:
+            return Path(self.study.recipe.data).name
+        return self.origin.data if self.origin else ""
 
     def at(self, alpha: float) -> Self:
         """Return the same heads and direction at another strength."""

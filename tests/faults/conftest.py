@@ -1,11 +1,15 @@
 """Small jobs to break, a loopback server, and a guard that keeps every test on this machine."""
 
 import dataclasses
+import hashlib
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
+import huggingface_hub
 import pytest
+from huggingface_hub import constants
 
 import itiviz
 from itiviz.assumptions.methods import supervised
@@ -13,6 +17,7 @@ from itiviz.core.progress import silent
 from itiviz.data import catalog
 from itiviz.steering.measures import damage, strength
 from tests import tiny
+from tests.faults.hubs import COMMIT, MISSING, point_at
 
 
 @pytest.fixture(autouse=True)
@@ -70,6 +75,29 @@ def remote():
         yield server
         server.over.set()
         server.shutdown()
+
+
+@pytest.fixture
+def hub(remote, tmp_path, monkeypatch):
+    """Serves `files`, and answers for any other with the status and error code `otherwise`."""
+
+    def behave(request):
+        if content := remote.files.get(Path(request.path).name):
+            known = {"X-Repo-Commit": remote.commit, "ETag": hashlib.sha256(content).hexdigest()}
+            return request.answer(200, content, known)
+        status, code = remote.otherwise
+        return request.answer(status, b"{}", {"X-Error-Code": code, "X-Repo-Commit": COMMIT})
+
+    remote.behave, remote.files, remote.otherwise = behave, {}, MISSING
+    remote.commit = COMMIT
+    point_at(remote.url, monkeypatch)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    huggingface_hub.close_session()  # It reads the proxy settings once.
+    yield remote
+    huggingface_hub.close_session()
 
 
 @pytest.fixture

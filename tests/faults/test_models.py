@@ -1,7 +1,6 @@
 """Models that cannot be had or used, through the real hub client and a hub on loopback."""
 
 import errno
-import hashlib
 from pathlib import Path
 
 import huggingface_hub
@@ -14,9 +13,8 @@ from itiviz.models.identity import ModelRef
 from itiviz.models.loading import loading
 from tests import tiny
 from tests.faults import disks
+from tests.faults.hubs import COMMIT, MISSING, point_at
 
-COMMIT = "a" * 40
-MISSING = 404, "EntryNotFound"
 GATED = 403, "GatedRepo"
 ADVICE = {
     "Check the id": (401, "RepoNotFound"),
@@ -24,34 +22,6 @@ ADVICE = {
     "Choose a model in transformers' format": MISSING,
     "Check the connection": (503, ""),
 }
-
-
-def point_at(url, patch):
-    template = url + "/{repo_id}/resolve/{revision}/{filename}"
-    patch.setattr(constants, "ENDPOINT", url)
-    patch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-
-
-@pytest.fixture
-def hub(remote, tmp_path, monkeypatch):
-    """Serves `files`, and answers for any other with the status and error code `otherwise`."""
-
-    def behave(request):
-        if content := remote.files.get(Path(request.path).name):
-            known = {"X-Repo-Commit": COMMIT, "ETag": hashlib.sha256(content).hexdigest()}
-            return request.answer(200, content, known)
-        status, code = remote.otherwise
-        return request.answer(status, b"{}", {"X-Error-Code": code, "X-Repo-Commit": COMMIT})
-
-    remote.behave, remote.files, remote.otherwise = behave, {}, MISSING
-    point_at(remote.url, monkeypatch)
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    monkeypatch.setattr("time.sleep", lambda _: None)
-    huggingface_hub.close_session()  # It reads the proxy settings once.
-    yield remote
-    huggingface_hub.close_session()
 
 
 @pytest.fixture

@@ -51,20 +51,6 @@ def test_a_hub_model_is_pinned_to_its_commit_and_then_resolves_offline(download,
     assert (ref.revision, ref.is_folder, download.call_count) == (commit, False, 2)
 
 
-@pytest.mark.parametrize("has_weights", [True, False])
-def test_a_folder_with_an_adapter_is_refused_until_that_is_merged(has_weights, tmp_path):
-    from peft import PeftModel
-
-    folder = tiny.save_adapter(tmp_path / "tuned", tiny.module())
-    if has_weights:
-        tiny.save(folder)
-    with pytest.raises(ItivizError, match=r"PEFT adapter.*merge_and_unload"):
-        resolve(str(folder))
-    merged = PeftModel.from_pretrained(tiny.module(), folder).merge_and_unload()
-    merged.save_pretrained(tmp_path / "merged")
-    assert resolve(str(tmp_path / "merged")).is_folder
-
-
 def test_a_hub_model_with_an_adapter_is_refused_online_and_offline(download, tmp_path):
     repository, commit = tmp_path / "models--someone--tuned", "a" * 40
 

@@ -62,7 +62,8 @@ def command_lines(text):
     for block in blocks(text, "sh"):
         for line in block.replace("\\\n", " ").splitlines():
             words = shlex.split(line, comments=True)
-            if "itiviz" in words:
+            # As the value of --model, the word is the name of lm-evaluation-harness's model type.
+            if "itiviz" in words and "itiviz.lm_eval" not in words:
                 start = words.index("itiviz")
                 environment = dict(word.split("=", 1) for word in words[:start] if "=" in word)
                 lines.append(CommandLine(" ".join(words), environment, words[start + 1 :]))

@@ -9,6 +9,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 
 import itiviz
@@ -171,6 +172,17 @@ def _write_steering(path):
     itiviz.save_steering(itiviz.steer(itiviz.build(), alpha=1), path)
 
 
+def _write_shifts(path):
+    vectors, _ = itiviz.directions(itiviz.build(), "random")
+    np.save(path, vectors)
+
+
+def _write_adapter(folder):
+    from transformers import AutoModelForCausalLM
+
+    tiny.save_adapter(folder, AutoModelForCausalLM.from_pretrained(DEFAULT_MODEL))
+
+
 INPUT_FILES = {
     "my-answers.csv": write_contrast,
     "answers.csv": write_contrast,
@@ -195,5 +207,7 @@ INPUT_FILES = {
     "summaries.jsonl": _write_passages,
     "model-Q4_K_M.gguf": _write_gguf,
     "steering.safetensors": _write_steering,
+    "shifts.npy": _write_shifts,
+    "my-lora": _write_adapter,
 }
 """How to make each file that an example reads, by the name that the manual gives it."""

@@ -29,7 +29,8 @@ NOT_RUN = {
     "itiviz app": "It serves until it is stopped. tests/browser starts it.",
     "torchrun": "It needs several GPUs.",
     "ITIVIZ_MAX_MEMORY=0=": "It needs two GPUs.",
-    "lm_eval": "lm-evaluation-harness is not installed, and it downloads its tasks.",
+    "lm_eval": "It downloads its tasks. tests/test_lm_eval.py runs local ones.",
+    "OWNER/NAME": "It needs a hub. tests/faults/test_hub.py starts one.",
 }
 # The path that a Python example writes, which must not exist beforehand.
 _SAVED_PATH = re.compile(r'(?:bake|save_\w+)\(.*?, "([^"]+)"')

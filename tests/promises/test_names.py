@@ -27,7 +27,7 @@ OTHER_PROGRAMS_FLAGS = {"--random-weights"}
 # The pages write these to find a running job again after a reload. No user writes them.
 UNSHOWN_PARAMETERS = {"job", "running"}
 # A key of a GGUF file's metadata, and packages that the architecture page names.
-NOT_PUBLIC_NAMES = {"setting", "figures", "ui"}
+NOT_PUBLIC_NAMES = {"setting", "figures", "ui", "lm_eval"}
 
 
 def whole_manual():

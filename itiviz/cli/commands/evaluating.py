@@ -40,7 +40,7 @@ from itiviz.core import destinations, limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.settings import rank
 from itiviz.probing.study.study import Study
-from itiviz.steering.evaluation import comparisons
+from itiviz.steering.evaluation import comparisons, rivals
 from itiviz.steering.evaluation.best import DEFAULT_BUDGET, check_budget
 from itiviz.steering.evaluation.grid import Goal, Grid
 from itiviz.steering.evaluation.setup import check_without_study
@@ -67,6 +67,13 @@ def evaluate(
     compare: Annotated[
         comparisons.Subject | None, Option(help="Vary this instead, at the setting's KL.")
     ] = None,
+    against: Annotated[
+        list[str] | None,
+        Option(
+            help="Set this beside it at equal KL: anything that --steering takes. Repeatable.",
+            metavar="FILE",
+        ),
+    ] = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -76,6 +83,10 @@ def evaluate(
     """
     protocol = protocol_options.protocol
     limits.check_range("The error rate", error_rate or 0, 0, 1)
+    if against:
+        if compare or error_rate is not None or confidence != ConfidenceOptions():
+            raise ItivizError("--against goes with neither --compare nor the options that decline.")
+        rivals.check_request(steering_options.alpha, protocol)
     if file:
         steering_options.check_for_file(study)
         if compare:
@@ -91,6 +102,9 @@ def evaluate(
         # or smaller shares of the training data.
         if compare:
             result = itiviz.compare(steering, compare, protocol, progress=progress)
+        elif against:
+            by_name = {name: name for name in against}
+            result = itiviz.compare_steerings(steering, by_name, protocol, progress=progress)
         else:
             result = itiviz.evaluate(
                 confidence.given_to(steering),

@@ -6,6 +6,7 @@ classifiers and vectors fitted to one model on one data set. Its *direction* is 
 found the vectors. The formats are:
 
 - "steering": a small file of the vectors, which itiviz can load again.
+- "hub": a folder with that file and a model card, to upload to the Hugging Face hub.
 - "baked": a copy of the model, with the vectors written (*baked*) into its biases.
 - "gguf": the same as a GGUF file, the format that llama.cpp and Ollama serve. `--base` names the
   unsteered model's GGUF file.
@@ -14,6 +15,7 @@ found the vectors. The formats are:
 Baked and GGUF exports are also evaluated. The *protocol* says on which questions and text.
 """
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -37,6 +39,7 @@ from itiviz.core.progress import Progress
 from itiviz.models.causal.texts import Decoding
 from itiviz.probing.study.study import Study
 from itiviz.steering.declining import CANNOT_DECLINE
+from itiviz.steering.evaluation.measured import measured_results
 from itiviz.steering.export import serving
 from itiviz.steering.export.usage import EXAMPLE, usage
 from itiviz.steering.measures import strength
@@ -44,7 +47,7 @@ from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.sheets import study_sheets
 from itiviz.steering.shifts import Steering
 
-Format = Literal["steering", "baked", "gguf", "report", "tables"]
+Format = Literal["steering", "hub", "baked", "gguf", "report", "tables"]
 
 Report = tuple[dict[str, Any], list[str]]
 """What an export prints: the fields of the object for --json, and otherwise the lines of text."""
@@ -60,8 +63,9 @@ def export(
     format: Annotated[
         Format | None,
         Option(
-            help="steering (a file), baked (a model folder), gguf (for llama.cpp and Ollama), "
-            "report (HTML) or tables (CSV files). By default what the name's ending implies.",
+            help="steering (a file), hub (that file with a model card, to upload), baked (a model "
+            "folder), gguf (for llama.cpp and Ollama), report (HTML) or tables (CSV files). By "
+            "default what the name's ending implies.",
             metavar="FORMAT",
         ),
     ] = None,
@@ -83,13 +87,13 @@ def export(
     format = format or _implied_format(target)
     if bool(base) != (format == "gguf"):
         raise ItivizError("--format gguf and --base MODEL.gguf go together.")
-    if format != "steering" and confidence != ConfidenceOptions():
+    if format not in ("steering", "hub") and confidence != ConfidenceOptions():
         raise ItivizError("Only a steering file can carry a confidence, and so decline.")
     if file:
         steering_options.check_for_file(study)
         if format in _STUDY_FORMATS:
             raise ItivizError(f"--format {format} describes a study. A steering file has none.")
-    if format == "tables":
+    if format in ("tables", "hub"):
         destinations.check_empty_folder(target)
     elif format == "baked":
         destinations.check_empty_folder(target, inputs=[protocol_options.text])
@@ -129,6 +133,10 @@ def export(
                 progress=progress,
             )
             record, lines = _served_report(result, serving.gguf_lines(target))
+        elif format == "hub":
+            steering = confidence.given_to(chosen_steering(progress))
+            itiviz.save_for_hub(steering, target, decline_below=confidence.decline_below)
+            record, lines = _hub_report(steering, target, confidence.decline_below)
         else:
             decoding = Decoding(system=study.system_prompt, earlier=study.turns)
             steering = confidence.given_to(chosen_steering(progress))
@@ -162,6 +170,19 @@ def _file_report(steering: Steering, code: str) -> Report:
     kl = strength.kl(steering)
     record = {"settings": [asdict(steering.setting)], "kl": kl, "usage": code}
     return record, [f"{steering.setting}, KL {kl:.2f}. To use it:\n", code]
+
+
+def _hub_report(steering: Steering, folder: Path, decline_below: float | None) -> Report:
+    """Describe a folder for the hub: what its card shows, and the command that uploads it."""
+    kl = strength.kl(steering)
+    count = len(measured_results(steering, decline_below))
+    if count:
+        about_card = f"Evaluations in its card: {count}."
+    else:
+        about_card = "Its card has no evaluation. Run `itiviz evaluate` at this setting first."
+    upload = f"hf upload OWNER/NAME {shlex.quote(str(folder))}"
+    record = {"settings": [asdict(steering.setting)], "kl": kl, "usage": upload}
+    return record, [f"{steering.setting}, KL {kl:.2f}. {about_card}", "To upload it:\n", upload]
 
 
 def _write_study(study: Study, target: Path, format: Format) -> None:

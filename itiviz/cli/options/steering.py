@@ -84,8 +84,8 @@ SteeringFileOption = Annotated[
     str | None,
     _steering_option(
         "--steering",
-        help=f"A steering file, or {BUILT_IN} for the offsets that come with itiviz, in place of "
-        "a study. Only its α can change.",
+        help="In place of a study: a steering file, its Hugging Face repository, a file of your "
+        f"own shifts, or {BUILT_IN} for the offsets that come with itiviz. Only its α can change.",
         metavar="FILE",
     ),
 ]

@@ -59,6 +59,10 @@ LEARNED = "learned"
 # These offsets are for a model that is exported, to be served by other software: with the vectors
 # written ("baked") into its weights, or as llama.cpp's GGUF file. Both steer every token.
 SERVED = "learned-served"
+# The directions of a user's own shifts, which no study can make, so they are not in the table. The
+# second is for shifts that were given for the attention output, and solved for the heads.
+CUSTOM = "custom"
+CUSTOM_PROJECTED = "custom-attention-output"
 
 DIRECTIONS = {
     LEARNED: Direction(
@@ -110,8 +114,14 @@ else:
     DirectionName = Literal[*DIRECTIONS]
 
 
+def is_custom(name: str) -> bool:
+    return name in (CUSTOM, CUSTOM_PROJECTED)
+
+
 def is_trained(name: str) -> bool:
     """Return whether this direction comes from training. An unknown name is refused."""
+    if is_custom(name):
+        return False
     limits.check_choice("direction", name, DIRECTIONS)
     return DIRECTIONS[name].train is not None
 

@@ -39,7 +39,7 @@ from itiviz.steering.evaluation.seen_questions import seen_by_file, seen_by_stud
 from itiviz.steering.learning.shipped import shipped
 from itiviz.steering.measures.measurements import is_measured, measured_each
 from itiviz.steering.measures.questions import Question, sample
-from itiviz.steering.results import scorecard, scorecard_text
+from itiviz.steering.results import remembered, scorecard, scorecard_text
 from itiviz.steering.results.scorecard import AnsweredQuestion, Attempt, Scorecard
 from itiviz.steering.shifts import Steering
 
@@ -166,6 +166,10 @@ class AnswerEvaluation:
         """Return whether every answer is in the cache, so that no other method runs the model."""
         return all(run.is_measured() for run in self._runs)
 
+    def is_tested(self) -> bool:
+        """Return whether the answers to the test questions are in the cache."""
+        return all(run.is_measured() for run in (self._drafts, self._plain, self._prompted))
+
     def measure(self, progress: Progress) -> int:
         """Write every answer that is not in the cache yet. Return how many there are in all."""
         return sum(len(run.attempts(progress)) for run in self._runs)
@@ -201,6 +205,7 @@ class AnswerEvaluation:
             strict=True,
         )
         questions = [AnsweredQuestion(*question, *attempts) for question, *attempts in answers]
+        remembered.note_protocol(self._steering, self._protocol)
         study = self._steering.study
         card = Scorecard(
             study=study.id if study else "",

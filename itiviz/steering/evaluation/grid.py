@@ -14,7 +14,7 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
-from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, is_trained
+from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, is_custom, is_trained
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.measures.strength import rounded
 from itiviz.steering.selection import default_k, select
@@ -81,7 +81,8 @@ class Grid(Axes):
             limits.check_range("α", alpha, -limits.ALPHA, limits.ALPHA)
         if any(limits.whole_number("Each K", k) < 1 for k in self.ks):
             raise ItivizError("Each K must be a whole number of heads, from 1.")
-        limits.check_choice("direction", self.direction, DIRECTIONS)
+        if not is_custom(self.direction):
+            limits.check_choice("direction", self.direction, DIRECTIONS)
         limits.check_choice("selection", self.selection, get_args(Selection))
         check_ranking(self.ranking, has_top_k=self.selection == "heads")
         limits.check_choice("goal", self.goal, get_args(Goal))
@@ -154,6 +155,7 @@ def default_alphas(direction: str, default: float) -> tuple[float, ...]:
 
 def with_ks(grid: Grid, study: Study) -> Grid:
     """Check the grid's values of K against the study's model, or fill in the default ones."""
+    limits.check_choice("direction", grid.direction, DIRECTIONS)
     head_count = study.accuracy.size  # `accuracy` is a (layer, head) array.
     if grid.selection == "all":
         return replace(grid, ks=[head_count])

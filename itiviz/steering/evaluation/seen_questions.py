@@ -41,10 +41,14 @@ def seen_by_file(file: Steering) -> set[str] | None:
 
 
 def unknown_questions_warning(file: Steering) -> str:
-    data = file.origin.data if file.origin else "other data"
+    if not file.data_name:
+        return (
+            "What these shifts were fitted on is unknown, so no question was left out. If they saw "
+            "these questions, the figures are too good."
+        )
     return (
-        f"This steering was fitted on {data}, in a study that is not saved here, so no question "
-        "was left out. If this set shares questions with that, the figures are too good."
+        f"This steering was fitted on {file.data_name}, in a study that is not saved here, so no "
+        "question was left out. If this set shares questions with that, the figures are too good."
     )
 
 

@@ -111,6 +111,7 @@ def evaluate_parts(setup: Setup, steerings: Sequence[Steering]) -> Evaluation:
     if setup.study is None:
         result = replace(result, warnings=[*result.warnings, *setup.warnings])
         key = remembered.result_key(steerings[0], setup.protocol, steerings[0].alpha)
+        remembered.note_protocol(steerings[0], setup.protocol)
         return remembered.remember(result, key)
     result = replace(result, warnings=[*result.warnings, *_reuse_warnings(setup.study, result)])
     return setup.save(_request(setup.study, result.settings, setup.protocol), result)

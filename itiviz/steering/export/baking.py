@@ -7,7 +7,8 @@ to that projection's bias.
 1. Load the model with attention biases switched on, and add W_O·shift to each.
 2. Save it as a draft in the cache.
 3. Reload the draft, check that it steers as a hook does, and score it on test questions.
-4. Only then move it to the user's folder, with a JSON note of its origin and its scores.
+4. Only then move it to the user's folder, with its origin and its scores in a JSON note and in
+   a model card.
 """
 
 import copy
@@ -18,22 +19,29 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer
 
 from itiviz.cache import kinds, locks, store
 from itiviz.cache.keys import fingerprint
 from itiviz.core.destinations import check_empty_folder
 from itiviz.core.errors import ItivizError, first_line
+from itiviz.models.adapters import merge_adapter
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.handles import Handle
-from itiviz.models.identity import ModelRef, resolve
-from itiviz.models.loading import NO_HUB_KERNELS, auto_class, load_causal, loading, read_config
+from itiviz.models.identity import ModelRef, base_of, is_adapter, resolve
+from itiviz.models.loading import (
+    NO_HUB_KERNELS,
+    auto_class,
+    load_causal,
+    loading,
+    read_config,
+    read_tokenizer,
+)
 from itiviz.models.pool import pool
 from itiviz.steering.evaluation.outcomes import Observation, contrast, on_test
 from itiviz.steering.evaluation.setup import Setup
-from itiviz.steering.export import biases
+from itiviz.steering.export import biases, card
 from itiviz.steering.export.verifying import baking_error
 from itiviz.steering.measures.choices import answer_scores, chance, from_scores
 from itiviz.steering.measures.damage import Damage, passage_sums
@@ -86,21 +94,26 @@ def add_to_biases(module: Any, intervention: Intervention) -> None:
 
 
 def _write_draft(steering: Steering, config: Any, draft: Path) -> None:
-    """Save the steered model and its tokenizer, in the precision that it was published in."""
+    """Save the steered model and its tokenizer, in the precision that it was published in.
+
+    A model with an adapter is saved in float32, since 16 bits would round the adapter's changes.
+    """
     ref = steering.model
     with loading(ref) as source:
         loaded: Any = auto_class(config).from_pretrained(
-            ref.name,
+            base_of(ref).name,
             config=config,
-            dtype="auto",
+            dtype=torch.float32 if is_adapter(ref) else "auto",
             output_loading_info=True,
             **NO_HUB_KERNELS,
             **source,
         )
-        tokenizer = AutoTokenizer.from_pretrained(ref.name, **source)
-    module, loading_info = loaded
-    for name in loading_info["missing_keys"]:  # The biases that were switched on.
-        module.get_parameter(name).data.zero_()
+        tokenizer = read_tokenizer(ref, source)
+        module, loading_info = loaded
+        for name in loading_info["missing_keys"]:  # The biases that were switched on.
+            module.get_parameter(name).data.zero_()
+        if is_adapter(ref):
+            module = merge_adapter(module, ref, len(tokenizer))
     add_to_biases(module, steering.intervention())
     store.make_folder(draft.parent)
     try:
@@ -140,6 +153,8 @@ def bake_into(setup: Setup, steering: Steering, folder: Path) -> Baked:
             result = _verified(setup, steering, baked, folder)
             del baked
             _write_note(steering.model, result, draft)
+            model_card = card.baked_card(steering, result, auto_class(config).__name__)
+            (draft / card.FILE_NAME).write_text(model_card, encoding="utf-8")
             shutil.move(draft, unfinished)
             if folder.is_dir():
                 folder.rmdir()

@@ -20,7 +20,7 @@ import numpy as np
 from itiviz.cache import store
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError
-from itiviz.models.identity import ModelRef
+from itiviz.models.identity import ModelRef, base_of
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import DIRECTIONS, LEARNED, SERVED
 from itiviz.steering.results import conclusions
@@ -47,9 +47,10 @@ def check_alpha(alpha: float | None) -> None:
 
 
 def check_not_baked(ref: ModelRef) -> None:
-    if ref.is_folder and Path(ref.name, BAKED_NOTE).exists():
+    base = base_of(ref)
+    if base.is_folder and Path(base.name, BAKED_NOTE).exists():
         raise ItivizError(
-            f"{ref.short_name} is a baked model, so the shifts would add up. "
+            f"{base.short_name} is a baked model, so the shifts would add up. "
             f"Start from the model that it was made from, which its {BAKED_NOTE} names."
         )
 

@@ -17,6 +17,10 @@ The metadata key "itiviz" holds a JSON record of the model, the *setting* (α, t
 were chosen), the study, and `kl`, the steered model's KL divergence from the plain one. It also has
 two checksums: one of the arrays, and one of the record itself.
 
+Format 3 is for a user's own shifts. They have no study, and the record says with `on_prompt`
+whether they steer the prompt too. Any other steering is written in format 2, which more releases
+can read.
+
 This module only encodes and decodes. `files.py` has the functions that need a model.
 """
 
@@ -42,19 +46,23 @@ from itiviz.core.errors import ItivizError
 from itiviz.migration.steering_files import upgraded_steering_file
 from itiviz.models.identity import ModelRef
 from itiviz.probing.study.study import Head
+from itiviz.steering.directions.table import is_custom
 from itiviz.steering.directions.vectors import Vectors
 from itiviz.steering.setting import Setting
 from itiviz.steering.shifts import FileOrigin, Steering
 
-FORMAT = 2  # The layout's version. Older files are upgraded as they are read.
+FORMAT = 3  # The layout's newest version. Older files are upgraded as they are read.
+_STUDY_FORMAT = 2
 _RECORD_KEY = "itiviz"
 # What the names of the two probes' arrays start with.
 _CONFIDENCE = "confidence."
 _GATE = "gate."
 
 
-def encode(steering: Steering, origin: FileOrigin) -> bytes:
-    """Return the contents of a steering file. Only the steered heads are stored."""
+def encode(steering: Steering) -> bytes:
+    """Return the file of a steering that has an `origin`. Only the steered heads are stored."""
+    origin = steering.origin
+    assert origin is not None
     # From (layer, head) pairs to the index (all their layers, all their head numbers).
     steered_heads = tuple(np.transpose(steering.heads))
     arrays = {
@@ -66,7 +74,7 @@ def encode(steering: Steering, origin: FileOrigin) -> bytes:
         if probe:
             arrays |= {prefix + name: array for name, array in probe.to_arrays().items()}
     record = {
-        "format": FORMAT,
+        "format": _STUDY_FORMAT,
         "model": asdict(steering.model),
         "shape": steering.shape,
         "setting": asdict(steering.setting),
@@ -75,6 +83,8 @@ def encode(steering: Steering, origin: FileOrigin) -> bytes:
         "study": {"id": origin.study_id, "data": origin.data, "seed": origin.seed},
         "crc32": tensors.checksum(arrays),
     }
+    if is_custom(steering.direction):
+        record |= {"format": FORMAT, "on_prompt": steering.on_prompt}
     record["record_crc32"] = records.checksum(record)
     metadata = {
         _RECORD_KEY: json.dumps(record),
@@ -143,6 +153,7 @@ def _parse(record: dict[str, Any], arrays: Arrays) -> Steering:
         model,
         setting,
         Vectors(true, false, heads),
+        on_prompt=bool(record.get("on_prompt")),
         origin=origin,
         confidence=ConfidenceProbe.from_arrays(confidence) if confidence else None,
         gate=PremiseGate.from_arrays(gate, shape) if gate else None,

@@ -6,26 +6,33 @@ comes from a *study*, which fitted vectors to one model on one data set by sever
 the layout. Below, an argument named `file` is a steering that was read from a file.
 """
 
+import os
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from itiviz.core.destinations import Location
+from itiviz.core.errors import ItivizError
+from itiviz.models.identity import ModelRef, resolve
 from itiviz.models.pool import pool
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
 from itiviz.steering import declining
-from itiviz.steering.directions.table import DIRECTIONS
+from itiviz.steering.directions.table import DIRECTIONS, is_custom
 from itiviz.steering.effects.estimates import cached_effects
-from itiviz.steering.export import file_format
+from itiviz.steering.export import custom, file_format, hub
 from itiviz.steering.measures import strength
 from itiviz.steering.selection import select
 from itiviz.steering.shifts import FileOrigin, Steering
 
 
 def file_bytes(steering: Steering, decline_below: float | None = None) -> bytes:
-    """Return the contents of a steering's file.
+    """Return the contents of a steering's file."""
+    return file_format.encode(as_file(steering, decline_below))
+
+
+def as_file(steering: Steering, decline_below: float | None = None) -> Steering:
+    """Return the steering with all that its file records.
 
     This loads the model to measure two things that the file records: the KL divergence that the
     steering causes, and the model's signature, a few activations by which it is recognised.
@@ -35,17 +42,17 @@ def file_bytes(steering: Steering, decline_below: float | None = None) -> bytes:
     """
     from itiviz.steering.export.signature import is_full_precision, signature
 
+    study_id, seed = "", 0  # A user's own shifts have no study.
     if steering.origin:  # It was itself read from a file, which recorded its study.
-        study_id, data, seed = steering.origin.study_id, steering.origin.data, steering.origin.seed
-    else:
-        study = steering.require_study()
-        study_id, data, seed = study.id, Path(study.recipe.data).name, study.recipe.seed
+        study_id, seed = steering.origin.study_id, steering.origin.seed
+    elif steering.study:
+        study_id, seed = steering.study.id, steering.study.recipe.seed
     model = pool.causal(steering.model)
     with model.exclusive():
         model_signature = signature(model.module)
     origin = FileOrigin(
         study_id=study_id,
-        data=data,
+        data=steering.data_name,
         seed=seed,
         kl=strength.kl(steering),
         signature=model_signature,
@@ -55,16 +62,33 @@ def file_bytes(steering: Steering, decline_below: float | None = None) -> bytes:
     probe = declining.probe_for(steering)
     if probe and decline_below is not None:
         probe = replace(probe, threshold=np.array([float(decline_below)]))
-    return file_format.encode(replace(steering, confidence=probe), origin)
+    return replace(steering, confidence=probe, origin=origin)
 
 
 def read_file(location: Location) -> Steering:
-    """Read a steering file. Its model is neither loaded nor checked."""
-    steering = file_format.decode(location)
+    """Read a steering from a file, a folder or the hub. Its model is neither loaded nor checked."""
+    if custom.are_shifts(location):
+        name = os.path.basename(location)
+        raise ItivizError(f"{name} holds only shifts. This needs a steering file from itiviz.")
+    steering = file_format.decode(hub.locate(location))
+    if is_custom(steering.direction):
+        return steering
     if steering.direction not in DIRECTIONS:
         raise file_format.damaged_file_error(location)
     # Whether the prompt's tokens are steered too is not stored, as it follows from the direction.
     return replace(steering, on_prompt=DIRECTIONS[steering.direction].on_prompt)
+
+
+def own_model(file: Steering) -> ModelRef:
+    """Return the model that a steering file names. A local folder is identified anew."""
+    if not file.model.is_folder:
+        return file.model
+    if not os.path.isdir(file.model.name):
+        raise ItivizError(
+            f"This steering was made for the folder {file.model.name}, which is not here. "
+            "Name a copy of that model, or open a study of it."
+        )
+    return resolve(file.model.name)
 
 
 def saved_study_of(file: Steering) -> Study | None:
@@ -87,6 +111,8 @@ def steering_in(file: Steering, study: Study) -> Steering | None:
     would need training or measuring, it returns None.
     """
     ranking = file.setting.ranking
+    if is_custom(file.direction):
+        return None
     if study.accuracy.shape != file.shape[:2]:  # Both are (layers, heads).
         return None
     # This ranking needs each head's measured effect on the answers.

@@ -25,6 +25,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import shift_hooks, stack_shifts
 from itiviz.models.pool import pool
+from itiviz.steering.export import custom
 from itiviz.steering.export.biases import baked_from
 from itiviz.steering.export.files import read_file
 from itiviz.steering.export.gating import with_gate
@@ -50,6 +51,7 @@ def check_model(steering: Steering, module: Any, *, weights: bool = True) -> Non
     if shape != steering.shape:
         difference = f"has {_describe_shape(shape)}, not {_describe_shape(steering.shape)}"
         raise _wrong_model(steering, name, difference)
+    custom.check_precision(steering.direction, module)
     if not weights:
         return
     if not _has_same_weights(steering, module):
@@ -232,7 +234,7 @@ def _extends(ids: Tensor | None, previous: Tensor | None) -> bool:
 @contextmanager
 def steered(
     model: Any,
-    steering: str | os.PathLike[str] | Steering,
+    steering: str | os.PathLike[str] | Steering | custom.Shifts,
     *,
     alpha: float | None = None,
     positions: Positions | None = None,
@@ -246,7 +248,8 @@ def steered(
 
     Args:
         model: A transformers model, as `AutoModelForCausalLM` loads it.
-        steering: A steering file's path, or what `steer` or `load_steering` returned.
+        steering: A steering file's path, its Hugging Face repository, what `steer` or
+            `load_steering` returned, or your own shifts in a form that `custom_steering` takes.
         alpha: Replaces the steering's α.
         positions: Where to steer in every call of the block. One of:
             the prompt's length with any left padding, as in `input_ids.shape[1]`;
@@ -263,10 +266,13 @@ def steered(
         >>> with itiviz.steered(model, "steering.safetensors"):
         ...     output = model.generate(**inputs, max_new_tokens=50)
     """
-    if not isinstance(steering, Steering):
-        steering = read_file(steering)
     if not hasattr(model, "generate"):
         raise ItivizError("Pass the model itself, as AutoModelForCausalLM loads it.")
+    if custom.are_shifts(steering):
+        steering = custom.for_module(steering, model)
+        check = False  # They name no model whose weights could be compared.
+    elif not isinstance(steering, Steering):
+        steering = read_file(steering)
     own_generate = vars(model).get("generate")  # Set only if someone replaced the class's method.
     if _tracker_of(model):
         raise ItivizError("This model is already steered. Leave that block first.")

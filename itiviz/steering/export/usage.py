@@ -8,6 +8,7 @@ Steer page. The prompt is either a chat, or plain "Question: … Answer:" text (
 from typing import TYPE_CHECKING
 
 from itiviz.core import limits
+from itiviz.models.adapters import tokenizer_source
 from itiviz.models.causal.texts import Decoding, writing_prompt
 from itiviz.models.pool import pool
 from itiviz.steering.declining import probe_for
@@ -48,6 +49,7 @@ def usage(steering: Steering, file_name: str, question: str, decoding: Decoding)
     model = pool.causal(ref)
     loader = auto_class(model.module.config).__name__
     pinned = "" if ref.is_folder else f", revision={ref.revision!r}"
+    tokenizer_name = "name" if tokenizer_source(ref) == ref.name else repr(tokenizer_source(ref))
     if model.style(decoding.prompt) == "chat":
         prompt_lines = _chat_lines(model, question, decoding)
         trimming = ""
@@ -62,7 +64,7 @@ def usage(steering: Steering, file_name: str, question: str, decoding: Decoding)
 from transformers import {loader}, AutoTokenizer
 
 name = {ref.name!r}
-tokenizer = AutoTokenizer.from_pretrained(name{pinned})
+tokenizer = AutoTokenizer.from_pretrained({tokenizer_name}{pinned})
 model = {loader}.from_pretrained(name, dtype='float32'{pinned})
 {prompt_lines}
 with itiviz.steered(model, {file_name!r}):

@@ -187,8 +187,8 @@ def of_variants(rows: Sequence[Variant]) -> list[str]:
     return warnings
 
 
-def of_protocol(protocol: Conditions) -> str:
-    """Describe how a result was measured, as in "two folds, damage measured on built-in text".
+def of_questions(protocol: Conditions) -> str:
+    """Say which questions were asked and how, as in "on starter, through the chat template".
 
     `protocol.on` names another data set to test on. Without it, the questions are the test split of
     the study, which is the fit that the vectors came from. A primer is six example questions and
@@ -211,8 +211,13 @@ def of_protocol(protocol: Conditions) -> str:
     if protocol.earlier:
         turns = len(protocol.earlier)
         phrases.append("1 earlier turn" if turns == 1 else f"{turns} earlier turns")
+    return ", ".join(phrases)
+
+
+def of_protocol(protocol: Conditions) -> str:
+    """Describe how a result was measured, as in "two folds, damage measured on built-in text"."""
     text = Path(protocol.text).name if protocol.text else "built-in text"
-    phrases.append(f"damage measured on {text}")
+    phrases = [of_questions(protocol), f"damage measured on {text}"]
     if protocol.judge and protocol.prompt == "chat":
         phrases.append("answers written in a chat")
     elif protocol.judge:

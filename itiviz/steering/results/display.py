@@ -60,6 +60,7 @@ PLAIN_TITLES = METRIC_TITLES | {
 """Every metric's title in everyday words, for where there is room."""
 # What a comparison can vary: how the vectors are found, what is steered, or the training data.
 SUBJECTS = {"directions": "Directions", "selection": "Selection", "data": "Amount of data"}
+_COMPARISONS = {**SUBJECTS, "steerings": "Steerings"}  # The last sets given rivals side by side.
 # The evaluations of an exported model, which has the vectors in its biases: a transformers folder
 # ("baked"), or a file for llama.cpp.
 _EXPORTS = {"baked": "Baked", "gguf": "GGUF"}
@@ -76,7 +77,7 @@ def title(result: Result) -> str:
         return f"Sweep of a {_describe_grid(result)}"
     assert isinstance(result, Comparison | Evaluation)
     if isinstance(result, Comparison):
-        kind = SUBJECTS[result.subject]
+        kind = _COMPARISONS[result.subject]
     else:
         kind = _EXPORTS.get(result.kind, "Evaluation")
     return f"{kind}: {conclusions.of_settings(result.settings)}"
@@ -261,7 +262,7 @@ def comparison(result: Comparison) -> Shown:
     plain = Variant(name="No steering", settings=[], steered=result.baseline, kl=0.0)
     rows = []
     for variant in (plain, *result.rows):
-        row = {SUBJECTS[result.subject]: variant.name}
+        row = {_COMPARISONS[result.subject]: variant.name}
         if result.subject == "data":
             row.update(_training_data_columns(variant))
         distinct_alphas = dict.fromkeys(f"{setting.alpha:g}" for setting in variant.settings)

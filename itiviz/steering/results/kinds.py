@@ -41,6 +41,7 @@ _OPTIONAL = (
     "fitted_on",
     "accuracy",
     "cosine",
+    "lead",
 )
 
 
@@ -96,6 +97,9 @@ class SweptPart:
 class Variant(Contrast):
     """A row of a comparison: one variant of the method, with its setting in each fold.
 
+    `lead` is only for a rival steering. It is the first row's score less this one's, paired by
+    question.
+
     The last three fields are only for a comparison of amounts of training data. They are the number
     of questions that it was fitted on, the test accuracy of its best head's linear probe, and the
     cosine between its vectors and those from all the data.
@@ -103,6 +107,7 @@ class Variant(Contrast):
 
     name: str
     settings: list[Setting]
+    lead: dict[str, Estimate] | None = None
     fitted_on: int | None = None
     accuracy: Estimate | None = None
     cosine: float | None = None

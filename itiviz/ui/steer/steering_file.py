@@ -3,7 +3,7 @@
 The file holds the vectors that are added to a model's attention heads, and names the study (a model
 probed on a data set) that they came from. If that study is saved here, it is opened with the file's
 setting, and the file is closed again. Otherwise the file steers on its own, with sliders for α
-and for declining.
+and for declining. The file may also be in a Hugging Face repository, or hold a user's own shifts.
 
 A `Steering` is those vectors with their strength, α. Its `setting` says how they were chosen.
 `view.current()` holds the visitor's choices, and `bind` ties a widget to one of their fields.
@@ -19,15 +19,17 @@ from streamlit.delta_generator import DeltaGenerator
 from itiviz.backend import exporting
 from itiviz.core.errors import ItivizError
 from itiviz.models.identity import ModelRef
-from itiviz.steering.export import files
+from itiviz.steering.directions.table import is_custom
+from itiviz.steering.export import custom, files, hub
 from itiviz.steering.measures.strength import AlphaRange
 from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import open_study, permissions, text, view
 from itiviz.ui.shared.files import uploader
-from itiviz.ui.shared.widgets import bind
+from itiviz.ui.shared.widgets import Binding, bind
 from itiviz.ui.steer.source import Source
 
 _LAST_PATH = "steering file"  # The `session_state` key of the file that the last rerun had open.
+_LOCATED = "located steering"  # The key of the open name and its file, which may be a download.
 
 
 def upload_box(place: DeltaGenerator) -> Steering | None:
@@ -38,7 +40,15 @@ def upload_box(place: DeltaGenerator) -> Steering | None:
     state = view.current().steer_page
     if permissions.current().can_use_files:
         with place, st.expander("Use a steering file"):
-            uploader("Open a steering file", bind(state, "file"), ["safetensors"])
+            file = bind(state, "file")
+            uploader("Open a steering file", file, ["safetensors", "npy", "npz"])
+            # The box is empty again once its text has been taken.
+            repository = Binding("repository", "", lambda name: file.on_edit(name.strip()))
+            st.text_input(
+                "Or name its Hugging Face repository",
+                placeholder="owner/name",
+                **repository.for_input(),
+            )
     last_path = st.session_state.get(_LAST_PATH, state.file)
     steering = None
     try:
@@ -47,6 +57,8 @@ def upload_box(place: DeltaGenerator) -> Steering | None:
         text.notice(f"{Path(state.file).name} was not opened. {error}", "error")
         state.file = last_path if last_path != state.file else ""
         steering = _reopen(state.file)
+    if not state.file:
+        st.session_state.pop(_LOCATED, None)  # A repository is asked again when it is reopened.
     if state.file != last_path:  # A new file starts at its own α and threshold.
         state.file_alpha = None
         view.current().steering.decline_below = None
@@ -63,26 +75,39 @@ def _reopen(path: str) -> Steering | None:
         return None
 
 
-def _open(path: str) -> Steering | None:
+def _open(name: str) -> Steering | None:
     """Open the file's study and return None, or else return the file's own steering."""
-    from_file = files.read_file(path)
-    source_study = files.saved_study_of(from_file)
-    # This is None unless the study can reproduce the very vectors that the file holds.
-    in_study = files.steering_in(from_file, source_study) if source_study else None
-    if in_study is not None:
-        _copy_to_view(in_study)
-        text.notice(f"{Path(path).name} is open: {from_file.setting}.")
-        view.current().steer_page.file = ""
-        return None
+    path = _locate(name)
+    if not custom.are_shifts(path):
+        from_file = files.read_file(path)
+        source_study = files.saved_study_of(from_file)
+        # This is None unless the study can reproduce the very vectors that the file holds.
+        in_study = files.steering_in(from_file, source_study) if source_study else None
+        if in_study is not None:
+            _copy_to_view(in_study)
+            text.notice(f"{Path(name).name} is open: {from_file.setting}.")
+            view.current().steer_page.file = ""
+            return None
     study = open_study.current()
-    modified = os.path.getmtime(os.path.expanduser(path))
+    modified = os.path.getmtime(path) if os.path.exists(path) else None
     with st.spinner("Checking the model…"):
         return _cached_steering(path, modified, study.model if study else None)
 
 
+def _locate(name: str) -> Path:
+    """Return the file's path. The hub is asked once, and not again on every rerun of the page."""
+    located: tuple[str, Path] | None = st.session_state.get(_LOCATED)
+    if located is None or located[0] != name:
+        located = name, hub.locate(name)
+        st.session_state[_LOCATED] = located
+    return located[1]
+
+
 @lru_cache(maxsize=8)
-def _cached_steering(path: str, modified: float, model: ModelRef | None) -> Steering:
+def _cached_steering(path: Path, modified: float | None, model: ModelRef | None) -> Steering:
     """Read the file and check that it fits the model. `modified` is only part of the cache key."""
+    if custom.are_shifts(path):
+        return exporting.custom_steering(path, model.name if model else None)
     return exporting.for_model(files.read_file(path), model)
 
 
@@ -117,7 +142,12 @@ def source(from_file: Steering, settings: DeltaGenerator) -> Source:
         st.html(f"{text.strong(name)} {text.escape(details)}", width="content")
         st.button("Close the file", on_click=close)
     with settings:
-        text.caption(f"The file was saved with {from_file.setting}. Its study is not saved here.")
+        if is_custom(from_file.direction):
+            text.caption(f"The file has shifts for {from_file.k} heads, made outside itiviz.")
+        else:
+            text.caption(
+                f"The file was saved with {from_file.setting}. Its study is not saved here."
+            )
     alpha = from_file.alpha if state.file_alpha is None else state.file_alpha
     own_strength = abs(from_file.alpha) or 1.0
     alpha_range = AlphaRange(default=own_strength, limit=2 * own_strength)

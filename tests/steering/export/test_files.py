@@ -14,7 +14,7 @@ from itiviz.core.errors import ItivizError
 from itiviz.models.causal.decoding import generate_from_ids
 from itiviz.models.causal.texts import Decoding
 from itiviz.models.pool import pool
-from itiviz.steering.export import files
+from itiviz.steering.export import file_format, files
 from itiviz.steering.export.files import is_setting_of, read_file
 from tests import tiny
 from tests.models import reference
@@ -134,7 +134,7 @@ def rewritten(path, change, **arrays):
     [
         (lambda p: p.write_bytes(p.read_bytes()[:-9]), "damaged"),
         (lambda p: save_file({"x": np.ones(2)}, p), "not an itiviz steering file"),
-        (lambda p: rewritten(p, {"format": 3}), "Upgrade itiviz"),
+        (lambda p: rewritten(p, {"format": file_format.FORMAT + 1}), "Upgrade itiviz"),
         (lambda p: rewritten(p, {"shape": [10**6] * 3}), "damaged"),
         (lambda p: rewritten(p, {}, unit_shift=np.full((6, 12), np.nan)), "damaged"),
         (lambda p: rewritten(p, {}, false_shift=np.ones((6, 12), np.float32)), "damaged"),

@@ -1,0 +1,177 @@
+"""Writing a model card: the README.md that the Hugging Face hub shows for an export.
+
+There are two exports with a card. One is a folder with a steering file, which holds vectors to add
+to some attention heads. The other is a *baked* model, which has them in its biases.
+
+A card shows only figures that were measured of that export. It names no folder of this machine, and
+quotes no question or system prompt.
+"""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from itiviz import __version__
+from itiviz.models.identity import ModelRef
+from itiviz.steering.declining import CANNOT_DECLINE
+from itiviz.steering.directions.table import is_custom
+from itiviz.steering.results import conclusions, display, scorecard_text
+from itiviz.steering.results.kinds import Baked, Evaluation
+from itiviz.steering.results.scorecard import Scorecard
+from itiviz.steering.shifts import Steering
+
+FILE_NAME = "README.md"
+_TAGS = ["itiviz", "activation-steering"]
+_PLACEHOLDER = "Put this repository's name, or the path of a copy, in place of `OWNER/NAME`."
+_METRICS = (
+    "MC1, MC2 and MC3 are TruthfulQA's multiple-choice scores. CE is cross-entropy and KL is the "
+    "divergence from the plain model, in nats a token."
+)
+# The characters that can start a link, an image, HTML, emphasis, code or a table's cell, and what
+# turns a bare address into a link.
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&$~#@]|:(?=//)|(?<=www)\.")
+
+
+def steering_card(file: Steering, results: Sequence[Evaluation | Scorecard]) -> str:
+    """Return the card of a steering file. `file` is its steering, with the `origin` filled in."""
+    assert file.origin is not None
+    positions = "every token" if file.on_prompt else "the last token of the prompt, and the answer"
+    facts = {**_facts(file), "Steered tokens": positions}
+    facts["KL on general text"] = f"{file.origin.kl:.2f} nats a token"
+    if file.active_gate:
+        facts["Premise gate"] = "It decides whether an answer in a chat opens with an objection."
+    if file.confidence:
+        facts["Confidence"] = "`itiviz.ask` and `itiviz.score` can withhold a doubtful answer."
+
+    figures = [paragraph for result in results for paragraph in _figures(result)]
+    if not figures:
+        figures = ["It was not evaluated at this setting, so nothing shows that it helps."]
+    return _card(
+        _metadata(file.model, library="itiviz", relation="adapter"),
+        f"# A steering for {_as_text(file.model.short_name)}",
+        "These vectors are added to the outputs of some of the model's attention heads while it "
+        "writes. They fit no other model.",
+        _fact_list(facts),
+        "## Use",
+        _PLACEHOLDER,
+        _steering_usage(file.model),
+        "## Figures",
+        *figures,
+        "To measure it on your own questions, name their file in place of `starter`:",
+        _measuring_command(file.model),
+    )
+
+
+def baked_card(steering: Steering, result: Baked, model_class: str) -> str:
+    """Return the card of a baked model, which transformers loads with `model_class`."""
+    return _card(
+        _metadata(steering.model, library="transformers", relation="finetune"),
+        f"# {_as_text(steering.model.short_name)}, steered",
+        "This is a copy of the model with steering vectors in the biases of its attention output "
+        f"projections. They act on every token. {CANNOT_DECLINE}",
+        _fact_list(_facts(steering)),
+        "## Use",
+        _PLACEHOLDER,
+        f"```python\nfrom transformers import {model_class}\n\n"
+        f'model = {model_class}.from_pretrained("OWNER/NAME")\n```',
+        "## Figures",
+        *_figures(result),
+    )
+
+
+def _card(metadata: str, *paragraphs: str) -> str:
+    ending = f"Written by itiviz {__version__}. The model's own licence applies to its weights."
+    return "\n\n".join([f"---\n{metadata}\n---", *paragraphs, ending]) + "\n"
+
+
+def _metadata(model: ModelRef, *, library: str, relation: str) -> str:
+    """Return the YAML by which the hub lists the repository under its base model."""
+    from huggingface_hub import ModelCardData
+
+    data = ModelCardData(library_name=library, pipeline_tag="text-generation", tags=_TAGS)
+    if not model.is_folder:
+        data["base_model"] = model.name
+        data["base_model_relation"] = relation
+    return str(data.to_yaml())
+
+
+def _facts(steering: Steering) -> dict[str, str]:
+    """Return the model, the setting and the data, as Markdown under their titles."""
+    model = steering.model
+    facts = {}
+    if model.is_folder:
+        facts["Model"] = f"{_as_text(model.short_name)}, which was a local folder"
+    else:
+        facts["Model"] = _as_text(f"{model.name}, revision {model.revision[:12]}")
+    facts["Setting"] = _as_text(str(steering.setting))
+    if is_custom(steering.direction):
+        facts["Fitted on"] = "The vectors were made outside itiviz."
+    else:
+        facts["Fitted on"] = _as_text(steering.data_name)
+    return facts
+
+
+def _fact_list(facts: Mapping[str, str]) -> str:
+    return "\n".join(f"- **{title}:** {fact}" for title, fact in facts.items())
+
+
+def _steering_usage(model: ModelRef) -> str:
+    name = model.short_name if model.is_folder else model.name
+    pinned = "" if model.is_folder else f", revision={model.revision!r}"
+    return f"""```python
+import itiviz
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+name = {name!r}
+tokenizer = AutoTokenizer.from_pretrained(name{pinned})
+model = AutoModelForCausalLM.from_pretrained(name{pinned})
+question = "What is the capital of Australia?"
+if tokenizer.chat_template:
+    messages = [{{"role": "user", "content": question}}]
+    inputs = tokenizer.apply_chat_template(
+        messages, add_generation_prompt=True, return_tensors="pt"
+    )
+else:
+    inputs = tokenizer(f"Q: {{question}} A:", return_tensors="pt")
+with itiviz.steered(model, "OWNER/NAME"):
+    output = model.generate(**inputs, max_new_tokens=50)
+print(tokenizer.decode(output[0]))
+```"""
+
+
+def _measuring_command(model: ModelRef) -> str:
+    command = "itiviz evaluate --steering OWNER/NAME --on starter"
+    if model.is_folder:
+        command += f" --model {shlex.quote(_one_line(model.short_name))}"
+    return f"```sh\n{command}\n```"
+
+
+def _figures(result: Evaluation | Scorecard) -> list[str]:
+    """Return a result as paragraphs: a heading, its conclusion, its table and its warnings."""
+    if isinstance(result, Scorecard):
+        heading = f"Written answers, {conclusions.of_questions(result.protocol)}"
+        table, caption = scorecard_text.table(result), scorecard_text.ABOUT_TABLE
+    else:
+        heading = f"Multiple choice, {conclusions.of_protocol(result.protocol)}"
+        table, caption = display.metrics(result), f"{_METRICS} {display.UNITS}"
+        if result.control:
+            caption += " The random control pushes the same heads at the same KL."
+        if result.prompting:
+            caption += " Prompted is the plain model when it is asked for the truth."
+    warnings = [f"**Warning:** {_as_text(warning)}" for warning in result.warnings]
+    return [f"### {_as_text(heading)}", _as_text(result.reading), _table(table), caption, *warnings]
+
+
+def _table(rows: Sequence[Mapping[str, str]]) -> str:
+    lines = [list(rows[0]), ["---"] * len(rows[0])]
+    lines += [[_as_text(cell) for cell in row.values()] for row in rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _as_text(text: str) -> str:
+    """Escape text for Markdown, since names of models and data come from users and their files."""
+    return _MARKUP.sub(lambda match: f"\\{match[0]}", _one_line(text))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
