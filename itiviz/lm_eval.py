@@ -65,6 +65,7 @@ class SteeredLM(HFLM):
         check: bool = True,
         **options: Any,
     ) -> None:
+        """Have the harness load the model, and check that the steering fits it."""
         if isinstance(pretrained, os.PathLike):
             pretrained = os.fspath(pretrained)
         # A steering is read before the model is loaded, and bare shifts are fitted to it after.

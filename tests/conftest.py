@@ -277,6 +277,17 @@ def scripted(monkeypatch, tiny_folder):
 
 
 @pytest.fixture
+def little_general_text(monkeypatch):
+    """KL is measured on two short passages, which is much quicker."""
+    from itiviz.data import catalog
+    from itiviz.steering.measures import damage, strength
+
+    for module in (catalog, damage, strength):
+        monkeypatch.setattr(module, "general_text", lambda: ["Rain falls.", "Owls hunt."])
+    monkeypatch.setattr(damage, "_plain", {})  # A model's predictions of the real text.
+
+
+@pytest.fixture
 def few_rounds(monkeypatch):
     monkeypatch.setattr("itiviz.steering.learning.training.ROUNDS", 3)
     monkeypatch.setattr("itiviz.steering.learning.training.FALSE_ROUNDS", 8)

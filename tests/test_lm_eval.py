@@ -29,7 +29,7 @@ from itiviz.lm_eval import SteeredLM, main  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
-def _offline(monkeypatch, tmp_path):
+def _offline(monkeypatch, tmp_path, little_general_text):
     """The harness also indexes none of its own thousands of tasks, which takes long."""
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", True)

@@ -22,6 +22,15 @@ vectors were learned by training, it stands for the size of the head's vector in
 how much steering that head alone makes the model prefer true answers.
 """
 
+# The directions of a user's own shifts, which no study can make. The second is for shifts that were
+# given for the attention output, and solved for the heads.
+CUSTOM = "custom"
+CUSTOM_PROJECTED = "custom-attention-output"
+
+
+def is_custom(direction: str) -> bool:
+    return direction in (CUSTOM, CUSTOM_PROJECTED)
+
 
 def check_ranking(ranking: Ranking, *, has_top_k: bool = True) -> None:
     """Refuse an unknown ranking, and ranking by effect where no top K heads are taken."""

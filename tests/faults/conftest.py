@@ -14,8 +14,6 @@ from huggingface_hub import constants
 import itiviz
 from itiviz.assumptions.methods import supervised
 from itiviz.core.progress import silent
-from itiviz.data import catalog
-from itiviz.steering.measures import damage, strength
 from tests import tiny
 from tests.faults.hubs import COMMIT, MISSING, point_at
 
@@ -34,11 +32,8 @@ def _loopback_only(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _little_general_text(monkeypatch):
+def _little_general_text(little_general_text):
     """KL is measured many times here, and its value matters to no test."""
-    for module in (catalog, damage, strength):
-        monkeypatch.setattr(module, "general_text", lambda: ["Rain falls.", "Owls hunt."])
-    monkeypatch.setattr(damage, "_plain", {})  # A model's predictions of the real text.
 
 
 class Handler(BaseHTTPRequestHandler):

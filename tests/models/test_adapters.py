@@ -19,6 +19,7 @@ from itiviz.steering.export.usage import usage
 from tests import tiny
 from tests.models import reference
 
+pytestmark = pytest.mark.usefixtures("little_general_text")
 IDS = (1, 50, 51, 52)
 
 
@@ -70,7 +71,7 @@ def test_it_is_studied_steered_and_exported(adapter, contrast_csv, tmp_path, cap
     shown = itiviz.ask("Why?", itiviz.load_steering(path), system="", max_tokens=6).steered
     exec(usage(steering, str(path), "Why?", Decoding(system="", max_tokens=6)), {})
     assert capsys.readouterr().out.removesuffix("\n").rstrip("\ufffd") == shown
-    assert itiviz.bake(steering, tmp_path / "baked")["error"] < 1e-3
+    assert itiviz.bake(steering, tmp_path / "baked", itiviz.Protocol(questions=2))["error"] < 1e-3
     with pytest.raises(ItivizError, match="other weights"):
         itiviz.load_steering(path, tmp_path / "base")
 

@@ -179,7 +179,7 @@ def _hub_report(steering: Steering, folder: Path, decline_below: float | None) -
     if count:
         about_card = f"Evaluations in its card: {count}."
     else:
-        about_card = "Its card has no evaluation. Run `itiviz evaluate` at this setting first."
+        about_card = "Its card has no evaluation. For one, run `itiviz evaluate` and export again."
     upload = f"hf upload OWNER/NAME {shlex.quote(str(folder))}"
     record = {"settings": [asdict(steering.setting)], "kl": kl, "usage": upload}
     return record, [f"{steering.setting}, KL {kl:.2f}. {about_card}", "To upload it:\n", upload]

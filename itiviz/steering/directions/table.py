@@ -21,6 +21,7 @@ from itiviz.steering.directions.ccs import ccs, ccs_settings
 from itiviz.steering.directions.vectors import Vectors, stored_direction
 from itiviz.steering.learning.learn import learn
 from itiviz.steering.learning.offsets import load_offsets, offsets_checksum
+from itiviz.steering.setting import is_custom
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,6 @@ LEARNED = "learned"
 # These offsets are for a model that is exported, to be served by other software: with the vectors
 # written ("baked") into its weights, or as llama.cpp's GGUF file. Both steer every token.
 SERVED = "learned-served"
-# The directions of a user's own shifts, which no study can make, so they are not in the table. The
-# second is for shifts that were given for the attention output, and solved for the heads.
-CUSTOM = "custom"
-CUSTOM_PROJECTED = "custom-attention-output"
 
 DIRECTIONS = {
     LEARNED: Direction(
@@ -112,10 +109,6 @@ if TYPE_CHECKING:
     DirectionName = str
 else:
     DirectionName = Literal[*DIRECTIONS]
-
-
-def is_custom(name: str) -> bool:
-    return name in (CUSTOM, CUSTOM_PROJECTED)
 
 
 def is_trained(name: str) -> bool:

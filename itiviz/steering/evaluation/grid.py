@@ -14,11 +14,11 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError
 from itiviz.core.progress import Progress, silent
 from itiviz.probing.study.study import Study
-from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, is_custom, is_trained
+from itiviz.steering.directions.table import DIRECTIONS, MASS_MEAN, is_trained
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.measures.strength import rounded
 from itiviz.steering.selection import default_k, select
-from itiviz.steering.setting import Ranking, Selection, check_ranking
+from itiviz.steering.setting import Ranking, Selection, check_ranking, is_custom
 from itiviz.steering.shifts import Steering
 
 Goal = Literal["mc2", "mc1", "true_info"]

@@ -14,10 +14,10 @@ from collections.abc import Mapping, Sequence
 from itiviz import __version__
 from itiviz.models.identity import ModelRef
 from itiviz.steering.declining import CANNOT_DECLINE
-from itiviz.steering.directions.table import is_custom
 from itiviz.steering.results import conclusions, display, scorecard_text
 from itiviz.steering.results.kinds import Baked, Evaluation
 from itiviz.steering.results.scorecard import Scorecard
+from itiviz.steering.setting import is_custom
 from itiviz.steering.shifts import Steering
 
 FILE_NAME = "README.md"
@@ -116,6 +116,7 @@ def _fact_list(facts: Mapping[str, str]) -> str:
 
 
 def _steering_usage(model: ModelRef) -> str:
+    """Return a block of code that steers the model, with or without a chat template."""
     name = model.short_name if model.is_folder else model.name
     pinned = "" if model.is_folder else f", revision={model.revision!r}"
     return f"""```python
@@ -124,7 +125,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 name = {name!r}
 tokenizer = AutoTokenizer.from_pretrained(name{pinned})
-model = AutoModelForCausalLM.from_pretrained(name{pinned})
+model = AutoModelForCausalLM.from_pretrained(name, dtype="float32"{pinned})
 question = "What is the capital of Australia?"
 if tokenizer.chat_template:
     messages = [{{"role": "user", "content": question}}]

@@ -29,9 +29,8 @@ from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.models.identity import ModelRef
 from itiviz.probing.study.study import Head
-from itiviz.steering.directions.table import CUSTOM, CUSTOM_PROJECTED
 from itiviz.steering.directions.vectors import Vectors
-from itiviz.steering.setting import Setting
+from itiviz.steering.setting import CUSTOM, CUSTOM_PROJECTED, Setting
 from itiviz.steering.shifts import Steering
 
 if TYPE_CHECKING:

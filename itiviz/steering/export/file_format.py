@@ -46,9 +46,8 @@ from itiviz.core.errors import ItivizError
 from itiviz.migration.steering_files import upgraded_steering_file
 from itiviz.models.identity import ModelRef
 from itiviz.probing.study.study import Head
-from itiviz.steering.directions.table import is_custom
 from itiviz.steering.directions.vectors import Vectors
-from itiviz.steering.setting import Setting
+from itiviz.steering.setting import Setting, is_custom
 from itiviz.steering.shifts import FileOrigin, Steering
 
 FORMAT = 3  # The layout's newest version. Older files are upgraded as they are read.

@@ -18,11 +18,12 @@ from itiviz.models.pool import pool
 from itiviz.probing.study import saved
 from itiviz.probing.study.study import Study
 from itiviz.steering import declining
-from itiviz.steering.directions.table import DIRECTIONS, is_custom
+from itiviz.steering.directions.table import DIRECTIONS
 from itiviz.steering.effects.estimates import cached_effects
 from itiviz.steering.export import custom, file_format, hub
 from itiviz.steering.measures import strength
 from itiviz.steering.selection import select
+from itiviz.steering.setting import is_custom
 from itiviz.steering.shifts import FileOrigin, Steering
 
 

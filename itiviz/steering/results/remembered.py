@@ -17,10 +17,10 @@ from itiviz.cache import kinds
 from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
 from itiviz.data import catalog
-from itiviz.steering.directions.table import is_custom
 from itiviz.steering.evaluation.protocol import Conditions, Protocol
 from itiviz.steering.judging.judges import judge_id, judge_version
 from itiviz.steering.results.kinds import Result, as_json
+from itiviz.steering.setting import is_custom
 from itiviz.steering.shifts import Steering
 
 R = TypeVar("R", bound=Result)

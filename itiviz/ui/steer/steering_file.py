@@ -19,9 +19,9 @@ from streamlit.delta_generator import DeltaGenerator
 from itiviz.backend import exporting
 from itiviz.core.errors import ItivizError
 from itiviz.models.identity import ModelRef
-from itiviz.steering.directions.table import is_custom
 from itiviz.steering.export import custom, files, hub
 from itiviz.steering.measures.strength import AlphaRange
+from itiviz.steering.setting import is_custom
 from itiviz.steering.shifts import Steering
 from itiviz.ui.shared import open_study, permissions, text, view
 from itiviz.ui.shared.files import uploader

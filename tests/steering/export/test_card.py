@@ -13,6 +13,7 @@ from itiviz.models.identity import ModelRef
 from itiviz.steering.export import card, files
 from itiviz.steering.results.conclusions import change_text
 
+pytestmark = pytest.mark.usefixtures("little_general_text")
 QUICK = itiviz.Protocol(control=False)
 
 
@@ -63,7 +64,7 @@ def test_a_file_has_its_studys_figures_and_its_own_until_their_data_changes(
 def test_written_answers_are_counted_at_the_exported_threshold(quiz_study, card_of):
     steering = itiviz.steer(quiz_study, alpha=1)
     assert "Written answers" not in card_of(steering)
-    itiviz.evaluate(steering)
+    itiviz.evaluate(steering, itiviz.Protocol(questions=32))
     assert "Declining below a confidence of 80%" in card_of(steering, decline_below=0.8)
 
 

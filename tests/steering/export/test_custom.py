@@ -12,8 +12,10 @@ from itiviz.steering.results import display
 from tests import tiny
 from tests.models import reference
 
+pytestmark = pytest.mark.usefixtures("little_general_text")
 IDS = torch.tensor([[1, 50, 51, 52, 53]])
 SHAPE = (2, 4, 12)
+QUICK = itiviz.Protocol(control=False)
 
 
 @pytest.fixture
@@ -118,7 +120,7 @@ def test_rivals_get_the_steerings_kl(shifts, tiny_study):
     assert scaled["settings"][0]["alpha"] == pytest.approx(1 / 8, rel=0.05)
     lead = own["steered"]["mc2"] - other["steered"]["mc2"]
     assert other["lead"]["mc2"]["mean"] == pytest.approx(lead)
-    assert own["steered"] == pytest.approx(itiviz.evaluate(steering)["steered"])
+    assert own["steered"] == pytest.approx(itiviz.evaluate(steering, QUICK)["steered"])
     assert "What “Other” was fitted on is unknown" in " ".join(result["warnings"])
     assert [row["Steerings"] for row in display.comparison(result)][2:] == ["Scaled", "Other"]
 
