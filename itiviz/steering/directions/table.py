@@ -21,6 +21,7 @@ from itiviz.steering.directions.ccs import ccs, ccs_settings
 from itiviz.steering.directions.vectors import Vectors, stored_direction
 from itiviz.steering.learning.learn import learn
 from itiviz.steering.learning.offsets import load_offsets, offsets_checksum
+from itiviz.steering.setting import is_custom
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,8 @@ else:
 
 def is_trained(name: str) -> bool:
     """Return whether this direction comes from training. An unknown name is refused."""
+    if is_custom(name):
+        return False
     limits.check_choice("direction", name, DIRECTIONS)
     return DIRECTIONS[name].train is not None
 
