@@ -23,7 +23,6 @@ ABLATIONS = {
     "nothing": nullcontext(),
     "joined facts": patch.object(tuned, "_joined_facts", lambda lines: []),
     "new names": patch.object(tuned, "new_names_and_numbers", lambda text, source: []),
-    "own story": patch.object(tuned, "_OWN_STORY", ()),
     "entailment": patch.object(atomic, "_LEAST_ENTAILMENT", 0),
     "siblings": patch.object(ranking, "without_siblings", lambda query, excerpts: excerpts),
     "jumbled names": patch.object(ranking, "without_jumbled_names", lambda query, found: found),

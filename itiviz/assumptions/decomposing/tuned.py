@@ -39,7 +39,6 @@ _JOINED = re.compile(
 )
 _MIN_JOINED_LEMMAS = 4
 _MAX_LINES_SPLIT_AGAIN = 3
-_OWN_STORY = ("I ", "My ")  # No source can check a line that starts with one of these.
 
 
 def decompose(caller: Caller, question: str, *, force_implicit: bool) -> Iterator[Line]:
@@ -107,8 +106,6 @@ def passes_filter(line: Line, source: str, earlier: list[Line]) -> bool:
     if not line_lemmas:
         return False
     if new_names_and_numbers(line.text, source):  # The model is answering, not listing.
-        return False
-    if line.text.startswith(_OWN_STORY):
         return False
     if any(line_lemmas == lemmas(other.text) for other in earlier):
         return False
