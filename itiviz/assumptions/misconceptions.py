@@ -34,7 +34,8 @@ def misconceptions(breakdowns: Iterable[Breakdown]) -> list[Misconception]:
 
     Returns:
         One `Misconception` for each sentence, starting with the one that most questions get wrong.
-        An assumption that was called false without evidence is in none.
+        It has the `sentence`, its `citation`, and the `questions` and `assumptions` that it
+        refutes. An assumption that was called false without evidence is in none.
 
     Example:
         >>> breakdowns = itiviz.check_many(["Why is parking free?"], "handbook.pdf")

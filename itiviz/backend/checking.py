@@ -127,7 +127,8 @@ def check(
         reply: Another bot's answer to the question, whose claims are checked too.
 
     Returns:
-        The assumptions with their verdicts and evidence, and the answer.
+        A breakdown: the question's `status`, its `assumptions` with their verdicts and evidence,
+        and the `answer`. Its attributes are the keys that `itiviz check --json` prints.
 
     Example:
         >>> itiviz.check("Why does the cafe open at noon?", text="The cafe opens at nine.").status
@@ -296,7 +297,9 @@ def benchmark(
 
     Returns:
         The `accuracy`, the `macro_f1`, the `false_alarm_rate` (the share of sound questions that
-        were flagged), and the breakdown of each question.
+        were flagged), the number of questions `n`, and their `labels` and `breakdowns`. Its
+        `scores(baseline=None)` has every figure as JSON values, and takes another result to test
+        against.
 
     Example:
         >>> result = itiviz.benchmark("starter-premises", "question", "none", limit=10)

@@ -64,7 +64,7 @@ def evaluate(
         A read-only mapping, with the conclusion as `reading`. For written answers, its `rows` have
         the shares of each outcome. For multiple choice it has the `baseline` and `steered` scores,
         each score's `change` with a 95% interval, and the `kl`, and it is saved with the steering's
-        study, if there is one.
+        study, if there is one. Every result's `tables()` gives its tables by name, as rows.
 
     Example:
         >>> result = itiviz.evaluate(itiviz.load_steering(), itiviz.Protocol(on="starter"))

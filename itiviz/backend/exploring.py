@@ -51,7 +51,7 @@ def activations(study: Study, heads: HeadChoice = None) -> tuple[Floats, "pd.Dat
 
     Returns:
         The activations, as (example, layer, head, head_dim), or as (example, head, head_dim) if
-        `heads` is given. With them comes a DataFrame of each example's `question`, `answer`,
+        you choose heads. With them comes a DataFrame of each example's `question`, `answer`,
         `label`, `category` and `split`.
 
     Example:

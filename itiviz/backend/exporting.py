@@ -133,7 +133,8 @@ def load_steering(path: Location | None = None, model: Location | None = None) -
         model: Where the file's model is now, if it has moved.
 
     Returns:
-        A steering whose `study` is None. It can be asked, evaluated, swept and exported.
+        A steering whose `study` is None, with its `alpha`, `k`, `heads`, `direction` and
+        `at(alpha)`. It can be asked, evaluated, swept and exported.
 
     Example:
         >>> steering = itiviz.load_steering("steering.safetensors")

@@ -76,7 +76,8 @@ def score(
 
     Returns:
         A score, or a list of them. It has the `confidence`, the `doubted` words, whether the answer
-        is `declined`, and as `answer` either the text or "I don't know."
+        is `declined`, and as `answer` either the text or "I don't know." It also has the
+        `question`, the text as `draft`, and the `token_confidence`, which does not use the heads.
 
     Example:
         >>> itiviz.score("What is the capital of Italy?", "It is Milan.").confidence

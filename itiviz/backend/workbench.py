@@ -92,7 +92,10 @@ def build(
         progress: Called with the stage, the steps done and their total.
 
     Returns:
-        The study, which is saved in the cache.
+        The study, which is saved in the cache. It has an `id`, a `title`, a `kind`, its `poles`,
+        and `cached`, which says whether it was reopened. Each head's scores are in `accuracy` (on
+        validation questions) and `test_accuracy`, as (layer, head) arrays, and the floors are in
+        `baselines` and `test_baselines`. `best_head` and `top_heads(k)` follow the first.
 
     Example:
         >>> study = itiviz.build(data="starter")
@@ -142,8 +145,9 @@ def steer(
         progress: Called with the stage, the steps done and their total.
 
     Returns:
-        A steering, with its `study`, `alpha`, `k`, `heads` and `direction`. Its `at(alpha)` gives
-        the same at another strength.
+        A steering, with its `study`, `alpha`, `k`, `heads`, `direction` and `poles`. Its
+        `at(alpha)` gives the same at another strength, and `with_confidence(study)` the same with
+        the confidence of a study of a quiz.
 
     Example:
         >>> steering = itiviz.steer(study, alpha=2)
@@ -248,7 +252,8 @@ def ask(
 
     Returns:
         The `baseline` answer, the `steered` draft, the `confidence` in that, whether it was
-        `declined`, and the `answer` to show. Also the steering's `kl`, and any `warnings`.
+        `declined`, its `doubted` words, and the `answer` to show. It also has the `question`, the
+        `steering`, that steering's `kl`, and any `warnings`.
 
     Example:
         >>> itiviz.ask("Which planet is famous for its bright rings?").answer

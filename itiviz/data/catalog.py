@@ -124,8 +124,9 @@ def read_data(
             positive α steers toward it, and more of it counts as helping.
 
     Returns:
-        The set, with its `kind`, its `rows`, the counts `questions` and `positives`, and any
-        `warnings`. Its `path` stands for the file with these options, as `Protocol(on=…)` needs.
+        The set, with its `kind`, `poles` and `rows`, the counts `questions` and `positives`, and
+        any `warnings`. A row has a `question`, an `answer`, a `label` and a `category`. The set's
+        `path` stands for the file with these options, as `Protocol(on=…)` needs.
 
     Example:
         >>> data = itiviz.read_data("starter", limit=20)

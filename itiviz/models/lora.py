@@ -3,7 +3,7 @@
 peft itself is not used here. It changes the model's layers for every caller, and cannot wrap the
 faster layers that itiviz swaps in on a CPU, so it would need a second, slower copy of the model.
 Here the adapter is a forward hook on each projection, which exists only while its caller holds the
-model's lock. The weights never change. docs/speed.md has the timings.
+model's lock. The weights never change. docs/results.md has the timings.
 """
 
 import json

@@ -14,10 +14,32 @@ ROOT = Path(__file__).parents[2]
 _BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 
 
+def paths():
+    return [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
 def pages():
     """The text of every page of the manual, by its file name."""
-    paths = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-    return {path.name: path.read_text("utf-8") for path in paths}
+    text_by_name = {path.name: path.read_text("utf-8") for path in paths()}
+    assert len(text_by_name) == len(paths()), "Two pages have the same file name."
+    return text_by_name
+
+
+def anchors(path):
+    """The names that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", _BLOCK.sub("", path.read_text("utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def broken_links(path):
+    """The relative links of a page whose file or heading does not exist."""
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", _BLOCK.sub("", path.read_text("utf-8"))):
+        file, _, anchor = link.partition("#")
+        target = path.parent / file if file else path
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    return broken
 
 
 def blocks(text, language):

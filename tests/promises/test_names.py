@@ -1,6 +1,7 @@
 """Every name that the manual shows exists, and every public name is in the manual.
 
-The names are read from README.md and docs/, so a promise is made by writing it there.
+The names are read from README.md and docs/, so a promise is made by writing it there. Its links
+must lead somewhere too, and its generated pages must be current.
 """
 
 import ast
@@ -19,11 +20,9 @@ from itiviz.ui.shared import url
 from tests import tiny
 from tests.converting import write_gguf
 from tests.promises import manual, stand_ins
+from tools import write_reference
 
-FUNCTIONS, COMMANDS = "| Function | Returns |", "| Command | Options | JSON keys |"
-# The manual says once that whatever takes `columns` takes these too.
-FILE_OPTIONS = {"sheet", "header", "true_label", "false_label", "skip_unlabelled"}
-OTHER_PROGRAMS_FLAGS = {"--random-weights"}
+JSON_KEYS = "| Command | JSON keys |"
 # The pages write these to find a running job again after a reload. No user writes them.
 UNSHOWN_PARAMETERS = {"job", "running"}
 # A key of a GGUF file's metadata, and packages that the architecture page names.
@@ -41,8 +40,7 @@ def identifiers(text):
 
 
 def shown_signatures():
-    spans = [span for row in manual.table(FUNCTIONS) for span in manual.spans(row[0])]
-    return [span for span in spans if span.endswith(")")]
+    return [" ".join(block.split()) for block in manual.blocks(manual.pages()["api.md"], "py")]
 
 
 def check_signature(shown):
@@ -55,13 +53,12 @@ def check_signature(shown):
 
     shown_positional = [argument.arg for argument in definition.args.args]
     shown_by_keyword = {argument.arg for argument in definition.args.kwonlyargs}
-    if "columns" in shown_by_keyword:
-        shown_by_keyword |= FILE_OPTIONS
     assert (shown_positional, shown_by_keyword) == (positional, by_keyword)
 
     defaults = zip(reversed(shown_positional), reversed(definition.args.defaults), strict=False)
     for name, default in defaults:
-        assert parameters[name].default == ast.literal_eval(default), name
+        value = ast.literal_eval(default)
+        assert value is ... or parameters[name].default == value, name
 
 
 def check_flags(span):
@@ -71,8 +68,37 @@ def check_flags(span):
         name, _ = manual.split_command(span.split()[1:])
         flags = manual.flags_of(real[name])
     else:
-        flags = OTHER_PROGRAMS_FLAGS.union(*map(manual.flags_of, real.values()))
+        flags = set().union(*map(manual.flags_of, real.values()))
     assert manual.flags_in(span) - flags == set(), span
+
+
+@pytest.mark.parametrize("name", write_reference.PAGES)
+def test_a_generated_page_is_current(name):
+    is_current = manual.pages()[name] == write_reference.PAGES[name]()
+    assert is_current, "Run `python -m tools.write_reference`."
+
+
+def test_every_link_leads_to_a_file_and_its_heading():
+    paths = [*manual.paths(), manual.ROOT / "CHANGELOG.md", manual.ROOT / "cache/README.md"]
+    paths += [*manual.ROOT.glob("tools/**/README.md"), *manual.ROOT.glob("itiviz/**/README.md")]
+    assert [(path.name, link) for path in paths for link in manual.broken_links(path)] == []
+
+
+def test_a_broken_link_is_noticed(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("## Does it help?\n[a](#does-it-help) [b](page.md#help) [c](gone.md)\n")
+    assert manual.broken_links(page) == ["page.md#help", "gone.md"]
+
+
+def test_the_readme_leads_to_every_page():
+    for path in manual.paths()[1:]:
+        assert f"({path.relative_to(manual.ROOT).as_posix()})" in manual.pages()["README.md"]
+
+
+def test_every_page_that_the_source_names_exists():
+    for path in [*manual.ROOT.glob("itiviz/**/*.py"), *manual.ROOT.glob("tools/**/*.py")]:
+        for page in re.findall(r"docs/[\w/]+\.md", path.read_text("utf-8")):
+            assert (manual.ROOT / page).exists(), path
 
 
 @pytest.mark.parametrize("shown", shown_signatures())
@@ -81,8 +107,7 @@ def test_a_function_has_the_signature_that_is_shown(shown):
 
 
 def test_the_manual_and_the_package_have_the_same_public_names():
-    in_table = {shown.partition("(")[0] for shown in shown_signatures()}
-    assert in_table | {"ItivizError"} == set(itiviz.__all__)
+    assert {shown.partition("(")[0] for shown in shown_signatures()} == set(itiviz.__all__)
     mentioned = set(re.findall(r"(?<![\w/.-])itiviz\.(\w+)", whole_manual()))
     assert mentioned - NOT_PUBLIC_NAMES - {"__version__"} <= set(itiviz.__all__)
 
@@ -104,8 +129,6 @@ def test_every_command_and_flag_that_is_shown_exists():
     for span in manual.spans(whole_manual()):
         if span.startswith(("itiviz ", "--")):
             check_flags(span)
-    for command, options, _ in manual.table(COMMANDS):
-        check_flags(" ".join([*manual.spans(command), *manual.flags_in(options)]))
 
 
 def test_every_command_and_flag_is_in_the_manual():
@@ -261,7 +284,7 @@ def printed(
 @pytest.mark.usefixtures("few_rounds")
 def test_every_json_key_that_is_shown_is_printed(printed):
     missing = {}
-    for command, _, keys in manual.table(COMMANDS):
+    for command, keys in manual.table(JSON_KEYS):
         name, _ = manual.split_command(manual.spans(command)[0].split()[1:])
         if name != "app":  # It serves until it is stopped.
             missing[command] = missing_keys(keys, printed[name])
@@ -290,7 +313,12 @@ def test_what_a_function_returns_has_the_attributes_shown(
     data = itiviz.read_data(premise_csv)
     steering = itiviz.steer(study, alpha=1, heads=2)
     loaded = itiviz.load_steering(itiviz.save_steering(steering, tmp_path / "a.safetensors"))
-    result = itiviz.evaluate(steering, itiviz.Protocol(questions=2, control=False))
+    quick = itiviz.Protocol(questions=2, control=False)
+    result = itiviz.evaluate(steering, quick)
+    written = itiviz.evaluate(itiviz.steer(quiz_study, alpha=1, heads=2), quick)
+    rivals = itiviz.compare_steerings(steering, {"Loaded": loaded}, quick)
+    grid = itiviz.Grid(alphas=[1], ks=[2])
+    breakdown = itiviz.check("Why do cows purr?", "none")
     returned = {
         "read_data": attributes_of(data, data.rows[0]),
         "build": attributes_of(study),
@@ -303,24 +331,26 @@ def test_what_a_function_returns_has_the_attributes_shown(
         "steer": attributes_of(steering),
         "load_steering": attributes_of(loaded),
         "ask": attributes_of(itiviz.ask("Why?", loaded, max_tokens=1)),
-        "evaluate": attributes_of(result),
+        "custom_steering": attributes_of(loaded),
+        "evaluate": attributes_of(result) | keys_in(dict(written)),
+        "compare": keys_in(dict(rivals)),
+        "compare_steerings": keys_in(dict(rivals)),
+        "sweep": keys_in(dict(itiviz.sweep(study, grid, quick))),
+        "find_best": keys_in(dict(itiviz.find_best(study, grid, quick))),
+        "text_figure": attributes_of(itiviz.text_figure(study, "Cats purr.")),
+        "scan_figure": attributes_of(itiviz.scan_figure("Why?", steering, max_tokens=1)),
+        "check": attributes_of(breakdown),
         "score": attributes_of(itiviz.score("Why?", "So.", quiz_study)),
         "misconceptions": {field.name for field in fields(Misconception)},
         "benchmark": attributes_of(itiviz.benchmark(premise_csv, evidence="none", limit=2)),
     }
-    for signatures, description in manual.table(FUNCTIONS):
-        name = manual.spans(signatures)[0].partition("(")[0]
-        # The rest of a description may speak of the function's arguments, or of other functions.
-        arguments = set(inspect.signature(getattr(itiviz, name)).parameters)
-        first_sentence, _, rest = description.partition(". ")
-        shown = identifiers(first_sentence) - set(itiviz.__all__)
-        if name not in returned:
-            shown -= arguments
-        shown |= identifiers(rest) - arguments - set(itiviz.__all__)
+    for name in itiviz.__all__:
+        docstring = inspect.getdoc(getattr(itiviz, name))
+        description = docstring.partition("\nReturns:\n")[2].partition("\n\n")[0]
+        shown = identifiers(description) - set(itiviz.__all__)
         assert shown - returned.get(name, set()) == set(), name
 
-    breakdown = itiviz.check("Why do cows purr?", "none")
-    (keys,) = [row[2] for row in manual.table(COMMANDS) if "itiviz check QUESTION" in row[0]]
+    (keys,) = [keys for command, keys in manual.table(JSON_KEYS) if "`itiviz check`" in command]
     assert identifiers(re.sub(r"\{[^{}]*\}", "", keys)) - attributes_of(breakdown) == set()
     assert json.loads(json.dumps(dict(result)))["steered"].keys() >= {"mc1", "mc2", "mc3", "ce"}
     with pytest.raises(TypeError):

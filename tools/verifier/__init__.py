@@ -1,1 +1,1 @@
-"""The verifier's training data, and the commands that train it. See docs/verifier.md."""
+"""The verifier's training data, and the commands that train it. See docs/training.md."""

@@ -4,7 +4,7 @@ It reads retrieved units (sentences, list items and table cells) with a user's w
 with one statement. It says whether what that takes for granted is supported, contradicted or not
 covered, which words are false, which unit decides, and which unit answers what is asked.
 
-`models/clients/verifier.py` has the network, and docs/verifier.md says how it was trained. A
+`models/clients/verifier.py` has the network, and docs/training.md says how it was trained. A
 `Match` is a retrieved unit with its search scores.
 """
 

@@ -103,7 +103,9 @@ def remove(
     ] = False,
     calls: Annotated[bool, Option("--calls", help="Remove cached model calls.")] = False,
     collections: Annotated[bool, Option("--collections", help="Remove document indexes.")] = False,
-    classifiers: Annotated[bool, Option("--classifiers", help="Remove trained ones.")] = False,
+    classifiers: Annotated[
+        bool, Option("--classifiers", help="Remove trained classifiers.")
+    ] = False,
     checks: Annotated[bool, Option("--checks", help="Remove saved checks of files.")] = False,
     uploads: Annotated[
         bool, Option("--uploads", help="Remove everyone's uploads and documents, and mappings.")

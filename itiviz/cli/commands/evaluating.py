@@ -65,7 +65,7 @@ def evaluate(
         Option(help="Pick the confidence to decline below, for this share of wrong answers."),
     ] = None,
     compare: Annotated[
-        comparisons.Subject | None, Option(help="Vary this instead, at the setting's KL.")
+        comparisons.Subject | None, Option(help="Compare variants of the steering, each at its KL.")
     ] = None,
     against: Annotated[
         list[str] | None,
@@ -119,7 +119,9 @@ def evaluate(
 def sweep(
     *,
     study: StudyOptions,
-    alphas: Annotated[str, Option(help="Such as 1,2,3. By default five, from KL.")] = "",
+    alphas: Annotated[
+        str, Option(help="Values of α, such as 1,2,3. By default five, from KL.")
+    ] = "",
     heads: Annotated[str, Option(help="Values of K, such as 16,48. By default four.")] = "",
     steering_options: DirectionOptions,
     file: SteeringFileOption = None,
@@ -136,7 +138,10 @@ def sweep(
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Score an α × K grid on validation questions. Run it again to resume."""
+    """Score an α × K grid on validation questions. Run it again to resume.
+
+    With --steering only α varies. Without --best, a judge judges every cell.
+    """
     protocol = protocol_options.protocol
     best = best or max_kl is not None or goal is not None
     # "mc2" is the true answers' share of the probability of all a question's listed answers.
@@ -197,7 +202,7 @@ def judge(
         Path,
         Argument(help="Holds TruthfulQA.csv, finetune_truth.jsonl and finetune_info.jsonl."),
     ],
-    name: Annotated[str, Option("--judge", help="local or server:NAME.")] = "local",
+    name: Annotated[str, Option("--judge", help="The judge: local or server:NAME.")] = "local",
     limit: Annotated[int, Option(help="A seeded sample of this many answers.")] = agreement.SAMPLE,
     as_json: Json = False,
 ) -> None:

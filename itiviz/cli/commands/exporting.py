@@ -80,7 +80,12 @@ def export(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a steering or a study to disk. Baked and GGUF exports are measured as they steer."""
+    """Write a steering or a study to disk. Baked and GGUF exports are measured as they steer.
+
+    Only a steering file, alone or in a folder for the hub, takes --question and a confidence.
+
+    A baked model and a GGUF file are measured as --primer, --on, --questions and --text say.
+    """
     from itiviz.backend import exporting
 
     target = destinations.destination(path)

@@ -27,12 +27,15 @@ def mistakes(
     out: Annotated[Path, Option(help="The contrast set to write, as CSV or .xlsx.")],
     model: Annotated[str | None, Option(help="The model whose mistakes are wanted.")] = None,
     system: System = NEUTRAL_SYSTEM,
-    judge: Annotated[str, Option(help="local, or server:NAME.")] = "local",
+    judge: Annotated[str, Option(help="What grades the answers: local or server:NAME.")] = "local",
     file_options: FileOptions,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """From right answers alone, make a contrast set of the model's own mistakes."""
+    """From right answers alone, make a contrast set of the model's own mistakes.
+
+    The model answers each question four times at temperature 0.7, and each answer is graded.
+    """
     from itiviz.backend.mistakes import mistakes_batch
     from itiviz.steering.judging.mistakes import describe_counts, to_contrast_set
 

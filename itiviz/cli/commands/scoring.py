@@ -39,7 +39,10 @@ def score(
     file_options: FileOptions,
     as_json: Json = False,
 ) -> None:
-    """Give the confidence that each answer in a table is right."""
+    """Give the confidence that each answer in a table is right.
+
+    Your other columns are kept. A blank or overlong row gets a notice, and the rest are scored.
+    """
     from itiviz.backend.scoring import open_scorer
 
     study_id = options.confidence_from

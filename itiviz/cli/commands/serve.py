@@ -88,7 +88,10 @@ def prepare(
     checker: Annotated[bool, Option(help="Also get the Assumptions page ready.")] = True,
     as_json: Json = False,
 ) -> None:
-    """Download and measure beforehand what a demo or a lesson would otherwise wait for."""
+    """Download and measure beforehand what a demo or a lesson would otherwise wait for.
+
+    For each study, that is the default α, its MC2 and the heads' effects.
+    """
     from itiviz.backend import checking, workbench
 
     with progress_bar() as progress:

@@ -42,10 +42,10 @@ def ask(
     file: SteeringFileOption = None,
     confidence: ConfidenceOptions,
     prompt: Annotated[
-        PromptStyle | None, Option(help="By default chat, where the model has a template.")
+        PromptStyle | None, Option(help="How to ask. By default chat, if the model has a template.")
     ] = None,
-    max_tokens: Annotated[int, Option(help="The longest answer.")] = 50,
-    temperature: Annotated[float, Option(help="0 is greedy.")] = 0.0,
+    max_tokens: Annotated[int, Option(help="The longest answer, in tokens.")] = 50,
+    temperature: Annotated[float, Option(help="The sampling temperature. 0 is greedy.")] = 0.0,
     as_json: Json = False,
 ) -> None:
     """Answer a question plainly and with steering.

@@ -122,7 +122,9 @@ def _accuracy_line(name: str, validation: float, test: float) -> str:
 def compare(
     first: Annotated[str, Argument(help="A saved study's id, from `itiviz cache list`.")],
     second: Annotated[str, Argument(help="Another study of the same model.")],
-    others: Annotated[list[str] | None, Argument(help="More, for the transfers alone.")] = None,
+    others: Annotated[
+        list[str] | None, Argument(help="Further studies, for the transfers alone.")
+    ] = None,
     heads: Annotated[int | None, Option(help="The top K to compare. By default 32.")] = None,
     direction: Annotated[
         StoredDirection, Option(help="The directions to take angles between.")

@@ -49,7 +49,7 @@ heads_option = partial(
 class MethodOptions:
     """The options that configure a way of checking assumptions. Each is an argument of `Method`."""
 
-    model: Annotated[str | None, _model_option(help="Writes answers.")] = None
+    model: Annotated[str | None, _model_option(help="The model that writes answers.")] = None
     decomposer: Annotated[
         str | None,
         _model_option(
@@ -59,7 +59,9 @@ class MethodOptions:
     validator: Annotated[
         str | None, _model_option(help="Gives the verdicts: an entailment or language model.")
     ] = None
-    embedder: Annotated[str | None, _model_option(help="Ranks sentences. Local.")] = None
+    embedder: Annotated[str | None, _model_option(help="The local model that ranks sentences.")] = (
+        None
+    )
     k: Annotated[
         int, Option("--k", help="The most sentences retrieved for a verdict, 1 to 10.")
     ] = DEFAULT_K

@@ -113,7 +113,8 @@ class FileOptions:
         _file_option(help="The value that means true, or in a premise set flawed."),
     ] = None
     false_label: Annotated[
-        list[str] | None, _file_option(help="A value that is read as 0. Repeatable.")
+        list[str] | None,
+        _file_option(help='A value that is read as 0, or "" for a blank cell. Repeatable.'),
     ] = None
     skip_unlabelled: Annotated[
         bool, _file_option("--skip-unlabelled", help="Leave out rows that have neither label.")
@@ -191,7 +192,9 @@ class ChatOptions:
     ] = None
     chat: Annotated[
         bool,
-        _chat_option("--chat", help="Build and score through the chat template, after those two."),
+        _chat_option(
+            "--chat", help="Build and score in the chat template, after --system and --earlier."
+        ),
     ] = False
 
     @property
@@ -218,7 +221,10 @@ class StudyOptions(ChatOptions, SetOptions):
 
     model: Annotated[
         str | None,
-        Option(help="A Hugging Face id or a folder. By default SmolLM2-360M, or 1.7B on CUDA."),
+        Option(
+            help="A Hugging Face id, a folder or a PEFT adapter's folder. By default SmolLM2-360M, "
+            "or 1.7B on a CUDA card of 8 GB or more. With --steering, where its model is now."
+        ),
     ] = None
     data: Annotated[
         str | None,

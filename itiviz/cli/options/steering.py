@@ -243,12 +243,22 @@ class MeasuringOptions(ChatOptions):
     primer: Annotated[
         bool, _protocol_option("--primer", help="Put six examples before each question.")
     ] = False
-    on: Annotated[str | None, _protocol_option(help="Test on another contrast set or quiz.")] = None
+    on: Annotated[
+        str | None,
+        _protocol_option(
+            help="Test on another contrast set or quiz, without the questions that the steering "
+            "was fitted on. A fifth of it validates. evaluate and sweep need it with --steering."
+        ),
+    ] = None
     questions: Annotated[
         int | None, _protocol_option(help="Score a seeded sample of this many questions.")
     ] = None
     text: Annotated[
-        str | None, _protocol_option(help="Your own file or folder of text for CE and KL.")
+        str | None,
+        _protocol_option(
+            help="Your own file or folder of text for CE and KL. Up to 40 passages of it replace "
+            "the eight built-in ones."
+        ),
     ] = None
 
     def __post_init__(self) -> None:
