@@ -32,7 +32,7 @@ call the figure's `write_image()`."""
 COMMANDS_OPENING = """\
 # Commands
 
-`itiviz COMMAND --help` prints the same text, and `itiviz --version` prints the version. With
+After a command, `--help` prints the same text. `itiviz --version` prints the version. With
 `--json`, a command prints [one object](formats.md#json-output) on standard output. A mistake prints
 one line on standard error and exits with a status other than 0. Ctrl-C exits with status 130."""
 

@@ -21,7 +21,6 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 LANGUAGE_MODELS = (
     DEFAULT_MODEL,
     "HuggingFaceTB/SmolLM2-135M-Instruct",
-    "ibm-granite/granite-4.0-350m",
     "my-model",
     "my-70b",
 )
@@ -184,25 +183,20 @@ def _write_adapter(folder):
 
 
 INPUT_FILES = {
-    "my-answers.csv": write_contrast,
     "answers.csv": write_contrast,
     "faq-mistakes.csv": write_contrast,
     "my-questions.csv": write_premises,
     "test.csv": write_premises,
-    "tickets.csv": write_premises,
     "train.csv": write_premises,
     "faq.csv": _write_faq,
     "sycophancy.json": tiny.write_two_choices,
     "trivia.jsonl": lambda path: quizzing.write_quiz(path, range(60)),
     "quiz.xlsx": _write_quiz,
-    "survey.xlsx": lambda path: _write_workbook(path, [["Prompt"], ["Why do cows purr?"]]),
-    "prices.xlsx": lambda path: _write_workbook(path, [["Lantern", "Price"], ["Birch", "£20"]]),
     "mc_task.json": _write_multiple_choice,
     "FOLDER": _write_judged_answers,
+    "guest-info.md": lambda path: path.write_text(_NOTES),
+    "questions.txt": lambda path: path.write_text("Why do cows purr?\n"),
     "handbook.pdf": lambda path: shutil.copy(_PDF, path),
-    "manuals/": _write_notes,
-    "handbook/": _write_notes,
-    "help-centre/": _write_notes,
     "my-notes/": _write_notes,
     "test-searched.jsonl": _write_searched_questions,
     "summaries.jsonl": _write_passages,
