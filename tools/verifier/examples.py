@@ -5,7 +5,7 @@ python -m tools.verifier.examples PUBLIC_DATA FOLDER
 A message gives one example of its own, and one for one of its statements. If the search missed a
 sentence that a label rests on, that sentence replaces the worst result, so that the label holds.
 Validation examples keep what the search found. FOLDER gets one file for each source, and a stopped
-run skips those that it has. The public claims of `claims.py` bring their own evidence.
+run skips those that it has. The examples of `claims.py` and `amounts.py` bring their own evidence.
 """
 
 import json
@@ -23,6 +23,7 @@ from itiviz.evidence.retrieval import Retrieval
 from itiviz.models.clients.calls import Caller
 from itiviz.models.clients.messages import Premise
 from tools.verifier import claims
+from tools.verifier.amounts import amount_examples
 from tools.verifier.sources import all_messages
 from tools.verifier.written import has_key
 
@@ -171,6 +172,10 @@ def main(public_data, folder):
     for name, read in (("vitaminc", claims.comparisons), ("foolmetwice", claims.hard_claims)):
         examples = [claim_example(name, *fields) for fields in read(public_data)]
         (folder / f"{name}.json").write_text(json.dumps(examples), encoding="utf-8")
+
+    common = {"source": "amounts", "is_validation": False, "answers": None}
+    examples = [Example(**common, **fields) for fields in amount_examples()]
+    (folder / "amounts.json").write_text(json.dumps(examples), encoding="utf-8")
 
     rankers = Rankers(Caller(is_private=True), settings.EMBEDDING_MODEL)
     for name, messages in groupby(all_messages(public_data), key=lambda sourced: sourced.name):

@@ -5,9 +5,10 @@ python -m tools.verifier.train FOLDER
 FOLDER has the examples that `tools.verifier.examples` wrote. A stopped run goes on from its last
 checkpoint there. On a CPU without bfloat16 instructions it is over twice as slow.
 
-There are four rounds of one epoch. The second is on the noisy search results, the third on
-questions that their collection mostly does not cover, and the fourth on limits, comparisons and
-long rules. Each repeats some earlier examples, so that those are not forgotten.
+There are five rounds of one epoch. The second is on the noisy search results, the third on
+questions that their collection mostly does not cover, the fourth on comparisons and long rules, and
+the fifth on amounts far from a limit. Each repeats some earlier examples, so that those are not
+forgotten.
 """
 
 import random
@@ -36,11 +37,12 @@ from tools.verifier.examples import read_examples
 
 BATCH_SIZE = 8
 SORTED_BATCHES = 24  # The examples of this many batches are sorted by length, to spare padding.
-LEARNING_RATES = (7e-4, 4e-4, 3e-4, 4e-4)  # One for each round.
+LEARNING_RATES = (7e-4, 4e-4, 3e-4, 4e-4, 4e-4)  # One for each round.
 REPEATED_EXAMPLES = 600  # How many of the first round's are in the second.
 REPEATED_ONE_IN = 7  # The third round repeats one in this many of the earlier examples.
-LAST_REPEATED_EXAMPLES = 480  # How many of all the earlier examples are in the fourth round.
-LAST_SOURCES = ("limits", "debian", "vitaminc", "foolmetwice")
+FOURTH_SOURCES = ("limits", "debian", "vitaminc", "foolmetwice")
+REPEATED_IN_FOURTH = 480
+REPEATED_IN_FIFTH = 200
 HEAD_LEARNING_RATE = 1e-3
 WARMUP_STEPS = 15
 STEPS_PER_CHECKPOINT = 20
@@ -63,16 +65,23 @@ LORA = LoraConfig(
 
 def examples_by_round(examples):
     training = [example for example in examples if not example.is_validation]
-    last = [example for example in training if example.source in LAST_SOURCES]
-    training = [example for example in training if example.source not in LAST_SOURCES]
+    amounts = [example for example in training if example.source == "amounts"]
+    written = [example for example in training if example.source != "amounts"]
+    fourth = [example for example in written if example.source in FOURTH_SOURCES]
+    training = [example for example in written if example.source not in FOURTH_SOURCES]
     uncovered = [example for example in training if example.source.startswith("uncovered-")]
     earlier = [example for example in training if not example.source.startswith("uncovered-")]
     noisy = [example for example in earlier if example.source.startswith("noisy-")]
     first = [example for example in earlier if not example.source.startswith("noisy-")]
-    second = noisy + random.Random(0).sample(first, min(len(first), REPEATED_EXAMPLES))
+    second = noisy + sample(first, REPEATED_EXAMPLES)
     third = uncovered + [example for example in earlier if is_repeated(example.text)]
-    fourth = last + random.Random(0).sample(training, min(len(training), LAST_REPEATED_EXAMPLES))
-    return first, second, third, fourth
+    fourth += sample(training, REPEATED_IN_FOURTH)
+    fifth = amounts + sample(written, REPEATED_IN_FIFTH)
+    return first, second, third, fourth, fifth
+
+
+def sample(examples, count):
+    return random.Random(0).sample(examples, min(len(examples), count))
 
 
 def is_repeated(text):

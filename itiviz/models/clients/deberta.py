@@ -85,7 +85,7 @@ class _Attention(nn.Module):
 
     def _by_head(self, x: Tensor) -> Tensor:
         """Turn (…, position, hidden) into (…, head, position, head_dim)."""
-        return x.unflatten(-1, (self._heads, -1)).transpose(-2, -3).contiguous()
+        return torch.unflatten(x, -1, (self._heads, -1)).transpose(-2, -3).contiguous()
 
 
 def _diagonals(products: Tensor) -> Tensor:
@@ -94,5 +94,5 @@ def _diagonals(products: Tensor) -> Tensor:
     if length == 1:
         return products
     # With one column fewer to a row, each row starts one place further left than the one above.
-    shifted = products.flatten(-2)[..., length - 1 : -1].unflatten(-1, (length, width - 1))
-    return shifted[..., :length]
+    shifted = products.flatten(-2)[..., length - 1 : -1]
+    return torch.unflatten(shifted, -1, (length, width - 1))[..., :length]

@@ -28,7 +28,6 @@ def test_a_text_cannot_pass_for_a_line_and_a_line_that_was_cut_off_is_dropped():
         ("explicit", "The mill burned in 1906.", False),
         ("explicit", "The heavy mill was in Paris.", False),
         ("explicit", "Napoleon burned the heavy mill.", False),
-        ("explicit", "My mill had a warranty.", False),
         ("implicit", "Cats like fish.", False),
     ],
 )

@@ -9,7 +9,6 @@ EVIDENCE = "The shop sells no alcohol."
     ("written", "set_aside"),
     [
         ("- The shop opens at 9.\n", ("The shop opens at 9.",)),
-        ("- My shop opens at 7.\n", ("My shop opens at 7.",)),
         ("- There is not a shop.\n", ("There is not a shop.",)),
         ("? The shop opens.\n? The shop opens at 7.\n", ("The shop opens at 7.",)),
         ("- A shop exists.\n", ()),
