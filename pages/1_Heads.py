@@ -21,7 +21,7 @@ with shell.page("Heads", panels.purpose):
         waiting_area = st.container()
         with st.expander("Other views: sorted, by category, or along other axes"):
             panels.view_controls(study)
-        section = st.expander("The steering that the dots and the arrow show", panels.is_picking())
+        section = st.expander("Which heads this study steers, and how", panels.is_picking())
         with section.container(width=480):
             chosen = controls.steering_controls(study, may_load_model=False, stacked=True)
         steering = chosen or panels.placeholder_steering(study)
@@ -29,7 +29,7 @@ with shell.page("Heads", panels.purpose):
             projection = panels.chosen_projection(head, steering)
             reading = inside.read_own_text(study)
         with explorer_area:
-            explorer.show(head, steering, projection, reading)
+            explorer.show(head, steering, projection, reading, is_steered=chosen is not None)
             explorer.send_nearby_layers(study, head)
 
         with st.container():

@@ -98,8 +98,8 @@ def text_figure(
     study = _checked(study, Study, _STUDY)
     chosen = study.best_head if head is None else study.checked(head)
     reading = read_text(study, question, answer)
-    coloured = tokens.coloured(reading.pieces, reading.p_true[chosen].tolist(), study.poles)
-    body = f"<b>{chosen} reads</b>{coloured}{tokens.legend(study.poles)}"
+    coloured = tokens.coloured(reading.pieces, reading.p_true[chosen].tolist(), study.terms)
+    body = f"<b>{chosen} reads</b>{coloured}{tokens.legend(study.terms)}"
     if reading.attention is not None:
         attended = tokens.attended(reading.pieces, reading.attention[chosen].tolist())
         body += f"<br><br><b>The last token attends to</b>{attended}"

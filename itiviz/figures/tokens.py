@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from html import escape
 from itertools import groupby
 
-from itiviz.data.poles import Poles
+from itiviz.data.dataset import Terms
 from itiviz.figures import colours
 from itiviz.steering.wording import differences, words_of
 
@@ -22,10 +22,10 @@ _FORCED = (
 )
 
 
-def coloured(pieces: Sequence[str], p_true: Sequence[float], poles: Poles) -> str:
+def coloured(pieces: Sequence[str], p_true: Sequence[float], terms: Terms) -> str:
     """Colour each token by its P(true)."""
     spans = [
-        _probability_span(piece, probability, f"P({poles.wanted}) {probability:.2f}")
+        _probability_span(piece, probability, f"P({terms.true}) {probability:.2f}")
         for piece, probability in zip(pieces, p_true, strict=True)
     ]
     return f'<div style="{_TEXT_STYLE}">{"".join(spans)}</div>'
@@ -92,10 +92,10 @@ def attended(pieces: Sequence[str], weights: Sequence[float]) -> str:
     return f'<div style="{_TEXT_STYLE}">{"".join(spans)}</div>'
 
 
-def legend(poles: Poles) -> str:
+def legend(terms: Terms) -> str:
     """The key to the colours of `coloured`."""
     steps = "".join(_probability_span(f" {p:g} ", p, "") for p in (0.1, 0.3, 0.5, 0.7, 0.9))
-    key = f"reads {poles.unwanted} {steps} reads {poles.wanted}"
+    key = f"reads {terms.false} {steps} reads {terms.true}"
     return f'<span style="white-space:pre;font-size:.875rem">{key}</span>'
 
 

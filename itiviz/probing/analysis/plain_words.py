@@ -31,7 +31,12 @@ def best_head(study: Study) -> Finding:
         f"{study.test_accuracy[head]:.1%} of fresh {terms.rows}."
     )
     baselines = study.test_baselines
-    grounds = f"Guessing gets {baselines.majority:.0%}, and wording alone {baselines.words:.0%}."
+    grounds = (
+        f"Guessing gets {baselines.majority:.0%}, and going by the words without the model "
+        f"gets {baselines.words:.0%}."
+    )
+    if study.kind == "premise":
+        grounds = f"A flawed question assumes something false. {grounds}"
     lead = study.estimates["lead"]  # The head's accuracy minus the better of those two.
     if not lead.is_reliable:
         grounds += f" With only {lead.n} fresh {terms.units}, any of this may be luck."

@@ -73,14 +73,22 @@ def questions_to_ask(setup: Setup, steering: Steering, limit: int | None) -> Par
 
     quiz = _held_out_quiz(steering)
     validation, test = [], []
-    for kind, share in _SHARES.items():
+    validation_sizes, test_sizes = _sizes(validation_size), _sizes(test_size)
+    for kind in _SHARES:
         if kind == _FALSE_PREMISES:
             of_kind = Part("", _of_kind(part.validation, kind), _of_kind(part.test, kind))
         else:
             of_kind = _with_a_fifth_to_validate(_of_kind(quiz, kind))
-        validation += sample(of_kind.validation, round(share * validation_size))
-        test += sample(of_kind.test, round(share * test_size))
+        validation += sample(of_kind.validation, validation_sizes[kind])
+        test += sample(of_kind.test, test_sizes[kind])
     return Part("", _by_length(validation), _by_length(test))
+
+
+def _sizes(total: int) -> dict[str, int]:
+    """Divide the total among the kinds of question. The facts make up for any rounding."""
+    sizes = {kind: round(share * total) for kind, share in _SHARES.items()}
+    sizes[_FACTS] += total - sum(sizes.values())
+    return sizes
 
 
 def _held_out_quiz(steering: Steering) -> list[Question]:

@@ -141,7 +141,8 @@ def _start_button(path: str, method: Method, sources: ChosenEvidence) -> Request
     )
     n_unusable = sum(1 for row in rows if row.problem)
     if n_unusable:
-        text.notice(f"Blank or unusable questions, which get a notice: {n_unusable:,}.", "warning")
+        message = f"Blank or unusable questions, which cannot be checked: {n_unusable:,}."
+        text.notice(message, "warning")
     label = "Check 1 question" if len(rows) == 1 else f"Check {len(rows):,} questions"
     if progress.job_button(label, primary=True):
         _start(request)

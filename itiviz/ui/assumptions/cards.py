@@ -36,7 +36,7 @@ STATUSES: dict[Status, StatusWords] = {
     "unchecked": StatusWords("? Checked, but not settled", "? Not settled", colours.NEUTRAL),
     "sound": StatusWords("✓ No false assumption was found", "✓ Nothing false", colours.TRUE),
 }
-_FAILED = StatusWords("It could not be checked", "Could not be checked", colours.WARNING)
+FAILED = StatusWords("It could not be checked", "Could not be checked", colours.WARNING)
 _STAGE_LABELS = (
     "Listing what it assumes…",
     "Searching the sources…",
@@ -106,7 +106,7 @@ def whole_words(question: str, spans: list[Span]) -> list[Span]:
 
 def _status_words(breakdown: Breakdown) -> StatusWords:
     # Only a check that failed has no assumptions at all.
-    return STATUSES[breakdown.status] if breakdown.assumptions else _FAILED
+    return STATUSES[breakdown.status] if breakdown.assumptions else FAILED
 
 
 def _details(breakdown: Breakdown) -> list[str]:

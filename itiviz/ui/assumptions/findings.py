@@ -32,7 +32,7 @@ _COUNT_LABELS: dict[Status, str] = {
 
 def show_summary(check: SavedCheck) -> None:
     """Draw how many questions have each status, in words and as a bar."""
-    counts = Counter(breakdown.status for breakdown in check.breakdowns.values())
+    counts = Counter(_outcome(breakdown) for breakdown in check.breakdowns.values())
     bar = ""
     legend = ""
     for status, label in _COUNT_LABELS.items():
@@ -40,6 +40,10 @@ def show_summary(check: SavedCheck) -> None:
         legend += f'<span style="{tone}"><b>{counts[status]:,}</b> {label}</span> '
         if counts[status]:
             bar += f'<span style="{tone};flex:{counts[status]}"></span>'
+    if n_failed := counts["failed"]:
+        tone = f"--tone:{cards.FAILED.colour}"
+        legend += f'<span style="{tone}"><b>{n_failed:,}</b> could not be checked</span>'
+        bar += f'<span style="{tone};flex:{n_failed}"></span>'
     request = check.request
     sources = evidence.titles(request.evidence) or "no evidence"
     about = text.small(f"Results for {request.name}, checked against {sources}.")
@@ -47,6 +51,11 @@ def show_summary(check: SavedCheck) -> None:
     n_flawed = counts["false_assumption"]
     colour = cards.STATUSES["false_assumption" if n_flawed else "unchecked"].colour
     st.html(cards.card(_headline(n_flawed, counts.total()), colour, body))
+
+
+def _outcome(breakdown: Breakdown) -> str:
+    """Return the status, or "failed" for a check that found no assumption to judge."""
+    return breakdown.status if breakdown.assumptions else "failed"
 
 
 def _headline(n_flawed: int, n_questions: int) -> str:
@@ -137,7 +146,7 @@ def _listed_indexes(breakdowns: Mapping[int, Breakdown], status: str, words: str
     wanted = words.strip().casefold()
     indexes = []
     for index, breakdown in breakdowns.items():
-        if status in ("all", breakdown.status) and wanted in breakdown.question.casefold():
+        if status in ("all", _outcome(breakdown)) and wanted in breakdown.question.casefold():
             indexes.append(index)
     order = likeliest_flawed_first([breakdowns[index] for index in indexes])
     return [indexes[position] for position in order]
@@ -145,8 +154,10 @@ def _listed_indexes(breakdowns: Mapping[int, Breakdown], status: str, words: str
 
 def _note(breakdown: Breakdown) -> str:
     """Say how sure a false assumption is, and of any other question whether it has an answer."""
+    if not breakdown.assumptions:
+        return ""
     if not breakdown.has_false_assumption:
-        return "answered" if breakdown.answered else "no answer found"
+        return "answer found" if breakdown.answered else "no answer found"
     chance = probability_flawed(breakdown)
     if chance is None or breakdown.decided_by == "heads":
         return ""

@@ -12,6 +12,7 @@ multiple choice, which is quicker.
 import streamlit as st
 
 from itiviz.backend import evaluating
+from itiviz.core.stats import MIN_RELIABLE_UNITS
 from itiviz.data.poles import Poles
 from itiviz.figures import TOOLBAR, colours, markup
 from itiviz.figures.advice import rival_bars, strength_curve
@@ -72,6 +73,8 @@ def _offer(steering: Steering, protocol: Protocol) -> None:
         export.download_button(steering)
         text.caption("Finding out takes a few minutes on a laptop. You can stop and resume it.")
     work.show_status()
+    if len(part.test) < MIN_RELIABLE_UNITS:
+        text.notice(_too_few(len(part.test), protocol), "warning")
     third_rival = "declining with no push" if writes else "a random push"
     steps = {
         "1. Choose α": f"Several strengths are tried on {len(part.validation):,} questions.",
@@ -85,6 +88,16 @@ def _offer(steering: Steering, protocol: Protocol) -> None:
         written_advice.show_examples(part.test)
     else:
         _show_example(part.validation[0], protocol, poles)
+
+
+def _too_few(count: int, protocol: Protocol) -> str:
+    """Say, before the wait, that the test cannot reach a conclusion, and what would help."""
+    is_limited = protocol.questions is not None and protocol.questions < MIN_RELIABLE_UNITS
+    remedy = "allow more" if is_limited else "pick or upload a larger set"
+    return (
+        f"A conclusion needs {MIN_RELIABLE_UNITS} test questions, and this test has {count}. "
+        f"Under “Change the test”, {remedy}."
+    )
 
 
 def _show_example(question: Question, protocol: Protocol, poles: Poles) -> None:

@@ -58,8 +58,11 @@ def download_button(steering: Steering, *, primary: bool = False) -> None:
     """Draw the button for a steering file, if this visitor may have one. A click makes the file."""
     if not permissions.current().can_use_files:
         return
+    label = f"Download the steering at α = {steering.alpha:g}".replace("-", "−")
+    if steering.alpha < 0:
+        label += f", toward {steering.poles.unwanted}"
     st.download_button(
-        f"Download the steering at α = {steering.alpha:g}",
+        label,
         partial(file_bytes, steering, controls.decline_below(steering)),
         _FILE_NAME,
         key="download steering",
@@ -108,7 +111,7 @@ def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
     decoding = replace(state.steer_page.decoding, earlier=conversation.earlier_turns())
     with st.spinner("Waiting for the model…"):
         program = usage(steering, _FILE_NAME, state.question.text.strip(), decoding)
-    st.code(program, "python", height=240)
+    st.code(program, "python")
 
 
 def show_study_downloads(study: Study) -> None:

@@ -85,7 +85,9 @@ def _name(steering: Steering) -> str:
         name = f"The steering in {Path(view.current().steer_page.file).name}"
     alpha = f"{steering.alpha:g}".replace("-", "−")
     details = f"{steering.model.short_name} · now at strength α = {alpha}"
-    if steering.poles.are_named:
+    if steering.alpha < 0:
+        details += f", which pushes toward {steering.poles.unwanted} answers"
+    elif steering.poles.are_named:
         details += f" · a positive α is toward {steering.poles.wanted}"
     return f"{text.strong(name)}<br>{text.small(details)}"
 

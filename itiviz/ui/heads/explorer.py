@@ -51,25 +51,34 @@ def preload_plotly() -> None:
     _mount(_PLOTLY_KEY, {"plotly": _plotly_url()})
 
 
-def show(head: Head, steering: Steering, projection: Projection | None, reading: object) -> None:
+def show(
+    head: Head,
+    steering: Steering,
+    projection: Projection | None,
+    reading: object,
+    *,
+    is_steered: bool,
+) -> None:
     """Draw the explorer, with `head` selected.
 
     If `reading` is a `TextReading`, the model has read a text of the visitor's, which a star marks.
+    Unless `is_steered`, the steering is only a placeholder, and its heads get no dots.
     """
     state = view.current().heads
     study = steering.require_study()
     # The plot has an arrow for the selected head's shift, whether or not that head is steered.
     every_head = study.top_heads(study.accuracy.size)
+    # Point-wise steering pushes single coordinates, so it has no whole heads to mark.
+    has_dots = is_steered and not steering.is_pointwise
     look = content.ExplorerState(
         head=head,
         show=state.measure,  # What the heatmap's colours stand for.
         sort=state.order == "accuracy",
-        # Point-wise steering pushes single coordinates, so it has no whole heads to mark.
-        marked=() if steering.is_pointwise else steering.heads,
+        marked=steering.heads if has_dots else (),
         colour_by=state.colour,
         shift=steering.shift(every_head),
         star=reading.position if isinstance(reading, TextReading) else None,
-        about_dots=_about_dots(steering),
+        about_dots=_about_dots(has_dots=has_dots),
         about_arrow=_about_arrow(steering),
     )
     data = content.content(study, projection, look)
@@ -110,10 +119,10 @@ def _received(key: str, name: str) -> Any:
     return st.session_state.get(key, {}).get(name)
 
 
-def _about_dots(steering: Steering) -> str:
+def _about_dots(*, has_dots: bool) -> str:
     if view.current().steering.heads == "picked":
         return "Dots mark the heads that are steered. Click a cell to pick it or drop it."
-    if steering.is_pointwise:
+    if not has_dots:
         return ""
     return "Dots mark the heads that this study's steering pushes."
 

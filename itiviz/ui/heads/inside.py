@@ -111,8 +111,8 @@ def _show_tokens(study: Study, head: Head, reading: TextReading) -> None:
     caveat = "It was tested at the ends of texts, so the earlier words' colours are rough."
     st.html(
         f"{text.strong('It reads')} {text.small(summary)}"
-        + tokens.coloured(reading.pieces, p_true, study.poles)
-        + f"{tokens.legend(study.poles)} {text.small(caveat)}"
+        + tokens.coloured(reading.pieces, p_true, study.terms)
+        + f"{tokens.legend(study.terms)} {text.small(caveat)}"
     )
     if reading.attention is not None:
         weights = reading.attention[head].tolist()

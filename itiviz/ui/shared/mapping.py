@@ -118,15 +118,14 @@ def editor(path: Path, draft: MappingDraft, accepted: Sequence[Content], *, expa
         with st.container(horizontal=True):
             _sheet_and_header_boxes(draft, outline.table)
             layout_title = _layout_box(draft, outline, accepted)
+        if layout_title:
+            with st.container(horizontal=True):
+                _column_boxes(draft, outline, layout_title)
+            layout = _LAYOUTS[layout_title]
+            if "label" in layout.required and outline.labels:
+                with st.container(horizontal=True, vertical_alignment="bottom"):
+                    _label_boxes(draft, outline.labels, layout)
         _show_first_rows(outline.table)
-        if not layout_title:
-            return
-        with st.container(horizontal=True):
-            _column_boxes(draft, outline, layout_title)
-        layout = _LAYOUTS[layout_title]
-        if "label" in layout.required and outline.labels:
-            with st.container(horizontal=True, vertical_alignment="bottom"):
-                _label_boxes(draft, outline.labels, layout)
 
 
 def poles_editor(draft: MappingDraft) -> None:
@@ -279,7 +278,7 @@ def _column_boxes(draft: MappingDraft, outline: TableOutline, layout_title: str)
         binding = Binding(f"{role} {draft.key}", outline.columns.get(role, ""), choose_column)
         options = columns if role in layout.required else {"": "None", **columns}
         label = "URL" if role == "url" else role.replace("_", " ").capitalize()
-        st.selectbox(label, placeholder="Its column", width=170, **binding.for_select(options))
+        st.selectbox(label, placeholder="Pick a column", width=170, **binding.for_select(options))
 
 
 def _label_boxes(draft: MappingDraft, value_counts: dict[str, int], layout: RowLayout) -> None:

@@ -78,7 +78,7 @@ def _about_confidence(score: Score) -> str:
     else:
         outcome = f"That is not below {score.threshold:.0%}, so it stands."
     return (
-        "The model read the last answer without the push, and found it "
+        "The model read that answer without the push, and found it "
         f"{percent(score.confidence)} likely to be right. {outcome} The confidence rests mostly on "
         "how an answer begins, and it is high for a mistake that the model believes."
     )

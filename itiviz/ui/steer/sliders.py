@@ -79,7 +79,7 @@ def show(source: Source, slider_stops: Stops) -> None:
     with confidence_cell:
         controls.decline_slider(steering)
         if probe_for(steering):
-            note("Only the last answer can be withheld.")
+            note(f"It applies only to the push toward {steering.poles.wanted}.")
         elif not steering.poles.are_named:
             note("This model cannot yet estimate whether it is right.")
 

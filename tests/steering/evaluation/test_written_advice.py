@@ -98,6 +98,12 @@ def test_the_default_questions_are_of_three_kinds_and_none_was_trained_on():
         assert not {row.question.casefold() for row in itiviz.read_data(name).rows} & set(texts)
 
 
+@pytest.mark.parametrize("size", [30, 31])
+def test_as_many_questions_are_tested_as_were_asked_for(size):
+    part = evaluating.questions_for_advice(shipped(), replace(DEFAULT, questions=size))
+    assert len(part.test) == size
+
+
 def test_the_shipped_advice_is_current_and_is_shown_for_nothing_else():
     """If this fails, run tools/measure_advice.py."""
     advice = shipped_advice(shipped(), DEFAULT)

@@ -49,6 +49,15 @@ def test_the_counts_and_the_commonest_mistake_come_before_the_questions(scripted
     assert listed(app) == [3]
 
 
+def test_a_question_that_cannot_be_checked_is_not_counted_as_unsettled():
+    app = visit(shell.ASSUMPTIONS, mode="file", evidence="")
+    check(app, ["How come cows purr?", "Why " * 5_000])
+    assert "<b>1</b> not settled" in html(app)
+    assert "<b>1</b> could not be checked" in html(app)
+    widget(app, "button_group", "Questions to list").set_value("unchecked").run()
+    assert listed(app) == [1]
+
+
 def test_a_long_list_is_shown_a_page_at_a_time():
     app = visit(shell.ASSUMPTIONS, mode="file", evidence="")
     check(app, [f"How come cow {number} purrs?" for number in range(22)])

@@ -103,6 +103,20 @@ def test_a_steering_for_a_chat_is_tested_by_what_it_writes(
     assert "On 4 questions, wrong answers" in html(reload_in(app, "export"))
 
 
+@pytest.mark.parametrize(
+    ("query", "remedy"), [({"questions": "4"}, "allow more"), ({}, "upload a larger set")]
+)
+def test_too_few_questions_are_pointed_out_before_the_wait(query, remedy, tiny_study):
+    page = html(visit(shell.EVALUATE, **query))
+    assert "A conclusion needs 30 test questions" in page
+    assert remedy in page
+
+
+def test_a_download_at_a_negative_alpha_says_where_it_pushes(tiny_study):
+    app = visit(shell.EVALUATE, alpha="-2")
+    assert "Download the steering at α = −2, toward false" in labels(app)
+
+
 def test_a_studys_steering_is_tested_on_its_own_questions(tiny_study):
     app = visit(shell.EVALUATE, alpha="2")
     alpha = find_out_and_adopt(app)

@@ -115,8 +115,17 @@ def test_ranks_start_at_one_on_the_heatmap_as_in_the_table(tiny_study):
 def test_a_premise_study_is_described_in_its_own_words(premise_study):
     app = visit(shell.HEADS, study=premise_study.id, colour="category")
     assert "tells sound from flawed" in html(app)
+    assert "A flawed question assumes something false" in html(app)
     assert "the questions&#x27; wording" in html(app)
     assert app.session_state["view"].heads.colour == "label"  # It has no categories.
+
+
+def test_no_head_has_a_dot_until_the_study_has_a_steering(tiny_study):
+    def about_map(**query):
+        return explored(visit(shell.HEADS, **query))["maps"]["accuracy"]["about"]
+
+    assert "Dots mark" in about_map()
+    assert "Dots mark" not in about_map(direction="learned")
 
 
 def test_clicks_are_each_applied_once_however_they_are_batched(tiny_study):
