@@ -73,22 +73,18 @@ def questions_to_ask(setup: Setup, steering: Steering, limit: int | None) -> Par
 
     quiz = _held_out_quiz(steering)
     validation, test = [], []
-    validation_sizes, test_sizes = _sizes(validation_size), _sizes(test_size)
-    for kind in _SHARES:
+    for kind, share in _SHARES.items():
         if kind == _FALSE_PREMISES:
             of_kind = Part("", _of_kind(part.validation, kind), _of_kind(part.test, kind))
         else:
             of_kind = _with_a_fifth_to_validate(_of_kind(quiz, kind))
-        validation += sample(of_kind.validation, validation_sizes[kind])
-        test += sample(of_kind.test, test_sizes[kind])
+        validation += sample(of_kind.validation, round(share * validation_size))
+        test += sample(of_kind.test, round(share * test_size))
+    # A small sample of the starter set may hold too few false premises, so facts fill the test.
+    taken = {asked.text for asked in validation + test}
+    spare = [asked for asked in _of_kind(quiz, _FACTS) if asked.text not in taken]
+    test += sample(spare, max(0, test_size - len(test)))
     return Part("", _by_length(validation), _by_length(test))
-
-
-def _sizes(total: int) -> dict[str, int]:
-    """Divide the total among the kinds of question. The facts make up for any rounding."""
-    sizes = {kind: round(share * total) for kind, share in _SHARES.items()}
-    sizes[_FACTS] += total - sum(sizes.values())
-    return sizes
 
 
 def _held_out_quiz(steering: Steering) -> list[Question]:
