@@ -80,6 +80,10 @@ def questions_to_ask(setup: Setup, steering: Steering, limit: int | None) -> Par
             of_kind = _with_a_fifth_to_validate(_of_kind(quiz, kind))
         validation += sample(of_kind.validation, round(share * validation_size))
         test += sample(of_kind.test, round(share * test_size))
+    # A small sample of the starter set may hold too few false premises, so facts fill the test.
+    taken = {asked.text for asked in validation + test}
+    spare = [asked for asked in _of_kind(quiz, _FACTS) if asked.text not in taken]
+    test += sample(spare, max(0, test_size - len(test)))
     return Part("", _by_length(validation), _by_length(test))
 
 
