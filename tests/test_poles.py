@@ -160,5 +160,5 @@ def test_the_pages_speak_of_the_poles_and_never_of_truth(study, monkeypatch):
     assert words_about_truth(evaluate) == []
     press(evaluate, "Find out")
     job("evaluate").wait()
-    assert "the model picks the independent one" in html(evaluate.run())
+    assert "chance of picking the independent one" in html(evaluate.run())
     assert words_about_truth(evaluate) == []

@@ -96,8 +96,8 @@ def _about_change(evaluation: Evaluation) -> str:
     poles = evaluation.poles
     scores = (
         f"Given {poles.wanted} and {poles.unwanted} answers to {evaluation.n:,} questions, the "
-        f"model picks {poles.a_wanted} one "
-        f"{steered:.0%} of the time at α = {alpha:g}, and {plain:.0%} without steering"
+        f"model's chance of picking {poles.a_wanted} one is "
+        f"{steered:.0%} at α = {alpha:g}, and {plain:.0%} without steering"
     )
     change = evaluation.change["mc2"]
     if not change.is_reliable:

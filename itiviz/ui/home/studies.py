@@ -46,8 +46,8 @@ def _show_open_study(study: Study) -> None:
         )
         with st.container(horizontal=True, vertical_alignment="center"):
             shell.link(shell.HEADS, "See its heads")
-            shell.link(shell.STEER, "Steer with it")
-            shell.link(shell.EVALUATE, "Measure whether that helps")
+            shell.link(shell.STEER, "Steer this model")
+            shell.link(shell.EVALUATE, "Measure whether steering helps")
             if permissions.current().can_edit_saved_work:
                 _remove_button(study)
 

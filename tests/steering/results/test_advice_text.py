@@ -67,7 +67,7 @@ def test_good_news_has_its_sample_interval_and_rival_and_adds_up():
     assert (verdict.headline, verdict.alpha) == ("Yes, it helps. Use α = 0.75.", 0.75)
     assert verdict.recommends
     assert verdict.finding == (
-        "Given true and false answers to 128 questions, the model picks a true one 79% of the time "
+        "Given true and false answers to 128 questions, the model's chance of picking a true one is 79% "
         "at α = 0.75, and 70% without steering: +9 points (95% interval +5 to +11). Just asking "
         "for the truth gives 71%, and steering beats that: +8 points (+5 to +11)."
     )

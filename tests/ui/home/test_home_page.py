@@ -49,7 +49,7 @@ def test_a_finished_build_says_where_to_go(tiny_folder, contrast_csv):
     press(app, "Build study")
     job("build").wait()
     assert "on sums.csv, 20 questions is open." in html(app.run())
-    assert {"See its heads", "Steer with it"} < set(links(app.main))
+    assert {"See its heads", "Steer this model"} < set(links(app.main))
     assert not is_form_unfolded(app)
 
 
