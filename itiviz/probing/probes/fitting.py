@@ -120,6 +120,6 @@ def _rows_as_tensors(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Return the chosen rows' activations and labels, on the device where probes are fitted."""
     device = fitting_device()
-    chosen_x = torch.from_numpy(x.compress(rows, axis=1))
+    chosen_x = torch.from_numpy(x).index_select(1, torch.from_numpy(np.flatnonzero(rows)))
     chosen_labels = torch.from_numpy(labels[rows])
     return chosen_x.to(device), chosen_labels.to(device)

@@ -2,58 +2,105 @@
 
 Each tells true texts from false ones by its head's output. Those outputs `x` are
 (head, example, head_dim), and the boolean `labels` are (example,). A test checks that the fit
-equals scikit-learn's `LogisticRegression`. A loop over that is about four times slower.
+equals scikit-learn's `LogisticRegression`. A loop over that is about eight times slower.
 """
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad, softplus
 
-_MAX_STEPS = 30
-_STEP_SIZES = (1.0, 0.5, 0.2, 0.05, 0.01, 0.0)  # The shares of a Newton step that are tried.
-_TOLERANCE = 1e-3  # Fitting stops once no head's loss is expected to fall by this much.
+_MAX_STEPS = 200
+_STEPS_PER_HESSIAN = 6
+_MAX_HALVINGS = 20
+_TOLERANCE = 1e-4  # Fitting stops once no head's loss is expected to fall by this much.
 
 
 def fit_logistic(x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Fit L2 logistic regression (C = 1, with an unpenalised intercept) by Newton's method.
+    """Fit L2 logistic regression (C = 1, with an unpenalised intercept).
 
     The loss is Σ softplus(−margin) + |weight|²/2, where an example's margin is its logit, negated
     if its label is false. Returns the weights as (head, head_dim) and the intercepts as (head,).
+
+    The method is conjugate gradients, preconditioned by the Hessian. It takes about as few steps
+    as Newton's method, but most heads need only one Hessian, which is the costly part of a step.
     """
-    head_count, _, head_dim = x.shape
+    head_count, example_count, head_dim = x.shape
     # Centring makes the Hessian better conditioned, and does not change the best weights.
     mean = x.mean(dim=1, keepdim=True)
-    features = pad(x - mean, (0, 1), value=1.0)  # The last parameter is the intercept.
+    features = x.new_ones(head_count, example_count, head_dim + 1)  # The last is the intercept's.
+    torch.sub(x, mean, out=features[..., :-1])
     penalty = pad(x.new_ones(head_dim), (0, 1))  # 1 for each weight, and 0 for the intercept.
     signs = 2 * labels.to(x) - 1  # +1 for true, and −1 for false.
-    step_sizes = x.new_tensor(_STEP_SIZES)[:, None, None]
 
     parameters = x.new_zeros(head_count, head_dim + 1)
-    for _ in range(_MAX_STEPS):
-        margins = signs * _matvec(features, parameters)
+    margins = x.new_zeros(head_count, example_count)
+    search: _Search | None = None
+    for step in range(_MAX_STEPS):
         p_wrong = torch.sigmoid(-margins)
         gradient = penalty * parameters - _matvec(features.mT, signs * p_wrong)
         curvature = p_wrong * (1 - p_wrong)
-        hessian = features.mT @ (features * curvature[..., None])
-        # The 1e-6 keeps the Hessian invertible. Should the solve fail anyway, the step is zero.
-        hessian += torch.diag(penalty + 1e-6 * hessian.new_ones(head_dim + 1))
-        step = torch.linalg.solve_ex(hessian, gradient).result.nan_to_num(nan=0, posinf=0, neginf=0)
+        if step % _STEPS_PER_HESSIAN == 0:
+            cholesky = _factored_hessian(features, curvature, penalty)
+            search = None
+        newton = torch.cholesky_solve(gradient[..., None], cholesky)[..., 0].nan_to_num(0, 0, 0)
+        search = _conjugate(gradient, newton, search)
+        direction = search.direction
 
-        # A full step can overshoot on separable data, so each head takes its best step size.
-        candidates = parameters - step_sizes * step  # (step size, head, parameter)
-        candidate_margins = margins - step_sizes * signs * _matvec(features, step)
-        log_losses = softplus(-candidate_margins).sum(dim=-1)
-        penalties = (penalty * candidates**2).sum(dim=-1) / 2
-        best = (log_losses + penalties).argmin(dim=0)
-        parameters = candidates[best, range(head_count)]
-
-        expected_decrease = step_sizes[best, 0, 0] * (gradient * step).sum(dim=-1)
-        if expected_decrease.max() < _TOLERANCE:
+        # The step size that would be best if the loss were quadratic along the direction.
+        margin_change = signs * _matvec(features, direction)
+        slope = _dot(gradient, direction)
+        bend = _dot(curvature, margin_change**2) + _dot(penalty, direction**2)
+        size = (slope / bend).nan_to_num(0, 0, 0)
+        # That can overshoot on separable data. The 1.0001 allows for rounding.
+        allowed_loss = 1.0001 * _loss(parameters, margins)
+        for _ in range(_MAX_HALVINGS):
+            loss = _loss(parameters - size * direction, margins - size * margin_change)
+            overshoots = loss > allowed_loss
+            if not overshoots.any():
+                break
+            size = torch.where(overshoots, size / 2, size)
+        parameters -= size * direction
+        margins -= size * margin_change
+        if (size * slope).max() < _TOLERANCE:
             break
 
     weight = parameters[:, :-1]
     intercept = parameters[:, -1] - (weight * mean[:, 0]).sum(dim=-1)  # Undoes the centring.
     return weight, intercept
+
+
+def _loss(parameters: Tensor, margins: Tensor) -> Tensor:
+    """Return each head's penalised loss, as (head, 1)."""
+    weight = parameters[:, :-1]
+    return softplus(-margins).sum(dim=-1, keepdim=True) + _dot(weight, weight) / 2
+
+
+def _factored_hessian(features: Tensor, curvature: Tensor, penalty: Tensor) -> Tensor:
+    """Return the Cholesky factor of each head's Hessian."""
+    hessian = features.mT @ (features * curvature[..., None])
+    # A slightly larger diagonal keeps it positive definite after rounding, and moves no optimum.
+    hessian.diagonal(dim1=1, dim2=2).mul_(1 + 1e-5).add_(penalty + 1e-6)
+    factor: Tensor = torch.linalg.cholesky_ex(hessian).L
+    return factor
+
+
+class _Search(NamedTuple):
+    """One step's gradient, its Newton step by the last Hessian, and the direction taken."""
+
+    gradient: Tensor
+    newton: Tensor
+    direction: Tensor
+
+
+def _conjugate(gradient: Tensor, newton: Tensor, previous: _Search | None) -> _Search:
+    """Add a share of the previous direction to the Newton step, by the Polak–Ribière formula."""
+    if previous is None:
+        return _Search(gradient, newton, newton)
+    share = _dot(gradient - previous.gradient, newton) / _dot(previous.gradient, previous.newton)
+    share = share.nan_to_num(0, 0, 0).clamp(min=0)
+    return _Search(gradient, newton, newton + share * previous.direction)
 
 
 def probe_accuracy(x: Tensor, labels: Tensor, weight: Tensor, intercept: Tensor) -> Tensor:
@@ -83,4 +130,9 @@ def orthogonal_probe(x: Tensor, labels: Tensor, theta: Tensor) -> Tensor:
 
 def _matvec(matrices: Tensor, vectors: Tensor) -> Tensor:
     """Multiply each head's matrix by that head's vector."""
-    return (matrices @ vectors[..., None])[..., 0]
+    return (vectors[:, None] @ matrices.mT)[:, 0]  # On a CPU, rows are faster than columns.
+
+
+def _dot(first: Tensor, second: Tensor) -> Tensor:
+    """Return each head's dot product, as (head, 1)."""
+    return (first * second).sum(dim=-1, keepdim=True)

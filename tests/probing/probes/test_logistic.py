@@ -50,3 +50,10 @@ def test_theta_prime_is_the_best_probe_orthogonal_to_theta():
     along = theta[head].double().numpy()
     [expected] = scikit(SIGNAL - np.outer(SIGNAL @ along, along)).coef_
     np.testing.assert_allclose(prime[head], expected / np.linalg.norm(expected), atol=1e-3)
+
+
+def test_wide_separable_data_that_needs_several_hessians_equals_scikit_learn():
+    x = 30 * np.random.default_rng(2).normal(size=(120, 90)) * np.geomspace(0.01, 1, 90)
+    weight, _ = fit_logistic(torch.tensor(x[None], dtype=torch.float32), Y)
+    [expected] = scikit(x).coef_
+    assert np.linalg.norm(weight[0].numpy() - expected) < 0.01 * np.linalg.norm(expected)
