@@ -23,6 +23,7 @@ from itiviz.data.dataset import DataKind
 from itiviz.data.files.mapping import FileMapping
 from itiviz.data.quizzes import is_quiz
 from itiviz.models.causal.texts import Chat, Continuation, Decoding, PromptStyle, chosen_system
+from itiviz.models.handles import Handle
 from itiviz.models.pool import pool
 from itiviz.probing.study.study import Recipe, Study
 from itiviz.steering import declining
@@ -194,7 +195,7 @@ def known_kl(steering: Steering) -> float | None:
 
 def is_loaded(steering: Steering) -> bool:
     """Return whether the steering's model is in memory, so that an answer starts at once."""
-    return any(loaded.handle.ref == steering.model for loaded in pool.loaded())
+    return any(loaded.handle == Handle("causal", steering.model) for loaded in pool.loaded())
 
 
 def stream_answers(

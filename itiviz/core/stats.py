@@ -15,6 +15,7 @@ from itiviz.core.arrays import Booleans, Floats, Integers
 
 # No conclusion is drawn from an interval over fewer units than this.
 MIN_RELIABLE_UNITS = 30
+_RESAMPLES = 2_000
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,20 @@ def bootstrap_mean(values: ArrayLike, groups: ArrayLike | None = None) -> Estima
     sums = np.bincount(group_index, weights=sample)
     sizes = np.bincount(group_index)
 
-    def mean_of(drawn: Integers) -> float:
-        return float(sums[drawn].sum() / sizes[drawn].sum())
+    # These are the draws that `bootstrap` would make, a hundred at a time.
+    n = len(sums)
+    rng = np.random.default_rng(0)
+    means = []
+    for _ in range(_RESAMPLES // 100):
+        drawn = rng.integers(n, size=(100, n))
+        means.append(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1))
+    low, high = np.quantile(means, [0.025, 0.975])
+    return Estimate(float(sums.sum() / sizes.sum()), float(low), float(high), n)
 
-    return bootstrap(mean_of, len(sums))
 
-
-def bootstrap(statistic: Callable[[Integers], float], n: int, resamples: int = 2_000) -> Estimate:
+def bootstrap(
+    statistic: Callable[[Integers], float], n: int, resamples: int = _RESAMPLES
+) -> Estimate:
     """Return a statistic of `n` units with its seeded percentile bootstrap interval.
 
     `statistic` is given the indices of the units that were drawn.

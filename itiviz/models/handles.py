@@ -18,13 +18,14 @@ from itiviz.models.identity import ModelRef, config_path, resolve
 SERVED = "server:"
 
 ModelKind = Literal[
-    "served", "causal", "seq2seq", "entailment", "classifier", "embedding", "reranker"
+    "served", "causal", "mixed", "seq2seq", "entailment", "classifier", "embedding", "reranker"
 ]
 """The kinds of model.
 
 "causal" (decoder-only) and "seq2seq" (encoder-decoder) models write text. An "entailment" model
 says whether one text supports another, and a "classifier" whether a question assumes something
-false. "embedding" and "reranker" models rank passages.
+false. "embedding" and "reranker" models rank passages. "mixed" is a causal model's second copy, in
+mixed precision.
 """
 
 
@@ -41,6 +42,8 @@ class Handle:
     @property
     def precision(self) -> str:
         """The name of the dtype that it computes in, which for some kinds varies by device."""
+        if self.kind == "mixed":
+            return "bfloat16"
         if self.kind not in ("causal", "entailment", "reranker", "embedding"):
             return "float32"
         from itiviz.models import device  # It imports torch, which is slow.

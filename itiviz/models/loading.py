@@ -36,7 +36,7 @@ from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
 from itiviz.models.causal.encoding import TextEncoder, context_length
-from itiviz.models.causal.fast import fused_layers, half_weights
+from itiviz.models.causal.fast import bfloat16, fused_layers, half_weights
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.model import CausalModel
 from itiviz.models.causal.texts import ChatAnswer, Text
@@ -118,13 +118,16 @@ def auto_class(config: Any) -> Any:
     return None
 
 
-def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> CausalModel:
+def load_causal(
+    ref: ModelRef, *, plain: bool = False, fuse: bool = True, mixed: bool = False
+) -> CausalModel:
     """Load a causal language model, by the four steps above.
 
     Args:
         ref: The model.
         plain: Keep transformers' own layers, which are slower on a CPU but carry gradients.
         fuse: Whether whole decoder layers may be replaced, and not only the linear layers.
+        mixed: Have the linear layers multiply in bfloat16, in place of packing them.
     """
     device = pick_device()
     dtype_name = training_precision(device) if plain else precision(device)
@@ -152,8 +155,11 @@ def load_causal(ref: ModelRef, *, plain: bool = False, fuse: bool = True) -> Cau
         # `install` changes the model in place, and returns False if that has changed its output.
         if fuse and not fused_layers.install(module):
             del module  # Free the spoilt model before loading it again.
-            return load_causal(ref, fuse=False)
-        half_weights.pack_linears(module)
+            return load_causal(ref, fuse=False, mixed=mixed)
+        if mixed:
+            bfloat16.convert_linears(module)
+        else:
+            half_weights.pack_linears(module)
     return CausalModel(module, tokenizer)
 
 

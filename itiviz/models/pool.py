@@ -14,6 +14,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from itiviz.core import settings
@@ -21,6 +22,7 @@ from itiviz.models import clients
 from itiviz.models.clients.messages import LanguageModel
 from itiviz.models.handles import Handle
 from itiviz.models.identity import ModelRef
+from itiviz.models.mixed_precision import MIXED
 
 if TYPE_CHECKING:
     from itiviz.models.causal.model import CausalModel
@@ -33,7 +35,7 @@ class LoadedModel(NamedTuple):
 
     handle: Handle
     size: int  # In bytes.
-    note: str  # Why the model has to run in slower, padded batches. Usually it is empty.
+    note: str  # That it is a second copy, or why it has to run in padded batches. Often empty.
 
 
 class Pool:
@@ -51,6 +53,14 @@ class Pool:
         from itiviz.models.loading import load_causal
 
         return self._get_or_load(Handle("causal", ref), load_causal)
+
+    def in_precision(self, ref: ModelRef, precision: str) -> "CausalModel":
+        """Return the causal model, or for mixed precision a second copy that only reads texts."""
+        from itiviz.models.loading import load_causal
+
+        if precision != MIXED:
+            return self.causal(ref)
+        return self._get_or_load(Handle("mixed", ref), partial(load_causal, mixed=True))
 
     def entailment(self, ref: ModelRef) -> "clients.EntailmentModel":
         """Return a model that says whether a text supports or contradicts a statement."""
@@ -110,6 +120,9 @@ class Pool:
 
         with self._load_lock:
             self._drop_compiled_copies()
+            for other in self.loaded():  # A second copy never adds to another model's peak.
+                if other.handle.kind == "mixed" and other.handle.ref != handle.ref:
+                    self.unload(other.handle)
             # An empty pool has nothing to drop, so the size need not be estimated.
             needed_bytes = loaded_bytes(handle.ref, handle.precision) if self._models else 0
             for least_recent in reversed(self.loaded()):
@@ -123,7 +136,7 @@ class Pool:
         """List the models in memory, with the most recently used first."""
         with self._lock:
             return [
-                LoadedModel(handle, model.size, getattr(model, "padding_notice", ""))
+                LoadedModel(handle, model.size, _note(handle, model))
                 for handle, model in reversed(self._models.items())
             ]
 
@@ -171,6 +184,12 @@ class Pool:
             if model.compiled.size:
                 model.compiled.drop()
                 release()
+
+
+def _note(handle: Handle, model: Any) -> str:
+    if handle.kind == "mixed":
+        return "A second copy, which builds and scores studies faster."
+    return getattr(model, "padding_notice", "")
 
 
 pool = Pool()

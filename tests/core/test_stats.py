@@ -4,7 +4,7 @@ import scipy.stats
 from sklearn.metrics import roc_auc_score
 
 from itiviz.core import stats
-from itiviz.core.stats import Estimate, bootstrap_mean
+from itiviz.core.stats import Estimate, bootstrap, bootstrap_mean
 
 VALUES = np.random.default_rng(0).normal(3, 2, size=200)
 
@@ -74,3 +74,8 @@ def test_spearman_agrees_with_scipy_on_ties_and_is_zero_for_a_constant():
     expected = scipy.stats.spearmanr(VALUES, other).statistic
     assert stats.spearman(VALUES, other) == pytest.approx(expected)
     assert stats.spearman(VALUES, np.ones(200)) == 0
+
+
+def test_the_mean_has_the_interval_of_the_general_bootstrap():
+    general = bootstrap(lambda drawn: VALUES[drawn].mean(), len(VALUES))
+    assert vars(bootstrap_mean(VALUES)) == pytest.approx(vars(general))

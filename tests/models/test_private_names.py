@@ -10,12 +10,14 @@ from itiviz.models.causal.fast import attention
 from itiviz.models.device import cpu_has_bfloat16
 from tests import tiny
 
-# The last seven are tested with the modules that use them.
+# The last nine are tested with the modules that use them.
 FUNCTION_OF_NAME = {
     "_is_avx512_bf16_supported": "cpu_has_bfloat16",
     "_is_amx_tile_supported": "cpu_has_bfloat16",
     "_attn_implementation": "implementation_name",
     "get_rel_embedding": "speed_up_attention",
+    "_reorder_linear_weight": "__init__",
+    "_linear_pointwise": "forward",
     "qlinear_prepack": "__init__",
     "qlinear_pointwise": "forward",
     "local_torch_dtype": "_patch_transformers",

@@ -35,11 +35,12 @@ from torch import Tensor
 from itiviz.core.arrays import Floats
 from itiviz.core.errors import ItivizError, first_line, is_out_of_memory
 from itiviz.models.causal.encoding import TextEncoder, context_length
-from itiviz.models.causal.fast import attention, half_weights, packing
+from itiviz.models.causal.fast import attention, bfloat16, fused_layers, half_weights, packing
 from itiviz.models.causal.fast.compiled.lazy import LazyCompiledModel
 from itiviz.models.causal.fast.packing import Batch, ModelInputs, TokenIds, Tokens
 from itiviz.models.causal.fast.prompt_cache import PromptCache
 from itiviz.models.causal.fast.replay import ReplayCache
+from itiviz.models.causal.fast.stacked_attention import stack_blocks
 from itiviz.models.causal.heads import find_heads
 from itiviz.models.causal.intervention import Intervention, shift_hooks, stack_shifts
 from itiviz.models.device import batch_tokens, input_device, replay_budget
@@ -83,6 +84,8 @@ class CausalModel(TextEncoder):
 
         # On a CPU, install an attention function that skips the keys which a tree's mask hides.
         self._attends_in_blocks = self.device.type == "cpu" and attention.install(module)
+        self._is_mixed = bfloat16.is_converted(module)
+        self._stacks_blocks = self._is_mixed and fused_layers.is_fused(module)
         self.replay_cache = ReplayCache(replay_budget(self.device))
         self.padding_notice = self._check_prefix_trees()
         if self.padding_notice:
@@ -335,7 +338,8 @@ class CausalModel(TextEncoder):
         kwargs: dict[str, Any] = {name: tensor.to(self.device) for name, tensor in inputs.items()}
         mask = inputs.get("attention_mask")
         if self._attends_in_blocks and mask is not None and mask.ndim > 2:
-            kwargs["blocks"] = attention.split_mask(mask)
+            stacked = stack_blocks(mask) if self._stacks_blocks else None
+            kwargs["blocks"] = stacked or attention.split_mask(mask)
         return kwargs
 
     def cache_kwargs(self, cache: Any) -> dict[str, Any]:
@@ -446,7 +450,8 @@ class CausalModel(TextEncoder):
         finally:
             self.replay_cache.clear()
 
-        tolerance = 1e-4 if self.module.dtype == torch.float32 else 5e-2
+        is_exact = self.module.dtype == torch.float32 and not self._is_mixed
+        tolerance = 1e-4 if is_exact else 5e-2
         heads_agree = _is_close(heads, expected_heads, tolerance)
         if heads_agree and _is_close(logits, expected_logits, tolerance):
             return ""

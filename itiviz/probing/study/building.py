@@ -15,6 +15,7 @@ The study's id is a hash of its inputs, so a step whose result is in the cache i
 import os
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from itiviz.data.catalog import NAMES, check_trainable, read_data
 from itiviz.data.dataset import Dataset
 from itiviz.migration.keys import special_token_flag, unless_default
 from itiviz.migration.model_folders import revision_for_studies
+from itiviz.models import mixed_precision
 from itiviz.models.causal.texts import Chat, Text, exchange, premise_text
 from itiviz.models.device import default_model, precision
 from itiviz.models.identity import ModelRef, model_files, resolve
@@ -85,6 +87,9 @@ def build_study(recipe: Recipe, progress: Progress, given: GivenRows | None = No
         progress("Waiting for another build", 0, 0)
 
     plan = _make_plan(recipe, given)
+    read_heads = partial(
+        extract, plan.activations, plan.texts, plan.model, progress, precision=plan.precision
+    )
     with locks.using(plan.study_id):  # The study cannot be removed meanwhile.
         study = _find_intact(plan.study_id)
         if study and plan.activations.are_intact():
@@ -92,10 +97,10 @@ def build_study(recipe: Recipe, progress: Progress, given: GivenRows | None = No
         if settings.rank() > 0:
             # Under torchrun, process 0 takes the lock below at once. The others first help it to
             # save the activations, which `extract` divides among its callers.
-            extract(plan.activations, plan.texts, plan.model, progress)
+            read_heads()
         with locks.locked(plan.activations.key, report_waiting):
             on_saved = provisional.Reporter(plan.dataset, plan.activations).update
-            has_extracted = extract(plan.activations, plan.texts, plan.model, progress, on_saved)
+            has_extracted = read_heads(on_saved)
             study = _find_intact(plan.study_id)
             if study:
                 return replace(study, cached=not has_extracted)
@@ -120,27 +125,39 @@ def _make_plan(recipe: Recipe, given: GivenRows | None = None) -> _Plan:
     split = split_by_question(dataset, recipe.seed)  # Refuses too little data before any download.
     texts = _texts(dataset, recipe.chat)
     model = resolve_model(recipe.model)
-    dtype = precision()
 
     # Two more inputs enter the hash only where they apply, so that studies from earlier releases
     # keep their ids: whether a text spells out a special token such as </s>, and the chat.
     plain_texts = _texts(dataset, chat=None)
     other_inputs = unless_default(special_token_flag(plain_texts), recipe.chat)
-    activations_key = kinds.ACTIVATIONS.key(model, dtype, plain_texts, *other_inputs)
     rows = [row.cells for row in dataset.rows]
     # Results are written in the poles' words, so other words make another study.
     named_poles = [dataset.poles] if dataset.poles.are_named else []
-    study_id = kinds.STUDIES.key(activations_key, rows, recipe.seed, *named_poles)
-    return _Plan(
-        recipe=recipe,
-        dataset=dataset,
-        split=split,
-        texts=texts,
-        model=model,
-        precision=dtype,
-        activations=Activations(activations_key, len(texts)),
-        study_id=given.study_id if given else study_id,
-    )
+
+    def plan_in(dtype: str) -> _Plan:
+        activations_key = kinds.ACTIVATIONS.key(model, dtype, plain_texts, *other_inputs)
+        study_id = kinds.STUDIES.key(activations_key, rows, recipe.seed, *named_poles)
+        return _Plan(
+            recipe=recipe,
+            dataset=dataset,
+            split=split,
+            texts=texts,
+            model=model,
+            precision=dtype,
+            activations=Activations(activations_key, len(texts)),
+            study_id=given.study_id if given else study_id,
+        )
+
+    # The probes of a premise set or a quiz later read the model that writes the answers, so they
+    # are fitted to that one.
+    if dataset.kind != "contrast" or given or not mixed_precision.is_allowed():
+        return plan_in(precision())
+    # Work that is saved or begun keeps its precision, whichever CPU it now finds itself on.
+    plans = {dtype: plan_in(dtype) for dtype in (precision(), mixed_precision.MIXED)}
+    for plan in plans.values():
+        if plan.activations.folder.is_dir() or find_study(plan.study_id):
+            return plan
+    return plans[mixed_precision.MIXED if mixed_precision.suits(model) else precision()]
 
 
 def _texts(dataset: Dataset, chat: Chat | None) -> list[Text]:

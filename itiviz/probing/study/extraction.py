@@ -34,10 +34,12 @@ def extract(
     ref: ModelRef,
     progress: Progress,
     on_saved: Callable[[Sequence[Path]], None] = lambda paths: None,
+    precision: str = "",
 ) -> bool:
     """Write the shards that are missing or damaged. Returns whether there were any.
 
     While some are still missing, `on_saved` is told of all that are whole, whenever that changes.
+    The model runs in the device's own precision, unless `precision` is the mixed one.
     """
     shards = activations.shards()
     missing = {
@@ -53,7 +55,7 @@ def extract(
 
     progress("Loading the model", 0, 0)
     preflight.check_buildable(ref, activations, texts)
-    model = pool.causal(ref)  # Loads the language model, unless it is loaded already.
+    model = pool.in_precision(ref, precision)  # Loads the model, unless it is loaded already.
     missing_texts = [text for shard_texts in missing.values() for text in shard_texts]
     for text in missing_texts:
         # This raises for a text that is too long. The tokens are dropped, to save memory.

@@ -26,11 +26,11 @@ from itiviz.data.catalog import STARTER
 from itiviz.data.dataset import Dataset
 from itiviz.data.poles import TRUTH, Poles
 from itiviz.data.uploads import mapping_of
-from itiviz.models.handles import Handle
 from itiviz.probing.study import refits
 from itiviz.probing.study.study import Study
 from itiviz.steering.evaluation import seen_questions
 from itiviz.steering.evaluation.protocol import Protocol, default_protocol
+from itiviz.steering.measures.measurements import scoring_precision
 from itiviz.steering.measures.questions import Question, questions_of, sample, split_questions
 from itiviz.steering.results.kinds import Result
 from itiviz.steering.results.saved import Request
@@ -100,7 +100,7 @@ class Setup:
 
         Its key includes the floating-point precision in which this machine runs the language model.
         """
-        return request.entry(self.digests, Handle("causal", request.study.model).precision)
+        return request.entry(self.digests, scoring_precision(request.study.model, request.study))
 
     def save(self, request: Request[R], result: R) -> R:
         """Save a result with its study, in place of any earlier result of the same request."""

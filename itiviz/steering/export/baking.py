@@ -37,6 +37,7 @@ from itiviz.steering.export import biases
 from itiviz.steering.export.verifying import baking_error
 from itiviz.steering.measures.choices import answer_scores, chance, from_scores
 from itiviz.steering.measures.damage import Damage, passage_sums
+from itiviz.steering.measures.measurements import without_mixed_precision
 from itiviz.steering.results.kinds import Baked
 from itiviz.steering.shifts import Steering
 
@@ -173,7 +174,7 @@ def _verified(setup: Setup, steering: Steering, baked: CausalModel, folder: Path
             "written. The shift may be too small for this precision. Export a steering file."
         )
     # `at(0)` sets the strength to 0. Without `judged`, only multiple choice is scored.
-    plain = on_test(setup, [steering.at(0)], "Plain", judged=False)
+    plain = on_test(setup, [without_mixed_precision(steering.at(0))], "Plain", judged=False)
     scores: list[list[float]] = []
     # The baked model gets no intervention (None), as its shift is in its biases.
     for question_scores in answer_scores(baked, questions, setup.protocol.opening, None):

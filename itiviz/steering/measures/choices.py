@@ -21,9 +21,8 @@ from itiviz.core.arrays import Floats
 from itiviz.core.progress import Progress
 from itiviz.models.causal.intervention import Intervention
 from itiviz.models.causal.texts import Opening
-from itiviz.models.pool import pool
 from itiviz.steering.measures import metrics
-from itiviz.steering.measures.measurements import measured_each
+from itiviz.steering.measures.measurements import measured_each, scoring_model
 from itiviz.steering.measures.questions import Question
 from itiviz.steering.shifts import Steering
 
@@ -78,7 +77,7 @@ def choice_metrics(
     """
 
     def score(chunk: Sequence[Question]) -> Iterator[list[float]]:
-        return answer_scores(pool.causal(steering.model), chunk, opening, steering.intervention())
+        return answer_scores(scoring_model(steering), chunk, opening, steering.intervention())
 
     def report(done: int) -> None:
         progress("Scoring questions", done, len(questions))

@@ -20,8 +20,7 @@ from itiviz.core.arrays import Floats
 from itiviz.core.stats import Estimate, ratio_mean
 from itiviz.data.catalog import general_text
 from itiviz.models.causal.intervention import Intervention
-from itiviz.models.pool import pool
-from itiviz.steering.measures.measurements import measured
+from itiviz.steering.measures.measurements import measured, scoring_model
 from itiviz.steering.measures.metrics import cross_entropy, divergence
 from itiviz.steering.shifts import Steering
 
@@ -90,7 +89,7 @@ def damage(steering: Steering, passages: Sequence[str]) -> Damage:
     """Measure a steering's cost on these passages, or read it from the cache."""
 
     def measure() -> list[list[float]]:
-        model = pool.causal(steering.model)
+        model = scoring_model(steering)
         return passage_sums(model, model, passages, steering.intervention())
 
     return Damage.from_sums(measured(steering, ("damage", passages), measure))

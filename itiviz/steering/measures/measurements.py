@@ -7,23 +7,55 @@ It is kept in the folder of the steering's *study*, which fitted the shift to on
 set. A steering from a file has no study, and uses the cache's general `calls` folder.
 
 Figures differ slightly between float32 and half precision, so the precision is in the key too,
-unless `any_precision` is set.
+unless `any_precision` is set. All the steerings of one study are scored in the same precision.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from itiviz.cache import kinds
 from itiviz.cache.entry import Entry
 from itiviz.cache.keys import fingerprint
 from itiviz.migration.keys import unless_default
+from itiviz.models import mixed_precision
 from itiviz.models.handles import Handle
+from itiviz.models.identity import ModelRef
+from itiviz.models.pool import pool
+from itiviz.probing.study.study import Study
 from itiviz.steering.measures.questions import Question
 from itiviz.steering.shifts import Steering
 
+if TYPE_CHECKING:
+    from itiviz.models.causal.model import CausalModel
+
 CHUNK = 32  # How many questions share one cache file.
+
+
+def scoring_precision(model: ModelRef, study: Study | None) -> str:
+    """Return the precision in which this machine scores the study's steerings. It loads nothing.
+
+    It is mixed only for a study that was built so. Any other goes on as its saved figures began.
+    """
+    if study and study.precision == mixed_precision.MIXED and mixed_precision.is_faster():
+        return mixed_precision.MIXED
+    return Handle("causal", model).precision
+
+
+def scoring_model(steering: Steering) -> "CausalModel":
+    """Return the model that scores this steering's answers and its damage."""
+    return pool.in_precision(steering.model, scoring_precision(steering.model, steering.study))
+
+
+def without_mixed_precision(steering: Steering) -> Steering:
+    """Return the steering so that it is scored as any steering without a study would be.
+
+    Figures that are compared with those from outside the study need this.
+    """
+    if scoring_precision(steering.model, steering.study) == mixed_precision.MIXED:
+        return replace(steering, study=None)
+    return steering
 
 
 def shift_key(steering: Steering) -> str:
@@ -91,8 +123,7 @@ def _chunks(
 def _entry(steering: Steering, key_parts: Sequence[object], any_precision: bool = False) -> Entry:
     """Return the cache entry for a key, with the precision added to the key where it matters."""
     study = steering.study
-    # This is the precision in which this machine would run the language model. It loads nothing.
-    precision = None if any_precision else Handle("causal", steering.model).precision
+    precision = None if any_precision else scoring_precision(steering.model, study)
     # The precision that the study was built in is its default, and is left out of the key.
     if study and precision == study.precision:
         precision = None

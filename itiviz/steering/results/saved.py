@@ -23,6 +23,7 @@ from itiviz.cache.records import NewerFormatError
 from itiviz.data import catalog
 from itiviz.migration.keys import unless_default
 from itiviz.models.causal.texts import FEW_SHOT_PRIMER, qa_text, writing_prompt
+from itiviz.models.mixed_precision import MIXED
 from itiviz.probing.study import refits
 from itiviz.probing.study.study import Study
 from itiviz.steering.directions import pointwise
@@ -32,7 +33,7 @@ from itiviz.steering.judging.judges import judge_id, judge_version
 from itiviz.steering.results.kinds import KINDS, Result, as_json
 
 R = TypeVar("R", bound=Result)
-_PRECISIONS = ("float32", "bfloat16", "float16")
+_PRECISIONS = ("float32", "bfloat16", "float16", MIXED)
 
 
 @dataclass(frozen=True)

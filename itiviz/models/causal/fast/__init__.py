@@ -7,6 +7,7 @@ For running the model over many given texts:
 - `packing` joins the texts into one sequence, in which a shared prefix appears once.
 - `attention` skips the parts of that sequence that a token cannot see.
 - `replay` reuses the unchanged parts of an earlier pass over the same texts.
+- `bfloat16` and `stacked_attention` multiply in bfloat16. They alone change results, slightly.
 
 For generating on a CPU:
 

@@ -22,7 +22,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention, silu
 
-from itiviz.models.causal.fast import attention, half_weights
+from itiviz.models.causal.fast import attention, half_weights, stacked_attention
 from itiviz.models.lora import LoraWeights
 
 _SUPPORTED_LAYERS = {"LlamaDecoderLayer", "MistralDecoderLayer", "Qwen2DecoderLayer"}
@@ -74,7 +74,7 @@ class FusedLayer(nn.Module):
         attention_mask: Tensor | None,
         cache: Any = None,
         past_key_values: Any = None,  # The cache's name early in transformers 5.
-        blocks: list[attention.QueryBlock] | None = None,
+        blocks: list[attention.QueryBlock] | stacked_attention.StackedBlocks | None = None,
         **_: object,
     ) -> Tensor:
         """Map `hidden_states`, which is (batch, position, hidden), to the next layer's input.
@@ -97,7 +97,10 @@ class FusedLayer(nn.Module):
             cache = past_key_values
         if cache is not None:
             key, value = cache.update(key.contiguous(), value.contiguous(), self.layer_idx)
-        heads = attention.attend_in_blocks(_attend, query, key, value, attention_mask, blocks)
+        if isinstance(blocks, stacked_attention.StackedBlocks):
+            heads = stacked_attention.attend(query, key, value, blocks)
+        else:
+            heads = attention.attend_in_blocks(_attend, query, key, value, attention_mask, blocks)
         hidden_states = self.self_attn["o_proj"](heads.flatten(2)).add_(hidden_states)
         half_weights.refuse_gradients(hidden_states)  # It raises if a gradient is wanted.
 

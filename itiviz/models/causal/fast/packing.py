@@ -21,6 +21,7 @@ changes those tokens' activations, so a steered token never shares a node with a
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -115,10 +116,11 @@ def prefix_tree(
     nodes = list(node_indices)
 
     # (query, key). A node sees itself and all that its parent sees. Parents come first in `nodes`.
-    visible = torch.eye(len(nodes), dtype=torch.bool)
+    sees = np.eye(len(nodes), dtype=bool)  # NumPy is quicker than torch at such small steps.
     for index, (parent, _, _) in enumerate(nodes):
         if parent != _NO_PARENT:
-            visible[index] |= visible[parent]
+            sees[index] |= sees[parent]
+    visible = torch.from_numpy(sees)
     # The mask is 0 where a key is visible, and hugely negative elsewhere. A boolean mask would not
     # do: transformers' "eager" attention would silently add it to the scores as 0 and 1.
     mask = torch.zeros(visible.shape, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)
