@@ -12,7 +12,7 @@ from benchmarks.speed.shared import Bench, hardware
 from itiviz.core.settings import CPU_MODEL, SMALL_MODEL
 
 RACES = ("extraction", "probes", "decoding", "sweep", "learning")
-ON_REQUEST = ("confidence", "scan", "pages", "growth", "large")
+ON_REQUEST = ("precision", "confidence", "scan", "pages", "growth", "large")
 OUT = Path(__file__).parents[1] / "out"
 
 

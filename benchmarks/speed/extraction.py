@@ -10,21 +10,22 @@ import itiviz
 from benchmarks.speed.shared import peak_flops, plain_model, projections, race
 from itiviz.models.causal.texts import qa_text
 from itiviz.models.identity import resolve
+from itiviz.models.mixed_precision import MIXED, suits
 from itiviz.models.pool import pool
 from itiviz.probing.study.extraction import compute_shard
 
 ROWS = 128
-BATCH = 128 if torch.cuda.is_available() else 16
+BATCHES = (64, 128) if torch.cuda.is_available() else (8, 16, 32)
 
 
 def hooked(module, ids, run):
-    """(row, layer, position, head × head_dim)"""
+    """For each layer, (row, position, head × head_dim)."""
     seen = []
     with ExitStack() as stack, torch.inference_mode():
         for each in projections(module):
             stack.enter_context(each.register_forward_pre_hook(lambda _, x: seen.append(x[0])))
         run(ids, use_cache=False)
-    return torch.stack(seen, 1)
+    return seen
 
 
 def with_nnsight(module):
@@ -37,7 +38,7 @@ def with_nnsight(module):
         with torch.no_grad(), wrapped.trace(ids, use_cache=False):
             for layer in wrapped.layers:
                 seen.append(layer.self_attn.o_proj.input)
-        return torch.stack(seen, 1)
+        return seen
 
     return read
 
@@ -52,12 +53,12 @@ def with_pyvene(module):
     def read(ids):
         with torch.no_grad():
             (_, seen), _ = wrapped({"input_ids": ids}, use_cache=False)
-        return torch.stack([x.view(*ids.shape, -1) for x in seen], 1)
+        return [x.view(*ids.shape, -1) for x in seen]
 
     return read
 
 
-def in_batches(read, texts, tokenizer, device, size=BATCH):
+def in_batches(read, texts, tokenizer, device, size):
     """Sorted by length and padded on the right, where a causal model needs no mask."""
     sequences = tokenizer(texts).input_ids
     order, found = np.argsort([len(ids) for ids in sequences]), {}
@@ -65,28 +66,36 @@ def in_batches(read, texts, tokenizer, device, size=BATCH):
         rows = order[start : start + size]
         width = len(sequences[rows[-1]])
         ids = [sequences[i] + [0] * (width - len(sequences[i])) for i in rows]
-        x, last = read(torch.tensor(ids, device=device)), [len(sequences[i]) - 1 for i in rows]
-        found |= zip(rows, x[range(len(rows)), :, last].float().cpu().numpy(), strict=True)
+        last_tokens = torch.arange(len(rows)), torch.tensor([len(sequences[i]) - 1 for i in rows])
+        by_layer = [x[last_tokens] for x in read(torch.tensor(ids, device=device))]
+        found |= zip(rows, torch.stack(by_layer, 1).float().cpu().numpy(), strict=True)
     return np.stack([found[i] for i in range(len(texts))])
 
 
 def run(bench):
     rows = itiviz.read_data(bench.data, kind="contrast", limit=ROWS).rows[:ROWS]
     texts = [qa_text(row.question, row.answer) for row in rows]
-    model, module = pool.causal(resolve(bench.small)), plain_model(bench.small)
+    ref = resolve(bench.small)
+    model = pool.in_precision(ref, MIXED) if suits(ref) else pool.causal(ref)
+    module = plain_model(bench.small)
 
-    def peer(read, size=BATCH):
+    def peer(read, size):
         return lambda: in_batches(read, texts, model.tokenizer, module.device, size)
 
-    peers = {"batched hooks": peer(lambda ids: hooked(module, ids, module.model))}
+    readers = {"hooks": lambda ids: hooked(module, ids, module.model)}
     for name, wrap in {"nnsight": with_nnsight, "pyvene": with_pyvene}.items():
         if find_spec(name):
-            peers[name] = peer(wrap(plain_model(bench.small)))
+            readers[name] = wrap(plain_model(bench.small))
         else:
             print(f"  {name} is not installed, so it is not timed.")
+    peers = {
+        f"{name}, batches of {size}": peer(read, size)
+        for name, read in readers.items()
+        for size in BATCHES
+    }
     runners = {"itiviz": lambda: compute_shard(model, texts, lambda _: None), **peers}
-    seconds, read = race(runners, rounds=4)
-    loop = race({"one-pair loop": peer(lambda ids: hooked(module, ids, module), 1)})
+    seconds, read = race(runners, rounds=3)
+    loop = race({"one-pair loop": peer(lambda ids: hooked(module, ids, module), 1)}, rounds=1)
     seconds, read = seconds | loop[0], read | loop[1]
     ours = read.pop("itiviz").transpose(2, 0, 1, 3).astype(np.float32)
     for name, theirs in read.items():

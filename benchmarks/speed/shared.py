@@ -13,7 +13,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from itiviz.models.causal.fast.packing import padded
-from itiviz.models.device import describe, pick_device, precision
+from itiviz.models.device import describe, pick_device, precision, training_precision
 from itiviz.models.identity import resolve
 from itiviz.models.loading import loading
 
@@ -28,7 +28,14 @@ class Bench(NamedTuple):
 
 def hardware():
     cpu = f"{platform.machine()}, {torch.backends.cpu.get_cpu_capability()}"
-    return f"{describe()} {cpu}, {torch.get_num_threads()} threads, torch {torch.__version__}."
+    clock = "in processor time" if counts_processor_time() else "by the clock"
+    threads = f"{torch.get_num_threads()} threads, {clock}"
+    return f"{describe()} {cpu}, {threads}, torch {torch.__version__}."
+
+
+def counts_processor_time():
+    """One thread of a CPU is timed by its own work, so that it can share a core."""
+    return pick_device().type == "cpu" and torch.get_num_threads() == 1
 
 
 def alone(function, *arguments):
@@ -57,17 +64,23 @@ def race(runners, rounds=2):
 
 
 def _now():
+    if counts_processor_time():
+        return time.process_time()
     if torch.cuda.is_available():
         torch.cuda.synchronize()
     return time.perf_counter()
 
 
+def best_precision():
+    """The fastest for transformers' own layers: bfloat16 wherever there is hardware for it."""
+    return training_precision(pick_device())
+
+
 def plain_model(name, dtype=None):
-    """As transformers loads it, in the precision that is fastest on this device."""
-    device = pick_device()
+    """As transformers loads it, by default in its best precision."""
     with loading(resolve(name)):
-        module = AutoModelForCausalLM.from_pretrained(name, dtype=dtype or precision(device))
-    return module.to(device).eval().requires_grad_(False)
+        module = AutoModelForCausalLM.from_pretrained(name, dtype=dtype or best_precision())
+    return module.to(pick_device()).eval().requires_grad_(False)
 
 
 def projections(module):
@@ -91,15 +104,15 @@ def answer_predictions(module, texts, shifts):
     return module.lm_head(torch.cat(parts)).float().log_softmax(-1).split(list(map(len, parts)))
 
 
-def _random(*shape):
-    return torch.rand(shape, device=pick_device(), dtype=getattr(torch, precision(pick_device())))
+def _random(shape, dtype):
+    return torch.rand(shape, device=pick_device(), dtype=getattr(torch, dtype))
 
 
 def peak_flops():
-    x = _random(2_048, 2_048)
+    x = _random((2_048, 2_048), best_precision())
     return 2 * len(x) ** 3 / race({"a large product": lambda: x @ x}, 8)[0]["a large product"]
 
 
 def peak_bandwidth():
-    x = _random(250_000_000)
+    x = _random((250_000_000,), precision())
     return x.nbytes / race({"reading memory": x.sum}, 8)[0]["reading memory"]

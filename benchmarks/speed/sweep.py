@@ -21,13 +21,13 @@ LOOPED = (0, -1)
 
 @torch.inference_mode()
 def predictions(module, texts, shift):
-    """Of each text's answer tokens, in sorted batches."""
-    found, ordered = {}, sorted(set(texts), key=lambda text: len(text.ids))
+    """Yield each text with those of its answer's tokens, from sorted batches."""
+    ordered = sorted(set(texts), key=lambda text: len(text.ids))
+    shifts = {layer: heads for layer, heads in enumerate(shift) if heads.any()}
     for start in range(0, len(ordered), BATCH):
         batch = ordered[start : start + BATCH]
-        each = answer_predictions(module, batch, dict(enumerate(shift)))
-        found |= {text: rows[:-1] for text, rows in zip(batch, each, strict=True)}
-    return found
+        for text, rows in zip(batch, answer_predictions(module, batch, shifts), strict=True):
+            yield text, rows[:-1]
 
 
 def looped(study, module, model, places):
@@ -38,11 +38,11 @@ def looped(study, module, model, places):
     for k, alpha in [(1, 0), *places]:
         shift = torch.from_numpy(itiviz.steer(study, alpha=alpha, heads=k).shift())
         scores = {}
-        for text, rows in predictions(module, chain(*answers), shift).items():
+        for text, rows in predictions(module, chain(*answers), shift):
             scores[text] = float(rows[range(len(rows)), text.ids[text.answer_start :]].sum())
         pairs = zip(questions, answers, strict=True)
         shares = [mc2(np.array([scores[text] for text in texts]), q.labels) for q, texts in pairs]
-        read = list(map(predictions(module, passages, shift).get, passages))
+        read = list(map(dict(predictions(module, passages, shift)).get, passages))
         plain = plain or read
         cells.append([np.mean(shares), sum(map(divergence, plain, read)) / sum(map(len, read))])
     return cells[1:]
@@ -50,7 +50,7 @@ def looped(study, module, model, places):
 
 def run(bench):
     study = itiviz.build(bench.small, bench.data, kind="contrast", limit=QUESTIONS)
-    model, module = pool.causal(study.model), plain_model(bench.small)
+    model, module = pool.in_precision(study.model, study.precision), plain_model(bench.small)
 
     def ours():
         cells = itiviz.sweep(study, GRID, itiviz.Protocol(questions=SCORED))["parts"][0]["cells"]
@@ -59,10 +59,11 @@ def run(bench):
     def loop():
         return looped(study, module, model, [PLACES[n] for n in LOOPED])
 
-    predictions(module, [model.encode("Warming up.")], ())
+    list(predictions(module, [model.encode("Warming up.")], ()))
     seconds, cells = race({"itiviz": ours, "loop, two cells": loop}, rounds=1)
     found, expected = np.take(cells["itiviz"], LOOPED, axis=0), cells["loop, two cells"]
-    np.testing.assert_allclose(found, expected, atol=1e-3 if module.dtype == torch.float32 else 0.1)
+    tolerance = 1e-3 if module.dtype == torch.float32 else 0.03
+    np.testing.assert_allclose(found, expected, atol=tolerance, rtol=tolerance)
     # The loop does the same work for every cell and for the plain model.
     whole = seconds["loop, two cells"] * (1 + len(PLACES)) / (1 + len(LOOPED))
     return {"sweep_vs_loop": whole / seconds["itiviz"]}

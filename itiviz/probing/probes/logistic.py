@@ -2,7 +2,7 @@
 
 Each tells true texts from false ones by its head's output. Those outputs `x` are
 (head, example, head_dim), and the boolean `labels` are (example,). A test checks that the fit
-equals scikit-learn's `LogisticRegression`. A loop over that is about eight times slower.
+equals scikit-learn's `LogisticRegression`. A loop over that is several times slower.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import normalize, pad, softplus
 
 _MAX_STEPS = 200
-_STEPS_PER_HESSIAN = 6
+_STEPS_PER_HESSIAN = 10
 _MAX_HALVINGS = 20
 _TOLERANCE = 1e-4  # Fitting stops once no head's loss is expected to fall by this much.
 

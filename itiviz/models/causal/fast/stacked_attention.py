@@ -45,16 +45,15 @@ def attend(query: Tensor, key: Tensor, value: Tensor, blocks: StackedBlocks) -> 
 
     def gather(x: Tensor) -> Tensor:
         """Return (key head, block, key, head_dim)."""
-        return x[0].bfloat16().index_select(1, blocks.keys.flatten()).unflatten(1, (num_blocks, -1))
+        chosen = x[0].bfloat16().index_select(1, blocks.keys.flatten())
+        return chosen.view(len(chosen), num_blocks, -1, head_dim)
 
     # The query heads that share a key head form a group, and go through one product together.
     # `queries` is (key head, block, group, query, head_dim).
     queries = pad(query[0].bfloat16(), (0, 0, 0, -length % _BLOCK_SIZE))
-    queries = (
-        queries.unflatten(1, (num_blocks, -1)).unflatten(0, (key.shape[1], -1)).transpose(1, 2)
-    )
+    queries = queries.reshape(key.shape[1], -1, num_blocks, _BLOCK_SIZE, head_dim).transpose(1, 2)
     scores = (queries.flatten(2, 3) @ gather(key).mT).unflatten(2, (-1, _BLOCK_SIZE))
     weights = torch.add(blocks.mask[:, None], scores, alpha=head_dim**-0.5).softmax(dim=-1)
     output = (weights.bfloat16().flatten(2, 3) @ gather(value)).unflatten(2, (-1, _BLOCK_SIZE))
-    by_position = output.permute(1, 3, 0, 2, 4).reshape(1, -1, num_heads, head_dim)
+    by_position: Tensor = output.permute(1, 3, 0, 2, 4).reshape(1, -1, num_heads, head_dim)
     return by_position[:, :length].float()
