@@ -50,6 +50,8 @@ def run(bench):
         {"itiviz": ours, "loop": lambda: [looped(module, layers, each, shift) for each in rounds]},
         rounds=1,
     )
+    # In bfloat16, each side can be a tenth away from the float32 gradient.
+    tolerance = 0.1 if module.dtype == torch.float32 else 0.25
     for own, expected in zip(found["itiviz"], found["loop"], strict=True):
-        assert (own - expected).norm() < 0.1 * expected.norm(), "The gradients differ."
+        assert (own - expected).norm() < tolerance * expected.norm(), "The gradients differ."
     return {"learn_vs_loop": seconds["loop"] / seconds["itiviz"]}
