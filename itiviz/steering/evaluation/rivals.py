@@ -22,6 +22,7 @@ from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.evaluation.setup import Setup
 from itiviz.steering.judging.agreement import judge_record
 from itiviz.steering.measures.damage import damage
+from itiviz.steering.measures.measurements import without_mixed_precision
 from itiviz.steering.measures.metrics import IN_NATS
 from itiviz.steering.measures.strength import at_equal_kl
 from itiviz.steering.results import conclusions
@@ -44,6 +45,9 @@ def compare_with_rivals(
 ) -> Comparison:
     """Score the plain model, the steering, and each rival at the steering's KL."""
     setup = _without_seen_questions(setup, rivals)
+    # Only a study's steerings can be scored in mixed precision, and all must be scored alike.
+    steering = without_mixed_precision(steering)
+    rivals = {name: without_mixed_precision(rival) for name, rival in rivals.items()}
     plain = on_test(setup, [steering.at(0)], "Plain", judged=True)
     own = on_test(setup, [steering], OWN_NAME, judged=True)
     rows = [_row(OWN_NAME, steering, plain, own)]
