@@ -8,7 +8,8 @@ checkpoint there. On a CPU without bfloat16 instructions it is over twice as slo
 There are five rounds of one epoch. The second is on the noisy search results, the third on
 questions that their collection mostly does not cover, the fourth on comparisons and long rules, and
 the fifth on amounts far from a limit. Each repeats some earlier examples, so that those are not
-forgotten.
+forgotten. The fifth alone leaves the verifier too lenient, so what is saved is the mean of the
+weights before and after it.
 """
 
 import random
@@ -192,10 +193,16 @@ def train_round(model, token_head, batches, learning_rate, checkpoint):
 def main(folder):
     torch.manual_seed(0)
     model, token_head = load_model()
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    weights += token_head.parameters()
     rounds = zip(examples_by_round(read_examples(folder)), LEARNING_RATES, strict=True)
     for number, (examples, learning_rate) in enumerate(rounds, start=1):
+        before_round = [weight.detach().clone() for weight in weights]
         checkpoint = folder / f"round-{number}.pt"
         train_round(model, token_head, make_batches(examples), learning_rate, checkpoint)
+    with torch.no_grad():
+        for weight, earlier in zip(weights, before_round, strict=True):
+            weight.lerp_(earlier, 0.5)
     save(model, token_head)
 
 
