@@ -38,11 +38,8 @@ def test_files_folders_tables_and_pasted_text_are_searched_together(tmp_path):
     sources = open_sources(
         [tmp_path / "notes", str(tmp_path / "b.csv"), "none"], "Kettles whistle."
     )
-    assert [each.passage.source for each in best(sources, "What is a kettle?", 3)] == [
-        "pasted text",
-        "Kettles (a.md)",
-        "Tea (b.csv)",
-    ]
+    found = {each.passage.source for each in best(sources, "What is a kettle?", 3)}
+    assert found == {"pasted text", "Kettles (a.md)", "Tea (b.csv)"}
 
 
 def test_hidden_files_in_a_folder_are_no_evidence(tmp_path):

@@ -70,10 +70,10 @@ def upload_box(place: DeltaGenerator) -> Steering | None:
 
 def poles() -> Poles:
     """Return the poles of the open file, or else those of the open study."""
-    path = view.current().steer_page.file
+    name = view.current().steer_page.file
     with suppress(ItivizError):  # `upload_box` says what is wrong with the file.
-        if path:
-            return files.read_file(path).poles
+        if name:
+            return files.read_file(_locate(name)).poles
     return open_study.poles()
 
 
