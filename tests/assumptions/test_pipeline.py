@@ -201,3 +201,19 @@ def test_sound_needs_clear_support_for_each_part_and_for_the_whole(part, whole, 
 def test_a_citation_of_the_library_says_that_it_is_model_written():
     found = itiviz.check("Why do dolphins have gills?", "library")
     assert "(library, a model-written sample)" in found.answer
+
+
+@pytest.mark.weights
+def test_the_verifier_sets_an_amount_against_a_limit(tmp_path):
+    policy = tmp_path / "policy.txt"
+    policy.write_text(
+        "Delivery is free on orders over £75.\n\nBags may weigh up to 23 kg.\n", "utf-8"
+    )
+    expected = {
+        "Delivery is free on a £400 order.": "true",
+        "Delivery is free on a £60 order.": "false",
+        "A 9 kg bag is allowed.": "true",
+        "A 30 kg bag is allowed.": "false",
+    }
+    breakdown = itiviz.check("Why?", policy, assumptions=list(expected))
+    assert {each.text: each.verdict for each in breakdown.assumptions} == expected
