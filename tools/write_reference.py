@@ -103,7 +103,7 @@ def api_page():
         contents.append(f"| {section} | {links} |")
         paragraphs.append(f"## {section}")
         for name in names:
-            paragraphs += [f"### {name}", f"```py\n{signature(name)}\n```"]
+            paragraphs += [f"### {name}", f"```text\n{signature(name)}\n```"]
             paragraphs += docstring_paragraphs(inspect.getdoc(getattr(itiviz, name)))
     return page(API_OPENING, "\n".join(contents), *paragraphs)
 
