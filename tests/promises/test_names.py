@@ -40,7 +40,7 @@ def identifiers(text):
 
 
 def shown_signatures():
-    return [" ".join(block.split()) for block in manual.blocks(manual.pages()["api.md"], "py")]
+    return [" ".join(block.split()) for block in manual.blocks(manual.pages()["api.md"], "text")]
 
 
 def check_signature(shown):
