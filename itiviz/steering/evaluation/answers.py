@@ -126,6 +126,7 @@ class AnswerEvaluation:
     """One steering on one quiz. Making it chooses the questions, and runs no model."""
 
     def __init__(self, steering: Steering, protocol: Protocol) -> None:
+        """Plan the steered, plain and prompted answers, and those that choose a threshold."""
         if protocol.folds or protocol.judge or protocol.primer or protocol.text:
             raise ItivizError(
                 "Right answers alone are evaluated without folds, a primer, a judge or a text for "
