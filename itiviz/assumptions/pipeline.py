@@ -151,37 +151,51 @@ def stream_breakdown(case: Case, *, unaided: bool = True) -> Generator[Breakdown
         yield breakdown
 
     breakdown = replace(breakdown, stage="adjudication")  # The stage in which answers are written.
-    yield breakdown
-    answer_stream = _stream_answers(case, breakdown, unaided=unaided)
-    try:
-        for breakdown in answer_stream:
-            yield breakdown
-    except CallError as error:
-        breakdown = breakdown.with_notice(f"An answer, or its check, is missing: {error}")
+    for answered in _surviving_errors(breakdown, _stream_answers(case, breakdown)):
+        yield answered
+    if unaided:
+        yield from stream_unaided(case, answered)
+    else:
+        yield replace(answered, stage="done")
+
+
+def stream_unaided(case: Case, answered: Breakdown) -> Iterator[Breakdown]:
+    """Add the model's unaided answer and its check to a breakdown that lacks only those."""
+    for breakdown in _surviving_errors(answered, _stream_unaided_answer(case, answered)):
+        yield breakdown
     yield replace(breakdown, stage="done")
 
 
-def _stream_answers(case: Case, verdicts: Breakdown, *, unaided: bool) -> Iterator[Breakdown]:
-    """Add our answer, the check of the user's reply, and any unaided answer with its check."""
+def _surviving_errors(breakdown: Breakdown, later: Iterator[Breakdown]) -> Iterator[Breakdown]:
+    """Yield the breakdown and then the later ones. If a model fails, end with a notice."""
+    yield breakdown
+    try:
+        for breakdown in later:
+            yield breakdown
+    except CallError as error:
+        yield breakdown.with_notice(f"An answer, or its check, is missing: {error}")
+
+
+def _stream_answers(case: Case, verdicts: Breakdown) -> Iterator[Breakdown]:
+    """Add our answer, and the check of the user's reply."""
     breakdown = verdicts
     for breakdown in stream_answer(case, verdicts):
         yield breakdown
 
     if case.reply:
         for checked_reply in check_reply(case, verdicts, case.reply):
-            breakdown = replace(breakdown, reply=checked_reply)
-            yield breakdown
+            yield replace(breakdown, reply=checked_reply)
 
-    if not unaided:
-        return
+
+def _stream_unaided_answer(case: Case, answered: Breakdown) -> Iterator[Breakdown]:
+    breakdown = answered
     for text in writing.stream_model_answer(case):
-        breakdown = replace(breakdown, unaided=text)
+        breakdown = replace(answered, unaided=text)
         yield breakdown
 
     if breakdown.unaided and case.config.has_step("decompose"):
-        for checked_reply in check_reply(case, verdicts, breakdown.unaided):
-            breakdown = replace(breakdown, unaided_check=checked_reply)
-            yield breakdown
+        for checked_reply in check_reply(case, answered, breakdown.unaided):
+            yield replace(breakdown, unaided_check=checked_reply)
 
 
 def final_breakdown(breakdowns: Iterator[Breakdown]) -> Breakdown:

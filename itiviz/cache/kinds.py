@@ -130,6 +130,8 @@ DOWNLOADS = Kind(
 )
 # The hashes of large files.
 DIGESTS = Kind("digests", version=1, patterns=(f"{_KEY}.json",), is_remakeable=True)
+# The lists of a downloaded model's files.
+MODEL_FILES = Kind("digests", version=1, is_remakeable=True)
 # The weights of a model that does not fit in memory, which transformers offloads to disk.
 OFFLOAD = Kind("offload", version=1, patterns=(_KEY,), is_remakeable=True)
 LOCKS = Kind("locks", version=1, patterns=("*.lock",))

@@ -7,6 +7,8 @@ answers). Others check whether a question assumes something false.
 Each subcommand is a function, from whose signature the Typer library makes the options.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -34,6 +36,7 @@ from itiviz.cli.output import printable
 from itiviz.core.errors import ItivizError, explain_system_errors
 
 _INTERRUPTED = 130  # The usual exit status after Ctrl-C: 128 plus the number of SIGINT.
+_PASSES_BEFORE_A_FULL_ONE = 1_000  # Python's own number is 10.
 
 commands = typer.Typer(
     help="Probe and steer a language model's heads, and check a question's assumptions.",
@@ -91,6 +94,8 @@ def main(arguments: list[str] | None = None) -> None:
     """
     is_own_process = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
+    if is_own_process:
+        _collect_garbage_less_often()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # On Windows, redirected output has an encoding without Greek letters, which some results
         # contain. Escape those instead of failing, as standard error already does.
@@ -112,6 +117,17 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.flush()
         os._exit(status)
     sys.exit(status)
+
+
+def _collect_garbage_less_often() -> None:
+    """Spare the command most of Python's passes over all objects, which take seconds in all.
+
+    Importing torch and transformers makes a million objects that are never garbage. Young objects
+    are collected as usual, and a dropped model is collected at once by `device.release`.
+    """
+    young, middle_aged, _ = gc.get_threshold()
+    gc.set_threshold(young, middle_aged, _PASSES_BEFORE_A_FULL_ONE)
+    atexit.register(gc.freeze)  # The interpreter would make several more as it ends.
 
 
 def _print_error(message: str) -> None:

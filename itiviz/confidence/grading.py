@@ -86,7 +86,7 @@ def _by_entailment(question: QuizQuestion, sentence: str, caller: Caller) -> Gra
     for premise, claim in (right_then_answer, answer_then_right):
         passage = f"{question.text} {premise}"
         # The stance is two probabilities: that the passage supports, and contradicts, the claim.
-        (stance,) = caller.stances(settings.ENTAILMENT_MODEL, [passage], claim)
+        (stance,) = caller.stances(settings.ENTAILMENT_MODEL, [(passage, claim)])
         if max(stance) > _SURE:
             return "right" if stance.supports > stance.contradicts else "wrong"
     return "unclear"

@@ -36,6 +36,7 @@ from itiviz.cache import budget, kinds, locks, permissions, store
 from itiviz.core import settings
 from itiviz.core.errors import ItivizError, first_line
 from itiviz.core.limits import size_text
+from itiviz.models import downloads
 from itiviz.models.adapters import merge_adapter, tokenizer_source
 from itiviz.models.causal.encoding import TextEncoder, context_length
 from itiviz.models.causal.fast import bfloat16, fused_layers, half_weights
@@ -69,13 +70,16 @@ _MAX_SPECIAL_TOKENS = 8  # A generous bound on the special tokens that a tokeniz
 
 
 @contextmanager
-def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
+def loading(ref: ModelRef, kind: str = "") -> Iterator[dict[str, Any]]:
     """Yield the keyword arguments that pin `from_pretrained` to the revision in `ref`.
 
     Within the block, transformers' errors become messages for users, and torch's default dtype
     stays as it is. In demo mode, in which the app is open to the public, nothing is downloaded.
     This also turns off transformers' progress bars and warnings. For an adapter, the arguments
     are those for its base model.
+
+    `kind` names what the block loads, such as "causal". Once a load of that kind has succeeded, the
+    next ones ask the hub nothing.
     """
     if ref.is_folder and not is_current(ref):
         # A "study" is the saved analysis of one model's heads on one dataset.
@@ -84,15 +88,18 @@ def loading(ref: ModelRef) -> Iterator[dict[str, Any]]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        if not settings.demo():
+        stays_local = bool(settings.demo()) or (bool(kind) and downloads.is_complete(ref, kind))
+        if not stays_local:
             check_reachable(base.name)
         with keep_default_dtype():
             yield {
                 "revision": None if base.is_folder else base.revision,
                 "trust_remote_code": False,
-                "local_files_only": bool(settings.demo()),
+                "local_files_only": stays_local,
             }
         check_no_adapter(base)  # transformers may just have fetched one, and applied it.
+        if kind and not stays_local:
+            downloads.record_complete(ref, kind)
     except ItivizError:
         raise
     except Exception as error:
@@ -129,29 +136,34 @@ def auto_class(config: Any) -> Any:
     return None
 
 
-def load_causal(
-    ref: ModelRef, *, plain: bool = False, fuse: bool = True, mixed: bool = False
-) -> CausalModel:
+def load_causal(ref: ModelRef, *, plain: bool = False, mixed: bool = False) -> CausalModel:
     """Load a causal language model, by the four steps above.
 
     Args:
         ref: The model.
         plain: Keep transformers' own layers, which are slower on a CPU but carry gradients.
-        fuse: Whether whole decoder layers may be replaced, and not only the linear layers.
         mixed: Have the linear layers multiply in bfloat16, in place of packing them.
     """
     device = pick_device()
     dtype_name = training_precision(device) if plain else precision(device)
     dtype = getattr(torch, dtype_name)
-    with loading(ref) as hub_kwargs:
+    with loading(ref, "causal") as hub_kwargs:
         config = read_config(ref, hub_kwargs)
         _check_quantisation(ref, config, device)
+        skeleton = _skeleton(ref, config)
+        placement = _placement(ref, expected_bytes(skeleton, dtype), device)
         # Weights with an adapter merged in would be rounded by storing them in 16 bits.
         is_published_in_16_bits = config.dtype in _HALF_DTYPES and not is_adapter(ref)
-        needed_bytes = expected_bytes(_skeleton(ref, config), dtype)
-        placement = _placement(ref, needed_bytes, device)
+        # `placement` is empty when the whole model is in main memory.
+        can_be_fast = is_published_in_16_bits and half_weights.available(device) and not placement
+        is_fast = can_be_fast and dtype == torch.float32 and not plain
+        # Widening all the weights, only to narrow them again, would double the wait. Architectures
+        # that cannot be fused may compute constants in the type that they are loaded in.
+        stays_narrow = is_fast and fused_layers.is_supported(skeleton)
         tokenizer = read_tokenizer(ref, hub_kwargs)
-        module, loading_info = _read_weights(ref, config, dtype, {**hub_kwargs, **placement})
+        module, loading_info = _read_weights(
+            ref, config, config.dtype if stays_narrow else dtype, {**hub_kwargs, **placement}
+        )
         if is_adapter(ref):
             module = merge_adapter(module, ref, len(tokenizer))
 
@@ -163,18 +175,22 @@ def load_causal(
             "are missing or of another size."
         )
 
-    # `placement` is empty when the whole model is in main memory.
-    can_be_fast = is_published_in_16_bits and half_weights.available(device) and not placement
-    if can_be_fast and dtype == torch.float32 and not plain:
-        # `install` changes the model in place, and returns False if that has changed its output.
-        if fuse and not fused_layers.install(module):
-            del module  # Free the spoilt model before loading it again.
-            return load_causal(ref, fuse=False, mixed=mixed)
-        if mixed:
-            bfloat16.convert_linears(module)
-        else:
-            half_weights.pack_linears(module)
+    if is_fast:
+        _install_fast_layers(module, mixed=mixed)
     return CausalModel(module, tokenizer)
+
+
+def _install_fast_layers(module: Any, *, mixed: bool) -> None:
+    """Fuse the layers and convert the linear ones. All that is left becomes float32."""
+    # The output head often shares this weight, and is then converted without a further copy.
+    module.get_input_embeddings().float()
+    if mixed:
+        bfloat16.convert_head(module)
+    convert_linears = bfloat16.convert_linears if mixed else half_weights.pack_linears
+    fused_layers.install(module, finish=convert_linears)
+    convert_linears(module)
+    module.float()
+    module.config.dtype = torch.float32
 
 
 def _check_quantisation(ref: ModelRef, config: Any, device: torch.device) -> None:
@@ -328,7 +344,7 @@ def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
         to_count.append(max(chat_answers, key=lambda text: len(text.question + text.answer)))
     if not to_count:
         return
-    with loading(ref) as hub_kwargs:
+    with loading(ref, "tokenizer") as hub_kwargs:
         tokenizer = read_tokenizer(ref, hub_kwargs)
     for text in to_count:
         TextEncoder(tokenizer, context).encode(text)  # It raises if the text is too long.
@@ -336,7 +352,7 @@ def check_context(ref: ModelRef, context: int, texts: Sequence[Text]) -> None:
 
 def has_chat_template(ref: ModelRef) -> bool:
     """Return whether the model can be asked in a chat. Only its tokenizer is loaded."""
-    with loading(ref) as hub_kwargs:
+    with loading(ref, "tokenizer") as hub_kwargs:
         return bool(read_tokenizer(ref, hub_kwargs).chat_template)
 
 

@@ -280,7 +280,7 @@ def test_each_of_the_checkers_clients(compare, checkers):
         read = caller.verification(settings.ENTAILMENT_MODEL, verifier.ADAPTER, premise, QUESTION)
         return {
             "adapted": list(adapted.text.encode()),
-            "stances": caller.stances(settings.ENTAILMENT_MODEL, texts, QUESTION),
+            "stances": caller.stances(settings.ENTAILMENT_MODEL, [(t, QUESTION) for t in texts]),
             "vectors": caller.vectors(settings.EMBEDDING_MODEL, texts),
             "similarity": caller.similarity(settings.EMBEDDING_MODEL, QUESTION, texts),
             "relevance": caller.relevance(settings.RERANKING_MODEL, QUESTION, texts),

@@ -152,18 +152,25 @@ class EntailmentAttributor:
         """Whether it is a question, refusal, report or courtesy, which may echo the asker."""
         if text.endswith("?") or self._is_refusal(text) or self._is_report(text):
             return True
-        return any(self._entails(text, courtesy) for courtesy in _COURTESIES)
+        return self._entails_any(text, _COURTESIES)
 
     def _is_report(self, text: str) -> bool:
         """Whether it tells what the asker said ("You mentioned …") without endorsing that."""
-        is_reported = any(self._entails(text, report, _SURE) for report in _REPORTS)
+        is_reported = self._entails_any(text, _REPORTS, _SURE)
         return is_reported and not self._entails(text, _ENDORSEMENT)
 
     def _is_refusal(self, text: str) -> bool:
-        return any(self._entails(text, refusal) for refusal in _REFUSALS)
+        return self._entails_any(text, _REFUSALS)
 
     def _entails(self, premise: str, hypothesis: str, threshold: float = _LIKELY) -> bool:
         return self.model.stance(premise, hypothesis).supports > threshold
+
+    def _entails_any(
+        self, premise: str, hypotheses: Sequence[str], threshold: float = _LIKELY
+    ) -> bool:
+        pairs = [(premise, hypothesis) for hypothesis in hypotheses]
+        stances = self.model.caller.stances(self.model.name, pairs)
+        return any(stance.supports > threshold for stance in stances)
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ class Validator:
             parts = [statement]
         else:
             parts = pieces(statement, _STATEMENT_CHARACTERS)
-        stances = [self.caller.stances(self.name, [evidence], part)[0] for part in parts]
+        stances = [self.caller.stances(self.name, [(evidence, part)])[0] for part in parts]
         return Stance(
             supports=min(stance.supports for stance in stances),
             contradicts=max(stance.contradicts for stance in stances),

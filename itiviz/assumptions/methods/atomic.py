@@ -130,7 +130,7 @@ def _is_not_the_askers(case: Case, assumption: str) -> bool:
     if not case.validator.is_verifier or case.user_assumptions is not None:
         return False
     parts = pieces(case.question, PIECE_CHARACTERS)
-    stances = case.caller.stances(case.validator.name, parts, assumption)
+    stances = case.caller.stances(case.validator.name, [(part, assumption) for part in parts])
     return max(stance.supports for stance in stances) < _LEAST_ENTAILMENT
 
 

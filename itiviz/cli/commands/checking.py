@@ -13,6 +13,7 @@ heads. The *premise heads* judge the whole question, and the *truth heads* judge
 With `--file` it checks many questions, as a *batch* that resumes if it is stopped.
 """
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -27,7 +28,7 @@ from itiviz.cli.options.checking import METHOD_HELP, MethodOptions, TableOptions
 from itiviz.cli.options.common import FileOptions, Json
 from itiviz.cli.output import progress_bar, resumable, say, show
 from itiviz.cli.table_file import TableFile
-from itiviz.core import limits
+from itiviz.core import limits, settings
 from itiviz.core.errors import ItivizError
 from itiviz.data.catalog import mapped
 from itiviz.data.files.writing import Rows
@@ -115,18 +116,31 @@ def check(
             )
         _show_summary(breakdowns, as_json=as_json)
     else:
-        breakdown = _check_one(question or "", chosen_method, sources, assumption or None, reply)
+        is_quiet = as_json or settings.rank() > 0
+        breakdown = _check_one(
+            question or "", chosen_method, sources, assumption or None, reply, is_quiet=is_quiet
+        )
         # The --out table is written as a batch of one row, under a fixed name.
         with out.writing("one question"):
             out.put({0: [table_row(breakdown)]}, is_result=True)
         out.finish()
-        show(as_json, _to_json(breakdown), *_lines(breakdown))
+        if as_json:
+            show(as_json, _to_json(breakdown))
 
 
 def _check_one(
-    question: str, method: Method, evidence: Evidence, assumptions: list[str] | None, reply: str
+    question: str,
+    method: Method,
+    evidence: Evidence,
+    assumptions: list[str] | None,
+    reply: str,
+    *,
+    is_quiet: bool,
 ) -> Breakdown:
-    """Check a single question. Bad input is refused before any model is loaded."""
+    """Check a single question, and print the result. Bad input is refused before any model loads.
+
+    The verdicts are printed as soon as they are known, while the model still answers alone.
+    """
     from itiviz.assumptions import pipeline
     from itiviz.backend import checking
 
@@ -137,9 +151,16 @@ def _check_one(
     with progress_bar() as progress:
         checker = checking.checker(method, evidence, progress=progress)
         progress("Checking", 0, 0)
-        return pipeline.final_breakdown(
-            checking.stream_check(question, checker, assumptions, reply)
-        )
+        case = checker.case(question, assumptions, reply)
+        checked = pipeline.final_breakdown(pipeline.stream_breakdown(case, unaided=False))
+        if not is_quiet:
+            say(*_lines(checked))
+        progress("Asking the model alone", 0, 0)
+        whole = pipeline.final_breakdown(pipeline.stream_unaided(case, checked))
+    if not is_quiet:
+        later_notices = whole.notices[len(checked.notices) :]
+        say(*_unaided_lines(whole), *_notice_lines(later_notices))
+    return whole
 
 
 def _check_file(
@@ -227,7 +248,7 @@ def _lines(breakdown: Breakdown) -> list[str]:
     """Return a breakdown as text: each assumption, the status, our answer and any others."""
     from itiviz.assumptions.explanations import describe_decision, describe_premise_score
 
-    lines = [f"Notice: {notice}" for notice in breakdown.notices]
+    lines = _notice_lines(breakdown.notices)
     for assumption in breakdown.assumed:
         lines += _assumption_lines(assumption)
     if breakdown.asked:
@@ -240,12 +261,20 @@ def _lines(breakdown: Breakdown) -> list[str]:
     if breakdown.reply:
         lines += ["", f"The reply: {breakdown.reply.text}"]
         lines += _claim_lines(breakdown.reply)
-    if breakdown.unaided:
-        lines += ["", f"The model alone: {breakdown.unaided}"]
-        lines += _claim_lines(breakdown.unaided_check)
     if score := breakdown.reading:
         lines += ["", f"The premise heads, of {score.source}: {describe_premise_score(score)}"]
-    return lines
+    return lines + _unaided_lines(breakdown)
+
+
+def _notice_lines(notices: Sequence[str]) -> list[str]:
+    return [f"Notice: {notice}" for notice in notices]
+
+
+def _unaided_lines(breakdown: Breakdown) -> list[str]:
+    """Return what the model answers without evidence, with the verdicts on its claims."""
+    if not breakdown.unaided:
+        return []
+    return ["", f"The model alone: {breakdown.unaided}", *_claim_lines(breakdown.unaided_check)]
 
 
 def _claim_lines(reply: CheckedReply | None) -> list[str]:

@@ -87,7 +87,8 @@ class CausalModel(TextEncoder):
         self._is_mixed = bfloat16.is_converted(module)
         self._stacks_blocks = self._is_mixed and fused_layers.is_fused(module)
         self.replay_cache = ReplayCache(replay_budget(self.device))
-        self.padding_notice = self._check_prefix_trees()
+        # The fused layers are our own, and are known to take prefix trees.
+        self.padding_notice = "" if fused_layers.is_fused(module) else self._check_prefix_trees()
         if self.padding_notice:
             logging.getLogger("itiviz").warning(self.padding_notice)
         # A prompt can go on from the cached start of another, with two exceptions. In half

@@ -146,9 +146,8 @@ class Caller:
 
     # Smaller models that read and score.
 
-    def stances(self, name: str, premises: Sequence[str], statement: str) -> list[Stance]:
-        """Ask an entailment model whether each premise supports or contradicts the statement."""
-        pairs = [(premise, statement) for premise in premises]
+    def stances(self, name: str, pairs: list[tuple[str, str]]) -> list[Stance]:
+        """Ask an entailment model about each (premise, statement) pair. They are read together."""
         handle = self.handle(name)
         stances = self.call(handle, pool.entailment, lambda model: model.stances(pairs), pairs)
         return [Stance(*stance) for stance in stances]

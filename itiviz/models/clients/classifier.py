@@ -25,7 +25,7 @@ class Classifier:
     def __init__(self, ref: ModelRef) -> None:
         """Load the model that `ref` names, in float32, onto the device that itiviz has chosen."""
         # `hub_kwargs` pins the model's revision. `NO_HUB_KERNELS` forbids downloading layers' code.
-        with loading(ref) as hub_kwargs:
+        with loading(ref, "classifier") as hub_kwargs:
             self._tokenizer = AutoTokenizer.from_pretrained(
                 ref.name,
                 split_special_tokens=True,  # A "</s>" in the text is read as ordinary characters.

@@ -42,7 +42,7 @@ class EmbeddingModel:
 
     def __init__(self, ref: ModelRef) -> None:
         # `hub_kwargs` pins the model's revision. `NO_HUB_KERNELS` forbids downloading layers' code.
-        with loading(ref) as hub_kwargs:
+        with loading(ref, "embedding") as hub_kwargs:
             self._module = SentenceTransformer(
                 ref.name,
                 device=str(pick_device()),

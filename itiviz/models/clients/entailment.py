@@ -34,7 +34,7 @@ class EntailmentModel:
     def __init__(self, ref: ModelRef) -> None:
         """Load the model, and swap in the fastest layers that suit it and this machine."""
         # `hub_kwargs` pins the model's revision. `NO_HUB_KERNELS` forbids downloading layers' code.
-        with loading(ref) as hub_kwargs:
+        with loading(ref, "entailment") as hub_kwargs:
             self._tokenizer = AutoTokenizer.from_pretrained(
                 ref.name,
                 split_special_tokens=True,  # A "[SEP]" in the text is read as ordinary characters.

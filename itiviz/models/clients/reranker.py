@@ -23,7 +23,7 @@ class Reranker:
 
     def __init__(self, ref: ModelRef) -> None:
         # `hub_kwargs` pins the model's revision. `NO_HUB_KERNELS` forbids downloading layers' code.
-        with loading(ref) as hub_kwargs:
+        with loading(ref, "reranker") as hub_kwargs:
             self._module = CrossEncoder(
                 ref.name,
                 device=str(pick_device()),

@@ -114,7 +114,7 @@ class Seq2SeqWriter:
     """An encoder-decoder such as Flan-T5, which threads may share."""
 
     def __init__(self, ref: ModelRef) -> None:
-        with loading(ref) as hub_kwargs:
+        with loading(ref, "seq2seq") as hub_kwargs:
             self._tokenizer = AutoTokenizer.from_pretrained(
                 ref.name,
                 split_special_tokens=True,  # A "</s>" in the text is read as ordinary characters.

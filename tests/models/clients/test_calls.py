@@ -91,6 +91,6 @@ def test_the_entailment_models_shortcuts_change_no_verdict(caller):
     name = settings.FAST_ENTAILMENT_MODEL
     plain = pipeline("text-classification", name, dtype="float32", top_k=None)
     for premise in ("Cows moo and never purr.", "Cows purr loudly.", "Some cattle hum."):
-        (stance,) = caller.stances(name, [premise], "Cows purr.")
+        (stance,) = caller.stances(name, [(premise, "Cows purr.")])
         p = {s["label"]: s["score"] for s in plain({"text": premise, "text_pair": "Cows purr."})}
         assert stance == pytest.approx((p["entailment"], p["contradiction"]), abs=1e-3)

@@ -63,9 +63,13 @@ class BFloat16Head(nn.Module):
         return logits.view(*x.shape[:-1], vocab_size)
 
 
-def convert_linears(module: Any) -> None:
-    """Replace every `nn.Linear` of a language model that was published in bfloat16, in place."""
+def convert_head(module: Any) -> None:
+    """Replace the output head of a language model in place."""
     module.set_output_embeddings(BFloat16Head(module.get_output_embeddings()))
+
+
+def convert_linears(module: nn.Module) -> None:
+    """Replace every `nn.Linear` in place. This is meant for weights published in bfloat16."""
     names = [name for name, child in module.named_modules() if type(child) is nn.Linear]
     for name in names:
         # A layer's largest tensor only feeds the next product, so it is not worth widening.

@@ -13,9 +13,11 @@ Four changes remove most of them:
 3. RMSNorm's constants are folded into its weight.
 4. Sums and products are done in place. The layer therefore carries no gradients.
 
-`install` swaps the layers of a loaded model, and checks that its output has not changed.
+`install` swaps the layers of a loaded model, after a trial on one of them.
 """
 
+import copy
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -56,8 +58,9 @@ class FusedLayer(nn.Module):
         # The `floor` and the two values of `scale` in the formula of `_rms_norm`.
         squared_floor = config.rms_norm_eps * config.hidden_size
         self._norm_floor = torch.tensor(squared_floor, dtype=torch.float32).sqrt()
-        self.attention_norm_scale = layer.input_layernorm.weight.data * config.hidden_size**0.5
-        self.mlp_norm_scale = layer.post_attention_layernorm.weight.data * config.hidden_size**0.5
+        root = config.hidden_size**0.5
+        self.attention_norm_scale = layer.input_layernorm.weight.data.float() * root
+        self.mlp_norm_scale = layer.post_attention_layernorm.weight.data.float() * root
 
         _reorder_for_rotation(self_attn.q_proj, self.head_dim)
         _reorder_for_rotation(self_attn.k_proj, self.head_dim)
@@ -133,21 +136,37 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, attention_mask: Tensor | 
     return output.transpose(1, 2)
 
 
-def install(module: Any) -> bool:
-    """Replace the decoder layers of a float32 model in place. Other architectures are left alone.
+def install(module: Any, finish: Callable[[nn.Module], None] = lambda _layer: None) -> None:
+    """Replace the decoder layers in place, unless that would change what the model computes.
 
-    Returns:
-        Whether the model still computes what it did. If not, which a new release of transformers
-        could cause, the model is spoilt and the caller must load it again.
+    The linear layers keep their type, but the model can then be run only in float32. `finish`
+    is given each new layer at once. If it replaces the joined weights, the next layer can reuse
+    their memory.
     """
-    if not _is_supported(module):
-        return True
+    if not (is_supported(module) and _passes_trial(module)):
+        return
     decoder = module.base_model
-    expected = _output_on_sample(decoder)
     for layer_idx, layer in enumerate(decoder.layers):
         decoder.layers[layer_idx] = FusedLayer(layer, module.config)
+        finish(decoder.layers[layer_idx])
     decoder.rotary_emb.register_forward_hook(_complex_rotations)
-    error = (_output_on_sample(decoder) - expected).norm()
+
+
+def _passes_trial(module: Any) -> bool:
+    """Return whether a copy of the first layer gives the same output once it is fused.
+
+    A new release of transformers could change the layer, or the way in which it is called.
+    """
+    decoder = module.base_model
+    all_layers = decoder.layers
+    try:
+        decoder.layers = nn.ModuleList([copy.deepcopy(all_layers[0]).float()])
+        expected = _output_on_sample(decoder)
+        decoder.layers[0] = FusedLayer(decoder.layers[0], module.config)
+        with decoder.rotary_emb.register_forward_hook(_complex_rotations):
+            error = (_output_on_sample(decoder) - expected).norm()
+    finally:
+        decoder.layers = all_layers
     return bool(error <= 1e-3 * expected.norm())
 
 
@@ -155,7 +174,8 @@ def is_fused(module: nn.Module) -> bool:
     return any(isinstance(child, FusedLayer) for child in module.modules())
 
 
-def _is_supported(module: Any) -> bool:
+def is_supported(module: Any) -> bool:
+    """Return whether the model is of an architecture that can be fused. It needs no weights."""
     layers = getattr(module.base_model, "layers", None)
     if layers is None:
         return False
@@ -169,8 +189,8 @@ def _is_supported(module: Any) -> bool:
 @torch.no_grad()
 def _output_on_sample(decoder: Any) -> Tensor:
     """Return the last hidden states for four arbitrary tokens."""
-    input_ids = torch.arange(5, 9)[None]
-    hidden_states: Tensor = decoder(input_ids=input_ids, use_cache=False).last_hidden_state
+    embeddings = decoder.embed_tokens(torch.arange(5, 9)[None]).float()
+    hidden_states: Tensor = decoder(inputs_embeds=embeddings, use_cache=False).last_hidden_state
     return hidden_states
 
 

@@ -80,3 +80,12 @@ def test_padded_answers_equal_the_plain_layers(models):
 def test_other_layers_are_left_alone(family, options):
     fused_layers.install(module := tiny.module(family, **options))
     assert not is_lean(module)
+
+
+def test_layers_that_would_compute_something_else_are_not_installed(monkeypatch):
+    monkeypatch.setattr(fused_layers, "silu", torch.cos)
+    module, ids = tiny.module("llama"), torch.tensor([[5, 6, 7]])
+    expected = module(ids).logits
+    fused_layers.install(module)
+    assert not is_lean(module)
+    reference.assert_close(module(ids).logits, expected)
