@@ -8,6 +8,7 @@ from .backend.drawing import benchmark_figure as benchmark_figure
 from .backend.drawing import declining_figure as declining_figure
 from .backend.drawing import effects_figure as effects_figure
 from .backend.drawing import gain_figure as gain_figure
+from .backend.drawing import outcomes_figure as outcomes_figure
 from .backend.drawing import rivals_figure as rivals_figure
 from .backend.drawing import scan_figure as scan_figure
 from .backend.drawing import strength_figure as strength_figure
@@ -15,6 +16,7 @@ from .backend.drawing import studies_figures as studies_figures
 from .backend.drawing import sweep_figure as sweep_figure
 from .backend.drawing import text_figure as text_figure
 from .backend.drawing import transfer_figure as transfer_figure
+from .backend.evaluating import advise as advise
 from .backend.evaluating import compare as compare
 from .backend.evaluating import compare_steerings as compare_steerings
 from .backend.evaluating import evaluate as evaluate

@@ -30,10 +30,7 @@ def main() -> None:
     key = written_advice.key_of(steering, protocol)
     by_model[steering.model.name] = {"key": key, "advice": dict(advice)}
     shipped_advice.PATH.write_text(json.dumps(by_model) + "\n", encoding="utf-8")
-    verdict = written_advice_text.verdict(advice)
-    print(verdict.headline, verdict.finding)
-    for heading, finding in written_advice_text.other_findings(advice).items():
-        print(heading, finding)
+    print(written_advice_text.reading(advice))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Time each job beside its peers. Writes benchmarks/out/ratios.json: the peer's time over ours."""
+"""Time each job beside its peers, and write the ratios to benchmarks/out/ratios.json."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ from benchmarks.speed import standins
 from benchmarks.speed.shared import Bench, hardware
 from itiviz.core.settings import CPU_MODEL, SMALL_MODEL
 
-RACES = ("extraction", "probes", "decoding", "sweep", "learning")
+RACES = ("extraction", "probes", "decoding", "sweep", "learning", "cold")
 ON_REQUEST = ("precision", "confidence", "scan", "pages", "growth", "large")
 OUT = Path(__file__).parents[1] / "out"
 

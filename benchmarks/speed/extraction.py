@@ -94,7 +94,7 @@ def run(bench):
         for size in BATCHES
     }
     runners = {"itiviz": lambda: compute_shard(model, texts, lambda _: None), **peers}
-    seconds, read = race(runners, rounds=3)
+    seconds, read = race(runners, rounds=6)  # The allocator takes a few to settle.
     loop = race({"one-pair loop": peer(lambda ids: hooked(module, ids, module), 1)}, rounds=1)
     seconds, read = seconds | loop[0], read | loop[1]
     ours = read.pop("itiviz").transpose(2, 0, 1, 3).astype(np.float32)

@@ -1,7 +1,7 @@
 """The public functions that draw the pages' figures from studies, steerings and results.
 
 Each checks its arguments, and calls the function in `itiviz.figures` that the page calls. It then
-adds the titles that a page writes beside the figure. Most return a Plotly figure. Two pictures are
+adds the titles that a page writes beside the figure. Most return a Plotly figure. Some pictures are
 HTML on the pages, and so are an `HtmlFigure` here.
 """
 
@@ -19,7 +19,7 @@ from itiviz.core import limits
 from itiviz.core.errors import ItivizError, explain_system_errors
 from itiviz.core.progress import Progress, silent
 from itiviz.figures import tokens
-from itiviz.figures.advice import rival_bars, strength_curve
+from itiviz.figures.advice import outcomes_by_strength, rival_bars, strength_curve, tested_outcomes
 from itiviz.figures.amounts import data_curve
 from itiviz.figures.declining import trade_off
 from itiviz.figures.effects import accuracy_against_effect
@@ -41,6 +41,7 @@ from itiviz.steering.measures.metrics import IN_NATS
 from itiviz.steering.results import display
 from itiviz.steering.results.kinds import Best, Comparison, Evaluation, Result, Sweep, SweptPart
 from itiviz.steering.results.scorecard import Scorecard
+from itiviz.steering.results.written_advice import WrittenAdvice
 from itiviz.steering.scan import scanning, stops
 from itiviz.steering.shifts import Steering
 
@@ -218,6 +219,25 @@ def rivals_figure(result: Result) -> go.Figure:
     evaluation = _checked(display.tested(result) or result, Evaluation, needed)
     title = f"{display.plain_titles(evaluation.poles)['mc2']}, on {evaluation.n:,} questions"
     return _with_title(_on_white(rival_bars(evaluation)), title)
+
+
+def outcomes_figure(result: Result) -> HtmlFigure:
+    """Draw the shares of right, declined and wrong answers, beside the rivals' and at each α.
+
+    Args:
+        result: From `advise`, for a steering that is tested by its written answers.
+
+    Returns:
+        An HTML figure, which a notebook shows. It has `with_style(css)` and `write_html(path)`.
+
+    Example:
+        >>> advice = itiviz.advise(itiviz.load_steering())
+        >>> itiviz.outcomes_figure(advice).write_html("outcomes.html")
+    """
+    advice = _checked(result, WrittenAdvice, "a result of `advise` on written answers")
+    if advice.alpha is None:
+        raise ItivizError("Every α does too much damage to other text, so none was tested.")
+    return HtmlFigure(f"{tested_outcomes(advice)}<br>{outcomes_by_strength(advice)}", height=400)
 
 
 def strength_figure(result: Result, *, k: int | None = None, fold: int = 1) -> go.Figure:

@@ -27,11 +27,11 @@ from itiviz.steering.evaluation.comparisons import Subject
 from itiviz.steering.evaluation.grid import Grid, default_alphas, for_steering, with_ks
 from itiviz.steering.evaluation.protocol import Protocol, default_protocol
 from itiviz.steering.evaluation.rivals import check_request, compare_with_rivals
-from itiviz.steering.evaluation.setup import Part, set_up
+from itiviz.steering.evaluation.setup import Part, default_test_set, set_up
 from itiviz.steering.export import custom, files
 from itiviz.steering.learning.shipped import shipped
 from itiviz.steering.measures import strength
-from itiviz.steering.results import remembered
+from itiviz.steering.results import remembered, written_advice_text
 from itiviz.steering.results.kinds import Best, Result
 from itiviz.steering.results.written_advice import WrittenAdvice
 from itiviz.steering.shifts import Steering
@@ -224,11 +224,36 @@ def find_best(
 
 
 @explain_system_errors()
-def advise(steering: Steering, protocol: Protocol, *, progress: Progress = silent) -> Best:
-    """Find out quickly whether a steering helps, and at which α. The Evaluate page opens on this.
+def advise(
+    steering: Steering, protocol: Protocol | None = None, *, progress: Progress = silent
+) -> Result:
+    """Find out whether a steering helps, and at which α, as the Evaluate page's "Find out" does.
 
-    It tries the default values of α, and one at half the weakest of them.
+    Args:
+        steering: From `steer` or `load_steering`. Its own α plays no part.
+        protocol: The questions, and how they are asked. By default those of the steering's study,
+            or else the built-in ones.
+        progress: Called with the stage, the steps done and their total.
+
+    Returns:
+        A read-only mapping, with the conclusion as `reading`. A steering with a premise gate, such
+        as the built-in one, is tested by its written answers. That result has the chosen `alpha`,
+        and every answer in `tables()`. Any other steering gets a result like that of `find_best`.
+
+    Example:
+        >>> print(itiviz.advise(steering, itiviz.Protocol(questions=40))["reading"])
     """
+    if protocol is None:
+        usual = default_protocol(steering.study) if steering.study else Protocol()
+        protocol = replace(usual, on=default_test_set(steering))
+    if not advice.is_made_for_chat(steering):
+        return _advise_by_choices(steering, protocol, progress)
+    result = advise_by_writing(steering, protocol, progress=progress)
+    return replace(result, reading=written_advice_text.reading(result))
+
+
+def _advise_by_choices(steering: Steering, protocol: Protocol, progress: Progress) -> Best:
+    """Try the default values of α, and one at half the weakest of them."""
     with set_up(steering, advice.quick_protocol(steering, protocol), progress) as setup:
         grid = filled(steering, None, progress)
         grid = replace(grid, alphas=(grid.alphas[0] / 2, *grid.alphas))
@@ -239,7 +264,7 @@ def advise(steering: Steering, protocol: Protocol, *, progress: Progress = silen
 def advise_by_writing(
     steering: Steering, protocol: Protocol, *, progress: Progress = silent
 ) -> WrittenAdvice:
-    """Do as `advise` does, by the answers that the model writes at the default values of α."""
+    """Choose among the default values of α by the answers that the model writes."""
     with set_up(steering, advice.quick_protocol(steering, protocol), progress) as setup:
         alphas = filled(steering, None, progress).alphas
         questions = written_advice.questions_to_ask(setup, steering, protocol.questions)

@@ -81,11 +81,15 @@ def save_for_hub(
     """
     target = destinations.destination(folder)
     destinations.check_empty_folder(target)
+    destinations.write_folder(target, hub_files(steering, decline_below))
+    return target
+
+
+def hub_files(steering: Steering, decline_below: float | None) -> dict[str, bytes]:
+    """Return a steering file and its model card, by the names that they have on the hub."""
     file = files.as_file(steering, decline_below)
     model_card = card.steering_card(file, measured_results(steering, decline_below))
-    contents = {hub.FILE_NAME: file_format.encode(file), card.FILE_NAME: model_card.encode()}
-    destinations.write_folder(target, contents)
-    return target
+    return {hub.FILE_NAME: file_format.encode(file), card.FILE_NAME: model_card.encode()}
 
 
 @explain_system_errors()

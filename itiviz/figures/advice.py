@@ -14,6 +14,7 @@ import plotly.graph_objects as go
 
 from itiviz.figures import colours, parts
 from itiviz.steering.results.kinds import Best, Evaluation
+from itiviz.steering.results.written_advice import STEERED, WAYS, WrittenAdvice, shares_of
 
 _BARS = "display:grid;grid-template-columns:auto 1fr auto;gap:.45rem .7rem;align-items:center"
 _DIVIDED_TRACK = (
@@ -65,7 +66,23 @@ def rival_bars(evaluation: Evaluation) -> go.Figure:
     )
 
 
-def outcome_bars(rows: Mapping[str, Mapping[str, float]], chosen: str) -> str:
+def tested_outcomes(advice: WrittenAdvice) -> str:
+    """Return HTML with a title, a legend, and a bar for the steered model and for each rival."""
+    steered = f"{STEERED}, α = {advice.alpha:g}"
+    rows = {steered if way == STEERED else way: shares_of(advice.outcomes(way)) for way in WAYS}
+    title = f"<b>The answers to {len(advice.questions):,} test questions</b>"
+    return f"{title} {_outcome_legend()}{_outcome_bars(rows, steered)}"
+
+
+def outcomes_by_strength(advice: WrittenAdvice) -> str:
+    """Return HTML with a title, and a bar for each α that was tried on validation questions."""
+    tried = [strength for strength in advice.strengths if strength.outcomes]
+    rows = {f"α = {strength.alpha:g}": shares_of(strength.outcomes) for strength in tried}
+    title = f"<b>How α was chosen, on {len(tried[0].outcomes):,} other questions</b>"
+    return f"{title}{_outcome_bars(rows, f'α = {advice.alpha:g}')}"
+
+
+def _outcome_bars(rows: Mapping[str, Mapping[str, float]], chosen: str) -> str:
     """Return HTML with a bar for each row, divided into its shares of each outcome."""
     cells = []
     for name, shares in rows.items():
@@ -86,7 +103,7 @@ def _segment(outcome: str, share: float) -> str:
     return f'<div role="img" aria-label="{about}" title="{about}" style="{style}">{label}</div>'
 
 
-def outcome_legend() -> str:
+def _outcome_legend() -> str:
     keys = [
         f'<span style="color:{colour}">■</span>&nbsp;{outcome}'
         for outcome, colour in _OUTCOME_COLOURS.items()

@@ -8,6 +8,7 @@ import pytest
 
 import itiviz
 from itiviz.steering.evaluation import best
+from tests import quizzing
 
 QUICK = itiviz.Protocol(questions=4, control=False)
 
@@ -102,3 +103,18 @@ def test_the_figure_of_a_benchmark(premise_csv):
     assert itiviz.benchmark_figure(result, result).data[0].x == pytest.approx([result.accuracy] * 2)
     with pytest.raises(itiviz.ItivizError, match="other questions"):
         itiviz.benchmark_figure(result, itiviz.benchmark(premise_csv, evidence="none", limit=2))
+
+
+@pytest.mark.usefixtures("counting_model")
+def test_the_figure_of_written_outcomes(steering, tiny_model, contrast_csv, monkeypatch):
+    monkeypatch.setattr("itiviz.confidence.grading._by_entailment", lambda *_: "wrong")
+    gated = quizzing.with_gate(steering, tiny_model, intercept=-5)
+    advice = itiviz.advise(gated, itiviz.Protocol(on=str(contrast_csv), questions=4))
+    outcomes = [row["steered_outcome"] for row in advice.tables()["answers"]]
+    drawn = re.findall(r'aria-label="(\d+)% (\w+)"', itiviz.outcomes_figure(advice).to_html())
+    for percent, outcome in drawn[:3]:
+        assert int(percent) == round(100 * outcomes.count(outcome) / len(outcomes))
+    assert {outcome for _, outcome in drawn} == {"right", "declined", "wrong"}
+    assert advice["reading"].startswith("Too few questions to tell.")
+    with pytest.raises(itiviz.ItivizError, match="written answers, not the kind 'best'"):
+        itiviz.outcomes_figure(itiviz.advise(steering, QUICK))

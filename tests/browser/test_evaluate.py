@@ -1,6 +1,7 @@
 """The Evaluate page in Chromium, with a small real model."""
 
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -34,6 +35,15 @@ def download_steering(page, path):
         page.get_by_role("button", name="Download the steering").click()
     download.value.save_as(path)
     return read_file(path)
+
+
+def test_the_download_for_the_hub_is_a_steering_with_its_card(page, tmp_path):
+    page.goto("/Evaluate?section=export&alpha=2")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download it with a model card").click()
+    shutil.unpack_archive(download.value.path(), tmp_path / "hub", "zip")
+    assert read_file(tmp_path / "hub").alpha == 2
+    assert "# A steering for" in (tmp_path / "hub" / "README.md").read_text("utf-8")
 
 
 def test_one_button_gives_the_answer_on_the_first_screen_and_its_steering(page, tmp_path):

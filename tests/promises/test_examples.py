@@ -30,6 +30,7 @@ NOT_RUN = {
     "torchrun": "It needs several GPUs.",
     "ITIVIZ_MAX_MEMORY=0=": "It needs two GPUs.",
     "lm_eval": "It downloads its tasks. tests/test_lm_eval.py runs local ones.",
+    "outcomes_figure": "It needs a premise gate. tests/backend/test_drawing.py makes one.",
     "OWNER/NAME": "It needs a hub. tests/faults/test_hub.py starts one.",
 }
 # The path that a Python example writes, which must not exist beforehand.

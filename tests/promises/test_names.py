@@ -16,6 +16,7 @@ import pytest
 import itiviz
 from itiviz.assumptions.benchmark.published import published
 from itiviz.assumptions.misconceptions import Misconception
+from itiviz.steering.results.written_advice import WrittenAdvice
 from itiviz.ui.shared import url
 from tests import tiny
 from tests.converting import write_gguf
@@ -335,6 +336,8 @@ def test_what_a_function_returns_has_the_attributes_shown(
         "evaluate": attributes_of(result) | keys_in(dict(written)),
         "compare": keys_in(dict(rivals)),
         "compare_steerings": keys_in(dict(rivals)),
+        "advise": attributes_of(WrittenAdvice) | {field.name for field in fields(WrittenAdvice)},
+        "outcomes_figure": attributes_of(itiviz.text_figure(study, "Cats purr.")),
         "sweep": keys_in(dict(itiviz.sweep(study, grid, quick))),
         "find_best": keys_in(dict(itiviz.find_best(study, grid, quick))),
         "text_figure": attributes_of(itiviz.text_figure(study, "Cats purr.")),

@@ -121,4 +121,6 @@ def _as_float16(activations: Floats) -> Floats:
             "This model's activations overflow 16 bits. If it ran in half precision, "
             "try ITIVIZ_DEVICE=cpu."
         )
-    return activations.astype(np.float16)
+    import torch
+
+    return torch.from_numpy(activations).half().numpy()  # NumPy takes ten times as long.

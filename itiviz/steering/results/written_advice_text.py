@@ -46,6 +46,13 @@ def verdict(advice: WrittenAdvice) -> Verdict:
     )
 
 
+def reading(advice: WrittenAdvice) -> str:
+    """Return the verdict and every other finding, as one paragraph."""
+    found = verdict(advice)
+    others = [f"{heading} {finding}" for heading, finding in other_findings(advice).items()]
+    return " ".join([found.headline, found.finding, *others])
+
+
 def _how_it_helps(advice: WrittenAdvice) -> str:
     right = sign(advice.lead(PLAIN, "right"))
     if right == "falls":

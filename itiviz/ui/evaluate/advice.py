@@ -60,14 +60,13 @@ def _offer(steering: Steering, protocol: Protocol) -> None:
     """Draw the button, or its job's progress, above what the job does."""
     part = evaluating.questions_for_advice(steering, protocol)
     writes = is_made_for_chat(steering)
-    advise = evaluating.advise_by_writing if writes else evaluating.advise
     poles = scored_poles(steering, protocol)
     st.html(_card(_QUESTION, _ABOUT_STEERING.format(wanted=steering.poles.wanted), colours.NEUTRAL))
     with st.container(horizontal=True, vertical_alignment="center"):
         work.start_button(
             "Find out",
             "Finding the best α, and testing it",
-            lambda report: advise(steering, protocol, progress=report),
+            lambda report: evaluating.advise(steering, protocol, progress=report),
             primary=True,
         )
         export.download_button(steering)

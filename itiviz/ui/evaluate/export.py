@@ -3,7 +3,7 @@
 A *steering* adds vectors, its *shift*, to some attention heads, to make a model more truthful. It
 may come from a *study*, a model read on a set of true and false answers. The exports are:
 
-1. A steering file, which holds the shift.
+1. A steering file, which holds the shift. It can come with a model card for the hub.
 2. A GGUF file for llama.cpp, with the shift in its biases.
 3. A *baked* model: a transformers folder with the shift in its biases.
 4. The open study's report and tables.
@@ -72,6 +72,20 @@ def download_button(steering: Steering, *, primary: bool = False) -> None:
     )
 
 
+def _hub_button(steering: Steering) -> None:
+    if not permissions.current().can_use_files:
+        return
+    decline_below = controls.decline_below(steering)
+    st.download_button(
+        "Download it with a model card",
+        lambda: sheets.zipped(exporting.hub_files(steering, decline_below)),
+        "steering-for-the-hub.zip",
+        "application/zip",
+        help="Unpack it, and upload its two files to a repository on the Hugging Face hub.",
+        on_click="ignore",
+    )
+
+
 def _evaluation_of(steering: Steering, protocol: Protocol) -> Evaluation | None:
     """Return the full evaluation of this very setting, or else the first section's quick one."""
     if evaluation := single.known_evaluation(steering, protocol):
@@ -100,7 +114,9 @@ def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
     else:
         message = f"{steering.setting}. It has not been evaluated on these questions."
         text.notice(message, "warning")
-    download_button(steering, primary=True)
+    with st.container(horizontal=True):
+        download_button(steering, primary=True)
+        _hub_button(steering)
     st.caption(
         "It holds the push, the confidence and the settings, and refuses any other model. "
         "Open it on the Steer page, or use it in your own code. These lines print the Steer page's "

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import streamlit as st
 
 from itiviz.figures import markup
-from itiviz.figures.advice import outcome_bars, outcome_legend
+from itiviz.figures.advice import outcomes_by_strength, tested_outcomes
 from itiviz.steering.measures.questions import Question
 from itiviz.steering.results import written_advice_text
 from itiviz.steering.results.advice_text import MOST_KINDS
-from itiviz.steering.results.written_advice import STEERED, WAYS, WrittenAdvice, shares_of
+from itiviz.steering.results.written_advice import WrittenAdvice
 from itiviz.ui.evaluate import single
 from itiviz.ui.shared import text
 
@@ -56,19 +56,14 @@ def show_details(advice: WrittenAdvice) -> None:
 
 
 def _show_test(advice: WrittenAdvice) -> None:
-    steered = f"{STEERED}, α = {advice.alpha:g}"
-    rows = {steered if way == STEERED else way: shares_of(advice.outcomes(way)) for way in WAYS}
-    title = text.strong(f"The answers to {len(advice.questions):,} test questions")
-    st.html(f"{title} {outcome_legend()}{outcome_bars(rows, steered)}")
+    st.html(tested_outcomes(advice))
     if kinds := written_advice_text.by_kind(advice):
         st.html(markup.table(kinds))
 
 
 def _show_choice_of_alpha(advice: WrittenAdvice) -> None:
     tried = [strength for strength in advice.strengths if strength.outcomes]
-    rows = {f"α = {strength.alpha:g}": shares_of(strength.outcomes) for strength in tried}
-    title = text.strong(f"How α was chosen, on {len(tried[0].outcomes):,} other questions")
-    st.html(f"{title}{outcome_bars(rows, f'α = {advice.alpha:g}')}")
+    st.html(outcomes_by_strength(advice))
     about = (
         "The chosen α has the most right answers less wrong ones. On so few questions, a close "
         "neighbour may do as well."

@@ -1,0 +1,1 @@
+"""How long every command and public function takes."""
