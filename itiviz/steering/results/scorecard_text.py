@@ -24,20 +24,24 @@ ABOUT_TABLE = (
 
 
 def table(card: Scorecard) -> list[dict[str, str]]:
-    plain = card.row(PLAIN).shares
     rows = []
     for tally in card.rows:
         row = {"Answering": tally.name}
         for outcome in OUTCOMES:
-            percent = round(100 * tally.shares[outcome].mean)
-            cell = f"{percent}%"
+            cell = f"{round(100 * tally.shares[outcome].mean)}%"
             if tally.name != PLAIN:
-                # The change is that of the rounded shares, so that the table adds up.
-                points = percent - round(100 * plain[outcome].mean)
+                points = _points_gained(card, tally.name, outcome)
                 cell += f" ({_with_interval(points, tally.change[outcome])})"
             row[outcome.capitalize()] = cell
         rows.append(row)
     return rows
+
+
+def _points_gained(card: Scorecard, row_name: str, outcome: str) -> int:
+    """Return a row's change from the plain model. It is that of the rounded shares, as shown."""
+    before = card.row(PLAIN).shares[outcome].mean
+    after = card.row(row_name).shares[outcome].mean
+    return round(100 * after) - round(100 * before)
 
 
 def _with_interval(points: int, change: Estimate) -> str:
@@ -74,10 +78,11 @@ def conclusion(card: Scorecard) -> str:
 
 def _about_push(card: Scorecard) -> str:
     change = card.row(PUSHED).change["right"]
+    points = _points_gained(card, PUSHED, "right")
     if change.low > 0:
-        return f"The push alone adds {100 * change.mean:.0f} points of right answers."
+        return f"The push alone adds {points} points of right answers."
     if change.high < 0:
-        return f"The push alone loses {-100 * change.mean:.0f} points of right answers."
+        return f"The push alone loses {-points} points of right answers."
     return "The push alone makes no clear difference to the right answers."
 
 
