@@ -30,7 +30,9 @@ def shifts(x):
 
 
 def benchmark(x):
-    return itiviz.benchmark("starter-premises", evidence="library", limit=x.size, seed=x.seed)
+    return itiviz.benchmark(
+        "starter-premises", evidence=x.document_file, limit=x.benchmarked, seed=x.seed
+    )
 
 
 def check_many(x):
@@ -85,7 +87,7 @@ FUNCTIONS = {
     "check": ("10 sentences of text", lambda x: itiviz.check(x.question, text=x.document)),
     "check_many": ("1 question", check_many),
     "misconceptions": ("1 question", lambda x: itiviz.misconceptions(check_many(x))),
-    "benchmark": ("1 question", benchmark),
+    "benchmark": ("2 questions", benchmark),
     "heatmap": (STUDY, lambda x: itiviz.heatmap(x.study)),
     "projection_figure": (STUDY, lambda x: itiviz.projection_figure(x.study)),
     "effects_figure": (STUDY, lambda x: itiviz.effects_figure(x.study)),
@@ -100,7 +102,7 @@ FUNCTIONS = {
     "amounts_figure": (STUDY, lambda x: itiviz.amounts_figure(itiviz.compare(x.steering, "data"))),
     "declining_figure": (NOTHING, lambda x: itiviz.declining_figure(declining(x))),
     "outcomes_figure": (NOTHING, lambda x: itiviz.outcomes_figure(written_advice(x))),
-    "benchmark_figure": ("1 question", lambda x: itiviz.benchmark_figure(benchmark(x))),
+    "benchmark_figure": ("2 questions", lambda x: itiviz.benchmark_figure(benchmark(x))),
     "remove_study": (STUDY, lambda x: itiviz.remove_study(x.study.id)),
 }
 
@@ -122,11 +124,11 @@ COMMANDS = {
         "4 questions",
         "mistakes {x.answers_file} --model {x.model} --out mistakes.csv --force",
     ),
-    "judge": ("4 answers", "judge {x.folder} --limit {x.rows}"),
+    "judge": ("30 answers", "judge {x.folder} --limit {x.labelled_answers}"),
     "check": ("1 question", "check --file {x.questions_file} --evidence {x.document_file}"),
     "benchmark": (
-        "1 question",
-        "benchmark --data starter-premises --evidence library --limit {x.size}",
+        "2 questions",
+        "benchmark --data starter-premises --evidence {x.document_file} --limit {x.benchmarked}",
     ),
     "cache list": (STUDY, "cache list"),
     "cache copy": (STUDY, "cache copy {x.study.id} copy"),

@@ -10,6 +10,7 @@ from itiviz.core.settings import SMALL_MODEL
 
 STUDY_QUESTIONS = 15
 ROWS = 4
+LABELLED_ANSWERS = 30  # The fewest that `itiviz judge` takes.
 TOKENS = 5
 
 
@@ -34,6 +35,14 @@ class Inputs:
     @property
     def rows(self):
         return ROWS * self.size
+
+    @property
+    def labelled_answers(self):
+        return LABELLED_ANSWERS * self.size
+
+    @property
+    def benchmarked(self):
+        return 2 * self.size
 
     @property
     def tokens(self):
