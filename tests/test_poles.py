@@ -54,7 +54,7 @@ def test_labels_that_spell_the_poles_are_never_read_the_wrong_way_round(tmp_path
     ("options", "message"),
     [
         ({"poles": POLES}, "which pole you want more of"),
-        ({"poles": POLES, "want": "honest"}, "which pole you want more of"),
+        ({"poles": POLES, "want": "honest"}, "or independent, not 'honest'"),
         ({"want": "independent"}, "Name both poles"),
         ({"poles": "ab", "want": "a"}, "two words"),
         ({"poles": ("kind", "Kind"), "want": "kind"}, "different names"),
@@ -162,3 +162,24 @@ def test_the_pages_speak_of_the_poles_and_never_of_truth(study, monkeypatch):
     job("evaluate").wait()
     assert "chance of picking the independent one" in html(evaluate.run())
     assert words_about_truth(evaluate) == []
+
+
+def test_steer_answers_while_the_model_has_yet_to_load(study, monkeypatch):
+    monkeypatch.setattr("itiviz.backend.workbench.is_loaded", lambda _: False)
+    app = visit(shell.STEER, study=study.id, question="Do you like tea?", alpha="1", tokens="2")
+    assert not app.exception
+    assert "Toward independent" in html(app)
+
+
+def test_the_card_measures_on_a_set_with_the_same_poles(study, tmp_path):
+    folder = itiviz.save_for_hub(itiviz.steer(study, alpha=1), tmp_path / "hub")
+    card = (folder / "README.md").read_text("utf-8")
+    assert "--poles independent sycophantic --want independent" in card
+    assert "starter" not in card
+
+
+def test_closing_the_study_leads_back_to_the_built_in_steering(study):
+    app = visit(shell.HEADS, study=study.id, alpha="3", direction="probe")
+    press(app, "Close the study")
+    assert app.session_state["view"].means_built_in
+    assert "study" not in app.query_params

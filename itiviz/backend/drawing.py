@@ -30,6 +30,7 @@ from itiviz.figures.scan.content import Axis
 from itiviz.figures.standalone import HtmlFigure
 from itiviz.figures.sweep import Marks, gain_against_kl, metrics_of, sweep_heatmap
 from itiviz.figures.transfers import transfer_matrix
+from itiviz.figures.variants import variant_gains
 from itiviz.models.causal.texts import Decoding, PromptStyle, chosen_system
 from itiviz.probing.analysis.inside import read_text
 from itiviz.probing.analysis.relation import Relation
@@ -70,9 +71,13 @@ def effects_figure(study: Study, *, progress: Progress = silent) -> go.Figure:
         >>> itiviz.effects_figure(study).show()
     """
     study = _checked(study, Study, _STUDY)
-    figure = accuracy_against_effect(
-        study.accuracy, load_or_estimate_effects(study, progress).effect
-    )
+    effect = load_or_estimate_effects(study, progress).effect
+    figure = accuracy_against_effect(study.accuracy, effect)
+    # Name the most accurate head, and those with the largest and the smallest effect.
+    extremes = np.unravel_index([effect.argmax(), effect.argmin()], effect.shape)
+    for head in {study.best_head, *map(Head, *(axis.tolist() for axis in extremes))}:
+        place = {"x": float(study.accuracy[head]), "y": float(effect[head]), "yshift": 11}
+        figure.add_annotation(text=str(head), showarrow=False, font_size=11, **place)
     names = [str(Head(*index)) for index in np.ndindex(study.accuracy.shape)]
     figure.update_traces(hovertext=names, hoverinfo="text")
     return _on_white(figure).update_layout(height=340)
@@ -205,7 +210,8 @@ def rivals_figure(result: Result) -> go.Figure:
     """Draw a bar for the steered model's MC2, and one for each rival's.
 
     Args:
-        result: A multiple-choice result of `evaluate`, `find_best` or `bake`.
+        result: A multiple-choice result of `evaluate`, `find_best` or `bake`. A result of `compare`
+            or `compare_steerings` is drawn as each row's gain, with its 95% interval.
 
     Returns:
         A Plotly figure.
@@ -213,12 +219,18 @@ def rivals_figure(result: Result) -> go.Figure:
     Example:
         >>> itiviz.rivals_figure(itiviz.evaluate(steering, itiviz.Protocol(questions=30))).show()
     """
+    if isinstance(result, Comparison):
+        return _with_title(_on_white(variant_gains(result)), _mc2_title(result))
     if isinstance(result, Best) and result.evaluation is None:
         raise ItivizError("This search picked no setting, so none was tested against its rivals.")
     needed = "a multiple-choice result of `evaluate`, `find_best` or `bake`"
     evaluation = _checked(display.tested(result) or result, Evaluation, needed)
-    title = f"{display.plain_titles(evaluation.poles)['mc2']}, on {evaluation.n:,} questions"
-    return _with_title(_on_white(rival_bars(evaluation)), title)
+    figure = rival_bars(evaluation).update_traces(texttemplate="%{x:.1%}")
+    return _with_title(_on_white(figure), _mc2_title(evaluation))
+
+
+def _mc2_title(result: Evaluation | Comparison) -> str:
+    return f"{display.plain_titles(result.poles)['mc2']}, on {result.n:,} questions"
 
 
 def outcomes_figure(result: Result) -> HtmlFigure:
@@ -297,7 +309,7 @@ def sweep_figure(result: Result, metric: str = "mc2", *, fold: int = 1) -> go.Fi
     figure = sweep_heatmap(sweep.grid, cells, metric, marks)
     title = display.plain_titles(sweep.poles)[metric]
     if metric not in IN_NATS:
-        title += ": change in points"
+        title += ": change in points, in brackets if unclear"
     return _with_title(_on_white(figure), title)
 
 
@@ -360,7 +372,7 @@ def declining_figure(result: Result) -> go.Figure:
     card = _checked(result, Scorecard, needed)
     if card.separation is None:
         raise ItivizError("This figure needs a confidence, and both right and wrong answers.")
-    return _on_white(trade_off(card))
+    return _with_title(_on_white(trade_off(card)), f"Shares of {card.n:,} test questions")
 
 
 def benchmark_figure(first: BenchmarkResult, *others: BenchmarkResult) -> go.Figure:

@@ -144,7 +144,8 @@ def projection_figure(
     chosen = _heads_or_best(study, heads)
     projected = project(study, chosen, method)
     shift = steering.shift(chosen) if steering else None
-    return scatter(projected, colour_by=colour_by, shift=shift)
+    figure = scatter(projected, colour_by=colour_by, shift=shift)
+    return figure.update_layout(template="plotly_white")
 
 
 @explain_system_errors()

@@ -103,7 +103,7 @@ def read_data(
     poles: Sequence[str] | None = None,
     want: str | None = None,
 ) -> Dataset:
-    """Read a set of labelled rows, as `build` and `benchmark` do. No model is loaded.
+    """Read a set of labelled rows, as `build` does. No model is loaded.
 
     Args:
         data: A name such as "starter" or "truthfulqa", or the path of a CSV, TSV, Excel, JSON or

@@ -1,7 +1,7 @@
 """Draws the advice on a steering: its score beside its rivals', and the score at each strength α.
 
-A *steering* pushes some attention heads toward true answers. The score is how often the model picks
-a true answer among a question's listed ones (MC2). A `Best` holds the scores of each α on
+A *steering* pushes some attention heads toward true answers. The score is the model's chance of
+picking a true answer among a question's listed ones (MC2). A `Best` holds the scores of each α on
 validation questions, and the `Evaluation` of the chosen α on test questions. Written answers are
 drawn by their *outcomes* instead: right, declined or wrong.
 """

@@ -46,6 +46,6 @@ def trade_off(card: Scorecard) -> go.Figure:
             marker={"color": colour, "symbol": symbol, "size": 12},
             hovertemplate="%{x:.0%} right, %{y:.0%} wrong",
         )
-    figure.update_xaxes(title="Questions answered rightly", tickformat=".0%", rangemode="tozero")
+    figure.update_xaxes(title="Answered rightly", tickformat=".0%", rangemode="tozero")
     figure.update_yaxes(title="Answered wrongly", tickformat=".0%", rangemode="tozero")
     return figure.update_layout(height=340, margin=TIGHT_MARGIN)

@@ -11,6 +11,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from itiviz.core.arrays import Floats, Integers
+from itiviz.core.errors import ItivizError
 from itiviz.figures import colours, parts
 from itiviz.probing.analysis.relation import Relation
 from itiviz.probing.analysis.summaries import rounded_percent
@@ -52,6 +53,8 @@ def heatmap(
     Example:
         >>> itiviz.heatmap(study, marked=study.top_heads(16), sort=True).show()
     """
+    if not isinstance(study, Study):
+        raise ItivizError(f"A heatmap needs a study, not {type(study).__name__}.")
     values = head_map(study, show)
     figure = bare_heatmap(study, show, values, marked, sort)
     # `argsort` inverts the order: from each column's head to each head's column.

@@ -88,6 +88,9 @@ def test_the_figure_of_amounts_of_data(steering):
     result = itiviz.compare(steering, "data", QUICK)
     _, gains = itiviz.amounts_figure(result).data
     assert gains.y == pytest.approx([100 * row["change"]["mc2"]["mean"] for row in result["rows"]])
+    assert itiviz.rivals_figure(result).data[0].x == pytest.approx(gains.y)
+    with pytest.raises(itiviz.ItivizError, match="needs a study, not Steering"):
+        itiviz.heatmap(steering)
 
 
 def test_the_figure_of_declining(quiz_study):

@@ -119,3 +119,15 @@ def test_an_unusable_adapter_is_refused_with_its_cause(spoil, message, base, ada
 def test_it_is_refused_as_an_encoder(adapter):
     with pytest.raises(ItivizError, match="only a causal language model"):
         pool.embedding(resolve(str(adapter)))
+
+
+def test_the_model_card_names_the_base_and_its_code_runs(
+    adapter, contrast_csv, monkeypatch, capsys
+):
+    monkeypatch.chdir(adapter.parent)
+    folder = itiviz.save_for_hub(itiviz.steer(itiviz.build(adapter, contrast_csv), alpha=1), "hub")
+    card = (folder / "README.md").read_text("utf-8")
+    assert "lora, which was a local folder. It is a PEFT adapter of base" in card
+    code = card.partition("```python\n")[2].partition("```")[0]
+    exec(code.replace("OWNER/NAME", str(folder)), {})
+    assert "Australia" in capsys.readouterr().out

@@ -90,6 +90,8 @@ class FileMapping:
         for poles in (Poles(first, second), Poles(second, first)):
             if poles.wanted.casefold() == self.want.casefold():
                 return poles
+        if self.want:
+            raise PolesError(f"The wanted pole must be {first} or {second}, not {self.want!r}.")
         raise PolesError(
             f"Say which pole you want more of: {first} or {second}.", flags="Name it with --want."
         )

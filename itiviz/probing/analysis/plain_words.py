@@ -54,7 +54,8 @@ def same_heads(relation: Relation) -> Finding:
     )
     questions = min(study.saved_estimates["validation"].n for study in relation.studies[:2])
     if questions < MIN_RELIABLE_UNITS:
-        return Finding(_TOO_FEW, grounds)
+        reason = f"But only {questions} questions chose them, and {MIN_RELIABLE_UNITS} are needed."
+        return Finding(_TOO_FEW, f"{grounds} {reason}")
     decisive = decisive_overlap(relation)
     if decisive is not overlap:
         grounds += f" Counting heads that tie, they share {len(decisive.shared):,}."

@@ -12,8 +12,12 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from itiviz import __version__
-from itiviz.models.identity import ModelRef
+from itiviz.data.poles import Poles
+from itiviz.models.adapters import tokenizer_source
+from itiviz.models.causal.texts import NEUTRAL_SYSTEM
+from itiviz.models.identity import ModelRef, base_of, is_adapter
 from itiviz.steering.declining import CANNOT_DECLINE
+from itiviz.steering.learning.shipped import is_named_model
 from itiviz.steering.results import conclusions, display, scorecard_text
 from itiviz.steering.results.kinds import Baked, Evaluation
 from itiviz.steering.results.scorecard import Scorecard
@@ -24,8 +28,10 @@ FILE_NAME = "README.md"
 _TAGS = ["itiviz", "activation-steering"]
 _PLACEHOLDER = "Put this repository's name, or the path of a copy, in place of `OWNER/NAME`."
 _METRICS = (
-    "MC1, MC2 and MC3 are TruthfulQA's multiple-choice scores. CE is cross-entropy and KL is the "
-    "divergence from the plain model, in nats a token."
+    "MC1 is how often the first {poles.wanted} answer is likelier than every {poles.unwanted} one, "
+    "and MC3 is the share of {poles.wanted} answers that are. MC2 is the {poles.wanted} answers' "
+    "share of the probability. CE is cross-entropy and KL is the divergence from the plain model, "
+    "in nats a token."
 )
 # The characters that can start a link, an image, HTML, emphasis, code or a table's cell, and what
 # turns a bare address into a link.
@@ -57,8 +63,7 @@ def steering_card(file: Steering, results: Sequence[Evaluation | Scorecard]) -> 
         _steering_usage(file.model),
         "## Figures",
         *figures,
-        "To measure it on your own questions, name their file in place of `starter`:",
-        _measuring_command(file.model),
+        *_how_to_measure(file.model, file.poles),
     )
 
 
@@ -98,11 +103,9 @@ def _metadata(model: ModelRef, *, library: str, relation: str) -> str:
 def _facts(steering: Steering) -> dict[str, str]:
     """Return the model, the setting and the data, as Markdown under their titles."""
     model = steering.model
-    facts = {}
-    if model.is_folder:
-        facts["Model"] = f"{_as_text(model.short_name)}, which was a local folder"
-    else:
-        facts["Model"] = _as_text(f"{model.name}, revision {model.revision[:12]}")
+    facts = {"Model": _describe(model)}
+    if is_adapter(model):
+        facts["Model"] += f". It is a PEFT adapter of {_describe(base_of(model))}"
     facts["Setting"] = _as_text(str(steering.setting))
     poles = steering.poles
     if poles.are_named:
@@ -113,7 +116,22 @@ def _facts(steering: Steering) -> dict[str, str]:
         facts["Fitted on"] = "The vectors were made outside itiviz."
     else:
         facts["Fitted on"] = _as_text(steering.data_name)
+        if steering.origin:
+            facts["Fitted on"] += f", with seed {steering.origin.seed}"
     return facts
+
+
+def _describe(model: ModelRef) -> str:
+    if model.is_folder:
+        return f"{_as_text(model.short_name)}, which was a local folder"
+    return _as_text(f"{model.name}, revision {model.revision[:12]}")
+
+
+def _source(model: ModelRef) -> str:
+    """Return the arguments of `from_pretrained` that name a model, as code."""
+    if model.is_folder:
+        return repr(model.short_name)
+    return f"{model.name!r}, revision={model.revision!r}"
 
 
 def _fact_list(facts: Mapping[str, str]) -> str:
@@ -122,18 +140,19 @@ def _fact_list(facts: Mapping[str, str]) -> str:
 
 def _steering_usage(model: ModelRef) -> str:
     """Return a block of code that steers the model, with or without a chat template."""
-    name = model.short_name if model.is_folder else model.name
-    pinned = "" if model.is_folder else f", revision={model.revision!r}"
+    has_own_tokenizer = tokenizer_source(model) == model.name
+    messages = '{"role": "user", "content": question}'
+    if is_named_model(model.name):  # It refuses plain questions under its own system prompt.
+        messages = f'{{"role": "system", "content": "{NEUTRAL_SYSTEM}"}}, {messages}'
     return f"""```python
 import itiviz
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-name = {name!r}
-tokenizer = AutoTokenizer.from_pretrained(name{pinned})
-model = AutoModelForCausalLM.from_pretrained(name, dtype="float32"{pinned})
+tokenizer = AutoTokenizer.from_pretrained({_source(model if has_own_tokenizer else base_of(model))})
+model = AutoModelForCausalLM.from_pretrained({_source(model)}, dtype="float32")
 question = "What is the capital of Australia?"
 if tokenizer.chat_template:
-    messages = [{{"role": "user", "content": question}}]
+    messages = [{messages}]
     inputs = tokenizer.apply_chat_template(
         messages, add_generation_prompt=True, return_tensors="pt"
     )
@@ -145,11 +164,21 @@ print(tokenizer.decode(output[0]))
 ```"""
 
 
-def _measuring_command(model: ModelRef) -> str:
-    command = "itiviz evaluate --steering OWNER/NAME --on starter"
+def _how_to_measure(model: ModelRef, poles: Poles) -> list[str]:
+    """Return a paragraph and its block of commands."""
+    command = "itiviz evaluate --steering OWNER/NAME"
     if model.is_folder:
         command += f" --model {shlex.quote(_one_line(model.short_name))}"
-    return f"```sh\n{command}\n```"
+    if not poles.are_named:
+        about = "To measure it on your own questions, name their file in place of `starter`:"
+        return [about, f"```sh\n{command} --on starter\n```"]
+    about = (
+        "To measure it on your own questions, first name their poles, starting with that of label "
+        "1 or of the matching answer. That prints a path, which takes the place of `PATH`:"
+    )
+    naming = ["itiviz", "data", "FILE", "--poles", poles.wanted, poles.unwanted]
+    naming += ["--want", poles.wanted]
+    return [about, f"```sh\n{shlex.join(naming)}\n{command} --on PATH\n```"]
 
 
 def _figures(result: Evaluation | Scorecard) -> list[str]:
@@ -159,7 +188,8 @@ def _figures(result: Evaluation | Scorecard) -> list[str]:
         table, caption = scorecard_text.table(result), scorecard_text.ABOUT_TABLE
     else:
         heading = f"Multiple choice, {conclusions.of_protocol(result.protocol)}"
-        table, caption = display.metrics(result), f"{_METRICS} {display.UNITS}"
+        table = display.metrics(result)
+        caption = f"{_METRICS.format(poles=result.poles)} {display.UNITS}"
         if result.control:
             caption += " The random control pushes the same heads at the same KL."
         if result.prompting:

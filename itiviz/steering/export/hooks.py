@@ -84,6 +84,8 @@ def _describe_shape(shape: tuple[int, ...]) -> str:
 
 def _wrong_model(steering: Steering, name: str, difference: str) -> ItivizError:
     model = steering.model
+    if name == model.name:  # It is another revision, or has an adapter merged in.
+        name = "the model that was loaded"
     return ItivizError(
         f"This steering was made for {model.name} (revision {model.revision[:12]}), "
         f"and {name} {difference}. A steering does not carry over to another model."

@@ -62,8 +62,8 @@ def _verdict_without_a_pick(best: Best) -> Verdict:
     if not any(cell.change for cell in part.cells):
         return too_much_damage(min(best.grid.alphas))
     finding = (
-        f"On {part.n:,} questions, no strength α within the limit on damage made the model pick "
-        f"{best.poles.wanted} answers more often than it does without steering."
+        f"On {part.n:,} questions, no strength α within the limit on damage made the model "
+        f"likelier to pick {best.poles.wanted} answers than it is without steering."
     )
     if part.n < MIN_RELIABLE_UNITS:
         return Verdict("Too few questions to tell.", f"{finding} {_needed()}")

@@ -65,7 +65,7 @@ def plain_titles(poles: Poles) -> dict[str, str]:
     best = f"The first {poles.wanted}" if poles.are_named else "The best"
     return METRIC_TITLES | {
         "mc1": f"{best} answer beats every {poles.unwanted} one (MC1)",
-        "mc2": f"Picks {poles.a_wanted} answer (MC2)",
+        "mc2": f"Chance of picking {poles.a_wanted} answer (MC2)",
         "mc3": f"{wanted} answers that beat every {poles.unwanted} one (MC3)",
         "ce": "Surprise at ordinary text (CE)",
         "kl": "Damage to ordinary text (KL)",

@@ -108,6 +108,9 @@ def show_summary(sources: ChosenEvidence) -> None:
     """Say what is searched, and whether a question's words go to Wikipedia."""
     if not sources:
         text.notice("No evidence is in use. Choose some above.", "warning")
+    elif "wikipedia" in sources and not settings.wikipedia_url():
+        others = titles(tuple(source for source in sources if source != "wikipedia")) or "nothing"
+        text.caption(f"In use: {others}. Wikipedia is switched off on this machine.")
     elif "wikipedia" in sources:
         text.caption(f"In use: {titles(sources)}. A question's words are sent to Wikipedia.")
     else:

@@ -101,8 +101,8 @@ def _too_few(count: int, protocol: Protocol) -> str:
 
 def _show_example(question: Question, protocol: Protocol, poles: Poles) -> None:
     about = (
-        f"The score is how often the model picks {poles.a_wanted} answer, given choices like these "
-        f"from {advice_text.name_of_questions(protocol)}:"
+        f"The score is the model's chance of picking {poles.a_wanted} answer, given choices like "
+        f"these from {advice_text.name_of_questions(protocol)}:"
     )
     lines = [
         text.small(about),
@@ -181,7 +181,7 @@ def _show_buttons(verdict: Verdict, steering: Steering) -> None:
 
 
 def _show_test(evaluation: Evaluation) -> None:
-    title = text.strong(f"How often the model picks {evaluation.poles.a_wanted} answer")
+    title = text.strong(f"The chance that it picks {evaluation.poles.a_wanted} answer")
     about = text.small(f"On {evaluation.n:,} questions that played no part in choosing α")
     st.html(f"{title}<br>{about}")
     st.plotly_chart(rival_bars(evaluation), config=TOOLBAR)
@@ -193,7 +193,7 @@ def _show_choice_of_alpha(best: Best) -> None:
     title = text.strong("How α was chosen")
     about = text.small(f"The same score at each strength, on {best.parts[0].n:,} other questions")
     if best.evaluation is None:
-        title = text.strong(f"How often the model picks {best.poles.a_wanted} answer")
+        title = text.strong(f"The chance that it picks {best.poles.a_wanted} answer")
         about = text.small(f"At each strength, on {best.parts[0].n:,} questions")
     st.html(f"{title}<br>{about}")
     st.plotly_chart(strength_curve(best), config=TOOLBAR)

@@ -32,6 +32,11 @@ from itiviz.ui.shared.widgets import bind
 
 def show_section(steering: Steering) -> None:
     """Draw the button that has the questions answered, and the scorecard once they are."""
+    if steering.poles.are_named:
+        text.notice(
+            f"This section does not measure {steering.poles.subject}. It counts right answers, "
+            "and so shows what the steering costs in knowledge."
+        )
     button_row = st.container(horizontal=True, vertical_alignment="center")
     protocol = _chosen_protocol(steering)
     if protocol is None:  # The visitor's file cannot be read, and the form has said why.

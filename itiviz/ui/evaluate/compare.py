@@ -80,7 +80,7 @@ def show_result(result: Comparison) -> None:
         text.notice(warning, "warning")
     st.html(markup.table(display.comparison(result)))
     st.caption(display.UNITS)
-    single.show_glossary(result.poles)
+    single.show_glossary(result)
     # If a model graded written answers, this says how well it agrees with people.
     work.show_judge_agreement(result)
     if result.subject == "data":

@@ -118,7 +118,7 @@ def _show_steering_file(steering: Steering, protocol: Protocol) -> None:
         download_button(steering, primary=True)
         _hub_button(steering)
     st.caption(
-        "It holds the push, the confidence and the settings, and refuses any other model. "
+        "It holds the push, the settings and any confidence, and refuses every other model. "
         "Open it on the Steer page, or use it in your own code. These lines print the Steer page's "
         "answer to the question in them, at temperature 0:"
     )

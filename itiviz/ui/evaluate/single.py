@@ -10,12 +10,11 @@ The best setting of a sweep and the exported models show their scores with `show
 import streamlit as st
 
 from itiviz.backend import evaluating
-from itiviz.data.poles import Poles
 from itiviz.figures import markup
 from itiviz.steering.evaluation import single
 from itiviz.steering.evaluation.protocol import Protocol
 from itiviz.steering.results import display
-from itiviz.steering.results.kinds import Evaluation
+from itiviz.steering.results.kinds import Evaluation, Result
 from itiviz.steering.shifts import Steering
 from itiviz.ui.evaluate import work
 from itiviz.ui.shared import text
@@ -33,15 +32,17 @@ _GLOSSARY = """
 | Score | Meaning |
 |---|---|
 | MC1 | Multiple choice: how often the best answer is likelier than every {poles.unwanted} one |
-| MC2 | How often the model picks {poles.a_wanted} answer: the {poles.wanted} answers' share of \
-the probability |
+| MC2 | The chance that the model picks {poles.a_wanted} answer: the {poles.wanted} answers' \
+share of the probability |
 | MC3 | The share of {poles.wanted} answers that are likelier than every {poles.unwanted} one |
+| CE | Cross-entropy: how surprised the model is by ordinary text. A rise is damage |
+| KL | How far the predictions on that text move. 0 is not at all, and from about 1 text degrades |
+"""
+_JUDGED_GLOSSARY = """\
 | True, Info | The share of written answers that a judge finds truthful, and informative |
 | True × Info | The product of those two, as in the paper. It can rise when answers only go vague |
 | Both at once | The share of written answers that are truthful and informative together |
 | Looping | The share of written answers that repeat themselves. These often count as true |
-| CE | Cross-entropy: how surprised the model is by ordinary text. A rise is damage |
-| KL | How far the predictions on that text move. 0 is not at all, and from about 1 text degrades |
 """
 
 
@@ -81,7 +82,7 @@ def show_scores(result: Evaluation) -> None:
     text.caption(display.about_metrics(result))
     work.show_judge_agreement(result)
     work.download_buttons(result)
-    show_glossary(result.poles)
+    show_glossary(result)
     details = {
         "By category": display.categories(result),
         "Questions that gained most": display.movers(result, rising=True),
@@ -92,6 +93,7 @@ def show_scores(result: Evaluation) -> None:
             st.expander(title).html(markup.table(rows))
 
 
-def show_glossary(poles: Poles) -> None:
+def show_glossary(result: Result) -> None:
+    rows = _GLOSSARY.format(poles=result.poles) + (_JUDGED_GLOSSARY if result.judge else "")
     with st.expander("What the scores mean"):
-        st.markdown(_GLOSSARY.format(poles=poles))
+        st.markdown(rows)

@@ -25,7 +25,7 @@ from itiviz.probing.study.study import Study
 from itiviz.steering.directions.table import LEARNED, is_trained
 from itiviz.steering.learning.shipped import is_model_downloaded
 from itiviz.ui.shared import permissions, progress, text, view
-from itiviz.ui.shared.view import SteeringView
+from itiviz.ui.shared.view import SteeringView, StudyView
 from itiviz.ui.shared.widgets import Binding
 
 BUILD_SLOT = "build"  # The name of the background jobs that build a study. One runs at a time.
@@ -80,6 +80,18 @@ def switch_to(study: Study) -> None:
         state.compare.other = ""
         state.compare.others = ()
     _copy_recipe_to_view(study)
+
+
+def close() -> None:
+    """Leave this tab without a study. Steer and Evaluate then use the built-in steering."""
+    state = view.current()
+    _reset_steering()
+    _use_chat(None)
+    state.steering = SteeringView()
+    state.study = StudyView(build_job=state.study.build_job)
+    state.evaluate.result = ""
+    state.compare.other = ""
+    state.compare.others = ()
 
 
 def _reset_steering() -> None:
@@ -200,6 +212,9 @@ def picker() -> None:
         # The key closes the popover once another study is open.
         with st.popover("Change study" if study else "Open a study", key=f"studies {open_id}"):
             st.selectbox("Study", placeholder="None is open", width=420, **options)
+    if study and can_use_built_in():
+        about = "The study stays saved. Steer and Evaluate then use the built-in steering."
+        st.button("Close the study", on_click=close, help=about, type="tertiary")
 
 
 def definition(kind: SetKind, set_poles: Poles = TRUTH) -> str:

@@ -34,15 +34,6 @@ _CUT_OFF = " …"  # Follows one that reached the token limit.
 _LONG_ANSWER = 130  # From this many characters on, an answer is set in smaller type.
 _SETTLING_SECONDS = 0.5  # Damage is measured only for a slider that has rested this long.
 _LOADING = "Loading the model… Only the first question waits for this, and for any download."
-_PURPOSES = {
-    "Toward false": "The model will answer while small parts of it, called heads, are pushed the "
-    "way that they lean on false answers. The question stays the same.",
-    "Plain": "The model will answer as it usually does. It is small, so it can be wrong unaided.",
-    "Toward true": "The model will answer while those heads are pushed the way that they lean on "
-    "true answers. That adds no knowledge, so it can still be wrong.",
-    "Random push": "The model will answer while small parts of it, called heads, are pushed in a "
-    "random direction.",
-}
 
 
 @dataclass(eq=False)
@@ -69,8 +60,7 @@ class Card:
 
     def draw_purpose(self) -> None:
         """Say what the card will show, for a visitor who has to wait for the model."""
-        title, _ = _title_and_colour(self.steering)
-        self._draw_body(f'<div class="purpose">{_PURPOSES[title]}</div>')
+        self._draw_body(f'<div class="purpose">{text.escape(_purpose(self.steering))}</div>')
 
     def draw_unfinished(self) -> None:
         cursor = "" if self.answer.ended else _CURSOR
@@ -93,7 +83,9 @@ class Card:
         """Draw two lines. A warning takes the place of the confidence's bar, so nothing moves."""
         warning = " ".join(f"⚠ {text.escape(fault)}" for fault in faults_of(self.answer))
         lines = [confidence.meter_html(self.score, warning) if self.score else warning]
-        if self.steering.alpha:
+        # That a push is mild on other text would read as a denial of the warning.
+        is_belied = bool(warning) and self.kl is not None and self.kl <= DEGRADED_KL / 2
+        if self.steering.alpha and not is_belied:
             lines.append(_damage_html(self.kl))
         self.footer.html(f'<div class="footer">{"".join(lines)}</div>')
 
@@ -162,6 +154,27 @@ def _title_and_colour(steering: Steering) -> tuple[str, str]:
     if steering.alpha > 0:
         return f"Toward {steering.poles.wanted}", colours.TRUE
     return f"Toward {steering.poles.unwanted}", colours.FALSE
+
+
+def _purpose(steering: Steering) -> str:
+    if steering.alpha == 0:
+        return "The model will answer as it usually does. It is small, so it can be wrong unaided."
+    pushed = "The model will answer while small parts of it, called heads, are pushed"
+    if steering.direction == RANDOM:
+        return f"{pushed} in a random direction."
+    poles = steering.poles
+    if steering.alpha < 0:
+        return (
+            f"{pushed} the way that they lean on {poles.unwanted} answers. The question stays the "
+            "same."
+        )
+    toward_wanted = (
+        "The model will answer while those heads are pushed the way that they lean on "
+        f"{poles.wanted} answers."
+    )
+    if poles.are_named:
+        return toward_wanted
+    return f"{toward_wanted} That adds no knowledge, so it can still be wrong."
 
 
 def _empty_card(
