@@ -12,7 +12,7 @@ from tests import tiny
 from tests.ui.driving import html, visit
 
 PAGES = list(shell._MENU)
-HARMLESS = {"Reply", "Open", "Clear", "Check again", "Check these"}
+HARMLESS = {"Reply", "Open", "Clear", "Check again", "Check these", "Close the study"}
 
 
 @pytest.fixture
