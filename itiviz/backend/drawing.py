@@ -73,13 +73,13 @@ def effects_figure(study: Study, *, progress: Progress = silent) -> go.Figure:
     study = _checked(study, Study, _STUDY)
     effect = load_or_estimate_effects(study, progress).effect
     figure = accuracy_against_effect(study.accuracy, effect)
-    # Name the most accurate head, and those with the largest and the smallest effect.
-    extremes = np.unravel_index([effect.argmax(), effect.argmin()], effect.shape)
-    for head in {study.best_head, *map(Head, *(axis.tolist() for axis in extremes))}:
+    heads = [Head(*index) for index in np.ndindex(effect.shape)]
+    most_helpful = heads[effect.argmax()]
+    most_harmful = heads[effect.argmin()]
+    for head in {study.best_head, most_helpful, most_harmful}:
         place = {"x": float(study.accuracy[head]), "y": float(effect[head]), "yshift": 11}
         figure.add_annotation(text=str(head), showarrow=False, font_size=11, **place)
-    names = [str(Head(*index)) for index in np.ndindex(study.accuracy.shape)]
-    figure.update_traces(hovertext=names, hoverinfo="text")
+    figure.update_traces(hovertext=[str(head) for head in heads], hoverinfo="text")
     return _on_white(figure).update_layout(height=340)
 
 

@@ -127,7 +127,7 @@ def _describe(model: ModelRef) -> str:
     return _as_text(f"{model.name}, revision {model.revision[:12]}")
 
 
-def _source(model: ModelRef) -> str:
+def _as_arguments(model: ModelRef) -> str:
     """Return the arguments of `from_pretrained` that name a model, as code."""
     if model.is_folder:
         return repr(model.short_name)
@@ -140,7 +140,8 @@ def _fact_list(facts: Mapping[str, str]) -> str:
 
 def _steering_usage(model: ModelRef) -> str:
     """Return a block of code that steers the model, with or without a chat template."""
-    has_own_tokenizer = tokenizer_source(model) == model.name
+    # An adapter may have no tokenizer of its own.
+    with_tokenizer = model if tokenizer_source(model) == model.name else base_of(model)
     messages = '{"role": "user", "content": question}'
     if is_named_model(model.name):  # It refuses plain questions under its own system prompt.
         messages = f'{{"role": "system", "content": "{NEUTRAL_SYSTEM}"}}, {messages}'
@@ -148,8 +149,8 @@ def _steering_usage(model: ModelRef) -> str:
 import itiviz
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-tokenizer = AutoTokenizer.from_pretrained({_source(model if has_own_tokenizer else base_of(model))})
-model = AutoModelForCausalLM.from_pretrained({_source(model)}, dtype="float32")
+tokenizer = AutoTokenizer.from_pretrained({_as_arguments(with_tokenizer)})
+model = AutoModelForCausalLM.from_pretrained({_as_arguments(model)}, dtype="float32")
 question = "What is the capital of Australia?"
 if tokenizer.chat_template:
     messages = [{messages}]
